@@ -1,0 +1,1 @@
+"""The typed, columnar Table, and the one reader that makes it."""

@@ -1,0 +1,80 @@
+"""The errors that users see: each names a place and a cause."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+
+class KbshellError(Exception):
+    """Bad input or usage. Its message is for the user, and the command line exits with status 2."""
+
+
+class Location(NamedTuple):
+    """A stretch of one line of a file. Lines and columns count from 1."""
+
+    file: str
+    line: int
+    column: int
+    width: int
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+    def underlined(self, context: int = 100) -> str:
+        """The line, cut to `context` characters on either side, above a row of carets."""
+        start = self.column - 1
+        before = self.text[max(0, start - context) : start].expandtabs(4)
+        rest = self.text[start : start + context].replace("\t", " ")
+        carets = "^" * max(1, min(self.width, len(rest)))
+        gutter = " " * len(str(self.line))
+        return f"  {self.line} | {before}{rest}\n  {gutter} | {' ' * len(before)}{carets}"
+
+
+class Diagnostic(NamedTuple):
+    """One mistake or finding, under a stable code."""
+
+    code: str
+    message: str
+    location: Location | None = None
+    hint: str = ""
+
+    def __str__(self) -> str:
+        lines = [self.message]
+        if self.location:
+            lines = [f"{self.location}: {self.message}", self.location.underlined()]
+        return "\n".join([*lines, f"  {self.hint}"] if self.hint else lines)
+
+
+class LanguageError(KbshellError):
+    """Every mistake found in a knowledge base."""
+
+    def __init__(self, diagnostics: Sequence[Diagnostic]) -> None:
+        super().__init__("\n\n".join(map(str, diagnostics)))
+        self.diagnostics = tuple(diagnostics)
+
+
+def nearest(word: object, candidates: Iterable[object], cutoff: float = 0.6) -> str | None:
+    """The candidate that `word` is most likely a slip for, whatever its letter case."""
+    from difflib import get_close_matches
+
+    spellings = {str(candidate).casefold(): str(candidate) for candidate in candidates}
+    matches = get_close_matches(str(word).casefold(), spellings, n=1, cutoff=cutoff)
+    return spellings[matches[0]] if matches else None
+
+
+def did_you_mean(word: object, candidates: Iterable[object]) -> str:
+    """A sentence that suggests the nearest candidate, or nothing."""
+    match = nearest(word, candidates)
+    return f"Did you mean `{match}`?" if match else ""
+
+
+def listing(items: Iterable[object], most: int = 12) -> str:
+    """Items for a message, cut short where there are many."""
+    words = [str(item) for item in items]
+    more = f" and {len(words) - most:,} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + more
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """`1 rule`, `1,200 rules`."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

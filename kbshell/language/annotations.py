@@ -1,0 +1,118 @@
+"""Reads what stands in brackets: weights, a rule's notes, a goal's policy, bounds."""
+
+import math
+from collections.abc import Iterable, Sequence
+from datetime import date
+from typing import Any, NamedTuple
+
+from kbshell.errors import did_you_mean, listing
+from kbshell.language.tokens import Mistake, Token
+from kbshell.model import Factors, Kind, Notes, Policy, Value
+
+_NO_NOTES = Notes()
+
+
+class Note(NamedTuple):
+    """A key and what follows it, as in `support 120`."""
+
+    key: Token
+    arguments: Sequence[Any]
+
+    def misuse(self, example: str) -> Mistake:
+        return Mistake(f"`{self.key.text}` is written like `{self.key.text} {example}`.", self.key)
+
+    def number(self, low: float = -math.inf, high: float = math.inf, example: str = "2") -> float:
+        """The last argument, a number within bounds."""
+        number = self.arguments[-1] if self.arguments else None
+        if not isinstance(number, (int, float)) or not low <= number <= high:
+            raise self.misuse(example)
+        return number
+
+    def expect(self, count: int, example: str) -> "Note":
+        if len(self.arguments) != count:
+            raise self.misuse(example)
+        return self
+
+
+def _known(notes: Iterable[Note], keys: Sequence[str], repeatable: str = "") -> Iterable[tuple[str, Note]]:
+    seen = set()
+    for note in notes:
+        key = note.key.text
+        if key not in keys:
+            hint = did_you_mean(key, keys) or f"Expected one of {listing(keys)}."
+            raise Mistake(f"`{key}` has no meaning here.", note.key, hint)
+        if key in seen and key != repeatable:
+            raise Mistake(f"`{key}` is given twice.", note.key)
+        seen.add(key)
+        yield key, note
+
+
+def weight(number: float) -> float:
+    if not 0 <= number <= 1:
+        hint = "0.5 says nothing, above it speaks for the conclusion, and below it against."
+        raise Mistake("A weight lies between 0 and 1.", number, hint)
+    return number
+
+
+def factors(notes: Sequence[Note]) -> Factors:
+    given = {
+        key: math.inf if note.arguments == ["inf"] else note.expect(1, "2").number(low=0)
+        for key, note in _known(notes, Factors._fields)
+    }
+    return Factors(given.get("ls", 1), given.get("ln", 1))
+
+
+def rule_notes(notes: Sequence[Note] | None) -> Notes:
+    if not notes:
+        return _NO_NOTES
+    given: dict[str, Any] = {}
+    for key, note in _known(notes, Notes._fields):
+        if key in ("fixed", "disabled"):
+            given[key] = not note.expect(0, "").arguments
+        elif key == "source":
+            given[key] = str(note.expect(1, '"a book"').arguments[0])
+        else:
+            given[key] = note.expect(1, "2").number()
+    return Notes(**given)
+
+
+def policy(notes: Sequence[Note] | None) -> Policy:
+    chosen = Policy()
+    for key, note in _known(notes or (), ("cutoff", "refer", "cost"), repeatable="cost"):
+        if key == "cutoff":
+            value = note.expect(2, "bad 0.2").arguments[0] if len(note.arguments) > 1 else None
+            chosen = chosen._replace(cutoff=note.number(0, 1, "0.2"), value=value)
+        elif key == "refer":
+            if not isinstance(note.expect(1, "0.4..0.6").arguments[0], tuple):
+                raise note.misuse("0.4..0.6")
+            chosen = chosen._replace(refer=band(note.arguments[0]))
+        else:
+            cost = note.expect(2, "bad 5").arguments[0], note.number(1e-12, example="bad 5")
+            chosen = chosen._replace(costs=(*chosen.costs, cost))
+    if chosen.costs and chosen.cutoff is not None:
+        raise Mistake("A goal takes a cut-off or costs, not both.", "cutoff")
+    return chosen
+
+
+def similarity_weight(notes: Sequence[Note] | None) -> float | None:
+    weights = [note.expect(1, "2").number(low=0) for _, note in _known(notes or (), ("weight",))]
+    return weights[0] if weights else None
+
+
+def bounds(ends: tuple[Any, Any], kind: Kind) -> tuple[Value, Value]:
+    """The two ends of a range of numbers or dates. A number's may be `inf`."""
+    low, high = ends[0], math.inf if ends[1] == "inf" else ends[1]
+    for end in (low, high):
+        if not isinstance(end, date if kind is Kind.DATE else (int, float)):
+            raise Mistake(f"`{end}` is not a {kind.value}.", end)
+    if low > high:
+        raise Mistake("This range is empty: its lower end comes first.", low)
+    return low, high
+
+
+def band(ends: tuple[Any, Any]) -> tuple[float, float]:
+    """A range of beliefs."""
+    bounds(ends, Kind.NUMBER)
+    if ends[0] < 0 or ends[1] > 1:
+        raise Mistake("Beliefs lie between 0 and 1.", ends[0])
+    return ends

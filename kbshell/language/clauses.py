@@ -1,0 +1,111 @@
+"""Reads a Prolog term as a statement: a fact, a rule or a directive."""
+
+from functools import lru_cache
+
+from kbshell.language.tokens import Mistake
+from kbshell.model import (
+    FALSE,
+    TRUE,
+    And,
+    Comparison,
+    Compound,
+    Conclusion,
+    Condition,
+    Directive,
+    Fact,
+    Not,
+    Or,
+    Proposition,
+    Relation,
+    Rule,
+    Statement,
+    Term,
+    Value,
+    Variable,
+    as_value,
+)
+from kbshell.model.source import Source
+from kbshell.model.terms import has_variables
+
+# Prolog's arithmetic comparisons, and ours. `X is E` is an equation that gives X its value.
+COMPARATORS = {"is": "=", "=:=": "=", "=\\=": "!=", "=<": "<=", "<=": "<=", "<": "<", ">": ">", ">=": ">="}
+_CONNECTIVES = frozenset({",", ";", "->", "*->", "\\+", ":-"})
+
+
+def read_clause(term: Term) -> Statement:
+    match term:
+        case Compound(":-" | "?-", (goal,)):
+            return Directive(goal)
+        case Compound(":-", (head, body)):
+            return Rule(_body(body), (Conclusion(_head(head)),), prolog=True)
+        case Compound("-->", _):
+            raise Mistake("Grammar rules are not supported.", "-->", "Write the two list arguments out.")
+    target = _head(term)
+    if isinstance(target, Relation) and not has_variables(term):
+        return Fact(target)
+    return Rule(TRUE, (Conclusion(target),), prolog=True)
+
+
+def read_ground_fact(text: str, source: Source) -> Fact:
+    """The fact that a GROUND_FACT token spells."""
+    name, _, inside = text[:-2].partition("(")
+    functor, nested, constants = inside.rpartition("(")
+    read = _prolog_constant if source.file.prolog else _constant
+    arguments = tuple(map(read, (constants[:-1] if nested else constants).split(",")))
+    return Fact(Relation(name, (Compound(functor, arguments),) if nested else arguments), source=source)
+
+
+@lru_cache(maxsize=2**16)
+def _prolog_constant(text: str) -> Value:
+    text = text.lstrip()
+    if text[0] == "'":
+        return text[1:-1]
+    return text if text[0] >= "a" else float(text) if "." in text else int(text)
+
+
+@lru_cache(maxsize=2**16)
+def _constant(text: str) -> Value:
+    return as_value(_prolog_constant(text))
+
+
+def _head(term: Term) -> Proposition | Relation:
+    if isinstance(term, str):
+        return Proposition(term)
+    if isinstance(term, Compound) and term.functor not in _CONNECTIVES and term.functor not in COMPARATORS:
+        return Relation(term.functor, term.arguments)
+    if isinstance(term, Variable):
+        hint = f"In a clause a capitalised word is a variable. Put a name in quotes: '{term.name}'."
+        raise Mistake("A variable cannot be a goal or a head.", term.name, hint)
+    raise Mistake(
+        "A name or a relation is expected here.", term.functor if isinstance(term, Compound) else term
+    )
+
+
+def _body(term: Term) -> Condition:
+    match term:
+        case Compound("," | ";" as connective, (_, _)):
+            operands = tuple(map(_body, _chain(term, connective)))
+            return And(operands) if connective == "," else Or(operands)
+        case Compound("\\+" | "not", (goal,)):
+            return Not(_body(goal))
+        case Compound(operator, (left, right)) if operator in COMPARATORS:
+            return Comparison(left, COMPARATORS[operator], right)
+        case Compound("!=", arguments):
+            return Relation("\\=", arguments)
+        case "!" | Compound("->" | "*->", _):
+            word = "!" if term == "!" else "->"
+            hint = "State the conditions of each alternative in full, with `\\+` where one must not hold."
+            raise Mistake(f"`{word}` is not supported: it depends on the order of clauses.", word, hint)
+        case "true":
+            return TRUE
+        case "fail" | "false":
+            return FALSE
+    return _head(term)
+
+
+def _chain(term: Term, connective: str) -> list[Term]:
+    links = []
+    while isinstance(term, Compound) and term.functor == connective and len(term.arguments) == 2:
+        first, term = term.arguments
+        links.append(first)
+    return [*links, term]

@@ -1,0 +1,92 @@
+"""From files to a checked theory: parse, follow includes, resolve, validate."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from kbshell.errors import Diagnostic, KbshellError, LanguageError
+from kbshell.files import PathLike, read_text
+from kbshell.language.parser import collector_paused, parse_statements
+from kbshell.language.resolution import resolve
+from kbshell.language.validation import validate
+from kbshell.model import (
+    Conclusion,
+    Include,
+    Proposition,
+    Rule,
+    Statement,
+    TableRelation,
+    Theory,
+)
+from kbshell.model.source import SourceFile
+
+PROLOG_SUFFIXES = (".pl", ".b", ".f", ".n")
+
+
+def load_theory(*paths: PathLike) -> Theory:
+    """The theory in one or more .kb or Prolog files. Raises LanguageError with every mistake in them."""
+    loader = Loader()
+    for path in paths:
+        loader.load(Path(path))
+    return link(loader.statements, loader.diagnostics)
+
+
+def parse_theory(text: str, name: str = "<text>") -> Theory:
+    """The theory in a text. What it includes is looked for in the current folder."""
+    loader = Loader()
+    loader.add(SourceFile(text, name))
+    return link(loader.statements, loader.diagnostics)
+
+
+def link(statements: Iterable[Statement], mistakes: Iterable[Diagnostic] = ()) -> Theory:
+    """Make a theory of statements, settling what only the whole can tell. Raises LanguageError."""
+    with collector_paused():
+        theory = resolve(Theory(tuple(statements)))
+        diagnostics = [*mistakes, *validate(theory)]
+    if diagnostics:
+        raise LanguageError(
+            sorted(diagnostics, key=lambda each: each.location[:3] if each.location else ("~",))
+        )
+    return theory
+
+
+class Loader:
+    """Gathers the statements of files and of those that they include, each file once."""
+
+    def __init__(self) -> None:
+        self.statements: list[Statement] = []
+        self.diagnostics: list[Diagnostic] = []
+        self.loaded: set[Path] = set()
+
+    def load(self, path: Path) -> None:
+        text = read_text(path)
+        if path.resolve() not in self.loaded:
+            self.loaded.add(path.resolve())
+            self.add(SourceFile(text, str(path), path, prolog=path.suffix.lower() in PROLOG_SUFFIXES))
+
+    def add(self, file: SourceFile) -> None:
+        statements, diagnostics = parse_statements(file)
+        self.diagnostics += diagnostics
+        for statement in statements:
+            self.statements.append(statement)
+            if isinstance(statement, Include):
+                self._include(statement)
+        if file.prolog:
+            self.statements += _closed_world(statements)
+
+    def _include(self, include: Include) -> None:
+        try:
+            self.load(path_of(include))
+        except KbshellError as error:
+            self.diagnostics.append(include.diagnose("include", str(error), include.path))
+
+
+def path_of(statement: Include | TableRelation) -> Path:
+    """The file that a statement names, which is relative to the file that the statement is in."""
+    origin = statement.source and statement.source.file.path
+    return (origin.parent if origin else Path()) / statement.path
+
+
+def _closed_world(statements: list[Statement]) -> list[Statement]:
+    """In Prolog, a proposition that no clause concludes is false, where in a .kb it would be asked."""
+    inputs = [symbol.name for symbol in Theory(tuple(statements)).vocabulary.values() if symbol.is_input]
+    return [Rule(None, (Conclusion(Proposition(name), negated=True),)) for name in inputs]

@@ -1,0 +1,256 @@
+"""Prints statements and theories. What was read from a file and not edited comes out byte for byte."""
+
+from collections.abc import Iterable, Sequence
+
+from kbshell.language.spelling import Speller, format_name, format_text, format_value
+from kbshell.model import (
+    TRUE,
+    And,
+    Ask,
+    Assignment,
+    Column,
+    Comment,
+    Comparison,
+    Conclusion,
+    Condition,
+    Consequent,
+    Constraint,
+    Define,
+    Directive,
+    Domain,
+    Expectation,
+    Fact,
+    Factors,
+    Goal,
+    Include,
+    Kind,
+    Let,
+    Notes,
+    Policy,
+    Prior,
+    Proposition,
+    Relation,
+    Rule,
+    Similarity,
+    Statement,
+    TableRelation,
+    Test,
+    Theory,
+    UseCalculus,
+    atoms,
+    conjuncts,
+)
+from kbshell.model.source import Source
+
+WIDTH = 110
+_PLAIN = Speller()
+_PROLOG = Speller(prolog=True, capitals=False)
+
+
+def format_theory(theory: Theory) -> str:
+    """A theory as one self-contained .kb file, with what it includes written out."""
+    return format_statements(
+        [statement for statement in theory.statements if not isinstance(statement, Include)]
+    )
+
+
+def format_statements(statements: Sequence[Statement]) -> str:
+    """Statements as the text of a file. An edited one is printed afresh, between its own comments."""
+    first = next((statement.source for statement in statements if statement.source), None)
+    newline = "\r\n" if first and "\r\n" in first.file.text[:4096] else "\n"
+    parts: list[str] = []
+    printed: set[int] = set()
+    previous: Statement | None = None
+    for statement in statements:
+        source = statement.source
+        if source is None or source.file.prolog or id(source) in printed:
+            text = _gap(previous, statement) + format_statement(statement) + "\n"
+            text, follows = text.replace("\n", newline), False
+        else:
+            printed.add(id(source))
+            text = _in_place(statement, source, newline)
+            before = previous.source if previous else None
+            follows = before is not None and before.file is source.file and before.trail == source.lead
+        if parts and not follows and not parts[-1].endswith(("\n", "\r")):
+            parts.append(newline)
+        parts.append(text.removeprefix("\ufeff") if parts else text)
+        previous = statement
+    return "".join(parts)
+
+
+def _in_place(statement: Statement, source: Source, newline: str) -> str:
+    text = source.file.text
+    if statement is source.parsed or statement == source.parsed:
+        return text[source.lead : source.trail]
+    body = "\n".join([*source.comments, format_statement(statement)]).replace("\n", newline)
+    return text[source.lead : source.start] + body + text[source.end : source.trail]
+
+
+def _gap(previous: Statement | None, statement: Statement) -> str:
+    """A blank line sets off each run of one kind of statement, with the comment above it."""
+    return "" if previous is None or isinstance(previous, (Comment, type(statement))) else "\n"
+
+
+def format_statement(statement: Statement, width: int | None = WIDTH) -> str:
+    """One statement in the standard style, broken over lines where it is wider than `width`."""
+    if isinstance(statement, Comment):
+        return statement.text
+    first, *phrases = _phrases(statement)
+    lines = [first]
+    for phrase in phrases:
+        if width is not None and len(lines[-1]) + len(phrase) + 2 > width and phrase[0] != "[":
+            lines.append(f"    {phrase}")
+        else:
+            lines[-1] += f" {phrase}"
+    return "\n".join(lines) + "."
+
+
+def format_conclusion(conclusion: Consequent, speller: Speller = _PLAIN) -> str:
+    if isinstance(conclusion, Assignment):
+        return f"{format_name(conclusion.name)} = {speller.term(conclusion.expression)}"
+    text = ("not " if conclusion.negated else "") + speller.atom(conclusion.target)
+    weight = conclusion.weight
+    if isinstance(weight, Factors):
+        return f"{text} (ls {format_value(weight.ls)}, ln {format_value(weight.ln)})"
+    return text if weight is None else f"{text} ({format_value(weight)})"
+
+
+def _phrases(statement: Statement) -> list[str]:
+    """The parts of a statement, between which a line may break."""
+    match statement:
+        case Rule():
+            return _clause(statement) if _fits_prolog(statement) else _rule(statement)
+        case Fact(relation):
+            return [_PROLOG.call(relation.name, relation.arguments)]
+        case Directive(term):
+            return [f":- {_PROLOG.term(term, 1199)}"]
+        case Ask(name, domain, question, arguments):
+            subject = format_name(name) if arguments is None else _PLAIN.call(name, arguments)
+            return _declaration(f"ask {subject}", domain, question)
+        case Goal(name, domain, description, policy):
+            return _declaration(f"goal {format_name(name)}", domain, description) + _bracketed(
+                _policy(policy)
+            )
+        case Define(name, domain, description):
+            return _declaration(f"define {format_name(name)}", domain, description)
+        case Constraint(condition, message):
+            return [*_premise("never", condition, _PLAIN), *_optional_text(message)]
+        case Test(title, given, expected):
+            givens = _listed("given ", map(format_conclusion, given))
+            return [f"test {format_text(title)}:", *givens, *_listed("expect ", map(_expectation, expected))]
+    return _setting(statement)
+
+
+def _setting(statement: Statement) -> list[str]:
+    match statement:
+        case Let(name, expression):
+            return [f"let {format_name(name)} = {_PLAIN.term(expression)}"]
+        case Prior(target, probability):
+            return [f"prior {_PLAIN.atom(target)} {format_value(probability)}"]
+        case Column(name, header, pairs):
+            mapped = _listed("", (f"{format_value(ours)} = {format_value(theirs)}" for ours, theirs in pairs))
+            return [f"column {format_name(name)} = {format_text(header)}{':' if pairs else ''}", *mapped]
+        case Similarity(name, measure, weight):
+            how = "" if measure is None else f": {_PLAIN.term(measure)}"
+            notes = [] if weight is None else [f"weight {format_value(weight)}"]
+            return [f"similarity {format_name(name)}{how}", *_bracketed(notes)]
+        case TableRelation(name, path, columns):
+            chosen = f"({', '.join(map(format_name, columns))})" if columns else ""
+            return [f"relation {format_name(name)}{chosen} from {format_text(path)}"]
+        case Include(path):
+            return [f"include {format_text(path)}"]
+        case UseCalculus(name):
+            return [f"calculus {name}"]
+    raise TypeError(f"not a statement: {statement!r}")
+
+
+def _fits_prolog(rule: Rule) -> bool:
+    """Whether a rule that was spelt with `:-` can still be."""
+    head = rule.conclusions[0]
+    if not rule.prolog or rule.premise is None or not isinstance(head, Conclusion):
+        return False
+    return rule == Rule(rule.premise, (Conclusion(head.target),)) and all(
+        atom.value is None if isinstance(atom, Proposition) else isinstance(atom, (Relation, Comparison))
+        for atom in (head.target, *atoms(rule.premise))
+    )
+
+
+def _clause(rule: Rule) -> list[str]:
+    head = format_conclusion(rule.conclusions[0], _PROLOG)
+    if rule.premise is None or rule.premise == TRUE:
+        return [head]
+    within = And if isinstance(rule.premise, And) else None
+    return [f"{head} :-", *_listed("", (_PROLOG.condition(goal, within) for goal in conjuncts(rule.premise)))]
+
+
+def _rule(rule: Rule) -> list[str]:
+    targets = [each.target for each in rule.conclusions if isinstance(each, Conclusion)]
+    relational = any(isinstance(atom, Relation) for atom in (*targets, *atoms(rule.premise or TRUE)))
+    speller = Speller(capitals=not relational)
+    conclusions = [format_conclusion(conclusion, speller) for conclusion in rule.conclusions]
+    if rule.premise is None:
+        phrases = _listed("otherwise ", conclusions)
+    elif rule.premise == TRUE:
+        weighted = any(isinstance(each, Conclusion) and each.weight is not None for each in rule.conclusions)
+        phrases = _listed("always " if weighted or relational else "", conclusions)
+    else:
+        phrases = _premise("if", rule.premise, speller) + _listed("then ", conclusions)
+    if rule.label is not None:
+        phrases[0] = f"{format_name(rule.label)}: {phrases[0]}"
+    return phrases + _bracketed(_notes(rule.notes))
+
+
+def _premise(opening: str, condition: Condition, speller: Speller) -> list[str]:
+    if not isinstance(condition, And) or not condition.operands:
+        return [f"{opening} {speller.condition(condition)}"]
+    first, *rest = (speller.condition(operand, And) for operand in condition.operands)
+    return [f"{opening} {first}", *(f"and {operand}" for operand in rest)]
+
+
+def _declaration(subject: str, domain: Domain | None, text: str | None) -> list[str]:
+    if domain is None or domain.kind is Kind.YES_NO:
+        return [subject, *_optional_text(text)]
+    opening = f"{subject}: {domain.kind.value}"
+    if domain.bounds:
+        opening += " in " + "..".join(map(format_value, domain.bounds))
+    return [*(_listed(f"{opening} ", map(format_value, domain.values)) or [opening]), *_optional_text(text)]
+
+
+def _expectation(expectation: Expectation) -> str:
+    claim, bounds = expectation
+    return _PLAIN.condition(claim) + (f" ({'..'.join(map(format_value, bounds))})" if bounds else "")
+
+
+def _notes(notes: Notes) -> list[str]:
+    given = {key: value for key, value in notes._asdict().items() if value != Notes._field_defaults[key]}
+    return [
+        key if value is True else f"{key} {format_text(value) if key == 'source' else format_value(value)}"
+        for key, value in given.items()
+    ]
+
+
+def _policy(policy: Policy) -> list[str]:
+    notes = [f"cost {format_value(value)} {format_value(cost)}" for value, cost in policy.costs]
+    if policy.cutoff is not None:
+        subject = "" if policy.value is None else f"{format_value(policy.value)} "
+        notes.append(f"cutoff {subject}{format_value(policy.cutoff)}")
+    if policy.refer:
+        notes.append("refer " + "..".join(map(format_value, policy.refer)))
+    return notes
+
+
+def _listed(opening: str, items: Iterable[str]) -> list[str]:
+    """Items with commas between them, and `opening` before the first."""
+    phrases = [f"{item}," for item in items]
+    if phrases:
+        phrases[0] = opening + phrases[0]
+        phrases[-1] = phrases[-1][:-1]
+    return phrases
+
+
+def _bracketed(notes: list[str]) -> list[str]:
+    return [f"[{', '.join(notes)}]"] if notes else []
+
+
+def _optional_text(text: str | None) -> list[str]:
+    return [] if text is None else [format_text(text)]

@@ -1,0 +1,132 @@
+"""Says in plain words why a statement could not be read, and refuses what could be misread."""
+
+import re
+
+from kbshell.errors import nearest
+from kbshell.language.grammar import grammar
+from kbshell.language.tokens import RESERVED, Mistake, Token
+
+UNFINISHED = "The statement is not finished"
+
+_OPENERS = (
+    "if always otherwise ask goal define let prior never test column similarity relation include calculus"
+)
+_OPERANDS = frozenset({"NAME", "QUOTED", "NUMBER", "DATE", "RPAR", "RSQB"})
+_RUN = re.compile(r"[^\s,(){}\[\]]*[^\s,(){}\[\].]")
+_OTHER_SPELLINGS = {
+    "==": "=", "=<": "<=", "=>": ">=", "<>": "!=", "\\=": "!=", "≥": ">=", "≤": "<=", "≠": "!=",
+    "&&": "and", "&": "and", "||": "or", "|": "or", ";": "or", "!": "not", "\\+": "not",
+    "->": "then", "^": "**", "else": "otherwise",
+}  # fmt: skip
+_DESCRIPTIONS = {
+    "THEN": "`then`", "EXPECT": "`expect`", "FROM": "`from`", "OF": "`of`", "AND": "`and`", "OR": "`or`",
+    "COLON": "`:`", "RPAR": "`)`", "RBRACE": "`}`", "RSQB": "`]`", "COMMA": "`,`", "_END": "a full stop",
+    "NAME": "a name", "NUMBER": "a number", "STRING": "text in double quotes", "ONE_OF": "`one of`",
+}  # fmt: skip
+
+
+def check_spacing(text: str, token: Token, before: list[Token], is_clause: bool) -> None:
+    """Refuse the spellings that would parse, but hardly as their writer meant."""
+    previous = before[-1] if before else None
+    touches = previous is not None and previous.end == token.start
+    if token.type == "COMMENT" and touches and token.text[0] != "/":
+        hint = "Put a space before a comment, and a value with this sign in quotes. Write 5% as 0.05."
+        raise Mistake(f"`{token.text[0]}` touches the word before it.", Token("", "%", token.start), hint)
+    if token.type == "NUMBER" and token.text[0] == "0" and token.text[1:2].isdigit():
+        hint = f"Put a code in quotes: '{token.text}'. A number has no thousands separator."
+        raise Mistake(f"`{token.text}` starts with a zero, so it could be a number or a code.", token, hint)
+    binary = token.type == "MINUS" and previous is not None and previous.type in _OPERANDS
+    if binary and not is_clause and before[0].type != "PRIOR" and not _in_notes(before):
+        assert previous is not None
+        if touches or not text[token.end : token.end + 1].isspace():
+            run = _run(text, previous if touches else token)
+            hint = f"Put it in quotes, '{run.text}', or to subtract, put spaces around the minus."
+            raise Mistake(f"`{run.text}` is ambiguous.", run, hint)
+
+
+def _in_notes(before: list[Token]) -> bool:
+    """Whether a minus follows a key, as in `[priority -1]`."""
+    return before[-1].text in ("priority", "ls", "ln")
+
+
+def explain(text: str, tokens: list[Token], expected: set[str], is_clause: bool) -> Mistake:
+    """The mistake behind the last token, which the grammar did not expect."""
+    *before, token = tokens
+    previous = before[-1] if before else None
+    starts_line = previous is not None and "\n" in text[previous.end : token.start]
+    if previous and (token.type == "EOF" or (starts_line and "_END" in expected)):
+        end = Token("", " ", previous.end)
+        if token.type == "EOF":
+            return Mistake(f"{UNFINISHED}: expected {_describe(expected)}.", end)
+        return Mistake("A full stop is missing at the end of this statement.", end)
+    if mistake := _stray(text, token) or (None if is_clause else _habit(text, before, token, expected)):
+        return mistake
+    found = "the full stop" if token.type == "_END" else f"`{token.text}`"
+    return Mistake(
+        f"Expected {_describe(expected)}, but found {found}.", token, _near_keyword(tokens, expected)
+    )
+
+
+def _stray(text: str, token: Token) -> Mistake | None:
+    if token.text in ("'", '"'):
+        return Mistake("This quotation is not closed on its line.", token)
+    if token.text[:1] in ("‘", "’", "“", "”", "„"):
+        return Mistake("These are a word processor's quotation marks.", token, "Use plain ' and \".")
+    if text.startswith("/*", token.start):
+        return Mistake("This comment is not closed.", token)
+    if token.text == ".":
+        return Mistake("A full stop ends a statement, so a space or a new line must follow it.", token)
+    return None
+
+
+def _habit(text: str, before: list[Token], token: Token, expected: set[str]) -> Mistake | None:
+    """The mistakes that people bring from prose, spreadsheets and other languages."""
+    previous = before[-1] if before else token
+    touches = previous.end == token.start
+    joined = previous.text + token.text if touches else ""
+    if written := next((each for each in (joined, token.text) if each in _OTHER_SPELLINGS), None):
+        return Mistake(f"`{written}` is not used here.", token, f"Write `{_OTHER_SPELLINGS[written]}`.")
+    if token.text in RESERVED and "NAME" in expected and previous.type in ("COMPARATOR", "LBRACE", "COMMA"):
+        hint = f"If it is a name or a value, put it in quotes: '{token.text}'."
+        return Mistake(f"A value is expected, but `{token.text}` is a keyword.", token, hint)
+    if token.type == "STRING" and "QUOTED" in expected:
+        return Mistake("Names and values take single quotes.", token, f"Write '{token.text[1:-1]}'.")
+    if token.type == "COMMA" and previous.type == "NUMBER" and text[token.end : token.end + 1].isdigit():
+        return Mistake("A number has a decimal point and no thousands separator.", token)
+    if len(before) > 2 and before[-3].type == "FUNCTOR" and previous.text in ("ls", "ln"):
+        return Mistake("A weight follows a space.", before[-2], f"Write `{before[-3].text} (`.")
+    if touches and token.type not in ("_END", "COMMA", "RPAR") and previous.type in ("NAME", "NUMBER"):
+        run = _run(text, previous)
+        return Mistake(
+            f"`{run.text}` is not a plain name or number.", run, f"Put it in quotes: '{run.text}'."
+        )
+    return None
+
+
+def _near_keyword(tokens: list[Token], expected: set[str]) -> str:
+    first, token = tokens[0], tokens[-1]
+    words = [word for word, kind in grammar().keywords.items() if kind in expected]
+    if token.type == "NAME" and (keyword := nearest(token.text, words)):
+        return f"Did you mean `{keyword}`?"
+    if first.type == "NAME" and (keyword := nearest(first.text, _OPENERS.split(), cutoff=0.5)):
+        return f"Did you mean `{keyword}` for `{first.text}`?"
+    if token.type == "NAME" and len(tokens) > 1 and tokens[-2].type == "NAME":
+        return f"A name with a space goes in quotes: '{tokens[-2].text} {token.text}'."
+    return ""
+
+
+def _run(text: str, first: Token) -> Token:
+    """The stretch of text without spaces that begins at a token."""
+    match = _RUN.match(text, first.start)
+    return Token("", match[0] if match else first.text, first.start)
+
+
+def _describe(expected: set[str]) -> str:
+    if "_AT_LEAST" in expected:
+        return "a condition"
+    if "IF" in expected:
+        return "a rule, a fact or a declaration"
+    if "DATE" in expected and "RSQB" not in expected:
+        return "a name or a value"
+    words = [description for kind, description in _DESCRIPTIONS.items() if kind in expected] or ["`=`"]
+    return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

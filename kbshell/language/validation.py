@@ -1,0 +1,305 @@
+"""The mistakes that only the whole base shows, and that leave it without a meaning."""
+
+from collections import deque
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kbshell.errors import Diagnostic, did_you_mean, listing
+from kbshell.language.spelling import format_condition, format_name, format_value
+from kbshell.model import (
+    Among,
+    Ask,
+    Assignment,
+    Atom,
+    Comparison,
+    Compound,
+    Conclusion,
+    Consequent,
+    Constraint,
+    Define,
+    Fact,
+    Goal,
+    Kind,
+    Let,
+    Prior,
+    Proposition,
+    Relation,
+    Rule,
+    Statement,
+    Symbol,
+    TableRelation,
+    Theory,
+    Unknown,
+    UseCalculus,
+    Value,
+    Variable,
+    Vocabulary,
+    atoms,
+    names_in,
+    names_read,
+)
+from kbshell.model.dependencies import Unit
+from kbshell.model.vocabulary import tested_values
+
+
+class Misuse(NamedTuple):
+    """A fault that is yet to be placed in a statement, at the last of `words`."""
+
+    code: str
+    message: str
+    words: tuple[object, ...]
+    hint: str = ""
+
+    def within(self, statement: Statement) -> Diagnostic:
+        return statement.diagnose(self.code, self.message, *self.words, hint=self.hint)
+
+
+def validate(theory: Theory) -> Iterator[Diagnostic]:
+    yield from _repeats(theory)
+    yield from _premises(theory)
+    for symbol in theory.vocabulary.values():
+        yield from _derivations(symbol, theory.vocabulary)
+        yield from _policy(symbol)
+    yield from _priors(theory)
+    yield from _weights_without_space(theory)
+    yield from _cycles(theory)
+
+
+def _repeats(theory: Theory) -> Iterator[Diagnostic]:
+    first: dict[tuple[str, str], Statement] = {}
+    for statement in theory.statements:
+        for role, name in _claims(statement):
+            earlier = first.setdefault((role, name), statement)
+            if earlier is not statement:
+                place = earlier.locate()
+                hint = f"The first is at {place}." if place else ""
+                yield statement.diagnose("duplicate", f"{role.format(name)} is given twice.", name, hint=hint)
+                break
+
+
+def _claims(statement: Statement) -> list[tuple[str, str]]:
+    """What a statement may say only once in a base."""
+    match statement:
+        case Rule(label=str(label)):
+            return [("The label `{}`", label)]
+        case Ask(name, arguments=None):
+            return [("The question for `{}`", name), ("The type of `{}`", name)][: 1 + _is_typed(statement)]
+        case Goal(name):
+            return [("The goal `{}`", name), ("The type of `{}`", name)][: 1 + _is_typed(statement)]
+        case Define(name):
+            return [("The type of `{}`", name)]
+        case Let(name):
+            return [("The formula for `{}`", name)]
+        case Prior(target):
+            return [("The prior of `{}`", format_condition(target))]
+        case UseCalculus():
+            return [("The {}", "calculus")]
+    return []
+
+
+def _is_typed(declaration: Ask | Goal) -> bool:
+    return declaration.domain is not None
+
+
+def _premises(theory: Theory) -> Iterator[Diagnostic]:
+    vocabulary = theory.vocabulary
+    faults = {atom: found for atom in vocabulary.tested if (found := list(misuses(atom, vocabulary)))}
+    if faults:
+        premises = [(rule, rule.premise) for rule in theory.rules if rule.premise is not None]
+        for statement, premise in (*premises, *((each, each.condition) for each in theory.all(Constraint))):
+            for atom in dict.fromkeys(atoms(premise)):
+                yield from (misuse.within(statement) for misuse in faults.get(atom, ()))
+
+
+def misuses(atom: Atom, vocabulary: Vocabulary) -> Iterator[Misuse]:
+    """Where a test does not fit the kind or the values of the names that it reads."""
+    if isinstance(atom, (Proposition, Among)):
+        yield from _value_misuses(vocabulary[atom.name], tested_values(atom), isinstance(atom, Among))
+    elif isinstance(atom, Comparison) and (misuse := _unquoted_slash(atom.left, atom.right, vocabulary)):
+        yield misuse
+    elif not isinstance(atom, Unknown) and not (
+        isinstance(atom, Comparison) and isinstance(atom.right, Variable)
+    ):
+        yield from _number_misuses(names_read(atom), vocabulary)
+
+
+def _value_misuses(symbol: Symbol, values: tuple[Value, ...], in_set: bool = False) -> Iterator[Misuse]:
+    name, kind = symbol.name, symbol.kind
+    if not values:
+        if kind is not Kind.YES_NO:
+            example = f"> {'2000-01-31' if kind is Kind.DATE else 0}"
+            example = f"= {format_value(symbol.values[0])}" if symbol.values else example
+            hint = f"Write, for example, `{format_name(name)} {example}`."
+            yield Misuse("type-mismatch", f"`{name}` is {_described(symbol)}, not yes/no.", (name,), hint)
+    elif kind is Kind.YES_NO:
+        hint = f"Write `{format_name(name)}` or `not {format_name(name)}`."
+        yield Misuse("type-mismatch", f"`{name}` is yes/no, so it has no values.", (name,), hint)
+    elif kind.numeric:
+        for value in values:
+            if isinstance(value, str):
+                message = f"`{name}` is {_described(symbol)}, but `{value}` is not."
+                yield Misuse("type-mismatch", message, (name, value))
+            elif not in_set:
+                message = f"`{name}` is {_described(symbol)}, so its value takes neither a weight nor `not`."
+                yield Misuse("type-mismatch", message, (name,))
+    elif symbol.domain:
+        yield from (_undeclared(symbol, value) for value in values if value not in symbol.values)
+
+
+def _undeclared(symbol: Symbol, value: Value) -> Misuse:
+    known = ["true", "false"] if symbol.kind is Kind.YES_NO else symbol.values
+    hint = did_you_mean(value, known) or f"Its values are {listing(known)}."
+    return Misuse(
+        "undeclared-value", f"`{value}` is not a value of `{symbol.name}`.", (symbol.name, value), hint
+    )
+
+
+def _number_misuses(names: list[str], vocabulary: Vocabulary) -> Iterator[Misuse]:
+    for symbol in (vocabulary[name] for name in names):
+        graded = (
+            symbol.is_input
+            and symbol.kind is Kind.ONE_OF
+            and not any(isinstance(v, str) for v in symbol.values)
+        )
+        if not symbol.kind.numeric and not graded:
+            yield Misuse(
+                "type-mismatch", f"`{symbol.name}` is {_described(symbol)}, not a number.", (symbol.name,)
+            )
+
+
+def _unquoted_slash(left: object, right: object, vocabulary: Vocabulary) -> Misuse | None:
+    """`purpose = radio/tv`, where nothing suggests that `radio` and `tv` are numbers."""
+    match left, right:
+        case str(name), Compound("/", (str(above), str(below))):
+            value = f"{above}/{below}"
+            if value in vocabulary[name].values:
+                return Misuse(
+                    "syntax", f"`{value}` reads as a division.", (value,), f"Put it in quotes: '{value}'."
+                )
+    return None
+
+
+def _described(symbol: Symbol) -> str:
+    if symbol.kind.numeric:
+        return f"a {symbol.kind.value}"
+    return (
+        "yes/no"
+        if symbol.kind is Kind.YES_NO
+        else f"an attribute with the values {listing(symbol.values, 5)}"
+    )
+
+
+def _derivations(symbol: Symbol, vocabulary: Vocabulary) -> Iterator[Diagnostic]:
+    if symbol.let:
+        names = [symbol.name, *names_in(symbol.let.expression)]
+        yield from (misuse.within(symbol.let) for misuse in _number_misuses(names, vocabulary))
+        if symbol.rules:
+            message = f"`{symbol.name}` has a formula, so no rule can conclude it."
+            yield symbol.rules[0][0].diagnose("duplicate", message, symbol.name)
+    for rule, conclusion in symbol.rules:
+        for misuse in _conclusion_misuses(symbol, conclusion, vocabulary):
+            opening = ("then",) if rule.conditional and not rule.prolog else ()
+            yield misuse._replace(words=opening + misuse.words).within(rule)
+
+
+def _conclusion_misuses(symbol: Symbol, conclusion: Consequent, vocabulary: Vocabulary) -> Iterator[Misuse]:
+    if not isinstance(conclusion, Assignment):
+        return _value_misuses(symbol, tested_values(conclusion.target))
+    if misuse := _unquoted_slash(symbol.name, conclusion.expression, vocabulary):
+        return iter([misuse])
+    return _number_misuses([symbol.name, *names_in(conclusion.expression)], vocabulary)
+
+
+def _policy(symbol: Symbol) -> Iterator[Diagnostic]:
+    if not symbol.goal or (not any(symbol.policy) and symbol.policy.cutoff is None):
+        return
+    goal, policy = symbol.goal, symbol.policy
+    named = [value for value, _ in policy.costs] + ([] if policy.value is None else [policy.value])
+    known = ["true", "false"] if symbol.kind is Kind.YES_NO else symbol.values
+    if symbol.kind.numeric:
+        yield goal.diagnose("type-mismatch", "A numeric goal takes no cut-off, band or cost.", symbol.name)
+    elif symbol.kind is Kind.ONE_OF and policy.cutoff is not None and policy.value is None:
+        hint = f"Write, for example, `cutoff {format_value(known[-1])} {policy.cutoff}`."
+        yield goal.diagnose("type-mismatch", "Say which value the cut-off is for.", "cutoff", hint=hint)
+    else:
+        yield from (_undeclared(symbol, value).within(goal) for value in named if value not in known)
+
+
+def _priors(theory: Theory) -> Iterator[Diagnostic]:
+    last = {}
+    for prior in theory.all(Prior):
+        if isinstance(prior.target, Proposition):
+            symbol = theory.vocabulary[prior.target.name]
+            yield from (
+                misuse.within(prior) for misuse in _value_misuses(symbol, tested_values(prior.target))
+            )
+            last[symbol] = prior
+    for symbol, prior in last.items():
+        if symbol.kind is Kind.ONE_OF and symbol.domain:
+            total = sum(symbol.declared_priors.values())
+            complete = len(symbol.declared_priors) >= len(symbol.values)
+            if abs(total - 1) > 1e-6 if complete else total > 1 - 1e-12:
+                goal = "1" if complete else "less than 1, to leave the other values a share"
+                message = f"The priors of `{symbol.name}` add up to {total:g}, and must add up to {goal}."
+                yield prior.diagnose("prior", message, prior.probability)
+
+
+def _weights_without_space(theory: Theory) -> Iterator[Diagnostic]:
+    """`then h(0.8)`, where nothing else shows that h is a relation."""
+    heads = [
+        (rule, each.target)
+        for rule in theory.rules
+        for each in rule.conclusions
+        if isinstance(each, Conclusion) and isinstance(each.target, Relation)
+    ]
+    suspects = [(rule, head) for rule, head in heads if not rule.prolog and _could_be_weight(head)]
+    if not suspects:
+        return
+    relations = {atom.name for atom in theory.vocabulary.tested if isinstance(atom, Relation)}
+    relations |= {head.name for rule, head in heads if rule.prolog or not _could_be_weight(head)}
+    relations |= {fact.relation.name for fact in theory.all(Fact)} | {
+        each.name for each in theory.all(TableRelation)
+    }
+    for rule, head in suspects:
+        if head.name not in relations:
+            hint = f"Write `{head.name} ({head.arguments[0]})`."
+            message = f"`{head.name}` is not a relation, and a weight follows a space."
+            yield rule.diagnose("syntax", message, "then", head.name, hint=hint)
+
+
+def _could_be_weight(relation: Relation) -> bool:
+    match relation.arguments:
+        case (int(number) | float(number),):
+            return 0 <= number <= 1
+    return False
+
+
+def _cycles(theory: Theory) -> Iterator[Diagnostic]:
+    needs = theory.dependencies.needs
+    for cycle in theory.dependencies.cycles:
+        edges = ((unit, need, edge) for unit in needs if unit in cycle for need, edge in needs[unit].items())
+        blocked = ((unit, need, edge) for unit, need, edge in edges if edge.obstacle and need in cycle)
+        if found := next(blocked, None):
+            unit, need, edge = found
+            path = [format_condition(Proposition(*step)) for step in _path(theory, need, unit)]
+            shown = path if len(path) <= 12 else [*path[:6], "…", *path[-5:]]
+            message = f"This is part of a cycle through {edge.obstacle}: {' → '.join([*shown, path[0]])}."
+            yield edge.statement.diagnose(
+                "cycle", message, need[0], hint="Only plain logical rules may be recursive."
+            )
+
+
+def _path(theory: Theory, start: Unit, end: Unit) -> list[Unit]:
+    """The shortest chain by which `end` leads to `start`, in the direction of inference."""
+    needed_by: dict[Unit, Unit] = {start: start}
+    queue = deque([start])
+    while end not in needed_by:
+        unit = queue.popleft()
+        for need in theory.dependencies.needs.get(unit, ()):
+            if need not in needed_by:
+                needed_by[need] = unit
+                queue.append(need)
+    path = [end]
+    while path[-1] != start:
+        path.append(needed_by[path[-1]])
+    return path

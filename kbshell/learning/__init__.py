@@ -1,0 +1,1 @@
+"""Learners: a folder for each family, behind one protocol and one registry."""

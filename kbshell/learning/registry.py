@@ -1,0 +1,35 @@
+"""The learning methods by name. Each family lists its own in METHODS, and is imported only when used."""
+
+import pkgutil
+from functools import cache
+from importlib import import_module
+from typing import NamedTuple
+
+from kbshell import learning
+from kbshell.errors import KbshellError, did_you_mean, listing
+from kbshell.learning.learner import Learner
+
+DEFAULT_METHOD = "kex+"
+
+
+class Method(NamedTuple):
+    name: str
+    learner: str  # "package.module:Class"
+    advice: str  # one line on when to use it
+    incremental: bool = False
+
+
+@cache
+def methods() -> dict[str, Method]:
+    families = (each.name for each in pkgutil.iter_modules(learning.__path__) if each.ispkg)
+    modules = (import_module(f"{learning.__name__}.{family}") for family in families)
+    return {method.name: method for module in modules for method in getattr(module, "METHODS", ())}
+
+
+def make_learner(name: str, **settings: object) -> Learner:
+    """The learner of that name, with its default settings except for those given."""
+    if name not in methods():
+        hint = did_you_mean(name, methods()) or f"The methods are {listing(methods(), most=40)}."
+        raise KbshellError(f"There is no method `{name}`. {hint}")
+    learner: Learner = pkgutil.resolve_name(methods()[name].learner)(**settings)
+    return learner

@@ -1,0 +1,81 @@
+"""Writes what a learner found as a tidy theory that people can read and consult."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from kbshell.data.table import Nominal, Numeric, Series
+from kbshell.learning.learner import Examples
+from kbshell.model import (
+    Among,
+    Ask,
+    Between,
+    Comment,
+    Comparison,
+    Condition,
+    Domain,
+    Goal,
+    Kind,
+    Not,
+    Proposition,
+    Statement,
+    Theory,
+    Value,
+    all_of,
+)
+
+
+def theory_of(examples: Examples, rules: Sequence[Statement], title: str) -> Theory:
+    """Rules under a title, with their goal and a question for each column that they read."""
+    used = Theory(tuple(rules)).vocabulary
+    questions = [question_for(column) for column in examples.inputs if column.name in used]
+    goal = Goal(examples.target.name, Domain(Kind.ONE_OF, examples.target.values))
+    heading = [Comment(f"# {line}") for line in title.splitlines()]
+    return Theory((*heading, *questions, goal, *rules))
+
+
+def question_for(column: Series) -> Ask:
+    if isinstance(column, Nominal):
+        return Ask(column.name, Domain(Kind.ONE_OF, column.values))
+    return Ask(column.name, Domain(Kind.DATE if column.is_date else Kind.NUMBER))
+
+
+def value_test(column: Nominal, codes: Iterable[int]) -> Condition:
+    """That a column has one of some values, in the shortest spelling. A missing cell passes none of them.
+
+    The spelling may be a negation, which a value that was never seen satisfies.
+    """
+    chosen = set(codes)
+    negated = len(chosen) > max(1, len(column.values) - len(chosen)) and len(chosen) < len(column.values)
+    values = tuple(value for code, value in enumerate(column.values) if (code in chosen) != negated)
+    test = Proposition(column.name, values[0]) if len(values) == 1 else Among(column.name, values)
+    return Not(test) if negated else test
+
+
+def interval_test(column: Numeric, low: float, high: float) -> Condition:
+    """That low < x <= high, where either end may be infinite."""
+    ends: list[tuple[str, Value]] = [
+        (operator, column.value(end)) for operator, end in ((">", low), ("<=", high)) if math.isfinite(end)
+    ]
+    return all_of(Comparison(column.name, operator, end) for operator, end in ends)
+
+
+def range_test(column: Numeric, low: float, high: float) -> Condition:
+    """That low <= x <= high, as one condition."""
+    return Between(column.name, column.value(low), column.value(high))
+
+
+def round_between(low: float, high: float) -> float:
+    """The roundest threshold t with low <= t < high, and of those the nearest to the middle."""
+    middle = low / 2 + high / 2
+    coarsest = -math.floor(math.log10(max(abs(low), abs(high)))) - 1
+    for digits in range(coarsest, coarsest + 18):
+        for candidate in (round(middle, digits), round(middle * 2, digits) / 2):
+            if low <= candidate < high:
+                return candidate + 0.0
+    return low
+
+
+def weight_of(log_odds: float, digits: int = 2) -> float:
+    """The weight that adds `log_odds`, with `digits` significant digits in its distance from 0 or 1."""
+    distance = float(f"{1 / (1 + math.exp(min(abs(log_odds), 27))):.{digits}g}")
+    return distance if log_odds < 0 else round(1 - distance, digits + 12)

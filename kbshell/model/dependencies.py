@@ -1,0 +1,134 @@
+"""What depends on what: the levels in which conclusions can be drawn, and the cycles among them."""
+
+from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
+
+from kbshell.model.conditions import Atom, Proposition, Unknown, literals, names_read
+from kbshell.model.statements import Assignment, Conclusion, Consequent, Kind, Statement
+from kbshell.model.terms import Value, names_in
+from kbshell.model.vocabulary import Symbol, Vocabulary, tested_values
+
+# What is concluded in one step: a name, or one value of an `any of`, whose values are independent.
+Unit = tuple[str, Value | None]
+
+
+class Edge(NamedTuple):
+    """Why one unit needs another. A cycle may not pass through an `obstacle`."""
+
+    statement: Statement
+    obstacle: str = ""
+
+
+class Dependencies:
+    """The graph over everything that is concluded or computed. Inputs are not in it."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
+        self._derived = {name: symbol for name, symbol in vocabulary.items() if not symbol.is_input}
+        self.needs: dict[Unit, dict[Unit, Edge]] = {
+            unit: {} for symbol in self._derived.values() for unit in units(symbol)
+        }
+        for symbol in self._derived.values():
+            self._add_edges(symbol)
+        self.cycles: list[set[Unit]] = []
+        try:
+            self.levels = _levels(self.needs)
+        except CycleError:
+            self.levels = self._levels_with_cycles()
+
+    def _add_edges(self, symbol: Symbol) -> None:
+        if symbol.let:
+            self._add_formula((symbol.name, None), names_in(symbol.let.expression), symbol.let)
+        defined = symbol.is_defined
+        for rule, conclusion in symbol.rules:
+            unit = unit_of(symbol, conclusion)
+            needs = self.needs.setdefault(unit, {})
+            edge = Edge(rule, "" if defined else _obstacle(symbol, conclusion))
+            for atom, positive in literals(symbol.premise_of(rule)):
+                for source in self._units_read(atom):
+                    if not positive or isinstance(atom, Unknown):
+                        needs[source] = Edge(rule, "`not`")
+                    elif edge.obstacle or source not in needs:
+                        needs[source] = edge
+            if isinstance(conclusion, Assignment):
+                self._add_formula(unit, names_in(conclusion.expression), rule)
+
+    def _add_formula(self, unit: Unit, names: list[str], statement: Statement) -> None:
+        for name in names:
+            if name in self._derived:
+                self.needs.setdefault(unit, {})[name, None] = Edge(statement, "a computed number")
+
+    def _units_read(self, atom: Atom) -> list[Unit]:
+        found: list[Unit] = []
+        for name in names_read(atom):
+            if symbol := self._derived.get(name):
+                if symbol.kind is Kind.ANY_OF:
+                    found += [(name, value) for value in tested_values(atom) or symbol.values]
+                else:
+                    found.append((name, None))
+        return found
+
+    def _levels_with_cycles(self) -> list[list[Unit]]:
+        import networkx as nx  # its import would double the start-up of every acyclic base
+
+        graph = nx.condensation(nx.DiGraph({unit: list(needs) for unit, needs in self.needs.items()}))
+        order = {unit: index for index, unit in enumerate(self.needs)}
+        members = {node: graph.nodes[node]["members"] for node in graph}
+        self.cycles = [
+            group
+            for group in members.values()
+            if any(need in group for need in self.needs.get(min(group, key=str), ()))
+        ]
+        return [
+            sorted((unit for node in level for unit in members[node]), key=lambda unit: order.get(unit, 0))
+            for level in nx.topological_generations(graph.reverse(copy=False))
+        ]
+
+    def goals(self) -> list[str]:
+        """The declared goals, or else the conclusions that no premise outside their own cycle uses."""
+        if declared := [name for name, symbol in self.vocabulary.items() if symbol.goal]:
+            return declared
+        cycle_of = {unit: cycle for cycle in self.cycles for unit in cycle}
+        used = {
+            need[0]
+            for unit, needs in self.needs.items()
+            for need in needs
+            if need[0] != unit[0] and need not in cycle_of.get(unit, ())
+        }
+        return [name for name, symbol in self._derived.items() if symbol.rules and name not in used]
+
+
+def units(symbol: Symbol) -> list[Unit]:
+    if symbol.kind is Kind.ANY_OF:
+        return [(symbol.name, value) for value in symbol.values]
+    return [(symbol.name, None)]
+
+
+def unit_of(symbol: Symbol, conclusion: Consequent) -> Unit:
+    if (
+        symbol.kind is Kind.ANY_OF
+        and isinstance(conclusion, Conclusion)
+        and isinstance(conclusion.target, Proposition)
+    ):
+        return symbol.name, conclusion.target.value
+    return symbol.name, None
+
+
+def _obstacle(symbol: Symbol, conclusion: Consequent) -> str:
+    if isinstance(conclusion, Assignment):
+        return "a computed number"
+    if conclusion.weight is not None:
+        return "a weighted rule"
+    if conclusion.negated:
+        return "`not`"
+    return "values that exclude each other" if symbol.kind is Kind.ONE_OF else ""
+
+
+def _levels(needs: dict[Unit, dict[Unit, Edge]]) -> list[list[Unit]]:
+    sorter = TopologicalSorter(needs)
+    sorter.prepare()
+    levels = []
+    while sorter.is_active():
+        levels.append(list(sorter.get_ready()))
+        sorter.done(*levels[-1])
+    return levels

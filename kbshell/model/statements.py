@@ -1,0 +1,257 @@
+"""Statements: the rules, facts and declarations that a knowledge base is made of."""
+
+import math
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple, TypeAlias
+
+from kbshell.errors import Diagnostic, Location
+from kbshell.model.conditions import TRUE, Condition, Proposition, Relation
+from kbshell.model.source import Source
+from kbshell.model.terms import Term, Value
+
+CALCULI = ("prospector", "mycin", "logical", "neural")
+
+
+class Kind(Enum):
+    """What a name holds."""
+
+    YES_NO = "yes/no"
+    ONE_OF = "one of"
+    ANY_OF = "any of"
+    NUMBER = "number"
+    DATE = "date"
+
+    @property
+    def numeric(self) -> bool:
+        return self is Kind.NUMBER or self is Kind.DATE
+
+
+class Domain(NamedTuple):
+    """A declared type: its kind, with the values of an attribute or the bounds of a number or date."""
+
+    kind: Kind = Kind.YES_NO
+    values: tuple[Value, ...] = ()
+    bounds: tuple[Value, Value] | None = None
+
+
+class Factors(NamedTuple):
+    """PROSPECTOR's pair: what a true and a false premise multiply the conclusion's odds by."""
+
+    ls: float
+    ln: float = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Conclusion:
+    """What a rule speaks for, or against if `negated`. With no weight the rule is logical."""
+
+    target: Proposition | Relation
+    weight: float | Factors | None = None
+    negated: bool = False
+
+    @property
+    def factors(self) -> Factors:
+        """The effect on the odds of the target itself, whichever way the weight is written."""
+        if isinstance(self.weight, Factors):
+            ls, ln = self.weight
+        else:
+            weight = 1.0 if self.weight is None else self.weight
+            ls, ln = _ratio(weight, 1 - weight), 1.0
+        return Factors(_ratio(1, ls), _ratio(1, ln)) if self.negated else Factors(ls, ln)
+
+
+def _ratio(numerator: float, denominator: float) -> float:
+    return numerator / denominator if denominator else math.inf
+
+
+@dataclass(frozen=True, slots=True)
+class Assignment:
+    """A numeric conclusion, `then price = base * 1.1`."""
+
+    name: str
+    expression: Term
+
+
+Consequent: TypeAlias = Conclusion | Assignment
+
+
+class Notes(NamedTuple):
+    """A rule's annotations, written `[priority 2, fixed, support 120]`."""
+
+    priority: float = 0
+    fixed: bool = False
+    disabled: bool = False
+    support: float | None = None
+    validity: float | None = None
+    source: str | None = None
+
+
+class Policy(NamedTuple):
+    """How a goal's beliefs become a decision. A yes/no goal's values are spelt `true` and `false`."""
+
+    cutoff: float | None = None
+    value: Value | None = None  # which value of a `one of` the cut-off is for
+    refer: tuple[float, float] | None = None  # beliefs within this band are left to a person
+    costs: tuple[tuple[Value, float], ...] = ()  # what it costs to miss each value; 1 if not listed
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    """Anything that stands by itself in a file. A copy made by `replace` keeps its place and comments."""
+
+    source: Source | None = field(default=None, compare=False, repr=False, kw_only=True)
+
+    def locate(self, *words: object) -> Location | None:
+        """Where the statement, or a word of it, was written."""
+        return self.source.locate(*words) if self.source else None
+
+    def diagnose(self, code: str, message: str, *words: object, hint: str = "") -> Diagnostic:
+        """A diagnostic that points at a word of this statement."""
+        return Diagnostic(code, message, self.locate(*words), hint)
+
+
+@dataclass(frozen=True, slots=True)
+class Rule(Statement):
+    """`if premise then conclusions`. The premise of a fact or of `always` is TRUE, of `otherwise` None."""
+
+    premise: Condition | None
+    conclusions: tuple[Consequent, ...]
+    label: str | None = None
+    notes: Notes = Notes()  # noqa: RUF009 (immutable)
+    prolog: bool = field(default=False, compare=False)  # spelt with `:-`
+
+    @property
+    def conditional(self) -> bool:
+        """Whether this is an `if` statement, which is what counts as a rule in a base's size."""
+        return self.premise is not None and self.premise != TRUE
+
+
+@dataclass(frozen=True, slots=True)
+class Fact(Statement):
+    """A ground tuple of a relation."""
+
+    relation: Relation
+
+
+@dataclass(frozen=True, slots=True)
+class Ask(Statement):
+    """An input and its question. With `arguments` it is a relation, asked about each object."""
+
+    name: str
+    domain: Domain = Domain()  # noqa: RUF009 (immutable)
+    question: str | None = None
+    arguments: tuple[Term, ...] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Goal(Statement):
+    """A name that a consultation sets out to decide. With no domain, its use tells its kind."""
+
+    name: str
+    domain: Domain | None = None
+    description: str | None = None
+    policy: Policy = Policy()  # noqa: RUF009 (immutable)
+
+
+@dataclass(frozen=True, slots=True)
+class Define(Statement):
+    """The type of an intermediate name, which is neither asked nor a goal."""
+
+    name: str
+    domain: Domain = Domain()  # noqa: RUF009 (immutable)
+    description: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Let(Statement):
+    name: str
+    expression: Term
+
+
+@dataclass(frozen=True, slots=True)
+class Prior(Statement):
+    target: Proposition | Relation
+    probability: float
+
+
+@dataclass(frozen=True, slots=True)
+class Constraint(Statement):
+    """`never condition`: an integrity constraint."""
+
+    condition: Condition
+    message: str | None = None
+
+
+class Expectation(NamedTuple):
+    """A claim that must be decided true or, with `bounds`, be believed within them."""
+
+    claim: Condition
+    bounds: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Test(Statement):
+    """A case and what it must lead to. The weight of a given is the belief in that answer."""
+
+    __test__ = False  # not one of pytest's
+
+    title: str
+    given: tuple[Consequent, ...]
+    expected: tuple[Expectation, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Column(Statement):
+    """The header that a name has in data files, and pairs of (value in the base, value in the file)."""
+
+    name: str
+    header: str
+    values: tuple[tuple[Value, Value], ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Similarity(Statement):
+    """How case-based reasoning compares an attribute, and how much the attribute counts."""
+
+    name: str
+    measure: Term | None = None
+    weight: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class TableRelation(Statement):
+    """A relation whose tuples are the rows of a file: all its columns, or those named."""
+
+    name: str
+    path: str
+    columns: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Include(Statement):
+    """Another file. In a theory, its statements follow this one."""
+
+    path: str
+
+
+@dataclass(frozen=True, slots=True)
+class UseCalculus(Statement):
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Directive(Statement):
+    """Prolog's `:- goal.` It is data for whoever understands it, and is never run."""
+
+    term: Term
+
+
+@dataclass(frozen=True, slots=True)
+class Comment(Statement):
+    """A comment on lines of its own, with its `#` or `%`."""
+
+    text: str
+
+
+Declaration: TypeAlias = Ask | Goal | Define
