@@ -1,0 +1,82 @@
+"""What a method adds to `fit` when it can learn one example at a time."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from kbshell.data.table import Floats, Nominal, Series, Table
+from kbshell.learning.encoding import Case, Schema
+from kbshell.learning.learner import Examples, Learner, Model
+from kbshell.learning.plain import Plain
+from kbshell.model import Value
+from kbshell.progress import Monitor
+
+
+class Student(Protocol):
+    """A method in the course of learning. New columns, values and classes may turn up at any time."""
+
+    def learn_one(self, case: Case, label: Value, monitor: Monitor) -> None: ...
+
+    def beliefs_one(self, case: Case) -> dict[Value, float]:
+        """The probability of each class known so far. Asking changes nothing."""
+
+    def model(self) -> Model:
+        """What it knows now, once it has had an example. Later learning leaves that model as it is."""
+
+    def to_data(self) -> dict[str, Any]:
+        """Its whole state as JSON can hold it: restored, it goes on as if it had never stopped."""
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self: ...
+
+
+class IncrementalLearner(Learner, Protocol):
+    """The learner of a `Method` that is marked as incremental."""
+
+    def start(self, header: Examples) -> Student:
+        """A student who knows only the header's names, kinds and values, and none of its rows."""
+
+
+def header(target: str, columns: Iterable[Series] = ()) -> Examples:
+    """What to start from. A column that is left out takes the kind of its first value."""
+    return Examples(Table(columns).take(slice(0)), Nominal(target, np.zeros(0, np.int32), ()))
+
+
+def resume(learner: IncrementalLearner, data: dict[str, Any]) -> Student:
+    """The student of this method that gave `data`."""
+    return type(learner.start(header(""))).from_data(data)
+
+
+@dataclass(eq=False)
+class CodedStudent(Plain):
+    """A student that works on a schema's codes, and so need not mind names and values."""
+
+    schema: Schema
+
+    def learn_one(self, case: Case, label: Value, monitor: Monitor) -> None:
+        code = self.schema.admit(case, label)
+        self.learn_row(self.schema.encode_one(case), code, monitor)
+
+    def beliefs_one(self, case: Case) -> dict[Value, float]:
+        if not self.schema.classes:
+            return {}
+        return dict(zip(self.schema.classes, self.row_beliefs(self.schema.encode_one(case)).tolist()))
+
+    @abstractmethod
+    def learn_row(self, row: Floats, label: int, monitor: Monitor) -> None: ...
+
+    @abstractmethod
+    def row_beliefs(self, row: Floats) -> Floats: ...
+
+
+def in_turn(count: int, monitor: Monitor, activity: str = "Learning") -> Iterator[int]:
+    """The numbers of `count` steps, with progress shown. After the first, they end when told to stop."""
+    for step in range(count):
+        if step % (count // 200 + 1) == 0:
+            monitor.progress(activity, step, count)
+        yield step
+        if monitor.should_stop():
+            return
