@@ -45,7 +45,7 @@ class Dependencies:
             needs = self.needs.setdefault(unit, {})
             edge = Edge(rule, "" if defined else _obstacle(symbol, conclusion))
             for atom, positive in literals(symbol.premise_of(rule)):
-                for source in self._units_read(atom):
+                for source in self.units_read(atom):
                     if not positive or isinstance(atom, Unknown):
                         needs[source] = Edge(rule, "`not`")
                     elif edge.obstacle or source not in needs:
@@ -58,7 +58,8 @@ class Dependencies:
             if name in self._derived:
                 self.needs.setdefault(unit, {})[name, None] = Edge(statement, "a computed number")
 
-    def _units_read(self, atom: Atom) -> list[Unit]:
+    def units_read(self, atom: Atom) -> list[Unit]:
+        """What must be concluded before an atom can be tested."""
         found: list[Unit] = []
         for name in names_read(atom):
             if symbol := self._derived.get(name):

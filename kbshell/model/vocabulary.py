@@ -79,7 +79,7 @@ class Symbol:
         if self.kind is Kind.ONE_OF:
             # An undeclared input may also have a value that no rule mentions.
             sharing = len(outcomes) - len(declared) + (self.domain is None)
-            default = (1 - sum(declared.values())) / max(sharing, 1)
+            default = (1 - sum(declared.values())) / max(sharing, 1 if declared else 2)
         return [declared.get(outcome, default) for outcome in outcomes]
 
     def premise_of(self, rule: Rule) -> Condition:
@@ -103,6 +103,7 @@ class Vocabulary(dict[str, Symbol]):
     def __init__(self, statements: Iterable[Statement]) -> None:
         self.tested: dict[Atom, None] = {}  # every distinct atom that a premise tests
         self._values: dict[str, dict[Value, None]] = {}
+        self._yes_no: set[str] = set()
         self._formulas: list[tuple[str | None, tuple[Term, ...]]] = []
         for statement in statements:
             self._read(statement)
@@ -158,6 +159,10 @@ class Vocabulary(dict[str, Symbol]):
             self._mention(atom.name)
             if values := tested_values(atom):
                 self._values.setdefault(atom.name, {}).update(dict.fromkeys(values))
+            elif isinstance(atom, Unknown):
+                self._values.setdefault(atom.name, {})
+            else:
+                self._yes_no.add(atom.name)
         elif (
             isinstance(atom, Comparison) and atom.operator in ("=", "!=") and isinstance(atom.right, Variable)
         ):
@@ -174,6 +179,8 @@ class Vocabulary(dict[str, Symbol]):
     def _infer_kinds(self) -> None:
         for name, values in self._values.items():
             symbol = self[name]
+            if not values and name in self._yes_no:
+                continue
             symbol.values = list(values)
             symbol.kind = Kind.ONE_OF if symbol.is_input else Kind.ANY_OF
             if values and all(isinstance(value, date) for value in values):
