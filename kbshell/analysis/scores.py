@@ -1,0 +1,160 @@
+"""How good predictions are.
+
+`labels` and `decisions` hold class codes, and a decision of -1 is none. `beliefs` has a column for each class.
+The curves are for one class against the rest: `positive` marks its rows, and `belief` is its column.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from kbshell.data.table import Bools, Floats, Ints
+
+CLIP = 1e-15  # so that one certain mistake does not make the log loss infinite
+
+
+class ClassScore(NamedTuple):
+    """A share of no rows is None."""
+
+    rows: int
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    auc: float | None
+
+
+class Roc(NamedTuple):
+    """The shares of negative and of positive rows that are believed at least as much as each threshold."""
+
+    false_positive_rate: Floats
+    true_positive_rate: Floats
+    thresholds: Floats
+
+
+class Bin(NamedTuple):
+    """The rows with beliefs from `low` to `high`: their mean belief, and how often it came true."""
+
+    low: float
+    high: float
+    rows: int
+    belief: float
+    observed: float
+
+
+class Cutoff(NamedTuple):
+    """What comes of flagging the rows that are believed more than `cutoff`."""
+
+    cutoff: float
+    flagged: int
+    caught: int
+    missed: int
+    false_alarms: int
+    precision: float | None
+    recall: float | None
+    accuracy: float
+
+
+def accuracy(labels: Ints, decisions: Ints, weights: Floats | None = None) -> float:
+    """The share of rows decided rightly. One with no decision counts as wrong."""
+    return float(np.average(labels == decisions, weights=weights))
+
+
+def baseline(labels: Ints) -> float:
+    """The accuracy of always naming the commonest class."""
+    return float(np.bincount(labels).max() / len(labels))
+
+
+def probabilities(beliefs: Floats) -> Floats:
+    """Beliefs scaled to sum to 1 in each row, which those of logical rules need not do."""
+    clipped = np.maximum(beliefs, CLIP)
+    return np.asarray(clipped / clipped.sum(axis=1, keepdims=True))
+
+
+def log_losses(labels: Ints, beliefs: Floats) -> Floats:
+    """For each row, minus the natural logarithm of the probability of its class."""
+    return -np.log(probabilities(beliefs)[np.arange(len(labels)), labels])
+
+
+def log_loss(labels: Ints, beliefs: Floats, weights: Floats | None = None) -> float:
+    return float(np.average(log_losses(labels, beliefs), weights=weights))
+
+
+def confusion(labels: Ints, decisions: Ints, classes: int) -> Ints:
+    """Counts by true class (rows) and decision (columns). An extra, last column counts no decision."""
+    cells = labels.astype(np.int64) * (classes + 1) + np.where(decisions < 0, classes, decisions)
+    return np.bincount(cells, minlength=classes * (classes + 1)).reshape(classes, classes + 1)
+
+
+def per_class(labels: Ints, decisions: Ints, beliefs: Floats) -> list[ClassScore]:
+    counts = confusion(labels, decisions, beliefs.shape[1])
+    figures = zip(counts.diagonal().tolist(), counts.sum(axis=1).tolist(), counts.sum(axis=0).tolist())
+    return [
+        ClassScore(
+            rows,
+            _share(right, named),
+            _share(right, rows),
+            _share(2 * right, rows + named),
+            auc(labels == code, beliefs[:, code]),
+        )
+        for code, (right, rows, named) in enumerate(figures)
+    ]
+
+
+def roc(positive: Bools, belief: Floats) -> Roc:
+    """The curve from (0, 0) to (1, 1), with a point for each distinct belief."""
+    thresholds = np.append(np.inf, np.unique(belief)[::-1])
+    false, true = (
+        (len(part) - np.searchsorted(np.sort(part), thresholds)) / max(len(part), 1)
+        for part in (belief[~positive], belief[positive])
+    )
+    return Roc(false, true, thresholds)
+
+
+def auc(positive: Bools, belief: Floats) -> float | None:
+    """The chance that a positive row is believed more than a negative one. None unless there are both."""
+    if positive.all() or not positive.any():
+        return None
+    negatives, positives = np.sort(belief[~positive]), np.sort(belief[positive])
+    below = np.searchsorted(negatives, positives, "left") + np.searchsorted(negatives, positives, "right")
+    return float(below.mean() / 2 / len(negatives))
+
+
+def mean_auc(classes: Iterable[ClassScore]) -> float | None:
+    """The plain mean over the classes that have an AUC."""
+    areas = [score.auc for score in classes if score.auc is not None]
+    return sum(areas) / len(areas) if areas else None
+
+
+def calibration(positive: Bools, belief: Floats, bins: int = 10) -> list[Bin]:
+    """Equally wide bins of belief, without the empty ones."""
+    edges = np.arange(bins + 1) / bins
+    places = np.searchsorted(edges[1:-1], belief)
+    rows, believed, true = (np.bincount(places, weights, bins) for weights in (None, belief, positive))
+    return [
+        Bin(at / bins, (at + 1) / bins, count, float(believed[at] / count), float(true[at] / count))
+        for at, count in enumerate(rows.tolist())
+        if count
+    ]
+
+
+def calibration_error(bins: Iterable[Bin]) -> float:
+    """The mean distance over all rows between belief and outcome, taken bin by bin."""
+    rows, gaps = zip(*((each.rows, abs(each.belief - each.observed)) for each in bins))
+    return float(np.average(gaps, weights=rows))
+
+
+def cutoffs(positive: Bools, belief: Floats, levels: Iterable[float]) -> list[Cutoff]:
+    """The trade-off between missed rows and false alarms at each level."""
+    found, positives = [], int(positive.sum())
+    for level in levels:
+        flags = belief > level + 1e-9  # as in the engine, a tie is not above
+        flagged, caught = int(flags.sum()), int((flags & positive).sum())
+        missed, false_alarms = positives - caught, flagged - caught
+        shares = _share(caught, flagged), _share(caught, positives), 1 - (missed + false_alarms) / len(belief)
+        found.append(Cutoff(level, flagged, caught, missed, false_alarms, *shares))
+    return found
+
+
+def _share(part: int, whole: int) -> float | None:
+    return part / whole if whole else None

@@ -1,0 +1,48 @@
+"""The one reader: from a file, a pipe or a frame to a typed Table. Importing it loads polars."""
+
+from collections.abc import Iterator
+
+from kbshell.data.columns import Typist
+from kbshell.data.options import AS_FOUND, ReadOptions, Source
+from kbshell.data.sheet import Sheet, joined
+from kbshell.data.sources import sheets
+from kbshell.data.table import Table
+from kbshell.model import Value
+from kbshell.progress import Monitor
+
+__all__ = ["ReadOptions", "Source", "read_batches", "read_rows", "read_table"]
+
+
+def read_table(source: Source, options: ReadOptions = AS_FOUND, monitor: Monitor | None = None) -> Table:
+    """A whole table, each column typed by all its cells. The monitor hears of what was skipped or merged."""
+    if isinstance(source, Table) and options == AS_FOUND:
+        return source
+    monitor = monitor or Monitor()
+    return _typed(joined(sheets(source, options, monitor)), Typist(options, monitor))
+
+
+def read_batches(
+    source: Source, options: ReadOptions = AS_FOUND, monitor: Monitor | None = None
+) -> Iterator[Table]:
+    """A table in parts, from a pipe as soon as they arrive. A column's first values settle its type.
+
+    Each part numbers its own values, and a column is numeric for as long as it has held nothing.
+    """
+    monitor = monitor or Monitor()
+    typist = Typist(options, monitor)
+    return (_typed(sheet, typist) for sheet in sheets(source, options, monitor, live=True) if len(sheet))
+
+
+def read_rows(
+    source: Source, options: ReadOptions = AS_FOUND, monitor: Monitor | None = None
+) -> Iterator[dict[str, Value | None]]:
+    """The rows of `read_batches` one by one, in the shape of answers."""
+    for batch in read_batches(source, options, monitor):
+        yield from map(batch.row, range(len(batch)))
+
+
+def _typed(sheet: Sheet, typist: Typist) -> Table:
+    types = {sheet.header(name): type_ for name, type_ in typist.options.types.items()}
+    ignored = set(map(sheet.header, typist.options.ignore))
+    headers = [header for header in sheet.cells.columns if header not in ignored]
+    return Table((typist.column(sheet, header, types.get(header)) for header in headers), len(sheet))

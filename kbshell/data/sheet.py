@@ -1,0 +1,68 @@
+"""Cells under their headers, as a source holds them: what every reader makes, before any typing."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from unicodedata import normalize
+
+import numpy as np
+import polars as pl
+
+from kbshell.data.table import Ints
+from kbshell.errors import KbshellError, did_you_mean
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """Some or all of the rows of one source."""
+
+    name: str
+    cells: pl.DataFrame
+    row_numbers: Ints  # as a spreadsheet would show them
+    separator: str | None = None  # of a text file
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    def where(self, kept: pl.Series) -> "Sheet":
+        if kept.all():
+            return self
+        return replace(self, cells=self.cells.filter(kept), row_numbers=self.row_numbers[kept.to_numpy()])
+
+    def fault(self, row: int, problem: str) -> KbshellError:
+        return KbshellError(f"{self.name}, row {self.row_numbers[row]}: {problem}")
+
+    def header(self, name: str) -> str:
+        """The header that a user means by `name`."""
+        header = find_header(name, self.cells.columns)
+        if header is None:
+            hint = did_you_mean(name, self.cells.columns)
+            raise KbshellError(f"{self.name} has no column `{name}`. {hint}".strip())
+        return header
+
+
+def joined(sheets: Iterable[Sheet]) -> Sheet:
+    """The parts of one source as a whole."""
+    parts = list(sheets)
+    cells = pl.concat([part.cells for part in parts], rechunk=False)
+    return replace(parts[0], cells=cells, row_numbers=np.concatenate([part.row_numbers for part in parts]))
+
+
+def folded(text: object) -> str:
+    """What is left of a text when letter case, letter width and spacing do not count."""
+    return " ".join(normalize("NFKC", str(text)).casefold().split())
+
+
+def find_header(name: str, headers: Iterable[str]) -> str | None:
+    """`name` itself, or else the only header that differs from it in nothing but case, spaces or `_`."""
+    headers = list(headers)
+    if name in headers:
+        return name
+    key = folded(name.replace("_", " "))
+    alike = [header for header in headers if folded(header.replace("_", " ")) == key]
+    return alike[0] if len(alike) == 1 else None
+
+
+def quoted(cell: object) -> str:
+    """A cell for a message."""
+    text = " ".join(str(cell).split())
+    return f"`{text[:60]}…`" if len(text) > 60 else f"`{text}`"
