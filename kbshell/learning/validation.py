@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kbshell.data.table import Floats, Ints, Table
+from kbshell.engine import Network
 from kbshell.learning.learner import Model
 from kbshell.model import Theory, Value
 
@@ -44,11 +45,8 @@ def _split(rows: int, test: Ints) -> Split:
 def beliefs_of(model: Model, table: Table, classes: Sequence[Value]) -> Floats:
     """For each row, the belief in each of `classes`: 0 in one that the model does not know."""
     if isinstance(model, Theory):
-        from kbshell.engine import Network
-
-        goal = model.goals[0]
-        known: Sequence[Value] = model.vocabulary[goal].values
-        beliefs = Network(model).score(table, goal)
+        scores = Network(model).score(table, model.goals[0])
+        known, beliefs = scores.values, scores.beliefs
     else:
         known, beliefs = model.classes, model.beliefs(table)
     places = {value: place for place, value in enumerate(known)}
