@@ -1,6 +1,6 @@
 """How good predictions are.
 
-`labels` and `decisions` hold class codes, and a decision of -1 is none. `beliefs` has a column for each class.
+`labels` and `decisions` hold class codes, and a decision of -1 is none. `beliefs` has a column a class.
 The curves are for one class against the rest: `positive` marks its rows, and `belief` is its column.
 """
 

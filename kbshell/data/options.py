@@ -30,7 +30,7 @@ class ReadOptions:
     types: Mapping[str, str] = field(default_factory=dict)  # by header
     ignore: Sequence[str] = ()
     columns: Mapping[str, str] = field(default_factory=dict)  # the header of a name in a knowledge base
-    values: Mapping[str, Mapping[Value, Value]] = field(default_factory=dict)  # {name: {value: cell}}
+    values: Mapping[str, Mapping[Value, Any]] = field(default_factory=dict)  # {name: {value: cell or cells}}
 
     def __post_init__(self) -> None:
         choices = [("decimal mark", self.decimal, DECIMALS), ("date order", self.dates, DATE_ORDERS)]

@@ -1,0 +1,162 @@
+"""What a base's names and values are called in a file: as given, as saved, or as they most likely are."""
+
+import re
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import SequenceMatcher
+
+from kbshell.data.columns import SAMPLE, Typist, factorise
+from kbshell.data.options import ReadOptions
+from kbshell.data.sheet import Sheet, folded
+from kbshell.errors import KbshellError, did_you_mean, listing, nearest
+from kbshell.model import Column, Kind, Symbol, Theory, Value, as_value
+
+YES_NO: tuple[Value, ...] = ("false", "true")
+_TRUTH = {
+    **dict.fromkeys(("yes", "y", "true", "t", "1"), True),
+    **dict.fromkeys(("no", "n", "false", "f", "0"), False),
+}
+_MOST_SUGGESTIONS = 12
+
+
+def mappings_of(theory: Theory, options: ReadOptions) -> dict[str, Column]:
+    """The `column` statements of a base by name, as the options add to them."""
+    return amended({each.name: each for each in theory.all(Column)}, theory.vocabulary, options)
+
+
+def amended(
+    saved: dict[str, Column], symbols: Mapping[str, Symbol], options: ReadOptions
+) -> dict[str, Column]:
+    mappings = dict(saved)
+    for name in {**options.columns, **options.values}:
+        if name not in symbols:
+            hint = did_you_mean(name, symbols) or f"Its names are {listing(symbols)}."
+            raise KbshellError(f"The model has no name `{name}` to map. {hint}")
+        old = saved.get(name, Column(name, name))
+        header = options.columns.get(name, old.header)
+        pairs = [
+            (_outcome(symbols[name], value), _cell(cell))
+            for value, cells in options.values.get(name, {}).items()
+            for cell in (cells if isinstance(cells, (list, tuple, set)) else [cells])
+        ]
+        kept = [pair for pair in old.values if header == old.header and pair[1] not in dict(pairs).values()]
+        mappings[name] = Column(name, header, tuple(dict.fromkeys((*kept, *pairs))), source=old.source)
+    return mappings
+
+
+def _cell(cell: Value) -> Value:
+    return str(cell).lower() if isinstance(cell, bool) else as_value(cell)
+
+
+def _key(cell: object) -> str:
+    return folded(as_value(str(cell)))
+
+
+def _outcome(symbol: Symbol, value: Value) -> Value:
+    """The value that a mapping means."""
+    if symbol.kind is Kind.YES_NO and _key(value) in _TRUTH:
+        return YES_NO[_TRUTH[_key(value)]]
+    alike = [known for known in symbol.values if _key(known) == _key(value)]
+    if as_value(value) in alike or not (alike or symbol.domain or symbol.kind is not Kind.ONE_OF):
+        return as_value(value)
+    if not alike:
+        takes = listing(symbol.values) or ("a number" if symbol.kind.numeric else "yes or no")
+        raise KbshellError(f"`{value}` is not a value of `{symbol.name}`, which takes {takes}.")
+    return alike[0]
+
+
+class Spellings:
+    """Finds the value of one name that a cell stands for."""
+
+    def __init__(self, symbol: Symbol, mapping: Column | None, typist: Typist) -> None:
+        self.name, self.typist = symbol.name, typist
+        self.known = dict.fromkeys(YES_NO if symbol.kind is Kind.YES_NO else symbol.values)
+        self._mapped = {
+            _key(cell): _outcome(symbol, value) for value, cell in (mapping.values if mapping else ())
+        }
+        self._alike = (
+            {} if typist.options.keep_case else {_key(value): value for value in reversed(self.known)}
+        )
+        truths = {_TRUTH.get(_key(value)): value for value in self.known}
+        self._truths = truths if len(self.known) == 2 and truths.keys() == {False, True} else {}
+        self._is_pair = len(self.known) == 2 and (symbol.kind is Kind.YES_NO or bool(symbol.domain))
+        self._is_yes_no = symbol.kind is Kind.YES_NO
+
+    def meet(self, texts: Iterable[str]) -> None:
+        """Where one of two values is mapped and the column has one other cell, that is the other value."""
+        unmapped = self.known.keys() - self._mapped.values()
+        if self._is_pair and len(unmapped) == 1:
+            rest = {_key(text) for text in texts if self.value(text) is not None} - self._mapped.keys()
+            if len(rest) == 1 and (self._is_yes_no or not rest & self._alike.keys() or self._truths):
+                self._mapped[rest.pop()] = unmapped.pop()
+
+    def value(self, text: str) -> Value | None:
+        """A known value where the cell is one, None where it is missing, and otherwise the cell itself."""
+        value, key = as_value(text), _key(text)
+        if key in self._mapped:
+            return self._mapped[key]
+        if value in self.known and text not in (self.typist.options.missing or ()):
+            return value
+        if self.typist.is_missing(text):
+            return None
+        for spelling in (key, _key(text.replace(",", "."))):
+            if spelling in self._alike:
+                return self._alike[spelling]
+        return (
+            None if key == "unknown" else self._truths.get(_TRUTH.get(key), value) if self._truths else value
+        )
+
+    def advice(self, strangers: Iterable[Value], some_fit: bool = False) -> str:
+        """How to map cells that match no value, if that is likely to be what they need."""
+        cells = list(strangers)
+        for cell in cells[:_MOST_SUGGESTIONS]:
+            if (value := nearest(cell, list(self.known)[:SAMPLE], cutoff=0.75)) is not None:
+                return (
+                    f"If `{cell}` means `{value}`, give --value {shlex.quote(f'{self.name}:{value}={cell}')}"
+                )
+        if some_fit or not self.known:
+            return ""
+        example = shlex.quote(f"{self.name}:VALUE={cells[0]}")
+        return f"Say which is which, as in --value {example}, where VALUE is one of {listing(self.known, 6)}."
+
+
+def absence(sheet: Sheet, absent: Sequence[Symbol], free: list[str], label: Symbol | None) -> KbshellError:
+    """Names the columns that a file lacks, with the likeliest of its own for each."""
+    lines = [f"{sheet.name} has no column for {listing(f'`{symbol.name}`' for symbol in absent)}."]
+    cells = {header: {*map(_key, factorise(sheet.cells[header].head(SAMPLE))[1])} - {""} for header in free}
+    likeness = {
+        (symbol.name, header): _likeness(symbol, header, cells[header])
+        for symbol in absent[:_MOST_SUGGESTIONS]
+        for header in free
+    }
+    likely: dict[str, str] = {}
+    for name, header in sorted(likeness, key=lambda pair: -likeness[pair]):
+        if likeness[name, header] >= 0.7 and name not in likely and header not in likely.values():
+            likely[name] = header
+    if likely:
+        options = (f"--column {shlex.quote(f'{name}={header}')}" for name, header in likely.items())
+        lines.append(f"Likely matches: {' '.join(options)}")
+    if len(likely) < len(absent):
+        others = [header for header in free if header not in likely.values()]
+        lines += [f"Its other columns are {listing(others)}."] if others else []
+        lines.append("Name a column with --column NAME=HEADER.")
+        if any(symbol is not label and symbol.name not in likely for symbol in absent):
+            lines[-1] += " To take an input as unknown in every row, give --ignore NAME."
+    return KbshellError("\n".join(lines))
+
+
+def _likeness(symbol: Symbol, header: str, cells: set[str]) -> float:
+    """How much speaks for a column, from 0 to about 1: its header, the name's question, and its values."""
+    name, words = _words(symbol.name), _words(header)
+    signs = [SequenceMatcher(None, " ".join(name), " ".join(words)).ratio()]
+    if name and words and (set(name) <= set(words) or set(words) <= set(name)):
+        signs.append(0.9)
+    if words and set(words) <= set(_words(symbol.description or symbol.question)):
+        signs.append(0.8)
+    if cells and 2 * len(cells & set(map(_key, symbol.values))) > len(cells) and not cells <= _TRUTH.keys():
+        signs.append(0.85)
+    return max(signs) + sum(signs) / 100
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", folded(re.sub("(?<=[a-z])(?=[A-Z])", " ", text)))

@@ -1,0 +1,201 @@
+"""Reads a table for a knowledge base: under the base's names, typed by its declarations, in its values."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kbshell.data.columns import Typist, factorise, nominal
+from kbshell.data.mappings import Spellings, absence, mappings_of
+from kbshell.data.options import AS_FOUND, ReadOptions, Source
+from kbshell.data.sheet import Sheet, find_header, joined, quoted
+from kbshell.data.sources import sheets
+from kbshell.data.table import Nominal, Numeric, Series, Table
+from kbshell.errors import KbshellError, counted, listing
+from kbshell.model import Column, Kind, Symbol, Theory, Value, as_number, names_in, names_read
+from kbshell.model.conditions import atoms
+from kbshell.model.statements import Assignment
+from kbshell.progress import Monitor
+
+
+class Matched(NamedTuple):
+    """A table in the terms of a knowledge base.
+
+    The first values of `labels` are the goal's, in the order of its beliefs (`false`, `true` for a yes/no
+    goal); classes that the base does not know follow them. A row with no label is MISSING there.
+    """
+
+    inputs: Table
+    labels: Series | None
+    others: Table  # the columns that the base does not know, if they were asked for
+
+
+def read_for(
+    theory: Theory,
+    source: Source,
+    options: ReadOptions = AS_FOUND,
+    monitor: Monitor | None = None,
+    *,
+    goal: str | None = None,
+    labelled: bool = True,
+    others: bool = False,
+) -> Matched:
+    """The rows of a source for a base, with the column of `goal` as labels if `labelled`.
+
+    Every input that the goal (or, with none, any goal) depends on must have a column, or be in
+    `options.ignore`. Further inputs are read if they are there. The monitor hears of unseen values.
+    """
+    monitor = monitor or Monitor()
+    needed = needed_inputs(theory, theory.goals if goal is None else [goal])
+    spare = [symbol for symbol in theory.vocabulary.values() if symbol.is_input and symbol not in needed]
+    label = theory.vocabulary[goal] if labelled and goal is not None else None
+    matcher = Matcher(needed, label, mappings_of(theory, options), options, monitor, spare)
+    sheet = joined(sheets(source, options, monitor))
+    inputs, labels = matcher.match(sheet)
+    matcher.report()
+    headers = matcher.unclaimed(sheet, theory.vocabulary) if others else []
+    return Matched(
+        inputs, labels, Table((matcher.typist.column(sheet, each) for each in headers), len(sheet))
+    )
+
+
+def needed_inputs(theory: Theory, goals: Iterable[str]) -> list[Symbol]:
+    """The inputs that some goals depend on, through every level."""
+    reached, pending = set(), list(goals)
+    while pending:
+        if (name := pending.pop()) in reached or name not in theory.vocabulary:
+            continue
+        reached.add(name)
+        symbol = theory.vocabulary[name]
+        pending += names_in(symbol.let.expression) if symbol.let else []
+        for rule, conclusion in symbol.rules:
+            pending += (name for atom in atoms(symbol.premise_of(rule)) for name in names_read(atom))
+            pending += names_in(conclusion.expression) if isinstance(conclusion, Assignment) else []
+    inputs = (symbol for name, symbol in theory.vocabulary.items() if name in reached and symbol.is_input)
+    return [symbol for symbol in inputs if symbol.goal is None]
+
+
+class Matcher:
+    """Matches the parts of one source to some inputs and a label, and counts what does not fit."""
+
+    def __init__(
+        self,
+        needed: Sequence[Symbol],
+        label: Symbol | None,
+        mappings: dict[str, Column],
+        options: ReadOptions,
+        monitor: Monitor,
+        spare: Sequence[Symbol] = (),
+    ) -> None:
+        self.label, self.mappings, self.options, self.monitor = label, mappings, options, monitor
+        self.inputs = [symbol for symbol in (*needed, *spare) if symbol is not label]
+        self.required = [*needed, label] if label else [*needed]
+        self.typist = Typist(options, monitor)
+        self.headers: dict[str, str] | None = None
+        self.unseen: dict[str, Counter[Value]] = defaultdict(Counter)
+        self._spellings: dict[str, Spellings] = {}
+        self._outside: Counter[str] = Counter()
+        self._fitting: Counter[str] = Counter()
+
+    def match(self, sheet: Sheet) -> tuple[Table, Series | None]:
+        """The inputs and the labels in a part of the source."""
+        if self.headers is None:
+            self.headers = self._find_headers(sheet)
+        headers = self.headers
+        inputs = [
+            self._column(sheet, each, headers[each.name]) for each in self.inputs if each.name in headers
+        ]
+        labels = self._column(sheet, self.label, headers[self.label.name]) if self.label else None
+        return Table(inputs, len(sheet)), labels
+
+    def unclaimed(self, sheet: Sheet, names: Iterable[str]) -> list[str]:
+        """The headers that stand for none of some names, and are not to be ignored."""
+        known = (*names, *self.options.ignore, *(mapping.header for mapping in self.mappings.values()))
+        claimed = {find_header(name, sheet.cells.columns) for name in known}
+        return [header for header in sheet.cells.columns if header not in claimed]
+
+    def report(self) -> None:
+        """Tell the monitor what did not fit. Labels of which none fits are an error."""
+        for symbol in (*self.inputs, *([self.label] if self.label else [])):
+            name, strangers = symbol.name, self.unseen.get(symbol.name)
+            if count := self._outside[name]:
+                bounds = "..".join(map(str, symbol.domain.bounds or ())) if symbol.domain else ""
+                self.monitor.note(f"`{name}` lies outside {bounds} in {counted(count, 'row')}.")
+            if not strangers:
+                continue
+            found = listing((f"{quoted(value)} ({count:,})" for value, count in strangers.most_common()), 5)
+            advice = self._spellings[name].advice(strangers, self._fitting[name] > 0)
+            if symbol is self.label and not self._fitting[name]:
+                raise KbshellError(f"No label is a value of `{name}`: the data have {found}. {advice}")
+            if symbol.domain or symbol is self.label or not self._fitting[name]:
+                cells = counted(strangers.total(), "cell")
+                self.monitor.note(f"`{name}` has unknown values in {cells}: {found}. {advice}".strip())
+
+    def _find_headers(self, sheet: Sheet) -> dict[str, str]:
+        symbols, free = [*self.inputs, *([self.label] if self.label else [])], sheet.cells.columns
+        names = [symbol.name for symbol in symbols]
+        ignored = {find_header(name, names) or sheet.header(name) for name in self.options.ignore}
+        headers = {
+            name: sheet.header(header) for name, header in self.options.columns.items() if name in names
+        }
+        for name in self.mappings.keys() & names - headers.keys():
+            if header := find_header(self.mappings[name].header, free):
+                headers[name] = header
+        # A file that lacks a mapped header is in the base's own terms.
+        self.mappings = {name: mapping for name, mapping in self.mappings.items() if name in headers}
+        headers = {name: name for name in set(names) & set(free)} | headers
+        free = [header for header in free if header not in headers.values()]
+        for name in names:
+            if name not in headers and (header := find_header(name, free)):
+                headers[name] = header
+                free.remove(header)
+        ignored -= {self.label.name} if self.label else set()
+        if absent := [
+            each for each in self.required if each.name not in headers and each.name not in ignored
+        ]:
+            raise absence(sheet, absent, free, self.label)
+        return {name: header for name, header in headers.items() if not {name, header} & ignored}
+
+    def _column(self, sheet: Sheet, symbol: Symbol, header: str) -> Series:
+        if not symbol.kind.numeric:
+            return self._values(sheet, symbol, header)
+        column = self.typist.scaled(sheet, header, symbol.kind.value)
+        if symbol.domain and symbol.domain.bounds:
+            low, high = (as_number(bound) for bound in symbol.domain.bounds if not isinstance(bound, str))
+            self._outside[symbol.name] += int(((column.numbers < low) | (column.numbers > high)).sum())
+        return Numeric(symbol.name, column.numbers, column.is_date)
+
+    def _values(self, sheet: Sheet, symbol: Symbol, header: str) -> Nominal:
+        name = symbol.name
+        if name not in self._spellings:
+            self._spellings[name] = Spellings(symbol, self.mappings.get(name), self.typist)
+        spellings = self._spellings[name]
+        codes, texts = factorise(sheet.cells[header])
+        counts = np.bincount(codes + 1, minlength=len(texts) + 1)[1:].tolist()
+        spellings.meet(text for text, count in zip(texts, counts) if count)
+        values: list[Value | None] = []
+        for code, (text, count) in enumerate(zip(texts, counts)):
+            parts = _parts(text, spellings) if symbol.kind is Kind.ANY_OF else [spellings.value(text)]
+            found = [part for part in parts if part is not None and count]
+            values.append(";".join(map(str, found)) if len(found) > 1 else next(iter(found), None))
+            for value in found:
+                if value in spellings.known or (symbol.kind is Kind.ANY_OF and value == "none"):
+                    self._fitting[name] += count
+                elif symbol.kind is not Kind.YES_NO or symbol is self.label:
+                    self.unseen[name][value] += count
+                elif not (isinstance(value, float) and 0 <= value <= 1):
+                    problem = f"{quoted(text)} in `{header}` is neither yes nor no."
+                    raise sheet.fault(int((codes == code).argmax()), f"{problem} {spellings.advice([value])}")
+        return nominal(name, codes, values, first=spellings.known)
+
+
+def _parts(text: str, spellings: Spellings) -> list[Value | None]:
+    """The values of an `any of` in a cell such as `house; car`."""
+    whole = spellings.value(text)
+    if whole is None or whole in spellings.known:
+        return [whole]
+    if text.casefold() == "none":
+        return ["none"]
+    return [spellings.value(part.strip()) for part in re.split("[,;|]", text)]
