@@ -8,21 +8,18 @@ from typing import Any, TypeAlias
 
 from kbshell.errors import KbshellError, did_you_mean, listing
 from kbshell.model import Kind, Symbol, Value, as_number, as_value
+from kbshell.model.terms import TRUTH
 
 # None is unknown. A yes/no name takes a bool or a belief, an attribute a value, values, or their beliefs.
 Answer: TypeAlias = bool | Value | list[Value] | dict[Value, float] | None
 
-TRUTH = {
-    **dict.fromkeys(("yes", "y", "true", "t"), True),
-    **dict.fromkeys(("no", "n", "false", "f"), False),
-}
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
 def interpret(symbol: Symbol, raw: Any) -> Answer:
     """An answer in its one form. A value that the base does not know is kept: it equals none that it does."""
     if raw is None or (symbol.kind is Kind.YES_NO and raw.__class__ is bool):
-        return raw  # type: ignore[no-any-return]
+        return raw
     if hasattr(raw, "tolist"):  # numpy's scalars and arrays
         raw = raw.tolist()
     if isinstance(raw, float) and math.isnan(raw):
@@ -49,7 +46,9 @@ def check_domain(symbol: Symbol, answer: Answer) -> None:
     elif symbol.domain.bounds:
         low, high = bounds = symbol.domain.bounds
         if not as_number(low) <= as_number(answer) <= as_number(high):  # type: ignore[arg-type]
-            raise KbshellError(f"`{symbol.name}` lies in {'..'.join(map(str, bounds))}, and {answer} does not.")
+            raise KbshellError(
+                f"`{symbol.name}` lies in {'..'.join(map(str, bounds))}, and {answer} does not."
+            )
 
 
 def beliefs_in(symbol: Symbol, answer: Answer) -> list[float]:
@@ -116,7 +115,9 @@ def _split(symbol: Symbol, raw: Any) -> list[Any]:
     """`house, car`, as one is typed or stands in a cell."""
     if not isinstance(raw, str) or _value(symbol, raw) in symbol.values:
         return [raw]
-    return [] if raw.strip().casefold() == "none" else [part for part in re.split(r"[,;|]", raw) if part.strip()]
+    return (
+        [] if raw.strip().casefold() == "none" else [part for part in re.split(r"[,;|]", raw) if part.strip()]
+    )
 
 
 def _several(symbol: Symbol, raw: list[Any]) -> Answer:

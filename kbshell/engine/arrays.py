@@ -37,7 +37,7 @@ class Segments:
 
     def reduce(self, ufunc: np.ufunc, array: Signals) -> Signals:
         if array.shape[1] < 128:
-            return ufunc.reduceat(array, self._starts, axis=0)
+            return np.asarray(ufunc.reduceat(array, self._starts, axis=0))
         # reduceat walks column by column, which is ten times slower on a wide batch.
         return np.stack([ufunc.reduce(array[start:stop], axis=0) for start, stop in pairwise(self.bounds)])
 

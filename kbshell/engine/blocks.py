@@ -82,7 +82,9 @@ class Block:
         """Each link's priority as a number from 1 up, comparable within the block."""
         priorities = [link.rule.notes.priority if link else 0 for link in self.links]
         rank = {priority: index for index, priority in enumerate(sorted(set(priorities)), 1)}
-        return np.array([rank[priority] for priority in priorities], np.min_scalar_type(-len(rank) - 1))[:, None]
+        return np.array([rank[priority] for priority in priorities], np.min_scalar_type(-len(rank) - 1))[
+            :, None
+        ]
 
     def run(self, state: State, table: Signals) -> None:
         premises = table.take(self.premises, axis=0)
@@ -108,7 +110,9 @@ class Block:
         evidence = state.evidence[self.slots.start] = self._evidence(premises, state.ranged)
         proof = refutation = None
         if self.decisive:
-            proof, refutation = (self.segments.max((evidence == end) * self.ranks) for end in (np.inf, -np.inf))
+            proof, refutation = (
+                self.segments.max((evidence == end) * self.ranks) for end in (np.inf, -np.inf)
+            )
             evidence = np.where(np.isinf(evidence), 0, evidence)
         if self.shape.competing:
             return Tally(np.log(self.priors) + self.segments.sum(evidence), proof, refutation)
@@ -140,14 +144,16 @@ class Block:
         clash = (leading & (proof == refutation) & (proof > 0)).any(axis=1, keepdims=True)
         contradicted = clash | (shared & (top != 0 if competing else top > 0))
         if competing:
-            beliefs = np.where(leading & shared, uncertain(_normalised(np.where(leading, score, -np.inf))), leading)
+            beliefs = np.where(
+                leading & shared, uncertain(_normalised(np.where(leading, score, -np.inf))), leading
+            )
         else:
             beliefs = np.where(tier == 0, score, leading & (tier > 0))
         beliefs = np.where(contradicted, self.priors.reshape(-1, self.shape.size, 1), beliefs)
         return beliefs, np.where(contradicted, 0, margin_of(beliefs, competing)), contradicted
 
     def _bound(self, tally: Tally) -> tuple[Floats, Floats, Bools | None]:
-        """The same as ranges: the extremes over the cases where one value is at one end, the rest at the other."""
+        """The same as ranges: the extremes, with each value in turn at one end and the rest at the other."""
         size = self.shape.size
         alone = np.eye(size, dtype=int)
         corners = np.arange(size)[:, None], np.hstack([alone, 1 - alone])
@@ -192,7 +198,9 @@ def _could_clash(proof: Signals, refutation: Signals) -> Bools:
     best_refutation, sure_refutation = refutation[..., :1], refutation[..., 1:]
     unbeaten = np.where(sure_proof > best_refutation, sure_proof, 0).max(axis=1, keepdims=True)
     contending = (best_proof > 0) & (best_proof >= np.maximum(unbeaten, sure_refutation))
-    both_ways = (contending & (best_refutation > 0) & (best_refutation >= sure_proof)).any(axis=1, keepdims=True)
+    both_ways = (contending & (best_refutation > 0) & (best_refutation >= sure_proof)).any(
+        axis=1, keepdims=True
+    )
     all_out = (best_refutation > 0).all(axis=1, keepdims=True) & (unbeaten == 0) & (proof.shape[1] > 1)
     changing = ((sure_proof < best_proof) | (sure_refutation < best_refutation)).any(axis=1, keepdims=True)
     return np.asarray(changing & (both_ways | all_out | (contending.sum(axis=1, keepdims=True) > 1)))

@@ -70,7 +70,7 @@ class Lukasiewicz(Neural):
 
     def belief(self, evidence: Floats, total: Total, priors: Floats) -> Floats:
         pro, contra = (np.minimum(total(np.maximum(side, 0)), 1) for side in (evidence, -evidence))
-        return (1 + pro - contra) / 2
+        return np.asarray((1 + pro - contra) / 2)
 
 
 class Mycin(Neural):

@@ -69,7 +69,9 @@ class Circuit:
         if isinstance(condition, (And, Or, AtLeast)):
             operands = [self.add(operand, logical, negated) for operand in condition.operands]
             size = len(operands)
-            needed = size if isinstance(condition, And) else 1 if isinstance(condition, Or) else condition.count
+            needed = (
+                size if isinstance(condition, And) else 1 if isinstance(condition, Or) else condition.count
+            )
             return self._gate(size + 1 - needed if negated else needed, operands)
         node = self._nodes[logical].get(condition)
         if node is None:
@@ -92,7 +94,9 @@ class Circuit:
     def _simplified(self, atom: Atom, logical: bool) -> Condition | None:
         """An atom in terms of those that probes read fastest, unless it is one already."""
         if isinstance(atom, Between):
-            return And((Comparison(atom.expression, ">=", atom.low), Comparison(atom.expression, "<=", atom.high)))
+            return And(
+                (Comparison(atom.expression, ">=", atom.low), Comparison(atom.expression, "<=", atom.high))
+            )
         if isinstance(atom, Comparison) and atom.operator in _COMPLEMENTS:
             complement = Comparison(atom.left, _COMPLEMENTS[atom.operator], atom.right)
             return Not(complement) if is_threshold(complement, self.layout) else None
@@ -101,7 +105,9 @@ class Circuit:
         symbol = self.layout.vocabulary[atom.name]
         if symbol.kind.numeric:
             return any_of(Comparison(atom.name, "=", value) for value in atom.values)
-        whole = symbol.kind is Kind.ONE_OF if symbol.is_input else self.layout.competing(symbol) and not logical
+        whole = (
+            symbol.kind is Kind.ONE_OF if symbol.is_input else self.layout.competing(symbol) and not logical
+        )
         return None if whole else any_of(Proposition(atom.name, value) for value in atom.values)
 
     def close(self) -> None:

@@ -61,7 +61,7 @@ def _contest(state: State, symbol: Symbol, beliefs: Floats) -> Floats:
     watched = None if policy.value is None else symbol.values.index(policy.value)
     if watched is not None:
         stakes[watched] = -1
-    margins = stakes - best_other(opposite(stakes, state.ranged))
+    margins: Floats = stakes - best_other(opposite(stakes, state.ranged))
     if not state.layout.competing(symbol):
         margins = np.minimum(margins, 2 * beliefs - 1)
     if watched is not None and policy.cutoff is not None:

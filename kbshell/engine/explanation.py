@@ -31,7 +31,7 @@ from kbshell.model import (
     names_in,
     names_read,
 )
-from kbshell.model.dependencies import Unit, units
+from kbshell.model.dependencies import Unit
 from kbshell.model.vocabulary import tested_values
 
 
@@ -90,7 +90,10 @@ class Explainer:
         """Every rule for a unit, whether or not it fired."""
         table, step, members = self._places[unit]
         if isinstance(step, Formula):
-            premises, values = table[step.premises, self.case], step.proposals(self.state, table)[:, self.case]
+            premises, values = (
+                table[step.premises, self.case],
+                step.proposals(self.state, table)[:, self.case],
+            )
             return [
                 Firing(step.symbol, rule, conclusion, float(premise), None, not np.isnan(value))
                 for (rule, conclusion), premise, value in zip(step.symbol.rules, premises, values)
@@ -108,7 +111,7 @@ class Explainer:
                 yield Firing(member.symbol, rule, conclusion, premise, evidence, abs(evidence) > 1e-12)
 
     def reasons(self, unit: Unit) -> list[Firing]:
-        """The rules that account for a unit, strongest first. For a defined name that fails, that is all of them."""
+        """The rules that account for a unit, strongest first: all of them, if a defined name fails."""
         if unit[0] in self.state.inputs.overrides:
             return []
         firings = self.firings(unit)
@@ -116,7 +119,9 @@ class Explainer:
         if not counted and firings and firings[0].evidence is None:
             return firings
         grounded = [firing for firing in counted if not self._is_circular(firing)] or counted
-        return sorted(grounded, key=lambda each: -abs(each.premise if each.evidence is None else each.evidence))
+        return sorted(
+            grounded, key=lambda each: -abs(each.premise if each.evidence is None else each.evidence)
+        )
 
     def _is_circular(self, firing: Firing) -> bool:
         """Whether a recursive rule rests on something that was derived only after its own conclusion."""
@@ -130,12 +135,16 @@ class Explainer:
             for name in names_read(atom)
             for value in tested_values(atom) or (None,)
         )
-        return level.recursive and any(slot >= level.slots.start and self.state.rounds[slot] >= own for slot in read)
+        return level.recursive and any(
+            slot >= level.slots.start and self.state.rounds[slot] >= own for slot in read
+        )
 
     def _slot(self, firing: Firing) -> int:
         if isinstance(firing.conclusion, Assignment):
             return -1
-        return self.state.layout.slots[firing.symbol.name, next(iter(tested_values(firing.conclusion.target)), None)]
+        return self.state.layout.slots[
+            firing.symbol.name, next(iter(tested_values(firing.conclusion.target)), None)
+        ]
 
     def _round(self, firing: Firing) -> int:
         return self.state.rounds.get(self._slot(firing), 0)
@@ -145,34 +154,21 @@ class Explainer:
         tests = [literals(firing.symbol.premise_of(firing.rule)) for firing in firings]
         read: dict[tuple[bool, Atom], float] = {}
         for logical in {firing.logical for firing in firings}:
-            atoms = list({atom for each, of in zip(firings, tests) if each.logical == logical for atom, _ in of})
+            atoms = list(
+                {atom for each, of in zip(firings, tests) if each.logical == logical for atom, _ in of}
+            )
             values = signals(self.state, [*atoms], logical)[:, self.case].tolist()
             read |= {(logical, atom): value for atom, value in zip(atoms, values)}
         return [
-            [Check(atom, positive, read[firing.logical, atom] * (1 if positive else -1)) for atom, positive in of]
+            [
+                Check(atom, positive, read[firing.logical, atom] * (1 if positive else -1))
+                for atom, positive in of
+            ]
             for firing, of in zip(firings, tests)
         ]
 
     def units_read(self, atom: Atom) -> list[Unit]:
         return self.network.theory.dependencies.units_read(atom)
-
-    def proof(self, roots: list[Unit]) -> dict[Unit, list[Firing]]:
-        """The reasons for some units, and for everything concluded that those reasons rest on."""
-        proof: dict[Unit, list[Firing]] = {}
-        pending = list(reversed(roots))
-        while pending:
-            unit = pending.pop()
-            if unit not in proof:
-                proof[unit] = self.reasons(unit)
-                pending += reversed(self._support(unit, proof[unit]))
-        return proof
-
-    def _support(self, unit: Unit, firings: list[Firing]) -> list[Unit]:
-        symbol = self.vocabulary[unit[0]]
-        operands = [name for step in (symbol.let, *(each.conclusion for each in firings)) for name in operands_of(step)]
-        tested = [atom for each in firings for atom, _ in literals(symbol.premise_of(each.rule))]
-        computed = [unit for name in operands if not self.vocabulary[name].is_input for unit in units(self.vocabulary[name])]
-        return [*(unit for atom in tested for unit in self.units_read(atom)), *computed]
 
     def trace(self) -> list[list[Firing]]:
         """The rules that fired, step by step: each step's premises rest on earlier steps alone."""

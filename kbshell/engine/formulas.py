@@ -16,7 +16,9 @@ class Formula:
     def __init__(self, symbol: Symbol, circuit: Circuit) -> None:
         self.symbol = symbol
         assignments = [(rule, each) for rule, each in symbol.rules if isinstance(each, Assignment)]
-        self.expressions = [symbol.let.expression] if symbol.let else [each.expression for _, each in assignments]
+        self.expressions = (
+            [symbol.let.expression] if symbol.let else [each.expression for _, each in assignments]
+        )
         self._priorities = np.array([rule.notes.priority for rule, _ in assignments] or [0])[:, None]
         premises = [symbol.premise_of(rule) for rule, _ in assignments] or [TRUE]
         self._nodes = [circuit.add(premise, logical=True) for premise in premises]
@@ -31,7 +33,10 @@ class Formula:
             return
         values = self.proposals(state, table)
         low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-        state.number(name)[:] = np.where(high - low <= TIE * np.abs(high), high, np.nan)
+        disputed = high - low > TIE * np.abs(high)
+        state.number(name)[:] = np.where(disputed, np.nan, high)
+        if disputed.any():
+            state.disputed.append(name)
         if state.ranged and self._could_change(state, table[self.premises] > TIE):
             state.unsettled.add(name)
 
@@ -46,6 +51,8 @@ class Formula:
 
     def _could_change(self, state: State, fires: Signals) -> bool:
         surely, possibly = fires.T
-        in_play = possibly & (self._priorities[:, 0] >= np.where(surely, self._priorities[:, 0], -np.inf).max())
+        in_play = possibly & (
+            self._priorities[:, 0] >= np.where(surely, self._priorities[:, 0], -np.inf).max()
+        )
         operands = (name for row in np.flatnonzero(in_play) for name in names_in(self.expressions[row]))
         return bool((in_play & ~surely).any()) or any(map(state.is_open, operands))

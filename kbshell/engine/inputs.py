@@ -55,10 +55,10 @@ class Inputs:
             del self.degrees[name]
         self.unasked[layout.inputs[name]] = False
 
-    def retract(self, symbol: Symbol) -> None:
+    def retract(self, symbol: Symbol, reopen: bool) -> None:
         self.tell(symbol, None)
         if symbol.is_input:
-            self.unasked[self.layout.inputs[symbol.name]] = True
+            self.unasked[self.layout.inputs[symbol.name]] = reopen
 
 
 def encode(layout: Layout, symbol: Symbol, answer: Answer) -> Encoded:

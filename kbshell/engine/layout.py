@@ -14,7 +14,9 @@ class Layout:
     def __init__(self, vocabulary: Vocabulary, calculus: Calculus) -> None:
         self.vocabulary = vocabulary
         self.calculus = calculus
-        self.inputs = {name: index for index, name in enumerate(n for n, s in vocabulary.items() if s.is_input)}
+        self.inputs = {
+            name: index for index, name in enumerate(n for n, s in vocabulary.items() if s.is_input)
+        }
         self.code_rows: dict[str, int] = {}  # an `any of` has a row for each value, starting here
         self.number_rows: dict[str, int] = {}
         self.value_codes: dict[str, dict[Value, int]] = {}

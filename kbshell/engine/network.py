@@ -137,7 +137,9 @@ class Network:
         """The symbol of a name that a user gave."""
         vocabulary = self.theory.vocabulary
         if name not in vocabulary:
-            raise KbshellError(f"The knowledge base has no name `{name}`. {did_you_mean(name, vocabulary)}".strip())
+            raise KbshellError(
+                f"The knowledge base has no name `{name}`. {did_you_mean(name, vocabulary)}".strip()
+            )
         return vocabulary[name]
 
     def evaluate(self, inputs: Inputs, ranged: bool = False) -> State:
@@ -162,7 +164,9 @@ class Network:
 
     def chunks(self, table: Table) -> list[slice]:
         """The rows of a table, in stretches of a good size to evaluate at once."""
-        return [slice(start, min(start + self._chunk, len(table))) for start in range(0, len(table), self._chunk)]
+        return [
+            slice(start, min(start + self._chunk, len(table))) for start in range(0, len(table), self._chunk)
+        ]
 
     @cached_property
     def _chunk(self) -> int:
@@ -201,6 +205,10 @@ def scores_of(state: State, symbol: Symbol) -> Scores:
     margins, referred = verdict(state, symbol)
     beliefs, values = state.beliefs[state.layout.slots_of(symbol)], tuple(symbol.values)
     if symbol.kind is Kind.YES_NO:
-        beliefs, margins, values = np.vstack([1 - beliefs, beliefs]), np.vstack([-margins, margins]), (False, True)
+        beliefs, margins, values = (
+            np.vstack([1 - beliefs, beliefs]),
+            np.vstack([-margins, margins]),
+            (False, True),
+        )
     decisions = np.where(margins.max(axis=0) > TIE, margins.argmax(axis=0), UNDECIDED)
     return Scores(values, beliefs.T, decisions, referred)

@@ -14,7 +14,18 @@ from kbshell.engine.calculus import certainty_of, margin_of
 from kbshell.engine.decisions import is_settled, verdict
 from kbshell.engine.layout import Layout
 from kbshell.engine.state import State
-from kbshell.model import Among, Atom, Comparison, Fuzzy, Kind, Proposition, Symbol, Unknown, as_number, names_read
+from kbshell.model import (
+    Among,
+    Atom,
+    Comparison,
+    Fuzzy,
+    Kind,
+    Proposition,
+    Symbol,
+    Unknown,
+    as_number,
+    names_read,
+)
 from kbshell.model.vocabulary import tested_values
 
 OPEN = (-1, 1)
@@ -71,7 +82,11 @@ class Probes:
 
     def are_crisp(self, state: State) -> bool:
         graded = any(name in self._of_input for name in state.inputs.degrees)
-        return not (graded or self._concluded or not all(isinstance(p.atom, (Comparison, Unknown)) for p in self.others))
+        return not (
+            graded
+            or self._concluded
+            or not all(isinstance(p.atom, (Comparison, Unknown)) for p in self.others)
+        )
 
     def read(self, state: State, table: Signals) -> None:
         """Fill in the row of each atom."""
@@ -134,7 +149,7 @@ def _graded(layout: Layout, symbol: Symbol, degrees: Floats, atom: Atom, logical
 def _set_certainty(beliefs: Floats, priors: Floats, chosen: list[int], ranged: bool) -> Floats:
     inside, outside = beliefs[chosen].sum(axis=0), np.delete(beliefs, chosen, axis=0).sum(axis=0)
     if len(chosen) == len(priors):
-        return inside * 0 + 1
+        return np.asarray(inside * 0 + 1)
     # A share, not the plain sum, so that rounding can neither make a certainty nor miss one.
     return certainty_of(inside / (inside + opposite(outside, ranged)), priors[chosen].sum())
 
@@ -155,11 +170,16 @@ def _read_other(state: State, atom: Atom, logical: bool) -> Signals | tuple[int,
     slots = layout.slots_of(symbol)
     chosen = [symbol.values.index(value) for value in atom.values]
     certainty = _set_certainty(state.beliefs[slots], np.array(symbol.priors), chosen, state.ranged)
-    return certainty if state.ranged and len(chosen) < len(slots) else np.where(state.contradicted[slots[0]], 0, certainty)
+    return (
+        certainty
+        if state.ranged and len(chosen) < len(slots)
+        else np.where(state.contradicted[slots[0]], 0, certainty)
+    )
 
 
 def _unknown(state: State, symbol: Symbol) -> Signals | tuple[int, int]:
     layout, name = state.layout, symbol.name
+    missing: Signals | np.bool_
     if symbol.kind.numeric:
         missing = np.isnan(state.number(name))
     elif symbol.is_input:

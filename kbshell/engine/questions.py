@@ -41,6 +41,9 @@ class Relevance:
         index = int(np.argmax(self.of_inputs >= self.of_inputs.max() * (1 - 1e-9)))
         return self.layout.vocabulary[list(self.layout.inputs)[index]]
 
+    def matters(self, name: str) -> bool:
+        return name in self.layout.inputs and bool(self.of_inputs[self.layout.inputs[name]])
+
     def steps(self) -> Iterator[tuple[float, Symbol, Rule | None]]:
         """The rules, and with None the formulas, that are waiting for an answer, each with its need."""
         for block, flow in self._of_links:
@@ -49,7 +52,9 @@ class Relevance:
                     yield flow[index], self.layout.vocabulary[link.conclusion.target.name], link.rule
         for name, need in self._of_numbers.items():
             symbol = self.layout.vocabulary[name]
-            yield from ((need, symbol, rule) for rule in [rule for rule, _ in symbol.rules] or [None])
+            yield from (
+                [(need, symbol, None)] if symbol.let else ((need, symbol, rule) for rule, _ in symbol.rules)
+            )
 
     def _need(self, name: str, amount: float) -> None:
         symbol = self.layout.vocabulary[name]

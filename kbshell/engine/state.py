@@ -21,6 +21,7 @@ class State:
         self.contradicted = np.zeros((slots, self.columns), bool)  # in a range: could be
         self.numbers = inputs.numbers.copy() if ranged else inputs.numbers
         self.unsettled: set[str] = set()  # computed numbers that open questions could still change
+        self.disputed: list[str] = []  # computed numbers for which rules of equal priority disagree
         self.tables: list[Signals] = []  # each level's premises
         self.evidence: dict[int, Floats] = {}  # each rule's contribution, by its block's first slot
         self.rounds: dict[int, int] = {}  # when each slot of a recursive level got its belief

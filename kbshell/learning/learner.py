@@ -39,6 +39,10 @@ class Predictor(Protocol):
     @property
     def classes(self) -> tuple[Value, ...]: ...
 
+    @property
+    def columns(self) -> Table:
+        """The inputs that it reads, with their kinds and values. The rows do not matter."""
+
     def beliefs(self, inputs: Table) -> Floats:
         """A row of class probabilities for each row of inputs, which are matched by name and value."""
 

@@ -3,6 +3,7 @@
 import pkgutil
 from functools import cache
 from importlib import import_module
+from types import ModuleType
 from typing import NamedTuple
 
 from kbshell import learning
@@ -19,11 +20,15 @@ class Method(NamedTuple):
     incremental: bool = False
 
 
+def families() -> list[ModuleType]:
+    """The package of each family of learners."""
+    names = (each.name for each in pkgutil.iter_modules(learning.__path__) if each.ispkg)
+    return [import_module(f"{learning.__name__}.{name}") for name in names]
+
+
 @cache
 def methods() -> dict[str, Method]:
-    families = (each.name for each in pkgutil.iter_modules(learning.__path__) if each.ispkg)
-    modules = (import_module(f"{learning.__name__}.{family}") for family in families)
-    return {method.name: method for module in modules for method in getattr(module, "METHODS", ())}
+    return {method.name: method for family in families() for method in getattr(family, "METHODS", ())}
 
 
 def make_learner(name: str, **settings: object) -> Learner:

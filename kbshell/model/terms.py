@@ -38,6 +38,8 @@ class ListTerm:
 
 Term: TypeAlias = Value | Variable | Compound | ListTerm
 
+# The words for yes and no, in lower case.
+TRUTH = {**dict.fromkeys(("yes", "y", "true", "t"), True), **dict.fromkeys(("no", "n", "false", "f"), False)}
 OPERATORS = frozenset({"+", "-", "*", "/", "**", "mod"})
 # The functions of arithmetic, with the number of arguments that each takes; None is two or more.
 FUNCTIONS = {

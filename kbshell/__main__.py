@@ -1,0 +1,3 @@
+from kbshell.shell.cli import main
+
+main()

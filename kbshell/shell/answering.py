@@ -1,0 +1,110 @@
+"""Answers as people type them, and as they are saved: `high`, `yes 0.8`, `income=80000`, a JSON file."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kbshell.errors import KbshellError
+from kbshell.files import read_text, write_text
+from kbshell.shell.screen import to_json
+
+if TYPE_CHECKING:
+    from kbshell.api.consultation import Consultation
+    from kbshell.model import Symbol
+
+UNKNOWN = ("unknown", "?", "null")
+
+set_option = click.option(
+    "--set", "settings", multiple=True, metavar="NAME=VALUE", help="An answer. May be repeated."
+)
+answers_option = click.option("--answers", "answers_file", metavar="FILE", help="Answers saved as JSON.")
+calculus_option = click.option(
+    "--calculus",
+    type=click.Choice(["prospector", "mycin", "logical", "neural"]),
+    help="Try another calculus than the base's own.",
+)
+
+_DEGREE = re.compile(r"(?P<answer>.*?)\s*(?:\(|(?<!\S))(?P<degree>[0-9]*\.?[0-9]+)\s*(?P<percent>%?)\)?")
+
+
+def read_answer(symbol: "Symbol", text: str) -> Any:
+    """What a typed answer means. A value of the attribute wins over any other reading."""
+    from kbshell.engine.answers import interpret
+    from kbshell.model import Kind
+
+    text = unquoted(text)
+    if is_value(symbol, text):
+        return text
+    if text.casefold() in UNKNOWN:
+        return None
+    if symbol.kind.numeric:
+        return text
+    if symbol.kind is Kind.YES_NO:
+        answer, degree = _with_degree(text)
+        return answer if degree is None else degree if interpret(symbol, answer or True) else 1 - degree
+    parts = [
+        (unquoted(part), None) if is_value(symbol, unquoted(part)) else _with_degree(part)
+        for part in text.split(",")
+    ]
+    if all(degree is None or not answer for answer, degree in parts):
+        return [answer for answer, _ in parts] if len(parts) > 1 and symbol.kind is Kind.ANY_OF else text
+    others = dict.fromkeys(symbol.values, 0.0) if symbol.kind is Kind.ANY_OF else {}
+    return others | {answer: 1.0 if degree is None else degree for answer, degree in parts}
+
+
+def is_value(symbol: "Symbol", text: str) -> bool:
+    return any(str(value).casefold() == text.casefold() for value in symbol.values)
+
+
+def unquoted(text: str) -> str:
+    text = text.strip()
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
+
+
+def _with_degree(text: str) -> tuple[str, float | None]:
+    match = _DEGREE.fullmatch(text.strip())
+    degree = float(match["degree"]) / (100 if match["percent"] else 1) if match else 2
+    return (unquoted(match["answer"]), degree) if match and degree <= 1 else (unquoted(text), None)
+
+
+def read_setting(consultation: "Consultation", setting: str) -> tuple[str, Any]:
+    """`NAME=VALUE`, or for a yes/no name `NAME` or `not NAME`."""
+    vocabulary = consultation.network.theory.vocabulary
+    splits = [
+        (unquoted(setting[: sign.start()]), setting[sign.end() :]) for sign in re.finditer("=", setting)
+    ]
+    if splits:  # a name and a value may both hold an equals sign
+        name, text = next((split for split in splits if split[0] in vocabulary), splits[0])
+        return name, read_answer(consultation.network.symbol(name), text)
+    name = unquoted(setting)
+    denied = name not in vocabulary and name.startswith("not ")
+    symbol = consultation.network.symbol(unquoted(name[4:]) if denied else name)
+    if symbol.outcomes != [None]:
+        raise KbshellError(f"`{symbol.name}` needs a value: write {symbol.name}=VALUE.")
+    return symbol.name, not denied
+
+
+def gather_answers(consultation: "Consultation", settings: Iterable[str], path: str | None) -> dict[str, Any]:
+    """The answers in a file, and over them those given as settings."""
+    saved = load_answers(path) if path else {}
+    return saved | dict(read_setting(consultation, setting) for setting in settings)
+
+
+def load_answers(path: str) -> dict[str, Any]:
+    import json
+
+    try:
+        answers = json.loads(read_text(path).removeprefix("\ufeff"))
+    except json.JSONDecodeError as error:
+        raise KbshellError(f"{path}:{error.lineno}:{error.colno}: this is not JSON. {error.msg}.") from None
+    except (RecursionError, ValueError):
+        raise KbshellError(f"{path} holds a number too long, or brackets too deep, to be answers.") from None
+    if not isinstance(answers, dict):
+        raise KbshellError(f'{path} must hold one object of answers, such as {{"income": 80000}}.')
+    return answers
+
+
+def save_answers(answers: Mapping[str, Any], path: str) -> None:
+    write_text(path, to_json(dict(answers)) + "\n")

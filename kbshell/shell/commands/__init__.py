@@ -1,0 +1,1 @@
+"""A module for each command, named after it. Its `command` serves the command line and the shell alike."""

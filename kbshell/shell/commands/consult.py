@@ -1,0 +1,53 @@
+"""`kbshell consult`: ask, conclude, explain."""
+
+import click
+
+from kbshell.shell.answering import answers_option, calculus_option, gather_answers, save_answers, set_option
+from kbshell.shell.command import json_option, kb_argument, pass_session
+from kbshell.shell.session import Session
+
+
+@click.command("consult")
+@kb_argument
+@set_option
+@answers_option
+@click.option("--save", metavar="FILE", help="Save the answers as JSON, for `run --answers`.")
+@click.option("--all", "sharpen", is_flag=True, help="Ask on while an answer could still move a belief.")
+@calculus_option
+@json_option
+@pass_session
+def command(
+    session: Session,
+    kb: str,
+    settings: tuple[str, ...],
+    answers_file: str | None,
+    save: str | None,
+    sharpen: bool,
+    calculus: str | None,
+    as_json: bool,
+) -> None:
+    """Answer questions until every goal is decided, then see the conclusions and their proofs.
+
+    At any question, type `help`, `why`, `how`, `back` or `unknown`. Answers may come from a pipe, one a line.
+
+    \b
+    Examples:
+      kbshell consult loan
+      kbshell consult credit.kb --set duration=24 --save client.json
+    """
+    from kbshell.api.provenance import check_output
+    from kbshell.shell.conclusions import to_json
+    from kbshell.shell.dialogue import Dialogue
+
+    check_output(save, [kb])
+    case = session.consultation = session.open(kb).consult(calculus)
+    case.tell_all(gather_answers(case, settings, answers_file))
+    session.screen.aside = as_json
+    try:
+        Dialogue(session).hold(sharpen)
+    finally:  # answers that took time to give outlive a Ctrl-C
+        session.screen.aside = False
+        if save and case.answers:
+            save_answers(case.answers, save)
+    if as_json:
+        session.screen.json(to_json(case))

@@ -1,0 +1,58 @@
+"""`kbshell run`: decide one case."""
+
+import click
+
+from kbshell.shell.answering import answers_option, calculus_option, gather_answers, set_option
+from kbshell.shell.command import json_option, kb_argument, pass_session
+from kbshell.shell.session import Session
+
+
+@click.command("run")
+@kb_argument
+@set_option
+@answers_option
+@click.option(
+    "--unseen", is_flag=True, help="Accept values that the base does not declare, as `predict` does."
+)
+@click.option("--explain", is_flag=True, help="Show the proof of each goal.")
+@click.option("--trace", is_flag=True, help="Show the chaining, step by step.")
+@calculus_option
+@json_option
+@pass_session
+def command(
+    session: Session,
+    kb: str,
+    settings: tuple[str, ...],
+    answers_file: str | None,
+    unseen: bool,
+    explain: bool,
+    trace: bool,
+    calculus: str | None,
+    as_json: bool,
+) -> None:
+    """Decide one case from the answers given. All else is unknown.
+
+    \b
+    Examples:
+      kbshell run loan --set income=80000 --set account=high --set unemployed=no
+      kbshell run loan --answers client.json --explain
+    """
+    from kbshell.shell.conclusions import show_conclusions, show_explanation, to_json
+
+    screen, case = session.screen, session.open(kb).run(calculus=calculus)
+    for doubt in case.tell_all(gather_answers(case, settings, answers_file), strict=not unseen):
+        screen.warn(doubt)
+    session.consultation = case
+    if as_json:
+        extras = ({"trace": case.trace().to_json()} if trace else {}) | (
+            {"proof": case.how().to_json()} if explain else {}
+        )
+        screen.json(to_json(case) | extras)
+        return
+    if trace:
+        show_explanation(screen, case.trace())
+        screen.say()
+    show_conclusions(screen, case)
+    if explain:
+        screen.say()
+        show_explanation(screen, case.how())

@@ -1,0 +1,137 @@
+"""The shell: statements go into the current base, and anything else is a command."""
+
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from kbshell.api.base import bundled
+from kbshell.errors import KbshellError, did_you_mean
+from kbshell.language import parse_statements
+from kbshell.language.loading import PROLOG_SUFFIXES
+from kbshell.language.syntax_errors import UNFINISHED
+from kbshell.model.source import SourceFile
+from kbshell.shell.cli import INTERRUPTED, command_names, find_command, invoke, report
+from kbshell.shell.screen import Styled
+from kbshell.shell.session import CURRENT, Session
+from kbshell.shell.verbs import find_verb, verbs
+
+_MODEL_SUFFIXES = (".kb", ".json", ".db", ".sqlite", ".cases", *PROLOG_SUFFIXES)
+
+
+class Shell:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        session.in_shell = True
+
+    def run(self, kb: str | None) -> int:
+        """Read and obey until the end. From a pipe, the exit status is the worst that any line had."""
+        session, worst = self.session, 0
+        if kb:
+            session.base = session.open(kb)
+        read = self._reader()
+        while True:
+            try:
+                text = read().strip()
+            except KeyboardInterrupt:
+                if not session.keyboard.interactive:
+                    return INTERRUPTED
+                continue
+            except EOFError:
+                text = "quit"
+            if text in ("quit", "exit"):
+                return 0 if session.keyboard.interactive else worst
+            worst = max(worst, self.obey(text)) if text else worst
+
+    def _reader(self) -> Callable[[], str]:
+        if not self.session.keyboard.interactive:
+            return self._read_piped
+        from kbshell.shell.prompt import Prompt
+
+        self.session.screen.say(
+            Styled("kbshell", "heading"), ". Type rules, `consult`, or `help`. Ctrl-D leaves."
+        )
+        return Prompt(self.session, is_unfinished).read
+
+    def _read_piped(self) -> str:
+        text = self.session.keyboard.piped_line()
+        try:
+            while is_unfinished(text):
+                text += "\n" + self.session.keyboard.piped_line()
+        except EOFError:
+            pass
+        return text
+
+    def obey(self, text: str) -> int:
+        session = self.session
+        try:
+            if not _is_command(text):
+                self._add(text)
+            elif found := find_verb(text):
+                found[0].perform(session, found[1])
+            else:
+                return invoke(session, _arguments(text))
+        except (KbshellError, OSError, MemoryError, KeyboardInterrupt) as error:
+            return report(session, error)
+        return 0
+
+    def _add(self, text: str) -> None:
+        if _is_stray(text):
+            word = text.split()[0]
+            hint = (
+                did_you_mean(word, _command_words())
+                or "A statement ends with a full stop; `help` lists the commands."
+            )
+            raise KbshellError(f"There is no command `{word}`. {hint}")
+        self.session.base.add(text + "\n")
+
+
+def _command_words() -> list[str]:
+    return [*command_names(), *(each.name for each in verbs()), "quit", "exit"]
+
+
+def _mistakes(text: str) -> list[str]:
+    return [diagnostic.message for diagnostic in parse_statements(SourceFile(text, "<input>"))[1]]
+
+
+def _is_command(text: str) -> bool:
+    """A line that begins with a command's name is one, unless it is a statement, as `test "a case": …` is."""
+    first, rest = (*text.split(None, 1), "", "")[:2]
+    if not find_verb(text) and first not in _command_words():
+        return False
+    return not (
+        rest.startswith(("=", ":", ",")) or (first == "test" and rest.startswith('"') and ":" in rest)
+    )
+
+
+def _is_stray(text: str) -> bool:
+    """A word or two with no full stop, which is a mistyped command rather than a statement."""
+    words = text.split()
+    opening = words[0] in ("if", "always", "otherwise", "not") or not words[0].isidentifier()
+    unread = len(words) == 1 or not all(mistake.startswith(UNFINISHED) for mistake in _mistakes(text))
+    return not opening and not text.endswith(".") and "\n" not in text and unread
+
+
+def is_unfinished(text: str) -> bool:
+    """Whether the parser wants more lines."""
+    if not text.strip() or _is_command(text.strip()) or _is_stray(text.strip()):
+        return False
+    mistakes = _mistakes(text)
+    return bool(mistakes) and mistakes[0].startswith(UNFINISHED)
+
+
+def _arguments(text: str) -> list[str]:
+    """A command's words, with the current base put in where its KB is left out."""
+    try:
+        name, *words = shlex.split(text)
+    except ValueError as error:
+        raise KbshellError(f"{error}.") from None
+    command = find_command(name)
+    first = (
+        next((each for each in command.params if isinstance(each, click.Argument)), None) if command else None
+    )
+    named = bool(words) and (
+        words[0] in (CURRENT, *bundled()) or Path(words[0]).suffix.lower() in _MODEL_SUFFIXES
+    )
+    return [name, *[CURRENT] * (first is not None and first.name == "kb" and not named), *words]

@@ -1,0 +1,136 @@
+"""All that kbshell prints. Users' text passes through here as text: no control character, no markup."""
+
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date
+from os import environ
+from typing import Any, NamedTuple, TextIO
+
+import click
+
+from kbshell.progress import Monitor
+
+STYLES: dict[str, dict[str, Any]] = {
+    "heading": {"bold": True},
+    "dim": {"dim": True},
+    "good": {"fg": "green"},
+    "bad": {"fg": "red"},
+    "warning": {"fg": "yellow"},
+    "accent": {"fg": "cyan"},
+}
+_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_ASCII = str.maketrans({
+    "✓": "+", "✗": "-", "│": "|", "├": "|", "└": "`", "─": "-", "█": "#", "░": ".", "×": "x", "÷": "/",
+    "→": "->", "–": "-", "…": "...", "²": "2", "χ": "chi", "±": "+-",
+})  # fmt: skip
+
+
+class Styled(NamedTuple):
+    """Text in one of STYLES."""
+
+    text: object
+    style: str = ""
+
+
+def harmless(text: object) -> str:
+    """Text with its control characters spelt out, but for tabs and new lines."""
+    return _CONTROL.sub(
+        lambda found: found[0].encode("unicode_escape").decode(), str(text).replace("\r\n", "\n")
+    )
+
+
+class Screen:
+    """Results go to standard output; messages and progress to standard error."""
+
+    def __init__(self) -> None:
+        self.aside = False  # while set, `say` goes to standard error too, to keep the output pure JSON
+
+    def say(self, *parts: object) -> None:
+        """A line of the result, from plain and `Styled` parts."""
+        self._write(sys.stderr if self.aside else sys.stdout, parts)
+
+    def note(self, *parts: object) -> None:
+        """A message about the work."""
+        self._write(sys.stderr, parts)
+
+    def warn(self, message: object) -> None:
+        self.note(Styled("warning: ", "warning"), message)
+
+    def error(self, message: object) -> None:
+        self.note(Styled("error: ", "bad"), message)
+
+    def json(self, data: Any) -> None:
+        """A result for programs. Dates become text, and numbers that are not finite become null."""
+        sys.stdout.write(to_json(data) + "\n")
+
+    def document(self, text: str) -> None:
+        """The text of a file: exactly as it is, unless a terminal would obey what is in it."""
+        if sys.stdout.isatty():
+            self.say(text.removesuffix("\n"))
+        else:
+            sys.stdout.flush()
+            sys.stdout.buffer.write(text.encode())
+
+    def table(self, headers: Sequence[str], rows: Iterable[Sequence[object]], align: str = "") -> None:
+        """A table of plain or `Styled` cells. `align` has an `l`, the default, or an `r` for each column."""
+        from rich import box
+        from rich.console import Console
+        from rich.table import Table
+        from rich.text import Text
+
+        stream = sys.stderr if self.aside else sys.stdout
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, show_header=any(headers))
+        for header, side in zip(headers, align.ljust(len(headers), "l")):
+            table.add_column(
+                Text(harmless(header)), justify="right" if side == "r" else "left", overflow="fold"
+            )
+        for row in rows:
+            table.add_row(*(Text.from_ansi(self._paint(stream, [cell])) for cell in row))
+        console = Console(file=stream, width=None if stream.isatty() else 10_000)
+        with console.capture() as captured:
+            console.print(table)
+        stream.write("".join(line.rstrip() + "\n" for line in captured.get().splitlines()))
+
+    @contextmanager
+    def monitor(self, time_limit: float | None = None, trace: bool = False) -> Iterator[Monitor]:
+        """Watch long work: a progress bar, notes, the trace, and a first Ctrl-C that asks it to stop."""
+        from kbshell.shell.watching import Watcher
+
+        with Watcher(self, time_limit, trace) as watcher:
+            yield watcher
+
+    def _write(self, stream: TextIO, parts: Sequence[object]) -> None:
+        if stream is sys.stderr:
+            sys.stdout.flush()
+        stream.write(self._paint(stream, parts) + "\n")
+
+    def _paint(self, stream: TextIO, parts: Sequence[object]) -> str:
+        coloured = stream.isatty() and not environ.get("NO_COLOR") and environ.get("TERM") != "dumb"
+        pieces = [part if isinstance(part, Styled) else Styled(part) for part in parts]
+        text = "".join(
+            click.style(harmless(text), **STYLES[style]) if coloured and style else harmless(text)
+            for text, style in pieces
+        )
+        return text if (stream.encoding or "utf").lower().startswith("utf") else text.translate(_ASCII)
+
+
+def to_json(data: Any) -> str:
+    import json
+
+    return json.dumps(_plain(data), indent=2)
+
+
+def _plain(data: Any) -> Any:
+    if hasattr(data, "_asdict"):
+        data = data._asdict()
+    if isinstance(data, dict):
+        return {str(key) if isinstance(key, date) else key: _plain(value) for key, value in data.items()}
+    if isinstance(data, (list, tuple)):
+        return [_plain(item) for item in data]
+    if hasattr(data, "tolist"):
+        return _plain(data.tolist())
+    if isinstance(data, float):
+        return data if data - data == 0 else None
+    return data if data is None or isinstance(data, (str, int)) else str(data)

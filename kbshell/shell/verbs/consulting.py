@@ -1,0 +1,103 @@
+"""Verbs about the current case."""
+
+from kbshell.api.outline import Explanation
+from kbshell.api.provenance import check_output
+from kbshell.api.wording import answer_text
+from kbshell.errors import KbshellError, counted
+from kbshell.shell.answering import read_setting, save_answers, unquoted
+from kbshell.shell.conclusions import show_conclusions, show_conflicts
+from kbshell.shell.session import Session
+from kbshell.shell.verbs import verb
+
+
+def subject(text: str) -> tuple[str, str | None]:
+    """`NAME` or `NAME = VALUE`."""
+    name, _, value = text.removesuffix(".").partition("=")
+    return unquoted(name), unquoted(value) or None
+
+
+@verb("why", "[NAME]", consulting=True)
+def why(session: Session, text: str) -> Explanation:
+    """Why a question is asked."""
+    case, (name, value) = session.consultation, subject(text)
+    if name and not case.network.symbol(name).is_input:
+        return case.how(name, value)
+    return case.why(name or session.question)
+
+
+@verb("how", "[NAME [= VALUE]]", consulting=True)
+def how(session: Session, text: str) -> Explanation:
+    """How a conclusion was reached, and what each rule added."""
+    return session.consultation.how(*subject(text))
+
+
+@verb("why not", "NAME [= VALUE]", consulting=True)
+def why_not(session: Session, text: str) -> Explanation:
+    """The rules that came nearest to a conclusion, and what failed."""
+    if not text:
+        raise KbshellError("Say what was not concluded, as in `why not loan = grant`.")
+    return session.consultation.why_not(*subject(text))
+
+
+@verb("beliefs", consulting=True)
+def beliefs(session: Session, text: str) -> None:
+    """Where the goals stand now."""
+    show_conclusions(session.screen, session.consultation)
+
+
+@verb("trace", consulting=True)
+def trace(session: Session, text: str) -> Explanation:
+    """The chaining, step by step."""
+    return session.consultation.trace()
+
+
+@verb("back", consulting=True)
+def back(session: Session, text: str) -> None:
+    """Take back the last answer."""
+    if not session.consultation.answers:
+        raise KbshellError("There is no answer to take back.")
+    name = next(reversed(session.consultation.answers))
+    session.consultation.retract(name)
+    session.screen.say(f"Took back the answer for {name}.")
+
+
+@verb("more", consulting=True)
+def more(session: Session, text: str) -> None:
+    """Go on with the questions, to sharpen the beliefs."""
+    from kbshell.shell.dialogue import Dialogue
+
+    if session.question:
+        raise KbshellError("Answer this question first, or type `unknown`.")
+    Dialogue(session).interview(sharpen=True)
+
+
+@verb("answers", "[FILE]", consulting=True)
+def answers(session: Session, text: str) -> None:
+    """List the answers, or save them for `run --answers`."""
+    given = session.consultation.answers
+    if path := unquoted(text):
+        check_output(path)
+        save_answers(given, path)
+        session.screen.note(f"Saved {counted(len(given), 'answer')} to {path}.")
+    else:
+        session.screen.table(["", ""], [(name, answer_text(answer)) for name, answer in given.items()])
+
+
+@verb("tell", "NAME [= VALUE]")
+def tell(session: Session, text: str) -> None:
+    """Give an answer in the current case."""
+    case = session.consultation
+    case.tell(*read_setting(case, text.removesuffix(".")))
+    show_conflicts(session.screen, case)
+
+
+@verb("retract", "NAME")
+def retract(session: Session, text: str) -> None:
+    """Take an answer back."""
+    session.consultation.retract(subject(text)[0])
+
+
+@verb("restart")
+def restart(session: Session, text: str) -> None:
+    """Forget all the answers."""
+    session.consultation = None

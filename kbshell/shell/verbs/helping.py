@@ -1,0 +1,29 @@
+"""The shell's `help`."""
+
+from kbshell.shell.cli import command_names, find_command, invoke
+from kbshell.shell.screen import Styled
+from kbshell.shell.session import Session
+from kbshell.shell.verbs import find_verb, verb, verbs
+
+
+@verb("help", "[COMMAND]")
+def help_(session: Session, text: str) -> None:
+    """List the commands, or explain one."""
+    screen = session.screen
+    if found := find_verb(text):
+        screen.say(Styled(f"{found[0].name} {found[0].usage}", "heading"), "\n", found[0].help)
+    elif text:
+        invoke(session, [text, "--help"])
+    else:
+        screen.say(
+            "Type a statement to add it to the current base, such as ",
+            Styled("if rain then wet (0.9).", "accent"),
+        )
+        screen.say("A command that takes a KB works on the current base if you leave it out.\n")
+        commands = [
+            (name, command.get_short_help_str(80))
+            for name in command_names()
+            if (command := find_command(name))
+        ]
+        own = [(f"{each.name} {each.usage}", each.summary) for each in verbs()]
+        screen.table(["", ""], [*commands, ("", ""), *own, ("quit", "Leave the shell.")])
