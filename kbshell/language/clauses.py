@@ -37,7 +37,7 @@ def read_clause(term: Term) -> Statement:
         case Compound(":-" | "?-", (goal,)):
             return Directive(goal)
         case Compound(":-", (head, body)):
-            return Rule(_body(body), (Conclusion(_head(head)),), prolog=True)
+            return Rule(read_body(body), (Conclusion(_head(head)),), prolog=True)
         case Compound("-->", _):
             raise Mistake("Grammar rules are not supported.", "-->", "Write the two list arguments out.")
     target = _head(term)
@@ -81,13 +81,16 @@ def _head(term: Term) -> Proposition | Relation:
     )
 
 
-def _body(term: Term) -> Condition:
+def read_body(term: Term) -> Condition:
+    """A term that stands as a goal."""
     match term:
         case Compound("," | ";" as connective, (_, _)):
-            operands = tuple(map(_body, _chain(term, connective)))
+            operands = tuple(map(read_body, _chain(term, connective)))
             return And(operands) if connective == "," else Or(operands)
         case Compound("\\+" | "not", (goal,)):
-            return Not(_body(goal))
+            return Not(read_body(goal))
+        case Compound("forall", (instance, claim)):
+            return Not(And((read_body(instance), Not(read_body(claim)))))
         case Compound(operator, (left, right)) if operator in COMPARATORS:
             return Comparison(left, COMPARATORS[operator], right)
         case Compound("!=", arguments):

@@ -1,0 +1,195 @@
+"""The relations of a theory: asked about, joined with, told and retracted."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain
+
+import numpy as np
+
+from kbshell.engine.relations.bindings import Bindings
+from kbshell.engine.relations.builtins import BUILTINS
+from kbshell.engine.relations.facts import stated_facts
+from kbshell.engine.relations.join import ROW, Plan, gather
+from kbshell.engine.relations.limits import Budget, LimitError, Limits
+from kbshell.engine.relations.literals import Call, Literal, Lookup, Predicate, variables
+from kbshell.engine.relations.maintenance import Change, Overhaul, Update
+from kbshell.engine.relations.planning import order
+from kbshell.engine.relations.program import Program
+from kbshell.engine.relations.safety import unsafe_query
+from kbshell.engine.relations.store import Positions, Store
+from kbshell.engine.relations.stratum import Stratum
+from kbshell.engine.relations.terms import Ids, Terms
+from kbshell.engine.relations.translation import HIDDEN, alternatives, visible
+from kbshell.engine.relations.tuples import MISSING, Columns, distinct
+from kbshell.errors import KbshellError
+from kbshell.language.tokens import Mistake
+from kbshell.model import Condition, Relation, Theory
+
+
+class Database:
+    """Derives nothing until it is asked, and then keeps what it derived up to date."""
+
+    def __init__(self, theory: Theory, limits: Limits = Limits()) -> None:  # noqa: B008 (immutable)
+        self.terms = Terms()
+        self.program = Program(theory, self.terms, stated_facts(theory, self.terms))
+        self.budget = Budget(limits, self.terms.entries)
+        self._strata: dict[tuple[Predicate, ...], Stratum] = {}
+        self._pending: dict[Predicate, dict[tuple[int, ...], bool]] = defaultdict(dict)
+
+    @property
+    def predicates(self) -> list[Predicate]:
+        """Those that have facts or rules."""
+        stated = (predicate for predicate, store in self.program.stated.items() if store.size)
+        return list(dict.fromkeys((*stated, *self._pending, *self.program.clauses)))
+
+    def can_call(self, predicate: Predicate, known: Iterable[int] = ()) -> bool:
+        """Whether a predicate can be solved when the arguments at these positions have values."""
+        return self.program.accepts(predicate, tuple(sorted(known)))
+
+    def query(self, condition: Condition) -> Bindings:
+        """The different solutions of a condition, for its named variables."""
+        return self._solutions(Bindings(), condition)
+
+    def extend(self, table: Bindings, condition: Condition) -> tuple[Ids, Bindings]:
+        """Join a table with a condition: for each solution the row that it extends, and all its bindings."""
+        found = self._solutions(
+            Bindings({**table.columns, ROW: np.arange(table.size)}, table.size), condition
+        )
+        rows = found.columns.pop(ROW)
+        return rows, Bindings({**table.take(rows).columns, **found.columns}, found.size)
+
+    def holds(self, table: Bindings, condition: Condition) -> Ids:
+        """For each row, whether the condition has a solution."""
+        mask = np.zeros(table.size, bool)
+        numbered = Bindings({**table.columns, ROW: np.arange(table.size)}, table.size)
+        mask[self._solutions(numbered, condition, wanted=[ROW])[ROW]] = True
+        return mask
+
+    def tell(self, fact: Relation) -> None:
+        predicate = Predicate.of(fact)
+        if self.program.is_builtin(predicate):
+            raise KbshellError(f"`{predicate}` is built in, so it takes no facts.")
+        self._pending[predicate][tuple(map(self.terms.encode, fact.arguments))] = True
+
+    def retract(self, fact: Relation) -> None:
+        """Take a stated or told fact away. If rules derive it too, it still holds."""
+        if self.is_stated(fact):
+            self._pending[Predicate.of(fact)][tuple(map(self.terms.encode, fact.arguments))] = False
+
+    def is_stated(self, fact: Relation) -> bool:
+        predicate, row = Predicate.of(fact), tuple(map(self.terms.encode, fact.arguments))
+        if row in self._pending.get(predicate, ()):
+            return self._pending[predicate][row]
+        store = self.program.stated.get(predicate)
+        return store is not None and bool(store.find(list(np.array(row)[:, None]), 1)[0] != MISSING)
+
+    def solve(self, predicate: Predicate, mode: Positions, keys: Columns, count: int) -> Store:
+        """A store with every solution of a derived or built-in predicate for these keys."""
+        if predicate not in self.program.clauses:
+            return self._solve_builtin(predicate, mode, keys, count)
+        return self.stratum(predicate).solve(predicate, mode, keys, count, self)
+
+    def stratum(self, predicate: Predicate, stepwise: bool = False) -> Stratum:
+        """Where a derived predicate is computed; if `stepwise`, with every fact that a proof passes through."""
+        group = self.program.stratum_of[predicate]
+        if stepwise and group in self._strata and self._strata[group].skips_steps:
+            self._forget(group)
+        if group not in self._strata:
+            self._strata[group] = Stratum(group, self.program, shortcuts=not stepwise)
+        return self._strata[group]
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """One query, under the limits. If it is cut short, what was half derived is thrown away."""
+        self.budget.renew()
+        for stratum in self._strata.values():
+            stratum.calls = 0
+        try:
+            self._settle()
+            yield
+        except Mistake as mistake:
+            raise KbshellError(f"{mistake} {mistake.hint}".strip()) from None
+        except (LimitError, KeyboardInterrupt, MemoryError):
+            self._strata.clear()
+            raise
+        except RecursionError:
+            self._strata.clear()
+            raise KbshellError("The rules or their terms are nested too deeply.") from None
+
+    def _solutions(self, table: Bindings, condition: Condition, wanted: list[str] | None = None) -> Bindings:
+        with self.working():
+            translator = self.program.translator
+            ways = alternatives(translator.named(condition))
+            if wanted is None:
+                named = (name for way in ways for name in visible(way) if HIDDEN not in name)
+                wanted = variables(
+                    [*table.columns.keys() & {ROW}, *(name for name in named if name not in table.columns)]
+                )
+            given, runs = list(table.columns), []
+            for conditions in ways:
+                body = translator.body(
+                    self.program.uncertainty.finding(conditions, given), [*given, *visible(conditions)]
+                )
+                ordering = order(body, given, self.program)
+                if ordering.stuck or not ordering.bound.issuperset(wanted):
+                    raise unsafe_query(ordering, wanted, self.program)
+                runs.append(Plan(ordering.literals, given, wanted, self).run(table.batches()))
+            repeats = len(ways) != 1 or not ordering.bound <= {*given, *wanted}
+            return gather(chain(*runs), wanted, self.budget, repeats)
+
+    def _solve_builtin(self, predicate: Predicate, mode: Positions, keys: Columns, count: int) -> Store:
+        terms, rows = self.terms, []
+        asked = distinct(keys, count)
+        for key in zip(*(column.tolist() for column in asked.take(asked.rows()))):
+            ids = dict(zip(mode, key))
+            given = [terms.decode(ids[at]) if at in ids else None for at in range(predicate.arity)]
+            for solution in BUILTINS[predicate].solve(*given):
+                rows.append(
+                    [ids[at] if term is given[at] else terms.encode(term) for at, term in enumerate(solution)]
+                )
+                self.budget.check(10 * len(rows))  # until they are stored, they are Python lists
+        return self._store(predicate, rows)
+
+    def _store(self, predicate: Predicate, rows: Sequence[Sequence[int]]) -> Store:
+        store = Store(predicate.arity, self.terms.entries)
+        store.add(list(np.array(rows, np.intp).T), len(rows))
+        return store
+
+    def _settle(self) -> None:
+        """Let the facts that were told and retracted since the last query take effect."""
+        changes = {}
+        for predicate, edits in self._pending.items():
+            store = self.program.facts_of(predicate)
+            there = store.find(list(np.array(list(edits)).T), len(edits)) != MISSING
+            edited = [(row, told) for (row, told), was in zip(edits.items(), there.tolist()) if told != was]
+            gained, lost = (
+                self._store(predicate, [row for row, told in edited if told == wanted])
+                for wanted in (True, False)
+            )
+            store.remove(store.find(*lost.between()))
+            store.add(*gained.between())
+            changes[store] = Change(gained, lost)
+        self._pending.clear()
+        for group in self.program.strata if changes else ():
+            if group in self._strata:
+                try:
+                    Update(self._strata[group], changes, self._store_of, self).run()
+                except Overhaul:
+                    self._forget(group)
+                except LimitError:  # it is met again, and reported, if what met it is still asked for
+                    self._strata.clear()
+                    self.budget.renew()
+
+    def _store_of(self, literal: Literal) -> Store | None:
+        if isinstance(literal, Call) and literal.predicate in self.program.clauses:
+            return self.stratum(literal.predicate).stores[literal.predicate]
+        return literal.store if isinstance(literal, Lookup) else None
+
+    def _forget(self, group: tuple[Predicate, ...]) -> None:
+        """Drop what a stratum has derived, and all that was derived from that."""
+        stale = set(group)
+        for each in self.program.strata:
+            if each == group or any(stale & self.program.needs[predicate] for predicate in each):
+                stale.update(each)
+                self._strata.pop(each, None)

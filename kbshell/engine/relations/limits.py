@@ -1,0 +1,71 @@
+"""Where a program that never ends, or that explodes, is stopped."""
+
+import math
+import time
+from collections.abc import Sized
+from typing import NamedTuple
+
+from kbshell.errors import Diagnostic, KbshellError
+from kbshell.model import Statement
+
+_TERM_COST = 10  # a new term takes the memory of about this many facts
+_TRIES = 50  # combinations that joins may try for each fact that is allowed
+
+
+class Limits(NamedTuple):
+    """What one query or update may spend."""
+
+    facts: int = 20_000_000
+    depth: int = 100_000  # rounds of a recursion that makes new numbers or terms
+    seconds: float = math.inf
+
+
+class LimitError(KbshellError):
+    """A limit was met. The database stays usable."""
+
+    def __init__(self, excess: str, option: str = "") -> None:
+        super().__init__()
+        self.excess = excess
+        self.option = option
+        self.rule: Statement | None = None  # the innermost that was running
+
+    def __str__(self) -> str:
+        hint = self.option and f"If that is meant, raise the limit with `--{self.option}`."
+        label = getattr(self.rule, "label", None)
+        subject = "The query" if self.rule is None else f"The rule `{label}`" if label else "This rule"
+        message = f"{subject} was stopped: it {self.excess}."
+        return str(Diagnostic("limit", message, self.rule and self.rule.locate(), hint))
+
+
+class Budget:
+    """What is left of the limits during one query or update."""
+
+    def __init__(self, limits: Limits, terms: Sized) -> None:
+        self.limits = limits
+        self._terms = terms
+        self.renew()
+
+    def renew(self) -> None:
+        self._facts = self.limits.facts + _TERM_COST * len(self._terms)
+        self._tries = self.limits.facts * _TRIES
+        self._deadline = time.monotonic() + self.limits.seconds
+
+    def store(self, facts: int) -> None:
+        self._facts -= facts
+        self.check(0)
+
+    def check(self, facts: int) -> None:
+        """Make sure that there is room for so many more facts, beside the terms made so far."""
+        if self._facts - facts < _TERM_COST * len(self._terms):
+            raise LimitError(f"went past the limit of {self.limits.facts:,} facts", "max-facts")
+
+    def attempt(self, combinations: int) -> None:
+        self._tries -= combinations
+        if self._tries < 0:
+            raise LimitError(f"tried more than {self.limits.facts * _TRIES:,} combinations", "max-facts")
+        if time.monotonic() > self._deadline:
+            raise LimitError(f"ran for more than {self.limits.seconds:g} seconds")
+
+    def recur(self, rounds: int) -> None:
+        if rounds > self.limits.depth:
+            raise LimitError(f"still made new terms after {self.limits.depth:,} rounds", "max-depth")

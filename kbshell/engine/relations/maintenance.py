@@ -1,0 +1,147 @@
+"""Brings a stratum up to date after a change beneath it: delete whatever may have lost its ground,
+derive again what still has one, then add what is new. Facts that support only each other do not come back.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from kbshell.engine.relations.derivation import Derivation
+from kbshell.engine.relations.join import Context, Matcher, Plan
+from kbshell.engine.relations.literals import Absence, Aggregate, Body, Call, Literal, Lookup, variables, walk
+from kbshell.engine.relations.store import Store
+from kbshell.engine.relations.stratum import Stratum
+from kbshell.engine.relations.tuples import MISSING, Columns
+
+_MUCH = 10_000  # past this and a quarter of what is derived, deleting costs more than starting afresh
+
+
+class Change(NamedTuple):
+    """What a store has gained and lost."""
+
+    gained: Store
+    lost: Store
+
+
+class Overhaul(Exception):
+    """So much has changed that the stratum is best computed anew."""
+
+
+class Update:
+    """`store_of` gives the store that a literal reads, if it reads one."""
+
+    def __init__(
+        self,
+        stratum: Stratum,
+        changes: dict[Store, Change],
+        store_of: Callable[[Literal], Store | None],
+        context: Context,
+    ) -> None:
+        self.stratum = stratum
+        self.changes = changes
+        self.store_of = store_of
+        self.context = context
+        self.deleted = {each.store: _like(each.store) for each in stratum.derivations if not each.is_demand}
+        self.allowance = max(_MUCH, sum(map(len, self.deleted)) // 4)
+        self._suspicions: dict[tuple[Derivation, Literal], tuple[Matcher, Plan]] = {}
+
+    def run(self) -> None:
+        """Update the stratum, and add its own changes to `changes`."""
+        stratum = self.stratum
+        sizes = {store: store.size for store in stratum.stores.values()}
+        self._delete()
+        for derivation in list(stratum.derivations):
+            with derivation.blamed():
+                self._derive(derivation)
+        stratum.saturate(self.context)
+        for store, size in sizes.items():
+            deleted = self.deleted.get(store, _like(store))
+            change = Change(_without(deleted, *store.between(size)), _without(store, *deleted.between()))
+            if change.gained or change.lost:
+                self.changes[store] = change
+            if store.removed > max(_MUCH, len(store)):
+                raise Overhaul
+
+    def _changed(self, body: Body) -> Iterator[tuple[Call | Lookup, Change, bool]]:
+        """The literals that read something changed, and whether each is under a negation or an aggregate."""
+        for literal, nested in walk(body):
+            if isinstance(literal, (Call, Lookup)) and (store := self.store_of(literal)) in self.changes:
+                yield literal, self.changes[store], nested
+
+    def _delete(self) -> None:
+        truths = [each for each in self.stratum.derivations if not each.is_demand]
+        for derivation in truths:
+            for literal, change, nested in self._changed(derivation.body):
+                for rows in change if nested else [change.lost]:
+                    self._suspect(derivation, literal, *rows.between())
+        seen = {
+            (derivation, literal): 0
+            for derivation in truths
+            for literal in derivation.body
+            if isinstance(literal, Lookup) and literal.store in self.deleted
+        }
+        while behind := [key for key, start in seen.items() if start < self.deleted[key[1].store].size]:
+            for derivation, literal in behind:
+                deleted = self.deleted[literal.store]
+                start, seen[derivation, literal] = seen[derivation, literal], deleted.size
+                self._suspect(derivation, literal, *deleted.between(start))
+
+    def _suspect(self, derivation: Derivation, literal: Call | Lookup, columns: Columns, count: int) -> None:
+        """Delete every conclusion that was, or may have been, derived with one of these rows."""
+        matcher, plan = self._suspicions.get((derivation, literal)) or self._plan_suspicion(
+            derivation, literal
+        )
+        store, deleted = derivation.store, self.deleted[derivation.store]
+        before = deleted.size
+        for table in plan.run(matcher.table(columns, count)):
+            self.allowance -= deleted.add([table[each] for each in derivation.arguments], table.size)
+            if self.allowance < 0:
+                raise Overhaul
+        store.remove(store.find(*deleted.between(before)))
+
+    def _plan_suspicion(self, derivation: Derivation, changed: Call | Lookup) -> tuple[Matcher, Plan]:
+        """The body over old rows and new alike, less its negations and aggregates: it finds too much, never too little."""
+        body: list[Literal] = []
+        for literal in derivation.body:
+            if literal is not changed and not isinstance(literal, (Absence, Aggregate)):
+                store = self.store_of(literal)
+                lost = self.changes[store].lost if store in self.changes else self.deleted.get(store)
+                body.append(literal if store is None else Lookup(store, literal.arguments, lost=lost))
+        body.append(Lookup(derivation.store, derivation.arguments))
+        plan = Plan.of(
+            tuple(body), _outer(changed, derivation.body), variables(derivation.arguments), self.context
+        )
+        return self._suspicions.setdefault((derivation, changed), (Matcher(changed.arguments, ()), plan))
+
+    def _derive(self, derivation: Derivation) -> None:
+        body = derivation.body
+        if deleted := self.deleted.get(derivation.store):
+            heads = Matcher(derivation.arguments, ()).table(*deleted.between())
+            derivation.derive(body, variables(derivation.arguments), heads, self.context)
+        for literal, change, nested in self._changed(body):
+            for rows in change if nested else [change.gained]:
+                if rows:
+                    rest = tuple(each for each in body if each is not literal)
+                    given = _outer(literal, body)
+                    tables = (
+                        table.only(given).distinct()
+                        for table in Matcher(literal.arguments, ()).table(*rows.between())
+                    )
+                    derivation.derive(rest, given, tables, self.context)
+
+
+def _outer(literal: Literal, body: Body) -> list[str]:
+    """The variables of a literal, which may be nested, that the body around it can see."""
+    holder = next(each for each in body if any(inner is literal for inner, _ in walk((each,))))
+    return [name for name in variables(literal.arguments) if name in holder.arguments]
+
+
+def _like(store: Store) -> Store:
+    return Store(store.arity, store.universe)
+
+
+def _without(other: Store, columns: Columns, count: int) -> Store:
+    """The rows that another store does not hold."""
+    (rows,) = (other.find(columns, count) == MISSING).nonzero()
+    found = _like(other)
+    found.add([column.take(rows) for column in columns], len(rows))
+    return found

@@ -1,0 +1,162 @@
+"""A group of predicates that depend on each other, computed as far as they have been asked for.
+
+A call with bound arguments adds its keys to a store of demands, and the clauses are rewritten to derive
+only what is demanded (supplementary magic sets). A call with none makes the predicate complete.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from kbshell.engine.relations.derivation import Derivation
+from kbshell.engine.relations.join import Context
+from kbshell.engine.relations.literals import (
+    Arguments,
+    Call,
+    Clause,
+    Literal,
+    Lookup,
+    Predicate,
+    known_positions,
+    variables,
+)
+from kbshell.engine.relations.planning import order
+from kbshell.engine.relations.program import Program
+from kbshell.engine.relations.store import Positions, Store
+from kbshell.engine.relations.tuples import Columns
+
+_FEW_KEYS = 64
+_FEW_CALLS = 16
+
+
+class Stratum:
+    def __init__(self, predicates: Sequence[Predicate], program: Program, shortcuts: bool = True) -> None:
+        self.program = program
+        self.stores = {predicate: self._store(predicate.arity) for predicate in predicates}
+        self.derivations: list[Derivation] = []
+        self.calls = 0  # that made new demands, during this query
+        self.skips_steps = False  # whether it holds facts without those that they were derived through
+        self._shortcuts = shortcuts
+        self._demands: dict[tuple[Predicate, Positions], Store] = {}
+        self._complete: list[Derivation] = []
+        self._endless = program.is_endless(predicates[0])
+        self._finite_recursion = program.is_recursive(tuple(predicates)) and not self._endless
+
+    def solve(
+        self, predicate: Predicate, mode: Positions, keys: Columns, count: int, context: Context
+    ) -> Store:
+        if (predicate, ()) not in self._demands:
+            demands = self._demand(predicate, mode)
+            if demands.add(keys, count):
+                self.calls += 1
+                if self._is_wanted_whole(predicate, demands):
+                    self._demand(predicate, ())
+                self.saturate(context)
+        return self.stores[predicate]
+
+    def saturate(self, context: Context) -> None:
+        """Derive until nothing is new."""
+        if all((predicate, ()) in self._demands for predicate in self.stores):
+            self.derivations = self._complete
+        rounds: Counter[Derivation] = Counter()
+        done = -1
+        while done < (done := rounds.total()):
+            for derivation in self.derivations:
+                with derivation.blamed():
+                    while derivation.advance(context):
+                        rounds[derivation] += 1
+                        if self._endless:
+                            context.budget.recur(rounds[derivation])
+
+    def _is_wanted_whole(self, predicate: Predicate, demands: Store) -> bool:
+        """Asked about much or often, a recursion is quicker to compute once and for all."""
+        much = len(demands) > max(_FEW_KEYS, len(self.program.terms) // 4) or self.calls > _FEW_CALLS
+        return much and self._finite_recursion and self.program.accepts(predicate, ())
+
+    def _store(self, arity: int) -> Store:
+        return Store(arity, self.program.terms.entries)
+
+    def _demand(self, predicate: Predicate, mode: Positions) -> Store:
+        """The keys that a mode is asked for. Its first use sets its clauses to work."""
+        if (predicate, mode) not in self._demands:
+            demands = self._demands[predicate, mode] = self._store(len(mode))
+            derivations = self._walks(predicate, mode, demands) or [
+                derivation
+                for clause in self.program.clauses[predicate]
+                for derivation in self._rewritten(predicate, mode, demands, clause)
+            ]
+            self.derivations = self.derivations + derivations
+            if not mode:
+                self._complete += derivations
+        return self._demands[predicate, mode]
+
+    def _rewritten(
+        self, predicate: Predicate, mode: Positions, demands: Store, clause: Clause
+    ) -> Iterator[Derivation]:
+        """A clause is cut at each recursive call: the bindings so far wait in a store for its answers."""
+        keys = _at(clause.arguments, mode)
+        literals = self.program.ordering(clause, mode).literals
+        body: list[Literal] = [Lookup(demands, keys, 0)] if mode else []
+        bound = set(variables(keys))
+        for at, literal in enumerate(literals):
+            if isinstance(literal, Call) and literal.predicate in self.stores:
+                called = known_positions(literal.arguments, bound)
+                if not mode and self.program.accepts(literal.predicate, ()):
+                    called = ()
+                asked = self._demand(literal.predicate, called)
+                if called:
+                    later = [*clause.arguments, *(name for each in literals[at:] for name in each.arguments)]
+                    live = tuple(name for name in variables(later) if name in bound)
+                    waiting = self._store(len(live))
+                    yield Derivation(waiting, live, tuple(body), clause.rule)
+                    key = _at(literal.arguments, called)
+                    yield Derivation(asked, key, (Lookup(waiting, live, 0),), clause.rule, is_demand=True)
+                    body = [Lookup(waiting, live, 0)]
+                body.append(Lookup(self.stores[literal.predicate], literal.arguments, 0))
+            else:
+                body.append(literal)
+            bound.update(variables(literal.arguments))
+        yield Derivation(self.stores[predicate], clause.arguments, tuple(body), clause.rule)
+
+    def _walks(self, predicate: Predicate, mode: Positions, demands: Store) -> list[Derivation]:
+        """Where recursive calls hand their answers back unchanged, only note where each key leads.
+
+        `path(X, Z) :- edge(X, Y), path(Y, Z)` would otherwise find the paths of every node on the way.
+        """
+        free = tuple(at for at in range(predicate.arity) if at not in mode)
+        if not (self._shortcuts and self._finite_recursion and len(self.stores) == 1 and mode and free):
+            return []
+        origin = tuple(self.program.translator.fresh() for _ in mode)
+        reached = self._store(2 * len(mode))
+        found = [Derivation(reached, origin + origin, (Lookup(demands, origin, 0),), None)]
+        for clause in self.program.clauses[predicate]:
+            calls = [each for each in clause.body if isinstance(each, Call) and each.predicate == predicate]
+            rest = [each for each in clause.body if each not in calls]
+            body = (Lookup(reached, origin + _at(clause.arguments, mode), 0), *rest)
+            if not calls:
+                head = tuple(
+                    origin[mode.index(at)] if at in mode else each for at, each in enumerate(clause.arguments)
+                )
+                found.append(Derivation(self.stores[predicate], head, body, clause.rule))
+            elif len(calls) == 1 and self._hands_back(clause, calls[0], rest, mode, free):
+                found.append(Derivation(reached, origin + _at(calls[0].arguments, mode), body, clause.rule))
+            else:
+                return []
+        self.skips_steps = True
+        return found
+
+    def _hands_back(
+        self, clause: Clause, call: Call, rest: list[Literal], mode: Positions, free: Positions
+    ) -> bool:
+        answers, keys = _at(clause.arguments, free), variables(_at(clause.arguments, mode))
+        ordering = order(rest, keys, self.program)
+        return (
+            _at(call.arguments, free) == answers
+            and len(variables(answers)) == len(free)
+            and not ordering.stuck
+            and ordering.bound.isdisjoint(variables(answers))
+            and ordering.bound.issuperset(variables(_at(call.arguments, mode)))
+        )
+
+
+def _at(arguments: Arguments, positions: Positions) -> Arguments:
+    return tuple(arguments[at] for at in positions)
