@@ -75,7 +75,7 @@ class Narrator:
         place = firing.rule.locate()
         facts = {"line": place and place.line, "label": firing.rule.label, "premise": firing.premise}
         if evidence is not None:
-            facts["evidence"] = evidence if math.isfinite(evidence) else effect
+            facts |= {"effect": effect, "evidence": evidence if math.isfinite(evidence) else None}
         return Line(
             depth, rule_text(firing.rule, firing.conclusion), place_text(firing.rule), status, effect, facts
         )
