@@ -151,7 +151,7 @@ def _regular_cells(block: str, separator: str, schema: pl.Schema) -> pl.DataFram
     return None
 
 
-def _checked(name: str, block: str, separator: str, layout: Layout, row: int) -> Iterator[list[str]]:
+def _checked(name: str, block: str, separator: str, layout: Layout, row: int) -> Iterator[list[str | None]]:
     """The rows of a block that was typed by hand or is damaged, up to the first that cannot be trusted."""
     width = len(layout.headers)
     named = max(place for place, header in enumerate(layout.headers, 1) if header)
@@ -163,7 +163,7 @@ def _checked(name: str, block: str, separator: str, layout: Layout, row: int) ->
                 raise KbshellError(
                     f"{name}, row {row}: {counted(len(cells), 'cell')}, where the header has {named}.{hint}"
                 )
-            yield cells[:width] + [""] * (width - len(cells))
+            yield [cell or None for cell in cells[:width]] + [None] * (width - len(cells))
             row += 1
     except csv.Error:
         raise KbshellError(

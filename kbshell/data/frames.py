@@ -19,7 +19,7 @@ def is_pandas(source: object) -> bool:
 def as_polars(source: Any) -> pl.DataFrame:
     """A frame, a Table, a dict of columns or a list of rows as a polars frame with tidy headers."""
     if isinstance(source, Table):
-        return pl.DataFrame([_from_table(column) for column in source])
+        return pl.DataFrame([as_column(column) for column in source])
     if is_pandas(source):
         columns = [(name, _from_pandas(column)) for name, column in source.items()]
     else:
@@ -41,7 +41,15 @@ def _frame(source: Any) -> pl.DataFrame:
         raise KbshellError(f"The data do not make a table: {error}") from None
 
 
-def _from_table(column: Series) -> pl.Series:
+def with_pandas_columns(source: Any, frame: pl.DataFrame) -> Any:
+    """A pandas frame, with its index and types, and the columns that `frame` has gained since it was that."""
+    own = zip(source.columns, frame.columns)
+    renamed = {old: new for old, new in own if old != new and old in frame.columns[source.shape[1] :]}
+    gained = {column.name: column.to_numpy() for column in frame.get_columns()[source.shape[1] :]}
+    return source.rename(columns=renamed).assign(**gained)
+
+
+def as_column(column: Series) -> pl.Series:
     if isinstance(column, Nominal):
         return _spelt(column.codes, column.values, categorical=True).alias(column.name)
     numbers = pl.Series(column.name, column.numbers, nan_to_null=True)

@@ -35,7 +35,7 @@ def amended(
         old = saved.get(name, Column(name, name))
         header = options.columns.get(name, old.header)
         pairs = [
-            (_outcome(symbols[name], value), _cell(cell))
+            (outcome_named(symbols[name], value), _cell(cell))
             for value, cells in options.values.get(name, {}).items()
             for cell in (cells if isinstance(cells, (list, tuple, set)) else [cells])
         ]
@@ -52,8 +52,8 @@ def _key(cell: object) -> str:
     return folded(as_value(str(cell)))
 
 
-def _outcome(symbol: Symbol, value: Value) -> Value:
-    """The value that a mapping means."""
+def outcome_named(symbol: Symbol, value: Value) -> Value:
+    """The value of a name that a user means by a mapping or an option."""
     if symbol.kind is Kind.YES_NO and _key(value) in _TRUTH:
         return YES_NO[_TRUTH[_key(value)]]
     alike = [known for known in symbol.values if _key(known) == _key(value)]
@@ -72,7 +72,7 @@ class Spellings:
         self.name, self.typist = symbol.name, typist
         self.known = dict.fromkeys(YES_NO if symbol.kind is Kind.YES_NO else symbol.values)
         self._mapped = {
-            _key(cell): _outcome(symbol, value) for value, cell in (mapping.values if mapping else ())
+            _key(cell): outcome_named(symbol, value) for value, cell in (mapping.values if mapping else ())
         }
         self._alike = (
             {} if typist.options.keep_case else {_key(value): value for value in reversed(self.known)}

@@ -94,7 +94,8 @@ class Matcher:
         self.required = [*needed, label] if label else [*needed]
         self.typist = Typist(options, monitor)
         self.headers: dict[str, str] | None = None
-        self.unseen: dict[str, Counter[Value]] = defaultdict(Counter)
+        self.unseen: dict[str, dict[Value, int]] = {}  # what `report` found, with the number of cells
+        self._strangers: dict[str, Counter[Value]] = defaultdict(Counter)
         self._spellings: dict[str, Spellings] = {}
         self._outside: Counter[str] = Counter()
         self._fitting: Counter[str] = Counter()
@@ -119,7 +120,7 @@ class Matcher:
     def report(self) -> None:
         """Tell the monitor what did not fit. Labels of which none fits are an error."""
         for symbol in (*self.inputs, *([self.label] if self.label else [])):
-            name, strangers = symbol.name, self.unseen.get(symbol.name)
+            name, strangers = symbol.name, self._strangers.get(symbol.name)
             if count := self._outside[name]:
                 bounds = "..".join(map(str, symbol.domain.bounds or ())) if symbol.domain else ""
                 self.monitor.note(f"`{name}` lies outside {bounds} in {counted(count, 'row')}.")
@@ -130,6 +131,7 @@ class Matcher:
             if symbol is self.label and not self._fitting[name]:
                 raise KbshellError(f"No label is a value of `{name}`: the data have {found}. {advice}")
             if symbol.domain or symbol is self.label or not self._fitting[name]:
+                self.unseen[name] = dict(strangers.most_common())
                 cells = counted(strangers.total(), "cell")
                 self.monitor.note(f"`{name}` has unknown values in {cells}: {found}. {advice}".strip())
 
@@ -184,7 +186,7 @@ class Matcher:
                 if value in spellings.known or (symbol.kind is Kind.ANY_OF and value == "none"):
                     self._fitting[name] += count
                 elif symbol.kind is not Kind.YES_NO or symbol is self.label:
-                    self.unseen[name][value] += count
+                    self._strangers[name][value] += count
                 elif not (isinstance(value, float) and 0 <= value <= 1):
                     problem = f"{quoted(text)} in `{header}` is neither yes nor no."
                     raise sheet.fault(int((codes == code).argmax()), f"{problem} {spellings.advice([value])}")

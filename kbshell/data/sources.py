@@ -74,6 +74,8 @@ def _chunks(name: str, file: BinaryIO, monitor: Monitor, live: bool) -> Iterator
     read = getattr(file, "read1", file.read) if live else file.read
     size = os.fstat(file.fileno()).st_size if isinstance(file, io.BufferedReader) else 0
     while chunk := read(CHUNK_BYTES):
+        if monitor.interrupted and not live:  # half a file is no result
+            raise KeyboardInterrupt
         if size > CHUNK_BYTES:
             monitor.progress(f"Reading {os.path.basename(name)}", file.tell(), size)
         yield chunk

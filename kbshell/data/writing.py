@@ -1,6 +1,6 @@
 """Writes CSV that opens safely in a spreadsheet."""
 
-from typing import BinaryIO
+import io
 
 import polars as pl
 
@@ -10,21 +10,16 @@ from kbshell.data.columns import as_texts
 _FORMULA = r"^\s*(?:[=@]|[-+].*?(?:[^-+\d\s.,%'’eE\p{Sc}]|[^eE+-][-+]))|^[\t\r]"
 
 
-def write_csv(frame: pl.DataFrame, file: BinaryIO, separator: str = ",", header: bool = True) -> None:
-    """Append rows as UTF-8. Text that would be taken for a formula gets an apostrophe in front.
+def as_csv(frame: pl.DataFrame, separator: str = ",", header: bool = True) -> bytes:
+    """Rows as UTF-8. Text that would be taken for a formula gets an apostrophe in front.
 
     Semicolons go with decimal commas, as spreadsheets that use them expect.
     """
     columns = [column if _is_plain(column) else _disarmed(as_texts(column)) for column in frame]
     names = _disarmed(pl.Series(frame.columns, dtype=pl.String))
-    frame = pl.DataFrame([column.alias(name) for column, name in zip(columns, names)])
-    frame.write_csv(
-        file,
-        separator=separator,
-        include_header=header,
-        decimal_comma=separator == ";",
-        float_scientific=False,
-    )
+    frame, file = pl.DataFrame([column.alias(name) for column, name in zip(columns, names)]), io.BytesIO()
+    frame.write_csv(file, separator=separator, include_header=header, decimal_comma=separator == ";")
+    return file.getvalue()
 
 
 def _is_plain(column: pl.Series) -> bool:

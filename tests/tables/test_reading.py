@@ -267,7 +267,7 @@ def test_a_workbook_is_read_by_sheet_below_its_title(tmp_path):
     assert cells(read_table(path)) == cells(read_table(path, ReadOptions(sheet="loans"))) == CLEAN
     fine = {"x": [1.23456789012e-12], "at": [date(2024, 1, 31)], "code": ["007"]}
     assert cells(read_table(path, ReadOptions(sheet=3))) == fine
-    with pytest.raises(KbshellError, match="no sheet `Lons`. It has Blank, Loans, Fine"):
+    with pytest.raises(KbshellError, match=r"no sheet `Lons`\. It has Blank, Loans, Fine"):
         read_table(path, ReadOptions(sheet="Lons"))
 
 

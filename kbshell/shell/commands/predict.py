@@ -1,0 +1,107 @@
+"""`kbshell predict`: score the rows of a table."""
+
+import codecs
+from collections import Counter
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import click
+
+from kbshell.data.options import ReadOptions
+from kbshell.errors import KbshellError, counted, listing
+from kbshell.files import replacing
+from kbshell.shell.command import json_option, kb_argument, output_option, pass_session
+from kbshell.shell.data_options import data_options, mapping_options
+from kbshell.shell.scoring import Chosen, deciding_options
+from kbshell.shell.session import Session
+
+NOT_CSV = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".kb")
+
+
+@click.command("predict")
+@kb_argument
+@click.argument("data")
+@output_option
+@click.option("--explain", is_flag=True, help="Add the three rules that did most for each decision.")
+@click.option("--semicolons", is_flag=True, help="Write semicolons and decimal commas.")
+@click.option("--bom", is_flag=True, help="Start with the byte-order mark by which Excel knows UTF-8.")
+@deciding_options
+@mapping_options
+@data_options
+@json_option
+@pass_session
+def command(
+    session: Session,
+    kb: str,
+    data: str,
+    output: str | None,
+    explain: bool,
+    semicolons: bool,
+    bom: bool,
+    options: ReadOptions,
+    as_json: bool,
+    **deciding: Any,
+) -> None:
+    """Write each row of DATA as CSV, with its prediction and beliefs.
+
+    KB may also be a saved model or a case base. DATA is a CSV, Excel or Parquet file, or - for a pipe.
+
+    \b
+    Examples:
+      kbshell predict credit.kb new-clients.csv -o scored.csv --explain
+      kbshell predict loan.kb clients.xlsx --column "income=Monthly Income" --save -o scored.csv
+    """
+    from kbshell.api.scoring import predictions
+    from kbshell.data.writing import as_csv
+
+    output = None if output == "-" else output
+    _check_output(output, kb, data)
+    screen, chosen = session.screen, Chosen(session, kb, options, **deciding)
+    separator = ";" if semicolons else "\t" if (output or "").lower().endswith(".tsv") else ","
+    counts: Counter[object] = Counter()
+    rows: list[dict[str, Any]] = []
+    with screen.monitor() as monitor, replacing(output) if output else nullcontext() as file:
+        for number, part in enumerate(
+            predictions(chosen.model, data, chosen.goal, explain, options, monitor)
+        ):
+            # Numbers are too many to count one by one.
+            decisions = part["prediction"] if "belief" in part else part["prediction"].is_not_null()
+            counts.update(dict(decisions.value_counts().iter_rows()))
+            if as_json and not file:
+                rows += part.to_dicts()
+                continue
+            content = codecs.BOM_UTF8 * (bom and number == 0) + as_csv(part, separator, header=number == 0)
+            file.write(content) if file else screen.document(content.decode())
+    chosen.save()
+    _summarise(session, counts, "belief" in part, output, rows if as_json else None)
+
+
+def _check_output(output: str | None, *inputs: str) -> None:
+    from kbshell.api.provenance import check_output
+
+    if output is None:
+        return
+    if Path(output).suffix.lower() in NOT_CSV:
+        raise KbshellError(f"`predict` writes CSV. Name the output {Path(output).with_suffix('.csv')}.")
+    check_output(output, force=True)
+    sources = [Path("/dev/stdin" if each == "-" else each).expanduser() for each in inputs]
+    if Path(output).is_file() and any(each.exists() and each.samefile(output) for each in sources):
+        raise KbshellError(f"{output} is an input of this command. Choose another name.")
+
+
+def _summarise(
+    session: Session, counts: Counter[object], classes: bool, output: str | None, rows: list[Any] | None
+) -> None:
+    total, undecided = counts.total(), counts.pop(None if classes else False, 0)
+    spelt = {str(value).lower() if isinstance(value, bool) else str(value): n for value, n in counts.items()}
+    decided = dict(sorted(spelt.items(), key=lambda entry: (-entry[1], entry[0]))) if classes else {}
+    if rows is not None:
+        summary = {"rows": total, "decisions": decided, "undecided": undecided}
+        session.screen.json(summary | ({"output": output} if output else {"predictions": rows}))
+    elif output:
+        shares = [f"{count:,} {value}" for value, count in decided.items()]
+        shares = [*([listing(shares, 6)] if shares else []), *[f"{undecided:,} undecided"] * bool(undecided)]
+        session.screen.note(
+            f"Wrote {counted(total, 'row')} to {output}", f": {', '.join(shares)}" * bool(shares), "."
+        )

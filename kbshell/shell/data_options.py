@@ -1,0 +1,97 @@
+"""The options of every command that reads a table. They reach it as one argument, `options`."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from functools import wraps
+from typing import Any, TypeAlias
+
+import click
+
+from kbshell.data.options import DATE_ORDERS, DECIMALS, ReadOptions
+
+Command: TypeAlias = Callable[..., Any]
+
+
+def _pairs(pattern: str) -> Callable[[click.Context, click.Parameter, Sequence[str]], list[tuple[str, ...]]]:
+    def split(context: click.Context, option: click.Parameter, texts: Sequence[str]) -> list[tuple[str, ...]]:
+        found = [re.fullmatch(pattern, text, re.DOTALL) for text in texts]
+        if None in found:
+            raise click.BadParameter(f"write it as {option.metavar}, not `{texts[found.index(None)]}`.")
+        return [tuple(part.strip() for part in match.groups()) for match in found if match]
+
+    return split
+
+
+# A value such as `<=50K` holds the sign that parts it from its cell.
+_EQUALS = "(?<![<>])="
+
+_READING = [
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook, by name or position."),
+    click.option("--encoding", metavar="NAME", help="The encoding of a text file, such as cp1250."),
+    click.option("--separator", metavar="CHAR", help="What parts the cells; `tab` for a tab."),
+    click.option(
+        "--header-row", type=click.IntRange(0), metavar="N", help="The row with the column names; 0 for none."
+    ),
+    click.option("--decimal", type=click.Choice(DECIMALS), help="The decimal mark."),
+    click.option("--dates", type=click.Choice(DATE_ORDERS), help="Whether the day or the month is first."),
+    click.option(
+        "--missing", multiple=True, metavar="TEXT", help="What marks a missing cell, in place of ? and NA."
+    ),
+    click.option("--keep-case", is_flag=True, help="Keep apart values that differ only in letter case."),
+    click.option(
+        "--type",
+        "types",
+        multiple=True,
+        metavar="COLUMN=TYPE",
+        callback=_pairs("(.+)=(.+)"),
+        help="Read a column as number, date or category.",
+    ),
+    click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out."),
+]
+_MAPPING = [
+    click.option(
+        "--column",
+        "columns",
+        multiple=True,
+        metavar="NAME=HEADER",
+        callback=_pairs(f"(.+?){_EQUALS}(.+)"),
+        help="The file's column for a name in the base.",
+    ),
+    click.option(
+        "--value",
+        "values",
+        multiple=True,
+        metavar="NAME:VALUE=CELL",
+        callback=_pairs(f"(.+?):(.+?){_EQUALS}(.+)"),
+        help="What stands in the file for a value in the base.",
+    ),
+]
+
+
+def data_options(command: Command) -> Command:
+    """How to read a table."""
+
+    @wraps(command)
+    def with_options(*arguments: Any, **given: Any) -> Any:
+        read = {field.name: given.pop(field.name) for field in fields(ReadOptions) if field.name in given}
+        values: dict[str, dict[str, list[str]]] = {}
+        for name, value, cell in read.get("values", ()):
+            values.setdefault(name, {}).setdefault(value, []).append(cell)
+        read |= {"types": dict(read["types"]), "columns": dict(read.get("columns", ())), "values": values}
+        read["missing"] = read["missing"] or None
+        read["separator"] = "\t" if read["separator"] in ("tab", "\\t") else read["separator"]
+        return command(*arguments, options=ReadOptions(**read), **given)
+
+    return with_all(_READING, with_options)
+
+
+def mapping_options(command: Command) -> Command:
+    """What a base's names and values are called in the table. It goes with `data_options`."""
+    return with_all(_MAPPING, command)
+
+
+def with_all(options: Sequence[Callable[[Command], Command]], command: Command) -> Command:
+    for option in reversed(options):
+        command = option(command)
+    return command
