@@ -9,15 +9,33 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from kbshell.api.base import KnowledgeBase, load, parse
     from kbshell.api.consultation import Consultation
+    from kbshell.api.scoring import evaluate, load_model, predict
+    from kbshell.data.options import ReadOptions
+    from kbshell.data.reading import read_table
     from kbshell.errors import KbshellError, LanguageError
 
 _HOMES = {
     "api.base": ("KnowledgeBase", "load", "parse"),
     "api.consultation": ("Consultation",),
+    "api.scoring": ("evaluate", "load_model", "predict"),
+    "data.options": ("ReadOptions",),
+    "data.reading": ("read_table",),
     "errors": ("KbshellError", "LanguageError"),
 }
 
-__all__ = ["Consultation", "KbshellError", "KnowledgeBase", "LanguageError", "load", "parse"]
+__all__ = [
+    "Consultation",
+    "KbshellError",
+    "KnowledgeBase",
+    "LanguageError",
+    "ReadOptions",
+    "evaluate",
+    "load",
+    "load_model",
+    "parse",
+    "predict",
+    "read_table",
+]
 
 
 def __getattr__(name: str) -> Any:
