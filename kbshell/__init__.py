@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from kbshell.api.base import KnowledgeBase, load, parse
     from kbshell.api.consultation import Consultation
     from kbshell.api.scoring import evaluate, load_model, predict
+    from kbshell.api.testing import run_tests
     from kbshell.data.options import ReadOptions
     from kbshell.data.reading import read_table
     from kbshell.errors import KbshellError, LanguageError
@@ -18,6 +19,7 @@ _HOMES = {
     "api.base": ("KnowledgeBase", "load", "parse"),
     "api.consultation": ("Consultation",),
     "api.scoring": ("evaluate", "load_model", "predict"),
+    "api.testing": ("run_tests",),
     "data.options": ("ReadOptions",),
     "data.reading": ("read_table",),
     "errors": ("KbshellError", "LanguageError"),
@@ -35,6 +37,7 @@ __all__ = [
     "parse",
     "predict",
     "read_table",
+    "run_tests",
 ]
 
 

@@ -1,0 +1,123 @@
+"""One spelling for conditions and rules that mean the same, so that they can be compared."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from kbshell.model import (
+    Among,
+    And,
+    Assignment,
+    AtLeast,
+    Atom,
+    Between,
+    Comparison,
+    Compound,
+    Conclusion,
+    Condition,
+    Consequent,
+    Fuzzy,
+    ListTerm,
+    Not,
+    Or,
+    Proposition,
+    Relation,
+    Rule,
+    Term,
+    Variable,
+    all_of,
+    any_of,
+    map_atoms,
+    names_in,
+)
+
+_NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
+
+
+class Claim(NamedTuple):
+    """What one conclusion of a rule is about, and when. Its weight is no part of it."""
+
+    premise: Condition | None
+    target: Proposition | Relation
+
+
+def normal(condition: Condition, negated: bool = False) -> Condition:
+    """The condition with negations on its atoms alone, nested connectives merged, and operands sorted."""
+    if isinstance(condition, Not):
+        return normal(condition.operand, not negated)
+    if not isinstance(condition, (And, Or, AtLeast)):
+        return _normal_atom(condition, negated)
+    operands = [normal(operand, negated) for operand in condition.operands]
+    size = len(operands)
+    needed = size if isinstance(condition, And) else 1 if isinstance(condition, Or) else condition.count
+    needed = size + 1 - needed if negated else needed
+    if 1 < needed < size:
+        return AtLeast(needed, tuple(sorted(operands, key=repr)))
+    kind, join = (And, all_of) if needed == size else (Or, any_of)
+    merged = {part for each in operands for part in (each.operands if isinstance(each, kind) else (each,))}
+    return join(sorted(merged, key=repr))
+
+
+def _normal_atom(atom: Atom, negated: bool) -> Condition:
+    if isinstance(atom, Between):
+        ends = Comparison(atom.expression, ">=", atom.low), Comparison(atom.expression, "<=", atom.high)
+        return normal(And(ends), negated)
+    if isinstance(atom, Comparison):
+        operator = _NEGATED[atom.operator] if negated else atom.operator
+        if names_in(atom.right) and not names_in(atom.left) and not isinstance(atom.left, Variable):
+            return Comparison(atom.right, _MIRRORED[operator], atom.left)
+        return Comparison(atom.left, operator, atom.right)
+    if isinstance(atom, Among):
+        name, values = atom.name, tuple(sorted(atom.values, key=repr))
+        atom = Among(name, values) if len(values) > 1 else Proposition(name, values[0])
+    return Not(atom) if negated else atom
+
+
+def claim_of(rule: Rule, conclusion: Consequent) -> Claim:
+    """Variables are numbered in order of appearance, so their names do not count."""
+    target = Proposition(conclusion.name) if isinstance(conclusion, Assignment) else conclusion.target
+    premise = rule.premise
+    if isinstance(target, Relation) and premise is not None:
+        numbers: dict[Term, Variable] = {}
+
+        def numbered(leaf: Term) -> Term:
+            if not isinstance(leaf, Variable) or leaf.name == "_":
+                return leaf
+            return numbers.setdefault(leaf, Variable(f"V{len(numbers)}"))
+
+        target = Relation(target.name, tuple(map_leaves(each, numbered) for each in target.arguments))
+        premise = map_atoms(premise, lambda atom: map_terms(atom, lambda term: map_leaves(term, numbered)))
+    return Claim(premise if premise is None else normal(premise), target)
+
+
+def effect_of(rule: Rule, conclusion: Consequent) -> object:
+    """What a conclusion does, the same for `h (0.8)`, `not h (0.2)` and `h (ls 4)`."""
+    if not isinstance(conclusion, Conclusion):
+        return conclusion.expression, rule.notes.priority
+    factors = tuple(float(f"{factor:.10g}") for factor in conclusion.factors)
+    return factors, conclusion.weight is None, rule.notes.priority
+
+
+def map_leaves(term: Term, change: Callable[[Term], Term]) -> Term:
+    """The term with each value and variable replaced by `change` of it."""
+    if isinstance(term, Compound):
+        return Compound(term.functor, tuple(map_leaves(each, change) for each in term.arguments))
+    if isinstance(term, ListTerm):
+        tail = None if term.tail is None else map_leaves(term.tail, change)
+        return ListTerm(tuple(map_leaves(each, change) for each in term.items), tail)
+    return change(term)
+
+
+def map_terms(atom: Atom, change: Callable[[Term], Term]) -> Atom:
+    """The atom with each of its arguments or expressions replaced by `change` of it."""
+    match atom:
+        case Relation(name, arguments):
+            return Relation(name, tuple(map(change, arguments)))
+        case Comparison(left, operator, right):
+            return Comparison(change(left), operator, change(right))
+        case Between(expression, low, high):
+            return Between(change(expression), change(low), change(high))
+        case Fuzzy(expression):
+            return replace(atom, expression=change(expression))
+    return atom
