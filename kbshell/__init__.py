@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from kbshell.api.base import KnowledgeBase, load, parse
     from kbshell.api.consultation import Consultation
+    from kbshell.api.learning import learn, learn_and_score
     from kbshell.api.scoring import evaluate, load_model, predict
     from kbshell.api.testing import run_tests
     from kbshell.data.options import ReadOptions
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "api.base": ("KnowledgeBase", "load", "parse"),
     "api.consultation": ("Consultation",),
+    "api.learning": ("learn", "learn_and_score"),
     "api.scoring": ("evaluate", "load_model", "predict"),
     "api.testing": ("run_tests",),
     "data.options": ("ReadOptions",),
@@ -32,6 +34,8 @@ __all__ = [
     "LanguageError",
     "ReadOptions",
     "evaluate",
+    "learn",
+    "learn_and_score",
     "load",
     "load_model",
     "parse",

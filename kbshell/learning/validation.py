@@ -31,6 +31,16 @@ def holdout(labels: Ints, share: float = 0.2, seed: int = 0) -> Split:
     return _split(len(labels), _shuffled_by_class(labels, seed)[places.astype(int)])
 
 
+def balanced_sample(labels: Ints, size: int, seed: int = 0) -> Ints:
+    """At most about `size` rows. Only the commonest classes are thinned, all to the same count."""
+    if len(labels) <= size:
+        return np.arange(len(labels))
+    counts = np.bincount(labels)
+    rising = np.sort(counts)
+    each = ((size - (rising.cumsum() - rising)) / np.arange(len(counts), 0, -1)).max()
+    return np.flatnonzero(np.random.default_rng(seed).random(len(labels)) * counts[labels] < each)
+
+
 def _shuffled_by_class(labels: Ints, seed: int) -> Ints:
     shuffled = np.random.default_rng(seed).permutation(len(labels))
     return shuffled[np.argsort(labels[shuffled], kind="stable")]

@@ -1,0 +1,136 @@
+"""Looks the columns over before learning: is the target a class, and which inputs would mislead?"""
+
+import math
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from kbshell.data.table import MISSING, Nominal, Numeric, Series
+from kbshell.errors import KbshellError, counted, listing
+from kbshell.learning.learner import Examples
+from kbshell.learning.validation import balanced_sample
+from kbshell.progress import Monitor
+
+FEW_CLASSES = 20
+_IDENTIFIER = re.compile(
+    r"(?i:(^|[\W_])(id|no|nr|num|number|index|row|key|code|unnamed)($|[\W_]))|[a-z]I[dD]$"
+)
+
+
+def as_classes(target: Series, cuts: Sequence[float] = ()) -> Nominal:
+    """The target as categories: its own values, or the ranges between `cuts`."""
+    if cuts:
+        return _ranges(target, sorted(set(cuts)))
+    if isinstance(target, Nominal):
+        return target
+    numbers = target.numbers[~target.missing]
+    distinct = np.unique(numbers)
+    whole = bool((distinct % 1 == 0).all())
+    numbered = whole and len(distinct) >= distinct.max(initial=0) and len(numbers) >= 3 * len(distinct)
+    if len(distinct) <= (FEW_CLASSES if whole else min(FEW_CLASSES, max(2, len(numbers) / 3))) or numbered:
+        return target.as_nominal()
+    thirds = dict.fromkeys(target.value(float(f"{cut:.2g}")) for cut in np.quantile(numbers, [1 / 3, 2 / 3]))
+    binning = (
+        f"Bin it with {' '.join(f'--cut {cut}' for cut in thirds)}, name" if not target.is_date else "Name"
+    )
+    raise KbshellError(
+        f"The target `{target.name}` is continuous, with {len(distinct):,} different values, but rules "
+        f"predict classes. {binning} another column with --target, or, if each value is a class, "
+        f'give --type "{target.name}=category".'
+    )
+
+
+def _ranges(target: Series, cuts: list[float]) -> Nominal:
+    if not isinstance(target, Numeric) or target.is_date or not all(map(math.isfinite, cuts)):
+        raise KbshellError(f"Only numbers can be cut, and only at numbers: the target is `{target.name}`.")
+    ends = [target.value(cut) for cut in cuts]
+    names = (f"up to {ends[0]}", *(f"{low} to {high}" for low, high in pairwise(ends)), f"over {ends[-1]}")
+    return Nominal(
+        target.name, np.where(target.missing, MISSING, np.searchsorted(cuts, target.numbers)), names
+    )
+
+
+def check_classes(target: Nominal) -> None:
+    """Refuse a target from which nothing can be learned. All of its values occur."""
+    rows, classes = len(target), len(target.values)
+    if classes < 2:
+        found = f"is `{target.values[0]}` in every row" if classes else "has no value in any row"
+        problem = f"{found}, so there is nothing to tell apart"
+    elif classes > max(FEW_CLASSES, rows / 2):
+        problem = f"has {classes:,} different values in {rows:,} rows, too many to be classes"
+    else:
+        return
+    raise KbshellError(f"The target `{target.name}` {problem}. Name another column with --target.")
+
+
+def class_code(target: Nominal, spelling: object) -> int:
+    """The number of the class that a user names, in any letter case."""
+    names = [str(value) for value in target.values]
+    for fold in (str, str.casefold):
+        if (name := fold(str(spelling))) in (folded := [*map(fold, names)]):
+            return folded.index(name)
+    raise KbshellError(f"`{target.name}` has no class `{spelling}`. Its classes are {listing(names)}.")
+
+
+def screened(examples: Examples, monitor: Monitor, keep: Collection[str] = ()) -> Examples:
+    """The examples without constant and identifier-like columns, but for those to `keep`."""
+    doubtful = [column for column in examples.inputs if column.name not in keep]
+    constant = [column.name for column in doubtful if _is_constant(column)]
+    alone = len(examples.inputs.columns) - len(constant) == 1
+    identifiers = [
+        column.name for column in doubtful if column.name not in constant and _is_identifier(column, alone)
+    ]
+    if constant:
+        monitor.note(f"Left out {counted(len(constant), 'constant column')}: {_quoted(constant)}.")
+    if identifiers:
+        what = counted(len(identifiers), "identifier-like column")
+        monitor.note(f"Left out {what}: {_quoted(identifiers)}. Give --keep COLUMN to use one.")
+    examples = replace(examples, inputs=examples.inputs.without(*constant, *identifiers))
+    if leaks := [name for name in _giveaways(examples) if name not in keep]:
+        monitor.note(
+            f"{_quoted(leaks)} alone {'gives' if len(leaks) == 1 else 'each give'} `{examples.target.name}` "
+            "away. If a column is not known before the outcome, leave it out with --ignore COLUMN."
+        )
+    return examples
+
+
+def _quoted(names: list[str]) -> str:
+    return listing(f"`{name}`" for name in names)
+
+
+def _is_constant(column: Series) -> bool:
+    """One value and some missing cells are two things to tell apart."""
+    cells = column.codes if isinstance(column, Nominal) else column.numbers
+    return bool((cells == cells[0]).all() or column.missing.all())
+
+
+def _is_identifier(column: Series, alone: bool) -> bool:
+    """Texts that hardly repeat; or whole numbers that hardly do, if they count the rows or are so named."""
+    if isinstance(column, Nominal):
+        counts = np.bincount(column.codes + 1)[1:]
+        return bool(counts.sum() >= 8 and (counts == 1).sum() > 0.8 * counts.sum() > 0.4 * len(column))
+    numbers = column.numbers[:10_000]
+    if column.is_date or len(numbers) < 8 or (numbers != np.floor(numbers)).any():
+        return False
+    if _IDENTIFIER.search(column.name):
+        return len(np.unique(numbers)) > 0.95 * len(numbers)
+    steps = np.diff(numbers)
+    return bool(not alone and steps.min() > 0 and (steps == 1).mean() > 0.8)
+
+
+def _giveaways(examples: Examples) -> list[str]:
+    """The columns in whose order neighbouring rows nearly always share their class."""
+    rows = np.random.default_rng(0).permutation(balanced_sample(examples.target.codes, 2000))
+    labels = examples.target.codes[rows]
+    counts = np.bincount(labels)
+    by_chance = len(rows) - (counts**2).sum() / len(rows)
+    found = []
+    for column in examples.inputs if by_chance >= 10 else ():
+        cells = (column.codes if isinstance(column, Nominal) else column.numbers)[rows]
+        changes = np.count_nonzero(np.diff(labels[np.argsort(cells, kind="stable")]))
+        if changes <= min(len(counts) + 0.03 * by_chance, by_chance / 4):
+            found.append(column.name)
+    return found

@@ -1,0 +1,114 @@
+"""Runs a learner, and scores it on rows that it did not learn from."""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kbshell.analysis import scores
+from kbshell.data.table import Floats, Ints
+from kbshell.learning.learner import Examples, Learner, Model
+from kbshell.learning.validation import Split, beliefs_of, holdout, stratified_folds
+from kbshell.progress import Monitor
+
+SMALL = 500  # with fewer rows, a fifth of them would give too rough a score
+LARGE = 50_000  # with as many, learning again with the held-out rows would change nothing worth the wait
+MOST_HELD_OUT = 20_000
+
+
+class Score(NamedTuple):
+    """`baseline` is the accuracy of always naming the commonest class, and `basis` says which rows were scored."""
+
+    accuracy: float
+    baseline: float
+    log_loss: float
+    rows: int
+    basis: str
+
+    @classmethod
+    def of(cls, labels: Ints, beliefs: Floats, basis: str) -> "Score":
+        accuracy = scores.accuracy(labels, beliefs.argmax(axis=1))
+        return cls(accuracy, scores.baseline(labels), scores.log_loss(labels, beliefs), len(labels), basis)
+
+    def __str__(self) -> str:
+        return (
+            f"Accuracy {self.accuracy:.1%} (majority baseline {self.baseline:.1%}), "
+            f"log loss {self.log_loss:.3f},\n{self.basis}."
+        )
+
+
+class _Stage(Monitor):
+    """One of several fits. It gets a share of the time, and only that of the final model is heard."""
+
+    def __init__(self, whole: Monitor, share: float, title: str = "") -> None:
+        self.whole, self.title = whole, title
+        self.deadline = time.monotonic() + share * (whole.deadline - time.monotonic())
+        self.tracing = whole.tracing and not title
+        self.interrupted = False
+
+    def should_stop(self) -> bool:
+        return self.whole.should_stop() or super().should_stop()
+
+    def progress(self, activity: str, done: float, total: float | None = None) -> None:
+        self.whole.progress(self.title or activity, done, total)
+
+    def trace(self, step: str) -> None:
+        if self.tracing:
+            self.whole.trace(step)
+
+    def note(self, message: str) -> None:
+        if not self.title:
+            self.whole.note(message)
+
+
+def fit_and_score(
+    learner: Learner, examples: Examples, monitor: Monitor, folds: int | None = None, seed: int = 0
+) -> tuple[Model, Score | None]:
+    """The model, and its score by cross-validation in `folds`, or by what suits the number of rows.
+
+    There is no score with fewer than two folds, nor if Ctrl-C comes before any is measured.
+    """
+    labels, rows = examples.target.codes, len(examples)
+    if folds is None and rows >= LARGE:
+        split = holdout(labels, min(0.1, MOST_HELD_OUT / rows), seed)
+        model = _fit(learner, examples.take(split.train), _Stage(monitor, 1))
+        basis = f"on {len(split.test):,} held-out rows; it was learned from the other {len(split.train):,}"
+        return model, Score.of(labels[split.test], _beliefs(model, examples, split), basis)
+    if folds is None and rows >= SMALL:
+        splits = [holdout(labels, seed=seed)]
+    else:
+        splits = stratified_folds(labels, 5 if folds is None else folds, seed) if folds not in (0, 1) else []
+    model = _fit(learner, examples, _Stage(monitor, 1 / (1 + len(splits))))
+    return model, _validate(learner, examples, splits, monitor)
+
+
+def _fit(learner: Learner, examples: Examples, stage: Monitor) -> Model:
+    model = learner.fit(examples, stage)
+    if stage.should_stop():
+        stage.note("Learning was stopped early: this is the best found so far.")
+    return model
+
+
+def _validate(
+    learner: Learner, examples: Examples, splits: Sequence[Split], monitor: Monitor
+) -> Score | None:
+    labels, beliefs = [], []
+    for done, split in enumerate(splits):
+        if monitor.interrupted:
+            return None
+        title = "Validating" + (f", fold {done + 1} of {len(splits)}" if len(splits) > 1 else "")
+        model = learner.fit(examples.take(split.train), _Stage(monitor, 1 / (len(splits) - done), title))
+        labels.append(examples.target.codes[split.test])
+        beliefs.append(_beliefs(model, examples, split))
+    if not splits or monitor.interrupted:
+        return None
+    how = f"on {len(labels[0]):,} held-out rows"
+    if len(splits) > 1:
+        how = f"by {len(splits)}-fold cross-validation"
+    basis = f"{how}; the saved model was learned from all {len(examples):,} rows"
+    return Score.of(np.concatenate(labels), np.concatenate(beliefs), basis)
+
+
+def _beliefs(model: Model, examples: Examples, split: Split) -> Floats:
+    return beliefs_of(model, examples.inputs.take(split.test), examples.target.values)
