@@ -242,7 +242,8 @@ class Total(Step):
         found = chain.from_iterable(plan.run([asked]) for plan in self.plans)
         solutions = gather(found, self.wanted, self.context.budget)
         ids = self._totals(solutions, groups.size).take(groups.find(keys, table.size))
-        return self._where(table, ids >= 0, **{str(self.literal.arguments[0]): ids})
+        result = str(self.literal.arguments[0])
+        return self._where(table, ids == table[result] if result in self.bound else ids >= 0, **{result: ids})
 
     def _totals(self, solutions: Bindings, count: int) -> Ids:
         function, expression, terms = self.literal.function, self.literal.expression, self.context.terms
