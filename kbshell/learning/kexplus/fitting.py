@@ -1,0 +1,100 @@
+"""Fits all the weights of a flat base together: Newton's method on a softmax model under a ridge."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from kbshell.data.table import Floats, Ints, Rows
+from kbshell.learning.kexplus.covers import Words, add_derivatives, add_weights
+
+
+class Design(NamedTuple):
+    """Rules as the fit sees them: the rows each covers, its class, and the ridge that pulls it to 0."""
+
+    covers: Words
+    classes: Ints
+    ridges: Floats
+
+    def part(self, rules: Rows) -> "Design":
+        covers = self.covers[rules]
+        covers.flags.writeable = False  # as all covers are, or the kernels would be compiled twice
+        return Design(covers, self.classes[rules], self.ridges[rules])
+
+
+class Fit(NamedTuple):
+    """Weights in log-odds, with what follows from them. Arrays over rows have a line for each class."""
+
+    weights: Floats
+    beliefs: Floats
+    loss: float  # in nats over all rows, with the ridge
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood:
+    """The labels to explain. `offset` holds the log-odds that other knowledge gives each class and row."""
+
+    labels: Ints
+    row_weights: Floats
+    offset: Floats
+
+    @cached_property
+    def _own(self) -> Ints:
+        """Where each row's own class is, in a flattened array of classes by rows."""
+        return self.labels.astype(np.intp) * len(self.labels) + np.arange(len(self.labels))
+
+    def sample(self, rows: Ints) -> "Likelihood":
+        """Some rows, drawn by class. The offset makes up for that, so the same weights fit them and all."""
+        drawn, there = (np.bincount(each, minlength=len(self.offset)) + 1 for each in (self.labels[rows], self.labels))
+        offset = np.ascontiguousarray(self.offset[:, rows] + np.log(drawn / there)[:, None])
+        return Likelihood(self.labels[rows], self.row_weights[rows] / self.row_weights[rows].mean(), offset)
+
+    def at(self, design: Design, weights: Floats) -> Fit:
+        scores = self.offset.copy()
+        add_weights(design.covers, design.classes, weights, scores)
+        scores -= scores.max(axis=0)
+        own = scores.take(self._own)
+        beliefs = np.exp(scores, out=scores)
+        totals = beliefs.sum(axis=0)
+        beliefs /= totals
+        loss = (self.row_weights * (np.log(totals) - own)).sum() + design.ridges @ weights**2 / 2
+        return Fit(weights, beliefs, float(loss))
+
+    def residuals(self, fit: Fit) -> Floats:
+        """Observed less expected, for each class and row."""
+        residuals = fit.beliefs * -self.row_weights
+        residuals.ravel()[self._own] += self.row_weights
+        return residuals
+
+    def derivatives(self, design: Design, fit: Fit) -> tuple[Floats, Floats]:
+        """The direction in which the loss falls, and its Hessian."""
+        size = len(design.covers)
+        gradient, lower = -design.ridges * fit.weights, np.zeros((size, size))
+        room = np.empty((64, size + 1), np.uint32)
+        add_derivatives(
+            design.covers, design.classes, self.residuals(fit), fit.beliefs, self.row_weights, gradient, lower, room
+        )
+        hessian = lower + lower.T
+        np.fill_diagonal(hessian, lower.diagonal() + design.ridges)
+        return gradient, hessian
+
+    def refit(self, design: Design, start: Floats, tolerance: float = 0.01) -> Fit:
+        """The best weights, to within about `tolerance` nats."""
+        fit = self.at(design, start)
+        for _ in range(50):
+            gradient, hessian = self.derivatives(design, fit)
+            step = np.linalg.solve(hessian, gradient)
+            before, fit = fit, self.descend(design, fit, step)
+            if before.loss - fit.loss < tolerance:
+                break
+        return fit
+
+    def descend(self, design: Design, fit: Fit, step: Floats) -> Fit:
+        """Take as much of a step as lowers the loss."""
+        step = step / max(1, np.abs(step).max(initial=0) / 6)
+        for _ in range(12):
+            if (trial := self.at(design, fit.weights + step)).loss <= fit.loss:
+                return trial
+            step = step / 2
+        return fit

@@ -1,0 +1,114 @@
+"""Chooses among candidate rules by adding, dropping and swapping, as if all weights were refitted each time.
+
+Near a fit the loss is quadratic, and the sweep operator (Goodnight, 1979) then gives the effect of every
+such move at once. So a rule is worth only what the others cannot do in its place.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kbshell.data.table import Bools, Floats, Ints
+from kbshell.learning.kexplus.covers import kernel
+from kbshell.learning.kexplus.fitting import Design
+from kbshell.learning.kexplus.knobs import K
+
+LEAST_GAIN = 0.01
+NONE = -1
+
+
+class Terms(NamedTuple):
+    """What it takes for each candidate to be in the base."""
+
+    costs: Floats  # in nats
+    signs: Ints  # of its weight, or 0 if either will do
+    twins: Bools  # by pair: whether they cannot both be
+
+
+def twins_of(design: Design) -> Bools:
+    """The pairs of rules for one class that share nine in ten of their rows."""
+    covers, classes, _ = design
+    sizes = np.bitwise_count(covers).sum(axis=1, dtype=float)
+    alike = sizes[:, None] >= K.twin * sizes
+    first, second = np.nonzero(np.triu(alike & alike.T & (classes[:, None] == classes), 1))
+    shared = np.bitwise_count(covers[first] & covers[second]).sum(axis=1)
+    twins = np.zeros_like(alike)
+    twins[first, second] = shared >= K.twin * (sizes[first] + sizes[second] - shared)
+    return twins | twins.T
+
+
+def select(
+    gradient: Floats, hessian: Floats, weights: Floats, terms: Terms, kept: int, most: int, moves: int
+) -> tuple[Bools, Floats]:
+    """The candidates that are worth their costs, at most `most`, and an estimate of their weights.
+
+    `weights` are those of the first candidates, which are in the base now. The first `kept` stay in it.
+    """
+    tableau = np.column_stack([hessian, gradient + hessian[:, : len(weights)] @ weights])
+    inside = np.zeros(len(gradient), bool)
+    for rule in range(len(weights)):
+        _sweep(tableau, inside, rule)
+    for _ in range(moves):
+        movable = np.flatnonzero(inside)[kept:]
+        added, dropped = _best_move(tableau, inside, movable, *terms, kept + len(movable) < most)
+        if added == dropped:
+            break
+        for rule in (dropped, added):
+            if rule != NONE:
+                _sweep(tableau, inside, rule)
+    return inside, tableau[:, -1]
+
+
+@kernel
+def _sweep(tableau: Floats, inside: Bools, rule: int) -> None:
+    """Move a rule into the base or out of it.
+
+    The last column then holds the weight of each rule inside and the gradient of each one outside.
+    The diagonal holds, likewise, the negated variance or the curvature that the rules inside leave.
+    """
+    pivots = tableau[rule]
+    pivot = pivots[rule]
+    scale = (-1 if inside[rule] else 1) / pivot
+    for other in range(len(tableau)):
+        line = tableau[other]
+        entry = line[rule]
+        if other != rule:
+            share = entry / pivot
+            for place in range(len(line)):
+                line[place] -= share * pivots[place]
+            line[rule] = entry * scale
+    for place in range(len(pivots)):
+        pivots[place] *= scale
+    pivots[rule] = -1 / pivot
+    inside[rule] = not inside[rule]
+
+
+@kernel
+def _best_move(
+    tableau: Floats, inside: Bools, movable: Ints, costs: Floats, signs: Ints, twins: Bools, room: bool
+) -> tuple[int, int]:
+    """The rule to add and the rule to drop, either of which may be NONE. Dropping goes first."""
+    last = len(tableau)
+    best, added, dropped = LEAST_GAIN, NONE, NONE
+    for old in movable:
+        saving = costs[old] + tableau[old, last] ** 2 / tableau[old, old] / 2
+        if saving > best:
+            best, dropped = saving, old
+    for new in range(last if dropped == NONE else 0):
+        if inside[new]:
+            continue
+        line, rivals = tableau[new], 0
+        slope, curvature = line[last], line[new]
+        for old in movable:
+            rivals += twins[new, old]
+        gain = slope**2 / curvature / 2 - costs[new]
+        if gain > best and room and not rivals and slope * signs[new] >= 0:
+            best, added, dropped = gain, new, NONE
+        for old in movable:
+            weight, variance = tableau[old, last], -tableau[old, old]
+            freed = slope * variance + line[old] * weight
+            gain = (freed**2 / (curvature * variance + line[old] ** 2) - weight**2) / variance / 2
+            gain += costs[old] - costs[new]
+            if gain > best and rivals == twins[new, old] and freed * signs[new] >= 0:
+                best, added, dropped = gain, new, old
+    return added, dropped

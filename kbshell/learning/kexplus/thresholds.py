@@ -1,0 +1,76 @@
+"""Moves the thresholds of sharp rules from the edge of a bin to where the class really changes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from kbshell.data.table import Floats, Ints
+from kbshell.learning.kexplus.covers import rows_of
+from kbshell.learning.kexplus.fitting import Fit, Likelihood
+from kbshell.learning.kexplus.grid import Candidate, Grid
+from kbshell.learning.kexplus.knobs import K
+from kbshell.learning.kexplus.scales import UNKNOWN, Intervals
+from kbshell.learning.rulebase import round_between
+
+WORTH = 3.0  # nats that a move must gain
+SLACK = 1.0  # nats that it may give up for a rounder number
+
+Step = tuple[Candidate, float]  # the rest of a rule, and what it adds to a row as that rises across a cut
+
+
+def sharpen(grid: Grid, likelihood: Likelihood, rules: Sequence[Candidate], fit: Fit) -> bool:
+    """Move cuts of the grid, each between its neighbours. Returns whether any moved."""
+    moved = False
+    for (column, cut), steps in _steps(grid, rules, fit.weights).items():
+        scale = grid.scales[column]
+        assert isinstance(scale, Intervals)
+        if max(abs(weight) for _, weight in steps) < K.sharp:
+            continue
+        rows = np.flatnonzero((grid.codes[:, column] == cut + 1) | (grid.codes[:, column] == cut + 2))
+        numbers = scale.column.numbers[rows]
+        above = numbers > scale.cuts[cut]
+        shifts = np.zeros((len(fit.beliefs), len(rows)))
+        for (premise, klass), weight in steps:
+            shifts[klass] += weight * rows_of(grid.cover(premise), grid.rows)[rows]
+        sides = np.where(above, -1, 1)
+        losses = _losses(likelihood, fit, rows, shifts * sides) * sides
+        if (threshold := _better_threshold(numbers, losses, scale.cuts[cut])) is not None:
+            cuts = scale.cuts.copy()
+            cuts[cut] = threshold
+            grid.recut(column, replace(scale, cuts=cuts))
+            moved = True
+    return moved
+
+
+def _steps(grid: Grid, rules: Sequence[Candidate], weights: Floats) -> dict[tuple[int, int], list[Step]]:
+    """What happens at each cut that a rule uses, by column and the number of the cut."""
+    steps = defaultdict(list)
+    for rule, weight in zip(rules, weights.tolist()):
+        for column, mask in rule.premise:
+            if grid.ordered[column] and mask != UNKNOWN:
+                below, last = (mask & -mask).bit_length() - 3, mask.bit_length() - 2
+                for cut, step in ((below, weight), (last, -weight)):
+                    if 0 <= cut < grid.sizes[column] - 1:
+                        steps[column, cut].append((rule.without((column, mask)), step))
+    return steps
+
+
+def _losses(likelihood: Likelihood, fit: Fit, rows: Ints, shifts: Floats) -> Floats:
+    """What each of some rows would lose if its scores were shifted."""
+    total = (fit.beliefs[:, rows] * np.exp(shifts)).sum(axis=0)
+    own = shifts[likelihood.labels[rows], np.arange(len(rows))]
+    return np.asarray(likelihood.row_weights[rows] * (np.log(total) - own))
+
+
+def _better_threshold(numbers: Floats, losses: Floats, now: float) -> float | None:
+    """`losses` are what each row loses by being above the threshold and not below."""
+    distinct, places = np.unique(numbers, return_inverse=True)
+    gains = np.bincount(places, losses).cumsum()[:-1] - losses[numbers <= now].sum()
+    if gains.max(initial=0) < WORTH:
+        return None
+    worse = np.flatnonzero(gains < gains.max() - SLACK)
+    best = gains.argmax()
+    low, high = worse[worse < best].max(initial=-1) + 1, worse[worse > best].min(initial=len(gains))
+    return round_between(float(distinct[low]), float(distinct[high]))
