@@ -1,0 +1,11 @@
+"""KEX as published (Berka and Ivánek, 1994), and its revision of an existing base (Berka, 1997)."""
+
+from kbshell.learning.registry import Method
+
+METHODS = (
+    Method(
+        "kex",
+        f"{__name__}.learner:Kex",
+        "The published algorithm, one χ² test a rule: to study it, with --trace. Its bases are long.",
+    ),
+)
