@@ -33,7 +33,7 @@ class Evaluation:
 
 @dataclass(frozen=True, kw_only=True)
 class Classification(Evaluation):
-    """A row with no decision counts as wrong. Calibration is of `positive`, or else of the likeliest class."""
+    """No decision counts as wrong. Calibration is of `positive`, or else of the likeliest class."""
 
     accuracy: float
     baseline: float

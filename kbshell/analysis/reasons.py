@@ -46,7 +46,7 @@ def deciding_rules(network: Network, table: Table, goal: Symbol, decisions: Ints
 
 
 def _support(network: Network, state: State, goal: Symbol, decisions: Ints) -> Iterator[_Support]:
-    codes = {None: 1} if goal.kind is Kind.YES_NO else {value: code for code, value in enumerate(goal.values)}
+    codes = {outcome: code for code, outcome in enumerate(goal.outcomes, goal.kind is Kind.YES_NO)}
     for level, table in zip(network.levels, state.tables):
         for formula in level.formulas:
             if formula.symbol is goal:

@@ -140,7 +140,7 @@ def evaluate(
         raise KbshellError(f"{first.name} has no row with a value for `{scorer.goal.name}`.")
     if unlabelled := rows - len(truths):
         monitor.note(f"Skipped {counted(unlabelled, 'row')} with no `{scorer.goal.name}`.")
-    facts = {
+    facts: dict[str, Any] = {
         "goal": scorer.goal.name,
         "size": scorer.size,
         "unlabelled": unlabelled,

@@ -2,9 +2,11 @@
 
 import polars as pl
 
+_SPREADSHEET_1970 = 25569
 _TIME = r"(?i)(?:T|,? +)\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:Z|UTC|GMT|[-+]\d\d:?(?:\d\d)?)?$"
 _WEEKDAY = r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +"
 _DAY_FIRST = r"^\d\d?\. ?\d\d?\. ?\d{4}\.?$|^\d\d\.\d\d\.\d\d$"  # dots leave no doubt
+DATE_SHAPE = r"(?=.{6,50}$)(?:\d{4}-\d\d|.*\d\D{1,2}\d+\D{1,2}\d.*|(?=.*[A-Za-z]{3}).*\d\D+\d.*)"
 
 
 def parse_dates(texts: pl.Series, order: str) -> pl.Series:
@@ -14,7 +16,7 @@ def parse_dates(texts: pl.Series, order: str) -> pl.Series:
     parts = pl.col("parts")
     either = "%d %m" if order == "dmy" else "%m %d"
     spellings = [
-        (r"^\d{4}(?:[-/.年] ?\d\d?){1}[-/.月] ?\d\d?[.日]?$", "%Y %m %d"),
+        (r"^\d{4}[-/.年] ?\d\d?[-/.月] ?\d\d?[.日]?$", "%Y %m %d"),
         (r"^(?:19|20)\d\d-\d\d$", "%Y %m"),
         *_both_years(_DAY_FIRST, "%d %m"),
         *_both_years(r"^\d\d?/\d\d?/\d+$|^\d\d?-\d\d?-\d+$", either),
@@ -32,6 +34,14 @@ def parse_dates(texts: pl.Series, order: str) -> pl.Series:
     return frame.select(
         pl.when(date.dt.year() >= 1000).then(date).cast(pl.Int32).cast(pl.Float64)
     ).to_series()
+
+
+def numbers_as_dates(texts: pl.Series) -> pl.Series:
+    """For a column that is known to hold dates: spells out 20240131, and a spreadsheet's day 45322."""
+    text = pl.first().str.strip_chars()
+    day = text.str.extract(r"^([0-9]{5})(?:[.,][0-9]+)?$").cast(pl.Int32) - _SPREADSHEET_1970
+    compact = text.str.replace(r"^(\d{4})(\d\d)(\d\d)(?:\.0)?$", "$1-$2-$3")
+    return texts.to_frame().select(pl.coalesce(day.cast(pl.Date).cast(pl.String), compact)).to_series()
 
 
 def _both_years(shape: str, form: str) -> list[tuple[str, str]]:

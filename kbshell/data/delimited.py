@@ -70,7 +70,7 @@ def _decoded(name: str, chunks: Iterable[bytes], encoding: str | None, monitor: 
                 f"{name}, line {line}: this is not {encoding} text. Name the file's encoding with --encoding."
             ) from None
         yield text.replace("\0", "").replace("\ufeff", "")
-        line += text.count("\n")
+        line += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))
 
 
 def _encoding(name: str, chunk: bytes, monitor: Monitor) -> str:

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from unicodedata import normalize
 
+import numpy as np
 import polars as pl
 
 from kbshell.data.numbers import MARKS, parse_numbers
 from kbshell.data.sheet import Sheet, folded, quoted
+from kbshell.data.table import Bools
 from kbshell.errors import KbshellError, counted
 from kbshell.progress import Monitor
 
@@ -16,6 +18,7 @@ SAMPLE_ROWS = 100  # the header is looked for in these
 
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*")
 _FRACTION = re.compile(r"[-+]?\d+[.,]\d+")
+_UNIT = re.compile(r"[(\[]\D+\d?[)\]]")
 _TOTAL = re.compile(
     r"((grand|sub) ?)?(totals?|sum|average|mean|celkem|součet|suma|razem|summe|gesamt|totale|итого|合计|合計)"
     r"( ?[:(].*)?"
@@ -53,7 +56,10 @@ class Layout:
         check_headers(f"{name}, row {at + 1}", rows[at])
         if header_row is None and (titles := sum(map(any, rows[:at]))):
             monitor.note(f"{name}: the header is row {at + 1}; skipped {counted(titles, 'row')} above it.")
-        return cls(at + 1, rows[at], monitor)
+        has_units = len(rows) > at + 2 and _holds_units(rows[at + 1], rows[at + 2])
+        if has_units:
+            monitor.note(f"{name}: left out row {at + 2}, which holds units.")
+        return cls(at + 1 + has_units, rows[at], monitor)
 
     def table(self, grid: Sheet) -> Sheet:
         """The cases among some rows of the grid, under their headers."""
@@ -113,19 +119,24 @@ def _is_data(row: list[str], below: list[list[str]]) -> bool:
     return 2 * max(fractions, _recurring(row, below)) > len(row)
 
 
+def _holds_units(row: list[str], below: list[str]) -> bool:
+    """Whether a row has nothing but dashes and such as `(kg)`, above one that has figures."""
+    units = [cell for cell in row if cell not in ("", "-")]
+    return any(row) and all(map(_UNIT.fullmatch, units)) and any(map(_NUMBER.fullmatch, below))
+
+
 def _blank(column: pl.Series) -> pl.Series:
     return column.str.strip_chars().fill_null("") == "" if column.dtype == pl.String else column.is_null()
 
 
-def _fillers(cells: pl.DataFrame) -> pl.Series:
+def _fillers(cells: pl.DataFrame) -> Bools:
     """Which rows are empty, or repeat the header as files that were joined do."""
-    empty = pl.repeat(True, len(cells), eager=True)
-    repeated = empty & (cells.width > 1)
+    empty, repeated = np.full(len(cells), True), np.full(len(cells), cells.width > 1)
     for column in cells:
-        if not (empty | repeated).any():
-            break
-        empty &= _blank(column)
-        repeated &= column.cast(pl.String).eq_missing(column.name)
+        if empty.any():
+            empty &= _blank(column).to_numpy()
+        if repeated.any():
+            repeated &= column.dtype == pl.String and column.eq_missing(column.name).to_numpy()
     return empty | repeated
 
 

@@ -5,17 +5,16 @@ import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 
-from kbshell.data.columns import SAMPLE, Typist, factorise
+from kbshell.data.cells import SAMPLE, factorise
+from kbshell.data.columns import Typist
 from kbshell.data.options import ReadOptions
-from kbshell.data.sheet import Sheet, folded
+from kbshell.data.sheet import Sheet, folded, value_key
 from kbshell.errors import KbshellError, did_you_mean, listing, nearest
 from kbshell.model import Column, Kind, Symbol, Theory, Value, as_value
+from kbshell.model.terms import TRUTH
 
 YES_NO: tuple[Value, ...] = ("false", "true")
-_TRUTH = {
-    **dict.fromkeys(("yes", "y", "true", "t", "1"), True),
-    **dict.fromkeys(("no", "n", "false", "f", "0"), False),
-}
+_TRUTH = {**TRUTH, "1": True, "0": False}
 _MOST_SUGGESTIONS = 12
 
 
@@ -48,15 +47,11 @@ def _cell(cell: Value) -> Value:
     return str(cell).lower() if isinstance(cell, bool) else as_value(cell)
 
 
-def _key(cell: object) -> str:
-    return folded(as_value(str(cell)))
-
-
 def outcome_named(symbol: Symbol, value: Value) -> Value:
     """The value of a name that a user means by a mapping or an option."""
-    if symbol.kind is Kind.YES_NO and _key(value) in _TRUTH:
-        return YES_NO[_TRUTH[_key(value)]]
-    alike = [known for known in symbol.values if _key(known) == _key(value)]
+    if symbol.kind is Kind.YES_NO and value_key(value) in _TRUTH:
+        return YES_NO[_TRUTH[value_key(value)]]
+    alike = [known for known in symbol.values if value_key(known) == value_key(value)]
     if as_value(value) in alike or not (alike or symbol.domain or symbol.kind is not Kind.ONE_OF):
         return as_value(value)
     if not alike:
@@ -72,12 +67,13 @@ class Spellings:
         self.name, self.typist = symbol.name, typist
         self.known = dict.fromkeys(YES_NO if symbol.kind is Kind.YES_NO else symbol.values)
         self._mapped = {
-            _key(cell): outcome_named(symbol, value) for value, cell in (mapping.values if mapping else ())
+            value_key(cell): outcome_named(symbol, value)
+            for value, cell in (mapping.values if mapping else ())
         }
         self._alike = (
-            {} if typist.options.keep_case else {_key(value): value for value in reversed(self.known)}
+            {} if typist.options.keep_case else {value_key(value): value for value in reversed(self.known)}
         )
-        truths = {_TRUTH.get(_key(value)): value for value in self.known}
+        truths = {_TRUTH.get(value_key(value)): value for value in self.known}
         self._truths = truths if len(self.known) == 2 and truths.keys() == {False, True} else {}
         self._is_pair = len(self.known) == 2 and (symbol.kind is Kind.YES_NO or bool(symbol.domain))
         self._is_yes_no = symbol.kind is Kind.YES_NO
@@ -86,25 +82,25 @@ class Spellings:
         """Where one of two values is mapped and the column has one other cell, that is the other value."""
         unmapped = self.known.keys() - self._mapped.values()
         if self._is_pair and len(unmapped) == 1:
-            rest = {_key(text) for text in texts if self.value(text) is not None} - self._mapped.keys()
+            rest = {value_key(text) for text in texts if self.value(text) is not None} - self._mapped.keys()
             if len(rest) == 1 and (self._is_yes_no or not rest & self._alike.keys() or self._truths):
                 self._mapped[rest.pop()] = unmapped.pop()
 
     def value(self, text: str) -> Value | None:
         """A known value where the cell is one, None where it is missing, and otherwise the cell itself."""
-        value, key = as_value(text), _key(text)
+        value, key = as_value(text), value_key(text)
         if key in self._mapped:
             return self._mapped[key]
         if value in self.known and text not in (self.typist.options.missing or ()):
             return value
         if self.typist.is_missing(text):
             return None
-        for spelling in (key, _key(text.replace(",", "."))):
+        for spelling in (key, value_key(text.replace(",", "."))):
             if spelling in self._alike:
                 return self._alike[spelling]
-        return (
-            None if key == "unknown" else self._truths.get(_TRUTH.get(key), value) if self._truths else value
-        )
+        if self._truths and key in _TRUTH:
+            return self._truths[_TRUTH[key]]
+        return None if key == "unknown" else value
 
     def advice(self, strangers: Iterable[Value], some_fit: bool = False) -> str:
         """How to map cells that match no value, if that is likely to be what they need."""
@@ -123,7 +119,9 @@ class Spellings:
 def absence(sheet: Sheet, absent: Sequence[Symbol], free: list[str], label: Symbol | None) -> KbshellError:
     """Names the columns that a file lacks, with the likeliest of its own for each."""
     lines = [f"{sheet.name} has no column for {listing(f'`{symbol.name}`' for symbol in absent)}."]
-    cells = {header: {*map(_key, factorise(sheet.cells[header].head(SAMPLE))[1])} - {""} for header in free}
+    cells = {
+        header: {*map(value_key, factorise(sheet.cells[header].head(SAMPLE))[1])} - {""} for header in free
+    }
     likeness = {
         (symbol.name, header): _likeness(symbol, header, cells[header])
         for symbol in absent[:_MOST_SUGGESTIONS]
@@ -153,7 +151,11 @@ def _likeness(symbol: Symbol, header: str, cells: set[str]) -> float:
         signs.append(0.9)
     if words and set(words) <= set(_words(symbol.description or symbol.question)):
         signs.append(0.8)
-    if cells and 2 * len(cells & set(map(_key, symbol.values))) > len(cells) and not cells <= _TRUTH.keys():
+    if (
+        cells
+        and 2 * len(cells & set(map(value_key, symbol.values))) > len(cells)
+        and not cells <= _TRUTH.keys()
+    ):
         signs.append(0.85)
     return max(signs) + sum(signs) / 100
 

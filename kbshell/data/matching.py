@@ -5,9 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from kbshell.data.columns import Typist, factorise, nominal
+from kbshell.data.cells import factorise, nominal, tally
+from kbshell.data.columns import Typist
 from kbshell.data.mappings import Spellings, absence, mappings_of
 from kbshell.data.options import AS_FOUND, ReadOptions, Source
 from kbshell.data.sheet import Sheet, find_header, joined, quoted
@@ -175,7 +174,7 @@ class Matcher:
             self._spellings[name] = Spellings(symbol, self.mappings.get(name), self.typist)
         spellings = self._spellings[name]
         codes, texts = factorise(sheet.cells[header])
-        counts = np.bincount(codes + 1, minlength=len(texts) + 1)[1:].tolist()
+        counts = tally(codes, len(texts))
         spellings.meet(text for text, count in zip(texts, counts) if count)
         values: list[Value | None] = []
         for code, (text, count) in enumerate(zip(texts, counts)):

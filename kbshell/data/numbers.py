@@ -5,6 +5,7 @@ import polars as pl
 MARKS = {".": ",", ",": "."}  # each decimal mark, and the mark that then groups digits
 
 _CURRENCY = r"(?:(?:US|R)?\p{Sc}|Kč|zł|kr\.?|USD|EUR|GBP|CHF|CZK|PLN)"
+NUMBER_SHAPE = r"\D{0,5}\d[\d\s.,'’]*(?:[eE][-+]?\d+)?\D{0,5}"
 
 
 def parse_numbers(texts: pl.Series, mark: str) -> pl.Series:

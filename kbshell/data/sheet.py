@@ -7,8 +7,9 @@ from unicodedata import normalize
 import numpy as np
 import polars as pl
 
-from kbshell.data.table import Ints
+from kbshell.data.table import Bools, Ints
 from kbshell.errors import KbshellError, did_you_mean
+from kbshell.model import as_value
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,10 +24,10 @@ class Sheet:
     def __len__(self) -> int:
         return len(self.row_numbers)
 
-    def where(self, kept: pl.Series) -> "Sheet":
+    def where(self, kept: Bools) -> "Sheet":
         if kept.all():
             return self
-        return replace(self, cells=self.cells.filter(kept), row_numbers=self.row_numbers[kept.to_numpy()])
+        return replace(self, cells=self.cells.filter(kept), row_numbers=self.row_numbers[kept])
 
     def fault(self, row: int, problem: str) -> KbshellError:
         return KbshellError(f"{self.name}, row {self.row_numbers[row]}: {problem}")
@@ -50,6 +51,11 @@ def joined(sheets: Iterable[Sheet]) -> Sheet:
 def folded(text: object) -> str:
     """What is left of a text when letter case, letter width and spacing do not count."""
     return " ".join(normalize("NFKC", str(text)).casefold().split())
+
+
+def value_key(cell: object) -> str:
+    """What the spellings of one value share. A full stop after it does not count either."""
+    return folded(as_value(str(cell))).removesuffix(".") or str(cell)
 
 
 def find_header(name: str, headers: Iterable[str]) -> str | None:

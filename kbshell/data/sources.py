@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 CHUNK_BYTES = 2**22
 BATCH_CELLS = 2**21
+COVER_CELLS = 40  # a sheet of no more is passed over for a larger one
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 NOT_TABLES = {
     b"\x1f\x8b": "compressed. Unpack it first",
@@ -112,7 +113,7 @@ def _workbook_sheet(name: str, content: bytes, options: ReadOptions, monitor: Mo
 
 
 def _chosen_sheet(name: str, book: "ExcelReader", options: ReadOptions) -> tuple[str, pl.DataFrame]:
-    """The title and first rows of the sheet that was asked for, or of the first visible one with cells."""
+    """The title and first rows of the sheet that was asked for, or of the first that is no cover page."""
     titles = book.sheet_names
     if options.sheet is not None:
         positions = {str(position): title for position, title in enumerate(titles, 1)}
@@ -120,8 +121,14 @@ def _chosen_sheet(name: str, book: "ExcelReader", options: ReadOptions) -> tuple
         if chosen is None:
             raise KbshellError(f"{name} has no sheet `{options.sheet}`. It has {listing(titles)}.")
         titles = [chosen]
+    shown = []
     for title in titles:
         sheet = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
         if sheet.width and (options.sheet is not None or sheet.visible == "visible"):
-            return title, sheet.to_polars().head(SAMPLE_ROWS + (options.header_row or 0))
-    raise KbshellError(f"{name} is empty.")
+            shown.append(sheet)
+            if sheet.width * sheet.height > COVER_CELLS:
+                break
+    if not shown:
+        raise KbshellError(f"{name} is empty.")
+    sheet = max(shown, key=lambda sheet: sheet.width * sheet.height)
+    return sheet.name, sheet.to_polars().head(SAMPLE_ROWS + (options.header_row or 0))

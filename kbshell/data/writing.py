@@ -4,7 +4,7 @@ import io
 
 import polars as pl
 
-from kbshell.data.columns import as_texts
+from kbshell.data.cells import as_texts
 
 # A spreadsheet runs what starts like this, unless it is a number or a lone sign.
 _FORMULA = r"^\s*(?:[=@]|[-+].*?(?:[^-+\d\s.,%'’eE\p{Sc}]|[^eE+-][-+]))|^[\t\r]"

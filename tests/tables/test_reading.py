@@ -100,6 +100,9 @@ SAVED = {
     "NA": text(missing="NA"),
     "spreadsheet errors": text(missing="#N/A"),
     "letter case": text().replace("grant", "GRANT", 1),
+    "a full stop": text().replace("grant", "grant.", 1),
+    "units": text().replace("loan\n", "loan\n(Kč),,-,\n"),
+    "both decimal marks": text(";").replace("12000.5", "12000,5"),
     "header again": text().replace("refuse\n", "refuse\nincome,city,opened,loan\n", 1),
     "totals": text() + "Total,,,\n",
     "labelled sums": text() + "17525.35,Total:,,\n",
@@ -166,7 +169,7 @@ def test_options_settle_what_is_ambiguous(read, column):
     assert column("01/02/2024", dates="mdy") == [date(2024, 1, 2)]
     assert column(1, -999, "tbd", missing=["-999", "tbd"]) == [1, None, None]
     assert column("007", 12, types={"X": "number"}) == [7, 12]
-    assert column("20240131", types={"x": "date"}) == [date(2024, 1, 31)]
+    assert column("20240131", "45322.5", types={"x": "date"}) == [date(2024, 1, 31)] * 2
     assert read("5.1,x\n", header_row=0) == {"column1": [5.1], "column2": ["x"]}
     assert read("a,b\nc,d\n1,2\n", header_row=2, ignore=["D"]) == {"c": [1]}
     assert read("a b\n1 2\n", separator=" ") == {"a": [1], "b": [2]}
@@ -255,7 +258,7 @@ def test_a_frames_own_types_are_kept():
 def test_a_workbook_is_read_by_sheet_below_its_title(tmp_path):
     path = tmp_path / "book.xlsx"
     with xlsxwriter.Workbook(path, {"default_date_format": "dd/mm/yyyy"}) as book:
-        book.add_worksheet("Blank")
+        book.add_worksheet("About").write_column(0, 0, ["Exported", "by the branch"])
         sheet = book.add_worksheet("Loans")
         sheet.write(1, 1, "Loans of 2024")
         for place, (name, values) in enumerate(CLEAN.items(), 1):
@@ -267,7 +270,7 @@ def test_a_workbook_is_read_by_sheet_below_its_title(tmp_path):
     assert cells(read_table(path)) == cells(read_table(path, ReadOptions(sheet="loans"))) == CLEAN
     fine = {"x": [1.23456789012e-12], "at": [date(2024, 1, 31)], "code": ["007"]}
     assert cells(read_table(path, ReadOptions(sheet=3))) == fine
-    with pytest.raises(KbshellError, match=r"no sheet `Lons`\. It has Blank, Loans, Fine"):
+    with pytest.raises(KbshellError, match=r"no sheet `Lons`\. It has About, Loans, Fine"):
         read_table(path, ReadOptions(sheet="Lons"))
 
 

@@ -31,6 +31,7 @@ MOST_MATRIX_CLASSES = 10  # past that, a matrix no longer fits a screen
 @pass_session
 def command(
     session: Session,
+    /,
     kb: str,
     data: str,
     positive: str | None,
@@ -150,7 +151,7 @@ def _show_cutoffs(screen: Screen, result: "Classification") -> None:
     if not result.cutoffs:
         return
     headers = ["above", "flagged", "caught", "missed", "false alarms", "precision", "recall", "accuracy"]
-    rows = [(each.cutoff, *(f"{n:,}" for n in each[1:5]), *map(_share, each[5:])) for each in result.cutoffs]  # type: ignore[arg-type]
+    rows = [(each.cutoff, *(f"{n:,}" for n in each[1:5]), *map(_share, each[5:])) for each in result.cutoffs]
     _section(screen, f"Cut-offs for {result.goal} = {result.positive}", headers, rows, "l")
     screen.say(_aside(f"To keep one: --cutoff {shlex.quote(f'{result.positive}=BELIEF')} --save"))
 

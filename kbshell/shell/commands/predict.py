@@ -33,6 +33,7 @@ NOT_CSV = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".kb")
 @pass_session
 def command(
     session: Session,
+    /,
     kb: str,
     data: str,
     output: str | None,

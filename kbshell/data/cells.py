@@ -1,0 +1,82 @@
+"""From polars' columns to texts and codes."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+from kbshell.data.table import MISSING, Ints, Nominal
+from kbshell.model import Value
+
+SAMPLE = 1000
+_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
+NO_VALUE = frozenset(("?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "\\N", *_ERRORS))
+
+
+def stored_type(cells: pl.Series) -> str | None:
+    """The type that a frame, a workbook or a Parquet file gives a column, unless that is just text."""
+    if cells.dtype.is_numeric():
+        return "number"
+    if cells.dtype in (pl.Date, pl.Datetime):
+        return "date"
+    return None if cells.dtype == pl.String else "category"
+
+
+def as_texts(cells: pl.Series) -> pl.Series:
+    """Any column as text. A list becomes its items between semicolons."""
+    if cells.dtype == pl.String:
+        return cells
+    if cells.dtype.is_float():
+        cells = cells.fill_nan(None)
+    try:
+        if isinstance(cells.dtype, pl.List):
+            return cells.cast(pl.List(pl.String)).list.join("; ").replace("", "none")
+        return cells.cast(pl.String)
+    except pl.exceptions.PolarsError:
+        return pl.Series(cells.name, [None if cell is None else str(cell) for cell in cells], pl.String)
+
+
+def factorise(cells: pl.Series) -> tuple[Ints, list[str]]:
+    """Each cell's place among some trimmed texts, or MISSING, and those texts."""
+    if isinstance(cells.dtype, pl.Enum):
+        codes, texts = _codes(cells), cells.dtype.categories
+    elif cells.dtype.is_numeric():
+        texts = cells.unique().drop_nulls().sort()
+        codes = np.where(cells.is_null().to_numpy(), MISSING, texts.search_sorted(cells).cast(int).to_numpy())
+        texts = as_texts(texts).fill_null("")
+    else:
+        codes, texts = distinct(as_texts(cells))
+    return codes, [text.strip() for text in texts.to_list()]
+
+
+def distinct(texts: pl.Series) -> tuple[Ints, pl.Series]:
+    """The first rows mostly show every text, which saves a pass over the rest."""
+    found = pl.Series(list(dict.fromkeys(texts.head(SAMPLE // 5).drop_nulls().to_list())), dtype=pl.String)
+    coded = texts.cast(pl.Enum(found), strict=False)
+    if coded.null_count() > texts.null_count():
+        found = pl.concat([found, texts.filter(coded.is_null()).drop_nulls().unique(maintain_order=True)])
+        coded = texts.cast(pl.Enum(found))
+    return _codes(coded), found
+
+
+def tally(codes: Ints, size: int) -> list[int]:
+    """How many cells have each code."""
+    counts: list[int] = np.bincount(codes + 1, minlength=size + 1)[1:].tolist()
+    return counts
+
+
+def nominal(name: str, codes: Ints, values: list[Value | None], first: Iterable[Value] = ()) -> Nominal:
+    """A column whose codes index `values`, which may repeat. Those not put `first` are sorted."""
+    others = sorted({value for value in values if value is not None}, key=_rank)
+    index = {value: code for code, value in enumerate(dict.fromkeys((*first, *others)))}
+    recoded = np.array([*(MISSING if value is None else index[value] for value in values), MISSING], np.int32)
+    return Nominal(name, recoded.take(codes), tuple(index))
+
+
+def _rank(value: Value) -> tuple[float, str]:
+    return (value, "") if isinstance(value, (int, float)) else (np.inf, str(value))
+
+
+def _codes(coded: pl.Series) -> Ints:
+    codes = coded.to_physical().cast(pl.Int32)
+    return (codes.fill_null(MISSING) if codes.has_nulls() else codes).to_numpy()

@@ -1,0 +1,280 @@
+"""`predict` and `evaluate`, from Python and from the command line."""
+
+import csv
+import io
+import json
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn import metrics
+
+import kbshell
+from kbshell.data import sources
+from kbshell.data.matching import read_for
+from kbshell.data.table import Table
+from kbshell.errors import KbshellError
+
+BASE = """# An expert's rules
+ask income: number in 0..1000000 "Monthly income?".
+ask account: one of low, medium, high.
+ask unemployed.
+ask pet.
+goal loan: one of grant, refuse.  # what we decide
+
+rich: if income > 50000 then loan = grant (0.9).
+if account = low then loan = refuse (0.8) [support 12].
+if unemployed then loan = refuse (0.75).
+"""
+CLIENTS = """id,income,account,unemployed,loan
+007,"80,000.00",low,no,grant
+008,20000,Low ,yes,refuse
+009,20000,high,no,grant
+010,,,yes,grant
+"""
+GRANT = [9 / 13, 1 / 13, 0.5, 0.25]  # odds of 9/4, 1/12, 1 and 1/3
+THEIRS = "Monthly Income;Balance;Is unemployed;Default\n80000;L;0;0\n20000;L;1;1\n20000;high;0;0\n;;1;0\n"
+MAPPING = (
+    *("--column", "income=Monthly Income", "--column", "account=balance", "--value", "account:low=L"),
+    *("--column", "unemployed=Is unemployed", "--column", "loan=Default", "--value", "loan:refuse=1"),
+)
+
+
+@pytest.fixture(autouse=True)
+def files(cli):
+    for name, text in {"loan.kb": BASE, "clients.csv": CLIENTS, "theirs.csv": THEIRS}.items():
+        Path(name).write_text(text)
+
+
+def rows(text, **dialect):
+    return list(csv.DictReader(io.StringIO(text), **dialect))
+
+
+def grants(result):
+    assert result.status == 0, result.err
+    return [float(row["belief_grant"]) for row in rows(result.out)]
+
+
+def test_predict_keeps_the_cells_and_adds_the_beliefs(cli):
+    result = cli("predict", "loan.kb", "clients.csv", "-o", "out.csv")
+    assert result.err == "Wrote 4 rows to out.csv: 2 refuse, 1 grant, 1 undecided.\n"
+    written = rows(Path("out.csv").read_text())
+    assert [dict(list(row.items())[:5]) for row in written] == rows(CLIENTS)
+    assert list(written[0])[5:] == ["prediction", "belief", "belief_grant", "belief_refuse"]
+    assert [row["prediction"] for row in written] == ["grant", "refuse", "", "refuse"]
+    assert [float(row["belief_grant"]) for row in written] == pytest.approx(GRANT)
+    assert [float(row["belief"] or 0) for row in written] == pytest.approx([9 / 13, 12 / 13, 0, 0.75])
+    assert grants(cli("predict", "loan.kb", "-", stdin=CLIENTS.upper())) == pytest.approx(GRANT)
+    assert cli("predict", "loan.kb", "clients.csv", "--json").json["predictions"][1]["prediction"] == "refuse"
+
+
+def test_a_file_in_many_parts_is_scored_as_in_one(cli, monkeypatch):
+    Path("long.csv").write_text(CLIENTS + CLIENTS.split("\n", 1)[1] * 20 + "1,1,gold,no,defer\n")
+    commands = [
+        ("predict", "loan.kb", "long.csv", "--explain"),
+        ("evaluate", "loan.kb", "long.csv", "--json"),
+    ]
+    whole = [cli(*command) for command in commands]
+    monkeypatch.setattr(sources, "CHUNK_BYTES", 300)
+    assert [cli(*command) for command in commands] == whole
+    assert whole[1].json["unseen"] == {"account": {"gold": 1}, "loan": {"defer": 1}}
+
+
+def test_explain_gives_the_rules_for_the_decision_strongest_first(cli):
+    explained = rows(cli("predict", "loan.kb", "clients.csv", "--explain").out)
+    low, idle = "if account = low then loan = refuse (0.8)", "if unemployed then loan = refuse (0.75)"
+    assert [[row[f"reason_{rank}"] for rank in (1, 2, 3)] for row in explained] == [
+        ["rich: if income > 50000 then loan = grant (0.9)", "", ""],
+        [low, idle, ""],
+        ["", "", ""],
+        [idle, "", ""],
+    ]
+    logical = kbshell.parse("if a then b. if b and c then d.").predict(
+        {"a": [1, 0], "c": [1, 1]}, explain=True
+    )
+    assert logical["reason_1"].to_list() == ["if b and c then d", "not met: if b and c then d"]
+
+
+def test_a_frame_comes_back_as_the_kind_that_it_was():
+    base = kbshell.parse(BASE)
+    frame = pd.DataFrame(
+        {"Income": [80000, None], "account": ["low", None], "unemployed": [False, True], "belief": [1, 2]},
+        index=["ann", "bob"],
+    )
+    with pytest.warns(UserWarning, match="kept as `previous_belief`"):
+        scored = base.predict(frame)
+    assert scored["prediction"].to_dict() == {"ann": "grant", "bob": "refuse"}
+    pd.testing.assert_frame_equal(scored.iloc[:, :4], frame.rename(columns={"belief": "previous_belief"}))
+    for source in ("clients.csv", pl.read_csv("clients.csv"), kbshell.read_table("clients.csv")):
+        assert base.predict(source)["belief_grant"].to_list() == pytest.approx(GRANT)
+    assert base.predict(pl.read_csv("clients.csv").clear()).shape == (0, 9)
+
+
+def test_declarations_type_the_cells():
+    base = kbshell.parse("""
+        ask zip: one of '01', 1, 'NA'. ask since: date. ask owns: any of house, car.
+        ask member: one of yes, no.
+        if zip = '01' then g (0.6). if zip = 'NA' then g (0.7). if since > 2020-01-01 then g (0.8).
+        if owns = car and member = yes then g (0.9).
+    """)
+    cells = {
+        "zip": ["01", "1", "NA", "?"],
+        "since": ["", "20210101", "", "13/01/2019"],
+        "owns": ["none", "", "house", "House; CAR"],
+        "member": [True, True, True, True],
+    }
+    assert base.predict(cells)["belief_true"].to_list() == pytest.approx([0.6, 0.8, 0.7, 0.9])
+
+
+def test_other_kinds_of_goal():
+    base = kbshell.parse("""
+        ask x: number. ask day: date. goal price: number. goal due: date. goal faults: any of a, b.
+        let due = day + 1. if x > 1 then price = x * 2. if x > 1 then faults = a. if x > 2 then faults = b.
+    """)
+    cells = {"x": [1, 2, 3], "day": [date(2024, 2, 28)] * 3, "price": [5, 5, 9]}
+    predicted = {goal: base.predict(cells, goal=goal)["prediction"].to_list() for goal in base.goals}
+    assert predicted == {
+        "price": [None, 4, 6],
+        "due": [date(2024, 2, 29)] * 3,
+        "faults": ["none", "a", "a; b"],
+    }
+    errors = base.evaluate(cells, goal="price")
+    assert (errors.mean_absolute_error, errors.root_mean_square_error, errors.undecided) == (2, 5**0.5, 1)
+
+
+def test_an_absent_column_is_named_with_its_likely_match(cli):
+    result = cli("evaluate", "loan.kb", "theirs.csv")
+    assert result.status == 2 and "no column for `income`, `account`, `unemployed`, `loan`." in result.err
+    assert "--column 'income=Monthly Income'" in result.err and "pet" not in result.err
+    ignoring = cli("predict", "loan.kb", "-", "--ignore", "account", stdin="income,unemployed\n80000,no\n")
+    assert grants(ignoring) == pytest.approx([0.9])
+
+
+def test_a_mapping_is_given_once_and_saved(cli):
+    expected = cli("evaluate", "loan.kb", "clients.csv", "--json").json
+    assert cli("evaluate", "loan.kb", "theirs.csv", *MAPPING, "--json", "--save").json == expected
+    assert set(BASE.splitlines()) < set(Path("loan.kb").read_text().splitlines())
+    for data in ("theirs.csv", "clients.csv"):
+        assert cli("evaluate", "loan.kb", data, "--json").json == expected
+
+
+def test_saving_leaves_included_files_where_they_are(cli):
+    Path("outer.kb").write_text('include "loan.kb".\n')
+    assert cli("evaluate", "outer.kb", "theirs.csv", *MAPPING, "--save").status == 0
+    assert Path("outer.kb").read_text().startswith('include "loan.kb".\n\ncolumn income')
+    assert "Cannot save" in cli("evaluate", "outer.kb", "theirs.csv", "--cost", "refuse=5", "--save").err
+    assert Path("loan.kb").read_text() == BASE
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ("1,low,no,1\n2,low,no,0", "No label is a value of `loan`: the data have `1` (1), `0` (1)"),
+        ("1,low,no,grant\nlots,low,no,grant", "row 3: `lots` in `income` is not a number"),
+        ("1,low,no,grant\n2,low,maybe,grant", "row 3: `maybe` in `unemployed` is neither yes nor no"),
+        ("1,low,no,", "no row with a value for `loan`"),
+    ],
+)
+def test_cells_that_cannot_be_meant_are_refused(cli, cells, message):
+    result = cli("evaluate", "loan.kb", "-", stdin=f"income,account,unemployed,loan\n{cells}\n")
+    assert result.status == 2 and message in result.err
+
+
+def test_unseen_values_and_unlabelled_rows_are_counted(cli):
+    result = cli("evaluate", "loan.kb", "-", "--json", stdin=CLIENTS + "1,-5,hihg,no,\n2,5,hihg,no,grant\n")
+    assert (result.json["rows"], result.json["unlabelled"]) == (5, 1)
+    assert "`account` has unknown values in 2 cells: `hihg` (2)" in result.err
+    assert "--value account:high=hihg" in result.err and "outside 0..1000000 in 1 row" in result.err
+
+
+def test_evaluate_gives_the_figures_of_the_predictions(cli):
+    figures = cli("evaluate", "loan.kb", "clients.csv", "--json").json
+    assert (figures["accuracy"], figures["rules"], figures["conditions"]) == (0.5, 3, 3)
+    assert figures["log_loss"] == pytest.approx(metrics.log_loss([1, 0, 1, 1], GRANT))
+    assert (figures["auc"], figures["confusion"], figures["positive"]) == (
+        1,
+        [[1, 1, 1], [0, 1, 0]],
+        "refuse",
+    )
+    assert [each["flagged"] for each in figures["cutoffs"][-9:]] == [4, 4, 4, 3, 2, 2, 2, 1, 1]
+    shown = cli("evaluate", "loan.kb", "clients.csv").out
+    assert all(word in shown for word in ("50.0%", "Confusion", "recall", "AUC", "Calibration", "Cut-offs"))
+
+
+def test_a_cutoff_or_costs_change_decisions_and_not_beliefs(cli):
+    def decisions(*options):
+        result = cli("predict", "loan.kb", "clients.csv", *options)
+        assert grants(result) == pytest.approx(GRANT)
+        return [row["prediction"] for row in rows(result.out)]
+
+    assert decisions("--cost", "refuse=5") == ["refuse"] * 4
+    assert decisions("--refer", "0.5..0.8") == ["", "refuse", "", ""]
+    assert (
+        decisions("--cutoff", "refuse=0.8", "--save") == decisions() == ["grant", "refuse", "grant", "grant"]
+    )
+    assert Path("loan.kb").read_text() == BASE.replace("grant, refuse.", "grant, refuse [cutoff refuse 0.8].")
+
+
+@pytest.mark.parametrize("words", [("yes", "no"), ("TRUE", "FALSE"), (1, 0), (True, False)])
+def test_labels_of_a_yes_no_goal(words):
+    theory = kbshell.parse("if a then fraud (0.9).").theory
+    cells = {"a": ["y", "0.25"], "Fraud": list(words), "other": [1.5, 2]}
+    inputs, labels, others = read_for(theory, cells, goal="fraud", others=True)
+    assert (labels.values, labels.codes.tolist()) == (("false", "true"), [1, 0])
+    assert [inputs.row(0), inputs.row(1), others.row(0)] == [{"a": "true"}, {"a": 0.25}, {"other": 1.5}]
+
+
+def test_written_text_stays_text_in_a_spreadsheet(cli):
+    cells = ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)", " =A1", "-A1", "-1.5e-3", "-", "+420 123", "a=b"]
+    table = "=name,income,account,unemployed\n" + "".join(f"{cell},1,low,no\n" for cell in cells)
+    written = rows(cli("predict", "loan.kb", "-", stdin=table).out)
+    assert [row["'=name"] for row in written] == [*(f"'{cell}" for cell in cells[:6]), *cells[6:]]
+
+
+def test_the_dialect_of_the_output(cli):
+    cli("predict", "loan.kb", "clients.csv", "-o", "out.csv", "--semicolons", "--bom")
+    assert (
+        rows(Path("out.csv").read_text(), delimiter=";")[2].items()
+        >= {"\ufeffid": "009", "belief_grant": "0,5"}.items()
+    )
+
+
+def test_no_file_is_lost(cli, monkeypatch):
+    Path("link.csv").symlink_to("clients.csv")
+    for output in ("clients.csv", "link.csv", "loan.kb"):
+        assert cli("predict", "loan.kb", "clients.csv", "-o", output).status == 2
+    monkeypatch.setattr(sources, "CHUNK_BYTES", 300)
+    late_fault = CLIENTS + "1,1,low,no,grant\n" * 50 + "1,2\n"
+    assert "row 56" in cli("predict", "loan.kb", "-", "-o", "theirs.csv", stdin=late_fault).err
+    assert [Path(name).read_text() for name in ("loan.kb", "clients.csv", "theirs.csv")] == [
+        BASE,
+        CLIENTS,
+        THEIRS,
+    ]
+    assert len(list(Path().iterdir())) == 4
+
+
+class Threshold:
+    target, classes, columns = "size", ("small", "big"), Table.of({"x": [0.0]})
+
+    def beliefs(self, inputs):
+        return np.eye(2)[(inputs["x"].numbers > 5) * 1]
+
+
+def test_any_predictor_is_scored_alike():
+    cells = {"Length": ["1", "7,5", "9"], "size": ["Small", "big", "small"]}
+    mapping = {"columns": {"x": "Length"}}
+    assert kbshell.predict(Threshold(), cells, **mapping)["prediction"].to_list() == ["small", "big", "big"]
+    figures = json.loads(json.dumps(kbshell.evaluate(Threshold(), cells, **mapping).to_data()))
+    assert (figures["accuracy"], figures["rules"]) == (pytest.approx(2 / 3), None)
+    with pytest.raises(KbshellError, match="no column for `x`"):
+        kbshell.predict(Threshold(), cells)
+
+
+@pytest.mark.parametrize(("name", "right"), [("promoters", 53), ("splice", 1940)])
+def test_the_published_theories_score_as_published(shared_data, name, right):
+    result = kbshell.load(shared_data / f"theories/{name}.kb").evaluate(shared_data / f"theories/{name}.csv")
+    assert round(result.accuracy * result.rows) == right
