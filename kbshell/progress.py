@@ -2,6 +2,7 @@
 
 import math
 import time
+import warnings
 
 
 class Monitor:
@@ -25,3 +26,10 @@ class Monitor:
 
     def note(self, message: str) -> None:
         """Tell the user something that they should know about the result."""
+
+
+class Warner(Monitor):
+    """The Python API's default: silent about progress, while its notes become warnings."""
+
+    def note(self, message: str) -> None:
+        warnings.warn(message, stacklevel=2)

@@ -9,7 +9,6 @@ import numpy as np
 
 from kbshell.api.base import KnowledgeBase
 from kbshell.api.scorers import Scorable
-from kbshell.api.scoring import _Warner as Warner
 from kbshell.api.scoring import evaluate
 from kbshell.data.columns import type_of
 from kbshell.data.options import AS_FOUND, ReadOptions, Source
@@ -23,7 +22,7 @@ from kbshell.learning.screening import as_classes, check_classes, class_code, sc
 from kbshell.learning.settings import configured
 from kbshell.learning.training import Score, fit_and_score
 from kbshell.model import Comment, Theory, Value
-from kbshell.progress import Monitor
+from kbshell.progress import Monitor, Warner
 
 ClassWeights = Mapping[Value, float] | str | None
 

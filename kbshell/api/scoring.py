@@ -22,16 +22,11 @@ from kbshell.data.table import Floats, Ints, Nominal, Numeric, Series, Table
 from kbshell.engine import Scores
 from kbshell.errors import KbshellError, counted, listing
 from kbshell.model import Kind, Symbol, Value
-from kbshell.progress import Monitor
+from kbshell.progress import Monitor, Warner
 
 __all__ = ["evaluate", "load_model", "predict", "predictions"]
 
 REASONS = 3
-
-
-class _Warner(Monitor):
-    def note(self, message: str) -> None:
-        warnings.warn(message, stacklevel=2)
 
 
 def predict(
@@ -49,7 +44,7 @@ def predict(
     A pandas frame gives a pandas frame, and anything else a polars frame. `explain` adds the deciding
     rules. Further keywords are those of ReadOptions. With no monitor, notes become warnings.
     """
-    parts = list(predictions(model, data, goal, explain, replace(options, **reading), monitor or _Warner()))
+    parts = list(predictions(model, data, goal, explain, replace(options, **reading), monitor or Warner()))
     frame = pl.concat(parts, rechunk=False)
     return with_pandas_columns(data, frame) if is_pandas(data) else frame
 
@@ -120,7 +115,7 @@ def evaluate(
     Cut-offs and calibration are for the class `positive`: by default the goal's own, or the rarer of two.
     Further keywords are those of ReadOptions. With no monitor, notes become warnings.
     """
-    options, monitor = replace(options, **reading), monitor or _Warner()
+    options, monitor = replace(options, **reading), monitor or Warner()
     parts = sheets(data, options, monitor)
     first = next(parts)
     scorer = scorer_for(model, goal or _labelled_goal(model, first, options), options)
