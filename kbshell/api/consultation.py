@@ -1,6 +1,8 @@
 """A consultation: one case, as its answers come and go."""
 
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -14,11 +16,16 @@ from kbshell.engine.inputs import Inputs
 from kbshell.engine.questions import Relevance
 from kbshell.engine.state import State
 from kbshell.errors import KbshellError, listing
+from kbshell.language import format_condition
 from kbshell.model import Constraint, Kind, Symbol, Value
 
 if TYPE_CHECKING:
     from kbshell.api.base import KnowledgeBase
     from kbshell.api.outline import Explanation
+    from kbshell.api.queries import Solutions
+    from kbshell.api.relations import Relations
+
+_RELATION = re.compile(r"\s*(\w+|'[^']*')\(.*\)\s*\.?\s*", re.DOTALL)
 
 
 class Question(str):
@@ -56,13 +63,17 @@ class Consultation:
         self.answers: dict[str, Answer] = {}  # None is the answer "unknown"
         self._network: Network | None = None
         self._states: dict[bool, State] = {}
+        self._relations: Relations | None = None
 
     # Answers
 
     def tell(self, name: str, answer: Any = True, belief: float | None = None) -> None:
-        """Give or change an answer, perhaps with the degree of belief in it. None is "unknown"."""
+        """Give or change an answer, perhaps with the degree of belief in it. None is "unknown".
+
+        A name may also be a fact, such as `parent(ann, bob)`.
+        """
         if belief is not None and answer is not None:
-            symbol = self.network.symbol(name)
+            symbol = self.symbol(name)
             if symbol.kind.numeric:
                 raise KbshellError(
                     f"`{name}` is a {symbol.kind.value}, so its answer takes no degree of belief."
@@ -76,9 +87,12 @@ class Consultation:
 
         Unless `strict`, an answer outside its declared domain is taken, and the doubt about it returned.
         """
-        network, doubts, accepted = self.network, [], []
+        doubts, accepted, facts = [], [], []
         for name, raw in answers.items():
-            symbol = network.symbol(name)
+            if self.is_relation(name):
+                facts.append(self.relations.accepted(name, raw))
+                continue
+            symbol = self.network.symbol(name)
             answer = interpret(symbol, raw)
             try:
                 check_domain(symbol, answer)
@@ -91,32 +105,71 @@ class Consultation:
             self.answers.pop(symbol.name, None)  # the latest answer comes last
             self.answers[symbol.name] = answer
             self._inputs.tell(symbol, answer)
+        for fact in facts:
+            self.relations.tell(*fact)
+            self._network = None
         self._states.clear()
         return doubts
 
     def retract(self, name: str) -> None:
-        """Take an answer back, as if it had never been given."""
+        """Take back an answer, or a fact, even one that the base states. What rested on it goes too."""
+        self.take_back(name)
+        if self.is_relation(name):
+            self.relations.deny(self.relations.fact(name))
+
+    def take_back(self, name: str) -> None:
+        """Undo what was last told or retracted about a name or a fact, as if that had never been."""
+        if self.is_relation(name):
+            self.relations.take_back(self.relations.fact(name))
+            self._network = None
+            return
         symbol = self.network.symbol(name)
         self.answers.pop(symbol.name, None)
         self._inputs.retract(symbol, reopen=self.asking)
         self._states.clear()
+
+    # Relations
+
+    @property
+    def relations(self) -> "Relations":
+        if self._relations is None:
+            from kbshell.api.relations import Relations
+
+            self._relations = Relations(self)
+        return self._relations
+
+    def is_relation(self, name: str) -> bool:
+        """Whether what a user gave for a name is rather a relation with its arguments."""
+        if "(" not in name or name in (theory := self.base.theory).vocabulary:
+            return False
+        return (theory.is_relational or not theory.vocabulary) and bool(_RELATION.fullmatch(name))
+
+    def symbol(self, name: str) -> Symbol:
+        """The symbol of a name that a user gave. A fact counts as a yes/no name."""
+        return Symbol(name) if self.is_relation(name) else self.network.symbol(name)
+
+    def query(self, goal: str, undecided: bool = False) -> "Solutions":
+        """The solutions of a goal such as `ancestor(X, bob)`.
+
+        Those of an uncertain goal are the ones decided true or, with `undecided`, all that were weighed.
+        """
+        return self.relations.query(self.relations.goal(goal), undecided)
 
     # Evaluation
 
     @property
     def network(self) -> Network:
         """The base as it is now. After an edit, the answers that still fit it are carried over."""
-        network = self.base.network(self.calculus)
+        relational = self.base.theory.is_relational
+        network = self.relations.grounded.network if relational else self.base.network(self.calculus)
         if network is not self._network:
             self._network, self._inputs = network, Inputs(network.layout)
             self._inputs.unasked[:] = self.asking
             self._states.clear()
             for name, answer in self.answers.items():
-                try:
-                    symbol = network.symbol(name)
-                    self._inputs.tell(symbol, interpret(symbol, answer))
-                except KbshellError:
-                    continue  # it is kept, and counts again if the edit is undone
+                if symbol := network.theory.vocabulary.get(name):
+                    with suppress(KbshellError):  # it is kept, and counts again if the edit is undone
+                        self._inputs.tell(symbol, interpret(symbol, answer))
         return network
 
     def state(self, ranged: bool = False) -> State:
@@ -162,6 +215,8 @@ class Consultation:
         }
 
     def belief(self, name: str, value: Any = None) -> float:
+        if self.is_relation(name):
+            return self.relations.belief(name)
         return float(self.state().beliefs[self._slot(name, value), 0])
 
     def range(self, name: str, value: Any = None) -> Range:
@@ -170,6 +225,9 @@ class Consultation:
 
     def decision(self, name: str) -> Decision:
         """What is decided about a concluded name, or the value of a computed number."""
+        if self.is_relation(name):
+            margin = self.belief(name) - 0.5
+            return None if abs(margin) <= TIE else margin > 0
         return decision(self.state(), self.concluded(name))
 
     def is_settled(self, name: str) -> bool:
@@ -202,7 +260,8 @@ class Consultation:
         return [constraint for constraint, margin in zip(constraints, margins[:, 0]) if margin > TIE]
 
     def concluded(self, name: str) -> Symbol:
-        symbol = self.network.symbol(name)
+        spelt = format_condition(self.relations.fact(name)) if self.is_relation(name) else name
+        symbol = self.network.symbol(spelt)
         if symbol.is_input:
             raise KbshellError(f"`{name}` is an input: no rule concludes it.")
         return symbol
@@ -248,6 +307,10 @@ class Consultation:
 
     def how(self, name: str | None = None, value: Any = None) -> "Explanation":
         """The proof of a conclusion, or of every goal, with what each rule added."""
+        if name and self.is_relation(name):
+            from kbshell.api.proofs import how_fact
+
+            return how_fact(self, name)
         from kbshell.api.explanations import how
 
         return how(self, [self.concluded(name)] if name else self.goals, value)
@@ -260,6 +323,10 @@ class Consultation:
 
     def why_not(self, name: str, value: Any = None) -> "Explanation":
         """The rules that came nearest to a conclusion, what failed in them, and what spoke against it."""
+        if self.is_relation(name):
+            from kbshell.api.proofs import why_not_fact
+
+            return why_not_fact(self, name)
         from kbshell.api.explanations import why_not
 
         return why_not(self, self.concluded(name), value)

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from kbshell.api.consultation import Consultation
@@ -11,14 +11,26 @@ from kbshell.api.wording import answer_text, belief_text, effect_text, place_tex
 from kbshell.engine.arrays import TIE
 from kbshell.engine.explanation import Check, Explainer, Firing, motive, operands_of
 from kbshell.language import format_condition, format_name
-from kbshell.model import Assignment, Kind, Let, Proposition, Symbol, Value, names_read
+from kbshell.model import (
+    Assignment,
+    Condition,
+    Consequent,
+    Kind,
+    Let,
+    Proposition,
+    Rule,
+    Symbol,
+    Value,
+    names_read,
+)
 from kbshell.model.dependencies import Unit, units
 from kbshell.model.vocabulary import tested_values
 
 MAX_DEPTH = 12  # a deeper proof goes on as a tree of its own, so that its size stays linear
 NEAREST_RULES = 5
 
-Branch = tuple[Line, list[Unit]]  # a line, and the units whose reasons go beneath it
+Topic = Unit | Condition  # what has reasons: a unit of the network or, in a base with relations, a fact
+Branch = tuple[Line, Sequence[Topic]]  # a line, and the topics whose reasons go beneath it
 
 
 class Narrator:
@@ -30,6 +42,28 @@ class Narrator:
         self.explainer = Explainer(consultation.network, self.state)
         self.vocabulary = self.explainer.vocabulary
         self._contradictions = set(consultation.contradictions)
+
+    @staticmethod
+    def of(consultation: Consultation) -> "Narrator":
+        if not consultation.base.theory.is_relational:
+            return Narrator(consultation)
+        from kbshell.api.proofs import RelationalNarrator
+
+        return RelationalNarrator(consultation)
+
+    def spell(self, condition: Condition) -> str:
+        return format_condition(condition)
+
+    def written(self, step: Rule | Let, conclusion: Consequent | None) -> str:
+        return rule_text(step, conclusion)
+
+    def opening(self, topic: Topic, value: Value | None) -> Line:
+        assert isinstance(topic, tuple)
+        return self.heading(self.vocabulary[topic[0]], value)
+
+    def beneath(self, topic: Topic, depth: int, value: Value | None) -> Iterator[Branch]:
+        assert isinstance(topic, tuple)
+        return self.branches(topic, self.explainer.reasons(topic), depth, value)
 
     def leading(self, unit: Unit) -> Value | None:
         """The value that a unit stands for: its own, or the likeliest of a `one of`."""
@@ -55,7 +89,7 @@ class Narrator:
         )
         facts = {"name": name, "value": value, "belief": belief, "prior": prior}
         remark = ", ".join(filter(None, (remark, self._caveat(name))))
-        return Line(0, format_condition(Proposition(name, value)), remark, "heading", facts=facts)
+        return Line(0, self.spell(Proposition(name, value)), remark, "heading", facts=facts)
 
     def _caveat(self, name: str) -> str:
         if name in self.state.inputs.overrides:
@@ -77,7 +111,12 @@ class Narrator:
         if evidence is not None:
             facts |= {"effect": effect, "evidence": evidence if math.isfinite(evidence) else None}
         return Line(
-            depth, rule_text(firing.rule, firing.conclusion), place_text(firing.rule), status, effect, facts
+            depth,
+            self.written(firing.rule, firing.conclusion),
+            place_text(firing.rule),
+            status,
+            effect,
+            facts,
         )
 
     def check(self, check: Check, depth: int) -> Line:
@@ -86,9 +125,7 @@ class Narrator:
         values = tested_values(check.atom)
         remarks = [self.known(name, values[0] if len(values) == 1 else None) for name in names]
         remark = remarks[0] if len(names) == 1 else ", ".join(f"{n}: {r}" for n, r in zip(names, remarks))
-        return Line(
-            depth, format_condition(check.condition), remark, status, facts={"certainty": check.signal}
-        )
+        return Line(depth, self.spell(check.condition), remark, status, facts={"certainty": check.signal})
 
     def known(self, name: str, value: Value | None = None) -> str:
         """What is known about a name, in a few words."""
@@ -117,10 +154,13 @@ class Narrator:
             yield from self._operands(symbol.let, depth + 1)
         for firing, checks in zip(firings, self.explainer.checks(firings)):
             yield self.rule(firing, depth, value), []
-            for check in checks if firing.rule.premise is not None else ():
-                yield self.check(check, depth + 1), self.explainer.units_read(check.atom)
+            yield from self.tests(firing, checks, depth + 1)
             if isinstance(firing.conclusion, Assignment):
                 yield from self._operands(firing.conclusion, depth + 1)
+
+    def tests(self, firing: Firing, checks: list[Check], depth: int) -> Iterator[Branch]:
+        for check in checks if firing.rule.premise is not None else ():
+            yield self.check(check, depth), self.explainer.units_read(check.atom)
 
     def _operands(self, step: Let | Assignment, depth: int) -> Iterator[Branch]:
         for name in dict.fromkeys(operands_of(step)):
@@ -131,17 +171,19 @@ class Narrator:
 
 
 def how(consultation: Consultation, symbols: list[Symbol], value: Any = None) -> Explanation:
-    narrator = Narrator(consultation)
-    roots = deque(
-        root for symbol in symbols for root in _roots(narrator, symbol, consultation.outcome(symbol, value))
-    )
-    lines: list[Line] = []
-    shown: set[Unit] = set()
+    narrator = Narrator.of(consultation)
+    roots = (root for each in symbols for root in _roots(narrator, each, consultation.outcome(each, value)))
+    return outline(narrator, roots)
+
+
+def outline(narrator: Narrator, topics: Iterable[tuple[Topic, Value | None]]) -> Explanation:
+    """A tree for each topic. No reason is given twice."""
+    roots, lines, shown = deque(topics), list[Line](), set[Topic]()
     while roots:
-        unit, outcome = roots.popleft()
-        shown.add(unit)
-        lines.append(narrator.heading(narrator.vocabulary[unit[0]], outcome))
-        pending = [narrator.branches(unit, narrator.explainer.reasons(unit), 1, outcome)]
+        topic, outcome = roots.popleft()
+        shown.add(topic)
+        lines.append(narrator.opening(topic, outcome))
+        pending = [narrator.beneath(topic, 1, outcome)]
         while pending:
             line, needs = next(pending[-1], (None, []))
             if line is None:
@@ -150,15 +192,14 @@ def how(consultation: Consultation, symbols: list[Symbol], value: Any = None) ->
             fresh = [need for need in needs if need not in shown]
             shown.update(fresh)
             if fresh and line.depth >= MAX_DEPTH:
-                roots.extendleft((need, narrator.leading(need)) for need in fresh)
-                line, fresh = line._replace(remark=f"{line.remark}, see below"), []
+                roots.extendleft(
+                    (need, narrator.leading(need) if isinstance(need, tuple) else None) for need in fresh
+                )
+                line, fresh = line._replace(remark=f"{line.remark}, see below".lstrip(", ")), []
             elif needs and not fresh:
-                line = line._replace(remark=f"{line.remark}, see above")
+                line = line._replace(remark=f"{line.remark}, see above".lstrip(", "))
             lines.append(line)
-            pending += [
-                narrator.branches(need, narrator.explainer.reasons(need), line.depth + 1, None)
-                for need in fresh
-            ]
+            pending += [narrator.beneath(need, line.depth + 1, None) for need in fresh]
     return Explanation(lines)
 
 
@@ -181,12 +222,14 @@ def why(consultation: Consultation, name: str | None) -> Explanation:
     if question is None:
         return Explanation([Line(0, "No question is open that could matter.")])
     chain = motive(relevance, question, consultation.goals)
+    narrator = Narrator.of(consultation)
+    asked = narrator.spell(Proposition(question.name))
     if not chain:
-        return Explanation([Line(0, f"{format_name(question.name)} can no longer affect any goal.")])
+        return Explanation([Line(0, f"{asked} can no longer affect any goal.")])
     lines = [
         Line(
             0,
-            f"{format_name(question.name)} is asked because",
+            f"{asked} is asked because",
             status="heading",
             facts={"name": question.name},
         )
@@ -196,13 +239,13 @@ def why(consultation: Consultation, name: str | None) -> Explanation:
         place = step.locate()
         facts = {"name": symbol.name, "line": place and place.line}
         lines.append(
-            Line(1, rule_text(step, own[0] if len(own) == 1 else None), place_text(step), facts=facts)
+            Line(1, narrator.written(step, own[0] if len(own) == 1 else None), place_text(step), facts=facts)
         )
-    return Explanation([*lines, Line(1, f"and {format_name(chain[-1][0].name)} is a goal")])
+    return Explanation([*lines, Line(1, f"and {narrator.spell(Proposition(chain[-1][0].name))} is a goal")])
 
 
 def why_not(consultation: Consultation, symbol: Symbol, value: Any) -> Explanation:
-    narrator = Narrator(consultation)
+    narrator = Narrator.of(consultation)
     outcome = consultation.outcome(symbol, value)
     if outcome is None and symbol.values:
         parts = [why_not(consultation, symbol, each) for each in symbol.values]
@@ -241,7 +284,7 @@ def _would_help(firing: Firing, value: Value | None) -> bool:
 
 
 def trace(consultation: Consultation) -> Explanation:
-    narrator = Narrator(consultation)
+    narrator = Narrator.of(consultation)
     lines = []
     for number, firings in enumerate(narrator.explainer.trace(), 1):
         lines.append(Line(0, f"Step {number}", status="heading"))

@@ -1,6 +1,8 @@
 """Reads a Prolog term as a statement: a fact, a rule or a directive."""
 
+import math
 from functools import lru_cache
+from pathlib import PurePath
 
 from kbshell.language.tokens import Mistake
 from kbshell.model import (
@@ -13,6 +15,8 @@ from kbshell.model import (
     Condition,
     Directive,
     Fact,
+    Include,
+    ListTerm,
     Not,
     Or,
     Proposition,
@@ -25,17 +29,18 @@ from kbshell.model import (
     as_value,
 )
 from kbshell.model.source import Source
-from kbshell.model.terms import has_variables
+from kbshell.model.terms import has_variables, is_aggregate
 
 # Prolog's arithmetic comparisons, and ours. `X is E` is an equation that gives X its value.
 COMPARATORS = {"is": "=", "=:=": "=", "=\\=": "!=", "=<": "<=", "<=": "<=", "<": "<", ">": ">", ">=": ">="}
+_CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf}
 _CONNECTIVES = frozenset({",", ";", "->", "*->", "\\+", ":-"})
 
 
 def read_clause(term: Term) -> Statement:
     match term:
         case Compound(":-" | "?-", (goal,)):
-            return Directive(goal)
+            return _directive(goal)
         case Compound(":-", (head, body)):
             return Rule(read_body(body), (Conclusion(_head(head)),), prolog=True)
         case Compound("-->", _):
@@ -68,6 +73,15 @@ def _constant(text: str) -> Value:
     return as_value(_prolog_constant(text))
 
 
+def _directive(goal: Term) -> Statement:
+    match goal:
+        case Compound("include" | "consult" | "ensure_loaded" | "use_module", (str(path),)) | ListTerm(
+            (str(path),), None
+        ):
+            return Include(path if PurePath(path).suffix else f"{path}.pl")
+    return Directive(goal)
+
+
 def _head(term: Term) -> Proposition | Relation:
     if isinstance(term, str):
         return Proposition(term)
@@ -92,7 +106,7 @@ def read_body(term: Term) -> Condition:
         case Compound("forall", (instance, claim)):
             return Not(And((read_body(instance), Not(read_body(claim)))))
         case Compound(operator, (left, right)) if operator in COMPARATORS:
-            return Comparison(left, COMPARATORS[operator], right)
+            return Comparison(_expression(left), COMPARATORS[operator], _expression(right))
         case Compound("!=", arguments):
             return Relation("\\=", arguments)
         case "!" | Compound("->" | "*->", _):
@@ -104,6 +118,13 @@ def read_body(term: Term) -> Condition:
         case "fail" | "false":
             return FALSE
     return _head(term)
+
+
+def _expression(term: Term) -> Term:
+    """Arithmetic with Prolog's constants as numbers, since any other word in it is a name."""
+    if isinstance(term, Compound) and not is_aggregate(term):
+        return Compound(term.functor, tuple(map(_expression, term.arguments)))
+    return _CONSTANTS.get(term, term) if isinstance(term, str) else term
 
 
 def _chain(term: Term, connective: str) -> list[Term]:

@@ -87,7 +87,9 @@ class RandomProgram:
     def pattern(self, bound_share):
         name = self.random.choice([name for name in self.arities if name not in STATED])
         places = range(self.arities[name])
-        return name, [self.random.choice(VALUES) if self.random.random() < bound_share else None for _ in places]
+        return name, [
+            self.random.choice(VALUES) if self.random.random() < bound_share else None for _ in places
+        ]
 
 
 def assert_agree(database, model, name, pattern, text):

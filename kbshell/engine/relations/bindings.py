@@ -9,6 +9,8 @@ from kbshell.engine.relations.store import BATCH
 from kbshell.engine.relations.terms import Ids
 from kbshell.engine.relations.tuples import distinct
 
+ROW = "#row"  # a column that says which row of an earlier table each row came from
+
 
 class Bindings:
     """For each variable's name, the id of its value in each row. With no columns, it has one row."""
@@ -43,6 +45,9 @@ class Bindings:
 
     def only(self, names: Iterable[str]) -> "Bindings":
         return Bindings({name: self.columns[name] for name in names}, self.size)
+
+    def numbered(self) -> "Bindings":
+        return Bindings({**self.columns, ROW: np.arange(self.size)}, self.size)
 
     def distinct(self) -> "Bindings":
         """The table without repeated rows."""

@@ -7,34 +7,37 @@ from itertools import chain
 
 import numpy as np
 
-from kbshell.engine.relations.bindings import Bindings
+from kbshell.data.table import Bools
+from kbshell.engine.relations.bindings import ROW, Bindings
 from kbshell.engine.relations.builtins import BUILTINS
-from kbshell.engine.relations.facts import stated_facts
-from kbshell.engine.relations.join import ROW, Plan, gather
+from kbshell.engine.relations.facts import mentioned, stated_facts
+from kbshell.engine.relations.join import Plan, gather
 from kbshell.engine.relations.limits import Budget, LimitError, Limits
-from kbshell.engine.relations.literals import Call, Literal, Lookup, Predicate, variables
+from kbshell.engine.relations.literals import Call, Literal, Lookup, Predicate, arguments_of, variables
 from kbshell.engine.relations.maintenance import Change, Overhaul, Update
 from kbshell.engine.relations.planning import order
-from kbshell.engine.relations.program import Program
+from kbshell.engine.relations.program import Head, Program
 from kbshell.engine.relations.safety import unsafe_query
 from kbshell.engine.relations.store import Positions, Store
+from kbshell.engine.relations.strata import Group
 from kbshell.engine.relations.stratum import Stratum
 from kbshell.engine.relations.terms import Ids, Terms
 from kbshell.engine.relations.translation import HIDDEN, alternatives, visible
 from kbshell.engine.relations.tuples import MISSING, Columns, distinct
 from kbshell.errors import KbshellError
 from kbshell.language.tokens import Mistake
-from kbshell.model import Condition, Relation, Theory
+from kbshell.model import Condition, Relation, Term, Theory, Variable
 
 
 class Database:
     """Derives nothing until it is asked, and then keeps what it derived up to date."""
 
-    def __init__(self, theory: Theory, limits: Limits = Limits()) -> None:  # noqa: B008 (immutable)
+    def __init__(self, theory: Theory, limits: Limits | None = None) -> None:
         self.terms = Terms()
         self.program = Program(theory, self.terms, stated_facts(theory, self.terms))
-        self.budget = Budget(limits, self.terms.entries)
-        self._strata: dict[tuple[Predicate, ...], Stratum] = {}
+        self.budget = Budget(limits or Limits.of(theory), self.terms.entries)
+        self.known = {*self.program.stated, *mentioned(theory)}  # all that the theory speaks of
+        self._strata: dict[Group, Stratum] = {}
         self._pending: dict[Predicate, dict[tuple[int, ...], bool]] = defaultdict(dict)
 
     @property
@@ -49,27 +52,48 @@ class Database:
 
     def query(self, condition: Condition) -> Bindings:
         """The different solutions of a condition, for its named variables."""
-        return self._solutions(Bindings(), condition)
+        return self._solutions(Bindings(), condition, None)
 
-    def extend(self, table: Bindings, condition: Condition) -> tuple[Ids, Bindings]:
-        """Join a table with a condition: for each solution the row that it extends, and all its bindings."""
-        found = self._solutions(
-            Bindings({**table.columns, ROW: np.arange(table.size)}, table.size), condition
-        )
+    def extend(
+        self, table: Bindings, condition: Condition, wanted: Iterable[str] | None = None
+    ) -> tuple[Ids, Bindings]:
+        """Join a table with a condition: for each solution the row that it extends, and its bindings.
+
+        Those are the table's, and the variables `wanted`: by default, all that the condition names.
+        """
+        found = self._solutions(table.numbered(), condition, wanted)
         rows = found.columns.pop(ROW)
-        return rows, Bindings({**table.take(rows).columns, **found.columns}, found.size)
+        return rows, Bindings(table.take(rows).columns | found.columns, found.size)
 
-    def holds(self, table: Bindings, condition: Condition) -> Ids:
+    def holds(self, table: Bindings, condition: Condition) -> Bools:
         """For each row, whether the condition has a solution."""
         mask = np.zeros(table.size, bool)
-        numbered = Bindings({**table.columns, ROW: np.arange(table.size)}, table.size)
-        mask[self._solutions(numbered, condition, wanted=[ROW])[ROW]] = True
+        mask[self._solutions(table.numbered(), condition, ())[ROW]] = True
         return mask
+
+    def values(self, table: Bindings) -> list[dict[str, Term]]:
+        """The rows of a table as terms, by variable."""
+        columns = map(self.terms.decode_all, table.columns.values())
+        return [dict(zip(table.columns, row)) for row in zip(*columns, range(table.size))]  # type: ignore[arg-type]
+
+    def ordered(self, table: Bindings) -> Ids:
+        """The rows of a table, in the standard order of their terms."""
+        ranks = [self.terms.ranks(column) for column in table.columns.values()]
+        return np.lexsort(ranks[::-1]) if ranks else np.arange(table.size)
+
+    def tuples(self, predicate: Predicate) -> list[Relation]:
+        """All that hold of a predicate or, of an uncertain one, all that are worth weighing."""
+        table = self.query(
+            Relation(predicate.name, tuple(Variable(f"A{at}") for at in range(predicate.arity)))
+        )
+        return [
+            Relation(predicate.name, tuple(row.values()))
+            for row in self.values(table.take(self.ordered(table)))
+        ]
 
     def tell(self, fact: Relation) -> None:
         predicate = Predicate.of(fact)
-        if self.program.is_builtin(predicate):
-            raise KbshellError(f"`{predicate}` is built in, so it takes no facts.")
+        self.known.add(predicate)
         self._pending[predicate][tuple(map(self.terms.encode, fact.arguments))] = True
 
     def retract(self, fact: Relation) -> None:
@@ -77,8 +101,8 @@ class Database:
         if self.is_stated(fact):
             self._pending[Predicate.of(fact)][tuple(map(self.terms.encode, fact.arguments))] = False
 
-    def is_stated(self, fact: Relation) -> bool:
-        predicate, row = Predicate.of(fact), tuple(map(self.terms.encode, fact.arguments))
+    def is_stated(self, fact: Head) -> bool:
+        predicate, row = Predicate.of(fact), tuple(map(self.terms.encode, arguments_of(fact)))
         if row in self._pending.get(predicate, ()):
             return self._pending[predicate][row]
         store = self.program.stated.get(predicate)
@@ -91,12 +115,13 @@ class Database:
         return self.stratum(predicate).solve(predicate, mode, keys, count, self)
 
     def stratum(self, predicate: Predicate, stepwise: bool = False) -> Stratum:
-        """Where a derived predicate is computed; if `stepwise`, with every fact that a proof passes through."""
-        group = self.program.stratum_of[predicate]
+        """Where a derived predicate is computed; if `stepwise`, with every fact that a proof may need."""
+        group = self.program.strata.group_of[predicate]
         if stepwise and group in self._strata and self._strata[group].skips_steps:
             self._forget(group)
         if group not in self._strata:
-            self._strata[group] = Stratum(group, self.program, shortcuts=not stepwise)
+            self._strata[group] = Stratum(group, self.program)
+        self._strata[group].stepwise |= stepwise
         return self._strata[group]
 
     @contextmanager
@@ -104,7 +129,7 @@ class Database:
         """One query, under the limits. If it is cut short, what was half derived is thrown away."""
         self.budget.renew()
         for stratum in self._strata.values():
-            stratum.calls = 0
+            stratum.begin_query()
         try:
             self._settle()
             yield
@@ -117,26 +142,22 @@ class Database:
             self._strata.clear()
             raise KbshellError("The rules or their terms are nested too deeply.") from None
 
-    def _solutions(self, table: Bindings, condition: Condition, wanted: list[str] | None = None) -> Bindings:
+    def _solutions(self, table: Bindings, condition: Condition, wanted: Iterable[str] | None) -> Bindings:
         with self.working():
-            translator = self.program.translator
-            ways = alternatives(translator.named(condition))
+            program, given = self.program, list(table.columns)
+            ways = alternatives(program.translator.named(condition))
             if wanted is None:
-                named = (name for way in ways for name in visible(way) if HIDDEN not in name)
-                wanted = variables(
-                    [*table.columns.keys() & {ROW}, *(name for name in named if name not in table.columns)]
-                )
-            given, runs = list(table.columns), []
-            for conditions in ways:
-                body = translator.body(
-                    self.program.uncertainty.finding(conditions, given), [*given, *visible(conditions)]
-                )
-                ordering = order(body, given, self.program)
-                if ordering.stuck or not ordering.bound.issuperset(wanted):
-                    raise unsafe_query(ordering, wanted, self.program)
-                runs.append(Plan(ordering.literals, given, wanted, self).run(table.batches()))
-            repeats = len(ways) != 1 or not ordering.bound <= {*given, *wanted}
-            return gather(chain(*runs), wanted, self.budget, repeats)
+                wanted = (name for way in ways for name in visible(way) if HIDDEN not in name)
+            names = variables(name for name in (*given, *wanted) if name == ROW or name not in given)
+            runs, repeats = [], len(ways) > 1
+            for way in ways:
+                body = program.translator.body(program.finding(way, given), [*given, *names, *visible(way)])
+                ordering = order(body, given, program)
+                if ordering.stuck or not ordering.bound.issuperset(names):
+                    raise unsafe_query(ordering, names, program)
+                runs.append(Plan(ordering.literals, given, names, self).run(table.batches()))
+                repeats = repeats or not ordering.bound <= {*given, *names}
+            return gather(chain(*runs), names, self.budget, repeats)
 
     def _solve_builtin(self, predicate: Predicate, mode: Positions, keys: Columns, count: int) -> Store:
         terms, rows = self.terms, []
@@ -171,7 +192,7 @@ class Database:
             store.add(*gained.between())
             changes[store] = Change(gained, lost)
         self._pending.clear()
-        for group in self.program.strata if changes else ():
+        for group in self.program.strata.groups if changes else ():
             if group in self._strata:
                 try:
                     Update(self._strata[group], changes, self._store_of, self).run()
@@ -186,10 +207,7 @@ class Database:
             return self.stratum(literal.predicate).stores[literal.predicate]
         return literal.store if isinstance(literal, Lookup) else None
 
-    def _forget(self, group: tuple[Predicate, ...]) -> None:
+    def _forget(self, group: Group) -> None:
         """Drop what a stratum has derived, and all that was derived from that."""
-        stale = set(group)
-        for each in self.program.strata:
-            if each == group or any(stale & self.program.needs[predicate] for predicate in each):
-                stale.update(each)
-                self._strata.pop(each, None)
+        for each in self.program.strata.above(group):
+            self._strata.pop(each, None)

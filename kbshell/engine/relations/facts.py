@@ -2,14 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 
 from kbshell.data.table import Numeric, Series
 from kbshell.engine.relations.literals import Predicate
+from kbshell.engine.relations.program import Program
 from kbshell.engine.relations.store import Store
 from kbshell.engine.relations.terms import Ids, Terms
+from kbshell.engine.relations.uncertainty import relations_in
 from kbshell.errors import KbshellError, LanguageError
 from kbshell.language.loading import path_of
-from kbshell.model import Fact, TableRelation, Term, Theory
+from kbshell.model import Compound, Directive, Fact, TableRelation, Term, Theory, leaves
 
 EMPTY_CELL = "unknown"
 
@@ -20,6 +23,33 @@ def stated_facts(theory: Theory, terms: Terms) -> dict[Predicate, Store]:
         predicate = Predicate(name, len(columns))
         stores.setdefault(predicate, Store(len(columns), terms.entries)).add(columns, len(columns[0]))
     return stores
+
+
+def program_alone(theory: Theory) -> Program:
+    """The rules without their facts or files. Raises LanguageError if they have no meaning."""
+    terms, names = Terms(), {each.name for each in theory.all(TableRelation)}
+    shapes = {(fact.relation.name, len(fact.relation.arguments)) for fact in theory.all(Fact)}
+    shapes |= {predicate for predicate in mentioned(theory) if predicate.name in names}
+    return Program(theory, terms, {Predicate(*shape): Store(shape[1], terms.entries) for shape in shapes})
+
+
+def mentioned(theory: Theory) -> Iterator[Predicate]:
+    """The relations that are read or declared, though they may have no fact as yet."""
+    for atom in theory.vocabulary.tested:
+        yield from map(Predicate.of, relations_in(atom))
+    yield from dynamic(theory)
+
+
+def dynamic(theory: Theory) -> Iterator[Predicate]:
+    for directive in theory.all(Directive):
+        match directive.term:
+            case Compound("dynamic", (declared,)):
+                words = list(leaves(declared))
+                yield from (
+                    Predicate(name, arity)
+                    for name, arity in pairwise(words)
+                    if isinstance(name, str) and isinstance(arity, int)
+                )
 
 
 def _batches(theory: Theory, terms: Terms) -> list[tuple[str, list[Ids]]]:

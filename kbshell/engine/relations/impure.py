@@ -1,6 +1,8 @@
 """The parts of Prolog that have no meaning here. Left alone they would be false, which is another meaning."""
 
+from kbshell.engine.relations.builtins import BUILTINS
 from kbshell.engine.relations.literals import Predicate
+from kbshell.engine.relations.translation import IDENTITIES
 from kbshell.language.tokens import Mistake
 from kbshell.model import Compound, ListTerm, Term
 
@@ -36,6 +38,15 @@ _REFUSED = {
         selectchk/3 select/4 same_length/2 pairs_keys/2 pairs_values/2 pairs_keys_values/3 sumlist/3""",
 }
 _REASONS = {name: reason for reason, names in _REFUSED.items() for name in names.split()}
+
+
+def is_predefined(predicate: Predicate) -> bool:
+    """Whether Prolog gives it a meaning, be that supported here or refused."""
+    return (
+        predicate in BUILTINS
+        or str(predicate) in _REASONS
+        or (predicate.arity == 2 and predicate.name in IDENTITIES)
+    )
 
 
 def check_goal(predicate: Predicate) -> None:

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from kbshell.engine.relations import numbers
-from kbshell.engine.relations.bindings import Bindings
+from kbshell.engine.relations.bindings import ROW, Bindings
 from kbshell.engine.relations.limits import Budget
 from kbshell.engine.relations.literals import (
     Absence,
@@ -27,10 +27,9 @@ from kbshell.engine.relations.literals import (
 )
 from kbshell.engine.relations.planning import Callees, assigned, order
 from kbshell.engine.relations.store import Positions, Store
-from kbshell.engine.relations.terms import Ids, Terms, standard_order
+from kbshell.engine.relations.terms import Ids, Terms
 from kbshell.engine.relations.tuples import Columns, distinct
 
-ROW = "#row"  # a column that says which row of an earlier table each row came from
 Tables = Iterable[Bindings]
 
 
@@ -183,9 +182,7 @@ class Identify(Step):
         first, second = table[left], table[right]
         if operator in ("=", "\\="):
             return self._where(table, first == second if operator == "=" else first != second)
-        different, which = np.unique([first, second], return_inverse=True)
-        keys = list(map(standard_order, self.context.terms.decode_all(different)))
-        ranks = np.argsort(sorted(range(len(keys)), key=keys.__getitem__)).take(which)
+        ranks = self.context.terms.ranks(np.stack([first, second]))
         return self._where(table, ranks[0] < ranks[1] if operator == "@<" else ranks[0] <= ranks[1])
 
 
@@ -218,8 +215,7 @@ class Refute(Step):
         self.plans = [Plan.of(body, [ROW, *self.shared], [ROW], context) for body in literal.bodies]
 
     def run(self, table: Bindings) -> Tables:
-        asked, absent = table.only(self.shared), np.ones(table.size, bool)
-        asked.columns[ROW] = np.arange(table.size)
+        asked, absent = table.only(self.shared).numbered(), np.ones(table.size, bool)
         for plan in self.plans:
             for found in plan.run([asked]):
                 absent[found[ROW]] = False
@@ -237,8 +233,7 @@ class Total(Step):
     def run(self, table: Bindings) -> Tables:
         keys = [table[name] for name in self.shared]
         groups = distinct(keys, table.size)
-        asked = Bindings(dict(zip(self.shared, groups.take(groups.rows()))), groups.size)
-        asked.columns[ROW] = groups.rows()
+        asked = Bindings(dict(zip(self.shared, groups.take(groups.rows()))), groups.size).numbered()
         found = chain.from_iterable(plan.run([asked]) for plan in self.plans)
         solutions = gather(found, self.wanted, self.context.budget)
         ids = self._totals(solutions, groups.size).take(groups.find(keys, table.size))

@@ -6,7 +6,7 @@ from collections.abc import Sized
 from typing import NamedTuple
 
 from kbshell.errors import Diagnostic, KbshellError
-from kbshell.model import Statement
+from kbshell.model import Compound, Directive, Statement, Theory
 
 _TERM_COST = 10  # a new term takes the memory of about this many facts
 _TRIES = 50  # combinations that joins may try for each fact that is allowed
@@ -19,18 +19,31 @@ class Limits(NamedTuple):
     depth: int = 100_000  # rounds of a recursion that makes new numbers or terms
     seconds: float = math.inf
 
+    @classmethod
+    def of(cls, theory: Theory) -> "Limits":
+        """The defaults, or what the directives `:- max_facts(N).` and `:- max_depth(N).` say."""
+        limits = cls()
+        for directive in theory.all(Directive):
+            match directive.term:
+                case Compound("max_facts", (int(most),)):
+                    limits = limits._replace(facts=most)
+                case Compound("max_depth", (int(most),)):
+                    limits = limits._replace(depth=most)
+        return limits
+
 
 class LimitError(KbshellError):
     """A limit was met. The database stays usable."""
 
-    def __init__(self, excess: str, option: str = "") -> None:
+    def __init__(self, excess: str, limit: str = "") -> None:
         super().__init__()
         self.excess = excess
-        self.option = option
+        self.limit = limit
         self.rule: Statement | None = None  # the innermost that was running
 
     def __str__(self) -> str:
-        hint = self.option and f"If that is meant, raise the limit with `--{self.option}`."
+        remedy = f"`--max-{self.limit} N` on a query, or `:- max_{self.limit}(N).` in the base"
+        hint = self.limit and f"If that is meant, raise the limit: {remedy}."
         label = getattr(self.rule, "label", None)
         subject = "The query" if self.rule is None else f"The rule `{label}`" if label else "This rule"
         message = f"{subject} was stopped: it {self.excess}."
@@ -57,15 +70,15 @@ class Budget:
     def check(self, facts: int) -> None:
         """Make sure that there is room for so many more facts, beside the terms made so far."""
         if self._facts - facts < _TERM_COST * len(self._terms):
-            raise LimitError(f"went past the limit of {self.limits.facts:,} facts", "max-facts")
+            raise LimitError(f"went past the limit of {self.limits.facts:,} facts", "facts")
 
     def attempt(self, combinations: int) -> None:
         self._tries -= combinations
         if self._tries < 0:
-            raise LimitError(f"tried more than {self.limits.facts * _TRIES:,} combinations", "max-facts")
+            raise LimitError(f"tried more than {self.limits.facts * _TRIES:,} combinations", "facts")
         if time.monotonic() > self._deadline:
             raise LimitError(f"ran for more than {self.limits.seconds:g} seconds")
 
     def recur(self, rounds: int) -> None:
         if rounds > self.limits.depth:
-            raise LimitError(f"still made new terms after {self.limits.depth:,} rounds", "max-depth")
+            raise LimitError(f"still made new terms after {self.limits.depth:,} rounds", "depth")

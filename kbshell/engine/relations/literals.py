@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from kbshell.engine.relations.store import Positions, Store
-from kbshell.model import Condition, Proposition, Relation, Statement, Term, Variable, leaves
+from kbshell.model import Condition, Proposition, Relation, Rule, Term, Variable, leaves
 
 Argument: TypeAlias = str | int
 Arguments: TypeAlias = tuple[Argument, ...]
@@ -97,7 +97,7 @@ class Clause(NamedTuple):
 
     arguments: Arguments
     body: Body
-    rule: Statement | None = None  # None for the clause that reads a derived predicate's stated facts
+    rule: Rule | None = None  # None for the clause that reads a derived predicate's stated facts
     head: Relation | Proposition | None = None
     conditions: tuple[Condition, ...] = ()
 

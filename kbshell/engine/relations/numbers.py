@@ -21,9 +21,8 @@ from kbshell.model import Compound, ListTerm, Term, Variable, as_date, as_number
 Numbers: TypeAlias = NDArray[Any]
 Values: TypeAlias = Mapping[str, Ids]
 
-CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf}
 _MOST_BITS = 1023  # what a float can still approximate
-_DAYS = as_number(date.min), as_number(date.max)
+_DAYS = np.array([[as_number(date.min)], [as_number(date.max)]])
 
 
 def _quotient(left: int, right: int) -> int:
@@ -97,7 +96,7 @@ def evaluate(expression: Term, values: Values, terms: Terms) -> Numbers:
         function = partial(_apply, expression.functor)
         return function(*operands) if len(operands) == 1 else reduce(function, operands)
     if isinstance(expression, (Compound, ListTerm, str)):
-        return np.array([CONSTANTS.get(expression, math.nan) if isinstance(expression, str) else math.nan])
+        return np.array([math.nan])
     large = isinstance(expression, int) and abs(expression) >= EXACT
     return np.array([expression], object) if large else np.array([as_number(expression)])
 
@@ -116,7 +115,7 @@ def to_ids(numbers: Numbers, dates: Any, terms: Terms) -> Ids:
         which
     ]
     if terms.has_dates:
-        dated = (dates == 1) & (numbers >= _DAYS[0]) & (numbers <= _DAYS[1])
+        dated = (dates == 1) & compare(numbers, ">=", _DAYS[0]) & compare(numbers, "<=", _DAYS[1])
         ids[dated] = terms.encode_all(map(as_date, numbers[dated].tolist()))
     return ids
 
@@ -140,10 +139,7 @@ def _numbers_of(ids: Ids, terms: Terms) -> Numbers:
     # Rare: a large integer, or no number at all, which may yet be a sum such as `1 + 2`.
     (odd,) = (~(np.abs(numbers) < EXACT)).nonzero()
     different, which = np.unique(ids.take(odd), return_inverse=True)
-    found = [
-        math.nan if isinstance(term, str) else evaluate(term, {}, terms).item()
-        for term in terms.decode_all(different)
-    ]
+    found = [evaluate(term, {}, terms).item() for term in terms.decode_all(different)]
     if any(isinstance(each, int) for each in found):
         numbers = numbers.astype(object)
     numbers[odd] = np.array(found, numbers.dtype).take(which)

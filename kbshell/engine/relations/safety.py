@@ -23,12 +23,16 @@ from kbshell.errors import Diagnostic, KbshellError
 _HINT = "Give it one in the query, or add a relation that lists what it can be."
 
 
-def unsafe_query(ordering: Ordering, wanted: Iterable[str], program: Program) -> KbshellError:
+class UnboundError(KbshellError):
+    """A variable needs a value, and nothing gives it one."""
+
+
+def unsafe_query(ordering: Ordering, wanted: Iterable[str], program: Program) -> UnboundError:
     """The error for a query that cannot be solved. It points into the rule that is the cause, if one is."""
     name, clause = _culprit(ordering, tuple(wanted), None, program, set())
     if clause is None or clause.rule is None:
-        return KbshellError(f"Nothing in the query gives `{name}` a value.")
-    return KbshellError(str(unbound(name, clause)._replace(hint=_HINT)))
+        return UnboundError(f"Nothing in the query gives `{name}` a value.")
+    return UnboundError(str(unbound(name, clause)._replace(hint=_HINT)))
 
 
 def unbound(name: str, clause: Clause) -> Diagnostic:
@@ -63,7 +67,7 @@ def _culprit(
     for literal in ordering.stuck[:1]:
         if isinstance(literal, Call) and literal.predicate in program.clauses:
             call = literal.predicate, known_positions(literal.arguments, ordering.bound)
-            causes = [each for each in program.clauses[call[0]] if program.unsafe(each, call[1])]
+            causes = [each for each in program.clauses[call[0]] if program.is_unsafe(each, call[1])]
             if causes and call not in seen:
                 inner = program.ordering(causes[0], call[1])
                 return _culprit(inner, causes[0].arguments, causes[0], program, seen | {call})

@@ -1,6 +1,6 @@
 """The tuples of one relation, with the indexes that joins have asked for."""
 
-from bisect import bisect_right
+from array import array
 from collections import Counter
 from collections.abc import Iterator, Sized
 from itertools import count as counter
@@ -64,7 +64,7 @@ class Store(Tuples):
         self._gone = np.zeros(0, bool)  # by row; rows past its end are all there
         self._indexes: dict[Positions, list[Segment]] = {}
         self._scans: Counter[Positions] = Counter()
-        self._arrivals: list[tuple[int, int]] = []  # the first row of each batch, and when it came
+        self._batch_starts, self._batch_times = array("q"), array("q")
         self._variety: dict[int, tuple[int, int]] = {}
 
     def __len__(self) -> int:
@@ -90,9 +90,10 @@ class Store(Tuples):
             self._gaps()[rows] = True
             self.removed += len(rows)
 
-    def arrival(self, row: int) -> int:
-        """When a row came. Whatever it was derived from, in any store, came earlier."""
-        return self._arrivals[bisect_right(self._arrivals, row, key=lambda batch: batch[0]) - 1][1]
+    def arrival(self, rows: Ids) -> Ids:
+        """When rows came. Whatever one was derived from, in any store, came earlier."""
+        batches = np.frombuffer(self._batch_starts, np.int64).searchsorted(rows, "right") - 1
+        return np.frombuffer(self._batch_times, np.int64).take(batches)
 
     def match(self, positions: Positions, keys: Columns, count: int, end: int, first_only: bool) -> Matches:
         """The rows before `end` that hold each key at `positions`. `first_only` asks for at least one."""
@@ -126,7 +127,8 @@ class Store(Tuples):
         return different
 
     def _append(self, columns: Columns, count: int) -> None:
-        self._arrivals.append((self.size, next(_clock)))
+        self._batch_starts.append(self.size)
+        self._batch_times.append(next(_clock))
         super()._append(columns, count)
 
     def _gaps(self) -> NDArray[np.bool_]:

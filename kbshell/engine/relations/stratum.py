@@ -5,7 +5,7 @@ only what is demanded (supplementary magic sets). A call with none makes the pre
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from kbshell.engine.relations.derivation import Derivation
 from kbshell.engine.relations.join import Context
@@ -22,6 +22,7 @@ from kbshell.engine.relations.literals import (
 from kbshell.engine.relations.planning import order
 from kbshell.engine.relations.program import Program
 from kbshell.engine.relations.store import Positions, Store
+from kbshell.engine.relations.strata import Group
 from kbshell.engine.relations.tuples import Columns
 
 _FEW_KEYS = 64
@@ -29,28 +30,29 @@ _FEW_CALLS = 16
 
 
 class Stratum:
-    def __init__(self, predicates: Sequence[Predicate], program: Program, shortcuts: bool = True) -> None:
+    def __init__(self, group: Group, program: Program) -> None:
         self.program = program
-        self.stores = {predicate: self._store(predicate.arity) for predicate in predicates}
+        self.stores = {predicate: self._store(predicate.arity) for predicate in group}
         self.derivations: list[Derivation] = []
-        self.calls = 0  # that made new demands, during this query
         self.skips_steps = False  # whether it holds facts without those that they were derived through
-        self._shortcuts = shortcuts
         self._demands: dict[tuple[Predicate, Positions], Store] = {}
         self._complete: list[Derivation] = []
-        self._endless = program.is_endless(predicates[0])
-        self._finite_recursion = program.is_recursive(tuple(predicates)) and not self._endless
+        self._endless = program.is_endless(group[0])
+        self._finite_recursion = program.strata.is_recursive(group) and not self._endless
+        self.begin_query()
+
+    def begin_query(self) -> None:
+        self.stepwise = False  # set for a proof, which needs every step
+        self._calls = self._keys = 0
 
     def solve(
         self, predicate: Predicate, mode: Positions, keys: Columns, count: int, context: Context
     ) -> Store:
-        if (predicate, ()) not in self._demands:
-            demands = self._demand(predicate, mode)
-            if demands.add(keys, count):
-                self.calls += 1
-                if self._is_wanted_whole(predicate, demands):
-                    self._demand(predicate, ())
-                self.saturate(context)
+        if (predicate, ()) not in self._demands and (new := self._demand(predicate, mode).add(keys, count)):
+            self._calls, self._keys = self._calls + 1, self._keys + new
+            if self._is_wanted_whole(predicate):
+                self._demand(predicate, ())
+            self.saturate(context)
         return self.stores[predicate]
 
     def saturate(self, context: Context) -> None:
@@ -67,10 +69,10 @@ class Stratum:
                         if self._endless:
                             context.budget.recur(rounds[derivation])
 
-    def _is_wanted_whole(self, predicate: Predicate, demands: Store) -> bool:
+    def _is_wanted_whole(self, predicate: Predicate) -> bool:
         """Asked about much or often, a recursion is quicker to compute once and for all."""
-        much = len(demands) > max(_FEW_KEYS, len(self.program.terms) // 4) or self.calls > _FEW_CALLS
-        return much and self._finite_recursion and self.program.accepts(predicate, ())
+        much = self._keys > max(_FEW_KEYS, len(self.program.terms) // 4) or self._calls > _FEW_CALLS
+        return much and not self.stepwise and self._finite_recursion and self.program.accepts(predicate, ())
 
     def _store(self, arity: int) -> Store:
         return Store(arity, self.program.terms.entries)
@@ -123,7 +125,7 @@ class Stratum:
         `path(X, Z) :- edge(X, Y), path(Y, Z)` would otherwise find the paths of every node on the way.
         """
         free = tuple(at for at in range(predicate.arity) if at not in mode)
-        if not (self._shortcuts and self._finite_recursion and len(self.stores) == 1 and mode and free):
+        if self.stepwise or not (self._finite_recursion and len(self.stores) == 1 and mode and free):
             return []
         origin = tuple(self.program.translator.fresh() for _ in mode)
         reached = self._store(2 * len(mode))

@@ -79,6 +79,12 @@ class Terms:
     def decode_all(self, ids: Ids) -> list[Term]:
         return list(map(self.decode, ids.tolist()))
 
+    def ranks(self, ids: Ids) -> Ids:
+        """Numbers that compare as the terms do in the standard order."""
+        different, which = np.unique(ids, return_inverse=True)
+        keys = list(map(standard_order, self.decode_all(different)))
+        return np.argsort(sorted(range(len(keys)), key=keys.__getitem__)).take(which)
+
     def parts(self, ids: Ids, functor: str, arity: int) -> list[Ids]:
         """The arguments of the terms that have this functor and arity, and -1 for each of another's."""
         unlike = (functor, *[-1] * arity)

@@ -19,7 +19,7 @@ from kbshell.engine.relations.literals import (
     arguments_of,
     variables_in,
 )
-from kbshell.engine.relations.numbers import CONSTANTS, is_function
+from kbshell.engine.relations.numbers import is_function
 from kbshell.engine.relations.terms import CONS, Terms
 from kbshell.errors import counted
 from kbshell.language import format_term
@@ -287,7 +287,7 @@ def _check_expression(expression: Term) -> None:
             raise Mistake(f"There is no function `{name}` of {counted(arity, 'number')}.", name)
         for argument in expression.arguments:
             _check_expression(argument)
-    elif isinstance(expression, ListTerm) or (isinstance(expression, str) and expression not in CONSTANTS):
+    elif isinstance(expression, (ListTerm, str)):
         word = format_term(expression)
         raise Mistake(f"`{word}` is not a number.", word, "A variable begins with a capital letter.")
 

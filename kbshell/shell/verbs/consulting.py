@@ -11,7 +11,9 @@ from kbshell.shell.verbs import verb
 
 
 def subject(text: str) -> tuple[str, str | None]:
-    """`NAME` or `NAME = VALUE`."""
+    """`NAME`, `NAME = VALUE`, or a relation, which may have an equals sign between its brackets."""
+    if text.removesuffix(".").endswith(")") and "=" not in text.partition("(")[0]:
+        return text.removesuffix("."), None
     name, _, value = text.removesuffix(".").partition("=")
     return unquoted(name), unquoted(value) or None
 
@@ -20,18 +22,18 @@ def subject(text: str) -> tuple[str, str | None]:
 def why(session: Session, text: str) -> Explanation:
     """Why a question is asked."""
     case, (name, value) = session.consultation, subject(text)
-    if name and not case.network.symbol(name).is_input:
+    if name and name != session.question and (case.is_relation(name) or not case.symbol(name).is_input):
         return case.how(name, value)
     return case.why(name or session.question)
 
 
-@verb("how", "[NAME [= VALUE]]", consulting=True)
+@verb("how", "[NAME [= VALUE] | FACT]", consulting=True)
 def how(session: Session, text: str) -> Explanation:
     """How a conclusion was reached, and what each rule added."""
     return session.consultation.how(*subject(text))
 
 
-@verb("why not", "NAME [= VALUE]", consulting=True)
+@verb("why not", "NAME [= VALUE] | FACT", consulting=True)
 def why_not(session: Session, text: str) -> Explanation:
     """The rules that came nearest to a conclusion, and what failed."""
     if not text:
@@ -57,7 +59,7 @@ def back(session: Session, text: str) -> None:
     if not session.consultation.answers:
         raise KbshellError("There is no answer to take back.")
     name = next(reversed(session.consultation.answers))
-    session.consultation.retract(name)
+    session.consultation.take_back(name)
     session.screen.say(f"Took back the answer for {name}.")
 
 
@@ -83,18 +85,24 @@ def answers(session: Session, text: str) -> None:
         session.screen.table(["", ""], [(name, answer_text(answer)) for name, answer in given.items()])
 
 
-@verb("tell", "NAME [= VALUE]")
+@verb("tell", "NAME [= VALUE] | FACT")
 def tell(session: Session, text: str) -> None:
-    """Give an answer in the current case."""
+    """Give an answer, or add a fact, in the current case."""
     case = session.consultation
     case.tell(*read_setting(case, text.removesuffix(".")))
     show_conflicts(session.screen, case)
 
 
-@verb("retract", "NAME")
+@verb("retract", "NAME | FACT")
 def retract(session: Session, text: str) -> None:
-    """Take an answer back."""
-    session.consultation.retract(subject(text)[0])
+    """Take an answer back, or a fact away, in the current case."""
+    case, name = session.consultation, subject(text)[0]
+    was_there = case.is_relation(name) and case.relations.database.is_stated(case.relations.fact(name))
+    case.retract(name)
+    if case.is_relation(name) and case.decision(name):
+        session.screen.note(f"{name} still follows from the rules; `how` shows from what.")
+    elif case.is_relation(name) and not was_there:
+        session.screen.note(f"{name} was not a fact.")
 
 
 @verb("restart")

@@ -1,0 +1,71 @@
+"""The order in which predicates are computed, and the cycles that leave them without one."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from graphlib import CycleError, TopologicalSorter
+
+from kbshell.engine.relations.literals import Call, Clause, Predicate, walk
+from kbshell.errors import Diagnostic
+
+Group = tuple[Predicate, ...]  # predicates that depend on each other
+
+
+class Strata:
+    """`groups` lists each group of derived predicates after those that it reads."""
+
+    def __init__(self, clauses: Mapping[Predicate, list[Clause]]) -> None:
+        self.clauses = clauses
+        self.needs = {head: {read for read, _, _ in self._reads(head)} for head in clauses}
+        self.group_of: dict[Predicate, Group] = {predicate: (predicate,) for predicate in clauses}
+        self.groups = self._sorted()
+
+    def is_recursive(self, group: Group) -> bool:
+        return not self.needs[group[0]].isdisjoint(group)
+
+    def above(self, group: Group) -> list[Group]:
+        """A group, and every one that rests on it."""
+        reached = set(group)
+        for each in self.groups:
+            if any(reached & self.needs[predicate] for predicate in each):
+                reached.update(each)
+        return [each for each in self.groups if each[0] in reached]
+
+    def mistakes(self) -> Iterator[Diagnostic]:
+        for group in self.groups:
+            reads = ((head, *each) for head in group for each in self._reads(head))
+            for head, read, clause, nested in reads:
+                if nested and read in group and clause.rule:
+                    cycle = " → ".join(each.name for each in (*self._chain(head, read), head))
+                    message = f"This is part of a cycle through `not` or an aggregate: {cycle}."
+                    hint = "A relation must be complete before it is negated or counted."
+                    yield clause.rule.diagnose("cycle", message, read.name, hint=hint)
+                    break
+
+    def _reads(self, head: Predicate) -> Iterator[tuple[Predicate, Clause, bool]]:
+        for clause in self.clauses[head]:
+            for literal, nested in walk(clause.body):
+                if isinstance(literal, Call) and literal.predicate in self.clauses:
+                    yield literal.predicate, clause, nested
+
+    def _sorted(self) -> list[Group]:
+        """Merges cycles as graphlib finds them, since importing networkx takes longer than most queries."""
+        group_of = self.group_of
+        while True:
+            graph: dict[Group, set[Group]] = defaultdict(set)
+            for predicate, read in self.needs.items():
+                graph[group_of[predicate]] |= {group_of[each] for each in read} - {group_of[predicate]}
+            try:
+                return list(
+                    TopologicalSorter({key: sorted(read) for key, read in graph.items()}).static_order()
+                )
+            except CycleError as error:
+                merged = tuple(sorted({predicate for each in error.args[1] for predicate in each}))
+                group_of.update(dict.fromkeys(merged, merged))
+
+    def _chain(self, start: Predicate, end: Predicate) -> list[Predicate]:
+        """The fewest steps by which `start` leads to `end`, in the direction of inference."""
+        chains = {end: [end]}
+        while start not in chains:
+            longer = {need: [need, *chain] for each, chain in chains.items() for need in self.needs[each]}
+            chains = longer | chains
+        return chains[start]
