@@ -5,6 +5,7 @@ import compileall
 import gc
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 from pathlib import Path
@@ -29,9 +30,8 @@ def arguments(description, extend=lambda parser: None):
     parser.add_argument("data", type=Path, nargs="?", help="the folder of public data sets")
     parser.add_argument("--full", action="store_true", help="run the long studies too")
     extend(parser)
-    compileall.compile_dir(
-        Path(kbshell.__file__).parent, quiet=1
-    )  # start-up is timed as it is when installed
+    for folder in (Path(kbshell.__file__).parent, sysconfig.get_path("purelib")):
+        compileall.compile_dir(folder, quiet=2)  # start-up is timed as it is after an installation
     return parser.parse_args()
 
 

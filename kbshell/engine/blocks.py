@@ -166,9 +166,10 @@ class Block:
             margins[..., 1] = np.where(margins[..., 1] < 0, diluted, margins[..., 1])
         if contradicted is None or tally.proof is None or tally.refutation is None:
             return beliefs, margins, None
-        possible = contradicted.any(axis=2, keepdims=True) | _could_clash(tally.proof, tally.refutation)
-        priors = self.priors.reshape(-1, size, 1)
-        return _widened(beliefs, priors, possible), _widened(margins, np.zeros(1), possible), possible
+        clashing, outranked = _hazards(tally.proof, tally.refutation)
+        clashing |= contradicted.any(axis=2, keepdims=True)
+        beliefs = _widened(_widened(beliefs, self.priors.reshape(-1, size, 1), clashing), 0, outranked)
+        return beliefs, _widened(_widened(margins, 0, clashing), -1, outranked), clashing
 
 
 def _premises(member: Member, circuit: Circuit) -> list[int]:
@@ -187,20 +188,27 @@ def _span(array: Floats) -> Floats:
     return np.stack([array.min(axis=-1), array.max(axis=-1)], axis=-1)
 
 
-def _widened(ranges: Floats, point: Floats, where: Bools) -> Floats:
+def _widened(ranges: Floats, point: Floats | float, where: Bools) -> Floats:
     ends = np.minimum(ranges[..., :1], point), np.maximum(ranges[..., 1:], point)
     return np.where(where, np.concatenate(ends, axis=-1), ranges)
 
 
-def _could_clash(proof: Signals, refutation: Signals) -> Bools:
-    """Whether open questions could leave certain evidence of equal rank on two sides."""
+def _hazards(proof: Signals, refutation: Signals) -> tuple[Bools, Bools]:
+    """What open questions could bring about away from the corners.
+
+    For each name, certain evidence of equal rank on two sides; for each value, a proof that is outranked.
+    """
     sure_proof, best_proof = proof[..., :1], proof[..., 1:]
     best_refutation, sure_refutation = refutation[..., :1], refutation[..., 1:]
+
+    def some(values: Signals) -> Bools:
+        return np.asarray(values.any(axis=1, keepdims=True))
+
+    changing = some((sure_proof < best_proof) | (sure_refutation < best_refutation))
     unbeaten = np.where(sure_proof > best_refutation, sure_proof, 0).max(axis=1, keepdims=True)
     contending = (best_proof > 0) & (best_proof >= np.maximum(unbeaten, sure_refutation))
-    both_ways = (contending & (best_refutation > 0) & (best_refutation >= sure_proof)).any(
-        axis=1, keepdims=True
-    )
-    all_out = (best_refutation > 0).all(axis=1, keepdims=True) & (unbeaten == 0) & (proof.shape[1] > 1)
-    changing = ((sure_proof < best_proof) | (sure_refutation < best_refutation)).any(axis=1, keepdims=True)
-    return np.asarray(changing & (both_ways | all_out | (contending.sum(axis=1, keepdims=True) > 1)))
+    both_ways = some(contending & (best_refutation > 0) & (best_refutation >= sure_proof))
+    all_out = ~some(best_refutation == 0) & (unbeaten == 0) & (proof.shape[1] > 1)
+    clashing = both_ways | all_out | (contending.sum(axis=1, keepdims=True) > 1)
+    outranked = (best_proof > 0) & (best_other(best_proof) > np.maximum(sure_proof, 1))
+    return changing & clashing, changing & outranked

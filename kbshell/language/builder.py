@@ -104,11 +104,6 @@ class TermBuilder:
 
     values = range = conclusions = expectations = pairs = arguments
 
-    def statement(self, children: Children) -> Any:
-        return children[0]
-
-    clause = statement
-
 
 class RuleBuilder(TermBuilder):
     """Rules. Their conditions stay raw until the whole rule shows which words are variables."""

@@ -1,49 +1,45 @@
-"""The lark grammar, compiled once, and the patterns of its terminals."""
+"""The lark grammar, compiled once: its LALR automaton, and the patterns of its terminals."""
 
 import re
+from collections.abc import Callable
 from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from lark import Lark
-from lark.parsers.lalr_parser_state import ParseConf, ParserState
 
 from kbshell.files import user_file
 from kbshell.language.builder import Builder
+from kbshell.language.tokens import Token
 
-# Lark numbers its parser states, though its annotations do not say so.
-State = ParserState[int]
+# A state to go to, or a production to reduce by: its length, its name, and what builds its value.
+Action = int | tuple[int, str, Callable[[list[Any]], Any] | None]
 
 
 class Grammar:
-    """LALR tables, and a scanner made of one regular expression, which is what keeps start-up short."""
+    """The scanner is one regular expression, where lark's would compile one for each state at start-up."""
 
     def __init__(self) -> None:
         # importlib.resources would add a tenth to the start-up time, and wheels are never run zipped.
         path = Path(import_module("kbshell.grammars").__path__[0], "kb.lark")
-        starts = ["statement", "clause", "ground"]
-        self._lark = Lark(
+        lark = Lark(
             path.read_text("utf-8"),
             parser="lalr",
             lexer="basic",
-            start=starts,
+            start=["statement", "clause", "ground"],
             transformer=Builder(),
             cache=str(user_file("cache", "grammar")),
         )
-        self._starts: dict[str, ParseConf[int]] = {
-            start: self._lark.parse_interactive(start=start).parser_state.parse_conf for start in starts
-        }
-        self.actions = self._starts["statement"].states
-        terminals = sorted(self._lark.terminals, key=lambda each: -each.priority)
+        tables = lark.parse_interactive(start="statement").parser_state.parse_conf
+        self.starts: dict[str, int] = tables.parse_table.start_states
+        self.actions = _actions(tables.states, tables.callbacks)
+        terminals = sorted(lark.terminals, key=lambda each: -each.priority)
         self.patterns = {
             each.name: each.pattern.to_regexp() for each in terminals if each.pattern.type == "re"
         }
         self.literals = {each.pattern.value: each.name for each in terminals if each.pattern.type == "str"}
         self.keywords = {word: kind for word, kind in self.literals.items() if word.isalpha()}
-
-    def begin(self, start: str) -> State:
-        """A parser that waits for the first token of a `statement` or a `clause`."""
-        return ParserState(self._starts[start], None)  # type: ignore[arg-type]
 
     @cached_property
     def scanner(self) -> re.Pattern[str]:
@@ -63,3 +59,65 @@ class Grammar:
 @cache
 def grammar() -> Grammar:
     return Grammar()
+
+
+def _actions(states: dict[int, dict[str, Any]], builders: Any) -> dict[int, dict[str, Action]]:
+    reductions: dict[int, Action] = {}
+
+    def reduction(rule: Any) -> Action:
+        if id(rule) not in reductions:
+            passes_on = rule.options.expand1 and len(rule.expansion) == 1 and not rule.alias
+            reductions[id(rule)] = (
+                len(rule.expansion),
+                str(rule.origin.name),
+                None if passes_on else builders[rule],
+            )
+        return reductions[id(rule)]
+
+    return {
+        state: {str(kind): to if isinstance(to, int) else reduction(to) for kind, (_, to) in row.items()}
+        for state, row in states.items()
+    }
+
+
+class Automaton:
+    """Reads one statement by lark's tables.
+
+    Most reductions only pass an operand up a level of precedence. Lark's own loop makes calls for those
+    too, which nearly doubles the time that a large base takes to load.
+    """
+
+    def __init__(self, start: str) -> None:
+        self.actions = grammar().actions
+        self.states = [grammar().starts[start]]
+        self.values: list[Any] = []
+
+    def feed(self, token: Token) -> bool:
+        """Take the next token, or return False if it cannot come next."""
+        actions, states, values, kind = self.actions, self.states, self.values, token.type
+        while (action := actions[states[-1]].get(kind)) is not None:
+            if isinstance(action, int):
+                states.append(action)
+                values.append(token)
+                return True
+            size, name, build = action
+            if build:
+                values[-size:] = [build(values[-size:])]
+                del states[len(states) - size + 1 :]
+            states[-1] = actions[states[-2]][name]  # type: ignore[assignment]
+        return False
+
+    def could_take(self, kind: str) -> bool:
+        """Whether the state knows a type of token at all. It may still be refused after a reduction."""
+        return kind in self.actions[self.states[-1]]
+
+    def expected(self) -> set[str]:
+        """The types of token that can come next."""
+        return {kind for kind in self.actions[self.states[-1]] if kind.isupper() and self._accepts(kind)}
+
+    def _accepts(self, kind: str) -> bool:
+        states: list[Any] = self.states.copy()
+        while isinstance(action := self.actions[states[-1]].get(kind), tuple):
+            del states[-action[0] :]
+            states.append(self.actions[states[-1]][action[1]])
+        return action is not None

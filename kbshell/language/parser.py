@@ -7,13 +7,11 @@ from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from typing import Any
 
-from lark.exceptions import UnexpectedToken
-
 from kbshell.errors import Diagnostic
 from kbshell.language.clauses import read_clause, read_ground_fact
-from kbshell.language.grammar import State, grammar
+from kbshell.language.grammar import Automaton, grammar
 from kbshell.language.premises import read_term
-from kbshell.language.syntax_errors import check_spacing, explain
+from kbshell.language.syntax_errors import SPACED, check_spacing, explain
 from kbshell.language.tokens import RESERVED, Mistake, Token
 from kbshell.model import Comment, Statement
 from kbshell.model.source import Source, SourceFile
@@ -23,10 +21,9 @@ MAX_MISTAKES = 200
 
 _BLANK = re.compile(r"[\s\ufeff]*")
 _REST_OF_LINE = re.compile(r"[^\S\r\n]*(?:[%#][^\r\n]*)?(?:\r\n?|\n|\Z)")
-_CLAUSE = re.compile(r"(?!if\b|not\b)(?:\w+|'[^'\n]*')(?:\(|\s*:-)|[:?]-")
+_CLAUSE = re.compile(r"(?!if\b|not\b)(?:[^\s'(.:%#]++|'(?:[^'\\\n]|\\.|'')*+')(?:\(|\s*:-)|[:?]-")
 _SUBJECT = re.compile(r"""\s+[\w'"(]""")
 _NEW_STATEMENT = re.compile(r"""(?:if|always|otherwise|ask|goal|define|let|prior|never|test)\s+[\w'"(]""")
-_END = Token("$END", "", 0)
 
 
 def parse_statements(file: SourceFile) -> tuple[list[Statement], list[Diagnostic]]:
@@ -50,14 +47,14 @@ def collector_paused() -> Iterator[None]:
 
 
 class Parser:
-    """Feeds tokens to lark. `state` and `tokens` are those of the statement that was read last."""
+    """Feeds scanned tokens to the automaton. `automaton` and `tokens` are the latest statement's."""
 
     def __init__(self, file: SourceFile) -> None:
         self.file = file
         self.grammar = grammar()
         self.statements: list[Statement] = []
         self.diagnostics: list[Diagnostic] = []
-        self.state: State = self.grammar.begin("statement")
+        self.automaton = Automaton("statement")
         self.tokens: list[Token] = []
         self._comments: list[str] = []
 
@@ -95,51 +92,33 @@ class Parser:
         return Source(self.file, lead, start, end, _skip(_REST_OF_LINE, self.file.text, end))
 
     def _parse(self, start: int, is_clause: bool) -> tuple[Statement, int]:
-        self.state = state = self.grammar.begin("clause" if is_clause else "statement")
-        feed: Any = state.feed_token
-        self.tokens, self._comments = [], []
+        self.automaton = automaton = Automaton("clause" if is_clause else "statement")
+        self.tokens, self._comments = tokens, comments = [], []
         for token in self._scan(start, is_clause):
             if token.type == "COMMENT":
-                if not self.tokens:
+                if not tokens:
                     return Comment(token.text), token.end
-                self._comments.append(token.text)
+                comments.append(token.text)
                 continue
-            self.tokens.append(token)
-            try:
-                if len(state.state_stack) > 3 * MAX_DEPTH or (
-                    len(self.tokens) > MAX_DEPTH and self._too_deep()
-                ):
-                    raise Mistake(f"This statement is nested more than {MAX_DEPTH} deep.", token)
-                feed(token)
-            except UnexpectedToken:
-                raise explain(self.file.text, self.tokens, self.expected(), is_clause) from None
+            tokens.append(token)
+            if not automaton.feed(token):
+                raise explain(self.file.text, tokens, automaton.expected(), is_clause)
+            if len(tokens) > MAX_DEPTH and self._too_deep():
+                raise Mistake(f"This statement is nested more than {MAX_DEPTH} deep.", token)
             if token.type == "_END":
                 break
-        parsed = feed(_END, is_end=True)
+        parsed = automaton.values[0]
         if is_clause:
             parsed = read_clause(parsed if self.file.prolog else read_term(parsed))
         return parsed, token.end
 
     def _too_deep(self) -> bool:
-        """Whether an operator chain has grown too tall. Looks only now and then, to stay linear."""
+        """Measures only at each doubling of the statement and at its end, so as to stay linear."""
         count = len(self.tokens)
         due = count & (count - 1) == 0 or self.tokens[-1].type == "_END"
-        return due and _depth(self.state.value_stack) > MAX_DEPTH
-
-    def expected(self) -> set[str]:
-        """The types of token that could come next."""
-        return {kind for kind in self.grammar.actions[self.state.position] if self._accepts(kind)}
-
-    def _accepts(self, kind: str) -> bool:
-        """Follows the reductions on a copy of the stack, since an LALR state alone promises too much."""
-        stack, actions = list(self.state.state_stack), self.grammar.actions
-        while kind.isupper() and kind in actions[stack[-1]]:
-            _, rule = actions[stack[-1]][kind]
-            if isinstance(rule, int):
-                return True
-            del stack[len(stack) - len(rule.expansion) :]
-            stack.append(actions[stack[-1]][rule.origin.name][1])
-        return False
+        return len(self.automaton.states) > 3 * MAX_DEPTH or (
+            due and _depth(self.automaton.values) > MAX_DEPTH
+        )
 
     def _scan(self, position: int, is_clause: bool) -> Iterator[Token]:
         text, prolog = self.file.text, self.file.prolog
@@ -156,14 +135,14 @@ class Parser:
             elif prolog and word[:1] == "#":
                 kind, word, position = literals["#"], "#", position - len(word) + 1
             token = Token(kind, word, position - len(word))
-            if not prolog and kind in ("MINUS", "NUMBER", "COMMENT"):
+            if not prolog and kind in SPACED:
                 check_spacing(text, token, self.tokens, is_clause)
             yield token
 
     def _is_keyword(self, word: str, end: int, is_clause: bool) -> bool:
         if word in RESERVED and not is_clause:
             return True
-        if self.grammar.keywords[word] not in self.grammar.actions[self.state.position]:
+        if not self.automaton.could_take(self.grammar.keywords[word]):
             return False
         # A word such as `goal` opens a declaration only where a subject follows: `goal.` is a fact.
         return is_clause or bool(self.tokens) or _SUBJECT.match(self.file.text, end) is not None

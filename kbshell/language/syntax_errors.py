@@ -7,12 +7,14 @@ from kbshell.language.grammar import grammar
 from kbshell.language.tokens import RESERVED, Mistake, Token
 
 UNFINISHED = "The statement is not finished"
+SPACED = frozenset({"NUMBER", "COMMENT", "MINUS", "SLASH"})
 
 _OPENERS = (
     "if always otherwise ask goal define let prior never test column similarity relation include calculus"
 )
 _OPERANDS = frozenset({"NAME", "QUOTED", "NUMBER", "DATE", "RPAR", "RSQB"})
 _RUN = re.compile(r"[^\s,(){}\[\]]*[^\s,(){}\[\].]")
+_SLASHED = re.compile(r"[^\W\d]\w*(?:/[^\W\d]\w*)+")
 _OTHER_SPELLINGS = {
     "==": "=", "=<": "<=", "=>": ">=", "<>": "!=", "\\=": "!=", "≥": ">=", "≤": "<=", "≠": "!=",
     "&&": "and", "&": "and", "||": "or", "|": "or", ";": "or", "!": "not", "\\+": "not",
@@ -26,27 +28,39 @@ _DESCRIPTIONS = {
 
 
 def check_spacing(text: str, token: Token, before: list[Token], is_clause: bool) -> None:
-    """Refuse the spellings that would parse, but hardly as their writer meant."""
-    previous = before[-1] if before else None
-    touches = previous is not None and previous.end == token.start
-    if token.type == "COMMENT" and touches and token.text[0] != "/":
-        hint = "Put a space before a comment, and a value with this sign in quotes. Write 5% as 0.05."
-        raise Mistake(f"`{token.text[0]}` touches the word before it.", Token("", "%", token.start), hint)
-    if token.type == "NUMBER" and token.text[0] == "0" and token.text[1:2].isdigit():
-        hint = f"Put a code in quotes: '{token.text}'. A number has no thousands separator."
-        raise Mistake(f"`{token.text}` starts with a zero, so it could be a number or a code.", token, hint)
-    binary = token.type == "MINUS" and previous is not None and previous.type in _OPERANDS
-    if binary and not is_clause and before[0].type != "PRIOR" and not _in_notes(before):
-        assert previous is not None
-        if touches or not text[token.end : token.end + 1].isspace():
-            run = _run(text, previous if touches else token)
-            hint = f"Put it in quotes, '{run.text}', or to subtract, put spaces around the minus."
-            raise Mistake(f"`{run.text}` is ambiguous.", run, hint)
+    """Refuse the spellings of a SPACED token that would parse, but hardly as their writer meant."""
+    touches = bool(before) and before[-1].end == token.start
+    if token.type == "NUMBER":
+        if token.text[0] == "0" and token.text[1:2].isdigit():
+            hint = f"Put a code in quotes: '{token.text}'. A number has no thousands separator."
+            raise Mistake(
+                f"`{token.text}` starts with a zero, so it could be a number or a code.", token, hint
+            )
+    elif token.type == "COMMENT":
+        if touches and token.text[0] != "/":
+            hint = "Put a space before a comment, and a value with this sign in quotes. Write 5% as 0.05."
+            raise Mistake(f"`{token.text[0]}` touches the word before it.", Token("", "%", token.start), hint)
+    elif before and not is_clause:
+        (_check_minus if token.type == "MINUS" else _check_slash)(text, token, before, touches)
 
 
-def _in_notes(before: list[Token]) -> bool:
-    """Whether a minus follows a key, as in `[priority -1]`."""
-    return before[-1].text in ("priority", "ls", "ln")
+def _check_minus(text: str, minus: Token, before: list[Token], touches: bool) -> None:
+    is_sign = before[-1].type not in _OPERANDS or before[0].type == "PRIOR" or before[-1].text == "priority"
+    if (touches and before[-1].type in _OPERANDS) or not (
+        is_sign or text[minus.end : minus.end + 1].isspace()
+    ):
+        run = _run(text, before[-1] if touches else minus)
+        hint = f"Put it in quotes, '{run.text}', or to subtract, put spaces around the minus."
+        raise Mistake(f"`{run.text}` is ambiguous.", run, hint)
+
+
+def _check_slash(text: str, slash: Token, before: list[Token], touches: bool) -> None:
+    is_value = touches and len(before) > 1 and before[-2].text in ("=", "!=") and before[0].type != "LET"
+    if is_value and (words := _SLASHED.match(text, before[-1].start)):
+        hint = f"Put it in quotes, '{words[0]}', or to divide, put spaces around the slash."
+        raise Mistake(
+            f"`{words[0]}` could be a value or a division.", Token("", words[0], words.start()), hint
+        )
 
 
 def explain(text: str, tokens: list[Token], expected: set[str], is_clause: bool) -> Mistake:

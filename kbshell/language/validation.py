@@ -12,7 +12,6 @@ from kbshell.model import (
     Assignment,
     Atom,
     Comparison,
-    Compound,
     Conclusion,
     Consequent,
     Constraint,
@@ -115,8 +114,6 @@ def misuses(atom: Atom, vocabulary: Vocabulary) -> Iterator[Misuse]:
     """Where a test does not fit the kind or the values of the names that it reads."""
     if isinstance(atom, (Proposition, Among)):
         yield from _value_misuses(vocabulary[atom.name], tested_values(atom), isinstance(atom, Among))
-    elif isinstance(atom, Comparison) and (misuse := _unquoted_slash(atom.left, atom.right, vocabulary)):
-        yield misuse
     elif not isinstance(atom, Unknown) and not (
         isinstance(atom, Comparison) and isinstance(atom.right, Variable)
     ):
@@ -167,18 +164,6 @@ def _number_misuses(names: list[str], vocabulary: Vocabulary) -> Iterator[Misuse
             )
 
 
-def _unquoted_slash(left: object, right: object, vocabulary: Vocabulary) -> Misuse | None:
-    """`purpose = radio/tv`, where nothing suggests that `radio` and `tv` are numbers."""
-    match left, right:
-        case str(name), Compound("/", (str(above), str(below))):
-            value = f"{above}/{below}"
-            if value in vocabulary[name].values:
-                return Misuse(
-                    "syntax", f"`{value}` reads as a division.", (value,), f"Put it in quotes: '{value}'."
-                )
-    return None
-
-
 def _described(symbol: Symbol) -> str:
     if symbol.kind.numeric:
         return f"a {symbol.kind.value}"
@@ -205,8 +190,6 @@ def _derivations(symbol: Symbol, vocabulary: Vocabulary) -> Iterator[Diagnostic]
 def _conclusion_misuses(symbol: Symbol, conclusion: Consequent, vocabulary: Vocabulary) -> Iterator[Misuse]:
     if not isinstance(conclusion, Assignment):
         return _value_misuses(symbol, tested_values(conclusion.target))
-    if misuse := _unquoted_slash(symbol.name, conclusion.expression, vocabulary):
-        return iter([misuse])
     return _number_misuses([symbol.name, *names_in(conclusion.expression)], vocabulary)
 
 

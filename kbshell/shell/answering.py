@@ -71,16 +71,16 @@ def _with_degree(text: str) -> tuple[str, float | None]:
 
 def read_setting(consultation: "Consultation", setting: str) -> tuple[str, Any]:
     """`NAME=VALUE`, or for a yes/no name `NAME` or `not NAME`."""
-    vocabulary = consultation.network.theory.vocabulary
+    vocabulary = consultation.base.theory.vocabulary
     splits = [
         (unquoted(setting[: sign.start()]), setting[sign.end() :]) for sign in re.finditer("=", setting)
     ]
     if splits:  # a name and a value may both hold an equals sign
         name, text = next((split for split in splits if split[0] in vocabulary), splits[0])
-        return name, read_answer(consultation.network.symbol(name), text)
+        return name, read_answer(consultation.symbol(name), text)
     name = unquoted(setting)
     denied = name not in vocabulary and name.startswith("not ")
-    symbol = consultation.network.symbol(unquoted(name[4:]) if denied else name)
+    symbol = consultation.symbol(unquoted(name[4:]) if denied else name)
     if symbol.outcomes != [None]:
         raise KbshellError(f"`{symbol.name}` needs a value: write {symbol.name}=VALUE.")
     return symbol.name, not denied

@@ -1,0 +1,105 @@
+"""Seeded random knowledge bases and answers, for property tests."""
+
+VALUES = ["u", "v", "w"]
+INPUTS = {
+    "p": "",
+    "q": "",
+    "r": "",
+    "a": "one of",
+    "b": "one of",
+    "s": "any of",
+    "x": "number",
+    "y": "number",
+}
+
+
+def random_base(rng, names=6, policies=False):
+    """The statements of an acyclic base that uses every form of condition and conclusion."""
+    kinds = dict(INPUTS)
+    statements = [f"ask {name}{_domain(kind)}." for name, kind in kinds.items()]
+    statements += ["prior p 0.2.", "prior a = u 0.6."]
+    for index in range(names):
+        name, kind = f"c{index}", rng.choice(["", "", "one of"])
+        role = "goal" if index >= names - 2 else "define"
+        notes = rng.choice(_POLICIES[kind]) if policies and role == "goal" else ""
+        statements.append(f"{role} {name}{_domain(kind)}{notes}.")
+        statements += _rules(rng, name, kind, kinds)
+        kinds[name] = kind
+    return statements
+
+
+_POLICIES = {
+    "": ["", " [cutoff 0.3]", " [cost true 3]", " [refer 0.35..0.7]"],
+    "one of": ["", " [cutoff u 0.25]", " [cost v 3]", " [cutoff w 0.3, refer 0.22..0.41]"],
+}
+
+
+def _domain(kind):
+    return {"": "", "number": ": number"}.get(kind, f": {kind} {', '.join(VALUES)}")
+
+
+def _rules(rng, name, kind, kinds):
+    style = rng.choice(["logical", "weighted", "weighted", "mixed"])
+
+    def conclusion():
+        target = f"{name} = {rng.choice(VALUES)}" if kind else name
+        weights = [
+            f" ({rng.randint(3, 97) / 100})",
+            f" (ls {rng.choice([0.2, 3, 9])}, ln {rng.choice([0.3, 1, 2])})",
+        ]
+        if style == "logical":
+            return target
+        return (
+            rng.choice(["", "", "not "])
+            + target
+            + rng.choice(weights + ["", "", " (1)"] * (style == "mixed"))
+        )
+
+    rules = [
+        f"if {_condition(rng, kinds, 2)} then {conclusion()}{rng.choice(['', '', '', ' [priority 1]'])}."
+        for _ in range(rng.randint(1, 4))
+    ]
+    extras = [f"otherwise {conclusion()}.", f"prior {name}{' = v' * bool(kind)} 0.15."]
+    extras += [f"always {conclusion()}."] * (style == "weighted")
+    return rules + [extra for extra in extras if rng.random() < 0.25]
+
+
+def _condition(rng, kinds, depth):
+    shape = rng.choice(["atom", "atom", "not", "and", "and", "or", "at least"]) if depth else "atom"
+    if shape == "atom":
+        return _atom(rng, kinds)
+    parts = [f"({_condition(rng, kinds, depth - 1)})" for _ in range(rng.randint(2, 3))]
+    if shape == "not":
+        return f"not {parts[0]}"
+    return f"at least 2 of ({', '.join(parts)})" if shape == "at least" else f" {shape} ".join(parts)
+
+
+def _atom(rng, kinds):
+    name = rng.choice([*kinds, *list(kinds)[len(INPUTS) :]])
+    if name in INPUTS and rng.random() < 0.08:
+        return f"{name} is unknown"
+    if kinds[name] == "number":
+        tests = [f"{operator} {rng.randint(1, 3)}" for operator in ("<", "<=", ">", ">=", "=", "!=")]
+        return f"{name} {rng.choice([*tests, 'in 1..2', '> y', '= x'])}"
+    value, pair = rng.choice(VALUES), ", ".join(rng.sample(VALUES, 2))
+    return (
+        rng.choice([f"{name} = {value}", f"{name} != {value}", f"{name} in {{{pair}}}"])
+        if kinds[name]
+        else name
+    )
+
+
+def random_answer(rng, kind, graded=True):
+    if rng.random() < 0.15:
+        return None
+    if kind == "number":
+        return rng.randint(0, 4)
+    if kind == "any of":
+        return rng.sample(VALUES, rng.randint(0, 3))
+    if graded and rng.random() < 0.3:
+        return dict(zip(VALUES, rng.sample([0.7, 0.25, 0.05], 3))) if kind else rng.randint(1, 99) / 100
+    return rng.choice(VALUES) if kind else rng.random() < 0.5
+
+
+def random_answers(rng, graded=True):
+    return {name: random_answer(rng, kind, graded) for name, kind in INPUTS.items()}

@@ -1,0 +1,140 @@
+"""Each mistake is placed, named and, where possible, mended."""
+
+import random
+
+import pytest
+
+import kbshell
+from kbshell import KbshellError, LanguageError
+from tests.language.test_round_trip import EVERY_FORM
+
+
+def mistakes(text):
+    with pytest.raises(LanguageError) as raised:
+        kbshell.parse(text)
+    return raised.value.diagnostics
+
+
+@pytest.mark.parametrize(
+    ("text", "underlined", "said"),
+    [
+        ("ask a: one of low, high. if a = hgih then b.", "hgih", "Did you mean `high`?"),
+        ("if work = State-gov then b.", "State-gov", "'State-gov'"),
+        ("if age = 40-49 then b.", "40-49", "in quotes"),
+        ("if a -1 > 0 then b.", "-1", "spaces around the minus"),
+        ("if x > 5% then b.", "%", "0.05"),
+        ("if language = C# then b.", "#", "in quotes"),
+        ("if Colour is red then b.", "is", "`Colour = red`"),
+        ("if a then h(0.8).", "h", "`h (0.8)`"),
+        ("if a then h(ls 2, ln 1).", "(", "follows a space"),
+        ("if a then loan = grant(0.9).", "grant", "`grant (0.9)`"),
+        ("if a then b (80).", "80", "between 0 and 1"),
+        ("if a then b (0,8).", ",", "decimal point"),
+        ("if zip = 02134 then b.", "02134", "'02134'"),
+        ("if class = 1st then b.", "1st", "'1st'"),
+        ("if state = or then b.", "or", "is a keyword"),
+        ("if Sepal Length > 3 then b.", "Length", "'Sepal Length'"),
+        ('if a = "red" then b.', '"red"', "'red'"),
+        ("if a = ‘red’ then b.", "‘", "word processor"),
+        ("if a == 1 then b.", "==", "Write `=`"),
+        ("if a thn b.", "thn", "Did you mean `then`?"),
+        ("aks a.", "a", "Did you mean `ask`"),
+        ("ask a: numbr.", "numbr", "Did you mean `number`?"),
+        ("if a then b [priorty 1].", "priorty", "Did you mean `priority`?"),
+        ("if a then 'b.", "'", "not closed"),
+        ("if born > 2024-02-30 then b.", "2024-02-30", "not a date"),
+        ("ask x: number. if x then b.", "x", "not yes/no"),
+        ("ask p. if p = yes then b.", "p", "`p` or `not p`"),
+        ("ask a: one of u, v. if a > 1 then b.", "a", "not a number"),
+        ("ask a: one of 'radio/tv', car. if a = radio/tv then b.", "radio/tv", "division"),
+        ("if purpose = radio/tv then b.", "radio/tv", "division"),
+        ("prior p 1.", "1", "strictly between"),
+        ("goal g: one of u, v, w. prior g = u 0.6. prior g = v 0.5.", "0.5", "add up to 1.1"),
+        ("goal g: one of u, v [cutoff 0.2].", "cutoff", "which value"),
+        ("r: a. r: b.", "r", "given twice"),
+        ("if a then b. if not b then a.", "b", "cycle through `not`: a → b → a"),
+        ("if a then b (0.8). if b then c. if c then a.", "a", "weighted rule: b → c → a → b"),
+        ("let x = y + 1. let y = x.", "y", "cycle"),
+        ("a :- b, !.", "!", "not supported"),
+        ('include "nowhere.kb".', "nowhere.kb", "Cannot read"),
+    ],
+)
+def test_a_mistake_is_underlined_and_explained(text, underlined, said):
+    [mistake] = mistakes(text)
+    _, _, column, width, line = mistake.location
+    assert line[column - 1 : column - 1 + width] == underlined
+    assert said in f"{mistake.message} {mistake.hint}"
+
+
+def test_one_run_reports_every_mistake_in_order():
+    text = "ask a: one of u, v.\nif a = w then b.\nif a then\nif c then d\nif e and then f.\nif g then h.\nif i then"
+    assert [each.location.line for each in mistakes(text)] == [2, 4, 4, 5, 7]
+
+
+def test_a_mistake_shows_the_file_the_place_and_the_line(cli, tmp_path):
+    (tmp_path / "rules.kb").write_text("ask account: one of low, high.\n\tif account = hihg then ok.\n")
+    assert cli("run", "rules.kb") == (
+        2,
+        "",
+        "error: rules.kb:2:15: `hihg` is not a value of `account`.\n"
+        "  2 |     if account = hihg then ok.\n"
+        "    |                  ^^^^\n"
+        "  Did you mean `high`?\n",
+    )
+
+
+def test_a_file_in_another_encoding_is_refused_with_its_line(tmp_path):
+    (tmp_path / "old.kb").write_bytes("a.\nif příjem then b.".encode("cp1250"))
+    with pytest.raises(KbshellError, match=r"old\.kb:2: this is not UTF-8"):
+        kbshell.load(tmp_path / "old.kb")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "if " + "(" * 5000 + "a" + ")" * 5000 + " then b.",
+        "if " + "not " * 5000 + "a then b.",
+        "let x = " + " + ".join(["y"] * 5000) + ".",
+        "p(" + "f(" * 5000 + "a" + ")" * 5001 + ".",
+    ],
+    ids=["brackets", "negations", "sum", "term"],
+)
+def test_nesting_past_the_limit_is_refused(text):
+    assert "nested more than" in mistakes(text)[0].message
+
+
+def test_long_statements_within_the_limit_work():
+    names = [f"q{index}" for index in range(3000)]
+    kb = kbshell.parse(
+        f"if {' and '.join(names)} then all. let total = {' + '.join(['x'] * 150)}. goal total."
+    )
+    assert kb.run(dict.fromkeys(names, True) | {"x": 2}).decisions == {"all": True, "total": 300}
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_mangled_text_gives_a_base_or_a_located_mistake(seed):
+    rng = random.Random(seed)
+    lines = [line for line in EVERY_FORM.splitlines() if "owns" not in line]
+    words = [
+        *EVERY_FORM.split(),
+        *"()[]{}'\"\\.,:-|#%\0\x1b",
+        "..",
+        "1e999",
+        "9" * 500,
+        "inf",
+        "[]",
+        "_",
+        "∞",
+    ]
+    for _ in range(300):
+        pieces = " ".join(rng.sample(lines, 3)).split(" ")
+        for _ in range(rng.randint(1, 2)):
+            at = rng.randrange(len(pieces))
+            pieces[at : at + rng.randint(0, 2)] = rng.choices(words, k=rng.randint(0, 2))
+        try:
+            kb = kbshell.parse(" ".join(pieces))
+        except LanguageError as error:
+            assert all(each.location and str(each) for each in error.diagnostics)
+        else:
+            assert kbshell.parse(str(kb)) == kb
+            assert kb.theory.is_relational or kb.run().how() is not None
