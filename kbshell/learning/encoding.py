@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any, Self, TypeAlias, TypeVar
 
@@ -81,6 +81,11 @@ class Schema:
     def numeric(self) -> NDArray[np.bool_]:
         return np.array([attribute.codes is None for attribute in self.attributes], bool)
 
+    @property
+    def even(self) -> Floats:
+        """The beliefs before any example."""
+        return np.ones(len(self.classes)) / len(self.classes)
+
     def admit(self, case: Case, label: Value) -> int:
         """Take in whatever is new in an example, and give the code of its class."""
         for name in sorted(case.keys() - {attribute.name for attribute in self.attributes}):
@@ -157,9 +162,17 @@ def padded(array: Array, shape: tuple[int, ...], filler: float = 0) -> Array:
     return grown
 
 
+def evenly_weighted(examples: Examples) -> Examples:
+    """For a method that takes no weights: about as many rows, in order, each as often as it weighs."""
+    if examples.weights is None:
+        return examples
+    copies = np.diff(np.rint(examples.weights.cumsum() / examples.weights.mean()), prepend=0).astype(int)
+    return replace(examples, weights=None).take(np.repeat(np.arange(len(examples)), copies))
+
+
 @dataclass(eq=False)
-class CodedPredictor(Plain):
-    """A predictor that works on a schema's codes."""
+class SchemaPredictor(Plain):
+    """What a predictor's schema says about it."""
 
     schema: Schema
 
@@ -170,6 +183,14 @@ class CodedPredictor(Plain):
     @property
     def classes(self) -> tuple[Value, ...]:
         return tuple(self.schema.classes)
+
+    @property
+    def columns(self) -> Table:
+        return self.schema.header().inputs
+
+
+class CodedPredictor(SchemaPredictor):
+    """A predictor that works on a schema's codes."""
 
     def beliefs(self, inputs: Table) -> Floats:
         cells = self.schema.encode(inputs)

@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from kbshell.data.table import Floats, Nominal, Series, Table
-from kbshell.learning.encoding import Case, Schema
+from kbshell.learning.encoding import Case, Schema, evenly_weighted
 from kbshell.learning.learner import Examples, Learner, Model
 from kbshell.learning.plain import Plain
 from kbshell.model import Value
@@ -64,6 +64,13 @@ class CodedStudent(Plain):
         if not self.schema.classes:
             return {}
         return dict(zip(self.schema.classes, self.row_beliefs(self.schema.encode_one(case)).tolist()))
+
+    def study(self, examples: Examples, monitor: Monitor) -> None:
+        """Learn, in their order, the examples that were this student's header."""
+        examples = evenly_weighted(examples)
+        cells = self.schema.encode(examples.inputs)
+        for row in in_turn(len(examples), monitor):
+            self.learn_row(cells[row], int(examples.target.codes[row]), monitor)
 
     @abstractmethod
     def learn_row(self, row: Floats, label: int, monitor: Monitor) -> None: ...

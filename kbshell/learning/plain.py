@@ -5,7 +5,7 @@ from dataclasses import fields, is_dataclass
 from datetime import date
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, Self, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Self, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -51,6 +51,8 @@ def from_plain(kind: Any, data: Any) -> Any:
     origin, parts = get_origin(kind), get_args(kind)
     if origin in (UnionType, Union):
         return _one_of(parts, data)
+    if origin is Literal:
+        return parts[parts.index(data)]
     if origin is np.ndarray:
         number = {np.float64: float, np.bool_: bool}.get(get_args(parts[1])[0], int)
         return np.array(data["cells"], number).reshape(data["shape"])

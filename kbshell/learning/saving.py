@@ -5,15 +5,14 @@ A family lists the predictors that it makes in MODELS, as {kind: "package.module
 
 import json
 import pkgutil
-from importlib import import_module
 from typing import Any
 
-from kbshell import learning
 from kbshell.data.table import Table
 from kbshell.errors import KbshellError
 from kbshell.files import PathLike, read_text, write_text
 from kbshell.language import format_theory, parse_theory
 from kbshell.learning.learner import Model, Predictor
+from kbshell.learning.registry import families
 from kbshell.model import Theory
 
 FORMAT = "kbshell model"
@@ -74,6 +73,4 @@ def _predictor(data: dict[str, Any]) -> Predictor:
 
 
 def _kinds() -> dict[str, str]:
-    families = (each.name for each in pkgutil.iter_modules(learning.__path__) if each.ispkg)
-    modules = (import_module(f"{learning.__name__}.{family}") for family in families)
-    return {kind: place for module in modules for kind, place in getattr(module, "MODELS", {}).items()}
+    return {kind: place for family in families() for kind, place in getattr(family, "MODELS", {}).items()}

@@ -1,0 +1,79 @@
+"""`kbshell compare`: cross-validate learners side by side."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kbshell.errors import KbshellError, counted
+from kbshell.shell.command import json_option, pass_session, seed_option, time_limit_option
+from kbshell.shell.data_options import data_options
+from kbshell.shell.screen import Styled
+from kbshell.shell.session import Session
+
+if TYPE_CHECKING:
+    from kbshell.api.comparison import Standing
+
+
+@click.command("compare")
+@click.argument("data")
+@click.option("--methods", metavar="A,B", help="The learners, each with any settings; or `all`.")
+@click.option("--target", metavar="COLUMN", help="What to predict; by default the last column.")
+@click.option("--folds", type=click.IntRange(2), default=5, metavar="N", help="How many folds; 5 by default.")
+@click.option("--cut", "cuts", multiple=True, type=float, metavar="X", help="Bin a numeric target there.")
+@click.option("--keep", multiple=True, metavar="COLUMN", help="Use a column that looks like an identifier.")
+@time_limit_option
+@seed_option
+@data_options
+@json_option
+@pass_session
+def command(
+    session: Session, methods: str | None, time_limit: float | None, as_json: bool, **choices: Any
+) -> None:
+    """Cross-validate learners on the same folds, and list their accuracy, log loss, size and time.
+
+    Without --methods, it takes a few quick ones of different families. Ctrl-C shows those that are done.
+
+    \b
+    Examples:
+      kbshell compare clients.csv
+      kbshell compare clients.csv --methods kex+,cn2,svm --folds 10
+      kbshell compare clients.csv --methods "id3,id3 criterion=gini prune=no"
+    """
+    from kbshell.api.comparison import USUAL, compare
+
+    screen = session.screen
+    with screen.monitor(time_limit) as monitor:
+        result = compare(**choices, methods=USUAL if methods is None else methods, monitor=monitor)
+    reasons = [f"No result for {method}. {reason}" for method, reason in result.unfinished.items()]
+    if not result.methods:
+        raise KbshellError("\n".join(reasons))
+    if as_json:
+        screen.json(result)
+    else:
+        screen.say(
+            Styled(result.target, "heading"),
+            f" in {counted(result.rows, 'row')}, by {result.folds}-fold cross-validation\n",
+        )
+        headers = ["method", "accuracy", "±", "log loss", "rules", "conditions", "saved", "time"]
+        screen.table(headers, map(_row, result.methods), "lrrrrrrr")
+        screen.say(
+            Styled(
+                f"\nAlways the commonest class: {result.baseline:.1%}. Sizes and times are those of one fold.",
+                "dim",
+            )
+        )
+    for reason in reasons:
+        screen.warn(reason)
+
+
+def _row(standing: "Standing") -> list[object]:
+    counts = ("–" if count is None else f"{count:,.0f}" for count in (standing.rules, standing.conditions))
+    return [
+        standing.method,
+        f"{standing.accuracy:.1%}",
+        Styled(f"{100 * standing.spread:.1f}", "dim"),
+        f"{standing.log_loss:.3f}",
+        *counts,
+        f"{standing.bytes / 1000:,.1f} kB",
+        f"{standing.seconds:,.2f} s",
+    ]
