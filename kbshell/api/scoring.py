@@ -1,6 +1,5 @@
 """`predict` and `evaluate`: a model's decisions for the rows of a table, and how good they are."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, compress

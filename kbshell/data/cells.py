@@ -50,9 +50,13 @@ def factorise(cells: pl.Series) -> tuple[Ints, list[str]]:
 
 
 def distinct(texts: pl.Series) -> tuple[Ints, pl.Series]:
-    """The first rows mostly show every text, which saves a pass over the rest."""
-    found = pl.Series(list(dict.fromkeys(texts.head(SAMPLE // 5).drop_nulls().to_list())), dtype=pl.String)
-    coded = texts.cast(pl.Enum(found), strict=False)
+    """Each cell's place among the distinct texts, or MISSING, and those texts in order of appearance."""
+    places: dict[str | None, int] = {None: MISSING}
+    first = [places.setdefault(text, len(places) - 1) for text in texts.head(4 * SAMPLE).to_list()]
+    found = pl.Series([*places][1:], dtype=pl.String)
+    if len(first) == len(texts):
+        return np.array(first, np.int32), found
+    coded = texts.cast(pl.Enum(found), strict=False)  # the first rows mostly show all, which saves a pass
     if coded.null_count() > texts.null_count():
         found = pl.concat([found, texts.filter(coded.is_null()).drop_nulls().unique(maintain_order=True)])
         coded = texts.cast(pl.Enum(found))

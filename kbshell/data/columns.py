@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections import Counter
 
 import numpy as np
 import polars as pl
@@ -71,7 +72,8 @@ class Typist:
         texts = sheet.cells[header]
         sample = self._sample(texts)
         for scale in (NUMBER, DATE):
-            if 2 * sum(bool(re.fullmatch(scale.shape, text)) for text in sample) < len(sample):
+            shaped = sum(count for text, count in sample.items() if scale.shape.fullmatch(text.strip()))
+            if 2 * shaped < sample.total():
                 continue
             reading = self._scales.read(sheet, texts, scale)
             if scale is NUMBER and _holds_codes(texts, reading.numbers):
@@ -82,17 +84,16 @@ class Typist:
                 return Numeric(header, reading.numbers, scale is DATE)
         return None
 
-    def _sample(self, texts: pl.Series) -> list[str]:
-        """Some cells from all over a column that say something. Where those are rare, it looks at all."""
-        for some in (
-            lambda: texts.gather_every(len(texts) // 100 + 1),
-            lambda: texts.unique().sort()[:SAMPLE],
-        ):
-            cells = (text.strip() for text in some().to_list() if text)
-            sample = [text for text in cells if text.lower() not in self._scales.absent]
-            if len(sample) > 20 or len(texts) < 100:
-                break
-        return sample
+    def _sample(self, texts: pl.Series) -> Counter[str]:
+        """Cells from all over a column that say something. Where those are rare, it looks at every cell."""
+
+        def telling(some: pl.Series) -> Counter[str]:
+            counts = Counter(some.to_list())
+            absent = self._scales.absent
+            return Counter({t: n for t, n in counts.items() if t and t.strip().lower() not in absent})
+
+        sample = telling(texts.gather(np.arange(0, len(texts), len(texts) // 100 + 1)))
+        return sample if sample.total() > 20 or len(texts) < 100 else telling(texts.unique().sort()[:SAMPLE])
 
     def _judge_strays(self, sheet: Sheet, texts: pl.Series, reading: Reading, scale: Scale) -> None:
         """A few words among many numbers are slips. More of them make a column of categories."""
@@ -148,7 +149,7 @@ def _holds_codes(texts: pl.Series, numbers: Floats) -> bool:
     if (numbers[:SAMPLE] % 1 > 0).any():
         return False
     suspects = texts.filter((texts < "1") | pl.Series(numbers >= 1e15))  # a zero or a space comes first
-    return suspects.str.contains(_CODE).any() and not (numbers % 1 > 0).any()
+    return bool(len(suspects)) and suspects.str.contains(_CODE).any() and not (numbers % 1 > 0).any()
 
 
 def _na_is_code(sheet: Sheet, texts: list[str]) -> bool:

@@ -1,12 +1,14 @@
 """Dates in their usual spellings. A time of day is dropped."""
 
+import re
+
 import polars as pl
 
 _SPREADSHEET_1970 = 25569
 _TIME = r"(?i)(?:T|,? +)\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:Z|UTC|GMT|[-+]\d\d:?(?:\d\d)?)?$"
 _WEEKDAY = r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +"
 _DAY_FIRST = r"^\d\d?\. ?\d\d?\. ?\d{4}\.?$|^\d\d\.\d\d\.\d\d$"  # dots leave no doubt
-DATE_SHAPE = r"(?=.{6,50}$)(?:\d{4}-\d\d|.*\d\D{1,2}\d+\D{1,2}\d.*|(?=.*[A-Za-z]{3}).*\d\D+\d.*)"
+DATE_SHAPE = re.compile(r"(?=.{6,50}$)(?:\d{4}-\d\d|.*\d\D{1,2}\d+\D{1,2}\d.*|(?=.*[A-Za-z]{3}).*\d\D+\d.*)")
 
 
 def parse_dates(texts: pl.Series, order: str) -> pl.Series:

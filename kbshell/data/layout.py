@@ -8,6 +8,7 @@ from unicodedata import normalize
 import numpy as np
 import polars as pl
 
+from kbshell.data.cells import as_texts
 from kbshell.data.numbers import MARKS, parse_numbers
 from kbshell.data.sheet import Sheet, folded, quoted
 from kbshell.data.table import Bools
@@ -131,13 +132,15 @@ def _blank(column: pl.Series) -> pl.Series:
 
 def _fillers(cells: pl.DataFrame) -> Bools:
     """Which rows are empty, or repeat the header as files that were joined do."""
-    empty, repeated = np.full(len(cells), True), np.full(len(cells), cells.width > 1)
-    for column in cells:
-        if empty.any():
-            empty &= _blank(column).to_numpy()
-        if repeated.any():
-            repeated &= column.dtype == pl.String and column.eq_missing(column.name).to_numpy()
-    return empty | repeated
+    fillers, first = np.zeros(len(cells), bool), cells.to_series()
+    # The first column rules out nearly every row: what is blank sorts before any letter.
+    suspects = first.is_null() | (first.dtype == pl.String and (first < "!") | (first == first.name))
+    if suspects.any():
+        texts = [as_texts(column) for column in cells.filter(suspects)]
+        empty = pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")
+        repeated = pl.all_horizontal(cells.width > 1, *(pl.lit(each).eq_missing(each.name) for each in texts))
+        fillers[suspects.arg_true().to_numpy()] = pl.DataFrame(texts).select(empty | repeated).to_series()
+    return fillers
 
 
 def _ends_in_totals(cells: pl.DataFrame) -> bool:

@@ -1,11 +1,13 @@
 """Numbers as spreadsheets show them: grouped, with either decimal mark, as money or as percentages."""
 
+import re
+
 import polars as pl
 
 MARKS = {".": ",", ",": "."}  # each decimal mark, and the mark that then groups digits
 
 _CURRENCY = r"(?:(?:US|R)?\p{Sc}|Kč|zł|kr\.?|USD|EUR|GBP|CHF|CZK|PLN)"
-NUMBER_SHAPE = r"\D{0,5}\d[\d\s.,'’]*(?:[eE][-+]?\d+)?\D{0,5}"
+NUMBER_SHAPE = re.compile(r"\D{0,5}\d[\d\s.,'’]*(?:[eE][-+]?\d+)?\D{0,5}")
 
 
 def parse_numbers(texts: pl.Series, mark: str) -> pl.Series:

@@ -1,5 +1,6 @@
 """Reads numbers and dates in the convention that the user gives, the column shows, or the file shows."""
 
+import re
 from collections.abc import Callable
 from itertools import compress
 from typing import NamedTuple
@@ -26,7 +27,7 @@ class Scale(NamedTuple):
     name: str
     conventions: tuple[str, str]
     parse: Callable[[pl.Series, str], pl.Series]
-    shape: str  # a quick test that every such text passes
+    shape: re.Pattern[str]  # a quick test that every such text passes
     advice: str
 
 
@@ -75,7 +76,7 @@ class ScaleReader:
         mark = self._given[NUMBER] or self._shown.get((NUMBER, texts.name)) or self._usual(sheet, NUMBER)
         if (mark == "," or (mark is None and sheet.separator == ";")) and texts.str.contains(r"\.").any():
             return None
-        if texts.head(SAMPLE).str.contains(r"^\s|\s$").any():
+        if any(text != text.strip() for text in texts.head(10).to_list() if text):
             texts = texts.str.strip_chars()
         numbers = (texts.str.replace(",", ".", literal=True) if mark == "," else texts).cast(
             float, strict=False
