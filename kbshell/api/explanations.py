@@ -150,7 +150,7 @@ class Narrator:
         """The lines for a unit's reasons, each with what it rests on."""
         symbol = self.vocabulary[unit[0]]
         if symbol.let and symbol.name not in self.state.inputs.overrides:
-            yield Line(depth, rule_text(symbol.let), place_text(symbol.let)), []
+            yield Line(depth, self.written(symbol.let, None), place_text(symbol.let)), []
             yield from self._operands(symbol.let, depth + 1)
         for firing, checks in zip(firings, self.explainer.checks(firings)):
             yield self.rule(firing, depth, value), []

@@ -1,4 +1,4 @@
-"""Explanations for a base with relations: proofs of facts, the missing step, and rules as they were written."""
+"""Explanations in a base with relations: the proof of a fact, the missing step, and rules as written."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -69,6 +69,8 @@ class RelationalNarrator(Narrator):
             yield from (self._holding(each, depth + 1) for each in reason.conditions)
 
     def written(self, step: Rule | Let, conclusion: Consequent | None) -> str:
+        if isinstance(step, Let):
+            return rule_text(self.consultation.base.theory.vocabulary[step.name].let or step)
         if not isinstance(step, GroundRule):
             return rule_text(step, conclusion)
         return rule_text(step.origin) if step.origin else "a fact" if step.premise == TRUE else "no rule"

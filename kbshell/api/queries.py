@@ -35,6 +35,7 @@ from kbshell.model.source import SourceFile
 
 Solution = dict[str, Any]
 
+_QUOTED = re.compile(r"\A'([^']*\))'\Z")  # as cmd.exe and the shell leave the quotes round a goal
 _OWN_WORDS = re.compile(r"\s(?:and|or|in)\s")
 
 
@@ -92,13 +93,13 @@ def plain(term: Term) -> Any:
 
 def read_goal(text: str, theory: Theory) -> Condition:
     """A goal in either spelling. For a Prolog file it is read as Prolog, where '2' is not 2."""
-    text = text.strip().removeprefix("?-").removesuffix(".").strip()
+    text = _QUOTED.sub(r"\1", text.strip()).removeprefix("?-").removesuffix(".").strip()
     if not text:
         raise KbshellError("Give a goal, such as `parent(X, bob)`.")
     source = theory.statements[0].source if theory.statements else None
     mistakes = []
     for opening, prolog in (("?- ", bool(source and source.file.prolog)), ("never ", False)):
-        statements, found = parse_statements(SourceFile(f"{opening}{text}\n.", "<query>", prolog=prolog))
+        statements, found = parse_statements(SourceFile(f"{opening}{text}.\n", "<query>", prolog=prolog))
         mistakes.append([_within(each, len(opening)) for each in found[:1]])
         match [] if found else [each for each in statements if not isinstance(each, Comment)]:
             case [Directive(term)]:

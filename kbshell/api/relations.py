@@ -33,7 +33,7 @@ class Grounded(NamedTuple):
 
 
 class Relations:
-    """Follows the consultation's base, and its answers, among which a told fact is `"parent(ann, bob)": True`."""
+    """Follows a consultation's base and its answers, where a told fact is `"parent(ann, bob)": True`."""
 
     def __init__(self, case: "Consultation") -> None:
         self.case = case
@@ -101,7 +101,14 @@ class Relations:
             raise KbshellError(
                 f"`{text}` is true or false. Only a relation that is asked or weighted takes a belief."
             )
+        if answer is False and not self.is_uncertain(atom) and self._is_only_derived(atom):
+            raise KbshellError(f"`{text}` follows from the rules. Retract a fact that it rests on.")
         return atom, answer
+
+    def _is_only_derived(self, atom: Relation) -> bool:
+        database = self._database
+        has_rules = Predicate.of(atom) in database.program.clauses
+        return has_rules and not database.is_stated(atom) and bool(database.query(atom))
 
     def tell(self, atom: Relation, answer: Answer) -> None:
         self.told.setdefault(atom, self.database.is_stated(atom))
@@ -130,7 +137,7 @@ class Relations:
         self._outdate(atom)
 
     def _outdate(self, atom: Relation) -> None:
-        """An answer to one of the network's own questions changes no rule, unless rules range over answers."""
+        """An answer to one of the network's own questions changes no rule, unless rules range over it."""
         known = self._grounded and format_condition(atom) in self._grounded.grounding.atoms
         if not known or Predicate.of(atom) in self._database.program.listed:
             self._grounded = None

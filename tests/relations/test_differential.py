@@ -5,7 +5,7 @@ import random
 import clingo
 import pytest
 
-from kbshell.engine.relations import Database, maintenance, store, stratum
+from kbshell.engine.relations import Database, maintenance, store, stratum, tuples
 from kbshell.language import parse_theory
 from kbshell.model import Relation, Variable
 
@@ -128,6 +128,7 @@ def test_answers_agree_with_clingo_through_tells_and_retractions(seed, bound_sha
 
 @pytest.mark.parametrize("seed", range(100, 110))
 def test_answers_agree_where_every_threshold_is_crossed(seed, monkeypatch):
+    monkeypatch.setattr(tuples, "_SMALL", 1)
     monkeypatch.setattr(store, "BATCH", 3)
     monkeypatch.setattr(stratum, "_FEW_KEYS", 2)
     monkeypatch.setattr(maintenance, "_MUCH", 2)

@@ -1,7 +1,7 @@
 """Horn clauses over interned terms, evaluated a set at a time.
 
     database = Database(theory)                       # derives nothing until it is asked
-    terms = database.terms                            # encode(term), encode_all, decode(id), decode_all, numbers(ids)
+    terms = database.terms                            # encode(term), decode(id), encode_all, decode_all
 
     table = database.query(Relation("parent", (Variable("X"), Variable("Y"))))
     table["X"], len(table)                            # an array of ids for each variable; no row twice
@@ -19,6 +19,7 @@ what was derived follows. A query that goes past `database.budget.limits` raises
 
 From text to answers: translation flattens conditions into literals, program groups the clauses into strata,
 planning orders a body, join runs it, stratum drives derivations to a fixpoint, and maintenance updates it.
+What rests on weights or answers is picked out by uncertainty, and grounding hands it to the calculus.
 """
 
 from kbshell.engine.relations.bindings import Bindings

@@ -19,7 +19,7 @@ from kbshell.engine.relations.program import located
 from kbshell.engine.relations.translation import HIDDEN, aggregates_in, terms_of
 from kbshell.engine.relations.uncertainty import concluded, is_plain, relations_in
 from kbshell.errors import LanguageError
-from kbshell.language import format_term
+from kbshell.language import format_condition, format_term
 from kbshell.language.tokens import Mistake
 from kbshell.language.validation import validate
 from kbshell.model import (
@@ -117,9 +117,10 @@ class Grounding:
                     return
                 for conclusion in named:
                     yield from self._conclude(statement, conclusion)
-            case Constraint(condition) if _speaks_of_relations(condition):
+            case Constraint(condition, message) if _speaks_of_relations(condition):
+                ground = either(self._instances(statement, condition, Bindings())[0])
                 yield replace(
-                    statement, condition=either(self._instances(statement, condition, Bindings())[0])
+                    statement, condition=ground, message=message or f"never {format_condition(condition)}"
                 )
             case Let(_, expression) if aggregates_in(expression):
                 found = self._instances(statement, TRUE, Bindings(), expression)[0]
@@ -152,7 +153,7 @@ class Grounding:
             yield ground if rule.premise else replace(ground, premise=None)
 
     def _goals(self) -> Iterator[Goal]:
-        """Every tuple that rules could conclude is weighed. Unless goals are declared, the final ones are goals."""
+        """Names every tuple that rules could conclude. The final ones are goals, unless some are declared."""
         uncertainty, declared = self._uncertainty, bool(self._written.all(Goal))
         if not declared:
             yield from (

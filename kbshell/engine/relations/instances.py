@@ -128,7 +128,7 @@ class Instantiator:
         variable = Variable(self.program.translator.fresh())
         totals.append(self.program.translator.named(Comparison(variable, "=", aggregate)))
         if self.program.uncertainty.is_open(totals[-1]):
-            message = f"`{aggregate.functor}` cannot range over a relation that is weighted, asked, or rests on answers."
+            message = f"`{aggregate.functor}` cannot range over what rests on weights or answers."
             raise Mistake(
                 message, aggregate.functor, "Use `at least 2 of (…)`, or give each its own weighted rule."
             )
@@ -161,7 +161,7 @@ class Instantiator:
         if self._allowance < 0:
             most = self.database.budget.limits.facts // _INSTANCE_COST
             raise LimitError(
-                f"went past {most:,} uncertain instances, a hundredth of the limit on facts", "facts"
+                f"went past {most:,} uncertain instances, a hundredth of the facts allowed", "facts"
             )
 
 
@@ -170,7 +170,7 @@ def _are_numbers(terms: list[Term], values: dict[str, Term]) -> bool:
 
 
 def _computed(expression: Term, values: dict[str, Term]) -> Term:
-    """An expression with its variables' values. Text would read as a name, so it makes the result undefined."""
+    """An expression with its variables' values. Text would read as a name, so it is undefined."""
     return (
         map_variables(expression, lambda each: values[each.name])
         if _are_numbers([expression], values)

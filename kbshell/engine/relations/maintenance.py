@@ -99,7 +99,7 @@ class Update:
         store.remove(store.find(*deleted.between(before)))
 
     def _plan_suspicion(self, derivation: Derivation, changed: Call | Lookup) -> tuple[Matcher, Plan]:
-        """The body over old rows and new alike, less its negations and aggregates: it finds too much, never too little."""
+        """The body over old and new rows, less its negations and aggregates: it can only find too much."""
         body: list[Literal] = []
         for literal in derivation.body:
             if literal is not changed and not isinstance(literal, (Absence, Aggregate)):

@@ -1,4 +1,4 @@
-"""Why a crisp fact holds, and why one does not. Neither is recorded during a query: each is found after it."""
+"""Why a crisp fact holds, and why one does not. A query records nothing: both are worked out after it."""
 
 from collections.abc import Iterable, Iterator
 from heapq import heappop, heappush
@@ -28,7 +28,7 @@ class Reason(NamedTuple):
 
 
 class Attempt(NamedTuple):
-    """How far a rule gets toward a goal: an example of the conditions that hold, and the one that then fails."""
+    """How far a rule gets toward a goal: an example of the conditions that hold, and the one that fails."""
 
     held: Conjunction
     failed: Condition
@@ -37,7 +37,7 @@ class Attempt(NamedTuple):
 
 
 def prove(database: Database, facts: Iterable[Condition]) -> dict[Condition, Reason]:
-    """A reason for each derived fact among these true ones, and for all that they rest on. None is circular."""
+    """A reason for each derived one of some true facts, and for all that they rest on. None is circular."""
     strata = database.program.strata
     rank = {predicate: at for at, group in enumerate(strata.groups) for predicate in group}
     waiting: list[tuple[int, int, Head]] = []

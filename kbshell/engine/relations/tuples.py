@@ -10,6 +10,7 @@ Columns = Sequence[Ids]
 
 MISSING = -1  # an empty slot, and the row of a tuple that is not there
 _VACATED = -2  # a slot that a search must step over
+_SMALL = 2**17  # slots that any set may take, to give each possible tuple its own
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -36,20 +37,18 @@ class Tuples:
         if not self.size:
             return np.full(count, MISSING)
         self._reserve(0)
-        slots = self._search(columns, self._home(columns, count))
-        return self._slots.take(slots)
+        return self._slots.take(self._search(columns, count))
 
     def add(self, columns: Columns, count: int) -> int:
         """Append the tuples that are new, and say how many they were."""
         self._reserve(count)
         before, table = self.size, self._slots
-        slots = self._home(columns, count)
-        while len(slots):
-            slots = self._search(columns, slots)
+        while count:
+            slots = self._search(columns, count)
             (new,) = (table.take(slots) == MISSING).nonzero()
             if not len(new):
                 break
-            if len(new) < len(slots):
+            if len(new) < count:
                 slots, columns = slots.take(new), [column.take(new) for column in columns]
             rows = np.arange(self.size, self.size + len(slots), dtype=np.int32)
             table[slots] = rows
@@ -60,9 +59,9 @@ class Tuples:
                 break
             table[slots.take(winners)] = rows[: len(winners)]
             self._append([column.take(winners) for column in columns], len(winners))
-            if self._radix:
+            if self._radix:  # the others were repeats
                 break
-            slots, columns = slots[~won], [column[~won] for column in columns]
+            columns, count = [column[~won] for column in columns], len(slots) - len(winners)
         return self.size - before
 
     def rows(self) -> Ids:
@@ -74,9 +73,7 @@ class Tuples:
 
     def _vacate(self, rows: Ids) -> None:
         self._reserve(0)
-        columns = self.take(rows)
-        slots = self._search(columns, self._home(columns, len(rows)))
-        self._slots[slots] = MISSING if self._radix else _VACATED
+        self._slots[self._search(self.take(rows), len(rows))] = MISSING if self._radix else _VACATED
 
     def _append(self, columns: Columns, count: int) -> None:
         start, end = self.size, self.size + count
@@ -103,8 +100,9 @@ class Tuples:
         mixed >>= np.uint64(65 - len(self._slots).bit_length())
         return mixed.view(np.intp)
 
-    def _search(self, columns: Columns, slots: Ids) -> Ids:
-        """Move each slot on until it holds its tuple or is empty."""
+    def _search(self, columns: Columns, count: int) -> Ids:
+        """For each tuple the slot that holds it, or else the empty one where it would go."""
+        slots = self._home(columns, count)
         if self._radix:
             return slots
         (moving,) = self._taken_by_other(columns, slots).nonzero()
@@ -129,7 +127,7 @@ class Tuples:
             return
         radix = values + values // 16 + 16  # rules may go on making terms
         space = radix**self.arity
-        if space <= max(2**17, min(256 * needed, 2**23), 16 * needed):
+        if space <= max(_SMALL, min(256 * needed, 64 * _SMALL), 16 * needed):
             self._radix, self._room = radix, 2**31
         else:
             space = max(256, 1 << (3 * needed).bit_length())
