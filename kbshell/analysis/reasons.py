@@ -13,6 +13,7 @@ from kbshell.language import format_statement
 from kbshell.model import Kind, Notes, Rule, Symbol
 
 FAILED = "not met: "  # before a rule that spoke through the failure of its premise
+_CERTAIN = 1e30  # stands for infinite evidence, which cannot be multiplied by 0
 
 
 class _Support(NamedTuple):
@@ -61,12 +62,13 @@ def _support(network: Network, state: State, goal: Symbol, decisions: Ints) -> I
             chosen = concluded[own] == decisions
             if not block.shape.defined:
                 evidence = state.evidence[block.slots.start][own]
-                strengths = np.where(chosen, evidence, 0 if goal.kind is Kind.ANY_OF else -evidence)
+                evidence = evidence.astype(np.float32).clip(-_CERTAIN, _CERTAIN)
+                strengths = evidence * (chosen if goal.kind is Kind.ANY_OF else 2 * chosen.view(np.int8) - 1)
             else:  # a defined yes/no name is false because its rules fail, and the nearest miss comes first
                 missed = (premises < 0) * (2.0 + premises) if goal.kind is Kind.YES_NO else 0.0
                 strengths = np.where(chosen, premises, missed)
             rules = [link.rule if (link := block.links[row]) else None for row in own]
-            yield _Support(rules, premises, np.where(decisions < 0, 0, strengths))
+            yield _Support(rules, premises, strengths * (decisions >= 0))
 
 
 def _spelt(rule: Rule | None) -> str:

@@ -1,18 +1,14 @@
 """What users settle about a base as they score with it: its columns, and how its goal is decided."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 from kbshell.api.base import KnowledgeBase
 from kbshell.data.mappings import mappings_of, outcome_named
 from kbshell.data.options import ReadOptions
 from kbshell.errors import KbshellError
-from kbshell.files import read_text, write_text
-from kbshell.language import format_statement, link, parse_statements
-from kbshell.language.loading import PROLOG_SUFFIXES
-from kbshell.language.printer import format_statements
-from kbshell.model import Ask, Column, Goal, Kind, Policy, Statement, Value
-from kbshell.model.source import SourceFile
+from kbshell.language import link
+from kbshell.model import Ask, Column, Goal, Kind, Policy, Theory, Value
 
 Setting = Column | Goal
 
@@ -49,33 +45,14 @@ def goal_settings(
     return [replace(symbol.goal or Goal(name), policy=policy), *implied]
 
 
-def with_settings(base: KnowledgeBase, settings: Sequence[Setting]) -> KnowledgeBase:
-    return KnowledgeBase(link(_settled(base.theory.statements, settings)), base.path) if settings else base
-
-
-def save_settings(base: KnowledgeBase, settings: Sequence[Setting]) -> None:
-    """Write settings into a base and its file, leaving every other line as it is."""
-    if base.path is not None:
-        own, mistakes = parse_statements(SourceFile(read_text(base.path), str(base.path), base.path))
-        for setting in settings:
-            origin = setting.source.file.path if setting.source else base.path
-            if mistakes or origin != base.path or base.path.suffix.lower() in PROLOG_SUFFIXES:
-                raise KbshellError(
-                    f"Cannot save in {base.path}. Write this in {origin}: {format_statement(setting)}"
-                )
-        write_text(base.path, format_statements(_settled(own, settings)))
-    base.theory = with_settings(base, settings).theory
-
-
-def _settled(statements: Iterable[Statement], settings: Sequence[Setting]) -> list[Statement]:
-    """Each setting in the place of the one that it changes, or else after the declarations."""
+def with_settings(theory: Theory, settings: Iterable[Setting]) -> Theory:
+    """Each setting in the place of the one that it changes, or else after the main file's declarations."""
     new: dict[tuple[type, str], Setting] = {(type(setting), setting.name): setting for setting in settings}
     kept = [
-        replace(new.pop((type(each), each.name), each), source=each.source)
-        if isinstance(each, (Column, Goal))
-        else each
-        for each in statements
+        new.pop((type(each), each.name), each) if isinstance(each, (Column, Goal)) else each
+        for each in theory.statements
     ]
-    declared = (at + 1 for at, each in enumerate(kept) if isinstance(each, (Ask, Goal, Column)))
-    end = max(declared, default=len(kept))
-    return [*kept[:end], *new.values(), *kept[end:]]
+    files = [each.source and each.source.file for each in kept]
+    declarations = (at for at, each in enumerate(kept) if isinstance(each, (Ask, Goal, Column)))
+    end = max((at + 1 for at in declarations if files[at] is files[0]), default=len(kept))
+    return link([*kept[:end], *new.values(), *kept[end:]])

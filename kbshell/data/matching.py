@@ -61,8 +61,8 @@ def read_for(
 
 
 def needed_inputs(theory: Theory, goals: Iterable[str]) -> list[Symbol]:
-    """The inputs that some goals depend on, through every level."""
-    reached, pending = set(), list(goals)
+    """The inputs that some goals depend on, through every level. Through relations, any may matter."""
+    reached, pending = set(), list(theory.vocabulary if theory.is_relational else goals)
     while pending:
         if (name := pending.pop()) in reached or name not in theory.vocabulary:
             continue

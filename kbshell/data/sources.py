@@ -105,11 +105,20 @@ def _workbook_sheet(name: str, content: bytes, options: ReadOptions, monitor: Mo
             monitor.note(f"{name}: read `{title}` of the sheets {listing(book.sheet_names)}; see --sheet.")
         layout = Layout.find(name, top.fill_null("").rows(), options.header_row, monitor)
         body = book.load_sheet(title, header_row=None, skip_rows=layout.start, schema_sample_rows=None)
-        cells = body.to_polars()
+        cells = pl.DataFrame([*map(_as_shown, body.to_polars())])
     except fastexcel.FastExcelError as error:
         reason = str(error).splitlines()[0]
         raise KbshellError(f"{name} is damaged, has a password, or is no workbook ({reason}).") from None
     return layout.table(Sheet(name, cells, np.arange(len(cells)) + layout.start + 1))
+
+
+def _as_shown(cells: pl.Series) -> pl.Series:
+    """A workbook stores whole numbers as fractions, and days as moments."""
+    if cells.dtype == pl.Float64 and ((cells % 1 == 0) & (cells.abs() < 2**53)).all():
+        return cells.cast(pl.Int64)
+    return (
+        cells.dt.date() if cells.dtype == pl.Datetime and (cells.dt.truncate("1d") == cells).all() else cells
+    )
 
 
 def _chosen_sheet(name: str, book: "ExcelReader", options: ReadOptions) -> tuple[str, pl.DataFrame]:

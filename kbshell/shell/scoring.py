@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kbshell.data.options import ReadOptions
-from kbshell.errors import KbshellError
+from kbshell.errors import KbshellError, listing
 from kbshell.shell.data_options import Command, with_all
 from kbshell.shell.session import CURRENT, Session
 
 if TYPE_CHECKING:
     from kbshell.api.scorers import Scorable
+    from kbshell.api.settings import Setting
 
 
 def _number(text: str, low: float, high: float) -> float:
@@ -77,13 +78,13 @@ class Chosen:
         from kbshell.api.scorers import load_model, scorer_for
         from kbshell.api.settings import column_settings, goal_settings, with_settings
 
-        self.screen, self.goal = session.screen, goal
+        self.screen, self.goal, self._is_current = session.screen, goal, name == CURRENT
+        self._unsaved: list[Setting] = []
         self.model: Scorable = session.open(name) if name == CURRENT else load_model(name)
         self._base = base = self.model if isinstance(self.model, KnowledgeBase) else None
         if base is None:
             if save or any(policy.values()):
                 raise KbshellError("Only a knowledge base takes --cutoff, --cost, --refer or --save.")
-            self._unsaved = []
             return
         settings = column_settings(base, options)
         if any(policy.values()):
@@ -97,15 +98,18 @@ class Chosen:
             raise KbshellError(
                 f"`{name}` is bundled with kbshell and is not changed. Save it to a file first."
             )
-        self.model, self._unsaved = with_settings(base, settings), settings if save else []
+        self._unsaved = settings if save else []
+        if settings:
+            self.model = KnowledgeBase(with_settings(base.theory, settings))
 
     def save(self) -> None:
         """Once the settings have proved to work, keep them if that was asked for."""
-        from kbshell.api.settings import save_settings
+        from kbshell.api.settings import with_settings
         from kbshell.language import format_statement
 
         if self._base is not None and self._unsaved:
-            save_settings(self._base, self._unsaved)
-            self.screen.note(f"Saved in {self._base.path or 'the current base'}:")
+            self._base.theory = with_settings(self._base.theory, self._unsaved)
+            places = "the current base" if self._is_current else listing(self._base.save())
+            self.screen.note(f"Kept in {places}:")
             for setting in self._unsaved:
                 self.screen.note("  ", format_statement(setting))

@@ -165,8 +165,9 @@ def test_saving_leaves_included_files_where_they_are(cli):
     Path("outer.kb").write_text('include "loan.kb".\n')
     assert cli("evaluate", "outer.kb", "theirs.csv", *MAPPING, "--save").status == 0
     assert Path("outer.kb").read_text().startswith('include "loan.kb".\n\ncolumn income')
-    assert "Cannot save" in cli("evaluate", "outer.kb", "theirs.csv", "--cost", "refuse=5", "--save").err
     assert Path("loan.kb").read_text() == BASE
+    assert cli("evaluate", "outer.kb", "theirs.csv", "--cost", "refuse=5", "--save").status == 0
+    assert "refuse [cost refuse 5].  # what we decide" in Path("loan.kb").read_text()
 
 
 @pytest.mark.parametrize(
