@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from kbshell.api.base import KnowledgeBase, load, parse
     from kbshell.api.consultation import Consultation
+    from kbshell.api.evolution import evolve
     from kbshell.api.learning import learn, learn_and_score
     from kbshell.api.scoring import evaluate, load_model, predict
     from kbshell.api.testing import run_tests
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "api.base": ("KnowledgeBase", "load", "parse"),
     "api.consultation": ("Consultation",),
+    "api.evolution": ("evolve",),
     "api.learning": ("learn", "learn_and_score"),
     "api.scoring": ("evaluate", "load_model", "predict"),
     "api.testing": ("run_tests",),
@@ -34,6 +36,7 @@ __all__ = [
     "LanguageError",
     "ReadOptions",
     "evaluate",
+    "evolve",
     "learn",
     "learn_and_score",
     "load",

@@ -1,0 +1,65 @@
+"""A run as plain data, from which it can be resumed."""
+
+import hashlib
+import json
+from dataclasses import asdict
+from typing import Any
+
+from kbshell.errors import KbshellError
+from kbshell.files import PathLike, read_text, write_text
+from kbshell.learning.evolution.environments.base import Environment
+from kbshell.learning.evolution.run import Plan, Point, Run
+
+FORMAT = "kbshell run"
+VERSION = 1
+
+
+def save_run(run: Run, path: PathLike) -> None:
+    """Every setting is written, so that other defaults cannot change a run."""
+    settings = {name: getattr(run.settings, name) for name in run.agent.parameters}
+    content = {
+        "plan": asdict(run.plan) | {"settings": settings},
+        "task": run.original.task.signature,
+        "curve": run.curve,
+        "agent": run.agent.snapshot(),
+        "champion": run.champion,
+        "environment": run.original.learned,
+    }
+    data = {"format": FORMAT, "version": VERSION, "checksum": _checksum(content), **content}
+    write_text(path, json.dumps(data, separators=(",", ":")) + "\n")
+
+
+def is_saved_run(path: PathLike) -> bool:
+    with open(path, "rb") as file:
+        return FORMAT.encode() in file.read(64)
+
+
+def load_run(path: PathLike, environment: Environment) -> Run:
+    data = _read(path)
+    if data["task"] != environment.task.signature:
+        raise KbshellError(f"{path} comes from an environment with other senses or actions than this one.")
+    run = Run(environment, Plan(**data["plan"]))
+    run.curve = [Point(*point) for point in data["curve"]]
+    run.done, run.champion = run.curve[-1].trials if run.curve else 0, data["champion"]
+    run.agent.restore(data["agent"])
+    environment.learned.update(data["environment"])
+    return run
+
+
+def _read(path: PathLike) -> dict[str, Any]:
+    """Compiled code trusts a population's indices, so a file that has been changed is refused."""
+    try:
+        data = json.loads(read_text(path).removeprefix("\ufeff"))
+    except (ValueError, RecursionError):
+        data = None
+    if not isinstance(data, dict) or data.pop("format", None) != FORMAT:
+        raise KbshellError(f"{path} is not a whole run as `kbshell evolve --save` writes it.")
+    if data.pop("version", None) != VERSION:
+        raise KbshellError(f"{path} was saved by a later kbshell. Upgrade to open it.")
+    if data.pop("checksum", None) != _checksum(data):
+        raise KbshellError(f"{path} has been damaged or edited since it was saved.")
+    return data
+
+
+def _checksum(content: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]

@@ -1,0 +1,125 @@
+"""Compacts a population: the few rules that make its choices, picked greedily and then generalised."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kbshell.data.table import Ints
+from kbshell.learning.evolution.conditions import Bits, Layout, allow, matching
+
+PENALTY = 5  # a situation that a rule spoils outweighs so many that it puts right
+SEEDS = 20  # situations that are still decided wrongly, tried as rules when the population offers none
+MOST_SITUATIONS = 20_000
+
+
+class Classifier(NamedTuple):
+    condition: Bits
+    action: int
+
+
+class RuleList(NamedTuple):
+    """The first rule that matches decides; if none does, the default."""
+
+    rules: list[Classifier]
+    default: int
+
+    def decisions(self, messages: Bits) -> Ints:
+        decisions = np.full(len(messages), self.default)
+        for condition, action in reversed(self.rules):
+            decisions[matching(messages, condition)] = action
+        return decisions
+
+
+def compact(
+    layout: Layout, candidates: Bits, messages: Bits, wanted: Ints, most: int, least_gain: int = 1
+) -> RuleList:
+    """At most so many rules that choose the wanted action for each message. Each overrules the earlier finds."""
+    search = _Search(layout, candidates, messages[:MOST_SITUATIONS], wanted[:MOST_SITUATIONS])
+    found = RuleList([], int(np.bincount(search.wanted).argmax()))
+    while len(found.rules) < most and (rule := search.best(found.decisions(search.messages), least_gain)):
+        found.rules.insert(0, rule)
+    return _pruned(found, search.messages, search.wanted)
+
+
+class _Search:
+    def __init__(self, layout: Layout, candidates: Bits, messages: Bits, wanted: Ints) -> None:
+        self.layout, self.messages, self.wanted = layout, messages, wanted
+        self.candidates = np.unique(candidates, axis=0)
+        covers = [self._packed(matching(messages, condition)) for condition in self.candidates]
+        self.covers = np.array(covers, np.uint64).reshape(len(covers), len(messages) // 64 + 1)
+
+    def best(self, decisions: Ints, least_gain: int) -> Classifier | None:
+        """The most useful of: the population's best rule for each action, and some situations, all generalised."""
+        wrong = np.flatnonzero(decisions != self.wanted)
+        actions = np.unique(self.wanted[wrong]).tolist()
+        worth = {
+            action: np.where(
+                self.wanted == action, decisions != action, -PENALTY * (decisions == self.wanted)
+            )
+            for action in actions
+        }
+        starts = [Classifier(self._evolved(worth[action]), action) for action in actions if len(self.covers)]
+        best = self._best_of(starts, worth, least_gain)
+        seeds = wrong[:: len(wrong) // SEEDS + 1]
+        return best or self._best_of([self._exactly(row) for row in seeds], worth, least_gain)
+
+    def _best_of(self, starts: Sequence[Classifier], worth: dict[int, Ints], least: int) -> Classifier | None:
+        results = [(*self._generalised(condition, worth[action]), action) for condition, action in starts]
+        gain, condition, action = max(results, key=lambda result: result[0], default=(0, self.messages, 0))
+        return Classifier(condition, action) if gain >= least else None
+
+    def _evolved(self, worth: Ints) -> Bits:
+        good, bad = (
+            np.bitwise_count(self.covers & self._packed(np.flatnonzero(rows))).sum(axis=1, dtype=int)
+            for rows in (worth > 0, worth < 0)
+        )
+        return np.asarray(self.candidates[np.argmax(good - PENALTY * bad)])
+
+    def _exactly(self, row: int) -> Classifier:
+        return Classifier(self.layout.exactly(self.messages[row]), int(self.wanted[row]))
+
+    def _generalised(self, condition: Bits, worth: Ints) -> tuple[int, Bits]:
+        """Drop tests while that loses nothing, and widen them while that gains."""
+
+        def gain(condition: Bits) -> int:
+            return int(worth[matching(self.messages, condition)].sum())
+
+        best = gain(condition)
+        while steps := [
+            (gain(wider) - (not dropped), dropped, wider) for wider, dropped in self._wider(condition)
+        ]:
+            score, dropped, wider = max(steps, key=lambda step: step[0])
+            if score < best:
+                break
+            best, condition = score + (not dropped), wider
+        return best, condition
+
+    def _wider(self, condition: Bits) -> list[tuple[Bits, bool]]:
+        """The condition without each of its tests, and with each interval one level longer at either end."""
+        found = []
+        for sense in np.flatnonzero(self.layout.tested(condition)):
+            field = self.layout.fields[sense]
+            spans = [(0, field["levels"])]
+            if field["ordered"]:
+                levels = np.flatnonzero(self.layout.allowed(condition, sense))
+                spans += [(levels[0] - 1, levels[-1]), (levels[0], levels[-1] + 1)]
+            for place, (low, high) in enumerate(spans):
+                found.append((condition.copy(), place == 0))
+                allow(found[-1][0], field, low, high)
+        return found
+
+    def _packed(self, rows: Ints) -> Ints:
+        chosen = np.zeros((len(self.messages) // 64 + 1) * 64, bool)
+        chosen[rows] = True
+        return np.packbits(chosen).view(np.uint64)  # type: ignore[return-value]
+
+
+def _pruned(found: RuleList, messages: Bits, wanted: Ints) -> RuleList:
+    """Without the rules that later finds have made needless."""
+    agreed = (found.decisions(messages) == wanted).sum()
+    for place in reversed(range(len(found.rules))):
+        shorter = found._replace(rules=found.rules[:place] + found.rules[place + 1 :])
+        if (now := (shorter.decisions(messages) == wanted).sum()) >= agreed:
+            found, agreed = shorter, now
+    return found

@@ -1,0 +1,190 @@
+"""`kbshell evolve`: rules that evolve from an environment's rewards."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kbshell.errors import KbshellError, counted
+from kbshell.files import user_file
+from kbshell.shell.command import (
+    force_option,
+    json_option,
+    output_option,
+    pass_session,
+    seed_option,
+    time_limit_option,
+)
+from kbshell.shell.data_options import data_options
+from kbshell.shell.screen import Screen, Styled
+from kbshell.shell.session import Session
+
+if TYPE_CHECKING:
+    from kbshell.api.evolution import Evolution
+
+SHOWN = 12  # rules, and points of the curve
+BAR = 30
+
+
+@click.command("evolve")
+@click.argument("environment", metavar="ENV")
+@click.option(
+    "--method", metavar="NAME", help="xcs (the default), michigan, animat, pittsburgh, q-learning or neural."
+)
+@click.option(
+    "--trials", type=click.IntRange(1), metavar="N", help="How many in all; by default, until solved."
+)
+@output_option
+@click.option(
+    "--max-rules", type=click.IntRange(0), default=200, metavar="N", help="At most so many in the base."
+)
+@click.option("--population", type=int, metavar="N", help="The number of classifiers or individuals.")
+@click.option("--memory", type=int, metavar="BITS", help="Internal state, for cells that look alike.")
+@click.option("--option", "pairs", multiple=True, metavar="KEY=VALUE", help="Any parameter of the method.")
+@click.option("--change-at", type=click.IntRange(1), metavar="N", help="Rewire the actions after that trial.")
+@click.option("--test-on", metavar="ENV", help="Measure the result elsewhere, such as in another maze.")
+@click.option("--save", type=click.Path(), metavar="FILE", help="Save the whole run as plain data.")
+@click.option("--resume", type=click.Path(), metavar="FILE", help="Go on with a saved run.")
+@click.option("--trace", is_flag=True, help="Show each auction of the michigan method.")
+@time_limit_option
+@seed_option
+@click.option("--target", metavar="COLUMN", help="What to predict in a table; by default the last column.")
+@data_options
+@force_option
+@json_option
+@pass_session
+def command(
+    session: Session,
+    output: str | None,
+    pairs: tuple[str, ...],
+    save: str | None,
+    trace: bool,
+    time_limit: float | None,
+    force: bool,
+    as_json: bool,
+    **choices: Any,
+) -> None:
+    """Evolve rules by trial and reward, and compact them into a knowledge base.
+
+    ENV is multiplexer-N; a maze file, or the mazes grove, rooms and twins; robot; pendulum; noughts,
+    noughts-perfect or noughts-learning; a table; or a Gymnasium name such as Taxi-v4.
+    Ctrl-C stops, and keeps the run.
+
+    \b
+    Examples:
+      kbshell evolve multiplexer-11 -o multiplexer.kb
+      kbshell evolve grove --method animat --trials 4000 --change-at 2000
+      kbshell evolve twins --memory 1 --save twins.json
+    """
+    from kbshell.api.evolution import NO_RULES, prepare
+    from kbshell.learning import settings
+
+    _check_outputs(output, save, choices, force)
+    if click.get_current_context().get_parameter_source("seed") is click.core.ParameterSource.DEFAULT:
+        del choices["seed"]  # a resumed run has its own
+    choices = {name: value for name, value in choices.items() if value is not None}
+    screen = session.screen
+    with screen.monitor(time_limit, trace) as monitor:
+        evolution = prepare(**choices, settings=settings.pairs(pairs, "discount=0.9"), monitor=monitor)
+        has_rules = not evolution.run.settings.memory
+        if output and not has_rules:
+            raise KbshellError(f"{NO_RULES}. Use --save in place of -o.")
+        if trace and evolution.run.plan.method != "michigan":
+            raise KbshellError("Only the michigan method has auctions to trace. Add --method michigan.")
+        evolution.finished = evolution.run.advance(monitor)
+    _keep(screen, evolution, save)
+    if has_rules:
+        session.deliver(evolution.kb, output, show=False)
+    if as_json:
+        screen.json(_figures(evolution, has_rules) | {"output": output})
+        return
+    _show_curve(screen, evolution)
+    if has_rules:
+        _show_rules(screen, evolution, output)
+
+
+def _check_outputs(output: str | None, save: str | None, choices: dict[str, Any], force: bool) -> None:
+    from kbshell.api.provenance import check_output
+    from kbshell.learning.evolution.checkpoint import is_saved_run
+
+    inputs = [choices["environment"], choices["test_on"]]
+    check_output(output, [*inputs, choices["resume"]], force)
+    check_output(save, inputs, force)
+    if output and save and Path(output).resolve() == Path(save).resolve():
+        raise KbshellError("The rules and the run need a file each: give -o and --save different names.")
+    if save and not force and Path(save).is_file() and not is_saved_run(save):
+        raise KbshellError(f"{save} is not a saved run. Choose another name, or add --force to overwrite it.")
+
+
+def _keep(screen: Screen, evolution: "Evolution", save: str | None) -> None:
+    """Save the run where it was asked for. One that was stopped is kept even if it was not."""
+    path = save or (None if evolution.finished else user_file("state", "stopped-run.json"))
+    if path:
+        evolution.save(path)
+    if not evolution.finished:
+        screen.note(f"Stopped after {counted(evolution.trials, 'trial')}. To go on, add --resume {path}")
+
+
+def _figures(evolution: "Evolution", has_rules: bool) -> dict[str, Any]:
+    run = evolution.run
+    figures = {
+        "performance": evolution.performance,
+        "trials": evolution.trials,
+        "measure": run.task.measure.name,
+        "best": evolution.examination.task.best,
+        "method": run.plan.method,
+        "finished": evolution.finished,
+        "classifiers": evolution.classifiers,
+    }
+    for name in ("agreement", "kb_performance"):
+        figures[name] = getattr(evolution, name) if has_rules else None
+    figures["rules"], figures["conditions"] = evolution.kb.size if has_rules else (None, None)
+    return figures | {"curve": evolution.curve}
+
+
+def _show_curve(screen: Screen, evolution: "Evolution") -> None:
+    curve, task, change = evolution.curve, evolution.examination.task, evolution.run.plan.change_at or 0
+    turn = sum(point.trials <= change for point in curve)  # the first point after the change
+    places = {round(step * (len(curve) - 1) / (SHOWN - 1)) for step in range(SHOWN)}
+    places |= {turn - 1, turn, turn + 1} if change else set()
+    values = [point.performance for point in curve]
+    low, high = min([0.0, *values]), max([0.0, *values])
+    rows = [
+        (
+            f"{trials:,}",
+            f"{value:.4g}",
+            Styled("█" * round(BAR * (value - low) / (high - low or 1)), "accent"),
+            "after the change" if change and place == turn else "",
+        )
+        for place, (trials, value) in enumerate(curve)
+        if place in places
+    ]
+    screen.table(("trials", task.measure.name, "", ""), rows, "rr")
+    elsewhere = " in the test environment" if evolution.examination is not evolution.run.original else ""
+    screen.say()
+    screen.say(
+        Styled(f"{task.measure.name.capitalize()}{elsewhere}: {evolution.performance:.4g}", "heading"),
+        f" after {counted(evolution.trials, 'trial')}",
+        "." if task.best is None else f" (a perfect score is {task.best:.4g}).",
+    )
+
+
+def _show_rules(screen: Screen, evolution: "Evolution", output: str | None) -> None:
+    from kbshell.language import format_statement
+
+    rules, count = evolution.kb.theory.rules, evolution.classifiers
+    screen.say()
+    for rule in rules[:SHOWN]:
+        screen.say(format_statement(rule))
+    if len(rules) > SHOWN:
+        screen.say(Styled(f"… and {len(rules) - SHOWN:,} more", "dim"))
+    screen.say()
+    source = counted(count, "classifier") if count else "the policy"
+    screen.say(
+        Styled(f"Compacted {source} to {counted(evolution.kb.size.rules, 'rule')}", "heading"),
+        f" and wrote {output}." if output else ".",
+    )
+    screen.say(
+        f"They make the same choice in {evolution.agreement:.1%} of the situations met,",
+        f" and score {evolution.kb_performance:.4g} by themselves.",
+    )
