@@ -26,7 +26,7 @@ def _checksum(text: str) -> str:
 def check_output(
     output: PathLike | None, inputs: Iterable[PathLike | None] = (), force: bool = False
 ) -> None:
-    """Before any work: refuse an output that is one of the inputs, or a base that a person wrote or edited."""
+    """Before any work: refuse an output that is an input, or a base that a person wrote or edited."""
     if output is None:
         return
     path = Path(output)

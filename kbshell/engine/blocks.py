@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.data.table import Bools, Floats
-from kbshell.engine.arrays import Segments, Signals, best_other, opposite
-from kbshell.engine.calculus import certainty_of, margin_of, uncertain
+from kbshell.data.table import Floats
+from kbshell.engine.arrays import Segments, Signals
+from kbshell.engine.calculus import certainty_of
 from kbshell.engine.circuit import FALSE_ROW, Circuit
+from kbshell.engine.settling import Tally, bound, settle
 from kbshell.engine.state import State
 from kbshell.model import Conclusion, Factors, Rule, Symbol, Value
 
@@ -35,17 +36,6 @@ class Shape(NamedTuple):
     size: int  # how many values exclude each other; 1 for independent propositions
     defined: bool
     competing: bool
-
-
-class Tally(NamedTuple):
-    """The case for each proposition, by name, value and column.
-
-    `proof` and `refutation` are the highest rank of a rule that leaves no doubt, or 0.
-    """
-
-    score: Floats  # the belief from finite evidence or, among competing values, its log
-    proof: Signals | None = None
-    refutation: Signals | None = None
 
 
 class Block:
@@ -89,9 +79,11 @@ class Block:
     def run(self, state: State, table: Signals) -> None:
         premises = table.take(self.premises, axis=0)
         tally = self._define(premises) if self.shape.defined else self._weigh(premises, state)
-        shape = (len(self.members) // self.shape.size, self.shape.size, state.columns)
-        tally = Tally(*(part if part is None else part.reshape(shape) for part in tally))  # type: ignore[arg-type]
-        beliefs, margins, contradicted = self._bound(tally) if state.ranged else self._settle(tally)
+        priors = self.priors.reshape(-1, self.shape.size, 1)
+        tally = tally.map(lambda part: part.reshape(*priors.shape[:2], state.columns))
+        beliefs, margins, contradicted = (bound if state.ranged else settle)(
+            tally, priors, self.shape.competing
+        )
         beliefs = state.beliefs[self.slots] = beliefs.reshape(len(self.members), state.columns)
         signals = state.signals[2 * self.slots.start : 2 * self.slots.stop]
         signals[0::2] = certainty_of(beliefs, self.priors)
@@ -130,85 +122,7 @@ class Block:
         evidence *= self._extremes[:, :1]
         return evidence + (premises < 0) * self._extremes[:, 1:] if self._reads_failure else evidence
 
-    def _settle(self, tally: Tally) -> tuple[Floats, Floats, Bools | None]:
-        """Beliefs, margins and contradictions, once certain evidence has gone to the highest rank."""
-        score, proof, refutation = tally
-        competing = self.shape.competing
-        if proof is None or refutation is None:
-            beliefs = uncertain(_normalised(score)) if competing else score
-            return beliefs, margin_of(beliefs, competing), None
-        tier = np.where(proof >= refutation, proof, -refutation)
-        top = tier.max(axis=1, keepdims=True)
-        leading = tier == top
-        shared = leading.sum(axis=1, keepdims=True) > 1
-        clash = (leading & (proof == refutation) & (proof > 0)).any(axis=1, keepdims=True)
-        contradicted = clash | (shared & (top != 0 if competing else top > 0))
-        if competing:
-            beliefs = np.where(
-                leading & shared, uncertain(_normalised(np.where(leading, score, -np.inf))), leading
-            )
-        else:
-            beliefs = np.where(tier == 0, score, leading & (tier > 0))
-        beliefs = np.where(contradicted, self.priors.reshape(-1, self.shape.size, 1), beliefs)
-        return beliefs, np.where(contradicted, 0, margin_of(beliefs, competing)), contradicted
-
-    def _bound(self, tally: Tally) -> tuple[Floats, Floats, Bools | None]:
-        """The same as ranges: the extremes, with each value in turn at one end and the rest at the other."""
-        size = self.shape.size
-        alone = np.eye(size, dtype=int)
-        corners = np.arange(size)[:, None], np.hstack([alone, 1 - alone])
-        spread = Tally(*(part if part is None else part[:, corners[0], corners[1]] for part in tally))  # type: ignore[arg-type]
-        beliefs, margins, contradicted = self._settle(spread)
-        beliefs, margins = _span(beliefs), _span(margins)
-        if self.shape.competing and size > 2:
-            # A loser comes closest not at a corner, but where the also-rans rise to dilute the leader.
-            diluted = np.minimum(margins / (size - 1), beliefs - best_other(opposite(beliefs, True)))[..., 1]
-            margins[..., 1] = np.where(margins[..., 1] < 0, diluted, margins[..., 1])
-        if contradicted is None or tally.proof is None or tally.refutation is None:
-            return beliefs, margins, None
-        clashing, outranked = _hazards(tally.proof, tally.refutation)
-        clashing |= contradicted.any(axis=2, keepdims=True)
-        beliefs = _widened(_widened(beliefs, self.priors.reshape(-1, size, 1), clashing), 0, outranked)
-        return beliefs, _widened(_widened(margins, 0, clashing), -1, outranked), clashing
-
 
 def _premises(member: Member, circuit: Circuit) -> list[int]:
     premise_of = member.symbol.premise_of
     return [circuit.add(premise_of(rule), each.weight is None) for rule, each in member.links] or [FALSE_ROW]
-
-
-def _normalised(scores: Floats) -> Floats:
-    shares = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return np.asarray(shares / shares.sum(axis=1, keepdims=True))
-
-
-def _span(array: Floats) -> Floats:
-    if array.shape[-1] == 2:  # reducing along so short an axis is slow
-        return np.stack([ufunc(array[..., 0], array[..., 1]) for ufunc in (np.minimum, np.maximum)], axis=-1)
-    return np.stack([array.min(axis=-1), array.max(axis=-1)], axis=-1)
-
-
-def _widened(ranges: Floats, point: Floats | float, where: Bools) -> Floats:
-    ends = np.minimum(ranges[..., :1], point), np.maximum(ranges[..., 1:], point)
-    return np.where(where, np.concatenate(ends, axis=-1), ranges)
-
-
-def _hazards(proof: Signals, refutation: Signals) -> tuple[Bools, Bools]:
-    """What open questions could bring about away from the corners.
-
-    For each name, certain evidence of equal rank on two sides; for each value, a proof that is outranked.
-    """
-    sure_proof, best_proof = proof[..., :1], proof[..., 1:]
-    best_refutation, sure_refutation = refutation[..., :1], refutation[..., 1:]
-
-    def some(values: Signals) -> Bools:
-        return np.asarray(values.any(axis=1, keepdims=True))
-
-    changing = some((sure_proof < best_proof) | (sure_refutation < best_refutation))
-    unbeaten = np.where(sure_proof > best_refutation, sure_proof, 0).max(axis=1, keepdims=True)
-    contending = (best_proof > 0) & (best_proof >= np.maximum(unbeaten, sure_refutation))
-    both_ways = some(contending & (best_refutation > 0) & (best_refutation >= sure_proof))
-    all_out = ~some(best_refutation == 0) & (unbeaten == 0) & (proof.shape[1] > 1)
-    clashing = both_ways | all_out | (contending.sum(axis=1, keepdims=True) > 1)
-    outranked = (best_proof > 0) & (best_other(best_proof) > np.maximum(sure_proof, 1))
-    return changing & clashing, changing & outranked

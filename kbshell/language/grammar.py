@@ -51,10 +51,6 @@ class Grammar:
             r"\s*(?:" + "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in groups.items()) + ")"
         )
 
-    @cached_property
-    def ground_fact(self) -> re.Pattern[str]:
-        return re.compile(self.patterns["GROUND_FACT"])
-
 
 @cache
 def grammar() -> Grammar:

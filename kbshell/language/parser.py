@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
+from functools import cache
 from typing import Any
 
 from kbshell.errors import Diagnostic
@@ -43,6 +44,9 @@ def collector_paused() -> Iterator[None]:
         yield
     finally:
         if enabled:
+            if gc.get_count()[0] > 100_000 and not gc.get_freeze_count():
+                gc.freeze()  # with the next line: all that was built counts as old, without being visited
+                gc.unfreeze()
             gc.enable()
 
 
@@ -60,7 +64,7 @@ class Parser:
 
     def read_all(self) -> None:
         text, lead = self.file.text, 0
-        while (start := _skip(_BLANK, text, lead)) < len(text):
+        while (start := _skip(_BLANK, text, lead := self._read_facts(lead))) < len(text):
             if len(self.diagnostics) == MAX_MISTAKES:
                 self.diagnostics.append(Diagnostic("syntax", "Too many mistakes: the rest was not read."))
                 return
@@ -71,25 +75,26 @@ class Parser:
         if self.statements and not self.diagnostics and (last := self.statements[-1].source):
             last.trail = len(text)
 
+    def _read_facts(self, lead: int) -> int:
+        """Read a run of plain ground facts, one match for each, and return where it ends."""
+        file, append, match = self.file, self.statements.append, _fact_line().match
+        while line := match(file.text, lead):
+            start, end = line.span(1)
+            source = Source(file, lead, start, end, lead := line.end())
+            source.parsed = fact = read_ground_fact(line[1], source)
+            append(fact)
+        return lead
+
     def _read(self, lead: int, start: int) -> int:
         """Read the statement at `start`, and return where the next one's lead begins."""
-        text = self.file.text
-        is_clause = self.file.prolog or _CLAUSE.match(text, start) is not None
-        statement: Statement
-        if is_clause and (fact := self.grammar.ground_fact.match(text, start)):
-            source = self._source(lead, start, fact.end())
-            statement = read_ground_fact(fact[0], source)
-        else:
-            statement, end = self._parse(start, is_clause)
-            source = self._source(lead, start, end)
-            source.comments = tuple(self._comments)
-            object.__setattr__(statement, "source", source)  # it is still ours alone
+        is_clause = self.file.prolog or _CLAUSE.match(self.file.text, start) is not None
+        statement, end = self._parse(start, is_clause)
+        source = Source(self.file, lead, start, end, _skip(_REST_OF_LINE, self.file.text, end))
+        source.comments = tuple(self._comments)
+        object.__setattr__(statement, "source", source)  # it is still ours alone
         source.parsed = statement
         self.statements.append(statement)
         return source.trail
-
-    def _source(self, lead: int, start: int, end: int) -> Source:
-        return Source(self.file, lead, start, end, _skip(_REST_OF_LINE, self.file.text, end))
 
     def _parse(self, start: int, is_clause: bool) -> tuple[Statement, int]:
         self.automaton = automaton = Automaton("clause" if is_clause else "statement")
@@ -170,6 +175,12 @@ class Parser:
             if text.startswith("#", begin) and self.file.prolog:
                 position = begin + 1
         return len(text)
+
+
+@cache
+def _fact_line() -> re.Pattern[str]:
+    fact = grammar().patterns["GROUND_FACT"]
+    return re.compile(rf"{_BLANK.pattern}(?!if\b|not\b)({fact})(?:{_REST_OF_LINE.pattern})?")
 
 
 def _skip(pattern: re.Pattern[str], text: str, position: int) -> int:

@@ -66,7 +66,7 @@ def validate(theory: Theory) -> Iterator[Diagnostic]:
 
 def _repeats(theory: Theory) -> Iterator[Diagnostic]:
     first: dict[tuple[str, str], Statement] = {}
-    for statement in theory.statements:
+    for statement in theory.without_facts:
         for role, name in _claims(statement):
             earlier = first.setdefault((role, name), statement)
             if earlier is not statement:

@@ -39,7 +39,13 @@ class Theory:
 
     def all(self, kind: type[S]) -> list[S]:
         """The statements of one kind."""
-        return [statement for statement in self.statements if isinstance(statement, kind)]
+        among = self.statements if issubclass(Fact, kind) else self.without_facts
+        return [statement for statement in among if isinstance(statement, kind)]
+
+    @cached_property
+    def without_facts(self) -> list[Statement]:
+        """Facts may be millions, and most passes have nothing to do with them."""
+        return [statement for statement in self.statements if not isinstance(statement, Fact)]
 
     @cached_property
     def rules(self) -> list[Rule]:
@@ -48,7 +54,7 @@ class Theory:
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary(statement for statement in self.statements if not isinstance(statement, Fact))
+        return Vocabulary(self.without_facts)
 
     @cached_property
     def dependencies(self) -> Dependencies:

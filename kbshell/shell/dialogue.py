@@ -10,7 +10,7 @@ from kbshell.shell.answering import is_value, read_answer, read_setting
 from kbshell.shell.conclusions import ranked_goals, show_conclusions, show_conflicts, show_explanation
 from kbshell.shell.screen import Styled
 from kbshell.shell.session import Session
-from kbshell.shell.verbs import find_verb, verbs
+from kbshell.shell.verbs import Verb, find_verb, verbs
 
 MOST_CHOICES = 30
 MOST_PROOFS = 10
@@ -50,18 +50,12 @@ class Dialogue:
         self._conclude()
 
     def _ask(self, question: Question) -> bool:
-        """Put one question, until the answers change. False if the user has had enough."""
+        """Put one question, until the answers or the rules change. False if the user has had enough."""
         self.session.question = question.name
         self._pose(question)
-        before = dict(self.case.answers)
-        words = [
-            *_choices(question),
-            "unknown",
-            *(verb.name for verb in verbs() if verb.consulting),
-            "help",
-            "done",
-        ]
-        while self.case.answers == before:
+        answers, theory = dict(self.case.answers), self.case.base.theory
+        words = [*_choices(question), "unknown", *(verb.name for verb in self._verbs()), "help", "done"]
+        while self.case.answers == answers and self.case.base.theory is theory:
             line = self.session.keyboard.ask("> ", words, lambda text: self._understand(question, text))
             try:
                 meaning = self._understand(question, line)
@@ -93,7 +87,7 @@ class Dialogue:
         if not line:
             raise KbshellError("Give an answer, or type `unknown` or `help`.")
         if not is_value(symbol, line):
-            if _is_command(command := line.removeprefix("/")):
+            if self._is_command(command := line.removeprefix("/")):
                 return command
             if "=" in line and line.partition("=")[0].strip(" '") in self.case.network.theory.vocabulary:
                 name, answer = read_setting(self.case, line)
@@ -105,6 +99,17 @@ class Dialogue:
         symbol = self.case.network.symbol(name)
         check_domain(symbol, interpret(symbol, answer))
         return name, answer
+
+    def _verbs(self) -> list[Verb]:
+        """In the shell, the base that is being consulted can be edited between two questions."""
+        editing = self.session.in_shell and self.case.base is self.session.base
+        return [
+            each for each in verbs() if each.consulting or (editing and each.name not in ("load", "restart"))
+        ]
+
+    def _is_command(self, line: str) -> bool:
+        found = find_verb(line)
+        return line in (*ENOUGH, "help") or (found is not None and found[0] in self._verbs())
 
     def _obey(self, line: str) -> None:
         if line != "help" and (found := find_verb(line)):
@@ -148,7 +153,7 @@ class Dialogue:
                 )
                 if not line or line in ENOUGH:
                     return
-                if _is_command(line):
+                if self._is_command(line):
                     self._obey(line)
                 elif "=" in line:
                     self.case.tell(*read_setting(self.case, line))
@@ -162,11 +167,6 @@ class Dialogue:
                 self.screen.error(error)
             except EOFError:
                 return
-
-
-def _is_command(line: str) -> bool:
-    found = find_verb(line)
-    return line in (*ENOUGH, "help") or (found is not None and found[0].consulting)
 
 
 def _choices(question: Question) -> list[str]:

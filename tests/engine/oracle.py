@@ -19,7 +19,8 @@ from kbshell.model import (
 )
 
 COMPARE = {
-    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "=": operator.eq, "!=": operator.ne
+    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
+    "=": operator.eq, "!=": operator.ne
 }  # fmt: skip
 CONTRADICTION = "contradiction"
 

@@ -92,7 +92,9 @@ def test_a_batch_equals_its_rows_run_singly(seed):
             assert (*values, None)[decisions[index]] == case.decisions[goal]
 
 
-@seeds
+@pytest.mark.parametrize(
+    "seed", [*range(40), 56, 67, 103, 147, 218]
+)  # the last reach a clash only by degrees
 def test_ranges_hold_every_outcome_and_settled_decisions_stand(seed):
     rng = random.Random(seed)
     kb, calculus = (

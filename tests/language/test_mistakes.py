@@ -67,7 +67,7 @@ def test_a_mistake_is_underlined_and_explained(text, underlined, said):
 
 
 def test_one_run_reports_every_mistake_in_order():
-    text = "ask a: one of u, v.\nif a = w then b.\nif a then\nif c then d\nif e and then f.\nif g then h.\nif i then"
+    text = "ask a: one of u.\nif a = w then b.\nif a then\nif c then d\nif e and then f.\ng.\nif i then"
     assert [each.location.line for each in mistakes(text)] == [2, 4, 4, 5, 7]
 
 

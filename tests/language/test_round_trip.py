@@ -129,16 +129,15 @@ def test_words_of_declarations_stay_usable_as_names():
     assert len(theory.statements) == 5 and set(theory.vocabulary) == {"test", "prior", "ask"}
 
 
-UNTIDY = "\ufeff% head\r\n\r\nask  x:number.if   a  # why\r\n then b(X)  .   # tail\r\n\r\n\r\n  if c then d (0.50). % end"
+UNTIDY = "\ufeff% a\r\n\r\nask  x:number. if   a  # b\r\n then b  .   # c\r\n\r\n  if c then d (0.50). % d"
 
 
 def test_untouched_statements_stay_byte_for_byte():
-    text = UNTIDY.replace("number.if", "number. if")
-    theory = parse_theory(text)
-    assert format_theory(theory) == text
+    theory = parse_theory(UNTIDY)
+    assert format_theory(theory) == UNTIDY
     last = theory.statements[-1]
     edited = theory.replaced({id(last): [replace(last, conclusions=(Conclusion(Proposition("d"), 0.9),))]})
-    assert format_theory(edited) == text.replace("(0.50)", "(0.9)")
+    assert format_theory(edited) == UNTIDY.replace("(0.50)", "(0.9)")
 
 
 def test_an_edited_statement_keeps_its_comments():
