@@ -1,6 +1,7 @@
 """From polars' columns to texts and codes."""
 
 from collections.abc import Iterable
+from datetime import date
 
 import numpy as np
 import polars as pl
@@ -71,14 +72,12 @@ def tally(codes: Ints, size: int) -> list[int]:
 
 def nominal(name: str, codes: Ints, values: list[Value | None], first: Iterable[Value] = ()) -> Nominal:
     """A column whose codes index `values`, which may repeat. Those not put `first` are sorted."""
-    others = sorted({value for value in values if value is not None}, key=_rank)
+    numbers = sorted(value for value in values if isinstance(value, (int, float)))
+    others = (*numbers, *sorted(value for value in values if isinstance(value, str)))
+    others += tuple(sorted(value for value in values if isinstance(value, date)))
     index = {value: code for code, value in enumerate(dict.fromkeys((*first, *others)))}
     recoded = np.array([*(MISSING if value is None else index[value] for value in values), MISSING], np.int32)
     return Nominal(name, recoded.take(codes), tuple(index))
-
-
-def _rank(value: Value) -> tuple[float, str]:
-    return (value, "") if isinstance(value, (int, float)) else (np.inf, str(value))
 
 
 def _codes(coded: pl.Series) -> Ints:

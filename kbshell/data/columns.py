@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
@@ -75,8 +76,12 @@ class Typist:
             shaped = sum(count for text, count in sample.items() if scale.shape.fullmatch(text.strip()))
             if 2 * shaped < sample.total():
                 continue
+            if scale is DATE and sample and not _has_dates(sample):
+                continue
             reading = self._scales.read(sheet, texts, scale)
-            if scale is NUMBER and _holds_codes(texts, reading.numbers):
+            if scale is NUMBER and (
+                _holds_codes(texts, reading.numbers) or _is_graded(texts, reading.numbers)
+            ):
                 return None
             if len(reading.strays):
                 self._judge_strays(sheet, texts, reading, scale)
@@ -128,16 +133,17 @@ class Typist:
         if "NA" in texts and self.options.missing is None and _na_is_code(sheet, texts):
             spellings.setdefault(keys[texts.index("NA")], "NA")
             self.note(sheet, header, "`NA` is read as a value. If it means missing, give --missing NA.")
-        spelt = {
-            text: spellings.setdefault(key, text)
-            for _, text, key in sorted(zip((-count for count in counts), texts, keys))
-            if not self.is_missing(text) or spellings.get(key) == text
-        }
-        merged = (text for text in spelt if text != spelt[text] and as_value(text) != as_value(spelt[text]))
-        if text := next(merged, None):
-            example = f"{quoted(text)} is read as {quoted(spelt[text])}"
-            self.note(sheet, header, f"{example}. To keep such spellings apart, give --keep-case.")
-        return [as_value(spelt[text]) if text in spelt else None for text in texts]
+        spelt: list[str | None] = [None] * len(texts)
+        for at in np.argsort(np.negative(counts), kind="stable").tolist():
+            if not self.is_missing(text := texts[at]) or spellings.get(keys[at]) == text:
+                spelt[at] = spellings.setdefault(keys[at], text)
+        values = [None if text is None else as_value(text) for text in spelt]
+        for text, spelling, value in zip(texts, spelt, values):
+            if spelling not in (None, text) and as_value(text) != value:
+                advice = "To keep such spellings apart, give --keep-case."
+                self.note(sheet, header, f"{quoted(text)} is read as {quoted(spelling)}. {advice}")
+                break
+        return values
 
 
 def type_of(column: Series) -> str:
@@ -150,6 +156,18 @@ def _holds_codes(texts: pl.Series, numbers: Floats) -> bool:
         return False
     suspects = texts.filter((texts < "1") | pl.Series(numbers >= 1e15))  # a zero or a space comes first
     return bool(len(suspects)) and suspects.str.contains(_CODE).any() and not (numbers % 1 > 0).any()
+
+
+def _is_graded(texts: pl.Series, numbers: Floats) -> bool:
+    """Whether `None` is one of a few grades, as in None, 1, 2."""
+    missing = np.isnan(numbers)
+    if not missing.any() or len(np.unique(numbers[~missing][:SAMPLE])) > MANY:
+        return False
+    return texts.filter(missing).str.contains(r"(?i)^\s*none\s*$").any()
+
+
+def _has_dates(sample: Iterable[str]) -> bool:
+    return any(DATE.parse(pl.Series([*sample]), order).count() for order in DATE.conventions)
 
 
 def _na_is_code(sheet: Sheet, texts: list[str]) -> bool:

@@ -4,6 +4,8 @@ import re
 
 import polars as pl
 
+from kbshell.data.cells import distinct
+
 _SPREADSHEET_1970 = 25569
 _TIME = r"(?i)(?:T|,? +)\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:Z|UTC|GMT|[-+]\d\d:?(?:\d\d)?)?$"
 _WEEKDAY = r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +"
@@ -13,7 +15,12 @@ DATE_SHAPE = re.compile(r"(?=.{6,50}$)(?:\d{4}-\d\d|.*\d\D{1,2}\d+\D{1,2}\d.*|(?
 
 def parse_dates(texts: pl.Series, order: str) -> pl.Series:
     """The date in each text as days since 1970, or null. `order` settles such as 01/02/2024."""
-    text = pl.first().str.strip_chars().str.replace(_TIME, "").str.replace(_WEEKDAY, "")
+    codes, days = distinct(texts.str.strip_chars().str.replace(_TIME, ""))
+    return _days(days, order).extend_constant(None, 1).gather(codes)
+
+
+def _days(texts: pl.Series, order: str) -> pl.Series:
+    text = pl.first().str.replace(_WEEKDAY, "")
     text = text.str.replace(r"(\d)(?:st|nd|rd|th)\b", "$1").str.replace(r"(?i)\bsept\b", "Sep")
     parts = pl.col("parts")
     either = "%d %m" if order == "dmy" else "%m %d"

@@ -21,10 +21,9 @@ from kbshell.progress import Monitor
 MAX_ROW_CHARACTERS = 2**26
 MAX_CELL_LINES = 1000
 SEPARATORS = "\t;|,"  # a comma comes last, since numbers and text hold commas too
-ENCODINGS = [
-    *("utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp932", "cp949", "cp950", "gb18030", "cp874"),
-    *(f"cp{page}" for page in range(1250, 1258)),
-]
+CODE_PAGES = [*(f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949, 950)), "gb18030"]
+_MONEY = "0123456789 .-()%€£\xa0".encode("cp1252")
+WIDE_ENCODINGS = [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
 
 
 def delimited_sheets(
@@ -76,19 +75,21 @@ def _decoded(name: str, chunks: Iterable[bytes], encoding: str | None, monitor: 
 def _encoding(name: str, chunk: bytes, monitor: Monitor) -> str:
     wide = b"\0" in chunk[:16] or chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     with suppress(UnicodeDecodeError):
-        if not wide and codecs.utf_8_decode(chunk)[1] >= len(chunk.rstrip(b"\r\n")) - 3:
+        if not wide:
+            codecs.utf_8_decode(chunk)  # which lets a chunk end within a letter
             return "utf-8"
-    from charset_normalizer import from_bytes
+    from chardet import detect
 
     # The detector is shown what tells encodings apart, since digits and separators only distract it.
-    cells = dict.fromkeys(cell for cell in re.split(rb'[,;\t"\r\n]+', chunk[:-4]) if not cell.isascii())
-    sample = chunk[:4096] if wide else b" ".join(islice(cells, 2000)) or chunk
-    guess = from_bytes(sample, cp_isolation=ENCODINGS, threshold=0.5).best()
-    if guess is None:
+    cells = dict.fromkeys(re.split(rb'[,;\t"\r\n]+', chunk))
+    sample = chunk if wide else b" ".join(cell for cell in cells if not cell.isascii() and cell.strip(_MONEY))
+    candidates = [*WIDE_ENCODINGS, "cp1252"] if wide else CODE_PAGES
+    encoding = detect(sample, include_encodings=candidates, empty_input_encoding="cp1252")["encoding"]
+    if encoding is None:
         raise KbshellError(f"{name} is not text in a known encoding. If it is a table, give --encoding.")
     if not wide:
-        monitor.note(f"{name}: read as {guess.encoding}. If its letters look wrong, give --encoding.")
-    return guess.encoding
+        monitor.note(f"{name}: read as {encoding}. If its letters look wrong, give --encoding.")
+    return encoding
 
 
 def _blocks(name: str, texts: Iterable[str]) -> Iterator[str]:

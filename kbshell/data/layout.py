@@ -21,7 +21,7 @@ _NUMBER = re.compile(r"[-+]?\d[\d.,]*")
 _FRACTION = re.compile(r"[-+]?\d+[.,]\d+")
 _UNIT = re.compile(r"[(\[]\D+\d?[)\]]")
 _TOTAL = re.compile(
-    r"((grand|sub) ?)?(totals?|sum|average|mean|celkem|součet|suma|razem|summe|gesamt|totale|итого|合计|合計)"
+    r"((grand|sub) ?)?(totals?|sum|celkem|součet|suma|razem|summe|gesamt|totale|итого|合计|合計)"
     r"( ?[:(].*)?"
 )
 
@@ -84,9 +84,13 @@ class Layout:
 
 
 def check_headers(place: str, headers: Sequence[str]) -> None:
-    """Refuse a header that stands twice."""
+    """Refuse a header that stands twice, or that polars would take for a pattern."""
     seen: dict[str, int] = {}
     for number, header in enumerate(headers, 1):
+        if header.startswith("^") and header.endswith("$"):
+            raise KbshellError(
+                f"{place}: a column name cannot stand between ^ and $, as {quoted(header)} does."
+            )
         if header and seen.setdefault(header, number) != number:
             raise KbshellError(
                 f"{place}: columns {seen[header]} and {number} are both called {quoted(header)}. Rename one."
@@ -116,6 +120,8 @@ def _recurring(row: list[str], below: list[list[str]]) -> int:
 def _is_data(row: list[str], below: list[list[str]]) -> bool:
     if row[:3] in (["0", "1", "2"], ["1", "2", "3"], ["0", "1"]):  # numbered columns
         return False
+    if len(row) > 1 and all(map(_NUMBER.fullmatch, row)):
+        return True
     fractions = sum(bool(_FRACTION.fullmatch(cell)) for cell in row)
     return 2 * max(fractions, _recurring(row, below)) > len(row)
 
@@ -148,7 +154,8 @@ def _ends_in_totals(cells: pl.DataFrame) -> bool:
     last = {name: str(cell).strip() for name, cell in cells.row(-1, named=True).items() if cell is not None}
     words = [name for name, cell in last.items() if cell and not any(map(str.isdigit, cell))]
     figures = [name for name, cell in last.items() if cell and name not in words]
-    gaps = len(words) + len(figures) < cells.width
+    unfilled = (cells[name] for name in cells.columns if not last.get(name))
+    gaps = any(not _blank(column[:-1]).any() for column in unfilled)  # where no other row has one
     if not words:
         sums = (_ends_in_sum(cells[name]) for name in figures)
         return gaps and len(cells) > 3 and all(sums)

@@ -6,8 +6,10 @@ import polars as pl
 
 MARKS = {".": ",", ",": "."}  # each decimal mark, and the mark that then groups digits
 
-_CURRENCY = r"(?:(?:US|R)?\p{Sc}|Kč|zł|kr\.?|USD|EUR|GBP|CHF|CZK|PLN)"
-NUMBER_SHAPE = re.compile(r"\D{0,5}\d[\d\s.,'’]*(?:[eE][-+]?\d+)?\D{0,5}")
+_CURRENCY_WORDS = r"US\$|R\$|Kč|zł|kr\.?|USD|EUR|GBP|CHF|CZK|PLN"
+_CURRENCY = rf"(?:{_CURRENCY_WORDS}|\p{{Sc}})"
+_DRESS = rf"(?:{_CURRENCY_WORDS}|\W){{0,4}}"
+NUMBER_SHAPE = re.compile(rf"{_DRESS}\d[\d\s.,'’]*(?:[eE][-+]?\d+)?{_DRESS}")
 
 
 def parse_numbers(texts: pl.Series, mark: str) -> pl.Series:

@@ -55,7 +55,8 @@ def folded(text: object) -> str:
 
 def value_key(cell: object) -> str:
     """What the spellings of one value share. A full stop after it does not count either."""
-    return folded(as_value(str(cell))).removesuffix(".") or str(cell)
+    text = str(cell)
+    return folded(as_value(text) if "." in text else text).removesuffix(".") or text
 
 
 def find_header(name: str, headers: Iterable[str]) -> str | None:

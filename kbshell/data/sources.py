@@ -48,7 +48,10 @@ def sheets(source: Source, options: ReadOptions, monitor: Monitor, live: bool = 
     name = "Standard input" if piped else os.fspath(source)
     try:
         with nullcontext(sys.stdin.buffer) if piped else open(os.path.expanduser(source), "rb") as file:
-            yield from _file_sheets(name, file, options, monitor, live)
+            for sheet in _file_sheets(name, file, options, monitor, live):
+                if monitor.interrupted and not live:  # half a file is no result
+                    raise KeyboardInterrupt
+                yield sheet
     except OSError as error:
         raise KbshellError(f"Cannot read {name}: {error.strerror or error}.") from None
 
@@ -75,8 +78,6 @@ def _chunks(name: str, file: BinaryIO, monitor: Monitor, live: bool) -> Iterator
     read = getattr(file, "read1", file.read) if live else file.read
     size = os.fstat(file.fileno()).st_size if isinstance(file, io.BufferedReader) else 0
     while chunk := read(CHUNK_BYTES):
-        if monitor.interrupted and not live:  # half a file is no result
-            raise KeyboardInterrupt
         if size > CHUNK_BYTES:
             monitor.progress(f"Reading {os.path.basename(name)}", file.tell(), size)
         yield chunk

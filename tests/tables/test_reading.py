@@ -127,7 +127,7 @@ def test_a_file_as_people_save_it_equals_the_clean_one(read, way):
     [
         ("cp1250", ["Plzeň", "Ústí nad Labem", "České Budějovice", "příliš žluťoučký kůň"]),
         ("cp1251", ["Москва", "Нижний Новгород", "высокий доход", "отказать клиенту"]),
-        ("cp1252", ["München", "Köln", "Gießen"]),
+        ("cp1252", ["São Paulo", "Logroño", "crème brûlée"]),
     ],
 )
 def test_a_code_page_is_detected_and_can_be_given(read, notes, encoding, words):
@@ -146,6 +146,8 @@ def test_a_code_page_is_detected_and_can_be_given(read, notes, encoding, words):
         ('a,b\n1,"x\n2,y\n3,z\n', "row 2: a quote is not closed"),
         ('a,b\n1,"x\n2,"y"\n3,z\n', "row 2: a quote is not closed"),
         ("Title\na,b,a \n1,2,3\n", "row 2: columns 1 and 3 are both called `a`"),
+        ("x\n1,5\n2,5\n", "row 2: this looks like data"),
+        ("^a$,b\n1,2\n", "a column name cannot stand between"),
         ("5.1,3.5,x\n4.9,3.0,x\n", "row 1: this looks like data"),
         ("a;b\n12;x\n1,504;y\n", "row 3: `1,504` in `a` can be read two ways.*--decimal"),
         ("a;b\n1.504;x\n", "row 2: `1.504` in `a` can be read two ways"),
@@ -193,6 +195,7 @@ def test_text_that_looks_like_something_else_stays_text(column):
     assert column("EU", "NA", "APAC", "") == ["EU", "NA", "APAC", None]
     assert column("mild", "None", "NA") == ["mild", "None", None]
     assert column("mild", "NA", "?", missing=["?"]) == ["mild", "NA", None]
+    assert column("None", 1, 2) == ["None", 1, 2]
     assert column(2, 3, 4, "5more") == [2, 3, 4, "5more"]
     assert column("1.2.10", "1.2.11") == ["1.2.10", "1.2.11"]
     assert column("AA", "Aa", "aa") == ["AA", "Aa", "aa"]
@@ -201,7 +204,12 @@ def test_text_that_looks_like_something_else_stays_text(column):
     assert column("Partial", "Partial", "Total") == ["Partial", "Partial", "Total"]
 
 
-def test_numbers_in_other_dress(column):
+def test_a_last_row_with_a_gap_is_no_total_where_others_have_gaps(read):
+    assert read("loss,paid,note\nPartial,1,\nTotal,9,\n")["loss"] == ["Partial", "Total"]
+
+
+def test_numbers_in_other_dress(read, column):
+    assert read("x\n£5\n£6.50\n".encode("cp1252")) == {"x": [5, 6.5]}
     assert column("(1,200.50)", "−3", "1'000", "12,34,567", "１２", "inf") == [
         -1200.5,
         -3,
