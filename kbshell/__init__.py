@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from kbshell.api.base import KnowledgeBase, load, parse
+    from kbshell.api.comparison import compare, methods
     from kbshell.api.consultation import Consultation
     from kbshell.api.evolution import evolve
+    from kbshell.api.induction import induce, induce_and_score
     from kbshell.api.learning import learn, learn_and_score
     from kbshell.api.scoring import evaluate, load_model, predict
     from kbshell.api.testing import run_tests
@@ -19,8 +21,10 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "api.base": ("KnowledgeBase", "load", "parse"),
+    "api.comparison": ("compare", "methods"),
     "api.consultation": ("Consultation",),
     "api.evolution": ("evolve",),
+    "api.induction": ("induce", "induce_and_score"),
     "api.learning": ("learn", "learn_and_score"),
     "api.scoring": ("evaluate", "load_model", "predict"),
     "api.testing": ("run_tests",),
@@ -35,12 +39,16 @@ __all__ = [
     "KnowledgeBase",
     "LanguageError",
     "ReadOptions",
+    "compare",
     "evaluate",
     "evolve",
+    "induce",
+    "induce_and_score",
     "learn",
     "learn_and_score",
     "load",
     "load_model",
+    "methods",
     "parse",
     "predict",
     "read_table",

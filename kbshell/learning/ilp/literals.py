@@ -1,0 +1,161 @@
+"""Every literal that could be added to a body, with its truth in each row of a table of bindings."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations, islice, product
+from typing import NamedTuple
+
+import numpy as np
+
+from kbshell.data.table import Bools
+from kbshell.engine.relations import Bindings, Ids
+from kbshell.engine.relations.tuples import distinct
+from kbshell.learning.ilp.bias import CONSTANT, INPUT, OUTPUT
+from kbshell.learning.ilp.clauses import ANY, Literal, column
+from kbshell.learning.ilp.modes import EQUAL, Language, Mode, Slot
+from kbshell.learning.ilp.thresholds import grid
+
+_MOST_CONSTANTS = 48  # the commonest are tried
+_MOST_PLACINGS = 64
+# What a literal costs beyond its count of 1, so that plainer ones win a tie.
+_CONSTANT, _THRESHOLD, _NEGATION, _EQUATION = 0.25, 0.5, 0.5, 0.5
+
+Answers = tuple[list[tuple[int, ...]], Bools]  # tuples of constants, and a row of truths for each
+
+
+class Test(NamedTuple):
+    """`size` counts literals as they will be written, and `variables` the new ones among those."""
+
+    literal: Literal
+    mode: Mode
+    cost: float
+    size: int
+    variables: int
+
+    @property
+    def generates(self) -> bool:
+        return not self.literal.negation and OUTPUT in self.mode.signs
+
+
+class Examiner:
+    def __init__(self, language: Language) -> None:
+        self.language = language
+        self.prover = language.prover
+        self._known: dict[Mode, tuple[Ids, Answers]] = {}
+
+    def tests(self, table: Bindings, slots: Sequence[Slot], first: int) -> Iterator[tuple[Test, Bools]]:
+        """The literals that use a variable from `first` on."""
+        if not first:
+            yield from self._equations(table, slots)
+        for mode in self.language.modes:
+            if not (ways := placings(mode, slots, first, self.language)):
+                continue
+            if len(ways[0]) == 1 or len(ways) == 1:
+                for way in ways:
+                    yield from self._tests(
+                        mode, way, self._answers(mode, [table[column(each)] for each in way])
+                    )
+                continue
+            stacked = [np.concatenate([table[column(each)] for each in side]) for side in zip(*ways)]
+            constants, truths = self._answers(mode, stacked)
+            for at, way in enumerate(ways):
+                yield from self._tests(
+                    mode, way, (constants, truths[:, at * table.size : (at + 1) * table.size])
+                )
+
+    def _equations(self, table: Bindings, slots: Sequence[Slot]) -> Iterator[tuple[Test, Bools]]:
+        """Arguments of the head that are alike, or constant. They are written into the head."""
+        negations = (0, 1) if self.language.bias.negation else (0,)
+        for left, right in combinations(range(len(slots)), 2):
+            if slots[left].resembles(slots[right]):
+                same = table[column(left)] == table[column(right)]
+                mode = Mode(EQUAL, INPUT + INPUT, (None, None), negations)
+                yield from self._tests(mode, (left, right), ([()], same[None]))
+        for at, slot in enumerate(slots):
+            if slot.is_category:
+                mode = Mode(EQUAL, INPUT + CONSTANT, (None, None), negations)
+                yield from self._tests(mode, (at,), self._answers(mode, [table[column(at)]]))
+
+    def _tests(self, mode: Mode, way: tuple[int, ...], answers: Answers) -> Iterator[tuple[Test, Bools]]:
+        named = mode.signs.count(CONSTANT) if self.language.names else 0
+        size = named + (mode.predicate != EQUAL)
+        extra = _THRESHOLD if mode.comparison else _CONSTANT * (mode.signs.count(CONSTANT) - named)
+        cost = size + extra + _EQUATION * (mode.predicate == EQUAL)
+        variables = named + mode.signs.count(OUTPUT)
+        for constants, truth in zip(*answers):
+            literal = literal_of(mode, way, constants)
+            if 0 in mode.negations:
+                yield Test(literal, mode, cost, size, variables), truth
+            if 1 in mode.negations:
+                negated = Literal(literal.name, literal.arguments, 1)
+                yield Test(negated, mode, max(cost, 1) + _NEGATION, max(size, 1), variables), ~truth
+
+    def _answers(self, mode: Mode, inputs: list[Ids]) -> Answers:
+        if mode.comparison:
+            return grid(inputs[0], mode.comparison, self.prover.terms)
+        if mode.predicate == EQUAL and CONSTANT in mode.signs:
+            return self._grouped(mode, np.arange(len(inputs[0])), inputs, len(inputs[0]))
+        values = self.language.places.values.get((mode.predicate, mode.signs.index(INPUT)))
+        if len(inputs) > 1 or values is None:
+            return self._asked(mode, inputs)
+        if mode not in self._known:  # what is said of one variable is asked once, about all that it could be
+            constants, truths = self._asked(mode, [values])
+            rows = np.full(values.max(initial=0) + 2, len(values))
+            rows[values] = np.arange(len(values))
+            self._known[mode] = rows, (constants, np.hstack([truths, np.zeros((len(truths), 1), bool)]))
+        rows, (constants, truths) = self._known[mode]
+        return constants, truths.take(rows.take(inputs[0], mode="clip"), axis=1)
+
+    def _asked(self, mode: Mode, inputs: list[Ids]) -> Answers:
+        """One join, with variables in the place of constants, answers for all of them."""
+        table = Bindings({column(at): ids for at, ids in zip(mode.at(INPUT), inputs)})
+        arguments = tuple(ANY if sign == OUTPUT else at for at, sign in enumerate(mode.signs))
+        body, wanted = [Literal(mode.predicate.name, arguments)], [column(at) for at in mode.at(CONSTANT)]
+        if not wanted:
+            return [()], self.prover.holds(table, body)[None]
+        if not (found := self.prover.extend(table, body, wanted)):
+            return [], np.zeros((0, table.size), bool)
+        return self._grouped(mode, found[0], [found[1][name] for name in wanted], table.size)
+
+    def _grouped(self, mode: Mode, rows: Ids, values: list[Ids], size: int) -> Answers:
+        groups = distinct(values, len(rows))
+        which = groups.find(values, len(rows))
+        commonest = np.argsort(-np.bincount(which, minlength=groups.size), kind="stable")
+        spelt = zip(commonest.tolist(), zip(*(ids.tolist() for ids in groups.take(commonest))))
+        chosen = dict(islice((each for each in spelt if self._can_spell(mode, each[1])), _MOST_CONSTANTS))
+        ranks = np.full(groups.size, len(chosen))
+        ranks[list(chosen)] = np.arange(len(chosen))
+        truths = np.zeros((len(chosen) + 1, size), bool)
+        truths[ranks.take(which), rows] = True
+        return list(chosen.values()), truths[:-1]
+
+    def _can_spell(self, mode: Mode, constants: tuple[int, ...]) -> bool:
+        language = self.language
+        return not language.names or all(
+            language.name_of(constant, mode.types[at]) for constant, at in zip(constants, mode.at(CONSTANT))
+        )
+
+
+def placings(mode: Mode, slots: Sequence[Slot], first: int, language: Language) -> list[tuple[int, ...]]:
+    """The ways to fill a mode's inputs with different variables, one of them from `first` on."""
+    deepest = language.bias.max_depth - (OUTPUT in mode.signs)
+    choices = []
+    for at in mode.at(INPUT):
+        choices.append(
+            [
+                each
+                for each, slot in enumerate(slots)
+                if slot.fits(mode, at, language.places) and slot.depth <= deepest
+            ]
+        )
+        if not choices[-1]:
+            return []
+    ways = (way for way in product(*choices) if max(way) >= first and len(set(way)) == len(way))
+    return list(islice(ways, _MOST_PLACINGS))
+
+
+def literal_of(mode: Mode, way: tuple[int, ...], constants: tuple[int, ...] = ()) -> Literal:
+    inputs, fixed = iter(way), iter(constants)
+    arguments = (
+        ANY if sign == OUTPUT else next(inputs) if sign == INPUT else ~next(fixed) for sign in mode.signs
+    )
+    return Literal(mode.predicate.name, tuple(arguments))

@@ -1,0 +1,208 @@
+"""The ways in which each predicate may be used in a body, as declared or as the data shows."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from kbshell.engine.relations import Bindings, Ids, Predicate
+from kbshell.engine.relations.tuples import distinct
+from kbshell.learning.ilp.bias import CONSTANT, INPUT, OUTPUT, Bias, Declaration
+from kbshell.learning.ilp.clauses import Literal, column
+from kbshell.learning.ilp.places import Place, Places, is_category, unique
+from kbshell.learning.ilp.prover import Prover
+from kbshell.learning.ilp.sample import Sample
+from kbshell.model import Term
+
+EQUAL = Predicate("=", 2)
+# Each comparison of a value with a threshold, by whether it holds below, at and above it.
+COMPARISONS = {
+    (False, False, True): ">",
+    (False, True, True): ">=",
+    (True, True, False): "=<",
+    (True, False, False): "<",
+}
+_MOST_MODES = 48  # of one predicate; a wide table would have thousands
+
+
+class Mode(NamedTuple):
+    """Each argument is an old variable (INPUT), a new one (OUTPUT) or a CONSTANT."""
+
+    predicate: Predicate
+    signs: str
+    types: tuple[Term | None, ...]
+    negations: tuple[int, ...] = (0,)  # 0 if it may be affirmed, and 1 if negated
+    comparison: str = ""  # what it does, if it compares a value with a threshold
+    fan_out: float = 1.0  # solutions for a row
+
+    def at(self, sign: str) -> list[int]:
+        return [at for at, each in enumerate(self.signs) if each == sign]
+
+
+class Slot(NamedTuple):
+    """What is known about a variable: its declared type, and what its values show."""
+
+    type: Term | None
+    depth: int
+    akin: set[Place]
+    values: Ids
+    is_measure: bool
+    is_category: bool = False
+
+    def fits(self, mode: Mode, at: int, places: Places) -> bool:
+        place, wanted = (mode.predicate, at), mode.types[at]
+        if mode.comparison and wanted is None:
+            return self.is_measure
+        if wanted is None or self.type is None:
+            return place in self.akin or place not in places.values
+        return wanted == self.type
+
+    def resembles(self, other: "Slot") -> bool:
+        if self.type is not None and other.type is not None:
+            return self.type == other.type
+        return 3 * len(np.intersect1d(self.values, other.values, True)) >= min(
+            len(self.values), len(other.values)
+        )
+
+
+class Language:
+    """The modes of a task.
+
+    Where a bias allows no constants, a predicate that is true of one thing alone still names that thing.
+    Such `names` are searched as constants are, and spelt as literals afterwards.
+    """
+
+    def __init__(self, target: Predicate, bias: Bias, sample: Sample, prover: Prover) -> None:
+        self.target = target
+        self.bias = bias
+        self.prover = prover
+        known = [each for each in prover.database.predicates if each.arity]
+        offered = known if bias.predicates is None else bias.predicates
+        self.predicates = [each for each in offered if each != target and each.arity]
+        self.places = places = Places([each for each in self.predicates if each != EQUAL], prover)
+        self.names: dict[tuple[int, Term | None], str] = {}
+        if not bias.constants and bias.declarations is None:
+            singles = (each for each, ids in places.listings.items() if each.arity == len(ids[0]) == 1)
+            self.names = {
+                (int(places.listings[each][0][0]), self._types(each)[0]): each.name for each in singles
+            }
+        self.head = [self._head_slot(at, sample) for at in range(target.arity)]
+        self._identifying = {
+            place for slot in self.head if not slot.is_category for place in places.holding(slot.values)
+        }
+        self.modes = list(self._modes(directed=True))
+
+    def slot(self, ids: Ids, type_: Term | None, depth: int) -> Slot:
+        values = unique(ids)
+        is_measure = self.bias.constants and self.places.is_measure(values, in_head=not depth)
+        return Slot(type_, depth, self.places.akin(values), values, is_measure)
+
+    def name_of(self, constant: int, type_: Term | None) -> str | None:
+        return self.names.get((constant, type_)) or self.names.get((constant, None))
+
+    def could_be(self, slot: Slot, argument: Slot) -> bool:
+        """Whether a variable could stand for an argument of the head. Parts of lists are in no relation."""
+        if slot.type is not None and argument.type is not None:
+            return slot.type == argument.type
+        kinds = [
+            {type(self.prover.terms.entries[each]) for each in ids[:20]}
+            for ids in (slot.values, argument.values)
+        ]
+        if kinds[0].isdisjoint(kinds[1]):
+            return False
+        return slot.resembles(argument) or not argument.akin or tuple in kinds[0]
+
+    def undirected(self) -> list[Mode]:
+        """The modes without constants that give a new variable, whichever way the bias would call them."""
+        return [
+            mode
+            for mode in self._modes(directed=False)
+            if OUTPUT in mode.signs and CONSTANT not in mode.signs
+        ]
+
+    def _head_slot(self, at: int, sample: Sample) -> Slot:
+        """A head's argument may be a constant if Aleph's mode says so, or else if its values repeat."""
+        ids, declared = sample.table[column(at)], self.bias.declarations
+        slot = self.slot(ids, self._types(self.target)[at], 0)
+        if declared is not None:
+            marked = any(each.predicate == self.target and each.signs[at] == CONSTANT for each in declared)
+            return slot._replace(is_category=marked)
+        few = len(slot.values) ** 2 <= len(ids)
+        return slot._replace(is_category=self.bias.constants and few and is_category(ids[: sample.positives]))
+
+    def _types(self, predicate: Predicate) -> tuple[Term | None, ...]:
+        return self.bias.types.get(predicate, (None,) * predicate.arity)
+
+    def _modes(self, directed: bool) -> Iterator[Mode]:
+        bias = self.bias
+        negations = (0, 1) if bias.negation else (0,)
+        if bias.declarations is not None:
+            for declaration in bias.declarations:
+                if declaration.predicate != self.target:
+                    yield from self._declared(declaration, (1,) if declaration.negated else negations)
+            return
+        for predicate in self.predicates:
+            inputs = bias.inputs.get(predicate, ()) if directed else ()
+            choices = [self._signs(predicate, at, at in inputs) for at in range(predicate.arity)]
+            found = (
+                Mode(predicate, signs, self._types(predicate), negations) for signs in _simplest(choices)
+            )
+            yield from filter(None, map(self._checked, found))
+        if bias.constants:
+            for operator in (">", "=<"):
+                yield Mode(Predicate(operator, 2), INPUT + CONSTANT, (None, None), comparison=operator)
+
+    def _signs(self, predicate: Predicate, at: int, is_input: bool) -> str:
+        signs, listing = INPUT if is_input else INPUT + OUTPUT, self.places.listings.get(predicate)
+        if self.bias.constants:
+            constant = listing and is_category(listing[at]) and (predicate, at) not in self._identifying
+        else:
+            values, type_ = self.places.values.get((predicate, at)), self._types(predicate)[at]
+            constant = any(
+                kind in (None, type_) and (values is None or each in values) for each, kind in self.names
+            )
+        return signs + CONSTANT if constant else signs
+
+    def _declared(self, declaration: Declaration, negations: tuple[int, ...]) -> Iterator[Mode]:
+        """In Aleph, an output may be a variable that is there already."""
+        predicate, signs, types, _ = declaration
+        if predicate == EQUAL and sorted(signs) == sorted(INPUT + CONSTANT):
+            yield Mode(predicate, INPUT + CONSTANT, types, negations)
+        elif signs == INPUT + CONSTANT and (comparison := self._comparison(predicate)):
+            yield Mode(predicate, signs, types, negations, comparison)
+        else:
+            choices = [INPUT + OUTPUT if sign == OUTPUT else sign for sign in signs]
+            found = (Mode(predicate, each, types, negations) for each in _simplest(choices))
+            yield from filter(None, map(self._checked, found))
+
+    def _comparison(self, predicate: Predicate) -> str:
+        """What a predicate such as `gteq` does, found by trying it."""
+        if predicate in self.places.listings and len(self.places.listings[predicate][0]):
+            return ""
+        values, thresholds = [0.5, 1.5, 2.5, -9, 7, 90], [1.5, 1.5, 1.5, 7, 7, 7]
+        table = Bindings(
+            {column(at): self.prover.terms.encode_all(each) for at, each in enumerate((values, thresholds))}
+        )
+        below, at, above, *again = self.prover.holds(table, [Literal(predicate.name, (0, 1))]).tolist()
+        return COMPARISONS.get((below, at, above), "") if again == [below, at, above] else ""
+
+    def _checked(self, mode: Mode) -> Mode | None:
+        """The mode with its fan-out, unless the engine cannot run it."""
+        inputs, listing = mode.at(INPUT), self.places.listings.get(mode.predicate)
+        if not self.prover.database.can_call(mode.predicate, inputs):
+            return None
+        if listing is None or OUTPUT not in mode.signs:
+            return mode
+        rows = len(listing[0])
+        keys = distinct([listing[at] for at in inputs + mode.at(CONSTANT)], rows).size
+        return mode._replace(fan_out=rows / keys) if rows else None
+
+
+def _simplest(choices: list[str]) -> list[str]:
+    """A sign for each argument, with an input among them. Of too many, those with the most outputs."""
+    found = [""]
+    for signs in choices:
+        found = ["".join(each) for each in product(found, signs)]
+        found = sorted(found, key=lambda each: -each.count(OUTPUT))[: 8 * _MOST_MODES]
+    return [each for each in found if INPUT in each][:_MOST_MODES]

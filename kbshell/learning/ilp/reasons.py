@@ -1,0 +1,76 @@
+"""Says why positives were left uncovered, and which limit ended the search."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from kbshell.errors import counted, listing
+from kbshell.language import format_term
+from kbshell.learning.ilp.modes import Language
+from kbshell.learning.ilp.sample import Sample
+from kbshell.learning.ilp.search import Outcome
+from kbshell.learning.ilp.selection import union
+from kbshell.model import Compound
+
+_MOST_EXAMINED = 100
+_ENDINGS = {
+    "time": "The time limit ended the search. Raise it with --time-limit.",
+    "interrupted": "The search was interrupted.",
+    "effort": "The search ended when more work had stopped paying. Make it go on with --effort 10.",
+    "exhausted": "The search ran out of clauses to try.",
+}
+
+
+def reasons(outcome: Outcome, sample: Sample, language: Language) -> list[str]:
+    """Nothing, if the theory has no errors."""
+    if not outcome.hypothesis.errors:
+        return []
+    lines = [*_uncovered(outcome, sample, language), f"{_ENDINGS[outcome.ended]} {_limits(language)}"]
+    if runaways := sorted(language.prover.runaways):
+        lines.append(f"Calls of {listing(f'`{each}`' for each in runaways)} did not end, and were given up.")
+    return lines
+
+
+def _uncovered(outcome: Outcome, sample: Sample, language: Language) -> Iterator[str]:
+    def spelt(row: int) -> str:
+        arguments = (language.prover.terms.decode(ids[row]) for ids in sample.table.columns.values())
+        return format_term(Compound(language.target.name, tuple(arguments)))
+
+    (missed,) = sample.members(sample.positive & ~union(outcome.hypothesis.covers, sample)).nonzero()
+    covers, rows = outcome.pool.parts().covers, np.array(list(sample.table.columns.values())).T
+    causes: dict[str, list[str]] = defaultdict(list)
+    for row in missed[:_MOST_EXAMINED].tolist():
+        word, bit = divmod(int(sample.places[row]), 64)
+        holding = covers[:, covers[word] >> np.uint64(bit) & np.uint64(1) != 0]
+        (alike,) = sample.members(np.bitwise_and.reduce(holding, axis=1) & sample.negative).nonzero()
+        if (rows[alike] == rows[row]).all(axis=1).any():
+            causes["given as negative too"].append(spelt(row))
+        elif _is_unknown(rows[row], language):
+            causes["out of reach, since the background says nothing of their arguments"].append(spelt(row))
+        elif len(alike):
+            cause = "out of reach, since every clause tried that covers one covers a negative too"
+            causes[cause].append(f"{spelt(row)} like {spelt(alike[0])}")
+        else:
+            causes["taken for noise, since no clause found for them is worth its length"].append(spelt(row))
+    if len(missed) > _MOST_EXAMINED:
+        yield f"Of the first {_MOST_EXAMINED} positives that are not covered:"
+    for cause, examples in causes.items():
+        yield f"{counted(len(examples), 'positive')} not covered, {cause}: {listing(examples, 3)}."
+
+
+def _is_unknown(arguments: np.ndarray, language: Language) -> bool:
+    places = language.places
+    listed = all(each in places.listings for each in language.predicates)
+    return listed and not any(places.akin(np.array([each])) for each in arguments)
+
+
+def _limits(language: Language) -> str:
+    bias = language.bias
+    limits = [f"{counted(bias.max_body, 'literal')} in a body"]
+    counts = {"variable": bias.max_variables, "clause": bias.max_clauses}
+    limits += [counted(int(most), noun) for noun, most in counts.items() if math.isfinite(most)]
+    features = {"recursion": bias.recursion, "negation": bias.negation or bias.declarations is not None}
+    limits += [f"no {name}" for name, allowed in features.items() if not allowed]
+    return f"Its limits: {listing(limits)}."

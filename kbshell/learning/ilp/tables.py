@@ -1,0 +1,102 @@
+"""A folder of tables as a task: one column is the target, and all the others are relations."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from kbshell.data.reading import read_table
+from kbshell.data.table import Nominal, Numeric, Series, Table
+from kbshell.engine.relations import Predicate
+from kbshell.engine.relations.builtins import BUILTINS
+from kbshell.errors import KbshellError, did_you_mean, listing
+from kbshell.language.loading import real
+from kbshell.learning.ilp.examples import Example
+from kbshell.model import Statement, TableRelation
+from kbshell.model.terms import TRUTH
+from kbshell.progress import Monitor
+
+_USUAL_TARGETS = ("target", "class", "label")
+_MOST_CLASSES = 50
+
+
+def read_tables(
+    paths: Sequence[Path], target: str | None, monitor: Monitor
+) -> tuple[list[Statement], list[Example]]:
+    """A table with a key in its first column gives a relation for each other column; any other, one in all.
+
+    The target's arguments are its table's key or, if that has none, all its other columns.
+    """
+    tables = {path: read_table(path, monitor=monitor) for path in paths}
+    home, label = _find(tables, target)
+    labels, tables[home] = tables[home][label], tables[home].without(label)
+    if not (columns := list(tables[home])):
+        raise KbshellError(f"{home} needs a column that says what each row is about, beside `{label}`.")
+    if _is_key(columns[0]):
+        columns = columns[:1]
+    else:
+        del tables[home]
+    return list(_relations(tables, _name(label))), list(_examples(columns, labels))
+
+
+def _find(tables: dict[Path, Table], target: str | None) -> tuple[Path, str]:
+    columns = {
+        f"{path.stem}.{name}": (path, name) for path, table in tables.items() for name in table.columns
+    }
+    found = [
+        full
+        for full, (_, name) in columns.items()
+        if (target in (full, name) if target else name.lower() in _USUAL_TARGETS)
+    ]
+    if len(found) == 1:
+        return columns[found[0]]
+    if target and not found:
+        hint = did_you_mean(target, [*columns, *(name for _, name in columns.values())])
+        raise KbshellError(f"No table has a column `{target}`. {hint}".strip())
+    raise KbshellError(f"Name the column to learn with --target: one of {listing(found or columns)}.")
+
+
+def _is_key(column: Series) -> bool:
+    cells = column.numbers if isinstance(column, Numeric) else column.codes
+    return not column.missing.any() and len(np.unique(cells)) == len(cells)
+
+
+def _name(*words: str) -> str:
+    """A name that needs no quotes."""
+    return re.sub(r"\W+", "_", "_".join(words)).strip("_").lower() or "column"
+
+
+def _relations(tables: dict[Path, Table], target: str) -> Iterator[TableRelation]:
+    uses = Counter([target, *(_name(name) for table in tables.values() for name in list(table.columns)[1:])])
+    uses.update(_name(path.stem) for path in tables)
+    for path, table in tables.items():
+        (key, *others), file = table.columns, real(path).as_posix()
+        if not others or not _is_key(table[key]):
+            name = _name(path.stem)
+            yield TableRelation(name + "_table" * (name == target), file, (key, *others))
+            continue
+        for other in others:
+            is_free = uses[_name(other)] == 1 and Predicate(_name(other), 2) not in BUILTINS
+            yield TableRelation(_name(other) if is_free else _name(path.stem, other), file, (key, other))
+
+
+def _examples(keys: list[Series], column: Series) -> Iterator[Example]:
+    """A yes/no column is the truth of `name(Key)`. Any other is the one value of `name(Key, Value)`."""
+    labels: Nominal = column.as_nominal() if isinstance(column, Numeric) else column
+    if len(labels.values) > _MOST_CLASSES:
+        raise KbshellError(
+            f"`{column.name}` has {len(labels.values):,} values; a target has at most {_MOST_CLASSES}."
+        )
+    truths = [(TRUTH | {"1": True, "0": False}).get(str(value).lower()) for value in labels.values]
+    for row, code in enumerate(labels.codes.tolist()):
+        key = tuple(cell for each in keys if (cell := each.cell(row)) is not None)
+        if code < 0 or len(key) < len(keys):
+            continue
+        if None in truths:
+            yield from (
+                (_name(column.name), (*key, value), at == code) for at, value in enumerate(labels.values)
+            )
+        else:
+            yield _name(column.name), key, bool(truths[code])
