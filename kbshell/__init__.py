@@ -8,9 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from kbshell.api.base import KnowledgeBase, load, parse
+    from kbshell.api.checking import check
     from kbshell.api.comparison import compare, methods
     from kbshell.api.consultation import Consultation
+    from kbshell.api.differences import diff
     from kbshell.api.evolution import evolve
+    from kbshell.api.formatting import formatted
     from kbshell.api.induction import induce, induce_and_score
     from kbshell.api.learning import learn, learn_and_score
     from kbshell.api.scoring import evaluate, load_model, predict
@@ -21,9 +24,12 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "api.base": ("KnowledgeBase", "load", "parse"),
+    "api.checking": ("check",),
     "api.comparison": ("compare", "methods"),
     "api.consultation": ("Consultation",),
+    "api.differences": ("diff",),
     "api.evolution": ("evolve",),
+    "api.formatting": ("formatted",),
     "api.induction": ("induce", "induce_and_score"),
     "api.learning": ("learn", "learn_and_score"),
     "api.scoring": ("evaluate", "load_model", "predict"),
@@ -39,9 +45,12 @@ __all__ = [
     "KnowledgeBase",
     "LanguageError",
     "ReadOptions",
+    "check",
     "compare",
+    "diff",
     "evaluate",
     "evolve",
+    "formatted",
     "induce",
     "induce_and_score",
     "learn",

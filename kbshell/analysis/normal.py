@@ -1,9 +1,8 @@
 """One spelling for conditions and rules that mean the same, so that they can be compared."""
 
-from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
+from kbshell.engine.relations.translation import map_terms, map_variables
 from kbshell.model import (
     Among,
     And,
@@ -12,12 +11,9 @@ from kbshell.model import (
     Atom,
     Between,
     Comparison,
-    Compound,
     Conclusion,
     Condition,
     Consequent,
-    Fuzzy,
-    ListTerm,
     Not,
     Or,
     Proposition,
@@ -27,7 +23,6 @@ from kbshell.model import (
     Variable,
     all_of,
     any_of,
-    map_atoms,
     names_in,
 )
 
@@ -81,13 +76,13 @@ def claim_of(rule: Rule, conclusion: Consequent) -> Claim:
     if isinstance(target, Relation) and premise is not None:
         numbers: dict[Term, Variable] = {}
 
-        def numbered(leaf: Term) -> Term:
-            if not isinstance(leaf, Variable) or leaf.name == "_":
+        def numbered(leaf: Variable) -> Term:
+            if leaf.name == "_":
                 return leaf
             return numbers.setdefault(leaf, Variable(f"V{len(numbers)}"))
 
-        target = Relation(target.name, tuple(map_leaves(each, numbered) for each in target.arguments))
-        premise = map_atoms(premise, lambda atom: map_terms(atom, lambda term: map_leaves(term, numbered)))
+        target = Relation(target.name, tuple(map_variables(each, numbered) for each in target.arguments))
+        premise = map_terms(premise, lambda term: map_variables(term, numbered))
     return Claim(premise if premise is None else normal(premise), target)
 
 
@@ -97,27 +92,3 @@ def effect_of(rule: Rule, conclusion: Consequent) -> object:
         return conclusion.expression, rule.notes.priority
     factors = tuple(float(f"{factor:.10g}") for factor in conclusion.factors)
     return factors, conclusion.weight is None, rule.notes.priority
-
-
-def map_leaves(term: Term, change: Callable[[Term], Term]) -> Term:
-    """The term with each value and variable replaced by `change` of it."""
-    if isinstance(term, Compound):
-        return Compound(term.functor, tuple(map_leaves(each, change) for each in term.arguments))
-    if isinstance(term, ListTerm):
-        tail = None if term.tail is None else map_leaves(term.tail, change)
-        return ListTerm(tuple(map_leaves(each, change) for each in term.items), tail)
-    return change(term)
-
-
-def map_terms(atom: Atom, change: Callable[[Term], Term]) -> Atom:
-    """The atom with each of its arguments or expressions replaced by `change` of it."""
-    match atom:
-        case Relation(name, arguments):
-            return Relation(name, tuple(map(change, arguments)))
-        case Comparison(left, operator, right):
-            return Comparison(change(left), operator, change(right))
-        case Between(expression, low, high):
-            return Between(change(expression), change(low), change(high))
-        case Fuzzy(expression):
-            return replace(atom, expression=change(expression))
-    return atom

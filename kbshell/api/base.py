@@ -4,25 +4,27 @@ import warnings
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kbshell.api.consultation import Consultation
+from kbshell.api.document import checked
+from kbshell.api.editing import Editor
 from kbshell.engine import Network
-from kbshell.errors import KbshellError, did_you_mean, listing
-from kbshell.files import PathLike, write_text
-from kbshell.language import format_theory, link, load_theory, parse_theory
+from kbshell.errors import Diagnostic, KbshellError, did_you_mean, listing
+from kbshell.files import PathLike
+from kbshell.language import format_theory, parse_theory
 from kbshell.language.loading import Loader
 from kbshell.model import Size, Theory
-from kbshell.model.source import SourceFile
+
+if TYPE_CHECKING:
+    from kbshell.api.queries import Solutions
+    from kbshell.api.testing import TestRun
 
 
-class KnowledgeBase:
+class KnowledgeBase(Editor):
     """Rules, whether written or learned. Its consultations follow every change to it."""
 
-    def __init__(self, theory: Theory | None = None, path: Path | None = None) -> None:
-        self.theory = theory or Theory()
-        self.path = path
-        self._networks: dict[str, Network] = {}
+    _compiled: tuple[Theory, dict[str, Network]] | None = None
 
     def __str__(self) -> str:
         return format_theory(self.theory)
@@ -48,22 +50,21 @@ class KnowledgeBase:
     def network(self, calculus: str | None = None) -> Network:
         """The compiled rules, under the base's own calculus or another."""
         calculus = calculus or self.theory.calculus
-        if calculus not in self._networks or self._networks[calculus].theory is not self.theory:
-            self._networks[calculus] = Network(self.theory, calculus)
-        return self._networks[calculus]
-
-    def add(self, text: str) -> None:
-        """Append statements. If they hold a mistake, or clash with the base, nothing changes."""
-        loader = Loader()
-        loader.add(SourceFile(text, "<input>"))
-        self.theory = link([*self.theory.statements, *loader.statements], loader.diagnostics)
-
-    def save(self, path: PathLike) -> None:
-        write_text(path, str(self))
+        if self._compiled is None or self._compiled[0] is not self.theory:
+            self._compiled = self.theory, {}
+        theory, networks = self._compiled
+        if calculus not in networks:
+            relational = theory.is_relational
+            networks[calculus] = (
+                self.run(calculus=calculus).network if relational else Network(theory, calculus)
+            )
+        return networks[calculus]
 
     def consult(self, calculus: str | None = None) -> Consultation:
         """Begin a consultation, with every question still open."""
-        return Consultation(self, calculus)
+        case = Consultation(self, calculus)
+        self._cases.add(case)
+        return case
 
     def run(self, answers: Mapping[str, Any] | None = None, calculus: str | None = None) -> Consultation:
         """Decide one case, in which whatever is not answered is unknown.
@@ -71,9 +72,26 @@ class KnowledgeBase:
         As in a table, a value outside a declared domain is taken as it is, though with a warning.
         """
         case = Consultation(self, calculus, asking=False)
+        self._cases.add(case)
         for doubt in case.tell_all(answers or {}, strict=False):
             warnings.warn(doubt, stacklevel=2)
         return case
+
+    def query(self, goal: str) -> "Solutions":
+        """The solutions of a goal such as `ancestor(X, bob)`, from the base's own facts."""
+        return self.run().query(goal)
+
+    def check(self, data: Any = None, **options: Any) -> list[Diagnostic]:
+        """What is probably not meant, judged by the rules alone or also by past cases."""
+        from kbshell.api.checking import check
+
+        return check(self, data, **options)
+
+    def test(self, matching: str = "") -> "TestRun":
+        """Run the base's `test` statements."""
+        from kbshell.api.testing import run_tests
+
+        return run_tests(self, matching)
 
     def predict(self, data: Any, **options: Any) -> Any:
         """The rows of a file or a frame, with the prediction and beliefs for each."""
@@ -90,13 +108,17 @@ class KnowledgeBase:
 
 def parse(text: str) -> KnowledgeBase:
     """The knowledge base in a text."""
-    return KnowledgeBase(parse_theory(text))
+    return KnowledgeBase(checked(parse_theory(text)))
 
 
 def load(name: PathLike, *more: PathLike) -> KnowledgeBase:
     """The knowledge base in a file, or the bundled one of that name. Several are read as one."""
-    theory = load_theory(*map(find, (name, *more)))
-    return KnowledgeBase(theory, Path(name) if not more and Path(name).is_file() else None)
+    loader = Loader()
+    for each in (name, *more):
+        loader.load(find(each))
+    return KnowledgeBase(
+        checked(loader.theory()), Path(name) if not more and Path(name).is_file() else None, loader.read
+    )
 
 
 def bundled() -> dict[str, Path]:

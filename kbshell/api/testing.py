@@ -1,7 +1,7 @@
 """Runs a base's `test` statements, and writes a case down as one."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from kbshell.analysis.firing import fired, identity
@@ -9,7 +9,6 @@ from kbshell.api.base import KnowledgeBase
 from kbshell.api.consultation import Consultation
 from kbshell.api.outline import Explanation
 from kbshell.api.wording import answer_text, belief_text, rule_text
-from kbshell.engine.answers import Answer
 from kbshell.engine.arithmetic import compute
 from kbshell.engine.arrays import TIE
 from kbshell.engine.circuit import signals
@@ -43,6 +42,7 @@ from kbshell.model import (
     names_in,
     names_read,
 )
+from kbshell.model.terms import has_variables
 from kbshell.model.vocabulary import tested_values
 
 
@@ -194,6 +194,9 @@ def _judge(case: Consultation, expectation: Expectation) -> Failure | None:
         found = ", ".join(_found(case, symbol) for symbol in symbols) or "it does not hold"
         message = f"expected {wanted}, but {found}"
     proofs = [line for symbol in symbols if not symbol.is_input for line in case.how(symbol.name).lines]
+    for atom in atoms(claim):
+        if isinstance(atom, Relation) and not any(map(has_variables, atom.arguments)):
+            proofs += case.how(format_condition(atom)).lines
     return Failure(message, Explanation(proofs) if proofs else None)
 
 
@@ -219,7 +222,11 @@ def _truth(case: Consultation, claim: Condition) -> int:
 
 def _atom_truth(case: Consultation, atom: Atom) -> int:
     if isinstance(atom, Relation):
-        return 1 if len(case.query(format_condition(atom))) else -1
+        text = format_condition(atom)
+        decided = (
+            bool(len(case.query(text))) if any(map(has_variables, atom.arguments)) else case.decision(text)
+        )
+        return 0 if decided is None else 1 if decided else -1
     if isinstance(atom, (Proposition, Among)) and not (symbol := case.network.symbol(atom.name)).is_input:
         decided = case.decision(symbol.name)
         chosen = decided if isinstance(decided, list) else [decided]
@@ -249,38 +256,44 @@ def _belief(case: Consultation, claim: Condition) -> float:
 
 def as_test(case: Consultation, title: str) -> Test:
     """A test that gives a case's answers, and expects the decisions that they lead to."""
-    vocabulary = case.network.theory.vocabulary
-    answers = {name: answer for name, answer in case.answers.items() if name in vocabulary}
+    vocabulary = case.base.theory.vocabulary
+    answers = {
+        name: each for name, each in case.answers.items() if name in vocabulary or case.is_relation(name)
+    }
     replay = case.base.run(answers)
-    expected = tuple(Expectation(_claim(goal, replay.decision(goal.name))) for goal in replay.goals)
+    claims = (_claim(replay, goal, replay.decision(goal.name)) for goal in replay.goals)
+    expected = tuple(Expectation(claim) for claim in claims if claim)
     if not expected:
         raise KbshellError("The knowledge base concludes nothing yet, so there is nothing to expect.")
-    return Test(title, tuple(givens(answers, vocabulary)), expected)
+    return Test(title, tuple(_givens(replay)), expected)
 
 
-def givens(answers: Mapping[str, Answer], vocabulary: Mapping[str, Symbol]) -> Iterator[Conclusion]:
-    """Answers as a test spells them."""
-    for name, answer in answers.items():
-        symbol = vocabulary[name]
+def _target(case: Consultation, name: str) -> Proposition | Relation:
+    return case.relations.fact(name) if case.is_relation(name) else Proposition(name)
+
+
+def _givens(case: Consultation) -> Iterator[Conclusion]:
+    for name, answer in case.answers.items():
+        symbol = case.symbol(name)
         if isinstance(answer, bool):
-            yield Conclusion(Proposition(name), negated=not answer)
+            yield Conclusion(_target(case, name), negated=not answer)
         elif isinstance(answer, dict):
             yield from (Conclusion(Proposition(name, value), degree) for value, degree in answer.items())
         elif answer == []:
             yield from (Conclusion(Proposition(name, value), negated=True) for value in symbol.values)
         elif symbol.kind is Kind.YES_NO and isinstance(answer, float):
-            yield Conclusion(Proposition(name), answer)
+            yield Conclusion(_target(case, name), answer)
         elif answer is not None:
             values = answer if isinstance(answer, list) else [answer]
             yield from (Conclusion(Proposition(name, value)) for value in values)
 
 
-def _claim(goal: Symbol, decided: Any) -> Condition:
+def _claim(case: Consultation, goal: Symbol, decided: Any) -> Condition | None:
     name = goal.name
     if decided is None:
-        return Unknown(name)
+        return None if case.is_relation(name) else Unknown(name)
     if isinstance(decided, bool):
-        return Proposition(name) if decided else Not(Proposition(name))
+        return _target(case, name) if decided else Not(_target(case, name))
     if isinstance(decided, list):
         others = tuple(value for value in goal.values if value not in decided)
         excluded = [Not(Among(name, others))] if others else []

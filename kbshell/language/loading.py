@@ -1,6 +1,7 @@
 """From files to a checked theory: parse, follow includes, resolve, validate."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from kbshell.errors import Diagnostic, KbshellError, LanguageError
@@ -17,7 +18,7 @@ from kbshell.model import (
     TableRelation,
     Theory,
 )
-from kbshell.model.source import SourceFile
+from kbshell.model.source import Source, SourceFile
 
 PROLOG_SUFFIXES = (".pl", ".b", ".f", ".n")
 
@@ -27,14 +28,14 @@ def load_theory(*paths: PathLike) -> Theory:
     loader = Loader()
     for path in paths:
         loader.load(Path(path))
-    return link(loader.statements, loader.diagnostics)
+    return loader.theory()
 
 
 def parse_theory(text: str, name: str = "<text>") -> Theory:
     """The theory in a text. What it includes is looked for in the current folder."""
     loader = Loader()
     loader.add(SourceFile(text, name))
-    return link(loader.statements, loader.diagnostics)
+    return loader.theory()
 
 
 def link(statements: Iterable[Statement], mistakes: Iterable[Diagnostic] = ()) -> Theory:
@@ -50,20 +51,30 @@ def link(statements: Iterable[Statement], mistakes: Iterable[Diagnostic] = ()) -
 
 
 class Loader:
-    """Gathers the statements of files and of those that they include, each file once."""
+    """Gathers the statements of files and of those that they include, each file once.
 
-    def __init__(self) -> None:
+    `drafts` stand in for files on disk. Both they and `read` are keyed by resolved path.
+    """
+
+    def __init__(self, drafts: Mapping[Path, str] | None = None) -> None:
+        self.drafts = drafts or {}
+        self.read: dict[Path, str] = {}  # what came from disk
         self.statements: list[Statement] = []
         self.diagnostics: list[Diagnostic] = []
-        self.loaded: set[Path] = set()
+        self._loaded: set[Path] = set()
+
+    def theory(self) -> Theory:
+        return link(self.statements, self.diagnostics)
 
     def load(self, path: Path) -> None:
-        text = read_text(path)
-        if path.resolve() not in self.loaded:
-            self.loaded.add(path.resolve())
-            self.add(SourceFile(text, str(path), path, prolog=path.suffix.lower() in PROLOG_SUFFIXES))
+        key = real(path)
+        if key not in self._loaded:
+            text = self.drafts[key] if key in self.drafts else self.read.setdefault(key, read_text(path))
+            self.add(SourceFile(text, str(path), path, prolog=is_prolog(path)))
 
     def add(self, file: SourceFile) -> None:
+        if file.path:
+            self._loaded.add(real(file.path))
         statements, diagnostics = parse_statements(file)
         self.diagnostics += diagnostics
         for statement in statements:
@@ -71,7 +82,7 @@ class Loader:
             if isinstance(statement, Include):
                 self._include(statement)
         if file.prolog:
-            self.statements += _closed_world(statements)
+            self.statements += _closed_world(statements, file)
 
     def _include(self, include: Include) -> None:
         try:
@@ -80,13 +91,26 @@ class Loader:
             self.diagnostics.append(include.diagnose("include", str(error), include.path))
 
 
+def is_prolog(path: Path) -> bool:
+    return path.suffix.lower() in PROLOG_SUFFIXES
+
+
+def real(path: PathLike) -> Path:
+    """The one name of a file. Unlike `Path.resolve`, it leaves a loop of links for the reader to report."""
+    return Path(os.path.realpath(path))
+
+
 def path_of(statement: Include | TableRelation) -> Path:
     """The file that a statement names, which is relative to the file that the statement is in."""
     origin = statement.source and statement.source.file.path
     return (origin.parent if origin else Path()) / statement.path
 
 
-def _closed_world(statements: list[Statement]) -> list[Statement]:
+def _closed_world(statements: list[Statement], file: SourceFile) -> list[Statement]:
     """In Prolog, a proposition that no clause concludes is false, where in a .kb it would be asked."""
     inputs = [symbol.name for symbol in Theory(tuple(statements)).vocabulary.values() if symbol.is_input]
-    return [Rule(None, (Conclusion(Proposition(name), negated=True),)) for name in inputs]
+    end = [len(file.text)] * 4
+    return [
+        Rule(None, (Conclusion(Proposition(name), negated=True),), source=Source(file, *end))
+        for name in inputs
+    ]

@@ -1,5 +1,6 @@
 """Prints statements and theories. What was read from a file and not edited comes out byte for byte."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from kbshell.language.spelling import Speller, format_name, format_text, format_value
@@ -43,6 +44,8 @@ from kbshell.model import (
 from kbshell.model.source import Source
 
 WIDTH = 110
+_CLAUSES = ("then ", "given ", "expect ")  # in a statement too long for one line, each begins its own
+_BLANK_LINE = re.compile(r"\n[^\S\n]*\n")
 _PLAIN = Speller()
 _PROLOG = Speller(prolog=True, capitals=False)
 
@@ -56,26 +59,40 @@ def format_theory(theory: Theory) -> str:
 
 def format_statements(statements: Sequence[Statement]) -> str:
     """Statements as the text of a file. An edited one is printed afresh, between its own comments."""
-    first = next((statement.source for statement in statements if statement.source), None)
-    newline = "\r\n" if first and "\r\n" in first.file.text[:4096] else "\n"
+    newline = newline_of(statements)
     parts: list[str] = []
     printed: set[int] = set()
     previous: Statement | None = None
     for statement in statements:
         source = statement.source
         if source is None or source.file.prolog or id(source) in printed:
-            text = _gap(previous, statement) + format_statement(statement) + "\n"
+            text = gap_between(previous, statement) + format_statement(statement) + "\n"
             text, follows = text.replace("\n", newline), False
         else:
             printed.add(id(source))
             text = _in_place(statement, source, newline)
             before = previous.source if previous else None
             follows = before is not None and before.file is source.file and before.trail == source.lead
+            if before and not follows and _lost_break(before, source):
+                text = newline + text
         if parts and not follows and not parts[-1].endswith(("\n", "\r")):
             parts.append(newline)
         parts.append(text.removeprefix("\ufeff") if parts else text)
         previous = statement
     return "".join(parts)
+
+
+def newline_of(statements: Iterable[Statement]) -> str:
+    """The line end of the file that statements came from."""
+    first = next((statement.source for statement in statements if statement.source), None)
+    return "\r\n" if first and "\r\n" in first.file.text[:4096] else "\n"
+
+
+def _lost_break(before: Source, source: Source) -> bool:
+    """Whether a blank line went with the statements that once stood between two others."""
+    text = source.file.text
+    gone = before.file is source.file and _BLANK_LINE.search(text, max(before.trail - 1, 0), source.lead)
+    return bool(gone) and "\n" not in text[source.lead : source.start]
 
 
 def _in_place(statement: Statement, source: Source, newline: str) -> str:
@@ -86,9 +103,26 @@ def _in_place(statement: Statement, source: Source, newline: str) -> str:
     return text[source.lead : source.start] + body + text[source.end : source.trail]
 
 
-def _gap(previous: Statement | None, statement: Statement) -> str:
+def gap_between(previous: Statement | None, statement: Statement) -> str:
     """A blank line sets off each run of one kind of statement, with the comment above it."""
     return "" if previous is None or isinstance(previous, (Comment, type(statement))) else "\n"
+
+
+def format_tidily(statements: Sequence[Statement]) -> str:
+    """The statements of one file in the standard style, with their comments and paragraph breaks."""
+    lines: list[str] = []
+    for statement in statements:
+        source = statement.source
+        assert source is not None
+        text = source.file.text
+        if lines and "\n" in text[source.lead : source.start].replace("\r", "\n"):
+            lines.append("")
+        remark = text[source.end : source.trail].strip()
+        # Comments inside a statement speak of its parts, so its layout stays.
+        body = (source.text if source.comments else format_statement(statement)) + (remark and f"  {remark}")
+        lines += [line.rstrip() for line in re.split(r"\r\n?|\n", body)]
+    newline = newline_of(statements)
+    return "".join(line + newline for line in lines)
 
 
 def format_statement(statement: Statement, width: int | None = WIDTH) -> str:
@@ -96,9 +130,11 @@ def format_statement(statement: Statement, width: int | None = WIDTH) -> str:
     if isinstance(statement, Comment):
         return statement.text
     first, *phrases = _phrases(statement)
+    if width is None or len(" ".join(each for each in (first, *phrases) if each[0] != "[")) < width:
+        return " ".join((first, *phrases)) + "."
     lines = [first]
     for phrase in phrases:
-        if width is not None and len(lines[-1]) + len(phrase) + 2 > width and phrase[0] != "[":
+        if phrase.startswith(_CLAUSES) or (len(lines[-1]) + len(phrase) + 2 > width and phrase[0] != "["):
             lines.append(f"    {phrase}")
         else:
             lines[-1] += f" {phrase}"

@@ -1,9 +1,18 @@
 """Shows how two bases differ."""
 
+from typing import TYPE_CHECKING
+
 from kbshell.analysis.diff import Change, Diff
+from kbshell.api.counterfactuals import decision_text
 from kbshell.api.wording import place_text, rule_text
+from kbshell.errors import counted, listing
 from kbshell.model import Statement
 from kbshell.shell.screen import Screen, Styled
+
+if TYPE_CHECKING:
+    from kbshell.api.differences import Impact
+
+MOST_GROUPS = 12
 
 
 def show_diff(screen: Screen, diff: Diff, most: int | None = None) -> None:
@@ -13,6 +22,22 @@ def show_diff(screen: Screen, diff: Diff, most: int | None = None) -> None:
     if most is not None and len(diff.changes) > most:
         screen.say(Styled(f"… and {len(diff.changes) - most:,} more", "dim"))
     screen.say(Styled(f"{diff.summary().capitalize()}.", "heading"))
+
+
+def show_impact(screen: Screen, impact: "Impact") -> None:
+    flips = f"{len(impact.flips):,} of {counted(impact.rows, 'row')}"
+    screen.say("\n", Styled(f"The decision on {impact.goal} flips in {flips}.", "heading"))
+    groups: dict[tuple[str, str], list[int]] = {}
+    for row, old, new, _ in impact.flips:
+        groups.setdefault((decision_text(old), decision_text(new)), []).append(row)
+    for (old, new), rows in sorted(groups.items(), key=lambda group: -len(group[1]))[:MOST_GROUPS]:
+        screen.say(f"  {old} → {new}: {len(rows):,}", Styled(f"  data row {listing(rows, 8)}", "dim"))
+    if len(groups) > MOST_GROUPS:
+        screen.say(Styled(f"  … and {counted(len(groups) - MOST_GROUPS, 'other change')}", "dim"))
+    if impact.fixed or impact.broken:
+        screen.say(f"  {impact.fixed:,} now right, {impact.broken:,} now wrong.")
+    for name, (before, after) in impact.scores.items():
+        screen.say(f"  {name.replace('_', ' ')} {before:.4f} → {after:.4f}")
 
 
 def _show_change(screen: Screen, change: Change) -> None:

@@ -1,10 +1,11 @@
 """The shell's prompt: highlighting, history, completion, and Enter that waits for a statement's end."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from prompt_toolkit import PromptSession
-from prompt_toolkit.completion import WordCompleter
+from prompt_toolkit.auto_suggest import AutoSuggestFromHistory
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.history import FileHistory, InMemoryHistory
@@ -13,9 +14,9 @@ from prompt_toolkit.lexers import Lexer
 
 from kbshell.files import user_file
 from kbshell.language.grammar import grammar
-from kbshell.shell.cli import command_names
+from kbshell.shell.completion import Suggester
+from kbshell.shell.screen import harmless
 from kbshell.shell.session import Session
-from kbshell.shell.verbs import verbs
 
 _COLOURS = {
     "STRING": "ansigreen",
@@ -45,6 +46,16 @@ class Highlighter(Lexer):
         return line
 
 
+class Completions(Completer):
+    def __init__(self, session: Session) -> None:
+        self._suggester = Suggester(session)
+
+    def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
+        typed, suggestions = self._suggester.suggest(document.text_before_cursor)
+        for text, remark in suggestions:
+            yield Completion(harmless(text), -len(typed), display_meta=harmless(remark))
+
+
 class Prompt:
     def __init__(self, session: Session, is_unfinished: Callable[[str], bool]) -> None:
         keys = KeyBindings()
@@ -52,13 +63,12 @@ class Prompt:
         @keys.add("enter")
         def enter(event: KeyPressEvent) -> None:
             buffer = event.current_buffer
-            if is_unfinished(buffer.text) and not buffer.text.endswith("\n"):  # an empty line gives up
+            if buffer.complete_state and buffer.complete_state.current_completion:
+                buffer.complete_state = None  # Enter takes the choice from the menu
+            elif is_unfinished(buffer.text) and not buffer.text.endswith("\n"):  # an empty line gives up
                 buffer.insert_text("\n")
             else:
                 buffer.validate_and_handle()
-
-        def words() -> list[str]:
-            return [*command_names(), *(each.name for each in verbs()), *session.base.theory.vocabulary]
 
         history = user_file("state", "history")
         self._terminal: PromptSession[str] = PromptSession(
@@ -67,10 +77,15 @@ class Prompt:
             prompt_continuation="... ",
             lexer=Highlighter(),
             history=FileHistory(history) if os.access(history.parent, os.W_OK) else InMemoryHistory(),
-            completer=WordCompleter(words),
+            completer=Completions(session),
             complete_while_typing=False,
+            auto_suggest=AutoSuggestFromHistory(),
             key_bindings=keys,
         )
 
     def read(self) -> str:
-        return self._terminal.prompt()
+        """One command or statement. Ctrl-D is `quit`."""
+        try:
+            return self._terminal.prompt()
+        except EOFError:
+            return "quit"

@@ -1,7 +1,10 @@
 """The shell: statements go into the current base, and anything else is a command."""
 
+import os
+import re
 import shlex
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 
 import click
@@ -13,11 +16,16 @@ from kbshell.language.loading import PROLOG_SUFFIXES
 from kbshell.language.syntax_errors import UNFINISHED
 from kbshell.model.source import SourceFile
 from kbshell.shell.cli import INTERRUPTED, command_names, find_command, invoke, report
+from kbshell.shell.recovery import Recovery
 from kbshell.shell.screen import Styled
 from kbshell.shell.session import CURRENT, Session
 from kbshell.shell.verbs import find_verb, verbs
+from kbshell.shell.verbs.editing import add
+from kbshell.shell.verbs.files import settle_edits
 
-_MODEL_SUFFIXES = (".kb", ".json", ".db", ".sqlite", ".cases", *PROLOG_SUFFIXES)
+_QUERY = re.compile(r'(?:query\s+|\?-\s*)(?P<goal>(?!["@-]).+?)(?P<options>\s+--[a-z].*)?', re.DOTALL)
+_LEAVING = ("quit", "exit")
+_MODEL_SUFFIXES = (".kb", ".json", ".model", ".db", ".sqlite", ".cases", *PROLOG_SUFFIXES)
 
 
 class Shell:
@@ -30,17 +38,25 @@ class Shell:
         session, worst = self.session, 0
         if kb:
             session.base = session.open(kb)
-        read = self._reader()
+        read, recovery = self._reader(), Recovery(session)
+        base = None
         while True:
             try:
+                if session.base is not base:
+                    base = session.base
+                    recovery.offer(any_file=not kb and not base.theory.statements)
+                recovery.keep()
                 text = read().strip()
+                if text in _LEAVING and not settle_edits(session):
+                    continue
             except KeyboardInterrupt:
                 if not session.keyboard.interactive:
                     return INTERRUPTED
                 continue
-            except EOFError:
-                text = "quit"
-            if text in ("quit", "exit"):
+            except EOFError:  # nobody is left to ask, so unsaved edits stay to be recovered
+                return worst
+            if text in _LEAVING:
+                recovery.discard()
                 return 0 if session.keyboard.interactive else worst
             worst = max(worst, self.obey(text)) if text else worst
 
@@ -66,7 +82,7 @@ class Shell:
     def obey(self, text: str) -> int:
         session = self.session
         try:
-            if not _is_command(text):
+            if not is_command(text):
                 self._add(text)
             elif found := find_verb(text):
                 found[0].perform(session, found[1])
@@ -80,25 +96,29 @@ class Shell:
         if _is_stray(text):
             word = text.split()[0]
             hint = (
-                did_you_mean(word, _command_words())
+                did_you_mean(word, command_words())
                 or "A statement ends with a full stop; `help` lists the commands."
             )
             raise KbshellError(f"There is no command `{word}`. {hint}")
-        self.session.base.add(text + "\n")
+        add(self.session, text)
 
 
-def _command_words() -> list[str]:
-    return [*command_names(), *(each.name for each in verbs()), "quit", "exit"]
+def command_words() -> list[str]:
+    return [*command_names(), *(each.name for each in verbs()), *_LEAVING]
 
 
 def _mistakes(text: str) -> list[str]:
     return [diagnostic.message for diagnostic in parse_statements(SourceFile(text, "<input>"))[1]]
 
 
-def _is_command(text: str) -> bool:
+def is_command(text: str) -> bool:
     """A line that begins with a command's name is one, unless it is a statement, as `test "a case": …` is."""
+    if text.startswith("?-"):
+        return True
     first, rest = (*text.split(None, 1), "", "")[:2]
-    if not find_verb(text) and first not in _command_words():
+    if not find_verb(text) and first not in command_words():
+        return False
+    if text.endswith(".") and rest.startswith("(") and not _mistakes(text):  # `flip (0.8).`
         return False
     return not (
         rest.startswith(("=", ":", ",")) or (first == "test" and rest.startswith('"') and ":" in rest)
@@ -115,23 +135,32 @@ def _is_stray(text: str) -> bool:
 
 def is_unfinished(text: str) -> bool:
     """Whether the parser wants more lines."""
-    if not text.strip() or _is_command(text.strip()) or _is_stray(text.strip()):
+    if not text.strip() or is_command(text.strip()) or _is_stray(text.strip()):
         return False
     mistakes = _mistakes(text)
     return bool(mistakes) and mistakes[0].startswith(UNFINISHED)
 
 
 def _arguments(text: str) -> list[str]:
-    """A command's words, with the current base put in where its KB is left out."""
+    """A command's words, with the current base put in where its KB is left out. A goal stays as typed."""
     try:
-        name, *words = shlex.split(text)
+        if (query := _QUERY.fullmatch(text)) and not _names_base(query["goal"].split()[0]):
+            return ["query", *shlex.split(query["options"] or ""), "--", CURRENT, query["goal"]]
+        name, *words = (os.path.expanduser(word) for word in shlex.split(text))
     except ValueError as error:
         raise KbshellError(f"{error}.") from None
     command = find_command(name)
-    first = (
-        next((each for each in command.params if isinstance(each, click.Argument)), None) if command else None
+    takes_base = command is not None and any(each.name == "kb" for each in command.params)
+    values = {flag for each in command.params if _takes_value(each) for flag in each.opts} if command else ()
+    first = next(
+        (word for before, word in pairwise(["", *words]) if word[:1] != "-" and before not in values), ""
     )
-    named = bool(words) and (
-        words[0] in (CURRENT, *bundled()) or Path(words[0]).suffix.lower() in _MODEL_SUFFIXES
-    )
-    return [name, *[CURRENT] * (first is not None and first.name == "kb" and not named), *words]
+    return [name, *[CURRENT] * (takes_base and not _names_base(first)), *words]
+
+
+def _takes_value(parameter: click.Parameter) -> bool:
+    return isinstance(parameter, click.Option) and not parameter.is_flag
+
+
+def _names_base(word: str) -> bool:
+    return word in (CURRENT, *bundled()) or Path(word).suffix.lower() in _MODEL_SUFFIXES

@@ -1,7 +1,10 @@
 """What commands share: the screen and, in the shell, the current base and its consultation."""
 
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+import click
 
 from kbshell.files import PathLike, write_text
 from kbshell.shell.screen import Screen
@@ -58,10 +61,15 @@ class Session:
         The command has called `check_output` before its work.
         """
         from kbshell.api.provenance import stamped
+        from kbshell.language.splitting import flattened, text_at
 
-        if output is not None:
-            write_text(output, stamped(str(base)))
+        path = None if output is None else Path(output)
+        if path:
+            write_text(path, stamped(text_at(list(flattened(base.theory).statements), path)))
         elif show and not self.in_shell:
             self.screen.document(str(base))
         if self.in_shell:
-            self.base.theory = base.theory
+            context = click.get_current_context(silent=True)
+            step = f"`{context.info_name}`" if context else "learning"
+            self.base.adopt(base.theory, step, path if path and path.is_file() else None)
+            self.screen.note("This is now the current base; `undo` goes back.")

@@ -1,0 +1,127 @@
+"""Turns a suspicion into answers that show it. Nothing is reported that has not been run."""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from kbshell.analysis.checks.survey import OUTSIDE, Survey
+from kbshell.analysis.regions import (
+    UNKNOWN,
+    YES,
+    Box,
+    bounds_of,
+    every,
+    failing,
+    on_scale,
+)
+from kbshell.analysis.solver import Solver, tests_in
+from kbshell.analysis.trials import broken_constraints, run_variants
+from kbshell.data.matching import needed_inputs
+from kbshell.data.table import Bools
+from kbshell.engine.answers import Answer
+from kbshell.engine.arrays import TIE
+from kbshell.engine.circuit import signals
+from kbshell.engine.state import State
+from kbshell.errors import Diagnostic
+from kbshell.model import Condition, Constraint, Kind, Proposition, Symbol
+
+Answers = dict[str, Answer]
+
+_EFFORT = 400  # tests looked at for a suspicion, besides many passes over its own
+_PASSES = 100
+_BATCH = 100
+_GUESSES = 200  # random answers for what the solver leaves open: weighted conclusions and arithmetic
+_MOST_GUESSED = 25
+
+
+class Suspicion(NamedTuple):
+    """That some answers make `condition` hold, and then do to `symbol` what `shows` looks for."""
+
+    symbol: Symbol
+    condition: Condition
+    shows: Callable[[State], Bools]
+    report: Callable[[Answers], Diagnostic]
+
+
+class Witnesses:
+    def __init__(self, survey: Survey) -> None:
+        self.survey = survey
+        self._random = random.Random(0)
+        constraints = survey.theory.all(Constraint)
+        self._allowed = [failing(survey.space.formula(each.condition)) for each in constraints]
+
+    def cells_for(self, condition: Condition) -> Box | None:
+        """Where a condition could hold and no constraint be broken."""
+        formula = every([self.survey.space.formula(condition), *self._allowed])
+        budget = _EFFORT + _PASSES * sum(1 for _ in tests_in(formula))
+        return Solver(self.survey.space, budget, self.survey.definitions).solve(formula)
+
+    def confirmed(self, suspicions: Sequence[tuple[Suspicion, Box]]) -> Iterator[Diagnostic]:
+        doubtful = []
+        for start in range(0, len(suspicions), _BATCH):
+            batch = [(each, self._answers(box)) for each, box in suspicions[start : start + _BATCH]]
+            state = run_variants(self.survey.network, [answers for _, answers in batch])
+            for column, shown in enumerate(self._shown([each for each, _ in batch], state)):
+                if shown[column]:
+                    yield batch[column][0].report(batch[column][1])
+                else:
+                    doubtful.append(batch[column])
+        for suspicion, answers in doubtful[:_MOST_GUESSED]:
+            if (guessed := self._guess(suspicion, answers)) is not None:
+                yield suspicion.report(guessed)
+
+    def _shown(self, suspicions: list[Suspicion], state: State) -> list[Bools]:
+        holding = signals(state, [each.condition for each in suspicions], logical=True) > TIE
+        allowed = broken_constraints(self.survey.network, state) == 0
+        return [holds & allowed & each.shows(state) for each, holds in zip(suspicions, holding)]
+
+    def _answers(self, box: Box) -> Answers:
+        vocabulary, answers = self.survey.vocabulary, {}
+        for subject, cells in box.items():
+            name = subject.name if isinstance(subject, Proposition) else subject
+            if not isinstance(name, str) or not _is_asked(vocabulary[name]) or cells & UNKNOWN:
+                continue
+            if isinstance(subject, Proposition):
+                chosen = (each for each in vocabulary[name].values if box.get(Proposition(name, each)) == YES)
+                answers[name] = list(chosen)
+            else:
+                answers[name] = self.survey.space.answer(vocabulary[name], cells)
+        return {
+            name: answers[name] for name in sorted(answers, key=self.survey.network.layout.inputs.__getitem__)
+        }
+
+    def _guess(self, suspicion: Suspicion, answers: Answers) -> Answers | None:
+        inputs = list(filter(_is_asked, needed_inputs(self.survey.theory, [suspicion.symbol.name])))
+        count = max(8, min(_GUESSES, 20_000 // (len(inputs) + 1)))
+        guesses = [
+            {each.name: self._any_answer(each) for each in inputs} | (answers if number % 2 else {})
+            for number in range(count)
+        ]
+        found = self._first_shown(suspicion, guesses)
+        while found and len(found) <= 50:  # take back each answer that is not needed
+            fewer = [{name: answer for name, answer in found.items() if name != left} for left in found]
+            if (smaller := self._first_shown(suspicion, fewer)) is None:
+                break
+            found = smaller
+        return found
+
+    def _first_shown(self, suspicion: Suspicion, candidates: list[Answers]) -> Answers | None:
+        (shown,) = self._shown([suspicion], run_variants(self.survey.network, candidates))
+        return candidates[int(shown.argmax())] if shown.any() else None
+
+    def _any_answer(self, symbol: Symbol) -> Answer:
+        draw = self._random
+        if symbol.kind is Kind.YES_NO:
+            return draw.random() < 0.5
+        if symbol.kind is Kind.ANY_OF:
+            return [value for value in symbol.values if draw.random() < 0.5]
+        if not symbol.kind.numeric:
+            return draw.choice(symbol.values or [None])
+        low, high = bounds_of(symbol)
+        near = draw.choice([0, *self.survey.space.edges[symbol.name]])
+        step = draw.choice((-1, 1, 1, 1)) * draw.randrange(10) * 10.0 ** draw.randrange(-1, 6)
+        return on_scale(symbol, min(max(round(near + step, 6), low), high))
+
+
+def _is_asked(symbol: Symbol) -> bool:
+    return symbol.is_input and not symbol.name.startswith(OUTSIDE)
