@@ -1,6 +1,7 @@
-"""Other programs' classifiers. Each takes training and test examples, and gives accuracy and seconds to learn."""
+"""Other programs' classifiers. Each gives its accuracy and CPU seconds to learn, or None if it cannot."""
 
 import json
+import os
 import re
 import subprocess
 import tempfile
@@ -13,6 +14,7 @@ import numpy as np
 from kbshell.data.table import Nominal
 
 WEKA = "/usr/share/java/weka.jar"
+ORANGE_ROWS = 3000  # beyond them, its CN2 takes minutes
 
 
 def write_arff(examples, path):
@@ -29,22 +31,22 @@ def write_arff(examples, path):
     path.write_text("\n".join([*lines, "@data", *map(",".join, zip(*cells))]) + "\n")
 
 
-def on_files(command, train, test):
-    with tempfile.TemporaryDirectory() as folder:
-        paths = Path(folder, "train.arff"), Path(folder, "test.arff")
-        for examples, path in zip((train, test), paths):
-            write_arff(examples, path)
-        return subprocess.run(command(*paths), capture_output=True, text=True, check=True).stdout
-
-
 def weka(classifier):
     name, *options = classifier.replace("~", "weka.classifiers.").split()
 
     def run(train, test):
-        java = ["java", "-XX:+UseSerialGC", "-cp", WEKA, name, "-o"]
-        report = on_files(lambda *paths: [*java, "-t", paths[0], "-T", paths[1], *options], train, test)
-        right = re.findall(r"Correctly Classified Instances +(\d+)", report)[-1]
-        return int(right) / len(test), float(re.search(r"to build model: ([\d.]+)", report)[1])
+        with tempfile.TemporaryDirectory() as folder:
+            write_arff(train, Path(folder, "train.arff"))
+            write_arff(test, Path(folder, "test.arff"))
+            command = ["java", "-cp", WEKA, name, "-o", "-t", "train.arff", "-T", "test.arff", *options]
+            before = np.array(os.times())
+            report = subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout
+            _, _, user, system, wall = os.times() - before
+        if not (right := re.findall(r"Correctly Classified Instances +(\d+)", report)):
+            return None
+        # Weka reports wall time, of which a busy machine gave it only a share.
+        seconds = float(re.search(r"to build model: ([\d.]+)", report)[1]) * min(1, (user + system) / wall)
+        return int(right[-1]) / len(test), seconds
 
     return run
 
@@ -64,9 +66,9 @@ def scikit_learn(classifier):
             (make_pipeline(SimpleImputer(), StandardScaler()), ~nominal),
         )
         with warnings.catch_warnings(action="ignore"):
-            start = time.perf_counter()
+            start = time.process_time()
             model = make_pipeline(encoder, classifier).fit(matrix(train), train.target.codes)
-            seconds = time.perf_counter() - start
+            seconds = time.process_time() - start
             return model.score(matrix(test), test.target.codes), seconds
 
     return run
@@ -81,19 +83,20 @@ def matrix(examples):
 _ORANGE = """
 import json, sys, time, numpy, Orange
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
-sizes, train, test = json.load(sys.stdin)
-columns = [
-    DiscreteVariable(f"a{at}", [*map(str, range(size))]) if size else ContinuousVariable(f"a{at}")
-    for at, size in enumerate(sizes)
-]
-train, test = (
-    Table.from_numpy(Domain(columns[:-1], columns[-1]), cells[:, :-1], cells[:, -1])
-    for cells in map(numpy.array, (train, test))
-)
-start = time.perf_counter()
-model = getattr(Orange.classification, sys.argv[1])()(train)
-seconds = time.perf_counter() - start
-print(json.dumps([(model(test) == test.Y).mean(), seconds]))
+for line in sys.stdin:
+    sizes, train, test = json.loads(line)
+    columns = [
+        DiscreteVariable(f"a{at}", [*map(str, range(size))]) if size else ContinuousVariable(f"a{at}")
+        for at, size in enumerate(sizes)
+    ]
+    train, test = (
+        Table.from_numpy(Domain(columns[:-1], columns[-1]), cells[:, :-1], cells[:, -1])
+        for cells in map(numpy.array, (train, test))
+    )
+    start = time.process_time()
+    model = getattr(Orange.classification, sys.argv[1])()(train)
+    seconds = time.process_time() - start
+    print(json.dumps([(model(test) == test.Y).mean(), seconds]), flush=True)
 """
 
 
@@ -105,11 +108,12 @@ def orange(python, learner):
         return np.column_stack([np.where(missing, np.nan, matrix(examples)), examples.target.codes]).tolist()
 
     def run(train, test):
+        if len(train) > ORANGE_ROWS:
+            return None
         sizes = [len(getattr(column, "values", ())) for column in [*train.inputs, train.target]]
-        given = json.dumps([sizes, cells(train), cells(test)])
-        done = subprocess.run(
-            [python, "-c", _ORANGE, learner], input=given, capture_output=True, text=True, check=True
-        )
-        return json.loads(done.stdout)
+        print(json.dumps([sizes, cells(train), cells(test)]), file=worker.stdin, flush=True)
+        return json.loads(worker.stdout.readline())
 
+    command = [python, "-c", _ORANGE, learner]
+    worker = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
     return run

@@ -17,7 +17,7 @@ from kbshell.learning import registry
 from kbshell.learning.ensembles.members import described
 from kbshell.learning.learner import Examples, Learner
 from kbshell.learning.saving import model_text
-from kbshell.learning.training import _Stage as Stage
+from kbshell.learning.training import Stage
 from kbshell.learning.validation import Split, beliefs_of, stratified_folds
 from kbshell.model import Theory
 from kbshell.progress import Monitor

@@ -87,7 +87,8 @@ def test_the_order_of_the_training_columns_hardly_matters(method):
 def test_many_classes_of_which_one_has_no_row(method):
     examples = examples_of([{"sign": f"s{row % 12}", "class": row % 12 + 1} for row in range(120)])
     target = Nominal("class", examples.target.codes + 1, (0, *examples.target.values))
-    assert accuracy(fit(method, examples := replace(examples, target=target)), examples) >= 0.9
+    examples = replace(examples, target=target)
+    assert accuracy(fit(method, examples), examples) >= 0.9
 
 
 @every_method

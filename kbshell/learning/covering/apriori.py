@@ -20,7 +20,7 @@ import numpy as np
 
 from kbshell.errors import counted
 from kbshell.learning.categories import Intervals
-from kbshell.learning.covering.cover import ClassRule, shares, weighted_theory
+from kbshell.learning.covering.cover import ClassRule, shared_trust, weighted_theory
 from kbshell.learning.encoding import Sample, Schema, evenly_weighted
 from kbshell.learning.incremental import in_turn
 from kbshell.learning.learner import Examples
@@ -40,14 +40,14 @@ class Apriori:
     confidence: float = 0.5
     max_length: int = 3
     select: bool = True  # without it, every rule is kept: for reading rather than predicting
-    trust: float = 0.5
 
     def __post_init__(self) -> None:
         check_ranges(self, support=SHARE, confidence=SHARE)
 
     def fit(self, examples: Examples, monitor: Monitor) -> Theory:
         schema = Schema.of(examples)
-        miner = Miner(Sample.of(evenly_weighted(examples), schema), schema)
+        sample = Sample.of(evenly_weighted(examples), schema)
+        miner = Miner(sample, schema)
         found = sorted(
             (-(right + 1) / (size + 2), len(itemset), itemset, label, right, size)
             for itemset, label, right, size in miner.frequent(self.support, self.max_length, monitor)
@@ -62,8 +62,8 @@ class Apriori:
                 rules.append(ClassRule(selectors, label, right, size - right))
                 if monitor.tracing:
                     monitor.trace(f"Keep: {rules[-1].spelt(schema)}")
-        counts = np.array([rows.bit_count() for rows in miner.classes], float)
-        return weighted_theory(rules, counts, schema, "Association rules, by Apriori.", shares(rules,Sample.of(examples,schema),self.trust))
+        counts = sample.class_counts(len(schema.classes))
+        return weighted_theory(shared_trust(rules, sample), counts, schema, "Association rules, by Apriori.")
 
 
 class Miner:

@@ -16,9 +16,10 @@ from kbshell.data.table import Bools
 from kbshell.learning.counting import threshold_between
 from kbshell.learning.covering.cover import cover, weighted_theory
 from kbshell.learning.encoding import Sample, Schema
-from kbshell.learning.learner import Examples, Model
+from kbshell.learning.learner import Examples
 from kbshell.learning.limits import COUNT, check_ranges
 from kbshell.learning.selectors import Complex, Selector, as_bits, spelt
+from kbshell.model import Theory
 from kbshell.progress import Monitor
 
 
@@ -29,11 +30,12 @@ class AQ:
     def __post_init__(self) -> None:
         check_ranges(self, star=COUNT)
 
-    def fit(self, examples: Examples, monitor: Monitor) -> Model:
+    def fit(self, examples: Examples, monitor: Monitor) -> Theory:
         schema = Schema.of(examples)
         sample = Sample.of(examples, schema)
         rules = cover(sample, schema, Stars(sample, schema, self.star, monitor).best, monitor)
-        return weighted_theory(rules, sample.class_counts(len(schema.classes)), schema, "Rules from AQ.")
+        counts = sample.class_counts(len(schema.classes))
+        return weighted_theory(((rule, 1) for rule in rules), counts, schema, "Rules from AQ.")
 
 
 class Stars:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 from kbshell.data.table import Bools
-from kbshell.learning.covering.cover import cover, shares, weighted_theory
+from kbshell.learning.covering.cover import cover, shared_trust, weighted_theory
 from kbshell.learning.covering.search import Search
 from kbshell.learning.encoding import Sample, Schema
 from kbshell.learning.learner import Examples
@@ -23,7 +23,6 @@ class CN2:
     beam: int = 5
     max_length: int = 5
     significance: float = 0.05  # of the likelihood ratio test; 1 accepts any rule
-    trust: float = 0.5
 
     def __post_init__(self) -> None:
         check_ranges(self, beam=COUNT, significance=(1e-12, 1))
@@ -37,7 +36,5 @@ class CN2:
             left = sample.take(uncovered | (sample.labels != label))
             return Search(left, schema, label, self.beam, self.max_length, least).best(monitor)
 
-        rules = list(cover(sample, schema, find, monitor))
-        return weighted_theory(
-            rules, sample.class_counts(len(schema.classes)), schema, "Rules from CN2.", shares(rules,sample,self.trust)
-        )
+        rules = shared_trust(list(cover(sample, schema, find, monitor)), sample)
+        return weighted_theory(rules, sample.class_counts(len(schema.classes)), schema, "Rules from CN2.")

@@ -1,16 +1,29 @@
 """What the rule learners share: the covering loop, and how a rule's counts become its weight."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
+from itertools import repeat
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from kbshell.data.table import Bools, Floats
 from kbshell.language import format_name, format_value
-from kbshell.learning.encoding import Sample, Schema
+from kbshell.learning.encoding import Sample, Schema, padded
+from kbshell.learning.incremental import CodedStudent
 from kbshell.learning.rulebase import weight_of
-from kbshell.learning.selectors import Complex, covers, evidence_rule, premise, smoothed, spelt, written
+from kbshell.learning.selectors import (
+    Complex,
+    covers,
+    evidence_rule,
+    premise,
+    smoothed,
+    softmax,
+    spelt,
+    written,
+)
 from kbshell.model import Conclusion, Notes, Proposition, Rule, Theory
 from kbshell.progress import Monitor
 
@@ -33,10 +46,10 @@ class ClassRule(NamedTuple):
     def validity(self) -> float:
         return self.right / max(self.right + self.wrong, 1e-300)
 
-    def evidence(self, priors: Floats, trust: float) -> float:
-        """The log-odds that take its class from the prior to its validity, times `trust`."""
+    def evidence(self, priors: Floats) -> float:
+        """The log-odds that take its class from the prior to its validity."""
         prior = min(float(priors[self.label]), 1 - 1e-9)
-        return trust * (math.log((self.right + prior) / (self.wrong + 1 - prior) * (1 - prior) / prior))
+        return math.log((self.right + prior) / (self.wrong + 1 - prior) * (1 - prior) / prior)
 
     def spelt(self, schema: Schema) -> str:
         conclusion = f"{format_name(schema.target)} = {format_value(schema.classes[self.label])}"
@@ -65,31 +78,51 @@ def cover(
             yield rule
 
 
+def shared_trust(rules: list[ClassRule], sample: Sample) -> list[tuple[ClassRule, float]]:
+    """Rules that cover the same examples are not separate evidence: n that fire together count as √n."""
+    hits = [covers(rule.selectors, sample.cells) & (sample.labels == rule.label) for rule in rules]
+    firing = sum(hits, np.zeros(len(sample)))
+    return [(rule, float(firing[hit].mean()) ** -0.5) for rule, hit in zip(rules, hits)]
+
+
 def weighted_theory(
-    rules: Iterable[ClassRule], class_counts: Floats, schema: Schema, title: str, trust: float = 1.0
+    rules: Iterable[tuple[ClassRule, float]], class_counts: Floats, schema: Schema, title: str
 ) -> Theory:
-    """Rules that vote by their weights, after the class frequencies. Overlapping ones deserve less trust."""
+    """The class frequencies, and rules that vote by their evidence times the trust in each."""
     priors = smoothed(class_counts)
     statements = evidence_rule((), np.log(priors), schema)
-    rules = list(rules)
-    for rule, trust in zip(rules, np.broadcast_to(trust, len(rules))):
-        weight = weight_of(rule.evidence(priors, trust), digits=3)
+    for rule, trust in rules:
+        weight = weight_of(trust * rule.evidence(priors), digits=3)
         conclusion = Conclusion(Proposition(schema.target, schema.classes[rule.label]), weight)
         notes = Notes(support=round(rule.right + rule.wrong), validity=round(rule.validity, 3))
         statements.append(Rule(premise(rule.selectors, schema), (conclusion,), notes=notes))
     return written(statements, schema, title)
 
 
-def shares(rules, sample, g):
-    hits = [covers(rule.selectors, sample.cells) & (sample.labels == rule.label) for rule in rules]
-    overlap = sum(hits, np.zeros(len(sample)))
-    return [overlap[hit].mean() ** -g for hit in hits]
+@dataclass(eq=False)
+class RuleStudent(CodedStudent):
+    """A student whose model is rules with counts. Their overlap keeps changing, so each counts half."""
 
+    title: ClassVar[str]
+    trust: ClassVar[float] = 0.5
 
-def votes(rules: Iterable[ClassRule], class_counts: Floats, trust: float) -> Floats:
-    """The log-odds that `weighted_theory` gives a case for which these rules fire."""
-    priors = smoothed(class_counts)
-    evidence = np.log(priors)
-    for rule in rules:
-        evidence[rule.label] += rule.evidence(priors, trust)
-    return evidence
+    @abstractmethod
+    def class_counts(self) -> Floats: ...
+
+    @abstractmethod
+    def rules_for(self, row: Floats | None) -> Iterable[ClassRule]:
+        """The rules that cover a row, or all of them."""
+
+    def row_beliefs(self, row: Floats) -> Floats:
+        priors = smoothed(self._padded_counts())
+        evidence = np.log(priors)
+        for rule in self.rules_for(row):
+            evidence[rule.label] += self.trust * rule.evidence(priors)
+        return softmax(evidence)
+
+    def model(self) -> Theory:
+        rules = sorted(self.rules_for(None), key=lambda rule: (rule.label, -rule.right))
+        return weighted_theory(zip(rules, repeat(self.trust)), self._padded_counts(), self.schema, self.title)
+
+    def _padded_counts(self) -> Floats:
+        return padded(self.class_counts(), (len(self.schema.classes),))

@@ -9,7 +9,7 @@ The rules are the conjunctions that pass while no part of them does. After a new
 Nothing else can have changed, so the rules are always those of learning from all the examples at once.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import combinations
 from math import comb
@@ -20,11 +20,10 @@ import numpy as np
 from kbshell.data.table import Bools, Floats, Ints
 from kbshell.errors import KbshellError
 from kbshell.learning.categories import CategoryStudent
-from kbshell.learning.covering.cover import ClassRule, votes, weighted_theory
+from kbshell.learning.covering.cover import ClassRule, RuleStudent
 from kbshell.learning.encoding import Sample, Schema, padded
 from kbshell.learning.learner import Examples
 from kbshell.learning.limits import SHARE, check_ranges
-from kbshell.learning.selectors import softmax
 from kbshell.model import Theory
 from kbshell.progress import Monitor
 
@@ -40,7 +39,6 @@ class Primerose:
     accuracy: float = 0.75
     coverage: float = 0.1
     max_length: int = 3
-    trust: float = 0.5
 
     def __post_init__(self) -> None:
         check_ranges(self, accuracy=SHARE, coverage=SHARE)
@@ -55,7 +53,9 @@ class Primerose:
 
 
 @dataclass(eq=False)
-class RuleLists(CategoryStudent):
+class RuleLists(CategoryStudent, RuleStudent):
+    title = "Rules from PRIMEROSE-INC."
+
     settings: Primerose
     lines: dict[Conjunction, int] = field(default_factory=lambda: {(): 0})  # of the two tables below
     counts: Floats = field(default_factory=lambda: np.zeros((1, 0)))  # by conjunction and class
@@ -100,14 +100,15 @@ class RuleLists(CategoryStudent):
             conjunctions = list(self.lines)
             for place, label in zip(*(passing != self.passing[lines]).nonzero()):
                 rule = self._rule(conjunctions[lines[place]], label).spelt(self.schema)
-                monitor.trace(
-                    f"Example {self.counts[0].sum():.0f}. {'Passes' if passing[place, label] else 'Fails'}: {rule}"
-                )
+                change = "Passes" if passing[place, label] else "Fails"
+                monitor.trace(f"Example {self.counts[0].sum():.0f}. {change}: {rule}")
         self.passing[lines] = passing
 
-    def _rules(self, conjunctions: Iterable[Conjunction]) -> Iterator[ClassRule]:
-        """The rules among some conjunctions, which include all their own parts."""
-        known = [each for each in conjunctions if each in self.lines]
+    def rules_for(self, row: Floats | None) -> Iterator[ClassRule]:
+        matching = (
+            self.lines if row is None else self._matching(self.intervals.codes(row[None], self.schema)[0])
+        )
+        known = [each for each in matching if each in self.lines]
         places, labels = self.passing[[self.lines[each] for each in known]].nonzero()
         passing = {(known[place], label) for place, label in zip(places.tolist(), labels.tolist())}
         for conjunction, label in sorted(passing):
@@ -120,16 +121,5 @@ class RuleLists(CategoryStudent):
         selectors = sum((self.intervals.selectors(*divmod(each, STRIDE)) for each in conjunction), ())
         return ClassRule(selectors, label, counts[label], sum(counts) - counts[label])
 
-    @property
-    def _class_counts(self) -> Floats:
-        return padded(self.counts[0], (len(self.schema.classes),))
-
-    def row_beliefs(self, row: Floats) -> Floats:
-        firing = self._rules(self._matching(self.intervals.codes(row[None], self.schema)[0]))
-        return softmax(votes(firing, self._class_counts, self.settings.trust))
-
-    def model(self) -> Theory:
-        rules = sorted(self._rules(self.lines), key=lambda rule: (rule.label, -rule.right))
-        return weighted_theory(
-            rules, self._class_counts, self.schema, "Rules from PRIMEROSE-INC.", self.settings.trust
-        )
+    def class_counts(self) -> Floats:
+        return np.asarray(self.counts[0])

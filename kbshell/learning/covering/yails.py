@@ -8,18 +8,18 @@
 Changes are judged on the latest examples, and the weakest rules go when there are too many.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from kbshell.data.table import Floats
-from kbshell.learning.covering.cover import ClassRule, votes, weighted_theory
+from kbshell.learning.covering.cover import ClassRule, RuleStudent
 from kbshell.learning.covering.search import Search
 from kbshell.learning.encoding import Sample, Schema, padded
-from kbshell.learning.incremental import CodedStudent
 from kbshell.learning.learner import Examples
 from kbshell.learning.limits import COUNT, SHARE, check_ranges
-from kbshell.learning.selectors import Complex, softmax
+from kbshell.learning.selectors import Complex
 from kbshell.model import Theory
 from kbshell.progress import Monitor
 
@@ -30,7 +30,6 @@ class YAILS:
     max_length: int = 4
     max_rules: int = 100
     memory: int = 500  # examples
-    trust: float = 0.5
 
     def __post_init__(self) -> None:
         check_ranges(self, validity=SHARE, memory=COUNT)
@@ -45,7 +44,9 @@ class YAILS:
 
 
 @dataclass(eq=False)
-class AdaptingRules(CodedStudent):
+class AdaptingRules(RuleStudent):
+    title = "Rules from YAILS."
+
     settings: YAILS
     rules: list[ClassRule] = field(default_factory=list)
     latest: Sample = field(default_factory=Sample)
@@ -67,8 +68,10 @@ class AdaptingRules(CodedStudent):
             else:
                 rules += self._specialised(rule._replace(wrong=rule.wrong + 1), monitor)
         self.rules = rules
-        if not covered and not self._generalise(near_misses, monitor):
-            self._invent(row, label, monitor)
+        if not covered and not self._generalise(near_misses, row, monitor):
+            for rule in self._searched((), label, row):
+                self._trace(monitor, "Add", rule)
+                self.rules.append(rule)
         distinct = {(frozenset(rule.selectors), rule.label): rule for rule in reversed(self.rules)}
         self.rules = list(reversed(distinct.values()))
         if len(self.rules) > self.settings.max_rules:
@@ -84,27 +87,29 @@ class AdaptingRules(CodedStudent):
     def _specialised(self, rule: ClassRule, monitor: Monitor) -> list[ClassRule]:
         if rule.validity >= self.settings.validity:
             return [rule]
-        search = Search(self.latest, self.schema, rule.label, 1, self.settings.max_length, LEAST)
-        narrower = self._acceptable(search.best(Monitor(), rule.selectors), rule.label)
+        narrower = self._searched(rule.selectors, rule.label)
         self._trace(monitor, "Specialise" if narrower else "Drop", rule, *narrower)
         return narrower
 
-    def _generalise(self, near_misses: list[tuple[ClassRule, Complex]], monitor: Monitor) -> bool:
-        for rule, selectors in near_misses:
-            for wider in self._acceptable(selectors, rule.label):
-                if self._quality(wider) > self._quality(
-                    ClassRule.counted(rule.selectors, rule.label, self.latest)
-                ):
-                    self._trace(monitor, "Generalise", rule, wider)
-                    self.rules[self.rules.index(rule)] = wider
-                    return True
+    def _generalise(
+        self, near_misses: list[tuple[ClassRule, Complex]], row: Floats, monitor: Monitor
+    ) -> bool:
+        """Of the rules that the row fails by one selector, the best may lose it, or exchange it."""
+        if not near_misses:
+            return False
+        rule, rest = max(near_misses, key=lambda miss: self._quality(miss[0]))
+        for wider in self._acceptable(rest, rule.label) or self._searched(rest, rule.label, row):
+            if self._quality(wider) > self._quality(
+                ClassRule.counted(rule.selectors, rule.label, self.latest)
+            ):
+                self._trace(monitor, "Generalise", rule, wider)
+                self.rules[self.rules.index(rule)] = wider
+                return True
         return False
 
-    def _invent(self, row: Floats, label: int, monitor: Monitor) -> None:
-        search = Search(self.latest, self.schema, label, 1, self.settings.max_length, LEAST, around=row)
-        for rule in self._acceptable(search.best(Monitor()), label):
-            self._trace(monitor, "Add", rule)
-            self.rules.append(rule)
+    def _searched(self, start: Complex, label: int, row: Floats | None = None) -> list[ClassRule]:
+        search = Search(self.latest, self.schema, label, 1, self.settings.max_length, around=row)
+        return self._acceptable(search.best(Monitor(), start), label)
 
     def _acceptable(self, selectors: Complex, label: int) -> list[ClassRule]:
         rule = ClassRule.counted(selectors, label, self.latest)
@@ -120,22 +125,11 @@ class AdaptingRules(CodedStudent):
             change = " -> ".join(rule.spelt(self.schema) for rule in rules)
             monitor.trace(f"Example {self.classes.sum():.0f}. {action}: {change}")
 
-    def row_beliefs(self, row: Floats) -> Floats:
+    def class_counts(self) -> Floats:
+        return self.classes
+
+    def rules_for(self, row: Floats | None) -> Iterable[ClassRule]:
+        if row is None:
+            return self.rules
         cells = row.tolist()
-        firing = (rule for rule in self.rules if all(each.passes(cells) for each in rule.selectors))
-        return softmax(votes(firing, self._class_counts, self.settings.trust))
-
-    @property
-    def _class_counts(self) -> Floats:
-        return padded(self.classes, (len(self.schema.classes),))
-
-    def model(self) -> Theory:
-        rules = sorted(self.rules, key=lambda rule: (rule.label, -rule.right))
-        return weighted_theory(
-            rules, self._class_counts, self.schema, "Rules from YAILS.", self.settings.trust
-        )
-
-
-import os
-
-LEAST = float(os.environ.get("LEAST", 0))
+        return (rule for rule in self.rules if all(each.passes(cells) for each in rule.selectors))

@@ -1,9 +1,7 @@
 """Ensembles of one method: bagging (Breiman, 1996) and AdaBoost.M1 (Freund and Schapire, 1997)."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import count
 
 import numpy as np
 
@@ -13,11 +11,9 @@ from kbshell.learning.ensembles.members import Ensemble, Member, described
 from kbshell.learning.incremental import in_turn
 from kbshell.learning.learner import Examples, Model
 from kbshell.learning.limits import COUNT, check_ranges
-from kbshell.learning.rulebase import theory_of, weight_of
 from kbshell.learning.selectors import softmax
 from kbshell.learning.training import Stage
 from kbshell.learning.validation import beliefs_of
-from kbshell.model import Conclusion, Define, Domain, Kind, Proposition, Rule, Statement, Theory
 from kbshell.progress import Monitor
 
 UNANIMOUS = 4.0  # AdaBoost's votes are scaled to these log-odds in all: as they come, they claim certainty
@@ -78,7 +74,7 @@ class AdaBoost(Bagging):
             weights = np.where(right, weights * error / (1 - error), weights)
         scale = min(1, (UNANIMOUS + math.log(len(vote.classes) - 1)) / sum(vote.weights))
         vote.weights = [scale * weight for weight in vote.weights]
-        return vote.as_rules() or vote
+        return vote
 
 
 class Average(Ensemble):
@@ -95,38 +91,3 @@ class Vote(Ensemble):
         for opinion, weight in zip(self.opinions(inputs), self.weights):
             evidence[np.arange(len(inputs)), opinion.argmax(axis=1)] += weight
         return softmax(evidence)
-
-    def as_rules(self) -> Theory | None:
-        """The same vote as one knowledge base, if each member is rules that conclude only the target."""
-        target, statements = self.target, list[Statement]()
-        taken = {target, *self.columns.columns}
-        names = ((f"model{n}", f"vote{n}") for n in count(1) if taken.isdisjoint((f"model{n}", f"vote{n}")))
-        for member, weight, (opinion, ballot) in zip(self.members, self.weights, names):
-            theory = member.model
-            if not isinstance(theory, Theory) or any(
-                symbol.declared_priors or symbol.is_input == (name == target)
-                for name, symbol in theory.vocabulary.items()
-            ):
-                return None
-            statements.append(Define(opinion, Domain(Kind.ONE_OF, self.classes)))
-            statements += _concluding(opinion, theory.rules)
-            for value in self.classes:  # a logical rule reads a decision, and so turns beliefs into a vote
-                said = Conclusion(Proposition(target, value), weight_of(weight, digits=4))
-                statements.append(
-                    Rule(Proposition(opinion, value), (Conclusion(Proposition(ballot, value)),))
-                )
-                statements.append(Rule(Proposition(ballot, value), (said,)))
-        return theory_of(
-            self.schema.header(), statements, "AdaBoost: each model's decision is a weighted vote."
-        )
-
-
-def _concluding(name: str, rules: list[Rule]) -> Iterator[Rule]:
-    """The rules with another name in their conclusions."""
-    for rule in rules:
-        conclusions = (
-            replace(each, target=replace(each.target, name=name))
-            for each in rule.conclusions
-            if isinstance(each, Conclusion)
-        )
-        yield replace(rule, conclusions=tuple(conclusions), label=None)

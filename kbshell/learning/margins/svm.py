@@ -61,20 +61,20 @@ class Machine(CodedPredictor):
     biases: Floats = field(default_factory=lambda: np.zeros((0, 0)))  # of each class against each
     gamma: float = 1.0
 
-    def cell_beliefs(self, cells: Floats) -> Floats:
-        """Pairwise log-odds, coupled as by Price, Knerr, Personnaz and Dreyfus (1995)."""
-        classes, points = len(self.schema.classes), self.features.vectors(cells)
-        distances = (
-            (points**2).sum(axis=1)[:, None] + (self.vectors**2).sum(axis=1) - 2 * points @ self.vectors.T
-        )
+    def margins(self, cells: Floats) -> Floats:
+        """For each row, how far it lies on the side of each class against each other."""
+        points, vectors = self.features.vectors(cells), self.vectors
+        distances = (points**2).sum(axis=1)[:, None] + (vectors**2).sum(axis=1) - 2 * points @ vectors.T
         kernel = np.exp(-self.gamma * distances)
-        present = np.unique(self.labels)
-        pulls = np.stack(
-            [kernel[:, self.labels == label] @ self.multipliers[self.labels == label] for label in present], 1
-        )
-        margins = pulls - pulls.transpose(0, 2, 1) + self.biases
-        beliefs = np.zeros((len(cells), classes))
-        beliefs[:, present] = 1 / np.exp(np.clip(-SLOPE * margins, -50, 50)).sum(axis=2)
+        classes = (self.labels == label for label in np.unique(self.labels))
+        pulls = np.stack([kernel[:, own] @ self.multipliers[own] for own in classes], axis=1)
+        return np.asarray(pulls - pulls.transpose(0, 2, 1) + self.biases)
+
+    def cell_beliefs(self, cells: Floats) -> Floats:
+        """Margins as pairwise log-odds, coupled as by Price, Knerr, Personnaz and Dreyfus (1995)."""
+        against = np.exp(np.clip(-SLOPE * self.margins(cells), -50, 50))
+        beliefs = np.zeros((len(cells), len(self.schema.classes)))
+        beliefs[:, np.unique(self.labels)] = 1 / against.sum(axis=2)
         return np.asarray(beliefs / beliefs.sum(axis=1, keepdims=True))
 
 
@@ -130,7 +130,9 @@ class Retraining(CodedStudent):
         features = deepcopy(self.machine.features)
         features.observe(self.examples.cells[-new:], self.schema)
         self.machine, support = solved(self.examples, self.schema, features, self.settings.cost)
-        monitor.trace(f"Of {len(self.examples):,} examples, {new:,} of them new, {len(support):,} support it.")
+        monitor.trace(
+            f"Of {len(self.examples):,} examples, {new:,} of them new, {len(support):,} support it."
+        )
         self.learned += new
         self.examples = self.examples.take(support)
         self.examples.weights[:] = self.learned / len(support)

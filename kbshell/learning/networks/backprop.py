@@ -53,7 +53,7 @@ class Backprop:
             training.layers = minimised(
                 lambda layers: backward(layers, vectors, sample.labels, sample.weights),
                 training.layers,
-                self.decay,
+                min(self.decay, len(sample) / 50),  # or a handful of examples could not move the weights
                 self.epochs,
                 monitor,
             )

@@ -22,6 +22,7 @@ from kbshell.learning.networks.layers import backward, forward, minimised, net_i
 from kbshell.learning.validation import holdout
 from kbshell.progress import Monitor
 
+FEW = 30  # with fewer examples, none is held out
 PATIENCE = 3  # neurons
 STEPS = 60  # for each phase of training
 
@@ -43,7 +44,7 @@ class Cascade:
         features = Features.of(sample.cells, schema)
         signals = features.vectors(sample.cells)
         held = np.zeros(len(sample))
-        if self.hold_out and len(sample) > 1:
+        if self.hold_out and len(sample) >= FEW:
             held[holdout(sample.labels, self.hold_out, self.seed).test] = 1
         taught, wanted = sample.weights * (1 - held), np.eye(len(schema.classes))[sample.labels]
         random = np.random.default_rng(self.seed)

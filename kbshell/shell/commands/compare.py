@@ -58,7 +58,7 @@ def command(
         screen.table(headers, map(_row, result.methods), "lrrrrrrr")
         screen.say(
             Styled(
-                f"\nAlways the commonest class: {result.baseline:.1%}. Sizes and times are those of one fold.",
+                f"\nAlways the commonest class: {result.baseline:.1%}. Size and time are for one fold.",
                 "dim",
             )
         )
