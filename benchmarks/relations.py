@@ -86,7 +86,8 @@ def general():
         LEFT.replace("r(", "p(") + r" n(X) :- e(X,_). n(X) :- e(_,X). r(X,Y) :- n(X), n(Y), \+ p(X,Y).",
         """p(x, y) as (select x, y from e union select p.x, e.y from p join e on p.y = e.x),
         n as (select x from e union select y from e),
-        r as (select a.x, b.x from n a, n b where not exists (select 1 from p where p.x = a.x and p.y = b.x))""",
+        r as (select a.x, b.x from n a, n b
+        where not exists (select 1 from p where p.x = a.x and p.y = b.x))""",
     )
     named = graph(1000, 5000, "customer_{:07}".format)
     yield Work("String keys: closure of the random graph", named, LEFT, CLOSURE)

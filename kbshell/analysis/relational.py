@@ -57,7 +57,7 @@ def _relations(theory: Theory) -> Iterator[Diagnostic]:
     for statement in theory.statements:
         for predicate in _defines(statement):
             defined[predicate].append(statement)
-    premises = [(rule, rule.premise or TRUE) for rule in theory.rules]
+    premises: list[tuple[Statement, Condition]] = [(rule, rule.premise or TRUE) for rule in theory.rules]
     premises += [(each, each.condition) for each in theory.all(Constraint)]
     read = [
         (statement, Predicate.of(each)) for statement, premise in premises for each in relations_in(premise)

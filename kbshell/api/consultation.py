@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from kbshell.api.queries import Solutions
     from kbshell.api.relations import Relations
 
-_RELATION = re.compile(r"\s*(\w+|'[^']*')\(.*\)\s*\.?\s*", re.DOTALL)
+_RELATION = re.compile(r"\s*(\w+|'[^']*')\(.*", re.DOTALL)
 
 
 class Question(str):

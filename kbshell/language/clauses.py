@@ -1,7 +1,6 @@
 """Reads a Prolog term as a statement: a fact, a rule or a directive."""
 
 import math
-from functools import lru_cache
 from pathlib import PurePath
 
 from kbshell.language.tokens import Mistake
@@ -55,22 +54,16 @@ def read_ground_fact(text: str, source: Source) -> Fact:
     """The fact that a GROUND_FACT token spells."""
     name, _, inside = text[:-2].partition("(")
     functor, nested, constants = inside.rpartition("(")
-    read = _prolog_constant if source.file.prolog else _constant
-    arguments = tuple(map(read, (constants[:-1] if nested else constants).split(",")))
+    words = (constants[:-1] if nested else constants).replace(", ", ",").split(",")
+    arguments = tuple(
+        [word if word >= "a" else int(word) if word.isdigit() else _constant(word, source) for word in words]
+    )
     return Fact(Relation(name, (Compound(functor, arguments),) if nested else arguments), source=source)
 
 
-@lru_cache(maxsize=2**16)
-def _prolog_constant(text: str) -> Value:
-    text = text.lstrip()
-    if text[0] == "'":
-        return text[1:-1]
-    return text if text[0] >= "a" else float(text) if "." in text else int(text)
-
-
-@lru_cache(maxsize=2**16)
-def _constant(text: str) -> Value:
-    return as_value(_prolog_constant(text))
+def _constant(word: str, source: Source) -> Value:
+    value = word[1:-1] if word[0] == "'" else float(word) if "." in word else int(word)
+    return value if source.file.prolog else as_value(value)  # in Prolog, '2' is not 2
 
 
 def _directive(goal: Term) -> Statement:

@@ -134,6 +134,24 @@ def map_atoms(condition: Condition, change: Callable[[Atom], Condition]) -> Cond
     return change(condition)
 
 
+def map_terms(condition: Condition, change: Callable[[Term], Term]) -> Condition:
+    """The condition with each argument and expression replaced by `change` of it."""
+
+    def changed(atom: Atom) -> Condition:
+        match atom:
+            case Relation(name, arguments):
+                return Relation(name, tuple(map(change, arguments)))
+            case Comparison(left, operator, right):
+                return Comparison(change(left), operator, change(right))
+            case Between(expression, low, high):
+                return Between(change(expression), change(low), change(high))
+            case Fuzzy(expression):
+                return replace(atom, expression=change(expression))
+        return atom
+
+    return map_atoms(condition, changed)
+
+
 def expressions(atom: Atom) -> tuple[Term, ...]:
     """The arithmetic expressions in an atom."""
     if isinstance(atom, Comparison):

@@ -1,7 +1,7 @@
 """Values and terms: what conditions compare and relations hold."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
 from typing import TypeAlias
@@ -77,6 +77,19 @@ def leaves(term: Term) -> Iterator[Value | Variable]:
             yield from leaves(item)
     else:
         yield term
+
+
+def map_variables(term: Term, change: Callable[[Variable], Term]) -> Term:
+    """The term with each variable replaced by `change` of it."""
+    if isinstance(term, Compound):
+        return Compound(term.functor, tuple(map_variables(each, change) for each in term.arguments))
+    if isinstance(term, ListTerm):
+        items = tuple(map_variables(each, change) for each in term.items)
+        tail = None if term.tail is None else map_variables(term.tail, change)
+        return (
+            ListTerm(items + tail.items, tail.tail) if isinstance(tail, ListTerm) else ListTerm(items, tail)
+        )
+    return change(term) if isinstance(term, Variable) else term
 
 
 def has_variables(term: Term) -> bool:

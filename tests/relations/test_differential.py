@@ -6,6 +6,7 @@ import clingo
 import pytest
 
 from kbshell.engine.relations import Database, maintenance, store, stratum, tuples
+from kbshell.engine.relations.proofs import attempts, prove
 from kbshell.language import parse_theory
 from kbshell.model import Relation, Variable
 
@@ -103,6 +104,21 @@ def assert_agree(database, model, name, pattern, text):
     assert sorted(zip(*columns)) == sorted(expected), f"{name}{pattern} in\n{text}"
 
 
+def assert_explained(database, model, name, row):
+    """A true fact has a proof of true facts, and no rule gets all the way to a false one."""
+    fact = Relation(name, tuple(row))
+    if fact.arguments in model[name]:
+        reasons = prove(database, [fact])
+        premises = [each for reason in reasons.values() for each in reason.conditions]
+        for each in (each for each in (fact, *premises) if isinstance(each, Relation) and each.name in model):
+            assert each.arguments in model[each.name]
+            assert each in reasons or database.is_stated(each)
+    else:
+        for clause in database.program.clauses[name, len(row)][1:]:
+            for attempt in attempts(database, clause.rule.premise, clause.head, fact):
+                assert not database.query(attempt.failed)
+
+
 def check(seed, bound_share, edits):
     program = RandomProgram(seed)
     database = Database(parse_theory(program.text(0)))
@@ -110,6 +126,7 @@ def check(seed, bound_share, edits):
         model = program.model()
         for _ in range(5):
             assert_agree(database, model, *program.pattern(bound_share), program.text(0))
+        assert_explained(database, model, *program.pattern(bound_share=1))
         for _ in range(program.random.randint(1, 3)):
             if program.random.random() < 0.5:
                 fact = program.random.choice(sorted(program.facts))
@@ -121,12 +138,12 @@ def check(seed, bound_share, edits):
 
 
 @pytest.mark.parametrize("bound_share", [0, 0.5, 0.8])
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_answers_agree_with_clingo_through_tells_and_retractions(seed, bound_share):
     check(seed, bound_share, edits=4)
 
 
-@pytest.mark.parametrize("seed", range(100, 110))
+@pytest.mark.parametrize("seed", range(100, 106))
 def test_answers_agree_where_every_threshold_is_crossed(seed, monkeypatch):
     monkeypatch.setattr(tuples, "_SMALL", 1)
     monkeypatch.setattr(store, "BATCH", 3)

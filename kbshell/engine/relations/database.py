@@ -74,7 +74,7 @@ class Database:
     def values(self, table: Bindings) -> list[dict[str, Term]]:
         """The rows of a table as terms, by variable."""
         columns = map(self.terms.decode_all, table.columns.values())
-        return [dict(zip(table.columns, row)) for row in zip(*columns, range(table.size))]  # type: ignore[arg-type]
+        return [dict(zip(table.columns, row)) for row in zip(*columns, range(table.size))]
 
     def ordered(self, table: Bindings) -> Ids:
         """The rows of a table, in the standard order of their terms."""
@@ -112,6 +112,10 @@ class Database:
         """A store with every solution of a derived or built-in predicate for these keys."""
         if predicate not in self.program.clauses:
             return self._solve_builtin(predicate, mode, keys, count)
+        if self.program.strata.group_of[predicate] not in self._strata:
+            for lower in self.program.strata.footing(predicate):
+                if self.can_call(lower) and not self.program.is_endless(lower):
+                    self.stratum(lower).solve(lower, (), [], 1, self)
         return self.stratum(predicate).solve(predicate, mode, keys, count, self)
 
     def stratum(self, predicate: Predicate, stepwise: bool = False) -> Stratum:

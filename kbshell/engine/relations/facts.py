@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
+import numpy as np
+
 from kbshell.data.table import Numeric, Series
 from kbshell.engine.relations.literals import Predicate
 from kbshell.engine.relations.program import Program
@@ -13,8 +15,6 @@ from kbshell.engine.relations.uncertainty import relations_in
 from kbshell.errors import KbshellError, LanguageError
 from kbshell.language.loading import path_of
 from kbshell.model import Compound, Directive, Fact, TableRelation, Term, Theory, leaves
-
-EMPTY_CELL = "unknown"
 
 
 def stated_facts(theory: Theory, terms: Terms) -> dict[Predicate, Store]:
@@ -57,7 +57,10 @@ def _batches(theory: Theory, terms: Terms) -> list[tuple[str, list[Ids]]]:
     for fact in theory.all(Fact):
         relation = fact.relation
         rows[relation.name, len(relation.arguments)].append(relation.arguments)
-    batches = [(name, list(map(terms.encode_all, zip(*tuples)))) for (name, _), tuples in rows.items()]
+    batches = [
+        (name, [terms.encode_all([row[at] for row in tuples]) for at in range(arity)])
+        for (name, arity), tuples in rows.items()
+    ]
     return batches + [(each.name, list(_columns(each, terms))) for each in theory.all(TableRelation)]
 
 
@@ -73,5 +76,9 @@ def _columns(declaration: TableRelation, terms: Terms) -> Iterator[Ids]:
 
 
 def _encoded(series: Series, terms: Terms) -> Ids:
+    """Each empty cell is a term of its own, `empty(N)`, so that no join takes two of them for one value."""
     nominal = series.as_nominal() if isinstance(series, Numeric) else series
-    return terms.encode_all((*nominal.values, EMPTY_CELL)).take(nominal.codes)
+    ids = np.append(terms.encode_all(nominal.values), 0).take(nominal.codes)
+    serials = range(len(terms), len(terms) + int(nominal.missing.sum()))
+    ids[nominal.missing] = terms.encode_all(Compound("empty", (serial,)) for serial in serials)
+    return ids

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from kbshell.engine.relations.bindings import Bindings
 from kbshell.engine.relations.database import Database
-from kbshell.engine.relations.instances import UNDEFINED, Instance, Instantiator, either
+from kbshell.engine.relations.instances import Instance, Instantiator, either
 from kbshell.engine.relations.limits import LimitError
 from kbshell.engine.relations.literals import Predicate
 from kbshell.engine.relations.program import located
@@ -29,12 +29,12 @@ from kbshell.model import (
     Ask,
     Assignment,
     Comparison,
+    Compound,
     Conclusion,
     Condition,
     Consequent,
     Constraint,
     Directive,
-    Fact,
     Goal,
     Let,
     Prior,
@@ -51,6 +51,7 @@ from kbshell.model import (
 from kbshell.model.terms import has_variables
 
 S = TypeVar("S", Ask, Prior)
+UNDEFINED = Compound("/", (0, 0))
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,9 +82,7 @@ class Grounding:
         self._uncertainty = database.program.uncertainty
         self._instantiator = Instantiator(database, written.vocabulary)
         self.atoms = self._instantiator.atoms
-        statements = [
-            new for old in written.statements if not isinstance(old, Fact) for new in self._ground(old)
-        ]
+        statements = [new for old in written.without_facts for new in self._ground(old)]
         goals = list(self._goals())
         self.solutions = Bindings(size=0)
         if query is not None:

@@ -13,13 +13,11 @@ from kbshell.engine.relations.translation import (
     Conjunction,
     alternatives,
     map_aggregates,
-    map_terms,
-    map_variables,
     substitute,
     terms_of,
     visible,
 )
-from kbshell.language import format_condition
+from kbshell.language import format_condition, format_term
 from kbshell.language.tokens import Mistake
 from kbshell.model import (
     FALSE,
@@ -37,8 +35,9 @@ from kbshell.model import (
     all_of,
     any_of,
 )
+from kbshell.model.conditions import map_terms
+from kbshell.model.terms import map_variables
 
-UNDEFINED = Compound("/", (0, 0))
 _INSTANCE_COST = 100  # an instance takes the memory of about this many facts
 
 
@@ -170,9 +169,8 @@ def _are_numbers(terms: list[Term], values: dict[str, Term]) -> bool:
 
 
 def _computed(expression: Term, values: dict[str, Term]) -> Term:
-    """An expression with its variables' values. Text would read as a name, so it is undefined."""
-    return (
-        map_variables(expression, lambda each: values[each.name])
-        if _are_numbers([expression], values)
-        else UNDEFINED
-    )
+    for name in variables_in(expression):
+        if not _are_numbers([Variable(name)], values):
+            message = f"This computes a number, but `{name}` can be `{format_term(values[name])}`."
+            raise Mistake(message, name, f"To conclude a value, use a relation, as in `then colour({name})`.")
+    return map_variables(expression, lambda each: values[each.name])

@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+from kbshell.data.table import Bools
 from kbshell.engine.relations import numbers
 from kbshell.engine.relations.bindings import ROW, Bindings
 from kbshell.engine.relations.limits import Budget
@@ -31,6 +32,7 @@ from kbshell.engine.relations.terms import Ids, Terms
 from kbshell.engine.relations.tuples import Columns, distinct
 
 Tables = Iterable[Bindings]
+_ALL = np.ones(1, bool)
 
 
 class Context(Protocol):
@@ -99,17 +101,20 @@ class Step:
     def __init__(self, literal: Literal, present: list[str], kept: list[str], context: Context) -> None:
         self.context = context
         self.bound = set(present)
+        self.kept = kept
         self.carried = [name for name in kept if name in self.bound]
         self.added = [name for name in kept if name not in self.bound]
 
     def run(self, table: Bindings) -> Tables:
         raise NotImplementedError
 
-    def _where(self, table: Bindings, holds: Ids, **added: Ids) -> Tables:
-        """The rows for which a mask holds, with new columns."""
-        (rows,) = np.broadcast_to(holds, table.size).nonzero()
-        whole = Bindings({**table.columns, **added}, table.size)
-        return [whole.take(rows, self.carried + self.added)] if len(rows) else []
+    def _where(self, table: Bindings, holds: Bools, **added: Ids) -> Tables:
+        """The rows for which a mask holds, with new columns. A mask of one value is for all rows."""
+        (rows,) = holds.nonzero()
+        whole = Bindings(table.columns | added, table.size)
+        if len(rows) == len(holds):
+            return [whole.only(self.kept)]
+        return [whole.take(rows, self.kept)] if len(rows) else []
 
 
 class Read(Step):
@@ -158,7 +163,7 @@ class Build(Step):
             rows = zip(*(table[part].tolist() for part in self.parts))
             wholes = np.array([terms.intern((self.functor, *row)) for row in rows])
             self.context.budget.check(0)
-            return self._where(table, np.ones(1, bool), **{self.whole: wholes})
+            return self._where(table, _ALL, **{self.whole: wholes})
         parts = terms.parts(table[self.whole], self.functor, len(self.parts))
         holds, added = parts[0] >= 0, {}
         for part, column in zip(self.parts, parts):
@@ -178,10 +183,10 @@ class Identify(Step):
         operator, (left, right) = self.literal.operator, self.literal.arguments
         for name, other in ((left, right), (right, left)):
             if isinstance(name, str) and name not in self.bound:
-                return self._where(table, np.ones(1, bool), **{name: table[other]})
+                return self._where(table, _ALL, **{name: table[other]})
         first, second = table[left], table[right]
-        if operator in ("=", "\\="):
-            return self._where(table, first == second if operator == "=" else first != second)
+        if not operator.startswith("@"):
+            return self._where(table, first != second if operator == "\\=" else first == second)
         ranks = self.context.terms.ranks(np.stack([first, second]))
         return self._where(table, ranks[0] < ranks[1] if operator == "@<" else ranks[0] <= ranks[1])
 
@@ -245,7 +250,7 @@ class Total(Step):
         values = np.broadcast_to(numbers.evaluate(expression, solutions.columns, terms), solutions.size)
         dates = np.zeros(count, int)
         if function != "sum":
-            dates[solutions[ROW]] = numbers.count_dates(expression, solutions.columns, terms)
+            np.maximum.at(dates, solutions[ROW], numbers.count_dates(expression, solutions.columns, terms))
         return numbers.to_ids(numbers.total(function, values, solutions[ROW], count), dates, terms)
 
 

@@ -47,7 +47,7 @@ class LimitError(KbshellError):
         label = getattr(self.rule, "label", None)
         subject = "The query" if self.rule is None else f"The rule `{label}`" if label else "This rule"
         message = f"{subject} was stopped: it {self.excess}."
-        return str(Diagnostic("limit", message, self.rule and self.rule.locate(), hint))
+        return str(Diagnostic("limit", message, self.rule.locate() if self.rule else None, hint))
 
 
 class Budget:

@@ -53,7 +53,7 @@ class Structure:
 
 @dataclass(eq=False, slots=True)
 class Identity:
-    """Two terms under `=`, `\\=`, `@<` or `@=<`."""
+    """Two terms under `=`, which can give one its value, or `==`, `\\=`, `@<` or `@=<`."""
 
     operator: str
     arguments: Arguments

@@ -104,13 +104,17 @@ class Update:
         for literal in derivation.body:
             if literal is not changed and not isinstance(literal, (Absence, Aggregate)):
                 store = self.store_of(literal)
-                lost = self.changes[store].lost if store in self.changes else self.deleted.get(store)
-                body.append(literal if store is None else Lookup(store, literal.arguments, lost=lost))
+                body.append(
+                    literal if store is None else Lookup(store, literal.arguments, lost=self._lost(store))
+                )
         body.append(Lookup(derivation.store, derivation.arguments))
         plan = Plan.of(
             tuple(body), _outer(changed, derivation.body), variables(derivation.arguments), self.context
         )
         return self._suspicions.setdefault((derivation, changed), (Matcher(changed.arguments, ()), plan))
+
+    def _lost(self, store: Store) -> Store | None:
+        return self.changes[store].lost if store in self.changes else self.deleted.get(store)
 
     def _derive(self, derivation: Derivation) -> None:
         body = derivation.body

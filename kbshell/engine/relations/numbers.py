@@ -174,6 +174,7 @@ def _apply_exactly(name: str, function: Callable[..., Any] | None, operands: tup
 
 def total(function: str, numbers: Numbers, groups: Ids, count: int) -> Numbers:
     """The sum, least or greatest of each group's numbers. The sum of none is 0; the others are undefined."""
+    numbers, groups = numbers[numbers == numbers], groups[numbers == numbers]
     if function == "sum":
         if numbers.dtype == object or np.abs(numbers).sum() >= EXACT:
             numbers = np.array([int(each) if each % 1 == 0 else each for each in numbers.tolist()], object)

@@ -42,6 +42,7 @@ class Program:
         self.listed: set[Predicate] = set()  # the uncertain relations that give some variable its values
         self._accepted: dict[tuple[Predicate, Positions], None] = {}
         self._refused: set[tuple[Predicate, Positions]] = set()
+        self._listable: set[Predicate] = set()
         self._endless: set[Predicate] = set()
         self._mistakes: list[Diagnostic] = []
         self.clauses: dict[Predicate, list[Clause]] = {}
@@ -50,6 +51,8 @@ class Program:
         if mistakes := self._mistakes or list(self.strata.mistakes()):
             raise LanguageError(list(dict.fromkeys(mistakes)))
         self._find_endless()
+        for group in self.strata.groups:  # from the bottom up, which keeps `accepts` from nesting deeply
+            self._listable.update([each for each in group if self.accepts(each, ())])
 
     def facts_of(self, predicate: Predicate) -> Store:
         if predicate not in self.stated:
@@ -67,6 +70,8 @@ class Program:
         if predicate not in self.clauses:
             return not self.is_builtin(predicate) or BUILTINS[predicate].accepts(mode)
         call = predicate, mode
+        if predicate in self._listable:
+            return True
         if call not in self._accepted and call not in self._refused:
             earlier = len(self._accepted)
             self._accepted[call] = None

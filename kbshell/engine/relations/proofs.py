@@ -41,7 +41,7 @@ def prove(database: Database, facts: Iterable[Condition]) -> dict[Condition, Rea
     strata = database.program.strata
     rank = {predicate: at for at, group in enumerate(strata.groups) for predicate in group}
     waiting: list[tuple[int, int, Head]] = []
-    seen, reasons, tickets = set(), {}, count()
+    seen, reasons, tickets = set(), dict[Condition, Reason](), count()
 
     def wait_for(conditions: Iterable[Condition]) -> None:
         for each in conditions:
@@ -75,7 +75,7 @@ def _reason(database: Database, fact: Head) -> Reason | None:
         for table in plan.run(Matcher(clause.arguments, ()).table(columns, 1)):
             latest = _latest_premise(clause, table, stratum)
             if clause.rule and latest.min() < arrival:
-                (values,) = database.values(table.take(latest.argmin(keepdims=True)))
+                (values,) = database.values(table.take(latest.argmin(0, keepdims=True)))
                 return Reason(clause.rule, tuple(substitute(each, values) for each in clause.conditions))
     raise AssertionError(f"{fact} was derived, yet no rule gives it")
 

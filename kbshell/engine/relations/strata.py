@@ -9,6 +9,8 @@ from kbshell.errors import Diagnostic
 
 Group = tuple[Predicate, ...]  # predicates that depend on each other
 
+_MOST_NESTED = 30
+
 
 class Strata:
     """`groups` lists each group of derived predicates after those that it reads."""
@@ -18,6 +20,22 @@ class Strata:
         self.needs = {head: {read for read, _, _ in self._reads(head)} for head in clauses}
         self.group_of: dict[Predicate, Group] = {predicate: (predicate,) for predicate in clauses}
         self.groups = self._sorted()
+        self._heights: dict[Predicate, int] = {}
+        for group in self.groups:
+            beneath = (self._heights.get(need, 0) for each in group for need in self.needs[each])
+            self._heights |= dict.fromkeys(group, 1 + max(beneath, default=0))
+
+    def footing(self, predicate: Predicate) -> list[Predicate]:
+        """All that a predicate rests on, lowest first, if calls that deep could overflow the stack."""
+        if self._heights[predicate] <= _MOST_NESTED:
+            return []
+        reached = {predicate}
+        for group in reversed(self.groups):
+            if reached.intersection(group):
+                reached.update(*(self.needs[each] for each in group))
+        return sorted(
+            reached.difference(self.group_of[predicate]), key=lambda each: (self._heights[each], each)
+        )
 
     def is_recursive(self, group: Group) -> bool:
         return not self.needs[group[0]].isdisjoint(group)
@@ -38,7 +56,9 @@ class Strata:
                     cycle = " → ".join(each.name for each in (*self._chain(head, read), head))
                     message = f"This is part of a cycle through `not` or an aggregate: {cycle}."
                     hint = "A relation must be complete before it is negated or counted."
-                    yield clause.rule.diagnose("cycle", message, read.name, hint=hint)
+                    yield clause.rule.diagnose(
+                        "cycle", message, *[":-"] * clause.rule.prolog, read.name, hint=hint
+                    )
                     break
 
     def _reads(self, head: Predicate) -> Iterator[tuple[Predicate, Clause, bool]]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from datetime import date
+from itertools import count
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -57,8 +58,14 @@ class Terms:
         return self.intern(term)
 
     def encode_all(self, terms: Iterable[Term]) -> Ids:
-        known: Any = self._ids.get
-        return np.array([known(term) or self.encode(term) for term in terms], np.intp)
+        """The ids of ground terms. Names and whole numbers, of which files hold millions, go in bulk."""
+        terms, ids = list(terms), self._ids
+        if not set(map(type, terms)) <= {str, int}:
+            return np.array([ids.get(term) or self.encode(term) for term in terms], np.intp)  # type: ignore[arg-type]
+        new: list[Any] = [term for term in dict.fromkeys(terms) if term not in ids]
+        ids.update(zip(new, count(len(self.entries))))
+        self.entries += new
+        return np.fromiter(map(ids.__getitem__, terms), np.intp, len(terms))  # type: ignore[arg-type]
 
     def decode(self, number: int) -> Term:
         entry = self.entries[number]

@@ -1,7 +1,6 @@
 """Turns conditions as they were written into flat bodies: no `or`, and no term inside an argument."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
 from datetime import date
 from itertools import combinations, count, islice, product
 
@@ -28,12 +27,10 @@ from kbshell.language.tokens import Mistake
 from kbshell.model import (
     And,
     AtLeast,
-    Atom,
     Between,
     Comparison,
     Compound,
     Condition,
-    Fuzzy,
     ListTerm,
     Not,
     Or,
@@ -43,15 +40,15 @@ from kbshell.model import (
     Variable,
     atoms,
     leaves,
-    map_atoms,
 )
-from kbshell.model.conditions import expressions
-from kbshell.model.terms import has_variables, is_aggregate
+from kbshell.model.conditions import expressions, map_terms
+from kbshell.model.terms import has_variables, is_aggregate, map_variables
 
 MAX_ALTERNATIVES = 4096
-# Prolog's tests on two terms, as one of our four and whether its sides are swapped.
+# Prolog's tests on two terms, as one of ours and whether its sides are swapped.
 IDENTITIES = {
-    **dict.fromkeys(("=", "=="), ("=", False)),
+    "=": ("=", False),
+    "==": ("==", False),
     **dict.fromkeys(("\\=", "\\==", "dif"), ("\\=", False)),
     "@<": ("@<", False),
     "@=<": ("@=<", False),
@@ -94,36 +91,6 @@ def _choice(condition: Or) -> Relation | None:
     values = ListTerm(tuple(value for _, value in pairs))
     same_subject = len({subject for subject, _ in pairs}) == 1
     return Relation(_ONE_OF, (pairs[0][0], values)) if same_subject and not has_variables(values) else None
-
-
-def map_terms(condition: Condition, change: Callable[[Term], Term]) -> Condition:
-    """The condition with each argument and expression replaced by `change` of it."""
-
-    def changed(atom: Atom) -> Condition:
-        match atom:
-            case Relation(name, arguments):
-                return Relation(name, tuple(map(change, arguments)))
-            case Comparison(left, operator, right):
-                return Comparison(change(left), operator, change(right))
-            case Between(expression, low, high):
-                return Between(change(expression), change(low), change(high))
-            case Fuzzy(expression):
-                return replace(atom, expression=change(expression))
-        return atom
-
-    return map_atoms(condition, changed)
-
-
-def map_variables(term: Term, change: Callable[[Variable], Term]) -> Term:
-    if isinstance(term, Compound):
-        return Compound(term.functor, tuple(map_variables(each, change) for each in term.arguments))
-    if isinstance(term, ListTerm):
-        items = tuple(map_variables(each, change) for each in term.items)
-        tail = None if term.tail is None else map_variables(term.tail, change)
-        return (
-            ListTerm(items + tail.items, tail.tail) if isinstance(tail, ListTerm) else ListTerm(items, tail)
-        )
-    return change(term) if isinstance(term, Variable) else term
 
 
 def substitute(condition: Condition, values: Mapping[str, Term]) -> Condition:

@@ -60,8 +60,6 @@ def command(
       kbshell query rules.pl facts.pl "ancestor(X, Y), \\+ parent(X, Y)" --count
       kbshell query access "may(dana, read, payroll)" --explain
     """
-    from kbshell.api.proofs import how_fact
-
     screen = session.screen
     case = session.consultation if kb == (CURRENT,) else session.open(*kb).run()
     limits = case.relations.limits
@@ -69,7 +67,7 @@ def command(
     if settings or answers_file:
         case.tell_all(gather_answers(case, settings, answers_file))
     solutions = case.query(goal, undecided=everything)
-    proof = how_fact(case, goal) if explain else None
+    proof = case.how(goal) if explain else None
     if as_json:
         answers = {} if count else {"answers": solutions[:first]}
         screen.json({"count": len(solutions)} | answers | ({"proof": proof.to_json()} if proof else {}))
