@@ -14,7 +14,7 @@ from kbshell.engine.calculus import margin_of, uncertain
 
 
 class Tally(NamedTuple):
-    """The case for each proposition. The last two are the highest rank of a rule that leaves no doubt, or 0."""
+    """The case for each proposition. The last two are the top rank of a rule that leaves no doubt, or 0."""
 
     score: Floats  # the belief from finite evidence or, among competing values, its log
     proof: Signals | None = None
