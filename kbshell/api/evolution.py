@@ -112,7 +112,7 @@ def prepare(
     monitor: Monitor | None = None,
     **more: object,
 ) -> Evolution:
-    """A run that is checked and ready. `trials` counts from its very start; further keywords are `settings`."""
+    """A run, checked and ready. `trials` counts from its very start; further keywords are `settings`."""
     asked = {"method": method, "seed": seed, "trials": trials, "change_at": change_at}
     given: dict[str, Any] = {name: value for name, value in asked.items() if value is not None}
     settings = {**(settings or {}), **more}

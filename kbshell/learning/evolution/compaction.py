@@ -34,7 +34,7 @@ class RuleList(NamedTuple):
 def compact(
     layout: Layout, candidates: Bits, messages: Bits, wanted: Ints, most: int, least_gain: int = 1
 ) -> RuleList:
-    """At most so many rules that choose the wanted action for each message. Each overrules the earlier finds."""
+    """At most so many rules that choose the wanted action per message. A find overrules earlier ones."""
     search = _Search(layout, candidates, messages[:MOST_SITUATIONS], wanted[:MOST_SITUATIONS])
     found = RuleList([], int(np.bincount(search.wanted).argmax()))
     while len(found.rules) < most and (rule := search.best(found.decisions(search.messages), least_gain)):
@@ -50,7 +50,7 @@ class _Search:
         self.covers = np.array(covers, np.uint64).reshape(len(covers), len(messages) // 64 + 1)
 
     def best(self, decisions: Ints, least_gain: int) -> Classifier | None:
-        """The most useful of: the population's best rule for each action, and some situations, all generalised."""
+        """The most useful of the population's rules, generalised; failing that, of the situations left."""
         wrong = np.flatnonzero(decisions != self.wanted)
         actions = np.unique(self.wanted[wrong]).tolist()
         worth = {

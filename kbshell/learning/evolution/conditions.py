@@ -24,9 +24,15 @@ FIELD = np.dtype([("start", "i8"), ("levels", "i8"), ("ordered", "i8")])
 NEVER = -1  # the word of a condition that forbids everything
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, *, internal: bool = False) -> F:
     """Compile a function that allocates nothing. Without reference counts it compiles and runs faster."""
-    return cast(F, numba.njit(cache=True, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)(function))
+    wrappers = {"no_cfunc_wrapper": True, "no_cpython_wrapper": internal}
+    return cast(F, numba.njit(cache=not internal, _nrt=False, error_model="numpy", **wrappers)(function))
+
+
+def subkernel(function: F) -> F:
+    """A kernel that only kernels may call, which saves compiling its interface to Python."""
+    return kernel(function, internal=True)
 
 
 class Layout:
@@ -130,7 +136,7 @@ def find_matches(conditions: Bits, message: Bits, found: Ints) -> int:
     return count
 
 
-@kernel
+@subkernel
 def includes(general: Bits, specific: Bits) -> bool:
     """Whether one condition matches all that another does."""
     extra = 0
@@ -144,7 +150,7 @@ def seed_kernels(seed: int) -> None:
     np.random.seed(seed)
 
 
-@kernel
+@subkernel
 def chance() -> float:
     return np.random.random()
 
@@ -154,7 +160,7 @@ def has(bits: Bits, at: int) -> bool:
     return bool(bits[at >> 6] >> (at & 63) & 1)
 
 
-@kernel
+@subkernel
 def _put(bits: Bits, at: int, on: bool) -> None:
     bits[at >> 6] = bits[at >> 6] & ~(1 << (at & 63)) | int(on) << (at & 63)
 
@@ -171,7 +177,7 @@ def _encode(observations: Floats, fields: Record, cuts: Floats, messages: Bits) 
                     level += 1
             else:
                 level = int(reading) if 0 <= reading < field.levels else field.levels
-            _put(messages[row], field.start + level, level >= 0)
+            _put(messages[row], field.start + level, True)
 
 
 @kernel
@@ -190,7 +196,7 @@ def allow(condition: Bits, field: Record, low: int, high: int) -> None:
     _put(condition, field.start + field.levels, low > 0 or high < field.levels - 1)
 
 
-@kernel
+@subkernel
 def _tidy(condition: Bits, field: Record) -> None:
     """Close the gaps in an interval, and make a field that passes every level `#`."""
     low, high, count = field.levels, -1, 0
@@ -201,7 +207,7 @@ def _tidy(condition: Bits, field: Record) -> None:
         allow(condition, field, low, high)
 
 
-@kernel
+@subkernel
 def _specify(condition: Bits, message: Bits, field: Record) -> None:
     """Test a sense for its present value, or for a random interval around it."""
     level, reach = level_in(message, field), field.ordered * field.levels * 0.5
@@ -230,14 +236,14 @@ def mutate(condition: Bits, message: Bits, fields: Record, rate: float) -> None:
         if not has(condition, field.start + field.levels):
             _specify(condition, message, field)
         elif field.levels <= 2 or level == field.levels or chance() < 0.3:
-            allow(condition, field, field.levels * 0, field.levels)
+            allow(condition, field, 0, field.levels)
         else:
             # One value comes or goes; in an interval, so does all that lies beyond it.
             forbid = not has(condition, field.start + other)
             for each in range(field.levels):
                 if each == other or (forbid and field.ordered and (each - other) * (other - level) > 0):
                     _put(condition, field.start + each, forbid)
-            _put(condition, field.start + level, level < 0)
+            _put(condition, field.start + level, False)
             _tidy(condition, field)
 
 

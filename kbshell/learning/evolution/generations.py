@@ -75,7 +75,7 @@ class Generational(Agent):
 
 
 class Pittsburgh(Generational):
-    """A genome is a list of rules, each a condition and an action. The first legal one that matches decides."""
+    """A genome is a list of rules, each a condition and an action. The first legal match decides."""
 
     parameters = ("population", "memory", "rules", "episodes", "wildcards", "mutation", "crossover")
     defaults: ClassVar = {"population": 30, "wildcards": 0.6, "mutation": 0.02}

@@ -31,9 +31,9 @@ def knowledge_of(run: Run, agent: Agent, most: int = MOST_RULES) -> Theory:
     least = 1 + len(actions) // ROWS_PER_RULE if isinstance(environment, Cases) else 1
     found = compact(layout, agent.classifiers(), layout.messages(observations), actions, most, least)
     rules = (
-        _weighted(found, layout, environment)
+        weighted_rules(found, layout, environment)
         if isinstance(environment, Cases)
-        else _logical(found, layout, task)
+        else logical_rules(found, layout, task)
     )
     examples = Examples(_table(task, observations), Nominal(task.goal, actions, task.actions))
     return theory_of(examples, rules, f"Evolved by {run.plan.method} in {counted(run.done, 'trial')}.")
@@ -65,7 +65,7 @@ def _table(task: Task, observations: Floats) -> Table:
     return Table(sense.column(readings) for sense, readings in zip(task.senses, observations.T))
 
 
-def _logical(found: RuleList, layout: Layout, task: Task) -> list[Rule]:
+def logical_rules(found: RuleList, layout: Layout, task: Task) -> list[Rule]:
     """A rule has a priority only where it must overrule another that can fire with it."""
     priorities: list[int] = []
     for place in reversed(range(len(found.rules))):
@@ -84,7 +84,7 @@ def _logical(found: RuleList, layout: Layout, task: Task) -> list[Rule]:
     return [*rules, Rule(None if rules else TRUE, _concluding(task, found.default))]
 
 
-def _weighted(found: RuleList, layout: Layout, cases: Cases) -> list[Rule]:
+def weighted_rules(found: RuleList, layout: Layout, cases: Cases) -> list[Rule]:
     """Past cases are noisy and have gaps, so their rules get weights, fitted together to the classes."""
     messages, classes, rows = layout.messages(cases.rows), len(cases.task.actions), len(cases.rows)
     rules = [*((layout.blank(1)[0], action) for action in range(classes)), *reversed(found.rules)]

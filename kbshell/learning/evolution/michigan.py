@@ -68,7 +68,7 @@ class Michigan(StrengthAgent):
             monitor.trace(f"  reward {amount:g}: {paid}")
 
     def _deliberate(self, message: Bits, legal: Sequence[int], monitor: Monitor | None) -> int:
-        """Run cycles until a classifier that acts wins. With no monitor there is no noise, and nobody pays."""
+        """Run cycles until an action wins. With no monitor there is no noise, and nobody pays."""
         board = [Posting(message, self.debtors)]
         for left in reversed(range(CYCLES)):
             wins = self.auction(board, legal, noisy=monitor is not None, internal=left > 0)
@@ -84,7 +84,7 @@ class Michigan(StrengthAgent):
     def auction(
         self, board: list[Posting], legal: Sequence[int], noisy: bool, internal: bool = True
     ) -> list[Win]:
-        """The highest bidders, as many as the message list holds. Each bids for the first message it matches."""
+        """The highest bidders, as many as the message list holds. Each bids for its first match."""
         sources: dict[int, Posting] = {}
         for posting in reversed(board):
             sources.update(dict.fromkeys(matching(self.conditions, posting.message).tolist(), posting))
@@ -96,7 +96,7 @@ class Michigan(StrengthAgent):
         return [Win(int(slots[at]), sources[slots[at]], bids[at]) for at in best]
 
     def _bids(self, slots: Ints) -> Floats:
-        """A specific rule outbids a general one of equal strength, so that an exception can overrule a default."""
+        """A specific rule outbids a general one of equal strength, so an exception overrules a default."""
         tested, part = self.layout.tested(self.conditions[slots]).mean(axis=1), self.settings.specificity
         return np.asarray(self.settings.bid * (1 - part + part * tested) * self.strengths[slots])
 
@@ -122,20 +122,16 @@ class Michigan(StrengthAgent):
 
     def _worded(self, board: list[Posting], wins: list[Win]) -> str:
         """One cycle as rows of a table: the rule, its strength, the message it matched, and its bid."""
-        lines = [
-            f"t={self.clock[0]}  messages: {' '.join(_spelt(self.layout.levels(each.message)) for each in board)}"
-        ]
+        levels = self.layout.levels
+        lines = [f"t={self.clock[0]}  messages: {' '.join(_spelt(levels(each.message)) for each in board)}"]
         for slot, posting, bid in wins:
-            action = self.actions[slot]
-            effect = (
-                _spelt(self.replies[slot].tolist())
-                if action == INTERNAL
-                else f"do {self.task.actions[action]}"
-            )
+            action, reply = self.actions[slot], _spelt(self.replies[slot].tolist())
+            effect = reply if action == INTERNAL else f"do {self.task.actions[action]}"
+            rule = f"#{slot + 1:<4} {self.layout.spell(self.conditions[slot])}:{effect}"
             payees = " ".join(f"#{sender + 1}" for sender in posting.senders) or "the environment"
             lines.append(
-                f"  #{slot + 1:<4} {self.layout.spell(self.conditions[slot])}:{effect}  strength {self.strengths[slot]:<7.4g}"
-                f" matches {_spelt(self.layout.levels(posting.message))}  pays {bid:<7.4g} to {payees}"
+                f"  {rule}  strength {self.strengths[slot]:<7.4g}"
+                f" matches {_spelt(levels(posting.message))}  pays {bid:<7.4g} to {payees}"
             )
         return "\n".join(lines)
 

@@ -55,7 +55,7 @@ class Plan:
 
 
 class Run:
-    """Each round is seeded by its place in the run, so a run that resumes goes on as if it had not stopped."""
+    """Each round is seeded by its place in the run, so that a resumed run goes on as if unbroken."""
 
     def __init__(self, environment: Environment, plan: Plan) -> None:
         chosen: dict[str, Any] = {**environment.task.advice, **plan.kind.defaults, **plan.settings}
@@ -97,6 +97,7 @@ class Run:
                 monitor,
             )
             activity = f"{self.done:,} trials, {self.task.measure.name} {self.curve[-1].performance:.4g}"
+            monitor.trace(activity)
         return True
 
     def best(self) -> Agent:

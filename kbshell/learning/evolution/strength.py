@@ -1,4 +1,4 @@
-"""What Holland's and Wilson's systems share: classifiers whose strength is both their capital and their fitness."""
+"""What Holland's and Wilson's systems share: strength is both its capital and its fitness."""
 
 from collections.abc import Sequence
 
@@ -68,7 +68,7 @@ class StrengthAgent(Agent):
         return slot
 
     def breed(self, message: Bits) -> int | None:
-        """One child of strong parents, who pay for it, by crossover or partial intersection. Gives its slot."""
+        """A child of strong parents, who pay for it, by crossover or partial intersection. Gives its slot."""
         if not self.strengths.any():
             return None
         mother = self.spin(self.strengths)

@@ -12,12 +12,13 @@ from kbshell.progress import Monitor
 
 @dataclass(frozen=True)
 class TableXCS:
-    trials: int | None = None  # by default, as many as suit the number of rows
-    population: int = 3000
+    trials: int | None = None  # this and the population suit the number of rows by default
+    population: int | None = None
     max_rules: int = MOST_RULES
     seed: int = 0
 
     def fit(self, examples: Examples, monitor: Monitor) -> Theory:
-        run = Run(Cases(examples), Plan("xcs", {"population": self.population}, self.seed, self.trials))
+        settings = {} if self.population is None else {"population": self.population}
+        run = Run(Cases(examples), Plan("xcs", settings, self.seed, self.trials))
         run.advance(monitor)
         return knowledge_of(run, run.best(), self.max_rules)

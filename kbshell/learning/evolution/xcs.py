@@ -21,6 +21,7 @@ from kbshell.learning.evolution.conditions import (
     includes,
     kernel,
     mutate,
+    subkernel,
 )
 from kbshell.learning.evolution.environments.base import Task
 from kbshell.learning.evolution.qlearning import UNTRIED, QLearner
@@ -40,6 +41,7 @@ TUNING = np.dtype([(name, "f8") for name in (*TUNED, "actions")])
 EXPERIENCED = 20  # updates after which a classifier may subsume others, or be deleted for its low fitness
 TOURNAMENT = 0.4  # the share of an action set that competes to be a parent
 DELETION_SAMPLE = 12
+NEWBORN_FITNESS = 0.01
 
 
 class Population(NamedTuple):
@@ -111,7 +113,7 @@ def _predict(conditions: Bits, rules: Record, messages: Bits, matched: Ints, sum
 def _reinforce(population: Population, messages: Bits, actions: Ints, payoffs: Floats) -> None:
     rules, tally, tuning = population.rules, population.tally[0], population.tuning[0]
     for row in range(len(messages)):
-        message, size = messages[row], 0
+        message, size = messages[row], np.int64(0)  # a literal would compile each callee twice
         tally.time += 1
         tally.scale = max(tally.scale, abs(payoffs[row]))
         matches = find_matches(population.conditions, message, population.matched)
@@ -121,21 +123,16 @@ def _reinforce(population: Population, messages: Bits, actions: Ints, payoffs: F
         if size == 0:
             cover(population.conditions[-1], message, population.fields, tuning.wildcards)
             child = rules[-1]
-            child.action, child.prediction, child.error, child.fitness, child.crowd = (
-                actions[row],
-                0,
-                0,
-                0.01,
-                1,
-            )
-            population.acting[0], size = _insert(population, size - 1), 1
+            child.action, child.fitness = actions[row], NEWBORN_FITNESS
+            child.prediction, child.error, child.crowd = 0.0, 0.0, 1.0
+            population.acting[0], size = _insert(population, _absorber(population, matches)), 1
         waited = _update(population, size, payoffs[row])
         _correct(population, size, payoffs[row])
         if waited > tuning.period:
             _breed(population, message, matches, size)
 
 
-@kernel
+@subkernel
 def _update(population: Population, size: int, payoff: float) -> float:
     """Move an action set's estimates toward a payoff. Gives the mean time since the set last bred."""
     tally, tuning = population.tally[0], population.tuning[0]
@@ -159,7 +156,7 @@ def _update(population: Population, size: int, payoff: float) -> float:
     return waited / copies
 
 
-@kernel
+@subkernel
 def _correct(population: Population, size: int, payoff: float) -> None:
     """Share out what the action set as a whole got wrong, by the delta rule, in steps that shrink with age."""
     weighted = weight = corrections = 0.0
@@ -174,7 +171,7 @@ def _correct(population: Population, size: int, payoff: float) -> None:
         rule.correction += share / np.sqrt(1 + rule.experience / EXPERIENCED)
 
 
-@kernel
+@subkernel
 def _breed(population: Population, message: Bits, matches: int, size: int) -> None:
     """The genetic algorithm, within one action set."""
     conditions, rules, tuning = population.conditions, population.rules, population.tuning[0]
@@ -198,7 +195,7 @@ def _breed(population: Population, message: Bits, matches: int, size: int) -> No
         first, second = second, first
 
 
-@kernel
+@subkernel
 def _select(population: Population, size: int) -> int:
     """The fittest microclassifier among a random part of the action set."""
     winner, best = -1, -1.0
@@ -210,7 +207,7 @@ def _select(population: Population, size: int) -> int:
     return winner
 
 
-@kernel
+@subkernel
 def _absorber(population: Population, matches: int) -> int:
     """The most numerous accurate classifier that subsumes the child, or else its twin, or else -1."""
     conditions, rules = population.conditions, population.rules
@@ -227,7 +224,7 @@ def _absorber(population: Population, matches: int) -> int:
     return found
 
 
-@kernel
+@subkernel
 def _insert(population: Population, slot: int) -> int:
     """Add a copy to the classifier in a slot or, for -1, add the child. Gives the slot."""
     conditions, rules, tally = population.conditions, population.rules, population.tally[0]
@@ -251,7 +248,7 @@ def _insert(population: Population, slot: int) -> int:
     return slot
 
 
-@kernel
+@subkernel
 def _delete(population: Population) -> int:
     """Delete a microclassifier, most likely an unfit one of a crowded niche. Gives its place in `owners`.
 

@@ -14,6 +14,7 @@ from kbshell.shell.command import (
     pass_session,
     seed_option,
     time_limit_option,
+    trace_option,
 )
 from kbshell.shell.data_options import data_options
 from kbshell.shell.screen import Screen, Styled
@@ -45,7 +46,7 @@ BAR = 30
 @click.option("--test-on", metavar="ENV", help="Measure the result elsewhere, such as in another maze.")
 @click.option("--save", type=click.Path(), metavar="FILE", help="Save the whole run as plain data.")
 @click.option("--resume", type=click.Path(), metavar="FILE", help="Go on with a saved run.")
-@click.option("--trace", is_flag=True, help="Show each auction of the michigan method.")
+@trace_option
 @time_limit_option
 @seed_option
 @click.option("--target", metavar="COLUMN", help="What to predict in a table; by default the last column.")
@@ -89,8 +90,6 @@ def command(
         has_rules = not evolution.run.settings.memory
         if output and not has_rules:
             raise KbshellError(f"{NO_RULES}. Use --save in place of -o.")
-        if trace and evolution.run.plan.method != "michigan":
-            raise KbshellError("Only the michigan method has auctions to trace. Add --method michigan.")
         evolution.finished = evolution.run.advance(monitor)
     _keep(screen, evolution, save)
     if has_rules:

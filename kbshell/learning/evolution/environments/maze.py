@@ -36,6 +36,7 @@ LOOKS = {
     "+": "empty",
     "-": "empty",
 }
+KEY = "A maze has `.` empty, `O` `T` `Q` obstacles, `F` `G` food, `+` hidden food and `-` a hidden trap."
 OBSTACLES = "OTQ"
 REWARDS = {"F": 1.0, "G": 1.0, "+": 1.0, "-": -1.0}
 LEAST_PATIENCE = 50  # steps, after which a trial is given up
@@ -59,7 +60,11 @@ class Maze(Environment):
         self.starts = [at for at, cell in enumerate(self.cells) if cell == "."]
         distances = self._distances()
         if stranded := [at for at in self.starts if at not in distances]:
-            raise _mistake("No food can be reached from this cell.", name, rows, *divmod(stranded[0], width))
+            lines = _lines(text)
+            places = [
+                (row, at) for row, line in enumerate(lines) for at, cell in enumerate(line) if cell.strip()
+            ]
+            raise _mistake("No food can be reached from this cell.", name, lines, *places[stranded[0]])
         self.limit = max(LEAST_PATIENCE, 3 * max(distances.values()))
         looks = tuple(dict.fromkeys(look for cell, look in LOOKS.items() if cell in self.cells))
         self.views = [tuple(looks.index(LOOKS[self.cells[at]]) for at in around) for around in self.around]
@@ -118,16 +123,20 @@ def bundled_mazes() -> dict[str, str]:
     return dict(sorted((file.name.removesuffix(".txt"), file.read_text("utf-8")) for file in files))
 
 
+def _lines(text: str) -> list[str]:
+    return text.removeprefix("\ufeff").splitlines()
+
+
 def _rows(text: str, name: str) -> list[str]:
     """The rows of a map. Blank lines, spaces between cells and letter case do not matter."""
-    lines = text.removeprefix("\ufeff").splitlines()
+    lines = _lines(text)
     rows: list[str] = []
     for number, line in enumerate(lines):
         row = "".join(line.split()).upper()
         if strange := [
             at for at, cell in enumerate(line) if cell.upper() not in LOOKS and not cell.isspace()
         ]:
-            hint = "A maze has `.` empty, `O` `T` `Q` obstacles, `F` `G` food, `+` hidden food, `-` a hidden trap."
+            hint = KEY
             raise _mistake(
                 f"{line[strange[0]]!r} is not a cell of a maze.", name, lines, number, strange[0], hint
             )

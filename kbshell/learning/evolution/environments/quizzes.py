@@ -116,10 +116,10 @@ class Cases(Quiz):
             target.values,
             target.name,
             RIGHT_ANSWERS,
-            trials=min(200_000, max(10_000, 100 * len(examples))),
+            trials=min(200_000, 500 + 100 * len(examples)),
             exam=min(len(examples), MOST_QUESTIONS),
             exhaustive=len(examples) <= MOST_QUESTIONS,
-            advice={**_advice(len(columns)), "population": 3000, "rate": 0.05},
+            advice={**_advice(len(columns)), "population": min(3000, 200 + 10 * len(examples)), "rate": 0.05},
         )
 
     def questions(self, trials: Ints | None, count: int) -> tuple[Floats, Ints]:
