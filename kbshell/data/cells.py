@@ -72,9 +72,9 @@ def tally(codes: Ints, size: int) -> list[int]:
 
 def nominal(name: str, codes: Ints, values: list[Value | None], first: Iterable[Value] = ()) -> Nominal:
     """A column whose codes index `values`, which may repeat. Those not put `first` are sorted."""
-    numbers = sorted(value for value in values if isinstance(value, (int, float)))
-    others = (*numbers, *sorted(value for value in values if isinstance(value, str)))
-    others += tuple(sorted(value for value in values if isinstance(value, date)))
+    others: list[Value] = [*sorted(value for value in values if isinstance(value, (int, float)))]
+    others += sorted(value for value in values if isinstance(value, str))
+    others += sorted(value for value in values if isinstance(value, date))
     index = {value: code for code, value in enumerate(dict.fromkeys((*first, *others)))}
     recoded = np.array([*(MISSING if value is None else index[value] for value in values), MISSING], np.int32)
     return Nominal(name, recoded.take(codes), tuple(index))

@@ -65,26 +65,34 @@ class Spellings:
 
     def __init__(self, symbol: Symbol, mapping: Column | None, typist: Typist) -> None:
         self.name, self.typist = symbol.name, typist
-        self.known = dict.fromkeys(YES_NO if symbol.kind is Kind.YES_NO else symbol.values)
-        self._mapped = {
+        self.known: dict[Value, None] = dict.fromkeys(YES_NO if symbol.kind is Kind.YES_NO else symbol.values)
+        self._mapped: dict[str, Value] = {
             value_key(cell): outcome_named(symbol, value)
             for value, cell in (mapping.values if mapping else ())
         }
-        self._alike = (
+        self._alike: dict[str, Value] = (
             {} if typist.options.keep_case else {value_key(value): value for value in reversed(self.known)}
         )
-        truths = {_TRUTH.get(value_key(value)): value for value in self.known}
+        truths: dict[bool | None, Value] = {_TRUTH.get(value_key(value)): value for value in self.known}
         self._truths = truths if len(self.known) == 2 and truths.keys() == {False, True} else {}
-        self._is_pair = len(self.known) == 2 and (symbol.kind is Kind.YES_NO or bool(symbol.domain))
-        self._is_yes_no = symbol.kind is Kind.YES_NO
+        is_closed = symbol.kind is Kind.YES_NO or (symbol.kind is Kind.ONE_OF and bool(symbol.domain))
+        self._is_pair = is_closed and len(self.known) == 2
 
     def meet(self, texts: Iterable[str]) -> None:
         """Where one of two values is mapped and the column has one other cell, that is the other value."""
         unmapped = self.known.keys() - self._mapped.values()
-        if self._is_pair and len(unmapped) == 1:
-            rest = {value_key(text) for text in texts if self.value(text) is not None} - self._mapped.keys()
-            if len(rest) == 1 and (self._is_yes_no or not rest & self._alike.keys() or self._truths):
-                self._mapped[rest.pop()] = unmapped.pop()
+        if not self._is_pair or len(unmapped) != 1:
+            return
+        rest = {value_key(text): value for text in texts if (value := self.value(text)) is not None}
+        rest = {key: value for key, value in rest.items() if key not in self._mapped}
+        if len(rest) == 1:
+            [(key, value)], [other] = rest.items(), unmapped
+            is_reversed = bool(self._truths) and key in _TRUTH and self._mapped.keys() <= _TRUTH.keys()
+            if value != other and (value not in self.known or is_reversed):
+                self._mapped[key] = other
+                self.typist.monitor.note(
+                    f"For `{self.name}`, the one other cell, `{key}`, is read as `{other}`."
+                )
 
     def value(self, text: str) -> Value | None:
         """A known value where the cell is one, None where it is missing, and otherwise the cell itself."""
@@ -149,7 +157,8 @@ def _likeness(symbol: Symbol, header: str, cells: set[str]) -> float:
     signs = [SequenceMatcher(None, " ".join(name), " ".join(words)).ratio()]
     if name and words and (set(name) <= set(words) or set(words) <= set(name)):
         signs.append(0.9)
-    if words and set(words) <= set(_words(symbol.description or symbol.question)):
+    question = _words(symbol.description or symbol.question)
+    if words and set(words) <= set(question) and 3 * len(words) >= len(question):
         signs.append(0.8)
     if (
         cells

@@ -228,6 +228,15 @@ def test_labels_of_a_yes_no_goal(words):
     assert [inputs.row(0), inputs.row(1), others.row(0)] == [{"a": "true"}, {"a": 0.25}, {"other": 1.5}]
 
 
+@pytest.mark.parametrize(
+    ("cells", "codes"), [(["0", "1"], [1, 0]), (["proven", "cleared"], [1, 0]), (["proven", "yes"], [1, 1])]
+)
+def test_mapping_one_of_two_values_settles_the_other(cells, codes):
+    theory, options = kbshell.parse("always fraud (0.6).").theory, {"fraud": {True: cells[0]}}
+    matched = read_for(theory, {"fraud": cells}, kbshell.ReadOptions(values=options), goal="fraud")
+    assert matched.labels.codes.tolist() == codes
+
+
 def test_written_text_stays_text_in_a_spreadsheet(cli):
     cells = ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)", " =A1", "-A1", "-1.5e-3", "-", "+420 123", "a=b"]
     table = "=name,income,account,unemployed\n" + "".join(f"{cell},1,low,no\n" for cell in cells)
