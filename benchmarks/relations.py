@@ -147,10 +147,11 @@ def prolog(text, goal):
 
 
 def with_prolog(work):
-    heads = {
-        f"{name}/{inside.count(',') + 1}" for name, inside in re.findall(r"(\w+)\(([^)]*)\) :-", work.rules)
-    }
-    return prolog(f":- table {', '.join(heads)}.\n{work.text}", f"aggregate_all(count, {work.goal}, N)")
+    """A negated relation is tabled whole and first, or each test of a pair would make a table of its own."""
+    tables, goal = f":- table r/{work.goal.count(',') + 1}.", f"aggregate_all(count, {work.goal}, N)"
+    if "\\+ p(" in work.rules:
+        tables, goal = f"{tables}\n:- table n/1, p/2 as subsumptive.", f"forall(p(_, _), true), {goal}"
+    return prolog(f"{tables}\n{work.text}", goal)
 
 
 def with_duckdb(work):

@@ -21,6 +21,7 @@ from kbshell.model import Constraint, Kind, Symbol, Value
 
 if TYPE_CHECKING:
     from kbshell.api.base import KnowledgeBase
+    from kbshell.api.counterfactuals import Alternative
     from kbshell.api.outline import Explanation
     from kbshell.api.queries import Solutions
     from kbshell.api.relations import Relations
@@ -302,6 +303,20 @@ class Consultation:
         ranges = self.state(ranged=True)
         goals = [goal for goal in self.goals if sharpen or not is_settled(ranges, goal)]
         return Relevance(self.network, ranges, goals)
+
+    # Alternatives
+
+    def what_if(self, answers: Mapping[str, Any] | str, answer: Any = True) -> "Alternative":
+        """What other answers would lead to, given as a mapping or as one name and answer. None is kept."""
+        from kbshell.api.counterfactuals import what_if
+
+        return what_if(self, {answers: answer} if isinstance(answers, str) else answers)
+
+    def flip(self, name: str | None = None, value: Any = None) -> "Alternative":
+        """The smallest change of answers that changes a decision, by default the first goal's."""
+        from kbshell.api.counterfactuals import flip
+
+        return flip(self, name, value)
 
     # Explanations
 

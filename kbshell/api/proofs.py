@@ -173,7 +173,7 @@ def how_fact(case: Consultation, text: str) -> Explanation:
         return why_not_fact(case, text)
     if not uncertain:
         return outline(RelationalNarrator(case), [(fact, None) for fact in facts])
-    with case.relations.including(goal):
+    with case.relations.about(goal):
         symbols = [case.network.symbol(format_condition(fact)) for fact in facts]
         asked = [
             Line(0, each.name, Narrator(case).known(each.name), "heading")
@@ -188,7 +188,7 @@ def why_not_fact(case: Consultation, text: str) -> Explanation:
     uncertain = case.relations.is_uncertain(goal)
     facts = examples(case.relations.database, goal, MOST_PROOFS)
     if facts and uncertain:
-        with case.relations.including(goal):
+        with case.relations.about(goal):
             symbols = [case.concluded(format_condition(fact)) for fact in facts]
             return Explanation([line for each in symbols for line in why_not(case, each, None).lines])
     if facts:

@@ -1,7 +1,7 @@
 """The relational side of a consultation: its database, the facts told to it, and its grounded network."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -151,9 +151,13 @@ class Relations:
             self._grounded = self._ground(database, None)
         return self._grounded
 
+    def about(self, goal: Relation) -> AbstractContextManager[object]:
+        """For a while, the consultation's network has the tuples that fit a goal."""
+        is_there = format_condition(goal) in self.grounded.grounding.atoms
+        return nullcontext() if is_there else self._including(goal)
+
     @contextmanager
-    def including(self, goal: Condition) -> Iterator[Grounding]:
-        """For a while, the consultation's network also has what a goal speaks of."""
+    def _including(self, goal: Condition) -> Iterator[Grounding]:
         database = self.database
         usual, self._grounded = self._grounded, self._ground(database, goal)
         try:
@@ -188,7 +192,7 @@ class Relations:
         database = self.database
         if not self.is_uncertain(goal):
             return Solutions(database, database.query(goal))
-        with self.including(goal) as grounding:
+        with self._including(goal) as grounding:
             state, table = self.case.state(), grounding.solutions
             beliefs = state.beliefs[
                 [state.layout.slots[f"{HIDDEN}{row}", None] for row in range(table.size)], 0
