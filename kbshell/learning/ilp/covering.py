@@ -10,6 +10,7 @@ from kbshell.learning.ilp.modes import Language
 from kbshell.learning.ilp.pool import Parts
 from kbshell.learning.ilp.sample import Covers, Sample
 from kbshell.learning.ilp.selection import EXACT, Hypothesis, Selection, price_of_error, union
+from kbshell.learning.ilp.spelling import surcharge
 from kbshell.learning.ilp.thresholds import tuned
 
 _SHORTLIST = 600  # parts that are tried in conjunctions
@@ -124,8 +125,24 @@ class Covering:
             for body, cover in tuned(self.bodies[at], context, self.sample, self.language):
                 self._add(body, cover, self.costs[at] - 1e-6)
 
+    def _add_conjunction(self, chosen: list[int], parts: Parts) -> None:
+        """A part that was taken early may exclude no negative that the later ones leave."""
+
+        def cover(some: list[int]) -> Covers:
+            return np.bitwise_and.reduce(parts.covers[:, some], axis=1)  # type: ignore[no-any-return]
+
+        negatives = (cover(chosen) & self.sample.negative).tobytes()
+        for part in chosen[:-1]:
+            rest = [each for each in chosen if each != part]
+            if (cover(rest) & self.sample.negative).tobytes() == negatives:
+                chosen = rest
+        cost, known = 1 + float(parts.costs[chosen].sum()), self._numbers.get(cover(chosen).tobytes())
+        if known is None or cost < self.costs[known]:
+            body = joined(map(parts.body, chosen), self.sample.arity)
+            self._add(body, cover(chosen), cost + surcharge(body, self.language))
+
     def _add(self, body: Body, cover: Covers, cost: float) -> None:
-        if not self._is_allowed(*self.sample.counts(cover)):
+        if cost == np.inf or not self._is_allowed(*self.sample.counts(cover)):
             return
         at = self._numbers.setdefault(cover.tobytes(), len(self.covers))
         if at == len(self.covers):
@@ -176,8 +193,7 @@ class Covering:
         self.language.prover.spend(parts.covers.size // 8, steps=2)
         fits = (old.size + parts.sizes <= bias.max_body) & (positives > 0)
         fits &= sample.arity + old.variables + parts.variables <= bias.max_variables
-        if old.parts:
-            fits &= negatives < sample.counts(old.cover & context)[1]
+        fits &= negatives < sample.counts(old.cover & context)[1]
         costs = old.cost + parts.costs
 
         def longer(at: int) -> Conjunction:
@@ -190,8 +206,7 @@ class Covering:
             savings *= self._is_allowed(np.maximum(positives, self.support), negatives)
             for at in np.argsort(-savings, kind="stable")[:2]:
                 if savings[at] > 0.5 * records[kind]:
-                    found = longer(at)
-                    self._add(joined(map(parts.body, found.parts), sample.arity), found.cover, found.cost)
+                    self._add_conjunction([*old.parts, at], parts)
             records[kind] = max(records[kind], savings.max())
             hopeful |= price * sample.weights[0] * positives - costs - 0.5 > records[kind]
         scores = np.where(fits & hopeful & (negatives > 0), promise / (1 + 0.05 * costs), -np.inf)

@@ -12,8 +12,7 @@ from kbshell.learning.ilp.modes import Language
 from kbshell.learning.ilp.prover import Prover
 from kbshell.learning.ilp.reasons import reasons
 from kbshell.learning.ilp.sample import Sample
-from kbshell.learning.ilp.scoring import beliefs
-from kbshell.learning.ilp.search import Outcome, search
+from kbshell.learning.ilp.search import Search
 from kbshell.learning.ilp.spelling import rule_of, tabling
 from kbshell.learning.ilp.task import Task
 from kbshell.learning.ilp.weights import weighted
@@ -22,7 +21,8 @@ from kbshell.progress import Monitor
 
 _WHOLE = 10_000  # up to so many examples, all are searched on
 _SAMPLE = 1_000  # of each class, if there are more
-_RETRIES = 6
+_GLANCE = 0.02  # of the usual effort
+_SHORT = 5  # literals of a theory that is no accident, however few the examples
 
 
 class Result(NamedTuple):
@@ -69,52 +69,41 @@ class Inducer:
         return Examples(task.examples.positives, negatives)
 
     def induce(self, task: Task, examples: Examples, monitor: Monitor) -> Result:
-        """A large task is searched on a sample, which takes in the examples that an exact theory got wrong."""
-        whole, prover = examples.sample(task.database.terms), Prover(task.database, monitor)
-        random, rows = np.random.default_rng(self.seed), np.arange(len(whole))
-        if len(whole) > _WHOLE:
-            rows = np.concatenate(
-                [_some(each, _SAMPLE, random) for each in np.split(rows, [whole.positives])]
-            )
-        tries = []
-        for _ in range(_RETRIES):
-            sample = whole.take(rows)
-            outcome, language = self._search(task, sample, prover)
-            if self.weighted:
-                return Result(weighted(outcome, sample, language, self.prior), outcome.ended, [])
-            rules = [rule_of(body, language) for body in outcome.hypothesis.bodies]
-            statements = [*tabling(outcome.hypothesis.loops, language), *rules]
-            result = Result(statements, outcome.ended, reasons(outcome, sample, language))
-            if len(rows) == len(whole):
-                return result
-            (wrong,) = (beliefs(task.background, rules, task.target, examples) != whole.labels).nonzero()
-            tries.append((len(wrong), result))
-            if not len(wrong) or outcome.ended != "solved":
-                break
-            rows = np.sort(np.concatenate([rows, _some(wrong, _SAMPLE // 4, random)]))
-        return min(tries, key=lambda each: each[0])[1]
-
-    def _search(self, task: Task, sample: Sample, prover: Prover) -> tuple[Outcome, Language]:
         """Popper's bias cannot speak of constants or negation. They are used if only they make it exact."""
+        whole, prover = examples.sample(task.database.terms), Prover(task.database, monitor)
         bias = self._bias(task.bias)
-        language = Language(task.target, bias, sample, prover)
-        outcome = search(sample, language, self.effort)
-        wider = self._bias(replace(task.bias, constants=True, negation=True, recursion=False))
-        can_widen = bias.declarations is None and (bias.constants, bias.negation) != (
-            wider.constants,
-            wider.negation,
-        )
-        if outcome.hypothesis.errors and can_widen and not self.weighted and not prover.monitor.should_stop():
-            other = Language(task.target, wider, sample, prover)
-            attempt = search(sample, other, self.effort * 0.02)
-            if not attempt.hypothesis.errors and attempt.hypothesis.length(
-                sample
-            ) < outcome.hypothesis.length(sample):
-                prover.monitor.note(
-                    "The predicates of the bias fit the examples only with constants or negation."
-                )
-                return attempt, other
-        return outcome, language
+        search = self._search(Language(task.target, bias, whole, prover), whole, self.effort)
+        if self.weighted:
+            return Result(weighted(search, self.prior), search.ended, [])
+        wider = self._bias(replace(task.bias, constants=True, negation=True, recursion=bias.recursion))
+        if search.best.errors and bias.declarations is None and wider != bias and not monitor.should_stop():
+            other = self._search(Language(task.target, wider, whole, prover), whole, self.effort * _GLANCE)
+            most = min(search.best.length(search.sample), max(whole.positives / 2, _SHORT))
+            if not other.best.errors and other.best.length(other.sample) < most:
+                monitor.note("The predicates of the bias fit the examples only with constants or negation.")
+                search = other
+        best, language = search.best, search.language
+        rules = [rule_of(body, language) for body in best.bodies]
+        return Result([*tabling(best.loops, language), *rules], search.ended, reasons(search))
+
+    def _search(self, language: Language, whole: Sample, effort: float) -> Search:
+        """A large task is searched on a sample, which takes in the examples that an exact theory gets wrong."""
+        if len(whole) <= _WHOLE:
+            return Search(whole, language, effort).finish()
+        random = np.random.default_rng(self.seed)
+        classes = np.split(np.arange(len(whole)), [whole.positives])
+        rows = np.concatenate([_some(each, _SAMPLE, random) for each in classes])
+        search, checked = Search(whole.take(rows), language, effort), None
+        while not search.ended:
+            search.advance()
+            if search.best.errors or search.best.bodies == checked or language.prover.monitor.should_stop():
+                continue
+            checked = search.best.bodies
+            (wrong,) = (search.proves(whole) != whole.labels).nonzero()
+            if len(wrong) and len(rows) < _WHOLE:
+                rows = np.sort(np.concatenate([rows, _some(wrong, _SAMPLE // 2, random)]))
+                search, checked = Search(whole.take(rows), language, effort), None
+        return search
 
     def _bias(self, bias: Bias) -> Bias:
         names = "max_body", "max_variables", "max_clauses", "recursion", "negation", "constants"

@@ -8,7 +8,7 @@ import numpy as np
 
 from kbshell.data.table import Bools
 from kbshell.engine.relations import Bindings, Ids
-from kbshell.engine.relations.tuples import distinct
+from kbshell.engine.relations.tuples import Tuples, distinct
 from kbshell.learning.ilp.bias import CONSTANT, INPUT, OUTPUT
 from kbshell.learning.ilp.clauses import ANY, Literal, column
 from kbshell.learning.ilp.modes import EQUAL, Language, Mode, Slot
@@ -40,27 +40,15 @@ class Examiner:
     def __init__(self, language: Language) -> None:
         self.language = language
         self.prover = language.prover
-        self._known: dict[Mode, tuple[Ids, Answers]] = {}
+        self._known: dict[Mode, tuple[Tuples, Answers]] = {}
 
     def tests(self, table: Bindings, slots: Sequence[Slot], first: int) -> Iterator[tuple[Test, Bools]]:
         """The literals that use a variable from `first` on."""
         if not first:
             yield from self._equations(table, slots)
-        for mode in self.language.modes:
-            if not (ways := placings(mode, slots, first, self.language)):
-                continue
-            if len(ways[0]) == 1 or len(ways) == 1:
-                for way in ways:
-                    yield from self._tests(
-                        mode, way, self._answers(mode, [table[column(each)] for each in way])
-                    )
-                continue
-            stacked = [np.concatenate([table[column(each)] for each in side]) for side in zip(*ways)]
-            constants, truths = self._answers(mode, stacked)
-            for at, way in enumerate(ways):
-                yield from self._tests(
-                    mode, way, (constants, truths[:, at * table.size : (at + 1) * table.size])
-                )
+        for mode in self.language.modes_for(slots[first:]):
+            for way in placings(mode, slots, first, self.language):
+                yield from self._tests(mode, way, self._answers(mode, [table[column(each)] for each in way]))
 
     def _equations(self, table: Bindings, slots: Sequence[Slot]) -> Iterator[tuple[Test, Bools]]:
         """Arguments of the head that are alike, or constant. They are written into the head."""
@@ -94,16 +82,17 @@ class Examiner:
             return grid(inputs[0], mode.comparison, self.prover.terms)
         if mode.predicate == EQUAL and CONSTANT in mode.signs:
             return self._grouped(mode, np.arange(len(inputs[0])), inputs, len(inputs[0]))
-        values = self.language.places.values.get((mode.predicate, mode.signs.index(INPUT)))
-        if len(inputs) > 1 or values is None:
+        listing = self.language.places.listings.get(mode.predicate)
+        if listing is None:
             return self._asked(mode, inputs)
-        if mode not in self._known:  # what is said of one variable is asked once, about all that it could be
-            constants, truths = self._asked(mode, [values])
-            rows = np.full(values.max(initial=0) + 2, len(values))
-            rows[values] = np.arange(len(values))
-            self._known[mode] = rows, (constants, np.hstack([truths, np.zeros((len(truths), 1), bool)]))
-        rows, (constants, truths) = self._known[mode]
-        return constants, truths.take(rows.take(inputs[0], mode="clip"), axis=1)
+        if mode not in self._known:  # a relation that can be listed is asked once, about all that it holds
+            keys = Tuples(len(inputs), self.prover.terms.entries)
+            keys.add([listing[at] for at in mode.at(INPUT)], len(listing[0]))
+            constants, truths = self._asked(mode, keys.take(keys.rows()))
+            self._known[mode] = keys, (constants, np.hstack([truths, np.zeros((len(truths), 1), bool)]))
+        keys, (constants, truths) = self._known[mode]
+        self.prover.spend(len(inputs[0]) // 3, steps=0.2)
+        return constants, truths.take(keys.find(inputs, len(inputs[0])), axis=1)
 
     def _asked(self, mode: Mode, inputs: list[Ids]) -> Answers:
         """One join, with variables in the place of constants, answers for all of them."""
@@ -137,18 +126,11 @@ class Examiner:
 
 def placings(mode: Mode, slots: Sequence[Slot], first: int, language: Language) -> list[tuple[int, ...]]:
     """The ways to fill a mode's inputs with different variables, one of them from `first` on."""
-    deepest = language.bias.max_depth - (OUTPUT in mode.signs)
-    choices = []
-    for at in mode.at(INPUT):
-        choices.append(
-            [
-                each
-                for each, slot in enumerate(slots)
-                if slot.fits(mode, at, language.places) and slot.depth <= deepest
-            ]
-        )
-        if not choices[-1]:
-            return []
+    deepest, places = language.bias.max_depth - (OUTPUT in mode.signs), language.places
+    choices = [
+        [each for each, slot in enumerate(slots) if slot.depth <= deepest and slot.fits(mode, at, places)]
+        for at in mode.at(INPUT)
+    ]
     ways = (way for way in product(*choices) if max(way) >= first and len(set(way)) == len(way))
     return list(islice(ways, _MOST_PLACINGS))
 

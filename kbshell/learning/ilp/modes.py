@@ -1,6 +1,6 @@
 """The ways in which each predicate may be used in a body, as declared or as the data shows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -92,11 +92,23 @@ class Language:
             place for slot in self.head if not slot.is_category for place in places.holding(slot.values)
         }
         self.modes = list(self._modes(directed=True))
+        self._modes_for: dict[object, list[Mode]] = {}
 
     def slot(self, ids: Ids, type_: Term | None, depth: int) -> Slot:
         values = unique(ids)
         is_measure = self.bias.constants and self.places.is_measure(values, in_head=not depth)
         return Slot(type_, depth, self.places.akin(values), values, is_measure)
+
+    def modes_for(self, slots: Sequence[Slot]) -> list[Mode]:
+        """Those that take one of some variables as an input."""
+        key = tuple((slot.type, slot.is_measure, frozenset(slot.akin)) for slot in slots)
+        if key not in self._modes_for:
+            self._modes_for[key] = [
+                mode
+                for mode in self.modes
+                if any(slot.fits(mode, at, self.places) for at in mode.at(INPUT) for slot in slots)
+            ]
+        return self._modes_for[key]
 
     def name_of(self, constant: int, type_: Term | None) -> str | None:
         return self.names.get((constant, type_)) or self.names.get((constant, None))

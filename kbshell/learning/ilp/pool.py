@@ -17,6 +17,7 @@ from kbshell.learning.ilp.sample import Covers, different
 
 MOST_STEPS = 7  # literals in a part
 _MOST_GENERATORS = 5
+_WORK_A_BODY = 100  # where bodies take more, fewer are refined
 _MOST_DENIED = 3  # literals under one negation
 _ENTRY = np.dtype(
     [
@@ -62,16 +63,12 @@ class Level:
 
 
 class Pool:
-    """With `whole`, bodies are kept as they are, and not as parts to be joined later.
+    """A body here has at most two pieces, and those only in the hope that a later literal links them."""
 
-    Otherwise a body has at most two pieces, and those only in the hope that a later literal links them.
-    """
-
-    def __init__(self, root: Frame, support: int = 1, whole: bool = False) -> None:
+    def __init__(self, root: Frame, support: int = 1) -> None:
         self.sample = root.sample
         self.language = root.examiner.language
         self.support = support
-        self.whole = whole
         self._levels = [Level(len(self.sample.positive)) for _ in range(MOST_STEPS)]
         self._nodes: list[Node] = []
         self._shapes: set[object] = set()
@@ -87,16 +84,16 @@ class Pool:
             entries, covers = level.all()
             (waiting,) = entries["open"].nonzero()
             candidates, covers = entries[waiting], covers.take(waiting, axis=1)
-            burden = (1 + candidates["rows"] / 20_000) * (
+            burden = (1 + candidates["rows"] / (2_000 + 8 * len(self.sample))) * (
                 1 + 0.1 * candidates["cost"] + 0.2 * candidates["pieces"]
             )
             scores = np.array([self._score(covers, context) for context in contexts]) / burden
             prover.spend(covers.size * len(contexts) // 10, steps=len(contexts))
             for generators in range(_MOST_GENERATORS + 1):
                 (cell,) = (candidates["generators"] == generators).nonzero()
-                done = len(self._nodes)
+                done, due = len(self._nodes), prover.work + _WORK_A_BODY * width
                 for at in _in_turn(scores.take(cell, axis=1)):
-                    if len(self._nodes) - done >= width or prover.monitor.should_stop():
+                    if len(self._nodes) - done >= width or prover.work > due or prover.monitor.should_stop():
                         break
                     self._refine(entries[waiting[cell[at]]])
         return len(self._nodes) - before
@@ -104,13 +101,13 @@ class Pool:
     def parts(self) -> Parts:
         levels = [level.all() for level in self._levels]
         entries = np.concatenate([each for each, _ in levels], dtype=_ENTRY)
-        (chosen,) = ((entries["pieces"] < 2) | self.whole).nonzero()
+        (chosen,) = (entries["pieces"] < 2).nonzero()
         entries, covers = (
             entries[chosen],
             np.concatenate([each for _, each in levels], axis=1).take(chosen, axis=1),
         )
         affirmed = len(entries)
-        if self.language.bias.negation and not self.whole:
+        if self.language.bias.negation:
             steps = np.repeat(np.arange(1, MOST_STEPS + 1), [len(each) for each, _ in levels]).take(chosen)
             short = [
                 at
@@ -140,7 +137,9 @@ class Pool:
     def _score(self, covers: Covers, context: Covers) -> NDArray[np.float64]:
         """A body that covers no negative needs no refining. Any other may yet be worth it."""
         promise, positives, negatives = self.sample.promise(covers, context)
-        return np.where((negatives > 0) | self.whole, np.maximum(promise, 1e-3 * positives), 0)
+        return np.where(
+            (negatives > 0) | (not self.sample.negatives), np.maximum(promise, 1e-3 * positives), 0
+        )
 
     def _body(self, entry: np.void) -> Body:
         body, frame, *_ = self._nodes[entry["parent"]]
@@ -167,7 +166,7 @@ class Pool:
         pieces = 1 + sum((traits["touches"] & each == 0 for each in node.pieces), np.zeros(len(traits), int))
         allowed = entry["size"] + traits["size"] <= bias.max_body
         allowed &= self.sample.arity + entry["variables"] + traits["variables"] <= bias.max_variables
-        if node.body and not self.whole:
+        if node.body:
             allowed &= (pieces <= 2) & (traits["generates"] | (traits["touches"] != 0))
         tests, covers = node.frame.refinements(node.rows, allowed)
         (enough,) = (self.sample.counts(covers)[0] >= self.support).nonzero()
@@ -179,10 +178,8 @@ class Pool:
         entries["generators"] = entry["generators"] + traits["generates"]
         entries["pieces"], entries["rows"] = pieces.take(tests), len(node.rows) * traits["fan_out"]
         entries["parent"], entries["test"] = len(self._nodes), tests
-        has_room = entries["size"] + (entries["pieces"] > 1) * (not self.whole) < bias.max_body
-        entries["open"] = (
-            has_room & (self.whole | (entries["generators"] > 0)) & (entries["rows"] <= 2 * MOST_ROWS)
-        )
+        has_room = entries["size"] + (entries["pieces"] > 1) < bias.max_body
+        entries["open"] = has_room & (entries["generators"] > 0) & (entries["rows"] <= 2 * MOST_ROWS)
         self._levels[len(node.body)].add(entries, covers)
         self._nodes.append(node)
 

@@ -11,9 +11,11 @@ from kbshell.learning.ilp.clauses import Literal, condition_of
 from kbshell.progress import Monitor
 
 _FACTS = 1_000_000  # that one call may derive
-_DEPTH = 1_000
+_DEPTH = 10_000
 _SECONDS = 3.0
 _ROWS_A_STEP = 3_000
+_FEW_ROWS = 2_000  # a call that meets a limit on so few is at fault itself
+_DERIVING = 5  # times the work of looking up
 
 
 class Prover:
@@ -49,8 +51,10 @@ class Prover:
             rows, wider = database.extend(table, condition_of(body, self.terms), wanted)
         except LimitError as error:
             self.spend(_FACTS)
-            if len(body) == 1 and error.rule is not None and not self.monitor.should_stop():
+            if len(body) == 1 and error.rule and table.size < _FEW_ROWS and not self.monitor.should_stop():
                 self.runaways.add(body[0].name)
             return None
-        self.spend(table.size + len(rows) + 30 * (len(self.terms) - known), len(body))
+        clauses = database.program.clauses
+        steps = sum(_DERIVING if (name, len(each)) in clauses else 1 for name, each, _ in body)
+        self.spend(steps * (table.size + len(rows)) + 50 * (len(self.terms) - known), steps)
         return rows, wider

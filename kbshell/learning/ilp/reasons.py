@@ -9,8 +9,7 @@ import numpy as np
 from kbshell.errors import counted, listing
 from kbshell.language import format_term
 from kbshell.learning.ilp.modes import Language
-from kbshell.learning.ilp.sample import Sample
-from kbshell.learning.ilp.search import Outcome
+from kbshell.learning.ilp.search import Search
 from kbshell.learning.ilp.selection import union
 from kbshell.model import Compound
 
@@ -23,23 +22,26 @@ _ENDINGS = {
 }
 
 
-def reasons(outcome: Outcome, sample: Sample, language: Language) -> list[str]:
+def reasons(search: Search) -> list[str]:
     """Nothing, if the theory has no errors."""
-    if not outcome.hypothesis.errors:
+    language = search.language
+    if not search.best.errors:
         return []
-    lines = [*_uncovered(outcome, sample, language), f"{_ENDINGS[outcome.ended]} {_limits(language)}"]
+    lines = [*_uncovered(search), f"{_ENDINGS[search.ended]} {_limits(language)}"]
     if runaways := sorted(language.prover.runaways):
         lines.append(f"Calls of {listing(f'`{each}`' for each in runaways)} did not end, and were given up.")
     return lines
 
 
-def _uncovered(outcome: Outcome, sample: Sample, language: Language) -> Iterator[str]:
+def _uncovered(search: Search) -> Iterator[str]:
+    sample, language = search.sample, search.language
+
     def spelt(row: int) -> str:
         arguments = (language.prover.terms.decode(ids[row]) for ids in sample.table.columns.values())
         return format_term(Compound(language.target.name, tuple(arguments)))
 
-    (missed,) = sample.members(sample.positive & ~union(outcome.hypothesis.covers, sample)).nonzero()
-    covers, rows = outcome.pool.parts().covers, np.array(list(sample.table.columns.values())).T
+    (missed,) = sample.members(sample.positive & ~union(search.best.covers, sample)).nonzero()
+    covers, rows = search.pool.parts().covers, np.array(list(sample.table.columns.values())).T
     causes: dict[str, list[str]] = defaultdict(list)
     for row in missed[:_MOST_EXAMINED].tolist():
         word, bit = divmod(int(sample.places[row]), 64)

@@ -1,78 +1,102 @@
 """Rounds of ever wider search, until more work stops paying."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
-
+from kbshell.data.table import Bools
 from kbshell.errors import counted
 from kbshell.learning.ilp.covering import Covering
 from kbshell.learning.ilp.frames import Frame
+from kbshell.learning.ilp.goals import proves
 from kbshell.learning.ilp.literals import Examiner
 from kbshell.learning.ilp.modes import Language
 from kbshell.learning.ilp.pool import MOST_STEPS, Pool
 from kbshell.learning.ilp.recursion import Recursion
 from kbshell.learning.ilp.sample import Sample
-from kbshell.learning.ilp.selection import Hypothesis, union
+from kbshell.learning.ilp.selection import FEW, Hypothesis, union
 
-# The work that goes on after the last gain: on a theory with no errors, on one whose errors look like
-# noise, and on one that only lacks clauses.
-_PATIENCE = {"exact": 1_500, "noisy": 2_500, "partial": 40_000}
+_USUAL, _LACKING = 2_500, 40_000  # patience, in the prover's units of work
+_HEAD_START = 30  # for recursion: a short program bounds all the rest
 _MOST_WORK = 200_000
 
 
-class Outcome(NamedTuple):
-    """`ended` is why the search did: `solved`, `exhausted`, `effort`, `time` or `interrupted`."""
+class Search:
+    """`best` is the shortest description so far, and `ended` stays empty until there is a reason to end."""
 
-    hypothesis: Hypothesis
-    ended: str
-    covering: Covering
-    pool: Pool
+    def __init__(self, sample: Sample, language: Language, effort: float = 1.0) -> None:
+        self.sample = sample
+        self.language = language
+        self.effort = effort
+        self.prover = language.prover
+        self.ended = ""  # `solved`, `exhausted`, `effort`, `time` or `interrupted`
+        self.best = self._plain = Hypothesis((), (), 0, sample.errors(union((), sample)))
+        self._began = self._gained = self.prover.work
+        self._width = 2
+        support = max(language.bias.min_positives, 1 if sample.positives < FEW else 2)
+        examiner = Examiner(language)
+        self.pool = Pool(Frame.of(examiner, sample, language.head), support)
+        self.covering = Covering(sample, language, support)
+        self._recursion = Recursion(sample, examiner)
+        self._programs = self._recursion.programs() if language.bias.recursion else None
+        self._recur(_HEAD_START)
 
+    def finish(self) -> "Search":
+        while not self.ended:
+            self.advance()
+        return self
 
-def search(sample: Sample, language: Language, effort: float = 1.0) -> Outcome:
-    prover, monitor = language.prover, language.prover.monitor
-    support = max(language.bias.min_positives, 1 if sample.positives < 25 else 2)
-    examiner, began = Examiner(language), prover.work
-    pool = Pool(Frame.of(examiner, sample, language.head), support)
-    covering, recursion = Covering(sample, language, support), Recursion(sample, examiner)
-    programs: Iterator[Hypothesis | None] | None = recursion.programs() if language.bias.recursion else None
-    best = plain = Hypothesis((), (), 0, sample.errors(union((), sample)))
-    gained, width = began, 2
-    while True:
-        before, length = prover.work, best.length(sample)
-        grown = pool.grow(covering.contexts(plain), width, _longest(best))
-        plain = covering.best(pool.parts())
-        best = min(best, plain, key=lambda each: each.length(sample))
-        due = prover.work + (prover.work - before) * (3 if best.errors else 1)
-        while programs and prover.work < due and not monitor.should_stop():
-            recursion.bound = best.length(sample)
-            found = next(programs, False)
-            if found is False:
-                programs = None
-            elif found and found.length(sample) < recursion.bound:
-                best = found
-        if best.length(sample) < 0.98 * length:
-            gained = prover.work
-        patience = effort * _PATIENCE[_state(best, sample)] + (gained - began) / 2
-        summary = f"{counted(len(best.bodies), 'clause')}, {counted(round(best.errors), 'error')}"
-        monitor.progress(f"Best so far: {summary}", prover.work - began, gained - began + patience)
+    def advance(self) -> None:
+        """One round, half as wide again as the last."""
+        prover, before, length = self.prover, self.prover.work, self._length(self.best)
+        longest = MOST_STEPS if self.best.errors else int(self.best.cost - 1.01)
+        grown = self.pool.grow(self.covering.contexts(self._plain), self._width, longest)
+        self._plain = self.covering.best(self.pool.parts())
+        self.best = min(self._plain, self.best, key=self._length)
+        spent = prover.work - before
+        self._recur(spent)
+        if self._length(self.best) < 0.98 * length:
+            self._gained = prover.work
+        self._width += self._width // 2
+        due = min(self._gained + self._patience(), self._began + self.effort * _MOST_WORK)
+        summary = f"{counted(len(self.best.bodies), 'clause')}, {counted(round(self.best.errors), 'error')}"
+        monitor = prover.monitor
+        monitor.progress(f"Best so far: {summary}", prover.work - self._began, due - self._began)
         monitor.trace(
-            f"Refined {counted(grown, 'body', 'bodies')}: {summary}, cost {best.cost:.4g}. {prover.work:.0f}"
+            f"Refined {counted(grown, 'body', 'bodies')}. Best so far: {summary}, cost {self.best.cost:.4g}."
         )
+        exhausted = not grown and not self._programs
         if monitor.should_stop():
-            return Outcome(best, "interrupted" if monitor.interrupted else "time", covering, pool)
-        exhausted = not grown and not programs
-        if exhausted or prover.work > min(gained + patience, began + effort * _MOST_WORK):
-            ended = "solved" if not best.errors else "exhausted" if exhausted else "effort"
-            return Outcome(best, ended, covering, pool)
-        width += max(1, width // 2)
+            self.ended = "interrupted" if monitor.interrupted else "time"
+        elif exhausted or prover.work + spent > due:
+            self.ended = "solved" if not self.best.errors else "exhausted" if exhausted else "effort"
 
+    def proves(self, examples: Sample) -> Bools:
+        """Which of other examples the best theory covers."""
+        return proves(self.best.bodies, examples.table, self.language)[0]
 
-def _longest(best: Hypothesis) -> int:
-    """A part is of no use if it is longer than an exact theory."""
-    return MOST_STEPS if best.errors else int(best.cost - 1.01)
+    def _length(self, hypothesis: Hypothesis) -> float:
+        return hypothesis.length(self.sample)
 
+    def _recur(self, spent: float) -> None:
+        """Recursion gets most of the work while it may be what is missing, and otherwise a little."""
+        before, monitor = self.prover.work, self.prover.monitor
+        while self._programs and not monitor.should_stop():
+            if self.prover.work > before + spent * (8 if self._is_doubtful() else 0.3):
+                return
+            self._recursion.bound = self._length(self.best)
+            found = next(self._programs, False)
+            if found is False:
+                self._programs = None
+            elif isinstance(found, Hypothesis):
+                self.best = min(self.best, found, key=self._length)
 
-def _state(best: Hypothesis, sample: Sample) -> str:
-    if not best.errors:
-        return "exact"
-    return "noisy" if sample.counts(union(best.covers, sample))[1] else "partial"
+    def _is_doubtful(self) -> bool:
+        """Whether the theory is hardly shorter than its examples, and so may only stand in for a recursion."""
+        best = self.best
+        unsettled = self._programs is not None and (best is self._plain or best.errors > 0)
+        return unsettled and 2 * (best.cost + best.errors) > self.sample.positives
+
+    def _patience(self) -> float:
+        """The work that goes on after the last gain. Errors of one kind only are seldom noise."""
+        best, sample = self.best, self.sample
+        lacks_clauses = best.errors and not sample.counts(union(best.covers, sample))[1]
+        if lacks_clauses or self._is_doubtful():
+            return self.effort * _LACKING
+        return self.effort * _USUAL + (self._gained - self._began) * bool(best.errors)

@@ -16,7 +16,7 @@ from kbshell.learning.ilp.clauses import Body
 from kbshell.learning.ilp.sample import Covers, Sample
 
 EXACT = 1e4  # a price at which no saving in literals makes up for an error
-_FEW = 25  # positives; with fewer, each is so much of the evidence that an error costs more than a literal
+FEW = 25  # positives; with fewer, each is so much of the evidence that an error costs more than a literal
 _SLACK = 8  # literals that it is worth to have no errors at all
 _MOST_PAIRS = 28
 
@@ -33,14 +33,12 @@ class Hypothesis(NamedTuple):
     def length(self, sample: Sample) -> float:
         """Having no errors is evidence of no noise, unless it took a clause for a single example."""
         length = self.cost + price_of_error(sample) * self.errors
-        lone = sample.positives >= _FEW and any(
-            sample.counts(each)[0] < 2 for each in own_covers(self.covers)
-        )
+        lone = sample.positives >= FEW and any(sample.counts(each)[0] < 2 for each in own_covers(self.covers))
         return 1.25 * length + _SLACK if self.errors or lone else length
 
 
 def price_of_error(sample: Sample) -> float:
-    return max(1.0, _FEW / (sample.positives * sample.weights[0]))
+    return max(1.0, FEW / (sample.positives * sample.weights[0]))
 
 
 def union(covers: Iterable[Covers], sample: Sample) -> Covers:

@@ -1,13 +1,16 @@
 """Writes a body that the search found as a clause that people, the engine and Prolog can all run."""
 
+import math
 from collections import Counter
 from itertools import count
 from string import ascii_uppercase
 
 from kbshell.engine.relations import Predicate
-from kbshell.learning.ilp.clauses import ANY, Body, Literal, condition_of, term_of, variables_of
+from kbshell.learning.ilp.clauses import ALONE, ANY, Body, Literal, condition_of, term_of, variables_of
 from kbshell.learning.ilp.modes import Language
 from kbshell.model import Compound, Conclusion, Directive, Relation, Rule
+
+_IDLE, _IDLE_IN_BASE = 0.4, 3.0
 
 
 def rule_of(body: Body, language: Language) -> Rule:
@@ -28,22 +31,37 @@ def tabling(loops: bool, language: Language) -> list[Directive]:
     return [Directive(Compound("table", (Compound("/", tuple(language.target)),)))] if loops else []
 
 
+def surcharge(body: Body, language: Language, is_base: bool = False) -> float:
+    """What a clause costs beyond its literals. One that cannot be called as the bias says is out of reach.
+
+    An argument of the head that the body ignores may be anything at all, which is seldom what is meant.
+    """
+    if callable_order(body, language) is None:
+        return math.inf
+    used, target = variables_of(each for each in body if not each.negation), language.target
+    inputs = language.bias.inputs.get(target, range(target.arity))
+    idle = [at for at in range(target.arity) if at not in used]
+    return sum(math.inf if at not in inputs else _IDLE_IN_BASE if is_base else _IDLE for at in idle)
+
+
 def callable_order(body: Body, language: Language) -> Body | None:
-    """An order in which each literal has the inputs that the bias asks for, given the head's. None if none."""
+    """An order in which each literal has the inputs that the bias asks for, given those of the head."""
     inputs = language.bias.inputs
-    bound = set(inputs.get(language.target, range(language.target.arity)))
-    if not inputs or any(each.negation > 1 for each in body):
+    if not inputs or any(each.negation > ALONE for each in body):
         return body
+    bound = set(inputs.get(language.target, range(language.target.arity)))
     waiting, ordered = list(body), []
 
     def is_ready(literal: Literal) -> bool:
         name, arguments, negation = literal
-        if name == "=" and not negation:
-            return True
-        needed = range(len(arguments)) if negation else inputs.get(Predicate(name, len(arguments)), ())
-        if Predicate(name, len(arguments)) not in inputs:
-            needed = range(len(arguments)) if not name[0].isalpha() else needed
-        return all(arguments[at] in bound or not 0 <= arguments[at] < ANY for at in needed)
+        known = [each in bound or not 0 <= each < ANY for each in arguments]
+        if negation or name in (">", "=<"):
+            return all(known)
+        return (
+            any(known)
+            if name == "="
+            else all(known[at] for at in inputs.get(Predicate(name, len(known)), ()))
+        )
 
     while ready := next(filter(is_ready, waiting), None):
         waiting.remove(ready)
@@ -66,7 +84,7 @@ def _named(body: Body, language: Language) -> Body:
                 if name not in variables:
                     variables[name] = next(fresh)
                     literals.append(
-                        Literal(name, (variables[name],), literal.negation * (literal.negation > 1))
+                        Literal(name, (variables[name],), literal.negation * (literal.negation > ALONE))
                     )
                 arguments[at] = variables[name]
         literals.append(literal._replace(arguments=tuple(arguments)))

@@ -8,8 +8,7 @@ import numpy as np
 from kbshell.data.table import Floats
 from kbshell.learning.ilp.clauses import Body
 from kbshell.learning.ilp.modes import Language
-from kbshell.learning.ilp.sample import Sample
-from kbshell.learning.ilp.search import Outcome
+from kbshell.learning.ilp.search import Search
 from kbshell.learning.ilp.spelling import rule_of
 from kbshell.learning.rulebase import weight_of
 from kbshell.model import Conclusion, Prior, Relation, Statement, Variable
@@ -20,9 +19,10 @@ _MOST_CLAUSES = 30
 _MOST_CELLS = 20_000_000
 
 
-def weighted(outcome: Outcome, sample: Sample, language: Language, share: float | None) -> list[Statement]:
+def weighted(search: Search, share: float | None) -> list[Statement]:
     """A prior, and the clauses that pay for themselves. `share` is the positives' where it will be used."""
-    covering, parts = outcome.covering, outcome.pool.parts()
+    sample, language = search.sample, search.language
+    covering, parts = search.covering, search.pool.parts()
     count = max(0, min(len(parts.costs), _MOST_CELLS // len(sample)))
     covers = np.column_stack([*covering.covers, parts.covers[:, :count]])
     costs = np.concatenate([covering.costs, parts.costs[:count] + 1])

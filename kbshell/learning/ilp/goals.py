@@ -1,0 +1,119 @@
+"""The graph of goals that a recursion passes through, on which many programs are tried at once."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kbshell.data.table import Bools
+from kbshell.engine.relations import Bindings, Ids
+from kbshell.engine.relations.tuples import Tuples
+from kbshell.learning.ilp.clauses import Body, column
+from kbshell.learning.ilp.modes import Language
+from kbshell.learning.ilp.prover import Prover
+from kbshell.learning.ilp.sample import Covers, packed
+from kbshell.learning.ilp.steps import Step
+
+_GOALS = 300  # for each example
+_DEPTH = 250
+
+
+class Edges(NamedTuple):
+    """The uses of one step: the goal that each leaves and reaches, and its bindings."""
+
+    sources: Ids
+    targets: Ids
+    table: Bindings
+
+
+class Graph(NamedTuple):
+    goals: Bindings
+    starts: Ids  # the goal of each example
+    edges: list[Edges]
+
+    def entailed(self, bases: Bools, guards: Sequence[Bools] | None = None) -> Bools:
+        """The examples that each of several programs proves.
+
+        A program is a row of the goals that are base cases and, for each step, of the edges that are open.
+        A single row serves all the programs.
+        """
+        guards = guards or self.unguarded()
+        count = max(len(each) for each in (bases, *guards))
+
+        def bits(truths: Bools) -> Covers:
+            spread = np.zeros((truths.shape[1], count + -count % 64), bool)
+            spread[:, :count] = truths.T
+            return packed(spread)
+
+        sources, targets = self._pairs()
+        order = np.argsort(sources, kind="stable")
+        proved, passable, targets = (
+            bits(bases),
+            np.concatenate(list(map(bits, guards)))[order],
+            targets[order],
+        )
+        callers, starts = np.unique(sources[order], return_index=True)
+        while len(callers):
+            new = np.bitwise_or.reduceat(proved.take(targets, axis=0) & passable, starts) & ~proved[callers]
+            if not new.any():
+                break
+            proved[callers] |= new
+        octets = proved[self.starts].view(np.uint8)
+        return np.unpackbits(octets, axis=1, count=count, bitorder="little").T.view(bool)
+
+    def unguarded(self) -> list[Bools]:
+        return [np.ones((1, len(each.sources)), bool) for each in self.edges]
+
+    def loops(self) -> bool:
+        """Whether edges are left once those into dead ends have been taken away, again and again."""
+        sources, targets = self._pairs()
+        while not (alive := np.isin(targets, sources)).all():
+            sources, targets = sources[alive], targets[alive]
+        return bool(len(sources))
+
+    def _pairs(self) -> tuple[Ids, Ids]:
+        sources, targets, _ = zip(*self.edges)
+        return np.concatenate(sources), np.concatenate(targets)
+
+
+def explore(steps: Sequence[Step], examples: Bindings, prover: Prover) -> Graph | None:
+    """The goals that steps lead to from some examples. None if they go on and on."""
+    names, goals = list(examples.columns), Tuples(len(examples.columns), prover.terms.entries)
+    goals.add(list(examples.columns.values()), examples.size)
+    found: list[list[Edges]] = [[] for _ in steps]
+    done = 0
+    for _ in range(_DEPTH):
+        rows, done = np.arange(done, goals.size), goals.size
+        frontier = Bindings(dict(zip(names, goals.take(rows))))
+        for step, edges in zip(steps, found):
+            joined = None if prover.monitor.should_stop() else prover.extend(frontier, step.body)
+            if not joined or joined[1].size + goals.size > _GOALS * examples.size:
+                return None
+            origins, table = joined
+            called = [table[column(each)] for each in step.call]
+            goals.add(called, table.size)
+            edges.append(Edges(rows.take(origins), goals.find(called, table.size), table))
+        if goals.size == done:
+            starts = goals.find(list(examples.columns.values()), examples.size)
+            return Graph(
+                Bindings(dict(zip(names, goals.take(goals.rows())))), starts, list(map(_merged, found))
+            )
+    return None
+
+
+def proves(bodies: Sequence[Body], examples: Bindings, language: Language) -> tuple[Bools, bool]:
+    """The examples that some clauses prove, and whether a recursion among them comes back to a goal."""
+    recursive = [body for body in bodies if body[-1].name == language.target.name]
+    steps = [Step(body[:-1], body[-1].arguments, [], 0) for body in recursive]
+    graph = explore(steps, examples, language.prover) if steps else None
+    goals = graph.goals if graph else examples
+    base = np.zeros(goals.size, bool)
+    for body in bodies:
+        base |= body not in recursive and language.prover.holds(goals, body)
+    return (graph.entailed(base[None])[0], graph.loops()) if graph else (base, False)
+
+
+def _merged(parts: list[Edges]) -> Edges:
+    sources, targets, tables = zip(*parts)
+    table = Bindings.joined(tables, list(tables[0].columns))
+    return Edges(np.concatenate(sources), np.concatenate(targets), table)
