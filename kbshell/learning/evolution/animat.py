@@ -21,7 +21,7 @@ class Animat(StrengthAgent):
         "population": 800,
         "bid": 0.2,
         "tax": 0.1,
-        "period": 4,
+        "period": 10,
         "mutation": 0.01,
         "rate": 0.2,
     }

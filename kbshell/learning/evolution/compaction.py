@@ -1,9 +1,11 @@
 """Compacts a population: the few rules that make its choices, picked greedily and then generalised."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kbshell.data.table import Ints
 from kbshell.learning.evolution.conditions import Bits, Layout, allow, matching
@@ -31,13 +33,11 @@ class RuleList(NamedTuple):
         return decisions
 
 
-def compact(
-    layout: Layout, candidates: Bits, messages: Bits, wanted: Ints, most: int, least_gain: int = 1
-) -> RuleList:
+def compact(layout: Layout, candidates: Bits, messages: Bits, wanted: Ints, most: int) -> RuleList:
     """At most so many rules that choose the wanted action per message. A find overrules earlier ones."""
     search = _Search(layout, candidates, messages[:MOST_SITUATIONS], wanted[:MOST_SITUATIONS])
     found = RuleList([], int(np.bincount(search.wanted).argmax()))
-    while len(found.rules) < most and (rule := search.best(found.decisions(search.messages), least_gain)):
+    while len(found.rules) < most and (rule := search.best(found.decisions(search.messages))):
         found.rules.insert(0, rule)
     return _pruned(found, search.messages, search.wanted)
 
@@ -49,7 +49,7 @@ class _Search:
         covers = [self._packed(matching(messages, condition)) for condition in self.candidates]
         self.covers = np.array(covers, np.uint64).reshape(len(covers), len(messages) // 64 + 1)
 
-    def best(self, decisions: Ints, least_gain: int) -> Classifier | None:
+    def best(self, decisions: Ints) -> Classifier | None:
         """The most useful of the population's rules, generalised; failing that, of the situations left."""
         wrong = np.flatnonzero(decisions != self.wanted)
         actions = np.unique(self.wanted[wrong]).tolist()
@@ -60,14 +60,20 @@ class _Search:
             for action in actions
         }
         starts = [Classifier(self._evolved(worth[action]), action) for action in actions if len(self.covers)]
-        best = self._best_of(starts, worth, least_gain)
+        best = self._best_of(starts, worth)
         seeds = wrong[:: len(wrong) // SEEDS + 1]
-        return best or self._best_of([self._exactly(row) for row in seeds], worth, least_gain)
+        return best or self._best_of([self._exactly(row) for row in seeds], worth)
 
-    def _best_of(self, starts: Sequence[Classifier], worth: dict[int, Ints], least: int) -> Classifier | None:
-        results = [(*self._generalised(condition, worth[action]), action) for condition, action in starts]
-        gain, condition, action = max(results, key=lambda result: result[0], default=(0, self.messages, 0))
-        return Classifier(condition, action) if gain >= least else None
+    def _best_of(self, starts: Sequence[Classifier], worth: dict[int, Ints]) -> Classifier | None:
+        best, most = None, 0.0
+        for start, action in starts:
+            gain, condition = generalised(self.layout, start, partial(self._gain, worth[action]))
+            if gain > most:
+                best, most = Classifier(condition, action), gain
+        return best
+
+    def _gain(self, worth: Ints, condition: Bits) -> float:
+        return float(worth[matching(self.messages, condition)].sum())
 
     def _evolved(self, worth: Ints) -> Bits:
         good, bad = (
@@ -79,40 +85,35 @@ class _Search:
     def _exactly(self, row: int) -> Classifier:
         return Classifier(self.layout.exactly(self.messages[row]), int(self.wanted[row]))
 
-    def _generalised(self, condition: Bits, worth: Ints) -> tuple[int, Bits]:
-        """Drop tests while that loses nothing, and widen them while that gains."""
-
-        def gain(condition: Bits) -> int:
-            return int(worth[matching(self.messages, condition)].sum())
-
-        best = gain(condition)
-        while steps := [
-            (gain(wider) - (not dropped), dropped, wider) for wider, dropped in self._wider(condition)
-        ]:
-            score, dropped, wider = max(steps, key=lambda step: step[0])
-            if score < best:
-                break
-            best, condition = score + (not dropped), wider
-        return best, condition
-
-    def _wider(self, condition: Bits) -> list[tuple[Bits, bool]]:
-        """The condition without each of its tests, and with each interval one level longer at either end."""
-        found = []
-        for sense in np.flatnonzero(self.layout.tested(condition)):
-            field = self.layout.fields[sense]
-            spans = [(0, field["levels"])]
-            if field["ordered"]:
-                levels = np.flatnonzero(self.layout.allowed(condition, sense))
-                spans += [(levels[0] - 1, levels[-1]), (levels[0], levels[-1] + 1)]
-            for place, (low, high) in enumerate(spans):
-                found.append((condition.copy(), place == 0))
-                allow(found[-1][0], field, low, high)
-        return found
-
-    def _packed(self, rows: Ints) -> Ints:
+    def _packed(self, rows: Ints) -> NDArray[np.uint64]:
         chosen = np.zeros((len(self.messages) // 64 + 1) * 64, bool)
         chosen[rows] = True
-        return np.packbits(chosen).view(np.uint64)  # type: ignore[return-value]
+        return np.packbits(chosen).view(np.uint64)
+
+
+def generalised(layout: Layout, condition: Bits, gain: Callable[[Bits], float]) -> tuple[float, Bits]:
+    """Drop tests while that loses nothing, and widen them while that gains."""
+    best = gain(condition)
+    while steps := [(gain(wider), dropped, wider) for wider, dropped in _wider(layout, condition)]:
+        score, dropped, wider = max(steps, key=lambda step: step[:2])
+        if (score, dropped) <= (best, False):
+            break
+        best, condition = score, wider
+    return best, condition
+
+
+def _wider(layout: Layout, condition: Bits) -> Iterator[tuple[Bits, bool]]:
+    """The condition without each of its tests (True), and with each interval longer by a level (False)."""
+    for sense in np.flatnonzero(layout.tested(condition)):
+        field = layout.fields[sense]
+        spans = [(0, field["levels"])]
+        if field["ordered"]:
+            levels = np.flatnonzero(layout.allowed(condition, sense))
+            spans += [(levels[0] - 1, levels[-1]), (levels[0], levels[-1] + 1)]
+        for place, (low, high) in enumerate(spans):
+            wider = condition.copy()
+            allow(wider, field, low, high)
+            yield wider, place == 0
 
 
 def _pruned(found: RuleList, messages: Bits, wanted: Ints) -> RuleList:

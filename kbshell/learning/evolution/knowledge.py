@@ -9,32 +9,29 @@ from kbshell.engine import Network
 from kbshell.errors import counted
 from kbshell.learning.evolution.agent import Agent
 from kbshell.learning.evolution.compaction import RuleList, compact
-from kbshell.learning.evolution.conditions import Layout, matching
+from kbshell.learning.evolution.conditions import Bits, Layout
 from kbshell.learning.evolution.environments.base import Observation, Task
 from kbshell.learning.evolution.environments.quizzes import Cases
 from kbshell.learning.evolution.measuring import Exam, examine
 from kbshell.learning.evolution.run import Run
-from kbshell.learning.kexplus.covers import as_words, cover_of
-from kbshell.learning.kexplus.fitting import Design, Likelihood
+from kbshell.learning.evolution.weighting import weighed
 from kbshell.learning.learner import Examples
 from kbshell.learning.rulebase import theory_of, weight_of
 from kbshell.model import TRUE, Conclusion, Notes, Proposition, Rule, Theory
 
 MOST_RULES = 200
-ROWS_PER_RULE = 300  # of a table: a rule must put one row right for each so many
 
 
 def knowledge_of(run: Run, agent: Agent, most: int = MOST_RULES) -> Theory:
     """Rules that choose as the agent does in the situations that it meets where it has practised."""
     task, layout, environment = run.task, agent.layout, run.environment.rehearsal()
     _, observations, actions = examine(agent, environment, run.seed("compaction"))
-    least = 1 + len(actions) // ROWS_PER_RULE if isinstance(environment, Cases) else 1
-    found = compact(layout, agent.classifiers(), layout.messages(observations), actions, most, least)
-    rules = (
-        weighted_rules(found, layout, environment)
-        if isinstance(environment, Cases)
-        else logical_rules(found, layout, task)
-    )
+    candidates = agent.classifiers()
+    if isinstance(environment, Cases):
+        rules = _weighted_rules(environment, layout, candidates, most)
+    else:
+        found = compact(layout, candidates, layout.messages(observations), actions, most)
+        rules = logical_rules(found, layout, task)
     examples = Examples(_table(task, observations), Nominal(task.goal, actions, task.actions))
     return theory_of(examples, rules, f"Evolved by {run.plan.method} in {counted(run.done, 'trial')}.")
 
@@ -84,27 +81,20 @@ def logical_rules(found: RuleList, layout: Layout, task: Task) -> list[Rule]:
     return [*rules, Rule(None if rules else TRUE, _concluding(task, found.default))]
 
 
-def weighted_rules(found: RuleList, layout: Layout, cases: Cases) -> list[Rule]:
-    """Past cases are noisy and have gaps, so their rules get weights, fitted together to the classes."""
-    messages, classes, rows = layout.messages(cases.rows), len(cases.task.actions), len(cases.rows)
-    rules = [*((layout.blank(1)[0], action) for action in range(classes)), *reversed(found.rules)]
-    covers = [
-        cover_of(np.bincount(matching(messages, condition), minlength=rows) > 0) for condition, _ in rules
-    ]
-    design = Design(
-        as_words(covers, rows), np.array([action for _, action in rules]), np.full(len(rules), 0.1)
+def _weighted_rules(cases: Cases, layout: Layout, candidates: Bits, most: int) -> list[Rule]:
+    observations, classes = cases.deal(cases.task.exam, exam=True)
+    messages = layout.messages(observations)
+    if not len(candidates):  # the method keeps no rules, so some rows serve
+        candidates = np.array([layout.exactly(message) for message in messages[:MOST_RULES]])
+    row_weights = cases.examples.row_weights if cases.task.exhaustive else np.ones(len(classes))
+    found = weighed(
+        layout, candidates, messages, Nominal(cases.task.goal, classes, cases.task.actions), row_weights, most
     )
-    labels = (cases.examples.target.codes + cases.shift) % classes
-    fit = Likelihood(labels, cases.examples.row_weights, np.zeros((classes, rows))).refit(
-        design, np.zeros(len(rules))
-    )
-    weights = fit.weights.copy()
-    weights[:classes] -= weights[:classes].min()
-    return [
-        Rule(layout.premise(condition), _concluding(cases.task, action, weight))
-        for (condition, action), weight in zip(rules, map(weight_of, weights.tolist()))
-        if weight != 0.5 or (action == found.default and not condition.any())
+    rules = [
+        Rule(layout.premise(condition), _concluding(cases.task, action, weight_of(log_odds)))
+        for (condition, action), log_odds in found
     ]
+    return [rule for rule, (_, log_odds) in zip(rules, found) if weight_of(log_odds) != 0.5] or rules[:1]
 
 
 def _concluding(task: Task, action: int, weight: float | None = None) -> tuple[Conclusion]:

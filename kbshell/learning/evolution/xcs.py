@@ -158,7 +158,7 @@ def _update(population: Population, size: int, payoff: float) -> float:
 
 @subkernel
 def _correct(population: Population, size: int, payoff: float) -> None:
-    """Share out what the action set as a whole got wrong, by the delta rule, in steps that shrink with age."""
+    """Share out the action set's joint error, by the delta rule, in steps that shrink with age."""
     weighted = weight = corrections = 0.0
     for at in range(size):
         rule = population.rules[population.acting[at]]

@@ -5,6 +5,7 @@ import numpy as np
 from kbshell.data.table import Floats, Ints, Nominal
 from kbshell.errors import KbshellError
 from kbshell.learning.evolution.environments.base import (
+    NOISY,
     Environment,
     Info,
     Measure,
@@ -119,7 +120,9 @@ class Cases(Quiz):
             trials=min(200_000, 500 + 100 * len(examples)),
             exam=min(len(examples), MOST_QUESTIONS),
             exhaustive=len(examples) <= MOST_QUESTIONS,
-            advice={**_advice(len(columns)), "population": min(3000, 200 + 10 * len(examples)), "rate": 0.05},
+            advice=NOISY
+            | _advice(len(columns))
+            | {"population": min(3000, 200 + 10 * len(examples)), "period": 100, "correction": 0.3},
         )
 
     def questions(self, trials: Ints | None, count: int) -> tuple[Floats, Ints]:
