@@ -1,21 +1,29 @@
 """Premises as boxes, and an index that finds those that overlap or contain one without trying every pair."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
-from kbshell.analysis.regions import YES, Box, Formula, Gate, Space, Within
+from kbshell.analysis.regions import UNKNOWN, YES, Box, Formula, Gate, Space, Within, every, failing
 from kbshell.analysis.solver import conjuncts_of
 
 _BUCKETS = 48
+_EFFORT, _PASSES = 5000, 150  # boxes looked at in a search for gaps: in all, and for each box
+
+
+def alternatives(formulas: Iterable[Formula]) -> Iterator[Formula]:
+    for formula in formulas:
+        if isinstance(formula, Gate) and formula.needed == 1:
+            yield from alternatives(formula.parts)
+        else:
+            yield formula
 
 
 def boxes_of(formula: Formula) -> list[Box]:
     """Boxes whose union is the formula. What is nested deeper stands in them as a subject of its own."""
     boxes = []
-    for alternative in formula.parts if isinstance(formula, Gate) and formula.needed == 1 else (formula,):
+    for alternative in alternatives([formula]):
         box: Box = {}
-        for part in conjuncts_of(alternative):
-            subject, cells = part if isinstance(part, Within) else (part, YES)
+        for subject, cells in map(_as_test, conjuncts_of(alternative)):
             box[subject] = box.get(subject, cells) & cells
         if all(box.values()):
             boxes.append(box)
@@ -28,6 +36,47 @@ def contains(outer: Box, inner: Box) -> bool:
 
 def overlap(one: Box, other: Box) -> bool:
     return all(other.get(subject, cells) & cells for subject, cells in one.items())
+
+
+def uncovered(space: Space, formulas: Sequence[Formula]) -> Iterator[Formula]:
+    """Regions of known answers in which none of some formulas holds, for as long as the effort is linear."""
+    pieces = [(box, each) for each in alternatives(formulas) for box in boxes_of(each)]
+    pieces.sort(key=lambda piece: len(piece[0]))
+    pending: list[tuple[Box, list[tuple[Box, Formula]]]] = [({}, pieces)]
+    effort = _EFFORT + _PASSES * len(pieces)
+    while pending and effort > 0:
+        region, alive = pending.pop()
+        effort -= len(alive) + 20
+        if not alive:
+            yield every([_as_formula(*each) for each in region.items()])
+            continue
+        tests = (_as_test(part) for part in conjuncts_of(alive[0][1]))
+        known = ((each, region.get(each.subject) or space.cells(each.subject) & ~UNKNOWN) for each in tests)
+        cuts = [
+            (each.subject, now & each.cells, now & ~each.cells) for each, now in known if now & ~each.cells
+        ]
+        if cuts:  # or else the first formula covers the region
+            sample = [box for box, _ in alive[:: len(alive) // 8 + 1]]
+            subject, *sides = (
+                min(cuts, key=lambda cut: _straddling(sample, *cut)) if len(alive) > 1 else cuts[0]
+            )
+            for cells in filter(None, sides):
+                kept = [each for each in alive if each[0].get(subject, cells) & cells]
+                pending.append((region | {subject: cells}, kept))
+
+
+def _straddling(boxes: list[Box], subject: Hashable, one: int, other: int) -> int:
+    return sum(1 for box in boxes if (cells := box.get(subject, -1)) & one and cells & other)
+
+
+def _as_test(formula: Formula) -> Within:
+    return formula if isinstance(formula, Within) else Within(formula, YES)
+
+
+def _as_formula(subject: Hashable, cells: int) -> Formula:
+    if not isinstance(subject, Gate):
+        return Within(subject, cells)
+    return subject if cells == YES else failing(subject)
 
 
 def members(bits: int) -> Iterator[int]:

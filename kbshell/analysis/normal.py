@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from kbshell.engine.relations.translation import map_terms, map_variables
 from kbshell.model import (
     Among,
     And,
@@ -25,6 +24,8 @@ from kbshell.model import (
     any_of,
     names_in,
 )
+from kbshell.model.conditions import map_terms
+from kbshell.model.terms import map_variables
 
 _NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}

@@ -63,8 +63,8 @@ def flip(case: Consultation, name: str | None = None, value: Any = None) -> Alte
             trial.tell_all(changes, strict=False)
             if trial.decision(goal.name) != now:
                 return Alternative(list(_flip_lines(case, trial, goal, changes, fewest)), changes, trial)
-    text = f"No change of answers {'changes' if fewest else 'was found that changes'} the decision on {goal.name}"
-    text += "." if wanted is None else f" to {wanted}."
+    effect = f"changes the decision on {goal.name}" if wanted is None else f"makes {goal.name} = {wanted}"
+    text = f"No change of answers {effect}." if fewest else f"No change of answers was found that {effect}."
     return Alternative(
         [Line(0, text, facts={"name": goal.name, "changes": {}, "fewest": fewest})], {}, _copy(case)
     )
@@ -100,7 +100,8 @@ def _flip_lines(
     case: Consultation, trial: Consultation, goal: Symbol, changes: dict[str, Answer], fewest: bool
 ) -> Iterator[Line]:
     old, new = case.decision(goal.name), trial.decision(goal.name)
-    text = f"{goal.name} turns from {decision_text(old)} to {decision_text(new)} with {counted(len(changes), 'change')}"
+    turn = f"from {decision_text(old)} to {decision_text(new)}"
+    text = f"{goal.name} turns {turn} with {counted(len(changes), 'change')}"
     facts = {"name": goal.name, "old": old, "new": new, "changes": changes, "fewest": fewest}
     yield Line(0, text, "" if fewest else "fewer may do", "heading", facts=facts)
     for name, answer in changes.items():

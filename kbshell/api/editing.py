@@ -5,6 +5,8 @@ until the base is renumbered.
 """
 
 import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -62,7 +64,7 @@ class Editor(Document):
         if not found:
             hint = did_you_mean(reference, (rule.label for rule in self.theory.all(Rule) if rule.label))
             raise KbshellError(
-                f"No rule is labelled or written `{reference}`. {hint or 'Give its line, as `list` shows it.'}"
+                f"No rule is labelled or written `{reference}`. {hint or '`list` shows the lines.'}"
             )
         return found
 
@@ -70,8 +72,15 @@ class Editor(Document):
         statements: Iterable[Statement] = self._own()
         if file:
             statements = (each for each in self.theory.statements if _source(each).file.name.endswith(file))
-        spans = ((each, *line_span(each)) for each in statements)
-        found = [each for each, start, end in spans if start <= int(last or first) and end >= first]
+        files: dict[SourceFile, list[Statement]] = defaultdict(list)
+        for statement in statements:
+            files[_source(statement).file].append(statement)
+        found = []
+        for own in files.values():
+            own.sort(key=lambda each: _source(each).start)
+            start = bisect_left(own, first, key=lambda each: line_span(each)[1])
+            found += own[start : bisect_right(own, int(last or first), key=lambda each: line_span(each)[0])]
+        found.sort(key=line_span)
         if not found:
             raise KbshellError(f"There is no statement at line {first}{f' to {last}' if last else ''}.")
         if len(found) > 1 and not last:

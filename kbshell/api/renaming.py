@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from kbshell.engine.relations.translation import map_terms
 from kbshell.model import (
     Among,
     Ask,
@@ -30,6 +29,7 @@ from kbshell.model import (
     Value,
     map_atoms,
 )
+from kbshell.model.conditions import map_terms
 from kbshell.model.terms import is_aggregate
 
 

@@ -15,6 +15,7 @@ from kbshell.engine.state import State
 from kbshell.model import Rule, Symbol, names_in, names_read
 
 _FAINTEST = 1e-30  # a need that is halved at each of a thousand levels must not round to none
+_SLIGHT = 1e-3  # an also-ran still moves the beliefs
 _CERTAIN = 8.0  # how much evidence a rule that leaves no doubt counts for
 
 
@@ -95,6 +96,8 @@ class Relevance:
         else:
             low, high = ranges.evidence[block.slots.start].T
             swing = np.minimum(np.subtract(high, low, where=low < high, out=np.zeros(len(low))), _CERTAIN)
+            if block.shape.competing:
+                swing *= segments.spread(_contention(block, ranges.evidence[block.slots.start]))
         total = segments.sum(swing[:, None].astype(float)).reshape(-1, size).sum(axis=1)
         share = need.reshape(-1, size).sum(axis=1) / np.maximum(total, _FAINTEST)
         return _audible(segments.spread(np.repeat(share, size)) * swing)
@@ -129,6 +132,21 @@ class Relevance:
     def _share(self, names: list[str], amount: float) -> None:
         for name in names:
             self._need(name, max(amount / len(names), _FAINTEST))
+
+
+def _contention(block: Block, evidence: Floats) -> Floats:
+    """For each value of a `one of`, by how much it could still pass the leader; for the leader, their sum.
+
+    Evidence about a value that can no longer win decides nothing, however strong it is.
+    """
+    low, high = np.clip(evidence, -_CERTAIN, _CERTAIN).T
+    scores = block.segments.sum(np.stack([low, np.clip(0, low, high), high], axis=1)) + np.log(block.priors)
+    worst, now, best = scores.T.reshape(3, -1, block.shape.size)
+    leader = np.arange(len(now)), now.argmax(axis=1)
+    threats = np.maximum(best - worst[leader][:, None], 0)
+    threats[leader] = 0
+    threats[leader] = threats.sum(axis=1)
+    return np.asarray(threats.ravel() + _SLIGHT)
 
 
 def _audible(flow: Floats) -> Floats:

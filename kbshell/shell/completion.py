@@ -168,7 +168,7 @@ class Suggester:
             return (each._replace(text=f'"{unquoted(each.text)}') for each in _files(typed))
         if (settled := self._settled(words)) is not None:
             return settled
-        expected = parser.expected()
+        expected = parser.automaton.expected()
         keywords = {kind: word for word, kind in grammar().keywords.items()} | _PHRASES
         fitting = [word for kind, word in keywords.items() if kind in expected]
         if "COMPARATOR" in expected and words and (symbol := self._names.symbol(words[-1])):

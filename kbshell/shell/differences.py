@@ -1,5 +1,7 @@
 """Shows how two bases differ."""
 
+from collections.abc import Sequence
+from itertools import chain, repeat
 from typing import TYPE_CHECKING
 
 from kbshell.analysis.diff import Change, Diff
@@ -15,10 +17,12 @@ if TYPE_CHECKING:
 MOST_GROUPS = 12
 
 
-def show_diff(screen: Screen, diff: Diff, most: int | None = None) -> None:
-    """A line for each change, or for the first `most`, then the counts."""
-    for change in diff.changes[:most]:
+def show_diff(screen: Screen, diff: Diff, most: int | None = None, remarks: Sequence[object] = ()) -> None:
+    """A line for each change, or for the first `most`, with its remark if it has one; then the counts."""
+    for change, remark in zip(diff.changes[:most], chain(remarks, repeat(None))):
         _show_change(screen, change)
+        if remark is not None:
+            screen.say(Styled(f"    {remark}", "dim"))
     if most is not None and len(diff.changes) > most:
         screen.say(Styled(f"… and {len(diff.changes) - most:,} more", "dim"))
     screen.say(Styled(f"{diff.summary().capitalize()}.", "heading"))

@@ -1,16 +1,17 @@
 """Answers under which rules contradict each other, or leave a logical `one of` without a value."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.analysis.boxes import Index, boxes_of, members, overlap
+from kbshell.analysis.boxes import Index, boxes_of, members, overlap, uncovered
 from kbshell.analysis.checks.survey import Survey, spelt, where
 from kbshell.analysis.checks.witnesses import Answers, Suspicion, Witnesses
+from kbshell.analysis.regions import Box
 from kbshell.data.table import Bools
 from kbshell.engine.arithmetic import compute
 from kbshell.engine.state import State
@@ -33,12 +34,17 @@ class Verdict(NamedTuple):
 
 
 def conflicts(survey: Survey) -> Iterator[Diagnostic]:
-    witnesses, suspected = Witnesses(survey), []
-    for symbol in survey.concluded:
-        for suspicions in (_contradictions(survey, symbol), _gap(symbol)):
-            placed = ((each, witnesses.cells_for(each.condition)) for each in islice(suspicions, _MOST_TRIED))
-            suspected += islice(((each, box) for each, box in placed if box is not None), MOST_PER_NAME)
-    return witnesses.confirmed(suspected)
+    witnesses = Witnesses(survey)
+
+    def likely(search: Callable[[Survey, Symbol], Iterator[Suspicion]]) -> Iterator[tuple[Suspicion, Box]]:
+        for symbol in survey.concluded:
+            tried = islice(search(survey, symbol), _MOST_TRIED)
+            placed = ((each, box) for each in tried if (box := witnesses.cells_for(each.region)) is not None)
+            yield from islice(placed, MOST_PER_NAME)
+
+    yield from witnesses.confirmed(list(likely(_contradictions)))
+    gaps = reversed(list(witnesses.confirmed(list(likely(_gaps)))))
+    yield from {gap.location: gap for gap in gaps}.values()  # one example for each name
 
 
 def _contradictions(survey: Survey, symbol: Symbol) -> Iterator[Suspicion]:
@@ -47,7 +53,9 @@ def _contradictions(survey: Survey, symbol: Symbol) -> Iterator[Suspicion]:
         by_priority[verdict.rule.notes.priority].append(verdict)
     for verdicts in by_priority.values():
         if len({verdict.side for verdict in verdicts}) > 1:
-            yield from (_contradiction(symbol, *pair) for pair in _opposed_pairs(survey, symbol, verdicts))
+            yield from (
+                _contradiction(survey, symbol, *pair) for pair in _opposed_pairs(survey, symbol, verdicts)
+            )
 
 
 def _verdicts(symbol: Symbol) -> Iterator[Verdict]:
@@ -82,7 +90,7 @@ def _opposed_pairs(
         proving |= proved << number
 
 
-def _contradiction(symbol: Symbol, first: Verdict, second: Verdict) -> Suspicion:
+def _contradiction(survey: Survey, symbol: Symbol, first: Verdict, second: Verdict) -> Suspicion:
     def shows(state: State) -> Bools:
         if isinstance(first.conclusion, Assignment) and isinstance(second.conclusion, Assignment):
             with np.errstate(all="ignore"):
@@ -100,13 +108,16 @@ def _contradiction(symbol: Symbol, first: Verdict, second: Verdict) -> Suspicion
         hint = "Narrow a premise, give one rule a higher `[priority 1]`, or rule the case out with `never`."
         return second.rule.diagnose("contradiction", message, hint=hint)
 
-    return Suspicion(symbol, And((first.condition, second.condition)), shows, report)
+    both = And((first.condition, second.condition))
+    return Suspicion(symbol, both, survey.space.formula(both), shows, report)
 
 
-def _gap(symbol: Symbol) -> Iterator[Suspicion]:
+def _gaps(survey: Survey, symbol: Symbol) -> Iterator[Suspicion]:
     premises = [rule.premise for rule, _ in symbol.rules if rule.premise is not None]
     if symbol.kind is not Kind.ONE_OF or not symbol.is_defined or len(premises) < len(symbol.rules):
         return
+
+    none = Not(any_of(premises))
 
     def report(answers: Answers) -> Diagnostic:
         name = format_name(symbol.name)
@@ -114,4 +125,5 @@ def _gap(symbol: Symbol) -> Iterator[Suspicion]:
         message = f"`{symbol.name}` gets no value given {spelt(answers)}."
         return (symbol.goal or symbol.rules[0][0]).diagnose("no-value", message, symbol.name, hint=hint)
 
-    yield Suspicion(symbol, Not(any_of(premises)), lambda state: np.ones(state.columns, bool), report)
+    for region in uncovered(survey.space, [survey.premise(symbol, rule) for rule, _ in symbol.rules]):
+        yield Suspicion(symbol, none, region, lambda state: np.ones(state.columns, bool), report)

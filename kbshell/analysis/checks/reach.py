@@ -1,10 +1,10 @@
 """What is out of reach: premises that never hold, and goals that are never decided."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from kbshell.analysis.checks.survey import Survey, concludes
 from kbshell.analysis.firing import premises
-from kbshell.analysis.regions import NEVER, Formula, every
+from kbshell.analysis.regions import NEVER, Formula, Within, every
 from kbshell.analysis.solver import Implications, Solver, tests_in
 from kbshell.engine.arrays import TIE
 from kbshell.engine.circuit import signals
@@ -43,16 +43,20 @@ class Reach:
 
     def _clashing_premises(self) -> Iterator[Diagnostic]:
         survey, definitions = self.survey, self.survey.definitions
+        defined = {symbol.name for symbol in survey.concluded if symbol.is_defined}
         owners = {id(rule): (symbol, rule) for symbol in survey.concluded for rule, _ in symbol.rules}
         for symbol, rule in owners.values():
             formula = survey.premise(symbol, rule)
-            size = sum(1 for _ in tests_in(formula))
+            tests = list(tests_in(formula))
+            size, names = len(tests), {_name_of(test) for test in tests}
+            if len(names) == size and formula is not NEVER and names.isdisjoint(defined):
+                continue  # tests on different names cannot clash
             if not rule.conditional or not self._is_impossible(formula, size, definitions):
                 continue
             self.dead.add(id(rule))
             if self._is_impossible(formula, size):
                 yield self._clash(rule)
-            elif not any(self._is_impossible(test, 1, definitions) for test in tests_in(formula)):
+            elif not any(self._is_impossible(test, 1, definitions) for test in tests):
                 message = "This premise can never hold, given the rules that define what it tests."
                 yield rule.diagnose("never-holds", message, hint="`show NAME` lists those rules.")
 
@@ -186,6 +190,10 @@ class Reach:
                 yield place.diagnose(
                     "unreachable-goal", message, *filter(None, (goal.name, value)), hint=hint
                 )
+
+
+def _name_of(test: Within) -> Hashable:
+    return test.subject.name if isinstance(test.subject, Proposition) else test.subject
 
 
 def _is_logical(rule: Rule) -> bool:

@@ -9,6 +9,7 @@ from kbshell.analysis.regions import (
     UNKNOWN,
     YES,
     Box,
+    Formula,
     bounds_of,
     every,
     failing,
@@ -28,7 +29,7 @@ from kbshell.model import Condition, Constraint, Kind, Proposition, Symbol
 Answers = dict[str, Answer]
 
 _EFFORT = 400  # tests looked at for a suspicion, besides many passes over its own
-_PASSES = 100
+_PASSES = 30
 _BATCH = 100
 _GUESSES = 200  # random answers for what the solver leaves open: weighted conclusions and arithmetic
 _MOST_GUESSED = 25
@@ -39,6 +40,7 @@ class Suspicion(NamedTuple):
 
     symbol: Symbol
     condition: Condition
+    region: Formula  # where to look for them
     shows: Callable[[State], Bools]
     report: Callable[[Answers], Diagnostic]
 
@@ -50,9 +52,9 @@ class Witnesses:
         constraints = survey.theory.all(Constraint)
         self._allowed = [failing(survey.space.formula(each.condition)) for each in constraints]
 
-    def cells_for(self, condition: Condition) -> Box | None:
-        """Where a condition could hold and no constraint be broken."""
-        formula = every([self.survey.space.formula(condition), *self._allowed])
+    def cells_for(self, region: Formula) -> Box | None:
+        """Cells in a region that break no constraint."""
+        formula = every([region, *self._allowed])
         budget = _EFFORT + _PASSES * sum(1 for _ in tests_in(formula))
         return Solver(self.survey.space, budget, self.survey.definitions).solve(formula)
 

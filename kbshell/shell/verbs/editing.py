@@ -115,7 +115,8 @@ def enable(session: Session, text: str) -> None:
 def rename(session: Session, text: str) -> None:
     """Respell a name, a value, a relation or a label everywhere.
 
-    Examples: `rename income to salary`, `rename account = low to poor`. Renaming to a name in use merges the two.
+    Examples: `rename income to salary`, `rename account = low to poor`.
+    Renaming to a name in use merges the two.
     """
     found = _RENAME.fullmatch(text.removesuffix("."))
     if not found:
