@@ -11,13 +11,14 @@ from kbshell.engine.relations.planning import order
 from kbshell.engine.relations.program import Program, located
 from kbshell.engine.relations.safety import lacking
 from kbshell.engine.relations.translation import Conjunction, alternatives, map_aggregates, terms_of, visible
-from kbshell.engine.relations.uncertainty import concluded, relations_in
+from kbshell.engine.relations.uncertainty import concluded, is_plain, relations_in
 from kbshell.errors import Diagnostic, LanguageError, counted, did_you_mean, nearest
 from kbshell.language.tokens import Mistake
 from kbshell.model import (
     TRUE,
     Ask,
     Assignment,
+    Conclusion,
     Condition,
     Consequent,
     Constraint,
@@ -116,46 +117,45 @@ def _variables(
     statement: Statement, premise: Condition, conclusion: Consequent | None, program: Program
 ) -> Iterator[Diagnostic]:
     results = _results(conclusion)
-    uses = Counter(
-        leaf.name
-        for term in (*results, *terms_of(premise))
-        for leaf in leaves(term)
-        if isinstance(leaf, Variable)
-    )
+    uses = Counter(name for term in (*results, *terms_of(premise)) for name in _occurrences(term))
     if not uses:
         return
     lone = [name for name, count in uses.items() if count == 1 and not name.startswith("_")]
-    # A clause may count on its caller for the variables of its head; an `if` rule, only if it has a caller.
-    head = conclusion and concluded(conclusion)
-    called = bool(head and head.arity and program.uncertainty.readers[head] - {head})
-    on_demand = called or (isinstance(statement, Rule) and statement.prolog)
-    needed = [name for name in variables_in(*results) if name != "_" or not on_demand]
     try:
         for conditions in alternatives(program.translator.named(premise)):
-            mentioned = {
-                *visible(conditions),
-                *variables_in(*(each for each in results if not isinstance(each, Variable))),
-            }
-            given = [
-                name
-                for name in needed
-                if on_demand
-                and (
-                    name in mentioned
-                    or name.startswith("_")
-                    or results.count(Variable(name)) > 1
-                    or (called and name not in lone)
-                )
-            ]
-            yield from _unsafe(statement, conditions, needed, given, program)
+            given = _from_caller(statement, conclusion, conditions, lone, program)
+            yield from _unsafe(statement, conditions, variables_in(*results), given, program)
     except Mistake as mistake:
         yield located(mistake, statement)
     for name in lone:
-        if len(name) > 2 and (
-            other := nearest(name, (each for each in uses if each[:-1] != name[:-1]), 0.74)
-        ):
+        others = (each for each in uses if each[:-1] != name[:-1])  # `Node1` is no slip for `Node2`
+        if len(name) > 2 and (other := nearest(name, others, 0.74)):
             message = f"`{name}` occurs only once in this rule."
             yield statement.diagnose("lone-variable", message, name, hint=f"Did you mean `{other}`?")
+
+
+def _occurrences(term: Term) -> list[str]:
+    return [leaf.name for leaf in leaves(term) if isinstance(leaf, Variable)]
+
+
+def _from_caller(
+    rule: Statement, conclusion: Consequent | None, conditions: Conjunction, lone: list[str], program: Program
+) -> list[str]:
+    """The variables of a head that are plainly meant to come with a call, as in `gteq(X, Y) :- X >= Y`."""
+    if not isinstance(rule, Rule) or not isinstance(conclusion, Conclusion):
+        return []
+    head, arguments = Predicate.of(conclusion.target), arguments_of(conclusion.target)
+    names, called = variables_in(*arguments), bool(program.uncertainty.readers[head] - {head})
+    if not conditions and not is_plain(conclusion):  # `always flu(P) (0.3)` is about everyone
+        return names
+    if not called and not rule.prolog:
+        return []
+    used = {
+        *visible(conditions),
+        *variables_in(*(each for each in arguments if not isinstance(each, Variable))),
+    }
+    used |= {name for name in names if name.startswith("_") or arguments.count(Variable(name)) > 1}
+    return [name for name in names if name in used or (called and name not in lone)]
 
 
 def _results(conclusion: Consequent | None) -> tuple[Term, ...]:

@@ -65,9 +65,11 @@ class Relations:
         )
         self._theory, self._answered, self._grounded = theory, answered, None
         self._switches = answered | {each.name for each in database.program.clauses if not each.arity}
-        for atom in self.told:
+        self.told = {}
+        for name in filter(self.case.is_relation, self.case.answers):
+            atom = self.fact(name)
             self.told[atom] = database.is_stated(atom)
-            self._enter(atom, self.case.answers.get(format_condition(atom)))
+            self._enter(atom, self.case.answers[name])
 
     # Facts
 

@@ -4,6 +4,7 @@ import pytest
 from pytest import approx
 
 import kbshell
+from kbshell.analysis.relational import findings
 
 CLINIC = """
 patient(ann).  patient(bob).
@@ -70,6 +71,15 @@ def test_grounded_rules_are_weighed_as_the_same_rules_written_out(calculus):
     )  # fmt: skip
     answers = {"cough(a)": 0.8, "cough(b)": False, "summer": 0.3}
     assert relational.run(answers, calculus).beliefs == approx(plain.run(answers, calculus).beliefs)
+
+
+def test_a_rule_about_everyone_weighs_the_tuples_that_others_find():
+    base = kbshell.parse(
+        "old(ann). always frail(P) (0.2). if old(P) then frail(P) (0.9). if frail(P) then visit."
+    )
+    assert base.run().beliefs == approx({"frail(ann)": 9 / 13, "visit": 9 / 13})
+    assert base.run().belief("frail(bob)") == approx(0.2)
+    assert not list(findings(base.theory))
 
 
 def test_inputs_meet_variables():

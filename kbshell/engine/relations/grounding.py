@@ -92,15 +92,7 @@ class Grounding:
         while waiting := self._instantiator.take_waiting():
             for atoms in waiting:
                 statements += self._define(atoms)
-        self.theory = Theory((*statements, *goals))
-        if lost := [
-            symbol for name, symbol in written.vocabulary.items() if name not in self.theory.vocabulary
-        ]:
-            self.theory = self.theory.extended(map(_mention, lost))
-        if self.theory.dependencies.cycles and (
-            cycles := [each for each in validate(self.theory) if each.code == "cycle"]
-        ):
-            raise LanguageError(cycles[:1])
+        self.theory = _completed(Theory((*statements, *goals)), written)
 
     def _ground(self, statement: Statement) -> Iterator[Statement]:
         """What stands for a statement. Those about uncertain tuples wait until the tuples are known."""
@@ -109,13 +101,11 @@ class Grounding:
                 return
             case Rule(premise, conclusions, notes=notes) if not notes.disabled:
                 named = tuple(each for each in conclusions if not concluded(each).arity)
-                if not _speaks_of_relations(premise or TRUE, *named):
-                    yield from [
-                        statement if named == conclusions else replace(statement, conclusions=named)
-                    ] * bool(named)
-                    return
-                for conclusion in named:
-                    yield from self._conclude(statement, conclusion)
+                if _speaks_of_relations(premise or TRUE, *named):
+                    for conclusion in named:
+                        yield from self._conclude(statement, conclusion)
+                elif named:
+                    yield statement if named == conclusions else replace(statement, conclusions=named)
             case Constraint(condition, message) if _speaks_of_relations(condition):
                 ground = either(self._instances(statement, condition, Bindings())[0])
                 yield replace(
@@ -240,6 +230,16 @@ def _filled(question: str, values: Mapping[str, Term]) -> str:
         return value if isinstance(value, str) else format_term(value)
 
     return re.sub(r"\{(\w+)\}|(\w+)", spelt, question)
+
+
+def _completed(ground: Theory, written: Theory) -> Theory:
+    """The ground theory with every name of the written one, once it is found to have no forbidden cycle."""
+    lost = [symbol for name, symbol in written.vocabulary.items() if name not in ground.vocabulary]
+    ground = ground.extended(map(_mention, lost)) if lost else ground
+    for mistake in validate(ground) if ground.dependencies.cycles else ():
+        if mistake.code == "cycle":
+            raise LanguageError([mistake])
+    return ground
 
 
 def _mention(symbol: Symbol) -> Constraint:

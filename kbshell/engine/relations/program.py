@@ -26,7 +26,7 @@ from kbshell.engine.relations.translation import Conjunction, Translator, altern
 from kbshell.engine.relations.uncertainty import Uncertainty
 from kbshell.errors import Diagnostic, LanguageError
 from kbshell.language.tokens import Mistake
-from kbshell.model import Conclusion, Directive, Proposition, Relation, Rule, Statement, Theory
+from kbshell.model import Conclusion, Directive, Not, Proposition, Relation, Rule, Statement, Theory
 
 Head = Relation | Proposition
 
@@ -140,12 +140,16 @@ class Program:
             raise Mistake("`otherwise` cannot conclude a relation.", written.name, "Use `if not …`.")
         head = self.translator.named(written)
         assert isinstance(head, Head)
+        weighs = Predicate.of(head) in self.uncertainty.weighted
         for conditions in alternatives(self.translator.named(rule.premise)):
             opening: list[Literal] = []
             arguments = tuple(self.translator.flatten(each, opening) for each in arguments_of(head))
             scope = [*variables_in(*arguments_of(head)), *visible(conditions)]
-            body = self.translator.body(self.finding(conditions, ()), scope)
-            yield Clause(arguments, (*opening, *body), rule, head, conditions)
+            finders = self.finding(conditions, ())
+            body = self.translator.body(finders, scope)
+            # A rule such as `always flu(P) (0.3)` weighs the tuples that others find, and finds none itself.
+            if not (weighs and variables(arguments) and all(isinstance(each, Not) for each in finders)):
+                yield Clause(arguments, (*opening, *body), rule, head, conditions)
 
     def _read(self, predicate: Predicate, arguments: Arguments) -> Literal:
         if predicate in self.clauses or self.is_builtin(predicate):

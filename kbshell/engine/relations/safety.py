@@ -18,7 +18,7 @@ from kbshell.engine.relations.planning import Ordering, order
 from kbshell.engine.relations.program import Program
 from kbshell.engine.relations.store import Positions
 from kbshell.engine.relations.translation import HIDDEN
-from kbshell.errors import Diagnostic, KbshellError
+from kbshell.errors import KbshellError
 
 _HINT = "Give it one in the query, or add a relation that lists what it can be."
 
@@ -32,12 +32,8 @@ def unsafe_query(ordering: Ordering, wanted: Iterable[str], program: Program) ->
     name, clause = _culprit(ordering, tuple(wanted), None, program, set())
     if clause is None or clause.rule is None:
         return UnboundError(f"Nothing in the query gives `{name}` a value.")
-    return UnboundError(str(unbound(name, clause)._replace(hint=_HINT)))
-
-
-def unbound(name: str, clause: Clause) -> Diagnostic:
-    assert clause.rule is not None
-    return clause.rule.diagnose("unsafe-variable", f"Nothing gives `{name}` a value here.", name)
+    message = f"Nothing gives `{name}` a value here."
+    return UnboundError(str(clause.rule.diagnose("unsafe-variable", message, name, hint=_HINT)))
 
 
 def lacking(ordering: Ordering, head: Arguments, program: Program) -> str:

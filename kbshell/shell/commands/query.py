@@ -62,8 +62,8 @@ def command(
     """
     screen = session.screen
     case = session.consultation if kb == (CURRENT,) else session.open(*kb).run()
-    limits = case.relations.limits
-    case.relations.limits = limits._replace(facts=max_facts or limits.facts, depth=max_depth or limits.depth)
+    if limits := {name: most for name, most in (("facts", max_facts), ("depth", max_depth)) if most}:
+        case.relations.limits = case.relations.limits._replace(**limits)
     if settings or answers_file:
         case.tell_all(gather_answers(case, settings, answers_file))
     solutions = case.query(goal, undecided=everything)
