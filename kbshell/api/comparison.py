@@ -57,7 +57,7 @@ class Comparison(NamedTuple):
 def methods(names: Iterable[str] = ()) -> list[Description]:
     """The learning methods, or those named, with a line on when to use each."""
     found = []
-    for name in names or registry.methods():
+    for name in names or dict.fromkeys([registry.DEFAULT_METHOD, *registry.methods()]):
         learner, method = registry.make_learner(name), registry.methods()[name]
         defaults = {field.name: field.default for field in fields(learner)}  # type: ignore[arg-type]
         found.append(Description(name, method.advice, method.incremental, defaults))

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Any, Self, TypeAlias, TypeVar
+from typing import Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from kbshell.learning.plain import Plain
 from kbshell.model import Value, as_number
 
 Case: TypeAlias = Mapping[str, Value | None]
-Array = TypeVar("Array", bound=NDArray[Any])
+Cell = TypeVar("Cell", bound=np.generic)
 
 UNSEEN = -1  # the code of a value that no example had
 
@@ -153,7 +153,7 @@ class Sample:
         self.weights = np.append(self.weights, 1.0)
 
 
-def padded(array: Array, shape: tuple[int, ...], filler: float = 0) -> Array:
+def padded(array: NDArray[Cell], shape: tuple[int, ...], filler: float = 0) -> NDArray[Cell]:
     """An array grown to make room for new attributes, values or classes."""
     if array.shape == shape:
         return array

@@ -60,6 +60,7 @@ class Features:
             variance > 1e-24 * mean**2, np.sqrt(variance), np.inf
         )
         numbers[np.isnan(numbers)] = 0
-        return np.where(
+        vectors: Floats = np.where(
             np.isnan(self.codes), numbers[:, self.attributes], cells[:, self.attributes] == self.codes
         )
+        return vectors

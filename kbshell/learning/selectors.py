@@ -99,9 +99,10 @@ def evidence_rule(
 ) -> list[Rule]:
     """The rule, if any is needed, that adds `evidence` to the log-odds of the classes.
 
-    Only differences matter, so it is written as evidence for all but the weakest.
+    Only differences matter, so the class with the median evidence is left out as neutral.
     """
-    weights = (weight_of(float(each), digits=3) for each in evidence - evidence.min())
+    neutral = np.sort(evidence)[(len(evidence) - 1) // 2]
+    weights = (weight_of(float(each), digits=3) for each in evidence - neutral)
     conclusions = tuple(
         Conclusion(Proposition(schema.target, name), weight)
         for name, weight in zip(schema.classes, weights)

@@ -61,8 +61,8 @@ def test_cn2_finds_the_concept_under_noise():
     assert accuracy(theory, examples_of(categorical(300, 1, noise=0))) > 0.97
 
 
-def test_cn2_covers_quinlans_table_when_any_rule_will_do():
-    theory = fit("cn2", examples := examples_of(weather()), significance=1)
+def test_cn2_covers_a_table_too_small_for_significance():
+    theory = fit("cn2", examples := examples_of(weather()))
     assert accuracy(theory, examples) == 1
     assert "if outlook = overcast then class = P" in model_text(theory)
 

@@ -17,12 +17,14 @@ from kbshell.learning.selectors import Complex
 from kbshell.model import Theory
 from kbshell.progress import Monitor
 
+FEW = 30  # with fewer examples hardly anything is significant, so the test is left out
+
 
 @dataclass(frozen=True)
 class CN2:
     beam: int = 5
     max_length: int = 5
-    significance: float = 0.05  # of the likelihood ratio test; 1 accepts any rule
+    significance: float = 0.05  # of the likelihood ratio test on each selector; 1 accepts any
 
     def __post_init__(self) -> None:
         check_ranges(self, beam=COUNT, significance=(1e-12, 1))
@@ -30,7 +32,7 @@ class CN2:
     def fit(self, examples: Examples, monitor: Monitor) -> Theory:
         schema = Schema.of(examples)
         sample = Sample.of(examples, schema)
-        least = NormalDist().inv_cdf(self.significance / 2) ** 2
+        least = NormalDist().inv_cdf(self.significance / 2) ** 2 if len(sample) >= FEW else 0.0
 
         def find(label: int, uncovered: Bools) -> Complex:
             left = sample.take(uncovered | (sample.labels != label))

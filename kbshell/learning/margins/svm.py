@@ -140,7 +140,8 @@ class Retraining(CodedStudent):
     def row_beliefs(self, row: Floats) -> Floats:
         if not self.learned:
             return self.schema.even
-        return padded(self.machine.cell_beliefs(row[None])[0], (len(self.schema.classes),))
+        beliefs: Floats = self.machine.cell_beliefs(row[None])[0]
+        return padded(beliefs, (len(self.schema.classes),))
 
     def model(self) -> Machine:
         return self.machine

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 @json_option
 @pass_session
 def command(
-    session: Session, methods: str | None, time_limit: float | None, as_json: bool, **choices: Any
+    session: Session, /, methods: str | None, time_limit: float | None, as_json: bool, **choices: Any
 ) -> None:
     """Cross-validate learners on the same folds, and list their accuracy, log loss, size and time.
 
