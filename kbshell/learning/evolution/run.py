@@ -109,6 +109,7 @@ class Run:
     def _round(self, end: int, monitor: Monitor) -> None:
         if self.done == self.plan.change_at:
             self.environment, self.record = self.dressed(rewired(self.original)), float("-inf")
+            self.curve.append(Point(self.done, self._glance(self.agent)))  # how far the change sets it back
         self.agent.seed(self.seed(f"agent {self.done}"))
         self.environment.reset(seed=self.seed(self.done))
         self.done += self.agent.practise(self.environment, end - self.done, monitor)

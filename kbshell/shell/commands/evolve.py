@@ -36,9 +36,7 @@ BAR = 30
     "--trials", type=click.IntRange(1), metavar="N", help="How many in all; by default, until solved."
 )
 @output_option
-@click.option(
-    "--max-rules", type=click.IntRange(0), default=200, metavar="N", help="At most so many in the base."
-)
+@click.option("--max-rules", type=click.IntRange(0), metavar="N", help="At most so many in the base.")
 @click.option("--population", type=int, metavar="N", help="The number of classifiers or individuals.")
 @click.option("--memory", type=int, metavar="BITS", help="Internal state, for cells that look alike.")
 @click.option("--option", "pairs", multiple=True, metavar="KEY=VALUE", help="Any parameter of the method.")
@@ -143,7 +141,7 @@ def _figures(evolution: "Evolution", has_rules: bool) -> dict[str, Any]:
 
 def _show_curve(screen: Screen, evolution: "Evolution") -> None:
     curve, task, change = evolution.curve, evolution.examination.task, evolution.run.plan.change_at or 0
-    turn = sum(point.trials <= change for point in curve)  # the first point after the change
+    turn = 1 + sum(point.trials < change for point in curve)  # the first point after the change
     places = {round(step * (len(curve) - 1) / (SHOWN - 1)) for step in range(SHOWN)}
     places |= {turn - 1, turn, turn + 1} if change else set()
     values = [point.performance for point in curve]
@@ -163,8 +161,8 @@ def _show_curve(screen: Screen, evolution: "Evolution") -> None:
     screen.say()
     screen.say(
         Styled(f"{task.measure.name.capitalize()}{elsewhere}: {evolution.performance:.4g}", "heading"),
-        f" after {counted(evolution.trials, 'trial')}",
-        "." if task.best is None else f" (a perfect score is {task.best:.4g}).",
+        f" for the best policy of {counted(evolution.trials, 'trial')}",
+        "." if task.best is None else f" ({task.best:.4g} solves the task).",
     )
 
 

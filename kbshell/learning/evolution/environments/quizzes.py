@@ -27,6 +27,10 @@ class Quiz(Environment):
 
     shift = 0  # how far the answers have moved since the environment changed
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.pack: list[tuple[list[float], int]] = []
+
     def questions(self, trials: Ints | None, count: int) -> tuple[Floats, Ints]:
         """The numbered questions, or `count` random ones, with their answers."""
         raise NotImplementedError
@@ -39,10 +43,6 @@ class Quiz(Environment):
 
     def generator(self) -> np.random.Generator:
         return np.random.default_rng(self.random.getrandbits(64))
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.pack: list[tuple[list[float], int]] = []
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Observation, Info]:
         if seed is not None:
