@@ -1,7 +1,7 @@
 """Inductive logic programming: Horn clauses from examples and a background theory."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,7 +15,7 @@ from kbshell.language import format_statement, parse_statements
 from kbshell.language.loading import is_prolog
 from kbshell.language.parser import collector_paused
 from kbshell.language.splitting import text_at
-from kbshell.learning.ilp.examples import Examples, read_examples
+from kbshell.learning.ilp.examples import Examples, read_test
 from kbshell.learning.ilp.learner import Inducer, Result
 from kbshell.learning.ilp.scoring import Score, beliefs
 from kbshell.learning.ilp.task import Task, read_task
@@ -112,21 +112,14 @@ def induce_and_score(
     monitor, inducer = monitor or Warner(time_limit), Inducer(**settings)
     with collector_paused():
         read = read_task(Path(task), target, bias, monitor)
-        later = None if test is None else _read_test(Path(test), read)
+        later = None if test is None else read_test(Path(test), read.target)
         examples = inducer.completed(read, monitor)
         result = inducer.induce(read, examples, monitor)
         program, statements = _written(result)
-        score, tested = (each and _score(read, statements, each) for each in (examples, later))
+        score = _score(read, statements, examples)
+        tested = later and _score(replace(read, background=read.background.extended(later[1])), statements, later[0])
     crossed = _cross_validate(inducer, read, examples, folds, monitor) if folds else None
-    assert score is not None
     return Induced(read, program, statements, score, result.ended, result.reasons, tested, crossed)
-
-
-def _read_test(path: Path, task: Task) -> Examples:
-    examples = Examples.of(read_examples(path), task.target)
-    if not examples.rows:
-        raise KbshellError(f"{path} has no example of `{task.target}`.")
-    return examples
 
 
 def _written(result: Result) -> tuple[str, list[Statement]]:

@@ -59,6 +59,23 @@ def joined(bodies: Iterable[Body], shared: int) -> Body:
     return tuple(literals)
 
 
+def parts_of(body: Body, shared: int) -> list[Body]:
+    """The inverse of `joined`."""
+    parts: list[set[int]] = []  # places in the body
+    for at, literal in enumerate(body):
+        own = {each for each in variables_of([literal]) if each >= shared}
+        linked = [
+            part
+            for part in parts
+            if any(
+                own.intersection(body[each].arguments) or ALONE < literal.negation == body[each].negation
+                for each in part
+            )
+        ]
+        parts = [*(part for part in parts if part not in linked), {at}.union(*linked)]
+    return [tuple(body[at] for at in sorted(part)) for part in parts]
+
+
 def denied(body: Body) -> Body:
     """The claim that a body of positive literals has no solution."""
     return tuple(literal._replace(negation=ALONE + 1) for literal in body)

@@ -10,7 +10,7 @@ import numpy as np
 from kbshell.engine.relations import Bindings, Ids, Predicate, Terms
 from kbshell.engine.relations.tuples import Tuples
 from kbshell.errors import KbshellError, LanguageError, listing
-from kbshell.language.loading import Loader
+from kbshell.language.loading import Loader, load_theory
 from kbshell.learning.ilp.clauses import column
 from kbshell.learning.ilp.places import Places, unique
 from kbshell.learning.ilp.sample import Sample
@@ -94,6 +94,16 @@ def read_examples(path: Path, bare: bool | None = None) -> list[Example]:
     if loader.diagnostics:
         raise LanguageError(loader.diagnostics[:10])
     return examples
+
+
+def read_test(path: Path, target: Predicate) -> tuple[Examples, list[Statement]]:
+    """Examples to score on, and whatever else the file says, which is background about them."""
+    statements = load_theory(path).statements
+    found = list(map(example_in, statements))
+    examples = Examples.of(filter(None, found), target)
+    if not examples.rows:
+        raise KbshellError(f"{path} has no example of `{target}`. Write `pos(…).` and `neg(…).`")
+    return examples, [statement for statement, example in zip(statements, found) if not example]
 
 
 def target_among(examples: Sequence[Example], name: str | None) -> Predicate:

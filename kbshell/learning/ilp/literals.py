@@ -1,5 +1,6 @@
 """Every literal that could be added to a body, with its truth in each row of a table of bindings."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice, product
 from typing import NamedTuple
@@ -17,7 +18,8 @@ from kbshell.learning.ilp.thresholds import grid
 _MOST_CONSTANTS = 48  # the commonest are tried
 _MOST_PLACINGS = 64
 # What a literal costs beyond its count of 1, so that plainer ones win a tie.
-_CONSTANT, _THRESHOLD, _NEGATION, _EQUATION = 0.25, 0.5, 0.5, 0.5
+_NEGATION, _EQUATION = 0.5, 0.5
+_BIT = 0.15  # of those that it takes to choose its constants
 
 Answers = tuple[list[tuple[int, ...]], Bools]  # tuples of constants, and a row of truths for each
 
@@ -66,7 +68,8 @@ class Examiner:
     def _tests(self, mode: Mode, way: tuple[int, ...], answers: Answers) -> Iterator[tuple[Test, Bools]]:
         named = mode.signs.count(CONSTANT) if self.language.names else 0
         size = named + (mode.predicate != EQUAL)
-        extra = _THRESHOLD if mode.comparison else _CONSTANT * (mode.signs.count(CONSTANT) - named)
+        chosen = CONSTANT in mode.signs and not named
+        extra = chosen * _BIT * (1 + math.log2(len(answers[0]) or 1))
         cost = size + extra + _EQUATION * (mode.predicate == EQUAL)
         variables = named + mode.signs.count(OUTPUT)
         for constants, truth in zip(*answers):
@@ -75,7 +78,7 @@ class Examiner:
                 yield Test(literal, mode, cost, size, variables), truth
             if 1 in mode.negations:
                 negated = Literal(literal.name, literal.arguments, 1)
-                yield Test(negated, mode, max(cost, 1) + _NEGATION, max(size, 1), variables), ~truth
+                yield Test(negated, mode, max(cost, 1 + extra) + _NEGATION, max(size, 1), variables), ~truth
 
     def _answers(self, mode: Mode, inputs: list[Ids]) -> Answers:
         if mode.comparison:

@@ -33,6 +33,7 @@ _PARTS_TO_PAIR = 40
 _BASES = 300  # that are considered at all
 _BASES_TO_GUARD = 4
 _STEPS_TO_PAIR = 8
+_LEAST_BASE = 2  # what a base clause costs
 
 
 class Options(NamedTuple):
@@ -52,23 +53,36 @@ class Recursion:
         self.language = examiner.language
         self.prover = examiner.prover
         self.bound = np.inf
+        self.has_begun_long = False  # whether all the steps of one literal have been tried
 
     def programs(self) -> Iterator[Hypothesis | None]:
         """What each attempt gives. The caller decides how long to go on."""
         self.sample = self._simplest()
         self.price = 2 * price_of_error(self.sample)
         ending: list[Step] = []
+        pairs: list[tuple[Step, Step]] = []
         for step in steps(self.sample, self.language):
-            if step and step.cost + 1.5 >= self.bound:
-                return
-            graph = step and explore([step], self.sample.table, self.prover)
-            yield self._program([step], graph) if step and graph else None
-            if step and graph and len(ending) < _STEPS_TO_PAIR and self.language.bias.max_clauses > 2:
-                for other in ending:
-                    if other.cost + step.cost + 1.5 < self.bound:
-                        graph = explore([other, step], self.sample.table, self.prover)
-                        yield graph and self._program([other, step], graph)
-                ending.append(step)
+            if step is None:
+                yield None
+                continue
+            if step.cost + _LEAST_BASE >= self.bound:
+                break
+            self.has_begun_long = len(step.body) > 1
+            if graph := explore([step], self.sample.table, self.prover):
+                yield self._program([step], graph)
+                if len(ending) < _STEPS_TO_PAIR and self.language.bias.max_clauses > 2:
+                    pairs += [(other, step) for other in ending]
+                    ending.append(step)
+            if self.has_begun_long:
+                yield from self._paired(pairs)
+        yield from self._paired(pairs)
+
+    def _paired(self, pairs: list[tuple[Step, Step]]) -> Iterator[Hypothesis | None]:
+        while pairs:
+            pair = pairs.pop(0)
+            if pair[0].cost + pair[1].cost + _LEAST_BASE < self.bound:
+                graph = explore(pair, self.sample.table, self.prover)
+                yield graph and self._program(pair, graph)
 
     def _simplest(self) -> Sample:
         """Of each class the examples with the shortest lists, or else some from all over."""

@@ -66,16 +66,16 @@ class Sample:
         positives, negatives = self.counts(cover)
         return float(self.weights[0] * (self.positives - positives) + self.weights[1] * negatives)
 
-    def promise(self, covers: Covers, context: Covers) -> tuple[Floats, Ids, Ids]:
+    def promise(self, covers: Covers, context: Covers, credit: float = 0.2) -> tuple[Floats, Ids, Ids]:
         """FOIL's gain within a context, and the counts there.
 
-        Each positive adds a little besides, since a literal that excludes nothing may lead to one that does.
+        Each positive adds a `credit` besides, since a literal that excludes nothing may lead to one that does.
         """
         positives, negatives = self.counts(covers & context[:, None])
         before = self.counts(context)
         purity = np.log((positives + 0.5) / (positives + negatives + 1))
         return (
-            positives * (purity - np.log((before[0] + 0.5) / (sum(before) + 1)) + 0.2),
+            positives * (purity - np.log((before[0] + 0.5) / (sum(before) + 1)) + credit),
             positives,
             negatives,
         )

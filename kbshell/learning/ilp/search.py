@@ -13,7 +13,8 @@ from kbshell.learning.ilp.sample import Sample
 from kbshell.learning.ilp.selection import FEW, Hypothesis, union
 
 _USUAL, _LACKING = 2_500, 40_000  # patience, in the prover's units of work
-_HEAD_START = 30  # for recursion: a short program bounds all the rest
+_HEAD_START = 250  # for recursion: a short program bounds all the rest
+_NOISE = 0.25  # errors for each example of the smaller class
 _MOST_WORK = 200_000
 
 
@@ -47,10 +48,11 @@ class Search:
         prover, before, length = self.prover, self.prover.work, self._length(self.best)
         longest = MOST_STEPS if self.best.errors else int(self.best.cost - 1.01)
         grown = self.pool.grow(self.covering.contexts(self._plain), self._width, longest)
-        self._plain = self.covering.best(self.pool.parts())
+        self._plain = self.covering.best(self.pool.parts(), self._width)
         self.best = min(self._plain, self.best, key=self._length)
         spent = prover.work - before
-        self._recur(spent)
+        # Recursion gets most of the work while it may be what is missing, and otherwise a little.
+        self._recur(spent * (8 if self._is_doubtful() else 1 if self.best.errors else 0.3))
         if self._length(self.best) < 0.98 * length:
             self._gained = prover.work
         self._width += self._width // 2
@@ -65,6 +67,8 @@ class Search:
         if monitor.should_stop():
             self.ended = "interrupted" if monitor.interrupted else "time"
         elif exhausted or prover.work + spent > due:
+            while self._programs and not self._recursion.has_begun_long and not monitor.should_stop():
+                self._recur(1)
             self.ended = "solved" if not self.best.errors else "exhausted" if exhausted else "effort"
 
     def proves(self, examples: Sample) -> Bools:
@@ -74,12 +78,9 @@ class Search:
     def _length(self, hypothesis: Hypothesis) -> float:
         return hypothesis.length(self.sample)
 
-    def _recur(self, spent: float) -> None:
-        """Recursion gets most of the work while it may be what is missing, and otherwise a little."""
-        before, monitor = self.prover.work, self.prover.monitor
-        while self._programs and not monitor.should_stop():
-            if self.prover.work > before + spent * (8 if self._is_doubtful() else 0.3):
-                return
+    def _recur(self, work: float) -> None:
+        due, monitor = self.prover.work + work, self.prover.monitor
+        while self._programs and self.prover.work < due and not monitor.should_stop():
             self._recursion.bound = self._length(self.best)
             found = next(self._programs, False)
             if found is False:
@@ -99,4 +100,7 @@ class Search:
         lacks_clauses = best.errors and not sample.counts(union(best.covers, sample))[1]
         if lacks_clauses or self._is_doubtful():
             return self.effort * _LACKING
-        return self.effort * _USUAL + (self._gained - self._began) * bool(best.errors)
+        # The more that is left unexplained, the less it looks like noise.
+        classes = sample.positives * sample.weights[0], sample.negatives * sample.weights[1]
+        unexplained = max(0.0, best.errors / min(classes) - _NOISE)
+        return self.effort * (_USUAL + _LACKING * unexplained) + (self._gained - self._began) * bool(best.errors)

@@ -70,39 +70,45 @@ class Selection:
 
     def best(self, *starts: list[int]) -> list[int]:
         fitting = (each for each in ([], *starts) if len(each) <= self.most)
-        chosen = min((self._completed(each, []) for each in fitting), key=self.length)
+        chosen = min((self._completed(each, [], thrifty) for each in fitting for thrifty in (False, True)), key=self.length)
         while better := next(self._better(chosen), None):
             chosen = better
         return chosen
+
+    def addition(self, chosen: list[int], thrifty: bool, barred: Sequence[int] = ()) -> int | None:
+        """The clause that saves most, in all or else for each of its literals. None if none pays."""
+        self.steps += 1
+        savings = self._savings(self.covers & ~self._union(chosen)[:, None], self.costs)
+        savings[list(barred)] = 0
+        return int((savings / self.costs if thrifty else savings).argmax()) if savings.max(initial=0) > 0 else None
+
+    def _savings(self, covers: Covers, costs: Floats) -> Floats:
+        (positives, negatives), (positive, negative) = self.sample.counts(covers), self.sample.weights
+        return self.price * (positive * positives - negative * negatives) - costs
 
     def _better(self, chosen: list[int]) -> Iterator[list[int]]:
         length = self.length(chosen)
         pairs = list(combinations(chosen[::-1], 2))[:_MOST_PAIRS]
         for removed in (*zip(chosen), *pairs):
-            other = self._completed([each for each in chosen if each not in removed], list(removed))
-            if self.length(other) < length - 1e-9:
-                yield other
+            for thrifty in (False, True)[: 3 - len(removed)]:
+                other = self._completed([each for each in chosen if each not in removed], removed, thrifty)
+                if self.length(other) < length - 1e-6:
+                    yield other
 
     def _union(self, chosen: list[int]) -> Covers:
         return np.bitwise_or.reduce(self.covers[:, chosen], axis=1)  # type: ignore[no-any-return]
 
-    def _completed(self, chosen: list[int], barred: list[int]) -> list[int]:
-        """Add the clause that saves most while one pays, and then drop those that no longer do."""
-        chosen, (positive, negative) = list(chosen), self.sample.weights
-        while len(chosen) < self.most and len(self.costs):
-            self.steps += 1
-            positives, negatives = self.sample.counts(self.covers & ~self._union(chosen)[:, None])
-            savings = self.price * (positive * positives - negative * negatives) - self.costs
-            savings[barred], barred = 0, []
-            if savings.max() <= 0:
-                break
-            chosen.append(int(savings.argmax()))
+    def _completed(self, chosen: list[int], barred: Sequence[int], thrifty: bool) -> list[int]:
+        """Add clauses while one pays, the first not a barred one, and then drop those that no longer do."""
+        chosen = list(chosen)
+        while len(chosen) < self.most and (best := self.addition(chosen, thrifty, barred)) is not None:
+            chosen.append(best)
+            barred = ()
         while chosen:
             covers = self.covers[:, chosen]
-            before = np.bitwise_or.accumulate(covers, axis=1)
-            shared = np.bitwise_or.reduce(covers[:, 1:] & before[:, :-1], axis=1)
-            positives, negatives = self.sample.counts(covers & ~shared[:, None])
-            savings = self.price * (positive * positives - negative * negatives) - self.costs[chosen]
+            earlier = np.bitwise_or.accumulate(covers, axis=1)
+            shared = np.bitwise_or.reduce(covers[:, 1:] & earlier[:, :-1], axis=1)
+            savings = self._savings(covers & ~shared[:, None], self.costs[chosen])
             if savings.min() > 0:
                 break
             del chosen[int(savings.argmin())]
