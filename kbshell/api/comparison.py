@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields
-from statistics import fmean, stdev
+from statistics import fmean, median_low, stdev
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +42,7 @@ class Standing(NamedTuple):
     rules: float | None
     conditions: float | None
     bytes: float  # of the saved model
-    seconds: float  # to learn
+    seconds: float  # to learn: the median, since the first fold also pays for imports
 
 
 class Comparison(NamedTuple):
@@ -123,7 +123,7 @@ def _standing(
     spread = stdev(scores.accuracy(labels[test], decisions[test]) for _, test in splits)
     rules, conditions = map(fmean, zip(*sizes)) if sizes else (None, None)
     quality = scores.accuracy(labels, decisions), spread, scores.log_loss(labels, beliefs)
-    return Standing(method, *quality, rules, conditions, fmean(lengths), float(np.median(seconds)))
+    return Standing(method, *quality, rules, conditions, fmean(lengths), median_low(seconds))
 
 
 def _check_running(monitor: Monitor) -> None:

@@ -38,7 +38,7 @@ Itemset: TypeAlias = tuple[tuple[int, int], ...]  # attributes, each with the co
 class Apriori:
     support: float = 0.01  # the least share of its class's examples that a rule covers
     confidence: float = 0.5
-    max_length: int = 3
+    max_conditions: int = 3
     select: bool = True  # without it, every rule is kept: for reading rather than predicting
 
     def __post_init__(self) -> None:
@@ -50,7 +50,7 @@ class Apriori:
         miner = Miner(sample, schema)
         found = sorted(
             (-(right + 1) / (size + 2), len(itemset), itemset, label, right, size)
-            for itemset, label, right, size in miner.frequent(self.support, self.max_length, monitor)
+            for itemset, label, right, size in miner.frequent(self.support, self.max_conditions, monitor)
             if right >= self.confidence * size
         )
         rules, uncovered = [], miner.rows(())
@@ -83,12 +83,12 @@ class Miner:
         return reduce(and_, map(self.items.__getitem__, itemset), self.everything)
 
     def frequent(
-        self, support: float, max_length: int, monitor: Monitor
+        self, support: float, max_conditions: int, monitor: Monitor
     ) -> Iterator[tuple[Itemset, int, int, int]]:
         """Each set with a class in which it is frequent, its count in that class, and its count in all."""
         least = [max(support * rows.bit_count(), 1) for rows in self.classes]
         candidates: list[Itemset] = [(item,) for item in self.items]
-        for length in range(1, max_length + 1):
+        for length in range(1, max_conditions + 1):
             frequent: set[Itemset] = set()
             for place in in_turn(len(candidates), monitor, f"Counting sets of {length}"):
                 rows = self.rows(candidates[place])
@@ -99,7 +99,9 @@ class Miner:
             monitor.trace(
                 f"Sets of {length}: {len(frequent):,} of {len(candidates):,} candidates are frequent."
             )
-            candidates = list(islice(_joined(frequent), MAX_CANDIDATES + 1)) if length < max_length else []
+            candidates = (
+                list(islice(_joined(frequent), MAX_CANDIDATES + 1)) if length < max_conditions else []
+            )
             if len(candidates) > MAX_CANDIDATES:
                 monitor.note(
                     f"Rules stop at {counted(length, 'condition')}: raise `support` for longer ones."

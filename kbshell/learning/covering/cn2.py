@@ -23,7 +23,7 @@ FEW = 30  # with fewer examples hardly anything is significant, so the test is l
 @dataclass(frozen=True)
 class CN2:
     beam: int = 5
-    max_length: int = 5
+    max_conditions: int = 5
     significance: float = 0.05  # of the likelihood ratio test on each selector; 1 accepts any
 
     def __post_init__(self) -> None:
@@ -36,7 +36,7 @@ class CN2:
 
         def find(label: int, uncovered: Bools) -> Complex:
             left = sample.take(uncovered | (sample.labels != label))
-            return Search(left, schema, label, self.beam, self.max_length, least).best(monitor)
+            return Search(left, schema, label, self.beam, self.max_conditions, least).best(monitor)
 
         rules = shared_trust(list(cover(sample, schema, find, monitor)), sample)
         return weighted_theory(rules, sample.class_counts(len(schema.classes)), schema, "Rules from CN2.")

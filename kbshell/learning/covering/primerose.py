@@ -19,9 +19,10 @@ import numpy as np
 
 from kbshell.data.table import Bools, Floats, Ints
 from kbshell.errors import KbshellError
-from kbshell.learning.categories import CategoryStudent
+from kbshell.learning.categories import CategoryStudent, Intervals
 from kbshell.learning.covering.cover import ClassRule, RuleStudent
 from kbshell.learning.encoding import Sample, Schema, padded
+from kbshell.learning.incremental import in_turn
 from kbshell.learning.learner import Examples
 from kbshell.learning.limits import SHARE, check_ranges
 from kbshell.model import Theory
@@ -38,7 +39,7 @@ STRIDE = 2**32
 class Primerose:
     accuracy: float = 0.75
     coverage: float = 0.1
-    max_length: int = 3
+    max_conditions: int = 3
 
     def __post_init__(self) -> None:
         check_ranges(self, accuracy=SHARE, coverage=SHARE)
@@ -48,7 +49,10 @@ class Primerose:
 
     def fit(self, examples: Examples, monitor: Monitor) -> Theory:
         lists = self.start(examples)
-        lists.learn_afresh(Sample.of(examples, lists.schema), monitor)
+        sample = Sample.of(examples, lists.schema)
+        lists.intervals = Intervals.of(sample, lists.schema)
+        for row in in_turn(len(sample), monitor):
+            lists.count(sample.take(slice(row, row + 1)), monitor)
         return lists.model()
 
 
@@ -76,7 +80,7 @@ class RuleLists(CategoryStudent, RuleStudent):
 
     def _matching(self, codes: Ints) -> Iterator[Conjunction]:
         categories = [place * STRIDE + code for place, code in enumerate(codes.tolist()) if code >= 0]
-        for length in range(1, self.settings.max_length + 1):
+        for length in range(1, self.settings.max_conditions + 1):
             if length == 1 or comb(len(codes), length) <= MAX_MATCHING:
                 yield from combinations(categories, length)
 
@@ -86,7 +90,7 @@ class RuleLists(CategoryStudent, RuleStudent):
         if len(lines) * classes > MAX_COUNTS:
             raise KbshellError(
                 f"`primerose` keeps at most {MAX_COUNTS:,} counts, and these columns have too many values. "
-                "Lower its `max_length`."
+                "Lower its `max_conditions`."
             )
         shape = 1 << len(lines).bit_length(), classes
         self.counts, self.passing = padded(self.counts, shape), padded(self.passing, shape)

@@ -21,7 +21,7 @@ class Search:
     schema: Schema
     label: int
     beam: int
-    max_length: int
+    max_conditions: int
     least_statistic: float = 0.0  # the likelihood ratio that each added selector must reach
     around: Floats | None = None  # a row that the rule must cover
 
@@ -29,7 +29,7 @@ class Search:
         """The best specialisation of `start`, or () if none is significant."""
         best: tuple[float, Complex] = (0.0, ())
         star = [start]
-        while star and len(star[0]) < self.max_length:
+        while star and len(star[0]) < self.max_conditions:
             found = {frozenset(each): (score, each) for old in star for score, each in self._refined(old)}
             ranked = sorted(found.values(), key=lambda pair: -pair[0])[: self.beam]
             if ranked and ranked[0][0] > best[0]:

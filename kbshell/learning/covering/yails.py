@@ -27,7 +27,7 @@ from kbshell.progress import Monitor
 @dataclass(frozen=True)
 class YAILS:
     validity: float = 0.8  # a rule below it is specialised, and a new or wider one must reach it
-    max_length: int = 4
+    max_conditions: int = 4
     max_rules: int = 100
     memory: int = 500  # examples
 
@@ -108,7 +108,7 @@ class AdaptingRules(RuleStudent):
         return False
 
     def _searched(self, start: Complex, label: int, row: Floats | None = None) -> list[ClassRule]:
-        search = Search(self.latest, self.schema, label, 1, self.settings.max_length, around=row)
+        search = Search(self.latest, self.schema, label, 1, self.settings.max_conditions, around=row)
         return self._acceptable(search.best(Monitor(), start), label)
 
     def _acceptable(self, selectors: Complex, label: int) -> list[ClassRule]:

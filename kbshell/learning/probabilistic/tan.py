@@ -9,13 +9,13 @@ The rules are naive Bayes's and a correction for each pair of categories, which 
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 
 from kbshell.data.table import Floats
 from kbshell.errors import KbshellError
 from kbshell.learning.encoding import Sample, Schema
+from kbshell.learning.incremental import in_turn
 from kbshell.learning.learner import Examples
 from kbshell.learning.limits import POSITIVE, check_ranges
 from kbshell.learning.probabilistic.bayes import Counts
@@ -52,8 +52,8 @@ class TAN:
             return np.bincount(cells, sample.weights[known], np.prod(shape)).reshape(shape).astype(float)
 
         information = np.zeros((len(sizes), len(sizes)))
-        for one, other in combinations(range(len(sizes)), 2):
-            if 0 < sizes[one] * sizes[other] <= MAX_PAIRS:
+        for other in in_turn(len(sizes), monitor):
+            for one in (one for one in range(other) if 0 < sizes[one] * sizes[other] <= MAX_PAIRS):
                 information[one, other] = information[other, one] = _information(joint(one, other))
 
         rules = naive.rules()

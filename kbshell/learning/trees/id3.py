@@ -44,6 +44,8 @@ class Tree:
     sample: Sample = field(default_factory=Sample)
     root: Node = field(default_factory=lambda: Node([], np.zeros(0)))
 
+    interruptible = True
+
     def revise(self, node: Node, path: Complex, monitor: Monitor) -> None:
         """Give a node and all below it the best split for the examples that they have now."""
         self.examine(node, path, monitor)
@@ -62,7 +64,7 @@ class Tree:
         if np.count_nonzero(node.counts) < 2:
             node.split, node.children = None, {}
             return
-        if path and monitor.should_stop():
+        if path and self.interruptible and monitor.should_stop():
             return
         least = 2 if self.settings.prune else 1
         ranking = Ranking(self.sample.take(np.array(node.rows)), self.schema, self.settings.criterion, least)

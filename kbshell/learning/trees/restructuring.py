@@ -46,6 +46,8 @@ class ID5R(ID4):
 
 @dataclass(eq=False)
 class GrowingTree(Tree, CodedStudent):
+    interruptible = False  # it stops between examples, so that it can resume
+
     def learn_row(self, row: Floats, label: int, monitor: Monitor) -> None:
         self.sample.append(row, label)
         if monitor.tracing:
