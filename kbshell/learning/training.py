@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -18,7 +18,7 @@ MOST_HELD_OUT = 20_000
 
 
 class Score(NamedTuple):
-    """`baseline` is the accuracy of always naming the commonest class, and `basis` says which rows were scored."""
+    """`baseline` is the accuracy of always naming the commonest class. `basis` says on which rows."""
 
     accuracy: float
     baseline: float
@@ -38,7 +38,7 @@ class Score(NamedTuple):
         )
 
 
-class _Stage(Monitor):
+class Stage(Monitor):
     """One of several fits. It gets a share of the time, and only that of the final model is heard."""
 
     def __init__(self, whole: Monitor, share: float, title: str = "") -> None:
@@ -46,6 +46,7 @@ class _Stage(Monitor):
         self.deadline = time.monotonic() + share * (whole.deadline - time.monotonic())
         self.tracing = whole.tracing and not title
         self.interrupted = False
+        self._said: set[str] = set()
 
     def should_stop(self) -> bool:
         return self.whole.should_stop() or super().should_stop()
@@ -58,8 +59,21 @@ class _Stage(Monitor):
             self.whole.trace(step)
 
     def note(self, message: str) -> None:
-        if not self.title:
+        if not self.title and message not in self._said:
+            self._said.add(message)
             self.whole.note(message)
+
+
+class Course(Learner, Protocol):
+    """A learner each of whose fits goes on from the one before, which saves starting again."""
+
+    def heed(self, unseen: Examples) -> None:
+        """Learn what rows that the last fit did not have show about it."""
+
+
+@runtime_checkable
+class Resumable(Protocol):
+    def course(self) -> Course: ...
 
 
 def fit_and_score(
@@ -67,23 +81,33 @@ def fit_and_score(
 ) -> tuple[Model, Score | None]:
     """The model, and its score by cross-validation in `folds`, or by what suits the number of rows.
 
-    There is no score with fewer than two folds, nor if Ctrl-C comes before any is measured.
+    There is no score with fewer than two folds, nor if Ctrl-C leaves one half measured.
     """
     labels, rows = examples.target.codes, len(examples)
-    if folds is None and rows >= LARGE:
-        split = holdout(labels, min(0.1, MOST_HELD_OUT / rows), seed)
-        model = _fit(learner, examples.take(split.train), _Stage(monitor, 1))
-        basis = f"on {len(split.test):,} held-out rows; it was learned from the other {len(split.train):,}"
-        return model, Score.of(labels[split.test], _beliefs(model, examples, split), basis)
-    if folds is None and rows >= SMALL:
+    if folds is not None or rows < SMALL:
+        splits = [] if folds in (0, 1) else stratified_folds(labels, folds or 5, seed)
+    elif rows < LARGE and not isinstance(learner, Resumable):
         splits = [holdout(labels, seed=seed)]
     else:
-        splits = stratified_folds(labels, 5 if folds is None else folds, seed) if folds not in (0, 1) else []
-    model = _fit(learner, examples, _Stage(monitor, 1 / (1 + len(splits))))
+        return _fit_with_holdout(learner, examples, Stage(monitor, 1), seed)
+    model = _fit(learner, examples, Stage(monitor, 1 / (1 + len(splits))))
     return model, _validate(learner, examples, splits, monitor)
 
 
-def _fit(learner: Learner, examples: Examples, stage: Monitor) -> Model:
+def _fit_with_holdout(learner: Learner, examples: Examples, stage: Stage, seed: int) -> tuple[Model, Score]:
+    """Learn without some rows and score on them. Where they may still matter, then go on with them."""
+    labels, rows = examples.target.codes, len(examples)
+    split = holdout(labels, 0.2 if rows < LARGE else min(0.1, MOST_HELD_OUT / rows), seed)
+    course = learner.course() if isinstance(learner, Resumable) and rows < LARGE else None
+    model = _fit(course or learner, examples.take(split.train), stage)
+    beliefs, source = _beliefs(model, examples, split), f"the other {len(split.train):,}"
+    if course:
+        course.heed(examples.take(split.test))
+        model, source = _fit(course, examples, stage), f"all {rows:,}"
+    return model, Score.of(labels[split.test], beliefs, _basis([split], source))
+
+
+def _fit(learner: Learner, examples: Examples, stage: Stage) -> Model:
     model = learner.fit(examples, stage)
     if stage.should_stop():
         stage.note("Learning was stopped early: this is the best found so far.")
@@ -98,16 +122,21 @@ def _validate(
         if monitor.interrupted:
             return None
         title = "Validating" + (f", fold {done + 1} of {len(splits)}" if len(splits) > 1 else "")
-        model = learner.fit(examples.take(split.train), _Stage(monitor, 1 / (len(splits) - done), title))
+        model = learner.fit(examples.take(split.train), Stage(monitor, 1 / (len(splits) - done), title))
         labels.append(examples.target.codes[split.test])
         beliefs.append(_beliefs(model, examples, split))
     if not splits or monitor.interrupted:
         return None
-    how = f"on {len(labels[0]):,} held-out rows"
-    if len(splits) > 1:
-        how = f"by {len(splits)}-fold cross-validation"
-    basis = f"{how}; the saved model was learned from all {len(examples):,} rows"
-    return Score.of(np.concatenate(labels), np.concatenate(beliefs), basis)
+    return Score.of(np.concatenate(labels), np.concatenate(beliefs), _basis(splits, f"all {len(examples):,}"))
+
+
+def _basis(splits: Sequence[Split], source: str) -> str:
+    how = (
+        f"by {len(splits)}-fold cross-validation"
+        if splits[1:]
+        else f"on {len(splits[0].test):,} held-out rows"
+    )
+    return f"{how}; the final model was learned from {source} rows"
 
 
 def _beliefs(model: Model, examples: Examples, split: Split) -> Floats:

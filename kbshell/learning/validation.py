@@ -38,7 +38,8 @@ def balanced_sample(labels: Ints, size: int, seed: int = 0) -> Ints:
     counts = np.bincount(labels)
     rising = np.sort(counts)
     each = ((size - (rising.cumsum() - rising)) / np.arange(len(counts), 0, -1)).max()
-    return np.flatnonzero(np.random.default_rng(seed).random(len(labels)) * counts[labels] < each)
+    random = np.random.default_rng((seed, 1))  # not the stream that may have made the data
+    return np.flatnonzero(random.random(len(labels)) * counts[labels] < each)
 
 
 def _shuffled_by_class(labels: Ints, seed: int) -> Ints:

@@ -3,6 +3,7 @@
 A cover is a Python integer whose bit i stands for row i, so it can be intersected, counted and hashed.
 """
 
+import math
 from collections.abc import Sequence
 from typing import TypeAlias
 
@@ -58,30 +59,54 @@ def add_derivatives(
     gradient: Floats,
     hessian: Floats,
     firing: NDArray[np.uint32],
+    firing_beliefs: Floats,
 ) -> None:
     """Add up the log likelihood's gradient and the lower triangle of its negated Hessian.
 
-    Few rules fire in any row, so it pays to list them, for 64 rows at a time: `firing[row]` is room
-    for their count and then their numbers.
+    Few rules fire in any row, so it pays to list them, for 64 rows at a time. A line of `firing` is
+    room for their count and then their numbers, and one of `firing_beliefs` for the belief in their class.
     """
     for place in range(covers.shape[1]):
-        for bit in range(64):
-            firing[bit, 0] = 0
+        for row in range(64):
+            firing[row, 0] = 0
         for rule in range(len(covers)):
-            word = covers[rule, place]
+            word, klass, total = covers[rule, place], np.uint64(classes[rule]), 0.0
             while word:
                 bit = trailing_zeros(word)
                 word &= word - np.uint64(1)
-                row = np.uint64(64 * place) + bit
-                gradient[rule] += residuals[classes[rule], row]
-                if NEGLIGIBLE < beliefs[classes[rule], row] < 1 - NEGLIGIBLE:
-                    firing[bit, 0] += 1
-                    firing[bit, firing[bit, 0]] = rule
-        for bit in range(min(64, len(row_weights) - 64 * place)):
-            row, rules = 64 * place + bit, firing[bit]
-            for first in range(1, rules[0] + 1):
-                own, sums = classes[rules[first]], hessian[rules[first]]
-                scale = row_weights[row] * beliefs[own, row]
-                for second in range(1, first + 1):
-                    other = classes[rules[second]]
-                    sums[rules[second]] += scale * ((own == other) - beliefs[other, row])
+                total += residuals[klass, np.uint64(64 * place) + bit]
+                belief, count = beliefs[klass, np.uint64(64 * place) + bit], firing[bit, 0] + np.uint32(1)
+                firing[bit, count], firing_beliefs[bit, count] = rule, belief
+                firing[bit, 0] += belief * (1 - belief) > NEGLIGIBLE
+            gradient[rule] += total
+        for row in range(min(64, len(row_weights) - 64 * place)):
+            for first in range(np.uint64(1), firing[row, 0] + np.uint64(1)):
+                rule, belief = firing[row, first], firing_beliefs[row, first]
+                scale = row_weights[64 * place + row] * belief
+                for second in range(np.uint64(1), first + np.uint64(1)):
+                    other = firing[row, second]
+                    hessian[rule, other] += scale * (
+                        (classes[rule] == classes[other]) - firing_beliefs[row, second]
+                    )
+
+
+@kernel
+def add_removal_losses(
+    covers: Words,
+    classes: Ints,
+    weights: Floats,
+    labels: Ints,
+    beliefs: Floats,
+    row_weights: Floats,
+    losses: Floats,
+) -> None:
+    """Add up what the log likelihood would lose without each rule, if no other weight changed."""
+    for rule in range(len(covers)):
+        klass, change = classes[rule], math.exp(-weights[rule]) - 1
+        for place in range(covers.shape[1]):
+            word = covers[rule, place]
+            while word:
+                row = np.uint64(64 * place) + trailing_zeros(word)
+                word &= word - np.uint64(1)
+                loss = math.log(1 + beliefs[klass, row] * change) + (labels[row] == klass) * weights[rule]
+                losses[rule] += row_weights[row] * loss

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kbshell.data.table import Floats, Ints, Rows
-from kbshell.learning.kexplus.covers import Words, add_derivatives, add_weights
+from kbshell.learning.kexplus.covers import Words, add_derivatives, add_removal_losses, add_weights
 
 
 class Design(NamedTuple):
@@ -28,7 +28,12 @@ class Fit(NamedTuple):
 
     weights: Floats
     beliefs: Floats
-    loss: float  # in nats over all rows, with the ridge
+    misfit: float  # minus the log likelihood of all rows
+    penalty: float  # of the ridge
+
+    @property
+    def loss(self) -> float:
+        return self.misfit + self.penalty
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +49,17 @@ class Likelihood:
         """Where each row's own class is, in a flattened array of classes by rows."""
         return self.labels.astype(np.intp) * len(self.labels) + np.arange(len(self.labels))
 
+    @cached_property
+    def entropy(self) -> float:
+        """The loss of knowing only how common each class is."""
+        counts = np.bincount(self.labels, self.row_weights) + 1e-9
+        return float(-counts @ np.log(counts / counts.sum()))
+
     def sample(self, rows: Ints) -> "Likelihood":
         """Some rows, drawn by class. The offset makes up for that, so the same weights fit them and all."""
-        drawn, there = (np.bincount(each, minlength=len(self.offset)) + 1 for each in (self.labels[rows], self.labels))
+        drawn, there = (
+            np.bincount(each, minlength=len(self.offset)) + 1 for each in (self.labels[rows], self.labels)
+        )
         offset = np.ascontiguousarray(self.offset[:, rows] + np.log(drawn / there)[:, None])
         return Likelihood(self.labels[rows], self.row_weights[rows] / self.row_weights[rows].mean(), offset)
 
@@ -58,8 +71,8 @@ class Likelihood:
         beliefs = np.exp(scores, out=scores)
         totals = beliefs.sum(axis=0)
         beliefs /= totals
-        loss = (self.row_weights * (np.log(totals) - own)).sum() + design.ridges @ weights**2 / 2
-        return Fit(weights, beliefs, float(loss))
+        misfit = (self.row_weights * (np.log(totals) - own)).sum()
+        return Fit(weights, beliefs, float(misfit), float(design.ridges @ weights**2 / 2))
 
     def residuals(self, fit: Fit) -> Floats:
         """Observed less expected, for each class and row."""
@@ -67,17 +80,49 @@ class Likelihood:
         residuals.ravel()[self._own] += self.row_weights
         return residuals
 
+    def curvatures(self, fit: Fit) -> Floats:
+        return self.row_weights * fit.beliefs * (1 - fit.beliefs)
+
     def derivatives(self, design: Design, fit: Fit) -> tuple[Floats, Floats]:
         """The direction in which the loss falls, and its Hessian."""
         size = len(design.covers)
         gradient, lower = -design.ridges * fit.weights, np.zeros((size, size))
-        room = np.empty((64, size + 1), np.uint32)
+        room = np.empty((64, size + 1), np.uint32), np.empty((64, size + 1))
         add_derivatives(
-            design.covers, design.classes, self.residuals(fit), fit.beliefs, self.row_weights, gradient, lower, room
+            design.covers,
+            design.classes,
+            self.residuals(fit),
+            fit.beliefs,
+            self.row_weights,
+            gradient,
+            lower,
+            *room,
         )
         hessian = lower + lower.T
         np.fill_diagonal(hessian, lower.diagonal() + design.ridges)
         return gradient, hessian
+
+    def timidity(self, design: Design, weights: Floats) -> float:
+        """By about what share these rows would have all the weights grow, doubted beyond about a quarter."""
+        beliefs, scores = self.at(design, weights).beliefs, np.zeros_like(self.offset)
+        add_weights(design.covers, design.classes, weights, scores)
+        curvatures = self.row_weights * beliefs * (1 - beliefs) + 1e-12
+        scores -= np.average(scores, axis=1, weights=curvatures)[:, None]  # the default weights would adjust
+        scores -= (beliefs * scores).sum(axis=0)
+        slope = (self.row_weights * scores.take(self._own)).sum()
+        return float(slope / ((self.row_weights * beliefs * scores**2).sum() + 16))
+
+    def stiffness(self, design: Design, fit: Fit, hessian: Floats) -> Floats:
+        """How many times more it costs to lose each rule than the curvature says.
+
+        A rule that makes its rows nearly certain leaves no curvature in them, however much it is needed.
+        """
+        strong = np.flatnonzero(np.abs(fit.weights) > 2)
+        (covers, classes, ridges), weights = design.part(strong), fit.weights[strong]
+        losses, stiffness = -ridges * weights**2 / 2, np.ones(len(design.covers))
+        add_removal_losses(covers, classes, weights, self.labels, fit.beliefs, self.row_weights, losses)
+        stiffness[strong] = np.clip(2 * losses / weights**2 / hessian[strong, strong], 1, 30)
+        return stiffness
 
     def refit(self, design: Design, start: Floats, tolerance: float = 0.01) -> Fit:
         """The best weights, to within about `tolerance` nats."""
@@ -86,7 +131,7 @@ class Likelihood:
             gradient, hessian = self.derivatives(design, fit)
             step = np.linalg.solve(hessian, gradient)
             before, fit = fit, self.descend(design, fit, step)
-            if before.loss - fit.loss < tolerance:
+            if before.loss - fit.loss <= tolerance:
                 break
         return fit
 

@@ -94,16 +94,33 @@ class Grid:
                 rule = shorter
         return rule
 
+    def lesser_side(self, rule: Candidate) -> Candidate:
+        """A lone test, or its opposite if that holds in just the other rows and they are fewer.
+
+        With the weight negated it says the same, and it leaves `always` to speak for the usual case.
+        """
+        if len(rule.premise) == 1 and 2 * (cover := self.cover(rule.premise)).bit_count() > self.rows:
+            column, mask = rule.premise[0]
+            scale = self.scales[column]
+            if mask != UNKNOWN and (named := scale.named(mask)) and (named == 1 or not self.ordered[column]):
+                opposite = ((column, (2 << scale.size) - 2 - mask),)
+                if self.cover(opposite) | cover == self.everything:
+                    return Candidate(opposite, rule.klass)
+        return rule
+
     def price(self, premise: Premise) -> float:
-        """The nats that it takes to describe a premise, which is about what the best of its kind gains by luck."""
+        """The nats that it takes to describe a premise, whatever the order of its tests."""
         if premise not in self._prices:
             if len(premise) > 1:
                 price = self.price(premise[:-1]) + self.price(premise[-1:]) - math.log(len(premise))
             else:
                 scale, mask = self.scales[premise[0][0]], premise[0][1]
                 price = self._column_price + (0 if mask == UNKNOWN else scale.price(scale.named(mask)))
-            self._prices[premise] = price
+            self._prices[premise] = max(price, self._column_price)
         return self._prices[premise]
+
+    def prices(self, rules: Iterable[Candidate]) -> Floats:
+        return np.array([self.price(premise) for premise, _ in rules], float)
 
     @cached_property
     def price_list(self) -> Floats:

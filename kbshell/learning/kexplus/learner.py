@@ -1,22 +1,21 @@
 """The `kex+` method: its settings, and the way from examples to a tidy base."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from numbers import Integral
 
 import numpy as np
 from numba.core import event
 
-from kbshell.data.table import Floats, Ints, Numeric
-from kbshell.errors import KbshellError, counted, did_you_mean, listing
+from kbshell.data.table import Floats
+from kbshell.errors import KbshellError, counted
 from kbshell.language.printer import format_statement
 from kbshell.learning.kexplus.fitting import Likelihood
-from kbshell.learning.kexplus.grid import Grid
-from kbshell.learning.kexplus.induction import Induction, Limits
+from kbshell.learning.kexplus.grid import Candidate, Grid
+from kbshell.learning.kexplus.induction import Induction
+from kbshell.learning.kexplus.limits import Limits, trends_of
 from kbshell.learning.kexplus.wording import worded
 from kbshell.learning.learner import Examples
 from kbshell.learning.rulebase import theory_of
-from kbshell.learning.screening import class_code
 from kbshell.learning.validation import balanced_sample
 from kbshell.model import Rule, Theory
 from kbshell.progress import Monitor
@@ -32,97 +31,111 @@ class KexPlus:
     decreasing: tuple[str, ...] = ()
     toward: str | None = None
     strict: bool = False  # whether to keep only rules that are beyond doubt
-    sample: int = 60_000  # rows in which rules are sought; their weights are fitted to all
+    sample: int | None = None  # rows in which rules are sought; their weights are fitted to all
     seed: int = 0
 
     def __post_init__(self) -> None:
         for name, least in (("max_rules", 0), ("max_conditions", 1), ("sample", 100)):
             value = getattr(self, name)
-            if (value, name) != (None, "max_rules") and not (isinstance(value, (int, np.integer)) and value >= least):
-                raise KbshellError(f"`{name}` must be a whole number, {least} or more.")
+            if value is not None and not (isinstance(value, Integral) and int(value) >= least):
+                raise KbshellError(f"The setting `{name}` must be a whole number, {least} or more.")
+        for name in ("increasing", "decreasing"):
+            names = getattr(self, name)
+            object.__setattr__(self, name, (names,) if isinstance(names, str) else tuple(names))
 
     def fit(self, examples: Examples, monitor: Monitor) -> Theory:
-        return theory_of(examples, self.rules(examples, monitor), "Learned by kex+.")
+        return self.course().fit(examples, monitor)
 
     def rules(self, examples: Examples, monitor: Monitor, offset: Floats | None = None) -> list[Rule]:
         """An `always` rule, then the others, strongest first.
 
         They add to `offset`, if that holds the log-odds that other knowledge gives each row and class.
         """
-        whole = _likelihood(examples, offset)
-        rows = balanced_sample(whole.labels, self.sample, self.seed)
+        return self.course().rules(examples, monitor, offset)
+
+    def course(self) -> "Course":
+        return Course(self)
+
+
+@dataclass
+class Course:
+    """A learner each of whose fits goes on from the one before, which had some of the same rows."""
+
+    settings: KexPlus
+    induction: Induction | None = None
+
+    def fit(self, examples: Examples, monitor: Monitor) -> Theory:
+        return theory_of(examples, self.rules(examples, monitor), "Learned by kex+.")
+
+    def rules(self, examples: Examples, monitor: Monitor, offset: Floats | None = None) -> list[Rule]:
+        settings, whole = self.settings, _likelihood(examples, offset)
+        size = settings.sample or min(15_000 + len(examples) // 12, 100_000)
+        rows = balanced_sample(whole.labels, size, settings.seed)
         sampled = len(rows) < len(examples)
-        grid = Grid.of(examples.take(rows) if sampled else examples)
-        with _noting_compilation(monitor):
-            limits = self._limits(examples, grid)
-            induction = Induction(grid, whole.sample(rows) if sampled else whole, limits, self.seed)
-            if grid.scales and limits.rules and not monitor.should_stop():
-                self._grow(induction, examples, monitor)
-            grid = grid.over(examples.inputs) if sampled else grid
-            rules, weights = induction.finished(grid, whole)
-        if self.max_rules is None and induction.size >= limits.rules:
-            monitor.note(f"Stopped at {limits.rules} rules, to stay readable. --max-rules allows more.")
-        return worded(grid, examples.target, rules, weights)
+        with event.install_listener("numba:compile", _Compiling(monitor)):
+            part = (examples.take(rows), whole.sample(rows)) if sampled else (examples, whole)
+            induction = self._begin(*part)
+            if induction.grid.scales and induction.limits.rules:
+                _watch(induction, examples, monitor)
+            if sampled:
+                induction.turn_to(induction.grid.over(examples.inputs), whole)
+            induction.finish()
+        if settings.max_rules is None and induction.size >= induction.limits.rules:
+            monitor.note(f"Stopped at {induction.size} rules, to stay readable. --max-rules allows more.")
+        return worded(induction.grid, examples.target, induction.rules, induction.weights)
 
-    def _grow(self, induction: Induction, examples: Examples, monitor: Monitor) -> None:
-        before = set(induction.rules)
-        for done, _ in enumerate(induction.rounds(self.strict), 1):
-            monitor.progress(f"Learning, {counted(induction.size, 'rule')}", done)
-            if monitor.tracing:
-                loss = induction.fit.loss / induction.grid.rows
-                bar = "strict" if induction.strict else "lenient"
-                monitor.trace(f"Round {done} ({bar}): {counted(induction.size, 'rule')}, loss {loss:.4f} a row")
-                new = [place for place, rule in enumerate(induction.rules) if rule not in before]
-                added = [induction.rules[place] for place in new], induction.fit.weights[new]
-                for rule in worded(induction.grid, examples.target, *added, counts=False):
-                    monitor.trace(f"  + {format_statement(rule, None)}")
-                before = set(induction.rules)
-            if monitor.should_stop():
-                break
+    def heed(self, unseen: Examples) -> None:
+        """Let rows that the last fit did not have set the ridge of the next."""
+        assert self.induction
+        self.induction.calibrate(self.induction.grid.over(unseen.inputs), _likelihood(unseen, None))
 
-    def _limits(self, examples: Examples, grid: Grid) -> Limits:
-        most = max(PAGE, 3 * len(examples.target.values)) if self.max_rules is None else self.max_rules
-        return Limits(most, self.max_conditions, self._trends(examples, grid))
-
-    def _trends(self, examples: Examples, grid: Grid) -> Ints:
-        """What may raise one class may only lower the others."""
-        target, names = examples.target, [scale.column.name for scale in grid.scales]
-        trends = np.zeros((len(target.values), len(names)), int)
-        for trend, chosen in ((1, self.increasing), (-1, self.decreasing)):
-            for name in chosen:
-                if name not in names:
-                    raise KbshellError(f"There is no input `{name}`. {did_you_mean(name, names)}".strip())
-                if not isinstance(examples.inputs[name], Numeric):
-                    raise KbshellError(f"`{name}` holds categories, which have no order to be monotone in.")
-                if trends[0, names.index(name)] == trend:
-                    raise KbshellError(f"`{name}` cannot be both increasing and decreasing.")
-                trends[:, names.index(name)] = -trend
-        if trends.any():
-            if self.toward is None:
-                raise KbshellError(f"Say with --toward which belief is to be monotone: {listing(target.values)}.")
-            trends[class_code(target, self.toward)] *= -1
-        return trends
+    def _begin(self, examples: Examples, likelihood: Likelihood) -> Induction:
+        if self.induction:
+            self.induction.turn_to(self.induction.grid.over(examples.inputs), likelihood)
+            return self.induction
+        settings, grid, target = self.settings, Grid.of(examples), examples.target
+        most = max(PAGE, 3 * len(target.values)) if settings.max_rules is None else settings.max_rules
+        trends = trends_of(grid, target, settings.increasing, settings.decreasing, settings.toward)
+        limits = Limits(most, settings.max_conditions, settings.strict, trends, grid.sizes)
+        self.induction = Induction(grid, likelihood, limits, settings.seed)
+        return self.induction
 
 
 def _likelihood(examples: Examples, offset: Floats | None) -> Likelihood:
     """Weights are scaled to a mean of 1, since evidence is counted in rows."""
-    weights = examples.row_weights
-    scores = np.zeros((len(examples.target.values), len(examples))) if offset is None else offset.T.astype(float, order="C")
-    return Likelihood(examples.target.codes, weights / weights.mean(), scores)
+    weights, shape = examples.row_weights, (len(examples.target.values), len(examples))
+    scores = np.zeros(shape) if offset is None else offset.T.astype(float, order="C")
+    return Likelihood(examples.target.codes.astype(np.intp), weights / weights.mean(), scores)
+
+
+def _watch(induction: Induction, examples: Examples, monitor: Monitor) -> None:
+    """Run the rounds for as long as the monitor allows."""
+    shown: list[Candidate] = []
+    for done, _ in enumerate(induction.rounds(), 1):
+        size = counted(induction.size, "rule")
+        monitor.progress(f"Learning, {size}", done)
+        if monitor.tracing:
+            bar, loss = "lenient" if induction.bar.leniency else "strict", induction.fit.misfit
+            monitor.trace(f"Round {done} ({bar}): {size}, log loss {loss / induction.grid.rows:.4f}")
+            new = [place for place, rule in enumerate(induction.rules) if rule not in shown]
+            added = [induction.rules[place] for place in new], induction.weights[new]
+            for rule in worded(induction.grid, examples.target, *added, counts=False):
+                monitor.trace(f"  + {format_statement(rule, None)}")
+            shown = induction.rules
+        if monitor.should_stop():
+            return
 
 
 class _Compiling(event.Listener):  # type: ignore[misc]
+    """Tells the user why the very first run is slow."""
+
     def __init__(self, monitor: Monitor) -> None:
         self.monitor, self.said = monitor, False
 
     def on_start(self, _: object) -> None:
         if not self.said:
             self.said = True
-            self.monitor.note("Compiling the learner for this machine. It takes a few seconds, only this once.")
+            self.monitor.note("Compiling the learner for this machine. It takes a few seconds, this once.")
 
     def on_end(self, _: object) -> None:
         pass
-
-
-def _noting_compilation(monitor: Monitor):
-    return event.install_listener("numba:compile", _Compiling(monitor))

@@ -8,7 +8,6 @@ from typing import TypeAlias
 import numpy as np
 
 from kbshell.data.table import Bools, Floats, Ints, Nominal, Numeric
-from kbshell.learning.kexplus.knobs import K
 from kbshell.learning.rulebase import interval_test, range_test, round_between, value_test
 from kbshell.model import Comparison, Condition
 
@@ -26,10 +25,11 @@ class Intervals:
     @classmethod
     def of(cls, column: Numeric) -> "Intervals":
         """About equally full bins, in which a much repeated number counts for less, with round cuts."""
-        most = min(BINS - 1, max(8, round(K.bins * math.sqrt(len(column)))))
+        most = min(BINS - 1, max(8, round(1.5 * math.sqrt(len(column)))))
         ends, counts = np.unique(column.numbers[np.isfinite(column.numbers)], return_counts=True)
         if len(ends) > most:
-            mass = np.sqrt(counts).cumsum()
+            mass = np.sqrt(counts)
+            mass = np.minimum(mass, mass.sum() / most).cumsum()
             places = np.unique(np.searchsorted(mass[:-2], mass[-1] * (np.arange(most) + 0.5) / most))
             ends = ends[places]
         return cls(column, np.array([round_between(*cell) for cell in pairwise(ends.tolist())], float))
@@ -57,7 +57,7 @@ class Intervals:
 
     def price(self, named: int) -> float:
         """The nats that it takes to choose so many thresholds. Neighbouring ones hardly differ."""
-        return named * K.thr * math.log(max(len(self.cuts), 1)) + (named > 1) * K.two
+        return named * 0.6 * math.log(max(len(self.cuts), 1)) + (named > 1)
 
     def condition(self, mask: int) -> Condition:
         (low, high), column = self.ends(mask), self.column
@@ -128,7 +128,10 @@ def _telling(counts: Ints) -> Ints:
 
     As in Benjamini and Hochberg's test, the more of them there are, the less evidence each needs.
     """
-    rows, usual = np.maximum(counts.sum(axis=1, keepdims=True), 1), (counts.sum(axis=0) + 1) / (counts.sum() + 2)
+    rows, usual = (
+        np.maximum(counts.sum(axis=1, keepdims=True), 1),
+        (counts.sum(axis=0) + 1) / (counts.sum() + 2),
+    )
     shares = np.clip(counts / rows, 1e-12, 1 - 1e-12)
     evidence = counts * np.log(shares / usual) + (rows - counts) * np.log((1 - shares) / (1 - usual))
     evidence *= shares > usual

@@ -11,36 +11,37 @@ import numpy as np
 from kbshell.data.table import Bools, Floats, Ints
 from kbshell.learning.kexplus.covers import kernel
 from kbshell.learning.kexplus.fitting import Design
-from kbshell.learning.kexplus.knobs import K
 
 LEAST_GAIN = 0.01
 NONE = -1
+TWINS = 0.9  # the share of their rows that two rules may not have in common
 
 
 class Terms(NamedTuple):
     """What it takes for each candidate to be in the base."""
 
     costs: Floats  # in nats
+    stiffness: Floats  # how many times the quadratic understates the loss of it
     signs: Ints  # of its weight, or 0 if either will do
     twins: Bools  # by pair: whether they cannot both be
 
 
 def twins_of(design: Design) -> Bools:
-    """The pairs of rules for one class that share nine in ten of their rows."""
+    """The pairs of rules for one class that cover nearly the same rows."""
     covers, classes, _ = design
     sizes = np.bitwise_count(covers).sum(axis=1, dtype=float)
-    alike = sizes[:, None] >= K.twin * sizes
+    alike = sizes[:, None] >= TWINS * sizes
     first, second = np.nonzero(np.triu(alike & alike.T & (classes[:, None] == classes), 1))
     shared = np.bitwise_count(covers[first] & covers[second]).sum(axis=1)
     twins = np.zeros_like(alike)
-    twins[first, second] = shared >= K.twin * (sizes[first] + sizes[second] - shared)
+    twins[first, second] = shared >= TWINS * (sizes[first] + sizes[second] - shared)
     return twins | twins.T
 
 
 def select(
     gradient: Floats, hessian: Floats, weights: Floats, terms: Terms, kept: int, most: int, moves: int
-) -> tuple[Bools, Floats]:
-    """The candidates that are worth their costs, at most `most`, and an estimate of their weights.
+) -> tuple[Ints, Floats, Floats]:
+    """The candidates that are worth their costs, at most `most`, and estimates of each one's weight and gain.
 
     `weights` are those of the first candidates, which are in the base now. The first `kept` stay in it.
     """
@@ -56,7 +57,8 @@ def select(
         for rule in (dropped, added):
             if rule != NONE:
                 _sweep(tableau, inside, rule)
-    return inside, tableau[:, -1]
+    gains = terms.stiffness * tableau[:, -1] ** 2 / np.abs(tableau.diagonal()) / 2
+    return np.flatnonzero(inside), tableau[:, -1], gains
 
 
 @kernel
@@ -85,13 +87,20 @@ def _sweep(tableau: Floats, inside: Bools, rule: int) -> None:
 
 @kernel
 def _best_move(
-    tableau: Floats, inside: Bools, movable: Ints, costs: Floats, signs: Ints, twins: Bools, room: bool
+    tableau: Floats,
+    inside: Bools,
+    movable: Ints,
+    costs: Floats,
+    stiffness: Floats,
+    signs: Ints,
+    twins: Bools,
+    room: bool,
 ) -> tuple[int, int]:
     """The rule to add and the rule to drop, either of which may be NONE. Dropping goes first."""
     last = len(tableau)
     best, added, dropped = LEAST_GAIN, NONE, NONE
     for old in movable:
-        saving = costs[old] + tableau[old, last] ** 2 / tableau[old, old] / 2
+        saving = costs[old] + stiffness[old] * tableau[old, last] ** 2 / tableau[old, old] / 2
         if saving > best:
             best, dropped = saving, old
     for new in range(last if dropped == NONE else 0):
@@ -101,14 +110,15 @@ def _best_move(
         slope, curvature = line[last], line[new]
         for old in movable:
             rivals += twins[new, old]
-        gain = slope**2 / curvature / 2 - costs[new]
+        alone = slope**2 / curvature / 2
+        gain = alone - costs[new]
         if gain > best and room and not rivals and slope * signs[new] >= 0:
             best, added, dropped = gain, new, NONE
         for old in movable:
             weight, variance = tableau[old, last], -tableau[old, old]
             freed = slope * variance + line[old] * weight
             gain = (freed**2 / (curvature * variance + line[old] ** 2) - weight**2) / variance / 2
-            gain += costs[old] - costs[new]
+            gain += costs[old] - costs[new] - (stiffness[old] - 1) * max(0.0, alone - gain)
             if gain > best and rivals == twins[new, old] and freed * signs[new] >= 0:
                 best, added, dropped = gain, new, old
     return added, dropped

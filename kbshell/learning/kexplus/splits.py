@@ -4,12 +4,17 @@ A set of rows with residuals that sum to G and curvatures that sum to H gains ab
 weight of its own. That is half of KEX's χ².
 """
 
+from typing import TypeAlias
+
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from kbshell.data.table import Floats, Ints
+from kbshell.data.table import Bools, Floats, Ints
 from kbshell.learning.kexplus.covers import Words, kernel
+
+Moments: TypeAlias = NDArray[np.complex128]  # G + iH, so that one addition does for both
+Best: TypeAlias = tuple[float, int, float, int]  # the gain and mask of the best test for, then against
 
 NO_GAIN = -1e30
 
@@ -18,17 +23,17 @@ NO_GAIN = -1e30
 def fill_histograms(
     codes: NDArray[np.uint8],
     starts: Ints,
+    moments: Moments,
     parents: Words,
     classes: Ints,
-    moments: NDArray[np.complex128],
     undone: Words,
     undone_weights: Floats,
-    histograms: NDArray[np.complex128],
+    histograms: Moments,
 ) -> None:
-    """For each parent premise, sum G + iH by bin. A column's bins begin at its place in `starts`.
+    """For each parent premise, sum the moments by bin. A column's bins begin at its place in `starts`.
 
     The sums are as they would be if the parent's `undone` rule were not in the base; the last place gets
-    that rule's own. A complex number makes one addition of two.
+    that rule's own.
     """
     for parent in range(len(parents)):
         histogram, own = histograms[parent], moments[classes[parent]]
@@ -59,32 +64,34 @@ def gain_of(moment: complex, whole: complex, ridge: float) -> float:
 
 @kernel
 def best_tests(
-    histograms: NDArray[np.complex128],
     starts: Ints,
-    ordered: NDArray[np.bool_],
+    ordered: Bools,
     prices: Floats,
-    trends: Ints,
-    wholes: NDArray[np.complex128],
     ridge: float,
     order: Ints,
+    histograms: Moments,
+    trends: Ints,
+    wholes: Moments,
     gains: Floats,
     masks: Ints,
 ) -> None:
     """For each parent and column, the best test for the class and the best against it, less their prices.
 
     A column whose trend is not 0 may only move the belief that way as its numbers rise.
+    `order` is room to work in.
     """
     for parent in range(len(histograms)):
         for column in range(len(ordered)):
             bins = histograms[parent, starts[column] : starts[column + 1]]
             present = _arrange(bins, ordered[column], ridge, order)
-            found = _scan(bins, order[:present], ordered[column], prices[column], trends[parent, column], wholes[parent], ridge)
-            gains[parent, column, 0], masks[parent, column, 0] = found[0], found[1]
-            gains[parent, column, 1], masks[parent, column, 1] = found[2], found[3]
+            trend, whole = trends[parent, column], wholes[parent]
+            best = _scan(bins, order[:present], ordered[column], prices[column], trend, whole, ridge)
+            gains[parent, 2 * column], masks[parent, 2 * column] = best[0], best[1]
+            gains[parent, 2 * column + 1], masks[parent, 2 * column + 1] = best[2], best[3]
 
 
 @kernel
-def _arrange(bins: NDArray[np.complex128], ordered: bool, ridge: float, order: Ints) -> int:
+def _arrange(bins: Moments, ordered: bool, ridge: float, order: Ints) -> int:
     """List the bins that hold known cells, and count them. Categories go by the weight that they want.
 
     In that order, the best set of categories is a run from one end (Fisher, 1958).
@@ -104,9 +111,6 @@ def _arrange(bins: NDArray[np.complex128], ordered: bool, ridge: float, order: I
     return present
 
 
-Best = tuple[float, int, float, int]  # the gain and the mask of the best test for, then against
-
-
 @kernel
 def _better(best: Best, gain: float, price: float, mask: int, sign: int) -> Best:
     if gain > 0 and sign >= 0 and gain - price > best[0]:
@@ -118,14 +122,14 @@ def _better(best: Best, gain: float, price: float, mask: int, sign: int) -> Best
 
 @kernel
 def _scan(
-    bins: NDArray[np.complex128], order: Ints, ordered: bool, prices: Floats, trend: int, whole: complex, ridge: float
+    bins: Moments, order: Ints, ordered: bool, prices: Floats, trend: int, whole: complex, ridge: float
 ) -> Best:
     """Try `is unknown`, both sides of every split of the bins in their order, and the best interval."""
     known, known_mask, present_mask = 0j, (1 << len(bins)) - 2, 0
     for code in order:
         known += bins[code]
         present_mask += 1 << code
-    best, free = (NO_GAIN, np.int64(0), NO_GAIN, np.int64(0)), np.int64(0)
+    best, free = (NO_GAIN, np.int64(0), NO_GAIN, np.int64(0)), np.int64(0)  # literals would compile apart
     if len(order) and bins[0].imag > 0:
         best = _better(best, gain_of(bins[0], whole, ridge), prices[0], np.int64(1), free)
         best = _better(best, gain_of(known, whole, ridge), prices[0], known_mask, free)

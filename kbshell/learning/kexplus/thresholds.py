@@ -1,7 +1,7 @@
 """Moves the thresholds of sharp rules from the edge of a bin to where the class really changes."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,25 +10,28 @@ from kbshell.data.table import Floats, Ints
 from kbshell.learning.kexplus.covers import rows_of
 from kbshell.learning.kexplus.fitting import Fit, Likelihood
 from kbshell.learning.kexplus.grid import Candidate, Grid
-from kbshell.learning.kexplus.knobs import K
 from kbshell.learning.kexplus.scales import UNKNOWN, Intervals
 from kbshell.learning.rulebase import round_between
 
+SHARP = 1.5  # log-odds; a smaller step is not worth placing exactly
 WORTH = 3.0  # nats that a move must gain
+REACH = 3  # bins that a cut may move
 SLACK = 1.0  # nats that it may give up for a rounder number
 
 Step = tuple[Candidate, float]  # the rest of a rule, and what it adds to a row as that rises across a cut
 
 
 def sharpen(grid: Grid, likelihood: Likelihood, rules: Sequence[Candidate], fit: Fit) -> bool:
-    """Move cuts of the grid, each between its neighbours. Returns whether any moved."""
-    moved = False
-    for (column, cut), steps in _steps(grid, rules, fit.weights).items():
+    """Move cuts that rules use, past a few that none does. Returns whether any moved."""
+    moved, used = False, _steps(grid, rules, fit.weights)
+    for (column, cut), steps in used.items():
         scale = grid.scales[column]
         assert isinstance(scale, Intervals)
-        if max(abs(weight) for _, weight in steps) < K.sharp:
+        if max(abs(weight) for _, weight in steps) < SHARP:
             continue
-        rows = np.flatnonzero((grid.codes[:, column] == cut + 1) | (grid.codes[:, column] == cut + 2))
+        others = [place for other, place in used if other == column]
+        low, high = (_farthest(scale.cuts, cut, way, others) for way in (-1, 1))
+        rows = np.flatnonzero((scale.column.numbers > low) & (scale.column.numbers <= high))
         numbers = scale.column.numbers[rows]
         above = numbers > scale.cuts[cut]
         shifts = np.zeros((len(fit.beliefs), len(rows)))
@@ -37,11 +40,23 @@ def sharpen(grid: Grid, likelihood: Likelihood, rules: Sequence[Candidate], fit:
         sides = np.where(above, -1, 1)
         losses = _losses(likelihood, fit, rows, shifts * sides) * sides
         if (threshold := _better_threshold(numbers, losses, scale.cuts[cut])) is not None:
-            cuts = scale.cuts.copy()
-            cuts[cut] = threshold
-            grid.recut(column, replace(scale, cuts=cuts))
+            lower, upper = (
+                np.minimum(scale.cuts[:cut], threshold),
+                np.maximum(scale.cuts[cut + 1 :], threshold),
+            )
+            grid.recut(column, replace(scale, cuts=np.r_[lower, threshold, upper]))
             moved = True
     return moved
+
+
+def _farthest(cuts: Floats, cut: int, way: int, used: Container[int]) -> float:
+    """How far down or up a cut may move."""
+    for other in range(cut + way, cut + way * (REACH + 1), way):
+        if not 0 <= other < len(cuts):
+            return way * np.inf
+        if other in used:
+            break
+    return float(cuts[other])
 
 
 def _steps(grid: Grid, rules: Sequence[Candidate], weights: Floats) -> dict[tuple[int, int], list[Step]]:

@@ -11,7 +11,9 @@ from kbshell.learning.rulebase import weight_of
 from kbshell.model import TRUE, Conclusion, Notes, Proposition, Rule
 
 
-def worded(grid: Grid, target: Nominal, rules: Sequence[Candidate], weights: Floats, counts: bool = True) -> list[Rule]:
+def worded(
+    grid: Grid, target: Nominal, rules: Sequence[Candidate], weights: Floats, counts: bool = True
+) -> list[Rule]:
     """One `always` for the rules with no premise, then the others, strongest first, with their `counts`."""
     defaults = [(klass, weight) for (premise, klass), weight in zip(rules, weights) if not premise]
     always = [Rule(TRUE, tuple(_conclusion(target, *each) for each in defaults))] if defaults else []
