@@ -139,3 +139,8 @@ def test_only_gymnasiums_environments_need_it(monkeypatch):
     assert kbshell.evolve("cartpole", "q-learning", trials=5).trials == 5
     with pytest.raises(KbshellError, match=r"pip install 'kbshell\[gym\]'"):
         kbshell.evolve("CartPole-v1")
+
+
+def test_exploring_finds_a_distant_first_reward():
+    lake = pytest.importorskip("gymnasium").make("FrozenLake-v1", is_slippery=False)
+    assert kbshell.evolve(lake, trials=500).performance == 1

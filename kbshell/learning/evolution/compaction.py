@@ -104,7 +104,7 @@ def generalised(layout: Layout, condition: Bits, gain: Callable[[Bits], float]) 
 
 def _wider(layout: Layout, condition: Bits) -> Iterator[tuple[Bits, bool]]:
     """The condition without each of its tests (True), and with each interval longer by a level (False)."""
-    for sense in np.flatnonzero(layout.tested(condition)):
+    for sense in layout.tests(condition):
         field = layout.fields[sense]
         spans = [(0, field["levels"])]
         if field["ordered"]:

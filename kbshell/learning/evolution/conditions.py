@@ -26,8 +26,8 @@ NEVER = -1  # the word of a condition that forbids everything
 
 def kernel(function: F, *, internal: bool = False) -> F:
     """Compile a function that allocates nothing. Without reference counts it compiles and runs faster."""
-    wrappers = {"no_cfunc_wrapper": True, "no_cpython_wrapper": internal}
-    return cast(F, numba.njit(cache=not internal, _nrt=False, error_model="numpy", **wrappers)(function))
+    options: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "no_cpython_wrapper": internal}
+    return cast(F, numba.njit(cache=not internal, error_model="numpy", **options)(function))
 
 
 def subkernel(function: F) -> F:
@@ -63,15 +63,17 @@ class Layout:
         bits = self.fields["start"] + self.fields["levels"]
         return np.asarray(conditions[..., bits >> 6] >> (bits & 63) & 1, bool)
 
+    def tests(self, condition: Bits) -> list[int]:
+        """The senses that a condition tests."""
+        return [int(sense) for sense in np.flatnonzero(self.tested(condition))]
+
     def allowed(self, condition: Bits, sense: int) -> Bools:
         start, levels, _ = self.fields[sense]
         return np.array([not has(condition, start + level) for level in range(levels)])
 
     def premise(self, condition: Bits) -> Condition:
         """A condition in the rule language."""
-        tests = (
-            self.senses[at].test(self.allowed(condition, at)) for at in np.flatnonzero(self.tested(condition))
-        )
+        tests = (self.senses[at].test(self.allowed(condition, at)) for at in self.tests(condition))
         return all_of(part for test in tests for part in conjuncts(test))
 
     def levels(self, message: Bits) -> list[int]:
@@ -93,7 +95,7 @@ class Layout:
 
     def overlap(self, first: Bits, second: Bits) -> bool:
         """Whether some message satisfies both conditions."""
-        shared = np.flatnonzero(self.tested(first & second))
+        shared = self.tests(first & second)
         return all(self.allowed(first | second, sense).any() for sense in shared)
 
     def parse(self, ternary: str) -> Bits:
@@ -107,7 +109,7 @@ class Layout:
     def spell(self, condition: Bits) -> str:
         """The inverse of `parse`, with several levels of one sense in brackets."""
         symbols = ["#"] * len(self.senses)
-        for at in np.flatnonzero(self.tested(condition)):
+        for at in self.tests(condition):
             symbols[at] = spell_levels(np.flatnonzero(self.allowed(condition, at)).tolist())
         return "".join(symbols)
 

@@ -55,7 +55,10 @@ class QLearner(Agent):
                 action = self.random.choice(untried)
             elif self.random.random() < self.settings.exploration:
                 action = self.random.choice(legal)
-            outlooks.append((_known(expected[best]), self.settings.lookahead * (action == best)))
+            elif len(tied := [each for each in legal if expected[each] == expected[best]]) > 1:
+                action = self.random.choice(tied)  # or else, before any reward, it would never stray
+            greedy = expected[action] == expected[best]
+            outlooks.append((_known(expected[best]), self.settings.lookahead * greedy))
             return action
 
         episode = environment.play(explore)

@@ -1,6 +1,7 @@
 """Compacts a population that learned from a table. Cases are noisy and have gaps, so rules get weights."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -67,6 +68,6 @@ class _Search:
         return np.bincount(matching(self.messages, condition), minlength=len(self.messages)) > 0
 
 
-def _gain(slope: Floats, curvature: Floats) -> Floats:
+def _gain(slope: Any, curvature: Any) -> Floats:
     """Only evidence for a class counts, which is what a classifier stands for."""
     return np.asarray(np.maximum(slope, 0) ** 2 / (2 * (curvature + RIDGE)))

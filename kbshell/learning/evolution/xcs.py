@@ -113,14 +113,14 @@ def _predict(conditions: Bits, rules: Record, messages: Bits, matched: Ints, sum
 def _reinforce(population: Population, messages: Bits, actions: Ints, payoffs: Floats) -> None:
     rules, tally, tuning = population.rules, population.tally[0], population.tuning[0]
     for row in range(len(messages)):
-        message, size = messages[row], np.int64(0)  # a literal would compile each callee twice
+        message, size = messages[row], 0
         tally.time += 1
         tally.scale = max(tally.scale, abs(payoffs[row]))
         matches = find_matches(population.conditions, message, population.matched)
         for at in range(matches):
             population.acting[size] = population.matched[at]
             size += rules[population.matched[at]].action == actions[row]
-        if size == 0:
+        if not size:
             cover(population.conditions[-1], message, population.fields, tuning.wildcards)
             child = rules[-1]
             child.action, child.fitness = actions[row], NEWBORN_FITNESS

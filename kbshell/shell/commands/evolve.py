@@ -54,6 +54,7 @@ BAR = 30
 @pass_session
 def command(
     session: Session,
+    /,
     output: str | None,
     pairs: tuple[str, ...],
     save: str | None,

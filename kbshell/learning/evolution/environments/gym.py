@@ -21,6 +21,8 @@ from kbshell.learning.evolution.senses import Sense, bit_senses
 MOST_STEPS = 1000  # in a trial, unless the environment has a limit of its own
 MOST_SENSES = 1000
 MOST_VALUES = 10_000
+# Advice for states that are only numbered: nothing in a number says which others are like it.
+NUMBERED = {"population": 10_000, "wildcards": 0.0, "mutation": 0.0, "period": 10**9, "rate": 0.1}
 SURVEY = 5000  # random steps that show where to cut real inputs
 
 
@@ -53,10 +55,10 @@ class Gym(Environment):
             tuple(range(self.first_action, self.first_action + int(actions.n))),
             "action",
             Measure("mean reward"),
-            trials=2000,
+            trials=5000,
             exam=200,
             best=getattr(spec, "reward_threshold", None),
-            advice=NOISY,
+            advice=NUMBERED if len(domains) == 1 and domains[0] else NOISY,
         )
         survey = self._survey()
         senses = (
