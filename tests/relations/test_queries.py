@@ -164,6 +164,10 @@ def test_a_runaway_rule_is_named_and_the_case_lives_on(rule, message):
     assert len(case.query("d(X)")) == 20
 
 
+def test_the_answer_to_a_query_is_not_counted_on_top_of_what_was_derived():
+    assert len(kbshell.parse(f"{LEFT}{chain(100)}:- max_facts(5000).").query("path(X, Y)")) == 4950
+
+
 def test_a_long_chain_of_predicates_does_not_overflow_the_stack():
     case = kbshell.parse("p0(a).\n" + "".join(f"p{at + 1}(X) :- p{at}(X).\n" for at in range(200))).run()
     assert values(case, "p200(X)") == [("a",)]

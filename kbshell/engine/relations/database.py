@@ -28,6 +28,8 @@ from kbshell.errors import KbshellError
 from kbshell.language.tokens import Mistake
 from kbshell.model import Condition, Relation, Term, Theory, Variable
 
+_PER_BUILTIN = 100  # what a call or a solution costs, in combinations of a plain join
+
 
 class Database:
     """Derives nothing until it is asked, and then keeps what it derived up to date."""
@@ -173,7 +175,9 @@ class Database:
                 rows.append(
                     [ids[at] if term is given[at] else terms.encode(term) for at, term in enumerate(solution)]
                 )
-                self.budget.check(10 * len(rows))  # until they are stored, they are Python lists
+                self.budget.hold(10 * len(rows))  # until they are stored, they are Python lists
+        self.budget.store(0)
+        self.budget.attempt(_PER_BUILTIN * (asked.size + len(rows)))
         return self._store(predicate, rows)
 
     def _store(self, predicate: Predicate, rows: Sequence[Sequence[int]]) -> Store:

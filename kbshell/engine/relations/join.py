@@ -32,6 +32,8 @@ from kbshell.engine.relations.terms import Ids, Terms
 from kbshell.engine.relations.tuples import Columns, distinct
 
 Tables = Iterable[Bindings]
+# What a row costs, in combinations of a plain join, so that the limit on those stands for a time.
+_PER_TERM, _PER_COMPARISON = 20, 4
 _ALL = np.ones(1, bool)
 
 
@@ -159,10 +161,11 @@ class Build(Step):
 
     def run(self, table: Bindings) -> Tables:
         terms = self.context.terms
+        self.context.budget.attempt(_PER_TERM * table.size)
         if isinstance(self.whole, str) and self.whole not in self.bound:
             rows = zip(*(table[part].tolist() for part in self.parts))
             wholes = np.array([terms.intern((self.functor, *row)) for row in rows])
-            self.context.budget.check(0)
+            self.context.budget.store(0)
             return self._where(table, _ALL, **{self.whole: wholes})
         parts = terms.parts(table[self.whole], self.functor, len(self.parts))
         holds, added = parts[0] >= 0, {}
@@ -199,6 +202,7 @@ class Compute(Step):
 
     def run(self, table: Bindings) -> Tables:
         literal, terms = self.literal, self.context.terms
+        self.context.budget.attempt((_PER_TERM if self.assignment else _PER_COMPARISON) * table.size)
         if not self.assignment:
             left, right = (
                 numbers.evaluate(side, table.columns, terms) for side in (literal.left, literal.right)
@@ -207,7 +211,7 @@ class Compute(Step):
         name, expression = self.assignment
         values = numbers.evaluate(expression, table.columns, terms)
         ids = numbers.to_ids(values, numbers.count_dates(expression, table.columns, terms), terms)
-        self.context.budget.check(0)
+        self.context.budget.store(0)
         return self._where(
             table, ids >= 0, **{name: ids if len(ids) == table.size else ids.repeat(table.size)}
         )
@@ -276,6 +280,6 @@ def gather(tables: Tables, names: Sequence[str], budget: Budget, repeats: bool =
             parts = [Bindings.joined(parts, names).distinct()]
             size = parts[0].size
             due = max(due, 2 * size)
-        budget.check(parts[0].size if repeats else size)
+        budget.hold(parts[0].size if repeats else size)
     found = Bindings.joined(parts, names)
     return found.distinct() if repeats else found

@@ -64,18 +64,21 @@ class Budget:
         self._deadline = time.monotonic() + self.limits.seconds
 
     def store(self, facts: int) -> None:
+        """Count some new facts, and the terms made so far."""
         self._facts -= facts
-        self.check(0)
+        self.hold(self.limits.facts - self._facts + _TERM_COST * len(self._terms))
 
-    def check(self, facts: int) -> None:
-        """Make sure that there is room for so many more facts, beside the terms made so far."""
-        if self._facts - facts < _TERM_COST * len(self._terms):
+    def hold(self, facts: int) -> None:
+        """Make sure that so many are allowed at once."""
+        if facts > self.limits.facts:
             raise LimitError(f"went past the limit of {self.limits.facts:,} facts", "facts")
 
     def attempt(self, combinations: int) -> None:
         self._tries -= combinations
         if self._tries < 0:
-            raise LimitError(f"tried more than {self.limits.facts * _TRIES:,} combinations", "facts")
+            raise LimitError(
+                f"tried too many combinations for the limit of {self.limits.facts:,} facts", "facts"
+            )
         if time.monotonic() > self._deadline:
             raise LimitError(f"ran for more than {self.limits.seconds:g} seconds")
 
