@@ -2,15 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from datetime import date
 from itertools import combinations, islice, product
 from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.analysis.regions import Space, bounds_of, on_scale
+from kbshell.analysis.regions import Space, bounds_of, number_of, on_scale
 from kbshell.analysis.trials import Variants, broken_constraints
-from kbshell.data.matching import needed_inputs
 from kbshell.data.table import Floats, Ints
 from kbshell.engine import Network
 from kbshell.engine.answers import Answer, beliefs_in
@@ -18,7 +16,7 @@ from kbshell.engine.arrays import TIE
 from kbshell.engine.explanation import operands_of
 from kbshell.engine.inputs import encode
 from kbshell.engine.state import State
-from kbshell.model import Fuzzy, Kind, Symbol, as_number, names_in, names_read
+from kbshell.model import Fuzzy, Kind, Symbol, names_in, names_read
 from kbshell.model.conditions import expressions
 
 # For each case, how near it is to the wanted decision: above 0 once it is reached.
@@ -57,7 +55,7 @@ class Search:
         self.options: list[Option] = []
         self._by_input = [
             own
-            for symbol in needed_inputs(network.theory, [goal.name])
+            for symbol in network.theory.needed_inputs([goal.name])
             if (own := self._offer(self._options(symbol)))
         ]
 
@@ -118,7 +116,7 @@ class Search:
         symbol, given = self.network.symbol(name), self.answers.get(name)
         if name not in self._computed or given is None or not symbol.kind.numeric:
             return chosen
-        start, end = _number(given), _number(answer)
+        start, end = number_of(given), number_of(answer)
         whole = start.is_integer() and (abs(start) >= 10 or symbol.kind is Kind.DATE)
         between = (round(each) if whole else each for each in np.linspace(start, end, 65)[1:-1].tolist())
         steps = [each if symbol.kind is Kind.DATE else float(f"{each:.3g}") for each in between]
@@ -154,7 +152,7 @@ class Search:
         given = self.answers.get(symbol.name)
         base = 1 if given is not None else 3
         if symbol.kind.numeric:
-            now = 0.0 if given is None else _number(given)
+            now = 0.0 if given is None else number_of(given)
             for number in self._numbers(symbol, now):
                 if given is None or number != now:
                     distance = abs(number - now) / (abs(number) + abs(now) + TIE)
@@ -206,8 +204,3 @@ def _computed_with(network: Network) -> set[str]:
         for step in (symbol.let, *(conclusion for _, conclusion in symbol.rules)):
             names.update(operands_of(step))
     return names
-
-
-def _number(answer: Answer) -> float:
-    assert isinstance(answer, (int, float, date))
-    return as_number(answer)

@@ -13,9 +13,7 @@ from kbshell.data.sheet import Sheet, find_header, joined, quoted
 from kbshell.data.sources import sheets
 from kbshell.data.table import Nominal, Numeric, Series, Table
 from kbshell.errors import KbshellError, counted, listing
-from kbshell.model import Column, Kind, Symbol, Theory, Value, as_number, names_in, names_read
-from kbshell.model.conditions import atoms
-from kbshell.model.statements import Assignment
+from kbshell.model import Column, Kind, Symbol, Theory, Value, as_number
 from kbshell.progress import Monitor
 
 
@@ -47,7 +45,7 @@ def read_for(
     `options.ignore`. Further inputs are read if they are there. The monitor hears of unseen values.
     """
     monitor = monitor or Monitor()
-    needed = needed_inputs(theory, theory.goals if goal is None else [goal])
+    needed = theory.needed_inputs(theory.goals if goal is None else [goal])
     spare = [symbol for symbol in theory.vocabulary.values() if symbol.is_input and symbol not in needed]
     label = theory.vocabulary[goal] if labelled and goal is not None else None
     matcher = Matcher(needed, label, mappings_of(theory, options), options, monitor, spare)
@@ -58,22 +56,6 @@ def read_for(
     return Matched(
         inputs, labels, Table((matcher.typist.column(sheet, each) for each in headers), len(sheet))
     )
-
-
-def needed_inputs(theory: Theory, goals: Iterable[str]) -> list[Symbol]:
-    """The inputs that some goals depend on, through every level. Through relations, any may matter."""
-    reached, pending = set(), list(theory.vocabulary if theory.is_relational else goals)
-    while pending:
-        if (name := pending.pop()) in reached or name not in theory.vocabulary:
-            continue
-        reached.add(name)
-        symbol = theory.vocabulary[name]
-        pending += names_in(symbol.let.expression) if symbol.let else []
-        for rule, conclusion in symbol.rules:
-            pending += (name for atom in atoms(symbol.premise_of(rule)) for name in names_read(atom))
-            pending += names_in(conclusion.expression) if isinstance(conclusion, Assignment) else []
-    inputs = (symbol for name, symbol in theory.vocabulary.items() if name in reached and symbol.is_input)
-    return [symbol for symbol in inputs if symbol.goal is None]
 
 
 class Matcher:

@@ -90,6 +90,7 @@ Condition: TypeAlias = Atom | Not | And | Or | AtLeast
 
 TRUE = And(())
 FALSE = Or(())
+_GATES = (And, Or, AtLeast)
 
 
 def all_of(conditions: Iterable[Condition]) -> Condition:
@@ -111,11 +112,15 @@ def conjuncts(condition: Condition) -> tuple[Condition, ...]:
 
 def literals(condition: Condition, positive: bool = True) -> list[tuple[Atom, bool]]:
     """The atoms of a condition, left to right, each with False if it stands under a negation."""
-    if isinstance(condition, (And, Or, AtLeast)):
-        return [literal for operand in condition.operands for literal in literals(operand, positive)]
-    if isinstance(condition, Not):
-        return literals(condition.operand, not positive)
-    return [(condition, positive)]
+    found: list[tuple[Atom, bool]] = []
+    for part in condition.operands if isinstance(condition, _GATES) else (condition,):
+        if isinstance(part, _GATES):
+            found += literals(part, positive)
+        elif isinstance(part, Not):
+            found += literals(part.operand, not positive)
+        else:
+            found.append((part, positive))
+    return found
 
 
 def atoms(condition: Condition) -> list[Atom]:
@@ -125,7 +130,7 @@ def atoms(condition: Condition) -> list[Atom]:
 
 def map_atoms(condition: Condition, change: Callable[[Atom], Condition]) -> Condition:
     """The condition with each atom replaced by `change(atom)`."""
-    if isinstance(condition, (And, Or, AtLeast)):
+    if isinstance(condition, _GATES):
         return replace(
             condition, operands=tuple(map_atoms(operand, change) for operand in condition.operands)
         )

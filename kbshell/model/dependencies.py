@@ -60,6 +60,8 @@ class Dependencies:
 
     def units_read(self, atom: Atom) -> list[Unit]:
         """What must be concluded before an atom can be tested."""
+        if isinstance(atom, Proposition) and (unit := (atom.name, None)) in self.needs:
+            return [unit]
         found: list[Unit] = []
         for name in names_read(atom):
             if symbol := self._derived.get(name):

@@ -19,7 +19,7 @@ from kbshell.model.statements import (
     UseCalculus,
 )
 from kbshell.model.terms import has_variables
-from kbshell.model.vocabulary import Vocabulary
+from kbshell.model.vocabulary import Symbol, Vocabulary
 
 S = TypeVar("S", bound=Statement)
 
@@ -89,6 +89,18 @@ class Theory:
             or any(isinstance(atom, Relation) for atom in (*tested, *targets))
             or any(has_variables(term) for term in terms)
         )
+
+    def needed_inputs(self, goals: Iterable[str]) -> list[Symbol]:
+        """The inputs that some goals depend on, through every level. Through relations, any may matter."""
+        vocabulary = self.vocabulary
+        reached, pending = set(), list(vocabulary if self.is_relational else goals)
+        while pending:
+            if (name := pending.pop()) not in reached and name in vocabulary:
+                reached.add(name)
+                pending += vocabulary[name].names_read()
+        return [
+            each for each in vocabulary.values() if each.name in reached and each.is_input and not each.goal
+        ]
 
     def extended(self, statements: Iterable[Statement]) -> "Theory":
         """This theory with more statements at its end."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from kbshell.model.conditions import (
+    TRUE,
     Among,
     Atom,
     Comparison,
@@ -16,6 +17,7 @@ from kbshell.model.conditions import (
     any_of,
     atoms,
     expressions,
+    names_read,
 )
 from kbshell.model.statements import (
     Ask,
@@ -87,6 +89,13 @@ class Symbol:
         if rule.premise is not None:
             return rule.premise
         return Not(any_of(other.premise for other, _ in self.rules if other.premise is not None))
+
+    def names_read(self) -> Iterator[str]:
+        """The names that its formula or its rules read."""
+        yield from names_in(self.let.expression) if self.let else ()
+        for rule, conclusion in self.rules:
+            yield from (name for atom in atoms(rule.premise or TRUE) for name in names_read(atom))
+            yield from names_in(conclusion.expression) if isinstance(conclusion, Assignment) else ()
 
     @property
     def policy(self) -> Policy:

@@ -2,7 +2,10 @@
 
 import random
 from collections.abc import Callable, Iterator, Sequence
+from itertools import cycle
 from typing import NamedTuple
+
+import numpy as np
 
 from kbshell.analysis.checks.survey import OUTSIDE, Survey
 from kbshell.analysis.regions import (
@@ -13,12 +16,12 @@ from kbshell.analysis.regions import (
     bounds_of,
     every,
     failing,
+    number_of,
     on_scale,
 )
 from kbshell.analysis.solver import Solver, tests_in
 from kbshell.analysis.trials import broken_constraints, run_variants
-from kbshell.data.matching import needed_inputs
-from kbshell.data.table import Bools
+from kbshell.data.table import Bools, Floats
 from kbshell.engine.answers import Answer
 from kbshell.engine.arrays import TIE
 from kbshell.engine.circuit import signals
@@ -67,9 +70,9 @@ class Witnesses:
                 if shown[column]:
                     yield batch[column][0].report(batch[column][1])
                 else:
-                    doubtful.append(batch[column])
-        for suspicion, answers in doubtful[:_MOST_GUESSED]:
-            if (guessed := self._guess(suspicion, answers)) is not None:
+                    doubtful.append(suspicions[start + column])
+        for suspicion, box in doubtful[:_MOST_GUESSED]:
+            if (guessed := self._guess(suspicion, box)) is not None:
                 yield suspicion.report(guessed)
 
     def _shown(self, suspicions: list[Suspicion], state: State) -> list[Bools]:
@@ -78,7 +81,8 @@ class Witnesses:
         return [holds & allowed & each.shows(state) for each, holds in zip(suspicions, holding)]
 
     def _answers(self, box: Box) -> Answers:
-        vocabulary, answers = self.survey.vocabulary, {}
+        vocabulary = self.survey.vocabulary
+        answers: Answers = {}
         for subject, cells in box.items():
             name = subject.name if isinstance(subject, Proposition) else subject
             if not isinstance(name, str) or not _is_asked(vocabulary[name]) or cells & UNKNOWN:
@@ -92,13 +96,18 @@ class Witnesses:
             name: answers[name] for name in sorted(answers, key=self.survey.network.layout.inputs.__getitem__)
         }
 
-    def _guess(self, suspicion: Suspicion, answers: Answers) -> Answers | None:
-        inputs = list(filter(_is_asked, needed_inputs(self.survey.theory, [suspicion.symbol.name])))
+    def _guess(self, suspicion: Suspicion, box: Box) -> Answers | None:
+        answers = self._answers(box)
+        inputs = list(filter(_is_asked, self.survey.theory.needed_inputs([suspicion.symbol.name])))
         count = max(8, min(_GUESSES, 20_000 // (len(inputs) + 1)))
         guesses = [
             {each.name: self._any_answer(each) for each in inputs} | (answers if number % 2 else {})
             for number in range(count)
         ]
+        for subject, cells in box.items():
+            symbol = self.survey.vocabulary.get(subject) if isinstance(subject, str) else None
+            if symbol and symbol.let and not cells & UNKNOWN:
+                self._aim(guesses[1::2], symbol, cells)
         found = self._first_shown(suspicion, guesses)
         while found and len(found) <= 50:  # take back each answer that is not needed
             fewer = [{name: answer for name, answer in found.items() if name != left} for left in found]
@@ -106,6 +115,27 @@ class Witnesses:
                 break
             found = smaller
         return found
+
+    def _aim(self, guesses: list[Answers], computed: Symbol, cells: int) -> None:
+        """Bring a computed number into some cells: each guess moves one operand, by the secant method."""
+        survey = self.survey
+        target = number_of(survey.space.answer(computed, cells))
+        operands = [each for each in survey.theory.needed_inputs([computed.name]) if each.kind.numeric]
+        moved = list(zip(guesses, cycle(filter(_is_asked, operands))))
+
+        def missed(numbers: Floats) -> Floats:
+            for (guess, symbol), number in zip(moved, numbers.tolist()):
+                low, high = bounds_of(symbol)
+                guess[symbol.name] = on_scale(symbol, min(max(round(number, 2), low), high))
+            return run_variants(survey.network, guesses).number(computed.name)[: len(moved)] - target
+
+        before = np.array([number_of(guess[symbol.name]) for guess, symbol in moved])
+        now, error = before + 1, missed(before)
+        for _ in range(4):
+            with np.errstate(all="ignore"):
+                step = (latest := missed(now)) * (now - before) / (latest - error)
+            before, error, now = now, latest, now - np.where(np.isfinite(step), step, 0)
+        missed(now)
 
     def _first_shown(self, suspicion: Suspicion, candidates: list[Answers]) -> Answers | None:
         (shown,) = self._shown([suspicion], run_variants(self.survey.network, candidates))
