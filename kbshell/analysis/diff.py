@@ -103,7 +103,7 @@ def _singles(theory: Theory) -> Iterator[Statement]:
 
 
 def _part(position: int, statement: Statement) -> _Part:
-    subject: Hashable = (type(statement), getattr(statement, "name", statement))
+    subject: Hashable = (type(statement).__name__, getattr(statement, "name", statement))
     content: Hashable = statement
     match statement:
         case Rule(conclusions=(conclusion,)):

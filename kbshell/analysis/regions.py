@@ -27,8 +27,8 @@ from kbshell.model import (
     Or,
     Proposition,
     Symbol,
-    Term,
     Unknown,
+    Value,
     Vocabulary,
     any_of,
     as_date,
@@ -107,9 +107,9 @@ class Space:
             return [(atom.expression, edge) for edge in _halfway(atom)]
         if isinstance(atom, (Proposition, Among)):
             numeric = self.vocabulary[atom.name].kind.numeric
-            return [(atom.name, _number(value)) for value in tested_values(atom) if numeric]
+            return [(atom.name, number_of(value)) for value in tested_values(atom) if numeric]
         tests = (each for each in atoms(normal(atom)) if isinstance(each, Comparison))
-        return [(each.left, _number(each.right)) for each in tests if isinstance(each.left, str)]
+        return [(each.left, number_of(each.right)) for each in tests if isinstance(each.left, str)]
 
     def formula(self, condition: Condition, negated: bool = False) -> Formula:
         """Where a condition is true or, if `negated`, false."""
@@ -155,16 +155,18 @@ class Space:
                 return name, inside, self._compared(name, "<", low) | self._compared(name, ">", high)
         return atom, YES, NO
 
-    def _compared(self, name: str, operator: str, value: Term) -> int:
+    def _compared(self, name: str, operator: str, value: Value) -> int:
         symbol = self.vocabulary[name]
-        if symbol.kind.numeric and math.isfinite(_number(value)):
-            equal = 4 << 2 * bisect_left(self.edges[name], _number(value))
+        if symbol.kind.numeric and math.isfinite(number_of(value)):
+            equal = 4 << 2 * bisect_left(self.edges[name], number_of(value))
             below = equal - 2
         elif symbol.kind.numeric:
-            equal, below = 0, ~UNKNOWN if _number(value) > 0 else 0
+            equal, below = 0, ~UNKNOWN if number_of(value) > 0 else 0
         else:
             equal = 2 << symbol.values.index(value) if value in symbol.values else 0
-            below = sum(2 << at for at, each in enumerate(symbol.values) if _number(each) < _number(value))
+            below = sum(
+                2 << at for at, each in enumerate(symbol.values) if number_of(each) < number_of(value)
+            )
         above = ~(UNKNOWN | below | equal)
         cells = {"=": equal, "<": below, ">": above, "<=": below | equal, ">=": above | equal}
         return cells.get(operator, below | above)
@@ -224,10 +226,10 @@ def on_scale(symbol: Symbol, number: float) -> Answer:
 def bounds_of(symbol: Symbol) -> tuple[float, float]:
     """Only an input is held to its bounds."""
     low, high = (symbol.is_input and symbol.domain and symbol.domain.bounds) or (-math.inf, math.inf)
-    return _number(low), _number(high)
+    return number_of(low), number_of(high)
 
 
-def _number(value: Term) -> float:
+def number_of(value: object) -> float:
     return as_number(value) if isinstance(value, (int, float, date)) else math.nan
 
 

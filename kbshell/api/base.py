@@ -18,7 +18,7 @@ from kbshell.model import Size, Theory
 
 if TYPE_CHECKING:
     from kbshell.api.queries import Solutions
-    from kbshell.api.testing import TestRun
+    from kbshell.api.testing import Results
 
 
 class KnowledgeBase(Editor):
@@ -87,7 +87,7 @@ class KnowledgeBase(Editor):
 
         return check(self, data, **options)
 
-    def test(self, matching: str = "") -> "TestRun":
+    def test(self, matching: str = "") -> "Results":
         """Run the base's `test` statements."""
         from kbshell.api.testing import run_tests
 

@@ -1,11 +1,10 @@
 """What would be decided under other answers: `what_if` tries some, and `flip` looks for them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from kbshell.analysis.flipping import Progress, Search
 from kbshell.api.consultation import Consultation
 from kbshell.api.outline import Explanation, Line
 from kbshell.api.wording import answer_text, belief_text, rule_text
@@ -47,6 +46,8 @@ def what_if(case: Consultation, answers: Mapping[str, Any]) -> Alternative:
 
 def flip(case: Consultation, name: str | None = None, value: Any = None) -> Alternative:
     """With no such change, `changes` is empty."""
+    from kbshell.analysis.flipping import Search
+
     if name is None and not case.goals:
         raise KbshellError("The knowledge base concludes nothing yet.")
     goal = case.concluded(name) if name else case.goals[0]
@@ -80,7 +81,9 @@ def _copy(case: Consultation) -> Consultation:
     return trial
 
 
-def _progress(goal: Symbol, now: Decision, wanted: Value | None, undecided: bool) -> Progress:
+def _progress(
+    goal: Symbol, now: Decision, wanted: Value | None, undecided: bool
+) -> Callable[[State], Floats]:
     """Toward another decision or, if `undecided` will do, just away from this one."""
     outcomes = [True, False] if goal.kind is Kind.YES_NO else goal.values
     chosen = np.array([[outcome in (now if isinstance(now, list) else [now])] for outcome in outcomes])

@@ -66,10 +66,8 @@ class Outcome(NamedTuple):
         return facts | {"failures": failures}
 
 
-class TestRun(NamedTuple):
+class Results(NamedTuple):
     """A rule is covered if its premise holds in some test."""
-
-    __test__ = False  # type: ignore[misc]  # not one of pytest's
 
     outcomes: list[Outcome]
     covered: list[Rule]
@@ -100,7 +98,7 @@ class TestRun(NamedTuple):
         }
 
 
-def run_tests(base: KnowledgeBase, matching: str = "") -> TestRun:
+def run_tests(base: KnowledgeBase, matching: str = "") -> Results:
     """Run the tests of a base, or those with `matching` in their title."""
     outcomes, reached = [], set()
     for test in base.theory.all(Test):
@@ -114,7 +112,7 @@ def run_tests(base: KnowledgeBase, matching: str = "") -> TestRun:
             outcomes.append(Outcome(test, failures))
     rules = [rule for rule in base.theory.rules if rule.conditional and _reaches_network(rule)]
     covered = [rule for rule in rules if identity(rule) in reached]
-    return TestRun(outcomes, covered, [rule for rule in rules if identity(rule) not in reached])
+    return Results(outcomes, covered, [rule for rule in rules if identity(rule) not in reached])
 
 
 def _reaches_network(rule: Rule) -> bool:
@@ -137,7 +135,7 @@ def case_of(base: KnowledgeBase, test: Test) -> Consultation:
             case.tell(format_condition(each.target), bool(degree) if degree in (0, 1) else degree)
         else:
             given[each.target.name].append(each)
-    case.tell_all({name: _answer(case.network.symbol(name), parts) for name, parts in given.items()})
+    case.tell_all({name: _answer(case, case.network.symbol(name), parts) for name, parts in given.items()})
     return case
 
 
@@ -148,7 +146,7 @@ def _degree(given: Conclusion) -> float:
     return 1 - belief if given.negated else belief
 
 
-def _answer(symbol: Symbol, parts: list[Consequent]) -> Any:
+def _answer(case: Consultation, symbol: Symbol, parts: list[Consequent]) -> Any:
     """What the givens about one name come to."""
     degrees: dict[Any, float] = {}
     for part in parts:
@@ -157,7 +155,7 @@ def _answer(symbol: Symbol, parts: list[Consequent]) -> Any:
         elif names_in(part.expression):
             raise KbshellError(f"The answer for `{symbol.name}` cannot be computed from other names.")
         else:
-            degrees[float(compute(part.expression, {}.__getitem__)[0])] = 1
+            degrees[float(compute(part.expression, case.state().number)[0])] = 1
     (value, degree), *others = degrees.items()
     if len(degrees) < len(parts) or (others and (symbol.kind.numeric or symbol.kind is Kind.YES_NO)):
         raise KbshellError(f"`{symbol.name}` is given twice.")

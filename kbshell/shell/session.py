@@ -11,6 +11,7 @@ from kbshell.shell.screen import Screen
 
 if TYPE_CHECKING:
     from kbshell.api.base import KnowledgeBase
+    from kbshell.api.cases import CaseBase
     from kbshell.api.consultation import Consultation
     from kbshell.shell.keyboard import Keyboard
 
@@ -22,6 +23,7 @@ class Session:
         self.screen = Screen()
         self.in_shell = False
         self.question: str | None = None  # the one that is being asked
+        self.cases: CaseBase | None = None  # the past cases that are shown beside a conclusion
         self._consultation: Consultation | None = None
 
     @cached_property

@@ -36,6 +36,10 @@ def found(text):
         ("let r = x / y. | if r > 2 then p. | if x < 50 then not p.", [("contradiction", 3)]),
         ("goal n: number. if a then n = 1. | if b then n = 2.", [("contradiction", 2)]),
         ("goal r: one of u, v. | if x < 5 then r = u. | if x > 5 then r = v.", [("no-value", 1)]),
+        (
+            "goal r: one of u, v. let s = x / y. | if s < 700 then r = u. | if s > 703 then r = v.",
+            [("no-value", 1)],
+        ),
         ("goal p. | goal q. | if a then p.", [("unreachable-goal", 2)]),
         ("goal r: one of u, v. | if a then r = u (0.9).", [("unreachable-goal", 1)]),
         ("ask a. | ask b. | if a then p.", [("unused-question", 2)]),
@@ -148,7 +152,8 @@ def test_data_show_silent_rules_and_wrong_weights():
     rows = {name: [draw.random() < 0.5 for _ in range(600)] for name in "abc"}
     rows["g"] = [draw.random() < 0.1 + 0.4 * a + 0.2 * b + 0.2 * c for a, b, c in zip(*rows.values())]
     rows["x"] = list(range(600))
-    text = "always g (0.15).\nif a then g (0.85).\nif b then g ({}).\nif c then h ({}).\nif h then g (ls 2, ln 0.5).\n"
+    text = "always g (0.15).\nif a then g (0.85).\nif b then g ({}).\nif c then h ({}).\n"
+    text += "if h then g (ls 2, ln 0.5).\n"
     assert kbshell.parse(text.format(0.7, 0.9)).check(rows) == []
     findings = kbshell.parse(text.format(0.2, 0.02) + "if x > 600 then g (0.9).").check(rows)
     assert [(each.code, each.location.line) for each in findings if each.location.line != 5] == [

@@ -20,7 +20,8 @@ def rules(tmp_path):
 
 
 def test_edits_show_in_the_current_case_and_in_the_file(cli, rules):
-    script = "tell rain\nreweight 2 0.1\nundo\ndisable 3\nif sun then wet (0.3).\nkeep a wet day\ndiff\nsave\ntest\n"
+    script = "tell rain\nreweight 2 0.1\nundo\ndisable 3\n"
+    script += "if sun then wet (0.3).\nkeep a wet day\ndiff\nsave\ntest\n"
     result = cli(rules, stdin=script)
     assert result.status == 0, result.err
     assert "wet is now no, and was yes" in result.out and "wet is now yes, and was no" in result.out

@@ -74,7 +74,7 @@ def _opposed_pairs(
     survey: Survey, symbol: Symbol, verdicts: list[Verdict]
 ) -> Iterator[tuple[Verdict, Verdict]]:
     """Each verdict with the earlier ones that oppose it and might hold with it."""
-    owned = [(each, box) for each in verdicts for box in boxes_of(survey.space.formula(each.condition))]
+    owned = [(each, box) for each in verdicts for box in boxes_of(survey.formula(each.condition))]
     index = Index(survey.space, [box for _, box in owned])
     exclusive = symbol.kind is Kind.ONE_OF or symbol.kind.numeric
     sides: dict[tuple[object, bool], int] = defaultdict(int)

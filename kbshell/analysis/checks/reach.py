@@ -15,10 +15,13 @@ from kbshell.model import (
     FALSE,
     Assignment,
     Atom,
+    Condition,
     Not,
+    Policy,
     Proposition,
     Rule,
     Symbol,
+    conjuncts,
     literals,
     names_read,
 )
@@ -65,7 +68,8 @@ class Reach:
         return solver.solve(formula) is None and not solver.exhausted
 
     def _clash(self, rule: Rule) -> Diagnostic:
-        space, tests = self.survey.space, literals(rule.premise or FALSE)
+        parts = (literals(part) for part in conjuncts(rule.premise or FALSE))
+        space, tests = self.survey.space, [part[0] for part in parts if len(part) == 1]
         for atom, positive in tests:
             if space.formula(atom, not positive) is NEVER:
                 message = f"`{_spelt(atom, positive)}` can never hold: the declaration allows no such value."
@@ -115,9 +119,10 @@ class Reach:
 
     def _hopeless_premises(self) -> Iterator[Diagnostic]:
         """Premises that the engine's ranges, which are never too narrow, keep from rising above 0."""
-        survey, hopeful, hopeless = self.survey, set(), {}
-        for rules, table in premises(survey.network, survey.ranges):
-            for rule, high in zip(rules, table[:, 1].tolist()):
+        survey, hopeful = self.survey, set()
+        hopeless: dict[int, Rule] = {}
+        for batch, table in premises(survey.network, survey.ranges):
+            for rule, high in zip(batch, table[:, 1].tolist()):
                 if high > TIE:
                     hopeful.add(id(rule))
                 elif rule and rule.conditional and id(rule) not in self.dead:
@@ -131,7 +136,7 @@ class Reach:
                 if _is_logical(rule) == logical
                 for test in literals(rule.premise or FALSE)
             ]
-            conditions = [atom if positive else Not(atom) for _, (atom, positive) in tests]
+            conditions: list[Condition] = [atom if positive else Not(atom) for _, (atom, positive) in tests]
             highs = signals(survey.ranges, conditions, logical)[:, 1] if tests else ()
             culprits = {id(rule): (rule, test) for (rule, test), high in zip(tests, highs) if high <= TIE}
             yield from filter(None, (self._hopeless(rule, *test) for rule, test in culprits.values()))
@@ -170,7 +175,9 @@ class Reach:
         learned = any(rule.notes.support is not None for rule, _ in goal.rules)
         for value, can_win in zip(goal.outcomes, possible):
             own = [rule for rule, each in goal.rules if concludes(each, (value,))]
-            stuck = all(id(rule) in self.dead for rule in own) and (goal.is_defined or not can_win)
+            stuck = all(id(rule) in self.dead for rule in own) and (
+                (goal.is_defined and goal.policy == Policy()) or not can_win
+            )
             if not learned and (stuck or not can_win):
                 cause = (
                     "its rules are too weak"

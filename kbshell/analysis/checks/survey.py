@@ -51,7 +51,7 @@ class Survey:
         self.vocabulary = self.theory.vocabulary
         self.network = Network(self.theory)
         self.space = Space(self.vocabulary)
-        self._formulas: dict[int, Formula] = {}
+        self._formulas: dict[int, tuple[Condition, Formula]] = {}
         self._implied: dict[tuple[Hashable, int], Formula] = {}
 
     @cached_property
@@ -66,11 +66,12 @@ class Survey:
         return [symbol for symbol in self.vocabulary.values() if symbol.rules]
 
     def premise(self, symbol: Symbol, rule: Rule) -> Formula:
-        if rule.premise is None:
-            return self.space.formula(symbol.premise_of(rule))
-        if id(rule) not in self._formulas:
-            self._formulas[id(rule)] = self.space.formula(rule.premise)
-        return self._formulas[id(rule)]
+        return self.formula(symbol.premise_of(rule))
+
+    def formula(self, condition: Condition) -> Formula:
+        if id(condition) not in self._formulas:  # the condition is kept, so that no other gets its id
+            self._formulas[id(condition)] = condition, self.space.formula(condition)
+        return self._formulas[id(condition)][1]
 
     def definitions(self, subject: Hashable, cells: int) -> Formula:
         """What follows once a name that rules define is known to be true or false, or to have a value."""

@@ -10,7 +10,7 @@ from kbshell.shell.screen import Screen, Styled
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
-    from kbshell.api.testing import TestRun
+    from kbshell.api.testing import Results
 
 
 @click.command("test")
@@ -45,7 +45,7 @@ def command(session: Session, kb: str, matching: str, coverage: bool, as_json: b
         raise click.exceptions.Exit(FINDINGS)
 
 
-def _show(screen: Screen, run: "TestRun", coverage: bool) -> None:
+def _show(screen: Screen, run: "Results", coverage: bool) -> None:
     from kbshell.api.wording import place_text, rule_text
     from kbshell.shell.conclusions import show_explanation
 
