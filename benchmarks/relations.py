@@ -129,7 +129,9 @@ def with_clingo(work):
         return control
 
     cost, control = cpu(ground, lambda: for_clingo(work.text), repeat=1)
-    return cost, sum(1 for _ in control.symbolic_atoms.by_signature("r", work.goal.count(",") + 1))
+    atoms = control.symbolic_atoms  # walking a million of them from Python takes longer than the work
+    others = (each for each in atoms.signatures if each[0] != "r")
+    return cost, len(atoms) - sum(1 for each in others for _ in atoms.by_signature(*each))
 
 
 def prolog(text, goal):
