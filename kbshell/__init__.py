@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from kbshell.api.base import KnowledgeBase, load, parse
+    from kbshell.api.case_tables import import_cases
+    from kbshell.api.cases import CaseBase
     from kbshell.api.checking import check
     from kbshell.api.comparison import compare, methods
     from kbshell.api.consultation import Consultation
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
     from kbshell.api.formatting import formatted
     from kbshell.api.induction import induce, induce_and_score
     from kbshell.api.learning import learn, learn_and_score
+    from kbshell.api.precedents import precedents
+    from kbshell.api.revision import merge, revise, tune
     from kbshell.api.scoring import evaluate, load_model, predict
     from kbshell.api.testing import run_tests
     from kbshell.data.options import ReadOptions
@@ -24,6 +28,8 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "api.base": ("KnowledgeBase", "load", "parse"),
+    "api.case_tables": ("import_cases",),
+    "api.cases": ("CaseBase",),
     "api.checking": ("check",),
     "api.comparison": ("compare", "methods"),
     "api.consultation": ("Consultation",),
@@ -32,6 +38,8 @@ _HOMES = {
     "api.formatting": ("formatted",),
     "api.induction": ("induce", "induce_and_score"),
     "api.learning": ("learn", "learn_and_score"),
+    "api.precedents": ("precedents",),
+    "api.revision": ("merge", "revise", "tune"),
     "api.scoring": ("evaluate", "load_model", "predict"),
     "api.testing": ("run_tests",),
     "data.options": ("ReadOptions",),
@@ -40,6 +48,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "CaseBase",
     "Consultation",
     "KbshellError",
     "KnowledgeBase",
@@ -51,17 +60,22 @@ __all__ = [
     "evaluate",
     "evolve",
     "formatted",
+    "import_cases",
     "induce",
     "induce_and_score",
     "learn",
     "learn_and_score",
     "load",
     "load_model",
+    "merge",
     "methods",
     "parse",
+    "precedents",
     "predict",
     "read_table",
+    "revise",
     "run_tests",
+    "tune",
 ]
 
 

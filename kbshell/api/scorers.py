@@ -6,8 +6,9 @@ import numpy as np
 
 from kbshell.analysis.reasons import deciding_rules
 from kbshell.api.base import KnowledgeBase, load
+from kbshell.api.cases import CaseBase
+from kbshell.data.casefile import is_database
 from kbshell.data.mappings import amended, mappings_of
-from kbshell.data.matching import needed_inputs
 from kbshell.data.options import ReadOptions
 from kbshell.data.table import Bools, Nominal, Table
 from kbshell.engine import Scores
@@ -20,11 +21,13 @@ from kbshell.learning.rulebase import question_for
 from kbshell.learning.saving import is_saved_predictor, load_predictor
 from kbshell.model import Domain, Goal, Kind, Size, Theory
 
-Scorable: TypeAlias = KnowledgeBase | Predictor
+Scorable: TypeAlias = KnowledgeBase | Predictor | CaseBase
 
 
 def load_model(path: PathLike) -> Scorable:
     """What a file holds, whatever it is called: a knowledge base, a saved model or a case base."""
+    if is_database(path):
+        return CaseBase(path)
     return load_predictor(path) if is_saved_predictor(path) else load(path)
 
 
@@ -34,7 +37,7 @@ class RuleScorer:
     def __init__(self, base: KnowledgeBase, goal: str, options: ReadOptions) -> None:
         self.network = base.network()
         self.goal = self.network.symbol(goal)
-        self.inputs = needed_inputs(base.theory, [goal])
+        self.inputs = base.theory.needed_inputs([goal])
         self.mappings = mappings_of(base.theory, options)
         self.size: Size | None = base.size
 
@@ -51,14 +54,16 @@ class RuleScorer:
 
 
 class PredictorScorer:
-    """A model that is not made of rules, declared as a base would be."""
+    """A model that is not made of rules, declared as a base would be. One with no classes gives a number."""
 
     size = None
 
-    def __init__(self, predictor: Predictor, goal: str | None, options: ReadOptions) -> None:
+    def __init__(self, predictor: Predictor | CaseBase, goal: str | None, options: ReadOptions) -> None:
         if goal not in (None, predictor.target):
             raise KbshellError(f"This model predicts `{predictor.target}`, not `{goal}`.")
-        target = Goal(predictor.target, Domain(Kind.ONE_OF, predictor.classes))
+        target = Goal(
+            predictor.target, Domain(Kind.ONE_OF if predictor.classes else Kind.NUMBER, predictor.classes)
+        )
         vocabulary = Theory((*map(question_for, predictor.columns), target)).vocabulary
         self.predictor = predictor
         *self.inputs, self.goal = vocabulary.values()
@@ -66,7 +71,7 @@ class PredictorScorer:
 
     def score(self, inputs: Table) -> Scores:
         classes = self.predictor.classes
-        beliefs = self.predictor.beliefs(inputs) if len(inputs) else np.zeros((0, len(classes)))
+        beliefs = self.predictor.beliefs(inputs) if len(inputs) else np.zeros((0, len(classes) or 1))
         return Scores(classes, beliefs, beliefs.argmax(axis=1), np.zeros(len(inputs), bool))
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO
 import numpy as np
 import polars as pl
 
+from kbshell.data.casefile import is_case_file, read_cases
 from kbshell.data.delimited import delimited_sheets
 from kbshell.data.frames import as_polars
 from kbshell.data.layout import SAMPLE_ROWS, Layout
@@ -40,9 +41,12 @@ def is_path(source: Source) -> bool:
 
 def sheets(source: Source, options: ReadOptions, monitor: Monitor, live: bool = False) -> Iterator[Sheet]:
     """The rows of a source in one or more parts. If `live`, a part is whatever a pipe has ready."""
-    if not is_path(source):
-        cells = as_polars(source)
-        yield Sheet("The data", cells, np.arange(1, len(cells) + 1))
+    if isinstance(source, Sheet):  # a caller has looked at its headers, and a pipe can be read only once
+        yield source
+        return
+    if not is_path(source) or is_case_file(source):
+        cells = as_polars(read_cases(source) if is_path(source) else source)
+        yield Sheet(os.fspath(source) if is_path(source) else "The data", cells, np.arange(1, len(cells) + 1))
         return
     piped = source == "-"
     name = "Standard input" if piped else os.fspath(source)

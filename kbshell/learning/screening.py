@@ -81,7 +81,7 @@ def screened(examples: Examples, monitor: Monitor, keep: Collection[str] = ()) -
     constant = [column.name for column in doubtful if _is_constant(column)]
     alone = len(examples.inputs.columns) - len(constant) == 1
     identifiers = [
-        column.name for column in doubtful if column.name not in constant and _is_identifier(column, alone)
+        column.name for column in doubtful if column.name not in constant and is_identifier(column, alone)
     ]
     if constant:
         monitor.note(f"Left out {counted(len(constant), 'constant column')}: {_quoted(constant)}.")
@@ -107,7 +107,7 @@ def _is_constant(column: Series) -> bool:
     return bool((cells == cells[0]).all() or column.missing.all())
 
 
-def _is_identifier(column: Series, alone: bool) -> bool:
+def is_identifier(column: Series, alone: bool) -> bool:
     """Texts that hardly repeat; or whole numbers that hardly do, if they count the rows or are so named."""
     if isinstance(column, Nominal):
         counts = np.bincount(column.codes + 1)[1:]

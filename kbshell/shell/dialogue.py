@@ -131,6 +131,10 @@ class Dialogue:
             Styled("Conclusions", "heading"), Styled(f"  from {counted(len(case.answers), 'answer')}", "dim")
         )
         show_conclusions(screen, case)
+        if self.session.cases is not None:
+            from kbshell.shell.proposals import show_precedents
+
+            show_precedents(screen, case, self.session.cases)
         for goal in ranked_goals(case)[:MOST_PROOFS]:
             screen.say()
             show_explanation(screen, case.how(goal.name))

@@ -1,10 +1,16 @@
 """`kbshell consult`: ask, conclude, explain."""
 
+from typing import Any
+
 import click
 
 from kbshell.shell.answering import answers_option, calculus_option, gather_answers, save_answers, set_option
 from kbshell.shell.command import json_option, kb_argument, pass_session
 from kbshell.shell.session import Session
+
+cases_option = click.option(
+    "--cases", metavar="BASE", help="Show the nearest past cases too, and fall back on them."
+)
 
 
 @click.command("consult")
@@ -14,6 +20,7 @@ from kbshell.shell.session import Session
 @click.option("--save", metavar="FILE", help="Save the answers as JSON, for `run --answers`.")
 @click.option("--all", "sharpen", is_flag=True, help="Ask on while an answer could still move a belief.")
 @calculus_option
+@cases_option
 @json_option
 @pass_session
 def command(
@@ -24,6 +31,7 @@ def command(
     save: str | None,
     sharpen: bool,
     calculus: str | None,
+    cases: str | None,
     as_json: bool,
 ) -> None:
     """Answer questions until every goal is decided, then see the conclusions and their proofs.
@@ -36,12 +44,12 @@ def command(
       kbshell consult credit.kb --set duration=24 --save client.json
     """
     from kbshell.api.provenance import check_output
-    from kbshell.shell.conclusions import to_json
     from kbshell.shell.dialogue import Dialogue
 
     check_output(save, [kb])
     case = session.consultation = session.open(kb).consult(calculus)
     case.tell_all(gather_answers(case, settings, answers_file))
+    use_cases(session, cases)
     session.screen.aside = as_json
     try:
         Dialogue(session).hold(sharpen)
@@ -50,4 +58,25 @@ def command(
         if save and case.answers:
             save_answers(case.answers, save)
     if as_json:
-        session.screen.json(to_json(case))
+        session.screen.json(result_of(session))
+
+
+def use_cases(session: Session, path: str | None) -> None:
+    """Set a case base, or none, beside the consultation. One that does not fit is refused now."""
+    session.cases = None
+    if path is not None:
+        from kbshell.api.cases import CaseBase
+        from kbshell.api.precedents import shared_names
+
+        shared_names(session.consultation, cases := CaseBase(path))
+        session.cases = cases
+
+
+def result_of(session: Session) -> dict[str, Any]:
+    from kbshell.shell.conclusions import to_json
+
+    if session.cases is None:
+        return to_json(session.consultation)
+    from kbshell.shell.proposals import with_precedents
+
+    return with_precedents(to_json(session.consultation), session.consultation, session.cases)

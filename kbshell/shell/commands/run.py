@@ -4,6 +4,7 @@ import click
 
 from kbshell.shell.answering import answers_option, calculus_option, gather_answers, set_option
 from kbshell.shell.command import json_option, kb_argument, pass_session
+from kbshell.shell.commands.consult import cases_option, result_of, use_cases
 from kbshell.shell.session import Session
 
 
@@ -17,6 +18,7 @@ from kbshell.shell.session import Session
 @click.option("--explain", is_flag=True, help="Show the proof of each goal.")
 @click.option("--trace", is_flag=True, help="Show the chaining, step by step.")
 @calculus_option
+@cases_option
 @json_option
 @pass_session
 def command(
@@ -28,6 +30,7 @@ def command(
     explain: bool,
     trace: bool,
     calculus: str | None,
+    cases: str | None,
     as_json: bool,
 ) -> None:
     """Decide one case from the answers given. All else is unknown.
@@ -37,22 +40,27 @@ def command(
       kbshell run loan --set income=80000 --set account=high --set unemployed=no
       kbshell run loan --answers client.json --explain
     """
-    from kbshell.shell.conclusions import show_conclusions, show_explanation, to_json
+    from kbshell.shell.conclusions import show_conclusions, show_explanation
 
     screen, case = session.screen, session.open(kb).run(calculus=calculus)
     for doubt in case.tell_all(gather_answers(case, settings, answers_file), strict=not unseen):
         screen.warn(doubt)
     session.consultation = case
+    use_cases(session, cases)
     if as_json:
         extras = ({"trace": case.trace().to_json()} if trace else {}) | (
             {"proof": case.how().to_json()} if explain else {}
         )
-        screen.json(to_json(case) | extras)
+        screen.json(result_of(session) | extras)
         return
     if trace:
         show_explanation(screen, case.trace())
         screen.say()
     show_conclusions(screen, case)
+    if session.cases is not None:
+        from kbshell.shell.proposals import show_precedents
+
+        show_precedents(screen, case, session.cases)
     if explain:
         screen.say()
         show_explanation(screen, case.how())

@@ -1,0 +1,92 @@
+"""Finds duplicate, conflicting and noisy cases, and how well the base solves each case from the others."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kbshell.cases.reasoner import Reasoner, Reused
+from kbshell.data.table import Floats, Ints
+from kbshell.model import Value
+from kbshell.progress import Monitor
+
+SURE = 0.85  # the belief with which neighbours must outvote a case
+FAR = 6  # how many times the median error an estimate must be off
+
+
+class Suspect(NamedTuple):
+    id: int
+    solution: Value
+    expected: Value | None
+
+
+class Audit(NamedTuple):
+    """Cases go by their ids. The scores are those of solving each checked case from all the others."""
+
+    duplicates: list[list[int]]  # alike in all that has weight, and in their solution
+    conflicts: list[list[int]]  # alike in all but their solution
+    noisy: list[Suspect]
+    checked: int
+    accuracy: float | None
+    mean_absolute_error: float | None
+    unadapted: float | None  # the same score without the adaptation rules, if there are any
+
+
+def audit(reasoner: Reasoner, ids: list[int], count: int, monitor: Monitor) -> Audit:
+    """Told to stop, it reports on the cases that it has come to, which are a random sample."""
+    target, adapts = reasoner.target, not reasoner.knowledge.solution.is_input
+    outcomes: list[Reused] = []
+    plain: list[Reused] = []
+    rows = np.random.default_rng(0).permutation(len(ids) if len(ids) > 1 else 0)
+    for row in rows:
+        query, found = reasoner.retrieve_others(row, count)
+        outcomes.append(reasoner.reuse(query, found))
+        if adapts:
+            plain.append(reasoner.reuse(query, found, adapt=False))
+        monitor.progress("Solving each case from the others", len(outcomes), len(rows))
+        if monitor.should_stop():
+            break
+    rows = rows[: len(outcomes)]
+    truths = reasoner.solutions(rows)
+
+    def errors(proposals: list[Reused]) -> Floats:
+        pairs = zip((each.solution for each in proposals), truths)
+        return np.array([abs(own - truth) if target.numeric else own != truth for own, truth in pairs], float)
+
+    def score(proposals: list[Reused]) -> float | None:
+        error = float(errors(proposals).mean()) if proposals else None
+        return error if target.numeric or error is None else 1 - error
+
+    missed = errors(outcomes)
+    usual = np.median(missed) if outcomes else 0
+    noisy = sorted(
+        Suspect(ids[row], truth, each.solution)
+        for row, truth, each, error in zip(rows, truths, outcomes, missed)
+        if error
+        and (
+            error > FAR * max(usual, each.spread or 0)
+            if target.numeric
+            else max(each.beliefs.values()) >= SURE
+        )
+    )
+    groups = _alike(reasoner, [name for name, weight in reasoner.weights.items() if weight])
+    conflicts = [group for group in groups if len(set(target.cells[group])) > 1]
+    duplicates = _alike(
+        reasoner, [*(name for name, weight in reasoner.weights.items() if weight), target.name]
+    )
+    duplicate_ids, conflict_ids = (
+        [[ids[row] for row in group] for group in each] for each in (duplicates, conflicts)
+    )
+    scores = (None, score(outcomes)) if target.numeric else (score(outcomes), None)
+    return Audit(duplicate_ids, conflict_ids, noisy, len(outcomes), *scores, score(plain))
+
+
+def _alike(reasoner: Reasoner, names: list[str]) -> list[Ints]:
+    """The groups of rows that are equal in some attributes, gaps included."""
+    keys = np.zeros(len(reasoner), int)
+    for name in names:
+        distinct, codes = np.unique(reasoner.columns[name].cells, return_inverse=True)
+        keys = np.unique(keys * len(distinct) + codes, return_inverse=True)[1]
+    repeated = np.flatnonzero(np.bincount(keys)[keys] > 1)
+    order = repeated[keys[repeated].argsort(kind="stable")]
+    groups = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(order) else []
+    return sorted(groups, key=lambda group: group[0])

@@ -1,0 +1,160 @@
+"""What the cases themselves say: a measure for each attribute, its weight, and how sharply votes fall off."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from kbshell.cases.measures import Linear, Measure, measure_for
+from kbshell.data.growing import GrowingColumn
+from kbshell.data.table import Floats, Ints
+from kbshell.model import Compound, ListTerm, Similarity, Term
+from kbshell.progress import Monitor
+
+SHARPNESS = 30.0  # where learning starts
+ENOUGH = 20  # cases to learn anything from
+_MOST_TABLED = 16  # values
+_STEPS, _QUERIES, _CELLS = 120, 32, 2**20
+
+
+def fit(
+    columns: Sequence[GrowingColumn],
+    declared: Mapping[str, Similarity],
+    labels: Collection[str],
+    learn: bool,
+    monitor: Monitor,
+) -> tuple[list[Similarity], float]:
+    """A whole statement for each attribute, and the sharpness. `labels` only name a case, so weigh 0."""
+    *attributes, target = columns
+    learn = learn and len(target.cells) >= ENOUGH
+    statements = []
+    for column in attributes:
+        given = declared.get(column.name, Similarity(column.name))
+        measure = given.measure or _default(column, target if learn else None)
+        is_label = column.name in labels and column.name not in declared and measure not in ("set", "text")
+        statements.append(replace(given, measure=measure, weight=0 if is_label else given.weight))
+    measures = [measure_for(column, each) for column, each in zip(attributes, statements)]
+    weights = np.array([1 if each.weight is None else each.weight for each in statements], float)
+    free = np.array([each.weight is None for each in statements])
+    sharpness = SHARPNESS
+    if learn and (used := np.flatnonzero(weights)).size:
+        weights[used], sharpness = _learned(
+            [measures[at] for at in used], weights[used], free[used], target, monitor
+        )
+    return [
+        replace(each, weight=_rounded(weight)) if each.weight is None else each
+        for each, weight in zip(statements, weights)
+    ], _rounded(sharpness)
+
+
+def _rounded(number: float, digits: int = 2) -> float:
+    return float(f"{number:.{digits}g}")
+
+
+def _default(column: GrowingColumn, target: GrowingColumn | None) -> Term:
+    if column.numeric:
+        return Compound("linear", (_span(column.cells[~np.isnan(column.cells)]),))
+    texts = [str(value) for value in column.values[:1000]]
+    if sum(len(text.split()) for text in texts) >= 3 * len(texts) > len(column.cells[:1000]):
+        return "set" if _are_lists(texts, 2) else "text"
+    if _are_lists(texts, 5):
+        return "set"
+    tabled = target is not None and 2 < len(texts) <= min(_MOST_TABLED, len(column.cells) / 10)
+    return _value_differences(column, target) if target and tabled else "equal"
+
+
+def _are_lists(texts: list[str], one_in: int) -> bool:
+    return one_in * sum(bool(re.search("[;|]", text)) for text in texts) > len(texts)
+
+
+def _span(numbers: Floats) -> float:
+    """The range, unless a few wild numbers stretch it."""
+    if not len(numbers):
+        return 1
+    least, low, high, most = np.quantile(numbers, [0, 0.02, 0.98, 1])
+    return _rounded(min(most - least, 2 * (high - low) or np.inf), 6) or 1
+
+
+def _value_differences(column: GrowingColumn, target: GrowingColumn) -> Term:
+    """Stanfill and Waltz's metric: two values are alike as far as they go with the same solutions."""
+    known = column.cells >= 0
+    codes, solutions = column.cells[known], target.cells[known]
+    if target.numeric:
+        solutions = np.searchsorted(np.quantile(solutions, [0.25, 0.5, 0.75]), solutions)
+    counts = np.zeros((len(column.values), solutions.max() + 1))
+    np.add.at(counts, (codes, solutions), 1)
+    counts += 3 * counts.sum(axis=0) / counts.sum()  # a rare value looks like the average
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    pairs = list(combinations(range(len(shares)), 2))
+    apart = np.array([np.abs(shares[one] - shares[other]).sum() for one, other in pairs])
+    alike = (0.8 * (1 - apart / apart.max())).round(2) if apart.max() > 1e-9 else 0 * apart
+    entries = [
+        ListTerm((column.values[one], column.values[other], similarity))
+        for (one, other), similarity in zip(pairs, alike.tolist())
+        if similarity
+    ]
+    return Compound("table", tuple(entries)) if entries else "equal"
+
+
+def _learned(
+    measures: list[Measure], weights: Floats, free: Ints, target: GrowingColumn, monitor: Monitor
+) -> tuple[Floats, float]:
+    """Neighbourhood components analysis: Adam's steps down the error of a vote that leaves one case out.
+
+    The free weights keep a mean of 1, so that a declared weight of 2 means twice the usual.
+    """
+    random, size = np.random.default_rng(0), len(target.cells)
+    logs, momentum, energy = np.zeros((3, len(weights) + 1))  # the last is that of the sharpness
+    for step in range(_STEPS + 1):
+        if free.any():
+            weights[free] = np.exp(logs[:-1][free]) / np.exp(logs[:-1][free]).mean()
+        sharpness = SHARPNESS * np.exp(logs[-1])
+        if step == _STEPS or monitor.should_stop():
+            break
+        monitor.progress("Learning the weights", step, _STEPS)
+        rows = random.choice(size, min(size, max(_CELLS // _QUERIES // len(measures), 200)), replace=False)
+        shares = weights / weights.sum()
+        slopes = _slopes(measures, rows, sharpness * shares, target)
+        by_weight = np.where(free, slopes - shares * slopes.sum(), 0)
+        by_weight -= free * weights * by_weight.sum() / max(free.sum(), 1)
+        gradient = np.append(by_weight, slopes.sum()) + logs / size  # few cases move the weights little
+        momentum += 0.2 * (gradient - momentum)
+        energy += (gradient**2 - energy) / min(step + 1, 50)
+        logs -= 0.2 * (1 - step / _STEPS) * momentum / (np.sqrt(energy) + 1e-4)
+    return weights, float(sharpness)
+
+
+def _slopes(measures: list[Measure], rows: Ints, scales: Floats, target: GrowingColumn) -> Floats:
+    """How the error grows with the logarithm of each scale, as the first rows are solved from the rest."""
+    queries = rows[:_QUERIES]
+    apart = np.stack([_pairwise(measure, queries, rows) for measure in measures])
+    distances = np.tensordot(scales, apart, 1)
+    np.fill_diagonal(distances, np.inf)
+    votes = np.exp(distances.min(axis=1, keepdims=True) - distances)
+    votes /= votes.sum(axis=1, keepdims=True)
+    truths, solutions = target.cells[queries, None], target.cells[rows]
+    if target.numeric:
+        spread = np.abs(solutions - np.median(solutions)).mean() or 1
+        estimates = (votes @ solutions)[:, None]
+        pulls = votes * (estimates - solutions) * np.sign(estimates - truths) / spread
+    else:
+        right = (votes * (solutions == truths)).sum(axis=1, keepdims=True)
+        pulls = votes * ((solutions == truths) - right) / (right + 0.05)
+    return scales * np.tensordot(apart, pulls, 2) / len(queries)  # type: ignore[no-any-return]
+
+
+def _pairwise(measure: Measure, queries: Ints, rows: Ints) -> Floats:
+    """One attribute's distance from each query to each row. A gap in a query counts for nothing."""
+    column = measure.column
+    asked = column.cells[queries]
+    if isinstance(measure, Linear):
+        distances = np.fmin(np.abs(asked[:, None] - column.cells[rows]) / measure.span, 1)
+        distances[np.isnan(asked)] = 0
+        return distances  # type: ignore[no-any-return]
+    codes, places = np.unique(asked, return_inverse=True)
+    each = [
+        measure.probe(column.values[code], 1).distances(rows) if code >= 0 else 0.0 * rows for code in codes
+    ]
+    return np.array(each)[places]

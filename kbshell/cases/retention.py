@@ -1,0 +1,59 @@
+"""Which cases are worth keeping: the policies of Aha, Kibler and Albert (1991)."""
+
+from typing import Literal, NamedTuple, TypeAlias, get_args
+
+import numpy as np
+
+from kbshell.data.table import Bools, Floats, Ints
+
+Policy: TypeAlias = Literal["always", "ib2", "ib3"]
+POLICIES = get_args(Policy)
+HEARD = 3  # the neighbours among which IB3 looks for one with a good record
+_ACCEPT, _DROP = 0.67, 1.15  # standard scores: slower to drop than the paper, which starves a small base
+
+
+class Records(NamedTuple):
+    """Of some cases: how often each was consulted, how often it was right, and how common its solution is."""
+
+    tried: Ints
+    won: Ints
+    frequencies: Floats
+    seen: int  # the cases that the frequencies rest on
+
+    @property
+    def acceptable(self) -> Bools:
+        """Whether a case is right significantly more often than its solution occurs."""
+        return _interval(self.won, self.tried, _ACCEPT)[0] > self._chance(_ACCEPT)[1]
+
+    @property
+    def poor(self) -> Bools:
+        return _interval(self.won, self.tried, _DROP)[1] < self._chance(_DROP)[0]
+
+    def _chance(self, z: float) -> tuple[Floats, Floats]:
+        return _interval(self.frequencies * self.seen, np.full(len(self.won), self.seen), z)
+
+
+class Hearing(NamedTuple):
+    keep: bool  # the new case
+    consulted: int  # how many of the neighbours, from the nearest on, get an entry in their record
+    dropped: Ints  # places among the neighbours
+
+
+def hear(records: Records, agree: Bools) -> Hearing:
+    """IB3's step. The neighbours come nearest first, and `agree` says which have the new case's solution.
+
+    The nearest acceptable one decides, and all up to it are judged. With none, the nearest decides,
+    and all are judged.
+    """
+    acceptable = np.flatnonzero(records.acceptable)
+    judge, consulted = (acceptable[0], acceptable[0] + 1) if len(acceptable) else (0, len(agree))
+    judged = np.arange(len(agree)) < consulted
+    after = records._replace(tried=records.tried + judged, won=records.won + (judged & agree))
+    return Hearing(not (len(agree) and agree[judge]), int(consulted), np.flatnonzero(judged & after.poor))
+
+
+def _interval(successes: Floats | Ints, trials: Ints, z: float) -> tuple[Floats, Floats]:
+    """Wilson's interval for a share. With no trials it is 0 to 1."""
+    width = z * np.sqrt(successes * (trials - successes) / np.maximum(trials, 1) + z * z / 4)
+    middle, whole = successes + z * z / 2, trials + z * z
+    return (middle - width) / whole, (middle + width) / whole

@@ -1,0 +1,161 @@
+"""Shows what past cases propose, by themselves or beside a consultation."""
+
+import math
+from typing import Any
+
+from kbshell.api.cases import CaseBase, Proposal, Retained
+from kbshell.api.consultation import Consultation
+from kbshell.api.precedents import precedents
+from kbshell.api.wording import answer_text, belief_text
+from kbshell.cases.auditing import Audit
+from kbshell.errors import counted, listing
+from kbshell.shell.screen import Screen, Styled
+
+SIDE_BY_SIDE = 3  # the cases whose attributes are shown
+MOST_FINDINGS = 20  # of a kind
+_LONGEST = 28
+
+
+def cell(value: Any) -> str:
+    text = "" if value is None else answer_text(value)
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
+
+
+def estimate(value: Any) -> str:
+    """A computed number to four digits, or its whole part."""
+    if not isinstance(value, float) or not value:
+        return str(value)
+    return answer_text(round(value, max(0, 3 - math.floor(math.log10(abs(value))))))
+
+
+def headline(target: str, proposal: Proposal) -> list[object]:
+    sureness = (
+        f"  belief {belief_text(proposal.belief)}"
+        if proposal.belief is not None
+        else f" ± {estimate(proposal.spread)}"
+    )
+    return [Styled(f"{target} = {estimate(proposal.solution)}", "heading"), sureness]
+
+
+def show_proposal(screen: Screen, target: str, proposal: Proposal, detailed: int = SIDE_BY_SIDE) -> None:
+    for note in proposal.notes:
+        screen.note(note)
+    if proposal.solution is None:
+        screen.say("There is no case to go by.")
+        return
+    screen.say(*headline(target, proposal))
+    _show_violations(screen, proposal)
+    screen.say()
+    show_neighbours(screen, target, proposal)
+    screen.say()
+    shown = proposal.neighbours[:detailed]
+    rows: list[list[object]] = []
+    for name, weight in sorted(proposal.weights.items(), key=lambda entry: -entry[1]):
+        rows.append([name, cell(proposal.query[name]), f"{weight:.2f}"])
+        for each in shown:
+            part = each.parts[name]
+            rows[-1] += [
+                cell(each.case.values[name]),
+                Styled(f"{part:.2f}", "good" if part > 0.9 * weight else "dim"),
+            ]
+    rows.append(
+        ["similarity", "", "1.00", *(text for each in shown for text in ("", f"{each.similarity:.2f}"))]
+    )
+    headers = [
+        "attribute",
+        "query",
+        "weight",
+        *(text for each in shown for text in (f"case {each.case.id}", "part")),
+    ]
+    screen.table(headers, rows, "llr" + "lr" * len(shown))
+
+
+def show_neighbours(screen: Screen, target: str, proposal: Proposal, most: int | None = None) -> None:
+    adapted = any(each.adapted != each.case.solution for each in proposal.neighbours)
+    rows = [
+        [
+            each.case.id,
+            f"{each.similarity:.3f}",
+            cell(each.case.solution),
+            *[estimate(each.adapted)] * adapted,
+            f"{each.vote:.0%}",
+            Styled(f"{each.case.origin}, {each.case.time[:10]}", "dim"),
+        ]
+        for each in proposal.neighbours[:most]
+    ]
+    side = "l" if proposal.spread is None else "r"
+    screen.table(
+        ["case", "similarity", target, *["adapted"] * adapted, "vote", "from"],
+        rows,
+        f"rr{side * (1 + adapted)}r",
+    )
+
+
+def _show_violations(screen: Screen, proposal: Proposal) -> None:
+    for violation in proposal.violations:
+        screen.say(Styled("Constraint broken: ", "bad"), violation)
+
+
+def show_retained(screen: Screen, retained: Retained) -> None:
+    if retained.id is None:
+        screen.note("Not kept: the base solves this case already.")
+    else:
+        screen.note(f"Kept as case {retained.id}.")
+    if retained.dropped:
+        screen.note(f"Dropped for a poor record: {listing(f'case {each}' for each in retained.dropped)}.")
+
+
+def show_precedents(screen: Screen, consultation: Consultation, cases: CaseBase) -> None:
+    goal, proposal, verdict, decision = precedents(consultation, cases)
+    screen.say()
+    if proposal is None or proposal.solution is None:
+        screen.say(Styled("Past cases: none can be compared with these answers.", "dim"))
+        return
+    screen.say(Styled("Past cases: ", "heading"), *headline(cases.target, proposal))
+    _show_violations(screen, proposal)
+    show_neighbours(screen, cases.target, proposal, most=5)
+    remarks = {
+        "agree": Styled("They agree with the rules.", "good"),
+        "disagree": Styled(
+            f"They disagree with the rules, which decide {goal} = {answer_text(decision)}.", "warning"
+        ),
+        "fallback": Styled(
+            f"The rules decide nothing, so the cases do: {goal} = {estimate(decision)}.", "accent"
+        ),
+    }
+    if verdict in remarks:
+        screen.say(remarks[verdict])
+
+
+def with_precedents(result: dict[str, Any], consultation: Consultation, cases: CaseBase) -> dict[str, Any]:
+    """A consultation's JSON with the key `cases`, and their decision where it is the fall-back."""
+    found = precedents(consultation, cases)
+    fallback = {found.goal: found.decision} if found.verdict == "fallback" else {}
+    return result | {"decisions": result["decisions"] | fallback, "cases": found.to_data()}
+
+
+def show_audit(screen: Screen, target: str, audit: Audit) -> None:
+    if audit.checked:
+        scores = audit.accuracy, audit.mean_absolute_error, audit.unadapted
+        form = (
+            "accuracy {:.1%}".format
+            if audit.accuracy is not None
+            else lambda error: f"mean error {estimate(error)}"
+        )
+        score, *plain = (form(each) for each in scores if each is not None)
+        unadapted = "".join(f" ({each} without adaptation)" for each in plain)
+        screen.say(f"{counted(audit.checked, 'case')}, each solved from the others: {score}{unadapted}.")
+    findings = {
+        "Duplicates": [f"cases {listing(group)}" for group in audit.duplicates],
+        f"Alike in all but {target}": [f"cases {listing(group)}" for group in audit.conflicts],
+        "At odds with their neighbours": [
+            f"case {id_} has {cell(own)}, and they propose {estimate(theirs)}"
+            for id_, own, theirs in audit.noisy
+        ],
+    }
+    for title, lines in findings.items():
+        screen.say(Styled(f"{title}: ", "heading"), f"{len(lines):,}" if lines else "none")
+        for line in lines[:MOST_FINDINGS]:
+            screen.say("  ", line)
+        if len(lines) > MOST_FINDINGS:
+            screen.say(Styled("  … --json lists them all.", "dim"))

@@ -1,0 +1,94 @@
+"""The whole loop on the command line, and case bases beside rules."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import kbshell
+
+RULES = """ask income: one of low, high.  ask job.  goal loan: one of yes, no.
+column job = "employed".  column loan = "loan": yes = grant, no = refuse.
+if income = low and job then loan = yes (0.9).
+if income = high then loan = yes (0.9).
+"""
+
+
+@pytest.fixture
+def loans(cli, examples):
+    Path("lending.kb").write_text(RULES)
+    assert cli("cases", "import", examples / "loans.csv", "-o", "past", "--json").json["cases"] == 16
+
+
+def test_a_correction_is_recorded_and_used(cli, examples):
+    cli("cases", "import", examples / "bikes.csv", "--rules", examples / "bikes.kb", "-o", "b")
+    query = ["cases", "solve", "b", "--set", "kind=road", "--set", "year=2031", "--set", "brand=Corvo"]
+    proposed = cli(*query, "--json").json
+    assert proposed["solution"] > proposed["neighbours"][0]["solution"]
+    assert "Kept" not in cli(*query, "--revise", stdin="\n").err
+    assert "Kept as case 81" in cli(*query, "--revise", stdin="1900\n").err
+    [kept] = cli("cases", "list", "b", "--last", 1, "--json").json["cases"]
+    assert (kept["solution"], kept["proposed"], kept["origin"]) == (1900, proposed["solution"], "corrected")
+    assert cli(*query, "--confirm", "--json").json["solution"] == 1900
+    audit = cli("cases", "audit", "b", "--json").json
+    assert audit["duplicates"] == [[81, 82]]
+    assert 7 in [each["id"] for each in audit["noisy"]]
+    assert audit["mean_absolute_error"] < audit["unadapted"]
+    assert cli("evaluate", "b", examples / "bikes.csv", "--json").json["mean_absolute_error"] < 1
+
+
+def test_an_export_reads_back_as_it_was_and_is_safe_to_open(cli, examples):
+    cli("cases", "import", examples / "penguins.csv", "-o", "p", "--no-learn")
+    assert cli("cases", "export", "p", "-o", "p").status == 2
+    cli("cases", "export", "p", "-o", "p.csv")
+    out, original = kbshell.read_table("p.csv"), kbshell.read_table(examples / "penguins.csv")
+    assert [*map(out.row, range(len(out)))] == [*map(original.row, range(344))]
+    cli("cases", "retain", "p", "--set", "island==1+1", "--set", "species=\x1b[2J", "--origin", "@me")
+    last = cli("cases", "export", "p", "--history").out.splitlines()[-1]
+    assert last.startswith("345,") and ",'@me," in last and ",'=1+1," in last
+    assert "\x1b" not in cli("cases", "list", "p").out
+
+
+def test_a_case_base_is_a_model_and_data_whatever_its_name(cli, loans, examples):
+    shutil.copy("past", "past.csv")
+    assert cli("evaluate", "past.csv", examples / "loans.csv", "--json").json["accuracy"] == 1
+    assert "belief_grant" in cli("predict", "past", examples / "loans.csv").out
+    with kbshell.CaseBase("past") as base:
+        assert kbshell.learn(base, method="kex") == kbshell.learn(examples / "loans.csv", method="kex")
+    assert cli("revise", "lending.kb", "past.csv", "-o", "revised.kb").status == 0
+
+
+@pytest.mark.parametrize(
+    ("answers", "verdict", "decision"),
+    [
+        (["income=high"], "agree", "yes"),
+        (["income=low", "job=no"], "fallback", "no"),
+        (["income=low", "job=yes", "account=low"], "disagree", "yes"),
+        ([], "aside", None),
+    ],
+)
+def test_cases_stand_beside_the_rules(cli, loans, answers, verdict, decision):
+    Path("lending.kb").write_text(RULES + "ask account: one of low, medium, high.")
+    command = ["run", "lending.kb", "--cases", "past", *(f"--set={each}" for each in answers)]
+    result = cli(*command, "--json").json
+    assert (result["cases"]["verdict"], result["decisions"]["loan"]) == (verdict, decision)
+    assert {"fallback": "so the cases do", "aside": "none can be"}.get(verdict, f"They {verdict}") in cli(
+        *command
+    ).out
+
+
+def test_a_consultation_shows_cases_and_retains_its_own(cli, loans):
+    result = cli(
+        "consult", "lending.kb", "--cases", "past", "--set", "income=low", stdin="no\nsimilar\nretain yes\n"
+    )
+    assert "so the cases do: loan = no" in result.out
+    assert "weight" in result.out
+    with kbshell.CaseBase("past") as base:
+        kept = base[17]
+    assert (kept.values["employed"], kept.solution, kept.proposed) == ("no", "grant", "refuse")
+
+
+def test_the_shell_has_it_all(cli, loans):
+    lines = "cases solve past --set income=high\nrun --set income=high\nsimilar past\nretain\n"
+    result = cli("lending.kb", stdin=lines)
+    assert (result.status, result.out.count("loan = grant"), "Kept as case 17" in result.err) == (0, 2, True)
