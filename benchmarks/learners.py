@@ -20,7 +20,7 @@ from kbshell.learning.ensembles.members import described
 from kbshell.learning.validation import beliefs_of, stratified_folds
 from kbshell.progress import Monitor
 
-# The default settings were chosen on the small tables, and not on the large ones.
+# Some default settings were chosen on the small tables, and none on the large ones.
 SMALL = [
     "breast-cancer",
     "car",
