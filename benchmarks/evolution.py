@@ -107,8 +107,8 @@ def tasks(data, seeds, full):
     yield outcome("multiplexer-11", seeds)
     for name in ("woods1", "woods2", "maze4", "woods7") if data else ():
         yield outcome(data / "mazes" / f"{name}.txt", seeds)
-    yield outcome("twins", seeds, trials=2000)
-    yield outcome("twins", seeds, trials=2000, memory=1)
+    yield outcome("twins", seeds, trials=6000)
+    yield outcome("twins", seeds, trials=6000, memory=1)
     for name in ("multiplexer-37", "pendulum", "noughts", "robot", "CartPole-v1") if full else ():
         yield outcome(name, seeds)
     for method in list(AGENTS)[1:] if full else ():

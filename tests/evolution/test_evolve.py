@@ -54,9 +54,8 @@ def test_the_pendulum_is_held():
 
 def test_memory_tells_apart_cells_that_look_alike():
     assert kbshell.evolve("twins", trials=400).performance > 15
-    # Runs as short as these do not always succeed.
-    runs = (kbshell.evolve("twins", trials=1600, memory=1, seed=seed) for seed in (1, 2, 3, 4))
-    solved = next(run for run in runs if run.performance < 6)
+    solved = kbshell.evolve("twins", trials=1600, memory=1)  # with most seeds it takes longer
+    assert solved.performance < 6
     with pytest.raises(kbshell.KbshellError, match="only saved as plain data"):
         _ = solved.kb
 
