@@ -14,8 +14,7 @@ from kbshell.engine.arrays import TIE
 from kbshell.engine.decisions import Decision, verdict
 from kbshell.engine.state import State
 from kbshell.errors import KbshellError, counted
-from kbshell.language import format_condition
-from kbshell.model import Kind, Proposition, Symbol, Value
+from kbshell.model import Kind, Symbol, Value
 
 MOST_VALUES = 5
 
@@ -139,7 +138,7 @@ def _consequences(case: Consultation, trial: Consultation) -> Iterator[Line]:
             for value, was, now in moved[:MOST_VALUES]:
                 remark = f"belief {belief_text(was)} → {belief_text(now)}"
                 facts = {"name": name, "value": value, "old": was, "new": now}
-                yield Line(2, format_condition(Proposition(name, value)), remark, facts=facts)
+                yield Line(2, name if value is None else f"{name} = {value}", remark, facts=facts)
     for constraint in trial.violations:
         yield Line(1, f"Constraint broken: {constraint.message or rule_text(constraint)}", status="fails")
 

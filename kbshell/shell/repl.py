@@ -20,7 +20,7 @@ from kbshell.shell.recovery import Recovery
 from kbshell.shell.screen import Styled
 from kbshell.shell.session import CURRENT, Session
 from kbshell.shell.verbs import find_verb, verbs
-from kbshell.shell.verbs.editing import add
+from kbshell.shell.verbs.editing import append
 from kbshell.shell.verbs.files import settle_edits
 
 _QUERY = re.compile(r'(?:query\s+|\?-\s*)(?P<goal>(?!["@-]).+?)(?P<options>\s+--[a-z].*)?', re.DOTALL)
@@ -53,8 +53,8 @@ class Shell:
                 if not session.keyboard.interactive:
                     return INTERRUPTED
                 continue
-            except EOFError:  # nobody is left to ask, so unsaved edits stay to be recovered
-                return worst
+            except EOFError:  # at a question about unsaved edits, which then stay on offer
+                return 0
             if text in _LEAVING:
                 recovery.discard()
                 return 0 if session.keyboard.interactive else worst
@@ -71,8 +71,9 @@ class Shell:
         return Prompt(self.session, is_unfinished).read
 
     def _read_piped(self) -> str:
-        text = self.session.keyboard.piped_line()
+        text = "quit"
         try:
+            text = self.session.keyboard.piped_line()
             while is_unfinished(text):
                 text += "\n" + self.session.keyboard.piped_line()
         except EOFError:
@@ -90,6 +91,8 @@ class Shell:
                 return invoke(session, _arguments(text))
         except (KbshellError, OSError, MemoryError, KeyboardInterrupt) as error:
             return report(session, error)
+        except EOFError:  # Ctrl-D at a question cancels the command
+            pass
         return 0
 
     def _add(self, text: str) -> None:
@@ -100,7 +103,7 @@ class Shell:
                 or "A statement ends with a full stop; `help` lists the commands."
             )
             raise KbshellError(f"There is no command `{word}`. {hint}")
-        add(self.session, text)
+        append(self.session, text)
 
 
 def command_words() -> list[str]:

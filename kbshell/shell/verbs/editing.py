@@ -62,6 +62,10 @@ def _finished(text: str) -> str:
 @verb("add", "STATEMENT")
 def add(session: Session, text: str) -> None:
     """Append a statement. At the prompt, typing it is enough."""
+    append(session, _finished(text))
+
+
+def append(session: Session, text: str) -> None:
     with _watching(session):
         session.base.add(text)
 

@@ -72,15 +72,10 @@ def settle_edits(session: Session) -> bool:
     except KbshellError as error:
         screen.error(error)
         return False
-    except EOFError:
-        return False
     return settle_edits(session)
 
 
 def choose(session: Session, question: str, *choices: str) -> str:
-    """One of some words, or its first letters. The last is the safe one, which Enter and Ctrl-D give."""
-    try:
-        reply = session.keyboard.ask(f"{question} [{'/'.join(choices)}] ", choices).casefold()
-    except EOFError:
-        reply = ""
+    """One of some words, or its first letters. The last is the safe one, which Enter gives."""
+    reply = session.keyboard.ask(f"{question} [{'/'.join(choices)}] ", choices).casefold()
     return next((choice for choice in choices if reply and choice.startswith(reply)), choices[-1])

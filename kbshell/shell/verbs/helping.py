@@ -19,7 +19,8 @@ def help_(session: Session, text: str) -> None:
             "Type a statement to add it to the current base, such as ",
             Styled("if rain then wet (0.9).", "accent"),
         )
-        screen.say("A command that takes a KB works on the current base if you leave it out.\n")
+        screen.say("A command that takes a KB works on the current base if you leave it out.")
+        screen.say("A RULE is a line, as `list` shows it, or a label.\n")
         commands = [
             (name, command.get_short_help_str(80))
             for name in command_names()
