@@ -26,7 +26,7 @@ from kbshell.learning.screening import is_identifier
 from kbshell.model import Symbol
 from kbshell.progress import Monitor, Warner
 
-HISTORY = ("id", "time", "origin", "proposed", "edited")
+HISTORY = {name: f"case.{name}" for name in ("id", "time", "origin", "proposed", "edited")}  # with headers
 FEW_CLASSES = 10
 
 
@@ -88,7 +88,7 @@ def import_cases(
 
 def _first(data: Source, target: str | None, options: ReadOptions, monitor: Monitor) -> Table:
     """A table that lays out a new base, with the solution last."""
-    table = read_table(data, options, monitor)
+    table = read_table(data, options, monitor).without(*HISTORY.values())
     if len(table.columns) < 2:
         raise KbshellError("A case takes a solution and at least one more column.")
     solution = [*table][-1] if target is None else table[find_header(target, table.columns) or target]
@@ -123,7 +123,7 @@ def _fitting(
     sheet = joined(sheets(data, options, monitor))
     matcher = Matcher([], symbols[-1], {}, options, monitor, spare=symbols[:-1])
     inputs, solutions = matcher.match(sheet)
-    if strangers := matcher.unclaimed(sheet, (each.name for each in symbols)):
+    if strangers := matcher.unclaimed(sheet, [*(each.name for each in symbols), *HISTORY.values()]):
         known = listing(each.name for each in symbols)
         raise KbshellError(
             f"{base.file.path} has no attribute `{strangers[0]}`, only {known}. Leave it out with --ignore."
@@ -162,7 +162,7 @@ def frame_of(file: CaseFile, history: bool) -> pl.DataFrame:
             name: [None if (cell := getattr(case, name)) is None else str(cell) for case in cases]
             for name in HISTORY
         }
-        columns = [*(pl.Series(f"case.{name}", cells, pl.String) for name, cells in spelt.items()), *columns]
+        columns = [*(pl.Series(HISTORY[name], cells, pl.String) for name, cells in spelt.items()), *columns]
     return pl.DataFrame(columns)
 
 

@@ -25,7 +25,7 @@ from kbshell.progress import Monitor, Warner
 if TYPE_CHECKING:
     import polars as pl
 
-DEFAULTS = {"rules": "", "learn": True, "k": 10, "policy": "always", "labels": []}
+DEFAULTS: dict[str, Any] = {"rules": "", "learn": True, "k": 10, "policy": "always", "labels": []}
 
 
 class Neighbour(NamedTuple):
@@ -246,7 +246,7 @@ class CaseBase:
         `rules` is a .kb file, whose text takes the place of the base's. Without `learn`, weights are equal.
         """
         monitor, file = monitor or Warner(), self.file
-        changes = {
+        changes: dict[str, Any] = {
             "rules": rules and read_text(rules),
             "learn": learn,
             "k": k if k is None else self._count(k),
@@ -303,7 +303,7 @@ class CaseBase:
             query = inputs.row(row)
             reused = reasoner.reuse(query, reasoner.retrieve(query, count))
             # The nudge settles a tie as `solve` does.
-            tied = [reused.beliefs.get(each, 0) + 1e-12 * (each == reused.solution) for each in classes]
+            tied: Any = [reused.beliefs.get(each, 0) + 1e-12 * (each == reused.solution) for each in classes]
             outcomes[row] = tied or reused.solution
         return outcomes
 

@@ -76,8 +76,8 @@ def audit(reasoner: Reasoner, ids: list[int], count: int, monitor: Monitor) -> A
     duplicate_ids, conflict_ids = (
         [[ids[row] for row in group] for group in each] for each in (duplicates, conflicts)
     )
-    scores = (None, score(outcomes)) if target.numeric else (score(outcomes), None)
-    return Audit(duplicate_ids, conflict_ids, noisy, len(outcomes), *scores, score(plain))
+    accuracy, error = (None, score(outcomes)) if target.numeric else (score(outcomes), None)
+    return Audit(duplicate_ids, conflict_ids, noisy, len(outcomes), accuracy, error, score(plain))
 
 
 def _alike(reasoner: Reasoner, names: list[str]) -> list[Ints]:

@@ -9,13 +9,14 @@ import numpy as np
 
 from kbshell.cases.measures import Linear, Measure, measure_for
 from kbshell.data.growing import GrowingColumn
-from kbshell.data.table import Floats, Ints
+from kbshell.data.table import Bools, Floats, Ints
 from kbshell.model import Compound, ListTerm, Similarity, Term
 from kbshell.progress import Monitor
 
 SHARPNESS = 30.0  # where learning starts
 ENOUGH = 20  # cases to learn anything from
 _MOST_TABLED = 16  # values
+_SAMPLE = 10_000  # cases that weights are learned from
 _STEPS, _QUERIES, _CELLS = 120, 32, 2**20
 
 
@@ -35,14 +36,14 @@ def fit(
         measure = given.measure or _default(column, target if learn else None)
         is_label = column.name in labels and column.name not in declared and measure not in ("set", "text")
         statements.append(replace(given, measure=measure, weight=0 if is_label else given.weight))
-    measures = [measure_for(column, each) for column, each in zip(attributes, statements)]
+    sample = np.random.default_rng(0).permutation(len(target.cells))[:_SAMPLE]
+    measures = [measure_for(column.take(sample), each) for column, each in zip(attributes, statements)]
     weights = np.array([1 if each.weight is None else each.weight for each in statements], float)
     free = np.array([each.weight is None for each in statements])
     sharpness = SHARPNESS
     if learn and (used := np.flatnonzero(weights)).size:
-        weights[used], sharpness = _learned(
-            [measures[at] for at in used], weights[used], free[used], target, monitor
-        )
+        counting = [measures[at] for at in used]
+        weights[used], sharpness = _learned(counting, weights[used], free[used], target.take(sample), monitor)
     return [
         replace(each, weight=_rounded(weight)) if each.weight is None else each
         for each, weight in zip(statements, weights)
@@ -99,7 +100,7 @@ def _value_differences(column: GrowingColumn, target: GrowingColumn) -> Term:
 
 
 def _learned(
-    measures: list[Measure], weights: Floats, free: Ints, target: GrowingColumn, monitor: Monitor
+    measures: list[Measure], weights: Floats, free: Bools, target: GrowingColumn, monitor: Monitor
 ) -> tuple[Floats, float]:
     """Neighbourhood components analysis: Adam's steps down the error of a vote that leaves one case out.
 

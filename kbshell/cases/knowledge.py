@@ -42,9 +42,11 @@ from kbshell.model import (
 )
 from kbshell.model.conditions import map_atoms
 from kbshell.model.source import SourceFile
+from kbshell.model.terms import TRUTH
 
 QUERY, CASE = "query.", "case."
 KINDS = {"number": Kind.NUMBER, "date": Kind.DATE, "category": Kind.ONE_OF}
+TRUTHS = {**TRUTH, "1": True, "0": False}
 Query = Mapping[str, Value | None]
 
 
@@ -115,6 +117,9 @@ class Rules:
                 yield self._diagnose(name, f"The case base has no attribute `{bare}`.", hint)
             elif symbol.kind.numeric and not column.numeric:
                 yield self._diagnose(name, f"`{column.name}` holds categories, not numbers.")
+            elif symbol.kind is Kind.YES_NO and name == symbol.name and not _is_yes_no(column):
+                hint = f"Write, for example, `{name} = {column.values[0]}`."
+                yield self._diagnose(name, f"`{column.name}` is not yes/no.", hint)
 
     def _diagnose(self, name: str, message: str, hint: str = "") -> Diagnostic:
         written = (each for each in self.theory.statements if each.source and name in each.source.text)
@@ -151,6 +156,10 @@ class Rules:
         conditions = [each.condition for each in self.theory.all(Constraint)]
         margins = [signals(state, conditions, logical=True) for state in self.states(query, rows, CASE)]
         return np.hstack([np.zeros((len(conditions), 0)), *margins]) > TIE
+
+
+def _is_yes_no(column: GrowingColumn) -> bool:
+    return not column.values or any(str(value).casefold() in TRUTHS for value in column.values)
 
 
 def _equal(name: str, one: Series, other: Series) -> Series:
@@ -221,4 +230,6 @@ def _concludes(statement: Statement, name: str) -> bool:
             name == (each if isinstance(each, Assignment) else each.target).name
             for each in statement.conclusions
         )
-    return isinstance(statement, (Let, Goal, Prior)) and name == getattr(statement, "target", statement).name
+    if isinstance(statement, Prior):
+        return name == statement.target.name
+    return isinstance(statement, (Let, Goal)) and name == statement.name

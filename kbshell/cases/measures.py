@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
@@ -64,14 +65,14 @@ class Overlap(OfValues):
     def __init__(self, column: GrowingColumn, pieces: Callable[[Value], set[str]]) -> None:
         super().__init__(column)
         self.pieces = pieces
-        self._holders: dict[str, list[int]] = defaultdict(list)
+        self._holders: dict[str, array[int]] = defaultdict(lambda: array("q"))  # the codes with each piece
         self._sizes = np.zeros(0)
 
     def fill(self, alike: Floats, value: Value) -> None:
         self._index_new_values()
         pieces, common = self.pieces(value), np.zeros(len(self._sizes))
         for piece in pieces & self._holders.keys():
-            common[self._holders[piece]] += 1
+            common[np.array(self._holders[piece])] += 1
         alike[:-1] = common / np.maximum(self._sizes + len(pieces) - common, 1)
 
     def _index_new_values(self) -> None:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kbshell.cases.knowledge import KINDS, Knowledge, Query, statements_in
+from kbshell.cases.knowledge import KINDS, TRUTHS, Knowledge, Query, statements_in
 from kbshell.cases.measures import OfValues, Overlap, measure_for, named_values
 from kbshell.cases.retrieval import EVERY, Probe, nearest
 from kbshell.data.growing import GrowingColumn
@@ -13,7 +13,6 @@ from kbshell.data.table import Bools, Floats, Ints
 from kbshell.engine.answers import interpret
 from kbshell.errors import KbshellError, LanguageError, did_you_mean, listing
 from kbshell.model import Similarity, Statement, Symbol, Value, as_date, as_value
-from kbshell.model.terms import TRUTH
 
 GAPS = ("", "?", "unknown", "null")
 DOUBT = 0.3  # the weight, beside the nearest case's 1, of a vote for every solution alike
@@ -148,7 +147,7 @@ class Reasoner:
 
     def solutions(self, rows: Ints) -> list[Any]:
         cells = self.target.cells[rows].tolist()
-        return cells if self.target.numeric else [self.target.values[code] for code in cells]  # type: ignore[no-any-return]
+        return cells if self.target.numeric else [self.target.values[code] for code in cells]
 
     def reuse(self, query: Query, found: Retrieved, adapt: bool = True) -> Reused:
         """A weighted vote, or mean, of the adapted solutions. Full matches leave other cases no say."""
@@ -180,9 +179,8 @@ class Reasoner:
 
 def _as_spelt(raw: Any, values: list[Value]) -> Any:
     """`yes` for an attribute whose cases say `true` or 1, and the like."""
-    truths = {**TRUTH, "1": True, "0": False}
-    spelt = {truths.get(str(value).casefold()): value for value in values}
-    truth = truths.get(str(raw).casefold())
+    spelt = {TRUTHS.get(str(value).casefold()): value for value in values}
+    truth = TRUTHS.get(str(raw).casefold())
     return spelt[truth] if truth in spelt and None not in spelt else raw
 
 

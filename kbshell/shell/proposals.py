@@ -112,6 +112,8 @@ def show_precedents(screen: Screen, consultation: Consultation, cases: CaseBase)
         screen.say(Styled("Past cases: none can be compared with these answers.", "dim"))
         return
     screen.say(Styled("Past cases: ", "heading"), *headline(cases.target, proposal))
+    for note in proposal.notes:
+        screen.say(Styled(note, "dim"))
     _show_violations(screen, proposal)
     show_neighbours(screen, cases.target, proposal, most=5)
     remarks = {

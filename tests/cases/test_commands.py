@@ -41,6 +41,10 @@ def test_an_export_reads_back_as_it_was_and_is_safe_to_open(cli, examples):
     cli("cases", "import", examples / "penguins.csv", "-o", "p", "--no-learn")
     assert cli("cases", "export", "p", "-o", "p").status == 2
     cli("cases", "export", "p", "-o", "p.csv")
+    assert (
+        cli("cases", "import", "-", "-o", "q", stdin=cli("cases", "export", "p", "--history").out).status == 0
+    )
+    assert cli("cases", "export", "q").out == Path("p.csv").read_text()
     out, original = kbshell.read_table("p.csv"), kbshell.read_table(examples / "penguins.csv")
     assert [*map(out.row, range(len(out)))] == [*map(original.row, range(344))]
     cli("cases", "retain", "p", "--set", "island==1+1", "--set", "species=\x1b[2J", "--origin", "@me")

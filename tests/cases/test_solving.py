@@ -206,6 +206,7 @@ def test_constraints_check_proposals_and_cases(make):
         ("similarity year. similarity year.", "twice"),
         ("if query.yaer > 3 then price = 1.", "no attribute `yaer`"),
         ("if case.fuel > 3 then price = 1.", "categories, not numbers"),
+        ("if case.fuel then price = 1.", "not yes/no"),
         ("then price.", "kb:1:1"),
         ("parent(ann, bob).", "no relations"),
     ],

@@ -117,7 +117,8 @@ class Keeper(CodedStudent):
 
     def _records(self, rows: Rows) -> Records:
         seen = int(self.counts.sum())
-        return Records(*self.records[:, rows], self.counts[self.kept.labels[rows]] / seen, seen)
+        tried, won = self.records[:, rows]
+        return Records(tried, won, self.counts[self.kept.labels[rows]] / seen, seen)
 
     def _instances(self) -> Instances:
         spans = np.nan_to_num(self.ranges[1] - self.ranges[0]) * self.schema.numeric[: self.ranges.shape[1]]
