@@ -70,7 +70,9 @@ class Walk:
             if antecedent and (self.monitor.should_stop() or self._size == limits.max_rules):
                 return self
             if self._visit(antecedent, counts, always=not (antecedent or old)):
-                self._retest(each for each in old if set(antecedent) < self._scope(each))
+                self._retest(
+                    each for each in old if self._scope(each).issuperset(antecedent) and each != antecedent
+                )
         if (rest := next(walk, None)) is not None:
             self.monitor.note(
                 f"KEX stopped after {counted(limits.max_antecedents, 'antecedent')}, and left out "
@@ -163,9 +165,10 @@ class Walk:
         premise = format_condition(self.catalogue.premise(antecedent)) if antecedent else "always"
         target = format_condition(Proposition(self.target.name, self.target.values[code]))
         chi_square = self._chi_square(antecedent, counts, own)
+        sign = ">" if chi_square > self._critical else "<="
         self.monitor.trace(
             f"{premise} → {target}: n {rows:.0f}, P {counts[code] / rows:.3f}, cw {composed[code]:.3f}, "
-            f"χ² {chi_square:.2f} {'>' if chi_square > self._critical else '<='} {self._critical:.2f}, {outcome}"
+            f"χ² {chi_square:.2f} {sign} {self._critical:.2f}, {outcome}"
         )
 
 

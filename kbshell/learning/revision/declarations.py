@@ -1,0 +1,131 @@
+"""Joins what several bases declare, and keeps one copy of what they all say."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from kbshell.analysis.normal import normal
+from kbshell.errors import KbshellError
+from kbshell.language import format_statement
+from kbshell.model import (
+    Ask,
+    Column,
+    Comment,
+    Constraint,
+    Define,
+    Domain,
+    Goal,
+    Include,
+    Let,
+    Prior,
+    Rule,
+    Similarity,
+    Statement,
+    TableRelation,
+    Theory,
+)
+from kbshell.model.statements import Declaration
+
+
+class Conflict(NamedTuple):
+    """Two statements that disagree, and what the merged base does about it."""
+
+    one: Statement
+    other: Statement
+    outcome: str
+
+    def to_json(self) -> dict[str, str]:
+        one, other = (format_statement(each, None) for each in self[:2])
+        return {"one": one, "other": other, "outcome": self.outcome}
+
+
+FIRST_KEPT = "the first is kept"
+
+
+def joined(theories: Sequence[Theory]) -> tuple[list[Statement], list[Conflict]]:
+    """Every rule, and the other statements once each, in the order of the bases."""
+    if len({theory.calculus for theory in theories}) > 1:
+        raise KbshellError("The bases use different calculi, so their weights cannot be compared.")
+    statements: list[Statement] = []
+    conflicts: list[Conflict] = []
+    places: dict[Hashable, int] = {}
+    for theory in theories:
+        earlier = dict(places)
+        for statement in theory.statements:
+            subject = _subject(statement)
+            if isinstance(statement, Include):
+                continue
+            if subject is None or subject not in earlier:
+                places.setdefault(subject, len(statements))
+                statements.append(statement)
+                continue
+            first = statements[earlier[subject]]
+            statements[earlier[subject]] = _combined(first, statement)
+            if _disagree(first, statement, theories):
+                conflicts.append(Conflict(first, statement, FIRST_KEPT))
+    return _typed_once(statements), conflicts
+
+
+def _subject(statement: Statement) -> Hashable:
+    """What a base may say only once. The priors of one name are taken as a whole."""
+    match statement:
+        case Rule():
+            return None
+        case (
+            Ask(name)
+            | Goal(name)
+            | Define(name)
+            | Let(name)
+            | Column(name)
+            | Similarity(name)
+            | TableRelation(name)
+        ):
+            return type(statement).__name__, name
+        case Prior(target):
+            return Prior, target.name
+        case Constraint(condition):
+            return Constraint, normal(condition)
+    return statement
+
+
+def _disagree(first: Statement, other: Statement, theories: Sequence[Theory]) -> bool:
+    if isinstance(first, Goal) and isinstance(other, Goal):
+        return any(first.policy) and any(other.policy) and first.policy != other.policy
+    if isinstance(other, Prior):
+        return other not in next(theory for theory in theories if first in theory.statements).statements
+    return first != other and not isinstance(first, (Ask, Define, Constraint, Comment))
+
+
+def _combined(first: Statement, other: Statement) -> Statement:
+    if isinstance(first, Ask) and isinstance(other, Ask):
+        return replace(first, domain=_union(first, other), question=first.question or other.question)
+    if isinstance(first, Goal) and isinstance(other, Goal):
+        domain = _union(first, other) if first.domain and other.domain else first.domain or other.domain
+        return replace(first, domain=domain, policy=first.policy if any(first.policy) else other.policy)
+    if isinstance(first, Define) and isinstance(other, Define):
+        return replace(first, domain=_union(first, other))
+    return first
+
+
+def _union(first: Declaration, other: Declaration) -> Domain:
+    one, two = first.domain or Domain(), other.domain or Domain()
+    if one.kind is not two.kind:
+        places = " and ".join(str(place) for each in (first, other) if (place := each.locate()))
+        kinds = f"`{first.name}` is `{one.kind.value}` in one base and `{two.kind.value}` in another"
+        raise KbshellError(f"{kinds}{places and f' ({places})'}. Make them agree, or rename one.")
+    ends = [*one.bounds, *two.bounds] if one.bounds and two.bounds else []
+    return Domain(
+        one.kind, tuple(dict.fromkeys(one.values + two.values)), (min(ends), max(ends)) if ends else None
+    )
+
+
+def _typed_once(statements: list[Statement]) -> list[Statement]:
+    """Where one base asks for a name that another declares as concluded, the conclusion has the type."""
+    declared = [each for each in statements if isinstance(each, (Ask, Goal, Define)) and each.domain]
+    owners: dict[str, Declaration] = {}
+    changes: dict[int, list[Declaration]] = {}
+    for each in sorted(declared, key=lambda each: (Goal, Define, Ask).index(type(each))):
+        if (owner := owners.setdefault(each.name, each)) is not each and not getattr(each, "arguments", None):
+            (kept,) = changes.get(id(owner), [owner])
+            changes |= {id(owner): [replace(kept, domain=_union(kept, each))], id(each): []}
+    return list(Theory(tuple(statements)).replaced(changes).statements)

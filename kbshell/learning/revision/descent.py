@@ -1,0 +1,72 @@
+"""Finds the weights of least log loss, under a pull toward where they started."""
+
+import numpy as np
+from scipy.optimize import minimize
+
+from kbshell.data.table import Floats
+from kbshell.learning.revision.objective import Objective
+from kbshell.progress import Monitor
+
+LIMIT = 25.0  # on a log factor, so that it stays finite once it is written
+EPOCHS = 3
+
+
+def descend(objective: Objective, start: Floats, pull: Floats, monitor: Monitor, seed: int = 0) -> Floats:
+    """The best weights, where moving one by d from its written value costs `pull` d²/2 nats.
+
+    Big problems are taken a few rows at a time.
+    """
+    rows = len(objective.examples)
+    if rows > 2000 and rows * objective.size > 2_000_000 and objective.weights:
+        return _adam(objective, start, pull, monitor, seed)
+    return lbfgs(objective, start, pull, monitor)
+
+
+def lbfgs(
+    objective: Objective, start: Floats, pull: Floats, monitor: Monitor, tolerance: float = 0.02
+) -> Floats:
+    """The same on all rows at once, until a step gains less than `tolerance` nats."""
+    if not len(start):
+        return start
+    # In units of each weight's own standard error, the first steps already have the right length.
+    scale = 1 / np.sqrt(objective.gradient(start, objective.batches, power=2)[1] + pull + 1)
+    history: list[float] = []
+
+    def placed(steps: Floats) -> Floats:
+        return np.clip(start + scale * steps, -LIMIT, LIMIT)
+
+    def penalised(steps: Floats) -> tuple[float, Floats]:
+        weights = placed(steps)
+        loss, gradient = objective.gradient(weights, objective.batches)
+        tension = pull * (weights - objective.written)
+        return loss + float(tension @ (weights - objective.written)) / 2, scale * (gradient + tension)
+
+    def watch(intermediate_result: dict[str, float]) -> None:
+        history.append(intermediate_result["fun"])
+        monitor.progress("Tuning the weights", len(history))
+        if monitor.should_stop() or (len(history) > 3 and history[-4] - history[-1] < 3 * tolerance):
+            raise StopIteration
+
+    options = {"maxiter": 100, "gtol": (tolerance / len(start)) ** 0.5, "maxls": 8}
+    found = minimize(penalised, 0 * start, jac=True, method="L-BFGS-B", callback=watch, options=options)
+    return placed(found.x)
+
+
+def _adam(objective: Objective, start: Floats, pull: Floats, monitor: Monitor, seed: int) -> Floats:
+    """Kingma and Ba's method, with a step that falls to 0."""
+    examples, rows = objective.examples, len(objective.examples)
+    random, size = np.random.default_rng(seed), min(max(rows // 200, 32), 256)
+    parts = [slice(first, min(first + size, rows)) for first in range(0, rows, size)]
+    batches = objective.batched(examples.take(random.permutation(rows)), parts)
+    steps = max(EPOCHS * len(batches), 600)
+    weights, mean, square = start.copy(), 0 * start, 0 * start
+    for step in range(1, steps + 1):
+        if monitor.should_stop():
+            break
+        monitor.progress("Tuning the weights", step, steps)
+        _, gradient = objective.gradient(weights, [batches[step % len(batches)]])
+        gradient += pull * (weights - objective.written) / len(batches)
+        mean += (gradient - mean) * max(0.1, 1 / step)
+        square += (gradient**2 - square) * max(0.01, 1 / step)
+        weights -= 0.08 * min(step / 10, 1 - step / steps) * mean / (np.sqrt(square) + 1e-8)
+    return np.clip(weights, -LIMIT, LIMIT)

@@ -1,0 +1,135 @@
+"""A revision in the making: the expert's theory, the edits to it, and what they cost to describe."""
+
+import math
+from collections.abc import Hashable
+from functools import cached_property
+
+import numpy as np
+
+from kbshell.engine.blocks import Link
+from kbshell.learning.kex.antecedents import subject_of
+from kbshell.learning.learner import Examples
+from kbshell.learning.revision.descent import lbfgs
+from kbshell.learning.revision.editing import Edits, conclusions_of, edited, is_soft
+from kbshell.learning.revision.objective import Objective, upstream
+from kbshell.learning.revision.softening import default_rules
+from kbshell.model import Condition, Rule, Theory, atoms, conjuncts, names_read
+from kbshell.model.vocabulary import tested_values
+from kbshell.progress import Monitor
+
+SURPRISE = 4.5  # nats: beyond the cost of saying which edit, so that chance seldom pays for one
+PULL = 0.02  # keeps a weight finite where no row contradicts it
+
+
+class Ledger:
+    """The theory under revision, and the price in nats of each departure from it.
+
+    If `lenient`, the expert's weights change for nothing, and only structure has a price.
+    """
+
+    def __init__(self, theory: Theory, examples: Examples, lenient: bool = False) -> None:
+        self.theory, self.examples, self.lenient = theory, examples, lenient
+        self.symbols = upstream(theory, examples.target.name)
+        self.originals: dict[Hashable, Rule] = {
+            id(rule): rule for symbol in self.symbols for rule, _ in symbol.rules
+        }
+        self.defaults = {symbol.name: default_rules(symbol) for symbol in self.symbols}
+        self._edit = SURPRISE + math.log(len(self.originals))
+        self._column = math.log(2 * max(len(examples.inputs.columns), 1))
+
+    def price(self, edits: Edits) -> float:
+        return sum(self._price(self.originals.get(key), rule) for key, rule in edits.items())
+
+    def _price(self, old: Rule | None, new: Rule | None) -> float:
+        if new is None:
+            return 0 if old is None else self._edit - 2.5  # less than a weight that says nothing
+        if old is None:
+            tests = conjuncts(new.premise) if new.premise else ()
+            weighted = any(map(is_soft, new.conclusions))
+            naming = sum(map(self._naming, tests)) - math.lgamma(len(tests) + 1)
+            return SURPRISE + weighted + naming + math.log(len(self.symbols))
+        reweighted = [was for was, now in zip(old.conclusions, new.conclusions) if was is not now]
+        price = self._edit * sum(not self.lenient or not is_soft(was) for was in reweighted)
+        if old.premise is None or new.premise is None:
+            return price
+        before, after = set(conjuncts(old.premise)), set(conjuncts(new.premise))
+        gone = [subject_of(test) for test in before - after]
+        added = [test for test in after - before if subject_of(test) not in gone]
+        moved = len(after - before) - len(added)
+        return price + self._edit * len(gone) + 1.5 * moved + sum(self._edit + self._naming(c) for c in added)
+
+    def _naming(self, test: Condition) -> float:
+        """Which column, and which threshold or values."""
+        price = self._column
+        for atom in atoms(test):
+            for symbol in (self.theory.vocabulary[name] for name in names_read(atom)):
+                choices = math.comb(len(symbol.values), len(tested_values(atom))) or 1
+                price += 2.0 if symbol.kind.numeric else math.log(choices)
+        return price
+
+    def completed(self, edits: Edits) -> Edits:
+        """The edits, with a default for each logical name that they give a weighted rule."""
+        names = [
+            each.target.name for rule in edits.values() for each in conclusions_of(rule) if is_soft(each)
+        ]
+        defaults = {key: rule for name in names for key, rule in self.defaults.get(name, {}).items()}
+        return {**defaults, **edits}
+
+    def is_editable(self, rule: Rule) -> bool:
+        """Whether its premise may change: not if it also concludes something that these data cannot judge."""
+        judged = sum(each.target.name in self.defaults for each in conclusions_of(rule))
+        return judged == len(rule.conclusions) and rule.conditional and not rule.notes.fixed
+
+    def allows(self, theory: Theory) -> bool:
+        """Whether an edited theory has the same goals, concludes the same things, and has no new cycle."""
+        now = [theory.vocabulary.get(symbol.name) for symbol in self.symbols]
+        intact = all(
+            new and new.rules and {*new.values} == {*old.values} for old, new in zip(self.symbols, now)
+        )
+        acyclic = len(theory.dependencies.cycles) == len(self.theory.dependencies.cycles)
+        return intact and acyclic and {*theory.goals} == {*self.theory.goals}
+
+
+class Draft:
+    """Some edits, with their weights refitted together. The expert's own conclusions stay as they are."""
+
+    def __init__(self, ledger: Ledger, edits: Edits) -> None:
+        self.ledger = ledger
+        edits = ledger.completed(edits)
+        written = {id(each) for rule in ledger.originals.values() for each in rule.conclusions}
+
+        def free(link: Link) -> bool:
+            return id(link.conclusion) not in written
+
+        theory = edited(ledger.theory, edits)
+        if not ledger.allows(theory):
+            self.edits, self.loss = edits, math.inf
+            return
+        objective = Objective(theory, ledger.examples, free)
+        weights = lbfgs(objective, objective.written, np.full(len(objective.weights), PULL), Monitor(), 0.15)
+        objective.reweigh(weights)
+        rewritten = objective.rewritten(weights)
+        self.edits = {key: rewritten.get(id(rule), rule) for key, rule in edits.items()}
+        self.loss = float(objective.losses().sum())
+
+    @cached_property
+    def cost(self) -> float:
+        return self.loss + self.ledger.price(self.edits)
+
+    @cached_property
+    def theory(self) -> Theory:
+        return edited(self.ledger.theory, self.edits)
+
+    def rule(self, key: Hashable) -> Rule | None:
+        return self.edits.get(key, self.ledger.originals.get(key))
+
+    def changed(self, edits: Edits) -> Edits:
+        """Its edits with some more, and without those that have come back to what the expert wrote."""
+        merged = {**self.edits, **edits}
+        return {key: rule for key, rule in merged.items() if not _same(self.ledger.originals.get(key), rule)}
+
+
+def _same(old: Rule | None, new: Rule | None) -> bool:
+    if old is None or new is None:
+        return old is new
+    return old.premise == new.premise and all(a is b for a, b in zip(old.conclusions, new.conclusions))

@@ -1,0 +1,143 @@
+"""What new conditions can be made of: the base's inputs and conclusions, and the columns it does not know."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from kbshell.data.table import MISSING, Bools, Floats, Nominal, Numeric, Series, Table
+from kbshell.engine.arrays import TIE
+from kbshell.engine.circuit import signals
+from kbshell.engine.state import State
+from kbshell.learning.kex.antecedents import subject_of
+from kbshell.learning.learner import Examples
+from kbshell.learning.revision.objective import Objective, upstream
+from kbshell.learning.rulebase import question_for
+from kbshell.model import (
+    FALSE,
+    TRUE,
+    And,
+    Ask,
+    Atom,
+    Condition,
+    Constraint,
+    Kind,
+    Not,
+    Proposition,
+    Statement,
+    Symbol,
+    Theory,
+    Unknown,
+    map_atoms,
+    names_read,
+)
+from kbshell.model.vocabulary import tested_values
+
+if TYPE_CHECKING:
+    from kbshell.learning.kexplus.scout import Lead, Scout
+
+_SCAFFOLD = "Never true: it only mentions the values of an undeclared input, so that rules can test them."
+
+
+class Material:
+    """The cases of a state as a plain table, in which each yes/no proposition is a column of its own."""
+
+    def __init__(self, objective: Objective, state: State) -> None:
+        self.theory, self.state = objective.theory, state
+        self._propositions: dict[str, Proposition] = {}
+        given, vocabulary = objective.examples.inputs, self.theory.vocabulary
+        usable = {*given.columns, *(symbol.name for symbol in objective.symbols)} - {objective.goal.name}
+        symbols = [symbol for name, symbol in vocabulary.items() if name in usable or symbol.let]
+        columns = [column for symbol in symbols for column in self._columns(symbol)]
+        self.examples = Examples(Table(columns, state.columns), objective.examples.target)
+
+    @classmethod
+    def of(cls, objective: Objective) -> Self:
+        return cls(objective, objective.network.evaluate(objective.whole(objective.examples).inputs))
+
+    def _columns(self, symbol: Symbol) -> Iterator[Series]:
+        name = symbol.name
+        if symbol.kind.numeric:
+            yield Numeric(name, self.state.number(name), symbol.kind is Kind.DATE)
+        elif symbol.kind is Kind.ONE_OF and symbol.is_input:
+            codes = self.state.inputs.codes[self.state.layout.code_rows[name]]
+            yield Nominal(name, np.where(codes < len(symbol.values), codes, MISSING), tuple(symbol.values))
+        else:
+            propositions = [Proposition(name, value) for value in symbol.outcomes]
+            for proposition, signal in zip(propositions, signals(self.state, [*propositions], logical=False)):
+                key = f"\0{len(self._propositions)}"
+                self._propositions[key] = proposition
+                yield Nominal(key, np.where(np.abs(signal) > TIE, signal > 0, MISSING), (0, 1))
+
+    def spelt(self, condition: Condition) -> Condition:
+        """A condition on the table, in the base's own terms."""
+
+        def spell(atom: Atom) -> Condition:
+            if (proposition := self._propositions.get(names_read(atom)[0])) is None:
+                return atom
+            unknown = Unknown(proposition.name)
+            spellings: dict[object, Condition] = {(): unknown, (0,): Not(proposition), (1,): proposition}
+            return spellings.get(tested_values(atom), Not(unknown))
+
+        return map_atoms(condition, spell)
+
+    def holds(self, conditions: Sequence[Condition], logical: bool = False) -> Bools:
+        """A line for each condition, and a column for each case."""
+        return signals(self.state, [*conditions], logical) > TIE
+
+    @cached_property
+    def _scout(self) -> "Scout":
+        from kbshell.learning.kexplus.scout import Scout  # it loads numba
+
+        return Scout(self.examples)
+
+    def leads(self, slopes: Floats, names: Sequence[str], longest: int) -> list["Lead"]:
+        """Premises where residuals stand out. Each line is for a name, which must not come to need itself."""
+        if not len(slopes):
+            return []
+        leads = self._scout.find(slopes, slopes**2, longest)
+        below: dict[str, set[str]] = {}
+        found = []
+        for lead in (each._replace(premise=self.spelt(each.premise)) for each in leads):
+            read = subject_of(lead.premise)
+            for name in read - below.keys():
+                below[name] = {name, *(symbol.name for symbol in upstream(self.theory, name))}
+            if not any(names[lead.line] in below[name] for name in read):
+                found.append(lead)
+        return found
+
+
+def with_columns(theory: Theory, table: Table) -> Theory:
+    """The theory with a question for each column that it does not know, and with every value named.
+
+    A rule can then read any of them. `without_unused` takes back what no rule needed.
+    """
+    vocabulary = theory.vocabulary
+    questions: list[Statement] = [question_for(column) for column in table if column.name not in vocabulary]
+    for column in table:
+        symbol = vocabulary.get(column.name)
+        if symbol and symbol.kind is Kind.ONE_OF and not symbol.domain and isinstance(column, Nominal):
+            mentions = (Proposition(column.name, value) for value in column.values)
+            questions.append(Constraint(And((FALSE, *mentions)), _SCAFFOLD))
+    statements = theory.statements
+    last_ask = max((at + 1 for at, each in enumerate(statements) if isinstance(each, Ask)), default=None)
+    place = len(statements) if last_ask is None else last_ask
+    return Theory((*statements[:place], *questions, *statements[place:]))
+
+
+def without_unused(theory: Theory, original: Theory) -> Theory:
+    """The inverse of `with_columns`: without the new questions, and new propositions, that nothing reads."""
+    needed = {*original.vocabulary}
+    pending = list(needed)
+    while pending:
+        symbol = theory.vocabulary.get(pending.pop())
+        read = {
+            name for rule, _ in (symbol.rules if symbol else ()) for name in subject_of(rule.premise or TRUE)
+        }
+        pending += read - needed
+        needed |= read
+    spare = [symbol for name, symbol in theory.vocabulary.items() if name not in needed]
+    unused = [*(symbol.ask for symbol in spare), *(rule for symbol in spare for rule, _ in symbol.rules)]
+    scaffolds = [each for each in theory.all(Constraint) if each.message is _SCAFFOLD]
+    return theory.replaced({id(statement): [] for statement in (*unused, *scaffolds)})

@@ -1,0 +1,205 @@
+"""The log loss of a theory on examples, as a function of its weights."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from kbshell.analysis.scores import CLIP, log_losses
+from kbshell.data.table import Floats, Ints
+from kbshell.engine import Network
+from kbshell.engine.blocks import Block, Link
+from kbshell.engine.inputs import Inputs, TableInputs
+from kbshell.engine.state import State
+from kbshell.learning.learner import Examples
+from kbshell.learning.revision.backward import Backward, Slopes
+from kbshell.learning.rulebase import weight_of
+from kbshell.learning.validation import holdout
+from kbshell.model import (
+    TRUE,
+    Conclusion,
+    Factors,
+    Kind,
+    Proposition,
+    Rule,
+    Symbol,
+    Theory,
+    as_value,
+    atoms,
+    names_read,
+)
+
+MOST_ROWS = 20_000
+
+
+class Batch(NamedTuple):
+    inputs: Inputs
+    labels: Ints
+
+
+class Weight(NamedTuple):
+    """One number that may change: the log of a link's ls (side 0) or ln (side 1)."""
+
+    link: Link
+    side: int
+    block: Block
+    place: int
+
+
+class Objective:
+    """The target of the examples is a goal of the theory. Those of a yes/no goal are false, then true.
+
+    The weights are those of the links that the goal rests on, if they are not fixed and `free` accepts them.
+    """
+
+    def __init__(
+        self, theory: Theory, examples: Examples, free: Callable[[Link], bool] = lambda link: True
+    ) -> None:
+        self.theory, self.examples = theory, examples
+        self.network = Network(theory)
+        self.goal = theory.vocabulary[examples.target.name]
+        yes_no, name = self.goal.kind is Kind.YES_NO, self.goal.name
+        values = [None] if yes_no else examples.target.values
+        self.slots = [self.network.layout.slots[name, value] for value in values]
+        self.lines: dict[object, int] = {
+            Proposition(name, value): at for at, value in enumerate(values, yes_no)
+        }
+        self.blocks = [block for level in self.network.levels for block in level.blocks]
+        self.size = sum(len(block.links) for block in self.blocks)
+        self.symbols = upstream(theory, self.goal.name)
+        reached = {id(conclusion) for symbol in self.symbols for _, conclusion in symbol.rules}
+        weights = (each for block in self.blocks for each in _weights(block))
+        self.weights = [each for each in weights if id(each.link.conclusion) in reached and free(each.link)]
+        self.written = np.log([block.factors[side, place] for _, side, block, place in self.weights])
+        self.batches = self.batched(examples, self.network.chunks(examples.inputs))
+        self._backward = Backward(self.network)
+        places: dict[Block, list[tuple[int, int, int]]] = {}
+        for number, (_, side, block, place) in enumerate(self.weights):
+            places.setdefault(block, []).append((number, side, place))
+        self._places = {block: np.array(each).T for block, each in places.items()}
+
+    def batched(self, examples: Examples, parts: Iterable[slice]) -> list[Batch]:
+        inputs = TableInputs(self.network.layout, examples.inputs)
+        return [Batch(inputs.take(rows), examples.target.codes[rows]) for rows in parts]
+
+    def whole(self, examples: Examples) -> Batch:
+        return self.batched(examples, [slice(0, len(examples))])[0]
+
+    def weighted_targets(self) -> tuple[list[Proposition], list[int]]:
+        """The propositions that one more weighted rule could speak for, with their slots.
+
+        Of two values that exclude each other, one will do. A new rule would change what `otherwise` means.
+        """
+        targets = [
+            Proposition(symbol.name, value)
+            for symbol in self.symbols
+            if not symbol.is_defined and all(rule.premise is not None for rule, _ in symbol.rules)
+            for value in symbol.outcomes[
+                : 1 if symbol.kind is Kind.ONE_OF and len(symbol.values) == 2 else None
+            ]
+        ]
+        return targets, [self.network.layout.slots[each.name, each.value] for each in targets]
+
+    def reweigh(self, log_factors: Floats) -> None:
+        for block, (numbers, sides, places) in self._places.items():
+            factors = block.factors.copy()
+            factors[sides, places] = np.exp(log_factors[numbers])
+            with np.errstate(all="ignore"):
+                block.reweigh(factors)
+
+    def beliefs(self, state: State) -> Floats:
+        """A line for each class, and a column for each case."""
+        beliefs = state.beliefs[self.slots]
+        return np.vstack([1 - beliefs, beliefs]) if self.goal.kind is Kind.YES_NO else beliefs
+
+    def losses(self) -> Floats:
+        """The loss on each row, under the weights as they stand."""
+        states = ((self.network.evaluate(inputs), labels) for inputs, labels in self.batches)
+        return np.concatenate([log_losses(labels, self.beliefs(state).T) for state, labels in states])
+
+    def differentiate(self, batch: Batch, power: int = 1) -> tuple[float, State, Slopes]:
+        """The loss on a batch, with all that was computed on the way up and on the way down."""
+        state = self.network.evaluate(batch.inputs)
+        beliefs = self.beliefs(state)
+        clipped = np.maximum(beliefs, CLIP)
+        own = batch.labels == np.arange(len(beliefs))[:, None]
+        slope = (1 / clipped.sum(axis=0) - own / clipped) * (beliefs > 0)
+        by_belief = np.zeros_like(state.beliefs)
+        by_belief[self.slots] = slope[1] - slope[0] if self.goal.kind is Kind.YES_NO else slope
+        loss = float(log_losses(batch.labels, beliefs.T).sum())
+        return loss, state, self._backward.run(state, by_belief, power)
+
+    def gradient(self, log_factors: Floats, batches: Iterable[Batch], power: int = 1) -> tuple[float, Floats]:
+        """The loss in nats, and its slope by each weight: summed over the rows, after raising to `power`."""
+        self.reweigh(log_factors)
+        total, gradient = 0.0, np.zeros(len(log_factors))
+        for batch in batches:
+            loss, _, slopes = self.differentiate(batch, power)
+            total += loss
+            for block, (numbers, sides, places) in self._places.items():
+                gradient[numbers] += slopes.factors[block][sides, places]
+        return total, gradient
+
+    def rewritten(self, log_factors: Floats) -> dict[int, Rule]:
+        """The rules with these weights, rounded and spelt as before, by the `id` of the rule they replace."""
+        rules: dict[int, Rule] = {}
+        for ((old, conclusion), side, _, _), was, now in zip(self.weights, self.written, log_factors):
+            if abs(now - was) > 0.02:
+                rule = rules.get(id(old), old)
+                conclusions = tuple(
+                    reweighted(new, side, now) if each is conclusion and isinstance(new, Conclusion) else new
+                    for each, new in zip(old.conclusions, rule.conclusions)
+                )
+                rules[id(old)] = replace(rule, conclusions=conclusions)
+        return rules
+
+    def theory_with(self, log_factors: Floats) -> Theory:
+        return self.theory.replaced({key: [rule] for key, rule in self.rewritten(log_factors).items()})
+
+
+def upstream(theory: Theory, goal: str) -> list[Symbol]:
+    """The goal and the concluded names that it rests on, but for numbers and the names in a cycle."""
+    reached, pending = {goal}, [goal]
+    while pending:
+        for rule, _ in theory.vocabulary[pending.pop()].rules:
+            names = {name for atom in atoms(rule.premise or TRUE) for name in names_read(atom)}
+            pending += names - reached
+            reached |= names
+    reached -= {name for cycle in theory.dependencies.cycles for name, _ in cycle}
+    symbols = (symbol for name, symbol in theory.vocabulary.items() if name in reached)
+    return [symbol for symbol in symbols if symbol.rules and not symbol.kind.numeric]
+
+
+def thinned(examples: Examples, links: int) -> Examples:
+    """As many of the rows as a search for structure needs, and can hold in memory at once."""
+    most = min(MOST_ROWS, max(10_000_000 // links, 2000))
+    if len(examples) <= most:
+        return examples
+    return examples.take(holdout(examples.target.codes, most / len(examples)).test)
+
+
+def _weights(block: Block) -> Iterator[Weight]:
+    """A factor that leaves no doubt is no weight, nor is an `ln` that says nothing."""
+    for place, link in enumerate(block.links):
+        if link and link.conclusion.weight is not None and not link.rule.notes.fixed:
+            for side, factor in enumerate(link.conclusion.factors):
+                if 0 < factor < np.inf and (side == 0 or factor != 1):
+                    yield Weight(link, side, block, place)
+
+
+def reweighted(conclusion: Conclusion, side: int, log_factor: float) -> Conclusion:
+    """A conclusion whose ls (side 0) or ln (side 1) adds `log_factor` to the log-odds of its target."""
+    log_factor = -log_factor if conclusion.negated else log_factor
+    if not isinstance(conclusion.weight, Factors):
+        return replace(conclusion, weight=weight_of(log_factor))
+    ls, ln = conclusion.weight
+    factors = Factors(ls, factor_of(log_factor)) if side else Factors(factor_of(log_factor), ln)
+    return replace(conclusion, weight=factors)
+
+
+def factor_of(log_factor: float) -> float:
+    """A factor with three significant digits."""
+    factor = as_value(float(f"{np.exp(log_factor):.3g}"))
+    assert isinstance(factor, (int, float))
+    return factor

@@ -1,0 +1,87 @@
+"""Small changes to one premise: a condition dropped, or a threshold moved to where the data put it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
+
+import numpy as np
+
+from kbshell.analysis.normal import normal
+from kbshell.data.table import Floats
+from kbshell.engine.arithmetic import compute
+from kbshell.learning.counting import threshold_between
+from kbshell.learning.revision.material import Material
+from kbshell.model import (
+    FALSE,
+    TRUE,
+    Atom,
+    Between,
+    Comparison,
+    Condition,
+    Value,
+    all_of,
+    as_date,
+    as_number,
+    as_value,
+    atoms,
+    conjuncts,
+    map_atoms,
+)
+
+NEAR = 1.0  # nats: a rounder threshold is preferred if it does this nearly as well as the best
+
+
+def negation(condition: Condition) -> Condition:
+    return normal(condition, negated=True)
+
+
+def shortened(premise: Condition) -> list[Condition]:
+    """A conjunction without each of its conditions in turn."""
+    tests = conjuncts(premise)
+    return [all_of(tests[:at] + tests[at + 1 :]) for at in range(len(tests)) if len(tests) > 1]
+
+
+def variants(material: Material, premise: Condition, flipped: Floats) -> Iterator[Condition]:
+    """`flipped` holds what each case would gain if the premise had the opposite truth there."""
+    yield from shortened(premise)
+    for atom in dict.fromkeys(atoms(premise)):
+        for field, bound, rest in _thresholds(atom):
+            passing, failing = material.holds([_swapped(premise, atom, rest), _swapped(premise, atom, FALSE)])
+            numbers = np.broadcast_to(compute(bound.left, material.state.number), flipped.shape)
+            decisive = (passing != failing) & np.isfinite(numbers)
+            if (moved := _best_threshold(bound, numbers[decisive], flipped[decisive])) is not None:
+                yield _swapped(premise, atom, replace(atom, **{field: moved}))  # type: ignore[arg-type]
+
+
+def _swapped(premise: Condition, atom: Atom, other: Condition) -> Condition:
+    return map_atoms(premise, lambda each: other if each == atom else each)
+
+
+def _thresholds(atom: Atom) -> list[tuple[str, Comparison, Condition]]:
+    """Each constant bound of an atom: its field, the bound as a comparison, and the atom without it."""
+    found: list[tuple[str, Comparison, Condition]] = []
+    if isinstance(atom, Between):
+        low, high = Comparison(atom.expression, ">=", atom.low), Comparison(atom.expression, "<=", atom.high)
+        found = [("low", low, high), ("high", high, low)]
+    elif isinstance(atom, Comparison) and atom.operator not in ("=", "!="):
+        found = [("right", atom, TRUE)]
+    return [each for each in found if isinstance(each[1].right, (int, float, date))]
+
+
+def _best_threshold(bound: Comparison, numbers: Floats, flipped: Floats) -> Value | None:
+    # `x >= t` and `x < t` part the numbers as `-x <= -t` does.
+    sign, is_date = 1 if bound.operator in (">", "<=") else -1, isinstance(bound.right, date)
+    now = sign * as_number(bound.right)  # type: ignore[arg-type]
+    distinct, places = np.unique(sign * numbers, return_inverse=True)
+    if len(distinct) < 2:
+        return None
+    shifts = np.bincount(places, flipped) * np.where(distinct > now, 1, -1)
+    gains = shifts.cumsum()[:-1] - shifts[distinct <= now].sum()  # of a threshold in each gap
+    best = int(gains.argmax())
+    if gains[best] <= 0:
+        return None
+    near = np.flatnonzero(gains >= gains[best] - NEAR)
+    threshold = threshold_between(float(distinct[near[0]]), float(distinct[near[-1] + 1]), is_date)
+    if gains[np.searchsorted(distinct, threshold, "right") - 1] < gains[best] - 2 * NEAR:
+        threshold = threshold_between(float(distinct[best]), float(distinct[best + 1]), is_date)
+    return as_date(sign * threshold) if is_date else as_value(sign * threshold + 0.0)

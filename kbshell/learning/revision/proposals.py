@@ -1,0 +1,202 @@
+"""The edits worth trying on a draft, each with an estimate of the nats that it would gain."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from kbshell.analysis.normal import normal
+from kbshell.analysis.scores import log_losses
+from kbshell.data.table import Bools, Floats
+from kbshell.engine.blocks import Block, Link
+from kbshell.engine.circuit import FALSE_ROW, TRUE_ROW
+from kbshell.learning.revision.drafts import Draft
+from kbshell.learning.revision.editing import (
+    Edits,
+    conclusions_of,
+    is_soft,
+    links_of,
+    with_conclusion,
+    with_premise,
+)
+from kbshell.learning.revision.material import Material
+from kbshell.learning.revision.objective import Objective
+from kbshell.learning.revision.premises import negation, variants
+from kbshell.learning.revision.softening import DEFAULT
+from kbshell.learning.rulebase import weight_of
+from kbshell.model import TRUE, Conclusion, Condition, Kind, Proposition, Rule, all_of, conjuncts
+from kbshell.progress import Monitor
+
+LONGEST = 4  # conditions in a new rule
+DOUBTS = np.array([0.001, 0.01, 0.05, 0.2, 0.5])
+
+
+class Proposal(NamedTuple):
+    gain: float
+    edits: Edits
+
+
+class Suspect(NamedTuple):
+    """A rule, the cases where it fires, and for each case the nats gained if it did the opposite there."""
+
+    key: Hashable
+    rule: Rule
+    fires: Bools
+    flipped: Floats
+
+
+class Survey:
+    """One look at what a draft gets wrong."""
+
+    def __init__(self, draft: Draft, monitor: Monitor) -> None:
+        self.draft, self.monitor, examples = draft, monitor, draft.ledger.examples
+        self.objective = objective = Objective(draft.theory, examples)
+        self.batch = objective.whole(examples)
+        _, self.state, self.slopes = objective.differentiate(self.batch)
+        self.beliefs = objective.beliefs(self.state)
+        self.losses = log_losses(self.batch.labels, self.beliefs.T)
+        self.material = Material(objective, self.state)
+        self._normal = cache(normal)
+        self.keys: dict[int, Hashable] = {id(rule): key for key, rule in draft.edits.items()}
+
+    def proposals(self) -> list[Iterable[Proposal]]:
+        """By kind of edit. Estimates of one kind compare better with each other than with another's."""
+        suspects = list(self._suspects())
+        editable = [each for each in suspects if self.draft.ledger.is_editable(each.rule)]
+        return [
+            self._reweightings(),
+            (Proposal(flipped[fires].sum(), {key: None}) for key, _, fires, flipped in editable),
+            (proposal for each in suspects for proposal in self._softenings(each)),
+            self._new_premises(editable),
+            self._weighted_rules(),
+            self._logical_rules(suspects),
+        ]
+
+    def _key(self, rule: Rule) -> Hashable:
+        return self.keys.get(id(rule), id(rule))
+
+    def _reweightings(self) -> Iterator[Proposal]:
+        """Rao's score test for each weight."""
+        squares = self.objective.differentiate(self.batch, power=2)[2].factors
+        for (rule, conclusion), side, block, place in self.objective.weights:
+            gain = self.slopes.factors[block][side, place] ** 2 / (2 * squares[block][side, place] + 0.1)
+            yield Proposal(gain, {self._key(rule): with_conclusion(rule, conclusion, replace(conclusion))})
+
+    def _weighted_rules(self) -> Iterator[Proposal]:
+        targets, lines = self.objective.weighted_targets()
+        residuals = -self.slopes.scores[lines]
+        leads = self.material.leads(residuals, [each.name for each in targets], LONGEST)
+        found = [(TRUE, line) for line in range(len(lines))] + [(each.premise, each.line) for each in leads]
+        for (premise, line), rows in zip(found, self.material.holds([premise for premise, _ in found])):
+            if self._is_said(premise, targets[line]):
+                continue
+            total, squares = residuals[line, rows].sum(), (residuals[line, rows] ** 2).sum() + 0.05
+            conclusion = Conclusion(targets[line], weight_of(np.clip(total / squares, -2, 2)))
+            yield Proposal(total**2 / squares / 2, _added(premise, conclusion))
+
+    def _is_said(self, premise: Condition, target: Proposition) -> bool:
+        """Whether a new rule would only outweigh one that is there, which may even be fixed."""
+        symbol, wanted = self.draft.theory.vocabulary[target.name], normal(premise)
+        two_way = symbol.kind is Kind.ONE_OF and len(symbol.values) == 2
+        premises = (rule.premise for rule, each in links_of(symbol) if two_way or each.target == target)
+        return any(each is not None and self._normal(each) == wanted for each in premises)
+
+    def _suspects(self) -> Iterator[Suspect]:
+        places: dict[int, list[tuple[Block, int]]] = defaultdict(list)
+        fires: dict[int, Bools] = {}
+        for level, table in zip(self.objective.network.levels, self.state.tables):
+            for block in level.blocks:
+                for place, link in enumerate(block.links):
+                    if link:
+                        places[id(link.rule)].append((block, place))
+                        fires[id(link.rule)] = table[block.premises[place]] > 0
+        rules = {id(rule): rule for symbol in self.objective.symbols for rule, _ in symbol.rules}
+        for key, rule in rules.items():
+            if rule.premise != TRUE and not self.monitor.should_stop():
+                on, off = (self._beliefs_if(places[key], row) for row in (TRUE_ROW, FALSE_ROW))
+                losses = log_losses(self.batch.labels, np.where(fires[key], off, on).T)
+                yield Suspect(self._key(rule), rule, fires[key], self.losses - losses)
+
+    def _beliefs_if(self, places: list[tuple[Block, int]], row: int) -> Floats:
+        """The goal's beliefs, had the premise of some links been true, or false, in every case."""
+        objective = self.objective
+        lines = [self._line_of(block.links[place]) for block, place in places]
+        if None not in lines:
+            beliefs = self.beliefs.copy()
+            for (block, place), line in zip(places, lines):
+                evidence = self.state.evidence[block.slots.start][place]
+                beliefs[line] *= block.factors[int(row == FALSE_ROW), place] * np.exp(-evidence)
+            return np.asarray(beliefs / np.maximum(beliefs.sum(axis=0), 1e-300))
+        saved = [block.premises[place] for block, place in places]
+        for block, place in places:
+            block.premises[place] = row
+        beliefs = objective.beliefs(objective.network.evaluate(self.batch.inputs))
+        for (block, place), was in zip(places, saved):
+            block.premises[place] = was
+        return beliefs
+
+    def _line_of(self, link: Link | None) -> int | None:
+        """The class whose odds a link just multiplies, if so, for then the engine need not run again."""
+        goal = self.objective.goal
+        if (
+            link
+            and is_soft(link.conclusion)
+            and all(0 < factor < np.inf for factor in link.conclusion.factors)
+        ):
+            return None if goal.kind is Kind.ANY_OF else self.objective.lines.get(link.conclusion.target)
+        return None
+
+    def _softenings(self, suspect: Suspect) -> Iterator[Proposal]:
+        """A logical rule gets a weight where it fires wrongly, and its name a default where it fails to."""
+        key, rule, fires, flipped = suspect
+        for each in conclusions_of(rule):
+            if is_soft(each) or (defaults := self.draft.ledger.defaults.get(each.target.name)) is None:
+                continue
+            if missing := {key: rule for key, rule in defaults.items() if key not in self.draft.edits}:
+                yield Proposal(_doubted(flipped[fires if key in missing else ~fires])[0], missing)
+            if not rule.notes.fixed and key not in missing:
+                gain, doubt = _doubted(flipped[fires])
+                log_odds = np.log(1 / doubt - 1) + (DEFAULT if defaults else 0)
+                soft = replace(each, weight=weight_of(-log_odds if each.weight == 0 else log_odds))
+                yield Proposal(gain, {key: with_conclusion(rule, each, soft)})
+
+    def _logical_rules(self, suspects: list[Suspect]) -> Iterator[Proposal]:
+        """For a proposition with logical rules, one more: it does what firing any of them would."""
+        gains: dict[Proposition, Floats] = {}
+        for _, rule, fires, flipped in suspects:
+            match rule.conclusions:
+                case (Conclusion(Proposition() as target, None, False),) if rule.premise:
+                    if target.name in self.draft.ledger.defaults:
+                        gains[target] = np.where(fires, 0, gains.get(target, flipped))
+        targets, lines = list(gains), np.array(list(gains.values()))
+        leads = self.material.leads(lines, [each.name for each in targets], LONGEST)
+        for lead, rows in zip(leads, self.material.holds([each.premise for each in leads], logical=True)):
+            yield Proposal(lines[lead.line, rows].sum(), _added(lead.premise, Conclusion(targets[lead.line])))
+
+    def _new_premises(self, suspects: list[Suspect]) -> Iterator[Proposal]:
+        """Moved thresholds, dropped conditions, and added ones."""
+        candidates = [
+            list(variants(self.material, each.rule.premise or TRUE, each.flipped)) for each in suspects
+        ]
+        names = [conclusions_of(each.rule)[0].target.name for each in suspects]
+        lines = np.array([each.flipped * each.fires for each in suspects])
+        for premise, line, _, _ in self.material.leads(lines, names, 1):
+            old, tests = conjuncts(suspects[line].rule.premise or TRUE), (premise, negation(premise))
+            candidates[line] += (all_of(dict.fromkeys((*old, *conjuncts(test)))) for test in tests)
+        for (key, rule, fires, flipped), premises in zip(suspects, candidates):
+            logical = conclusions_of(rule)[0].weight is None
+            for premise, rows in zip(premises, self.material.holds(premises, logical)):
+                yield Proposal(flipped[rows != fires].sum(), {key: with_premise(rule, premise)})
+
+
+def _doubted(flipped: Floats) -> tuple[float, float]:
+    """What is gained if a certainty is wrong in a share of these cases, and the share that gains most."""
+    gains = np.log1p(DOUBTS[:, None] * np.expm1(flipped)).sum(axis=1)
+    return float(gains.max()), float(DOUBTS[gains.argmax()])
+
+
+def _added(premise: Condition, conclusion: Conclusion) -> Edits:
+    return {(conclusion.target.name, conclusion.target, premise): Rule(premise, (conclusion,))}

@@ -1,0 +1,213 @@
+"""Revision by `kex+`: the fewest edits that explain the data, each paying for its own description."""
+
+import math
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import replace
+from itertools import zip_longest
+
+from kbshell.errors import KbshellError
+from kbshell.language import format_statement
+from kbshell.learning.learner import Examples
+from kbshell.learning.revision.drafts import Draft, Ledger
+from kbshell.learning.revision.editing import (
+    Edits,
+    conclusions_of,
+    edited,
+    is_soft,
+    with_conclusion,
+    with_premise,
+)
+from kbshell.learning.revision.material import with_columns, without_unused
+from kbshell.learning.revision.objective import thinned
+from kbshell.learning.revision.premises import negation, shortened
+from kbshell.learning.revision.proposals import Proposal, Survey
+from kbshell.model import Conclusion, Condition, Kind, Proposition, Rule, Theory, conjuncts
+from kbshell.progress import Monitor
+
+MOST_RULES = 2000
+ROUNDS = 30
+TRIALS = 10  # proposals fitted in a round
+PAYS = 0.01
+
+
+def revise(theory: Theory, examples: Examples, monitor: Monitor) -> Theory:
+    """In each round, make the edits that gain most, then take back those that no longer pay."""
+    size = len(theory.rules)
+    if size > MOST_RULES:
+        raise KbshellError(
+            f"`revise` takes up to {MOST_RULES:,} rules, and this base has {size:,}. Try `tune`."
+        )
+    ledger = Ledger(with_columns(theory, examples.inputs), thinned(examples, size))
+    draft = _searched(Draft(ledger, {}), monitor)
+    if len(draft.edits) > 1 and not monitor.should_stop():
+        draft = min(draft, _from_free_weights(ledger, monitor) or draft, key=lambda each: each.cost)
+    return without_unused(_tidied(draft), theory)
+
+
+def _from_free_weights(ledger: Ledger, monitor: Monitor) -> Draft | None:
+    """A second way in: structure first, under free weights, so that no rule makes up for a wrong weight."""
+    freed: Edits = {
+        key: replace(rule, conclusions=tuple(replace(c) if is_soft(c) else c for c in rule.conclusions))
+        for key, rule in ledger.originals.items()
+        if not rule.notes.fixed and any(map(is_soft, rule.conclusions))
+    }
+    if not freed:
+        return None
+    monitor.trace("Starting again, with every weight free.")
+    loose = _searched(Draft(Ledger(ledger.theory, ledger.examples, lenient=True), freed), monitor)
+    return _searched(_simplified(_restored(Draft(ledger, loose.edits), monitor), monitor), monitor)
+
+
+def _searched(draft: Draft, monitor: Monitor) -> Draft:
+    for done in range(ROUNDS):
+        monitor.progress("Revising", done)
+        if (better := _improved(draft, monitor)) is draft:
+            break
+        draft = _simplified(better, monitor)
+    return draft
+
+
+def _restored(draft: Draft, monitor: Monitor) -> Draft:
+    """With the expert's weights back where the data allow it: many at once, those that moved least first."""
+    originals = draft.ledger.originals
+    shifts = {}
+    for key, new in draft.edits.items():
+        if new and (old := originals.get(key)) and old.premise == new.premise:
+            pairs = [
+                (a, b)
+                for a, b in zip(conclusions_of(old), conclusions_of(new))
+                if is_soft(a) and 0 < a.factors.ls < math.inf
+            ]
+            shifts[key] = max(
+                (abs(math.log(a.factors.ls / b.factors.ls)) for a, b in pairs), default=math.inf
+            )
+    groups = [sorted(shifts, key=shifts.__getitem__)]
+    while groups and not monitor.should_stop():
+        if len(group := groups.pop()) > 1:
+            trial = Draft(draft.ledger, draft.changed({key: originals[key] for key in group}))
+            if trial.loss < draft.loss + len(group) / 2 + 2:  # chance alone loses half a nat a weight
+                draft = trial
+            else:
+                groups += group[len(group) // 2 :], group[: len(group) // 2]
+    return draft
+
+
+def _improved(draft: Draft, monitor: Monitor) -> Draft:
+    """The draft with the best proposal, and with the others that gain about as much beside it as alone."""
+    trials: list[tuple[Draft, Edits]] = []
+    for edits in _shortlist(draft, monitor):
+        if monitor.should_stop():
+            break
+        trials.append((Draft(draft.ledger, draft.changed(edits)), edits))
+    best, touched = draft, set[object]()
+    for trial, edits in sorted(trials, key=lambda each: each[0].cost):
+        gain = draft.cost - trial.cost
+        if gain > PAYS and touched.isdisjoint(edits):
+            both = trial if best is draft else Draft(draft.ledger, best.changed(edits))
+            if best.cost - both.cost > 0.75 * gain:
+                _trace(monitor, best, both, edits)
+                best, touched = both, {*touched, *edits}
+    return best
+
+
+def _shortlist(draft: Draft, monitor: Monitor) -> list[Edits]:
+    """The most promising proposals, taking each kind of edit in turn."""
+    kinds = [_ranked(draft, proposals) for proposals in Survey(draft, monitor).proposals()]
+    return [edits for turn in zip_longest(*kinds) for edits in turn if edits][:TRIALS]
+
+
+def _ranked(draft: Draft, proposals: Iterable[Proposal]) -> list[Edits]:
+    """Those that may pay, the best first, and for an existing rule only its best."""
+    ledger, best = draft.ledger, dict[Hashable, tuple[float, Edits]]()
+    for gain, edits in proposals:
+        price = ledger.price(edits) - ledger.price(
+            {key: draft.edits.get(key) for key in edits if key in draft.edits}
+        )
+        # Refitting gains more than the estimate. An edit that is paid for already should not just jitter.
+        if (
+            max(gain, 1.5 * gain) > (price or 2)
+            and gain - price > best.get(key := (*edits,), (-math.inf,))[0]
+        ):
+            best[key] = gain - price, edits
+    return [edits for _, edits in sorted(best.values(), key=lambda each: -each[0])]
+
+
+def _simplified(draft: Draft, monitor: Monitor) -> Draft:
+    while (simpler := _retreated(draft, monitor)) is not draft:
+        draft = simpler
+    return draft
+
+
+def _retreated(draft: Draft, monitor: Monitor) -> Draft:
+    ledger = draft.ledger
+    for key in list(draft.edits):
+        best, price = draft, ledger.price(draft.edits)
+        for edits in _retreats(draft, key) if key in draft.edits and not monitor.should_stop() else ():
+            simpler = ledger.completed(draft.changed(edits))
+            if ledger.price(simpler) < price and (trial := Draft(ledger, simpler)).cost < best.cost - PAYS:
+                best = trial
+        if best is not draft:
+            _trace(monitor, draft, best, {key: None})
+        draft = best
+    return draft
+
+
+def _retreats(draft: Draft, key: Hashable) -> Iterator[Edits]:
+    """The ways to take back all or part of one edit."""
+    old, new = draft.ledger.originals.get(key), draft.edits[key]
+    yield {key: old}
+    if new and old:
+        if old.premise != new.premise:
+            yield {key: replace(new, premise=old.premise, notes=old.notes)}
+        for was, now in zip(old.conclusions, new.conclusions):
+            if was is not now and (old.premise != new.premise or len(old.conclusions) > 1):
+                yield {key: with_conclusion(new, now, was)}
+        if draft.ledger.is_editable(old):
+            yield {key: None}
+    elif new and new.premise and new.conditional:
+        yield from _plainer(draft, key, new.premise, *conclusions_of(new))
+
+
+def _plainer(draft: Draft, key: Hashable, premise: Condition, conclusion: Conclusion) -> Iterator[Edits]:
+    """A new rule made logical, put in the place of a removed one, shortened, or turned round."""
+    name = conclusion.target.name
+    if draft.ledger.defaults[name] and conclusion.factors.ls > 1:
+        yield {key: Rule(premise, (replace(conclusion, weight=None),))}
+    for other, rule in draft.edits.items():
+        if rule is None and [
+            each.target for each in conclusions_of(old := draft.ledger.originals[other])
+        ] == [conclusion.target]:
+            kept = (conclusion,) if is_soft(conclusion) else old.conclusions
+            yield {key: None, other: replace(with_premise(old, premise), conclusions=kept)}
+    yield from ({key: Rule(shorter, (conclusion,))} for shorter in shortened(premise))
+    if len(conjuncts(premise)) == 1 and is_soft(conclusion):
+        # With another `always`, perhaps the expert's own, the opposite rule says the same.
+        opposite = Rule(negation(premise), (replace(conclusion, weight=0.5),))
+        for other, rule in draft.edits.items():
+            if (
+                rule
+                and not rule.conditional
+                and any(each.target.name == name for each in conclusions_of(rule))
+            ):
+                yield {key: opposite, other: draft.ledger.originals.get(other)}
+
+
+def _tidied(draft: Draft) -> Theory:
+    """The theory, in which a new rule against one of two values speaks for the other."""
+    edits = dict(draft.edits)
+    for key, rule in draft.edits.items():
+        match rule and key not in draft.ledger.originals and rule.conclusions[0]:
+            case Conclusion(Proposition(name, value), float(weight)) if rule and weight < 0.5:
+                symbol = draft.theory.vocabulary[name]
+                if symbol.kind is Kind.ONE_OF and len(symbol.values) == 2:
+                    other = Proposition(name, symbol.values[symbol.values[0] == value])
+                    edits[key] = Rule(rule.premise, (Conclusion(other, round(1 - weight, 14)),))
+    return edited(draft.ledger.theory, edits)
+
+
+def _trace(monitor: Monitor, before: Draft, after: Draft, edits: Edits) -> None:
+    if monitor.tracing:
+        for key in edits:
+            rules = before.rule(key), after.rule(key)
+            texts = (format_statement(rule, None) if rule else "nothing" for rule in rules)
+            monitor.trace(f"{' → '.join(texts)}  gains {before.cost - after.cost:.1f} nats")

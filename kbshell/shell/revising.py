@@ -1,0 +1,125 @@
+"""What `revise`, `tune` and `merge` share: their options, and the report that an expert reviews."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kbshell.errors import counted
+from kbshell.shell.command import (
+    force_option,
+    json_option,
+    kb_argument,
+    output_option,
+    seed_option,
+    time_limit_option,
+)
+from kbshell.shell.data_options import Command, data_options, mapping_options, with_all
+from kbshell.shell.screen import Screen, Styled
+from kbshell.shell.session import Session
+
+if TYPE_CHECKING:
+    from kbshell.api.base import KnowledgeBase
+    from kbshell.api.revision import Revision
+
+SHOWN = 60  # changes
+
+goal_option = click.option("--goal", metavar="NAME", help="By default the first goal that has a column.")
+_OPTIONS: list[Callable[[Command], Command]] = [
+    kb_argument,
+    click.argument("data", required=False),
+    output_option,
+    goal_option,
+    click.option(
+        "--validate", metavar="FILE", help="Judge the result on this table, such as a later period."
+    ),
+    click.option(
+        "--keep", multiple=True, metavar="COLUMN", help="Use a column that looks like an identifier."
+    ),
+    time_limit_option,
+    seed_option,
+    mapping_options,
+    data_options,
+    force_option,
+    json_option,
+]
+
+
+def improving_options(command: Command) -> Command:
+    """The arguments and options that `improve` takes."""
+    return with_all(_OPTIONS, command)
+
+
+def improve(
+    session: Session,
+    operation: Callable[..., "Revision"],
+    *,
+    kb: str,
+    output: str | None,
+    time_limit: float | None,
+    force: bool,
+    as_json: bool,
+    trace: bool = False,
+    **choices: Any,
+) -> None:
+    """Run an operation on a base and data, report on it, and hand over the result."""
+    from kbshell.api.provenance import check_output
+
+    base, screen = session.open(kb), session.screen
+    check_output(output, [kb, base.path, choices["data"], choices["validate"]], force)
+    with screen.monitor(time_limit, trace) as monitor:
+        revision = operation(base, monitor=monitor, **choices)
+    with delivering(session, revision.base, output, as_json, changed=bool(revision.changes)):
+        if as_json:
+            screen.json(revision.to_json() | {"output": output})
+        else:
+            _report(screen, revision)
+
+
+@contextmanager
+def delivering(
+    session: Session, base: "KnowledgeBase", output: str | None, as_json: bool, changed: bool = True
+) -> Iterator[None]:
+    """Hand over a base, then report on it: to standard error, if the base itself is the output."""
+    screen = session.screen
+    if changed or output or not session.in_shell:
+        session.deliver(base, output, show=not as_json)
+    screen.aside = output is None and not session.in_shell
+    try:
+        yield
+        if output and not as_json:
+            screen.say(f"Wrote {output}.")
+    finally:
+        screen.aside = False
+
+
+def _report(screen: Screen, revision: "Revision") -> None:
+    from kbshell.shell.differences import show_diff
+
+    before, after = revision.before, revision.after
+    if revision.changes:
+        show_diff(screen, revision.changes, SHOWN, revision.evidence)
+    else:
+        screen.say(Styled("The data do not improve the base, so nothing was changed.", "heading"))
+    accuracy, loss = f"{before.accuracy:.1%}", f"{before.log_loss:.3f}"
+    if revision.changes:
+        accuracy, loss = f"{accuracy} → {after.accuracy:.1%}", f"{loss} → {after.log_loss:.3f}"
+    screen.say(f"Accuracy {accuracy} and log loss {loss}, {revision.basis}.")
+    if revision.changes:
+        figures = f"accuracy {revision.training.accuracy:.1%}, log loss {revision.training.log_loss:.3f}"
+        screen.say(
+            Styled(f"The new base on all {counted(revision.rows, 'row')} of the data: {figures}.", "dim")
+        )
+    elif after != before:
+        screen.say(Styled(f"The best attempt had {after.accuracy:.1%} and {after.log_loss:.3f}.", "dim"))
+    if revision.fidelity is not None:
+        screen.say(
+            f"Fidelity {revision.fidelity:.1%}: so often the extracted rules decide as the tuned weights."
+        )
+    show_broken_tests(screen, revision.broken_tests)
+
+
+def show_broken_tests(screen: Screen, titles: list[str]) -> None:
+    for title in titles:
+        screen.say(Styled(f'✗ The test "{title}" now fails.', "bad"))
