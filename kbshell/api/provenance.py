@@ -34,6 +34,10 @@ def check_output(
         raise KbshellError(
             f"Cannot write {output}: {'it is a folder' if path.is_dir() else 'no such folder'}."
         )
+    from kbshell.data.casefile import is_database
+
+    if is_database(path):
+        raise KbshellError(f"{output} is a database, and is never overwritten. Choose another name.")
     if force or not path.is_file():
         return
     remedy = "Choose another name, or add --force to overwrite it."

@@ -2,8 +2,10 @@
 
 import json
 import os
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pexpect
 import pytest
@@ -204,3 +206,11 @@ def test_ctrl_d_concludes_from_what_is_known(terminal):
     type_at(child, "Is the grass wet?", "\x04")
     type_at(child, "press Enter to finish", "\x04")
     assert finish(child) == 0
+
+
+def test_no_output_takes_the_place_of_a_database(cli, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "past.cases")) as database:
+        database.execute("create table kept (x)")
+    before = (tmp_path / "past.cases").read_bytes()
+    assert "never overwritten" in cli("consult", "weather.kb", "--save", "past.cases", stdin="yes\n").err
+    assert (tmp_path / "past.cases").read_bytes() == before
