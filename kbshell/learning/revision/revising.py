@@ -173,10 +173,8 @@ def _plainer(draft: Draft, key: Hashable, premise: Condition, conclusion: Conclu
     name = conclusion.target.name
     if draft.ledger.defaults[name] and conclusion.factors.ls > 1:
         yield {key: Rule(premise, (replace(conclusion, weight=None),))}
-    for other, rule in draft.edits.items():
-        if rule is None and [
-            each.target for each in conclusions_of(old := draft.ledger.originals[other])
-        ] == [conclusion.target]:
+    for other, old in draft.ledger.originals.items():
+        if draft.rule(other) is None and [each.target for each in conclusions_of(old)] == [conclusion.target]:
             kept = (conclusion,) if is_soft(conclusion) else old.conclusions
             yield {key: None, other: replace(with_premise(old, premise), conclusions=kept)}
     yield from ({key: Rule(shorter, (conclusion,))} for shorter in shortened(premise))
