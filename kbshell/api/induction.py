@@ -117,7 +117,9 @@ def induce_and_score(
         result = inducer.induce(read, examples, monitor)
         program, statements = _written(result)
         score = _score(read, statements, examples)
-        tested = later and _score(replace(read, background=read.background.extended(later[1])), statements, later[0])
+        tested = later and _score(
+            replace(read, background=read.background.extended(later[1])), statements, later[0]
+        )
     crossed = _cross_validate(inducer, read, examples, folds, monitor) if folds else None
     return Induced(read, program, statements, score, result.ended, result.reasons, tested, crossed)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from kbshell.learning.ilp.sample import Covers, Sample
 from kbshell.learning.ilp.selection import EXACT, price_of_error
 
 _SHORTLIST = 500  # parts that are tried for their promise
+_CAUTION = 4  # negatives that purity assumes, so that a few examples do not look pure
 _PAIRING = 200_000  # words of work on pairs of the cheapest parts
 
 
@@ -49,14 +51,19 @@ class Beam:
         """The parts of each clause that is among the best so far by one of three measures."""
         beam = [Conjunction((), self.context)] if len(self._listed) else []
         while beam:
-            found = [] if self.leads else self._partners(beam[0])
+            ranked: list[list[tuple[float, Conjunction]]] = [
+                [] if self.leads else self._partners(beam[0]),
+                [],
+            ]
             for old in beam:
                 good, further = self._judged(old, support)
                 yield from (self._listed[[*old.parts, at]].tolist() for at in good)
-                found += [(further[at], self._longer(old, at)) for at in _top(further, width)]
+                for found, scores in zip(ranked, further):
+                    found += [(scores[at], self._longer(old, at)) for at in _top(scores, 1 + width // 2)]
             different: dict[bytes, Conjunction] = {}
-            for _, each in sorted(found, key=lambda pair: -pair[0]):
-                different.setdefault(each.cover.tobytes(), each)
+            for pairs in zip_longest(*(sorted(found, key=lambda pair: -pair[0]) for found in ranked)):
+                for _, each in filter(None, pairs):
+                    different.setdefault(each.cover.tobytes(), each)
             beam = list(different.values())[:width]
             self.leads += [each.cover for each in beam[:1]]
             if len(self.leads) > 2 and self.language.prover.monitor.should_stop():
@@ -75,10 +82,11 @@ class Beam:
         cover = old.cover & self._covers[:, at]
         return Conjunction((*old.parts, at), cover, cost, size, old.variables + self._variables[at])
 
-    def _judged(self, old: Conjunction, support: int) -> tuple[set[int], Floats]:
-        """The parts that complete a good clause, and a score for each that could lead to a better one.
+    def _judged(self, old: Conjunction, support: int) -> tuple[set[int], list[Floats]]:
+        """The parts that complete a good clause, and scores for those that could lead to a better one.
 
         The measures are the positives of an exact clause, those for each literal, and the literals saved.
+        The scores are gain and purity: by gain alone, a beam can spend a whole body on a few negatives.
         """
         sample, bias, costs = self.sample, self.language.bias, old.cost + self._costs
         promise, positives, negatives = sample.promise(self._covers & old.cover[:, None], self.context)
@@ -90,15 +98,25 @@ class Beam:
 
         def measures(wrong: Ids | int, cost: Floats) -> Floats:
             exact = positives * (wrong == 0)
-            return np.array([exact - cost / EXACT, exact / cost, price * (positive * positives - negative * wrong) - cost])
+            return np.array(
+                [exact - cost / EXACT, exact / cost, price * (positive * positives - negative * wrong) - cost]
+            )
 
-        merits = measures(negatives, costs) * (fits & is_allowed(np.maximum(positives, support), negatives, sample, bias))
+        merits = measures(negatives, costs) * (
+            fits & is_allowed(np.maximum(positives, support), negatives, sample, bias)
+        )
         good = {
-            at for merit, record in zip(merits, self._records) for at in _top(merit, 2) if merit[at] > 0.7 * record
+            at
+            for merit, record in zip(merits, self._records)
+            for at in _top(merit, 2)
+            if merit[at] > 0.7 * record
         }
         self._records = np.maximum(self._records, merits.max(axis=1))
         hopeful = fits & (negatives > 0) & (measures(0, costs + 0.5) > self._records[:, None]).any(axis=0)
-        return good, np.maximum(promise, 1e-3 * positives) / (1 + 0.15 * costs) * hopeful
+        purity = positives / (positives + negatives + _CAUTION)
+        return good, [
+            each * hopeful / (1 + 0.15 * costs) for each in (np.maximum(promise, 1e-3 * positives), purity)
+        ]
 
 
 def is_allowed(positives: Ids, negatives: Ids, sample: Sample, bias: Bias) -> Bools:

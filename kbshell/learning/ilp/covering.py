@@ -148,7 +148,11 @@ class Covering:
 
     def _add(self, body: Body, cover: Covers, cost: float) -> None:
         positives, negatives = self.sample.counts(cover)
-        if cost == np.inf or positives < self.support or not is_allowed(positives, negatives, self.sample, self.language.bias):
+        if (
+            cost == np.inf
+            or positives < self.support
+            or not is_allowed(positives, negatives, self.sample, self.language.bias)
+        ):
             return
         at = self._numbers.setdefault(cover.tobytes(), len(self.covers))
         if at == len(self.covers):

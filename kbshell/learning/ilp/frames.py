@@ -54,14 +54,17 @@ class Frame:
         frame._examine(0)
         return frame
 
-    def refinements(self, rows: Ids, allowed: Bools) -> tuple[Ids, Covers]:
-        """The allowed tests that change a body with these rows and leave it a positive, and their covers."""
+    def refinements(self, rows: Ids, allowed: Bools, deniable: bool) -> tuple[Ids, Covers]:
+        """The allowed tests that change a body with these rows, and their covers.
+
+        They leave it a positive or, if it may be negated as a whole, any example.
+        """
         sample, words, examples = self.sample, self.words.take(rows, axis=1), self.examples.take(rows)
         starts = np.append(0, (examples[1:] != examples[:-1]).nonzero()[0] + 1)
         folded = np.zeros((len(words), sample.bits), np.uint64)
         folded[:, sample.places.take(examples.take(starts))] = np.bitwise_or.reduceat(words, starts, axis=1)
         bits = self.traits["bit"]
-        helps = _bits(np.bitwise_or.reduce(folded[:, : sample.positives], axis=1), bits)
+        helps = _bits(np.bitwise_or.reduce(folded[:, : None if deniable else sample.positives], axis=1), bits)
         changes = self.traits["generates"] | ~_bits(np.bitwise_and.reduce(words, axis=1), bits)
         (tests,) = (allowed & helps & changes).nonzero()
         bits = bits.take(tests)
@@ -114,10 +117,11 @@ class Frame:
 
     def _examine(self, first: int) -> None:
         """Add the tests on the variables from `first` on. Of those that agree in every row, one is enough."""
-        size, positive = self.table.size, int(self.examples.searchsorted(self.sample.positives))
+        size, positives = self.table.size, int(self.examples.searchsorted(self.sample.positives))
+        relevant = size if self.examiner.language.bias.negation else positives
         found: dict[object, tuple[Test, Bools]] = {}
         for test, truth in self.examiner.tests(self.table, self.slots, first):
-            if truth[:positive].any() and (test.generates or not truth.all()):
+            if truth[:relevant].any() and (test.generates or not truth.all()):
                 key = test.literal if test.generates else np.packbits(truth).tobytes()
                 if key not in found or test.cost < found[key][0].cost:
                     found[key] = test, truth

@@ -74,7 +74,7 @@ class Inducer:
         bias = self._bias(task.bias)
         search = self._search(Language(task.target, bias, whole, prover), whole, self.effort)
         if self.weighted:
-            return Result(weighted(search, self.prior), search.ended, [])
+            return Result(weighted(search, self.prior, np.random.default_rng(self.seed)), search.ended, [])
         wider = self._bias(replace(task.bias, constants=True, negation=True, recursion=bias.recursion))
         if search.best.errors and bias.declarations is None and wider != bias and not monitor.should_stop():
             other = self._search(Language(task.target, wider, whole, prover), whole, self.effort * _GLANCE)

@@ -9,7 +9,7 @@ import numpy as np
 from kbshell.engine.relations import Bindings, Ids, Predicate
 from kbshell.engine.relations.tuples import distinct
 from kbshell.learning.ilp.bias import CONSTANT, INPUT, OUTPUT, Bias, Declaration
-from kbshell.learning.ilp.clauses import Literal, column
+from kbshell.learning.ilp.clauses import ANY, Literal, column
 from kbshell.learning.ilp.places import Place, Places, is_category, unique
 from kbshell.learning.ilp.prover import Prover
 from kbshell.learning.ilp.sample import Sample
@@ -112,6 +112,24 @@ class Language:
 
     def name_of(self, constant: int, type_: Term | None) -> str | None:
         return self.names.get((constant, type_)) or self.names.get((constant, None))
+
+    def type_of(self, argument: int, variable: int) -> Literal | None:
+        """The plainest literal that is true of all the examples' values for an argument of the head.
+
+        Aleph's modes promise that the caller gives those values, so they need none.
+        """
+        slot, values = self.head[argument], self.places.values
+        modes = [
+            mode
+            for mode in self.modes
+            if self.bias.declarations is None and mode.signs.replace(OUTPUT, "") == INPUT
+            if slot.fits(mode, at := mode.signs.index(INPUT), self.places)
+            if np.isin(slot.values, values.get((mode.predicate, at), [])).all()
+        ]
+        if not modes:
+            return None
+        mode = min(modes, key=lambda each: len(each.signs))
+        return Literal(mode.predicate.name, tuple(variable if sign == INPUT else ANY for sign in mode.signs))
 
     def could_be(self, slot: Slot, argument: Slot) -> bool:
         """Whether a variable could stand for an argument of the head. Parts of lists are in no relation."""

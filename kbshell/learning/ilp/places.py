@@ -27,11 +27,20 @@ class Places:
         self._is_key = np.array([at == 0 and each.arity > 1 for each, at in self.values], bool)
         self._values = np.concatenate([np.empty(0, np.intp), *self.values.values()])
         self._owners = np.arange(len(self._places)).repeat(self._sizes.astype(int))
+        self._has_names = self._shared(self._values[np.isnan(self.terms.numbers(self._values))]) > 0
 
     def akin(self, values: Ids) -> set[Place]:
-        """The places that hold the same kind of thing. Whole numbers may meet by chance, so they need more."""
-        least = 0.3 * np.minimum(self._sizes, len(values)) if self._are_whole(values) else 0
-        return {self._places[at] for at in (self._shared(values) > least).nonzero()[0]}
+        """The places that hold the same kind of thing. One name shows it, while numbers may meet by chance."""
+        names = values[np.isnan(self.terms.numbers(values))]
+        least = np.where(
+            self._has_names == bool(len(names)),
+            0.3 * np.minimum(self._sizes, len(values)),
+            0.4 * np.maximum(self._sizes, len(values)) * (self._sizes > 1) * (len(values) > 1),
+        )
+        alike = self._shared(values) > least
+        if len(names):
+            alike |= self._shared(names) > 0
+        return {self._places[at] for at in alike.nonzero()[0]}
 
     def domain(self, values: Ids) -> Ids:
         """All the things of a kind, given some of them."""

@@ -80,14 +80,18 @@ class Pool:
         Those with a different number of generators do not compete: a generator seldom pays at once.
         """
         before, prover = len(self._nodes), self.language.prover
-        for level in self._levels[: min(longest, MOST_STEPS) - 1]:
+        for steps, level in enumerate(self._levels[: min(longest, MOST_STEPS) - 1], 1):
             entries, covers = level.all()
             (waiting,) = entries["open"].nonzero()
             candidates, covers = entries[waiting], covers.take(waiting, axis=1)
             burden = (1 + candidates["rows"] / (2_000 + 8 * len(self.sample))) * (
                 1 + 0.1 * candidates["cost"] + 0.2 * candidates["pieces"]
             )
-            scores = np.array([self._score(covers, context) for context in contexts]) / burden
+            aims = [self._score(covers, context) for context in contexts]
+            if self.language.bias.negation and steps < _MOST_DENIED:  # a part to deny wants the negatives
+                positives, negatives = self.sample.counts(covers)
+                aims.append(negatives**2 / (positives + negatives + 1) * (positives > 0))
+            scores = np.array(aims) / burden
             prover.spend(covers.size * len(contexts) // 10, steps=len(contexts))
             for generators in range(_MOST_GENERATORS + 1):
                 (cell,) = (candidates["generators"] == generators).nonzero()
@@ -168,10 +172,11 @@ class Pool:
         allowed &= self.sample.arity + entry["variables"] + traits["variables"] <= bias.max_variables
         if node.body:
             allowed &= (pieces <= 2) & (traits["generates"] | (traits["touches"] != 0))
-        tests, covers = node.frame.refinements(node.rows, allowed)
-        (enough,) = (self.sample.counts(covers)[0] >= self.support).nonzero()
-        if node.body or not bias.negation:  # a rare literal may be of use negated
-            tests, covers = tests.take(enough), covers.take(enough, axis=1)
+        deniable = bias.negation and len(node.body) < _MOST_DENIED
+        tests, covers = node.frame.refinements(node.rows, allowed, deniable)
+        positives, negatives = self.sample.counts(covers)
+        (enough,) = (positives + deniable * negatives >= self.support).nonzero()
+        tests, covers = tests.take(enough), covers.take(enough, axis=1)
         traits, entries = traits[tests], np.zeros(len(tests), _ENTRY)
         for name in ("cost", "size", "variables"):
             entries[name] = entry[name] + traits[name]

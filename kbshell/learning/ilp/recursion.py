@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kbshell.data.table import Bools, Floats
-from kbshell.engine.relations import Bindings
+from kbshell.engine.relations import Bindings, Ids
 from kbshell.learning.ilp.clauses import Body, column, joined
 from kbshell.learning.ilp.frames import Frame
 from kbshell.learning.ilp.goals import Graph, explore, proves
@@ -27,7 +27,6 @@ from kbshell.learning.ilp.spelling import surcharge
 from kbshell.learning.ilp.steps import Step, is_allowed, lengths, steps
 
 _EXAMPLES = 40  # of each class, to search on
-_LONGEST = 3  # literals in a part of a base clause or a guard
 _WIDTH = 8
 _PARTS_TO_PAIR = 40
 _BASES = 300  # that are considered at all
@@ -57,7 +56,9 @@ class Recursion:
 
     def programs(self) -> Iterator[Hypothesis | None]:
         """What each attempt gives. The caller decides how long to go on."""
-        self.sample = self._simplest()
+        sizes = np.sum([lengths(ids, self.prover.terms) for ids in self.whole.table.columns.values()], axis=0)
+        self.sample = self._simplest(sizes)
+        self.longest = 3 if sizes.any() else 2  # of a part; it takes a literal more to get into a list
         self.price = 2 * price_of_error(self.sample)
         ending: list[Step] = []
         pairs: list[tuple[Step, Step]] = []
@@ -84,10 +85,9 @@ class Recursion:
                 graph = explore(pair, self.sample.table, self.prover)
                 yield graph and self._program(pair, graph)
 
-    def _simplest(self) -> Sample:
+    def _simplest(self, sizes: Ids) -> Sample:
         """Of each class the examples with the shortest lists, or else some from all over."""
         whole = self.whole
-        sizes = np.sum([lengths(ids, self.prover.terms) for ids in whole.table.columns.values()], axis=0)
         order = np.lexsort((np.random.default_rng(0).random(len(whole)), sizes))
         classes = (order[whole.labels[order] == label][:_EXAMPLES] for label in (True, False))
         return whole.take(np.sort(np.concatenate(list(classes))))
@@ -102,7 +102,7 @@ class Recursion:
             for at, each in enumerate(like)
         ]
         pool = Pool(Frame.of(self.examiner, rows, slots))
-        pool.grow([rows.positive], _WIDTH, _LONGEST)
+        pool.grow([rows.positive], _WIDTH, self.longest)
         parts = pool.parts()
         if not len(parts.costs):
             return Options(np.zeros((0, table.size), bool), parts.costs, parts.body)

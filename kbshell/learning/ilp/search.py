@@ -67,8 +67,7 @@ class Search:
         if monitor.should_stop():
             self.ended = "interrupted" if monitor.interrupted else "time"
         elif exhausted or prover.work + spent > due:
-            while self._programs and not self._recursion.has_begun_long and not monitor.should_stop():
-                self._recur(1)
+            self._recur(self.effort * _USUAL * (4 if self.best.errors else 1), short_only=True)
             self.ended = "solved" if not self.best.errors else "exhausted" if exhausted else "effort"
 
     def proves(self, examples: Sample) -> Bools:
@@ -78,9 +77,11 @@ class Search:
     def _length(self, hypothesis: Hypothesis) -> float:
         return hypothesis.length(self.sample)
 
-    def _recur(self, work: float) -> None:
+    def _recur(self, work: float, short_only: bool = False) -> None:
         due, monitor = self.prover.work + work, self.prover.monitor
         while self._programs and self.prover.work < due and not monitor.should_stop():
+            if short_only and self._recursion.has_begun_long:
+                return
             self._recursion.bound = self._length(self.best)
             found = next(self._programs, False)
             if found is False:
@@ -92,7 +93,7 @@ class Search:
         """Whether the theory is hardly shorter than its examples, and so may only stand in for a recursion."""
         best = self.best
         unsettled = self._programs is not None and (best is self._plain or best.errors > 0)
-        return unsettled and 2 * (best.cost + best.errors) > self.sample.positives
+        return unsettled and best.cost + best.errors > 0.6 * self.sample.positives
 
     def _patience(self) -> float:
         """The work that goes on after the last gain. Errors of one kind only are seldom noise."""
@@ -103,4 +104,6 @@ class Search:
         # The more that is left unexplained, the less it looks like noise.
         classes = sample.positives * sample.weights[0], sample.negatives * sample.weights[1]
         unexplained = max(0.0, best.errors / min(classes) - _NOISE)
-        return self.effort * (_USUAL + _LACKING * unexplained) + (self._gained - self._began) * bool(best.errors)
+        return self.effort * (_USUAL + _LACKING * unexplained) + (self._gained - self._began) * bool(
+            best.errors
+        )

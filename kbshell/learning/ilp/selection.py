@@ -70,7 +70,10 @@ class Selection:
 
     def best(self, *starts: list[int]) -> list[int]:
         fitting = (each for each in ([], *starts) if len(each) <= self.most)
-        chosen = min((self._completed(each, [], thrifty) for each in fitting for thrifty in (False, True)), key=self.length)
+        chosen = min(
+            (self._completed(each, [], thrifty) for each in fitting for thrifty in (False, True)),
+            key=self.length,
+        )
         while better := next(self._better(chosen), None):
             chosen = better
         return chosen
@@ -80,7 +83,11 @@ class Selection:
         self.steps += 1
         savings = self._savings(self.covers & ~self._union(chosen)[:, None], self.costs)
         savings[list(barred)] = 0
-        return int((savings / self.costs if thrifty else savings).argmax()) if savings.max(initial=0) > 0 else None
+        return (
+            int((savings / self.costs if thrifty else savings).argmax())
+            if savings.max(initial=0) > 0
+            else None
+        )
 
     def _savings(self, covers: Covers, costs: Floats) -> Floats:
         (positives, negatives), (positive, negative) = self.sample.counts(covers), self.sample.weights

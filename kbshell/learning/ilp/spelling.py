@@ -10,13 +10,13 @@ from kbshell.learning.ilp.clauses import ALONE, ANY, Body, Literal, condition_of
 from kbshell.learning.ilp.modes import Language
 from kbshell.model import Compound, Conclusion, Directive, Relation, Rule
 
-_IDLE, _IDLE_IN_BASE = 0.4, 3.0
+_IDLE, _IDLE_IN_BASE = 0.4, 1.5
 
 
 def rule_of(body: Body, language: Language) -> Rule:
     head = Literal(language.target.name, tuple(range(language.target.arity)))
     body = _named(body, language)
-    head, *literals = _unified((head, *(callable_order(body, language) or body)))
+    head, *literals = _restricted(_unified((head, *(callable_order(body, language) or body))), language)
     uses = Counter(each for literal in (head, *literals) for each in literal.arguments)
     repeated = [each for each in variables_of((head, *literals)) if uses[each] > 1]
     names = dict.fromkeys(uses, "_") | {each: _letter(at) for at, each in enumerate(repeated)}
@@ -41,7 +41,13 @@ def surcharge(body: Body, language: Language, is_base: bool = False) -> float:
     used, target = variables_of(each for each in body if not each.negation), language.target
     inputs = language.bias.inputs.get(target, range(target.arity))
     idle = [at for at in range(target.arity) if at not in used]
-    return sum(math.inf if at not in inputs else _IDLE_IN_BASE if is_base else _IDLE for at in idle)
+    if not set(inputs).issuperset(idle):
+        return math.inf
+    if not is_base:
+        return _IDLE * len(idle)
+    # No example vouches for a base case as such, and `ancestor(A, A)` would always be the shortest.
+    related = variables_of(each for each in body if not each.negation and each.name != "=")
+    return _IDLE_IN_BASE * (len(idle) + sum(at not in related for at in range(target.arity)))
 
 
 def callable_order(body: Body, language: Language) -> Body | None:
@@ -99,6 +105,19 @@ def _unified(clause: Body) -> Body:
             rest = clause[:at] + clause[at + 1 :]
             return _unified(tuple(each.renamed(lambda old: kept if old == gone else old) for each in rest))  # noqa: B023
     return clause
+
+
+def _restricted(clause: Body, language: Language) -> Body:
+    """The clause with a type for each argument that nothing gives a value, so that a query can list it."""
+    head, *body = clause
+    bound = variables_of(each for each in body if not each.negation and each.name not in (">", "=<"))
+    types = [
+        language.type_of(head.arguments.index(each), each)
+        for each in variables_of([head])
+        if each not in bound
+    ]
+    literals = [*filter(None, types), *body]
+    return (head, *literals) if len(literals) <= language.bias.max_body else clause
 
 
 def _letter(number: int) -> str:

@@ -12,7 +12,6 @@ from kbshell.data.table import Nominal, Numeric, Series, Table
 from kbshell.engine.relations import Predicate
 from kbshell.engine.relations.builtins import BUILTINS
 from kbshell.errors import KbshellError, did_you_mean, listing
-from kbshell.language.loading import real
 from kbshell.learning.ilp.examples import Example
 from kbshell.model import Statement, TableRelation
 from kbshell.model.terms import TRUTH
@@ -72,7 +71,7 @@ def _relations(tables: dict[Path, Table], target: str) -> Iterator[TableRelation
     uses = Counter([target, *(_name(name) for table in tables.values() for name in list(table.columns)[1:])])
     uses.update(_name(path.stem) for path in tables)
     for path, table in tables.items():
-        (key, *others), file = table.columns, real(path).as_posix()
+        (key, *others), file = table.columns, path.as_posix()
         if not others or not _is_key(table[key]):
             name = _name(path.stem)
             yield TableRelation(name + "_table" * (name == target), file, (key, *others))

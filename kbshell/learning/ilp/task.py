@@ -8,7 +8,6 @@ from kbshell.engine.relations import Database, Predicate
 from kbshell.errors import KbshellError, Location, counted, did_you_mean, listing
 from kbshell.files import read_text
 from kbshell.language import parse_statements
-from kbshell.language.loading import real
 from kbshell.learning.ilp.background import read_statements, usable
 from kbshell.learning.ilp.bias import Bias, aleph_bias, head_name, is_popper, of_aleph, of_popper, popper_bias
 from kbshell.learning.ilp.examples import Example, Examples, example_in, read_examples, target_among
@@ -139,7 +138,7 @@ class _Reader:
         statements = [each for each in statements if not isinstance(each, Include)]
         background, database = usable(statements, self.monitor)
         self._check(bias, target, database)
-        included = tuple(Include(real(each).as_posix()) for each in files)
+        included = tuple(Include(each.as_posix()) for each in files)
         whole = included and len(background.statements) == len(statements)
         return Task(target, found, bias, background, database, included if whole else background.statements)
 

@@ -2,11 +2,14 @@
 
 import math
 from dataclasses import replace
+from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.data.table import Floats
-from kbshell.learning.ilp.clauses import Body
+from kbshell.data.table import Bools, Floats
+from kbshell.engine.relations import Bindings
+from kbshell.learning.ilp.clauses import Body, column
 from kbshell.learning.ilp.modes import Language
 from kbshell.learning.ilp.search import Search
 from kbshell.learning.ilp.spelling import rule_of
@@ -17,29 +20,37 @@ _RIDGE = 0.1
 _NATS_A_LITERAL = 1.0
 _MOST_CLAUSES = 30
 _MOST_CELLS = 20_000_000
+_TRIED = 8
+_RANDOM_TUPLES = 5_000
+_LEAST_SHARE = 0.02  # below this, the estimate is mostly chance
 
 
-def weighted(search: Search, share: float | None) -> list[Statement]:
-    """A prior, and the clauses that pay for themselves. `share` is the positives' where it will be used."""
+class Fit(NamedTuple):
+    """`design` has a row of ones for the prior, and a row of truths for each clause."""
+
+    design: Floats
+    weights: Floats
+    beliefs: Floats
+    loss: float
+
+
+def weighted(search: Search, share: float | None, random: np.random.Generator) -> list[Statement]:
+    """A prior, and the clauses that pay for themselves. `share` is that of positives where it is used."""
     sample, language = search.sample, search.language
     covering, parts = search.covering, search.pool.parts()
-    count = max(0, min(len(parts.costs), _MOST_CELLS // len(sample)))
-    covers = np.column_stack([*covering.covers, parts.covers[:, :count]])
+    count = min(len(parts.costs), _MOST_CELLS // len(sample))
+    truths = sample.members(np.column_stack([*covering.covers, parts.covers[:, :count]]))
     costs = np.concatenate([covering.costs, parts.costs[:count] + 1])
     counts = np.where(sample.labels, *sample.weights)
-    chosen, weights = _stepwise(
-        sample.members(covers).astype(np.float32), costs, sample.labels, counts, language
-    )
-    if share is not None:
-        weights[0] += math.log(
-            share / (1 - share) * counts[~sample.labels].sum() / counts[sample.labels].sum()
-        )
+    chosen, fit = _stepwise(truths.astype(np.float32), costs, sample.labels, counts, language)
+    known = len(covering.bodies)
+    bodies = [covering.bodies[at] if at < known else parts.body(at - known) for at in chosen]
+    given = float(np.average(sample.labels, weights=counts))
+    share = share or _share_of_all(bodies, fit, given, search, random)
+    prior = fit.weights[0] + math.log(share / (1 - share) * (1 - given) / given)
     anything = Relation(language.target.name, (Variable("_"),) * language.target.arity)
-    statements: list[Statement] = [Prior(anything, weight_of(weights[0]))]
-    for weight, at in sorted(zip(weights[1:].tolist(), chosen), reverse=True):
-        body: Body = (
-            covering.bodies[at] if at < len(covering.bodies) else parts.body(at - len(covering.bodies))
-        )
+    statements: list[Statement] = [Prior(anything, weight_of(prior))]
+    for weight, body in sorted(zip(fit.weights[1:].tolist(), bodies), reverse=True):
         rule = rule_of(body, language)
         (head,) = rule.conclusions
         assert isinstance(head, Conclusion)
@@ -47,48 +58,73 @@ def weighted(search: Search, share: float | None) -> list[Statement]:
     return statements
 
 
+def _share_of_all(
+    bodies: list[Body], fit: Fit, given: float, search: Search, random: np.random.Generator
+) -> float:
+    """The share of positives among all tuples, if the examples of a relation plainly overstate it.
+
+    The mean belief in random tuples lies between that in negatives and that in positives, and says how far.
+    """
+    language, labels = search.language, search.sample.labels
+    wrong, right = fit.beliefs[~labels].mean(), fit.beliefs[labels].mean()
+    if language.target.arity < 2 or right - wrong < 0.25 or not all(slot.akin for slot in language.head):
+        return given
+    domains = (language.places.domain(slot.values) for slot in language.head)
+    table = Bindings({column(at): random.choice(each, _RANDOM_TUPLES) for at, each in enumerate(domains)})
+    design = np.array([np.ones(table.size), *(language.prover.holds(table, body) for body in bodies)])
+    share = max((_logistic(fit.weights @ design).mean() - wrong) / (right - wrong), _LEAST_SHARE)
+    if share > given / 3:
+        return given
+    language.prover.monitor.note(
+        f"About {share:.0%} of all tuples seem to be positive, against {given:.0%} of the examples. "
+        "The prior is for all tuples; set another with --prior."
+    )
+    return float(share)
+
+
 def _stepwise(
-    truths: Floats, costs: Floats, labels: Floats, counts: Floats, language: Language
-) -> tuple[list[int], Floats]:
-    """Add the clause whose Newton step gains most beyond its cost, refit all, and drop any that stopped paying."""
-    chosen: list[int] = []
-    tried = np.zeros(len(costs), bool)
+    truths: Floats, costs: Floats, labels: Bools, counts: Floats, language: Language
+) -> tuple[list[int], Fit]:
+    """Refit with each of the clauses whose Newton step gains most, keep the best, and try without each other."""
 
-    def fit(rows: list[int]) -> tuple[Floats, Floats, Floats, float]:
-        design = np.vstack([np.ones(len(labels)), truths[rows]])
-        weights, beliefs, loss = _fit(design, labels, counts)
-        return design, weights, beliefs, loss + _NATS_A_LITERAL * costs[rows].sum()
+    def fitted(rows: list[int]) -> tuple[float, list[int], Fit]:
+        fit = _fit(np.vstack([np.ones(len(labels)), truths[rows]]), labels, counts)
+        return fit.loss + _NATS_A_LITERAL * costs[rows].sum(), rows, fit
 
-    design, weights, beliefs, length = fit(chosen)
-    while len(costs) and len(chosen) < min(_MOST_CLAUSES, language.bias.max_clauses):
-        curvature = counts * beliefs * (1 - beliefs)
-        sums = truths @ np.vstack([counts * (labels - beliefs), design * curvature]).T.astype(np.float32)
-        shared = np.linalg.solve(
-            (design * curvature) @ design.T + _RIDGE * np.eye(len(design)), sums[:, 1:].T
-        )
-        own = np.maximum(
-            sums[:, 1] - (sums[:, 1:] * shared.T).sum(axis=1), 0
-        )  # what the others do not explain
-        gains = np.where(tried, 0, sums[:, 0] ** 2 / (2 * (own + _RIDGE)) - _NATS_A_LITERAL * costs)
-        if gains.max() <= 0 or (chosen and language.prover.monitor.should_stop()):
+    length, chosen, fit = fitted([])
+    while len(chosen) < min(_MOST_CLAUSES, language.bias.max_clauses, len(costs)):
+        gains = _gains(truths, fit, labels, counts) - _NATS_A_LITERAL * costs / 2
+        tried = (fitted([*chosen, at]) for at in np.argsort(-gains, kind="stable")[:_TRIED].tolist())
+        best = min(tried, key=itemgetter(0))
+        if best[0] >= length or (chosen and language.prover.monitor.should_stop()):
             break
-        best = int(gains.argmax())
-        tried[best] = True
-        for rows in ([*chosen, best], *([each for each in (*chosen, best) if each != old] for old in chosen)):
-            if (found := fit(rows))[3] < length:
-                chosen, (design, weights, beliefs, length) = rows, found
-    return chosen, weights
+        fewer = [fitted([each for each in best[1] if each != old]) for old in chosen]
+        length, chosen, fit = min([best, *fewer], key=itemgetter(0))
+    return chosen, fit
 
 
-def _fit(design: Floats, labels: Floats, counts: Floats) -> tuple[Floats, Floats, float]:
-    """Newton's method under a ridge: the weights, the beliefs and the loss."""
+def _gains(truths: Floats, fit: Fit, labels: Bools, counts: Floats) -> Floats:
+    """What one Newton step on each further clause would take off the loss."""
+    weighed = fit.design * counts * fit.beliefs * (1 - fit.beliefs)
+    sums = truths @ np.vstack([counts * (labels - fit.beliefs), weighed]).T.astype(np.float32)
+    shared = np.linalg.solve(weighed @ fit.design.T + _RIDGE * np.eye(len(weighed)), sums[:, 1:].T)
+    own = np.maximum(sums[:, 1] - (sums[:, 1:] * shared.T).sum(axis=1), 0)  # what the others do not explain
+    return np.asarray(sums[:, 0] ** 2 / (2 * (own + _RIDGE)))
+
+
+def _logistic(log_odds: Floats) -> Floats:
+    return 1 / (1 + np.exp(-log_odds))
+
+
+def _fit(design: Floats, labels: Bools, counts: Floats) -> Fit:
+    """Newton's method under a ridge."""
     weights, beliefs = np.zeros(len(design)), np.full(len(labels), 0.5)
     for _ in range(30):
         hessian = (design * (counts * beliefs * (1 - beliefs))) @ design.T + _RIDGE * np.eye(len(design))
         step = np.linalg.solve(hessian, design @ (counts * (labels - beliefs)) - _RIDGE * weights)
         weights += step / max(1, np.abs(step).max() / 3)
-        beliefs = 1 / (1 + np.exp(-weights @ design))
+        beliefs = _logistic(weights @ design)
         if np.abs(step).max() < 1e-2:
             break
     loss = counts @ np.logaddexp(0, np.where(labels, -1, 1) * (weights @ design))
-    return weights, beliefs, float(loss + _RIDGE * weights @ weights / 2)
+    return Fit(design, weights, beliefs, float(loss + _RIDGE * weights @ weights / 2))

@@ -1,0 +1,213 @@
+"""ILP beside Aleph and Popper.
+
+    python -m benchmarks.ilp DATA [--aleph aleph.pl] [--popper "python popper.py"] [--full]
+
+DATA has a folder `ilp` of tasks in Popper's or Aleph's format, each with or without a `test.pl`. Times are
+those of whole processes. Every system's clauses are scored by kbshell's engine. With --full, the noise-free
+tasks run without their bias too, and the noisy ones are cross-validated.
+"""
+
+import json
+import random
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import kbshell
+from benchmarks.harness import KBSHELL, Cost, arguments, process, ratio, table, timed
+from kbshell.language import format_term, parse_statements
+from kbshell.learning.ilp.examples import read_test
+from kbshell.learning.ilp.scoring import Score, beliefs
+from kbshell.learning.ilp.task import read_task
+from kbshell.model import Compound, Fact, Rule, atoms
+from kbshell.model.source import SourceFile
+from kbshell.progress import Monitor
+
+NOISY = ("alzheimer-amine", "mutagenesis", "uwcse")
+PEER_SECONDS = 60
+
+
+def ours(folder, *options, repeat=3):
+    test = ["--test", folder / "test.pl"] if (folder / "test.pl").exists() else []
+    command = [*KBSHELL, "induce", folder, "--json", *options]
+    cost, _ = process(*command, repeat=repeat, statuses=(0, 1))
+    return cost, json.loads(process(*command, *test, repeat=1, statuses=(0, 1))[1])
+
+
+def summary(cost, figures):
+    score = figures["test"] or figures
+    return f"{score['accuracy']:.1%}, F1 {score['f1']:.2f}, {figures['literals']} literals, {cost}"
+
+
+def run_peer(command, folder):
+    start = time.perf_counter()
+    try:
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=PEER_SECONDS + 10)
+    except subprocess.TimeoutExpired:
+        return None
+    return Cost(time.perf_counter() - start), done.stdout
+
+
+def aleph(program, folder, task):
+    """A Popper task gets a mode for each direction that its bias allows."""
+    with tempfile.TemporaryDirectory() as work:
+        shutil.copytree(folder, work, dirs_exist_ok=True)
+        stem = next((each.stem for each in folder.glob("*.b")), None) or as_aleph(task, Path(work))
+        goal = f"consult('{Path(program).resolve()}'), read_all('{stem}'), induce, write_rules('found.pl')"
+        done, found = run_peer(["swipl", "-q", "-g", goal, "-t", "halt"], work), Path(work, "found.pl")
+        return done and (done[0], found.read_text() if found.exists() else "")
+
+
+def as_aleph(task, folder):
+    def mode(predicate, inputs):
+        types = task.bias.types.get(predicate, ["any"] * predicate.arity)
+        return f"{predicate.name}({', '.join('-+'[at in inputs] + kind for at, kind in enumerate(types))})"
+
+    target, bias = task.target, task.bias
+    lines = [f":- modeh(1, {mode(target, bias.inputs.get(target, range(target.arity)))})."]
+    for each in (*bias.predicates, *[target] * bias.recursion):
+        ways = [bias.inputs[each]] if each in bias.inputs else [(at,) for at in range(each.arity)]
+        lines += [f":- modeb(*, {mode(each, inputs)})." for inputs in ways]
+        lines.append(f":- determination({target}, {each}).")
+    lines += [":- set(clauselength, 7).", ":- set(i, 4).", ":- set(minpos, 2).", ":- [bk]."]
+    (folder / "task.b").write_text("\n".join(lines) + "\n")
+    for suffix, rows in zip("fn", task.examples):
+        (folder / f"task.{suffix}").write_text(
+            "".join(f"{format_term(Compound(target.name, row))}.\n" for row in rows)
+        )
+    return "task"
+
+
+def popper(command, folder, task):
+    if not (folder / "bias.pl").exists():
+        return None
+    options = ["--timeout", str(PEER_SECONDS), *["--noisy"] * (folder.name in NOISY)]
+    done = run_peer([*shlex.split(command), str(folder.resolve()), *options], None)
+    clauses = (
+        re.findall(rf"^{task.target.name}\(.*\.$", done[1].rpartition("SOLUTION")[2], re.MULTILINE)
+        if done
+        else ()
+    )
+    return done and (done[0], "\n".join(clauses))
+
+
+def judged(result, folder, task):
+    if result is None:
+        return "–"
+    cost, text = result
+    statements = parse_statements(SourceFile(text, "peer", prolog=True))[0]
+    test = folder / "test.pl"
+    examples = read_test(test, task.target)[0] if test.exists() else task.examples
+    accepted = beliefs(
+        task.background.extended(each for each in statements if isinstance(each, Fact)),
+        statements,
+        task.target,
+        examples,
+    )
+    score = Score.of(accepted > 0.5, len(examples.positives))
+    literals = sum(1 + len(atoms(each.premise)) if isinstance(each, Rule) else 1 for each in statements)
+    return summary(cost, {"test": score.figures(), "literals": literals})
+
+
+def beside_peers(folders, peers):
+    for folder in folders:
+        cost, figures = ours(folder)
+        task = read_task(folder, None, True, Monitor())
+        results = [peer(path, folder, task) for peer, path in peers.items()]
+        cells = (
+            f"{judged(each, folder, task)}{f'; we are {ratio(cost, each[0])}' if each else ''}"
+            for each in results
+        )
+        yield folder.name, summary(cost, figures), *cells
+
+
+def write_trains(path, count):
+    """Random trains, which go east with a short closed car or with a long one that has a round load."""
+    chance, lines = random.Random(0), []
+    for train in range(count):
+        cars = [
+            [
+                chance.choice(each)
+                for each in (("short", "long"), ("open", "open", "closed"), ("round", "flat", "tall"))
+            ]
+            for _ in range(chance.randint(1, 4))
+        ]
+        for car, (length, roof, load) in enumerate(cars):
+            name = f"c{train}_{car}"
+            lines += [
+                f"has_car(t{train}, {name}).",
+                f"{length}({name}).",
+                f"{roof}({name}).",
+                f"load({name}, {load}).",
+            ]
+        east = any(car[:2] == ["short", "closed"] or car[::2] == ["long", "round"] for car in cars)
+        lines.append(f"{'pos' if east else 'neg'}(east(t{train})).")
+    path.write_text("\n".join(lines) + "\n")
+
+
+def by_size():
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "trains.kb")
+        for count in (100, 2_000, 20_000):
+            write_trains(path, count)
+            cost, output = process(*KBSHELL, "induce", path, "--json", repeat=1)
+            inside, induced = timed(lambda: kbshell.induce_and_score(path), repeat=1)
+            assert json.loads(output)["accuracy"] == induced.score.accuracy == 1
+            yield f"{count:,}", induced.literals, cost, inside
+
+
+def cross_validated(folders):
+    for folder in folders:
+        for options in ([], ["--weighted"]):
+            figures = json.loads(
+                process(
+                    *KBSHELL,
+                    "induce",
+                    folder,
+                    "--json",
+                    "--folds",
+                    5,
+                    "--test",
+                    folder / "test.pl",
+                    *options,
+                    repeat=1,
+                )[1]
+            )
+            scores = (figures[name] for name in ("cross_validation", "test"))
+            yield (
+                " ".join([folder.name, *options]),
+                *(f"{each['accuracy']:.1%}, F1 {each['f1']:.2f}" for each in scores),
+            )
+
+
+def main():
+    def extend(parser):
+        parser.add_argument("--aleph", help="the path of Aleph's one Prolog file")
+        parser.add_argument("--popper", help="the command that runs Popper")
+
+    given = arguments(__doc__, extend)
+    table("Generated trains", ["Examples", "Literals", "Command line", "Python"], by_size())
+    if not given.data:
+        return
+    folders = sorted(each for each in (given.data / "ilp").iterdir() if each.is_dir())
+    peers = {peer: path for peer, path in ((aleph, given.aleph), (popper, given.popper)) if path}
+    names = [peer.__name__.title() for peer in peers]
+    table(
+        "On test.pl, or else on the training examples",
+        ["Task", "kbshell", *names],
+        beside_peers(folders, peers),
+    )
+    if given.full:
+        clean = (each for each in folders if each.name not in NOISY)
+        rows = ((each.name, summary(*ours(each, "--no-bias", repeat=1))) for each in clean)
+        table("Without the bias", ["Task", "kbshell"], rows)
+        noisy = [each for each in folders if each.name in NOISY]
+        table("Noisy tasks", ["Task", "5-fold cross-validation", "test.pl"], cross_validated(noisy))
+
+
+if __name__ == "__main__":
+    main()
