@@ -303,8 +303,8 @@ class CaseBase:
             query = inputs.row(row)
             reused = reasoner.reuse(query, reasoner.retrieve(query, count))
             # The nudge settles a tie as `solve` does.
-            tied: Any = [reused.beliefs.get(each, 0) + 1e-12 * (each == reused.solution) for each in classes]
-            outcomes[row] = tied or reused.solution
+            tied = [reused.beliefs.get(each, 0) + 1e-12 * (each == reused.solution) for each in classes]
+            outcomes[row] = np.array(tied or [reused.solution], float)
         return outcomes
 
     def predict(self, data: Any, **options: Any) -> Any:

@@ -58,7 +58,7 @@ class GrowingColumn:
 
     def value(self, cell: Any) -> Value | None:
         """What a stored cell stands for."""
-        return date.fromisoformat(cell) if cell and self.type == "date" else cell  # type: ignore[no-any-return]
+        return date.fromisoformat(cell) if cell and self.type == "date" else cell
 
 
 def as_cell(value: Value | None) -> Cell:

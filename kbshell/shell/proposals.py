@@ -1,6 +1,7 @@
 """Shows what past cases propose, by themselves or beside a consultation."""
 
 import math
+import shutil
 from typing import Any
 
 from kbshell.api.cases import CaseBase, Proposal, Retained
@@ -11,7 +12,6 @@ from kbshell.cases.auditing import Audit
 from kbshell.errors import counted, listing
 from kbshell.shell.screen import Screen, Styled
 
-SIDE_BY_SIDE = 3  # the cases whose attributes are shown
 MOST_FINDINGS = 20  # of a kind
 _LONGEST = 28
 
@@ -37,7 +37,7 @@ def headline(target: str, proposal: Proposal) -> list[object]:
     return [Styled(f"{target} = {estimate(proposal.solution)}", "heading"), sureness]
 
 
-def show_proposal(screen: Screen, target: str, proposal: Proposal, detailed: int = SIDE_BY_SIDE) -> None:
+def show_proposal(screen: Screen, target: str, proposal: Proposal) -> None:
     for note in proposal.notes:
         screen.note(note)
     if proposal.solution is None:
@@ -48,26 +48,26 @@ def show_proposal(screen: Screen, target: str, proposal: Proposal, detailed: int
     screen.say()
     show_neighbours(screen, target, proposal)
     screen.say()
-    shown = proposal.neighbours[:detailed]
-    rows: list[list[object]] = []
-    for name, weight in sorted(proposal.weights.items(), key=lambda entry: -entry[1]):
-        rows.append([name, cell(proposal.query[name]), f"{weight:.2f}"])
-        for each in shown:
-            part = each.parts[name]
-            rows[-1] += [
-                cell(each.case.values[name]),
-                Styled(f"{part:.2f}", "good" if part > 0.9 * weight else "dim"),
-            ]
-    rows.append(
-        ["similarity", "", "1.00", *(text for each in shown for text in ("", f"{each.similarity:.2f}"))]
-    )
-    headers = [
-        "attribute",
-        "query",
-        "weight",
-        *(text for each in shown for text in (f"case {each.case.id}", "part")),
+    _show_parts(screen, proposal)
+
+
+def _show_parts(screen: Screen, proposal: Proposal) -> None:
+    """The query beside as many of the cases as there is room for, the weightiest attribute first."""
+    weights = dict(sorted(proposal.weights.items(), key=lambda entry: -entry[1]))
+    columns = [
+        ["attribute", *weights, "similarity"],
+        ["query", *(cell(proposal.query[name]) for name in weights), ""],
+        ["weight", *(f"{share:.2f}" for share in (*weights.values(), 1))],
     ]
-    screen.table(headers, rows, "llr" + "lr" * len(shown))
+    room = shutil.get_terminal_size((110, 0)).columns
+    for place, each in enumerate(proposal.neighbours):
+        values = [f"case {each.case.id}", *(cell(each.case.values[name]) for name in weights), ""]
+        parts = ["part", *(f"{part:.2f}" for part in (*map(each.parts.get, weights), each.similarity))]
+        if place and sum(max(map(len, column)) + 3 for column in (*columns, values, parts)) > room + 3:
+            break
+        columns += values, parts
+    headers, *rows = zip(*columns)
+    screen.table(headers, rows, "llr" + "lr" * len(proposal.neighbours))
 
 
 def show_neighbours(screen: Screen, target: str, proposal: Proposal, most: int | None = None) -> None:

@@ -115,7 +115,7 @@ def solve(
 
     Example: kbshell cases solve bikes.cases --set kind=road --set year=2021 --where "price < 900"
     """
-    from kbshell.shell.proposals import SIDE_BY_SIDE, show_proposal, show_retained
+    from kbshell.shell.proposals import show_proposal, show_retained
 
     if revise + confirm + (correct is not None) > 1:
         raise click.UsageError("Give one of --revise, --confirm and --correct.")
@@ -123,7 +123,7 @@ def solve(
     proposal = base.solve(_given(base, settings, answers_file), k, where, adapt=not no_adapt)
     screen.aside = as_json
     if revise or not as_json:
-        show_proposal(screen, base.target, proposal, k or SIDE_BY_SIDE)
+        show_proposal(screen, base.target, proposal)
     if revise:
         confirm, correct = _revised(session, base, proposal)
     screen.aside = False
@@ -267,12 +267,9 @@ def export(session: Session, base: "CaseBase", output: str | None, history: bool
     Example: kbshell cases export bikes.cases -o all-bikes.csv
     """
     from kbshell.api.provenance import check_output
-    from kbshell.data.casefile import is_database
     from kbshell.data.writing import as_csv
     from kbshell.files import write_text
 
-    if output and is_database(output):
-        raise KbshellError(f"{output} is a database, and is not overwritten. Choose another name.")
     check_output(output)
     text = as_csv(base.frame(history)).decode()
     session.screen.document(text) if output in (None, "-") else write_text(str(output), text)
