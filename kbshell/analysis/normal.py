@@ -45,14 +45,19 @@ def normal(condition: Condition, negated: bool = False) -> Condition:
     if not isinstance(condition, (And, Or, AtLeast)):
         return _normal_atom(condition, negated)
     operands = [normal(operand, negated) for operand in condition.operands]
-    size = len(operands)
-    needed = size if isinstance(condition, And) else 1 if isinstance(condition, Or) else condition.count
-    needed = size + 1 - needed if negated else needed
+    size, needed = len(operands), quorum(condition, negated)
     if 1 < needed < size:
         return AtLeast(needed, tuple(sorted(operands, key=repr)))
     kind, join = (And, all_of) if needed == size else (Or, any_of)
     merged = {part for each in operands for part in (each.operands if isinstance(each, kind) else (each,))}
     return join(sorted(merged, key=repr))
+
+
+def quorum(condition: And | Or | AtLeast, negated: bool = False) -> int:
+    """How many true operands make a connective true or, if `negated`, how many false ones make it false."""
+    size = len(condition.operands)
+    needed = size if isinstance(condition, And) else 1 if isinstance(condition, Or) else condition.count
+    return size + 1 - needed if negated else needed
 
 
 def _normal_atom(atom: Atom, negated: bool) -> Condition:

@@ -12,7 +12,7 @@ from collections.abc import Hashable, Iterable
 from datetime import date
 from typing import NamedTuple, TypeAlias
 
-from kbshell.analysis.normal import normal
+from kbshell.analysis.normal import normal, quorum
 from kbshell.engine.answers import Answer
 from kbshell.model import (
     Among,
@@ -116,12 +116,8 @@ class Space:
         if isinstance(condition, Not):
             return self.formula(condition.operand, not negated)
         if isinstance(condition, (And, Or, AtLeast)):
-            size = len(condition.operands)
-            needed = (
-                size if isinstance(condition, And) else 1 if isinstance(condition, Or) else condition.count
-            )
             parts = (self.formula(operand, negated) for operand in condition.operands)
-            return gate(size + 1 - needed if negated else needed, parts)
+            return gate(quorum(condition, negated), parts)
         if (known := self._atoms.get((condition, negated))) is None:
             known = self._atoms[condition, negated] = self._atom(condition, negated)
         return known

@@ -12,10 +12,13 @@ from kbshell.analysis.checks.survey import Survey
 from kbshell.analysis.checks.typos import typos
 from kbshell.analysis.checks.unused import unused
 from kbshell.api.base import KnowledgeBase, load
+from kbshell.api.finding import is_edited, line_span, source_of, written
 from kbshell.data.options import AS_FOUND, ReadOptions, Source
 from kbshell.errors import Diagnostic, KbshellError, LanguageError
 from kbshell.files import PathLike
+from kbshell.language import link, parse_statements
 from kbshell.language.parser import collector_paused
+from kbshell.language.splitting import Excerpt
 from kbshell.progress import Monitor, Warner
 
 _SKIP = re.compile(r"[#%]\s*check:\s*skip\s+([a-z, -]+)")
@@ -40,7 +43,7 @@ def check(
             base = load(base)
         except LanguageError as error:
             return list(error.diagnostics)
-    base.statements()
+    base = _as_it_reads_now(base)
     with collector_paused():
         found = list(_from_rules(base))
     if data is not None:
@@ -49,6 +52,15 @@ def check(
         found += (each for each in shown if not each.location or each.location[:2] not in hopeless)
     kept = (each for each in dict.fromkeys(found) if each.code not in (*skip, *_skipped_at(each)))
     return sorted(kept, key=lambda each: each.location[:3] if each.location else ("",))
+
+
+def _as_it_reads_now(base: KnowledgeBase) -> KnowledgeBase:
+    """Findings quote their line, so an edited statement is read again from its new text, in its old place."""
+    changes = {}
+    for each in filter(is_edited, base.statements()):
+        text = Excerpt(written(each), source_of(each).file, line_span(each)[0])
+        changes[id(each)] = parse_statements(text)[0]
+    return KnowledgeBase(link(base.theory.replaced(changes).statements)) if changes else base
 
 
 def _skipped_at(finding: Diagnostic) -> list[str]:

@@ -1,18 +1,13 @@
-"""Edits to a base. One that holds a mistake, or clashes with the rest, changes nothing.
-
-A statement is referred to by its line, its label or its text. Lines keep their numbers through edits,
-until the base is renumbered.
-"""
+"""Edits to a base. One that holds a mistake, or clashes with the rest, changes nothing."""
 
 import re
-from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from kbshell.api.document import Document, Version, checked
+from kbshell.api.document import Version, checked
+from kbshell.api.finding import Finder, Reference, line_span, source_of
 from kbshell.errors import KbshellError, LanguageError, did_you_mean, listing
 from kbshell.language import format_condition, format_statement, link, parse_statements
 from kbshell.language.loading import is_prolog, real
@@ -29,94 +24,15 @@ from kbshell.model import (
     Value,
     as_value,
 )
-from kbshell.model.source import Source, SourceFile
+from kbshell.model.source import SourceFile
 
 if TYPE_CHECKING:
     from kbshell.api.renaming import Renaming
 
-Reference: TypeAlias = int | str | Statement
 Changes: TypeAlias = dict[Any, Sequence[Statement]]
 
-_LINES = re.compile(r"(?:(?P<file>.+):)?(?P<first>[0-9]{1,9})(?:(?:-|\.\.)(?P<last>[0-9]{1,9}))?")
 
-
-class Editor(Document):
-    # Finding
-
-    def statements(self) -> tuple[Statement, ...]:
-        """All the statements, each with a line. Learned ones get theirs here."""
-        if any(statement.source is None for statement in self.theory.statements):
-            self.renumber()
-        return self.theory.statements
-
-    def find(self, reference: Reference) -> list[Statement]:
-        """What `26`, `20-30`, `other.kb:4`, a rule's label, or the text of a statement refers to."""
-        statements = self.statements()
-        if isinstance(reference, Statement):
-            found = [each for each in statements if each is reference]
-            found = found or [each for each in statements if each == reference][:1]
-            reference = format_statement(reference, None)
-        elif lines := _LINES.fullmatch(str(reference)):
-            return self._at(lines["file"], int(lines["first"]), lines["last"] and int(lines["last"]))
-        else:
-            found = [each for each in statements if isinstance(each, Rule) and each.label == reference]
-            found = found or _spelt(str(reference), statements)
-        if not found:
-            hint = did_you_mean(reference, (rule.label for rule in self.theory.all(Rule) if rule.label))
-            raise KbshellError(
-                f"No rule is labelled or written `{reference}`. {hint or '`list` shows the lines.'}"
-            )
-        return found
-
-    def _at(self, file: str | None, first: int, last: int | str | None) -> list[Statement]:
-        statements: Iterable[Statement] = self._own()
-        if file:
-            statements = (each for each in self.theory.statements if _source(each).file.name.endswith(file))
-        files: dict[SourceFile, list[Statement]] = defaultdict(list)
-        for statement in statements:
-            files[_source(statement).file].append(statement)
-        found = []
-        for own in files.values():
-            own.sort(key=lambda each: _source(each).start)
-            start = bisect_left(own, first, key=lambda each: line_span(each)[1])
-            found += own[start : bisect_right(own, int(last or first), key=lambda each: line_span(each)[0])]
-        found.sort(key=line_span)
-        if not found:
-            raise KbshellError(f"There is no statement at line {first}{f' to {last}' if last else ''}.")
-        if len(found) > 1 and not last:
-            raise KbshellError(
-                f"Line {first} holds {len(found)} statements. Write one out, or {first}-{first} for them all."
-            )
-        return found
-
-    def _own(self) -> list[Statement]:
-        """The statements of the main file."""
-        return by_file(self.theory, self.home().path)[None]
-
-    def find_one(self, reference: Reference) -> Statement:
-        found = self.find(reference)
-        if len(found) > 1:
-            raise KbshellError(f"`{reference}` is {len(found)} statements. Choose one.")
-        return found[0]
-
-    def search(self, text: str) -> list[Statement]:
-        """The statements that hold every word of `text`, whatever its letter case."""
-        words = text.casefold().split()
-        spelt = ((each, written(each).casefold()) for each in self.statements())
-        return [each for each, own in spelt if all(word in own for word in words)]
-
-    def mentions(self, name: str) -> list[Statement]:
-        """The statements in which a name, a relation or a label occurs."""
-        from kbshell.api.renaming import Renaming
-
-        return [old for old, _ in self._renamed(Renaming(name, f"{name}'"))]
-
-    def _renamed(self, renaming: "Renaming") -> list[tuple[Statement, Statement]]:
-        pairs = ((each, renaming.of(each)) for each in self.statements() if _may_mention(each, renaming.old))
-        return [(old, new) for old, new in pairs if new is not old]
-
-    # Editing
-
+class Editor(Finder):
     def add(self, text: str) -> list[Statement]:
         """Append statements, and return them."""
         self.statements()
@@ -132,7 +48,7 @@ class Editor(Document):
     def replace(self, reference: Reference, text: str, comments: bool = True) -> list[Statement]:
         """Put any number of statements in the place of one, and return them. Its `comments` can stay."""
         old = self.find_one(reference)
-        source, (first, last) = _source(old), line_span(old)
+        source, (first, last) = source_of(old), line_span(old)
         lead, remark = (
             source.file.text[source.lead : source.start],
             source.file.text[source.end : source.trail],
@@ -249,45 +165,9 @@ class Editor(Document):
         self._advance(Version(theory, self.path, step, renaming))
 
 
-def line_span(statement: Statement) -> tuple[int, int]:
-    """The first and the last line of a statement, as it was read."""
-    source = _source(statement)
-    first = source.file.locate(source.start, source.end).line
-    return first, first + source.file.text.count("\n", source.start, source.end)
-
-
-def written(statement: Statement) -> str:
-    """A statement as it would be saved, with the comment that closes its line."""
-    source = _source(statement)
-    untouched = statement is source.parsed or statement == source.parsed
-    body = source.text if untouched else "\n".join([*source.comments, format_statement(statement)])
-    return (body + source.file.text[source.end : source.trail]).rstrip().replace("\r\n", "\n")
-
-
-def _source(statement: Statement) -> Source:
-    assert statement.source is not None, "`statements` gives each one a source"
-    return statement.source
-
-
-def _may_mention(statement: Statement, word: Value) -> bool:
-    """A quick look at the text spares most statements a rebuild. Only a plain word has just one spelling."""
-    plain = isinstance(word, str) and word.isascii() and word.isidentifier()
-    return not plain or "\\" in (text := written(statement)) or str(word) in text
-
-
 def _named(statements: Sequence[Statement]) -> str:
     shown = [each for each in statements if not isinstance(each, Comment)] or statements
     return f"`{format_statement(shown[0], None)}`" if len(shown) == 1 else f"{len(shown):,} statements"
-
-
-def _spelt(text: str, statements: Sequence[Statement]) -> list[Statement]:
-    """The first statement that reads as `text` does."""
-    wanted, _ = parse_statements(SourceFile(text.removesuffix(".") + ".", ""))
-    if len(wanted) != 1:
-        return []
-    spelling, kind = format_statement(wanted[0]), type(wanted[0])
-    alike = (each for each in statements if isinstance(each, kind) and format_statement(each) == spelling)
-    return [found] if (found := next(alike, None)) else []
 
 
 def _parsed(text: str) -> Statement:

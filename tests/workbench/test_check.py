@@ -6,7 +6,7 @@ import pytest
 
 import kbshell
 from kbshell.api.base import bundled
-from kbshell.api.testing import case_of
+from kbshell.api.givens import case_of
 from kbshell.model import Test
 
 
@@ -133,6 +133,12 @@ def test_findings_agree_with_trying_every_case(seed):
             test = kbshell.parse(f'test "t": given {given} expect g.').theory.all(Test)[0]
             case = case_of(kb, test)
             assert case.decision("g") is None and bool(case.contradictions) == (each.code == "contradiction")
+
+
+def test_a_finding_quotes_an_edited_rule_as_it_reads_now():
+    kb = kbshell.parse("if a then p.\nif b then p.")
+    kb.rename("b", "a")
+    assert [each.location[1::3] for each in kb.check()] == [(2, "if a then p.")]
 
 
 def test_the_command_reports_what_stops_a_base_from_loading(cli):

@@ -59,6 +59,15 @@ def test_a_base_learned_into_a_file_is_saved_there(cli, rules, examples):
     assert "by hand" in cli("learn", "loans.csv", "--method", "id3", "-o", "new.kb").err
 
 
+def test_a_tuned_base_stays_with_its_file(cli, rules):
+    rows = ["yes,no,no"] * 60 + ["no,yes,yes"] * 60 + ["no,no,no", "no,no,yes"] * 20
+    Path("days.csv").write_text("\n".join(["rain,hose,wet", *rows]))
+    result = cli(rules, stdin="tune days.csv\nsave\n")
+    assert result.status == 0, result.err
+    assert rules.read_text().startswith("# Mine.\n")
+    assert kbshell.load(rules).run({"rain": True}).decisions["wet"] is False
+
+
 @pytest.fixture
 def editor(tmp_path, monkeypatch):
     """An editor that replaces one text by another."""
