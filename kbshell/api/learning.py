@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kbshell.api.base import KnowledgeBase
-from kbshell.api.scorers import Scorable
 from kbshell.api.scoring import evaluate
 from kbshell.data.columns import type_of
 from kbshell.data.options import AS_FOUND, ReadOptions, Source
@@ -16,7 +15,7 @@ from kbshell.data.reading import read_table
 from kbshell.data.sheet import find_header
 from kbshell.data.table import Floats, Nominal, Table
 from kbshell.errors import KbshellError, counted
-from kbshell.learning.learner import Examples, Model
+from kbshell.learning.learner import Examples, Model, Predictor
 from kbshell.learning.registry import DEFAULT_METHOD
 from kbshell.learning.screening import as_classes, check_classes, class_code, screened
 from kbshell.learning.settings import configured
@@ -28,7 +27,7 @@ ClassWeights = Mapping[Value, float] | str | None
 
 
 class Learned(NamedTuple):
-    model: Scorable
+    model: KnowledgeBase | Predictor
     score: Score | None
     rows: int
 
@@ -153,5 +152,5 @@ def _with_heading(theory: Theory, text: str) -> Theory:
     )
 
 
-def _public(model: Model) -> Scorable:
+def _public(model: Model) -> KnowledgeBase | Predictor:
     return KnowledgeBase(model) if isinstance(model, Theory) else model

@@ -2,14 +2,13 @@
 
 import dataclasses
 import math
-import pkgutil
 from collections.abc import Iterable, Mapping
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from kbshell.errors import KbshellError, did_you_mean, listing
 from kbshell.learning.learner import Learner
-from kbshell.learning.registry import make_learner, methods
+from kbshell.learning.registry import make_learner
 
 _TRUTH = {"yes": True, "true": True, "no": False, "false": False}
 _WANTED = {int: "a whole number", float: "a number", bool: "yes or no", str: "text", NoneType: "none"}
@@ -26,7 +25,7 @@ def pairs(texts: Iterable[str], example: str = "max_rules=10") -> dict[str, str]
 
 def settings_of(method: str) -> dict[str, Any]:
     """The type of each setting of a method."""
-    learner = pkgutil.resolve_name(methods()[method].learner) if method in methods() else make_learner(method)
+    learner: Any = type(make_learner(method))
     types = get_type_hints(learner)
     return {field.name: types[field.name] for field in dataclasses.fields(learner)}
 

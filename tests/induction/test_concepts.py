@@ -212,3 +212,15 @@ def test_rules_add_only_what_an_offset_lacks():
         0
     ]
     assert Comparison("b", ">", 7) in conjuncts(best.premise)
+
+
+def test_with_nothing_known_the_belief_is_near_the_base_rate():
+    random = np.random.default_rng(0)
+    cells = {f"x{place}": random.integers(0, 10, 3000).astype(float) for place in range(8)}
+    examples = examples_of(random.random(3000) < chance(sum(x > 7 for x in cells.values()) - 2.5), **cells)
+    theory = learn(examples)
+    blank = Table(Numeric(name, np.array([np.nan])) for name in cells)
+    rate = examples.target.codes.mean()
+    assert beliefs_of(theory, blank, ["yes"])[0, 0] == pytest.approx(rate, abs=0.1)
+    assert beliefs(theory, examples)[:, 1].mean() == pytest.approx(rate, abs=0.01)
+    assert not any(".5" in premise for premise in premises(theory)), "whole numbers have whole thresholds"

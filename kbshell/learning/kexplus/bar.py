@@ -6,24 +6,33 @@ ridge that grows with the price and with the noise takes back what luck has adde
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.data.table import Floats
+from kbshell.data.table import Bools, Floats
+from kbshell.learning.kexplus.grid import Candidate, Grid
 
 USUAL_PRICE = 4.0  # of one test
 LEAST_RIDGE = 0.02
+MANY_IDLE = 60
 
 
 class Bar(NamedTuple):
     leniency: float = 0.0  # from 0, where a rule pays its price, to 1, where it pays a tenth
     noise: float = 1.0  # the share of the first loss that the base leaves unexplained
     caution: float = 1.0  # a factor on the ridge, learned from unseen rows
+    surcharges: Sequence[float] = ()  # for a test of each column
 
-    def lowered(self, rows: int) -> "Bar":
-        """Many rows outweigh any ridge, and show weak effects anyway, so they keep the bar higher."""
-        return self._replace(leniency=min(1.0, (1000 / rows) ** 0.25))
+    def lowered(self, rows: int, idle: Bools) -> "Bar":
+        """Many rows outweigh any ridge, and show weak effects anyway, so they keep the bar higher.
+
+        Columns that show no effect at all are `idle`. The more there are, the more fully picking one is paid.
+        """
+        count = int(idle.sum())
+        surcharges = idle * math.log(count + 1) * count / (count + MANY_IDLE)
+        return self._replace(leniency=min(1.0, (1000 / rows) ** 0.25), surcharges=surcharges.tolist())
 
     def calibrated(self, timidity: float) -> "Bar":
         """With a weaker ridge if the weights were too small by that share, and a stronger if too large."""
@@ -39,9 +48,17 @@ class Bar(NamedTuple):
         """For a premise of the usual price."""
         return max(LEAST_RIDGE, 0.6 / self.share * self.noise * self.caution)
 
-    def costs(self, prices: Floats) -> Floats:
-        """The margin of the strict bar keeps noise from giving any rule."""
-        return np.where(prices > 0, self.share * prices + (0.3 if self.leniency else 2.0), 0)
+    def charges(self, grid: Grid, rules: Sequence[Candidate]) -> Floats:
+        """What the tests of each rule cost."""
+        charges = self.share * grid.prices(rules)
+        if any(self.surcharges):
+            charges += [sum(self.surcharges[column] for column, _ in premise) for premise, _ in rules]
+        return charges
+
+    def costs(self, grid: Grid, rules: Sequence[Candidate]) -> Floats:
+        """What each rule must gain. The margin of the strict bar keeps noise from giving any."""
+        charges = self.charges(grid, rules)
+        return charges + (charges > 0) * (0.3 if self.leniency else 2.0)
 
     def ridges(self, prices: Floats) -> Floats:
         """A rule with no premise gets only enough to keep its weight finite."""

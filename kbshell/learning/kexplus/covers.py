@@ -4,12 +4,12 @@ A cover is a Python integer whose bit i stands for row i, so it can be intersect
 """
 
 import math
-from collections.abc import Sequence
-from typing import TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numba import njit
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
 from kbshell.data.table import Bools, Floats, Ints
@@ -17,8 +17,17 @@ from kbshell.data.table import Bools, Floats, Ints
 Cover: TypeAlias = int
 Words: TypeAlias = NDArray[np.uint64]
 
-kernel = njit(cache=True, error_model="numpy", no_cfunc_wrapper=True)
 NEGLIGIBLE = 1e-5  # a belief so near 0 or 1 that its row adds no curvature
+
+
+F = TypeVar("F", bound=Callable[..., Any])
+trailing_zeros: Any = numbers.trailing_zeros  # the place of a word's lowest set bit
+
+
+def kernel(function: F) -> F:
+    """A loop that is compiled once for each machine."""
+    options: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+    return cast(F, njit(cache=True, **options)(function))
 
 
 def cover_of(rows: Bools) -> Cover:

@@ -129,7 +129,7 @@ class Likelihood:
         fit = self.at(design, start)
         for _ in range(50):
             gradient, hessian = self.derivatives(design, fit)
-            step = np.linalg.solve(hessian, gradient)
+            step = np.asarray(np.linalg.solve(hessian, gradient), float)
             before, fit = fit, self.descend(design, fit, step)
             if before.loss - fit.loss <= tolerance:
                 break

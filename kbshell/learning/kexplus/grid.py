@@ -94,19 +94,21 @@ class Grid:
                 rule = shorter
         return rule
 
-    def lesser_side(self, rule: Candidate) -> Candidate:
-        """A lone test, or its opposite if that holds in just the other rows and they are fewer.
+    def opposite(self, rule: Candidate) -> Candidate | None:
+        """For a lone test, another that holds in just the other rows, if there is one."""
+        if len(rule.premise) != 1:
+            return None
+        column, mask = rule.premise[0]
+        scale = self.scales[column]
+        if mask == UNKNOWN or not scale.named(mask) or (self.ordered[column] and scale.named(mask) == 2):
+            return None
+        other = Candidate(((column, (2 << scale.size) - 2 - mask),), rule.klass)
+        return other if self.cover(other.premise) | self.cover(rule.premise) == self.everything else None
 
-        With the weight negated it says the same, and it leaves `always` to speak for the usual case.
-        """
-        if len(rule.premise) == 1 and 2 * (cover := self.cover(rule.premise)).bit_count() > self.rows:
-            column, mask = rule.premise[0]
-            scale = self.scales[column]
-            if mask != UNKNOWN and (named := scale.named(mask)) and (named == 1 or not self.ordered[column]):
-                opposite = ((column, (2 << scale.size) - 2 - mask),)
-                if self.cover(opposite) | cover == self.everything:
-                    return Candidate(opposite, rule.klass)
-        return rule
+    def lesser_side(self, rule: Candidate) -> Candidate:
+        """The rule, or its opposite if that covers fewer rows and so leaves `always` the usual case."""
+        is_greater = len(rule.premise) == 1 and 2 * self.cover(rule.premise).bit_count() > self.rows
+        return (self.opposite(rule) if is_greater else None) or rule
 
     def price(self, premise: Premise) -> float:
         """The nats that it takes to describe a premise, whatever the order of its tests."""

@@ -8,11 +8,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from kbshell.data.table import Floats, Ints
+from kbshell.data.table import Bools, Floats, Ints
 from kbshell.learning.kexplus.bar import Bar
 from kbshell.learning.kexplus.fitting import Design, Fit, Likelihood
 from kbshell.learning.kexplus.grid import Candidate, Grid
 from kbshell.learning.kexplus.limits import Limits
+from kbshell.learning.kexplus.orientation import oriented
 from kbshell.learning.kexplus.search import Search
 from kbshell.learning.kexplus.selection import Terms, select, twins_of
 from kbshell.learning.kexplus.thresholds import sharpen
@@ -23,6 +24,7 @@ CLEAR = 5  # times its price that a rule of a crisp concept gains
 MANY_UNCLEAR = 12  # so many rules that are not clear show that the concept is not crisp
 # Shares of the loss that a round saves: below them the search turns thorough, or ends under either bar.
 DWINDLING, STRICT_END, LENIENT_END = 0.03, 0.01, 0.004
+MUCH = 15  # nats, which are worth another round however small a share they are
 
 
 class Induction:
@@ -49,13 +51,13 @@ class Induction:
         resumed = self.bar.leniency > 0
         if not resumed:
             yield from self._strict_rounds()
-            if self.limits.strict or not self._worth or np.quantile([*self._worth.values()], 0.25) >= CLEAR:
+            if self.limits.strict or self._is_crisp():
                 return
-            self.bar = self.bar.lowered(self.grid.rows)
+            self.bar = self.bar.lowered(self.grid.rows, self._idle_columns())
         for _ in range(FURTHER_ROUNDS if resumed else ROUNDS):
             gain = self._round(thorough=False)
             yield
-            if gain < LENIENT_END:
+            if gain < min(LENIENT_END, MUCH / (self.fit.loss + 1)):
                 break
         self._sharpen()
 
@@ -69,10 +71,12 @@ class Induction:
             design = self._design(self.rules)._replace(covers=grid.words(self.rules))
             self.bar = self.bar.calibrated(likelihood.timidity(design, self.weights))
 
-    def finish(self) -> None:
-        """Make the weights exact."""
+    def finished(self) -> tuple[list[Candidate], Floats]:
+        """The rules in their final form, with exact weights."""
         self._refit(tolerance=max(0.05, self.grid.rows / 2000))
-        self.rules = [self.grid.simplified(rule) for rule in self.rules]
+        gaps = np.zeros(len(self.likelihood.offset))
+        gaps[-self.defaults :] = self.weights[: self.defaults] - self._bare_fit().weights
+        return oriented(self.grid, [*map(self.grid.simplified, self.rules)], self.weights, gaps)
 
     def _strict_rounds(self) -> Iterator[None]:
         gain = 1.0
@@ -80,13 +84,31 @@ class Induction:
             thorough = gain < DWINDLING
             gain = self._round(thorough) + self._sharpen()
             yield
-            if (
-                not self.limits.strict
-                and sum(worth < CLEAR for worth in self._worth.values()) >= MANY_UNCLEAR
-            ):
+            if not self.limits.strict and self._unclear() >= MANY_UNCLEAR:
                 return
             if thorough and gain < STRICT_END and not self._drop_weakest():
                 return
+
+    def _unclear(self) -> int:
+        return sum(worth < CLEAR for worth in self._worth.values())
+
+    def _is_crisp(self) -> bool:
+        worths = [*self._worth.values()]
+        return not worths or (self._unclear() < MANY_UNCLEAR and bool(np.quantile(worths, 0.25) >= CLEAR))
+
+    def _idle_columns(self) -> Bools:
+        """Those that are in no rule, and by themselves tell no more than chance would."""
+        idle = ~self._search(self._bare_fit(), Bar()).telling_columns(self.rules[: self.defaults])
+        idle[[column for premise, _ in self.rules for column, _ in premise]] = False
+        return idle
+
+    def _bare_fit(self) -> Fit:
+        """With no rule but the defaults."""
+        return self.likelihood.refit(self._design(self.rules[: self.defaults]), np.zeros(self.defaults), 1.0)
+
+    def _search(self, fit: Fit, bar: Bar) -> Search:
+        moments = self.likelihood.residuals(fit), self.likelihood.curvatures(fit)
+        return Search(self.grid, *moments, bar, self.limits.conditions, self.limits.trends, self.random)
 
     def _round(self, thorough: bool) -> float:
         """Returns the share of the loss and the costs that was saved."""
@@ -95,9 +117,11 @@ class Induction:
         pool = self._pool(thorough)
         design, prices = self._design(pool), self.grid.prices(pool)
         weights = np.append(self.weights, np.zeros(len(pool) - count))
-        now = self.fit._replace(weights=weights, penalty=design.ridges @ weights**2 / 2)
+        now = self.fit._replace(weights=weights, penalty=float(design.ridges @ weights**2 / 2))
         gradient, hessian = likelihood.derivatives(design, now)
-        costs, stiffness = self.bar.costs(prices), likelihood.stiffness(design, now, hessian)
+        costs, stiffness = self.bar.costs(self.grid, pool), likelihood.stiffness(design, now, hessian)
+        if not self.size:  # the first rule opens the way to a lower bar, so chance must hardly ever give one
+            costs[count:] += np.log(self.defaults * max(1, self.grid.rows / 250))
         terms = Terms(costs, stiffness, self.limits.signs(pool), twins_of(design))
         before = now.loss + costs[:count].sum()
         most, moves = self.defaults + self.limits.rules, 4 + self.defaults + count
@@ -127,14 +151,11 @@ class Induction:
 
     def _pool(self, thorough: bool) -> list[Candidate]:
         """The rules of the base, then new candidates. No two cover the same rows for the same class."""
-        grid, likelihood, limits = self.grid, self.likelihood, self.limits
-        moments = likelihood.residuals(self.fit), likelihood.curvatures(self.fit)
-        search = Search(grid, *moments, self.bar, limits.conditions, limits.trends, self.random)
-        pool = list(self.rules)
+        grid, search, pool = self.grid, self._search(self.fit, self.bar), list(self.rules)
         seen = {(grid.cover(premise), klass) for premise, klass in pool}
         for rule in map(grid.lesser_side, search.proposals(self.rules, self.weights, thorough)):
             cover = grid.cover(rule.premise)
-            if cover and (cover, rule.klass) not in seen and limits.allow(rule):
+            if cover and (cover, rule.klass) not in seen and self.limits.allow(rule):
                 seen.add((cover, rule.klass))
                 pool.append(rule)
         return pool
@@ -147,7 +168,7 @@ class Induction:
         others = np.flatnonzero([rule != weakest for rule in self.rules])
         design, signs = self._design(self.rules), self.limits.signs(self.rules)
         kept, fit = _refitted(self.likelihood, design, signs, others, self.weights[others])
-        dropped = bool(fit.loss - self.fit.loss < self.bar.costs(self.grid.prices([weakest]))[0])
+        dropped = bool(fit.loss - self.fit.loss < self.bar.costs(self.grid, [weakest])[0])
         if dropped:
             self._adopt([self.rules[place] for place in kept], fit)
         return dropped

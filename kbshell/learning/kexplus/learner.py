@@ -79,10 +79,10 @@ class Course:
                 _watch(induction, examples, monitor)
             if sampled:
                 induction.turn_to(induction.grid.over(examples.inputs), whole)
-            induction.finish()
+            rules, weights = induction.finished()
         if settings.max_rules is None and induction.size >= induction.limits.rules:
             monitor.note(f"Stopped at {induction.size} rules, to stay readable. --max-rules allows more.")
-        return worded(induction.grid, examples.target, induction.rules, induction.weights)
+        return worded(induction.grid, examples.target, rules, weights)
 
     def heed(self, unseen: Examples) -> None:
         """Let rows that the last fit did not have set the ridge of the next."""
@@ -126,7 +126,7 @@ def _watch(induction: Induction, examples: Examples, monitor: Monitor) -> None:
             return
 
 
-class _Compiling(event.Listener):  # type: ignore[misc]
+class _Compiling(event.Listener):
     """Tells the user why the very first run is slow."""
 
     def __init__(self, monitor: Monitor) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.data.table import Floats, Ints
+from kbshell.data.table import Bools, Floats, Ints
 from kbshell.learning.kexplus.bar import Bar
 from kbshell.learning.kexplus.covers import as_words, cover_of
 from kbshell.learning.kexplus.grid import Candidate, Grid
@@ -19,7 +19,7 @@ BEAM = 6  # premises that grow at each length, besides one for each class
 SINGLES = 24  # lone tests that are considered, besides two for each class
 MOST_EDITS = 60  # tests of the base that are questioned in one round
 MOST_HALVED = 64  # columns that a thorough search pairs with all others
-DRAWN = 4000  # rows for each class, at most about
+DRAWN = 4000  # rows for each class at most, or half of all if that is more
 CELLS = 2**17  # bins of the histograms that are filled at once, so that they stay in the cache
 
 Found = dict[Candidate, float]  # by falling gain
@@ -48,11 +48,13 @@ class Search:
         random: np.random.Generator,
     ) -> None:
         self.grid, self.bar, self.longest, self.trends, self.random = grid, bar, longest, trends, random
+        self.charges = bar.share * grid.price_list + np.array(bar.surcharges or [0])[:, None]
         self.starts = np.append(0, (grid.sizes + 1).cumsum())
         # Rows that the base gets right with confidence say little: few are drawn, and stand for the rest.
         importance = np.abs(residuals) + curvatures + 1e-12
         total = importance.sum(axis=1, keepdims=True)
-        chances = np.minimum(1, importance / np.maximum(np.minimum(0.03, total / 600), total / DRAWN))
+        certain = np.maximum(np.minimum(0.03, total / 600), total / max(DRAWN, grid.rows / 2))
+        chances = np.minimum(1, importance / certain)
         self.drawn = [cover_of(rows) for rows in random.random(grid.rows) < chances]
         self.moments = (residuals + 1j * (curvatures + 1e-12)) / chances
         self.wholes = 1j * curvatures.sum(axis=1)
@@ -73,6 +75,13 @@ class Search:
         best = sorted(found, key=found.__getitem__, reverse=True)[:most]
         singles = singles if self.bar.leniency else singles[: len(singles) // 2 + 1]
         return [*singles, *best, *self._edits(base, weights, most)]
+
+    def telling_columns(self, roots: Sequence[Candidate]) -> Bools:
+        """Those with a lone test that pays. The more do, the less each must (Benjamini and Hochberg)."""
+        gains = self._refine(roots, in_base=True).gains.reshape(len(roots), -1, 2).max(axis=(0, 2))
+        falling = np.sort(gains)[::-1]
+        passing = falling[falling > np.log(len(roots) / np.arange(1, len(gains) + 1))]
+        return np.asarray(gains >= passing.min(initial=np.inf))
 
     def _short(self, rules: Iterable[Candidate]) -> list[Candidate]:
         """Those with a premise that has room for another test."""
@@ -109,8 +118,8 @@ class Search:
         classes = np.array([klass for _, klass in parents], int)
         old, old_weights = (grid.words(undone[0]), undone[1]) if undone else (covers, np.zeros(count))
         gains = np.empty((count, 2 * len(grid.scales)))
-        masks, plain, outlay = np.empty(gains.shape, int), np.zeros(count), share * grid.prices(parents)
-        columns = self.starts, grid.ordered, grid.price_list * share, ridge, np.empty(BINS, int)
+        masks, plain, outlay = np.empty(gains.shape, int), np.zeros(count), self.bar.charges(grid, parents)
+        columns = self.starts, grid.ordered, self.charges, ridge, np.empty(BINS, int)
         step = max(1, CELLS // self.starts[-1])
         for part in (slice(start, start + step) for start in range(0, count, step)):
             histograms = np.zeros((len(covers[part]), self.starts[-1] + 1), complex)
@@ -121,7 +130,7 @@ class Search:
             best_tests(*columns, histograms, self.trends[classes[part]], wholes, gains[part], masks[part])
             if undone:
                 plain[part] = _gains(sums, wholes, ridge)
-                outlay[part] += _gains(old_sums, wholes, ridge) - share * grid.prices(undone[0][part])
+                outlay[part] += _gains(old_sums, wholes, ridge) - self.bar.charges(grid, undone[0][part])
         orderings = share * np.log([len(premise) + 1 for premise, _ in parents])
         return Refinements(parents, gains - (outlay - orderings)[:, None], masks, plain - outlay)
 

@@ -35,7 +35,7 @@ def twins_of(design: Design) -> Bools:
     shared = np.bitwise_count(covers[first] & covers[second]).sum(axis=1)
     twins = np.zeros_like(alike)
     twins[first, second] = shared >= TWINS * (sizes[first] + sizes[second] - shared)
-    return twins | twins.T
+    return np.asarray(twins | twins.T)
 
 
 def select(

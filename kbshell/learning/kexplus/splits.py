@@ -4,17 +4,16 @@ A set of rows with residuals that sum to G and curvatures that sum to H gains ab
 weight of its own. That is half of KEX's χ².
 """
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from kbshell.data.table import Bools, Floats, Ints
-from kbshell.learning.kexplus.covers import Words, kernel
+from kbshell.learning.kexplus.covers import Words, kernel, trailing_zeros
 
 Moments: TypeAlias = NDArray[np.complex128]  # G + iH, so that one addition does for both
-Best: TypeAlias = tuple[float, int, float, int]  # the gain and mask of the best test for, then against
+Best: TypeAlias = tuple[float, Any, float, Any]  # the gain and mask of the best test for, then against
 
 NO_GAIN = -1e30
 
@@ -112,7 +111,7 @@ def _arrange(bins: Moments, ordered: bool, ridge: float, order: Ints) -> int:
 
 
 @kernel
-def _better(best: Best, gain: float, price: float, mask: int, sign: int) -> Best:
+def _better(best: Best, gain: float, price: float, mask: Any, sign: Any) -> Best:
     if gain > 0 and sign >= 0 and gain - price > best[0]:
         return gain - price, mask, best[2], best[3]
     if gain < 0 and sign <= 0 and -gain - price > best[2]:

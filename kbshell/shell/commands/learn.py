@@ -59,6 +59,7 @@ SETTINGS = ("max_rules", "max_conditions", "increasing", "decreasing", "toward")
 @pass_session
 def command(
     session: Session,
+    /,
     output: str | None,
     pairs: tuple[str, ...],
     weights: tuple[str, ...],
