@@ -1,7 +1,10 @@
 """The errors that users see: each names a place and a cause."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
+
+_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 
 
 class KbshellError(Exception):
@@ -78,3 +81,10 @@ def listing(items: Iterable[object], most: int = 12) -> str:
 def counted(count: int, noun: str, plural: str = "") -> str:
     """`1 rule`, `1,200 rules`."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def harmless(text: object) -> str:
+    """Text with its control characters spelt out, but for tabs and new lines."""
+    return _CONTROL.sub(
+        lambda found: found[0].encode("unicode_escape").decode(), str(text).replace("\r\n", "\n")
+    )

@@ -78,6 +78,17 @@ def diff(
         return Difference(changes, None)
     options, monitor = replace(options, **reading), monitor or Warner()
     sheet = joined(sheets(data, options, monitor))
+    return Difference(changes, impact_of(old, new, sheet, goal, options, monitor))
+
+
+def impact_of(
+    old: KnowledgeBase,
+    new: KnowledgeBase,
+    sheet: Sheet,
+    goal: str | None,
+    options: ReadOptions,
+    monitor: Monitor,
+) -> Impact:
     shared = [name for name in new.goals if name in old.goals]
     if not (goal or shared):
         raise KbshellError("The two bases have no goal in common, so their decisions cannot be compared.")
@@ -94,7 +105,7 @@ def diff(
     }
     fixed, broken = after.right & ~before.right, before.right & ~after.right
     counts = (int(fixed.sum()), int(broken.sum())) if moved else (0, 0)
-    return Difference(changes, Impact(goal, len(sheet), flips, *counts, moved))
+    return Impact(goal, len(sheet), flips, *counts, moved)
 
 
 def has_column(base: KnowledgeBase, name: str, sheet: Sheet, options: ReadOptions) -> bool:

@@ -143,7 +143,7 @@ def evaluate(
     if scorer.goal.kind.numeric:
         return Estimation.of(truths, beliefs[:, 0], **facts)
     facts |= {"referred": int(referred.sum()), "cost": _cost(scorer.goal, [*codes], truths, decisions)}
-    watched = _positive(scorer.goal, positive, truths)
+    watched = positive_class(scorer.goal, positive, truths)
     return Classification.of([*codes], truths, decisions, beliefs, watched, **facts)
 
 
@@ -172,7 +172,8 @@ def _mention_other_goals(model: Scorable, asked: str | None, scorer: Scorer, mon
         monitor.note(f"This is for the goal `{scorer.goal.name}`. For {others}, give --goal.")
 
 
-def _positive(goal: Symbol, chosen: Value | None, labels: Ints) -> Value | None:
+def positive_class(goal: Symbol, chosen: Value | None, labels: Ints) -> Value | None:
+    """The class to watch: the one chosen, else the goal's own, else the rarer of two."""
     values = _values(goal)
     if chosen is not None:
         return outcome_named(goal, chosen)

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from kbshell.errors import KbshellError
-from kbshell.shell.screen import Screen, Styled, harmless
+from kbshell.errors import KbshellError, harmless
+from kbshell.shell.screen import Screen, Styled
 
 if TYPE_CHECKING:
     from prompt_toolkit.completion import Completer

@@ -12,10 +12,10 @@ from prompt_toolkit.history import FileHistory, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.lexers import Lexer
 
+from kbshell.errors import harmless
 from kbshell.files import user_file
 from kbshell.language.grammar import grammar
 from kbshell.shell.completion import Suggester
-from kbshell.shell.screen import harmless
 from kbshell.shell.session import Session
 
 _COLOURS = {

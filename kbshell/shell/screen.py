@@ -1,6 +1,5 @@
 """All that kbshell prints. Users' text passes through here as text: no control character, no markup."""
 
-import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple, TextIO
 
 import click
 
+from kbshell.errors import harmless
 from kbshell.progress import Monitor
 
 STYLES: dict[str, dict[str, Any]] = {
@@ -20,7 +20,6 @@ STYLES: dict[str, dict[str, Any]] = {
     "warning": {"fg": "yellow"},
     "accent": {"fg": "cyan"},
 }
-_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _ASCII = str.maketrans({
     "✓": "+", "✗": "-", "│": "|", "├": "|", "└": "`", "─": "-", "█": "#", "░": ".", "×": "x", "÷": "/",
     "→": "->", "–": "-", "…": "...", "²": "2", "χ": "chi", "±": "+-",
@@ -32,13 +31,6 @@ class Styled(NamedTuple):
 
     text: object
     style: str = ""
-
-
-def harmless(text: object) -> str:
-    """Text with its control characters spelt out, but for tabs and new lines."""
-    return _CONTROL.sub(
-        lambda found: found[0].encode("unicode_escape").decode(), str(text).replace("\r\n", "\n")
-    )
 
 
 class Screen:

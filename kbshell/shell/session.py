@@ -57,6 +57,13 @@ class Session:
             return load(name, *more)
         return KnowledgeBase(self.base.theory.extended(load(*more).theory.statements)) if more else self.base
 
+    def write(self, text: str, output: PathLike | None) -> None:
+        """Hand over a document: to its output, or else to standard output."""
+        if output is None or output == "-":
+            self.screen.document(text)
+        else:
+            write_text(output, text)
+
     def deliver(self, base: "KnowledgeBase", output: PathLike | None, show: bool = True) -> None:
         """Hand over a base that a command made: to its output, to the shell, or else to standard output.
 

@@ -7,8 +7,9 @@ import time
 from types import FrameType
 from typing import TYPE_CHECKING, Self
 
+from kbshell.errors import harmless
 from kbshell.progress import Monitor
-from kbshell.shell.screen import Screen, Styled, harmless
+from kbshell.shell.screen import Screen, Styled
 
 if TYPE_CHECKING:
     from rich.progress import Progress
