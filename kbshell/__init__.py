@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from kbshell.api.formatting import formatted
     from kbshell.api.induction import induce, induce_and_score
     from kbshell.api.learning import learn, learn_and_score
+    from kbshell.api.pictures import graph
     from kbshell.api.precedents import precedents
+    from kbshell.api.reports import report
     from kbshell.api.revision import merge, revise, tune
     from kbshell.api.scoring import evaluate, load_model, predict
     from kbshell.api.testing import run_tests
@@ -38,7 +40,9 @@ _HOMES = {
     "api.formatting": ("formatted",),
     "api.induction": ("induce", "induce_and_score"),
     "api.learning": ("learn", "learn_and_score"),
+    "api.pictures": ("graph",),
     "api.precedents": ("precedents",),
+    "api.reports": ("report",),
     "api.revision": ("merge", "revise", "tune"),
     "api.scoring": ("evaluate", "load_model", "predict"),
     "api.testing": ("run_tests",),
@@ -60,6 +64,7 @@ __all__ = [
     "evaluate",
     "evolve",
     "formatted",
+    "graph",
     "import_cases",
     "induce",
     "induce_and_score",
@@ -73,6 +78,7 @@ __all__ = [
     "precedents",
     "predict",
     "read_table",
+    "report",
     "revise",
     "run_tests",
     "tune",

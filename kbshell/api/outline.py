@@ -31,6 +31,11 @@ class Explanation:
 
     __repr__ = __str__
 
+    def _repr_html_(self) -> str:
+        from kbshell.exchange.pictures.pages import render
+
+        return render("explanation.html", explanation=self)
+
     def to_json(self) -> list[dict[str, Any]]:
         return [
             {

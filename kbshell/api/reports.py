@@ -1,0 +1,125 @@
+"""`report`: a base, or a revision of one, as a page for people who never open a terminal."""
+
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import PurePath
+from typing import Any
+
+from markupsafe import Markup
+
+from kbshell.analysis.diff import diff
+from kbshell.api.base import KnowledgeBase
+from kbshell.api.counterfactuals import decision_text
+from kbshell.api.pictures import Wiring
+from kbshell.api.rulebook import entries
+from kbshell.api.wording import belief_text, place_text
+from kbshell.data.options import AS_FOUND, ReadOptions, Source
+from kbshell.errors import KbshellError
+from kbshell.exchange.pictures.pages import render
+from kbshell.exchange.pictures.sentences import sentence
+from kbshell.model import Constraint, Fact, Let, Rule, Theory
+from kbshell.progress import Monitor, Warner
+
+MOST_BOXES = 120  # a page shows as many levels of the network as stay within this
+CASES = 8
+
+
+def report(
+    base: KnowledgeBase,
+    data: Source = None,
+    *,
+    since: KnowledgeBase | None = None,
+    goal: str | None = None,
+    cases: int = CASES,
+    title: str | None = None,
+    options: ReadOptions = AS_FOUND,
+    monitor: Monitor | None = None,
+    **reading: Any,
+) -> str:
+    """One self-contained page of HTML. With `data`, it scores a goal and shows the `cases` judged worst.
+
+    With `since`, an earlier version, it opens with what changed. Further keywords are those of ReadOptions.
+    """
+    facts = _about(base.theory, goal) | {"now": None, "before": None, "impact": None, "notes": []}
+    facts["changes"] = None if since is None else diff(since.theory, base.theory)
+    if data is not None:
+        recorder = _Recorder(monitor or Warner())
+        facts |= _judged(base, since, data, goal, cases, replace(options, **reading), recorder)
+        facts["notes"] = recorder.notes
+    return render("report.html", title=title or _name(base), since=since and _name(since), **facts)
+
+
+def summary(base: KnowledgeBase) -> str:
+    """The network and the first rules, for a notebook."""
+    return render("base.html", title=_name(base), now=None, **_about(base.theory, None))
+
+
+def _name(base: KnowledgeBase) -> str:
+    place = next(filter(None, map(place_text, base.theory.statements[:1])), "")
+    return base.path.name if base.path else place.rpartition(":")[0] or "Knowledge base"
+
+
+def _about(theory: Theory, goal: str | None) -> dict[str, Any]:
+    wiring = Wiring(theory)
+    whole = names = wiring.around(goal, None)
+    depth = 12
+    while len(names) > MOST_BOXES and depth >= 0:
+        names, depth = wiring.around(goal, depth), depth - 1
+    return {
+        "theory": theory,
+        "entries": entries(theory),
+        "formulas": [*theory.all(Let), *theory.all(Constraint)],
+        "disabled": [rule for rule in theory.all(Rule) if rule.notes.disabled],
+        "facts": len(theory.all(Fact)),
+        "network": Markup(wiring.graph(names).to_svg()) if 0 < len(names) <= MOST_BOXES else None,
+        "undrawn": len(whole) - len(names) if len(names) <= MOST_BOXES else len(whole),
+        "sentence": sentence,
+        "place": place_text,
+        "belief": belief_text,
+    }
+
+
+def _judged(
+    base: KnowledgeBase,
+    since: KnowledgeBase | None,
+    data: Source,
+    goal: str | None,
+    cases: int,
+    options: ReadOptions,
+    monitor: Monitor,
+) -> dict[str, Any]:
+    from kbshell.api.assessment import Assessment
+    from kbshell.api.differences import has_column, impact_of
+    from kbshell.data.sheet import joined
+    from kbshell.data.sources import sheets
+
+    sheet, facts, among = joined(sheets(data, options, monitor)), dict[str, Any](), None
+    if since is not None:
+        impact = impact_of(since, base, sheet, goal, options, Monitor())
+        goal, among = impact.goal, [flip.row - 1 for flip in impact.flips]
+        flips = defaultdict(list)
+        for row, old, new, _ in impact.flips:
+            flips[decision_text(old), decision_text(new)].append(sheet.row_numbers[row - 1])
+        facts["flips"] = sorted(flips.items(), key=lambda group: -len(group[1]))
+        facts |= {"impact": impact, "before": Assessment(since, sheet, goal, options, Monitor())}
+    if not (goal or base.goals):
+        raise KbshellError("The knowledge base has no goal, so there is nothing to score.")
+    goal = goal or next(
+        (name for name in base.goals if has_column(base, name, sheet, options)), base.goals[0]
+    )
+    now = Assessment(base, sheet, goal, options, monitor)
+    if not now.figures:
+        monitor.note(f"The data have no outcomes for `{goal}`, so its decisions are not scored.")
+    return facts | {"now": now, "source": PurePath(sheet.name).name, "cases": now.worst(cases, among)}
+
+
+class _Recorder(Monitor):
+    """Keeps what is noted about the data, since the page's readers must hear of it too."""
+
+    def __init__(self, monitor: Monitor) -> None:
+        super().__init__()
+        self.monitor, self.notes = monitor, list[str]()
+
+    def note(self, message: str) -> None:
+        self.notes.append(message)
+        self.monitor.note(message)

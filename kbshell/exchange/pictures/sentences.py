@@ -1,0 +1,130 @@
+"""Rules in English, as HTML, for readers who do not know the language."""
+
+import math
+
+from markupsafe import Markup
+
+from kbshell.language import format_condition, format_statement, format_value
+from kbshell.language.spelling import Speller
+from kbshell.model import (
+    TRUE,
+    Among,
+    And,
+    Assignment,
+    AtLeast,
+    Atom,
+    Between,
+    Comparison,
+    Condition,
+    Consequent,
+    Constraint,
+    Fuzzy,
+    Let,
+    Not,
+    Or,
+    Proposition,
+    Relation,
+    Rule,
+    Statement,
+    Term,
+    Unknown,
+    Value,
+)
+
+_COMPARATORS = {"<": "below", "<=": "at most", ">": "above", ">=": "at least", "=": "", "!=": "other than"}
+
+
+def sentence(statement: Statement) -> Markup:
+    """A rule, formula or constraint, without its weights. Anything else is shown as it is written."""
+    match statement:
+        case Rule(premise, conclusions):
+            opening = "Otherwise," if premise is None else "In every case," if premise == TRUE else None
+            opening = opening or Markup("If {}, then").format(clause(premise or TRUE))
+            return Markup("{} {}.").format(opening, Markup(" and ").join(map(_outcome, conclusions)))
+        case Let(name, expression):
+            return _outcome(Assignment(name, expression)) + "."
+        case Constraint(condition):
+            return Markup("It must never be that {}.").format(clause(condition))
+    return Markup("<code>{}</code>").format(format_statement(statement, None))
+
+
+def _outcome(conclusion: Consequent) -> Markup:
+    if isinstance(conclusion, Assignment):
+        return Markup("{} is {}").format(_name(conclusion.name), _term(conclusion.expression))
+    if conclusion.weight is None:
+        return _test(conclusion.target, not conclusion.negated)
+    ls, ln = conclusion.factors
+    if ls == 1:
+        silent = "nothing follows on whether {}" + ", but the opposite case is evidence" * (ln != 1)
+        return Markup(silent).format(_test(conclusion.target))
+    degree = (
+        "certain" if ls == math.inf else "ruled out" if ls == 0 else f"{'more' if ls > 1 else 'less'} likely"
+    )
+    return Markup("it is {} that {}").format(degree, _test(conclusion.target))
+
+
+def clause(condition: Condition, nested: bool = False) -> Markup:
+    match condition:
+        case And(()) | Or(()):
+            return Markup(format_condition(condition))
+        case And(operands) | Or(operands):
+            joint = Markup(" and " if isinstance(condition, And) else " or ")
+            text = joint.join(clause(each, nested=True) for each in operands)
+            return Markup("({})").format(text) if nested else text
+        case AtLeast(count, operands):
+            return Markup("at least {} of these hold ({})").format(
+                count, Markup("; ").join(map(clause, operands))
+            )
+        case Not(operand):
+            if isinstance(operand, Atom):
+                return _test(operand, holds=False)
+            return Markup("it is not so that ({})").format(clause(operand))
+    return _test(condition)
+
+
+def _test(atom: Atom, holds: bool = True) -> Markup:
+    verb = "is" if holds else "is not"
+    match atom:
+        case Proposition(name, value) if value is not None:
+            parts = _name(name), verb, _value(value)
+        case Among(name, values):
+            choices = Markup(" or " if holds else ", ").join(map(_value, values))
+            parts = _name(name), "is" if holds else "is none of", choices
+        case Comparison(left, operator, right):
+            parts = _term(left), f"{verb} {_COMPARATORS[operator]}".rstrip(), _term(right)
+        case Between(expression, low, high):
+            parts = _term(expression), verb, Markup("from {} to {}").format(_term(low), _term(high))
+        case Fuzzy(expression, corners):
+            parts = _term(expression), verb, _blurred(*corners)
+        case Unknown(name):
+            parts = _name(name), "is", Markup("unknown" if holds else "known")
+        case Proposition() | Relation():
+            subject = atom.name if isinstance(atom, Proposition) else format_condition(atom)
+            return _name(subject) + (" holds" if holds else " does not hold")
+    return Markup(" ").join(parts)
+
+
+def _blurred(start: float, low: float, high: float, end: float) -> Markup:
+    sides = [
+        Markup(words).format(_value(core), _value(edge))
+        for words, core, edge in (
+            ("at least {} (partly from {})", low, start),
+            ("at most {} (partly to {})", high, end),
+        )
+        if math.isfinite(core)
+    ]
+    return Markup(" and ").join(sides or ["any number"])
+
+
+def _term(term: Term) -> Markup:
+    if isinstance(term, (str, int, float)):
+        return _name(term) if isinstance(term, str) else _value(term)
+    return Markup("<i>{}</i>").format(Speller().term(term))
+
+
+def _name(name: str) -> Markup:
+    return Markup("<b>{}</b>").format(name)
+
+
+def _value(value: Value) -> Markup:
+    return Markup("<i>{}</i>").format(value if isinstance(value, str) else format_value(value))

@@ -1,0 +1,49 @@
+"""`kbshell report`: write a page about a base."""
+
+import click
+
+from kbshell.data.options import ReadOptions
+from kbshell.shell.command import force_option, kb_argument, output_option, pass_session
+from kbshell.shell.data_options import data_options, mapping_options
+from kbshell.shell.session import Session
+
+
+@click.command("report")
+@kb_argument
+@click.argument("data", required=False)
+@click.option("--goal", metavar="NAME", help="The goal to score and draw, where there are several.")
+@click.option(
+    "--cases", type=click.IntRange(0), default=8, metavar="N", help="How many misjudged rows to show in full."
+)
+@click.option("--title", metavar="TEXT", help="The heading of the page.")
+@output_option
+@force_option
+@mapping_options
+@data_options
+@pass_session
+def command(
+    session: Session,
+    kb: str,
+    data: str | None,
+    goal: str | None,
+    cases: int,
+    title: str | None,
+    output: str | None,
+    force: bool,
+    options: ReadOptions,
+) -> None:
+    """Write one self-contained HTML page: the rules in words, their network, and how they do on DATA.
+
+    \b
+    Examples:
+      kbshell report loan -o loan.html
+      kbshell report credit.kb last-quarter.csv -o credit.html
+    """
+    from kbshell.api.provenance import check_output
+    from kbshell.api.reports import report
+
+    check_output(output, [kb, data], force)
+    base = session.open(kb)
+    with session.screen.monitor() as monitor:
+        page = report(base, data, goal=goal, cases=cases, title=title, options=options, monitor=monitor)
+    session.write(page, output)
