@@ -21,6 +21,8 @@ from kbshell.model import Rule, Theory
 from kbshell.progress import Monitor
 
 PAGE = 150  # rules, unless there are so many classes that each would have fewer than three
+NOTHING = """Learned by kex+, which found no rule that chance would not explain as well.
+The methods kex and id3 describe a table even if it is too small to show more."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,8 @@ class Course:
     induction: Induction | None = None
 
     def fit(self, examples: Examples, monitor: Monitor) -> Theory:
-        return theory_of(examples, self.rules(examples, monitor), "Learned by kex+.")
+        rules = self.rules(examples, monitor)
+        return theory_of(examples, rules, "Learned by kex+." if rules[1:] else NOTHING)
 
     def rules(self, examples: Examples, monitor: Monitor, offset: Floats | None = None) -> list[Rule]:
         settings, whole = self.settings, _likelihood(examples, offset)
