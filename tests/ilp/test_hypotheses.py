@@ -1,4 +1,4 @@
-"""What can be learned. Labels come from plain Python, and held-out examples show that the concept was found."""
+"""What can be learned. Labels come from plain Python, and held-out examples show what was found."""
 
 import random
 import shutil
@@ -175,7 +175,7 @@ def test_prolog_agrees_with_the_reported_score(files, induce, kind):
     induced = induce(task)
     induced.save(task / "found.pl")
     count = "aggregate_all(count, ({}(G), once(G)), N{}), print(N{}), nl"
-    goal = f"style_check(-discontiguous), [bk, exs, found], {count.format('pos', 1, 1)}, {count.format('neg', 2, 2)}"
+    goal = f"[bk, exs, found], {count.format('pos', 1, 1)}, {count.format('neg', 2, 2)}"
     done = subprocess.run(
         [shutil.which("swipl"), "-q", "-g", goal, "-t", "halt"], cwd=task, capture_output=True, text=True
     )

@@ -88,7 +88,8 @@ def test_negation_is_the_last_resort_under_a_popper_bias(files, induce, listener
 
 
 def test_aleph_modes_and_settings(files, induce, listener):
-    background = """:- modeh(1, p(+thing)). :- modeb(1, size(+thing, -number)). :- modeb(1, gteq(+number, #number)).
+    background = """:- modeh(1, p(+thing)). :- modeb(1, size(+thing, -number)).
+        :- modeb(1, gteq(+number, #number)).
         :- modeb(1, kind(+thing, #kind)). :- set(nodes, 10). :- set(clauselength, {}).
         gteq(X, Y) :- X >= Y.
     """ + "".join(

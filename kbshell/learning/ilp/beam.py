@@ -88,7 +88,8 @@ class Beam:
         The measures are the positives of an exact clause, those for each literal, and the literals saved.
         The scores are gain and purity: by gain alone, a beam can spend a whole body on a few negatives.
         """
-        sample, bias, costs = self.sample, self.language.bias, old.cost + self._costs
+        sample, bias = self.sample, self.language.bias
+        costs: Floats = old.cost + self._costs
         promise, positives, negatives = sample.promise(self._covers & old.cover[:, None], self.context)
         self.language.prover.spend(self._covers.size // 8, steps=1.5)
         fits = (old.size + self._sizes <= bias.max_body) & (positives > 0)

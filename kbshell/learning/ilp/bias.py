@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from kbshell.engine.relations import Database, Predicate
+from kbshell.engine.relations.uncertainty import relations_in
 from kbshell.language import format_term
-from kbshell.model import Compound, Directive, Fact, Relation, Rule, Statement, Term, Theory, atoms
+from kbshell.model import Compound, Directive, Fact, Relation, Rule, Statement, Term, Theory
 
 INPUT, OUTPUT, CONSTANT = "+", "-", "#"
 Ignore = Callable[[Statement], None]  # hears of each statement that is not honoured
@@ -51,9 +52,10 @@ def popper_bias(statements: Sequence[Statement], ignore: Ignore) -> Bias:
     """The bias is a logic program itself, so its rules are run."""
     clauses = [each for each in statements if isinstance(each, (Fact, Rule))]
     needed = _POPPER | _POPPER_FLAGS
-    for _ in range(3):
-        rules = [each for each in clauses if isinstance(each, Rule) and head_name(each) in needed]
-        needed |= {getattr(atom, "name", "") for rule in rules for atom in atoms(rule.premise or ())}  # type: ignore[arg-type]
+    known = 0
+    while known < (known := len(needed)):
+        premises = (each.premise for each in clauses if isinstance(each, Rule) and head_name(each) in needed)
+        needed |= {atom.name for each in premises if each for atom in relations_in(each)}
     for statement in statements:
         if isinstance(statement, (Fact, Rule, Directive)) and head_name(statement) not in needed:
             ignore(statement)
@@ -66,7 +68,10 @@ def popper_bias(statements: Sequence[Statement], ignore: Ignore) -> Bias:
         return {Predicate(each, len(_items(items))): _items(items) for each, items in said(name, 2)}
 
     flags = set(map(head_name, clauses))
-    limits = {"max_body": "max_body", "max_vars": "max_variables", "max_clauses": "max_clauses"}
+    names = {"max_body": "max_body", "max_vars": "max_variables", "max_clauses": "max_clauses"}
+    limits: dict[str, Any] = {
+        ours: most for theirs, ours in names.items() for (most,) in said(theirs, 1) if type(most) is int
+    }
     return Bias(
         target=next((Predicate(*each) for each in said("head_pred", 2)), None),
         predicates=tuple(Predicate(*each) for each in said("body_pred", 2)) or None,
@@ -78,7 +83,7 @@ def popper_bias(statements: Sequence[Statement], ignore: Ignore) -> Bias:
         recursion="enable_recursion" in flags,
         negation="enable_negation" in flags,
         constants=False,
-        **{ours: most for theirs, ours in limits.items() for (most,) in said(theirs, 1) if type(most) is int},
+        **limits,
     )
 
 

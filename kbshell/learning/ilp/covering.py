@@ -47,7 +47,7 @@ class Covering:
         return min(map(self._hypothesis, (self._exact, self._tolerant)), key=lambda each: each.length(sample))
 
     def contexts(self, hypothesis: Hypothesis) -> list[Covers]:
-        """Where better parts would help: on what the clauses leave, the larger ones first, and within leads."""
+        """Where better parts would help: on what the larger clauses leave, and within leads."""
         sample, covers = self.sample, hypothesis.covers
         left = [
             ~union(covers[:end], sample) & sample.positive | sample.negative for end in range(len(covers) + 1)

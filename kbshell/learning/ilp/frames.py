@@ -96,7 +96,7 @@ class Frame:
 
     def _passing(self, rows: Ids, test: int) -> Ids:
         word, bit = divmod(int(self.traits["bit"][test]), 64)
-        return rows[self.words[word].take(rows) & np.uint64(1 << bit) != 0]
+        return rows.compress(self.words[word].take(rows) & np.uint64(1 << bit))
 
     def _widened(self, rows: Ids, test: int) -> "tuple[Frame, Ids] | None":
         """A frame with a test's new variables, and the row of this one that each of its rows extends."""

@@ -87,7 +87,7 @@ class Inducer:
         return Result([*tabling(best.loops, language), *rules], search.ended, reasons(search))
 
     def _search(self, language: Language, whole: Sample, effort: float) -> Search:
-        """A large task is searched on a sample, which takes in the examples that an exact theory gets wrong."""
+        """A large task is searched on a sample, which takes in what an exact theory gets wrong."""
         if len(whole) <= _WHOLE:
             return Search(whole, language, effort).finish()
         random = np.random.default_rng(self.seed)

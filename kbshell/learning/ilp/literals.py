@@ -122,6 +122,8 @@ class Examiner:
 
     def _can_spell(self, mode: Mode, constants: tuple[int, ...]) -> bool:
         language = self.language
+        if len(language.places.known(np.array(constants))) < len(constants):
+            return False
         return not language.names or all(
             language.name_of(constant, mode.types[at]) for constant, at in zip(constants, mode.at(CONSTANT))
         )

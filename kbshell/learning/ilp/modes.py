@@ -54,6 +54,8 @@ class Slot(NamedTuple):
         place, wanted = (mode.predicate, at), mode.types[at]
         if mode.comparison and wanted is None:
             return self.is_measure
+        if self.is_measure and at and mode.signs[0] == OUTPUT:
+            return False  # that other things are just as long is mostly chance
         if wanted is None or self.type is None:
             return place in self.akin or place not in places.values
         return wanted == self.type
@@ -95,9 +97,14 @@ class Language:
         self._modes_for: dict[object, list[Mode]] = {}
 
     def slot(self, ids: Ids, type_: Term | None, depth: int) -> Slot:
-        values = unique(ids)
-        is_measure = self.bias.constants and self.places.is_measure(values, in_head=not depth)
-        return Slot(type_, depth, self.places.akin(values), values, is_measure)
+        places = self.places
+        values = unique(places.known(ids))
+        is_measure = self.bias.constants and places.are_numbers(values)
+        if is_measure and type_ is None:
+            is_measure = not places.are_keys(values, in_head=not depth)
+        elif is_measure:
+            is_measure = all(self._types(each)[0] != type_ for each in places.listings if each.arity > 1)
+        return Slot(type_, depth, places.akin(values), values, is_measure)
 
     def modes_for(self, slots: Sequence[Slot]) -> list[Mode]:
         """Those that take one of some variables as an input."""
@@ -186,7 +193,11 @@ class Language:
     def _signs(self, predicate: Predicate, at: int, is_input: bool) -> str:
         signs, listing = INPUT if is_input else INPUT + OUTPUT, self.places.listings.get(predicate)
         if self.bias.constants:
-            constant = listing and is_category(listing[at]) and (predicate, at) not in self._identifying
+            constant = (
+                listing
+                and is_category(self.places.known(listing[at]))
+                and (predicate, at) not in self._identifying
+            )
         else:
             values, type_ = self.places.values.get((predicate, at)), self._types(predicate)[at]
             constant = any(

@@ -16,9 +16,11 @@ class Places:
 
     def __init__(self, predicates: Iterable[Predicate], prover: Prover) -> None:
         self.terms = prover.terms
+        empty = (isinstance(each, tuple) and each[:1] == ("empty",) for each in self.terms.entries)
+        self._is_empty = np.array([*empty, False])
         self.listings = {each: found for each in predicates if (found := _listing(each, prover)) is not None}
         self.values = {
-            (predicate, at): unique(ids)
+            (predicate, at): unique(self.known(ids))
             for predicate, columns in self.listings.items()
             for at, ids in enumerate(columns)
         }
@@ -29,8 +31,12 @@ class Places:
         self._owners = np.arange(len(self._places)).repeat(self._sizes.astype(int))
         self._has_names = self._shared(self._values[np.isnan(self.terms.numbers(self._values))]) > 0
 
+    def known(self, ids: Ids) -> Ids:
+        """A column without a table's empty cells, which say nothing of its kind."""
+        return ids.compress(~self._is_empty.take(ids, mode="clip"))
+
     def akin(self, values: Ids) -> set[Place]:
-        """The places that hold the same kind of thing. One name shows it, while numbers may meet by chance."""
+        """The places that hold the same kind of thing. A name shows it; numbers may meet by chance."""
         names = values[np.isnan(self.terms.numbers(values))]
         least = np.where(
             self._has_names == bool(len(names)),
@@ -51,13 +57,14 @@ class Places:
             alike &= self._sizes == self._sizes[alike].min(initial=2**62)
         return unique(np.concatenate([values, self._values[alike[self._owners]]]))
 
-    def is_measure(self, values: Ids, in_head: bool) -> bool:
-        """Whether these are numbers whose order means something, as that of the keys of a relation does not."""
-        if len(values) < 3 or np.isnan(self.terms.numbers(values)).any():
-            return False
+    def are_numbers(self, values: Ids) -> bool:
+        return len(values) > 2 and not np.isnan(self.terms.numbers(values)).any()
+
+    def are_keys(self, values: Ids, in_head: bool) -> bool:
+        """Whether numbers are the first column of some relation, so that their order means nothing."""
         shared = self._shared(values)
         keyed = self._is_key & (shared >= 0.9 * len(values)) & (in_head | (shared >= 0.8 * self._sizes))
-        return not (self._are_whole(values) and keyed.any())
+        return self._are_whole(values) and bool(keyed.any())
 
     def holding(self, values: Ids) -> set[Place]:
         """The places that are about these very things."""

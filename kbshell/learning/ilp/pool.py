@@ -158,11 +158,13 @@ class Pool:
             return
         self._shapes.add(key)
         if found := parent.frame.refined(parent.rows, test):
+            frame, rows = found
             touched = int(parent.frame.traits["touches"][test])
-            piece = (1 << len(found[0].slots)) - (1 << len(parent.frame.slots))
+            piece = (1 << len(frame.slots)) - (1 << len(parent.frame.slots))
             piece += sum(each for each in parent.pieces if each & touched)
             self._expand(
-                Node(body, *found, (*(each for each in parent.pieces if not each & touched), piece)), entry
+                Node(body, frame, rows, (*(each for each in parent.pieces if not each & touched), piece)),
+                entry,
             )
 
     def _expand(self, node: Node, entry: np.void) -> None:

@@ -106,7 +106,7 @@ class Recursion:
         parts = pool.parts()
         if not len(parts.costs):
             return Options(np.zeros((0, table.size), bool), parts.costs, parts.body)
-        paired = worth(rows.members(parts.covers)).nonzero()[0][:_PARTS_TO_PAIR].tolist()
+        paired = np.flatnonzero(worth(rows.members(parts.covers)))[:_PARTS_TO_PAIR].tolist()
         firsts, seconds = (
             np.array([*zip(*[range(len(parts.costs))] * 2), *combinations(paired, 2)], int).reshape(-1, 2).T
         )
@@ -154,7 +154,9 @@ class Recursion:
         for some in filter(None, choices):
             if costs[some].sum() + sum(each.cost for each in chosen) >= min(length, self.bound):
                 continue
-            guarded, errors = self._guarded(chosen, graph, bases.truths[some].any(axis=0)[None], guards)
+            guarded, errors = self._guarded(
+                chosen, graph, np.atleast_2d(bases.truths[some].any(axis=0)), guards
+            )
             cost = float(costs[some].sum() + sum(each.cost for each in guarded))
             if cost + self.price * errors < length:
                 best, length = (cost, tuple(map(bases.body, some)), guarded), cost + self.price * errors

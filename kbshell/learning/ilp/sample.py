@@ -69,7 +69,7 @@ class Sample:
     def promise(self, covers: Covers, context: Covers, credit: float = 0.2) -> tuple[Floats, Ids, Ids]:
         """FOIL's gain within a context, and the counts there.
 
-        Each positive adds a `credit` besides, since a literal that excludes nothing may lead to one that does.
+        Each positive adds a `credit`, since a literal that excludes nothing may lead to one that does.
         """
         positives, negatives = self.counts(covers & context[:, None])
         before = self.counts(context)

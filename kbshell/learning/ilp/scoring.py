@@ -51,7 +51,8 @@ class Score(NamedTuple):
     def __str__(self) -> str:
         positives, negatives = self[0] + self[2], self[1] + self[3]
         covered = f"{self[0]:,} of {positives:,} positives and {self[1]:,} of {negatives:,} negatives"
-        return f"accuracy {min(self.accuracy, 0.999 if self.errors else 1):.1%}, F1 {self.f1:.2f}; covers {covered}"
+        accuracy = min(self.accuracy, 0.999) if self.errors else 1  # errors are never rounded away
+        return f"accuracy {accuracy:.1%}, F1 {self.f1:.2f}; covers {covered}"
 
 
 def beliefs(background: Theory, result: Sequence[Statement], target: Predicate, examples: Examples) -> Floats:
@@ -79,4 +80,4 @@ def beliefs(background: Theory, result: Sequence[Statement], target: Predicate, 
     odds = np.full(table.size, priors[0] / (1 - priors[0]))
     for name, factor in factors.items():
         odds[holds(name)] *= factor
-    return odds / (1 + odds)
+    return np.asarray(odds / (1 + odds))

@@ -30,6 +30,7 @@ class Search:
         self.best = self._plain = Hypothesis((), (), 0, sample.errors(union((), sample)))
         self._began = self._gained = self.prover.work
         self._width = 2
+        self._first_round = 0.0  # its work, which tells how heavy the task is
         support = max(language.bias.min_positives, 1 if sample.positives < FEW else 2)
         examiner = Examiner(language)
         self.pool = Pool(Frame.of(examiner, sample, language.head), support)
@@ -56,6 +57,7 @@ class Search:
         if self._length(self.best) < 0.98 * length:
             self._gained = prover.work
         self._width += self._width // 2
+        self._first_round = self._first_round or spent
         due = min(self._gained + self._patience(), self._began + self.effort * _MOST_WORK)
         summary = f"{counted(len(self.best.bodies), 'clause')}, {counted(round(self.best.errors), 'error')}"
         monitor = prover.monitor
@@ -90,20 +92,22 @@ class Search:
                 self.best = min(self.best, found, key=self._length)
 
     def _is_doubtful(self) -> bool:
-        """Whether the theory is hardly shorter than its examples, and so may only stand in for a recursion."""
+        """Whether the theory is hardly shorter than its examples, so that it may stand in for a recursion."""
         best = self.best
         unsettled = self._programs is not None and (best is self._plain or best.errors > 0)
         return unsettled and best.cost + best.errors > 0.6 * self.sample.positives
 
     def _patience(self) -> float:
-        """The work that goes on after the last gain. Errors of one kind only are seldom noise."""
+        """The work that goes on after the last gain.
+
+        Errors seldom are noise if they are all missed positives, and the less so the more there are.
+        """
         best, sample = self.best, self.sample
-        lacks_clauses = best.errors and not sample.counts(union(best.covers, sample))[1]
-        if lacks_clauses or self._is_doubtful():
-            return self.effort * _LACKING
-        # The more that is left unexplained, the less it looks like noise.
-        classes = sample.positives * sample.weights[0], sample.negatives * sample.weights[1]
-        unexplained = max(0.0, best.errors / min(classes) - _NOISE)
-        return self.effort * (_USUAL + _LACKING * unexplained) + (self._gained - self._began) * bool(
+        usual = max(_USUAL, self._first_round * (4 if best.errors else 2))
+        if self._is_doubtful() or (best.errors and not sample.counts(union(best.covers, sample))[1]):
+            return self.effort * max(_LACKING, 4 * usual)
+        smaller = min(sample.positives * sample.weights[0], sample.negatives * sample.weights[1])
+        unexplained = max(0.0, best.errors / smaller - _NOISE)
+        return self.effort * (usual + _LACKING * unexplained) + (self._gained - self._began) * bool(
             best.errors
         )

@@ -86,7 +86,7 @@ def _named(body: Body, language: Language) -> Body:
         types = language.bias.types.get(Predicate(literal.name, len(literal.arguments)))
         arguments = list(literal.arguments)
         for at, each in enumerate(arguments):
-            if each < 0 and (name := language.name_of(~each, types and types[at])):
+            if each < 0 and (name := language.name_of(~each, types[at] if types else None)):
                 if name not in variables:
                     variables[name] = next(fresh)
                     literals.append(

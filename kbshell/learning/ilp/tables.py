@@ -12,6 +12,7 @@ from kbshell.data.table import Nominal, Numeric, Series, Table
 from kbshell.engine.relations import Predicate
 from kbshell.engine.relations.builtins import BUILTINS
 from kbshell.errors import KbshellError, did_you_mean, listing
+from kbshell.learning.ilp.bias import Bias
 from kbshell.learning.ilp.examples import Example
 from kbshell.model import Statement, TableRelation
 from kbshell.model.terms import TRUTH
@@ -23,7 +24,7 @@ _MOST_CLASSES = 50
 
 def read_tables(
     paths: Sequence[Path], target: str | None, monitor: Monitor
-) -> tuple[list[Statement], list[Example]]:
+) -> tuple[list[Statement], list[Example], Bias]:
     """A table with a key in its first column gives a relation for each other column; any other, one in all.
 
     The target's arguments are its table's key or, if that has none, all its other columns.
@@ -33,11 +34,47 @@ def read_tables(
     labels, tables[home] = tables[home][label], tables[home].without(label)
     if not (columns := list(tables[home])):
         raise KbshellError(f"{home} needs a column that says what each row is about, beside `{label}`.")
-    if _is_key(columns[0]):
-        columns = columns[:1]
-    else:
-        del tables[home]
-    return list(_relations(tables, _name(label))), list(_examples(columns, labels))
+    keys = {path: first for path, table in tables.items() if _is_key(first := next(iter(table)))}
+    columns = columns[:1] if home in keys else columns
+    examples = list(_examples(columns, labels))
+    head = [_type(each, home, keys) for each in columns]
+    types = {Predicate(name, len(row)): (*head, None)[: len(row)] for name, row, _ in examples[:1]}
+    relations = list(
+        _relations(
+            {path: table for path, table in tables.items() if path != home or home in keys}, _name(label)
+        )
+    )
+    for each in relations:
+        path = Path(each.path)
+        types[Predicate(each.name, len(each.columns))] = tuple(
+            _type(tables[path][name], path, keys) for name in each.columns
+        )
+    return [*relations], examples, Bias(types=types)
+
+
+def _type(column: Series, path: Path, keys: dict[Path, Series]) -> str | None:
+    """Names show their kind by themselves, but an age of 30 is not client 30.
+
+    So numbers are of the table that they are the key of, or are named after, or whose key they fill.
+    """
+    if not isinstance(column, Numeric):
+        return None
+    numbered = {each: key.numbers for each, key in keys.items() if isinstance(key, Numeric)}
+    name, values = _name(column.name), np.unique(column.numbers[~column.missing])
+    within = [each for each, key in numbered.items() if np.isin(values, key).mean() >= 0.9]
+    named = [
+        each
+        for each in within
+        if (name == _name(keys[each].name) and (name != "id" or len(values) == len(numbered[each])))
+        or _name(each.stem).removesuffix("s") in name.split("_")
+    ]
+    if keys.get(path) is column:
+        # Tables with the same key, or a part of it, are about the same things.
+        named = [each for each in named if each != path] + [path]
+        return max(named, key=lambda each: (len(numbered[each]), each)).name
+    filled = [each for each in within if 2 * len(values) > len(numbered[each]) or name.endswith("id")]
+    found = named or sorted(filled, key=lambda each: len(numbered[each]))
+    return _type(keys[found[0]], found[0], keys) if found else name
 
 
 def _find(tables: dict[Path, Table], target: str | None) -> tuple[Path, str]:

@@ -1,4 +1,4 @@
-"""A task in any of its forms: a .kb with examples, a Popper folder, an Aleph triple, or a folder of tables."""
+"""A task in any of its forms: a .kb with examples, a Popper folder, an Aleph triple, or tables."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -111,8 +111,8 @@ class _Reader:
     def tables(self, paths: Sequence[Path]) -> Task:
         from kbshell.learning.ilp.tables import read_tables  # polars is slow to import
 
-        statements, examples = read_tables(paths, self.target, self.monitor)
-        return replace(self, target=None)._task(statements, examples, Bias(), [])
+        statements, examples, bias = read_tables(paths, self.target, self.monitor)
+        return replace(self, target=None)._task(statements, examples, bias, [])
 
     def _split(self, statements: list[Statement]) -> tuple[list[Statement], Bias]:
         """The background, and the bias that is written in among it."""

@@ -25,7 +25,8 @@ def grid(ids: Ids, comparison: str, terms: Terms) -> tuple[list[tuple[int, ...]]
     if len(ends) > _GRID:
         wanted = np.linspace(0, len(ordered), _GRID + 2)[1:-1]
         ends = ends[sorted(set(ends.searchsorted(wanted).clip(max=len(ends) - 1).tolist()))]
-    cuts = [_cut(ordered[end], ordered[end + 1], comparison, int(ids[0]), terms) for end in ends]
+    like = int(ids[np.isnan(numbers).argmin()])
+    cuts = [_cut(ordered[end], ordered[end + 1], comparison, like, terms) for end in ends]
     return [(cut,) for cut in cuts], _COMPARE[comparison](
         numbers, terms.numbers(np.array(cuts, int))[:, None]
     )
@@ -44,7 +45,7 @@ def tuned(body: Body, context: Covers, sample: Sample, language: Language) -> It
     """The body with one threshold after another moved to where it errs least within a context."""
     comparisons = {mode.predicate.name: mode.comparison for mode in language.modes if mode.comparison}
     positive, negative = sample.weights
-    worth = sample.members(context) * np.where(sample.labels, positive, -negative)
+    worth = np.where(sample.members(context), np.where(sample.labels, positive, -negative), 0.0)
     terms = language.prover.terms
     for at, literal in enumerate(body):
         if literal.name not in comparisons or literal.negation or literal.arguments[1] >= 0:

@@ -85,7 +85,7 @@ def _share_of_all(
 def _stepwise(
     truths: Floats, costs: Floats, labels: Bools, counts: Floats, language: Language
 ) -> tuple[list[int], Fit]:
-    """Refit with each of the clauses whose Newton step gains most, keep the best, and try without each other."""
+    """Refit with the clauses whose Newton step gains most, keep the best, and try without each other."""
 
     def fitted(rows: list[int]) -> tuple[float, list[int], Fit]:
         fit = _fit(np.vstack([np.ones(len(labels)), truths[rows]]), labels, counts)
@@ -113,7 +113,7 @@ def _gains(truths: Floats, fit: Fit, labels: Bools, counts: Floats) -> Floats:
 
 
 def _logistic(log_odds: Floats) -> Floats:
-    return 1 / (1 + np.exp(-log_odds))
+    return np.reciprocal(1 + np.exp(-log_odds))
 
 
 def _fit(design: Floats, labels: Bools, counts: Floats) -> Fit:

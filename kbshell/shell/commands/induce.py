@@ -51,6 +51,7 @@ _COUNT = click.IntRange(1)
 @pass_session
 def command(
     session: Session,
+    /,
     output: str | None,
     time_limit: float | None,
     trace: bool,
