@@ -167,7 +167,7 @@ def _improve(
     theory, before, after, basis, fidelity = review(method, old, examples, later, monitor, seed)
     changes = diff(old, theory)
     new = KnowledgeBase(link(with_goals(theory, old.goals).statements) if changes else old)
-    evidence = evidence_for(changes.changes, old, new.theory, examples)
+    evidence = evidence_for(changes.changes, old, theory, examples)
     training, broken = Marks.of(new.theory, examples).score, _broken_tests([base], new)
     return Revision(
         new, changes, evidence, before, after, basis, training, len(examples), skipped, broken, fidelity

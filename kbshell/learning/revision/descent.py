@@ -8,7 +8,8 @@ from kbshell.learning.revision.objective import Objective
 from kbshell.progress import Monitor
 
 LIMIT = 25.0  # on a log factor, so that it stays finite once it is written
-EPOCHS = 3
+EPOCHS = 4
+STEP = 0.08  # Adam's first, in log-odds
 
 
 def descend(objective: Objective, start: Floats, pull: Floats, monitor: Monitor, seed: int = 0) -> Floats:
@@ -68,5 +69,5 @@ def _adam(objective: Objective, start: Floats, pull: Floats, monitor: Monitor, s
         gradient += pull * (weights - objective.written) / len(batches)
         mean += (gradient - mean) * max(0.1, 1 / step)
         square += (gradient**2 - square) * max(0.01, 1 / step)
-        weights -= 0.08 * min(step / 10, 1 - step / steps) * mean / (np.sqrt(square) + 1e-8)
+        weights -= STEP * min(step / 10, 1 - step / steps) * mean / (np.sqrt(square) + 1e-8)
     return np.clip(weights, -LIMIT, LIMIT)

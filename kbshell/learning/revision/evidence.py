@@ -1,5 +1,6 @@
 """What the data say about each change, in terms that an expert can check by counting."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,17 +10,14 @@ from kbshell.analysis.scores import probabilities
 from kbshell.data.table import Bools, Floats
 from kbshell.engine import Network
 from kbshell.engine.arrays import TIE
-from kbshell.engine.circuit import signals
 from kbshell.engine.inputs import TableInputs
 from kbshell.engine.network import scores_of
-from kbshell.engine.state import State
 from kbshell.language import format_condition
 from kbshell.learning.learner import Examples
-from kbshell.learning.revision.editing import conclusions_of
 from kbshell.learning.revision.review import aligned
 from kbshell.model import Condition, Kind, Not, Proposition, Rule, Statement, Symbol, Theory
 
-CHUNK = 2048
+CHUNK = 1024
 
 
 class Evidence(NamedTuple):
@@ -45,35 +43,37 @@ def evidence_for(
     changes: list[Change], old: Theory, new: Theory, examples: Examples
 ) -> list[Evidence | None]:
     """The evidence for each change of a rule, and None for any other."""
-    name, classes = examples.target.name, len(examples.target.values)
+    target = examples.target
     of_rules = [change for change in changes if isinstance(change.new or change.old, Rule)]
     moved = np.array([change.kind == "changed" for change in of_rules], bool)[:, None]
-    sums = np.zeros((len(of_rules), 3, classes))
-    networks = Network(old), Network(new)
-    for first in range(0, len(examples) if of_rules else 0, CHUNK):
-        part = examples.take(slice(first, first + CHUNK))
-        states = [n.evaluate(TableInputs(n.layout, part.inputs).take(slice(0, len(part)))) for n in networks]
-        was = _holds(states[0], [change.old for change in of_rules])
-        now = _holds(states[1], [change.new for change in of_rules])
-        beliefs = [
-            aligned(scores_of(state, state.layout.vocabulary[name]), part.target)[0] for state in states
-        ]
-        figures = np.hstack([np.eye(classes)[part.target.codes], *map(probabilities, beliefs)])
+    sums = np.zeros((len(of_rules), 3, len(target.values)))
+    sides = (
+        _readings(old, [change.old for change in of_rules], examples),
+        _readings(new, [change.new for change in of_rules], examples),
+    )
+    for (rows, was, before), (_, now, after) in zip(*sides) if of_rules else ():
+        figures = np.hstack([np.eye(len(target.values))[target.codes[rows]], before, after])
         sums += (np.where(moved, was != now, was | now) @ figures).reshape(sums.shape)
-    found = {id(change): _summary(change, each, old.vocabulary[name]) for change, each in zip(of_rules, sums)}
+    goal = old.vocabulary[target.name]
+    found = {id(change): _summary(change, each, goal) for change, each in zip(of_rules, sums)}
     return [found.get(id(change)) for change in changes]
 
 
-def _holds(state: State, rules: list[Statement | None]) -> Bools:
-    holds = np.zeros((len(rules), state.columns), bool)
-    for logical in (False, True):
-        premises = {}
-        for at, rule in enumerate(rules):
-            for each in conclusions_of(rule) if isinstance(rule, Rule) else ():
-                if isinstance(rule, Rule) and (each.weight is None) == logical:
-                    premises[at] = state.layout.vocabulary[each.target.name].premise_of(rule)
-        holds[list(premises)] = signals(state, list(premises.values()), logical) > TIE
-    return holds
+def _readings(
+    theory: Theory, rules: list[Statement | None], examples: Examples
+) -> Iterator[tuple[slice, Bools, Floats]]:
+    """For each chunk of rows, where each of some rules of a theory fires, and the beliefs in the classes."""
+    network, target = Network(theory), examples.target
+    links = [link for level in network.levels for block in level.blocks for link in block.links]
+    lines = {id(link.conclusion): line for line, link in enumerate(links) if link}
+    wanted = [lines.get(id(rule.conclusions[0]), -1) if isinstance(rule, Rule) else -1 for rule in rules]
+    inputs = TableInputs(network.layout, examples.inputs)
+    for rows in (slice(first, min(first + CHUNK, len(target))) for first in range(0, len(target), CHUNK)):
+        state = network.evaluate(inputs.take(rows))
+        tables = zip(network.levels, state.tables)
+        fires = [table[block.premises] > TIE for level, table in tables for block in level.blocks]
+        beliefs, _ = aligned(scores_of(state, theory.vocabulary[target.name]), target)
+        yield rows, np.vstack([*fires, np.zeros(state.columns, bool)])[wanted], probabilities(beliefs)
 
 
 def _summary(change: Change, sums: Floats, goal: Symbol) -> Evidence:

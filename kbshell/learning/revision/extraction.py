@@ -10,10 +10,13 @@ from kbshell.data.table import Bools
 from kbshell.engine.arrays import TIE
 from kbshell.engine.decisions import verdict
 from kbshell.learning.learner import Examples
-from kbshell.learning.revision.editing import edited, links_of, with_conclusion
-from kbshell.learning.revision.material import Material
+from kbshell.learning.revision.editing import conclusions_of, edited, links_of, with_conclusion
+from kbshell.learning.revision.material import Material, without_unused
 from kbshell.learning.revision.objective import Objective, thinned, upstream
+from kbshell.learning.revision.premises import swapped
 from kbshell.model import (
+    FALSE,
+    TRUE,
     AtLeast,
     Conclusion,
     Condition,
@@ -26,6 +29,7 @@ from kbshell.model import (
     Theory,
     all_of,
     any_of,
+    atoms,
     conjuncts,
 )
 
@@ -50,6 +54,24 @@ def extracted(theory: Theory, examples: Examples) -> Theory:
             decided = verdict(tuned, theory.vocabulary[name]).margins > TIE
             crisp = _hardened(crisp, name, list(_rules(theory.vocabulary[name], decided, material)))
     return crisp
+
+
+def inlined(crisp: Theory, original: Theory) -> Theory:
+    """With each proposition that tuning made up spelt out where it is read, and no rule that cannot fire."""
+    for name in (name for level in crisp.dependencies.levels for name, _ in level):
+        if name in original.vocabulary or _can_harden(crisp.vocabulary[name]):
+            continue
+        unit = Proposition(name)
+        meaning = any_of(rule.premise for rule, _ in crisp.vocabulary[name].rules if rule.premise)
+        edits: dict[Hashable, Rule | None] = {}
+        for rule in crisp.rules:
+            if rule.premise and meaning not in (TRUE, FALSE) and unit in atoms(rule.premise):
+                edits[id(rule)] = replace(rule, premise=swapped(rule.premise, unit, meaning))
+            elif rule.premise == unit and meaning == FALSE:
+                rivals = (crisp.vocabulary[each.target.name].rules[1:] for each in conclusions_of(rule))
+                edits |= {id(rule): None} if all(rivals) else {}
+        crisp = edited(crisp, edits)
+    return without_unused(crisp, original)
 
 
 def _can_harden(symbol: Symbol) -> bool:

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from kbshell.errors import KbshellError
 from kbshell.learning.learner import Examples
-from kbshell.learning.revision.extraction import extracted
-from kbshell.learning.revision.material import without_unused
+from kbshell.learning.revision.extraction import extracted, inlined
 from kbshell.learning.revision.retesting import retest
 from kbshell.learning.revision.review import Method
 from kbshell.learning.revision.revising import revise
@@ -33,4 +32,4 @@ class Tuning:
 
     def __call__(self, theory: Theory, examples: Examples, monitor: Monitor) -> list[Theory]:
         tuned = Tuner(self.pull, self.grow, self.seed)(theory, examples, monitor)
-        return [tuned, without_unused(extracted(tuned, examples), theory)] if self.extract else [tuned]
+        return [tuned, inlined(extracted(tuned, examples), theory)] if self.extract else [tuned]

@@ -46,14 +46,14 @@ def variants(material: Material, premise: Condition, flipped: Floats) -> Iterato
     yield from shortened(premise)
     for atom in dict.fromkeys(atoms(premise)):
         for field, bound, rest in _thresholds(atom):
-            passing, failing = material.holds([_swapped(premise, atom, rest), _swapped(premise, atom, FALSE)])
+            passing, failing = material.holds([swapped(premise, atom, rest), swapped(premise, atom, FALSE)])
             numbers = np.broadcast_to(compute(bound.left, material.state.number), flipped.shape)
             decisive = (passing != failing) & np.isfinite(numbers)
             if (moved := _best_threshold(bound, numbers[decisive], flipped[decisive])) is not None:
-                yield _swapped(premise, atom, replace(atom, **{field: moved}))  # type: ignore[arg-type]
+                yield swapped(premise, atom, replace(atom, **{field: moved}))  # type: ignore[arg-type]
 
 
-def _swapped(premise: Condition, atom: Atom, other: Condition) -> Condition:
+def swapped(premise: Condition, atom: Atom, other: Condition) -> Condition:
     return map_atoms(premise, lambda each: other if each == atom else each)
 
 
