@@ -1,0 +1,53 @@
+"""Notices that a learner has begun to err more often: Page's CUSUM test (1954) on its mistakes."""
+
+import math
+from dataclasses import dataclass, field
+
+MEMORY = 1000  # rows over which the usual error rate is taken
+LEAST_RATE = 0.002
+
+
+@dataclass(eq=False)
+class Suspicion:
+    """The log-likelihood ratio that the error rate rose from `usual` to `feared` some `rows` ago."""
+
+    evidence: float = 0.0
+    rows: int = 0
+    usual: float = 0.5
+    feared: float = 0.5
+
+    def weigh(self, wrong: bool) -> None:
+        ratio = self.feared / self.usual if wrong else (1 - self.feared) / (1 - self.usual)
+        self.evidence += math.log(ratio)
+        self.rows = self.rows + 1 if self.evidence > 0 else 0
+
+
+@dataclass(eq=False)
+class Alarm:
+    """It watches for a collapse and for a slight rise. The longer the calm, the more evidence it needs."""
+
+    caution: float = 0.0  # further evidence to ask for
+    rows: int = 0
+    rate: float = 0.5
+    collapse: Suspicion = field(default_factory=Suspicion)
+    rise: Suspicion = field(default_factory=Suspicion)
+
+    def hear(self, wrong: bool) -> Suspicion | None:
+        """Take in one outcome, and give the suspicion that it confirms, if any."""
+        rate = self.rate
+        self.rows += 1
+        self.rate += (wrong - rate) * 3 / (min(self.rows, MEMORY) + 3)
+        for suspicion in (self.collapse, self.rise):
+            if not suspicion.rows:
+                if not wrong:
+                    continue
+                suspicion.evidence, suspicion.usual = 0.0, min(max(rate, LEAST_RATE), 1 - LEAST_RATE)
+                usual = suspicion.usual
+                suspicion.feared = (1 + usual) / 2 if suspicion is self.collapse else 2 * usual / (1 + usual)
+            suspicion.weigh(wrong)
+            if wrong and suspicion.evidence > self._needed():
+                return suspicion
+        return None
+
+    def _needed(self) -> float:
+        return 1.5 * math.log(min(self.rows, MEMORY) + 1) - 1.5 + self.caution
