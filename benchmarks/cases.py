@@ -67,7 +67,12 @@ def plain_scan(frame, query):
 def one_hot(frame):
     numbers = [frame[f"x{at}"] for at in range(NUMBERS)]
     flags = [frame[f"c{at}"] == value for at in range(CATEGORIES) for value in "abcde"]
-    return np.column_stack([*numbers, *flags]).astype(np.float32)
+    return np.column_stack([*numbers, *flags])
+
+
+def brute_force(frame, asked, dtype):
+    search = NearestNeighbors(n_neighbors=5, algorithm="brute").fit(one_hot(frame).astype(dtype))
+    return per_query(search.kneighbors, one_hot(asked).astype(dtype)[:, None])
 
 
 def per_query(work, queries):
@@ -93,8 +98,7 @@ def speed(size, folder, cbrkit):
     for query in queries[:5]:
         assert [each.case.id for each in base.solve(query, k=5).neighbours] == plain_scan(frame, query)
     ours = per_query(lambda query: base.solve(query, k=5), queries)
-    search = NearestNeighbors(n_neighbors=5, algorithm="brute").fit(one_hot(frame))
-    theirs = per_query(search.kneighbors, one_hot(asked)[:, None])
+    theirs = min(brute_force(frame, asked, dtype) for dtype in (np.float32, np.float64))
     peer = "not run"
     if cbrkit and size <= 100_000:
         done = subprocess.run(

@@ -36,7 +36,9 @@ def run_command(cli, command, shown):
         status, out, err = cli(*words[1:], stdin=typed)
     else:
         path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-        done = subprocess.run(command, shell=True, input=typed, capture_output=True, text=True, env=os.environ | path)
+        done = subprocess.run(
+            command, shell=True, input=typed, capture_output=True, text=True, env=os.environ | path
+        )
         status, out, err = done.returncode, done.stdout, done.stderr
     assert status in (0, 1) or "error:" in shown, f"{command}\n{err}"
     printed = "\n".join(" ".join(line.split()) for line in (out + err).splitlines())
@@ -67,7 +69,9 @@ def test_the_links_lead_somewhere(page):
         assert linked.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], anchor
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], (
+                anchor
+            )
 
 
 @pytest.mark.parametrize("name", command_names())

@@ -22,6 +22,7 @@ from kbshell.data.sources import is_path, sheets
 from kbshell.data.table import Nominal, Numeric, Series, Table
 from kbshell.errors import KbshellError, counted, listing
 from kbshell.files import PathLike
+from kbshell.language.parser import collector_paused
 from kbshell.learning.screening import is_identifier
 from kbshell.model import Symbol
 from kbshell.progress import Monitor, Warner
@@ -60,7 +61,7 @@ def import_cases(
             raise KbshellError(f"There is no case to import: no row has a `{solution.name}`.")
         rows = zip(*map(cells_of, table.take(~solution.missing)))
         header = [(column.name, type_of(column)) for column in table]
-        with file.writing():
+        with file.writing(), collector_paused():
             if not file.columns:
                 file.lay_out(header)
                 file.set(

@@ -74,7 +74,9 @@ class Document:
     # Versions
 
     def _advance(self, version: Version) -> None:
-        self._past = [*self._past[1 - MOST_UNDOS :], self._now]
+        # A theory holds on to all that was worked out from it, which would outweigh the statements.
+        bare = self._now._replace(theory=Theory(self.theory.statements))
+        self._past = [*self._past[1 - MOST_UNDOS :], bare]
         self._future = []
         self._become(version, version.renaming)
 
@@ -121,7 +123,7 @@ class Document:
         """The latest version that no file holds, even if a learned base has taken its place since."""
         latest = {version.path: version for version in (*self._past, self._now)}
         versions = (self._now, *reversed(latest.values()))
-        return next((each for each in versions if each.theory is not self._saved.get(each.path)), None)
+        return next((each for each in versions if not self._is_saved(each)), None)
 
     @property
     def saved(self) -> Theory:
@@ -131,7 +133,12 @@ class Document:
     @property
     def modified(self) -> bool:
         """Whether it has changed since it was loaded or saved."""
-        return self.theory is not self._saved.get(self.path)
+        return not self._is_saved(self._now)
+
+    def _is_saved(self, version: Version) -> bool:
+        return (
+            version.path in self._saved and version.theory.statements is self._saved[version.path].statements
+        )
 
     # Text
 

@@ -137,6 +137,10 @@ class Suggester:
     def _after_command(
         self, command: click.Command, before: str, typed: str
     ) -> tuple[str, Iterable[Suggestion]]:
+        if isinstance(command, click.Group):
+            if len(before.split()) < 2:
+                return typed, _plain(command.commands)
+            command = command.commands.get(before.split()[1], command)
         options = {
             flag: each for each in command.params if isinstance(each, click.Option) for flag in each.opts
         }

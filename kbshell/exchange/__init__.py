@@ -1,0 +1,1 @@
+"""Knowledge in other forms: NEST, SQL, Prolog, JSON, tables, pictures and the HTML report."""
