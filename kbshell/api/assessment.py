@@ -168,7 +168,7 @@ class Assessment:
         else:
             losses = np.abs(self.beliefs[rows, 0] - self.labels.numbers[rows])
             rows, losses = rows[losses > TIE], losses[losses > TIE]
-        return rows[np.argsort(-losses, kind="stable")]
+        return np.take(rows, np.argsort(-losses, kind="stable"))
 
     def _case(self, row: int, alike: int) -> Case:
         assert self.labels is not None

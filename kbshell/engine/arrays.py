@@ -24,7 +24,9 @@ def best_other(array: Signals) -> Signals:
     top = array.max(axis=-2, keepdims=True)
     on_top = array == top
     alone = on_top & (on_top.sum(axis=-2, keepdims=True) == 1)
-    return np.where(alone, np.where(on_top, -np.inf, array).max(axis=-2, keepdims=True), top)
+    second: Signals = np.where(on_top, -np.inf, array).max(axis=-2, keepdims=True)
+    best: Signals = np.where(alone, second, top)
+    return best
 
 
 class Segments:

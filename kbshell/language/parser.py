@@ -98,7 +98,8 @@ class Parser:
 
     def _parse(self, start: int, is_clause: bool) -> tuple[Statement, int]:
         self.automaton = automaton = Automaton("clause" if is_clause else "statement")
-        self.tokens, self._comments = tokens, comments = [], []
+        self.tokens, self._comments = [], []
+        tokens, comments = self.tokens, self._comments
         for token in self._scan(start, is_clause):
             if token.type == "COMMENT":
                 if not tokens:
