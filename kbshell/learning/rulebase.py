@@ -69,7 +69,8 @@ def round_between(low: float, high: float) -> float:
     middle = low / 2 + high / 2
     coarsest = -math.floor(math.log10(max(abs(low), abs(high)))) - 1
     for digits in range(coarsest, coarsest + 18):
-        for candidate in (round(middle, digits), round(middle * 2, digits) / 2):
+        # Between neighbours such as 7 and 8 the middle may round up, out of reach, so `low` is tried too.
+        for candidate in (round(middle, digits), round(low, digits), round(middle * 2, digits) / 2):
             if low <= candidate < high:
                 return candidate + 0.0
     return low
