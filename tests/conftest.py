@@ -36,10 +36,11 @@ def cli(tmp_path, monkeypatch):
 
     monkeypatch.chdir(tmp_path)
 
-    def run(*arguments, stdin=""):
+    def run(*arguments, stdin="", on_terminal=False):
         piped = stdin.encode() if isinstance(stdin, str) else stdin
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(piped), "utf-8"))
         out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
+        out.isatty = err.isatty = lambda: on_terminal
         with redirect_stdout(out), redirect_stderr(err):
             status = invoke(Session(), [str(argument) for argument in arguments])
         return Result(status, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())

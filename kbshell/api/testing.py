@@ -169,11 +169,11 @@ def _atom_truth(case: Consultation, atom: Atom) -> int:
             bool(len(case.query(text))) if any(map(has_variables, atom.arguments)) else case.decision(text)
         )
         return 0 if decided is None else 1 if decided else -1
-    if isinstance(atom, (Proposition, Among)) and not (symbol := case.network.symbol(atom.name)).is_input:
-        decided = case.decision(symbol.name)
-        chosen = decided if isinstance(decided, list) else [decided]
-        holds = decided is True or any(value in chosen for value in tested_values(atom))
-        return 0 if decided is None else 1 if holds else -1
+    if isinstance(atom, (Proposition, Among)):
+        outcome = _outcome(case, case.network.symbol(atom.name))
+        chosen = outcome if isinstance(outcome, list) else [outcome]
+        holds = outcome is True or any(value in chosen for value in tested_values(atom))
+        return 0 if outcome is None else 1 if holds else -1
     state = case.state()
     if isinstance(atom, Comparison) and atom.operator in ("=", "!="):  # 100 * 1.1 is not exactly 110
         left, right = (float(compute(side, state.number)[0]) for side in (atom.left, atom.right))
@@ -181,6 +181,18 @@ def _atom_truth(case: Consultation, atom: Atom) -> int:
             return 1 if atom.operator == "=" else -1
     signal = float(signals(state, [atom], logical=True)[0, 0])
     return (signal > TIE) - (signal < -TIE)
+
+
+def _outcome(case: Consultation, symbol: Symbol) -> Any:
+    """A concluded name's decision, or as much of an input's answer as is likelier than not."""
+    if not symbol.is_input:
+        return case.decision(symbol.name)
+    answer = case.answers.get(symbol.name)
+    if isinstance(answer, dict):
+        return [value for value, degree in answer.items() if degree > 0.5]
+    if symbol.kind is Kind.YES_NO and answer is not None:
+        return None if answer == 0.5 else bool(round(answer))  # type: ignore[arg-type]
+    return answer
 
 
 def _belief(case: Consultation, claim: Condition) -> float:

@@ -70,12 +70,13 @@ def beliefs_in(symbol: Symbol, answer: Answer) -> list[float]:
 
 
 def _belief(symbol: Symbol, raw: Any) -> bool | float:
+    belief = raw
     if isinstance(raw, str):
         word = raw.strip().casefold()
-        raw = TRUTH.get(word, float(word) if _NUMBER.fullmatch(word) else raw)
-    if not isinstance(raw, (int, float)) or not 0 <= raw <= 1:
+        belief = TRUTH.get(word, float(word) if _NUMBER.fullmatch(word) else None)
+    if not isinstance(belief, (int, float)) or not 0 <= belief <= 1:
         raise KbshellError(f"`{symbol.name}` takes yes, no, or a belief from 0 to 1, not `{raw}`.")
-    return bool(raw) if raw in (0, 1) else raw
+    return bool(belief) if belief in (0, 1) else belief
 
 
 def _number(symbol: Symbol, raw: Any) -> Value:

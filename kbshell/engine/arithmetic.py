@@ -53,7 +53,8 @@ def compute(expression: Term, number: Callable[[str], Floats]) -> Floats:
         return np.array([as_number(expression)])  # type: ignore[arg-type]
     operands = [compute(argument, number) for argument in expression.arguments]
     functor = expression.functor
-    result = UNARY[functor](operands[0]) if len(operands) == 1 else reduce(BINARY[functor], operands)
+    with np.errstate(all="ignore"):
+        result = UNARY[functor](operands[0]) if len(operands) == 1 else reduce(BINARY[functor], operands)
     return np.where(np.isfinite(result), result, np.nan)
 
 

@@ -48,6 +48,7 @@ def mistakes(text):
         ("ask a: one of u, v. if a > 1 then b.", "a", "not a number"),
         ("ask a: one of 'radio/tv', car. if a = radio/tv then b.", "radio/tv", "division"),
         ("if purpose = radio/tv then b.", "radio/tv", "division"),
+        ("goal g [refer 0.5..inf].", "0.5", "between 0 and 1"),
         ("prior p 1.", "1", "strictly between"),
         ("goal g: one of u, v, w. prior g = u 0.6. prior g = v 0.5.", "0.5", "add up to 1.1"),
         ("goal g: one of u, v [cutoff 0.2].", "cutoff", "which value"),

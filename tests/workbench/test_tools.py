@@ -29,6 +29,7 @@ if a then p (0.8). if x > 0 then n = x * 1.1. if owns = car then tags = u. if sk
         ("given sky = grey expect r = u, r in {u, v} (1..1)", None),
         ("expect r != u", "r is undecided"),
         ("given sky = gray expect r = u", "Did you mean `grey`"),
+        ("given a (0.7), sky = grey expect a, sky = grey", None),
         ("given b expect p", "no name `b`"),
         ("given a expect r = w", "not a value of `r`"),
         ("given a, not a expect p", "given twice"),
@@ -37,6 +38,11 @@ if a then p (0.8). if x > 0 then n = x * 1.1. if owns = car then tags = u. if sk
 def test_expectations(test, failure):
     (outcome,) = kbshell.parse(f'{BASE}test "t": {test}.').test().outcomes
     assert [failure in each.message for each in outcome.failures] == ([True] if failure else [])
+
+
+def test_an_expectation_may_name_a_value_that_no_rule_tests():
+    kb = kbshell.parse('if sky = grey then rain. test "t": given sky = red expect sky = red, not sky = blue.')
+    assert kb.test().passed
 
 
 def test_the_command_shows_the_proof_and_the_coverage(cli):
