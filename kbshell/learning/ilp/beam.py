@@ -89,7 +89,7 @@ class Beam:
         The scores are gain and purity: by gain alone, a beam can spend a whole body on a few negatives.
         """
         sample, bias = self.sample, self.language.bias
-        costs: Floats = old.cost + self._costs
+        costs = self._costs + np.float64(old.cost)
         promise, positives, negatives = sample.promise(self._covers & old.cover[:, None], self.context)
         self.language.prover.spend(self._covers.size // 8, steps=1.5)
         fits = (old.size + self._sizes <= bias.max_body) & (positives > 0)

@@ -80,8 +80,12 @@ class Covering:
             context = self._context([each for each in chosen if each != at])
             self._propose(parts, context)
             self._tune(at, context)
-            self._prune(at)
-        return self._select(price, chosen)
+        while True:  # a pruned clause, or one that takes its place, may have another literal to lose
+            for at in chosen:
+                self._prune(at)
+            chosen = self._select(price, chosen)
+            if self._pruned.issuperset(self.bodies[at] for at in chosen):
+                return chosen
 
     def _context(self, chosen: list[int]) -> Covers:
         return (
@@ -117,11 +121,11 @@ class Covering:
     def _prune(self, at: int) -> None:
         """Add the clause without each literal that the others do not hang on."""
         body, arity, prover = self.bodies[at], self.sample.arity, self.language.prover
-        if body in self._pruned or len(body) < 3:
+        if body in self._pruned:
             return
         self._pruned.add(body)
         cost = self.costs[at] - surcharge(body, self.language)
-        for place, literal in enumerate(body):
+        for place, literal in enumerate(body if len(body) > 2 else ()):
             made = set(variables_of([literal])) - {*range(arity), *variables_of(body[:place])}
             own = max(variables_of([literal])) >= arity  # the others are parts, which are pruned as such
             if own and literal.negation <= ALONE and made.isdisjoint(variables_of(body[place + 1 :])):

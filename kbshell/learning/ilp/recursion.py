@@ -112,7 +112,7 @@ class Recursion:
         )
         covers = parts.covers[:, firsts] & parts.covers[:, seconds]
         costs = parts.costs[firsts] + parts.costs[seconds] * (firsts != seconds)
-        kept = covers.any(axis=0).nonzero()[0]
+        kept = np.flatnonzero(covers.any(axis=0))
         self.prover.spend(len(kept) * table.size // 10)
 
         def body(at: int) -> Body:

@@ -14,7 +14,7 @@ from kbshell.engine.relations.builtins import BUILTINS
 from kbshell.errors import KbshellError, did_you_mean, listing
 from kbshell.learning.ilp.bias import Bias
 from kbshell.learning.ilp.examples import Example
-from kbshell.model import Statement, TableRelation
+from kbshell.model import Statement, TableRelation, Term
 from kbshell.model.terms import TRUTH
 from kbshell.progress import Monitor
 
@@ -38,7 +38,9 @@ def read_tables(
     columns = columns[:1] if home in keys else columns
     examples = list(_examples(columns, labels))
     head = [_type(each, home, keys) for each in columns]
-    types = {Predicate(name, len(row)): (*head, None)[: len(row)] for name, row, _ in examples[:1]}
+    types: dict[Predicate, tuple[Term | None, ...]] = {
+        Predicate(name, len(row)): (*head, None)[: len(row)] for name, row, _ in examples[:1]
+    }
     relations = list(
         _relations(
             {path: table for path, table in tables.items() if path != home or home in keys}, _name(label)

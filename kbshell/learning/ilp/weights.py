@@ -113,7 +113,7 @@ def _gains(truths: Floats, fit: Fit, labels: Bools, counts: Floats) -> Floats:
 
 
 def _logistic(log_odds: Floats) -> Floats:
-    return np.reciprocal(1 + np.exp(-log_odds))
+    return np.asarray(1 / (1 + np.exp(-log_odds)))
 
 
 def _fit(design: Floats, labels: Bools, counts: Floats) -> Fit:
