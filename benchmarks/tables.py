@@ -29,14 +29,14 @@ def make_frame(rows):
     return pl.DataFrame(columns)
 
 
-def make_rules():
+def make_rules(count=RULES):
     """Weighted rules of one to four conditions, as a base and as SQL for the belief."""
     random = np.random.default_rng(0)
     tests = [f"x{at} > {cut}" for at in range(NUMBERS) for cut in range(250, 5000, 500)]
     tests += [f"c{at} = 'value_{code}'" for at in range(CATEGORIES) for code in range(8)]
     rules = [
         (" and ".join(random.choice(tests, random.integers(1, 5))), round(random.uniform(0.3, 0.7), 2))
-        for _ in range(RULES)
+        for _ in range(count)
     ]
     text = "".join(f"if {premise} then label = good ({weight}).\n" for premise, weight in rules)
     terms = (f"case when {premise} then {math.log(w / (1 - w))}::double else 0 end" for premise, w in rules)

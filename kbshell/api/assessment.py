@@ -1,7 +1,7 @@
 """What a report says of a base in the light of past cases."""
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,12 +13,12 @@ from kbshell.api.counterfactuals import decision_text
 from kbshell.api.differences import matched
 from kbshell.api.outline import Explanation
 from kbshell.api.rulebook import Entry
-from kbshell.api.scoring import positive_class
+from kbshell.api.scoring import mean_cost, positive_class
 from kbshell.api.waterfalls import Waterfall, waterfall
 from kbshell.api.wording import answer_text
 from kbshell.data.options import ReadOptions
 from kbshell.data.sheet import Sheet
-from kbshell.data.table import MISSING, Floats, Ints, Nominal
+from kbshell.data.table import MISSING, Bools, Floats, Ints, Nominal, Series
 from kbshell.engine.arrays import TIE
 from kbshell.engine.network import scores_of
 from kbshell.engine.relations.uncertainty import concluded
@@ -27,7 +27,6 @@ from kbshell.model import Conclusion, Proposition, Value
 from kbshell.progress import Monitor
 
 MOST_CURVES = 6
-MOST_SEARCHED = 5_000  # rows, in looking for cases that differ
 
 
 class Support(NamedTuple):
@@ -35,6 +34,7 @@ class Support(NamedTuple):
 
     rows: float | None = None
     validity: float | None = None
+    overall: float | None = None  # the same share among all rows
 
 
 class Curve(NamedTuple):
@@ -103,13 +103,17 @@ class Assessment:
         counts, conclusion = self._counts.get(identity(entry.rule)), entry.conclusion
         if counts is None or (name := concluded(conclusion).name) not in self._bearing:
             return Support()
-        labelled, validity = counts[:-1].sum(), None
-        if labelled and name == self.goal.name and isinstance(conclusion, Conclusion):
-            assert isinstance(conclusion.target, Proposition)
-            value = conclusion.target.value
-            share = counts[1 if value is None else self.classes.index(value)] / labelled
-            validity = 1 - share if entry.evidence < 0 else share
-        return Support(int(counts.sum()), validity)
+        rows, labelled = int(counts.sum()), counts[:-1]
+        if not (labelled.any() and name == self.goal.name and isinstance(conclusion, Conclusion)):
+            return Support(rows)
+        assert isinstance(conclusion.target, Proposition)
+        code = 1 if conclusion.target.value is None else self.classes.index(conclusion.target.value)
+        shares = (float(each[code] / each.sum()) for each in (labelled, self._class_sizes))
+        return Support(rows, *(1 - share if entry.evidence < 0 else share for share in shares))
+
+    @cached_property
+    def _class_sizes(self) -> Ints:
+        return np.bincount(self.codes[self.known], minlength=len(self.classes))
 
     @cached_property
     def figures(self) -> Classification | Estimation | None:
@@ -118,14 +122,28 @@ class Assessment:
             return None
         if not isinstance(self.labels, Nominal):
             return Estimation.of(self.labels.numbers[known], self.beliefs[known, 0], goal=self.goal.name)
-        codes, facts = (
-            self.codes[known],
-            {"goal": self.goal.name, "referred": int(self.referred[known].sum())},
-        )
-        positive = positive_class(self.goal, None, codes)
+        codes, decisions = self.codes[known], self.decisions[known]
         return Classification.of(
-            self.classes, codes, self.decisions[known], self.beliefs[known], positive, **facts
+            self.classes,
+            codes,
+            decisions,
+            self.beliefs[known],
+            positive_class(self.goal, None, codes),
+            goal=self.goal.name,
+            referred=int(self.referred[known].sum()),
+            cost=mean_cost(self.goal, self.classes, codes, decisions),
         )
+
+    def mix_ups(self) -> list[tuple[int, Value, Value | None]]:
+        """How many rows of each class got each wrong decision, or none: the commonest first."""
+        assert isinstance(self.figures, Classification)
+        wrong = [
+            (count, truth, decision)
+            for truth, counts in zip(self.classes, self.figures.confusion)
+            for decision, count in zip([*self.classes, None], counts)
+            if count and decision != truth
+        ]
+        return sorted(wrong, key=lambda each: -each[0])
 
     def curves(self, values: list[Value] | None = None) -> list[Curve]:
         """The ROC curves of some classes: by default of the watched one, or else of the commonest."""
@@ -149,13 +167,14 @@ class Assessment:
         """The rows that were misjudged with most confidence. Rows that look alike count as one."""
         if self.labels is None:
             return []
-        groups: dict[tuple[Any, ...], list[int]] = {}
-        for row in self._misjudged(among)[:MOST_SEARCHED].tolist():
-            key = (*self.inputs.row(row).values(), self.labels.cell(row))
-            if key not in groups and len(groups) == most:
-                break
-            groups.setdefault(key, []).append(row)
-        return [self._case(rows[0], len(rows) - 1) for rows in groups.values()]
+        cases, rows = list[Case](), self._misjudged(among)
+        while len(rows) and len(cases) < most:
+            alike = np.logical_and.reduce(
+                [_like_first(each.take(rows)) for each in (*self.inputs, self.labels)]
+            )
+            cases.append(self._case(int(rows[0]), int(alike.sum()) - 1))
+            rows = rows[~alike]
+        return cases
 
     def _misjudged(self, among: list[int] | None) -> Ints:
         assert self.labels is not None
@@ -193,3 +212,8 @@ class Assessment:
             steps,
             case.how(self.goal.name),
         )
+
+
+def _like_first(column: Series) -> Bools:
+    cells = column.codes if isinstance(column, Nominal) else column.numbers
+    return column.missing if column.missing[0] else np.equal(cells, cells[0])

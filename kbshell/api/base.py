@@ -32,6 +32,11 @@ class KnowledgeBase(Editor):
     def __repr__(self) -> str:
         return f"<KnowledgeBase of {self.size.rules} rules for {listing(self.goals) or 'no goal'}>"
 
+    def _repr_html_(self) -> str:
+        from kbshell.api.reports import summary
+
+        return summary(self)
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, KnowledgeBase) and self.theory == other.theory
 

@@ -47,7 +47,10 @@ def graph(
     if isinstance(subject, KnowledgeBase):
         wiring = Wiring(subject.theory)
         return wiring.graph(wiring.around(goal, depth), rules)
-    return _proof(subject.how(goal) if isinstance(subject, Consultation) else subject, depth)
+    explanation = subject.how(goal) if isinstance(subject, Consultation) else subject
+    if not explanation.lines:
+        raise KbshellError("The knowledge base has no goal. Name what to prove with --goal.")
+    return _proof(explanation, depth)
 
 
 class Wiring:
@@ -59,7 +62,9 @@ class Wiring:
         for entry in entries(theory):
             self.rules[concluded(entry.conclusion)].append(entry)
         self.facts = Counter(Predicate.of(fact.relation) for fact in theory.all(Fact))
-        self._outside = {each.name for kind in (Ask, TableRelation) for each in theory.all(kind)}
+        self._outside = {each.name for each in theory.all(Ask)} | {
+            each.name for each in theory.all(TableRelation)
+        }
         self.needs = {Predicate(name, 0): _operands(each.let) for name, each in theory.vocabulary.items()}
         for head, own in self.rules.items():
             read = (name for entry in own for name in self._reads(entry))
@@ -100,16 +105,34 @@ class Wiring:
         if rules is None:
             rules = sum(len(self.rules.get(name, ())) for name in opened) <= MOST_DRAWN_RULES
         drawn = Graph("The inference network")
-        boxes = {name: drawn.add(self._node(name, bool(rules and names[name]))) for name in names}
+        split = self._split(opened) if rules else []
+        values = dict.fromkeys(_value_of(entry) for name in split for entry in self.rules[name])
+        outcomes = {each: drawn.add(Node("goal", format_condition(each))) for each in values if each}
+        whole = (name for name in names if name not in split)
+        boxes = {name: drawn.add(self._node(name, rules and names[name])) for name in whole}
         for name in opened:
             own = self.rules.get(name) if rules else None
             for entry in own or ():
-                box = drawn.add(_rule_node(entry))
+                value = _value_of(entry) if name in split else None
+                box = drawn.add(_rule_node(entry, points_at_value=bool(value)))
                 drawn.edges += [Edge(boxes[read], box) for read in self._reads(entry)]
-                drawn.edges.append(Edge(box, boxes[name], entry.sense))
+                drawn.edges.append(Edge(box, outcomes[value] if value else boxes[name], entry.sense))
             if not own:
                 drawn.edges += [Edge(boxes[need], boxes[name]) for need in self.needs.get(name, ())]
         return drawn
+
+    def _split(self, opened: list[Predicate]) -> list[Predicate]:
+        """The goals that no drawn rule reads. A box for each value gathers their rules by what they say."""
+        read = {need for name in opened for need in self.needs.get(name, ())}
+        ends = (name for name in opened if name in self.goals and name in self.rules and name not in read)
+        return [name for name in ends if all(map(_value_of, self.rules[name]))]
+
+    def relations(self) -> list[tuple[Predicate, int, int]]:
+        """Each relation, with how many rules conclude it and how many facts it has."""
+        names = dict.fromkeys(
+            [*self.facts, *self.needs, *(need for each in self.needs.values() for need in each)]
+        )
+        return [(name, len(self.rules.get(name, ())), self.facts[name]) for name in names if name.arity]
 
     def _node(self, name: Predicate, with_rules: bool) -> Node:
         own = self.rules.get(name, ())
@@ -132,7 +155,12 @@ def _operands(step: Let | Consequent | None) -> list[Predicate]:
     return [Predicate(name, 0) for name in dict.fromkeys(operands_of(step))]
 
 
-def _rule_node(entry: Entry) -> Node:
+def _value_of(entry: Entry) -> Proposition | None:
+    target = None if isinstance(entry.conclusion, Assignment) else entry.conclusion.target
+    return target if isinstance(target, Proposition) and target.value is not None else None
+
+
+def _rule_node(entry: Entry, points_at_value: bool) -> Node:
     premise, conclusion = entry.rule.premise, entry.conclusion
     label = "otherwise" if premise is None else "always" if premise == TRUE else format_condition(premise)
     if isinstance(conclusion, Assignment):
@@ -141,7 +169,7 @@ def _rule_node(entry: Entry) -> Node:
         target = conclusion.target
         outcome = (
             format_condition(target) if not isinstance(target, Proposition)
-            else "" if target.value is None
+            else "" if target.value is None or points_at_value
             else format_value(target.value)
         )  # fmt: skip
         effect = "" if entry.effect == "proves" else entry.effect

@@ -2,22 +2,26 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
+from itertools import takewhile
 from pathlib import PurePath
 from typing import Any
 
 from markupsafe import Markup
 
 from kbshell.analysis.diff import diff
+from kbshell.analysis.firing import identity
 from kbshell.api.base import KnowledgeBase
 from kbshell.api.counterfactuals import decision_text
 from kbshell.api.pictures import Wiring
 from kbshell.api.rulebook import entries
 from kbshell.api.wording import belief_text, place_text
 from kbshell.data.options import AS_FOUND, ReadOptions, Source
+from kbshell.engine.decisions import Decision
 from kbshell.errors import KbshellError
 from kbshell.exchange.pictures.pages import render
 from kbshell.exchange.pictures.sentences import sentence
-from kbshell.model import Constraint, Fact, Let, Rule, Theory
+from kbshell.model import Comment, Constraint, Fact, Kind, Let, Rule, Theory
 from kbshell.progress import Monitor, Warner
 
 MOST_BOXES = 120  # a page shows as many levels of the network as stay within this
@@ -40,13 +44,14 @@ def report(
 
     With `since`, an earlier version, it opens with what changed. Further keywords are those of ReadOptions.
     """
-    facts = _about(base.theory, goal) | {"now": None, "before": None, "impact": None, "notes": []}
+    facts = _about(base.theory, goal) | dict.fromkeys(("now", "before", "impact", "notes"))
     facts["changes"] = None if since is None else diff(since.theory, base.theory)
     if data is not None:
         recorder = _Recorder(monitor or Warner())
         facts |= _judged(base, since, data, goal, cases, replace(options, **reading), recorder)
         facts["notes"] = recorder.notes
-    return render("report.html", title=title or _name(base), since=since and _name(since), **facts)
+    earlier = None if since is None else _name(since, "the earlier version")
+    return render("report.html", title=title or _name(base), since=earlier, **facts)
 
 
 def summary(base: KnowledgeBase) -> str:
@@ -54,9 +59,9 @@ def summary(base: KnowledgeBase) -> str:
     return render("base.html", title=_name(base), now=None, **_about(base.theory, None))
 
 
-def _name(base: KnowledgeBase) -> str:
+def _name(base: KnowledgeBase, otherwise: str = "Knowledge base") -> str:
     place = next(filter(None, map(place_text, base.theory.statements[:1])), "")
-    return base.path.name if base.path else place.rpartition(":")[0] or "Knowledge base"
+    return base.path.name if base.path else place.rpartition(":")[0] or otherwise
 
 
 def _about(theory: Theory, goal: str | None) -> dict[str, Any]:
@@ -65,15 +70,24 @@ def _about(theory: Theory, goal: str | None) -> dict[str, Any]:
     depth = 12
     while len(names) > MOST_BOXES and depth >= 0:
         names, depth = wiring.around(goal, depth), depth - 1
+    rules = entries(theory)
+    numbers = {(identity(entry.rule), entry.conclusion): entry.number for entry in rules}
+    sets = {
+        name for name, symbol in theory.vocabulary.items() if symbol.domain and symbol.kind is Kind.ANY_OF
+    }
+    opening = takewhile(lambda each: isinstance(each, Comment), theory.statements)
     return {
         "theory": theory,
-        "entries": entries(theory),
+        "preface": [each.text.lstrip("#% ") for each in opening if isinstance(each, Comment)],
+        "entries": rules,
+        "number": lambda rule: numbers.get((identity(rule), rule.conclusions[0])),
+        "relations": wiring.relations(),
         "formulas": [*theory.all(Let), *theory.all(Constraint)],
         "disabled": [rule for rule in theory.all(Rule) if rule.notes.disabled],
         "facts": len(theory.all(Fact)),
         "network": Markup(wiring.graph(names).to_svg()) if 0 < len(names) <= MOST_BOXES else None,
         "undrawn": len(whole) - len(names) if len(names) <= MOST_BOXES else len(whole),
-        "sentence": sentence,
+        "sentence": partial(sentence, sets=sets),
         "place": place_text,
         "belief": belief_text,
     }
@@ -99,7 +113,7 @@ def _judged(
         goal, among = impact.goal, [flip.row - 1 for flip in impact.flips]
         flips = defaultdict(list)
         for row, old, new, _ in impact.flips:
-            flips[decision_text(old), decision_text(new)].append(sheet.row_numbers[row - 1])
+            flips[_outcome(old), _outcome(new)].append(sheet.row_numbers[row - 1])
         facts["flips"] = sorted(flips.items(), key=lambda group: -len(group[1]))
         facts |= {"impact": impact, "before": Assessment(since, sheet, goal, options, Monitor())}
     if not (goal or base.goals):
@@ -111,6 +125,11 @@ def _judged(
     if not now.figures:
         monitor.note(f"The data have no outcomes for `{goal}`, so its decisions are not scored.")
     return facts | {"now": now, "source": PurePath(sheet.name).name, "cases": now.worst(cases, among)}
+
+
+def _outcome(decision: Decision) -> str:
+    """As the confusion matrix spells it."""
+    return str(decision).lower() if isinstance(decision, bool) else decision_text(decision)
 
 
 class _Recorder(Monitor):

@@ -6,7 +6,7 @@ import numpy as np
 
 from kbshell.api.wording import effect_text
 from kbshell.engine.calculus import CALCULI
-from kbshell.model import Assignment, Conclusion, Consequent, Factors, Rule, Theory
+from kbshell.model import Conclusion, Consequent, Factors, Rule, Theory
 
 
 class Entry(NamedTuple):
@@ -20,10 +20,6 @@ class Entry(NamedTuple):
     @property
     def sense(self) -> str:
         return "for" if self.evidence > 0 else "against" if self.evidence < 0 else ""
-
-    @property
-    def weight(self) -> float | Factors | None:
-        return None if isinstance(self.conclusion, Assignment) else self.conclusion.weight
 
     @property
     def statement(self) -> Rule:

@@ -142,7 +142,7 @@ def evaluate(
     }
     if scorer.goal.kind.numeric:
         return Estimation.of(truths, beliefs[:, 0], **facts)
-    facts |= {"referred": int(referred.sum()), "cost": _cost(scorer.goal, [*codes], truths, decisions)}
+    facts |= {"referred": int(referred.sum()), "cost": mean_cost(scorer.goal, [*codes], truths, decisions)}
     watched = positive_class(scorer.goal, positive, truths)
     return Classification.of([*codes], truths, decisions, beliefs, watched, **facts)
 
@@ -182,7 +182,7 @@ def positive_class(goal: Symbol, chosen: Value | None, labels: Ints) -> Value | 
     return values[int((labels == 1).sum() <= (labels == 0).sum())] if len(values) == 2 else None
 
 
-def _cost(goal: Symbol, values: list[Value], labels: Ints, decisions: Ints) -> float | None:
+def mean_cost(goal: Symbol, values: list[Value], labels: Ints, decisions: Ints) -> float | None:
     if not goal.policy.costs:
         return None
     costs = np.array([dict(goal.policy.costs).get(value, 1) for value in values])

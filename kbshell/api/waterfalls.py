@@ -1,6 +1,7 @@
 """One case as a waterfall: how each rule moved the balance between two values of a goal."""
 
 import math
+from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ class Step(NamedTuple):
 
     cause: Rule | str
     evidence: float
-    effect: str
+    effect: str  # its size, whichever way it leads
     start: float = 0
     end: float = 0
     premise: float = 1
@@ -46,10 +47,11 @@ def waterfall(case: Consultation, goal: Symbol, value: Value, rival: Value) -> W
         sides = {None: sides["true"]}
 
     def step(cause: Rule | str, evidence: float, premise: float = 1) -> Step:
-        return Step(cause, evidence, effect_text(evidence, layout.calculus.bayesian), premise=premise)
+        effect = "decisive" if math.isinf(evidence) else effect_text(abs(evidence), layout.calculus.bayesian)
+        return Step(cause, evidence, effect, premise=premise)
 
     steps = [
-        step(Rule(each.rule.premise, (each.conclusion,)), side * (each.evidence or 0), each.premise)
+        step(replace(each.rule, conclusions=(each.conclusion,)), side * (each.evidence or 0), each.premise)
         for unit in units(goal)
         for each in explainer.firings(unit)
         if each.counted and (side := sides.get(_value_of(each)))
@@ -77,7 +79,7 @@ def _placed(steps: list[Step], total: Step) -> tuple[list[Step], float]:
     """Each step starts where the last one ended. A certainty is drawn longer than all else together."""
     longest = 1 + 1.5 * sum(abs(each.evidence) for each in steps if math.isfinite(each.evidence))
     levels = [0.0, *accumulate(max(-longest, min(each.evidence, longest)) for each in steps)]
-    low, span = min(levels), max(levels) - min(levels)
+    low, span = min(levels), max(levels) - min(levels) or 1
     levels = [(level - low) / span for level in levels]
     spans = [*pairwise(levels), (levels[0], levels[-1])]
     return [each._replace(start=a, end=b) for each, (a, b) in zip([*steps, total], spans)], levels[0]

@@ -26,4 +26,11 @@ def _environment() -> Environment:
 
 
 def _shown(figure: float | None, style: str = ",") -> str:
-    return "–" if figure is None else format(figure, style)
+    """A share that is neither none nor all is never rounded to look so."""
+    if figure is None:
+        return "–"
+    text = format(figure, style)
+    if style.endswith("%") and 0 < figure < 1 and float(text[:-1]) in (0, 100):
+        step = 0.01 / 10 ** int(style[1])
+        return f"<{step:{style}}" if figure < 0.5 else f">{1 - step:{style}}"
+    return text

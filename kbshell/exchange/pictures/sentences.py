@@ -1,6 +1,7 @@
 """Rules in English, as HTML, for readers who do not know the language."""
 
 import math
+from collections.abc import Container
 
 from markupsafe import Markup
 
@@ -34,62 +35,69 @@ from kbshell.model import (
 _COMPARATORS = {"<": "below", "<=": "at most", ">": "above", ">=": "at least", "=": "", "!=": "other than"}
 
 
-def sentence(statement: Statement) -> Markup:
-    """A rule, formula or constraint, without its weights. Anything else is shown as it is written."""
+def sentence(statement: Statement, sets: Container[str] = ()) -> Markup:
+    """A rule, formula or constraint, without its weights. Anything else is shown as it is written.
+
+    `sets` are the names that may have several values at once.
+    """
     match statement:
         case Rule(premise, conclusions):
             opening = "Otherwise," if premise is None else "In every case," if premise == TRUE else None
-            opening = opening or Markup("If {}, then").format(clause(premise or TRUE))
-            return Markup("{} {}.").format(opening, Markup(" and ").join(map(_outcome, conclusions)))
+            opening = opening or Markup("If {}, then").format(_clause(premise or TRUE, sets))
+            return Markup("{} {}.").format(
+                opening, Markup(" and ").join(_outcome(each, sets) for each in conclusions)
+            )
         case Let(name, expression):
-            return _outcome(Assignment(name, expression)) + "."
+            return _outcome(Assignment(name, expression), sets) + "."
         case Constraint(condition):
-            return Markup("It must never be that {}.").format(clause(condition))
+            return Markup("It must never be that {}.").format(_clause(condition, sets))
     return Markup("<code>{}</code>").format(format_statement(statement, None))
 
 
-def _outcome(conclusion: Consequent) -> Markup:
+def _outcome(conclusion: Consequent, sets: Container[str]) -> Markup:
     if isinstance(conclusion, Assignment):
         return Markup("{} is {}").format(_name(conclusion.name), _term(conclusion.expression))
     if conclusion.weight is None:
-        return _test(conclusion.target, not conclusion.negated)
+        return _test(conclusion.target, sets, not conclusion.negated)
     ls, ln = conclusion.factors
     if ls == 1:
         silent = "nothing follows on whether {}" + ", but the opposite case is evidence" * (ln != 1)
-        return Markup(silent).format(_test(conclusion.target))
+        return Markup(silent).format(_test(conclusion.target, sets))
     degree = (
         "certain" if ls == math.inf else "ruled out" if ls == 0 else f"{'more' if ls > 1 else 'less'} likely"
     )
-    return Markup("it is {} that {}").format(degree, _test(conclusion.target))
+    return Markup("it is {} that {}").format(degree, _test(conclusion.target, sets))
 
 
-def clause(condition: Condition, nested: bool = False) -> Markup:
+def _clause(condition: Condition, sets: Container[str], nested: bool = False) -> Markup:
     match condition:
         case And(()) | Or(()):
             return Markup(format_condition(condition))
         case And(operands) | Or(operands):
             joint = Markup(" and " if isinstance(condition, And) else " or ")
-            text = joint.join(clause(each, nested=True) for each in operands)
+            text = joint.join(_clause(each, sets, nested=True) for each in operands)
             return Markup("({})").format(text) if nested else text
         case AtLeast(count, operands):
             return Markup("at least {} of these hold ({})").format(
-                count, Markup("; ").join(map(clause, operands))
+                count, Markup("; ").join(_clause(each, sets) for each in operands)
             )
         case Not(operand):
             if isinstance(operand, Atom):
-                return _test(operand, holds=False)
-            return Markup("it is not so that ({})").format(clause(operand))
-    return _test(condition)
+                return _test(operand, sets, holds=False)
+            return Markup("it is not so that ({})").format(_clause(operand, sets))
+    return _test(condition, sets)
 
 
-def _test(atom: Atom, holds: bool = True) -> Markup:
+def _test(atom: Atom, sets: Container[str], holds: bool = True) -> Markup:
     verb = "is" if holds else "is not"
     match atom:
         case Proposition(name, value) if value is not None:
-            parts = _name(name), verb, _value(value)
+            including = "includes" if holds else "does not include"
+            parts = _name(name), including if name in sets else verb, _value(value)
         case Among(name, values):
-            choices = Markup(" or " if holds else ", ").join(map(_value, values))
-            parts = _name(name), "is" if holds else "is none of", choices
+            # A bare "or" between the values would be mistaken for one between conditions.
+            verb = f"{'includes' if name in sets else 'is'} {'one' if holds else 'none'} of"
+            parts = _name(name), verb, Markup(", ").join(map(_value, values))
         case Comparison(left, operator, right):
             parts = _term(left), f"{verb} {_COMPARATORS[operator]}".rstrip(), _term(right)
         case Between(expression, low, high):

@@ -3,7 +3,7 @@
 import click
 
 from kbshell.data.options import ReadOptions
-from kbshell.shell.command import json_option, pass_session
+from kbshell.shell.command import force_option, json_option, output_option, pass_session
 from kbshell.shell.data_options import data_options, mapping_options
 from kbshell.shell.session import CURRENT, Session
 
@@ -15,6 +15,9 @@ from kbshell.shell.session import CURRENT, Session
     "--data", metavar="DATA", help="Show which decisions flip on these rows, and how the score moves."
 )
 @click.option("--goal", metavar="NAME", help="The goal to compare, if there are several.")
+@click.option("--html", is_flag=True, help="Write it as one self-contained page, like `report`.")
+@output_option
+@force_option
 @data_options
 @mapping_options
 @json_option
@@ -25,6 +28,9 @@ def command(
     new: str | None,
     data: str | None,
     goal: str | None,
+    html: bool,
+    output: str | None,
+    force: bool,
     options: ReadOptions,
     as_json: bool,
 ) -> None:
@@ -37,16 +43,31 @@ def command(
     Examples:
       kbshell diff credit.kb revised.kb
       kbshell diff credit.kb revised.kb --data clients.csv
+      kbshell diff credit.kb revised.kb --data clients.csv --html -o changes.html
     """
     from kbshell.api.base import KnowledgeBase
     from kbshell.api.differences import diff
+    from kbshell.api.provenance import check_output
     from kbshell.shell.differences import show_diff, show_impact
 
     if new is None and not session.in_shell:
         raise click.UsageError("Name two bases, OLD and NEW.", click.get_current_context())
-    bases = session.open(old) if old else KnowledgeBase(session.base.saved), session.open(new or CURRENT)
+    if html and as_json:
+        raise click.UsageError("Choose --html or --json.", click.get_current_context())
+    if output and not html:
+        raise click.UsageError("-o writes a page, so it needs --html.", click.get_current_context())
+    check_output(output, [old, new, data], force)
+    before = session.open(old) if old else KnowledgeBase(session.base.saved)
+    after = session.open(new or CURRENT)
+    if html:
+        from kbshell.api.reports import report
+
+        with session.screen.monitor() as monitor:
+            page = report(after, data, since=before, goal=goal, options=options, monitor=monitor)
+        session.write(page, output)
+        return
     with session.screen.monitor() as monitor:
-        difference = diff(*bases, data, goal=goal, options=options, monitor=monitor)
+        difference = diff(before, after, data, goal=goal, options=options, monitor=monitor)
     if as_json:
         session.screen.json(difference.to_json())
         return

@@ -14,6 +14,15 @@ for (const table of document.querySelectorAll("table.rules")) {
     count.textContent = phrases.length ? `${rows.filter((row) => !row.hidden).length} of ${rows.length}` : "";
   });
 
+  // A link to a rule must find it, whatever was searched for.
+  addEventListener("hashchange", () => {
+    const target = table.querySelector("tr:target[hidden]");
+    if (!target) return;
+    input.value = "";
+    input.dispatchEvent(new Event("input"));
+    target.scrollIntoView();
+  });
+
   const headers = [...table.tHead.rows[0].cells];
   headers.forEach((header, column) => {
     const button = document.createElement("button");
