@@ -220,6 +220,11 @@ class Consultation:
             return self.relations.belief(name)
         return float(self.state().beliefs[self._slot(name, value), 0])
 
+    def beliefs_in(self, symbol: Symbol) -> dict[Value, float]:
+        """The belief in each value of a concluded attribute."""
+        state = self.state()
+        return dict(zip(symbol.values, state.beliefs[state.layout.slots_of(symbol), 0].tolist()))
+
     def range(self, name: str, value: Any = None) -> Range:
         """How low and how high the open questions could still take a belief."""
         return Range(*self.state(ranged=True).beliefs[self._slot(name, value)].tolist())

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from pathlib import Path
 
 from kbshell.errors import Diagnostic, KbshellError, LanguageError
 from kbshell.files import PathLike, read_text
-from kbshell.language.parser import collector_paused, parse_statements
+from kbshell.language.parser import MAX_MISTAKES, collector_paused, parse_statements
 from kbshell.language.resolution import resolve
 from kbshell.language.validation import validate
 from kbshell.model import (
@@ -42,7 +43,7 @@ def link(statements: Iterable[Statement], mistakes: Iterable[Diagnostic] = ()) -
     """Make a theory of statements, settling what only the whole can tell. Raises LanguageError."""
     with collector_paused():
         theory = resolve(Theory(tuple(statements)))
-        diagnostics = [*mistakes, *validate(theory)]
+        diagnostics = [*mistakes, *islice(validate(theory), MAX_MISTAKES)]
     if diagnostics:
         raise LanguageError(
             sorted(diagnostics, key=lambda each: each.location[:3] if each.location else ("~",))

@@ -18,11 +18,14 @@ from kbshell.model import Comment, Statement
 from kbshell.model.source import Source, SourceFile
 
 MAX_DEPTH = 200
+MAX_TOKENS = 500_000  # in one statement
 MAX_MISTAKES = 200
 
 _BLANK = re.compile(r"[\s\ufeff]*")
 _REST_OF_LINE = re.compile(r"[^\S\r\n]*(?:[%#][^\r\n]*)?(?:\r\n?|\n|\Z)")
 _CLAUSE = re.compile(r"(?!if\b|not\b)(?:[^\s'(.:%#]++|'(?:[^'\\\n]|\\.|'')*+')(?:\(|\s*:-)|[:?]-")
+_HASH = re.compile(r"#(?:=<|>=|\\=|[=<>])?")  # in Prolog no comment, but Aleph's mark or an operator
+_UNCLOSED = re.compile(r"""['"][^\r\n]*[^.\r\n]|/\*(?s:.*)""")
 _SUBJECT = re.compile(r"""\s+[\w'"(]""")
 _NEW_STATEMENT = re.compile(r"""(?:if|always|otherwise|ask|goal|define|let|prior|never|test)\s+[\w'"(]""")
 
@@ -113,6 +116,8 @@ class Parser:
                 raise Mistake(f"This statement is nested more than {MAX_DEPTH} deep.", token)
             if token.type == "_END":
                 break
+            if len(tokens) > MAX_TOKENS:
+                raise Mistake(f"This statement has more than {MAX_TOKENS:,} words and signs.", token)
         parsed = automaton.values[0]
         if is_clause:
             parsed = read_clause(parsed if self.file.prolog else read_term(parsed))
@@ -139,7 +144,9 @@ class Parser:
             elif kind == "SYMBOL":
                 kind = literals[word]
             elif prolog and word[:1] == "#":
-                kind, word, position = literals["#"], "#", position - len(word) + 1
+                position -= len(word)
+                word = text[position : _skip(_HASH, text, position)]
+                kind, position = literals.get(word, "TERM_COMPARATOR"), position + len(word)
             token = Token(kind, word, position - len(word))
             if not prolog and kind in SPACED:
                 check_spacing(text, token, self.tokens, is_clause)
@@ -175,6 +182,8 @@ class Parser:
                 return begin
             if text.startswith("#", begin) and self.file.prolog:
                 position = begin + 1
+            elif match.lastgroup in ("STRAY", "SYMBOL") and (unclosed := _UNCLOSED.match(text, begin)):
+                position = unclosed.end()  # each further opening would be scanned to the same end
         return len(text)
 
 

@@ -102,12 +102,11 @@ def _is_typed(declaration: Ask | Goal) -> bool:
 
 def _premises(theory: Theory) -> Iterator[Diagnostic]:
     vocabulary = theory.vocabulary
-    faults = {atom: found for atom in vocabulary.tested if (found := list(misuses(atom, vocabulary)))}
-    if faults:
+    if any(any(misuses(atom, vocabulary)) for atom in vocabulary.tested):
         premises = [(rule, rule.premise) for rule in theory.rules if rule.premise is not None]
         for statement, premise in (*premises, *((each, each.condition) for each in theory.all(Constraint))):
             for atom in dict.fromkeys(atoms(premise)):
-                yield from (misuse.within(statement) for misuse in faults.get(atom, ()))
+                yield from (misuse.within(statement) for misuse in misuses(atom, vocabulary))
 
 
 def misuses(atom: Atom, vocabulary: Vocabulary) -> Iterator[Misuse]:

@@ -69,7 +69,8 @@ def _rows(case: Consultation, goal: Symbol, referred: bool) -> Iterator[Row]:
         yield Row(name, case.belief(name), verdict, decided is True, _span(case, name, None))
     else:
         chosen = decided if isinstance(decided, list) else [decided]
-        values = sorted(goal.values, key=lambda value: (value not in chosen, -case.belief(name, value)))
+        beliefs = case.beliefs_in(goal)
+        values = sorted(beliefs, key=lambda value: (value not in chosen, -beliefs[value]))
         shown = values[: max(MOST_VALUES, len(chosen))]
         for value in shown:
             verdict = (

@@ -104,6 +104,20 @@ def test_nesting_past_the_limit_is_refused(text):
     assert "nested more than" in mistakes(text)[0].message
 
 
+def test_a_statement_past_the_limit_of_length_is_refused(monkeypatch):
+    monkeypatch.setattr("kbshell.language.parser.MAX_TOKENS", 50)
+    assert "more than 50 words" in mistakes(f"if {' and '.join('a' * 30)} then b.")[0].message
+
+
+@pytest.mark.parametrize("opening", ['"\\', "/* "])
+def test_a_flood_of_openings_is_one_mistake(opening):
+    assert len(mistakes(opening * 200_000)) == 1
+
+
+def test_mistakes_after_an_open_quotation_are_found_too():
+    assert [each.location.line for each in mistakes("if a then 'b.\nc d.\nif e thn f.")] == [1, 2, 3]
+
+
 def test_long_statements_within_the_limit_work():
     names = [f"q{index}" for index in range(3000)]
     kb = kbshell.parse(
