@@ -12,8 +12,8 @@ PathLike = str | os.PathLike[str]
 MAX_TEXT_BYTES = 256 * 2**20
 
 
-def read_text(path: PathLike) -> str:
-    """A UTF-8 file exactly as it is, line ends and byte-order mark included."""
+def read_bytes(path: PathLike) -> bytes:
+    """All that a text file holds, before it is decoded."""
     try:
         with open(path, "rb") as file:
             content = file.read(MAX_TEXT_BYTES + 1)
@@ -21,6 +21,15 @@ def read_text(path: PathLike) -> str:
         raise KbshellError(f"Cannot read {path}: {error.strerror}.") from None
     if len(content) > MAX_TEXT_BYTES:
         raise KbshellError(f"{path} is larger than the limit of {MAX_TEXT_BYTES >> 20} MB.")
+    return content
+
+
+def read_text(path: PathLike) -> str:
+    """A UTF-8 file exactly as it is, line ends and byte-order mark included."""
+    return decoded(read_bytes(path), path)
+
+
+def decoded(content: bytes, path: PathLike) -> str:
     try:
         return content.decode()
     except UnicodeDecodeError as error:

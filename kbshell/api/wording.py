@@ -48,7 +48,9 @@ def rule_text(statement: Statement, conclusion: Consequent | None = None) -> str
     if isinstance(statement, Rule):
         conclusions = (conclusion,) if conclusion else statement.conclusions
         statement = replace(
-            statement, conclusions=conclusions, notes=Notes(priority=statement.notes.priority)
+            statement,
+            conclusions=conclusions,
+            notes=Notes(statement.notes.priority, threshold=statement.notes.threshold),
         )
     return format_statement(statement, width=None)[:-1]
 

@@ -124,5 +124,5 @@ class Block:
 
 
 def _premises(member: Member, circuit: Circuit) -> list[int]:
-    premise_of = member.symbol.premise_of
-    return [circuit.add(premise_of(rule), each.weight is None) for rule, each in member.links] or [FALSE_ROW]
+    nodes = [circuit.premise(member.symbol, rule, each.weight is None) for rule, each in member.links]
+    return nodes or [FALSE_ROW]

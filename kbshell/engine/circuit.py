@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kbshell.data.table import Ints
-from kbshell.engine.arrays import Signals, opposite
+from kbshell.engine.arrays import TIE, Signals, opposite
 from kbshell.engine.layout import Layout
 from kbshell.engine.probes import Probes, is_threshold
 from kbshell.engine.state import State
@@ -26,6 +26,8 @@ from kbshell.model import (
     Not,
     Or,
     Proposition,
+    Rule,
+    Symbol,
     any_of,
 )
 
@@ -50,17 +52,29 @@ class Gates(NamedTuple):
             table[self.rows] = np.partition(operands, -self.needed, axis=0)[-self.needed]
 
 
+class Steps(NamedTuple):
+    """Gates of one operand, which is made certain above a threshold, and cannot hold below it."""
+
+    rows: slice
+    operands: Ints
+    threshold: float
+
+    def run(self, table: Signals) -> None:
+        signals = table[self.operands[0]]
+        table[self.rows] = np.where(signals > self.threshold + TIE, 1, np.minimum(signals, 0))
+
+
 class Circuit:
     """Fills a table with a row for each atom, the row after it for its negation, and one for each gate."""
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         self.probes = Probes(layout)
-        self.gates: list[Gates] = []
+        self.gates: list[Gates | Steps] = []
         self.atom_rows = self.rows = 2
         self._nodes: tuple[dict[Atom, int], dict[Atom, int]] = ({}, {})  # by certainty, by margin
         self._depths: list[int] = []  # gate g is the node ~g until `close` gives it a row
-        self._shapes: dict[tuple[int, int, int], list[list[int]]] = defaultdict(list)
+        self._shapes: dict[tuple[int, int, float], list[list[int]]] = defaultdict(list)
 
     def add(self, condition: Condition, logical: bool, negated: bool = False) -> int:
         """The node for a condition, read by margins if `logical`. `rows_of` turns nodes into rows."""
@@ -82,9 +96,17 @@ class Circuit:
             self.atom_rows += 2
         return node + negated
 
+    def premise(self, symbol: Symbol, rule: Rule, logical: bool) -> int:
+        """The node for the premise of one of a name's rules, under the rule's threshold."""
+        node = self.add(symbol.premise_of(rule), logical)
+        return node if rule.notes.threshold is None else self._node(rule.notes.threshold, [node])
+
     def _gate(self, needed: int, operands: list[int]) -> int:
         if len(operands) < 2:
             return operands[0] if operands else FALSE_ROW if needed else TRUE_ROW
+        return self._node(needed, operands)
+
+    def _node(self, needed: float, operands: list[int]) -> int:
         depth = 0 if min(operands) >= 0 else 1 + max(self._depths[~node] for node in operands if node < 0)
         node = ~len(self._depths)
         self._depths.append(depth)
@@ -115,11 +137,14 @@ class Circuit:
         self.probes.close()
         self.rows = self.atom_rows
         self._row_of = np.arange(self.atom_rows + len(self._depths))
-        for (_, _, needed), gates in sorted(self._shapes.items()):
+        for (_, size, needed), gates in sorted(self._shapes.items()):
             nodes = np.array(gates).T
             rows = slice(self.rows, self.rows + len(gates))
             self._row_of[nodes[0]] = np.arange(rows.start, rows.stop)
-            self.gates.append(Gates(rows, np.ascontiguousarray(self._row_of[nodes[1:]]), needed))
+            operands = np.ascontiguousarray(self._row_of[nodes[1:]])
+            self.gates.append(
+                Gates(rows, operands, int(needed)) if size > 1 else Steps(rows, operands, needed)
+            )
             self.rows = rows.stop
 
     def rows_of(self, nodes: list[int]) -> Ints:

@@ -5,9 +5,9 @@ import numpy as np
 from kbshell.data.table import Floats
 from kbshell.engine.arithmetic import compute
 from kbshell.engine.arrays import TIE, Signals
-from kbshell.engine.circuit import Circuit
+from kbshell.engine.circuit import TRUE_ROW, Circuit
 from kbshell.engine.state import State
-from kbshell.model import TRUE, Assignment, Symbol, as_number, names_in
+from kbshell.model import Assignment, Symbol, as_number, names_in
 
 
 class Formula:
@@ -20,8 +20,7 @@ class Formula:
             [symbol.let.expression] if symbol.let else [each.expression for _, each in assignments]
         )
         self._priorities = np.array([rule.notes.priority for rule, _ in assignments] or [0])[:, None]
-        premises = [symbol.premise_of(rule) for rule, _ in assignments] or [TRUE]
-        self._nodes = [circuit.add(premise, logical=True) for premise in premises]
+        self._nodes = [circuit.premise(symbol, rule, logical=True) for rule, _ in assignments] or [TRUE_ROW]
 
     def close(self, circuit: Circuit) -> None:
         self.premises = circuit.rows_of(self._nodes)

@@ -71,6 +71,8 @@ def rule_notes(notes: Sequence[Note] | None) -> Notes:
             given[key] = not note.expect(0, "").arguments
         elif key == "source":
             given[key] = str(note.expect(1, '"a book"').arguments[0])
+        elif key == "threshold":
+            given[key] = note.expect(1, "0.5").number(0, 1, "0.5")
         else:
             given[key] = note.expect(1, "2").number()
     return Notes(**given)

@@ -85,6 +85,7 @@ class Notes(NamedTuple):
     support: float | None = None
     validity: float | None = None
     source: str | None = None
+    threshold: float | None = None  # a premise above it counts as certain, and one below it not at all
 
 
 class Policy(NamedTuple):
