@@ -4,11 +4,12 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from kbshell.analysis.diff import Diff, diff
+from kbshell.analysis.diff import Diff
 from kbshell.api.base import KnowledgeBase, load
 from kbshell.api.differences import has_column
 from kbshell.api.feedback import gathered
 from kbshell.api.testing import run_tests
+from kbshell.api.wording import rule_text
 from kbshell.data.matching import read_for
 from kbshell.data.options import AS_FOUND, ReadOptions, Source
 from kbshell.data.sheet import joined
@@ -20,7 +21,7 @@ from kbshell.language import link
 from kbshell.learning.learner import Examples
 from kbshell.learning.revision.declarations import Conflict
 from kbshell.learning.revision.editing import with_goals
-from kbshell.learning.revision.evidence import Evidence, evidence_for
+from kbshell.learning.revision.evidence import Evidence, changes_between, doubted_fixed_rules, evidence_for
 from kbshell.learning.revision.material import with_columns
 from kbshell.learning.revision.methods import REVISERS, Tuning
 from kbshell.learning.revision.review import Marks, Method, Score, review
@@ -165,9 +166,12 @@ def _improve(
             monitor.note(f"Left out what the validation data have no column for: {_quoted(absent)}.")
             examples = replace(examples, inputs=examples.inputs.without(*absent))
     theory, before, after, basis, fidelity = review(method, old, examples, later, monitor, seed)
-    changes = diff(old, theory)
+    changes = changes_between(old, theory)
     new = KnowledgeBase(link(with_goals(theory, old.goals).statements) if changes else old)
     evidence = evidence_for(changes.changes, old, theory, examples)
+    for rule, seen in doubted_fixed_rules(theory, examples):
+        found = f"{seen.outcome} in {seen.observed:.0%} of its {counted(seen.rows, 'row')}"
+        monitor.note(f"The data dispute the fixed rule `{rule_text(rule)}`: {found}, not {seen.after:.0%}.")
     training, broken = Marks.of(new.theory, examples).score, _broken_tests([base], new)
     return Revision(
         new, changes, evidence, before, after, basis, training, len(examples), skipped, broken, fidelity
@@ -230,11 +234,13 @@ def _with_strangers(
     names = [name for name in examples.inputs.columns if name not in theory.vocabulary]
     if not names:
         return examples
-    use = "Only --grow would use" if keep is None else "New rules may use"
-    them = f"{counted(len(names), 'column')}: {_quoted(names)}. {use} {'it' if len(names) == 1 else 'them'}"
-    monitor.note(f"The base does not know {them}.")
     known, strangers = examples.inputs.without(*names), Table(examples.inputs[name] for name in names)
     kept = Table([]) if keep is None else screened(replace(examples, inputs=strangers), monitor, keep).inputs
+    if names := names if keep is None else list(kept.columns):
+        use = (
+            f"{'Only --grow would' if keep is None else 'New rules may'} use {'them' if names[1:] else 'it'}"
+        )
+        monitor.note(f"The base does not know {counted(len(names), 'column')}: {_quoted(names)}. {use}.")
     return replace(examples, inputs=Table([*known, *kept], len(examples)))
 
 

@@ -20,13 +20,18 @@ def descend(objective: Objective, start: Floats, pull: Floats, monitor: Monitor,
     rows = len(objective.examples)
     if rows > 2000 and rows * objective.size > 2_000_000 and objective.weights:
         return _adam(objective, start, pull, monitor, seed)
-    return lbfgs(objective, start, pull, monitor)
+    return lbfgs(objective, start, objective.written, pull, monitor)
 
 
 def lbfgs(
-    objective: Objective, start: Floats, pull: Floats, monitor: Monitor, tolerance: float = 0.02
+    objective: Objective,
+    start: Floats,
+    anchor: Floats,
+    pull: Floats,
+    monitor: Monitor,
+    tolerance: float = 0.02,
 ) -> Floats:
-    """The same on all rows at once, until a step gains less than `tolerance` nats."""
+    """The same on all rows at once, pulled toward `anchor`, until a step gains less than `tolerance` nats."""
     if not len(start):
         return start
     # In units of each weight's own standard error, the first steps already have the right length.
@@ -39,8 +44,8 @@ def lbfgs(
     def penalised(steps: Floats) -> tuple[float, Floats]:
         weights = placed(steps)
         loss, gradient = objective.gradient(weights, objective.batches)
-        tension = pull * (weights - objective.written)
-        return loss + float(tension @ (weights - objective.written)) / 2, scale * (gradient + tension)
+        tension = pull * (weights - anchor)
+        return loss + float(tension @ (weights - anchor)) / 2, scale * (gradient + tension)
 
     def watch(intermediate_result: dict[str, float]) -> None:
         history.append(intermediate_result["fun"])

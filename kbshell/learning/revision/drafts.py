@@ -6,19 +6,20 @@ from functools import cached_property
 
 import numpy as np
 
+from kbshell.data.table import Floats
 from kbshell.engine.blocks import Link
 from kbshell.learning.kex.antecedents import subject_of
 from kbshell.learning.learner import Examples
 from kbshell.learning.revision.descent import lbfgs
 from kbshell.learning.revision.editing import Edits, conclusions_of, edited, is_soft
-from kbshell.learning.revision.objective import Objective, upstream
+from kbshell.learning.revision.objective import Objective, Weight, upstream
 from kbshell.learning.revision.softening import default_rules
 from kbshell.model import Condition, Rule, Theory, atoms, conjuncts, names_read
 from kbshell.model.vocabulary import tested_values
 from kbshell.progress import Monitor
 
 SURPRISE = 4.5  # nats: beyond the cost of saying which edit, so that chance seldom pays for one
-PULL = 0.02  # keeps a weight finite where no row contradicts it
+PULL = 0.05  # a weight d from the expert's, or from neutral, costs PULL d²/2 nats
 
 
 class Ledger:
@@ -75,6 +76,16 @@ class Ledger:
         defaults = {key: rule for name in names for key, rule in self.defaults.get(name, {}).items()}
         return {**defaults, **edits}
 
+    def anchors(self, edits: Edits, weights: list[Weight]) -> Floats:
+        """The log factors that the expert gave these weights, and 0 for those that are new."""
+        factors = {
+            id(now): was.factors
+            for key, rule in edits.items()
+            for was, now in zip(conclusions_of(self.originals.get(key)), conclusions_of(rule))
+        }
+        given = [factors.get(id(each.link.conclusion), (1, 1))[each.side] for each in weights]
+        return np.log([factor if 0 < factor < math.inf else 1 for factor in given])
+
     def is_editable(self, rule: Rule) -> bool:
         """Whether its premise may change: not if it also concludes something that these data cannot judge."""
         judged = sum(each.target.name in self.defaults for each in conclusions_of(rule))
@@ -106,11 +117,12 @@ class Draft:
             self.edits, self.loss = edits, math.inf
             return
         objective = Objective(theory, ledger.examples, free)
-        weights = lbfgs(objective, objective.written, np.full(len(objective.weights), PULL), Monitor(), 0.15)
+        anchors = ledger.anchors(edits, objective.weights)
+        weights = lbfgs(objective, objective.written, anchors, np.full(len(anchors), PULL), Monitor(), 0.15)
         objective.reweigh(weights)
         rewritten = objective.rewritten(weights)
         self.edits = {key: rewritten.get(id(rule), rule) for key, rule in edits.items()}
-        self.loss = float(objective.losses().sum())
+        self.loss = float(objective.losses().sum() + PULL * ((weights - anchors) ** 2).sum() / 2)
 
     @cached_property
     def cost(self) -> float:

@@ -1,11 +1,11 @@
 """What the data say about each change, in terms that an expert can check by counting."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.analysis.diff import Change
+from kbshell.analysis.diff import Change, Diff, diff
 from kbshell.analysis.scores import probabilities
 from kbshell.data.table import Bools, Floats
 from kbshell.engine import Network
@@ -14,6 +14,8 @@ from kbshell.engine.inputs import TableInputs
 from kbshell.engine.network import scores_of
 from kbshell.language import format_condition
 from kbshell.learning.learner import Examples
+from kbshell.learning.revision.editing import conclusions_of
+from kbshell.learning.revision.objective import upstream
 from kbshell.learning.revision.review import aligned
 from kbshell.model import Condition, Kind, Not, Proposition, Rule, Statement, Symbol, Theory
 
@@ -39,13 +41,46 @@ class Evidence(NamedTuple):
         return f"{self.outcome} in {self.observed:.0%} of {self.rows:,} row{'s' * (self.rows > 1)}; {beliefs}"
 
 
+def changes_between(old: Theory, new: Theory) -> Diff:
+    """The diff, in which a rule that was rewritten where it stood is one change, however much it differs."""
+    changes = diff(old, new).changes
+    gone = {_origin(change.old): change.old for change in changes if change.kind == "removed"}
+    gone.pop(None, None)
+    paired = [
+        Change("changed", was, change.new)
+        if change.kind == "added" and (was := gone.pop(_origin(change.new), None))
+        else change
+        for change in changes
+    ]
+    rewritten = {id(change.old) for change in paired if change.new}
+    return Diff([change for change in paired if change.new or id(change.old) not in rewritten])
+
+
+def _origin(statement: Statement | None) -> Hashable:
+    if isinstance(statement, Rule) and statement.source and conclusions_of(statement):
+        return statement.locate(), conclusions_of(statement)[0].target
+    return None
+
+
+def doubted_fixed_rules(theory: Theory, examples: Examples) -> list[tuple[Rule, Evidence]]:
+    """The fixed rules in whose rows the beliefs are off by more than three standard errors."""
+    symbols = upstream(theory, examples.target.name)
+    rules = list({id(rule): rule for each in symbols for rule, _ in each.rules if rule.notes.fixed}.values())
+    found = evidence_for([Change("reweighted", rule, rule) for rule in rules], theory, theory, examples)
+    return [
+        (rule, seen)
+        for rule, seen in zip(rules, found)
+        if seen and seen.rows * (seen.observed - seen.after) ** 2 > 9 * seen.after * (1 - seen.after) + 1e-9
+    ]
+
+
 def evidence_for(
     changes: list[Change], old: Theory, new: Theory, examples: Examples
 ) -> list[Evidence | None]:
     """The evidence for each change of a rule, and None for any other."""
     target = examples.target
     of_rules = [change for change in changes if isinstance(change.new or change.old, Rule)]
-    moved = np.array([change.kind == "changed" for change in of_rules], bool)[:, None]
+    moved = np.array([_is_moved(change) for change in of_rules], bool)[:, None]
     sums = np.zeros((len(of_rules), 3, len(target.values)))
     sides = (
         _readings(old, [change.old for change in of_rules], examples),
@@ -57,6 +92,11 @@ def evidence_for(
     goal = old.vocabulary[target.name]
     found = {id(change): _summary(change, each, goal) for change, each in zip(of_rules, sums)}
     return [found.get(id(change)) for change in changes]
+
+
+def _is_moved(change: Change) -> bool:
+    """Whether a rule has another premise, and not just `always` in the place of one."""
+    return change.kind == "changed" and isinstance(change.new, Rule) and change.new.conditional
 
 
 def _readings(
@@ -83,7 +123,8 @@ def _summary(change: Change, sums: Floats, goal: Symbol) -> Evidence:
         classes.insert(0, Not(classes[0]))
     rule = change.new or change.old
     target = getattr(rule.conclusions[0], "target", None) if isinstance(rule, Rule) else None
-    line = classes.index(target) if target in classes else int((sums[2] - sums[1]).argmax())
+    gains = sums[2] - sums[1] if (sums[2] != sums[1]).any() else sums[0] - sums[2]
+    line = classes.index(target) if target in classes else int(gains.argmax())
     line = 1 if goal.kind is Kind.YES_NO else line
     rows = round(sums[0].sum())
     return Evidence(rows, format_condition(classes[line]), *(sums[:, line] / max(rows, 1)).tolist())

@@ -22,6 +22,7 @@ from kbshell.model import (
     Atom,
     Condition,
     Constraint,
+    Goal,
     Kind,
     Not,
     Proposition,
@@ -121,8 +122,8 @@ def with_columns(theory: Theory, table: Table) -> Theory:
             mentions = (Proposition(column.name, value) for value in column.values)
             questions.append(Constraint(And((FALSE, *mentions)), _SCAFFOLD))
     statements = theory.statements
-    last_ask = max((at + 1 for at, each in enumerate(statements) if isinstance(each, Ask)), default=None)
-    place = len(statements) if last_ask is None else last_ask
+    ends = {type(each): at + 1 for at, each in enumerate(statements)}
+    place = ends.get(Ask, ends.get(Goal, len(statements)))
     return Theory((*statements[:place], *questions, *statements[place:]))
 
 

@@ -68,6 +68,8 @@ class Objective:
         self.blocks = [block for level in self.network.levels for block in level.blocks]
         self.size = sum(len(block.links) for block in self.blocks)
         self.symbols = upstream(theory, self.goal.name)
+        slots = self.network.layout.slots
+        self._upstream_slots = [slots[each.name, value] for each in self.symbols for value in each.outcomes]
         reached = {id(conclusion) for symbol in self.symbols for _, conclusion in symbol.rules}
         weights = (each for block in self.blocks for each in _weights(block))
         self.weights = [each for each in weights if id(each.link.conclusion) in reached and free(each.link)]
@@ -116,7 +118,13 @@ class Objective:
     def losses(self) -> Floats:
         """The loss on each row, under the weights as they stand."""
         states = ((self.network.evaluate(inputs), labels) for inputs, labels in self.batches)
-        return np.concatenate([log_losses(labels, self.beliefs(state).T) for state, labels in states])
+        return np.concatenate([self.losses_in(state, labels) for state, labels in states])
+
+    def losses_in(self, state: State, labels: Ints, beliefs: Floats | None = None) -> Floats:
+        """A contradiction is as bad as a certain mistake, or it would be a cheap way to silence a rule."""
+        contradicted = state.contradicted[self._upstream_slots].any(axis=0)
+        beliefs = self.beliefs(state) if beliefs is None else beliefs
+        return np.where(contradicted, -np.log(CLIP), log_losses(labels, beliefs.T))
 
     def differentiate(self, batch: Batch, power: int = 1) -> tuple[float, State, Slopes]:
         """The loss on a batch, with all that was computed on the way up and on the way down."""

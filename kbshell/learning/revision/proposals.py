@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from kbshell.analysis.normal import normal
-from kbshell.analysis.scores import log_losses
 from kbshell.data.table import Bools, Floats
 from kbshell.engine.blocks import Block, Link
 from kbshell.engine.circuit import FALSE_ROW, TRUE_ROW
@@ -57,7 +56,7 @@ class Survey:
         self.batch = objective.whole(examples)
         _, self.state, self.slopes = objective.differentiate(self.batch)
         self.beliefs = objective.beliefs(self.state)
-        self.losses = log_losses(self.batch.labels, self.beliefs.T)
+        self.losses = objective.losses_in(self.state, self.batch.labels)
         self.material = Material(objective, self.state)
         self._normal = cache(normal)
         self.keys: dict[int, Hashable] = {id(rule): key for key, rule in draft.edits.items()}
@@ -116,12 +115,11 @@ class Survey:
         rules = {id(rule): rule for symbol in self.objective.symbols for rule, _ in symbol.rules}
         for key, rule in rules.items():
             if rule.premise != TRUE and not self.monitor.should_stop():
-                on, off = (self._beliefs_if(places[key], row) for row in (TRUE_ROW, FALSE_ROW))
-                losses = log_losses(self.batch.labels, np.where(fires[key], off, on).T)
-                yield Suspect(self._key(rule), rule, fires[key], self.losses - losses)
+                on, off = (self._losses_if(places[key], row) for row in (TRUE_ROW, FALSE_ROW))
+                yield Suspect(self._key(rule), rule, fires[key], self.losses - np.where(fires[key], off, on))
 
-    def _beliefs_if(self, places: list[tuple[Block, int]], row: int) -> Floats:
-        """The goal's beliefs, had the premise of some links been true, or false, in every case."""
+    def _losses_if(self, places: list[tuple[Block, int]], row: int) -> Floats:
+        """Each case's loss, had the premise of some links been true, or false, in every case."""
         objective = self.objective
         lines = [self._line_of(block.links[place]) for block, place in places]
         if None not in lines:
@@ -129,14 +127,15 @@ class Survey:
             for (block, place), line in zip(places, lines):
                 evidence = self.state.evidence[block.slots.start][place]
                 beliefs[line] *= block.factors[int(row == FALSE_ROW), place] * np.exp(-evidence)
-            return np.asarray(beliefs / np.maximum(beliefs.sum(axis=0), 1e-300))
+            beliefs /= np.maximum(beliefs.sum(axis=0), 1e-300)
+            return objective.losses_in(self.state, self.batch.labels, beliefs)
         saved = [block.premises[place] for block, place in places]
         for block, place in places:
             block.premises[place] = row
-        beliefs = objective.beliefs(objective.network.evaluate(self.batch.inputs))
+        state = objective.network.evaluate(self.batch.inputs)
         for (block, place), was in zip(places, saved):
             block.premises[place] = was
-        return beliefs
+        return objective.losses_in(state, self.batch.labels)
 
     def _line_of(self, link: Link | None) -> int | None:
         """The class whose odds a link just multiplies, if so, for then the engine need not run again."""

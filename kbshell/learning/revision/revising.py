@@ -21,7 +21,9 @@ from kbshell.learning.revision.material import with_columns, without_unused
 from kbshell.learning.revision.objective import thinned
 from kbshell.learning.revision.premises import negation, shortened
 from kbshell.learning.revision.proposals import Proposal, Survey
-from kbshell.model import Conclusion, Condition, Kind, Proposition, Rule, Theory, conjuncts
+from kbshell.learning.revision.softening import DEFAULT
+from kbshell.learning.rulebase import weight_of
+from kbshell.model import Conclusion, Condition, Consequent, Kind, Proposition, Rule, Theory, conjuncts
 from kbshell.progress import Monitor
 
 MOST_RULES = 2000
@@ -45,17 +47,30 @@ def revise(theory: Theory, examples: Examples, monitor: Monitor) -> Theory:
 
 
 def _from_free_weights(ledger: Ledger, monitor: Monitor) -> Draft | None:
-    """A second way in: structure first, under free weights, so that no rule makes up for a wrong weight."""
-    freed: Edits = {
-        key: replace(rule, conclusions=tuple(replace(c) if is_soft(c) else c for c in rule.conclusions))
-        for key, rule in ledger.originals.items()
-        if not rule.notes.fixed and any(map(is_soft, rule.conclusions))
-    }
+    """A second way in: structure first, under free weights, so that no rule makes up for a wrong weight.
+
+    The goal's logical rules start softened, so that none is narrowed only to dodge noise.
+    """
+    goal = ledger.examples.target.name
+    freed: dict[Hashable, Rule] = {}
+    for key, rule in ledger.originals.items():
+        loose = tuple(_loosened(each, goal, ledger) if rule.premise else each for each in rule.conclusions)
+        if not rule.notes.fixed and any(new is not old for new, old in zip(loose, rule.conclusions)):
+            freed[key] = replace(rule, conclusions=loose)
     if not freed:
         return None
     monitor.trace("Starting again, with every weight free.")
-    loose = _searched(Draft(Ledger(ledger.theory, ledger.examples, lenient=True), freed), monitor)
-    return _searched(_simplified(_restored(Draft(ledger, loose.edits), monitor), monitor), monitor)
+    lenient = _searched(Draft(Ledger(ledger.theory, ledger.examples, lenient=True), freed), monitor)
+    return _searched(_simplified(_restored(Draft(ledger, lenient.edits), monitor), monitor), monitor)
+
+
+def _loosened(conclusion: Consequent, goal: str, ledger: Ledger) -> Consequent:
+    """A copy, whose weight a draft will fit, unless the conclusion is to stay logical."""
+    if is_soft(conclusion):
+        return replace(conclusion)
+    if isinstance(conclusion, Conclusion) and conclusion.weight is None and conclusion.target.name == goal:
+        return replace(conclusion, weight=weight_of(DEFAULT * (2 if ledger.defaults[goal] else 1)))
+    return conclusion
 
 
 def _searched(draft: Draft, monitor: Monitor) -> Draft:
