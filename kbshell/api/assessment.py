@@ -48,7 +48,7 @@ class Case(NamedTuple):
     alike: int  # further rows with the same answers and outcome
     answers: dict[str, str]
     outcome: str
-    decision: str
+    decision: str | None
     belief: float | None  # in the outcome
     waterfall: Waterfall | None
     proof: Explanation
@@ -194,6 +194,7 @@ class Assessment:
         answers, case = self.inputs.row(row), self.base.run()
         case.tell_all(answers, strict=False)
         outcome, code, decided = self.labels.cell(row), int(self.codes[row]), int(self.decisions[row])
+        decision = self.classes[decided] if decided >= 0 else case.decision(self.goal.name)
         belief, steps = None, None
         if 0 <= code < self.beliefs.shape[1]:
             belief = float(self.beliefs[row, code])
@@ -205,9 +206,7 @@ class Assessment:
             alike,
             {name: answer_text(case.answers[name]) for name in answers},
             answer_text(outcome),
-            answer_text(self.classes[decided])
-            if decided >= 0
-            else decision_text(case.decision(self.goal.name)),
+            None if decision is None else decision_text(decision),
             belief,
             steps,
             case.how(self.goal.name),

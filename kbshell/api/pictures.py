@@ -118,7 +118,8 @@ class Wiring:
                 drawn.edges += [Edge(boxes[read], box) for read in self._reads(entry)]
                 drawn.edges.append(Edge(box, outcomes[value] if value else boxes[name], entry.sense))
             if not own:
-                drawn.edges += [Edge(boxes[need], boxes[name]) for need in self.needs.get(name, ())]
+                needs = (need for need in self.needs.get(name, ()) if need in boxes)
+                drawn.edges += [Edge(boxes[need], boxes[name]) for need in needs]
         return drawn
 
     def _split(self, opened: list[Predicate]) -> list[Predicate]:

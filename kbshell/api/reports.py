@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import PurePath
 from typing import Any
 
@@ -24,7 +24,7 @@ from kbshell.exchange.pictures.sentences import sentence
 from kbshell.model import Comment, Constraint, Fact, Kind, Let, Rule, Theory
 from kbshell.progress import Monitor, Warner
 
-MOST_BOXES = 120  # a page shows as many levels of the network as stay within this
+MOST_BOXES, MOST_LEVELS = 120, 8  # of a larger network, a page shows the names nearest to the goals
 CASES = 8
 
 
@@ -50,7 +50,7 @@ def report(
         recorder = _Recorder(monitor or Warner())
         facts |= _judged(base, since, data, goal, cases, replace(options, **reading), recorder)
         facts["notes"] = recorder.notes
-    earlier = None if since is None else _name(since, "the earlier version")
+    earlier = since and ("an earlier version" if _name(since) == _name(base) else _name(since))
     return render("report.html", title=title or _name(base), since=earlier, **facts)
 
 
@@ -59,17 +59,17 @@ def summary(base: KnowledgeBase) -> str:
     return render("base.html", title=_name(base), now=None, **_about(base.theory, None))
 
 
-def _name(base: KnowledgeBase, otherwise: str = "Knowledge base") -> str:
+def _name(base: KnowledgeBase) -> str:
     place = next(filter(None, map(place_text, base.theory.statements[:1])), "")
-    return base.path.name if base.path else place.rpartition(":")[0] or otherwise
+    return base.path.name if base.path else place.rpartition(":")[0] or "Knowledge base"
 
 
 def _about(theory: Theory, goal: str | None) -> dict[str, Any]:
     wiring = Wiring(theory)
     whole = names = wiring.around(goal, None)
-    depth = 12
-    while len(names) > MOST_BOXES and depth >= 0:
-        names, depth = wiring.around(goal, depth), depth - 1
+    if len(whole) > MOST_BOXES:
+        names = dict(islice(wiring.around(goal, MOST_LEVELS).items(), MOST_BOXES))
+    network = wiring.graph(names, rules=None if names is whole else False)
     rules = entries(theory)
     numbers = {(identity(entry.rule), entry.conclusion): entry.number for entry in rules}
     sets = {
@@ -85,8 +85,8 @@ def _about(theory: Theory, goal: str | None) -> dict[str, Any]:
         "formulas": [*theory.all(Let), *theory.all(Constraint)],
         "disabled": [rule for rule in theory.all(Rule) if rule.notes.disabled],
         "facts": len(theory.all(Fact)),
-        "network": Markup(wiring.graph(names).to_svg()) if 0 < len(names) <= MOST_BOXES else None,
-        "undrawn": len(whole) - len(names) if len(names) <= MOST_BOXES else len(whole),
+        "network": Markup(network.to_svg()) if names else None,
+        "undrawn": len(whole) - len(names),
         "sentence": partial(sentence, sets=sets),
         "place": place_text,
         "belief": belief_text,
@@ -105,7 +105,7 @@ def _judged(
     from kbshell.api.assessment import Assessment
     from kbshell.api.differences import has_column, impact_of
     from kbshell.data.sheet import joined
-    from kbshell.data.sources import sheets
+    from kbshell.data.sources import is_path, sheets
 
     sheet, facts, among = joined(sheets(data, options, monitor)), dict[str, Any](), None
     if since is not None:
@@ -124,7 +124,8 @@ def _judged(
     now = Assessment(base, sheet, goal, options, monitor)
     if not now.figures:
         monitor.note(f"The data have no outcomes for `{goal}`, so its decisions are not scored.")
-    return facts | {"now": now, "source": PurePath(sheet.name).name, "cases": now.worst(cases, among)}
+    source = PurePath(sheet.name).name if is_path(data) else "the data"
+    return facts | {"now": now, "source": source, "cases": now.worst(cases, among)}
 
 
 def _outcome(decision: Decision) -> str:

@@ -189,6 +189,12 @@ def test_every_rule_of_a_bundled_base_is_listed(name):
     assert section(page, "network").find(".//svg") is not None
 
 
+def test_a_large_network_is_cut_down_to_what_is_near_the_goal():
+    network = section(report(" ".join(f"if p{at} then q (0.6)." for at in range(200))), "network")
+    assert len([*network.iter("rect")]) == 120
+    assert "81 names are left out" in text(network)
+
+
 def test_text_stays_text_and_the_page_needs_nothing_else():
     page = report(hostile(), HOSTILE_ROWS, since=hostile(0.2), title=YES)
     for part in ("changes", "results", "cases", "network", "rules", "names"):
