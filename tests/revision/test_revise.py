@@ -2,6 +2,7 @@
 
 from datetime import date, timedelta
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -62,6 +63,16 @@ def test_a_fixed_rule_is_never_touched(data):
     assert rule in str(revised(text, data, validate=data).base)
 
 
+def test_a_fixed_logical_rule_is_not_silenced_by_a_contradiction_and_the_dispute_is_reported(data):
+    text = "goal loan: one of grant, refuse.\nif history = bad then loan = refuse [fixed].\n"
+    with pytest.warns(UserWarning) as notes:
+        base = revised(text + "otherwise loan = grant.\n", data[:600]).base
+    assert set(base.predict(data.filter(history="bad"))["prediction"]) == {"refuse"}
+    bad = data[:600].filter(history="bad")
+    found = f"loan = refuse in {(bad['loan'] == 'refuse').mean():.0%} of its {len(bad)} rows, not 100%."
+    assert any(str(note.message).endswith(found) for note in notes)
+
+
 RULES = "if income > 60 and owner then safe.\nif account = high then safe.\n"
 
 
@@ -88,6 +99,33 @@ def test_logical_rules_stay_logical_where_the_data_are_clean(damage):
     base = revised(swapped(RULES, damage), drawn(RULES, 600)).base
     assert "(0." not in str(base)
     assert base.evaluate(drawn(RULES, 600, seed=5)).accuracy == 1
+
+
+@pytest.mark.parametrize(
+    ("wrong", "right"),
+    [
+        ("income > 45", "income > 60"),
+        ("account = low", "account in {low, medium}"),
+        ("owner or moved", "owner"),
+        ("owner and moved and age < 40", "at least 2 of (owner, moved, age < 40)"),
+        ("at least 1 of (owner, moved, age < 40)", "at least 2 of (owner, moved, age < 40)"),
+    ],
+)
+def test_a_premise_is_mended_in_place_and_shown_as_one_change(wrong, right):
+    data = drawn(f"if {right} then ok.", 600).select("income", "account", "owner", "moved", "age", "ok")
+    revision = revised(f"if {wrong} then ok.\n", data, validate=data)
+    assert str(revision.base) == f"if {right} then ok.\n"
+    assert revision.changes.summary() == "1 changed"
+
+
+def test_a_theory_that_is_too_strict_throughout_is_softened_whole():
+    marks = np.random.default_rng(0).random((300, 12)) < 0.5
+    data = pl.DataFrame(marks, [f"m{n}" for n in range(12)]).with_columns(ok=marks.sum(axis=1) > 6)
+    groups = (" and ".join(data.columns[first : first + 4]) for first in (0, 4, 8))
+    text = "if a and b and c then ok.\n" + "".join(f"if {g} then {n}.\n" for g, n in zip(groups, "abc"))
+    with pytest.warns(UserWarning, match="softening every logical rule"):
+        revision = revised(text, data[:100], validate=data[100:])
+    assert revision.before.accuracy < 0.7 < 0.85 < revision.after.accuracy
 
 
 @pytest.mark.parametrize("goal", ["", "goal risk: one of high, low.\n"])

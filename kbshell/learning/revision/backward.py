@@ -55,11 +55,11 @@ class Backward:
         return slopes
 
     def _through_gates(self, level: Level, table: Signals, by_row: Floats) -> None:
-        """A gate passes its slope to the operand that it chose, or in equal parts to several that tie."""
+        """A gate passes its slope to the operand that it chose, if any, or in equal parts to several."""
         circuit = level.circuit
         for gates in reversed(circuit.gates):
             chosen = table.take(gates.operands, axis=0) == table[gates.rows]
-            parts = chosen * (by_row[gates.rows] / chosen.sum(axis=0, dtype=np.int16))
+            parts = chosen * (by_row[gates.rows] / np.maximum(chosen.sum(axis=0, dtype=np.int16), 1))
             scatter = self._scatter(gates.operands, gates.rows.start)
             by_row[: gates.rows.start] += scatter @ parts.reshape(-1, table.shape[1])
         by_row[: circuit.atom_rows : 2] -= by_row[1 : circuit.atom_rows : 2]

@@ -53,6 +53,9 @@ class Ledger:
         price = self._edit * sum(not self.lenient or not is_soft(was) for was in reweighted)
         if old.premise is None or new.premise is None:
             return price
+        had, has = set(atoms(old.premise)), set(atoms(new.premise))
+        if old.premise != new.premise and has <= had:  # tests were dropped, or another number must hold
+            return price + self._edit * max(len({subject_of(each) for each in had - has}), 1)
         before, after = set(conjuncts(old.premise)), set(conjuncts(new.premise))
         gone = [subject_of(test) for test in before - after]
         added = [test for test in after - before if subject_of(test) not in gone]

@@ -44,6 +44,8 @@ class Evidence(NamedTuple):
 def changes_between(old: Theory, new: Theory) -> Diff:
     """The diff, in which a rule that was rewritten where it stood is one change, however much it differs."""
     changes = diff(old, new).changes
+    rewritten = {_origin(change.new) for change in changes if change.kind == "added"} - {None}
+    changes = [part for each in changes for part in _parted(each, rewritten)]
     gone = {_origin(change.old): change.old for change in changes if change.kind == "removed"}
     gone.pop(None, None)
     paired = [
@@ -52,8 +54,15 @@ def changes_between(old: Theory, new: Theory) -> Diff:
         else change
         for change in changes
     ]
-    rewritten = {id(change.old) for change in paired if change.new}
-    return Diff([change for change in paired if change.new or id(change.old) not in rewritten])
+    used = {id(change.old) for change in paired if change.new}
+    return Diff([change for change in paired if change.new or id(change.old) not in used])
+
+
+def _parted(change: Change, rewritten: set[Hashable]) -> list[Change]:
+    """Undo a pairing by likeness, if another rule stands in the old one's place."""
+    if change.new and _origin(change.old) in rewritten:
+        return [Change("added", None, change.new), Change("removed", change.old, None)]
+    return [change]
 
 
 def _origin(statement: Statement | None) -> Hashable:

@@ -1,4 +1,4 @@
-"""Small changes to one premise: a condition dropped, or a threshold moved to where the data put it."""
+"""Small changes to one premise: a part dropped, a count or set of values changed, or a threshold moved."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,12 +14,19 @@ from kbshell.learning.revision.material import Material
 from kbshell.model import (
     FALSE,
     TRUE,
+    Among,
+    AtLeast,
     Atom,
     Between,
     Comparison,
     Condition,
+    Kind,
+    Or,
+    Proposition,
+    Theory,
     Value,
     all_of,
+    any_of,
     as_date,
     as_number,
     as_value,
@@ -27,7 +34,9 @@ from kbshell.model import (
     conjuncts,
     map_atoms,
 )
+from kbshell.model.vocabulary import tested_values
 
+MOST_VALUES = 20
 NEAR = 1.0  # nats: a rounder threshold is preferred if it does this nearly as well as the best
 
 
@@ -44,13 +53,42 @@ def shortened(premise: Condition) -> list[Condition]:
 def variants(material: Material, premise: Condition, flipped: Floats) -> Iterator[Condition]:
     """`flipped` holds what each case would gain if the premise had the opposite truth there."""
     yield from shortened(premise)
+    yield from _recounted(premise)
     for atom in dict.fromkeys(atoms(premise)):
+        yield from (swapped(premise, atom, other) for other in _other_values(atom, material.theory))
         for field, bound, rest in _thresholds(atom):
             passing, failing = material.holds([swapped(premise, atom, rest), swapped(premise, atom, FALSE)])
             numbers = np.broadcast_to(compute(bound.left, material.state.number), flipped.shape)
             decisive = (passing != failing) & np.isfinite(numbers)
             if (moved := _best_threshold(bound, numbers[decisive], flipped[decisive])) is not None:
                 yield swapped(premise, atom, replace(atom, **{field: moved}))  # type: ignore[arg-type]
+
+
+def _recounted(premise: Condition) -> Iterator[Condition]:
+    """With one more or one fewer of some conditions needed, or without one alternative."""
+    tests = conjuncts(premise)
+    if len(tests) > 2:
+        yield AtLeast(len(tests) - 1, tuple(tests))
+    for at, test in enumerate(tests):
+        others: list[Condition] = []
+        if isinstance(test, AtLeast):
+            counts = {test.count - 1, test.count + 1} & {*range(1, len(test.operands) + 1)}
+            others = [replace(test, count=count) for count in sorted(counts)]
+        elif isinstance(test, Or):
+            others = [any_of(each for each in test.operands if each is not gone) for gone in test.operands]
+        yield from (all_of((*tests[:at], other, *tests[at + 1 :])) for other in others)
+
+
+def _other_values(atom: Atom, theory: Theory) -> Iterator[Atom]:
+    """A test of a `one of` input with a value more or less."""
+    if not isinstance(atom, (Proposition, Among)):
+        return
+    symbol, tested = theory.vocabulary[atom.name], tested_values(atom)
+    if symbol.is_input and symbol.kind is Kind.ONE_OF and len(symbol.values) <= MOST_VALUES:
+        for value in symbol.values:
+            values = tuple(each for each in tested if each != value) if value in tested else (*tested, value)
+            if 0 < len(values) < len(symbol.values):
+                yield Among(atom.name, values) if values[1:] else Proposition(atom.name, values[0])
 
 
 def swapped(premise: Condition, atom: Atom, other: Condition) -> Condition:

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from kbshell.errors import KbshellError
 from kbshell.language import format_statement
 from kbshell.learning.learner import Examples
-from kbshell.learning.revision.drafts import Draft, Ledger
+from kbshell.learning.revision.drafts import SURPRISE, Draft, Ledger
 from kbshell.learning.revision.editing import (
     Edits,
     conclusions_of,
@@ -22,6 +22,7 @@ from kbshell.learning.revision.objective import thinned
 from kbshell.learning.revision.premises import negation, shortened
 from kbshell.learning.revision.proposals import Proposal, Survey
 from kbshell.learning.revision.softening import DEFAULT
+from kbshell.learning.revision.tuning import relaxed
 from kbshell.learning.rulebase import weight_of
 from kbshell.model import Conclusion, Condition, Consequent, Kind, Proposition, Rule, Theory, conjuncts
 from kbshell.progress import Monitor
@@ -43,7 +44,20 @@ def revise(theory: Theory, examples: Examples, monitor: Monitor) -> Theory:
     draft = _searched(Draft(ledger, {}), monitor)
     if len(draft.edits) > 1 and not monitor.should_stop():
         draft = min(draft, _from_free_weights(ledger, monitor) or draft, key=lambda each: each.cost)
-    return without_unused(_tidied(draft), theory)
+    return _relaxed_instead(theory, draft, monitor) or without_unused(_tidied(draft), theory)
+
+
+def _relaxed_instead(theory: Theory, draft: Draft, monitor: Monitor) -> Theory | None:
+    """Where a theory is too strict throughout, no few edits help as much as softening all of it does."""
+    rules = draft.ledger.originals.values()
+    logical = sum(any(each.weight is None for each in conclusions_of(rule)) for rule in rules)
+    if not logical or not draft.edits or monitor.should_stop():
+        return None
+    soft, cost = relaxed(theory, draft.ledger.examples, monitor)
+    if cost + SURPRISE + logical >= draft.cost:
+        return None
+    monitor.note("No few edits fit the data as well as softening every logical rule, as `tune` does.")
+    return soft
 
 
 def _from_free_weights(ledger: Ledger, monitor: Monitor) -> Draft | None:

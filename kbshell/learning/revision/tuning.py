@@ -35,8 +35,8 @@ class Tuner:
     def __call__(self, theory: Theory, examples: Examples, monitor: Monitor) -> Theory:
         soft = softened(theory, examples.target.name)
         if not self.grow:
-            return _Net(self, soft, examples, {}, monitor).theory()
-        net = _Net(self, with_columns(soft, examples.inputs), examples, {}, monitor)
+            return _Net(self, Objective(soft, examples), {}, monitor).theory()
+        net = _Net(self, Objective(with_columns(soft, examples.inputs), examples), {}, monitor)
         for _ in range(ROUNDS):
             if monitor.should_stop() or not (grown := net.grown(longest=1) or net.grown(longest=3)):
                 break
@@ -44,19 +44,27 @@ class Tuner:
         return without_unused(net.pruned().theory(), theory)
 
 
+def relaxed(theory: Theory, examples: Examples, monitor: Monitor) -> tuple[Theory, float]:
+    """The theory with its logical rules softened and only their weights tuned, and what that costs in nats.
+
+    Besides loss and pull, each weight pays for the precision that the data give it (Laplace's method).
+    """
+    written = {id(each) for rule in theory.rules for each in rule.conclusions}
+    soft = softened(theory, examples.target.name)
+    net = _Net(
+        Tuner(), Objective(soft, examples, lambda link: id(link.conclusion) not in written), {}, monitor
+    )
+    curvatures = net.objective.gradient(net.weights, net.objective.batches, power=2)[1]
+    return net.theory(), net.cost + float(np.log1p(curvatures / net.pull).sum()) / 2
+
+
 class _Net:
     """A theory whose written weights are the expert's, with the tuned ones beside it."""
 
     def __init__(
-        self,
-        tuner: Tuner,
-        theory: Theory,
-        examples: Examples,
-        known: dict[tuple[int, int], float],
-        monitor: Monitor,
+        self, tuner: Tuner, objective: Objective, known: dict[tuple[int, int], float], monitor: Monitor
     ) -> None:
-        self.tuner, self.monitor = tuner, monitor
-        self.objective = objective = Objective(theory, examples)
+        self.tuner, self.objective, self.monitor = tuner, objective, monitor
         conditional = np.array([each.link.rule.conditional for each in objective.weights], bool)
         self.pull = tuner.pull * np.where(conditional, 1, THRESHOLD_PULL)
         start = np.array(
@@ -75,7 +83,7 @@ class _Net:
 
     def _retuned(self, theory: Theory) -> "_Net":
         known = dict(zip(map(_key, self.objective.weights), self.weights.tolist()))
-        return _Net(self.tuner, theory, self.objective.examples, known, self.monitor)
+        return _Net(self.tuner, Objective(theory, self.objective.examples), known, self.monitor)
 
     def grown(self, longest: int) -> "_Net | None":
         """With the links that pay for themselves or, for longer premises, with one new proposition."""
