@@ -120,6 +120,20 @@ def test_beliefs_are_calibrated_with_rare_positives(sample):
         assert believed[truth == level].mean() == pytest.approx(level, rel=0.25)
 
 
+def test_a_few_noisy_rules_give_a_few_rules_and_smooth_effects_many():
+    sizes = []
+    for seed in range(5):
+        random = np.random.default_rng(seed)
+        a, b, c, d, e = random.uniform(0, 100, (5, 1500))
+        steps = 3 * (a > 80) + 2 * (b < 30) - 1.5 * (c > 60) + 2.5 * ((d > 50) & (e < 40)) - 2
+        cells = {"a": a, "b": b, "c": c, "d": d, "e": e} | noise(random, 1500, 5)
+        truths = steps, (a - b + c - d + e - 50) / 35
+        sizes.append(
+            [learn(examples_of(random.random(1500) < chance(z), **cells)).size.rules for z in truths]
+        )
+    assert all(stepped <= 5 and smooth > 10 for stepped, smooth in sizes)
+
+
 def test_many_categories_are_grouped_by_what_they_tell():
     random = np.random.default_rng(0)
     shop = random.integers(0, 400, 20_000)

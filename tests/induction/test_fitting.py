@@ -5,9 +5,13 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from kbshell.data.table import Numeric
 from kbshell.learning.kexplus.covers import as_words, cover_of, rows_of
 from kbshell.learning.kexplus.fitting import Design, Likelihood
-from kbshell.learning.kexplus.selection import Terms, select, twins_of
+from kbshell.learning.kexplus.grid import Candidate, Grid
+from kbshell.learning.kexplus.scales import Intervals
+from kbshell.learning.kexplus.selection import Terms, select
+from kbshell.learning.kexplus.twins import twins_of
 
 
 def design_of(fires, classes, ridge=1.0):
@@ -67,6 +71,36 @@ def test_no_single_move_improves_a_selection(seed):
             assert worth(others) <= worth(chosen) + 0.01
 
 
-def test_twins_share_nine_rows_in_ten_and_their_class():
-    fires = np.arange(200) < np.array([[100], [91], [80], [100]])
-    assert np.argwhere(twins_of(design_of(fires, [0, 0, 0, 1]))).tolist() == [[0, 1], [1, 0]]
+@pytest.mark.parametrize(
+    ("other", "klass", "twin"),
+    [
+        ({"a": 65}, 0, True),  # the same column, with two thirds of the rows
+        ({"a": 65}, 1, False),
+        ({"a": 50}, 0, False),
+        ({"a": 100, "b": 80}, 0, True),  # a further test that excludes a fifth
+        ({"a": 100, "b": 65}, 0, False),
+        ({"b": 95}, 0, True),  # another column that says nearly the same
+        ({"b": 80}, 0, False),
+    ],
+)
+def test_the_more_alike_rules_read_the_sooner_they_are_twins(other, klass, twin):
+    numbers = np.arange(1.0, 201)
+    grid = Grid([Intervals(Numeric(name, numbers), np.arange(5.0, 200, 5)) for name in "ab"], 200)
+
+    def up_to(ends):
+        return tuple(("ab".index(name), (2 << end // 5) - 2) for name, end in ends.items())
+
+    rules = [Candidate((), 0), Candidate(up_to({"a": 100}), 0), Candidate(up_to(other), klass)]
+    assert np.argwhere(twins_of(grid, rules)).tolist() == ([[1, 2], [2, 1]] if twin else [])
+
+
+def test_for_many_classes_the_refit_still_finds_the_optimum():
+    from sklearn.linear_model import LogisticRegression
+
+    random = np.random.default_rng(0)
+    fires = np.vstack([np.ones(900, bool), random.random((3, 900)) < 0.4])
+    labels = (2 * random.normal(size=(8, 4)) @ fires + random.gumbel(size=(8, 900))).argmax(axis=0)
+    design = design_of(np.tile(fires, (8, 1)), np.repeat(np.arange(8), 4))
+    ours = Likelihood(labels, np.ones(900), np.zeros((8, 900))).refit(design, np.zeros(32), 1e-9).weights
+    theirs = LogisticRegression(fit_intercept=False, tol=1e-10, max_iter=1000).fit(fires.T, labels)
+    assert ours == pytest.approx(theirs.coef_.ravel(), abs=1e-3)

@@ -9,6 +9,10 @@ import numpy as np
 from kbshell.data.table import Floats, Ints, Rows
 from kbshell.learning.kexplus.covers import Words, add_derivatives, add_removal_losses, add_weights
 
+MANY_CLASSES = 5  # from which on the curvature is estimated
+FAINT = 0.04  # a belief below which it is sampled
+AHEAD = 0.2  # how far toward the labels it is taken
+
 
 class Design(NamedTuple):
     """Rules as the fit sees them: the rows each covers, its class, and the ridge that pulls it to 0."""
@@ -81,10 +85,35 @@ class Likelihood:
         return residuals
 
     def curvatures(self, fit: Fit) -> Floats:
-        return self.row_weights * fit.beliefs * (1 - fit.beliefs)
+        beliefs = fit.beliefs if len(self.offset) < MANY_CLASSES else self._ahead(fit.beliefs)
+        return self.row_weights * beliefs * (1 - beliefs)
+
+    def _ahead(self, beliefs: Floats) -> Floats:
+        """Beliefs part of the way to the labels.
+
+        Where a class is unlikely, the curvature grows fast as a rule raises it. Taken where the step begins,
+        it would promise far too much of rules for a class, and too little of those against.
+        """
+        ahead: Floats = beliefs * ((1 - AHEAD) / (beliefs.sum(axis=0) + 1e-12))
+        ahead.ravel()[self._own] += AHEAD
+        return ahead
+
+    def _thinned(self, beliefs: Floats) -> Floats:
+        """With most faint beliefs at 0, and the few that are drawn standing for the rest.
+
+        The Hessian takes time by the square of the classes that are in question in a row.
+        """
+        thinned = np.maximum(beliefs, FAINT)
+        thinned *= beliefs > self._lots
+        thinned.ravel()[self._own] = beliefs.take(self._own)
+        return thinned
+
+    @cached_property
+    def _lots(self) -> Floats:
+        return FAINT * np.random.default_rng(0).random(self.offset.shape)
 
     def derivatives(self, design: Design, fit: Fit) -> tuple[Floats, Floats]:
-        """The direction in which the loss falls, and its Hessian."""
+        """The direction in which the loss falls, and its Hessian, which for many classes is an estimate."""
         size = len(design.covers)
         gradient, lower = -design.ridges * fit.weights, np.zeros((size, size))
         room = np.empty((64, size + 1), np.uint32), np.empty((64, size + 1))
@@ -92,7 +121,7 @@ class Likelihood:
             design.covers,
             design.classes,
             self.residuals(fit),
-            fit.beliefs,
+            fit.beliefs if len(self.offset) < MANY_CLASSES else self._ahead(self._thinned(fit.beliefs)),
             self.row_weights,
             gradient,
             lower,

@@ -42,6 +42,7 @@ class Grid:
         self.scales, self.rows = scales, rows
         self.sizes = np.array([scale.size for scale in scales], int)
         self.ordered = np.array([isinstance(scale, Intervals) for scale in scales], bool)
+        self.starts = np.append(0, (self.sizes + 1).cumsum())  # of each column's bins in a histogram
         self.everything: Cover = (1 << rows) - 1
         self._column_price = math.log(2 * len(scales) or 1)  # which column, and which side of its test
         self._covers: dict[Test, Cover] = {}

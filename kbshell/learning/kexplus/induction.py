@@ -1,7 +1,7 @@
 """Grows a base round by round: propose rules, select among them and the old ones, refit every weight.
 
-It begins under the strict bar. If the rules that pass gain many times their price, the concept is crisp
-and has been found. If many only just pass, weaker effects are likely too, and the bar is lowered.
+It begins under the strict bar. If the rules that pass gain many times their price, and little is left over,
+the concept is crisp and has been found. Otherwise weaker effects are likely too, and the bar is lowered.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,13 +14,17 @@ from kbshell.learning.kexplus.fitting import Design, Fit, Likelihood
 from kbshell.learning.kexplus.grid import Candidate, Grid
 from kbshell.learning.kexplus.limits import Limits
 from kbshell.learning.kexplus.orientation import oriented
+from kbshell.learning.kexplus.remainder import remainder
 from kbshell.learning.kexplus.search import Search
-from kbshell.learning.kexplus.selection import Terms, select, twins_of
+from kbshell.learning.kexplus.selection import Terms, select
 from kbshell.learning.kexplus.thresholds import sharpen
+from kbshell.learning.kexplus.twins import twins_of
 
 ROUNDS = 16  # at most, under each bar
 FURTHER_ROUNDS = 3  # for a lenient base that is given more rows
-CLEAR = 5  # times its price that a rule of a crisp concept gains
+CLEAR = 5  # times its price that a rule gains if it is clear
+CRISP = 3.5  # times its price that the median rule of a crisp concept gains, if nothing is left over
+QUIET = 0.3  # noise below which weak rules do no harm, so that a crisp concept must be clear throughout
 MANY_UNCLEAR = 12  # so many rules that are not clear show that the concept is not crisp
 # Shares of the loss that a round saves: below them the search turns thorough, or ends under either bar.
 DWINDLING, STRICT_END, LENIENT_END = 0.03, 0.01, 0.004
@@ -93,8 +97,15 @@ class Induction:
         return sum(worth < CLEAR for worth in self._worth.values())
 
     def _is_crisp(self) -> bool:
+        """The more the residuals show, the clearer the rules must be to count as the whole story."""
+        if not self._worth or self._unclear() > MANY_UNCLEAR // 2:
+            return not self._worth
         worths = [*self._worth.values()]
-        return not worths or (self._unclear() < MANY_UNCLEAR and bool(np.quantile(worths, 0.25) >= CLEAR))
+        if self.bar.noise < QUIET and np.quantile(worths, 0.25) < CLEAR:
+            return False
+        moments = self.likelihood.residuals(self.fit), self.likelihood.curvatures(self.fit)
+        left_over = max(0, remainder(self.grid, self.rules, *moments))
+        return bool(np.median(worths) >= CRISP + left_over / 2)
 
     def _idle_columns(self) -> Bools:
         """Those that are in no rule, and by themselves tell no more than chance would."""
@@ -122,11 +133,11 @@ class Induction:
         costs, stiffness = self.bar.costs(self.grid, pool), likelihood.stiffness(design, now, hessian)
         if not self.size:  # the first rule opens the way to a lower bar, so chance must hardly ever give one
             costs[count:] += np.log(self.defaults * max(1, self.grid.rows / 250))
-        terms = Terms(costs, stiffness, self.limits.signs(pool), twins_of(design))
+        terms = Terms(costs, stiffness, self.limits.signs(pool), twins_of(self.grid, pool))
         before = now.loss + costs[:count].sum()
-        most, moves = self.defaults + self.limits.rules, 4 + self.defaults + count
-        # Far from the fit the quadratic can misjudge a rule that it drops, so the second try only adds.
-        for kept in (self.defaults, count):
+        most, many = self.defaults + self.limits.rules, 4 + self.defaults + count
+        # Far from the fit the quadratic misjudges, so a second try makes few moves, and a third only adds.
+        for kept, moves in ((self.defaults, many), (self.defaults, 1 + many // 8), (count, many)):
             chosen, estimate, gains = select(gradient, hessian, self.weights, terms, kept, most, moves)
             part = design.part(chosen)
             start = likelihood.descend(
@@ -183,7 +194,7 @@ class Induction:
     def _refit(self, tolerance: float = 1.0) -> None:
         """Fit the weights afresh. Of rules that moved cuts or other rows have made twins, the first stays."""
         design, signs = self._design(self.rules), self.limits.signs(self.rules)
-        twins = np.tril(twins_of(design))
+        twins = np.tril(twins_of(self.grid, self.rules))
         twins[:, : self.defaults] = False
         kept = np.flatnonzero(~twins.any(axis=1))
         start = (self.weights + self.weights @ twins)[kept]

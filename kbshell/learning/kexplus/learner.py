@@ -20,7 +20,7 @@ from kbshell.learning.validation import balanced_sample
 from kbshell.model import Rule, Theory
 from kbshell.progress import Monitor
 
-PAGE = 150  # rules, unless there are so many classes that each would have fewer than three
+PAGE = 150  # rules, unless there are more than 100 classes
 NOTHING = """Learned by kex+, which found no rule that chance would not explain as well.
 The methods kex and id3 describe a table even if it is too small to show more."""
 
@@ -97,7 +97,7 @@ class Course:
             self.induction.turn_to(self.induction.grid.over(examples.inputs), likelihood)
             return self.induction
         settings, grid, target = self.settings, Grid.of(examples), examples.target
-        most = max(PAGE, 3 * len(target.values)) if settings.max_rules is None else settings.max_rules
+        most = max(PAGE, 3 * len(target.values) // 2) if settings.max_rules is None else settings.max_rules
         trends = trends_of(grid, target, settings.increasing, settings.decreasing, settings.toward)
         limits = Limits(most, settings.max_conditions, settings.strict, trends, grid.sizes)
         self.induction = Induction(grid, likelihood, limits, settings.seed)

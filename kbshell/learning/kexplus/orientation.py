@@ -10,7 +10,7 @@ import numpy as np
 
 from kbshell.data.table import Floats
 from kbshell.learning.kexplus.grid import Candidate, Grid
-from kbshell.learning.kexplus.selection import TWINS
+from kbshell.learning.kexplus.twins import twins_of
 
 LEAST_CHANGE = 0.005
 
@@ -29,13 +29,9 @@ def oriented(
         if changes.min() > -LEAST_CHANGE:
             break
         other = turnable.pop(place := int(places[changes.argmin()]))
-        if not any(_are_twins(grid, other, rule) for rule in rules if rule.premise):
+        rivals = [rule for rule in rules if rule.premise and rule.klass == other.klass]
+        if not twins_of(grid, [other, *rivals])[0].any():
             gaps[other.klass] += weights[place]
             weights[rules.index(Candidate((), other.klass))] += weights[place]
             rules[place], weights[place] = other, -weights[place]
     return rules, weights
-
-
-def _are_twins(grid: Grid, one: Candidate, other: Candidate) -> bool:
-    first, second = grid.cover(one.premise), grid.cover(other.premise)
-    return one.klass == other.klass and (first & second).bit_count() >= TWINS * (first | second).bit_count()

@@ -15,7 +15,7 @@ from kbshell.learning.kexplus.grid import Candidate, Grid
 from kbshell.learning.kexplus.scales import BINS
 from kbshell.learning.kexplus.splits import NO_GAIN, Moments, best_tests, fill_histograms, gain_of
 
-BEAM = 6  # premises that grow at each length, besides one for each class
+BEAM = 6  # premises that grow at each length, besides three for each class
 SINGLES = 24  # lone tests that are considered, besides two for each class
 MOST_EDITS = 60  # tests of the base that are questioned in one round
 MOST_HALVED = 64  # columns that a thorough search pairs with all others
@@ -49,7 +49,6 @@ class Search:
     ) -> None:
         self.grid, self.bar, self.longest, self.trends, self.random = grid, bar, longest, trends, random
         self.charges = bar.share * grid.price_list + np.array(bar.surcharges or [0])[:, None]
-        self.starts = np.append(0, (grid.sizes + 1).cumsum())
         # Rows that the base gets right with confidence say little: few are drawn, and stand for the rest.
         importance = np.abs(residuals) + curvatures + 1e-12
         total = importance.sum(axis=1, keepdims=True)
@@ -63,13 +62,14 @@ class Search:
         """Candidates for a base that has a rule with no premise for each class that rules may conclude."""
         roots = [rule for rule in base if not rule.premise]
         breadth = 1.5 if thorough else 1 if self.bar.leniency else 0.6
-        most, beam = int(breadth * (40 + len(base) / 2)), BEAM * (3 if thorough else 1) + len(roots)
+        most, beam = int(breadth * (40 + len(base) / 2)), BEAM * (3 if thorough else 1) + 3 * len(roots)
         singles = [*self._best(self._refine(roots, in_base=True), SINGLES, SINGLES + 2 * len(roots))]
-        found = self._best(self._refine(self._short(base), in_base=True), 2, most)
+        found = self._best(self._refine(self._short(base), in_base=True), 1, most // 2)
         frontier = self._short(singles)[:beam] + self._short(self._halves(roots) if thorough else [])
         waiting = self._short(found)[:BEAM]
+        # Siblings cover much the same rows, and would crowd out the other classes and regions.
         for _ in range(1, min(self.longest, len(self.grid.scales) + 1)):
-            level = self._best(self._refine(frontier), 3, most // 2)
+            level = self._best(self._refine(frontier), 3 if thorough else 1, most)
             found |= level
             frontier, waiting = self._short(level)[:beam] + waiting, []
         best = sorted(found, key=found.__getitem__, reverse=True)[:most]
@@ -119,13 +119,13 @@ class Search:
         old, old_weights = (grid.words(undone[0]), undone[1]) if undone else (covers, np.zeros(count))
         gains = np.empty((count, 2 * len(grid.scales)))
         masks, plain, outlay = np.empty(gains.shape, int), np.zeros(count), self.bar.charges(grid, parents)
-        columns = self.starts, grid.ordered, self.charges, ridge, np.empty(BINS, int)
-        step = max(1, CELLS // self.starts[-1])
+        columns = grid.starts, grid.ordered, self.charges, ridge, np.empty(BINS, int)
+        step = max(1, CELLS // grid.starts[-1])
         for part in (slice(start, start + step) for start in range(0, count, step)):
-            histograms = np.zeros((len(covers[part]), self.starts[-1] + 1), complex)
+            histograms = np.zeros((len(covers[part]), grid.starts[-1] + 1), complex)
             rules = covers[part], classes[part], old[part], old_weights[part]
-            fill_histograms(grid.codes, self.starts, self.moments, *rules, histograms)
-            sums, old_sums = histograms[:, : self.starts[1]].sum(axis=1), histograms[:, -1]
+            fill_histograms(grid.codes, grid.starts, self.moments, *rules, histograms)
+            sums, old_sums = histograms[:, : grid.starts[1]].sum(axis=1), histograms[:, -1]
             wholes = sums if in_base else self.wholes[classes[part]] + (old_sums.real if undone else 0)
             best_tests(*columns, histograms, self.trends[classes[part]], wholes, gains[part], masks[part])
             if undone:

@@ -10,11 +10,9 @@ import numpy as np
 
 from kbshell.data.table import Bools, Floats, Ints
 from kbshell.learning.kexplus.covers import kernel
-from kbshell.learning.kexplus.fitting import Design
 
 LEAST_GAIN = 0.01
 NONE = -1
-TWINS = 0.9  # the share of their rows that two rules may not have in common
 
 
 class Terms(NamedTuple):
@@ -26,18 +24,6 @@ class Terms(NamedTuple):
     twins: Bools  # by pair: whether they cannot both be
 
 
-def twins_of(design: Design) -> Bools:
-    """The pairs of rules for one class that cover nearly the same rows."""
-    covers, classes, _ = design
-    sizes = np.bitwise_count(covers).sum(axis=1, dtype=float)
-    alike = sizes[:, None] >= TWINS * sizes
-    first, second = np.nonzero(np.triu(alike & alike.T & (classes[:, None] == classes), 1))
-    shared = np.bitwise_count(covers[first] & covers[second]).sum(axis=1)
-    twins = np.zeros_like(alike)
-    twins[first, second] = shared >= TWINS * (sizes[first] + sizes[second] - shared)
-    return np.asarray(twins | twins.T)
-
-
 def select(
     gradient: Floats, hessian: Floats, weights: Floats, terms: Terms, kept: int, most: int, moves: int
 ) -> tuple[Ints, Floats, Floats]:
@@ -45,10 +31,7 @@ def select(
 
     `weights` are those of the first candidates, which are in the base now. The first `kept` stay in it.
     """
-    tableau = np.column_stack([hessian, gradient + hessian[:, : len(weights)] @ weights])
-    inside = np.zeros(len(gradient), bool)
-    for rule in range(len(weights)):
-        _sweep(tableau, inside, rule)
+    tableau, inside = _tableau(gradient, hessian, weights), np.arange(len(gradient)) < len(weights)
     for _ in range(moves):
         movable = np.flatnonzero(inside)[kept:]
         added, dropped = _best_move(tableau, inside, movable, *terms, kept + len(movable) < most)
@@ -59,6 +42,18 @@ def select(
                 _sweep(tableau, inside, rule)
     gains = terms.stiffness * tableau[:, -1] ** 2 / np.abs(tableau.diagonal()) / 2
     return np.flatnonzero(inside), tableau[:, -1], gains
+
+
+def _tableau(gradient: Floats, hessian: Floats, weights: Floats) -> Floats:
+    """As if `_sweep` had moved in each of the first candidates, which have those `weights`."""
+    count = len(weights)
+    tableau = np.column_stack([hessian, gradient + hessian[:, :count] @ weights])
+    inverse = np.linalg.inv(hessian[:count, :count])
+    solved = inverse @ tableau[:count, count:]
+    tableau[count:, count:] -= hessian[count:, :count] @ solved
+    tableau[:count, count:], tableau[count:, :count] = solved, solved[:, :-1].T
+    tableau[:count, :count] = -inverse
+    return tableau
 
 
 @kernel

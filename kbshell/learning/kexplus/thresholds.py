@@ -34,11 +34,12 @@ def sharpen(grid: Grid, likelihood: Likelihood, rules: Sequence[Candidate], fit:
         rows = np.flatnonzero((scale.column.numbers > low) & (scale.column.numbers <= high))
         numbers = scale.column.numbers[rows]
         above = numbers > scale.cuts[cut]
-        shifts = np.zeros((len(fit.beliefs), len(rows)))
+        classes = sorted({rule.klass for rule, _ in steps})
+        shifts = np.zeros((len(classes), len(rows)))
         for (premise, klass), weight in steps:
-            shifts[klass] += weight * rows_of(grid.cover(premise), grid.rows)[rows]
+            shifts[classes.index(klass)] += weight * rows_of(grid.cover(premise), grid.rows)[rows]
         sides = np.where(above, -1, 1)
-        losses = _losses(likelihood, fit, rows, shifts * sides) * sides
+        losses = _losses(likelihood, fit, rows, np.array(classes), shifts * sides) * sides
         if (threshold := _better_threshold(numbers, losses, scale.cuts[cut])) is not None:
             lower, upper = (
                 np.minimum(scale.cuts[:cut], threshold),
@@ -72,10 +73,10 @@ def _steps(grid: Grid, rules: Sequence[Candidate], weights: Floats) -> dict[tupl
     return steps
 
 
-def _losses(likelihood: Likelihood, fit: Fit, rows: Ints, shifts: Floats) -> Floats:
-    """What each of some rows would lose if its scores were shifted."""
-    total = (fit.beliefs[:, rows] * np.exp(shifts)).sum(axis=0)
-    own = shifts[likelihood.labels[rows], np.arange(len(rows))]
+def _losses(likelihood: Likelihood, fit: Fit, rows: Ints, classes: Ints, shifts: Floats) -> Floats:
+    """What each of some rows would lose if its scores for some classes were shifted."""
+    total = np.maximum(1 + (fit.beliefs[np.ix_(classes, rows)] * np.expm1(shifts)).sum(axis=0), 1e-12)
+    own = (shifts * (classes[:, None] == likelihood.labels[rows])).sum(axis=0)
     return np.asarray(likelihood.row_weights[rows] * (np.log(total) - own))
 
 
