@@ -1,5 +1,7 @@
 """Finds the weights of least log loss, under a pull toward where they started."""
 
+import math
+
 import numpy as np
 from scipy.optimize import minimize
 
@@ -8,6 +10,7 @@ from kbshell.learning.revision.objective import Objective
 from kbshell.progress import Monitor
 
 LIMIT = 25.0  # on a log factor, so that it stays finite once it is written
+PATIENCE = 8  # steps as good as the last one, within which a bar must come into reach
 EPOCHS = 4
 STEP = 0.08  # Adam's first, in log-odds
 
@@ -30,13 +33,18 @@ def lbfgs(
     pull: Floats,
     monitor: Monitor,
     tolerance: float = 0.02,
+    bar: float = math.inf,
 ) -> Floats:
-    """The same on all rows at once, pulled toward `anchor`, until a step gains less than `tolerance` nats."""
+    """The same on all rows at once, pulled toward `anchor`, until a step gains less than `tolerance` nats.
+
+    It gives up once the steps are too small to bring the loss down to `bar`.
+    """
     if not len(start):
         return start
     # In units of each weight's own standard error, the first steps already have the right length.
-    scale = 1 / np.sqrt(objective.gradient(start, objective.batches, power=2)[1] + pull + 1)
-    history: list[float] = []
+    loss, squares = objective.gradient(start, objective.batches, power=2)
+    scale = 1 / np.sqrt(squares + pull + 1)
+    history = [loss + float(pull @ (start - anchor) ** 2) / 2]
 
     def placed(steps: Floats) -> Floats:
         return np.clip(start + scale * steps, -LIMIT, LIMIT)
@@ -50,7 +58,9 @@ def lbfgs(
     def watch(intermediate_result: dict[str, float]) -> None:
         history.append(intermediate_result["fun"])
         monitor.progress("Tuning the weights", len(history))
-        if monitor.should_stop() or (len(history) > 3 and history[-4] - history[-1] < 3 * tolerance):
+        settled = len(history) > 4 and history[-4] - history[-1] < 3 * tolerance
+        hopeless = len(history) > 2 and history[-1] - PATIENCE * (history[-2] - history[-1]) > bar + 2
+        if settled or hopeless or monitor.should_stop():
             raise StopIteration
 
     options = {"maxiter": 100, "gtol": (tolerance / len(start)) ** 0.5, "maxls": 8}

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,13 +14,14 @@ from kbshell.learning.learner import Examples
 from kbshell.learning.revision.descent import lbfgs
 from kbshell.learning.revision.editing import Edits, conclusions_of, edited, is_soft
 from kbshell.learning.revision.objective import Objective, Weight, upstream
-from kbshell.learning.revision.softening import default_rules
-from kbshell.model import Condition, Rule, Theory, atoms, conjuncts, names_read
+from kbshell.learning.revision.softening import DEFAULT, default_rules
+from kbshell.learning.rulebase import weight_of
+from kbshell.model import Conclusion, Condition, Rule, Theory, atoms, conjuncts, names_read
 from kbshell.model.vocabulary import tested_values
 from kbshell.progress import Monitor
 
 SURPRISE = 4.5  # nats: beyond the cost of saying which edit, so that chance seldom pays for one
-PULL = 0.05  # a weight d from the expert's, or from neutral, costs PULL d²/2 nats
+PULL = 0.05  # a weight d from its anchor costs PULL d²/2 nats
 
 
 class Ledger:
@@ -80,19 +82,38 @@ class Ledger:
         return {**defaults, **edits}
 
     def anchors(self, edits: Edits, weights: list[Weight]) -> Floats:
-        """The log factors that the expert gave these weights, and 0 for those that are new."""
+        """The log factors that these weights are expected to have: the expert's, and 0 in a new rule."""
+        expected = {key: rule for defaults in self.defaults.values() for key, rule in defaults.items()}
         factors = {
-            id(now): was.factors
+            id(now): self.loosened(was).factors
             for key, rule in edits.items()
-            for was, now in zip(conclusions_of(self.originals.get(key)), conclusions_of(rule))
+            for was, now in zip(
+                conclusions_of(expected.get(key, self.originals.get(key))), conclusions_of(rule)
+            )
         }
         given = [factors.get(id(each.link.conclusion), (1, 1))[each.side] for each in weights]
         return np.log([factor if 0 < factor < math.inf else 1 for factor in given])
+
+    def loosened(self, conclusion: Conclusion) -> Conclusion:
+        """A copy, whose weight a draft will fit. A logical one gets enough to outweigh its name's default."""
+        strong = weight_of(DEFAULT * (2 if self.defaults.get(conclusion.target.name) else 1))
+        return replace(conclusion, weight=strong if conclusion.weight is None else conclusion.weight)
 
     def is_editable(self, rule: Rule) -> bool:
         """Whether its premise may change: not if it also concludes something that these data cannot judge."""
         judged = sum(each.target.name in self.defaults for each in conclusions_of(rule))
         return judged == len(rule.conclusions) and rule.conditional and not rule.notes.fixed
+
+    def keeps_defaults(self, edits: Edits) -> bool:
+        """Whether each softened name below the goal still goes the same way when none of its rules holds."""
+        goal = self.examples.target.name
+        return all(
+            (was.factors.ls > 1) == (now.factors.ls > 1)
+            for name, defaults in self.defaults.items()
+            for key, default in defaults.items()
+            for was, now in zip(conclusions_of(default), conclusions_of(edits.get(key)))
+            if name != goal
+        )
 
     def allows(self, theory: Theory) -> bool:
         """Whether an edited theory has the same goals, concludes the same things, and has no new cycle."""
@@ -105,9 +126,12 @@ class Ledger:
 
 
 class Draft:
-    """Some edits, with their weights refitted together. The expert's own conclusions stay as they are."""
+    """Some edits, with their weights refitted together. The expert's own conclusions stay as they are.
 
-    def __init__(self, ledger: Ledger, edits: Edits) -> None:
+    The fit is cut short if the draft is clearly going to cost more than `bar`.
+    """
+
+    def __init__(self, ledger: Ledger, edits: Edits, bar: float = math.inf) -> None:
         self.ledger = ledger
         edits = ledger.completed(edits)
         written = {id(each) for rule in ledger.originals.values() for each in rule.conclusions}
@@ -121,11 +145,15 @@ class Draft:
             return
         objective = Objective(theory, ledger.examples, free)
         anchors = ledger.anchors(edits, objective.weights)
-        weights = lbfgs(objective, objective.written, anchors, np.full(len(anchors), PULL), Monitor(), 0.15)
+        pull, bar = np.full(len(anchors), PULL), bar - ledger.price(edits)
+        weights = lbfgs(objective, objective.written, anchors, pull, Monitor(), 0.15, bar)
         objective.reweigh(weights)
         rewritten = objective.rewritten(weights)
         self.edits = {key: rewritten.get(id(rule), rule) for key, rule in edits.items()}
-        self.loss = float(objective.losses().sum() + PULL * ((weights - anchors) ** 2).sum() / 2)
+        tension = PULL * ((weights - anchors) ** 2).sum() / 2
+        self.loss = (
+            float(objective.losses().sum() + tension) if ledger.keeps_defaults(self.edits) else math.inf
+        )
 
     @cached_property
     def cost(self) -> float:

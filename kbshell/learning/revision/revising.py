@@ -21,9 +21,7 @@ from kbshell.learning.revision.material import with_columns, without_unused
 from kbshell.learning.revision.objective import thinned
 from kbshell.learning.revision.premises import negation, shortened
 from kbshell.learning.revision.proposals import Proposal, Survey
-from kbshell.learning.revision.softening import DEFAULT
 from kbshell.learning.revision.tuning import relaxed
-from kbshell.learning.rulebase import weight_of
 from kbshell.model import Conclusion, Condition, Consequent, Kind, Proposition, Rule, Theory, conjuncts
 from kbshell.progress import Monitor
 
@@ -65,10 +63,9 @@ def _from_free_weights(ledger: Ledger, monitor: Monitor) -> Draft | None:
 
     The goal's logical rules start softened, so that none is narrowed only to dodge noise.
     """
-    goal = ledger.examples.target.name
     freed: dict[Hashable, Rule] = {}
     for key, rule in ledger.originals.items():
-        loose = tuple(_loosened(each, goal, ledger) if rule.premise else each for each in rule.conclusions)
+        loose = tuple(_loosened(each, ledger) if rule.premise else each for each in rule.conclusions)
         if not rule.notes.fixed and any(new is not old for new, old in zip(loose, rule.conclusions)):
             freed[key] = replace(rule, conclusions=loose)
     if not freed:
@@ -78,12 +75,11 @@ def _from_free_weights(ledger: Ledger, monitor: Monitor) -> Draft | None:
     return _searched(_simplified(_restored(Draft(ledger, lenient.edits), monitor), monitor), monitor)
 
 
-def _loosened(conclusion: Consequent, goal: str, ledger: Ledger) -> Consequent:
+def _loosened(conclusion: Consequent, ledger: Ledger) -> Consequent:
     """A copy, whose weight a draft will fit, unless the conclusion is to stay logical."""
-    if is_soft(conclusion):
-        return replace(conclusion)
-    if isinstance(conclusion, Conclusion) and conclusion.weight is None and conclusion.target.name == goal:
-        return replace(conclusion, weight=weight_of(DEFAULT * (2 if ledger.defaults[goal] else 1)))
+    if isinstance(conclusion, Conclusion):
+        softens = conclusion.weight is None and conclusion.target.name == ledger.examples.target.name
+        return ledger.loosened(conclusion) if softens or is_soft(conclusion) else conclusion
     return conclusion
 
 
@@ -127,7 +123,7 @@ def _improved(draft: Draft, monitor: Monitor) -> Draft:
     for edits in _shortlist(draft, monitor):
         if monitor.should_stop():
             break
-        trials.append((Draft(draft.ledger, draft.changed(edits)), edits))
+        trials.append((Draft(draft.ledger, draft.changed(edits), draft.cost), edits))
     best, touched = draft, set[object]()
     for trial, edits in sorted(trials, key=lambda each: each[0].cost):
         gain = draft.cost - trial.cost
@@ -173,8 +169,9 @@ def _retreated(draft: Draft, monitor: Monitor) -> Draft:
         best, price = draft, ledger.price(draft.edits)
         for edits in _retreats(draft, key) if key in draft.edits and not monitor.should_stop() else ():
             simpler = ledger.completed(draft.changed(edits))
-            if ledger.price(simpler) < price and (trial := Draft(ledger, simpler)).cost < best.cost - PAYS:
-                best = trial
+            if ledger.price(simpler) < price:
+                trial = Draft(ledger, simpler, best.cost)
+                best = trial if trial.cost < best.cost - PAYS else best
         if best is not draft:
             _trace(monitor, draft, best, {key: None})
         draft = best
