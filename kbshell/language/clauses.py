@@ -32,6 +32,8 @@ from kbshell.model.terms import has_variables, is_aggregate
 
 # Prolog's arithmetic comparisons, and ours. `X is E` is an equation that gives X its value.
 COMPARATORS = {"is": "=", "=:=": "=", "=\\=": "!=", "=<": "<=", "<=": "<=", "<": "<", ">": ">", ">=": ">="}
+COMPARATORS |= {"#=": "=", "#\\=": "!=", "#=<": "<=", "#<": "<", "#>": ">", "#>=": ">="}  # of CLP(FD)
+_TYPE_TESTS = frozenset(["number", "integer", "float", "atom", "atomic", "compound", "callable", "is_list", "nonvar", "ground"])
 _CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf}
 _CONNECTIVES = frozenset({",", ";", "->", "*->", "\\+", ":-"})
 
@@ -91,6 +93,9 @@ def _head(term: Term) -> Proposition | Relation:
 def read_body(term: Term) -> Condition:
     """A term that stands as a goal."""
     match term:
+        case Compound(";", (Compound("->", (test, then)), otherwise)) if _is_test(test):
+            failed = Compound(",", (Compound("\\+", (test,)), otherwise))
+            return Or((read_body(Compound(",", (test, then))), read_body(failed)))
         case Compound("," | ";" as connective, (_, _)):
             operands = tuple(map(read_body, _chain(term, connective)))
             return And(operands) if connective == "," else Or(operands)
@@ -111,6 +116,18 @@ def read_body(term: Term) -> Condition:
         case "fail" | "false":
             return FALSE
     return _head(term)
+
+
+def _is_test(goal: Term) -> bool:
+    """Whether a goal gives no variable a value, so that `->` has no first solution to commit to."""
+    match goal:
+        case Compound("," | ";" | "\\+" | "not", goals):
+            return all(map(_is_test, goals))
+        case Compound(name, (_,)):
+            return name in _TYPE_TESTS
+        case Compound(name, (_, _)):
+            return name in ("<", ">", "=<", ">=", "=:=", "=\\=", "==", "\\==")
+    return False
 
 
 def _expression(term: Term) -> Term:

@@ -45,6 +45,9 @@ GOALS = {
     "msort([b,1,a,f(x),b], L), sort(L, X)": "[1,a,b,f(x)]",
     "L = [3,1,2], sum_list(L, S), max_list(L, M), last(L, E), succ(P, S), plus(P, X, M)": "-2",
     "member(X, [1,2,3]), forall(member(Y, [1,2]), Y < X)": "3",
+    "member(A, [-1,2]), (A > 0, integer(A) -> X = pos(A) ; X = other(A))": "other(-1) pos(2)",
+    "member(T, [[], [c]]), append([a,b], T, X)": "[a,b] [a,b,c]",
+    "append([H], T, [a,b]), X = H-T": "a-[b]",
     "member(X, [1, 1.5, a, [], f(a)]), (integer(X) ; compound(X))": "1 f(a)",
 }
 
@@ -97,6 +100,11 @@ def test_what_is_not_pure_is_refused_at_its_place(tmp_path, clause, word):
         kbshell.load(tmp_path / "x.pl")
     place = caught.value.diagnostics[0].location
     assert (place.line, place.column) == (2, clause.index(word) + 1)
+
+
+def test_constraints_on_known_values_are_arithmetic(tmp_path):
+    (tmp_path / "x.pl").write_text("p(Y) :- between(1, 5, X), X #> 1, X #=< 4, X #\\= 3, Y #= X + 10.")
+    assert list(kbshell.load(tmp_path / "x.pl").query("p(Y)")) == [{"Y": 12}, {"Y": 14}]
 
 
 def test_a_base_may_define_a_name_that_prolog_has(tmp_path):

@@ -169,6 +169,7 @@ class Database:
         terms, rows = self.terms, []
         asked = distinct(keys, count)
         for key in zip(*(column.tolist() for column in asked.take(asked.rows()))):
+            self.budget.attempt(_PER_BUILTIN)
             ids = dict(zip(mode, key))
             given = [terms.decode(ids[at]) if at in ids else None for at in range(predicate.arity)]
             for solution in BUILTINS[predicate].solve(*given):
@@ -177,7 +178,7 @@ class Database:
                 )
                 self.budget.hold(10 * len(rows))  # until they are stored, they are Python lists
         self.budget.store(0)
-        self.budget.attempt(_PER_BUILTIN * (asked.size + len(rows)))
+        self.budget.attempt(_PER_BUILTIN * len(rows))
         return self._store(predicate, rows)
 
     def _store(self, predicate: Predicate, rows: Sequence[Sequence[int]]) -> Store:

@@ -37,7 +37,7 @@ class Program:
     def __init__(self, theory: Theory, terms: Terms, stated: dict[Predicate, Store]) -> None:
         self.terms = terms
         self.stated = stated
-        self.translator = Translator(terms, self._read)
+        self.translator = Translator(terms, self._read, self.is_builtin)
         self.uncertainty = Uncertainty(theory)
         self.listed: set[Predicate] = set()  # the uncertain relations that give some variable its values
         self._accepted: dict[tuple[Predicate, Positions], None] = {}

@@ -149,9 +149,15 @@ def _only_unlike(name: str, conditions: Iterable[Condition]) -> bool:
 class Translator:
     """`call` makes the literal that reads a predicate."""
 
-    def __init__(self, terms: Terms, call: Callable[[Predicate, Arguments], Literal]) -> None:
+    def __init__(
+        self,
+        terms: Terms,
+        call: Callable[[Predicate, Arguments], Literal],
+        is_builtin: Callable[[Predicate], bool],
+    ) -> None:
         self.terms = terms
         self.call = call
+        self.is_builtin = is_builtin
         self._numbers = count()
 
     def fresh(self) -> str:
@@ -204,6 +210,10 @@ class Translator:
             case Relation(name, (left, right)) if name in IDENTITIES:
                 operator, swapped = IDENTITIES[name]
                 self._add_identity(operator, *((right, left) if swapped else (left, right)), literals)
+            case Relation("append", (ListTerm((_, *_) as items, None), Variable() as back, whole)) if (
+                self.is_builtin(Predicate("append", 3))
+            ):  # a front that is written out needs no walk through either list
+                self._add_identity("=", whole, ListTerm(items, back), literals)
             case Relation() | Proposition():
                 arguments = tuple(self.flatten(each, literals) for each in arguments_of(condition))
                 literals.append(self.call(Predicate.of(condition), arguments))
