@@ -218,3 +218,26 @@ def test_the_prior_of_a_relation_is_for_all_tuples(files, induce, listener):
 def test_public_tasks(shared_data, induce, name, literals):
     induced = induce(shared_data / "ilp" / name, effort=1)
     assert (induced.literals, induced.score.errors) == (literals, 0)
+
+
+@pytest.mark.parametrize("form", ["bare", "aleph"])
+def test_lists_are_taken_apart_without_a_background(files, induce, form):
+    rows = [(item, list(items)) for items in product(range(3), repeat=3) for item in range(4)]
+    examples = [(f"mem({item}, {items})", item in items) for item, items in rows]
+    modes = (
+        ":- mode(*, mem(+any, +list)). :- mode(1, +list = [-any|-list]). :- determination(mem/2, mem/2).\n"
+    )
+    induced = induce(files(task_pl=modes * (form == "aleph") + labelled(examples)) / "task.pl")
+    assert induced.program == "mem(A, B) :- B = [A|_].\nmem(A, B) :- B = [_|C], mem(A, C).\n"
+
+
+def test_a_base_case_in_the_background_is_built_on(files, induce):
+    task = cyclic(files)
+    (task / "bk.pl").write_text((task / "bk.pl").read_text() + "path(X, Y) :- edge(X, Y).")
+    induced = induce(task)
+    assert (induced.clauses, induced.literals, induced.score.errors) == (1, 3, 0)
+
+
+def test_a_small_table_of_examples_is_not_copied(files, induce):
+    examples = labelled((f"p(a{one}, b{other})", one == other) for one, other in product(range(3), repeat=2))
+    assert induce(files(bk_pl="", exs_pl=examples * 2)).clauses == 0

@@ -111,6 +111,23 @@ def test_aleph_modes_and_settings(files, induce, listener):
     assert "2 literals in a body" in short.reasons[-1]
 
 
+@pytest.mark.parametrize(
+    "comparison",
+    [
+        "gteq(X, Y) :-\n\\+ var(X), X >= Y, !.\n  gteq(X, X) :- number(X), !.",
+        "gteq(X, Y) :- float(X), float(Y), X >= Y.",
+    ],
+)
+def test_alephs_usual_comparisons_give_thresholds(files, induce, comparison):
+    modes = ":- modeh(p(+thing)). :- modeb(1, size(+thing, -real)). :- modeb(1, gteq(+real, #real)).\n"
+    sizes = facts(f"size(x{at}, {at * 7 % 30 / 2})" for at in range(30))
+    large, small = (
+        [f"p(x{at})" for at in range(30) if (at * 7 % 30 > 9) == label] for label in (True, False)
+    )
+    induced = induce(files(t_b=modes + sizes + comparison, t_f=facts(large), t_n=facts(small)))
+    assert (induced.literals, induced.score.errors) == (3, 0)
+
+
 def bank(files, label):
     clients = "".join(f"c{at},{20 + at * 13 % 50},{label(at)}\n" for at in range(80))
     loans = "".join(

@@ -14,7 +14,8 @@ from kbshell.learning.ilp.bias import head_name
 from kbshell.model import Rule, Statement, Theory
 from kbshell.progress import Monitor
 
-_HEAD = re.compile(r"[a-z]\w*(?=\(|\s*:-)")
+_HEAD = re.compile(r"[a-z]\w*(?=\(|\s*(?::-|-->))")
+_NOT_CODE = re.compile(r"""%.*|/\*(?s:.*?)\*/|'[^'\n]*'|"[^"\n]*\"""")
 
 
 def read_statements(paths: Iterable[Path], monitor: Monitor) -> tuple[list[Statement], bool]:
@@ -40,12 +41,14 @@ def _without(
     statements: Sequence[Statement], mistakes: Sequence[Diagnostic], monitor: Monitor
 ) -> list[Statement]:
     """Any mistake but an unsupported goal is an error. Part of a definition would mean something else."""
-    causes = {}
+    causes, fatal = {}, []
     for mistake in mistakes:
-        name = mistake.location and "not supported" in mistake.message and _defined_at(mistake.location)
-        if not name:
-            raise LanguageError(mistakes)
-        causes[name] = f"{mistake.location}: {mistake.message}"
+        if name := mistake.location and "not supported" in mistake.message and _defined_at(mistake.location):
+            causes[name] = f"{mistake.location}: {mistake.message}"
+        else:
+            fatal.append(mistake)
+    if fatal:
+        raise LanguageError(fatal)
     rules = [each for each in statements if isinstance(each, Rule) and each.premise] if causes else []
     while needy := {
         head_name(rule): f"it needs `{atom.name}`."
@@ -63,8 +66,7 @@ def _defined_at(place: Location) -> str | None:
     """The name in the head of the Prolog clause that a place is in."""
     if not is_prolog(Path(place.file)):
         return None
-    for line in reversed(re.split(r"\r\n?|\n", read_text(place.file).lstrip("\ufeff"))[: place.line]):
-        if line[:1].strip() and line[0] != "%":
-            head = _HEAD.match(line)
-            return head[0] if head else None
-    return None
+    *earlier, line = re.split(r"\r\n?|\n", read_text(place.file).lstrip("\ufeff"))[: place.line]
+    code = _NOT_CODE.sub(" ", "\n".join([*earlier, line[: place.column + place.width - 1]]))
+    head = _HEAD.match(re.split(r"(?<!\.)\.\s", code)[-1].strip())
+    return head[0] if head else None

@@ -1,20 +1,23 @@
 """What a clause may be made of, as the user says it: in Popper's way, in Aleph's, or not at all."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from kbshell.engine.relations import Database, Predicate
 from kbshell.engine.relations.uncertainty import relations_in
 from kbshell.language import format_term
-from kbshell.model import Compound, Directive, Fact, Relation, Rule, Statement, Term, Theory
+from kbshell.learning.ilp.clauses import PARTS
+from kbshell.model import Compound, Directive, Fact, ListTerm, Relation, Rule, Statement, Term, Theory
 
 INPUT, OUTPUT, CONSTANT = "+", "-", "#"
 Ignore = Callable[[Statement], None]  # hears of each statement that is not honoured
 
 _POPPER = {"head_pred", "body_pred", "type", "direction", "max_vars", "max_body", "max_clauses"}
 _POPPER_FLAGS = {"enable_recursion", "enable_negation", "allow_singletons", "non_datalog"}
+_ORDER = re.compile(r"^(?:[gl][te]q?|[gl]teq?)(?:_|$)|less|great|^above|^below")
 ALEPH = {"modeh", "modeb", "mode", "determination", "set"}
 
 
@@ -46,6 +49,11 @@ class Bias:
     max_negatives: float = math.inf  # that one clause covers
     min_positives: int = 1
     min_precision: float = 0.0
+
+    def undefined_comparisons(self, defined: Container[Predicate]) -> list[Predicate]:
+        """Those declared like `gteq(+x, #y)`. Most are written with a cut, and so are left out."""
+        declared = (each.predicate for each in self.declarations or () if each.signs == INPUT + CONSTANT)
+        return [each for each in dict.fromkeys(declared) if each not in defined and _ORDER.search(each.name)]
 
 
 def popper_bias(statements: Sequence[Statement], ignore: Ignore) -> Bias:
@@ -117,12 +125,18 @@ def aleph_bias(directives: Sequence[Statement], ignore: Ignore) -> Bias:
     heads: list[Declaration] = []
     bodies: list[Declaration] = []
     determined: set[Predicate] = set()
+    targets: set[Predicate] = set()
     settings: dict[str, Any] = {}
     for directive in directives:
         match getattr(directive, "term", None):
-            case Compound("modeh" | "modeb" | "mode" as kind, (_, goal)) if mode := _declaration(goal):
+            case Compound("modeh" | "modeb" | "mode" as kind, (_, goal) | (goal,)) if mode := _declaration(
+                goal
+            ):
                 (heads if kind == "modeh" else bodies).append(mode)
-            case Compound("determination", (_, Compound("/", (str(name), int(arity))))):
+            case Compound(
+                "determination", (Compound("/", (str(of), int(size))), Compound("/", (str(name), int(arity))))
+            ):
+                targets.add(Predicate(of, size))
                 determined.add(Predicate(name, arity))
             case Compound("set", (str(name), int(value) | float(value))) if name in _SETTINGS:
                 settings[_SETTINGS[name]] = int(value) - 1 if name == "clauselength" else value
@@ -130,8 +144,11 @@ def aleph_bias(directives: Sequence[Statement], ignore: Ignore) -> Bias:
                 ignore(directive)
     if not bodies:
         return Bias(heads[0].predicate if heads else None, tuple(sorted(determined)) or None, **settings)
+    heads = heads or [each for each in bodies if each.predicate in targets]
     head = (heads or bodies)[0]
-    allowed = tuple(each for each in bodies if not determined or each.negated or each.predicate in determined)
+    allowed = tuple(
+        each for each in bodies if not determined or each.negated or each.predicate in {*determined, PARTS}
+    )
     return Bias(
         target=head.predicate if heads else None,
         predicates=tuple(dict.fromkeys(each.predicate for each in allowed)),
@@ -154,11 +171,14 @@ _SETTINGS = {
 
 
 def _declaration(goal: Term, negated: bool = False) -> Declaration | None:
-    """None for a mode with structure inside an argument, which the search has no form for."""
+    """None for a mode with other structure than `+list = [-item|-list]`, which the search has no form for."""
     if not isinstance(goal, Compound):
         return None
     if goal.functor in ("not", "\\+") and len(goal.arguments) == 1:
         return _declaration(goal.arguments[0], negated=True)
+    match goal:
+        case Compound("=", (whole, ListTerm((first,), Compound() as rest))):
+            goal = Compound(PARTS.name, (whole, first, rest))
     marks = list(_marks(goal))
     if len(marks) < len(goal.arguments):
         return None

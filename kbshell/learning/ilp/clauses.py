@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import count, groupby
 from typing import NamedTuple
 
-from kbshell.engine.relations import Terms
+from kbshell.engine.relations import Predicate, Terms
 from kbshell.language.clauses import read_body
-from kbshell.model import Compound, Condition, Not, Term, Variable, all_of
+from kbshell.model import Compound, Condition, ListTerm, Not, Term, Variable, all_of
 
 ANY = 2**20  # a variable that is new and has no number yet; under a negation it never gets one
 ALONE = 1
+PARTS = Predicate("[|]", 3)  # a list, its first item and the rest; written `A = [B|C]`
 
 
 class Literal(NamedTuple):
@@ -107,8 +108,14 @@ def condition_of(body: Sequence[Literal], terms: Terms, names: Mapping[int, str]
     conditions: list[Condition] = []
     for negation, literals in groupby(body, key=lambda literal: literal.negation):
         goals = [
-            read_body(Compound(name, tuple(term_of(each, terms, names) for each in arguments)))
+            _goal(name, tuple(term_of(each, terms, names) for each in arguments))
             for name, arguments, _ in literals
         ]
         conditions += [Not(all_of(goals))] if negation > ALONE else map(Not, goals) if negation else goals
     return all_of(conditions)
+
+
+def _goal(name: str, arguments: tuple[Term, ...]) -> Condition:
+    if name == PARTS.name:
+        name, arguments = "=", (arguments[0], ListTerm(arguments[1:2], arguments[2]))
+    return read_body(Compound(name, arguments))

@@ -33,6 +33,7 @@ class Covering:
         self._exact: list[int] = []
         self._tolerant: list[int] = []
         self._leads: dict[bytes, list[Covers]] = {}  # by context, the best conjunctions that are still impure
+        self._parts: dict[Body, Covers] = {}
         self._pruned: set[Body] = set()
         self._tuned: set[tuple[int, bytes]] = set()
 
@@ -56,6 +57,17 @@ class Covering:
         leads = [lead for each in left for lead in self._leads.get(each.tobytes(), [])[:2]]
         found = {each.tobytes(): each for each in (*left[: _MOST_CONTEXTS - 3], *leads)}
         return list(found.values())[:_MOST_CONTEXTS] or [sample.positive | sample.negative]
+
+    def used(self, hypothesis: Hypothesis) -> list[Covers]:
+        """The covers of the parts of those clauses that take in negatives."""
+        pairs = zip(hypothesis.bodies, hypothesis.covers)
+        impure = (body for body, cover in pairs if self.sample.counts(cover)[1])
+        return [self._cover(part) for body in impure for part in parts_of(body, self.sample.arity)]
+
+    def _cover(self, part: Body) -> Covers:
+        if part not in self._parts:
+            self._parts[part] = self.sample.cover(self.language.prover.holds(self.sample.table, part))
+        return self._parts[part]
 
     def _hypothesis(self, chosen: list[int]) -> Hypothesis:
         chosen = sorted(chosen, key=lambda at: -self.sample.counts(self.covers[at])[0])
@@ -120,7 +132,7 @@ class Covering:
 
     def _prune(self, at: int) -> None:
         """Add the clause without each literal that the others do not hang on."""
-        body, arity, prover = self.bodies[at], self.sample.arity, self.language.prover
+        body, arity = self.bodies[at], self.sample.arity
         if body in self._pruned:
             return
         self._pruned.add(body)
@@ -130,8 +142,7 @@ class Covering:
             own = max(variables_of([literal])) >= arity  # the others are parts, which are pruned as such
             if own and literal.negation <= ALONE and made.isdisjoint(variables_of(body[place + 1 :])):
                 shorter = body[:place] + body[place + 1 :]
-                holds = [prover.holds(self.sample.table, part) for part in parts_of(shorter, arity)]
-                cover = self.sample.cover(np.all(holds, axis=0))
+                cover = np.bitwise_and.reduce(list(map(self._cover, parts_of(shorter, arity))))
                 self._add(shorter, cover, cost - (literal.name != "=") + surcharge(shorter, self.language))
 
     def _add_conjunction(self, chosen: list[int], parts: Parts) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from kbshell.data.table import Bools
 from kbshell.engine.relations import Bindings, Ids
 from kbshell.engine.relations.tuples import Tuples
-from kbshell.learning.ilp.clauses import Body, column
+from kbshell.learning.ilp.clauses import Body, Literal, column
 from kbshell.learning.ilp.modes import Language
 from kbshell.learning.ilp.prover import Prover
 from kbshell.learning.ilp.sample import Covers, packed
@@ -107,10 +107,18 @@ def proves(bodies: Sequence[Body], examples: Bindings, language: Language) -> tu
     steps = [Step(body[:-1], body[-1].arguments, [], 0) for body in recursive]
     graph = explore(steps, examples, language.prover) if steps else None
     goals = graph.goals if graph else examples
-    base = np.zeros(goals.size, bool)
+    base = given(goals, language)
     for body in bodies:
         base |= body not in recursive and language.prover.holds(goals, body)
     return (graph.entailed(base[None])[0], graph.loops()) if graph else (base, False)
+
+
+def given(goals: Bindings, language: Language) -> Bools:
+    """The goals that the background proves by clauses of its own for the target, such as a base case."""
+    target, prover = language.target, language.prover
+    if target not in prover.database.predicates:
+        return np.zeros(goals.size, bool)
+    return prover.holds(goals, [Literal(target.name, tuple(range(target.arity)))])
 
 
 def _merged(parts: list[Edges]) -> Edges:

@@ -9,7 +9,7 @@ import numpy as np
 from kbshell.engine.relations import Bindings, Ids, Predicate
 from kbshell.engine.relations.tuples import distinct
 from kbshell.learning.ilp.bias import CONSTANT, INPUT, OUTPUT, Bias, Declaration
-from kbshell.learning.ilp.clauses import ANY, Literal, column
+from kbshell.learning.ilp.clauses import ANY, PARTS, Literal, column
 from kbshell.learning.ilp.places import Place, Places, is_category, unique
 from kbshell.learning.ilp.prover import Prover
 from kbshell.learning.ilp.sample import Sample
@@ -82,7 +82,11 @@ class Language:
         known = [each for each in prover.database.predicates if each.arity]
         offered = known if bias.predicates is None else bias.predicates
         self.predicates = [each for each in offered if each != target and each.arity]
-        self.places = places = Places([each for each in self.predicates if each != EQUAL], prover)
+        self.places = places = Places(
+            [each for each in self.predicates if each not in (EQUAL, PARTS)], prover
+        )
+        if bias.predicates is None and self._lists_are_closed(sample):
+            self.predicates.append(PARTS)
         self.names: dict[tuple[int, Term | None], str] = {}
         if not bias.constants and bias.declarations is None:
             singles = (each for each, ids in places.listings.items() if each.arity == len(ids[0]) == 1)
@@ -158,15 +162,30 @@ class Language:
             if OUTPUT in mode.signs and CONSTANT not in mode.signs
         ]
 
+    def _lists_are_closed(self, sample: Sample) -> bool:
+        """Whether the examples hold lists that no predicate of the background takes apart."""
+        prover, last = self.prover, self.target.arity
+        openers = (
+            Literal(each.name, (0, *[ANY] * (each.arity - 1)))
+            for each in self.predicates
+            if each.arity > 1 and each not in self.places.listings and prover.database.can_call(each, [0])
+        )
+        tables = (Bindings({column(0): sample.table[column(at)][:20]}) for at in range(last))
+        lists = [each for each in tables if prover.holds(each, [Literal(PARTS.name, (0, ANY, ANY))]).any()]
+        return bool(lists) and not any(prover.holds(lists[0], [each]).any() for each in openers)
+
     def _head_slot(self, at: int, sample: Sample) -> Slot:
         """A head's argument may be a constant if Aleph's mode says so, or else if its values repeat."""
         ids, declared = sample.table[column(at)], self.bias.declarations
         slot = self.slot(ids, self._types(self.target)[at], 0)
+        repeats = len(slot.values) ** 2 <= len(ids) and is_category(ids[: sample.positives])
         if declared is not None:
-            marked = any(each.predicate == self.target and each.signs[at] == CONSTANT for each in declared)
-            return slot._replace(is_category=marked)
-        few = len(slot.values) ** 2 <= len(ids)
-        return slot._replace(is_category=self.bias.constants and few and is_category(ids[: sample.positives]))
+            signs = {each.signs[at] for each in declared if each.predicate == self.target}
+            unmade = OUTPUT in signs and all(
+                slot.type not in each.types for each in declared if each.predicate != self.target
+            )
+            return slot._replace(is_category=CONSTANT in signs or (unmade and repeats))
+        return slot._replace(is_category=self.bias.constants and repeats)
 
     def _types(self, predicate: Predicate) -> tuple[Term | None, ...]:
         return self.bias.types.get(predicate, (None,) * predicate.arity)
@@ -187,8 +206,7 @@ class Language:
             )
             yield from filter(None, map(self._checked, found))
         if bias.constants:
-            for operator in (">", "=<"):
-                yield Mode(Predicate(operator, 2), INPUT + CONSTANT, (None, None), comparison=operator)
+            yield from _thresholds((None, None))
 
     def _signs(self, predicate: Predicate, at: int, is_input: bool) -> str:
         signs, listing = INPUT if is_input else INPUT + OUTPUT, self.places.listings.get(predicate)
@@ -210,18 +228,22 @@ class Language:
         predicate, signs, types, _ = declaration
         if predicate == EQUAL and sorted(signs) == sorted(INPUT + CONSTANT):
             yield Mode(predicate, INPUT + CONSTANT, types, negations)
-        elif signs == INPUT + CONSTANT and (comparison := self._comparison(predicate)):
+        elif predicate in self.bias.undefined_comparisons(self.prover.database.predicates):
+            yield from _thresholds(types)
+        elif signs == INPUT + CONSTANT and (comparison := self._comparison(predicate, 0.5)):
+            if comparison != self._comparison(predicate, 7):  # it wants floats, and here 2.0 is 2
+                predicate = Predicate(comparison, 2)
             yield Mode(predicate, signs, types, negations, comparison)
         else:
             choices = [INPUT + OUTPUT if sign == OUTPUT else sign for sign in signs]
             found = (Mode(predicate, each, types, negations) for each in _simplest(choices))
             yield from filter(None, map(self._checked, found))
 
-    def _comparison(self, predicate: Predicate) -> str:
-        """What a predicate such as `gteq` does, found by trying it."""
+    def _comparison(self, predicate: Predicate, cut: float) -> str:
+        """What a predicate such as `gteq` does, found by trying it around a threshold."""
         if predicate in self.places.listings and len(self.places.listings[predicate][0]):
             return ""
-        values, thresholds = [0.5, 1.5, 2.5, -9, 7, 90], [1.5, 1.5, 1.5, 7, 7, 7]
+        values, thresholds = [cut + each for each in (-1, 0, 1, -16, 0, 83)], [cut] * 6
         table = Bindings(
             {column(at): self.prover.terms.encode_all(each) for at, each in enumerate((values, thresholds))}
         )
@@ -231,6 +253,8 @@ class Language:
     def _checked(self, mode: Mode) -> Mode | None:
         """The mode with its fan-out, unless the engine cannot run it."""
         inputs, listing = mode.at(INPUT), self.places.listings.get(mode.predicate)
+        if mode.predicate == PARTS:
+            return mode if mode.signs[0] == INPUT or mode.signs[1:] == INPUT + INPUT else None
         if not self.prover.database.can_call(mode.predicate, inputs):
             return None
         if listing is None or OUTPUT not in mode.signs:
@@ -238,6 +262,11 @@ class Language:
         rows = len(listing[0])
         keys = distinct([listing[at] for at in inputs + mode.at(CONSTANT)], rows).size
         return mode._replace(fan_out=rows / keys) if rows else None
+
+
+def _thresholds(types: tuple[Term | None, ...]) -> Iterator[Mode]:
+    for operator in (">", "=<"):
+        yield Mode(Predicate(operator, 2), INPUT + CONSTANT, types, comparison=operator)
 
 
 def _simplest(choices: list[str]) -> list[str]:

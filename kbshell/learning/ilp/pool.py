@@ -18,6 +18,7 @@ from kbshell.learning.ilp.sample import Covers, different
 MOST_STEPS = 7  # literals in a part
 _MOST_GENERATORS = 5
 _WORK_A_BODY = 100  # where bodies take more, fewer are refined
+_SHARES = (2, 2, 1, 0.7, 0.5, 0.5)  # of a round's width, by length: short bodies lead to all others
 _MOST_DENIED = 3  # literals under one negation
 _ENTRY = np.dtype(
     [
@@ -74,10 +75,13 @@ class Pool:
         self._shapes: set[object] = set()
         self._expand(Node((), root, np.arange(len(self.sample)), ()), np.zeros(1, _ENTRY)[0])
 
-    def grow(self, contexts: Sequence[Covers], width: int, longest: int = MOST_STEPS) -> int:
+    def grow(
+        self, contexts: Sequence[Covers], width: int, longest: int = MOST_STEPS, used: Sequence[Covers] = ()
+    ) -> int:
         """Refine, level by level, the bodies that promise most in each context. Says how many they were.
 
         Those with a different number of generators do not compete: a generator seldom pays at once.
+        `used` are the covers of parts in the current theory, whose like are refined too.
         """
         before, prover = len(self._nodes), self.language.prover
         for steps, level in enumerate(self._levels[: min(longest, MOST_STEPS) - 1], 1):
@@ -91,13 +95,16 @@ class Pool:
             if self.language.bias.negation and steps < _MOST_DENIED:  # a part to deny wants the negatives
                 positives, negatives = self.sample.counts(covers)
                 aims.append(negatives**2 / (positives + negatives + 1) * (positives > 0))
+            if used:
+                aims.append(_likeness(covers, used) * (candidates["pieces"] == 1))
             scores = np.array(aims) / burden
             prover.spend(covers.size * len(contexts) // 10, steps=len(contexts))
             for generators in range(_MOST_GENERATORS + 1):
                 (cell,) = (candidates["generators"] == generators).nonzero()
-                done, due = len(self._nodes), prover.work + _WORK_A_BODY * width
+                most = width * _SHARES[steps - 1]
+                done, due = len(self._nodes), prover.work + _WORK_A_BODY * most
                 for at in _in_turn(scores.take(cell, axis=1)):
-                    if len(self._nodes) - done >= width or prover.work > due or prover.monitor.should_stop():
+                    if len(self._nodes) - done >= most or prover.work > due or prover.monitor.should_stop():
                         break
                     self._refine(entries[waiting[cell[at]]])
         return len(self._nodes) - before
@@ -195,3 +202,13 @@ def _in_turn(scores: NDArray[np.float64]) -> Iterator[int]:
     """The best column of each row, then the second best of each, and so on while they score."""
     order = np.argsort(-scores, axis=1, kind="stable")
     yield from order.T[np.take_along_axis(scores, order, axis=1).T > 0]
+
+
+def _likeness(covers: Covers, used: Sequence[Covers]) -> NDArray[np.float64]:
+    """How far each cover overlaps with the nearest of the used ones, if by more than half."""
+
+    def size(some: Covers) -> Ids:
+        return np.asarray(np.bitwise_count(some).sum(axis=0))
+
+    best = np.max([size(covers & each[:, None]) / size(covers | each[:, None]) for each in used], axis=0)
+    return np.where(best > 0.5, best, 0)

@@ -14,6 +14,7 @@ from kbshell.learning.ilp.selection import union
 from kbshell.model import Compound
 
 _MOST_EXAMINED = 100
+_WIDEST = 70  # of an example; a list may fill a screen
 _ENDINGS = {
     "time": "The time limit ended the search. Raise it with --time-limit.",
     "interrupted": "The search was interrupted.",
@@ -38,7 +39,8 @@ def _uncovered(search: Search) -> Iterator[str]:
 
     def spelt(row: int) -> str:
         arguments = (language.prover.terms.decode(ids[row]) for ids in sample.table.columns.values())
-        return format_term(Compound(language.target.name, tuple(arguments)))
+        text = format_term(Compound(language.target.name, tuple(arguments)))
+        return text if len(text) < _WIDEST else f"{text[: _WIDEST - 20]}…{text[-19:]}"
 
     (missed,) = sample.members(sample.positive & ~union(search.best.covers, sample)).nonzero()
     covers, rows = search.pool.parts().covers, np.array(list(sample.table.columns.values())).T
@@ -59,7 +61,8 @@ def _uncovered(search: Search) -> Iterator[str]:
     if len(missed) > _MOST_EXAMINED:
         yield f"Of the first {_MOST_EXAMINED} positives that are not covered:"
     for cause, examples in causes.items():
-        yield f"{counted(len(examples), 'positive')} not covered, {cause}: {listing(examples, 3)}."
+        some = listing(dict.fromkeys(examples), 3)
+        yield f"{counted(len(examples), 'positive')} not covered, {cause}: {some}."
 
 
 def _is_unknown(arguments: np.ndarray, language: Language) -> bool:
@@ -73,6 +76,6 @@ def _limits(language: Language) -> str:
     limits = [f"{counted(bias.max_body, 'literal')} in a body"]
     counts = {"variable": bias.max_variables, "clause": bias.max_clauses}
     limits += [counted(int(most), noun) for noun, most in counts.items() if math.isfinite(most)]
-    features = {"recursion": bias.recursion, "negation": bias.negation or bias.declarations is not None}
+    features = {"recursion": bias.recursion, "negation": any(1 in each.negations for each in language.modes)}
     limits += [f"no {name}" for name, allowed in features.items() if not allowed]
     return f"Its limits: {listing(limits)}."

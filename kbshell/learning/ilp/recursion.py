@@ -17,7 +17,7 @@ from kbshell.data.table import Bools, Floats
 from kbshell.engine.relations import Bindings, Ids
 from kbshell.learning.ilp.clauses import Body, column, joined
 from kbshell.learning.ilp.frames import Frame
-from kbshell.learning.ilp.goals import Graph, explore, proves
+from kbshell.learning.ilp.goals import Graph, explore, given, proves
 from kbshell.learning.ilp.literals import Examiner
 from kbshell.learning.ilp.modes import Slot
 from kbshell.learning.ilp.pool import Pool
@@ -32,6 +32,8 @@ _PARTS_TO_PAIR = 40
 _BASES = 300  # that are considered at all
 _BASES_TO_GUARD = 4
 _STEPS_TO_PAIR = 8
+_BREADTH = 0.1  # of base clauses that fit equally well, the one that holds of the fewest goals is meant
+_VARIABLE = 0.02  # and of those, the one with the fewest variables
 _LEAST_BASE = 2  # what a base clause costs
 
 
@@ -111,7 +113,8 @@ class Recursion:
             np.array([*zip(*[range(len(parts.costs))] * 2), *combinations(paired, 2)], int).reshape(-1, 2).T
         )
         covers = parts.covers[:, firsts] & parts.covers[:, seconds]
-        costs = parts.costs[firsts] + parts.costs[seconds] * (firsts != seconds)
+        each = parts.costs + _VARIABLE * parts.variables
+        costs = each[firsts] + each[seconds] * (firsts != seconds)
         kept = np.flatnonzero(covers.any(axis=0))
         self.prover.spend(len(kept) * table.size // 10)
 
@@ -125,18 +128,18 @@ class Recursion:
         sample = self.sample
         if not all(len(each.sources) for each in graph.edges):
             return None
+        known = given(graph.goals, self.language)
         bases = self._options(
             graph.goals, self.language.head, lambda truths: self._keeps(graph.entailed(truths))
         )
-        if not len(bases.costs):
+        if not len(bases.costs) and not known.any():
             return None
-        covers = sample.cover(graph.entailed(bases.truths))
+        covers = sample.cover(graph.entailed(bases.truths | known))
         positives, negatives = sample.counts(covers)
         costs = np.full(len(positives), EXACT)
-        for at in np.argsort(bases.costs - self.price * (positives - negatives / 2), kind="stable")[:_BASES]:
-            costs[at] = min(
-                EXACT, 1 + bases.costs[at] + surcharge(bases.body(at), self.language, is_base=True)
-            )
+        plain = 1 + bases.costs + _BREADTH * bases.truths.mean(axis=1)
+        for at in np.argsort(plain - self.price * (positives - negatives / 2), kind="stable")[:_BASES]:
+            costs[at] = min(EXACT, plain[at] + surcharge(bases.body(at), self.language, is_base=True))
         most = self.language.bias.max_clauses - len(chosen)
         choices = [Selection(covers, costs, sample, self.price, most).best()]
         ranked = np.lexsort((bases.truths.sum(axis=1), costs - self.price * positives))[:_BASES_TO_GUARD]
@@ -151,11 +154,11 @@ class Recursion:
             )
 
         best, length = None, 2 * self.bound
-        for some in filter(None, choices):
+        for some in [[], *choices] if known.any() else list(filter(None, choices)):
             if costs[some].sum() + sum(each.cost for each in chosen) >= min(length, self.bound):
                 continue
             guarded, errors = self._guarded(
-                chosen, graph, np.atleast_2d(bases.truths[some].any(axis=0)), guards
+                chosen, graph, np.atleast_2d(bases.truths[some].any(axis=0) | known), guards
             )
             cost = float(costs[some].sum() + sum(each.cost for each in guarded))
             if cost + self.price * errors < length:

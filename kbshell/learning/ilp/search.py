@@ -15,6 +15,8 @@ from kbshell.learning.ilp.selection import FEW, Hypothesis, union
 _USUAL, _LACKING = 2_500, 40_000  # patience, in the prover's units of work
 _HEAD_START = 250  # for recursion: a short program bounds all the rest
 _NOISE = 0.25  # errors for each example of the smaller class
+_BALANCE = 2  # work on parts for each unit on joining them
+_LONG = 20  # literals
 _MOST_WORK = 200_000
 
 
@@ -31,6 +33,7 @@ class Search:
         self._began = self._gained = self.prover.work
         self._width = 2
         self._first_round = 0.0  # its work, which tells how heavy the task is
+        self._joining = 0.0  # the work of making clauses from parts, in the last round
         support = max(language.bias.min_positives, 1 if sample.positives < FEW else 2)
         examiner = Examiner(language)
         self.pool = Pool(Frame.of(examiner, sample, language.head), support)
@@ -47,9 +50,9 @@ class Search:
     def advance(self) -> None:
         """One round, half as wide again as the last."""
         prover, before, length = self.prover, self.prover.work, self._length(self.best)
-        longest = MOST_STEPS if self.best.errors else int(self.best.cost - 1.01)
-        grown = self.pool.grow(self.covering.contexts(self._plain), self._width, longest)
+        grown, refined = self._grow(), prover.work
         self._plain = self.covering.best(self.pool.parts(), self._width)
+        self._joining = prover.work - refined
         self.best = min(self._plain, self.best, key=self._length)
         spent = prover.work - before
         # Recursion gets most of the work while it may be what is missing, and otherwise a little.
@@ -75,6 +78,17 @@ class Search:
     def proves(self, examples: Sample) -> Bools:
         """Which of other examples the best theory covers."""
         return proves(self.best.bodies, examples.table, self.language)[0]
+
+    def _grow(self) -> int:
+        """Refine parts in proportion to the work that joining them took, and say how many."""
+        longest = MOST_STEPS if self.best.errors else int(self.best.cost - 1.01)
+        contexts, used = self.covering.contexts(self._plain), self.covering.used(self._plain)
+        due, grown = self.prover.work + _BALANCE * self._joining, 0
+        while more := self.pool.grow(contexts, self._width, longest, used):
+            grown += more
+            if self.prover.work >= due:
+                break
+        return grown
 
     def _length(self, hypothesis: Hypothesis) -> float:
         return hypothesis.length(self.sample)
@@ -104,6 +118,8 @@ class Search:
         """
         best, sample = self.best, self.sample
         usual = max(_USUAL, self._first_round * (4 if best.errors else 2))
+        if not best.errors:  # a long theory is more often a patchwork for a short one not yet found
+            usual *= max(1, best.cost / _LONG)
         if self._is_doubtful() or (best.errors and not sample.counts(union(best.covers, sample))[1]):
             return self.effort * max(_LACKING, 4 * usual)
         smaller = min(sample.positives * sample.weights[0], sample.negatives * sample.weights[1])

@@ -44,6 +44,9 @@ def surcharge(body: Body, language: Language, is_base: bool = False) -> float:
     if not set(inputs).issuperset(idle):
         return math.inf
     if not is_base:
+        fixed = variables_of(each for each in body if each[::2] == ("=", 0) and each.arguments[1] < 0)
+        if set(fixed).issuperset(range(target.arity)):
+            return math.inf  # it would only repeat an example
         return _IDLE * len(idle)
     # No example vouches for a base case as such, and `ancestor(A, A)` would always be the shortest.
     related = variables_of(each for each in body if not each.negation and each.name != "=")

@@ -1,7 +1,8 @@
 """The ways in which a recursive clause can get from its head to the arguments of its call."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import product
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -32,14 +33,17 @@ class Step(NamedTuple):
 
 
 def steps(sample: Sample, language: Language) -> Iterator[Step | None]:
-    """Those that apply to a fair share of the positives, the shortest first. None is a chance to pause."""
+    """Those that apply to a fair share of the positives. None is a chance to pause.
+
+    The shortest come first, and of those with one literal the likeliest.
+    """
     modes, arity, everyone = language.undirected(), sample.arity, np.arange(sample.positives)
     level: list[tuple[Body, Bindings, list[Slot], Ids]] = [
         ((), sample.table.take(everyone), language.head, everyone)
     ]
     seen: set[object] = set()
-    for _ in range(_LONGEST):
-        level, earlier = [], level
+    for depth in range(_LONGEST):
+        level, earlier, waiting = [], level, []
         for (body, table, slots, examples), mode in product(earlier, modes):
             for way in placings(mode, slots, 0, language):
                 literal = literal_of(mode, way)
@@ -53,7 +57,26 @@ def steps(sample: Sample, language: Language) -> Iterator[Step | None]:
                 rows, wider, more = found
                 if 4 * len(set(examples.take(rows).tolist())) >= sample.positives:
                     level.append((longer, wider, more, examples.take(rows)))
-                    yield from _new_steps(longer, wider, more, language, seen)
+                    new = _new_steps(longer, wider, more, language, seen)
+                    if depth:
+                        yield from new
+                    else:
+                        waiting += [(_evidence(each, wider, sample), each) for each in new]
+        yield from (step for _, step in sorted(waiting, key=itemgetter(0), reverse=True))
+
+
+def _evidence(step: Step, table: Bindings, sample: Sample) -> tuple[int, int]:
+    """How many positives a step takes to another positive, and how many it applies to."""
+
+    def tuples(rows: Bindings, variables: Iterable[int]) -> list[tuple[int, ...]]:
+        return list(zip(*(rows[column(each)].tolist() for each in variables)))
+
+    head = range(sample.arity)
+    positives, heads = set(tuples(sample.table, head)[: sample.positives]), tuples(table, head)
+    linked = {
+        each for each, call in zip(heads, tuples(table, step.call)) if call in positives and call != each
+    }
+    return len(linked), len(set(heads))
 
 
 def _new_steps(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from textwrap import shorten
 
 from kbshell.engine.relations import Database, Predicate
 from kbshell.errors import KbshellError, Location, counted, did_you_mean, listing
@@ -14,6 +15,8 @@ from kbshell.learning.ilp.examples import Example, Examples, example_in, read_ex
 from kbshell.model import Comment, Fact, Include, Statement, Theory
 from kbshell.model.source import SourceFile
 from kbshell.progress import Monitor
+
+_SHOWN = 80  # characters of a part of the bias
 
 
 @dataclass(frozen=True)
@@ -144,9 +147,15 @@ class _Reader:
 
     def _check(self, bias: Bias, target: Predicate, database: Database) -> None:
         known = database.predicates
+        stand_ins = bias.undefined_comparisons(known)
+        for each in stand_ins:
+            self.monitor.note(
+                f"`{each}` has no usable definition, so `>` and `=<` take its place on numbers."
+            )
         for each in bias.predicates or ():
             if (
                 each not in (target, *known)
+                and each not in stand_ins
                 and each.name[0].isalpha()
                 and not database.program.is_builtin(each)
             ):
@@ -156,7 +165,8 @@ class _Reader:
                 )
 
     def _ignore(self, statement: Statement) -> None:
-        self._ignore_line(statement.locate())
+        if source := statement.source:
+            self._ignore_line(source.locate()._replace(text=shorten(source.text, _SHOWN, placeholder=" …")))
 
     def _ignore_line(self, place: Location | None) -> None:
         if place:
