@@ -57,7 +57,7 @@ def theories(folder, full):
     more = ["learn", "revise", "tune --grow", "tune --extract"] if full else []
     names = ["theory alone", "tune", *more, "MLPClassifier"]
     base, frame = kbshell.load(folder / "promoters.kb"), pl.read_csv(folder / "promoters.csv")
-    runs = 10 if full else 3
+    runs = 10
     splits = [split for seed in range(runs) for split in stratified_folds(labels_of(frame), 10, seed)]
     rows = (
         (name, f"{errors / runs:.1f}", time)
@@ -68,15 +68,15 @@ def theories(folder, full):
     base, frame = kbshell.load(folder / "splice.kb"), pl.read_csv(folder / "splice.csv")
     frame = frame[np.sort(np.random.default_rng(99).permutation(len(frame))[SET_APART:])]
     labels, splits = labels_of(frame), []
-    for seed in range(3 if full else 1):
+    for seed in range(3):
         sample = holdout(labels, 1000 / len(frame), seed).test
         splits += [
             (sample[train], sample[test]) for train, test in stratified_folds(labels[sample], 10, seed)
         ]
-    small = [holdout(labels, 100 / len(frame), seed)[::-1] for seed in range(10 if full else 3)]
+    small = [holdout(labels, 100 / len(frame), seed)[::-1] for seed in range(5)]
     for title, parts, methods in (
         (f"10-fold on {len(splits) // 10} × 1,000 rows", splits, names),
-        (f"{len(small)} × 100 rows, tested on the rest", small, dict.fromkeys([*names, "learn"])),
+        (f"{len(small)} × 100 rows, tested on the rest", small, dict.fromkeys([*names, "learn", "revise"])),
     ):
         tested = sum(len(test) for _, test in parts)
         counts = error_counts(base, frame, parts, methods)
@@ -129,7 +129,7 @@ def commands(folder, scratch, full):
             process(*KBSHELL, command, base, data, repeat=1 + 2 * (title == "promoters"))[0],
         )
     yield "merge, two bases", process(*KBSHELL, "merge", jobs[-1][2], jobs[-1][2], repeat=1)[0]
-    for name in ("credit-g", "adult"):
+    for name in ("credit-g", "adult") if full else ():
         data = folder.parent / "tabular" / f"{name}.csv"
         yield f"learn --method kex, {name}", process(*KBSHELL, "learn", data, "--method", "kex", repeat=1)[0]
 
@@ -140,7 +140,7 @@ def main():
     if options.data:
         theories(options.data / "theories", options.full)
     headers = ["Base", "Lost log loss regained", "Sound rules touched", "Undamaged base", "Time"]
-    table("Damaged bases, 5,000 rows", headers, map(recovery, range(100, 124 if options.full else 102)))
+    table("Damaged bases, 5,000 rows", headers, map(recovery, range(100, 124 if options.full else 104)))
     sizes = [(250, 100_000, False), (1000, 25_000, False)] * options.full + [(1000, 100_000, True)]
     headers = ["Rules", "Rows", "tune", "Accuracy", "True base", "MLP accuracy", "MLP time"]
     table("Tuning at scale, in Python", headers, (scale(*size) for size in sizes))

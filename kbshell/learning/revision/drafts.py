@@ -16,7 +16,7 @@ from kbshell.learning.revision.editing import Edits, conclusions_of, edited, is_
 from kbshell.learning.revision.objective import Objective, Weight, upstream
 from kbshell.learning.revision.softening import DEFAULT, default_rules
 from kbshell.learning.rulebase import weight_of
-from kbshell.model import Conclusion, Condition, Rule, Theory, atoms, conjuncts, names_read
+from kbshell.model import Between, Conclusion, Condition, Rule, Theory, atoms, conjuncts, names_read
 from kbshell.model.vocabulary import tested_values
 from kbshell.progress import Monitor
 
@@ -65,12 +65,13 @@ class Ledger:
         return price + self._edit * len(gone) + 1.5 * moved + sum(self._edit + self._naming(c) for c in added)
 
     def _naming(self, test: Condition) -> float:
-        """Which column, and which threshold or values."""
+        """Which column, and which thresholds or values."""
         price = self._column
         for atom in atoms(test):
             for symbol in (self.theory.vocabulary[name] for name in names_read(atom)):
                 choices = math.comb(len(symbol.values), len(tested_values(atom))) or 1
-                price += 2.0 if symbol.kind.numeric else math.log(choices)
+                bounds = 2 if isinstance(atom, Between) else 1
+                price += 2.0 * bounds if symbol.kind.numeric else math.log(choices)
         return price
 
     def completed(self, edits: Edits) -> Edits:

@@ -66,7 +66,7 @@ def inlined(crisp: Theory, original: Theory) -> Theory:
         edits: dict[Hashable, Rule | None] = {}
         for rule in crisp.rules:
             if rule.premise and meaning not in (TRUE, FALSE) and unit in atoms(rule.premise):
-                edits[id(rule)] = replace(rule, premise=swapped(rule.premise, unit, meaning))
+                edits[id(rule)] = replace(rule, premise=normal(swapped(rule.premise, unit, meaning)))
             elif rule.premise == unit and meaning == FALSE:
                 rivals = (crisp.vocabulary[each.target.name].rules[1:] for each in conclusions_of(rule))
                 edits |= {id(rule): None} if all(rivals) else {}

@@ -88,7 +88,7 @@ def review(
         basis = f"by {len(parts)}-fold cross-validation" if len(parts) == min(FOLDS, rows) else basis
     if not parts:  # nothing to test, or no chance to
         score = Marks.of(theory, examples).score
-        return Review(theory, score, score, f"on all {counted(rows, 'row')}")
+        return Review(theory, score, score, f"on all {rows:,} rows" if rows > 1 else "on the one row")
     before, *steps, after = (Marks(*map(np.concatenate, zip(*marks))) for marks in zip(*parts))
     if not steps:
         return Review(
