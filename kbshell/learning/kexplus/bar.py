@@ -17,11 +17,14 @@ from kbshell.learning.kexplus.grid import Candidate, Grid
 USUAL_PRICE = 4.0  # of one test
 LEAST_RIDGE = 0.02
 MANY_IDLE = 60
+NOTICEABLE = 0.0003  # the share of the loss that a lenient rule must save to be worth reading
 
 
 class Bar(NamedTuple):
     leniency: float = 0.0  # from 0, where a rule pays its price, to 1, where it pays a tenth
     noise: float = 1.0  # the share of the first loss that the base leaves unexplained
+    loss: float = 0.0  # of the base, in nats
+    many_classes: bool = False
     caution: float = 1.0  # a factor on the ridge, learned from unseen rows
     surcharges: Sequence[float] = ()  # for a test of each column
 
@@ -40,13 +43,17 @@ class Bar(NamedTuple):
 
     @property
     def share(self) -> float:
-        """Of its price, that a rule must gain."""
-        return math.pow(0.1, self.leniency)
+        """Of its price, that a rule must gain.
+
+        Many classes that can be told apart well have many borders to draw, and little luck to fear.
+        """
+        relief = math.sqrt(max(0.1, self.noise)) if self.leniency and self.many_classes else 1
+        return math.pow(0.1, self.leniency) * relief
 
     @property
     def ridge(self) -> float:
         """For a premise of the usual price."""
-        return max(LEAST_RIDGE, 0.6 / self.share * self.noise * self.caution)
+        return max(LEAST_RIDGE, 0.6 * math.pow(10, self.leniency) * self.noise * self.caution)
 
     def charges(self, grid: Grid, rules: Sequence[Candidate]) -> Floats:
         """What the tests of each rule cost."""
@@ -58,7 +65,7 @@ class Bar(NamedTuple):
     def costs(self, grid: Grid, rules: Sequence[Candidate]) -> Floats:
         """What each rule must gain. The margin of the strict bar keeps noise from giving any."""
         charges = self.charges(grid, rules)
-        return charges + (charges > 0) * (0.3 if self.leniency else 2.0)
+        return charges + (charges > 0) * (0.2 + NOTICEABLE * self.loss if self.leniency else 2.0)
 
     def ridges(self, prices: Floats) -> Floats:
         """A rule with no premise gets only enough to keep its weight finite."""

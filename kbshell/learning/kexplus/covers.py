@@ -25,9 +25,12 @@ trailing_zeros: Any = numbers.trailing_zeros  # the place of a word's lowest set
 
 
 def kernel(function: F) -> F:
-    """A loop that is compiled once for each machine."""
+    """A loop that is compiled once for each machine, or for each run if there is nowhere to keep it."""
     options: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
-    return cast(F, njit(cache=True, **options)(function))
+    try:
+        return cast(F, njit(cache=True, **options)(function))
+    except RuntimeError:  # neither the source's folder nor the user's cache can be written
+        return cast(F, njit(**options)(function))
 
 
 def cover_of(rows: Bools) -> Cover:

@@ -9,8 +9,8 @@ import numpy as np
 from kbshell.data.table import Floats, Ints, Rows
 from kbshell.learning.kexplus.covers import Words, add_derivatives, add_removal_losses, add_weights
 
-MANY_CLASSES = 5  # from which on the curvature is estimated
-FAINT = 0.04  # a belief below which it is sampled
+MANY_CLASSES = 5
+FAINT = 0.04  # with many classes, a belief below which the curvature is sampled
 AHEAD = 0.2  # how far toward the labels it is taken
 
 

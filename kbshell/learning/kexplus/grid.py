@@ -61,6 +61,11 @@ class Grid:
         """The same bins over other rows."""
         return Grid([replace(scale, column=inputs[scale.column.name]) for scale in self.scales], len(inputs))  # type: ignore[arg-type]
 
+    def with_closed_ranges(self) -> "Grid":
+        """So that `mass in 26.1..33` becomes `mass in 26..33`. Ranges then no longer follow the bins."""
+        scales = [replace(each, closed=True) if isinstance(each, Intervals) else each for each in self.scales]
+        return Grid(scales, self.rows)
+
     @cached_property
     def codes(self) -> NDArray[np.uint8]:
         """The bin of each row and column."""

@@ -5,12 +5,13 @@ the concept is crisp and has been found. Otherwise weaker effects are likely too
 """
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 
 import numpy as np
 
 from kbshell.data.table import Bools, Floats, Ints
 from kbshell.learning.kexplus.bar import Bar
-from kbshell.learning.kexplus.fitting import Design, Fit, Likelihood
+from kbshell.learning.kexplus.fitting import MANY_CLASSES, Design, Fit, Likelihood
 from kbshell.learning.kexplus.grid import Candidate, Grid
 from kbshell.learning.kexplus.limits import Limits
 from kbshell.learning.kexplus.orientation import oriented
@@ -38,8 +39,8 @@ class Induction:
 
     def __init__(self, grid: Grid, likelihood: Likelihood, limits: Limits, seed: int = 0) -> None:
         self.grid, self.likelihood, self.limits = grid, likelihood, limits
-        self.bar, self.random = Bar(), np.random.default_rng((seed, 2))
         classes = len(likelihood.offset)
+        self.bar, self.random = Bar(many_classes=classes >= MANY_CLASSES), np.random.default_rng((seed, 2))
         self.rules = [Candidate((), klass) for klass in range(classes == 2, classes)]
         self.defaults = len(self.rules)
         self.weights = np.zeros(self.defaults)
@@ -75,12 +76,14 @@ class Induction:
             design = self._design(self.rules)._replace(covers=grid.words(self.rules))
             self.bar = self.bar.calibrated(likelihood.timidity(design, self.weights))
 
-    def finished(self) -> tuple[list[Candidate], Floats]:
-        """The rules in their final form, with exact weights."""
-        self._refit(tolerance=max(0.05, self.grid.rows / 2000))
+    def finished(self) -> tuple[Grid, list[Candidate], Floats]:
+        """The rules in their final form, with exact weights, and the grid that words them."""
+        final = copy(self)  # this one may yet go on
+        final.grid = grid = self.grid.with_closed_ranges() if self.bar.leniency else self.grid
+        final._refit(tolerance=max(0.05, grid.rows / 2000))
         gaps = np.zeros(len(self.likelihood.offset))
-        gaps[-self.defaults :] = self.weights[: self.defaults] - self._bare_fit().weights
-        return oriented(self.grid, [*map(self.grid.simplified, self.rules)], self.weights, gaps)
+        gaps[-self.defaults :] = final.weights[: self.defaults] - self._bare_fit().weights
+        return grid, *oriented(grid, [*map(grid.simplified, final.rules)], final.weights, gaps)
 
     def _strict_rounds(self) -> Iterator[None]:
         gain = 1.0
@@ -158,7 +161,7 @@ class Induction:
         """Lenient rules explain some of the loss by luck, so part of their price counts against them."""
         luck = 0.15 * self.bar.leniency * self.grid.prices(self.rules).sum()
         noise = (self.fit.misfit + luck) / (self.likelihood.entropy + 1e-9)
-        self.bar = self.bar._replace(noise=min(self.bar.noise, noise))
+        self.bar = self.bar._replace(noise=min(self.bar.noise, noise), loss=self.fit.misfit)
 
     def _pool(self, thorough: bool) -> list[Candidate]:
         """The rules of the base, then new candidates. No two cover the same rows for the same class."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 from numba.core import event
@@ -23,6 +24,7 @@ from kbshell.progress import Monitor
 PAGE = 150  # rules, unless there are more than 100 classes
 NOTHING = """Learned by kex+, which found no rule that chance would not explain as well.
 The methods kex and id3 describe a table even if it is too small to show more."""
+NO_CACHE = "on every run until NUMBA_CACHE_DIR names a folder that can be written."
 
 
 @dataclass(frozen=True)
@@ -82,10 +84,10 @@ class Course:
                 _watch(induction, examples, monitor)
             if sampled:
                 induction.turn_to(induction.grid.over(examples.inputs), whole)
-            rules, weights = induction.finished()
+            grid, rules, weights = induction.finished()
         if settings.max_rules is None and induction.size >= induction.limits.rules:
             monitor.note(f"Stopped at {induction.size} rules, to stay readable. --max-rules allows more.")
-        return worded(induction.grid, examples.target, rules, weights)
+        return worded(grid, examples.target, rules, weights)
 
     def heed(self, unseen: Examples) -> None:
         """Let rows that the last fit did not have set the ridge of the next."""
@@ -135,10 +137,13 @@ class _Compiling(event.Listener):
     def __init__(self, monitor: Monitor) -> None:
         self.monitor, self.said = monitor, False
 
-    def on_start(self, _: object) -> None:
+    def on_start(self, compiling: Any) -> None:
         if not self.said:
             self.said = True
-            self.monitor.note("Compiling the learner for this machine. It takes a few seconds, this once.")
+            self.monitor.note(
+                "Compiling the learner for this machine. It takes a few seconds, "
+                + ("this once." if compiling.data["dispatcher"].stats.cache_path else NO_CACHE)
+            )
 
     def on_end(self, _: object) -> None:
         pass

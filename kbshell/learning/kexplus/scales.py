@@ -13,6 +13,8 @@ from kbshell.model import Comparison, Condition
 
 BINS = 63  # so that a mask fits a signed word
 UNKNOWN = 1  # the mask of bin 0, which holds the missing cells
+LONG_LIST = 20  # values, beyond which a list is looked up and not read
+FEW_TIES = 0.1  # as a share of the rows in a range
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +23,7 @@ class Intervals:
 
     column: Numeric
     cuts: Floats
+    closed: bool = False  # whether a range also takes a few rows at its lower cut, to keep that end round
 
     @classmethod
     def of(cls, column: Numeric) -> "Intervals":
@@ -48,8 +51,15 @@ class Intervals:
         return low, math.inf if last == self.size else float(self.cuts[last - 1])
 
     def passes(self, mask: int) -> Bools:
-        low, high = self.ends(mask)
-        return (self.column.numbers > low) & (self.column.numbers <= high)
+        (low, high), numbers = self.ends(mask), self.column.numbers
+        inside = (numbers > low) & (numbers <= high)
+        if (
+            self.closed
+            and self.named(mask) == 2
+            and (ties := numbers == low).sum() <= FEW_TIES * inside.sum()
+        ):
+            inside |= ties
+        return inside
 
     def named(self, mask: int) -> int:
         """How many thresholds a test spells out."""
@@ -66,7 +76,7 @@ class Intervals:
         inside = column.numbers[self.passes(mask)]
         if inside.min() == inside.max() and inside[0] % 1 == 0:
             return Comparison(column.name, "=", column.value(inside[0]))
-        if (column.numbers == low).any():  # a range includes its ends
+        if inside.min() > low and (column.numbers == low).any():  # a range includes its ends
             low = -round_between(-float(inside.min()), -low)
         return range_test(column, low, high)
 
@@ -112,9 +122,10 @@ class Categories:
         return min(passing, len(self.bins) - passing)
 
     def price(self, named: int) -> float:
-        """The nats that it takes to choose so many values."""
+        """The nats that it takes to choose so many values, and one more for each that lengthens the list."""
         count = len(self.bins)
-        return math.log(max(math.comb(count, named) // (2 if 2 * named == count else 1), 1))
+        choices = math.comb(count, named) // (2 if 2 * named == count else 1)
+        return math.log(max(choices, 1)) + max(0, min(named, LONG_LIST) - 1)
 
     def condition(self, mask: int) -> Condition:
         return value_test(self.column, np.flatnonzero(mask >> self.bins & 1).tolist())

@@ -14,9 +14,14 @@ from kbshell.model import TRUE, Conclusion, Notes, Proposition, Rule
 def worded(
     grid: Grid, target: Nominal, rules: Sequence[Candidate], weights: Floats, counts: bool = True
 ) -> list[Rule]:
-    """One `always` for the rules with no premise, then the others, strongest first, with their `counts`."""
+    """One `always` for the rules with no premise, then the others, strongest first, with their `counts`.
+
+    `always` gets more digits than the others, or their weights could cancel it and leave rows undecided.
+    """
     defaults = [(klass, weight) for (premise, klass), weight in zip(rules, weights) if not premise]
-    always = [Rule(TRUE, tuple(_conclusion(target, *each) for each in defaults))] if defaults else []
+    always = (
+        [Rule(TRUE, tuple(_conclusion(target, *each, digits=3) for each in defaults))] if defaults else []
+    )
     members = [cover_of(target.codes == klass) for klass in range(len(target.values) if counts else 0)]
     written = []
     for place in np.argsort(-np.abs(weights), kind="stable"):
@@ -32,9 +37,12 @@ def worded(
     return always + written
 
 
-def _conclusion(target: Nominal, klass: int, log_odds: float) -> Conclusion:
+def _conclusion(target: Nominal, klass: int, log_odds: float, digits: int = 2) -> Conclusion:
     """What speaks against one of two classes is written as speaking for the other."""
     against = bool(log_odds < 0)
     if against and len(target.values) == 2:
         klass, against = 1 - klass, False
-    return Conclusion(Proposition(target.name, target.values[klass]), weight_of(abs(log_odds)), against)
+    weight = weight_of(abs(log_odds), digits)
+    if digits > 2 and weight == weight_of(abs(log_odds)):
+        weight = weight_of(abs(log_odds), digits + 2)
+    return Conclusion(Proposition(target.name, target.values[klass]), weight, against)
