@@ -37,20 +37,23 @@ def import_cases(
     target: str | None = None,
     *,
     origin: str | None = None,
+    widen: bool = False,
     options: ReadOptions = AS_FOUND,
     monitor: Monitor | None = None,
     **settings: Any,
 ) -> CaseBase:
     """Add a table's rows to the base at `path`, which is made if need be. If it fails, nothing has changed.
 
-    The solution is `target`, by default the last column. Further keywords are those of `CaseBase.tune`.
+    The solution is `target`, by default the last column. With `widen`, columns that the base lacks become
+    attributes. Further keywords are those of `CaseBase.tune`.
     """
     monitor, is_new = monitor or Warner(), not os.path.exists(os.path.expanduser(path))
     base = CaseBase(path, create=True)
     file = base.file
     try:
+        known = _header(file)
         table = (
-            _fitting(data, base, target, options, monitor)
+            _fitting(data, base, target, widen, options, monitor)
             if file.columns
             else _first(data, target, options, monitor)
         )
@@ -62,15 +65,13 @@ def import_cases(
         rows = zip(*map(cells_of, table.take(~solution.missing)))
         header = [(column.name, type_of(column)) for column in table]
         with file.writing(), collector_paused():
-            if not file.columns:
-                file.lay_out(header)
-                file.set(
-                    labels=[
-                        column.name for column in attributes if is_identifier(column, len(attributes) == 1)
-                    ]
-                )
-            elif header != [(column.name, column.type) for column in file.columns]:
-                raise KbshellError(f"{path} has just been made by another program, with other columns.")
+            if _header(file) not in (known, header):
+                raise KbshellError(f"Another program has just given {path} other columns.")
+            if added := [each for each in header if each not in _header(file)]:
+                file.widen(added) if file.columns else file.lay_out(header)
+                new = (each for each in attributes if each.name in dict(added))
+                labels = [each.name for each in new if is_identifier(each, len(attributes) == 1)]
+                file.set(labels=[*file.settings.get("labels", ()), *labels])
             before = len(file)
             file.add(
                 rows, origin or (os.path.basename(data) if is_path(data) and data != "-" else "imported")
@@ -85,6 +86,10 @@ def import_cases(
             file.path.unlink()
         raise
     return base
+
+
+def _header(file: CaseFile) -> list[tuple[str, str]]:
+    return [(column.name, column.type) for column in file.columns]
 
 
 def _first(data: Source, target: str | None, options: ReadOptions, monitor: Monitor) -> Table:
@@ -115,7 +120,7 @@ def _holds_classes(solution: Numeric) -> bool:
 
 
 def _fitting(
-    data: Source, base: CaseBase, target: str | None, options: ReadOptions, monitor: Monitor
+    data: Source, base: CaseBase, target: str | None, widen: bool, options: ReadOptions, monitor: Monitor
 ) -> Table:
     """A table in the columns and spellings of a base. A column that it lacks is all gaps."""
     if target is not None and not find_header(target, [base.target]):
@@ -124,24 +129,23 @@ def _fitting(
     sheet = joined(sheets(data, options, monitor))
     matcher = Matcher([], symbols[-1], {}, options, monitor, spare=symbols[:-1])
     inputs, solutions = matcher.match(sheet)
-    if strangers := matcher.unclaimed(sheet, [*(each.name for each in symbols), *HISTORY.values()]):
+    strangers = matcher.unclaimed(sheet, [*(each.name for each in symbols), *HISTORY.values()])
+    if strangers and not widen:
         known = listing(each.name for each in symbols)
         raise KbshellError(
-            f"{base.file.path} has no attribute `{strangers[0]}`, only {known}. Leave it out with --ignore."
+            f"{base.file.path} has no attribute `{strangers[0]}`, only {known}. "
+            "Leave it out with --ignore, or take it in with --widen."
         )
     if absent := [each.name for each in symbols[:-1] if each.name not in inputs]:
         monitor.note(f"The new cases have gaps for {listing(absent)}.")
     found = Table([*inputs, *([solutions] if solutions else [])])
-    return Table(
-        (found[each.name] if each.name in found else _gaps(each, len(sheet)) for each in base.file.columns),
-        len(sheet),
+    *old, solution = (
+        found[name] if name in found else GrowingColumn.of_gaps(name, type_, len(sheet)).series()
+        for name, type_ in _header(base.file)
     )
-
-
-def _gaps(column: GrowingColumn, count: int) -> Series:
-    gaps = GrowingColumn(column.name, column.type)
-    gaps.extend([None] * count)
-    return gaps.series()
+    types = {sheet.header(name): type_ for name, type_ in options.types.items()}
+    new = (_or_categories(matcher.typist.column(sheet, each, types.get(each)), options) for each in strangers)
+    return Table([*old, *new, solution], len(sheet))
 
 
 def _report(base: CaseBase, first: int, monitor: Monitor) -> None:

@@ -59,6 +59,7 @@ class Proposal(NamedTuple):
 class Retained(NamedTuple):
     id: int | None  # None if the policy had no use for the case
     dropped: list[int]  # the cases that IB3 gave up on
+    notes: list[str]  # on values that no other case has, as slips are
 
 
 class CaseBase:
@@ -155,21 +156,22 @@ class CaseBase:
             reasoner, target = self.reasoner, self.target
             proposed = case.solution if isinstance(case, Proposal) else None
             given = {**case.query, target: proposed} if isinstance(case, Proposal) else dict(case)
-            values = self._checked(given if solution is None else given | {target: solution}, force)
+            values = self.checked(given if solution is None else given | {target: solution}, force)
+            notes = [*reasoner.doubts(values)]
             keep, dropped = self._judge(
                 reasoner, values, _policy(policy or self.file.settings["policy"], reasoner)
             )
             if dropped:
                 self.file.remove(dropped)
             if not keep:
-                return Retained(None, dropped)
+                return Retained(None, dropped, notes)
             self.file.add([[*map(as_cell, values.values())]], origin, proposed)
             if len(self.file) >= 2 * self.file.settings["fitted"]:
                 self.tune(monitor=Monitor())
-            return Retained(self.file.ids(slice(-1, None))[0], dropped)
+            return Retained(self.file.ids(slice(-1, None))[0], dropped, notes)
 
-    def _checked(self, given: Mapping[str, Any], force: bool) -> dict[str, Value | None]:
-        """A whole case, in the order of the columns."""
+    def checked(self, given: Mapping[str, Any], force: bool = False) -> dict[str, Value | None]:
+        """A whole case, in the order of the columns, if it is fit to be kept."""
         reasoner = self.reasoner
         values = dict.fromkeys(reasoner.columns) | {
             name: reasoner.value(name, raw) for name, raw in given.items()
@@ -211,7 +213,7 @@ class CaseBase:
         with self.file.writing():
             old = self[id_]
             self.file.replace(
-                id_, [*self._checked({**old.values, self.target: old.solution, **changes}, force).values()]
+                id_, [*self.checked({**old.values, self.target: old.solution, **changes}, force).values()]
             )
             return self[id_]
 
@@ -304,7 +306,7 @@ class CaseBase:
             reused = reasoner.reuse(query, reasoner.retrieve(query, count))
             # The nudge settles a tie as `solve` does.
             tied = [reused.beliefs.get(each, 0) + 1e-12 * (each == reused.solution) for each in classes]
-            outcomes[row] = np.array(tied or [reused.solution], float)
+            outcomes[row] = np.array(tied if classes else [reused.solution], float)
         return outcomes
 
     def predict(self, data: Any, **options: Any) -> Any:

@@ -60,11 +60,13 @@ class Listed(OfValues):
 
 
 class Overlap(OfValues):
-    """Jaccard's index: the share of their pieces that two values have in common."""
+    """Jaccard's index: the share of their pieces that two values have in common, each counted by its `size`."""
 
-    def __init__(self, column: GrowingColumn, pieces: Callable[[Value], set[str]]) -> None:
+    def __init__(
+        self, column: GrowingColumn, pieces: Callable[[Value], set[str]], size: Callable[[str], int]
+    ) -> None:
         super().__init__(column)
-        self.pieces = pieces
+        self.pieces, self.size = pieces, size
         self._holders: dict[str, array[int]] = defaultdict(lambda: array("q"))  # the codes with each piece
         self._sizes = np.zeros(0)
 
@@ -72,14 +74,14 @@ class Overlap(OfValues):
         self._index_new_values()
         pieces, common = self.pieces(value), np.zeros(len(self._sizes))
         for piece in pieces & self._holders.keys():
-            common[np.array(self._holders[piece])] += 1
-        alike[:-1] = common / np.maximum(self._sizes + len(pieces) - common, 1)
+            common[np.array(self._holders[piece])] += self.size(piece)
+        alike[:-1] = common / np.maximum(self._sizes + sum(map(self.size, pieces)) - common, 1)
 
     def _index_new_values(self) -> None:
         sizes = []
         for code in range(len(self._sizes), len(self.column.values)):
             pieces = self.pieces(self.column.values[code])
-            sizes.append(len(pieces))
+            sizes.append(sum(map(self.size, pieces)))
             for piece in pieces:
                 self._holders[piece].append(code)
         self._sizes = np.append(self._sizes, sizes)
@@ -97,6 +99,11 @@ def stems(value: Value) -> set[str]:
     return {word[:5] if word.isalpha() else word for word in re.findall(r"\w+", str(value).casefold())}
 
 
+def _heft(stem: str) -> int:
+    """Short words, such as "is" and "the", say little. A short code, such as "E4", says much."""
+    return len(stem) ** 2 if stem.isalpha() else 25
+
+
 def measure_for(column: GrowingColumn, statement: Similarity) -> Measure:
     """The measure that a statement declares."""
     match statement.measure, column.numeric:
@@ -107,7 +114,7 @@ def measure_for(column: GrowingColumn, statement: Similarity) -> Measure:
         case "equal", False:
             return Listed(column, lambda value: {})
         case "set" | "text" as kind, False:
-            return Overlap(column, items if kind == "set" else stems)
+            return Overlap(column, items, lambda item: 1) if kind == "set" else Overlap(column, stems, _heft)
         case Compound("ordered", grades), False if len(grades) > 1 and all(map(_is_value, grades)):
             return Listed(column, _ordered(grades))
         case Compound("taxonomy", branches), False:

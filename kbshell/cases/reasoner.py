@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kbshell.cases.knowledge import KINDS, TRUTHS, Knowledge, Query, statements_in
-from kbshell.cases.measures import OfValues, Overlap, measure_for, named_values
+from kbshell.cases.measures import Listed, measure_for, named_values
 from kbshell.cases.retrieval import EVERY, Probe, nearest
 from kbshell.data.growing import GrowingColumn
 from kbshell.data.table import Bools, Floats, Ints
@@ -114,13 +114,16 @@ class Reasoner:
     def doubts(self, query: Query) -> Iterator[str]:
         """Values that are like no other, as slips are."""
         for name, value in query.items():
-            measure = self.measures[name]
-            compared = (
-                isinstance(measure, OfValues) and not isinstance(measure, Overlap) and self.weights[name]
-            )
-            known = measure.column.codes
-            if compared and value not in known and value not in named_values(self.statements[name].measure):
-                yield f"No case has `{name} = {value}`. {did_you_mean(value, known)}".strip()
+            known = self.columns[name].codes
+            if value is not None and value not in known and self._is_strange(name, value):
+                yield f"No past case has `{name} = {value}`. {did_you_mean(value, known)}".strip()
+
+    def _is_strange(self, name: str, value: Value) -> bool:
+        """Whether a value that no case has is worth a word. New numbers, sets and texts are usual."""
+        if name == self.target.name:
+            return not self.target.numeric and value not in self.knowledge.solution.values
+        is_listed = isinstance(self.measures[name], Listed) and self.weights[name] > 0
+        return is_listed and value not in named_values(self.statements[name].measure)
 
     # The two steps
 

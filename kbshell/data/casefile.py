@@ -215,6 +215,19 @@ class CaseFile:
         self._ids, *self.columns = (GrowingColumn(*each) for each in [("id", "number"), *header])
         self._save_snapshot()
 
+    def widen(self, header: list[tuple[str, str]]) -> None:
+        """Add attributes of these names and types, for which every case so far has a gap."""
+
+        def widened(text: str) -> str:
+            *cells, solution = json.loads(text)
+            return _to_json([*cells, *[None] * len(header), solution])
+
+        self._db.create_function("widened", 1, widened)
+        self._db.execute("UPDATE cases SET cells = widened(cells)")
+        self.columns[-1:-1] = [GrowingColumn.of_gaps(name, type_, len(self)) for name, type_ in header]
+        self.set(columns=[(column.name, column.type) for column in self.columns])
+        self._keep(np.arange(len(self)))
+
     def set(self, **settings: Any) -> None:
         pairs = [(name, _to_json(value)) for name, value in settings.items()]
         self._db.executemany("REPLACE INTO settings VALUES (?, ?)", pairs)

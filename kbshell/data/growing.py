@@ -24,6 +24,10 @@ class GrowingColumn:
         self.cells: NDArray[Any] = np.asarray(cells, float if self.numeric else np.intp)
         self._room = self.cells
 
+    @classmethod
+    def of_gaps(cls, name: str, type_: str, count: int) -> "GrowingColumn":
+        return cls(name, type_, np.full(count, MISSING if type_ == "category" else np.nan))
+
     def extend(self, cells: Sequence[Cell]) -> None:
         old, new = len(self.cells), len(self.cells) + len(cells)
         if new > len(self._room):

@@ -2,6 +2,8 @@
 
 import math
 import shutil
+import sys
+from collections.abc import Container
 from typing import Any
 
 from kbshell.api.cases import CaseBase, Proposal, Retained
@@ -9,6 +11,7 @@ from kbshell.api.consultation import Consultation
 from kbshell.api.precedents import precedents
 from kbshell.api.wording import answer_text, belief_text
 from kbshell.cases.auditing import Audit
+from kbshell.data.casefile import Case
 from kbshell.errors import counted, listing
 from kbshell.shell.screen import Screen, Styled
 
@@ -96,13 +99,48 @@ def _show_violations(screen: Screen, proposal: Proposal) -> None:
         screen.say(Styled("Constraint broken: ", "bad"), violation)
 
 
-def show_retained(screen: Screen, retained: Retained) -> None:
+def show_retained(screen: Screen, retained: Retained, noted: Container[str] = ()) -> None:
+    for note in retained.notes:
+        if note not in noted:
+            screen.warn(note)
     if retained.id is None:
         screen.note("Not kept: the base solves this case already.")
     else:
         screen.note(f"Kept as case {retained.id}.")
     if retained.dropped:
         screen.note(f"Dropped for a poor record: {listing(f'case {each}' for each in retained.dropped)}.")
+
+
+def show_cases(screen: Screen, names: list[str], cases: list[Case]) -> None:
+    """A table or, where a terminal has no room for one, a paragraph for each case."""
+    headers = ["case", *names, "from"]
+    rows = [
+        [str(case.id), *map(cell, [*case.values.values(), case.solution]), _history(case)] for case in cases
+    ]
+    room = shutil.get_terminal_size().columns
+    if not sys.stdout.isatty() or sum(max(map(len, each)) + 3 for each in zip(headers, *rows)) <= room + 3:
+        screen.table(headers, ([*row[:-1], Styled(row[-1], "dim")] for row in rows), "r")
+        return
+    for case in cases:
+        heading = f"case {case.id}: {names[-1]} = {answer_text(case.solution)}"
+        screen.say(Styled(heading, "heading"), "  ", Styled(_history(case), "dim"))
+        line: list[object] = []
+        used = 0
+        for name, value in case.values.items():
+            if value is not None:
+                width = len(f"   {name} {answer_text(value)}")
+                if line and used + width > room:
+                    screen.say(*line)
+                    line, used = [], 0
+                line, used = [*line, Styled(f"   {name} ", "dim"), answer_text(value)], used + width
+        screen.say(*line)
+
+
+def _history(case: Case) -> str:
+    history = [case.origin, case.time[:10]]
+    history += [f"proposed {estimate(case.proposed)}"] * (case.proposed not in (None, case.solution))
+    history += [f"edited {case.edited[:10]}"] if case.edited else []
+    return ", ".join(history)
 
 
 def show_precedents(screen: Screen, consultation: Consultation, cases: CaseBase) -> None:

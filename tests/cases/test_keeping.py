@@ -178,3 +178,24 @@ def test_ib3_drops_a_case_that_keeps_misleading(make):
     dropped = [id_ for _ in range(6) for id_ in base.retain({"x": 1.1, "s": "a"}).dropped]
     assert dropped == [3]
     assert len(base) < 25
+
+
+def test_a_base_takes_in_new_attributes_and_keeps_its_history(make):
+    base = make({"size": [1, 9], "fix": ["oil", "glue"]}, origin="archive")
+    later = {"fix": ["tape", "oil"], "colour": ["red", "blue"], "size": [5, 5]}
+    with kbshell.CaseBase(base) as elsewhere:
+        with pytest.raises(kbshell.KbshellError, match="--widen"):
+            kbshell.import_cases(later, base)
+        with pytest.raises(kbshell.KbshellError, match="policy"):
+            kbshell.import_cases(later, base, widen=True, policy="never")
+        assert elsewhere[1].values == {"size": 1}
+        kbshell.import_cases(later, base, widen=True).close()
+        assert elsewhere[1][1:3] == ({"size": 1, "colour": None}, "oil")
+        assert elsewhere[1].origin == "archive"
+        assert elsewhere.solve({"colour": "red"}).solution == "tape"
+        assert elsewhere.frame().rows() == [
+            (1, None, "oil"),
+            (9, None, "glue"),
+            (5, "red", "tape"),
+            (5, "blue", "oil"),
+        ]

@@ -80,10 +80,15 @@ def test_retrieval_equals_a_plain_scan(make, size):
             "lime",
             [1, 2 / 3, 0.4, 0],
         ),
-        ("taxonomy(fruit(lime, pear), leek)", ["lime", "leek"], "fruit", [2 / 3, 0]),
+        ("taxonomy(fruit(lime, pear), leek)", ["lime", "leek"], "fruit", [(25 + 16) / (25 + 16 + 25), 0]),
         ("table([a, b, 0.7], [c, a, 0.2], [a, c, 0.4], [d, a, 0.1])", [*"abcde"], "a", [1, 0.7, 0.4, 0.1, 0]),
         ("set", ["x; y", "y; z; w", "w", None], ["y", "x"], [1, 0.25, 0, 0]),
-        ("text", ["Printer jams often", "the screen is dark"], "printers: jams!", [2 / 3, 0]),
+        (
+            "text",
+            ["Printer jams often", "the screen is dark"],
+            "printers: jams!",
+            [(25 + 16) / (25 + 16 + 25), 0],
+        ),
     ],
 )
 def test_each_measure(make, measure, cells, asked, expected):
@@ -236,3 +241,9 @@ def test_an_audit_finds_what_was_planted(make):
     assert (found.duplicates, found.conflicts) == ([[7, 41]], [[31, 42]])
     assert (4, "b", "a") in found.noisy
     assert {each.id for each in found.noisy} <= {4, 31, 42}
+
+
+def test_a_shared_little_word_does_not_outweigh_a_telling_one(make):
+    notes = ["Screen flickers when the lid is moved", "Paper jams in the rear tray every time"]
+    base = make({"note": notes, "fix": ["cable", "roller"]}, "similarity note: text.")
+    assert base.solve({"note": "the paper is stuck"}).solution == "roller"
