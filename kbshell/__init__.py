@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from kbshell.api.abduction import abduce, diagnostic_rules
     from kbshell.api.base import KnowledgeBase, load, parse
     from kbshell.api.case_tables import import_cases
     from kbshell.api.cases import CaseBase
@@ -15,7 +16,9 @@ if TYPE_CHECKING:
     from kbshell.api.consultation import Consultation
     from kbshell.api.differences import diff
     from kbshell.api.evolution import evolve
+    from kbshell.api.exporting import export
     from kbshell.api.formatting import formatted
+    from kbshell.api.importing import import_base, read_answers
     from kbshell.api.induction import induce, induce_and_score
     from kbshell.api.learning import learn, learn_and_score
     from kbshell.api.pictures import graph
@@ -23,12 +26,14 @@ if TYPE_CHECKING:
     from kbshell.api.reports import report
     from kbshell.api.revision import merge, revise, tune
     from kbshell.api.scoring import evaluate, load_model, predict
+    from kbshell.api.streaming import Stream, stream
     from kbshell.api.testing import run_tests
     from kbshell.data.options import ReadOptions
     from kbshell.data.reading import read_table
     from kbshell.errors import KbshellError, LanguageError
 
 _HOMES = {
+    "api.abduction": ("abduce", "diagnostic_rules"),
     "api.base": ("KnowledgeBase", "load", "parse"),
     "api.case_tables": ("import_cases",),
     "api.cases": ("CaseBase",),
@@ -37,7 +42,9 @@ _HOMES = {
     "api.consultation": ("Consultation",),
     "api.differences": ("diff",),
     "api.evolution": ("evolve",),
+    "api.exporting": ("export",),
     "api.formatting": ("formatted",),
+    "api.importing": ("import_base", "read_answers"),
     "api.induction": ("induce", "induce_and_score"),
     "api.learning": ("learn", "learn_and_score"),
     "api.pictures": ("graph",),
@@ -45,6 +52,7 @@ _HOMES = {
     "api.reports": ("report",),
     "api.revision": ("merge", "revise", "tune"),
     "api.scoring": ("evaluate", "load_model", "predict"),
+    "api.streaming": ("Stream", "stream"),
     "api.testing": ("run_tests",),
     "data.options": ("ReadOptions",),
     "data.reading": ("read_table",),
@@ -58,13 +66,18 @@ __all__ = [
     "KnowledgeBase",
     "LanguageError",
     "ReadOptions",
+    "Stream",
+    "abduce",
     "check",
     "compare",
+    "diagnostic_rules",
     "diff",
     "evaluate",
     "evolve",
+    "export",
     "formatted",
     "graph",
+    "import_base",
     "import_cases",
     "induce",
     "induce_and_score",
@@ -77,10 +90,12 @@ __all__ = [
     "parse",
     "precedents",
     "predict",
+    "read_answers",
     "read_table",
     "report",
     "revise",
     "run_tests",
+    "stream",
     "tune",
 ]
 

@@ -28,7 +28,7 @@ def verdict(state: State, symbol: Symbol) -> Verdict:
         return Verdict(margins, referred)
     beliefs = state.beliefs[slots]
     if symbol.kind is not Kind.ONE_OF:
-        margins = beliefs - np.array([[_cutoff(policy, outcome)] for outcome in symbol.outcomes])
+        margins = beliefs - np.array([[cutoff_of(policy, outcome)] for outcome in symbol.outcomes])
     elif policy.cutoff is not None or policy.costs:
         margins = _contest(state, symbol, beliefs)
     undecided = state.contradicted[slots]
@@ -43,7 +43,7 @@ def verdict(state: State, symbol: Symbol) -> Verdict:
     return Verdict(np.where(undecided, 0, margins), referred)
 
 
-def _cutoff(policy: Policy, outcome: Value | None) -> float:
+def cutoff_of(policy: Policy, outcome: Value | None) -> float:
     """Where an independent proposition turns true. Costs put it where both mistakes cost the same."""
     if policy.cutoff is None:
         costs = dict(policy.costs)

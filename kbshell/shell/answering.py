@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kbshell.errors import KbshellError
-from kbshell.files import read_text, write_text
+from kbshell.files import write_text
 from kbshell.shell.screen import to_json
 
 if TYPE_CHECKING:
@@ -19,7 +19,9 @@ UNKNOWN = ("unknown", "?", "null")
 set_option = click.option(
     "--set", "settings", multiple=True, metavar="NAME=VALUE", help="An answer. May be repeated."
 )
-answers_option = click.option("--answers", "answers_file", metavar="FILE", help="Answers saved as JSON.")
+answers_option = click.option(
+    "--answers", "answers_file", metavar="FILE", help="Answers saved as JSON, or by NEST."
+)
 calculus_option = click.option(
     "--calculus",
     type=click.Choice(["prospector", "mycin", "logical", "neural"]),
@@ -88,22 +90,10 @@ def read_setting(consultation: "Consultation", setting: str) -> tuple[str, Any]:
 
 def gather_answers(consultation: "Consultation", settings: Iterable[str], path: str | None) -> dict[str, Any]:
     """The answers in a file, and over them those given as settings."""
-    saved = load_answers(path) if path else {}
+    from kbshell.api.importing import read_answers
+
+    saved = read_answers(path, consultation.base) if path else {}
     return saved | dict(read_setting(consultation, setting) for setting in settings)
-
-
-def load_answers(path: str) -> dict[str, Any]:
-    import json
-
-    try:
-        answers = json.loads(read_text(path).removeprefix("\ufeff"))
-    except json.JSONDecodeError as error:
-        raise KbshellError(f"{path}:{error.lineno}:{error.colno}: this is not JSON. {error.msg}.") from None
-    except (RecursionError, ValueError):
-        raise KbshellError(f"{path} holds a number too long, or brackets too deep, to be answers.") from None
-    if not isinstance(answers, dict):
-        raise KbshellError(f'{path} must hold one object of answers, such as {{"income": 80000}}.')
-    return answers
 
 
 def save_answers(answers: Mapping[str, Any], path: str) -> None:

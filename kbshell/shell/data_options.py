@@ -26,6 +26,13 @@ def _pairs(pattern: str) -> Callable[[click.Context, click.Parameter, Sequence[s
 # A value such as `<=50K` holds the sign that parts it from its cell.
 _EQUALS = "(?<![<>])="
 
+_CELLS = [
+    click.option(
+        "--missing", multiple=True, metavar="TEXT", help="What marks a missing cell, in place of ? and NA."
+    ),
+    click.option("--keep-case", is_flag=True, help="Keep apart values that differ only in letter case."),
+    click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out."),
+]
 _READING = [
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook, by name or position."),
     click.option("--encoding", metavar="NAME", help="The encoding of a text file, such as cp1250."),
@@ -36,10 +43,6 @@ _READING = [
     click.option("--decimal", type=click.Choice(DECIMALS), help="The decimal mark."),
     click.option("--dates", type=click.Choice(DATE_ORDERS), help="Whether the day or the month is first."),
     click.option(
-        "--missing", multiple=True, metavar="TEXT", help="What marks a missing cell, in place of ? and NA."
-    ),
-    click.option("--keep-case", is_flag=True, help="Keep apart values that differ only in letter case."),
-    click.option(
         "--type",
         "types",
         multiple=True,
@@ -47,7 +50,7 @@ _READING = [
         callback=_pairs("(.+)=(.+)"),
         help="Read a column as number, date or category.",
     ),
-    click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out."),
+    *_CELLS,
 ]
 _MAPPING = [
     click.option(
@@ -71,19 +74,31 @@ _MAPPING = [
 
 def data_options(command: Command) -> Command:
     """How to read a table."""
+    return with_all(_READING, _gathering(command))
 
+
+def cell_options(command: Command) -> Command:
+    """How to read the cells of a table that is not in a file."""
+    return with_all(_CELLS, _gathering(command))
+
+
+def _gathering(command: Command) -> Command:
     @wraps(command)
     def with_options(*arguments: Any, **given: Any) -> Any:
         read = {field.name: given.pop(field.name) for field in fields(ReadOptions) if field.name in given}
         values: dict[str, dict[str, list[str]]] = {}
         for name, value, cell in read.get("values", ()):
             values.setdefault(name, {}).setdefault(value, []).append(cell)
-        read |= {"types": dict(read["types"]), "columns": dict(read.get("columns", ())), "values": values}
+        read |= {
+            "types": dict(read.get("types", ())),
+            "columns": dict(read.get("columns", ())),
+            "values": values,
+        }
         read["missing"] = read["missing"] or None
-        read["separator"] = "\t" if read["separator"] in ("tab", "\\t") else read["separator"]
+        read["separator"] = "\t" if read.get("separator") in ("tab", "\\t") else read.get("separator")
         return command(*arguments, options=ReadOptions(**read), **given)
 
-    return with_all(_READING, with_options)
+    return with_options
 
 
 def mapping_options(command: Command) -> Command:

@@ -1,16 +1,16 @@
 """`kbshell cases`: build a case base, solve with it, and keep it in order."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from kbshell.data.options import ReadOptions
 from kbshell.errors import KbshellError, counted
-from kbshell.shell.answering import answers_option, load_answers, set_option, unquoted
+from kbshell.shell.answering import answers_option, set_option, unquoted
 from kbshell.shell.command import FINDINGS, json_option, output_option, pass_session, time_limit_option
 from kbshell.shell.data_options import Command, data_options, with_all
-from kbshell.shell.screen import Styled
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
@@ -56,6 +56,7 @@ def command() -> None:
 @click.argument("data")
 @click.option("-o", "--output", required=True, metavar="BASE", help="The case base to make, or to add to.")
 @click.option("--target", metavar="COLUMN", help="The solution; by default the last column.")
+@click.option("--widen", is_flag=True, help="Take in columns that the base lacks, as new attributes.")
 @origin_option
 @tuning_options
 @data_options
@@ -125,35 +126,43 @@ def solve(
     if revise or not as_json:
         show_proposal(screen, base.target, proposal)
     if revise:
-        confirm, correct = _revised(session, base, proposal)
+        confirm, correct = _revised(session, base, proposal, keeping["force"])
     screen.aside = False
     if confirm or correct is not None:
         origin = keeping.pop("origin") or ("confirmed" if confirm else "corrected")
         retained = base.retain(proposal, correct, origin=origin, **keeping)
-        show_retained(screen, retained)
+        show_retained(screen, retained, proposal.notes)
     if as_json:
         screen.json(proposal.to_data() | ({"retained": retained} if retained else {}))
 
 
-def _revised(session: Session, base: "CaseBase", proposal: "Proposal") -> tuple[bool, str | None]:
+def _revised(
+    session: Session, base: "CaseBase", proposal: "Proposal", force: bool
+) -> tuple[bool, str | None]:
     """Whether the user confirms the proposal, or else their correction, if any."""
-    values = [str(value) for value in base.classes]
+    values, keyboard, target = [str(value) for value in base.classes], session.keyboard, base.target
+
+    def confirms(line: str) -> bool:
+        return line.casefold() == "ok" and line not in values
+
+    def checked(line: str) -> Any:
+        solution = proposal.solution if confirms(line) else unquoted(line)
+        return line and base.checked({**proposal.query, target: solution}, force)[target]
+
     session.screen.say()
-    session.screen.say(f"Type `ok` to confirm, the right {base.target} to correct, or Enter to keep nothing.")
-    try:
-        line = session.keyboard.ask(
-            "> ",
-            ["ok", *values],
-            lambda text: text.casefold() == "ok" or base.reasoner.value(base.target, text),
-        )
-    except EOFError:
-        line = ""
-    confirmed = line.casefold() == "ok" and line not in values
-    return confirmed, None if confirmed or not line else unquoted(line)
+    session.screen.say(f"Type `ok` to confirm, the right {target} to correct, or Enter to keep nothing.")
+    with suppress(EOFError):
+        while line := keyboard.ask("> ", ["ok", *values], checked):
+            doubt = next(base.reasoner.doubts({target: checked(line)}), None)
+            if not (doubt and keyboard.interactive) or keyboard.confirm(f"{doubt} Keep it as typed?"):
+                return confirms(line), None if confirms(line) else unquoted(line)
+    return False, None
 
 
 def _given(base: "CaseBase", settings: Sequence[str], answers_file: str | None = None) -> dict[str, Any]:
-    given = load_answers(answers_file) if answers_file else {}
+    from kbshell.api.importing import read_answers
+
+    given = read_answers(answers_file) if answers_file else {}
     for setting in settings:
         # A name and a value may both hold an equals sign.
         whole = (each.name for each in base.file.columns if setting.startswith(f"{each.name}="))
@@ -204,7 +213,7 @@ def list_(session: Session, base: "CaseBase", where: str | None, last: int | Non
 
     Example: kbshell cases list bikes.cases --where "kind = road" --last 5
     """
-    from kbshell.shell.proposals import cell, estimate
+    from kbshell.shell.proposals import show_cases
 
     cases = base.cases(where, last)
     if as_json:
@@ -215,15 +224,7 @@ def list_(session: Session, base: "CaseBase", where: str | None, last: int | Non
             f"These are the latest {MOST_LISTED} of {len(cases):,} cases; see --last and `cases export`."
         )
         cases = cases[-MOST_LISTED:]
-    rows = []
-    for case in cases:
-        history = [case.origin, case.time[:10]]
-        history += [f"proposed {estimate(case.proposed)}"] * (case.proposed not in (None, case.solution))
-        history += [f"edited {case.edited[:10]}"] if case.edited else []
-        rows.append(
-            [case.id, *map(cell, [*case.values.values(), case.solution]), Styled(", ".join(history), "dim")]
-        )
-    session.screen.table(["case", *(each.name for each in base.file.columns), "from"], rows, "r")
+    show_cases(session.screen, [each.name for each in base.file.columns], cases)
 
 
 @command.command("edit")

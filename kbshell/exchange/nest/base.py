@@ -1,0 +1,88 @@
+"""A NEST base as the text of a .kb file."""
+
+import textwrap
+from collections.abc import Iterator
+
+from kbshell.exchange.nest.attributes import Attribute
+from kbshell.exchange.nest.draft import Draft, Omission, by_id, comments
+from kbshell.exchange.nest.elements import Element
+from kbshell.exchange.nest.rules import KINDS, Rules
+from kbshell.language import format_statement, link
+from kbshell.language.printer import WIDTH
+from kbshell.model import CALCULI, TRUE, Comment, Kind, Proposition, Rule, Statement, UseCalculus, atoms
+
+_CREDITS = {"expert": "Expert", "knowledge_engineer": "Knowledge engineer", "date": "Date"}
+_HEADINGS = dict(zip(KINDS, ("A priori rules", "Logical rules", "Compositional rules")))
+
+
+def translate(root: Element) -> tuple[str, list[Omission]]:
+    """The text, and what it leaves behind. Raises LanguageError with the place in the XML."""
+    if root.tag != "base":
+        hint = "Give a file of answers to `run --answers`." * (root.tag == "answers")
+        raise root.fault(f"A NEST base begins with <base>, not <{root.tag}>.", hint)
+    settings, elements = root.need("global"), by_id(root.all("attributes", "attribute"))
+    draft = Draft(settings)
+    for element in elements.values():
+        draft.claim(element.need("id").text)
+    attributes = {key: Attribute(element, draft) for key, element in elements.items()}
+    rules = Rules(root, attributes, draft)
+    knowledge = {
+        _HEADINGS[kind]: [s for each in rules.elements[kind] for s in rules.rule(each)] for kind in KINDS
+    }
+    constraints = root.all("integrity_constraints", "integrity_constraint")
+    knowledge["Integrity constraints"] = [
+        each for element in constraints for each in rules.constraint(element)
+    ]
+    knowledge = {"Contexts": list(rules.definitions()), **knowledge}
+    sections = (
+        _declarations(attributes, rules, [each for part in knowledge.values() for each in part]) | knowledge
+    )
+    link(each for part in sections.values() for each in part)
+    blocks = [_heading(settings)]
+    if draft.calculus != CALCULI[0]:
+        blocks.append([UseCalculus(draft.calculus)])
+    for title, statements in sections.items():
+        blocks += [[*comments(title)], statements] if statements else []
+    root.all("system_info", "nest:options", "nest:version")
+    for element in root.unread():
+        draft.omit(element, f"<{element.tag}> is not read.")
+    if omissions := draft.omissions:
+        blocks.append(
+            [*comments("Not carried over from the NEST file:", *(f"- {each}" for each in omissions))]
+        )
+    return "\n".join("".join(_lines(block)) for block in blocks if block), omissions
+
+
+def _heading(settings: Element) -> list[Statement]:
+    credits = [f"{title}: {text}" for tag, title in _CREDITS.items() if (text := settings.prose(tag))]
+    scale = "Imported from NEST. A weight w on its scale from -1 to 1 is (1 + w)/2 here."
+    return [*comments(settings.prose("description"), *credits, scale)]
+
+
+def _declarations(
+    attributes: dict[str, Attribute], rules: Rules, knowledge: list[Statement]
+) -> dict[str, list[Statement]]:
+    """As in NEST, a goal is what rules conclude and none reads."""
+    read = {atom for each in knowledge if isinstance(each, Rule) for atom in atoms(each.premise or TRUE)}
+    tested = {atom.name for atom in read if isinstance(atom, Proposition)}
+    goals = {each for each in rules.concluded if each.name not in tested}
+    sections: dict[str, list[Statement]] = {
+        title: [] for title in ("Questions", "Goals", "Intermediate names", "Intervals")
+    }
+    for attribute in attributes.values():
+        concluded = attribute.kind is not Kind.NUMBER and not rules.concluded.isdisjoint(attribute.outcomes)
+        goal = concluded and attribute.name not in tested
+        derivation = attribute.derivation(attributes, concluded)
+        section = "Goals" if goal else "Intermediate names" if concluded or derivation else "Questions"
+        sections[section] += [*attribute.declaration(concluded or bool(derivation), goal), *derivation]
+        sections["Intervals"] += attribute.intervals(rules.concluded, goals)
+    return sections
+
+
+def _lines(statements: list[Statement]) -> Iterator[str]:
+    for statement in statements:
+        if isinstance(statement, Comment):
+            lines = textwrap.wrap(statement.text, WIDTH, subsequent_indent="#   ", break_on_hyphens=False)
+        else:
+            lines = [format_statement(statement)]
+        yield from (f"{line}\n" for line in lines)

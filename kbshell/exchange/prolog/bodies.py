@@ -1,0 +1,120 @@
+"""Writes a clause's goals in an order for Prolog: each test after what gives its variables values."""
+
+from collections.abc import Iterable
+
+from kbshell.engine.relations.literals import Predicate, arguments_of, variables_in
+from kbshell.engine.relations.planning import order
+from kbshell.engine.relations.program import Head, Program
+from kbshell.engine.relations.translation import (
+    IDENTITIES,
+    Conjunction,
+    alternatives,
+    map_aggregates,
+    visible,
+)
+from kbshell.exchange.prolog.terms import call, term
+from kbshell.language.clauses import read_body
+from kbshell.model import (
+    Between,
+    Comparison,
+    Compound,
+    Condition,
+    Not,
+    Or,
+    Proposition,
+    Relation,
+    Term,
+    Variable,
+)
+
+_COMPARATORS = {"=": "=:=", "!=": "=\\=", "<=": "=<"}
+_TOTAL = frozenset({"+", "-", "*", "abs", "min", "max"})  # defined on all numbers, and whole on whole ones
+
+
+class Bodies:
+    """Arithmetic is Prolog's own where that gives the same. Elsewhere it goes through `kb_arithmetic`.
+
+    `numeric` says that only numbers can reach a comparison, and `whole` that they are all whole.
+    """
+
+    def __init__(self, program: Program, numeric: bool, whole: bool) -> None:
+        self.program, self.numeric, self.whole = program, numeric, whole
+
+    def of(self, head: Head, conditions: Conjunction) -> list[str]:
+        """A predicate that cannot be listed is taken to be called with what its body does not compute."""
+        predicate, own = Predicate.of(head), variables_in(*arguments_of(head))
+        on_demand = self.program.is_endless(predicate) or not self.program.accepts(predicate, ())
+        results = [each.left for each in conditions if isinstance(each, Comparison) and each.operator == "="]
+        given = {name for name in own if on_demand and Variable(name) not in results}
+        return self._goals(conditions, set(), {*own}, given)
+
+    def _goals(self, conditions: Conjunction, bound: set[str], outer: set[str], given: set[str]) -> list[str]:
+        scope, waiting, goals = {*outer, *visible(conditions)}, list(conditions), []
+        while waiting:
+            ready = next((each for each in waiting if self._can_run(each, bound | given, scope)), waiting[0])
+            waiting.remove(ready)
+            goals += self._goal(ready, bound, scope)
+            bound = bound | {*visible([ready])}
+        return goals
+
+    def _can_run(self, condition: Condition, bound: set[str], scope: set[str]) -> bool:
+        return not order(self.program.translator.body((condition,), scope), bound, self.program).stuck
+
+    def _goal(self, condition: Condition, bound: set[str], scope: set[str]) -> list[str]:
+        match condition:
+            case Not(operand):
+                return [f"\\+ {self._nested(operand, scope)}"]
+            case Or(operands):
+                return [_either(self._goal(each, bound, scope) for each in operands)]
+            case Between(number, low, high):
+                ends = Comparison(number, ">=", low), Comparison(number, "<=", high)
+                return [goal for end in ends for goal in self._goal(end, bound, scope)]
+            case Comparison():
+                return self._comparison(condition, bound, scope)
+            case Relation(name, (left, right)) if name in IDENTITIES and name != "dif":
+                return [f"{term(left, 699)} {name} {term(right, 699)}"]
+        assert isinstance(condition, (Relation, Proposition))
+        return [call(condition.name, arguments_of(condition))]
+
+    def _nested(self, condition: Condition, scope: set[str]) -> str:
+        return _either(self._goals(each, scope, scope, set()) for each in alternatives(condition))
+
+    def _comparison(self, comparison: Comparison, bound: set[str], scope: set[str]) -> list[str]:
+        goals: list[str] = []
+
+        def result(aggregate: Compound) -> Variable:
+            variable = self.program.translator.fresh()
+            goals.append(self._aggregate(aggregate, scope, variable))
+            return Variable(variable)
+
+        left, right = (map_aggregates(side, result) for side in (comparison.left, comparison.right))
+        operator = _COMPARATORS.get(comparison.operator, comparison.operator)
+        for target, formula, written in ((left, right, comparison.left), (right, left, comparison.right)):
+            if operator == "=:=" and isinstance(written, Variable) and written.name not in bound:
+                left, operator, right = target, "is", formula
+        text = f"{term(left, 699)} {operator} {term(right, 699)}"
+        plain = self.numeric and _is_total(left) and _is_total(right) and (self.whole or operator != "is")
+        return [*goals, text if plain else f"kb_arithmetic({text})"]
+
+    def _aggregate(self, aggregate: Compound, scope: set[str], result: str) -> str:
+        """It ranges over the different solutions for the variables that are its own."""
+        *summed, over = aggregate.arguments
+        condition = self.program.translator.named(read_body(over))
+        ways = [visible(each) for each in alternatives(condition)] or [[]]
+        own = ", ".join(name for name in ways[0] if name not in scope and all(name in way for way in ways))
+        function = call(aggregate.functor, tuple(summed))
+        return f"kb_aggregate({function}, [{own}], {self._nested(condition, scope)}, {result})"
+
+
+def _either(ways: Iterable[list[str]]) -> str:
+    """Alternatives as one goal."""
+    listed = list(ways)
+    text = " ; ".join(", ".join(goals) or "true" for goals in listed) or "fail"
+    return text if len(listed) < 2 and all(len(goals) < 2 for goals in listed) else f"({text})"
+
+
+def _is_total(expression: Term) -> bool:
+    if not isinstance(expression, Compound):
+        return True
+    fits = expression.functor in _TOTAL and len(expression.arguments) < 3
+    return fits and all(map(_is_total, expression.arguments))

@@ -1,0 +1,183 @@
+"""What each database spells in its own way, and how much it can take."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from kbshell.errors import KbshellError, harmless
+
+ROW = "kb_row"  # the row that is being scored, with all its columns
+
+
+class Dialect:
+    """DuckDB's spelling, from which the others depart."""
+
+    name = "DuckDB"
+    most_columns = 100_000
+    most_steps = 900
+    double, text = "DOUBLE", "VARCHAR"
+    least, greatest = "least", "greatest"
+    fence = ""  # keeps the planner from copying a step's formulas into the next, which is exponential
+    lateral = False  # whether the steps run once for each row, beside the table, instead of carrying the row
+
+    def identifier(self, name: str) -> str:
+        return '"' + self._checked(name, "\0").replace('"', '""') + '"'
+
+    def string(self, text: str) -> str:
+        return "'" + self._checked(text, "\0").replace("'", "''") + "'"
+
+    def number(self, number: float) -> str:
+        """A double, where a bare 0.1 would be a decimal."""
+        digits = repr(float(number)).removesuffix(".0")
+        digits += "" if "e" in digits else "e0"
+        return f"({digits})" if digits[0] == "-" else digits
+
+    def as_number(self, column: str, text: str) -> str:
+        """A column of any type, given its cleaned text. By way of text, a float's 0.1 stays 0.1."""
+        exact = f"lower(typeof({column})) IN ('double', 'bigint', 'integer', 'int')"
+        return f"CASE WHEN {exact} THEN CAST({column} AS DOUBLE) ELSE CAST({text} AS DOUBLE) END"
+
+    def maybe_number(self, text: str) -> str:
+        return f"try_cast({text} AS DOUBLE)"
+
+    def as_days(self, text: str) -> str:
+        return f"CAST(CAST({text} AS DATE) - DATE '1970-01-01' AS {self.double})"
+
+    def as_date(self, days: str) -> str:
+        return f"DATE '1970-01-01' + CAST({days} AS INTEGER)"
+
+    def contains(self, text: str, part: str) -> str:
+        return f"instr({text}, {part}) > 0"
+
+    def ranked(self, rank: int, numbers: Sequence[str]) -> str:
+        """The largest of some numbers for rank 1, the next for 2, and so on."""
+        return f"list_sort([{', '.join(numbers)}])[{len(numbers) + 1 - rank}]"
+
+    def failure(self, message: str) -> str:
+        """A number that stops the query if it is ever needed."""
+        return f"CAST(error({message}) AS DOUBLE)"
+
+    def opening(self, table: str) -> str:
+        """The first step, which packs the table's columns into one so that no name can clash with them."""
+        return f"SELECT struct_pack(*COLUMNS(*)) AS {ROW} FROM {table}"
+
+    def select(self, table: str, steps: str, last: str, results: Mapping[str, str]) -> str:
+        return f"{steps}\nSELECT {ROW}.*,\n  {self._named(results)}\nFROM {last}"
+
+    def _named(self, results: Mapping[str, str]) -> str:
+        return ",\n  ".join(f"{formula} AS {self.identifier(name)}" for name, formula in results.items())
+
+    def _checked(self, text: str, banned: str) -> str:
+        if banned in text:
+            raise KbshellError(f"{self.name} cannot spell `{harmless(text)}`: it holds `{harmless(banned)}`.")
+        return text
+
+
+class Spark(Dialect):
+    name = "Spark"
+    most_steps = 200
+    text = "STRING"
+
+    def identifier(self, name: str) -> str:
+        return "`" + self._checked(name, "${").replace("`", "``") + "`"
+
+    def string(self, text: str) -> str:
+        # Spark fills in `${name}` before it parses a query.
+        return "'" + re.sub(r"['\\$\0]", lambda found: f"\\u{ord(found[0]):04x}", text) + "'"
+
+    def as_days(self, text: str) -> str:
+        return f"CAST(unix_date(CAST({text} AS DATE)) AS DOUBLE)"
+
+    def ranked(self, rank: int, numbers: Sequence[str]) -> str:
+        return f"element_at(sort_array(array({', '.join(numbers)}), FALSE), {rank})"
+
+    def failure(self, message: str) -> str:
+        return f"CAST(raise_error({message}) AS DOUBLE)"
+
+    def opening(self, table: str) -> str:
+        return f"SELECT struct(*) AS {ROW} FROM {table}"
+
+
+class PostgreSQL(Dialect):
+    name = "PostgreSQL"
+    most_columns = 1600
+    double, text = "float8", "text"
+    fence = " OFFSET 0"
+    lateral = True
+
+    def string(self, text: str) -> str:
+        plain = super().string(text)
+        return "E" + plain.replace("\\", "\\\\") if "\\" in text else plain
+
+    def number(self, number: float) -> str:
+        return f"{super().number(number).replace('e0', '')}::float8"
+
+    def as_number(self, column: str, text: str) -> str:
+        return f"CAST({text} AS float8)"
+
+    def maybe_number(self, text: str) -> str:
+        shape = "^[-+]?([0-9]{1,99}[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]{1,2})?$"
+        return f"CASE WHEN {text} ~ '{shape}' THEN CAST({text} AS float8) END"
+
+    def contains(self, text: str, part: str) -> str:
+        return f"strpos({text}, {part}) > 0"
+
+    def ranked(self, rank: int, numbers: Sequence[str]) -> str:
+        listed = f"unnest(ARRAY[{', '.join(numbers)}]) AS n"
+        return f"(SELECT n FROM {listed} ORDER BY n DESC LIMIT 1 OFFSET {rank - 1})"
+
+    def failure(self, message: str) -> str:
+        return f"CAST({message} AS float8)"
+
+    def select(self, table: str, steps: str, last: str, results: Mapping[str, str]) -> str:
+        scores = f"{steps}\nSELECT {self._named(results)}\nFROM {last}"
+        return f"SELECT {ROW}.*, kb_scores.*\nFROM {table} AS {ROW}, LATERAL (\n{scores}\n) AS kb_scores"
+
+
+class SQLite(Dialect):
+    name = "SQLite"
+    most_columns = 2000
+    double, text = "REAL", "TEXT"
+    least, greatest = "min", "max"
+    fence = " LIMIT -1 OFFSET 0"
+    lateral = True
+
+    def as_number(self, column: str, text: str) -> str:
+        # A cast alone would read any word as 0, and a real's text has only 15 digits.
+        stray = self.failure(f"{text} || ' is not a number'")
+        return (
+            f"CASE WHEN CAST({column} AS REAL) = {column} OR typeof({column}) = 'integer' "
+            f"THEN CAST({column} AS REAL) WHEN {text} IS NOT NULL THEN {stray} END"
+        )
+
+    def maybe_number(self, text: str) -> str:
+        return f"CASE WHEN CAST({text} AS REAL) = {text} THEN CAST({text} AS REAL) END"
+
+    def as_days(self, text: str) -> str:
+        stray = self.failure(f"{text} || ' is not a date'")
+        day = f"julianday(substr({text}, 1, 10)) - 2440587.5"
+        return f"CASE WHEN {text} LIKE '____-__-__%' THEN {day} WHEN {text} IS NOT NULL THEN {stray} END"
+
+    def as_date(self, days: str) -> str:
+        return f"date({days} + 2440587.5)"
+
+    def ranked(self, rank: int, numbers: Sequence[str]) -> str:
+        rows = ", ".join(f"({number})" for number in numbers)
+        return f"(SELECT * FROM (VALUES {rows}) ORDER BY 1 DESC LIMIT 1 OFFSET {rank - 1})"
+
+    def failure(self, message: str) -> str:
+        return f"json_extract('0', ' ' || {message})"  # the error for a bad path quotes it
+
+    def select(self, table: str, steps: str, last: str, results: Mapping[str, str]) -> str:
+        """SQLite has no LATERAL, but a table-valued function may read the row beside it."""
+        unpacked = {name: f"json_extract(kb_scores.value, '$[{at}]')" for at, name in enumerate(results)}
+        packed = " || ',' ||\n  ".join(map(self._json, results.values()))
+        return (
+            f"SELECT {ROW}.*,\n  {self._named(unpacked)}\nFROM {table} AS {ROW}, json_each((\n"
+            f"{steps}\nSELECT '[[' || {packed} || ']]'\nFROM {last}\n)) AS kb_scores"
+        )
+
+    def _json(self, column: str) -> str:
+        return f"iif(typeof({column}) = 'real', quote({column}), json_quote({column}))"  # with every digit
+
+
+DIALECTS = {"duckdb": Dialect(), "sqlite": SQLite(), "postgresql": PostgreSQL(), "spark": Spark()}

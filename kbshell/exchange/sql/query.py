@@ -1,0 +1,132 @@
+"""Formulas that name each other's results, arranged as a chain of common table expressions.
+
+A result that is needed twice is a column, so the text grows linearly. Engines limit how deep a formula nests,
+how many operands it has, and how many columns a step has; this is the one place that minds those limits.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate
+
+from kbshell.errors import KbshellError
+from kbshell.exchange.sql.dialects import ROW, Dialect
+
+_COLUMN = re.compile(r"\bc[0-9]+_[a-z0-9_]*")
+_QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"|`[^`]*`")
+_NESTING = re.compile(r"\(|\)|CASE|END")
+_MOST_NESTING = 6  # SQLite's parser has a stack of 100, and a call takes five places
+_MOST_OPERANDS = 32
+_MOST_INLINE = 1000  # characters
+_WINDOW = 300  # columns that are computed together, before those that are spent make room
+
+
+class Query:
+    def __init__(self, dialect: Dialect) -> None:
+        self.dialect = dialect
+        self._formulas: dict[str, str] = {}
+        self._operands: dict[str, list[str]] = {}
+
+    def let(self, formula: str, about: object = "") -> str:
+        """The name of a column that holds a formula's result."""
+        if formula in self._formulas:
+            return formula
+        hint = re.sub("[^a-z0-9]+", "_", str(about).lower()).strip("_")[:32]
+        name = f"c{len(self._formulas) + 1}_{hint}"
+        self._operands[name] = self._columns_in(formula)
+        self._formulas[name] = formula
+        return name
+
+    def tidy(self, formula: str) -> str:
+        """A formula to use inside another: itself, or its column once it is long or deep."""
+        if len(formula) > _MOST_INLINE:
+            return self.let(formula, "part")
+        marks = _NESTING.findall(_QUOTED.sub("", formula))
+        depth = max(accumulate(1 if mark in ("(", "CASE") else -1 for mark in marks), default=0)
+        return self.let(formula, "part") if depth > _MOST_NESTING else formula
+
+    def joined(self, operator: str, operands: Iterable[str], between: str = " ") -> str:
+        return self._reduce([*operands], lambda some: f"({f'{between}{operator} '.join(some)})")
+
+    def sum(self, operands: Iterable[str]) -> str:
+        operands = list(operands)
+        return self.joined("+", operands or [self.dialect.number(0)], "\n    " if len(operands) > 2 else " ")
+
+    def least(self, operands: Iterable[str]) -> str:
+        return self._reduce([*operands], lambda some: f"{self.dialect.least}({', '.join(some)})")
+
+    def greatest(self, operands: Iterable[str]) -> str:
+        return self._reduce([*operands], lambda some: f"{self.dialect.greatest}({', '.join(some)})")
+
+    def clip(self, formula: str, low: float, high: float) -> str:
+        number = self.dialect.number
+        return self.least([self.greatest([formula, number(low)]), number(high)])
+
+    def _reduce(self, operands: list[str], join: Callable[[Sequence[str]], str]) -> str:
+        while len(operands) > _MOST_OPERANDS:
+            starts = range(0, len(operands), _MOST_OPERANDS)
+            operands = [
+                self.let(self._reduce(operands[at : at + _MOST_OPERANDS], join), "part") for at in starts
+            ]
+        return join(operands) if len(operands) > 1 else operands[0]
+
+    def text(self, table: str, results: Mapping[str, str]) -> str:
+        """The SELECT of a table's columns and some named results."""
+        dialect, columns = self.dialect, {name: self.let(each, name) for name, each in results.items()}
+        steps = list(self._steps(self._in_order(columns.values())))
+        if len(steps) > dialect.most_steps:
+            raise self._too_large(f"{len(steps):,} steps in a row", dialect.most_steps)
+        parts = [] if dialect.lateral else [f"kb_0 AS ({dialect.opening(table)})"]
+        for number, (carried, new) in enumerate(zip(self._carried(steps, columns.values()), steps), 1):
+            items = [f"\n  {self._formulas[name]} AS {name}" for name in new]
+            if parts and carried:
+                items.insert(0, f" {', '.join(carried)}")
+            source = f"\n  FROM kb_{number - 1}" if parts else ""
+            parts.append(f"kb_{number} AS (SELECT{','.join(items)}{source}{dialect.fence})")
+        return dialect.select(table, "WITH " + ",\n".join(parts), f"kb_{len(steps)}", columns) + "\n"
+
+    def _columns_in(self, formula: str) -> list[str]:
+        return [name for name in dict.fromkeys(_COLUMN.findall(formula)) if name in self._formulas]
+
+    def _in_order(self, results: Iterable[str]) -> list[str]:
+        """What the results need, depth first, which keeps few columns waiting to be used."""
+        done: dict[str, None] = {}
+        pending = [(name, False) for name in reversed([*results])]
+        while pending:
+            name, ready = pending.pop()
+            if ready:
+                done[name] = None
+            elif name not in done:
+                pending += [(name, True), *((each, False) for each in reversed(self._operands[name]))]
+        return list(done)
+
+    def _steps(self, names: list[str]) -> Iterator[list[str]]:
+        for start in range(0, len(names), _WINDOW):
+            depths: dict[str, int] = {}
+            steps = defaultdict(list)
+            for name in names[start : start + _WINDOW]:
+                depths[name] = 1 + max((depths.get(each, 0) for each in self._operands[name]), default=0)
+                steps[depths[name]].append(name)
+            yield from (steps[depth] for depth in sorted(steps))
+
+    def _carried(self, steps: list[list[str]], results: Iterable[str]) -> Iterator[list[str]]:
+        """What each step takes over. It lists them only to shed as many, so the lists stay linear too."""
+        uses = Counter(
+            [*results, *(each for step in steps for name in step for each in self._operands[name])]
+        )
+        held: list[str] = []
+        most = self.dialect.most_columns
+        for step in steps:
+            uses.subtract(each for name in step for each in self._operands[name])
+            needed = [name for name in held if uses[name]]
+            if len(needed) + len(step) > most:
+                raise self._too_large(f"{len(needed) + len(step):,} columns at once", most)
+            shed = len(held) >= 2 * len(needed) or len(held) + len(step) > most
+            yield (needed if self.dialect.lateral else [ROW, *needed]) if shed else ["*"]
+            held = (needed if shed else held) + step
+
+    def _too_large(self, need: str, limit: int) -> KbshellError:
+        return KbshellError(
+            f"This goal needs {need}, and the limit for {self.dialect.name} is {limit:,}. "
+            "Use another dialect, or `predict`."
+        )

@@ -1,0 +1,65 @@
+"""`kbshell export`: write a base as SQL, Prolog, JSON or a table of rules."""
+
+from pathlib import PurePath
+from typing import Any
+
+import click
+
+from kbshell.data.options import AS_FOUND, ReadOptions
+from kbshell.shell.command import force_option, kb_argument, output_option, pass_session
+from kbshell.shell.data_options import cell_options, mapping_options
+from kbshell.shell.session import Session
+
+SUFFIXES = {".sql": "sql", ".pl": "prolog", ".json": "json", ".csv": "csv"}
+
+
+@click.command("export")
+@kb_argument
+@click.option(
+    "--to",
+    type=click.Choice([*SUFFIXES.values()], case_sensitive=False),
+    help="The format. By default, what the output's name ends in.",
+)
+@click.option("--dialect", metavar="NAME", help="For SQL: duckdb (the default), sqlite, postgresql or spark.")
+@click.option("--table", metavar="[SCHEMA.]NAME", help="For SQL: the table to score. By default, `cases`.")
+@click.option("--goal", metavar="NAME", help="For SQL: what to decide. By default, the first goal.")
+@click.option("--beliefs", is_flag=True, help="For SQL: add the belief in each value.")
+@mapping_options
+@cell_options
+@output_option
+@force_option
+@pass_session
+def command(
+    session: Session,
+    /,
+    kb: str,
+    to: str | None,
+    options: ReadOptions,
+    output: str | None,
+    force: bool,
+    **sql: Any,
+) -> None:
+    """Write a base as one SQL query that scores a table, as Prolog, as JSON, or as a table of its rules.
+
+    \b
+    Examples:
+      kbshell export loan --to sql --dialect postgresql --table clients -o score.sql
+      kbshell export access --to prolog -o access.pl
+      kbshell export loan -o rules.csv
+    """
+    from kbshell.api.exporting import export
+    from kbshell.api.provenance import check_output, stamped
+
+    output = None if output == "-" else output
+    to = to or SUFFIXES.get(PurePath(output or "").suffix.lower())
+    if to is None:
+        raise click.UsageError("Choose a format with --to: sql, prolog, json or csv.")
+    sql = {name: given for name, given in sql.items() if given not in (None, False)}
+    if to != "sql" and (sql or options != AS_FOUND):
+        raise click.UsageError(f"{f'--{next(iter(sql))}' if sql else 'Reading a table'} goes with --to sql.")
+    check_output(output, [kb], force)
+    with session.screen.monitor() as monitor:
+        text = export(session.open(kb), to, destination=output, options=options, monitor=monitor, **sql)
+    session.write(stamped(text, "%") if to == "prolog" and output else text, output)
+    if output:
+        session.screen.note(f"Wrote {output}.")
