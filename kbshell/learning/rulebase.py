@@ -79,4 +79,4 @@ def round_between(low: float, high: float) -> float:
 def weight_of(log_odds: float, digits: int = 2) -> float:
     """The weight that adds `log_odds`, with `digits` significant digits in its distance from 0 or 1."""
     distance = float(f"{1 / (1 + math.exp(min(abs(log_odds), 27))):.{digits}g}")
-    return distance if log_odds < 0 else round(1 - distance, digits + 12)
+    return distance if log_odds < 0 else round(1 - distance, min(digits + 12, 15))
