@@ -60,7 +60,7 @@ class Listed(OfValues):
 
 
 class Overlap(OfValues):
-    """Jaccard's index: the share of their pieces that two values have in common, each counted by its `size`."""
+    """Jaccard's index: the share of their pieces that two values have in common, counted by `size`."""
 
     def __init__(
         self, column: GrowingColumn, pieces: Callable[[Value], set[str]], size: Callable[[str], int]

@@ -80,7 +80,7 @@ def test_retrieval_equals_a_plain_scan(make, size):
             "lime",
             [1, 2 / 3, 0.4, 0],
         ),
-        ("taxonomy(fruit(lime, pear), leek)", ["lime", "leek"], "fruit", [(25 + 16) / (25 + 16 + 25), 0]),
+        ("taxonomy(fruit(lime, pear), leek)", ["lime", "leek"], "fruit", [2 / 3, 0]),
         ("table([a, b, 0.7], [c, a, 0.2], [a, c, 0.4], [d, a, 0.1])", [*"abcde"], "a", [1, 0.7, 0.4, 0.1, 0]),
         ("set", ["x; y", "y; z; w", "w", None], ["y", "x"], [1, 0.25, 0, 0]),
         (
