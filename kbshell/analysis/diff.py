@@ -21,7 +21,9 @@ from kbshell.model import (
     Test,
     Theory,
     UseCalculus,
+    atoms,
     conjuncts,
+    names_read,
 )
 
 KINDS = ("added", "removed", "reweighted", "changed")
@@ -160,12 +162,13 @@ def _refinements(gone: list[_Part], come: list[_Part]) -> list[tuple[_Part, _Par
 
 
 def _cores(part: _Part) -> list[Hashable]:
-    """The target with the premise's conditions: all of them, then all but each one."""
+    """The target with all of the premise's conditions, then with all but each, or a lone one's names."""
     if not isinstance(part.subject, Claim) or part.subject.premise is None:
         return []
     conditions = conjuncts(part.subject.premise)
     cores = [conditions, *(conditions[:index] + conditions[index + 1 :] for index in range(len(conditions)))]
-    return [(part.subject.target, core) for core in cores if core]
+    names = frozenset(name for atom in atoms(part.subject.premise) for name in names_read(atom))
+    return [(part.subject.target, core or names) for core in cores if core or names]
 
 
 def _kind(was: _Part, now: _Part) -> str:

@@ -127,6 +127,11 @@ def test_fmt_keeps_meaning_and_is_idempotent(name):
         ("if not (x < 1 or x > 2) then p.", "if x in 1..2 then p.", "no difference"),
         ("p(X) :- q(X, Y), q(Y, X). q(1, 1).", "q(1, 1). if q(A, B) and q(B, A) then p(A).", "no difference"),
         ("if a then p (0.8).", "if a then p (0.7).", "1 reweighted"),
+        (
+            "if x > 5 then p. if y > 1 then p.",
+            "if x > 7 then p. if z > 1 then p.",
+            "1 added, 1 removed, 1 changed",
+        ),
         ("if a then p (0.8).", "if a then p (0.8). if a then p (0.8).", "1 added"),
         ("if a then p. if b then p.", "if a then p [disabled]. if b and c then p.", "1 removed, 1 changed"),
         ("ask x: number. prior p 0.1.", "ask x: number in 0..1. prior p 0.2.", "1 reweighted, 1 changed"),
