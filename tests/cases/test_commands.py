@@ -96,3 +96,20 @@ def test_the_shell_has_it_all(cli, loans):
     lines = "cases solve past --set income=high\nrun --set income=high\nsimilar past\nretain\n"
     result = cli("lending.kb", stdin=lines)
     assert (result.status, result.out.count("loan = grant"), "Kept as case 17" in result.err) == (0, 2, True)
+
+
+def test_a_slip_in_a_retained_case_is_pointed_out(cli, loans):
+    kept = cli("cases", "retain", "past", "--set", "income=hihg", "--set", "loan=grnat")
+    assert "Did you mean `high`?" in kept.err
+    assert "Did you mean `grant`?" in kept.err
+    assert "No past" not in cli("cases", "retain", "past", "--set", "income=low", "--set", "loan=GRANT").err
+
+
+def test_a_terminal_asks_again_after_a_slip(loans, terminal):
+    child = terminal("cases", "solve", "past", "--set", "income=low", "--revise")
+    for prompt, reply in (("keep nothing", "grnat"), ("as typed", "n"), ("> |>\x1b", "grant")):
+        child.expect(prompt)
+        child.sendline(reply)
+    child.expect("Kept as case 17")
+    with kbshell.CaseBase("past") as base:
+        assert base[17].solution == "grant"
