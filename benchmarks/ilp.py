@@ -15,7 +15,10 @@ import shutil
 import subprocess
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 import kbshell
 from benchmarks.harness import KBSHELL, Cost, arguments, process, ratio, table, timed
@@ -23,24 +26,29 @@ from kbshell.language import format_term, parse_statements
 from kbshell.learning.ilp.examples import read_test
 from kbshell.learning.ilp.scoring import Score, beliefs
 from kbshell.learning.ilp.task import read_task
+from kbshell.learning.validation import stratified_folds
 from kbshell.model import Compound, Fact, Rule, atoms
 from kbshell.model.source import SourceFile
 from kbshell.progress import Monitor
 
 NOISY = ("alzheimer-amine", "mutagenesis", "uwcse")
 PEER_SECONDS = 60
+FOLDS = 5
 
 
-def ours(folder, *options, repeat=3):
+def ours(folder, *options, repeat=2):
     test = ["--test", folder / "test.pl"] if (folder / "test.pl").exists() else []
     command = [*KBSHELL, "induce", folder, "--json", *options]
-    cost, _ = process(*command, repeat=repeat, statuses=(0, 1))
+    cost, _ = process(*command, repeat=repeat, statuses=(0, 1))  # the peers read no test file either
     return cost, json.loads(process(*command, *test, repeat=1, statuses=(0, 1))[1])
 
 
+def quality(score):
+    return f"{score['accuracy']:.1%}, F1 {score['f1']:.2f}"
+
+
 def summary(cost, figures):
-    score = figures["test"] or figures
-    return f"{score['accuracy']:.1%}, F1 {score['f1']:.2f}, {figures['literals']} literals, {cost}"
+    return f"{quality(figures['test'] or figures)}, {figures['literals']} literals, {cost}"
 
 
 def run_peer(command, folder):
@@ -55,8 +63,11 @@ def run_peer(command, folder):
 def aleph(program, folder, task):
     """A Popper task gets a mode for each direction that its bias allows."""
     with tempfile.TemporaryDirectory() as work:
-        shutil.copytree(folder, work, dirs_exist_ok=True)
+        shutil.copytree(folder, work, dirs_exist_ok=True, copy_function=shutil.copyfile)
         stem = next((each.stem for each in folder.glob("*.b")), None) or as_aleph(task, Path(work))
+        for suffix, rows in zip("fn", task.examples):
+            facts = (f"{format_term(Compound(task.target.name, row))}.\n" for row in rows)
+            Path(work, f"{stem}.{suffix}").write_text("".join(facts))
         goal = f"consult('{Path(program).resolve()}'), read_all('{stem}'), induce, write_rules('found.pl')"
         done, found = run_peer(["swipl", "-q", "-g", goal, "-t", "halt"], work), Path(work, "found.pl")
         return done and (done[0], found.read_text() if found.exists() else "")
@@ -75,10 +86,6 @@ def as_aleph(task, folder):
         lines.append(f":- determination({target}, {each}).")
     lines += [":- set(clauselength, 7).", ":- set(i, 4).", ":- set(minpos, 2).", ":- [bk]."]
     (folder / "task.b").write_text("\n".join(lines) + "\n")
-    for suffix, rows in zip("fn", task.examples):
-        (folder / f"task.{suffix}").write_text(
-            "".join(f"{format_term(Compound(target.name, row))}.\n" for row in rows)
-        )
     return "task"
 
 
@@ -95,22 +102,23 @@ def popper(command, folder, task):
     return done and (done[0], "\n".join(clauses))
 
 
+def scored(text, task, examples):
+    """The score and the literals of a peer's program, in which a fact counts as one."""
+    statements = parse_statements(SourceFile(text, "peer", prolog=True))[0]
+    background = task.background.extended(each for each in statements if isinstance(each, Fact))
+    accepted = beliefs(background, statements, task.target, examples) > 0.5
+    literals = sum(1 + len(atoms(each.premise)) if isinstance(each, Rule) else 1 for each in statements)
+    return Score.of(accepted, len(examples.positives)), literals
+
+
 def judged(result, folder, task):
     if result is None:
         return "–"
-    cost, text = result
-    statements = parse_statements(SourceFile(text, "peer", prolog=True))[0]
     test = folder / "test.pl"
-    examples = read_test(test, task.target)[0] if test.exists() else task.examples
-    accepted = beliefs(
-        task.background.extended(each for each in statements if isinstance(each, Fact)),
-        statements,
-        task.target,
-        examples,
+    score, literals = scored(
+        result[1], task, read_test(test, task.target)[0] if test.exists() else task.examples
     )
-    score = Score.of(accepted > 0.5, len(examples.positives))
-    literals = sum(1 + len(atoms(each.premise)) if isinstance(each, Rule) else 1 for each in statements)
-    return summary(cost, {"test": score.figures(), "literals": literals})
+    return summary(result[0], {"test": score.figures(), "literals": literals})
 
 
 def beside_peers(folders, peers):
@@ -160,28 +168,23 @@ def by_size():
             yield f"{count:,}", induced.literals, cost, inside
 
 
-def cross_validated(folders):
+def aleph_cross_validated(program, folder):
+    """On the folds that kbshell uses."""
+    task, scores = read_task(folder, None, True, Monitor()), []
+    for train, test in stratified_folds(np.repeat([0, 1], list(map(len, task.examples))), FOLDS, 0):
+        if not (result := aleph(program, folder, replace(task, examples=task.examples.take(train)))):
+            return "–"
+        scores.append(scored(result[1], task, task.examples.take(test))[0])
+    return quality(Score(*map(sum, zip(*scores))).figures())
+
+
+def cross_validated(folders, program):
     for folder in folders:
+        cells = []
         for options in ([], ["--weighted"]):
-            figures = json.loads(
-                process(
-                    *KBSHELL,
-                    "induce",
-                    folder,
-                    "--json",
-                    "--folds",
-                    5,
-                    "--test",
-                    folder / "test.pl",
-                    *options,
-                    repeat=1,
-                )[1]
-            )
-            scores = (figures[name] for name in ("cross_validation", "test"))
-            yield (
-                " ".join([folder.name, *options]),
-                *(f"{each['accuracy']:.1%}, F1 {each['f1']:.2f}" for each in scores),
-            )
+            command = [*KBSHELL, "induce", folder, "--json", "--folds", FOLDS, *options]
+            cells.append(quality(json.loads(process(*command, repeat=1)[1])["cross_validation"]))
+        yield folder.name, *cells, aleph_cross_validated(program, folder) if program else "–"
 
 
 def main():
@@ -201,12 +204,15 @@ def main():
         ["Task", "kbshell", *names],
         beside_peers(folders, peers),
     )
+    noisy = [each for each in folders if each.name in NOISY]
+    rows = ((each.name, summary(*ours(each, "--weighted", repeat=1))) for each in noisy)
+    table("Weighted clauses, on test.pl", ["Task", "kbshell"], rows)
     if given.full:
         clean = (each for each in folders if each.name not in NOISY)
         rows = ((each.name, summary(*ours(each, "--no-bias", repeat=1))) for each in clean)
         table("Without the bias", ["Task", "kbshell"], rows)
-        noisy = [each for each in folders if each.name in NOISY]
-        table("Noisy tasks", ["Task", "5-fold cross-validation", "test.pl"], cross_validated(noisy))
+        headers = ["Task", "kbshell", "With --weighted", "Aleph"]
+        table(f"{FOLDS}-fold cross-validation", headers, cross_validated(noisy, given.aleph))
 
 
 if __name__ == "__main__":

@@ -146,6 +146,14 @@ def test_a_folder_of_tables(files, cli, tmp_path):
     assert "Did you mean `risk`?" in cli("induce", task, "--target", "rsk").err
 
 
+@pytest.mark.parametrize("key", ["ID", "Number"])
+def test_the_key_need_not_be_the_first_column(files, induce, key):
+    clients = "".join(f"{1000 + at * 7},{'no' if at % 2 else 'yes'},c{at}\n" for at in range(40))
+    loans = "".join(f"{kind},c{at}\n" for at in range(40) for kind in ("house", ("car", "boat")[at % 2]))
+    task = files(clients_csv=f"Income,Risk,{key}\n" + clients, loans_csv="kind,client\n" + loans)
+    assert induce(task, "risk").program == "risk(A) :- loans(A, car).\n"
+
+
 def test_a_column_of_classes_is_an_argument(files, induce):
     induced = induce(bank(files, lambda at: ("high", "mid", "low")[at % 3]), "clients.risk")
     assert (induced.clauses, induced.score.errors) == (3, 0)
@@ -212,6 +220,7 @@ def test_in_the_shell_the_result_is_the_current_base(cli, examples):
         ({"bk_pl": BIRDS, "exs_pl": "pos(flies(X))."}, [], "exs.pl:1:1: This is not an example"),
         ({"bk_pl": BIRDS, "exs_pl": "neg(flies(a))."}, [], "no positive example of `flies/1`"),
         ({"bk_pl": BIRDS, "exs_pl": "pos(p(a)). pos(q(a))."}, [], "p/1, q/1. Choose one with --target"),
+        ({"a_csv": "id,label\n"}, [], "no complete row with a value of `label`"),
         ({"birds_kb": BIRDS}, [], "There are no examples"),
         ({"birds_kb": BIRDS + EXAMPLES}, ["--weighted", "-o", "out.pl"], "Prolog has no weights"),
         ({"birds_kb": BIRDS + EXAMPLES}, ["--folds", 9], "9 folds cannot be made"),

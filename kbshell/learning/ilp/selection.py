@@ -17,7 +17,6 @@ from kbshell.learning.ilp.sample import Covers, Sample
 
 EXACT = 1e4  # a price at which no saving in literals makes up for an error
 FEW = 25  # positives; with fewer, each is so much of the evidence that an error costs more than a literal
-_PRICE = 1.0
 _SLACK = 8  # literals that it is worth to have no errors at all
 _MOST_PAIRS = 28
 
@@ -39,7 +38,7 @@ class Hypothesis(NamedTuple):
 
 
 def price_of_error(sample: Sample) -> float:
-    return max(_PRICE, FEW / (sample.positives * sample.weights[0]))
+    return max(1.0, FEW / (sample.positives * sample.weights[0]))
 
 
 def union(covers: Iterable[Covers], sample: Sample) -> Covers:

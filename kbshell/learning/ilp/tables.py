@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +27,7 @@ _MOST_CLASSES = 50
 def read_tables(
     paths: Sequence[Path], target: str | None, monitor: Monitor
 ) -> tuple[list[Statement], list[Example], Bias]:
-    """A table with a key in its first column gives a relation for each other column; any other, one in all.
+    """A table with a key gives a relation for each other column; any other, one in all.
 
     The target's arguments are its table's key or, if that has none, all its other columns.
     """
@@ -34,16 +36,19 @@ def read_tables(
     labels, tables[home] = tables[home][label], tables[home].without(label)
     if not (columns := list(tables[home])):
         raise KbshellError(f"{home} needs a column that says what each row is about, beside `{label}`.")
-    keys = {path: first for path, table in tables.items() if _is_key(first := next(iter(table)))}
-    columns = columns[:1] if home in keys else columns
-    examples = list(_examples(columns, labels))
+    keys = {path: key for path in tables if (key := _key(path, tables)) is not None}
+    columns = [keys[home]] if home in keys else columns
+    if not (examples := list(_examples(columns, labels))):
+        raise KbshellError(f"{home} has no complete row with a value of `{label}` to learn from.")
     head = [_type(each, home, keys) for each in columns]
     types: dict[Predicate, tuple[Term | None, ...]] = {
         Predicate(name, len(row)): (*head, None)[: len(row)] for name, row, _ in examples[:1]
     }
     relations = list(
         _relations(
-            {path: table for path, table in tables.items() if path != home or home in keys}, _name(label)
+            {path: table for path, table in tables.items() if path != home or home in keys},
+            keys,
+            _name(label),
         )
     )
     for each in relations:
@@ -86,8 +91,9 @@ def _find(tables: dict[Path, Table], target: str | None) -> tuple[Path, str]:
     found = [
         full
         for full, (_, name) in columns.items()
-        if (target in (full, name) if target else name.lower() in _USUAL_TARGETS)
+        if (_name(target) in (_name(full), _name(name)) if target else name.lower() in _USUAL_TARGETS)
     ]
+    found = [each for each in found if target in (each, columns[each][1])] or found
     if len(found) == 1:
         return columns[found[0]]
     if target and not found:
@@ -96,7 +102,32 @@ def _find(tables: dict[Path, Table], target: str | None) -> tuple[Path, str]:
     raise KbshellError(f"Name the column to learn with --target: one of {listing(found or columns)}.")
 
 
+def _key(path: Path, tables: dict[Path, Table]) -> Series | None:
+    """A column with no repeats that is named like a key, or that other tables refer to, or else the first.
+
+    The first is the last choice, since amounts and dates often have no repeats either.
+    """
+    table, own = tables[path], _name(path.stem).removesuffix("s")
+    unique = [each for each in table if _is_key(each)]
+    others = [column for other, each in tables.items() if other != path for column in each]
+    named = (each for each in unique if _name(each.name) in ("id", "key", own, f"{own}_id", f"{own}id"))
+    linked = (each for each in unique if any(_refers(other, each) for other in others))
+    first = (each for each in unique if each is next(iter(table)))
+    return next(chain(named, linked, first), None)
+
+
+def _refers(column: Series, key: Series) -> bool:
+    """Whether a column holds most of a key's values, and hardly any others."""
+    theirs, ours = (
+        set(each.numbers[~each.missing].tolist() if isinstance(each, Numeric) else each.values)
+        for each in (column, key)
+    )
+    return len(theirs & ours) > max(0.9 * len(theirs), 0.5 * len(ours))
+
+
 def _is_key(column: Series) -> bool:
+    if isinstance(column, Numeric) and (column.numbers % 1 > 0).any():
+        return False
     cells = column.numbers if isinstance(column, Numeric) else column.codes
     return not column.missing.any() and len(np.unique(cells)) == len(cells)
 
@@ -106,12 +137,20 @@ def _name(*words: str) -> str:
     return re.sub(r"\W+", "_", "_".join(words)).strip("_").lower() or "column"
 
 
-def _relations(tables: dict[Path, Table], target: str) -> Iterator[TableRelation]:
-    uses = Counter([target, *(_name(name) for table in tables.values() for name in list(table.columns)[1:])])
+def _relations(tables: dict[Path, Table], keys: dict[Path, Series], target: str) -> Iterator[TableRelation]:
+    def rank(column: Series, path: Path) -> tuple[bool, bool]:
+        """What a row is about comes first, wherever the file has it."""
+        return column is not keys.get(path), not any(_refers(column, key) for key in keys.values())
+
+    ordered = {
+        path: [each.name for each in sorted(table, key=partial(rank, path=path))]
+        for path, table in tables.items()
+    }
+    uses = Counter([target, *(_name(name) for names in ordered.values() for name in names[1:])])
     uses.update(_name(path.stem) for path in tables)
-    for path, table in tables.items():
-        (key, *others), file = table.columns, path.as_posix()
-        if not others or not _is_key(table[key]):
+    for path, (key, *others) in ordered.items():
+        file = path.as_posix()
+        if not others or path not in keys:
             name = _name(path.stem)
             yield TableRelation(name + "_table" * (name == target), file, (key, *others))
             continue
