@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from kbshell.api.case_tables import import_cases
     from kbshell.api.cases import CaseBase
     from kbshell.api.checking import check
+    from kbshell.api.clustering import cluster
     from kbshell.api.comparison import compare, methods
     from kbshell.api.consultation import Consultation
     from kbshell.api.differences import diff
@@ -38,6 +39,7 @@ _HOMES = {
     "api.case_tables": ("import_cases",),
     "api.cases": ("CaseBase",),
     "api.checking": ("check",),
+    "api.clustering": ("cluster",),
     "api.comparison": ("compare", "methods"),
     "api.consultation": ("Consultation",),
     "api.differences": ("diff",),
@@ -69,6 +71,7 @@ __all__ = [
     "Stream",
     "abduce",
     "check",
+    "cluster",
     "compare",
     "diagnostic_rules",
     "diff",

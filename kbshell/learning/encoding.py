@@ -42,11 +42,11 @@ class Attribute:
         return Nominal(self.name, np.zeros(0, np.int32), tuple(self.codes))
 
     def encode_one(self, value: Value | None) -> float:
-        if value is None:
-            return np.nan
         if self.codes is not None:
-            return self.codes.get(value, UNSEEN)
-        return np.nan if isinstance(value, str) else as_number(value)
+            return np.nan if value is None else self.codes.get(value, UNSEEN)
+        if isinstance(value, (float, int)):
+            return value
+        return as_number(value) if isinstance(value, date) else np.nan
 
     def encode(self, column: Series) -> Floats:
         if isinstance(column, Numeric):
@@ -100,7 +100,10 @@ class Schema:
         return self.classes.index(label)
 
     def encode_one(self, case: Case) -> Floats:
-        return np.array([each.encode_one(case.get(each.name)) for each in self.attributes], float)
+        return np.array(self.cells_of(case), float)
+
+    def cells_of(self, case: Case) -> list[float]:
+        return [each.encode_one(case.get(each.name)) for each in self.attributes]
 
     def encode(self, inputs: Table) -> Floats:
         cells = np.full((len(inputs), len(self.attributes)), np.nan, order="F")

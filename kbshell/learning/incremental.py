@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from kbshell.progress import Monitor
 class Student(Protocol):
     """A method in the course of learning. New columns, values and classes may turn up at any time."""
 
+    schema: Schema
+
     def learn_one(self, case: Case, label: Value, monitor: Monitor) -> None: ...
 
     def beliefs_one(self, case: Case) -> dict[Value, float]:
@@ -31,6 +33,34 @@ class Student(Protocol):
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self: ...
+
+
+class Drift(NamedTuple):
+    """A change of concept. Rows count the examples learned from, from 1."""
+
+    row: int  # where it probably began
+    noticed: int
+    context: int | None = None  # the number of the one that holds from there on
+    returned: bool = False  # whether that one held before
+    dropped: tuple[str, ...] = ()  # rules
+    added: tuple[str, ...] = ()
+
+    def changing(self, old: list[str], new: list[str]) -> Self:
+        dropped, added = (rule for rule in old if rule not in new), (rule for rule in new if rule not in old)
+        return self._replace(dropped=tuple(dropped), added=tuple(added))
+
+
+@runtime_checkable
+class Watchful(Protocol):
+    """A student that notices drift by itself."""
+
+    def take_drifts(self) -> list[Drift]:
+        """Those settled since it was last asked."""
+
+    def unsettled(self) -> Drift | None:
+        """The one that it is still judging, as it would be reported now. Asking changes nothing."""
+
+    def context_attributes(self) -> list[str]: ...
 
 
 class IncrementalLearner(Learner, Protocol):

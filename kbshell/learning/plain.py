@@ -72,12 +72,14 @@ def from_plain(kind: Any, data: Any) -> Any:
 
 
 def _one_of(kinds: tuple[Any, ...], data: Any) -> Any:
-    """Of unions, only `Value` and `X | None` are told apart."""
+    """Of unions, only `Value`, `X | None`, and a tuple or a dataclass are told apart."""
     if data is None and NoneType in kinds:
         return None
     if date in kinds:
         return data if isinstance(data, Value) else date.fromisoformat(data["date"])
-    return from_plain(kinds[0], data)
+    return from_plain(
+        next(filter(is_dataclass, kinds), kinds[0]) if isinstance(data, dict) else kinds[0], data
+    )
 
 
 def _fields_to_plain(thing: Any) -> dict[str, Any]:

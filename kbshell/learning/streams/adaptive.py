@@ -8,39 +8,30 @@
 """
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from kbshell.data.table import Floats
 from kbshell.language.printer import format_statement
-from kbshell.learning.encoding import Case, Schema
-from kbshell.learning.incremental import CodedStudent
+from kbshell.learning.encoding import UNSEEN, Case, Schema
+from kbshell.learning.incremental import CodedStudent, Drift
 from kbshell.learning.learner import Examples
 from kbshell.learning.limits import COUNT, check_ranges
 from kbshell.learning.selectors import evidence_rule, written
 from kbshell.learning.streams.alarm import Alarm, Suspicion
-from kbshell.learning.streams.contexts import Context, context_attributes
+from kbshell.learning.streams.contexts import Context, Rules, as_statements, context_attributes
 from kbshell.learning.streams.index import RuleIndex
 from kbshell.model import Theory, Value
 from kbshell.progress import Monitor
 
 STALE = 0.3  # the share of the window's mistakes that calls for a revision
-TRIAL = (30, 400)  # rows: as many as the context before had, within these bounds
+TRIAL = (20, 400)  # rows: half as many as the context before had, within these bounds
+DOUBT = 5.0  # log-likelihood that an alarm's rows are granted, since they were picked for their mistakes
+LUCK = 1.0  # and for each condition found on them, since a search always finds something
 MOST_VALUES = 1000  # of one attribute; later ones stay unseen, so that memory is bounded
 FADING, STEP = 0.7, 0.1  # of the recent residuals, and of the weight that they get
-
-
-class Drift(NamedTuple):
-    """A change of concept. Rows count the examples learned from, from 1."""
-
-    row: int  # where it probably began
-    noticed: int
-    context: int | None = None
-    returned: bool = False
-    dropped: tuple[str, ...] = ()
-    added: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -49,6 +40,7 @@ class Adaptive:
     contexts: int = 8  # the most that are stored
     max_rules: int = 40  # for each class
     max_conditions: int = 4
+    sums: bool = True  # whether a premise may compare a weighted sum of numbers with a threshold
 
     def __post_init__(self) -> None:
         check_ranges(self, window=(10, math.inf), contexts=COUNT, max_conditions=COUNT)
@@ -68,62 +60,62 @@ class Adaptive:
 class Follower(CodedStudent):
     settings: Adaptive
     current: Context = field(default_factory=lambda: Context(1))
+    leading: Rules = field(default_factory=list)  # those that predict: in a trial, maybe a stored context's
     stored: list[Context] = field(default_factory=list)  # the latest last
     alarm: Alarm = field(default_factory=Alarm)
     trial: Drift | None = None
     drifts: list[Drift] = field(default_factory=list)  # those that nobody has taken yet
     rows: int = 0
     numbered: int = 1  # contexts
-    fresh: list[list[float]] = field(
-        default_factory=list
-    )  # rows since the last revision, each with its label
+    fresh: list[list[float]] = field(default_factory=list)  # since the last revision: a label, then cells
     mistakes: int = 0  # among those
     residuals: list[float] = field(default_factory=list)  # by how much each class was lately underrated
     momentum: float = 0.0  # how far those carry over to the next row: about 0 unless classes come in runs
 
     def __post_init__(self) -> None:
-        self._index = RuleIndex(self.current.rules, self.schema)
-        self._asked: tuple[list[float], list[float]] | None = None
+        self._reindex()
+
+    def _reindex(self) -> None:
+        self._index = RuleIndex(self.leading, self.schema)
+        self._asked: tuple[Case, list[float], list[float]] | None = None
 
     def beliefs_one(self, case: Case) -> dict[Value, float]:
-        classes = self.schema.classes
-        return dict(zip(classes, self._beliefs(self._encoded(case)))) if classes else {}
+        if not self.schema.classes:
+            return {}
+        row = self.schema.cells_of(case)
+        beliefs = self._beliefs(row)
+        self._asked = dict(case), row, beliefs  # it is mostly the next to be learned
+        return dict(zip(self.schema.classes, beliefs))
 
     def row_beliefs(self, row: Floats) -> Floats:
         return np.array(self._beliefs(row.tolist()))
 
     def learn_one(self, case: Case, label: Value, monitor: Monitor) -> None:
-        row, schema = self._encoded(case), self.schema
-        if -1 in row or label not in schema.classes or not case.keys() <= self._index.names:
+        schema, asked = self.schema, self._asked
+        row, beliefs = asked[1:] if asked and asked[0] == case else (schema.cells_of(case), None)
+        if UNSEEN in row or label not in schema.classes or not self._index.names.issuperset(case):
             full = {each.name for each in schema.attributes if len(each.codes or ()) >= MOST_VALUES}
             shape = len(schema.classes), len(schema.attributes)
             schema.admit({name: value for name, value in case.items() if name not in full}, label)
             if shape != (len(schema.classes), len(schema.attributes)):
-                self.__post_init__()
-            row = self._encoded(case)
-        self._learn(row, schema.classes.index(label), monitor)
+                self._reindex()
+            row, beliefs = schema.cells_of(case), None
+        self._learn(row, schema.classes.index(label), beliefs or self._beliefs(row), monitor)
 
     def learn_row(self, row: Floats, label: int, monitor: Monitor) -> None:
-        self._learn(row.tolist(), label, monitor)
-
-    def _encoded(self, case: Case) -> list[float]:
-        return [each.encode_one(case.get(each.name)) for each in self.schema.attributes]
+        self._learn(row.tolist(), label, self._beliefs(row.tolist()), monitor)
 
     def _beliefs(self, row: list[float]) -> list[float]:
-        """A row is mostly asked about and then learned, so the last answer is kept."""
-        if self._asked is None or self._asked[0] != row:
-            scores = self._index.scores(row)
-            if self.momentum:
-                for label, residual in enumerate(self.residuals):
-                    scores[label] += self.momentum * residual
-            top = max(scores)
-            odds = [math.exp(score - top) for score in scores]
-            total = sum(odds)
-            self._asked = row, [each / total for each in odds]
-        return self._asked[1]
+        scores = self._index.scores(row)
+        if self.momentum:
+            for label, residual in enumerate(self.residuals):
+                scores[label] += self.momentum * residual
+        top = max(scores)
+        odds = [math.exp(score - top) for score in scores]
+        total = sum(odds)
+        return [each / total for each in odds]
 
-    def _learn(self, row: list[float], label: int, monitor: Monitor) -> None:
-        beliefs = self._beliefs(row)
+    def _learn(self, row: list[float], label: int, beliefs: list[float], monitor: Monitor) -> None:
         wrong = beliefs.index(max(beliefs)) != label
         self._carry_over(beliefs, label)
         self.fresh.append([label, *row])
@@ -156,74 +148,83 @@ class Follower(CodedStudent):
         self.current.extend(table[:, 1:], table[:, 0].astype(int), self.settings.window)
         self.fresh, self.mistakes = [], 0
 
-    def _fit(self, context: Context) -> float:
-        return context.revise(self.schema, self.settings.max_rules, self.settings.max_conditions)
+    def _fitted(self, context: Context, hidden: Collection[int] = ()) -> Context:
+        settings = self.settings
+        context.revise(self.schema, settings.max_rules, settings.max_conditions, settings.sums, hidden)
+        return context
 
     def revise(self, monitor: Monitor) -> None:
         self._remember()
-        current, classes = self.current, len(self.schema.classes)
-        price = self._fit(current)
+        self.leading = self._fitted(self.current).rules
         if self.trial:
-            losses = [current.loss(each.rules, classes) for each in self.stored]
-            if min(losses) < current.loss(current.rules, classes) + price:
-                current.rules = self.stored[losses.index(min(losses))].rules
-        self.__post_init__()
+            loss, likeliest = self._likeliest(self.stored, self.current)
+            self.leading = likeliest.rules if loss < self.current.cost else self.leading
+        self._reindex()
         if monitor.tracing:
-            rules = "".join(f"\n  {format_statement(rule)}" for rule in current.written(self.schema))
-            monitor.trace(f"Row {self.rows}: revised on the last {len(current.labels)}.{rules}")
+            rules = "".join(f"\n  {rule}" for rule in self._spelt(self.leading))
+            monitor.trace(f"Row {self.rows}: revised on the last {len(self.current.labels)}.{rules}")
+
+    def _likeliest(self, contexts: list[Context], later: Context) -> tuple[float, Context]:
+        """The context whose rules best fit some examples, after their loss."""
+        losses = [later.loss(each.rules, len(self.schema.classes)) for each in contexts]
+        return min(losses), contexts[losses.index(min(losses))]
+
+    def _united(self, earlier: Context, later: Context) -> Context | None:
+        """Two contexts as one, unless it is cheaper to describe them apart."""
+        both = self._fitted(earlier.followed_by(later), earlier.signs(later, self.schema))
+        return both if both.cost < earlier.cost + later.cost + DOUBT + LUCK * later.conditions else None
 
     def _trial_length(self) -> int:
-        return min(max(TRIAL[0], len(self.stored[-1].labels)), TRIAL[1])
+        return min(max(TRIAL[0], len(self.stored[-1].labels) // 2), TRIAL[1])
 
     def _start_trial(self, suspicion: Suspicion, monitor: Monitor) -> None:
         self._remember()
-        later = self.current.split(min(suspicion.rows, len(self.current.labels) - 1))
-        self._fit(self.current)
+        earlier = replace(self.current)
+        later = earlier.split(min(suspicion.rows, len(earlier.labels) - 1))
+        brief = self.trial and len(earlier.labels) < TRIAL[0]
+        earlier = earlier if brief else self._fitted(earlier)
+        if brief or (self.trial and self._united(earlier, self._fitted(later))):
+            self.alarm.dismiss()  # rules so young err in bursts
+            return
+        self.current = earlier
         if self.trial:
             self._end_trial(monitor)
-        self.current.error_rate = suspicion.usual
         self.stored = [*self.stored, self.current][-self.settings.contexts :]
         self.trial = Drift(self.rows - len(later.labels) + 1, self.rows)
-        self.current, self.alarm = later, Alarm()
+        self.current, self.alarm = later, Alarm(len(self.stored[-1].labels))
         monitor.trace(
             f"Row {self.rows}: too many mistakes since row {self.trial.row}. A new context is on trial."
         )
         self.revise(monitor)
 
-    def _verdict(self, trial: Drift, current: Context) -> tuple[Context | None, Drift | None]:
-        """The stored context that the rows on trial belong to, and the drift unless the alarm was false."""
-        classes, before = len(self.schema.classes), self.stored[-1]
-        # The rows that raised the alarm were picked for their mistakes, and prove nothing.
-        rows = max(len(current.labels) - (trial.noticed - trial.row + 1), 1)
-        if current.bears_out(before, classes, rows):
-            return before, None
-        chosen = [each for each in self.stored[:-1] if each.rules == current.rules]
-        known = next((each for each in chosen if current.bears_out(each, classes, rows)), None)
-        old, new = ([*map(format_statement, each.written(self.schema))] for each in (before, current))
-        return known, trial._replace(
-            context=known.number if known else self.numbered + 1,
-            returned=known is not None,
-            dropped=tuple(rule for rule in old if rule not in new),
-            added=tuple(rule for rule in new if rule not in old),
-        )
+    def _verdict(self, trial: Drift, later: Context) -> tuple[Context, Drift | None]:
+        """The context that the rows on trial belong to, and the drift unless the alarm was false."""
+        *older, before = self.stored
+        if same := self._united(before, later):
+            return same, None
+        known = self._united(self._likeliest(older, later)[1], later) if older else None
+        context = known or replace(later, number=self.numbered + 1)
+        drift = trial._replace(context=context.number, returned=known is not None)
+        return context, drift.changing(self._spelt(before.rules), self._spelt(context.rules))
 
     def _end_trial(self, monitor: Monitor) -> None:
         assert self.trial
-        known, drift = self._verdict(self.trial, self.current)
-        self.trial = None
+        self.current, drift = self._verdict(self.trial, self.current)
+        self.trial, self.leading = None, self.current.rules
         self.drifts += [drift] if drift else []
-        if known:
-            self.stored.remove(known)
-            known.extend(self.current.cells, self.current.labels, self.settings.window)
-            self.current = known
-            self._fit(known)
-            self.__post_init__()
-        else:
-            self.numbered = self.current.number = self.numbered + 1
+        self.stored = [each for each in self.stored if each.number != self.current.number]
+        self.numbered = max(self.numbered, self.current.number)
+        self._reindex()
         monitor.trace(f"Row {self.rows}: this is context {self.current.number}.")
 
+    def _spelt(self, rules: Rules) -> list[str]:
+        return [*map(format_statement, as_statements(rules, self.schema))]
+
+    def take_drifts(self) -> list[Drift]:
+        drifts, self.drifts = self.drifts, []
+        return drifts
+
     def unsettled(self) -> Drift | None:
-        """The drift that is on trial, as it would be reported now."""
         if self.trial is None:
             return None
         twin = replace(self, current=replace(self.current))
@@ -236,5 +237,5 @@ class Follower(CodedStudent):
     def model(self) -> Theory:
         usual = np.array(self._index.always)
         usual[: len(self.residuals)] += self.momentum * np.array(self.residuals)
-        rules = [*evidence_rule((), usual, self.schema), *self.current.written(self.schema)]
+        rules = [*evidence_rule((), usual, self.schema), *as_statements(self.leading, self.schema)]
         return written(rules, self.schema, f"Adaptive rules, as they stood after {self.rows:,} rows.")

@@ -4,7 +4,10 @@ import math
 from dataclasses import dataclass, field
 
 MEMORY = 1000  # rows over which the usual error rate is taken
+SETTLING = 15  # rows before there is a usual rate
+MARGIN = 1.0  # standard errors by which that rate may have been lucky
 LEAST_RATE = 0.002
+LEAST_EVIDENCE = 3.5
 
 
 @dataclass(eq=False)
@@ -26,7 +29,7 @@ class Suspicion:
 class Alarm:
     """It watches for a collapse and for a slight rise. The longer the calm, the more evidence it needs."""
 
-    caution: float = 0.0  # further evidence to ask for
+    calm: int = 0  # how long the concept before this one lasted
     rows: int = 0
     rate: float = 0.5
     collapse: Suspicion = field(default_factory=Suspicion)
@@ -36,18 +39,22 @@ class Alarm:
         """Take in one outcome, and give the suspicion that it confirms, if any."""
         rate = self.rate
         self.rows += 1
-        self.rate += (wrong - rate) * 3 / (min(self.rows, MEMORY) + 3)
+        self.rate += (wrong - rate) * 2 / (min(self.rows, MEMORY) + 2)
         for suspicion in (self.collapse, self.rise):
             if not suspicion.rows:
                 if not wrong:
                     continue
-                suspicion.evidence, suspicion.usual = 0.0, min(max(rate, LEAST_RATE), 1 - LEAST_RATE)
-                usual = suspicion.usual
+                usual = rate + MARGIN * math.sqrt(rate * (1 - rate) / min(self.rows, MEMORY))
+                usual = min(max(usual, LEAST_RATE), 1 - LEAST_RATE)
+                suspicion.evidence, suspicion.usual = 0.0, usual
                 suspicion.feared = (1 + usual) / 2 if suspicion is self.collapse else 2 * usual / (1 + usual)
             suspicion.weigh(wrong)
-            if wrong and suspicion.evidence > self._needed():
+            if wrong and self.rows > SETTLING and suspicion.evidence > self._needed():
                 return suspicion
         return None
 
+    def dismiss(self) -> None:
+        self.collapse, self.rise = Suspicion(), Suspicion()
+
     def _needed(self) -> float:
-        return 1.5 * math.log(min(self.rows, MEMORY) + 1) - 1.5 + self.caution
+        return max(LEAST_EVIDENCE, 2 * math.log(min(self.calm + self.rows, MEMORY) + 1) - 5)

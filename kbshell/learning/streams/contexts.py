@@ -1,7 +1,7 @@
 """A context: a stretch of a stream in which one concept holds, with its rules and its latest examples."""
 
-import math
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -10,9 +10,12 @@ import numpy as np
 from kbshell.data.table import Floats, Ints
 from kbshell.learning.discretise import entropy
 from kbshell.learning.encoding import Schema, padded
-from kbshell.learning.selectors import covers, evidence_rule, softmax
+from kbshell.learning.selectors import evidence_rule, softmax
+from kbshell.learning.streams.lines import Line, satisfying, tested
 from kbshell.learning.streams.revising import Revision, Weighted, Window
 from kbshell.model import Rule
+
+APART = 0.95  # the share of a context's examples that a sign sets apart; its end is known only roughly
 
 Rules = list[list[Weighted]]  # for each class; the first rule of each has no condition
 
@@ -23,7 +26,11 @@ class Context:
     rules: Rules = field(default_factory=list)
     cells: Floats = field(default_factory=lambda: np.zeros((0, 0)))
     labels: Ints = field(default_factory=lambda: np.zeros(0, int))
-    error_rate: float = 0.5  # of its predictions, just before it ended
+    cost: float = 0.0  # of describing the examples by the rules, at their last revision
+
+    @property
+    def conditions(self) -> int:
+        return sum(len(rule.premise) for own in self.rules for rule in own)
 
     def extend(self, cells: Floats, labels: Ints, most: int) -> None:
         """Take more examples, and forget all but the latest."""
@@ -43,25 +50,42 @@ class Context:
         """The evidence that some rules give for each class, in each of these examples."""
         scores = np.zeros((classes, len(self.labels)))
         for score, own in zip(scores, rules):
-            for conditions, evidence in own:
-                score += evidence * covers(conditions, self.cells)
+            for premise, evidence in own:
+                score += evidence * satisfying(premise, self.cells)
         return scores
 
     def loss(self, rules: Rules, classes: int) -> float:
-        beliefs = softmax(self.scores(rules, classes).T)[np.arange(len(self.labels)), self.labels]
-        return float(-np.log(np.maximum(beliefs, 1e-4)).sum())
+        return _log_loss(self.scores(rules, classes), self.labels)
 
-    def bears_out(self, other: "Context", classes: int, rows: int) -> bool:
-        """Whether the rules of another context err on the latest rows no more than they used to."""
-        wrong = (self.scores(other.rules, classes).argmax(axis=0) != self.labels)[-rows:]
-        expected = len(wrong) * other.error_rate
-        return bool(wrong.sum() <= expected + 2.5 * math.sqrt(expected * (1 - other.error_rate)) + 0.5)
+    def signs(self, later: "Context", schema: Schema) -> list[int]:
+        """The attributes that tell these examples from later ones, as a season or a date may."""
+        found = []
+        for place, (old, new) in enumerate(zip(self.cells.T, later.cells.T)):
+            if schema.attributes[place].codes is None:
+                apart = np.mean((old < new.min()) | (old > new.max()))
+            else:
+                apart = np.mean(~np.isin(old, new) & (old == old))
+            if apart > APART:
+                found.append(place)
+        return found
 
-    def revise(self, schema: Schema, max_rules: int, max_conditions: int) -> float:
-        """Fit the rules to the examples, a class at a time, and give the price of their conditions."""
+    def followed_by(self, later: "Context") -> "Context":
+        """A copy with the examples of both."""
+        both = replace(self)
+        both.extend(later.cells, later.labels, len(self.labels) + len(later.labels))
+        return both
+
+    def revise(
+        self, schema: Schema, max_rules: int, max_conditions: int, sums: bool, hidden: Collection[int]
+    ) -> None:
+        """Fit the rules to the examples, a class at a time. No rule tests a `hidden` attribute."""
         classes = len(schema.classes)
-        rules = self.rules + [[] for _ in range(classes - len(self.rules))]
-        window, scores = Window(np.asfortranarray(self.cells), schema), self.scores(rules, classes)
+        rules = [[rule for rule in own if tested(rule.premise).isdisjoint(hidden)] for own in self.rules]
+        rules += [[] for _ in range(classes - len(rules))]
+        window, scores = (
+            Window(np.asfortranarray(self.cells), schema, sums, hidden),
+            self.scores(rules, classes),
+        )
         with _thread_pools().limit(limits=1):  # on matrices so small, threads only wait for each other
             for label in range(classes <= 2, classes):  # of two classes, what is for one is against the other
                 rivals = np.logaddexp.reduce(np.delete(scores, label, axis=0), axis=0)
@@ -69,18 +93,27 @@ class Context:
                 rules[label] = revision.revised(rules[label], max_rules, max_conditions)
                 scores[label] = self.scores([rules[label]], 1)[0]
         self.rules = rules
-        return window.price * sum(len(rule.conditions) for own in rules for rule in own)
+        self.cost = _log_loss(scores, self.labels) + window.price * self.conditions
 
-    def written(self, schema: Schema) -> list[Rule]:
-        """The rules that have conditions, the strongest first."""
-        each = np.eye(len(schema.classes))
-        found = [(rule, label) for label, own in enumerate(self.rules) for rule in own[1:]]
-        found.sort(key=lambda pair: -abs(pair[0].evidence))
-        return [
-            written
-            for rule, label in found
-            for written in evidence_rule(rule.conditions, each[label] * rule.evidence, schema)
-        ]
+
+def as_statements(rules: Rules, schema: Schema) -> list[Rule]:
+    """The rules that have conditions, the strongest first."""
+    each = np.eye(len(schema.classes))
+    found = [(rule, label) for label, own in enumerate(rules) for rule in own[1:]]
+    found.sort(key=lambda pair: -abs(pair[0].evidence))
+    statements = []
+    for (premise, evidence), label in found:
+        if isinstance(premise, Line):
+            plain = evidence_rule((), each[label] * evidence, schema)
+            statements += [replace(rule, premise=premise.condition(schema)) for rule in plain]
+        else:
+            statements += evidence_rule(premise, each[label] * evidence, schema)
+    return statements
+
+
+def _log_loss(scores: Floats, labels: Ints) -> float:
+    beliefs = softmax(scores.T)[np.arange(len(labels)), labels]
+    return float(-np.log(np.maximum(beliefs, 1e-4)).sum())
 
 
 @cache
@@ -91,7 +124,7 @@ def _thread_pools() -> Any:
 
 
 def context_attributes(contexts: list[Context], schema: Schema) -> list[str]:
-    """The attributes that say little about the class alone, but tell which rules hold (Matwin and Kubat, 1996).
+    """Those that say little about the class alone, but tell which rules hold (Matwin and Kubat, 1996).
 
     Either they tell the contexts apart, or the rules of the last context test them along with others.
     """
@@ -99,13 +132,19 @@ def context_attributes(contexts: list[Context], schema: Schema) -> list[str]:
     for context in contexts:
         pooled.extend(context.cells, context.labels, len(pooled.labels) + len(context.labels))
     owners = np.repeat(np.arange(len(contexts)), [len(context.labels) for context in contexts])
-    tested = [{test.attribute for test in rule.conditions} for own in latest.rules for rule in own]
-    joint = {place for places in tested if len(places) > 1 for place in places}
+    strong = [
+        tested(premise)
+        for own in latest.rules
+        for premise, evidence in own
+        if not isinstance(premise, Line) and abs(evidence) * satisfying(premise, latest.cells).mean() > 0.15
+    ]
+    joint = {place for places in strong if len(places) > 1 for place in places}
     return [
         attribute.name
         for place, attribute in enumerate(schema.attributes[: latest.cells.shape[1]])
         if (place in joint or _told(pooled.cells[:, place], owners) > 0.5)
-        and _told(latest.cells[:, place], latest.labels) < 0.005
+        and _told(latest.cells[:, place], latest.labels) < 0.02
+        and not (np.diff(latest.cells[:, place]) > 0).all()  # a row's number tells any contexts apart
     ]
 
 
@@ -117,4 +156,5 @@ def _told(column: Floats, outcomes: Ints) -> float:
     np.add.at(counts, (codes * groups // len(distinct), outcomes), 1)
     whole = float(entropy(counts.sum(axis=0)))
     chance = (groups - 1) * (counts.shape[1] - 1) / len(column)
-    return (whole - float(counts.sum(axis=1) @ entropy(counts)) / len(column) - chance) / (whole or np.inf)
+    left = float(counts.sum(axis=1) @ entropy(counts)) / len(column)
+    return float(whole - left - chance) / whole if whole else 0.0

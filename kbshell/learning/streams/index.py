@@ -5,6 +5,7 @@ from bisect import bisect_left
 
 from kbshell.learning.encoding import Schema
 from kbshell.learning.streams.contexts import Rules
+from kbshell.learning.streams.lines import Line
 
 
 class RuleIndex:
@@ -15,7 +16,9 @@ class RuleIndex:
         self.always = [own[0].evidence if own else 0.0 for own in rules]
         self.always += [0.0] * (len(schema.classes) - len(rules))
         self.effects = [(label, rule.evidence) for label, own in enumerate(rules) for rule in own[1:]]
-        premises = [rule.conditions for own in rules for rule in own[1:]]
+        every = [rule.premise for own in rules for rule in own[1:]]
+        self.lines = [(at, each) for at, each in enumerate(every) if isinstance(each, Line)]
+        premises = [() if isinstance(each, Line) else each for each in every]
         self.tables: list[tuple[int, list[float], list[int]]] = []
         for place in sorted({test.attribute for premise in premises for test in premise}):
             tests = [
@@ -25,8 +28,8 @@ class RuleIndex:
             ends = sorted(
                 {end for _, test in tests for end in (test.value, math.nextafter(test.value, -math.inf))}
             )
-            cells = ({place: cell} for cell in (*ends, math.inf, math.nan))
-            failed = [sum({1 << at for at, test in tests if not test.passes(row)}) for row in cells]  # type: ignore[arg-type]
+            rows = ([cell] * (place + 1) for cell in (*ends, math.inf, math.nan))
+            failed = [sum({1 << at for at, test in tests if not test.passes(row)}) for row in rows]
             self.tables.append((place, ends, [~rules for rules in failed]))
 
     def scores(self, row: list[float]) -> list[float]:
@@ -35,6 +38,8 @@ class RuleIndex:
         for place, ends, spared in self.tables:
             cell = row[place]
             fired &= spared[bisect_left(ends, cell) if cell == cell else -1]
+        for rule, line in self.lines:
+            fired ^= (not line.passes(row)) << rule
         while fired:
             rule = fired.bit_length() - 1
             fired ^= 1 << rule

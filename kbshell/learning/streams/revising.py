@@ -4,6 +4,7 @@ The rules are a sparse logistic model. Each change must gain more log-likelihood
 """
 
 import math
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from kbshell.data.table import Bools, Floats
 from kbshell.learning.counting import threshold_between
 from kbshell.learning.encoding import Schema
 from kbshell.learning.selectors import Complex, Selector, covers
+from kbshell.learning.streams.lines import Line, Premise, best_line, satisfying
 
 RIDGE = 0.05
 PRICE = 0.4  # of a condition, times the logarithm of the window's size
@@ -21,21 +23,26 @@ MOST_CUTS, MOST_VALUES, MOST_TESTS = 10, 32, 2000
 
 
 class Weighted(NamedTuple):
-    conditions: Complex
+    premise: Premise
     evidence: float  # in log-odds
 
 
 class Window:
     """Examples, with every test that a new rule may use and the rows that pass it."""
 
-    def __init__(self, cells: Floats, schema: Schema) -> None:
+    def __init__(self, cells: Floats, schema: Schema, sums: bool, hidden: Collection[int]) -> None:
         self.cells, self.schema = cells, schema
+        self.summable: list[int] = []
         self.price = PRICE * math.log(len(cells) + 1)
         self.order = cells.T.argsort(axis=1)
-        self.tests = [test for place in range(cells.shape[1]) for test in self._tests(place)]
+        places = (place for place in range(cells.shape[1]) if place not in hidden)
+        self.tests = [test for place in places for test in self._tests(place)]
         self.passes = np.empty((len(self.tests), len(cells)), np.float32)
         for passes, test in zip(self.passes, self.tests):
             passes[:] = test.holds(cells)
+        if sums:
+            varying = {test.attribute for test in self.tests if test.operator == ">"}
+            self.summable = [place for place in sorted(varying) if not schema.attributes[place].is_date]
 
     def _tests(self, place: int) -> list[Selector]:
         column = self.cells[self.order[place], place]
@@ -62,7 +69,7 @@ class Window:
 class Fit(NamedTuple):
     """Rules with their best weights. The first has no condition."""
 
-    premises: list[Complex]
+    premises: list[Premise]
     covered: Floats  # by rule and row
     weights: Floats
     cost: float  # the log loss, the ridge and the price of the conditions
@@ -77,9 +84,12 @@ class Revision:
         self.against = np.where(positive, -1.0, 1.0)
 
     def revised(self, rules: list[Weighted], max_rules: int, max_conditions: int) -> list[Weighted]:
-        premises, weights = map(list, zip(*rules or [Weighted((), 0.0)]))
-        covered = np.array([covers(premise, self.window.cells) for premise in premises], float)
-        fit = self._fitted(premises, covered, np.array(weights))
+        rules = rules or [Weighted((), 0.0)]
+        fit = self._started(rules)
+        if line := best_line(self.window.cells, self.window.summable, self.positive, max_conditions):
+            weight = next((rule.evidence for rule in rules if isinstance(rule.premise, Line)), 0.0)
+            others = [rule for rule in rules if not isinstance(rule.premise, Line)]
+            fit = min(fit, self._started([*others, Weighted(line, weight)]), key=lambda each: each.cost)
         for _ in range(MOST_NEW):
             if (premise := self._search(fit, max_conditions)) is None:
                 break
@@ -91,6 +101,12 @@ class Revision:
         fit = self._pruned(self._polished(fit), max_rules)
         return [*map(Weighted, fit.premises, fit.weights.tolist())]
 
+    def _started(self, rules: list[Weighted]) -> Fit:
+        covered = np.array([satisfying(rule.premise, self.window.cells) for rule in rules], float)
+        return self._fitted(
+            [rule.premise for rule in rules], covered, np.array([rule.evidence for rule in rules])
+        )
+
     def _losses(self, scores: Floats) -> Floats:
         margins = self.against * scores
         return np.asarray(np.maximum(margins, 0) + np.log1p(np.exp(-np.abs(margins))))
@@ -99,7 +115,7 @@ class Revision:
         beliefs = 0.5 + 0.5 * np.tanh(scores / 2)
         return self.positive - beliefs, beliefs * (1 - beliefs)
 
-    def _fitted(self, premises: list[Complex], covered: Floats, weights: Floats) -> Fit:
+    def _fitted(self, premises: list[Premise], covered: Floats, weights: Floats) -> Fit:
         """Newton's method, with a step halved until it helps."""
         scores, ridge = self.offset + weights @ covered, RIDGE * np.eye(len(weights))
         loss = self._losses(scores).sum() + RIDGE / 2 * weights @ weights
@@ -135,8 +151,9 @@ class Revision:
             ranked = np.argsort(-gains, axis=None, kind="stable")[: 20 * BEAM].tolist()
             for test, parent in (divmod(place, len(rows)) for place in ranked):
                 shape = frozenset(each[:2] for each in (*beam[parent], window.tests[test]))
-                if len(chosen) < BEAM:
-                    chosen.setdefault(shape, (test, parent))
+                chosen.setdefault(shape, (test, parent))
+                if len(chosen) == BEAM:
+                    break
             tests, parents = map(list, zip(*chosen.values()))
             beam = [(*beam[parent], window.tests[test]) for test, parent in chosen.values()]
             rows = rows[parents] * window.passes[tests]
@@ -151,14 +168,16 @@ class Revision:
         premises, covered = [*fit.premises], fit.covered.copy()
         scores = self.offset + fit.weights @ covered
         for rule, weight in enumerate(fit.weights[1:], 1):
+            if isinstance(premise := premises[rule], Line):
+                continue
             scores = scores - weight * covered[rule]
             gains = self._losses(scores) - self._losses(scores + weight)  # from covering each row
-            for test in fit.premises[rule]:
-                others = [*premises[rule]]
+            for test in premise:
+                others = [*premise]
                 others.remove(test)
                 offered = gains * covers(tuple(others), self.window.cells)
-                premises[rule] = tuple(sorted([*others, *self._in_place_of(test, offered, bool(others))]))
-            covered[rule] = covers(premises[rule], self.window.cells)
+                premise = tuple(sorted([*others, *self._in_place_of(test, offered, bool(others))]))
+            premises[rule], covered[rule] = premise, covers(premise, self.window.cells)
             scores = scores + weight * covered[rule]
         return fit if premises == fit.premises else self._fitted(premises, covered, fit.weights)
 

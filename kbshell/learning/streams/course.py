@@ -1,0 +1,118 @@
+"""A student on its way through a stream: tested on each example before it learns it, and saved whole."""
+
+import json
+import zlib
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self, cast
+
+from kbshell.errors import KbshellError, listing
+from kbshell.files import PathLike, read_text, write_text
+from kbshell.learning.encoding import Case
+from kbshell.learning.incremental import Drift, IncrementalLearner, Student, Watchful, header, resume
+from kbshell.learning.plain import Plain
+from kbshell.learning.registry import make_learner, methods
+from kbshell.learning.settings import configured
+from kbshell.learning.streams.alarm import MEMORY, Alarm
+from kbshell.model import Value
+from kbshell.progress import Monitor
+
+FORMAT = "kbshell stream"
+VERSION = 1
+MOST_DRIFTS = 1000  # the latest are kept
+MOST_CLASSES = 100
+
+
+@dataclass
+class Bookmark:
+    """How far a source was read, with enough of it to know it again."""
+
+    source: str = ""
+    rows: int = 0
+    opening: int = 0  # checksums of its first rows, and of the last one read
+    last: int = 0
+
+
+@dataclass(eq=False)
+class Record(Plain):
+    rows: int = 0
+    right: int = 0
+    recent: float = 0.0  # the accuracy over about the last thousand rows
+    drifts: list[Drift] = field(default_factory=list)
+    alarm: Alarm = field(default_factory=lambda: Alarm(MEMORY))  # for a student that has none
+    labels: dict[Value, Value] = field(default_factory=dict)  # each class as Python first gave it
+    bookmark: Bookmark = field(default_factory=Bookmark)
+
+
+class Course:
+    def __init__(self, method: str, learner: Any, student: Student, record: Record) -> None:
+        self.method, self.learner, self.student, self.record = method, learner, student, record
+        self.watchful = student if isinstance(student, Watchful) else None
+
+    @classmethod
+    def begin(cls, method: str, target: str, settings: dict[str, object], seed: int) -> Self:
+        learner = configured(method, settings, seed)
+        if not methods()[method].incremental:
+            able = listing((name for name, each in methods().items() if each.incremental), most=30)
+            raise KbshellError(f"`{method}` cannot learn row by row. These can: {able}.")
+        return cls(method, learner, cast(IncrementalLearner, learner).start(header(target)), Record())
+
+    def step(self, case: Case, label: Value, guess: Value | None, monitor: Monitor) -> list[Drift]:
+        """Score the guess, learn the example, and give the drifts that this settles."""
+        record, schema, right = self.record, self.student.schema, guess == label
+        if not right and len(schema.classes) >= MOST_CLASSES and label not in schema.classes:
+            raise KbshellError(
+                f"The target `{schema.target}` has over {MOST_CLASSES} different values, too many to be "
+                "classes. Name another column with --target."
+            )
+        self.student.learn_one(case, label, monitor)
+        record.rows += 1
+        record.right += right
+        record.recent += (right - record.recent) / min(record.rows, MEMORY)
+        drifts = self.watchful.take_drifts() if self.watchful else self._noticed(not right)
+        if drifts:
+            record.drifts = [*record.drifts, *drifts][-MOST_DRIFTS:]
+        return drifts
+
+    def _noticed(self, wrong: bool) -> list[Drift]:
+        record = self.record
+        if (suspicion := record.alarm.hear(wrong)) is None:
+            return []
+        record.alarm = Alarm(MEMORY)
+        return [Drift(record.rows - suspicion.rows + 1, record.rows)]
+
+    def save(self, path: PathLike) -> None:
+        """Every setting is written, so that other defaults cannot change a saved stream."""
+        content = {
+            "method": self.method,
+            "settings": asdict(self.learner),
+            "record": self.record.to_data(),
+            "student": self.student.to_data(),
+        }
+        data = {"format": FORMAT, "version": VERSION, "checksum": _checksum(content), **content}
+        write_text(path, json.dumps(data, allow_nan=False, separators=(",", ":")) + "\n")
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        try:
+            data = json.loads(read_text(path).removeprefix("\ufeff"))
+        except (ValueError, RecursionError):
+            data = None
+        if not isinstance(data, dict) or data.pop("format", None) != FORMAT:
+            raise KbshellError(f"{path} is not a whole stream as `kbshell stream --save` writes it.")
+        if data.pop("version", None) != VERSION:
+            raise KbshellError(f"{path} was saved by a later kbshell. Upgrade to open it.")
+        if data.pop("checksum", None) != _checksum(data):
+            raise KbshellError(f"{path} has been damaged or edited since it was saved.")
+        learner = cast(IncrementalLearner, make_learner(data["method"], **data["settings"]))
+        return cls(
+            data["method"], learner, resume(learner, data["student"]), Record.from_data(data["record"])
+        )
+
+
+def is_saved_stream(path: PathLike) -> bool:
+    with open(path, "rb") as file:
+        return f'"{FORMAT}"'.encode() in file.read(64)
+
+
+def _checksum(content: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps(content).encode())

@@ -1,0 +1,110 @@
+"""Premises such as `rent + 1.2 * repayments > 900`, for a boundary that thresholds climb only in steps."""
+
+from dataclasses import dataclass
+from functools import reduce
+from typing import TypeAlias
+
+import numpy as np
+
+from kbshell.data.table import Bools, Floats
+from kbshell.learning.encoding import Schema
+from kbshell.learning.rulebase import round_between
+from kbshell.learning.selectors import Complex, covers
+from kbshell.model import Comparison, Compound, Term, as_value
+
+CANDIDATES = 20  # columns
+SIGNIFICANT = 3.5  # the t statistic of a term
+BANDS = (0.4, 0.15)  # shares of the rows, ever nearer to the boundary, that sharpen it
+ROWS_PER_TERM = 15
+
+
+@dataclass(frozen=True)
+class Line:
+    """That a weighted sum of numbers exceeds a threshold. With one of them missing, it does not."""
+
+    terms: tuple[tuple[int, float], ...]  # an attribute and its factor
+    threshold: float
+
+    def __len__(self) -> int:
+        """How many conditions it is priced as."""
+        return len(self.terms) + 1
+
+    def sums(self, cells: Floats) -> Floats:
+        return np.asarray(sum(factor * cells[:, place] for place, factor in self.terms))
+
+    def passes(self, row: list[float]) -> bool:
+        total = 0.0
+        for place, factor in self.terms:
+            total += factor * row[place]
+        return total > self.threshold
+
+    def condition(self, schema: Schema) -> Comparison:
+        def joined(left: Term, term: tuple[int, float]) -> Term:
+            name, size = schema.attributes[term[0]].name, as_value(abs(term[1]))
+            return Compound("+-"[term[1] < 0], (left, name if size == 1 else Compound("*", (size, name))))
+
+        first: Term = schema.attributes[self.terms[0][0]].name  # its factor is 1
+        return Comparison(reduce(joined, self.terms[1:], first), ">", as_value(self.threshold))
+
+
+Premise: TypeAlias = Complex | Line
+
+
+def satisfying(premise: Premise, cells: Floats) -> Bools:
+    return premise.sums(cells) > premise.threshold if isinstance(premise, Line) else covers(premise, cells)
+
+
+def tested(premise: Premise) -> set[int]:
+    return {part[0] for part in (premise.terms if isinstance(premise, Line) else premise)}
+
+
+def best_line(cells: Floats, places: list[int], positive: Bools, most_terms: int) -> Line | None:
+    """Fisher's discriminant over the columns that matter, fitted again to the rows near its boundary."""
+    if len(places) < 2 or len(cells) < 2 * ROWS_PER_TERM:
+        return None
+    numbers = cells[:, places]
+    centred = np.nan_to_num(numbers - np.nanmean(numbers, axis=0))
+    spreads = centred.std(axis=0) + 1e-300
+    scaled, labels = centred / spreads, positive.astype(float)
+    chosen = np.argsort(-np.abs(labels @ scaled), kind="stable")[:CANDIDATES]
+    strengths = _regression(scaled[:, chosen], labels)[1]
+    strongest = np.argsort(-strengths, kind="stable")[: min(most_terms, len(cells) // ROWS_PER_TERM)]
+    chosen = np.sort(chosen[strongest[strengths[strongest] > SIGNIFICANT]])
+    if len(chosen) < 2 or not (slopes := _sharpened(scaled[:, chosen], labels) / spreads[chosen]).all():
+        return None
+    factors = (float(f"{slope / slopes[0]:.3g}") for slope in slopes)
+    terms = tuple(zip((places[each] for each in chosen), factors))
+    sums = Line(terms, 0).sums(cells)
+    known = np.isfinite(sums)
+    gap = _best_gap(sums[known], labels[known])
+    return gap and Line(terms, round_between(*gap))
+
+
+def _regression(inputs: Floats, labels: Floats) -> tuple[Floats, Floats]:
+    """The slopes by least squares, and the sizes of their t statistics."""
+    inputs, labels = inputs - inputs.mean(axis=0), labels - labels.mean()
+    inverse = np.linalg.inv(inputs.T @ inputs + 0.01 * np.eye(inputs.shape[1]))
+    slopes = inverse @ (labels @ inputs)
+    return slopes, np.abs(slopes) / np.sqrt(inverse.diagonal() * (labels - inputs @ slopes).var() + 1e-12)
+
+
+def _sharpened(inputs: Floats, labels: Floats) -> Floats:
+    slopes = _regression(inputs, labels)[0]
+    for share in BANDS:
+        sums, rows = inputs @ slopes, int(share * len(labels))
+        if rows < ROWS_PER_TERM * len(slopes) or not (gap := _best_gap(sums, labels)):
+            break
+        near = np.argpartition(np.abs(sums - gap[0]), rows)[:rows]
+        slopes = _regression(inputs[near], labels[near])[0]
+    return slopes
+
+
+def _best_gap(sums: Floats, labels: Floats) -> tuple[float, float] | None:
+    """The two neighbouring sums between which a cut best parts the classes."""
+    if len(sums) < 2:
+        return None
+    order, below = sums.argsort(), np.arange(1, len(sums))
+    sums, excess = sums[order], (labels[order] - labels.mean()).cumsum()[:-1]
+    merits = excess**2 / (below * (len(sums) - below)) * (sums[1:] > sums[:-1])
+    cut = merits.argmax()
+    return (float(sums[cut]), float(sums[cut + 1])) if merits[cut] else None
