@@ -1,6 +1,6 @@
 """Case-based reasoning: retrieval against scikit-learn and cbrkit, accuracy, and what adaptation gains.
 
-cbrkit is measured if --cbrkit names a Python that has it.
+cbrkit is measured if --cbrkit names a Python that has its version 1, which takes a newer Python than 3.11.
 """
 
 import json
@@ -138,7 +138,7 @@ def accuracies(data, folder, folds):
 
 def adaptation(data, folder):
     (rules := folder / "cars.kb").write_text(CAR_RULES)
-    for title, learn in (("equal", False), ("learned (on all rows)", True)):
+    for title, learn in (("equal", False), ("learned, on other rows", True)):
         path = folder / f"cars{learn}"
         with kbshell.import_cases(data / "cases/cars.csv", path, "price", rules=rules, learn=learn) as base:
             found = base.audit()

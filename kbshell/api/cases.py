@@ -9,7 +9,7 @@ import numpy as np
 
 from kbshell.api.wording import rule_text
 from kbshell.cases.auditing import Audit, audit
-from kbshell.cases.fitting import fit
+from kbshell.cases.fitting import ENOUGH, fit
 from kbshell.cases.knowledge import Knowledge, Query, statements_in
 from kbshell.cases.reasoner import Reasoner, Retrieved, declared_in
 from kbshell.cases.retention import HEARD, POLICIES, Records, hear
@@ -19,7 +19,7 @@ from kbshell.data.table import Floats, Ints, Table
 from kbshell.errors import KbshellError, listing
 from kbshell.files import PathLike, read_text
 from kbshell.language import format_statement
-from kbshell.model import Value
+from kbshell.model import Statement, Value
 from kbshell.progress import Monitor, Warner
 
 if TYPE_CHECKING:
@@ -231,8 +231,17 @@ class CaseBase:
     def audit(self, k: int | None = None, monitor: Monitor | None = None) -> Audit:
         """Duplicate, conflicting and noisy cases, and the score of solving each case from the others."""
         with self.file.reading():
-            reasoner, ids = self.reasoner, self.file.ids()
-        return audit(reasoner, ids, self._count(k), monitor or Monitor())
+            reasoner, ids, settings = self.reasoner, self.file.ids(), self.file.settings
+        columns = [*reasoner.columns.values()]
+        declared = declared_in(statements_in(settings["rules"], "<rules>"), columns)
+
+        def refit(rows: Ints) -> Reasoner:
+            some = [column.take(rows) for column in columns]
+            fitted, sharpness = fit(some, declared, settings["labels"], True, Monitor())
+            return Reasoner(columns, settings["rules"], _text_of(fitted), sharpness)
+
+        has_learned = settings["learn"] and min(settings["fitted"], len(ids)) >= ENOUGH
+        return audit(reasoner, refit if has_learned else None, ids, self._count(k), monitor or Monitor())
 
     def tune(
         self,
@@ -264,7 +273,7 @@ class CaseBase:
             knowledge = Knowledge(
                 statements, file.columns, {each.name for each in fitted if each.measure == "set"}
             )
-            measures = "".join(f"{format_statement(each)}\n" for each in fitted)
+            measures = _text_of(fitted)
             file.set(**settings | {"measures": measures, "sharpness": sharpness, "fitted": len(file)})
             _policy(settings["policy"], self.reasoner)
             for doubt in dict.fromkeys(
@@ -320,6 +329,10 @@ class CaseBase:
         from kbshell.api.scoring import evaluate
 
         return evaluate(self, data, **options)
+
+
+def _text_of(statements: Sequence[Statement]) -> str:
+    return "".join(f"{format_statement(each)}\n" for each in statements)
 
 
 def _parts(found: Retrieved, rows: Ints) -> Sequence[dict[str, float]]:

@@ -1,6 +1,7 @@
 """Finds duplicate, conflicting and noisy cases, and how well the base solves each case from the others."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from kbshell.progress import Monitor
 
 SURE = 0.85  # the belief with which neighbours must outvote a case
 FAR = 6  # how many times the median error an estimate must be off
+FOLDS, MANY = 5, 5000  # beyond so many cases, the weights cannot take after single ones
+
+Refit: TypeAlias = Callable[[Ints], Reasoner]  # on all the cases, with what it learns from some
 
 
 class Suspect(NamedTuple):
@@ -31,17 +35,17 @@ class Audit(NamedTuple):
     unadapted: float | None  # the same score without the adaptation rules, if there are any
 
 
-def audit(reasoner: Reasoner, ids: list[int], count: int, monitor: Monitor) -> Audit:
+def audit(reasoner: Reasoner, refit: Refit | None, ids: list[int], count: int, monitor: Monitor) -> Audit:
     """Told to stop, it reports on the cases that it has come to, which are a random sample."""
     target, adapts = reasoner.target, not reasoner.knowledge.solution.is_input
     outcomes: list[Reused] = []
     plain: list[Reused] = []
     rows = np.random.default_rng(0).permutation(len(ids) if len(ids) > 1 else 0)
-    for row in rows:
-        query, found = reasoner.retrieve_others(row, count)
-        outcomes.append(reasoner.reuse(query, found))
+    for row, judge in _judges(rows, reasoner, refit):
+        query, found = judge.retrieve_others(row, count)
+        outcomes.append(judge.reuse(query, found))
         if adapts:
-            plain.append(reasoner.reuse(query, found, adapt=False))
+            plain.append(judge.reuse(query, found, adapt=False))
         monitor.progress("Solving each case from the others", len(outcomes), len(rows))
         if monitor.should_stop():
             break
@@ -78,6 +82,13 @@ def audit(reasoner: Reasoner, ids: list[int], count: int, monitor: Monitor) -> A
     )
     accuracy, error = (None, score(outcomes)) if target.numeric else (score(outcomes), None)
     return Audit(duplicate_ids, conflict_ids, noisy, len(outcomes), accuracy, error, score(plain))
+
+
+def _judges(rows: Ints, reasoner: Reasoner, refit: Refit | None) -> Iterator[tuple[int, Reasoner]]:
+    """Each row, with a reasoner that learned its weights from other rows, or it would flatter itself."""
+    for fold in np.array_split(rows, FOLDS):
+        judge = refit(np.setdiff1d(rows, fold)) if refit and len(rows) <= MANY else reasoner
+        yield from ((row, judge) for row in fold.tolist())
 
 
 def _alike(reasoner: Reasoner, names: list[str]) -> list[Ints]:

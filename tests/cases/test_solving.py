@@ -247,3 +247,10 @@ def test_a_shared_little_word_does_not_outweigh_a_telling_one(make):
     notes = ["Screen flickers when the lid is moved", "Paper jams in the rear tray every time"]
     base = make({"note": notes, "fix": ["cable", "roller"]}, "similarity note: text.")
     assert base.solve({"note": "the paper is stuck"}).solution == "roller"
+
+
+def test_an_audit_does_not_mistake_learned_noise_for_skill(make):
+    random = np.random.default_rng(0)
+    columns = {f"a{at}": random.choice([*"uvwxyz"], 80).tolist() for at in range(30)}
+    base = make(columns | {"y": random.choice(["p", "q"], 80).tolist()}, learn=True)
+    assert base.audit().accuracy < 0.65
