@@ -21,8 +21,9 @@ from kbshell.errors import KbshellError
 from kbshell.learning.kexplus.learner import KexPlus
 from kbshell.learning.learner import Examples
 from kbshell.learning.screening import screened
+from kbshell.learning.training import fit_best
 from kbshell.learning.validation import beliefs_of
-from kbshell.model import Value, as_value
+from kbshell.model import Theory, Value, as_value
 from kbshell.progress import Monitor
 
 
@@ -68,7 +69,9 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             weights = compute_sample_weight(self.class_weight, y) if self.class_weight else None
             monitor = Monitor(self.time_limit)
             examples = Examples(inputs, Nominal(name, codes, self._values()), weights)
-            theory = self._learner().fit(screened(examples, monitor, self.keep), monitor)
+            learner = self._learner()
+            theory = fit_best(learner, screened(examples, monitor, self.keep), monitor, learner.seed)
+            assert isinstance(theory, Theory)
         except KbshellError as error:
             raise ValueError(str(error)) from None
         self.knowledge_base_ = KnowledgeBase(theory)

@@ -94,6 +94,13 @@ def fit_and_score(
     return model, _validate(learner, examples, splits, monitor)
 
 
+def fit_best(learner: Learner, examples: Examples, monitor: Monitor, seed: int = 0) -> Model:
+    """A model with no score. Rows are held out only where the learner then heeds and learns from them."""
+    if isinstance(learner, Resumable) and SMALL <= len(examples) < LARGE:
+        return fit_and_score(learner, examples, monitor, seed=seed)[0]
+    return learner.fit(examples, monitor)
+
+
 def _fit_with_holdout(learner: Learner, examples: Examples, stage: Stage, seed: int) -> tuple[Model, Score]:
     """Learn without some rows and score on them. Where they may still matter, then go on with them."""
     labels, rows = examples.target.codes, len(examples)

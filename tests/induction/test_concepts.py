@@ -134,6 +134,27 @@ def test_a_few_noisy_rules_give_a_few_rules_and_smooth_effects_many():
     assert all(stepped <= 5 and smooth > 10 for stepped, smooth in sizes)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_winning_lines_are_found_though_weak_rules_come_first(seed):
+    lines = [[0, 1, 2], [3, 4, 5], [6, 7, 8], [0, 3, 6], [1, 4, 7], [2, 5, 8], [0, 4, 8], [2, 4, 6]]
+    boards = np.random.default_rng(seed).choice(list("xob"), (1200, 9), p=[0.45, 0.35, 0.2])
+    won = (boards[:, lines] == "x").all(axis=2).any(axis=1)
+    theory = learn(examples_of(won, **{f"s{square}": boards[:, square] for square in range(9)}))
+    assert sorted(premises(theory)) == sorted(" and ".join(f"s{at} = x" for at in line) for line in lines)
+
+
+def test_one_rule_that_makes_no_error_is_enough_in_twenty_rows():
+    a = np.arange(3.0, 100, 5)
+    assert premises(learn(examples_of(a > 50, a=a))) in (["a > 50"], ["a <= 50"])
+
+
+def test_rounded_weights_leave_no_row_undecided():
+    a = np.repeat([0.0, 1.0], 1000)
+    labels = np.concatenate([np.arange(1000) < 250, np.arange(1000) < 502])
+    examples = examples_of(labels, a=a)
+    assert (beliefs(learn(examples), examples) != 0.5).all()
+
+
 def test_many_categories_are_grouped_by_what_they_tell():
     random = np.random.default_rng(0)
     shop = random.integers(0, 400, 20_000)

@@ -12,6 +12,7 @@ from kbshell.learning.kexplus.grid import Candidate, Grid
 from kbshell.learning.kexplus.scales import Intervals
 from kbshell.learning.kexplus.selection import Terms, select
 from kbshell.learning.kexplus.twins import twins_of
+from kbshell.model import Between
 
 
 def design_of(fires, classes, ridge=1.0):
@@ -104,3 +105,12 @@ def test_for_many_classes_the_refit_still_finds_the_optimum():
     ours = Likelihood(labels, np.ones(900), np.zeros((8, 900))).refit(design, np.zeros(32), 1e-9).weights
     theirs = LogisticRegression(fit_intercept=False, tol=1e-10, max_iter=1000).fit(fires.T, labels)
     assert ours == pytest.approx(theirs.coef_.ravel(), abs=1e-3)
+
+
+@pytest.mark.parametrize(("step", "low"), [(0.125, 26), (1, 27)])
+def test_a_closed_range_keeps_its_round_end_if_few_rows_lie_on_it(step, low):
+    numbers, middle = np.arange(20, 40, step, float), ((0, 0b100),)
+    grid = Grid([Intervals(Numeric("mass", numbers), np.array([26.0, 33]))], len(numbers))
+    grid = grid.with_closed_ranges()
+    assert grid.condition(middle) == Between("mass", low, 33)
+    assert (rows_of(grid.cover(middle), grid.rows) == ((numbers >= low) & (numbers <= 33))).all()

@@ -10,6 +10,7 @@ import pytest
 
 import kbshell
 from kbshell.api.learning import read_examples
+from kbshell.learning.kexplus.covers import kernel
 from kbshell.learning.kexplus.learner import KexPlus
 from kbshell.learning.settings import configured
 from kbshell.learning.training import fit_and_score
@@ -193,3 +194,9 @@ def test_a_target_with_one_class_or_a_class_a_row_is_refused(learn):
     assert (
         "too many to be classes" in learn(clients().with_columns(name=pl.format("n{}", pl.row_index()))).err
     )
+
+
+def test_a_kernel_runs_where_it_cannot_be_cached():
+    scope = {}
+    exec("def double(number): return 2 * number", scope)  # it has no file for a cache to stand beside
+    assert kernel(scope["double"])(21) == 42

@@ -11,6 +11,7 @@ import numpy as np
 
 from kbshell.data.table import Bools, Floats, Ints
 from kbshell.learning.kexplus.bar import Bar
+from kbshell.learning.kexplus.crispness import Standing
 from kbshell.learning.kexplus.fitting import MANY_CLASSES, Design, Fit, Likelihood
 from kbshell.learning.kexplus.grid import Candidate, Grid
 from kbshell.learning.kexplus.limits import Limits
@@ -23,10 +24,6 @@ from kbshell.learning.kexplus.twins import twins_of
 
 ROUNDS = 16  # at most, under each bar
 FURTHER_ROUNDS = 3  # for a lenient base that is given more rows
-CLEAR = 5  # times its price that a rule gains if it is clear
-CRISP = 3.5  # times its price that the median rule of a crisp concept gains, if nothing is left over
-QUIET = 0.3  # noise below which weak rules do no harm, so that a crisp concept must be clear throughout
-MANY_UNCLEAR = 12  # so many rules that are not clear show that the concept is not crisp
 # Shares of the loss that a round saves: below them the search turns thorough, or ends under either bar.
 DWINDLING, STRICT_END, LENIENT_END = 0.03, 0.01, 0.004
 MUCH = 15  # nats, which are worth another round however small a share they are
@@ -53,18 +50,17 @@ class Induction:
     def rounds(self) -> Iterator[None]:
         """Improve the base until that no longer pays, with a pause after each round."""
         self._refit()
-        resumed = self.bar.leniency > 0
-        if not resumed:
-            yield from self._strict_rounds()
-            if self.limits.strict or self._is_crisp():
-                return
-            self.bar = self.bar.lowered(self.grid.rows, self._idle_columns())
-        for _ in range(FURTHER_ROUNDS if resumed else ROUNDS):
-            gain = self._round(thorough=False)
-            yield
-            if gain < min(LENIENT_END, MUCH / (self.fit.loss + 1)):
-                break
-        self._sharpen()
+        if self.bar.leniency:
+            yield from self._lenient_rounds(FURTHER_ROUNDS)
+            return
+        yield from self._strict_rounds()
+        bar, standing = self.bar, self._standing()
+        if self.limits.strict or standing.is_crisp(self._left_over):
+            return
+        self.bar = bar.lowered(self.grid.rows, self._idle_columns())
+        yield from self._lenient_rounds(ROUNDS)
+        if standing.is_nearly_crisp:
+            yield from self._distil(bar)
 
     def turn_to(self, grid: Grid, likelihood: Likelihood) -> None:
         """Go on with other rows, in the same bins."""
@@ -91,24 +87,42 @@ class Induction:
             thorough = gain < DWINDLING
             gain = self._round(thorough) + self._sharpen()
             yield
-            if not self.limits.strict and self._unclear() >= MANY_UNCLEAR:
+            if not self.limits.strict and self._standing().is_diffuse:
                 return
             if thorough and gain < STRICT_END and not self._drop_weakest():
                 return
 
-    def _unclear(self) -> int:
-        return sum(worth < CLEAR for worth in self._worth.values())
+    def _lenient_rounds(self, most: int) -> Iterator[None]:
+        for _ in range(most):
+            gain = self._round(thorough=False)
+            yield
+            if gain < min(LENIENT_END, MUCH / (self.fit.loss + 1)):
+                break
+        self._sharpen()
 
-    def _is_crisp(self) -> bool:
-        """The more the residuals show, the clearer the rules must be to count as the whole story."""
-        if not self._worth or self._unclear() > MANY_UNCLEAR // 2:
-            return not self._worth
-        worths = [*self._worth.values()]
-        if self.bar.noise < QUIET and np.quantile(worths, 0.25) < CLEAR:
-            return False
+    def _distil(self, bar: Bar) -> Iterator[None]:
+        """Raise the bar again, and keep the short base if it fits as well as the long one.
+
+        Among many weak rules are often the right ones, which the first search passed by.
+        """
+        short = copy(self)
+        short.bar, short.grid = bar, Grid([*self.grid.scales], self.grid.rows)  # it may move cuts
+        short._refit()
+        yield from short._strict_rounds()
+        if short._standing().can_replace(self._standing()):
+            self.bar, self.grid, self._worth = short.bar, short.grid, short._worth
+            self._adopt(short.rules, short.fit)
+            yield
+
+    def _standing(self) -> Standing:
+        likelihood, worths = self.likelihood, np.array([*self._worth.values()])
+        errors = int((self.fit.beliefs.argmax(axis=0) != likelihood.labels).sum())
+        noise = self.fit.misfit / (likelihood.entropy + 1e-9)
+        return Standing(worths, self.weights[self.defaults :], noise, errors, self.grid.rows)
+
+    def _left_over(self) -> float:
         moments = self.likelihood.residuals(self.fit), self.likelihood.curvatures(self.fit)
-        left_over = max(0, remainder(self.grid, self.rules, *moments))
-        return bool(np.median(worths) >= CRISP + left_over / 2)
+        return remainder(self.grid, self.rules, *moments)
 
     def _idle_columns(self) -> Bools:
         """Those that are in no rule, and by themselves tell no more than chance would."""
