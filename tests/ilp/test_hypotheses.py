@@ -3,7 +3,7 @@
 import random
 import shutil
 import subprocess
-from itertools import product
+from itertools import chain, product, repeat
 
 import pytest
 
@@ -241,3 +241,12 @@ def test_a_base_case_in_the_background_is_built_on(files, induce):
 def test_a_small_table_of_examples_is_not_copied(files, induce):
     examples = labelled((f"p(a{one}, b{other})", one == other) for one, other in product(range(3), repeat=2))
     assert induce(files(bk_pl="", exs_pl=examples * 2)).clauses == 0
+
+
+def test_a_stop_in_a_later_round_keeps_the_last_theory(files, induce, listener):
+    task = trains(files, some("short", "closed"), flipped=0.1)
+    first = induce(task, effort=0)
+    answers = chain([False], repeat(True))  # the first round ends, and the second begins
+    listener.progress = lambda *_: setattr(listener, "should_stop", answers.__next__)
+    stopped = induce(task, effort=1000)
+    assert (stopped.ended, stopped.program) == ("time", first.program)

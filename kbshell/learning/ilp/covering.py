@@ -44,7 +44,8 @@ class Covering:
         self._tolerant = self._theory(parts, price, np.inf, self._tolerant)
         allowance = self._hypothesis(self._tolerant).length(sample)
         self._exact = self._theory(parts, EXACT, 1.5 * allowance, self._exact)
-        self._tolerant = self._select(price, self._tolerant, self._exact)
+        if not self.language.prover.monitor.should_stop():
+            self._tolerant = self._select(price, self._tolerant, self._exact)
         return min(map(self._hypothesis, (self._exact, self._tolerant)), key=lambda each: each.length(sample))
 
     def contexts(self, hypothesis: Hypothesis) -> list[Covers]:
@@ -80,7 +81,10 @@ class Covering:
     def _theory(self, parts: Parts, price: float, allowance: float, previous: list[int]) -> list[int]:
         """Cover the positives clause by clause, and then look for a better clause in the place of each."""
         chosen: list[int] = []
+        should_stop = self.language.prover.monitor.should_stop
         while sum(self.costs[at] for at in chosen) <= allowance:
+            if should_stop() and (self._tolerant or self._exact):
+                return previous  # an unfinished round is dropped, unless it is the first
             self._propose(parts, self._context(chosen))
             if (best := self._next(chosen, price)) is None:
                 break
@@ -89,6 +93,8 @@ class Covering:
         if sum(self.costs[at] for at in chosen) > allowance:
             return chosen
         for at in chosen:
+            if should_stop():
+                return chosen
             context = self._context([each for each in chosen if each != at])
             self._propose(parts, context)
             self._tune(at, context)
