@@ -33,6 +33,8 @@ def decoded(content: bytes, path: PathLike) -> str:
     try:
         return content.decode()
     except UnicodeDecodeError as error:
+        if b"\0\0\0\0" in content[:1024]:
+            raise KbshellError(f"{path} is not a text file.") from None
         line = content.count(b"\n", 0, error.start) + 1
         raise KbshellError(f"{path}:{line}: this is not UTF-8 text. Save the file as UTF-8.") from None
 

@@ -84,6 +84,11 @@ def test_a_mistake_shows_the_file_the_place_and_the_line(cli, tmp_path):
     )
 
 
+def test_a_case_base_is_not_taken_for_text(cli, examples):
+    cli("cases", "import", examples / "loans.csv", "-o", "past.cases")
+    assert "past.cases is not a text file" in cli("run", "past.cases").err
+
+
 def test_a_file_in_another_encoding_is_refused_with_its_line(tmp_path):
     (tmp_path / "old.kb").write_bytes("a.\nif příjem then b.".encode("cp1250"))
     with pytest.raises(KbshellError, match=r"old\.kb:2: this is not UTF-8"):
