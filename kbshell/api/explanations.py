@@ -104,7 +104,7 @@ class Narrator:
             if evidence is None or not firing.counted
             else effect_text(evidence, self.state.layout.calculus.bayesian)
         )
-        rival = value is not None and _value_of(firing) != value
+        rival = value is not None and firing.value != value
         status = "" if not firing.counted else "for" if ((evidence or 1) > 0) != rival else "against"
         place = firing.rule.locate()
         facts = {"line": place and place.line, "label": firing.rule.label, "premise": firing.premise}
@@ -270,17 +270,11 @@ def why_not(consultation: Consultation, symbol: Symbol, value: Any) -> Explanati
     return Explanation([heading, *(lines or [Line(1, "No other rule speaks for it.")])])
 
 
-def _value_of(firing: Firing) -> Value | None:
-    if isinstance(firing.conclusion, Assignment):
-        return None
-    return next(iter(tested_values(firing.conclusion.target)), None)
-
-
 def _would_help(firing: Firing, value: Value | None) -> bool:
     if isinstance(firing.conclusion, Assignment):
         return True
     ls = firing.conclusion.factors.ls
-    return ls > 1 if _value_of(firing) == value else ls < 1
+    return ls > 1 if firing.value == value else ls < 1
 
 
 def trace(consultation: Consultation) -> Explanation:
@@ -290,7 +284,7 @@ def trace(consultation: Consultation) -> Explanation:
         lines.append(Line(0, f"Step {number}", status="heading"))
         by_target: dict[tuple[Symbol, Value | None], list[Firing]] = {}
         for firing in firings:
-            by_target.setdefault((firing.symbol, _value_of(firing)), []).append(firing)
+            by_target.setdefault((firing.symbol, firing.value), []).append(firing)
         for (symbol, value), own in by_target.items():
             lines.append(narrator.heading(symbol, value)._replace(depth=1, status=""))
             lines += [narrator.rule(firing, 2) for firing in own]

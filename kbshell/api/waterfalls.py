@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from kbshell.api.consultation import Consultation
 from kbshell.api.wording import effect_text
-from kbshell.engine.explanation import Explainer, Firing
+from kbshell.engine.explanation import Explainer
 from kbshell.errors import counted
-from kbshell.model import Conclusion, Kind, Rule, Symbol, Value
+from kbshell.model import Kind, Rule, Symbol, Value
 from kbshell.model.dependencies import units
-from kbshell.model.vocabulary import tested_values
 
 MOST_STEPS = 8
 
@@ -54,7 +53,7 @@ def waterfall(case: Consultation, goal: Symbol, value: Value, rival: Value) -> W
         step(replace(each.rule, conclusions=(each.conclusion,)), side * (each.evidence or 0), each.premise)
         for unit in units(goal)
         for each in explainer.firings(unit)
-        if each.counted and (side := sides.get(_value_of(each)))
+        if each.counted and (side := sides.get(each.value))
     ]
     steps.sort(key=lambda each: -abs(each.evidence))
     if len(rest := steps[MOST_STEPS:]) > 1:
@@ -68,11 +67,6 @@ def waterfall(case: Consultation, goal: Symbol, value: Value, rival: Value) -> W
     if not steps or math.isnan(total := sum(each.evidence for each in steps)):
         return None  # nothing spoke, or certainties clash: the proof tells which
     return Waterfall(value, rival, *_placed(steps, step("In all", total)))
-
-
-def _value_of(firing: Firing) -> Value | None:
-    assert isinstance(firing.conclusion, Conclusion)
-    return next(iter(tested_values(firing.conclusion.target)), None)
 
 
 def _placed(steps: list[Step], total: Step) -> tuple[list[Step], float]:

@@ -25,8 +25,10 @@ from kbshell.model import (
     Consequent,
     Let,
     Not,
+    Proposition,
     Rule,
     Symbol,
+    Value,
     literals,
     names_in,
     names_read,
@@ -48,6 +50,12 @@ class Firing(NamedTuple):
     @property
     def logical(self) -> bool:
         return isinstance(self.conclusion, Assignment) or self.conclusion.weight is None
+
+    @property
+    def value(self) -> Value | None:
+        """The value of an attribute that the rule speaks of."""
+        target = None if isinstance(self.conclusion, Assignment) else self.conclusion.target
+        return target.value if isinstance(target, Proposition) else None
 
 
 class Check(NamedTuple):
