@@ -95,6 +95,6 @@ def claim_of(rule: Rule, conclusion: Consequent) -> Claim:
 def effect_of(rule: Rule, conclusion: Consequent) -> object:
     """What a conclusion does, the same for `h (0.8)`, `not h (0.2)` and `h (ls 4)`."""
     if not isinstance(conclusion, Conclusion):
-        return conclusion.expression, rule.notes.priority, rule.notes.threshold
+        return conclusion.expression, rule.notes.binding
     factors = tuple(float(f"{factor:.10g}") for factor in conclusion.factors)
-    return factors, conclusion.weight is None, rule.notes.priority, rule.notes.threshold
+    return factors, conclusion.weight is None, rule.notes.binding

@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from kbshell.engine.answers import Answer
 from kbshell.language import format_statement
-from kbshell.model import Consequent, Notes, Rule, Statement
+from kbshell.model import Consequent, Rule, Statement
 
 
 def belief_text(belief: float) -> str:
@@ -50,7 +50,7 @@ def rule_text(statement: Statement, conclusion: Consequent | None = None) -> str
         statement = replace(
             statement,
             conclusions=conclusions,
-            notes=Notes(statement.notes.priority, threshold=statement.notes.threshold),
+            notes=statement.notes.binding,
         )
     return format_statement(statement, width=None)[:-1]
 

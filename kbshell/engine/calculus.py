@@ -25,8 +25,12 @@ class Calculus(Protocol):
     def belief(self, evidence: Floats, total: Total, priors: Floats) -> Floats:
         """The belief in each independent proposition, from finite evidence."""
 
+    def within(self, context: Signals, degree: Signals) -> Signals:
+        """How well a premise holds in a context, where both hold in part."""
+        return np.asarray(context * degree)
 
-class Prospector:
+
+class Prospector(Calculus):
     """PROSPECTOR's interpolation between the prior and an end point. Evidence is the log of a factor."""
 
     bayesian = True
@@ -44,7 +48,7 @@ class Prospector:
         return uncertain(priors / (priors + (1 - priors) * np.exp(-total(evidence))))
 
 
-class Neural:
+class Neural(Calculus):
     """NEST's neural mode: weights on a scale of -1 to 1, in a clipped sum."""
 
     bayesian = False
@@ -71,6 +75,9 @@ class Lukasiewicz(Neural):
     def belief(self, evidence: Floats, total: Total, priors: Floats) -> Floats:
         pro, contra = (np.minimum(total(np.maximum(side, 0)), 1) for side in (evidence, -evidence))
         return np.asarray((1 + pro - contra) / 2)
+
+    def within(self, context: Signals, degree: Signals) -> Signals:
+        return np.maximum(context + degree - 1, 0)
 
 
 class Mycin(Neural):

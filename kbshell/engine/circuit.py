@@ -11,6 +11,7 @@ import numpy as np
 
 from kbshell.data.table import Ints
 from kbshell.engine.arrays import TIE, Signals, opposite
+from kbshell.engine.calculus import Calculus
 from kbshell.engine.layout import Layout
 from kbshell.engine.probes import Probes, is_threshold
 from kbshell.engine.state import State
@@ -32,6 +33,7 @@ from kbshell.model import (
 )
 
 TRUE_ROW, FALSE_ROW = 0, 1
+_SCALING = -1  # in place of the number of operands that a gate needs
 _COMPLEMENTS = {"<": ">=", "<=": ">"}
 
 
@@ -64,13 +66,26 @@ class Steps(NamedTuple):
         table[self.rows] = np.where(signals > self.threshold + TIE, 1, np.minimum(signals, 0))
 
 
+class Scalings(NamedTuple):
+    """Gates of two operands, a context and a premise. Where both hold in part, the one weakens the other."""
+
+    rows: slice
+    operands: Ints
+    calculus: Calculus
+
+    def run(self, table: Signals) -> None:
+        context, premise = table.take(self.operands, axis=0)
+        least = np.minimum(context, premise)
+        table[self.rows] = np.where(least > 0, self.calculus.within(context, premise), least)
+
+
 class Circuit:
     """Fills a table with a row for each atom, the row after it for its negation, and one for each gate."""
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         self.probes = Probes(layout)
-        self.gates: list[Gates | Steps] = []
+        self.gates: list[Gates | Steps | Scalings] = []
         self.atom_rows = self.rows = 2
         self._nodes: tuple[dict[Atom, int], dict[Atom, int]] = ({}, {})  # by certainty, by margin
         self._depths: list[int] = []  # gate g is the node ~g until `close` gives it a row
@@ -97,8 +112,11 @@ class Circuit:
         return node + negated
 
     def premise(self, symbol: Symbol, rule: Rule, logical: bool) -> int:
-        """The node for the premise of one of a name's rules, under the rule's threshold."""
-        node = self.add(symbol.premise_of(rule), logical)
+        """The node for the premise of one of a name's rules, under the rule's context and threshold."""
+        context, premise = rule.split(symbol.premise_of(rule))
+        node = self.add(premise, logical)
+        if context is not None:
+            node = self._node(_SCALING, [self.add(context, logical), node])
         return node if rule.notes.threshold is None else self._node(rule.notes.threshold, [node])
 
     def _gate(self, needed: int, operands: list[int]) -> int:
@@ -142,9 +160,12 @@ class Circuit:
             rows = slice(self.rows, self.rows + len(gates))
             self._row_of[nodes[0]] = np.arange(rows.start, rows.stop)
             operands = np.ascontiguousarray(self._row_of[nodes[1:]])
-            self.gates.append(
-                Gates(rows, operands, int(needed)) if size > 1 else Steps(rows, operands, needed)
-            )
+            if needed == _SCALING:
+                self.gates.append(Scalings(rows, operands, self.layout.calculus))
+            elif size == 1:
+                self.gates.append(Steps(rows, operands, needed))
+            else:
+                self.gates.append(Gates(rows, operands, int(needed)))
             self.rows = rows.stop
 
     def rows_of(self, nodes: list[int]) -> Ints:

@@ -8,7 +8,7 @@ import numpy as np
 from kbshell.data.table import Floats
 from kbshell.engine.arrays import Signals
 from kbshell.engine.blocks import Block
-from kbshell.engine.circuit import Circuit
+from kbshell.engine.circuit import Circuit, Scalings
 from kbshell.engine.formulas import Formula
 from kbshell.engine.network import Level, Network
 from kbshell.engine.state import State
@@ -113,10 +113,13 @@ class Relevance:
 
     def _pass_circuit(self, circuit: Circuit, table: Signals, flow: Floats) -> None:
         low, high = np.ascontiguousarray(table.T)
-        for rows, operands, _ in reversed(circuit.gates):
+        for gates in reversed(circuit.gates):
+            rows, operands, _ = gates
             # An operand matters while its range overlaps that of the gate.
             lows, highs = low[operands], high[operands]
             matters = (lows < highs) & (lows < high[rows]) & (highs > low[rows])
+            if isinstance(gates, Scalings):  # a product is below both of its factors
+                matters |= (lows < highs) & (high[rows] > 0)
             shares = matters * _audible(flow[rows] / np.maximum(matters.sum(axis=0), 1))
             flow += np.bincount(operands.ravel(), shares.ravel(), len(flow))
         flow[: circuit.atom_rows : 2] += flow[1 : circuit.atom_rows : 2]

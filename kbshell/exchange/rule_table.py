@@ -15,7 +15,7 @@ _COLUMNS = {
     "conditions": pl.Int64,
     "priority": pl.Float64,
     "threshold": pl.Float64,
-    **dict.fromkeys(("fixed", "disabled"), pl.Boolean),
+    **dict.fromkeys(("context", "fixed", "disabled"), pl.Boolean),
     "support": pl.Float64,
     "validity": pl.Float64,
     "source": pl.String,

@@ -67,7 +67,7 @@ def rule_notes(notes: Sequence[Note] | None) -> Notes:
         return _NO_NOTES
     given: dict[str, Any] = {}
     for key, note in _known(notes, Notes._fields):
-        if key in ("fixed", "disabled"):
+        if key in ("fixed", "disabled", "context"):
             given[key] = not note.expect(0, "").arguments
         elif key == "source":
             given[key] = str(note.expect(1, '"a book"').arguments[0])

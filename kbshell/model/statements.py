@@ -6,7 +6,7 @@ from enum import Enum
 from typing import NamedTuple, TypeAlias
 
 from kbshell.errors import Diagnostic, Location
-from kbshell.model.conditions import TRUE, Condition, Proposition, Relation
+from kbshell.model.conditions import TRUE, Condition, Proposition, Relation, all_of, conjuncts
 from kbshell.model.source import Source
 from kbshell.model.terms import Term, Value
 
@@ -86,6 +86,12 @@ class Notes(NamedTuple):
     validity: float | None = None
     source: str | None = None
     threshold: float | None = None  # a premise above it counts as certain, and one below it not at all
+    context: bool = False  # whether the first condition of its `and` scales the rest
+
+    @property
+    def binding(self) -> "Notes":
+        """Those that change what a rule does."""
+        return Notes(self.priority, threshold=self.threshold, context=self.context)
 
 
 class Policy(NamedTuple):
@@ -126,6 +132,12 @@ class Rule(Statement):
     def conditional(self) -> bool:
         """Whether this is an `if` statement, which is what counts as a rule in a base's size."""
         return self.premise is not None and self.premise != TRUE
+
+    def split(self, premise: Condition) -> tuple[Condition | None, Condition]:
+        """Its context, if it has one, and the rest of its premise."""
+        if not self.notes.context or len(parts := conjuncts(premise)) < 2:
+            return None, premise
+        return parts[0], all_of(parts[1:])
 
 
 @dataclass(frozen=True, slots=True)

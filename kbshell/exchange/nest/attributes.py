@@ -138,7 +138,7 @@ class Attribute:
     def _domain(self, concluded: bool) -> Domain:
         if self.kind is Kind.NUMBER:
             ends = [self.element.find("legal_values", tag) for tag in ("lower_bound", "upper_bound")]
-            low, high = (end.number() if end else sign * math.inf for end, sign in zip(ends, (-1, 1)))
+            low, high = (end.number() if end else far for end, far in zip(ends, (-1e308, math.inf)))
             if low > high:
                 raise self.element.fault(f"The lower bound of `{self.name}` is above its upper bound.")
             return Domain(self.kind, bounds=(low, high) if any(ends) else None)

@@ -1,8 +1,10 @@
 """A NEST base as the text of a .kb file."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
+from kbshell.errors import LanguageError
 from kbshell.exchange.nest.attributes import Attribute
 from kbshell.exchange.nest.draft import Draft, Omission, by_id, comments
 from kbshell.exchange.nest.elements import Element
@@ -11,6 +13,7 @@ from kbshell.language import format_statement, link
 from kbshell.language.printer import WIDTH
 from kbshell.model import CALCULI, TRUE, Comment, Kind, Proposition, Rule, Statement, UseCalculus, atoms
 
+_MOST_CYCLES = 20
 _CREDITS = {"expert": "Expert", "knowledge_engineer": "Knowledge engineer", "date": "Date"}
 _HEADINGS = dict(zip(KINDS, ("A priori rules", "Logical rules", "Compositional rules")))
 
@@ -37,7 +40,7 @@ def translate(root: Element) -> tuple[str, list[Omission]]:
     sections = (
         _declarations(attributes, rules, [each for part in knowledge.values() for each in part]) | knowledge
     )
-    link(each for part in sections.values() for each in part)
+    _check(sections.values(), rules)
     blocks = [_heading(settings)]
     if draft.calculus != CALCULI[0]:
         blocks.append([UseCalculus(draft.calculus)])
@@ -51,6 +54,25 @@ def translate(root: Element) -> tuple[str, list[Omission]]:
             [*comments("Not carried over from the NEST file:", *(f"- {each}" for each in omissions))]
         )
     return "\n".join("".join(_lines(block)) for block in blocks if block), omissions
+
+
+def _check(sections: Iterable[list[Statement]], rules: Rules) -> None:
+    """Raises any mistakes. A rule that needs its own conclusion, which NEST cannot run, is disabled."""
+    parts = list(sections)
+    elements = {each.source.locate(): each for kind in KINDS for each in rules.elements[kind]}
+    for attempt in range(_MOST_CYCLES, -1, -1):
+        try:
+            link(each for part in parts for each in part)
+            return
+        except LanguageError as error:
+            cycles = {each.location: each.message for each in error.diagnostics if each.code == "cycle"}
+            if not attempt or not cycles or cycles.keys() - elements.keys():
+                raise
+        for part in parts:
+            for at, rule in enumerate(part):
+                if isinstance(rule, Rule) and (place := rule.locate()) and place in cycles:
+                    part[at] = replace(rule, notes=rule.notes._replace(disabled=True))
+                    rules.draft.omit(elements[place], f"The rule `{rule.label}` is disabled. {cycles[place]}")
 
 
 def _heading(settings: Element) -> list[Statement]:

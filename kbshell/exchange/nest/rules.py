@@ -10,6 +10,7 @@ from kbshell.exchange.nest.draft import Draft, by_id, comments
 from kbshell.exchange.nest.elements import Element
 from kbshell.model import (
     TRUE,
+    And,
     Conclusion,
     Condition,
     Constraint,
@@ -65,13 +66,9 @@ class Rules:
             yield from self._logical(element, premise)
             return
         if context := self._context(element, crisp=False):
-            premise = _both(context, premise)
-            message = (
-                "Where a context and its rule both hold in part, the lesser counts; NEST multiplies them."
-            )
-            self.draft.omit(element.need("id_context"), message)
-        conclusions = tuple(map(self._weighted, self._claims[element]))
-        yield Rule(premise, conclusions, self._label(element), source=element.source)
+            premise = And((*conjuncts(context), *conjuncts(premise)))
+        conclusions, notes = tuple(map(self._weighted, self._claims[element])), Notes(context=bool(context))
+        yield Rule(premise, conclusions, self._label(element), notes, source=element.source)
 
     def constraint(self, element: Element) -> Iterator[Statement]:
         yield from comments(element.prose("comment"))
@@ -169,7 +166,7 @@ class Rules:
         if (name, threshold) not in self._gates:
             self._gates[name, threshold] = self.draft.claim(f"{name}_holds")
         gate = Proposition(self._gates[name, threshold])
-        return gate if crisp else all_of([gate, Proposition(name)])
+        return gate if crisp else all_of([Proposition(name), gate])
 
     def _label(self, rule: Element) -> str:
         """Its id, which NEST lets rules share."""

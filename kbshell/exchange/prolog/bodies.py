@@ -41,24 +41,30 @@ class Bodies:
         self.program, self.numeric, self.whole = program, numeric, whole
 
     def of(self, head: Head, conditions: Conjunction) -> list[str]:
-        """A predicate that cannot be listed is taken to be called with what its body does not compute."""
-        predicate, own = Predicate.of(head), variables_in(*arguments_of(head))
-        on_demand = self.program.is_endless(predicate) or not self.program.accepts(predicate, ())
-        results = [each.left for each in conditions if isinstance(each, Comparison) and each.operator == "="]
-        given = {name for name in own if on_demand and Variable(name) not in results}
+        """A predicate that cannot be listed is taken to be called with what its body cannot find."""
+        own = variables_in(*arguments_of(head))
+        given = set() if self.program.accepts(Predicate.of(head), ()) else {*own}
+        for name in reversed(own) if given else ():
+            body = self.program.translator.body(conditions, own)
+            ordering = order(body, given - {name}, self.program)
+            if not ordering.stuck and name in ordering.bound:
+                given.remove(name)
         return self._goals(conditions, set(), {*own}, given)
 
     def _goals(self, conditions: Conjunction, bound: set[str], outer: set[str], given: set[str]) -> list[str]:
         scope, waiting, goals = {*outer, *visible(conditions)}, list(conditions), []
+
+        def can_run(goal: Condition) -> bool:
+            # Calls stay as their author wrote them, since another order might not end.
+            is_call = isinstance(goal, Relation) and goal.name not in IDENTITIES
+            known = bound | (outer if given and is_call else given)
+            return not order(self.program.translator.body((goal,), scope), known, self.program).stuck
+
         while waiting:
-            ready = next((each for each in waiting if self._can_run(each, bound | given, scope)), waiting[0])
-            waiting.remove(ready)
-            goals += self._goal(ready, bound, scope)
+            waiting.remove(ready := next(filter(can_run, waiting), waiting[0]))
+            goals += self._goal(ready, bound | given, scope)
             bound = bound | {*visible([ready])}
         return goals
-
-    def _can_run(self, condition: Condition, bound: set[str], scope: set[str]) -> bool:
-        return not order(self.program.translator.body((condition,), scope), bound, self.program).stuck
 
     def _goal(self, condition: Condition, bound: set[str], scope: set[str]) -> list[str]:
         match condition:

@@ -7,7 +7,7 @@ from datetime import date
 from importlib.resources import files
 from itertools import count
 
-from kbshell.engine.relations.facts import mentioned, stated_facts
+from kbshell.engine.relations.facts import dynamic, mentioned, stated_facts
 from kbshell.engine.relations.literals import Predicate, arguments_of
 from kbshell.engine.relations.program import Head, Program
 from kbshell.engine.relations.terms import Terms
@@ -48,7 +48,7 @@ def to_prolog(theory: Theory, monitor: Monitor) -> str:
     _check_names(clauses, theory, facts)
     program = Program(horn, terms, stores)
     rules = _rules(horn, Bodies(program, *_numbers(horn, facts, clauses)))
-    read = [*clauses.inputs, *map(clauses.predicate, clauses.names), *mentioned(horn)]
+    read = [*clauses.inputs, *map(clauses.predicate, clauses.names), *mentioned(horn), *dynamic(theory)]
     absent = [each for each in read if not (each.name in IDENTITIES or _is_builtin(each, program, clauses))]
     blocks = [":- encoding(utf8).\n"]
     if left_out:

@@ -5,6 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from kbshell.engine.arrays import TIE
+from kbshell.engine.calculus import Lukasiewicz
 from kbshell.engine.layout import Layout
 from kbshell.exchange.sql.arithmetic import Arithmetic
 from kbshell.exchange.sql.inputs import Inputs
@@ -60,6 +61,14 @@ class Premises:
 
     def of_rule(self, symbol: Symbol, rule: Rule, logical: bool) -> Signal:
         signal = self.signal(symbol.premise_of(rule), logical)
+        context, rest = rule.split(symbol.premise_of(rule))
+        if context is not None and not any(self.signal(each, logical).crisp for each in (context, rest)):
+            a, b = (self.query.let(self.signal(each, logical).sql, "premise") for each in (context, rest))
+            bounded = isinstance(self.layout.calculus, Lukasiewicz)
+            both = self.query.greatest([f"{a} + {b} - 1", "0"]) if bounded else f"{a} * {b}"
+            signal = Signal(
+                f"CASE WHEN {a} > 0 AND {b} > 0 THEN {both} ELSE {self.query.least([a, b])} END", False
+            )
         if rule.notes.threshold is None or (signal.crisp and rule.notes.threshold < 1):
             return signal
         degree = self.query.let(self.graded(signal), "premise")

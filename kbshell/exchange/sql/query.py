@@ -18,7 +18,6 @@ _NESTING = re.compile(r"\(|\)|CASE|END")
 _MOST_NESTING = 6  # SQLite's parser has a stack of 100, and a call takes five places
 _MOST_OPERANDS = 32
 _MOST_INLINE = 1000  # characters
-_WINDOW = 300  # columns that are computed together, before those that are spent make room
 
 
 class Query:
@@ -101,10 +100,12 @@ class Query:
         return list(done)
 
     def _steps(self, names: list[str]) -> Iterator[list[str]]:
-        for start in range(0, len(names), _WINDOW):
+        """Each column as early as it can be, within a window that leaves room for those that wait."""
+        window = self.dialect.most_columns // 4
+        for start in range(0, len(names), window):
             depths: dict[str, int] = {}
             steps = defaultdict(list)
-            for name in names[start : start + _WINDOW]:
+            for name in names[start : start + window]:
                 depths[name] = 1 + max((depths.get(each, 0) for each in self._operands[name]), default=0)
                 steps[depths[name]].append(name)
             yield from (steps[depth] for depth in sorted(steps))
