@@ -124,6 +124,5 @@ class Search:
             return self.effort * max(_LACKING, 4 * usual)
         smaller = min(sample.positives * sample.weights[0], sample.negatives * sample.weights[1])
         unexplained = max(0.0, best.errors / smaller - _NOISE)
-        return self.effort * (usual + _LACKING * unexplained) + (self._gained - self._began) * bool(
-            best.errors
-        )
+        so_far = self._gained - self._began if best.errors else 0
+        return self.effort * (usual + _LACKING * unexplained + so_far)
