@@ -26,6 +26,11 @@ def edited(theory: Theory, edits: Edits) -> Theory:
     return theory.replaced(changes)
 
 
+def added(premise: Condition, conclusion: Conclusion) -> Edits:
+    """The edit that makes a new rule."""
+    return {(conclusion.target.name, conclusion.target, premise): Rule(premise, (conclusion,))}
+
+
 def links_of(symbol: Symbol) -> list[Link]:
     return [Link(rule, each) for rule, each in symbol.rules if isinstance(each, Conclusion)]
 

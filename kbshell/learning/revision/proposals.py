@@ -15,6 +15,7 @@ from kbshell.engine.circuit import FALSE_ROW, TRUE_ROW
 from kbshell.learning.revision.drafts import Draft
 from kbshell.learning.revision.editing import (
     Edits,
+    added,
     conclusions_of,
     is_soft,
     links_of,
@@ -94,7 +95,7 @@ class Survey:
                 continue
             total, squares = residuals[line, rows].sum(), (residuals[line, rows] ** 2).sum() + 0.05
             conclusion = Conclusion(targets[line], weight_of(np.clip(total / squares, -2, 2)))
-            yield Proposal(total**2 / squares / 2, _added(premise, conclusion))
+            yield Proposal(total**2 / squares / 2, added(premise, conclusion))
 
     def _is_said(self, premise: Condition, target: Proposition) -> bool:
         """Whether a new rule would only outweigh one that is there, which may even be fixed."""
@@ -173,7 +174,7 @@ class Survey:
         targets, lines = list(gains), np.array(list(gains.values()))
         leads = self.material.leads(lines, [each.name for each in targets], LONGEST)
         for lead, rows in zip(leads, self.material.holds([each.premise for each in leads], logical=True)):
-            yield Proposal(lines[lead.line, rows].sum(), _added(lead.premise, Conclusion(targets[lead.line])))
+            yield Proposal(lines[lead.line, rows].sum(), added(lead.premise, Conclusion(targets[lead.line])))
 
     def _new_premises(self, suspects: list[Suspect]) -> Iterator[Proposal]:
         """Moved thresholds, dropped conditions, and added ones."""
@@ -195,7 +196,3 @@ def _doubted(flipped: Floats) -> tuple[float, float]:
     """What is gained if a certainty is wrong in a share of these cases, and the share that gains most."""
     gains = np.log1p(DOUBTS[:, None] * np.expm1(flipped)).sum(axis=1)
     return float(gains.max()), float(DOUBTS[gains.argmax()])
-
-
-def _added(premise: Condition, conclusion: Conclusion) -> Edits:
-    return {(conclusion.target.name, conclusion.target, premise): Rule(premise, (conclusion,))}

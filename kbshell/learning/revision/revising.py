@@ -11,6 +11,7 @@ from kbshell.learning.learner import Examples
 from kbshell.learning.revision.drafts import SURPRISE, Draft, Ledger
 from kbshell.learning.revision.editing import (
     Edits,
+    added,
     conclusions_of,
     edited,
     is_soft,
@@ -22,7 +23,7 @@ from kbshell.learning.revision.objective import thinned
 from kbshell.learning.revision.premises import negation, shortened
 from kbshell.learning.revision.proposals import Proposal, Survey
 from kbshell.learning.revision.tuning import relaxed
-from kbshell.model import Conclusion, Condition, Consequent, Kind, Proposition, Rule, Theory, conjuncts
+from kbshell.model import TRUE, Conclusion, Condition, Consequent, Kind, Proposition, Rule, Theory, conjuncts
 from kbshell.progress import Monitor
 
 MOST_RULES = 2000
@@ -184,7 +185,9 @@ def _retreats(draft: Draft, key: Hashable) -> Iterator[Edits]:
     yield {key: old}
     if new and old:
         if old.premise != new.premise:
-            yield {key: replace(new, premise=old.premise, notes=old.notes)}
+            restored = replace(new, premise=old.premise, notes=old.notes)
+            yield {key: restored}
+            yield from ({key: restored, **exception} for exception in _exceptions(old, new))
         for was, now in zip(old.conclusions, new.conclusions):
             if was is not now and (old.premise != new.premise or len(old.conclusions) > 1):
                 yield {key: with_conclusion(new, now, was)}
@@ -192,6 +195,16 @@ def _retreats(draft: Draft, key: Hashable) -> Iterator[Edits]:
             yield {key: None}
     elif new and new.premise and new.conditional:
         yield from _plainer(draft, key, new.premise, *conclusions_of(new))
+
+
+def _exceptions(old: Rule, new: Rule) -> Iterator[Edits]:
+    """A condition that was added to a weighted rule may stand for a missing rule: that one, neutral."""
+    before, after = conjuncts(old.premise or TRUE), conjuncts(new.premise or TRUE)
+    if {*before} < {*after}:
+        for test in (negation(each) for each in after if each not in before):
+            yield from (
+                added(test, Conclusion(each.target, 0.5)) for each in conclusions_of(old) if is_soft(each)
+            )
 
 
 def _plainer(draft: Draft, key: Hashable, premise: Condition, conclusion: Conclusion) -> Iterator[Edits]:
