@@ -130,7 +130,7 @@ def test_any_json_gives_a_base_or_a_message(imported, rounds=250):
         rng = random.Random(seed)
         document = copy.deepcopy(original) if seed % 2 else without_texts(copy.deepcopy(original))
         found = list(places(document["statements"]))
-        (owner, key), (other, its) = rng.choice(found), rng.choice([each for each in found])
+        (owner, key), (other, its) = rng.choice(found), rng.choice(found)
         alike = [each[at] for each, at in found if at == key]
         owner[key] = copy.deepcopy(rng.choice([rng.choice(odd), other[its], rng.choice(alike)]))
         try:

@@ -3,7 +3,6 @@
 import codecs
 import random
 import re
-import warnings
 
 import pytest
 
@@ -155,7 +154,7 @@ def test_the_public_bases_can_be_consulted(cli, shared_data, name):
 
 def test_the_example_keeps_its_words_and_lists_what_it_leaves(cli, examples, tmp_path):
     report = cli("import", examples / "plant.xml", "-o", "plant.kb", "--json").json
-    assert [each["message"] for each in report["omitted"]][0] == "The action `order_soil.exe` is never run."
+    assert report["omitted"][0]["message"] == "The action `order_soil.exe` is never run."
     text = (tmp_path / "plant.kb").read_text()
     for words in (
         "potted plant",

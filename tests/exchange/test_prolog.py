@@ -1,6 +1,5 @@
 """Exported Prolog, run by SWI-Prolog, against kbshell's own answers."""
 
-import random
 import subprocess
 from itertools import product
 
@@ -72,7 +71,8 @@ def test_awkward_names_dates_and_arithmetic_without_a_value(swipl, tmp_path, mon
         if 'table'(_, _, D) and D > 2021-01-01 and Next = D + 2 then due(Next).
         if length(_, L) and Q = 8 / L and close(_) then share(Q).
         if S = sum(A, 'table'(_, A, _)) and M = max(D, 'table'(_, _, D)) then totals(S, M).
-        if 'a:b'(A, B, C) and A != 'dynamic' or 'a:b'(A, B, C) and C in 0..1 and A in {'dynamic', x} then odd(B).
+        if 'a:b'(A, B, C) and A != 'dynamic' or 'a:b'(A, B, C) and C in 0..1 and A in {'dynamic', x}
+            then odd(B).
         if missing(X) then nothing(X).
     """)
     goals = ["old(N, T), X = N-T", "due(X)", "share(X)", "totals(S, M), X = S-M", "odd(X)", "nothing(X)"]

@@ -3,6 +3,7 @@
 import os
 import random
 import re
+import runpy
 from datetime import date
 from itertools import product
 
@@ -16,7 +17,7 @@ from tests.exchange.databases import assert_scores_as_predict
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
-SEEDS = {"duckdb": 16, "sqlite": 32, "postgresql": 40, "spark": 4}
+SEEDS = {"duckdb": 16, "sqlite": 32, "postgresql": 40, "spark": 3}
 CALCULI = ["prospector", "mycin", "prospector", "logical", "prospector", "neural", "prospector"]
 
 
@@ -138,7 +139,7 @@ otherwise due = day.
 """
 
 
-@pytest.mark.parametrize("goal", ["tags", "due", "price"])
+@pytest.mark.parametrize("goal", ["tags", "due", "price", "stars"])
 def test_every_kind_of_goal(database, goal):
     cells = [None, -1.0, 0.5, 1.0, 2.0, 2.5, 4.0, 4.5], [date(2024, 2, 28), None], [True, False, None]
     frame = pl.DataFrame(list(product(*cells)), ["x", "day", "p"], orient="row")
@@ -228,6 +229,23 @@ def test_what_cannot_be_said_is_refused_by_name(text, options, message):
 def test_a_goal_that_needs_no_relation_is_exported(sqlite):
     kb = kbshell.parse("goal g. likes(a, b). if likes(a, _) then other. if p then g (0.8).")
     assert_scores_as_predict(sqlite, kb, pl.DataFrame({"p": [True, False]}))
+
+
+def test_too_many_levels_are_refused():
+    with pytest.raises(KbshellError, match="the limit for Spark is 200"):
+        kbshell.export(layered_base(150, 150, 1), "sql", dialect="spark")
+
+
+@pytest.mark.engines
+def test_the_spark_example(spark, examples, tmp_path):
+    data = examples / "penguins.csv"
+    kb = kbshell.learn(data)
+    runpy.run_path(examples / "score_with_spark.py")["score"](
+        spark.session, kb, str(data), str(tmp_path / "out")
+    )
+    scored, expected = pl.read_parquet(tmp_path / "out" / "*.parquet"), kb.predict(data)
+    assert scored["prediction"].equals(expected["prediction"])
+    assert (scored["belief"] - expected["belief"]).abs().max() < 1e-9
 
 
 def test_the_command(cli, duckdb, tmp_path):

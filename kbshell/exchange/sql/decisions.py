@@ -101,7 +101,7 @@ def _literals(query: Query, values: list[Value]) -> list[str]:
     """Values as one column's type: whole numbers, numbers, dates, or else text."""
     dialect, kinds = query.dialect, {*map(type, values)}
     if kinds == {int}:
-        return [*map(str, values)]
+        return [*map(dialect.whole, values)]
     numbers = [dialect.number(as_number(value)) for value in values if not isinstance(value, str)]
     if kinds == {date}:
         return [*map(dialect.as_date, numbers)]

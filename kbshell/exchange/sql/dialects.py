@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from kbshell.errors import KbshellError, harmless
 
 ROW = "kb_row"  # the row that is being scored, with all its columns
+# Quoted text, or a number that is not a later argument of a function, which may have to be whole.
+_BARE_NUMBER = re.compile(r"('[^']*'|`[^`]*`)|(?<![\w.])(?<!e[-+])(?<!, )[0-9]+(?:\.[0-9]+)?(?![\w.])")
 
 
 class Dialect:
@@ -13,7 +15,7 @@ class Dialect:
 
     name = "DuckDB"
     most_columns = 100_000
-    most_steps = 900
+    most_steps = 970
     double, text = "DOUBLE", "VARCHAR"
     least, greatest = "least", "greatest"
     fence = ""  # keeps the planner from copying a step's formulas into the next, which is exponential
@@ -30,6 +32,17 @@ class Dialect:
         digits = repr(float(number)).removesuffix(".0")
         digits += "" if "e" in digits else "e0"
         return f"({digits})" if digits[0] == "-" else digits
+
+    def whole(self, number: object) -> str:
+        return str(number)
+
+    def typed(self, formula: str) -> str:
+        """A formula as it is finally written."""
+        return formula
+
+    def advice(self, steps: int) -> str:
+        """A comment to go above a query of so many steps."""
+        return ""
 
     def as_number(self, column: str, text: str) -> str:
         """A column of any type, given its cleaned text. By way of text, a float's 0.1 stays 0.1."""
@@ -84,6 +97,16 @@ class Spark(Dialect):
         # Spark fills in `${name}` before it parses a query.
         return "'" + re.sub(r"['\\$\0]", lambda found: f"\\u{ord(found[0]):04x}", text) + "'"
 
+    def whole(self, number: object) -> str:
+        return f"{number}L"
+
+    def typed(self, formula: str) -> str:
+        """Bare numbers become doubles: each implicit cast costs the analyser one of its 100 passes."""
+        return _BARE_NUMBER.sub(lambda found: found[1] or f"{found[0]}D", formula)
+
+    def advice(self, steps: int) -> str:
+        return f"-- This may need: SET spark.sql.analyzer.maxIterations = {4 * steps}\n" * (steps > 50)
+
     def as_days(self, text: str) -> str:
         return f"CAST(unix_date(CAST({text} AS DATE)) AS DOUBLE)"
 
@@ -100,6 +123,7 @@ class Spark(Dialect):
 class PostgreSQL(Dialect):
     name = "PostgreSQL"
     most_columns = 1600
+    most_steps = 500
     double, text = "float8", "text"
     fence = " OFFSET 0"
     lateral = True
@@ -136,6 +160,7 @@ class PostgreSQL(Dialect):
 class SQLite(Dialect):
     name = "SQLite"
     most_columns = 2000
+    most_steps = 2100
     double, text = "REAL", "TEXT"
     least, greatest = "min", "max"
     fence = " LIMIT -1 OFFSET 0"

@@ -77,12 +77,13 @@ class Query:
             raise self._too_large(f"{len(steps):,} steps in a row", dialect.most_steps)
         parts = [] if dialect.lateral else [f"kb_0 AS ({dialect.opening(table)})"]
         for number, (carried, new) in enumerate(zip(self._carried(steps, columns.values()), steps), 1):
-            items = [f"\n  {self._formulas[name]} AS {name}" for name in new]
+            items = [f"\n  {dialect.typed(self._formulas[name])} AS {name}" for name in new]
             if parts and carried:
                 items.insert(0, f" {', '.join(carried)}")
             source = f"\n  FROM kb_{number - 1}" if parts else ""
             parts.append(f"kb_{number} AS (SELECT{','.join(items)}{source}{dialect.fence})")
-        return dialect.select(table, "WITH " + ",\n".join(parts), f"kb_{len(steps)}", columns) + "\n"
+        select = dialect.select(table, "WITH " + ",\n".join(parts), f"kb_{len(steps)}", columns)
+        return f"{dialect.advice(len(steps))}{select}\n"
 
     def _columns_in(self, formula: str) -> list[str]:
         return [name for name in dict.fromkeys(_COLUMN.findall(formula)) if name in self._formulas]
