@@ -43,8 +43,9 @@ def pairings(python_with_orange):
     cn2 = {"Orange CN2": orange(python_with_orange, "CN2Learner")} if python_with_orange else {}
     return {
         "id3": {"Weka J48": weka("~trees.J48")},
-        "id3 prune=no": {
-            "Weka Id3": weka("~trees.Id3"),
+        "id3 criterion=ratio": {"Weka J48": weka("~trees.J48")},
+        "id3 prune=no": {"Weka Id3": weka("~trees.Id3")},
+        "id3 prune=no binary=yes": {
             "scikit-learn's binary tree": scikit_learn(
                 DecisionTreeClassifier(criterion="entropy", random_state=0)
             ),

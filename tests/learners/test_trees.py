@@ -44,6 +44,7 @@ def test_id3_draws_quinlans_tree():
     ("criterion", "scores"),
     [
         ("gain", "outlook 0.247, humidity 0.152, windy 0.048, temperature 0.029"),
+        ("ratio", "outlook 0.156, humidity 0.152."),  # the others gain less than the average
         ("gini", "outlook 0.116, humidity 0.092, windy 0.031, temperature 0.019"),
         ("chi2", "outlook 0.253, humidity 0.200, windy 0.067, temperature 0.041"),  # χ² / 14
     ],
@@ -51,6 +52,14 @@ def test_id3_draws_quinlans_tree():
 def test_the_trace_gives_each_attributes_score(criterion, scores):
     fit("id3", examples_of(weather()), listener := Listener(), criterion=criterion)
     assert scores in listener.steps[0]
+
+
+def test_a_binary_tree_parts_one_value_from_the_rest_and_id5r_finds_it_too():
+    examples = examples_of(weather())
+    tree = fit("id3", examples, binary=True, prune=False)
+    assert drawing(tree)[1:3] == ["├─ outlook = overcast: P (4 of 4)", "└─ outlook != overcast: N (5 of 10)"]
+    assert accuracy(tree, examples) == 1
+    assert drawing(fit("id5r", examples, binary=True, prune=False)) == drawing(tree)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -54,6 +54,8 @@ class AdaBoost(Bagging):
     A model's vote weighs log((1 - e) / e).
     """
 
+    base: str = "id3 criterion=ratio"  # C4.5's criterion, which boosts better than plain gain
+
     def fit(self, examples: Examples, monitor: Monitor) -> Model:
         vote, weights = Vote(Schema.of(examples), [], []), examples.row_weights
         for done in in_turn(self.rounds, monitor):

@@ -25,6 +25,7 @@ class ID3:
     criterion: Criterion = "gain"
     prune: bool = True  # without it, the tree grows until it fits every example
     max_depth: int = 40
+    binary: bool = False  # whether to branch on one value against the rest, as CART does
 
     def __post_init__(self) -> None:
         check_ranges(self, max_depth=(0, 200))
@@ -67,7 +68,8 @@ class Tree:
         if path and self.interruptible and monitor.should_stop():
             return
         least = 2 if self.settings.prune else 1
-        ranking = Ranking(self.sample.take(np.array(node.rows)), self.schema, self.settings.criterion, least)
+        sample = self.sample.take(np.array(node.rows))
+        ranking = Ranking(sample, self.schema, self.settings.criterion, least, self.settings.binary)
         if (split := ranking.best()) == node.split:
             return
         if monitor.tracing and split:
