@@ -16,7 +16,7 @@ CONCEPTS = {"STAGGER": (0, 1, 2, 0), "SEA": (0, 1, 2, 3), "Agrawal": (0, 1, 2, 3
 
 
 def drifting(name, seed, rows=ROWS, width=0, concepts=None):
-    """Equal stretches of some concepts. With a `width`, each gives way to the next over about so many rows."""
+    """Equal stretches of some concepts. With a `width`, each gives way to the next over so many rows."""
     concepts = concepts or CONCEPTS[name]
     sources = [iter(GENERATORS[name](concept, 100 * seed + at)) for at, concept in enumerate(concepts)]
     chance, stream = random.Random(seed), []

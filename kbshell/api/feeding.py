@@ -52,6 +52,7 @@ class Feed:
         with suppress(KeyboardInterrupt):  # raised while reading, so between two rows
             for sheet in sheets(self.source, self.options, self.monitor, live=True):
                 table = self._typed(sheet, typist)
+                self.schema.categorical |= {each.name for each in table if isinstance(each, Nominal)}
                 yield from (table.take(slice(at, at + PART)) for at in range(0, len(table), PART))
                 while self.is_pipe and not self.monitor.should_stop() and self._is_silent():
                     idle()

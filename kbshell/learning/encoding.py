@@ -66,6 +66,9 @@ class Schema:
     classes: list[Value]
     attributes: list[Attribute]
 
+    def __post_init__(self) -> None:
+        self.categorical: set[str] = set()  # columns to come whose first value may look like a number
+
     @classmethod
     def of(cls, examples: Examples) -> Self:
         """Attributes go by name, so that the order of a file's columns decides nothing."""
@@ -90,8 +93,10 @@ class Schema:
         """Take in whatever is new in an example, and give the code of its class."""
         for name in sorted(case.keys() - {attribute.name for attribute in self.attributes}):
             if (value := case[name]) is not None and name != self.target:
-                codes: dict[Value, int] | None = {} if isinstance(value, str) else None
-                self.attributes.append(Attribute(name, codes, isinstance(value, date)))
+                codes: dict[Value, int] | None = (
+                    {} if isinstance(value, str) or name in self.categorical else None
+                )
+                self.attributes.append(Attribute(name, codes, codes is None and isinstance(value, date)))
         for attribute in self.attributes:
             if attribute.codes is not None and (value := case.get(attribute.name)) is not None:
                 attribute.codes.setdefault(value, len(attribute.codes))

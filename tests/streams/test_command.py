@@ -93,6 +93,13 @@ def test_the_first_format_keeps_opening(cli, examples):
     assert resumed["drifts"][0]["row"] == pytest.approx(501, abs=10)
 
 
+def test_categories_that_start_with_a_number_stay_categories(cli):
+    rows = "doors,large\n" + "2,no\n5more,yes\n3,no\n4,yes\n" * 20
+    cli("stream", "-", "--save", "state", stdin=rows)
+    assert cli("stream", "-", "--resume", "state", "-o", "doors.kb", stdin=rows).status == 0
+    assert "ask doors: one of 2, '5more', 3, 4" in Path("doors.kb").read_text()
+
+
 def test_a_row_with_no_class_is_only_predicted(cli, lines):
     result = cli("stream", "-", "--predict", stdin="".join([*lines[:200], "summer,post,20,35,\n"]))
     assert json.loads(result.out.splitlines()[-1])["prediction"] == "yes"

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,8 @@ from kbshell.learning.streams.revising import Revision, Weighted, Window
 from kbshell.model import Rule
 
 APART = 0.95  # the share of a context's examples that a sign sets apart; its end is known only roughly
+SLIGHT, MUCH = 0.02, 0.5  # shares of entropy that an attribute removes
+GROUP = 50  # the fewest examples to judge that on
 
 Rules = list[list[Weighted]]  # for each class; the first rule of each has no condition
 
@@ -126,25 +128,30 @@ def _thread_pools() -> Any:
 def context_attributes(contexts: list[Context], schema: Schema) -> list[str]:
     """Those that say little about the class alone, but tell which rules hold (Matwin and Kubat, 1996).
 
-    Either they tell the contexts apart, or the rules of the last context test them along with others.
+    Either they tell the contexts apart, or they say much where the other conditions of a rule hold.
     """
-    pooled, latest = Context(0), contexts[-1]
-    for context in contexts:
-        pooled.extend(context.cells, context.labels, len(pooled.labels) + len(context.labels))
+    pooled, latest = reduce(Context.followed_by, contexts), contexts[-1]
     owners = np.repeat(np.arange(len(contexts)), [len(context.labels) for context in contexts])
-    strong = [
-        tested(premise)
-        for own in latest.rules
-        for premise, evidence in own
-        if not isinstance(premise, Line) and abs(evidence) * satisfying(premise, latest.cells).mean() > 0.15
-    ]
-    joint = {place for places in strong if len(places) > 1 for place in places}
+    premises = [each for own in latest.rules for each, _ in own if not isinstance(each, Line)]
+
+    def is_context(place: int) -> bool:
+        column, overall = latest.cells[:, place], pooled.cells[:, place]
+        if _told(column, latest.labels) > SLIGHT or (np.diff(column) > 0).all():  # the latter numbers rows
+            return False
+        if _told(overall, owners) > MUCH and _told(overall, pooled.labels) < MUCH / 2:
+            return True
+        others = (
+            tuple(t for t in each if t.attribute != place) for each in premises if place in tested(each)
+        )
+        groups = (satisfying(premise, latest.cells) for premise in others)
+        return any(
+            rows.sum() >= GROUP and _told(column[rows], latest.labels[rows]) > MUCH / 2 for rows in groups
+        )
+
     return [
-        attribute.name
-        for place, attribute in enumerate(schema.attributes[: latest.cells.shape[1]])
-        if (place in joint or _told(pooled.cells[:, place], owners) > 0.5)
-        and _told(latest.cells[:, place], latest.labels) < 0.02
-        and not (np.diff(latest.cells[:, place]) > 0).all()  # a row's number tells any contexts apart
+        each.name
+        for place, each in enumerate(schema.attributes[: latest.cells.shape[1]])
+        if is_context(place)
     ]
 
 

@@ -64,7 +64,7 @@ def best_line(cells: Floats, places: list[int], positive: Bools, most_terms: int
         return None
     numbers = cells[:, places]
     centred = np.nan_to_num(numbers - np.nanmean(numbers, axis=0))
-    spreads = centred.std(axis=0) + 1e-300
+    spreads = np.abs(centred).mean(axis=0) + 1e-300
     scaled, labels = centred / spreads, positive.astype(float)
     chosen = np.argsort(-np.abs(labels @ scaled), kind="stable")[:CANDIDATES]
     strengths = _regression(scaled[:, chosen], labels)[1]

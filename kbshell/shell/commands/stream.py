@@ -97,9 +97,8 @@ def _begun(method: str | None, target: str | None, pairs: tuple[str, ...], seed:
     from kbshell.learning.streams import DEFAULT_STREAM_METHOD
 
     method = method or DEFAULT_STREAM_METHOD
-    given: dict[str, Any] = settings.pairs(pairs, "window=500")
-    settings.configured(method, given)  # refuses a setting that is named like an argument below
-    return Stream(method, target, **{"seed": seed} | given)
+    learner = settings.configured(method, settings.pairs(pairs, "window=500"), seed)
+    return Stream(method, target, **vars(learner))
 
 
 def _resumed(
