@@ -143,6 +143,8 @@ class Parser:
                 kind = "FUNCTOR"
             elif kind == "SYMBOL":
                 kind = literals[word]
+            elif prolog and word == "?":  # an atom, and the usual mark of a missing value
+                kind = "NAME"
             elif prolog and word[:1] == "#":
                 position -= len(word)
                 word = text[position : _skip(_HASH, text, position)]
@@ -155,6 +157,8 @@ class Parser:
     def _is_keyword(self, word: str, end: int, is_clause: bool) -> bool:
         if word in RESERVED and not is_clause:
             return True
+        if word == "not" and self.file.text.startswith(("/", ")"), end):
+            return False  # the predicate is named, as in Aleph's `determination(p/1, not/1)`
         if not self.automaton.could_take(self.grammar.keywords[word]):
             return False
         # A word such as `goal` opens a declaration only where a subject follows: `goal.` is a fact.

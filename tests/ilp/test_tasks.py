@@ -128,6 +128,14 @@ def test_alephs_usual_comparisons_give_thresholds(files, induce, comparison):
     assert (induced.literals, induced.score.errors) == (3, 0)
 
 
+def test_a_negated_mode_is_determined_as_not(files, induce, listener):
+    modes = """:- modeh(1, flies(+x)). :- modeb(1, bird(+x)). :- modeb(1, not(penguin(+x))).
+        :- determination(flies/1, bird/1). :- determination(flies/1, not/1). colour(b0, ?).
+    """
+    induced = induce(files(t_b=modes + BIRDS, t_f=facts(FLIES), t_n=facts(GROUNDED)))
+    assert (literals_of(induced.program), listener.notes) == (literals_of(RULE), [])
+
+
 def bank(files, label):
     clients = "".join(f"c{at},{20 + at * 13 % 50},{label(at)}\n" for at in range(80))
     loans = "".join(
