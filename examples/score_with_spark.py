@@ -1,7 +1,7 @@
 """Scores a table where it lives: `python score_with_spark.py KB TABLE OUTPUT`.
 
-TABLE is a CSV file, or a file or folder of Parquet, and OUTPUT a new folder of Parquet. Only the query is made
-here, so the workers need no kbshell. Under `spark-submit --master …` the same script runs on a cluster.
+TABLE is a CSV file, or a file or folder of Parquet, and OUTPUT a new folder of Parquet. Only the query is
+made here, so the workers need no kbshell. Under `spark-submit --master …` the same script runs on a cluster.
 """
 
 import sys

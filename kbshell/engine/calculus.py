@@ -77,7 +77,7 @@ class Lukasiewicz(Neural):
         return np.asarray((1 + pro - contra) / 2)
 
     def within(self, context: Signals, degree: Signals) -> Signals:
-        return np.maximum(context + degree - 1, 0)
+        return np.asarray(np.maximum(context + degree - 1, 0))
 
 
 class Mycin(Neural):

@@ -90,9 +90,11 @@ def read_setting(consultation: "Consultation", setting: str) -> tuple[str, Any]:
 
 def gather_answers(consultation: "Consultation", settings: Iterable[str], path: str | None) -> dict[str, Any]:
     """The answers in a file, and over them those given as settings."""
-    from kbshell.api.importing import read_answers
+    saved = {}
+    if path:
+        from kbshell.api.importing import read_answers
 
-    saved = read_answers(path, consultation.base) if path else {}
+        saved = read_answers(path, consultation.base)
     return saved | dict(read_setting(consultation, setting) for setting in settings)
 
 

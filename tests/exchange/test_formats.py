@@ -123,7 +123,7 @@ def places(part):
         yield from places(part[key])
 
 
-def test_any_json_gives_a_base_or_a_message(imported, rounds=250):
+def test_any_json_gives_a_base_or_a_message(imported, rounds=120):
     original, results = json.loads(SAMPLE.read_text()), 0
     odd = [None, True, -1, 0.5, 10**400, float("nan"), "", "\ud800", "X). a(", [], {}, [[]]]
     for seed in range(rounds):

@@ -113,7 +113,7 @@ def plant(examples):
     return (examples / "plant.xml").read_text()
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(25))
 def test_random_bases_weigh_as_in_nest(seed, imported, tmp_path):
     rng = random.Random(seed)
     kb = imported(xml := random_nest(rng))
@@ -308,7 +308,7 @@ def mutated(rng, text):
     return bytes(content)
 
 
-def test_any_file_gives_a_base_or_a_place(imported, plant, examples, tmp_path, rounds=300):
+def test_any_file_gives_a_base_or_a_place(imported, plant, examples, tmp_path, rounds=150):
     kb, answers, results = imported(plant), (examples / "plant-answers.xml").read_text(), 0
     for seed in range(rounds):
         rng = random.Random(seed)

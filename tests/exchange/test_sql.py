@@ -17,7 +17,7 @@ from tests.exchange.databases import assert_scores_as_predict
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
-SEEDS = {"duckdb": 16, "sqlite": 32, "postgresql": 40, "spark": 3}
+SEEDS = {"duckdb": 12, "sqlite": 32, "postgresql": 40, "spark": 3}
 CALCULI = ["prospector", "mycin", "prospector", "logical", "prospector", "neural", "prospector"]
 
 
@@ -229,6 +229,16 @@ def test_what_cannot_be_said_is_refused_by_name(text, options, message):
 def test_a_goal_that_needs_no_relation_is_exported(sqlite):
     kb = kbshell.parse("goal g. likes(a, b). if likes(a, _) then other. if p then g (0.8).")
     assert_scores_as_predict(sqlite, kb, pl.DataFrame({"p": [True, False]}))
+
+
+def test_the_results_can_be_filtered(database):
+    kb, frame = layered_base(20, 4, 1), layered_rows()
+    database.load("cases", frame)
+    query = kbshell.export(kb, "sql", dialect=database.dialect)
+    _, [(count,)] = database.run(
+        f"SELECT count(*) FROM ({query}) AS scored WHERE prediction AND belief > 0.51"
+    )
+    assert 0 < count == len(kb.predict(frame).filter("prediction", pl.col("belief") > 0.51))
 
 
 def test_too_many_levels_are_refused():

@@ -119,6 +119,16 @@ class Spark(Dialect):
     def opening(self, table: str) -> str:
         return f"SELECT struct(*) AS {ROW} FROM {table}"
 
+    def select(self, table: str, steps: str, last: str, results: Mapping[str, str]) -> str:
+        """A filter on the results would be pushed through every step, growing exponentially on the way.
+
+        Spark pushes none past a function that it cannot predict.
+        """
+        fenced = {
+            name: f"CASE WHEN spark_partition_id() >= 0 THEN {each} END" for name, each in results.items()
+        }
+        return super().select(table, steps, last, fenced)
+
 
 class PostgreSQL(Dialect):
     name = "PostgreSQL"
