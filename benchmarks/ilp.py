@@ -54,14 +54,16 @@ def summary(cost, figures):
 def run_peer(command, folder):
     start = time.perf_counter()
     try:
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=PEER_SECONDS + 10)
+        done = subprocess.run(
+            command, cwd=folder, input="", capture_output=True, text=True, timeout=PEER_SECONDS + 10
+        )
     except subprocess.TimeoutExpired:
         return None
     return Cost(time.perf_counter() - start), done.stdout
 
 
 def aleph(program, folder, task):
-    """A Popper task gets a mode for each direction that its bias allows."""
+    """A Popper task gets modes from its bias."""
     with tempfile.TemporaryDirectory() as work:
         shutil.copytree(folder, work, dirs_exist_ok=True, copy_function=shutil.copyfile)
         stem = next((each.stem for each in folder.glob("*.b")), None) or as_aleph(task, Path(work))
@@ -74,14 +76,27 @@ def aleph(program, folder, task):
 
 
 def as_aleph(task, folder):
+    """Where no direction is given, calls lead away from the head: others would swamp the bottom clause."""
+
+    def types(predicate):
+        return bias.types.get(predicate, ["any"] * predicate.arity)
+
     def mode(predicate, inputs):
-        types = task.bias.types.get(predicate, ["any"] * predicate.arity)
-        return f"{predicate.name}({', '.join('-+'[at in inputs] + kind for at, kind in enumerate(types))})"
+        marked = ("-+"[at in inputs] + kind for at, kind in enumerate(types(predicate)))
+        return f"{predicate.name}({', '.join(marked)})"
+
+    def outward(predicate):
+        depths = [depth.get(kind, 9) for kind in types(predicate)]
+        return [(at,) for at, each in enumerate(depths) if each == min(depths)]
 
     target, bias = task.target, task.bias
+    depth = dict.fromkeys(types(target), 0)
+    for step in range(1, 5):
+        reached = [types(each) for each in bias.predicates if depth.keys() & types(each)]
+        depth = {kind: step for kinds in reached for kind in kinds} | depth
     lines = [f":- modeh(1, {mode(target, bias.inputs.get(target, range(target.arity)))})."]
     for each in (*bias.predicates, *[target] * bias.recursion):
-        ways = [bias.inputs[each]] if each in bias.inputs else [(at,) for at in range(each.arity)]
+        ways = [bias.inputs[each]] if each in bias.inputs else outward(each)
         lines += [f":- modeb(*, {mode(each, inputs)})." for inputs in ways]
         lines.append(f":- determination({target}, {each}).")
     lines += [":- set(clauselength, 7).", ":- set(i, 4).", ":- set(minpos, 2).", ":- [bk]."]
@@ -180,8 +195,9 @@ def aleph_cross_validated(program, folder):
 
 def cross_validated(folders, program):
     for folder in folders:
-        cells = []
-        for options in ([], ["--weighted"]):
+        cells, examples = [], read_task(folder, None, True, Monitor()).examples
+        share = len(examples.positives) / len(examples.rows)  # the folds are balanced as the examples are
+        for options in ([], ["--weighted", "--prior", share]):
             command = [*KBSHELL, "induce", folder, "--json", "--folds", FOLDS, *options]
             cells.append(quality(json.loads(process(*command, repeat=1)[1])["cross_validation"]))
         yield folder.name, *cells, aleph_cross_validated(program, folder) if program else "–"
