@@ -107,6 +107,30 @@ def bundled():
         ]
 
 
+def planted(rows, seed):
+    """Labels drawn from six weighted rules over twelve columns, and the log loss of the truth in each row."""
+    random = np.random.default_rng(seed)
+    cells = random.integers(0, 100, (12, rows))
+    score = np.zeros(rows)
+    for length in (1, 1, 1, 1, 2, 2):
+        tests = [cells[column] > random.integers(40, 80) for column in random.choice(12, length, False)]
+        score += random.choice([-1, 1]) * random.uniform(1.5, 3) * np.all(tests, axis=0)
+    chances = 1 / (1 + np.exp(score.mean() - score))
+    happened = random.random(rows) < chances
+    return pl.DataFrame(cells.T).with_columns(y=happened), -np.log(np.where(happened, chances, 1 - chances))
+
+
+def recovery(worlds=10, fresh=5000):
+    for rows in (500, 1000, 3000, 10_000):
+        sizes, excesses = [], []
+        for seed in range(worlds):
+            frame, least = planted(rows + fresh, seed)
+            kb = kbshell.learn(frame[:rows])
+            sizes.append(kb.size.rules)
+            excesses.append(kb.evaluate(frame[rows:]).log_loss - least[rows:].mean())
+        yield f"{rows:,}", f"{statistics.median(sizes):g}", max(sizes), f"{np.mean(excesses):.3f}"
+
+
 def speed(folder):
     totals = np.zeros(2)
     for name, frame in tables(folder).items():
@@ -179,12 +203,14 @@ def main():
             ["table", "kbshell", "HGB fit", ""],
             speed(folder),
         )
+    headers = ["rows", "median rules", "most rules", "log loss above the truth's"]
+    table("Six planted rules with noisy labels, ten times", headers, recovery())
     with tempfile.TemporaryDirectory() as scratch:
-        sizes = (1000, 10_000, 100_000, *([1_000_000] if given.full else []))
+        sizes = (1000, 10_000, 100_000, 1_000_000)
         headers = ["20 columns", "kbshell learn", "polars and HGB", ""]
         table("File to model, whole process", headers, whole_processes(Path(scratch), sizes))
+    table("Other tables", ["table", *scores], bundled())
     if given.full:
-        table("Other tables", ["table", *scores], bundled())
         table("Other shapes", ["table", "rules", "accuracy", "kbshell.learn", "HGB fit", ""], shapes())
 
 

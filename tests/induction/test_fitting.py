@@ -114,3 +114,9 @@ def test_a_closed_range_keeps_its_round_end_if_few_rows_lie_on_it(step, low):
     grid = grid.with_closed_ranges()
     assert grid.condition(middle) == Between("mass", low, 33)
     assert (rows_of(grid.cover(middle), grid.rows) == ((numbers >= low) & (numbers <= 33))).all()
+
+
+def test_a_lone_test_and_its_negation_are_twins():
+    grid = Grid([Intervals(Numeric("a", np.array([1, 2, 3, np.nan])), np.array([1.0, 2]))], 4)
+    rules = [Candidate(((0, mask),), 0) for mask in (0b0010, 0b1100, 0b1000)]
+    assert np.argwhere(twins_of(grid, rules)).tolist() == [[0, 1], [1, 0]]

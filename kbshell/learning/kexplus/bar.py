@@ -17,7 +17,7 @@ from kbshell.learning.kexplus.grid import Candidate, Grid
 USUAL_PRICE = 4.0  # of one test
 LEAST_RIDGE = 0.02
 MANY_IDLE = 60
-NOTICEABLE = 0.0003  # the share of the loss that a lenient rule must save to be worth reading
+NOTICEABLE = 0.00015  # the share of the loss that a lenient rule must save to be worth reading
 
 
 class Bar(NamedTuple):

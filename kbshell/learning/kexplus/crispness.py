@@ -38,9 +38,12 @@ class Standing(NamedTuple):
     def is_diffuse(self) -> bool:
         return self.unclear >= MANY_UNCLEAR
 
-    def is_crisp(self, left_over: Callable[[], float]) -> bool:
-        """The more standard deviations of signal are left over, the clearer the rules must be."""
-        count, doubt = len(self.worths), 1.7 if self.rows <= FEW_ROWS else 1
+    def is_crisp(self, left_over: Callable[[], float], vindicated: bool = False) -> bool:
+        """The more standard deviations of signal are left over, the clearer the rules must be.
+
+        Less will do if they are `vindicated`, by beating a longer base on unseen rows.
+        """
+        count, doubt = len(self.worths), 0.6 if vindicated else 1.7 if self.rows <= FEW_ROWS else 1
         if not count or (count == 1 and not self.errors) or (self.noise < SOLVED and not self.is_diffuse):
             return True
         if 2 * self.unclear > MANY_UNCLEAR:

@@ -4,7 +4,7 @@ It begins under the strict bar. If the rules that pass gain many times their pri
 the concept is crisp and has been found. Otherwise weaker effects are likely too, and the bar is lowered.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from copy import copy
 
 import numpy as np
@@ -23,7 +23,7 @@ from kbshell.learning.kexplus.thresholds import sharpen
 from kbshell.learning.kexplus.twins import twins_of
 
 ROUNDS = 16  # at most, under each bar
-FURTHER_ROUNDS = 3  # for a lenient base that is given more rows
+FURTHER_ROUNDS = 3  # for a lenient base that is given more rows; twice as many for many classes
 # Shares of the loss that a round saves: below them the search turns thorough, or ends under either bar.
 DWINDLING, STRICT_END, LENIENT_END = 0.03, 0.01, 0.004
 MUCH = 15  # nats, which are worth another round however small a share they are
@@ -42,6 +42,8 @@ class Induction:
         self.defaults = len(self.rules)
         self.weights = np.zeros(self.defaults)
         self._worth: dict[Candidate, float] = {}  # what a rule gains, as a multiple of its price
+        self._strict: Induction | None = None  # as it stood before the bar was lowered, if it was short
+        self._strict_did_better = False  # on rows that neither base had seen
 
     @property
     def size(self) -> int:
@@ -50,27 +52,20 @@ class Induction:
     def rounds(self) -> Iterator[None]:
         """Improve the base until that no longer pays, with a pause after each round."""
         self._refit()
-        if self.bar.leniency:
-            yield from self._lenient_rounds(FURTHER_ROUNDS)
-            return
-        yield from self._strict_rounds()
-        bar, standing = self.bar, self._standing()
-        if self.limits.strict or standing.is_crisp(self._left_over):
-            return
-        self.bar = bar.lowered(self.grid.rows, self._idle_columns())
-        yield from self._lenient_rounds(ROUNDS)
-        if standing.is_nearly_crisp:
-            yield from self._distil(bar)
+        yield from self._further_rounds() if self.bar.leniency else self._first_rounds()
 
     def turn_to(self, grid: Grid, likelihood: Likelihood) -> None:
         """Go on with other rows, in the same bins."""
         self.grid, self.likelihood = grid, likelihood
 
     def calibrate(self, grid: Grid, likelihood: Likelihood) -> None:
-        """Let rows that it has not seen say whether a lenient ridge is too weak or too strong."""
+        """Let unseen rows say whether a lenient ridge is right, and whether the lower bar paid at all."""
         if self.bar.leniency:
             design = self._design(self.rules)._replace(covers=grid.words(self.rules))
             self.bar = self.bar.calibrated(likelihood.timidity(design, self.weights))
+            if self._strict:
+                strict, lenient = (each._misfit(grid, likelihood) for each in (self._strict, self))
+                self._strict_did_better = strict < lenient
 
     def finished(self) -> tuple[Grid, list[Candidate], Floats]:
         """The rules in their final form, with exact weights, and the grid that words them."""
@@ -80,6 +75,41 @@ class Induction:
         gaps = np.zeros(len(self.likelihood.offset))
         gaps[-self.defaults :] = final.weights[: self.defaults] - self._bare_fit().weights
         return grid, *oriented(grid, [*map(grid.simplified, final.rules)], final.weights, gaps)
+
+    def _first_rounds(self) -> Iterator[None]:
+        yield from self._strict_rounds()
+        strict, standing = copy(self), self._standing()
+        if self.limits.strict or standing.is_crisp(self._left_over):
+            return
+        self._strict = None if standing.is_diffuse else strict
+        self.bar = self.bar.lowered(self.grid.rows, self._idle_columns())
+        yield from self._lenient_rounds(ROUNDS)
+        if standing.is_nearly_crisp:  # among many weak rules are often those that the first search passed by
+            short = yield from self._strict_trial(self, strict.bar)
+            if short._standing().can_replace(self._standing()):
+                self._become(short)
+
+    def _further_rounds(self) -> Iterator[None]:
+        """With more rows, the strict base may turn out to be the whole story after all."""
+        if self._strict:
+            short = yield from self._strict_trial(self._strict, self._strict.bar)
+            if short.size and short._standing().is_crisp(short._left_over, self._strict_did_better):
+                self._become(short)
+                return
+        yield from self._lenient_rounds(FURTHER_ROUNDS * (1 + self.bar.many_classes))
+
+    def _strict_trial(self, start: "Induction", bar: Bar) -> Generator[None, None, "Induction"]:
+        """What the strict bar makes of a base, on the present rows. This one stays as it is."""
+        trial = copy(start)
+        trial.turn_to(Grid([*self.grid.scales], self.grid.rows), self.likelihood)  # it may move cuts
+        trial.bar = bar
+        trial._refit()
+        yield from trial._strict_rounds()
+        return trial
+
+    def _become(self, other: "Induction") -> None:
+        self.bar, self.grid, self._worth = other.bar, other.grid, other._worth
+        self._adopt(other.rules, other.fit)
 
     def _strict_rounds(self) -> Iterator[None]:
         gain = 1.0
@@ -100,25 +130,16 @@ class Induction:
                 break
         self._sharpen()
 
-    def _distil(self, bar: Bar) -> Iterator[None]:
-        """Raise the bar again, and keep the short base if it fits as well as the long one.
-
-        Among many weak rules are often the right ones, which the first search passed by.
-        """
-        short = copy(self)
-        short.bar, short.grid = bar, Grid([*self.grid.scales], self.grid.rows)  # it may move cuts
-        short._refit()
-        yield from short._strict_rounds()
-        if short._standing().can_replace(self._standing()):
-            self.bar, self.grid, self._worth = short.bar, short.grid, short._worth
-            self._adopt(short.rules, short.fit)
-            yield
-
     def _standing(self) -> Standing:
         likelihood, worths = self.likelihood, np.array([*self._worth.values()])
         errors = int((self.fit.beliefs.argmax(axis=0) != likelihood.labels).sum())
         noise = self.fit.misfit / (likelihood.entropy + 1e-9)
         return Standing(worths, self.weights[self.defaults :], noise, errors, self.grid.rows)
+
+    def _misfit(self, grid: Grid, likelihood: Likelihood) -> float:
+        """Of the base as it is, on other rows."""
+        design = self._design(self.rules)._replace(covers=grid.words(self.rules))
+        return likelihood.at(design, self.weights).misfit
 
     def _left_over(self) -> float:
         moments = self.likelihood.residuals(self.fit), self.likelihood.curvatures(self.fit)

@@ -29,7 +29,9 @@ def oriented(
         if changes.min() > -LEAST_CHANGE:
             break
         other = turnable.pop(place := int(places[changes.argmin()]))
-        rivals = [rule for rule in rules if rule.premise and rule.klass == other.klass]
+        rivals = [
+            rule for rule in rules if rule.premise and rule.klass == other.klass and rule != rules[place]
+        ]
         if not twins_of(grid, [other, *rivals])[0].any():
             gaps[other.klass] += weights[place]
             weights[rules.index(Candidate((), other.klass))] += weights[place]

@@ -1,6 +1,6 @@
 """Finds rules that a reader would take for the same rule twice."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -12,7 +12,7 @@ ANY_COLUMNS, FURTHER_COLUMNS, SAME_COLUMNS = 0.9, 0.75, 0.6
 
 
 def twins_of(grid: Grid, rules: Sequence[Candidate]) -> Bools:
-    """For each pair of rules, whether they are for one class and cover nearly the same rows."""
+    """For each pair of rules, whether they are for one class and part the rows in nearly the same way."""
     covers, classes = grid.words(rules), np.array([klass for _, klass in rules])
     sizes = np.bitwise_count(covers).sum(axis=1, dtype=float)
     alike = sizes[:, None] >= SAME_COLUMNS * sizes
@@ -29,4 +29,14 @@ def twins_of(grid: Grid, rules: Sequence[Candidate]) -> Bools:
     shared = np.bitwise_count(covers[first] & covers[second]).sum(axis=1)
     twins = np.zeros_like(alike)
     twins[first, second] = shared >= limits * (sizes[first] + sizes[second] - shared)
+    for one, other in _mirrors(grid, rules):
+        twins[one, other] = True
     return np.asarray(twins | twins.T)
+
+
+def _mirrors(grid: Grid, rules: Sequence[Candidate]) -> Iterator[tuple[int, int]]:
+    """The places of lone tests and their negations, which differ only in the cells that are missing."""
+    lone = {(*premise[0], klass): at for at, (premise, klass) in enumerate(rules) if len(premise) == 1}
+    for (column, mask, klass), place in lone.items():
+        if (negation := (column, (2 << grid.scales[column].size) - 2 - mask, klass)) in lone:
+            yield place, lone[negation]

@@ -43,6 +43,6 @@ def _conclusion(target: Nominal, klass: int, log_odds: float, digits: int = 2) -
     if against and len(target.values) == 2:
         klass, against = 1 - klass, False
     weight = weight_of(abs(log_odds), digits)
-    if digits > 2 and weight == weight_of(abs(log_odds)):
+    if digits > 2 and len(target.values) == 2 and weight == weight_of(abs(log_odds)):
         weight = weight_of(abs(log_odds), digits + 2)
     return Conclusion(Proposition(target.name, target.values[klass]), weight, against)
