@@ -6,15 +6,41 @@ from kbshell.shell.session import Session
 
 FINDINGS = 1  # the exit status after findings or failed tests: `raise click.exceptions.Exit(FINDINGS)`
 
+
+class TableOption(click.Option):
+    """An option about how a data file is read."""
+
+
+class Command(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """A command's own options come first, then those of every command that reads a table."""
+        options = [each for each in self.get_params(ctx) if isinstance(each, click.Option)]
+        for title, for_table in (("Options", False), ("Reading the table", True)):
+            chosen = [each for each in options if isinstance(each, TableOption) == for_table]
+            if rows := [
+                (record[0], each.help or "") for each in chosen if (record := each.get_help_record(ctx))
+            ]:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
+
+    def get_short_help_str(self, limit: int = 45) -> str:
+        """The whole first sentence, which a list of commands wraps."""
+        return super().get_short_help_str(200)
+
+
+class Group(click.Group):
+    command_class = Command
+
+
 pass_session = click.make_pass_decorator(Session, ensure=True)
 
 # In the shell, a first argument named `kb` may be left out, and is then the current base.
 kb_argument = click.argument("kb")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 seed_option = click.option(
-    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Seed for random choices."
+    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="Seed for random choices."
 )
-output_option = click.option("-o", "--output", type=click.Path(), help="The file to write.")
+output_option = click.option("-o", "--output", type=click.Path(), metavar="FILE", help="The file to write.")
 force_option = click.option(
     "--force", is_flag=True, help="Overwrite an input, or a base that was edited by hand."
 )

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import fields
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, TypeAlias
 
 import click
 
 from kbshell.data.options import DATE_ORDERS, DECIMALS, ReadOptions
+from kbshell.shell.command import TableOption
 
-Command: TypeAlias = Callable[..., Any]
+Callback: TypeAlias = Callable[..., Any]
 
 
 def _pairs(pattern: str) -> Callable[[click.Context, click.Parameter, Sequence[str]], list[tuple[str, ...]]]:
@@ -26,23 +27,24 @@ def _pairs(pattern: str) -> Callable[[click.Context, click.Parameter, Sequence[s
 # A value such as `<=50K` holds the sign that parts it from its cell.
 _EQUALS = "(?<![<>])="
 
+_option = partial(click.option, cls=TableOption)
 _CELLS = [
-    click.option(
+    _option(
         "--missing", multiple=True, metavar="TEXT", help="What marks a missing cell, in place of ? and NA."
     ),
-    click.option("--keep-case", is_flag=True, help="Keep apart values that differ only in letter case."),
-    click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out."),
+    _option("--keep-case", is_flag=True, help="Keep apart values that differ only in letter case."),
+    _option("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out."),
 ]
 _READING = [
-    click.option("--sheet", metavar="NAME", help="The sheet of a workbook, by name or position."),
-    click.option("--encoding", metavar="NAME", help="The encoding of a text file, such as cp1250."),
-    click.option("--separator", metavar="CHAR", help="What parts the cells; `tab` for a tab."),
-    click.option(
+    _option("--sheet", metavar="NAME", help="The sheet of a workbook, by name or position."),
+    _option("--encoding", metavar="NAME", help="The encoding of a text file, such as cp1250."),
+    _option("--separator", metavar="CHAR", help="What parts the cells; `tab` for a tab."),
+    _option(
         "--header-row", type=click.IntRange(0), metavar="N", help="The row with the column names; 0 for none."
     ),
-    click.option("--decimal", type=click.Choice(DECIMALS), help="The decimal mark."),
-    click.option("--dates", type=click.Choice(DATE_ORDERS), help="Whether the day or the month is first."),
-    click.option(
+    _option("--decimal", type=click.Choice(DECIMALS), help="The decimal mark."),
+    _option("--dates", type=click.Choice(DATE_ORDERS), help="Whether the day or the month is first."),
+    _option(
         "--type",
         "types",
         multiple=True,
@@ -53,7 +55,7 @@ _READING = [
     *_CELLS,
 ]
 _MAPPING = [
-    click.option(
+    _option(
         "--column",
         "columns",
         multiple=True,
@@ -61,7 +63,7 @@ _MAPPING = [
         callback=_pairs(f"(.+?){_EQUALS}(.+)"),
         help="The file's column for a name in the base.",
     ),
-    click.option(
+    _option(
         "--value",
         "values",
         multiple=True,
@@ -72,17 +74,17 @@ _MAPPING = [
 ]
 
 
-def data_options(command: Command) -> Command:
+def data_options(command: Callback) -> Callback:
     """How to read a table."""
     return with_all(_READING, _gathering(command))
 
 
-def cell_options(command: Command) -> Command:
+def cell_options(command: Callback) -> Callback:
     """How to read the cells of a table that is not in a file."""
     return with_all(_CELLS, _gathering(command))
 
 
-def _gathering(command: Command) -> Command:
+def _gathering(command: Callback) -> Callback:
     @wraps(command)
     def with_options(*arguments: Any, **given: Any) -> Any:
         read = {field.name: given.pop(field.name) for field in fields(ReadOptions) if field.name in given}
@@ -101,12 +103,12 @@ def _gathering(command: Command) -> Command:
     return with_options
 
 
-def mapping_options(command: Command) -> Command:
+def mapping_options(command: Callback) -> Callback:
     """What a base's names and values are called in the table. It goes with `data_options`."""
     return with_all(_MAPPING, command)
 
 
-def with_all(options: Sequence[Callable[[Command], Command]], command: Command) -> Command:
+def with_all(options: Sequence[Callable[[Callback], Callback]], command: Callback) -> Callback:
     for option in reversed(options):
         command = option(command)
     return command

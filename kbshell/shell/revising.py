@@ -15,7 +15,7 @@ from kbshell.shell.command import (
     seed_option,
     time_limit_option,
 )
-from kbshell.shell.data_options import Command, data_options, mapping_options, with_all
+from kbshell.shell.data_options import Callback, data_options, mapping_options, with_all
 from kbshell.shell.screen import Screen, Styled
 from kbshell.shell.session import Session
 
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 SHOWN = 60  # changes
 
 goal_option = click.option("--goal", metavar="NAME", help="By default the first goal that has a column.")
-_OPTIONS: list[Callable[[Command], Command]] = [
+_OPTIONS: list[Callable[[Callback], Callback]] = [
     kb_argument,
     click.argument("data", required=False),
     output_option,
@@ -46,7 +46,7 @@ _OPTIONS: list[Callable[[Command], Command]] = [
 ]
 
 
-def improving_options(command: Command) -> Command:
+def improving_options(command: Callback) -> Callback:
     """The arguments and options that `improve` takes."""
     return with_all(_OPTIONS, command)
 

@@ -7,7 +7,7 @@ import click
 
 from kbshell.data.options import ReadOptions
 from kbshell.errors import KbshellError, listing
-from kbshell.shell.data_options import Command, with_all
+from kbshell.shell.data_options import Callback, with_all
 from kbshell.shell.session import CURRENT, Session
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ _DECIDING = [
 ]
 
 
-def deciding_options(command: Command) -> Command:
+def deciding_options(command: Callback) -> Callback:
     return with_all(_DECIDING, command)
 
 

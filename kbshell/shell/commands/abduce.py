@@ -8,6 +8,7 @@ from kbshell.errors import counted, listing
 from kbshell.shell.answering import answers_option, gather_answers, set_option
 from kbshell.shell.command import (
     FINDINGS,
+    Command,
     force_option,
     json_option,
     kb_argument,
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from kbshell.api.abduction import Abduction
 
 
-@click.command("abduce")
+@click.command("abduce", cls=Command)
 @kb_argument
 @click.argument("effects", nargs=-1, metavar="[EFFECT]...")
 @set_option

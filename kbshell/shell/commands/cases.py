@@ -9,8 +9,8 @@ import click
 from kbshell.data.options import ReadOptions
 from kbshell.errors import KbshellError, counted
 from kbshell.shell.answering import answers_option, set_option, unquoted
-from kbshell.shell.command import FINDINGS, json_option, output_option, pass_session, time_limit_option
-from kbshell.shell.data_options import Command, data_options, with_all
+from kbshell.shell.command import FINDINGS, Group, json_option, output_option, pass_session, time_limit_option
+from kbshell.shell.data_options import Callback, data_options, with_all
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
@@ -35,13 +35,13 @@ policy_option = click.option(
 )
 
 
-def tuning_options(command: Command) -> Command:
+def tuning_options(command: Callback) -> Callback:
     rules = click.option("--rules", metavar="FILE", help="Measures, adaptation rules and constraints.")
     learn = click.option("--learn/--no-learn", default=None, help="Learn weights, or leave them equal.")
     return with_all([rules, learn, k_option, policy_option], command)
 
 
-@click.group("cases")
+@click.group("cases", cls=Group)
 def command() -> None:
     """Solve new cases from past ones, which are kept in one file.
 

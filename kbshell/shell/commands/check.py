@@ -7,13 +7,13 @@ import click
 
 from kbshell.data.options import ReadOptions
 from kbshell.errors import Diagnostic, counted, listing
-from kbshell.shell.command import FINDINGS, json_option, kb_argument, pass_session
+from kbshell.shell.command import FINDINGS, Command, json_option, kb_argument, pass_session
 from kbshell.shell.data_options import data_options, mapping_options
 from kbshell.shell.screen import Screen, Styled
 from kbshell.shell.session import CURRENT, Session
 
 
-@click.command("check")
+@click.command("check", cls=Command)
 @kb_argument
 @click.option("--data", metavar="DATA", help="Past cases: find rules that never fire, and harmful weights.")
 @click.option(

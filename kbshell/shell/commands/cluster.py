@@ -4,12 +4,19 @@ from typing import Any
 
 import click
 
-from kbshell.shell.command import json_option, pass_session, seed_option, time_limit_option, trace_option
+from kbshell.shell.command import (
+    Command,
+    json_option,
+    pass_session,
+    seed_option,
+    time_limit_option,
+    trace_option,
+)
 from kbshell.shell.data_options import data_options
 from kbshell.shell.session import Session
 
 
-@click.command("cluster")
+@click.command("cluster", cls=Command)
 @click.argument("data")
 @click.option("--label", metavar="COLUMN", help="Keep a column out, and show how the concepts match it.")
 @click.option("--levels", type=click.IntRange(1), metavar="N", help="By default, as many as fit a page.")

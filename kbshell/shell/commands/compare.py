@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kbshell.errors import KbshellError, counted
-from kbshell.shell.command import json_option, pass_session, seed_option, time_limit_option
+from kbshell.shell.command import Command, json_option, pass_session, seed_option, time_limit_option
 from kbshell.shell.data_options import data_options
 from kbshell.shell.screen import Styled
 from kbshell.shell.session import Session
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from kbshell.api.comparison import Standing
 
 
-@click.command("compare")
+@click.command("compare", cls=Command)
 @click.argument("data")
 @click.option("--methods", metavar="A,B", help="The learners, each with any settings; or `all`.")
 @click.option("--target", metavar="COLUMN", help="What to predict; by default the last column.")

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from kbshell.shell.answering import answers_option, calculus_option, gather_answers, save_answers, set_option
-from kbshell.shell.command import json_option, kb_argument, pass_session
+from kbshell.shell.command import Command, json_option, kb_argument, pass_session
 from kbshell.shell.session import Session
 
 cases_option = click.option(
@@ -13,7 +13,7 @@ cases_option = click.option(
 )
 
 
-@click.command("consult")
+@click.command("consult", cls=Command)
 @kb_argument
 @set_option
 @answers_option

@@ -3,12 +3,12 @@
 import click
 
 from kbshell.data.options import ReadOptions
-from kbshell.shell.command import force_option, json_option, output_option, pass_session
+from kbshell.shell.command import Command, force_option, json_option, output_option, pass_session
 from kbshell.shell.data_options import data_options, mapping_options
 from kbshell.shell.session import CURRENT, Session
 
 
-@click.command("diff")
+@click.command("diff", cls=Command)
 @click.argument("old", required=False)
 @click.argument("new", required=False)
 @click.option(

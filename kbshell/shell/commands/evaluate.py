@@ -8,7 +8,7 @@ import click
 
 from kbshell.data.options import ReadOptions
 from kbshell.errors import counted
-from kbshell.shell.command import json_option, kb_argument, pass_session
+from kbshell.shell.command import Command, json_option, kb_argument, pass_session
 from kbshell.shell.data_options import data_options, mapping_options
 from kbshell.shell.scoring import Chosen, deciding_options
 from kbshell.shell.screen import Screen, Styled
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 MOST_MATRIX_CLASSES = 10  # past that, a matrix no longer fits a screen
 
 
-@click.command("evaluate")
+@click.command("evaluate", cls=Command)
 @kb_argument
 @click.argument("data")
 @click.option("--positive", metavar="VALUE", help="The class to show cut-offs and calibration for.")

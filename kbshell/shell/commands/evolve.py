@@ -8,6 +8,7 @@ import click
 from kbshell.errors import KbshellError, counted
 from kbshell.files import user_file
 from kbshell.shell.command import (
+    Command,
     force_option,
     json_option,
     output_option,
@@ -27,7 +28,7 @@ SHOWN = 12  # rules, and points of the curve
 BAR = 30
 
 
-@click.command("evolve")
+@click.command("evolve", cls=Command)
 @click.argument("environment", metavar="ENV")
 @click.option(
     "--method", metavar="NAME", help="xcs (the default), michigan, animat, pittsburgh, q-learning or neural."

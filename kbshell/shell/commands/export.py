@@ -6,14 +6,14 @@ from typing import Any
 import click
 
 from kbshell.data.options import AS_FOUND, ReadOptions
-from kbshell.shell.command import force_option, kb_argument, output_option, pass_session
+from kbshell.shell.command import Command, force_option, kb_argument, output_option, pass_session
 from kbshell.shell.data_options import cell_options, mapping_options
 from kbshell.shell.session import Session
 
 SUFFIXES = {".sql": "sql", ".pl": "prolog", ".json": "json", ".csv": "csv"}
 
 
-@click.command("export")
+@click.command("export", cls=Command)
 @kb_argument
 @click.option(
     "--to",

@@ -6,11 +6,11 @@ import click
 
 from kbshell.errors import KbshellError, counted
 from kbshell.files import read_text, write_text
-from kbshell.shell.command import FINDINGS, json_option, kb_argument, pass_session
+from kbshell.shell.command import FINDINGS, Command, json_option, kb_argument, pass_session
 from kbshell.shell.session import CURRENT, Session
 
 
-@click.command("fmt")
+@click.command("fmt", cls=Command)
 @kb_argument
 @click.argument("more", nargs=-1, metavar="[KB]...")
 @click.option("--check", is_flag=True, help="Change nothing, and fail if a file is not in the style.")

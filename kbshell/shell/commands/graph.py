@@ -5,13 +5,13 @@ from pathlib import PurePath
 import click
 
 from kbshell.shell.answering import answers_option, gather_answers, set_option
-from kbshell.shell.command import force_option, kb_argument, output_option, pass_session
+from kbshell.shell.command import Command, force_option, kb_argument, output_option, pass_session
 from kbshell.shell.session import CURRENT, Session
 
 SUFFIXES = {".svg": "svg", ".dot": "dot", ".gv": "dot", ".mmd": "mermaid", ".mermaid": "mermaid"}
 
 
-@click.command("graph")
+@click.command("graph", cls=Command)
 @kb_argument
 @click.option(
     "--to",

@@ -3,11 +3,11 @@
 import click
 
 from kbshell.errors import counted, listing
-from kbshell.shell.command import force_option, json_option, output_option, pass_session
+from kbshell.shell.command import Command, force_option, json_option, output_option, pass_session
 from kbshell.shell.session import Session
 
 
-@click.command("import")
+@click.command("import", cls=Command)
 @click.argument("file")
 @output_option
 @force_option

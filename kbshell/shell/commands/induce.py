@@ -8,6 +8,7 @@ import click
 from kbshell.errors import counted
 from kbshell.shell.command import (
     FINDINGS,
+    Command,
     force_option,
     json_option,
     output_option,
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 _COUNT = click.IntRange(1)
 
 
-@click.command("induce")
+@click.command("induce", cls=Command)
 @click.argument("task")
 @click.option("--target", metavar="NAME", help="The relation to learn or, in a folder of tables, the column.")
 @output_option

@@ -6,6 +6,7 @@ import click
 
 from kbshell.errors import KbshellError, counted
 from kbshell.shell.command import (
+    Command,
     force_option,
     json_option,
     output_option,
@@ -26,7 +27,7 @@ SHOWN = 10  # rules, where the whole base goes elsewhere
 SETTINGS = ("max_rules", "max_conditions", "increasing", "decreasing", "toward")  # those with an option
 
 
-@click.command("learn")
+@click.command("learn", cls=Command)
 @click.argument("data")
 @click.option("--target", metavar="COLUMN", help="What to predict; by default the last column.")
 @output_option

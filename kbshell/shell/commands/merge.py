@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kbshell.errors import counted
-from kbshell.shell.command import force_option, json_option, kb_argument, output_option, pass_session
+from kbshell.shell.command import Command, force_option, json_option, kb_argument, output_option, pass_session
 from kbshell.shell.data_options import data_options, mapping_options
 from kbshell.shell.revising import delivering, goal_option, show_broken_tests
 from kbshell.shell.screen import Screen, Styled
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from kbshell.api.revision import Merged
 
 
-@click.command("merge")
+@click.command("merge", cls=Command)
 @kb_argument
 @click.argument("others", metavar="KB...", nargs=-1, required=True)
 @output_option

@@ -2,12 +2,12 @@
 
 import click
 
-from kbshell.shell.command import json_option, pass_session
+from kbshell.shell.command import Command, json_option, pass_session
 from kbshell.shell.screen import Styled
 from kbshell.shell.session import Session
 
 
-@click.command("methods")
+@click.command("methods", cls=Command)
 @click.argument("names", nargs=-1, metavar="[METHOD]...")
 @json_option
 @pass_session

@@ -11,7 +11,7 @@ import click
 from kbshell.data.options import ReadOptions
 from kbshell.errors import KbshellError, counted, listing
 from kbshell.files import replacing
-from kbshell.shell.command import json_option, kb_argument, output_option, pass_session
+from kbshell.shell.command import Command, json_option, kb_argument, output_option, pass_session
 from kbshell.shell.data_options import data_options, mapping_options
 from kbshell.shell.scoring import Chosen, deciding_options
 from kbshell.shell.session import Session
@@ -19,7 +19,7 @@ from kbshell.shell.session import Session
 NOT_CSV = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".kb")
 
 
-@click.command("predict")
+@click.command("predict", cls=Command)
 @kb_argument
 @click.argument("data")
 @output_option

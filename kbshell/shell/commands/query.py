@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kbshell.shell.answering import answers_option, gather_answers, set_option
-from kbshell.shell.command import json_option, pass_session
+from kbshell.shell.command import Command, json_option, pass_session
 from kbshell.shell.screen import Screen, Styled
 from kbshell.shell.session import CURRENT, Session
 
@@ -16,7 +16,7 @@ MOST_IN_SHELL = 100
 _LINES_AT_A_TIME = 2**14
 
 
-@click.command("query")
+@click.command("query", cls=Command)
 @click.argument("kb", nargs=-1, required=True)
 @click.argument("goal")
 @click.option("--count", is_flag=True, help="Print only how many solutions there are.")

@@ -3,12 +3,12 @@
 import click
 
 from kbshell.data.options import ReadOptions
-from kbshell.shell.command import force_option, kb_argument, output_option, pass_session
+from kbshell.shell.command import Command, force_option, kb_argument, output_option, pass_session
 from kbshell.shell.data_options import data_options, mapping_options
 from kbshell.shell.session import Session
 
 
-@click.command("report")
+@click.command("report", cls=Command)
 @kb_argument
 @click.argument("data", required=False)
 @click.option("--goal", metavar="NAME", help="The goal to score and draw, where there are several.")

@@ -4,12 +4,12 @@ from typing import Any
 
 import click
 
-from kbshell.shell.command import pass_session, trace_option
+from kbshell.shell.command import Command, pass_session, trace_option
 from kbshell.shell.revising import improve, improving_options
 from kbshell.shell.session import Session
 
 
-@click.command("revise")
+@click.command("revise", cls=Command)
 @click.option(
     "--method", type=click.Choice(["kex+", "kex"]), default="kex+", help="`kex` is the published algorithm."
 )

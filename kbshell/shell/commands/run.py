@@ -3,12 +3,12 @@
 import click
 
 from kbshell.shell.answering import answers_option, calculus_option, gather_answers, set_option
-from kbshell.shell.command import json_option, kb_argument, pass_session
+from kbshell.shell.command import Command, json_option, kb_argument, pass_session
 from kbshell.shell.commands.consult import cases_option, result_of, use_cases
 from kbshell.shell.session import Session
 
 
-@click.command("run")
+@click.command("run", cls=Command)
 @kb_argument
 @set_option
 @answers_option

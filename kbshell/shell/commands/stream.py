@@ -13,6 +13,7 @@ from kbshell.data.options import ReadOptions
 from kbshell.errors import KbshellError, counted
 from kbshell.files import user_file
 from kbshell.shell.command import (
+    Command,
     force_option,
     json_option,
     output_option,
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from kbshell.api.streaming import Stream
 
 
-@click.command("stream")
+@click.command("stream", cls=Command)
 @click.argument("data")
 @click.option("--target", metavar="COLUMN", help="What to predict; by default the last column.")
 @click.option("--method", metavar="NAME", help="An incremental learner; by default `adaptive`.")
@@ -82,8 +83,9 @@ def command(
         reporter = Reporter(session, stream, output, save, predict, as_json)
         try:
             stream.follow(data, options, skip=skip, monitor=monitor, audience=reporter)
-        except (KbshellError, BrokenPipeError):
-            _keep(session, stream, save, stopped=data == "-")
+        except (KbshellError, BrokenPipeError) as error:
+            if data == "-" or isinstance(error, KbshellError):  # a file can go on from its last checkpoint
+                _keep(session, stream, save, stopped=data == "-")
             raise
         _keep(session, stream, save, monitor.should_stop())
     if not stream.rows and not monitor.should_stop():
@@ -127,7 +129,7 @@ def _check_outputs(output: str | None, save: str | None, data: str, resume: str 
     if save and not force and Path(save).is_file() and Path(save).stat().st_size:
         if not is_saved_stream(save):
             raise KbshellError(f"{save} is not a saved stream. Choose another name, or add --force.")
-        if not resume:  # its rows may have come from a pipe, and be gone
+        if not resume or Path(resume).resolve() != Path(save).resolve():  # its rows may be gone for good
             raise KbshellError(
                 f"{save} holds a stream. Add --resume {save} to go on, or --force to start anew."
             )

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kbshell.errors import counted
-from kbshell.shell.command import FINDINGS, json_option, kb_argument, pass_session
+from kbshell.shell.command import FINDINGS, Command, json_option, kb_argument, pass_session
 from kbshell.shell.screen import Screen, Styled
 from kbshell.shell.session import Session
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from kbshell.api.testing import Results
 
 
-@click.command("test")
+@click.command("test", cls=Command)
 @kb_argument
 @click.option(
     "-k", "--matching", default="", metavar="TEXT", help="Run only the tests with TEXT in their title."

@@ -4,12 +4,12 @@ from typing import Any
 
 import click
 
-from kbshell.shell.command import pass_session
+from kbshell.shell.command import Command, pass_session
 from kbshell.shell.revising import improve, improving_options
 from kbshell.shell.session import Session
 
 
-@click.command("tune")
+@click.command("tune", cls=Command)
 @click.option("--grow", is_flag=True, help="Also add and delete links and intermediate propositions.")
 @click.option("--extract", is_flag=True, help="Turn the tuned weights into logical M-of-N rules.")
 @click.option(

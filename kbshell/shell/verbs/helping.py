@@ -22,7 +22,7 @@ def help_(session: Session, text: str) -> None:
         screen.say("A command that takes a KB works on the current base if you leave it out.")
         screen.say("A RULE is a line, as `list` shows it, or a label.\n")
         commands = [
-            (name, command.get_short_help_str(80))
+            (name, command.get_short_help_str())
             for name in command_names()
             if (command := find_command(name))
         ]
