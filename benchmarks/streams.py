@@ -41,7 +41,7 @@ def side_by_side(streams, ours=kbshell.Stream, theirs=lambda: forest.ARFClassifi
         f"{rows / seconds:,.0f}",
         f"{rows / peers_seconds:,.0f}",
     )
-    return [*figures, f"{peers_seconds / seconds:.1f}×"], models
+    return [*figures, f"{peers_seconds / seconds:.2g}×"], models
 
 
 def beside_the_forest(named):
