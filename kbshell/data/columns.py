@@ -20,6 +20,7 @@ from kbshell.model.terms import TRUTH
 from kbshell.progress import Monitor
 
 MANY = 12  # more distinct numbers than a list of categories would have
+MOST_SPELLINGS = 100_000  # remembered between parts, so that an endless pipe of identifiers stays in bounds
 _CODE = r"^\s*(?:0[0-9]+|[0-9]{16,})\s*$"  # a leading zero, or more digits than a number keeps
 
 
@@ -126,9 +127,8 @@ class Typist:
         """The value of each text: the commonest of its spellings, or None where it marks a missing cell."""
         keys = texts if self.options.keep_case else [*map(value_key, texts)]
         if len({key for key, text in zip(keys, texts) if not self.is_missing(text)}) == 1:
-            keys = (
-                keys if header in self._spellings else texts
-            )  # case is all that varies, as in AA, Aa and aa
+            # Case is all that varies, as in AA, Aa and aa.
+            keys = keys if header in self._spellings else texts
         spellings = self._spellings.setdefault(header, {})
         if "NA" in texts and self.options.missing is None and _na_is_code(sheet, texts):
             spellings.setdefault(keys[texts.index("NA")], "NA")
@@ -137,6 +137,8 @@ class Typist:
         for at in np.argsort(np.negative(counts), kind="stable").tolist():
             if not self.is_missing(text := texts[at]) or spellings.get(keys[at]) == text:
                 spelt[at] = spellings.setdefault(keys[at], text)
+        while len(spellings) > MOST_SPELLINGS:
+            spellings.popitem()
         values = [None if text is None else as_value(text) for text in spelt]
         for text, spelling, value in zip(texts, spelt, values):
             if spelling not in (None, text) and as_value(text) != value:

@@ -30,4 +30,6 @@ def files(cli):
     Path("task").mkdir()
     Path("task/bk.pl").write_text("".join(f"{m}({each}, {u}). {a}({each}).\n" for each in (p, q, c)))
     Path("task/exs.pl").write_text(f"pos(f({p})). pos(f({q})). pos(f({c})). neg(f({u})). neg(f({v})).")
+    Path("causes.kb").write_text(f"if {a} and {u} then seen. if {v} then seen.")
+    assert cli("export", "b.kb", "-o", "b.json").status == 0
     assert cli("cases", "import", "t.csv", "-o", "t.cases").status == 0

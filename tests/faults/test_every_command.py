@@ -24,6 +24,11 @@ WRITING = [
     "graph b.kb --to dot",
     "report b.kb t.csv",
     "cases export t.cases",
+    "stream t.csv --trace",
+    "abduce causes.kb",
+    "export b.kb --to sql",
+    "export b.kb --to csv",
+    "import b.json",
 ]
 SHOWING = [
     f"run b.kb --set {ANSWER} --explain --trace --cases t.cases",
@@ -36,6 +41,8 @@ SHOWING = [
     "evaluate b.kb t.csv",
     "compare t.csv --methods id3 --folds 2",
     "methods",
+    "cluster t.csv",
+    "abduce causes.kb seen",
     f"cases solve t.cases --set {ANSWER}",
     "cases list t.cases",
     "cases show t.cases",
@@ -55,7 +62,8 @@ def test_no_command_is_left_out():
 
 @pytest.mark.parametrize("line", WRITING + SHOWING, ids=brief)
 def test_no_control_character_reaches_a_terminal(cli, files, line):
-    status, out, err = cli(*shlex.split(line), stdin=TYPED, on_terminal=True)
+    output = ["-o", "out"] * (line == "abduce causes.kb")  # it has nothing to show without one
+    status, out, err = cli(*shlex.split(line), *output, stdin=TYPED, on_terminal=True)
     assert status < 2 or line == "b.kb", err
     assert not any(sequence in out + err for sequence in ("\x1b]", "\x07", "\x9b"))
 
