@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
@@ -61,10 +62,22 @@ class Grid:
         """The same bins over other rows."""
         return Grid([replace(scale, column=inputs[scale.column.name]) for scale in self.scales], len(inputs))  # type: ignore[arg-type]
 
+    def fork(self) -> "Grid":
+        """A grid whose cuts can move without moving these."""
+        fork = copy(self)
+        fork.scales, fork.codes, fork._covers = [*self.scales], self.codes.copy(), {**self._covers}
+        return fork
+
     def with_closed_ranges(self) -> "Grid":
         """So that `mass in 26.1..33` becomes `mass in 26..33`. Ranges then no longer follow the bins."""
         scales = [replace(each, closed=True) if isinstance(each, Intervals) else each for each in self.scales]
-        return Grid(scales, self.rows)
+        closed = Grid(scales, self.rows)
+        closed._prices = self._prices
+        closed._covers = {test: cover for test, cover in self._covers.items() if not self._is_range(test)}
+        return closed
+
+    def _is_range(self, test: Test) -> bool:
+        return bool(self.ordered[test[0]]) and self.scales[test[0]].named(test[1]) == 2
 
     @cached_property
     def codes(self) -> NDArray[np.uint8]:
@@ -106,7 +119,7 @@ class Grid:
             return None
         column, mask = rule.premise[0]
         scale = self.scales[column]
-        if mask == UNKNOWN or not scale.named(mask) or (self.ordered[column] and scale.named(mask) == 2):
+        if mask == UNKNOWN or not scale.named(mask) or self._is_range((column, mask)):
             return None
         other = Candidate(((column, (2 << scale.size) - 2 - mask),), rule.klass)
         return other if self.cover(other.premise) | self.cover(rule.premise) == self.everything else None

@@ -101,7 +101,7 @@ class Induction:
     def _strict_trial(self, start: "Induction", bar: Bar) -> Generator[None, None, "Induction"]:
         """What the strict bar makes of a base, on the present rows. This one stays as it is."""
         trial = copy(start)
-        trial.turn_to(Grid([*self.grid.scales], self.grid.rows), self.likelihood)  # it may move cuts
+        trial.turn_to(self.grid.fork(), self.likelihood)
         trial.bar = bar
         trial._refit()
         yield from trial._strict_rounds()

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from kbshell.data.table import Bools
+from kbshell.learning.kexplus.covers import as_words
 from kbshell.learning.kexplus.grid import Candidate, Grid
 
 # The share of their rows that makes twins of two rules for a class: less, the more alike they read.
@@ -17,11 +18,13 @@ def twins_of(grid: Grid, rules: Sequence[Candidate]) -> Bools:
     sizes = np.bitwise_count(covers).sum(axis=1, dtype=float)
     alike = sizes[:, None] >= SAME_COLUMNS * sizes
     first, second = np.nonzero(np.triu(alike & alike.T & (classes[:, None] == classes), 1))
-    columns = np.full((len(rules), max(len(premise) for premise, _ in rules)), np.nan)
-    for line, (premise, _) in zip(columns, rules):
-        line[: len(premise)] = [column for column, _ in premise]
-    lengths = np.isfinite(columns).sum(axis=1)
-    common = sum(((each[first, None] == columns[second]).sum(axis=1) for each in columns.T), 0 * first)
+    places: dict[int, int] = {}  # a bit for each column that is tested
+    tested = [
+        sum(1 << places.setdefault(column, len(places)) for column, _ in rule.premise) for rule in rules
+    ]
+    columns = as_words(tested, len(places) + 1)
+    lengths = np.array([len(premise) for premise, _ in rules])
+    common = np.bitwise_count(columns[first] & columns[second]).sum(axis=1)
     nested = (common == lengths[first]).astype(int) + (common == lengths[second])
     limits = np.array([ANY_COLUMNS, FURTHER_COLUMNS, SAME_COLUMNS])[nested * (common > 0)]
     near = np.minimum(sizes[first], sizes[second]) >= limits * np.maximum(sizes[first], sizes[second])
