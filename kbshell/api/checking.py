@@ -9,7 +9,7 @@ from kbshell.analysis.checks.conflicts import conflicts
 from kbshell.analysis.checks.reach import Reach
 from kbshell.analysis.checks.redundancy import redundancies
 from kbshell.analysis.checks.survey import Survey
-from kbshell.analysis.checks.typos import typos
+from kbshell.analysis.checks.typos import bare_values, typos
 from kbshell.analysis.checks.unused import unused
 from kbshell.api.base import KnowledgeBase, load
 from kbshell.api.finding import is_edited, line_span, source_of, written
@@ -73,6 +73,7 @@ def _from_rules(base: KnowledgeBase) -> Iterator[Diagnostic]:
     survey = Survey(theory)
     reach = Reach(survey)
     yield from typos(theory)
+    yield from bare_values(theory)
     yield from reach.findings()
     yield from unused(theory)
     yield from redundancies(survey, reach.dead)

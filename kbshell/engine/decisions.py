@@ -1,5 +1,6 @@
 """Decisions, which follow from margins, or from a goal's own cut-off, costs and band."""
 
+from datetime import date
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from kbshell.data.table import Bools, Floats
 from kbshell.engine.arrays import TIE, best_other, opposite
 from kbshell.engine.state import State
-from kbshell.model import Kind, Policy, Symbol, Value, as_date, as_value
+from kbshell.model import Kind, Policy, Symbol, Value, as_date, as_number, as_value
 
 Decision: TypeAlias = bool | Value | list[Value] | None
 
@@ -74,7 +75,9 @@ def _contest(state: State, symbol: Symbol, beliefs: Floats) -> Floats:
 def decision(state: State, symbol: Symbol, case: int = 0) -> Decision:
     if symbol.kind.numeric:
         number = float(state.number(symbol.name)[case])
-        return None if np.isnan(number) else as_date(number) if symbol.kind is Kind.DATE else as_value(number)
+        if symbol.kind is Kind.DATE:
+            return as_date(number) if as_number(date.min) <= number <= as_number(date.max) else None
+        return None if np.isnan(number) else as_value(number)
     return decide(symbol, verdict(state, symbol).margins[:, case].tolist())
 
 

@@ -168,7 +168,7 @@ class Scope(frozenset[Variable]):
         if right in ("unknown", "known") and not isinstance(right, Quoted):
             test = Unknown(as_name(left))
             return test if right == "unknown" else Not(test)
-        hint = f"Write `{_first_word(left)} = {_first_word(right)}`."
+        hint = f"Write `{_first_word(left)} = {_first_word(right)}`, or `!=` for `is not`."
         raise Mistake("`is` goes with `unknown`; a value is tested with `=`.", "is", hint)
 
     def _among(self, subject: Any, values: tuple[Any, ...]) -> Condition:
@@ -185,7 +185,10 @@ class Scope(frozenset[Variable]):
         if not a <= b <= c <= d or math.isinf(a) != math.isinf(b) or math.isinf(c) != math.isinf(d):
             hint = "An open end repeats its infinity, as in `fuzzy(37, 38, inf, inf)`."
             raise Mistake("The corners of a fuzzy interval must rise from left to right.", "fuzzy", hint)
-        return Fuzzy(expression, (a, b, c, d))
+        dated = any(isinstance(each, date) for each in low.arguments)
+        if dated and any(isinstance(each, (int, float)) for each in low.arguments):
+            raise Mistake("The corners of a fuzzy interval are all numbers or all dates.", "fuzzy")
+        return Fuzzy(expression, (a, b, c, d), dated)
 
 
 def _word(word: str) -> Condition:

@@ -149,8 +149,8 @@ class Speller(NamedTuple):
                 return f"{self.term(left, 699)} {self._comparator(atom)} {self.term(right, 699)}"
             case Between(expression, low, high):
                 return f"{self.term(expression)} in {self.term(low)}..{self.term(high)}"
-            case Fuzzy(expression, corners):
-                return f"{self.term(expression)} in fuzzy({', '.join(map(format_value, corners))})"
+            case Fuzzy(expression):
+                return f"{self.term(expression)} in fuzzy({', '.join(map(format_value, atom.written))})"
             case Unknown(name):
                 return f"{self._name(name)} is unknown"
         return self._relation(atom)

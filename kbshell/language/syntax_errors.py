@@ -18,7 +18,7 @@ _SLASHED = re.compile(r"[^\W\d]\w*(?:/[^\W\d]\w*)+")
 _OTHER_SPELLINGS = {
     "==": "=", "=<": "<=", "=>": ">=", "<>": "!=", "\\=": "!=", "≥": ">=", "≤": "<=", "≠": "!=",
     "&&": "and", "&": "and", "||": "or", "|": "or", ";": "or", "!": "not", "\\+": "not",
-    "->": "then", "^": "**", "else": "otherwise",
+    "->": "then", "^": "**",
 }  # fmt: skip
 _DESCRIPTIONS = {
     "THEN": "`then`", "EXPECT": "`expect`", "FROM": "`from`", "OF": "`of`", "AND": "`and`", "OR": "`or`",
@@ -73,12 +73,11 @@ def explain(text: str, tokens: list[Token], expected: set[str], is_clause: bool)
         if token.type == "EOF":
             return Mistake(f"{UNFINISHED}: expected {_describe(expected)}.", end)
         return Mistake("A full stop is missing at the end of this statement.", end)
-    if mistake := _stray(text, token) or (None if is_clause else _habit(text, before, token, expected)):
+    if mistake := _stray(text, token):
         return mistake
-    found = "the full stop" if token.type == "_END" else f"`{token.text}`"
-    return Mistake(
-        f"Expected {_describe(expected)}, but found {found}.", token, _near_keyword(tokens, expected)
-    )
+    if not is_clause and (mistake := _misfit(tokens, expected) or _habit(text, before, token, expected)):
+        return mistake
+    return Mistake(_unexpected(token, expected), token, _near_keyword(tokens, expected))
 
 
 def _stray(text: str, token: Token) -> Mistake | None:
@@ -88,9 +87,35 @@ def _stray(text: str, token: Token) -> Mistake | None:
         return Mistake("These are a word processor's quotation marks.", token, "Use plain ' and \".")
     if text.startswith("/*", token.start):
         return Mistake("This comment is not closed.", token)
-    if token.text == ".":
+    if token.text == "." and token.type != "_END":
         return Mistake("A full stop ends a statement, so a space or a new line must follow it.", token)
     return None
+
+
+def _misfit(tokens: list[Token], expected: set[str]) -> Mistake | None:
+    """What is right elsewhere in the language, or in another, but not at this place of a statement."""
+    token, kinds = tokens[-1], [each.type for each in tokens]
+    concluding = "THEN" in kinds and "_END" in expected
+    remedies = [
+        (concluding and token.text == "and", "Put a comma between two conclusions."),
+        (concluding and token.text == "else", "End this rule, and begin the next with `otherwise`."),
+        (concluding and token.text == ";", "A statement ends with a full stop."),
+        (concluding and kinds[-2:] == ["NAME", "NUMBER"], f"A weight goes in brackets: `({token.text})`."),
+        (token.type == "COMMA" and "THEN" in expected and "NUMBER" not in kinds[-2:], "Write `and` or `or`."),
+        (kinds[-3::2] == ["COMPARATOR"] * 2, "Write two tests joined by `and`, or a range: `x in 10..20`."),
+        (kinds[-4:-2] == ["IN", "LPAR"] and token.type == "COMMA", "Values go in braces: `{a, b}`."),
+        (token.type == "QUOTED" and "STRING" in expected, "A question or a message takes double quotes."),
+        (kinds[0] == "PRIOR" and kinds[2:] == ["COMPARATOR", "NUMBER", "_END"], "Write `prior NAME 0.2.`"),
+        (kinds[0] == "ASK" and kinds[2:] == ["COLON", "NAME", "SLASH"], "A yes/no name needs no type."),
+        (len(tokens) == 1 and token.text in ("/", "//", "-"), "A comment starts with `#`."),
+    ]
+    hint = next((remedy for fits, remedy in remedies if fits), None)
+    return Mistake(_unexpected(token, expected), token, hint) if hint else None
+
+
+def _unexpected(token: Token, expected: set[str]) -> str:
+    found = "the full stop" if token.type == "_END" else f"`{token.text}`"
+    return f"Expected {_describe(expected)}, but found {found}."
 
 
 def _habit(text: str, before: list[Token], token: Token, expected: set[str]) -> Mistake | None:

@@ -1,16 +1,18 @@
 """The mistakes that only the whole base shows, and that leave it without a meaning."""
 
+import re
 from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from kbshell.errors import Diagnostic, did_you_mean, listing
-from kbshell.language.spelling import format_condition, format_name, format_value
+from kbshell.language.spelling import format_condition, format_name, format_term, format_value
 from kbshell.model import (
     Among,
     Ask,
     Assignment,
     Atom,
+    Between,
     Comparison,
     Conclusion,
     Consequent,
@@ -27,6 +29,7 @@ from kbshell.model import (
     Statement,
     Symbol,
     TableRelation,
+    Term,
     Theory,
     Unknown,
     UseCalculus,
@@ -37,8 +40,12 @@ from kbshell.model import (
     names_in,
     names_read,
 )
+from kbshell.model.conditions import expressions
 from kbshell.model.dependencies import Unit
+from kbshell.model.terms import has_variables
 from kbshell.model.vocabulary import tested_values
+
+_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
 
 class Misuse(NamedTuple):
@@ -117,6 +124,8 @@ def misuses(atom: Atom, vocabulary: Vocabulary) -> Iterator[Misuse]:
         isinstance(atom, Comparison) and isinstance(atom.right, Variable)
     ):
         yield from _number_misuses(names_read(atom), vocabulary)
+        if isinstance(atom, (Comparison, Between)):
+            yield from _date_misuses(expressions(atom), vocabulary)
 
 
 def _value_misuses(symbol: Symbol, values: tuple[Value, ...], in_set: bool = False) -> Iterator[Misuse]:
@@ -134,7 +143,8 @@ def _value_misuses(symbol: Symbol, values: tuple[Value, ...], in_set: bool = Fal
         for value in values:
             if isinstance(value, str):
                 message = f"`{name}` is {_described(symbol)}, but `{value}` is not."
-                yield Misuse("type-mismatch", message, (name, value))
+                hint = f"If it is an input, declare it: `ask {format_name(value)}: {kind.value}.`"
+                yield Misuse("type-mismatch", message, (name, value), hint)
             elif not in_set:
                 message = f"`{name}` is {_described(symbol)}, so its value takes neither a weight nor `not`."
                 yield Misuse("type-mismatch", message, (name,))
@@ -163,6 +173,21 @@ def _number_misuses(names: list[str], vocabulary: Vocabulary) -> Iterator[Misuse
             )
 
 
+def _date_misuses(sides: tuple[Term, ...], vocabulary: Vocabulary) -> Iterator[Misuse]:
+    """A date set against a number, as in `born > 2024` or `born > 1/2/2024`, or against a date in quotes."""
+    dates = [side for side in sides if vocabulary.is_date(side)]
+    if not dates or any(map(has_variables, sides)):
+        return
+    quoted = (side for side in dates if isinstance(side, str) and _DATE.fullmatch(side))
+    if name := next((each for each in quoted if not vocabulary[each].domain), None):
+        yield Misuse("type-mismatch", f"In quotes, `{name}` is a name.", (name,), "A date takes no quotes.")
+    elif len(dates) < len(sides):
+        number = next(side for side in sides if side not in dates)
+        message = f"`{format_term(dates[0])}` is a date, but `{format_term(number)}` is a number."
+        hint = "A date is written 2024-01-31, and a name that holds one is declared with `: date`."
+        yield Misuse("type-mismatch", message, tuple(names_in(dates[0])[:1]), hint)
+
+
 def _described(symbol: Symbol) -> str:
     if symbol.kind.numeric:
         return f"a {symbol.kind.value}"
@@ -175,8 +200,8 @@ def _described(symbol: Symbol) -> str:
 
 def _derivations(symbol: Symbol, vocabulary: Vocabulary) -> Iterator[Diagnostic]:
     if symbol.let:
-        names = [symbol.name, *names_in(symbol.let.expression)]
-        yield from (misuse.within(symbol.let) for misuse in _number_misuses(names, vocabulary))
+        found = _formula_misuses(symbol.name, symbol.let.expression, vocabulary)
+        yield from (misuse.within(symbol.let) for misuse in found)
         if symbol.rules:
             message = f"`{symbol.name}` has a formula, so no rule can conclude it."
             yield symbol.rules[0][0].diagnose("duplicate", message, symbol.name)
@@ -189,7 +214,12 @@ def _derivations(symbol: Symbol, vocabulary: Vocabulary) -> Iterator[Diagnostic]
 def _conclusion_misuses(symbol: Symbol, conclusion: Consequent, vocabulary: Vocabulary) -> Iterator[Misuse]:
     if not isinstance(conclusion, Assignment):
         return _value_misuses(symbol, tested_values(conclusion.target))
-    return _number_misuses([symbol.name, *names_in(conclusion.expression)], vocabulary)
+    return _formula_misuses(symbol.name, conclusion.expression, vocabulary)
+
+
+def _formula_misuses(name: str, expression: Term, vocabulary: Vocabulary) -> Iterator[Misuse]:
+    yield from _number_misuses([name, *names_in(expression)], vocabulary)
+    yield from _date_misuses((name, expression), vocabulary)
 
 
 def _policy(symbol: Symbol) -> Iterator[Diagnostic]:

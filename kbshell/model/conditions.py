@@ -1,10 +1,11 @@
 """Conditions: the atomic tests of a premise, and the connectives that join them."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-from kbshell.model.terms import Term, Value, names_in
+from kbshell.model.terms import Term, Value, as_date, names_in
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +48,11 @@ class Fuzzy:
 
     expression: Term
     corners: tuple[float, float, float, float]
+    dated: bool = False  # whether the corners were written as dates
+
+    @property
+    def written(self) -> list[Value]:
+        return [as_date(each) if self.dated and math.isfinite(each) else each for each in self.corners]
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,7 +36,7 @@ from kbshell.model.statements import (
     Rule,
     Statement,
 )
-from kbshell.model.terms import Term, Value, Variable, names_in
+from kbshell.model.terms import Compound, Term, Value, Variable, has_variables, is_aggregate, names_in
 
 
 @dataclass(slots=True, eq=False)
@@ -198,14 +198,33 @@ class Vocabulary(dict[str, Symbol]):
             for name in _names(result, terms):
                 if self[name].kind is not Kind.DATE:
                     self[name].kind = Kind.NUMBER
-            if any(isinstance(term, date) for term in terms):
-                for name in _names(result, tuple(term for term in terms if isinstance(term, str))):
-                    self[name].kind = Kind.DATE
         for symbol in self.values():
             if symbol.domain:
                 symbol.kind, symbol.values = symbol.domain.kind, list(symbol.domain.values)
             elif symbol.kind.numeric:
                 symbol.values = []
+        while dates := list(self._more_dates()):
+            for symbol in dates:
+                symbol.kind = Kind.DATE
+
+    def _more_dates(self) -> Iterator[Symbol]:
+        """The undeclared numbers that are compared with a date, or given one."""
+        for result, terms in self._formulas:
+            if any(map(self.is_date, terms)):
+                symbols = (self[each] for each in (result, *terms) if isinstance(each, str))
+                yield from (each for each in symbols if each.kind is Kind.NUMBER and not each.domain)
+
+    def is_date(self, term: Term) -> bool:
+        """Whether an expression gives a date. A date plus days does, and a date less another does not."""
+        match term:
+            case str():
+                symbol = self[term]
+                return symbol.kind is Kind.DATE or any(isinstance(each, date) for each in symbol.values)
+            case Compound("-", (left, right)):
+                return self.is_date(left) and not self.is_date(right) and not has_variables(right)
+            case Compound("+" | "min" | "max", arguments) if not is_aggregate(term):
+                return any(map(self.is_date, arguments))
+        return isinstance(term, date)
 
 
 def tested_values(atom: Atom) -> tuple[Value, ...]:

@@ -17,6 +17,14 @@ def test_a_defined_name_is_false_once_its_rules_fail():
     assert [run(rules, p=False, q=q).decisions["s"] for q in (False, None, True)] == [False, None, True]
 
 
+def test_a_date_plus_days_is_a_date():
+    rules = "if due > limit then late. let due = grace + 1. let grace = sent + days. ask sent: date."
+    rules += " goal due. goal late."
+    case = run(rules, sent="2024-02-01", days=29, limit="2024-03-01")
+    assert case.decisions == {"due": date(2024, 3, 2), "late": True}
+    assert run(rules, sent="2024-02-01", days=1e9).decisions["due"] is None
+
+
 def test_beside_a_weighted_rule_failure_is_no_evidence():
     rules = "if p then s. if q then s (0.8)."
     assert run(rules, p=False, q=False).belief("s") == 0.5

@@ -20,6 +20,7 @@ def found(text):
         ("if fever then ill. | if fever and a then bad. | if fevre then worse.", [("typo", 3)]),
         ("if a then solvent. | if solvnet then ok.", [("typo", 2)]),
         ("if c = green then p. | if c = green then q. | if c = Green then r.", [("typo", 3)]),
+        ("ask c: one of red, green. | if c = red or green then p.", [("typo", 2)]),
         ("if x > 5 and x < 3 then p. | if y then p.", [("never-holds", 1)]),
         ("if a and not a then p (0.8). | if y then p (0.8).", [("never-holds", 1)]),
         ("ask x: number in 0..9. | if x > 9 then p. | if x >= 9 then p.", [("never-holds", 2)]),
@@ -57,6 +58,7 @@ def test_each_finding(text, expected):
     "text",
     [
         "if x1 and stage_a then p. | if x1 and stage_a and x2 and stage_b then q.",
+        "ask green. | if c = red or green then p. | if c = green then q.",
         "if cold then p. | if cold and gold then q.",
         "ask o: any of car, house. | if o = car and o = house then p.",
         "if a then s (0.9). | otherwise not s. | if not s then p.",

@@ -5,13 +5,16 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
 from kbshell.errors import Diagnostic
-from kbshell.language import format_name
+from kbshell.language import format_condition, format_name
 from kbshell.model import (
+    TRUE,
     Assignment,
     Atom,
     Constraint,
+    Kind,
     Let,
     Prior,
+    Proposition,
     Rule,
     Statement,
     Symbol,
@@ -60,6 +63,24 @@ def typos(theory: Theory) -> Iterator[Diagnostic]:
             ]
             if meant and word in first:
                 yield _finding(first[word], word, max(meant, key=lambda each: uses[words[each]]))
+
+
+def bare_values(theory: Theory) -> Iterator[Diagnostic]:
+    """`colour = red or green`, where `green` has become a yes/no question by accident."""
+    vocabulary = theory.vocabulary
+    suspects = {
+        name
+        for name, symbol in vocabulary.items()
+        if symbol.is_input and symbol.kind is Kind.YES_NO and not _is_declared(symbol)
+    }
+    for rule in theory.rules if suspects else ():
+        names = dict.fromkeys(name for atom in atoms(rule.premise or TRUE) for name in names_read(atom))
+        for owner in names:
+            for word in filter(suspects.__contains__, vocabulary[owner].values):
+                if word in names:
+                    message = f"`{word}` is a value of `{owner}`, but alone it is a yes/no question."
+                    hint = f"Write `{format_condition(Proposition(owner, word))}`."
+                    yield rule.diagnose("typo", message, owner, word, hint=hint)
 
 
 def _is_declared(symbol: Symbol) -> bool:
