@@ -107,7 +107,7 @@ class Document:
 
         Only a theory that grew out of this one stays tied to its file.
         """
-        if written_to:
+        if written_to := self._as_known(written_to):
             loader = Loader()
             loader.load(written_to)
             theory = self._saved[written_to] = loader.theory()
@@ -160,7 +160,11 @@ class Document:
         """Go on with a draft that an earlier run left."""
         theory = self._parse(draft)
         self._read |= draft.read
-        self._advance(Version(theory, draft.path, "recovering unsaved edits"))
+        self._advance(Version(theory, self._as_known(draft.path), "recovering unsaved edits"))
+
+    def _as_known(self, path: Path | None) -> Path | None:
+        """A file under the spelling that it already has here, so that its versions stay together."""
+        return next((known for known in self._saved if known and path and real(known) == real(path)), path)
 
     def _parse(self, draft: Draft) -> Theory:
         loader = Loader(draft.included)
@@ -184,7 +188,7 @@ class Document:
         Unless `force`, it raises ChangedOnDisk rather than overwrite what changed since it was read.
         Saved under a new name, a base leaves its old files alone, and may have to take in what they hold.
         """
-        target = self.path if path is None else Path(path)
+        target = self.path if path is None else self._as_known(Path(path))
         if target is None:
             raise KbshellError("Name the file, as in `save rules.kb`.")
         if is_prolog(target):

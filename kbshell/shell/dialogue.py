@@ -56,7 +56,7 @@ class Dialogue:
         answers, theory = dict(self.case.answers), self.case.base.theory
         words = [*_choices(question), "unknown", *(verb.name for verb in self._verbs()), "help", "done"]
         while self.case.answers == answers and self.case.base.theory is theory:
-            line = self.session.keyboard.ask("> ", words, lambda text: self._understand(question, text))
+            line = self.session.keyboard.ask("> ", words)
             try:
                 meaning = self._understand(question, line)
                 if meaning in ENOUGH:

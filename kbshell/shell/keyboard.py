@@ -1,14 +1,11 @@
 """Lines from a person at a terminal, or from a pipe."""
 
+import re
 import sys
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
 
 from kbshell.errors import KbshellError, harmless
 from kbshell.shell.screen import Screen, Styled
-
-if TYPE_CHECKING:
-    from prompt_toolkit.completion import Completer
 
 
 class Keyboard:
@@ -26,33 +23,19 @@ class Keyboard:
     def ask(
         self, prompt: str, words: Iterable[str] = (), check: Callable[[str], object] | None = None
     ) -> str:
-        """One line, completed from `words`. At a terminal, it cannot be entered while `check` objects."""
+        """One line, completed from `words`. At a terminal, it is asked again while `check` objects."""
         if not self.interactive:
             line = self.piped_line().strip()
             self.screen.say(Styled(prompt, "dim"), line)
             return line
-        from prompt_toolkit import PromptSession
-        from prompt_toolkit.document import Document
-        from prompt_toolkit.output import create_output
-        from prompt_toolkit.validation import ValidationError, Validator
-
-        class Checked(Validator):
-            def validate(self, document: Document) -> None:
-                try:
-                    if check:
-                        check(document.text.strip())
-                except KbshellError as error:
-                    raise ValidationError(len(document.text), harmless(error)) from None
-
-        sys.stdout.flush()
-        terminal: PromptSession[str] = PromptSession(
-            completer=_completer(words),
-            validator=Checked(),
-            validate_while_typing=False,
-            complete_while_typing=False,
-            output=create_output(always_prefer_tty=True),
-        )
-        return terminal.prompt([("ansicyan", harmless(prompt))]).strip()
+        while True:
+            line = _read(prompt, words)
+            try:
+                if check:
+                    check(line)
+                return line
+            except KbshellError as error:
+                self.screen.error(error)
 
     def confirm(self, question: str) -> bool:
         """Yes or no. With nobody to ask, it is no."""
@@ -62,10 +45,16 @@ class Keyboard:
             return False
 
 
-def _completer(words: Iterable[str]) -> "Completer":
-    import re
-
+def _read(prompt: str, words: Iterable[str]) -> str:
+    from prompt_toolkit import PromptSession
     from prompt_toolkit.completion import WordCompleter
+    from prompt_toolkit.output import create_output
 
     after_comma = re.compile(r"[^,\s][^,]*")
-    return WordCompleter([harmless(word) for word in words], ignore_case=True, pattern=after_comma)
+    sys.stdout.flush()
+    terminal: PromptSession[str] = PromptSession(
+        completer=WordCompleter([harmless(word) for word in words], ignore_case=True, pattern=after_comma),
+        complete_while_typing=False,
+        output=create_output(always_prefer_tty=True),
+    )
+    return terminal.prompt([("ansicyan", harmless(prompt))]).strip()

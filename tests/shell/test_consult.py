@@ -183,8 +183,7 @@ def test_at_a_terminal_answers_are_completed_and_validated(terminal, tmp_path):
     child = terminal("consult", "weather.kb", "--save", "case.json")
     type_at(child, "Is the grass wet?", "why\r")
     type_at(child, "rain is a goal", "perhaps\r")
-    child.expect_exact("takes yes, no, or a belief")
-    child.send("\x15?\r")  # Ctrl-U clears the line
+    type_at(child, "takes yes, no, or a belief from 0 to 1, not `perhaps`.", "?\r")
     type_at(child, "How is the sky?", "gr\t")
     child.expect_exact("ey")
     child.send("\r")

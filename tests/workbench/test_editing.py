@@ -166,6 +166,22 @@ def split(tmp_path):
     return tmp_path
 
 
+def test_a_file_is_the_same_under_another_spelling(file, monkeypatch):
+    monkeypatch.chdir(file.parent)
+    lost, kb = kbshell.load(file), kbshell.load(file.name)
+    lost.add("if fog then wet.")
+    kb.restore(lost.draft())
+    assert kb.saved == kbshell.load(file).theory
+    kb.save(file)
+    kb.undo()
+    assert kb.modified
+
+
+def test_formatting_keeps_the_dates_of_a_fuzzy_interval():
+    text = "if sent in fuzzy(2024-01-01, 2024-02-01, inf, inf) then late.\n"
+    assert kbshell.formatted(text) == text
+
+
 def test_an_included_file_is_saved_in_its_own_place(split):
     kb = kbshell.load(split / "main.kb")
     kb.reweight("more.kb:2", 0.8)
