@@ -242,7 +242,7 @@ def test_the_results_can_be_filtered(database):
 
 
 def test_too_many_levels_are_refused():
-    with pytest.raises(KbshellError, match="the limit for Spark is 200"):
+    with pytest.raises(KbshellError, match="the limit for Spark is 120"):
         kbshell.export(layered_base(150, 150, 1), "sql", dialect="spark")
 
 

@@ -87,7 +87,7 @@ class Dialect:
 
 class Spark(Dialect):
     name = "Spark"
-    most_steps = 200
+    most_steps = 120  # 150 overflow the stack of its JVM
     text = "STRING"
 
     def identifier(self, name: str) -> str:
