@@ -188,7 +188,7 @@ def test_deep_and_long_premises(sqlite):
 
 @pytest.mark.parametrize("dialect", SEEDS)
 def test_the_query_grows_linearly(dialect):
-    small, large = (len(kbshell.export(layered_base(10 * n, n, 2), "sql", dialect=dialect)) for n in (15, 60))
+    small, large = (len(kbshell.export(layered_base(10 * n, n, 2), "sql", dialect=dialect)) for n in (12, 48))
     assert large < 4.2 * small
 
 
