@@ -109,11 +109,17 @@ def _is_typed(declaration: Ask | Goal) -> bool:
 
 def _premises(theory: Theory) -> Iterator[Diagnostic]:
     vocabulary = theory.vocabulary
-    if any(any(misuses(atom, vocabulary)) for atom in vocabulary.tested):
+    samples = {_shape(atom): atom for atom in vocabulary.tested}.values()
+    if any(any(misuses(atom, vocabulary)) for atom in samples):
         premises = [(rule, rule.premise) for rule in theory.rules if rule.premise is not None]
         for statement, premise in (*premises, *((each, each.condition) for each in theory.all(Constraint))):
             for atom in dict.fromkeys(atoms(premise)):
                 yield from (misuse.within(statement) for misuse in misuses(atom, vocabulary))
+
+
+def _shape(atom: Atom) -> object:
+    """What decides whether a test fits, so that one of a name's many thresholds can stand for all."""
+    return (atom.left,) if isinstance(atom, Comparison) and isinstance(atom.right, (int, float)) else atom
 
 
 def misuses(atom: Atom, vocabulary: Vocabulary) -> Iterator[Misuse]:

@@ -113,7 +113,7 @@ class Vocabulary(dict[str, Symbol]):
         self.tested: dict[Atom, None] = {}  # every distinct atom that a premise tests
         self._values: dict[str, dict[Value, None]] = {}
         self._yes_no: set[str] = set()
-        self._formulas: list[tuple[str | None, tuple[Term, ...]]] = []
+        self._formulas: dict[tuple[str | None, tuple[Term, ...]], None] = {}
         for statement in statements:
             self._read(statement)
         self._infer_kinds()
@@ -181,9 +181,11 @@ class Vocabulary(dict[str, Symbol]):
             self._read_formula(None, *expressions(atom))
 
     def _read_formula(self, result: str | None, *terms: Term) -> None:
-        self._formulas.append((result, terms))
-        for name in _names(result, terms):
-            self._mention(name)
+        terms = tuple(term for term in terms if not isinstance(term, (int, float)))  # these tell no kind
+        if (result, terms) not in self._formulas:
+            self._formulas[result, terms] = None
+            for name in _names(result, terms):
+                self._mention(name)
 
     def _infer_kinds(self) -> None:
         for name, values in self._values.items():

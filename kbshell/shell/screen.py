@@ -86,11 +86,13 @@ class Screen:
         stream.write("".join(line.rstrip() + "\n" for line in captured.get().splitlines()))
 
     @contextmanager
-    def monitor(self, time_limit: float | None = None, trace: bool = False) -> Iterator[Monitor]:
-        """Watch long work: a progress bar, notes, the trace, and a first Ctrl-C that asks it to stop."""
+    def monitor(
+        self, time_limit: float | None = None, trace: bool = False, partial: bool = True
+    ) -> Iterator[Monitor]:
+        """Watch long work. If it can give a `partial` result, a first Ctrl-C only asks it to stop."""
         from kbshell.shell.watching import Watcher
 
-        with Watcher(self, time_limit, trace) as watcher:
+        with Watcher(self, time_limit, trace, partial) as watcher:
             yield watcher
 
     def _write(self, stream: TextIO, parts: Sequence[object]) -> None:

@@ -18,13 +18,13 @@ _PATIENCE = 0.2  # seconds of work before a bar is worth drawing
 
 
 class Watcher(Monitor):
-    def __init__(self, screen: Screen, time_limit: float | None, tracing: bool) -> None:
+    def __init__(self, screen: Screen, time_limit: float | None, tracing: bool, partial: bool) -> None:
         super().__init__(time_limit)
         self.screen = screen
         self.tracing = tracing
         self._began = time.monotonic()
         self._bar: Progress | None = None
-        self._owns_signals = threading.current_thread() is threading.main_thread()
+        self._owns_signals = partial and threading.current_thread() is threading.main_thread()
 
     def __enter__(self) -> Self:
         if self._owns_signals:

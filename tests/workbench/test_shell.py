@@ -37,6 +37,11 @@ def test_an_edit_at_a_question_takes_effect_at_once(cli, rules):
     assert "hose?" in result.out.partition("delete 2")[2] and "from 1 answer" in result.out
 
 
+def test_one_ctrl_c_stops_check(cli, rules, monkeypatch):
+    monkeypatch.setattr("kbshell.api.checking.typos", lambda _: signal.raise_signal(signal.SIGINT) or [])
+    assert cli("check", "rules.kb").status == 130
+
+
 def test_show_and_search(cli):
     shown = cli("loan", stdin="show solvent\n").out
     assert (

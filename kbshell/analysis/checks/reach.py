@@ -187,7 +187,7 @@ class Reach:
                     else "no rule concludes it"
                 )
                 message = (
-                    f"`{format_condition(Proposition(goal.name, value))}` can never be decided: {cause}."
+                    f"`{format_condition(Proposition(goal.name, value))}` can never be decided true: {cause}."
                 )
                 hint = (
                     "Add a rule for it, or strengthen one."

@@ -38,7 +38,7 @@ def command(
     from kbshell.api.checking import check
 
     screen = session.screen
-    with screen.monitor() as monitor:
+    with screen.monitor(partial=False) as monitor:
         found = check(
             session.base if kb == CURRENT else kb, data, skip=skip, options=options, monitor=monitor
         )

@@ -62,11 +62,11 @@ def command(
     if html:
         from kbshell.api.reports import report
 
-        with session.screen.monitor() as monitor:
+        with session.screen.monitor(partial=False) as monitor:
             page = report(after, data, since=before, goal=goal, options=options, monitor=monitor)
         session.write(page, output)
         return
-    with session.screen.monitor() as monitor:
+    with session.screen.monitor(partial=False) as monitor:
         difference = diff(before, after, data, goal=goal, options=options, monitor=monitor)
     if as_json:
         session.screen.json(difference.to_json())

@@ -44,6 +44,6 @@ def command(
 
     check_output(output, [kb, data], force)
     base = session.open(kb)
-    with session.screen.monitor() as monitor:
+    with session.screen.monitor(partial=False) as monitor:
         page = report(base, data, goal=goal, cases=cases, title=title, options=options, monitor=monitor)
     session.write(page, output)
