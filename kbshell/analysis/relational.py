@@ -30,7 +30,10 @@ from kbshell.model import (
     Term,
     Theory,
     Variable,
+    Vocabulary,
+    atoms,
     leaves,
+    names_read,
 )
 
 
@@ -45,10 +48,10 @@ def findings(theory: Theory) -> Iterator[Diagnostic]:
         found += (
             each
             for conclusion in rule.conclusions
-            for each in _variables(rule, rule.premise or TRUE, conclusion, program)
+            for each in _variables(rule, rule.premise or TRUE, conclusion, program, theory.vocabulary)
         )
     for constraint in theory.all(Constraint):
-        found += _variables(constraint, constraint.condition, None, program)
+        found += _variables(constraint, constraint.condition, None, program, theory.vocabulary)
     yield from dict.fromkeys(found)
 
 
@@ -114,7 +117,11 @@ def _undefined(statement: Statement, predicate: Predicate, names: dict[str, Pred
 
 
 def _variables(
-    statement: Statement, premise: Condition, conclusion: Consequent | None, program: Program
+    statement: Statement,
+    premise: Condition,
+    conclusion: Consequent | None,
+    program: Program,
+    vocabulary: Vocabulary,
 ) -> Iterator[Diagnostic]:
     results = _results(conclusion)
     uses = Counter(name for term in (*results, *terms_of(premise)) for name in _occurrences(term))
@@ -127,7 +134,9 @@ def _variables(
             yield from _unsafe(statement, conditions, variables_in(*results), given, program)
     except Mistake as mistake:
         yield located(mistake, statement)
-    for name in lone:
+    read = (vocabulary[name] for atom in atoms(premise) for name in names_read(atom))
+    inputs = [each.name for each in read if each.is_input and not each.ask and each.name[:1].isupper()]
+    for name in (*lone, *inputs):
         others = (each for each in uses if each[:-1] != name[:-1])  # `Node1` is no slip for `Node2`
         if len(name) > 2 and (other := nearest(name, others, 0.74)):
             message = f"`{name}` occurs only once in this rule."
@@ -172,6 +181,7 @@ def _unsafe(
     if ordering.stuck or not ordering.bound.issuperset(names):
         name = lacking(ordering, tuple(names), program)
         hint = "A variable takes its values from a relation that is not negated, or from `is`."
+        hint += f" A name with a capital goes in quotes: '{name}'." * (not conditions)
         yield statement.diagnose("unsafe-variable", f"Nothing gives `{name}` a value here.", name, hint=hint)
     for each in finders:
         if isinstance(each, Relation) and Predicate.of(each) in program.uncertainty.askable:

@@ -8,6 +8,7 @@ import numpy as np
 
 from kbshell.data.table import MISSING, Floats, Nominal, Numeric, Series, Table
 from kbshell.engine.answers import Answer, beliefs_in, interpret
+from kbshell.engine.arrays import TIE
 from kbshell.engine.layout import Layout
 from kbshell.errors import KbshellError
 from kbshell.model import Kind, Symbol, as_number
@@ -77,7 +78,9 @@ def encode(layout: Layout, symbol: Symbol, answer: Answer) -> Encoded:
     if kind is Kind.ANY_OF:
         codes = [MISSING if math.isnan(belief) else round(belief) for belief in beliefs]
         return Encoded(codes, degrees=beliefs if isinstance(answer, dict) else None)
-    likeliest = symbol.values[beliefs.index(max(beliefs))] if symbol.values else ""
+    highest = max(beliefs, default=0)
+    leaders = [value for value, belief in zip(symbol.values, beliefs) if belief > highest - TIE]
+    likeliest = leaders[0] if len(leaders) == 1 else ""
     return Encoded([unlisted], math.nan if isinstance(likeliest, str) else as_number(likeliest), beliefs)
 
 

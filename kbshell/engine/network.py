@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -135,7 +136,7 @@ class Network:
 
     def symbol(self, name: str) -> Symbol:
         """The symbol of a name that a user gave."""
-        vocabulary = self.theory.vocabulary
+        vocabulary, name = self.theory.vocabulary, normalize("NFC", str(name))
         if name not in vocabulary:
             raise KbshellError(
                 f"The knowledge base has no name `{name}`. {did_you_mean(name, vocabulary)}".strip()

@@ -14,6 +14,7 @@ from kbshell.model import (
     Atom,
     Between,
     Comparison,
+    Compound,
     Conclusion,
     Consequent,
     Constraint,
@@ -132,6 +133,8 @@ def misuses(atom: Atom, vocabulary: Vocabulary) -> Iterator[Misuse]:
         yield from _number_misuses(names_read(atom), vocabulary)
         if isinstance(atom, (Comparison, Between)):
             yield from _date_misuses(expressions(atom), vocabulary)
+        if isinstance(atom, Comparison):
+            yield from _false_variables(atom, vocabulary)
 
 
 def _value_misuses(symbol: Symbol, values: tuple[Value, ...], in_set: bool = False) -> Iterator[Misuse]:
@@ -192,6 +195,19 @@ def _date_misuses(sides: tuple[Term, ...], vocabulary: Vocabulary) -> Iterator[M
         message = f"`{format_term(dates[0])}` is a date, but `{format_term(number)}` is a number."
         hint = "A date is written 2024-01-31, and a name that holds one is declared with `: date`."
         yield Misuse("type-mismatch", message, tuple(names_in(dates[0])[:1]), hint)
+
+
+def _false_variables(test: Comparison, vocabulary: Vocabulary) -> Iterator[Misuse]:
+    """`N = count(child(_)) and N > 2` seems to give N a value, but would wait for an input called N."""
+    name, computed = test.left, isinstance(test.right, Compound) and has_variables(test.right)
+    if test.operator == "=" and computed and isinstance(name, str) and name[:1].isupper():
+        symbol = vocabulary[name]
+        if symbol.is_input and not symbol.domain:
+            message = f"`{name}` is not a variable, since no relation in this rule has it as an argument."
+            hint = (
+                f"Write `{format_term(test.right)}` in its place. If it is an input, declare it with `ask`."
+            )
+            yield Misuse("unsafe-variable", message, (name,), hint)
 
 
 def _described(symbol: Symbol) -> str:

@@ -17,6 +17,15 @@ def test_a_defined_name_is_false_once_its_rules_fail():
     assert [run(rules, p=False, q=q).decisions["s"] for q in (False, None, True)] == [False, None, True]
 
 
+def test_a_graded_answer_is_compared_by_its_likeliest_value():
+    rules = "ask grade: one of 1, 2, 3. if grade >= 2 then p."
+    assert [run(rules, grade={1: b, 3: 1 - b}).decisions["p"] for b in (0.4, 0.5, 0.6)] == [True, None, False]
+
+
+def test_a_name_may_be_given_with_combining_accents():
+    assert kbshell.parse("if d\u00edt\u011b then p.").run({"di\u0301te\u030c": True}).decisions["p"]
+
+
 def test_a_date_plus_days_is_a_date():
     rules = "if due > limit then late. let due = grace + 1. let grace = sent + days. ask sent: date."
     rules += " goal due. goal late."

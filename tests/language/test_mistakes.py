@@ -62,6 +62,7 @@ def mistakes(text):
         ("ask d: date. ask n: number. if n > d + 1 then b.", "d", "`n` is a number"),
         ("goal due: date. if a then due = 30.", "due", "`30` is a number"),
         ("if d in fuzzy(0, 2024-01-31, inf, inf) then b.", "fuzzy", "all dates"),
+        ("if N = count(p(_)) and N > 2 then b.", "N", "`count(p(_))` in its place"),
         ("if a then b and c.", "and", "comma"),
         ("if a then b else c.", "else", "begin the next with `otherwise`"),
         ("if a then b; c.", ";", "ends with a full stop"),

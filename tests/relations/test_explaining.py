@@ -90,6 +90,7 @@ def test_proofs_in_a_cyclic_graph_rest_on_facts_that_are_still_there(body, goal)
         ("q(c, d).", "arity", "q"),
         ("p(X) :- other(X).", "undefined-relation", "other"),
         ("p(User) :- q(User), q(Usre).", "lone-variable", "Usre"),
+        ("if q(Salary) and Salry > 9 then p(Salary).", "lone-variable", "Salry"),
     ],
 )
 def test_check_finds(text, code, word):

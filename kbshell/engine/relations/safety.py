@@ -33,7 +33,8 @@ def unsafe_query(ordering: Ordering, wanted: Iterable[str], program: Program) ->
     if clause is None or clause.rule is None:
         return UnboundError(f"Nothing in the query gives `{name}` a value.")
     message = f"Nothing gives `{name}` a value here."
-    return UnboundError(str(clause.rule.diagnose("unsafe-variable", message, name, hint=_HINT)))
+    hint = _HINT + f" A name with a capital goes in quotes: '{name}'." * (not clause.body)
+    return UnboundError(str(clause.rule.diagnose("unsafe-variable", message, name, hint=hint)))
 
 
 def lacking(ordering: Ordering, head: Arguments, program: Program) -> str:
