@@ -24,7 +24,7 @@ class Entry(NamedTuple):
     @property
     def statement(self) -> Rule:
         """The rule with this conclusion alone."""
-        return Rule(self.rule.premise, (self.conclusion,))
+        return Rule(self.rule.premise, (self.conclusion,), notes=self.rule.notes)
 
 
 def entries(theory: Theory) -> list[Entry]:

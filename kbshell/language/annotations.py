@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from kbshell.errors import did_you_mean, listing
 from kbshell.language.tokens import Mistake, Token
-from kbshell.model import Factors, Kind, Notes, Policy, Value, as_number
+from kbshell.model import Factors, Kind, Notes, Policy, Value
 
 _NO_NOTES = Notes()
 
@@ -114,7 +114,7 @@ def bounds(ends: tuple[Any, Any], kind: Kind) -> tuple[Value, Value]:
 
 def band(ends: tuple[Any, Any]) -> tuple[float, float]:
     """A range of beliefs."""
-    low, high = map(as_number, bounds(ends, Kind.NUMBER))
-    if low < 0 or high > 1:
+    bounds(ends, Kind.NUMBER)
+    if ends[0] < 0 or float(ends[1]) > 1:
         raise Mistake("Beliefs lie between 0 and 1.", ends[0])
     return ends

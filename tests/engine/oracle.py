@@ -16,6 +16,7 @@ from kbshell.model import (
     Or,
     Proposition,
     Unknown,
+    conjuncts,
 )
 
 COMPARE = {
@@ -88,7 +89,13 @@ class Oracle:
 
     def premise(self, name, rule, logical):
         if rule.premise is not None:
-            return self.signal(rule.premise, logical)
+            signal, notes = self.signal(rule.premise, logical), rule.notes
+            if notes.context and signal > 0:
+                first, *rest = (self.signal(each, logical) for each in conjuncts(rule.premise))
+                signal = first * min(rest, default=1)
+            if notes.threshold is not None:
+                return 1 if signal > notes.threshold + 1e-9 else min(signal, 0)
+            return signal
         others = [
             self.signal(other.premise, logical) for other, _ in self.rules(name) if other.premise is not None
         ]

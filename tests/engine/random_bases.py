@@ -13,7 +13,7 @@ INPUTS = {
 }
 
 
-def random_base(rng, names=6, policies=False):
+def random_base(rng, names=6, policies=False, notes=False):
     """The statements of an acyclic base that uses every form of condition and conclusion."""
     kinds = dict(INPUTS)
     statements = [f"ask {name}{_domain(kind)}." for name, kind in kinds.items()]
@@ -21,13 +21,14 @@ def random_base(rng, names=6, policies=False):
     for index in range(names):
         name, kind = f"c{index}", rng.choice(["", "", "one of"])
         role = "goal" if index >= names - 2 else "define"
-        notes = rng.choice(_POLICIES[kind]) if policies and role == "goal" else ""
-        statements.append(f"{role} {name}{_domain(kind)}{notes}.")
-        statements += _rules(rng, name, kind, kinds)
+        policy = rng.choice(_POLICIES[kind]) if policies and role == "goal" else ""
+        statements.append(f"{role} {name}{_domain(kind)}{policy}.")
+        statements += _rules(rng, name, kind, kinds, _NOTES if notes else _NOTES[:4])
         kinds[name] = kind
     return statements
 
 
+_NOTES = ["", "", "", " [priority 1]", " [threshold 0.33]", " [context]"]
 _POLICIES = {
     "": ["", " [cutoff 0.3]", " [cost true 3]", " [refer 0.35..0.7]"],
     "one of": ["", " [cutoff u 0.25]", " [cost v 3]", " [cutoff w 0.3, refer 0.22..0.41]"],
@@ -38,7 +39,7 @@ def _domain(kind):
     return {"": "", "number": ": number"}.get(kind, f": {kind} {', '.join(VALUES)}")
 
 
-def _rules(rng, name, kind, kinds):
+def _rules(rng, name, kind, kinds, notes):
     style = rng.choice(["logical", "weighted", "weighted", "mixed"])
 
     def conclusion():
@@ -56,7 +57,7 @@ def _rules(rng, name, kind, kinds):
         )
 
     rules = [
-        f"if {_condition(rng, kinds, 2)} then {conclusion()}{rng.choice(['', '', '', ' [priority 1]'])}."
+        f"if {_condition(rng, kinds, 2)} then {conclusion()}{rng.choice(notes)}."
         for _ in range(rng.randint(1, 4))
     ]
     extras = [f"otherwise {conclusion()}.", f"prior {name}{' = v' * bool(kind)} 0.15."]

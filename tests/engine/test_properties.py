@@ -30,7 +30,7 @@ def assert_same(one, other):
 @seeds
 def test_agrees_with_the_plain_evaluator(seed):
     rng = random.Random(seed)
-    kb = kbshell.parse("\n".join(random_base(rng)))
+    kb = kbshell.parse("\n".join(random_base(rng, notes=seed % 2)))
     for _ in range(15):
         answers = random_answers(rng)
         if rng.random() < 0.2:  # an answer for a concluded name overrides its rules
@@ -92,13 +92,12 @@ def test_a_batch_equals_its_rows_run_singly(seed):
             assert (*values, None)[decisions[index]] == case.decisions[goal]
 
 
-@pytest.mark.parametrize(
-    "seed", [*range(40), 56, 67, 103, 147, 218]
-)  # the last reach a clash only by degrees
+# The odd seeds out reach a clash only by degrees. From 1,000 on, rules have thresholds and contexts.
+@pytest.mark.parametrize("seed", [*range(40), 56, 67, 103, 147, 218, *range(1000, 1020)])
 def test_ranges_hold_every_outcome_and_settled_decisions_stand(seed):
     rng = random.Random(seed)
     kb, calculus = (
-        kbshell.parse("\n".join(random_base(rng, policies=True))),
+        kbshell.parse("\n".join(random_base(rng, policies=True, notes=seed >= 1000))),
         rng.choice([*CALCULI, *["prospector"] * 4]),
     )
     for _ in range(4):
@@ -117,7 +116,7 @@ def test_ranges_hold_every_outcome_and_settled_decisions_stand(seed):
 @seeds
 def test_a_consultation_never_asks_twice_and_decides_as_the_full_case_does(seed):
     rng = random.Random(seed)
-    kb = kbshell.parse("\n".join(random_base(rng, policies=True)))
+    kb = kbshell.parse("\n".join(random_base(rng, policies=True, notes=seed % 2)))
     for sharpen in (False, False, False, True):
         answers, consultation = random_answers(rng), kb.consult()
         while question := consultation.next_question(sharpen):

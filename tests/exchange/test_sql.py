@@ -2,7 +2,6 @@
 
 import os
 import random
-import re
 import runpy
 from datetime import date
 from itertools import product
@@ -31,16 +30,11 @@ def random_rows(rng, count=40):
     return pl.DataFrame({name: [cell(kind) for _ in range(count)] for name, kind in INPUTS.items()})
 
 
-def noted(rng, statement):
-    notes = rng.choice([".", ".", ".", " [threshold 0.25].", " [context]."])
-    return re.sub(r"(?<!])\.$", notes, statement) if " then " in statement else statement
-
-
 def test_random_bases(database):
     first = 1000 * list(SEEDS).index(database.dialect)
     for seed in range(first, first + int(os.environ.get("KBSHELL_SEEDS", SEEDS[database.dialect]))):
         rng = random.Random(seed)
-        statements = [noted(rng, each) for each in random_base(rng, policies=True)]
+        statements = random_base(rng, policies=True, notes=True)
         kb = kbshell.parse("\n".join([f"calculus {CALCULI[seed % 7]}.", *statements]))
         assert_scores_as_predict(database, kb, random_rows(rng), goal="c5")
 

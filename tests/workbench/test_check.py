@@ -32,6 +32,7 @@ def found(text):
         ("if a then p (0.8). | if a then not p (0.2).", [("duplicate-rule", 2)]),
         ("q(a). | p(X) :- q(X). | p(Y) :- q(Y).", [("duplicate-rule", 3)]),
         ("if x > 9 and b then p. | if x > 5 or c then p.", [("subsumed-rule", 1)]),
+        ("if a and b then p [threshold 0.2]. | if a then p.", []),
         ("if a then p. | if b then not p.", [("contradiction", 2)]),
         ("if a then p (1). | if b then p (0).", [("contradiction", 2)]),
         ("let r = x / y. | if r > 2 then p. | if x < 50 then not p.", [("contradiction", 3)]),

@@ -9,7 +9,7 @@ from kbshell.analysis.firing import identity
 from kbshell.analysis.normal import claim_of, effect_of
 from kbshell.errors import Diagnostic
 from kbshell.language import format_conclusion
-from kbshell.model import Conclusion, Consequent, Rule, Symbol
+from kbshell.model import Conclusion, Consequent, Notes, Rule, Symbol
 
 
 def redundancies(survey: Survey, dead: set[int]) -> Iterator[Diagnostic]:
@@ -45,6 +45,12 @@ def _duplicate(rule: Rule, conclusion: Consequent, earlier: Rule) -> Diagnostic:
     return rule.diagnose("duplicate-rule", message, hint=hint)
 
 
+def _as_strong(general: Notes, special: Notes) -> bool:
+    """Whether the general rule says as much, on partly true premises too."""
+    alike = general.threshold == special.threshold and not general.context
+    return alike and general.priority >= special.priority
+
+
 def _subsumed(
     survey: Survey, symbol: Symbol, conclusion: Consequent, rules: list[Rule]
 ) -> Iterator[Diagnostic]:
@@ -58,7 +64,7 @@ def _subsumed(
         for place in members(index.containing(own[0], others) if own else 0):
             number = owned[place][0]
             covered = all(any(contains(outer, box) for outer in boxes[number]) for box in own)
-            if covered and rules[number].notes.priority >= rule.notes.priority:
+            if covered and _as_strong(rules[number].notes, rule.notes):
                 standing = others
                 other, claim = where(rules[number], rule), format_conclusion(conclusion)
                 message = f"Whenever this holds, {other} concludes `{claim}` already."

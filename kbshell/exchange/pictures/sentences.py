@@ -22,6 +22,7 @@ from kbshell.model import (
     Fuzzy,
     Let,
     Not,
+    Notes,
     Or,
     Proposition,
     Relation,
@@ -41,17 +42,23 @@ def sentence(statement: Statement, sets: Container[str] = ()) -> Markup:
     `sets` are the names that may have several values at once.
     """
     match statement:
-        case Rule(premise, conclusions):
+        case Rule(premise, conclusions, notes=notes):
             opening = "Otherwise," if premise is None else "In every case," if premise == TRUE else None
             opening = opening or Markup("If {}, then").format(_clause(premise or TRUE, sets))
-            return Markup("{} {}.").format(
-                opening, Markup(" and ").join(_outcome(each, sets) for each in conclusions)
-            )
+            outcomes = Markup(" and ").join(_outcome(each, sets) for each in conclusions)
+            return Markup("{} {}.{}").format(opening, outcomes, _provisos(notes))
         case Let(name, expression):
             return _outcome(Assignment(name, expression), sets) + "."
         case Constraint(condition):
             return Markup("It must never be that {}.").format(_clause(condition, sets))
     return Markup("<code>{}</code>").format(format_statement(statement, None))
+
+
+def _provisos(notes: Notes) -> str:
+    scaled = " Its first condition scales the others." * notes.context
+    if notes.threshold is None:
+        return scaled
+    return f"{scaled} It applies in full above a certainty of {notes.threshold:g}, and otherwise not at all."
 
 
 def _outcome(conclusion: Consequent, sets: Container[str]) -> Markup:
