@@ -78,3 +78,8 @@ def test_the_links_lead_somewhere(page):
 def test_each_command_has_an_example_in_its_help_and_a_place_in_the_manual(cli, name):
     assert f"kbshell {name}" in cli(name, "--help").out.partition("Example")[2]
     assert f"`{name}" in (ROOT / "docs" / "commands.md").read_text()
+
+
+def test_each_public_name_has_a_place_in_the_manual():
+    page = (ROOT / "docs" / "python.md").read_text()
+    assert [name for name in kbshell.__all__ if not re.search(rf"`{name}\b", page)] == []
