@@ -107,6 +107,7 @@ def _misfit(tokens: list[Token], expected: set[str]) -> Mistake | None:
         (token.type == "QUOTED" and "STRING" in expected, "A question or a message takes double quotes."),
         (kinds[0] == "PRIOR" and kinds[2:] == ["COMPARATOR", "NUMBER", "_END"], "Write `prior NAME 0.2.`"),
         (kinds[0] == "ASK" and kinds[2:] == ["COLON", "NAME", "SLASH"], "A yes/no name needs no type."),
+        (len(tokens) == 2 and tokens[0].text.lower() == "rule", "A label is one word, as in `r1: if …`."),
         (len(tokens) == 1 and token.text in ("/", "//", "-"), "A comment starts with `#`."),
     ]
     hint = next((remedy for fits, remedy in remedies if fits), None)

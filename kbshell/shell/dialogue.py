@@ -7,6 +7,7 @@ from kbshell.engine.answers import check_domain, interpret
 from kbshell.errors import KbshellError, counted, listing
 from kbshell.model import Kind
 from kbshell.shell.answering import is_value, read_answer, read_setting
+from kbshell.shell.cli import command_names
 from kbshell.shell.conclusions import ranked_goals, show_conclusions, show_conflicts, show_explanation
 from kbshell.shell.screen import Styled
 from kbshell.shell.session import Session
@@ -66,7 +67,9 @@ class Dialogue:
                 else:
                     self._obey(meaning)
             except KbshellError as error:
-                self.screen.error(error)
+                word = line.partition(" ")[0]
+                misplaced = self.session.in_shell and word in command_names() and not find_verb(line)
+                self.screen.error(f"`{word}` has to wait: answer, or type `done`." if misplaced else error)
         return True
 
     def _pose(self, question: Question) -> None:

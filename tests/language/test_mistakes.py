@@ -74,6 +74,7 @@ def mistakes(text):
         ("ask a: yes/no.", "/", "needs no type"),
         ("prior b = 0.2.", ".", "`prior NAME 0.2.`"),
         ("if a and.", ".", "found the full stop"),
+        ("rule 1: if a then b.", "1", "A label is one word"),
         ("// Notes.", "//", "`#`"),
         ("a :- b, !.", "!", "not supported"),
         ('include "nowhere.kb".', "nowhere.kb", "Cannot read"),

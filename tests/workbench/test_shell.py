@@ -37,6 +37,10 @@ def test_an_edit_at_a_question_takes_effect_at_once(cli, rules):
     assert "hose?" in result.out.partition("delete 2")[2] and "from 1 answer" in result.out
 
 
+def test_a_command_at_a_question_is_not_taken_for_a_bad_answer(cli, rules):
+    assert "`check` has to wait" in cli("rules.kb", stdin="consult\ncheck\n").err
+
+
 def test_one_ctrl_c_stops_check(cli, rules, monkeypatch):
     monkeypatch.setattr("kbshell.api.checking.typos", lambda _: signal.raise_signal(signal.SIGINT) or [])
     assert cli("check", "rules.kb").status == 130
