@@ -99,11 +99,7 @@ class Narrator:
     def rule(self, firing: Firing, depth: int, value: Value | None = None) -> Line:
         """A rule, with what it added. Beside `value`, a rule for a rival value speaks against."""
         evidence = firing.evidence
-        effect = (
-            ""
-            if evidence is None or not firing.counted
-            else effect_text(evidence, self.state.layout.calculus.bayesian)
-        )
+        effect = self._effect(firing, value)
         rival = value is not None and firing.value != value
         status = "" if not firing.counted else "for" if ((evidence or 1) > 0) != rival else "against"
         place = firing.rule.locate()
@@ -118,6 +114,20 @@ class Narrator:
             effect,
             facts,
         )
+
+    def _effect(self, firing: Firing, value: Value | None) -> str:
+        """What a rule did to `value`. Where that is no plain factor, it names the value that it is for."""
+        if firing.evidence is None or not firing.counted:
+            return ""
+        bayesian = self.state.layout.calculus.bayesian
+        own = effect_text(firing.evidence, bayesian)
+        if firing.value in (None, value):
+            return own
+        symbol = firing.symbol
+        if value is not None and bayesian and len(symbol.values) == 2:
+            return effect_text(-firing.evidence, bayesian)
+        named = symbol.kind is Kind.ONE_OF and math.isfinite(firing.evidence)
+        return f"{own} for {firing.value}" if named else own
 
     def check(self, check: Check, depth: int) -> Line:
         status = "holds" if check.signal > TIE else "fails" if check.signal < -TIE else "open"
@@ -287,5 +297,5 @@ def trace(consultation: Consultation) -> Explanation:
             by_target.setdefault((firing.symbol, firing.value), []).append(firing)
         for (symbol, value), own in by_target.items():
             lines.append(narrator.heading(symbol, value)._replace(depth=1, status=""))
-            lines += [narrator.rule(firing, 2) for firing in own]
+            lines += [narrator.rule(firing, 2, firing.value) for firing in own]
     return Explanation(lines or [Line(0, "No rule fired.")])

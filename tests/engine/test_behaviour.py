@@ -26,6 +26,12 @@ def test_a_name_may_be_given_with_combining_accents():
     assert kbshell.parse("if d\u00edt\u011b then p.").run({"di\u0301te\u030c": True}).decisions["p"]
 
 
+@pytest.mark.parametrize(("values", "effects"), [("u, v", ["×9", "÷4"]), ("u, v, w", ["×9", "×4 for v"])])
+def test_a_rule_for_a_rival_does_not_read_as_support(values, effects):
+    case = run(f"goal g: one of {values}. always g = u (0.9). always g = v (0.8).")
+    assert [line["effect"] for line in case.how("g").to_json()[1:]] == effects
+
+
 def test_a_date_plus_days_is_a_date():
     rules = "if due > limit then late. let due = grace + 1. let grace = sent + days. ask sent: date."
     rules += " goal due. goal late."
