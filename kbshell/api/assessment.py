@@ -10,7 +10,7 @@ from kbshell.analysis.evaluation import Classification, Estimation
 from kbshell.analysis.firing import identity, premises
 from kbshell.api.base import KnowledgeBase
 from kbshell.api.counterfactuals import decision_text
-from kbshell.api.differences import matched
+from kbshell.api.impact import matched
 from kbshell.api.outline import Explanation
 from kbshell.api.rulebook import Entry
 from kbshell.api.scoring import mean_cost, positive_class

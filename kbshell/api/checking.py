@@ -88,7 +88,7 @@ def _from_data(
     base: KnowledgeBase, data: Source, options: ReadOptions, monitor: Monitor
 ) -> Iterator[Diagnostic]:
     from kbshell.analysis.checks.evidence import Weights, silent_rules
-    from kbshell.api.differences import matched
+    from kbshell.api.impact import matched
     from kbshell.data.sheet import joined
     from kbshell.data.sources import sheets
     from kbshell.data.table import Nominal, Table

@@ -103,7 +103,7 @@ def _judged(
     monitor: Monitor,
 ) -> dict[str, Any]:
     from kbshell.api.assessment import Assessment
-    from kbshell.api.differences import has_column, impact_of
+    from kbshell.api.impact import has_column, impact_of
     from kbshell.data.sheet import joined
     from kbshell.data.sources import is_path, sheets
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from kbshell.analysis.diff import Diff
 from kbshell.api.base import KnowledgeBase, load
-from kbshell.api.differences import has_column
 from kbshell.api.feedback import gathered
+from kbshell.api.impact import has_column
 from kbshell.api.testing import run_tests
 from kbshell.api.wording import rule_text
 from kbshell.data.matching import read_for

@@ -12,7 +12,7 @@ from kbshell.model import Statement
 from kbshell.shell.screen import Screen, Styled
 
 if TYPE_CHECKING:
-    from kbshell.api.differences import Impact
+    from kbshell.api.impact import Impact
 
 MOST_GROUPS = 12
 

@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -25,34 +26,8 @@ from kbshell.model import (
 )
 from tests.engine.random_bases import random_base
 
-EVERY_FORM = r"""ask income: number in 0..1000000 "Monthly \"net\" income?".
-ask born: date in 1900-01-01..2030-01-01.
-ask assets: any of house, car, 'govt. bonds'.
-ask fever(P) "Has P a fever?".
-goal loan: one of grant, refuse "The advice" [cutoff refuse 0.2, refer 0.1..0.3].
-goal fraud [cost true 5].
-define grade: one of 1, 2.5, -3, '02'.
-let yearly = max(income, 0) * 12 - (1 - 2) / 2 ** -1.
-prior fraud 0.01.
-prior loan = grant 0.7.
-solvency: if yearly > 600000 or not (a and b) and c != d then solvent [priority -1, fixed, source "A book"].
-always loan = grant (0.67).
-if at least 2 of (a, b or q, assets not in {house, car}) then fraud (ls 12, ln 0.8), not loan = grant (0.9).
-if income in 10..20 and income in fuzzy(-inf, -inf, 3, 4.5) and born > 2000-01-31 then price = income * 1.1.
-if born is unknown and income is known and income mod 2 = 0 then odd (ls inf, ln 0) [disabled].
-otherwise not solvent.
-not q.
-never a and not b "A needs B.".
-column loan = "Default": refuse = 1, grant = 0.
-similarity price: linear(100) [weight 2].
-relation owns(person, 'Thing owned') from "owns.csv".
-calculus mycin.
-parent(ann, 'Bob', -1.5, [a, b]).
-len([_|T], N) :- len(T, M), \+ M < 0, (N is M + 1 ; N = f(-1, 'A')).
-if age(P, A) and A > 5 and N = count(child(P, _)) and 'Colour' = 'Red' and A != 3 then big(P, N) (0.7).
-if query.year > case.year then newer.
-test "a case": given income = 80000, not a, b (0.8) expect loan = grant, fraud (0..0.1).
-"""
+# The stored sample of the language, which every release must read.
+EVERY_FORM = Path(__file__).with_name("version-1.kb").read_text()
 
 
 def afresh(theory):
