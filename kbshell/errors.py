@@ -78,6 +78,11 @@ def listing(items: Iterable[object], most: int = 12) -> str:
     return ", ".join(words[:most]) + more
 
 
+def named(names: Iterable[object]) -> str:
+    """A listing of names, each in backquotes."""
+    return listing(f"`{name}`" for name in names)
+
+
 def counted(count: int, noun: str, plural: str = "") -> str:
     """`1 rule`, `1,200 rules`."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

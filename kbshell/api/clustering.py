@@ -49,6 +49,8 @@ def cluster(
         labels = Nominal(labels.name, codes, (*labels.values, "?"))
     examples = screened(Examples(table.without(labels.name), labels), monitor)
     hierarchy: Hierarchy = learner.fit(examples, monitor)
+    if monitor.should_stop():
+        monitor.note("Clustering was stopped early: the tree holds only the rows that it had taken in.")
     rows = hierarchy.schema.encode(examples.inputs)
     tree = outline(hierarchy, levels)
     return Clustering(tree, [[place + 1 for place in hierarchy.path(row, tree.depth)] for row in rows])

@@ -1,6 +1,6 @@
 """`revise`, `tune` and `merge`: a better base from an old one, with what an expert needs to review it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from kbshell.data.options import AS_FOUND, ReadOptions, Source
 from kbshell.data.sheet import joined
 from kbshell.data.sources import sheets
 from kbshell.data.table import Nominal, Table
-from kbshell.errors import KbshellError, counted, did_you_mean, listing
+from kbshell.errors import KbshellError, counted, did_you_mean, listing, named
 from kbshell.files import PathLike
 from kbshell.language import link
 from kbshell.learning.learner import Examples
@@ -163,7 +163,7 @@ def _improve(
         asking = KnowledgeBase(with_columns(old, examples.inputs))
         later, _ = _read(asking, validate, examples.target.name, options, monitor)
         if absent := [name for name in examples.inputs.columns if name not in later.inputs]:
-            monitor.note(f"Left out what the validation data have no column for: {_quoted(absent)}.")
+            monitor.note(f"Left out what the validation data have no column for: {named(absent)}.")
             examples = replace(examples, inputs=examples.inputs.without(*absent))
     theory, before, after, basis, fidelity = review(method, old, examples, later, monitor, seed)
     changes = changes_between(old, theory)
@@ -201,7 +201,7 @@ def _read(
     if unlabelled := int(labels.missing.sum()):
         monitor.note(f"Skipped {counted(unlabelled, 'row')} with no `{goal}`.")
     if strangers := int((labels.codes >= classes).sum()):
-        unknown = _quoted(labels.values[classes:])
+        unknown = named(labels.values[classes:])
         monitor.note(
             f"Skipped {counted(strangers, 'row')} of a class that the base does not know: {unknown}."
         )
@@ -240,7 +240,7 @@ def _with_strangers(
         use = (
             f"{'Only --grow would' if keep is None else 'New rules may'} use {'them' if names[1:] else 'it'}"
         )
-        monitor.note(f"The base does not know {counted(len(names), 'column')}: {_quoted(names)}. {use}.")
+        monitor.note(f"The base does not know {counted(len(names), 'column')}: {named(names)}. {use}.")
     return replace(examples, inputs=Table([*known, *kept], len(examples)))
 
 
@@ -254,7 +254,3 @@ def _broken_tests(olds: list[KnowledgeBase], new: KnowledgeBase) -> list[str]:
     """The titles of the tests that fail now, and did not before."""
     failed = {outcome.test.title for old in olds for outcome in run_tests(old).failed}
     return [outcome.test.title for outcome in run_tests(new).failed if outcome.test.title not in failed]
-
-
-def _quoted(names: Iterable[object]) -> str:
-    return listing(f"`{name}`" for name in names)

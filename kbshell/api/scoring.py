@@ -19,7 +19,7 @@ from kbshell.data.sheet import Sheet, find_header
 from kbshell.data.sources import sheets
 from kbshell.data.table import Floats, Ints, Nominal, Numeric, Series, Table
 from kbshell.engine import Scores
-from kbshell.errors import KbshellError, counted, listing
+from kbshell.errors import KbshellError, counted, named
 from kbshell.model import Kind, Symbol, Value
 from kbshell.progress import Monitor, Warner
 
@@ -168,7 +168,7 @@ def _labelled_goal(model: Scorable, sheet: Sheet, options: ReadOptions) -> str |
 
 def _mention_other_goals(model: Scorable, asked: str | None, scorer: Scorer, monitor: Monitor) -> None:
     if asked is None and isinstance(model, KnowledgeBase) and len(model.goals) > 1:
-        others = listing(f"`{goal}`" for goal in model.goals if goal != scorer.goal.name)
+        others = named(goal for goal in model.goals if goal != scorer.goal.name)
         monitor.note(f"This is for the goal `{scorer.goal.name}`. For {others}, give --goal.")
 
 

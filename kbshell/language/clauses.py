@@ -33,7 +33,9 @@ from kbshell.model.terms import has_variables, is_aggregate
 # Prolog's arithmetic comparisons, and ours. `X is E` is an equation that gives X its value.
 COMPARATORS = {"is": "=", "=:=": "=", "=\\=": "!=", "=<": "<=", "<=": "<=", "<": "<", ">": ">", ">=": ">="}
 COMPARATORS |= {"#=": "=", "#\\=": "!=", "#=<": "<=", "#<": "<", "#>": ">", "#>=": ">="}  # of CLP(FD)
-_TYPE_TESTS = frozenset(["number", "integer", "float", "atom", "atomic", "compound", "callable", "is_list", "nonvar", "ground"])
+_TYPE_TESTS = frozenset(
+    ["number", "integer", "float", "atom", "atomic", "compound", "callable", "is_list", "nonvar", "ground"]
+)
 _CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf}
 _CONNECTIVES = frozenset({",", ";", "->", "*->", "\\+", ":-"})
 

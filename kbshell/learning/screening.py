@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from kbshell.data.table import MISSING, Nominal, Numeric, Series
-from kbshell.errors import KbshellError, counted, listing
+from kbshell.errors import KbshellError, counted, listing, named
 from kbshell.learning.learner import Examples
 from kbshell.learning.validation import balanced_sample
 from kbshell.progress import Monitor
@@ -84,21 +84,17 @@ def screened(examples: Examples, monitor: Monitor, keep: Collection[str] = ()) -
         column.name for column in doubtful if column.name not in constant and is_identifier(column, alone)
     ]
     if constant:
-        monitor.note(f"Left out {counted(len(constant), 'constant column')}: {_quoted(constant)}.")
+        monitor.note(f"Left out {counted(len(constant), 'constant column')}: {named(constant)}.")
     if identifiers:
         what = counted(len(identifiers), "identifier-like column")
-        monitor.note(f"Left out {what}: {_quoted(identifiers)}. Give --keep COLUMN to use one.")
+        monitor.note(f"Left out {what}: {named(identifiers)}. Give --keep COLUMN to use one.")
     examples = replace(examples, inputs=examples.inputs.without(*constant, *identifiers))
     if leaks := [name for name in _giveaways(examples) if name not in keep]:
         monitor.note(
-            f"{_quoted(leaks)} alone {'gives' if len(leaks) == 1 else 'each give'} `{examples.target.name}` "
+            f"{named(leaks)} alone {'gives' if len(leaks) == 1 else 'each give'} `{examples.target.name}` "
             "away. If a column is not known before the outcome, leave it out with --ignore COLUMN."
         )
     return examples
-
-
-def _quoted(names: list[str]) -> str:
-    return listing(f"`{name}`" for name in names)
 
 
 def _is_constant(column: Series) -> bool:

@@ -70,11 +70,12 @@ def improve(
     check_output(output, [kb, base.path, choices["data"], choices["validate"]], force)
     with screen.monitor(time_limit, trace) as monitor:
         revision = operation(base, monitor=monitor, **choices)
+        stopped = monitor.should_stop()
     with delivering(session, revision.base, output, as_json, changed=bool(revision.changes)):
         if as_json:
             screen.json(revision.to_json() | {"output": output})
         else:
-            _report(screen, revision)
+            _report(screen, revision, stopped)
 
 
 @contextmanager
@@ -94,13 +95,15 @@ def delivering(
         screen.aside = False
 
 
-def _report(screen: Screen, revision: "Revision") -> None:
+def _report(screen: Screen, revision: "Revision", stopped: bool) -> None:
     from kbshell.shell.differences import show_diff
 
     before, after = revision.before, revision.after
+    if stopped:
+        screen.say(Styled("It was stopped early, and more changes may pay.", "warning"))
     if revision.changes:
         show_diff(screen, revision.changes, SHOWN, revision.evidence)
-    else:
+    elif not stopped:
         screen.say(Styled("The data do not improve the base, so nothing was changed.", "heading"))
     accuracy, loss = f"{before.accuracy:.1%}", f"{before.log_loss:.3f}"
     if revision.changes:

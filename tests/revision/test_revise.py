@@ -188,6 +188,8 @@ def test_the_command_shows_the_diff_the_scores_and_broken_tests(cli, tmp_path, d
     assert "believed" in result.out and "held-out rows" in result.out
     assert 'The test "leniency" now fails' in result.out and "a bad history" not in result.out
     assert "nothing was changed" in cli("revise", "new.kb", "cases.csv").err
+    hurried = cli("revise", "old.kb", "cases.csv", "--time-limit", "1e-9").err
+    assert "stopped early" in hurried and "do not improve" not in hurried
     assert "is an input" in cli("revise", "old.kb", "cases.csv", "-o", "old.kb").err
     report = cli("revise", "old.kb", "-", "--json", stdin=data.write_csv()).json
     assert report["changed"] and report["changes"][0]["evidence"]["rows"] > 900

@@ -72,7 +72,7 @@ def import_(
     from kbshell.api.case_tables import import_cases
 
     with (
-        session.screen.monitor() as monitor,
+        session.screen.monitor(partial=False) as monitor,
         import_cases(data, output, options=options, monitor=monitor, **choices) as base,
     ):
         size, target = len(base), base.target
@@ -305,7 +305,7 @@ def tune(session: Session, /, base: "CaseBase", **settings: Any) -> None:
 
     Example: kbshell cases tune bikes.cases --rules bikes.kb -k 5
     """
-    with session.screen.monitor() as monitor:
+    with session.screen.monitor(partial=False) as monitor:
         base.tune(monitor=monitor, **settings)
     session.screen.note("Tuned. `cases show` prints the weights, and `cases audit` the score.")
 

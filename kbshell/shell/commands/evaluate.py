@@ -53,7 +53,7 @@ def command(
     from kbshell.api.scoring import evaluate
 
     screen, chosen = session.screen, Chosen(session, kb, options, **deciding)
-    with screen.monitor() as monitor:
+    with screen.monitor(partial=False) as monitor:
         result = evaluate(
             chosen.model, data, goal=chosen.goal, positive=positive, options=options, monitor=monitor
         )

@@ -58,7 +58,7 @@ def command(
     if to != "sql" and (sql or options != AS_FOUND):
         raise click.UsageError(f"{f'--{next(iter(sql))}' if sql else 'Reading a table'} goes with --to sql.")
     check_output(output, [kb], force)
-    with session.screen.monitor() as monitor:
+    with session.screen.monitor(partial=False) as monitor:
         text = export(session.open(kb), to, destination=output, options=options, monitor=monitor, **sql)
     session.write(stamped(text, "%") if to == "prolog" and output else text, output)
     if output:

@@ -50,7 +50,7 @@ def command(
 
     names, screen = [kb, *others], session.screen
     check_output(output, [*names, choices["data"]], force)
-    with screen.monitor() as monitor:
+    with screen.monitor(partial=False) as monitor:
         merged = merge_and_review(*map(session.open, names), monitor=monitor, **choices)
     with delivering(session, merged.base, output, as_json):
         if as_json:

@@ -62,7 +62,7 @@ def command(
     separator = ";" if semicolons else "\t" if (output or "").lower().endswith(".tsv") else ","
     counts: Counter[object] = Counter()
     rows: list[dict[str, Any]] = []
-    with screen.monitor() as monitor, replacing(output) if output else nullcontext() as file:
+    with screen.monitor(partial=False) as monitor, replacing(output) if output else nullcontext() as file:
         for number, part in enumerate(
             predictions(chosen.model, data, chosen.goal, explain, options, monitor)
         ):
