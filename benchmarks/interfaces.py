@@ -1,4 +1,4 @@
-"""Every feature through the command line, the shell and Python, on a small input, a usual one and ten times that.
+"""Every feature through every interface, on a small input, a usual one and ten times that.
 
 The command line is a whole process, with its peak memory. The shell and Python have their libraries loaded
 already, and read their files afresh. The other benchmarks set each feature beside its peers.

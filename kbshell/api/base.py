@@ -6,9 +6,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kbshell.api.consultation import Consultation
-from kbshell.api.document import checked
-from kbshell.api.editing import Editor
+from kbshell.api.consulting.consultation import Consultation
+from kbshell.api.editing.document import checked
+from kbshell.api.editing.editor import Editor
 from kbshell.engine import Network
 from kbshell.errors import Diagnostic, KbshellError, did_you_mean, listing
 from kbshell.files import PathLike
@@ -17,8 +17,8 @@ from kbshell.language.loading import Loader
 from kbshell.model import Size, Theory
 
 if TYPE_CHECKING:
-    from kbshell.api.queries import Solutions
-    from kbshell.api.testing import Results
+    from kbshell.api.checking.testing import Results
+    from kbshell.api.consulting.queries import Solutions
 
 
 class KnowledgeBase(Editor):
@@ -33,7 +33,7 @@ class KnowledgeBase(Editor):
         return f"<KnowledgeBase of {self.size.rules} rules for {listing(self.goals) or 'no goal'}>"
 
     def _repr_html_(self) -> str:
-        from kbshell.api.reports import summary
+        from kbshell.api.exchange.reports import summary
 
         return summary(self)
 
@@ -88,25 +88,25 @@ class KnowledgeBase(Editor):
 
     def check(self, data: Any = None, **options: Any) -> list[Diagnostic]:
         """What is probably not meant, judged by the rules alone or also by past cases."""
-        from kbshell.api.checking import check
+        from kbshell.api.checking.findings import check
 
         return check(self, data, **options)
 
     def test(self, matching: str = "") -> "Results":
         """Run the base's `test` statements."""
-        from kbshell.api.testing import run_tests
+        from kbshell.api.checking.testing import run_tests
 
         return run_tests(self, matching)
 
     def predict(self, data: Any, **options: Any) -> Any:
         """The rows of a file or a frame, with the prediction and beliefs for each."""
-        from kbshell.api.scoring import predict
+        from kbshell.api.scoring.predicting import predict
 
         return predict(self, data, **options)
 
     def evaluate(self, data: Any, **options: Any) -> Any:
         """How well the decisions match the goal's column of a file or a frame."""
-        from kbshell.api.scoring import evaluate
+        from kbshell.api.scoring.predicting import evaluate
 
         return evaluate(self, data, **options)
 

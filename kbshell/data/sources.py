@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -33,6 +34,10 @@ NOT_TABLES = {
     b"\x89PNG": "a picture, not a table",
     b"SQLite format 3": "a database, not a table. Export it to CSV first",
 }
+
+# Importing polars makes a read that waits on a pipe start again after Ctrl-C. This puts Python's own way back.
+if hasattr(signal, "siginterrupt"):
+    signal.siginterrupt(signal.SIGINT, True)
 
 
 def is_path(source: Source) -> bool:

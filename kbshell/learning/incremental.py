@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 import numpy as np
 
 from kbshell.data.table import Floats, Nominal, Series, Table
-from kbshell.learning.encoding import Case, Schema, evenly_weighted
 from kbshell.learning.learner import Examples, Learner, Model
-from kbshell.learning.plain import Plain
+from kbshell.learning.parts.encoding import Case, Schema, evenly_weighted
+from kbshell.learning.parts.plain import Plain
 from kbshell.model import Value
 from kbshell.progress import Monitor
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from kbshell.api.consultation import Consultation
-from kbshell.api.outline import MARKS, Explanation
+from kbshell.api.consulting.consultation import Consultation
+from kbshell.api.consulting.outline import MARKS, Explanation
 from kbshell.api.wording import answer_text, belief_text, place_text, rule_text
 from kbshell.errors import counted
 from kbshell.model import Kind, Symbol

@@ -5,14 +5,14 @@ from itertools import chain, repeat
 from typing import TYPE_CHECKING
 
 from kbshell.analysis.diff import Change, Diff
-from kbshell.api.counterfactuals import decision_text
+from kbshell.api.consulting.counterfactuals import decision_text
 from kbshell.api.wording import place_text, rule_text
 from kbshell.errors import counted, listing
 from kbshell.model import Statement
 from kbshell.shell.screen import Screen, Styled
 
 if TYPE_CHECKING:
-    from kbshell.api.impact import Impact
+    from kbshell.api.checking.impact import Impact
 
 MOST_GROUPS = 12
 

@@ -6,8 +6,8 @@ import time
 from collections.abc import Sequence
 
 from kbshell.api.base import KnowledgeBase
+from kbshell.api.learning.streaming import Audience, Stream
 from kbshell.api.provenance import stamped
-from kbshell.api.streaming import Audience, Stream
 from kbshell.errors import counted, listing
 from kbshell.files import write_text
 from kbshell.language import format_statement

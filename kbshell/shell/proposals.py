@@ -6,9 +6,9 @@ import sys
 from collections.abc import Container
 from typing import Any
 
-from kbshell.api.cases import CaseBase, Proposal, Retained
-from kbshell.api.consultation import Consultation
-from kbshell.api.precedents import precedents
+from kbshell.api.cases.casebase import CaseBase, Proposal, Retained
+from kbshell.api.cases.precedents import precedents
+from kbshell.api.consulting.consultation import Consultation
 from kbshell.api.wording import answer_text, belief_text
 from kbshell.cases.auditing import Audit
 from kbshell.data.casefile import Case

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from kbshell.api.document import Draft
+from kbshell.api.editing.document import Draft
 from kbshell.errors import KbshellError
 from kbshell.files import read_text, user_file, write_text
 from kbshell.language.loading import real

@@ -21,7 +21,7 @@ from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
     from kbshell.api.base import KnowledgeBase
-    from kbshell.api.revision import Revision
+    from kbshell.api.learning.revision import Revision
 
 SHOWN = 60  # changes
 

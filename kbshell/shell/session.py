@@ -11,8 +11,8 @@ from kbshell.shell.screen import Screen
 
 if TYPE_CHECKING:
     from kbshell.api.base import KnowledgeBase
-    from kbshell.api.cases import CaseBase
-    from kbshell.api.consultation import Consultation
+    from kbshell.api.cases.casebase import CaseBase
+    from kbshell.api.consulting.consultation import Consultation
     from kbshell.shell.keyboard import Keyboard
 
 CURRENT = "@"  # as a KB argument, the shell's current base

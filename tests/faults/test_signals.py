@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -23,11 +24,11 @@ def test_the_output_stays_whole(cli, examples, line, stop):
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as child:
         child.stdin.write(b"income,account,employed,home,loan\n" + ROWS)  # returns once most of it is read
         child.stdin.flush()
-        while child.poll() is None:  # a first Ctrl-C only asks it to stop
+        for _ in range(20):  # a first Ctrl-C may only ask it to stop
             child.send_signal(stop)
-            try:
+            with suppress(subprocess.TimeoutExpired):
                 child.wait(1)
-            except subprocess.TimeoutExpired:
-                continue
-        assert child.returncode in (130, -signal.SIGKILL) and b"Traceback" not in child.stderr.read()
+        child.kill()
+        assert child.returncode == (130 if stop == signal.SIGINT else -stop)
+        assert b"Traceback" not in child.stderr.read()
     assert [Path(name).read_bytes() for name in ("out", "past")] == before

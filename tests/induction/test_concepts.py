@@ -178,7 +178,7 @@ def smooth():
 
 def rows_where(premise, examples):
     """By the engine, which knows nothing of bins."""
-    from kbshell.learning.rulebase import theory_of
+    from kbshell.learning.parts.rulebase import theory_of
     from kbshell.model import Conclusion, Proposition, Rule
 
     rule = Rule(premise, (Conclusion(Proposition("y", "low"), 0.9),))

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import kbshell
-from kbshell.api.learning import read_examples
+from kbshell.api.learning.fitting import read_examples
 from kbshell.learning.kexplus.covers import kernel
 from kbshell.learning.kexplus.learner import KexPlus
 from kbshell.learning.settings import configured

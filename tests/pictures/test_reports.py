@@ -56,7 +56,8 @@ def clients(tmp_path):
     [
         (
             "if a then b [threshold 0.6].",
-            "If a holds, then b holds. It applies in full above a certainty of 0.6, and otherwise not at all.",
+            "If a holds, then b holds. "
+            "It applies in full above a certainty of 0.6, and otherwise not at all.",
         ),
         ("if x >= 3 and not p then q.", "If x is at least 3 and p does not hold, then q holds."),
         (

@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import chi2
 
 import kbshell
-from kbshell.api.revision import revise_and_review
+from kbshell.api.learning.revision import revise_and_review
 from kbshell.data.table import Table
 from kbshell.learning.kex.learner import Kex
 from kbshell.learning.learner import Examples

@@ -3,7 +3,7 @@
 import pytest
 
 import kbshell
-from kbshell.api.revision import merge_and_review
+from kbshell.api.learning.revision import merge_and_review
 from tests.revision.worlds import ADVISER, drawn
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

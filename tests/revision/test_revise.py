@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import kbshell
-from kbshell.api.revision import revise_and_review
+from kbshell.api.learning.revision import revise_and_review
 from tests.revision.worlds import ADVISER, clients, drawn, swapped
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

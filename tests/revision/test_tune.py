@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 import kbshell
-from kbshell.api.revision import tune_and_review
+from kbshell.api.learning.revision import tune_and_review
 from kbshell.learning.revision.softening import softened
 from kbshell.model import AtLeast, Conclusion
 from tests.revision.worlds import ADVISER, clients, drawn, swapped

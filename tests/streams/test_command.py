@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import kbshell
-from kbshell.api.streaming import Audience
+from kbshell.api.learning.streaming import Audience
 from kbshell.progress import Monitor
 
 # Saved by the first version of the format, after 520 rows of orders.csv with window=60. Never rewrite it.

@@ -6,7 +6,7 @@ import pytest
 
 import kbshell
 from kbshell.api.base import bundled
-from kbshell.api.givens import case_of
+from kbshell.api.checking.givens import case_of
 from kbshell.model import Test
 
 

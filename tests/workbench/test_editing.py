@@ -5,7 +5,7 @@ import pytest
 
 import kbshell
 from kbshell import KbshellError
-from kbshell.api.document import ChangedOnDisk
+from kbshell.api.editing.document import ChangedOnDisk
 
 TEXT = """\
 # Weather.

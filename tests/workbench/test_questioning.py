@@ -7,7 +7,7 @@ import random
 import pytest
 
 import kbshell
-from kbshell.api.counterfactuals import flip, what_if
+from kbshell.api.consulting.counterfactuals import flip, what_if
 
 NAMES = "abcd"
 

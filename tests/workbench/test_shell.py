@@ -42,7 +42,9 @@ def test_a_command_at_a_question_is_not_taken_for_a_bad_answer(cli, rules):
 
 
 def test_one_ctrl_c_stops_check(cli, rules, monkeypatch):
-    monkeypatch.setattr("kbshell.api.checking.typos", lambda _: signal.raise_signal(signal.SIGINT) or [])
+    monkeypatch.setattr(
+        "kbshell.api.checking.findings.typos", lambda _: signal.raise_signal(signal.SIGINT) or []
+    )
     assert cli("check", "rules.kb").status == 130
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import kbshell
 from kbshell.api.base import bundled
-from kbshell.api.givens import as_test, case_of
+from kbshell.api.checking.givens import as_test, case_of
 from kbshell.language import format_statement
 
 BASE = """ask owns: any of car, house. ask sky: one of clear, grey, dark. goal p [cutoff 0.9]. goal n: number.

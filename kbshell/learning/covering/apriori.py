@@ -19,13 +19,13 @@ from typing import TypeAlias
 import numpy as np
 
 from kbshell.errors import counted
-from kbshell.learning.categories import Intervals
 from kbshell.learning.covering.cover import ClassRule, shared_trust, weighted_theory
-from kbshell.learning.encoding import Sample, Schema, evenly_weighted
 from kbshell.learning.incremental import in_turn
 from kbshell.learning.learner import Examples
-from kbshell.learning.limits import SHARE, check_ranges
-from kbshell.learning.selectors import as_bits
+from kbshell.learning.parts.categories import Intervals
+from kbshell.learning.parts.encoding import Sample, Schema, evenly_weighted
+from kbshell.learning.parts.limits import SHARE, check_ranges
+from kbshell.learning.parts.selectors import as_bits
 from kbshell.model import Theory
 from kbshell.progress import Monitor
 

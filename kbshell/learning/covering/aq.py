@@ -13,12 +13,12 @@ from functools import lru_cache, reduce
 from operator import and_
 
 from kbshell.data.table import Bools
-from kbshell.learning.counting import threshold_between
 from kbshell.learning.covering.cover import cover, weighted_theory
-from kbshell.learning.encoding import Sample, Schema
 from kbshell.learning.learner import Examples
-from kbshell.learning.limits import COUNT, check_ranges
-from kbshell.learning.selectors import Complex, Selector, as_bits, spelt
+from kbshell.learning.parts.counting import threshold_between
+from kbshell.learning.parts.encoding import Sample, Schema
+from kbshell.learning.parts.limits import COUNT, check_ranges
+from kbshell.learning.parts.selectors import Complex, Selector, as_bits, spelt
 from kbshell.model import Theory
 from kbshell.progress import Monitor
 

@@ -10,10 +10,10 @@ from statistics import NormalDist
 from kbshell.data.table import Bools
 from kbshell.learning.covering.cover import cover, shared_trust, weighted_theory
 from kbshell.learning.covering.search import Search
-from kbshell.learning.encoding import Sample, Schema
 from kbshell.learning.learner import Examples
-from kbshell.learning.limits import COUNT, check_ranges
-from kbshell.learning.selectors import Complex
+from kbshell.learning.parts.encoding import Sample, Schema
+from kbshell.learning.parts.limits import COUNT, check_ranges
+from kbshell.learning.parts.selectors import Complex
 from kbshell.model import Theory
 from kbshell.progress import Monitor
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from kbshell.data.table import Bools, Floats
 from kbshell.language import format_name, format_value
-from kbshell.learning.encoding import Sample, Schema, padded
 from kbshell.learning.incremental import CodedStudent
-from kbshell.learning.rulebase import weight_of
-from kbshell.learning.selectors import (
+from kbshell.learning.parts.encoding import Sample, Schema, padded
+from kbshell.learning.parts.rulebase import weight_of
+from kbshell.learning.parts.selectors import (
     Complex,
     covers,
     evidence_rule,

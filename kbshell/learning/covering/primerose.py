@@ -19,12 +19,12 @@ import numpy as np
 
 from kbshell.data.table import Bools, Floats, Ints
 from kbshell.errors import KbshellError
-from kbshell.learning.categories import CategoryStudent, Intervals
 from kbshell.learning.covering.cover import ClassRule, RuleStudent
-from kbshell.learning.encoding import Sample, Schema, padded
 from kbshell.learning.incremental import in_turn
 from kbshell.learning.learner import Examples
-from kbshell.learning.limits import SHARE, check_ranges
+from kbshell.learning.parts.categories import CategoryStudent, Intervals
+from kbshell.learning.parts.encoding import Sample, Schema, padded
+from kbshell.learning.parts.limits import SHARE, check_ranges
 from kbshell.model import Theory
 from kbshell.progress import Monitor
 

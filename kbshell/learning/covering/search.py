@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import xlogy
 
 from kbshell.data.table import Floats
-from kbshell.learning.counting import Tally
-from kbshell.learning.encoding import Sample, Schema
-from kbshell.learning.selectors import Complex, Selector, covers, spelt
+from kbshell.learning.parts.counting import Tally
+from kbshell.learning.parts.encoding import Sample, Schema
+from kbshell.learning.parts.selectors import Complex, Selector, covers, spelt
 from kbshell.progress import Monitor
 
 

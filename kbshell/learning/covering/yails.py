@@ -16,10 +16,10 @@ import numpy as np
 from kbshell.data.table import Floats
 from kbshell.learning.covering.cover import ClassRule, RuleStudent
 from kbshell.learning.covering.search import Search
-from kbshell.learning.encoding import Sample, Schema, padded
 from kbshell.learning.learner import Examples
-from kbshell.learning.limits import COUNT, SHARE, check_ranges
-from kbshell.learning.selectors import Complex
+from kbshell.learning.parts.encoding import Sample, Schema, padded
+from kbshell.learning.parts.limits import COUNT, SHARE, check_ranges
+from kbshell.learning.parts.selectors import Complex
 from kbshell.model import Theory
 from kbshell.progress import Monitor
 

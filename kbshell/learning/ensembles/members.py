@@ -6,9 +6,9 @@ from typing import Any, Self
 
 from kbshell.data.table import Floats, Table
 from kbshell.errors import KbshellError
-from kbshell.learning.encoding import SchemaPredictor
 from kbshell.learning.learner import Learner, Model
-from kbshell.learning.plain import Plain
+from kbshell.learning.parts.encoding import SchemaPredictor
+from kbshell.learning.parts.plain import Plain
 from kbshell.learning.saving import model_from_data, model_to_data
 from kbshell.learning.settings import configured, pairs
 from kbshell.learning.validation import beliefs_of

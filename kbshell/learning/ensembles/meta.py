@@ -9,10 +9,10 @@ import numpy as np
 
 from kbshell.data.table import Floats, Numeric, Table
 from kbshell.errors import KbshellError
-from kbshell.learning.encoding import Schema
 from kbshell.learning.ensembles.members import Ensemble, Member, described
 from kbshell.learning.learner import Examples, Model
-from kbshell.learning.limits import check_ranges
+from kbshell.learning.parts.encoding import Schema
+from kbshell.learning.parts.limits import check_ranges
 from kbshell.learning.training import Stage
 from kbshell.learning.validation import beliefs_of, stratified_folds
 from kbshell.progress import Monitor

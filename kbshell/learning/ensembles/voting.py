@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kbshell.data.table import Floats, Table
-from kbshell.learning.encoding import Schema
 from kbshell.learning.ensembles.members import Ensemble, Member, described
 from kbshell.learning.incremental import in_turn
 from kbshell.learning.learner import Examples, Model
-from kbshell.learning.limits import COUNT, check_ranges
-from kbshell.learning.selectors import softmax
+from kbshell.learning.parts.encoding import Schema
+from kbshell.learning.parts.limits import COUNT, check_ranges
+from kbshell.learning.parts.selectors import softmax
 from kbshell.learning.training import Stage
 from kbshell.learning.validation import beliefs_of
 from kbshell.progress import Monitor

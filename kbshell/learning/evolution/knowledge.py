@@ -16,7 +16,7 @@ from kbshell.learning.evolution.measuring import Exam, examine
 from kbshell.learning.evolution.run import Run
 from kbshell.learning.evolution.weighting import weighed
 from kbshell.learning.learner import Examples
-from kbshell.learning.rulebase import theory_of, weight_of
+from kbshell.learning.parts.rulebase import theory_of, weight_of
 from kbshell.model import TRUE, Conclusion, Notes, Proposition, Rule, Theory
 
 MOST_RULES = 200

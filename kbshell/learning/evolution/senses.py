@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kbshell.data.table import MISSING, Bools, Floats, Nominal, Numeric, Series
-from kbshell.learning.rulebase import interval_test, round_between, value_test
+from kbshell.learning.parts.rulebase import interval_test, round_between, value_test
 from kbshell.model import Condition, Value
 
 BITS = (0, 1)

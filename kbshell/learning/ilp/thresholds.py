@@ -10,7 +10,7 @@ from kbshell.engine.relations import Ids, Terms
 from kbshell.learning.ilp.clauses import Body, column
 from kbshell.learning.ilp.modes import Language
 from kbshell.learning.ilp.sample import Covers, Sample
-from kbshell.learning.rulebase import round_between
+from kbshell.learning.parts.rulebase import round_between
 from kbshell.model import as_date
 
 _GRID = 16

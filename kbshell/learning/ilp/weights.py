@@ -13,7 +13,7 @@ from kbshell.learning.ilp.clauses import Body, column
 from kbshell.learning.ilp.modes import Language
 from kbshell.learning.ilp.search import Search
 from kbshell.learning.ilp.spelling import rule_of
-from kbshell.learning.rulebase import weight_of
+from kbshell.learning.parts.rulebase import weight_of
 from kbshell.model import Conclusion, Prior, Relation, Statement, Variable
 
 _RIDGE = 0.1

@@ -13,9 +13,9 @@ import numpy as np
 from kbshell.cases.retention import HEARD, Policy, Records, hear
 from kbshell.cases.retrieval import NumberProbe, Probe, nearest
 from kbshell.data.table import Bools, Floats, Ints, Rows
-from kbshell.learning.encoding import CodedPredictor, Sample, Schema, padded
 from kbshell.learning.incremental import CodedStudent
 from kbshell.learning.learner import Examples
+from kbshell.learning.parts.encoding import CodedPredictor, Sample, Schema, padded
 from kbshell.progress import Monitor
 
 DOUBT = 0.1  # the belief that is spread over all classes, since one neighbour proves nothing

@@ -7,8 +7,8 @@ from typing import TypeAlias
 import numpy as np
 
 from kbshell.data.table import Bools, Floats
-from kbshell.learning.discretise import Categories
 from kbshell.learning.learner import Examples
+from kbshell.learning.parts.discretise import Categories
 from kbshell.model import Condition, all_of, atoms, conjuncts, names_read
 
 Antecedent: TypeAlias = tuple[int, ...]  # the numbers of its categories, ascending

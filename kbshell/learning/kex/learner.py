@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from functools import partial
 
 from kbshell.errors import counted
-from kbshell.learning.discretise import categories
 from kbshell.learning.kex.antecedents import Catalogue
 from kbshell.learning.kex.walk import Limits, Walk, walked
 from kbshell.learning.learner import Examples
-from kbshell.learning.rulebase import theory_of
+from kbshell.learning.parts.discretise import categories
+from kbshell.learning.parts.rulebase import theory_of
 from kbshell.model import Conclusion, Proposition, Theory
 from kbshell.progress import Monitor
 

@@ -14,7 +14,7 @@ from kbshell.data.table import Floats, Nominal
 from kbshell.errors import KbshellError, counted
 from kbshell.language import format_condition
 from kbshell.learning.kex.antecedents import Antecedent, Catalogue
-from kbshell.learning.rulebase import weight_of
+from kbshell.learning.parts.rulebase import weight_of
 from kbshell.learning.training import Stage
 from kbshell.model import Conclusion, Notes, Proposition, Rule
 from kbshell.progress import Monitor

@@ -16,7 +16,7 @@ from kbshell.learning.kexplus.induction import Induction
 from kbshell.learning.kexplus.limits import Limits, trends_of
 from kbshell.learning.kexplus.wording import worded
 from kbshell.learning.learner import Examples
-from kbshell.learning.rulebase import theory_of
+from kbshell.learning.parts.rulebase import theory_of
 from kbshell.learning.validation import balanced_sample
 from kbshell.model import Rule, Theory
 from kbshell.progress import Monitor

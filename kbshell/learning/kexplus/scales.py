@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from kbshell.data.table import Bools, Floats, Ints, Nominal, Numeric
-from kbshell.learning.rulebase import interval_test, range_test, round_between, value_test
+from kbshell.learning.parts.rulebase import interval_test, range_test, round_between, value_test
 from kbshell.model import Comparison, Condition
 
 BINS = 63  # so that a mask fits a signed word

@@ -11,7 +11,7 @@ from kbshell.learning.kexplus.covers import rows_of
 from kbshell.learning.kexplus.fitting import Fit, Likelihood
 from kbshell.learning.kexplus.grid import Candidate, Grid
 from kbshell.learning.kexplus.scales import UNKNOWN, Intervals
-from kbshell.learning.rulebase import round_between
+from kbshell.learning.parts.rulebase import round_between
 
 SHARP = 1.5  # log-odds; a smaller step is not worth placing exactly
 WORTH = 3.0  # nats that a move must gain

@@ -7,7 +7,7 @@ import numpy as np
 from kbshell.data.table import Floats, Nominal
 from kbshell.learning.kexplus.covers import cover_of
 from kbshell.learning.kexplus.grid import Candidate, Grid
-from kbshell.learning.rulebase import weight_of
+from kbshell.learning.parts.rulebase import weight_of
 from kbshell.model import TRUE, Conclusion, Notes, Proposition, Rule
 
 

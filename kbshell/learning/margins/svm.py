@@ -12,11 +12,11 @@ import numpy as np
 
 from kbshell.data.table import Floats, Ints
 from kbshell.errors import KbshellError
-from kbshell.learning.encoding import CodedPredictor, Sample, Schema, padded
-from kbshell.learning.features import Features
 from kbshell.learning.incremental import CodedStudent
 from kbshell.learning.learner import Examples
-from kbshell.learning.limits import POSITIVE, check_ranges
+from kbshell.learning.parts.encoding import CodedPredictor, Sample, Schema, padded
+from kbshell.learning.parts.features import Features
+from kbshell.learning.parts.limits import POSITIVE, check_ranges
 from kbshell.progress import Monitor
 
 MAX_ROWS = 20_000  # in one run of the solver, whose time grows with their square

@@ -13,13 +13,13 @@ from typing import Literal
 import numpy as np
 
 from kbshell.data.table import Floats
-from kbshell.learning.encoding import CodedPredictor, Sample, Schema, padded
-from kbshell.learning.features import Features
 from kbshell.learning.incremental import CodedStudent, in_turn
 from kbshell.learning.learner import Examples, Model
-from kbshell.learning.limits import COUNT, SHARE, check_ranges
 from kbshell.learning.networks.layers import backward, forward, minimised
-from kbshell.learning.selectors import Selector, evidence_rule, written
+from kbshell.learning.parts.encoding import CodedPredictor, Sample, Schema, padded
+from kbshell.learning.parts.features import Features
+from kbshell.learning.parts.limits import COUNT, SHARE, check_ranges
+from kbshell.learning.parts.selectors import Selector, evidence_rule, written
 from kbshell.model import Theory
 from kbshell.progress import Monitor
 

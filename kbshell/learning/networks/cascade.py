@@ -13,12 +13,12 @@ from functools import partial
 import numpy as np
 
 from kbshell.data.table import Floats
-from kbshell.learning.encoding import CodedPredictor, Sample, Schema
-from kbshell.learning.features import Features
 from kbshell.learning.incremental import in_turn
 from kbshell.learning.learner import Examples
-from kbshell.learning.limits import check_ranges
 from kbshell.learning.networks.layers import backward, forward, minimised, net_input, slope
+from kbshell.learning.parts.encoding import CodedPredictor, Sample, Schema
+from kbshell.learning.parts.features import Features
+from kbshell.learning.parts.limits import check_ranges
 from kbshell.learning.validation import holdout
 from kbshell.progress import Monitor
 

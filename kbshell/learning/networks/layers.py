@@ -6,7 +6,7 @@ from itertools import count
 import numpy as np
 
 from kbshell.data.table import Floats, Ints
-from kbshell.learning.selectors import softmax
+from kbshell.learning.parts.selectors import softmax
 from kbshell.progress import Monitor
 
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from kbshell.data.table import Floats
-from kbshell.learning.categories import CategoryStudent
-from kbshell.learning.encoding import Sample, Schema, padded
 from kbshell.learning.learner import Examples
-from kbshell.learning.selectors import evidence_rule, smoothed, softmax, spelt, written
+from kbshell.learning.parts.categories import CategoryStudent
+from kbshell.learning.parts.encoding import Sample, Schema, padded
+from kbshell.learning.parts.selectors import evidence_rule, smoothed, softmax, spelt, written
 from kbshell.model import Rule, Theory
 from kbshell.progress import Monitor
 

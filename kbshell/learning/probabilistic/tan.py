@@ -14,12 +14,12 @@ import numpy as np
 
 from kbshell.data.table import Floats
 from kbshell.errors import KbshellError
-from kbshell.learning.encoding import Sample, Schema
 from kbshell.learning.incremental import in_turn
 from kbshell.learning.learner import Examples
-from kbshell.learning.limits import POSITIVE, check_ranges
+from kbshell.learning.parts.encoding import Sample, Schema
+from kbshell.learning.parts.limits import POSITIVE, check_ranges
+from kbshell.learning.parts.selectors import evidence_rule, written
 from kbshell.learning.probabilistic.bayes import Counts
-from kbshell.learning.selectors import evidence_rule, written
 from kbshell.model import Theory
 from kbshell.progress import Monitor
 

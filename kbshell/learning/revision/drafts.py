@@ -11,11 +11,11 @@ from kbshell.data.table import Floats
 from kbshell.engine.blocks import Link
 from kbshell.learning.kex.antecedents import subject_of
 from kbshell.learning.learner import Examples
+from kbshell.learning.parts.rulebase import weight_of
 from kbshell.learning.revision.descent import lbfgs
 from kbshell.learning.revision.editing import Edits, conclusions_of, edited, is_soft
 from kbshell.learning.revision.objective import Objective, Weight, upstream
 from kbshell.learning.revision.softening import DEFAULT, default_rules
-from kbshell.learning.rulebase import weight_of
 from kbshell.model import Between, Conclusion, Condition, Rule, Theory, atoms, conjuncts, names_read
 from kbshell.model.vocabulary import tested_values
 from kbshell.progress import Monitor

@@ -12,8 +12,8 @@ from kbshell.engine.circuit import signals
 from kbshell.engine.state import State
 from kbshell.learning.kex.antecedents import subject_of
 from kbshell.learning.learner import Examples
+from kbshell.learning.parts.rulebase import question_for
 from kbshell.learning.revision.objective import Objective, upstream
-from kbshell.learning.rulebase import question_for
 from kbshell.model import (
     FALSE,
     TRUE,

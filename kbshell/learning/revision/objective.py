@@ -13,8 +13,8 @@ from kbshell.engine.blocks import Block, Link
 from kbshell.engine.inputs import Inputs, TableInputs
 from kbshell.engine.state import State
 from kbshell.learning.learner import Examples
+from kbshell.learning.parts.rulebase import weight_of
 from kbshell.learning.revision.backward import Backward, Slopes
-from kbshell.learning.rulebase import weight_of
 from kbshell.learning.validation import holdout
 from kbshell.model import (
     TRUE,

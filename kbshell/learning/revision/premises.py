@@ -9,7 +9,7 @@ import numpy as np
 from kbshell.analysis.normal import normal
 from kbshell.data.table import Floats
 from kbshell.engine.arithmetic import compute
-from kbshell.learning.counting import threshold_between
+from kbshell.learning.parts.counting import threshold_between
 from kbshell.learning.revision.material import Material
 from kbshell.model import (
     FALSE,

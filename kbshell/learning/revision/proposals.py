@@ -12,6 +12,7 @@ from kbshell.analysis.normal import normal
 from kbshell.data.table import Bools, Floats
 from kbshell.engine.blocks import Block, Link
 from kbshell.engine.circuit import FALSE_ROW, TRUE_ROW
+from kbshell.learning.parts.rulebase import weight_of
 from kbshell.learning.revision.drafts import Draft
 from kbshell.learning.revision.editing import (
     Edits,
@@ -26,7 +27,6 @@ from kbshell.learning.revision.material import Material
 from kbshell.learning.revision.objective import Objective
 from kbshell.learning.revision.premises import negation, variants
 from kbshell.learning.revision.softening import DEFAULT
-from kbshell.learning.rulebase import weight_of
 from kbshell.model import TRUE, Conclusion, Condition, Kind, Proposition, Rule, all_of, conjuncts
 from kbshell.progress import Monitor
 

@@ -9,15 +9,15 @@ import numpy as np
 from kbshell.analysis.normal import normal
 from kbshell.data.table import MISSING, Floats
 from kbshell.errors import KbshellError
-from kbshell.learning.discretise import Categories, categories
 from kbshell.learning.kex.antecedents import Antecedent, Catalogue, subject_of
 from kbshell.learning.kex.walk import Limits, Walk, walked
 from kbshell.learning.learner import Examples
+from kbshell.learning.parts.discretise import Categories, categories
+from kbshell.learning.parts.rulebase import weight_of
 from kbshell.learning.revision.editing import edited, is_soft, links_of, with_conclusion, with_premise
 from kbshell.learning.revision.material import Material, with_columns, without_unused
 from kbshell.learning.revision.objective import Objective, reweighted
 from kbshell.learning.revision.softening import DEFAULT, default_rules
-from kbshell.learning.rulebase import weight_of
 from kbshell.model import Conclusion, Condition, Kind, Not, Proposition, Rule, Theory, all_of, conjuncts
 from kbshell.progress import Monitor
 

@@ -6,9 +6,9 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from itertools import count
 
+from kbshell.learning.parts.rulebase import weight_of
 from kbshell.learning.revision.editing import links_of, with_conclusion
 from kbshell.learning.revision.objective import factor_of, upstream
-from kbshell.learning.rulebase import weight_of
 from kbshell.model import (
     TRUE,
     And,

@@ -15,11 +15,11 @@ import numpy as np
 
 from kbshell.data.table import Floats
 from kbshell.language.printer import format_statement
-from kbshell.learning.encoding import UNSEEN, Case, Schema
 from kbshell.learning.incremental import CodedStudent, Drift
 from kbshell.learning.learner import Examples
-from kbshell.learning.limits import COUNT, check_ranges
-from kbshell.learning.selectors import evidence_rule, written
+from kbshell.learning.parts.encoding import UNSEEN, Case, Schema
+from kbshell.learning.parts.limits import COUNT, check_ranges
+from kbshell.learning.parts.selectors import evidence_rule, written
 from kbshell.learning.streams.alarm import Alarm, Suspicion
 from kbshell.learning.streams.contexts import Context, Rules, as_statements, context_attributes
 from kbshell.learning.streams.index import RuleIndex

@@ -20,11 +20,11 @@ import numpy as np
 
 from kbshell.data.table import Floats
 from kbshell.errors import KbshellError
-from kbshell.learning.encoding import CodedPredictor, Schema, padded
 from kbshell.learning.incremental import CodedStudent
 from kbshell.learning.learner import Examples
-from kbshell.learning.limits import POSITIVE, check_ranges
-from kbshell.learning.selectors import smoothed
+from kbshell.learning.parts.encoding import CodedPredictor, Schema, padded
+from kbshell.learning.parts.limits import POSITIVE, check_ranges
+from kbshell.learning.parts.selectors import smoothed
 from kbshell.learning.streams.outlines import drawing, outline
 from kbshell.progress import Monitor
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from kbshell.data.table import Floats, Ints
-from kbshell.learning.discretise import entropy
-from kbshell.learning.encoding import Schema, padded
-from kbshell.learning.selectors import evidence_rule, softmax
+from kbshell.learning.parts.discretise import entropy
+from kbshell.learning.parts.encoding import Schema, padded
+from kbshell.learning.parts.selectors import evidence_rule, softmax
 from kbshell.learning.streams.lines import Line, satisfying, tested
 from kbshell.learning.streams.revising import Revision, Weighted, Window
 from kbshell.model import Rule

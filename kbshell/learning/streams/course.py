@@ -7,9 +7,9 @@ from typing import Any, Self, cast
 
 from kbshell.errors import KbshellError, listing
 from kbshell.files import PathLike, read_text, write_text
-from kbshell.learning.encoding import Case
 from kbshell.learning.incremental import Drift, IncrementalLearner, Student, Watchful, header, resume
-from kbshell.learning.plain import Plain
+from kbshell.learning.parts.encoding import Case
+from kbshell.learning.parts.plain import Plain
 from kbshell.learning.registry import make_learner, methods
 from kbshell.learning.settings import configured
 from kbshell.learning.streams.alarm import MEMORY, Alarm

@@ -18,12 +18,12 @@ import numpy as np
 
 from kbshell.data.table import Floats
 from kbshell.language import format_statement
-from kbshell.learning.counting import threshold_between
-from kbshell.learning.encoding import Sample, Schema
 from kbshell.learning.incremental import CodedStudent, Drift
 from kbshell.learning.learner import Examples
-from kbshell.learning.limits import COUNT, SHARE, check_ranges
-from kbshell.learning.selectors import (
+from kbshell.learning.parts.counting import threshold_between
+from kbshell.learning.parts.encoding import Sample, Schema
+from kbshell.learning.parts.limits import COUNT, SHARE, check_ranges
+from kbshell.learning.parts.selectors import (
     Complex,
     Selector,
     covers,

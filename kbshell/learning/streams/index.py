@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 
-from kbshell.learning.encoding import Schema
+from kbshell.learning.parts.encoding import Schema
 from kbshell.learning.streams.contexts import Rules
 from kbshell.learning.streams.lines import Line
 

@@ -7,9 +7,9 @@ from typing import TypeAlias
 import numpy as np
 
 from kbshell.data.table import Bools, Floats
-from kbshell.learning.encoding import Schema
-from kbshell.learning.rulebase import round_between
-from kbshell.learning.selectors import Complex, covers
+from kbshell.learning.parts.encoding import Schema
+from kbshell.learning.parts.rulebase import round_between
+from kbshell.learning.parts.selectors import Complex, covers
 from kbshell.model import Comparison, Compound, Term, as_value
 
 CANDIDATES = 20  # columns

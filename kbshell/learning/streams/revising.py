@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from kbshell.data.table import Bools, Floats
-from kbshell.learning.counting import threshold_between
-from kbshell.learning.encoding import Schema
-from kbshell.learning.selectors import Complex, Selector, covers
+from kbshell.learning.parts.counting import threshold_between
+from kbshell.learning.parts.encoding import Schema
+from kbshell.learning.parts.selectors import Complex, Selector, covers
 from kbshell.learning.streams.lines import Line, Premise, best_line, satisfying
 
 RIDGE = 0.05

@@ -15,11 +15,19 @@ import numpy as np
 
 from kbshell.data.table import Bools, Floats
 from kbshell.language import format_condition
-from kbshell.learning.encoding import Schema, padded
 from kbshell.learning.incremental import CodedStudent
 from kbshell.learning.learner import Examples
-from kbshell.learning.limits import SHARE, check_ranges
-from kbshell.learning.selectors import Complex, Selector, evidence_rule, premise, smoothed, softmax, written
+from kbshell.learning.parts.encoding import Schema, padded
+from kbshell.learning.parts.limits import SHARE, check_ranges
+from kbshell.learning.parts.selectors import (
+    Complex,
+    Selector,
+    evidence_rule,
+    premise,
+    smoothed,
+    softmax,
+    written,
+)
 from kbshell.model import Condition, Rule, Theory, any_of
 from kbshell.progress import Monitor
 

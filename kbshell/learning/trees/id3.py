@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from kbshell.errors import counted
-from kbshell.learning.encoding import Sample, Schema
 from kbshell.learning.learner import Examples
-from kbshell.learning.limits import check_ranges
-from kbshell.learning.selectors import Complex, spelt, written
+from kbshell.learning.parts.encoding import Sample, Schema
+from kbshell.learning.parts.limits import check_ranges
+from kbshell.learning.parts.selectors import Complex, spelt, written
 from kbshell.learning.trees.node import Node, drawing, rules_of
 from kbshell.learning.trees.splitting import Criterion, Ranking, Split
 from kbshell.model import Theory

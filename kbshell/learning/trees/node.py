@@ -8,8 +8,8 @@ from scipy.special import betaincinv
 
 from kbshell.data.table import Floats
 from kbshell.language import format_name, format_value
-from kbshell.learning.encoding import Schema, padded
-from kbshell.learning.selectors import Complex, Selector, evidence_rule, smoothed, spelt
+from kbshell.learning.parts.encoding import Schema, padded
+from kbshell.learning.parts.selectors import Complex, Selector, evidence_rule, smoothed, spelt
 from kbshell.learning.trees.splitting import Split
 from kbshell.model import Rule
 

@@ -10,10 +10,10 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 
 from kbshell.data.table import Floats
-from kbshell.learning.encoding import Schema, padded
 from kbshell.learning.incremental import CodedStudent
 from kbshell.learning.learner import Examples
-from kbshell.learning.selectors import Complex
+from kbshell.learning.parts.encoding import Schema, padded
+from kbshell.learning.parts.selectors import Complex
 from kbshell.learning.trees.id3 import ID3, Tree
 from kbshell.learning.trees.node import Node
 from kbshell.learning.trees.splitting import Split

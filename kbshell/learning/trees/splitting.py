@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import entr
 
 from kbshell.data.table import Floats
-from kbshell.learning.counting import Tally
-from kbshell.learning.encoding import Sample, Schema
-from kbshell.learning.selectors import Selector
+from kbshell.learning.parts.counting import Tally
+from kbshell.learning.parts.encoding import Sample, Schema
+from kbshell.learning.parts.selectors import Selector
 
 Criterion: TypeAlias = Literal["gain", "ratio", "gini", "chi2"]
 

@@ -20,7 +20,7 @@ from kbshell.shell.screen import Screen, Styled
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
-    from kbshell.api.abduction import Abduction
+    from kbshell.api.consulting.abduction import Abduction
 
 
 @click.command("abduce", cls=Command)
@@ -58,7 +58,7 @@ def command(
       kbshell abduce engine.kb overheats puddle=no
       kbshell abduce engine.kb -o diagnosis.kb
     """
-    from kbshell.api.abduction import abduce, diagnostic_rules
+    from kbshell.api.consulting.abduction import abduce, diagnostic_rules
     from kbshell.api.provenance import check_output
 
     check_output(output, [kb, answers_file], force)

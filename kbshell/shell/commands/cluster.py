@@ -43,7 +43,7 @@ def command(
       kbshell cluster clients.csv
       kbshell cluster penguins.csv --label species --levels 2
     """
-    from kbshell.api.clustering import cluster
+    from kbshell.api.learning.clustering import cluster
     from kbshell.learning import settings
 
     with session.screen.monitor(time_limit, trace) as monitor:

@@ -65,8 +65,8 @@ def use_cases(session: Session, path: str | None) -> None:
     """Set a case base, or none, beside the consultation. One that does not fit is refused now."""
     session.cases = None
     if path is not None:
-        from kbshell.api.cases import CaseBase
-        from kbshell.api.precedents import shared_names
+        from kbshell.api.cases.casebase import CaseBase
+        from kbshell.api.cases.precedents import shared_names
 
         shared_names(session.consultation, cases := CaseBase(path))
         session.cases = cases

@@ -46,7 +46,7 @@ def command(
       kbshell diff credit.kb revised.kb --data clients.csv --html -o changes.html
     """
     from kbshell.api.base import KnowledgeBase
-    from kbshell.api.differences import diff
+    from kbshell.api.checking.differences import diff
     from kbshell.api.provenance import check_output
     from kbshell.shell.differences import show_diff, show_impact
 
@@ -60,7 +60,7 @@ def command(
     before = session.open(old) if old else KnowledgeBase(session.base.saved)
     after = session.open(new or CURRENT)
     if html:
-        from kbshell.api.reports import report
+        from kbshell.api.exchange.reports import report
 
         with session.screen.monitor(partial=False) as monitor:
             page = report(after, data, since=before, goal=goal, options=options, monitor=monitor)

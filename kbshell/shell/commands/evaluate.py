@@ -50,7 +50,7 @@ def command(
       kbshell evaluate loan.kb clients.csv --column loan=Default --value loan:refuse=1
     """
     from kbshell.analysis.evaluation import Estimation
-    from kbshell.api.scoring import evaluate
+    from kbshell.api.scoring.predicting import evaluate
 
     screen, chosen = session.screen, Chosen(session, kb, options, **deciding)
     with screen.monitor(partial=False) as monitor:

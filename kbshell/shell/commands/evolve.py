@@ -22,7 +22,7 @@ from kbshell.shell.screen import Screen, Styled
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
-    from kbshell.api.evolution import Evolution
+    from kbshell.api.learning.evolution import Evolution
 
 SHOWN = 12  # rules, and points of the curve
 BAR = 30
@@ -77,7 +77,7 @@ def command(
       kbshell evolve grove --method animat --trials 4000 --change-at 2000
       kbshell evolve twins --memory 1 --save twins.json
     """
-    from kbshell.api.evolution import NO_RULES, prepare
+    from kbshell.api.learning.evolution import NO_RULES, prepare
     from kbshell.learning import settings
 
     _check_outputs(output, save, choices, force)

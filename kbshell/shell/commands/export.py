@@ -47,7 +47,7 @@ def command(
       kbshell export access --to prolog -o access.pl
       kbshell export loan -o rules.csv
     """
-    from kbshell.api.exporting import export
+    from kbshell.api.exchange.exporting import export
     from kbshell.api.provenance import check_output, stamped
 
     output = None if output == "-" else output

@@ -25,7 +25,7 @@ def command(session: Session, kb: str, more: tuple[str, ...], check: bool, as_js
       kbshell fmt --check *.kb
     """
     from kbshell.api.base import find
-    from kbshell.api.formatting import formatted
+    from kbshell.api.editing.formatting import formatted
 
     changed = {}
     for name in (kb, *more):  # a mistake in any file leaves all of them alone

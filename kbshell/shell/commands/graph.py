@@ -49,7 +49,7 @@ def command(
       kbshell graph loan --goal fraud --to mermaid
       kbshell graph loan --set income=80000 --set unemployed=no -o proof.svg
     """
-    from kbshell.api.pictures import graph
+    from kbshell.api.exchange.pictures import graph
     from kbshell.api.provenance import check_output
 
     suffix = PurePath(output or "").suffix.lower()

@@ -21,7 +21,7 @@ from kbshell.shell.screen import Screen, Styled
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
-    from kbshell.api.induction import Induced
+    from kbshell.api.learning.induction import Induced
 
 _COUNT = click.IntRange(1)
 
@@ -73,7 +73,7 @@ def command(
     """
     screen = session.screen
     with screen.monitor(time_limit, trace) as monitor:
-        from kbshell.api.induction import check_format, induce_and_score
+        from kbshell.api.learning.induction import check_format, induce_and_score
         from kbshell.api.provenance import check_output
         from kbshell.learning.ilp.task import task_files
 

@@ -20,7 +20,7 @@ from kbshell.shell.screen import Styled
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
-    from kbshell.api.learning import ClassWeights, Learned
+    from kbshell.api.learning.fitting import ClassWeights, Learned
     from kbshell.model import Theory
 
 SHOWN = 10  # rules, where the whole base goes elsewhere
@@ -81,7 +81,7 @@ def command(
       kbshell learn 2023.csv --validate 2024.csv --increasing income --toward grant -o credit.kb
     """
     from kbshell.api.base import KnowledgeBase
-    from kbshell.api.learning import learn_and_score
+    from kbshell.api.learning.fitting import learn_and_score
     from kbshell.api.provenance import check_output
     from kbshell.learning import settings
     from kbshell.learning.saving import model_text, save_model

@@ -12,7 +12,7 @@ from kbshell.shell.screen import Screen, Styled
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
-    from kbshell.api.revision import Merged
+    from kbshell.api.learning.revision import Merged
 
 
 @click.command("merge", cls=Command)
@@ -45,8 +45,8 @@ def command(
       kbshell merge ann.kb bob.kb -o both.kb
       kbshell merge 2023.kb 2024.kb --data recent.csv -o all.kb
     """
+    from kbshell.api.learning.revision import merge_and_review
     from kbshell.api.provenance import check_output
-    from kbshell.api.revision import merge_and_review
 
     names, screen = [kb, *others], session.screen
     check_output(output, [*names, choices["data"]], force)

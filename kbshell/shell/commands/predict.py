@@ -53,7 +53,7 @@ def command(
       kbshell predict credit.kb new-clients.csv -o scored.csv --explain
       kbshell predict loan.kb clients.xlsx --column "income=Monthly Income" --save -o scored.csv
     """
-    from kbshell.api.scoring import predictions
+    from kbshell.api.scoring.predicting import predictions
     from kbshell.data.writing import as_csv
 
     output = None if output == "-" else output

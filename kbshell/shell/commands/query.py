@@ -10,7 +10,7 @@ from kbshell.shell.screen import Screen, Styled
 from kbshell.shell.session import CURRENT, Session
 
 if TYPE_CHECKING:
-    from kbshell.api.queries import Solutions
+    from kbshell.api.consulting.queries import Solutions
 
 MOST_IN_SHELL = 100
 _LINES_AT_A_TIME = 2**14

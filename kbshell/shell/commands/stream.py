@@ -26,7 +26,7 @@ from kbshell.shell.data_options import data_options
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
-    from kbshell.api.streaming import Stream
+    from kbshell.api.learning.streaming import Stream
 
 
 @click.command("stream", cls=Command)
@@ -94,7 +94,7 @@ def command(
 
 
 def _begun(method: str | None, target: str | None, pairs: tuple[str, ...], seed: int) -> "Stream":
-    from kbshell.api.streaming import Stream
+    from kbshell.api.learning.streaming import Stream
     from kbshell.learning import settings
     from kbshell.learning.streams import DEFAULT_STREAM_METHOD
 
@@ -106,7 +106,7 @@ def _begun(method: str | None, target: str | None, pairs: tuple[str, ...], seed:
 def _resumed(
     path: str, method: str | None, target: str | None, pairs: tuple[str, ...], seed: int
 ) -> "Stream":
-    from kbshell.api.streaming import Stream
+    from kbshell.api.learning.streaming import Stream
     from kbshell.data.sheet import find_header
     from kbshell.learning import settings
 

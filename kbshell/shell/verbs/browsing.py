@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import PurePath
 
-from kbshell.api.finding import line_span, written
+from kbshell.api.editing.finding import line_span, written
 from kbshell.errors import KbshellError, counted, did_you_mean
 from kbshell.language import format_name
 from kbshell.model import Comment, Rule, Statement

@@ -1,6 +1,6 @@
 """Verbs about the current case."""
 
-from kbshell.api.outline import Explanation
+from kbshell.api.consulting.outline import Explanation
 from kbshell.api.provenance import check_output
 from kbshell.api.wording import answer_text
 from kbshell.errors import KbshellError, counted

@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from kbshell.api.counterfactuals import decision_text
-from kbshell.api.finding import written
+from kbshell.api.consulting.counterfactuals import decision_text
+from kbshell.api.editing.finding import written
 from kbshell.errors import KbshellError, counted
 from kbshell.files import user_file, write_text
 from kbshell.language import format_statement
@@ -182,7 +182,7 @@ def _from_editor(text: str) -> str:
 @verb("keep", "TITLE")
 def keep(session: Session, text: str) -> None:
     """Keep the current case, with its decisions, as a test."""
-    from kbshell.api.givens import as_test
+    from kbshell.api.checking.givens import as_test
 
     if not text:
         raise KbshellError("Give the test a title, as in `keep a solvent client`.")

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from kbshell.api.document import ChangedOnDisk
+from kbshell.api.editing.document import ChangedOnDisk
 from kbshell.api.provenance import check_output
 from kbshell.errors import KbshellError, counted, listing
 from kbshell.language.loading import real

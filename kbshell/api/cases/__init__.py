@@ -1,0 +1,1 @@
+"""The case base, its tables, and its opinion on a consultation."""

@@ -1,0 +1,1 @@
+"""One case: its questions, answers, queries and explanations."""

@@ -1,0 +1,1 @@
+"""A base as a document: its edits, their history, and its files."""

@@ -1,0 +1,1 @@
+"""Knowledge in and out: imports, exports, pictures and reports."""

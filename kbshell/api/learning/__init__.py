@@ -1,0 +1,1 @@
+"""From data or rewards to knowledge: an operation for each way of learning."""

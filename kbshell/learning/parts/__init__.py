@@ -1,0 +1,1 @@
+"""What several families of learners are built from."""
