@@ -35,7 +35,7 @@ NOT_TABLES = {
     b"SQLite format 3": "a database, not a table. Export it to CSV first",
 }
 
-# Importing polars makes a read that waits on a pipe start again after Ctrl-C. This puts Python's own way back.
+# Importing polars makes a read that waits on a pipe start again after Ctrl-C. This undoes that.
 if hasattr(signal, "siginterrupt"):
     signal.siginterrupt(signal.SIGINT, True)
 
