@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import KBSHELL, Cost, arguments, process, ratio, table, timed
+from benchmarks.harness import KBSHELL, Cost, arguments, process, ratio, table, timed
 from sklearn import datasets
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import StratifiedKFold

@@ -1,9 +1,10 @@
 """The exact nearest cases, by a scan that drops a case as soon as it cannot win."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kbshell.data.table import Bools, Floats, Ints, Rows
 
@@ -48,6 +49,13 @@ class ValueProbe(NamedTuple):
     def distances(self, rows: Rows) -> Floats:
         return self.by_code.take(self.codes[rows])
 
+    def steps(self, unit: float) -> NDArray[np.uint8]:
+        """Every case's distance in whole units, rounded down."""
+        steps = (self.by_code / unit).astype(np.uint8)
+        if np.count_nonzero(steps < steps[-1]) == 1 and steps.min() == 0:  # comparing beats looking up
+            return np.asarray((self.codes != steps.argmin()).view(np.uint8) * steps[-1])
+        return steps.take(self.codes)
+
 
 def nearest(
     probes: Sequence[Probe], size: int, count: int, barred: Bools | None = None, ties: bool = False
@@ -57,17 +65,13 @@ def nearest(
     With `ties`, if all of those are equally near, the others as near follow: all, or an even sample.
     """
     probes = sorted(probes, key=lambda probe: -probe.reach)
-    reaches = np.cumsum([0, *(probe.reach for probe in probes)])
-    large = size > max(_FEW, 2 * _STRIDE * count)
-    first = int(np.searchsorted(reaches, 0.65 * reaches[-1])) if large else len(probes)
-    distances = _added(
-        np.zeros(size) if barred is None else np.where(barred, np.inf, 0), probes[:first], EVERY
-    )
-    bound = _bound(distances, probes[first:], count) if large else np.inf
-    rows = np.flatnonzero(distances < bound)
-    distances = distances[rows]
-    for probe in probes[first:]:
-        distances += probe.distances(rows)
+    if size > max(_FEW, 2 * _STRIDE * count):
+        rows, bound = _contenders(probes, size, count, barred)
+    else:
+        rows, bound = np.arange(size) if barred is None else np.flatnonzero(~barred), np.inf
+    distances = np.zeros(len(rows))
+    for probe in probes:
+        distances += probe.distances(EVERY if len(rows) == size else rows)
         if len(rows) > _FEW:
             kept = np.flatnonzero(distances < bound)
             rows, distances = rows[kept], distances[kept]
@@ -80,10 +84,25 @@ def nearest(
     return rows[best], distances[best]
 
 
-def _bound(partial: Floats, rest: Sequence[Probe], count: int) -> float:
-    """A distance that the nearest stay below: that of the best among the cases which are ahead so far."""
-    ahead = np.flatnonzero(partial <= _smallest(partial[::_STRIDE], count))[: 4 * _STRIDE * count]
-    return _smallest(_added(partial[ahead], rest, ahead), count) + 1e-9
+def _contenders(probes: Sequence[Probe], size: int, count: int, barred: Bools | None) -> tuple[Ints, float]:
+    """The cases that the weightiest probes leave a chance, and a distance that the nearest stay below."""
+    reaches = np.cumsum([0, *(probe.reach for probe in probes)])
+    least, unit = _least(probes[: np.searchsorted(reaches, 0.65 * reaches[-1])], size)
+    least = least if barred is None else np.where(barred, np.inf, least)
+    par = _smallest(least[::_STRIDE].astype(float), count)
+    ahead = np.flatnonzero(least < par + 1e-12)[: 4 * _STRIDE * count]
+    bound = _smallest(_added(np.zeros(len(ahead)), probes, ahead), count) + 1e-9
+    return np.flatnonzero(least < bound / unit), bound
+
+
+def _least(probes: Sequence[Probe], size: int) -> tuple[NDArray[Any], float]:
+    """What each case's distance is at least, and the unit. Where it can, it spends a byte on a case."""
+    tabled = [each for each in probes if isinstance(each, ValueProbe)]
+    others = [each for each in probes if not isinstance(each, ValueProbe)]
+    unit, steps = sum(each.by_code[-1] for each in tabled) / 255, np.zeros(size, np.uint8)
+    for each in tabled:
+        steps += each.steps(unit)
+    return (_added(steps * float(unit), others, EVERY), 1) if others or not tabled else (steps, unit)
 
 
 def _added(distances: Floats, probes: Sequence[Probe], rows: Rows) -> Floats:

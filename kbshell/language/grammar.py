@@ -76,6 +76,17 @@ def _actions(states: dict[int, dict[str, Any]], builders: Any) -> dict[int, dict
     }
 
 
+@cache
+def _after(state: int, reduced: str, kind: str) -> int:
+    """The state after a reduction, and after all those that only pass its value on before a kind of token."""
+    actions = grammar().actions
+    following: Any = actions[state][reduced]
+    match actions[following].get(kind):
+        case (_, name, None):
+            return _after(state, name, kind)
+    return int(following)
+
+
 class Automaton:
     """Reads one statement by lark's tables.
 
@@ -84,8 +95,8 @@ class Automaton:
     """
 
     def __init__(self, start: str) -> None:
-        self.actions = grammar().actions
-        self.states = [grammar().starts[start]]
+        tables = grammar()
+        self.actions, self.states = tables.actions, [tables.starts[start]]
         self.values: list[Any] = []
 
     def feed(self, token: Token) -> bool:
@@ -97,10 +108,12 @@ class Automaton:
                 values.append(token)
                 return True
             size, name, build = action
-            if build:
+            if build and size == 1:
+                values[-1] = build(values[-1:])
+            elif build:
                 values[-size:] = [build(values[-size:])]
-                del states[len(states) - size + 1 :]
-            states[-1] = actions[states[-2]][name]  # type: ignore[assignment]
+                del states[1 - size :]
+            states[-1] = _after(states[-2], name, kind)
         return False
 
     def could_take(self, kind: str) -> bool:

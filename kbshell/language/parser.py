@@ -112,34 +112,34 @@ class Parser:
             tokens.append(token)
             if not automaton.feed(token):
                 raise explain(self.file.text, tokens, automaton.expected(), is_clause)
-            if len(tokens) > MAX_DEPTH and self._too_deep():
-                raise Mistake(f"This statement is nested more than {MAX_DEPTH} deep.", token)
+            if len(tokens) > MAX_DEPTH:
+                self._check_size(token)
             if token.type == "_END":
                 break
-            if len(tokens) > MAX_TOKENS:
-                raise Mistake(f"This statement has more than {MAX_TOKENS:,} words and signs.", token)
         parsed = automaton.values[0]
         if is_clause:
             parsed = read_clause(parsed if self.file.prolog else read_term(parsed))
         return parsed, token.end
 
-    def _too_deep(self) -> bool:
-        """Measures only at each doubling of the statement and at its end, so as to stay linear."""
+    def _check_size(self, last: Token) -> None:
+        """Measures depth only at each doubling of the statement and at its end, so as to stay linear."""
         count = len(self.tokens)
-        due = count & (count - 1) == 0 or self.tokens[-1].type == "_END"
-        return len(self.automaton.states) > 3 * MAX_DEPTH or (
-            due and _depth(self.automaton.values) > MAX_DEPTH
-        )
+        if count > MAX_TOKENS:
+            raise Mistake(f"This statement has more than {MAX_TOKENS:,} words and signs.", last)
+        due = count & (count - 1) == 0 or last.type == "_END"
+        if len(self.automaton.states) > 3 * MAX_DEPTH or (due and _depth(self.automaton.values) > MAX_DEPTH):
+            raise Mistake(f"This statement is nested more than {MAX_DEPTH} deep.", last)
 
     def _scan(self, position: int, is_clause: bool) -> Iterator[Token]:
         text, prolog = self.file.text, self.file.prolog
         literals, keywords, scan = self.grammar.literals, self.grammar.keywords, self.grammar.scanner.match
+        reserved = () if is_clause else RESERVED
         while match := scan(text, position):
             kind = match.lastgroup or ""
             word, position = match[kind], match.end()
-            if kind == "NAME" and word in keywords and self._is_keyword(word, position, is_clause):
+            if word in keywords and (word in reserved or self._is_keyword(word, position, is_clause)):
                 kind = keywords[word]
-            elif kind in ("NAME", "QUOTED") and text.startswith("(", position):
+            elif text[position : position + 1] == "(" and kind in ("NAME", "QUOTED"):
                 kind = "FUNCTOR"
             elif kind == "SYMBOL":
                 kind = literals[word]
@@ -155,8 +155,6 @@ class Parser:
             yield token
 
     def _is_keyword(self, word: str, end: int, is_clause: bool) -> bool:
-        if word in RESERVED and not is_clause:
-            return True
         if word == "not" and self.file.text.startswith(("/", ")"), end):
             return False  # the predicate is named, as in Aleph's `determination(p/1, not/1)`
         if not self.automaton.could_take(self.grammar.keywords[word]):

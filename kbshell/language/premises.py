@@ -7,6 +7,7 @@ expression. The whole rule can: a capitalised word is a variable where a relatio
 import math
 from collections.abc import Iterator
 from datetime import date
+from functools import lru_cache
 from typing import Any
 
 from kbshell.errors import did_you_mean
@@ -191,6 +192,7 @@ class Scope(frozenset[Variable]):
         return Fuzzy(expression, (a, b, c, d), dated)
 
 
+@lru_cache(2**14)  # names recur, and one object for each is quicker to make and to compare
 def _word(word: str) -> Condition:
     return TRUE if word == "true" else FALSE if word == "false" else Proposition(word)
 

@@ -130,8 +130,8 @@ def test_nesting_past_the_limit_is_refused(text):
 
 
 def test_a_statement_past_the_limit_of_length_is_refused(monkeypatch):
-    monkeypatch.setattr("kbshell.language.parser.MAX_TOKENS", 50)
-    assert "more than 50 words" in mistakes(f"if {' and '.join('a' * 30)} then b.")[0].message
+    monkeypatch.setattr("kbshell.language.parser.MAX_TOKENS", 500)
+    assert "more than 500 words" in mistakes(f"if {' and '.join('a' * 300)} then b.")[0].message
 
 
 @pytest.mark.parametrize("opening", ['"\\', "/* "])
