@@ -1,7 +1,9 @@
 """From polars' columns to texts and codes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -48,6 +50,24 @@ def factorise(cells: pl.Series) -> tuple[Ints, list[str]]:
     else:
         codes, texts = distinct(as_texts(cells))
     return codes, [text.strip() for text in texts.to_list()]
+
+
+class Counted(NamedTuple):
+    codes: Ints
+    texts: list[str]
+    counts: list[int]
+
+
+def count_texts(columns: Sequence[pl.Series]) -> dict[str, Counted]:
+    """Each column's codes and texts, and how often each occurs. Polars lets threads share the work."""
+
+    def count(cells: pl.Series) -> Counted:
+        codes, texts = factorise(cells)
+        return Counted(codes, texts, tally(codes, len(texts)))
+
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        apply = pool.map if any(len(cells) > 50 * SAMPLE for cells in columns) else map
+        return dict(zip((cells.name for cells in columns), apply(count, columns)))
 
 
 def distinct(texts: pl.Series) -> tuple[Ints, pl.Series]:

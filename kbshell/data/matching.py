@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from kbshell.data.cells import factorise, nominal, tally
+from kbshell.data.cells import Counted, count_texts, nominal
 from kbshell.data.columns import Typist
 from kbshell.data.mappings import Spellings, absence, mappings_of
 from kbshell.data.options import AS_FOUND, ReadOptions, Source
@@ -86,11 +86,16 @@ class Matcher:
         if self.headers is None:
             self.headers = self._find_headers(sheet)
         headers = self.headers
-        inputs = [
-            self._column(sheet, each, headers[each.name]) for each in self.inputs if each.name in headers
+        symbols = [each for each in (*self.inputs, self.label) if each and each.name in headers]
+        texts = count_texts([sheet.cells[headers[each.name]] for each in symbols if not each.kind.numeric])
+        columns = [
+            self._numbers(sheet, each, headers[each.name])
+            if each.kind.numeric
+            else self._values(sheet, each, headers[each.name], texts[headers[each.name]])
+            for each in symbols
         ]
-        labels = self._column(sheet, self.label, headers[self.label.name]) if self.label else None
-        return Table(inputs, len(sheet)), labels
+        labels = columns.pop() if self.label else None
+        return Table(columns, len(sheet)), labels
 
     def unclaimed(self, sheet: Sheet, names: Iterable[str]) -> list[str]:
         """The headers that stand for none of some names, and are not to be ignored."""
@@ -141,22 +146,19 @@ class Matcher:
             raise absence(sheet, absent, free, self.label)
         return {name: header for name, header in headers.items() if not {name, header} & ignored}
 
-    def _column(self, sheet: Sheet, symbol: Symbol, header: str) -> Series:
-        if not symbol.kind.numeric:
-            return self._values(sheet, symbol, header)
+    def _numbers(self, sheet: Sheet, symbol: Symbol, header: str) -> Numeric:
         column = self.typist.scaled(sheet, header, symbol.kind.value)
         if symbol.domain and symbol.domain.bounds:
             low, high = (as_number(bound) for bound in symbol.domain.bounds if not isinstance(bound, str))
             self._outside[symbol.name] += int(((column.numbers < low) | (column.numbers > high)).sum())
         return Numeric(symbol.name, column.numbers, column.is_date)
 
-    def _values(self, sheet: Sheet, symbol: Symbol, header: str) -> Nominal:
+    def _values(self, sheet: Sheet, symbol: Symbol, header: str, cells: Counted) -> Nominal:
         name = symbol.name
         if name not in self._spellings:
             self._spellings[name] = Spellings(symbol, self.mappings.get(name), self.typist)
         spellings = self._spellings[name]
-        codes, texts = factorise(sheet.cells[header])
-        counts = tally(codes, len(texts))
+        codes, texts, counts = cells
         spellings.meet(text for text, count in zip(texts, counts) if count)
         values: list[Value | None] = []
         for code, (text, count) in enumerate(zip(texts, counts)):
