@@ -56,7 +56,7 @@ FEATURES = [
     Feature("rows", "predict flat.kb t.csv -o out", "load('flat.kb').predict('t.csv')"),
     Feature("rows", "evaluate flat.kb t.csv", "load('flat.kb').evaluate('t.csv')"),
     Feature("rows", "report flat.kb t.csv -o out", "report(load('flat.kb'), 't.csv')"),
-    Feature("rows", "compare t.csv --methods id3,bayes", "compare('t.csv', ['id3', 'bayes'])"),
+    Feature("rows", "compare t.csv --methods kex+,bayes", "compare('t.csv', ['kex+', 'bayes'])"),
     Feature("rows", "revise stale.kb t.csv -o out.kb", "revise('stale.kb', 't.csv')"),
     Feature("rows", "tune stale.kb t.csv -o out.kb", "tune('stale.kb', 't.csv')"),
     Feature("rows", "cases import t.csv -o out.cases", "import_cases('t.csv', 'out.cases').close()"),
@@ -111,24 +111,32 @@ def costs(feature, sizes):
     clear_outputs()
     whole, _ = process(*KBSHELL, *shlex.split(line), repeat=1, statuses=(0, int(feature.name in FINDING)))
     public = {name: getattr(kbshell, name) for name in kbshell.__all__}
-    repeat = 3 if whole.seconds < 2 else 1
+    repeat = 2 if whole.seconds < 2 else 1
     shell, _ = timed(lambda _: in_shell(line), repeat, clear_outputs)
     python, _ = timed(lambda _: eval(code, public), repeat, clear_outputs)
     return f"{whole}", f"{shell} / {python}"
 
 
+def measurements(root):
+    sizes = {root / str(scale): {unit: scale * count for unit, count in UNITS.items()} for scale in SCALES}
+    for folder in sizes:
+        folder.mkdir()
+        with contextlib.chdir(folder):
+            write_inputs(sizes[folder])
+    for feature in FEATURES:
+        row = [f"`{feature.name}`", f"{UNITS[feature.unit]:,} {feature.unit}"]
+        for folder in sizes:
+            with contextlib.chdir(folder):
+                row += costs(feature, sizes[folder])
+        yield row
+
+
 def main():
     arguments(__doc__)
     warnings.simplefilter("ignore")
-    rows = [[f"`{each.name}`", f"{UNITS[each.unit]:,} {each.unit}"] for each in FEATURES]
-    for scale in SCALES:
-        sizes = {unit: scale * count for unit, count in UNITS.items()}
-        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-            write_inputs(sizes)
-            for row, feature in zip(rows, FEATURES):
-                row += costs(feature, sizes)
     headers = [title for scale in SCALES for title in (f"×{scale}: process", "shell / Python")]
-    table("Every feature, every interface", ["Command", "Small", *headers], rows)
+    with tempfile.TemporaryDirectory() as root:
+        table("Every feature, every interface", ["Command", "×1 is", *headers], measurements(Path(root)))
 
 
 if __name__ == "__main__":
