@@ -159,6 +159,7 @@ def show_precedents(screen: Screen, consultation: Consultation, cases: CaseBase)
         "disagree": Styled(
             f"They disagree with the rules, which decide {goal} = {answer_text(decision)}.", "warning"
         ),
+        "split": Styled("They are evenly split, and neither bear out nor dispute the rules.", "dim"),
         "fallback": Styled(
             f"The rules decide nothing, so the cases do: {goal} = {estimate(decision)}.", "accent"
         ),

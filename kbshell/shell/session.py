@@ -63,6 +63,7 @@ class Session:
             self.screen.document(text)
         else:
             write_text(output, text)
+            self.screen.note(f"Wrote {output}.")
 
     def deliver(self, base: "KnowledgeBase", output: PathLike | None, show: bool = True) -> None:
         """Hand over a base that a command made: to its output, to the shell, or else to standard output.

@@ -81,6 +81,15 @@ def test_cases_stand_beside_the_rules(cli, loans, answers, verdict, decision):
     ).out
 
 
+def test_an_even_vote_does_not_dispute_the_rules(tmp_path):
+    case = kbshell.parse("goal s: one of a, b. if x > 0 then s = a.").run({"x": 1})
+    for solutions in ("abab", "baba"):
+        with kbshell.import_cases(
+            {"x": [1, 1, 1, 1, 9], "s": [*solutions, "b"]}, tmp_path / solutions
+        ) as cases:
+            assert kbshell.precedents(case, cases).verdict == "split"
+
+
 def test_a_consultation_shows_cases_and_retains_its_own(cli, loans):
     result = cli(
         "consult", "lending.kb", "--cases", "past", "--set", "income=low", stdin="no\nsimilar\nretain yes\n"

@@ -9,8 +9,9 @@ from kbshell.engine.answers import Answer
 from kbshell.errors import KbshellError, listing
 from kbshell.model import Column, Kind, Value, as_number
 
-Verdict = Literal["agree", "disagree", "fallback", "aside"]
+Verdict = Literal["agree", "disagree", "split", "fallback", "aside"]
 LEEWAY = 0.05  # the share by which two numbers may always differ and still agree
+CLOSE = 0.02  # a vote that is won by less is split
 
 
 class Precedents(NamedTuple):
@@ -41,6 +42,9 @@ def precedents(consultation: Consultation, cases: CaseBase, k: int | None = None
     decided = [
         _in_cases(each, goal, cases) for each in (decision if isinstance(decision, list) else [decision])
     ]
+    leading = [value for value, belief in proposal.beliefs.items() if belief > (proposal.belief or 0) - CLOSE]
+    if len(leading) > 1 and any(each in leading for each in decided):
+        return Precedents(name, proposal, "split", decision)
     agree = any(_agree(each, proposal) for each in decided if each is not None)
     return Precedents(name, proposal, "agree" if agree else "disagree", decision)
 

@@ -61,5 +61,3 @@ def command(
     with session.screen.monitor(partial=False) as monitor:
         text = export(session.open(kb), to, destination=output, options=options, monitor=monitor, **sql)
     session.write(stamped(text, "%") if to == "prolog" and output else text, output)
-    if output:
-        session.screen.note(f"Wrote {output}.")
