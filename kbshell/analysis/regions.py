@@ -176,9 +176,8 @@ class Space:
 
     def _cells_of(self, symbol: Symbol) -> int:
         if not symbol.kind.numeric:
-            closed = (
-                symbol.domain is not None and not symbol.is_defined
-            )  # or else it may be none of its values
+            # Or else it may be none of its values.
+            closed = symbol.domain is not None and not symbol.is_defined
             return (2 << (2 if symbol.kind is Kind.YES_NO else len(symbol.values) + (not closed))) - 1
         edges, (low, high) = self.edges[symbol.name], bounds_of(symbol)
         cells = self._compared(symbol.name, ">=", low) & self._compared(symbol.name, "<=", high)

@@ -80,9 +80,8 @@ def _relations(theory: Theory) -> Iterator[Diagnostic]:
                 else _undefined(statement, predicate, usual)
             )
     for predicate, (first, *_) in defined.items():
-        in_prolog = bool(
-            first.source and first.source.file.prolog
-        )  # where one name may well have two arities
+        # Where one name may well have two arities.
+        in_prolog = bool(first.source and first.source.file.prolog)
         if (
             usual[predicate.name] != predicate
             and predicate not in in_use

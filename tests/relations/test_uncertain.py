@@ -45,9 +45,8 @@ def test_a_rule_counts_once_through_its_best_instance():
         if met(P, Q) and ill(Q) then risk(P) (0.8).
         if old(P) then risk(P) (0.75).
     """)
-    assert base.run({"ill(bob)": True, "ill(cid)": True}).belief("risk(ann)") == approx(
-        0.75
-    )  # odds ¼ × 4 × 3
+    # Odds ¼ × 4 × 3.
+    assert base.run({"ill(bob)": True, "ill(cid)": True}).belief("risk(ann)") == approx(0.75)
     assert base.run({"ill(bob)": 0.6, "ill(cid)": 0.9}).belief("risk(ann)") == approx(
         base.run({"ill(cid)": 0.9}).belief("risk(ann)")
     )
