@@ -1,6 +1,6 @@
 """`learn` beside scikit-learn's HistGradientBoosting (HGB): accuracy, size and time.
 
-python benchmarks/induction.py DATA [--full]
+python -m benchmarks.induction DATA [--full]
 """
 
 import csv
@@ -13,12 +13,12 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from benchmarks.harness import KBSHELL, Cost, arguments, process, ratio, table, timed
 from sklearn import datasets
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import StratifiedKFold
 
 import kbshell
+from benchmarks.harness import KBSHELL, Cost, arguments, process, ratio, table, timed
 
 PEER = """
 import sys, polars as pl
