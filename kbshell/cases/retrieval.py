@@ -102,7 +102,11 @@ def _least(probes: Sequence[Probe], size: int) -> tuple[NDArray[Any], float]:
     unit, steps = sum(each.by_code[-1] for each in tabled) / 255, np.zeros(size, np.uint8)
     for each in tabled:
         steps += each.steps(unit)
-    return (_added(steps * float(unit), others, EVERY), 1) if others or not tabled else (steps, unit)
+    return (
+        (_added(np.multiply(steps, unit, dtype=float), others, EVERY), 1)
+        if others or not tabled
+        else (steps, unit)
+    )
 
 
 def _added(distances: Floats, probes: Sequence[Probe], rows: Rows) -> Floats:
