@@ -30,7 +30,7 @@ def make_gym(name: str) -> "Gym":
     try:
         import gymnasium
     except ImportError:
-        raise KbshellError(f"`{name}` needs Gymnasium. Install it with: pip install 'kbshell[gym]'") from None
+        raise KbshellError(f"`{name}` needs Gymnasium. Install it with: pip install gymnasium") from None
     try:
         return Gym(gymnasium.make(name))
     except (gymnasium.error.Error, ImportError) as error:
