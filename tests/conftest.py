@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import signal
 import sys
 import tempfile
 from contextlib import redirect_stderr, redirect_stdout
@@ -15,6 +16,8 @@ ROOT = Path(__file__).parent.parent
 def pytest_configure():
     # The suite leaves the user's own history and recovery files alone.
     os.environ["XDG_STATE_HOME"] = tempfile.mkdtemp(prefix="kbshell-state-")
+    # A suite run in the background ignores Ctrl-C, and so would the commands that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Result(NamedTuple):

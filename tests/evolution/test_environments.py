@@ -137,7 +137,7 @@ def test_gymnasium_spaces_become_senses():
 def test_only_gymnasiums_environments_need_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "gymnasium", None)
     assert kbshell.evolve("cartpole", "q-learning", trials=5).trials == 5
-    with pytest.raises(KbshellError, match=r"pip install 'kbshell\[gym\]'"):
+    with pytest.raises(KbshellError, match="pip install gymnasium"):
         kbshell.evolve("CartPole-v1")
 
 
