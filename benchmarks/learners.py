@@ -146,6 +146,8 @@ def main():
         parser.add_argument("--only", help="these methods alone, with commas between them")
 
     given = arguments(__doc__, extend)
+    if not given.data:
+        return
     folder = given.data / "tabular"
     pairs = {
         method: peers

@@ -88,7 +88,9 @@ class CaseFile:
         self._seen: int | None = None  # SQLite's count of others' commits
         self._create, self._lock = create, RLock()
         with self._errors():
-            self._db = sqlite3.connect(self.path, PATIENCE, isolation_level=None, check_same_thread=False)
+            self._db = sqlite3.connect(
+                self.path, timeout=PATIENCE, isolation_level=None, check_same_thread=False
+            )
             self._db.execute("PRAGMA secure_delete = ON")  # what is forgotten leaves the file
 
     def __len__(self) -> int:

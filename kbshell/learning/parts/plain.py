@@ -9,8 +9,10 @@ from typing import Any, Literal, Self, Union, get_args, get_origin, get_type_hin
 
 import numpy as np
 
+from kbshell.data.table import Bools, Floats
 from kbshell.model import Value
 
+_CELLS: dict[Any, type] = {Floats: float, Bools: bool}
 _hints = cache(get_type_hints)
 
 
@@ -53,9 +55,8 @@ def from_plain(kind: Any, data: Any) -> Any:
         return _one_of(parts, data)
     if origin is Literal:
         return parts[parts.index(data)]
-    if origin is np.ndarray:
-        number = {np.float64: float, np.bool_: bool}.get(get_args(parts[1])[0], int)
-        return np.array(data["cells"], number).reshape(data["shape"])
+    if origin is get_origin(Floats):  # what that is depends on numpy's version
+        return np.array(data["cells"], _CELLS.get(kind, int)).reshape(data["shape"])
     if origin is dict:
         return {from_plain(parts[0], key): from_plain(parts[1], item) for key, item in data}
     if origin is list or (origin is tuple and parts[-1] is ...):
