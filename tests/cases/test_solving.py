@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from kbshell import KbshellError
+from kbshell.cases.retrieval import EVERY, NumberProbe, ValueProbe, nearest
 
 CARS = {
     "year": [2010, 2014, 2018, 2020],
@@ -159,6 +160,22 @@ def test_an_estimate_is_a_weighted_mean_with_its_spread(make):
 def test_equally_similar_cases_all_vote_whatever_their_order(make):
     found = make({"x": ["same"] * 100, "s": ["a"] * 80 + ["b"] * 20}).solve({"x": "same"}, k=5)
     assert (found.solution, found.belief, len(found.neighbours)) == ("a", pytest.approx(0.8, abs=0.01), 5)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_graded_similarities_drop_no_case_that_could_win(seed):
+    random, size = np.random.default_rng(seed), 6000
+    probes = [
+        ValueProbe(random.integers(-1, 9, size), weight * np.append(random.random(9), 1), weight)
+        for weight in random.random(random.integers(1, 7))
+    ]
+    probes += [NumberProbe(random.random(size), 0.5, 1, weight) for weight in random.random(seed % 3)]
+    barred = random.random(size) < 0.9 if seed % 2 else None
+    scan = sum(probe.distances(EVERY) for probe in probes)
+    expected = np.sort(scan if barred is None else scan[~barred])[:5]
+    rows, distances = nearest(probes, size, 5, barred)
+    assert distances == pytest.approx(expected) and scan[rows] == pytest.approx(expected)
+    assert barred is None or not barred[rows].any()
 
 
 def test_the_latest_exact_match_wins_the_vote(make):
