@@ -9,9 +9,9 @@ import xcsf
 
 import kbshell
 from benchmarks import harness
-from kbshell.api.learning.evolution import prepare
 from kbshell.learning.evolution import AGENTS
 from kbshell.learning.evolution.environments.quizzes import Multiplexer
+from kbshell.learning.evolution.evolving import prepare
 from kbshell.learning.evolution.measuring import examine
 from kbshell.progress import Monitor
 

@@ -15,8 +15,8 @@ from sklearn.tree import DecisionTreeClassifier
 import kbshell
 from benchmarks.harness import KBSHELL, Cost, arguments, duration, process, ratio, table, timed
 from benchmarks.learner_peers import orange, scikit_learn, weka
-from kbshell.api.learning.fitting import read_examples
-from kbshell.learning.ensembles.members import described
+from kbshell.learning.classics.ensembles.members import described
+from kbshell.learning.fitting import read_examples
 from kbshell.learning.validation import beliefs_of, stratified_folds
 from kbshell.progress import Monitor
 

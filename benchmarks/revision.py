@@ -14,7 +14,7 @@ from sklearn.neural_network import MLPClassifier
 import kbshell
 from benchmarks.harness import KBSHELL, arguments, duration, process, ratio, table, timed
 from benchmarks.revision_worlds import cases, damaged, layered, random_base
-from kbshell.api.learning.revision import revise_and_review, tune_and_review
+from kbshell.learning.revision.operations import revise_and_review, tune_and_review
 from kbshell.learning.validation import holdout, stratified_folds
 
 SET_APART = 1000  # rows of splice on which the defaults were developed, and which are never scored here

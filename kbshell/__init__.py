@@ -7,55 +7,69 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from kbshell.api.base import KnowledgeBase, load, parse
-    from kbshell.api.cases.casebase import CaseBase
-    from kbshell.api.cases.precedents import precedents
-    from kbshell.api.cases.tables import import_cases
-    from kbshell.api.checking.differences import diff
-    from kbshell.api.checking.findings import check
-    from kbshell.api.checking.testing import run_tests
-    from kbshell.api.consulting.abduction import abduce, diagnostic_rules
-    from kbshell.api.consulting.consultation import Consultation
-    from kbshell.api.editing.formatting import formatted
-    from kbshell.api.exchange.exporting import export
-    from kbshell.api.exchange.importing import import_base, read_answers
-    from kbshell.api.exchange.pictures import graph
-    from kbshell.api.exchange.reports import report
-    from kbshell.api.learning.clustering import cluster
-    from kbshell.api.learning.comparison import compare, methods
-    from kbshell.api.learning.evolution import evolve
-    from kbshell.api.learning.fitting import learn, learn_and_score
-    from kbshell.api.learning.induction import induce, induce_and_score
-    from kbshell.api.learning.revision import merge, revise, tune
-    from kbshell.api.learning.streaming import Stream, stream
-    from kbshell.api.scoring.predicting import evaluate, load_model, predict
+    from kbshell.abduction.diagnosis import abduce, diagnostic_rules
+    from kbshell.base import KnowledgeBase, load, parse
+    from kbshell.cases.casebase import CaseBase
+    from kbshell.cases.precedents import precedents
+    from kbshell.cases.tables import import_cases
+    from kbshell.consultation.consultation import Consultation
     from kbshell.data.options import ReadOptions
     from kbshell.data.reading import read_table
     from kbshell.errors import KbshellError, LanguageError
+    from kbshell.exchange.exporting import export
+    from kbshell.exchange.importing import import_base, read_answers
+    from kbshell.exchange.reports.pictures import graph
+    from kbshell.exchange.reports.reports import report
+    from kbshell.learning.comparison import compare, methods
+    from kbshell.learning.evolution.evolving import evolve
+    from kbshell.learning.fitting import learn, learn_and_score
+    from kbshell.learning.ilp.inducing import induce, induce_and_score
+    from kbshell.learning.revision.operations import (
+        merge,
+        merge_and_review,
+        revise,
+        revise_and_review,
+        tune,
+        tune_and_review,
+    )
+    from kbshell.learning.streams.clustering import cluster
+    from kbshell.learning.streams.streaming import Stream, stream
+    from kbshell.scoring.predicting import evaluate, load_model, predict
+    from kbshell.workbench.checks.findings import check
+    from kbshell.workbench.differences import diff
+    from kbshell.workbench.editing.formatting import formatted
+    from kbshell.workbench.testing import run_tests
 
 _HOMES = {
-    "api.consulting.abduction": ("abduce", "diagnostic_rules"),
-    "api.base": ("KnowledgeBase", "load", "parse"),
-    "api.cases.tables": ("import_cases",),
-    "api.cases.casebase": ("CaseBase",),
-    "api.checking.findings": ("check",),
-    "api.learning.clustering": ("cluster",),
-    "api.learning.comparison": ("compare", "methods"),
-    "api.consulting.consultation": ("Consultation",),
-    "api.checking.differences": ("diff",),
-    "api.learning.evolution": ("evolve",),
-    "api.exchange.exporting": ("export",),
-    "api.editing.formatting": ("formatted",),
-    "api.exchange.importing": ("import_base", "read_answers"),
-    "api.learning.induction": ("induce", "induce_and_score"),
-    "api.learning.fitting": ("learn", "learn_and_score"),
-    "api.exchange.pictures": ("graph",),
-    "api.cases.precedents": ("precedents",),
-    "api.exchange.reports": ("report",),
-    "api.learning.revision": ("merge", "revise", "tune"),
-    "api.scoring.predicting": ("evaluate", "load_model", "predict"),
-    "api.learning.streaming": ("Stream", "stream"),
-    "api.checking.testing": ("run_tests",),
+    "abduction.diagnosis": ("abduce", "diagnostic_rules"),
+    "base": ("KnowledgeBase", "load", "parse"),
+    "cases.tables": ("import_cases",),
+    "cases.casebase": ("CaseBase",),
+    "workbench.checks.findings": ("check",),
+    "learning.streams.clustering": ("cluster",),
+    "learning.comparison": ("compare", "methods"),
+    "consultation.consultation": ("Consultation",),
+    "workbench.differences": ("diff",),
+    "learning.evolution.evolving": ("evolve",),
+    "exchange.exporting": ("export",),
+    "workbench.editing.formatting": ("formatted",),
+    "exchange.importing": ("import_base", "read_answers"),
+    "learning.ilp.inducing": ("induce", "induce_and_score"),
+    "learning.fitting": ("learn", "learn_and_score"),
+    "exchange.reports.pictures": ("graph",),
+    "cases.precedents": ("precedents",),
+    "exchange.reports.reports": ("report",),
+    "learning.revision.operations": (
+        "merge",
+        "merge_and_review",
+        "revise",
+        "revise_and_review",
+        "tune",
+        "tune_and_review",
+    ),
+    "scoring.predicting": ("evaluate", "load_model", "predict"),
+    "learning.streams.streaming": ("Stream", "stream"),
+    "workbench.testing": ("run_tests",),
     "data.options": ("ReadOptions",),
     "data.reading": ("read_table",),
     "errors": ("KbshellError", "LanguageError"),
@@ -89,6 +103,7 @@ __all__ = [
     "load",
     "load_model",
     "merge",
+    "merge_and_review",
     "methods",
     "parse",
     "precedents",
@@ -97,9 +112,11 @@ __all__ = [
     "read_table",
     "report",
     "revise",
+    "revise_and_review",
     "run_tests",
     "stream",
     "tune",
+    "tune_and_review",
 ]
 
 

@@ -12,7 +12,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
-from kbshell.api.base import KnowledgeBase
+from kbshell.base import KnowledgeBase
 from kbshell.data.frames import as_polars, is_pandas
 from kbshell.data.matching import read_for
 from kbshell.data.reading import read_table

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from kbshell import learning
 from kbshell.errors import KbshellError, did_you_mean, listing
+from kbshell.learning import classics
 from kbshell.learning.learner import Learner
 
 DEFAULT_METHOD = "kex+"
@@ -22,8 +23,9 @@ class Method(NamedTuple):
 
 def families() -> list[ModuleType]:
     """The package of each family of learners."""
-    names = (each.name for each in pkgutil.iter_modules(learning.__path__) if each.ispkg)
-    return [import_module(f"{learning.__name__}.{name}") for name in names]
+    folders = (classics, learning)
+    packages = (each for f in folders for each in pkgutil.iter_modules(f.__path__, f"{f.__name__}."))
+    return [import_module(each.name) for each in packages if each.ispkg]
 
 
 @cache

@@ -6,11 +6,11 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from kbshell.analysis import scores
 from kbshell.data.table import Floats, Ints
 from kbshell.learning.learner import Examples, Learner, Model
 from kbshell.learning.validation import Split, beliefs_of, holdout, stratified_folds
 from kbshell.progress import Monitor
+from kbshell.scoring import scores
 
 SMALL = 500  # with fewer rows, a fifth of them would give too rough a score
 LARGE = 50_000  # with as many, learning again with the held-out rows would change nothing worth the wait

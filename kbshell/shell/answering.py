@@ -11,7 +11,7 @@ from kbshell.files import write_text
 from kbshell.shell.screen import to_json
 
 if TYPE_CHECKING:
-    from kbshell.api.consulting.consultation import Consultation
+    from kbshell.consultation.consultation import Consultation
     from kbshell.model import Symbol
 
 UNKNOWN = ("unknown", "?", "null")
@@ -92,7 +92,7 @@ def gather_answers(consultation: "Consultation", settings: Iterable[str], path: 
     """The answers in a file, and over them those given as settings."""
     saved = {}
     if path:
-        from kbshell.api.exchange.importing import read_answers
+        from kbshell.exchange.importing import read_answers
 
         saved = read_answers(path, consultation.base)
     return saved | dict(read_setting(consultation, setting) for setting in settings)

@@ -42,7 +42,7 @@ class Commands(click.Group):
         """A first word that is no command is the base to open the shell on."""
         if command := find_command(args[0]):
             return args[0], command, args[1:]
-        from kbshell.api.base import bundled
+        from kbshell.base import bundled
 
         is_base = args[0] in bundled() or os.path.exists(args[0]) or "." in args[0]
         if len(args) > 1 or not is_base:

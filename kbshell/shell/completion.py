@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import click
 
-from kbshell.api.base import bundled
+from kbshell.base import bundled
 from kbshell.language import format_name, format_value
 from kbshell.language.grammar import grammar
 from kbshell.language.parser import Parser

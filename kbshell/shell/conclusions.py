@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from kbshell.api.consulting.consultation import Consultation
-from kbshell.api.consulting.outline import MARKS, Explanation
-from kbshell.api.wording import answer_text, belief_text, place_text, rule_text
+from kbshell.consultation.consultation import Consultation
+from kbshell.consultation.outline import MARKS, Explanation
+from kbshell.consultation.wording import answer_text, belief_text, place_text, rule_text
 from kbshell.errors import counted
 from kbshell.model import Kind, Symbol
 from kbshell.shell.screen import Screen, Styled

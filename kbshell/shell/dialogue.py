@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kbshell.api.consulting.consultation import Question
+from kbshell.consultation.consultation import Question
 from kbshell.engine.answers import check_domain, interpret
 from kbshell.errors import KbshellError, counted, listing
 from kbshell.model import Kind

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from itertools import chain, repeat
 from typing import TYPE_CHECKING
 
-from kbshell.analysis.diff import Change, Diff
-from kbshell.api.consulting.counterfactuals import decision_text
-from kbshell.api.wording import place_text, rule_text
+from kbshell.consultation.counterfactuals import decision_text
+from kbshell.consultation.wording import place_text, rule_text
 from kbshell.errors import counted, listing
 from kbshell.model import Statement
 from kbshell.shell.screen import Screen, Styled
+from kbshell.workbench.diff import Change, Diff
 
 if TYPE_CHECKING:
-    from kbshell.api.checking.impact import Impact
+    from kbshell.workbench.impact import Impact
 
 MOST_GROUPS = 12
 

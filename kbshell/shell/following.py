@@ -5,15 +5,15 @@ import sys
 import time
 from collections.abc import Sequence
 
-from kbshell.api.base import KnowledgeBase
-from kbshell.api.learning.streaming import Audience, Stream
-from kbshell.api.provenance import stamped
+from kbshell.base import KnowledgeBase
 from kbshell.errors import counted, listing
 from kbshell.files import write_text
 from kbshell.language import format_statement
 from kbshell.learning.incremental import Drift
 from kbshell.learning.saving import save_model
+from kbshell.learning.streams.streaming import Audience, Stream
 from kbshell.model import Comment, Value
+from kbshell.provenance import stamped
 from kbshell.shell.screen import Styled
 from kbshell.shell.session import Session
 

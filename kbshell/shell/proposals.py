@@ -6,12 +6,12 @@ import sys
 from collections.abc import Container
 from typing import Any
 
-from kbshell.api.cases.casebase import CaseBase, Proposal, Retained
-from kbshell.api.cases.precedents import precedents
-from kbshell.api.consulting.consultation import Consultation
-from kbshell.api.wording import answer_text, belief_text
 from kbshell.cases.auditing import Audit
-from kbshell.data.casefile import Case
+from kbshell.cases.casebase import CaseBase, Proposal, Retained
+from kbshell.cases.casefile import Case
+from kbshell.cases.precedents import precedents
+from kbshell.consultation.consultation import Consultation
+from kbshell.consultation.wording import answer_text, belief_text
 from kbshell.errors import counted, listing
 from kbshell.shell.screen import Screen, Styled
 

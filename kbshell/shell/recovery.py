@@ -6,7 +6,6 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from kbshell.api.editing.document import Draft
 from kbshell.errors import KbshellError
 from kbshell.files import read_text, user_file, write_text
 from kbshell.language.loading import real
@@ -14,6 +13,7 @@ from kbshell.model import Theory
 from kbshell.model.source import SourceFile
 from kbshell.shell.session import Session
 from kbshell.shell.verbs.files import choose
+from kbshell.workbench.editing.document import Draft
 
 
 class Recovery:

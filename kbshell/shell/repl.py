@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from kbshell.api.base import bundled
+from kbshell.base import bundled
 from kbshell.errors import KbshellError, did_you_mean
 from kbshell.language import parse_statements
 from kbshell.language.loading import PROLOG_SUFFIXES

@@ -20,8 +20,8 @@ from kbshell.shell.screen import Screen, Styled
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
-    from kbshell.api.base import KnowledgeBase
-    from kbshell.api.learning.revision import Revision
+    from kbshell.base import KnowledgeBase
+    from kbshell.learning.revision.operations import Revision
 
 SHOWN = 60  # changes
 
@@ -64,7 +64,7 @@ def improve(
     **choices: Any,
 ) -> None:
     """Run an operation on a base and data, report on it, and hand over the result."""
-    from kbshell.api.provenance import check_output
+    from kbshell.provenance import check_output
 
     base, screen = session.open(kb), session.screen
     check_output(output, [kb, base.path, choices["data"], choices["validate"]], force)

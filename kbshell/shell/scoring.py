@@ -11,8 +11,8 @@ from kbshell.shell.data_options import Callback, with_all
 from kbshell.shell.session import CURRENT, Session
 
 if TYPE_CHECKING:
-    from kbshell.api.scoring.scorers import Scorable
-    from kbshell.api.scoring.settings import Setting
+    from kbshell.scoring.scorers import Scorable
+    from kbshell.scoring.settings import Setting
 
 
 def _number(text: str, low: float, high: float) -> float:
@@ -74,9 +74,9 @@ class Chosen:
     def __init__(
         self, session: Session, name: str, options: ReadOptions, goal: str | None, save: bool, **policy: Any
     ) -> None:
-        from kbshell.api.base import KnowledgeBase
-        from kbshell.api.scoring.scorers import load_model, scorer_for
-        from kbshell.api.scoring.settings import column_settings, goal_settings, with_settings
+        from kbshell.base import KnowledgeBase
+        from kbshell.scoring.scorers import load_model, scorer_for
+        from kbshell.scoring.settings import column_settings, goal_settings, with_settings
 
         self.screen, self.goal, self._is_current = session.screen, goal, name == CURRENT
         self._unsaved: list[Setting] = []
@@ -104,8 +104,8 @@ class Chosen:
 
     def save(self) -> None:
         """Once the settings have proved to work, keep them if that was asked for."""
-        from kbshell.api.scoring.settings import with_settings
         from kbshell.language import format_statement
+        from kbshell.scoring.settings import with_settings
 
         if self._base is not None and self._unsaved:
             self._base.theory = with_settings(self._base.theory, self._unsaved)

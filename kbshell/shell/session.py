@@ -10,9 +10,9 @@ from kbshell.files import PathLike, write_text
 from kbshell.shell.screen import Screen
 
 if TYPE_CHECKING:
-    from kbshell.api.base import KnowledgeBase
-    from kbshell.api.cases.casebase import CaseBase
-    from kbshell.api.consulting.consultation import Consultation
+    from kbshell.base import KnowledgeBase
+    from kbshell.cases.casebase import CaseBase
+    from kbshell.consultation.consultation import Consultation
     from kbshell.shell.keyboard import Keyboard
 
 CURRENT = "@"  # as a KB argument, the shell's current base
@@ -28,7 +28,7 @@ class Session:
 
     @cached_property
     def base(self) -> "KnowledgeBase":
-        from kbshell.api.base import KnowledgeBase
+        from kbshell.base import KnowledgeBase
 
         return KnowledgeBase()
 
@@ -51,7 +51,7 @@ class Session:
 
     def open(self, name: str, *more: str) -> "KnowledgeBase":
         """The base that a KB argument names."""
-        from kbshell.api.base import KnowledgeBase, load
+        from kbshell.base import KnowledgeBase, load
 
         if name != CURRENT:
             return load(name, *more)
@@ -70,8 +70,8 @@ class Session:
 
         The command has called `check_output` before its work.
         """
-        from kbshell.api.provenance import stamped
         from kbshell.language.splitting import flattened, text_at
+        from kbshell.provenance import stamped
 
         path = None if output is None else Path(output)
         if path:

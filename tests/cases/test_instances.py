@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.learners.tables import accuracy, beliefs, disc, examples_of, fit
+from tests.learning.classics.tables import accuracy, beliefs, disc, examples_of, fit
 
 
 def test_ib1_is_the_nearest_neighbour():

@@ -11,7 +11,7 @@ import pytest
 
 import kbshell
 from kbshell import KbshellError
-from kbshell.api.base import bundled
+from kbshell.base import bundled
 from tests.engine.random_bases import random_base
 
 SAMPLE = Path(__file__).with_name("version-1.json")

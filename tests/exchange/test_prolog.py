@@ -7,8 +7,8 @@ import pytest
 
 import kbshell
 from kbshell import KbshellError
-from tests.relations.test_differential import RandomProgram
-from tests.relations.test_prolog import GOALS, PURE, squeezed
+from tests.engine.relations.test_differential import RandomProgram
+from tests.engine.relations.test_prolog import GOALS, PURE, squeezed
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

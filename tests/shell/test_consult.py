@@ -10,7 +10,7 @@ from contextlib import closing
 import pexpect
 import pytest
 
-from kbshell.api.base import bundled
+from kbshell.base import bundled
 
 RULES = """
 ask wet "Is the grass wet?".

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 import kbshell
-from kbshell.api.base import bundled
-from kbshell.api.checking.givens import case_of
+from kbshell.base import bundled
 from kbshell.model import Test
+from kbshell.workbench.givens import case_of
 
 
 def found(text):

@@ -5,7 +5,7 @@ import pytest
 
 import kbshell
 from kbshell import KbshellError
-from kbshell.api.editing.document import ChangedOnDisk
+from kbshell.workbench.editing.document import ChangedOnDisk
 
 TEXT = """\
 # Weather.

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 import kbshell
-from kbshell.api.base import bundled
-from kbshell.api.checking.givens import as_test, case_of
+from kbshell.base import bundled
 from kbshell.language import format_statement
+from kbshell.workbench.givens import as_test, case_of
 
 BASE = """ask owns: any of car, house. ask sky: one of clear, grey, dark. goal p [cutoff 0.9]. goal n: number.
 goal tags: any of u, v. goal r: one of u, v.

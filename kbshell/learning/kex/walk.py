@@ -9,7 +9,6 @@ from typing import Self
 import numpy as np
 from scipy.special import chdtri, softmax
 
-from kbshell.analysis.scores import log_losses
 from kbshell.data.table import Floats, Nominal
 from kbshell.errors import KbshellError, counted
 from kbshell.language import format_condition
@@ -18,6 +17,7 @@ from kbshell.learning.parts.rulebase import weight_of
 from kbshell.learning.training import Stage
 from kbshell.model import Conclusion, Notes, Proposition, Rule
 from kbshell.progress import Monitor
+from kbshell.scoring.scores import log_losses
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from kbshell.analysis.normal import normal
 from kbshell.errors import KbshellError
 from kbshell.language import format_statement
+from kbshell.logic.normal import normal
 from kbshell.model import (
     Ask,
     Column,

@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.analysis.diff import Change, Diff, diff
-from kbshell.analysis.scores import probabilities
 from kbshell.data.table import Bools, Floats
 from kbshell.engine import Network
 from kbshell.engine.arrays import TIE
@@ -18,6 +16,8 @@ from kbshell.learning.revision.editing import conclusions_of
 from kbshell.learning.revision.objective import upstream
 from kbshell.learning.revision.review import aligned
 from kbshell.model import Condition, Kind, Not, Proposition, Rule, Statement, Symbol, Theory
+from kbshell.scoring.scores import probabilities
+from kbshell.workbench.diff import Change, Diff, diff
 
 CHUNK = 1024
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from kbshell.analysis.normal import normal
 from kbshell.data.table import Bools
 from kbshell.engine.arrays import TIE
 from kbshell.engine.decisions import verdict
@@ -14,6 +13,7 @@ from kbshell.learning.revision.editing import conclusions_of, edited, links_of, 
 from kbshell.learning.revision.material import Material, without_unused
 from kbshell.learning.revision.objective import Objective, thinned, upstream
 from kbshell.learning.revision.premises import swapped
+from kbshell.logic.normal import normal
 from kbshell.model import (
     FALSE,
     TRUE,

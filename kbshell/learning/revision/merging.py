@@ -6,7 +6,6 @@ from itertools import combinations, count
 
 import numpy as np
 
-from kbshell.analysis.normal import claim_of
 from kbshell.data.table import Floats
 from kbshell.language import link
 from kbshell.learning.learner import Examples
@@ -16,6 +15,7 @@ from kbshell.learning.revision.editing import with_goals
 from kbshell.learning.revision.objective import Objective, reweighted
 from kbshell.learning.revision.pooling import Topic, Voice, share_out, topics_of
 from kbshell.learning.revision.review import Marks
+from kbshell.logic.normal import claim_of
 from kbshell.model import TRUE, Assignment, Conclusion, Consequent, Factors, Kind, Rule, Theory
 from kbshell.progress import Monitor
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.analysis.scores import CLIP, log_losses
 from kbshell.data.table import Floats, Ints
 from kbshell.engine import Network
 from kbshell.engine.blocks import Block, Link
@@ -29,6 +28,7 @@ from kbshell.model import (
     atoms,
     names_read,
 )
+from kbshell.scoring.scores import CLIP, log_losses
 
 MOST_ROWS = 20_000
 

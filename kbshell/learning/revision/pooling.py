@@ -10,11 +10,11 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 
-from kbshell.analysis.boxes import boxes_of, overlap
-from kbshell.analysis.normal import Claim, claim_of, normal
-from kbshell.analysis.regions import Box, Space
 from kbshell.data.table import Floats
 from kbshell.learning.kex.antecedents import subject_of
+from kbshell.logic.boxes import boxes_of, overlap
+from kbshell.logic.normal import Claim, claim_of, normal
+from kbshell.logic.regions import Box, Space
 from kbshell.model import TRUE, Conclusion, Kind, Proposition, Rule, Vocabulary
 
 

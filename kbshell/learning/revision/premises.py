@@ -6,11 +6,11 @@ from datetime import date
 
 import numpy as np
 
-from kbshell.analysis.normal import normal
 from kbshell.data.table import Floats
 from kbshell.engine.arithmetic import compute
 from kbshell.learning.parts.counting import threshold_between
 from kbshell.learning.revision.material import Material
+from kbshell.logic.normal import normal
 from kbshell.model import (
     FALSE,
     TRUE,

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.analysis.normal import normal
 from kbshell.data.table import Bools, Floats
 from kbshell.engine.blocks import Block, Link
 from kbshell.engine.circuit import FALSE_ROW, TRUE_ROW
@@ -27,6 +26,7 @@ from kbshell.learning.revision.material import Material
 from kbshell.learning.revision.objective import Objective
 from kbshell.learning.revision.premises import negation, variants
 from kbshell.learning.revision.softening import DEFAULT
+from kbshell.logic.normal import normal
 from kbshell.model import TRUE, Conclusion, Condition, Kind, Proposition, Rule, all_of, conjuncts
 from kbshell.progress import Monitor
 

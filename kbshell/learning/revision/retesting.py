@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from kbshell.analysis.normal import normal
 from kbshell.data.table import MISSING, Floats
 from kbshell.errors import KbshellError
 from kbshell.learning.kex.antecedents import Antecedent, Catalogue, subject_of
@@ -18,6 +17,7 @@ from kbshell.learning.revision.editing import edited, is_soft, links_of, with_co
 from kbshell.learning.revision.material import Material, with_columns, without_unused
 from kbshell.learning.revision.objective import Objective, reweighted
 from kbshell.learning.revision.softening import DEFAULT, default_rules
+from kbshell.logic.normal import normal
 from kbshell.model import Conclusion, Condition, Kind, Not, Proposition, Rule, Theory, all_of, conjuncts
 from kbshell.progress import Monitor
 

@@ -5,7 +5,6 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from kbshell.analysis.scores import log_losses
 from kbshell.data.table import Floats, Ints, Nominal
 from kbshell.engine import Network, Scores
 from kbshell.engine.network import UNDECIDED
@@ -16,6 +15,7 @@ from kbshell.learning.training import LARGE, MOST_HELD_OUT, SMALL, Stage
 from kbshell.learning.validation import holdout, stratified_folds
 from kbshell.model import Theory
 from kbshell.progress import Monitor
+from kbshell.scoring.scores import log_losses
 
 FOLDS = 5
 BETTER = 1.0  # the nats that a revision must gain on unseen rows

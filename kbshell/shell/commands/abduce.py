@@ -20,7 +20,7 @@ from kbshell.shell.screen import Screen, Styled
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
-    from kbshell.api.consulting.abduction import Abduction
+    from kbshell.abduction.diagnosis import Abduction
 
 
 @click.command("abduce", cls=Command)
@@ -58,8 +58,8 @@ def command(
       kbshell abduce engine.kb overheats puddle=no
       kbshell abduce engine.kb -o diagnosis.kb
     """
-    from kbshell.api.consulting.abduction import abduce, diagnostic_rules
-    from kbshell.api.provenance import check_output
+    from kbshell.abduction.diagnosis import abduce, diagnostic_rules
+    from kbshell.provenance import check_output
 
     check_output(output, [kb, answers_file], force)
     screen, base = session.screen, session.open(kb)

@@ -14,13 +14,13 @@ from kbshell.shell.data_options import Callback, data_options, with_all
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
-    from kbshell.api.cases.casebase import CaseBase, Proposal
+    from kbshell.cases.casebase import CaseBase, Proposal
 
 MOST_LISTED = 1000
 
 
 def _opened(context: click.Context, _: click.Parameter, path: str) -> "CaseBase":
-    from kbshell.api.cases.casebase import CaseBase
+    from kbshell.cases.casebase import CaseBase
 
     return context.with_resource(CaseBase(path))
 
@@ -69,7 +69,7 @@ def import_(
 
     Example: kbshell cases import bikes.csv --target price -o bikes.cases
     """
-    from kbshell.api.cases.tables import import_cases
+    from kbshell.cases.tables import import_cases
 
     with (
         session.screen.monitor(partial=False) as monitor,
@@ -160,7 +160,7 @@ def _revised(
 
 
 def _given(base: "CaseBase", settings: Sequence[str], answers_file: str | None = None) -> dict[str, Any]:
-    from kbshell.api.exchange.importing import read_answers
+    from kbshell.exchange.importing import read_answers
 
     given = read_answers(answers_file) if answers_file else {}
     for setting in settings:
@@ -267,9 +267,9 @@ def export(session: Session, base: "CaseBase", output: str | None, history: bool
 
     Example: kbshell cases export bikes.cases -o all-bikes.csv
     """
-    from kbshell.api.provenance import check_output
     from kbshell.data.writing import as_csv
     from kbshell.files import write_text
+    from kbshell.provenance import check_output
 
     check_output(output)
     text = as_csv(base.frame(history)).decode()

@@ -35,7 +35,7 @@ def command(
       kbshell check loan
       kbshell check credit.kb --data clients.csv
     """
-    from kbshell.api.checking.findings import check
+    from kbshell.workbench.checks.findings import check
 
     screen = session.screen
     with screen.monitor(partial=False) as monitor:

@@ -43,8 +43,8 @@ def command(
       kbshell cluster clients.csv
       kbshell cluster penguins.csv --label species --levels 2
     """
-    from kbshell.api.learning.clustering import cluster
     from kbshell.learning import settings
+    from kbshell.learning.streams.clustering import cluster
 
     with session.screen.monitor(time_limit, trace) as monitor:
         found = cluster(**choices, settings=settings.pairs(pairs, "max_depth=3"), monitor=monitor)

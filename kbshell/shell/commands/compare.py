@@ -11,7 +11,7 @@ from kbshell.shell.screen import Styled
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
-    from kbshell.api.learning.comparison import Standing
+    from kbshell.learning.comparison import Standing
 
 
 @click.command("compare", cls=Command)
@@ -39,7 +39,7 @@ def command(
       kbshell compare clients.csv --methods kex+,cn2,svm --folds 10
       kbshell compare clients.csv --methods "id3,id3 criterion=gini prune=no"
     """
-    from kbshell.api.learning.comparison import USUAL, compare
+    from kbshell.learning.comparison import USUAL, compare
 
     screen = session.screen
     with screen.monitor(time_limit) as monitor:

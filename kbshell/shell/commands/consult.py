@@ -43,7 +43,7 @@ def command(
       kbshell consult loan
       kbshell consult credit.kb --set duration=24 --save client.json
     """
-    from kbshell.api.provenance import check_output
+    from kbshell.provenance import check_output
     from kbshell.shell.dialogue import Dialogue
 
     check_output(save, [kb])
@@ -65,8 +65,8 @@ def use_cases(session: Session, path: str | None) -> None:
     """Set a case base, or none, beside the consultation. One that does not fit is refused now."""
     session.cases = None
     if path is not None:
-        from kbshell.api.cases.casebase import CaseBase
-        from kbshell.api.cases.precedents import shared_names
+        from kbshell.cases.casebase import CaseBase
+        from kbshell.cases.precedents import shared_names
 
         shared_names(session.consultation, cases := CaseBase(path))
         session.cases = cases

@@ -45,10 +45,10 @@ def command(
       kbshell diff credit.kb revised.kb --data clients.csv
       kbshell diff credit.kb revised.kb --data clients.csv --html -o changes.html
     """
-    from kbshell.api.base import KnowledgeBase
-    from kbshell.api.checking.differences import diff
-    from kbshell.api.provenance import check_output
+    from kbshell.base import KnowledgeBase
+    from kbshell.provenance import check_output
     from kbshell.shell.differences import show_diff, show_impact
+    from kbshell.workbench.differences import diff
 
     if new is None and not session.in_shell:
         raise click.UsageError("Name two bases, OLD and NEW.", click.get_current_context())
@@ -60,7 +60,7 @@ def command(
     before = session.open(old) if old else KnowledgeBase(session.base.saved)
     after = session.open(new or CURRENT)
     if html:
-        from kbshell.api.exchange.reports import report
+        from kbshell.exchange.reports.reports import report
 
         with session.screen.monitor(partial=False) as monitor:
             page = report(after, data, since=before, goal=goal, options=options, monitor=monitor)

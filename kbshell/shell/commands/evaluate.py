@@ -15,7 +15,7 @@ from kbshell.shell.screen import Screen, Styled
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
-    from kbshell.analysis.evaluation import Classification, Estimation
+    from kbshell.scoring.evaluation import Classification, Estimation
 
 MOST_MATRIX_CLASSES = 10  # past that, a matrix no longer fits a screen
 
@@ -49,8 +49,8 @@ def command(
       kbshell evaluate credit.kb last-quarter.csv --cutoff bad=0.2 --save
       kbshell evaluate loan.kb clients.csv --column loan=Default --value loan:refuse=1
     """
-    from kbshell.analysis.evaluation import Estimation
-    from kbshell.api.scoring.predicting import evaluate
+    from kbshell.scoring.evaluation import Estimation
+    from kbshell.scoring.predicting import evaluate
 
     screen, chosen = session.screen, Chosen(session, kb, options, **deciding)
     with screen.monitor(partial=False) as monitor:

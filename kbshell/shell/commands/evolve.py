@@ -22,7 +22,7 @@ from kbshell.shell.screen import Screen, Styled
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
-    from kbshell.api.learning.evolution import Evolution
+    from kbshell.learning.evolution.evolving import Evolution
 
 SHOWN = 12  # rules, and points of the curve
 BAR = 30
@@ -77,8 +77,8 @@ def command(
       kbshell evolve grove --method animat --trials 4000 --change-at 2000
       kbshell evolve twins --memory 1 --save twins.json
     """
-    from kbshell.api.learning.evolution import NO_RULES, prepare
     from kbshell.learning import settings
+    from kbshell.learning.evolution.evolving import NO_RULES, prepare
 
     _check_outputs(output, save, choices, force)
     if click.get_current_context().get_parameter_source("seed") is click.core.ParameterSource.DEFAULT:
@@ -103,8 +103,8 @@ def command(
 
 
 def _check_outputs(output: str | None, save: str | None, choices: dict[str, Any], force: bool) -> None:
-    from kbshell.api.provenance import check_output
     from kbshell.learning.evolution.checkpoint import is_saved_run
+    from kbshell.provenance import check_output
 
     inputs = [choices["environment"], choices["test_on"]]
     check_output(output, [*inputs, choices["resume"]], force)

@@ -47,8 +47,8 @@ def command(
       kbshell export access --to prolog -o access.pl
       kbshell export loan -o rules.csv
     """
-    from kbshell.api.exchange.exporting import export
-    from kbshell.api.provenance import check_output, stamped
+    from kbshell.exchange.exporting import export
+    from kbshell.provenance import check_output, stamped
 
     output = None if output == "-" else output
     to = to or SUFFIXES.get(PurePath(output or "").suffix.lower())

@@ -24,8 +24,8 @@ def command(session: Session, kb: str, more: tuple[str, ...], check: bool, as_js
       kbshell fmt rules.kb
       kbshell fmt --check *.kb
     """
-    from kbshell.api.base import find
-    from kbshell.api.editing.formatting import formatted
+    from kbshell.base import find
+    from kbshell.workbench.editing.formatting import formatted
 
     changed = {}
     for name in (kb, *more):  # a mistake in any file leaves all of them alone

@@ -49,8 +49,8 @@ def command(
       kbshell graph loan --goal fraud --to mermaid
       kbshell graph loan --set income=80000 --set unemployed=no -o proof.svg
     """
-    from kbshell.api.exchange.pictures import graph
-    from kbshell.api.provenance import check_output
+    from kbshell.exchange.reports.pictures import graph
+    from kbshell.provenance import check_output
 
     suffix = PurePath(output or "").suffix.lower()
     if not to and suffix and suffix not in SUFFIXES:

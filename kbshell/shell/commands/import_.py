@@ -21,8 +21,8 @@ def command(session: Session, file: str, output: str | None, force: bool, as_jso
       kbshell import garden.xml -o garden.kb
       kbshell import loan.json -o loan.kb
     """
-    from kbshell.api.exchange.importing import import_and_list
-    from kbshell.api.provenance import check_output
+    from kbshell.exchange.importing import import_and_list
+    from kbshell.provenance import check_output
 
     output = None if output == "-" else output
     check_output(output, [file], force)

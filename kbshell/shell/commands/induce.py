@@ -21,7 +21,7 @@ from kbshell.shell.screen import Screen, Styled
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
-    from kbshell.api.learning.induction import Induced
+    from kbshell.learning.ilp.inducing import Induced
 
 _COUNT = click.IntRange(1)
 
@@ -73,9 +73,9 @@ def command(
     """
     screen = session.screen
     with screen.monitor(time_limit, trace) as monitor:
-        from kbshell.api.learning.induction import check_format, induce_and_score
-        from kbshell.api.provenance import check_output
+        from kbshell.learning.ilp.inducing import check_format, induce_and_score
         from kbshell.learning.ilp.task import task_files
+        from kbshell.provenance import check_output
 
         check_output(output, [*task_files(Path(choices["task"])), choices["test"]], force)
         check_format(output, choices["weighted"])

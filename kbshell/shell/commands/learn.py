@@ -20,7 +20,7 @@ from kbshell.shell.screen import Styled
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
-    from kbshell.api.learning.fitting import ClassWeights, Learned
+    from kbshell.learning.fitting import ClassWeights, Learned
     from kbshell.model import Theory
 
 SHOWN = 10  # rules, where the whole base goes elsewhere
@@ -80,11 +80,11 @@ def command(
       kbshell learn clients.csv --target loan --max-rules 10 --ignore sex -o credit.kb
       kbshell learn 2023.csv --validate 2024.csv --increasing income --toward grant -o credit.kb
     """
-    from kbshell.api.base import KnowledgeBase
-    from kbshell.api.learning.fitting import learn_and_score
-    from kbshell.api.provenance import check_output
+    from kbshell.base import KnowledgeBase
     from kbshell.learning import settings
+    from kbshell.learning.fitting import learn_and_score
     from kbshell.learning.saving import model_text, save_model
+    from kbshell.provenance import check_output
 
     check_output(output, [choices["data"], choices["validate"]], force)
     given = {key: value for key in SETTINGS if (value := choices.pop(key)) not in (None, ())}

@@ -12,7 +12,7 @@ from kbshell.shell.screen import Screen, Styled
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
-    from kbshell.api.learning.revision import Merged
+    from kbshell.learning.revision.operations import Merged
 
 
 @click.command("merge", cls=Command)
@@ -45,8 +45,8 @@ def command(
       kbshell merge ann.kb bob.kb -o both.kb
       kbshell merge 2023.kb 2024.kb --data recent.csv -o all.kb
     """
-    from kbshell.api.learning.revision import merge_and_review
-    from kbshell.api.provenance import check_output
+    from kbshell.learning.revision.operations import merge_and_review
+    from kbshell.provenance import check_output
 
     names, screen = [kb, *others], session.screen
     check_output(output, [*names, choices["data"]], force)
@@ -60,7 +60,7 @@ def command(
 
 
 def _report(screen: Screen, merged: "Merged", names: list[str]) -> None:
-    from kbshell.api.wording import place_text, rule_text
+    from kbshell.consultation.wording import place_text, rule_text
 
     for one, other, outcome in merged.conflicts:
         screen.say(Styled(f"Conflict: {outcome}.", "warning"))

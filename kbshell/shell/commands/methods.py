@@ -19,7 +19,7 @@ def command(session: Session, names: tuple[str, ...], as_json: bool) -> None:
       kbshell methods
       kbshell methods id3 cn2
     """
-    from kbshell.api.learning.comparison import methods
+    from kbshell.learning.comparison import methods
 
     screen, found = session.screen, methods(names)
     if as_json:

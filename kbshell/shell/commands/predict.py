@@ -53,8 +53,8 @@ def command(
       kbshell predict credit.kb new-clients.csv -o scored.csv --explain
       kbshell predict loan.kb clients.xlsx --column "income=Monthly Income" --save -o scored.csv
     """
-    from kbshell.api.scoring.predicting import predictions
     from kbshell.data.writing import as_csv
+    from kbshell.scoring.predicting import predictions
 
     output = None if output == "-" else output
     _check_output(output, kb, data)
@@ -79,7 +79,7 @@ def command(
 
 
 def _check_output(output: str | None, *inputs: str) -> None:
-    from kbshell.api.provenance import check_output
+    from kbshell.provenance import check_output
 
     if output is None:
         return

@@ -10,7 +10,7 @@ from kbshell.shell.screen import Screen, Styled
 from kbshell.shell.session import CURRENT, Session
 
 if TYPE_CHECKING:
-    from kbshell.api.consulting.queries import Solutions
+    from kbshell.consultation.queries import Solutions
 
 MOST_IN_SHELL = 100
 _LINES_AT_A_TIME = 2**14
@@ -89,7 +89,7 @@ def command(
 
 def _show(screen: Screen, solutions: "Solutions", first: int | None) -> None:
     """A line for each solution, spelt as it could be typed."""
-    from kbshell.api.wording import belief_text
+    from kbshell.consultation.wording import belief_text
     from kbshell.language import format_term
 
     shown = len(range(len(solutions))[:first])

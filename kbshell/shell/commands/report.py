@@ -39,8 +39,8 @@ def command(
       kbshell report loan -o loan.html
       kbshell report credit.kb last-quarter.csv -o credit.html
     """
-    from kbshell.api.exchange.reports import report
-    from kbshell.api.provenance import check_output
+    from kbshell.exchange.reports.reports import report
+    from kbshell.provenance import check_output
 
     check_output(output, [kb, data], force)
     base = session.open(kb)

@@ -27,6 +27,6 @@ def command(session: Session, /, **choices: Any) -> None:
       kbshell revise credit.kb 2024.csv -o credit-2024.kb
       kbshell revise credit.kb 2023.csv --validate 2024.csv -o revised.kb
     """
-    from kbshell.api.learning.revision import revise_and_review
+    from kbshell.learning.revision.operations import revise_and_review
 
     improve(session, revise_and_review, **choices)

@@ -26,7 +26,7 @@ from kbshell.shell.data_options import data_options
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
-    from kbshell.api.learning.streaming import Stream
+    from kbshell.learning.streams.streaming import Stream
 
 
 @click.command("stream", cls=Command)
@@ -94,9 +94,9 @@ def command(
 
 
 def _begun(method: str | None, target: str | None, pairs: tuple[str, ...], seed: int) -> "Stream":
-    from kbshell.api.learning.streaming import Stream
     from kbshell.learning import settings
     from kbshell.learning.streams import DEFAULT_STREAM_METHOD
+    from kbshell.learning.streams.streaming import Stream
 
     method = method or DEFAULT_STREAM_METHOD
     learner = settings.configured(method, settings.pairs(pairs, "window=500"), seed)
@@ -106,9 +106,9 @@ def _begun(method: str | None, target: str | None, pairs: tuple[str, ...], seed:
 def _resumed(
     path: str, method: str | None, target: str | None, pairs: tuple[str, ...], seed: int
 ) -> "Stream":
-    from kbshell.api.learning.streaming import Stream
     from kbshell.data.sheet import find_header
     from kbshell.learning import settings
+    from kbshell.learning.streams.streaming import Stream
 
     stream = Stream.load(path)
     if method not in (None, stream.method) or (target and not find_header(target, [stream.target])):
@@ -119,8 +119,8 @@ def _resumed(
 
 
 def _check_outputs(output: str | None, save: str | None, data: str, resume: str | None, force: bool) -> None:
-    from kbshell.api.provenance import check_output
     from kbshell.learning.streams.course import is_saved_stream
+    from kbshell.provenance import check_output
 
     check_output(output, [data, resume], force)
     check_output(save, [data], force)

@@ -10,7 +10,7 @@ from kbshell.shell.screen import Screen, Styled
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
-    from kbshell.api.checking.testing import Results
+    from kbshell.workbench.testing import Results
 
 
 @click.command("test", cls=Command)
@@ -29,7 +29,7 @@ def command(session: Session, kb: str, matching: str, coverage: bool, as_json: b
       kbshell test loan
       kbshell test rules.kb --coverage
     """
-    from kbshell.api.checking.testing import run_tests
+    from kbshell.workbench.testing import run_tests
 
     run = run_tests(session.open(kb), matching)
     if as_json:
@@ -46,7 +46,7 @@ def command(session: Session, kb: str, matching: str, coverage: bool, as_json: b
 
 
 def _show(screen: Screen, run: "Results", coverage: bool) -> None:
-    from kbshell.api.wording import place_text, rule_text
+    from kbshell.consultation.wording import place_text, rule_text
     from kbshell.shell.conclusions import show_explanation
 
     for test, failures in run.outcomes:

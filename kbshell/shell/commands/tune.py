@@ -28,6 +28,6 @@ def command(session: Session, /, **choices: Any) -> None:
       kbshell tune credit.kb 2024.csv -o tuned.kb
       kbshell tune promoters.kb promoters.csv --grow --extract -o crisp.kb
     """
-    from kbshell.api.learning.revision import tune_and_review
+    from kbshell.learning.revision.operations import tune_and_review
 
     improve(session, tune_and_review, **choices)

@@ -7,7 +7,7 @@ from functools import cache
 from importlib import import_module
 from typing import NamedTuple
 
-from kbshell.api.consulting.outline import Explanation
+from kbshell.consultation.outline import Explanation
 from kbshell.shell.conclusions import show_explanation
 from kbshell.shell.session import Session
 

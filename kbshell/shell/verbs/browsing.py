@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from pathlib import PurePath
 
-from kbshell.api.editing.finding import line_span, written
 from kbshell.errors import KbshellError, counted, did_you_mean
 from kbshell.language import format_name
 from kbshell.model import Comment, Rule, Statement
@@ -11,6 +10,7 @@ from kbshell.shell.answering import unquoted
 from kbshell.shell.screen import Styled
 from kbshell.shell.session import Session
 from kbshell.shell.verbs import verb
+from kbshell.workbench.editing.finding import line_span, written
 
 
 @verb("list", "[RULE]")

@@ -14,8 +14,8 @@ def similar(session: Session, text: str) -> None:
 
     A case base that is named stays in use until the next `consult` or `run`.
     """
-    from kbshell.api.cases.casebase import CaseBase
-    from kbshell.api.cases.precedents import query_of
+    from kbshell.cases.casebase import CaseBase
+    from kbshell.cases.precedents import query_of
     from kbshell.shell.proposals import show_proposal
 
     cases = CaseBase(unquoted(text)) if text else session.cases
@@ -28,7 +28,7 @@ def similar(session: Session, text: str) -> None:
 @verb("retain", "[VALUE]", consulting=True)
 def retain(session: Session, text: str) -> None:
     """Keep this case in the case base, as it was decided or with the solution given."""
-    from kbshell.api.cases.precedents import precedents, solution_of
+    from kbshell.cases.precedents import precedents, solution_of
     from kbshell.shell.proposals import show_retained
 
     if (cases := session.cases) is None:

@@ -1,9 +1,9 @@
 """Verbs about the current case."""
 
-from kbshell.api.consulting.outline import Explanation
-from kbshell.api.provenance import check_output
-from kbshell.api.wording import answer_text
+from kbshell.consultation.outline import Explanation
+from kbshell.consultation.wording import answer_text
 from kbshell.errors import KbshellError, counted
+from kbshell.provenance import check_output
 from kbshell.shell.answering import read_setting, save_answers, unquoted
 from kbshell.shell.conclusions import show_conclusions, show_conflicts
 from kbshell.shell.session import Session

@@ -8,8 +8,7 @@ from typing import Any
 
 import click
 
-from kbshell.api.consulting.counterfactuals import decision_text
-from kbshell.api.editing.finding import written
+from kbshell.consultation.counterfactuals import decision_text
 from kbshell.errors import KbshellError, counted
 from kbshell.files import user_file, write_text
 from kbshell.language import format_statement
@@ -18,6 +17,7 @@ from kbshell.shell.screen import Styled
 from kbshell.shell.session import Session
 from kbshell.shell.verbs import verb
 from kbshell.shell.verbs.browsing import show_statements
+from kbshell.workbench.editing.finding import written
 
 _WORD = r"""'(?:[^']|'')*'|"[^"]*"|[^\s=]+"""
 _RENAME = re.compile(rf"(?:(?P<of>{_WORD})\s*=\s*)?(?P<old>{_WORD})\s+(?:(?:to|as)\s+)?(?P<new>{_WORD})")
@@ -151,9 +151,9 @@ def edit(session: Session, text: str) -> None:
 
 def _edit(session: Session, old: str, apply: Callable[[str], object]) -> None:
     """Text with a mistake in it can be mended, and is otherwise kept in a file."""
-    from kbshell.analysis.diff import diff
     from kbshell.shell.cli import report
     from kbshell.shell.differences import show_diff
+    from kbshell.workbench.diff import diff
 
     text, before = old, session.base.theory
     while (text := _from_editor(text)) != old:
@@ -182,7 +182,7 @@ def _from_editor(text: str) -> str:
 @verb("keep", "TITLE")
 def keep(session: Session, text: str) -> None:
     """Keep the current case, with its decisions, as a test."""
-    from kbshell.api.checking.givens import as_test
+    from kbshell.workbench.givens import as_test
 
     if not text:
         raise KbshellError("Give the test a title, as in `keep a solvent client`.")

@@ -13,7 +13,7 @@ def feedback(session: Session, text: str) -> None:
 
     As in `feedback loan = refuse`, `feedback refuse` or `feedback not fraud`.
     """
-    from kbshell.api.learning.feedback import feedback_file, give_feedback
+    from kbshell.learning.revision.feedback import feedback_file, give_feedback
 
     case, text = session.consultation, text.removesuffix(".")
     if not text or not case.goals:

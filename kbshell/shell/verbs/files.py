@@ -3,13 +3,13 @@
 import os
 from pathlib import Path
 
-from kbshell.api.editing.document import ChangedOnDisk
-from kbshell.api.provenance import check_output
 from kbshell.errors import KbshellError, counted, listing
 from kbshell.language.loading import real
+from kbshell.provenance import check_output
 from kbshell.shell.answering import unquoted
 from kbshell.shell.session import Session
 from kbshell.shell.verbs import verb
+from kbshell.workbench.editing.document import ChangedOnDisk
 
 
 @verb("load", "KB")

@@ -2,7 +2,7 @@
 
 import re
 
-from kbshell.api.consulting.outline import Explanation
+from kbshell.consultation.outline import Explanation
 from kbshell.errors import KbshellError
 from kbshell.shell.answering import read_setting
 from kbshell.shell.session import Session
@@ -15,7 +15,7 @@ _PART = re.compile(r"""((?:'[^']*'|"[^"]*"|\([^)]*\)|[^,])+?)(?:,|\sand\s|\Z)"""
 @verb("what if", "NAME [= VALUE], ...", consulting=True)
 def what_if(session: Session, text: str) -> Explanation:
     """Try answers without keeping them, as in `what if income = 9000, not unemployed`."""
-    from kbshell.api.consulting.counterfactuals import what_if
+    from kbshell.consultation.counterfactuals import what_if
 
     case = session.consultation
     settings: list[str] = []
@@ -41,7 +41,7 @@ def what_if(session: Session, text: str) -> Explanation:
 @verb("flip", "[NAME [= VALUE]]", consulting=True)
 def flip(session: Session, text: str) -> Explanation:
     """The smallest change of answers that changes a decision, or that makes it VALUE."""
-    from kbshell.api.consulting.counterfactuals import flip
+    from kbshell.consultation.counterfactuals import flip
 
     name, value = subject(text)
     return flip(session.consultation, name or None, value)

@@ -1,0 +1,1 @@
+"""From effects back to their causes."""

@@ -1,1 +1,0 @@
-"""What can be said about a knowledge base: its faults, its changes and its scores."""

@@ -1,1 +1,0 @@
-"""The case base, its tables, and its opinion on a consultation."""

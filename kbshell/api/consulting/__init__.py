@@ -1,1 +1,0 @@
-"""One case: its questions, answers, queries and explanations."""

@@ -1,1 +1,0 @@
-"""Knowledge in and out: imports, exports, pictures and reports."""

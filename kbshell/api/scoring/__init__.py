@@ -1,1 +1,0 @@
-"""A model's decisions for the rows of a table."""

@@ -1,0 +1,352 @@
+"""The case base: retrieve, reuse, revise and retain, on one file."""
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+
+from kbshell.cases.auditing import Audit, audit
+from kbshell.cases.casefile import Case, CaseFile
+from kbshell.cases.fitting import ENOUGH, fit
+from kbshell.cases.knowledge import Knowledge, Query, statements_in
+from kbshell.cases.reasoner import Reasoner, Retrieved, declared_in
+from kbshell.cases.retention import HEARD, POLICIES, Records, hear
+from kbshell.consultation.wording import rule_text
+from kbshell.data.growing import as_cell
+from kbshell.data.table import Floats, Ints, Table
+from kbshell.errors import KbshellError, listing
+from kbshell.files import PathLike, read_text
+from kbshell.language import format_statement
+from kbshell.model import Statement, Value
+from kbshell.progress import Monitor, Warner
+
+if TYPE_CHECKING:
+    import polars as pl
+
+DEFAULTS: dict[str, Any] = {"rules": "", "learn": True, "k": 10, "policy": "always", "labels": []}
+
+
+class Neighbour(NamedTuple):
+    case: Case
+    similarity: float
+    parts: dict[str, float]  # what each attribute adds to the similarity
+    adapted: Value
+    vote: float  # its share of the say
+
+
+class Proposal(NamedTuple):
+    """A solution with its grounds. It is None where no case passes the filter."""
+
+    query: dict[str, Value]
+    solution: Value | None
+    belief: float | None
+    beliefs: dict[Value, float]
+    spread: float | None  # the standard deviation of the numbers that an estimate is the mean of
+    neighbours: list[Neighbour]
+    weights: dict[str, float]  # the most that each attribute can add to a similarity
+    violations: list[str]
+    notes: list[str]
+
+    def to_data(self) -> dict[str, Any]:
+        neighbours = [each.case._asdict() | each._asdict() for each in self.neighbours]
+        return self._asdict() | {
+            "neighbours": [{k: v for k, v in each.items() if k != "case"} for each in neighbours]
+        }
+
+
+class Retained(NamedTuple):
+    id: int | None  # None if the policy had no use for the case
+    dropped: list[int]  # the cases that IB3 gave up on
+    notes: list[str]  # on values that no other case has, as slips are
+
+
+class CaseBase:
+    """Past cases with their solutions. A change is on disk, for all to see, once its call returns."""
+
+    def __init__(self, path: PathLike, create: bool = False) -> None:
+        self.file = CaseFile(path, create)
+        self._reasoner = lru_cache(maxsize=1)(Reasoner)
+        with self.file.reading():
+            pass  # a foreign file is refused here and now
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.file.close()
+
+    def __fspath__(self) -> str:
+        """It does as data, or as a model, wherever its path would."""
+        return os.fspath(self.file.path)
+
+    def __len__(self) -> int:
+        with self.file.reading():
+            return len(self.file)
+
+    def __repr__(self) -> str:
+        return f"<CaseBase of {len(self):,} cases for {self.target}>"
+
+    def __getitem__(self, id_: int) -> Case:
+        with self.file.reading():
+            return self.file.cases(self.file.rows([id_]))[0]
+
+    @property
+    def reasoner(self) -> Reasoner:
+        with self.file.reading():
+            settings = self.file.settings
+            return self._reasoner(
+                tuple(self.file.columns), settings["rules"], settings["measures"], settings["sharpness"]
+            )
+
+    # Retrieve and reuse
+
+    def solve(
+        self, query: Mapping[str, Any], k: int | None = None, where: str | None = None, adapt: bool = True
+    ) -> Proposal:
+        """Propose a solution from the `k` most similar of the cases for which the premise `where` holds."""
+        with self.file.reading():
+            reasoner = self.reasoner
+            asked, barred = reasoner.query(query), None
+            if not any(reasoner.weights[name] for name in asked):
+                counting = (name for name, weight in reasoner.weights.items() if weight)
+                raise KbshellError(f"The query has nothing to compare. Give any of {listing(counting)}.")
+            notes = [*reasoner.doubts(asked)]
+            if where:
+                passing, doubts = reasoner.passing(where, asked)
+                barred, notes = ~passing, notes + doubts
+            found = reasoner.retrieve(asked, count := self._count(k), barred)
+            solution, beliefs, spread, adapted, votes = reasoner.reuse(asked, found, adapt)
+            if len(found.rows) > count:
+                notes.append(f"More than {count} cases are equally similar, so {len(found.rows):,} vote.")
+            rows, similarities = found.rows[:count], found.similarities.tolist()
+            parts = _parts(found, rows)
+            neighbours = [
+                *map(Neighbour, self.file.cases(rows), similarities, parts, adapted, votes.tolist())
+            ]
+            violations = _violations(reasoner, {**asked, self.target: solution})
+        belief = None if solution is None else beliefs.get(solution)
+        return Proposal(asked, solution, belief, beliefs, spread, neighbours, found.shares, violations, notes)
+
+    def _count(self, k: int | None) -> int:
+        if k is not None and k < 1:
+            raise KbshellError(f"It takes at least one neighbour, not {k}.")
+        return k or self.file.settings["k"]
+
+    # Revise and retain
+
+    def retain(
+        self,
+        case: Mapping[str, Any] | Proposal,
+        solution: Any = None,
+        *,
+        origin: str = "retained",
+        policy: str | None = None,
+        force: bool = False,
+    ) -> Retained:
+        """Keep a case with its solution. A proposal is confirmed as it is, or corrected by `solution`.
+
+        Unless `force`, a case that breaks a constraint is refused.
+        """
+        with self.file.writing():
+            reasoner, target = self.reasoner, self.target
+            proposed = case.solution if isinstance(case, Proposal) else None
+            given = {**case.query, target: proposed} if isinstance(case, Proposal) else dict(case)
+            values = self.checked(given if solution is None else given | {target: solution}, force)
+            notes = [*reasoner.doubts(values)]
+            keep, dropped = self._judge(
+                reasoner, values, _policy(policy or self.file.settings["policy"], reasoner)
+            )
+            if dropped:
+                self.file.remove(dropped)
+            if not keep:
+                return Retained(None, dropped, notes)
+            self.file.add([[*map(as_cell, values.values())]], origin, proposed)
+            if len(self.file) >= 2 * self.file.settings["fitted"]:
+                self.tune(monitor=Monitor())
+            return Retained(self.file.ids(slice(-1, None))[0], dropped, notes)
+
+    def checked(self, given: Mapping[str, Any], force: bool = False) -> dict[str, Value | None]:
+        """A whole case, in the order of the columns, if it is fit to be kept."""
+        reasoner = self.reasoner
+        values = dict.fromkeys(reasoner.columns) | {
+            name: reasoner.value(name, raw) for name, raw in given.items()
+        }
+        if values[self.target] is None:
+            raise KbshellError(f"A case needs its solution, a value for `{self.target}`.")
+        if sum(value is not None for value in values.values()) < 2:
+            raise KbshellError("A case needs an attribute besides its solution.")
+        if not force and (violations := _violations(reasoner, values)):
+            raise KbshellError(f"The case breaks a constraint: {violations[0]}\nCorrect it, or add --force.")
+        return values
+
+    def _judge(self, reasoner: Reasoner, values: Query, policy: str) -> tuple[bool, list[int]]:
+        """Whether to keep a case, and which to drop."""
+        if policy == "always":
+            return True, []
+        query, solution = {**values, self.target: None}, values[self.target]
+        if policy == "ib2":
+            return reasoner.reuse(query, reasoner.retrieve(query, self._count(None))).solution != solution, []
+        rows, codes = reasoner.retrieve(query, HEARD).rows[:HEARD], reasoner.target.cells
+        near = self.file.cases(rows)
+        tried, won = np.array([(each.tried, each.won) for each in near], int).reshape(-1, 2).T
+        agree = np.array([each.solution == solution for each in near], bool)
+        hearing = hear(Records(tried, won, np.bincount(codes)[codes[rows]] / len(codes), len(codes)), agree)
+        for each, right in zip(near[: hearing.consulted], agree):
+            self.file.score(each.id, right)
+        return hearing.keep, [near[place].id for place in hearing.dropped]
+
+    # Upkeep
+
+    def cases(self, where: str | None = None, last: int | None = None) -> list[Case]:
+        """The cases, oldest first: all or the `last` few, of those for which the premise `where` holds."""
+        with self.file.reading():
+            rows = np.flatnonzero(self.reasoner.passing(where, {})[0]) if where else np.arange(len(self.file))
+            return self.file.cases(rows[-last:] if last else rows)
+
+    def edit(self, id_: int, changes: Mapping[str, Any], force: bool = False) -> Case:
+        """Change attributes of a case, or its solution. None makes a gap."""
+        with self.file.writing():
+            old = self[id_]
+            self.file.replace(
+                id_, [*self.checked({**old.values, self.target: old.solution, **changes}, force).values()]
+            )
+            return self[id_]
+
+    def forget(self, *ids: int) -> None:
+        """Remove cases for good. Their ids are not used again."""
+        with self.file.writing():
+            self.file.remove(ids)
+
+    def frame(self, history: bool = False) -> "pl.DataFrame":
+        """The cases as a polars frame. `history` puts each one's id, time, origin and revision first."""
+        from kbshell.cases.tables import frame_of
+
+        return frame_of(self.file, history)
+
+    def audit(self, k: int | None = None, monitor: Monitor | None = None) -> Audit:
+        """Duplicate, conflicting and noisy cases, and the score of solving each case from the others."""
+        with self.file.reading():
+            reasoner, ids, settings = self.reasoner, self.file.ids(), self.file.settings
+        columns = [*reasoner.columns.values()]
+        declared = declared_in(statements_in(settings["rules"], "<rules>"), columns)
+
+        def refit(rows: Ints) -> Reasoner:
+            some = [column.take(rows) for column in columns]
+            fitted, sharpness = fit(some, declared, settings["labels"], True, Monitor())
+            return Reasoner(columns, settings["rules"], _text_of(fitted), sharpness)
+
+        has_learned = settings["learn"] and min(settings["fitted"], len(ids)) >= ENOUGH
+        return audit(reasoner, refit if has_learned else None, ids, self._count(k), monitor or Monitor())
+
+    def tune(
+        self,
+        rules: PathLike | None = None,
+        *,
+        learn: bool | None = None,
+        k: int | None = None,
+        policy: str | None = None,
+        monitor: Monitor | None = None,
+    ) -> None:
+        """Change settings, and work out afresh the measures and weights that the rules leave open.
+
+        `rules` is a .kb file, whose text takes the place of the base's. Without `learn`, weights are equal.
+        """
+        monitor, file = monitor or Warner(), self.file
+        changes: dict[str, Any] = {
+            "rules": rules and read_text(rules),
+            "learn": learn,
+            "k": k if k is None else self._count(k),
+            "policy": policy,
+        }
+        with file.writing():
+            settings = (
+                DEFAULTS | file.settings | {name: each for name, each in changes.items() if each is not None}
+            )
+            statements = statements_in(settings["rules"], os.fspath(rules or "<rules>"))
+            declared = declared_in(statements, file.columns)
+            fitted, sharpness = fit(file.columns, declared, settings["labels"], settings["learn"], monitor)
+            knowledge = Knowledge(
+                statements, file.columns, {each.name for each in fitted if each.measure == "set"}
+            )
+            measures = _text_of(fitted)
+            file.set(**settings | {"measures": measures, "sharpness": sharpness, "fitted": len(file)})
+            _policy(settings["policy"], self.reasoner)
+            for doubt in dict.fromkeys(
+                [*knowledge.checks.doubts(), *knowledge.adaptation.doubts()] if rules else ()
+            ):
+                monitor.note(doubt)
+
+    # As a model, for `predict` and `evaluate`
+
+    @property
+    def target(self) -> str:
+        return self.file.columns[-1].name
+
+    @property
+    def classes(self) -> tuple[Value, ...]:
+        """The solutions that it can propose. An estimate has none."""
+        reasoner = self.reasoner
+        concluded = reasoner.knowledge.solution.values
+        return () if reasoner.target.numeric else tuple(dict.fromkeys([*reasoner.target.values, *concluded]))
+
+    @property
+    def columns(self) -> Table:
+        reasoner = self.reasoner
+        read = reasoner.knowledge.adaptation.attributes
+        return Table(
+            reasoner.columns[name].series()
+            for name, weight in reasoner.weights.items()
+            if weight or name in read
+        )
+
+    def beliefs(self, inputs: Table) -> Floats:
+        """For each row, the belief in each class, or else the one estimate."""
+        reasoner, classes, count = self.reasoner, self.classes, self._count(None)
+        if not len(reasoner):
+            raise KbshellError(f"{self.file.path} has no cases to go by.")
+        outcomes = np.empty((len(inputs), len(classes) or 1))
+        for row in range(len(inputs)):
+            query = inputs.row(row)
+            reused = reasoner.reuse(query, reasoner.retrieve(query, count))
+            # The nudge settles a tie as `solve` does.
+            tied = [reused.beliefs.get(each, 0) + 1e-12 * (each == reused.solution) for each in classes]
+            outcomes[row] = np.array(tied if classes else [reused.solution], float)
+        return outcomes
+
+    def predict(self, data: Any, **options: Any) -> Any:
+        """The rows of a file or a frame, with the solution and beliefs for each."""
+        from kbshell.scoring.predicting import predict
+
+        return predict(self, data, **options)
+
+    def evaluate(self, data: Any, **options: Any) -> Any:
+        """How well the solutions match those in a file or a frame."""
+        from kbshell.scoring.predicting import evaluate
+
+        return evaluate(self, data, **options)
+
+
+def _text_of(statements: Sequence[Statement]) -> str:
+    return "".join(f"{format_statement(each)}\n" for each in statements)
+
+
+def _parts(found: Retrieved, rows: Ints) -> Sequence[dict[str, float]]:
+    parts = np.array([found.shares[name] - probe.distances(rows) for name, probe in found.probes.items()])
+    return [dict(zip(found.probes, each)) for each in parts.T.tolist()]
+
+
+def _violations(reasoner: Reasoner, values: Query) -> list[str]:
+    return [each.message or rule_text(each) for each in reasoner.knowledge.broken(values)]
+
+
+def _policy(name: str, reasoner: Reasoner) -> str:
+    if name not in POLICIES:
+        raise KbshellError(f"There is no policy `{name}`. The policies are {listing(POLICIES)}.")
+    if name != "always" and reasoner.target.numeric:
+        raise KbshellError(f"The policy {name} needs classes, and `{reasoner.target.name}` is a number.")
+    return name

@@ -1,0 +1,180 @@
+"""Tables into a case base, and out of it. Importing this loads polars, which solving does without."""
+
+import os
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from kbshell.cases.casebase import CaseBase
+from kbshell.cases.casefile import CaseFile
+from kbshell.cases.knowledge import KINDS
+from kbshell.cases.retrieval import EVERY
+from kbshell.consultation.wording import rule_text
+from kbshell.data.columns import type_of
+from kbshell.data.frames import as_column
+from kbshell.data.growing import GrowingColumn, cells_of
+from kbshell.data.matching import Matcher
+from kbshell.data.options import AS_FOUND, ReadOptions, Source
+from kbshell.data.reading import read_table
+from kbshell.data.sheet import find_header, joined
+from kbshell.data.sources import is_path, sheets
+from kbshell.data.table import Nominal, Numeric, Series, Table
+from kbshell.errors import KbshellError, counted, listing
+from kbshell.files import PathLike
+from kbshell.language.parser import collector_paused
+from kbshell.learning.screening import is_identifier
+from kbshell.model import Symbol
+from kbshell.progress import Monitor, Warner
+
+HISTORY = {name: f"case.{name}" for name in ("id", "time", "origin", "proposed", "edited")}  # with headers
+FEW_CLASSES = 10
+
+
+def import_cases(
+    data: Source,
+    path: PathLike,
+    target: str | None = None,
+    *,
+    origin: str | None = None,
+    widen: bool = False,
+    options: ReadOptions = AS_FOUND,
+    monitor: Monitor | None = None,
+    **settings: Any,
+) -> CaseBase:
+    """Add a table's rows to the base at `path`, which is made if need be. If it fails, nothing has changed.
+
+    The solution is `target`, by default the last column. With `widen`, columns that the base lacks become
+    attributes. Further keywords are those of `CaseBase.tune`.
+    """
+    monitor, is_new = monitor or Warner(), not os.path.exists(os.path.expanduser(path))
+    base = CaseBase(path, create=True)
+    file = base.file
+    try:
+        known = _header(file)
+        table = (
+            _fitting(data, base, target, widen, options, monitor)
+            if file.columns
+            else _first(data, target, options, monitor)
+        )
+        *attributes, solution = table
+        if unsolved := int(solution.missing.sum()):
+            monitor.note(f"Skipped {counted(unsolved, 'row')} with no `{solution.name}`.")
+        if unsolved == len(table):
+            raise KbshellError(f"There is no case to import: no row has a `{solution.name}`.")
+        rows = zip(*map(cells_of, table.take(~solution.missing)))
+        header = [(column.name, type_of(column)) for column in table]
+        with file.writing(), collector_paused():
+            if _header(file) not in (known, header):
+                raise KbshellError(f"Another program has just given {path} other columns.")
+            if added := [each for each in header if each not in _header(file)]:
+                file.widen(added) if file.columns else file.lay_out(header)
+                new = (each for each in attributes if each.name in dict(added))
+                labels = [each.name for each in new if is_identifier(each, len(attributes) == 1)]
+                file.set(labels=[*file.settings.get("labels", ()), *labels])
+            before = len(file)
+            file.add(
+                rows, origin or (os.path.basename(data) if is_path(data) and data != "-" else "imported")
+            )
+            base.tune(monitor=monitor, **settings)
+            _report(base, before, monitor)
+            if monitor.interrupted:
+                raise KeyboardInterrupt
+    except BaseException:
+        base.close()
+        if is_new and file.path.exists() and not file.path.stat().st_size:
+            file.path.unlink()
+        raise
+    return base
+
+
+def _header(file: CaseFile) -> list[tuple[str, str]]:
+    return [(column.name, column.type) for column in file.columns]
+
+
+def _first(data: Source, target: str | None, options: ReadOptions, monitor: Monitor) -> Table:
+    """A table that lays out a new base, with the solution last."""
+    table = read_table(data, options, monitor).without(*HISTORY.values())
+    if len(table.columns) < 2:
+        raise KbshellError("A case takes a solution and at least one more column.")
+    solution = [*table][-1] if target is None else table[find_header(target, table.columns) or target]
+    is_typed = any(find_header(name, [solution.name]) for name in options.types)
+    if isinstance(solution, Numeric) and (solution.is_date or (not is_typed and _holds_classes(solution))):
+        solution = solution.as_nominal()
+    # A column with nothing in it yet can take any value later as a category.
+    attributes = (_or_categories(column, options) for column in table.without(solution.name))
+    return Table([*attributes, solution])
+
+
+def _or_categories(column: Series, options: ReadOptions) -> Series:
+    is_open = isinstance(column, Numeric) and column.missing.all() and column.name not in options.types
+    return column.as_nominal() if isinstance(column, Numeric) and is_open else column
+
+
+def _holds_classes(solution: Numeric) -> bool:
+    """A few small whole numbers that keep coming back are names, as 0 and 1 are."""
+    numbers = solution.numbers[~solution.missing]
+    distinct = np.unique(numbers)
+    small = bool(np.isin(distinct, range(-1, FEW_CLASSES + 1)).all())
+    return small and (len(distinct) <= 2 or len(numbers) >= 3 * len(distinct))
+
+
+def _fitting(
+    data: Source, base: CaseBase, target: str | None, widen: bool, options: ReadOptions, monitor: Monitor
+) -> Table:
+    """A table in the columns and spellings of a base. A column that it lacks is all gaps."""
+    if target is not None and not find_header(target, [base.target]):
+        raise KbshellError(f"The solution of {base.file.path} is `{base.target}`, not `{target}`.")
+    symbols = [Symbol(each.name, KINDS[each.type], each.values) for each in base.file.columns]
+    sheet = joined(sheets(data, options, monitor))
+    matcher = Matcher([], symbols[-1], {}, options, monitor, spare=symbols[:-1])
+    inputs, solutions = matcher.match(sheet)
+    strangers = matcher.unclaimed(sheet, [*(each.name for each in symbols), *HISTORY.values()])
+    if strangers and not widen:
+        known = listing(each.name for each in symbols)
+        raise KbshellError(
+            f"{base.file.path} has no attribute `{strangers[0]}`, only {known}. "
+            "Leave it out with --ignore, or take it in with --widen."
+        )
+    if absent := [each.name for each in symbols[:-1] if each.name not in inputs]:
+        monitor.note(f"The new cases have gaps for {listing(absent)}.")
+    found = Table([*inputs, *([solutions] if solutions else [])])
+    *old, solution = (
+        found[name] if name in found else GrowingColumn.of_gaps(name, type_, len(sheet)).series()
+        for name, type_ in _header(base.file)
+    )
+    types = {sheet.header(name): type_ for name, type_ in options.types.items()}
+    new = (_or_categories(matcher.typist.column(sheet, each, types.get(each)), options) for each in strangers)
+    return Table([*old, *new, solution], len(sheet))
+
+
+def _report(base: CaseBase, first: int, monitor: Monitor) -> None:
+    reasoner = base.reasoner
+    if unused := [name for name in base.file.settings["labels"] if not first and not reasoner.weights[name]]:
+        monitor.note(f"Kept with no weight, since it only names the cases: {listing(unused)}.")
+    if constraints := reasoner.knowledge.constraints:
+        for constraint, broken in zip(constraints, reasoner.knowledge.checks.holding({}, slice(first, None))):
+            if ids := base.file.ids(first + np.flatnonzero(broken)):
+                what = constraint.message or rule_text(constraint)
+                monitor.note(f"{counted(len(ids), 'case')} ({listing(ids, 5)}) against a constraint: {what}")
+
+
+def frame_of(file: CaseFile, history: bool) -> pl.DataFrame:
+    with file.reading():
+        columns, cases = [*map(_as_typed, file.table())], file.cases(EVERY) if history else []
+    if history:
+        spelt = {
+            name: [None if (cell := getattr(case, name)) is None else str(cell) for case in cases]
+            for name in HISTORY
+        }
+        columns = [*(pl.Series(HISTORY[name], cells, pl.String) for name, cells in spelt.items()), *columns]
+    return pl.DataFrame(columns)
+
+
+def _as_typed(column: Series) -> pl.Series:
+    """Whole numbers without a fraction, and categories as text."""
+    cells = as_column(column)
+    if isinstance(column, Nominal):
+        return cells.cast(pl.String)
+    is_whole = not column.is_date and ((cells % 1 == 0) & (cells.abs() < 2**53)).all()
+    return cells.cast(pl.Int64) if is_whole else cells

@@ -1,0 +1,1 @@
+"""One case: its answers, questions, results and explanations."""

@@ -1,0 +1,147 @@
+"""What would be decided under other answers: `what_if` tries some, and `flip` looks for them."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from kbshell.consultation.consultation import Consultation
+from kbshell.consultation.outline import Explanation, Line
+from kbshell.consultation.wording import answer_text, belief_text, rule_text
+from kbshell.data.table import Floats
+from kbshell.engine.answers import Answer
+from kbshell.engine.arrays import TIE
+from kbshell.engine.decisions import Decision, verdict
+from kbshell.engine.state import State
+from kbshell.errors import KbshellError, counted
+from kbshell.model import Kind, Symbol, Value
+
+MOST_VALUES = 5
+
+
+class Alternative(Explanation):
+    """Other answers, as `changes`, and the `case` that they make. The original case stays as it was."""
+
+    def __init__(self, lines: list[Line], changes: dict[str, Answer], case: Consultation) -> None:
+        super().__init__(lines)
+        self.changes = changes
+        self.case = case
+        self.beliefs = case.beliefs
+        self.decisions = case.decisions
+
+
+def what_if(case: Consultation, answers: Mapping[str, Any]) -> Alternative:
+    trial = _copy(case)
+    trial.tell_all(answers)
+    changes = {
+        name: each
+        for name, each in trial.answers.items()
+        if name in answers or case.answers.get(name) != each
+    }
+    text = ", ".join(f"{name} = {answer_text(answer)}" for name, answer in changes.items())
+    heading = Line(0, f"If {text}", status="heading", facts={"changes": changes})
+    return Alternative([heading, *_consequences(case, trial)], changes, trial)
+
+
+def flip(case: Consultation, name: str | None = None, value: Any = None) -> Alternative:
+    """With no such change, `changes` is empty."""
+    from kbshell.consultation.flipping import Search
+
+    if name is None and not case.goals:
+        raise KbshellError("The knowledge base concludes nothing yet.")
+    goal = case.concluded(name) if name else case.goals[0]
+    if goal.kind.numeric:
+        raise KbshellError(f"`{goal.name}` is a {goal.kind.value}, not a decision. Try `what if`.")
+    now, wanted = case.decision(goal.name), case.outcome(goal, value)
+    if wanted is not None and wanted == now:
+        raise KbshellError(f"{goal.name} = {wanted} is what is decided already.")
+    for undecided in (False, True)[: 1 + (wanted is None and now is not None)]:
+        progress = _progress(goal, now, wanted, undecided)
+        changes, fewest = Search(case.network, case.state(), case.answers, goal, progress).run()
+        if changes:
+            trial = _copy(case)
+            trial.tell_all(changes, strict=False)
+            if trial.decision(goal.name) != now:
+                return Alternative(list(_flip_lines(case, trial, goal, changes, fewest)), changes, trial)
+    effect = f"changes the decision on {goal.name}" if wanted is None else f"makes {goal.name} = {wanted}"
+    text = f"No change of answers {effect}." if fewest else f"No change of answers was found that {effect}."
+    return Alternative(
+        [Line(0, text, facts={"name": goal.name, "changes": {}, "fewest": fewest})], {}, _copy(case)
+    )
+
+
+def _copy(case: Consultation) -> Consultation:
+    trial = Consultation(case.base, case.calculus, case.asking)
+    known = case.network.theory.vocabulary
+    trial.tell_all(
+        {name: each for name, each in case.answers.items() if name in known or case.is_relation(name)},
+        strict=False,
+    )
+    return trial
+
+
+def _progress(
+    goal: Symbol, now: Decision, wanted: Value | None, undecided: bool
+) -> Callable[[State], Floats]:
+    """Toward another decision or, if `undecided` will do, just away from this one."""
+    outcomes = [True, False] if goal.kind is Kind.YES_NO else goal.values
+    chosen = np.array([[outcome in (now if isinstance(now, list) else [now])] for outcome in outcomes])
+
+    def progress(state: State) -> Floats:
+        margins = verdict(state, goal).margins
+        margins = np.vstack([margins, -margins]) if goal.kind is Kind.YES_NO else margins
+        # The values of an `any of` are decided one by one, so dropping one is a decision too.
+        losing = undecided or goal.kind is Kind.ANY_OF
+        gains = np.where(chosen, TIE * 1.001 - margins if losing else -np.inf, margins - TIE)
+        return np.asarray(gains.max(axis=0) if wanted is None else gains[goal.values.index(wanted)])
+
+    return progress
+
+
+def _flip_lines(
+    case: Consultation, trial: Consultation, goal: Symbol, changes: dict[str, Answer], fewest: bool
+) -> Iterator[Line]:
+    old, new = case.decision(goal.name), trial.decision(goal.name)
+    turn = f"from {decision_text(old)} to {decision_text(new)}"
+    text = f"{goal.name} turns {turn} with {counted(len(changes), 'change')}"
+    facts = {"name": goal.name, "old": old, "new": new, "changes": changes, "fewest": fewest}
+    yield Line(0, text, "" if fewest else "fewer may do", "heading", facts=facts)
+    for name, answer in changes.items():
+        before = case.answers.get(name)
+        yield Line(
+            1,
+            f"{name}: {answer_text(before)} → {answer_text(answer)}",
+            facts={"name": name, "old": before, "new": answer},
+        )
+    yield Line(0, "Then", status="heading")
+    yield from _consequences(case, trial)
+
+
+def _consequences(case: Consultation, trial: Consultation) -> Iterator[Line]:
+    before = {goal.name for goal in case.goals}
+    for goal in trial.goals:
+        name, new = goal.name, trial.decision(goal.name)
+        old = case.decision(name) if name in before else None
+        text = (
+            f"{name} stays {decision_text(new)}"
+            if old == new
+            else f"{name}: {decision_text(old)} → {decision_text(new)}"
+        )
+        yield Line(1, text, facts={"name": name, "old": old, "new": new, "changed": old != new})
+        if name in before and not goal.kind.numeric:
+            beliefs = [
+                (value, case.belief(name, value), trial.belief(name, value)) for value in goal.outcomes
+            ]
+            moved = sorted(
+                (each for each in beliefs if abs(each[2] - each[1]) > TIE), key=lambda each: -max(each[1:])
+            )
+            for value, was, now in moved[:MOST_VALUES]:
+                remark = f"belief {belief_text(was)} → {belief_text(now)}"
+                facts = {"name": name, "value": value, "old": was, "new": now}
+                yield Line(2, name if value is None else f"{name} = {value}", remark, facts=facts)
+    for constraint in trial.violations:
+        yield Line(1, f"Constraint broken: {constraint.message or rule_text(constraint)}", status="fails")
+
+
+def decision_text(decision: Decision) -> str:
+    return "undecided" if decision is None else answer_text(decision)

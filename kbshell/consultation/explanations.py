@@ -1,0 +1,301 @@
+"""Puts a consultation's reasoning into words: how, why, why not, and the trace."""
+
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from kbshell.consultation.consultation import Consultation
+from kbshell.consultation.outline import Explanation, Line
+from kbshell.consultation.wording import answer_text, belief_text, effect_text, place_text, rule_text
+from kbshell.engine.arrays import TIE
+from kbshell.engine.explanation import Check, Explainer, Firing, motive, operands_of
+from kbshell.language import format_condition, format_name
+from kbshell.model import (
+    Assignment,
+    Condition,
+    Consequent,
+    Kind,
+    Let,
+    Proposition,
+    Rule,
+    Symbol,
+    Value,
+    names_read,
+)
+from kbshell.model.dependencies import Unit, units
+from kbshell.model.vocabulary import tested_values
+
+MAX_DEPTH = 12  # a deeper proof goes on as a tree of its own, so that its size stays linear
+NEAREST_RULES = 5
+
+Topic = Unit | Condition  # what has reasons: a unit of the network or, in a base with relations, a fact
+Branch = tuple[Line, Sequence[Topic]]  # a line, and the topics whose reasons go beneath it
+
+
+class Narrator:
+    """Words the parts that explanations are made of."""
+
+    def __init__(self, consultation: Consultation) -> None:
+        self.consultation = consultation
+        self.state = consultation.state()
+        self.explainer = Explainer(consultation.network, self.state)
+        self.vocabulary = self.explainer.vocabulary
+        self._contradictions = set(consultation.contradictions)
+
+    @staticmethod
+    def of(consultation: Consultation) -> "Narrator":
+        if not consultation.base.theory.is_relational:
+            return Narrator(consultation)
+        from kbshell.consultation.proofs import RelationalNarrator
+
+        return RelationalNarrator(consultation)
+
+    def spell(self, condition: Condition) -> str:
+        return format_condition(condition)
+
+    def written(self, step: Rule | Let, conclusion: Consequent | None) -> str:
+        return rule_text(step, conclusion)
+
+    def opening(self, topic: Topic, value: Value | None) -> Line:
+        assert isinstance(topic, tuple)
+        return self.heading(self.vocabulary[topic[0]], value)
+
+    def beneath(self, topic: Topic, depth: int, value: Value | None) -> Iterator[Branch]:
+        assert isinstance(topic, tuple)
+        return self.branches(topic, self.explainer.reasons(topic), depth, value)
+
+    def leading(self, unit: Unit) -> Value | None:
+        """The value that a unit stands for: its own, or the likeliest of a `one of`."""
+        symbol = self.vocabulary[unit[0]]
+        if symbol.kind is not Kind.ONE_OF:
+            return unit[1]
+        chosen = self.consultation.decision(symbol.name)
+        return max(symbol.values, key=lambda value: (value == chosen, self.belief(symbol.name, value)))
+
+    def belief(self, name: str, value: Value | None) -> float:
+        return float(self.state.beliefs[self.state.layout.slots[name, value], 0])
+
+    def heading(self, symbol: Symbol, value: Value | None) -> Line:
+        name = symbol.name
+        if symbol.kind.numeric:
+            number = self.consultation.decision(name)
+            text = f"{format_name(name)} = {answer_text(number)}"
+            return Line(0, text, self._caveat(name), "heading", facts={"name": name, "value": number})
+        belief = self.belief(name, value)
+        prior = self.state.layout.priors(symbol)[symbol.outcomes.index(value)]
+        remark = f"belief {belief_text(belief)}" + (
+            "" if symbol.is_defined else f", prior {belief_text(prior)}"
+        )
+        facts = {"name": name, "value": value, "belief": belief, "prior": prior}
+        remark = ", ".join(filter(None, (remark, self._caveat(name))))
+        return Line(0, self.spell(Proposition(name, value)), remark, "heading", facts=facts)
+
+    def _caveat(self, name: str) -> str:
+        if name in self.state.inputs.overrides:
+            return "as answered"
+        return "a contradiction" if name in self._contradictions else ""
+
+    def rule(self, firing: Firing, depth: int, value: Value | None = None) -> Line:
+        """A rule, with what it added. Beside `value`, a rule for a rival value speaks against."""
+        evidence = firing.evidence
+        effect = self._effect(firing, value)
+        rival = value is not None and firing.value != value
+        status = "" if not firing.counted else "for" if ((evidence or 1) > 0) != rival else "against"
+        place = firing.rule.locate()
+        facts = {"line": place and place.line, "label": firing.rule.label, "premise": firing.premise}
+        if evidence is not None:
+            facts |= {"effect": effect, "evidence": evidence if math.isfinite(evidence) else None}
+        return Line(
+            depth,
+            self.written(firing.rule, firing.conclusion),
+            place_text(firing.rule),
+            status,
+            effect,
+            facts,
+        )
+
+    def _effect(self, firing: Firing, value: Value | None) -> str:
+        """What a rule did to `value`. Where that is no plain factor, it names the value that it is for."""
+        if firing.evidence is None or not firing.counted:
+            return ""
+        bayesian = self.state.layout.calculus.bayesian
+        own = effect_text(firing.evidence, bayesian)
+        if firing.value in (None, value):
+            return own
+        symbol = firing.symbol
+        if value is not None and bayesian and len(symbol.values) == 2:
+            return effect_text(-firing.evidence, bayesian)
+        named = symbol.kind is Kind.ONE_OF and math.isfinite(firing.evidence)
+        return f"{own} for {firing.value}" if named else own
+
+    def check(self, check: Check, depth: int) -> Line:
+        status = "holds" if check.signal > TIE else "fails" if check.signal < -TIE else "open"
+        names = names_read(check.atom)
+        values = tested_values(check.atom)
+        remarks = [self.known(name, values[0] if len(values) == 1 else None) for name in names]
+        remark = remarks[0] if len(names) == 1 else ", ".join(f"{n}: {r}" for n, r in zip(names, remarks))
+        return Line(depth, self.spell(check.condition), remark, status, facts={"certainty": check.signal})
+
+    def known(self, name: str, value: Value | None = None) -> str:
+        """What is known about a name, in a few words."""
+        symbol, answers = self.vocabulary[name], self.consultation.answers
+        if symbol.is_input:
+            return (
+                answer_text(answers.get(name))
+                if name in answers or not self.consultation.asking
+                else "not asked"
+            )
+        if caveat := self._caveat(name):
+            return (
+                f"{answer_text(answers[name])}, {caveat}" if name in self.state.inputs.overrides else caveat
+            )
+        if (name, value) in self.state.layout.slots:
+            return f"belief {belief_text(self.belief(name, value))}"
+        return answer_text(self.consultation.decision(name))
+
+    def branches(
+        self, unit: Unit, firings: list[Firing], depth: int, value: Value | None
+    ) -> Iterator[Branch]:
+        """The lines for a unit's reasons, each with what it rests on."""
+        symbol = self.vocabulary[unit[0]]
+        if symbol.let and symbol.name not in self.state.inputs.overrides:
+            yield Line(depth, self.written(symbol.let, None), place_text(symbol.let)), []
+            yield from self._operands(symbol.let, depth + 1)
+        for firing, checks in zip(firings, self.explainer.checks(firings)):
+            yield self.rule(firing, depth, value), []
+            yield from self.tests(firing, checks, depth + 1)
+            if isinstance(firing.conclusion, Assignment):
+                yield from self._operands(firing.conclusion, depth + 1)
+
+    def tests(self, firing: Firing, checks: list[Check], depth: int) -> Iterator[Branch]:
+        for check in checks if firing.rule.premise is not None else ():
+            yield self.check(check, depth), self.explainer.units_read(check.atom)
+
+    def _operands(self, step: Let | Assignment, depth: int) -> Iterator[Branch]:
+        for name in dict.fromkeys(operands_of(step)):
+            yield (
+                Line(depth, format_name(name), self.known(name)),
+                [] if self.vocabulary[name].is_input else [(name, None)],
+            )
+
+
+def how(consultation: Consultation, symbols: list[Symbol], value: Any = None) -> Explanation:
+    narrator = Narrator.of(consultation)
+    roots = (root for each in symbols for root in _roots(narrator, each, consultation.outcome(each, value)))
+    return outline(narrator, roots)
+
+
+def outline(narrator: Narrator, topics: Iterable[tuple[Topic, Value | None]]) -> Explanation:
+    """A tree for each topic. No reason is given twice."""
+    roots, lines, shown = deque(topics), list[Line](), set[Topic]()
+    while roots:
+        topic, outcome = roots.popleft()
+        shown.add(topic)
+        lines.append(narrator.opening(topic, outcome))
+        pending = [narrator.beneath(topic, 1, outcome)]
+        while pending:
+            line, needs = next(pending[-1], (None, []))
+            if line is None:
+                pending.pop()
+                continue
+            fresh = [need for need in needs if need not in shown]
+            shown.update(fresh)
+            if fresh and line.depth >= MAX_DEPTH:
+                roots.extendleft(
+                    (need, narrator.leading(need) if isinstance(need, tuple) else None) for need in fresh
+                )
+                line, fresh = line._replace(remark=f"{line.remark}, see below".lstrip(", ")), []
+            elif needs and not fresh:
+                line = line._replace(remark=f"{line.remark}, see above".lstrip(", "))
+            lines.append(line)
+            pending += [narrator.beneath(need, line.depth + 1, None) for need in fresh]
+    return Explanation(lines)
+
+
+def _roots(narrator: Narrator, symbol: Symbol, value: Value | None) -> list[tuple[Unit, Value | None]]:
+    """What to prove about a name: the value asked for, else what is decided, else what is likeliest."""
+    if symbol.kind is not Kind.ANY_OF:
+        unit = (symbol.name, None)
+        return [(unit, narrator.leading(unit) if value is None else value)]
+    ranked = sorted(symbol.values, key=lambda each: -narrator.belief(symbol.name, each))
+    decided: Any = narrator.consultation.decision(symbol.name)
+    chosen = [value] if value is not None else [each for each in ranked if each in decided] or ranked[:1]
+    return [((symbol.name, each), each) for each in chosen]
+
+
+def why(consultation: Consultation, name: str | None) -> Explanation:
+    relevance = consultation.relevance()
+    if relevance.best() is None or (name and not relevance.matters(name)):
+        relevance = consultation.relevance(sharpen=True)
+    question = consultation.network.symbol(name) if name else relevance.best()
+    if question is None:
+        return Explanation([Line(0, "No question is open that could matter.")])
+    chain = motive(relevance, question, consultation.goals)
+    narrator = Narrator.of(consultation)
+    asked = narrator.spell(Proposition(question.name))
+    if not chain:
+        return Explanation([Line(0, f"{asked} can no longer affect any goal.")])
+    lines = [
+        Line(
+            0,
+            f"{asked} is asked because",
+            status="heading",
+            facts={"name": question.name},
+        )
+    ]
+    for symbol, step in chain:
+        own = [conclusion for rule, conclusion in symbol.rules if rule is step]
+        place = step.locate()
+        facts = {"name": symbol.name, "line": place and place.line}
+        lines.append(
+            Line(1, narrator.written(step, own[0] if len(own) == 1 else None), place_text(step), facts=facts)
+        )
+    return Explanation([*lines, Line(1, f"and {narrator.spell(Proposition(chain[-1][0].name))} is a goal")])
+
+
+def why_not(consultation: Consultation, symbol: Symbol, value: Any) -> Explanation:
+    narrator = Narrator.of(consultation)
+    outcome = consultation.outcome(symbol, value)
+    if outcome is None and symbol.values:
+        parts = [why_not(consultation, symbol, each) for each in symbol.values]
+        return Explanation([line for part in parts for line in part.lines])
+    unit = next(each for each in units(symbol) if each[1] in (None, outcome))
+    heading = narrator.heading(symbol, outcome)
+    decided = consultation.decision(symbol.name)
+    if decided is True or (
+        outcome is not None and outcome in (decided if isinstance(decided, list) else [decided])
+    ):
+        return Explanation([heading, Line(1, "It is concluded; `how` shows the proof.")])
+    firings = narrator.explainer.firings(unit)
+    against = [each for each in firings if narrator.rule(each, 1, outcome).status == "against"]
+    idle = [each for each in firings if each.premise < 1 and _would_help(each, outcome)]
+    missing = {
+        id(each): sum(1 - check.signal for check in checks)
+        for each, checks in zip(idle, narrator.explainer.checks(idle))
+    }
+    nearest = sorted(idle, key=lambda each: missing[id(each)])[:NEAREST_RULES]
+    chosen = [*(each for each in nearest if each not in against), *against]
+    lines = [line for line, _ in narrator.branches(unit, chosen, 1, outcome)]
+    return Explanation([heading, *(lines or [Line(1, "No other rule speaks for it.")])])
+
+
+def _would_help(firing: Firing, value: Value | None) -> bool:
+    if isinstance(firing.conclusion, Assignment):
+        return True
+    ls = firing.conclusion.factors.ls
+    return ls > 1 if firing.value == value else ls < 1
+
+
+def trace(consultation: Consultation) -> Explanation:
+    narrator = Narrator.of(consultation)
+    lines = []
+    for number, firings in enumerate(narrator.explainer.trace(), 1):
+        lines.append(Line(0, f"Step {number}", status="heading"))
+        by_target: dict[tuple[Symbol, Value | None], list[Firing]] = {}
+        for firing in firings:
+            by_target.setdefault((firing.symbol, firing.value), []).append(firing)
+        for (symbol, value), own in by_target.items():
+            lines.append(narrator.heading(symbol, value)._replace(depth=1, status=""))
+            lines += [narrator.rule(firing, 2, firing.value) for firing in own]
+    return Explanation(lines or [Line(0, "No rule fired.")])

@@ -1,0 +1,213 @@
+"""Explanations in a base with relations: the proof of a fact, the missing step, and rules as written."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from pathlib import PurePath
+
+from kbshell.consultation.consultation import Consultation
+from kbshell.consultation.explanations import Branch, Narrator, Topic, how, outline, why_not
+from kbshell.consultation.outline import Explanation, Line
+from kbshell.consultation.wording import place_text, rule_text
+from kbshell.engine.circuit import signals
+from kbshell.engine.explanation import Check, Firing
+from kbshell.engine.relations import Predicate
+from kbshell.engine.relations.grounding import GroundRule
+from kbshell.engine.relations.program import Head
+from kbshell.engine.relations.proofs import Reason, attempts, examples, prove
+from kbshell.engine.relations.translation import substitute
+from kbshell.errors import KbshellError
+from kbshell.language import format_condition
+from kbshell.model import (
+    TRUE,
+    And,
+    Assignment,
+    Condition,
+    Consequent,
+    Fact,
+    Let,
+    Proposition,
+    Relation,
+    Rule,
+    Statement,
+    TableRelation,
+    Value,
+    conjuncts,
+    map_atoms,
+)
+
+MOST_PROOFS = 10
+MOST_MISSING = 3  # how many failed conditions deep the missing step is followed
+
+
+class RelationalNarrator(Narrator):
+    """Beside the network's units, it can give the reasons for a crisp fact."""
+
+    def __init__(self, consultation: Consultation) -> None:
+        super().__init__(consultation)
+        self.relations = consultation.relations
+        self.database = self.relations.database
+        self._atoms = self.relations.grounded.grounding.atoms
+        self._reasons: dict[Condition, Reason] = {}
+
+    def spell(self, condition: Condition) -> str:
+        def unquoted(atom: Condition) -> Condition:
+            return self._atoms.get(atom.name, atom) if isinstance(atom, Proposition) else atom
+
+        return format_condition(map_atoms(condition, unquoted))
+
+    def opening(self, topic: Topic, value: Value | None) -> Line:
+        if isinstance(topic, tuple):
+            return super().opening(topic, value)
+        return self._holding(topic, 0)[0]._replace(status="heading")
+
+    def beneath(self, topic: Topic, depth: int, value: Value | None) -> Iterator[Branch]:
+        if isinstance(topic, tuple):
+            yield from super().beneath(topic, depth, value)
+        elif reason := self._reasons.get(topic):
+            yield _rule_line(reason.rule, depth), []
+            yield from (self._holding(each, depth + 1) for each in reason.conditions)
+
+    def written(self, step: Rule | Let, conclusion: Consequent | None) -> str:
+        if isinstance(step, Let):
+            return rule_text(self.consultation.base.theory.vocabulary[step.name].let or step)
+        if not isinstance(step, GroundRule):
+            return rule_text(step, conclusion)
+        return rule_text(step.origin) if step.origin else "a fact" if step.premise == TRUE else "no rule"
+
+    def tests(self, firing: Firing, checks: list[Check], depth: int) -> Iterator[Branch]:
+        """Of a rule with many instances, those of the best one."""
+        rule = firing.rule
+        if not isinstance(rule, GroundRule):
+            yield from super().tests(firing, checks, depth)
+        elif rule.instances:
+            support = signals(self.state, [each.premise for each in rule.instances], firing.logical)
+            best = rule.instances[support[:, 0].argmax()]
+            (settled,) = examples(self.database, substitute(And(best.settled), best.values), 1)
+            # Beneath a weighed conclusion, the proofs of crisp facts would bury the weights.
+            brief = (
+                self.relations.is_uncertain(Proposition(firing.symbol.name))
+                or firing.symbol.name in self._atoms
+            )
+            yield from (self._holding(each, depth, brief) for each in conjuncts(settled))
+            firing = firing._replace(rule=replace(rule, premise=best.premise))
+            yield from super().tests(firing, self.explainer.checks([firing])[0], depth)
+        elif rule.origin:
+            conclusion = rule.origin.conclusions[0]
+            head = Proposition(conclusion.name) if isinstance(conclusion, Assignment) else conclusion.target
+            goal = self._atoms.get(firing.symbol.name, head)
+            yield from (
+                (line, []) for line in self._stops(rule.origin.premise or TRUE, head, goal, depth, set())
+            )
+
+    def missing(self, goal: Head, depth: int, seen: set[Head]) -> Iterator[Line]:
+        """Where each rule for a crisp goal stops."""
+        clauses = self.database.program.clauses.get(Predicate.of(goal), ())
+        for rule, head in dict.fromkeys((clause.rule, clause.head) for clause in clauses):
+            if (
+                rule
+                and head
+                and (lines := list(self._stops(rule.premise or TRUE, head, goal, depth + 1, seen | {goal})))
+            ):
+                yield _rule_line(rule, depth)
+                yield from lines
+
+    def _stops(
+        self, premise: Condition, head: Head, goal: Head, depth: int, seen: set[Head]
+    ) -> Iterator[Line]:
+        for held, failed, ways, obstacle in attempts(self.database, premise, head, goal):
+            yield from (Line(depth, format_condition(each), status="holds") for each in held)
+            remarks = [f"since {format_condition(obstacle)}"] if obstacle else [self.absence(failed)]
+            remarks += [f"in each of {ways:,} cases like this"] * (ways > 1)
+            yield Line(depth, format_condition(failed), ", ".join(filter(None, remarks)), "fails")
+            if (
+                isinstance(failed, Head)
+                and failed not in seen
+                and len(seen) < MOST_MISSING
+                and not self.relations.is_uncertain(failed)
+            ):
+                yield from self.missing(failed, depth + 1, seen)
+
+    def absence(self, goal: Condition) -> str:
+        program = self.database.program
+        if goal in self.relations.told:
+            return "retracted"
+        is_stated = (
+            isinstance(goal, Relation)
+            and Predicate.of(goal) in program.stated.keys() - program.clauses.keys()
+        )
+        return "no such fact" if is_stated else ""
+
+    def _holding(self, condition: Condition, depth: int, brief: bool = False) -> Branch:
+        origin = self._origin(condition) if isinstance(condition, Head) else ""
+        if not (brief or origin) and condition not in self._reasons and isinstance(condition, Head):
+            self._reasons = prove(self.database, [condition]) | self._reasons
+        derived = not brief and condition in self._reasons
+        return Line(depth, format_condition(condition), origin, "holds"), [condition] * derived
+
+    def _origin(self, fact: Head) -> str:
+        """Where a fact that is not derived comes from."""
+        if not self.database.is_stated(fact):
+            return ""
+        if fact in self._facts:
+            return place_text(self._facts[fact]) or "a fact"
+        tables = [each for each in self.consultation.base.theory.all(TableRelation) if each.name == fact.name]
+        return "told" if fact in self.relations.told or not tables else PurePath(tables[0].path).name
+
+    @cached_property
+    def _facts(self) -> dict[Condition, Fact]:
+        return {fact.relation: fact for fact in reversed(self.consultation.base.theory.all(Fact))}
+
+
+def _rule_line(rule: Statement, depth: int) -> Line:
+    place = rule.locate()
+    return Line(depth, rule_text(rule), place_text(rule), facts={"line": place and place.line})
+
+
+def how_fact(case: Consultation, text: str) -> Explanation:
+    """The proof of a tuple, or of the first few that fit a pattern. If there is none, why not."""
+    goal = _one_relation(case, text)
+    uncertain = case.relations.is_uncertain(goal)
+    facts = examples(case.relations.database, goal, MOST_PROOFS)
+    if not facts:
+        return why_not_fact(case, text)
+    if not uncertain:
+        return outline(RelationalNarrator(case), [(fact, None) for fact in facts])
+    with case.relations.about(goal):
+        symbols = [case.network.symbol(format_condition(fact)) for fact in facts]
+        asked = [
+            Line(0, each.name, Narrator(case).known(each.name), "heading")
+            for each in symbols
+            if each.is_input
+        ]
+        return Explanation(asked + how(case, [each for each in symbols if not each.is_input]).lines)
+
+
+def why_not_fact(case: Consultation, text: str) -> Explanation:
+    goal = _one_relation(case, text)
+    uncertain = case.relations.is_uncertain(goal)
+    facts = examples(case.relations.database, goal, MOST_PROOFS)
+    if facts and uncertain:
+        with case.relations.about(goal):
+            symbols = [case.concluded(format_condition(fact)) for fact in facts]
+            return Explanation([line for each in symbols for line in why_not(case, each, None).lines])
+    if facts:
+        return Explanation(
+            [
+                Line(0, format_condition(facts[0]), status="heading"),
+                Line(1, "It holds; `how` shows the proof."),
+            ]
+        )
+    narrator = RelationalNarrator(case)
+    lines = list(narrator.missing(goal, 1, set())) or [
+        Line(1, "No fact states it, and no rule concludes it.")
+    ]
+    remark = "retracted" if goal in case.relations.told else "does not hold"
+    return Explanation([Line(0, format_condition(goal), remark, "heading"), *lines])
+
+
+def _one_relation(case: Consultation, text: str) -> Relation:
+    goal = case.relations.goal(text)
+    if not isinstance(goal, Relation):
+        raise KbshellError(f"One relation is explained at a time, and `{text}` is more than that.")
+    return goal

@@ -1,1 +1,0 @@
-"""Knowledge for the eye: graphs, and pages of HTML."""

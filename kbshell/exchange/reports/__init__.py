@@ -1,0 +1,1 @@
+"""Knowledge for the eye: graphs and reports."""

@@ -1,0 +1,218 @@
+"""What a report says of a base in the light of past cases."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from kbshell.base import KnowledgeBase
+from kbshell.consultation.counterfactuals import decision_text
+from kbshell.consultation.outline import Explanation
+from kbshell.consultation.wording import answer_text
+from kbshell.data.options import ReadOptions
+from kbshell.data.sheet import Sheet
+from kbshell.data.table import MISSING, Bools, Floats, Ints, Nominal, Series
+from kbshell.engine.arrays import TIE
+from kbshell.engine.firing import identity, premises
+from kbshell.engine.network import scores_of
+from kbshell.engine.relations.uncertainty import concluded
+from kbshell.errors import KbshellError
+from kbshell.exchange.reports.rulebook import Entry
+from kbshell.exchange.reports.waterfalls import Waterfall, waterfall
+from kbshell.model import Conclusion, Proposition, Value
+from kbshell.progress import Monitor
+from kbshell.scoring import scores
+from kbshell.scoring.evaluation import Classification, Estimation
+from kbshell.scoring.predicting import mean_cost, positive_class
+from kbshell.workbench.impact import matched
+
+MOST_CURVES = 6
+
+
+class Support(NamedTuple):
+    """The rows in which a rule applies, and the share of them that turned out as it says."""
+
+    rows: float | None = None
+    validity: float | None = None
+    overall: float | None = None  # the same share among all rows
+
+
+class Curve(NamedTuple):
+    value: Value
+    auc: float
+    points: list[list[float]]
+
+
+class Case(NamedTuple):
+    row: int  # as a spreadsheet numbers it
+    alike: int  # further rows with the same answers and outcome
+    answers: dict[str, str]
+    outcome: str
+    decision: str | None
+    belief: float | None  # in the outcome
+    waterfall: Waterfall | None
+    proof: Explanation
+
+
+class Assessment:
+    """One pass of a base over a sheet. Without the goal's column, it knows only where rules apply."""
+
+    def __init__(
+        self, base: KnowledgeBase, sheet: Sheet, goal: str, options: ReadOptions, monitor: Monitor
+    ) -> None:
+        self.base, self.sheet, self.network = base, sheet, base.network()
+        self.goal = self.network.symbol(goal)
+        if self.goal.is_input:
+            raise KbshellError(f"No rule concludes `{goal}`.")
+        if not len(sheet):
+            raise KbshellError(f"{sheet.name} has no rows.")
+        self.inputs, self.labels = matched(base, goal, sheet, options, monitor)
+        self.known = np.zeros(len(sheet), bool) if self.labels is None else ~self.labels.missing
+        self.classes = [*self.labels.values] if isinstance(self.labels, Nominal) else []
+        self.codes = self.labels.codes if isinstance(self.labels, Nominal) else np.full(len(sheet), MISSING)
+        self._run()
+
+    def _run(self) -> None:
+        """Scores the rows and, for each rule, counts those of each class (or none) in which it applies."""
+        parts, tallies = [], dict[int, Floats]()
+        classes = np.eye(len(self.classes) + 1, dtype=np.float32)
+        for rows, state in self.network.states(self.inputs):
+            parts.append(scores_of(state, self.goal)[1:])
+            batches = list(premises(self.network, state))
+            for index, (_, signals) in enumerate(batches):
+                counts = (signals > TIE).astype(np.float32) @ classes[self.codes[rows]]
+                tallies[index] = tallies.get(index, 0) + counts.astype(float)
+        self.beliefs, self.decisions, self.referred = map(np.concatenate, zip(*parts))
+        self._counts = {
+            identity(rule): counts
+            for (rules, _), tally in zip(batches, tallies.values())
+            for rule, counts in zip(rules, tally)
+            if rule
+        }
+
+    @cached_property
+    def _bearing(self) -> set[str]:
+        """The names that the goal rests on. Only their inputs were read."""
+        found, level = set[str](), {self.goal.name}
+        while level:
+            found |= level
+            level = {read for name in level for read in self.network.symbol(name).names_read()} - found
+        return found
+
+    def support(self, entry: Entry) -> Support:
+        counts, conclusion = self._counts.get(identity(entry.rule)), entry.conclusion
+        if counts is None or (name := concluded(conclusion).name) not in self._bearing:
+            return Support()
+        rows, labelled = int(counts.sum()), counts[:-1]
+        if not (labelled.any() and name == self.goal.name and isinstance(conclusion, Conclusion)):
+            return Support(rows)
+        assert isinstance(conclusion.target, Proposition)
+        code = 1 if conclusion.target.value is None else self.classes.index(conclusion.target.value)
+        shares = (float(each[code] / each.sum()) for each in (labelled, self._class_sizes))
+        return Support(rows, *(1 - share if entry.evidence < 0 else share for share in shares))
+
+    @cached_property
+    def _class_sizes(self) -> Ints:
+        return np.bincount(self.codes[self.known], minlength=len(self.classes))
+
+    @cached_property
+    def figures(self) -> Classification | Estimation | None:
+        known = self.known
+        if self.labels is None or not known.any():
+            return None
+        if not isinstance(self.labels, Nominal):
+            return Estimation.of(self.labels.numbers[known], self.beliefs[known, 0], goal=self.goal.name)
+        codes, decisions = self.codes[known], self.decisions[known]
+        return Classification.of(
+            self.classes,
+            codes,
+            decisions,
+            self.beliefs[known],
+            positive_class(self.goal, None, codes),
+            goal=self.goal.name,
+            referred=int(self.referred[known].sum()),
+            cost=mean_cost(self.goal, self.classes, codes, decisions),
+        )
+
+    def mix_ups(self) -> list[tuple[int, Value, Value | None]]:
+        """How many rows of each class got each wrong decision, or none: the commonest first."""
+        assert isinstance(self.figures, Classification)
+        wrong = [
+            (count, truth, decision)
+            for truth, counts in zip(self.classes, self.figures.confusion)
+            for decision, count in zip([*self.classes, None], counts)
+            if count and decision != truth
+        ]
+        return sorted(wrong, key=lambda each: -each[0])
+
+    def curves(self, values: list[Value] | None = None) -> list[Curve]:
+        """The ROC curves of some classes: by default of the watched one, or else of the commonest."""
+        figures = self.figures
+        assert isinstance(figures, Classification)
+        scored = self.classes[: self.beliefs.shape[1]]
+        if values is None:
+            common = sorted(scored, key=lambda value: -figures.classes[value].rows)[:MOST_CURVES]
+            values = common if figures.positive is None else [figures.positive]
+        curves = []
+        for value in values:
+            if value in scored and (auc := figures.classes[value].auc) is not None:
+                code = scored.index(value)
+                false, true, _ = scores.roc(self.codes[self.known] == code, self.beliefs[self.known, code])
+                # Both rates only rise, so sorting keeps the order; no screen shows more detail.
+                points = np.unique((np.column_stack([false, true]) * 500).round() / 500, axis=0)
+                curves.append(Curve(value, auc, points.tolist()))
+        return curves
+
+    def worst(self, most: int, among: list[int] | None = None) -> list[Case]:
+        """The rows that were misjudged with most confidence. Rows that look alike count as one."""
+        if self.labels is None:
+            return []
+        cases, rows = list[Case](), self._misjudged(among)
+        while len(rows) and len(cases) < most:
+            alike = np.logical_and.reduce(
+                [_like_first(each.take(rows)) for each in (*self.inputs, self.labels)]
+            )
+            cases.append(self._case(int(rows[0]), int(alike.sum()) - 1))
+            rows = rows[~alike]
+        return cases
+
+    def _misjudged(self, among: list[int] | None) -> Ints:
+        assert self.labels is not None
+        rows = np.flatnonzero(self.known & ~self.referred)
+        rows = rows if among is None else np.intersect1d(rows, among)
+        if isinstance(self.labels, Nominal):
+            rows = rows[self.codes[rows] != self.decisions[rows]]
+            beliefs = np.pad(self.beliefs[rows], ((0, 0), (0, len(self.classes) - self.beliefs.shape[1])))
+            losses = scores.log_losses(self.codes[rows], beliefs)
+        else:
+            losses = np.abs(self.beliefs[rows, 0] - self.labels.numbers[rows])
+            rows, losses = rows[losses > TIE], losses[losses > TIE]
+        return np.take(rows, np.argsort(-losses, kind="stable"))
+
+    def _case(self, row: int, alike: int) -> Case:
+        assert self.labels is not None
+        answers, case = self.inputs.row(row), self.base.run()
+        case.tell_all(answers, strict=False)
+        outcome, code, decided = self.labels.cell(row), int(self.codes[row]), int(self.decisions[row])
+        decision = self.classes[decided] if decided >= 0 else case.decision(self.goal.name)
+        belief, steps = None, None
+        if 0 <= code < self.beliefs.shape[1]:
+            belief = float(self.beliefs[row, code])
+            others = (each for each in range(self.beliefs.shape[1]) if each != code)
+            rival = decided if decided >= 0 else max(others, key=self.beliefs[row].__getitem__, default=code)
+            steps = waterfall(case, self.goal, self.classes[code], self.classes[rival])
+        return Case(
+            int(self.sheet.row_numbers[row]),
+            alike,
+            {name: answer_text(case.answers[name]) for name in answers},
+            answer_text(outcome),
+            None if decision is None else decision_text(decision),
+            belief,
+            steps,
+            case.how(self.goal.name),
+        )
+
+
+def _like_first(column: Series) -> Bools:
+    cells = column.codes if isinstance(column, Nominal) else column.numbers
+    return column.missing if column.missing[0] else np.equal(cells, cells[0])

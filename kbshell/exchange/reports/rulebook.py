@@ -1,0 +1,48 @@
+"""A base as a numbered list of rules, one for each conclusion, with what each does when it applies."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kbshell.consultation.wording import effect_text
+from kbshell.engine.calculus import CALCULI
+from kbshell.model import Conclusion, Consequent, Factors, Rule, Theory
+
+
+class Entry(NamedTuple):
+    number: int
+    rule: Rule
+    conclusion: Consequent
+    evidence: float  # of a premise that holds
+    effect: str
+    otherwise: str  # the effect of a premise that fails, if it has one
+
+    @property
+    def sense(self) -> str:
+        return "for" if self.evidence > 0 else "against" if self.evidence < 0 else ""
+
+    @property
+    def statement(self) -> Rule:
+        """The rule with this conclusion alone."""
+        return Rule(self.rule.premise, (self.conclusion,), notes=self.rule.notes)
+
+
+def entries(theory: Theory) -> list[Entry]:
+    """The rules that are not disabled, in their order."""
+    calculus = CALCULI[theory.calculus]
+    links = [(rule, conclusion) for rule in theory.rules for conclusion in rule.conclusions]
+    factors = [each.factors if isinstance(each, Conclusion) else Factors(1) for _, each in links]
+    with np.errstate(all="ignore"):
+        strengths = calculus.strengths(np.array(factors, float).reshape(-1, 2).T[:, :, None], np.array(0.5))
+        extremes = calculus.evidence(np.array([[1.0, -1.0]]), strengths).round(12).tolist()
+    return [
+        Entry(
+            number,
+            rule,
+            conclusion,
+            holds,
+            effect_text(holds, calculus.bayesian) if isinstance(conclusion, Conclusion) else "",
+            effect_text(fails, calculus.bayesian) if fails else "",
+        )
+        for number, ((rule, conclusion), (holds, fails)) in enumerate(zip(links, extremes), 1)
+    ]

@@ -1,0 +1,1 @@
+"""The textbook learners, a folder for each family."""

@@ -1,0 +1,283 @@
+"""`stream`: learning row by row, with a prediction before each lesson."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, fields, replace
+from datetime import date, datetime
+from functools import lru_cache
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+
+from kbshell.base import KnowledgeBase
+from kbshell.data.options import AS_FOUND, ReadOptions, Source
+from kbshell.errors import KbshellError, counted
+from kbshell.files import PathLike
+from kbshell.learning.incremental import Drift
+from kbshell.learning.learner import Predictor
+from kbshell.learning.streams import DEFAULT_STREAM_METHOD
+from kbshell.learning.streams.course import Bookmark, Course
+from kbshell.learning.streams.feeding import Feed, Row, advance, checksum, rows_of
+from kbshell.model import Theory, Value, as_value
+from kbshell.progress import Monitor, Warner
+
+
+class Audience:
+    """Hears what happens while a stream follows a source."""
+
+    def predicted(self, row: int, guess: Value | None, belief: float | None) -> None:
+        """Before that row of the source is learned."""
+
+    def drifted(self, drift: Drift) -> None:
+        """Once a drift is settled."""
+
+    def paused(self) -> None:
+        """Between the parts of a source, and while a pipe is silent: a moment to look at the stream."""
+
+
+class _Patient(Monitor):
+    """Never stops a student within an example, so that stopping leaves no mark on what it learns."""
+
+    def __init__(self, whole: Monitor) -> None:
+        super().__init__()
+        self.whole, self.tracing = whole, whole.tracing
+
+    def trace(self, step: str) -> None:
+        self.whole.trace(step)
+
+
+class Stream:
+    """An incremental method at work. Further keywords are the method's settings."""
+
+    def __init__(
+        self, method: str = DEFAULT_STREAM_METHOD, target: str | None = None, seed: int = 0, **settings: Any
+    ) -> None:
+        self._take(Course.begin(method, target or "", settings, seed))
+
+    def _take(self, course: Course) -> None:
+        self._course, self._student, self._record = course, course.student, course.record
+        self._schema, self._silent = course.student.schema, Monitor()
+        self._asked: tuple[dict[Any, Any], Row, dict[Value, float]] | None = None
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """A stream that goes on exactly as the saved one would have."""
+        loaded = cls.__new__(cls)
+        loaded._take(Course.load(path))
+        return loaded
+
+    def save(self, path: PathLike) -> None:
+        self._course.save(path)
+
+    def __repr__(self) -> str:
+        return f"<Stream of {self.method} after {counted(self.rows, 'row')}>"
+
+    @property
+    def method(self) -> str:
+        return self._course.method
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return asdict(self._course.learner)
+
+    @property
+    def target(self) -> str:
+        return self._schema.target
+
+    @property
+    def rows(self) -> int:
+        """How many examples it has learned."""
+        return self._record.rows
+
+    @property
+    def accuracy(self) -> float:
+        """Of the predictions that it made before it learned each example."""
+        return self._record.right / self.rows if self.rows else math.nan
+
+    @property
+    def recent_accuracy(self) -> float:
+        return self._record.recent if self.rows else math.nan
+
+    @property
+    def drifts(self) -> list[Drift]:
+        """The changes of concept so far. The last may yet prove false."""
+        return [*self._record.drifts, *filter(None, [self.unsettled_drift])]
+
+    @property
+    def unsettled_drift(self) -> Drift | None:
+        return self._course.watchful.unsettled() if self._course.watchful else None
+
+    @property
+    def context_attributes(self) -> list[str]:
+        return self._course.watchful.context_attributes() if self._course.watchful else []
+
+    @property
+    def model(self) -> KnowledgeBase | Predictor:
+        """What it knows now. Later learning does not change it."""
+        if not self.rows:
+            raise KbshellError("The stream has had no row with a class yet, so it has no model.")
+        model = self._student.model()
+        return KnowledgeBase(model) if isinstance(model, Theory) else model
+
+    @property
+    def kb(self) -> KnowledgeBase:
+        if not isinstance(model := self.model, KnowledgeBase):
+            raise KbshellError(f"`{self.method}` has made no rules. Its predictor is `.model`.")
+        return model
+
+    def predict_proba_one(self, x: Mapping[Any, Any]) -> dict[Any, float]:
+        labels = self._record.labels
+        return {labels.get(label, label): belief for label, belief in self._consider(x)[1].items()}
+
+    def predict_one(self, x: Mapping[Any, Any]) -> Any:
+        """The likeliest class, or None before the first example."""
+        guess = _likeliest(self._consider(x)[1])
+        return None if guess is None else self._record.labels.get(guess, guess)
+
+    def learn_one(self, x: Mapping[Any, Any], y: Any) -> None:
+        """Learn one case, a dict by column. With no class there is nothing to learn."""
+        case, beliefs = self._consider(x)
+        if (label := _value(y)) is None:
+            return
+        self._schema.target = self._schema.target or ("class" if "class" not in case else "class_")
+        self._asked = None
+        self._course.step(case, label, _likeliest(beliefs), self._silent)
+        if label not in self._record.labels:
+            y = y.item() if isinstance(y, np.generic) else y
+            self._record.labels[label] = y if isinstance(y, (str, int, float)) else label
+
+    def _consider(self, x: Mapping[Any, Any]) -> tuple[Row, dict[Value, float]]:
+        """A case in clean form, with its beliefs. It is mostly asked about and then learned."""
+        given = dict(x)
+        try:
+            if self._asked and self._asked[0] == given:
+                return self._asked[1:]
+        except (TypeError, ValueError):  # pandas' NA and arrays refuse to be compared
+            pass
+        case = {
+            str(name): cell
+            if type(cell) in (int, float) and cell - cell == 0
+            else self._cell(str(name), cell)
+            for name, cell in given.items()
+        }
+        case.pop(self._schema.target, None)
+        beliefs = self._student.beliefs_one(case)
+        self._asked = given, case, beliefs
+        return case, beliefs
+
+    def _cell(self, name: str, raw: Any) -> Value | None:
+        value = _value(raw)
+        if isinstance(value, str):
+            for attribute in self._schema.attributes:
+                if attribute.codes is None and attribute.name == name:
+                    kind = "dates" if attribute.is_date else "numbers"
+                    raise KbshellError(f"`{name}` has held {kind} so far, and `{raw}` is none.")
+        return value
+
+    def partial_fit(self, X: Source, y: Any, classes: Any = None) -> Self:
+        """Learn the rows of a frame or a matrix in order. Classes need not be named beforehand."""
+        rows, labels = [*self._rows(X)], np.asarray(y, object).ravel().tolist()
+        if len(rows) != len(labels):
+            raise KbshellError(f"There are {counted(len(rows), 'row')} but {counted(len(labels), 'label')}.")
+        self._schema.target = self._schema.target or str(getattr(y, "name", None) or "")
+        for row, label in zip(rows, labels):
+            self.learn_one(row, label)
+        return self
+
+    def predict(self, X: Source) -> Any:
+        """An array of the likeliest class of each row."""
+        return np.array([*map(self.predict_one, self._rows(X))])
+
+    def _rows(self, X: Source) -> Iterator[Row]:
+        if isinstance(X, list) and X and not isinstance(X[0], Mapping):
+            X = {f"column_{place}": list(cells) for place, cells in enumerate(zip(*X))}
+        elif isinstance(X, np.ndarray) and X.ndim == 2:
+            return self._rows(X.tolist())
+        return chain.from_iterable(map(rows_of, Feed(X, self._schema, AS_FOUND, Warner()).parts()))
+
+    def follow(
+        self,
+        data: Source,
+        options: ReadOptions = AS_FOUND,
+        *,
+        skip: int | None = None,
+        monitor: Monitor | None = None,
+        audience: Audience | None = None,
+    ) -> Self:
+        """Predict and learn each row of a source as it arrives. A row with no class is only predicted.
+
+        Unless `skip` says how many rows to pass over, those of a file that were read last time are.
+        """
+        monitor, audience = monitor or Warner(), audience or Audience()
+        feed, before = Feed(data, self._schema, options, monitor, labelled=True), self._record.bookmark
+        if skip is None and feed.has_read(before):
+            skip = before.rows
+            monitor.note(f"Going on after the {counted(skip, 'row')} of this file that were read before.")
+        mark, patient = Bookmark(feed.name), _Patient(monitor)
+        for part in feed.parts(audience.paused):
+            for row in rows_of(part):
+                advance(mark, row)
+                if mark.rows > (skip or 0):
+                    self._record.bookmark = mark
+                    self._lesson(row.copy(), mark.rows, patient, audience)
+                    if not feed.is_pipe and monitor.should_stop():  # what a pipe gave cannot be read again
+                        break
+            mark.last = checksum(row)
+            monitor.progress(
+                f"{counted(self.rows, 'row')}, lately {self._record.recent:.1%} right", mark.rows
+            )
+            audience.paused()
+            if not feed.is_pipe and monitor.should_stop():
+                break
+        return self
+
+    def _lesson(self, case: Row, number: int, monitor: Monitor, audience: Audience) -> None:
+        label, self._asked = case.pop(self._schema.target, None), None
+        beliefs = self._student.beliefs_one(case)
+        guess = _likeliest(beliefs)
+        audience.predicted(number, guess, None if guess is None else beliefs[guess])
+        if label is not None:
+            for drift in self._course.step(case, label, guess, monitor):
+                audience.drifted(drift)
+
+
+def stream(
+    data: Source,
+    target: str | None = None,
+    *,
+    method: str = DEFAULT_STREAM_METHOD,
+    options: ReadOptions = AS_FOUND,
+    monitor: Monitor | None = None,
+    **more: Any,
+) -> Stream:
+    """A new stream that has followed `data`. Further keywords are those of ReadOptions, or settings."""
+    reading = {field.name: more.pop(field.name) for field in fields(options) if field.name in more}
+    return Stream(method, target, **more).follow(data, replace(options, **reading), monitor=monitor)
+
+
+def _likeliest(beliefs: dict[Value, float]) -> Value | None:
+    return max(beliefs, key=beliefs.__getitem__) if beliefs else None
+
+
+def _value(raw: Any) -> Value | None:
+    """A Python object as the reader of tables would take it."""
+    try:
+        return _hashable_value(raw)
+    except TypeError:
+        raise KbshellError(f"A cell must be a number, a date or a text, not {type(raw).__name__}.") from None
+
+
+@lru_cache(4096, typed=True)
+def _hashable_value(raw: Any) -> Value | None:
+    raw = raw.astype("datetime64[D]") if isinstance(raw, np.datetime64) else raw
+    raw = raw.item() if isinstance(raw, np.generic) else raw
+    if raw is None or str(raw).strip() in ("", "<NA>", "NaT"):
+        return None
+    if isinstance(raw, bool):
+        return str(raw).lower()
+    if isinstance(raw, (int, float)):
+        return as_value(raw) if math.isfinite(raw) else None
+    if isinstance(raw, date):
+        return raw.date() if isinstance(raw, datetime) else raw
+    return as_value(str(raw).strip())

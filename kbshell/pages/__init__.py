@@ -1,0 +1,1 @@
+"""HTML: the templates, and rules as sentences."""

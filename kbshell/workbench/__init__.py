@@ -1,0 +1,1 @@
+"""The author's tools: edit, check, test and diff."""

@@ -1,0 +1,164 @@
+"""What the checks share: a theory's network, its logic, and how far its questions can take each premise."""
+
+from collections.abc import Container, Hashable, Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import PurePath
+
+from kbshell.engine import Network
+from kbshell.engine.answers import Answer
+from kbshell.engine.inputs import Inputs
+from kbshell.engine.state import State
+from kbshell.language import format_condition, format_name, format_value
+from kbshell.logic.regions import ALWAYS, NO, YES, Formula, Space, every, failing, gate
+from kbshell.model import (
+    Assignment,
+    Atom,
+    Compound,
+    Condition,
+    Consequent,
+    Constraint,
+    Fact,
+    Kind,
+    Let,
+    Not,
+    Prior,
+    Proposition,
+    Relation,
+    Rule,
+    Statement,
+    Symbol,
+    TableRelation,
+    Term,
+    Theory,
+    Value,
+    Variable,
+    map_atoms,
+)
+from kbshell.model.conditions import expressions
+from kbshell.model.terms import is_aggregate
+from kbshell.model.vocabulary import tested_values
+
+OUTSIDE = "\0"  # begins the name of an input that stands in for something relational
+
+
+class Survey:
+    """`theory` has no relations: each test or number that needs one is an input of its own."""
+
+    def __init__(self, written: Theory) -> None:
+        self.written = written
+        self.theory = Theory(tuple(_without_relations(written))) if written.is_relational else written
+        self.vocabulary = self.theory.vocabulary
+        self.network = Network(self.theory)
+        self.space = Space(self.vocabulary)
+        self._formulas: dict[int, tuple[Condition, Formula]] = {}
+        self._implied: dict[tuple[Hashable, int], Formula] = {}
+
+    @cached_property
+    def ranges(self) -> State:
+        """With every question open."""
+        inputs = Inputs(self.network.layout)
+        inputs.unasked[:] = True
+        return self.network.evaluate(inputs, ranged=True)
+
+    @cached_property
+    def concluded(self) -> list[Symbol]:
+        return [symbol for symbol in self.vocabulary.values() if symbol.rules]
+
+    def premise(self, symbol: Symbol, rule: Rule) -> Formula:
+        return self.formula(symbol.premise_of(rule))
+
+    def formula(self, condition: Condition) -> Formula:
+        if id(condition) not in self._formulas:  # the condition is kept, so that no other gets its id
+            self._formulas[id(condition)] = condition, self.space.formula(condition)
+        return self._formulas[id(condition)][1]
+
+    def definitions(self, subject: Hashable, cells: int) -> Formula:
+        """What follows once a name that rules define is known to be true or false, or to have a value."""
+        if (subject, cells) not in self._implied:
+            name, value = (
+                (subject.name, subject.value) if isinstance(subject, Proposition) else (subject, None)
+            )
+            symbol = self.vocabulary.get(name) if isinstance(name, str) else None
+            implied = self._definition(symbol, value, cells) if symbol and symbol.is_defined else ALWAYS
+            self._implied[subject, cells] = implied
+        return self._implied[subject, cells]
+
+    def _definition(self, symbol: Symbol, value: Value | None, cells: int) -> Formula:
+        exclusive = symbol.kind is Kind.ONE_OF
+        values = (
+            [each for at, each in enumerate(symbol.values) if cells >> at + 1 & 1] if exclusive else [value]
+        )
+        rules = [rule for rule, conclusion in symbol.rules if concludes(conclusion, values)]
+        some = gate(1, [self.premise(symbol, rule) for rule in rules])
+        if exclusive:
+            return some if len(values) == cells.bit_count() else ALWAYS
+        if cells == NO:
+            return every([self.space.formula(symbol.premise_of(rule), negated=True) for rule in rules])
+        return some if cells == YES else ALWAYS if cells & YES else failing(some)
+
+
+def concludes(conclusion: Consequent, values: Container[Value | None]) -> bool:
+    """Whether a conclusion is about one of some values. That of a yes/no name is None."""
+    return isinstance(conclusion, Assignment) or (tested_values(conclusion.target) or (None,))[0] in values
+
+
+def where(statement: Statement, beside: Statement) -> str:
+    """`the rule on line 4`, with its file if that is another."""
+    place, here = statement.locate(), beside.locate()
+    if place is None:
+        return "another rule"
+    file = "" if here and here.file == place.file else f" of {PurePath(place.file).name}"
+    return f"the rule on line {place.line}{file}"
+
+
+def spelt(answers: Mapping[str, Answer]) -> str:
+    """Answers as the `given` of a test spells them."""
+    parts = []
+    for name, answer in answers.items():
+        if isinstance(answer, bool):
+            parts.append(format_condition(Proposition(name) if answer else Not(Proposition(name))))
+        elif answer is not None:
+            values = list(answer) if isinstance(answer, (list, dict)) else [answer]
+            parts += [f"{format_name(name)} = {format_value(value)}" for value in values or ["none"]]
+    return ", ".join(parts) or "no answers at all"
+
+
+def _without_relations(theory: Theory) -> Iterator[Statement]:
+    for number, statement in enumerate(theory.statements):
+        mark = f"{OUTSIDE}{number}"
+        match statement:
+            case Rule(premise, conclusions):
+                kept = tuple(filter(None, (_plain_conclusion(each, mark) for each in conclusions)))
+                premise = premise and _plain_condition(premise, mark)
+                if kept:
+                    yield replace(statement, premise=premise, conclusions=kept)
+            case Constraint(condition):
+                yield replace(statement, condition=_plain_condition(condition, mark))
+            case Let(_, expression) if _is_relational(expression):
+                yield replace(statement, expression=mark)
+            case Fact() | TableRelation() | Prior(Relation()):
+                pass
+            case _:
+                yield statement
+
+
+def _plain_conclusion(conclusion: Consequent, mark: str) -> Consequent | None:
+    if isinstance(conclusion, Assignment):
+        return replace(conclusion, expression=mark) if _is_relational(conclusion.expression) else conclusion
+    return None if isinstance(conclusion.target, Relation) else conclusion
+
+
+def _plain_condition(condition: Condition, mark: str) -> Condition:
+    def plain(atom: Atom) -> Condition:
+        if isinstance(atom, Relation) or any(map(_is_relational, expressions(atom))):
+            return Proposition(f"{mark} {format_condition(atom)}")
+        return atom
+
+    return map_atoms(condition, plain)
+
+
+def _is_relational(term: Term) -> bool:
+    if isinstance(term, Compound):
+        return is_aggregate(term) or any(map(_is_relational, term.arguments))
+    return isinstance(term, Variable)

@@ -1,0 +1,145 @@
+"""Finds the statements of a base by their lines, labels or text.
+
+Lines keep their numbers through edits, until the base is renumbered.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from kbshell.errors import KbshellError, did_you_mean
+from kbshell.language import format_statement, parse_statements
+from kbshell.language.splitting import by_file
+from kbshell.model import (
+    Rule,
+    Statement,
+    Value,
+)
+from kbshell.model.source import Source, SourceFile
+from kbshell.workbench.editing.document import Document
+
+if TYPE_CHECKING:
+    from kbshell.workbench.editing.renaming import Renaming
+
+Reference: TypeAlias = int | str | Statement
+
+_LINES = re.compile(r"(?:(?P<file>.+):)?(?P<first>[0-9]{1,9})(?:(?:-|\.\.)(?P<last>[0-9]{1,9}))?")
+
+
+class Finder(Document):
+    def statements(self) -> tuple[Statement, ...]:
+        """All the statements, each with a line. Learned ones get theirs here."""
+        if any(statement.source is None for statement in self.theory.statements):
+            self.renumber()
+        return self.theory.statements
+
+    def find(self, reference: Reference) -> list[Statement]:
+        """What `26`, `20-30`, `other.kb:4`, a rule's label, or the text of a statement refers to."""
+        statements = self.statements()
+        if isinstance(reference, Statement):
+            found = [each for each in statements if each is reference]
+            found = found or [each for each in statements if each == reference][:1]
+            reference = format_statement(reference, None)
+        elif lines := _LINES.fullmatch(str(reference)):
+            return self._at(lines["file"], int(lines["first"]), lines["last"] and int(lines["last"]))
+        else:
+            found = [each for each in statements if isinstance(each, Rule) and each.label == reference]
+            found = found or _spelt(str(reference), statements)
+        if not found:
+            hint = did_you_mean(reference, (rule.label for rule in self.theory.all(Rule) if rule.label))
+            raise KbshellError(
+                f"No rule is labelled or written `{reference}`. {hint or '`list` shows the lines.'}"
+            )
+        return found
+
+    def _at(self, file: str | None, first: int, last: int | str | None) -> list[Statement]:
+        statements: Iterable[Statement] = self._own()
+        if file:
+            statements = (
+                each for each in self.theory.statements if Path(source_of(each).file.name).match(file)
+            )
+        files: dict[SourceFile, list[Statement]] = defaultdict(list)
+        for statement in statements:
+            files[source_of(statement).file].append(statement)
+        found = []
+        for own in files.values():
+            own.sort(key=lambda each: source_of(each).start)
+            start = bisect_left(own, first, key=lambda each: line_span(each)[1])
+            found += own[start : bisect_right(own, int(last or first), key=lambda each: line_span(each)[0])]
+        found.sort(key=line_span)
+        if not found:
+            raise KbshellError(f"There is no statement at line {first}{f' to {last}' if last else ''}.")
+        if len(found) > 1 and not last:
+            raise KbshellError(
+                f"Line {first} holds {len(found)} statements. Write one out, or {first}-{first} for them all."
+            )
+        return found
+
+    def _own(self) -> list[Statement]:
+        """The statements of the main file."""
+        return by_file(self.theory, self.home().path)[None]
+
+    def find_one(self, reference: Reference) -> Statement:
+        found = self.find(reference)
+        if len(found) > 1:
+            raise KbshellError(f"`{reference}` is {len(found)} statements. Choose one.")
+        return found[0]
+
+    def search(self, text: str) -> list[Statement]:
+        """The statements that hold every word of `text`, whatever its letter case."""
+        words = text.casefold().split()
+        spelt = ((each, written(each).casefold()) for each in self.statements())
+        return [each for each, own in spelt if all(word in own for word in words)]
+
+    def mentions(self, name: str) -> list[Statement]:
+        """The statements in which a name, a relation or a label occurs."""
+        from kbshell.workbench.editing.renaming import Renaming
+
+        return [old for old, _ in self._renamed(Renaming(name, f"{name}'"))]
+
+    def _renamed(self, renaming: "Renaming") -> list[tuple[Statement, Statement]]:
+        pairs = ((each, renaming.of(each)) for each in self.statements() if _may_mention(each, renaming.old))
+        return [(old, new) for old, new in pairs if new is not old]
+
+
+def line_span(statement: Statement) -> tuple[int, int]:
+    """The first and the last line of a statement, as it was read."""
+    source = source_of(statement)
+    first = source.file.locate(source.start, source.end).line
+    return first, first + source.file.text.count("\n", source.start, source.end)
+
+
+def written(statement: Statement) -> str:
+    """A statement as it would be saved, with the comment that closes its line."""
+    source = source_of(statement)
+    body = "\n".join([*source.comments, format_statement(statement)]) if is_edited(statement) else source.text
+    return (body + source.file.text[source.end : source.trail]).rstrip().replace("\r\n", "\n")
+
+
+def is_edited(statement: Statement) -> bool:
+    parsed = source_of(statement).parsed
+    return statement is not parsed and statement != parsed
+
+
+def source_of(statement: Statement) -> Source:
+    assert statement.source is not None, "`statements` gives each one a source"
+    return statement.source
+
+
+def _may_mention(statement: Statement, word: Value) -> bool:
+    """A quick look at the text spares most statements a rebuild. Only a plain word has just one spelling."""
+    plain = isinstance(word, str) and word.isascii() and word.isidentifier()
+    return not plain or "\\" in (text := written(statement)) or str(word) in text
+
+
+def _spelt(text: str, statements: Sequence[Statement]) -> list[Statement]:
+    """The first statement that reads as `text` does."""
+    wanted, _ = parse_statements(SourceFile(text.removesuffix(".") + ".", ""))
+    if len(wanted) != 1:
+        return []
+    spelling, kind = format_statement(wanted[0]), type(wanted[0])
+    alike = (each for each in statements if isinstance(each, kind) and format_statement(each) == spelling)
+    return [found] if (found := next(alike, None)) else []

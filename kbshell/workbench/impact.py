@@ -1,0 +1,116 @@
+"""What a change of rules does to the decisions for some rows."""
+
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from kbshell.base import KnowledgeBase
+from kbshell.data.mappings import mappings_of
+from kbshell.data.matching import Matcher
+from kbshell.data.options import ReadOptions
+from kbshell.data.sheet import Sheet, find_header
+from kbshell.data.table import Bools, Nominal, Numeric, Series, Table
+from kbshell.engine.decisions import Decision
+from kbshell.errors import KbshellError
+from kbshell.model import Kind, Value
+from kbshell.progress import Monitor
+from kbshell.scoring import scores
+from kbshell.scoring.scorers import RuleScorer
+
+
+class FlippedRow(NamedTuple):
+    row: int  # among the data rows, from 1
+    old: Decision
+    new: Decision
+    label: Value | None
+
+
+class Impact(NamedTuple):
+    """What a change of rules does to one goal. Without the goal's column, there are no scores."""
+
+    goal: str
+    rows: int
+    flips: list[FlippedRow]
+    fixed: int  # rows that were wrong and are now right
+    broken: int
+    scores: dict[str, tuple[float, float]]  # each before and after
+
+
+class _Result(NamedTuple):
+    decisions: list[Decision]
+    labels: Series | None
+    right: Bools
+    scores: dict[str, float]
+
+
+def impact_of(
+    old: KnowledgeBase,
+    new: KnowledgeBase,
+    sheet: Sheet,
+    goal: str | None,
+    options: ReadOptions,
+    monitor: Monitor,
+) -> Impact:
+    shared = [name for name in new.goals if name in old.goals]
+    if not (goal or shared):
+        raise KbshellError("The two bases have no goal in common, so their decisions cannot be compared.")
+    goal = goal or next((name for name in shared if has_column(new, name, sheet, options)), shared[0])
+    before = _result(old, goal, sheet, options, Monitor())
+    after = _result(new, goal, sheet, options, monitor)
+    flips = [
+        FlippedRow(row + 1, was, now, after.labels.cell(row) if after.labels else None)
+        for row, (was, now) in enumerate(zip(before.decisions, after.decisions))
+        if was != now
+    ]
+    moved = {
+        name: (before.scores[name], score) for name, score in after.scores.items() if name in before.scores
+    }
+    fixed, broken = after.right & ~before.right, before.right & ~after.right
+    counts = (int(fixed.sum()), int(broken.sum())) if moved else (0, 0)
+    return Impact(goal, len(sheet), flips, *counts, moved)
+
+
+def has_column(base: KnowledgeBase, name: str, sheet: Sheet, options: ReadOptions) -> bool:
+    mapping = mappings_of(base.theory, options).get(name)
+    return any(
+        find_header(header, sheet.cells.columns) for header in (name, mapping.header if mapping else name)
+    )
+
+
+def matched(
+    base: KnowledgeBase, goal: str, sheet: Sheet, options: ReadOptions, monitor: Monitor
+) -> tuple[Table, Series | None]:
+    """The inputs that a goal depends on, and its labels if the sheet has them."""
+    scorer = RuleScorer(base, goal, options)
+    label = scorer.goal if has_column(base, goal, sheet, options) else None
+    matcher = Matcher(scorer.inputs, label, scorer.mappings, options, monitor)
+    inputs, labels = matcher.match(sheet)
+    matcher.report()
+    return inputs, labels
+
+
+def _result(base: KnowledgeBase, goal: str, sheet: Sheet, options: ReadOptions, monitor: Monitor) -> _Result:
+    inputs, labels = matched(base, goal, sheet, options, monitor)
+    symbol = base.network().symbol(goal)
+    values, beliefs, codes, _ = base.network().score(inputs, goal)
+    right, figures = np.zeros(len(inputs), bool), {}
+    if symbol.kind.numeric:
+        numbers = Numeric(goal, beliefs[:, 0], symbol.kind is Kind.DATE)
+        if isinstance(labels, Numeric) and (known := ~(labels.missing | numbers.missing)).any():
+            figures["mean_absolute_error"] = float(np.abs(numbers.numbers - labels.numbers)[known].mean())
+        return _Result([*map(numbers.cell, range(len(inputs)))], labels, right, figures)
+    if isinstance(labels, Nominal) and (known := ~labels.missing).any():
+        right = known & (labels.codes == codes)
+        padded = np.pad(beliefs[known], ((0, 0), (0, len(labels.values) - len(values))))
+        figures = {
+            "accuracy": scores.accuracy(labels.codes[known], codes[known]),
+            "log_loss": scores.log_loss(labels.codes[known], padded),
+        }
+    if symbol.kind is Kind.ANY_OF and symbol.domain:
+        chosen = RuleScorer(base, goal, options).chosen(inputs)
+        return _Result(
+            [sorted(compress(symbol.values, row), key=str) for row in chosen], labels, right, figures
+        )
+    outcomes: list[Decision] = [*values, None]
+    return _Result([outcomes[code] for code in codes.tolist()], labels, right, figures)

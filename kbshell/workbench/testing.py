@@ -1,0 +1,208 @@
+"""Runs a base's `test` statements."""
+
+from typing import Any, NamedTuple
+
+from kbshell.base import KnowledgeBase
+from kbshell.consultation.consultation import Consultation
+from kbshell.consultation.outline import Explanation
+from kbshell.consultation.wording import answer_text, belief_text, rule_text
+from kbshell.engine.arithmetic import compute
+from kbshell.engine.arrays import TIE
+from kbshell.engine.circuit import signals
+from kbshell.engine.firing import fired, identity
+from kbshell.errors import KbshellError
+from kbshell.language import format_condition
+from kbshell.language.resolution import resolve_condition
+from kbshell.language.validation import misuses
+from kbshell.logic.normal import quorum
+from kbshell.model import (
+    Among,
+    And,
+    Assignment,
+    AtLeast,
+    Atom,
+    Comparison,
+    Condition,
+    Expectation,
+    Kind,
+    Not,
+    Or,
+    Proposition,
+    Relation,
+    Rule,
+    Symbol,
+    Test,
+    atoms,
+    names_read,
+)
+from kbshell.model.terms import has_variables
+from kbshell.model.vocabulary import tested_values
+from kbshell.workbench.givens import case_of
+
+
+class Failure(NamedTuple):
+    """An expectation that was not met, or a test that cannot run, with the proof of what came out."""
+
+    message: str
+    proof: Explanation | None = None
+
+
+class Outcome(NamedTuple):
+    test: Test
+    failures: list[Failure]
+
+    def to_json(self) -> dict[str, Any]:
+        place = self.test.locate()
+        failures = [
+            {"message": message, "proof": proof and proof.to_json()} for message, proof in self.failures
+        ]
+        facts = {"title": self.test.title, "line": place and place.line, "passed": not self.failures}
+        return facts | {"failures": failures}
+
+
+class Results(NamedTuple):
+    """A rule is covered if its premise holds in some test."""
+
+    outcomes: list[Outcome]
+    covered: list[Rule]
+    uncovered: list[Rule]
+
+    @property
+    def failed(self) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes if outcome.failures]
+
+    @property
+    def passed(self) -> bool:
+        """A base with no test does not pass."""
+        return bool(self.outcomes) and not self.failed
+
+    @property
+    def coverage(self) -> float | None:
+        total = len(self.covered) + len(self.uncovered)
+        return len(self.covered) / total if total else None
+
+    def to_json(self) -> dict[str, Any]:
+        places = [(rule, rule.locate()) for rule in self.uncovered]
+        return {
+            "passed": len(self.outcomes) - len(self.failed),
+            "failed": len(self.failed),
+            "tests": [outcome.to_json() for outcome in self.outcomes],
+            "coverage": self.coverage,
+            "uncovered": [{"line": place and place.line, "rule": rule_text(rule)} for rule, place in places],
+        }
+
+
+def run_tests(base: KnowledgeBase, matching: str = "") -> Results:
+    """Run the tests of a base, or those with `matching` in their title."""
+    outcomes, reached = [], set()
+    for test in base.theory.all(Test):
+        if matching.casefold() in test.title.casefold():
+            try:
+                case = case_of(base, test)
+                failures = [failure for each in test.expected if (failure := _judge(case, each))]
+                reached |= fired(case.network, case.state())
+            except KbshellError as error:
+                failures = [Failure(str(error))]
+            outcomes.append(Outcome(test, failures))
+    rules = [rule for rule in base.theory.rules if rule.conditional and _reaches_network(rule)]
+    covered = [rule for rule in rules if identity(rule) in reached]
+    return Results(outcomes, covered, [rule for rule in rules if identity(rule) not in reached])
+
+
+def _reaches_network(rule: Rule) -> bool:
+    """A plain clause of a relation is run by the relational engine, which does not say what fired."""
+    return any(
+        isinstance(each, Assignment) or isinstance(each.target, Proposition) or each.weight is not None
+        for each in rule.conclusions
+    )
+
+
+def _judge(case: Consultation, expectation: Expectation) -> Failure | None:
+    vocabulary = case.network.theory.vocabulary
+    claim, bounds = resolve_condition(expectation.claim, vocabulary), expectation.bounds
+    names = list(dict.fromkeys(name for atom in atoms(claim) for name in names_read(atom)))
+    symbols = [case.network.symbol(name) for name in names]
+    for atom in atoms(claim):
+        if not isinstance(atom, Relation) and (misuse := next(misuses(atom, vocabulary), None)):
+            raise KbshellError(f"{misuse.message} {misuse.hint}".strip())
+    wanted = format_condition(claim)
+    if bounds:
+        belief = _belief(case, claim)
+        if bounds[0] - TIE <= belief <= bounds[1] + TIE:
+            return None
+        message = f"expected a belief in {wanted} of {bounds[0]:g}..{bounds[1]:g}, but it is {belief:.4g}"
+    elif _truth(case, claim) > 0:
+        return None
+    else:
+        found = ", ".join(_found(case, symbol) for symbol in symbols) or "it does not hold"
+        message = f"expected {wanted}, but {found}"
+    proofs = [line for symbol in symbols if not symbol.is_input for line in case.how(symbol.name).lines]
+    for atom in atoms(claim):
+        if isinstance(atom, Relation) and not any(map(has_variables, atom.arguments)):
+            proofs += case.how(format_condition(atom)).lines
+    return Failure(message, Explanation(proofs) if proofs else None)
+
+
+def _found(case: Consultation, symbol: Symbol) -> str:
+    name = symbol.name
+    if symbol.is_input:
+        return f"{name} is {answer_text(case.answers.get(name))}"
+    decided = case.decision(name)
+    belief = f" (belief {belief_text(case.belief(name))})" if symbol.kind is Kind.YES_NO else ""
+    return f"{name} is {'undecided' if decided is None else answer_text(decided)}{belief}"
+
+
+def _truth(case: Consultation, claim: Condition) -> int:
+    """1 if a claim is decided true, -1 if false, else 0. A goal's own cut-off counts."""
+    if isinstance(claim, Not):
+        return -_truth(case, claim.operand)
+    if not isinstance(claim, (And, Or, AtLeast)):
+        return _atom_truth(case, claim)
+    truths = sorted((_truth(case, operand) for operand in claim.operands), reverse=True)
+    return [1, *truths, -1][quorum(claim)]
+
+
+def _atom_truth(case: Consultation, atom: Atom) -> int:
+    if isinstance(atom, Relation):
+        text = format_condition(atom)
+        decided = (
+            bool(len(case.query(text))) if any(map(has_variables, atom.arguments)) else case.decision(text)
+        )
+        return 0 if decided is None else 1 if decided else -1
+    if isinstance(atom, (Proposition, Among)):
+        outcome = _outcome(case, case.network.symbol(atom.name))
+        chosen = outcome if isinstance(outcome, list) else [outcome]
+        holds = outcome is True or any(value in chosen for value in tested_values(atom))
+        return 0 if outcome is None else 1 if holds else -1
+    state = case.state()
+    if isinstance(atom, Comparison) and atom.operator in ("=", "!="):  # 100 * 1.1 is not exactly 110
+        left, right = (float(compute(side, state.number)[0]) for side in (atom.left, atom.right))
+        if abs(left - right) <= TIE * abs(right):
+            return 1 if atom.operator == "=" else -1
+    signal = float(signals(state, [atom], logical=True)[0, 0])
+    return (signal > TIE) - (signal < -TIE)
+
+
+def _outcome(case: Consultation, symbol: Symbol) -> Any:
+    """A concluded name's decision, or as much of an input's answer as is likelier than not."""
+    if not symbol.is_input:
+        return case.decision(symbol.name)
+    answer = case.answers.get(symbol.name)
+    if isinstance(answer, dict):
+        return [value for value, degree in answer.items() if degree > 0.5]
+    if symbol.kind is Kind.YES_NO and answer is not None:
+        return None if answer == 0.5 else bool(round(answer))  # type: ignore[arg-type]
+    return answer
+
+
+def _belief(case: Consultation, claim: Condition) -> float:
+    match claim:
+        case Not(operand):
+            return 1 - _belief(case, operand)
+        case Proposition(name, value):
+            return case.belief(name, value)
+        case Among(name, values) if case.network.symbol(name).kind is Kind.ONE_OF:
+            return sum(case.belief(name, value) for value in values)
+        case Relation():
+            return case.belief(format_condition(claim))
+    raise KbshellError(f"`{format_condition(claim)}` has no belief of its own, so it takes no bounds.")

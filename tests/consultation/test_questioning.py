@@ -1,0 +1,83 @@
+"""`what if`, `flip`, and consultations that stop early."""
+
+import itertools
+import json
+import random
+
+import pytest
+
+import kbshell
+from kbshell.consultation.counterfactuals import flip, what_if
+
+NAMES = "abcd"
+
+
+def random_base(draw):
+    text = "".join(f"ask {name}: one of u, v, w. " for name in NAMES) + "goal g: one of p, q, r. "
+    for number in range(8):
+        tests = [f"{name} = {draw.choice('uvw')}" for name in draw.sample(NAMES, draw.randint(1, 2))]
+        text += f"if {' and '.join(tests)} then g = {'pqr'[number % 3]} ({draw.randint(10, 95) / 100}). "
+    return kbshell.parse(text + "always g = p (0.71).")
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_flip_is_smallest_and_questions_stop_only_when_it_is_safe(seed):
+    draw = random.Random(seed)
+    kb = random_base(draw)
+    cases = [dict(zip(NAMES, values)) for values in itertools.product("uvw", repeat=4)]
+    decided = kb.predict({name: [case[name] for case in cases] for name in NAMES})["prediction"].to_list()
+    for at in draw.sample(range(len(cases)), 4):
+        others = [case for case, each in zip(cases, decided) if each not in (None, decided[at])]
+        others = others or [case for case, each in zip(cases, decided) if each != decided[at]]  # a tie
+        fewest = min((sum(case[name] != cases[at][name] for name in NAMES) for case in others), default=0)
+        changes = flip(kb.run(cases[at])).changes
+        assert len(changes) == fewest
+        assert not changes or cases[at] | changes in others
+
+        consultation = kb.consult()
+        while question := consultation.next_question():
+            consultation.tell(question, cases[at][question])
+        assert consultation.decision("g") == decided[at]
+
+
+def test_no_question_is_spent_on_a_value_that_cannot_win():
+    kb = kbshell.parse(
+        """goal g: one of p, q, r. always g = p (0.6), g = r (0.000001).
+        if loud then g = r (0.99). if quiet then g = q (0.7)."""
+    )
+    assert kb.consult().next_question() == "quiet"
+
+
+@pytest.mark.parametrize(
+    ("text", "answers", "changes"),
+    [
+        ("if x > 50 then p.", {"x": 7}, {"x": 51}),
+        ("if x > 0.25 then p.", {"x": 3}, {"x": 0.25}),
+        ("let r = x / 3. if r >= 100 then p.", {"x": 120}, {"x": 300}),
+        ("ask o: any of car, house. if o = house then p.", {"o": ["car"]}, {"o": ["car", "house"]}),
+        ("if a or b then p. never a.", {"a": False, "b": False}, {"b": True}),
+        ("if a then p (0.9).", {"a": True}, {"a": False}),
+        ("always p (0.9). if a then p (0.4).", {"a": True}, {}),
+    ],
+)
+def test_flip(text, answers, changes):
+    assert flip(kbshell.parse(text).run(answers)).changes == changes
+
+
+def test_flip_goes_on_where_it_cannot_try_everything():
+    text = "always p (0.001). " + "".join(f"if a{n} then p ({0.7 if n % 4 else 0.51}). " for n in range(60))
+    result = flip(kbshell.parse(text).run({f"a{n}": False for n in range(60)}))
+    assert len(result.changes) == 9 and result.decisions["p"] is True  # (7/3)**8 < 999 < (7/3)**9
+
+
+def test_what_if_keeps_nothing():
+    case = kbshell.parse("if a then p (0.8). if b then p (0.1).").run({"a": True})
+    assert what_if(case, {"b": True}).beliefs["p"] == pytest.approx(4 / 13)
+    assert case.answers == {"a": True} and case.belief("p") == pytest.approx(0.8)
+
+
+def test_the_verbs_give_json(cli):
+    tried = json.loads(cli("loan", stdin="what if assets = house, car and not unemployed --json\n").out)
+    assert tried[0]["changes"] == {"assets": ["house", "car"], "unemployed": False}
+    flipped = json.loads(cli("loan", stdin="flip loan = refuse --json\n").out)[0]
+    assert (flipped["old"], flipped["new"], len(flipped["changes"])) == ("grant", "refuse", 1)

@@ -1,0 +1,112 @@
+"""The report in headless Chromium."""
+
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import polars as pl
+import pytest
+
+import kbshell
+from kbshell.progress import Monitor
+from tests.exchange.reports.pages import HOSTILE_ROWS, YES, hostile
+
+pytestmark = pytest.mark.engines
+
+FLAGS = [
+    *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update", "--virtual-time-budget=5000"),
+    *["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0),
+]
+# A frame can be narrower than the narrowest window.
+HOST = """<!doctype html><meta charset="utf-8"><script>
+async function probe(view) {
+  const page = view.document, all = (selector) => [...page.querySelectorAll(selector)];
+  const shown = () => all("#rules .rules tbody tr")
+    .filter((row) => row.checkVisibility())
+    .map((row) => +row.cells[0].textContent);
+  const search = (words) => {
+    const input = page.querySelector("#rules input");
+    input.value = words;
+    input.dispatchEvent(new view.Event("input"));
+    return shown();
+  };
+  const sort = (title) => {
+    all("#rules th button").find((each) => each.textContent === title).click();
+    return shown();
+  };
+  all("details").forEach((each) => (each.open = true));
+  document.querySelector("output").textContent = JSON.stringify(%s);
+}
+</script><output></output><iframe width="%d" onload="probe(this.contentWindow)" srcdoc="%s"></iframe>"""
+
+RULES = """
+if město = 'Plzeň' then risk (0.6).
+if debt > 5 then risk (0.95).
+if debt > 99 and owner then risk (0.8).
+if owner then risk (0.1).
+"""
+ROWS = pl.DataFrame(
+    {
+        "město": ["Plzeň"] * 2 + ["Brno"] * 10,
+        "debt": [9] * 10 + [1] * 2,
+        "owner": [False] * 9 + [True] * 3,
+        "risk": [True] * 8 + [False] * 4,
+    }
+)
+
+
+@pytest.fixture
+def browse(tmp_path):
+    """Opens a page at some width, and returns the value of an expression."""
+    browser = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert browser, "Install Chromium."
+
+    def run(page, expression, width=1200):
+        host = tmp_path / "host.html"
+        host.write_text(HOST % (expression, width, html.escape(page)), "utf-8")
+        command = [browser, *FLAGS, f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom", host.as_uri()]
+        dom = subprocess.run(command, capture_output=True, check=True, timeout=120).stdout.decode()
+        return json.loads(html.unescape(re.search("<output>(.*?)</output>", dom)[1]))
+
+    return run
+
+
+def test_rules_can_be_searched_and_sorted(browse):
+    steps = {
+        "search('OWNER')": [3, 4],
+        "search('owner debt')": [3],
+        "search('plzen')": [1],
+        "search('\"less likely\"')": [4],
+        "search('nothing')": [],
+        "search('')": [1, 2, 3, 4],
+        "sort('Effect')": [2, 4, 3, 1],
+        "sort('Effect') ": [1, 3, 4, 2],
+        "sort('Support')": [2, 4, 1, 3],
+        "sort('Borne out')": [1, 4, 2, 3],
+        "sort('Borne out') ": [2, 1, 4, 3],
+        "sort('Rule')": [2, 3, 1, 4],
+        "search('debt')": [2, 3],
+    }
+    found = browse(kbshell.report(kbshell.parse(RULES), ROWS), f"[{', '.join(steps)}]")
+    assert dict(zip(steps, found)) == steps
+
+
+@pytest.mark.parametrize("width", [340, 1200])
+def test_hostile_text_is_shown_and_fits_the_window(browse, width):
+    page = kbshell.report(hostile(), HOSTILE_ROWS, since=hostile(0.2), title=YES, monitor=Monitor())
+    probe = """{
+        title: page.querySelector("h1").textContent,
+        active: all("script, img").length,
+        requests: view.performance.getEntriesByType("resource").length,
+        overflow: page.body.scrollWidth - page.body.clientWidth,
+    }"""
+    assert browse(page, probe, width) == {"title": YES, "active": 1, "requests": 0, "overflow": 0}
+
+
+def test_labels_fit_their_boxes(browse):
+    probe = "all('.network g').map((box) => box.getBBox().width - box.querySelector('rect').getBBox().width)"
+    assert max(browse(kbshell.report(kbshell.load("bursary")), probe)) < 1

@@ -1,0 +1,57 @@
+"""Scores against scikit-learn's."""
+
+import numpy as np
+import pytest
+from sklearn import metrics
+from sklearn.calibration import calibration_curve
+
+from kbshell.scoring import scores
+
+
+@pytest.fixture(params=[(0, 2), (1, 2), (2, 5)])
+def sample(request):
+    seed, classes = request.param
+    random = np.random.default_rng(seed)
+    beliefs = random.dirichlet(np.ones(classes), 40)[random.integers(0, 40, 500)]  # with many ties
+    labels = np.array([random.choice(classes, p=row) for row in beliefs])
+    return labels, beliefs.argmax(axis=1), beliefs
+
+
+def test_figures_equal_scikit_learns(sample):
+    labels, decisions, beliefs = sample
+    weights = np.arange(len(labels)) + 1.0
+    assert scores.accuracy(labels, decisions) == metrics.accuracy_score(labels, decisions)
+    assert scores.log_loss(labels, beliefs, weights) == pytest.approx(
+        metrics.log_loss(labels, beliefs, sample_weight=weights)
+    )
+    counts = scores.confusion(labels, decisions, beliefs.shape[1])
+    assert counts[:, :-1].tolist() == metrics.confusion_matrix(labels, decisions).tolist()
+    rows, precision, recall, f1, auc = zip(*scores.per_class(labels, decisions, beliefs))
+    assert np.allclose(
+        [precision, recall, f1, rows], metrics.precision_recall_fscore_support(labels, decisions)
+    )
+    assert auc == pytest.approx(metrics.roc_auc_score(np.eye(len(auc))[labels], beliefs, average=None))
+
+
+def test_curves_equal_scikit_learns(sample):
+    positive, belief = sample[0] == 1, sample[2][:, 1]
+    assert np.allclose(
+        scores.roc(positive, belief), metrics.roc_curve(positive, belief, drop_intermediate=False)
+    )
+    bins = [(each.observed, each.belief) for each in scores.calibration(positive, belief)]
+    assert np.allclose(np.transpose(bins), calibration_curve(positive, belief, n_bins=10))
+    for row in scores.cutoffs(positive, belief, [0.1, 0.3]):
+        flags = belief > row.cutoff
+        assert [row.false_alarms, row.missed, row.caught] == [
+            *metrics.confusion_matrix(positive, flags).flat[1:]
+        ]
+        assert row.precision == metrics.precision_score(positive, flags)
+        assert row.accuracy == pytest.approx(metrics.accuracy_score(positive, flags))
+
+
+def test_no_decision_is_wrong_and_a_certain_mistake_is_finite():
+    labels, decisions, beliefs = np.array([0, 0]), np.array([-1, 1]), np.array([[0.0, 0.0], [0.0, 1.0]])
+    assert scores.accuracy(labels, decisions) == 0
+    assert scores.confusion(labels, decisions, 2).tolist() == [[0, 1, 1], [0, 0, 0]]
+    assert scores.log_losses(labels, beliefs) == pytest.approx([np.log(2), 34.54], abs=0.01)
+    assert scores.per_class(labels, decisions, beliefs) == [(2, None, 0, 0, None), (0, 0, None, 0, None)]
