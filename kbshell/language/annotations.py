@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 from kbshell.errors import did_you_mean, listing
 from kbshell.language.tokens import Mistake, Token
-from kbshell.model import Factors, Kind, Notes, Policy, Value
+from kbshell.model import Domain, Factors, Kind, Notes, Policy, Value
+from kbshell.model.statements import Answer
+from kbshell.model.terms import TRUTH
 
 _NO_NOTES = Notes()
 
@@ -94,6 +96,41 @@ def policy(notes: Sequence[Note] | None) -> Policy:
     if chosen.costs and chosen.cutoff is not None:
         raise Mistake("A goal takes a cut-off or costs, not both.", "cutoff")
     return chosen
+
+
+def ask_notes(notes: Sequence[Note] | None, domain: Domain) -> dict[str, Any]:
+    """The fields of an `Ask` that its notes give."""
+    given: dict[str, Any] = {}
+    for key, note in _known(notes or (), ("default", "required")):
+        given[key] = _default(note, domain) if key == "default" else not note.expect(0, "").arguments
+    if "default" in given and "required" in given:
+        raise Mistake("An input with a default always has a value, so it cannot be `required`.", "required")
+    return given
+
+
+def _default(note: Note, domain: Domain) -> Answer:
+    kind = domain.kind
+    examples = {Kind.YES_NO: "no", Kind.NUMBER: "0", Kind.DATE: "2024-01-31", Kind.ANY_OF: "{a, b}"}
+    example = examples.get(kind) or str(domain.values[0])
+    [given] = note.expect(1, example).arguments
+    if kind is Kind.YES_NO and given in tuple(TRUTH):
+        return TRUTH[given]
+    if kind is Kind.ANY_OF:
+        return tuple(_listed(each, domain) for each in (given if isinstance(given, list) else [given]))
+    if kind is Kind.ONE_OF and not isinstance(given, (list, tuple)):
+        return _listed(given, domain)
+    if not kind.numeric or not isinstance(given, date if kind is Kind.DATE else (int, float)):
+        raise note.misuse(example)
+    if domain.bounds and not domain.bounds[0] <= given <= domain.bounds[1]:  # type: ignore[operator]
+        raise Mistake("The default lies outside {}..{}.".format(*domain.bounds), note.key)
+    return given
+
+
+def _listed(value: Value, domain: Domain) -> Value:
+    if value not in domain.values:
+        hint = did_you_mean(value, domain.values) or f"The values are {listing(domain.values)}."
+        raise Mistake(f"The default `{value}` is not one of the values.", value, hint)
+    return value
 
 
 def similarity_weight(notes: Sequence[Note] | None) -> float | None:

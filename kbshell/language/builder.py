@@ -158,6 +158,9 @@ class RuleBuilder(TermBuilder):
     def note(self, children: Children) -> annotations.Note:
         return annotations.Note(children[0], children[1:])
 
+    def value_set(self, children: Children) -> list[Value]:
+        return list(dict.fromkeys(children[0] or ()))
+
     def notes(self, children: Children) -> Children:
         return children
 
@@ -195,12 +198,13 @@ class Builder(RuleBuilder):
         return Domain(kind, bounds=bounds and annotations.bounds(bounds, kind))
 
     def ask(self, children: Children) -> Ask:
-        subject, domain, question = children
+        subject, domain, question, notes = children
+        noted = annotations.ask_notes(notes, domain or Domain())
         if not isinstance(subject, Compound):
-            return Ask(subject, domain or Domain(), question)
+            return Ask(subject, domain or Domain(), question, **noted)
         if domain:
             raise Mistake("A relation is asked about with yes or no, so it takes no type.", subject.functor)
-        return Ask(subject.functor, Domain(), question, tuple(map(read_term, subject.arguments)))
+        return Ask(subject.functor, Domain(), question, tuple(map(read_term, subject.arguments)), **noted)
 
     def goal(self, children: Children) -> Goal:
         name, domain, description, notes = children

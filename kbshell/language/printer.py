@@ -42,6 +42,7 @@ from kbshell.model import (
     conjuncts,
 )
 from kbshell.model.source import Source
+from kbshell.model.statements import Answer
 
 WIDTH = 110
 _CLAUSES = ("then ", "given ", "expect ")  # in a statement too long for one line, each begins its own
@@ -162,7 +163,7 @@ def _phrases(statement: Statement) -> list[str]:
             return [f":- {_PROLOG.term(term, 1199)}"]
         case Ask(name, domain, question, arguments):
             subject = format_name(name) if arguments is None else _PLAIN.call(name, arguments)
-            return _declaration(f"ask {subject}", domain, question)
+            return _declaration(f"ask {subject}", domain, question) + _bracketed(_ask_notes(statement))
         case Goal(name, domain, description, policy):
             return _declaration(f"goal {format_name(name)}", domain, description) + _bracketed(
                 _policy(policy)
@@ -263,6 +264,17 @@ def _notes(notes: Notes) -> list[str]:
         key if value is True else f"{key} {format_text(value) if key == 'source' else format_value(value)}"
         for key, value in given.items()
     ]
+
+
+def _ask_notes(ask: Ask) -> list[str]:
+    notes = [] if ask.default is None else [f"default {_answer(ask.default)}"]
+    return notes + ["required"] * ask.required
+
+
+def _answer(answer: Answer) -> str:
+    if isinstance(answer, tuple):
+        return "{" + ", ".join(map(format_value, answer)) + "}"
+    return ("yes" if answer else "no") if isinstance(answer, bool) else format_value(answer)
 
 
 def _policy(policy: Policy) -> list[str]:

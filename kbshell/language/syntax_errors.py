@@ -13,6 +13,7 @@ _OPENERS = (
     "if always otherwise ask goal define let prior never test column similarity relation include calculus"
 )
 _OPERANDS = frozenset({"NAME", "QUOTED", "NUMBER", "DATE", "RPAR", "RSQB"})
+_SIGNED = ("priority", "default")  # the notes whose number may be negative
 _RUN = re.compile(r"[^\s,(){}\[\]]*[^\s,(){}\[\].]")
 _SLASHED = re.compile(r"[^\W\d]\w*(?:/[^\W\d]\w*)+")
 _OTHER_SPELLINGS = {
@@ -45,7 +46,7 @@ def check_spacing(text: str, token: Token, before: list[Token], is_clause: bool)
 
 
 def _check_minus(text: str, minus: Token, before: list[Token], touches: bool) -> None:
-    is_sign = before[-1].type not in _OPERANDS or before[0].type == "PRIOR" or before[-1].text == "priority"
+    is_sign = before[-1].type not in _OPERANDS or before[0].type == "PRIOR" or before[-1].text in _SIGNED
     if (touches and before[-1].type in _OPERANDS) or not (
         is_sign or text[minus.end : minus.end + 1].isspace()
     ):

@@ -67,6 +67,11 @@ def validate(theory: Theory) -> Iterator[Diagnostic]:
     for symbol in theory.vocabulary.values():
         yield from _derivations(symbol, theory.vocabulary)
         yield from _policy(symbol)
+        if symbol.ask and not symbol.is_input and (symbol.required or symbol.default is not None):
+            message = f"`{symbol.name}` is concluded, and only an input takes a default or is required."
+            yield symbol.ask.diagnose(
+                "type-mismatch", message, symbol.name, hint="Write an `otherwise` rule."
+            )
     yield from _priors(theory)
     yield from _weights_without_space(theory)
     yield from _cycles(theory)

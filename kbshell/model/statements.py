@@ -12,6 +12,9 @@ from kbshell.model.terms import Term, Value
 
 CALCULI = ("prospector", "mycin", "logical", "neural")
 
+# An answer as a base spells it: a truth, a value, or the values of an `any of`.
+Answer: TypeAlias = bool | Value | tuple[Value, ...]
+
 
 class Kind(Enum):
     """What a name holds."""
@@ -155,6 +158,8 @@ class Ask(Statement):
     domain: Domain = Domain()  # noqa: RUF009 (immutable)
     question: str | None = None
     arguments: tuple[Term, ...] | None = None
+    default: Answer | None = None  # stands in when the answer is unknown
+    required: bool = False  # whether nothing is decided without an answer
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,6 +20,7 @@ from kbshell.model.conditions import (
     names_read,
 )
 from kbshell.model.statements import (
+    Answer,
     Ask,
     Assignment,
     Conclusion,
@@ -100,6 +101,15 @@ class Symbol:
     @property
     def policy(self) -> Policy:
         return self.goal.policy if self.goal else Policy()
+
+    @property
+    def default(self) -> Answer | None:
+        """What stands in for an unknown answer. It may be False or 0, so compare it with None."""
+        return self.ask.default if self.ask else None
+
+    @property
+    def required(self) -> bool:
+        return self.ask is not None and self.ask.required
 
     @property
     def question(self) -> str:

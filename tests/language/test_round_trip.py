@@ -135,3 +135,15 @@ def test_includes_are_relative_and_read_once(tmp_path):
 def test_a_prolog_file_has_a_closed_world(tmp_path):
     (tmp_path / "p.pl").write_text("/* block */ a :- b, \\+ c.% tight\nb.\n")
     assert kbshell.load(tmp_path / "p.pl").run().decisions == {"a": True, "b": True, "c": False}
+
+
+def test_defaults_have_the_type_of_their_input():
+    text = """ask a [default no].
+ask b: number [default -1].
+ask c: any of u, v [default {u, v}].
+ask d: one of u, v [default v].
+ask e: date [required].
+"""
+    theory = parse_theory(text)
+    assert [each.default for each in theory.vocabulary.values()] == [False, -1, ("u", "v"), "v", None]
+    assert theory.vocabulary["e"].required and afresh(theory) == text

@@ -102,6 +102,9 @@ class Renaming(NamedTuple):
                 details: dict[str, Any] = {
                     "domain": domain and domain._replace(values=self._values(name, domain.values))
                 }
+                if isinstance(declaration, Ask) and not isinstance(default := declaration.default, bool):
+                    several = isinstance(default, tuple)
+                    details["default"] = (self._values if several else self._value)(name, default)
                 if isinstance(declaration, Goal):
                     policy = declaration.policy
                     costs = tuple((self._value(name, value), cost) for value, cost in policy.costs)
