@@ -1,11 +1,11 @@
 """The knowledge base: a theory, the file that it came from, and what can be done with it."""
 
-import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from kbshell.consultation.compiled import CompiledBase
 from kbshell.consultation.consultation import Consultation
 from kbshell.engine import Network
 from kbshell.errors import Diagnostic, KbshellError, did_you_mean, listing
@@ -20,11 +20,13 @@ if TYPE_CHECKING:
     from kbshell.consultation.queries import Solutions
     from kbshell.workbench.testing import Results
 
+T = TypeVar("T")
+
 
 class KnowledgeBase(Editor):
     """Rules, whether written or learned. Its consultations follow every change to it."""
 
-    _compiled: tuple[Theory, dict[str, Network]] | None = None
+    _compiled: CompiledBase | None = None
 
     def __str__(self) -> str:
         return format_theory(self.theory)
@@ -52,18 +54,25 @@ class KnowledgeBase(Editor):
     def size(self) -> Size:
         return self.theory.size
 
+    @property
+    def compiled(self) -> CompiledBase:
+        """The base as it is now, which later edits leave alone."""
+        compiled = self._compiled
+        if compiled is None or compiled.theory is not self.theory:
+            compiled = self._compiled = CompiledBase(self.theory, self.path)
+        return compiled
+
+    @property
+    def version(self) -> str:
+        """A hash of all that the base is made of, tables included."""
+        return self.compiled.version
+
     def network(self, calculus: str | None = None) -> Network:
         """The compiled rules, under the base's own calculus or another."""
-        calculus = calculus or self.theory.calculus
-        if self._compiled is None or self._compiled[0] is not self.theory:
-            self._compiled = self.theory, {}
-        theory, networks = self._compiled
-        if calculus not in networks:
-            relational = theory.is_relational
-            networks[calculus] = (
-                self.run(calculus=calculus).network if relational else Network(theory, calculus)
-            )
-        return networks[calculus]
+        return self.compiled.network(calculus)
+
+    def shared(self, build: Callable[[Theory], T]) -> T:
+        return self.compiled.shared(build)
 
     def consult(self, calculus: str | None = None) -> Consultation:
         """Begin a consultation, with every question still open."""
@@ -76,10 +85,8 @@ class KnowledgeBase(Editor):
 
         As in a table, a value outside a declared domain is taken as it is, though with a warning.
         """
-        case = Consultation(self, calculus, asking=False)
+        case = Consultation.closed(self, answers, calculus)
         self._cases.add(case)
-        for doubt in case.tell_all(answers or {}, strict=False):
-            warnings.warn(doubt, stacklevel=2)
         return case
 
     def query(self, goal: str) -> "Solutions":

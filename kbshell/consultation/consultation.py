@@ -1,32 +1,15 @@
-"""A consultation: one case, as its answers come and go."""
+"""A consultation: one case, with its questions, its alternatives and its explanations."""
 
-import re
 from collections.abc import Mapping
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
-
-from kbshell.engine import Network
-from kbshell.engine.answers import Answer, check_domain, interpret
-from kbshell.engine.arrays import TIE
-from kbshell.engine.circuit import signals
-from kbshell.engine.decisions import Decision, decide, decision, is_settled, verdict
-from kbshell.engine.inputs import Inputs
-from kbshell.engine.questions import Relevance
-from kbshell.engine.state import State
-from kbshell.errors import KbshellError, listing
-from kbshell.language import format_condition
-from kbshell.model import Constraint, Kind, Symbol, Value
+from kbshell.consultation import explanations
+from kbshell.consultation.memory import WorkingMemory
+from kbshell.consultation.outline import Explanation
+from kbshell.model import Kind, Symbol, Value
 
 if TYPE_CHECKING:
-    from kbshell.base import KnowledgeBase
     from kbshell.consultation.counterfactuals import Alternative
-    from kbshell.consultation.outline import Explanation
-    from kbshell.consultation.queries import Solutions
-    from kbshell.consultation.relations import Relations
-
-_RELATION = re.compile(r"\s*(\w+|'[^']*')\(.*", re.DOTALL)
 
 
 class Question(str):
@@ -47,252 +30,8 @@ class Question(str):
         return question
 
 
-class Range(NamedTuple):
-    """How low and how high the open questions could still take a belief."""
-
-    low: float
-    high: float
-
-
-class Consultation:
-    """Everything is worked out from the answers when it is read, so their order never matters."""
-
-    def __init__(self, base: "KnowledgeBase", calculus: str | None = None, asking: bool = True) -> None:
-        self.base = base
-        self.calculus = calculus
-        self.asking = asking  # whether what is not answered is yet to be asked, or simply unknown
-        self.answers: dict[str, Answer] = {}  # None is the answer "unknown"
-        self._network: Network | None = None
-        self._states: dict[bool, State] = {}
-        self._relations: Relations | None = None
-
-    # Answers
-
-    def tell(self, name: str, answer: Any = True, belief: float | None = None) -> None:
-        """Give or change an answer, perhaps with the degree of belief in it. None is "unknown".
-
-        A name may also be a fact, such as `parent(ann, bob)`.
-        """
-        if belief is not None and answer is not None:
-            symbol = self.symbol(name)
-            if symbol.kind.numeric:
-                raise KbshellError(
-                    f"`{name}` is a {symbol.kind.value}, so its answer takes no degree of belief."
-                )
-            truth = symbol.kind is Kind.YES_NO and interpret(symbol, answer)
-            answer = {answer: belief} if symbol.kind is not Kind.YES_NO else belief if truth else 1 - belief
-        self.tell_all({name: answer})
-
-    def tell_all(self, answers: Mapping[str, Any], strict: bool = True) -> list[str]:
-        """Give several answers, or none if one is bad.
-
-        Unless `strict`, an answer outside its declared domain is taken, and the doubt about it returned.
-        """
-        doubts, accepted, facts = [], [], []
-        for name, raw in answers.items():
-            if self.is_relation(name):
-                facts.append(self.relations.accepted(name, raw))
-                continue
-            symbol = self.network.symbol(name)
-            answer = interpret(symbol, raw)
-            try:
-                check_domain(symbol, answer)
-            except KbshellError as doubt:
-                if strict:
-                    raise
-                doubts.append(str(doubt))
-            accepted.append((symbol, answer))
-        for symbol, answer in accepted:
-            self.answers.pop(symbol.name, None)  # the latest answer comes last
-            self.answers[symbol.name] = answer
-            self._inputs.tell(symbol, answer)
-        for fact in facts:
-            self.relations.tell(*fact)
-            self._network = None
-        self._states.clear()
-        return doubts
-
-    def retract(self, name: str) -> None:
-        """Take back an answer, or a fact, even one that the base states. What rested on it goes too."""
-        self.take_back(name)
-        if self.is_relation(name):
-            self.relations.deny(self.relations.fact(name))
-
-    def take_back(self, name: str) -> None:
-        """Undo what was last told or retracted about a name or a fact, as if that had never been."""
-        if self.is_relation(name):
-            self.relations.take_back(self.relations.fact(name))
-            self._network = None
-            return
-        symbol = self.network.symbol(name)
-        self.answers.pop(symbol.name, None)
-        self._inputs.retract(symbol, reopen=self.asking)
-        self._states.clear()
-
-    # Relations
-
-    @property
-    def relations(self) -> "Relations":
-        if self._relations is None:
-            from kbshell.consultation.relations import Relations
-
-            self._relations = Relations(self)
-        return self._relations
-
-    def is_relation(self, name: str) -> bool:
-        """Whether what a user gave for a name is rather a relation with its arguments."""
-        if "(" not in name or name in (theory := self.base.theory).vocabulary:
-            return False
-        return (theory.is_relational or not theory.vocabulary) and bool(_RELATION.fullmatch(name))
-
-    def symbol(self, name: str) -> Symbol:
-        """The symbol of a name that a user gave. A fact counts as a yes/no name."""
-        return Symbol(name) if self.is_relation(name) else self.network.symbol(name)
-
-    def query(self, goal: str, undecided: bool = False) -> "Solutions":
-        """The solutions of a goal such as `ancestor(X, bob)`.
-
-        Those of an uncertain goal are the ones decided true or, with `undecided`, all that were weighed.
-        """
-        return self.relations.query(self.relations.goal(goal), undecided)
-
-    # Evaluation
-
-    @property
-    def network(self) -> Network:
-        """The base as it is now. After an edit, the answers that still fit it are carried over."""
-        relational = self.base.theory.is_relational
-        network = self.relations.grounded.network if relational else self.base.network(self.calculus)
-        if network is not self._network:
-            self._network, self._inputs = network, Inputs(network.layout)
-            self._inputs.unasked[:] = self.asking
-            self._states.clear()
-            for name, answer in self.answers.items():
-                if symbol := network.theory.vocabulary.get(name):
-                    with suppress(KbshellError):  # it is kept, and counts again if the edit is undone
-                        self._inputs.tell(symbol, interpret(symbol, answer))
-        return network
-
-    def state(self, ranged: bool = False) -> State:
-        network = self.network
-        if ranged not in self._states:
-            self._states[ranged] = network.evaluate(self._inputs, ranged)
-        return self._states[ranged]
-
-    @property
-    def goals(self) -> list[Symbol]:
-        """The goals that some rule or formula concludes."""
-        theory = self.network.theory
-        return [symbol for name in theory.goals if not (symbol := theory.vocabulary[name]).is_input]
-
-    # Conclusions
-
-    @property
-    def beliefs(self) -> dict[str, Any]:
-        """For every concluded name, its belief, the beliefs in its values, or its number."""
-        state = self.state()
-        beliefs, slots = state.beliefs[:, 0].tolist(), state.layout.slots
-        return {
-            name: beliefs[slots[name, None]]
-            if symbol.kind is Kind.YES_NO
-            else decision(state, symbol)
-            if symbol.kind.numeric
-            else {value: beliefs[slots[name, value]] for value in symbol.values}
-            for name, symbol in state.layout.vocabulary.items()
-            if symbol.rules
-        }
-
-    @property
-    def decisions(self) -> dict[str, Decision]:
-        """For every concluded name, what is decided; None on a tie, a contradiction or a referral."""
-        state = self.state()
-        margins, layout = state.margins[:, 0].tolist(), state.layout
-        return {
-            name: decision(state, symbol)
-            if symbol.goal or symbol.kind.numeric
-            else decide(symbol, [margins[slot] for slot in layout.slots_of(symbol)])
-            for name, symbol in layout.vocabulary.items()
-            if symbol.rules or (symbol.let and symbol.goal)
-        }
-
-    def belief(self, name: str, value: Any = None) -> float:
-        if self.is_relation(name):
-            return self.relations.belief(name)
-        return float(self.state().beliefs[self._slot(name, value), 0])
-
-    def beliefs_in(self, symbol: Symbol) -> dict[Value, float]:
-        """The belief in each value of a concluded attribute."""
-        state = self.state()
-        return dict(zip(symbol.values, state.beliefs[state.layout.slots_of(symbol), 0].tolist()))
-
-    def range(self, name: str, value: Any = None) -> Range:
-        """How low and how high the open questions could still take a belief."""
-        return Range(*self.state(ranged=True).beliefs[self._slot(name, value)].tolist())
-
-    def decision(self, name: str) -> Decision:
-        """What is decided about a concluded name, or the value of a computed number."""
-        if self.is_relation(name):
-            margin = self.belief(name) - 0.5
-            return None if abs(margin) <= TIE else margin > 0
-        return decision(self.state(), self.concluded(name))
-
-    def is_settled(self, name: str) -> bool:
-        """Whether a decision stands whatever the open questions are answered."""
-        return not self.asking or is_settled(self.state(ranged=True), self.concluded(name))
-
-    @property
-    def referred(self) -> list[str]:
-        """The goals whose belief lies in their `refer` band."""
-        return [
-            goal.name for goal in self.goals if goal.policy.refer and verdict(self.state(), goal).referred[0]
-        ]
-
-    @property
-    def contradictions(self) -> list[str]:
-        """The names with certain evidence on two sides. `how` shows the rules."""
-        state = self.state()
-        propositions = list(state.layout.slots) if state.contradicted.any() else []
-        names = [propositions[slot][0] for slot in np.flatnonzero(state.contradicted)]
-        return list(dict.fromkeys([*names, *state.disputed]))
-
-    @property
-    def violations(self) -> list[Constraint]:
-        """The integrity constraints that the case breaks."""
-        constraints = self.network.theory.all(Constraint)
-        if not constraints:
-            return []
-        state = self.state(ranged=self.asking)  # in a consultation, only what no answer can undo
-        margins = signals(state, [constraint.condition for constraint in constraints], logical=True)
-        return [constraint for constraint, margin in zip(constraints, margins[:, 0]) if margin > TIE]
-
-    def concluded(self, name: str) -> Symbol:
-        spelt = format_condition(self.relations.fact(name)) if self.is_relation(name) else name
-        symbol = self.network.symbol(spelt)
-        if symbol.is_input:
-            raise KbshellError(f"`{name}` is an input: no rule concludes it.")
-        return symbol
-
-    def outcome(self, symbol: Symbol, value: Any) -> Value | None:
-        """The value of a concluded name that a user means."""
-        if value is None or symbol.kind is Kind.YES_NO or symbol.kind.numeric:
-            return None
-        answer = interpret(symbol, [value])
-        outcome: Any = answer[0] if isinstance(answer, list) else answer
-        if outcome not in symbol.values:
-            raise KbshellError(
-                f"`{value}` is not a value of `{symbol.name}`, which has {listing(symbol.values)}."
-            )
-        return outcome  # type: ignore[no-any-return]
-
-    def _slot(self, name: str, value: Any) -> int:
-        symbol = self.concluded(name)
-        slot = self.network.layout.slots.get((name, self.outcome(symbol, value)))
-        if slot is None:
-            remedy = (
-                "read it with `decision`" if symbol.kind.numeric else f"name one of {listing(symbol.values)}"
-            )
-            raise KbshellError(f"`{name}` has no single belief: {remedy}.")
-        return slot
+class Consultation(WorkingMemory):
+    """One case. It belongs to one thread at a time, while its base may be shared."""
 
     # Questions
 
@@ -304,20 +43,15 @@ class Consultation:
         symbol = self.relevance(sharpen).best()
         return Question.about(symbol) if symbol else None
 
-    def relevance(self, sharpen: bool = False) -> Relevance:
-        ranges = self.state(ranged=True)
-        goals = [goal for goal in self.goals if sharpen or not is_settled(ranges, goal)]
-        return Relevance(self.network, ranges, goals)
-
     # Alternatives
 
-    def what_if(self, answers: Mapping[str, Any] | str, answer: Any = True) -> "Alternative":
+    def what_if(self, answers: Mapping[str, Any] | str, answer: Any = True) -> "Alternative[Self]":
         """What other answers would lead to, given as a mapping or as one name and answer. None is kept."""
         from kbshell.consultation.counterfactuals import what_if
 
         return what_if(self, {answers: answer} if isinstance(answers, str) else answers)
 
-    def flip(self, name: str | None = None, value: Any = None) -> "Alternative":
+    def flip(self, name: str | None = None, value: Any = None) -> "Alternative[Self]":
         """The smallest change of answers that changes a decision, by default the first goal's."""
         from kbshell.consultation.counterfactuals import flip
 
@@ -325,34 +59,33 @@ class Consultation:
 
     # Explanations
 
-    def how(self, name: str | None = None, value: Any = None) -> "Explanation":
+    def how(self, name: str | None = None, value: Any = None) -> Explanation:
         """The proof of a conclusion, or of every goal, with what each rule added."""
         if name and self.is_relation(name):
             from kbshell.consultation.proofs import how_fact
 
             return how_fact(self, name)
-        from kbshell.consultation.explanations import how
+        return explanations.how(self._narrator(), [self.concluded(name)] if name else self.goals, value)
 
-        return how(self, [self.concluded(name)] if name else self.goals, value)
-
-    def why(self, name: str | None = None) -> "Explanation":
+    def why(self, name: str | None = None) -> Explanation:
         """Why a question is asked, by default the next one: the rules from it up to a goal."""
-        from kbshell.consultation.explanations import why
+        return explanations.why(self._narrator(), name)
 
-        return why(self, name)
-
-    def why_not(self, name: str, value: Any = None) -> "Explanation":
+    def why_not(self, name: str, value: Any = None) -> Explanation:
         """The rules that came nearest to a conclusion, what failed in them, and what spoke against it."""
         if self.is_relation(name):
             from kbshell.consultation.proofs import why_not_fact
 
             return why_not_fact(self, name)
-        from kbshell.consultation.explanations import why_not
+        return explanations.why_not(self._narrator(), self.concluded(name), value)
 
-        return why_not(self, self.concluded(name), value)
-
-    def trace(self) -> "Explanation":
+    def trace(self) -> Explanation:
         """The chaining, step by step."""
-        from kbshell.consultation.explanations import trace
+        return explanations.trace(self._narrator())
 
-        return trace(self)
+    def _narrator(self) -> explanations.Narrator:
+        if not self.base.theory.is_relational:
+            return explanations.Narrator(self)
+        from kbshell.consultation.proofs import RelationalNarrator
+
+        return RelationalNarrator(self)

@@ -1,11 +1,11 @@
 """What would be decided under other answers: `what_if` tries some, and `flip` looks for them."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from kbshell.consultation.consultation import Consultation
+from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.outline import Explanation, Line
 from kbshell.consultation.wording import answer_text, belief_text, rule_text
 from kbshell.data.table import Floats
@@ -18,11 +18,13 @@ from kbshell.model import Kind, Symbol, Value
 
 MOST_VALUES = 5
 
+M = TypeVar("M", bound=WorkingMemory)
 
-class Alternative(Explanation):
+
+class Alternative(Explanation, Generic[M]):
     """Other answers, as `changes`, and the `case` that they make. The original case stays as it was."""
 
-    def __init__(self, lines: list[Line], changes: dict[str, Answer], case: Consultation) -> None:
+    def __init__(self, lines: list[Line], changes: dict[str, Answer], case: M) -> None:
         super().__init__(lines)
         self.changes = changes
         self.case = case
@@ -30,8 +32,8 @@ class Alternative(Explanation):
         self.decisions = case.decisions
 
 
-def what_if(case: Consultation, answers: Mapping[str, Any]) -> Alternative:
-    trial = _copy(case)
+def what_if(case: M, answers: Mapping[str, Any]) -> Alternative[M]:
+    trial = case.copy()
     trial.tell_all(answers)
     changes = {
         name: each
@@ -43,7 +45,7 @@ def what_if(case: Consultation, answers: Mapping[str, Any]) -> Alternative:
     return Alternative([heading, *_consequences(case, trial)], changes, trial)
 
 
-def flip(case: Consultation, name: str | None = None, value: Any = None) -> Alternative:
+def flip(case: M, name: str | None = None, value: Any = None) -> Alternative[M]:
     """With no such change, `changes` is empty."""
     from kbshell.consultation.flipping import Search
 
@@ -59,25 +61,15 @@ def flip(case: Consultation, name: str | None = None, value: Any = None) -> Alte
         progress = _progress(goal, now, wanted, undecided)
         changes, fewest = Search(case.network, case.state(), case.answers, goal, progress).run()
         if changes:
-            trial = _copy(case)
+            trial = case.copy()
             trial.tell_all(changes, strict=False)
             if trial.decision(goal.name) != now:
                 return Alternative(list(_flip_lines(case, trial, goal, changes, fewest)), changes, trial)
     effect = f"changes the decision on {goal.name}" if wanted is None else f"makes {goal.name} = {wanted}"
     text = f"No change of answers {effect}." if fewest else f"No change of answers was found that {effect}."
     return Alternative(
-        [Line(0, text, facts={"name": goal.name, "changes": {}, "fewest": fewest})], {}, _copy(case)
+        [Line(0, text, facts={"name": goal.name, "changes": {}, "fewest": fewest})], {}, case.copy()
     )
-
-
-def _copy(case: Consultation) -> Consultation:
-    trial = Consultation(case.base, case.calculus, case.asking)
-    known = case.network.theory.vocabulary
-    trial.tell_all(
-        {name: each for name, each in case.answers.items() if name in known or case.is_relation(name)},
-        strict=False,
-    )
-    return trial
 
 
 def _progress(
@@ -99,7 +91,7 @@ def _progress(
 
 
 def _flip_lines(
-    case: Consultation, trial: Consultation, goal: Symbol, changes: dict[str, Answer], fewest: bool
+    case: WorkingMemory, trial: WorkingMemory, goal: Symbol, changes: dict[str, Answer], fewest: bool
 ) -> Iterator[Line]:
     old, new = case.decision(goal.name), trial.decision(goal.name)
     turn = f"from {decision_text(old)} to {decision_text(new)}"
@@ -117,7 +109,7 @@ def _flip_lines(
     yield from _consequences(case, trial)
 
 
-def _consequences(case: Consultation, trial: Consultation) -> Iterator[Line]:
+def _consequences(case: WorkingMemory, trial: WorkingMemory) -> Iterator[Line]:
     before = {goal.name for goal in case.goals}
     for goal in trial.goals:
         name, new = goal.name, trial.decision(goal.name)

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from kbshell.consultation.consultation import Consultation
+from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.outline import Explanation, Line
 from kbshell.consultation.wording import answer_text, belief_text, effect_text, place_text, rule_text
 from kbshell.engine.arrays import TIE
@@ -36,20 +36,12 @@ Branch = tuple[Line, Sequence[Topic]]  # a line, and the topics whose reasons go
 class Narrator:
     """Words the parts that explanations are made of."""
 
-    def __init__(self, consultation: Consultation) -> None:
+    def __init__(self, consultation: WorkingMemory) -> None:
         self.consultation = consultation
         self.state = consultation.state()
         self.explainer = Explainer(consultation.network, self.state)
         self.vocabulary = self.explainer.vocabulary
         self._contradictions = set(consultation.contradictions)
-
-    @staticmethod
-    def of(consultation: Consultation) -> "Narrator":
-        if not consultation.base.theory.is_relational:
-            return Narrator(consultation)
-        from kbshell.consultation.proofs import RelationalNarrator
-
-        return RelationalNarrator(consultation)
 
     def spell(self, condition: Condition) -> str:
         return format_condition(condition)
@@ -180,8 +172,8 @@ class Narrator:
             )
 
 
-def how(consultation: Consultation, symbols: list[Symbol], value: Any = None) -> Explanation:
-    narrator = Narrator.of(consultation)
+def how(narrator: Narrator, symbols: list[Symbol], value: Any = None) -> Explanation:
+    consultation = narrator.consultation
     roots = (root for each in symbols for root in _roots(narrator, each, consultation.outcome(each, value)))
     return outline(narrator, roots)
 
@@ -224,7 +216,8 @@ def _roots(narrator: Narrator, symbol: Symbol, value: Value | None) -> list[tupl
     return [((symbol.name, each), each) for each in chosen]
 
 
-def why(consultation: Consultation, name: str | None) -> Explanation:
+def why(narrator: Narrator, name: str | None) -> Explanation:
+    consultation = narrator.consultation
     relevance = consultation.relevance()
     if relevance.best() is None or (name and not relevance.matters(name)):
         relevance = consultation.relevance(sharpen=True)
@@ -232,7 +225,6 @@ def why(consultation: Consultation, name: str | None) -> Explanation:
     if question is None:
         return Explanation([Line(0, "No question is open that could matter.")])
     chain = motive(relevance, question, consultation.goals)
-    narrator = Narrator.of(consultation)
     asked = narrator.spell(Proposition(question.name))
     if not chain:
         return Explanation([Line(0, f"{asked} can no longer affect any goal.")])
@@ -254,11 +246,11 @@ def why(consultation: Consultation, name: str | None) -> Explanation:
     return Explanation([*lines, Line(1, f"and {narrator.spell(Proposition(chain[-1][0].name))} is a goal")])
 
 
-def why_not(consultation: Consultation, symbol: Symbol, value: Any) -> Explanation:
-    narrator = Narrator.of(consultation)
+def why_not(narrator: Narrator, symbol: Symbol, value: Any) -> Explanation:
+    consultation = narrator.consultation
     outcome = consultation.outcome(symbol, value)
     if outcome is None and symbol.values:
-        parts = [why_not(consultation, symbol, each) for each in symbol.values]
+        parts = [why_not(narrator, symbol, each) for each in symbol.values]
         return Explanation([line for part in parts for line in part.lines])
     unit = next(each for each in units(symbol) if each[1] in (None, outcome))
     heading = narrator.heading(symbol, outcome)
@@ -287,8 +279,7 @@ def _would_help(firing: Firing, value: Value | None) -> bool:
     return ls > 1 if firing.value == value else ls < 1
 
 
-def trace(consultation: Consultation) -> Explanation:
-    narrator = Narrator.of(consultation)
+def trace(narrator: Narrator) -> Explanation:
     lines = []
     for number, firings in enumerate(narrator.explainer.trace(), 1):
         lines.append(Line(0, f"Step {number}", status="heading"))

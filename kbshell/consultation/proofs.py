@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import PurePath
 
-from kbshell.consultation.consultation import Consultation
 from kbshell.consultation.explanations import Branch, Narrator, Topic, how, outline, why_not
+from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.outline import Explanation, Line
 from kbshell.consultation.wording import place_text, rule_text
 from kbshell.engine.circuit import signals
@@ -43,7 +43,7 @@ MOST_MISSING = 3  # how many failed conditions deep the missing step is followed
 class RelationalNarrator(Narrator):
     """Beside the network's units, it can give the reasons for a crisp fact."""
 
-    def __init__(self, consultation: Consultation) -> None:
+    def __init__(self, consultation: WorkingMemory) -> None:
         super().__init__(consultation)
         self.relations = consultation.relations
         self.database = self.relations.database
@@ -164,7 +164,7 @@ def _rule_line(rule: Statement, depth: int) -> Line:
     return Line(depth, rule_text(rule), place_text(rule), facts={"line": place and place.line})
 
 
-def how_fact(case: Consultation, text: str) -> Explanation:
+def how_fact(case: WorkingMemory, text: str) -> Explanation:
     """The proof of a tuple, or of the first few that fit a pattern. If there is none, why not."""
     goal = _one_relation(case, text)
     uncertain = case.relations.is_uncertain(goal)
@@ -180,17 +180,21 @@ def how_fact(case: Consultation, text: str) -> Explanation:
             for each in symbols
             if each.is_input
         ]
-        return Explanation(asked + how(case, [each for each in symbols if not each.is_input]).lines)
+        return Explanation(
+            asked + how(RelationalNarrator(case), [each for each in symbols if not each.is_input]).lines
+        )
 
 
-def why_not_fact(case: Consultation, text: str) -> Explanation:
+def why_not_fact(case: WorkingMemory, text: str) -> Explanation:
     goal = _one_relation(case, text)
     uncertain = case.relations.is_uncertain(goal)
     facts = examples(case.relations.database, goal, MOST_PROOFS)
     if facts and uncertain:
         with case.relations.about(goal):
             symbols = [case.concluded(format_condition(fact)) for fact in facts]
-            return Explanation([line for each in symbols for line in why_not(case, each, None).lines])
+            return Explanation(
+                [line for each in symbols for line in why_not(RelationalNarrator(case), each, None).lines]
+            )
     if facts:
         return Explanation(
             [
@@ -206,7 +210,7 @@ def why_not_fact(case: Consultation, text: str) -> Explanation:
     return Explanation([Line(0, format_condition(goal), remark, "heading"), *lines])
 
 
-def _one_relation(case: Consultation, text: str) -> Relation:
+def _one_relation(case: WorkingMemory, text: str) -> Relation:
     goal = case.relations.goal(text)
     if not isinstance(goal, Relation):
         raise KbshellError(f"One relation is explained at a time, and `{text}` is more than that.")

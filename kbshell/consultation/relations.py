@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from kbshell.consultation.queries import Solutions, read_goal
+from kbshell.consultation.source import Base
 from kbshell.engine import Network
 from kbshell.engine.answers import Answer, interpret
 from kbshell.engine.arrays import TIE
@@ -16,15 +17,24 @@ from kbshell.engine.relations.impure import is_predefined
 from kbshell.engine.relations.literals import variables_in
 from kbshell.engine.relations.translation import HIDDEN, IDENTITIES
 from kbshell.engine.relations.uncertainty import relations_in
+from kbshell.engine.state import State
 from kbshell.errors import KbshellError, counted, did_you_mean, nearest
 from kbshell.language import format_condition
 from kbshell.language.validation import misuses
 from kbshell.model import Ask, Condition, Relation, Symbol, atoms, names_read
 
-if TYPE_CHECKING:
-    from kbshell.consultation.consultation import Consultation
-
 _A_SLIP = 0.82  # how like a known relation a new one must be spelt to be taken for a slip
+
+
+class Memory(Protocol):
+    """What is needed here of the working memory."""
+
+    base: Base
+    calculus: str | None
+    answers: dict[str, Answer]
+
+    def is_relation(self, name: str) -> bool: ...
+    def state(self, ranged: bool = False) -> State: ...
 
 
 class Grounded(NamedTuple):
@@ -35,7 +45,7 @@ class Grounded(NamedTuple):
 class Relations:
     """Follows a consultation's base and its answers, where a told fact is `"parent(ann, bob)": True`."""
 
-    def __init__(self, case: "Consultation") -> None:
+    def __init__(self, case: Memory) -> None:
         self.case = case
         self.told: dict[Relation, bool] = {}  # each tuple that has an answer, and whether the base states it
         self._limits: Limits | None = None

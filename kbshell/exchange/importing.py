@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from kbshell.base import KnowledgeBase
+from kbshell.consultation.source import Base
 from kbshell.errors import KbshellError
 from kbshell.exchange.nest.elements import is_xml, parse_xml
 from kbshell.files import PathLike, decoded, read_bytes
@@ -60,7 +61,7 @@ def import_and_list(path: PathLike) -> Imported:
     return Imported(KnowledgeBase(checked(loader.theory())), "nest" if is_xml(content) else "json", omissions)
 
 
-def read_answers(path: PathLike, base: KnowledgeBase | None = None) -> dict[str, Any]:
+def read_answers(path: PathLike, base: Base | None = None) -> dict[str, Any]:
     """The answers in a JSON file or, for a base, in a NEST file."""
     content = read_bytes(path)
     if base is not None and is_xml(content):

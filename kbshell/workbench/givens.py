@@ -85,7 +85,7 @@ def as_test(case: Consultation, title: str) -> Test:
     answers = {
         name: each for name, each in case.answers.items() if name in vocabulary or case.is_relation(name)
     }
-    replay = case.base.run(answers)
+    replay = Consultation.closed(case.base, answers)
     claims = (_claim(replay, goal, replay.decision(goal.name)) for goal in replay.goals)
     expected = tuple(Expectation(claim) for claim in claims if claim)
     if not expected:

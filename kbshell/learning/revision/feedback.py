@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from kbshell.base import KnowledgeBase
 from kbshell.consultation.consultation import Consultation
+from kbshell.consultation.source import Base
 from kbshell.data.options import AS_FOUND
 from kbshell.data.sheet import Sheet, joined
 from kbshell.data.sources import sheets
@@ -20,20 +20,20 @@ from kbshell.model import Kind, Symbol
 from kbshell.progress import Monitor
 
 
-def feedback_file(base: KnowledgeBase) -> Path:
+def feedback_file(base: Base) -> Path:
     """`credit.feedback.csv` for `credit.kb`. A base with no file has it here, named after its first goal."""
     if base.path:
         return base.path.with_suffix(".feedback.csv")
-    if not base.goals:
+    if not base.theory.goals:
         raise KbshellError("The knowledge base has no goal.")
-    return Path(re.sub(r"\W", "_", base.goals[0]) + ".feedback.csv")
+    return Path(re.sub(r"\W", "_", base.theory.goals[0]) + ".feedback.csv")
 
 
 def give_feedback(case: Consultation, goal: str, outcome: Any) -> int:
     """Keep a case's answers with the true outcome of a goal. Returns how many cases are kept by now."""
     base, symbol = case.base, case.symbol(goal)
-    if goal not in base.goals:
-        raise KbshellError(f"Feedback is about a goal: {listing(base.goals)}.")
+    if goal not in base.theory.goals:
+        raise KbshellError(f"Feedback is about a goal: {listing(base.theory.goals)}.")
     truth = interpret(symbol, outcome)
     if truth is None or isinstance(truth, dict) or (symbol.kind is Kind.YES_NO and truth not in (0, 1)):
         raise KbshellError(f"Say what `{goal}` turned out to be, without a degree of belief.")
@@ -53,7 +53,7 @@ def give_feedback(case: Consultation, goal: str, outcome: Any) -> int:
     return len(table)
 
 
-def gathered(base: KnowledgeBase) -> Sheet:
+def gathered(base: Base) -> Sheet:
     """The feedback on a base. An input that is newer than a case is unknown in it."""
     if not (path := feedback_file(base)).exists():
         raise KbshellError(f"Give a table of cases: there is no feedback in {path} yet.")
