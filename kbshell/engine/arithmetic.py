@@ -1,24 +1,92 @@
-"""Arithmetic over columns. A missing operand, or a result that is not a finite number, is missing."""
+"""Decimal arithmetic over columns of floats.
+
+A float stands for the decimal that it prints as. Each operation is done in binary, and its result is then
+moved to the decimal of DIGITS digits from which it differs by rounding error alone, if there is one. So
+1.1 * 3 is the very float 3.3, and comparisons, `floor` and `ceiling` need no tolerance. A result such as
+1 / 3 is near no short decimal, and keeps all its precision.
+
+A missing operand, or a result that is not a finite number, is missing.
+"""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import reduce, singledispatch
 from typing import Any
 
 import numpy as np
 
-from kbshell.data.table import Floats
+from kbshell.data.table import Floats, Ints
 from kbshell.model import Compound, Term, as_number
 
+DIGITS = 14
+ROUNDING_ERROR = 5e-16  # the most that one operation adds, as a share of the size of what it works on
+MOST_PLACES = 22  # the last power of ten that a float holds exactly
+_POWERS = np.array([float(10**places) for places in range(MOST_PLACES + 1)])
 
-def _round(number: Floats) -> Floats:
-    """Halves go away from zero, as in a spreadsheet."""
-    return np.copysign(np.floor(np.abs(number) + 0.5), number)
+
+@singledispatch
+def power_of_ten(exponent: Any) -> Any:
+    """Ten to the whole part of an exponent, held within 0..MOST_PLACES. `np.power` can be a little off."""
+    return _POWERS.take(np.asarray(exponent).astype(np.int32), mode="clip")
 
 
+def snap(numbers: Floats, size: Floats | None = None, digits: int = DIGITS) -> Floats:
+    """Numbers less their rounding error. Digits are counted in `size`, which is their own unless given."""
+    size = np.abs(numbers) if size is None else size
+    scale = power_of_ten(digits - np.log10(size))
+    decimals = np.rint(numbers * scale) / scale
+    return np.where(np.abs(decimals - numbers) <= size * ROUNDING_ERROR, decimals, numbers)
+
+
+def shown(numbers: Floats) -> Floats:
+    """Results as they leave the engine: with one more digit cleaned, and no negative zero."""
+    with np.errstate(all="ignore"):
+        return snap(numbers, digits=DIGITS + 1) + 0.0
+
+
+def sums(numbers: Floats, groups: Ints, count: int) -> Floats:
+    """The sum of each group. Decimals are added as whole numbers, so that no error builds up."""
+    with np.errstate(all="ignore"):
+        size = np.bincount(groups, np.abs(numbers), count).astype(float)
+        scale = power_of_ten(DIGITS - np.log10(size))
+        whole = np.rint(numbers * scale[groups])
+        rest = np.bincount(groups, numbers - whole / scale[groups], count)
+        return snap(np.bincount(groups, whole, count) / scale + rest, size)
+
+
+def _add(left: Floats, right: Floats) -> Floats:
+    """The error of a sum is that of its operands, however much of them cancels."""
+    return snap(left + right, np.abs(left) + np.abs(right))
+
+
+def _divide(left: Floats, right: Floats) -> Floats:
+    """With one digit fewer, a repeating decimal such as that of x / 365 is never taken for a short one."""
+    return snap(left / right, digits=DIGITS - 1)
+
+
+def _modulo(left: Floats, right: Floats) -> Floats:
+    """The remainder has the sign of the divisor."""
+    rest = np.mod(left, right)
+    rest = snap(rest, np.abs(left) + np.abs(rest))
+    return np.where(rest == right, 0, rest)
+
+
+def _power(base: Floats, power: Floats) -> Floats:
+    result = np.power(base, power) + 0 * base * power  # NaN ** 0 must stay missing
+    return snap(result, np.abs(result) * (1 + np.abs(power)))
+
+
+def _round(number: Floats, places: Floats | float = 0.0) -> Floats:
+    """Halves go away from zero, as in a spreadsheet. Negative places round to tens, hundreds and so on."""
+    up, down = power_of_ten(places), power_of_ten(-places)
+    scaled = snap(np.abs(number) * up / down) + 0 * places  # missing places must stay missing
+    return np.where(scaled >= 2**52, number, np.copysign(np.floor(scaled + 0.5), number) * down / up)
+
+
+# Call these under `np.errstate(all="ignore")`.
 UNARY: dict[str, Callable[..., Any]] = {
     "-": np.negative,
     "abs": np.abs,
-    "sqrt": np.sqrt,
+    "sqrt": lambda number: snap(np.sqrt(number)),
     "exp": np.exp,
     "log": np.log,
     "floor": np.floor,
@@ -26,14 +94,15 @@ UNARY: dict[str, Callable[..., Any]] = {
     "round": _round,
 }
 BINARY: dict[str, Callable[..., Any]] = {
-    "+": np.add,
-    "-": np.subtract,
-    "*": np.multiply,
-    "/": np.divide,
-    "mod": np.mod,
-    "**": lambda base, power: np.power(base, power) + 0 * base * power,  # NaN ** 0 must stay missing
+    "+": _add,
+    "-": lambda left, right: _add(left, -right),
+    "*": lambda left, right: snap(left * right),
+    "/": _divide,
+    "mod": _modulo,
+    "**": _power,
     "min": np.minimum,
     "max": np.maximum,
+    "round": _round,
 }
 COMPARE: dict[str, np.ufunc] = {
     "<": np.less,

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from kbshell.data.table import Bools, Floats
+from kbshell.engine.arithmetic import shown
 from kbshell.engine.arrays import TIE, best_other, opposite
 from kbshell.engine.state import State
 from kbshell.model import Kind, Policy, Symbol, Value, as_date, as_number, as_value
@@ -74,7 +75,7 @@ def _contest(state: State, symbol: Symbol, beliefs: Floats) -> Floats:
 
 def decision(state: State, symbol: Symbol, case: int = 0) -> Decision:
     if symbol.kind.numeric:
-        number = float(state.number(symbol.name)[case])
+        number = float(shown(state.number(symbol.name)[case]))
         if symbol.kind is Kind.DATE:
             return as_date(number) if as_number(date.min) <= number <= as_number(date.max) else None
         return None if np.isnan(number) else as_value(number)

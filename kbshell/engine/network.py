@@ -11,6 +11,7 @@ import numpy as np
 
 from kbshell.data.table import Bools, Floats, Ints, Table
 from kbshell.engine.answers import Answer, beliefs_in
+from kbshell.engine.arithmetic import shown
 from kbshell.engine.arrays import EDGE, TIE, Signals
 from kbshell.engine.blocks import Block, Link, Member, Shape
 from kbshell.engine.calculus import CALCULI, certainty_of, margin_of
@@ -202,7 +203,7 @@ class Network:
 def scores_of(state: State, symbol: Symbol) -> Scores:
     if symbol.kind.numeric:
         undecided = np.full(state.columns, UNDECIDED)
-        return Scores((), state.number(symbol.name)[:, None].copy(), undecided, np.zeros(state.columns, bool))
+        return Scores((), shown(state.number(symbol.name))[:, None], undecided, np.zeros(state.columns, bool))
     margins, referred = verdict(state, symbol)
     beliefs, values = state.beliefs[state.layout.slots_of(symbol)], tuple(symbol.values)
     if symbol.kind is Kind.YES_NO:
