@@ -35,9 +35,9 @@ class KnowledgeBase(Editor):
         return f"<KnowledgeBase of {self.size.rules} rules for {listing(self.goals) or 'no goal'}>"
 
     def _repr_html_(self) -> str:
-        from kbshell.exchange.reports.reports import summary
+        from kbshell.pages.overview import summary
 
-        return summary(self)
+        return summary(self.theory, self.path)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, KnowledgeBase) and self.theory == other.theory

@@ -1,22 +1,9 @@
-"""How beliefs, answers and rules read in explanations."""
-
-import math
-from dataclasses import replace
-from pathlib import PurePath
+"""How answers read in explanations."""
 
 from kbshell.engine.answers import Answer
-from kbshell.language import format_statement
-from kbshell.model import Consequent, Rule, Statement
+from kbshell.pages.wording import belief_text, effect_text, place_text, rule_text
 
-
-def belief_text(belief: float) -> str:
-    """Two decimals, or as many more as it takes not to look like a certainty."""
-    distance = min(belief, 1 - belief)
-    if distance == 0 or distance >= 0.01:
-        return f"{belief:.2f}"
-    if distance < 1e-4:
-        return "<0.0001" if belief < 0.5 else ">0.9999"
-    return f"{belief:.{3 if distance >= 0.001 else 4}f}"
+__all__ = ["answer_text", "belief_text", "effect_text", "place_text", "rule_text"]
 
 
 def answer_text(answer: Answer) -> str:
@@ -27,35 +14,3 @@ def answer_text(answer: Answer) -> str:
     if isinstance(answer, list):
         return ", ".join(map(str, answer)) or "none"
     return f"{answer:.10g}" if isinstance(answer, float) else str(answer)
-
-
-def effect_text(evidence: float, bayesian: bool) -> str:
-    """What a rule did to the odds or, in the other calculi, to the sum of evidence."""
-    if math.isinf(evidence):
-        return "proves" if evidence > 0 else "refutes"
-    if not bayesian:
-        return f"{evidence:+.2f}"
-    factor = math.exp(abs(evidence))
-    return (
-        f"{'×' if evidence >= 0 else '÷'}{factor:.3g}"
-        if factor < 1000
-        else f"{'×' if evidence > 0 else '÷'}{factor:,.0f}"
-    )
-
-
-def rule_text(statement: Statement, conclusion: Consequent | None = None) -> str:
-    """A statement on one line, without its notes, and perhaps with just one of its conclusions."""
-    if isinstance(statement, Rule):
-        conclusions = (conclusion,) if conclusion else statement.conclusions
-        statement = replace(
-            statement,
-            conclusions=conclusions,
-            notes=statement.notes.binding,
-        )
-    return format_statement(statement, width=None)[:-1]
-
-
-def place_text(statement: Statement) -> str:
-    """`loan.kb:12`, for a statement that came from a file."""
-    place = statement.locate()
-    return f"{PurePath(place.file).name}:{place.line}" if place and not place.file.startswith("<") else ""

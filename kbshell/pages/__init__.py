@@ -1,1 +1,1 @@
-"""HTML: the templates, and rules as sentences."""
+"""A base as people see it: rules as sentences, the network as a picture, and the templates of pages."""

@@ -17,9 +17,9 @@ from kbshell.engine.firing import identity, premises
 from kbshell.engine.network import scores_of
 from kbshell.engine.relations.uncertainty import concluded
 from kbshell.errors import KbshellError
-from kbshell.exchange.reports.rulebook import Entry
 from kbshell.exchange.reports.waterfalls import Waterfall, waterfall
 from kbshell.model import Conclusion, Proposition, Value
+from kbshell.pages.rulebook import Entry
 from kbshell.progress import Monitor
 from kbshell.scoring import scores
 from kbshell.scoring.evaluation import Classification, Estimation

@@ -2,29 +2,19 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from functools import partial
-from itertools import islice, takewhile
 from pathlib import PurePath
 from typing import Any
 
-from markupsafe import Markup
-
 from kbshell.base import KnowledgeBase
 from kbshell.consultation.counterfactuals import decision_text
-from kbshell.consultation.wording import belief_text, place_text
 from kbshell.data.options import AS_FOUND, ReadOptions, Source
 from kbshell.engine.decisions import Decision
-from kbshell.engine.firing import identity
 from kbshell.errors import KbshellError
-from kbshell.exchange.reports.pictures import Wiring
-from kbshell.exchange.reports.rulebook import entries
-from kbshell.model import Comment, Constraint, Fact, Kind, Let, Rule, Theory
+from kbshell.pages.overview import overview, title_of
 from kbshell.pages.rendering import render
-from kbshell.pages.sentences import sentence
 from kbshell.progress import Monitor, Warner
 from kbshell.workbench.diff import diff
 
-MOST_BOXES, MOST_LEVELS = 120, 8  # of a larger network, a page shows the names nearest to the goals
 CASES = 8
 
 
@@ -44,53 +34,18 @@ def report(
 
     With `since`, an earlier version, it opens with what changed. Further keywords are those of ReadOptions.
     """
-    facts = _about(base.theory, goal) | dict.fromkeys(("now", "before", "impact", "notes"))
+    facts = overview(base.theory, goal) | dict.fromkeys(("now", "before", "impact", "notes"))
     facts["changes"] = None if since is None else diff(since.theory, base.theory)
     if data is not None:
         recorder = _Recorder(monitor or Warner())
         facts |= _judged(base, since, data, goal, cases, replace(options, **reading), recorder)
         facts["notes"] = recorder.notes
-    earlier = since and ("an earlier version" if _name(since) == _name(base) else _name(since))
-    return render("report.html", title=title or _name(base), since=earlier, **facts)
-
-
-def summary(base: KnowledgeBase) -> str:
-    """The network and the first rules, for a notebook."""
-    return render("base.html", title=_name(base), now=None, **_about(base.theory, None))
-
-
-def _name(base: KnowledgeBase) -> str:
-    place = next(filter(None, map(place_text, base.theory.statements[:1])), "")
-    return base.path.name if base.path else place.rpartition(":")[0] or "Knowledge base"
-
-
-def _about(theory: Theory, goal: str | None) -> dict[str, Any]:
-    wiring = Wiring(theory)
-    whole = names = wiring.around(goal, None)
-    if len(whole) > MOST_BOXES:
-        names = dict(islice(wiring.around(goal, MOST_LEVELS).items(), MOST_BOXES))
-    network = wiring.graph(names, rules=None if names is whole else False)
-    rules = entries(theory)
-    numbers = {(identity(entry.rule), entry.conclusion): entry.number for entry in rules}
-    sets = {
-        name for name, symbol in theory.vocabulary.items() if symbol.domain and symbol.kind is Kind.ANY_OF
-    }
-    opening = takewhile(lambda each: isinstance(each, Comment), theory.statements)
-    return {
-        "theory": theory,
-        "preface": [each.text.lstrip("#% ") for each in opening if isinstance(each, Comment)],
-        "entries": rules,
-        "number": lambda rule: numbers.get((identity(rule), rule.conclusions[0])),
-        "relations": wiring.relations(),
-        "formulas": [*theory.all(Let), *theory.all(Constraint)],
-        "disabled": [rule for rule in theory.all(Rule) if rule.notes.disabled],
-        "facts": len(theory.all(Fact)),
-        "network": Markup(network.to_svg()) if names else None,
-        "undrawn": len(whole) - len(names),
-        "sentence": partial(sentence, sets=sets),
-        "place": place_text,
-        "belief": belief_text,
-    }
+    earlier = since and (
+        "an earlier version"
+        if title_of(since.theory, since.path) == title_of(base.theory, base.path)
+        else title_of(since.theory, since.path)
+    )
+    return render("report.html", title=title or title_of(base.theory, base.path), since=earlier, **facts)
 
 
 def _judged(

@@ -6,11 +6,11 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from kbshell.consultation.consultation import Consultation
-from kbshell.consultation.wording import effect_text
 from kbshell.engine.explanation import Explainer
 from kbshell.errors import counted
 from kbshell.model import Kind, Rule, Symbol, Value
 from kbshell.model.dependencies import units
+from kbshell.pages.wording import effect_text
 
 MOST_STEPS = 8
 

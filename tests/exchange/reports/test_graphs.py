@@ -10,7 +10,7 @@ import pytest
 
 import kbshell
 from kbshell.base import bundled
-from kbshell.exchange.reports.layout import lay_out
+from kbshell.pages.layout import lay_out
 from tests.engine.random_bases import random_answers, random_base
 from tests.exchange.reports.pages import NAME, VALUE, hostile
 
@@ -80,7 +80,7 @@ def test_the_format_follows_the_name_of_the_output(cli, tmp_path):
     [
         (["loan", "-o", "a.png"], "not as .png"),
         (["loan", "--goal", "frod"], "Did you mean `fraud`?"),
-        (["facts.kb", "--proof"], "--goal"),
+        (["facts.kb", "--proof"], "Name what to prove"),
     ],
 )
 def test_what_cannot_be_drawn_is_refused(cli, tmp_path, arguments, message):
@@ -101,7 +101,7 @@ def graphs():
 
 def test_boxes_are_in_view_and_never_overlap():
     for graph in graphs():
-        drawing = lay_out(graph)
+        drawing = lay_out(graph.nodes, graph.edges)
         assert len(drawing.strokes) == len(graph.edges)
         for box in drawing.boxes:
             assert 0 <= box.x <= drawing.width - box.width

@@ -228,5 +228,5 @@ def test_a_notebook_shows_a_base_an_explanation_and_a_graph():
 def test_every_template_is_packaged():
     root = Path(__file__).parents[3]
     patterns = tomllib.loads((root / "pyproject.toml").read_text())["tool"]["setuptools"]["package-data"]["*"]
-    for template in (root / "kbshell" / "exchange" / "pictures" / "templates").iterdir():
+    for template in (root / "kbshell" / "pages" / "templates").iterdir():
         assert any(fnmatch(template.name, pattern) for pattern in patterns), template

@@ -10,7 +10,7 @@ from unicodedata import east_asian_width
 import networkx as nx
 
 from kbshell.errors import KbshellError
-from kbshell.exchange.reports.graphs import Edge, Graph, Node
+from kbshell.pages.shapes import Edge, Node
 
 MOST_PLACES = 20_000
 LINE, PADDING, GUTTER, MARGIN, ARROW = 16, 9, 56, 14, 7
@@ -46,27 +46,27 @@ class Drawing(NamedTuple):
     strokes: list[Stroke]
 
 
-def lay_out(graph: Graph) -> Drawing:
-    boxes = [_box(node, column) for node, column in zip(graph.nodes, _columns(graph))]
+def lay_out(nodes: list[Node], edges: list[Edge]) -> Drawing:
+    boxes = [_box(node, column) for node, column in zip(nodes, _columns(len(nodes), edges))]
     lanes: dict[tuple[Place, int], Place] = {}
     routes = []
-    for edge in graph.edges:
+    for edge in edges:
         routes.append(_route(boxes[edge.source], boxes[edge.target], lanes))
         if len(boxes) + len(lanes) > MOST_PLACES:
-            raise KbshellError("This is too large to draw as SVG. Narrow it with --goal or --depth.")
+            raise KbshellError("This is too large to draw as SVG. Choose a goal, or a depth.")
     columns: list[list[Place]] = [[] for _ in range(1 + max((box.column for box in boxes), default=-1))]
     for place in (*boxes, *lanes.values()):
         columns[place.column].append(place)
     _arrange(columns)
     width, height = _frame(columns)
-    return Drawing(width, height, boxes, _strokes(graph.edges, boxes, routes))
+    return Drawing(width, height, boxes, _strokes(edges, boxes, routes))
 
 
-def _columns(graph: Graph) -> list[int]:
+def _columns(count: int, edges: list[Edge]) -> list[int]:
     """Each node stands as far right as its uses allow. The edge that closes a cycle runs backward."""
     needs = nx.DiGraph()
-    needs.add_nodes_from(range(len(graph.nodes)))
-    needs.add_edges_from((edge.target, edge.source) for edge in graph.edges)
+    needs.add_nodes_from(range(count))
+    needs.add_edges_from((edge.target, edge.source) for edge in edges)
     depths: dict[int, int] = {}
     for node in reversed(list(nx.dfs_postorder_nodes(needs))):
         depths[node] = max((depths[user] + 1 for user in needs.pred[node] if user in depths), default=0)

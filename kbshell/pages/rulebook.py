@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.consultation.wording import effect_text
 from kbshell.engine.calculus import CALCULI
 from kbshell.model import Conclusion, Consequent, Factors, Rule, Theory
+from kbshell.pages.wording import effect_text
 
 
 class Entry(NamedTuple):

@@ -2,12 +2,9 @@
 
 import re
 from dataclasses import dataclass, field
-from textwrap import wrap
 from typing import NamedTuple
 
-from kbshell.errors import harmless
-
-LINE_LENGTH, MOST_LINES = 34, 5
+from kbshell.pages.shapes import Edge, Node
 
 
 class Look(NamedTuple):
@@ -30,33 +27,6 @@ LOOKS = {
 STROKES = {"": "#8b95a3", "for": "#35a077", "against": "#dd6b4d"}
 
 
-class Node(NamedTuple):
-    kind: str  # one of LOOKS
-    label: str
-    detail: str = ""
-    tip: str = ""  # what a pointer shows, where that is more than the label
-
-    @property
-    def lines(self) -> list[str]:
-        return _wrapped(self.label)
-
-    @property
-    def details(self) -> list[str]:
-        return _wrapped(self.detail)
-
-
-def _wrapped(text: str) -> list[str]:
-    return wrap(harmless(text), LINE_LENGTH, max_lines=MOST_LINES, placeholder=" …", break_on_hyphens=False)
-
-
-class Edge(NamedTuple):
-    """From evidence to what it bears on, as indices of nodes."""
-
-    source: int
-    target: int
-    sense: str = ""  # one of STROKES
-
-
 @dataclass
 class Graph:
     """A notebook shows it as a picture."""
@@ -70,10 +40,16 @@ class Graph:
         return len(self.nodes) - 1
 
     def to_svg(self) -> str:
-        from kbshell.exchange.reports.layout import lay_out
+        from kbshell.pages.layout import lay_out
         from kbshell.pages.rendering import render
 
-        return render("graph.html", title=self.title, drawing=lay_out(self), looks=LOOKS, strokes=STROKES)
+        return render(
+            "graph.html",
+            title=self.title,
+            drawing=lay_out(self.nodes, self.edges),
+            looks=LOOKS,
+            strokes=STROKES,
+        )
 
     _repr_svg_ = to_svg
 

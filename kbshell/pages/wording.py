@@ -1,0 +1,50 @@
+"""How beliefs, effects and rules read, on a page and in an explanation."""
+
+import math
+from dataclasses import replace
+from pathlib import PurePath
+
+from kbshell.language import format_statement
+from kbshell.model import Consequent, Rule, Statement
+
+
+def belief_text(belief: float) -> str:
+    """Two decimals, or as many more as it takes not to look like a certainty."""
+    distance = min(belief, 1 - belief)
+    if distance == 0 or distance >= 0.01:
+        return f"{belief:.2f}"
+    if distance < 1e-4:
+        return "<0.0001" if belief < 0.5 else ">0.9999"
+    return f"{belief:.{3 if distance >= 0.001 else 4}f}"
+
+
+def effect_text(evidence: float, bayesian: bool) -> str:
+    """What a rule did to the odds or, in the other calculi, to the sum of evidence."""
+    if math.isinf(evidence):
+        return "proves" if evidence > 0 else "refutes"
+    if not bayesian:
+        return f"{evidence:+.2f}"
+    factor = math.exp(abs(evidence))
+    return (
+        f"{'×' if evidence >= 0 else '÷'}{factor:.3g}"
+        if factor < 1000
+        else f"{'×' if evidence > 0 else '÷'}{factor:,.0f}"
+    )
+
+
+def rule_text(statement: Statement, conclusion: Consequent | None = None) -> str:
+    """A statement on one line, without its notes, and perhaps with just one of its conclusions."""
+    if isinstance(statement, Rule):
+        conclusions = (conclusion,) if conclusion else statement.conclusions
+        statement = replace(
+            statement,
+            conclusions=conclusions,
+            notes=statement.notes.binding,
+        )
+    return format_statement(statement, width=None)[:-1]
+
+
+def place_text(statement: Statement) -> str:
+    """`loan.kb:12`, for a statement that came from a file."""
+    place = statement.locate()
+    return f"{PurePath(place.file).name}:{place.line}" if place and not place.file.startswith("<") else ""
