@@ -4,11 +4,13 @@ import re
 import warnings
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from kbshell.consultation.source import Base
+from kbshell.consultation.voice import Voice
 from kbshell.engine import Network
 from kbshell.engine.answers import Answer, check_domain, interpret
 from kbshell.engine.arrays import TIE
@@ -57,6 +59,11 @@ class WorkingMemory:
         for doubt in case.tell_all(answers or {}, strict=False):
             warnings.warn(doubt, stacklevel=3)
         return case
+
+    @cached_property
+    def voice(self) -> Voice:
+        """How the case is put to a person. Assign another for a second language."""
+        return Voice(self.base)
 
     def copy(self) -> Self:
         """Another case with the same answers, less those that an edit has left without a name."""

@@ -1,16 +1,26 @@
 """How answers read in explanations."""
 
+from decimal import Decimal
+
 from kbshell.engine.answers import Answer
 from kbshell.pages.wording import belief_text, effect_text, place_text, rule_text
 
 __all__ = ["answer_text", "belief_text", "effect_text", "place_text", "rule_text"]
 
 
+def number_text(number: float, grouped: bool = False) -> str:
+    """A number as a decimal, with all its digits. Only the very large and the very small get an exponent."""
+    if number and not 1e-12 <= abs(number) < 1e21:
+        return f"{number:.15g}"
+    digits = Decimal(number if isinstance(number, int) else f"{number + 0.0:.15g}")
+    return f"{digits:,f}" if grouped else f"{digits:f}"
+
+
 def answer_text(answer: Answer) -> str:
     if answer is None or isinstance(answer, bool):
         return {None: "unknown", True: "yes", False: "no"}[answer]
     if isinstance(answer, dict):
-        return ", ".join(f"{value} {degree:g}" for value, degree in answer.items())
+        return ", ".join(f"{value} {number_text(degree)}" for value, degree in answer.items())
     if isinstance(answer, list):
         return ", ".join(map(str, answer)) or "none"
-    return f"{answer:.10g}" if isinstance(answer, float) else str(answer)
+    return number_text(answer) if isinstance(answer, float) else str(answer)

@@ -1,0 +1,82 @@
+"""Everything that a consultation says to a person passes through here, to be translated and formatted."""
+
+from datetime import date
+from gettext import NullTranslations
+
+from kbshell.consultation.source import Base
+from kbshell.consultation.wording import number_text
+from kbshell.engine.answers import Answer
+from kbshell.model import Symbol, Value
+
+_UNTRANSLATED = NullTranslations()
+
+
+class Voice:
+    """The language of a consultation. With no locale it is English, and takes no side on 01/02/2025.
+
+    `words` translates the consultation's own words, and `texts` those of the base's author.
+    """
+
+    def __init__(
+        self,
+        base: Base,
+        locale: str | None = None,
+        words: NullTranslations = _UNTRANSLATED,
+        texts: NullTranslations = _UNTRANSLATED,
+    ) -> None:
+        self.base = base
+        self.locale = locale
+        self._words = words
+        self._texts = texts
+
+    def gettext(self, words: str, /, **values: object) -> str:
+        """The consultation's own words, with their `{places}` filled in."""
+        return self._words.gettext(words).format(**values)
+
+    def ngettext(self, one: str, many: str, count: int, /, **values: object) -> str:
+        """Own words that depend on a number, which fills `{count}`."""
+        return self._words.ngettext(one, many, count).format(count=self.number(count), **values)
+
+    def text(self, text: str) -> str:
+        """A text that the author wrote: a question, help, a label or advice."""
+        return self._texts.gettext(text) if text else text  # the empty text stands for a catalogue's header
+
+    def name(self, symbol: Symbol) -> str:
+        """What the author calls a name."""
+        return self.text(symbol.description) if symbol.description else symbol.name
+
+    def value(self, symbol: Symbol, value: Value) -> str:
+        """One value of a name."""
+        if isinstance(value, str):
+            return self.text(value)
+        return self.date(value) if isinstance(value, date) else self.number(value)
+
+    def answer(self, symbol: Symbol, answer: Answer) -> str:
+        """An answer or a decision."""
+        if answer is None:
+            return self.gettext("unknown")
+        if isinstance(answer, bool):
+            return self.gettext("yes") if answer else self.gettext("no")
+        if isinstance(answer, dict):
+            return ", ".join(f"{self.value(symbol, each)} {self.number(answer[each])}" for each in answer)
+        if isinstance(answer, list):
+            return ", ".join(self.value(symbol, each) for each in answer) or self.gettext("none")
+        return self.value(symbol, answer)
+
+    def number(self, number: float) -> str:
+        """Four digits stay together, since they may be a year."""
+        grouped = abs(number) >= 10_000
+        if self.locale is None:
+            return number_text(number, grouped)
+        from babel.numbers import format_decimal
+
+        exact = number_text(number)
+        return format_decimal(exact, locale=self.locale, decimal_quantization=False, group_separator=grouped)
+
+    def date(self, day: date) -> str:
+        """With the month in words, so that nobody can misread it."""
+        if self.locale is None:
+            return f"{day.day} {day:%B} {day.year}"
+        from babel.dates import format_date
+
+        return format_date(day, "long", self.locale)
