@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any, Self
 from kbshell.consultation import explanations
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.outline import Explanation
+from kbshell.consultation.results import json_ready, result_json
+from kbshell.consultation.source import Base
+from kbshell.errors import KbshellError
 from kbshell.model import Kind, Symbol, Value
 
 if TYPE_CHECKING:
@@ -32,6 +35,42 @@ class Question(str):
 
 class Consultation(WorkingMemory):
     """One case. It belongs to one thread at a time, while its base may be shared."""
+
+    # Storing
+
+    def to_json(self) -> dict[str, Any]:
+        """The result, as `run --json` prints it."""
+        return result_json(self)
+
+    def stored(self) -> dict[str, Any]:
+        """The case as plain data, for `resume`, in this process or another.
+
+        >>> import json, kbshell
+        >>> case = kbshell.load("loan").consult()
+        >>> case.tell("income", 80000)
+        >>> kbshell.Consultation.resume(kbshell.load("loan"), json.loads(json.dumps(case.stored()))).answers
+        {'income': 80000}
+        """
+        answers = json_ready(self.fitting_answers())
+        return {
+            "version": self.base.version,
+            "answers": answers,
+            "asking": self.asking,
+            "calculus": self.calculus,
+        }
+
+    @classmethod
+    def resume(cls, base: Base, stored: Mapping[str, Any]) -> Self:
+        """Go on with a stored case, on the version of the base that it began with."""
+        if not isinstance(stored, Mapping) or not isinstance(stored.get("answers"), Mapping):
+            raise KbshellError("A stored case is an object with a `version` and `answers`.")
+        if (version := stored.get("version")) != base.version:
+            raise KbshellError(
+                f"This case began on version {version} of the base, which is now {base.version}."
+            )
+        case = cls(base, stored.get("calculus"), stored.get("asking", True))
+        case.tell_all(stored["answers"], strict=False)
+        return case
 
     # Questions
 

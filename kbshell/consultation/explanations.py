@@ -9,10 +9,13 @@ from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.outline import Explanation, Line
 from kbshell.consultation.wording import answer_text, belief_text, effect_text, place_text, rule_text
 from kbshell.engine.arrays import TIE
+from kbshell.engine.circuit import signals
+from kbshell.engine.decisions import Decision
 from kbshell.engine.explanation import Check, Explainer, Firing, motive, operands_of
 from kbshell.language import format_condition, format_name
 from kbshell.model import (
     Assignment,
+    Comparison,
     Condition,
     Consequent,
     Kind,
@@ -20,6 +23,7 @@ from kbshell.model import (
     Proposition,
     Rule,
     Symbol,
+    Term,
     Value,
     names_read,
 )
@@ -174,6 +178,10 @@ class Narrator:
 
 def how(narrator: Narrator, symbols: list[Symbol], value: Any = None) -> Explanation:
     consultation = narrator.consultation
+    if value is not None and symbols and not symbols[0].values:
+        claim = consultation.claim(symbols[0], value)
+        if not _is_decided(consultation.decision(symbols[0].name), claim):
+            return why_not(narrator, symbols[0], value)
     roots = (root for each in symbols for root in _roots(narrator, each, consultation.outcome(each, value)))
     return outline(narrator, roots)
 
@@ -252,24 +260,56 @@ def why_not(narrator: Narrator, symbol: Symbol, value: Any) -> Explanation:
     if outcome is None and symbol.values:
         parts = [why_not(narrator, symbol, each) for each in symbol.values]
         return Explanation([line for part in parts for line in part.lines])
-    unit = next(each for each in units(symbol) if each[1] in (None, outcome))
+    wanted = consultation.claim(symbol, value)
     heading = narrator.heading(symbol, outcome)
-    decided = consultation.decision(symbol.name)
-    if decided is True or (
-        outcome is not None and outcome in (decided if isinstance(decided, list) else [decided])
-    ):
+    if _is_decided(consultation.decision(symbol.name), wanted):
         return Explanation([heading, Line(1, "It is concluded; `how` shows the proof.")])
-    firings = narrator.explainer.firings(unit)
-    against = [each for each in firings if narrator.rule(each, 1, outcome).status == "against"]
-    idle = [each for each in firings if each.premise < 1 and _would_help(each, outcome)]
-    missing = {
-        id(each): sum(1 - check.signal for check in checks)
-        for each, checks in zip(idle, narrator.explainer.checks(idle))
-    }
-    nearest = sorted(idle, key=lambda each: missing[id(each)])[:NEAREST_RULES]
-    chosen = [*(each for each in nearest if each not in against), *against]
+    unit = next(each for each in units(symbol) if each[1] in (None, outcome))
+    firings = [] if symbol.name in narrator.state.inputs.overrides else narrator.explainer.firings(unit)
+    if symbol.kind.numeric:
+        return Explanation([heading, *_why_not_number(narrator, symbol, firings, wanted)])
+    opposed = "for" if wanted is False else "against"
+    against = [each for each in firings if narrator.rule(each, 1, outcome).status == opposed]
+    idle = [
+        each for each in firings if each.premise < 1 and _would_help(each, outcome) == (wanted is not False)
+    ]
+    chosen = [*(each for each in _nearest(narrator, idle) if each not in against), *against]
     lines = [line for line, _ in narrator.branches(unit, chosen, 1, outcome)]
     return Explanation([heading, *(lines or [Line(1, "No other rule speaks for it.")])])
+
+
+def _is_decided(decided: Decision, wanted: bool | Value | None) -> bool:
+    """A number with no value named is decided by having any."""
+    if wanted is None:
+        return decided is not None
+    return wanted in decided if isinstance(decided, list) else decided == wanted
+
+
+def _nearest(narrator: Narrator, firings: list[Firing]) -> list[Firing]:
+    """The rules whose premises lack least."""
+    lacks = [sum(1 - check.signal for check in checks) for checks in narrator.explainer.checks(firings)]
+    return [firings[at] for at in sorted(range(len(firings)), key=lacks.__getitem__)[:NEAREST_RULES]]
+
+
+def _why_not_number(
+    narrator: Narrator, symbol: Symbol, firings: list[Firing], wanted: Value | None
+) -> Iterator[Line]:
+    """The rules that could have given a number, and then those that gave the one that it has."""
+    idle = [each for each in firings if not each.counted]
+    if wanted is not None and firings:
+        equalities = [Comparison(_expression(each), "=", wanted) for each in idle]
+        margins = signals(narrator.state, equalities, logical=True)[:, 0] if idle else []
+        idle = [each for each, margin in zip(idle, margins) if margin >= -TIE]
+        if not idle:
+            alone = " alone" * (symbol.name in narrator.consultation.contradictions)
+            yield Line(1, f"No rule gives {answer_text(wanted)}{alone} with these answers.")
+    chosen = [*_nearest(narrator, idle), *(each for each in firings if each.counted)]
+    yield from (line for line, _ in narrator.branches((symbol.name, None), chosen, 1, None))
+
+
+def _expression(firing: Firing) -> Term:
+    assert isinstance(firing.conclusion, Assignment)
+    return firing.conclusion.expression
 
 
 def _would_help(firing: Firing, value: Value | None) -> bool:

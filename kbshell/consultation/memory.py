@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -66,11 +66,22 @@ class WorkingMemory:
         return Voice(self.base)
 
     def copy(self) -> Self:
-        """Another case with the same answers, less those that an edit has left without a name."""
-        known, twin = self.network.theory.vocabulary, type(self)(self.base, self.calculus, self.asking)
-        kept = {name: each for name, each in self.answers.items() if name in known or self.is_relation(name)}
-        twin.tell_all(kept, strict=False)
+        """Another case with the same answers."""
+        twin = type(self)(self.base, self.calculus, self.asking)
+        twin.voice = self.voice
+        twin.tell_all(self.fitting_answers(), strict=False)
         return twin
+
+    def fitting_answers(self) -> dict[str, Answer]:
+        """The answers, less those for which an edit has left no place."""
+        return {name: answer for name, answer in self.answers.items() if self._fits(name, answer)}
+
+    def _fits(self, name: str, answer: Answer) -> bool:
+        try:
+            interpret(self.symbol(name), answer)
+        except KbshellError:
+            return False
+        return True
 
     # Answers
 
@@ -95,11 +106,13 @@ class WorkingMemory:
         Unless `strict`, an answer outside its declared domain is taken, and the doubt about it returned.
         """
         doubts, accepted, facts = [], [], []
-        for name, raw in answers.items():
+        network = self.network
+        vocabulary = network.theory.vocabulary
+        for name, raw in _flat(answers, vocabulary):
             if self.is_relation(name):
                 facts.append(self.relations.accepted(name, raw))
                 continue
-            symbol = self.network.symbol(name)
+            symbol = vocabulary.get(name) or network.symbol(name)
             answer = interpret(symbol, raw)
             try:
                 check_domain(symbol, answer)
@@ -224,7 +237,8 @@ class WorkingMemory:
     def belief(self, name: str, value: Any = None) -> float:
         if self.is_relation(name):
             return self.relations.belief(name)
-        return float(self.state().beliefs[self._slot(name, value), 0])
+        belief = float(self.state().beliefs[self._slot(name, value), 0])
+        return 1 - belief if self.claim(self.concluded(name), value) is False else belief
 
     def beliefs_in(self, symbol: Symbol) -> dict[Value, float]:
         """The belief in each value of a concluded attribute."""
@@ -233,7 +247,9 @@ class WorkingMemory:
 
     def range(self, name: str, value: Any = None) -> Range:
         """How low and how high the open questions could still take a belief."""
-        return Range(*self.state(ranged=True).beliefs[self._slot(name, value)].tolist())
+        low, high = self.state(ranged=True).beliefs[self._slot(name, value)].tolist()
+        denied = self.claim(self.concluded(name), value) is False
+        return Range(1 - high, 1 - low) if denied else Range(low, high)
 
     def decision(self, name: str) -> Decision:
         """What is decided about a concluded name, or the value of a computed number."""
@@ -290,6 +306,17 @@ class WorkingMemory:
             )
         return outcome  # type: ignore[no-any-return]
 
+    def claim(self, symbol: Symbol, value: Any) -> bool | Value | None:
+        """The decision that a user means by `name = value`, or by a yes/no name alone."""
+        if symbol.values:
+            return self.outcome(symbol, value)
+        if value is None:
+            return True if symbol.kind is Kind.YES_NO else None
+        claim: Any = interpret(symbol, value)
+        if symbol.kind is Kind.YES_NO and not isinstance(claim, bool):
+            raise KbshellError(f"`{symbol.name}` is decided yes or no, not `{value}`.")
+        return claim  # type: ignore[no-any-return]
+
     def _slot(self, name: str, value: Any) -> int:
         symbol = self.concluded(name)
         slot = self.network.layout.slots.get((name, self.outcome(symbol, value)))
@@ -304,3 +331,17 @@ class WorkingMemory:
         ranges = self.state(ranged=True)
         goals = [goal for goal in self.goals if sharpen or not is_settled(ranges, goal)]
         return Relevance(self.network, ranges, goals)
+
+
+def _flat(answers: Mapping[str, Any], names: Collection[str], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """A nested object stands for dotted names, unless it answers a name with degrees of belief."""
+    for key, raw in answers.items():
+        name = f"{prefix}{key}"
+        if name not in names and (raw is None or isinstance(raw, Mapping)) and _has_fields(name, names):
+            yield from _flat(raw or {}, names, f"{name}.")
+        else:
+            yield name, raw
+
+
+def _has_fields(name: str, names: Collection[str]) -> bool:
+    return any(each.startswith(f"{name}.") for each in names)
