@@ -5,10 +5,9 @@ opens at once; rows with later ids are appended to the columns as they turn up.
 """
 
 import json
-import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from threading import RLock
@@ -19,11 +18,10 @@ import numpy as np
 from kbshell.data.growing import Cell, GrowingColumn, as_cell
 from kbshell.data.table import Ints, Rows, Table
 from kbshell.errors import KbshellError
-from kbshell.files import PathLike
+from kbshell.files import PathLike, application_id, is_read_only
 from kbshell.model import Value
 
-SQLITE = b"SQLite format 3\0"
-APPLICATION = b"kbCB"  # SQLite's application id, at byte 68
+APPLICATION = b"kbCB"  # SQLite's application id
 VERSION = 1
 PATIENCE = 120  # seconds to wait for another writer
 SNAPSHOT_LAG = 2000  # rows
@@ -50,22 +48,9 @@ class Case(NamedTuple):
     won: int
 
 
-def is_database(path: PathLike) -> bool:
-    return _head(path).startswith(SQLITE)
-
-
 def is_case_file(path: PathLike) -> bool:
     """Whether a file is a case base, whatever it is called."""
-    return is_database(path) and _head(path)[68:] == APPLICATION
-
-
-def _head(path: PathLike) -> bytes:
-    """The first bytes of a file. A pipe is left unread."""
-    with suppress(OSError):
-        if os.path.isfile(path := os.path.expanduser(path)):
-            with open(path, "rb") as file:
-                return file.read(72)
-    return b""
+    return application_id(path) == int.from_bytes(APPLICATION)
 
 
 def read_cases(path: PathLike) -> Table:
@@ -131,6 +116,8 @@ class CaseFile:
 
     def writing(self) -> AbstractContextManager[None]:
         """All of the changes made inside, or none. Writers take turns."""
+        if is_read_only(self.path):
+            raise KbshellError(f"{self.path} is read-only, so its cases cannot be changed.")
         return self._transaction("BEGIN IMMEDIATE")
 
     @contextmanager

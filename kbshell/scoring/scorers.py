@@ -6,7 +6,6 @@ import numpy as np
 
 from kbshell.base import KnowledgeBase, load
 from kbshell.cases.casebase import CaseBase
-from kbshell.cases.casefile import is_database
 from kbshell.data.mappings import amended, mappings_of
 from kbshell.data.options import ReadOptions
 from kbshell.data.table import Bools, Nominal, Table
@@ -14,7 +13,7 @@ from kbshell.engine import Scores
 from kbshell.engine.arrays import TIE
 from kbshell.engine.decisions import verdict
 from kbshell.errors import KbshellError
-from kbshell.files import PathLike
+from kbshell.files import PathLike, is_database
 from kbshell.learning.learner import Predictor
 from kbshell.learning.parts.rulebase import question_for
 from kbshell.learning.saving import is_saved_predictor, load_predictor

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kbshell.errors import KbshellError
-from kbshell.files import write_text
+from kbshell.shell.outputs import Output, answers_to
 from kbshell.shell.screen import to_json
 
 if TYPE_CHECKING:
@@ -98,5 +98,13 @@ def gather_answers(consultation: "Consultation", settings: Iterable[str], path: 
     return saved | dict(read_setting(consultation, setting) for setting in settings)
 
 
-def save_answers(answers: Mapping[str, Any], path: str) -> None:
-    write_text(path, to_json(dict(answers)) + "\n")
+def answers_output(consultation: "Consultation", path: str | None, force: bool) -> Output:
+    """The file for a consultation's answers, which may be the one that they were resumed from."""
+    theory = consultation.base.theory
+    return Output(
+        path, answers_to({*theory.vocabulary, *consultation.answers, "today"}), force, updating=True
+    )
+
+
+def save_answers(answers: Mapping[str, Any], output: Output) -> None:
+    output.write(to_json(dict(answers)) + "\n")

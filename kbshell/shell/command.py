@@ -1,7 +1,14 @@
 """The parts that commands are declared from, so that each option is spelt and explained once."""
 
+import glob
+import os
+import re
+from itertools import pairwise
+from typing import Any
+
 import click
 
+from kbshell.files import files_read
 from kbshell.shell.session import Session
 
 FINDINGS = 1  # the exit status after findings or failed tests: `raise click.exceptions.Exit(FINDINGS)`
@@ -12,6 +19,23 @@ class TableOption(click.Option):
 
 
 class Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Expand wildcards in file names, which neither Windows nor kbshell's own shell has done."""
+        valued = self.options_with_values()
+        words = ([word] if before in valued else _matches(word) for before, word in pairwise(["", *args]))
+        return super().parse_args(ctx, [word for each in words for word in each])
+
+    def options_with_values(self) -> set[str]:
+        options = (each for each in self.params if isinstance(each, click.Option) and not each.is_flag)
+        return {flag for each in options for flag in each.opts}
+
+    def invoke(self, ctx: click.Context) -> Any:
+        before = files_read.set(set())
+        try:
+            return super().invoke(ctx)
+        finally:
+            files_read.reset(before)
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """A command's own options come first, then those of every command that reads a table."""
         options = [each for each in self.get_params(ctx) if isinstance(each, click.Option)]
@@ -28,6 +52,12 @@ class Command(click.Command):
         return super().get_short_help_str(200)
 
 
+def _matches(word: str) -> list[str]:
+    """The files that a pattern such as `rules/*.kb` stands for. Any other word stands for itself."""
+    is_pattern = re.search(r"[*?]", word) and re.search(r"\.\w+$|[/\\]", word) and not os.path.exists(word)
+    return (sorted(glob.glob(os.path.expanduser(word), recursive=True)) if is_pattern else []) or [word]
+
+
 class Group(click.Group):
     command_class = Command
 
@@ -42,7 +72,7 @@ seed_option = click.option(
 )
 output_option = click.option("-o", "--output", type=click.Path(), metavar="FILE", help="The file to write.")
 force_option = click.option(
-    "--force", is_flag=True, help="Overwrite an input, or a base that was edited by hand."
+    "--force", is_flag=True, help="Overwrite a file that is not an earlier result of this kind."
 )
 trace_option = click.option("--trace", is_flag=True, help="Show each step.")
 time_limit_option = click.option(

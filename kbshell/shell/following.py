@@ -7,13 +7,13 @@ from collections.abc import Sequence
 
 from kbshell.base import KnowledgeBase
 from kbshell.errors import counted, listing
-from kbshell.files import write_text
 from kbshell.language import format_statement
+from kbshell.language.stamps import stamped
 from kbshell.learning.incremental import Drift
-from kbshell.learning.saving import save_model
+from kbshell.learning.saving import model_text
 from kbshell.learning.streams.streaming import Audience, Stream
 from kbshell.model import Comment, Value
-from kbshell.provenance import stamped
+from kbshell.shell.outputs import Output
 from kbshell.shell.screen import Styled
 from kbshell.shell.session import Session
 
@@ -27,8 +27,8 @@ class Reporter(Audience):
         self,
         session: Session,
         stream: Stream,
-        output: str | None,
-        save: str | None,
+        output: Output,
+        save: Output,
         predict: bool,
         as_json: bool,
     ) -> None:
@@ -61,13 +61,10 @@ class Reporter(Audience):
         if self.stream.rows == self._written or (began := time.monotonic()) < self._due:
             return
         if self.save:
-            self.stream.save(self.save)
+            self.save.write(self.stream.to_text())
         if self.output:
             model = self.stream.model
-            if isinstance(model, KnowledgeBase):
-                write_text(self.output, stamped(str(model)))
-            else:
-                save_model(model, self.output)
+            self.output.write(stamped(str(model)) if isinstance(model, KnowledgeBase) else model_text(model))
         self._written = self.stream.rows
         self._due = began + max(REFRESH, WORK_PER_WRITING * (time.monotonic() - began))
 
@@ -78,7 +75,7 @@ class Reporter(Audience):
         if isinstance(model, KnowledgeBase):
             self.session.deliver(model, self.output, show=False)
         elif model and self.output:
-            save_model(model, self.output)
+            self.output.write(model_text(model))
         if self.as_json:
             self._figures(base)
         elif model:

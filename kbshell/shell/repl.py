@@ -7,8 +7,6 @@ from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
 
-import click
-
 from kbshell.base import bundled
 from kbshell.errors import KbshellError, did_you_mean
 from kbshell.language import parse_statements
@@ -16,6 +14,7 @@ from kbshell.language.loading import PROLOG_SUFFIXES
 from kbshell.language.syntax_errors import UNFINISHED
 from kbshell.model.source import SourceFile
 from kbshell.shell.cli import INTERRUPTED, command_names, find_command, invoke, report
+from kbshell.shell.command import Command
 from kbshell.shell.recovery import Recovery
 from kbshell.shell.screen import Styled
 from kbshell.shell.session import CURRENT, Session
@@ -148,21 +147,24 @@ def _arguments(text: str) -> list[str]:
     """A command's words, with the current base put in where its KB is left out. A goal stays as typed."""
     try:
         if (query := _QUERY.fullmatch(text)) and not _names_base(query["goal"].split()[0]):
-            return ["query", *shlex.split(query["options"] or ""), "--", CURRENT, query["goal"]]
-        name, *words = (os.path.expanduser(word) for word in shlex.split(text))
+            return ["query", *_words(query["options"] or ""), "--", CURRENT, query["goal"]]
+        name, *words = (os.path.expanduser(word) for word in _words(text))
     except ValueError as error:
         raise KbshellError(f"{error}.") from None
     command = find_command(name)
     takes_base = command is not None and any(each.name == "kb" for each in command.params)
-    values = {flag for each in command.params if _takes_value(each) for flag in each.opts} if command else ()
+    values = command.options_with_values() if isinstance(command, Command) else ()
     first = next(
         (word for before, word in pairwise(["", *words]) if word[:1] != "-" and before not in values), ""
     )
     return [name, *[CURRENT] * (takes_base and not _names_base(first)), *words]
 
 
-def _takes_value(parameter: click.Parameter) -> bool:
-    return isinstance(parameter, click.Option) and not parameter.is_flag
+def _words(text: str) -> list[str]:
+    """Split at spaces outside quotes. A backslash is an ordinary letter, as it is in a Windows path."""
+    lexer = shlex.shlex(text, posix=True)
+    lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""
+    return list(lexer)
 
 
 def _names_base(word: str) -> bool:

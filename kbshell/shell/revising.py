@@ -16,6 +16,7 @@ from kbshell.shell.command import (
     time_limit_option,
 )
 from kbshell.shell.data_options import Callback, data_options, mapping_options, with_all
+from kbshell.shell.outputs import BASE, Output
 from kbshell.shell.screen import Screen, Styled
 from kbshell.shell.session import Session
 
@@ -64,14 +65,13 @@ def improve(
     **choices: Any,
 ) -> None:
     """Run an operation on a base and data, report on it, and hand over the result."""
-    from kbshell.provenance import check_output
 
     base, screen = session.open(kb), session.screen
-    check_output(output, [kb, base.path, choices["data"], choices["validate"]], force)
+    target = Output(output, BASE, force)
     with screen.monitor(time_limit, trace) as monitor:
         revision = operation(base, monitor=monitor, **choices)
         stopped = monitor.should_stop()
-    with delivering(session, revision.base, output, as_json, changed=bool(revision.changes)):
+    with delivering(session, revision.base, target, as_json, changed=bool(revision.changes)):
         if as_json:
             screen.json(revision.to_json() | {"output": output})
         else:
@@ -80,7 +80,7 @@ def improve(
 
 @contextmanager
 def delivering(
-    session: Session, base: "KnowledgeBase", output: str | None, as_json: bool, changed: bool = True
+    session: Session, base: "KnowledgeBase", output: Output, as_json: bool, changed: bool = True
 ) -> Iterator[None]:
     """Hand over a base, then report on it: to standard error, if the base itself is the output."""
     screen = session.screen

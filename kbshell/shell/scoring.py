@@ -8,7 +8,7 @@ import click
 from kbshell.data.options import ReadOptions
 from kbshell.errors import KbshellError, listing
 from kbshell.shell.data_options import Callback, with_all
-from kbshell.shell.session import CURRENT, Session
+from kbshell.shell.session import CURRENT, Session, note_files
 
 if TYPE_CHECKING:
     from kbshell.scoring.scorers import Scorable
@@ -86,6 +86,7 @@ class Chosen:
             if save or any(policy.values()):
                 raise KbshellError("Only a knowledge base takes --cutoff, --cost, --refer or --save.")
             return
+        note_files(base)
         settings = column_settings(base, options)
         if any(policy.values()):
             self.goal = scorer_for(base, goal, options).goal.name

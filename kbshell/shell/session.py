@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from kbshell.files import PathLike, write_text
+from kbshell.files import note_read
 from kbshell.shell.screen import Screen
 
 if TYPE_CHECKING:
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from kbshell.cases.casebase import CaseBase
     from kbshell.consultation.consultation import Consultation
     from kbshell.shell.keyboard import Keyboard
+    from kbshell.shell.outputs import Output
 
 CURRENT = "@"  # as a KB argument, the shell's current base
 
@@ -54,28 +55,30 @@ class Session:
         from kbshell.base import KnowledgeBase, load
 
         if name != CURRENT:
-            return load(name, *more)
-        return KnowledgeBase(self.base.theory.extended(load(*more).theory.statements)) if more else self.base
-
-    def write(self, text: str, output: PathLike | None) -> None:
-        """Hand over a document: to its output, or else to standard output."""
-        if output is None or output == "-":
-            self.screen.document(text)
+            base = load(name, *more)
         else:
-            write_text(output, text)
+            base = (
+                KnowledgeBase(self.base.theory.extended(load(*more).theory.statements)) if more else self.base
+            )
+        note_files(base)
+        return base
+
+    def write(self, text: str, output: "Output") -> None:
+        """Hand over a document: to its file, or else to standard output."""
+        if output:
+            output.write(text)
             self.screen.note(f"Wrote {output}.")
+        else:
+            self.screen.document(text)
 
-    def deliver(self, base: "KnowledgeBase", output: PathLike | None, show: bool = True) -> None:
-        """Hand over a base that a command made: to its output, to the shell, or else to standard output.
-
-        The command has called `check_output` before its work.
-        """
+    def deliver(self, base: "KnowledgeBase", output: "Output | None", show: bool = True) -> None:
+        """Hand over a base that a command made: to its file, to the shell, or else to standard output."""
         from kbshell.language.splitting import flattened, text_at
-        from kbshell.provenance import stamped
+        from kbshell.language.stamps import stamped
 
-        path = None if output is None else Path(output)
-        if path:
-            write_text(path, stamped(text_at(list(flattened(base.theory).statements), path)))
+        path = Path(output.name) if output else None
+        if output:
+            output.write(stamped(text_at(list(flattened(base.theory).statements), path)))
         elif show and not self.in_shell:
             self.screen.document(str(base))
         if self.in_shell:
@@ -83,3 +86,13 @@ class Session:
             step = f"`{context.info_name}`" if context else "learning"
             self.base.adopt(base.theory, step, path if path and path.is_file() else None)
             self.screen.note("This is now the current base; `undo` goes back.")
+
+
+def note_files(base: "KnowledgeBase") -> None:
+    """All that a base is made of is an input of the command, even what was read before it or not yet."""
+    from kbshell.language.loading import path_of
+    from kbshell.model import TableRelation
+
+    paths = {each.source.file.path for each in base.theory.statements if each.source}
+    for path in filter(None, [base.path, *paths, *map(path_of, base.theory.all(TableRelation))]):
+        note_read(path)

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from kbshell.errors import KbshellError
-from kbshell.files import PathLike, read_text, write_text
+from kbshell.files import PathLike, read_text
 from kbshell.learning.evolution.environments.base import Environment
 from kbshell.learning.evolution.run import Plan, Point, Run
 
@@ -14,7 +14,7 @@ FORMAT = "kbshell run"
 VERSION = 1
 
 
-def save_run(run: Run, path: PathLike) -> None:
+def run_text(run: Run) -> str:
     """Every setting is written, so that other defaults cannot change a run."""
     settings = {name: getattr(run.settings, name) for name in run.agent.parameters}
     content = {
@@ -26,12 +26,7 @@ def save_run(run: Run, path: PathLike) -> None:
         "environment": run.original.learned,
     }
     data = {"format": FORMAT, "version": VERSION, "checksum": _checksum(content), **content}
-    write_text(path, json.dumps(data, separators=(",", ":")) + "\n")
-
-
-def is_saved_run(path: PathLike) -> bool:
-    with open(path, "rb") as file:
-        return FORMAT.encode() in file.read(64)
+    return json.dumps(data, separators=(",", ":")) + "\n"
 
 
 def load_run(path: PathLike, environment: Environment) -> Run:

@@ -10,8 +10,8 @@ from typing import Any
 from kbshell.base import KnowledgeBase
 from kbshell.data.options import AS_FOUND, ReadOptions
 from kbshell.errors import KbshellError
-from kbshell.files import PathLike
-from kbshell.learning.evolution.checkpoint import load_run, save_run
+from kbshell.files import PathLike, write_text
+from kbshell.learning.evolution.checkpoint import load_run, run_text
 from kbshell.learning.evolution.environments.base import Environment
 from kbshell.learning.evolution.environments.catalogue import open_environment
 from kbshell.learning.evolution.environments.gym import Gym
@@ -69,7 +69,7 @@ class Evolution:
 
     def save(self, path: PathLike) -> None:
         """Write the whole run as plain data, for `resume`."""
-        save_run(self.run, path)
+        write_text(path, run_text(self.run))
 
     @cached_property
     def _exam(self) -> Exam:

@@ -14,6 +14,7 @@ from kbshell.language import format_statement, parse_statements
 from kbshell.language.loading import is_prolog
 from kbshell.language.parser import collector_paused
 from kbshell.language.splitting import text_at
+from kbshell.language.stamps import stamped
 from kbshell.learning.ilp.examples import Examples, read_test
 from kbshell.learning.ilp.learner import Inducer, Result
 from kbshell.learning.ilp.scoring import Score, beliefs
@@ -21,7 +22,6 @@ from kbshell.learning.ilp.task import Task, read_task
 from kbshell.model import Comment, Rule, Statement, atoms
 from kbshell.model.source import SourceFile
 from kbshell.progress import Monitor, Warner
-from kbshell.provenance import stamped
 
 if TYPE_CHECKING:
     from kbshell.base import KnowledgeBase

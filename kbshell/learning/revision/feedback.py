@@ -15,7 +15,7 @@ from kbshell.data.sources import sheets
 from kbshell.data.writing import as_csv
 from kbshell.engine.answers import Answer, interpret
 from kbshell.errors import KbshellError, listing
-from kbshell.files import replacing
+from kbshell.files import locked, replacing
 from kbshell.model import Kind, Symbol
 from kbshell.progress import Monitor
 
@@ -47,9 +47,10 @@ def give_feedback(case: Consultation, goal: str, outcome: Any) -> int:
         raise KbshellError("This case has no answers yet. Consult first, then give the feedback.")
     row = pl.DataFrame([cells | {goal: _cell(symbol, truth)}]).cast(pl.String)
     path = feedback_file(base)
-    table = pl.concat([_kept(path).cells, row], how="diagonal_relaxed") if path.exists() else row
-    with replacing(path) as file:
-        file.write(as_csv(table))
+    with locked(path):
+        table = pl.concat([_kept(path).cells, row], how="diagonal_relaxed") if path.exists() else row
+        with replacing(path) as file:
+            file.write(as_csv(table))
     return len(table)
 
 

@@ -6,13 +6,14 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Self, cast
 
 from kbshell.errors import KbshellError, listing
-from kbshell.files import PathLike, read_text, write_text
+from kbshell.files import PathLike
 from kbshell.learning.incremental import Drift, IncrementalLearner, Student, Watchful, header, resume
 from kbshell.learning.parts.encoding import Case
 from kbshell.learning.parts.plain import Plain
 from kbshell.learning.registry import make_learner, methods
 from kbshell.learning.settings import configured
 from kbshell.learning.streams.alarm import MEMORY, Alarm
+from kbshell.learning.streams.bookmarks import Bookmark
 from kbshell.model import Value
 from kbshell.progress import Monitor
 
@@ -20,16 +21,6 @@ FORMAT = "kbshell stream"
 VERSION = 1
 MOST_DRIFTS = 1000  # the latest are kept
 MOST_CLASSES = 100
-
-
-@dataclass
-class Bookmark:
-    """How far a source was read, with enough of it to know it again."""
-
-    source: str = ""
-    rows: int = 0
-    opening: int = 0  # checksums of its first rows, and of the last one read
-    last: int = 0
 
 
 @dataclass(eq=False)
@@ -40,13 +31,16 @@ class Record(Plain):
     drifts: list[Drift] = field(default_factory=list)
     alarm: Alarm = field(default_factory=lambda: Alarm(MEMORY))  # for a student that has none
     labels: dict[Value, Value] = field(default_factory=dict)  # each class as Python first gave it
-    bookmark: Bookmark = field(default_factory=Bookmark)
+    bookmark: Bookmark = field(default_factory=Bookmark)  # of the latest source
+    earlier: list[Bookmark] = field(default_factory=list)  # of the sources before it
 
 
 class Course:
     def __init__(self, method: str, learner: Any, student: Student, record: Record) -> None:
         self.method, self.learner, self.student, self.record = method, learner, student, record
         self.watchful = student if isinstance(student, Watchful) else None
+        # The state before the last row, if that row may have been cut short as its file was being written.
+        self.before_last: dict[str, Any] | None = None
 
     @classmethod
     def begin(cls, method: str, target: str, settings: dict[str, object], seed: int) -> Self:
@@ -64,6 +58,7 @@ class Course:
                 f"The target `{schema.target}` has over {MOST_CLASSES} different values, too many to be "
                 "classes. Name another column with --target."
             )
+        self.before_last = None
         self.student.learn_one(case, label, monitor)
         record.rows += 1
         record.right += right
@@ -80,21 +75,31 @@ class Course:
         record.alarm = Alarm(MEMORY)
         return [Drift(record.rows - suspicion.rows + 1, record.rows)]
 
-    def save(self, path: PathLike) -> None:
-        """Every setting is written, so that other defaults cannot change a saved stream."""
-        content = {
-            "method": self.method,
-            "settings": asdict(self.learner),
-            "record": self.record.to_data(),
-            "student": self.student.to_data(),
-        }
-        data = {"format": FORMAT, "version": VERSION, "checksum": _checksum(content), **content}
-        write_text(path, json.dumps(data, allow_nan=False, separators=(",", ":")) + "\n")
+    def state(self) -> dict[str, Any]:
+        return {"record": self.record.to_data(), "student": self.student.to_data()}
+
+    def at(self, state: dict[str, Any]) -> Self:
+        """This course as it was when it had that state."""
+        return self._restored(self.method, self.learner, state)
 
     @classmethod
-    def load(cls, path: PathLike) -> Self:
+    def _restored(cls, method: str, learner: Any, state: dict[str, Any]) -> Self:
+        course = cls(method, learner, resume(learner, state["student"]), Record.from_data(state["record"]))
+        course.before_last = state.get("before_last")
+        return course
+
+    def to_text(self) -> str:
+        """Every setting is written, so that other defaults cannot change a saved stream."""
+        content = {"method": self.method, "settings": asdict(self.learner), **self.state()}
+        if self.before_last:
+            content["before_last"] = self.before_last
+        data = {"format": FORMAT, "version": VERSION, "checksum": _checksum(content), **content}
+        return json.dumps(data, allow_nan=False, separators=(",", ":")) + "\n"
+
+    @classmethod
+    def from_text(cls, text: str, path: PathLike) -> Self:
         try:
-            data = json.loads(read_text(path).removeprefix("\ufeff"))
+            data = json.loads(text.removeprefix("\ufeff"))
         except (ValueError, RecursionError):
             data = None
         if not isinstance(data, dict) or data.pop("format", None) != FORMAT:
@@ -103,15 +108,7 @@ class Course:
             raise KbshellError(f"{path} was saved by a later kbshell. Upgrade to open it.")
         if data.pop("checksum", None) != _checksum(data):
             raise KbshellError(f"{path} has been damaged or edited since it was saved.")
-        learner = cast(IncrementalLearner, make_learner(data["method"], **data["settings"]))
-        return cls(
-            data["method"], learner, resume(learner, data["student"]), Record.from_data(data["record"])
-        )
-
-
-def is_saved_stream(path: PathLike) -> bool:
-    with open(path, "rb") as file:
-        return f'"{FORMAT}"'.encode() in file.read(64)
+        return cls._restored(data["method"], make_learner(data["method"], **data["settings"]), data)
 
 
 def _checksum(content: dict[str, Any]) -> int:

@@ -1,14 +1,11 @@
-"""The rows of a file or a live pipe, as a stream takes them: typed as before, and from where it left off."""
+"""The rows of a file or a live pipe, as a stream takes them: typed as before."""
 
 import os
 import select
 import sys
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
-from typing import TypeAlias
 
 import numpy as np
 
@@ -18,15 +15,12 @@ from kbshell.data.sheet import Sheet, find_header, value_key
 from kbshell.data.sources import is_path, sheets
 from kbshell.data.table import Nominal, Series, Table
 from kbshell.errors import KbshellError, listing
+from kbshell.files import is_database
 from kbshell.learning.parts.encoding import Attribute, Schema
-from kbshell.learning.streams.course import Bookmark
+from kbshell.learning.streams.bookmarks import Row
 from kbshell.model import Value
 from kbshell.progress import Monitor
 
-Row: TypeAlias = dict[str, Value | None]
-
-OPENING = 50  # rows by which a file is known again
-CONVINCING = 20  # fewer may be the same by chance, unless the file's name is the same too
 PART = 4096  # rows that are Python objects at one time
 PATIENCE = 0.2  # seconds of silence on a pipe before there is time for something else
 
@@ -42,6 +36,7 @@ class Feed:
         self.is_file = is_path(source) and os.path.isfile(source) and source != "-"
         self.is_pipe = is_path(source) and not self.is_file
         self.name = os.path.realpath(source) if self.is_file else ""
+        self.size = os.path.getsize(source) if self.is_file else 0
         classes = {value: code for code, value in enumerate(schema.classes)}
         self.known = {each.name: each for each in (*schema.attributes, Attribute(schema.target, classes))}
         self.spellings = {name: _spellings(each) for name, each in self.known.items() if each.codes}
@@ -91,35 +86,19 @@ class Feed:
         values = tuple(self.spellings[name].get(value_key(value), value) for value in column.values)
         return Nominal(name, column.codes, values)
 
-    def has_read(self, mark: Bookmark) -> bool:
-        """Whether this is a file that begins with the rows that the bookmark stands after."""
-        if not self.is_file or not mark.rows or (mark.rows < CONVINCING and mark.source != self.name):
+    def may_end_in_mid_row(self) -> bool:
+        """Whether the file, which has now been read, had no line end after its last row."""
+        if not self.is_file or is_database(self.name):
             return False
-        again = Bookmark(mark.source)
-        twin = Feed(self.source, self.schema, self.options, Monitor(), labelled=True)
-        for row in chain.from_iterable(map(rows_of, twin.parts())):
-            advance(again, row)
-            if again.rows == min(OPENING, mark.rows) and again.opening != mark.opening:
-                return False
-            if again.rows == mark.rows:
-                return checksum(row) == mark.last
-        return False
+        with open(self.name, "rb") as file:
+            file.seek(max(self.size - 1, 0))
+            return file.read(2) != b"\n"  # a second byte shows that it grew while it was read
 
 
 def _spellings(attribute: Attribute) -> dict[str, Value]:
     """The value for each key. There is none where letter case tells values apart."""
     found = {value_key(value): value for value in attribute.codes or ()}
     return found if len(found) == len(attribute.codes or ()) else {}
-
-
-def advance(mark: Bookmark, row: Row) -> None:
-    mark.rows += 1
-    if mark.rows <= OPENING:
-        mark.opening = checksum(row, mark.opening)
-
-
-def checksum(row: Row, before: int = 0) -> int:
-    return zlib.crc32(" ".join(map(value_key, row.values())).encode(errors="replace"), before)
 
 
 def rows_of(table: Table) -> Iterator[Row]:

@@ -1,11 +1,12 @@
 """`stream`: learning row by row, with a prediction before each lesson."""
 
 import math
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, fields, replace
 from datetime import date, datetime
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice, pairwise, repeat
 from typing import Any, Self
 
 import numpy as np
@@ -13,14 +14,17 @@ import numpy as np
 from kbshell.base import KnowledgeBase
 from kbshell.data.options import AS_FOUND, ReadOptions, Source
 from kbshell.errors import KbshellError, counted
-from kbshell.files import PathLike
+from kbshell.files import PathLike, read_text, update_text
 from kbshell.learning.incremental import Drift
 from kbshell.learning.learner import Predictor
 from kbshell.learning.streams import DEFAULT_STREAM_METHOD
-from kbshell.learning.streams.course import Bookmark, Course
-from kbshell.learning.streams.feeding import Feed, Row, advance, checksum, rows_of
+from kbshell.learning.streams.bookmarks import Bookmark, Row, checksum, recognised
+from kbshell.learning.streams.course import Course
+from kbshell.learning.streams.feeding import Feed, rows_of
 from kbshell.model import Theory, Value, as_value
 from kbshell.progress import Monitor, Warner
+
+MOST_BOOKMARKS = 100  # sources that a stream knows again
 
 
 class Audience:
@@ -54,6 +58,7 @@ class Stream:
         self, method: str = DEFAULT_STREAM_METHOD, target: str | None = None, seed: int = 0, **settings: Any
     ) -> None:
         self._take(Course.begin(method, target or "", settings, seed))
+        self._stored: dict[str, str] = {}  # the file that holds the state, with its text
 
     def _take(self, course: Course) -> None:
         self._course, self._student, self._record = course, course.student, course.record
@@ -64,11 +69,18 @@ class Stream:
     def load(cls, path: PathLike) -> Self:
         """A stream that goes on exactly as the saved one would have."""
         loaded = cls.__new__(cls)
-        loaded._take(Course.load(path))
+        loaded._take(Course.from_text(text := read_text(path), path))
+        loaded._stored = {os.path.realpath(path): text}
         return loaded
 
     def save(self, path: PathLike) -> None:
-        self._course.save(path)
+        """Write the whole state, unless another program has changed the file since it was loaded or saved."""
+        update_text(path, text := self.to_text(), self._stored.get(place := os.path.realpath(path)))
+        self._stored = {place: text}
+
+    def to_text(self) -> str:
+        """What `save` writes."""
+        return self._course.to_text()
 
     def __repr__(self) -> str:
         return f"<Stream of {self.method} after {counted(self.rows, 'row')}>"
@@ -207,30 +219,53 @@ class Stream:
     ) -> Self:
         """Predict and learn each row of a source as it arrives. A row with no class is only predicted.
 
-        Unless `skip` says how many rows to pass over, those of a file that were read last time are.
+        Unless `skip` says how many rows to pass over, those that this stream has read before are.
         """
         monitor, audience = monitor or Warner(), audience or Audience()
-        feed, before = Feed(data, self._schema, options, monitor, labelled=True), self._record.bookmark
-        if skip is None and feed.has_read(before):
-            skip = before.rows
-            monitor.note(f"Going on after the {counted(skip, 'row')} of this file that were read before.")
-        mark, patient = Bookmark(feed.name), _Patient(monitor)
-        for part in feed.parts(audience.paused):
-            for row in rows_of(part):
-                advance(mark, row)
-                if mark.rows > (skip or 0):
-                    self._record.bookmark = mark
-                    self._lesson(row.copy(), mark.rows, patient, audience)
-                    if not feed.is_pipe and monitor.should_stop():  # what a pipe gave cannot be read again
-                        break
-            mark.last = checksum(row)
-            monitor.progress(
-                f"{counted(self.rows, 'row')}, lately {self._record.recent:.1%} right", mark.rows
+        if skip is None and self._course.before_last:
+            self._reconsider_last_row(data, options)
+        feed = Feed(data, self._schema, options, monitor, labelled=True)
+        rows, mark = self._arriving(feed, monitor, audience), Bookmark(feed.name)
+        marks = [self._record.bookmark, *self._record.earlier]
+        before, rows = recognised(rows, feed.name, marks if skip is None else [])
+        for row in islice(rows, before.rows if before else skip or 0):
+            mark.advance(row)
+        if before and not monitor.should_stop():
+            mark.check_same_as(before)
+            monitor.note(
+                f"Going on after the {counted(before.rows, 'row')} of this file that were read before."
             )
-            audience.paused()
-            if not feed.is_pipe and monitor.should_stop():
+        earlier = [each for each in marks if each.rows and each is not before][:MOST_BOOKMARKS]
+        patient = _Patient(monitor)
+        for row, is_last in _with_last(rows) if feed.is_file else zip(rows, repeat(False)):
+            state = self._course.state() if is_last and feed.may_end_in_mid_row() else None
+            mark.advance(row)
+            self._record.bookmark, self._record.earlier = mark, earlier
+            self._lesson(row.copy(), mark.rows, patient, audience)
+            self._course.before_last = state
+            if not feed.is_pipe and monitor.should_stop():  # what a pipe gave cannot be read again
                 break
         return self
+
+    def _arriving(self, feed: Feed, monitor: Monitor, audience: Audience) -> Iterator[Row]:
+        count = 0
+        for part in feed.parts(audience.paused):
+            yield from rows_of(part)
+            count += len(part)
+            monitor.progress(f"{counted(self.rows, 'row')}, lately {self._record.recent:.1%} right", count)
+            audience.paused()
+
+    def _reconsider_last_row(self, data: Source, options: ReadOptions) -> None:
+        """If the last row was cut short and this file now has all of it, go back to before that row."""
+        earlier, mark = self._course.at(self._course.before_last or {}), self._record.bookmark
+        feed = Feed(data, earlier.student.schema, options, Monitor(), labelled=True)
+        if feed.is_file:
+            every_row = chain.from_iterable(map(rows_of, feed.parts()))
+            found, rows = recognised(every_row, feed.name, [earlier.record.bookmark])
+            if found and any(
+                checksum(row) != mark.last_checksum for row in islice(rows, mark.rows - 1, mark.rows)
+            ):
+                self._take(earlier)
 
     def _lesson(self, case: Row, number: int, monitor: Monitor, audience: Audience) -> None:
         label, self._asked = case.pop(self._schema.target, None), None
@@ -254,6 +289,11 @@ def stream(
     """A new stream that has followed `data`. Further keywords are those of ReadOptions, or settings."""
     reading = {field.name: more.pop(field.name) for field in fields(options) if field.name in more}
     return Stream(method, target, **more).follow(data, replace(options, **reading), monitor=monitor)
+
+
+def _with_last(rows: Iterator[Row]) -> Iterator[tuple[Row, bool]]:
+    """Each row, with whether it is the last."""
+    return ((row, after is None) for row, after in pairwise(chain(rows, [None])) if row is not None)
 
 
 def _likeliest(beliefs: dict[Value, float]) -> Value | None:

@@ -16,6 +16,7 @@ from kbshell.shell.command import (
     pass_session,
     time_limit_option,
 )
+from kbshell.shell.outputs import BASE, Output
 from kbshell.shell.screen import Screen, Styled
 from kbshell.shell.session import Session
 
@@ -59,10 +60,9 @@ def command(
       kbshell abduce engine.kb -o diagnosis.kb
     """
     from kbshell.abduction.diagnosis import abduce, diagnostic_rules
-    from kbshell.provenance import check_output
 
-    check_output(output, [kb, answers_file], force)
     screen, base = session.screen, session.open(kb)
+    target = Output(output, BASE, force)
     pairs = tuple(each if "=" in each else f"{each}=yes" for each in effects)
     observed = gather_answers(base.run(), (*pairs, *settings), answers_file)
     with screen.monitor(time_limit) as monitor:
@@ -70,7 +70,7 @@ def command(
         asked = not output or any(not base.network().symbol(name).is_input for name in observed)
         found = abduce(base, observed, limit=limit, max_causes=max_causes, monitor=monitor) if asked else None
     if rules:
-        session.deliver(rules, output)
+        session.deliver(rules, target)
     if as_json:
         screen.json((found._asdict() if found else {}) | ({"rules": rules.size.rules} if rules else {}))
     elif found:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,8 +10,17 @@ import click
 from kbshell.data.options import ReadOptions
 from kbshell.errors import KbshellError, counted
 from kbshell.shell.answering import answers_option, set_option, unquoted
-from kbshell.shell.command import FINDINGS, Group, json_option, output_option, pass_session, time_limit_option
+from kbshell.shell.command import (
+    FINDINGS,
+    Group,
+    force_option,
+    json_option,
+    output_option,
+    pass_session,
+    time_limit_option,
+)
 from kbshell.shell.data_options import Callback, data_options, with_all
+from kbshell.shell.outputs import FileKind, Output, head_of
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
@@ -261,19 +271,24 @@ def forget(session: Session, base: "CaseBase", ids: tuple[int, ...]) -> None:
 @base_argument
 @output_option
 @click.option("--history", is_flag=True, help="Add each case's id, time, origin and revision.")
+@force_option
 @pass_session
-def export(session: Session, base: "CaseBase", output: str | None, history: bool) -> None:
+def export(session: Session, base: "CaseBase", output: str | None, history: bool, force: bool) -> None:
     """Write the cases as CSV.
 
     Example: kbshell cases export bikes.cases -o all-bikes.csv
     """
     from kbshell.data.writing import as_csv
-    from kbshell.files import write_text
-    from kbshell.provenance import check_output
 
-    check_output(output)
-    text = as_csv(base.frame(history)).decode()
-    session.screen.document(text) if output in (None, "-") else write_text(str(output), text)
+    full, plain = base.frame(history=True), base.frame()
+    headers = tuple(as_csv(frame.clear()).decode() for frame in (full, plain))
+
+    def is_export(path: Path) -> bool:
+        """A table that the cases were imported from has the same header, but is no export."""
+        return head_of(path).startswith(headers) and path.name not in full["case.origin"]
+
+    target = Output(output, FileKind("is not an export of these cases", is_export), force)
+    session.write(as_csv(full if history else plain).decode(), target)
 
 
 @command.command("show")

@@ -4,8 +4,15 @@ from typing import Any
 
 import click
 
-from kbshell.shell.answering import answers_option, calculus_option, gather_answers, save_answers, set_option
-from kbshell.shell.command import Command, json_option, kb_argument, pass_session
+from kbshell.shell.answering import (
+    answers_option,
+    answers_output,
+    calculus_option,
+    gather_answers,
+    save_answers,
+    set_option,
+)
+from kbshell.shell.command import Command, force_option, json_option, kb_argument, pass_session
 from kbshell.shell.session import Session
 
 cases_option = click.option(
@@ -21,6 +28,7 @@ cases_option = click.option(
 @click.option("--all", "sharpen", is_flag=True, help="Ask on while an answer could still move a belief.")
 @calculus_option
 @cases_option
+@force_option
 @json_option
 @pass_session
 def command(
@@ -32,6 +40,7 @@ def command(
     sharpen: bool,
     calculus: str | None,
     cases: str | None,
+    force: bool,
     as_json: bool,
 ) -> None:
     """Answer questions until every goal is decided, then see the conclusions and their proofs.
@@ -43,11 +52,10 @@ def command(
       kbshell consult loan
       kbshell consult credit.kb --set duration=24 --save client.json
     """
-    from kbshell.provenance import check_output
     from kbshell.shell.dialogue import Dialogue
 
-    check_output(save, [kb])
     case = session.consultation = session.open(kb).consult(calculus)
+    destination = answers_output(case, save, force)
     case.tell_all(gather_answers(case, settings, answers_file))
     use_cases(session, cases)
     session.screen.aside = as_json
@@ -55,8 +63,8 @@ def command(
         Dialogue(session).hold(sharpen)
     finally:  # answers that took time to give outlive a Ctrl-C
         session.screen.aside = False
-        if save and case.answers:
-            save_answers(case.answers, save)
+        if destination and case.answers:
+            save_answers(case.answers, destination)
     if as_json:
         session.screen.json(result_of(session))
 

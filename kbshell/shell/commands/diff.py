@@ -5,6 +5,7 @@ import click
 from kbshell.data.options import ReadOptions
 from kbshell.shell.command import Command, force_option, json_option, output_option, pass_session
 from kbshell.shell.data_options import data_options, mapping_options
+from kbshell.shell.outputs import PAGE, Output
 from kbshell.shell.session import CURRENT, Session
 
 
@@ -46,7 +47,6 @@ def command(
       kbshell diff credit.kb revised.kb --data clients.csv --html -o changes.html
     """
     from kbshell.base import KnowledgeBase
-    from kbshell.provenance import check_output
     from kbshell.shell.differences import show_diff, show_impact
     from kbshell.workbench.differences import diff
 
@@ -56,7 +56,7 @@ def command(
         raise click.UsageError("Choose --html or --json.", click.get_current_context())
     if output and not html:
         raise click.UsageError("-o writes a page, so it needs --html.", click.get_current_context())
-    check_output(output, [old, new, data], force)
+    target = Output(output, PAGE, force)
     before = session.open(old) if old else KnowledgeBase(session.base.saved)
     after = session.open(new or CURRENT)
     if html:
@@ -64,7 +64,7 @@ def command(
 
         with session.screen.monitor(partial=False) as monitor:
             page = report(after, data, since=before, goal=goal, options=options, monitor=monitor)
-        session.write(page, output)
+        session.write(page, target)
         return
     with session.screen.monitor(partial=False) as monitor:
         difference = diff(before, after, data, goal=goal, options=options, monitor=monitor)

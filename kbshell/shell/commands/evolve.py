@@ -1,12 +1,10 @@
 """`kbshell evolve`: rules that evolve from an environment's rewards."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from kbshell.errors import KbshellError, counted
-from kbshell.files import user_file
 from kbshell.shell.command import (
     Command,
     force_option,
@@ -18,6 +16,7 @@ from kbshell.shell.command import (
     trace_option,
 )
 from kbshell.shell.data_options import data_options
+from kbshell.shell.outputs import BASE, RUN, Output, result_and_state, unnamed_state
 from kbshell.shell.screen import Screen, Styled
 from kbshell.shell.session import Session
 
@@ -80,7 +79,7 @@ def command(
     from kbshell.learning import settings
     from kbshell.learning.evolution.evolving import NO_RULES, prepare
 
-    _check_outputs(output, save, choices, force)
+    target, state = result_and_state(output, BASE, save, RUN, choices["resume"], force)
     if click.get_current_context().get_parameter_source("seed") is click.core.ParameterSource.DEFAULT:
         del choices["seed"]  # a resumed run has its own
     choices = {name: value for name, value in choices.items() if value is not None}
@@ -91,9 +90,9 @@ def command(
         if output and not has_rules:
             raise KbshellError(f"{NO_RULES}. Use --save in place of -o.")
         evolution.finished = evolution.run.advance(monitor)
-    _keep(screen, evolution, save)
+    _keep(screen, evolution, state)
     if has_rules:
-        session.deliver(evolution.kb, output, show=False)
+        session.deliver(evolution.kb, target, show=False)
     if as_json:
         screen.json(_figures(evolution, has_rules) | {"output": output})
         return
@@ -102,26 +101,16 @@ def command(
         _show_rules(screen, evolution, output)
 
 
-def _check_outputs(output: str | None, save: str | None, choices: dict[str, Any], force: bool) -> None:
-    from kbshell.learning.evolution.checkpoint import is_saved_run
-    from kbshell.provenance import check_output
-
-    inputs = [choices["environment"], choices["test_on"]]
-    check_output(output, [*inputs, choices["resume"]], force)
-    check_output(save, inputs, force)
-    if output and save and Path(output).resolve() == Path(save).resolve():
-        raise KbshellError("The rules and the run need a file each: give -o and --save different names.")
-    if save and not force and Path(save).is_file() and not is_saved_run(save):
-        raise KbshellError(f"{save} is not a saved run. Choose another name, or add --force to overwrite it.")
-
-
-def _keep(screen: Screen, evolution: "Evolution", save: str | None) -> None:
+def _keep(screen: Screen, evolution: "Evolution", state: Output) -> None:
     """Save the run where it was asked for. One that was stopped is kept even if it was not."""
-    path = save or (None if evolution.finished else user_file("state", "stopped-run.json"))
-    if path:
-        evolution.save(path)
+    from kbshell.learning.evolution.checkpoint import run_text
+
     if not evolution.finished:
-        screen.note(f"Stopped after {counted(evolution.trials, 'trial')}. To go on, add --resume {path}")
+        state = state or unnamed_state("stopped-run.json", RUN)
+    if state:
+        state.write(run_text(evolution.run))
+    if not evolution.finished:
+        screen.note(f"Stopped after {counted(evolution.trials, 'trial')}. To go on, add --resume {state}")
 
 
 def _figures(evolution: "Evolution", has_rules: bool) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import click
 from kbshell.data.options import AS_FOUND, ReadOptions
 from kbshell.shell.command import Command, force_option, kb_argument, output_option, pass_session
 from kbshell.shell.data_options import cell_options, mapping_options
+from kbshell.shell.outputs import BY_FORMAT, Output
 from kbshell.shell.session import Session
 
 SUFFIXES = {".sql": "sql", ".pl": "prolog", ".json": "json", ".csv": "csv"}
@@ -48,7 +49,7 @@ def command(
       kbshell export loan -o rules.csv
     """
     from kbshell.exchange.exporting import export
-    from kbshell.provenance import check_output, stamped
+    from kbshell.language.stamps import stamped
 
     output = None if output == "-" else output
     to = to or SUFFIXES.get(PurePath(output or "").suffix.lower())
@@ -57,7 +58,8 @@ def command(
     sql = {name: given for name, given in sql.items() if given not in (None, False)}
     if to != "sql" and (sql or options != AS_FOUND):
         raise click.UsageError(f"{f'--{next(iter(sql))}' if sql else 'Reading a table'} goes with --to sql.")
-    check_output(output, [kb], force)
+    base = session.open(kb)
+    target = Output(output, BY_FORMAT[to], force)
     with session.screen.monitor(partial=False) as monitor:
-        text = export(session.open(kb), to, destination=output, options=options, monitor=monitor, **sql)
-    session.write(stamped(text, "%") if to == "prolog" and output else text, output)
+        text = export(base, to, destination=output, options=options, monitor=monitor, **sql)
+    session.write(stamped(text, "%") if to == "prolog" and output else text, target)

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from kbshell.errors import KbshellError, counted
-from kbshell.files import read_text, write_text
+from kbshell.files import read_text, update_text
 from kbshell.shell.command import FINDINGS, Command, json_option, kb_argument, pass_session
 from kbshell.shell.session import CURRENT, Session
 
@@ -31,14 +31,14 @@ def command(session: Session, kb: str, more: tuple[str, ...], check: bool, as_js
     for name in (kb, *more):  # a mistake in any file leaves all of them alone
         text = session.base.draft().home.text if name == CURRENT else read_text(find(name))
         if (tidy := formatted(text, name)) != text:
-            changed[name] = tidy
-    for name, tidy in changed.items() if not check else ():
+            changed[name] = text, tidy
+    for name, (text, tidy) in changed.items() if not check else ():
         if name == CURRENT:
             session.base.rewrite(tidy)
         elif find(name) != Path(name):
             raise KbshellError(f"`{name}` is bundled with kbshell and is not changed.")
         else:
-            write_text(name, tidy)
+            update_text(name, tidy, expected=text)
     if as_json:
         session.screen.json({"changed": list(changed)})
     else:

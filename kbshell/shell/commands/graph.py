@@ -6,6 +6,7 @@ import click
 
 from kbshell.shell.answering import answers_option, gather_answers, set_option
 from kbshell.shell.command import Command, force_option, kb_argument, output_option, pass_session
+from kbshell.shell.outputs import BY_FORMAT, Output
 from kbshell.shell.session import CURRENT, Session
 
 SUFFIXES = {".svg": "svg", ".dot": "dot", ".gv": "dot", ".mmd": "mermaid", ".mermaid": "mermaid"}
@@ -50,12 +51,12 @@ def command(
       kbshell graph loan --set income=80000 --set unemployed=no -o proof.svg
     """
     from kbshell.exchange.reports.pictures import graph
-    from kbshell.provenance import check_output
 
     suffix = PurePath(output or "").suffix.lower()
     if not to and suffix and suffix not in SUFFIXES:
         raise click.UsageError(f"A graph is written as .svg, .dot or .mmd, not as {suffix}.")
-    check_output(output, [kb, answers_file], force)
+    to = to or SUFFIXES.get(suffix, "svg")
+    target = Output(output, BY_FORMAT[to], force)
     base, case = session.open(kb), None
     if settings or answers_file:
         case = base.run()
@@ -64,4 +65,4 @@ def command(
         case = session.consultation if kb == CURRENT else base.run()
     drawn = graph(case or base, goal=goal, depth=depth, rules=rules)
     notations = {"svg": drawn.to_svg, "dot": drawn.to_dot, "mermaid": drawn.to_mermaid}
-    session.write(notations[to or SUFFIXES.get(suffix, "svg")](), output)
+    session.write(notations[to](), target)

@@ -4,6 +4,7 @@ import click
 
 from kbshell.errors import counted, listing
 from kbshell.shell.command import Command, force_option, json_option, output_option, pass_session
+from kbshell.shell.outputs import BASE, Output
 from kbshell.shell.session import Session
 
 
@@ -22,13 +23,12 @@ def command(session: Session, file: str, output: str | None, force: bool, as_jso
       kbshell import loan.json -o loan.kb
     """
     from kbshell.exchange.importing import import_and_list
-    from kbshell.provenance import check_output
 
     output = None if output == "-" else output
-    check_output(output, [file], force)
+    target = Output(output, BASE, force)
     imported, screen = import_and_list(file), session.screen
     base = imported.base
-    session.deliver(base, output, show=not as_json)
+    session.deliver(base, target, show=not as_json)
     if as_json:
         screen.json(imported.to_json() | {"output": output})
         return

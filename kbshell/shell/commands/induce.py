@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kbshell.errors import counted
+from kbshell.files import note_read
 from kbshell.shell.command import (
     FINDINGS,
     Command,
@@ -17,6 +18,7 @@ from kbshell.shell.command import (
     time_limit_option,
     trace_option,
 )
+from kbshell.shell.outputs import BASE, Output
 from kbshell.shell.screen import Screen, Styled
 from kbshell.shell.session import Session
 
@@ -75,15 +77,16 @@ def command(
     with screen.monitor(time_limit, trace) as monitor:
         from kbshell.learning.ilp.inducing import check_format, induce_and_score
         from kbshell.learning.ilp.task import task_files
-        from kbshell.provenance import check_output
 
-        check_output(output, [*task_files(Path(choices["task"])), choices["test"]], force)
+        for path in task_files(Path(choices["task"])):
+            note_read(path)
+        destination = Output(output, BASE, force)
         check_format(output, choices["weighted"])
         induced = induce_and_score(**choices, monitor=monitor)
     if not induced.clauses:
         output = None
     elif output is not None:
-        induced.save(output)
+        destination.write(induced.text(output))
     if as_json:
         screen.json(_figures(induced) | {"output": output})
     else:

@@ -16,6 +16,7 @@ from kbshell.shell.command import (
     trace_option,
 )
 from kbshell.shell.data_options import data_options
+from kbshell.shell.outputs import MODEL, Output
 from kbshell.shell.screen import Styled
 from kbshell.shell.session import Session
 
@@ -83,10 +84,9 @@ def command(
     from kbshell.base import KnowledgeBase
     from kbshell.learning import settings
     from kbshell.learning.fitting import learn_and_score
-    from kbshell.learning.saving import model_text, save_model
-    from kbshell.provenance import check_output
+    from kbshell.learning.saving import model_text
 
-    check_output(output, [choices["data"], choices["validate"]], force)
+    destination = Output(output, MODEL, force)
     given = {key: value for key in SETTINGS if (value := choices.pop(key)) not in (None, ())}
     given |= settings.pairs(pairs)
     screen = session.screen
@@ -96,9 +96,9 @@ def command(
         )
     model = learned.model
     if isinstance(model, KnowledgeBase):
-        session.deliver(model, output, show=not as_json)
-    elif output is not None:
-        save_model(model, output)
+        session.deliver(model, destination, show=not as_json)
+    elif destination:
+        destination.write(model_text(model))
     elif session.in_shell:
         screen.warn("This model is not rules, so the shell cannot hold it. Give -o FILE to keep it.")
     elif not as_json:

@@ -7,6 +7,7 @@ import click
 from kbshell.errors import counted
 from kbshell.shell.command import Command, force_option, json_option, kb_argument, output_option, pass_session
 from kbshell.shell.data_options import data_options, mapping_options
+from kbshell.shell.outputs import BASE, Output
 from kbshell.shell.revising import delivering, goal_option, show_broken_tests
 from kbshell.shell.screen import Screen, Styled
 from kbshell.shell.session import Session
@@ -46,13 +47,12 @@ def command(
       kbshell merge 2023.kb 2024.kb --data recent.csv -o all.kb
     """
     from kbshell.learning.revision.operations import merge_and_review
-    from kbshell.provenance import check_output
 
     names, screen = [kb, *others], session.screen
-    check_output(output, [*names, choices["data"]], force)
+    target = Output(output, BASE, force)
     with screen.monitor(partial=False) as monitor:
         merged = merge_and_review(*map(session.open, names), monitor=monitor, **choices)
-    with delivering(session, merged.base, output, as_json):
+    with delivering(session, merged.base, target, as_json):
         if as_json:
             screen.json(merged.to_json() | {"output": output})
         else:

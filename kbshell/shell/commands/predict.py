@@ -10,9 +10,9 @@ import click
 
 from kbshell.data.options import ReadOptions
 from kbshell.errors import KbshellError, counted, listing
-from kbshell.files import replacing
-from kbshell.shell.command import Command, json_option, kb_argument, output_option, pass_session
+from kbshell.shell.command import Command, force_option, json_option, kb_argument, output_option, pass_session
 from kbshell.shell.data_options import data_options, mapping_options
+from kbshell.shell.outputs import PREDICTIONS, Output
 from kbshell.shell.scoring import Chosen, deciding_options
 from kbshell.shell.session import Session
 
@@ -29,6 +29,7 @@ NOT_CSV = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".kb")
 @deciding_options
 @mapping_options
 @data_options
+@force_option
 @json_option
 @pass_session
 def command(
@@ -41,6 +42,7 @@ def command(
     semicolons: bool,
     bom: bool,
     options: ReadOptions,
+    force: bool,
     as_json: bool,
     **deciding: Any,
 ) -> None:
@@ -57,12 +59,14 @@ def command(
     from kbshell.scoring.predicting import predictions
 
     output = None if output == "-" else output
-    _check_output(output, kb, data)
+    if output and Path(output).suffix.lower() in NOT_CSV:
+        raise KbshellError(f"`predict` writes CSV. Name the output {Path(output).with_suffix('.csv')}.")
     screen, chosen = session.screen, Chosen(session, kb, options, **deciding)
+    target = Output(output, PREDICTIONS, force)
     separator = ";" if semicolons else "\t" if (output or "").lower().endswith(".tsv") else ","
     counts: Counter[object] = Counter()
     rows: list[dict[str, Any]] = []
-    with screen.monitor(partial=False) as monitor, replacing(output) if output else nullcontext() as file:
+    with screen.monitor(partial=False) as monitor, target.open() if target else nullcontext() as file:
         for number, part in enumerate(
             predictions(chosen.model, data, chosen.goal, explain, options, monitor)
         ):
@@ -76,19 +80,6 @@ def command(
             file.write(content) if file else screen.document(content.decode())
     chosen.save()
     _summarise(session, counts, "belief" in part, output, rows if as_json else None)
-
-
-def _check_output(output: str | None, *inputs: str) -> None:
-    from kbshell.provenance import check_output
-
-    if output is None:
-        return
-    if Path(output).suffix.lower() in NOT_CSV:
-        raise KbshellError(f"`predict` writes CSV. Name the output {Path(output).with_suffix('.csv')}.")
-    check_output(output, force=True)
-    sources = [Path("/dev/stdin" if each == "-" else each).expanduser() for each in inputs]
-    if Path(output).is_file() and any(each.exists() and each.samefile(output) for each in sources):
-        raise KbshellError(f"{output} is an input of this command. Choose another name.")
 
 
 def _summarise(

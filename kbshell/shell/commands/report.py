@@ -5,6 +5,7 @@ import click
 from kbshell.data.options import ReadOptions
 from kbshell.shell.command import Command, force_option, kb_argument, output_option, pass_session
 from kbshell.shell.data_options import data_options, mapping_options
+from kbshell.shell.outputs import PAGE, Output
 from kbshell.shell.session import Session
 
 
@@ -40,10 +41,9 @@ def command(
       kbshell report credit.kb last-quarter.csv -o credit.html
     """
     from kbshell.exchange.reports.reports import report
-    from kbshell.provenance import check_output
 
-    check_output(output, [kb, data], force)
     base = session.open(kb)
+    target = Output(output, PAGE, force)
     with session.screen.monitor(partial=False) as monitor:
         page = report(base, data, goal=goal, cases=cases, title=title, options=options, monitor=monitor)
-    session.write(page, output)
+    session.write(page, target)

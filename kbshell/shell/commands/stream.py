@@ -1,17 +1,16 @@
 """`kbshell stream`: predict each row of a file or a pipe, then learn it."""
 
+import os
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from kbshell.data.options import ReadOptions
 from kbshell.errors import KbshellError, counted
-from kbshell.files import user_file
 from kbshell.shell.command import (
     Command,
     force_option,
@@ -23,6 +22,7 @@ from kbshell.shell.command import (
     trace_option,
 )
 from kbshell.shell.data_options import data_options
+from kbshell.shell.outputs import MODEL, STREAM, Output, result_and_state, unnamed_state
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
@@ -77,17 +77,21 @@ def command(
 
     if predict and as_json:
         raise click.UsageError("--predict prints JSON lines of its own, so leave out --json.")
-    _check_outputs(output, save, data, resume, force)
+    destination, state = result_and_state(output, MODEL, save, STREAM, resume, force)
+    if state and not (force or state.updating) and os.path.isfile(state.name) and os.path.getsize(state.name):
+        # The rows that the saved stream learned may be gone for good.
+        raise KbshellError(f"{save} holds a stream. Add --resume {save} to go on, or --force to start anew.")
     stream = _resumed(resume, **choices) if resume else _begun(**choices)
     with session.screen.monitor(time_limit, trace) as monitor, _stopping_on_sigterm():
-        reporter = Reporter(session, stream, output, save, predict, as_json)
+        reporter = Reporter(session, stream, destination, state, predict, as_json)
         try:
             stream.follow(data, options, skip=skip, monitor=monitor, audience=reporter)
         except (KbshellError, BrokenPipeError) as error:
-            if data == "-" or isinstance(error, KbshellError):  # a file can go on from its last checkpoint
-                _keep(session, stream, save, stopped=data == "-")
+            # After a closed output, a file can go on from its last checkpoint.
+            if (data == "-" or isinstance(error, KbshellError)) and not state.is_refused:
+                _keep(session, stream, state, stopped=data == "-")
             raise
-        _keep(session, stream, save, monitor.should_stop())
+        _keep(session, stream, state, monitor.should_stop())
     if not stream.rows and not monitor.should_stop():
         raise KbshellError(f"There is nothing to learn from: no row has a value of `{stream.target}`.")
     reporter.conclude()
@@ -118,30 +122,15 @@ def _resumed(
     return stream
 
 
-def _check_outputs(output: str | None, save: str | None, data: str, resume: str | None, force: bool) -> None:
-    from kbshell.learning.streams.course import is_saved_stream
-    from kbshell.provenance import check_output
-
-    check_output(output, [data, resume], force)
-    check_output(save, [data], force)
-    if output and save and Path(output).resolve() == Path(save).resolve():
-        raise KbshellError("The model and the state need a file each: give -o and --save different names.")
-    if save and not force and Path(save).is_file() and Path(save).stat().st_size:
-        if not is_saved_stream(save):
-            raise KbshellError(f"{save} is not a saved stream. Choose another name, or add --force.")
-        if not resume or Path(resume).resolve() != Path(save).resolve():  # its rows may be gone for good
-            raise KbshellError(
-                f"{save} holds a stream. Add --resume {save} to go on, or --force to start anew."
-            )
-
-
-def _keep(session: Session, stream: "Stream", save: str | None, stopped: bool) -> None:
+def _keep(session: Session, stream: "Stream", state: Output, stopped: bool) -> None:
     """Save the state where it was asked for. That of a stopped stream is kept even if it was not."""
-    path = save or (user_file("state", "stopped-stream.json") if stopped else None)
-    if path and stream.rows:
-        stream.save(path)
+    if stream.rows and (state or stopped):
+        state = state or unnamed_state("stopped-stream.json", STREAM)
+        state.write(stream.to_text())
         if stopped:
-            session.screen.note(f"Stopped after {counted(stream.rows, 'row')}. To go on, add --resume {path}")
+            session.screen.note(
+                f"Stopped after {counted(stream.rows, 'row')}. To go on, add --resume {state}"
+            )
 
 
 @contextmanager

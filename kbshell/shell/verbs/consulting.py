@@ -3,8 +3,7 @@
 from kbshell.consultation.outline import Explanation
 from kbshell.consultation.wording import answer_text
 from kbshell.errors import KbshellError, counted
-from kbshell.provenance import check_output
-from kbshell.shell.answering import read_setting, save_answers, unquoted
+from kbshell.shell.answering import answers_output, read_setting, save_answers, unquoted
 from kbshell.shell.conclusions import show_conclusions, show_conflicts
 from kbshell.shell.session import Session
 from kbshell.shell.verbs import verb
@@ -73,13 +72,12 @@ def more(session: Session, text: str) -> None:
     Dialogue(session).interview(sharpen=True)
 
 
-@verb("answers", "[FILE]", consulting=True)
+@verb("answers", "[FILE] [--force]", consulting=True)
 def answers(session: Session, text: str) -> None:
     """List the answers, or save them for `run --answers`."""
     given = session.consultation.answers
-    if path := unquoted(text):
-        check_output(path)
-        save_answers(given, path)
+    if path := unquoted(name := text.removesuffix("--force")):
+        save_answers(given, answers_output(session.consultation, path, force=name != text))
         session.screen.note(f"Saved {counted(len(given), 'answer')} to {path}.")
     else:
         session.screen.table(["", ""], [(name, answer_text(answer)) for name, answer in given.items()])

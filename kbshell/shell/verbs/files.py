@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from kbshell.errors import KbshellError, counted, listing
+from kbshell.files import check_writable
 from kbshell.language.loading import real
-from kbshell.provenance import check_output
 from kbshell.shell.answering import unquoted
 from kbshell.shell.session import Session
 from kbshell.shell.verbs import verb
@@ -33,7 +33,7 @@ def save(session: Session, text: str) -> None:
     name = text.removesuffix("--force").removeprefix("--force").strip()
     force, path = name != text, _path(name) if name else base.path
     if path and not (base.path and real(path) == real(base.path)):
-        check_output(path, force=True)
+        check_writable(path, force)
         if path.is_file() and path.stat().st_size and not (force or confirm(f"{path} exists. Overwrite it?")):
             raise KbshellError(f"{path} exists. Choose another name, or add --force to overwrite it.")
         force = force or path.is_file()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakSet
 
 from kbshell.errors import KbshellError, listing
-from kbshell.files import PathLike, read_text, write_text
+from kbshell.files import PathLike, check_writable, locked, read_text, write_text
 from kbshell.language.loading import Loader, is_prolog, real
 from kbshell.language.splitting import UNNAMED, by_file, flattened, included_texts, text_at
 from kbshell.model import Statement, Theory
@@ -194,11 +194,14 @@ class Document:
         if is_prolog(target):
             raise KbshellError(f"{target} is a Prolog file. Save as a .kb file, or use `export --to prolog`.")
         theory, texts = self._texts_for(target)
-        if not force and (changed := list(self._changed_on_disk(texts))):
-            raise ChangedOnDisk(changed)
-        for file, text in texts.items():
-            write_text(file, text)
-            self._read[real(file)] = text
+        for file in texts:
+            check_writable(file, force)
+        with locked(*texts):
+            if not force and (changed := list(self._changed_on_disk(texts))):
+                raise ChangedOnDisk(changed)
+            for file, text in texts.items():
+                write_text(file, text, force)
+                self._read[real(file)] = text
         self._move(target, theory)
         return list(texts)
 

@@ -1,0 +1,44 @@
+"""A stream that is resumed on a grown log ends as one that read the whole log at once."""
+
+import random
+from pathlib import Path
+
+import pytest
+
+import kbshell
+
+LOG = "x,colour,y\n" + "".join(
+    f"{1000 + row},{('red', 'green', 'blue')[row % 3]},{('yes', 'no')[row % 2]}\n" for row in range(120)
+)
+
+
+def student(stream):
+    return stream.rows, stream.accuracy, stream.predict_proba_one({"x": 1050, "colour": "red"})
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_log_may_be_cut_at_any_byte(cli, tmp_path, seed):
+    log, state = tmp_path / "log.csv", tmp_path / "state.json"
+    kbshell.Stream("bayes").save(state)
+    for end in [*sorted(random.Random(seed).sample(range(100, len(LOG)), 4)), len(LOG)]:
+        log.write_text(LOG[:end])
+        done = cli("stream", log.name, "--resume", state.name, "--save", state.name)
+        assert done.status == 0 or "where the header has 3" in done.err
+    assert student(kbshell.Stream.load(state)) == student(kbshell.stream(log, method="bayes"))
+
+
+def test_a_log_is_known_after_another_file_and_through_a_pipe(cli):
+    Path("log.csv").write_text(LOG[: LOG.index("1070")])
+    Path("other.csv").write_text("x,colour,y\n1,red,no\n2,red,yes")
+    resume = "--resume", "s.json", "--save", "s.json", "--json"
+    cli("stream", "log.csv", "--method", "bayes", "--save", "s.json")
+    assert cli("stream", "other.csv", *resume).json["rows"] == 72
+    assert cli("stream", "-", *resume, stdin=LOG).json["rows"] == 122
+
+
+def test_a_log_that_was_rewritten_is_not_learned_twice(cli):
+    Path("log.csv").write_text(LOG)
+    cli("stream", "log.csv", "--method", "bayes", "--save", "s.json")
+    Path("log.csv").write_text(LOG.replace("1100,green,yes\n", ""))
+    assert "how many to skip" in cli("stream", "log.csv", "--resume", "s.json").err
+    assert cli("stream", "log.csv", "--resume", "s.json", "--skip", "119", "--json").json["rows"] == 120
