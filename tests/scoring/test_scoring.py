@@ -258,7 +258,7 @@ def test_no_file_is_lost(cli, monkeypatch):
         assert cli("predict", "loan.kb", "clients.csv", "-o", output).status == 2
     monkeypatch.setattr(sources, "CHUNK_BYTES", 300)
     late_fault = CLIENTS + "1,1,low,no,grant\n" * 50 + "1,2\n"
-    assert "row 56" in cli("predict", "loan.kb", "-", "-o", "theirs.csv", stdin=late_fault).err
+    assert "row 56" in cli("predict", "loan.kb", "-", "-o", "theirs.csv", "--force", stdin=late_fault).err
     assert [Path(name).read_text() for name in ("loan.kb", "clients.csv", "theirs.csv")] == [
         BASE,
         CLIENTS,

@@ -116,7 +116,7 @@ def test_run_takes_settings_and_another_calculus(cli):
         (["run", "weather.kb", "--set", "sky"], "needs a value"),
         (["run", "weather.kb", "--set", "degrees=99"], "lies in -50..50"),
         (["run", "weather.kb", "--answers", "weather.kb"], "weather.kb:2:1: this is not JSON"),
-        (["consult", "weather.kb", "--save", "weather.kb"], "is an input"),
+        (["consult", "weather.kb", "--save", "weather.kb"], "is not a file of answers"),
         (["consul", "weather.kb"], "Did you mean `consult`?"),
     ],
 )

@@ -49,9 +49,10 @@ def command(
     from kbshell.learning.revision.operations import merge_and_review
 
     names, screen = [kb, *others], session.screen
+    bases = [*map(session.open, names)]
     target = Output(output, BASE, force)
     with screen.monitor(partial=False) as monitor:
-        merged = merge_and_review(*map(session.open, names), monitor=monitor, **choices)
+        merged = merge_and_review(*bases, monitor=monitor, **choices)
     with delivering(session, merged.base, target, as_json):
         if as_json:
             screen.json(merged.to_json() | {"output": output})
