@@ -1,7 +1,8 @@
 """The errors that users see: each names a place and a cause."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
 from typing import NamedTuple
 
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
@@ -54,6 +55,23 @@ class LanguageError(KbshellError):
     def __init__(self, diagnostics: Sequence[Diagnostic]) -> None:
         super().__init__("\n\n".join(map(str, diagnostics)))
         self.diagnostics = tuple(diagnostics)
+
+
+def _as_keyword(name: str, value: object) -> str:
+    return f"`{name}`" if value is None else f"`{name}={value!r}`"
+
+
+# How the front at work writes an option. Python's keywords are the default.
+OPTION_SPELLING: ContextVar[Callable[[str, object], str]] = ContextVar("option_spelling", default=_as_keyword)
+
+
+def option(name: str, value: object = None) -> str:
+    """An option for a message, named by its Python keyword and spelt as the user's front takes it.
+
+    >>> option("missing", ["NA"])  # on the command line: --missing NA
+    "`missing=['NA']`"
+    """
+    return OPTION_SPELLING.get()(name, value)
 
 
 def nearest(word: object, candidates: Iterable[object], cutoff: float = 0.6) -> str | None:

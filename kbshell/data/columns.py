@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from kbshell.data.cells import NO_VALUE, SAMPLE, as_texts, factorise, nominal, stored_type, tally
-from kbshell.data.dates import numbers_as_dates
 from kbshell.data.options import ReadOptions
+from kbshell.data.parsing import numbers_as_dates
 from kbshell.data.scales import DATE, NUMBER, Reading, Scale, ScaleReader, finite
 from kbshell.data.sheet import Sheet, quoted, value_key
 from kbshell.data.table import Floats, Nominal, Numeric, Series

@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from kbshell.data.cells import as_texts
-from kbshell.data.numbers import MARKS, parse_numbers
+from kbshell.data.options import DECIMALS
+from kbshell.data.parsing import parse_numbers
 from kbshell.data.sheet import Sheet, folded, quoted
 from kbshell.data.table import Bools
 from kbshell.errors import KbshellError, counted
@@ -166,7 +167,7 @@ def _ends_in_totals(cells: pl.DataFrame) -> bool:
 
 
 def _ends_in_sum(column: pl.Series) -> bool:
-    for mark in MARKS:
+    for mark in DECIMALS:
         numbers = parse_numbers(column.cast(pl.String), mark)
         total, parts = numbers[-1], numbers[:-1].drop_nulls()
         if total and (parts != 0).sum() > 2 and abs(float(parts.sum()) - total) <= 1e-4 * abs(total):

@@ -9,9 +9,8 @@ import numpy as np
 import polars as pl
 
 from kbshell.data.cells import NO_VALUE, SAMPLE, distinct
-from kbshell.data.dates import DATE_SHAPE, parse_dates
-from kbshell.data.numbers import NUMBER_SHAPE, currencies, parse_numbers
 from kbshell.data.options import DATE_ORDERS, DECIMALS, ReadOptions
+from kbshell.data.parsing import DATE_SHAPE, NUMBER_SHAPE, currencies, parse_dates, parse_numbers
 from kbshell.data.sheet import Sheet, quoted
 from kbshell.data.table import Floats, Ints
 from kbshell.errors import KbshellError, listing

@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 Value: TypeAlias = str | int | float | date
 
-_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?")
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.0|\.[0-9]*[1-9])?")
 _EPOCH = date(1970, 1, 1).toordinal()
 
 
@@ -49,7 +49,7 @@ FUNCTIONS = {
 
 
 def as_value(raw: Value) -> Value:
-    """The one form of a value: 2, 2.0 and '2' are the same, while '02' is text."""
+    """The one form of a value: 2, 2.0 and '2' are the same, while '02' and '3.10' are text."""
     if isinstance(raw, str):
         if not _PLAIN_NUMBER.fullmatch(raw):
             return normalize("NFC", str(raw))

@@ -2,18 +2,20 @@
 
 import io
 import os
+import shlex
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 import click
 
-from kbshell.errors import KbshellError, LanguageError, counted, did_you_mean
+from kbshell.errors import OPTION_SPELLING, KbshellError, LanguageError, counted, did_you_mean
 from kbshell.shell import commands
 from kbshell.shell.command import pass_session
 from kbshell.shell.session import Session
 
 BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
+_SINGULAR = {"types": "type", "columns": "column", "values": "value", "costs": "cost"}
 
 
 def command_names() -> list[str]:
@@ -85,6 +87,7 @@ def kbshell(context: click.Context) -> None:
 
 def invoke(session: Session, arguments: Sequence[str]) -> int:
     """Run one command, report what went wrong, and give its exit status."""
+    spelling = OPTION_SPELLING.set(as_flag)
     try:
         with kbshell.make_context("kbshell", list(arguments), obj=session) as context:
             kbshell.invoke(context)
@@ -98,7 +101,28 @@ def invoke(session: Session, arguments: Sequence[str]) -> int:
         return BAD_INPUT
     except (KbshellError, OSError, MemoryError, KeyboardInterrupt) as error:
         return report(session, error)
+    finally:
+        OPTION_SPELLING.reset(spelling)
     return 0
+
+
+def as_flag(keyword: str, value: object) -> str:
+    """A Python keyword and its value, as they are typed on the command line."""
+    flag = "--" + _SINGULAR.get(keyword, keyword).replace("_", "-")
+    if value is None or value is True:
+        return flag
+    return " ".join(f"{flag} {shlex.quote(argument)}" for argument in _arguments(value))
+
+
+def _arguments(value: object) -> list[str]:
+    """A list repeats its flag. A mapping gives NAME=TEXT, and a nested one NAME:VALUE=TEXT."""
+    if not isinstance(value, dict):
+        return [*map(str, value)] if isinstance(value, list) else [str(value)]
+    return [
+        f"{key}{':' if isinstance(inner, dict) else '='}{text}"
+        for key, inner in value.items()
+        for text in _arguments(inner)
+    ]
 
 
 def report(session: Session, error: BaseException) -> int:
