@@ -12,6 +12,7 @@ from typing import NamedTuple
 import click
 
 from kbshell.base import bundled
+from kbshell.consultation.typed import unquoted
 from kbshell.language import format_name, format_value
 from kbshell.language.grammar import grammar
 from kbshell.language.parser import Parser
@@ -29,7 +30,6 @@ from kbshell.model import (
     Theory,
 )
 from kbshell.model.source import SourceFile
-from kbshell.shell.answering import unquoted
 from kbshell.shell.cli import command_names, find_command
 from kbshell.shell.session import Session
 from kbshell.shell.verbs import Verb, find_verb, verbs

@@ -1,7 +1,7 @@
 """Shows what a case came to: ranked beliefs with bars and ranges, and explanations as trees."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from kbshell.consultation.consultation import Consultation
 from kbshell.consultation.outline import MARKS, Explanation
@@ -21,18 +21,6 @@ class Row(NamedTuple):
     verdict: str
     chosen: bool
     span: str = ""
-
-
-def to_json(case: Consultation) -> dict[str, Any]:
-    return {
-        "beliefs": case.beliefs,
-        "decisions": case.decisions,
-        "goals": [goal.name for goal in case.goals],
-        "referred": case.referred,
-        "contradictions": case.contradictions,
-        "violations": [each.message or rule_text(each) for each in case.violations],
-        "answers": case.answers,
-    }
 
 
 def ranked_goals(case: Consultation) -> list[Symbol]:

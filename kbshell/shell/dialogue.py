@@ -3,10 +3,10 @@
 from typing import Any
 
 from kbshell.consultation.consultation import Question
+from kbshell.consultation.typed import is_value, read_answer, read_setting
 from kbshell.engine.answers import check_domain, interpret
 from kbshell.errors import KbshellError, counted, listing
 from kbshell.model import Kind
-from kbshell.shell.answering import is_value, read_answer, read_setting
 from kbshell.shell.cli import command_names
 from kbshell.shell.conclusions import ranked_goals, show_conclusions, show_conflicts, show_explanation
 from kbshell.shell.screen import Styled

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import date
 from os import environ
 from typing import Any, NamedTuple, TextIO
 
@@ -92,8 +91,11 @@ class Screen:
         """Watch long work. If it can give a `partial` result, a first Ctrl-C only asks it to stop."""
         from kbshell.shell.watching import Watcher
 
-        with Watcher(self, time_limit, trace, partial) as watcher:
+        with Watcher(self._remark, time_limit, trace, partial) as watcher:
             yield watcher
+
+    def _remark(self, text: str, style: str) -> None:
+        self.note(Styled(text, style))
 
     def _write(self, stream: TextIO, parts: Sequence[object]) -> None:
         if stream is sys.stderr:
@@ -113,18 +115,6 @@ class Screen:
 def to_json(data: Any) -> str:
     import json
 
-    return json.dumps(_plain(data), indent=2)
+    from kbshell.consultation.results import json_ready
 
-
-def _plain(data: Any) -> Any:
-    if hasattr(data, "_asdict"):
-        data = data._asdict()
-    if isinstance(data, dict):
-        return {str(key) if isinstance(key, date) else key: _plain(value) for key, value in data.items()}
-    if isinstance(data, (list, tuple)):
-        return [_plain(item) for item in data]
-    if hasattr(data, "tolist"):
-        return _plain(data.tolist())
-    if isinstance(data, float):
-        return data if data - data == 0 else None
-    return data if data is None or isinstance(data, (str, int)) else str(data)
+    return json.dumps(json_ready(data), indent=2)

@@ -4,12 +4,12 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from types import FrameType
 from typing import TYPE_CHECKING, Self
 
 from kbshell.errors import harmless
 from kbshell.progress import Monitor
-from kbshell.shell.screen import Screen, Styled
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -18,9 +18,11 @@ _PATIENCE = 0.2  # seconds of work before a bar is worth drawing
 
 
 class Watcher(Monitor):
-    def __init__(self, screen: Screen, time_limit: float | None, tracing: bool, partial: bool) -> None:
+    def __init__(
+        self, remark: Callable[[str, str], None], time_limit: float | None, tracing: bool, partial: bool
+    ) -> None:
         super().__init__(time_limit)
-        self.screen = screen
+        self._remark = remark  # prints a line in a style
         self.tracing = tracing
         self._began = time.monotonic()
         self._bar: Progress | None = None
@@ -51,11 +53,11 @@ class Watcher(Monitor):
 
     def trace(self, step: str) -> None:
         if self.tracing:
-            self.screen.note(step)
+            self._remark(step, "")
 
     def note(self, message: str) -> None:
         self._hide()
-        self.screen.note(Styled(message, "dim"))
+        self._remark(message, "dim")
 
     def _hide(self) -> None:
         if self._bar:

@@ -9,7 +9,7 @@ import click
 
 from kbshell.data.options import ReadOptions
 from kbshell.errors import KbshellError, counted
-from kbshell.shell.answering import answers_option, set_option, unquoted
+from kbshell.shell.answering import answers_option, set_option
 from kbshell.shell.command import (
     FINDINGS,
     Group,
@@ -150,6 +150,8 @@ def _revised(
     session: Session, base: "CaseBase", proposal: "Proposal", force: bool
 ) -> tuple[bool, str | None]:
     """Whether the user confirms the proposal, or else their correction, if any."""
+    from kbshell.consultation.typed import unquoted
+
     values, keyboard, target = [str(value) for value in base.classes], session.keyboard, base.target
 
     def confirms(line: str) -> bool:
@@ -170,6 +172,7 @@ def _revised(
 
 
 def _given(base: "CaseBase", settings: Sequence[str], answers_file: str | None = None) -> dict[str, Any]:
+    from kbshell.consultation.typed import unquoted
     from kbshell.exchange.importing import read_answers
 
     given = read_answers(answers_file) if answers_file else {}

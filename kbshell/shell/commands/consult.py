@@ -81,10 +81,8 @@ def use_cases(session: Session, path: str | None) -> None:
 
 
 def result_of(session: Session) -> dict[str, Any]:
-    from kbshell.shell.conclusions import to_json
-
     if session.cases is None:
-        return to_json(session.consultation)
+        return session.consultation.to_json()
     from kbshell.shell.proposals import with_precedents
 
-    return with_precedents(to_json(session.consultation), session.consultation, session.cases)
+    return with_precedents(session.consultation.to_json(), session.consultation, session.cases)

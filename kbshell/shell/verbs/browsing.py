@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from pathlib import PurePath
 
+from kbshell.consultation.typed import unquoted
 from kbshell.errors import KbshellError, counted, did_you_mean
 from kbshell.language import format_name
 from kbshell.model import Comment, Rule, Statement
-from kbshell.shell.answering import unquoted
 from kbshell.shell.screen import Styled
 from kbshell.shell.session import Session
 from kbshell.shell.verbs import verb

@@ -1,7 +1,7 @@
 """Verbs that join the current consultation with a case base."""
 
+from kbshell.consultation.typed import unquoted
 from kbshell.errors import KbshellError
-from kbshell.shell.answering import unquoted
 from kbshell.shell.session import Session
 from kbshell.shell.verbs import verb
 

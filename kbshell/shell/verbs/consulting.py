@@ -1,9 +1,10 @@
 """Verbs about the current case."""
 
 from kbshell.consultation.outline import Explanation
+from kbshell.consultation.typed import read_settings, unquoted
 from kbshell.consultation.wording import answer_text
 from kbshell.errors import KbshellError, counted
-from kbshell.shell.answering import answers_output, read_setting, save_answers, unquoted
+from kbshell.shell.answering import answers_output, save_answers
 from kbshell.shell.conclusions import show_conclusions, show_conflicts
 from kbshell.shell.session import Session
 from kbshell.shell.verbs import verb
@@ -83,11 +84,13 @@ def answers(session: Session, text: str) -> None:
         session.screen.table(["", ""], [(name, answer_text(answer)) for name, answer in given.items()])
 
 
-@verb("tell", "NAME [= VALUE] | FACT")
+@verb("tell", "NAME [= VALUE] | FACT, ...")
 def tell(session: Session, text: str) -> None:
-    """Give an answer, or add a fact, in the current case."""
+    """Give answers, or add facts, in the current case."""
     case = session.consultation
-    case.tell(*read_setting(case, text.removesuffix(".")))
+    if not (settings := read_settings(case, text.removesuffix("."))):
+        raise KbshellError("Say which answer to give, as in `tell income = 9000, not unemployed`.")
+    case.tell_all(settings)
     show_conflicts(session.screen, case)
 
 

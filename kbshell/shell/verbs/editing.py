@@ -9,10 +9,10 @@ from typing import Any
 import click
 
 from kbshell.consultation.counterfactuals import decision_text
+from kbshell.consultation.typed import unquoted
 from kbshell.errors import KbshellError, counted
 from kbshell.files import user_file, write_text
 from kbshell.language import format_statement
-from kbshell.shell.answering import unquoted
 from kbshell.shell.screen import Styled
 from kbshell.shell.session import Session
 from kbshell.shell.verbs import verb

@@ -1,8 +1,8 @@
 """The verb that tells a base how a case really turned out."""
 
+from kbshell.consultation.typed import is_value, read_answer, read_setting, unquoted
 from kbshell.errors import KbshellError, counted
 from kbshell.model.terms import TRUTH
-from kbshell.shell.answering import is_value, read_answer, read_setting, unquoted
 from kbshell.shell.session import Session
 from kbshell.shell.verbs import verb
 

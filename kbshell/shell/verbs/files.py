@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
+from kbshell.consultation.typed import unquoted
 from kbshell.errors import KbshellError, counted, listing
 from kbshell.files import check_writable
 from kbshell.language.loading import real
-from kbshell.shell.answering import unquoted
 from kbshell.shell.session import Session
 from kbshell.shell.verbs import verb
 from kbshell.workbench.editing.document import ChangedOnDisk

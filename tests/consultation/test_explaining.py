@@ -1,0 +1,28 @@
+"""`how` and `why not` take the value that was named into account."""
+
+import pytest
+
+import kbshell
+
+CREDIT = "goal credit: number. if eligible then credit = 5. if big then credit = x + 1. otherwise credit = 0."
+
+
+def test_why_not_a_number_that_no_rule_gives():
+    case = kbshell.parse(CREDIT).run({"eligible": True, "big": False, "x": 1})
+    lines = [line.text for line in case.why_not("credit", 7).lines]
+    assert lines[:3] == ["credit = 5", "No rule gives 7 with these answers.", "if eligible then credit = 5"]
+    assert str(case.how("credit", 7)) == str(case.why_not("credit", 7))
+    assert "It is concluded" in str(case.why_not("credit", "5.0"))
+
+
+def test_why_not_a_number_that_an_idle_rule_gives():
+    case = kbshell.parse(CREDIT).run({"eligible": True, "big": False, "x": 6})
+    shown = str(case.why_not("credit", 7))
+    assert "✗ big" in shown and "No rule gives" not in shown and "otherwise" not in shown
+
+
+def test_a_yes_no_name_can_be_asked_about_as_no():
+    case = kbshell.parse("if a then p (0.8). if b then p (0.1).").run({"a": True, "b": False})
+    shown = str(case.why_not("p", "no"))
+    assert "✗ b" in shown and "×4" in shown
+    assert case.belief("p", False) == pytest.approx(0.2) == case.range("p", "no").high
