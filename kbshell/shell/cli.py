@@ -1,43 +1,27 @@
-"""The command line: finds a command by its name, runs it, and turns errors into messages and exit codes."""
+"""The command line: a command, or else the shell."""
 
 import io
 import os
-import shlex
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 
 import click
 
-from kbshell.errors import OPTION_SPELLING, KbshellError, LanguageError, counted, did_you_mean
-from kbshell.shell import commands
+from kbshell.errors import did_you_mean
 from kbshell.shell.command import pass_session
+from kbshell.shell.dispatch import (
+    CLOSED_PIPE,
+    HELP_SETTINGS,
+    Commands,
+    command_names,
+    dispatch,
+    find_command,
+    report,
+)
 from kbshell.shell.session import Session
 
-BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
-_SINGULAR = {"types": "type", "columns": "column", "values": "value", "costs": "cost"}
 
-
-def command_names() -> list[str]:
-    files = os.listdir(commands.__path__[0])
-    return sorted(name[:-3].rstrip("_") for name in files if name.endswith(".py") and name[0] != "_")
-
-
-def find_command(name: str) -> click.Command | None:
-    """Imports the one module. A command named after a Python keyword has a trailing underscore."""
-    if name not in command_names():
-        return None
-    command: click.Command = import_module(f"{commands.__name__}.{name}{'_' * (name == 'import')}").command
-    return command
-
-
-class Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return command_names()
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return find_command(cmd_name)
-
+class CommandOrBase(Commands):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
@@ -65,10 +49,10 @@ def shell(session: Session, kb: str | None = None) -> None:
 
 
 @click.group(
-    cls=Commands,
+    cls=CommandOrBase,
     invoke_without_command=True,
     subcommand_metavar="[KB] | COMMAND [ARGS]...",
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    context_settings=HELP_SETTINGS,
 )
 @click.version_option(package_name="kbshell")
 @click.pass_context
@@ -86,66 +70,8 @@ def kbshell(context: click.Context) -> None:
 
 
 def invoke(session: Session, arguments: Sequence[str]) -> int:
-    """Run one command, report what went wrong, and give its exit status."""
-    spelling = OPTION_SPELLING.set(as_flag)
-    try:
-        with kbshell.make_context("kbshell", list(arguments), obj=session) as context:
-            kbshell.invoke(context)
-    except click.exceptions.Exit as done:
-        return done.exit_code
-    except click.ClickException as misuse:
-        where = getattr(misuse, "ctx", None)
-        session.screen.error(
-            misuse.format_message() + (f"\nSee `{where.command_path} --help`." if where else "")
-        )
-        return BAD_INPUT
-    except (KbshellError, OSError, MemoryError, KeyboardInterrupt) as error:
-        return report(session, error)
-    finally:
-        OPTION_SPELLING.reset(spelling)
-    return 0
-
-
-def as_flag(keyword: str, value: object) -> str:
-    """A Python keyword and its value, as they are typed on the command line."""
-    flag = "--" + _SINGULAR.get(keyword, keyword).replace("_", "-")
-    if value is None or value is True:
-        return flag
-    return " ".join(f"{flag} {shlex.quote(argument)}" for argument in _arguments(value))
-
-
-def _arguments(value: object) -> list[str]:
-    """A list repeats its flag. A mapping gives NAME=TEXT, and a nested one NAME:VALUE=TEXT."""
-    if not isinstance(value, dict):
-        return [*map(str, value)] if isinstance(value, list) else [str(value)]
-    return [
-        f"{key}{':' if isinstance(inner, dict) else '='}{text}"
-        for key, inner in value.items()
-        for text in _arguments(inner)
-    ]
-
-
-def report(session: Session, error: BaseException) -> int:
-    """Tell the user about an error, and give the exit status for it."""
-    screen = session.screen
-    screen.aside = False
-    if isinstance(error, BrokenPipeError):
-        raise error
-    if isinstance(error, KeyboardInterrupt):
-        screen.note("Interrupted.")
-        return INTERRUPTED
-    if isinstance(error, LanguageError):
-        for diagnostic in error.diagnostics:
-            screen.error(diagnostic)
-        if len(error.diagnostics) > 1:
-            screen.note(f"{counted(len(error.diagnostics), 'mistake')}.")
-    elif isinstance(error, OSError):
-        screen.error(
-            f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
-        )
-    else:
-        screen.error("There is not enough memory for this." if isinstance(error, MemoryError) else error)
-    return BAD_INPUT
+    """Obey a command line, and give its exit status."""
+    return dispatch(session, arguments, kbshell)
 
 
 def main() -> None:

@@ -30,7 +30,7 @@ from kbshell.model import (
     Theory,
 )
 from kbshell.model.source import SourceFile
-from kbshell.shell.cli import command_names, find_command
+from kbshell.shell.dispatch import command_names, find_command
 from kbshell.shell.session import Session
 from kbshell.shell.verbs import Verb, find_verb, verbs
 

@@ -7,8 +7,8 @@ from kbshell.consultation.typed import is_value, read_answer, read_setting
 from kbshell.engine.answers import check_domain, interpret
 from kbshell.errors import KbshellError, counted, listing
 from kbshell.model import Kind
-from kbshell.shell.cli import command_names
 from kbshell.shell.conclusions import ranked_goals, show_conclusions, show_conflicts, show_explanation
+from kbshell.shell.dispatch import command_names
 from kbshell.shell.screen import Styled
 from kbshell.shell.session import Session
 from kbshell.shell.verbs import Verb, find_verb, verbs

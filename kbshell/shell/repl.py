@@ -13,8 +13,8 @@ from kbshell.language import parse_statements
 from kbshell.language.loading import PROLOG_SUFFIXES
 from kbshell.language.syntax_errors import UNFINISHED
 from kbshell.model.source import SourceFile
-from kbshell.shell.cli import INTERRUPTED, command_names, find_command, invoke, report
 from kbshell.shell.command import Command
+from kbshell.shell.dispatch import INTERRUPTED, command_names, dispatch, find_command, report
 from kbshell.shell.recovery import Recovery
 from kbshell.shell.screen import Styled
 from kbshell.shell.session import CURRENT, Session
@@ -87,7 +87,7 @@ class Shell:
             elif found := find_verb(text):
                 found[0].perform(session, found[1])
             else:
-                return invoke(session, _arguments(text))
+                return dispatch(session, _arguments(text))
         except (KbshellError, OSError, MemoryError, KeyboardInterrupt) as error:
             return report(session, error)
         except EOFError:  # Ctrl-D at a question cancels the command

@@ -13,6 +13,7 @@ from kbshell.consultation.typed import unquoted
 from kbshell.errors import KbshellError, counted
 from kbshell.files import user_file, write_text
 from kbshell.language import format_statement
+from kbshell.shell.dispatch import report
 from kbshell.shell.screen import Styled
 from kbshell.shell.session import Session
 from kbshell.shell.verbs import verb
@@ -151,7 +152,6 @@ def edit(session: Session, text: str) -> None:
 
 def _edit(session: Session, old: str, apply: Callable[[str], object]) -> None:
     """Text with a mistake in it can be mended, and is otherwise kept in a file."""
-    from kbshell.shell.cli import report
     from kbshell.shell.differences import show_diff
     from kbshell.workbench.diff import diff
 

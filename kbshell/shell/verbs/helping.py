@@ -1,6 +1,7 @@
 """The shell's `help`."""
 
-from kbshell.shell.cli import command_names, find_command, invoke
+from kbshell.errors import KbshellError, did_you_mean
+from kbshell.shell.dispatch import command_names, dispatch, find_command
 from kbshell.shell.screen import Styled
 from kbshell.shell.session import Session
 from kbshell.shell.verbs import find_verb, verb, verbs
@@ -12,8 +13,10 @@ def help_(session: Session, text: str) -> None:
     screen = session.screen
     if found := find_verb(text):
         screen.say(Styled(f"{found[0].name} {found[0].usage}", "heading"), "\n", found[0].help)
+    elif text and text not in command_names():
+        raise KbshellError(f"There is no command `{text}`. {did_you_mean(text, command_names())}".strip())
     elif text:
-        invoke(session, [text, "--help"])
+        dispatch(session, [text, "--help"])
     else:
         screen.say(
             "Type a statement to add it to the current base, such as ",
