@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from kbshell.cases.auditing import Audit, audit
-from kbshell.cases.casefile import Case, CaseFile
 from kbshell.cases.fitting import ENOUGH, fit
 from kbshell.cases.knowledge import Knowledge, Query, statements_in
 from kbshell.cases.reasoner import Reasoner, Retrieved, declared_in
 from kbshell.cases.retention import HEARD, POLICIES, Records, hear
 from kbshell.consultation.wording import rule_text
+from kbshell.data.casefile import Case, CaseFile
 from kbshell.data.growing import as_cell
 from kbshell.data.table import Floats, Ints, Table
 from kbshell.errors import KbshellError, listing

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from kbshell.cases.casebase import CaseBase
-from kbshell.cases.casefile import CaseFile
 from kbshell.cases.knowledge import KINDS
 from kbshell.cases.retrieval import EVERY
 from kbshell.consultation.wording import rule_text
+from kbshell.data.casefile import CaseFile
 from kbshell.data.columns import type_of
 from kbshell.data.frames import as_column
 from kbshell.data.growing import GrowingColumn, cells_of

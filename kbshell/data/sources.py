@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, BinaryIO
 import numpy as np
 import polars as pl
 
-from kbshell.cases.casefile import is_case_file, read_cases
+from kbshell.data.casefile import is_case_file, read_cases
 from kbshell.data.delimited import delimited_sheets
 from kbshell.data.frames import as_polars
 from kbshell.data.layout import SAMPLE_ROWS, Layout

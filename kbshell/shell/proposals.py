@@ -8,10 +8,10 @@ from typing import Any
 
 from kbshell.cases.auditing import Audit
 from kbshell.cases.casebase import CaseBase, Proposal, Retained
-from kbshell.cases.casefile import Case
 from kbshell.cases.precedents import precedents
 from kbshell.consultation.consultation import Consultation
 from kbshell.consultation.wording import answer_text, belief_text
+from kbshell.data.casefile import Case
 from kbshell.errors import counted, listing
 from kbshell.shell.screen import Screen, Styled
 

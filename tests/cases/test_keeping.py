@@ -17,7 +17,7 @@ from kbshell import CaseBase, KbshellError
 DATA = {"x": [1.5, 2.5, 9.5], "colour": ["red", "secret", None], "s": ["a", "a", "b"]}
 RETAINER = """
 import itertools, os, sys
-from kbshell.cases import casefile
+from kbshell.data import casefile
 from kbshell import CaseBase
 casefile.SNAPSHOT_LAG = 3
 base = CaseBase(sys.argv[1])
