@@ -1,20 +1,16 @@
 """What would be decided under other answers: `what_if` tries some, and `flip` looks for them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Generic, TypeVar
-
-import numpy as np
 
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.outline import Explanation, Line
 from kbshell.consultation.wording import answer_text, belief_text, rule_text
-from kbshell.data.table import Floats
 from kbshell.engine.answers import Answer
 from kbshell.engine.arrays import TIE
-from kbshell.engine.decisions import Decision, verdict
-from kbshell.engine.state import State
+from kbshell.engine.decisions import Decision
 from kbshell.errors import KbshellError, counted
-from kbshell.model import Kind, Symbol, Value
+from kbshell.model import Symbol
 
 MOST_VALUES = 5
 
@@ -47,47 +43,40 @@ def what_if(case: M, answers: Mapping[str, Any]) -> Alternative[M]:
 
 def flip(case: M, name: str | None = None, value: Any = None) -> Alternative[M]:
     """With no such change, `changes` is empty."""
-    from kbshell.consultation.flipping import Search
+    from kbshell.consultation.flipping import Aim, FlipSearch
+    from kbshell.logic.definitions import Definitions
 
     if name is None and not case.goals:
         raise KbshellError("The knowledge base concludes nothing yet.")
     goal = case.concluded(name) if name else case.goals[0]
-    if goal.kind.numeric:
-        raise KbshellError(f"`{goal.name}` is a {goal.kind.value}, not a decision. Try `what if`.")
-    now, wanted = case.decision(goal.name), case.outcome(goal, value)
-    if wanted is not None and wanted == now:
-        raise KbshellError(f"{goal.name} = {wanted} is what is decided already.")
-    for undecided in (False, True)[: 1 + (wanted is None and now is not None)]:
-        progress = _progress(goal, now, wanted, undecided)
-        changes, fewest = Search(case.network, case.state(), case.answers, goal, progress).run()
-        if changes:
-            trial = case.copy()
-            trial.tell_all(changes, strict=False)
-            if trial.decision(goal.name) != now:
-                return Alternative(list(_flip_lines(case, trial, goal, changes, fewest)), changes, trial)
-    effect = f"changes the decision on {goal.name}" if wanted is None else f"makes {goal.name} = {wanted}"
-    text = f"No change of answers {effect}." if fewest else f"No change of answers was found that {effect}."
-    return Alternative(
-        [Line(0, text, facts={"name": goal.name, "changes": {}, "fewest": fewest})], {}, case.copy()
-    )
+    now, wanted = case.decision(goal.name), None if value is None else case.claim(goal, value)
+    if wanted is not None and wanted in (now if isinstance(now, list) else [now]):
+        raise KbshellError(f"{goal.name} = {answer_text(wanted)} is what is decided already.")
+    aim, definitions = Aim(goal, now, wanted), Definitions(case.network.theory)
+    # Definite answers that give another decision come first, and losing the decision comes last.
+    stages = [(aim, False), (aim, True)]
+    stages += [(aim._replace(undecided=True), False)] * (wanted is None and now is not None)
+    proofs = []
+    for aim, forgetting in stages:
+        changes, proved = FlipSearch(case, definitions, aim, forgetting).run()
+        trial = case.copy()
+        trial.tell_all(changes, strict=False)
+        if changes and trial.decision(goal.name) != now:
+            return Alternative(list(_flip_lines(case, trial, goal, changes, proved)), changes, trial)
+        proofs.append(proved and not changes)
+    return Alternative([_no_flip(goal, wanted, proofs)], {}, case.copy())
 
 
-def _progress(
-    goal: Symbol, now: Decision, wanted: Value | None, undecided: bool
-) -> Callable[[State], Floats]:
-    """Toward another decision or, if `undecided` will do, just away from this one."""
-    outcomes = [True, False] if goal.kind is Kind.YES_NO else goal.values
-    chosen = np.array([[outcome in (now if isinstance(now, list) else [now])] for outcome in outcomes])
-
-    def progress(state: State) -> Floats:
-        margins = verdict(state, goal).margins
-        margins = np.vstack([margins, -margins]) if goal.kind is Kind.YES_NO else margins
-        # The values of an `any of` are decided one by one, so dropping one is a decision too.
-        losing = undecided or goal.kind is Kind.ANY_OF
-        gains = np.where(chosen, TIE * 1.001 - margins if losing else -np.inf, margins - TIE)
-        return np.asarray(gains.max(axis=0) if wanted is None else gains[goal.values.index(wanted)])
-
-    return progress
+def _no_flip(goal: Symbol, wanted: Decision, proofs: list[bool]) -> Line:
+    proved = all(proofs[:2])
+    if wanted is not None:
+        effect = f"makes {goal.name} = {answer_text(wanted)}"
+    else:
+        effect = f"{'gives another' if proved and not all(proofs) else 'changes the'} decision on {goal.name}"
+    text = f"No change of answers {effect}."
+    if not proved:
+        text = f"The search found nothing that {effect}, but it could not try everything."
+    return Line(0, text, facts={"name": goal.name, "changes": {}, "fewest": proved})
 
 
 def _flip_lines(

@@ -1,206 +1,302 @@
-"""Searches for the fewest changes of answers that change a decision."""
+"""Searches for the fewest changes of answers that change a decision.
+
+The premises of the rules for another decision suggest changes. Then all single changes are tried, all
+pairs and so on, while that is affordable. After that, a beam search follows the most promising sets.
+"""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import combinations, islice, product
 from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.data.table import Floats, Ints
-from kbshell.engine import Network
+from kbshell.consultation.memory import WorkingMemory
+from kbshell.data.table import Floats
 from kbshell.engine.answers import Answer, beliefs_in
+from kbshell.engine.arithmetic import shown
 from kbshell.engine.arrays import TIE
-from kbshell.engine.explanation import operands_of
-from kbshell.engine.inputs import encode
+from kbshell.engine.decisions import Decision, verdict
+from kbshell.engine.inputs import Inputs
 from kbshell.engine.state import State
-from kbshell.engine.trials import Variants, broken_constraints
-from kbshell.logic.regions import Space, bounds_of, number_of, on_scale
-from kbshell.model import Fuzzy, Kind, Symbol, names_in, names_read
-from kbshell.model.conditions import expressions
-
-# For each case, how near it is to the wanted decision: above 0 once it is reached.
-Progress = Callable[[State], Floats]
+from kbshell.engine.trials import broken_constraints
+from kbshell.logic.definitions import Definitions, follows_premises
+from kbshell.logic.intervals import KNOWN, NO, YES, IntervalSet, above
+from kbshell.logic.regions import ALWAYS, OTHER, Within, bounds_of, every, number_of, on_scale, step_of
+from kbshell.logic.trials import Answers, Gauge, Trials, gauge_of
+from kbshell.model import Constraint, Kind, Symbol, atoms, names_read
 
 MOST_CHANGES = 30
-_EFFORT = 1e8  # rules evaluated, for each of the exhaustive and the guided search
+_EFFORT = 1e8  # rules evaluated, in each of the exhaustive and the beam search
 _MOST_TRIALS = 200_000
-_SCALES = (0, 0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 1.1, 1.5, 2, 4, 10, 100)
+_MOST_SUGGESTIONS = 50
+_MOST_SWEEPS = 60  # searches along one number, with some other changes made, for each size of set
+_MOST_SUBSETS = 8  # an `any of` with more values is not tried in every way
+_SCALES = (0, 0.1, 0.5, 0.9, 1.1, 2, 10, 100)
 
 
-class Option(NamedTuple):
-    name: str
-    answer: Answer
-    cost: float  # which of equally many changes is the smaller
+class Aim(NamedTuple):
+    """A decision other than `now`: the `wanted` one, or else any. With `undecided`, so is having none."""
+
+    goal: Symbol
+    now: Decision
+    wanted: Decision = None
+    undecided: bool = False
+
+    def progress(self, state: State) -> Floats:
+        """How near each case is to the aim: above 0 once it is reached."""
+        goal, now, wanted, undecided = self
+        if goal.kind.numeric:
+            numbers = shown(state.number(goal.name))
+            distance = np.abs(numbers - number_of(now if wanted is None else wanted))
+            gains = (
+                np.where(distance == 0, -1, 1) if wanted is None else np.where(distance == 0, 1, -distance)
+            )
+            return np.where(np.isnan(numbers), 1 if undecided else -np.inf, gains)
+        outcomes = [True, False] if goal.kind is Kind.YES_NO else goal.values
+        margins = verdict(state, goal).margins
+        margins = np.vstack([margins, -margins]) if goal.kind is Kind.YES_NO else margins
+        if wanted is not None:
+            return np.asarray(margins[outcomes.index(wanted)] - TIE)
+        chosen = [
+            outcomes.index(each) for each in (now if isinstance(now, list) else [now]) if each is not None
+        ]
+        gains = margins - TIE
+        # The values of an `any of` are decided one by one, so dropping one is a decision too.
+        gains[chosen] = TIE * 1.001 - margins[chosen] if undecided or goal.kind is Kind.ANY_OF else -np.inf
+        return np.asarray(gains.max(axis=0))
 
 
 class Found(NamedTuple):
-    """`fewest` says that every smaller set of changes was tried; with no `changes`, every set."""
+    """`proved` says that no fewer changes do or, with no `changes`, that none do."""
 
-    changes: dict[str, Answer] | None
-    fewest: bool
+    changes: Answers
+    proved: bool
 
 
-class Search:
-    """Tries all single changes, all pairs and so on while that is affordable, then follows the best ones."""
+class FlipSearch:
+    """With `forgetting`, an answer may also be changed to "unknown"."""
 
-    def __init__(
-        self, network: Network, state: State, answers: Mapping[str, Answer], goal: Symbol, progress: Progress
-    ) -> None:
-        self.network, self.case, self.answers, self.progress = network, state.inputs, answers, progress
-        self._broken = broken_constraints(network, state)[0]
-        self._space = Space(network.theory.vocabulary)
-        self._computed = _computed_with(network)
-        self._trials = int(min(_MOST_TRIALS, max(1000, _EFFORT / (network.theory.size.rules + 1))))
-        self.options: list[Option] = []
-        self._by_input = [
-            own
-            for symbol in network.theory.needed_inputs([goal.name])
-            if (own := self._offer(self._options(symbol)))
-        ]
+    def __init__(self, case: WorkingMemory, definitions: Definitions, aim: Aim, forgetting: bool) -> None:
+        self.network, self.answers, self.aim = case.network, case.answers, aim
+        self.definitions, self.space, self.forgetting = definitions, definitions.space, forgetting
+        self.trials = Trials(self.network, self.space, case.state().inputs)
+        self._broken = broken_constraints(self.network, case.state())[0]
+        self._budget = int(min(_MOST_TRIALS, max(200, _EFFORT / (self.network.theory.size.rules + 1))))
+        self._inputs = self.trials.inputs_behind([aim.goal.name, *self._constrained()])
+        continuous = self.trials.continuous | self.trials.operands([aim.goal.name])
+        self._continuous = [each for each in self._inputs if each.kind.numeric and each.name in continuous]
+        # Facts, and answers for concluded names, are not among the changes that are tried.
+        self._sees_all = not case.base.theory.is_relational and not case.state().inputs.overrides
+
+    def _constrained(self) -> Iterator[str]:
+        """A change may be allowed only together with one to another name of the same constraint."""
+        for constraint in self.network.theory.all(Constraint):
+            yield from (name for atom in atoms(constraint.condition) for name in names_read(atom))
 
     def run(self) -> Found:
-        trials, best = self._trials, np.zeros((1, 0), int)
-        for size in range(1, len(self._by_input) + 1):
-            choices = (each for inputs in combinations(self._by_input, size) for each in product(*inputs))
-            sets = np.array(list(islice(choices, None if size == 1 else trials + 1)))
-            if size > 1 and len(sets) > trials:
-                changes = self._follow(best)
-                return Found(changes, fewest=changes is not None and len(changes) == size)
-            trials -= len(sets)
+        if self._sees_all and self._is_out_of_reach():
+            return Found({}, proved=True)
+        suggested = self._reaching(list(islice(self._suggestions(), _MOST_SUGGESTIONS)))
+        enough = [self._pruned(min(suggested, key=len))] if suggested else []
+        budget, best = self._budget, list[Answers]([{}])
+        is_exhaustive = True  # so far
+        for size in range(1, len(self._options) + 1):
+            sets = self._sets(size, budget)
+            if size > 1 and len(sets) > budget:
+                changes = enough[0] if enough else self._beam_search(best)
+                return Found(self._nearest(changes), is_exhaustive and len(changes) == size)
+            is_whole, budget = len(sets) <= budget, budget - len(sets)
+            sets += [
+                *(self._sweeps(best) if size > 1 else ()),
+                *(each for each in enough if len(each) <= size),
+            ]
             progress = self._progress(sets)
             if (progress > 0).any():
-                return Found(self._cheapest(sets[progress > 0]), fewest=True)
-            best = sets[np.argsort(-progress, kind="stable")]
-        return Found(None, fewest=True)
+                changes = min((each for each, gain in zip(sets, progress) if gain > 0), key=self._cost)
+                return Found(self._nearest(changes), is_exhaustive)
+            is_exhaustive &= is_whole and self._has_every_option
+            best = [sets[at] for at in np.argsort(-progress, kind="stable")]
+        return Found(enough[0], False) if enough else Found({}, is_exhaustive and self._sees_all)
 
-    def _follow(self, best: Ints) -> dict[str, Answer] | None:
-        """A beam search from the best sets so far, adding one change at a time."""
-        names = [option.name for option in self.options]
-        width = max(1, self._trials // 8 // len(names))
-        for _ in range(best.shape[1], min(MOST_CHANGES, len(self._by_input))):
-            grown = {
-                tuple(sorted((*chosen, more)))
-                for chosen in best[:width].tolist()
-                for taken in [{names[each] for each in chosen}]
-                for more, name in enumerate(names)
-                if name not in taken
-            }
-            sets = np.array(sorted(grown))
-            progress = self._progress(sets)
-            if (progress > 0).any():
-                return self._cheapest(self._pruned(sets[progress > 0]))
-            best = sets[np.argsort(-progress, kind="stable")]
-        return None
+    def _sets(self, size: int, most: int) -> list[Answers]:
+        """Sets of changes, and one more than `most` if there are more. Single ones come smallest first."""
+        if size == 1:
+            singles = ({name: answer} for own in self._options for name, answer in own)
+            return sorted(singles, key=self._cost)[: most + 1]
+        choices = (each for inputs in combinations(self._options, size) for each in product(*inputs))
+        return [dict(each) for each in islice(choices, max(most, 0) + 1)]
 
-    def _pruned(self, sets: Ints) -> Ints:
-        """Leave out any change that is not needed."""
-        while sets.shape[1] > 1:
-            fewer = np.vstack([np.delete(sets[:100], at, axis=1) for at in range(sets.shape[1])])
-            if not (enough := self._progress(fewer) > 0).any():
-                break
-            sets = fewer[enough]
-        return sets
+    def _progress(self, sets: Sequence[Mapping[str, Answer]]) -> Floats:
+        def read(state: State) -> Floats:
+            is_allowed = broken_constraints(self.network, state) <= self._broken
+            return np.where(is_allowed, self.aim.progress(state), -np.inf)
 
-    def _cheapest(self, sets: Ints) -> dict[str, Answer]:
-        costs = np.array([option.cost for option in self.options])
-        chosen = sets[costs[sets].sum(axis=1).argmin()]
-        for at in range(len(chosen)):
-            for _ in range(3):
-                chosen = self._nearer(chosen, at)
-        return {self.options[each].name: self.options[each].answer for each in chosen}
+        return self.trials.measure(sets, read) if sets else np.zeros(0)
 
-    def _nearer(self, chosen: Ints, at: int) -> Ints:
-        """Bring a number that enters arithmetic as near to the given one as three digits allow."""
-        name, answer, _ = self.options[chosen[at]]
-        symbol, given = self.network.symbol(name), self.answers.get(name)
-        if name not in self._computed or given is None or not symbol.kind.numeric:
-            return chosen
-        start, end = number_of(given), number_of(answer)
-        whole = start.is_integer() and (abs(start) >= 10 or symbol.kind is Kind.DATE)
-        between = (round(each) if whole else each for each in np.linspace(start, end, 65)[1:-1].tolist())
-        steps = [each if symbol.kind is Kind.DATE else float(f"{each:.3g}") for each in between]
-        inside = (each for each in dict.fromkeys(steps) if min(start, end) < each < max(start, end))
-        offered = [*self._offer(Option(name, on_scale(symbol, each), 0) for each in inside), chosen[at]]
-        sets = np.repeat(chosen[None], len(offered), axis=0)
-        sets[:, at] = offered
-        return np.asarray(sets[(self._progress(sets) > 0).argmax()])
+    def _reaching(self, sets: list[Answers]) -> list[Answers]:
+        return [each for each, gain in zip(sets, self._progress(sets)) if gain > 0]
 
-    def _progress(self, sets: Ints) -> Floats:
-        network, parts = self.network, []
-        size = max(128, 2**21 // (network.theory.size.rules + 100))
-        for chosen in np.split(sets, range(size, len(sets), size)):
-            variants = Variants(self.case, len(chosen))
-            order = np.argsort(chosen, axis=None)
-            used, starts = np.unique(chosen.ravel()[order], return_index=True)
-            for each, columns in zip(used, np.split(order // chosen.shape[1], starts[1:])):
-                name, answer, _ = self.options[each]
-                variants.tell(name, encode(network.layout, network.symbol(name), answer), columns)
-            state = network.evaluate(variants.inputs)
-            parts.append(
-                np.where(broken_constraints(network, state) > self._broken, -np.inf, self.progress(state))
-            )
-        return np.concatenate(parts)
+    def _cost(self, changes: Answers) -> float:
+        """Which of equally many changes is the smaller. To alter an answer is less than to supply one."""
+        cost = 0.0
+        for name, answer in changes.items():
+            given = self.answers.get(name)
+            old, new = number_of(given or 0), number_of(answer)
+            is_number = self.space.vocabulary[name].kind.numeric and answer is not None
+            cost += abs(new - old) / (abs(new) + abs(old) + TIE) if is_number else 0.5
+            cost += 3 if given is None or answer is None else 1
+        return cost
 
-    def _offer(self, options: Iterable[Option]) -> range:
-        first = len(self.options)
-        self.options += options
-        return range(first, len(self.options))
+    # What the rules say
 
-    def _options(self, symbol: Symbol) -> Iterator[Option]:
-        """To change an answer that was given counts as less than to supply one that was not."""
-        given = self.answers.get(symbol.name)
-        base = 1 if given is not None else 3
-        if symbol.kind.numeric:
-            now = 0.0 if given is None else number_of(given)
-            for number in self._numbers(symbol, now):
-                if given is None or number != now:
-                    distance = abs(number - now) / (abs(number) + abs(now) + TIE)
-                    yield Option(symbol.name, on_scale(symbol, number), base + distance)
+    def _is_out_of_reach(self) -> bool:
+        goal, _, _, undecided = self.aim
+        if not goal.kind.numeric:
+            anything = Inputs(self.network.layout)
+            anything.unasked[:] = True
+            if (self.aim.progress(self.network.evaluate(anything, ranged=True)) <= 0).all():
+                return True
+        if undecided or goal.kind is Kind.ANY_OF or not follows_premises(goal):
+            return False
+        formula = every(
+            [Within(goal.name, self._wanted_values()), ALWAYS if self._broken else self.definitions.allowed]
+        )
+        return self.definitions.solver(formula, effort=20_000).refutes(formula)
+
+    def _wanted_values(self) -> IntervalSet:
+        goal, now, wanted, _ = self.aim
+        value = now if wanted is None else wanted
+        if value is None or isinstance(value, list):
+            return KNOWN
+        if goal.kind.numeric:
+            values = IntervalSet((number_of(value), above(number_of(value))))
         else:
-            yield from (
-                Option(symbol.name, each, base + 0.5) for each in _choices(symbol, given) if each != given
-            )
+            values = self.space.numbered(goal.name, [value]) if goal.values else YES if value else NO
+        return values if wanted is not None else KNOWN & ~values
 
-    def _numbers(self, symbol: Symbol, now: float) -> list[float]:
-        """The nearest number in each cell, and a ladder of others for a name that enters arithmetic."""
-        name, space, (low, high) = symbol.name, self._space, bounds_of(symbol)
-        cells = [cell for cell in range(1, space.cells(name).bit_length()) if space.cells(name) >> cell & 1]
-        numbers = [min(space.numbers(name, cell), key=lambda each: abs(each - now)) for cell in cells]
-        if name in self._computed and symbol.kind is Kind.DATE:
-            numbers += [now + sign * 3**power for power in range(10) for sign in (-1, 1)]
-        elif name in self._computed:
-            numbers += [float(f"{now * scale:.3g}") for scale in _SCALES] if now else []
-            numbers += [10.0**power for power in range(7)]
-        return [each for each in dict.fromkeys(numbers) if math.isfinite(each) and low <= each <= high]
+    def _suggestions(self) -> Iterator[Answers]:
+        """Changes that make the premise of a rule for the aim hold, or those of all its rules fail."""
+        goal, _, wanted, _ = self.aim
+        rules = self.definitions.rules_for(goal, wanted) if goal.values else []  # type: ignore[arg-type]
+        formulas = [self.definitions.premise(goal, rule) for rule in rules[:_MOST_SUGGESTIONS]]
+        if goal.kind is not Kind.ANY_OF and follows_premises(goal):
+            formulas.append(Within(goal.name, self._wanted_values()))
+        for box in filter(None, map(self.definitions.example, formulas)):
+            changes = self.trials.answers_in(box, self.answers)
+            yield {name: answer for name, answer in changes.items() if answer is not None or self.forgetting}
+
+    # The answers to try
+
+    @cached_property
+    def _options(self) -> list[list[tuple[str, Answer]]]:
+        """For each input, an answer of every kind that the rules can tell apart."""
+        options = []
+        for symbol in self._inputs:
+            given = self.answers.get(symbol.name)
+            answers = self._numbers(symbol, {}) if symbol.kind.numeric else _choices(symbol, given)
+            if symbol in self._continuous:
+                answers += _ladder(symbol, given)
+            answers += [None] * self.forgetting
+            options.append([(symbol.name, answer) for answer in answers if answer != given])
+        return [own for own in options if own]
+
+    @property
+    def _has_every_option(self) -> bool:
+        wide = (
+            each for each in self._inputs if each.kind is Kind.ANY_OF and len(each.values) > _MOST_SUBSETS
+        )
+        return not self._continuous and not any(wide)
+
+    def _numbers(self, symbol: Symbol, changes: Answers) -> list[Answer]:
+        """The number nearest to the given one in each stretch of an input, once some changes are made."""
+        given = self.answers.get(symbol.name)
+        gauges = self._gauges(symbol) if symbol in self._continuous else []
+        stretches = self.trials.stretches(symbol, number_of(given or 0), changes, gauges)
+        return [self.space.answer(symbol, stretch, given) for stretch in stretches]
+
+    def _gauges(self, symbol: Symbol) -> list[Gauge]:
+        goal = self.aim.goal
+        own = (
+            gauge_of(goal.name, self._wanted_values())
+            if goal.kind.numeric
+            else (self.aim.progress, [above(0)])
+        )
+        return [*self.trials.gauges(symbol), own]
+
+    def _sweeps(self, best: list[Answers]) -> Iterator[Answers]:
+        """Other changes move the points at which a computed number passes a threshold."""
+        pairs = [(each, symbol) for each in best for symbol in self._continuous if symbol.name not in each]
+        # Among equally promising sets, a discrete change is the likeliest to have opened a way.
+        discrete = [pair for pair in pairs if not any(each.name in pair[0] for each in self._continuous)]
+        most = max(1, min(_MOST_SWEEPS, self._budget // 2000) // 2)
+        for changes, symbol in [*discrete[:most], *pairs[:: len(pairs) // most + 1]]:
+            numbers = (
+                each for each in self._numbers(symbol, changes) if each != self.answers.get(symbol.name)
+            )
+            yield from (changes | {symbol.name: number} for number in islice(numbers, self._budget // most))
+
+    # Where not all can be tried
+
+    def _beam_search(self, best: list[Answers]) -> Answers:
+        options = [option for own in self._options for option in own]
+        options = sorted(options, key=lambda option: self._cost(dict([option])))[: self._budget]
+        width = max(1, self._budget // 8 // len(options))
+        for _ in range(len(best[0]), min(MOST_CHANGES, len(self._options))):
+            grown = (
+                each | {name: answer} for each in best[:width] for name, answer in options if name not in each
+            )
+            sets = list({repr(sorted(each.items())): each for each in grown}.values())
+            progress = self._progress(sets)
+            if (progress > 0).any():
+                return self._pruned(
+                    min((each for each, gain in zip(sets, progress) if gain > 0), key=self._cost)
+                )
+            best = [sets[at] for at in np.argsort(-progress, kind="stable")]
+        return {}
+
+    def _pruned(self, changes: Answers) -> Answers:
+        """Leave out any change that is not needed."""
+        while fewer := self._reaching([{k: v for k, v in changes.items() if k != left} for left in changes]):
+            changes = min(fewer, key=self._cost)
+        return changes
+
+    def _nearest(self, changes: Answers) -> Answers:
+        """Bring each number as near to the given one as the other changes allow."""
+        for symbol in self._continuous:
+            if changes.get(symbol.name) is not None and len(changes) > 1:
+                nearer = [changes | {symbol.name: each} for each in self._numbers(symbol, changes)]
+                changes = min([changes, *self._reaching(nearer)], key=self._cost)
+        return {each.name: changes[each.name] for each in self._inputs if each.name in changes}
+
+
+def _ladder(symbol: Symbol, given: Answer) -> list[Answer]:
+    """Numbers near and far, which may do together with another change."""
+    now, (low, high) = number_of(given or 0), bounds_of(symbol)
+    if symbol.kind is Kind.DATE:
+        numbers = [now + sign * 3.0**power for power in range(0, 10, 2) for sign in (-1, 1)]
+    else:
+        numbers = [
+            *(float(f"{now * scale:.3g}") for scale in _SCALES),
+            *(10.0**power for power in range(0, 7, 2)),
+        ]
+    step = step_of(symbol)
+    rounded = (round(round(each / step) * step, 9) if step else each for each in numbers)
+    inside = (each for each in (*rounded, low, high) if low <= each <= high and math.isfinite(each))
+    return [on_scale(symbol, each) for each in dict.fromkeys(inside)]
 
 
 def _choices(symbol: Symbol, given: Answer) -> list[Answer]:
+    values = symbol.values
     if symbol.kind is Kind.YES_NO:
         return [True, False]
     if symbol.kind is Kind.ONE_OF:
-        return [*symbol.values, *["something else"] * (symbol.domain is None)]
-    held = {value for value, belief in zip(symbol.values, beliefs_in(symbol, given or [])) if belief > 0.5}
-    sets = [
-        *(held ^ {value} for value in symbol.values),
-        *({value} for value in symbol.values),
-        set(),
-        {*symbol.values},
-    ]
+        return [*values, *[OTHER] * (symbol.domain is None)]
+    held = {value for value, belief in zip(values, beliefs_in(symbol, given or [])) if belief > 0.5}
+    sizes = range(len(values) + 1) if len(values) <= _MOST_SUBSETS else (0, 1)
+    toggled = (held ^ {*each} for size in sizes for each in combinations(values, size))
+    order = {value: at for at, value in enumerate(values)}
     return [
-        [*chosen]
-        for chosen in dict.fromkeys(tuple(value for value in symbol.values if value in each) for each in sets)
+        sorted(each, key=order.__getitem__) for each in (*toggled, *([set(), {*values}] * (len(sizes) == 2)))
     ]
-
-
-def _computed_with(network: Network) -> set[str]:
-    """The names whose exact number matters, not just its side of some thresholds."""
-    vocabulary, names = network.theory.vocabulary, set()
-    for atom in vocabulary.tested:
-        subject, *others = expressions(atom) or ("",)
-        if isinstance(atom, Fuzzy) or not isinstance(subject, str) or any(map(names_in, others)):
-            names.update(names_read(atom))
-    for symbol in vocabulary.values():
-        for step in (symbol.let, *(conclusion for _, conclusion in symbol.rules)):
-            names.update(operands_of(step))
-    return names

@@ -1,85 +1,144 @@
-"""Premises as boxes, and an index that finds those that overlap or contain one without trying every pair."""
+"""Premises as boxes, and ways to find their overlaps and gaps without trying every pair."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+import math
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple
 
-from kbshell.logic.regions import UNKNOWN, YES, Box, Formula, Gate, Space, Within, every, failing
-from kbshell.logic.solver import conjuncts_of
+from kbshell.logic.intervals import ANYTHING, KNOWN, YES, IntervalSet
+from kbshell.logic.regions import Box, Formula, Gate, Space, Within, conjuncts_of, every, failing
 
 _BUCKETS = 48
-_EFFORT, _PASSES = 5000, 150  # boxes looked at in a search for gaps: in all, and for each box
-
-
-def alternatives(formulas: Iterable[Formula]) -> Iterator[Formula]:
-    for formula in formulas:
-        if isinstance(formula, Gate) and formula.needed == 1:
-            yield from alternatives(formula.parts)
-        else:
-            yield formula
+_SMALL_GROUP = 64
+_SAMPLE = 24  # boxes looked at to choose a cut
+_EFFORT, _PASSES = 5000, 150  # boxes looked at in a partition: in any case, and for each box
 
 
 def boxes_of(formula: Formula) -> list[Box]:
     """Boxes whose union is the formula. What is nested deeper stands in them as a subject of its own."""
-    boxes = []
-    for alternative in alternatives([formula]):
-        box: Box = {}
-        for subject, cells in map(_as_test, conjuncts_of(alternative)):
-            box[subject] = box.get(subject, cells) & cells
-        if all(box.values()):
-            boxes.append(box)
-    return boxes
+    if isinstance(formula, Gate) and formula.needed == 1 and _as_test(formula).subject is formula:
+        return [box for part in formula.parts for box in boxes_of(part)]
+    box: Box = {}
+    for subject, values in map(_as_test, conjuncts_of(formula)):
+        box[subject] = box[subject] & values if subject in box else values
+    return [box] if all(box.values()) else []
 
 
-def contains(outer: Box, inner: Box) -> bool:
-    return all(subject in inner and not inner[subject] & ~cells for subject, cells in outer.items())
-
-
-def overlap(one: Box, other: Box) -> bool:
-    return all(other.get(subject, cells) & cells for subject, cells in one.items())
-
-
-def uncovered(space: Space, formulas: Sequence[Formula]) -> Iterator[Formula]:
-    """Regions of known answers in which none of some formulas holds, for as long as the effort is linear."""
-    pieces = [(box, each) for each in alternatives(formulas) for box in boxes_of(each)]
-    pieces.sort(key=lambda piece: len(piece[0]))
-    pending: list[tuple[Box, list[tuple[Box, Formula]]]] = [({}, pieces)]
-    effort = _EFFORT + _PASSES * len(pieces)
-    while pending and effort > 0:
-        region, alive = pending.pop()
-        effort -= len(alive) + 20
-        if not alive:
-            yield every([_as_formula(*each) for each in region.items()])
-            continue
-        tests = (_as_test(part) for part in conjuncts_of(alive[0][1]))
-        known = ((each, region.get(each.subject) or space.cells(each.subject) & ~UNKNOWN) for each in tests)
-        cuts = [
-            (each.subject, now & each.cells, now & ~each.cells) for each, now in known if now & ~each.cells
+def formula_of(box: Box) -> Formula:
+    """The inverse of `boxes_of`."""
+    return every(
+        [
+            (subject if values == YES else failing(subject))
+            if isinstance(subject, Gate)
+            else Within(subject, values)
+            for subject, values in box.items()
         ]
-        if cuts:  # or else the first formula covers the region
-            sample = [box for box, _ in alive[:: len(alive) // 8 + 1]]
-            subject, *sides = (
-                min(cuts, key=lambda cut: _straddling(sample, *cut)) if len(alive) > 1 else cuts[0]
-            )
-            for cells in filter(None, sides):
-                kept = [each for each in alive if each[0].get(subject, cells) & cells]
-                pending.append((region | {subject: cells}, kept))
-
-
-def _straddling(boxes: list[Box], subject: Hashable, one: int, other: int) -> int:
-    return sum(1 for box in boxes if (cells := box.get(subject, -1)) & one and cells & other)
+    )
 
 
 def _as_test(formula: Formula) -> Within:
-    return formula if isinstance(formula, Within) else Within(formula, YES)
+    """A formula as one test. `x < 1 or x in 5..9` is one on `x`, and what mixes subjects is its own."""
+    if isinstance(formula, Within):
+        return formula
+    tests = [_as_test(part) for part in formula.parts]
+    if len({test.subject for test in tests}) != 1 or 1 < formula.needed < len(tests):
+        return Within(formula, YES)
+    sets = [test.values for test in tests]
+    if formula.needed > 1:
+        return Within(tests[0].subject, IntervalSet.intersection(sets))
+    return Within(tests[0].subject, IntervalSet.union(run for each in sets for run in each.runs()))
 
 
-def _as_formula(subject: Hashable, cells: int) -> Formula:
-    if not isinstance(subject, Gate):
-        return Within(subject, cells)
-    return subject if cells == YES else failing(subject)
+def contains(outer: Box, inner: Box) -> bool:
+    return all(subject in inner and values.covers(inner[subject]) for subject, values in outer.items())
+
+
+def overlap(one: Box, other: Box) -> bool:
+    return all(subject not in other or values.meets(other[subject]) for subject, values in one.items())
+
+
+class Part(NamedTuple):
+    """A region, the boxes that meet it, and the first of them if that covers it all."""
+
+    region: Box
+    boxes: list[int]
+    cover: int | None
+
+
+def partition(space: Space, boxes: Sequence[Box], scope: Box, ordered: bool = False) -> Iterator[Part]:
+    """Cuts the known values within `scope` into regions, each of which some box covers or none meets.
+
+    If `ordered`, the box that covers a region is the first that meets it. When the effort is no longer
+    linear, the remaining regions are given as they are, with boxes and no cover.
+    """
+    pending = [(scope, [number for number, box in enumerate(boxes) if overlap(box, scope)])]
+    effort = _EFFORT + _PASSES * len(boxes)
+    known = {subject: space.possible(subject) & KNOWN for box in boxes for subject in box}
+    while pending:
+        region, alive = pending.pop()
+        effort -= len(alive) + 4
+
+        def covers(number: int, region: Box = region) -> bool:
+            return all(values.covers(region.get(s) or known[s]) for s, values in boxes[number].items())
+
+        at = next((at for at, number in enumerate(alive) if covers(number)), None)
+        if at is not None and (at == 0 or not ordered):
+            yield Part(region, alive, alive[at])
+        elif not alive or effort < 0:
+            yield Part(region, alive, None)
+        else:
+            alive = alive if at is None else alive[: at + 1]
+            sample = [boxes[number] for number in _sample(alive)]
+            subject, sides = _best_cut(sample, {s: region.get(s) or known[s] for box in sample for s in box})
+            for side in reversed(sides):
+                pending.append((region | {subject: side}, _meeting(boxes, alive, subject, side)))
+
+
+def neighbourhoods(boxes: Sequence[Box]) -> Iterator[list[int]]:
+    """Small groups of boxes, in order, such that any two that overlap are together in some group."""
+    pending: list[tuple[Box, list[int]]] = [({}, list(range(len(boxes))))]
+    while pending:
+        region, group = pending.pop()
+        sample = [boxes[number] for number in _sample(group)] if len(group) > _SMALL_GROUP else []
+        subject, sides = _best_cut(sample, {s: region.get(s, ANYTHING) for box in sample for s in box})
+        halves = [(region | {subject: side}, _meeting(boxes, group, subject, side)) for side in sides]
+        # The pairs to try are as the square of a group's size.
+        if halves and sum(len(half) ** 2 for _, half in halves) < 0.9 * len(group) ** 2:
+            pending += reversed(halves)
+        else:
+            yield group
+
+
+def _sample(numbers: list[int]) -> list[int]:
+    """Spread by the golden ratio, since the rows of a table repeat with a period."""
+    if len(numbers) <= _SAMPLE:
+        return numbers
+    return [numbers[int(step * 0.6180339887 % 1 * len(numbers))] for step in range(_SAMPLE)]
+
+
+def _meeting(boxes: Sequence[Box], numbers: list[int], subject: Hashable, values: IntervalSet) -> list[int]:
+    return [number for number in numbers if boxes[number].get(subject, ANYTHING).meets(values)]
+
+
+def _best_cut(boxes: list[Box], region: Box) -> tuple[Hashable, list[IntervalSet]]:
+    """A subject and two halves of its values that share few boxes, and have about as many each."""
+    best: tuple[float, Hashable, list[IntervalSet]] = (math.inf, None, [])
+    cutting = Counter(s for box in boxes for s, values in box.items() if not values.covers(region[s]))
+    for subject, _ in cutting.most_common(8):
+        whole = region[subject]
+        parts = [part for box in boxes if (part := box.get(subject, ANYTHING) & whole)]
+        starts, stops = sorted(part[0] for part in parts), sorted(part[-1] for part in parts)
+        points = sorted({end for part in parts for end in part if whole[0] < end < whole[-1]})
+        for point in points:
+            cost = bisect_left(starts, point) ** 2 + (len(stops) - bisect_right(stops, point)) ** 2
+            if cost < best[0]:
+                best = cost, subject, [IntervalSet((-math.inf, point)), IntervalSet((point, math.inf))]
+    return best[1], [side & region[best[1]] for side in best[2]]
 
 
 def members(bits: int) -> Iterator[int]:
+    """The positions of the set bits of an integer."""
     while bits:
         lowest = bits & -bits
         yield lowest.bit_length() - 1
@@ -87,31 +146,31 @@ def members(bits: int) -> Iterator[int]:
 
 
 class Index:
-    """Sets of boxes are the bits of integers. Many cells share a bucket, so a set may hold too many."""
+    """Sets of boxes are the bits of integers. Values are grouped in buckets, so a set may hold too many."""
 
-    def __init__(self, space: Space, boxes: Sequence[Box]) -> None:
-        self.space = space
-        self._buckets: dict[Within, int] = {}
+    def __init__(self, boxes: Sequence[Box]) -> None:
+        ends: dict[Hashable, set[float]] = defaultdict(set)
+        for box in boxes:
+            for subject, values in box.items():
+                ends[subject].update(values)
+        self._cuts = {subject: sorted(own)[:: len(own) // _BUCKETS + 1] for subject, own in ends.items()}
         self._holders: dict[Hashable, dict[int, int]] = defaultdict(lambda: defaultdict(int))
         self._of_size: dict[int, int] = defaultdict(int)
         self._related: dict[tuple[Hashable, int], tuple[int, int]] = {}
         for number, box in enumerate(boxes):
             self._of_size[len(box)] |= 1 << number
-            for subject, cells in box.items():
-                self._holders[subject][self._coarse(subject, cells)] |= 1 << number
+            for subject, values in box.items():
+                self._holders[subject][self._buckets(subject, values)] |= 1 << number
 
-    def _coarse(self, subject: Hashable, cells: int) -> int:
-        width = self.space.cells(subject).bit_length() // _BUCKETS + 1
-        if width == 1:
-            return cells
-        if (key := Within(subject, cells)) not in self._buckets:
-            window = (1 << width) - 1
-            self._buckets[key] = sum(1 << at for at in range(_BUCKETS) if cells >> at * width & window)
-        return self._buckets[key]
+    def _buckets(self, subject: Hashable, values: IntervalSet) -> int:
+        cuts, buckets = self._cuts[subject], 0
+        for start, stop in values.runs():
+            buckets |= (2 << bisect_left(cuts, stop)) - (1 << bisect_right(cuts, start))
+        return buckets
 
-    def _relatives(self, subject: Hashable, cells: int) -> tuple[int, int]:
-        """The boxes that confine a subject to other cells altogether, and those that allow it all these."""
-        key = subject, (own := self._coarse(subject, cells))
+    def _relatives(self, subject: Hashable, values: IntervalSet) -> tuple[int, int]:
+        """The boxes that confine a subject to other values altogether, and those that allow it all these."""
+        key = subject, (own := self._buckets(subject, values))
         if key not in self._related:
             apart = around = 0
             for other, holders in self._holders[subject].items():
@@ -123,16 +182,27 @@ class Index:
         return self._related[key]
 
     def overlapping(self, box: Box, among: int) -> int:
-        for subject, cells in box.items():
-            among &= ~self._relatives(subject, cells)[0]
+        for subject, values in box.items():
+            among &= ~self._relatives(subject, values)[0]
         return among
 
     def containing(self, box: Box, among: int) -> int:
         """Those of which every test follows from one of this box's."""
         matching = [among]  # by how many tests follow, at least
-        for subject, cells in box.items():
-            around = self._relatives(subject, cells)[1]
+        for subject, values in box.items():
+            around = self._relatives(subject, values)[1]
             matching = [among, *(more | fewer & around for fewer, more in zip(matching, [*matching[1:], 0]))]
             if not matching[-1]:
                 matching.pop()
         return sum(bits & self._of_size[size] for size, bits in enumerate(matching))
+
+
+def overlapping_pairs(boxes: Sequence[Box], sides: Sequence[Hashable]) -> Iterator[tuple[int, int]]:
+    """Each pair of boxes that overlap and are on different sides, the earlier first, perhaps repeatedly."""
+    for group in neighbourhoods(boxes) if len(set(sides)) > 1 else ():
+        index, same = Index([boxes[number] for number in group]), defaultdict[Hashable, int](int)
+        for place, number in enumerate(group):
+            rivals = index.overlapping(boxes[number], (1 << place) - 1 & ~same[sides[number]])
+            others = (group[each] for each in members(rivals))
+            yield from ((other, number) for other in others if overlap(boxes[other], boxes[number]))
+            same[sides[number]] |= 1 << place

@@ -27,11 +27,11 @@ from kbshell.model import (
 from kbshell.model.conditions import map_terms
 from kbshell.model.terms import map_variables
 
-_NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
+NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
+MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 
 
-class Claim(NamedTuple):
+class RuleClaim(NamedTuple):
     """What one conclusion of a rule is about, and when. Its weight is no part of it."""
 
     premise: Condition | None
@@ -65,9 +65,9 @@ def _normal_atom(atom: Atom, negated: bool) -> Condition:
         ends = Comparison(atom.expression, ">=", atom.low), Comparison(atom.expression, "<=", atom.high)
         return normal(And(ends), negated)
     if isinstance(atom, Comparison):
-        operator = _NEGATED[atom.operator] if negated else atom.operator
+        operator = NEGATED[atom.operator] if negated else atom.operator
         if names_in(atom.right) and not names_in(atom.left) and not isinstance(atom.left, Variable):
-            return Comparison(atom.right, _MIRRORED[operator], atom.left)
+            return Comparison(atom.right, MIRRORED[operator], atom.left)
         return Comparison(atom.left, operator, atom.right)
     if isinstance(atom, Among):
         name, values = atom.name, tuple(sorted(atom.values, key=repr))
@@ -75,7 +75,7 @@ def _normal_atom(atom: Atom, negated: bool) -> Condition:
     return Not(atom) if negated else atom
 
 
-def claim_of(rule: Rule, conclusion: Consequent) -> Claim:
+def claim_of(rule: Rule, conclusion: Consequent) -> RuleClaim:
     """Variables are numbered in order of appearance, so their names do not count."""
     target = Proposition(conclusion.name) if isinstance(conclusion, Assignment) else conclusion.target
     premise = rule.premise
@@ -89,7 +89,7 @@ def claim_of(rule: Rule, conclusion: Consequent) -> Claim:
 
         target = Relation(target.name, tuple(map_variables(each, numbered) for each in target.arguments))
         premise = map_terms(premise, lambda term: map_variables(term, numbered))
-    return Claim(premise if premise is None else normal(premise), target)
+    return RuleClaim(premise if premise is None else normal(premise), target)
 
 
 def effect_of(rule: Rule, conclusion: Consequent) -> object:

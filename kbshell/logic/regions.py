@@ -1,25 +1,44 @@
-"""Conditions as logic over regions: each name's range is cut into cells, and a test is a set of them.
+"""Conditions as propositional logic over sets of values.
 
-A set of cells is the bits of an integer. What cannot be read this way, such as arithmetic over
-several names, is a yes/no subject of its own. So what has no solution here has none at all, while
-a solution found here has yet to be run.
+Each test confines one subject to some intervals. A subject is a name, a value of an `any of`, an
+arithmetic term, or a whole condition. The values of an attribute are numbered, so they are intervals too.
+
+Different subjects count as independent, even `x` and `x * y`. So a formula with no solution here has none
+at all, while a solution found here must still be run.
 """
 
 import math
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from datetime import date
+from fractions import Fraction
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from kbshell.engine.answers import Answer
-from kbshell.logic.normal import normal, quorum
+from kbshell.logic.intervals import (
+    ANYTHING,
+    KNOWN,
+    LOWEST,
+    NO,
+    UNKNOWN,
+    YES,
+    IntervalSet,
+    above,
+    digits,
+    nearest_in,
+)
+from kbshell.logic.linear import LinearForms
+from kbshell.logic.normal import MIRRORED, NEGATED, quorum
 from kbshell.model import (
     Among,
     And,
     AtLeast,
     Atom,
+    Between,
     Comparison,
+    Compound,
     Condition,
     Fuzzy,
     Kind,
@@ -27,6 +46,7 @@ from kbshell.model import (
     Or,
     Proposition,
     Symbol,
+    Term,
     Unknown,
     Value,
     Vocabulary,
@@ -34,19 +54,17 @@ from kbshell.model import (
     as_date,
     as_number,
     as_value,
-    atoms,
 )
 from kbshell.model.vocabulary import tested_values
 
-# Cell 0 of every subject is "unknown". A yes/no subject has two more.
-UNKNOWN, NO, YES = 1, 2, 4
+OTHER = "something else"  # the value of an undeclared attribute that no rule mentions
 
 
 class Within(NamedTuple):
-    """That a subject lies in some cells. It is a name, a value of an `any of`, or a whole condition."""
+    """That a subject has one of some values."""
 
     subject: Hashable
-    cells: int
+    values: IntervalSet
 
 
 class Gate(NamedTuple):
@@ -57,7 +75,7 @@ class Gate(NamedTuple):
 
 
 Formula: TypeAlias = Within | Gate
-Box: TypeAlias = dict[Hashable, int]  # the cells that each of some subjects is confined to
+Box: TypeAlias = dict[Hashable, IntervalSet]  # the values that each of some subjects is confined to
 
 ALWAYS, NEVER = Gate(0, ()), Gate(1, ())
 
@@ -82,34 +100,36 @@ def every(parts: list[Formula]) -> Formula:
 def failing(formula: Formula) -> Formula:
     """That a formula does not hold, whether it is false or merely unknown."""
     if isinstance(formula, Within):
-        return Within(formula.subject, ~formula.cells)
+        return Within(formula.subject, ~formula.values)
     return gate(len(formula.parts) + 1 - formula.needed, map(failing, formula.parts))
 
 
+def conjuncts_of(formula: Formula) -> list[Formula]:
+    if isinstance(formula, Within) or formula.needed != len(formula.parts):
+        return [formula]
+    return [conjunct for part in formula.parts for conjunct in conjuncts_of(part)]
+
+
+def tests_in(formula: Formula) -> Iterator[Within]:
+    pending = [formula]
+    while pending:
+        if isinstance(part := pending.pop(), Within):
+            yield part
+        else:
+            pending += reversed(part.parts)
+
+
 class Space:
-    """The cells of the names of one vocabulary."""
+    """Turns the conditions on the names of one vocabulary into formulas, and their solutions into answers."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
+        self._linear = LinearForms(vocabulary)
         self._atoms: dict[tuple[Atom, bool], Formula] = {}
-        self._all: dict[Hashable, int] = {}
-        edges: dict[str, set[float]] = defaultdict(set)
-        for atom in vocabulary.tested:
-            for name, edge in self._edges(atom):
-                edges[name].add(edge)
-        for symbol in vocabulary.values():
-            edges[symbol.name].update(bounds_of(symbol))
-        # The cells of a number alternate: below the first edge, at it, between it and the next, and so on.
-        self.edges = {name: sorted(filter(math.isfinite, own)) for name, own in edges.items()}
+        self._possible: dict[Hashable, IntervalSet] = {}
+        self._orders: dict[str, tuple[list[Value], dict[Value, int]]] = {}
 
-    def _edges(self, atom: Atom) -> list[tuple[str, float]]:
-        if isinstance(atom, Fuzzy) and isinstance(atom.expression, str):
-            return [(atom.expression, edge) for edge in _halfway(atom)]
-        if isinstance(atom, (Proposition, Among)):
-            numeric = self.vocabulary[atom.name].kind.numeric
-            return [(atom.name, number_of(value)) for value in tested_values(atom) if numeric]
-        tests = (each for each in atoms(normal(atom)) if isinstance(each, Comparison))
-        return [(each.left, number_of(each.right)) for each in tests if isinstance(each.left, str)]
+    # From conditions to formulas
 
     def formula(self, condition: Condition, negated: bool = False) -> Formula:
         """Where a condition is true or, if `negated`, false."""
@@ -123,99 +143,149 @@ class Space:
         return known
 
     def _atom(self, atom: Atom, negated: bool) -> Formula:
-        if (plain := normal(atom)) != atom:
-            return self.formula(plain, negated)
-        if isinstance(atom, Among) and self.vocabulary[atom.name].kind is Kind.ANY_OF:
-            return self.formula(any_of(Proposition(atom.name, value) for value in atom.values), negated)
-        subject, true, false = self._split(atom)
-        cells = (false if negated else true) & self.cells(subject)
-        return Within(subject, cells) if cells else NEVER
-
-    def _split(self, atom: Atom) -> tuple[Hashable, int, int]:
-        """An atom's subject, with the cells where it is true and those where it is false."""
         match atom:
-            case Unknown(name) if self.vocabulary[name].kind is not Kind.ANY_OF:
-                return name, UNKNOWN, ~UNKNOWN
+            case Between(term, low, high):
+                return self.formula(And((Comparison(term, ">=", low), Comparison(term, "<=", high))), negated)
+            case Comparison(left, operator, right):
+                return self._comparison(left, NEGATED[operator] if negated else operator, right)
+            case Fuzzy(term, (a, b, c, d)):  # it is decided true where it holds more than half
+                low = Comparison(term, ">" if a < b else ">=", (a + b) / 2)
+                high = Comparison(term, "<" if c < d else "<=", (c + d) / 2)
+                outside = Or((Comparison(term, "<", low.right), Comparison(term, ">", high.right)))
+                return self.formula(outside if negated else And((low, high)))
+            case Proposition(name) | Among(name) if self.vocabulary[name].kind.numeric:
+                return self.formula(any_of(Comparison(name, "=", v) for v in tested_values(atom)), negated)
+            case Among(name, values) if self.vocabulary[name].kind is Kind.ANY_OF:
+                return self.formula(any_of(Proposition(name, value) for value in values), negated)
+            case Proposition(name) | Among(name) if self.vocabulary[name].kind is Kind.ONE_OF:
+                listed = self.numbered(name, tested_values(atom))
+                return self._within(name, KNOWN & ~listed if negated else listed)
             case Proposition(name, None):
-                return name, YES, NO
-            case Proposition(name) | Among(name) if self.vocabulary[name].kind is not Kind.ANY_OF:
-                cells = sum(self._compared(name, "=", value) for value in tested_values(atom))
-                return name, cells, ~(cells | UNKNOWN)
-            case Comparison(str(name), operator, int() | float() | date() as value):
-                cells = self._compared(name, operator, value)
-                return name, cells, ~(cells | UNKNOWN)
-            case Fuzzy(str(name), (a, b, c, d)):
-                low, high = _halfway(atom)
-                inside = self._compared(name, ">" if a < b else ">=", low)
-                inside &= self._compared(name, "<" if c < d else "<=", high)
-                return name, inside, self._compared(name, "<", low) | self._compared(name, ">", high)
-        return atom, YES, NO
+                return Within(name, NO if negated else YES)
+            case Unknown(name) if _is_plainly_unknown(self.vocabulary[name]):
+                return self._within(name, KNOWN if negated else UNKNOWN)
+        return Within(atom, NO if negated else YES)
 
-    def _compared(self, name: str, operator: str, value: Value) -> int:
-        symbol = self.vocabulary[name]
-        if symbol.kind.numeric and math.isfinite(number_of(value)):
-            equal = 4 << 2 * bisect_left(self.edges[name], number_of(value))
-            below = equal - 2
-        elif symbol.kind.numeric:
-            equal, below = 0, ~UNKNOWN if number_of(value) > 0 else 0
-        else:
-            equal = 2 << symbol.values.index(value) if value in symbol.values else 0
-            below = sum(
-                2 << at for at, each in enumerate(symbol.values) if number_of(each) < number_of(value)
-            )
-        above = ~(UNKNOWN | below | equal)
-        cells = {"=": equal, "<": below, ">": above, "<=": below | equal, ">=": above | equal}
-        return cells.get(operator, below | above)
+    def _comparison(self, left: Term, operator: str, right: Term) -> Formula:
+        is_plain = isinstance(left, str) and not self.vocabulary[left].let
+        if isinstance(right, (int, float, date)) and (is_plain or math.isinf(as_number(right))):
+            return self._within(left, self._compared(left, operator, as_number(right)))
+        subject, turned, edge = self._linear.solved(left, right)
+        edge = min(max(edge, Fraction(LOWEST)), Fraction(-LOWEST))
+        return self._within(
+            subject, self._compared(subject, MIRRORED[operator] if turned else operator, edge)
+        )
 
-    def cells(self, subject: Hashable) -> int:
-        """All the cells that a subject can lie in."""
-        if subject not in self._all:
-            symbol = self.vocabulary.get(subject) if isinstance(subject, str) else None
-            self._all[subject] = self._cells_of(symbol) if symbol else UNKNOWN | NO | YES
-        return self._all[subject]
+    def _within(self, subject: Hashable, values: IntervalSet) -> Formula:
+        return Within(subject, values) if (values := values & self.possible(subject)) else NEVER
 
-    def _cells_of(self, symbol: Symbol) -> int:
-        if not symbol.kind.numeric:
-            # Or else it may be none of its values.
-            closed = symbol.domain is not None and not symbol.is_defined
-            return (2 << (2 if symbol.kind is Kind.YES_NO else len(symbol.values) + (not closed))) - 1
-        edges, (low, high) = self.edges[symbol.name], bounds_of(symbol)
-        cells = self._compared(symbol.name, ">=", low) & self._compared(symbol.name, "<=", high)
-        if symbol.kind is Kind.DATE:
-            cells &= ~sum(8 << 2 * at for at, edge in enumerate(edges[:-1]) if edges[at + 1] - edge <= 1)
-        return UNKNOWN | cells & (4 << 2 * len(edges)) - 1
+    def _compared(self, subject: Term, operator: str, edge: float | Fraction) -> IntervalSet:
+        start, stop = self._equal(self._symbol(subject), edge)
+        if operator == "!=":
+            return KNOWN & ~IntervalSet.span(start, stop)
+        low = LOWEST if "<" in operator else start if "=" in operator else stop
+        high = math.inf if ">" in operator else stop if "=" in operator else start
+        return IntervalSet.span(max(low, LOWEST), high)
 
-    def answer(self, symbol: Symbol, cells: int) -> Answer:
-        """An answer in one of some cells: a round number, and "unknown" only if it must be."""
-        known = [at for at in range(1, cells.bit_length()) if cells >> at & 1]
-        if not known:
+    def _equal(self, symbol: Symbol | None, edge: float | Fraction) -> tuple[float, float]:
+        """Where the values that equal a number start and stop."""
+        if symbol and not symbol.kind.numeric:
+            order = self._order(symbol.name)[0]
+            return bisect_left(order, edge, key=number_of), bisect_right(order, edge, key=number_of)
+        if not (step := step_of(symbol)) or math.isinf(edge):
+            return float(edge), above(float(edge))
+        steps = round(edge / step, 6)
+        return round(math.ceil(steps) * step, 9), round((math.floor(steps) + 1) * step, 9)
+
+    # The values of subjects
+
+    def _symbol(self, subject: Hashable) -> Symbol | None:
+        return self.vocabulary.get(subject) if isinstance(subject, str) else None
+
+    def _order(self, name: str) -> tuple[list[Value], dict[Value, int]]:
+        """The values of an attribute, rising if they can be compared, and the number of each."""
+        if name not in self._orders:
+            values = self.vocabulary[name].values
+            order = values if any(isinstance(v, str) for v in values) else sorted(values, key=number_of)
+            self._orders[name] = order, {value: number for number, value in enumerate(order)}
+        return self._orders[name]
+
+    def numbered(self, name: str, values: Iterable[Value]) -> IntervalSet:
+        numbers = self._order(name)[1]
+        return IntervalSet.union((numbers[value], numbers[value] + 1) for value in values if value in numbers)
+
+    def named(self, name: str, values: IntervalSet) -> Iterator[Value]:
+        """The inverse of `numbered`."""
+        order = self._order(name)[0]
+        for start, stop in (values & KNOWN & self.possible(name)).runs():
+            yield from (order[at] if at < len(order) else OTHER for at in range(int(start), int(stop)))
+
+    def possible(self, subject: Hashable) -> IntervalSet:
+        """All the values that a subject can have, "unknown" among them."""
+        if subject not in self._possible:
+            symbol = self._symbol(subject)
+            other = ANYTHING if isinstance(subject, Compound) else NO | YES
+            self._possible[subject] = UNKNOWN | (self._domain(symbol) if symbol else other)
+        return self._possible[subject]
+
+    def _domain(self, symbol: Symbol) -> IntervalSet:
+        if symbol.kind.numeric:
+            low, high = bounds_of(symbol)
+            return self._compared(symbol.name, ">=", low) & self._compared(symbol.name, "<=", high)
+        has_other = symbol.domain is None or symbol.is_defined  # a value that is none of those listed
+        return IntervalSet.span(0, 2 if symbol.kind is Kind.YES_NO else len(symbol.values) + has_other)
+
+    @cached_property
+    def cuts(self) -> dict[Hashable, list[float]]:
+        """For each subject, the points at which some test of the vocabulary changes."""
+        ends: dict[Hashable, set[float]] = defaultdict(set)
+        for atom in self.vocabulary.tested:
+            for negated in (False, True)[: 1 + isinstance(atom, Fuzzy)]:
+                for subject, values in tests_in(self.formula(atom, negated)):
+                    ends[subject].update(values)
+        return {subject: sorted(e for e in own if LOWEST < e < math.inf) for subject, own in ends.items()}
+
+    def answer(self, symbol: Symbol, values: IntervalSet, near: Answer = None) -> Answer:
+        """An answer among some values, and "unknown" only if it must be. A number is round, or `near` one."""
+        if not (known := values & KNOWN & self.possible(symbol.name)):
             return None
         if symbol.kind is Kind.YES_NO:
-            return bool(cells & YES)
+            return known.meets(YES)
         if not symbol.kind.numeric:
-            return [*symbol.values, "something else"][known[0] - 1]
-        numbers = (number for cell in known[:8] for number in self.numbers(symbol.name, cell))
-        return on_scale(symbol, min(numbers, key=lambda number: (not number.is_integer(), number < 0)))
+            return next(self.named(symbol.name, known))
+        runs, step = list(known.runs()), step_of(symbol)
+        if near is not None:
+            numbers = (nearest_in(*run, number_of(near), step) for run in runs)
+            return on_scale(symbol, min(numbers, key=lambda number: abs(number - number_of(near))))
+        sides = ((-math.inf, lambda run: run[0] > LOWEST), (math.inf, lambda run: run[1] < math.inf))
+        ends = [nearest_in(*run, far, step) for run in runs[:8] for far, is_end in sides if is_end(run)]
+        return on_scale(symbol, min(ends or [0.0], key=lambda end: (end % 1 != 0, end < 0, digits(end) > 9)))
 
-    def numbers(self, name: str, cell: int) -> list[float]:
-        """The number that a cell holds, or one just inside each of its ends."""
-        edges = self.edges[name]
-        if cell % 2 == 0:
-            return [edges[cell // 2 - 1]]
-        low, high = [-math.inf, *edges, math.inf][cell // 2 : cell // 2 + 2]
-        inward = [(edge, sign) for edge, sign in ((low, 1), (high, -1)) if math.isfinite(edge)]
-        return [_step_inside(edge, sign, low, high) for edge, sign in inward] or [0.0]
+    def allows(self, symbol: Symbol, values: IntervalSet, answer: Answer) -> bool:
+        """Whether a definite answer, or "unknown", is among some values."""
+        if answer is None or isinstance(answer, (list, dict)):
+            return answer is None and values.meets(UNKNOWN)
+        if symbol.kind is Kind.ONE_OF:
+            order, numbers = self._order(symbol.name)
+            return values.holds(numbers.get(answer, len(order)))
+        return values.holds(round(number_of(answer)) if symbol.kind is Kind.YES_NO else number_of(answer))
 
 
-def _step_inside(edge: float, sign: int, low: float, high: float) -> float:
-    """One unit of the edge's last digit away from it, or less where the cell is narrower."""
-    written = next((digits for digits in range(12) if round(edge, digits) == edge), 12)
-    steps = (round(edge + sign * 10.0**-digits, digits) for digits in range(written, 16))
-    return next((step for step in steps if low < step < high), math.nextafter(edge, sign * math.inf))
+def _is_plainly_unknown(symbol: Symbol) -> bool:
+    """Whether a name is unknown just where the tests on it are."""
+    return symbol.kind is not Kind.ANY_OF and symbol.default is None
+
+
+def step_of(symbol: Symbol | None) -> float:
+    """The distance between the neighbouring values of a numeric name, or 0 if it may be any number."""
+    return 1 if symbol and symbol.kind is Kind.DATE else 0
 
 
 def on_scale(symbol: Symbol, number: float) -> Answer:
-    return as_date(min(max(number, -719162), 2932896)) if symbol.kind is Kind.DATE else as_value(number)
+    """A number as an answer for a name."""
+    if symbol.kind is Kind.DATE:
+        return as_date(min(max(number, as_number(date.min)), as_number(date.max)))
+    return as_value(float(number))
 
 
 def bounds_of(symbol: Symbol) -> tuple[float, float]:
@@ -226,8 +296,3 @@ def bounds_of(symbol: Symbol) -> tuple[float, float]:
 
 def number_of(value: object) -> float:
     return as_number(value) if isinstance(value, (int, float, date)) else math.nan
-
-
-def _halfway(fuzzy: Fuzzy) -> tuple[float, float]:
-    a, b, c, d = fuzzy.corners
-    return (a + b) / 2, (c + d) / 2

@@ -1,12 +1,24 @@
-"""Looks for cells in which a formula holds, by splitting cases within a budget."""
+"""A DPLL search for values under which a formula holds, within a budget."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 
-from kbshell.logic.regions import ALWAYS, NEVER, Box, Formula, Space, Within, every, gate
+from kbshell.logic.intervals import IntervalSet
+from kbshell.logic.regions import (
+    ALWAYS,
+    NEVER,
+    Box,
+    Formula,
+    Space,
+    Within,
+    conjuncts_of,
+    every,
+    gate,
+    tests_in,
+)
 
-# What must hold too once a subject is confined to some cells, such as the definition of a concluded name.
-Implications = Callable[[Hashable, int], Formula]
+# What must hold too once a subject is confined to some values, such as the definition of a concluded name.
+Implications = Callable[[Hashable, IntervalSet], Formula]
 
 
 class Solver:
@@ -21,6 +33,10 @@ class Solver:
     def exhausted(self) -> bool:
         return self.budget < 0
 
+    def refutes(self, formula: Formula) -> bool:
+        """Whether it is proved that the formula never holds."""
+        return self.solve(formula) is None and not self.exhausted
+
     def solve(self, formula: Formula) -> Box | None:
         pending: list[tuple[Formula, Box]] = [(formula, {})]
         while pending and not self.exhausted:
@@ -30,7 +46,8 @@ class Solver:
                 return box
             if formula is NEVER:
                 continue
-            cases = [units] if (units := list(_units(formula))) else self._split(formula)
+            units = [part for part in conjuncts_of(formula) if isinstance(part, Within)]
+            cases = [units] if units else self._split(formula)
             pending += filter(None, (self._assuming(tests, formula, box) for tests in cases))
         return None
 
@@ -38,43 +55,31 @@ class Solver:
         if not isinstance(formula, Within):
             return gate(formula.needed, [self._simplified(part, box) for part in formula.parts])
         self.budget -= 1
-        possible = box.get(formula.subject) or self.space.cells(formula.subject)
-        common = possible & formula.cells
-        return ALWAYS if common == possible else formula if common else NEVER
+        possible = box.get(formula.subject) or self.space.possible(formula.subject)
+        return (
+            ALWAYS
+            if formula.values.covers(possible)
+            else formula
+            if formula.values.meets(possible)
+            else NEVER
+        )
 
     def _split(self, formula: Formula) -> list[list[Within]]:
         """The commonest test fails or, as is tried first, holds."""
-        subject, cells = Counter(tests_in(formula)).most_common(1)[0][0]
-        return [[Within(subject, ~cells)], [Within(subject, cells)]]
+        subject, values = Counter(tests_in(formula)).most_common(1)[0][0]
+        return [[Within(subject, ~values)], [Within(subject, values)]]
 
     def _assuming(self, tests: list[Within], formula: Formula, box: Box) -> tuple[Formula, Box] | None:
+        allowed: dict[Hashable, list[IntervalSet]] = {}
+        for subject, values in tests:
+            allowed.setdefault(subject, []).append(values)
         narrowed, implied = dict(box), [formula]
-        for subject, cells in tests:
-            before = narrowed.get(subject) or self.space.cells(subject)
-            narrowed[subject] = before & cells
+        for subject, sets in allowed.items():
+            before = narrowed.get(subject) or self.space.possible(subject)
+            narrowed[subject] = IntervalSet.intersection([before, *sets])
             if not narrowed[subject]:
                 return None
             if self.implications and narrowed[subject] != before:
                 implied.append(self.implications(subject, narrowed[subject]))
         self.budget -= len(box) // 16
-        conjuncts = [part for each in implied for part in conjuncts_of(each)]
-        return every(conjuncts), narrowed
-
-
-def conjuncts_of(formula: Formula) -> list[Formula]:
-    if isinstance(formula, Within) or formula.needed != len(formula.parts):
-        return [formula]
-    return [conjunct for part in formula.parts for conjunct in conjuncts_of(part)]
-
-
-def _units(formula: Formula) -> Iterator[Within]:
-    return (part for part in conjuncts_of(formula) if isinstance(part, Within))
-
-
-def tests_in(formula: Formula) -> Iterator[Within]:
-    pending = [formula]
-    while pending:
-        if isinstance(part := pending.pop(), Within):
-            yield part
-        else:
-            pending += reversed(part.parts)
+        return every([part for each in implied for part in conjuncts_of(each)]), narrowed

@@ -58,10 +58,61 @@ def test_no_question_is_spent_on_a_value_that_cannot_win():
         ("if a or b then p. never a.", {"a": False, "b": False}, {"b": True}),
         ("if a then p (0.9).", {"a": True}, {"a": False}),
         ("always p (0.9). if a then p (0.4).", {"a": True}, {}),
+        ("let gap = paid - 1200. if gap in -50..50 then p.", {"paid": 500}, {"paid": 1150}),
+        ("if abs(paid - 123456.78) <= 0.01 then p.", {"paid": 5}, {"paid": 123456.77}),
+        ("if x * x = 152.2756 then p.", {"x": 3}, {"x": 12.34}),
+        ("ask h: number in 1.8..1.8. if w / h ** 2 in 24..25 then p.", {"w": 99, "h": 1.8}, {"w": 81}),
+        ("if x mod 97 = 41 then p.", {"x": 1000}, {"x": 1011}),
+        (
+            "if c then f = x * 7. otherwise f = 1. if f = 861 then p.",
+            {"c": False, "x": 3},
+            {"c": True, "x": 123},
+        ),
+        ("if a then p. never a and not b.", {"a": False, "b": False}, {"a": True, "b": True}),
+        ("always p (0.9). if a then p (ls 0.01, ln 0.01).", {"a": True}, {"a": None}),
     ],
 )
 def test_flip(text, answers, changes):
     assert flip(kbshell.parse(text).run(answers)).changes == changes
+
+
+ARITHMETIC = ["x + y", "x - 2 * y", "x * y", "abs(x - 7)", "max(x, y)", "x * x - y", "floor(x / 3)", "x", "f"]
+
+
+@pytest.mark.parametrize("seed", range(3, 13))
+def test_flip_through_arithmetic_agrees_with_trying_a_grid(seed):
+    draw = random.Random(seed)
+
+    def test():
+        return f"{draw.choice(ARITHMETIC)} {draw.choice(['=', '=', '<', '>='])} {draw.randint(0, 14)}"
+
+    text = "ask x: number in 0..12. ask y: number in 0..12. ask a. goal g."
+    text += " if a then f = x * 3. otherwise f = y + 1."
+    kb = kbshell.parse(f"{text} if {test()} and {test()} then g. if {test()} and a and {test()} then g.")
+    grid = [dict(zip("xya", each)) for each in itertools.product(range(13), range(13), (True, False))]
+    decided = kb.predict({name: [case[name] for case in grid] for name in "xya"})["prediction"].to_list()
+    at = draw.randrange(len(grid))
+    others = [case for case, each in zip(grid, decided) if each != decided[at]]
+    fewest = min((sum(case[name] != grid[at][name] for name in "xya") for case in others), default=None)
+    result = flip(kb.run(grid[at]))
+    if result.changes:
+        assert kb.run(grid[at] | result.changes).decision("g") != kb.run(grid[at]).decision("g")
+    if fewest and (fewest < 3 or result.to_json()[0]["fewest"]):
+        assert 0 < len(result.changes) <= fewest
+
+
+def test_flip_says_none_only_with_a_proof():
+    proved = kbshell.parse("let d = x - 9. if d > 0 and x < 5 then p.").run({"x": 1}).flip()
+    assert str(proved).startswith("No change of answers")
+    unproved = kbshell.parse("if x * x + y * y = 2 * x * y - 1 then p.").run({"x": 1, "y": 1}).flip()
+    assert "could not try everything" in str(unproved) and not unproved.to_json()[0]["fewest"]
+
+
+def test_flip_reaches_a_wanted_number_and_a_far_value():
+    assert kbshell.parse("goal t: number. let t = x * 0.2.").run({"x": 9}).flip("t", 7).changes == {"x": 35}
+    bands = "".join(f"if x >= {n} and x < {n + 1} then g = v{n}. " for n in range(300))
+    text = f"goal g: one of {', '.join(f'v{n}' for n in range(300))}. {bands}"
+    assert kbshell.parse(text).run({"x": 1}).flip("g", "v299").changes == {"x": 299}
 
 
 def test_flip_goes_on_where_it_cannot_try_everything():

@@ -42,6 +42,18 @@ def found(text):
             "goal r: one of u, v. let s = x / y. | if s < 700 then r = u. | if s > 703 then r = v.",
             [("no-value", 1)],
         ),
+        ("goal n: number. | if x <= 5 then n = x. | if x > 5.2 then n = 2.", [("no-value", 1)]),
+        ("ask c: one of u, v, w. | if c = u then n = 1. | if c = v then n = 2.", [("no-value", 2)]),
+        ("if a and x * y < 50 then n = 1. | if a and x * y > 50 then n = 2.", [("no-value", 1)]),
+        ("let d = abs(x - 1200). | if d < 7 then n = 1. | if d > 7.5 then n = 2.", [("no-value", 2)]),
+        ("goal n: number. if a then n = 1. | otherwise n = 2. | otherwise n = 3.", [("contradiction", 3)]),
+        (
+            "goal r: one of u, v. if a then r = u. | otherwise r = v. | otherwise r = u.",
+            [("contradiction", 3)],
+        ),
+        ("if a then p. | otherwise p. | otherwise not p.", [("contradiction", 3)]),
+        ("let d = x - 1200. | if d > 0 and x < 900 then p. | if y then p.", [("never-holds", 2)]),
+        ("if x + y > 9 and 2 * y + x * 2 < 4 then p. | if a then p.", [("never-holds", 1)]),
         ("goal p. | goal q. | if a then p.", [("unreachable-goal", 2)]),
         ("goal r: one of u, v. | if a then r = u (0.9).", [("unreachable-goal", 1)]),
         ("ask a. | ask b. | if a then p.", [("unused-question", 2)]),
@@ -72,6 +84,9 @@ def test_each_finding(text, expected):
         "goal r: one of u, v. | if a then r = u. | otherwise r = v.",
         "ask x: number in 1..9. | goal r: one of u, v. | if x in 1..5 then r = u. | if x > 5 then r = v.",
         "if a then p. | if p then q. | if q then p.",
+        "if a and x < 5 then n = 1. | if a and x >= 5 then n = 2.",
+        "if d <= 2024-01-31 then n = 1. | if d >= 2024-02-01 then n = 2.",
+        "if x * 3 <= 1 then n = 1. | if x > 1 / 3 then n = 2.",
         "ask a. | ask b. | if a then p. | if b then p [disabled].",
         "ask a. | q(k). | p(X) :- q(X), a.",
         "if a then p. | if a then p.  # check: skip duplicate-rule",
@@ -170,3 +185,21 @@ def test_data_show_silent_rules_and_wrong_weights():
         ("weight-against-data", 4),
         ("never-fires", 6),
     ]
+
+
+def test_what_stops_a_run_is_a_finding(cli):
+    Path("a.kb").write_text('relation r from "absent.csv".\nif r(K) and n = K then p.')
+    assert cli("run", "a.kb").status == 2
+    assert [each["line"] for each in cli("check", "a.kb", "--json").json["findings"]] == [1]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_gaps_and_overlaps_of_bands_agree_with_trying_every_number(seed):
+    draw = random.Random(seed)
+    edges, scale = sorted(draw.sample(range(1, 40), 3)), draw.choice([1, 2, 10])
+    bands = [(low + draw.choice([0, 0, 0, 1, -1]), high) for low, high in itertools.pairwise([0, *edges, 41])]
+    text = f"ask x: number in 0..40. goal n: number. let y = x * {scale} + 7.\n"
+    text += "".join(f"if y >= {a * scale + 7} and x < {b} then n = {b}.\n" for a, b in bands)
+    counts = {sum(low <= x / 2 < high for low, high in bands) for x in range(81)}
+    codes = {each.code for each in kbshell.parse(text).check()}
+    assert ("no-value" in codes, "contradiction" in codes) == (0 in counts, max(counts) > 1)

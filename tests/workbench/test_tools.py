@@ -154,3 +154,19 @@ def test_diff_with_data(cli):
     )
     Path("rows.csv").write_text("x\n1\n2\n")
     assert "yes → no: 1" in cli("diff", "old.kb", "new.kb", "--data", "rows.csv").out
+
+
+def test_diff_sees_the_rows_of_a_relation(cli):
+    for folder, rows in ("old", "1,4328\n2,7152\n3,8000\n"), ("new", "2,7512\n1,4328\n4,9000\n4,9000\n"):
+        Path(folder).mkdir()
+        Path(folder, f"{folder}.csv").write_text(f"k,m\n{rows}")
+        Path(folder, "b.kb").write_text(f'relation r from "{folder}.csv". if r(K, M) and n = K then cap = M.')
+    found = cli("diff", "old/b.kb", "new/b.kb", "--json").json
+    assert [
+        (each["old"], each["new"]) for kind in ("changed", "added", "removed") for each in found[kind]
+    ] == [
+        ("r(2, 7152).", "r(2, 7512)."),
+        (None, "r(4, 9000)."),
+        ("r(3, 8000).", None),
+    ]
+    assert "new.csv" in cli("diff", "old/b.kb", "new/b.kb").out

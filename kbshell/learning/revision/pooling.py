@@ -13,7 +13,7 @@ import numpy as np
 from kbshell.data.table import Floats
 from kbshell.learning.kex.antecedents import subject_of
 from kbshell.logic.boxes import boxes_of, overlap
-from kbshell.logic.normal import Claim, claim_of, normal
+from kbshell.logic.normal import RuleClaim, claim_of, normal
 from kbshell.logic.regions import Box, Space
 from kbshell.model import TRUE, Conclusion, Kind, Proposition, Rule, Vocabulary
 
@@ -37,7 +37,7 @@ class Voice(NamedTuple):
 class Topic:
     """A premise and a target, with what the bases say of them. Its weight is shared among `among` bases."""
 
-    claim: Claim
+    claim: RuleClaim
     voices: list[Voice]
     space: Space
     among: int = 1
@@ -63,7 +63,7 @@ class Topic:
 def topics_of(rules: Sequence[tuple[int, Rule]], vocabulary: Vocabulary) -> dict[str, list[Topic]]:
     """By concluded name. Certain rules and weighted ones never share a topic."""
     space = Space(vocabulary)
-    topics: dict[tuple[Claim, float], Topic] = {}
+    topics: dict[tuple[RuleClaim, float], Topic] = {}
     for base, rule in rules:
         for conclusion in (each for each in rule.conclusions if isinstance(each, Conclusion)):
             claim, voice = claim_of(rule, conclusion), Voice(base, rule, conclusion, 1)

@@ -13,12 +13,14 @@ from kbshell.language import link, parse_statements
 from kbshell.language.parser import collector_paused
 from kbshell.language.splitting import Excerpt
 from kbshell.progress import Monitor, Warner
-from kbshell.workbench.checks.conflicts import conflicts
+from kbshell.workbench.checks.conflicts import contradictions
+from kbshell.workbench.checks.gaps import gaps
 from kbshell.workbench.checks.reach import Reach
 from kbshell.workbench.checks.redundancy import redundancies
 from kbshell.workbench.checks.survey import Survey
 from kbshell.workbench.checks.typos import bare_values, typos
 from kbshell.workbench.checks.unused import unused
+from kbshell.workbench.checks.witnesses import Witnesses
 from kbshell.workbench.editing.finding import is_edited, line_span, source_of, written
 
 _SKIP = re.compile(r"[#%]\s*check:\s*skip\s+([a-z, -]+)")
@@ -77,11 +79,30 @@ def _from_rules(base: KnowledgeBase) -> Iterator[Diagnostic]:
     yield from reach.findings()
     yield from unused(theory)
     yield from redundancies(survey, reach.dead)
-    yield from conflicts(survey)
+    witnesses = Witnesses(survey)
+    yield from contradictions(survey, witnesses)
+    yield from gaps(survey, witnesses)
     if theory.is_relational:
         from kbshell.workbench.checks.relational import findings
 
-        yield from findings(theory)
+        found = list(findings(theory))
+        places = {each.location[:2] for each in found if each.location}
+        yield from found
+        yield from (each for each in _refusals(base) if not each.location or each.location[:2] not in places)
+
+
+def _refusals(base: KnowledgeBase) -> list[Diagnostic]:
+    """What stops a case from running. Rules with variables show some mistakes only when they meet facts."""
+    try:
+        case = base.run()
+        for goal in case.goals:
+            case.decision(goal.name)
+    except LanguageError as error:
+        return list(error.diagnostics)
+    except KbshellError as error:
+        rule = getattr(error, "rule", None)
+        return [Diagnostic("refused", str(error), rule and rule.locate())]
+    return []
 
 
 def _from_data(

@@ -8,15 +8,15 @@ from kbshell.engine.decisions import verdict
 from kbshell.engine.firing import premises
 from kbshell.errors import Diagnostic, did_you_mean, listing
 from kbshell.language import format_condition
-from kbshell.logic.regions import NEVER, Formula, Within, every
-from kbshell.logic.solver import Implications, Solver, tests_in
+from kbshell.logic.definitions import follows_premises
+from kbshell.logic.regions import NEVER, Formula, Within, every, tests_in
+from kbshell.logic.solver import Implications, Solver
 from kbshell.model import (
     FALSE,
     Assignment,
     Atom,
     Condition,
     Not,
-    Policy,
     Proposition,
     Rule,
     Symbol,
@@ -26,7 +26,7 @@ from kbshell.model import (
 )
 from kbshell.model.dependencies import Unit
 from kbshell.model.vocabulary import tested_values
-from kbshell.workbench.checks.survey import Survey, concludes
+from kbshell.workbench.checks.survey import Survey
 
 _EFFORT = 40  # tests looked at for each premise, besides a few passes over the premise itself
 
@@ -45,11 +45,11 @@ class Reach:
             yield from self._unreachable(self.vocabulary[name])
 
     def _clashing_premises(self) -> Iterator[Diagnostic]:
-        survey, definitions = self.survey, self.survey.definitions
-        defined = {symbol.name for symbol in survey.concluded if symbol.is_defined}
+        survey, definitions = self.survey, self.survey.definitions.implied
+        defined = {symbol.name for symbol in survey.concluded if follows_premises(symbol)}
         owners = {id(rule): (symbol, rule) for symbol in survey.concluded for rule, _ in symbol.rules}
         for symbol, rule in owners.values():
-            formula = survey.premise(symbol, rule)
+            formula = survey.definitions.premise(symbol, rule)
             tests = list(tests_in(formula))
             size, names = len(tests), {_name_of(test) for test in tests}
             if len(names) == size and formula is not NEVER and names.isdisjoint(defined):
@@ -64,8 +64,7 @@ class Reach:
                 yield rule.diagnose("never-holds", message, hint="`show NAME` lists those rules.")
 
     def _is_impossible(self, formula: Formula, size: int, definitions: Implications | None = None) -> bool:
-        solver = Solver(self.survey.space, _EFFORT + 8 * size, definitions)
-        return solver.solve(formula) is None and not solver.exhausted
+        return Solver(self.survey.space, _EFFORT + 8 * size, definitions).refutes(formula)
 
     def _clash(self, rule: Rule) -> Diagnostic:
         parts = (literals(part) for part in conjuncts(rule.premise or FALSE))
@@ -147,7 +146,7 @@ class Reach:
         if not names or not (symbol := self.vocabulary[names[0]]).rules:
             return rule.diagnose("never-holds", f"{message}.", *names[:1])
         values = tested_values(atom) or (None,)
-        own = [each for each, conclusion in symbol.rules if concludes(conclusion, values)]
+        own = [each for value in values for each in self.survey.definitions.rules_for(symbol, value)]
         if positive and own and all(id(each) in self.dead for each in own):
             return None
         if not own:
@@ -173,11 +172,10 @@ class Reach:
         possible = verdict(self.survey.ranges, goal).margins[:, 1] > TIE
         # A learner leaves out a class for which the data hold too little evidence, and that is no slip.
         learned = any(rule.notes.support is not None for rule, _ in goal.rules)
+        is_plain = follows_premises(goal)
         for value, can_win in zip(goal.outcomes, possible):
-            own = [rule for rule, each in goal.rules if concludes(each, (value,))]
-            stuck = all(id(rule) in self.dead for rule in own) and (
-                (goal.is_defined and goal.policy == Policy()) or not can_win
-            )
+            own = self.survey.definitions.rules_for(goal, value)
+            stuck = all(id(rule) in self.dead for rule in own) and (is_plain or not can_win)
             if not learned and (stuck or not can_win):
                 cause = (
                     "its rules are too weak"

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 from kbshell.engine.firing import identity
 from kbshell.errors import Diagnostic
 from kbshell.language import format_conclusion
-from kbshell.logic.boxes import Index, boxes_of, contains, members
+from kbshell.logic.boxes import Index, boxes_of, contains, members, neighbourhoods
 from kbshell.logic.normal import claim_of, effect_of
 from kbshell.model import Conclusion, Consequent, Notes, Rule, Symbol
 from kbshell.workbench.checks.survey import Survey, where
@@ -55,18 +55,26 @@ def _subsumed(
     survey: Survey, symbol: Symbol, conclusion: Consequent, rules: list[Rule]
 ) -> Iterator[Diagnostic]:
     """Later rules are tried first, so that of two that cover each other the earlier stays."""
-    boxes = [boxes_of(survey.premise(symbol, rule)) for rule in rules]
+    boxes = [boxes_of(survey.definitions.premise(symbol, rule)) for rule in rules]
     owned = [(number, box) for number, own in enumerate(boxes) for box in own]
-    index, standing, end = Index(survey.space, [box for _, box in owned]), (1 << len(owned)) - 1, len(owned)
-    for rule, own in zip(reversed(rules), reversed(boxes)):
-        end -= len(own)
-        others = standing & ~((1 << len(own)) - 1 << end)
-        for place in members(index.containing(own[0], others) if own else 0):
-            number = owned[place][0]
-            covered = all(any(contains(outer, box) for outer in boxes[number]) for box in own)
-            if covered and _as_strong(rules[number].notes, rule.notes):
-                standing = others
-                other, claim = where(rules[number], rule), format_conclusion(conclusion)
-                message = f"Whenever this holds, {other} concludes `{claim}` already."
-                yield rule.diagnose("subsumed-rule", message, hint="Delete it, or narrow the other rule.")
-                break
+    gone: set[int] = set()
+    for group in neighbourhoods([box for _, box in owned]):
+        index, standing = Index([owned[each][1] for each in group]), (1 << len(group)) - 1
+        for place in reversed(range(len(group))):
+            number, box = owned[group[place]]
+            wider = index.containing(box, standing) if box is boxes[number][0] and number not in gone else 0
+            for other in (owned[group[each]][0] for each in members(wider)):
+                covered = all(any(contains(outer, each) for outer in boxes[other]) for each in boxes[number])
+                is_rival = other != number and other not in gone
+                if is_rival and covered and _as_strong(rules[other].notes, rules[number].notes):
+                    gone.add(number)
+                    standing &= ~(1 << place)
+                    yield _covered(rules[number], conclusion, rules[other])
+                    break
+
+
+def _covered(rule: Rule, conclusion: Consequent, general: Rule) -> Diagnostic:
+    message = (
+        f"Whenever this holds, {where(general, rule)} concludes `{format_conclusion(conclusion)}` already."
+    )
+    return rule.diagnose("subsumed-rule", message, hint="Delete it, or narrow the other rule.")

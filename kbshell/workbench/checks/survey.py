@@ -1,6 +1,6 @@
 """What the checks share: a theory's network, its logic, and how far its questions can take each premise."""
 
-from collections.abc import Container, Hashable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import PurePath
@@ -10,7 +10,7 @@ from kbshell.engine.answers import Answer
 from kbshell.engine.inputs import Inputs
 from kbshell.engine.state import State
 from kbshell.language import format_condition, format_name, format_value
-from kbshell.logic.regions import ALWAYS, NO, YES, Formula, Space, every, failing, gate
+from kbshell.logic.definitions import Definitions
 from kbshell.model import (
     Assignment,
     Atom,
@@ -19,7 +19,6 @@ from kbshell.model import (
     Consequent,
     Constraint,
     Fact,
-    Kind,
     Let,
     Not,
     Prior,
@@ -31,13 +30,11 @@ from kbshell.model import (
     TableRelation,
     Term,
     Theory,
-    Value,
     Variable,
     map_atoms,
 )
 from kbshell.model.conditions import expressions
 from kbshell.model.terms import is_aggregate
-from kbshell.model.vocabulary import tested_values
 
 OUTSIDE = "\0"  # begins the name of an input that stands in for something relational
 
@@ -50,9 +47,8 @@ class Survey:
         self.theory = Theory(tuple(_without_relations(written))) if written.is_relational else written
         self.vocabulary = self.theory.vocabulary
         self.network = Network(self.theory)
-        self.space = Space(self.vocabulary)
-        self._formulas: dict[int, tuple[Condition, Formula]] = {}
-        self._implied: dict[tuple[Hashable, int], Formula] = {}
+        self.definitions = Definitions(self.theory)
+        self.space = self.definitions.space
 
     @cached_property
     def ranges(self) -> State:
@@ -64,43 +60,6 @@ class Survey:
     @cached_property
     def concluded(self) -> list[Symbol]:
         return [symbol for symbol in self.vocabulary.values() if symbol.rules]
-
-    def premise(self, symbol: Symbol, rule: Rule) -> Formula:
-        return self.formula(symbol.premise_of(rule))
-
-    def formula(self, condition: Condition) -> Formula:
-        if id(condition) not in self._formulas:  # the condition is kept, so that no other gets its id
-            self._formulas[id(condition)] = condition, self.space.formula(condition)
-        return self._formulas[id(condition)][1]
-
-    def definitions(self, subject: Hashable, cells: int) -> Formula:
-        """What follows once a name that rules define is known to be true or false, or to have a value."""
-        if (subject, cells) not in self._implied:
-            name, value = (
-                (subject.name, subject.value) if isinstance(subject, Proposition) else (subject, None)
-            )
-            symbol = self.vocabulary.get(name) if isinstance(name, str) else None
-            implied = self._definition(symbol, value, cells) if symbol and symbol.is_defined else ALWAYS
-            self._implied[subject, cells] = implied
-        return self._implied[subject, cells]
-
-    def _definition(self, symbol: Symbol, value: Value | None, cells: int) -> Formula:
-        exclusive = symbol.kind is Kind.ONE_OF
-        values = (
-            [each for at, each in enumerate(symbol.values) if cells >> at + 1 & 1] if exclusive else [value]
-        )
-        rules = [rule for rule, conclusion in symbol.rules if concludes(conclusion, values)]
-        some = gate(1, [self.premise(symbol, rule) for rule in rules])
-        if exclusive:
-            return some if len(values) == cells.bit_count() else ALWAYS
-        if cells == NO:
-            return every([self.space.formula(symbol.premise_of(rule), negated=True) for rule in rules])
-        return some if cells == YES else ALWAYS if cells & YES else failing(some)
-
-
-def concludes(conclusion: Consequent, values: Container[Value | None]) -> bool:
-    """Whether a conclusion is about one of some values. That of a yes/no name is None."""
-    return isinstance(conclusion, Assignment) or (tested_values(conclusion.target) or (None,))[0] in values
 
 
 def where(statement: Statement, beside: Statement) -> str:

@@ -73,11 +73,12 @@ def bare_values(theory: Theory) -> Iterator[Diagnostic]:
         for name, symbol in vocabulary.items()
         if symbol.is_input and symbol.kind is Kind.YES_NO and not _is_declared(symbol)
     }
+    doubles = {name: suspects.intersection(symbol.values) for name, symbol in vocabulary.items()}
     for rule in theory.rules if suspects else ():
         names = dict.fromkeys(name for atom in atoms(rule.premise or TRUE) for name in names_read(atom))
         for owner in names:
-            for word in filter(suspects.__contains__, vocabulary[owner].values):
-                if word in names:
+            for word in names if doubles[owner] else ():
+                if word in doubles[owner]:
                     message = f"`{word}` is a value of `{owner}`, but alone it is a yes/no question."
                     hint = f"Write `{format_condition(Proposition(owner, word))}`."
                     yield rule.diagnose("typo", message, owner, word, hint=hint)

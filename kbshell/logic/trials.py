@@ -1,0 +1,171 @@
+"""Runs variants of a case, and finds the values of an input at which their results can differ."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import TypeAlias
+
+import numpy as np
+
+from kbshell.data.table import Floats
+from kbshell.engine import Network
+from kbshell.engine.answers import Answer
+from kbshell.engine.arithmetic import compute
+from kbshell.engine.inputs import Inputs
+from kbshell.engine.state import State
+from kbshell.engine.trials import run_variants
+from kbshell.logic.crossings import crossings
+from kbshell.logic.intervals import KNOWN, YES, IntervalSet
+from kbshell.logic.regions import Box, Space, bounds_of, on_scale, step_of
+from kbshell.model import (
+    Assignment,
+    Compound,
+    Fuzzy,
+    Proposition,
+    Symbol,
+    Term,
+    Unknown,
+    names_in,
+    names_read,
+)
+
+Answers: TypeAlias = dict[str, Answer]
+# A number in each case of a batch, and the thresholds at which it matters.
+Gauge: TypeAlias = tuple[Callable[[State], Floats], Sequence[float]]
+
+_CELLS = 2**21  # rules times cases in one evaluation
+_MOST_SEEDS = 200
+
+
+class Trials:
+    """Variants of `case`, or of a case in which all is unknown."""
+
+    def __init__(self, network: Network, space: Space, case: Inputs | None = None) -> None:
+        self.network, self.space, self.case = network, space, case
+        self.vocabulary = space.vocabulary
+        self.batch = max(16, _CELLS // (network.theory.size.rules + 100))
+
+    def measure(self, changes: Sequence[Mapping[str, Answer]], read: Callable[[State], Floats]) -> Floats:
+        """What `read` makes of each variant, along the last axis."""
+        batches = (changes[start : start + self.batch] for start in range(0, len(changes), self.batch))
+        return np.concatenate(
+            [read(run_variants(self.network, each, self.case)) for each in batches], axis=-1
+        )
+
+    def inputs_behind(self, names: Iterable[str]) -> list[Symbol]:
+        """The inputs among some names, and those that the others depend on."""
+        reached = _closure(names, lambda name: self.vocabulary[name].names_read())
+        return [each for name, each in self.vocabulary.items() if name in reached and each.is_input]
+
+    @cached_property
+    def computed(self) -> list[Term]:
+        """The tested numbers that are no inputs, and cannot be solved for one."""
+        return [
+            each
+            for each in self.space.cuts
+            if isinstance(each, Compound)
+            or (
+                isinstance(each, str)
+                and self.vocabulary[each].kind.numeric
+                and not self.vocabulary[each].is_input
+            )
+        ]
+
+    @cached_property
+    def continuous(self) -> set[str]:
+        """The names whose exact number matters, and not just its side of some thresholds."""
+        graded = (atom for atom in self.vocabulary.tested if isinstance(atom, (Fuzzy, Unknown)))
+        names = [name for term in self.computed for name in names_in(term)]
+        for atom in graded:
+            names += (
+                n for n in names_read(atom) if isinstance(atom, Fuzzy) or not self.vocabulary[n].is_input
+            )
+        return self.operands(names)
+
+    def operands(self, names: Iterable[str]) -> set[str]:
+        """Some names, and all that enter their formulas."""
+
+        def direct(name: str) -> Iterable[str]:
+            symbol = self.vocabulary[name]
+            steps = (
+                [symbol.let]
+                if symbol.let
+                else [each for _, each in symbol.rules if isinstance(each, Assignment)]
+            )
+            return (operand for step in steps for operand in names_in(step.expression))
+
+        return _closure(names, direct)
+
+    @cached_property
+    def _readers(self) -> dict[str, set[str]]:
+        readers = defaultdict(set)
+        for name, symbol in self.vocabulary.items():
+            for read in symbol.names_read():
+                readers[read].add(name)
+        return readers
+
+    def gauges(self, symbol: Symbol) -> list[Gauge]:
+        """The tested numbers that move with an input."""
+        moved = _closure([symbol.name], self._readers.__getitem__)
+        terms = (term for term in self.computed if not moved.isdisjoint(names_in(term)))
+        return [gauge_of(term, self.space.cuts[term]) for term in terms]
+
+    def stretches(
+        self, symbol: Symbol, near: float, changes: Mapping[str, Answer], gauges: Sequence[Gauge] = ()
+    ) -> list[IntervalSet]:
+        """The range of a numeric input, cut at its own thresholds and where a gauge passes one."""
+        cuts = self.space.cuts.get(symbol.name, [])
+        if gauges:
+
+            def read(state: State) -> Floats:
+                return np.array([np.broadcast_to(number(state), state.columns) for number, _ in gauges])
+
+            def sweep(numbers: Floats) -> Floats:
+                return self.measure(
+                    [{**changes, symbol.name: on_scale(symbol, n)} for n in numbers.tolist()], read
+                )
+
+            seeds = sorted(cuts, key=lambda cut: abs(cut - near))[:_MOST_SEEDS]
+            thresholds, most = [own for _, own in gauges], min(max(self.batch // 50, 4), 100)
+            found = crossings(sweep, thresholds, seeds, near, bounds_of(symbol), step_of(symbol), most)
+            cuts = sorted({*cuts, *found})
+        possible, ends = self.space.possible(symbol.name) & KNOWN, [-math.inf, *cuts, math.inf]
+        return [part for run in pairwise(ends) if (part := IntervalSet(run) & possible)]
+
+    def answers_in(self, box: Box, given: Mapping[str, Answer]) -> Answers:
+        """The changes to some answers that bring the inputs within a box."""
+        changes: Answers = {}
+        for subject, values in box.items():
+            name = subject.name if isinstance(subject, Proposition) else subject
+            if not isinstance(name, str) or not (symbol := self.vocabulary[name]).is_input:
+                continue
+            answer = changes.get(name, given.get(name))
+            if isinstance(subject, Proposition):
+                if values.meets(KNOWN) and (answer is not None or KNOWN.covers(values)):
+                    held = {*(answer if isinstance(answer, list) else ())}
+                    held = (
+                        held | {subject.value}
+                        if values == YES
+                        else held
+                        if values.meets(YES)
+                        else held - {subject.value}
+                    )
+                    changes[name] = [value for value in symbol.values if value in held]
+            elif not self.space.allows(symbol, values, answer):
+                changes[name] = self.space.answer(symbol, values, answer)
+        return {name: answer for name, answer in changes.items() if answer != given.get(name)}
+
+
+def gauge_of(term: Term, thresholds: Sequence[float]) -> Gauge:
+    return lambda state: compute(term, state.number), thresholds
+
+
+def _closure(names: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:
+    reached, pending = set(), list(names)
+    while pending:
+        if (name := pending.pop()) not in reached:
+            reached.add(name)
+            pending += neighbours(name)
+    return reached
