@@ -24,6 +24,7 @@ def export(
     table: str = "cases",
     goal: str | None = None,
     beliefs: bool = False,
+    prefix: str = "",
     destination: PathLike | None = None,
     options: ReadOptions = AS_FOUND,
     monitor: Monitor | None = None,
@@ -44,7 +45,13 @@ def export(
             raise KbshellError(f"There is no dialect `{dialect}`. The dialects are {listing(DIALECTS)}.")
         with collector_paused():
             return to_sql(
-                theory, _goal(base, goal, monitor), chosen, table, replace(options, **reading), beliefs
+                theory,
+                _goal(base, goal, monitor),
+                chosen,
+                table,
+                replace(options, **reading),
+                beliefs,
+                prefix,
             )
     if to == "prolog":
         from kbshell.exchange.prolog import to_prolog

@@ -38,7 +38,9 @@ class SQLite(DuckDB):
         self.connection = sqlite3.connect(":memory:")
 
     def load(self, table, frame):
-        frame = frame.with_columns(pl.col(pl.Date).cast(str), pl.col(pl.Float32).cast(str).cast(float))
+        frame = frame.with_columns(
+            pl.col(pl.Date, pl.Datetime).cast(str), pl.col(pl.Float32).cast(str).cast(float)
+        )
         self.connection.execute(f"DROP TABLE IF EXISTS {quoted(table)}")
         self.connection.execute(f"CREATE TABLE {quoted(table)} ({', '.join(map(quoted, frame.columns))})")
         self.connection.executemany(
@@ -59,6 +61,7 @@ class PostgreSQL(DuckDB):
             pl.Float32: "real",
             pl.Boolean: "boolean",
             pl.Date: "date",
+            pl.Datetime: "timestamp",
         }
         columns = (f"{quoted(name)} {types.get(type(kind), 'text')}" for name, kind in frame.schema.items())
         self.connection.execute(f"DROP TABLE IF EXISTS {quoted(table)}")
@@ -84,7 +87,7 @@ class Spark:
         return result.columns, [tuple(row) for row in result.collect()]
 
 
-def assert_scores_as_predict(database, kb, frame, table="cases", **options):
+def assert_scores_as_predict(database, kb, frame, table="cases", exact=False, **options):
     """Every column of the query equals `predict`'s, and the table's own come first. Gives `predict`'s."""
     frame = frame.with_columns(row=pl.int_range(len(frame)))
     database.load(table, frame)
@@ -96,7 +99,7 @@ def assert_scores_as_predict(database, kb, frame, table="cases", **options):
     for row in rows:
         wanted = expected.row(row[frame.width - 1])
         for name, found, want in list(zip(names, row, wanted))[frame.width :]:
-            if isinstance(want, float) and found is not None:
+            if isinstance(want, float) and found is not None and not exact:
                 assert math.isclose(found, want, rel_tol=1e-12, abs_tol=1e-9), (name, found, wanted, str(kb))
             elif found != want and not (isinstance(want, date) and found == str(want)):
                 pytest.fail(f"{name} is {found!r} in {wanted}\n{kb}")

@@ -79,7 +79,7 @@ def test_cells_as_people_store_them(database):
     kb = kbshell.parse("""
         ask grade: one of 1, 2, 2.5, 3.  ask married: one of yes, no.  ask size: one of S, M, NA.
         ask income: number.  ask since: date.  ask smoker.  ask absent.
-        column smoker = "Smokes?": true = daily.
+        column smoker = "Smokes?": true = daily, false = never.
         column size = "Size": S = small.
         goal ok [cutoff 0.6].
         if grade = 2 then ok (0.8).  if grade > 2.2 then ok (0.3).  if married = yes then ok (0.61).
@@ -198,7 +198,7 @@ def test_sqlite_scores_a_view_and_takes_no_word_for_a_number(sqlite):
     names, rows = sqlite.run(kbshell.export(kb, "sql", dialect="sqlite", table="main.few"))
     assert (names, rows) == (["x", "prediction", "belief"], [(0, 1, pytest.approx(0.8)), (2, None, None)])
     sqlite.load("cases", pl.DataFrame({"x": ["1,5"]}))
-    with pytest.raises(Exception, match="1,5 is not a number"):
+    with pytest.raises(Exception, match="1,5 in x is not a number"):
         sqlite.run(kbshell.export(kb, "sql", dialect="sqlite"))
 
 

@@ -85,7 +85,7 @@ class Concluder:
         sides = [(proof or "0", refutation or "0") for _, proof, refutation in tallies]
         if shape.size == 1:
             [(pro, contra)] = sides
-            score = query.tidy(scores[0])
+            score = query.part(scores[0])
             belief = f"CASE WHEN {pro} > {contra} THEN 1 WHEN {pro} < {contra} THEN 0 ELSE {score} END"
             return [belief], None if "0" in (pro, contra) else f"({pro} = {contra} AND {pro} > 0)"
         tiers = [
@@ -116,7 +116,7 @@ class Concluder:
         else:
             beliefs = [
                 f"CASE WHEN {tier} = 0 THEN {score} WHEN {tier} = {top} AND {top} > 0 THEN 1 ELSE 0 END"
-                for tier, score in zip(tiers, map(query.tidy, scores))
+                for tier, score in zip(tiers, map(query.part, scores))
             ]
         return beliefs, let(query.joined("OR", [rivals, *clashes]), "contradicted")
 
@@ -131,7 +131,7 @@ class Concluder:
 
     def _assigned(self, symbol: Symbol) -> str:
         """The firing rule of highest priority gives the value. If several disagree, there is none."""
-        query, compute = self.query, self.premises.arithmetic.compute
+        query, compute = self.query, self.premises.compute
         if symbol.let:
             return compute(symbol.let.expression)
         priorities = sorted({rule.notes.priority for rule, _ in symbol.rules})
@@ -143,7 +143,7 @@ class Concluder:
             proposals.append((sql if crisp else f"{sql} > {TIE}", rank, compute(each.expression)))
         top = self._top([(fires, rank) for fires, rank, _ in proposals])
         values = [
-            query.let(f"CASE WHEN {fires} AND {top} = {rank} THEN {value} END")
+            query.let(f"CASE WHEN {fires} AND {top} = {rank} THEN {value} END", symbol.name)
             for fires, rank, value in proposals
         ]
         # SQLite's least and greatest are NULL if any operand is.

@@ -74,9 +74,9 @@ class Weigher:
         query, number = self.query, self.number
         if isinstance(self.calculus, Lukasiewicz):
             pro, contra = (self.total([e for e in evidence if e.amount * sign > 0]) for sign in (1, -1))
-            pro, contra = query.tidy(pro), query.tidy(contra)
+            pro, contra = query.part(pro), query.part(contra)
             return f"(1 + {query.clip(pro, 0, 1)} + {query.clip(contra, -1, 0)}) / {number(2)}"
-        total = query.tidy(self.total(evidence))
+        total = query.part(self.total(evidence))
         if self.calculus.bayesian:
             p, q = number(prior), number(1 - prior)
             return self.uncertain(f"{p} / ({p} + {q} * {self.exp(f'-{total}')})")

@@ -3,9 +3,11 @@
 from datetime import date
 from typing import NamedTuple
 
+from kbshell.engine.arithmetic import shown
 from kbshell.engine.arrays import TIE
 from kbshell.engine.decisions import cutoff_of
 from kbshell.exchange.sql.beliefs import leads, unless
+from kbshell.exchange.sql.formulas import as_sql
 from kbshell.exchange.sql.premises import Premises
 from kbshell.exchange.sql.query import Query
 from kbshell.model import Kind, Policy, Symbol, Value, as_number
@@ -67,7 +69,7 @@ def results(premises: Premises, goal: Symbol, every_belief: bool) -> dict[str, s
     """The formulas of the columns that `predict` adds."""
     query, dialect = premises.query, premises.query.dialect
     if goal.kind.numeric:
-        number = premises.concluded.numbers[goal.name]
+        number = as_sql(query, shown(premises.formula(goal.name)))
         return {"prediction": dialect.as_date(f"floor({number})") if goal.kind is Kind.DATE else number}
     beliefs, margins, referred = verdict(premises, goal)
     margins = [query.let(margin, "margin") for margin in margins]

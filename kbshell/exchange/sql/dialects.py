@@ -16,6 +16,8 @@ class Dialect:
     name = "DuckDB"
     most_columns = 100_000
     most_steps = 970
+    most_nesting = 12  # of a part that is written into another formula
+    character = "chr"
     double, text = "DOUBLE", "VARCHAR"
     least, greatest = "least", "greatest"
     fence = ""  # keeps the planner from copying a step's formulas into the next, which is exponential
@@ -25,7 +27,21 @@ class Dialect:
         return '"' + self._checked(name, "\0").replace('"', '""') + '"'
 
     def string(self, text: str) -> str:
-        return "'" + self._checked(text, "\0").replace("'", "''") + "'"
+        """Control characters go by their codes, since an editor would not keep them."""
+        pieces = re.split(r"([\x01-\x1f\x85\xa0])", self._checked(text, "\0"))
+        spelt = [
+            f"{self.character}({ord(each)})" if at % 2 else self._quoted(each)
+            for at, each in enumerate(pieces)
+            if each
+        ]
+        return f"({' || '.join(spelt)})" if len(spelt) > 1 else spelt[0] if spelt else "''"
+
+    def _quoted(self, text: str) -> str:
+        return "'" + text.replace("'", "''") + "'"
+
+    def compared(self, header: str) -> str:
+        """A header as the database compares it with others."""
+        return header.lower()
 
     def number(self, number: float) -> str:
         """A double, where a bare 0.1 would be a decimal."""
@@ -44,22 +60,60 @@ class Dialect:
         """A comment to go above a query of so many steps."""
         return ""
 
-    def as_number(self, column: str, text: str) -> str:
-        """A column of any type, given its cleaned text. By way of text, a float's 0.1 stays 0.1."""
-        exact = f"lower(typeof({column})) IN ('double', 'bigint', 'integer', 'int')"
-        return f"CASE WHEN {exact} THEN CAST({column} AS DOUBLE) ELSE CAST({text} AS DOUBLE) END"
+    def type_of(self, column: str) -> str:
+        return f"lower(typeof({column}))"
+
+    def as_double(self, column: str) -> str:
+        """A case for cells that can be cast as they are. By way of text, a float's 0.1 stays 0.1."""
+        is_exact = f"{self.type_of(column)} IN ('double', 'bigint', 'integer', 'int')"
+        return f"WHEN {is_exact} THEN CAST({column} AS DOUBLE) "
+
+    def is_fraction(self, column: str) -> str:
+        """Whether a cell is stored as a float or a decimal."""
+        return f"substr({self.type_of(column)}, 1, 4) IN ('doub', 'floa', 'real', 'deci', 'nume')"
+
+    def is_array(self, column: str) -> str:
+        return f"{self.type_of(column)} LIKE '%[]'"
+
+    def trim(self, text: str, characters: str) -> str:
+        return f"trim({text}, {self.string(characters)})"
+
+    def translate(self, text: str, changes: Mapping[str, str]) -> tuple[str, dict[str, str]]:
+        """The text with single characters changed, and the changes that are still to be made."""
+        old = "".join(each for each in changes if len(changes[each]) == 1)
+        changed = (
+            f"translate({text}, {self.string(old)}, {self.string(''.join(map(changes.__getitem__, old)))})"
+        )
+        return changed, {each: new for each, new in changes.items() if len(new) != 1}
+
+    def has_any(self, text: str, characters: str) -> str:
+        """Whether a text has a character of a class, given as in a regular expression."""
+        return f"regexp_matches({text}, {self.string(f'[{characters}]')})"
+
+    def floor(self, number: str) -> str:
+        return f"floor({number})"
+
+    def nearest(self, number: str) -> str:
+        return f"round({number})"
+
+    def remainder(self, number: str, divisor: str) -> str:
+        return f"({number} % {divisor})"
 
     def maybe_number(self, text: str) -> str:
         return f"try_cast({text} AS DOUBLE)"
 
     def as_days(self, text: str) -> str:
+        """A text that is shaped like a date. If there is no such day, this is NULL or an error."""
         return f"CAST(CAST({text} AS DATE) - DATE '1970-01-01' AS {self.double})"
 
     def as_date(self, days: str) -> str:
         return f"DATE '1970-01-01' + CAST({days} AS INTEGER)"
 
     def contains(self, text: str, part: str) -> str:
-        return f"instr({text}, {part}) > 0"
+        return f"{self.position(text, part)} > 0"
+
+    def position(self, text: str, part: str) -> str:
+        return f"instr({text}, {part})"
 
     def ranked(self, rank: int, numbers: Sequence[str]) -> str:
         """The largest of some numbers for rank 1, the next for 2, and so on."""
@@ -95,10 +149,26 @@ class Spark(Dialect):
 
     def string(self, text: str) -> str:
         # Spark fills in `${name}` before it parses a query.
-        return "'" + re.sub(r"['\\$\0]", lambda found: f"\\u{ord(found[0]):04x}", text) + "'"
+        return "'" + re.sub(r"['\\$\0-\x1f\x85\xa0]", lambda found: f"\\u{ord(found[0]):04x}", text) + "'"
 
     def whole(self, number: object) -> str:
         return f"{number}L"
+
+    def is_array(self, column: str) -> str:
+        return f"{self.type_of(column)} LIKE 'array%'"
+
+    def trim(self, text: str, characters: str) -> str:
+        return f"btrim({text}, {self.string(characters)})"
+
+    def has_any(self, text: str, characters: str) -> str:
+        return f"({text} RLIKE {self.string(f'[{characters}]')})"
+
+    def floor(self, number: str) -> str:
+        """Its own gives a 64-bit integer, and a double that is too large for one is whole already."""
+        return f"CASE WHEN abs({number}) < 1e16 THEN CAST(floor({number}) AS DOUBLE) ELSE {number} END"
+
+    def nearest(self, number: str) -> str:
+        return f"rint({number})"
 
     def typed(self, formula: str) -> str:
         """Bare numbers become doubles: each implicit cast costs the analyser one of its 100 passes."""
@@ -138,22 +208,37 @@ class PostgreSQL(Dialect):
     fence = " OFFSET 0"
     lateral = True
 
-    def string(self, text: str) -> str:
-        plain = super().string(text)
+    def _quoted(self, text: str) -> str:
+        plain = super()._quoted(text)
         return "E" + plain.replace("\\", "\\\\") if "\\" in text else plain
 
     def number(self, number: float) -> str:
         return f"{super().number(number).replace('e0', '')}::float8"
 
-    def as_number(self, column: str, text: str) -> str:
-        return f"CAST({text} AS float8)"
+    def compared(self, header: str) -> str:
+        return header.encode()[:63].decode(errors="ignore")  # it cuts longer names short
+
+    def type_of(self, column: str) -> str:
+        return f"CAST(pg_typeof({column}) AS text)"
+
+    def as_double(self, column: str) -> str:
+        return ""
+
+    def trim(self, text: str, characters: str) -> str:
+        return f"btrim({text}, {self.string(characters)})"
+
+    def has_any(self, text: str, characters: str) -> str:
+        return f"({text} ~ {self.string(f'[{characters}]')})"
+
+    def remainder(self, number: str, divisor: str) -> str:
+        return f"mod({number}::text::numeric, {divisor}::text::numeric)::float8"
 
     def maybe_number(self, text: str) -> str:
-        shape = "^[-+]?([0-9]{1,99}[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]{1,2})?$"
+        shape = "^[-+]?([0-9]{1,99}[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]{1,3})?$"
         return f"CASE WHEN {text} ~ '{shape}' THEN CAST({text} AS float8) END"
 
-    def contains(self, text: str, part: str) -> str:
-        return f"strpos({text}, {part}) > 0"
+    def position(self, text: str, part: str) -> str:
+        return f"strpos({text}, {part})"
 
     def ranked(self, rank: int, numbers: Sequence[str]) -> str:
         listed = f"unnest(ARRAY[{', '.join(numbers)}]) AS n"
@@ -172,25 +257,34 @@ class SQLite(Dialect):
     most_columns = 2000
     most_steps = 2100
     double, text = "REAL", "TEXT"
-    least, greatest = "min", "max"
+    most_nesting = 6  # its parser has a stack of 100, and a call takes five places
+    least, greatest, character = "min", "max", "char"
     fence = " LIMIT -1 OFFSET 0"
     lateral = True
 
-    def as_number(self, column: str, text: str) -> str:
-        # A cast alone would read any word as 0, and a real's text has only 15 digits.
-        stray = self.failure(f"{text} || ' is not a number'")
-        return (
-            f"CASE WHEN CAST({column} AS REAL) = {column} OR typeof({column}) = 'integer' "
-            f"THEN CAST({column} AS REAL) WHEN {text} IS NOT NULL THEN {stray} END"
-        )
+    def as_double(self, column: str) -> str:
+        return f"WHEN typeof({column}) IN ('real', 'integer') THEN CAST({column} AS REAL) "
+
+    def is_fraction(self, column: str) -> str:
+        return f"typeof({column}) = 'real'"
+
+    def is_array(self, column: str) -> str:
+        return f"CASE WHEN {column} LIKE '[%]' THEN json_valid({column}) ELSE 0 END"
+
+    def translate(self, text: str, changes: Mapping[str, str]) -> tuple[str, dict[str, str]]:
+        return f"lower({text})", {each: new for each, new in changes.items() if not "A" <= each <= "Z"}
+
+    def has_any(self, text: str, characters: str) -> str:
+        return f"({text} GLOB {self.string(f'*[{characters}]*')})"
+
+    def remainder(self, number: str, divisor: str) -> str:
+        return f"mod({number}, {divisor})"
 
     def maybe_number(self, text: str) -> str:
         return f"CASE WHEN CAST({text} AS REAL) = {text} THEN CAST({text} AS REAL) END"
 
     def as_days(self, text: str) -> str:
-        stray = self.failure(f"{text} || ' is not a date'")
-        day = f"julianday(substr({text}, 1, 10)) - 2440587.5"
-        return f"CASE WHEN {text} LIKE '____-__-__%' THEN {day} WHEN {text} IS NOT NULL THEN {stray} END"
+        return f"CASE WHEN date({text}, '+0 days') = {text} THEN julianday({text}) - 2440587.5 END"
 
     def as_date(self, days: str) -> str:
         return f"date({days} + 2440587.5)"

@@ -1,7 +1,5 @@
 """Reads a base's inputs from a table's cells, as `predict` reads them from a file's."""
 
-import re
-import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import date
@@ -11,20 +9,19 @@ from kbshell.data.cells import NO_VALUE
 from kbshell.data.columns import Typist
 from kbshell.data.mappings import Spellings
 from kbshell.data.options import ReadOptions
-from kbshell.data.sheet import value_key
+from kbshell.data.sheet import find_header, value_key
+from kbshell.errors import KbshellError
+from kbshell.exchange.sql.cells import Cell, Folding
 from kbshell.exchange.sql.dialects import ROW
 from kbshell.exchange.sql.query import Query
-from kbshell.model import Column, Kind, Symbol, Value, as_value
+from kbshell.model import Column, Kind, Symbol, Value, as_number, as_value
 from kbshell.model.terms import TRUTH
 from kbshell.progress import Monitor
 
 _STRANGER = "\0"  # stands for any cell that is not listed
-_BRACKETS = "[]{}\"'"  # what an array's text has around its items
+_UNSURE = "is spelt in a way that the query cannot read for certain"
 
-
-def finite(number: str) -> str:
-    """NULL for infinity, and for NaN, which databases take for the largest number."""
-    return f"CASE WHEN abs({number}) <= {sys.float_info.max!r} THEN {number} END"
+Meanings = dict[Value | None, list[str]]  # the texts that stand for each value, or for none
 
 
 class Inputs:
@@ -32,77 +29,88 @@ class Inputs:
 
     def __init__(self, query: Query, mappings: Mapping[str, Column], options: ReadOptions) -> None:
         self.query, self.dialect, self.mappings, self.options = query, query.dialect, mappings, options
+        self.headers: dict[str, str] = {}  # those that are read, by how the database compares them
         self._typist = Typist(options, Monitor())
         self._missing = ["", *sorted(NO_VALUE if options.missing is None else options.missing)]
         self.number, self.value, self.belief = cache(self._number), cache(self._value), cache(self._belief)
-        self._items, self._spellings = cache(self._read_items), cache(self._list_spellings)
-
-    def is_among(self, column: str, values: Iterable[Value]) -> str:
-        first, *more = (self.dialect.string(str(value)) for value in values)
-        return f"{column} IN ({', '.join([first, *more])})" if more else f"{column} = {first}"
+        self._cell, self._items = cache(self._find_cell), cache(self._read_items)
+        self._meanings = cache(self._list_meanings)
 
     def includes(self, symbol: Symbol, value: Value) -> str:
         """Whether the cell of an `any of`, such as `house; car`, has a value."""
-        _, folded = self._spellings(symbol)
-        items = (self.dialect.string(f";{each};") for each in folded.get(value, ()))
+        exact, keys = self._meanings(symbol)
+        spelt = [*keys.get(value, ()), *(f"{value}.0",) * (f"{value}.0" in exact.get(value, ()))]
+        items = (self.dialect.string(f";{each};") for each in spelt)
         found = (self.dialect.contains(self._items(symbol), item) for item in items)
-        return self.query.joined("OR", [self.is_among(self.value(symbol), [value]), *found])
+        return self.query.joined("OR", [self.query.is_among(self.value(symbol), [value]), *found])
 
-    def _column(self, symbol: Symbol) -> str:
+    def _find_cell(self, symbol: Symbol) -> Cell:
         header = self.mappings[symbol.name].header if symbol.name in self.mappings else symbol.name
-        if {symbol.name, header} & set(self.options.ignore):
-            return f"CAST(NULL AS {self.dialect.text})"
-        return f"{ROW}.{self.dialect.identifier(header)}"
-
-    def _text(self, symbol: Symbol) -> str:
-        return f"trim(CAST({self._column(symbol)} AS {self.dialect.text}))"
+        if any(find_header(ignored, [symbol.name, header]) for ignored in self.options.ignore):
+            return Cell(self.query, f"CAST(NULL AS {self.dialect.text})", symbol.name)
+        if (other := self.headers.setdefault(self.dialect.compared(header), header)) != header:
+            raise KbshellError(
+                f"{self.dialect.name} takes the columns `{other}` and `{header}` for one. Rename either."
+            )
+        return Cell(self.query, f"{ROW}.{self.dialect.identifier(header)}", symbol.name)
 
     def _number(self, symbol: Symbol) -> str:
         """A number, a date in days, or the number that a `one of` is compared by."""
-        let, dialect, name = self.query.let, self.dialect, symbol.name
+        cell, let = self._cell(symbol), self.query.let
         if symbol.kind.numeric:
-            text = self._text(symbol)
-            text = f"CASE WHEN NOT {self.is_among(text, self._missing)} THEN {text} END"
-        else:
-            text = self.value(symbol)
-        if symbol.kind is Kind.DATE or any(isinstance(value, date) for value in symbol.values):
-            return let(dialect.as_days(let(text, name)), name)
-        if not symbol.kind.numeric:
-            return let(dialect.maybe_number(text), name)
-        return let(finite(let(dialect.as_number(self._column(symbol), text), name)), name)
+            read = cell.days if symbol.kind is Kind.DATE else cell.number
+            return let(read(self.options), symbol.name)
+        value, number = self.value(symbol), self.dialect.number
+        days = (
+            f"WHEN {self._literal(each)} THEN {number(as_number(each))}"
+            for each in symbol.values
+            if isinstance(each, date)
+        )
+        if cases := " ".join(days):
+            return let(f"CASE {value} {cases} END", symbol.name)
+        return let(cell.category_number(value), symbol.name)
 
     def _value(self, symbol: Symbol) -> str:
         """A cell in the base's own spelling, or as it is if the base does not know it."""
-        cell, (exact, folded) = self.query.let(self._text(symbol), symbol.name), self._spellings(symbol)
-        same = [str(value) for value, cells in exact.items() if value is not None and str(value) in cells]
-        cases = [(self.is_among(cell, same), cell)] if same else []
+        query, cell, (exact, keys) = self.query, self._cell(symbol), self._meanings(symbol)
+        own = [str(value) for value, texts in exact.items() if value is not None and str(value) in texts]
+        # Most cells are spelt as in the base, and folding costs nothing once they are NULL.
+        text = query.let(f"CASE WHEN NOT {query.is_among(cell.text, own)} THEN {cell.text} END", symbol.name)
+        cases = [f"WHEN {text} IS NULL THEN {cell.text}"]
         cases += [
-            (self.is_among(cell, cells), self._literal(value))
-            for value, cells in exact.items()
-            if value is None or cells != [str(value)]
+            f"WHEN {query.is_among(text, others)} THEN {self._literal(value)}"
+            for value, texts in exact.items()
+            if (others := [each for each in texts if value is None or each != str(value)])
         ]
-        cases += [(self.is_among(f"lower({cell})", cells), self._literal(to)) for to, cells in folded.items()]
-        other = self._meaning(symbol, _STRANGER)
-        rest = cell if other == _STRANGER else self._literal(other)
-        numbers = {as_value(each): value for value, cells in folded.items() for each in cells}
-        if spelt := [
-            f"WHEN {self.dialect.number(number)} THEN {self._literal(value)}"
-            for number, value in numbers.items()
-            if isinstance(number, (int, float))
-        ]:  # a numeric column gives 2 as `2.0` or `2.00`, while `02` is text
-            cases.append((f"substr({cell}, 1, 2) BETWEEN '00' AND '09'", rest))
-            rest = f"CASE {self.dialect.maybe_number(cell)} {' '.join(spelt)} ELSE {rest} END"
-        lines = (f"WHEN {test} THEN {value}" for test, value in (*cases, (f"{cell} IS NOT NULL", rest)))
-        return self.query.let("CASE " + "\n    ".join(lines) + " END", symbol.name)
+        cases += self._numerals(cell, text, exact)
+        folding = Folding(query, (key for some in keys.values() for key in some))
+        # A CSV file that kbshell wrote has an apostrophe before what looks like a formula.
+        escaped = [f"'{each}" for each in own if each.startswith(("=", "+", "-", "@"))]
+        doubts = [folding.is_doubtful(text), *[query.is_among(text, escaped)] * bool(escaped)]
+        cases.append(f"WHEN {' OR '.join(doubts)} THEN {cell.failure(_UNSURE, self.dialect.text)}")
+        by_key = (f"WHEN {self._literal(key)} THEN {self._literal(to)}" for to in keys for key in keys[to])
+        unmapped = cell.failure("is not mapped to either of its values", self.dialect.text)
+        rest = unmapped if self._depends_on_column(symbol, _STRANGER) else text
+        cases.append(f"ELSE CASE {folding.fold(text)} {' '.join(by_key)} ELSE {rest} END")
+        return query.let("CASE " + "\n    ".join(cases) + " END", symbol.name)
+
+    def _numerals(self, cell: Cell, text: str, exact: Meanings) -> Iterable[str]:
+        """The value 2.5 may be stored as a float or a decimal, or be written `2.50` or `2,5`."""
+        dialect = self.dialect
+        number = self.query.part(f"coalesce({cell.fraction(text)}, {cell.numeral(text)})")
+        for value, texts in exact.items():
+            for each in dict.fromkeys(map(as_value, texts)):
+                if isinstance(each, (int, float)):
+                    read = number if each == value else cell.fraction(text)
+                    yield f"WHEN {read} = {dialect.number(each)} THEN {self._literal(value)}"
 
     def _literal(self, value: Value | None) -> str:
         return "NULL" if value is None else self.dialect.string(str(value))
 
     def _belief(self, symbol: Symbol) -> str:
         """The belief in a yes/no name. A cell that is not yes, no or a belief stops the query."""
-        word, dialect = self.value(symbol), self.dialect
-        degree = dialect.maybe_number(word)
-        stray = dialect.failure(f"{word} || {dialect.string(f' in {symbol.name} is neither yes nor no')}")
+        word, cell = self.value(symbol), self._cell(symbol)
+        degree, stray = cell.category_number(word), cell.failure("is neither yes nor no")
         return self.query.let(
             f"CASE WHEN {word} = 'true' THEN 1 WHEN {word} = 'false' THEN 0 WHEN {word} IS NULL THEN NULL"
             f"\n    WHEN {degree} BETWEEN 0 AND 1 THEN {degree} ELSE {stray} END",
@@ -111,39 +119,56 @@ class Inputs:
 
     def _read_items(self, symbol: Symbol) -> str:
         """The cell as `;house;car;`, or empty if it is one value as it stands."""
-        cell, string = self.value(symbol), self.dialect.string
-        inside = set("".join(map(str, symbol.values)))
-        text = f"lower({cell})"
-        for mark in (",", "|", *(each for each in _BRACKETS if each not in inside), *("; ", " ;") * 2):
-            text = self.query.tidy(f"replace({text}, {string(mark)}, ';')")
-        whole = self.is_among(cell, symbol.values)
-        return self.query.let(f"CASE WHEN {whole} THEN '' ELSE ';' || {text} || ';' END", symbol.name)
+        query, dialect, cell, text = self.query, self.dialect, self._cell(symbol), self.value(symbol)
+        folding = Folding(query, (key for some in self._meanings(symbol)[1].values() for key in some))
+        is_array, bare = dialect.is_array(cell.column), f"substr({text}, 2, length({text}) - 2)"
+        for quote in "\"'":
+            bare = f"replace({bare}, {dialect.string(quote)}, '')"
+        unpacked = query.part(f"CASE WHEN {is_array} THEN {bare} ELSE {text} END")
+        items = query.let(folding.fold(unpacked, ",|"), symbol.name)
+        first = f"substr({items}, 2, {dialect.position(f'substr({items}, 2)', dialect.string(';'))} - 1)"
+        absent = sorted(
+            {*(each.lower() for each in self._missing), "unknown"} - {*map(value_key, symbol.values)}
+        )
+        # A list of nothing but missing marks is unknown, which the tests of single values cannot tell.
+        doubts = [f"{items} LIKE ';%;%;' AND {query.is_among(first, absent)}"]
+        if not any(str(value).startswith("[") for value in symbol.values):
+            doubts.append(f"{items} LIKE ';[%'")
+        if any(isinstance(value, (int, float)) for value in symbol.values):
+            doubts.append(f"replace({items}, '.0;', ';') LIKE '%.%0;%'")  # such as `2.50; 3`
+        if self.options.keep_case:
+            doubts.append(f"{items} LIKE ';%;%;'")
+        return query.let(
+            f"CASE WHEN {query.is_among(text, symbol.values)} THEN ''"
+            f"\n    WHEN {' OR '.join(doubts)} THEN {cell.failure(_UNSURE, dialect.text)} ELSE {items} END",
+            symbol.name,
+        )
 
-    def _list_spellings(self, symbol: Symbol) -> list[dict[Value | None, list[str]]]:
-        """The cells that stand for each value, or for none: as they are, and in lower case."""
+    def _list_meanings(self, symbol: Symbol) -> tuple[Meanings, Meanings]:
+        """What cells mean as they stand, and once they are folded. `predict`'s own reader is asked."""
         mapping = self.mappings.get(symbol.name)
         spellings = Spellings(symbol, mapping, self._typist)
-        known = [*map(str, spellings.known), *(str(cell) for _, cell in (mapping.values if mapping else ()))]
         pair = len(spellings.known) == 2
-        loose = [each for text in known for each in (text.lower(), _ascii_lower(text), value_key(text))]
-        if self.options.keep_case:  # only what is mapped is then matched loosely
-            loose = [each for each in loose if spellings.value(each.upper()) == spellings.value(each)]
-        tables: list[dict[Value | None, list[str]]] = []
-        for cells in ([*known, *self._missing], [*loose, *(*TRUTH, "1", "0") * pair, "unknown"]):
-            tables.append(defaultdict(list))
-            for cell in dict.fromkeys(cells):
-                value = self._meaning(symbol, cell) if pair else spellings.value(cell)
-                if value is None or value in spellings.known:
-                    tables[-1][value].append(cell)
-        return tables
+        known = [*map(str, spellings.known), *(str(cell) for _, cell in (mapping.values if mapping else ()))]
+        known += ["1", "0"] * pair
+        wholes = [f"{text}.0" for text in known if isinstance(as_value(text), int)]
+        keys = [*map(value_key, known), *(*TRUTH,) * pair, "unknown"]
+        keys += [key.replace(".", ",") for key in keys]
+        exact: Meanings = defaultdict(list)
+        loose: Meanings = defaultdict(list)
+        # With a full stop after it, a key is no value's exact spelling.
+        for meanings, texts, end in ((exact, [*known, *wholes, *self._missing], ""), (loose, keys, ".")):
+            for text in dict.fromkeys(texts):
+                value = spellings.value(text + end)
+                if (value is None or value in spellings.known) and not (
+                    pair and self._depends_on_column(symbol, text + end)
+                ):
+                    meanings[value].append(text)
+        return exact, loose
 
-    def _meaning(self, symbol: Symbol, cell: str) -> Value | None:
-        """What a cell stands for, in a column that has no other strange one."""
+    def _depends_on_column(self, symbol: Symbol, cell: str) -> bool:
+        """Where only one of two values is mapped, `predict` looks at the whole column to find the other."""
         spellings = Spellings(symbol, self.mappings.get(symbol.name), self._typist)
+        alone = spellings.value(cell)
         spellings.meet([cell])
-        return spellings.value(cell)
-
-
-def _ascii_lower(text: str) -> str:
-    """What `lower` gives in SQLite, and in PostgreSQL's C locale."""
-    return re.sub("[A-Z]+", lambda letters: letters[0].lower(), text)
+        return spellings.value(cell) != alone

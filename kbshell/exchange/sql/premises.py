@@ -1,13 +1,13 @@
 """Conditions in SQL. Crisp ones stay in its own logic, whose NULL is the calculus's unknown."""
 
-import math
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from kbshell.engine.arithmetic import compute, membership
 from kbshell.engine.arrays import TIE
 from kbshell.engine.calculus import Lukasiewicz
 from kbshell.engine.layout import Layout
-from kbshell.exchange.sql.arithmetic import Arithmetic
+from kbshell.exchange.sql.formulas import Formula, as_sql
 from kbshell.exchange.sql.inputs import Inputs
 from kbshell.exchange.sql.query import Query
 from kbshell.model import (
@@ -25,6 +25,7 @@ from kbshell.model import (
     Proposition,
     Rule,
     Symbol,
+    Term,
     Unknown,
     Value,
     any_of,
@@ -56,7 +57,6 @@ class Premises:
     def __init__(self, query: Query, layout: Layout, inputs: Inputs) -> None:
         self.query, self.layout, self.inputs = query, layout, inputs
         self.concluded = Concluded()
-        self.arithmetic = Arithmetic(query, self._number_of)
         self.signal, self._total = cache(self._signal), cache(self._total_belief)
 
     def of_rule(self, symbol: Symbol, rule: Rule, logical: bool) -> Signal:
@@ -75,6 +75,12 @@ class Premises:
         line = self.query.dialect.number(rule.notes.threshold + TIE)
         return Signal(f"CASE WHEN {degree} > {line} THEN 1 WHEN {degree} < 0 THEN {degree} ELSE 0 END", False)
 
+    def formula(self, expression: Term) -> Any:
+        return compute(expression, lambda name: Formula(self.query, self._number_of(name), nullable=True))
+
+    def compute(self, expression: Term) -> str:
+        return as_sql(self.query, self.formula(expression))
+
     def graded(self, signal: Signal) -> str:
         """Any signal as a number."""
         if not signal.crisp:
@@ -90,7 +96,7 @@ class Premises:
             sql, crisp = self._gate(condition, [self.signal(each, logical) for each in condition.operands])
         else:
             sql, crisp = self._atom(condition, logical)
-        return Signal(self.query.tidy(sql), crisp)
+        return Signal(self.query.part(sql), crisp)
 
     def _gate(self, gate: And | Or | AtLeast, operands: list[Signal]) -> Signal:
         query, size = self.query, len(operands)
@@ -108,7 +114,7 @@ class Premises:
         return Signal((query.greatest if needed == 1 else query.least)(degrees), False)
 
     def _atom(self, atom: Atom, logical: bool) -> Signal:
-        compute = self.arithmetic.compute
+        compute = self.compute
         match atom:
             case Comparison(left, operator, right):
                 return Signal(f"{compute(left)} {operator.replace('!=', '<>')} {compute(right)}", True)
@@ -123,7 +129,7 @@ class Premises:
         if symbol.kind.numeric:
             return self.signal(any_of(Comparison(atom.name, "=", value) for value in values), logical)
         if symbol.is_input and symbol.kind is Kind.ONE_OF:
-            return Signal(self.inputs.is_among(self.inputs.value(symbol), values), True)
+            return Signal(self.query.is_among(self.inputs.value(symbol), values), True)
         if isinstance(atom, Proposition):
             return self._proposition(symbol, atom.value, logical)
         if self.layout.competing(symbol) and not logical:
@@ -164,19 +170,8 @@ class Premises:
         return self.query.let(self.query.sum(beliefs), "total")
 
     def _membership(self, atom: Fuzzy) -> str:
-        number, x = self.query.dialect.number, self.query.let(self.arithmetic.compute(atom.expression))
-        a, b, c, d = atom.corners
-        cases = [f"WHEN {x} IS NULL THEN {number(0)}"]
-        cases += [
-            f"WHEN {x} {side} {number(end)} THEN -1"
-            for side, end in (("<", a), (">", d))
-            if math.isfinite(end)
-        ]
-        if math.isfinite(a) and a < b:
-            cases.append(f"WHEN {x} < {number(b)} THEN 2 * ({x} - {number(a)}) / {number(b - a)} - 1")
-        if math.isfinite(d) and c < d:
-            cases.append(f"WHEN {x} > {number(c)} THEN 2 * ({number(d)} - {x}) / {number(d - c)} - 1")
-        return self.query.let(f"CASE {' '.join(cases)} ELSE 1 END", "fuzzy")
+        degree = membership(self.formula(atom.expression), atom.corners)
+        return self.query.let(f"coalesce({as_sql(self.query, 2 * degree - 1)}, 0)", "fuzzy")
 
     def _is_unknown(self, symbol: Symbol) -> str:
         if symbol.kind.numeric:

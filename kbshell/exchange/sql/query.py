@@ -12,37 +12,42 @@ from itertools import accumulate
 from kbshell.errors import KbshellError
 from kbshell.exchange.sql.dialects import ROW, Dialect
 
-_COLUMN = re.compile(r"\bc[0-9]+_[a-z0-9_]*")
-_QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"|`[^`]*`")
-_NESTING = re.compile(r"\(|\)|CASE|END")
-_MOST_NESTING = 6  # SQLite's parser has a stack of 100, and a call takes five places
+_QUOTED = r"'[^']*'|\"[^\"]*\"|`[^`]*`"
+_COLUMN = re.compile(rf"{_QUOTED}|\b(c[0-9]+_[a-z0-9_]*)")
+_NESTING = re.compile(rf"{_QUOTED}|(\(|\)|CASE|END)")
 _MOST_OPERANDS = 32
-_MOST_INLINE = 1000  # characters
+_MOST_INLINE, _MOST_REPEATED = 1000, 300  # characters of a part that is written where it is used
 
 
 class Query:
     def __init__(self, dialect: Dialect) -> None:
         self.dialect = dialect
         self._formulas: dict[str, str] = {}
-        self._operands: dict[str, list[str]] = {}
+        self._operands: dict[str, list[str]] = {}  # the columns that a formula reads, as often as it does
+        self._parts: dict[str, str] = {}  # by formula, the columns that need not stay columns
 
-    def let(self, formula: str, about: object = "") -> str:
+    def let(self, formula: str, about: object) -> str:
         """The name of a column that holds a formula's result."""
-        if formula in self._formulas:
+        if formula in self._formulas and not formula.endswith("_"):
             return formula
-        hint = re.sub("[^a-z0-9]+", "_", str(about).lower()).strip("_")[:32]
+        return self._define(formula, re.sub("[^a-z0-9]+", "_", str(about).lower()).strip("_")[:32] or "x")
+
+    def part(self, formula: str) -> str:
+        """A name for a formula that needs no brackets. It becomes a column only if that saves much text."""
+        if formula not in self._formulas and formula not in self._parts:
+            self._parts[formula] = self._define(formula, "")
+        return self._parts.get(formula, formula)
+
+    def _define(self, formula: str, hint: str) -> str:
         name = f"c{len(self._formulas) + 1}_{hint}"
-        self._operands[name] = self._columns_in(formula)
-        self._formulas[name] = formula
+        self._formulas[name], self._operands[name] = formula, _columns_in(formula)
         return name
 
-    def tidy(self, formula: str) -> str:
-        """A formula to use inside another: itself, or its column once it is long or deep."""
-        if len(formula) > _MOST_INLINE:
-            return self.let(formula, "part")
-        marks = _NESTING.findall(_QUOTED.sub("", formula))
-        depth = max(accumulate(1 if mark in ("(", "CASE") else -1 for mark in marks), default=0)
-        return self.let(formula, "part") if depth > _MOST_NESTING else formula
+    def is_among(self, text: str, values: Iterable[object]) -> str:
+        literals = [self.dialect.string(str(value)) for value in values]
+        if len(literals) > 1:
+            return f"{text} IN ({', '.join(literals)})"
+        return f"{text} = {literals[0]}" if literals else f"{text} <> {text}"
 
     def joined(self, operator: str, operands: Iterable[str], between: str = " ") -> str:
         return self._reduce([*operands], lambda some: f"({f'{between}{operator} '.join(some)})")
@@ -65,13 +70,14 @@ class Query:
         while len(operands) > _MOST_OPERANDS:
             starts = range(0, len(operands), _MOST_OPERANDS)
             operands = [
-                self.let(self._reduce(operands[at : at + _MOST_OPERANDS], join), "part") for at in starts
+                self.let(self._reduce(operands[at : at + _MOST_OPERANDS], join), "group") for at in starts
             ]
         return join(operands) if len(operands) > 1 else operands[0]
 
     def text(self, table: str, results: Mapping[str, str]) -> str:
         """The SELECT of a table's columns and some named results."""
         dialect, columns = self.dialect, {name: self.let(each, name) for name, each in results.items()}
+        self._inline(self._in_order(columns.values()))
         steps = list(self._steps(self._in_order(columns.values())))
         if len(steps) > dialect.most_steps:
             raise self._too_large(f"{len(steps):,} steps in a row", dialect.most_steps)
@@ -82,11 +88,23 @@ class Query:
                 items.insert(0, f" {', '.join(carried)}")
             source = f"\n  FROM kb_{number - 1}" if parts else ""
             parts.append(f"kb_{number} AS (SELECT{','.join(items)}{source}{dialect.fence})")
+        # A column of the table with a result's name could be taken for the result, so it stops the query.
+        names = ", ".join(map(dialect.identifier, results))
+        twins = ", ".join(f"0 AS {dialect.identifier(name)}" for name in results)
+        unique = f"SELECT {names} FROM {table}, (SELECT {twins}) AS results_need_a_prefix WHERE 1 = 0"
         select = dialect.select(table, "WITH " + ",\n".join(parts), f"kb_{len(steps)}", columns)
-        return f"{dialect.advice(len(steps))}{select}\n"
+        return f"{dialect.advice(len(steps))}{select}\nWHERE NOT EXISTS ({unique})\n"
 
-    def _columns_in(self, formula: str) -> list[str]:
-        return [name for name in dict.fromkeys(_COLUMN.findall(formula)) if name in self._formulas]
+    def _inline(self, names: list[str]) -> None:
+        """Write parts where they are used, as far as the formulas stay short and shallow."""
+        uses, written = Counter(each for name in names for each in self._operands[name]), dict[str, str]()
+        for name in names:
+            formula = _COLUMN.sub(lambda found: written.get(found[1], found[0]), self._formulas[name])
+            is_short = len(formula) <= _MOST_INLINE and len(formula) * (uses[name] - 1) <= _MOST_REPEATED
+            if name.endswith("_") and is_short and _depth(formula) <= self.dialect.most_nesting:
+                written[name] = formula
+            else:
+                self._formulas[name], self._operands[name] = formula, _columns_in(formula)
 
     def _in_order(self, results: Iterable[str]) -> list[str]:
         """What the results need, depth first, which keeps few columns waiting to be used."""
@@ -132,3 +150,12 @@ class Query:
             f"This goal needs {need}, and the limit for {self.dialect.name} is {limit:,}. "
             "Use another dialect, or `predict`."
         )
+
+
+def _columns_in(formula: str) -> list[str]:
+    return [name for name in _COLUMN.findall(formula) if name]
+
+
+def _depth(formula: str) -> int:
+    marks = filter(None, _NESTING.findall(formula))
+    return max(accumulate(1 if mark in ("(", "CASE") else -1 for mark in marks), default=0)

@@ -7,7 +7,7 @@ from kbshell.data.mappings import mappings_of
 from kbshell.data.options import ReadOptions
 from kbshell.engine.calculus import CALCULI
 from kbshell.engine.layout import Layout
-from kbshell.errors import Diagnostic, KbshellError, LanguageError, listing
+from kbshell.errors import Diagnostic, KbshellError, LanguageError, listing, option
 from kbshell.exchange.sql.beliefs import Concluder
 from kbshell.exchange.sql.decisions import is_undecided, results
 from kbshell.exchange.sql.dialects import Dialect
@@ -34,7 +34,13 @@ _REMEDY = "Export a goal that does not rest on it, or use `predict`."
 
 
 def to_sql(
-    theory: Theory, goal: Symbol, dialect: Dialect, table: str, options: ReadOptions, every_belief: bool
+    theory: Theory,
+    goal: Symbol,
+    dialect: Dialect,
+    table: str,
+    options: ReadOptions,
+    every_belief: bool,
+    prefix: str,
 ) -> str:
     """One SELECT of a table's columns, with the prediction and the belief for each row."""
     vocabulary, needed = theory.vocabulary, _needed(theory, goal)
@@ -50,7 +56,14 @@ def to_sql(
         concluder.conclude(symbol, value)
         if name in doubted and not symbol.kind.numeric and _is_concluded(premises, symbol):
             premises.concluded.undecided[name] = is_undecided(premises, symbol)
-    return query.text(_qualified(table, dialect), results(premises, goal, every_belief))
+    columns = {prefix + name: each for name, each in results(premises, goal, every_belief).items()}
+    spelt = [*map(dialect.compared, columns)]
+    for name, form in zip(columns, spelt):
+        if form in inputs.headers:
+            raise KbshellError(f"An input's column is named `{name}`. Give {option('prefix', 'new_')}.")
+    if len(set(spelt)) < len(spelt):
+        raise KbshellError(f"{dialect.name} cannot tell the columns {listing(columns)} apart.")
+    return query.text(_qualified(table, dialect), columns)
 
 
 def _is_concluded(premises: Premises, symbol: Symbol) -> bool:

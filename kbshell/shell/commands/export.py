@@ -25,6 +25,7 @@ SUFFIXES = {".sql": "sql", ".pl": "prolog", ".json": "json", ".csv": "csv"}
 @click.option("--table", metavar="[SCHEMA.]NAME", help="For SQL: the table to score. By default, `cases`.")
 @click.option("--goal", metavar="NAME", help="For SQL: what to decide. By default, the first goal.")
 @click.option("--beliefs", is_flag=True, help="For SQL: add the belief in each value.")
+@click.option("--prefix", metavar="TEXT", help="For SQL: put this before the names of the new columns.")
 @mapping_options
 @cell_options
 @output_option
