@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from kbshell.errors import KbshellError, LanguageError
     from kbshell.exchange.exporting import export
     from kbshell.exchange.importing import import_base, read_answers
+    from kbshell.exchange.models import load_model
     from kbshell.exchange.reports.pictures import graph
     from kbshell.exchange.reports.reports import report
     from kbshell.learning.comparison import compare, methods
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
     )
     from kbshell.learning.streams.clustering import cluster
     from kbshell.learning.streams.streaming import Stream, stream
-    from kbshell.scoring.predicting import evaluate, load_model, predict
+    from kbshell.scoring.predicting import evaluate, predict
     from kbshell.workbench.checks.findings import check
     from kbshell.workbench.differences import diff
     from kbshell.workbench.editing.formatting import formatted
@@ -67,7 +68,8 @@ _HOMES = {
         "tune",
         "tune_and_review",
     ),
-    "scoring.predicting": ("evaluate", "load_model", "predict"),
+    "scoring.predicting": ("evaluate", "predict"),
+    "exchange.models": ("load_model",),
     "learning.streams.streaming": ("Stream", "stream"),
     "workbench.testing": ("run_tests",),
     "data.options": ("ReadOptions",),

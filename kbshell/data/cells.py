@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from datetime import date
-from typing import NamedTuple
+from datetime import date, datetime, time, timedelta
+from numbers import Real
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,8 @@ from kbshell.model import Value
 SAMPLE = 1000
 _ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 NO_VALUE = frozenset(("?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "\\N", *_ERRORS))
+# A spreadsheet runs what starts like this, unless it is a number or a lone sign.
+FORMULA = r"(?: *[\t\r]|\s*(?:[=@]|[-+].*?(?:[^-+\d\s.,%'’eE\p{Sc}]|[^eE+-][-+])))"
 
 
 def stored_type(cells: pl.Series) -> str | None:
@@ -31,12 +34,30 @@ def as_texts(cells: pl.Series) -> pl.Series:
         return cells
     if cells.dtype.is_float():
         cells = cells.fill_nan(None)
+    if cells.dtype == pl.Duration:
+        return pl.Series(cells.name, [*map(text_of, cells)], pl.String)
     try:
         if isinstance(cells.dtype, pl.List):
             return cells.cast(pl.List(pl.String)).list.join("; ").replace("", "none")
         return cells.cast(pl.String)
     except pl.exceptions.PolarsError:
-        return pl.Series(cells.name, [None if cell is None else str(cell) for cell in cells], pl.String)
+        return pl.Series(cells.name, [*map(text_of, cells)], pl.String)
+
+
+def text_of(cell: Any) -> str | None:
+    """A value as a clean CSV file spells it. A list becomes its items between semicolons."""
+    if isinstance(cell, (list, set, tuple, np.ndarray)):
+        return "; ".join(filter(None, map(text_of, cell))) or "none"
+    if cell is None or (isinstance(cell, (Real, datetime)) and cell != cell):
+        return None
+    if isinstance(cell, (bool, np.bool_)):
+        return str(cell).lower()
+    if isinstance(cell, datetime) and cell.time() == time():
+        return str(cell.date())
+    if isinstance(cell, timedelta):
+        minutes, seconds = divmod(round(abs(cell.total_seconds())), 60)
+        return f"{'-' * (cell < timedelta())}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+    return str(cell).removesuffix(".0") if isinstance(cell, Real) else str(cell)
 
 
 def factorise(cells: pl.Series) -> tuple[Ints, list[str]]:
@@ -98,6 +119,12 @@ def nominal(name: str, codes: Ints, values: list[Value | None], first: Iterable[
     index = {value: code for code, value in enumerate(dict.fromkeys((*first, *others)))}
     recoded = np.array([*(MISSING if value is None else index[value] for value in values), MISSING], np.int32)
     return Nominal(name, recoded.take(codes), tuple(index))
+
+
+def spelt(codes: Ints, texts: Sequence[str | None]) -> pl.Series:
+    """A categorical column whose codes index `texts`."""
+    kinds = pl.Enum([text for text in dict.fromkeys(texts) if text is not None])
+    return pl.Series([*texts, None], dtype=kinds).gather(codes)  # a missing cell's -1 picks the last
 
 
 def _codes(coded: pl.Series) -> Ints:

@@ -1,9 +1,9 @@
 """Gives cells their types: the one step that every source shares."""
 
 import re
-import shlex
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -11,10 +11,10 @@ import polars as pl
 from kbshell.data.cells import NO_VALUE, SAMPLE, as_texts, factorise, nominal, stored_type, tally
 from kbshell.data.options import ReadOptions
 from kbshell.data.parsing import numbers_as_dates
-from kbshell.data.scales import DATE, NUMBER, Reading, Scale, ScaleReader, finite
+from kbshell.data.scales import DATE, NUMBER, Parsed, Scale, ScaleReader, finite
 from kbshell.data.sheet import Sheet, quoted, value_key
 from kbshell.data.table import Floats, Nominal, Numeric, Series
-from kbshell.errors import KbshellError
+from kbshell.errors import KbshellError, option
 from kbshell.model import Value, as_value
 from kbshell.model.terms import TRUTH
 from kbshell.progress import Monitor
@@ -101,13 +101,13 @@ class Typist:
         sample = telling(texts.gather(np.arange(0, len(texts), len(texts) // 100 + 1)))
         return sample if sample.total() > 20 or len(texts) < 100 else telling(texts.unique().sort()[:SAMPLE])
 
-    def _judge_strays(self, sheet: Sheet, texts: pl.Series, reading: Reading, scale: Scale) -> None:
+    def _judge_strays(self, sheet: Sheet, texts: pl.Series, reading: Parsed, scale: Scale) -> None:
         """A few words among many numbers are slips. More of them make a column of categories."""
         numbers, strays = reading
         different = len(np.unique(numbers[~np.isnan(numbers)]))
         few = len(strays) <= len(texts) / 20 and texts.gather(strays).n_unique() <= 5
         if (different > MANY and few) or (different > 4 and len(strays) == 1):
-            advice = f", or --type {shlex.quote(f'{texts.name}=category')}"
+            advice = ", or " + option("types", {texts.name: "category"})
             raise _stray_fault(sheet, texts, strays[0], scale, advice)
         if different > MANY:
             example = f"{quoted(texts[int(strays[0])])} in row {sheet.row_numbers[strays[0]]}"
@@ -121,7 +121,11 @@ class Typist:
         if cells.dtype == pl.String:
             return nominal(header, codes, self._tidied(sheet, header, texts, tally(codes, len(texts))))
         absent = ("", *(self.options.missing or ()))
-        return nominal(header, codes, [None if text in absent else as_value(text) for text in texts])
+        values = [None if text in absent else as_value(text) for text in texts]
+        if header in sheet.ordered:
+            order = (value for value in values if value is not None)
+            return replace(nominal(header, codes, values, first=order), ordered=True)
+        return nominal(header, codes, values)
 
     def _tidied(self, sheet: Sheet, header: str, texts: list[str], counts: list[int]) -> list[Value | None]:
         """The value of each text: the commonest of its spellings, or None where it marks a missing cell."""
@@ -132,7 +136,8 @@ class Typist:
         spellings = self._spellings.setdefault(header, {})
         if "NA" in texts and self.options.missing is None and _na_is_code(sheet, texts):
             spellings.setdefault(keys[texts.index("NA")], "NA")
-            self.note(sheet, header, "`NA` is read as a value. If it means missing, give --missing NA.")
+            advice = f"If it means missing, give {option('missing', ['NA'])}."
+            self.note(sheet, header, f"`NA` is read as a value. {advice}")
         spelt: list[str | None] = [None] * len(texts)
         for at in np.argsort(np.negative(counts), kind="stable").tolist():
             if not self.is_missing(text := texts[at]) or spellings.get(keys[at]) == text:
@@ -142,7 +147,7 @@ class Typist:
         values = [None if text is None else as_value(text) for text in spelt]
         for text, spelling, value in zip(texts, spelt, values):
             if spelling not in (None, text) and as_value(text) != value:
-                advice = "To keep such spellings apart, give --keep-case."
+                advice = f"To keep such spellings apart, give {option('keep_case', True)}."
                 self.note(sheet, header, f"{quoted(text)} is read as {quoted(spelling)}. {advice}")
                 break
         return values
@@ -186,4 +191,4 @@ def _na_is_code(sheet: Sheet, texts: list[str]) -> bool:
 def _stray_fault(sheet: Sheet, texts: pl.Series, row: int, scale: Scale, advice: str = "") -> KbshellError:
     cell = texts[int(row)].strip()
     problem = f"{quoted(cell)} in `{texts.name}` is not a {scale.name}."
-    return sheet.fault(row, f"{problem} Correct it, or give --missing {shlex.quote(cell[:60])}{advice}.")
+    return sheet.fault(row, f"{problem} Correct it, or give {option('missing', [cell[:60]])}{advice}.")

@@ -7,29 +7,33 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 
 import numpy as np
 import polars as pl
 
-from kbshell.data.layout import SAMPLE_ROWS, Layout
+from kbshell.data.cells import FORMULA
+from kbshell.data.layout import SAMPLE_ROWS, TableLayout
 from kbshell.data.options import ReadOptions
-from kbshell.data.sheet import Sheet
-from kbshell.errors import KbshellError, counted
+from kbshell.data.sheet import Sheet, quoted
+from kbshell.errors import KbshellError, counted, option
 from kbshell.progress import Monitor
 
 MAX_ROW_CHARACTERS = 2**26
 MAX_CELL_LINES = 1000
 SEPARATORS = "\t;|,"  # a comma comes last, since numbers and text hold commas too
-CODE_PAGES = [*(f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949, 950)), "gb18030"]
+ENCODINGS = [
+    *("utf-8", "utf-8-sig", "gb18030"),
+    *(f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")),
+    *(f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949, 950)),
+]
 _MONEY = "0123456789 .-()%€£\xa0".encode("cp1252")
-WIDE_ENCODINGS = [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
 
 
 def delimited_sheets(
-    name: str, chunks: Iterable[bytes], options: ReadOptions, monitor: Monitor
+    name: str, chunks: Iterable[bytes], options: ReadOptions, monitor: Monitor, live: bool
 ) -> Iterator[Sheet]:
-    """The table in a text file, in at least one part."""
+    """The table in a text file, in at least one part. If `live`, no part waits for the next."""
     blocks = _blocks(name, _decoded(name, chunks, options.encoding, monitor))
     head = next(blocks, "")
     if head.count("\n") < 2:  # a pipe may give the header alone
@@ -37,15 +41,19 @@ def delimited_sheets(
     separator = options.separator or _separator(head)
     lines = io.StringIO(head)
     sample = list(islice(_records(lines, separator), SAMPLE_ROWS + (options.header_row or 0)))
-    layout = Layout.find(name, sample, options.header_row, monitor)
+    layout = TableLayout.find(name, sample, options.header_row, monitor)
     lines.seek(0)
     row = len(list(islice(_records(lines, separator), layout.start))) + 1
     schema = pl.Schema({str(place): pl.String() for place in range(len(layout.headers))})
-    for block in chain([lines.read()], blocks):
+    layout.headers = _unescaped(pl.Series(layout.headers)).to_list()
+    blocks = chain([lines.read()], blocks)
+    for block, is_last in zip(blocks, repeat(True)) if live else _marked_last(blocks):
         cells = _regular_cells(block, separator, schema)
         if cells is None:
             cells = pl.DataFrame(list(_checked(name, block, separator, layout, row)), schema, orient="row")
-        yield layout.table(Sheet(name, cells, np.arange(row, row + len(cells)), separator))
+        if "'" in block:
+            cells = pl.DataFrame([*map(_unescaped, cells)])
+        yield layout.table(Sheet(name, cells, np.arange(row, row + len(cells)), separator), is_last)
         row += len(cells)
 
 
@@ -66,30 +74,41 @@ def _decoded(name: str, chunks: Iterable[bytes], encoding: str | None, monitor: 
         except UnicodeError as error:
             line += chunk.count(b"\n", 0, getattr(error, "start", 0))
             raise KbshellError(
-                f"{name}, line {line}: this is not {encoding} text. Name the file's encoding with --encoding."
+                f"{name}, line {line}: this is not {encoding} text. Give {option('encoding')}."
             ) from None
         yield text.replace("\0", "").replace("\ufeff", "")
         line += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))
 
 
 def _encoding(name: str, chunk: bytes, monitor: Monitor) -> str:
-    wide = b"\0" in chunk[:16] or chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    with suppress(UnicodeDecodeError):
-        if not wide:
-            codecs.utf_8_decode(chunk)  # which lets a chunk end within a letter
-            return "utf-8"
     from chardet import detect
 
-    # The detector is shown what tells encodings apart, since digits and separators only distract it.
-    cells = dict.fromkeys(re.split(rb'[,;\t"\r\n]+', chunk))
-    sample = chunk if wide else b" ".join(cell for cell in cells if not cell.isascii() and cell.strip(_MONEY))
-    candidates = [*WIDE_ENCODINGS, "cp1252"] if wide else CODE_PAGES
-    encoding = detect(sample, include_encodings=candidates, empty_input_encoding="cp1252")["encoding"]
-    if encoding is None:
-        raise KbshellError(f"{name} is not text in a known encoding. If it is a table, give --encoding.")
-    if not wide:
-        monitor.note(f"{name}: read as {encoding}. If its letters look wrong, give --encoding.")
+    # Digits, separators and signs of money only distract the detector, which is shown the other cells.
+    cells = [cell for cell in dict.fromkeys(re.split(rb'[,;\t"\r\n]+', chunk)) if not cell.isascii()]
+    sample = chunk if b"\0" in chunk[:16] else b" ".join(cell for cell in cells if cell.strip(_MONEY))
+    found = detect(sample, max_bytes=len(chunk), include_encodings=ENCODINGS, empty_input_encoding="cp1252")
+    if found["encoding"] is None:
+        raise KbshellError(f"{name} is no text in a known encoding. For a table, give {option('encoding')}.")
+    encoding = codecs.lookup(found["encoding"]).name
+    if not encoding.startswith("utf"):
+        example = quoted(cells[0].decode(encoding, "replace")) if cells else "its text"
+        monitor.note(f"{name}: read as {encoding}. If {example} looks wrong, give {option('encoding')}.")
     return encoding
+
+
+def _marked_last(blocks: Iterator[str]) -> Iterator[tuple[str, bool]]:
+    """Each block, and whether it is the last. That one has the one before it too, so it is never short."""
+    held = [*islice(blocks, 2)]
+    for block in blocks:
+        yield held.pop(0), False
+        held.append(block)
+    yield "".join(held), True
+
+
+def _unescaped(texts: pl.Series) -> pl.Series:
+    """Without the apostrophe that keeps a spreadsheet from running a text."""
+    escaped = texts.str.contains(f"(?s)^'+{FORMULA}").fill_null(False)
+    return texts.str.slice(1).zip_with(escaped, texts) if escaped.any() else texts
 
 
 def _blocks(name: str, texts: Iterable[str]) -> Iterator[str]:
@@ -152,7 +171,9 @@ def _regular_cells(block: str, separator: str, schema: pl.Schema) -> pl.DataFram
     return None
 
 
-def _checked(name: str, block: str, separator: str, layout: Layout, row: int) -> Iterator[list[str | None]]:
+def _checked(
+    name: str, block: str, separator: str, layout: TableLayout, row: int
+) -> Iterator[list[str | None]]:
     """The rows of a block that was typed by hand or is damaged, up to the first that cannot be trusted."""
     width = len(layout.headers)
     named = max(place for place, header in enumerate(layout.headers, 1) if header)

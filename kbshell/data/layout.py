@@ -13,7 +13,7 @@ from kbshell.data.options import DECIMALS
 from kbshell.data.parsing import parse_numbers
 from kbshell.data.sheet import Sheet, folded, quoted
 from kbshell.data.table import Bools
-from kbshell.errors import KbshellError, counted
+from kbshell.errors import KbshellError, counted, option
 from kbshell.progress import Monitor
 
 SAMPLE_ROWS = 100  # the header is looked for in these
@@ -28,7 +28,7 @@ _TOTAL = re.compile(
 
 
 @dataclass
-class Layout:
+class TableLayout:
     """Where the rows of a table start, and the header of each column of the grid."""
 
     start: int
@@ -39,7 +39,7 @@ class Layout:
     @classmethod
     def find(
         cls, name: str, sample: Sequence[Sequence[str]], header_row: int | None, monitor: Monitor
-    ) -> "Layout":
+    ) -> "TableLayout":
         """The layout of a grid whose first rows are `sample`."""
         rows = [[normalize("NFC", " ".join(cell.split())) for cell in row] for row in sample]
         if not any(map(any, rows)):
@@ -53,7 +53,8 @@ class Layout:
         if header_row is None and _is_data(rows[at], rows[at + 1 :]):
             raise KbshellError(
                 f"{name}, row {at + 1}: this looks like data, not column names. Add a header, or give "
-                f"--header-row 0 if there is none, or --header-row {at + 1} if this is it."
+                f"{option('header_row', 0)} if there is none, "
+                f"or {option('header_row', at + 1)} if this is it."
             )
         check_headers(f"{name}, row {at + 1}", rows[at])
         if header_row is None and (titles := sum(map(any, rows[:at]))):
@@ -63,9 +64,9 @@ class Layout:
             monitor.note(f"{name}: left out row {at + 2}, which holds units.")
         return cls(at + 1 + has_units, rows[at], monitor)
 
-    def table(self, grid: Sheet) -> Sheet:
+    def table(self, grid: Sheet, is_last: bool = True) -> Sheet:
         """The cases among some rows of the grid, under their headers."""
-        columns = grid.cells.get_columns()
+        columns, is_whole = grid.cells.get_columns(), self.names is None
         if self.names is None:
             last = max(place for place, header in enumerate(self.headers) if header)
             self.names = {
@@ -78,7 +79,7 @@ class Layout:
                 raise grid.fault(strays[0], f"{quoted(column[strays[0]])} is in a column with no header.")
         cells = pl.DataFrame([columns[place].alias(name) for place, name in self.names.items()])
         sheet = replace(grid, cells=cells).where(~_fillers(cells))
-        while len(sheet) > 1 and _ends_in_totals(sheet.cells):
+        while is_last and len(sheet) > 1 and _ends_in_totals(sheet.cells, is_whole):
             self.monitor.note(f"{sheet.name}: left out row {sheet.row_numbers[-1]}, which holds totals.")
             sheet = replace(sheet, cells=sheet.cells[:-1], row_numbers=sheet.row_numbers[:-1])
         return sheet
@@ -150,26 +151,32 @@ def _fillers(cells: pl.DataFrame) -> Bools:
     return fillers
 
 
-def _ends_in_totals(cells: pl.DataFrame) -> bool:
+def _ends_in_totals(cells: pl.DataFrame, is_whole: bool) -> bool:
     """Whether the last row sums up the others. It takes two signs: a label, sums, or gaps for text."""
     last = {name: str(cell).strip() for name, cell in cells.row(-1, named=True).items() if cell is not None}
     words = [name for name, cell in last.items() if cell and not any(map(str.isdigit, cell))]
     figures = [name for name, cell in last.items() if cell and name not in words]
     unfilled = (cells[name] for name in cells.columns if not last.get(name))
     gaps = any(not _blank(column[:-1]).any() for column in unfilled)  # where no other row has one
+    sums = (_ends_in_sum(cells[name], is_whole) for name in figures)
     if not words:
-        sums = (_ends_in_sum(cells[name]) for name in figures)
         return gaps and len(cells) > 3 and all(sums)
-    if not _TOTAL.fullmatch(folded(last[words[0]])) or any(last[name] != "-" for name in words[1:]):
+    label = last[words[0]]
+    if not _TOTAL.fullmatch(folded(label)) or any(last[name] not in ("-", label) for name in words):
         return False
-    is_category = cells[words[0]].cast(pl.String).str.strip_chars().eq(last[words[0]]).sum() > 1
-    return not is_category and (gaps or len(words) > 1 or any(_ends_in_sum(cells[name]) for name in figures))
+    is_category = cells[words[0]].cast(pl.String).str.strip_chars().eq(label).sum() > 1
+    return not is_category and (gaps or len(words) > 1 or any(sums))
 
 
-def _ends_in_sum(column: pl.Series) -> bool:
+def _ends_in_sum(column: pl.Series, is_whole: bool) -> bool:
+    """Where only the end of a long column is at hand, the total must exceed its sum and dwarf its cells."""
     for mark in DECIMALS:
         numbers = parse_numbers(column.cast(pl.String), mark)
         total, parts = numbers[-1], numbers[:-1].drop_nulls()
-        if total and (parts != 0).sum() > 2 and abs(float(parts.sum()) - total) <= 1e-4 * abs(total):
+        if not total or (parts != 0).sum() <= 2:
+            continue
+        if abs(float(parts.sum()) - total) <= 1e-4 * abs(total):
+            return True
+        if not is_whole and abs(total) > abs(float(parts.sum())) and (10 * parts.abs() < abs(total)).all():
             return True
     return False

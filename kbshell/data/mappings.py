@@ -1,7 +1,6 @@
 """What a base's names and values are called in a file: as given, as saved, or as they most likely are."""
 
 import re
-import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 
@@ -9,13 +8,14 @@ from kbshell.data.cells import SAMPLE, factorise
 from kbshell.data.columns import Typist
 from kbshell.data.options import ReadOptions
 from kbshell.data.sheet import Sheet, folded, value_key
-from kbshell.errors import KbshellError, did_you_mean, listing, nearest
+from kbshell.errors import KbshellError, did_you_mean, listing, nearest, option
 from kbshell.model import Column, Kind, Symbol, Theory, Value, as_value
 from kbshell.model.terms import TRUTH
 
 YES_NO: tuple[Value, ...] = ("false", "true")
 _TRUTH = {**TRUTH, "1": True, "0": False}
 _MOST_SUGGESTIONS = 12
+_DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)[.,][0-9]+")
 
 
 def mappings_of(theory: Theory, options: ReadOptions) -> dict[str, Column]:
@@ -73,26 +73,34 @@ class Spellings:
         self._alike: dict[str, Value] = (
             {} if typist.options.keep_case else {value_key(value): value for value in reversed(self.known)}
         )
+        # 2.50 and 2,5 are the value 2.5, unless the values are codes such as the version '3.10'.
+        has_codes = any(isinstance(value, str) and _DECIMAL.fullmatch(value) for value in self.known)
+        self._numbers = {} if has_codes else self.known
         truths: dict[bool | None, Value] = {_TRUTH.get(value_key(value)): value for value in self.known}
         self._truths = truths if len(self.known) == 2 and truths.keys() == {False, True} else {}
         is_closed = symbol.kind is Kind.YES_NO or (symbol.kind is Kind.ONE_OF and bool(symbol.domain))
         self._is_pair = is_closed and len(self.known) == 2
+        self._unmapped: dict[str, Value] = {}  # the cells met so far that no mapping names, by their keys
+        self.inferred: tuple[Value, str] | None = None  # a value, and the cell that was taken for it
 
     def meet(self, texts: Iterable[str]) -> None:
         """Where one of two values is mapped and the column has one other cell, that is the other value."""
-        unmapped = self.known.keys() - self._mapped.values()
-        if not self._is_pair or len(unmapped) != 1:
+        others = self.known.keys() - self._mapped.values()
+        if not self._is_pair or not (self.inferred or len(others) == 1):
             return
-        rest = {value_key(text): value for text in texts if (value := self.value(text)) is not None}
-        rest = {key: value for key, value in rest.items() if key not in self._mapped}
-        if len(rest) == 1:
-            [(key, value)], [other] = rest.items(), unmapped
+        found = {value_key(text): value for text in texts if (value := self.value(text)) is not None}
+        self._unmapped |= {key: value for key, value in found.items() if key not in self._mapped}
+        if len(self._unmapped) > 1 and self.inferred:  # earlier parts of the file were read on that belief
+            example = option("values", {self.name: dict([self.inferred])})
+            cells = listing(f"`{key}`" for key in self._unmapped)
+            raise KbshellError(f"For `{self.name}`, the data have {cells}. Say which is which: {example}")
+        if len(self._unmapped) == 1 and not self.inferred:
+            [(key, value)], [other] = self._unmapped.items(), others
             is_reversed = bool(self._truths) and key in _TRUTH and self._mapped.keys() <= _TRUTH.keys()
             if value != other and (value not in self.known or is_reversed):
-                self._mapped[key] = other
-                self.typist.monitor.note(
-                    f"For `{self.name}`, the one other cell, `{key}`, is read as `{other}`."
-                )
+                self._mapped[key], self.inferred = other, (other, key)
+                note = f"For `{self.name}`, the one other cell, `{key}`, is read as `{other}`."
+                self.typist.monitor.note(note)
 
     def value(self, text: str) -> Value | None:
         """A known value where the cell is one, None where it is missing, and otherwise the cell itself."""
@@ -103,9 +111,10 @@ class Spellings:
             return value
         if self.typist.is_missing(text):
             return None
-        for spelling in (key, value_key(text.replace(",", "."))):
-            if spelling in self._alike:
-                return self._alike[spelling]
+        if key in self._alike:
+            return self._alike[key]
+        if _DECIMAL.fullmatch(text) and (number := as_value(float(text.replace(",", ".")))) in self._numbers:
+            return number
         if self._truths and key in _TRUTH:
             return self._truths[_TRUTH[key]]
         return None if key == "unknown" else value
@@ -115,13 +124,11 @@ class Spellings:
         cells = list(strangers)
         for cell in cells[:_MOST_SUGGESTIONS]:
             if (value := nearest(cell, list(self.known)[:SAMPLE], cutoff=0.75)) is not None:
-                return (
-                    f"If `{cell}` means `{value}`, give --value {shlex.quote(f'{self.name}:{value}={cell}')}"
-                )
+                return f"If `{cell}` means `{value}`, give {option('values', {self.name: {value: cell}})}"
         if some_fit or not self.known:
             return ""
-        example = shlex.quote(f"{self.name}:VALUE={cells[0]}")
-        return f"Say which is which, as in --value {example}, where VALUE is one of {listing(self.known, 6)}."
+        example = option("values", {self.name: {"VALUE": cells[0]}})
+        return f"Say which is which, as in {example}, where VALUE is one of {listing(self.known, 6)}."
 
 
 def absence(sheet: Sheet, absent: Sequence[Symbol], free: list[str], label: Symbol | None) -> KbshellError:
@@ -140,14 +147,13 @@ def absence(sheet: Sheet, absent: Sequence[Symbol], free: list[str], label: Symb
         if likeness[name, header] >= 0.7 and name not in likely and header not in likely.values():
             likely[name] = header
     if likely:
-        options = (f"--column {shlex.quote(f'{name}={header}')}" for name, header in likely.items())
-        lines.append(f"Likely matches: {' '.join(options)}")
+        lines.append(f"Likely matches: {option('columns', likely)}")
     if len(likely) < len(absent):
         others = [header for header in free if header not in likely.values()]
         lines += [f"Its other columns are {listing(others)}."] if others else []
-        lines.append("Name a column with --column NAME=HEADER.")
+        lines.append(f"Name a column with {option('columns', {'NAME': 'HEADER'})}.")
         if any(symbol is not label and symbol.name not in likely for symbol in absent):
-            lines[-1] += " To take an input as unknown in every row, give --ignore NAME."
+            lines[-1] += f" To take an input as unknown in every row, give {option('ignore', ['NAME'])}."
     return KbshellError("\n".join(lines))
 
 

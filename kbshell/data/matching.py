@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from kbshell.data.cells import Counted, count_texts, nominal
@@ -183,4 +184,7 @@ def _parts(text: str, spellings: Spellings) -> list[Value | None]:
         return [whole]
     if text.casefold() == "none":
         return ["none"]
-    return [spellings.value(part.strip()) for part in re.split("[,;|]", text)]
+    # A value may hold a comma, so the semicolons that kbshell itself writes come first.
+    items = (item.strip() for item in text.split(";"))
+    parts = ([item] if spellings.value(item) in spellings.known else re.split("[,|]", item) for item in items)
+    return [spellings.value(part.strip()) for part in chain.from_iterable(parts)]

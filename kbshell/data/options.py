@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypedDict
 
 from kbshell.errors import KbshellError, listing
 from kbshell.model import Value
@@ -42,6 +42,23 @@ class ReadOptions:
         for name in ("missing", "ignore"):
             if isinstance(getattr(self, name), str):
                 object.__setattr__(self, name, (getattr(self, name),))
+
+
+class ReadKeywords(TypedDict, total=False):
+    """The fields of `ReadOptions`, for functions that take them as `**reading: Unpack[ReadKeywords]`."""
+
+    sheet: str | int | None
+    encoding: str | None
+    separator: str | None
+    header_row: int | None
+    decimal: str | None
+    dates: str | None
+    missing: Sequence[str] | None
+    keep_case: bool
+    types: Mapping[str, str]
+    ignore: Sequence[str]
+    columns: Mapping[str, str]
+    values: Mapping[str, Mapping[Value, Any]]
 
 
 AS_FOUND = ReadOptions()

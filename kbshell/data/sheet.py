@@ -1,7 +1,7 @@
 """Cells under their headers, as a source holds them: what every reader makes, before any typing."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from unicodedata import normalize
 
 import numpy as np
@@ -20,6 +20,8 @@ class Sheet:
     cells: pl.DataFrame
     row_numbers: Ints  # as a spreadsheet would show them
     separator: str | None = None  # of a text file
+    typed: Mapping[str, frozenset[str]] = field(default_factory=dict)  # by header, texts that were numbers
+    ordered: frozenset[str] = frozenset()  # the categorical columns whose values have a chosen order
 
     def __len__(self) -> int:
         return len(self.row_numbers)

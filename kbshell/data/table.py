@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kbshell.errors import KbshellError, did_you_mean
-from kbshell.model import Value, as_date, as_number, as_value
+from kbshell.model import Domain, Kind, Value, as_date, as_number, as_value
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.signedinteger[Any]]
@@ -26,6 +26,7 @@ class Nominal:
     name: str
     codes: Ints
     values: tuple[Value, ...]
+    ordered: bool = False  # whether the source gave the values this order, as in low, medium, high
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -33,6 +34,10 @@ class Nominal:
     @property
     def missing(self) -> Bools:
         return self.codes < 0
+
+    @property
+    def domain(self) -> Domain:
+        return Domain(Kind.ONE_OF, self.values)
 
     def take(self, rows: Rows) -> "Nominal":
         return replace(self, codes=self.codes[rows])
@@ -55,6 +60,10 @@ class Numeric:
     @property
     def missing(self) -> Bools:
         return np.isnan(self.numbers)
+
+    @property
+    def domain(self) -> Domain:
+        return Domain(Kind.DATE if self.is_date else Kind.NUMBER)
 
     def take(self, rows: Rows) -> "Numeric":
         return replace(self, numbers=self.numbers[rows])

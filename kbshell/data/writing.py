@@ -1,13 +1,20 @@
-"""Writes CSV that opens safely in a spreadsheet."""
+"""Writes CSV that opens safely in a spreadsheet, and that the reader reads back unchanged."""
 
 import io
+from contextlib import suppress
 
 import polars as pl
 
-from kbshell.data.cells import as_texts
+from kbshell.data.cells import FORMULA, as_texts
+from kbshell.data.literals import TWO_WAY_NUMBER
+from kbshell.data.options import ReadOptions
+from kbshell.data.parsing import NUMBER_SHAPE, parse_numbers
+from kbshell.data.scales import NUMBER, ScaleReader
+from kbshell.data.sheet import Sheet
+from kbshell.errors import KbshellError
 
-# A spreadsheet runs what starts like this, unless it is a number or a lone sign.
-_FORMULA = r"^\s*(?:[=@]|[-+].*?(?:[^-+\d\s.,%'’eE\p{Sc}]|[^eE+-][-+]))|^[\t\r]"
+# Other ways to write a number such as 1,504, each of which has one reading.
+_WHOLE, _FRACTION = "${1}${3}${4}", "${1}${2}${3}0${4}"
 
 
 def as_csv(frame: pl.DataFrame, separator: str = ",", header: bool = True) -> bytes:
@@ -15,17 +22,57 @@ def as_csv(frame: pl.DataFrame, separator: str = ",", header: bool = True) -> by
 
     Semicolons go with decimal commas, as spreadsheets that use them expect.
     """
-    columns = [column if _is_plain(column) else _disarmed(as_texts(column)) for column in frame]
-    names = _disarmed(pl.Series(frame.columns, dtype=pl.String))
-    frame, file = pl.DataFrame([column.alias(name) for column, name in zip(columns, names)]), io.BytesIO()
-    frame.write_csv(file, separator=separator, include_header=header, decimal_comma=separator == ";")
+    names = _escaped(pl.Series(frame.columns, dtype=pl.String))
+    columns = {name: _written(column, separator) for column, name in zip(frame, names)}
+    file = io.BytesIO()
+    pl.DataFrame(columns).write_csv(file, separator=separator, include_header=header)
     return file.getvalue()
 
 
-def _is_plain(column: pl.Series) -> bool:
-    return column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Date)
+def _written(column: pl.Series, separator: str) -> pl.Series:
+    if separator == ";" and (column.dtype.is_float() or column.dtype.is_decimal()):
+        return as_texts(column).str.replace(TWO_WAY_NUMBER, _FRACTION).str.replace(".", ",", literal=True)
+    if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Date):
+        return column
+    return _escaped(as_texts(column))
 
 
-def _disarmed(texts: pl.Series) -> pl.Series:
-    risky = texts.str.contains(f"(?s){_FORMULA}").fill_null(False)
-    return ("'" + texts).zip_with(risky, texts).alias(texts.name) if risky.any() else texts
+def _escaped(texts: pl.Series) -> pl.Series:
+    # Only what sorts before `A` can start a formula, and a digit cannot. That test is far quicker.
+    if not ((texts < "0") | ((texts >= "=") & (texts < "A"))).any():
+        return texts
+    risky = texts.str.contains(f"(?s)^'*{FORMULA}").fill_null(False)
+    return ("'" + texts).zip_with(risky, texts) if risky.any() else texts
+
+
+class Respeller:
+    """Prepares a source's cells for a file with another separator, where 1,504 could change its reading."""
+
+    def __init__(self, options: ReadOptions, separator: str) -> None:
+        self.options, self.separator = options, separator
+        self._reader = ScaleReader(options, note=lambda *_: None)
+
+    def respelt(self, sheet: Sheet) -> pl.DataFrame:
+        has_commas = self.options.decimal == "," or "," in self._reader.file_witnesses(sheet, NUMBER)
+        # Among decimal commas, or between semicolons, even 1.504 is in doubt.
+        has_points = not has_commas and self.separator != ";"
+        if has_points and sheet.separator == self.separator == ",":
+            return sheet.cells
+        return pl.DataFrame([self._column(sheet, column, has_points) for column in sheet.cells])
+
+    def _column(self, sheet: Sheet, cells: pl.Series, has_points: bool) -> pl.Series:
+        if cells.dtype.is_float() and not has_points and self.separator != ";":
+            return as_texts(cells).str.replace(TWO_WAY_NUMBER, _FRACTION)
+        sample = cells.drop_nulls().head(100).to_list() if cells.dtype == pl.String else []
+        if 2 * sum(bool(NUMBER_SHAPE.fullmatch(text.strip())) for text in sample) <= len(sample):
+            return cells
+        with suppress(KbshellError):  # a column that was ambiguous stays so
+            numbers = pl.Series(self._reader.read(sheet, cells, NUMBER).numbers, nan_to_null=True)
+            ambiguous = cells.str.contains(TWO_WAY_NUMBER) & numbers.is_not_null()
+            if ambiguous.any():
+                whole, fraction = (cells.str.replace(TWO_WAY_NUMBER, form) for form in (_WHOLE, _FRACTION))
+                is_fraction = (parse_numbers(whole, ".") != numbers).fill_null(False)
+                is_safe = is_fraction & cells.str.contains(".", literal=True) & has_points
+                respelt = fraction.zip_with(is_fraction, whole)
+                return respelt.zip_with((ambiguous & ~is_safe).fill_null(False), cells)
+        return cells

@@ -59,10 +59,13 @@ class Classification(Evaluation):
         **facts: Any,
     ) -> Self:
         """`values` may go on past the columns of `beliefs`, with classes that the model does not know."""
-        beliefs = np.pad(beliefs, ((0, 0), (0, len(values) - beliefs.shape[1])))
-        classes = scores.per_class(labels, decisions, beliefs)
-        watched = beliefs.argmax(axis=1) if positive is None else np.full(len(labels), values.index(positive))
-        hits, belief = labels == watched, beliefs[np.arange(len(labels)), watched]
+        classes = scores.per_class(labels, decisions, beliefs, len(values))
+        # A label that the model lacks is often a slip, and says nothing about how good the beliefs are.
+        known = labels < beliefs.shape[1]
+        known |= not known.any()
+        truths, beliefs = labels[known], np.pad(beliefs[known], ((0, 0), (0, len(values) - beliefs.shape[1])))
+        watched = beliefs.argmax(axis=1) if positive is None else np.full(len(truths), values.index(positive))
+        hits, belief = truths == watched, beliefs[np.arange(len(truths)), watched]
         bins = scores.calibration(hits, belief)
         levels = (*(level for level in RARE_LEVELS if hits.mean() / 4 < level), *LEVELS)
         return cls(
@@ -70,7 +73,7 @@ class Classification(Evaluation):
             undecided=int((decisions < 0).sum()),
             accuracy=scores.accuracy(labels, decisions),
             baseline=scores.baseline(labels),
-            log_loss=scores.log_loss(labels, beliefs),
+            log_loss=scores.log_loss(truths, beliefs),
             auc=scores.mean_auc(classes),
             classes=dict(zip(values, classes)),
             confusion=scores.confusion(labels, decisions, len(values)).tolist(),

@@ -3,27 +3,24 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, compress
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
 
-from kbshell.base import KnowledgeBase
 from kbshell.data.frames import as_column, is_pandas, with_pandas_columns
 from kbshell.data.mappings import YES_NO, mappings_of, outcome_named
 from kbshell.data.matching import Matcher
-from kbshell.data.options import AS_FOUND, ReadOptions, Source
+from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
 from kbshell.data.sheet import Sheet, find_header
 from kbshell.data.sources import sheets
 from kbshell.data.table import Floats, Ints, Nominal, Numeric, Series, Table
 from kbshell.engine import Scores
-from kbshell.errors import KbshellError, counted, named
+from kbshell.errors import KbshellError, counted, named, option
 from kbshell.model import Kind, Symbol, Value
 from kbshell.progress import Monitor, Warner
 from kbshell.scoring.evaluation import Classification, Estimation
-from kbshell.scoring.scorers import RuleScorer, Scorable, Scorer, load_model, scorer_for
-
-__all__ = ["evaluate", "load_model", "predict", "predictions"]
+from kbshell.scoring.scorers import RuleScorer, Scorable, Scorer, has_rules, scorer_for
 
 REASONS = 3
 
@@ -36,21 +33,21 @@ def predict(
     explain: bool = False,
     options: ReadOptions = AS_FOUND,
     monitor: Monitor | None = None,
-    **reading: Any,
+    **reading: Unpack[ReadKeywords],
 ) -> Any:
     """The rows of `data`, each with its `prediction`, the `belief` in it, and a `belief_VALUE` a class.
 
     A pandas frame gives a pandas frame, and anything else a polars frame. `explain` adds the deciding
     rules. Further keywords are those of ReadOptions. With no monitor, notes become warnings.
     """
-    parts = list(predictions(model, data, goal, explain, replace(options, **reading), monitor or Warner()))
-    frame = pl.concat(parts, rechunk=False)
+    parts = predictions(model, data, goal, explain, replace(options, **reading), monitor or Warner())
+    frame = pl.concat([part.cells for part in parts], rechunk=False)
     return with_pandas_columns(data, frame) if is_pandas(data) else frame
 
 
 def predictions(
     model: Scorable, data: Source, goal: str | None, explain: bool, options: ReadOptions, monitor: Monitor
-) -> Iterator[pl.DataFrame]:
+) -> Iterator[Sheet]:
     """The result of `predict` part by part, so that a file of any length can be scored."""
     scorer = scorer_for(model, goal, options)
     if explain and not isinstance(scorer, RuleScorer):
@@ -88,7 +85,7 @@ def _outcome_columns(scorer: Scorer, inputs: Table, scores: Scores) -> Iterator[
         yield pl.Series("referred", scores.referred)
 
 
-def _beside(sheet: Sheet, columns: list[pl.Series], matcher: Matcher) -> pl.DataFrame:
+def _beside(sheet: Sheet, columns: list[pl.Series], matcher: Matcher) -> Sheet:
     """The cells as they came, then the results. A column that has a result's name makes way for it."""
     taken, renamed = {*sheet.cells.columns, *(column.name for column in columns)}, {}
     for name in (column.name for column in columns if column.name in sheet.cells):
@@ -96,7 +93,7 @@ def _beside(sheet: Sheet, columns: list[pl.Series], matcher: Matcher) -> pl.Data
         while renamed[name] in taken:
             renamed[name] = f"previous_{renamed[name]}"
         matcher.typist.note(sheet, name, f"kept as `{renamed[name]}`.")
-    return sheet.cells.rename(renamed).hstack(columns)
+    return replace(sheet, cells=sheet.cells.rename(renamed).hstack(columns))
 
 
 def evaluate(
@@ -107,7 +104,7 @@ def evaluate(
     positive: Value | None = None,
     options: ReadOptions = AS_FOUND,
     monitor: Monitor | None = None,
-    **reading: Any,
+    **reading: Unpack[ReadKeywords],
 ) -> Classification | Estimation:
     """Score a model against the goal's column of `data`. With several goals, the first that has one.
 
@@ -159,17 +156,17 @@ def _coded(labels: Series, codes: dict[Value, int]) -> Ints | Floats:
 
 
 def _labelled_goal(model: Scorable, sheet: Sheet, options: ReadOptions) -> str | None:
-    if not isinstance(model, KnowledgeBase):
+    if not has_rules(model):
         return None
     mappings = mappings_of(model.theory, options)
-    headers = {goal: mappings[goal].header if goal in mappings else goal for goal in model.goals}
+    headers = {goal: mappings[goal].header if goal in mappings else goal for goal in model.theory.goals}
     return next((goal for goal, header in headers.items() if find_header(header, sheet.cells.columns)), None)
 
 
 def _mention_other_goals(model: Scorable, asked: str | None, scorer: Scorer, monitor: Monitor) -> None:
-    if asked is None and isinstance(model, KnowledgeBase) and len(model.goals) > 1:
-        others = named(goal for goal in model.goals if goal != scorer.goal.name)
-        monitor.note(f"This is for the goal `{scorer.goal.name}`. For {others}, give --goal.")
+    if asked is None and has_rules(model) and len(model.theory.goals) > 1:
+        others = named(goal for goal in model.theory.goals if goal != scorer.goal.name)
+        monitor.note(f"This is for the goal `{scorer.goal.name}`. For {others}, give {option('goal')}.")
 
 
 def positive_class(goal: Symbol, chosen: Value | None, labels: Ints) -> Value | None:

@@ -1,44 +1,56 @@
 """Every kind of model behind one face, so that `predict` and `evaluate` need not tell them apart."""
 
-from typing import TypeAlias
+from typing import Protocol, TypeAlias, TypeGuard, cast
 
 import numpy as np
 
-from kbshell.base import KnowledgeBase, load
-from kbshell.cases.casebase import CaseBase
+from kbshell.consultation.compiled import CompiledBase
+from kbshell.consultation.source import Base
 from kbshell.data.mappings import amended, mappings_of
 from kbshell.data.options import ReadOptions
-from kbshell.data.table import Bools, Nominal, Table
+from kbshell.data.table import Bools, Floats, Nominal, Table
 from kbshell.engine import Scores
 from kbshell.engine.arrays import TIE
 from kbshell.engine.decisions import verdict
 from kbshell.errors import KbshellError
-from kbshell.files import PathLike, is_database
-from kbshell.learning.learner import Predictor
-from kbshell.learning.parts.rulebase import question_for
-from kbshell.learning.saving import is_saved_predictor, load_predictor
-from kbshell.model import Domain, Goal, Kind, Size, Theory
+from kbshell.model import Ask, Domain, Goal, Kind, Size, Theory, Value
 from kbshell.scoring.reasons import deciding_rules
 
-Scorable: TypeAlias = KnowledgeBase | Predictor | CaseBase
+
+class BlackBox(Protocol):
+    """A model that is not made of rules, such as a saved classifier or a case base."""
+
+    @property
+    def target(self) -> str: ...
+
+    @property
+    def classes(self) -> tuple[Value, ...]:
+        """There are none if it gives a number."""
+
+    @property
+    def columns(self) -> Table:
+        """The inputs that it reads, with their kinds and values. The rows do not matter."""
+
+    def beliefs(self, inputs: Table) -> Floats:
+        """For each row, the probability of each class, or its number."""
 
 
-def load_model(path: PathLike) -> Scorable:
-    """What a file holds, whatever it is called: a knowledge base, a saved model or a case base."""
-    if is_database(path):
-        return CaseBase(path)
-    return load_predictor(path) if is_saved_predictor(path) else load(path)
+Scorable: TypeAlias = Base | BlackBox
+
+
+def has_rules(model: Scorable) -> TypeGuard[Base]:
+    return hasattr(model, "network")
 
 
 class RuleScorer:
     """One goal of a knowledge base."""
 
-    def __init__(self, base: KnowledgeBase, goal: str, options: ReadOptions) -> None:
+    def __init__(self, base: Base, goal: str, options: ReadOptions) -> None:
         self.network = base.network()
         self.goal = self.network.symbol(goal)
         self.inputs = base.theory.needed_inputs([goal])
         self.mappings = mappings_of(base.theory, options)
-        self.size: Size | None = base.size
+        self.size: Size | None = base.theory.size
 
     def score(self, inputs: Table) -> Scores:
         return self.network.score(inputs, self.goal.name)
@@ -52,37 +64,37 @@ class RuleScorer:
         return deciding_rules(self.network, inputs, self.goal, scores.decisions, most)
 
 
-class PredictorScorer:
-    """A model that is not made of rules, declared as a base would be. One with no classes gives a number."""
+class BlackBoxScorer:
+    """A model that is not made of rules, declared as a base would be."""
 
     size = None
 
-    def __init__(self, predictor: Predictor | CaseBase, goal: str | None, options: ReadOptions) -> None:
-        if goal not in (None, predictor.target):
-            raise KbshellError(f"This model predicts `{predictor.target}`, not `{goal}`.")
-        target = Goal(
-            predictor.target, Domain(Kind.ONE_OF if predictor.classes else Kind.NUMBER, predictor.classes)
-        )
-        vocabulary = Theory((*map(question_for, predictor.columns), target)).vocabulary
-        self.predictor = predictor
+    def __init__(self, model: BlackBox, goal: str | None, options: ReadOptions) -> None:
+        if goal not in (None, model.target):
+            raise KbshellError(f"This model predicts `{model.target}`, not `{goal}`.")
+        target = Goal(model.target, Domain(Kind.ONE_OF if model.classes else Kind.NUMBER, model.classes))
+        vocabulary = Theory((*(Ask(each.name, each.domain) for each in model.columns), target)).vocabulary
+        self.model = model
         *self.inputs, self.goal = vocabulary.values()
         self.mappings = amended({}, vocabulary, options)
 
     def score(self, inputs: Table) -> Scores:
-        classes = self.predictor.classes
-        beliefs = self.predictor.beliefs(inputs) if len(inputs) else np.zeros((0, len(classes) or 1))
-        return Scores(classes, beliefs, beliefs.argmax(axis=1), np.zeros(len(inputs), bool))
+        classes = self.model.classes
+        beliefs = self.model.beliefs(inputs) if len(inputs) else np.zeros((0, len(classes) or 1))
+        leaders = (beliefs >= beliefs.max(axis=1, keepdims=True) - TIE).sum(axis=1)
+        decisions = np.where(leaders == 1, beliefs.argmax(axis=1), -1)  # a tie is no decision
+        return Scores(classes, beliefs, decisions, np.zeros(len(inputs), bool))
 
 
-Scorer: TypeAlias = RuleScorer | PredictorScorer
+Scorer: TypeAlias = RuleScorer | BlackBoxScorer
 
 
 def scorer_for(model: Scorable | Theory, goal: str | None, options: ReadOptions) -> Scorer:
     """The scorer of a goal, or else of the model's first."""
     if isinstance(model, Theory):
-        model = KnowledgeBase(model)
-    if not isinstance(model, KnowledgeBase):
-        return PredictorScorer(model, goal, options)
-    if goal is None and not model.goals:
+        model = CompiledBase(model)
+    if not has_rules(model):
+        return BlackBoxScorer(cast(BlackBox, model), goal, options)
+    if goal is None and not model.theory.goals:
         raise KbshellError("The knowledge base has no goal, so there is nothing to predict.")
-    return RuleScorer(model, model.goals[0] if goal is None else goal, options)
+    return RuleScorer(model, model.theory.goals[0] if goal is None else goal, options)

@@ -86,8 +86,9 @@ def confusion(labels: Ints, decisions: Ints, classes: int) -> Ints:
     return np.bincount(cells, minlength=classes * (classes + 1)).reshape(classes, classes + 1)
 
 
-def per_class(labels: Ints, decisions: Ints, beliefs: Floats) -> list[ClassScore]:
-    counts = confusion(labels, decisions, beliefs.shape[1])
+def per_class(labels: Ints, decisions: Ints, beliefs: Floats, classes: int = 0) -> list[ClassScore]:
+    """Further `classes` than `beliefs` has columns are unknown to the model, and take no part in any AUC."""
+    counts, known = confusion(labels, decisions, classes or beliefs.shape[1]), labels < beliefs.shape[1]
     figures = zip(counts.diagonal().tolist(), counts.sum(axis=1).tolist(), counts.sum(axis=0).tolist())
     return [
         ClassScore(
@@ -95,7 +96,7 @@ def per_class(labels: Ints, decisions: Ints, beliefs: Floats) -> list[ClassScore
             _share(right, named),
             _share(right, rows),
             _share(2 * right, rows + named),
-            auc(labels == code, beliefs[:, code]),
+            auc(labels[known] == code, beliefs[known, code]) if code < beliefs.shape[1] else None,
         )
         for code, (right, rows, named) in enumerate(figures)
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from kbshell.base import KnowledgeBase
+from kbshell.consultation.source import Base
 from kbshell.data.mappings import mappings_of, outcome_named
 from kbshell.data.options import ReadOptions
 from kbshell.errors import KbshellError
@@ -13,14 +13,14 @@ from kbshell.model import Ask, Column, Goal, Kind, Policy, Theory, Value
 Setting = Column | Goal
 
 
-def column_settings(base: KnowledgeBase, options: ReadOptions) -> list[Setting]:
+def column_settings(base: Base, options: ReadOptions) -> list[Setting]:
     """The `column` statements that say what the options say."""
     mappings = mappings_of(base.theory, options)
     return [mappings[name] for name in {**options.columns, **options.values}]
 
 
 def goal_settings(
-    base: KnowledgeBase,
+    base: Base,
     name: str,
     cutoff: tuple[Value | None, float] | None = None,
     costs: Iterable[tuple[Value, float]] = (),
@@ -41,7 +41,7 @@ def goal_settings(
     elif costs:
         policy = Policy(refer=policy.refer, costs=costs)
     # The first declared goal would end the others' being goals by default.
-    implied = [] if base.theory.all(Goal) else [Goal(other) for other in base.goals if other != name]
+    implied = [] if base.theory.all(Goal) else [Goal(other) for other in base.theory.goals if other != name]
     return [replace(symbol.goal or Goal(name), policy=policy), *implied]
 
 

@@ -75,7 +75,8 @@ class Chosen:
         self, session: Session, name: str, options: ReadOptions, goal: str | None, save: bool, **policy: Any
     ) -> None:
         from kbshell.base import KnowledgeBase
-        from kbshell.scoring.scorers import load_model, scorer_for
+        from kbshell.exchange.models import load_model
+        from kbshell.scoring.scorers import scorer_for
         from kbshell.scoring.settings import column_settings, goal_settings, with_settings
 
         self.screen, self.goal, self._is_current = session.screen, goal, name == CURRENT

@@ -133,7 +133,7 @@ def test_a_file_as_people_save_it_equals_the_clean_one(read, way):
 def test_a_code_page_is_detected_and_can_be_given(read, notes, encoding, words):
     content = "\n".join(["word", *words]).encode(encoding)
     assert read(content) == read(content, encoding=encoding) == {"word": words}
-    assert len(notes) == 1 and "--encoding" in notes[0]
+    assert len(notes) == 1 and "`encoding`" in notes[0]
 
 
 @pytest.mark.parametrize(
@@ -149,9 +149,9 @@ def test_a_code_page_is_detected_and_can_be_given(read, notes, encoding, words):
         ("x\n1,5\n2,5\n", "row 2: this looks like data"),
         ("^a$,b\n1,2\n", "a column name cannot stand between"),
         ("5.1,3.5,x\n4.9,3.0,x\n", "row 1: this looks like data"),
-        ("a;b\n12;x\n1,504;y\n", "row 3: `1,504` in `a` can be read two ways.*--decimal"),
+        ("a;b\n12;x\n1,504;y\n", "row 3: `1,504` in `a` can be read two ways.*`decimal="),
         ("a;b\n1.504;x\n", "row 2: `1.504` in `a` can be read two ways"),
-        ("a,b\n01/01/2024,x\n01/02/2024,y\n", "row 3: `01/02/2024` in `a` can be read two ways.*--dates"),
+        ("a,b\n01/01/2024,x\n01/02/2024,y\n", "row 3: `01/02/2024` in `a` can be read two ways.*`dates="),
         ("a\n1\n2\n3\n4\n5\nabout 6\n", "row 7: `about 6` in `a` is not a number"),
         ("a\n$1\n€2\n", "it mixes \\$, €"),
         (b"PK\x03\x04 not a workbook", "is damaged"),

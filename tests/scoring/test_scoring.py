@@ -288,3 +288,17 @@ def test_any_predictor_is_scored_alike():
 def test_the_published_theories_score_as_published(shared_data, name, right):
     result = kbshell.load(shared_data / f"theories/{name}.kb").evaluate(shared_data / f"theories/{name}.csv")
     assert round(result.accuracy * result.rows) == right
+
+
+def test_a_mistyped_label_is_a_mistake_that_leaves_the_quality_of_the_beliefs_alone(cli):
+    clean = cli("evaluate", "loan.kb", "clients.csv", "--json").json
+    slipped = cli("evaluate", "loan.kb", "-", "--json", stdin=CLIENTS + "011,90000,high,no,grnat\n").json
+    assert slipped["accuracy"] == 2 / 5
+    for figure in ("auc", "log_loss", "calibration", "calibration_error", "cutoffs"):
+        assert slipped[figure] == clean[figure]
+
+
+def test_a_late_third_cell_undoes_no_inferred_mapping_in_silence(cli, monkeypatch):
+    monkeypatch.setattr(sources, "CHUNK_BYTES", 300)
+    Path("theirs.csv").write_text(THEIRS + "1;L;0;0\n" * 200 + "1;L;0;2\n")
+    assert "the data have `0`, `2`" in cli("evaluate", "loan.kb", "theirs.csv", *MAPPING).err

@@ -55,7 +55,7 @@ def command(
       kbshell predict credit.kb new-clients.csv -o scored.csv --explain
       kbshell predict loan.kb clients.xlsx --column "income=Monthly Income" --save -o scored.csv
     """
-    from kbshell.data.writing import as_csv
+    from kbshell.data.writing import Respeller, as_csv
     from kbshell.scoring.predicting import predictions
 
     output = None if output == "-" else output
@@ -64,19 +64,23 @@ def command(
     screen, chosen = session.screen, Chosen(session, kb, options, **deciding)
     target = Output(output, PREDICTIONS, force)
     separator = ";" if semicolons else "\t" if (output or "").lower().endswith(".tsv") else ","
+    respeller = Respeller(options, separator)
     counts: Counter[object] = Counter()
     rows: list[dict[str, Any]] = []
     with screen.monitor(partial=False) as monitor, target.open() if target else nullcontext() as file:
-        for number, part in enumerate(
+        for number, sheet in enumerate(
             predictions(chosen.model, data, chosen.goal, explain, options, monitor)
         ):
+            part = sheet.cells
             # Numbers are too many to count one by one.
             decisions = part["prediction"] if "belief" in part else part["prediction"].is_not_null()
             counts.update(dict(decisions.value_counts().iter_rows()))
             if as_json and not file:
                 rows += part.to_dicts()
                 continue
-            content = codecs.BOM_UTF8 * (bom and number == 0) + as_csv(part, separator, header=number == 0)
+            content = codecs.BOM_UTF8 * (bom and number == 0) + as_csv(
+                respeller.respelt(sheet), separator, header=number == 0
+            )
             file.write(content) if file else screen.document(content.decode())
     chosen.save()
     _summarise(session, counts, "belief" in part, output, rows if as_json else None)
