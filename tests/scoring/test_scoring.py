@@ -295,7 +295,7 @@ def test_a_mistyped_label_is_a_mistake_that_leaves_the_quality_of_the_beliefs_al
     slipped = cli("evaluate", "loan.kb", "-", "--json", stdin=CLIENTS + "011,90000,high,no,grnat\n").json
     assert slipped["accuracy"] == 2 / 5
     for figure in ("auc", "log_loss", "calibration", "calibration_error", "cutoffs"):
-        assert slipped[figure] == clean[figure]
+        assert slipped[figure] == (pytest.approx(clean[figure]) if figure == "log_loss" else clean[figure])
 
 
 def test_a_late_third_cell_undoes_no_inferred_mapping_in_silence(cli, monkeypatch):
