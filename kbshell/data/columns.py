@@ -106,7 +106,8 @@ class Typist:
         numbers, strays = reading
         different = len(np.unique(numbers[~np.isnan(numbers)]))
         few = len(strays) <= len(texts) / 20 and texts.gather(strays).n_unique() <= 5
-        if (different > MANY and few) or (different > 4 and len(strays) == 1):
+        is_measured = different > 4 or (different > 2 and (numbers % 1 > 0).any())
+        if (different > MANY and few) or (is_measured and len(strays) == 1):
             advice = ", or " + option("types", {texts.name: "category"})
             raise _stray_fault(sheet, texts, strays[0], scale, advice)
         if different > MANY:
@@ -129,6 +130,7 @@ class Typist:
 
     def _tidied(self, sheet: Sheet, header: str, texts: list[str], counts: list[int]) -> list[Value | None]:
         """The value of each text: the commonest of its spellings, or None where it marks a missing cell."""
+        texts = [text.replace("\xa0", " ") for text in texts]
         keys = texts if self.options.keep_case else [*map(value_key, texts)]
         if len({key for key, text in zip(keys, texts) if not self.is_missing(text)}) == 1:
             # Case is all that varies, as in AA, Aa and aa.

@@ -1,5 +1,6 @@
-"""A workbook's sheet as it was saved: typed cells at their addresses, before any table is looked for."""
+"""A workbook's sheet or a CSV file as it was saved: typed cells at their addresses, before any table is looked for."""
 
+import csv
 import io
 import re
 import zipfile
@@ -20,8 +21,12 @@ from python_calamine import (
 from python_calamine import SheetVisibleEnum as Visibility
 
 from kbshell.data.sheet import find_header
+from kbshell.data.text import decoded, separator_of
 from kbshell.errors import KbshellError, listing
+from kbshell.files import PathLike, read_bytes
+from kbshell.progress import Monitor
 
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 COVER_CELLS = 40  # a sheet of no more is passed over for a larger one
 # A formula that is followed by no value, unless its result is text, which may be empty.
 _NO_RESULT = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
@@ -44,6 +49,7 @@ class Grid:
     merged: list[Area] = field(default_factory=list)  # each has its value in its first cell only
     titles: list[str] = field(default_factory=list)  # of all the workbook's sheets
     content: bytes = b""
+    separator: str | None = None  # of a text file
 
     def place(self, row: int, column: int) -> str:
         """A cell for a message, such as `rates.xlsx, Rates!B7`."""
@@ -105,6 +111,24 @@ def address(row: int, column: int) -> str:
     while column >= 0:
         letters, column = chr(ord("A") + column % 26) + letters, column // 26 - 1
     return f"{letters}{row + 1}"
+
+
+def read_grid(path: PathLike, sheet: str | int | None = None, monitor: Monitor | None = None) -> Grid:
+    """The cells of a workbook's sheet, or the texts of a CSV file."""
+    name, content = str(path), read_bytes(path)
+    if content.startswith(WORKBOOKS):
+        return workbook_grid(name, content, sheet)
+    text = "".join(decoded(name, [content], None, monitor or Monitor()))
+    separator = separator_of(text + "\n")
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        rows = [[cell or None for cell in row] for row in reader]
+    except csv.Error:
+        raise KbshellError(
+            f"{name}, line {reader.line_num}: a quote is not closed where its cell ends."
+        ) from None
+    width = max(map(len, rows), default=0)
+    return Grid(name, "", [row + [None] * (width - len(row)) for row in rows], separator=separator)
 
 
 def workbook_grid(name: str, content: bytes, choice: str | int | None = None) -> Grid:

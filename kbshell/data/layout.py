@@ -16,8 +16,6 @@ from kbshell.data.table import Bools
 from kbshell.errors import KbshellError, counted, option
 from kbshell.progress import Monitor
 
-SAMPLE_ROWS = 100  # the header is looked for in these
-
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*")
 _FRACTION = re.compile(r"[-+]?\d+[.,]\d+")
 _UNIT = re.compile(r"[(\[]\D+\d?[)\]]")

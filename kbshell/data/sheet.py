@@ -2,14 +2,18 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from typing import TYPE_CHECKING
 from unicodedata import normalize
 
 import numpy as np
-import polars as pl
 
 from kbshell.data.table import Bools, Ints
 from kbshell.errors import KbshellError, did_you_mean
 from kbshell.model import as_value
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +21,7 @@ class Sheet:
     """Some or all of the rows of one source."""
 
     name: str
-    cells: pl.DataFrame
+    cells: "pl.DataFrame"
     row_numbers: Ints  # as a spreadsheet would show them
     separator: str | None = None  # of a text file
     typed: Mapping[str, frozenset[str]] = field(default_factory=dict)  # by header, texts that were numbers
@@ -46,7 +50,7 @@ class Sheet:
 def joined(sheets: Iterable[Sheet]) -> Sheet:
     """The parts of one source as a whole."""
     parts = list(sheets)
-    cells = pl.concat([part.cells for part in parts], rechunk=False)
+    cells = reduce(lambda top, bottom: top.vstack(bottom), (part.cells for part in parts))
     return replace(parts[0], cells=cells, row_numbers=np.concatenate([part.row_numbers for part in parts]))
 
 

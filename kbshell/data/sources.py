@@ -15,14 +15,15 @@ import polars as pl
 from kbshell.data.casefile import is_case_file, read_cases
 from kbshell.data.delimited import delimited_sheets
 from kbshell.data.frames import frame_sheet
+from kbshell.data.grid import WORKBOOKS
 from kbshell.data.options import ReadOptions, Source
 from kbshell.data.sheet import Sheet
+from kbshell.data.workbook import workbook_sheet
 from kbshell.errors import KbshellError
 from kbshell.progress import Monitor
 
 CHUNK_BYTES = 2**22
 BATCH_CELLS = 2**21
-WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 NOT_TABLES = {
     b"\x1f\x8b": "compressed. Unpack it first",
     b"%PDF-": "a PDF document, not a table",
@@ -68,8 +69,6 @@ def _file_sheets(
         if head.startswith(signature):
             raise KbshellError(f"{name} is {what}.")
     if head.startswith(WORKBOOKS):
-        from kbshell.data.workbook import workbook_sheet
-
         yield workbook_sheet(name, head + file.read(), options, monitor)
     elif options.sheet is not None:
         raise KbshellError(f"{name} is not a workbook, so it has no sheet `{options.sheet}`.")

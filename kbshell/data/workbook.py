@@ -8,9 +8,10 @@ import polars as pl
 from kbshell.data.cells import text_of
 from kbshell.data.frames import column_of
 from kbshell.data.grid import Grid, workbook_grid
-from kbshell.data.layout import SAMPLE_ROWS, TableLayout
+from kbshell.data.layout import TableLayout
 from kbshell.data.options import ReadOptions
 from kbshell.data.sheet import Sheet, find_header, quoted
+from kbshell.data.text import SAMPLE_ROWS
 from kbshell.errors import KbshellError, listing, option
 from kbshell.progress import Monitor
 

@@ -14,7 +14,7 @@ import xlsxwriter
 
 import kbshell
 from kbshell.data import sources
-from kbshell.data.grid import workbook_grid
+from kbshell.data.grid import read_grid
 from kbshell.data.reading import ReadOptions, read_batches, read_table
 from kbshell.data.writing import as_csv
 from kbshell.errors import KbshellError
@@ -193,7 +193,7 @@ def test_a_formula_with_no_result_is_refused(tmp_path):
             read_table(path)
         assert cells(read_table(path, ReadOptions(ignore=["b"]))) == {"a": [1, 2]}
     assert cells(read_table(tmp_path / "2.xlsx")) == {"a": [1, 2], "b": [2, 4]}
-    assert workbook_grid("2.xlsx", (tmp_path / "2.xlsx").read_bytes()).formats()[1, 0] == "0%"
+    assert read_grid(tmp_path / "2.xlsx").formats()[1, 0] == "0%"
 
 
 @pytest.mark.parametrize("semicolons", [(), ("--semicolons",)])
@@ -211,3 +211,13 @@ def test_what_predict_writes_is_read_back_unchanged(cli, tmp_path, text, semicol
     assert cli("predict", "b.kb", "t.csv", "-o", "out.csv", *semicolons).status == 0
     given = cells(read_table("t.csv"))
     assert cells(read_table("out.csv")) == given | {"prediction": [x + 0.125 for x in given["x"]]}
+
+
+def test_the_grid_of_a_text_file_keeps_every_row(tmp_path):
+    (tmp_path / "t.csv").write_text("Rates\n\nfrom;rate\n0;2,5")
+    assert read_grid(tmp_path / "t.csv").rows == [
+        ["Rates", None],
+        [None, None],
+        ["from", "rate"],
+        ["0", "2,5"],
+    ]
