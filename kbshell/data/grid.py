@@ -1,4 +1,4 @@
-"""A workbook's sheet or a CSV file as it was saved: typed cells at their addresses, before any table is looked for."""
+"""A sheet or a CSV file as it was saved: cells at their addresses, before any table is looked for."""
 
 import csv
 import io
