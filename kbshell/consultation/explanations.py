@@ -100,6 +100,7 @@ class Narrator:
         status = "" if not firing.counted else "for" if ((evidence or 1) > 0) != rival else "against"
         place = firing.rule.locate()
         facts = {"line": place and place.line, "label": firing.rule.label, "premise": firing.premise}
+        facts |= {} if firing.value is None else {"value": firing.value}
         if evidence is not None:
             facts |= {"effect": effect, "evidence": evidence if math.isfinite(evidence) else None}
         return Line(

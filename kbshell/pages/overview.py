@@ -1,5 +1,6 @@
 """What a page says of a base by itself, with no data: in a report, and in a notebook."""
 
+import re
 from functools import partial
 from itertools import islice, takewhile
 from pathlib import Path
@@ -34,22 +35,27 @@ def overview(theory: Theory, goal: str | None) -> dict[str, Any]:
     if len(whole) > MOST_BOXES:
         names = dict(islice(network.around(goal, MOST_LEVELS).items(), MOST_BOXES))
     picture = network.graph(names, rules=None if names is whole else False)
+    svg = picture.to_svg() if names else ""
     rules = entries(theory)
     numbers = {(identity(entry.rule), entry.conclusion): entry.number for entry in rules}
     sets = {
         name for name, symbol in theory.vocabulary.items() if symbol.domain and symbol.kind is Kind.ANY_OF
     }
     opening = takewhile(lambda each: isinstance(each, Comment), theory.statements)
+    preface = "\n".join(each.text.lstrip("#% ") for each in opening if isinstance(each, Comment))
     return {
         "theory": theory,
-        "preface": [each.text.lstrip("#% ") for each in opening if isinstance(each, Comment)],
+        "preface": preface,
+        "preface_has_scores": bool(re.search(r"\d%|log loss|error \d", preface)),
         "entries": rules,
         "number": lambda rule: numbers.get((identity(rule), rule.conclusions[0])),
         "relations": network.relations(),
         "formulas": [*theory.all(Let), *theory.all(Constraint)],
         "disabled": [rule for rule in theory.all(Rule) if rule.notes.disabled],
         "facts": len(theory.all(Fact)),
-        "network": Markup(picture.to_svg()) if names else None,
+        "network": Markup(svg),
+        "network_width": svg and re.findall(r'width="(\d+)"', svg)[0],
+        "senses": {edge.sense for edge in picture.edges},
         "undrawn": len(whole) - len(names),
         "sentence": partial(sentence, sets=sets),
         "place": place_text,

@@ -1,13 +1,14 @@
 """What a report says of a base in the light of past cases."""
 
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from kbshell.base import KnowledgeBase
 from kbshell.consultation.counterfactuals import decision_text
-from kbshell.consultation.outline import Explanation
+from kbshell.consultation.outline import Line
 from kbshell.consultation.wording import answer_text
 from kbshell.data.options import ReadOptions
 from kbshell.data.sheet import Sheet
@@ -17,8 +18,9 @@ from kbshell.engine.firing import identity, premises
 from kbshell.engine.network import scores_of
 from kbshell.engine.relations.uncertainty import concluded
 from kbshell.errors import KbshellError
+from kbshell.exchange.reports.privacy import without_rare_labels
 from kbshell.exchange.reports.waterfalls import Waterfall, waterfall
-from kbshell.model import Conclusion, Proposition, Value
+from kbshell.model import Conclusion, Kind, Proposition, Value
 from kbshell.pages.rulebook import Entry
 from kbshell.progress import Monitor
 from kbshell.scoring import scores
@@ -43,7 +45,7 @@ class Curve(NamedTuple):
     points: list[list[float]]
 
 
-class Case(NamedTuple):
+class WorstCase(NamedTuple):
     row: int  # as a spreadsheet numbers it
     alike: int  # further rows with the same answers and outcome
     answers: dict[str, str]
@@ -51,14 +53,20 @@ class Case(NamedTuple):
     decision: str | None
     belief: float | None  # in the outcome
     waterfall: Waterfall | None
-    proof: Explanation
+    proof: list[Line]
 
 
 class Assessment:
     """One pass of a base over a sheet. Without the goal's column, it knows only where rules apply."""
 
     def __init__(
-        self, base: KnowledgeBase, sheet: Sheet, goal: str, options: ReadOptions, monitor: Monitor
+        self,
+        base: KnowledgeBase,
+        sheet: Sheet,
+        goal: str,
+        options: ReadOptions,
+        monitor: Monitor,
+        private: bool,
     ) -> None:
         self.base, self.sheet, self.network = base, sheet, base.network()
         self.goal = self.network.symbol(goal)
@@ -67,6 +75,8 @@ class Assessment:
         if not len(sheet):
             raise KbshellError(f"{sheet.name} has no rows.")
         self.inputs, self.labels = matched(base, goal, sheet, options, monitor)
+        if private and isinstance(self.labels, Nominal):
+            self.labels = without_rare_labels(self.labels, len(self.goal.values) or 2)
         self.known = np.zeros(len(sheet), bool) if self.labels is None else ~self.labels.missing
         self.classes = [*self.labels.values] if isinstance(self.labels, Nominal) else []
         self.codes = self.labels.codes if isinstance(self.labels, Nominal) else np.full(len(sheet), MISSING)
@@ -134,6 +144,10 @@ class Assessment:
             cost=mean_cost(self.goal, self.classes, codes, decisions),
         )
 
+    @property
+    def commonest(self) -> Value:
+        return self.classes[int(self._class_sizes.argmax())]
+
     def mix_ups(self) -> list[tuple[int, Value, Value | None]]:
         """How many rows of each class got each wrong decision, or none: the commonest first."""
         assert isinstance(self.figures, Classification)
@@ -163,11 +177,11 @@ class Assessment:
                 curves.append(Curve(value, auc, points.tolist()))
         return curves
 
-    def worst(self, most: int, among: list[int] | None = None) -> list[Case]:
+    def worst(self, most: int, among: list[int] | None = None) -> list[WorstCase]:
         """The rows that were misjudged with most confidence. Rows that look alike count as one."""
         if self.labels is None:
             return []
-        cases, rows = list[Case](), self._misjudged(among)
+        cases, rows = list[WorstCase](), self._misjudged(among)
         while len(rows) and len(cases) < most:
             alike = np.logical_and.reduce(
                 [_like_first(each.take(rows)) for each in (*self.inputs, self.labels)]
@@ -179,7 +193,7 @@ class Assessment:
     def _misjudged(self, among: list[int] | None) -> Ints:
         assert self.labels is not None
         rows = np.flatnonzero(self.known & ~self.referred)
-        rows = rows if among is None else np.intersect1d(rows, among)
+        rows = rows if among is None else rows[np.isin(rows, among)]
         if isinstance(self.labels, Nominal):
             rows = rows[self.codes[rows] != self.decisions[rows]]
             beliefs = np.pad(self.beliefs[rows], ((0, 0), (0, len(self.classes) - self.beliefs.shape[1])))
@@ -189,19 +203,23 @@ class Assessment:
             rows, losses = rows[losses > TIE], losses[losses > TIE]
         return np.take(rows, np.argsort(-losses, kind="stable"))
 
-    def _case(self, row: int, alike: int) -> Case:
+    def _case(self, row: int, alike: int) -> WorstCase:
         assert self.labels is not None
         answers, case = self.inputs.row(row), self.base.run()
         case.tell_all(answers, strict=False)
         outcome, code, decided = self.labels.cell(row), int(self.codes[row]), int(self.decisions[row])
         decision = self.classes[decided] if decided >= 0 else case.decision(self.goal.name)
-        belief, steps = None, None
+        belief, steps, proof = None, None, case.how(self.goal.name)
         if 0 <= code < self.beliefs.shape[1]:
             belief = float(self.beliefs[row, code])
             others = (each for each in range(self.beliefs.shape[1]) if each != code)
             rival = decided if decided >= 0 else max(others, key=self.beliefs[row].__getitem__, default=code)
-            steps = waterfall(case, self.goal, self.classes[code], self.classes[rival])
-        return Case(
+            # The proof is of `true`, or of the leading value. With that on the right, both use green for it.
+            proved = "true" if self.goal.kind is Kind.YES_NO else proof.lines[0].facts["value"]
+            sides = [self.classes[code], self.classes[rival]]
+            sides.sort(key=lambda value: value != proved)
+            steps = waterfall(case, self.goal, *sides)
+        return WorstCase(
             int(self.sheet.row_numbers[row]),
             alike,
             {name: answer_text(case.answers[name]) for name in answers},
@@ -209,10 +227,22 @@ class Assessment:
             None if decision is None else decision_text(decision),
             belief,
             steps,
-            case.how(self.goal.name),
+            _own_rules_first(proof.lines, steps),
         )
 
 
 def _like_first(column: Series) -> Bools:
     cells = column.codes if isinstance(column, Nominal) else column.numbers
     return column.missing if column.missing[0] else np.equal(cells, cells[0])
+
+
+def _own_rules_first(proof: list[Line], chart: Waterfall | None) -> list[Line]:
+    """Where a goal has many values, the rules for the two that the waterfall weighs open the proof."""
+    end = next((at for at, line in enumerate(proof) if at and not line.depth), len(proof))
+    starts = [at for at in range(end) if proof[at].depth == 1]
+    if chart is None or not starts:
+        return proof
+    branches = [proof[start:stop] for start, stop in pairwise([*starts, end])]
+    branches.sort(key=lambda lines: lines[0].facts.get("value") not in (chart.value, chart.rival))
+    lines = [proof[0], *(line for branch in branches for line in branch), *proof[end:]]
+    return [line._replace(remark=line.remark.replace("see above", "shown elsewhere")) for line in lines]

@@ -8,14 +8,19 @@ from typing import Any
 from kbshell.base import KnowledgeBase
 from kbshell.consultation.counterfactuals import decision_text
 from kbshell.data.options import AS_FOUND, ReadOptions, Source
+from kbshell.data.sheet import Sheet, joined
+from kbshell.data.sources import is_path, sheets
 from kbshell.engine.decisions import Decision
 from kbshell.errors import KbshellError
+from kbshell.exchange.reports.assessment import Assessment
+from kbshell.exchange.reports.privacy import without_cells
+from kbshell.model import Symbol
+from kbshell.pages.facts import fact_tables
 from kbshell.pages.overview import overview, title_of
 from kbshell.pages.rendering import render
 from kbshell.progress import Monitor, Warner
 from kbshell.workbench.diff import diff
-
-CASES = 8
+from kbshell.workbench.impact import Impact, has_column, impact_of
 
 
 def report(
@@ -24,31 +29,38 @@ def report(
     *,
     since: KnowledgeBase | None = None,
     goal: str | None = None,
-    cases: int = CASES,
+    cases: int = 0,
+    tables: bool = False,
     title: str | None = None,
     options: ReadOptions = AS_FOUND,
     monitor: Monitor | None = None,
     **reading: Any,
 ) -> str:
-    """One self-contained page of HTML. With `data`, it scores a goal and shows the `cases` judged worst.
+    """One self-contained page of HTML. With `data`, it scores a goal.
 
-    With `since`, an earlier version, it opens with what changed. Further keywords are those of ReadOptions.
+    It shows no row's answers, except those of the number of `cases` judged worst. `tables` lists the rows of
+    all the base's relations, and not only of look-up tables. With `since`, an earlier version, the page opens
+    with what changed. Further keywords are those of ReadOptions.
+
+    >>> import kbshell
+    >>> "How the rules connect" in report(kbshell.load("loan"))
+    True
     """
-    facts = overview(base.theory, goal) | dict.fromkeys(("now", "before", "impact", "notes"))
+    facts = overview(base.theory, goal) | dict.fromkeys(("now", "before", "impact", "notes", "cases"))
     facts["changes"] = None if since is None else diff(since.theory, base.theory)
     if data is not None:
-        recorder = _Recorder(monitor or Warner())
-        facts |= _judged(base, since, data, goal, cases, replace(options, **reading), recorder)
-        facts["notes"] = recorder.notes
-    earlier = since and (
-        "an earlier version"
-        if title_of(since.theory, since.path) == title_of(base.theory, base.path)
-        else title_of(since.theory, since.path)
+        facts |= _on_data(base, since, data, goal, cases, replace(options, **reading), monitor or Warner())
+    name, earlier = title_of(base.theory, base.path), since and title_of(since.theory, since.path)
+    return render(
+        "report.html",
+        title=title or name,
+        since="an earlier version" if earlier == name else earlier,
+        tables=list(fact_tables(base.theory, tables)),
+        **facts,
     )
-    return render("report.html", title=title or title_of(base.theory, base.path), since=earlier, **facts)
 
 
-def _judged(
+def _on_data(
     base: KnowledgeBase,
     since: KnowledgeBase | None,
     data: Source,
@@ -57,30 +69,48 @@ def _judged(
     options: ReadOptions,
     monitor: Monitor,
 ) -> dict[str, Any]:
-    from kbshell.data.sheet import joined
-    from kbshell.data.sources import is_path, sheets
-    from kbshell.exchange.reports.assessment import Assessment
-    from kbshell.workbench.impact import has_column, impact_of
-
-    sheet, facts, among = joined(sheets(data, options, monitor)), dict[str, Any](), None
+    recorder, private = _Recorder(monitor), not cases
+    sheet, facts, among = joined(sheets(data, options, recorder)), dict[str, Any](), None
     if since is not None:
         impact = impact_of(since, base, sheet, goal, options, Monitor())
         goal, among = impact.goal, [flip.row - 1 for flip in impact.flips]
-        flips = defaultdict(list)
-        for row, old, new, _ in impact.flips:
-            flips[_outcome(old), _outcome(new)].append(sheet.row_numbers[row - 1])
-        facts["flips"] = sorted(flips.items(), key=lambda group: -len(group[1]))
-        facts |= {"impact": impact, "before": Assessment(since, sheet, goal, options, Monitor())}
+        before = Assessment(since, sheet, goal, options, Monitor(), private)
+        facts = {
+            "impact": impact,
+            "before": before,
+            "flips": _flips(impact, sheet, base.network().symbol(goal)),
+        }
     if not (goal or base.goals):
         raise KbshellError("The knowledge base has no goal, so there is nothing to score.")
     goal = goal or next(
         (name for name in base.goals if has_column(base, name, sheet, options)), base.goals[0]
     )
-    now = Assessment(base, sheet, goal, options, monitor)
+    now = Assessment(base, sheet, goal, options, recorder, private)
     if not now.figures:
-        monitor.note(f"The data have no outcomes for `{goal}`, so its decisions are not scored.")
-    source = PurePath(sheet.name).name if is_path(data) else "the data"
-    return facts | {"now": now, "source": source, "cases": now.worst(cases, among)}
+        recorder.note(f"The data have no outcomes for `{goal}`, so its decisions are not scored.")
+    source, names = (
+        PurePath(sheet.name).name if is_path(data) else "the data",
+        {*base.theory.vocabulary, *sheet.cells.columns},
+    )
+    notes = [note.replace(sheet.name, source) for note in recorder.notes]
+    notes = [without_cells(note, names) for note in notes] if private else notes
+    return facts | {"now": now, "source": source, "cases": now.worst(cases, among), "notes": notes}
+
+
+def _flips(impact: Impact, sheet: Sheet, goal: Symbol) -> list[tuple[tuple[str, str], list[int]]]:
+    """The rows for each pair of an old and a new decision, the commonest first."""
+    groups = defaultdict(list)
+    for row, old, new, _ in impact.flips:
+        pair = _direction(old, new) if goal.kind.numeric else (_outcome(old), _outcome(new))
+        groups[pair].append(int(sheet.row_numbers[row - 1]))
+    return sorted(groups.items(), key=lambda group: -len(group[1]))
+
+
+def _direction(old: Any, new: Any) -> tuple[str, str]:
+    """A row's own number could give its answers away, so only the direction of the change is shown."""
+    if type(old) is type(new) or {type(old), type(new)} == {int, float}:
+        return ("lower", "higher") if old < new else ("higher", "lower")
+    return "no decision" if old is None else "a value", "no decision" if new is None else "a value"
 
 
 def _outcome(decision: Decision) -> str:

@@ -4,6 +4,7 @@ import click
 
 from kbshell.data.options import ReadOptions
 from kbshell.shell.command import Command, force_option, json_option, output_option, pass_session
+from kbshell.shell.commands.report import cases_option
 from kbshell.shell.data_options import data_options, mapping_options
 from kbshell.shell.outputs import PAGE, Output
 from kbshell.shell.session import CURRENT, Session
@@ -17,6 +18,7 @@ from kbshell.shell.session import CURRENT, Session
 )
 @click.option("--goal", metavar="NAME", help="The goal to compare, if there are several.")
 @click.option("--html", is_flag=True, help="Write it as one self-contained page, like `report`.")
+@cases_option
 @output_option
 @force_option
 @data_options
@@ -30,6 +32,7 @@ def command(
     data: str | None,
     goal: str | None,
     html: bool,
+    cases: int,
     output: str | None,
     force: bool,
     options: ReadOptions,
@@ -54,8 +57,10 @@ def command(
         raise click.UsageError("Name two bases, OLD and NEW.", click.get_current_context())
     if html and as_json:
         raise click.UsageError("Choose --html or --json.", click.get_current_context())
-    if output and not html:
-        raise click.UsageError("-o writes a page, so it needs --html.", click.get_current_context())
+    if (output or cases) and not html:
+        raise click.UsageError(
+            f"{'-o' if output else '--cases'} is for a page, so it needs --html.", click.get_current_context()
+        )
     target = Output(output, PAGE, force)
     before = session.open(old) if old else KnowledgeBase(session.base.saved)
     after = session.open(new or CURRENT)
@@ -63,7 +68,7 @@ def command(
         from kbshell.exchange.reports.reports import report
 
         with session.screen.monitor(partial=False) as monitor:
-            page = report(after, data, since=before, goal=goal, options=options, monitor=monitor)
+            page = report(after, data, since=before, goal=goal, cases=cases, options=options, monitor=monitor)
         session.write(page, target)
         return
     with session.screen.monitor(partial=False) as monitor:

@@ -8,14 +8,21 @@ from kbshell.shell.data_options import data_options, mapping_options
 from kbshell.shell.outputs import PAGE, Output
 from kbshell.shell.session import Session
 
+cases_option = click.option(
+    "--cases",
+    type=click.IntRange(0),
+    default=0,
+    metavar="N",
+    help="Show the N worst-judged rows, with their answers. By default the page holds no row's answers.",
+)
+
 
 @click.command("report", cls=Command)
 @kb_argument
 @click.argument("data", required=False)
 @click.option("--goal", metavar="NAME", help="The goal to score and draw, where there are several.")
-@click.option(
-    "--cases", type=click.IntRange(0), default=8, metavar="N", help="How many misjudged rows to show in full."
-)
+@cases_option
+@click.option("--tables", is_flag=True, help="List the rows of every relation, not only of look-up tables.")
 @click.option("--title", metavar="TEXT", help="The heading of the page.")
 @output_option
 @force_option
@@ -28,6 +35,7 @@ def command(
     data: str | None,
     goal: str | None,
     cases: int,
+    tables: bool,
     title: str | None,
     output: str | None,
     force: bool,
@@ -45,5 +53,7 @@ def command(
     base = session.open(kb)
     target = Output(output, PAGE, force)
     with session.screen.monitor(partial=False) as monitor:
-        page = report(base, data, goal=goal, cases=cases, title=title, options=options, monitor=monitor)
+        page = report(
+            base, data, goal=goal, cases=cases, tables=tables, title=title, options=options, monitor=monitor
+        )
     session.write(page, target)

@@ -38,10 +38,21 @@ async function probe(view) {
     all("#rules th button").find((each) => each.textContent === title).click();
     return shown();
   };
-  all("details").forEach((each) => (each.open = true));
+  const unfold = () => all("details").forEach((each) => (each.open = true));
+  const print = () => {
+    view.dispatchEvent(new view.Event("beforeprint"));
+    for (const { media } of page.styleSheets[0].cssRules)
+      if (media)
+        media.mediaText = { print: "all", screen: "not all" }[media.mediaText] ?? media.mediaText;
+  };
+  const box = (selector) => page.querySelector(selector).getBoundingClientRect();
+  const within = (part, frame) =>
+    part.left >= frame.left - 1 && part.right <= frame.right + 1 &&
+    part.top >= frame.top && part.bottom <= frame.bottom;
   document.querySelector("output").textContent = JSON.stringify(%s);
 }
-</script><output></output><iframe width="%d" onload="probe(this.contentWindow)" srcdoc="%s"></iframe>"""
+</script><output></output>
+<iframe height="800" width="%d" onload="probe(this.contentWindow)" srcdoc="%s"></iframe>"""
 
 RULES = """
 if město = 'Plzeň' then risk (0.6).
@@ -81,6 +92,7 @@ def test_rules_can_be_searched_and_sorted(browse):
         "search('owner debt')": [3],
         "search('plzen')": [1],
         "search('\"less likely\"')": [4],
+        "search('\u201cless likely\u201d')": [4],
         "search('nothing')": [],
         "search('')": [1, 2, 3, 4],
         "sort('Effect')": [2, 4, 3, 1],
@@ -97,9 +109,9 @@ def test_rules_can_be_searched_and_sorted(browse):
 
 @pytest.mark.parametrize("width", [340, 1200])
 def test_hostile_text_is_shown_and_fits_the_window(browse, width):
-    page = kbshell.report(hostile(), HOSTILE_ROWS, since=hostile(0.2), title=YES, monitor=Monitor())
+    page = kbshell.report(hostile(), HOSTILE_ROWS, since=hostile(0.2), title=YES, cases=8, monitor=Monitor())
     probe = """{
-        title: page.querySelector("h1").textContent,
+        title: unfold() ?? page.querySelector("h1").textContent,
         active: all("script, img").length,
         requests: view.performance.getEntriesByType("resource").length,
         overflow: page.body.scrollWidth - page.body.clientWidth,
@@ -110,3 +122,34 @@ def test_hostile_text_is_shown_and_fits_the_window(browse, width):
 def test_labels_fit_their_boxes(browse):
     probe = "all('.network g').map((box) => box.getBBox().width - box.querySelector('rect').getBBox().width)"
     assert max(browse(kbshell.report(kbshell.load("bursary")), probe)) < 1
+
+
+def test_a_search_skips_file_names_and_hides_nothing_from_a_link_or_from_paper(browse, tmp_path):
+    (tmp_path / "debt.kb").write_text(RULES)
+    page = kbshell.report(kbshell.load(tmp_path / "debt.kb"), ROWS, cases=8)
+    # In a frame with no address of its own, following the link would load the host.
+    link = """(view.addEventListener("click", (event) => event.preventDefault()), search("plzen"),
+        page.querySelector("a[href='#rule-2']").click(), shown())"""
+    paper = """(search("plzen"), print(), [shown(), all("details:not([open])").length])"""
+    every = [1, 2, 3, 4]
+    assert browse(page, f"[search('debt'), {link}, {link}, {paper}]") == [[2, 3], every, every, [every, 0]]
+
+
+@pytest.mark.parametrize("width", [390, 1900])
+def test_a_large_page_is_legible_at_any_width(browse, width):
+    rules = [
+        f"if p{at} then m{at % 9} (0.6). if m{at % 9} then y = outcome_{at % 12} (0.7)." for at in range(60)
+    ]
+    rows = pl.DataFrame({**{f"p{at}": [True] for at in range(60)}, "y": ["outcome_1"]})
+    probe = """{
+        smallest: Math.min(...all(".network text").map((each) => each.getBoundingClientRect().height)) >= 9,
+        goal: [0, 1].map(() => {
+            page.querySelector(".zoom input").click();
+            return within(box(".network rect[fill='#3d4db7']"), box(".network"));
+        }),
+        names: (page.querySelector(".matrix").parentNode.scrollLeft = 999,
+            within(box(".matrix th[scope=row]"), box(".scroll:has(.matrix)"))),
+        subtitle: box("header p").left - box("h1").left,
+    }"""
+    found = browse(kbshell.report(kbshell.parse(" ".join(rules)), rows), probe, width)
+    assert found == {"smallest": True, "goal": [True, True], "names": True, "subtitle": 0}
