@@ -20,7 +20,7 @@ from kbshell.engine.relations.uncertainty import relations_in
 from kbshell.engine.state import State
 from kbshell.errors import KbshellError, counted, did_you_mean, nearest
 from kbshell.language import format_condition
-from kbshell.language.validation import misuses
+from kbshell.language.typecheck import misuses
 from kbshell.model import Ask, Condition, Relation, Symbol, atoms, names_read
 
 _A_SLIP = 0.82  # how like a known relation a new one must be spelt to be taken for a slip

@@ -17,7 +17,7 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 from kbshell.errors import KbshellError, did_you_mean
 from kbshell.language import format_statement, parse_statements
 from kbshell.language.parser import collector_paused
-from kbshell.model import Include, Statement, statements
+from kbshell.model import Auxiliary, Include, Statement, statements
 from kbshell.model.source import SourceFile
 
 FORMAT, VERSION = "kbshell base", 1
@@ -26,7 +26,9 @@ _STATEMENT: Any = Union[  # noqa: UP007 (built from a list)
     tuple(
         kind
         for kind in vars(statements).values()
-        if isinstance(kind, type) and issubclass(kind, Statement) and kind not in (Statement, Include)
+        if isinstance(kind, type)
+        and issubclass(kind, Statement)
+        and kind not in (Statement, Include, Auxiliary)
     )
 ]
 _PLAIN = {str: "text", int: "a whole number", float: "a number", bool: "true or false", type(None): "null"}

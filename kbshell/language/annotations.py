@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from kbshell.errors import did_you_mean, listing
 from kbshell.language.tokens import Mistake, Token
-from kbshell.model import Domain, Factors, Kind, Notes, Policy, Value
-from kbshell.model.statements import Answer
+from kbshell.model import Answer, Domain, Factors, Kind, Notes, Policy, Subtype, Value, as_value
 from kbshell.model.terms import TRUTH
 
 _NO_NOTES = Notes()
+_RULE_NOTES = ["from" if key == "since" else key for key in Notes._fields]
 
 
 class Note(NamedTuple):
@@ -21,7 +21,9 @@ class Note(NamedTuple):
     arguments: Sequence[Any]
 
     def misuse(self, example: str) -> Mistake:
-        return Mistake(f"`{self.key.text}` is written like `{self.key.text} {example}`.", self.key)
+        return Mistake(
+            f"`{self.key.text}` is written like `{f'{self.key.text} {example}'.strip()}`.", self.key
+        )
 
     def number(self, low: float = -math.inf, high: float = math.inf, example: str = "2") -> float:
         """The last argument, a number within bounds."""
@@ -29,6 +31,12 @@ class Note(NamedTuple):
         if not isinstance(number, (int, float)) or not low <= number <= high:
             raise self.misuse(example)
         return number
+
+    def one(self, kind: type, example: str) -> Any:
+        """Its only argument, of a given type."""
+        if not isinstance(self.expect(1, example).arguments[0], kind):
+            raise self.misuse(example)
+        return self.arguments[0]
 
     def expect(self, count: int, example: str) -> "Note":
         if len(self.arguments) != count:
@@ -68,15 +76,21 @@ def rule_notes(notes: Sequence[Note] | None) -> Notes:
     if not notes:
         return _NO_NOTES
     given: dict[str, Any] = {}
-    for key, note in _known(notes, Notes._fields):
-        if key in ("fixed", "disabled", "context"):
+    for key, note in _known(notes, _RULE_NOTES):
+        if key in ("fixed", "disabled", "context", "stop"):
             given[key] = not note.expect(0, "").arguments
         elif key == "source":
             given[key] = str(note.expect(1, '"a book"').arguments[0])
-        elif key == "threshold":
+        elif key in ("from", "until"):
+            given["since" if key == "from" else key] = note.one(date, "2025-04-06")
+        elif key == "doubt":
+            given[key] = note.expect(1, "0.5").number(0, example="0.5")
+        elif key in ("threshold", "share"):
             given[key] = note.expect(1, "0.5").number(0, 1, "0.5")
         else:
             given[key] = note.expect(1, "2").number()
+    if given.get("since", date.min) > given.get("until", date.max):
+        raise Mistake("This rule would never apply: `until` lies before `from`.", "until")
     return Notes(**given)
 
 
@@ -101,8 +115,17 @@ def policy(notes: Sequence[Note] | None) -> Policy:
 def ask_notes(notes: Sequence[Note] | None, domain: Domain) -> dict[str, Any]:
     """The fields of an `Ask` that its notes give."""
     given: dict[str, Any] = {}
-    for key, note in _known(notes or (), ("default", "required")):
-        given[key] = _default(note, domain) if key == "default" else not note.expect(0, "").arguments
+    for key, note in _known(notes or (), ("default", "required", "open", "section", "help", "when")):
+        if key == "default":
+            given[key] = _default(note, domain)
+        elif key in ("required", "open"):
+            given[key] = not note.expect(0, "").arguments
+        elif key == "when":
+            given[key] = note.arguments[0]
+        else:
+            given[key] = note.one(str, '"Some words."' if key == "help" else "you")
+    if "open" in given and not (domain.kind is Kind.ONE_OF and domain.values):
+        raise Mistake("Only a `one of` can be `open`.", "open")
     if "default" in given and "required" in given:
         raise Mistake("An input with a default always has a value, so it cannot be `required`.", "required")
     return given
@@ -111,8 +134,12 @@ def ask_notes(notes: Sequence[Note] | None, domain: Domain) -> dict[str, Any]:
 def _default(note: Note, domain: Domain) -> Answer:
     kind = domain.kind
     examples = {Kind.YES_NO: "no", Kind.NUMBER: "0", Kind.DATE: "2024-01-31", Kind.ANY_OF: "{a, b}"}
-    example = examples.get(kind) or str(domain.values[0])
+    example = examples.get(kind) or str(next(iter(domain.values), "{}" if kind is Kind.LIST else '"none"'))
     [given] = note.expect(1, example).arguments
+    if kind is Kind.LIST and isinstance(given, list):
+        return tuple(given)
+    if domain.subtype is Subtype.TEXT and not isinstance(given, (list, tuple)):
+        return as_value(given)
     if kind is Kind.YES_NO and given in tuple(TRUTH):
         return TRUTH[given]
     if kind is Kind.ANY_OF:
@@ -121,6 +148,8 @@ def _default(note: Note, domain: Domain) -> Answer:
         return _listed(given, domain)
     if not kind.numeric or not isinstance(given, date if kind is Kind.DATE else (int, float)):
         raise note.misuse(example)
+    if domain.subtype is Subtype.INTEGER and not isinstance(given, int):
+        raise Mistake("The default of an integer is a whole number.", note.key)
     if domain.bounds and not domain.bounds[0] <= given <= domain.bounds[1]:  # type: ignore[operator]
         raise Mistake("The default lies outside {}..{}.".format(*domain.bounds), note.key)
     return given

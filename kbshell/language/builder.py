@@ -3,11 +3,12 @@
 A method is named after its production, and takes that production's children.
 """
 
+import re
 from typing import Any
 
 from kbshell.errors import did_you_mean, listing
 from kbshell.language import annotations
-from kbshell.language.premises import Quoted, Scope, as_name, read_expression, read_term, rule_of
+from kbshell.language.premises import Graded, Quoted, RawConclusion, Scope, as_name, read_term, rule_of
 from kbshell.language.tokens import Mistake, Token, read_date, read_name, read_number
 from kbshell.model import (
     CALCULI,
@@ -20,32 +21,51 @@ from kbshell.model import (
     Column,
     Comparison,
     Compound,
+    Conditional,
     Constraint,
+    Currency,
     Define,
     Domain,
+    Exclude,
     Expectation,
     Goal,
     Include,
     Kind,
+    Label,
     Let,
     ListTerm,
+    Monotone,
     Not,
     Or,
     Prior,
     Proposition,
     Rule,
+    Section,
     Similarity,
     Statement,
+    Subtype,
     TableRelation,
     Term,
     Test,
+    Title,
     UseCalculus,
     Value,
     Variable,
+    Where,
     as_value,
 )
 
 Children = list[Any]
+
+_TYPES = {
+    "number": Domain(Kind.NUMBER),
+    "integer": Domain(Kind.NUMBER, subtype=Subtype.INTEGER),
+    "money": Domain(Kind.NUMBER, subtype=Subtype.MONEY),
+    "date": Domain(Kind.DATE),
+    "text": Domain(Kind.ONE_OF, subtype=Subtype.TEXT),
+    "list": Domain(Kind.LIST),
+}
+_CONDITIONS: Any = (And, Or, Not, AtLeast, Comparison, Between, Among, Graded)
 
 
 class TermBuilder:
@@ -91,7 +111,8 @@ class TermBuilder:
         return Compound(operator.text, (operand,))
 
     def call(self, children: Children) -> Compound:
-        return Compound(read_name(children[0]), children[1])
+        arguments = tuple(Where(each) if isinstance(each, _CONDITIONS) else each for each in children[1])
+        return Compound(read_name(children[0]), arguments)
 
     def list_term(self, children: Children) -> ListTerm:
         items, tail = children[0] or (), children[1]
@@ -102,7 +123,7 @@ class TermBuilder:
     def arguments(self, children: Children) -> tuple[Any, ...]:
         return tuple(children)
 
-    values = range = conclusions = expectations = pairs = arguments
+    names = values = range = conclusions = expectations = pairs = arguments
 
 
 class RuleBuilder(TermBuilder):
@@ -134,20 +155,50 @@ class RuleBuilder(TermBuilder):
         return _negated_if(negated, Between(subject, low, high))
 
     def at_least(self, children: Children) -> AtLeast:
-        count, *operands = children
+        _, count, *operands = children
         if not count.text.isdigit() or not 1 <= float(count.text) <= len(operands):
             raise Mistake(f"The count must be a whole number from 1 to {len(operands)}.", count)
         return AtLeast(int(count.text), tuple(operands))
 
-    def affirm(self, children: Children) -> tuple[Any, ...]:
-        negated, target, weight = children
-        return target, None, weight, bool(negated)
+    def graded(self, children: Children) -> Graded:
+        subject, verb, start, end = children
+        return Graded(subject, verb, start, end)
 
-    def assign(self, children: Children) -> tuple[Any, ...]:
-        negated, name, operator, value, weight = children
+    def choice_of_two(self, children: Children) -> Conditional:
+        return Conditional(*children)
+
+    def unit(self, children: Children) -> str:
+        return f"add_{children[0].text.removesuffix('s')}s"
+
+    def shift(self, children: Children) -> Compound:
+        day, sign, amount, functor = children
+        return Compound(functor, (day, amount if sign.text == "+" else self.prefix([sign, amount])))
+
+    def named_column(self, children: Children) -> Compound:
+        return Compound(":", tuple(children))
+
+    def affirm(self, children: Children) -> RawConclusion:
+        negated, target, weight = children
+        return RawConclusion(target, None, weight, bool(negated))
+
+    def assign(self, children: Children) -> RawConclusion:
+        negated, target, operator, value, weight = children
         if operator.text != "!=":
             _expect_equals(operator)
-        return name, value, weight, bool(negated) != (operator.text == "!=")
+        return RawConclusion(target, value, weight, bool(negated) != (operator.text == "!="))
+
+    def combiner(self, children: Children) -> str:
+        if len(children) == 1:
+            return "+="
+        _expect_equals(children[0])
+        return "max" if children[1].type == "AT_LEAST" else "min"
+
+    def combine(self, children: Children) -> RawConclusion:
+        negated, target, operator, value, weight = children
+        return RawConclusion(target, value, weight, bool(negated), operator)
+
+    def say(self, children: Children) -> str:
+        return str(children[0])
 
     def plain_weight(self, children: Children) -> float:
         return annotations.weight(children[0])
@@ -190,39 +241,70 @@ class Builder(RuleBuilder):
 
     def scale(self, children: Children) -> Domain:
         word, bounds = children
-        if word.text not in ("number", "date"):
-            hint = did_you_mean(word.text, ["number", "date"])
-            hint = hint or "The types are `number`, `date`, `one of …` and `any of …`; yes/no needs none."
-            raise Mistake(f"There is no type `{word.text}`.", word, hint)
-        kind = Kind(word.text)
-        return Domain(kind, bounds=bounds and annotations.bounds(bounds, kind))
+        if (domain := _TYPES.get(word.text)) is None:
+            hint = f"The types are yes/no, {listing(_TYPES)}, `one of …` and `any of …`."
+            raise Mistake(f"There is no type `{word.text}`.", word, did_you_mean(word.text, _TYPES) or hint)
+        if bounds and not domain.kind.numeric:
+            raise Mistake("Only a number or a date has a range.", word)
+        return domain._replace(bounds=bounds and annotations.bounds(bounds, domain.kind))
+
+    def yes_no(self, children: Children) -> Domain:
+        if [each.text for each in children] != ["yes", "/", "no"]:
+            raise Mistake("The only type with a slash is `yes/no`.", children[1], "Write `one of a, b`.")
+        return Domain()
 
     def ask(self, children: Children) -> Ask:
         subject, domain, question, notes = children
         noted = annotations.ask_notes(notes, domain or Domain())
-        if not isinstance(subject, Compound):
-            return Ask(subject, domain or Domain(), question, **noted)
-        if domain:
-            raise Mistake("A relation is asked about with yes or no, so it takes no type.", subject.functor)
-        return Ask(subject.functor, Domain(), question, tuple(map(read_term, subject.arguments)), **noted)
+        if (when := noted.get("when")) is not None:
+            noted["when"] = Scope.of(subject, when).condition(when)
+        name, arguments = _subject(subject)
+        return Ask(name, domain or Domain(), question, arguments or None, **noted)
 
     def goal(self, children: Children) -> Goal:
-        name, domain, description, notes = children
-        return Goal(name, domain, description, annotations.policy(notes))
+        subject, domain, description, notes = children
+        name, arguments = _subject(subject)
+        return Goal(name, domain, description, annotations.policy(notes), arguments)
 
     def define(self, children: Children) -> Define:
-        name, domain, description = children
-        return Define(name, domain or Domain(), description)
+        subject, domain, description = children
+        name, arguments = _subject(subject)
+        return Define(name, domain or Domain(), description, arguments)
 
     def let(self, children: Children) -> Let:
-        name, operator, expression = children
+        subject, operator, expression = children
         _expect_equals(operator)
-        return Let(name, read_expression(expression))
+        name, arguments = _subject(subject)
+        return Let(name, Scope.of(subject, values=[expression]).expression(expression), arguments)
+
+    def title(self, children: Children) -> Title:
+        return Title(children[0])
+
+    def currency(self, children: Children) -> Currency:
+        word = children[0]
+        if not re.fullmatch("[A-Z]{3}", word.text):
+            raise Mistake("A currency is a code of three capital letters, such as EUR or USD.", word)
+        return Currency(word.text)
+
+    def section(self, children: Children) -> Section:
+        return Section(*children)
+
+    def label(self, children: Children) -> Label:
+        name, operator, value, text = children
+        _expect_equals(operator)
+        return Label(name, text, value)
+
+    def exclude(self, children: Children) -> Exclude:
+        return Exclude(*children)
+
+    def monotone(self, children: Children) -> Monotone:
+        direction, name, target, operator, value = children
+        _expect_equals(operator)
+        return Monotone(name, direction.text == "increasing", Proposition(target, value))
 
     def prior(self, children: Children) -> Prior:
         subject, operator, value, probability = children
-        if operator:
-            _expect_equals(operator)
+        _expect_equals(operator)
         if not 1e-12 <= probability <= 1 - 1e-12:
             raise Mistake("A prior lies strictly between 0 and 1.", probability)
         if isinstance(subject, Compound):
@@ -239,6 +321,8 @@ class Builder(RuleBuilder):
 
     def test(self, children: Children) -> Test:
         title, given, expected = children
+        if any(isinstance(each, str) or each.operator != "=" for each in given or ()):
+            raise Mistake("A test is given answers, such as `a` or `x = 1`.", "given")
         return Test(title, tuple(map(Scope().conclusion, given or ())), expected)
 
     def pair(self, children: Children) -> tuple[Value, Value]:
@@ -277,6 +361,11 @@ def _negated_if(negated: Token | None, condition: Any) -> Any:
     return Not(condition) if negated else condition
 
 
-def _expect_equals(operator: Token) -> None:
-    if operator.text != "=":
+def _subject(raw: Any) -> tuple[str, tuple[Term, ...]]:
+    """The name that a declaration is about, and its arguments."""
+    return (raw.functor, tuple(map(read_term, raw.arguments))) if isinstance(raw, Compound) else (raw, ())
+
+
+def _expect_equals(operator: Token | None) -> None:
+    if operator and operator.text != "=":
         raise Mistake(f"Expected `=` here, not `{operator.text}`.", operator)

@@ -26,8 +26,11 @@ _REST_OF_LINE = re.compile(r"[^\S\r\n]*(?:[%#][^\r\n]*)?(?:\r\n?|\n|\Z)")
 _CLAUSE = re.compile(r"(?!if\b|not\b)(?:[^\s'(.:%#]++|'(?:[^'\\\n]|\\.|'')*+')(?:\(|\s*:-)|[:?]-")
 _HASH = re.compile(r"#(?:=<|>=|\\=|[=<>])?")  # in Prolog no comment, but Aleph's mark or an operator
 _UNCLOSED = re.compile(r"""['"][^\r\n]*[^.\r\n]|/\*(?s:.*)""")
-_SUBJECT = re.compile(r"""\s+[\w'"(]""")
-_NEW_STATEMENT = re.compile(r"""(?:if|always|otherwise|ask|goal|define|let|prior|never|test)\s+[\w'"(]""")
+_SUBJECT = re.compile(r"""\s+[\w'"]|(?<=never)\s+\(""")
+_TEXT = re.compile(r'\s*"')
+_NEW_STATEMENT = re.compile(
+    r"""(?:if|always|otherwise|ask|goal|define|let|prior|never|test|section|label)\s+[\w'"(]"""
+)
 
 
 def parse_statements(file: SourceFile) -> tuple[list[Statement], list[Diagnostic]]:
@@ -159,6 +162,8 @@ class Parser:
             return False  # the predicate is named, as in Aleph's `determination(p/1, not/1)`
         if not self.automaton.could_take(self.grammar.keywords[word]):
             return False
+        if word == "say":
+            return _TEXT.match(self.file.text, end) is not None
         # A word such as `goal` opens a declaration only where a subject follows: `goal.` is a fact.
         return is_clause or bool(self.tokens) or _SUBJECT.match(self.file.text, end) is not None
 

@@ -5,13 +5,13 @@ expression. The whole rule can: a capitalised word is a variable where a relatio
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from kbshell.errors import did_you_mean
-from kbshell.language.tokens import Mistake
+from kbshell.language.tokens import Mistake, Token
 from kbshell.model import (
     FALSE,
     TRUE,
@@ -19,11 +19,13 @@ from kbshell.model import (
     And,
     Assignment,
     AtLeast,
+    Attribute,
     Between,
     Comparison,
     Compound,
     Conclusion,
     Condition,
+    Conditional,
     Consequent,
     Fuzzy,
     ListTerm,
@@ -36,6 +38,7 @@ from kbshell.model import (
     Term,
     Unknown,
     Variable,
+    Where,
     any_of,
     as_number,
     as_value,
@@ -44,6 +47,7 @@ from kbshell.model import (
 from kbshell.model.terms import FUNCTIONS, OPERATORS, is_aggregate, is_arithmetic
 
 _PLAIN = (str, int, float, date)
+_NESTED = (Compound, Conditional, Where)
 _QUOTE_IT = "If it is one name or value, put it in quotes."
 
 
@@ -53,10 +57,32 @@ class Quoted(str):
     __slots__ = ()
 
 
-def rule_of(premise: Any, conclusions: tuple[Any, ...], label: str | None, notes: Notes) -> Rule:
-    scope = Scope.of(premise, *(conclusion[0] for conclusion in conclusions))
+class RawConclusion(NamedTuple):
+    target: Any
+    value: Any
+    weight: Any
+    negated: bool
+    operator: str = "="
+
+
+class Graded(NamedTuple):
+    """`expression rises from start to end`, or `falls`."""
+
+    expression: Any
+    verb: Token
+    start: Any
+    end: Any
+
+
+def rule_of(premise: Any, outcomes: tuple[RawConclusion | str, ...], label: str | None, notes: Notes) -> Rule:
+    """The outcomes are its conclusions, and the texts that it says."""
+    conclusions = [each for each in outcomes if not isinstance(each, str)]
+    advice = tuple(each for each in outcomes if isinstance(each, str))
+    scope = Scope.of(
+        premise, *(each.target for each in conclusions), values=(each.value for each in conclusions)
+    )
     condition = premise if premise is None else scope.condition(premise)
-    return Rule(condition, tuple(map(scope.conclusion, conclusions)), label, notes)
+    return Rule(condition, tuple(map(scope.conclusion, conclusions)), label, notes, advice=advice)
 
 
 def as_name(raw: Any) -> str:
@@ -81,16 +107,15 @@ def read_term(raw: Any, variables: bool = True) -> Term:
     raise Mistake("A condition cannot stand where a value is expected.", _first_word(raw))
 
 
-def read_expression(raw: Any) -> Term:
-    return Scope.of(Comparison(raw, "=", 0)).expression(raw)
-
-
 class Scope(frozenset[Variable]):
     """The variables of one rule."""
 
     @classmethod
-    def of(cls, *parts: Any) -> "Scope":
-        calls = [call for part in parts if not isinstance(part, str) for call in _relations(part)]
+    def of(cls, *conditions: Any, values: Iterable[Any] = ()) -> "Scope":
+        calls = [
+            call for each in conditions if not isinstance(each, str) for call in _calls_in_condition(each)
+        ]
+        calls += [call for each in values if isinstance(each, _NESTED) for call in _calls_in_value(each)]
         return cls(leaf for call in calls for leaf in leaves(call) if isinstance(leaf, Variable))
 
     def condition(self, raw: Any) -> Condition:
@@ -109,6 +134,8 @@ class Scope(frozenset[Variable]):
                 return self._among(raw.name, raw.values)
             case Between():
                 return self._interval(self.expression(raw.expression), raw.low, raw.high)
+            case Graded():
+                return _slope(self.expression(raw.expression), raw)
             case Variable() if raw not in self:
                 return Proposition(raw.name)
             case Compound() if raw.functor not in OPERATORS:
@@ -118,31 +145,45 @@ class Scope(frozenset[Variable]):
     def relation(self, raw: Compound) -> Relation:
         return Relation(raw.functor, tuple(map(read_term, raw.arguments)))
 
-    def conclusion(self, raw: tuple[Any, ...]) -> Consequent:
-        target, value, weight, negated = raw
-        if isinstance(target, Compound):
-            return Conclusion(self.relation(target), weight, negated)
+    def conclusion(self, raw: RawConclusion) -> Consequent:
+        target, value, weight, negated, operator = raw
+        call = self.relation(target) if isinstance(target, Compound) else None
         if value is None:
-            return Conclusion(Proposition(target), weight, negated)
-        if self._is_value(value):
-            return Conclusion(Proposition(target, as_value(self._plain(value))), weight, negated)
+            return Conclusion(call or Proposition(target), weight, negated)
+        if operator == "=" and self._is_value(value):
+            value = as_value(self._plain(value))
+            test = _has(Attribute(call.name, call.arguments), value) if call else Proposition(target, value)
+            return Conclusion(test, weight, negated)
+        name, arguments = (call.name, call.arguments) if call else (target, ())
         expression = self.expression(value)
         if weight is not None or negated:
-            raise Mistake("A computed conclusion takes neither a weight nor `not`.", target, _QUOTE_IT)
-        return Assignment(target, expression)
+            raise Mistake("A computed conclusion takes neither a weight nor `not`.", name, _QUOTE_IT)
+        return Assignment(name, expression, operator, arguments)
 
-    def expression(self, raw: Any) -> Term:
+    def expression(self, raw: Any, aggregated: bool = False) -> Term:
+        """What is `aggregated` may also use Prolog's functions, so its unknown calls stay as they are."""
         if isinstance(raw, Variable):
             return raw if raw in self else raw.name
         if isinstance(raw, _PLAIN):
             return str(raw) if isinstance(raw, str) else as_value(raw)
+        if isinstance(raw, Conditional):
+            branches = (self.expression(each, aggregated) for each in (raw.then, raw.otherwise))
+            return Conditional(self.condition(raw.condition), *branches)
         if not isinstance(raw, Compound):
             raise Mistake("A number is expected here.", _first_word(raw))
         if is_aggregate(raw):
-            return read_term(raw)
-        if raw.functor not in OPERATORS:
-            _check_call(raw)
-        return Compound(raw.functor, tuple(map(self.expression, raw.arguments)))
+            return self._aggregate(raw)
+        if _is_attribute(raw) and not aggregated:
+            return _attribute(raw)
+        if raw.functor in FUNCTIONS:
+            _check_count(raw)
+        return Compound(raw.functor, tuple(self.expression(each, aggregated) for each in raw.arguments))
+
+    def _aggregate(self, raw: Compound) -> Compound:
+        *measured, over = raw.arguments
+        inner = Scope(self | Scope.of(values=[raw]))
+        ranged = Where(inner.condition(over.condition)) if isinstance(over, Where) else read_term(over)
+        return Compound(raw.functor, (*(inner.expression(each, True) for each in measured), ranged))
 
     def _is_value(self, raw: Any) -> bool:
         return isinstance(raw, _PLAIN) or (isinstance(raw, Variable) and raw not in self)
@@ -158,23 +199,29 @@ class Scope(frozenset[Variable]):
             if isinstance(left, str) and self._is_value(right):
                 test = Proposition(str(left), as_value(self._plain(right)))
                 return test if operator == "=" else Not(test)
-            if isinstance(left, (Variable, ListTerm)) and not is_arithmetic(right):
-                terms = read_term(left), read_term(self._plain(right))
-                return Relation("=" if operator == "=" else "\\=", terms)
+            if (isinstance(left, (Variable, ListTerm)) or _is_attribute(left)) and not is_arithmetic(right):
+                subject = _attribute(left) if isinstance(left, Compound) else read_term(left)
+                return _has(subject, read_term(self._plain(right)), operator)
         return Comparison(self.expression(left), operator, self.expression(right))
 
     def _identity(self, left: Any, right: Any) -> Condition:
         if isinstance(left, Variable):
             return Comparison(left, "=", self.expression(right))
         if right in ("unknown", "known") and not isinstance(right, Quoted):
-            test = Unknown(as_name(left))
+            call = (
+                self.relation(left) if isinstance(left, Compound) and left.functor not in OPERATORS else None
+            )
+            test = Unknown(call.name, call.arguments) if call else Unknown(as_name(left))
             return test if right == "unknown" else Not(test)
         hint = f"Write `{_first_word(left)} = {_first_word(right)}`, or `!=` for `is not`."
         raise Mistake("`is` goes with `unknown`; a value is tested with `=`.", "is", hint)
 
     def _among(self, subject: Any, values: tuple[Any, ...]) -> Condition:
-        if subject in self:
-            return any_of(Relation("=", (subject, value)) for value in values)
+        if subject in self or _is_attribute(subject):
+            term = subject if subject in self else _attribute(subject)
+            return any_of(_has(term, value) for value in values)
+        if is_arithmetic(subject):
+            return any_of(Comparison(self.expression(subject), "=", value) for value in values)
         return Among(as_name(subject), tuple(dict.fromkeys(values)))
 
     def _interval(self, expression: Term, low: Any, high: Any) -> Condition:
@@ -205,37 +252,77 @@ def _corner(raw: Any) -> float:
     raise Mistake("The corners of a fuzzy interval are numbers, `inf` or `-inf`.", _first_word(raw))
 
 
-def _check_call(call: Compound) -> None:
-    name, count = call.functor, len(call.arguments)
-    if name not in FUNCTIONS:
-        weight = count == 1 and isinstance(call.arguments[0], (int, float))
-        hint = f"A weight follows a space: `{name} ({call.arguments[0]})`." if weight else ""
-        raise Mistake(f"There is no function `{name}`.", name, did_you_mean(name, FUNCTIONS) or hint)
-    if (count == 1) != (FUNCTIONS[name] == 1):
-        raise Mistake(f"`{name}` takes {'one number' if FUNCTIONS[name] else 'two numbers or more'}.", name)
+def _slope(expression: Term, raw: Graded) -> Fuzzy:
+    _, verb, start, end = raw
+    dated = isinstance(start, date)
+    if not all(isinstance(each, date if dated else (int, float)) for each in (start, end)):
+        raise Mistake(f"`{verb.text}` goes from one number to another, or from one date to another.", verb)
+    first, last = as_number(start), as_number(end)
+    if verb.text == "rises" and first < last:
+        return Fuzzy(expression, (first, last, math.inf, math.inf), dated, graded=True)
+    if verb.text == "falls" and first > last:
+        return Fuzzy(expression, (-math.inf, -math.inf, last, first), dated, graded=True)
+    raise Mistake("A value rises from the lower end to the higher, and falls the other way.", verb)
 
 
-def _relations(raw: Any) -> Iterator[Compound]:
-    """The calls that stand as conditions, and those that an aggregate ranges over."""
+def _has(subject: Term, value: Term, operator: str = "=") -> Relation:
+    """A test in which a word is a value, where in a comparison it would be a name."""
+    return Relation("=" if operator == "=" else "\\=", (subject, value))
+
+
+def _is_attribute(raw: Any) -> bool:
+    return isinstance(raw, Compound) and not is_arithmetic(raw)
+
+
+def _attribute(call: Compound) -> Attribute:
+    match call.arguments:
+        case (float(weight),) if 0 < weight < 1:
+            hint = f"A weight follows a space: `{call.functor} ({weight})`."
+            raise Mistake(
+                f"There is no function `{call.functor}`.",
+                call.functor,
+                did_you_mean(call.functor, FUNCTIONS) or hint,
+            )
+    return Attribute(call.functor, tuple(map(read_term, call.arguments)))
+
+
+def _check_count(call: Compound) -> None:
+    fewest, most = FUNCTIONS[call.functor]
+    if not fewest <= len(call.arguments) <= most:
+        count = {(1, 1): "one argument", (2, 2): "two arguments", (1, 2): "one argument or two"}
+        raise Mistake(
+            f"`{call.functor}` takes {count.get((fewest, int(min(most, 3))), 'two numbers or more')}.",
+            call.functor,
+        )
+
+
+def _calls_in_condition(raw: Any) -> Iterator[Compound]:
+    """The calls whose capitalised arguments are variables: relations, and the attributes of entities."""
     if isinstance(raw, (And, Or, AtLeast)):
         for operand in raw.operands:
-            yield from _relations(operand)
+            yield from _calls_in_condition(operand)
+    elif isinstance(raw, Not):
+        yield from _calls_in_condition(raw.operand)
+    elif isinstance(raw, Compound):
+        yield raw
     elif isinstance(raw, Comparison):
         for side in (raw.left, raw.right):
-            if isinstance(side, Compound):
-                yield from _aggregates(side)
-    elif isinstance(raw, Not):
-        yield from _relations(raw.operand)
-    elif isinstance(raw, Compound):
-        yield raw
+            if isinstance(side, _NESTED):
+                yield from _calls_in_value(side)
+    elif isinstance(raw, (Between, Among, Graded)):
+        yield from _calls_in_value(raw.name if isinstance(raw, Among) else raw.expression)
 
 
-def _aggregates(raw: Any) -> Iterator[Compound]:
-    if is_aggregate(raw):
+def _calls_in_value(raw: Any) -> Iterator[Compound]:
+    if isinstance(raw, (Conditional, Where)):
+        yield from _calls_in_condition(raw.condition)
+    if is_aggregate(raw) and isinstance(raw.arguments[-1], Compound):
+        yield raw.arguments[-1]
+    if _is_attribute(raw):
         yield raw
-    elif isinstance(raw, Compound):
-        for argument in raw.arguments:
-            yield from _aggregates(argument)
+    elif isinstance(raw, (Compound, Conditional)):
+        for part in raw.arguments if isinstance(raw, Compound) else (raw.then, raw.otherwise):
+            yield from _calls_in_value(part)
 
 
 def _first_word(raw: Any) -> object:

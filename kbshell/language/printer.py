@@ -7,6 +7,7 @@ from kbshell.language.spelling import Speller, format_name, format_text, format_
 from kbshell.model import (
     TRUE,
     And,
+    Answer,
     Ask,
     Assignment,
     Column,
@@ -14,38 +15,50 @@ from kbshell.model import (
     Comparison,
     Conclusion,
     Condition,
+    Conditional,
     Consequent,
     Constraint,
+    Currency,
     Define,
     Directive,
     Domain,
+    Exclude,
     Expectation,
     Fact,
     Factors,
     Goal,
     Include,
-    Kind,
+    Label,
     Let,
+    Monotone,
     Notes,
     Policy,
     Prior,
     Proposition,
     Relation,
     Rule,
+    Section,
     Similarity,
     Statement,
     TableRelation,
     Test,
     Theory,
+    Title,
     UseCalculus,
     atoms,
     conjuncts,
 )
+from kbshell.model.rewriting import variables_of
 from kbshell.model.source import Source
-from kbshell.model.statements import Answer
 
 WIDTH = 110
-_CLAUSES = ("then ", "given ", "expect ")  # in a statement too long for one line, each begins its own
+_OPERATORS = {"min": "= at most", "max": "= at least"}
+_CLAUSES = (
+    "then ",
+    "else ",
+    "given ",
+    "expect ",
+)  # in a statement too long for one line, each begins its own
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n")
 _PLAIN = Speller()
 _PROLOG = Speller(prolog=True, capitals=False)
@@ -144,7 +157,9 @@ def format_statement(statement: Statement, width: int | None = WIDTH) -> str:
 
 def format_conclusion(conclusion: Consequent, speller: Speller = _PLAIN) -> str:
     if isinstance(conclusion, Assignment):
-        return f"{format_name(conclusion.name)} = {speller.term(conclusion.expression)}"
+        subject = _PLAIN.subject(conclusion.name, conclusion.arguments)
+        operator = _OPERATORS.get(conclusion.operator, conclusion.operator)
+        return f"{subject} {operator} {speller.term(conclusion.expression)}"
     text = ("not " if conclusion.negated else "") + speller.atom(conclusion.target)
     weight = conclusion.weight
     if isinstance(weight, Factors):
@@ -162,14 +177,23 @@ def _phrases(statement: Statement) -> list[str]:
         case Directive(term):
             return [f":- {_PROLOG.term(term, 1199)}"]
         case Ask(name, domain, question, arguments):
-            subject = format_name(name) if arguments is None else _PLAIN.call(name, arguments)
-            return _declaration(f"ask {subject}", domain, question) + _bracketed(_ask_notes(statement))
-        case Goal(name, domain, description, policy):
-            return _declaration(f"goal {format_name(name)}", domain, description) + _bracketed(
-                _policy(policy)
+            subject = f"ask {_PLAIN.subject(name, arguments)}"
+            phrases = _declaration(subject, None if domain == Domain() else domain, question)
+            return phrases + _bracketed(_ask_notes(statement))
+        case Goal(name, typed, description, policy, arguments):
+            phrases = _declaration(f"goal {_PLAIN.subject(name, arguments)}", typed, description)
+            return phrases + _bracketed(_policy(policy))
+        case Define(name, domain, description, arguments):
+            subject = f"define {_PLAIN.subject(name, arguments)}"
+            return _declaration(subject, None if domain == Domain() else domain, description)
+        case Let(name, expression, arguments):
+            speller = _speller(statement)
+            first, *rest = (
+                speller.branches(expression)
+                if isinstance(expression, Conditional)
+                else [speller.term(expression)]
             )
-        case Define(name, domain, description):
-            return _declaration(f"define {format_name(name)}", domain, description)
+            return [f"let {_PLAIN.subject(name, arguments)} = {first}", *rest]
         case Constraint(condition, message):
             return [*_premise("never", condition, _PLAIN), *_optional_text(message)]
         case Test(title, given, expected):
@@ -180,8 +204,6 @@ def _phrases(statement: Statement) -> list[str]:
 
 def _setting(statement: Statement) -> list[str]:
     match statement:
-        case Let(name, expression):
-            return [f"let {format_name(name)} = {_PLAIN.term(expression)}"]
         case Prior(target, probability):
             return [f"prior {_PLAIN.atom(target)} {format_value(probability)}"]
         case Column(name, header, pairs):
@@ -198,12 +220,35 @@ def _setting(statement: Statement) -> list[str]:
             return [f"include {format_text(path)}"]
         case UseCalculus(name):
             return [f"calculus {name}"]
+    return _remark(statement)
+
+
+def _remark(statement: Statement) -> list[str]:
+    """The statements that speak to people and to learners, and change no result."""
+    match statement:
+        case Title(text):
+            return [f"title {format_text(text)}"]
+        case Currency(code):
+            return [f"currency {code}"]
+        case Section(name, title):
+            return [f"section {format_name(name)}", *_optional_text(title)]
+        case Label(name, text, value):
+            return [
+                f"label {format_name(name)}{'' if value is None else f' = {format_value(value)}'}",
+                format_text(text),
+            ]
+        case Exclude(names, reason):
+            return [*_listed("exclude ", map(format_name, names)), *_optional_text(reason)]
+        case Monotone(name, increasing, target):
+            return [
+                f"{'in' if increasing else 'de'}creasing {format_name(name)} toward {_PLAIN.atom(target)}"
+            ]
     raise TypeError(f"not a statement: {statement!r}")
 
 
 def _fits_prolog(rule: Rule) -> bool:
     """Whether a rule that was spelt with `:-` can still be."""
-    head = rule.conclusions[0]
+    head = rule.conclusions[0] if rule.conclusions else None
     if not rule.prolog or rule.premise is None or not isinstance(head, Conclusion):
         return False
     return rule == Rule(rule.premise, (Conclusion(head.target),)) and all(
@@ -223,18 +268,26 @@ def _clause(rule: Rule) -> list[str]:
 def _rule(rule: Rule) -> list[str]:
     targets = [each.target for each in rule.conclusions if isinstance(each, Conclusion)]
     relational = any(isinstance(atom, Relation) for atom in (*targets, *atoms(rule.premise or TRUE)))
-    speller = Speller(capitals=not relational)
+    relational |= any(isinstance(each, Assignment) and bool(each.arguments) for each in rule.conclusions)
+    speller = _speller(rule) if not relational else Speller(capitals=False)
     conclusions = [format_conclusion(conclusion, speller) for conclusion in rule.conclusions]
+    conclusions += [f"say {format_text(text)}" for text in rule.advice]
     if rule.premise is None:
         phrases = _listed("otherwise ", conclusions)
     elif rule.premise == TRUE:
         weighted = any(isinstance(each, Conclusion) and each.weight is not None for each in rule.conclusions)
-        phrases = _listed("always " if weighted or relational else "", conclusions)
+        summed = any(isinstance(each, Assignment) and each.operator != "=" for each in rule.conclusions)
+        phrases = _listed("always " if weighted or summed or relational or rule.advice else "", conclusions)
     else:
         phrases = _premise("if", rule.premise, speller) + _listed("then ", conclusions)
     if rule.label is not None:
         phrases[0] = f"{format_name(rule.label)}: {phrases[0]}"
     return phrases + _bracketed(_notes(rule.notes))
+
+
+def _speller(statement: Statement) -> Speller:
+    """Beside variables, a capitalised name needs quotes."""
+    return Speller(capitals=not variables_of(statement))
 
 
 def _premise(opening: str, condition: Condition, speller: Speller) -> list[str]:
@@ -245,9 +298,9 @@ def _premise(opening: str, condition: Condition, speller: Speller) -> list[str]:
 
 
 def _declaration(subject: str, domain: Domain | None, text: str | None) -> list[str]:
-    if domain is None or domain.kind is Kind.YES_NO:
+    if domain is None:
         return [subject, *_optional_text(text)]
-    opening = f"{subject}: {domain.kind.value}"
+    opening = f"{subject}: {(domain.subtype or domain.kind).value}"
     if domain.bounds:
         opening += " in " + "..".join(map(format_value, domain.bounds))
     return [*(_listed(f"{opening} ", map(format_value, domain.values)) or [opening]), *_optional_text(text)]
@@ -259,7 +312,11 @@ def _expectation(expectation: Expectation) -> str:
 
 
 def _notes(notes: Notes) -> list[str]:
-    given = {key: value for key, value in notes._asdict().items() if value != Notes._field_defaults[key]}
+    given = {
+        "from" if key == "since" else key: value
+        for key, value in notes._asdict().items()
+        if value != Notes._field_defaults[key]
+    }
     return [
         key if value is True else f"{key} {format_text(value) if key == 'source' else format_value(value)}"
         for key, value in given.items()
@@ -267,8 +324,15 @@ def _notes(notes: Notes) -> list[str]:
 
 
 def _ask_notes(ask: Ask) -> list[str]:
-    notes = [] if ask.default is None else [f"default {_answer(ask.default)}"]
-    return notes + ["required"] * ask.required
+    notes = [
+        ask.section is not None and f"section {format_name(ask.section)}",
+        ask.when is not None and f"when {_speller(ask).condition(ask.when)}",
+        ask.default is not None and f"default {_answer(ask.default)}",
+        ask.required and "required",
+        ask.open and "open",
+        ask.help is not None and f"help {format_text(ask.help)}",
+    ]
+    return [note for note in notes if note]
 
 
 def _answer(answer: Answer) -> str:

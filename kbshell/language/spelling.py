@@ -11,10 +11,12 @@ from kbshell.model import (
     And,
     AtLeast,
     Atom,
+    Attribute,
     Between,
     Comparison,
     Compound,
     Condition,
+    Conditional,
     Fuzzy,
     ListTerm,
     Not,
@@ -25,8 +27,9 @@ from kbshell.model import (
     Unknown,
     Value,
     Variable,
+    Where,
 )
-from kbshell.model.terms import OPERATORS, is_aggregate, is_arithmetic
+from kbshell.model.terms import OPERATORS, SHIFTS, is_aggregate, is_arithmetic
 
 _WORD = re.compile(r"(?:query\.|case\.)?(?P<identifier>[^\W\d][^.]*)")
 _PROLOG_WORDS = frozenset({"dynamic", "discontiguous", "multifile", "table", "initialization"})
@@ -84,7 +87,11 @@ class Speller(NamedTuple):
         if isinstance(term, ListTerm):
             tail = "" if term.tail is None else f"|{self.term(term.tail)}"
             return f"[{', '.join(map(self.term, term.items))}{tail}]"
-        if isinstance(term, Compound):
+        if isinstance(term, Where):
+            return self.condition(term.condition)
+        if isinstance(term, Conditional):
+            text, priority = " ".join(self.branches(term)), 999
+        elif isinstance(term, Compound):
             text, priority = self._compound(term)
         elif self.prolog and isinstance(term, str) and term in _PROLOG_WORDS:
             text, priority = quote(term, "'"), 0
@@ -95,21 +102,49 @@ class Speller(NamedTuple):
             priority = 200 if text[0] == "-" else 0
         return f"({text})" if priority > most else text
 
+    def branches(self, term: Conditional) -> list[str]:
+        """`if a then 1`, `else if b then 2`, `else 3`."""
+        rest = term.otherwise
+        first, *others = self.branches(rest) if isinstance(rest, Conditional) else [self.term(rest)]
+        return [
+            f"if {self.condition(term.condition)} then {self.term(term.then, 998)}",
+            f"else {first}",
+            *others,
+        ]
+
+    def _shift(self, unit: str, day: Term, amount: Term) -> str:
+        sign = "+"
+        match amount:
+            case int(number) | float(number) if number < 0:
+                sign, amount = "-", -number
+            case Compound("-", (negated,)):
+                sign, amount = "-", negated
+        return f"{self.term(day, 500)} {sign} {self.term(amount, 400)} {unit}{'s' * (amount != 1)}"
+
     def _compound(self, term: Compound) -> tuple[str, int]:
         functor, arguments = term.functor, term.arguments
+        if len(arguments) == 2 and not self.prolog:
+            if functor in SHIFTS:
+                return self._shift(SHIFTS[functor], *arguments), 500
+            if functor == ":":
+                return f"{self._replace(capitals=True).term(arguments[0])}: {self.term(arguments[1])}", 0
         if len(arguments) == 2 and functor in (_INFIX if self.prolog else OPERATORS):
             priority, left, right = _INFIX[functor]
             gap = "" if functor == "," else " "
             return f"{self.term(arguments[0], left)}{gap}{functor} {self.term(arguments[1], right)}", priority
         if functor == "-" and len(arguments) == 1 and not isinstance(arguments[0], (int, float)):
             return "-" + self.term(arguments[0], 199), 200
-        if is_aggregate(term):
+        if is_aggregate(term) or isinstance(term, Attribute):
             return self.call(functor, arguments), 0
         return f"{format_name(functor, not self.prolog)}({', '.join(map(self.term, arguments))})", 0
 
     def call(self, name: str, arguments: tuple[Term, ...]) -> str:
         inside = self._replace(capitals=False)
         return f"{format_name(name, not self.prolog)}({', '.join(map(inside.term, arguments))})"
+
+    def subject(self, name: str, arguments: tuple[Term, ...] | None) -> str:
+        """A name, with its arguments if it has any."""
+        return self.call(name, arguments) if arguments else self._name(name)
 
     def condition(self, condition: Condition, within: type | None = None) -> str:
         """A condition, bracketed as the connective that it stands `within` requires."""
@@ -133,8 +168,8 @@ class Speller(NamedTuple):
                 return f"{self._name(name)} != {format_value(value, self.capitals)}"
             case Among(name, values):
                 return f"{self._name(name)} not in {self._set(values)}"
-            case Unknown(name):
-                return f"{self._name(name)} is known"
+            case Unknown(name, arguments):
+                return f"{self.subject(name, arguments)} is known"
         return ("\\+ " if self.prolog else "not ") + self.condition(operand, Not)
 
     def atom(self, atom: Atom) -> str:
@@ -148,11 +183,17 @@ class Speller(NamedTuple):
             case Comparison(left, _, right):
                 return f"{self.term(left, 699)} {self._comparator(atom)} {self.term(right, 699)}"
             case Between(expression, low, high):
-                return f"{self.term(expression)} in {self.term(low)}..{self.term(high)}"
+                return f"{self.term(expression, 699)} in {self.term(low, 699)}..{self.term(high, 699)}"
+            case Fuzzy(expression, graded=True):
+                a, b, c, d = map(format_value, atom.written)
+                slope = (
+                    f"rises from {a} to {b}" if math.isfinite(atom.corners[0]) else f"falls from {d} to {c}"
+                )
+                return f"{self.term(expression, 699)} {slope}"
             case Fuzzy(expression):
-                return f"{self.term(expression)} in fuzzy({', '.join(map(format_value, atom.written))})"
-            case Unknown(name):
-                return f"{self._name(name)} is unknown"
+                return f"{self.term(expression, 699)} in fuzzy({', '.join(map(format_value, atom.written))})"
+            case Unknown(name, arguments):
+                return f"{self.subject(name, arguments)} is unknown"
         return self._relation(atom)
 
     def _comparator(self, comparison: Comparison) -> str:
@@ -172,7 +213,9 @@ class Speller(NamedTuple):
             return inside.term(Compound(name, arguments))
         if len(arguments) == 2 and name in ("=", "\\="):
             left, right = arguments
-            if isinstance(left, (Variable, ListTerm)) and not is_arithmetic(right):
+            if isinstance(left, Attribute) or (
+                isinstance(left, (Variable, ListTerm)) and not is_arithmetic(right)
+            ):
                 return f"{inside.term(left)} {'=' if name == '=' else '!='} {inside.term(right)}"
         return self.call(name, arguments)
 

@@ -11,9 +11,10 @@ SPACED = frozenset({"NUMBER", "COMMENT", "MINUS", "SLASH"})
 
 _OPENERS = (
     "if always otherwise ask goal define let prior never test column similarity relation include calculus"
+    " title currency section label exclude increasing decreasing"
 )
 _OPERANDS = frozenset({"NAME", "QUOTED", "NUMBER", "DATE", "RPAR", "RSQB"})
-_SIGNED = ("priority", "default")  # the notes whose number may be negative
+_SIGNED = ("priority", "default", "from", "to")  # the notes whose number may be negative
 _RUN = re.compile(r"[^\s,(){}\[\]]*[^\s,(){}\[\].]")
 _SLASHED = re.compile(r"[^\W\d]\w*(?:/[^\W\d]\w*)+")
 _OTHER_SPELLINGS = {
@@ -25,6 +26,7 @@ _DESCRIPTIONS = {
     "THEN": "`then`", "EXPECT": "`expect`", "FROM": "`from`", "OF": "`of`", "AND": "`and`", "OR": "`or`",
     "COLON": "`:`", "RPAR": "`)`", "RBRACE": "`}`", "RSQB": "`]`", "COMMA": "`,`", "_END": "a full stop",
     "NAME": "a name", "NUMBER": "a number", "STRING": "text in double quotes", "ONE_OF": "`one of`",
+    "TO": "`to`", "TOWARD": "`toward`",
 }  # fmt: skip
 
 
@@ -107,7 +109,13 @@ def _misfit(tokens: list[Token], expected: set[str]) -> Mistake | None:
         (kinds[-4:-2] == ["IN", "LPAR"] and token.type == "COMMA", "Values go in braces: `{a, b}`."),
         (token.type == "QUOTED" and "STRING" in expected, "A question or a message takes double quotes."),
         (kinds[0] == "PRIOR" and kinds[2:] == ["COMPARATOR", "NUMBER", "_END"], "Write `prior NAME 0.2.`"),
-        (kinds[0] == "ASK" and kinds[2:] == ["COLON", "NAME", "SLASH"], "A yes/no name needs no type."),
+        (token.type == "IF" and "NUMBER" in expected, "Within a formula, put `if … else …` in brackets."),
+        (kinds[-2:] == ["MINUS", "COMPARATOR"], "To take an amount off, add its negative: `+= -5`."),
+        (
+            "ELSE" in expected and "IF" in kinds[1:] and token.type == "_END",
+            "A value's `if` needs an `else`.",
+        ),
+        (token.text in ("week", "weeks"), "A date moves by `days`, `months` or `years`."),
         (len(tokens) == 2 and tokens[0].text.lower() == "rule", "A label is one word, as in `r1: if …`."),
         (len(tokens) == 1 and token.text in ("/", "//", "-"), "A comment starts with `#`."),
     ]
@@ -163,9 +171,9 @@ def _run(text: str, first: Token) -> Token:
 
 
 def _describe(expected: set[str]) -> str:
-    if "_AT_LEAST" in expected:
+    if "AT_LEAST" in expected and "NOT" in expected:
         return "a condition"
-    if "IF" in expected:
+    if "ASK" in expected:
         return "a rule, a fact or a declaration"
     if "DATE" in expected and "RSQB" not in expected:
         return "a name or a value"

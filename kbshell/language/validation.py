@@ -1,79 +1,62 @@
 """The mistakes that only the whole base shows, and that leave it without a meaning."""
 
-import re
 from collections import deque
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from kbshell.errors import Diagnostic, did_you_mean, listing
-from kbshell.language.spelling import format_condition, format_name, format_term, format_value
+from kbshell.errors import Diagnostic
+from kbshell.language.interview import interview_mistakes
+from kbshell.language.spelling import format_condition, format_value
+from kbshell.language.typecheck import Misuse, formula_misuses, misuses, undeclared, value_misuses
 from kbshell.model import (
-    Among,
+    TRUE,
     Ask,
     Assignment,
     Atom,
-    Between,
+    Attribute,
     Comparison,
-    Compound,
     Conclusion,
     Consequent,
-    Constraint,
     Define,
     Fact,
+    Fuzzy,
     Goal,
     Kind,
+    Label,
     Let,
     Prior,
     Proposition,
     Relation,
     Rule,
+    Section,
     Statement,
     Symbol,
     TableRelation,
-    Term,
     Theory,
-    Unknown,
     UseCalculus,
-    Value,
-    Variable,
     Vocabulary,
     atoms,
-    names_in,
-    names_read,
+    conjuncts,
 )
-from kbshell.model.conditions import expressions
 from kbshell.model.dependencies import Unit
-from kbshell.model.terms import has_variables
+from kbshell.model.rewriting import condition_of, terms_of
+from kbshell.model.terms import tests_in
 from kbshell.model.vocabulary import tested_values
 
-_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
-
-
-class Misuse(NamedTuple):
-    """A fault that is yet to be placed in a statement, at the last of `words`."""
-
-    code: str
-    message: str
-    words: tuple[object, ...]
-    hint: str = ""
-
-    def within(self, statement: Statement) -> Diagnostic:
-        return statement.diagnose(self.code, self.message, *self.words, hint=self.hint)
+_ROLES: dict[type, str] = {Ask: "The question for `{}`", Goal: "The goal `{}`", Let: "The formula for `{}`"}
 
 
 def validate(theory: Theory) -> Iterator[Diagnostic]:
+    vocabulary = theory.vocabulary
     yield from _repeats(theory)
     yield from _premises(theory)
-    for symbol in theory.vocabulary.values():
-        yield from _derivations(symbol, theory.vocabulary)
+    for symbol in (*vocabulary.values(), *vocabulary.attributes.values()):
+        yield from _derivations(symbol, vocabulary)
+        yield from _amounts(symbol)
         yield from _policy(symbol)
-        if symbol.ask and not symbol.is_input and (symbol.required or symbol.default is not None):
-            message = f"`{symbol.name}` is concluded, and only an input takes a default or is required."
-            yield symbol.ask.diagnose(
-                "type-mismatch", message, symbol.name, hint="Write an `otherwise` rule."
-            )
     yield from _priors(theory)
     yield from _weights_without_space(theory)
+    yield from _slopes(theory)
+    yield from interview_mistakes(theory)
     yield from _cycles(theory)
 
 
@@ -92,35 +75,44 @@ def _repeats(theory: Theory) -> Iterator[Diagnostic]:
 def _claims(statement: Statement) -> list[tuple[str, str]]:
     """What a statement may say only once in a base."""
     match statement:
-        case Rule(label=str(label)):
-            return [("The label `{}`", label)]
-        case Ask(name, arguments=None):
-            return [("The question for `{}`", name), ("The type of `{}`", name)][: 1 + _is_typed(statement)]
-        case Goal(name):
-            return [("The goal `{}`", name), ("The type of `{}`", name)][: 1 + _is_typed(statement)]
-        case Define(name):
-            return [("The type of `{}`", name)]
-        case Let(name):
-            return [("The formula for `{}`", name)]
+        case Rule(label=label):
+            return [] if label is None else [("The label `{}`", label)]
+        case Ask(arguments=(_, *_)) if statement.domain.kind is Kind.YES_NO:
+            return []  # a relation may have a question for each pattern
+        case Ask() | Goal() | Define() | Let():
+            subject = statement.name + (
+                f"({', '.join('_' * len(statement.arguments))})" if statement.arguments else ""
+            )
+            roles = [_ROLES[type(statement)]] if type(statement) in _ROLES else []
+            typed = not isinstance(statement, Let) and statement.domain is not None
+            return [(role, subject) for role in roles + ["The type of `{}`"] * typed]
         case Prior(target):
             return [("The prior of `{}`", format_condition(target))]
+        case Label(name, _, value):
+            return [("The wording of `{}`", name if value is None else f"{name} = {value}")]
+        case Section(name):
+            return [("The section `{}`", name)]
         case UseCalculus():
             return [("The {}", "calculus")]
     return []
 
 
-def _is_typed(declaration: Ask | Goal) -> bool:
-    return declaration.domain is not None
-
-
 def _premises(theory: Theory) -> Iterator[Diagnostic]:
     vocabulary = theory.vocabulary
     samples = {_shape(atom): atom for atom in vocabulary.tested}.values()
-    if any(any(misuses(atom, vocabulary)) for atom in samples):
-        premises = [(rule, rule.premise) for rule in theory.rules if rule.premise is not None]
-        for statement, premise in (*premises, *((each, each.condition) for each in theory.all(Constraint))):
-            for atom in dict.fromkeys(atoms(premise)):
-                yield from (misuse.within(statement) for misuse in misuses(atom, vocabulary))
+    if not any(any(misuses(atom, vocabulary)) for atom in samples):
+        return
+    for statement in theory.without_facts:
+        if isinstance(statement, Rule) and statement.notes.disabled:
+            continue
+        condition = (
+            statement.notes.dated(statement.premise or TRUE)
+            if isinstance(statement, Rule)
+            else condition_of(statement)
+        )
+        inner = [atom for term in terms_of(statement) for atom in tests_in(term)]
+        for atom in dict.fromkeys((*atoms(condition or TRUE), *inner)):
+            yield from (misuse.within(statement) for misuse in misuses(atom, vocabulary))
 
 
 def _shape(atom: Atom) -> object:
@@ -128,125 +120,62 @@ def _shape(atom: Atom) -> object:
     return (atom.left,) if isinstance(atom, Comparison) and isinstance(atom.right, (int, float)) else atom
 
 
-def misuses(atom: Atom, vocabulary: Vocabulary) -> Iterator[Misuse]:
-    """Where a test does not fit the kind or the values of the names that it reads."""
-    if isinstance(atom, (Proposition, Among)):
-        yield from _value_misuses(vocabulary[atom.name], tested_values(atom), isinstance(atom, Among))
-    elif not isinstance(atom, Unknown) and not (
-        isinstance(atom, Comparison) and isinstance(atom.right, Variable)
-    ):
-        yield from _number_misuses(names_read(atom), vocabulary)
-        if isinstance(atom, (Comparison, Between)):
-            yield from _date_misuses(expressions(atom), vocabulary)
-        if isinstance(atom, Comparison):
-            yield from _false_variables(atom, vocabulary)
-
-
-def _value_misuses(symbol: Symbol, values: tuple[Value, ...], in_set: bool = False) -> Iterator[Misuse]:
-    name, kind = symbol.name, symbol.kind
-    if not values:
-        if kind is not Kind.YES_NO:
-            example = f"> {'2000-01-31' if kind is Kind.DATE else 0}"
-            example = f"= {format_value(symbol.values[0])}" if symbol.values else example
-            hint = f"Write, for example, `{format_name(name)} {example}`."
-            yield Misuse("type-mismatch", f"`{name}` is {_described(symbol)}, not yes/no.", (name,), hint)
-    elif kind is Kind.YES_NO:
-        hint = f"Write `{format_name(name)}` or `not {format_name(name)}`."
-        yield Misuse("type-mismatch", f"`{name}` is yes/no, so it has no values.", (name,), hint)
-    elif kind.numeric:
-        for value in values:
-            if isinstance(value, str):
-                message = f"`{name}` is {_described(symbol)}, but `{value}` is not."
-                hint = f"If it is an input, declare it: `ask {format_name(value)}: {kind.value}.`"
-                yield Misuse("type-mismatch", message, (name, value), hint)
-            elif not in_set:
-                message = f"`{name}` is {_described(symbol)}, so its value takes neither a weight nor `not`."
-                yield Misuse("type-mismatch", message, (name,))
-    elif symbol.domain:
-        yield from (_undeclared(symbol, value) for value in values if value not in symbol.values)
-
-
-def _undeclared(symbol: Symbol, value: Value) -> Misuse:
-    known = ["true", "false"] if symbol.kind is Kind.YES_NO else symbol.values
-    hint = did_you_mean(value, known) or f"Its values are {listing(known)}."
-    return Misuse(
-        "undeclared-value", f"`{value}` is not a value of `{symbol.name}`.", (symbol.name, value), hint
-    )
-
-
-def _number_misuses(names: list[str], vocabulary: Vocabulary) -> Iterator[Misuse]:
-    for symbol in (vocabulary[name] for name in names):
-        graded = (
-            symbol.is_input
-            and symbol.kind is Kind.ONE_OF
-            and not any(isinstance(v, str) for v in symbol.values)
-        )
-        if not symbol.kind.numeric and not graded:
-            yield Misuse(
-                "type-mismatch", f"`{symbol.name}` is {_described(symbol)}, not a number.", (symbol.name,)
-            )
-
-
-def _date_misuses(sides: tuple[Term, ...], vocabulary: Vocabulary) -> Iterator[Misuse]:
-    """A date set against a number, as in `born > 2024` or `born > 1/2/2024`, or against a date in quotes."""
-    dates = [side for side in sides if vocabulary.is_date(side)]
-    if not dates or any(map(has_variables, sides)):
-        return
-    quoted = (side for side in dates if isinstance(side, str) and _DATE.fullmatch(side))
-    if name := next((each for each in quoted if not vocabulary[each].domain), None):
-        yield Misuse("type-mismatch", f"In quotes, `{name}` is a name.", (name,), "A date takes no quotes.")
-    elif len(dates) < len(sides):
-        number = next(side for side in sides if side not in dates)
-        message = f"`{format_term(dates[0])}` is a date, but `{format_term(number)}` is a number."
-        hint = "A date is written 2024-01-31, and a name that holds one is declared with `: date`."
-        yield Misuse("type-mismatch", message, tuple(names_in(dates[0])[:1]), hint)
-
-
-def _false_variables(test: Comparison, vocabulary: Vocabulary) -> Iterator[Misuse]:
-    """`N = count(child(_)) and N > 2` seems to give N a value, but would wait for an input called N."""
-    name, computed = test.left, isinstance(test.right, Compound) and has_variables(test.right)
-    if test.operator == "=" and computed and isinstance(name, str) and name[:1].isupper():
-        symbol = vocabulary[name]
-        if symbol.is_input and not symbol.domain:
-            message = f"`{name}` is not a variable, since no relation in this rule has it as an argument."
-            hint = (
-                f"Write `{format_term(test.right)}` in its place. If it is an input, declare it with `ask`."
-            )
-            yield Misuse("unsafe-variable", message, (name,), hint)
-
-
-def _described(symbol: Symbol) -> str:
-    if symbol.kind.numeric:
-        return f"a {symbol.kind.value}"
-    return (
-        "yes/no"
-        if symbol.kind is Kind.YES_NO
-        else f"an attribute with the values {listing(symbol.values, 5)}"
-    )
-
-
 def _derivations(symbol: Symbol, vocabulary: Vocabulary) -> Iterator[Diagnostic]:
-    if symbol.let:
-        found = _formula_misuses(symbol.name, symbol.let.expression, vocabulary)
-        yield from (misuse.within(symbol.let) for misuse in found)
+    if let := symbol.let:
+        yield from (misuse.within(let) for misuse in _conclusion_misuses(let, vocabulary))
         if symbol.rules:
             message = f"`{symbol.name}` has a formula, so no rule can conclude it."
             yield symbol.rules[0][0].diagnose("duplicate", message, symbol.name)
-    for rule, conclusion in symbol.rules:
-        for misuse in _conclusion_misuses(symbol, conclusion, vocabulary):
-            opening = ("then",) if rule.conditional and not rule.prolog else ()
-            yield misuse._replace(words=opening + misuse.words).within(rule)
+    faults = {
+        each: list(_conclusion_misuses(each, vocabulary)) for each in {each for _, each in symbol.rules}
+    }
+    for rule, conclusion in symbol.rules if any(faults.values()) else ():
+        opening = ("then",) if rule.conditional and not rule.prolog else ()
+        yield from (
+            misuse._replace(words=opening + misuse.words).within(rule) for misuse in faults[conclusion]
+        )
 
 
-def _conclusion_misuses(symbol: Symbol, conclusion: Consequent, vocabulary: Vocabulary) -> Iterator[Misuse]:
-    if not isinstance(conclusion, Assignment):
-        return _value_misuses(symbol, tested_values(conclusion.target))
-    return _formula_misuses(symbol.name, conclusion.expression, vocabulary)
+def _conclusion_misuses(conclusion: Consequent | Let, vocabulary: Vocabulary) -> Iterator[Misuse]:
+    if isinstance(conclusion, Conclusion):
+        return misuses(conclusion.target, vocabulary)
+    subject = Attribute(conclusion.name, conclusion.arguments) if conclusion.arguments else conclusion.name
+    return formula_misuses(subject, conclusion.expression, vocabulary)
 
 
-def _formula_misuses(name: str, expression: Term, vocabulary: Vocabulary) -> Iterator[Misuse]:
-    yield from _number_misuses([name, *names_in(expression)], vocabulary)
-    yield from _date_misuses((name, expression), vocabulary)
+def _amounts(symbol: Symbol) -> Iterator[Diagnostic]:
+    """The rules of a name combine their amounts in one way, which only a higher priority can overrule."""
+    name, operator = symbol.name, symbol.operator if symbol.kind.numeric else "="
+    for rule, conclusion in symbol.rules if operator != "=" else ():
+        own = conclusion.operator if isinstance(conclusion, Assignment) else operator
+        if own == "=" and rule.notes.priority <= 0:
+            hint = "Write `+=` here too, or give this rule `[priority 1]` to overrule the others."
+            message = f"Other rules for `{name}` combine their amounts, so this one cannot simply set it."
+            yield rule.diagnose("type-mismatch", message, name, hint=hint)
+        elif own not in ("=", operator):
+            yield rule.diagnose(
+                "type-mismatch", f"The rules for `{name}` combine their amounts in two ways.", name
+            )
+        elif own != "=" and rule.notes.priority:
+            yield rule.diagnose("type-mismatch", "Amounts that combine have no priority.", "priority")
+        elif own == "+=" and symbol.kind is Kind.DATE:
+            yield rule.diagnose("type-mismatch", f"`{name}` is a date, and dates do not add up.", name)
+
+
+def _slopes(theory: Theory) -> Iterator[Diagnostic]:
+    """A graded test says how much of its rule's effect applies, so it must govern the whole rule."""
+    if not any(isinstance(atom, Fuzzy) and atom.graded for atom in theory.vocabulary.tested):
+        return
+    for statement in theory.without_facts:
+        condition = condition_of(statement) or TRUE
+        tests = [*atoms(condition), *(atom for term in terms_of(statement) for atom in tests_in(term))]
+        if graded := [atom for atom in tests if isinstance(atom, Fuzzy) and atom.graded]:
+            governs = isinstance(statement, Rule) and len(graded) == 1 and graded[0] in conjuncts(condition)
+            if not governs or (isinstance(statement, Rule) and statement.condition != statement.premise):
+                message = (
+                    "`rises` or `falls` stands once in a rule without dates, joined to the rest by `and`."
+                )
+                yield statement.diagnose("type-mismatch", message, "rises", "falls")
 
 
 def _policy(symbol: Symbol) -> Iterator[Diagnostic]:
@@ -261,7 +190,7 @@ def _policy(symbol: Symbol) -> Iterator[Diagnostic]:
         hint = f"Write, for example, `cutoff {format_value(known[-1])} {policy.cutoff}`."
         yield goal.diagnose("type-mismatch", "Say which value the cut-off is for.", "cutoff", hint=hint)
     else:
-        yield from (_undeclared(symbol, value).within(goal) for value in named if value not in known)
+        yield from (undeclared(symbol, value).within(goal) for value in named if value not in known)
 
 
 def _priors(theory: Theory) -> Iterator[Diagnostic]:
@@ -269,9 +198,7 @@ def _priors(theory: Theory) -> Iterator[Diagnostic]:
     for prior in theory.all(Prior):
         if isinstance(prior.target, Proposition):
             symbol = theory.vocabulary[prior.target.name]
-            yield from (
-                misuse.within(prior) for misuse in _value_misuses(symbol, tested_values(prior.target))
-            )
+            yield from (misuse.within(prior) for misuse in value_misuses(symbol, tested_values(prior.target)))
             last[symbol] = prior
     for symbol, prior in last.items():
         if symbol.kind is Kind.ONE_OF and symbol.domain:

@@ -1,98 +1,22 @@
-"""Conditions: the atomic tests of a premise, and the connectives that join them."""
+"""Building conditions, and walking over their atomic tests."""
 
-import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-from typing import TypeAlias
+from dataclasses import replace
 
-from kbshell.model.terms import Term, Value, as_date, names_in
-
-
-@dataclass(frozen=True, slots=True)
-class Proposition:
-    """A yes/no name `p`, or one value of an attribute, `a = v`."""
-
-    name: str
-    value: Value | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Among:
-    """`a in {u, v}`."""
-
-    name: str
-    values: tuple[Value, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Comparison:
-    """Two arithmetic expressions under one of `<`, `<=`, `>`, `>=`, `=` and `!=`."""
-
-    left: Term
-    operator: str
-    right: Term
-
-
-@dataclass(frozen=True, slots=True)
-class Between:
-    """`x in 10..20`, both ends included."""
-
-    expression: Term
-    low: Term
-    high: Term
-
-
-@dataclass(frozen=True, slots=True)
-class Fuzzy:
-    """`x in fuzzy(a, b, c, d)`: false outside a..d, true within b..c, and linear between."""
-
-    expression: Term
-    corners: tuple[float, float, float, float]
-    dated: bool = False  # whether the corners were written as dates
-
-    @property
-    def written(self) -> list[Value]:
-        return [as_date(each) if self.dated and math.isfinite(each) else each for each in self.corners]
-
-
-@dataclass(frozen=True, slots=True)
-class Unknown:
-    """`a is unknown`."""
-
-    name: str
-
-
-@dataclass(frozen=True, slots=True)
-class Relation:
-    """`parent(X, bob)`, or one of Prolog's built-ins such as `X = Y` and `Y is X + 1`."""
-
-    name: str
-    arguments: tuple[Term, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Not:
-    operand: "Condition"
-
-
-@dataclass(frozen=True, slots=True)
-class And:
-    operands: tuple["Condition", ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Or:
-    operands: tuple["Condition", ...]
-
-
-@dataclass(frozen=True, slots=True)
-class AtLeast:
-    count: int
-    operands: tuple["Condition", ...]
-
-
-Atom: TypeAlias = Proposition | Among | Comparison | Between | Fuzzy | Unknown | Relation
-Condition: TypeAlias = Atom | Not | And | Or | AtLeast
+from kbshell.model.nodes import (
+    And,
+    AtLeast,
+    Atom,
+    Between,
+    Comparison,
+    Condition,
+    Fuzzy,
+    Not,
+    Or,
+    Relation,
+    Term,
+    Unknown,
+)
 
 TRUE = And(())
 FALSE = Or(())
@@ -152,6 +76,8 @@ def map_terms(condition: Condition, change: Callable[[Term], Term]) -> Condition
         match atom:
             case Relation(name, arguments):
                 return Relation(name, tuple(map(change, arguments)))
+            case Unknown(name, arguments):
+                return Unknown(name, tuple(map(change, arguments)))
             case Comparison(left, operator, right):
                 return Comparison(change(left), operator, change(right))
             case Between(expression, low, high):
@@ -172,8 +98,6 @@ def expressions(atom: Atom) -> tuple[Term, ...]:
     return (atom.expression,) if isinstance(atom, Fuzzy) else ()
 
 
-def names_read(atom: Atom) -> list[str]:
-    """The names that an atom tests. Relations are not among them."""
-    if isinstance(atom, (Proposition, Among, Unknown)):
-        return [atom.name]
-    return [name for expression in expressions(atom) for name in names_in(expression)]
+def terms_in(atom: Atom) -> tuple[Term, ...]:
+    """The expressions or the arguments of an atom."""
+    return atom.arguments if isinstance(atom, (Relation, Unknown)) else expressions(atom)

@@ -3,10 +3,12 @@
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
-from kbshell.model.conditions import Atom, Proposition, Unknown, literals, names_read
+from kbshell.model.conditions import literals
+from kbshell.model.nodes import Atom, Proposition, Term, Unknown, Value
 from kbshell.model.statements import Assignment, Conclusion, Consequent, Kind, Statement
-from kbshell.model.terms import Value, names_in
-from kbshell.model.vocabulary import Symbol, Vocabulary, tested_values
+from kbshell.model.symbols import Symbol
+from kbshell.model.terms import names_read, numbers_in, tests_in
+from kbshell.model.vocabulary import Vocabulary, tested_values
 
 # What is concluded in one step: a name, or one value of an `any of`, whose values are independent.
 Unit = tuple[str, Value | None]
@@ -38,7 +40,7 @@ class Dependencies:
 
     def _add_edges(self, symbol: Symbol) -> None:
         if symbol.let:
-            self._add_formula((symbol.name, None), names_in(symbol.let.expression), symbol.let)
+            self._add_formula((symbol.name, None), symbol.let.expression, symbol.let)
         defined = symbol.is_defined
         for rule, conclusion in symbol.rules:
             unit = unit_of(symbol, conclusion)
@@ -51,12 +53,12 @@ class Dependencies:
                     elif edge.obstacle or source not in needs:
                         needs[source] = edge
             if isinstance(conclusion, Assignment):
-                self._add_formula(unit, names_in(conclusion.expression), rule)
+                self._add_formula(unit, conclusion.expression, rule)
 
-    def _add_formula(self, unit: Unit, names: list[str], statement: Statement) -> None:
-        for name in names:
-            if name in self._derived:
-                self.needs.setdefault(unit, {})[name, None] = Edge(statement, "a computed number")
+    def _add_formula(self, unit: Unit, expression: Term, statement: Statement) -> None:
+        read: list[Unit] = [(name, None) for name in numbers_in(expression) if name in self._derived]
+        for need in read + [each for atom in tests_in(expression) for each in self.units_read(atom)]:
+            self.needs.setdefault(unit, {})[need] = Edge(statement, "a computed number")
 
     def units_read(self, atom: Atom) -> list[Unit]:
         """What must be concluded before an atom can be tested."""
@@ -92,13 +94,28 @@ class Dependencies:
         if declared := [name for name, symbol in self.vocabulary.items() if symbol.goal]:
             return declared
         cycle_of = {unit: cycle for cycle in self.cycles for unit in cycle}
+        aside = self._aside()
         used = {
             need[0]
             for unit, needs in self.needs.items()
+            if unit[0] not in aside
             for need in needs
             if need[0] != unit[0] and need not in cycle_of.get(unit, ())
         }
-        return [name for name, symbol in self._derived.items() if symbol.rules and name not in used]
+        return [
+            name
+            for name, symbol in self._derived.items()
+            if symbol.rules and not (symbol.auxiliary or name in used)
+        ]
+
+    def _aside(self) -> set[str]:
+        """The auxiliary names that serve only advice and `when`. What they read may still be a goal."""
+        aside = {name for name, symbol in self._derived.items() if symbol.auxiliary}
+        for level in reversed(self.levels) if aside else ():
+            for unit in level:
+                if unit[0] not in aside:
+                    aside -= {need[0] for need in self.needs.get(unit, ())}
+        return aside
 
 
 def units(symbol: Symbol) -> list[Unit]:

@@ -1,16 +1,18 @@
 """Statements: the rules, facts and declarations that a knowledge base is made of."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import date
 from enum import Enum
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 from kbshell.errors import Diagnostic, Location
-from kbshell.model.conditions import TRUE, Condition, Proposition, Relation, all_of, conjuncts
+from kbshell.model.conditions import TRUE, all_of, conjuncts
+from kbshell.model.nodes import Comparison, Condition, Proposition, Relation, Term, Value
 from kbshell.model.source import Source
-from kbshell.model.terms import Term, Value
 
 CALCULI = ("prospector", "mycin", "logical", "neural")
+TODAY = "today"
 
 # An answer as a base spells it: a truth, a value, or the values of an `any of`.
 Answer: TypeAlias = bool | Value | tuple[Value, ...]
@@ -24,10 +26,19 @@ class Kind(Enum):
     ANY_OF = "any of"
     NUMBER = "number"
     DATE = "date"
+    LIST = "list"  # the names of entities, each of which becomes a fact
 
     @property
     def numeric(self) -> bool:
         return self is Kind.NUMBER or self is Kind.DATE
+
+
+class Subtype(Enum):
+    """What narrows a kind. Money and integers are numbers, and text is a `one of` that takes any value."""
+
+    MONEY = "money"
+    INTEGER = "integer"
+    TEXT = "text"
 
 
 class Domain(NamedTuple):
@@ -36,6 +47,7 @@ class Domain(NamedTuple):
     kind: Kind = Kind.YES_NO
     values: tuple[Value, ...] = ()
     bounds: tuple[Value, Value] | None = None
+    subtype: Subtype | None = None
 
 
 class Factors(NamedTuple):
@@ -70,10 +82,15 @@ def _ratio(numerator: float, denominator: float) -> float:
 
 @dataclass(frozen=True, slots=True)
 class Assignment:
-    """A numeric conclusion, `then price = base * 1.1`."""
+    """A numeric conclusion, `then price = base * 1.1`.
+
+    Under `+=` the amounts of the rules that fire add up. Under `min` or `max`, the least or greatest counts.
+    """
 
     name: str
     expression: Term
+    operator: str = "="
+    arguments: tuple[Term, ...] = ()
 
 
 Consequent: TypeAlias = Conclusion | Assignment
@@ -90,11 +107,23 @@ class Notes(NamedTuple):
     source: str | None = None
     threshold: float | None = None  # a premise above it counts as certain, and one below it not at all
     context: bool = False  # whether the first condition of its `and` scales the rest
+    doubt: float = 0  # how much weaker all evidence for its goal is while its premise is undetermined
+    share: float | None = None  # the part of its amount that it adds while its premise is undetermined
+    since: date | None = None  # written `from`: the first day on which it applies
+    until: date | None = None  # the last
+    stop: bool = False  # whether it ends the questions when it fires
 
     @property
     def binding(self) -> "Notes":
         """Those that change what a rule does."""
-        return Notes(self.priority, threshold=self.threshold, context=self.context)
+        return self._replace(fixed=False, disabled=False, support=None, validity=None, source=None)
+
+    def dated(self, premise: Condition) -> Condition:
+        """A premise that also asks for `today` to lie within these notes' dates."""
+        if not (self.since or self.until):
+            return premise
+        ends = [Comparison(TODAY, sign, day) for sign, day in ((">=", self.since), ("<=", self.until)) if day]
+        return all_of((*conjuncts(premise), *ends))
 
 
 class Policy(NamedTuple):
@@ -111,6 +140,15 @@ class Statement:
     """Anything that stands by itself in a file. A copy made by `replace` keeps its place and comments."""
 
     source: Source | None = field(default=None, compare=False, repr=False, kw_only=True)
+
+    @property
+    def id(self) -> int:
+        """What tells this statement from every other, however alike they read."""
+        return id(self)
+
+    def edited(self, **changes: Any) -> Self:
+        """The same statement, with some of its fields changed."""
+        return replace(self, **changes)
 
     def locate(self, *words: object) -> Location | None:
         """Where the statement, or a word of it, was written."""
@@ -130,6 +168,12 @@ class Rule(Statement):
     label: str | None = None
     notes: Notes = Notes()  # noqa: RUF009 (immutable)
     prolog: bool = field(default=False, compare=False)  # spelt with `:-`
+    advice: tuple[str, ...] = ()  # the texts that it says. A rule with advice may have no conclusions
+
+    @property
+    def condition(self) -> Condition | None:
+        """Its premise, with its dates."""
+        return self.premise and self.notes.dated(self.premise)
 
     @property
     def conditional(self) -> bool:
@@ -152,7 +196,7 @@ class Fact(Statement):
 
 @dataclass(frozen=True, slots=True)
 class Ask(Statement):
-    """An input and its question. With `arguments` it is a relation, asked about each object."""
+    """An input and its question. With `arguments` it is asked about each entity."""
 
     name: str
     domain: Domain = Domain()  # noqa: RUF009 (immutable)
@@ -160,6 +204,10 @@ class Ask(Statement):
     arguments: tuple[Term, ...] | None = None
     default: Answer | None = None  # stands in when the answer is unknown
     required: bool = False  # whether nothing is decided without an answer
+    open: bool = False  # whether a value that is not listed counts as unknown
+    section: str | None = None
+    help: str | None = None
+    when: Condition | None = None  # it is asked only where this holds
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,6 +218,7 @@ class Goal(Statement):
     domain: Domain | None = None
     description: str | None = None
     policy: Policy = Policy()  # noqa: RUF009 (immutable)
+    arguments: tuple[Term, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,12 +228,67 @@ class Define(Statement):
     name: str
     domain: Domain = Domain()  # noqa: RUF009 (immutable)
     description: str | None = None
+    arguments: tuple[Term, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Auxiliary(Define):
+    """A name that no author wrote: it stands for a part of another statement, and is never a goal."""
+
+    domain: Domain | None = None  # type: ignore[assignment]  # its rules tell its kind
 
 
 @dataclass(frozen=True, slots=True)
 class Let(Statement):
     name: str
     expression: Term
+    arguments: tuple[Term, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Title(Statement):
+    title: str
+
+
+@dataclass(frozen=True, slots=True)
+class Currency(Statement):
+    """The ISO 4217 code of the base's money."""
+
+    code: str
+
+
+@dataclass(frozen=True, slots=True)
+class Section(Statement):
+    """A group of questions. Sections are asked in the order in which they are declared."""
+
+    name: str
+    title: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Label(Statement):
+    """How people read a name, or one of its values. A yes/no name's values are `true` and `false`."""
+
+    name: str
+    wording: str
+    value: Value | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Exclude(Statement):
+    """Columns that no rule may read, whether it is learned or written."""
+
+    names: tuple[str, ...]
+    reason: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Monotone(Statement):
+    """More of an input never speaks against the target or, if not `increasing`, never for it."""
+
+    name: str
+    increasing: bool
+    target: Proposition
 
 
 @dataclass(frozen=True, slots=True)

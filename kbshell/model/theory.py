@@ -1,31 +1,36 @@
 """A theory: the statements of a knowledge base, in the order in which they were written."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from kbshell.model.conditions import Relation, atoms, expressions
+from kbshell.model.conditions import atoms
 from kbshell.model.dependencies import Dependencies
+from kbshell.model.nodes import Attribute, Comparison, Relation, Variable
 from kbshell.model.statements import (
     CALCULI,
-    Ask,
     Conclusion,
+    Currency,
     Fact,
-    Let,
+    Kind,
     Rule,
+    Section,
     Statement,
     TableRelation,
+    Title,
     UseCalculus,
 )
-from kbshell.model.terms import has_variables
-from kbshell.model.vocabulary import Symbol, Vocabulary
+from kbshell.model.symbols import Symbol
+from kbshell.model.terms import is_aggregate, subterms
+from kbshell.model.vocabulary import Vocabulary
 
 S = TypeVar("S", bound=Statement)
+T = TypeVar("T")
 
 
 class Size(NamedTuple):
-    """The conclusions of `if` statements, and their atomic tests."""
+    """The `if` statements, and their atomic tests."""
 
     rules: int
     conditions: int
@@ -41,6 +46,15 @@ class Theory:
         """The statements of one kind."""
         among = self.statements if issubclass(Fact, kind) else self.without_facts
         return [statement for statement in among if isinstance(statement, kind)]
+
+    def once(self, build: Callable[["Theory"], T]) -> T:
+        """What a function makes of this theory, which is kept for the next time."""
+        built: dict[object, T] = self._built
+        return built[build] if build in built else built.setdefault(build, build(self))
+
+    @cached_property
+    def _built(self) -> dict[object, Any]:
+        return {}
 
     @cached_property
     def without_facts(self) -> list[Statement]:
@@ -69,25 +83,46 @@ class Theory:
         return next((choice.name for choice in self.all(UseCalculus)), CALCULI[0])
 
     @cached_property
+    def title(self) -> str | None:
+        """That of the main file, or else of the first file that it includes."""
+        files = [each.source and each.source.file for each in self.statements[:1]]
+        titles = sorted(self.all(Title), key=lambda each: (each.source and each.source.file) not in files)
+        return titles[0].title if titles else None
+
+    @cached_property
+    def currency(self) -> str | None:
+        return next((each.code for each in self.all(Currency)), None)
+
+    @cached_property
+    def sections(self) -> dict[str, Section]:
+        """By name, in the order in which they are asked."""
+        return {section.name: section for section in self.all(Section)}
+
+    @cached_property
     def size(self) -> Size:
         rules = [rule for rule in self.rules if rule.conditional]
         conditions = sum(len(atoms(rule.premise)) for rule in rules if rule.premise is not None)
-        return Size(sum(len(rule.conclusions) for rule in rules), conditions)
+        return Size(len(rules), conditions)
 
     @cached_property
     def is_relational(self) -> bool:
         """Whether it speaks of relations or variables anywhere."""
         tested = self.vocabulary.tested
-        terms = [term for atom in tested for term in expressions(atom)]
-        terms += [let.expression for let in self.all(Let)]
+        terms = self.vocabulary.expressions
         targets = (
             each.target for rule in self.rules for each in rule.conclusions if isinstance(each, Conclusion)
         )
         return (
             any(isinstance(statement, (Fact, TableRelation)) for statement in self.statements)
-            or any(ask.arguments is not None for ask in self.all(Ask))
+            or bool(self.vocabulary.attributes)
+            or any(symbol.kind is Kind.LIST for symbol in self.vocabulary.values())
+            or any(isinstance(atom, Comparison) and isinstance(atom.right, Variable) for atom in tested)
             or any(isinstance(atom, Relation) for atom in (*tested, *targets))
-            or any(has_variables(term) for term in terms)
+            or any(
+                isinstance(each, (Variable, Attribute)) or is_aggregate(each)
+                for term in terms
+                for each in subterms(term)
+            )
         )
 
     def needed_inputs(self, goals: Iterable[str]) -> list[Symbol]:
@@ -108,4 +143,4 @@ class Theory:
 
     def replaced(self, changes: Mapping[int, Sequence[Statement]]) -> "Theory":
         """This theory with statements, keyed by `id`, each replaced in place by any number of others."""
-        return Theory(tuple(new for old in self.statements for new in changes.get(id(old), (old,))))
+        return Theory(tuple(new for old in self.statements for new in changes.get(old.id, (old,))))

@@ -1,171 +1,153 @@
 """The names of a knowledge base: what each holds, as declared or as its use shows."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from datetime import date
 
-from kbshell.model.conditions import (
-    TRUE,
+from kbshell.model.conditions import TRUE, atoms, expressions
+from kbshell.model.nodes import (
     Among,
     Atom,
+    Attribute,
     Comparison,
-    Condition,
-    Not,
+    Compound,
+    Conditional,
+    Fuzzy,
     Proposition,
     Relation,
+    Term,
     Unknown,
-    any_of,
-    atoms,
-    expressions,
-    names_read,
+    Value,
+    Variable,
 )
 from kbshell.model.statements import (
-    Answer,
+    TODAY,
     Ask,
     Assignment,
-    Conclusion,
+    Auxiliary,
     Consequent,
     Constraint,
     Declaration,
     Define,
-    Domain,
     Goal,
     Kind,
+    Label,
     Let,
-    Policy,
     Prior,
     Rule,
     Statement,
+    Subtype,
 )
-from kbshell.model.terms import Compound, Term, Value, Variable, has_variables, is_aggregate, names_in
+from kbshell.model.symbols import Symbol
+from kbshell.model.templates import placeholders
+from kbshell.model.terms import (
+    CALENDAR,
+    SHIFTS,
+    is_aggregate,
+    numbers_in,
+    operands,
+    subterms,
+    tests_in,
+)
 
-
-@dataclass(slots=True, eq=False)
-class Symbol:
-    """Everything that a base says about one name."""
-
-    name: str
-    kind: Kind = Kind.YES_NO
-    values: list[Value] = field(default_factory=list)
-    domain: Domain | None = None  # as declared
-    ask: Ask | None = None
-    goal: Goal | None = None
-    description: str | None = None
-    let: Let | None = None
-    rules: list[tuple[Rule, Consequent]] = field(default_factory=list)  # the enabled ones that conclude it
-    declared_priors: dict[Value | None, float] = field(default_factory=dict)
-
-    @property
-    def is_input(self) -> bool:
-        return not self.rules and self.let is None
-
-    @property
-    def is_defined(self) -> bool:
-        """Whether its rules are all logical and positive, so that it is false once they fail."""
-        return bool(self.rules) and all(
-            isinstance(conclusion, Conclusion) and conclusion.weight is None and not conclusion.negated
-            for _, conclusion in self.rules
-        )
-
-    @property
-    def outcomes(self) -> list[Value | None]:
-        """The value of each of its propositions: None alone for a yes/no name."""
-        return [None] if self.kind is Kind.YES_NO else [*self.values]
-
-    @property
-    def priors(self) -> list[float]:
-        """The prior of each outcome. The values of a `one of` share what declared priors leave."""
-        outcomes, declared = self.outcomes, self.declared_priors
-        if self.is_defined:
-            return [0.5] * len(outcomes)
-        default = 0.5
-        if self.kind is Kind.ONE_OF:
-            # An undeclared input may also have a value that no rule mentions.
-            sharing = len(outcomes) - len(declared) + (self.domain is None)
-            default = (1 - sum(declared.values())) / max(sharing, 1 if declared else 2)
-        return [declared.get(outcome, default) for outcome in outcomes]
-
-    def premise_of(self, rule: Rule) -> Condition:
-        """The premise of one of its rules. That of `otherwise` is that all the others fail."""
-        if rule.premise is not None:
-            return rule.premise
-        return Not(any_of(other.premise for other, _ in self.rules if other.premise is not None))
-
-    def names_read(self) -> Iterator[str]:
-        """The names that its formula or its rules read."""
-        yield from names_in(self.let.expression) if self.let else ()
-        for rule, conclusion in self.rules:
-            yield from (name for atom in atoms(rule.premise or TRUE) for name in names_read(atom))
-            yield from names_in(conclusion.expression) if isinstance(conclusion, Assignment) else ()
-
-    @property
-    def policy(self) -> Policy:
-        return self.goal.policy if self.goal else Policy()
-
-    @property
-    def default(self) -> Answer | None:
-        """What stands in for an unknown answer. It may be False or 0, so compare it with None."""
-        return self.ask.default if self.ask else None
-
-    @property
-    def required(self) -> bool:
-        return self.ask is not None and self.ask.required
-
-    @property
-    def question(self) -> str:
-        return (self.ask and self.ask.question) or f"{self.name}?"
+# The operators and functions whose result is money if an operand is.
+_KEEP_MONEY = frozenset({"+", "-", "*", "min", "max", "abs", "floor", "ceiling", "sum"})
 
 
 class Vocabulary(dict[str, Symbol]):
-    """Symbols by name, in order of first mention."""
+    """Symbols by name, in order of first mention. The names that take arguments are in `attributes`."""
 
     def __init__(self, statements: Iterable[Statement]) -> None:
+        self.attributes: dict[tuple[str, int], Symbol] = {}  # by name and number of arguments
         self.tested: dict[Atom, None] = {}  # every distinct atom that a premise tests
         self._values: dict[str, dict[Value, None]] = {}
         self._yes_no: set[str] = set()
-        self._formulas: dict[tuple[str | None, tuple[Term, ...]], None] = {}
+        self._formulas: dict[tuple[Symbol | None, tuple[Term, ...]], None] = {}
+        self._labels: list[Label] = []
         for statement in statements:
             self._read(statement)
         self._infer_kinds()
+        self._infer_dates()
+        self._infer_money()
+        for label in self._labels:
+            for symbol in self.called(label.name):
+                symbol.labels[label.value] = label.wording
 
-    def _mention(self, name: str) -> Symbol:
+    @property
+    def expressions(self) -> list[Term]:
+        """The distinct expressions that are compared or assigned, but for plain numbers."""
+        return list(dict.fromkeys(term for _, terms in self._formulas for term in terms))
+
+    def called(self, name: str) -> list[Symbol]:
+        """The symbols of a name, with any number of arguments."""
+        plain = [self[name]] if name in self else []
+        return plain + [each for each in self.attributes.values() if each.name == name]
+
+    def symbol_of(self, term: Term) -> Symbol | None:
+        """The symbol that a name or an entity's attribute stands for."""
+        if isinstance(term, Compound):
+            return (
+                self.attributes.get((term.functor, len(term.arguments)))
+                if isinstance(term, Attribute)
+                else None
+            )
+        return self.get(term) if isinstance(term, str) else None
+
+    def _mention(self, name: str, arguments: tuple[Term, ...] | None = None) -> Symbol:
+        if arguments:
+            return self.attributes.setdefault((name, len(arguments)), Symbol(name))
         return self.get(name) or self.setdefault(name, Symbol(name))
 
     def _read(self, statement: Statement) -> None:
         match statement:
             case Rule() if not statement.notes.disabled:
-                if statement.premise is not None:
-                    self._read_tests(atoms(statement.premise))
-                for conclusion in statement.conclusions:
-                    self._read_conclusion(statement, conclusion)
+                self._read_rule(statement)
             case Constraint(condition):
                 self._read_tests(atoms(condition))
-            case Ask(arguments=None) | Goal() | Define():
+            case Ask() | Goal() | Define():
                 self._declare(statement)
-            case Let(name, expression):
-                self._read_formula(name, expression)
-                self[name].let = statement
+            case Let(name, expression, arguments):
+                symbol = self._mention(name, arguments)
+                self._read_formula(symbol, expression)
+                symbol.let = statement
             case Prior(Proposition() as target, probability):
                 self._read_atom(target)
                 self[target.name].declared_priors[target.value] = probability
+            case Label():
+                self._labels.append(statement)
 
     def _declare(self, declaration: Declaration) -> None:
-        symbol = self._mention(declaration.name)
+        symbol = self._mention(declaration.name, declaration.arguments)
         symbol.domain = declaration.domain or symbol.domain
         if isinstance(declaration, Ask):
             symbol.ask = declaration
+            self._read_tests(atoms(declaration.when or TRUE))
             return
         symbol.description = declaration.description or symbol.description
+        symbol.auxiliary |= isinstance(declaration, Auxiliary)
         if isinstance(declaration, Goal):
             symbol.goal = declaration
 
-    def _read_conclusion(self, rule: Rule, conclusion: Consequent) -> None:
+    def _read_rule(self, rule: Rule) -> None:
+        self._read_tests(atoms(rule.notes.dated(rule.premise or TRUE)))
+        for conclusion in rule.conclusions:
+            if symbol := self._read_conclusion(conclusion):
+                symbol.rules.append((rule, conclusion))
+        for text in rule.advice:
+            if any(each.term == TODAY for each in placeholders(text)):
+                self._read_formula(None, TODAY)
+
+    def _read_conclusion(self, conclusion: Consequent) -> Symbol | None:
         if isinstance(conclusion, Assignment):
-            self._read_formula(conclusion.name, conclusion.expression)
-            self[conclusion.name].rules.append((rule, conclusion))
-        elif isinstance(conclusion.target, Proposition):
-            self._read_atom(conclusion.target)
-            self[conclusion.target.name].rules.append((rule, conclusion))
+            symbol = self._mention(conclusion.name, conclusion.arguments)
+            self._read_formula(symbol, conclusion.expression)
+            return symbol
+        match conclusion.target:
+            case Proposition(name) as target:
+                self._read_atom(target)
+                return self[name]
+            case Relation("=", (Attribute(name, arguments), _)):
+                return self._mention(name, arguments)
+        return None
 
     def _read_tests(self, tests: list[Atom]) -> None:
         for atom in tests:
@@ -174,28 +156,39 @@ class Vocabulary(dict[str, Symbol]):
                 self._read_atom(atom)
 
     def _read_atom(self, atom: Atom) -> None:
-        if isinstance(atom, (Proposition, Among, Unknown)):
+        if isinstance(atom, (Proposition, Among)):
             self._mention(atom.name)
             if values := tested_values(atom):
                 self._values.setdefault(atom.name, {}).update(dict.fromkeys(values))
-            elif isinstance(atom, Unknown):
-                self._values.setdefault(atom.name, {})
             else:
                 self._yes_no.add(atom.name)
+        elif isinstance(atom, Unknown):
+            if not atom.arguments:
+                self._values.setdefault(self._mention(atom.name).name, {})
         elif (
-            isinstance(atom, Comparison) and atom.operator in ("=", "!=") and isinstance(atom.right, Variable)
+            isinstance(atom, Comparison)
+            and atom.operator in ("=", "!=")
+            and isinstance(atom.left, str)
+            and isinstance(atom.right, Variable)
         ):
-            for name in names_in(atom.left):  # `colour = C` says nothing about the kind
-                self._values.setdefault(self._mention(name).name, {})
+            self._values.setdefault(
+                self._mention(atom.left).name, {}
+            )  # `colour = C` says nothing about the kind
+        elif isinstance(atom, Fuzzy) and atom.dated:
+            self._read_formula(
+                None, atom.expression, *(each for each in atom.written if isinstance(each, date))
+            )
         elif not isinstance(atom, Relation):
             self._read_formula(None, *expressions(atom))
 
-    def _read_formula(self, result: str | None, *terms: Term) -> None:
+    def _read_formula(self, result: Symbol | None, *terms: Term) -> None:
         terms = tuple(term for term in terms if not isinstance(term, (int, float)))  # these tell no kind
         if (result, terms) not in self._formulas:
             self._formulas[result, terms] = None
-            for name in _names(result, terms):
-                self._mention(name)
+            for term in terms:
+                for name in numbers_in(term):
+                    self._mention(name)
+                self._read_tests(tests_in(term))
 
     def _infer_kinds(self) -> None:
         for name, values in self._values.items():
@@ -207,36 +200,134 @@ class Vocabulary(dict[str, Symbol]):
             if values and all(isinstance(value, date) for value in values):
                 symbol.kind = Kind.DATE
         for result, terms in self._formulas:
-            for name in _names(result, terms):
-                if self[name].kind is not Kind.DATE:
-                    self[name].kind = Kind.NUMBER
+            for each in (result, *(self[name] for term in terms for name in numbers_in(term))):
+                if each and each.kind is not Kind.DATE:
+                    each.kind = Kind.NUMBER
         for symbol in self.values():
-            if symbol.domain:
-                symbol.kind, symbol.values = symbol.domain.kind, list(symbol.domain.values)
-            elif symbol.kind.numeric:
-                symbol.values = []
-        while dates := list(self._more_dates()):
-            for symbol in dates:
+            _settle(symbol)
+        for symbol in self.attributes.values():
+            self._infer_attribute(symbol)
+            _settle(symbol)
+
+    def _infer_attribute(self, symbol: Symbol) -> None:
+        """`then band(C) = high` gives an attribute a value, and `then rate(C) = 5` makes it a number."""
+        given = [
+            each.target.arguments[1]
+            for _, each in symbol.rules
+            if not isinstance(each, Assignment) and isinstance(each.target, Relation)
+        ]
+        if not given:
+            return
+        named = (self.symbol_of(each) for each in given)
+        if all(isinstance(each, date) for each in given):
+            symbol.kind = Kind.DATE
+        elif any(isinstance(each, (int, float)) for each in given) or any(
+            each and (each.domain or each).kind.numeric for each in named
+        ):
+            symbol.kind = Kind.NUMBER
+        elif not symbol.kind.numeric:
+            symbol.kind, symbol.values = (
+                Kind.ONE_OF,
+                list(dict.fromkeys(each for each in given if isinstance(each, str))),
+            )
+
+    def _infer_dates(self) -> None:
+        today = self.get(TODAY)
+        if today and today.is_input and today.kind is Kind.NUMBER and not today.domain:
+            today.kind = Kind.DATE
+        dates = [
+            self.symbol_of(each)
+            for _, terms in self._formulas
+            for term in terms
+            for each in _dates_taken(term)
+        ]
+        while dates := [
+            each
+            for each in (*dates, *self._more_dates())
+            if each and each.kind is Kind.NUMBER and not each.domain
+        ]:
+            for symbol in filter(None, dates):
                 symbol.kind = Kind.DATE
 
-    def _more_dates(self) -> Iterator[Symbol]:
-        """The undeclared numbers that are compared with a date, or given one."""
+    def _more_dates(self) -> Iterator[Symbol | None]:
+        """The names that are compared with a date, or given one."""
         for result, terms in self._formulas:
             if any(map(self.is_date, terms)):
-                symbols = (self[each] for each in (result, *terms) if isinstance(each, str))
-                yield from (each for each in symbols if each.kind is Kind.NUMBER and not each.domain)
+                yield result
+                yield from map(self.symbol_of, terms)
+
+    def _infer_money(self) -> None:
+        if not any(each.subtype is Subtype.MONEY for each in (*self.values(), *self.attributes.values())):
+            return
+        open_ = [
+            (each, terms)
+            for each, terms in self._formulas
+            if each and each.kind is Kind.NUMBER and not each.domain
+        ]
+        while found := [each for each, terms in open_ if not each.subtype and any(map(self.is_money, terms))]:
+            for symbol in found:
+                symbol.subtype = Subtype.MONEY
 
     def is_date(self, term: Term) -> bool:
         """Whether an expression gives a date. A date plus days does, and a date less another does not."""
         match term:
-            case str():
-                symbol = self[term]
-                return symbol.kind is Kind.DATE or any(isinstance(each, date) for each in symbol.values)
+            case str() | Attribute():
+                symbol = self.symbol_of(term)
+                return symbol is not None and (
+                    symbol.kind is Kind.DATE or any(isinstance(each, date) for each in symbol.values)
+                )
             case Compound("-", (left, right)):
-                return self.is_date(left) and not self.is_date(right) and not has_variables(right)
-            case Compound("+" | "min" | "max", arguments) if not is_aggregate(term):
-                return any(map(self.is_date, arguments))
+                return self.is_date(left) and not self.is_date(right) and not self.is_untyped(right)
+            case Compound("min" | "max", (measured, _)) if is_aggregate(term):
+                return self.is_date(measured)
+            case Compound("+" | "min" | "max") | Conditional():
+                return any(map(self.is_date, operands(term)))
+            case Compound(functor):
+                return functor in SHIFTS
         return isinstance(term, date)
+
+    def is_untyped(self, term: Term) -> bool:
+        """Whether only the facts can tell if an expression gives a number or a date."""
+        match term:
+            case Attribute():
+                return self.symbol_of(term) is None
+            case Compound("min" | "max", (measured, _)) if is_aggregate(term):
+                return self.is_untyped(measured) or (isinstance(measured, str) and measured not in self)
+            case Compound("+" | "-" | "min" | "max") | Conditional():
+                return any(map(self.is_untyped, operands(term)))
+        return isinstance(term, Variable)
+
+    def is_money(self, term: Term) -> bool:
+        """Whether an expression gives money. A share of an amount does, and the ratio of two does not."""
+        match term:
+            case str() | Attribute():
+                return (symbol := self.symbol_of(term)) is not None and symbol.subtype is Subtype.MONEY
+            case Compound("/", (left, right)):
+                return self.is_money(left) and not self.is_money(right)
+            case Compound("round" | "mod", (first, *_)):
+                return self.is_money(first)
+            case Compound(functor, arguments):
+                return functor in _KEEP_MONEY and any(map(self.is_money, arguments))
+        return any(map(self.is_money, operands(term)))
+
+
+def _settle(symbol: Symbol) -> None:
+    """Let a declaration overrule what the uses of a name suggest."""
+    domain = symbol.domain
+    if domain is None:
+        symbol.values = [] if symbol.kind.numeric else symbol.values
+    elif domain.subtype is Subtype.TEXT:
+        symbol.kind, symbol.subtype = domain.kind, domain.subtype
+        symbol.domain = domain._replace(values=tuple(symbol.values)) if symbol.rules else None
+    else:
+        symbol.kind, symbol.subtype, symbol.values = domain.kind, domain.subtype, list(domain.values)
+
+
+def _dates_taken(expression: Term) -> Iterator[Term]:
+    """The arguments that the calendar's functions need to be dates."""
+    for each in subterms(expression) if isinstance(expression, (Compound, Conditional)) else ():
+        if type(each) is Compound and (each.functor in CALENDAR or each.functor in SHIFTS):
+            yield from each.arguments[: CALENDAR.get(each.functor, 1)]
 
 
 def tested_values(atom: Atom) -> tuple[Value, ...]:
@@ -244,10 +335,3 @@ def tested_values(atom: Atom) -> tuple[Value, ...]:
     if isinstance(atom, Proposition):
         return () if atom.value is None else (atom.value,)
     return atom.values if isinstance(atom, Among) else ()
-
-
-def _names(result: str | None, terms: tuple[Term, ...]) -> Iterator[str]:
-    if result is not None:
-        yield result
-    for term in terms:
-        yield from names_in(term)

@@ -13,7 +13,7 @@ from kbshell.engine.firing import fired, identity
 from kbshell.errors import KbshellError
 from kbshell.language import format_condition
 from kbshell.language.resolution import resolve_condition
-from kbshell.language.validation import misuses
+from kbshell.language.typecheck import misuses
 from kbshell.logic.normal import quorum
 from kbshell.model import (
     Among,

@@ -1,35 +1,37 @@
 """Gives a name, a relation, a label, or one value of an attribute a new spelling everywhere."""
 
 from dataclasses import replace
+from itertools import starmap
 from typing import Any, NamedTuple
 
 from kbshell.model import (
     Among,
     Ask,
     Assignment,
+    Atom,
+    Attribute,
     Column,
     Compound,
-    Condition,
     Consequent,
-    Constraint,
     Define,
+    Exclude,
     Fact,
     Goal,
-    Let,
+    Label,
+    Monotone,
     Prior,
     Proposition,
     Relation,
     Rule,
-    Similarity,
     Statement,
-    TableRelation,
     Term,
     Test,
     Unknown,
+    UseCalculus,
     Value,
-    map_atoms,
 )
-from kbshell.model.conditions import map_terms
+from kbshell.model.rewriting import Rewriter
+from kbshell.model.templates import map_placeholders
 from kbshell.model.terms import is_aggregate
 
 
@@ -44,97 +46,123 @@ class Renaming(NamedTuple):
         return Renaming(self.new, self.old, self.attribute)
 
     def of_answers(self, answers: dict[str, Any]) -> dict[str, Any]:
-        return {self._name(name): self._answer(name, answer) for name, answer in answers.items()}
+        return dict(starmap(self._entry, answers.items()))
 
-    def _answer(self, name: str, answer: Any) -> Any:
+    def _entry(self, key: str, answer: Any) -> tuple[str, Any]:
+        """An entity's answer has a key such as `fee(ann)`."""
+        name = (
+            key
+            if self.name(key) != key or key == self.attribute or not key.endswith(")")
+            else key.partition("(")[0]
+        )
+        key = self.name(name) + key[len(name) :]
         if isinstance(answer, dict):
-            return {self._value(name, value): degree for value, degree in answer.items()}
-        return [*self._values(name, answer)] if isinstance(answer, list) else self._value(name, answer)
+            return key, {self.value(name, value): degree for value, degree in answer.items()}
+        return key, [*self.values(name, answer)] if isinstance(answer, list) else self.value(name, answer)
 
     def of(self, statement: Statement) -> Statement:
         """The statement itself, if it does not mention what is renamed."""
-        renamed = self._statement(statement)
-        return statement if renamed == statement else renamed
+        return _Renamer(self).statement(statement)
 
-    def _name(self, name: str) -> str:
+    def name(self, name: str) -> str:
         """Rules that adapt a case read its attributes as `query.price` and `case.price`."""
         for prefix in ("", "query.", "case.") if self.attribute is None else ():
             if name == f"{prefix}{self.old}":
                 return f"{prefix}{self.new}"
         return name
 
-    def _value(self, name: str, value: Any) -> Any:
+    def value(self, name: str, value: Any) -> Any:
         owned = name.removeprefix("query.").removeprefix("case.") == self.attribute
-        return self.new if owned and value == self.old else value
+        return self.new if owned and value == self.old and not isinstance(value, bool) else value
 
-    def _values(self, name: str, values: Any) -> tuple[Value, ...]:
-        return tuple(dict.fromkeys(self._value(name, value) for value in values))
+    def values(self, name: str, values: Any) -> tuple[Value, ...]:
+        return tuple(dict.fromkeys(self.value(name, value) for value in values))
 
-    def _statement(self, statement: Statement) -> Statement:
+
+class _Renamer(Rewriter):
+    def __init__(self, renaming: Renaming) -> None:
+        self._name, self._value, self._values = renaming.name, renaming.value, renaming.values
+
+    def fields(self, statement: Statement) -> dict[str, Any]:
+        fields = super().fields(statement) | self._details(statement)
+        if isinstance(statement, (Ask, Goal, Define)):
+            fields |= self._declaration(statement)
+        if isinstance(name := getattr(statement, "name", None), str) and not isinstance(
+            statement, UseCalculus
+        ):
+            fields["name"] = self._name(name)
+        return fields
+
+    def _details(self, statement: Statement) -> dict[str, Any]:
         match statement:
-            case Rule(premise, conclusions, label):
-                return replace(
-                    statement,
-                    premise=premise and self._condition(premise),
-                    conclusions=tuple(map(self._conclusion, conclusions)),
-                    label=label and self._name(label),
-                )
+            case Rule(label=label, advice=advice):
+                return {"label": label and self._name(label), "advice": tuple(map(self._text, advice))}
             case Fact(relation):
-                return replace(statement, relation=self._atom(relation))
-            case Prior(target):
-                return replace(statement, target=self._atom(target))
-            case Constraint(condition):
-                return replace(statement, condition=self._condition(condition))
+                return {"relation": replace(relation, name=self._name(relation.name))}
+            case Prior(target) | Monotone(target=target):
+                return {"target": self.atom(target)}
             case Test(_, given, expected):
-                claims = tuple(each._replace(claim=self._condition(each.claim)) for each in expected)
-                return replace(statement, given=tuple(map(self._conclusion, given)), expected=claims)
-            case Ask() | Goal() | Define() | Let() | Column() | Similarity() | TableRelation():
-                return replace(statement, name=self._name(statement.name), **self._details(statement))
-        return statement
-
-    def _details(self, declaration: Statement) -> dict[str, Any]:
-        match declaration:
-            case Let(_, expression):
-                return {"expression": self._expression(expression)}
+                claims = tuple(each._replace(claim=self.condition(each.claim)) for each in expected)
+                return {"given": tuple(map(self.conclusion, given)), "expected": claims}
             case Column(name, _, pairs):
                 return {"values": tuple((self._value(name, ours), theirs) for ours, theirs in pairs)}
-            case Ask(name, domain) | Define(name, domain) | Goal(name, domain):
-                details: dict[str, Any] = {
-                    "domain": domain and domain._replace(values=self._values(name, domain.values))
-                }
-                if isinstance(declaration, Ask) and not isinstance(default := declaration.default, bool):
-                    several = isinstance(default, tuple)
-                    details["default"] = (self._values if several else self._value)(name, default)
-                if isinstance(declaration, Goal):
-                    policy = declaration.policy
-                    costs = tuple((self._value(name, value), cost) for value, cost in policy.costs)
-                    details["policy"] = policy._replace(value=self._value(name, policy.value), costs=costs)
-                return details
+            case Label(name, _, value):
+                return {"value": self._value(name, value)}
+            case Exclude(names):
+                return {"names": tuple(dict.fromkeys(map(self._name, names)))}
         return {}
 
-    def _conclusion(self, conclusion: Consequent) -> Consequent:
+    def _declaration(self, declaration: Ask | Goal | Define) -> dict[str, Any]:
+        name, domain = declaration.name, declaration.domain
+        fields: dict[str, Any] = {
+            "domain": domain and domain._replace(values=self._values(name, domain.values))
+        }
+        if isinstance(declaration, Ask):
+            default, section = declaration.default, declaration.section
+            fields["default"] = (self._values if isinstance(default, tuple) else self._value)(name, default)
+            fields["section"] = section and self._name(section)
+            fields |= {
+                key: self._text(text) for key in ("question", "help") if (text := getattr(declaration, key))
+            }
+        elif isinstance(declaration, Goal):
+            policy = declaration.policy
+            costs = tuple((self._value(name, value), cost) for value, cost in policy.costs)
+            fields["policy"] = policy._replace(value=self._value(name, policy.value), costs=costs)
+        return fields
+
+    def _text(self, text: str) -> str:
+        return map_placeholders(text, self._name)
+
+    def conclusion(self, conclusion: Consequent) -> Consequent:
         if isinstance(conclusion, Assignment):
-            return Assignment(self._name(conclusion.name), self._expression(conclusion.expression))
-        return replace(conclusion, target=self._atom(conclusion.target))
+            return replace(
+                conclusion, name=self._name(conclusion.name), expression=self.term(conclusion.expression)
+            )
+        return replace(conclusion, target=self.atom(conclusion.target))
 
-    def _condition(self, condition: Condition) -> Condition:
-        return map_atoms(condition, self._atom)
-
-    def _atom(self, atom: Any) -> Any:
+    def atom(self, atom: Atom) -> Any:
         match atom:
             case Proposition(name, value):
                 return Proposition(self._name(name), self._value(name, value))
             case Among(name, values):
                 return Among(self._name(name), self._values(name, values))
+            case Relation("=" | "\\=", (Attribute(name) as subject, other)):
+                other = self.term(other) if isinstance(other, Attribute) else self._value(name, other)
+                return replace(atom, arguments=(self.term(subject), other))
             case Unknown(name) | Relation(name):
                 return replace(atom, name=self._name(name))
-        return map_terms(atom, self._expression)
+        return super().atom(atom)
 
-    def _expression(self, term: Term) -> Term:
-        if not isinstance(term, Compound):
-            return self._name(term) if isinstance(term, str) else term
-        if not is_aggregate(term):
-            return Compound(term.functor, tuple(map(self._expression, term.arguments)))
-        *summed, over = term.arguments
-        assert isinstance(over, Compound)
-        return Compound(term.functor, (*summed, replace(over, functor=self._name(over.functor))))
+    def term(self, term: Term) -> Term:
+        if isinstance(term, Attribute):
+            return replace(term, functor=self._name(term.functor))
+        if (
+            isinstance(term, Compound)
+            and is_aggregate(term)
+            and isinstance(over := term.arguments[-1], Compound)
+        ):
+            return Compound(
+                term.functor,
+                (*map(self.term, term.arguments[:-1]), replace(over, functor=self._name(over.functor))),
+            )
+        return self._name(term) if isinstance(term, str) else super().term(term)

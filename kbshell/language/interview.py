@@ -1,0 +1,146 @@
+"""The mistakes in what a base asks and says: sections, labels, defaults and the placeholders of advice."""
+
+from collections.abc import Iterator
+
+from kbshell.errors import Diagnostic, did_you_mean
+from kbshell.language.typecheck import described, undeclared, value_misuses
+from kbshell.model import (
+    TRUE,
+    Ask,
+    Assignment,
+    Attribute,
+    Conclusion,
+    Currency,
+    Define,
+    Goal,
+    Kind,
+    Label,
+    Monotone,
+    Placeholder,
+    Proposition,
+    Rule,
+    Theory,
+    Variable,
+    Vocabulary,
+    atoms,
+    leaves,
+    names_read,
+    template,
+)
+from kbshell.model.rewriting import variables_of
+from kbshell.model.vocabulary import tested_values
+
+
+def interview_mistakes(theory: Theory) -> Iterator[Diagnostic]:
+    vocabulary = theory.vocabulary
+    for statement in theory.without_facts:
+        match statement:
+            case Rule():
+                if (statement.advice or statement.notes.stop) and not statement.notes.disabled:
+                    yield from _advice(statement, vocabulary)
+            case Ask():
+                yield from _question(statement, theory)
+            case Goal(name, domain) | Define(name, domain) if domain and domain.kind is Kind.LIST:
+                hint = f"To conclude its members, write `then {name}(X)`."
+                yield statement.diagnose("type-mismatch", "Only a question can be a list.", "list", hint=hint)
+            case Label():
+                yield from _label(statement, theory)
+            case Monotone():
+                yield from _monotone(statement, vocabulary)
+            case Currency(code) if code != theory.currency:
+                yield statement.diagnose(
+                    "duplicate", f"The base's currency is {theory.currency} already.", code
+                )
+
+
+def _question(ask: Ask, theory: Theory) -> Iterator[Diagnostic]:
+    name = ask.name
+    if ask.section is not None and ask.section not in theory.sections:
+        hint = did_you_mean(ask.section, theory.sections) or f'Declare it: `section {ask.section} "Title".`'
+        yield ask.diagnose(
+            "undefined", f"There is no section `{ask.section}`.", "section", ask.section, hint=hint
+        )
+    symbol = theory.vocabulary.symbol_of(Attribute(name, ask.arguments) if ask.arguments else name)
+    if symbol and not symbol.is_input and (ask.required or ask.default is not None):
+        message = f"`{name}` is concluded, and only an input takes a default or is required."
+        yield ask.diagnose("type-mismatch", message, name, hint="Write an `otherwise` rule.")
+    if not ask.arguments and any(name in names_read(atom) for atom in atoms(ask.when or TRUE)):
+        yield ask.diagnose("cycle", f"`{name}` would be asked only once it is answered.", "when", name)
+
+
+def _label(label: Label, theory: Theory) -> Iterator[Diagnostic]:
+    name, value, vocabulary = label.name, label.value, theory.vocabulary
+    symbols = vocabulary.called(name)
+    if not symbols and not theory.is_relational:
+        yield label.diagnose(
+            "undefined", f"The base has no name `{name}`.", name, hint=did_you_mean(name, vocabulary)
+        )
+    for symbol in symbols[:1] if value is not None else ():
+        if symbol.kind.numeric or symbol.kind is Kind.LIST:
+            yield label.diagnose(
+                "type-mismatch", f"`{name}` is {described(symbol)}, so it has no values.", name
+            )
+        elif (
+            value not in ("true", "false")
+            if symbol.kind is Kind.YES_NO
+            else symbol.domain and value not in symbol.values
+        ):
+            yield undeclared(symbol, value).within(label)  # type: ignore[arg-type]
+
+
+def _monotone(statement: Monotone, vocabulary: Vocabulary) -> Iterator[Diagnostic]:
+    """The input may be a column that no rule reads yet, so only its type is checked."""
+    target = statement.target
+    if (symbol := vocabulary.get(target.name)) is None:
+        hint = did_you_mean(target.name, vocabulary)
+        yield statement.diagnose(
+            "undefined", f"The base has no name `{target.name}`.", "toward", target.name, hint=hint
+        )
+    elif not (symbol.kind.numeric and target.value is None):
+        yield from (misuse.within(statement) for misuse in value_misuses(symbol, tested_values(target)))
+
+
+def _advice(rule: Rule, vocabulary: Vocabulary) -> Iterator[Diagnostic]:
+    if rule.premise is None and not _concludes_a_name(rule):
+        hint = "Write the condition out, or conclude a name in this rule too."
+        yield rule.diagnose(
+            "syntax", "`otherwise` needs a name whose other rules have failed.", "otherwise", hint=hint
+        )
+    variables = frozenset(variables_of(rule))
+    for text in rule.advice:
+        for part in template(text, variables):
+            if isinstance(part, Placeholder):
+                yield from _placeholder(part, rule, variables, vocabulary)
+            elif part not in "{}" and {"{", "}"} & set(part):
+                yield rule.diagnose(
+                    "syntax",
+                    "A brace in this text has no partner.",
+                    "say",
+                    hint="For a brace itself, write two.",
+                )
+
+
+def _concludes_a_name(rule: Rule) -> bool:
+    match rule.conclusions:
+        case (Assignment(arguments=()) | Conclusion(Proposition()), *_):
+            return True
+    return False
+
+
+def _placeholder(
+    placeholder: Placeholder, rule: Rule, variables: frozenset[Variable], vocabulary: Vocabulary
+) -> Iterator[Diagnostic]:
+    written, term = placeholder
+    if loose := [leaf.name for leaf in leaves(term) if isinstance(leaf, Variable) and leaf not in variables]:
+        yield rule.diagnose(
+            "unsafe-variable", f"`{loose[0]}` is not a variable of this rule.", "say", written
+        )
+    elif not isinstance(term, Variable) and vocabulary.symbol_of(term) is None:
+        name = term.functor if isinstance(term, Attribute) else term
+        known = [
+            *vocabulary,
+            *(each for each, _ in vocabulary.attributes),
+            *(each.name for each in variables),
+        ]
+        hint = did_you_mean(name, known) or "A placeholder is a name. Give a formula one with `let`."
+        yield rule.diagnose("undefined", f"The base has no value for `{written}`.", "say", written, hint=hint)

@@ -1,0 +1,267 @@
+"""Rewrites a theory in a smaller language, so that each evaluator has less to implement.
+
+What goes: conditional expressions, aggregates over a condition, `from` and `until`, `say` and `[stop]`, and
+rules that overrule a sum. Each becomes plain rules, most of them for an auxiliary name.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import NamedTuple
+
+from kbshell.language.spelling import Speller
+from kbshell.model import (
+    TRUE,
+    Ask,
+    Assignment,
+    Attribute,
+    Auxiliary,
+    Compound,
+    Conclusion,
+    Condition,
+    Conditional,
+    Consequent,
+    Factors,
+    Not,
+    Notes,
+    Proposition,
+    Relation,
+    Rule,
+    Statement,
+    Symbol,
+    Term,
+    Theory,
+    Variable,
+    Where,
+    all_of,
+    conjuncts,
+    leaves,
+    literals,
+    placeholders,
+)
+from kbshell.model.conditions import terms_in
+from kbshell.model.rewriting import Rewriter, variables_of
+from kbshell.model.terms import map_variables, operands, subterms
+
+_ANONYMOUS = Variable("_")
+
+
+class Advice(NamedTuple):
+    """A rule that says something or stops the questions, and the name that holds where it does.
+
+    If its texts mention `variables`, the name is a relation over them.
+    """
+
+    name: str
+    variables: tuple[Variable, ...]
+    rule: Rule
+
+
+@dataclass(frozen=True)
+class Lowered:
+    """`guards` gives, for each plain question with a `when`, the name that holds where it is asked."""
+
+    theory: Theory
+    advice: list[Advice] = field(default_factory=list)
+    guards: dict[str, str] = field(default_factory=dict)
+    origins: dict[object, Statement] = field(default_factory=dict)
+
+    def origin(self, statement: Statement) -> Statement:
+        """The written statement that a lowered one came from."""
+        return self.origins.get(statement.id, statement)
+
+
+def lowered(theory: Theory) -> Lowered:
+    """The theory in the smaller language. One that needs no change is passed on as it is.
+
+    >>> from kbshell.language import format_statement, parse_theory
+    >>> [rule] = lowered(parse_theory("always x += 1 [until 2030-01-01].")).theory.rules
+    >>> format_statement(rule)
+    'if today <= 2030-01-01 then x += 1.'
+    """
+    return theory.once(_lower)
+
+
+def _lower(theory: Theory) -> Lowered:
+    vocabulary = theory.vocabulary
+    symbols = (*vocabulary.values(), *vocabulary.attributes.values())
+    if (
+        any(
+            rule.advice or rule.notes.stop or (rule.premise and (rule.notes.since or rule.notes.until))
+            for rule in theory.rules
+        )
+        or any(ask.when and not ask.arguments for ask in theory.all(Ask))
+        or any(map(_is_overruled, symbols))
+        or any(
+            isinstance(each, (Conditional, Where))
+            for term in vocabulary.expressions
+            for each in subterms(term)
+        )
+    ):
+        return Lowering(theory).result()
+    return Lowered(theory)
+
+
+def _is_overruled(symbol: Symbol) -> bool:
+    """Whether some rules give it a value outright, while others add to it."""
+    return symbol.operator != "=" and any(
+        isinstance(each, Assignment) and each.operator == "=" for _, each in symbol.rules
+    )
+
+
+class Lowering(Rewriter):
+    def __init__(self, theory: Theory) -> None:
+        self._written = theory
+        self._advice: list[Advice] = []
+        self._guards: dict[str, str] = {}
+        self._declared: set[tuple[str, int]] = set()
+        self._pending: list[Statement] = []  # what the statement at hand has given rise to
+        self._variables: Counter[Variable] = Counter()
+
+    def result(self) -> Lowered:
+        statements: list[Statement] = []
+        origins: dict[object, Statement] = {}
+        for written in self._written.statements:
+            first = len(statements)
+            self._pending = list(self._split(written))
+            for statement in self._pending:  # it grows meanwhile
+                self._variables = variables_of(statement)
+                new = self.statement(statement)
+                statements.append(
+                    new if new.source is written.source else replace(new, source=written.source)
+                )
+            origins |= {each.id: written for each in statements[first:] if each is not written}
+        return Lowered(Theory(tuple(statements)), self._advice, self._guards, origins)
+
+    def _split(self, statement: Statement) -> Iterator[Statement]:
+        if isinstance(statement, Ask) and statement.when and not statement.arguments:
+            name = self._guards[statement.name] = f"(when {statement.name})"
+            yield from (replace(statement, when=None), Auxiliary(name), _definition(statement.when, name))
+        elif isinstance(statement, Rule) and not statement.notes.disabled:
+            rule = statement
+            if rule.advice or rule.notes.stop:
+                yield from self._advise(rule)
+                rule = replace(rule, advice=(), notes=rule.notes._replace(stop=False))
+            yield from _undated(rule) if rule.conclusions else ()
+        else:
+            yield statement
+
+    def _advise(self, rule: Rule) -> Iterator[Statement]:
+        own = frozenset(variables_of(rule))
+        terms = (each.term for text in rule.advice for each in placeholders(text, own))
+        variables = tuple(
+            dict.fromkeys(leaf for term in terms for leaf in leaves(term) if isinstance(leaf, Variable))
+        )
+        name = f"(advice {len(self._advice) + 1})"
+        self._advice.append(Advice(name, variables, rule))
+        premise = rule.condition or self._written.vocabulary[_name_of(rule.conclusions[0])].premise_of(rule)
+        notes = Notes(threshold=rule.notes.threshold, context=rule.notes.context)
+        yield Auxiliary(name, arguments=variables)
+        yield replace(_definition(premise, name, variables), label=None, notes=notes)
+
+    def _is_new(self, name: str, arguments: tuple[Term, ...]) -> bool:
+        """Declare an auxiliary name, unless an earlier statement has."""
+        if (name, len(arguments)) in self._declared:
+            return False
+        self._declared.add((name, len(arguments)))
+        self._pending.append(Auxiliary(name, arguments=arguments))
+        return True
+
+    def conclusion(self, conclusion: Consequent) -> Consequent:
+        if isinstance(conclusion, Assignment) and conclusion.operator != "=":
+            name, arguments = conclusion.name, conclusion.arguments
+            symbol = self._written.vocabulary.symbol_of(_value(name, arguments))
+            if symbol and _is_overruled(symbol):
+                total = f"({name}, unless overruled)"
+                anyone = tuple(Variable(f"X{place}") for place in range(len(arguments)))
+                if self._is_new(total, anyone):
+                    self._pending.append(
+                        Rule(TRUE, (Assignment(name, _value(total, anyone), arguments=anyone),))
+                    )
+                conclusion = replace(conclusion, name=total)
+        return super().conclusion(conclusion)
+
+    def term(self, term: Term) -> Term:
+        if not isinstance(term, (Conditional, Where)):
+            return super().term(term)
+        inside = Counter(leaf for leaf in leaves(term) if isinstance(leaf, Variable) and leaf != _ANONYMOUS)
+        shared = tuple(each for each, times in inside.items() if self._variables[each] > times)
+        name = f"({Speller().term(term)})"
+        if isinstance(term, Where):
+            condition = _with_named_variables(term.condition)
+            arguments = tuple(dict.fromkeys((*_bound_by(condition), *shared)))
+            if self._is_new(name, arguments):
+                self._pending.append(_definition(condition, name, arguments))
+            return Compound(name, arguments)
+        if self._is_new(name, shared):
+            self._pending += (
+                Rule(premise, (Assignment(name, value, arguments=shared),)) for premise, value in _cases(term)
+            )
+        return _value(name, shared)
+
+
+def _name_of(conclusion: Consequent) -> str:
+    return (conclusion if isinstance(conclusion, Assignment) else conclusion.target).name
+
+
+def _value(name: str, arguments: tuple[Term, ...]) -> Term:
+    return Attribute(name, arguments) if arguments else name
+
+
+def _definition(premise: Condition, name: str, arguments: tuple[Term, ...] = ()) -> Rule:
+    return Rule(premise, (Conclusion(Relation(name, arguments) if arguments else Proposition(name)),))
+
+
+def _cases(term: Term) -> Iterator[tuple[Condition, Term]]:
+    """The branches of a chain of conditionals, each with all that must hold for it to be taken."""
+    failed: list[Condition] = []
+    while isinstance(term, Conditional):
+        yield all_of((*failed, *conjuncts(term.condition))), term.then
+        failed.append(Not(term.condition))
+        term = term.otherwise
+    yield all_of(failed), term
+
+
+def _undated(rule: Rule) -> Iterator[Rule]:
+    """A rule with its dates in its premise. Its `ln` gets its own rule, so as not to count outside them."""
+    if rule.premise is None or not (rule.notes.since or rule.notes.until):
+        yield rule
+        return
+    holding: list[Consequent] = []
+    failing: list[Consequent] = []
+    for each in rule.conclusions:
+        if isinstance(each, Conclusion) and isinstance(each.weight, Factors) and each.weight.ln != 1:
+            failing.append(replace(each, weight=Factors(each.weight.ln)))
+            each = replace(each, weight=Factors(each.weight.ls))
+        holding.append(each)
+    notes = rule.notes._replace(since=None, until=None)
+    yield replace(rule, premise=rule.condition, conclusions=tuple(holding), notes=notes)
+    if failing:
+        yield Rule(
+            rule.notes.dated(Not(rule.premise)), tuple(failing), notes=notes._replace(doubt=0, context=False)
+        )
+
+
+def _with_named_variables(condition: Condition) -> Condition:
+    """Each `_` of a relation gets a name, since solutions that differ only there count apart."""
+    numbers = count()
+
+    def named(variable: Variable) -> Variable:
+        return Variable(f"_any{next(numbers)}") if variable == _ANONYMOUS else variable
+
+    return all_of(
+        Relation(each.name, tuple(map_variables(term, named) for term in each.arguments))
+        if isinstance(each, Relation)
+        else each
+        for each in conjuncts(condition)
+    )
+
+
+def _bound_by(condition: Condition) -> Iterator[Variable]:
+    """The variables that a solution gives values to. Those of a negation or an aggregate are their own."""
+    pending = [term for atom, positive in literals(condition) if positive for term in terms_in(atom)]
+    for term in pending:
+        pending += term.arguments if isinstance(term, Attribute) else operands(term)
+        if isinstance(term, Variable) and term != _ANONYMOUS:
+            yield term

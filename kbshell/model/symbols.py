@@ -1,0 +1,121 @@
+"""What a base says about one name."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from kbshell.model.conditions import TRUE, any_of, atoms
+from kbshell.model.nodes import Condition, Not, Value
+from kbshell.model.statements import (
+    TODAY,
+    Answer,
+    Ask,
+    Assignment,
+    Conclusion,
+    Consequent,
+    Domain,
+    Goal,
+    Kind,
+    Let,
+    Policy,
+    Rule,
+    Subtype,
+)
+from kbshell.model.terms import names_in, names_read
+
+
+@dataclass(slots=True, eq=False)
+class Symbol:
+    """Everything that a base says about one name."""
+
+    name: str
+    kind: Kind = Kind.YES_NO
+    values: list[Value] = field(default_factory=list)
+    domain: Domain | None = None  # as declared. An input of text has none, since it takes any value
+    subtype: Subtype | None = None
+    ask: Ask | None = None
+    goal: Goal | None = None
+    description: str | None = None
+    let: Let | None = None
+    rules: list[tuple[Rule, Consequent]] = field(default_factory=list)  # the enabled ones that conclude it
+    declared_priors: dict[Value | None, float] = field(default_factory=dict)
+    labels: dict[Value | None, str] = field(default_factory=dict)  # of its values, and under None its own
+    auxiliary: bool = False  # whether it stands for a part of a statement, and was written by nobody
+
+    @property
+    def is_input(self) -> bool:
+        return not self.rules and self.let is None
+
+    @property
+    def is_today(self) -> bool:
+        """Whether it is the built-in input that defaults to the current date."""
+        return self.name == TODAY and self.kind is Kind.DATE and self.is_input and self.ask is None
+
+    @property
+    def operator(self) -> str:
+        """How the amounts of its rules combine: `=`, `+=`, `min` or `max`."""
+        operators = (each.operator for _, each in self.rules if isinstance(each, Assignment))
+        return next((each for each in operators if each != "="), "=")
+
+    @property
+    def is_defined(self) -> bool:
+        """Whether its rules are all logical and positive, so that it is false once they fail."""
+        return bool(self.rules) and all(
+            isinstance(conclusion, Conclusion) and conclusion.weight is None and not conclusion.negated
+            for _, conclusion in self.rules
+        )
+
+    @property
+    def outcomes(self) -> list[Value | None]:
+        """The value of each of its propositions: None alone for a yes/no name."""
+        return [None] if self.kind is Kind.YES_NO else [*self.values]
+
+    @property
+    def priors(self) -> list[float]:
+        """The prior of each outcome. The values of a `one of` share what declared priors leave."""
+        outcomes, declared = self.outcomes, self.declared_priors
+        if self.is_defined:
+            return [0.5] * len(outcomes)
+        default = 0.5
+        if self.kind is Kind.ONE_OF:
+            # An undeclared input may also have a value that no rule mentions.
+            sharing = len(outcomes) - len(declared) + (self.domain is None)
+            default = (1 - sum(declared.values())) / max(sharing, 1 if declared else 2)
+        return [declared.get(outcome, default) for outcome in outcomes]
+
+    def premise_of(self, rule: Rule) -> Condition:
+        """The premise of one of its rules, with its dates. That of `otherwise` is that all others fail."""
+        if rule.premise is not None:
+            return rule.notes.dated(rule.premise)
+        return rule.notes.dated(Not(any_of(filter(None, (other.condition for other, _ in self.rules)))))
+
+    def names_read(self) -> Iterator[str]:
+        """The names that its formula or its rules read."""
+        yield from names_in(self.let.expression) if self.let else ()
+        for rule, conclusion in self.rules:
+            yield from (
+                name for atom in atoms(rule.notes.dated(rule.premise or TRUE)) for name in names_read(atom)
+            )
+            yield from names_in(conclusion.expression) if isinstance(conclusion, Assignment) else ()
+
+    @property
+    def policy(self) -> Policy:
+        return self.goal.policy if self.goal else Policy()
+
+    @property
+    def default(self) -> Answer | None:
+        """What stands in for an unknown answer. It may be False or 0, so compare it with None."""
+        return self.ask.default if self.ask else None
+
+    @property
+    def required(self) -> bool:
+        return self.ask is not None and self.ask.required
+
+    def label(self, value: Value | None = None) -> str:
+        """How people read the name, or one of its values."""
+        if value is None:
+            return self.labels.get(None) or self.description or self.name
+        return self.labels.get(value) or str(value)
+
+    @property
+    def question(self) -> str:
+        return (self.ask and self.ask.question) or f"{self.name}?"
