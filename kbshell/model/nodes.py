@@ -64,7 +64,7 @@ class Where:
     condition: "Condition"
 
 
-Term: TypeAlias = Value | Variable | Compound | ListTerm | Conditional | Where
+Term: TypeAlias = Value | Variable | Compound | Attribute | ListTerm | Conditional | Where
 
 
 @dataclass(frozen=True, slots=True)

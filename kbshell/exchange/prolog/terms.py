@@ -36,6 +36,7 @@ def term(part: Term, most: int = 999) -> str:
             return f"({text})" if priority > most else text
         case Compound(functor, arguments):
             return call(functor, arguments)
+    assert isinstance(part, (int, float)), "conditions inside terms are lowered first"
     text = _number(part)
     return f"({text})" if text[0] == "-" and most < 699 else text
 
