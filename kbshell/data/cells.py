@@ -93,11 +93,11 @@ def count_texts(columns: Sequence[pl.Series]) -> dict[str, Counted]:
 
 def distinct(texts: pl.Series) -> tuple[Ints, pl.Series]:
     """Each cell's place among the distinct texts, or MISSING, and those texts in order of appearance."""
-    places: dict[str | None, int] = {None: MISSING}
-    first = [places.setdefault(text, len(places) - 1) for text in texts.head(4 * SAMPLE).to_list()]
-    found = pl.Series([*places][1:], dtype=pl.String)
-    if len(first) == len(texts):
-        return np.array(first, np.int32), found
+    if len(texts) <= SAMPLE:  # a few cells are done before polars has started
+        places: dict[str | None, int] = {None: MISSING}
+        codes = [places.setdefault(text, len(places) - 1) for text in texts.to_list()]
+        return np.array(codes, np.int32), pl.Series([*places][1:], dtype=pl.String)
+    found = texts.head(2 * SAMPLE).unique(maintain_order=True).drop_nulls()
     coded = texts.cast(pl.Enum(found), strict=False)  # the first rows mostly show all, which saves a pass
     if coded.null_count() > texts.null_count():
         found = pl.concat([found, texts.filter(coded.is_null()).drop_nulls().unique(maintain_order=True)])

@@ -98,11 +98,12 @@ class ScaleReader:
 
     def _plain(self, sheet: Sheet, texts: pl.Series) -> pl.Series | None:
         """The numbers of a column that has no units and one kind of mark. Most need no more than a cast."""
-        usage, given, sample = self._usage[NUMBER, texts.name], self._given[NUMBER], texts.head(100)
-        mark = given or ("," if sample.str.contains(",", literal=True).any() else ".")
+        usage, given = self._usage[NUMBER, texts.name], self._given[NUMBER]
+        sample = [text for text in texts.head(50).to_list() if text]
+        mark = given or ("," if any("," in text for text in sample) else ".")
         if mark == "," and texts.str.contains(".", literal=True).any():
             return None
-        if sample.str.contains(r"^\s|\s$").any():
+        if any(text != text.strip() for text in sample):
             texts = texts.str.strip_chars()
         pointed = texts.str.replace(",", ".", literal=True) if mark == "," else texts
         numbers = pointed.cast(float, strict=False)
@@ -113,7 +114,10 @@ class ScaleReader:
             return None
         if given or (usage.chosen == mark and {*+usage.witnesses} == {mark}):
             return numbers
-        if (marked := pointed.str.contains(".", literal=True) & numbers.is_not_null()).any():
+        # Two quick tests rule out most columns, for which the exact ones would treble the time.
+        is_first_witness = not usage.witnesses[mark] and (numbers != numbers.floor()).any()
+        if is_first_witness or (pointed.str.slice(-4, 1) == ".").any():
+            marked = pointed.str.contains(".", literal=True) & numbers.is_not_null()
             ambiguous = pointed.str.contains(r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$")
             usage.add(sheet, texts, ambiguous)
             usage.witnesses[mark] += int((marked & ~ambiguous).sum())
