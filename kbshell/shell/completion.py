@@ -39,7 +39,7 @@ MOST = 200
 _WORD = re.compile(r"""(?:'[^']*'|"[^"]*"|[^'"])*?(?P<word>'[^']*|"[^"]*|\w*)\Z""")
 _ARGUMENT = re.compile(r"""(?:'[^']*'|"[^"]*"|[^'"])*?(?P<word>'[^']*|"[^"]*|[^\s'"]*)\Z""")
 _SETTING = re.compile(r"(?P<name>'[^']*'|[^\s=,]+)\s*=\s*\Z")
-_PHRASES = {"ONE_OF": "one of", "ANY_OF": "any of", "_AT_LEAST": "at least"}
+_PHRASES = {"ONE_OF": "one of", "ANY_OF": "any of", "AT_LEAST": "at least"}
 _COMPARATORS = ("=", "!=", "<", "<=", ">", ">=")
 
 
@@ -204,7 +204,7 @@ class Suggester:
 
 def _after_name(symbol: Symbol, keywords: list[str], words: list[str]) -> list[str]:
     if symbol.kind is Kind.YES_NO or words[-2:-1] in (["="], ["!="]):
-        return [word for word in keywords if word not in ("in", "not", "mod")]
+        return [word for word in keywords if word not in ("in", "not", "mod", "rises", "falls")]
     tests = [word for word in keywords if word in ("in", "not", "is")]
     return [*_COMPARATORS[: 1 if not tests else None if symbol.kind.numeric else 2], *tests]
 
