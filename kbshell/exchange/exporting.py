@@ -1,23 +1,23 @@
-"""`export`: a base as SQL, Prolog, JSON or a table of rules."""
+"""`export`: a base in another format."""
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
-from kbshell.base import KnowledgeBase
-from kbshell.data.options import AS_FOUND, ReadOptions
-from kbshell.errors import KbshellError, did_you_mean, listing
+from kbshell.consultation.source import Base
+from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions
+from kbshell.errors import KbshellError, listing
+from kbshell.exchange import json_format
+from kbshell.exchange.formats import EXPORTERS, function_of
 from kbshell.files import PathLike
 from kbshell.language.parser import collector_paused
 from kbshell.language.splitting import flattened, text_at
-from kbshell.model import Symbol
+from kbshell.model import Theory
 from kbshell.progress import Monitor, Warner
-
-FORMATS = ("sql", "prolog", "json", "csv")
 
 
 def export(
-    base: KnowledgeBase,
+    base: Base,
     to: str,
     *,
     dialect: str = "duckdb",
@@ -28,60 +28,36 @@ def export(
     destination: PathLike | None = None,
     options: ReadOptions = AS_FOUND,
     monitor: Monitor | None = None,
-    **reading: Any,
+    **reading: Unpack[ReadKeywords],
 ) -> str:
     """The text of a base in another format.
 
-    SQL scores a `table` for a `goal`, and with `beliefs` gives the belief in every value. Further keywords
-    are those of ReadOptions that name its columns and cells. In JSON, a relation's file is given relative to
-    the `destination` that the text is for. With no monitor, notes become warnings.
+    SQL scores a `table` for a `goal`. With `beliefs` it gives the belief in every value, and `prefix` goes
+    before the names of its results. Further keywords are those of ReadOptions that name columns and cells.
+    In JSON, a relation's file is given relative to the `destination` that the text is for. With no monitor,
+    notes become warnings.
+
+    >>> import kbshell
+    >>> export(kbshell.parse("if rain then wet (0.9)."), "csv").splitlines()[1]
+    '1,1,,weighted,rain,wet,wet,,0.9,,,1,0.0,,false,false,false,,,'
     """
-    theory, monitor = base.theory, monitor or Warner()
-    if to == "sql":
-        from kbshell.exchange.sql import DIALECTS, to_sql
-
-        chosen = DIALECTS.get("postgresql" if dialect.lower() == "postgres" else dialect.lower())
-        if chosen is None:
-            raise KbshellError(f"There is no dialect `{dialect}`. The dialects are {listing(DIALECTS)}.")
-        with collector_paused():
-            return to_sql(
-                theory,
-                _goal(base, goal, monitor),
-                chosen,
-                table,
-                replace(options, **reading),
-                beliefs,
-                prefix,
-            )
-    if to == "prolog":
-        from kbshell.exchange.prolog import to_prolog
-
-        return to_prolog(theory, monitor)
-    if to == "json":
-        from kbshell.exchange.json_format import to_json
-
-        return to_json(text_at([*flattened(theory).statements], Path(destination) if destination else None))
-    if to == "csv":
-        from kbshell.exchange.rule_table import to_csv
-
-        return to_csv(theory)
-    raise KbshellError(f"There is no format `{to}`. The formats are {listing(FORMATS)}.")
-
-
-def _goal(base: KnowledgeBase, name: str | None, monitor: Monitor) -> Symbol:
-    vocabulary = base.theory.vocabulary
-    if name is None:
-        if not base.goals:
-            raise KbshellError("The knowledge base has no goal that a row of a table could decide.")
-        name, *others = base.goals
-        if others:
-            monitor.note(
-                f"This is for the goal `{name}`. For {listing(f'`{each}`' for each in others)}, give --goal."
-            )
-    if name not in vocabulary:
-        raise KbshellError(
-            f"The knowledge base has no name `{name}`. {did_you_mean(name, vocabulary)}".strip()
+    if to not in EXPORTERS:
+        raise KbshellError(f"There is no format `{to}`. The formats are {listing(EXPORTERS)}.")
+    given = {"dialect": dialect, "table": table, "goal": goal, "beliefs": beliefs, "prefix": prefix}
+    keywords = {
+        **given,
+        "destination": destination,
+        "options": replace(options, **reading),
+        "monitor": monitor or Warner(),
+    }
+    with collector_paused():
+        text: str = function_of(EXPORTERS[to])(
+            base.theory, **{name: keywords[name] for name in EXPORTERS[to].takes}
         )
-    if vocabulary[name].is_input:
-        raise KbshellError(f"No rule concludes `{name}`.")
-    return vocabulary[name]
+    return text
+
+
+def to_json(theory: Theory, destination: PathLike | None) -> str:
+    return json_format.to_json(
+        text_at([*flattened(theory).statements], Path(destination) if destination else None)
+    )

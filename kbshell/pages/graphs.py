@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from kbshell.pages.shapes import Edge, Node
+from kbshell.pages.shapes import Arrow, Box
 
 
 class Look(NamedTuple):
@@ -32,10 +32,10 @@ class Graph:
     """A notebook shows it as a picture."""
 
     title: str
-    nodes: list[Node] = field(default_factory=list)
-    edges: list[Edge] = field(default_factory=list)
+    nodes: list[Box] = field(default_factory=list)
+    edges: list[Arrow] = field(default_factory=list)
 
-    def add(self, node: Node) -> int:
+    def add(self, node: Box) -> int:
         self.nodes.append(node)
         return len(self.nodes) - 1
 

@@ -10,7 +10,7 @@ from unicodedata import east_asian_width
 import networkx as nx
 
 from kbshell.errors import KbshellError
-from kbshell.pages.shapes import Edge, Node
+from kbshell.pages.shapes import Arrow, Box
 
 MOST_PLACES = 20_000
 LINE, PADDING, GUTTER, MARGIN, ARROW = 16, 9, 56, 14, 7
@@ -23,7 +23,7 @@ Point = tuple[float, float]
 class Place:
     """The box of a node or, with none, a lane in which the edges from one node pass a column."""
 
-    node: Node | None
+    node: Box | None
     column: int
     width: float = 0
     height: float = 0
@@ -46,7 +46,7 @@ class Drawing(NamedTuple):
     strokes: list[Stroke]
 
 
-def lay_out(nodes: list[Node], edges: list[Edge]) -> Drawing:
+def lay_out(nodes: list[Box], edges: list[Arrow]) -> Drawing:
     boxes = [_box(node, column) for node, column in zip(nodes, _columns(len(nodes), edges))]
     lanes: dict[tuple[Place, int], Place] = {}
     routes = []
@@ -62,7 +62,7 @@ def lay_out(nodes: list[Node], edges: list[Edge]) -> Drawing:
     return Drawing(width, height, boxes, _strokes(edges, boxes, routes))
 
 
-def _columns(count: int, edges: list[Edge]) -> list[int]:
+def _columns(count: int, edges: list[Arrow]) -> list[int]:
     """Each node stands as far right as its uses allow. The edge that closes a cycle runs backward."""
     needs = nx.DiGraph()
     needs.add_nodes_from(range(count))
@@ -74,7 +74,7 @@ def _columns(count: int, edges: list[Edge]) -> list[int]:
     return [deepest - depths[node] for node in needs]
 
 
-def _box(node: Node, column: int) -> Place:
+def _box(node: Box, column: int) -> Place:
     lines, details = node.lines, node.details
     size = 12 if node.kind == "rule" else 14  # the others are larger, and bold
     widths = [size * _ems(line) for line in lines] + [11 * _ems(line) for line in details]
@@ -154,7 +154,7 @@ def _frame(columns: list[list[Place]]) -> tuple[int, int]:
     return round(right + MARGIN), round(bottom + MARGIN)
 
 
-def _strokes(edges: list[Edge], boxes: list[Place], routes: list[list[Place]]) -> list[Stroke]:
+def _strokes(edges: list[Arrow], boxes: list[Place], routes: list[list[Place]]) -> list[Stroke]:
     arrivals: dict[Place, list[int]] = defaultdict(list)
     for index in sorted(range(len(routes)), key=lambda index: routes[index][-2:][0].y):
         arrivals[routes[index][-1]].append(index)

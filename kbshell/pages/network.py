@@ -24,7 +24,7 @@ from kbshell.model import (
 )
 from kbshell.pages.graphs import Graph
 from kbshell.pages.rulebook import Entry, entries
-from kbshell.pages.shapes import Edge, Node
+from kbshell.pages.shapes import Arrow, Box
 from kbshell.pages.wording import rule_text
 
 MOST_DRAWN_RULES = 40  # with more, names are joined directly, unless the rules are asked for
@@ -84,7 +84,7 @@ class InferenceNetwork:
         drawn = Graph("The inference network")
         split = self._split(opened) if rules else []
         values = dict.fromkeys(_value_of(entry) for name in split for entry in self.rules[name])
-        outcomes = {each: drawn.add(Node("goal", format_condition(each))) for each in values if each}
+        outcomes = {each: drawn.add(Box("goal", format_condition(each))) for each in values if each}
         whole = (name for name in names if name not in split)
         boxes = {name: drawn.add(self._node(name, rules and names[name])) for name in whole}
         for name in opened:
@@ -92,11 +92,11 @@ class InferenceNetwork:
             for entry in own or ():
                 value = _value_of(entry) if name in split else None
                 box = drawn.add(_rule_node(entry, points_at_value=bool(value)))
-                drawn.edges += [Edge(boxes[read], box) for read in self._reads(entry)]
-                drawn.edges.append(Edge(box, outcomes[value] if value else boxes[name], entry.sense))
+                drawn.edges += [Arrow(boxes[read], box) for read in self._reads(entry)]
+                drawn.edges.append(Arrow(box, outcomes[value] if value else boxes[name], entry.sense))
             if not own:
                 needs = (need for need in self.needs.get(name, ()) if need in boxes)
-                drawn.edges += [Edge(boxes[need], boxes[name]) for need in needs]
+                drawn.edges += [Arrow(boxes[need], boxes[name]) for need in needs]
         return drawn
 
     def _split(self, opened: list[Predicate]) -> list[Predicate]:
@@ -112,7 +112,7 @@ class InferenceNetwork:
         )
         return [(name, len(self.rules.get(name, ())), self.facts[name]) for name in names if name.arity]
 
-    def _node(self, name: Predicate, with_rules: bool) -> Node:
+    def _node(self, name: Predicate, with_rules: bool) -> Box:
         own = self.rules.get(name, ())
         details = [counted(len(own), "rule")] if own and not with_rules else []
         details += [counted(self.facts[name], "fact")] if name in self.facts else []
@@ -120,13 +120,13 @@ class InferenceNetwork:
         is_input = symbol.is_input if symbol else not own
         kind = "input" if is_input else "goal" if name in self.goals else "name"
         if symbol is None:
-            return Node(kind, str(name), ", ".join(details))
+            return Box(kind, str(name), ", ".join(details))
         if symbol.let:
             details.append(f"= {Speller().term(symbol.let.expression)}")
         elif not details and symbol.kind is not Kind.YES_NO and (symbol.domain or not symbol.values):
             details.append(listing(symbol.values, 4) or symbol.kind.value)
         tip = symbol.description or (symbol.ask and symbol.ask.question)
-        return Node(kind, symbol.name, ", ".join(details), tip or "")
+        return Box(kind, symbol.name, ", ".join(details), tip or "")
 
 
 def _operands(step: Let | Consequent | None) -> list[Predicate]:
@@ -139,7 +139,7 @@ def _value_of(entry: Entry) -> Proposition | None:
     return target if isinstance(target, Proposition) and target.value is not None else None
 
 
-def _rule_node(entry: Entry, points_at_value: bool) -> Node:
+def _rule_node(entry: Entry, points_at_value: bool) -> Box:
     premise, conclusion = entry.rule.premise, entry.conclusion
     label = "otherwise" if premise is None else "always" if premise == TRUE else format_condition(premise)
     if isinstance(conclusion, Assignment):
@@ -155,4 +155,4 @@ def _rule_node(entry: Entry, points_at_value: bool) -> Node:
         detail = f"{outcome and '→'} {outcome} {effect}".strip() + (
             entry.otherwise and f", else {entry.otherwise}"
         )
-    return Node("rule", label, detail, rule_text(entry.rule, conclusion))
+    return Box("rule", label, detail, rule_text(entry.rule, conclusion))

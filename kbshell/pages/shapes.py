@@ -8,7 +8,7 @@ from kbshell.errors import harmless
 LINE_LENGTH, MOST_LINES = 34, 5
 
 
-class Node(NamedTuple):
+class Box(NamedTuple):
     kind: str  # one of graphs.LOOKS
     label: str
     detail: str = ""
@@ -27,7 +27,7 @@ def _wrapped(text: str) -> list[str]:
     return wrap(harmless(text), LINE_LENGTH, max_lines=MOST_LINES, placeholder=" …", break_on_hyphens=False)
 
 
-class Edge(NamedTuple):
+class Arrow(NamedTuple):
     """From evidence to what it bears on, as indices of nodes."""
 
     source: int

@@ -3,8 +3,8 @@
 from typing import Any
 
 from kbshell.errors import did_you_mean
-from kbshell.exchange.nest.draft import by_id
-from kbshell.exchange.nest.elements import Element
+from kbshell.exchange.nest.settings import by_id
+from kbshell.exchange.xml import Element
 from kbshell.model import Kind, Symbol, Theory, Value, as_value
 
 

@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from kbshell.errors import did_you_mean
-from kbshell.exchange.nest.draft import Draft, by_id, comments
-from kbshell.exchange.nest.elements import Element
+from kbshell.exchange.nest.settings import NestSettings, by_id
+from kbshell.exchange.translation import comments
+from kbshell.exchange.xml import Element
 from kbshell.model import (
     TRUE,
     Ask,
@@ -35,11 +36,11 @@ _CORNERS = ("fuzzy_lower_bound", "crisp_lower_bound", "crisp_upper_bound", "fuzz
 _MOST_INLINE = 20  # steps of a calculation in one formula
 
 
-class Attribute:
+class NestAttribute:
     """Each interval of a numeric attribute becomes a yes/no name, such as `fever_high`."""
 
-    def __init__(self, element: Element, draft: Draft) -> None:
-        self.element, self.draft = element, draft
+    def __init__(self, element: Element, settings: NestSettings) -> None:
+        self.element, self.settings = element, settings
         self.name = element.need("id").text
         self.kind = _KINDS[element.choice("type", [*_KINDS])]
         self.parts = by_id(element.all("propositions", "proposition"))
@@ -47,15 +48,17 @@ class Attribute:
         for key, part in self.parts.items():
             word = part.need("id").text
             if self.kind is Kind.NUMBER:
-                self.propositions[key] = Proposition(draft.claim(f"{self.name}_{word}"))
+                self.propositions[key] = Proposition(settings.claim(f"{self.name}_{word}"))
             elif self.kind is not Kind.YES_NO:
                 self.propositions[key] = Proposition(self.name, as_value(word))
-            draft.omit_actions(part)
+            settings.omit_actions(part)
         if len({*self.propositions.values()}) < len(self.propositions):
             raise element.fault(f"Two propositions of `{self.name}` are the same number.")
-        draft.omit_actions(element)
+        settings.omit_actions(element)
         if element.choice("scope", ["case", "environment"], "case") == "environment":
-            draft.omit(element.need("scope"), "An answer for the environment is not kept for the next case.")
+            settings.omit(
+                element.need("scope"), "An answer for the environment is not kept for the next case."
+            )
 
     def proposition(self, literal: Element) -> Proposition:
         """What a literal or a conclusion speaks of."""
@@ -72,7 +75,7 @@ class Attribute:
     def outcomes(self) -> list[Proposition]:
         return [Proposition(self.name)] if self.kind is Kind.YES_NO else [*self.propositions.values()]
 
-    def derivation(self, attributes: Mapping[str, "Attribute"], concluded: bool) -> list[Statement]:
+    def derivation(self, attributes: Mapping[str, "NestAttribute"], concluded: bool) -> list[Statement]:
         """What the first of its sources comes to, where that is not a question or its rules."""
         statements: list[Statement] = []
         settled = False
@@ -83,7 +86,7 @@ class Attribute:
             elif kind in ("calc", "calculation") and self.kind is Kind.NUMBER and not statements:
                 statements += self._calculation(source, attributes)
             elif kind == "default_weight" and not (settled or concluded or statements or self.kind.numeric):
-                weight = source.need("default_weight").weight(self.draft.scale) or 0
+                weight = source.need("default_weight").weight(self.settings.scale) or 0
                 conclusions = tuple(Conclusion(each, as_weight(weight)) for each in self.outcomes)
                 statements += [Rule(TRUE, conclusions, source=source.source)] if conclusions else []
             else:
@@ -91,7 +94,7 @@ class Attribute:
                 for part in source.children:
                     part.children, part.read = [], True
                 used = f"{kind} {details}".strip()
-                self.draft.omit(source, f"The source `{used}` of `{self.name}` is never used.")
+                self.settings.omit(source, f"The source `{used}` of `{self.name}` is never used.")
         return statements
 
     def declaration(self, concluded: bool, goal: bool) -> Iterator[Statement]:
@@ -105,7 +108,7 @@ class Attribute:
         text = name.replace("\n", " ") or None
         domain, source = self._domain(concluded), self.element.source
         if domain.kind in (Kind.ONE_OF, Kind.ANY_OF) and not domain.values:
-            self.draft.omit(self.element, f"`{self.name}` has no propositions, and is left out.")
+            self.settings.omit(self.element, f"`{self.name}` has no propositions, and is left out.")
         elif goal:
             yield Goal(self.name, None if domain == Domain() else domain, text, source=source)
         elif concluded:
@@ -157,7 +160,7 @@ class Attribute:
         a, d = min(a, b), max(c, d)  # NEST looks at the crisp bounds first
         return Between(self.name, b, c) if (a, d) == (b, c) else Fuzzy(self.name, (a, b, c, d))
 
-    def _calculation(self, source: Element, attributes: Mapping[str, "Attribute"]) -> Iterator[Let]:
+    def _calculation(self, source: Element, attributes: Mapping[str, "NestAttribute"]) -> Iterator[Let]:
         """A step that is used again gets a name, since writing it out could double the formula each time."""
         steps = source.need("calculation").all("expression")
         entries = [[step.need(tag) for tag in ("entry1", "entry2")] for step in steps]
@@ -171,11 +174,11 @@ class Attribute:
             if number == len(steps):
                 yield Let(self.name, formula, source=source.source)
             elif uses[f"f{number}"] > 1 or len(steps) > _MOST_INLINE:
-                results[f"f{number}"] = name = self.draft.claim(f"{self.name}_step{number}")
+                results[f"f{number}"] = name = self.settings.claim(f"{self.name}_step{number}")
                 yield Let(name, formula, source=step.source)
 
 
-def _operand(entry: Element, results: Mapping[str, Term], attributes: Mapping[str, Attribute]) -> Term:
+def _operand(entry: Element, results: Mapping[str, Term], attributes: Mapping[str, NestAttribute]) -> Term:
     """`aNAME` is an attribute, `f2` the result of the second step, and anything else a number."""
     if re.fullmatch("f[0-9]+", entry.text):
         if entry.text not in results:
@@ -189,7 +192,7 @@ def _operand(entry: Element, results: Mapping[str, Term], attributes: Mapping[st
     return attribute.name
 
 
-def attribute_named(name: str, place: Element, attributes: Mapping[str, Attribute]) -> Attribute:
+def attribute_named(name: str, place: Element, attributes: Mapping[str, NestAttribute]) -> NestAttribute:
     if name.casefold() not in attributes:
         hint = did_you_mean(name, (each.name for each in attributes.values()))
         raise place.fault(f"There is no attribute `{name}`.", hint)

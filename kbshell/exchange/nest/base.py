@@ -1,34 +1,33 @@
 """A NEST base as the text of a .kb file."""
 
-import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 
 from kbshell.errors import LanguageError
-from kbshell.exchange.nest.attributes import Attribute
-from kbshell.exchange.nest.draft import Draft, Omission, by_id, comments
-from kbshell.exchange.nest.elements import Element
-from kbshell.exchange.nest.rules import KINDS, Rules
-from kbshell.language import format_statement, link
-from kbshell.language.printer import WIDTH
-from kbshell.model import CALCULI, TRUE, Comment, Kind, Proposition, Rule, Statement, UseCalculus, atoms
+from kbshell.exchange.nest.attributes import NestAttribute
+from kbshell.exchange.nest.rules import KINDS, NestRules
+from kbshell.exchange.nest.settings import NestSettings, by_id
+from kbshell.exchange.translation import Translation, comments
+from kbshell.exchange.xml import Element
+from kbshell.language import link
+from kbshell.model import CALCULI, TRUE, Kind, Proposition, Rule, Statement, UseCalculus, atoms
 
 _MOST_CYCLES = 20
 _CREDITS = {"expert": "Expert", "knowledge_engineer": "Knowledge engineer", "date": "Date"}
 _HEADINGS = dict(zip(KINDS, ("A priori rules", "Logical rules", "Compositional rules")))
 
 
-def translate(root: Element) -> tuple[str, list[Omission]]:
+def translate(root: Element) -> Translation:
     """The text, and what it leaves behind. Raises LanguageError with the place in the XML."""
     if root.tag != "base":
         hint = "Give a file of answers to `run --answers`." * (root.tag == "answers")
         raise root.fault(f"A NEST base begins with <base>, not <{root.tag}>.", hint)
-    settings, elements = root.need("global"), by_id(root.all("attributes", "attribute"))
-    draft = Draft(settings)
+    head, elements = root.need("global"), by_id(root.all("attributes", "attribute"))
+    settings = NestSettings(head)
     for element in elements.values():
-        draft.claim(element.need("id").text)
-    attributes = {key: Attribute(element, draft) for key, element in elements.items()}
-    rules = Rules(root, attributes, draft)
+        settings.claim(element.need("id").text)
+    attributes = {key: NestAttribute(element, settings) for key, element in elements.items()}
+    rules = NestRules(root, attributes, settings)
     knowledge = {
         _HEADINGS[kind]: [s for each in rules.elements[kind] for s in rules.rule(each)] for kind in KINDS
     }
@@ -41,22 +40,18 @@ def translate(root: Element) -> tuple[str, list[Omission]]:
         _declarations(attributes, rules, [each for part in knowledge.values() for each in part]) | knowledge
     )
     _check(sections.values(), rules)
-    blocks = [_heading(settings)]
-    if draft.calculus != CALCULI[0]:
-        blocks.append([UseCalculus(draft.calculus)])
+    blocks = [_heading(head)]
+    if settings.calculus != CALCULI[0]:
+        blocks.append([UseCalculus(settings.calculus)])
     for title, statements in sections.items():
         blocks += [[*comments(title)], statements] if statements else []
     root.all("system_info", "nest:options", "nest:version")
     for element in root.unread():
-        draft.omit(element, f"<{element.tag}> is not read.")
-    if omissions := draft.omissions:
-        blocks.append(
-            [*comments("Not carried over from the NEST file:", *(f"- {each}" for each in omissions))]
-        )
-    return "\n".join("".join(_lines(block)) for block in blocks if block), omissions
+        settings.omit(element, f"<{element.tag}> is not read.")
+    return settings.translation(blocks, "NEST")
 
 
-def _check(sections: Iterable[list[Statement]], rules: Rules) -> None:
+def _check(sections: Iterable[list[Statement]], rules: NestRules) -> None:
     """Raises any mistakes. A rule that needs its own conclusion, which NEST cannot run, is disabled."""
     parts = list(sections)
     elements = {each.source.locate(): each for kind in KINDS for each in rules.elements[kind]}
@@ -72,7 +67,9 @@ def _check(sections: Iterable[list[Statement]], rules: Rules) -> None:
             for at, rule in enumerate(part):
                 if isinstance(rule, Rule) and (place := rule.locate()) and place in cycles:
                     part[at] = replace(rule, notes=rule.notes._replace(disabled=True))
-                    rules.draft.omit(elements[place], f"The rule `{rule.label}` is disabled. {cycles[place]}")
+                    rules.settings.omit(
+                        elements[place], f"The rule `{rule.label}` is disabled. {cycles[place]}"
+                    )
 
 
 def _heading(settings: Element) -> list[Statement]:
@@ -82,7 +79,7 @@ def _heading(settings: Element) -> list[Statement]:
 
 
 def _declarations(
-    attributes: dict[str, Attribute], rules: Rules, knowledge: list[Statement]
+    attributes: dict[str, NestAttribute], rules: NestRules, knowledge: list[Statement]
 ) -> dict[str, list[Statement]]:
     """As in NEST, a goal is what rules conclude and none reads."""
     read = {atom for each in knowledge if isinstance(each, Rule) for atom in atoms(each.premise or TRUE)}
@@ -99,12 +96,3 @@ def _declarations(
         sections[section] += [*attribute.declaration(concluded or bool(derivation), goal), *derivation]
         sections["Intervals"] += attribute.intervals(rules.concluded, goals)
     return sections
-
-
-def _lines(statements: list[Statement]) -> Iterator[str]:
-    for statement in statements:
-        if isinstance(statement, Comment):
-            lines = textwrap.wrap(statement.text, WIDTH, subsequent_indent="#   ", break_on_hyphens=False)
-        else:
-            lines = [format_statement(statement)]
-        yield from (f"{line}\n" for line in lines)

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from kbshell.errors import did_you_mean
-from kbshell.exchange.nest.attributes import Attribute, as_weight, attribute_named
-from kbshell.exchange.nest.draft import Draft, by_id, comments
-from kbshell.exchange.nest.elements import Element
+from kbshell.exchange.nest.attributes import NestAttribute, as_weight, attribute_named
+from kbshell.exchange.nest.settings import NestSettings, by_id
+from kbshell.exchange.translation import comments
+from kbshell.exchange.xml import Element
 from kbshell.model import (
     TRUE,
     And,
@@ -38,11 +39,13 @@ class Claim(NamedTuple):
     logical: bool
 
 
-class Rules:
-    def __init__(self, root: Element, attributes: Mapping[str, Attribute], draft: Draft) -> None:
-        self.attributes, self.draft = attributes, draft
+class NestRules:
+    def __init__(
+        self, root: Element, attributes: Mapping[str, NestAttribute], settings: NestSettings
+    ) -> None:
+        self.attributes, self.settings = attributes, settings
         self.contexts = by_id(root.all("contexts", "context"))
-        self._names = {key: draft.claim(each.need("id").text) for key, each in self.contexts.items()}
+        self._names = {key: settings.claim(each.need("id").text) for key, each in self.contexts.items()}
         self._gates: dict[tuple[str, float], str] = {}  # a name for each context above a threshold
         self._labels: dict[str, int] = {}
         self.elements = {kind: root.all("rules", f"{kind}s", kind) for kind in KINDS}
@@ -58,9 +61,9 @@ class Rules:
 
     def rule(self, element: Element) -> Iterator[Statement]:
         yield from comments(element.prose("comment"))
-        self.draft.omit_actions(element)
+        self.settings.omit_actions(element)
         if (order := element.find("priority")) and order.number():
-            self.draft.omit_order(order)
+            self.settings.omit_order(order)
         premise = TRUE if element.tag == "apriori_rule" else self._condition(element)
         if element.tag == "logical_rule":
             yield from self._logical(element, premise)
@@ -76,11 +79,11 @@ class Rules:
         denials = []
         for part in element.need("conclusions").all("conclusion"):
             weight = part.find("weight")
-            if weight is None or (weight.weight(self.draft.scale) or 0) > 0:  # no other is ever broken
+            if weight is None or (weight.weight(self.settings.scale) or 0) > 0:  # no other is ever broken
                 target, negated = self._literal(part)
                 denials.append(target if negated else Not(target))
         message = "A constraint is broken where its conclusion is false; in NEST, also where it is in doubt."
-        self.draft.omit(element, message)
+        self.settings.omit(element, message)
         title = element.need("id").text
         if denials:
             yield Constraint(
@@ -99,16 +102,16 @@ class Rules:
 
     def _logical(self, element: Element, premise: Condition) -> Iterator[Rule]:
         """In NEST a proof beats a refutation, and either beats any weights."""
-        threshold = self.draft.threshold(element, "condition_threshold", self.draft.condition_threshold)
+        threshold = self.settings.threshold(element, "condition_threshold", self.settings.condition_threshold)
         premise = _both(self._context(element, crisp=True), premise)
         ranked: dict[int, list[Conclusion]] = defaultdict(list)
         for target, _, negated, _ in self._claims[element]:
             opposed = {logical for side, logical in self._sides[target] if side == negated}
-            if opposed and self.draft.calculus != "prospector":
+            if opposed and self.settings.calculus != "prospector":
                 message = (
                     "In this mode a logical rule adds to the rules against it; in NEST it overrules them."
                 )
-                self.draft.omit(element, message)
+                self.settings.omit(element, message)
             # With no weight on any of its rules, a name would be false by default, and not unknown.
             weight = None if target.name in self._weighed else 1
             ranked[int(True in opposed and not negated)].append(Conclusion(target, weight, negated))
@@ -120,7 +123,7 @@ class Rules:
         """A full weight stops short of certainty where another rule could oppose it, as it does in NEST."""
         weight = -claim.weight if claim.negated else claim.weight
         opposed = any(side != (claim.weight > 0) for side, _ in self._sides[claim.target])
-        if opposed and self.draft.calculus == "prospector":
+        if opposed and self.settings.calculus == "prospector":
             weight = max(-_NEARLY_SURE, min(weight, _NEARLY_SURE))
         return Conclusion(claim.target, as_weight(weight), claim.negated)
 
@@ -128,7 +131,7 @@ class Rules:
         claims, logical = [], rule.tag == "logical_rule"
         for part in _some(rule.need("conclusions"), "conclusion"):
             (target, negated), given = self._literal(part), part.find("weight")
-            weight = 1 if logical else (given and given.weight(self.draft.scale)) or 0
+            weight = 1 if logical else (given and given.weight(self.settings.scale)) or 0
             claims.append(Claim(target, -weight if negated else weight, negated, logical))
         return claims
 
@@ -144,7 +147,7 @@ class Rules:
             ways.append(all_of(dict.fromkeys(tests)))
         return any_of(ways)
 
-    def _attribute(self, literal: Element) -> Attribute:
+    def _attribute(self, literal: Element) -> NestAttribute:
         name = literal.need("id_attribute")
         return attribute_named(name.text, name, self.attributes)
 
@@ -154,7 +157,7 @@ class Rules:
 
     def _context(self, owner: Element, crisp: bool) -> Condition | None:
         """What must hold for something to apply. If `crisp`, how well it holds makes no difference."""
-        threshold = self.draft.threshold(owner, "context_threshold", self.draft.context_threshold)
+        threshold = self.settings.threshold(owner, "context_threshold", self.settings.context_threshold)
         if (given := owner.find("id_context")) is None:
             return None
         if (name := self._names.get(given.text.casefold())) is None:
@@ -164,7 +167,7 @@ class Rules:
         if not crisp and not threshold:
             return Proposition(name)
         if (name, threshold) not in self._gates:
-            self._gates[name, threshold] = self.draft.claim(f"{name}_holds")
+            self._gates[name, threshold] = self.settings.claim(f"{name}_holds")
         gate = Proposition(self._gates[name, threshold])
         return gate if crisp else all_of([Proposition(name), gate])
 

@@ -6,7 +6,7 @@ from kbshell.consultation.outline import MARKS, Explanation
 from kbshell.errors import KbshellError
 from kbshell.pages.graphs import Graph
 from kbshell.pages.network import InferenceNetwork
-from kbshell.pages.shapes import Edge, Node
+from kbshell.pages.shapes import Arrow, Box
 
 
 def graph(
@@ -44,7 +44,7 @@ def _proof(explanation: Explanation, depth: int | None) -> Graph:
         kind = line.status if is_test else "rule" if line.depth else "goal"
         remark = line.remark.replace("see above", "shown elsewhere").replace("see below", "shown elsewhere")
         detail = " · ".join(filter(None, (line.effect, remark)))
-        above[line.depth :] = [drawn.add(Node(kind, MARKS.get(line.status, "") + line.text, detail))]
+        above[line.depth :] = [drawn.add(Box(kind, MARKS.get(line.status, "") + line.text, detail))]
         if line.depth:
-            drawn.edges.append(Edge(above[-1], above[-2], line.status * (line.status in ("for", "against"))))
+            drawn.edges.append(Arrow(above[-1], above[-2], line.status * (line.status in ("for", "against"))))
     return drawn

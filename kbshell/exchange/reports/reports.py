@@ -3,11 +3,11 @@
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import PurePath
-from typing import Any
+from typing import Any, Unpack
 
 from kbshell.base import KnowledgeBase
 from kbshell.consultation.counterfactuals import decision_text
-from kbshell.data.options import AS_FOUND, ReadOptions, Source
+from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
 from kbshell.data.sheet import Sheet, joined
 from kbshell.data.sources import is_path, sheets
 from kbshell.engine.decisions import Decision
@@ -34,7 +34,7 @@ def report(
     title: str | None = None,
     options: ReadOptions = AS_FOUND,
     monitor: Monitor | None = None,
-    **reading: Any,
+    **reading: Unpack[ReadKeywords],
 ) -> str:
     """One self-contained page of HTML. With `data`, it scores a goal.
 

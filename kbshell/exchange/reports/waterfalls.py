@@ -15,7 +15,7 @@ from kbshell.pages.wording import effect_text
 MOST_STEPS = 8
 
 
-class Bar(NamedTuple):
+class WaterfallBar(NamedTuple):
     """`start` and `end` are shares of the width of the chart."""
 
     cause: Rule | str
@@ -31,7 +31,7 @@ class Waterfall(NamedTuple):
 
     value: Value
     rival: Value
-    steps: list[Bar]
+    steps: list[WaterfallBar]
     even: float  # where neither is ahead
 
 
@@ -45,9 +45,9 @@ def waterfall(case: Consultation, goal: Symbol, value: Value, rival: Value) -> W
     if goal.kind is Kind.YES_NO:
         sides = {None: sides["true"]}
 
-    def step(cause: Rule | str, evidence: float, premise: float = 1) -> Bar:
+    def step(cause: Rule | str, evidence: float, premise: float = 1) -> WaterfallBar:
         effect = "decisive" if math.isinf(evidence) else effect_text(evidence, layout.calculus.bayesian)
-        return Bar(cause, evidence, effect, premise=premise)
+        return WaterfallBar(cause, evidence, effect, premise=premise)
 
     steps = [
         step(replace(each.rule, conclusions=(each.conclusion,)), side * (each.evidence or 0), each.premise)
@@ -69,7 +69,7 @@ def waterfall(case: Consultation, goal: Symbol, value: Value, rival: Value) -> W
     return Waterfall(value, rival, *_placed(steps, step("In all", total)))
 
 
-def _placed(steps: list[Bar], total: Bar) -> tuple[list[Bar], float]:
+def _placed(steps: list[WaterfallBar], total: WaterfallBar) -> tuple[list[WaterfallBar], float]:
     """Each step starts where the last one ended. A certainty is drawn longer than all else together."""
     longest = 1 + 1.5 * sum(abs(each.evidence) for each in steps if math.isfinite(each.evidence))
     levels = [0.0, *accumulate(max(-longest, min(each.evidence, longest)) for each in steps)]

@@ -4,8 +4,3 @@ Formulas are plain text. `inputs` reads the table's cells, `premises` and `arith
 and `beliefs` draw conclusions, `decisions` applies the goal's policy, and `query` arranges all that in steps
 that a `Dialect` can run.
 """
-
-from kbshell.exchange.sql.dialects import DIALECTS
-from kbshell.exchange.sql.scoring import to_sql
-
-__all__ = ["DIALECTS", "to_sql"]

@@ -15,7 +15,7 @@ from kbshell.model import Assignment, Symbol, Value
 _EXCLUDED = "-1e300"  # the score of a value that certain evidence has put out
 
 
-class Tally(NamedTuple):
+class Weighing(NamedTuple):
     """The case for a proposition. The last two give the top rank of a rule that leaves no doubt, or 0."""
 
     score: str
@@ -51,14 +51,14 @@ class Concluder:
         for key, margin in zip(keys, margins):
             self.concluded.margins[key] = unless(contradicted, margin)
 
-    def _tally(self, shape: Shape, member: Member, ranks: dict[float, int]) -> Tally:
+    def _tally(self, shape: Shape, member: Member, ranks: dict[float, int]) -> Weighing:
         query, links = self.query, member.links
         signals = [self.premises.of_rule(member.symbol, rule, each.weight is None) for rule, each in links]
         ranked = [ranks[link.rule.notes.priority] for link in links]
         if shape.defined:
             best = query.greatest([*map(self.premises.graded, signals)] or [self.number(-1)])
             sure = [(sql if crisp else f"{sql} >= 1", rank) for (sql, crisp), rank in zip(signals, ranked)]
-            return Tally(f"(1 + {best}) / {self.number(2)}", self._top(sure) if shape.size > 1 else None)
+            return Weighing(f"(1 + {best}) / {self.number(2)}", self._top(sure) if shape.size > 1 else None)
         evidence = self._weigher.evidence(signals, [link.conclusion.factors for link in links], member.prior)
         certain = [
             (each.certain, ranked[at // 2], each.amount) for at, each in enumerate(evidence) if each.certain
@@ -69,15 +69,15 @@ class Concluder:
         )
         if shape.competing:
             score = f"{self.number(math.log(member.prior))} + {self._weigher.total(evidence)}"
-            return Tally(score, proof, refutation)
-        return Tally(self._weigher.belief(evidence, member.prior), proof, refutation)
+            return Weighing(score, proof, refutation)
+        return Weighing(self._weigher.belief(evidence, member.prior), proof, refutation)
 
     def _top(self, tests: Sequence[tuple[str, int]]) -> str | None:
         """The highest rank whose test holds."""
         ranks = [f"CASE WHEN {test} THEN {rank} ELSE 0 END" for test, rank in tests]
         return self.query.let(self.query.greatest(ranks), "rank") if ranks else None
 
-    def _settle(self, shape: Shape, tallies: list[Tally]) -> tuple[list[str], str | None]:
+    def _settle(self, shape: Shape, tallies: list[Weighing]) -> tuple[list[str], str | None]:
         """The beliefs, and the condition under which they are contradicted, if they can be."""
         query, let, scores = self.query, self.query.let, [tally.score for tally in tallies]
         if not any(tally.proof or tally.refutation for tally in tallies):

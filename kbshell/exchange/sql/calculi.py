@@ -15,7 +15,7 @@ from kbshell.model import Factors
 _MOST_EXPONENT = 300  # far past what a belief can show, and short of where PostgreSQL's `exp` raises an error
 
 
-class Evidence(NamedTuple):
+class Contribution(NamedTuple):
     """A finite contribution, or if that is infinite, the condition under which there is no doubt."""
 
     amount: float  # of a premise that is certain
@@ -29,7 +29,7 @@ class Weigher:
 
     def evidence(
         self, premises: Sequence[Signal], factors: Sequence[Factors], prior: float
-    ) -> list[Evidence]:
+    ) -> list[Contribution]:
         """What each of a proposition's rules says where its premise holds, and where it fails."""
         with np.errstate(all="ignore"):
             pairs = np.array(factors, float).reshape(-1, 2).T[:, :, None]
@@ -42,18 +42,18 @@ class Weigher:
                 strength = strengths[..., side, link, 0].ravel().tolist()
                 found.append(self._side(Signal(signal, crisp), extremes[link][side], strength))
                 if factors[link][side] == 1:
-                    found[-1] = Evidence(0, None, None)
+                    found[-1] = Contribution(0, None, None)
         return found
 
-    def _side(self, premise: Signal, amount: float, strength: list[float]) -> Evidence:
+    def _side(self, premise: Signal, amount: float, strength: list[float]) -> Contribution:
         sql, sure = premise.sql, math.isinf(amount)
         if premise.crisp:
             finite = None if sure else f"CASE WHEN {sql} THEN {self.number(amount)} ELSE 0 END"
-            return Evidence(amount, finite, sql if sure else None)
+            return Contribution(amount, finite, sql if sure else None)
         floor = self.number(Mycin.THRESHOLD + 1e-12) if isinstance(self.calculus, Mycin) else 0
         fires = f"{sql} > {floor}" + (f" AND {sql} < 1" if sure else "")
         finite = f"CASE WHEN {fires} THEN {self._contribution(sql, strength)} ELSE 0 END"
-        return Evidence(amount, finite, f"{sql} >= 1" if sure else None)
+        return Contribution(amount, finite, f"{sql} >= 1" if sure else None)
 
     def _contribution(self, degree: str, strength: list[float]) -> str:
         if self.calculus.bayesian:
@@ -66,10 +66,10 @@ class Weigher:
             return sign + self.query.greatest([f"{degree} + {size} - 1", "0"])
         return f"{sign}{degree} * {size}"
 
-    def total(self, evidence: Sequence[Evidence]) -> str:
+    def total(self, evidence: Sequence[Contribution]) -> str:
         return self.query.sum(each.finite for each in evidence if each.finite)
 
-    def belief(self, evidence: Sequence[Evidence], prior: float) -> str:
+    def belief(self, evidence: Sequence[Contribution], prior: float) -> str:
         """The belief in an independent proposition, from the finite evidence."""
         query, number = self.query, self.number
         if isinstance(self.calculus, Lukasiewicz):

@@ -7,13 +7,13 @@ from kbshell.engine.arithmetic import shown
 from kbshell.engine.arrays import TIE
 from kbshell.engine.decisions import cutoff_of
 from kbshell.exchange.sql.beliefs import leads, unless
-from kbshell.exchange.sql.formulas import as_sql
 from kbshell.exchange.sql.premises import Premises
 from kbshell.exchange.sql.query import Query
+from kbshell.exchange.sql.symbolic import as_sql
 from kbshell.model import Kind, Policy, Symbol, Value, as_number
 
 
-class Verdict(NamedTuple):
+class Outcomes(NamedTuple):
     """An outcome is chosen where its margin is positive."""
 
     beliefs: list[str]
@@ -21,12 +21,12 @@ class Verdict(NamedTuple):
     referred: str | None = None
 
 
-def verdict(premises: Premises, symbol: Symbol) -> Verdict:
+def verdict(premises: Premises, symbol: Symbol) -> Outcomes:
     query, concluded, policy = premises.query, premises.concluded, symbol.policy
     keys, number = [(symbol.name, outcome) for outcome in symbol.outcomes], query.dialect.number
     beliefs, margins = [concluded.beliefs[key] for key in keys], [concluded.margins[key] for key in keys]
     if policy == Policy():
-        return Verdict(beliefs, margins)
+        return Outcomes(beliefs, margins)
     if symbol.kind is not Kind.ONE_OF:
         margins = [f"({b} - {number(cutoff_of(policy, each))})" for b, each in zip(beliefs, symbol.outcomes)]
     elif policy.cutoff is not None or policy.costs:
@@ -39,7 +39,7 @@ def verdict(premises: Premises, symbol: Symbol) -> Verdict:
         low, high = policy.refer
         referred = query.let(f"{watched} BETWEEN {number(low - TIE)} AND {number(high + TIE)}", "referred")
     margins = [unless(concluded.contradicted.get(key), margin) for key, margin in zip(keys, margins)]
-    return Verdict(beliefs, [unless(referred, margin) for margin in margins], referred)
+    return Outcomes(beliefs, [unless(referred, margin) for margin in margins], referred)
 
 
 def _contest(query: Query, symbol: Symbol, beliefs: list[str], competing: bool) -> list[str]:

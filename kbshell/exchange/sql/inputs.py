@@ -24,7 +24,7 @@ _UNSURE = "is spelt in a way that the query cannot read for certain"
 Meanings = dict[Value | None, list[str]]  # the texts that stand for each value, or for none
 
 
-class Inputs:
+class InputColumns:
     """Each method gives a column, which is NULL where the input is unknown."""
 
     def __init__(self, query: Query, mappings: Mapping[str, Column], options: ReadOptions) -> None:
@@ -82,7 +82,7 @@ class Inputs:
             for value, texts in exact.items()
             if (others := [each for each in texts if value is None or each != str(value)])
         ]
-        cases += self._numerals(cell, text, exact)
+        cases += self._numerals(symbol, text)
         folding = Folding(query, (key for some in keys.values() for key in some))
         # A CSV file that kbshell wrote has an apostrophe before what looks like a formula.
         escaped = [f"'{each}" for each in own if each.startswith(("=", "+", "-", "@"))]
@@ -94,14 +94,15 @@ class Inputs:
         cases.append(f"ELSE CASE {folding.fold(text)} {' '.join(by_key)} ELSE {rest} END")
         return query.let("CASE " + "\n    ".join(cases) + " END", symbol.name)
 
-    def _numerals(self, cell: Cell, text: str, exact: Meanings) -> Iterable[str]:
+    def _numerals(self, symbol: Symbol, text: str) -> Iterable[str]:
         """The value 2.5 may be stored as a float or a decimal, or be written `2.50` or `2,5`."""
-        dialect = self.dialect
+        dialect, cell, exact = self.dialect, self._cell(symbol), self._meanings(symbol)[0]
+        spellings = Spellings(symbol, self.mappings.get(symbol.name), self._typist)
         number = self.query.part(f"coalesce({cell.fraction(text)}, {cell.numeral(text)})")
         for value, texts in exact.items():
             for each in dict.fromkeys(map(as_value, texts)):
                 if isinstance(each, (int, float)):
-                    read = number if each == value else cell.fraction(text)
+                    read = number if spellings.value(f"{float(each)}0") == value else cell.fraction(text)
                     yield f"WHEN {read} = {dialect.number(each)} THEN {self._literal(value)}"
 
     def _literal(self, value: Value | None) -> str:
@@ -136,6 +137,8 @@ class Inputs:
             doubts.append(f"{items} LIKE ';[%'")
         if any(isinstance(value, (int, float)) for value in symbol.values):
             doubts.append(f"replace({items}, '.0;', ';') LIKE '%.%0;%'")  # such as `2.50; 3`
+        if any(set(",|") & set(str(value)) for value in symbol.values):
+            doubts.append(f"{text} LIKE '%;%' AND {dialect.has_any(text, ',|')}")
         if self.options.keep_case:
             doubts.append(f"{items} LIKE ';%;%;'")
         return query.let(
@@ -153,7 +156,6 @@ class Inputs:
         known += ["1", "0"] * pair
         wholes = [f"{text}.0" for text in known if isinstance(as_value(text), int)]
         keys = [*map(value_key, known), *(*TRUTH,) * pair, "unknown"]
-        keys += [key.replace(".", ",") for key in keys]
         exact: Meanings = defaultdict(list)
         loose: Meanings = defaultdict(list)
         # With a full stop after it, a key is no value's exact spelling.

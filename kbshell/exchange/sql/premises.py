@@ -7,9 +7,9 @@ from kbshell.engine.arithmetic import compute, membership
 from kbshell.engine.arrays import TIE
 from kbshell.engine.calculus import Lukasiewicz
 from kbshell.engine.layout import Layout
-from kbshell.exchange.sql.formulas import Formula, as_sql
-from kbshell.exchange.sql.inputs import Inputs
+from kbshell.exchange.sql.inputs import InputColumns
 from kbshell.exchange.sql.query import Query
+from kbshell.exchange.sql.symbolic import Symbolic, as_sql
 from kbshell.model import (
     Among,
     And,
@@ -54,7 +54,7 @@ class Concluded:
 
 
 class Premises:
-    def __init__(self, query: Query, layout: Layout, inputs: Inputs) -> None:
+    def __init__(self, query: Query, layout: Layout, inputs: InputColumns) -> None:
         self.query, self.layout, self.inputs = query, layout, inputs
         self.concluded = Concluded()
         self.signal, self._total = cache(self._signal), cache(self._total_belief)
@@ -76,7 +76,10 @@ class Premises:
         return Signal(f"CASE WHEN {degree} > {line} THEN 1 WHEN {degree} < 0 THEN {degree} ELSE 0 END", False)
 
     def formula(self, expression: Term) -> Any:
-        return compute(expression, lambda name: Formula(self.query, self._number_of(name), nullable=True))
+        def number(name: str) -> Any:
+            return Symbolic(self.query, self._number_of(name), nullable=True)
+
+        return compute(expression, number)
 
     def compute(self, expression: Term) -> str:
         return as_sql(self.query, self.formula(expression))

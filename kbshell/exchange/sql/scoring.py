@@ -7,11 +7,11 @@ from kbshell.data.mappings import mappings_of
 from kbshell.data.options import ReadOptions
 from kbshell.engine.calculus import CALCULI
 from kbshell.engine.layout import Layout
-from kbshell.errors import Diagnostic, KbshellError, LanguageError, listing, option
+from kbshell.errors import Diagnostic, KbshellError, LanguageError, did_you_mean, listing, named, option
 from kbshell.exchange.sql.beliefs import Concluder
 from kbshell.exchange.sql.decisions import is_undecided, results
-from kbshell.exchange.sql.dialects import Dialect
-from kbshell.exchange.sql.inputs import Inputs
+from kbshell.exchange.sql.dialects import DIALECTS, Dialect
+from kbshell.exchange.sql.inputs import InputColumns
 from kbshell.exchange.sql.premises import Premises
 from kbshell.exchange.sql.query import Query
 from kbshell.model import (
@@ -29,11 +29,46 @@ from kbshell.model import (
 from kbshell.model.conditions import expressions
 from kbshell.model.dependencies import Unit, units
 from kbshell.model.terms import is_aggregate
+from kbshell.progress import Monitor
 
 _REMEDY = "Export a goal that does not rest on it, or use `predict`."
 
 
 def to_sql(
+    theory: Theory,
+    dialect: str,
+    table: str,
+    goal: str | None,
+    beliefs: bool,
+    prefix: str,
+    options: ReadOptions,
+    monitor: Monitor,
+) -> str:
+    """One SELECT of a table's columns, with the prediction and the belief for each row."""
+    chosen = DIALECTS.get("postgresql" if dialect.lower() == "postgres" else dialect.lower())
+    if chosen is None:
+        raise KbshellError(f"There is no dialect `{dialect}`. The dialects are {listing(DIALECTS)}.")
+    return _select(theory, _goal(theory, goal, monitor), chosen, table, options, beliefs, prefix)
+
+
+def _goal(theory: Theory, name: str | None, monitor: Monitor) -> Symbol:
+    vocabulary = theory.vocabulary
+    if name is None:
+        if not theory.goals:
+            raise KbshellError("The knowledge base has no goal that a row of a table could decide.")
+        name, *others = theory.goals
+        if others:
+            monitor.note(f"This is for the goal `{name}`. For {named(others)}, give {option('goal')}.")
+    if name not in vocabulary:
+        raise KbshellError(
+            f"The knowledge base has no name `{name}`. {did_you_mean(name, vocabulary)}".strip()
+        )
+    if vocabulary[name].is_input:
+        raise KbshellError(f"No rule concludes `{name}`.")
+    return vocabulary[name]
+
+
+def _select(
     theory: Theory,
     goal: Symbol,
     dialect: Dialect,
@@ -42,12 +77,11 @@ def to_sql(
     every_belief: bool,
     prefix: str,
 ) -> str:
-    """One SELECT of a table's columns, with the prediction and the belief for each row."""
     vocabulary, needed = theory.vocabulary, _needed(theory, goal)
     if refusals := list(dict.fromkeys(_refusals(theory, needed))):
         raise LanguageError(refusals)
     query = Query(dialect)
-    inputs = Inputs(query, mappings_of(theory, options), options)
+    inputs = InputColumns(query, mappings_of(theory, options), options)
     premises = Premises(query, Layout(vocabulary, CALCULI[theory.calculus]), inputs)
     concluder = Concluder(premises)
     doubted = {atom.name for atom in vocabulary.tested if isinstance(atom, Unknown)}

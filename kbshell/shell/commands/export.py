@@ -6,19 +6,21 @@ from typing import Any
 import click
 
 from kbshell.data.options import AS_FOUND, ReadOptions
+from kbshell.errors import listing
+from kbshell.exchange.formats import EXPORTERS
 from kbshell.shell.command import Command, force_option, kb_argument, output_option, pass_session
 from kbshell.shell.data_options import cell_options, mapping_options
 from kbshell.shell.outputs import BY_FORMAT, Output
 from kbshell.shell.session import Session
 
-SUFFIXES = {".sql": "sql", ".pl": "prolog", ".json": "json", ".csv": "csv"}
+SUFFIXES = {exporter.suffix: name for name, exporter in EXPORTERS.items()}
 
 
 @click.command("export", cls=Command)
 @kb_argument
 @click.option(
     "--to",
-    type=click.Choice([*SUFFIXES.values()], case_sensitive=False),
+    type=click.Choice([*EXPORTERS], case_sensitive=False),
     help="The format. By default, what the output's name ends in.",
 )
 @click.option("--dialect", metavar="NAME", help="For SQL: duckdb (the default), sqlite, postgresql or spark.")
@@ -39,7 +41,7 @@ def command(
     options: ReadOptions,
     output: str | None,
     force: bool,
-    **sql: Any,
+    **settings: Any,
 ) -> None:
     """Write a base as one SQL query that scores a table, as Prolog, as JSON, or as a table of its rules.
 
@@ -55,12 +57,16 @@ def command(
     output = None if output == "-" else output
     to = to or SUFFIXES.get(PurePath(output or "").suffix.lower())
     if to is None:
-        raise click.UsageError("Choose a format with --to: sql, prolog, json or csv.")
-    sql = {name: given for name, given in sql.items() if given not in (None, False)}
-    if to != "sql" and (sql or options != AS_FOUND):
-        raise click.UsageError(f"{f'--{next(iter(sql))}' if sql else 'Reading a table'} goes with --to sql.")
+        raise click.UsageError(f"Choose a format with --to, among {listing(EXPORTERS)}.")
+    settings = {name: given for name, given in settings.items() if given not in (None, False)}
+    for name in (*settings, *["options"] * (options != AS_FOUND)):
+        if name not in EXPORTERS[to].takes:
+            formats = " or ".join(each for each, exporter in EXPORTERS.items() if name in exporter.takes)
+            raise click.UsageError(
+                f"{'Reading a table' if name == 'options' else f'--{name}'} goes with --to {formats}."
+            )
     base = session.open(kb)
     target = Output(output, BY_FORMAT[to], force)
     with session.screen.monitor(partial=False) as monitor:
-        text = export(base, to, destination=output, options=options, monitor=monitor, **sql)
-    session.write(stamped(text, "%") if to == "prolog" and output else text, target)
+        text = export(base, to, destination=output, options=options, monitor=monitor, **settings)
+    session.write(stamped(text, comment) if output and (comment := EXPORTERS[to].comment) else text, target)

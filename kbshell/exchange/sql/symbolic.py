@@ -1,6 +1,6 @@
 """A value that writes SQL when numpy computes with it.
 
-The engine's arithmetic and calculi are elementwise numpy formulas. Given a `Formula` in place of an array,
+The engine's arithmetic and calculi are elementwise numpy formulas. Given a `Symbolic` in place of an array,
 they give their own translation, so none of them is written a second time. NULL stands for NaN.
 """
 
@@ -63,7 +63,7 @@ _TESTS = {
 _IDENTITIES = {"add": 0, "subtract": 0, "multiply": 1, "divide": 1}
 
 
-class Formula(NDArrayOperatorsMixin):
+class Symbolic(NDArrayOperatorsMixin):
     """A number or, if `is_test`, a truth value. Unless it is `nullable`, it needs no guards."""
 
     def __init__(self, query: Query, sql: str, nullable: bool = False, is_test: bool = False) -> None:
@@ -72,7 +72,7 @@ class Formula(NDArrayOperatorsMixin):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **_: Any) -> Any:
         name, nullable = ufunc.__name__, any(map(_is_nullable, operands))
         for own, other in [operands, operands[::-1]][: 1 + (name in ("add", "multiply"))] * (ufunc.nin == 2):
-            if not isinstance(other, Formula) and not own.is_test:
+            if not isinstance(other, Symbolic) and not own.is_test:
                 if other == _IDENTITIES.get(name):
                     return own
                 if name == "multiply" and other == 0 and not nullable:
@@ -92,22 +92,22 @@ class Formula(NDArrayOperatorsMixin):
         if function is not np.where:
             return NotImplemented
         test, *branches = operands
-        if not isinstance(test, Formula):
+        if not isinstance(test, Symbolic):
             return branches[0] if test else branches[1]
         chosen, other = (as_sql(self.query, each) for each in branches)
         return self._with(
             f"CASE WHEN {test.sql} THEN {chosen} ELSE {other} END", any(map(_is_nullable, branches))
         )
 
-    def _with(self, sql: str, nullable: bool, is_test: bool = False) -> "Formula":
-        return Formula(self.query, sql, nullable, is_test)
+    def _with(self, sql: str, nullable: bool, is_test: bool = False) -> "Symbolic":
+        return Symbolic(self.query, sql, nullable, is_test)
 
     def _call(self, name: str, numbers: list[str]) -> str:
         """The functions that a dialect spells in its own way, or that take several steps."""
         query, dialect = self.query, self.query.dialect
         functions: dict[str, Callable[..., str]] = {
-            "minimum": lambda *both: query.least(both),
-            "maximum": lambda *both: query.greatest(both),
+            "minimum": lambda x, y: query.least([x, y]),
+            "maximum": lambda x, y: query.greatest([x, y]),
             "floor": dialect.floor,
             "ceil": lambda x: f"(-{query.part(dialect.floor(f'(-{x})'))})",
             "rint": dialect.nearest,
@@ -131,16 +131,16 @@ class Formula(NDArrayOperatorsMixin):
 
 
 @power_of_ten.register
-def _power_of_ten(exponent: Formula) -> Formula:
+def _power_of_ten(exponent: Symbolic) -> Symbolic:
     query = exponent.query
     places = query.clip(f"coalesce({exponent.sql}, 0)", 0, MOST_PLACES)
-    return Formula(query, f"power({query.dialect.number(10)}, floor({places}))", exponent.nullable)
+    return Symbolic(query, f"power({query.dialect.number(10)}, floor({places}))", exponent.nullable)
 
 
 def as_sql(query: Query, value: Any) -> str:
     """The number that a formula gives, or a constant that numpy has worked out."""
     number = query.dialect.number
-    if isinstance(value, Formula):
+    if isinstance(value, Symbolic):
         return f"CASE WHEN {value.sql} THEN {number(1)} ELSE 0 END" if value.is_test else value.sql
     constant = float(np.asarray(value).item())
     if math.isnan(constant):
@@ -149,8 +149,8 @@ def as_sql(query: Query, value: Any) -> str:
 
 
 def _truth(value: Any) -> str:
-    return value.sql if isinstance(value, Formula) else "TRUE" if value else "FALSE"
+    return value.sql if isinstance(value, Symbolic) else "TRUE" if value else "FALSE"
 
 
 def _is_nullable(value: Any) -> bool:
-    return value.nullable if isinstance(value, Formula) else bool(np.isnan(value))
+    return value.nullable if isinstance(value, Symbolic) else bool(np.isnan(value))

@@ -1,4 +1,4 @@
-"""NEST's XML as elements that know their place, and whether anything has read them."""
+"""XML as elements that know their place, and whether anything has read them."""
 
 import codecs
 import html
@@ -21,10 +21,12 @@ _UTF_16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 class Element:
-    __slots__ = ("children", "file", "parts", "read", "start", "tag")
+    __slots__ = ("attributes", "children", "file", "parts", "read", "start", "tag")
 
-    def __init__(self, tag: str, file: SourceFile, start: int) -> None:
-        self.tag, self.file, self.start = tag, file, start
+    def __init__(
+        self, tag: str, file: SourceFile, start: int, attributes: dict[str, str] | None = None
+    ) -> None:
+        self.tag, self.file, self.start, self.attributes = tag, file, start, attributes or {}
         self.children: list[Element] = []
         self.parts: list[str] = []
         self.read = False
@@ -103,7 +105,7 @@ class Element:
                 yield child
 
     def diagnose(self, message: str, hint: str = "") -> Diagnostic:
-        return Diagnostic("nest", message, self.source.locate(), hint)
+        return Diagnostic("import", message, self.source.locate(), hint)
 
     def fault(self, message: str, hint: str = "") -> LanguageError:
         return LanguageError([self.diagnose(message, hint)])
@@ -131,10 +133,10 @@ def parse_xml(content: bytes, name: str) -> Element:
     def refuse_entity(entity: str, *_: object) -> None:
         refuse(f"The entity `{entity}` is not read. Write its text out.")
 
-    def enter(tag: str, _: object) -> None:
+    def enter(tag: str, attributes: dict[str, str]) -> None:
         if len(nested) > MOST_DEPTH:
             refuse(f"Elements are nested more than {MOST_DEPTH} deep.")
-        nested.append(Element(tag, file, here()))
+        nested.append(Element(tag, file, here(), attributes))
         nested[-2].children.append(nested[-1])
 
     skipped = file.text.count("\n", 0, blank)

@@ -1,12 +1,10 @@
 """What the parts of an import share: the base's settings, its names, and the list of what is left behind."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import count
-from typing import NamedTuple
 
-from kbshell.errors import counted, harmless
-from kbshell.exchange.nest.elements import Element
-from kbshell.model import Comment
+from kbshell.exchange.translation import Omissions
+from kbshell.exchange.xml import Element
 
 _CALCULI = {
     "standard": "prospector",
@@ -17,20 +15,9 @@ _CALCULI = {
 }
 
 
-class Omission(NamedTuple):
-    """Something that is not carried over, or not exactly, and the lines where it stands."""
-
-    message: str
-    lines: tuple[int, ...]
-
-    def __str__(self) -> str:
-        others = f" and {counted(len(self.lines) - 1, 'more', 'more')}" if len(self.lines) > 1 else ""
-        return f"Line {self.lines[0]}{others}: {self.message}"
-
-
-class Draft:
+class NestSettings(Omissions):
     def __init__(self, settings: Element) -> None:
-        self._omitted: dict[str, dict[int, None]] = {}
+        super().__init__()
         self._taken: set[str] = set()
         span = settings.find("weight_range")
         self.scale = span.number() if span else 1
@@ -49,14 +36,6 @@ class Draft:
             self.omit_order(order)
         self.context_threshold = self.threshold(settings, "context_global_threshold", 0)
         self.condition_threshold = self.threshold(settings, "condition_global_threshold", 0)
-
-    @property
-    def omissions(self) -> list[Omission]:
-        found = (Omission(message, tuple(sorted(lines))) for message, lines in self._omitted.items())
-        return sorted(found, key=lambda each: each.lines)
-
-    def omit(self, element: Element, message: str) -> None:
-        self._omitted.setdefault(" ".join(message.split()), {})[element.source.locate().line] = None
 
     def omit_order(self, element: Element) -> None:
         self.omit(element, "The order of rules is not kept: kbshell asks the most telling question first.")
@@ -92,7 +71,3 @@ def by_id(elements: Iterable[Element]) -> dict[str, Element]:
         if (first := found.setdefault(name.text.casefold(), element)) is not element:
             raise name.fault(f"`{name.text}` is given twice.", f"The first is at {first.source.locate()}.")
     return found
-
-
-def comments(*texts: str) -> Iterator[Comment]:
-    return (Comment(f"# {harmless(line).strip()}") for text in texts for line in text.splitlines())
