@@ -4,33 +4,16 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from kbshell.consultation import explanations
+from kbshell.consultation.advice import is_stopped, said
+from kbshell.consultation.interview import Question, next_input
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.outline import Explanation
 from kbshell.consultation.results import json_ready, result_json
 from kbshell.consultation.source import Base
 from kbshell.errors import KbshellError
-from kbshell.model import Kind, Symbol, Value
 
 if TYPE_CHECKING:
     from kbshell.consultation.counterfactuals import Alternative
-
-
-class Question(str):
-    """The name of an input, with what is needed to ask for it."""
-
-    def __init__(self, _: str) -> None:
-        self.name = str(self)
-        self.text = ""
-        self.kind = Kind.YES_NO
-        self.values: tuple[Value, ...] = ()
-        self.bounds: tuple[Value, Value] | None = None
-
-    @classmethod
-    def about(cls, symbol: Symbol) -> "Question":
-        question = cls(symbol.name)
-        question.text, question.kind, question.values = symbol.question, symbol.kind, tuple(symbol.values)
-        question.bounds = symbol.domain.bounds if symbol.domain else None
-        return question
 
 
 class Consultation(WorkingMemory):
@@ -79,8 +62,39 @@ class Consultation(WorkingMemory):
 
         With `sharpen`, questions go on for as long as an answer could move a goal's belief.
         """
-        symbol = self.relevance(sharpen).best()
-        return Question.about(symbol) if symbol else None
+        symbol = next_input(self, sharpen)
+        return Question.about(self, symbol) if symbol else None
+
+    def question(self, name: str) -> Question:
+        """The question for an input, whether or not it is due."""
+        return Question.about(self, self.symbol(name))
+
+    def change(self, answers: Mapping[str, Any]) -> list[str]:
+        """Give answers, and take back those to the questions that no longer apply. Returns their names."""
+        applied = [name for name in self.answers if name not in answers and self._applies(name)]
+        self.tell_all(answers)
+        dropped: list[str] = []
+        while lapsed := [name for name in applied if name in self.answers and not self._applies(name)]:
+            for name in lapsed:
+                self.take_back(name)
+            dropped += lapsed
+        return dropped
+
+    def _applies(self, name: str) -> bool:
+        guard = self.guards.get(name)
+        return not guard or bool(self.decision(guard)) or not self.is_settled(guard)
+
+    # Advice
+
+    @property
+    def advice(self) -> list[str]:
+        """The texts of the `say` rules that apply, in the order of the base."""
+        return said(self)
+
+    @property
+    def stopped(self) -> bool:
+        """Whether a `[stop]` rule has ended the questions."""
+        return is_stopped(self)
 
     # Alternatives
 

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from kbshell.consultation.interview import next_input, pursued
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.outline import Explanation, Line
 from kbshell.consultation.wording import answer_text, belief_text, effect_text, place_text, rule_text
@@ -227,13 +228,17 @@ def _roots(narrator: Narrator, symbol: Symbol, value: Value | None) -> list[tupl
 
 def why(narrator: Narrator, name: str | None) -> Explanation:
     consultation = narrator.consultation
-    relevance = consultation.relevance()
-    if relevance.best() is None or (name and not relevance.matters(name)):
-        relevance = consultation.relevance(sharpen=True)
-    question = consultation.network.symbol(name) if name else relevance.best()
+    question = (
+        consultation.network.symbol(name)
+        if name
+        else next_input(consultation) or next_input(consultation, True)
+    )
     if question is None:
         return Explanation([Line(0, "No question is open that could matter.")])
-    chain = motive(relevance, question, consultation.goals)
+    targets = [consultation.network.symbol(each) for each in pursued(consultation)]
+    chain = motive(consultation.relevance(each.name for each in targets), question, targets) or motive(
+        consultation.relevance(each.name for each in consultation.goals), question, consultation.goals
+    )
     asked = narrator.spell(Proposition(question.name))
     if not chain:
         return Explanation([Line(0, f"{asked} can no longer affect any goal.")])

@@ -2,8 +2,9 @@
 
 import re
 import warnings
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
+from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -21,7 +22,8 @@ from kbshell.engine.questions import Relevance
 from kbshell.engine.state import State
 from kbshell.errors import KbshellError, listing
 from kbshell.language import format_condition
-from kbshell.model import Constraint, Kind, Symbol, Value
+from kbshell.language.lowering import lowered
+from kbshell.model import TODAY, Constraint, Kind, Symbol, Value
 
 if TYPE_CHECKING:
     from kbshell.consultation.queries import Solutions
@@ -128,6 +130,7 @@ class WorkingMemory:
         for fact in facts:
             self.relations.tell(*fact)
             self._network = None
+        self._keep_today(network)
         self._states.clear()
         return doubts
 
@@ -146,6 +149,7 @@ class WorkingMemory:
         symbol = self.network.symbol(name)
         self.answers.pop(symbol.name, None)
         self._inputs.retract(symbol, reopen=self.asking)
+        self._keep_today(self.network)
         self._states.clear()
 
     # Relations
@@ -190,7 +194,15 @@ class WorkingMemory:
                 if symbol := network.theory.vocabulary.get(name):
                     with suppress(KbshellError):  # it is kept, and counts again if the edit is undone
                         self._inputs.tell(symbol, interpret(symbol, answer))
+            self._keep_today(network)
         return network
+
+    def _keep_today(self, network: Network) -> None:
+        """The date is kept among the answers, so that the case replays alike on any later day."""
+        symbol = network.theory.vocabulary.get(TODAY)
+        if symbol and symbol.is_today and self.answers.get(TODAY) is None:
+            self.answers[TODAY] = date.today()
+            self._inputs.tell(symbol, self.answers[TODAY])
 
     def state(self, ranged: bool = False) -> State:
         network = self.network
@@ -218,7 +230,7 @@ class WorkingMemory:
             if symbol.kind.numeric
             else {value: beliefs[slots[name, value]] for value in symbol.values}
             for name, symbol in state.layout.vocabulary.items()
-            if symbol.rules
+            if symbol.rules and not symbol.auxiliary
         }
 
     @property
@@ -231,7 +243,7 @@ class WorkingMemory:
             if symbol.goal or symbol.kind.numeric
             else decide(symbol, [margins[slot] for slot in layout.slots_of(symbol)])
             for name, symbol in layout.vocabulary.items()
-            if symbol.rules or (symbol.let and symbol.goal)
+            if (symbol.rules and not symbol.auxiliary) or (symbol.let and symbol.goal)
         }
 
     def belief(self, name: str, value: Any = None) -> float:
@@ -257,6 +269,14 @@ class WorkingMemory:
             margin = self.belief(name) - 0.5
             return None if abs(margin) <= TIE else margin > 0
         return decision(self.state(), self.concluded(name))
+
+    def value(self, symbol: Symbol) -> Answer:
+        """What the rules take a name to be: its decision, its answer, or else its default."""
+        if not symbol.is_input:
+            return self.decision(symbol.name)
+        if (answer := self.answers.get(symbol.name)) is not None:
+            return answer
+        return list(symbol.default) if isinstance(symbol.default, tuple) else symbol.default
 
     def is_settled(self, name: str) -> bool:
         """Whether a decision stands whatever the open questions are answered."""
@@ -327,10 +347,15 @@ class WorkingMemory:
             raise KbshellError(f"`{name}` has no single belief: {remedy}.")
         return slot
 
-    def relevance(self, sharpen: bool = False) -> Relevance:
-        ranges = self.state(ranged=True)
-        goals = [goal for goal in self.goals if sharpen or not is_settled(ranges, goal)]
-        return Relevance(self.network, ranges, goals)
+    def relevance(self, names: Iterable[str]) -> Relevance:
+        """How much each open question could tell about some names."""
+        network = self.network
+        return Relevance(network, self.state(ranged=True), map(network.symbol, names))
+
+    @property
+    def guards(self) -> Mapping[str, str]:
+        """For each question that has a `when`, the name that holds where it is asked."""
+        return lowered(self.base.theory).guards
 
 
 def _flat(answers: Mapping[str, Any], names: Collection[str], prefix: str = "") -> Iterator[tuple[str, Any]]:

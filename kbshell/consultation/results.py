@@ -4,6 +4,7 @@ import math
 from datetime import date
 from typing import Any
 
+from kbshell.consultation.advice import is_stopped, said
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.wording import rule_text
 
@@ -16,6 +17,8 @@ def result_json(case: WorkingMemory) -> dict[str, Any]:
         "referred": case.referred,
         "contradictions": case.contradictions,
         "violations": [each.message or rule_text(each) for each in case.violations],
+        "advice": said(case),
+        "stopped": is_stopped(case),
         "answers": json_ready(case.answers),
     }
 

@@ -1,39 +1,135 @@
 """Answers as people type them: `high`, `yes 0.8`, `income = 80000, not unemployed`."""
 
+import math
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import date
 from typing import Any
+from unicodedata import normalize
 
 from kbshell.consultation.memory import WorkingMemory
+from kbshell.consultation.voice import Voice, is_free_text
+from kbshell.consultation.wording import answer_text, number_text
+from kbshell.data.literals import read_date, read_number
 from kbshell.engine.answers import interpret
 from kbshell.errors import KbshellError
-from kbshell.model import Kind, Symbol
+from kbshell.model import TODAY, Kind, Subtype, Symbol, as_number
 
 UNKNOWN = ("unknown", "?", "null")
 
 _SEPARATOR = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|\((?:[^()]|\([^()]*\))*\)|(?P<outside>,|\sand\s)""")
+_ENTITY = re.compile(r"""\s*("[^"]*"|'[^']*'(?!\w)|[^,;]+)""")
 _DEGREE = re.compile(r"(?P<answer>.*?)\s*(?:\(|(?<!\S))(?P<degree>[0-9]*\.?[0-9]+)\s*(?P<percent>%?)\)?")
 
 
-def read_answer(symbol: Symbol, text: str) -> Any:
-    """What a typed answer means. A value of the attribute wins over any other reading."""
-    text = unquoted(text)
-    if is_value(symbol, text):
-        return text
-    if text.casefold() in UNKNOWN:
+def read_answer(case: WorkingMemory, symbol: Symbol, text: str) -> Any:
+    """What a typed answer means, in the consultation's locale. A value wins over any other reading."""
+    voice, bare = case.voice, unquoted(text)
+    choices = _choices(voice, symbol)
+    if (word := bare.casefold()) in choices:
+        return bare if is_value(symbol, bare) else choices[word]
+    if is_free_text(symbol) and bare != text.strip():  # quotes keep a word from having any other meaning
+        return _entities(text) if symbol.kind is Kind.LIST else bare
+    if word in (*UNKNOWN, voice.gettext("unknown").casefold()):
         return None
+    if symbol.kind in (Kind.ANY_OF, Kind.LIST) and word in ("none", voice.gettext("none").casefold()):
+        return []
+    if is_free_text(symbol):
+        return _entities(text) if symbol.kind is Kind.LIST else bare
     if symbol.kind.numeric:
-        return text
+        return _date(case, symbol, bare) if symbol.kind is Kind.DATE else _number(voice, symbol, bare)
     if symbol.kind is Kind.YES_NO:
-        answer, degree = _with_degree(text)
-        return answer if degree is None else degree if interpret(symbol, answer or True) else 1 - degree
-    parts = [
-        (unquoted(part), None) if is_value(symbol, unquoted(part)) else _with_degree(part)
+        answer, degree = _with_degree(bare)
+        truth = choices.get(answer.casefold(), answer or True)
+        return answer if degree is None else degree if interpret(symbol, truth) else 1 - degree
+    return _values(symbol, bare, choices)
+
+
+def _choices(voice: Voice, symbol: Symbol) -> dict[str, Any]:
+    """The answers that can be picked, by their labels and by their own spellings, in lower case."""
+    values: list[Any] = [True, False] if symbol.kind is Kind.YES_NO else symbol.values
+    words = {voice.gettext("yes"): True, voice.gettext("no"): False} if symbol.kind is Kind.YES_NO else {}
+    words |= {voice.answer(symbol, value): value for value in values}
+    words |= {str(value): value for value in symbol.values}
+    return {word.casefold(): value for word, value in words.items()}
+
+
+def _values(symbol: Symbol, text: str, choices: dict[str, Any]) -> Any:
+    """Values of an attribute, each perhaps with a degree of belief."""
+    typed = [
+        (unquoted(part), None) if unquoted(part).casefold() in choices else _with_degree(part)
         for part in text.split(",")
     ]
-    if all(degree is None or not answer for answer, degree in parts):
+    parts = [
+        (word if is_value(symbol, word) else choices.get(word.casefold(), word), degree)
+        for word, degree in typed
+    ]
+    if all(degree is None or answer == "" for answer, degree in parts):
         return [answer for answer, _ in parts] if len(parts) > 1 and symbol.kind is Kind.ANY_OF else text
     others = dict.fromkeys(symbol.values, 0.0) if symbol.kind is Kind.ANY_OF else {}
     return others | {answer: 1.0 if degree is None else degree for answer, degree in parts}
+
+
+def _entities(text: str) -> list[str]:
+    return [unquoted(part) for part in _ENTITY.findall(text) if part.strip()]
+
+
+def _date(case: WorkingMemory, symbol: Symbol, text: str) -> Any:
+    if text.casefold() in (TODAY, case.voice.gettext("today").casefold()):
+        return (symbol.name != TODAY and case.answers.get(TODAY)) or date.today()
+    with _about(symbol):
+        return read_date(text, case.voice.locale)
+
+
+def _number(voice: Voice, symbol: Symbol, text: str) -> float:
+    with _about(symbol):
+        number, unit = read_number(text, voice.locale)
+        if unit == "%":
+            bounds = symbol.domain and symbol.domain.bounds
+            if symbol.subtype:
+                raise KbshellError(f"`{text}` is a percentage.")
+            if bounds and 10 <= as_number(bounds[1]) < math.inf:  # the scale itself may be in per cent
+                readings = f"{number_text(number * 100)} or {number_text(number)}"
+                raise KbshellError(f"`{text}` could be {readings}. Write it without the sign.")
+        elif unit and (currency := voice.base.theory.currency) and not _stands_for(unit, currency, voice):
+            raise KbshellError(f"`{text}` is in another currency. Give the amount in {currency}.")
+    return number
+
+
+def _stands_for(sign: str, currency: str, voice: Voice) -> bool:
+    """Whether a currency is written so in English, in the consultation's language or at home."""
+    from babel import UnknownLocaleError
+    from babel.numbers import get_currency_symbol
+
+    for locale in ("en", "en_001", voice.locale or "en", f"und_{currency[:2]}"):
+        with suppress(UnknownLocaleError):
+            if sign == currency or sign.rstrip(".") in normalize(
+                "NFKC", get_currency_symbol(currency, locale)
+            ):
+                return True
+    return False
+
+
+@contextmanager
+def _about(symbol: Symbol) -> Iterator[None]:
+    """Names the input in a complaint about its answer."""
+    try:
+        yield
+    except KbshellError as error:
+        wanted = {None: f"a {symbol.kind.value}", Subtype.INTEGER: "a whole number"}.get(
+            symbol.subtype, "an amount"
+        )
+        raise KbshellError(f"`{symbol.name}` takes {wanted}. {error}") from None
+
+
+def echo(case: WorkingMemory, symbol: Symbol, text: str) -> str:
+    """How a typed number or date was understood, unless it could be read in no other way."""
+    answer = case.answers.get(symbol.name)
+    if not symbol.kind.numeric or answer is None or (text == answer_text(answer) and not symbol.subtype):
+        return ""
+    understood = case.voice.answer(symbol, answer)
+    return "" if understood == text and text.isdigit() else understood
 
 
 def is_value(symbol: Symbol, text: str) -> bool:
@@ -59,7 +155,7 @@ def read_setting(case: WorkingMemory, setting: str) -> tuple[str, Any]:
     ]
     if splits:  # a name and a value may both hold an equals sign
         name, text = next((split for split in splits if split[0] in vocabulary), splits[0])
-        return name, read_answer(case.symbol(name), text)
+        return name, read_answer(case, case.symbol(name), text)
     name = unquoted(setting)
     denied = name not in vocabulary and name.startswith("not ")
     symbol = case.symbol(unquoted(name[4:]) if denied else name)

@@ -1,14 +1,20 @@
 """Everything that a consultation says to a person passes through here, to be translated and formatted."""
 
 from datetime import date
+from decimal import ROUND_HALF_UP, localcontext
 from gettext import NullTranslations
 
 from kbshell.consultation.source import Base
 from kbshell.consultation.wording import number_text
 from kbshell.engine.answers import Answer
-from kbshell.model import Symbol, Value
+from kbshell.model import Kind, Subtype, Symbol, Value
 
 _UNTRANSLATED = NullTranslations()
+
+
+def is_free_text(symbol: Symbol) -> bool:
+    """Whether its answers are a person's own words."""
+    return symbol.subtype is Subtype.TEXT or symbol.kind is Kind.LIST
 
 
 class Voice:
@@ -43,19 +49,25 @@ class Voice:
 
     def name(self, symbol: Symbol) -> str:
         """What the author calls a name."""
-        return self.text(symbol.description) if symbol.description else symbol.name
+        return self.text(symbol.label())
 
     def value(self, symbol: Symbol, value: Value) -> str:
-        """One value of a name."""
-        if isinstance(value, str):
-            return self.text(value)
-        return self.date(value) if isinstance(value, date) else self.number(value)
+        """One value of a name. What a person wrote freely is never translated."""
+        if value in symbol.labels or (isinstance(value, str) and not is_free_text(symbol)):
+            return self.text(symbol.label(value))
+        if isinstance(value, (str, date)):
+            return value if isinstance(value, str) else self.date(value)
+        if symbol.subtype is Subtype.MONEY:
+            return self.money(value)
+        return self.number(value) if symbol.kind.numeric else number_text(value)
 
     def answer(self, symbol: Symbol, answer: Answer) -> str:
         """An answer or a decision."""
         if answer is None:
             return self.gettext("unknown")
         if isinstance(answer, bool):
+            if label := symbol.labels.get("true" if answer else "false"):
+                return self.text(label)
             return self.gettext("yes") if answer else self.gettext("no")
         if isinstance(answer, dict):
             return ", ".join(f"{self.value(symbol, each)} {self.number(answer[each])}" for each in answer)
@@ -72,6 +84,17 @@ class Voice:
 
         exact = number_text(number)
         return format_decimal(exact, locale=self.locale, decimal_quantization=False, group_separator=grouped)
+
+    def money(self, amount: float) -> str:
+        """To the cent, with halves away from zero. A price below 1 keeps up to six places."""
+        from babel.numbers import format_currency, format_decimal
+
+        locale, currency = self.locale or "en", self.base.theory.currency
+        exact = number_text(round(amount, 6) if (small := abs(amount) < 1) else amount)
+        with localcontext(rounding=ROUND_HALF_UP, prec=400):
+            if currency:
+                return format_currency(exact, currency, locale=locale, decimal_quantization=not small)
+            return format_decimal(exact, "#,##0.00", locale, decimal_quantization=not small)
 
     def date(self, day: date) -> str:
         """With the month in words, so that nobody can misread it."""

@@ -7,13 +7,14 @@ from datetime import date, datetime
 from typing import Any, TypeAlias
 
 from kbshell.errors import KbshellError, did_you_mean, listing
-from kbshell.model import Kind, Symbol, Value, as_number, as_value
+from kbshell.model import Kind, Subtype, Symbol, Value, as_number, as_value
 from kbshell.model.terms import TRUTH
 
 # None is unknown. A yes/no name takes a bool or a belief, an attribute a value, values, or their beliefs.
 Answer: TypeAlias = bool | Value | list[Value] | dict[Value, float] | None
 
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+")
 
 
 def interpret(symbol: Symbol, raw: Any) -> Answer:
@@ -87,6 +88,8 @@ def _number(symbol: Symbol, raw: Any) -> Value:
     if isinstance(raw, bool) or not math.isfinite(number):
         hint = " Write it with a decimal point and no thousands separator." if "," in str(raw) else ""
         raise KbshellError(f"`{symbol.name}` takes a number, not `{raw}`.{hint}")
+    if symbol.subtype is Subtype.INTEGER and not number.is_integer():
+        raise KbshellError(f"`{symbol.name}` takes a whole number, not `{raw}`.")
     return as_value(number)
 
 
@@ -109,6 +112,8 @@ def _value(symbol: Symbol, raw: Any) -> Value:
         return raw if isinstance(raw, str) else as_value(raw)
     value = as_value(raw.strip() if isinstance(raw, str) else raw)
     alike = [known for known in symbol.values if str(known).casefold() == str(value).casefold()]
+    if not alike and symbol.subtype is None and isinstance(value, str) and _DECIMAL.fullmatch(value):
+        alike = [known for known in symbol.values if known == float(value)]  # 2.50 for 2.5
     return alike[0] if len(alike) == 1 else value
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kbshell.consultation.consultation import Question
+from kbshell.consultation.interview import Question
 from kbshell.consultation.typed import is_value, read_answer, read_setting
 from kbshell.engine.answers import check_domain, interpret
 from kbshell.errors import KbshellError, counted, listing
@@ -96,7 +96,7 @@ class Dialogue:
                 name, answer = read_setting(self.case, line)
                 return self._checked(name, answer)
             line = _by_number(question, line)
-        return self._checked(symbol.name, read_answer(symbol, line))
+        return self._checked(symbol.name, read_answer(self.case, symbol, line))
 
     def _checked(self, name: str, answer: Any) -> tuple[str, Any]:
         symbol = self.case.network.symbol(name)

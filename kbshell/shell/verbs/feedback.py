@@ -23,7 +23,7 @@ def feedback(session: Session, text: str) -> None:
         goal for goal in case.goals if is_value(goal, word) or (word.casefold() in TRUTH and not goal.values)
     ]
     name, outcome = (
-        (meant[0].name, read_answer(meant[0], text)) if len(meant) == 1 else read_setting(case, text)
+        (meant[0].name, read_answer(case, meant[0], text)) if len(meant) == 1 else read_setting(case, text)
     )
     cases = counted(give_feedback(case, name, outcome), "case")
     session.screen.note(f"Kept. {feedback_file(case.base)} now holds {cases}, which `revise` can learn from.")
