@@ -20,9 +20,10 @@ class Location(NamedTuple):
     column: int
     width: int
     text: str
+    cell: str = ""  # in a spreadsheet, such as `Rates!B7` or `row 7`
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}:{self.column}"
+        return f"{self.file}, {self.cell}" if self.cell else f"{self.file}:{self.line}:{self.column}"
 
     def underlined(self, context: int = 100) -> str:
         """The line, cut to `context` characters on either side, above a row of carets."""
@@ -72,6 +73,18 @@ def option(name: str, value: object = None) -> str:
     "`missing=['NA']`"
     """
     return OPTION_SPELLING.get()(name, value)
+
+
+def cell_address(row: int, column: int) -> str:
+    """A cell as a spreadsheet names it.
+
+    >>> cell_address(0, 0), cell_address(6, 27)
+    ('A1', 'AB7')
+    """
+    letters = ""
+    while column >= 0:
+        letters, column = chr(ord("A") + column % 26) + letters, column // 26 - 1
+    return f"{letters}{row + 1}"
 
 
 def nearest(word: object, candidates: Iterable[object], cutoff: float = 0.6) -> str | None:

@@ -13,6 +13,7 @@ from kbshell.language import format_statement
 from kbshell.language.loading import path_of
 from kbshell.language.lowering import lowered
 from kbshell.model import Comment, Include, TableRelation, Theory
+from kbshell.model.tables import DecisionTable
 
 T = TypeVar("T")
 
@@ -73,6 +74,8 @@ def _version(theory: Theory) -> str:
     for statement in theory.statements:
         if not isinstance(statement, (Comment, Include)):
             digest.update(f"{format_statement(statement, width=None)}\n".encode())
+        if isinstance(statement, DecisionTable):
+            digest.update(repr(statement.cells).encode())
         if isinstance(statement, TableRelation):
             digest.update(hashlib.sha256(read_bytes(path_of(statement))).digest())
     return digest.hexdigest()[:16]

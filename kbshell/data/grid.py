@@ -22,7 +22,7 @@ from python_calamine import SheetVisibleEnum as Visibility
 
 from kbshell.data.sheet import find_header
 from kbshell.data.text import decoded, separator_of
-from kbshell.errors import KbshellError, listing
+from kbshell.errors import KbshellError, cell_address, listing
 from kbshell.files import PathLike, read_bytes
 from kbshell.progress import Monitor
 
@@ -53,7 +53,7 @@ class Grid:
 
     def place(self, row: int, column: int) -> str:
         """A cell for a message, such as `rates.xlsx, Rates!B7`."""
-        return f"{self.file}, {self.title}{'!' * bool(self.title)}{address(row, column)}"
+        return f"{self.file}, {self.title}{'!' * bool(self.title)}{cell_address(row, column)}"
 
     def fill(self, area: Area) -> None:
         """Give each cell of a merged area the area's value."""
@@ -99,18 +99,6 @@ class Grid:
             sheet.reset_dimensions()
             cells = (cell for row in sheet.iter_rows() for cell in row if cell.value is not None)
             yield from (((cell.row - 1, cell.column - 1), cell) for cell in cells)
-
-
-def address(row: int, column: int) -> str:
-    """A cell as a spreadsheet names it.
-
-    >>> address(0, 0), address(6, 27)
-    ('A1', 'AB7')
-    """
-    letters = ""
-    while column >= 0:
-        letters, column = chr(ord("A") + column % 26) + letters, column // 26 - 1
-    return f"{letters}{row + 1}"
 
 
 def read_grid(path: PathLike, sheet: str | int | None = None, monitor: Monitor | None = None) -> Grid:

@@ -19,18 +19,20 @@ from kbshell.language import format_statement, parse_statements
 from kbshell.language.parser import collector_paused
 from kbshell.model import Auxiliary, Include, Statement, statements
 from kbshell.model.source import SourceFile
+from kbshell.model.tables import DecisionTable
 
 FORMAT, VERSION = "kbshell base", 1
 
 _STATEMENT: Any = Union[  # noqa: UP007 (built from a list)
     tuple(
         kind
-        for kind in vars(statements).values()
+        for kind in (*vars(statements).values(), DecisionTable)
         if isinstance(kind, type)
         and issubclass(kind, Statement)
         and kind not in (Statement, Include, Auxiliary)
     )
 ]
+_UNSTORED = ("source", "derived", "sheet_title")
 _PLAIN = {str: "text", int: "a whole number", float: "a number", bool: "true or false", type(None): "null"}
 
 
@@ -118,7 +120,7 @@ def _tag(kind: type) -> str:
 def _fields(kind: Any) -> dict[str, tuple[Any, Any]]:
     """The type and the default of each field of a dataclass or a named tuple; none for another class."""
     if is_dataclass(kind):
-        defaults = {each.name: each.default for each in fields(kind) if each.name != "source"}
+        defaults = {each.name: each.default for each in fields(kind) if each.name not in _UNSTORED}
     else:
         defaults = {name: kind._field_defaults.get(name, MISSING) for name in getattr(kind, "_fields", ())}
     hints = get_type_hints(kind) if defaults else {}

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from kbshell.errors import did_you_mean, listing
 from kbshell.language.tokens import Mistake, Token
 from kbshell.model import Answer, Domain, Factors, Kind, Notes, Policy, Subtype, Value, as_value
+from kbshell.model.tables import HIT_POLICIES
 from kbshell.model.terms import TRUTH
 
 _NO_NOTES = Notes()
@@ -51,7 +52,7 @@ def _known(notes: Iterable[Note], keys: Sequence[str], repeatable: str = "") -> 
         if key not in keys:
             hint = did_you_mean(key, keys) or f"Expected one of {listing(keys)}."
             raise Mistake(f"`{key}` has no meaning here.", note.key, hint)
-        if key in seen and key != repeatable:
+        if key in seen and key not in repeatable.split():
             raise Mistake(f"`{key}` is given twice.", note.key)
         seen.add(key)
         yield key, note
@@ -160,6 +161,25 @@ def _listed(value: Value, domain: Domain) -> Value:
         hint = did_you_mean(value, domain.values) or f"The values are {listing(domain.values)}."
         raise Mistake(f"The default `{value}` is not one of the values.", value, hint)
     return value
+
+
+def table_notes(notes: Sequence[Note] | None, has_file: bool) -> dict[str, Any]:
+    """The fields of a `DecisionTable` that its notes give."""
+    given: dict[str, Any] = {"roles": (), "renamed": ()}
+    keys = (*HIT_POLICIES, "weight", "note", "ignore", "column", *("sheet", "range") * has_file)
+    for key, note in _known(notes or (), keys, repeatable="note ignore column"):
+        if key in HIT_POLICIES:
+            if given.setdefault("policy", note.expect(0, "").key.text) != key:
+                raise Mistake("A table has one policy.", note.key)
+        elif key == "column":
+            given["renamed"] += (tuple(map(str, note.expect(2, 'income "Yearly pay"').arguments)),)
+        elif key in ("sheet", "range"):
+            given["area" if key == "range" else key] = str(
+                note.expect(1, '"A3:D20"' if key == "range" else '"Rates"').arguments[0]
+            )
+        else:
+            given["roles"] += ((key, str(note.expect(1, '"Header"').arguments[0])),)
+    return given
 
 
 def similarity_weight(notes: Sequence[Note] | None) -> float | None:

@@ -6,7 +6,7 @@ A method is named after its production, and takes that production's children.
 import re
 from typing import Any
 
-from kbshell.errors import did_you_mean, listing
+from kbshell.errors import counted, did_you_mean, listing
 from kbshell.language import annotations
 from kbshell.language.premises import Graded, Quoted, RawConclusion, Scope, as_name, read_term, rule_of
 from kbshell.language.tokens import Mistake, Token, read_date, read_name, read_number
@@ -54,6 +54,7 @@ from kbshell.model import (
     Where,
     as_value,
 )
+from kbshell.model.tables import DecisionTable, split_row
 
 Children = list[Any]
 
@@ -345,6 +346,23 @@ class Builder(RuleBuilder):
         if isinstance(subject, Compound):
             return TableRelation(subject.functor, path, tuple(map(as_name, subject.arguments)))
         return TableRelation(subject, path)
+
+    def table_file(self, children: Children) -> DecisionTable:
+        outputs, path, notes = children
+        return DecisionTable(outputs, path=path, **annotations.table_notes(notes, has_file=True))
+
+    def table(self, children: Children) -> DecisionTable:
+        outputs, notes, *lines = children
+        cells = tuple(split_row(line.text) for line in lines)
+        for line, row in zip(lines, cells):
+            if len(row) != len(cells[0]):
+                hint = "A row starts and ends with `|`, and a bar within a cell is written `\\|`."
+                raise Mistake(
+                    f"This row has {counted(len(row), 'cell')}, and the first has {len(cells[0])}.",
+                    line,
+                    hint,
+                )
+        return DecisionTable(outputs, cells=cells, **annotations.table_notes(notes, has_file=False))
 
     def include(self, children: Children) -> Statement:
         return Include(children[0])

@@ -20,6 +20,7 @@ from kbshell.model import (
     Theory,
 )
 from kbshell.model.source import Source, SourceFile
+from kbshell.model.tables import DecisionTable
 
 PROLOG_SUFFIXES = (".pl", ".b", ".f", ".n")
 
@@ -42,7 +43,13 @@ def parse_theory(text: str, name: str = "<text>") -> Theory:
 def link(statements: Iterable[Statement], mistakes: Iterable[Diagnostic] = ()) -> Theory:
     """Make a theory of statements, settling what only the whole can tell. Raises LanguageError."""
     with collector_paused():
-        theory = resolve(Theory(tuple(statements)))
+        theory = Theory(tuple(statements))
+        if theory.tables:
+            from kbshell.language.tables.expansion import expanded
+
+            statements, in_tables = expanded(theory.statements)
+            theory, mistakes = Theory(tuple(statements)), [*mistakes, *in_tables]
+        theory = resolve(theory)
         diagnostics = [*mistakes, *islice(validate(theory), MAX_MISTAKES)]
     if diagnostics:
         raise LanguageError(
@@ -101,10 +108,10 @@ def real(path: PathLike) -> Path:
     return Path(os.path.realpath(path))
 
 
-def path_of(statement: Include | TableRelation) -> Path:
+def path_of(statement: Include | TableRelation | DecisionTable) -> Path:
     """The file that a statement names, which is relative to the file that the statement is in."""
     origin = statement.source and statement.source.file.path
-    return (origin.parent if origin else Path()) / statement.path
+    return (origin.parent if origin else Path()) / (statement.path or "")
 
 
 def _closed_world(statements: list[Statement], file: SourceFile) -> list[Statement]:

@@ -42,6 +42,7 @@ from kbshell.model import (
 )
 from kbshell.model.conditions import terms_in
 from kbshell.model.rewriting import Rewriter, variables_of
+from kbshell.model.tables import without_tables
 from kbshell.model.terms import map_variables, operands, subterms
 
 _ANONYMOUS = Variable("_")
@@ -122,7 +123,7 @@ class Lowering(Rewriter):
     def result(self) -> Lowered:
         statements: list[Statement] = []
         origins: dict[object, Statement] = {}
-        for written in self._written.statements:
+        for written in without_tables(self._written.statements):
             first = len(statements)
             self._pending = list(self._split(written))
             for statement in self._pending:  # it grows meanwhile

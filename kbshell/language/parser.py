@@ -27,9 +27,10 @@ _CLAUSE = re.compile(r"(?!if\b|not\b)(?:[^\s'(.:%#]++|'(?:[^'\\\n]|\\.|'')*+')(?
 _HASH = re.compile(r"#(?:=<|>=|\\=|[=<>])?")  # in Prolog no comment, but Aleph's mark or an operator
 _UNCLOSED = re.compile(r"""['"][^\r\n]*[^.\r\n]|/\*(?s:.*)""")
 _SUBJECT = re.compile(r"""\s+[\w'"]|(?<=never)\s+\(""")
+_REST_OF_ROW = re.compile(r"(?:(?!\.\s+[#%])[^\r\n]*?(?<!\\)\|)+")
 _TEXT = re.compile(r'\s*"')
 _NEW_STATEMENT = re.compile(
-    r"""(?:if|always|otherwise|ask|goal|define|let|prior|never|test|section|label)\s+[\w'"(]"""
+    r"""(?:if|always|otherwise|ask|goal|define|let|prior|never|test|table|section|label)\s+[\w'"(]"""
 )
 
 
@@ -144,6 +145,9 @@ class Parser:
                 kind = keywords[word]
             elif text[position : position + 1] == "(" and kind in ("NAME", "QUOTED"):
                 kind = "FUNCTOR"
+            elif word == "|" and self.automaton.could_take("ROW"):
+                position = _skip(_REST_OF_ROW, text, begin := position)
+                kind, word = "ROW", text[begin - 1 : position]
             elif kind == "SYMBOL":
                 kind = literals[word]
             elif prolog and word == "?":  # an atom, and the usual mark of a missing value

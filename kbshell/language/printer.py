@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from kbshell.language.spelling import Speller, format_name, format_text, format_value
+from kbshell.language.tables.spelling import format_table, written_out
 from kbshell.model import (
     TRUE,
     And,
@@ -50,6 +51,7 @@ from kbshell.model import (
 )
 from kbshell.model.rewriting import variables_of
 from kbshell.model.source import Source
+from kbshell.model.tables import DecisionTable, row_of
 
 WIDTH = 110
 _OPERATORS = {"min": "= at most", "max": "= at least"}
@@ -65,9 +67,13 @@ _PROLOG = Speller(prolog=True, capitals=False)
 
 
 def format_theory(theory: Theory) -> str:
-    """A theory as one self-contained .kb file, with what it includes written out."""
+    """A theory as one self-contained .kb file, with its includes and decision tables written out."""
     return format_statements(
-        [statement for statement in theory.statements if not isinstance(statement, Include)]
+        [
+            written_out(each) if isinstance(each, DecisionTable) else each
+            for each in theory.statements
+            if not isinstance(each, Include)
+        ]
     )
 
 
@@ -79,7 +85,7 @@ def format_statements(statements: Sequence[Statement]) -> str:
     previous: Statement | None = None
     for statement in statements:
         source = statement.source
-        if source is None or source.file.prolog or id(source) in printed:
+        if source is None or row_of(statement) or source.file.prolog or id(source) in printed:
             text = gap_between(previous, statement) + format_statement(statement) + "\n"
             text, follows = text.replace("\n", newline), False
         else:
@@ -143,6 +149,8 @@ def format_statement(statement: Statement, width: int | None = WIDTH) -> str:
     """One statement in the standard style, broken over lines where it is wider than `width`."""
     if isinstance(statement, Comment):
         return statement.text
+    if isinstance(statement, DecisionTable):
+        return format_table(statement)
     first, *phrases = _phrases(statement)
     if width is None or len(" ".join(each for each in (first, *phrases) if each[0] != "[")) < width:
         return " ".join((first, *phrases)) + "."

@@ -9,6 +9,7 @@ from kbshell.language.loading import is_prolog, path_of, real
 from kbshell.language.printer import format_statements
 from kbshell.model import Include, Statement, TableRelation, Theory
 from kbshell.model.source import SourceFile
+from kbshell.model.tables import DecisionTable
 
 UNNAMED = "<input>"
 
@@ -50,15 +51,15 @@ def text_at(statements: list[Statement], path: Path | None) -> str:
     folder = real(path.parent if path else ".")
     return format_statements(
         [
-            _repointed(each, folder) if isinstance(each, (Include, TableRelation)) else each
+            _repointed(each, folder) if isinstance(each, (Include, TableRelation, DecisionTable)) else each
             for each in statements
         ]
     )
 
 
-def _repointed(statement: Include | TableRelation, folder: Path) -> Statement:
+def _repointed(statement: Include | TableRelation | DecisionTable, folder: Path) -> Statement:
     target = real(path_of(statement))
-    if real(folder / statement.path) == target:
+    if statement.path is None or real(folder / statement.path) == target:
         return statement
     return replace(statement, path=Path(os.path.relpath(target, folder)).as_posix())
 

@@ -11,7 +11,7 @@ SPACED = frozenset({"NUMBER", "COMMENT", "MINUS", "SLASH"})
 
 _OPENERS = (
     "if always otherwise ask goal define let prior never test column similarity relation include calculus"
-    " title currency section label exclude increasing decreasing"
+    " table title currency section label exclude increasing decreasing"
 )
 _OPERANDS = frozenset({"NAME", "QUOTED", "NUMBER", "DATE", "RPAR", "RSQB"})
 _SIGNED = ("priority", "default", "from", "to")  # the notes whose number may be negative
@@ -26,7 +26,7 @@ _DESCRIPTIONS = {
     "THEN": "`then`", "EXPECT": "`expect`", "FROM": "`from`", "OF": "`of`", "AND": "`and`", "OR": "`or`",
     "COLON": "`:`", "RPAR": "`)`", "RBRACE": "`}`", "RSQB": "`]`", "COMMA": "`,`", "_END": "a full stop",
     "NAME": "a name", "NUMBER": "a number", "STRING": "text in double quotes", "ONE_OF": "`one of`",
-    "TO": "`to`", "TOWARD": "`toward`",
+    "ROW": "a row between bars", "TO": "`to`", "TOWARD": "`toward`",
 }  # fmt: skip
 
 

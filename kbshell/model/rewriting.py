@@ -18,6 +18,7 @@ from kbshell.model.statements import (
     Rule,
     Statement,
 )
+from kbshell.model.tables import DecisionTable
 from kbshell.model.terms import leaves, map_parts
 
 
@@ -67,6 +68,8 @@ class Rewriter:
                     "premise": premise and self.condition(premise),
                     "conclusions": tuple(map(self.conclusion, conclusions)),
                 }
+            case DecisionTable():
+                return {"derived": tuple(map(self.statement, statement.derived))}
             case Constraint(condition):
                 return {"condition": self.condition(condition)}
             case Ask(when=when):

@@ -22,6 +22,7 @@ from kbshell.model.statements import (
     UseCalculus,
 )
 from kbshell.model.symbols import Symbol
+from kbshell.model.tables import DecisionTable, without_tables
 from kbshell.model.terms import is_aggregate, subterms
 from kbshell.model.vocabulary import Vocabulary
 
@@ -58,8 +59,16 @@ class Theory:
 
     @cached_property
     def without_facts(self) -> list[Statement]:
-        """Facts may be millions, and most passes have nothing to do with them."""
+        """Facts may be millions, and most passes have nothing to do with them. Tables stand as rules."""
+        return without_tables(self._non_facts)
+
+    @cached_property
+    def _non_facts(self) -> list[Statement]:
         return [statement for statement in self.statements if not isinstance(statement, Fact)]
+
+    @cached_property
+    def tables(self) -> list[DecisionTable]:
+        return [each for each in self._non_facts if isinstance(each, DecisionTable)]
 
     @cached_property
     def rules(self) -> list[Rule]:
@@ -142,5 +151,14 @@ class Theory:
         return Theory((*self.statements, *statements))
 
     def replaced(self, changes: Mapping[int, Sequence[Statement]]) -> "Theory":
-        """This theory with statements, keyed by `id`, each replaced in place by any number of others."""
+        """This theory with statements, keyed by `id`, each replaced in place by any number of others.
+
+        A table gives way to its rules if one of them is replaced.
+        """
+        opened = {
+            table.id: [new for old in table.derived for new in changes.get(old.id, (old,))]
+            for table in self.tables
+            if any(each.id in changes for each in table.derived)
+        }
+        changes = {**opened, **changes}
         return Theory(tuple(new for old in self.statements for new in changes.get(old.id, (old,))))

@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 from kbshell.language import format_statement
 from kbshell.model import Consequent, Rule, Statement
+from kbshell.model.tables import row_of
 
 
 def belief_text(belief: float) -> str:
@@ -36,10 +37,10 @@ def rule_text(statement: Statement, conclusion: Consequent | None = None) -> str
     """A statement on one line, without its notes, and perhaps with just one of its conclusions."""
     if isinstance(statement, Rule):
         conclusions = (conclusion,) if conclusion else statement.conclusions
+        notes, row = statement.notes.binding, row_of(statement)
+        is_ordered = row and row.table.policy == "first"  # its priority only says where the row stands
         statement = replace(
-            statement,
-            conclusions=conclusions,
-            notes=statement.notes.binding,
+            statement, conclusions=conclusions, notes=notes._replace(priority=0) if is_ordered else notes
         )
     return format_statement(statement, width=None)[:-1]
 
@@ -47,4 +48,6 @@ def rule_text(statement: Statement, conclusion: Consequent | None = None) -> str
 def place_text(statement: Statement) -> str:
     """`loan.kb:12`, for a statement that came from a file."""
     place = statement.locate()
+    if place and place.cell:
+        return f"{PurePath(place.file).name}, {place.cell}"
     return f"{PurePath(place.file).name}:{place.line}" if place and not place.file.startswith("<") else ""

@@ -94,5 +94,6 @@ def note_files(base: "KnowledgeBase") -> None:
     from kbshell.model import TableRelation
 
     paths = {each.source.file.path for each in base.theory.statements if each.source}
+    paths |= {table.file for table in base.theory.tables if table.path}
     for path in filter(None, [base.path, *paths, *map(path_of, base.theory.all(TableRelation))]):
         note_read(path)

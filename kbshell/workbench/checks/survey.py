@@ -84,7 +84,7 @@ def spelt(answers: Mapping[str, Answer]) -> str:
 
 
 def _without_relations(theory: Theory) -> Iterator[Statement]:
-    for number, statement in enumerate(theory.statements):
+    for number, statement in enumerate(theory.without_facts):
         mark = f"{OUTSIDE}{number}"
         match statement:
             case Rule(premise, conclusions):

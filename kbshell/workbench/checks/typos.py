@@ -36,7 +36,7 @@ def typos(theory: Theory) -> Iterator[Diagnostic]:
     uses: Counter[Word] = Counter()
     first: dict[Word, Statement] = {}
     concluded: set[Word] = set()
-    for statement in theory.statements:
+    for statement in theory.without_facts:
         read, drawn = _words(statement)
         uses.update((*read, *drawn))
         concluded.update(drawn)

@@ -1,0 +1,188 @@
+import itertools
+from datetime import date
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+import kbshell
+from kbshell.language import format_condition
+from kbshell.pages.wording import rule_text
+
+
+def inline(opening, *rows):
+    return f"{opening}:\n" + "\n".join(f"| {row} |" for row in rows) + ".\n"
+
+
+def book(rows, merged=(), title="Rates", formats=()):
+    workbook = openpyxl.Workbook()
+    workbook.active.title = "Read me"
+    workbook.active.append(["Kept by the pricing team"])
+    sheet = workbook.create_sheet(title)
+    for row in rows:
+        sheet.append(row)
+    for area in merged:
+        sheet.merge_cells(area)
+    for cell, style in formats:
+        sheet[cell].number_format = style
+    workbook.save("t.xlsx")
+
+
+def rules(text):
+    return [rule_text(each) for each in kbshell.parse(text).theory.rules]
+
+
+@pytest.mark.parametrize(
+    ("cell", "meaning"),
+    [
+        ("-", "true"),
+        ("", "true"),
+        ("5", "x = 5"),
+        ("< 100", "x < 100"),
+        ("≥ $1,200.50", "x >= 1200.5"),
+        ("100..200", "x in 100..200"),
+        ("-5..-1.5", "x in -5..-1.5"),
+        ("[100..200)", "x >= 100 and x < 200"),
+        ("]1..2]", "x > 1 and x <= 2"),
+        ("[10,000..20,000)", "x >= 10000 and x < 20000"),
+        ("18-25", "x in 18..25"),
+        ("65+", "x >= 65"),
+        ("up to 7%", "x <= 0.07"),
+        ("> 1 and <= 3", "x > 1 and x <= 3"),
+        ("1, 2, 3", "x = 1 or x = 2 or x = 3"),
+        ("[1..2], [5..6]", "x in 1..2 or x in 5..6"),
+        ("not(< 3)", "not x < 3"),
+        ("< limit * 2", "x < limit * 2"),
+        ("unknown", "x is unknown"),
+        ("north", "x = north"),
+        ("north, south", "x in {north, south}"),
+        ("not(north)", "x != north"),
+        ('"a, b", "c"', "x in {'a, b', c}"),
+        ("New York", "x = 'New York'"),
+        ("007", "x = '007'"),
+        ("Yes", "x"),
+        ("false", "not x"),
+        (">= 2024-01-31", "x >= 2024-01-31"),
+        ("31/12/2024", "x = 2024-12-31"),
+        ("2024-01-01..2024-06-30", "x in 2024-01-01..2024-06-30"),
+    ],
+)
+def test_condition_cells(cell, meaning):
+    [rule] = kbshell.parse("ask limit: number.\n" + inline("table r", "x | r", f"{cell} | 1")).theory.rules
+    assert format_condition(rule.premise) == meaning
+
+
+@pytest.mark.parametrize(
+    ("rows", "place", "cause"),
+    [
+        (["x | r", "< 5 | 1", "< ten | 2"], (5, 3), "`ten` is not a number"),
+        (["x | r", "1,5 | 1"], (4, 3), "two ways"),
+        (["x | r", "9..1 | 1"], (4, 3), "empty"),
+        (["x | r", "1 | 1", "2 | 2", "3 | n/a"], (6, 7), "not a number"),
+        (["c | r", "nort | 1"], (4, 3), "Did you mean `north`"),
+        (["x | r", "1 | "], (4, 6), "no result"),
+        (["x | rr", "1 | 2"], (2, 7), "no column `r`"),
+        (["x | r", "1"], (4, 1), "1 cell"),
+        (["x | r | weight", "1 | a | 7"], (4, 11), "between 0 and 1"),
+        (["x | r", "< 01/02/2024 | 1"], (4, 3), "two ways"),
+    ],
+)
+def test_a_cell_that_cannot_be_understood_is_an_error_with_its_place(rows, place, cause):
+    with pytest.raises(kbshell.LanguageError) as error:
+        kbshell.parse("ask c: one of north, south.\n" + inline("table r", *rows))
+    [mistake] = error.value.diagnostics
+    assert mistake.location[1:3] == place and cause in str(mistake)
+
+
+def test_a_sheet_as_people_keep_it(cli):
+    rows = [
+        ["Rates for 2026"],
+        [],
+        ["No.", "Region", "Income (EUR)", None, "Valid from", "Rate", "Band", "Notes"],
+        [None, None, "From", "To", None, None, None, None],
+        [1, "North", 0, 9999, date(2026, 1, 1), 0.05, "low", "Tariff p. 4"],
+        [2, None, 10000, None, None, 0.075, '"high, really"'],
+        ["Other regions"],
+        [3, "south, EAST", "-", None, None, "12%", "Low"],
+        [],
+        ["Source: the board"],
+    ]
+    book(rows, ["A1:H1", "C3:D3", "B5:B6", "A7:H7"], formats=[("F5", "0%")])
+    text = 'ask region: one of north, south, east. ask income: number. table rate, band from "t.xlsx".'
+    assert rules(text) == [
+        "if region = north and income >= 0 and income <= 9999 and today >= 2026-01-01"
+        " then rate = 0.05, band = low",
+        "if region = north and income >= 10000 then rate = 0.075, band = 'high, really'",
+        "if region in {south, east} then rate = 0.12, band = low",
+    ]
+    kb = kbshell.parse(text)
+    assert kb.theory.rules[0].notes.source == "Tariff p. 4"
+    assert "t.xlsx, sheet Rates, row 8" in str(kb.run({"region": "east"}).how("rate"))
+    assert rules(str(kb)) == rules(text) and "from" not in str(kb).splitlines()[0]
+    rows[5][2] = "1O000"
+    book(rows, ["A1:H1", "C3:D3", "B5:B6", "A7:H7"])
+    Path("a.kb").write_text(text)
+    assert "t.xlsx, Rates!C6: `1O000` is not a number" in cli("run", "a.kb").err
+
+
+@pytest.mark.parametrize(
+    ("rows", "merged"),
+    [
+        ([["zone \\ kg", "< 2", ">= 2"], ["a", 5, 6], ["b", 7, 8]], []),
+        ([["Postage"], [None, "kg"], ["zone", "< 2", ">= 2"], ["a", 5, 6], ["b", 7, 8]], ["B2:C2"]),
+        ([["zone", "kg"], [None, "< 2", ">= 2"], ["a", 5, 6], ["b", 7, 8]], ["A1:A2", "B1:C1"]),
+    ],
+)
+def test_a_crosstab(cli, rows, merged):
+    book(rows, merged)
+    assert rules('table fee from "t.xlsx" [sheet "Rates"].') == [
+        f"if zone = {zone} and kg {test} then fee = {fee}"
+        for (zone, test), fee in zip(itertools.product("ab", ("< 2", ">= 2")), range(5, 9))
+    ]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'weight,born,fee\n< 2.5,< 13/01/2020,"$1,200.50"\n2.5..9,>= 01/02/2020,3\n',
+        "\ufeffweight;born;fee\r\n< 2,5;< 13.01.2020;1.200,50 €\r\n2,5..9;>= 1.2.2020;3\r\n",
+    ],
+)
+def test_a_csv_file_in_either_convention(cli, content):
+    Path("t.csv").write_text(content)
+    assert rules('table fee from "t.csv".') == [
+        "if weight < 2.5 and born < 2020-01-13 then fee = 1200.5",
+        "if weight in 2.5..9 and born >= 2020-02-01 then fee = 3",
+    ]
+
+
+def test_weights_and_priors():
+    table = inline(
+        "table g",
+        "a | b | g | weight",
+        "yes | | yes | 80%",
+        "| yes | no | ls 2, ln 0.5",
+        "| | yes | prior 0.1",
+    )
+    written = "prior g 0.1. if a then g (0.8). if b then not g (ls 2, ln 0.5)."
+    answers = {"a": True, "b": False}
+    assert kbshell.parse(table).run(answers).beliefs == kbshell.parse(written).run(answers).beliefs
+
+
+def test_fmt_aligns_a_table_and_saving_keeps_it(cli):
+    messy = "table r [ first ]:\n|name|r|\n|---|---|\n  | Zoë | 1|\n|a\\|b|22|.  # why\n"
+    tidy = "table r [first]:\n    | name | r   |\n    |------|-----|\n"
+    tidy += "    | Zoë  | 1   |\n    | a\\|b | 22  |.  # why\n"
+    assert kbshell.formatted(messy) == tidy == kbshell.formatted(tidy)
+    kb = kbshell.parse(messy)
+    kb.add("goal r.")
+    assert str(kb).startswith(messy)
+    Path("a.json").write_text(kbshell.export(kb, "json"))
+    assert kbshell.import_base("a.json") == kb
+
+
+def test_an_empty_result_of_the_first_row_is_not_filled_from_a_later_one():
+    kb = kbshell.parse(
+        inline("table r, s [first]", "x | r | s", "> 5 | 1 | -", "> 0 | 2 | 7", "otherwise | 3 | 8")
+    )
+    assert [[*kb.run({"x": x}).decisions.values()] for x in (9, 1, 0)] == [[1, None], [2, 7], [3, 8]]
