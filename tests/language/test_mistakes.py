@@ -129,7 +129,7 @@ def mistakes(text):
 )
 def test_a_mistake_is_underlined_and_explained(text, underlined, said):
     [mistake] = mistakes(text)
-    _, _, column, width, line = mistake.location
+    column, width, line = mistake.location[2:5]
     assert line[column - 1 : column - 1 + width] == underlined
     assert said in f"{mistake.message} {mistake.hint}"
 

@@ -344,7 +344,7 @@ def formula_in(text: str) -> Term | None:
 
 def condition_in(text: str) -> Condition:
     """A cell that holds any condition of the rule language."""
-    return TRUE if text in BLANKS else _statement(f"if {text} then x.").premise  # type: ignore[no-any-return]
+    return TRUE if text in BLANKS else _statement(f"if {text} then x.").premise
 
 
 def weight_in(text: str) -> Any:

@@ -1,7 +1,7 @@
 """Finds the header, the columns and the rows among a decision table's cells, as people lay them out."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from kbshell.errors import Diagnostic, LanguageError, did_you_mean, listing
@@ -183,7 +183,7 @@ class LayoutFinder:
             are_shares = all(isinstance(each, (int, float)) and 0 <= each <= 1 for each in constants)
             is_tested = any(re.match(r"[<>≤≥\[(]|.*\.\.", cell) for cell in body)
             role = not is_tested and (is_trailing or are_shares) and "weight"
-        if (role and role not in self.table.roles and role not in chosen.values()) or role in (
+        if (role and role not in chosen.values()) or role in (
             "note",
             "ignore",
         ):
@@ -198,7 +198,7 @@ class LayoutFinder:
         formula = formula_in(header) if re.search(r"\s(?:[-+*/]|mod|\*\*)\s|\w\(", header) else None
         return self._name(header) or (formula if isinstance(formula, Compound) else header)
 
-    def _bound(self, header: list[str], at: int, constants: list[object], start: int) -> Heading | None:
+    def _bound(self, header: list[str], at: int, constants: Sequence[object], start: int) -> Heading | None:
         """A column that holds one end of a range: that of a known name, or one of a pair."""
         if not (own := _bound_in(header[at])):
             return None
