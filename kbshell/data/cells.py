@@ -1,10 +1,9 @@
 """From polars' columns to texts and codes."""
 
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, time, timedelta
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -73,24 +72,6 @@ def factorise(cells: pl.Series) -> tuple[Ints, list[str]]:
     return codes, [text.strip() for text in texts.to_list()]
 
 
-class Counted(NamedTuple):
-    codes: Ints
-    texts: list[str]
-    counts: list[int]
-
-
-def count_texts(columns: Sequence[pl.Series]) -> dict[str, Counted]:
-    """Each column's codes and texts, and how often each occurs. Polars lets threads share the work."""
-
-    def count(cells: pl.Series) -> Counted:
-        codes, texts = factorise(cells)
-        return Counted(codes, texts, tally(codes, len(texts)))
-
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        apply = pool.map if any(len(cells) > 50 * SAMPLE for cells in columns) else map
-        return dict(zip((cells.name for cells in columns), apply(count, columns)))
-
-
 def distinct(texts: pl.Series) -> tuple[Ints, pl.Series]:
     """Each cell's place among the distinct texts, or MISSING, and those texts in order of appearance."""
     if len(texts) <= SAMPLE:  # a few cells are done before polars has started
@@ -118,15 +99,22 @@ def nominal(name: str, codes: Ints, values: list[Value | None], first: Iterable[
     others += sorted(value for value in values if isinstance(value, date))
     index = {value: code for code, value in enumerate(dict.fromkeys((*first, *others)))}
     recoded = np.array([*(MISSING if value is None else index[value] for value in values), MISSING], np.int32)
-    return Nominal(name, recoded.take(codes), tuple(index))
+    is_same = (recoded[:-1] == np.arange(len(values))).all()
+    return Nominal(name, codes.astype(np.int32, copy=False) if is_same else recoded.take(codes), tuple(index))
 
 
 def spelt(codes: Ints, texts: Sequence[str | None]) -> pl.Series:
     """A categorical column whose codes index `texts`."""
     kinds = pl.Enum([text for text in dict.fromkeys(texts) if text is not None])
-    return pl.Series([*texts, None], dtype=kinds).gather(codes)  # a missing cell's -1 picks the last
+    if len(kinds.categories) < len(texts):
+        return pl.Series([*texts, None], dtype=kinds).gather(codes)  # a missing cell's -1 picks the last
+    physical = pl.Series(dtype=kinds).to_physical().dtype
+    unsigned = pl.Series(codes.astype(str(physical).lower()))  # which makes -1 no category, and so null
+    return unsigned.cat.to(kinds, strict=False)
 
 
 def _codes(coded: pl.Series) -> Ints:
-    codes = coded.to_physical().cast(pl.Int32)
-    return (codes.fill_null(MISSING) if codes.has_nulls() else codes).to_numpy()
+    codes = coded.to_physical()
+    return (
+        (codes.cast(pl.Int32).fill_null(MISSING) if codes.has_nulls() else codes).to_numpy().astype(np.int32)
+    )

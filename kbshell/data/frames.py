@@ -10,7 +10,7 @@ from unicodedata import normalize
 import numpy as np
 import polars as pl
 
-from kbshell.data.cells import spelt, text_of
+from kbshell.data.cells import factorise, spelt, text_of
 from kbshell.data.layout import check_headers
 from kbshell.data.sheet import Sheet
 from kbshell.data.table import Nominal, Series, Table
@@ -125,8 +125,17 @@ def with_pandas_columns(source: Any, frame: pl.DataFrame) -> Any:
     """A pandas frame, with its index and types, and the columns that `frame` has gained since it was that."""
     own = zip(source.columns, frame.columns)
     renamed = {old: new for old, new in own if old != new and old in frame.columns[source.shape[1] :]}
-    gained = {column.name: column.to_numpy() for column in frame.get_columns()[source.shape[1] :]}
+    gained = {column.name: _for_pandas(column) for column in frame.get_columns()[source.shape[1] :]}
     return source.rename(columns=renamed).assign(**gained)
+
+
+def _for_pandas(column: pl.Series) -> Any:
+    if column.dtype not in (pl.Enum, pl.String):
+        return column.to_numpy()
+    import pandas as pd
+
+    codes, texts = factorise(column)  # pandas converts a few texts far sooner than a million
+    return pd.Series([*texts, None]).array.take(codes)
 
 
 def as_column(column: Series) -> pl.Series:

@@ -6,13 +6,15 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from kbshell.data.cells import Counted, count_texts, nominal
+import numpy as np
+
+from kbshell.data.cells import SAMPLE, as_texts, factorise, nominal, tally
 from kbshell.data.columns import Typist
 from kbshell.data.mappings import Spellings, absence, mappings_of
 from kbshell.data.options import AS_FOUND, ReadOptions, Source
 from kbshell.data.sheet import Sheet, find_header, joined, quoted
 from kbshell.data.sources import sheets
-from kbshell.data.table import Nominal, Numeric, Series, Table
+from kbshell.data.table import MISSING, Nominal, Numeric, Series, Table
 from kbshell.errors import KbshellError, counted, listing
 from kbshell.model import Column, Kind, Symbol, Theory, Value, as_number
 from kbshell.progress import Monitor
@@ -88,11 +90,8 @@ class Matcher:
             self.headers = self._find_headers(sheet)
         headers = self.headers
         symbols = [each for each in (*self.inputs, self.label) if each and each.name in headers]
-        texts = count_texts([sheet.cells[headers[each.name]] for each in symbols if not each.kind.numeric])
         columns = [
-            self._numbers(sheet, each, headers[each.name])
-            if each.kind.numeric
-            else self._values(sheet, each, headers[each.name], texts[headers[each.name]])
+            (self._numbers if each.kind.numeric else self._values)(sheet, each, headers[each.name])
             for each in symbols
         ]
         labels = columns.pop() if self.label else None
@@ -154,14 +153,36 @@ class Matcher:
             self._outside[symbol.name] += int(((column.numbers < low) | (column.numbers > high)).sum())
         return Numeric(symbol.name, column.numbers, column.is_date)
 
-    def _values(self, sheet: Sheet, symbol: Symbol, header: str, cells: Counted) -> Nominal:
+    def _ranges(self, sheet: Sheet, symbol: Symbol, header: str) -> Nominal | None:
+        """Raw numbers as the classes of a goal that was cut into `up to 100`, `100 to 500` and `over 500`."""
+        ends = [re.fullmatch(r"(?:up|\S+) to (-?[\d.e+-]+)", str(value)) for value in symbol.values[:-1]]
+        cuts = [end[1] for end in ends if end]
+        if not cuts or len(cuts) < len(ends) or symbol.values[-1] != f"over {cuts[-1]}":
+            return None
+        if as_texts(sheet.cells[header]).str.contains("(?i) to |over ").any():
+            return None
+        raw = self.typist.scaled(sheet, header, "number")
+        codes = np.searchsorted([*map(float, cuts)], raw.numbers).astype(np.int32)
+        return Nominal(symbol.name, np.where(raw.missing, MISSING, codes), tuple(symbol.values))
+
+    def _values(self, sheet: Sheet, symbol: Symbol, header: str) -> Nominal:
         name = symbol.name
+        if symbol is self.label and (column := self._ranges(sheet, symbol, header)):
+            return column
         if name not in self._spellings:
             self._spellings[name] = Spellings(symbol, self.mappings.get(name), self.typist)
         spellings = self._spellings[name]
-        codes, texts, counts = cells
+        codes, texts = factorise(sheet.cells[header])
+        if symbol.kind is not Kind.ANY_OF and name not in self.mappings:
+            values = [*map(spellings.value, texts)]
+            fits = np.array([*(value in spellings.known for value in values), False])
+            takes_any = symbol.kind is Kind.ONE_OF and not symbol.domain and symbol is not self.label
+            if (takes_any or fits[:-1].all()) and fits[codes[:SAMPLE]].any():  # so nothing need be counted
+                self._fitting[name] += 1
+                return nominal(name, codes, values, first=spellings.known)
+        counts = tally(codes, len(texts))
         spellings.meet(text for text, count in zip(texts, counts) if count)
-        values: list[Value | None] = []
+        values = []
         for code, (text, count) in enumerate(zip(texts, counts)):
             parts = _parts(text, spellings) if symbol.kind is Kind.ANY_OF else [spellings.value(text)]
             found = [part for part in parts if part is not None and count]

@@ -2,6 +2,8 @@
 
 import io
 from contextlib import suppress
+from datetime import datetime
+from typing import BinaryIO
 
 import polars as pl
 
@@ -13,6 +15,8 @@ from kbshell.data.scales import NUMBER, ScaleReader
 from kbshell.data.sheet import Sheet
 from kbshell.errors import KbshellError
 
+SHEET_ROWS = 2**20
+_DATE_FORMATS = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss"}
 # Other ways to write a number such as 1,504, each of which has one reading.
 _WHOLE, _FRACTION = "${1}${3}${4}", "${1}${2}${3}0${4}"
 
@@ -29,12 +33,36 @@ def as_csv(frame: pl.DataFrame, separator: str = ",", header: bool = True) -> by
     return file.getvalue()
 
 
+def write_workbook(frame: pl.DataFrame, file: BinaryIO) -> None:
+    """Rows as an Excel sheet, in which text is never a formula."""
+    from xlsxwriter import Workbook
+
+    if len(frame) >= SHEET_ROWS:
+        raise KbshellError(f"A sheet holds {SHEET_ROWS - 1:,} rows, not {len(frame):,}. Write a CSV file.")
+    settings = {"strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True}
+    with Workbook(file, {**settings, "constant_memory": True, "remove_timezone": True}) as book:
+        book.set_properties({"author": "kbshell", "created": datetime(2000, 1, 1)})  # equal rows, equal bytes
+        sheet = book.add_worksheet("Predictions")
+        sheet.write_row(0, 0, frame.columns, book.add_format({"bold": True}))
+        sheet.freeze_panes(1, 0)
+        columns = [each if _is_plain(each) or each.dtype == pl.Datetime else as_texts(each) for each in frame]
+        forms = [book.add_format({"num_format": _DATE_FORMATS.get(type(each.dtype), 0)}) for each in columns]
+        sheet.set_column(0, frame.width - 1, 16)
+        for number, row in enumerate(zip(*columns), 1):
+            for place, cell in enumerate(row):
+                write = sheet.write_string if isinstance(cell, str) else sheet.write
+                if cell is not None and write(number, place, cell, forms[place]):
+                    raise KbshellError(f"Row {number + 1} has a cell that is too long for a workbook.")
+
+
+def _is_plain(column: pl.Series) -> bool:
+    return column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Date)
+
+
 def _written(column: pl.Series, separator: str) -> pl.Series:
     if separator == ";" and (column.dtype.is_float() or column.dtype.is_decimal()):
         return as_texts(column).str.replace(TWO_WAY_NUMBER, _FRACTION).str.replace(".", ",", literal=True)
-    if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Date):
-        return column
-    return _escaped(as_texts(column))
+    return column if _is_plain(column) else _escaped(as_texts(column))
 
 
 def _escaped(texts: pl.Series) -> pl.Series:

@@ -1,14 +1,18 @@
 """Every figure that `evaluate` gives, from labels and predictions."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 
-from kbshell.data.table import Floats, Ints
+from kbshell.consultation.results import json_ready
+from kbshell.data.table import Bools, Floats, Ints
 from kbshell.model import Size, Value
-from kbshell.scoring import scores
-from kbshell.scoring.scores import Bin, ClassScore, Cutoff
+from kbshell.scoring import intervals, scores
+from kbshell.scoring.groups import GroupFigures
+from kbshell.scoring.intervals import Confidence
+from kbshell.scoring.scores import Bin, ClassScore, Cutoff, Lift
 
 LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 RARE_LEVELS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05)
@@ -23,11 +27,16 @@ class Evaluation:
     unlabelled: int = 0
     undecided: int = 0
     size: Size | None = None
+    version: str | None = None  # of the base
     unseen: dict[str, dict[Value, int]] = field(default_factory=dict)  # cells, by name and unknown value
+    needed: dict[str, int] = field(default_factory=dict)  # how many undecided rows wait for each input
+    intervals: dict[str, tuple[float, float]] = field(default_factory=dict)  # 95%, by the figure's name
+    by: str | None = None
+    groups: dict[str, GroupFigures] = field(default_factory=dict)
 
     def to_data(self) -> dict[str, Any]:
         """What JSON can hold."""
-        figures = {name: _plain(figure) for name, figure in vars(self).items() if name != "size"}
+        figures = {name: json_ready(figure) for name, figure in vars(self).items() if name != "size"}
         return {**figures, **(self.size._asdict() if self.size else dict.fromkeys(Size._fields))}
 
 
@@ -45,8 +54,12 @@ class Classification(Evaluation):
     calibration: list[Bin]
     calibration_error: float
     cutoffs: list[Cutoff]
+    gini: float | None = None
+    ks: float | None = None
+    lift: list[Lift] = field(default_factory=list)
     referred: int = 0
     cost: float | None = None  # of the mistakes in a mean row, if the goal has costs
+    policy: dict[str, Any] | None = None  # the rows that hard rules decided, beside weighted ones
 
     @classmethod
     def of(
@@ -66,22 +79,31 @@ class Classification(Evaluation):
         truths, beliefs = labels[known], np.pad(beliefs[known], ((0, 0), (0, len(values) - beliefs.shape[1])))
         watched = beliefs.argmax(axis=1) if positive is None else np.full(len(truths), values.index(positive))
         hits, belief = truths == watched, beliefs[np.arange(len(truths)), watched]
-        bins = scores.calibration(hits, belief)
+        bins, losses = scores.calibration(hits, belief), scores.log_losses(truths, beliefs)
+        area = _area(truths, beliefs, classes)
+        is_ranked = positive is not None and hits.any() and not hits.all()
+        estimates = {
+            "accuracy": intervals.share(labels == decisions),
+            "log_loss": intervals.mean(losses, least=0),
+            "calibration_error": _calibration_error(bins),
+            "auc": area,
+            "gini": area and Confidence(*(2 * end - 1 for end in area)),
+            "ks": _separation(hits, belief) if is_ranked else None,
+        }
+        figures = {name: each and each.estimate for name, each in estimates.items()}
         levels = (*(level for level in RARE_LEVELS if hits.mean() / 4 < level), *LEVELS)
         return cls(
             rows=len(labels),
             undecided=int((decisions < 0).sum()),
-            accuracy=scores.accuracy(labels, decisions),
             baseline=scores.baseline(labels),
-            log_loss=scores.log_loss(truths, beliefs),
-            auc=scores.mean_auc(classes),
             classes=dict(zip(values, classes)),
             confusion=scores.confusion(labels, decisions, len(values)).tolist(),
             positive=positive,
             calibration=bins,
-            calibration_error=scores.calibration_error(bins),
             cutoffs=[] if positive is None else scores.cutoffs(hits, belief, levels),
-            **facts,
+            lift=scores.lift(hits, belief) if is_ranked else [],
+            intervals=_ends(estimates),
+            **(facts | figures | {"log_loss": float(losses.mean())}),
         )
 
 
@@ -91,24 +113,69 @@ class Estimation(Evaluation):
 
     mean_absolute_error: float | None = None
     root_mean_square_error: float | None = None
+    r2: float | None = None
     baseline: float | None = None
+    coverage: float | None = None  # the share of labels within the base's own interval, if it gives one
 
     @classmethod
-    def of(cls, labels: Floats, estimates: Floats, **facts: Any) -> Self:
+    def of(cls, labels: Floats, estimates: Floats, within: Bools | None = None, **facts: Any) -> Self:
         given = ~np.isnan(estimates)
         errors, truths = (estimates - labels)[given], labels[given]
-        if len(errors):
-            facts["mean_absolute_error"] = float(np.abs(errors).mean())
-            facts["root_mean_square_error"] = float(np.sqrt((errors**2).mean()))
-            facts["baseline"] = float(np.abs(truths - np.median(truths)).mean())
-        return cls(rows=len(labels), undecided=len(labels) - len(errors), **facts)
+        if not len(errors):
+            return cls(rows=len(labels), undecided=len(labels), **facts)
+        squares, coverage = intervals.mean(errors**2, least=0), None if within is None else within[given]
+        confidences = {
+            "mean_absolute_error": intervals.mean(np.abs(errors), least=0),
+            "root_mean_square_error": squares and Confidence(*map(math.sqrt, squares)),
+            "r2": _explained(errors, truths),
+            "coverage": None if coverage is None else intervals.share(coverage),
+        }
+        figures = {name: each and each.estimate for name, each in confidences.items()}
+        figures["mean_absolute_error"] = float(np.abs(errors).mean())
+        figures["root_mean_square_error"] = float(np.sqrt((errors**2).mean()))
+        return cls(
+            rows=len(labels),
+            undecided=len(labels) - len(errors),
+            baseline=float(np.abs(truths - np.median(truths)).mean()),
+            intervals=_ends(confidences),
+            **(facts | figures),
+        )
+
+    def to_data(self) -> dict[str, Any]:
+        return super().to_data() | {"mae": self.mean_absolute_error, "rmse": self.root_mean_square_error}
 
 
-def _plain(figure: Any) -> Any:
-    if hasattr(figure, "_asdict"):
-        return figure._asdict()
-    if isinstance(figure, dict):
-        return {str(key): _plain(each) for key, each in figure.items()}
-    if isinstance(figure, list):
-        return [*map(_plain, figure)]
-    return figure if figure is None or isinstance(figure, (int, float)) else str(figure)
+def _ends(estimates: dict[str, Confidence | None]) -> dict[str, tuple[float, float]]:
+    return {name: (each.low, each.high) for name, each in estimates.items() if each}
+
+
+def _area(labels: Ints, beliefs: Floats, classes: list[ClassScore]) -> Confidence | None:
+    """The mean AUC over the classes."""
+    if (area := scores.mean_auc(classes)) is None:
+        return None
+    codes = [code for code, each in enumerate(classes) if each.auc is not None]
+    influence = sum(intervals.auc_influence(labels == code, beliefs[:, code]) for code in codes)
+    return Confidence.around(area, intervals.standard_error(np.asarray(influence) / len(codes)), 0, 1)
+
+
+def _separation(positive: Bools, belief: Floats) -> Confidence:
+    """Kolmogorov and Smirnov's statistic: the widest gap between the two classes' distributions of belief."""
+    false, true, _ = scores.roc(positive, belief)
+    at = np.abs(true - false).argmax()
+    variance = true[at] * (1 - true[at]) / positive.sum() + false[at] * (1 - false[at]) / (~positive).sum()
+    return Confidence.around(float(abs(true[at] - false[at])), math.sqrt(variance), 0, 1)
+
+
+def _calibration_error(bins: list[Bin]) -> Confidence:
+    variance = sum(each.rows * each.observed * (1 - each.observed) for each in bins)
+    error = math.sqrt(variance) / sum(each.rows for each in bins)
+    return Confidence.around(scores.calibration_error(bins), error, 0, 1)
+
+
+def _explained(errors: Floats, truths: Floats) -> Confidence | None:
+    """R², the share of the labels' variance that the estimates account for."""
+    if not (variance := float(truths.var())):
+        return None
+    unexplained = float((errors**2).mean()) / variance
+    influence = (errors**2 - unexplained * (truths - truths.mean()) ** 2) / variance
+    return Confidence.around(1 - unexplained, intervals.standard_error(influence), most=1)

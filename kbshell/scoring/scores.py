@@ -42,6 +42,16 @@ class Bin(NamedTuple):
     observed: float
 
 
+class Lift(NamedTuple):
+    """A decile of belief, which ends the `top` share of the rows. These hold `caught` of the positives."""
+
+    top: float
+    rows: int
+    observed: float
+    lift: float  # its rate of positive rows over that of all rows
+    caught: float
+
+
 class Cutoff(NamedTuple):
     """What comes of flagging the rows that are believed more than `cutoff`."""
 
@@ -128,14 +138,23 @@ def mean_auc(classes: Iterable[ClassScore]) -> float | None:
 
 
 def calibration(positive: Bools, belief: Floats, bins: int = 10) -> list[Bin]:
-    """Equally wide bins of belief, without the empty ones."""
-    edges = np.arange(bins + 1) / bins
-    places = np.searchsorted(edges[1:-1], belief)
-    rows, believed, true = (np.bincount(places, weights, bins) for weights in (None, belief, positive))
+    """Bins of belief with equally many rows, as far as equal beliefs, which stay together, allow."""
+    ordered = np.sort(belief)
+    tops = np.unique(ordered[np.ceil(np.arange(1, bins + 1) * len(belief) / bins).astype(int) - 1])
+    lows = ordered[np.append(0, np.searchsorted(ordered, tops[:-1], "right"))]
+    places = np.searchsorted(tops, belief)
+    rows, believed, true = (np.bincount(places, weights) for weights in (None, belief, positive))
+    return [*map(Bin, *(each.tolist() for each in (lows, tops, rows, believed / rows, true / rows)))]
+
+
+def lift(positive: Bools, belief: Floats) -> list[Lift]:
+    """The deciles of belief, the highest first."""
+    bins, rate = calibration(positive, belief)[::-1], float(positive.mean())
+    rows = np.cumsum([each.rows for each in bins]) / len(belief)
+    caught = np.cumsum([each.rows * each.observed for each in bins]) / positive.sum()
     return [
-        Bin(at / bins, (at + 1) / bins, count, float(believed[at] / count), float(true[at] / count))
-        for at, count in enumerate(rows.tolist())
-        if count
+        Lift(float(top), each.rows, each.observed, each.observed / rate, float(found))
+        for each, top, found in zip(bins, rows, caught)
     ]
 
 

@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
 from kbshell.scoring import scores
+from kbshell.scoring.evaluation import Classification, Estimation
 
 
 @pytest.fixture(params=[(0, 2), (1, 2), (2, 5)])
@@ -38,8 +40,11 @@ def test_curves_equal_scikit_learns(sample):
     assert np.allclose(
         scores.roc(positive, belief), metrics.roc_curve(positive, belief, drop_intermediate=False)
     )
-    bins = [(each.observed, each.belief) for each in scores.calibration(positive, belief)]
-    assert np.allclose(np.transpose(bins), calibration_curve(positive, belief, n_bins=10))
+    untied = belief + np.arange(len(belief)) * 1e-9
+    bins = [(each.observed, each.belief) for each in scores.calibration(positive, untied)]
+    assert np.allclose(
+        np.transpose(bins), calibration_curve(positive, untied, n_bins=10, strategy="quantile")
+    )
     for row in scores.cutoffs(positive, belief, [0.1, 0.3]):
         flags = belief > row.cutoff
         assert [row.false_alarms, row.missed, row.caught] == [
@@ -55,3 +60,42 @@ def test_no_decision_is_wrong_and_a_certain_mistake_is_finite():
     assert scores.confusion(labels, decisions, 2).tolist() == [[0, 1, 1], [0, 0, 0]]
     assert scores.log_losses(labels, beliefs) == pytest.approx([np.log(2), 34.54], abs=0.01)
     assert scores.per_class(labels, decisions, beliefs) == [(2, None, 0, 0, None), (0, 0, None, 0, None)]
+
+
+def drawn(random, rows):
+    belief = random.beta(1, 3, rows).round(2).clip(0.01, 0.99)
+    labels = (random.random(rows) < belief) * 1
+    return Classification.of(
+        ["a", "b"], labels, (belief > 0.5) * 1, np.c_[1 - belief, belief], "b", goal="g"
+    ), (
+        labels,
+        belief,
+    )
+
+
+def test_ks_gini_and_lift():
+    figures, (labels, belief) = drawn(np.random.default_rng(0), 1000)
+    assert figures.ks == pytest.approx(stats.ks_2samp(belief[labels == 1], belief[labels == 0]).statistic)
+    assert figures.gini == pytest.approx(2 * metrics.roc_auc_score(labels, belief) - 1)
+    top = labels[belief >= figures.calibration[-1].low]
+    assert figures.lift[0][1:] == pytest.approx(
+        (len(top), top.mean(), top.mean() / labels.mean(), top.sum() / labels.sum())
+    )
+    assert (figures.lift[-1].top, figures.lift[-1].caught) == pytest.approx((1, 1))
+
+
+def test_intervals_hold_the_true_figure_about_nineteen_times_in_twenty():
+    random = np.random.default_rng(1)
+
+    def estimated(rows):
+        estimates = random.normal(size=rows)
+        return Estimation.of(estimates + random.normal(size=rows), estimates, goal="g")
+
+    for sample, names in (
+        (lambda rows: drawn(random, rows)[0], ("accuracy", "log_loss", "auc", "gini")),
+        (estimated, ("mean_absolute_error", "root_mean_square_error", "r2")),
+    ):
+        truth, samples = sample(200_000), [sample(400).intervals for _ in range(200)]
+        for name in names:
+            held = np.mean([each[name][0] <= getattr(truth, name) <= each[name][1] for each in samples])
+            assert 0.9 <= held <= 0.99, name
