@@ -38,8 +38,8 @@ def export(
     notes become warnings.
 
     >>> import kbshell
-    >>> export(kbshell.parse("if rain then wet (0.9)."), "csv").splitlines()[1]
-    '1,1,,weighted,rain,wet,wet,,0.9,,,1,0.0,,false,false,false,,,'
+    >>> export(kbshell.parse("if rain then wet (0.9)."), "csv").splitlines()[1][:31]
+    '1,1,,weighted,rain,wet,wet,,0.9'
     """
     if to not in EXPORTERS:
         raise KbshellError(f"There is no format `{to}`. The formats are {listing(EXPORTERS)}.")

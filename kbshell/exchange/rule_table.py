@@ -19,15 +19,24 @@ _COLUMNS = {
     "support": pl.Float64,
     "validity": pl.Float64,
     "source": pl.String,
+    **dict.fromkeys(("from", "until"), pl.Date),
+    "stop": pl.Boolean,
+    **dict.fromkeys(("doubt", "share"), pl.Float64),
 }
 
 
 def to_csv(theory: Theory) -> str:
     """Every rule, the disabled ones too. A byte-order mark tells Excel that names beyond ASCII are UTF-8."""
     rows = [
-        {"rule": number, **_premise(rule), **_conclusion(each), **rule.notes._asdict()}
+        {
+            "rule": number,
+            **_premise(rule),
+            **_conclusion(each),
+            **rule.notes._asdict(),
+            "from": rule.notes.since,
+        }
         for number, rule in enumerate(theory.all(Rule), 1)
-        for each in rule.conclusions
+        for each in (*rule.conclusions, *rule.advice) or [""]
     ]
     text = as_csv(pl.DataFrame(rows, _COLUMNS)).decode()
     return text if text.isascii() else f"\ufeff{text}"
@@ -44,7 +53,9 @@ def _premise(rule: Rule) -> dict[str, Any]:
     }
 
 
-def _conclusion(conclusion: Consequent) -> dict[str, Any]:
+def _conclusion(conclusion: Consequent | str) -> dict[str, Any]:
+    if isinstance(conclusion, str):
+        return {"kind": "advice", "then": conclusion}
     if not isinstance(conclusion, Conclusion):
         return {"kind": "numeric", "then": format_conclusion(conclusion), "name": conclusion.name}
     target, weight = conclusion.target, conclusion.weight

@@ -9,11 +9,11 @@ from typing import Any
 from markupsafe import Markup
 
 from kbshell.engine.firing import identity
-from kbshell.model import Comment, Constraint, Fact, Kind, Let, Rule, Theory
+from kbshell.model import Comment, Constraint, Exclude, Fact, Kind, Let, Monotone, Rule, Theory
 from kbshell.pages.network import InferenceNetwork
 from kbshell.pages.rendering import render
 from kbshell.pages.rulebook import entries
-from kbshell.pages.sentences import sentence
+from kbshell.pages.sentences import clause, sentence, type_text
 from kbshell.pages.wording import belief_text, place_text
 
 MOST_BOXES, MOST_LEVELS = 120, 8  # of a larger network, a page shows the names nearest to the goals
@@ -26,7 +26,7 @@ def summary(theory: Theory, path: Path | None) -> str:
 
 def title_of(theory: Theory, path: Path | None) -> str:
     place = next(filter(None, map(place_text, theory.statements[:1])), "")
-    return path.name if path else place.rpartition(":")[0] or "Knowledge base"
+    return theory.title or (path.name if path else place.rpartition(":")[0]) or "Knowledge base"
 
 
 def overview(theory: Theory, goal: str | None) -> dict[str, Any]:
@@ -49,8 +49,14 @@ def overview(theory: Theory, goal: str | None) -> dict[str, Any]:
         "preface_has_scores": bool(re.search(r"\d%|log loss|error \d", preface)),
         "entries": rules,
         "number": lambda rule: numbers.get((identity(rule), rule.conclusions[0])),
+        "symbols": [
+            (network.spelling(name), name in network.goals, symbol, not (symbol.let or name in network.rules))
+            for name, symbol in network.symbols.items()
+        ],
+        "type_text": type_text,
+        "clause": partial(clause, sets=sets),
         "relations": network.relations(),
-        "formulas": [*theory.all(Let), *theory.all(Constraint)],
+        "formulas": [*theory.all(Let), *theory.all(Constraint), *theory.all(Exclude), *theory.all(Monotone)],
         "disabled": [rule for rule in theory.all(Rule) if rule.notes.disabled],
         "facts": len(theory.all(Fact)),
         "network": Markup(svg),

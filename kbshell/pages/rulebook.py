@@ -9,10 +9,10 @@ from kbshell.model import Conclusion, Consequent, Factors, Rule, Theory
 from kbshell.pages.wording import effect_text
 
 
-class Entry(NamedTuple):
+class RuleEntry(NamedTuple):
     number: int
     rule: Rule
-    conclusion: Consequent
+    conclusion: Consequent | str  # or a piece of advice, which is empty if the rule only ends the questions
     evidence: float  # of a premise that holds
     effect: str
     otherwise: str  # the effect of a premise that fails, if it has one
@@ -24,19 +24,26 @@ class Entry(NamedTuple):
     @property
     def statement(self) -> Rule:
         """The rule with this conclusion alone."""
+        if isinstance(self.conclusion, str):
+            return Rule(
+                self.rule.premise,
+                (),
+                notes=self.rule.notes,
+                advice=(self.conclusion,) * bool(self.conclusion),
+            )
         return Rule(self.rule.premise, (self.conclusion,), notes=self.rule.notes)
 
 
-def entries(theory: Theory) -> list[Entry]:
+def entries(theory: Theory) -> list[RuleEntry]:
     """The rules that are not disabled, in their order."""
     calculus = CALCULI[theory.calculus]
-    links = [(rule, conclusion) for rule in theory.rules for conclusion in rule.conclusions]
+    links = [(rule, each) for rule in theory.rules for each in _all_said(rule)]
     factors = [each.factors if isinstance(each, Conclusion) else Factors(1) for _, each in links]
     with np.errstate(all="ignore"):
         strengths = calculus.strengths(np.array(factors, float).reshape(-1, 2).T[:, :, None], np.array(0.5))
         extremes = calculus.evidence(np.array([[1.0, -1.0]]), strengths).round(12).tolist()
     return [
-        Entry(
+        RuleEntry(
             number,
             rule,
             conclusion,
@@ -46,3 +53,7 @@ def entries(theory: Theory) -> list[Entry]:
         )
         for number, ((rule, conclusion), (holds, fails)) in enumerate(zip(links, extremes), 1)
     ]
+
+
+def _all_said(rule: Rule) -> list[Consequent | str]:
+    return [*rule.conclusions, *rule.advice] or [""]

@@ -16,12 +16,12 @@ from kbshell.data.table import MISSING, Bools, Floats, Ints, Nominal, Series
 from kbshell.engine.arrays import TIE
 from kbshell.engine.firing import identity, premises
 from kbshell.engine.network import scores_of
-from kbshell.engine.relations.uncertainty import concluded
 from kbshell.errors import KbshellError
 from kbshell.exchange.reports.privacy import without_rare_labels
 from kbshell.exchange.reports.waterfalls import Waterfall, waterfall
 from kbshell.model import Conclusion, Kind, Proposition, Value
-from kbshell.pages.rulebook import Entry
+from kbshell.pages.network import subject_of
+from kbshell.pages.rulebook import RuleEntry
 from kbshell.progress import Monitor
 from kbshell.scoring import scores
 from kbshell.scoring.evaluation import Classification, Estimation
@@ -109,9 +109,13 @@ class Assessment:
             level = {read for name in level for read in self.network.symbol(name).names_read()} - found
         return found
 
-    def support(self, entry: Entry) -> Support:
+    def support(self, entry: RuleEntry) -> Support:
         counts, conclusion = self._counts.get(identity(entry.rule)), entry.conclusion
-        if counts is None or (name := concluded(conclusion).name) not in self._bearing:
+        if (
+            counts is None
+            or isinstance(conclusion, str)
+            or (name := subject_of(entry).name) not in self._bearing
+        ):
             return Support()
         rows, labelled = int(counts.sum()), counts[:-1]
         if not (labelled.any() and name == self.goal.name and isinstance(conclusion, Conclusion)):
