@@ -4,13 +4,15 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from kbshell.consultation import explanations
-from kbshell.consultation.advice import is_stopped, said
+from kbshell.consultation.advice import advice_of, is_stopped, said
 from kbshell.consultation.interview import Question, next_input
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.outline import Explanation
 from kbshell.consultation.results import json_ready, result_json
 from kbshell.consultation.source import Base
+from kbshell.consultation.summary import Reply, Summary, replies, summarise
 from kbshell.errors import KbshellError
+from kbshell.model import Symbol
 
 if TYPE_CHECKING:
     from kbshell.consultation.counterfactuals import Alternative
@@ -84,7 +86,7 @@ class Consultation(WorkingMemory):
         guard = self.guards.get(name)
         return not guard or bool(self.decision(guard)) or not self.is_settled(guard)
 
-    # Advice
+    # For people
 
     @property
     def advice(self) -> list[str]:
@@ -95,6 +97,14 @@ class Consultation(WorkingMemory):
     def stopped(self) -> bool:
         """Whether a `[stop]` rule has ended the questions."""
         return is_stopped(self)
+
+    def summary(self, most_reasons: int | None = None) -> Summary:
+        """The outcomes, the advice, what is needed and the reasons, all in words for people."""
+        return summarise(self._narrator(), most_reasons)
+
+    def review(self) -> list[Reply]:
+        """Each question that was answered, with its answer in words."""
+        return replies(self)
 
     # Alternatives
 
@@ -118,7 +128,9 @@ class Consultation(WorkingMemory):
             from kbshell.consultation.proofs import how_fact
 
             return how_fact(self, name)
-        return explanations.how(self._narrator(), [self.concluded(name)] if name else self.goals, value)
+        if name and not self._means_advice(name):
+            return explanations.how(self._narrator(), [self.concluded(name)], value)
+        return explanations.how(self._narrator(), self.goals * (not name) + self._sayings(said=True))
 
     def why(self, name: str | None = None) -> Explanation:
         """Why a question is asked, by default the next one: the rules from it up to a goal."""
@@ -130,7 +142,17 @@ class Consultation(WorkingMemory):
             from kbshell.consultation.proofs import why_not_fact
 
             return why_not_fact(self, name)
-        return explanations.why_not(self._narrator(), self.concluded(name), value)
+        narrator = self._narrator()
+        symbols = self._sayings(said=False) if self._means_advice(name) else [self.concluded(name)]
+        return Explanation(
+            [line for each in symbols for line in explanations.why_not(narrator, each, value).lines]
+        )
+
+    def _means_advice(self, name: str) -> bool:
+        return name == "advice" and name not in self.network.theory.vocabulary and bool(advice_of(self))
+
+    def _sayings(self, said: bool) -> list[Symbol]:
+        return [self.symbol(each.name) for each in advice_of(self) if bool(self.decision(each.name)) == said]
 
     def trace(self) -> Explanation:
         """The chaining, step by step."""

@@ -5,15 +5,18 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from kbshell.consultation.advice import advice_of, fill
 from kbshell.consultation.interview import next_input, pursued
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.outline import Explanation, Line
 from kbshell.consultation.wording import answer_text, belief_text, effect_text, place_text, rule_text
+from kbshell.engine.arithmetic import compute
 from kbshell.engine.arrays import TIE
 from kbshell.engine.circuit import signals
 from kbshell.engine.decisions import Decision
 from kbshell.engine.explanation import Check, Explainer, Firing, motive, operands_of
-from kbshell.language import format_condition, format_name
+from kbshell.language import format_condition
+from kbshell.language.lowering import lowered
 from kbshell.model import (
     Assignment,
     Comparison,
@@ -46,13 +49,17 @@ class Narrator:
         self.state = consultation.state()
         self.explainer = Explainer(consultation.network, self.state)
         self.vocabulary = self.explainer.vocabulary
+        self._lowered = lowered(consultation.base.theory)
+        self.sayings = {each.name: each for each in advice_of(consultation)}
         self._contradictions = set(consultation.contradictions)
 
     def spell(self, condition: Condition) -> str:
         return format_condition(condition)
 
     def written(self, step: Rule | Let, conclusion: Consequent | None) -> str:
-        return rule_text(step, conclusion)
+        """A statement as its author wrote it, which may differ from what was compiled."""
+        origin = self._lowered.origin(step)
+        return rule_text(origin, conclusion if conclusion in getattr(origin, "conclusions", ()) else None)
 
     def opening(self, topic: Topic, value: Value | None) -> Line:
         assert isinstance(topic, tuple)
@@ -74,19 +81,36 @@ class Narrator:
         return float(self.state.beliefs[self.state.layout.slots[name, value], 0])
 
     def heading(self, symbol: Symbol, value: Value | None) -> Line:
-        name = symbol.name
+        name, case = symbol.name, self.consultation
         if symbol.kind.numeric:
-            number = self.consultation.decision(name)
-            text = f"{format_name(name)} = {answer_text(number)}"
+            number = case.decision(name)
+            text = f"{self.named(symbol)} = {answer_text(number)}"
             return Line(0, text, self._caveat(name), "heading", facts={"name": name, "value": number})
         belief = self.belief(name, value)
         prior = self.state.layout.priors(symbol)[symbol.outcomes.index(value)]
-        remark = f"belief {belief_text(belief)}" + (
-            "" if symbol.is_defined else f", prior {belief_text(prior)}"
-        )
         facts = {"name": name, "value": value, "belief": belief, "prior": prior}
-        remark = ", ".join(filter(None, (remark, self._caveat(name))))
+        if saying := self.sayings.get(name):
+            text = " ".join(f'say "{fill(case, each)}"' for each in saying.texts) or "stop"
+            return Line(0, text, "" if case.decision(name) else "not said", "heading", facts={"advice": text})
+        if case.is_exact(symbol):
+            remarks = [self._verdict(symbol, value)]
+        else:
+            remarks = [
+                f"belief {belief_text(belief)}",
+                "" if symbol.is_defined else f"prior {belief_text(prior)}",
+            ]
+        remark = ", ".join(filter(None, (*remarks, self._caveat(name))))
         return Line(0, self.spell(Proposition(name, value)), remark, "heading", facts=facts)
+
+    def named(self, symbol: Symbol) -> str:
+        """An auxiliary name is the text of what it stands for."""
+        return symbol.name if symbol.auxiliary else self.spell(Proposition(symbol.name))
+
+    def _verdict(self, symbol: Symbol, value: Value | None) -> str:
+        decided = self.consultation.decision(symbol.name)
+        if decided is None:
+            return "undecided"
+        return answer_text(_is_decided(decided, True if value is None else value))
 
     def _caveat(self, name: str) -> str:
         if name in self.state.inputs.overrides:
@@ -115,6 +139,9 @@ class Narrator:
 
     def _effect(self, firing: Firing, value: Value | None) -> str:
         """What a rule did to `value`. Where that is no plain factor, it names the value that it is for."""
+        if firing.counted and firing.symbol.operator == "+=":
+            amount = self.amount(firing)
+            return "" if math.isnan(amount) else f"{'+' * (amount >= 0)}{answer_text(amount)}"
         if firing.evidence is None or not firing.counted:
             return ""
         bayesian = self.state.layout.calculus.bayesian
@@ -127,28 +154,37 @@ class Narrator:
         named = symbol.kind is Kind.ONE_OF and math.isfinite(firing.evidence)
         return f"{own} for {firing.value}" if named else own
 
+    def checks_of(self, firing: Firing) -> list[Check]:
+        return self.explainer.checks([firing])[0]
+
+    def amount(self, firing: Firing) -> float:
+        """What a rule adds to a sum."""
+        return float(compute(_expression(firing), self.state.number).item())
+
     def check(self, check: Check, depth: int) -> Line:
         status = "holds" if check.signal > TIE else "fails" if check.signal < -TIE else "open"
         names = names_read(check.atom)
         values = tested_values(check.atom)
         remarks = [self.known(name, values[0] if len(values) == 1 else None) for name in names]
         remark = remarks[0] if len(names) == 1 else ", ".join(f"{n}: {r}" for n, r in zip(names, remarks))
-        return Line(depth, self.spell(check.condition), remark, status, facts={"certainty": check.signal})
+        text = self.spell(check.condition)
+        for name in names:
+            text = text.replace(format_name(name), name) if self.vocabulary[name].auxiliary else text
+        return Line(depth, text, remark, status, facts={"certainty": check.signal})
 
     def known(self, name: str, value: Value | None = None) -> str:
         """What is known about a name, in a few words."""
         symbol, answers = self.vocabulary[name], self.consultation.answers
         if symbol.is_input:
-            return (
-                answer_text(answers.get(name))
-                if name in answers or not self.consultation.asking
-                else "not asked"
-            )
+            if answers.get(name) is None and symbol.default is not None:
+                return f"{answer_text(self.consultation.value(symbol))}, by default"
+            is_open = self.consultation.asking and name not in answers
+            return "not asked" if is_open else answer_text(answers.get(name))
         if caveat := self._caveat(name):
             return (
                 f"{answer_text(answers[name])}, {caveat}" if name in self.state.inputs.overrides else caveat
             )
-        if (name, value) in self.state.layout.slots:
+        if (name, value) in self.state.layout.slots and not self.consultation.is_exact(symbol):
             return f"belief {belief_text(self.belief(name, value))}"
         return answer_text(self.consultation.decision(name))
 
@@ -161,19 +197,36 @@ class Narrator:
             yield Line(depth, self.written(symbol.let, None), place_text(symbol.let)), []
             yield from self._operands(symbol.let, depth + 1)
         for firing, checks in zip(firings, self.explainer.checks(firings)):
-            yield self.rule(firing, depth, value), []
-            yield from self.tests(firing, checks, depth + 1)
+            if total := self.overruled_total(firing):
+                yield from self.beneath((total, None), depth, None)
+                continue
+            is_branch = symbol.auxiliary and symbol.kind.numeric and symbol.operator == "="
+            if not is_branch:  # of a conditional expression, which is spelt out above
+                yield self.rule(firing, depth, value), []
+            yield from self.tests(firing, checks, depth + (not is_branch))
             if isinstance(firing.conclusion, Assignment):
-                yield from self._operands(firing.conclusion, depth + 1)
+                yield from self._operands(firing.conclusion, depth + (not is_branch))
+
+    def overruled_total(self, firing: Firing) -> str:
+        """The auxiliary sum that a rule passes on, where other rules may overrule that sum."""
+        match firing.conclusion:
+            case Assignment(_, str(name)) if (
+                self.vocabulary[name].auxiliary and self.vocabulary[name].operator != "="
+            ):
+                return name
+        return ""
 
     def tests(self, firing: Firing, checks: list[Check], depth: int) -> Iterator[Branch]:
         for check in checks if firing.rule.premise is not None else ():
             yield self.check(check, depth), self.explainer.units_read(check.atom)
 
     def _operands(self, step: Let | Assignment, depth: int) -> Iterator[Branch]:
+        if isinstance(whole := step.expression, str) and self.vocabulary[whole].auxiliary:
+            yield from self.beneath((whole, None), depth, None)
+            return
         for name in dict.fromkeys(operands_of(step)):
             yield (
-                Line(depth, format_name(name), self.known(name)),
+                Line(depth, self.named(self.vocabulary[name]), self.known(name)),
                 [] if self.vocabulary[name].is_input else [(name, None)],
             )
 
@@ -184,7 +237,9 @@ def how(narrator: Narrator, symbols: list[Symbol], value: Any = None) -> Explana
         claim = consultation.claim(symbols[0], value)
         if not _is_decided(consultation.decision(symbols[0].name), claim):
             return why_not(narrator, symbols[0], value)
-    roots = (root for each in symbols for root in _roots(narrator, each, consultation.outcome(each, value)))
+    roots = (
+        root for each in symbols for root in proved_units(narrator, each, consultation.outcome(each, value))
+    )
     return outline(narrator, roots)
 
 
@@ -215,7 +270,7 @@ def outline(narrator: Narrator, topics: Iterable[tuple[Topic, Value | None]]) ->
     return Explanation(lines)
 
 
-def _roots(narrator: Narrator, symbol: Symbol, value: Value | None) -> list[tuple[Unit, Value | None]]:
+def proved_units(narrator: Narrator, symbol: Symbol, value: Value | None) -> list[tuple[Unit, Value | None]]:
     """What to prove about a name: the value asked for, else what is decided, else what is likeliest."""
     if symbol.kind is not Kind.ANY_OF:
         unit = (symbol.name, None)
@@ -227,37 +282,58 @@ def _roots(narrator: Narrator, symbol: Symbol, value: Value | None) -> list[tupl
 
 
 def why(narrator: Narrator, name: str | None) -> Explanation:
-    consultation = narrator.consultation
-    question = (
-        consultation.network.symbol(name)
-        if name
-        else next_input(consultation) or next_input(consultation, True)
-    )
+    case = narrator.consultation
+    question = case.network.symbol(name) if name else next_input(case) or next_input(case, sharpen=True)
     if question is None:
         return Explanation([Line(0, "No question is open that could matter.")])
-    targets = [consultation.network.symbol(each) for each in pursued(consultation)]
-    chain = motive(consultation.relevance(each.name for each in targets), question, targets) or motive(
-        consultation.relevance(each.name for each in consultation.goals), question, consultation.goals
-    )
-    asked = narrator.spell(Proposition(question.name))
-    if not chain:
+    asked = narrator.named(question)
+    if not (reasons := _purpose(narrator, question, set())):
         return Explanation([Line(0, f"{asked} can no longer affect any goal.")])
-    lines = [
-        Line(
-            0,
-            f"{asked} is asked because",
-            status="heading",
-            facts={"name": question.name},
-        )
-    ]
-    for symbol, step in chain:
+    return Explanation(
+        [Line(0, f"{asked} is asked because", status="heading", facts={"name": question.name}), *reasons]
+    )
+
+
+def _purpose(narrator: Narrator, question: Symbol, seen: set[str]) -> list[Line]:
+    """The rules from a question up to a goal or to advice, perhaps by way of another question's `when`."""
+    case = narrator.consultation
+    stops = [each.name for each in narrator.sayings.values() if each.stop and not case.is_settled(each.name)]
+    for targets in (stops, pursued(case), pursued(case, sharpen=True)):
+        if lines := _chain(narrator, question, targets):
+            return [*lines, Line(1, _ending(narrator, lines[-1].facts["name"]))]
+    if question.name in pursued(case):
+        return [Line(1, "the advice mentions it")]
+    if question.required and case.answers.get(question.name) is None:
+        return [Line(1, "no decision is given without it")]
+    seen.add(question.name)
+    for name, guard in case.guards.items():
+        lines = [] if name in seen else _chain(narrator, question, [guard])
+        if lines and (further := _purpose(narrator, case.symbol(name), seen)):
+            return [*lines, *further]
+    return []
+
+
+def _chain(narrator: Narrator, question: Symbol, targets: list[str]) -> list[Line]:
+    case = narrator.consultation
+    concluded = [symbol for symbol in map(case.network.symbol, targets) if not symbol.is_input]
+    lines: list[Line] = []
+    for symbol, step in motive(case.relevance(each.name for each in concluded), question, concluded):
         own = [conclusion for rule, conclusion in symbol.rules if rule is step]
-        place = step.locate()
-        facts = {"name": symbol.name, "line": place and place.line}
+        text, place = narrator.written(step, own[0] if len(own) == 1 else None), step.locate()
+        if lines and lines[-1].text == text:  # two parts of one statement
+            lines.pop()
         lines.append(
-            Line(1, narrator.written(step, own[0] if len(own) == 1 else None), place_text(step), facts=facts)
+            Line(1, text, place_text(step), facts={"name": symbol.name, "line": place and place.line})
         )
-    return Explanation([*lines, Line(1, f"and {narrator.spell(Proposition(chain[-1][0].name))} is a goal")])
+    return lines
+
+
+def _ending(narrator: Narrator, name: str) -> str:
+    if saying := narrator.sayings.get(name):
+        return "and that would end the questions" if saying.stop else "and that advice may apply"
+    symbol = narrator.vocabulary[name]
+    role = "a goal" if symbol in narrator.consultation.goals else "in the advice"
+    return f"and {narrator.named(symbol)} is {role}"
 
 
 def why_not(narrator: Narrator, symbol: Symbol, value: Any) -> Explanation:
@@ -279,7 +355,7 @@ def why_not(narrator: Narrator, symbol: Symbol, value: Any) -> Explanation:
     idle = [
         each for each in firings if each.premise < 1 and _would_help(each, outcome) == (wanted is not False)
     ]
-    chosen = [*(each for each in _nearest(narrator, idle) if each not in against), *against]
+    chosen = [*(each for each in nearest_rules(narrator, idle) if each not in against), *against]
     lines = [line for line, _ in narrator.branches(unit, chosen, 1, outcome)]
     return Explanation([heading, *(lines or [Line(1, "No other rule speaks for it.")])])
 
@@ -291,7 +367,7 @@ def _is_decided(decided: Decision, wanted: bool | Value | None) -> bool:
     return wanted in decided if isinstance(decided, list) else decided == wanted
 
 
-def _nearest(narrator: Narrator, firings: list[Firing]) -> list[Firing]:
+def nearest_rules(narrator: Narrator, firings: list[Firing]) -> list[Firing]:
     """The rules whose premises lack least."""
     lacks = [sum(1 - check.signal for check in checks) for checks in narrator.explainer.checks(firings)]
     return [firings[at] for at in sorted(range(len(firings)), key=lacks.__getitem__)[:NEAREST_RULES]]
@@ -309,7 +385,7 @@ def _why_not_number(
         if not idle:
             alone = " alone" * (symbol.name in narrator.consultation.contradictions)
             yield Line(1, f"No rule gives {answer_text(wanted)}{alone} with these answers.")
-    chosen = [*_nearest(narrator, idle), *(each for each in firings if each.counted)]
+    chosen = [*nearest_rules(narrator, idle), *(each for each in firings if each.counted)]
     yield from (line for line, _ in narrator.branches((symbol.name, None), chosen, 1, None))
 
 
@@ -327,12 +403,23 @@ def _would_help(firing: Firing, value: Value | None) -> bool:
 
 def trace(narrator: Narrator) -> Explanation:
     lines = []
-    for number, firings in enumerate(narrator.explainer.trace(), 1):
+    steps = (
+        [each for each in firings if _is_written(narrator, each.symbol)]
+        for firings in narrator.explainer.trace()
+    )
+    for number, firings in enumerate(filter(None, steps), 1):
         lines.append(Line(0, f"Step {number}", status="heading"))
         by_target: dict[tuple[Symbol, Value | None], list[Firing]] = {}
         for firing in firings:
             by_target.setdefault((firing.symbol, firing.value), []).append(firing)
         for (symbol, value), own in by_target.items():
             lines.append(narrator.heading(symbol, value)._replace(depth=1, status=""))
-            lines += [narrator.rule(firing, 2, firing.value) for firing in own]
+            lines += [
+                narrator.rule(each, 2, each.value) for each in own if not narrator.overruled_total(each)
+            ]
     return Explanation(lines or [Line(0, "No rule fired.")])
+
+
+def _is_written(narrator: Narrator, symbol: Symbol) -> bool:
+    """Whether the rules for a name are the author's, and not parts of a `when` or of an expression."""
+    return not symbol.auxiliary or symbol.name in narrator.sayings or symbol.operator != "="

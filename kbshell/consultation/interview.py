@@ -26,6 +26,8 @@ class Question(str):
     def about(cls, case: WorkingMemory, symbol: Symbol) -> "Question":
         question, voice, ask = cls(symbol.name), case.voice, symbol.ask
         question.text = fill(case, ask.question) if ask and ask.question else f"{voice.name(symbol)}?"
+        if symbol.is_today:
+            question.text = voice.gettext("Today's date")
         question.help = fill(case, ask.help) if ask and ask.help else ""
         if section := case.base.theory.sections.get((ask and ask.section) or ""):
             question.section = voice.text(section.title or section.name)
@@ -53,14 +55,15 @@ def next_input(case: WorkingMemory, sharpen: bool = False) -> Symbol | None:
     if not promises:
         return None
     vocabulary = case.network.theory.vocabulary
-    sections = {name: place for place, name in enumerate(case.base.theory.sections)}
+    places = {name: section_place(case, vocabulary[name]) for name in promises}
+    earliest = min(places.values())
+    return vocabulary[_best({name: promises[name] for name in promises if places[name] == earliest})]
 
-    def section_of(name: str) -> int:
-        ask = vocabulary[name].ask
-        return sections.get((ask and ask.section) or "", len(sections))
 
-    earliest = min(map(section_of, promises))
-    return vocabulary[_best({name: promises[name] for name in promises if section_of(name) == earliest})]
+def section_place(case: WorkingMemory, symbol: Symbol) -> int:
+    """Where a question's section comes among the others. Questions with none come last."""
+    sections, own = list(case.base.theory.sections), symbol.ask and symbol.ask.section
+    return sections.index(own) if own in sections else len(sections)
 
 
 def pursued(case: WorkingMemory, sharpen: bool = False) -> list[str]:

@@ -23,7 +23,7 @@ from kbshell.engine.state import State
 from kbshell.errors import KbshellError, listing
 from kbshell.language import format_condition
 from kbshell.language.lowering import lowered
-from kbshell.model import TODAY, Constraint, Kind, Symbol, Value
+from kbshell.model import TODAY, Conclusion, Constraint, Kind, Symbol, Value
 
 if TYPE_CHECKING:
     from kbshell.consultation.queries import Solutions
@@ -278,9 +278,35 @@ class WorkingMemory:
             return answer
         return list(symbol.default) if isinstance(symbol.default, tuple) else symbol.default
 
+    def is_exact(self, symbol: Symbol) -> bool:
+        """Whether no doubt was weighed in a conclusion, so that its belief says no more than its decision."""
+        if symbol.kind.numeric:
+            return True
+        beliefs = set(self.beliefs_in(symbol).values() if symbol.values else [self.belief(symbol.name)])
+        is_weighted = any(
+            isinstance(each, Conclusion) and each.weight is not None for _, each in symbol.rules
+        )
+        return beliefs <= ({0, 1} if is_weighted or symbol.declared_priors else {0, 0.5, 1, *symbol.priors})
+
     def is_settled(self, name: str) -> bool:
         """Whether a decision stands whatever the open questions are answered."""
         return not self.asking or is_settled(self.state(ranged=True), self.concluded(name))
+
+    @property
+    def defaulted(self) -> list[str]:
+        """The inputs for which a default stands in."""
+        inputs = (each for each in self.network.theory.vocabulary.values() if each.default is not None)
+        return [each.name for each in inputs if each.is_input and self.answers.get(each.name) is None]
+
+    @property
+    def needed(self) -> list[str]:
+        """The missing answers that could still change a decision."""
+        trial = type(self)(self.base, self.calculus)
+        known = {name: each for name, each in self.fitting_answers().items() if each is not None}
+        trial.tell_all(known | {name: self.value(self.symbol(name)) for name in self.defaulted}, strict=False)
+        goals = [goal.name for goal in trial.goals if not trial.is_settled(goal.name)]
+        relevance = trial.relevance(goals)
+        return [name for name in relevance.layout.inputs if relevance.matters(name)]
 
     @property
     def referred(self) -> list[str]:

@@ -17,6 +17,8 @@ def result_json(case: WorkingMemory) -> dict[str, Any]:
         "referred": case.referred,
         "contradictions": case.contradictions,
         "violations": [each.message or rule_text(each) for each in case.violations],
+        "needed": case.needed,
+        "defaulted": case.defaulted,
         "advice": said(case),
         "stopped": is_stopped(case),
         "answers": json_ready(case.answers),

@@ -132,6 +132,10 @@ def echo(case: WorkingMemory, symbol: Symbol, text: str) -> str:
     return "" if understood == text and text.isdigit() else understood
 
 
+def is_choice(voice: Voice, symbol: Symbol, text: str) -> bool:
+    return text.casefold() in _choices(voice, symbol)
+
+
 def is_value(symbol: Symbol, text: str) -> bool:
     return any(str(value).casefold() == text.casefold() for value in symbol.values)
 

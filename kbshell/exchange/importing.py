@@ -1,6 +1,7 @@
 """`import`: another system's rules, or kbshell's own JSON, as a knowledge base, and answers from a file."""
 
 import json
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -72,12 +73,12 @@ def _format_of(root: Element) -> str:
 
 
 def read_answers(path: PathLike, base: Base | None = None) -> dict[str, Any]:
-    """The answers in a JSON file or, for a base, in a NEST file.
+    """The answers in a JSON file or, for a base, in a NEST file. The path `-` is standard input.
 
     >>> read_answers("plant-answers.xml", import_base("plant.xml", Monitor()))["pot"]
     2.0
     """
-    content = read_bytes(path)
+    content, path = (sys.stdin.buffer.read(), "standard input") if path == "-" else (read_bytes(path), path)
     if base is not None and is_xml(content):
         from kbshell.exchange.nest.answers import answers_in
 

@@ -15,7 +15,10 @@ set_option = click.option(
     "--set", "settings", multiple=True, metavar="NAME=VALUE", help="An answer. May be repeated."
 )
 answers_option = click.option(
-    "--answers", "answers_file", metavar="FILE", help="Answers saved as JSON, or by NEST."
+    "--answers",
+    "answers_file",
+    metavar="FILE",
+    help="Answers saved as JSON, or by NEST; - for standard input.",
 )
 calculus_option = click.option(
     "--calculus",

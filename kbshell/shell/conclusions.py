@@ -1,82 +1,146 @@
-"""Shows what a case came to: ranked beliefs with bars and ranges, and explanations as trees."""
+"""Shows what a case came to: the result, beliefs with bars and ranges, and explanations as trees."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from kbshell.consultation.consultation import Consultation
 from kbshell.consultation.outline import MARKS, Explanation
+from kbshell.consultation.summary import verdict
 from kbshell.consultation.wording import answer_text, belief_text, place_text, rule_text
-from kbshell.errors import counted
+from kbshell.errors import listing
 from kbshell.model import Kind, Symbol
 from kbshell.shell.screen import Screen, Styled
 
 BAR = 20
 MOST_VALUES = 8
+MOST_RIVALS = 4  # of the values or goals that were weighed, in a result
+MOST_REASONS = 4
+MOST_LISTED = 5
+_NO_GOALS = "The knowledge base concludes nothing yet."
 _STYLES = {"holds": "good", "for": "good", "fails": "bad", "against": "bad", "open": "warning"}
 
 
 class Row(NamedTuple):
     label: str
     belief: float | None
-    verdict: str
+    remark: str
     chosen: bool
     span: str = ""
 
 
-def ranked_goals(case: Consultation) -> list[Symbol]:
-    """Attributes and numbers as the base lists them, then yes/no goals by falling belief."""
-    return sorted(case.goals, key=lambda goal: -case.belief(goal.name) if goal.kind is Kind.YES_NO else -2)
+def show_result(screen: Screen, case: Consultation, reasons: bool = True) -> None:
+    """One screen for a clerk: the decisions, the advice, what is still needed, and a few reasons."""
+    voice, summary = case.voice, case.summary(MOST_REASONS * reasons)
+    goals = _ranked(case, [case.symbol(each.name) for each in summary.outcomes])
+    doubtful = [goal for goal in goals if goal.kind is Kind.YES_NO and not case.is_exact(goal)]
+    unlikely = [goal for goal in doubtful[MOST_RIVALS:] if case.decision(goal.name) is False]
+    rows = [row for goal in goals if goal not in unlikely for row in _rows(case, goal, MOST_RIVALS)]
+    _show_rows(screen, rows + _others(case, len(unlikely)))
+    if not rows and not summary.advice:
+        screen.say("  ", voice.gettext("Nothing applies.") if case.goals else _NO_GOALS)
+    show_conflicts(screen, case)
+    _show_part(screen, voice.gettext("Advice"), [[text] for text in summary.advice])
+    needed = [[each.text, Styled(f"  {each.name}", "dim")] for each in summary.needed]
+    _show_part(screen, voice.gettext("Still needed"), _cut(case, needed))
+    assumed = [[f"{each.question} {each.text}"] for each in summary.assumed]
+    _show_part(screen, voice.gettext("Reasons"), [[text] for text in summary.reasons] + _cut(case, assumed))
 
 
-def show_conclusions(screen: Screen, case: Consultation) -> None:
-    referred = case.referred
-    rows = [row for goal in ranked_goals(case) for row in _rows(case, goal, goal.name in referred)]
+def _show_part(screen: Screen, title: str, lines: Sequence[Sequence[object]]) -> None:
+    if lines:
+        screen.say()
+        screen.say(Styled(title, "heading"))
+    for parts in lines:
+        screen.paragraph(*parts, indent=2)
+
+
+def _cut(case: Consultation, lines: Sequence[Sequence[object]]) -> list[Sequence[object]]:
+    if len(lines) <= MOST_LISTED:
+        return list(lines)
+    more = case.voice.ngettext("and {count} more", "and {count} more", len(lines) - MOST_LISTED + 1)
+    return [*lines[: MOST_LISTED - 1], [Styled(more, "dim")]]
+
+
+def show_beliefs(screen: Screen, case: Consultation) -> None:
+    """Where every goal stands."""
+    _show_rows(screen, [row for goal in _ranked(case, case.goals) for row in _rows(case, goal, MOST_VALUES)])
+    if not case.goals:
+        screen.say(_NO_GOALS)
+    show_conflicts(screen, case)
+    if needed := case.needed:
+        screen.say(Styled(f"  {case.voice.gettext('Still needed')}: {listing(needed)}", "dim"))
+
+
+def _ranked(case: Consultation, goals: list[Symbol]) -> list[Symbol]:
+    """As the base lists them, but with the yes/no goals that were weighed last, by falling belief."""
+    return sorted(
+        goals,
+        key=lambda goal: (
+            -case.belief(goal.name) if goal.kind is Kind.YES_NO and not case.is_exact(goal) else -2
+        ),
+    )
+
+
+def _show_rows(screen: Screen, rows: list[Row]) -> None:
     width = max((len(row.label) for row in rows if row.belief is not None), default=0)
-    for label, belief, verdict, chosen, span in rows:
+    for label, belief, remark, chosen, span in rows:
+        ending = [f"  {remark}"] * bool(remark) + [Styled(f"  {span}", "dim")] * bool(span)
         if belief is None:
-            screen.say("  ", Styled(label, "heading" if chosen else "dim"), f"  {verdict}".rstrip())
+            screen.say("  ", Styled(label, "heading" if chosen else "dim"), *ending)
             continue
         filled = round(belief * BAR)
         bar = Styled("█" * filled, "good" if chosen else ""), Styled("░" * (BAR - filled), "dim")
         name = Styled(label.ljust(width), "heading" if chosen else "")
-        ending = [f"  {verdict}"] * bool(verdict) + [Styled(f"  {span}", "dim")] * bool(span)
         screen.say("  ", name, "  ", *bar, f" {belief_text(belief)}", *ending)
-    if not rows:
-        screen.say("The knowledge base concludes nothing yet.")
-    show_conflicts(screen, case)
 
 
-def _rows(case: Consultation, goal: Symbol, referred: bool) -> Iterator[Row]:
-    name, decided = goal.name, case.decision(goal.name)
-    doubt = "" if case.is_settled(name) else " so far"
-    undecided = "refer to a person" if referred else "undecided"
-    if goal.kind.numeric:
-        yield Row(f"{name} = {answer_text(decided)}", None, doubt.strip(), True)
-    elif goal.kind is Kind.YES_NO:
-        verdict = (undecided if decided is None else answer_text(decided)) + doubt
-        yield Row(name, case.belief(name), verdict, decided is True, _span(case, name, None))
-    else:
-        chosen = decided if isinstance(decided, list) else [decided]
-        beliefs = case.beliefs_in(goal)
-        values = sorted(beliefs, key=lambda value: (value not in chosen, -beliefs[value]))
-        shown = values[: max(MOST_VALUES, len(chosen))]
-        for value in shown:
-            verdict = (
-                ("leads" if doubt else "decided")
-                if value in chosen
-                else undecided
-                if value == shown[0] and decided is None
-                else ""
-            )
-            label, span = f"{name} = {value}", _span(case, name, value)
-            yield Row(label, case.belief(name, value), verdict and verdict + doubt, value in chosen, span)
-        if len(values) > len(shown):
-            yield Row(f"and {counted(len(values) - len(shown), 'less likely value')}", None, "", False)
+def _rows(case: Consultation, goal: Symbol, most: int) -> list[Row]:
+    voice, name, decided = case.voice, goal.name, case.decision(goal.name)
+    doubt = "" if case.is_settled(name) else voice.gettext("so far")
+    if case.is_exact(goal):
+        # Under its own name, a plain number is spelt as the base would spell it.
+        plain = isinstance(decided, (int, float)) and goal.kind.numeric and not (goal.subtype or voice.locale)
+        text = answer_text(decided) if plain and voice.name(goal) == name else verdict(case, goal)
+        return [Row(_labelled(case, goal, text), None, doubt, True, _bounds(case, goal))]
+    if goal.kind is Kind.YES_NO:
+        remark = f"{verdict(case, goal)} {doubt}".strip()
+        return [Row(voice.name(goal), case.belief(name), remark, decided is True, _span(case, name, None))]
+    chosen, beliefs = decided if isinstance(decided, list) else [decided], case.beliefs_in(goal)
+    values = sorted(beliefs, key=lambda value: (value not in chosen, -beliefs[value]))
+    remarks = dict.fromkeys(chosen, voice.gettext("leads so far") if doubt else voice.gettext("decided"))
+    remarks |= {values[0]: f"{verdict(case, goal)} {doubt}".strip()} if decided is None else {}
+    rows = [
+        Row(
+            _labelled(case, goal, voice.value(goal, each)),
+            beliefs[each],
+            remarks.get(each, ""),
+            each in chosen,
+            _span(case, name, each),
+        )
+        for each in values[: max(most, len(chosen))]
+    ]
+    return rows + _others(case, len(values) - len(rows))
+
+
+def _labelled(case: Consultation, goal: Symbol, text: str) -> str:
+    label = case.voice.name(goal)
+    return (
+        f"{label} = {text}" if label == goal.name else f"{label}{'' if label.endswith('?') else ':'} {text}"
+    )
+
+
+def _others(case: Consultation, count: int) -> list[Row]:
+    text = case.voice.ngettext("and {count} that is less likely", "and {count} that are less likely", count)
+    return [Row(text, None, "", False)] * bool(count)
 
 
 def _span(case: Consultation, name: str, value: object) -> str:
     low, high = map(belief_text, case.range(name, value)) if case.asking else ("", "")
-    return "" if low == high else f"range {low}–{high}"
+    return "" if low == high else case.voice.gettext("range {low}–{high}", low=low, high=high)
+
+
+def _bounds(case: Consultation, goal: Symbol) -> str:
+    return ""
 
 
 def show_conflicts(screen: Screen, case: Consultation) -> None:
@@ -84,10 +148,13 @@ def show_conflicts(screen: Screen, case: Consultation) -> None:
     for constraint in case.violations:
         text = constraint.message or rule_text(constraint)
         screen.say(
-            Styled("Constraint broken: ", "bad"), text, Styled(f"  {place_text(constraint)}".rstrip(), "dim")
+            Styled(case.voice.gettext("Constraint broken:"), "bad"),
+            " ",
+            case.voice.text(text),
+            Styled(f"  {place_text(constraint)}".rstrip(), "dim"),
         )
     for name in case.contradictions:
-        screen.say(Styled(f"Contradiction about {name}:", "bad"))
+        screen.say(Styled(case.voice.gettext("Contradiction about {name}:", name=name), "bad"))
         rules = [
             line
             for line in case.how(name).lines

@@ -1,28 +1,20 @@
 """The questions and answers of a consultation."""
 
+from contextlib import suppress
 from typing import Any
 
 from kbshell.consultation.interview import Question
-from kbshell.consultation.typed import is_value, read_answer, read_setting
-from kbshell.engine.answers import check_domain, interpret
-from kbshell.errors import KbshellError, counted, listing
-from kbshell.model import Kind
-from kbshell.shell.conclusions import ranked_goals, show_conclusions, show_conflicts, show_explanation
+from kbshell.consultation.typed import echo, is_choice, read_answer, read_settings
+from kbshell.consultation.voice import is_free_text
+from kbshell.errors import KbshellError, listing
+from kbshell.shell.conclusions import show_conflicts, show_result
 from kbshell.shell.dispatch import command_names
+from kbshell.shell.posing import by_number, pose
 from kbshell.shell.screen import Styled
 from kbshell.shell.session import Session
 from kbshell.shell.verbs import Verb, find_verb, verbs
 
-MOST_CHOICES = 30
-MOST_PROOFS = 10
 ENOUGH = ("done", "quit", "exit")
-ANSWERING = [
-    ("an answer", "a choice or a number; Tab completes it"),
-    ("yes 0.8, high 70%", "an answer with a degree of belief"),
-    ("unknown or ?", "you do not know"),
-    ("NAME = VALUE", "answer, or change, any other question"),
-    ("done", "conclude from what is known"),
-]
 
 
 class Dialogue:
@@ -30,78 +22,103 @@ class Dialogue:
         self.session = session
         self.screen = session.screen
         self.case = session.consultation
+        self.voice = self.case.voice
         self._conflicts: object = ([], [])
+        self._section = ""
 
     def hold(self, sharpen: bool = False) -> None:
         """Ask until all is decided, conclude, and outside the shell take questions about the result."""
-        if self.session.keyboard.interactive and not self.case.answers:
-            self.screen.say(Styled("Answer, or type why, how, back, unknown or help.", "dim"))
+        if title := self.case.base.theory.title:
+            self.screen.say(Styled(self.voice.text(title), "heading"))
+        if self.session.keyboard.interactive and not self._count():
+            self._hint(self.voice.gettext("Answer, or type `why`, `back`, `unknown` or `help`."))
         self.interview(sharpen)
         if not self.session.in_shell:
             self._follow_up()
 
     def interview(self, sharpen: bool) -> None:
-        try:
+        with suppress(EOFError):
             while (question := self.case.next_question(sharpen)) and self._ask(question):
                 self._point_out_conflicts()
-        except EOFError:
-            pass
-        finally:
-            self.session.question = None
         self._conclude()
 
+    def amend(self, question: Question) -> None:
+        """Put a question again."""
+        self._section = question.section
+        with suppress(EOFError):
+            self._ask(question)
+
     def _ask(self, question: Question) -> bool:
-        """Put one question, until the answers or the rules change. False if the user has had enough."""
-        self.session.question = question.name
-        self._pose(question)
+        """Put one question, until it is answered or the case changes. False if the user has had enough."""
+        if question.section not in ("", self._section):
+            self._section = question.section
+            self.screen.say("\n", Styled(f"── {question.section} ──", "accent"))
+        pose(self.screen, self.voice, question)
+        outer, self.session.question = self.session.question, question.name
+        try:
+            return self._listen(question)
+        finally:
+            self.session.question = outer
+
+    def _listen(self, question: Question) -> bool:
         answers, theory = dict(self.case.answers), self.case.base.theory
-        words = [*_choices(question), "unknown", *(verb.name for verb in self._verbs()), "help", "done"]
+        commands = [*(verb.name for verb in self._verbs()), "help", "done"]
+        words = [*question.labels.values(), self.voice.gettext("unknown"), *commands]
         while self.case.answers == answers and self.case.base.theory is theory:
             line = self.session.keyboard.ask("> ", words)
             try:
-                meaning = self._understand(question, line)
-                if meaning in ENOUGH:
+                command = self._command_in(question, line)
+                if command in ENOUGH:
                     return False
-                if isinstance(meaning, tuple):
-                    self.case.tell(*meaning)
-                else:
-                    self._obey(meaning)
+                if not command:
+                    self._answer(question, line)
+                    return True
+                self._obey(command)
             except KbshellError as error:
                 word = line.partition(" ")[0]
                 misplaced = self.session.in_shell and word in command_names() and not find_verb(line)
                 self.screen.error(f"`{word}` has to wait: answer, or type `done`." if misplaced else error)
         return True
 
-    def _pose(self, question: Question) -> None:
-        self.screen.say()
-        heading = Styled(question.text, "heading")
-        if _is_numbered(question):
-            self.screen.say(
-                heading, Styled(" (any of these, or none)" * (question.kind is Kind.ANY_OF), "dim")
-            )
-            for number, value in enumerate(question.values, 1):
-                self.screen.say(Styled(f"  {number:2} ", "dim"), value)
-        else:
-            self.screen.say(heading, Styled(f" [{_expected(question)}]", "dim"))
+    def _command_in(self, question: Question, line: str) -> str:
+        """A slash marks a command that could be an answer, as `back pain` could where any text will do."""
+        symbol, command = self.case.symbol(question.name), line.removeprefix("/")
+        if is_choice(self.voice, symbol, line) or (is_free_text(symbol) and " " in line and command == line):
+            return ""
+        return command if self._is_command(command) else ""
 
-    def _understand(self, question: Question, line: str) -> tuple[str, Any] | str:
-        """A name with its answer, or a command. A slash marks a command that is spelt like a value."""
-        symbol = self.case.network.symbol(question.name)
+    def _answer(self, question: Question, line: str) -> None:
+        case, symbol = self.case, self.case.symbol(question.name)
         if not line:
-            raise KbshellError("Give an answer, or type `unknown` or `help`.")
-        if not is_value(symbol, line):
-            if self._is_command(command := line.removeprefix("/")):
-                return command
-            if "=" in line and line.partition("=")[0].strip(" '") in self.case.network.theory.vocabulary:
-                name, answer = read_setting(self.case, line)
-                return self._checked(name, answer)
-            line = _by_number(question, line)
-        return self._checked(symbol.name, read_answer(self.case, symbol, line))
+            raise KbshellError(self.voice.gettext("Give an answer, or type `unknown` or `help`."))
+        name, sign, _ = line.partition("=")
+        chosen = is_choice(self.voice, symbol, line)
+        if sign and name.strip(" '") in case.network.theory.vocabulary and not chosen:
+            self._set(line)
+            return
+        self._change(
+            {symbol.name: read_answer(case, symbol, line if chosen else by_number(question, line))}, line
+        )
+        if question.required and case.answers.get(symbol.name) is None:
+            self._hint(self.voice.gettext("No decision can be given without this answer."))
 
-    def _checked(self, name: str, answer: Any) -> tuple[str, Any]:
-        symbol = self.case.network.symbol(name)
-        check_domain(symbol, interpret(symbol, answer))
-        return name, answer
+    def _set(self, line: str) -> None:
+        self._change(read_settings(self.case, line), line.partition("=")[2].strip())
+
+    def _change(self, answers: dict[str, Any], typed: str) -> None:
+        case = self.case
+        dropped = case.change(answers)
+        for name in answers:
+            if understood := echo(case, case.symbol(name), typed):
+                self._hint(f"  {name} = {understood}" if len(answers) > 1 else f"  {understood}")
+        if dropped:
+            self._hint(self.voice.gettext("No longer asked, so taken back: {names}.", names=listing(dropped)))
+
+    def _hint(self, text: str) -> None:
+        self.screen.say(Styled(text, "dim"))
+
+    def _count(self) -> int:
+        return sum(not self.case.symbol(name).is_today for name in self.case.fitting_answers())
 
     def _verbs(self) -> list[Verb]:
         """In the shell, the base that is being consulted can be edited between two questions."""
@@ -119,7 +136,7 @@ class Dialogue:
             found[0].perform(self.session, found[1])
         else:
             commands = [(f"{verb.name} {verb.usage}", verb.summary) for verb in verbs() if verb.consulting]
-            self.screen.table(["", ""], [*ANSWERING * bool(self.session.question), *commands])
+            self.screen.table(["", ""], [*self._ways_to_answer() * bool(self.session.question), *commands])
 
     def _point_out_conflicts(self) -> None:
         conflicts = self.case.violations, self.case.contradictions
@@ -127,31 +144,36 @@ class Dialogue:
             self._conflicts = conflicts
             show_conflicts(self.screen, self.case)
 
+    def _ways_to_answer(self) -> list[tuple[str, str]]:
+        voice = self.voice
+        return [
+            (voice.gettext("an answer"), voice.gettext("a choice or a number; Tab completes it")),
+            (f"{voice.gettext('yes')} 0.8, high 70%", voice.gettext("an answer with a degree of belief")),
+            (f"{voice.gettext('unknown')}, ?", voice.gettext("you do not know")),
+            ("NAME = VALUE", voice.gettext("answer, or change, any other question")),
+            ("done", voice.gettext("conclude from what is known")),
+        ]
+
     def _conclude(self) -> None:
-        screen, case = self.screen, self.case
-        screen.say()
-        screen.say(
-            Styled("Conclusions", "heading"), Styled(f"  from {counted(len(case.answers), 'answer')}", "dim")
-        )
-        show_conclusions(screen, case)
+        screen, case, voice = self.screen, self.case, self.voice
+        count = voice.ngettext("from {count} answer", "from {count} answers", self._count())
+        screen.say("\n", Styled(voice.gettext("Conclusions"), "heading"), Styled(f"  {count}", "dim"))
+        show_result(screen, case)
         if self.session.cases is not None:
             from kbshell.shell.proposals import show_precedents
 
             show_precedents(screen, case, self.session.cases)
-        for goal in ranked_goals(case)[:MOST_PROOFS]:
-            screen.say()
-            show_explanation(screen, case.how(goal.name))
-        if case.next_question(sharpen=True):
-            screen.say()
-            settled = "" if case.next_question() else "No further answer can change a decision. "
-            screen.say(Styled(f"{settled}Type `more` to answer on and sharpen the beliefs.", "dim"))
+        screen.say()
+        if case.next_question():
+            self._hint(voice.gettext("Type `more` to go on with the questions."))
+        elif case.next_question(sharpen=True) and not all(map(case.is_exact, case.goals)):
+            self._hint(voice.gettext("No further answer can change a decision. `more` sharpens the beliefs."))
+        self._hint(voice.gettext("`how` shows the proof, `review` the answers, and `change` asks one again."))
 
     def _follow_up(self) -> None:
         words = [*(verb.name for verb in verbs() if verb.consulting), "help"]
         if self.session.keyboard.interactive:
-            self.screen.say(
-                Styled("Ask `how` or `why not`, go `back`, type `help`, or press Enter to finish.", "dim")
-            )
+            self._hint(self.voice.gettext("Type `help` for more, or press Enter to finish."))
         while True:
             try:
                 line, before = (
@@ -163,10 +185,10 @@ class Dialogue:
                 if self._is_command(line):
                     self._obey(line)
                 elif "=" in line:
-                    self.case.tell(*read_setting(self.case, line))
+                    self._set(line)
                 else:
                     self.screen.note(
-                        f"`{line}` is not needed: the questions are over. Type `help` for what you can do."
+                        self.voice.gettext("`{line}` is not needed: the questions are over.", line=line)
                     )
                 if line != "more" and self.case.answers != before:
                     self.interview(sharpen=False)
@@ -174,31 +196,3 @@ class Dialogue:
                 self.screen.error(error)
             except EOFError:
                 return
-
-
-def _choices(question: Question) -> list[str]:
-    return ["yes", "no"] if question.kind is Kind.YES_NO else [str(value) for value in question.values]
-
-
-def _is_numbered(question: Question) -> bool:
-    """Long choices are listed under numbers, unless a number could be taken for one of them."""
-    choices = _choices(question)
-    textual = all(isinstance(value, str) and not value.isdigit() for value in question.values)
-    return textual and len(choices) <= MOST_CHOICES and len(question.text) + len(", ".join(choices)) > 76
-
-
-def _by_number(question: Question, line: str) -> str:
-    """The line with the numbers of listed choices replaced by the choices."""
-    numbered = {str(number): str(value) for number, value in enumerate(question.values, 1)}
-    if not _is_numbered(question):
-        return line
-    parts = (part.strip().partition(" ") for part in line.split(","))
-    return ",".join(numbered.get(first, first) + space + rest for first, space, rest in parts)
-
-
-def _expected(question: Question) -> str:
-    if question.kind.numeric:
-        form = "a date, year-month-day" if question.kind is Kind.DATE else "a number"
-        return "..".join(map(str, question.bounds)) if question.bounds else form
-    choices = listing(_choices(question), MOST_CHOICES)
-    return f"any of {choices}; or none" if question.kind is Kind.ANY_OF else choices

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from os import environ
+from shutil import get_terminal_size
 from typing import Any, NamedTuple, TextIO
 
 import click
@@ -41,6 +42,17 @@ class Screen:
     def say(self, *parts: object) -> None:
         """A line of the result, from plain and `Styled` parts."""
         self._write(sys.stderr if self.aside else sys.stdout, parts)
+
+    def paragraph(self, text: object, *after: object, indent: int = 0) -> None:
+        """Indented text, which at a terminal is broken between words."""
+        text, style = text if isinstance(text, Styled) else Styled(text)
+        lines = str(text).splitlines() or [""]
+        if (sys.stderr if self.aside else sys.stdout).isatty():
+            from textwrap import wrap
+
+            width = max(20, get_terminal_size().columns - indent - 1)
+            lines = [part for line in lines for part in wrap(line, width, subsequent_indent="  ") or [""]]
+        self.say(Styled("\n".join(" " * indent + line for line in lines), style), *after)
 
     def note(self, *parts: object) -> None:
         """A message about the work."""

@@ -36,7 +36,7 @@ def answers(cli, *lines, options=("--all",)):
 
 
 def test_it_stops_once_the_decision_is_settled(cli):
-    result = cli("consult", "weather.kb", stdin="yes\n")
+    result = cli("consult", "weather.kb", stdin="yes\nhow\n")
     assert result.status == 0
     assert "How is the sky?" not in result.out
     assert "0.98  yes  range 0.97–0.999" in result.out

@@ -43,7 +43,7 @@ def command(
     force: bool,
     as_json: bool,
 ) -> None:
-    """Answer questions until every goal is decided, then see the conclusions and their proofs.
+    """Answer questions until every goal is decided, then see the result.
 
     At any question, type `help`, `why`, `how`, `back` or `unknown`. Answers may come from a pipe, one a line.
 
@@ -54,6 +54,8 @@ def command(
     """
     from kbshell.shell.dialogue import Dialogue
 
+    if answers_file == "-":
+        raise click.UsageError("Standard input is for the dialogue. Give --answers a file, or use `run`.")
     case = session.consultation = session.open(kb).consult(calculus)
     destination = answers_output(case, save, force)
     case.tell_all(gather_answers(case, settings, answers_file))

@@ -39,8 +39,9 @@ def command(
     Examples:
       kbshell run loan --set income=80000 --set account=high --set unemployed=no
       kbshell run loan --answers client.json --explain
+      echo '{"income": 80000}' | kbshell run loan --answers - --json
     """
-    from kbshell.shell.conclusions import show_conclusions, show_explanation
+    from kbshell.shell.conclusions import show_explanation, show_result
 
     screen, case = session.screen, session.open(kb).run(calculus=calculus)
     for doubt in case.tell_all(gather_answers(case, settings, answers_file), strict=not unseen):
@@ -56,7 +57,7 @@ def command(
     if trace:
         show_explanation(screen, case.trace())
         screen.say()
-    show_conclusions(screen, case)
+    show_result(screen, case, reasons=not explain)
     if session.cases is not None:
         from kbshell.shell.proposals import show_precedents
 

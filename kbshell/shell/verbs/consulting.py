@@ -4,8 +4,10 @@ from kbshell.consultation.outline import Explanation
 from kbshell.consultation.typed import read_settings, unquoted
 from kbshell.consultation.wording import answer_text
 from kbshell.errors import KbshellError, counted
+from kbshell.model import TODAY
 from kbshell.shell.answering import answers_output, save_answers
-from kbshell.shell.conclusions import show_conclusions, show_conflicts
+from kbshell.shell.conclusions import show_beliefs, show_conflicts, show_result
+from kbshell.shell.screen import Styled
 from kbshell.shell.session import Session
 from kbshell.shell.verbs import verb
 
@@ -44,7 +46,35 @@ def why_not(session: Session, text: str) -> Explanation:
 @verb("beliefs", consulting=True)
 def beliefs(session: Session, text: str) -> None:
     """Where the goals stand now."""
-    show_conclusions(session.screen, session.consultation)
+    show_beliefs(session.screen, session.consultation)
+
+
+@verb("result", consulting=True)
+def result(session: Session, text: str) -> None:
+    """The decisions, the advice, what is still needed and the main reasons."""
+    show_result(session.screen, session.consultation)
+
+
+@verb("review", consulting=True)
+def review(session: Session, text: str) -> None:
+    """The questions with their answers, numbered for `change`."""
+    section = ""
+    for number, reply in enumerate(session.consultation.review(), 1):
+        if reply.section not in ("", section):
+            session.screen.say(Styled(section := reply.section, "heading"))
+        session.screen.say(Styled(f"{number:3} ", "dim"), reply.question, " ", Styled(reply.text, "accent"))
+
+
+@verb("change", "NUMBER | NAME", consulting=True)
+def change(session: Session, text: str) -> None:
+    """Answer a question again. The other answers stay."""
+    from kbshell.shell.dialogue import Dialogue
+
+    case = session.consultation
+    names = {str(number): reply.name for number, reply in enumerate(case.review(), 1)}
+    if not text or (text.isdigit() and text not in names):
+        raise KbshellError("Give the name of an answer, or its number in `review`.")
+    Dialogue(session).amend(case.question(names.get(text) or unquoted(text)))
 
 
 @verb("trace", consulting=True)
@@ -56,11 +86,14 @@ def trace(session: Session, text: str) -> Explanation:
 @verb("back", consulting=True)
 def back(session: Session, text: str) -> None:
     """Take back the last answer."""
-    if not session.consultation.answers:
-        raise KbshellError("There is no answer to take back.")
-    name = next(reversed(session.consultation.answers))
-    session.consultation.take_back(name)
-    session.screen.say(f"Took back the answer for {name}.")
+    case = session.consultation
+    name = next(
+        (each for each in reversed(case.answers) if each != TODAY or not case.symbol(each).is_today), None
+    )
+    if name is None:
+        raise KbshellError(case.voice.gettext("There is no answer to take back."))
+    case.take_back(name)
+    session.screen.say(case.voice.gettext("Took back the answer for {name}.", name=name))
 
 
 @verb("more", consulting=True)

@@ -1,0 +1,173 @@
+"""The grounds of a case's decisions in plain sentences, for someone who does not read rules."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+from kbshell.consultation.explanations import Narrator, nearest_rules, proved_units
+from kbshell.engine.answers import Answer
+from kbshell.engine.arrays import TIE
+from kbshell.engine.explanation import Check, Firing, operands_of
+from kbshell.model import Comparison, Kind, Symbol, Term, Unknown, Value, names_read
+from kbshell.model.dependencies import Unit
+
+MOST_FACTS = 4  # in one sentence
+MOST_WEIGHED = 3  # rules for one conclusion
+
+_NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+
+
+class Grounds:
+    """Each sentence gives a conclusion and the facts that it rests on: the goals' first, then theirs."""
+
+    def __init__(self, narrator: Narrator) -> None:
+        self.narrator = narrator
+        self.case = narrator.consultation
+        self.voice = self.case.voice
+        self.vocabulary = narrator.vocabulary
+        self._pending: deque[tuple[Unit, Value | None]] = deque()
+
+    def sentences(self, goals: Sequence[Symbol]) -> Iterator[str]:
+        self._pending += (root for goal in goals for root in proved_units(self.narrator, goal, None))
+        done, given = set[Unit](), set[str]()
+        while self._pending:
+            unit, value = self._pending.popleft()
+            if unit not in done:
+                done.add(unit)
+                for sentence in self._about(unit, value):
+                    if sentence not in given:
+                        given.add(sentence)
+                        yield sentence[:1].upper() + sentence[1:]
+
+    def _about(self, unit: Unit, value: Value | None) -> Iterator[str]:
+        symbol = self.vocabulary[unit[0]]
+        if self.case.answers.get(symbol.name) is not None:
+            return
+        firings = [] if symbol.let else self.narrator.explainer.reasons(unit)
+        weighed = [each for each in firings if not each.logical]
+        if len(weighed) == len(firings) > 0:
+            yield from self._weighed(symbol, value, weighed)
+        elif self.case.decision(symbol.name) is None:
+            return
+        elif symbol.let:
+            if facts := self._operands(operands_of(symbol.let)):
+                yield self.voice.gettext(
+                    "{conclusion}, since {facts}.", conclusion=self._state(symbol), facts=self._joined(facts)
+                )
+        else:
+            yield from self._logical(symbol, value, [each for each in firings if each.logical])
+
+    def _weighed(self, symbol: Symbol, value: Value | None, firings: list[Firing]) -> Iterator[str]:
+        """The strongest evidence. A rule that always fires is no reason."""
+        claim, voice = self._claim(symbol, True if symbol.kind is Kind.YES_NO else value), self.voice
+        for firing in [each for each in firings if each.rule.conditional][:MOST_WEIGHED]:
+            if facts := self._joined(self._facts(firing, firing.premise > 0)):
+                if self.narrator.rule(firing, 0, value).status == "for":
+                    yield voice.gettext("For “{claim}”: {facts}.", claim=claim, facts=facts)
+                else:
+                    yield voice.gettext("Against “{claim}”: {facts}.", claim=claim, facts=facts)
+
+    def _logical(self, symbol: Symbol, value: Value | None, firings: list[Firing]) -> Iterator[str]:
+        voice, conclusion = self.voice, self._state(symbol, value)
+        fired = [each for each in firings if each.counted and value in (None, each.value)]
+        if symbol.operator == "+=":
+            for firing in fired:
+                amount = self.narrator.amount(firing)
+                facts = self._facts(firing, True) + self._operands(operands_of(firing.conclusion))
+                if amount and facts:
+                    yield voice.gettext(
+                        "{name} includes {amount} because {facts}.",
+                        name=self._name(symbol),
+                        amount=voice.value(symbol, amount),
+                        facts=self._joined(facts),
+                    )
+            return
+        deciding = max(fired, key=lambda each: each.rule.notes.priority, default=None)
+        if deciding and deciding.rule.premise is not None:
+            facts = self._facts(deciding, True) + self._operands(operands_of(deciding.conclusion))
+        else:  # it is false or has its default, because the other rules fail
+            unit = (symbol.name, value if symbol.kind is Kind.ANY_OF else None)
+            idle = [each for each in self.narrator.explainer.firings(unit) if each.premise < -TIE]
+            facts = [
+                fact for each in nearest_rules(self.narrator, idle)[:2] for fact in self._facts(each, False)
+            ]
+        if facts:
+            yield voice.gettext(
+                "{conclusion} because {facts}.", conclusion=conclusion, facts=self._joined(facts)
+            )
+
+    def _facts(self, firing: Firing, held: bool) -> list[str]:
+        """The tests that made a premise hold, or fail."""
+        checks = self.narrator.checks_of(firing)
+        return [
+            fact for each in checks if each.signal * (1 if held else -1) > TIE for fact in self._tested(each)
+        ]
+
+    def _tested(self, check: Check) -> list[str]:
+        atom, is_true = check.atom, (check.signal > 0) == check.positive
+        self._pending += (
+            (unit, self.narrator.leading(unit)) for unit in self.narrator.explainer.units_read(atom)
+        )
+        if isinstance(atom, Comparison) and atom.operator in _NEGATED and isinstance(atom.left, str):
+            symbol = self.vocabulary[atom.left]
+            if (limit := self._limit(symbol, atom.right)) and not symbol.auxiliary:
+                return [self._compared(symbol, atom.operator if is_true else _NEGATED[atom.operator], limit)]
+        if isinstance(atom, Unknown) and is_true:
+            return [self._claim(self.vocabulary[atom.name], None)]
+        return self._operands(names_read(atom))
+
+    def _operands(self, names: list[str]) -> list[str]:
+        """What each name is. An auxiliary name gives way to those that it was worked out from."""
+        facts = []
+        for symbol in map(self.vocabulary.__getitem__, names):
+            if symbol.auxiliary:
+                facts += self._operands(list(dict.fromkeys(symbol.names_read())))
+            elif self.case.value(symbol) is not None:
+                facts.append(self._state(symbol))
+                self._pending += [((symbol.name, None), None)] * (symbol.kind.numeric and not symbol.is_input)
+        return facts
+
+    def _limit(self, symbol: Symbol, term: Term) -> str:
+        if isinstance(term, str):
+            other = self.vocabulary[term]
+            return f"{self._name(other)} ({self.voice.answer(other, self.case.value(other))})"
+        return self.voice.value(symbol, term) if isinstance(term, Value) else ""
+
+    def _compared(self, symbol: Symbol, operator: str, limit: str) -> str:
+        voice = self.voice
+        parts = {
+            "name": f"{self._name(symbol)} ({voice.answer(symbol, self.case.value(symbol))})",
+            "limit": limit,
+        }
+        if symbol.kind is Kind.DATE:
+            return {
+                "<": voice.gettext("{name} is before {limit}", **parts),
+                "<=": voice.gettext("{name} is not after {limit}", **parts),
+                ">": voice.gettext("{name} is after {limit}", **parts),
+                ">=": voice.gettext("{name} is not before {limit}", **parts),
+            }[operator]
+        return {
+            "<": voice.gettext("{name} is below {limit}", **parts),
+            "<=": voice.gettext("{name} is at most {limit}", **parts),
+            ">": voice.gettext("{name} is above {limit}", **parts),
+            ">=": voice.gettext("{name} is at least {limit}", **parts),
+        }[operator]
+
+    def _state(self, symbol: Symbol, value: Value | None = None) -> str:
+        answer = self.case.value(symbol)
+        return self._claim(symbol, [value] if isinstance(answer, list) and value in answer else answer)
+
+    def _claim(self, symbol: Symbol, answer: Answer) -> str:
+        name, voice = self._name(symbol), self.voice
+        if isinstance(answer, bool):
+            return name if answer else voice.gettext("not {name}", name=name)
+        if symbol.kind is Kind.YES_NO and answer is not None:
+            return f"{name} ({voice.answer(symbol, answer)})"
+        return voice.gettext("{name} is {value}", name=name, value=voice.answer(symbol, answer))
+
+    def _name(self, symbol: Symbol) -> str:
+        label = self.voice.name(symbol)
+        return label.replace("_", " ") if label == symbol.name else label
+
+    def _joined(self, facts: list[str]) -> str:
+        *first, last = list(dict.fromkeys(facts))[:MOST_FACTS] or [""]
+        return self.voice.gettext("{some} and {last}", some=", ".join(first), last=last) if first else last

@@ -1,0 +1,91 @@
+"""What a case came to, in the author's words and the consultation's language: for a screen or a letter."""
+
+from itertools import islice
+from typing import NamedTuple
+
+from kbshell.consultation.advice import is_stopped, said
+from kbshell.consultation.explanations import Narrator
+from kbshell.consultation.grounds import Grounds
+from kbshell.consultation.interview import Question, section_place
+from kbshell.consultation.memory import WorkingMemory
+from kbshell.model import Kind, Symbol
+
+
+class Outcome(NamedTuple):
+    """A goal's decision. It is `exact` where no evidence was weighed, so that its belief adds nothing."""
+
+    name: str
+    label: str
+    text: str
+    exact: bool
+
+
+class Reply(NamedTuple):
+    """A question with its answer, or with the default that stood in."""
+
+    name: str
+    section: str
+    question: str
+    text: str
+
+
+class Summary(NamedTuple):
+    outcomes: list[Outcome]
+    advice: list[str]
+    needed: list[Question]
+    reasons: list[str]
+    assumed: list[Reply]
+
+
+def summarise(narrator: Narrator, most_reasons: int | None) -> Summary:
+    """Once a `[stop]` rule has fired, nothing more is needed, and only what is settled is reported."""
+    case = narrator.consultation
+    goals, stopped = reported_goals(case), is_stopped(case)
+    return Summary(
+        [
+            Outcome(goal.name, case.voice.name(goal), verdict(case, goal), case.is_exact(goal))
+            for goal in goals
+        ],
+        said(case),
+        [] if stopped else [Question.about(case, case.symbol(name)) for name in case.needed],
+        list(islice(Grounds(narrator).sentences(goals), most_reasons)),
+        [] if stopped else [_reply(case, case.symbol(name)) for name in case.defaulted],
+    )
+
+
+def reported_goals(case: WorkingMemory) -> list[Symbol]:
+    """Of several exact yes/no goals, those that do not apply are left out."""
+    goals = case.goals
+    if is_stopped(case):
+        goals = [
+            goal for goal in goals if case.is_settled(goal.name) and case.decision(goal.name) is not None
+        ]
+    actions = [goal for goal in goals if goal.kind is Kind.YES_NO and case.is_exact(goal)]
+    idle = {goal.name for goal in actions if len(actions) > 1 and case.decision(goal.name) is False}
+    return [goal for goal in goals if goal.name not in idle]
+
+
+def verdict(case: WorkingMemory, goal: Symbol) -> str:
+    voice, decided = case.voice, case.decision(goal.name)
+    if decided is None:
+        return (
+            voice.gettext("refer to a person") if goal.name in case.referred else voice.gettext("undecided")
+        )
+    return voice.answer(goal, decided)
+
+
+def replies(case: WorkingMemory) -> list[Reply]:
+    """The answers that were given, by section and then in their order. The date of the case comes last."""
+    symbols = sorted(
+        map(case.symbol, case.fitting_answers()), key=lambda each: (each.is_today, section_place(case, each))
+    )
+    return [_reply(case, symbol) for symbol in symbols]
+
+
+def _reply(case: WorkingMemory, symbol: Symbol) -> Reply:
+    question, voice = Question.about(case, symbol), case.voice
+    answer = case.answers.get(symbol.name)
+    text = voice.answer(symbol, case.value(symbol) if answer is None and symbol.is_input else answer)
+    if answer is None and symbol.default is not None:
+        text = voice.gettext("{value} (assumed)", value=text)
+    return Reply(symbol.name, question.section, question.text, text)
