@@ -15,7 +15,7 @@ from kbshell.engine.arrays import TIE
 from kbshell.engine.circuit import signals
 from kbshell.engine.decisions import Decision
 from kbshell.engine.explanation import Check, Explainer, Firing, motive, operands_of
-from kbshell.language import format_condition
+from kbshell.language import format_condition, format_name
 from kbshell.language.lowering import lowered
 from kbshell.model import (
     Assignment,

@@ -11,7 +11,7 @@ from kbshell.model import Comparison, Kind, Symbol, Term, Unknown, Value, names_
 from kbshell.model.dependencies import Unit
 
 MOST_FACTS = 4  # in one sentence
-MOST_WEIGHED = 3  # rules for one conclusion
+MOST_WEIGHED = 4  # rules for one conclusion
 
 _NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
@@ -58,13 +58,17 @@ class Grounds:
 
     def _weighed(self, symbol: Symbol, value: Value | None, firings: list[Firing]) -> Iterator[str]:
         """The strongest evidence. A rule that always fires is no reason."""
-        claim, voice = self._claim(symbol, True if symbol.kind is Kind.YES_NO else value), self.voice
+        voice, sides = self.voice, dict[str, list[str]]()
+        claim = self._name(symbol) if value is None else voice.value(symbol, value)
         for firing in [each for each in firings if each.rule.conditional][:MOST_WEIGHED]:
             if facts := self._joined(self._facts(firing, firing.premise > 0)):
-                if self.narrator.rule(firing, 0, value).status == "for":
-                    yield voice.gettext("For “{claim}”: {facts}.", claim=claim, facts=facts)
-                else:
-                    yield voice.gettext("Against “{claim}”: {facts}.", claim=claim, facts=facts)
+                sides.setdefault(self.narrator.rule(firing, 0, value).status, []).append(facts)
+        for side, found in sides.items():
+            parts = {"claim": claim, "facts": "; ".join(dict.fromkeys(found))}
+            if side == "for":
+                yield voice.gettext("For “{claim}”: {facts}.", **parts)
+            else:
+                yield voice.gettext("Against “{claim}”: {facts}.", **parts)
 
     def _logical(self, symbol: Symbol, value: Value | None, firings: list[Firing]) -> Iterator[str]:
         voice, conclusion = self.voice, self._state(symbol, value)
