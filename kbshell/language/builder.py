@@ -8,7 +8,16 @@ from typing import Any
 
 from kbshell.errors import counted, did_you_mean, listing
 from kbshell.language import annotations
-from kbshell.language.premises import Graded, Quoted, RawConclusion, Scope, as_name, read_term, rule_of
+from kbshell.language.premises import (
+    Quoted,
+    RawConclusion,
+    Scope,
+    as_name,
+    read_fuzzy,
+    read_slope,
+    read_term,
+    rule_of,
+)
 from kbshell.language.tokens import Mistake, Token, read_date, read_name, read_number
 from kbshell.model import (
     CALCULI,
@@ -28,6 +37,7 @@ from kbshell.model import (
     Domain,
     Exclude,
     Expectation,
+    Fuzzy,
     Goal,
     Include,
     Kind,
@@ -66,7 +76,7 @@ _TYPES = {
     "text": Domain(Kind.ONE_OF, subtype=Subtype.TEXT),
     "list": Domain(Kind.LIST),
 }
-_CONDITIONS: Any = (And, Or, Not, AtLeast, Comparison, Between, Among, Graded)
+_CONDITIONS: Any = (And, Or, Not, AtLeast, Comparison, Between, Among, Fuzzy)
 
 
 class TermBuilder:
@@ -144,8 +154,8 @@ class RuleBuilder(TermBuilder):
         return Comparison(left, operator.text, right)
 
     def identify(self, children: Children) -> Any:
-        left, negated, right = children
-        return _negated_if(negated, Comparison(left, "is", right))
+        left, verb, negated, right = children
+        return _negated_if(negated, Comparison(left, verb, right))
 
     def among(self, children: Children) -> Any:
         subject, negated, values = children
@@ -153,7 +163,7 @@ class RuleBuilder(TermBuilder):
 
     def within(self, children: Children) -> Any:
         subject, negated, low, high = children
-        return _negated_if(negated, Between(subject, low, high))
+        return _negated_if(negated, read_fuzzy(subject, low) if high is None else Between(subject, low, high))
 
     def at_least(self, children: Children) -> AtLeast:
         _, count, *operands = children
@@ -161,9 +171,8 @@ class RuleBuilder(TermBuilder):
             raise Mistake(f"The count must be a whole number from 1 to {len(operands)}.", count)
         return AtLeast(int(count.text), tuple(operands))
 
-    def graded(self, children: Children) -> Graded:
-        subject, verb, start, end = children
-        return Graded(subject, verb, start, end)
+    def graded(self, children: Children) -> Fuzzy:
+        return read_slope(*children)
 
     def choice_of_two(self, children: Children) -> Conditional:
         return Conditional(*children)

@@ -42,6 +42,16 @@ def parse_theory(text: str, name: str = "<text>") -> Theory:
 
 def link(statements: Iterable[Statement], mistakes: Iterable[Diagnostic] = ()) -> Theory:
     """Make a theory of statements, settling what only the whole can tell. Raises LanguageError."""
+    theory, diagnostics = link_partially(statements, mistakes)
+    if diagnostics:
+        raise LanguageError(diagnostics)
+    return theory
+
+
+def link_partially(
+    statements: Iterable[Statement], mistakes: Iterable[Diagnostic] = ()
+) -> tuple[Theory, list[Diagnostic]]:
+    """The theory, whether or not it has a meaning, and all its mistakes in the order of the text."""
     with collector_paused():
         theory = Theory(tuple(statements))
         if theory.tables:
@@ -51,11 +61,7 @@ def link(statements: Iterable[Statement], mistakes: Iterable[Diagnostic] = ()) -
             theory, mistakes = Theory(tuple(statements)), [*mistakes, *in_tables]
         theory = resolve(theory)
         diagnostics = [*mistakes, *islice(validate(theory), MAX_MISTAKES)]
-    if diagnostics:
-        raise LanguageError(
-            sorted(diagnostics, key=lambda each: each.location[:3] if each.location else ("~",))
-        )
-    return theory
+    return theory, sorted(diagnostics, key=lambda each: each.location[:3] if each.location else ("~",))
 
 
 class Loader:
@@ -83,7 +89,7 @@ class Loader:
     def add(self, file: SourceFile) -> None:
         if file.path:
             self._loaded.add(real(file.path))
-        statements, diagnostics = parse_statements(file)
+        statements, diagnostics = self.parse(file)
         self.diagnostics += diagnostics
         for statement in statements:
             self.statements.append(statement)
@@ -91,6 +97,9 @@ class Loader:
                 self._include(statement)
         if file.prolog:
             self.statements += _closed_world(statements, file)
+
+    def parse(self, file: SourceFile) -> tuple[list[Statement], list[Diagnostic]]:
+        return parse_statements(file)
 
     def _include(self, include: Include) -> None:
         try:

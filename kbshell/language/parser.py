@@ -3,10 +3,11 @@
 import gc
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import fields, is_dataclass
 from functools import cache
-from typing import Any
+from threading import Lock
+from typing import Any, NamedTuple
 
 from kbshell.errors import Diagnostic
 from kbshell.language.clauses import read_clause, read_ground_fact
@@ -20,7 +21,9 @@ from kbshell.model.source import Source, SourceFile
 MAX_DEPTH = 200
 MAX_TOKENS = 500_000  # in one statement
 MAX_MISTAKES = 200
+TOO_MANY = Diagnostic("syntax", "Too many mistakes: the rest was not read.")
 
+_PAUSE = Lock()
 _BLANK = re.compile(r"[\s\ufeff]*")
 _REST_OF_LINE = re.compile(r"[^\S\r\n]*(?:[%#][^\r\n]*)?(?:\r\n?|\n|\Z)")
 _CLAUSE = re.compile(r"(?!if\b|not\b)(?:[^\s'(.:%#]++|'(?:[^'\\\n]|\\.|'')*+')(?:\(|\s*:-)|[:?]-")
@@ -44,7 +47,13 @@ def parse_statements(file: SourceFile) -> tuple[list[Statement], list[Diagnostic
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Building a large model makes no garbage, yet would set off collection after collection."""
+    """Building a large model makes no garbage, yet would set off collection after collection.
+
+    Whoever began a pause ends it, without waiting for other threads, so their work cannot prolong it.
+    """
+    if not _PAUSE.acquire(blocking=False):
+        yield
+        return
     enabled = gc.isenabled()
     gc.disable()
     try:
@@ -55,6 +64,22 @@ def collector_paused() -> Iterator[None]:
                 gc.freeze()  # with the next line: all that was built counts as old, without being visited
                 gc.unfreeze()
             gc.enable()
+        _PAUSE.release()
+
+
+class Failure(NamedTuple):
+    """A statement that could not be read: its span, and the span of its mistake."""
+
+    start: int
+    end: int
+    marked: tuple[int, int]
+    message: str
+    hint: str
+
+    def within(self, file: SourceFile, shift: int = 0) -> Diagnostic:
+        return Diagnostic(
+            "syntax", self.message, file.locate(*(each + shift for each in self.marked)), self.hint
+        )
 
 
 class Parser:
@@ -67,20 +92,56 @@ class Parser:
         self.diagnostics: list[Diagnostic] = []
         self.automaton = Automaton("statement")
         self.tokens: list[Token] = []
-        self._comments: list[str] = []
+        self._comments: list[Token] = []
 
     def read_all(self) -> None:
-        text, lead = self.file.text, 0
-        while (start := _skip(_BLANK, text, lead := self._read_facts(lead))) < len(text):
+        lead = 0
+        while (read := self.read_one(self._read_facts(lead))) is not None:
             if len(self.diagnostics) == MAX_MISTAKES:
-                self.diagnostics.append(Diagnostic("syntax", "Too many mistakes: the rest was not read."))
+                self.diagnostics.append(TOO_MANY)
                 return
-            try:
-                lead = self._read(lead, start)
-            except Mistake as mistake:
-                lead = self._recover(mistake, start)
+            found, lead = read
+            if isinstance(found, Failure):
+                self.diagnostics.append(found.within(self.file))
+            else:
+                self.statements.append(found)
         if self.statements and not self.diagnostics and (last := self.statements[-1].source):
-            last.trail = len(text)
+            last.trail = len(self.file.text)
+
+    def read_one(self, lead: int) -> tuple[Statement | Failure, int] | None:
+        """The first statement after `lead`, and where the next one's lead begins. None at the end."""
+        text = self.file.text
+        if (start := _skip(_BLANK, text, lead)) == len(text):
+            return None
+        try:
+            statement, end = self._parse(start)
+        except Mistake as mistake:
+            return (failure := self._recover(mistake, start)), failure.end
+        source = Source(self.file, lead, start, end, _skip(_REST_OF_LINE, text, end))
+        source.comments = (
+            tuple([each.text for each in self._comments]) if self._comments and self.tokens else ()
+        )
+        object.__setattr__(statement, "source", source)  # it is still ours alone
+        source.parsed = statement
+        return statement, source.trail
+
+    def is_clause(self, start: int) -> bool:
+        """Whether the statement at `start` is in Prolog's spelling."""
+        return self.file.prolog or _CLAUSE.match(self.file.text, start) is not None
+
+    def tokens_of(self, start: int, end: int) -> list[Token]:
+        """The tokens of a statement, comments included. Past a mistake, only reserved words are keywords."""
+        with suppress(Mistake):
+            self._parse(start)
+        tokens = sorted([*self.tokens, *self._comments], key=lambda token: token.start)
+        for match in self.grammar.scanner.finditer(self.file.text, tokens[-1].end if tokens else start, end):
+            kind, word = match.lastgroup or "", match[match.lastgroup or 0]
+            if word in RESERVED or kind == "SYMBOL":
+                kind = self.grammar.literals[word]
+            elif kind in ("NAME", "QUOTED") and self.file.text.startswith("(", match.end()):
+                kind = "FUNCTOR"
+            tokens.append(Token(kind, word, match.end() - len(word)))
+        return [token for token in tokens if token.type != "EOF" and token.end <= end]
 
     def _read_facts(self, lead: int) -> int:
         """Read a run of plain ground facts, one match for each, and return where it ends."""
@@ -92,26 +153,16 @@ class Parser:
             append(fact)
         return lead
 
-    def _read(self, lead: int, start: int) -> int:
-        """Read the statement at `start`, and return where the next one's lead begins."""
-        is_clause = self.file.prolog or _CLAUSE.match(self.file.text, start) is not None
-        statement, end = self._parse(start, is_clause)
-        source = Source(self.file, lead, start, end, _skip(_REST_OF_LINE, self.file.text, end))
-        source.comments = tuple(self._comments)
-        object.__setattr__(statement, "source", source)  # it is still ours alone
-        source.parsed = statement
-        self.statements.append(statement)
-        return source.trail
-
-    def _parse(self, start: int, is_clause: bool) -> tuple[Statement, int]:
+    def _parse(self, start: int) -> tuple[Statement, int]:
+        is_clause = self.is_clause(start)
         self.automaton = automaton = Automaton("clause" if is_clause else "statement")
         self.tokens, self._comments = [], []
         tokens, comments = self.tokens, self._comments
         for token in self._scan(start, is_clause):
             if token.type == "COMMENT":
+                comments.append(token)
                 if not tokens:
                     return Comment(token.text), token.end
-                comments.append(token.text)
                 continue
             tokens.append(token)
             if not automaton.feed(token):
@@ -171,17 +222,17 @@ class Parser:
         # A word such as `goal` opens a declaration only where a subject follows: `goal.` is a fact.
         return is_clause or bool(self.tokens) or _SUBJECT.match(self.file.text, end) is not None
 
-    def _recover(self, mistake: Mistake, start: int) -> int:
-        """Record a mistake, and return where the next statement is likely to begin."""
+    def _recover(self, mistake: Mistake, start: int) -> Failure:
+        """Place a mistake, and find where the next statement is likely to begin."""
         at = mistake.at
         last = self.tokens[-1] if self.tokens else None
         end = self._next_statement(start, last.start if last else start)
-        if isinstance(at, Token):
-            location = self.file.locate(at.start, at.end)
-        else:
-            location = Source(self.file, start, start, end, end).locate(*([] if at is None else [at]))
-        self.diagnostics.append(Diagnostic("syntax", str(mistake), location, mistake.hint))
-        return end
+        marked = (at.start, at.end) if isinstance(at, Token) else (start, end)
+        if at is not None and not isinstance(at, Token):
+            # A part is judged as soon as it is read, so the latest such word is the one at fault.
+            spans = Source(self.file, start, start, last.end if last else end, end).spans(at, start)
+            marked = spans[-1] if spans else marked
+        return Failure(start, end, marked, str(mistake), mistake.hint)
 
     def _next_statement(self, start: int, position: int) -> int:
         text = self.file.text
@@ -215,6 +266,13 @@ def _depth(nodes: list[Any]) -> int:
         depth += any(is_dataclass(node) for node in nodes)
         nodes = [child for node in nodes for child in _children(node)]
     return depth
+
+
+def nodes_in(node: Any) -> Iterator[Any]:
+    """A statement or a part of one, and all the parts inside it."""
+    yield node
+    for child in _children(node):
+        yield from nodes_in(child)
 
 
 def _children(node: Any) -> Any:

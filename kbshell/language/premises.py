@@ -6,6 +6,7 @@ expression. The whole rule can: a capitalised word is a variable where a relatio
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from datetime import date
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -63,15 +64,6 @@ class RawConclusion(NamedTuple):
     weight: Any
     negated: bool
     operator: str = "="
-
-
-class Graded(NamedTuple):
-    """`expression rises from start to end`, or `falls`."""
-
-    expression: Any
-    verb: Token
-    start: Any
-    end: Any
 
 
 def rule_of(premise: Any, outcomes: tuple[RawConclusion | str, ...], label: str | None, notes: Notes) -> Rule:
@@ -133,9 +125,9 @@ class Scope(frozenset[Variable]):
             case Among():
                 return self._among(raw.name, raw.values)
             case Between():
-                return self._interval(self.expression(raw.expression), raw.low, raw.high)
-            case Graded():
-                return _slope(self.expression(raw.expression), raw)
+                return Between(*map(self.expression, (raw.expression, raw.low, raw.high)))
+            case Fuzzy():
+                return replace(raw, expression=self.expression(raw.expression))
             case Variable() if raw not in self:
                 return Proposition(raw.name)
             case Compound() if raw.functor not in OPERATORS:
@@ -191,10 +183,10 @@ class Scope(frozenset[Variable]):
     def _plain(self, raw: Any) -> Any:
         return raw.name if isinstance(raw, Variable) and raw not in self else raw
 
-    def _comparison(self, left: Any, operator: str, right: Any) -> Condition:
+    def _comparison(self, left: Any, operator: str | Token, right: Any) -> Condition:
         left = self._plain(left)
-        if operator == "is":
-            return self._identity(left, right)
+        if isinstance(operator, Token):
+            return self._identity(left, operator, right)
         if operator in ("=", "!="):
             if isinstance(left, str) and self._is_value(right):
                 test = Proposition(str(left), as_value(self._plain(right)))
@@ -204,7 +196,7 @@ class Scope(frozenset[Variable]):
                 return _has(subject, read_term(self._plain(right)), operator)
         return Comparison(self.expression(left), operator, self.expression(right))
 
-    def _identity(self, left: Any, right: Any) -> Condition:
+    def _identity(self, left: Any, verb: Token, right: Any) -> Condition:
         if isinstance(left, Variable):
             return Comparison(left, "=", self.expression(right))
         if right in ("unknown", "known") and not isinstance(right, Quoted):
@@ -214,7 +206,7 @@ class Scope(frozenset[Variable]):
             test = Unknown(call.name, call.arguments) if call else Unknown(as_name(left))
             return test if right == "unknown" else Not(test)
         hint = f"Write `{_first_word(left)} = {_first_word(right)}`, or `!=` for `is not`."
-        raise Mistake("`is` goes with `unknown`; a value is tested with `=`.", "is", hint)
+        raise Mistake("`is` goes with `unknown`; a value is tested with `=`.", verb, hint)
 
     def _among(self, subject: Any, values: tuple[Any, ...]) -> Condition:
         if subject in self or _is_attribute(subject):
@@ -224,19 +216,18 @@ class Scope(frozenset[Variable]):
             return any_of(Comparison(self.expression(subject), "=", value) for value in values)
         return Among(as_name(subject), tuple(dict.fromkeys(values)))
 
-    def _interval(self, expression: Term, low: Any, high: Any) -> Condition:
-        if high is not None:
-            return Between(expression, self.expression(low), self.expression(high))
-        if not (isinstance(low, Compound) and low.functor == "fuzzy" and len(low.arguments) == 4):
-            raise Mistake("`in` takes `{a, b}`, `10..20` or `fuzzy(10, 12, 18, 20)`.", "in")
-        a, b, c, d = map(_corner, low.arguments)
-        if not a <= b <= c <= d or math.isinf(a) != math.isinf(b) or math.isinf(c) != math.isinf(d):
-            hint = "An open end repeats its infinity, as in `fuzzy(37, 38, inf, inf)`."
-            raise Mistake("The corners of a fuzzy interval must rise from left to right.", "fuzzy", hint)
-        dated = any(isinstance(each, date) for each in low.arguments)
-        if dated and any(isinstance(each, (int, float)) for each in low.arguments):
-            raise Mistake("The corners of a fuzzy interval are all numbers or all dates.", "fuzzy")
-        return Fuzzy(expression, (a, b, c, d), dated)
+
+def read_fuzzy(expression: Any, call: Any) -> Fuzzy:
+    if not (isinstance(call, Compound) and call.functor == "fuzzy" and len(call.arguments) == 4):
+        raise Mistake("`in` takes `{a, b}`, `10..20` or `fuzzy(10, 12, 18, 20)`.", "in")
+    a, b, c, d = map(_corner, call.arguments)
+    if not a <= b <= c <= d or math.isinf(a) != math.isinf(b) or math.isinf(c) != math.isinf(d):
+        hint = "An open end repeats its infinity, as in `fuzzy(37, 38, inf, inf)`."
+        raise Mistake("The corners of a fuzzy interval must rise from left to right.", "fuzzy", hint)
+    dated = any(isinstance(each, date) for each in call.arguments)
+    if dated and any(isinstance(each, (int, float)) for each in call.arguments):
+        raise Mistake("The corners of a fuzzy interval are all numbers or all dates.", "fuzzy")
+    return Fuzzy(expression, (a, b, c, d), dated)
 
 
 @lru_cache(2**14)  # names recur, and one object for each is quicker to make and to compare
@@ -252,8 +243,7 @@ def _corner(raw: Any) -> float:
     raise Mistake("The corners of a fuzzy interval are numbers, `inf` or `-inf`.", _first_word(raw))
 
 
-def _slope(expression: Term, raw: Graded) -> Fuzzy:
-    _, verb, start, end = raw
+def read_slope(expression: Any, verb: Token, start: Any, end: Any) -> Fuzzy:
     dated = isinstance(start, date)
     if not all(isinstance(each, date if dated else (int, float)) for each in (start, end)):
         raise Mistake(f"`{verb.text}` goes from one number to another, or from one date to another.", verb)
@@ -309,7 +299,7 @@ def _calls_in_condition(raw: Any) -> Iterator[Compound]:
         for side in (raw.left, raw.right):
             if isinstance(side, _NESTED):
                 yield from _calls_in_value(side)
-    elif isinstance(raw, (Between, Among, Graded)):
+    elif isinstance(raw, (Between, Among, Fuzzy)):
         yield from _calls_in_value(raw.name if isinstance(raw, Among) else raw.expression)
 
 

@@ -28,7 +28,7 @@ class Token:
 
 
 class Mistake(Exception):
-    """A fault in one statement: at a token, or else at the first place where a word stands."""
+    """A fault in one statement: at a token, or else at the latest place where a word stands."""
 
     def __init__(self, message: str, at: object = None, hint: str = "") -> None:
         super().__init__(message)

@@ -51,6 +51,12 @@ class Misuse(NamedTuple):
     words: tuple[object, ...]
     hint: str = ""
 
+    def after(self, passed: list[object]) -> "Misuse":
+        """The same, looked for after the first of some words, and after those others that look like it."""
+        return self._replace(
+            words=(passed[0], *(each for each in passed[1:] if each in self.words[:1]), *self.words)
+        )
+
     def within(self, statement: Statement) -> Diagnostic:
         return statement.diagnose(self.code, self.message, *self.words, hint=self.hint)
 

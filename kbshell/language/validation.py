@@ -14,6 +14,7 @@ from kbshell.model import (
     Atom,
     Attribute,
     Comparison,
+    Compound,
     Conclusion,
     Consequent,
     Define,
@@ -37,9 +38,10 @@ from kbshell.model import (
     atoms,
     conjuncts,
 )
+from kbshell.model.conditions import terms_in
 from kbshell.model.dependencies import Unit
 from kbshell.model.rewriting import condition_of, terms_of
-from kbshell.model.terms import tests_in
+from kbshell.model.terms import subterms, tests_in
 from kbshell.model.vocabulary import tested_values
 
 _ROLES: dict[type, str] = {Ask: "The question for `{}`", Goal: "The goal `{}`", Let: "The formula for `{}`"}
@@ -111,8 +113,36 @@ def _premises(theory: Theory) -> Iterator[Diagnostic]:
             else condition_of(statement)
         )
         inner = [atom for term in terms_of(statement) for atom in tests_in(term)]
+        passed: list[object] = [_opening(statement)]
         for atom in dict.fromkeys((*atoms(condition or TRUE), *inner)):
-            yield from (misuse.within(statement) for misuse in misuses(atom, vocabulary))
+            yield from (misuse.after(passed).within(statement) for misuse in misuses(atom, vocabulary))
+            passed += _words(atom)
+
+
+def _opening(statement: Statement) -> str:
+    """The word after which its tests begin."""
+    return (
+        "when"
+        if isinstance(statement, Ask)
+        else ":-"
+        if isinstance(statement, Rule) and statement.prolog
+        else "if"
+    )
+
+
+def _words(part: Atom | Consequent) -> list[object]:
+    """The names and values that a test or a conclusion mentions."""
+    if isinstance(part, Conclusion):
+        return _words(part.target)
+    terms = (*part.arguments, part.expression) if isinstance(part, Assignment) else terms_in(part)
+    inner = [
+        each.functor if isinstance(each, Compound) else each for term in terms for each in subterms(term)
+    ]
+    return [
+        getattr(part, "name", None),
+        *(() if isinstance(part, Assignment) else tested_values(part)),
+        *inner,
+    ]
 
 
 def _shape(atom: Atom) -> object:
@@ -130,10 +160,9 @@ def _derivations(symbol: Symbol, vocabulary: Vocabulary) -> Iterator[Diagnostic]
         each: list(_conclusion_misuses(each, vocabulary)) for each in {each for _, each in symbol.rules}
     }
     for rule, conclusion in symbol.rules if any(faults.values()) else ():
-        opening = ("then",) if rule.conditional and not rule.prolog else ()
-        yield from (
-            misuse._replace(words=opening + misuse.words).within(rule) for misuse in faults[conclusion]
-        )
+        earlier = rule.conclusions[: rule.conclusions.index(conclusion)]
+        passed = ["then", *(word for each in earlier for word in _words(each))]
+        yield from (misuse.after(passed).within(rule) for misuse in faults[conclusion])
 
 
 def _conclusion_misuses(conclusion: Consequent | Let, vocabulary: Vocabulary) -> Iterator[Misuse]:

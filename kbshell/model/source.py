@@ -7,6 +7,12 @@ from pathlib import Path
 
 from kbshell.errors import Location
 
+# Enough of the language's tokens to tell a word from a comment, a text or a part of a quoted name.
+_TOKEN = re.compile(
+    r"""[#%].*|/\*(?s:.*?)\*/|"(?:[^"\\]|\\.)*"|'(?P<quoted>(?:[^'\\]|\\.)*)'|\d{4}-\d\d-\d\d"""
+    r"|(?P<number>[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?)|(?:query\.|case\.)?\w+"
+)
+
 
 class SourceFile:
     """The text that statements were read from."""
@@ -52,8 +58,21 @@ class Source:
         start, end = self.start, self.end
         position = start
         for word in words:
-            pattern = re.compile(rf"(?<!\w){re.escape(str(word))}(?!\w)")
-            if found := pattern.search(self.file.text, position, self.end):
-                start, end = found.span()
+            if span := next(iter(self.spans(word, position)), None):
+                start, end = span
                 position = end
         return self.file.locate(start, end)
+
+    def spans(self, word: object, position: int) -> list[tuple[int, int]]:
+        """Where a word stands from `position` on: as a token of its own or, failing that, inside one."""
+        text, wanted = self.file.text, str(word)
+        tokens = [token for token in _TOKEN.finditer(text, self.start, self.end) if token.start() >= position]
+        found = [token.span(token.lastindex or 0) for token in tokens if _spells(token, word)]
+        inside = re.compile(rf"(?<!\w){re.escape(wanted)}(?!\w)")
+        return found or [match.span() for match in inside.finditer(text, position, self.end)]
+
+
+def _spells(token: re.Match[str], word: object) -> bool:
+    if token["number"] and isinstance(word, (int, float)):
+        return float(token["number"]) == abs(word)
+    return token[token.lastindex or 0] == str(word)

@@ -27,13 +27,13 @@ class Recovery:
     def keep(self) -> None:
         """Bring the file up to date with the base."""
         base = self.session.base
-        version = base.unsaved() if self.session.keyboard.interactive else None
+        version = base.document.unsaved() if self.session.keyboard.interactive else None
         if version is None:
             self.discard()
         elif version.theory is not self._kept:
             self._kept = version.theory
             try:
-                write_text(self._file, _encoded(base.draft(version)))
+                write_text(self._file, _encoded(base.document.draft(version)))
             except KbshellError as error:
                 self.session.screen.warn(f"{error} Unsaved edits would not outlive a crash.")
 
@@ -62,7 +62,7 @@ class Recovery:
         choice = choose(session, "Recover them?", "yes", "discard", "later")
         if choice == "yes":
             try:
-                session.base.restore(draft)
+                session.base.document.restore(draft)
             except KbshellError as error:
                 session.screen.error(f"{error}\nThe edits stay in {file}.")
                 return False

@@ -84,7 +84,7 @@ class Session:
         if self.in_shell:
             context = click.get_current_context(silent=True)
             step = f"`{context.info_name}`" if context else "learning"
-            self.base.adopt(base.theory, step, path if path and path.is_file() else None)
+            self.base.document.adopt(base.theory, step, path if path and path.is_file() else None)
             self.screen.note("This is now the current base; `undo` goes back.")
 
 

@@ -134,6 +134,25 @@ def test_a_mistake_is_underlined_and_explained(text, underlined, said):
     assert said in f"{mistake.message} {mistake.hint}"
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "if x > 1 and »x then p.",
+        "x: if x + x > 1 or # x\n not »x then p.",
+        "ask c: one of u. if d = w and c = u and c = »w then p.",
+        "ask c: one of u. if c = u then d = w, c = u, c = »w.",
+        'ask n: number. ask a "when n?" [help "n", when n > 1 and »n].',
+        "if a > 80 then b (»80).",
+        "if a is unknown and a »is red then b.",
+        "if a in 1..2 and b »in c then d.",
+        "goal g: one of u, v. prior g = u 0.60. prior g = v »0.60.",
+    ],
+)
+def test_of_several_like_words_the_one_at_fault_is_marked(text):
+    [mistake] = mistakes(text.replace("»", ""))
+    assert mistake.location.column == text.splitlines()[-1].index("»") + 1
+
+
 def test_one_run_reports_every_mistake_in_order():
     text = "ask a: one of u.\nif a = w then b.\nif a then\nif c then d\nif e and then f.\ng.\nif i then"
     assert [each.location.line for each in mistakes(text)] == [2, 4, 4, 5, 7]

@@ -13,7 +13,6 @@ from kbshell.language.lowering import lowered
 from kbshell.model import Attribute, Kind, Subtype, Variable, filled
 from kbshell.model.terms import is_aggregate
 from kbshell.workbench.editing.formatting import formatted
-from kbshell.workbench.editing.renaming import Renaming
 from tests.language.test_round_trip import afresh
 
 POLICY = Path(__file__).with_name("policy.kb").read_text()
@@ -69,15 +68,6 @@ def test_an_attribute_may_be_called_like_a_function():
     theory = parse_theory("ask year(V): integer. let age(V) = year(today) - year(V).")
     function, attribute = theory.statements[-1].expression.arguments
     assert (isinstance(function, Attribute), isinstance(attribute, Attribute)) == (False, True)
-
-
-@pytest.mark.parametrize("old", ["claimant", "fee", "child", "job", "you", "income", "at_school", "rate"])
-def test_a_new_name_reaches_every_statement_and_text(old):
-    renamed = link(map(Renaming(old, "zzz").of, parse_theory(POLICY).statements))
-    code = [each for index, each in enumerate(afresh(renamed).split('"')) if index % 2 == 0]
-    assert not any(old in part.replace("(", " ").replace("]", " ").replace(",", " ").split() for part in code)
-    assert "{" + old not in afresh(renamed)
-    assert afresh(link(map(Renaming("zzz", old).of, renamed.statements))) == POLICY
 
 
 def test_a_text_is_filled_in():

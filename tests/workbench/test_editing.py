@@ -57,8 +57,8 @@ def test_saving_without_edits_changes_no_byte(file):
             5,
             "if sky!=clear then rain (0.6).  % as a rule",
         ),
-        (lambda kb: kb.rename("cold", "Very cold"), 9, "if hose then wet (0.9), 'Very cold' (0.6)."),
-        (lambda kb: kb.rename("clear", "blue", of="sky"), 2, 'ask sky: one of blue, grey "Sky?".'),
+        (lambda kb: kb.rename("cold", "Very cold"), 9, "if hose   then wet (0.9), 'Very cold' (0.6)."),
+        (lambda kb: kb.rename("clear", "blue", of="sky"), 2, 'ask sky :  one of blue,grey  "Sky?".'),
     ],
 )
 def test_an_edit_touches_its_own_line_alone(file, edit, line, text):
@@ -170,8 +170,8 @@ def test_a_file_is_the_same_under_another_spelling(file, monkeypatch):
     monkeypatch.chdir(file.parent)
     lost, kb = kbshell.load(file), kbshell.load(file.name)
     lost.add("if fog then wet.")
-    kb.restore(lost.draft())
-    assert kb.saved == kbshell.load(file).theory
+    kb.document.restore(lost.document.draft())
+    assert kb.document.saved == kbshell.load(file).theory
     kb.save(file)
     kb.undo()
     assert kb.modified

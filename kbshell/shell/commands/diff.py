@@ -62,7 +62,7 @@ def command(
             f"{'-o' if output else '--cases'} is for a page, so it needs --html.", click.get_current_context()
         )
     target = Output(output, PAGE, force)
-    before = session.open(old) if old else KnowledgeBase(session.base.saved)
+    before = session.open(old) if old else KnowledgeBase(session.base.document.saved)
     after = session.open(new or CURRENT)
     if html:
         from kbshell.exchange.reports.reports import report

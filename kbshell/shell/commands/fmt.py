@@ -29,7 +29,7 @@ def command(session: Session, kb: str, more: tuple[str, ...], check: bool, as_js
 
     changed = {}
     for name in (kb, *more):  # a mistake in any file leaves all of them alone
-        text = session.base.draft().home.text if name == CURRENT else read_text(find(name))
+        text = session.base.document.draft().home.text if name == CURRENT else read_text(find(name))
         if (tidy := formatted(text, name)) != text:
             changed[name] = text, tidy
     for name, (text, tidy) in changed.items() if not check else ():

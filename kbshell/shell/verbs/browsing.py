@@ -21,7 +21,7 @@ def list_(session: Session, text: str) -> None:
     or the statement written out. Lines keep their numbers through edits, until the base is saved.
     """
     base = session.base
-    statements = base.find(text) if text else base.statements()
+    statements = base.find(text) if text else base.document.statements()
     if not statements:
         session.screen.note("The base is empty. Type a rule, or `load` one.")
     show_statements(session, statements, gaps=True)
@@ -63,7 +63,7 @@ def show(session: Session, text: str) -> None:
 
 def show_statements(session: Session, statements: Iterable[Statement], gaps: bool = False) -> None:
     """Each statement as it would be saved, after its line. `gaps` keeps the blank lines between them."""
-    home, previous = session.base.home().name, 0
+    home, previous = session.base.document.home().name, 0
     for statement in statements:
         first, last = line_span(statement)
         file = statement.source.file.name if statement.source else home

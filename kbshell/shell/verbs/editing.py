@@ -18,7 +18,7 @@ from kbshell.shell.screen import Styled
 from kbshell.shell.session import Session
 from kbshell.shell.verbs import verb
 from kbshell.shell.verbs.browsing import show_statements
-from kbshell.workbench.editing.finding import written
+from kbshell.workbench.editing.finding import find_one, written
 
 _WORD = r"""'(?:[^']|'')*'|"[^"]*"|[^\s=]+"""
 _RENAME = re.compile(rf"(?:(?P<of>{_WORD})\s*=\s*)?(?P<old>{_WORD})\s+(?:(?:to|as)\s+)?(?P<new>{_WORD})")
@@ -137,14 +137,14 @@ def rename(session: Session, text: str) -> None:
 @verb("edit", "[RULE | FILE]")
 def edit(session: Session, text: str) -> None:
     """Open a rule, an included file or the whole base in $EDITOR."""
-    base, draft = session.base, session.base.draft()
+    base, draft = session.base, session.base.document.draft()
     file = next((path for path in draft.included if text and path.match(unquoted(text))), None)
     with _watching(session):
         if file or not text:
             old = draft.included[file] if file else draft.home.text
             _edit(session, old, lambda new: base.rewrite(new, file))
         else:
-            statement = base.find_one(text)
+            statement = find_one(base.document, text)
             _edit(
                 session, written(statement) + "\n", lambda new: base.replace(statement, new, comments=False)
             )

@@ -44,7 +44,7 @@ def save(session: Session, text: str) -> None:
             advice = f"`diff {path} @` compares the two. Save under another name, or add --force."
             raise KbshellError(f"Not saved: {conflict.fact} {advice}") from None
         written = base.save(path, force=True)
-    base.renumber()
+    base.document.renumber()
     session.screen.note(f"Saved {listing(file if file == path else file.name for file in written)}.")
 
 
@@ -54,7 +54,7 @@ def _path(text: str) -> Path:
 
 def settle_edits(session: Session) -> bool:
     """Before the current base is given up: whether its unsaved edits are now saved, or may be dropped."""
-    version, screen = session.base.unsaved(), session.screen
+    version, screen = session.base.document.unsaved(), session.screen
     if version is None or not (version.path or version.theory.statements):
         return True
     if not session.keyboard.interactive:

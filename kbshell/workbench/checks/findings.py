@@ -59,7 +59,7 @@ def check(
 def _as_it_reads_now(base: KnowledgeBase) -> KnowledgeBase:
     """Findings quote their line, so an edited statement is read again from its new text, in its old place."""
     changes = {}
-    for each in filter(is_edited, base.statements()):
+    for each in filter(is_edited, base.document.statements()):
         text = Excerpt(written(each), source_of(each).file, line_span(each)[0])
         changes[id(each)] = parse_statements(text)[0]
     return KnowledgeBase(link(base.theory.replaced(changes).statements)) if changes else base

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple, Protocol
 from weakref import WeakSet
 
 from kbshell.errors import KbshellError, listing
@@ -11,10 +11,7 @@ from kbshell.language.loading import Loader, is_prolog, real
 from kbshell.language.splitting import UNNAMED, by_file, flattened, included_texts, text_at
 from kbshell.model import Statement, Theory
 from kbshell.model.source import SourceFile
-
-if TYPE_CHECKING:
-    from kbshell.consultation.consultation import Consultation
-    from kbshell.workbench.editing.renaming import Renaming
+from kbshell.workbench.editing.renaming import Renaming
 
 MOST_UNDOS = 200
 
@@ -27,13 +24,17 @@ class ChangedOnDisk(KbshellError):
         super().__init__(f"{self.fact} Save under another name, or force the save.")
 
 
+class Answered(Protocol):
+    answers: dict[str, Any]
+
+
 class Version(NamedTuple):
     """A state of the document, and the step that led to it."""
 
     theory: Theory
     path: Path | None
     step: str = ""
-    renaming: "Renaming | None" = None
+    renaming: Renaming | None = None
 
 
 class Draft(NamedTuple):
@@ -56,7 +57,7 @@ class Document:
         self._future: list[Version] = []
         self._saved = {path: self._now.theory}
         self._read = read or {}  # each file's text, as last read or written
-        self._cases: WeakSet[Consultation] = WeakSet()
+        self.cases: WeakSet[Answered] = WeakSet()  # those whose answers follow a rename
 
     @property
     def theory(self) -> Theory:
@@ -64,7 +65,7 @@ class Document:
 
     @theory.setter
     def theory(self, theory: Theory) -> None:
-        self._advance(Version(theory, self.path, "a change"))
+        self.advance(Version(theory, self.path, "a change"))
 
     @property
     def path(self) -> Path | None:
@@ -73,17 +74,17 @@ class Document:
 
     # Versions
 
-    def _advance(self, version: Version) -> None:
+    def advance(self, version: Version) -> None:
         # A theory holds on to all that was worked out from it, which would outweigh the statements.
         bare = self._now._replace(theory=Theory(self.theory.statements))
         self._past = [*self._past[1 - MOST_UNDOS :], bare]
         self._future = []
         self._become(version, version.renaming)
 
-    def _become(self, version: Version, renaming: "Renaming | None") -> None:
+    def _become(self, version: Version, renaming: Renaming | None) -> None:
         self._now = version
         if renaming:
-            for case in self._cases:
+            for case in self.cases:
                 case.answers = renaming.of_answers(case.answers)
 
     def undo(self) -> str:
@@ -112,12 +113,12 @@ class Document:
             loader.load(written_to)
             theory = self._saved[written_to] = loader.theory()
             self._read |= loader.read
-            self._advance(Version(theory, written_to, step))
+            self.advance(Version(theory, written_to, step))
             return
         related = not _files(theory).isdisjoint(_files(self.theory))
         writable = not any(file.prolog for file in _files(theory))
         path = self.path if related and writable else None
-        self._advance(Version(theory if path else flattened(theory), path, step))
+        self.advance(Version(theory if path else flattened(theory), path, step))
 
     def unsaved(self) -> Version | None:
         """The latest version that no file holds, even if a learned base has taken its place since."""
@@ -142,15 +143,21 @@ class Document:
 
     # Text
 
+    def statements(self) -> tuple[Statement, ...]:
+        """All the statements, each with a line. Learned ones get theirs here."""
+        if any(statement.source is None for statement in self.theory.statements):
+            self.renumber()
+        return self.theory.statements
+
     def home(self) -> SourceFile:
         return _home(self.theory, self.path)
 
     def draft(self, version: Version | None = None) -> Draft:
         theory, path, *_ = version or self._now
         home = _home(theory, path)
-        return self._draft_of(by_file(theory, home.path), home, path)
+        return self.draft_of(by_file(theory, home.path), home, path)
 
-    def _draft_of(
+    def draft_of(
         self, groups: dict[Path | None, list[Statement]], home: SourceFile, path: Path | None
     ) -> Draft:
         home.text = text_at(groups[None], home.path)
@@ -158,15 +165,15 @@ class Document:
 
     def restore(self, draft: Draft) -> None:
         """Go on with a draft that an earlier run left."""
-        theory = self._parse(draft)
+        theory = self.parsed(draft)
         self._read |= draft.read
-        self._advance(Version(theory, self._as_known(draft.path), "recovering unsaved edits"))
+        self.advance(Version(theory, self._as_known(draft.path), "recovering unsaved edits"))
 
     def _as_known(self, path: Path | None) -> Path | None:
         """A file under the spelling that it already has here, so that its versions stay together."""
         return next((known for known in self._saved if known and path and real(known) == real(path)), path)
 
-    def _parse(self, draft: Draft) -> Theory:
+    def parsed(self, draft: Draft) -> Theory:
         loader = Loader(draft.included)
         loader.add(draft.home)
         theory = checked(loader.theory())
@@ -175,7 +182,7 @@ class Document:
 
     def renumber(self) -> None:
         """Number the lines afresh, as they would be saved."""
-        theory = self._parse(self.draft())
+        theory = self.parsed(self.draft())
         if not self.modified:
             self._saved[self.path] = theory
         self._now = self._now._replace(theory=theory)

@@ -6,103 +6,101 @@ Lines keep their numbers through edits, until the base is renumbered.
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from kbshell.errors import KbshellError, did_you_mean
 from kbshell.language import format_statement, parse_statements
+from kbshell.language.analysis import Mention, Target, mentions_in
+from kbshell.language.incremental import ParsedText
 from kbshell.language.splitting import by_file
 from kbshell.model import (
     Rule,
     Statement,
-    Value,
 )
 from kbshell.model.source import Source, SourceFile
 from kbshell.workbench.editing.document import Document
-
-if TYPE_CHECKING:
-    from kbshell.workbench.editing.renaming import Renaming
 
 Reference: TypeAlias = int | str | Statement
 
 _LINES = re.compile(r"(?:(?P<file>.+):)?(?P<first>[0-9]{1,9})(?:(?:-|\.\.)(?P<last>[0-9]{1,9}))?")
 
 
-class Finder(Document):
-    def statements(self) -> tuple[Statement, ...]:
-        """All the statements, each with a line. Learned ones get theirs here."""
-        if any(statement.source is None for statement in self.theory.statements):
-            self.renumber()
-        return self.theory.statements
+def find(document: Document, reference: Reference) -> list[Statement]:
+    statements = document.statements()
+    if isinstance(reference, Statement):
+        found = [each for each in statements if each is reference]
+        found = found or [each for each in statements if each == reference][:1]
+        reference = format_statement(reference, None)
+    elif lines := _LINES.fullmatch(str(reference)):
+        return _at(document, lines["file"], int(lines["first"]), lines["last"] and int(lines["last"]))
+    else:
+        found = [each for each in statements if isinstance(each, Rule) and each.label == reference]
+        found = found or _spelt(str(reference), statements)
+    if not found:
+        hint = did_you_mean(reference, (rule.label for rule in document.theory.all(Rule) if rule.label))
+        raise KbshellError(
+            f"No rule is labelled or written `{reference}`. {hint or '`list` shows the lines.'}"
+        )
+    return found
 
-    def find(self, reference: Reference) -> list[Statement]:
-        """What `26`, `20-30`, `other.kb:4`, a rule's label, or the text of a statement refers to."""
-        statements = self.statements()
-        if isinstance(reference, Statement):
-            found = [each for each in statements if each is reference]
-            found = found or [each for each in statements if each == reference][:1]
-            reference = format_statement(reference, None)
-        elif lines := _LINES.fullmatch(str(reference)):
-            return self._at(lines["file"], int(lines["first"]), lines["last"] and int(lines["last"]))
-        else:
-            found = [each for each in statements if isinstance(each, Rule) and each.label == reference]
-            found = found or _spelt(str(reference), statements)
-        if not found:
-            hint = did_you_mean(reference, (rule.label for rule in self.theory.all(Rule) if rule.label))
-            raise KbshellError(
-                f"No rule is labelled or written `{reference}`. {hint or '`list` shows the lines.'}"
-            )
-        return found
 
-    def _at(self, file: str | None, first: int, last: int | str | None) -> list[Statement]:
-        statements: Iterable[Statement] = self._own()
-        if file:
-            statements = (
-                each for each in self.theory.statements if Path(source_of(each).file.name).match(file)
-            )
-        files: dict[SourceFile, list[Statement]] = defaultdict(list)
-        for statement in statements:
-            files[source_of(statement).file].append(statement)
-        found = []
-        for own in files.values():
-            own.sort(key=lambda each: source_of(each).start)
-            start = bisect_left(own, first, key=lambda each: line_span(each)[1])
-            found += own[start : bisect_right(own, int(last or first), key=lambda each: line_span(each)[0])]
-        found.sort(key=line_span)
-        if not found:
-            raise KbshellError(f"There is no statement at line {first}{f' to {last}' if last else ''}.")
-        if len(found) > 1 and not last:
-            raise KbshellError(
-                f"Line {first} holds {len(found)} statements. Write one out, or {first}-{first} for them all."
-            )
-        return found
+def _at(document: Document, file: str | None, first: int, last: int | str | None) -> list[Statement]:
+    statements: Iterable[Statement] = own_statements(document)
+    if file:
+        statements = (
+            each for each in document.theory.statements if Path(source_of(each).file.name).match(file)
+        )
+    files: dict[SourceFile, list[Statement]] = defaultdict(list)
+    for statement in statements:
+        files[source_of(statement).file].append(statement)
+    found = []
+    for own in files.values():
+        own.sort(key=lambda each: source_of(each).start)
+        start = bisect_left(own, first, key=lambda each: line_span(each)[1])
+        found += own[start : bisect_right(own, int(last or first), key=lambda each: line_span(each)[0])]
+    found.sort(key=line_span)
+    if not found:
+        raise KbshellError(f"There is no statement at line {first}{f' to {last}' if last else ''}.")
+    if len(found) > 1 and not last:
+        raise KbshellError(
+            f"Line {first} holds {len(found)} statements. Write one out, or {first}-{first} for them all."
+        )
+    return found
 
-    def _own(self) -> list[Statement]:
-        """The statements of the main file."""
-        return by_file(self.theory, self.home().path)[None]
 
-    def find_one(self, reference: Reference) -> Statement:
-        found = self.find(reference)
-        if len(found) > 1:
-            raise KbshellError(f"`{reference}` is {len(found)} statements. Choose one.")
-        return found[0]
+def own_statements(document: Document) -> list[Statement]:
+    """The statements of the main file."""
+    return by_file(document.theory, document.home().path)[None]
 
-    def search(self, text: str) -> list[Statement]:
-        """The statements that hold every word of `text`, whatever its letter case."""
-        words = text.casefold().split()
-        spelt = ((each, written(each).casefold()) for each in self.statements())
-        return [each for each, own in spelt if all(word in own for word in words)]
 
-    def mentions(self, name: str) -> list[Statement]:
-        """The statements in which a name, a relation or a label occurs."""
-        from kbshell.workbench.editing.renaming import Renaming
+def find_one(document: Document, reference: Reference) -> Statement:
+    found = find(document, reference)
+    if len(found) > 1:
+        raise KbshellError(f"`{reference}` is {len(found)} statements. Choose one.")
+    return found[0]
 
-        return [old for old, _ in self._renamed(Renaming(name, f"{name}'"))]
 
-    def _renamed(self, renaming: "Renaming") -> list[tuple[Statement, Statement]]:
-        pairs = ((each, renaming.of(each)) for each in self.statements() if _may_mention(each, renaming.old))
-        return [(old, new) for old, new in pairs if new is not old]
+def search(document: Document, text: str) -> list[Statement]:
+    words = text.casefold().split()
+    spelt = ((each, written(each).casefold()) for each in document.statements())
+    return [each for each, own in spelt if all(word in own for word in words)]
+
+
+def mentions(document: Document, targets: list[Target]) -> Iterator[tuple[Statement, list[Mention]]]:
+    """The statements that hold any of some targets, each with the occurrences in its own text."""
+    word = targets[0].word
+    plain = isinstance(word, str) and word.isascii() and word.isidentifier()
+    for statement in document.statements():
+        text = written(statement)
+        if not plain or str(word) in text or "\\" in text:  # spares most statements a second parse
+            prolog = source_of(statement).file.prolog and not is_edited(statement)
+            texts = [ParsedText(SourceFile(text, "", prolog=prolog))]
+            if found := [
+                each for target in targets for each in mentions_in(texts, target, document.theory.vocabulary)
+            ]:
+                yield statement, found
 
 
 def line_span(statement: Statement) -> tuple[int, int]:
@@ -127,12 +125,6 @@ def is_edited(statement: Statement) -> bool:
 def source_of(statement: Statement) -> Source:
     assert statement.source is not None, "`statements` gives each one a source"
     return statement.source
-
-
-def _may_mention(statement: Statement, word: Value) -> bool:
-    """A quick look at the text spares most statements a rebuild. Only a plain word has just one spelling."""
-    plain = isinstance(word, str) and word.isascii() and word.isidentifier()
-    return not plain or "\\" in (text := written(statement)) or str(word) in text
 
 
 def _spelt(text: str, statements: Sequence[Statement]) -> list[Statement]:

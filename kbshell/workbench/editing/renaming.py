@@ -1,38 +1,22 @@
 """Gives a name, a relation, a label, or one value of an attribute a new spelling everywhere."""
 
-from dataclasses import replace
+import re
+from collections.abc import Iterable
 from itertools import starmap
 from typing import Any, NamedTuple
 
-from kbshell.model import (
-    Among,
-    Ask,
-    Assignment,
-    Atom,
-    Attribute,
-    Column,
-    Compound,
-    Consequent,
-    Define,
-    Exclude,
-    Fact,
-    Goal,
-    Label,
-    Monotone,
-    Prior,
-    Proposition,
-    Relation,
-    Rule,
-    Statement,
-    Term,
-    Test,
-    Unknown,
-    UseCalculus,
-    Value,
-)
-from kbshell.model.rewriting import Rewriter
-from kbshell.model.templates import map_placeholders
-from kbshell.model.terms import is_aggregate
+from kbshell.errors import KbshellError
+from kbshell.language import format_name, format_value
+from kbshell.language.analysis import Mention, Target, unqualified
+from kbshell.language.occurrences import Occurrence, Role, Use
+from kbshell.language.tokens import quote
+from kbshell.model import Value
+
+
+class TextEdit(NamedTuple):
+    start: int
+    end: int
+    text: str
 
 
 class Renaming(NamedTuple):
@@ -42,6 +26,12 @@ class Renaming(NamedTuple):
     new: Value
     attribute: str | None = None
 
+    @property
+    def targets(self) -> list[Target]:
+        if self.attribute is not None:
+            return [Target(Role.VALUE, self.old, self.attribute)]
+        return [Target(role, self.old) for role in (Role.NAME, Role.LABEL, Role.SECTION)]
+
     def inverse(self) -> "Renaming":
         return Renaming(self.new, self.old, self.attribute)
 
@@ -49,120 +39,58 @@ class Renaming(NamedTuple):
         return dict(starmap(self._entry, answers.items()))
 
     def _entry(self, key: str, answer: Any) -> tuple[str, Any]:
-        """An entity's answer has a key such as `fee(ann)`."""
-        name = (
-            key
-            if self.name(key) != key or key == self.attribute or not key.endswith(")")
-            else key.partition("(")[0]
-        )
-        key = self.name(name) + key[len(name) :]
+        subject = self.attribute or str(self.old)
+        if key != subject and not key.startswith(f"{subject}("):  # an entity's key is like `fee(ann)`
+            return key, answer
+        if self.attribute is None:
+            return f"{self.new}{key.removeprefix(subject)}", answer
         if isinstance(answer, dict):
-            return key, {self.value(name, value): degree for value, degree in answer.items()}
-        return key, [*self.values(name, answer)] if isinstance(answer, list) else self.value(name, answer)
+            return key, {self._value(value): degree for value, degree in answer.items()}
+        return key, [*dict.fromkeys(map(self._value, answer))] if isinstance(answer, list) else self._value(
+            answer
+        )
 
-    def of(self, statement: Statement) -> Statement:
-        """The statement itself, if it does not mention what is renamed."""
-        return _Renamer(self).statement(statement)
-
-    def name(self, name: str) -> str:
-        """Rules that adapt a case read its attributes as `query.price` and `case.price`."""
-        for prefix in ("", "query.", "case.") if self.attribute is None else ():
-            if name == f"{prefix}{self.old}":
-                return f"{prefix}{self.new}"
-        return name
-
-    def value(self, name: str, value: Any) -> Any:
-        owned = name.removeprefix("query.").removeprefix("case.") == self.attribute
-        return self.new if owned and value == self.old and not isinstance(value, bool) else value
-
-    def values(self, name: str, values: Any) -> tuple[Value, ...]:
-        return tuple(dict.fromkeys(self.value(name, value) for value in values))
+    def _value(self, value: Any) -> Any:
+        return self.new if value == self.old and not isinstance(value, bool) else value
 
 
-class _Renamer(Rewriter):
-    def __init__(self, renaming: Renaming) -> None:
-        self._name, self._value, self._values = renaming.name, renaming.value, renaming.values
+def respelt(mention: Mention, old: Value, new: Value) -> TextEdit:
+    """The edit that gives one occurrence its new spelling, with quotes where its place needs them."""
+    occurrence, others = mention.occurrence, mention.piece.reading.occurrences
+    start, end = mention.span
+    if occurrence.role is Role.VALUE and occurrence.use is Use.DECLARED and _lists(others, new):
+        comma = re.compile(r"\s*,\s*").match(mention.file.text, end)  # the two values become one
+        before = mention.file.text[:start].rstrip().removesuffix(",")
+        return TextEdit(start, comma.end(), "") if comma else TextEdit(len(before), end, "")
+    if occurrence.role is Role.VARIABLE:
+        if not (str(new).isidentifier() and str(new)[0].isupper()):
+            raise KbshellError("A variable is one word that starts with a capital letter.")
+        return TextEdit(start, end, str(new))
+    if occurrence.role is Role.NAME and occurrence.word != old:
+        word = str(occurrence.word)
+        new = word.removesuffix(unqualified(word)) + str(new)
+    if occurrence.in_text:
+        if re.search("[{}]", name := str(new)):
+            raise KbshellError("A name that stands in a placeholder cannot hold a brace.")
+        return TextEdit(start, end, name if name.isidentifier() else "'" + quote(name, '"')[1:-1] + "'")
+    return TextEdit(start, end, _spelling(mention, new))
 
-    def fields(self, statement: Statement) -> dict[str, Any]:
-        fields = super().fields(statement) | self._details(statement)
-        if isinstance(statement, (Ask, Goal, Define)):
-            fields |= self._declaration(statement)
-        if isinstance(name := getattr(statement, "name", None), str) and not isinstance(
-            statement, UseCalculus
-        ):
-            fields["name"] = self._name(name)
-        return fields
 
-    def _details(self, statement: Statement) -> dict[str, Any]:
-        match statement:
-            case Rule(label=label, advice=advice):
-                return {"label": label and self._name(label), "advice": tuple(map(self._text, advice))}
-            case Fact(relation):
-                return {"relation": replace(relation, name=self._name(relation.name))}
-            case Prior(target) | Monotone(target=target):
-                return {"target": self.atom(target)}
-            case Test(_, given, expected):
-                claims = tuple(each._replace(claim=self.condition(each.claim)) for each in expected)
-                return {"given": tuple(map(self.conclusion, given)), "expected": claims}
-            case Column(name, _, pairs):
-                return {"values": tuple((self._value(name, ours), theirs) for ours, theirs in pairs)}
-            case Label(name, _, value):
-                return {"value": self._value(name, value)}
-            case Exclude(names):
-                return {"names": tuple(dict.fromkeys(map(self._name, names)))}
-        return {}
+def _lists(occurrences: list[Occurrence], value: Value) -> bool:
+    return any(
+        each.role is Role.VALUE and each.use is Use.DECLARED and each.word == value for each in occurrences
+    )
 
-    def _declaration(self, declaration: Ask | Goal | Define) -> dict[str, Any]:
-        name, domain = declaration.name, declaration.domain
-        fields: dict[str, Any] = {
-            "domain": domain and domain._replace(values=self._values(name, domain.values))
-        }
-        if isinstance(declaration, Ask):
-            default, section = declaration.default, declaration.section
-            fields["default"] = (self._values if isinstance(default, tuple) else self._value)(name, default)
-            fields["section"] = section and self._name(section)
-            fields |= {
-                key: self._text(text) for key in ("question", "help") if (text := getattr(declaration, key))
-            }
-        elif isinstance(declaration, Goal):
-            policy = declaration.policy
-            costs = tuple((self._value(name, value), cost) for value, cost in policy.costs)
-            fields["policy"] = policy._replace(value=self._value(name, policy.value), costs=costs)
-        return fields
 
-    def _text(self, text: str) -> str:
-        return map_placeholders(text, self._name)
+def _spelling(mention: Mention, new: Value) -> str:
+    reading = mention.piece.reading
+    capitals = not (reading.prolog or re.search(r"[\w']\(|:-", reading.text))  # else it may be a variable
+    if mention.occurrence.role in (Role.VALUE, Role.CONSTANT):
+        return format_value(new, capitals)
+    return quote(str(new), "'") if new in ("true", "false") else format_name(str(new), capitals)
 
-    def conclusion(self, conclusion: Consequent) -> Consequent:
-        if isinstance(conclusion, Assignment):
-            return replace(
-                conclusion, name=self._name(conclusion.name), expression=self.term(conclusion.expression)
-            )
-        return replace(conclusion, target=self.atom(conclusion.target))
 
-    def atom(self, atom: Atom) -> Any:
-        match atom:
-            case Proposition(name, value):
-                return Proposition(self._name(name), self._value(name, value))
-            case Among(name, values):
-                return Among(self._name(name), self._values(name, values))
-            case Relation("=" | "\\=", (Attribute(name) as subject, other)):
-                other = self.term(other) if isinstance(other, Attribute) else self._value(name, other)
-                return replace(atom, arguments=(self.term(subject), other))
-            case Unknown(name) | Relation(name):
-                return replace(atom, name=self._name(name))
-        return super().atom(atom)
-
-    def term(self, term: Term) -> Term:
-        if isinstance(term, Attribute):
-            return replace(term, functor=self._name(term.functor))
-        if (
-            isinstance(term, Compound)
-            and is_aggregate(term)
-            and isinstance(over := term.arguments[-1], Compound)
-        ):
-            return Compound(
-                term.functor,
-                (*map(self.term, term.arguments[:-1]), replace(over, functor=self._name(over.functor))),
-            )
-        return self._name(term) if isinstance(term, str) else super().term(term)
+def applied(text: str, edits: Iterable[TextEdit]) -> str:
+    for start, end, new in sorted(edits, reverse=True):
+        text = text[:start] + new + text[end:]
+    return text
