@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from kbshell.cases.casebase import CaseBase
     from kbshell.cases.precedents import precedents
     from kbshell.cases.tables import import_cases
+    from kbshell.consultation.catalogues import translate
     from kbshell.consultation.consultation import Consultation
     from kbshell.data.options import ReadOptions
     from kbshell.data.reading import read_table
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     )
     from kbshell.learning.streams.clustering import cluster
     from kbshell.learning.streams.streaming import Stream, stream
+    from kbshell.scoring.monitoring import monitor
     from kbshell.scoring.predicting import evaluate, predict
     from kbshell.workbench.checks.findings import check
     from kbshell.workbench.differences import diff
@@ -69,6 +71,8 @@ _HOMES = {
         "tune_and_review",
     ),
     "scoring.predicting": ("evaluate", "predict"),
+    "scoring.monitoring": ("monitor",),
+    "consultation.catalogues": ("translate",),
     "exchange.models": ("load_model",),
     "learning.streams.streaming": ("Stream", "stream"),
     "workbench.testing": ("run_tests",),
@@ -107,6 +111,7 @@ __all__ = [
     "merge",
     "merge_and_review",
     "methods",
+    "monitor",
     "parse",
     "precedents",
     "predict",
@@ -117,6 +122,7 @@ __all__ = [
     "revise_and_review",
     "run_tests",
     "stream",
+    "translate",
     "tune",
     "tune_and_review",
 ]

@@ -33,7 +33,7 @@ class Note(NamedTuple):
             raise self.misuse(example)
         return number
 
-    def one(self, kind: type, example: str) -> Any:
+    def one(self, kind: type | tuple[type, ...], example: str) -> Any:
         """Its only argument, of a given type."""
         if not isinstance(self.expect(1, example).arguments[0], kind):
             raise self.misuse(example)
@@ -97,7 +97,7 @@ def rule_notes(notes: Sequence[Note] | None) -> Notes:
 
 def policy(notes: Sequence[Note] | None) -> Policy:
     chosen = Policy()
-    for key, note in _known(notes or (), ("cutoff", "refer", "cost"), repeatable="cost"):
+    for key, note in _known(notes or (), ("cutoff", "refer", "cost", "better"), repeatable="cost"):
         if key == "cutoff":
             value = note.expect(2, "bad 0.2").arguments[0] if len(note.arguments) > 1 else None
             chosen = chosen._replace(cutoff=note.number(0, 1, "0.2"), value=value)
@@ -105,7 +105,7 @@ def policy(notes: Sequence[Note] | None) -> Policy:
             if not isinstance(note.expect(1, "0.4..0.6").arguments[0], tuple):
                 raise note.misuse("0.4..0.6")
             chosen = chosen._replace(refer=band(note.arguments[0]))
-        else:
+        elif key == "cost":
             cost = note.expect(2, "bad 5").arguments[0], note.number(1e-12, example="bad 5")
             chosen = chosen._replace(costs=(*chosen.costs, cost))
     if chosen.costs and chosen.cutoff is not None:
@@ -113,10 +113,44 @@ def policy(notes: Sequence[Note] | None) -> Policy:
     return chosen
 
 
+def better(notes: Sequence[Note] | None) -> Value | None:
+    given = (note.one((str, int, float), "grant") for note in notes or () if note.key.text == "better")
+    return next(given, None)
+
+
+def provenance_notes(notes: Sequence[Note] | None) -> dict[str, Any]:
+    return {
+        key: note.one(int, "100") if key in ("rows", "seed") else note.one(str, '"words"')
+        for key, note in _known(notes or (), ("sha256", "rows", "by", "options", "seed", "kbshell"))
+    }
+
+
+def profile_notes(notes: Sequence[Note] | None) -> dict[str, Any]:
+    lists: dict[str, Any] = dict.fromkeys(("values", "typical", "classes"), (str, int, float, date))
+    lists |= {"cuts": (int, float, date), "counts": int}
+    given: dict[str, Any] = {}
+    for key, note in _known(notes or (), ("range", *lists, "other", "missing", "rules")):
+        if key in lists:
+            if not all(isinstance(each, lists[key]) for each in note.arguments):
+                raise note.misuse("1 2 3")
+            given[key] = tuple(note.arguments)
+        elif key == "range":
+            ends = note.one(tuple, "0..100")
+            given[key] = bounds(ends, Kind.DATE if isinstance(ends[0], date) else Kind.NUMBER)
+        else:
+            given[key] = note.one(str, '"0a1b2c3d"') if key == "rules" else note.one(int, "12")
+    bins = len(given["values"]) if "values" in given else len(given.get("cuts", ())) + 1
+    if "counts" in given and len(given["counts"]) != bins:
+        raise Mistake(f"This profile has {bins} bins, and takes a count for each.", "counts")
+    return given
+
+
 def ask_notes(notes: Sequence[Note] | None, domain: Domain) -> dict[str, Any]:
     """The fields of an `Ask` that its notes give."""
     given: dict[str, Any] = {}
-    for key, note in _known(notes or (), ("default", "required", "open", "section", "help", "when")):
+    for key, note in _known(
+        notes or (), ("default", "required", "open", "section", "help", "when", "reason")
+    ):
         if key == "default":
             given[key] = _default(note, domain)
         elif key in ("required", "open"):
@@ -124,7 +158,7 @@ def ask_notes(notes: Sequence[Note] | None, domain: Domain) -> dict[str, Any]:
         elif key == "when":
             given[key] = note.arguments[0]
         else:
-            given[key] = note.one(str, '"Some words."' if key == "help" else "you")
+            given[key] = note.one(str, '"Some words."' if key != "section" else "you")
     if "open" in given and not (domain.kind is Kind.ONE_OF and domain.values):
         raise Mistake("Only a `one of` can be `open`.", "open")
     if "default" in given and "required" in given:

@@ -48,7 +48,9 @@ from kbshell.model import (
     Not,
     Or,
     Prior,
+    Profile,
     Proposition,
+    Provenance,
     Rule,
     Section,
     Similarity,
@@ -274,7 +276,9 @@ class Builder(RuleBuilder):
     def goal(self, children: Children) -> Goal:
         subject, domain, description, notes = children
         name, arguments = _subject(subject)
-        return Goal(name, domain, description, annotations.policy(notes), arguments)
+        return Goal(
+            name, domain, description, annotations.policy(notes), arguments, annotations.better(notes)
+        )
 
     def define(self, children: Children) -> Define:
         subject, domain, description = children
@@ -303,6 +307,12 @@ class Builder(RuleBuilder):
         name, operator, value, text = children
         _expect_equals(operator)
         return Label(name, text, value)
+
+    def provenance(self, children: Children) -> Provenance:
+        return Provenance(children[0], **annotations.provenance_notes(children[1]))
+
+    def profile(self, children: Children) -> Profile:
+        return Profile(children[0], **annotations.profile_notes(children[1]))
 
     def exclude(self, children: Children) -> Exclude:
         return Exclude(*children)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kbshell.errors import Diagnostic, did_you_mean
+from kbshell.errors import Diagnostic, did_you_mean, listing
 from kbshell.language.typecheck import described, undeclared, value_misuses
 from kbshell.model import (
     TRUE,
@@ -43,6 +43,8 @@ def interview_mistakes(theory: Theory) -> Iterator[Diagnostic]:
             case Goal(name, domain) | Define(name, domain) if domain and domain.kind is Kind.LIST:
                 hint = f"To conclude its members, write `then {name}(X)`."
                 yield statement.diagnose("type-mismatch", "Only a question can be a list.", "list", hint=hint)
+            case Goal(better=better) if better is not None:
+                yield from _better(statement, vocabulary)
             case Label():
                 yield from _label(statement, theory)
             case Monotone():
@@ -86,6 +88,16 @@ def _label(label: Label, theory: Theory) -> Iterator[Diagnostic]:
             else symbol.domain and value not in symbol.values
         ):
             yield undeclared(symbol, value).within(label)  # type: ignore[arg-type]
+
+
+def _better(goal: Goal, vocabulary: Vocabulary) -> Iterator[Diagnostic]:
+    for symbol in vocabulary.called(goal.name)[:1]:
+        outcomes = ["high", "low"] if symbol.kind.numeric else symbol.values or ["true", "false"]
+        if goal.better not in outcomes:
+            hint = f"Choose from {listing(outcomes)}."
+            yield goal.diagnose(
+                "type-mismatch", f"`{goal.better}` is no outcome of `{goal.name}`.", "better", hint=hint
+            )
 
 
 def _monotone(statement: Monotone, vocabulary: Vocabulary) -> Iterator[Diagnostic]:

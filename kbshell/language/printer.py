@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import fields
 
 from kbshell.language.spelling import Speller, format_name, format_text, format_value
 from kbshell.language.tables.spelling import format_table, written_out
@@ -35,7 +36,9 @@ from kbshell.model import (
     Notes,
     Policy,
     Prior,
+    Profile,
     Proposition,
+    Provenance,
     Relation,
     Rule,
     Section,
@@ -46,6 +49,7 @@ from kbshell.model import (
     Theory,
     Title,
     UseCalculus,
+    Value,
     atoms,
     conjuncts,
 )
@@ -190,7 +194,8 @@ def _phrases(statement: Statement) -> list[str]:
             return phrases + _bracketed(_ask_notes(statement))
         case Goal(name, typed, description, policy, arguments):
             phrases = _declaration(f"goal {_PLAIN.subject(name, arguments)}", typed, description)
-            return phrases + _bracketed(_policy(policy))
+            better = [] if statement.better is None else [f"better {format_value(statement.better)}"]
+            return phrases + _bracketed(_policy(policy) + better)
         case Define(name, domain, description, arguments):
             subject = f"define {_PLAIN.subject(name, arguments)}"
             return _declaration(subject, None if domain == Domain() else domain, description)
@@ -251,7 +256,26 @@ def _remark(statement: Statement) -> list[str]:
             return [
                 f"{'in' if increasing else 'de'}creasing {format_name(name)} toward {_PLAIN.atom(target)}"
             ]
+        case Provenance(data):
+            return [f"learned {format_text(data)}", *_bracketed(_recorded(statement))]
+        case Profile(name):
+            return [f"profile {format_name(name)}", *_bracketed(_recorded(statement))]
     raise TypeError(f"not a statement: {statement!r}")
+
+
+def _recorded(statement: Provenance | Profile) -> list[str]:
+    """A note for each of its optional fields that is set."""
+    given = (each.name for each in fields(statement)[2:] if getattr(statement, each.name) != each.default)
+    notes = []
+    for key in given:
+        value = getattr(statement, key)
+        words = [format_text(value)] if isinstance(value, str) else map(format_value, _tupled(value))
+        notes.append(f"{key} {('..' if key == 'range' else ' ').join(words)}")
+    return notes
+
+
+def _tupled(value: Value | tuple[Value, ...]) -> tuple[Value, ...]:
+    return value if isinstance(value, tuple) else (value,)
 
 
 def _fits_prolog(rule: Rule) -> bool:
@@ -338,6 +362,7 @@ def _ask_notes(ask: Ask) -> list[str]:
         ask.default is not None and f"default {_answer(ask.default)}",
         ask.required and "required",
         ask.open and "open",
+        ask.reason is not None and f"reason {format_text(ask.reason)}",
         ask.help is not None and f"help {format_text(ask.help)}",
     ]
     return [note for note in notes if note]

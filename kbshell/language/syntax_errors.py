@@ -48,7 +48,11 @@ def check_spacing(text: str, token: Token, before: list[Token], is_clause: bool)
 
 
 def _check_minus(text: str, minus: Token, before: list[Token], touches: bool) -> None:
-    is_sign = before[-1].type not in _OPERANDS or before[0].type == "PRIOR" or before[-1].text in _SIGNED
+    is_sign = (
+        before[-1].type not in _OPERANDS
+        or before[0].type in ("PRIOR", "PROFILE")
+        or before[-1].text in _SIGNED
+    )
     if (touches and before[-1].type in _OPERANDS) or not (
         is_sign or text[minus.end : minus.end + 1].isspace()
     ):

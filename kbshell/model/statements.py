@@ -208,6 +208,7 @@ class Ask(Statement):
     section: str | None = None
     help: str | None = None
     when: Condition | None = None  # it is asked only where this holds
+    reason: str | None = None  # how it is named among the reasons for a worse outcome
 
 
 @dataclass(frozen=True, slots=True)
@@ -219,6 +220,7 @@ class Goal(Statement):
     description: str | None = None
     policy: Policy = Policy()  # noqa: RUF009 (immutable)
     arguments: tuple[Term, ...] = ()
+    better: Value | None = None  # the outcome that reasons are measured from; `high` or `low` for a number
 
 
 @dataclass(frozen=True, slots=True)
@@ -272,6 +274,38 @@ class Label(Statement):
     name: str
     wording: str
     value: Value | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Provenance(Statement):
+    """The data that a base was learned or revised from, and how."""
+
+    data: str
+    sha256: str | None = None
+    rows: int | None = None
+    by: str | None = None  # the operation
+    options: str | None = None
+    seed: int | None = None
+    kbshell: str | None = None  # its version
+
+
+@dataclass(frozen=True, slots=True)
+class Profile(Statement):
+    """How a name's cells lay in the data: `counts` are of its `values` or of the bins between its `cuts`.
+
+    A goal's profile is of its score, and holds only while the rules have the checksum `rules`.
+    """
+
+    name: str
+    range: tuple[Value, Value] | None = None
+    values: tuple[Value, ...] = ()
+    cuts: tuple[Value, ...] = ()
+    counts: tuple[int, ...] = ()
+    other: int = 0  # cells with rarer values than those listed
+    missing: int = 0
+    typical: tuple[Value, ...] = ()  # in the rows of each of the goal's classes, or in all rows
+    classes: tuple[Value, ...] = ()  # a goal's, in the order of `typical`, the commonest first
+    rules: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

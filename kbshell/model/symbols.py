@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from kbshell.model.conditions import TRUE, any_of, atoms
-from kbshell.model.nodes import Condition, Not, Value
+from kbshell.model.nodes import Condition, Not, Value, as_number
 from kbshell.model.statements import (
     TODAY,
     Answer,
@@ -17,10 +17,15 @@ from kbshell.model.statements import (
     Kind,
     Let,
     Policy,
+    Profile,
     Rule,
     Subtype,
 )
 from kbshell.model.terms import names_in, names_read
+
+# A number is implausible if it lies this many times the width of the learned range beyond that range.
+FAR = 3
+FEWEST_PROFILED = 30  # fewer rows show too little of a range
 
 
 @dataclass(slots=True, eq=False)
@@ -40,6 +45,7 @@ class Symbol:
     declared_priors: dict[Value | None, float] = field(default_factory=dict)
     labels: dict[Value | None, str] = field(default_factory=dict)  # of its values, and under None its own
     auxiliary: bool = False  # whether it stands for a part of a statement, and was written by nobody
+    profile: Profile | None = None
 
     @property
     def is_input(self) -> bool:
@@ -109,6 +115,20 @@ class Symbol:
     @property
     def required(self) -> bool:
         return self.ask is not None and self.ask.required
+
+    @property
+    def plausible(self) -> tuple[float, float] | None:
+        """Its declared bounds, or else limits far outside all the numbers that it was learned from."""
+        if self.domain and self.domain.bounds:
+            low, high = (as_number(end) for end in self.domain.bounds if not isinstance(end, str))
+            return low, high
+        profile = self.profile
+        if not (
+            self.kind is Kind.NUMBER and profile and profile.range and sum(profile.counts) >= FEWEST_PROFILED
+        ):
+            return None
+        low, high = (as_number(end) for end in profile.range if not isinstance(end, str))
+        return (low - FAR * (high - low), high + FAR * (high - low)) if low < high else None
 
     def label(self, value: Value | None = None) -> str:
         """How people read the name, or one of its values."""

@@ -33,6 +33,7 @@ from kbshell.model.statements import (
     Label,
     Let,
     Prior,
+    Profile,
     Rule,
     Statement,
     Subtype,
@@ -63,6 +64,7 @@ class Vocabulary(dict[str, Symbol]):
         self._yes_no: set[str] = set()
         self._formulas: dict[tuple[Symbol | None, tuple[Term, ...]], None] = {}
         self._labels: list[Label] = []
+        self._profiles: list[Profile] = []
         for statement in statements:
             self._read(statement)
         self._infer_kinds()
@@ -71,6 +73,9 @@ class Vocabulary(dict[str, Symbol]):
         for label in self._labels:
             for symbol in self.called(label.name):
                 symbol.labels[label.value] = label.wording
+        for profile in self._profiles:
+            if profile.name in self:
+                self[profile.name].profile = profile
 
     @property
     def expressions(self) -> list[Term]:
@@ -114,6 +119,8 @@ class Vocabulary(dict[str, Symbol]):
                 self[target.name].declared_priors[target.value] = probability
             case Label():
                 self._labels.append(statement)
+            case Profile():
+                self._profiles.append(statement)
 
     def _declare(self, declaration: Declaration) -> None:
         symbol = self._mention(declaration.name, declaration.arguments)

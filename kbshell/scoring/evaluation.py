@@ -90,7 +90,8 @@ class Classification(Evaluation):
             "gini": area and Confidence(*(2 * end - 1 for end in area)),
             "ks": _separation(hits, belief) if is_ranked else None,
         }
-        figures = {name: each and each.estimate for name, each in estimates.items()}
+        figures: dict[str, Any] = {name: each and each.estimate for name, each in estimates.items()}
+        figures["log_loss"] = float(losses.mean())
         levels = (*(level for level in RARE_LEVELS if hits.mean() / 4 < level), *LEVELS)
         return cls(
             rows=len(labels),
@@ -103,7 +104,7 @@ class Classification(Evaluation):
             cutoffs=[] if positive is None else scores.cutoffs(hits, belief, levels),
             lift=scores.lift(hits, belief) if is_ranked else [],
             intervals=_ends(estimates),
-            **(facts | figures | {"log_loss": float(losses.mean())}),
+            **(facts | figures),
         )
 
 
@@ -130,7 +131,7 @@ class Estimation(Evaluation):
             "r2": _explained(errors, truths),
             "coverage": None if coverage is None else intervals.share(coverage),
         }
-        figures = {name: each and each.estimate for name, each in confidences.items()}
+        figures: dict[str, Any] = {name: each and each.estimate for name, each in confidences.items()}
         figures["mean_absolute_error"] = float(np.abs(errors).mean())
         figures["root_mean_square_error"] = float(np.sqrt((errors**2).mean()))
         return cls(

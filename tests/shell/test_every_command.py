@@ -39,6 +39,8 @@ SHOWING = [
     "fmt --check b.kb",
     "diff b.kb loan",
     "evaluate b.kb t.csv",
+    "monitor b.kb t.csv --against t.csv --by x",
+    "translate b.kb --lang es -o -",
     "compare t.csv --methods id3 --folds 2",
     "methods",
     "cluster t.csv",

@@ -1,0 +1,281 @@
+"""`monitor`: whether new rows still resemble those that a base was learned from.
+
+An alert takes a change that is both large and too unlikely to be chance, so a fresh sample raises none.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple, Unpack
+
+import numpy as np
+from scipy.special import chdtrc, xlogy
+
+from kbshell.consultation.results import json_ready
+from kbshell.consultation.source import Base
+from kbshell.data.columns import Typist
+from kbshell.data.mappings import mappings_of
+from kbshell.data.matching import Matched, read_for
+from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
+from kbshell.data.sheet import Sheet, find_header, joined, quoted
+from kbshell.data.sources import sheets
+from kbshell.data.table import Floats, Ints, Nominal, Numeric, Series
+from kbshell.errors import KbshellError, counted, listing, option
+from kbshell.model import Profile, Symbol, Theory, Value
+from kbshell.progress import Monitor, Warner
+from kbshell.scoring import intervals
+from kbshell.scoring.profile import counts_in, numbers_of, profiles, rules_checksum, score_column
+from kbshell.scoring.scorers import scorer_for
+
+PeriodLength = Literal["day", "week", "month", "quarter", "year"]
+
+CHANCE = 1e-4  # a change that is likelier than this in a fresh sample raises no alert
+SIGMAS = 3.9  # the same, in standard errors
+LEAST_PSI = 0.1
+LEAST_GAP = 0.05  # in a missing rate, an accuracy or a mean belief
+LEAST_STRANGE = 0.01  # the share of cells with new values, or out of range
+
+
+class Alert(NamedTuple):
+    name: str  # of the input, or of the goal
+    kind: str  # psi, missing, new_values, out_of_range, score, calibration or accuracy
+    message: str
+    period: str | None = None
+
+
+class Stability(NamedTuple):
+    """One input in the new rows. The shares are of all of them."""
+
+    psi: float
+    missing: float
+    learned_missing: float
+    out_of_range: float = 0
+    new_values: dict[Value, int] | None = None
+
+
+class Period(NamedTuple):
+    """`outcomes` has, if there are labels, what the base expected of these rows and what came about."""
+
+    rows: int
+    inputs: dict[str, Stability]
+    score_psi: float | None
+    outcomes: dict[str, tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Monitoring:
+    goal: str
+    version: str
+    overall: Period
+    periods: dict[str, Period]
+    alerts: list[Alert]
+
+    def to_data(self) -> dict[str, Any]:
+        """What JSON can hold."""
+        data = json_ready(vars(self))
+        return {**data.pop("overall"), **data}
+
+
+def monitor(
+    base: Base,
+    data: Source,
+    *,
+    goal: str | None = None,
+    by: str | None = None,
+    every: PeriodLength = "month",
+    against: Source | None = None,
+    options: ReadOptions = AS_FOUND,
+    listener: Monitor | None = None,
+    **reading: Unpack[ReadKeywords],
+) -> Monitoring:
+    """Compare new rows with the base's profile, or with the rows of `against`.
+
+    `by` names a column of periods, or of dates that are grouped by `every`.
+
+    >>> kbshell.monitor(kbshell.learn("penguins.csv"), "penguins.csv").alerts
+    []
+    """
+    options, listener = replace(options, **reading), listener or Warner()
+    theory, goal = base.theory, scorer_for(base, goal, options).goal.name
+    if against is not None:
+        past = read_for(theory, against, options, goal=goal, labelled=False).inputs
+        known = {each.name: each for each in profiles(theory, past, goal)}
+    elif not (known := {each.name: each for each in theory.all(Profile)}):
+        raise KbshellError(
+            f"The base has no profile of its data. Name the earlier rows with {option('against')}."
+        )
+    if goal in known and known[goal].rules != rules_checksum(theory):
+        listener.note("The rules have changed since they were profiled, so the score is not compared.")
+        del known[goal]
+    sheet = joined(sheets(data, options, listener))
+    if not len(sheet):
+        raise KbshellError(f"{sheet.name} has no rows.")
+    label = mappings_of(theory, options).get(goal)
+    labelled = any(find_header(name, sheet.cells.columns) for name in (goal, label.header if label else goal))
+    watch = _Watch(base, goal, known, read_for(theory, sheet, options, goal=goal, labelled=labelled))
+    overall = watch.period(None, np.arange(len(sheet)), CHANCE)
+    members = _periods(sheet, by, every, Typist(options, listener)) if by else {}
+    periods = {name: watch.period(name, rows, CHANCE / len(members)) for name, rows in members.items()}
+    return Monitoring(goal, base.version, overall, periods, watch.alerts)
+
+
+def psi(learned: Ints, new: Ints) -> float:
+    """The population stability index of two counts by bin. An empty bin counts as half a row."""
+    used = (learned + new) > 0
+    if not (learned.any() and new.any()):
+        return 0
+    before, after = (np.maximum(counts[used], 0.5) / counts.sum() for counts in (learned, new))
+    return float(((after - before) * np.log(after / before)).sum())
+
+
+def _chance(learned: Ints, new: Ints) -> float:
+    """How likely two samples of one population are to differ this much, by the G-test."""
+    counts = np.array([learned, new])[:, (learned + new) > 0]
+    if counts.shape[1] < 2 or not counts.sum(axis=1).all():
+        return 1
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    return float(chdtrc(counts.shape[1] - 1, 2 * xlogy(counts, counts / expected).sum()))
+
+
+def _chance_of_share(before: int, learned: int, now: int, rows: int) -> float:
+    return _chance(np.array([before, max(learned - before, 0)]), np.array([now, rows - now]))
+
+
+def _learned(profile: Profile) -> Ints:
+    return np.array([*profile.counts, profile.other, profile.missing])
+
+
+class _Watch:
+    """Compares any part of the new rows with the profiles, and collects the alerts."""
+
+    def __init__(self, base: Base, goal: str, known: dict[str, Profile], rows: Matched) -> None:
+        self.theory: Theory = base.theory
+        self.goal, self.rows = goal, rows
+        self.known = {name: each for name, each in known.items() if each.counts}
+        self.score = score_column(base.theory, goal, rows)
+        self.scores = scorer_for(base, goal, AS_FOUND).score(rows.inputs) if rows.labels else None
+        self.alerts: list[Alert] = []
+
+    def period(self, name: str | None, rows: Ints, chance: float) -> Period:
+        self._period, self._chance = name, chance
+        columns = (column.take(rows) for column in self.rows.inputs if column.name in self.known)
+        inputs = {column.name: self._stability(column) for column in columns}
+        score = self._shift(self.score.take(rows), "score") if self.goal in self.known else None
+        return Period(len(rows), inputs, score, dict(self._outcomes(rows)))
+
+    def _alert(self, name: str, kind: str, message: str) -> None:
+        self.alerts.append(Alert(name, kind, message, self._period))
+
+    def _shift(self, column: Series, kind: str) -> float:
+        profile = self.known[column.name]
+        learned, new = _learned(profile)[:-1], counts_in(profile, column)[:-1]
+        index = psi(learned, new)
+        if index > LEAST_PSI and _chance(learned, new) < self._chance:
+            subject = "The score of " * (kind == "score") + f"`{column.name}`"
+            self._alert(column.name, kind, f"{subject} has shifted: its PSI is {index:.2f}.")
+        return index
+
+    def _stability(self, column: Series) -> Stability:
+        name, profile = column.name, self.known[column.name]
+        learned, missing = int(_learned(profile).sum()), int(column.missing.sum())
+        now, before = missing / len(column), profile.missing / learned
+        found = Stability(self._shift(column, "psi"), now, before)
+        chance = _chance_of_share(profile.missing, learned, missing, len(column))
+        if abs(now - before) > LEAST_GAP and chance < self._chance:
+            self._alert(
+                name, "missing", f"`{name}` is missing in {now:.1%} of the rows, and was in {before:.1%}."
+            )
+        symbol = self.theory.vocabulary[name]
+        if isinstance(column, Nominal):
+            return found._replace(new_values=self._new_values(column, symbol, profile))
+        return found._replace(out_of_range=self._out_of_range(column, symbol, profile))
+
+    def _is_strange(self, count: int, rows: int, expected: int, profile: Profile) -> bool:
+        learned = int(_learned(profile).sum())
+        is_many = count / rows > expected / learned + LEAST_STRANGE
+        return is_many and _chance_of_share(expected, learned, count, rows) < self._chance
+
+    def _new_values(self, column: Nominal, symbol: Symbol, profile: Profile) -> dict[Value, int]:
+        seen = {*profile.values, *(symbol.values if profile.other else ())}
+        counts = np.bincount(column.codes + 1, minlength=len(column.values) + 1)[1:].tolist()
+        new = {value: count for value, count in zip(column.values, counts) if count and value not in seen}
+        # Values that were seen once show how many a fresh sample would bring (Good and Turing).
+        if self._is_strange(sum(new.values()), len(column), profile.counts.count(1) + profile.other, profile):
+            values = listing(map(quoted, sorted(new, key=lambda value: -new[value])), 5)
+            rows = counted(sum(new.values()), "row")
+            self._alert(column.name, "new_values", f"`{column.name}` has new values in {rows}: {values}.")
+        return new
+
+    def _out_of_range(self, column: Numeric, symbol: Symbol, profile: Profile) -> float:
+        if profile.range is None:
+            return 0
+        learned, plausible = numbers_of(profile.range), symbol.plausible or (-np.inf, np.inf)
+        outside, far = (
+            int(((column.numbers < low) | (column.numbers > high)).sum())
+            for low, high in (learned, plausible)
+        )
+        if far > len(column) * LEAST_STRANGE / 2 or self._is_strange(outside, len(column), 2, profile):
+            place = "{}..{}".format(*profile.range)
+            message = f"`{column.name}` lies outside {place} in {counted(max(outside, far), 'row')}."
+            self._alert(column.name, "out_of_range", message)
+        return outside / len(column)
+
+    def _outcomes(self, rows: Ints) -> Iterator[tuple[str, tuple[float, float]]]:
+        labels, scores = self.rows.labels, self.scores
+        if labels is None or scores is None:
+            return
+        rows = rows[~labels.missing[rows]]
+        beliefs, decisions = scores.beliefs[rows], scores.decisions[rows]
+        if isinstance(labels, Numeric):
+            given = ~np.isnan(beliefs[:, 0])
+            truths = labels.numbers[rows][given]
+            yield from self._gap(
+                "calibration", beliefs[given, 0], truths, float(truths.std()) / 4 if len(truths) else 0
+            )
+            return
+        codes, decided = labels.codes[rows], decisions >= 0
+        watched = np.ones(len(rows), int) if beliefs.shape[1] == 2 else beliefs.argmax(axis=1)
+        yield from self._gap(
+            "calibration", beliefs[np.arange(len(rows)), watched], codes == watched, LEAST_GAP
+        )
+        yield from self._gap(
+            "accuracy", beliefs[decided, decisions[decided]], (codes == decisions)[decided], LEAST_GAP
+        )
+
+    def _gap(
+        self, kind: str, expected: Floats, observed: Any, least: float
+    ) -> Iterator[tuple[str, tuple[float, float]]]:
+        if not len(expected):
+            return
+        hoped, seen = float(expected.mean()), float(observed.mean())
+        gap = hoped - seen if kind == "accuracy" else abs(hoped - seen)
+        error = intervals.standard_error(expected - observed)
+        if observed.dtype == bool:  # a few rows that all came out alike show no spread of their own
+            error = max(error, float(np.sqrt((expected * (1 - expected)).sum())) / len(expected))
+        if gap > least + 2 * error and gap > SIGMAS * error:
+            what = "The accuracy" if kind == "accuracy" else "The mean outcome"
+            self._alert(
+                self.goal, kind, f"{what} of `{self.goal}` is {seen:.3g}, where the base expects {hoped:.3g}."
+            )
+        yield kind, (hoped, seen)
+
+
+def _periods(sheet: Sheet, by: str, every: PeriodLength, typist: Typist) -> dict[str, Ints]:
+    """The rows of each period, in order."""
+    column = typist.column(sheet, sheet.header(by))
+    is_date = isinstance(column, Numeric) and column.is_date
+    column = column.as_nominal() if isinstance(column, Numeric) else column
+    names = [_period_of(value, every) if is_date else str(value) for value in column.values]
+    codes = {name: code for code, name in enumerate(dict.fromkeys([*names, "(missing)"]))}
+    periods = np.array([codes[name] for name in (*names, "(missing)")])[column.codes]
+    return {name: rows for name, code in codes.items() if len(rows := np.flatnonzero(periods == code))}
+
+
+def _period_of(day: Any, every: PeriodLength) -> str:
+    forms = {
+        "day": "%Y-%m-%d",
+        "week": "%G-W%V",
+        "month": "%Y-%m",
+        "quarter": f"%Y-Q{(day.month + 2) // 3}",
+        "year": "%Y",
+    }
+    return f"{day:{forms[every]}}"

@@ -1,0 +1,171 @@
+"""What a learned or revised base records of its data: where they came from, and how their cells lay."""
+
+import hashlib
+import os
+import zlib
+from collections.abc import Iterator, Mapping
+from importlib.metadata import version
+
+import numpy as np
+
+from kbshell.data.matching import Matched, read_for
+from kbshell.data.options import AS_FOUND, ReadOptions, Source
+from kbshell.data.table import Floats, Ints, Nominal, Numeric, Series, Table
+from kbshell.language import format_statement
+from kbshell.model import Kind, Prior, Profile, Provenance, Rule, Subtype, Theory, Value
+from kbshell.scoring.scorers import scorer_for
+
+BINS = 10
+MOST_VALUES = 20
+MOST_ROWS = 100_000  # a profile is of a sample of no more
+
+
+def recorded(
+    theory: Theory,
+    table: Table,
+    source: Source,
+    by: str,
+    options: Mapping[str, object],
+    seed: int | None = None,
+    goal: str | None = None,
+) -> Theory:
+    """The theory with a `learned` statement for this run, and profiles of the rows in `table`.
+
+    The table holds the inputs and the goal. Options that are None, false or empty are not recorded.
+    """
+    hashes = _row_hashes(table)
+    is_file = isinstance(source, (str, os.PathLike)) and os.path.isfile(os.path.expanduser(source))
+    if is_file:
+        with open(os.path.expanduser(source), "rb") as file:
+            digest = hashlib.file_digest(file, "sha256")
+    else:
+        digest = hashlib.sha256(np.sort(hashes).tobytes())
+    given = ", ".join(f"{key}={value}" for key, value in sorted(options.items()) if value)
+    name = os.path.basename(source) if isinstance(source, (str, os.PathLike)) else "a frame"
+    record = Provenance(
+        "standard input" if name == "-" else name,
+        digest.hexdigest(),
+        len(table),
+        by,
+        given or None,
+        seed,
+        version("kbshell"),
+    )
+    old = {each.name: each for each in theory.all(Profile)}
+    new = {each.name: each for each in profiles(theory, table, goal, hashes)}
+    # A few cases of feedback do not displace the profile of the thousands that were learned from.
+    kept = old | {name: each for name, each in new.items() if name not in old or _displaces(each, old[name])}
+    records = dict.fromkeys((*theory.all(Provenance), record))
+    rest = (each for each in theory.statements if not isinstance(each, (Profile, Provenance)))
+    return Theory((*rest, *records, *(each for name, each in kept.items() if name in theory.vocabulary)))
+
+
+def _displaces(new: Profile, old: Profile) -> bool:
+    return 4 * (sum(new.counts) + new.missing) >= min(sum(old.counts) + old.missing, 2000)
+
+
+def profiles(
+    theory: Theory, table: Table, goal: str | None = None, hashes: Ints | None = None
+) -> Iterator[Profile]:
+    """A profile of each input of the goal that the table has, and one of the goal's score."""
+    if theory.is_relational or not theory.goals or not len(table):
+        return
+    goal, sample = goal or theory.goals[0], table
+    if len(table) > MOST_ROWS:  # chosen by content, so that the order of the rows changes nothing
+        hashes = _row_hashes(table) if hashes is None else hashes
+        sample = table.take(np.argpartition(hashes, MOST_ROWS)[:MOST_ROWS])
+    needed = theory.needed_inputs([goal])
+    options = ReadOptions(ignore=[each.name for each in needed if each.name not in table])
+    rows = read_for(theory, sample, options, goal=goal, labelled=goal in table)
+    classes = _classes(rows.labels)
+    for symbol in needed:
+        if symbol.name in rows.inputs and symbol.subtype is not Subtype.TEXT:
+            column = rows.inputs[symbol.name]
+            typical = [_typical(column.take(members)) for members in classes.values()]
+            if (overall := _typical(column)) is not None:
+                typical = [overall if each is None else each for each in typical or [None]]
+                yield _profile(column, table[symbol.name]).edited(typical=tuple(typical))
+    score = score_column(theory, goal, rows)
+    yield _profile(score, score).edited(range=None, classes=tuple(classes), rules=rules_checksum(theory))
+
+
+def score_column(theory: Theory, goal: str, rows: Matched) -> Numeric:
+    """A goal's number, its belief in the second of two classes, or else its belief in the likeliest."""
+    beliefs = scorer_for(theory, goal, AS_FOUND).score(rows.inputs).beliefs
+    numbers = beliefs[:, -1] if beliefs.shape[1] <= 2 else beliefs.max(axis=1)
+    is_date = theory.vocabulary[goal].kind is Kind.DATE
+    return Numeric(goal, numbers.round(9), is_date)  # so that equal beliefs fall into one bin
+
+
+def rules_checksum(theory: Theory) -> str:
+    texts = (format_statement(each, None) for each in (*theory.all(Prior), *theory.all(Rule)))
+    return f"{zlib.crc32(' '.join(sorted(texts)).encode()):08x}"
+
+
+def counts_in(profile: Profile, column: Series) -> Ints:
+    """How many cells fall into each of a profile's bins. Other values come next, and missing cells last."""
+    if isinstance(column, Nominal):
+        size, places = len(profile.values), {value: place for place, value in enumerate(profile.values)}
+        bins = np.array([*(places.get(value, size) for value in column.values), size + 1])[column.codes]
+    else:
+        size = len(profile.cuts) + 1
+        bins = np.where(column.missing, size + 1, np.searchsorted(numbers_of(profile.cuts), column.numbers))
+    return np.bincount(bins, minlength=size + 2)
+
+
+def numbers_of(values: tuple[Value, ...]) -> Floats:
+    column = Table.of({"": values})[""]
+    assert isinstance(column, Numeric)
+    return column.numbers
+
+
+def _profile(column: Series, whole: Series) -> Profile:
+    """The bins come from a sample of a column, and the range from the whole of it."""
+    if isinstance(column, Nominal):
+        profile = Profile(column.name, values=tuple(_by_frequency(column))[:MOST_VALUES])
+    elif len(numbers := column.numbers[~column.missing]):
+        deciles = np.quantile(numbers, np.arange(1, BINS) / BINS, method="lower").tolist()
+        cuts = {cut if column.is_date else float(f"{cut:.4g}") for cut in deciles}
+        ends = whole.numbers if isinstance(whole, Numeric) else numbers
+        low, high = float(np.nanmin(ends)), float(np.nanmax(ends))
+        inner = tuple(column.value(cut) for cut in sorted(cuts) if cut < high)
+        profile = Profile(column.name, (column.value(low), column.value(high)), cuts=inner)
+    else:
+        profile = Profile(column.name)
+    *counts, other, missing = counts_in(profile, column).tolist()
+    return profile.edited(counts=tuple(counts), other=other, missing=missing)
+
+
+def _by_frequency(column: Nominal) -> list[Value]:
+    counts = dict(zip(column.values, np.bincount(column.codes + 1, minlength=len(column.values) + 1)[1:]))
+    return sorted(filter(counts.get, counts), key=lambda value: (-counts[value], str(value)))
+
+
+def _classes(labels: Series | None) -> dict[Value, Ints]:
+    """The rows of each class, the commonest first."""
+    if not isinstance(labels, Nominal):
+        return {}
+    return {
+        value: np.flatnonzero(labels.codes == labels.values.index(value)) for value in _by_frequency(labels)
+    }
+
+
+def _typical(column: Series) -> Value | None:
+    """The commonest value, or the median."""
+    if isinstance(column, Nominal):
+        return next(iter(_by_frequency(column)), None)
+    numbers = column.numbers[~column.missing]
+    return column.value(float(np.quantile(numbers, 0.5, method="lower"))) if len(numbers) else None
+
+
+def _row_hashes(table: Table) -> Ints:
+    hashes = np.zeros(len(table), np.int64)
+    for column in table:
+        if isinstance(column, Nominal):
+            cells = np.array([*(zlib.crc32(str(value).encode()) for value in column.values), -1])[
+                column.codes
+            ]
+        else:
+            cells = np.where(column.missing, np.inf, column.numbers).view(np.int64)
+        hashes = (hashes ^ cells ^ (cells >> 32) ^ (hashes >> 29)) * 0x2545F4914F6CDD1D
+    return hashes

@@ -1,0 +1,102 @@
+"""What a base records of its data, and `monitor`."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import kbshell
+from kbshell.model import Profile, Provenance
+from kbshell.scoring.profile import recorded
+
+RULES = """ask rate: number. ask job: one of clerk, none, manager. ask owner. goal loan: one of bad, good.
+prior loan = bad 0.2.
+if rate > 0.2 then loan = bad (0.8). if job = none then loan = bad (0.75). if owner then loan = good (0.667).
+"""
+
+
+def clients(seed, rows=2000):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "rate": random.uniform(0.05, 0.3, rows).round(3),
+            "job": random.choice(["clerk", "none", "manager", None], rows, p=[0.6, 0.2, 0.15, 0.05]),
+            "owner": random.random(rows) < 0.4,
+            "applied": pd.Timestamp("2026-01-01") + pd.to_timedelta(random.integers(0, 90, rows), "D"),
+        }
+    )
+    odds = 0.25 * 4.0 ** (frame.rate > 0.2) * 3.0 ** (frame.job == "none") * 0.5**frame.owner
+    return frame.assign(loan=np.where(random.random(rows) < odds / (1 + odds), "bad", "good"))
+
+
+def profiled(source, theory=None):
+    theory = theory or kbshell.parse(RULES).theory
+    return kbshell.KnowledgeBase(recorded(theory, kbshell.read_table(source), source, "learn", {"a": 1}, 0))
+
+
+@pytest.fixture(scope="module")
+def base():
+    return kbshell.parse(str(profiled(clients(0))))
+
+
+def kinds(base, frame, **options):
+    return {(alert.name, alert.kind) for alert in kbshell.monitor(base, frame, **options).alerts}
+
+
+def test_a_base_records_its_data(tmp_path):
+    clients(0).to_csv(path := tmp_path / "clients.csv", index=False)
+    base = profiled(path)
+    [record] = base.theory.all(Provenance)
+    assert (record.data, record.rows, record.options, record.seed) == ("clients.csv", 2000, "a=1", 0)
+    assert record.sha256 == hashlib.sha256(path.read_bytes()).hexdigest()
+    assert kbshell.parse(str(base)) == base == profiled(path, base.theory)
+    assert str(profiled(clients(0))) == str(profiled(clients(0)[::-1]))
+
+
+def test_a_little_feedback_keeps_the_profile(base):
+    assert profiled(clients(1, 8), base.theory).theory.all(Profile)[:3] == base.theory.all(Profile)[:3]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("rows", [5, 40, 300, 5000])
+def test_a_fresh_sample_raises_no_alert(base, rows):
+    small = profiled(clients(99, 150))
+    for seed in range(1, 6):
+        assert kinds(base, clients(seed, rows), by="applied") == kinds(small, clients(seed, rows)) == set()
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_each_kind_of_change_is_named(base):
+    new = clients(1, 1000)
+    some = np.arange(len(new)) % 10 == 0
+    assert kinds(base, new.assign(rate=new.rate.clip(0.18))) == {("rate", "psi")}
+    assert ("loan", "score") in kinds(base, new.assign(job="none"))
+    assert ("rate", "missing") in kinds(base, new.assign(rate=new.rate.mask(some)))
+    assert ("job", "new_values") in kinds(base, new.assign(job=new.job.mask(some, "pilot")))
+    assert ("rate", "out_of_range") in kinds(base, new.assign(rate=new.rate.mask(some, 11.99)))
+    reversed_ = new.assign(loan=new.loan.map({"bad": "good", "good": "bad"}))
+    assert kinds(base, reversed_) == {("loan", "accuracy"), ("loan", "calibration")}
+
+
+def test_psi_is_the_textbook_index(base):
+    new = clients(1).assign(owner=np.arange(2000) < 1400)
+    before = clients(0).owner.mean()
+    index = (0.7 - before) * np.log(0.7 / before) + (before - 0.7) * np.log(0.3 / (1 - before))
+    assert kbshell.monitor(base, new).overall.inputs["owner"].psi == pytest.approx(index)
+
+
+def test_the_command_names_the_period_and_fails(cli, base):
+    base = kbshell.parse(str(base))
+    base.save("b.kb")
+    new = clients(1).drop(columns="loan")
+    new.to_csv("same.csv", index=False)
+    new.assign(owner=new.owner | (new.applied >= "2026-03-01")).to_csv("new.csv", index=False)
+    assert cli("monitor", "b.kb", "same.csv").status == 0
+    result = cli("monitor", "b.kb", "new.csv", "--by", "applied", "--json")
+    assert result.status == 1 and {each["period"] for each in result.json["alerts"]} - {None} == {"2026-03"}
+    assert "2026-03: `owner` has shifted" in cli("monitor", "b.kb", "new.csv", "--by", "applied").out
+    Path("written.kb").write_text(RULES)
+    assert "--against" in cli("monitor", "written.kb", "new.csv").err
+    assert cli("monitor", "written.kb", "new.csv", "--against", "same.csv").status == 1
