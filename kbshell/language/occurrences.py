@@ -94,6 +94,8 @@ _NOT_RULES = _DECLARING | {
     "SIMILARITY",
     "LABEL",
     "EXCLUDE",
+    "PROFILE",
+    "LEARNED",
     "INCREASING",
     "DECREASING",
 }
@@ -263,7 +265,8 @@ class _Reader:
             return Role.NOTE, None
         if bracket.key == "section":
             return Role.SECTION, None
-        if bracket.key == "default" or (bracket.key in ("cost", "cutoff") and after.type == "NUMBER"):
+        is_value = bracket.key in ("default", "better", "values", "typical", "classes")
+        if is_value or (bracket.key in ("cost", "cutoff") and after.type == "NUMBER"):
             return Role.VALUE, self._subject
         return Role.TEXT if token.type in _WORDS else Role.NUMBER, None
 

@@ -55,6 +55,13 @@ def test_a_base_records_its_data(tmp_path):
     assert str(profiled(clients(0))) == str(profiled(clients(0)[::-1]))
 
 
+def test_renaming_reaches_the_profile(base):
+    renamed = kbshell.parse(str(base))
+    renamed.rename("none", "idle", of="job")
+    renamed.rename("job", "work")
+    assert renamed.theory.vocabulary["work"].profile.values == ("clerk", "idle", "manager")
+
+
 def test_a_little_feedback_keeps_the_profile(base):
     assert profiled(clients(1, 8), base.theory).theory.all(Profile)[:3] == base.theory.all(Profile)[:3]
 
