@@ -79,6 +79,15 @@ class Grid:
         # Some programs store 0 for every formula.
         return [place for place, result in results.items() if result is None or not any(results.values())]
 
+    def errors(self) -> dict[tuple[int, int], str]:
+        """The cells that hold an error such as #N/A, which `rows` gives as empty text."""
+        suspected = any("" in row for row in self.rows)
+        return (
+            {place: cell.value for place, cell in self._full_cells(True) if cell.data_type == "e"}
+            if suspected
+            else {}
+        )
+
     def _may_lack_results(self) -> bool:
         if not self._is_xlsx():
             return False
@@ -90,12 +99,14 @@ class Grid:
     def _is_xlsx(self) -> bool:
         return self.content.startswith(b"PK") and b"xl/workbook.xml" in self.content
 
-    def _full_cells(self) -> Iterator[tuple[tuple[int, int], Any]]:
+    def _full_cells(self, results: bool = False) -> Iterator[tuple[tuple[int, int], Any]]:
         """Calamine gives values alone. openpyxl gives the rest, and is ten times slower."""
         if self._is_xlsx():
             import openpyxl
 
-            sheet = openpyxl.load_workbook(io.BytesIO(self.content), read_only=True)[self.title]
+            sheet = openpyxl.load_workbook(io.BytesIO(self.content), read_only=True, data_only=results)[
+                self.title
+            ]
             sheet.reset_dimensions()
             cells = (cell for row in sheet.iter_rows() for cell in row if cell.value is not None)
             yield from (((cell.row - 1, cell.column - 1), cell) for cell in cells)

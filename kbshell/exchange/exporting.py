@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 from kbshell.consultation.source import Base
 from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions
@@ -29,8 +29,8 @@ def export(
     options: ReadOptions = AS_FOUND,
     monitor: Monitor | None = None,
     **reading: Unpack[ReadKeywords],
-) -> str:
-    """The text of a base in another format.
+) -> Any:
+    """A base in another format: as text or, for a workbook, as bytes.
 
     SQL scores a `table` for a `goal`. With `beliefs` it gives the belief in every value, and `prefix` goes
     before the names of its results. Further keywords are those of ReadOptions that name columns and cells.
@@ -51,10 +51,9 @@ def export(
         "monitor": monitor or Warner(),
     }
     with collector_paused():
-        text: str = function_of(EXPORTERS[to])(
+        return function_of(EXPORTERS[to])(
             base.theory, **{name: keywords[name] for name in EXPORTERS[to].takes}
         )
-    return text
 
 
 def to_json(theory: Theory, destination: PathLike | None) -> str:

@@ -29,6 +29,7 @@ EXPORTERS = {
     "prolog": Exporter(".pl", "prolog:to_prolog", ("monitor",), comment="%"),
     "json": Exporter(".json", "exporting:to_json", ("destination",)),
     "csv": Exporter(".csv", "rule_table:to_csv"),
+    "xlsx": Exporter(".xlsx", "workbook:to_xlsx", ("destination",)),
 }
 IMPORTERS = {"nest": Importer("NEST", "nest.base:translate", ("base", "answers"))}
 

@@ -12,6 +12,7 @@ from kbshell.errors import KbshellError, listing
 from kbshell.exchange.formats import IMPORTERS, function_of
 from kbshell.exchange.json_format import from_json
 from kbshell.exchange.translation import Omission
+from kbshell.exchange.workbook import from_xlsx
 from kbshell.exchange.xml import Element, is_xml, parse_xml
 from kbshell.files import PathLike, decoded, read_bytes
 from kbshell.language.loading import Loader
@@ -37,7 +38,7 @@ class Imported(NamedTuple):
 
 
 def import_base(path: PathLike, monitor: Monitor | None = None) -> KnowledgeBase:
-    """The base in a NEST file, or in the JSON that `export` writes.
+    """The base in a NEST file, or in the JSON or the workbook that `export` writes.
 
     The monitor hears of all that is not carried over. With none, that becomes warnings.
 
@@ -54,7 +55,9 @@ def import_and_list(path: PathLike) -> Imported:
     """`import_base`, with a list of what is not carried over."""
     content = read_bytes(path)
     with collector_paused():
-        if is_xml(content):
+        if content.startswith(b"PK"):
+            format_, text, omissions = "xlsx", from_xlsx(path), ()
+        elif is_xml(content):
             format_ = _format_of(root := parse_xml(content, str(path)))
             text, omissions = function_of(IMPORTERS[format_])(root)
         else:

@@ -32,7 +32,7 @@ _STATEMENT: Any = Union[  # noqa: UP007 (built from a list)
         and kind not in (Statement, Include, Auxiliary)
     )
 ]
-_UNSTORED = ("source", "derived", "sheet_title")
+_UNSTORED = ("source", "rows", "derived", "sheet_title")
 _PLAIN = {str: "text", int: "a whole number", float: "a number", bool: "true or false", type(None): "null"}
 
 

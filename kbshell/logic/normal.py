@@ -77,7 +77,12 @@ def _normal_atom(atom: Atom, negated: bool) -> Condition:
 
 def claim_of(rule: Rule, conclusion: Consequent) -> RuleClaim:
     """Variables are numbered in order of appearance, so their names do not count."""
-    target = Proposition(conclusion.name) if isinstance(conclusion, Assignment) else conclusion.target
+    target: Proposition | Relation
+    if isinstance(conclusion, Assignment):
+        name, arguments = conclusion.name, conclusion.arguments
+        target = Relation(name, arguments) if arguments else Proposition(name)
+    else:
+        target = conclusion.target
     premise = rule.premise
     if isinstance(target, Relation) and premise is not None:
         numbers: dict[Term, Variable] = {}
@@ -95,6 +100,6 @@ def claim_of(rule: Rule, conclusion: Consequent) -> RuleClaim:
 def effect_of(rule: Rule, conclusion: Consequent) -> object:
     """What a conclusion does, the same for `h (0.8)`, `not h (0.2)` and `h (ls 4)`."""
     if not isinstance(conclusion, Conclusion):
-        return conclusion.expression, rule.notes.binding
+        return conclusion.expression, conclusion.operator, rule.notes.binding
     factors = tuple(float(f"{factor:.10g}") for factor in conclusion.factors)
     return factors, conclusion.weight is None, rule.notes.binding

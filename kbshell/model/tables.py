@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from kbshell.errors import Location, cell_address
+from kbshell.model.nodes import Condition
 from kbshell.model.source import Source, SourceFile
 from kbshell.model.statements import Rule, Statement
 
@@ -24,7 +25,7 @@ _BAR = re.compile(r"(?<!\\)\|")
 class DecisionTable(Statement):
     """`table rate, band from "rates.xlsx" [first].`, or the same with its rows written out.
 
-    Linking a theory reads the file into `cells`, and fills `derived`.
+    Linking a theory reads the file into `cells`, and fills `rows` and `derived`.
     """
 
     outputs: tuple[str, ...]
@@ -36,6 +37,7 @@ class DecisionTable(Statement):
     roles: tuple[tuple[str, str], ...] = ()  # `weight`, `note` or `ignore`, each with a column's header
     renamed: tuple[tuple[str, str], ...] = ()  # a name, and the header that stands for it
     sheet_title: str = field(default="", compare=False)  # of the sheet that was read
+    rows: tuple["RowSource", ...] = field(default=(), compare=False, repr=False)
     derived: tuple[Statement, ...] = field(default=(), compare=False, repr=False)
 
     @property
@@ -69,13 +71,14 @@ class DecisionTable(Statement):
 class RowSource(Source):
     """Where a rule of a table comes from. It has no text of its own, and follows the table's."""
 
-    __slots__ = ("column", "row", "table", "texts")
+    __slots__ = ("column", "premise", "row", "table", "texts")
 
     def __init__(self, table: DecisionTable, row: int, column: int | None, texts: dict[str, str]) -> None:
         end = table.source.trail if table.source else 0
         super().__init__(table.source.file if table.source else SourceFile("", "<table>"), end, end, end, end)
         self.table, self.row = table, row
         self.column = column  # in a crosstab, where each cell is a rule
+        self.premise: Condition | None = None  # what its own cells ask for
         self.texts = texts  # its cells, by their headers
 
     def locate(self, *words: object) -> Location:

@@ -8,6 +8,7 @@ from kbshell.consultation.counterfactuals import decision_text
 from kbshell.consultation.wording import place_text, rule_text
 from kbshell.errors import counted, listing
 from kbshell.model import Statement
+from kbshell.model.tables import row_of
 from kbshell.shell.screen import Screen, Styled
 from kbshell.workbench.diff import Change, Diff
 
@@ -46,7 +47,16 @@ def show_impact(screen: Screen, impact: "Impact") -> None:
 
 def _show_change(screen: Screen, change: Change) -> None:
     kind, old, new = change
-    if old and new:
+    row = new and row_of(new)
+    if old and new and change.cells is not None:
+        cells = [f"{header}: {was} → {now}" for header, was, now in change.cells]
+        was = row_of(old)
+        text = "; ".join(cells) or (
+            f"moved from {was.name}, past a row that can match with it" if was else ""
+        )
+        screen.say(Styled(f"~ {place_text(new) or (row and row.name)}  {text}", "warning"))
+        screen.say(Styled(f"    {rule_text(new)}", "dim"))
+    elif old and new:
         before, after = rule_text(old), rule_text(new)
         (stem, _, weight), (same, _, _) = before.rpartition(" ("), after.rpartition(" (")
         if kind == "reweighted" and stem and stem == same:

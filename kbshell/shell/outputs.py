@@ -44,6 +44,20 @@ def _is_generated_base(path: Path) -> bool:
     return is_as_written(path.read_text("utf-8", "replace"))
 
 
+def _is_exported_workbook(path: Path) -> bool:
+    """A spreadsheet program that saves it changes the date that kbshell gave it."""
+    from zipfile import BadZipFile, ZipFile
+
+    with suppress(BadZipFile, KeyError), ZipFile(path) as archive:
+        return bool(
+            re.search(
+                b"<dc:title>Rules<.*>2000-01-01T00:00:00Z</dcterms:modified",
+                archive.read("docProps/core.xml"),
+            )
+        )
+    return False
+
+
 def answers_to(names: Container[str]) -> FileKind:
     """A JSON object that answers nothing but these names. An entity's answer has arguments after its name."""
 
@@ -73,6 +87,7 @@ BY_FORMAT = {
     "json": _json_format("base", "a base that was exported to JSON"),
     "sql": beginning_with(r"(?s).*\bkb_[01] AS \(", "a query that kbshell wrote"),
     "csv": beginning_with("rule,line,label,kind,", "an exported table of rules"),
+    "xlsx": FileKind("is not an exported workbook, or was edited since", _is_exported_workbook),
     "svg": beginning_with(
         r'<svg [^>]*font-family="Helvetica, Arial, sans-serif" text-anchor', "a graph of rules"
     ),

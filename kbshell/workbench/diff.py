@@ -1,54 +1,45 @@
 """What two theories say differently. Layout, comments, order, labels and spelling do not count."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-from kbshell.data.table import Numeric
-from kbshell.errors import Location
 from kbshell.language import format_statement
-from kbshell.language.loading import path_of
+from kbshell.language.lowering import lowered
 from kbshell.logic.normal import RuleClaim, claim_of, effect_of, normal
+from kbshell.logic.regions import Space
 from kbshell.model import (
     Ask,
-    Assignment,
     Comment,
+    Conclusion,
     Constraint,
+    Currency,
     Define,
-    Fact,
+    Exclude,
     Goal,
     Include,
+    Label,
+    Monotone,
     Prior,
-    Relation,
+    Proposition,
     Rule,
     Statement,
     TableRelation,
-    Term,
     Test,
     Theory,
+    Title,
     UseCalculus,
-    Variable,
     atoms,
     conjuncts,
     names_read,
 )
+from kbshell.model.tables import row_of
+from kbshell.workbench.pairing import Pairing
+from kbshell.workbench.rows import Pair, differing_cells, differing_facts, differing_rows
 
 KINDS = ("added", "removed", "reweighted", "changed")
-
-T = TypeVar("T")
-_Tuples: TypeAlias = dict[tuple[Term, ...], tuple[Statement, int]]  # each with what states it, and its row
-_EMPTY = Variable("_")
-
-
-@dataclass(frozen=True, slots=True)
-class TableRow(Fact):
-    """A fact that is a row of a relation's file. Its header counts as row 1."""
-
-    place: Location
-
-    def locate(self, *words: object) -> Location:
-        return self.place
+_ADVICE = Proposition("(advice)")  # what a rule that only says something is about
 
 
 class Change(NamedTuple):
@@ -58,6 +49,14 @@ class Change(NamedTuple):
     old: Statement | None
     new: Statement | None
 
+    @property
+    def cells(self) -> list[tuple[str, str, str]] | None:
+        """For two versions of a table's row: the header, old and new text of each cell that differs."""
+        was, now = (statement and row_of(statement) for statement in (self.old, self.new))
+        if self.old and self.new and was and now and was.table.cells is not now.table.cells:
+            return differing_cells(self.old, self.new)
+        return None
+
     def to_json(self) -> dict[str, Any]:
         facts: dict[str, Any] = {"kind": self.kind, "rule": isinstance(self.new or self.old, Rule)}
         for side, statement in (("old", self.old), ("new", self.new)):
@@ -65,7 +64,10 @@ class Change(NamedTuple):
             facts |= {
                 side: statement and format_statement(statement, None),
                 f"{side}_line": place and place.line,
+                f"{side}_place": place and str(place),
             }
+        if self.cells is not None:
+            facts["cells"] = [dict(zip(("column", "old", "new"), each)) for each in self.cells]
         return facts
 
 
@@ -99,65 +101,61 @@ class _Part(NamedTuple):
 
 
 def diff(old: Theory, new: Theory) -> Diff:
-    """The rules and declarations added, removed, reweighted and changed. A disabled rule counts as absent."""
-    _, before, after = _match(list(_singles(old)), list(_singles(new)), lambda each: each)
-    before, after = _with_rows(old, new, before, after)
-    gone, come = ([_part(*each) for each in enumerate(side)] for side in (before, after))
-    _, gone, come = _match(gone, come, lambda part: (part.subject, part.content))
-    reweighted, gone, come = _match(gone, come, lambda part: part.subject)
-    relabelled, gone, come = _match(gone, come, _label)
-    refined = _refinements(gone, come)
-    paired = {id(part) for pair in refined for part in pair}
-    changes = {part.position: Change("added", None, part.statement) for part in come}
-    for was, now in (*reweighted, *relabelled, *refined):
-        changes[now.position] = Change(_kind(was, now), was.statement, now.statement)
-    removed = [Change("removed", part.statement, None) for part in gone if id(part) not in paired]
-    return Diff([changes[position] for position in sorted(changes)] + removed)
+    """The statements and rows added, removed, reweighted and changed. A disabled rule counts as absent."""
+    tables = Pairing(old.tables, new.tables)
+    versions = tables.by(lambda table: (frozenset(table.outputs), table.sheet)) + tables.by_any(
+        lambda table: table.outputs
+    )
+    compared = {table.id for pair in versions for table in pair}
+    changes = _statement_changes(_singles(old, compared), _singles(new, compared))
+    space = Space(lowered(new).theory.vocabulary) if versions else None
+    pairs: list[Pair] = []
+    for was, now in versions:
+        if was.policy != now.policy:
+            pairs.append((was.edited(cells=()), now.edited(cells=())))
+        pairs += differing_rows(was, now, space)  # type: ignore[arg-type]
+    pairs += differing_facts(old, new) if old.is_relational or new.is_relational else ()
+    changes += (
+        Change("changed" if was and now else "added" if now else "removed", was, now) for was, now in pairs
+    )
+    return Diff(sorted(changes, key=lambda change: change.kind == "removed"))
 
 
-def _singles(theory: Theory) -> Iterator[Statement]:
-    for statement in theory.statements:
+def _statement_changes(old: Iterable[Statement], new: Iterable[Statement]) -> list[Change]:
+    statements = Pairing(old, new)
+    statements.by(lambda each: each)
+    parts = Pairing(
+        *([_part(*each) for each in enumerate(side)] for side in (statements.old, statements.new))
+    )
+    parts.by(lambda part: (part.subject, part.content))
+    pairs = [*parts.by(lambda part: part.subject), *parts.by(_label), *parts.by_any(_cores)]
+    changes = {part.position: Change("added", None, part.statement) for part in parts.new}
+    changes |= {now.position: Change(_kind(was, now), was.statement, now.statement) for was, now in pairs}
+    removed = [Change("removed", part.statement, None) for part in parts.old]
+    return [changes[position] for position in sorted(changes)] + removed
+
+
+def _singles(theory: Theory, compared: set[int]) -> Iterator[Statement]:
+    """A rule for each conclusion and each advice, and all else but facts and the `compared` tables."""
+    of_tables = {
+        each.id
+        for table in theory.tables
+        if table.id in compared
+        for each in table.derived
+        if not isinstance(each, Prior)
+    }
+    for statement in theory.without_facts:
+        if statement.id in of_tables or isinstance(statement, (Comment, Include)):
+            continue
         if not isinstance(statement, Rule):
-            yield from () if isinstance(statement, (Comment, Include)) else (statement,)
-        elif len(statement.conclusions) == 1 and not statement.notes.disabled:
             yield statement
-        elif not statement.notes.disabled:
-            yield from (replace(statement, conclusions=(each,)) for each in statement.conclusions)
-
-
-def _with_rows(
-    old: Theory, new: Theory, before: list[Statement], after: list[Statement]
-) -> tuple[list[Statement], list[Statement]]:
-    """Facts are a set, whether they are written out or are the rows of a relation's file."""
-    if not (old.all(TableRelation) or new.all(TableRelation)):
-        return before, after
-    was, now = _tuples(old), _tuples(new)
-
-    def side(statements: list[Statement], own: _Tuples, other: _Tuples) -> list[Statement]:
-        facts = (_fact(key, *origin) for key, origin in own.items() if key not in other)
-        return [*(each for each in statements if not isinstance(each, Fact)), *facts]
-
-    return side(before, was, now), side(after, now, was)
-
-
-def _tuples(theory: Theory) -> _Tuples:
-    from kbshell.data.reading import read_table  # polars is slow to import
-
-    found: _Tuples = {(each.relation.name, *each.relation.arguments): (each, 0) for each in theory.all(Fact)}
-    for relation in theory.all(TableRelation):
-        table = read_table(path_of(relation))
-        columns = [table[name] for name in relation.columns] or list(table)
-        nominal = (each.as_nominal() if isinstance(each, Numeric) else each for each in columns)
-        cells = (map((*each.values, _EMPTY).__getitem__, each.codes.tolist()) for each in nominal)
-        for row, arguments in enumerate(zip(*cells), 1):
-            found.setdefault((relation.name, *arguments), (relation, row))
-    return found
-
-
-def _fact(key: tuple[Term, ...], origin: Statement, row: int) -> Statement:
-    if not isinstance(origin, TableRelation):
-        return origin
-    return TableRow(Relation(origin.name, key[1:]), Location(str(path_of(origin)), row + 1, 1, 0, ""))
+        elif statement.notes.disabled:
+            continue
+        elif len(statement.conclusions) + len(statement.advice) == 1:
+            yield statement
+        else:
+            yield from (replace(statement, conclusions=(each,), advice=()) for each in statement.conclusions)
+            yield from (replace(statement, conclusions=(), advice=(each,)) for each in statement.advice)
 
 
 def _part(position: int, statement: Statement) -> _Part:
@@ -172,65 +170,34 @@ def _part(position: int, statement: Statement) -> _Part:
             )
         case TableRelation(columns=columns):
             content = columns  # its rows are compared, wherever they are kept
-        case Fact(relation):
-            subject = content = relation
+        case Rule(premise, advice=advice):
+            subject, content = (
+                RuleClaim(premise and normal(premise), _ADVICE),
+                (advice, statement.notes.binding),
+            )
+        case Label(name, _, value):
+            subject = Label, name, value
+        case Monotone(name, _, target):
+            subject = Monotone, name, target
+        case Exclude(names):
+            subject, content = Exclude, frozenset(names)
         case Prior(target):
             subject = Prior, target
         case Constraint(condition, message):
             subject, content = (Constraint, normal(condition)), message
         case Test(title):
             subject = Test, title
-        case UseCalculus():
-            subject = UseCalculus
+        case UseCalculus() | Title() | Currency():
+            subject = type(statement).__name__
     return _Part(position, statement, subject, content)
-
-
-def _match(
-    old: list[T], new: list[T], key: Callable[[T], Hashable]
-) -> tuple[list[tuple[T, T]], list[T], list[T]]:
-    """Pairs with one key, unless it is None, and what is left on either side."""
-    waiting: dict[Hashable, list[int]] = defaultdict(list)
-    for index in reversed(range(len(old))):
-        waiting[key(old[index])].append(index)
-    waiting.pop(None, None)
-    pairs, unmatched = {}, []
-    for each in new:
-        if candidates := waiting.get(key(each)):
-            pairs[candidates.pop()] = each
-        else:
-            unmatched.append(each)
-    left = [each for index, each in enumerate(old) if index not in pairs]
-    return [(old[index], each) for index, each in pairs.items()], left, unmatched
 
 
 def _label(part: _Part) -> Hashable:
     return part.statement.label if isinstance(part.statement, Rule) else None
 
 
-def _refinements(gone: list[_Part], come: list[_Part]) -> list[tuple[_Part, _Part]]:
-    """Rules for one target whose premises differ in one condition, added, dropped or replaced."""
-    waiting: dict[Hashable, list[_Part]] = defaultdict(list)
-    for part in reversed(gone):
-        for core in _cores(part):
-            waiting[core].append(part)
-    pairs: dict[int, tuple[_Part, _Part]] = {}
-    for part in come:
-        for near in (waiting.get(core, []) for core in _cores(part)):
-            while near and near[-1].position in pairs:
-                near.pop()
-            if near:
-                pairs[near[-1].position] = near[-1], part
-                break
-    return list(pairs.values())
-
-
 def _cores(part: _Part) -> list[Hashable]:
     """The target with all of the premise's conditions, then with all but each, or a lone one's names."""
-    if isinstance(part.subject, Relation):  # a fact with all but one of its arguments, the last first
-        name, arguments = part.subject.name, part.subject.arguments
-        places = reversed(range(len(arguments))) if len(arguments) > 1 else ()
-        cores: list[Hashable] = [(name, at, arguments[:at], arguments[at + 1 :]) for at in places]
-        return cores if isinstance(part.statement, TableRow) else []
     if not isinstance(part.subject, RuleClaim) or part.subject.premise is None:
         return []
     conditions = conjuncts(part.subject.premise)
@@ -241,5 +208,5 @@ def _cores(part: _Part) -> list[Hashable]:
 
 def _kind(was: _Part, now: _Part) -> str:
     rule = now.statement
-    weighed = isinstance(rule, Rule) and not isinstance(rule.conclusions[0], Assignment)
+    weighed = isinstance(rule, Rule) and any(isinstance(each, Conclusion) for each in rule.conclusions)
     return "reweighted" if was.subject == now.subject and (weighed or isinstance(rule, Prior)) else "changed"

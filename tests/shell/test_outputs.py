@@ -26,6 +26,7 @@ WRITERS = {
     "export b.kb --to json -o": "out",
     "export b.kb --to csv -o": "out",
     "export b.kb --to sql -o": "out",
+    "export b.kb --to xlsx -o": "out",
     "export b.kb --to sql --dialect postgresql -o": "out",
     "export access --to prolog -o": "out",
     "graph b.kb -o": "out.svg",

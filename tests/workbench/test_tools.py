@@ -170,3 +170,43 @@ def test_diff_sees_the_rows_of_a_relation(cli):
         ("r(3, 8000).", None),
     ]
     assert "new.csv" in cli("diff", "old/b.kb", "new/b.kb").out
+
+
+def table_changes(cli, old, new, policy="first"):
+    for name, rows in ("old", old), ("new", new):
+        Path(f"{name}.csv").write_text("\n".join(["region,income,rate", *rows]))
+        Path(f"{name}.kb").write_text(f'table rate from "{name}.csv" [{policy}].')
+    return cli("diff", "old.kb", "new.kb").out
+
+
+def test_diff_speaks_of_rows_and_cells(cli):
+    rows = ["north,< 100,5%", "north,-,6%", "south,1..9,7%", "east,-,8%"]
+    assert "No difference" in table_changes(cli, rows, ["east,,0.08", *rows[:2], "south,[1..9],7%"])
+    out = table_changes(cli, rows, ["west,-,1%", "north,< 120,5%", "north,-,6.5%", rows[2]])
+    assert "new.csv, row 3  income: < 100 → < 120" in out and "new.csv, row 4  rate: 6% → 6.5%" in out
+    assert "old.csv, row 5" in out and "1 added, 1 removed, 2 changed" in out
+    assert "moved from row" in table_changes(cli, rows, [rows[1], rows[0], *rows[2:]])
+    assert "No difference" in table_changes(cli, rows, rows[::-1], "sum")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "summary"),
+    [
+        ('if a then say "Go.".', 'if a then say "Stay.".', "1 changed"),
+        ('if a then p, say "Go.".', 'if a then say "Go.". if a then p.', "no difference"),
+        ("if a then n += x * 2.", "if a then n = x * 2.", "1 changed"),
+        ("if a then n += 1 [until 2030-01-01].", "if a then n += 1 [until 2031-01-01].", "1 changed"),
+        (
+            'title "A". if c = u then p. label c = u "U".',
+            'title "B". if c = u then p. label c = u "V".',
+            "2 changed",
+        ),
+        (
+            "goal r: number. table r:\n| x | r |\n| < 1 | 5 |.",
+            "goal r: number. if x < 1 then r = 5.",
+            "no difference",
+        ),
+    ],
+)
+def test_diff_of_policy(old, new, summary):
+    assert kbshell.diff(kbshell.parse(old), kbshell.parse(new)).changes.summary() == summary

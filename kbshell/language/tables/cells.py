@@ -71,7 +71,7 @@ def spelling_key(text: object) -> str:
 
 def header_key(header: object) -> str:
     """The same, without a unit in brackets."""
-    return spelling_key(UNIT.sub("", str(header)))
+    return spelling_key(unquoted(str(header)) or UNIT.sub("", str(header)))
 
 
 @dataclass

@@ -65,7 +65,7 @@ def expanded(statements: Sequence[Statement]) -> tuple[list[Statement], list[Dia
         table, mistakes = maker.table, mistakes + maker.mistakes
         types = [_declaration(table, readers[name]) for name in table.outputs if name not in declared]
         declared.update(table.outputs)
-        result[at] = linked = table.edited(derived=(*filter(None, types), *rows[at]))
+        result[at] = linked = table.edited(derived=(*filter(None, types), *rows[at]), rows=tuple(maker.rows))
         if table.source and table.source.parsed == statements[at]:
             table.source.parsed = linked  # this is what its text means, not an edit
     return result, mistakes
@@ -134,6 +134,7 @@ class RuleMaker:
     def __init__(self, table: DecisionTable, layout: Layout, readers: dict[Term, ColumnReader]) -> None:
         self.table, self.layout, self.readers = table, layout, readers
         self.mistakes: list[Diagnostic] = []
+        self.rows: list[RowSource] = []
         self._tests: list[dict[str, tuple[Condition, ...]]] = [{} for _ in layout.headings]
         self._results: dict[tuple[str, str, Any], tuple[Consequent, ...]] = {}
         self._passed: dict[str, list[Condition]] = defaultdict(list)  # rows that left an output empty
@@ -178,11 +179,12 @@ class RuleMaker:
         texts = [_text(table, position) for position in row]
         shown = {heading.text: text for heading, text in zip(headings, texts)}
         source = RowSource(table, row[-1][0], row[-1][1] if self.layout.is_crosstab else None, shown)
-        premise = self._premise(row, texts)
+        premise = source.premise = self._premise(row, texts)
         weights = self._columns["weight"]
-        if weights and texts[weights[0]].casefold().startswith("prior "):
-            yield self._prior(row, premise, source)
+        if weights and texts[weights[0]].casefold().startswith("prior"):
+            yield from self._prior(row, premise, source)
             return
+        self.rows.append(source)
         weight = self._read(row, weights[0], weight_in) if weights else None
         if weight is not None and table.policy == "first":
             raise CellError("The weights of rows add up, so a table that has them cannot be `first`.")
@@ -228,18 +230,21 @@ class RuleMaker:
             results[name] = self._results[key]
         return results
 
-    def _prior(self, row: list[Position], premise: Condition | None, source: RowSource) -> Prior:
-        """A row whose weight reads `prior 0.3`."""
+    def _prior(self, row: list[Position], premise: Condition | None, source: RowSource) -> Iterator[Prior]:
+        """A row whose weight reads `prior 0.3`. With `prior` alone, its value shares what is left."""
         probability = self._read(row, self._columns["weight"][0], lambda text: weight_in(text[6:].strip()))
         stated = [each for own in self._conclusions(row, None).values() for each in own]
         if (
             premise != TRUE
             or len(stated) != 1
             or not isinstance(stated[0], Conclusion)
-            or not isinstance(probability, float)
+            or not isinstance(probability, float | None)
         ):
             raise CellError("A prior lies between 0 and 1, and its row has one result and no conditions.")
-        return Prior(stated[0].target, 1 - probability if stated[0].negated else probability, source=source)
+        if probability is not None:
+            yield Prior(
+                stated[0].target, 1 - probability if stated[0].negated else probability, source=source
+            )
 
     def _notes(self, number: int, row: list[Position], premise: Condition | None) -> Notes:
         # Earlier rows win, and any rule outside the table wins over them all.

@@ -24,7 +24,13 @@ _ROLES = {
     "if": "if",
 }
 # These are likely names of inputs too, so they have their role only to the right of the results.
-_TRAILING_ROLES = {"description": "note", "source": "note", "reason": "note", "weight": "weight"}
+_TRAILING_ROLES = {
+    "description": "note",
+    "note": "note",
+    "source": "note",
+    "reason": "note",
+    "weight": "weight",
+}
 _TRAILING_ROLES |= {key: key for key in Notes._fields if key not in ("source", "since", "until")}
 _ENDS = {
     **dict.fromkeys(("from", "min", "minimum", "at least", "lower", "start", "≥", ">="), ">="),
@@ -178,7 +184,7 @@ class LayoutFinder:
             return Heading(text, "output" if name in self.table.outputs else "test", name)
         body = [row[at] for row in self.cells[start : start + 200] if row[at] not in BLANKS]
         constants = [constant_in(cell) for cell in body]
-        role = _ROLES.get(key) or (is_trailing and _TRAILING_ROLES.get(key))
+        role = _ROLES.get(key) or (is_trailing and _TRAILING_ROLES.get(key.removeprefix("rule ")))
         if key == "weight":
             are_shares = all(isinstance(each, (int, float)) and 0 <= each <= 1 for each in constants)
             is_tested = any(re.match(r"[<>≤≥\[(]|.*\.\.", cell) for cell in body)
@@ -289,6 +295,15 @@ class LayoutFinder:
             first = next((at + 1 for at in reversed(range(len(keys))) if keys[at] not in values), 0)
             found += [(first, name)] * (first > 0 and sum(map(bool, keys[first:])) > 1)
         return found[0] if len(found) == 1 else None
+
+
+def is_special_header(name: str) -> bool:
+    """Whether a name, as a header, could be taken for more than a name."""
+    key = spelling_key(name)
+    is_word = re.fullmatch(r"[\w ]+", name) and not re.search(r"\smod\s", name)
+    return (
+        not is_word or key in _ROLES or key.removeprefix("rule ") in _TRAILING_ROLES or bool(_bound_in(name))
+    )
 
 
 def _end_of(header: str) -> str | None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from kbshell.data.literals import TWO_WAY_NUMBER, date_in, number_in
 from kbshell.errors import KbshellError, LanguageError, cell_address, listing
-from kbshell.language.tables.cells import header_key
+from kbshell.language.tables.cells import header_key, unquoted
 from kbshell.model.tables import Cells, DecisionTable
 
 if TYPE_CHECKING:
@@ -64,6 +64,9 @@ def _cells(grid: "Grid", area: str | None) -> Cells:
                 f"{grid.place(row, column)}: this formula was saved without its result. "
                 "Open the workbook in a spreadsheet program, recalculate it and save it."
             )
+    for (row, column), error in grid.errors().items():
+        if row in rows and column in columns:
+            raise KbshellError(f"{grid.place(row, column)}: this cell holds the error {error}.")
     used = [
         at for at, cells in enumerate(zip(*grid.rows)) if at in columns and any(c is not None for c in cells)
     ]
@@ -89,7 +92,7 @@ def _bounds(area: str) -> tuple[range, range]:
 def _text(cell: Any, respelt: Callable[[str], str]) -> str:
     """A typed cell becomes a text that has one reading."""
     if isinstance(cell, str):
-        text = " ".join(cell.split())
+        text = cell if unquoted(cell) and cell.isprintable() else " ".join(cell.split())
         return respelt(text[1:] if re.match("'[-+=@]", text) and not text.endswith("'") else text)
     if cell is None or isinstance(cell, bool):
         return {None: "", True: "yes", False: "no"}[cell]

@@ -19,7 +19,7 @@ def format_table(table: DecisionTable) -> str:
     )
     return (
         f"{opening}."
-        if table.path is not None
+        if table.path is not None or not table.cells
         else "\n    ".join([f"{opening}:", *_aligned(table.cells)]) + "."
     )
 

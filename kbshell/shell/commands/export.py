@@ -50,6 +50,7 @@ def command(
       kbshell export loan --to sql --dialect postgresql --table clients -o score.sql
       kbshell export access --to prolog -o access.pl
       kbshell export loan -o rules.csv
+      kbshell export loan -o rules.xlsx
     """
     from kbshell.exchange.exporting import export
     from kbshell.language.stamps import stamped
@@ -65,8 +66,15 @@ def command(
             raise click.UsageError(
                 f"{'Reading a table' if name == 'options' else f'--{name}'} goes with --to {formats}."
             )
+    if to == "xlsx" and not output:
+        raise click.UsageError("A workbook needs a file: add -o rules.xlsx.")
     base = session.open(kb)
     target = Output(output, BY_FORMAT[to], force)
     with session.screen.monitor(partial=False) as monitor:
         text = export(base, to, destination=output, options=options, monitor=monitor, **settings)
+    if isinstance(text, bytes):
+        with target.open() as file:
+            file.write(text)
+        session.screen.note(f"Wrote {target}.")
+        return
     session.write(stamped(text, comment) if output and (comment := EXPORTERS[to].comment) else text, target)
