@@ -23,7 +23,7 @@ from kbshell.engine.state import State
 from kbshell.errors import KbshellError, listing
 from kbshell.language import format_condition
 from kbshell.language.lowering import lowered
-from kbshell.model import TODAY, Conclusion, Constraint, Kind, Symbol, Value
+from kbshell.model import TODAY, Conclusion, Constraint, Kind, Symbol, Term, Value
 
 if TYPE_CHECKING:
     from kbshell.consultation.queries import Solutions
@@ -114,7 +114,7 @@ class WorkingMemory:
             if self.is_relation(name):
                 facts.append(self.relations.accepted(name, raw))
                 continue
-            symbol = vocabulary.get(name) or network.symbol(name)
+            symbol = vocabulary.get(name) or self.symbol(name)
             answer = interpret(symbol, raw)
             try:
                 check_domain(symbol, answer)
@@ -126,12 +126,13 @@ class WorkingMemory:
         for symbol, answer in accepted:
             self.answers.pop(symbol.name, None)  # the latest answer comes last
             self.answers[symbol.name] = answer
-            self._inputs.tell(symbol, answer)
+            if symbol.name in vocabulary:
+                self._inputs.tell(vocabulary[symbol.name], answer)
         for fact in facts:
             self.relations.tell(*fact)
             self._network = None
         self._keep_today(network)
-        self._states.clear()
+        self._outdate()
         return doubts
 
     def retract(self, name: str) -> None:
@@ -146,11 +147,17 @@ class WorkingMemory:
             self.relations.take_back(self.relations.fact(name))
             self._network = None
             return
-        symbol = self.network.symbol(name)
-        self.answers.pop(symbol.name, None)
-        self._inputs.retract(symbol, reopen=self.asking)
-        self._keep_today(self.network)
+        name, network = self.symbol(name).name, self.network
+        self.answers.pop(name, None)
+        if symbol := network.theory.vocabulary.get(name):
+            self._inputs.retract(symbol, reopen=self.asking)
+        self._keep_today(network)
+        self._outdate()
+
+    def _outdate(self) -> None:
         self._states.clear()
+        if self._relations:
+            self._relations.forget()
 
     # Relations
 
@@ -166,11 +173,33 @@ class WorkingMemory:
         """Whether what a user gave for a name is rather a relation with its arguments."""
         if "(" not in name or name in (theory := self.base.theory).vocabulary:
             return False
-        return (theory.is_relational or not theory.vocabulary) and bool(_RELATION.fullmatch(name))
+        if not (theory.is_relational or not theory.vocabulary) or not _RELATION.fullmatch(name):
+            return False
+        return self.relations.is_fact(name)
 
     def symbol(self, name: str) -> Symbol:
         """The symbol of a name that a user gave. A fact counts as a yes/no name."""
-        return Symbol(name) if self.is_relation(name) else self.network.symbol(name)
+        if self.is_relation(name):
+            return Symbol(name)
+        entity = self.relations.attribute(name) if self.base.theory.vocabulary.attributes else None
+        return (
+            self.network.theory.vocabulary.get(entity.name, entity) if entity else self.network.symbol(name)
+        )
+
+    def entity(self, name: str) -> tuple[Term, ...]:
+        """Whom a name is about: `('ann',)` for `birthday(ann)`, and nobody for a plain name."""
+        return self.relations.world.entity(name) if self.base.theory.is_relational else ()
+
+    def origin(self, name: str) -> Symbol:
+        """What the base says about a name as it is written there: about `birthday(C)` for `birthday(ann)`."""
+        written = self.base.theory.vocabulary
+        atom = self.relations.world.grounding.atoms.get(name) if self.base.theory.is_relational else None
+        found = written.attributes.get((atom.name, len(atom.arguments))) if atom else written.get(name)
+        return found or self.network.symbol(name)
+
+    def bindings(self, name: str) -> Mapping[str, Term]:
+        """The values of the variables in the texts of an entity's question, goal or advice."""
+        return self.relations.world.grounding.bindings.get(name, {}) if self.base.theory.is_relational else {}
 
     def query(self, goal: str, undecided: bool = False) -> "Solutions":
         """The solutions of a goal such as `ancestor(X, bob)`.
@@ -185,17 +214,25 @@ class WorkingMemory:
     def network(self) -> Network:
         """The base as it is now. After an edit, the answers that still fit it are carried over."""
         relational = self.base.theory.is_relational
-        network = self.relations.grounded.network if relational else self.base.network(self.calculus)
+        network = self.relations.world.network if relational else self.base.network(self.calculus)
         if network is not self._network:
-            self._network, self._inputs = network, Inputs(network.layout)
-            self._inputs.unasked[:] = self.asking
+            self._network, self._inputs = network, self._inputs_for(network)
             self._states.clear()
-            for name, answer in self.answers.items():
-                if symbol := network.theory.vocabulary.get(name):
-                    with suppress(KbshellError):  # it is kept, and counts again if the edit is undone
-                        self._inputs.tell(symbol, interpret(symbol, answer))
             self._keep_today(network)
         return network
+
+    def _inputs_for(self, network: Network) -> Inputs:
+        inputs = Inputs(network.layout)
+        inputs.unasked[:] = self.asking
+        for name, answer in self.answers.items():
+            if symbol := network.theory.vocabulary.get(name):
+                with suppress(KbshellError):  # it is kept, and counts again if the edit is undone
+                    inputs.tell(symbol, interpret(symbol, answer))
+        return inputs
+
+    def state_in(self, network: Network) -> State:
+        """What another network makes of the answers."""
+        return network.evaluate(self._inputs_for(network))
 
     def _keep_today(self, network: Network) -> None:
         """The date is kept among the answers, so that the case replays alike on any later day."""
@@ -334,7 +371,9 @@ class WorkingMemory:
         return [constraint for constraint, margin in zip(constraints, margins[:, 0]) if margin > TIE]
 
     def concluded(self, name: str) -> Symbol:
-        spelt = format_condition(self.relations.fact(name)) if self.is_relation(name) else name
+        spelt = (
+            format_condition(self.relations.fact(name)) if self.is_relation(name) else self.symbol(name).name
+        )
         symbol = self.network.symbol(spelt)
         if symbol.is_input:
             raise KbshellError(f"`{name}` is an input: no rule concludes it.")
@@ -381,7 +420,8 @@ class WorkingMemory:
     @property
     def guards(self) -> Mapping[str, str]:
         """For each question that has a `when`, the name that holds where it is asked."""
-        return lowered(self.base.theory).guards
+        theory = self.base.theory
+        return self.relations.world.guards if theory.is_relational else lowered(theory).guards
 
 
 def _flat(answers: Mapping[str, Any], names: Collection[str], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -13,15 +13,14 @@ from kbshell.engine.circuit import signals
 from kbshell.engine.explanation import Check, Firing
 from kbshell.engine.relations import Predicate
 from kbshell.engine.relations.grounding import GroundRule
-from kbshell.engine.relations.program import Head
+from kbshell.engine.relations.literals import Head
 from kbshell.engine.relations.proofs import Reason, attempts, examples, prove
-from kbshell.engine.relations.translation import substitute
+from kbshell.engine.relations.translation import substitute, terms_of
 from kbshell.errors import KbshellError
 from kbshell.language import format_condition
 from kbshell.model import (
     TRUE,
     And,
-    Assignment,
     Condition,
     Consequent,
     Fact,
@@ -35,6 +34,7 @@ from kbshell.model import (
     conjuncts,
     map_atoms,
 )
+from kbshell.model.terms import has_variables
 
 MOST_PROOFS = 10
 MOST_MISSING = 3  # how many failed conditions deep the missing step is followed
@@ -46,8 +46,8 @@ class RelationalNarrator(Narrator):
     def __init__(self, consultation: WorkingMemory) -> None:
         super().__init__(consultation)
         self.relations = consultation.relations
-        self.database = self.relations.database
-        self._atoms = self.relations.grounded.grounding.atoms
+        self.program = self.relations.base.shared.program
+        self._atoms = self.relations.world.grounding.atoms
         self._reasons: dict[Condition, Reason] = {}
 
     def spell(self, condition: Condition) -> str:
@@ -83,7 +83,9 @@ class RelationalNarrator(Narrator):
         elif rule.instances:
             support = signals(self.state, [each.premise for each in rule.instances], firing.logical)
             best = rule.instances[support[:, 0].argmax()]
-            (settled,) = examples(self.database, substitute(And(best.settled), best.values), 1)
+            settled = substitute(And(best.settled), best.values)
+            if any(map(has_variables, terms_of(settled))):
+                settled = (*_examples(self.consultation, settled, 1), settled)[0]
             # Beneath a weighed conclusion, the proofs of crisp facts would bury the weights.
             brief = (
                 self.relations.is_uncertain(Proposition(firing.symbol.name))
@@ -92,30 +94,23 @@ class RelationalNarrator(Narrator):
             yield from (self._holding(each, depth, brief) for each in conjuncts(settled))
             firing = firing._replace(rule=replace(rule, premise=best.premise))
             yield from super().tests(firing, self.explainer.checks([firing])[0], depth)
-        elif rule.origin:
-            conclusion = rule.origin.conclusions[0]
-            head = Proposition(conclusion.name) if isinstance(conclusion, Assignment) else conclusion.target
-            goal = self._atoms.get(firing.symbol.name, head)
-            yield from (
-                (line, []) for line in self._stops(rule.origin.premise or TRUE, head, goal, depth, set())
-            )
+        elif written := rule.definition:
+            goal = self._atoms.get(firing.symbol.name, written.head)
+            yield from ((line, []) for line in self._stops(written.premise, written.head, goal, depth, set()))
 
     def missing(self, goal: Head, depth: int, seen: set[Head]) -> Iterator[Line]:
         """Where each rule for a crisp goal stops."""
-        clauses = self.database.program.clauses.get(Predicate.of(goal), ())
-        for rule, head in dict.fromkeys((clause.rule, clause.head) for clause in clauses):
-            if (
-                rule
-                and head
-                and (lines := list(self._stops(rule.premise or TRUE, head, goal, depth + 1, seen | {goal})))
-            ):
+        for rule, head, premise, *_ in self.program.definitions.get(Predicate.of(goal), ()):
+            if lines := list(self._stops(premise, head, goal, depth + 1, seen | {goal})):
                 yield _rule_line(rule, depth)
                 yield from lines
 
     def _stops(
         self, premise: Condition, head: Head, goal: Head, depth: int, seen: set[Head]
     ) -> Iterator[Line]:
-        for held, failed, ways, obstacle in attempts(self.database, premise, head, goal):
+        with self.relations.database() as database:
+            found = list(attempts(database, premise, head, goal))
+        for held, failed, ways, obstacle in found:
             yield from (Line(depth, format_condition(each), status="holds") for each in held)
             remarks = [f"since {format_condition(obstacle)}"] if obstacle else [self.absence(failed)]
             remarks += [f"in each of {ways:,} cases like this"] * (ways > 1)
@@ -129,7 +124,7 @@ class RelationalNarrator(Narrator):
                 yield from self.missing(failed, depth + 1, seen)
 
     def absence(self, goal: Condition) -> str:
-        program = self.database.program
+        program = self.program
         if goal in self.relations.told:
             return "retracted"
         is_stated = (
@@ -141,13 +136,16 @@ class RelationalNarrator(Narrator):
     def _holding(self, condition: Condition, depth: int, brief: bool = False) -> Branch:
         origin = self._origin(condition) if isinstance(condition, Head) else ""
         if not (brief or origin) and condition not in self._reasons and isinstance(condition, Head):
-            self._reasons = prove(self.database, [condition]) | self._reasons
+            with self.relations.database() as database:
+                self._reasons = prove(database, [condition]) | self._reasons
         derived = not brief and condition in self._reasons
         return Line(depth, format_condition(condition), origin, "holds"), [condition] * derived
 
     def _origin(self, fact: Head) -> str:
         """Where a fact that is not derived comes from."""
-        if not self.database.is_stated(fact):
+        if self.program.is_list(fact):
+            return "listed"
+        if not self.relations.is_stated(fact):
             return ""
         if fact in self._facts:
             return place_text(self._facts[fact]) or "a fact"
@@ -159,6 +157,11 @@ class RelationalNarrator(Narrator):
         return {fact.relation: fact for fact in reversed(self.consultation.base.theory.all(Fact))}
 
 
+def _examples(case: WorkingMemory, condition: Condition, most: int) -> list[Condition]:
+    with case.relations.database() as database:
+        return examples(database, condition, most)
+
+
 def _rule_line(rule: Statement, depth: int) -> Line:
     place = rule.locate()
     return Line(depth, rule_text(rule), place_text(rule), facts={"line": place and place.line})
@@ -168,7 +171,7 @@ def how_fact(case: WorkingMemory, text: str) -> Explanation:
     """The proof of a tuple, or of the first few that fit a pattern. If there is none, why not."""
     goal = _one_relation(case, text)
     uncertain = case.relations.is_uncertain(goal)
-    facts = examples(case.relations.database, goal, MOST_PROOFS)
+    facts = _examples(case, goal, MOST_PROOFS)
     if not facts:
         return why_not_fact(case, text)
     if not uncertain:
@@ -188,7 +191,7 @@ def how_fact(case: WorkingMemory, text: str) -> Explanation:
 def why_not_fact(case: WorkingMemory, text: str) -> Explanation:
     goal = _one_relation(case, text)
     uncertain = case.relations.is_uncertain(goal)
-    facts = examples(case.relations.database, goal, MOST_PROOFS)
+    facts = _examples(case, goal, MOST_PROOFS)
     if facts and uncertain:
         with case.relations.about(goal):
             symbols = [case.concluded(format_condition(fact)) for fact in facts]

@@ -91,20 +91,28 @@ def plain(term: Term) -> Any:
     return format_term(term) if isinstance(term, (Compound, ListTerm)) else term
 
 
+def is_prolog(theory: Theory) -> bool:
+    """Whether a base is made of Prolog files alone."""
+    sources = (
+        each.source for each in (*theory.statements[:1], *theory.statements[-1:], *theory.without_facts)
+    )
+    files = {each.file for each in sources if each}
+    return bool(files) and all(file.prolog for file in files)
+
+
 def read_goal(text: str, theory: Theory) -> Condition:
     """A goal in either spelling. For a Prolog file it is read as Prolog, where '2' is not 2."""
     text = _QUOTED.sub(r"\1", text.strip()).removeprefix("?-").removesuffix(".").strip()
     if not text:
         raise KbshellError("Give a goal, such as `parent(X, bob)`.")
-    source = theory.statements[0].source if theory.statements else None
     mistakes = []
-    for opening, prolog in (("?- ", bool(source and source.file.prolog)), ("never ", False)):
+    for opening, prolog in (("?- ", theory.once(is_prolog)), ("never ", False)):
         statements, found = parse_statements(SourceFile(f"{opening}{text}.\n", "<query>", prolog=prolog))
         mistakes.append([_within(each, len(opening)) for each in found[:1]])
         match [] if found else [each for each in statements if not isinstance(each, Comment)]:
             case [Directive(term)]:
                 try:
-                    return _resolved(read_body(term), theory)
+                    return read_body(term) if prolog else _resolved(read_body(term), theory)
                 except Mistake as mistake:
                     mistakes[0] = [Diagnostic("syntax", str(mistake), hint=mistake.hint)]
             case [Constraint(condition, None)]:

@@ -1,29 +1,35 @@
-"""The relational side of a consultation: its database, the facts told to it, and its grounded network."""
+"""The relational side of one case: the facts and lists among its answers, and the world that they make."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any, NamedTuple, Protocol
+from dataclasses import replace
+from itertools import islice
+from typing import Any, Protocol
 
 import numpy as np
 
 from kbshell.consultation.queries import Solutions, read_goal
 from kbshell.consultation.source import Base
+from kbshell.consultation.worlds import RelationalBase, Situation, World
 from kbshell.engine import Network
 from kbshell.engine.answers import Answer, interpret
+from kbshell.engine.arithmetic import compute
 from kbshell.engine.arrays import TIE
 from kbshell.engine.relations import Database, Limits, Predicate
-from kbshell.engine.relations.grounding import Grounding
+from kbshell.engine.relations.calls import dynamic_hint, early_tests, undefined
+from kbshell.engine.relations.definitions import items_of
 from kbshell.engine.relations.impure import is_predefined
-from kbshell.engine.relations.literals import variables_in
-from kbshell.engine.relations.translation import HIDDEN, IDENTITIES
+from kbshell.engine.relations.translation import HIDDEN
 from kbshell.engine.relations.uncertainty import relations_in
 from kbshell.engine.state import State
-from kbshell.errors import KbshellError, counted, did_you_mean, nearest
+from kbshell.errors import KbshellError, LanguageError, counted, did_you_mean, nearest
 from kbshell.language import format_condition
+from kbshell.language.tokens import Mistake
 from kbshell.language.typecheck import misuses
-from kbshell.model import Ask, Condition, Relation, Symbol, atoms, names_read
+from kbshell.model import Condition, Kind, Relation, Symbol, Term, Value, as_date, as_value, atoms, names_read
 
 _A_SLIP = 0.82  # how like a known relation a new one must be spelt to be taken for a slip
+_MOST_STAGES = 200  # values that relations take as arguments, each following from the one before
 
 
 class Memory(Protocol):
@@ -33,83 +39,103 @@ class Memory(Protocol):
     calculus: str | None
     answers: dict[str, Answer]
 
-    def is_relation(self, name: str) -> bool: ...
     def state(self, ranged: bool = False) -> State: ...
-
-
-class Grounded(NamedTuple):
-    grounding: Grounding
-    network: Network
+    def state_in(self, network: Network) -> State: ...
 
 
 class Relations:
-    """Follows a consultation's base and its answers, where a told fact is `"parent(ann, bob)": True`."""
+    """All here follows from the case's base and answers, where a told fact is `"parent(ann, bob)": True`."""
 
     def __init__(self, case: Memory) -> None:
         self.case = case
-        self.told: dict[Relation, bool] = {}  # each tuple that has an answer, and whether the base states it
         self._limits: Limits | None = None
-        self._grounded: Grounded | None = None
-        self._build(set())
+        self._theory = case.base.theory
+        self.forget()
+
+    def forget(self) -> None:
+        """The answers have changed."""
+        self._base: RelationalBase | None = None
+        self._situation: Situation | None = None
+        self._facts: Mapping[Relation, bool] | None = None
+        self._world: World | None = None
 
     @property
-    def database(self) -> Database:
-        answered = {name for name in self._switches if self.case.answers.get(name) is not None}
-        if self.case.base.theory is not self._theory or answered != self._answered:
-            self._build(answered)
-        return self._database
+    def base(self) -> RelationalBase:
+        if self._base is None or self._theory is not self.case.base.theory:
+            self.forget()
+            self._theory, base = self.case.base.theory, self.case.base.shared(RelationalBase)
+            crisp = (each.name for each in base.shared.program.clauses if not each.arity)
+            self._base = base.overriding(
+                frozenset(each for each in crisp if self.case.answers.get(each) is not None)
+            )
+        return self._base
 
     @property
     def limits(self) -> Limits:
-        return self.database.budget.limits
+        return self._limits or self.base.shared.limits
 
     @limits.setter
     def limits(self, limits: Limits) -> None:
-        self._limits = self.database.budget.limits = limits
+        self._limits = limits
+        self.forget()
 
-    def _build(self, answered: set[str]) -> None:
-        """An answer overrides a name's rules, which makes all that rests on the name uncertain."""
-        theory = self.case.base.theory
-        self._database = database = Database(
-            theory.extended(map(Ask, answered)) if answered else theory, self._limits
-        )
-        self._theory, self._answered, self._grounded = theory, answered, None
-        self._switches = answered | {each.name for each in database.program.clauses if not each.arity}
-        self.told = {}
-        for name in filter(self.case.is_relation, self.case.answers):
-            atom = self.fact(name)
-            self.told[atom] = database.is_stated(atom)
-            self._enter(atom, self.case.answers[name])
+    def database(self) -> AbstractContextManager[Database]:
+        """The base's database with this case's facts. No other case can use it meanwhile."""
+        base = self.base
+        if self._facts is None:
+            self._facts = self._everything(self._situation or self._answered()).facts
+        return base.database(self._facts, self._limits)
 
-    # Facts
+    # Names and facts
 
     def fact(self, text: str) -> Relation:
         """The tuple that a text spells."""
-        if self._grounded and text in self._grounded.grounding.atoms:
-            return self._grounded.grounding.atoms[text]
-        atom = read_goal(text, self.case.base.theory)
-        if not isinstance(atom, Relation) or atom.name in IDENTITIES:
-            raise KbshellError(f"`{text}` is not one fact, such as `parent(ann, bob)`.")
-        if names := variables_in(*atom.arguments):
-            raise KbshellError(
-                f"A fact cannot hold the variable `{names[0]}`. Put a name in quotes: '{names[0]}'."
-            )
-        return atom
+        world = self._world
+        return (world and world.grounding.atoms.get(text)) or self.base.atom(text)
+
+    def is_fact(self, text: str) -> bool:
+        """Whether a text with brackets is meant as a tuple, rather than as a name."""
+        if (
+            self._world
+            and text in self._world.network.theory.vocabulary
+            and text not in self._world.grounding.atoms
+        ):
+            return False
+        return not self.base.theory.vocabulary.attributes or self.attribute(text) is None
+
+    def attribute(self, text: str) -> Symbol | None:
+        """The symbol of a name such as `birthday(ann)`, whether or not its entity is listed."""
+        try:
+            atom = self.fact(text)
+        except KbshellError:
+            return None
+        symbol = self.base.attribute(atom)
+        return symbol and replace(symbol, name=format_condition(atom))
+
+    @property
+    def told(self) -> dict[Relation, Answer]:
+        """The facts among the answers."""
+        vocabulary, base = self.base.theory.vocabulary, self.base
+        named = (name for name in self.case.answers if name.endswith(")") and name not in vocabulary)
+        found = ((self.fact(name), self.case.answers[name]) for name in named)
+        return {atom: answer for atom, answer in found if base.attribute(atom) is None}
 
     def is_uncertain(self, condition: Condition) -> bool:
-        return self.database.program.uncertainty.is_open(condition)
+        return self.base.shared.program.uncertainty.is_open(condition)
 
     def accepted(self, text: str, raw: Any) -> tuple[Relation, Answer]:
         """A tuple with its answer, once both are found to make sense."""
-        atom = self.fact(text)
+        atom, shared = self.fact(text), self.base.shared
         predicate, answer = Predicate.of(atom), interpret(Symbol(text), raw)
-        if self.database.program.is_builtin(predicate):
+        if shared.program.is_builtin(predicate):
             raise KbshellError(f"`{predicate}` is built in, so it takes no facts.")
-        if predicate not in self._database.known and nearest(
-            atom.name, (each.name for each in self._database.known), _A_SLIP
+        if (
+            predicate not in shared.known
+            and predicate not in self._known()
+            and nearest(atom.name, (each.name for each in self._known()), _A_SLIP)
         ):
             raise self._unknown(predicate)
-        if not isinstance(answer, bool) and not self.is_uncertain(atom):
+        if not isinstance(answer, bool) and (not self.is_uncertain(atom) or shared.program.is_list(atom)):
             raise KbshellError(
                 f"`{text}` is true or false. Only a relation that is asked or weighted takes a belief."
             )
@@ -118,99 +144,184 @@ class Relations:
         return atom, answer
 
     def _is_only_derived(self, atom: Relation) -> bool:
-        database = self._database
-        has_rules = Predicate.of(atom) in database.program.clauses
-        return has_rules and not database.is_stated(atom) and bool(database.query(atom))
+        if Predicate.of(atom) not in self.base.shared.program.clauses:
+            return False
+        with self.database() as database:
+            return not database.is_stated(atom) and bool(database.query(atom))
+
+    def is_stated(self, atom: Relation) -> bool:
+        """Whether the base or the case states a fact."""
+        with self.database() as database:
+            return database.is_stated(atom)
 
     def tell(self, atom: Relation, answer: Answer) -> None:
-        self.told.setdefault(atom, self.database.is_stated(atom))
-        name = format_condition(atom)
-        self.case.answers.pop(name, None)
-        self.case.answers[name] = answer
-        self._enter(atom, answer)
+        """Answer a tuple. That of a list adds an entity to the list, or takes one off it."""
+        name, answers = format_condition(atom), self.case.answers
+        if self.base.shared.program.is_list(atom):
+            *key, item = atom.arguments
+            name = format_condition(Relation(atom.name, tuple(key))) if key else atom.name
+            listed: Any = answers.get(name) or []
+            answer = (
+                list(dict.fromkeys([*listed, item])) if answer else [each for each in listed if each != item]
+            )
+        answers.pop(name, None)
+        answers[name] = answer
+        self.forget()
 
     def deny(self, atom: Relation) -> None:
         """Set aside a fact that the base states."""
-        if self.database.is_stated(atom):
+        if self.base.shared.is_stated(atom):
             self.tell(atom, False)
 
     def take_back(self, atom: Relation) -> None:
         """Let a tuple be as the base has it."""
-        database = self.database
-        if atom in self.told:
-            del self.case.answers[format_condition(atom)]
-            (database.tell if self.told.pop(atom) else database.retract)(atom)
-            self._outdate(atom)
+        if self.base.shared.program.is_list(atom) and any(
+            key == Relation(items_of(atom.name), atom.arguments[:-1]) and atom.arguments[-1] in items
+            for key, items in self._lists()
+        ):
+            self.tell(atom, False)
+        self.case.answers.pop(format_condition(atom), None)
+        self.forget()
 
-    def _enter(self, atom: Relation, answer: Answer) -> None:
-        """An uncertain tuple goes in whatever its answer, for rules to find. The network has the answer."""
-        database = self._database
-        (database.tell if answer or database.program.uncertainty.is_open(atom) else database.retract)(atom)
-        self._outdate(atom)
-
-    def _outdate(self, atom: Relation) -> None:
-        """An answer to one of the network's own questions changes no rule, unless rules range over it."""
-        known = self._grounded and format_condition(atom) in self._grounded.grounding.atoms
-        if not known or Predicate.of(atom) in self._database.program.listed:
-            self._grounded = None
-
-    # The calculus
+    # Worlds
 
     @property
-    def grounded(self) -> Grounded:
-        database = self.database
-        if self._grounded is None:
-            self._grounded = self._ground(database, None)
-        return self._grounded
+    def world(self) -> World:
+        """The values that relations take as arguments are found in stages, each in the world of the last."""
+        base = self.base
+        if self._world is None:
+            situation = answered = self._answered()
+            for _ in range(_MOST_STAGES):
+                world = base.world(situation, self.case.calculus)
+                following = answered._replace(given=answered.given + tuple(self._probed(world)))
+                if following == situation:
+                    self._situation, self._world, self._facts = situation, world, None
+                    return world
+                situation = following
+            raise KbshellError(f"Values went on giving relations new tuples for {_MOST_STAGES} rounds.")
+        return self._world
+
+    def _answered(self) -> Situation:
+        """An answer about an uncertain tuple changes no rule, unless rules range over such tuples."""
+        shared, told = self.base.shared, self.told
+        program = shared.program
+        crisp = [(atom, bool(answer)) for atom, answer in told.items() if not self.is_uncertain(atom)]
+        ranged = (
+            atom for atom in told if (each := Predicate.of(atom)) in program.listed or each in program.clauses
+        )
+        return Situation(tuple(crisp), self._unstated(ranged), tuple(self._lists()), self._limits)
+
+    def _everything(self, situation: Situation) -> Situation:
+        """The situation for a query, which may range over any tuple that has an answer."""
+        return situation._replace(answered=self._unstated(iter(self.told)))
+
+    def _unstated(self, tuples: Iterator[Relation]) -> tuple[Relation, ...]:
+        return tuple(
+            each for each in tuples if self.is_uncertain(each) and not self.base.shared.is_stated(each)
+        )
+
+    def _lists(self) -> Iterator[tuple[Relation, tuple[Value, ...]]]:
+        vocabulary = self.base.theory.vocabulary
+        for name, answer in self.case.answers.items():
+            if isinstance(answer, list) and (name in vocabulary or name.endswith(")")):
+                key = Relation(name, ()) if name in vocabulary else self.fact(name)
+                symbol = vocabulary.get(name) or self.base.attribute(key)
+                if symbol and symbol.kind is Kind.LIST:
+                    yield Relation(items_of(key.name), key.arguments), tuple(answer)
+
+    def _probed(self, world: World) -> Iterator[tuple[Relation, tuple[Value, ...]]]:
+        probes = world.grounding.probes
+        state = self.case.state_in(world.network) if probes else None
+        for key, expression in probes.items():
+            if state and (values := self._values(expression, state)):
+                yield key, values
+
+    def _values(self, expression: Term, state: State) -> tuple[Value, ...]:
+        """The value of an expression or, of a name that lists its values, all that it may have."""
+        vocabulary = state.layout.vocabulary
+        symbol = vocabulary.get(expression) if isinstance(expression, str) else None
+        if symbol and not symbol.kind.numeric:
+            listed = symbol.values if symbol.domain or not symbol.is_input else []
+            answer: Any = self.case.answers.get(symbol.name)
+            answer = symbol.default if answer is None else answer
+            answers = (
+                answer if isinstance(answer, (list, tuple, dict)) else [] if answer is None else [answer]
+            )
+            return tuple(each for each in dict.fromkeys([*listed, *answers]) if each != "")
+        number = float(compute(expression, state.number)[0])
+        return (
+            ()
+            if np.isnan(number)
+            else (as_date(number) if vocabulary.is_date(expression) else as_value(number),)
+        )
 
     def about(self, goal: Relation) -> AbstractContextManager[object]:
-        """For a while, the consultation's network has the tuples that fit a goal."""
-        is_there = format_condition(goal) in self.grounded.grounding.atoms
+        """For a while, the case's world has the tuples that fit a goal."""
+        is_there = format_condition(goal) in self.world.grounding.atoms
         return nullcontext() if is_there else self._including(goal)
 
     @contextmanager
-    def _including(self, goal: Condition) -> Iterator[Grounding]:
-        database = self.database
-        usual, self._grounded = self._grounded, self._ground(database, goal)
+    def _including(self, goal: Condition) -> Iterator[World]:
+        usual = self.world, self._situation
+        situation = answered = self._everything(self._answered())
+        for _ in range(_MOST_STAGES):
+            world = self.base.world_with(situation, self.case.calculus, goal)
+            situation, before = (
+                answered._replace(given=answered.given + tuple(self._probed(world))),
+                situation,
+            )
+            if situation == before:
+                break
+        self._world, self._situation, self._facts = world, situation, None
         try:
-            yield self._grounded.grounding
+            yield world
         finally:
-            self._grounded = usual
-
-    def _ground(self, database: Database, goal: Condition | None) -> Grounded:
-        answered = {
-            atom: None for atom, stated in self.told.items() if not stated and self.is_uncertain(atom)
-        }
-        grounding = Grounding(self._theory, database, answered, goal)
-        return Grounded(grounding, Network(grounding.theory, self.case.calculus))
+            (self._world, self._situation), self._facts = usual, None
 
     # Queries
 
     def goal(self, text: str) -> Condition:
-        """The goal that a text spells. What the base never mentions is a slip, rather than false."""
-        database, vocabulary = self.database, self.case.base.theory.vocabulary
-        goal = read_goal(text, self.case.base.theory)
+        """The goal that a text spells. What the base never defines is a slip, rather than false."""
+        base, defined = self.base, self._defined()
+        goal, vocabulary = read_goal(text, base.theory), base.theory.vocabulary
+        try:
+            goal = goal if base.prolog else base.shared.arguments.condition(goal)
+        except Mistake as mistake:
+            raise KbshellError(f"{mistake} {mistake.hint}".strip()) from None
         for predicate in map(Predicate.of, relations_in(goal)):
-            if predicate not in database.known and not is_predefined(predicate):
+            if predicate not in defined and not is_predefined(predicate):
                 raise self._unknown(predicate)
         for atom in atoms(goal):
             if unknown := [name for name in names_read(atom) if name not in vocabulary]:
                 raise self._unknown(Predicate(unknown[0], 0))
             if not isinstance(atom, Relation) and (misuse := next(misuses(atom, vocabulary), None)):
                 raise KbshellError(f"{misuse.message} {misuse.hint}".strip())
+        with self.database() as database, database.working():
+            mistakes = list(undefined(database.program, goal, defined))
+            mistakes += islice(early_tests(database.program, goal), 1) if base.prolog else ()
+        if mistakes:
+            raise LanguageError(mistakes)
         return goal
 
+    def _known(self) -> set[Predicate]:
+        return {each for each in self.base.shared.known if HIDDEN not in each.name} | set(
+            map(Predicate.of, self.told)
+        )
+
+    def _defined(self) -> set[Predicate]:
+        return self.base.shared.defined | set(map(Predicate.of, self.told))
+
     def query(self, goal: Condition, undecided: bool = False) -> Solutions:
-        database = self.database
         if not self.is_uncertain(goal):
-            return Solutions(database, database.query(goal))
-        with self._including(goal) as grounding:
-            state, table = self.case.state(), grounding.solutions
+            with self.database() as database:
+                return Solutions(database, database.query(goal))
+        with self._including(goal) as world:
+            state, table = self.case.state(), world.grounding.solutions
             beliefs = state.beliefs[
                 [state.layout.slots[f"{HIDDEN}{row}", None] for row in range(table.size)], 0
             ]
         rows = np.flatnonzero((beliefs > 0.5 + TIE) | undecided)
-        return Solutions(database, table.take(rows), beliefs.take(rows).astype(float))
+        return Solutions(world.grounding.database, table.take(rows), beliefs.take(rows).astype(float))
 
     def belief(self, text: str) -> float:
         atom = self.fact(text)
@@ -223,10 +334,12 @@ class Relations:
         )
 
     def _unknown(self, predicate: Predicate) -> KbshellError:
-        name, known = predicate.name, self._database.known
-        if arities := [each.arity for each in known if each.name == name]:
+        name, known = predicate.name, self._known()
+        if predicate in known:
+            return KbshellError(f"No fact or rule defines `{predicate}`. {dynamic_hint(predicate)}")
+        if arities := sorted(each.arity for each in known if each.name == name):
             return KbshellError(f"`{name}` takes {counted(arities[0], 'argument')}, not {predicate.arity}.")
-        hint = did_you_mean(name, [*(each.name for each in known), *self._theory.vocabulary])
+        hint = did_you_mean(name, [*sorted(each.name for each in known), *self.base.theory.vocabulary])
         return KbshellError(
             f"The knowledge base has no {'relation' if predicate.arity else 'name'} `{name}`. {hint}".strip()
         )

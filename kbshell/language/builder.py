@@ -18,7 +18,7 @@ from kbshell.language.premises import (
     read_term,
     rule_of,
 )
-from kbshell.language.tokens import Mistake, Token, read_date, read_name, read_number
+from kbshell.language.tokens import Mistake, String, Token, read_date, read_name, read_number
 from kbshell.model import (
     CALCULI,
     TRUE,
@@ -96,7 +96,8 @@ class TermBuilder:
     def quoted(self, children: Children) -> str:
         return Quoted(read_name(children[0]))
 
-    quoted_atom = name
+    def quoted_atom(self, children: Children) -> str:
+        return (String if children[0].type == "STRING" else str)(read_name(children[0]))
 
     def word_value(self, children: Children) -> Value:
         return as_value(children[0])
@@ -119,7 +120,7 @@ class TermBuilder:
 
     def prefix(self, children: Children) -> Term:
         operator, operand = children
-        if operator.text == "-" and isinstance(operand, (int, float)):
+        if operator.type == "MINUS" and isinstance(operand, (int, float)):
             return -operand
         return Compound(operator.text, (operand,))
 

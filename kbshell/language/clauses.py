@@ -1,9 +1,12 @@
 """Reads a Prolog term as a statement: a fact, a rule or a directive."""
 
 import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import PurePath
 
-from kbshell.language.tokens import Mistake
+from kbshell.language.tokens import Mistake, Token, read_name
 from kbshell.model import (
     FALSE,
     TRUE,
@@ -37,7 +40,18 @@ _TYPE_TESTS = frozenset(
     ["number", "integer", "float", "atom", "atomic", "compound", "callable", "is_list", "nonvar", "ground"]
 )
 _CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf}
+_LOADERS = frozenset({"consult", "ensure_loaded", "use_module", "load_files", "reexport"})
+_SYMBOLS = re.compile(r"[-+*/\\^<>=:.?@#&$]+")
+_NUMBER = re.compile(
+    r"""(-?)(0'(?:''|\\[\\ntr'"]|[^\\'\n])|0x[0-9a-fA-F]+|0o[0-7]+|0b[01]+"""
+    r"|[0-9]+(?:(?:_[0-9]+)+|(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?))"
+)
 _CONNECTIVES = frozenset({",", ";", "->", "*->", "\\+", ":-"})
+
+
+@dataclass(frozen=True, slots=True)
+class Consult(Include):
+    """A Prolog file that is loaded as a whole of its own, whereas `include` copies its text."""
 
 
 def read_clause(term: Term) -> Statement:
@@ -72,11 +86,61 @@ def _constant(word: str, source: Source) -> Value:
 
 def _directive(goal: Term) -> Statement:
     match goal:
-        case Compound("include" | "consult" | "ensure_loaded" | "use_module", (str(path),)) | ListTerm(
-            (str(path),), None
-        ):
-            return Include(path if PurePath(path).suffix else f"{path}.pl")
+        case Compound("include", (str(path),)):
+            return Include(_with_suffix(path))
+        case Compound(functor, (str(path),)) if functor in _LOADERS:
+            return Consult(_with_suffix(path))
+        case ListTerm((str(path),), None):
+            return Consult(_with_suffix(path))
     return Directive(goal)
+
+
+def with_consults(statements: list[Statement]) -> Iterator[Statement]:
+    """The statements, with one for each file in place of a directive such as `:- [a, b].`"""
+    for statement in statements:
+        paths = files_loaded(statement.term) if isinstance(statement, Directive) else ()
+        yield from [Consult(_with_suffix(each), source=statement.source) for each in paths] or [statement]
+
+
+def files_loaded(goal: Term) -> list[str]:
+    match goal:
+        case Compound("," | "initialization", goals):
+            return [path for each in goals for path in files_loaded(each)]
+        case Compound(functor, (files, *_)) if functor in _LOADERS:
+            return _paths(files)
+        case ListTerm():
+            return _paths(goal)
+    return []
+
+
+def _paths(files: Term) -> list[str]:
+    match files:
+        case ListTerm(items):
+            return [path for each in items for path in _paths(each)]
+        case Compound("/", (folder, name)):
+            return [f"{first}/{last}" for first in _paths(folder) for last in _paths(name)]
+    return [files] if isinstance(files, str) else []  # `library(lists)` needs no file
+
+
+def _with_suffix(path: str) -> str:
+    return str(path) if PurePath(path).suffix else f"{path}.pl"
+
+
+def prolog_token(text: str, token: Token) -> tuple[Token, int] | None:
+    """A token as Prolog reads it where a term begins, and its end, if that is not as a .kb file reads it."""
+    start, word = token.start, token.text
+    if token.type in ("NUMBER", "DATE", "MINUS") and (number := _NUMBER.match(text, start)):
+        sign, digits = number.groups()
+        if digits.startswith("0'"):
+            digits = str(ord(read_name(Token("QUOTED", f"'{digits[2:]}'", start))))
+        elif digits[:2] in ("0x", "0o", "0b"):
+            digits = str(int(digits, 0))
+        return Token("NUMBER", sign + digits.replace("_", ""), start), number.end()
+    if text.startswith("(", token.end) and _SYMBOLS.fullmatch(word) and word not in (":-", "?-", "#"):
+        return Token("FUNCTOR", word, start), token.end
+    if token.type == "MINUS":  # it is read as `+` is, since `- 1` is a structure and no number
+        return Token("PLUS", word, start), token.end
+    return None
 
 
 def _head(term: Term) -> Proposition | Relation:
@@ -106,7 +170,7 @@ def read_body(term: Term) -> Condition:
         case Compound("forall", (instance, claim)):
             return Not(And((read_body(instance), Not(read_body(claim)))))
         case Compound(operator, (left, right)) if operator in COMPARATORS:
-            return Comparison(_expression(left), COMPARATORS[operator], _expression(right))
+            return Comparison(_expression(left), COMPARATORS[operator], _expression(right), operator)
         case Compound("!=", arguments):
             return Relation("\\=", arguments)
         case "!" | Compound("->" | "*->", _):

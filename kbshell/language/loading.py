@@ -7,6 +7,7 @@ from pathlib import Path
 
 from kbshell.errors import Diagnostic, KbshellError, LanguageError
 from kbshell.files import PathLike, read_text
+from kbshell.language.clauses import with_consults
 from kbshell.language.parser import MAX_MISTAKES, collector_paused, parse_statements
 from kbshell.language.resolution import resolve
 from kbshell.language.validation import validate
@@ -91,7 +92,7 @@ class Loader:
             self._loaded.add(real(file.path))
         statements, diagnostics = self.parse(file)
         self.diagnostics += diagnostics
-        for statement in statements:
+        for statement in with_consults(statements) if file.prolog else statements:
             self.statements.append(statement)
             if isinstance(statement, Include):
                 self._include(statement)

@@ -1,13 +1,12 @@
 """Rewrites a theory in a smaller language, so that each evaluator has less to implement.
 
-What goes: conditional expressions, aggregates over a condition, `from` and `until`, `say` and `[stop]`, and
+What goes: conditional expressions, `from` and `until`, `say` and `[stop]`, and
 rules that overrule a sum. Each becomes plain rules, most of them for an auxiliary name.
 """
 
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import count
 from typing import NamedTuple
 
 from kbshell.language.spelling import Speller
@@ -17,7 +16,6 @@ from kbshell.model import (
     Assignment,
     Attribute,
     Auxiliary,
-    Compound,
     Conclusion,
     Condition,
     Conditional,
@@ -33,17 +31,14 @@ from kbshell.model import (
     Term,
     Theory,
     Variable,
-    Where,
     all_of,
     conjuncts,
     leaves,
-    literals,
     placeholders,
 )
-from kbshell.model.conditions import terms_in
 from kbshell.model.rewriting import Rewriter, variables_of
 from kbshell.model.tables import without_tables
-from kbshell.model.terms import map_variables, operands, subterms
+from kbshell.model.terms import subterms
 
 _ANONYMOUS = Variable("_")
 
@@ -84,6 +79,11 @@ def lowered(theory: Theory) -> Lowered:
     return theory.once(_lower)
 
 
+def guard_of(name: str) -> str:
+    """The name that holds where a question is asked."""
+    return f"(when {name})"
+
+
 def _lower(theory: Theory) -> Lowered:
     vocabulary = theory.vocabulary
     symbols = (*vocabulary.values(), *vocabulary.attributes.values())
@@ -94,11 +94,7 @@ def _lower(theory: Theory) -> Lowered:
         )
         or any(ask.when and not ask.arguments for ask in theory.all(Ask))
         or any(map(_is_overruled, symbols))
-        or any(
-            isinstance(each, (Conditional, Where))
-            for term in vocabulary.expressions
-            for each in subterms(term)
-        )
+        or any(isinstance(each, Conditional) for term in vocabulary.expressions for each in subterms(term))
     ):
         return Lowering(theory).result()
     return Lowered(theory)
@@ -137,7 +133,7 @@ class Lowering(Rewriter):
 
     def _split(self, statement: Statement) -> Iterator[Statement]:
         if isinstance(statement, Ask) and statement.when and not statement.arguments:
-            name = self._guards[statement.name] = f"(when {statement.name})"
+            name = self._guards[statement.name] = guard_of(statement.name)
             yield from (replace(statement, when=None), Auxiliary(name), _definition(statement.when, name))
         elif isinstance(statement, Rule) and not statement.notes.disabled:
             rule = statement
@@ -184,17 +180,11 @@ class Lowering(Rewriter):
         return super().conclusion(conclusion)
 
     def term(self, term: Term) -> Term:
-        if not isinstance(term, (Conditional, Where)):
+        if not isinstance(term, Conditional):
             return super().term(term)
         inside = Counter(leaf for leaf in leaves(term) if isinstance(leaf, Variable) and leaf != _ANONYMOUS)
         shared = tuple(each for each, times in inside.items() if self._variables[each] > times)
         name = f"({Speller().term(term)})"
-        if isinstance(term, Where):
-            condition = _with_named_variables(term.condition)
-            arguments = tuple(dict.fromkeys((*_bound_by(condition), *shared)))
-            if self._is_new(name, arguments):
-                self._pending.append(_definition(condition, name, arguments))
-            return Compound(name, arguments)
         if self._is_new(name, shared):
             self._pending += (
                 Rule(premise, (Assignment(name, value, arguments=shared),)) for premise, value in _cases(term)
@@ -242,27 +232,3 @@ def _undated(rule: Rule) -> Iterator[Rule]:
         yield Rule(
             rule.notes.dated(Not(rule.premise)), tuple(failing), notes=notes._replace(doubt=0, context=False)
         )
-
-
-def _with_named_variables(condition: Condition) -> Condition:
-    """Each `_` of a relation gets a name, since solutions that differ only there count apart."""
-    numbers = count()
-
-    def named(variable: Variable) -> Variable:
-        return Variable(f"_any{next(numbers)}") if variable == _ANONYMOUS else variable
-
-    return all_of(
-        Relation(each.name, tuple(map_variables(term, named) for term in each.arguments))
-        if isinstance(each, Relation)
-        else each
-        for each in conjuncts(condition)
-    )
-
-
-def _bound_by(condition: Condition) -> Iterator[Variable]:
-    """The variables that a solution gives values to. Those of a negation or an aggregate are their own."""
-    pending = [term for atom, positive in literals(condition) if positive for term in terms_in(atom)]
-    for term in pending:
-        pending += term.arguments if isinstance(term, Attribute) else operands(term)
-        if isinstance(term, Variable) and term != _ANONYMOUS:
-            yield term

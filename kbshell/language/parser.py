@@ -10,7 +10,7 @@ from threading import Lock
 from typing import Any, NamedTuple
 
 from kbshell.errors import Diagnostic
-from kbshell.language.clauses import read_clause, read_ground_fact
+from kbshell.language.clauses import prolog_token, read_clause, read_ground_fact
 from kbshell.language.grammar import Automaton, grammar
 from kbshell.language.premises import read_term
 from kbshell.language.syntax_errors import SPACED, check_spacing, explain
@@ -208,9 +208,14 @@ class Parser:
                 word = text[position : _skip(_HASH, text, position)]
                 kind, position = literals.get(word, "TERM_COMPARATOR"), position + len(word)
             token = Token(kind, word, position - len(word))
+            if prolog and kind != "NAME" and self._expects_term() and (own := prolog_token(text, token)):
+                token, position = own
             if not prolog and kind in SPACED:
                 check_spacing(text, token, self.tokens, is_clause)
             yield token
+
+    def _expects_term(self) -> bool:
+        return self.automaton.could_take("NUMBER")
 
     def _is_keyword(self, word: str, end: int, is_clause: bool) -> bool:
         if word == "not" and self.file.text.startswith(("/", ")"), end):

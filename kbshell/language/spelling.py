@@ -5,7 +5,7 @@ import re
 from datetime import date
 from typing import NamedTuple
 
-from kbshell.language.tokens import RESERVED, quote
+from kbshell.language.tokens import RESERVED, String, quote
 from kbshell.model import (
     Among,
     And,
@@ -45,9 +45,10 @@ _INFIX = {
     **_operators(1100, 1, 0, ";"),
     **_operators(1000, 1, 0, ","),
     **_operators(700, 1, 1, "= \\= == \\== =.. @< @> @=< @>= is =:= =\\= < > =< >="),
-    **_operators(500, 0, 1, "+ - /\\ \\/ xor"),
-    **_operators(400, 0, 1, "* / mod // rem div << >>"),
-    **_operators(200, 1, 0, "** ^ :"),
+    **_operators(500, 0, 1, "+ - /\\ \\/"),
+    **_operators(600, 1, 0, ":"),
+    **_operators(400, 0, 1, "* / mod // rem div xor << >>"),
+    **_operators(200, 1, 0, "** ^"),
 }
 
 
@@ -93,6 +94,8 @@ class Speller(NamedTuple):
             text, priority = " ".join(self.branches(term)), 999
         elif isinstance(term, Compound):
             text, priority = self._compound(term)
+        elif self.prolog and isinstance(term, String):
+            text, priority = format_text(term), 0
         elif self.prolog and isinstance(term, str) and term in _PROLOG_WORDS:
             text, priority = quote(term, "'"), 0
         else:
@@ -135,7 +138,7 @@ class Speller(NamedTuple):
         if functor == "-" and len(arguments) == 1 and not isinstance(arguments[0], (int, float)):
             return "-" + self.term(arguments[0], 199), 200
         if is_aggregate(term) or isinstance(term, Attribute):
-            return self.call(functor, arguments), 0
+            return self.subject(functor, arguments), 0
         return f"{format_name(functor, not self.prolog)}({', '.join(map(self.term, arguments))})", 0
 
     def call(self, name: str, arguments: tuple[Term, ...]) -> str:

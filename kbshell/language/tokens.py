@@ -27,6 +27,12 @@ class Token:
         return self.start + len(self.text)
 
 
+class String(str):
+    """Text between double quotes in a Prolog file, where it is no atom."""
+
+    __slots__ = ()
+
+
 class Mistake(Exception):
     """A fault in one statement: at a token, or else at the latest place where a word stands."""
 
@@ -77,7 +83,7 @@ def read_number(token: Token) -> int | float:
     text = token.text
     if len(text) > 400 or not math.isfinite(float(text)):
         raise Mistake("This number is too large.", token)
-    return int(text) if text.isdigit() else float(text)
+    return int(text) if text.removeprefix("-").isdigit() else float(text)
 
 
 def read_date(token: Token) -> date:

@@ -78,8 +78,8 @@ def map_terms(condition: Condition, change: Callable[[Term], Term]) -> Condition
                 return Relation(name, tuple(map(change, arguments)))
             case Unknown(name, arguments):
                 return Unknown(name, tuple(map(change, arguments)))
-            case Comparison(left, operator, right):
-                return Comparison(change(left), operator, change(right))
+            case Comparison(left, operator, right, written):
+                return Comparison(change(left), operator, change(right), written)
             case Between(expression, low, high):
                 return Between(change(expression), change(low), change(high))
             case Fuzzy(expression):

@@ -1,7 +1,7 @@
 """The nodes of terms and conditions. They stand together because each can hold the other."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from typing import TypeAlias
 
@@ -90,6 +90,7 @@ class Comparison:
     left: Term
     operator: str
     right: Term
+    written: str = field(default="", compare=False, repr=False)  # in a clause: `is`, `=:=`, `#=` and so on
 
 
 @dataclass(frozen=True, slots=True)

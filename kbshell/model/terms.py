@@ -139,7 +139,10 @@ def numbers_in(expression: Term) -> list[str]:
     """The names that an expression reads as numbers or dates."""
     if isinstance(expression, str):
         return [expression]
-    return [name for operand in operands(expression) for name in numbers_in(operand)]
+    measured = (
+        expression.arguments[:-1] if isinstance(expression, Compound) and is_aggregate(expression) else ()
+    )
+    return [name for operand in (*operands(expression), *measured) for name in numbers_in(operand)]
 
 
 def tests_in(term: Term) -> list[Atom]:

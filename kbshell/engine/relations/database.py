@@ -1,44 +1,67 @@
 """The relations of a theory: asked about, joined with, told and retracted."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 
 import numpy as np
 
 from kbshell.data.table import Bools
+from kbshell.engine.relations.arguments import ArgumentResolver
 from kbshell.engine.relations.bindings import ROW, Bindings
 from kbshell.engine.relations.builtins import BUILTINS
-from kbshell.engine.relations.facts import mentioned, stated_facts
+from kbshell.engine.relations.equations import with_equations
+from kbshell.engine.relations.facts import Tables, headers_of, mentioned, read_tables, stated_facts
 from kbshell.engine.relations.join import Plan, gather
-from kbshell.engine.relations.limits import Budget, LimitError, Limits
-from kbshell.engine.relations.literals import Call, Literal, Lookup, Predicate, arguments_of, variables
+from kbshell.engine.relations.limits import Budget, Limits, RuleError
+from kbshell.engine.relations.literals import (
+    Call,
+    Head,
+    Literal,
+    Lookup,
+    Predicate,
+    arguments_of,
+    variables,
+    variables_in,
+)
 from kbshell.engine.relations.maintenance import Change, Overhaul, Update
 from kbshell.engine.relations.planning import order
-from kbshell.engine.relations.program import Head, Program
+from kbshell.engine.relations.program import Program
 from kbshell.engine.relations.safety import unsafe_query
 from kbshell.engine.relations.store import Positions, Store
 from kbshell.engine.relations.strata import Group
 from kbshell.engine.relations.stratum import Stratum
 from kbshell.engine.relations.terms import Ids, Terms
-from kbshell.engine.relations.translation import HIDDEN, alternatives, visible
+from kbshell.engine.relations.translation import HIDDEN, Conjunction, substitute_in, visible
 from kbshell.engine.relations.tuples import MISSING, Columns, distinct
 from kbshell.errors import KbshellError
+from kbshell.language.lowering import lowered
 from kbshell.language.tokens import Mistake
-from kbshell.model import Condition, Relation, Term, Theory, Variable
+from kbshell.model import And, Condition, Relation, Term, Theory, Variable
 
 _PER_BUILTIN = 100  # what a call or a solution costs, in combinations of a plain join
 
 
 class Database:
-    """Derives nothing until it is asked, and then keeps what it derived up to date."""
+    """Derives nothing until it is asked, and then keeps what it derived up to date.
 
-    def __init__(self, theory: Theory, limits: Limits | None = None) -> None:
-        self.terms = Terms()
-        self.program = Program(theory, self.terms, stated_facts(theory, self.terms))
+    With `prolog`, terms, arithmetic and errors are those of SWI-Prolog.
+    """
+
+    def __init__(
+        self, theory: Theory, limits: Limits | None = None, prolog: bool = False, tables: Tables | None = None
+    ) -> None:
+        self.terms = Terms(prolog)
+        tables = read_tables(theory) if tables is None else tables
+        plain = lowered(theory)
+        self.advice, self.guards = plain.advice, plain.guards
+        self.arguments = ArgumentResolver(plain.theory, headers_of(tables))
+        theory = self.arguments.theory()
+        self.program = Program(theory, self.terms, stated_facts(theory, self.terms, tables))
         self.budget = Budget(limits or Limits.of(theory), self.terms.entries)
         self.known = {*self.program.stated, *mentioned(theory)}  # all that the theory speaks of
+        self._plans: dict[Hashable, tuple[Plan, bool]] = {}
         self._strata: dict[Group, Stratum] = {}
         self._pending: dict[Predicate, dict[tuple[int, ...], bool]] = defaultdict(dict)
 
@@ -66,6 +89,37 @@ class Database:
         found = self._solutions(table.numbered(), condition, wanted)
         rows = found.columns.pop(ROW)
         return rows, Bindings(table.take(rows).columns | found.columns, found.size)
+
+    def join(self, table: Bindings, finders: Conjunction, wanted: Iterable[str]) -> tuple[Ids, Bindings]:
+        """As `extend`, with the very conditions that are to be joined. Its plan is kept for the next call."""
+        names = tuple(variables(name for name in wanted if name not in table.columns))
+        if not (finders or names) or not table.size:
+            return np.arange(table.size), Bindings(
+                table.columns | dict.fromkeys(names, np.arange(0)), table.size
+            )
+        with self.working():
+            key = finders, (*table.columns, ROW), (ROW, *names)
+            if key not in self._plans:
+                self._plans[key] = self._plan(*key)
+            plan, repeats = self._plans[key]
+            found = gather(plan.run(table.numbered().batches()), key[2], self.budget, repeats)
+        rows = found.columns.pop(ROW)
+        return rows, Bindings(table.take(rows).columns | found.columns, found.size)
+
+    def unify(
+        self, table: Bindings, terms: Sequence[Term], pattern: Sequence[Term]
+    ) -> tuple[list[int], Bindings]:
+        """The rows in which some terms fit a pattern, and the values of the pattern's own variables there."""
+        if all(isinstance(each, Variable) for each in (*terms, *pattern)) and len({*pattern}) == len(pattern):
+            columns = {new.name: table[old.name] for old, new in zip(terms, pattern) if new.name != "_"}  # type: ignore[union-attr]
+            return list(range(table.size)), Bindings(columns, table.size)
+        apart = {name: Variable(f"{HIDDEN}outer {name}") for name in variables_in(*terms)}
+        outer = Bindings({new.name: table[old] for old, new in apart.items()}, table.size)
+        fits = (Relation("=", (substitute_in(term, apart), part)) for term, part in zip(terms, pattern))
+        rows, found = self.extend(
+            outer, And(tuple(fits)), own := [name for name in variables_in(*pattern) if name != "_"]
+        )
+        return rows.tolist(), found.only(own)
 
     def holds(self, table: Bindings, condition: Condition) -> Bools:
         """For each row, whether the condition has a solution."""
@@ -95,7 +149,6 @@ class Database:
 
     def tell(self, fact: Relation) -> None:
         predicate = Predicate.of(fact)
-        self.known.add(predicate)
         self._pending[predicate][tuple(map(self.terms.encode, fact.arguments))] = True
 
     def retract(self, fact: Relation) -> None:
@@ -141,7 +194,7 @@ class Database:
             yield
         except Mistake as mistake:
             raise KbshellError(f"{mistake} {mistake.hint}".strip()) from None
-        except (LimitError, KeyboardInterrupt, MemoryError):
+        except (RuleError, KeyboardInterrupt, MemoryError):
             self._strata.clear()
             raise
         except RecursionError:
@@ -151,19 +204,25 @@ class Database:
     def _solutions(self, table: Bindings, condition: Condition, wanted: Iterable[str] | None) -> Bindings:
         with self.working():
             program, given = self.program, list(table.columns)
-            ways = alternatives(program.translator.named(condition))
+            ways = program.alternatives(with_equations(program.translator.named(condition)), given)
             if wanted is None:
                 wanted = (name for way in ways for name in visible(way) if HIDDEN not in name)
             names = variables(name for name in (*given, *wanted) if name == ROW or name not in given)
             runs, repeats = [], len(ways) > 1
             for way in ways:
-                body = program.translator.body(program.finding(way, given), [*given, *names, *visible(way)])
-                ordering = order(body, given, program)
-                if ordering.stuck or not ordering.bound.issuperset(names):
-                    raise unsafe_query(ordering, names, program)
-                runs.append(Plan(ordering.literals, given, names, self).run(table.batches()))
-                repeats = repeats or not ordering.bound <= {*given, *names}
+                plan, drops = self._plan(program.finding(way, given), given, names, visible(way))
+                runs.append(plan.run(table.batches()))
+                repeats = repeats or drops
             return gather(chain(*runs), names, self.budget, repeats)
+
+    def _plan(
+        self, finders: Conjunction, given: Sequence[str], names: Sequence[str], outer: Sequence[str] = ()
+    ) -> tuple[Plan, bool]:
+        """A plan that finds some variables, and whether it may find the same values twice."""
+        ordering = order(self.program.translator.body(finders, [*given, *names, *outer]), given, self.program)
+        if ordering.stuck or not ordering.bound.issuperset(names):
+            raise unsafe_query(ordering, names, self.program)
+        return Plan(ordering.literals, given, names, self), not ordering.bound <= {*given, *names}
 
     def _solve_builtin(self, predicate: Predicate, mode: Positions, keys: Columns, count: int) -> Store:
         terms, rows = self.terms, []
@@ -172,7 +231,7 @@ class Database:
             self.budget.attempt(_PER_BUILTIN)
             ids = dict(zip(mode, key))
             given = [terms.decode(ids[at]) if at in ids else None for at in range(predicate.arity)]
-            for solution in BUILTINS[predicate].solve(*given):
+            for solution in BUILTINS[predicate].solutions(given, terms.prolog):
                 rows.append(
                     [ids[at] if term is given[at] else terms.encode(term) for at, term in enumerate(solution)]
                 )
@@ -207,7 +266,7 @@ class Database:
                     Update(self._strata[group], changes, self._store_of, self).run()
                 except Overhaul:
                     self._forget(group)
-                except LimitError:  # it is met again, and reported, if what met it is still asked for
+                except RuleError:  # it is met again, and reported, if what met it is still asked for
                     self._strata.clear()
                     self.budget.renew()
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from kbshell.engine.relations.bindings import Bindings
 from kbshell.engine.relations.join import Context, Matcher, Plan, Tables
-from kbshell.engine.relations.limits import LimitError
+from kbshell.engine.relations.limits import RuleError
 from kbshell.engine.relations.literals import Arguments, Body, Lookup, variables
 from kbshell.engine.relations.store import Store
 from kbshell.model import Statement
@@ -67,9 +67,9 @@ class Derivation:
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
-        """A limit that is met in here is put down to this rule, unless one further in met it."""
+        """An error in here is put down to this rule, unless one further in met it."""
         try:
             yield
-        except LimitError as error:
+        except RuleError as error:
             error.rule = error.rule or self.rule
             raise

@@ -1,25 +1,44 @@
 """A theory's stated facts, and the rows of the files that it declares as relations, as stores."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from kbshell.data.table import Numeric, Series
+from kbshell.engine.relations.arguments import ArgumentResolver, columns_named
 from kbshell.engine.relations.literals import Predicate
 from kbshell.engine.relations.program import Program
 from kbshell.engine.relations.store import Store
 from kbshell.engine.relations.terms import Ids, Terms
-from kbshell.engine.relations.uncertainty import relations_in
+from kbshell.engine.relations.translation import repeats_of
+from kbshell.engine.relations.tuples import distinct
+from kbshell.engine.relations.uncertainty import conditions_of, relations_in
 from kbshell.errors import KbshellError, LanguageError
 from kbshell.language.loading import path_of
+from kbshell.language.lowering import lowered
 from kbshell.model import Compound, Directive, Fact, TableRelation, Term, Theory, leaves
 
+Tables = Mapping[TableRelation, Sequence[Series]]
 
-def stated_facts(theory: Theory, terms: Terms) -> dict[Predicate, Store]:
+
+def read_tables(theory: Theory) -> Tables:
+    """The columns of each relation that is read from a file."""
+    return {each: _columns(each) for each in theory.all(TableRelation)}
+
+
+def headers_of(tables: Tables) -> dict[str, Sequence[str]]:
+    return {each.name: each.columns or [series.name for series in own] for each, own in tables.items()}
+
+
+def stated_facts(theory: Theory, terms: Terms, tables: Tables) -> dict[Predicate, Store]:
     stores: dict[Predicate, Store] = {}
-    for name, columns in _batches(theory, terms):
+    batches = [(each.name, [_encoded(series, terms) for series in own]) for each, own in tables.items()]
+    repeats = [
+        (repeats_of(name), rows) for name, columns in batches if len((rows := _repeats(columns, terms))[0])
+    ]
+    for name, columns in (*_batches(theory, terms), *batches, *repeats):
         predicate = Predicate(name, len(columns))
         stores.setdefault(predicate, Store(len(columns), terms.entries)).add(columns, len(columns[0]))
     return stores
@@ -27,24 +46,29 @@ def stated_facts(theory: Theory, terms: Terms) -> dict[Predicate, Store]:
 
 def program_alone(theory: Theory) -> Program:
     """The rules without their facts or files. Raises LanguageError if they have no meaning."""
-    terms, names = Terms(), {each.name for each in theory.all(TableRelation)}
+    theory = lowered(theory).theory
+    headers = {
+        each.name: each.columns or columns_named(theory, each.name) for each in theory.all(TableRelation)
+    }
+    theory, terms = ArgumentResolver(theory, headers).theory(), Terms()
     shapes = {(fact.relation.name, len(fact.relation.arguments)) for fact in theory.all(Fact)}
-    shapes |= {predicate for predicate in mentioned(theory) if predicate.name in names}
+    shapes |= {predicate for predicate in mentioned(theory) if predicate.name in headers}
     return Program(theory, terms, {Predicate(*shape): Store(shape[1], terms.entries) for shape in shapes})
 
 
 def mentioned(theory: Theory) -> Iterator[Predicate]:
     """The relations that are read or declared, though they may have no fact as yet."""
-    for atom in theory.vocabulary.tested:
-        yield from map(Predicate.of, relations_in(atom))
-    yield from dynamic(theory)
+    for condition in conditions_of(theory):
+        yield from map(Predicate.of, relations_in(condition))
+    yield from declared(theory, "dynamic")
 
 
-def dynamic(theory: Theory) -> Iterator[Predicate]:
+def declared(theory: Theory, kind: str) -> Iterator[Predicate]:
+    """The predicates that directives of one kind list, as `:- dynamic p/1.` does."""
     for directive in theory.all(Directive):
         match directive.term:
-            case Compound("dynamic", (declared,)):
-                words = list(leaves(declared))
+            case Compound(functor, (listed,)) if functor == kind:
+                words = list(leaves(listed))
                 yield from (
                     Predicate(name, arity)
                     for name, arity in pairwise(words)
@@ -57,22 +81,29 @@ def _batches(theory: Theory, terms: Terms) -> list[tuple[str, list[Ids]]]:
     for fact in theory.all(Fact):
         relation = fact.relation
         rows[relation.name, len(relation.arguments)].append(relation.arguments)
-    batches = [
+    return [
         (name, [terms.encode_all([row[at] for row in tuples]) for at in range(arity)])
         for (name, arity), tuples in rows.items()
     ]
-    return batches + [(each.name, list(_columns(each, terms))) for each in theory.all(TableRelation)]
 
 
-def _columns(declaration: TableRelation, terms: Terms) -> Iterator[Ids]:
+def _repeats(columns: list[Ids], terms: Terms) -> list[Ids]:
+    """The rows that equal an earlier one, each with a number from 1 up that tells it from its equals."""
+    count = len(columns[0])
+    groups = distinct(columns, count).find(columns, count)
+    order = np.argsort(groups, kind="stable")
+    copies = np.arange(count) - np.searchsorted(groups[order], groups[order])
+    return [*(column[order[copies > 0]] for column in columns), terms.encode_all(copies[copies > 0].tolist())]
+
+
+def _columns(declaration: TableRelation) -> list[Series]:
     from kbshell.data.reading import read_table  # polars is slow to import
 
     try:
         table = read_table(path_of(declaration))
-        chosen = [table[name] for name in declaration.columns] or list(table)
+        return [table[name] for name in declaration.columns] or list(table)
     except KbshellError as error:
         raise LanguageError([declaration.diagnose("relation", str(error), declaration.path)]) from None
-    return (_encoded(series, terms) for series in chosen)
 
 
 def _encoded(series: Series, terms: Terms) -> Ids:

@@ -1,25 +1,47 @@
 """Turns what is uncertain about relations into plain propositional rules, for the one calculus to weigh.
 
-Each uncertain tuple becomes a name such as `fever(ann)`. A rule becomes one rule for each of its
-conclusions, with its instances joined by `or`, so that it counts once, through the best of them.
+Each uncertain tuple becomes a name such as `fever(ann)`, and so does each attribute of an entity. A rule
+becomes one rule for each of its conclusions, with its instances joined by `or`, so that it counts once,
+through the best of them. Amounts are the exception: `+=` and aggregates get a rule for each instance.
 """
 
+import math
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import date
+from itertools import chain
 from typing import TypeVar
 
 from kbshell.engine.relations.bindings import Bindings
 from kbshell.engine.relations.database import Database
-from kbshell.engine.relations.instances import Instance, Instantiator, either
-from kbshell.engine.relations.limits import LimitError
-from kbshell.engine.relations.literals import Predicate
+from kbshell.engine.relations.definitions import Definition
+from kbshell.engine.relations.instances import (
+    UNDEFINED,
+    GroundAggregate,
+    Instance,
+    Instantiator,
+    Values,
+    as_quantity,
+    either,
+)
+from kbshell.engine.relations.limits import RuleError
+from kbshell.engine.relations.literals import Head, Predicate, variables_in
 from kbshell.engine.relations.program import located
-from kbshell.engine.relations.translation import HIDDEN, aggregates_in, terms_of
-from kbshell.engine.relations.uncertainty import concluded, is_plain, relations_in
+from kbshell.engine.relations.safety import UnboundError
+from kbshell.engine.relations.translation import (
+    HIDDEN,
+    own_variables,
+    substitute_in,
+    terms_of,
+    variable_operands,
+)
+from kbshell.engine.relations.uncertainty import is_plain
 from kbshell.errors import LanguageError
 from kbshell.language import format_condition, format_term
+from kbshell.language.lowering import Advice, guard_of
 from kbshell.language.tokens import Mistake
 from kbshell.language.validation import validate
 from kbshell.model import (
@@ -28,14 +50,20 @@ from kbshell.model import (
     And,
     Ask,
     Assignment,
+    Attribute,
+    Auxiliary,
     Comparison,
     Compound,
     Conclusion,
     Condition,
     Consequent,
     Constraint,
+    Define,
     Directive,
+    Domain,
     Goal,
+    Kind,
+    Label,
     Let,
     Prior,
     Proposition,
@@ -47,197 +75,477 @@ from kbshell.model import (
     Term,
     Test,
     Theory,
+    Unknown,
+    Value,
+    Variable,
+    all_of,
+    any_of,
+    atoms,
+    names_in,
 )
-from kbshell.model.terms import has_variables
+from kbshell.model.templates import Placeholder, placeholders, template
+from kbshell.model.terms import has_variables, is_aggregate, operands, subterms
 
-S = TypeVar("S", Ask, Prior)
-UNDEFINED = Compound("/", (0, 0))
+S = TypeVar("S", Ask, Prior, Goal)
+_OPERATORS = {"count": "+=", "sum": "+=", "min": "min", "max": "max"}
 
 
 @dataclass(frozen=True, slots=True)
 class GroundRule(Rule):
     """`origin` is the rule as it was written, and None for one that only says what a tuple is by default."""
 
-    origin: Rule | None = field(default=None, compare=False)
+    origin: Rule | Let | None = field(default=None, compare=False)
     instances: tuple[Instance, ...] = field(default=(), compare=False)
+    definition: Definition | None = field(default=None, compare=False)
 
 
 class Grounding:
     """`theory` is the propositional theory, and `atoms` the tuple that each new name stands for.
 
+    `given` has what the database's sources hold, and `probes` the expression that each of them waits for.
     The tuples `answered` are in the database only so that rules find them. Each instance of a `query`
     becomes a defined name, listed in `solutions` with its bindings.
+
+    `guards` names what must hold for an entity's question to be asked, `advice` lists the instances of each
+    piece of advice, and `bindings` has the values of the variables in the texts of both.
     """
 
     def __init__(
         self,
-        written: Theory,
         database: Database,
+        given: Mapping[Relation, Sequence[Value]],
         answered: Collection[Relation] = (),
         query: Condition | None = None,
     ) -> None:
-        self._written = written
-        self._database = database
+        self.database = database
+        self._program = program = database.program
+        self._written = written = program.theory
         self._answered = answered
-        self._uncertainty = database.program.uncertainty
-        self._instantiator = Instantiator(database, written.vocabulary)
-        self.atoms = self._instantiator.atoms
-        statements = [new for old in written.without_facts for new in self._ground(old)]
+        self._instantiator = instantiator = Instantiator(database, written.vocabulary, given)
+        self.atoms, self.probes = instantiator.atoms, instantiator.probes
+        self._ranks: dict[object, int] = {
+            item: rank for rank, item in enumerate(dict.fromkeys(chain(*given.values())))
+        }
+        self.guards: dict[str, str] = {}
+        self.bindings: dict[str, Values] = {}
+        self.advice: dict[str, list[str]] = {}
+        self.stand_ins: dict[str, str] = {}
         goals = list(self._goals())
+        self._advise(database.advice)
+        statements = [new for old in written.without_facts for new in self._ground(old)]
         self.solutions = Bindings(size=0)
         if query is not None:
             statements += self._solve(query)
         for atom in answered:
-            self._instantiator.name(atom)
-        while waiting := self._instantiator.take_waiting():
-            for atoms in waiting:
-                statements += self._define(atoms)
+            instantiator.name(atom)
+        while waiting := instantiator.take_waiting():
+            statements += (each for tuples in waiting for each in self._define(tuples))
+        if instantiator.aggregates:
+            statements += _Aggregation(
+                statements, instantiator.aggregates, written, database.guards | self.guards
+            ).statements()
         self.theory = _completed(Theory((*statements, *goals)), written)
 
     def _ground(self, statement: Statement) -> Iterator[Statement]:
-        """What stands for a statement. Those about uncertain tuples wait until the tuples are known."""
+        """What stands for a statement. Those about tuples and attributes wait until these are known."""
         match statement:
-            case Ask(arguments=tuple()) | Prior(Relation()) | TableRelation() | Directive() | Test():
+            case Prior(Relation()) | TableRelation() | Directive() | Test():
                 return
-            case Rule(premise, conclusions, notes=notes) if not notes.disabled:
-                named = tuple(each for each in conclusions if not concluded(each).arity)
-                if _speaks_of_relations(premise or TRUE, *named):
-                    for conclusion in named:
-                        yield from self._conclude(statement, conclusion)
-                elif named:
-                    yield statement if named == conclusions else replace(statement, conclusions=named)
+            case Ask() | Goal() | Define() | Let() if statement.arguments:
+                return
+            case Label(name) if name not in self._written.vocabulary:
+                return
+            case Rule() | Let():
+                yield from self._conclude_names(statement)
             case Constraint(condition, message) if _speaks_of_relations(condition):
-                ground = either(self._instances(statement, condition, Bindings())[0])
-                yield replace(
-                    statement, condition=ground, message=message or f"never {format_condition(condition)}"
-                )
-            case Let(_, expression) if aggregates_in(expression):
-                found = self._instances(statement, TRUE, Bindings(), expression)[0]
-                yield replace(statement, expression=found[0].result if found else UNDEFINED)
+                message = message or f"never {format_condition(condition)}"
+                yield replace(statement, condition=self._whether(statement, condition), message=message)
             case _:
                 yield statement
 
-    def _instances(
-        self, statement: Statement, condition: Condition, table: Bindings, result: Term = 0
-    ) -> list[list[Instance]]:
-        try:
-            return self._instantiator.instances(condition, table, result)
-        except Mistake as mistake:
-            raise LanguageError([located(mistake, statement)]) from None
-        except LimitError as error:
-            error.rule = error.rule or statement
-            raise
+    def _conclude_names(self, statement: Rule | Let) -> Iterator[Statement]:
+        definitions = self._program.of_statement.get(statement.id, [])
+        named = [each for each in definitions if not each.predicate.arity]
+        if any(_speaks_of_relations(each.premise, each.result) for each in named):
+            for each in named:
+                yield from self._rules(each, each.head.name, self._instances(each, Bindings())[0])
+        elif len(named) == len(definitions):
+            yield statement
+        elif named and isinstance(statement, Rule):
+            yield replace(statement, conclusions=tuple(filter(None, (each.conclusion for each in named))))
 
-    def _conclude(self, rule: Rule, conclusion: Consequent) -> Iterator[Rule]:
-        """The rules for a conclusion about a name: one, or one for each value that it assigns."""
-        premise = rule.premise or TRUE
-        if isinstance(conclusion, Conclusion):
-            yield _instantiated(rule, conclusion, conclusion, self._instances(rule, premise, Bindings())[0])
+    def _whether(self, statement: Statement, condition: Condition) -> Condition:
+        with _blamed(statement):
+            return either(self._instantiator.instances(self._program.prepared(condition), Bindings())[0])
+
+    def _instances(self, definition: Definition, table: Bindings) -> list[list[Instance]]:
+        result, wanted = definition.result, self._counted(definition)
+        if isinstance(definition.conclusion, Conclusion) and result is not None:
+            result, wanted = None, tuple(variables_in(result))
+        with _blamed(definition.statement):
+            return self._instantiator.instances(definition.premise, table, result, wanted)
+
+    def _counted(self, definition: Definition) -> tuple[str, ...]:
+        """The variables for each of whose values `+=` adds its amount.
+
+        A `_` only asks whether there is any, unless it tells apart the rows that the amount is read from.
+        """
+        if not isinstance(definition.conclusion, Assignment) or definition.conclusion.operator != "+=":
+            return ()
+        amounts = set(variable_operands(definition.result))
+        rows = (each for each in atoms(definition.premise) if isinstance(each, Relation))
+        keys = variables_in(
+            *(part for each in rows if amounts & {*each.arguments} for part in each.arguments)
+        )
+        return tuple(name for name in own_variables(definition.premise) if HIDDEN not in name or name in keys)
+
+    def _rules(self, definition: Definition, name: str, instances: list[Instance]) -> Iterator[Statement]:
+        """What a definition says about one name: a rule, or one for each value or amount that it gives."""
+        statement, conclusion = definition.statement, definition.conclusion
+        if isinstance(statement, Ask):  # the tuple of a list
+            yield GroundRule(either(instances), (Conclusion(Proposition(name)),))
             return
-        by_result = defaultdict(list)
-        for instance in self._instances(rule, premise, Bindings(), conclusion.expression)[0]:
-            by_result[instance.result].append(instance)
-        for result, instances in (by_result or {UNDEFINED: []}).items():
-            ground = _instantiated(rule, conclusion, replace(conclusion, expression=result), instances)
-            yield ground if rule.premise else replace(ground, premise=None)
+        if isinstance(conclusion, Conclusion):
+            for value, same in _by_value(definition, instances).items():
+                target = conclusion.target if definition.predicate.arity == 0 else Proposition(name, value)
+                yield _instantiated(definition, replace(conclusion, target=target), same)
+            return
+        self._check_numbers(definition, instances)
+        if isinstance(statement, Let) and [each.premise for each in instances] == [TRUE]:
+            yield Let(name, _result(instances[0]), source=statement.source)
+            return
+        operator = conclusion.operator if conclusion else "="
+        nothing: tuple[Term, list[Instance]] = 0 if operator == "+=" else UNDEFINED, []
+        signs = _signs(definition.result, operator, self._written)
+        for amount, same in list(_by_amount(instances, self._counted(definition), signs)) or [nothing]:
+            yield _instantiated(definition, Assignment(name, amount, operator), same)
 
-    def _goals(self) -> Iterator[Goal]:
+    def _check_numbers(self, definition: Definition, instances: list[Instance]) -> None:
+        for instance in (each for each in instances if each.result is None and not each.partial):
+            for variable in variable_operands(definition.result):
+                if as_quantity(value := instance.values.get(variable.name, 0)) is None:
+                    name = variable.name
+                    message = f"This computes a number, but `{name}` can be `{format_term(value)}`."
+                    hint = f"To conclude a value, use a relation, as in `then colour({name})`."
+                    raise LanguageError([located(Mistake(message, name, hint), definition.statement)])
+
+    def _goals(self) -> Iterator[Statement]:
         """Names every tuple that rules could conclude. The final ones are goals, unless some are declared."""
-        uncertainty, declared = self._uncertainty, bool(self._written.all(Goal))
+        uncertainty, declared = self._program.uncertainty, bool(self._written.all(Goal))
         if not declared:
             yield from (
                 Goal(name) for name in self._written.goals if uncertainty.is_final(Predicate(name, 0))
             )
-        for predicate in self._database.program.clauses:
-            if predicate in uncertainty.predicates and self._database.can_call(predicate):
-                names = [self._instantiator.name(atom) for atom in self._database.tuples(predicate)]
-                yield from map(Goal, names if not declared and uncertainty.is_final(predicate) else ())
+        for predicate in self._program.clauses:
+            symbol = self._written.vocabulary.attributes.get(predicate) or Symbol(predicate.name)
+            is_internal = predicate in uncertainty.lists or (symbol.auxiliary and symbol.kind.numeric)
+            if predicate in uncertainty.predicates and not is_internal and self.database.can_call(predicate):
+                atoms = sorted(self.database.tuples(predicate), key=lambda each: self._rank(each.arguments))
+                names = list(map(self._instantiator.name, atoms))
+                is_goal = not (declared or symbol.ask or symbol.auxiliary) and uncertainty.is_final(predicate)
+                yield from map(Goal, names if is_goal else ())
+                if is_goal or symbol.goal or symbol.auxiliary:
+                    yield from self._stand_in(predicate, Auxiliary if symbol.auxiliary else Goal)
+
+    def _stand_in(self, predicate: Predicate, role: type[Goal | Auxiliary]) -> Iterator[Statement]:
+        """A name such as `qualifies(_)`, which stays undecided while a list may bring more tuples."""
+        if (waiting := self._instantiator.awaiting_lists(predicate)) != FALSE:
+            name = format_condition(Relation(predicate.name, (Variable("_"),) * predicate.arity))
+            self.stand_ins[predicate.name] = name
+            yield from (role(name), Rule(waiting, (Conclusion(Proposition(name)),)))
+
+    def _rank(self, entities: Iterable[object]) -> list[int]:
+        """Entities keep the order in which they were listed."""
+        return [self._ranks.get(each, -1) for each in entities]
 
     def _solve(self, query: Condition) -> Iterator[Rule]:
-        self.solutions = self._database.query(query)
-        for row, instances in enumerate(self._instantiator.instances(query, self.solutions)):
+        self.solutions = self.database.query(query)
+        found = self._instantiator.instances(self._program.prepared(query), self.solutions)
+        for row, instances in enumerate(found):
             yield Rule(either(instances), (Conclusion(Proposition(f"{HIDDEN}{row}")),))
 
     def _define(self, atoms: Sequence[Relation]) -> Iterator[Statement]:
-        """The rules, questions and priors of some tuples of one relation."""
+        """The rules and declarations of some tuples of one relation, or of one attribute of some entities."""
         predicate, names = Predicate.of(atoms[0]), list(map(self._instantiator.name, atoms))
-        asked = self._declared(
-            atoms, {each: Relation(each.name, each.arguments or ()) for each in self._written.all(Ask)}
-        )
-        priors = self._declared(atoms, {each: each.target for each in self._written.all(Prior)})
-        rules: list[list[Rule]] = [[] for _ in atoms]
-        for rule in self._written.rules:
-            for conclusion in rule.conclusions:
-                if concluded(conclusion) == predicate and isinstance(conclusion, Conclusion):
-                    rows, table = self._instantiator.match(conclusion.target, atoms)
-                    for row, instances in zip(rows, self._instances(rule, rule.premise or TRUE, table)):
-                        ground = replace(conclusion, target=Proposition(names[row]))
-                        rules[row].append(_instantiated(rule, conclusion, ground, instances))
-        for row, (atom, name, own) in enumerate(zip(atoms, names, rules)):
-            target = Proposition(name)
-            if atom not in self._answered and self._database.is_stated(atom):
-                own.append(GroundRule(TRUE, (Conclusion(target),)))
+        symbol = self._written.vocabulary.attributes.get(predicate) or Symbol(predicate.name)
+        asked, goals, priors = (self._declared(atoms, kind) for kind in (Ask, Goal, Prior))
+        whens = self._instantiator.whens(atoms)
+        for row, (atom, name, rules) in enumerate(zip(atoms, names, self._rules_for(atoms))):
             if row in asked:
-                ask, values = asked[row]
-                yield Ask(name, question=ask.question and _filled(ask.question, values), source=ask.source)
-            elif predicate in self._uncertainty.weighted and all(
-                is_plain(each.conclusions[0]) for each in own
-            ):
-                own.append(GroundRule(FALSE, (Conclusion(target, 0.5),)))  # so it keeps its prior
-            elif not own:
-                own.append(GroundRule(FALSE, (Conclusion(target),)))
+                yield from self._ask(*asked[row], name, whens[row])
+            elif symbol.kind is not Kind.YES_NO or symbol.auxiliary:
+                yield _typed(symbol, name)
+            if row in goals:
+                goal, self.bindings[name] = goals[row]
+                description = self._filled(goal.description, self.bindings[name])
+                yield replace(goal, name=name, arguments=(), domain=None, description=description)
             if row in priors:
-                yield replace(priors[row][0], target=target)
-            yield from own
+                yield replace(priors[row][0], target=Proposition(name))
+            yield from (
+                Label(name, text, value) for value, text in symbol.labels.items() if value is not None
+            )
+            yield from rules
+            if symbol.kind is Kind.YES_NO:
+                yield from self._defaults(atom, name, rules, is_asked=row in asked)
+            elif not rules and row not in asked:
+                yield _never(name, symbol)
 
-    def _declared(
-        self, atoms: Sequence[Relation], patterns: Mapping[S, Relation | Proposition]
-    ) -> dict[int, tuple[S, dict[str, Term]]]:
+    def _rules_for(self, atoms: Sequence[Relation]) -> list[list[Statement]]:
+        rules: list[list[Statement]] = [[] for _ in atoms]
+        for definition in self._program.definitions.get(Predicate.of(atoms[0]), ()):
+            if definition.is_list or not isinstance(definition.statement, Ask):
+                rows, table = self._instantiator.match(definition.head, atoms)
+                for row, instances in zip(rows, self._instances(definition, table)):
+                    rules[row] += self._rules(definition, self._instantiator.name(atoms[row]), instances)
+        return rules
+
+    def _ask(self, ask: Ask, values: Values, name: str, when: Condition) -> Iterator[Statement]:
+        self.bindings[name] = values
+        question, help = (self._filled(each, values) for each in (ask.question, ask.help))
+        yield replace(ask, name=name, arguments=None, question=question, help=help, when=None)
+        if when != TRUE:
+            guard = self.guards[name] = guard_of(name)
+            yield from (Auxiliary(guard), Rule(when, (Conclusion(Proposition(guard)),), source=ask.source))
+
+    def _filled(self, text: str | None, values: Values) -> str | None:
+        """A text about one entity. The attributes that it mentions get their names."""
+        for each in placeholders(text or ""):
+            if isinstance(term := substitute_in(each.term, values), Attribute) and not has_variables(term):
+                self._instantiator.name(Relation(term.functor, term.arguments))
+        return text and instantiated(text, values)
+
+    def _advise(self, advice: Iterable[Advice]) -> None:
+        for name, variables, rule in advice:
+            for flat, atom in list(self.atoms.items()) if variables else ():
+                if atom.name == name:
+                    values = self.bindings[flat] = {
+                        each.name: at for each, at in zip(variables, atom.arguments)
+                    }
+                    self.advice.setdefault(name, []).append(flat)
+                    for text in rule.advice:
+                        self._filled(text, values)
+
+    def _defaults(self, atom: Relation, name: str, rules: list[Statement], is_asked: bool) -> list[Statement]:
+        """The rules that say that a tuple is a fact, that it keeps its prior, or that nothing derives it."""
+        target, found = Proposition(name), list[Statement]()
+        if atom not in self._answered and self.database.is_stated(atom):
+            found.append(GroundRule(TRUE, (Conclusion(target),)))
+        if is_asked:
+            return found
+        conclusions = (each.conclusions[0] for each in rules if isinstance(each, Rule))
+        if Predicate.of(atom) in self._program.uncertainty.weighted and all(map(is_plain, conclusions)):
+            return [*found, GroundRule(FALSE, (Conclusion(target, 0.5),))]
+        return found if rules or found else [GroundRule(FALSE, (Conclusion(target),))]
+
+    def _declared(self, atoms: Sequence[Relation], kind: type[S]) -> dict[int, tuple[S, Values]]:
         """For each tuple, the most specific declaration that fits it, and the values of its variables."""
-        found, decode = {}, self._database.terms.decode
-        fitting = [pair for pair in patterns.items() if Predicate.of(pair[1]) == Predicate.of(atoms[0])]
+        found = {}
+        patterns = ((each, _subject(each)) for each in self._written.all(kind))
+        fitting = [pair for pair in patterns if Predicate.of(pair[1]) == Predicate.of(atoms[0])]
         for statement, pattern in sorted(
             fitting, key=lambda pair: -sum(map(has_variables, terms_of(pair[1])))
         ):
             rows, table = self._instantiator.match(pattern, atoms)
-            for at, row in enumerate(rows):
-                found[row] = statement, {name: decode(column[at]) for name, column in table.columns.items()}
+            found |= {row: (statement, values) for row, values in zip(rows, self.database.values(table))}
         return found
 
 
-def _speaks_of_relations(condition: Condition, *conclusions: Consequent) -> bool:
-    results = [each.expression for each in conclusions if isinstance(each, Assignment)]
-    return any(relations_in(condition)) or any(has_variables(each) or aggregates_in(each) for each in results)
+class _Aggregation:
+    """The rules of the aggregates. An amount counts only where it can have a value."""
+
+    def __init__(
+        self,
+        ground: Sequence[Statement],
+        aggregates: Mapping[str, GroundAggregate],
+        written: Theory,
+        guards: Mapping[str, str],
+    ) -> None:
+        self.aggregates, self.written = aggregates, written
+        defaulted = {each.name for each in ground if isinstance(each, Ask) and each.default is not None}
+        self.whens = {name: Proposition(guard) for name, guard in guards.items() if name not in defaulted}
+        self.formulas = {each.name: each.expression for each in ground if isinstance(each, Let)}
+        self.premises: dict[str, list[Condition]] = defaultdict(list)
+        for rule in (each for each in ground if isinstance(each, Rule) and not each.notes.disabled):
+            for each in rule.conclusions:
+                if isinstance(each, Assignment) and each.operator != "+=":
+                    self.premises[each.name].append(rule.premise or TRUE)
+        for name, aggregate in aggregates.items():
+            if aggregate.written.functor in ("min", "max"):
+                self.premises[name] = [either(aggregate.instances)]
+
+    def statements(self) -> Iterator[Statement]:
+        for name, (written, own, instances) in self.aggregates.items():
+            operator, measured = _OPERATORS[written.functor], (*written.arguments[:-1], 1)[0]
+            counted = [each for each in instances if each.partial or each.result is not None]
+            amounts = list(_by_amount(counted, own, _signs(measured, operator, self.written)))
+            is_date = self.written.vocabulary.is_date(written)
+            yield Auxiliary(name, Domain(Kind.DATE) if is_date else None)
+            for amount, same in amounts or [(0 if operator == "+=" else UNDEFINED, [])]:
+                guards = [guard for each in names_in(amount) for guard in self._guards(each, set())]
+                premise = all_of(dict.fromkeys((either(same), *guards)))
+                yield GroundRule(premise, (Assignment(name, amount, operator),), instances=tuple(same))
+
+    def _guards(self, name: str, seen: set[str]) -> Iterator[Condition]:
+        if name in self.whens:
+            yield self.whens[name]
+        if name in self.premises and TRUE not in self.premises[name]:
+            yield any_of(self.premises[name])
+        for operand in names_in(self.formulas.get(name, 0)) if name not in seen else ():
+            yield from self._guards(operand, seen | {name})
 
 
-def _instantiated(rule: Rule, written: Consequent, conclusion: Consequent, instances: list[Instance]) -> Rule:
-    return GroundRule(
-        either(instances),
-        (conclusion,),
-        rule.label,
-        rule.notes,
-        source=rule.source,
-        origin=replace(rule, conclusions=(written,)),
-        instances=tuple(instances),
+@contextmanager
+def _blamed(statement: Statement) -> Iterator[None]:
+    try:
+        yield
+    except Mistake as mistake:
+        raise LanguageError([located(mistake, statement)]) from None
+    except UnboundError as error:
+        if error.variable is None:
+            raise
+        hint = "A variable takes its values from a relation that is not negated."
+        message = f"Nothing gives `{error.variable}` a value here."
+        raise LanguageError(
+            [statement.diagnose("unsafe-variable", message, error.variable, hint=hint)]
+        ) from None
+    except RuleError as error:
+        error.rule = error.rule or statement
+        raise
+
+
+def _speaks_of_relations(condition: Condition, result: Term | None = None) -> bool:
+    terms = terms_of(condition) + ([] if result is None else [result])
+    return (
+        any(isinstance(each, Relation) for each in atoms(condition))
+        or any(
+            isinstance(part, (Variable, Attribute)) or is_aggregate(part)
+            for each in terms
+            for part in subterms(each)
+        )
+        or any(isinstance(each, Unknown) and each.arguments for each in atoms(condition))
     )
 
 
-def _filled(question: str, values: Mapping[str, Term]) -> str:
-    """A question with values for the variables that it mentions, bare or in braces."""
+def _subject(declaration: Ask | Prior | Goal) -> Head:
+    if isinstance(declaration, Prior):
+        return declaration.target
+    return Relation(declaration.name, declaration.arguments or ())
 
-    def spelt(word: re.Match[str]) -> str:
-        value = values.get(word[1] or word[2], word[0])
-        return value if isinstance(value, str) else format_term(value)
 
-    return re.sub(r"\{(\w+)\}|(\w+)", spelt, question)
+def _result(instance: Instance) -> Term:
+    return UNDEFINED if instance.result is None else instance.result
+
+
+def _by_value(definition: Definition, instances: list[Instance]) -> dict[Value | None, list[Instance]]:
+    """The instances of a conclusion, by the value that they give an attribute, if they give one."""
+    if definition.result is None:
+        return {None: instances}
+    found: dict[Value | None, list[Instance]] = defaultdict(list)
+    if not isinstance(definition.result, Variable):
+        return {definition.result: instances}  # type: ignore[dict-item]
+    for instance in instances:
+        if isinstance(value := instance.values.get(definition.result.name), (str, int, float, date)):
+            found[value].append(instance)
+    return found
+
+
+def _by_amount(
+    instances: Iterable[Instance], counted: Sequence[str], signs: Sequence[int]
+) -> Iterator[tuple[Term, list[Instance]]]:
+    """The instances that give one amount for the same values of some variables.
+
+    The instances that are yet to come may be any number, and give any amount that has one of the `signs`.
+    """
+    found: dict[tuple[Term | None, ...], list[Instance]] = defaultdict(list)
+    for each in instances:
+        if each.partial and (each.result is None or not each.values.keys() >= {*counted}):
+            for sign in signs:
+                found[sign * math.inf,].append(each)
+        else:
+            found[_result(each), *(each.values[name] for name in counted)].append(each)
+    return ((key[0], same) for key, same in found.items())  # type: ignore[misc]
+
+
+def _signs(amount: Term | None, operator: str, written: Theory) -> tuple[int, ...]:
+    """A sum of what is never negative can only grow."""
+    return (
+        (1,) if operator == "+=" and amount is not None and _is_never_negative(amount, written) else (1, -1)
+    )
+
+
+def _is_never_negative(amount: Term, written: Theory) -> bool:
+    if symbol := written.vocabulary.symbol_of(amount):
+        bounds = symbol.domain and symbol.domain.bounds
+        return bool(bounds) and _is_never_negative(bounds[0], written)  # type: ignore[index]
+    if isinstance(amount, Compound) and amount.functor in ("+", "*", "/", "min", "max") and operands(amount):
+        return all(_is_never_negative(each, written) for each in operands(amount))
+    return isinstance(amount, (int, float)) and amount >= 0
+
+
+def _instantiated(definition: Definition, conclusion: Consequent, instances: list[Instance]) -> Rule:
+    origin = definition.statement
+    assert not isinstance(origin, Ask)
+    rule = origin if isinstance(origin, Rule) else Rule(TRUE, ())
+    if isinstance(origin, Rule) and definition.conclusion:
+        origin = replace(origin, conclusions=(definition.conclusion,))
+    return GroundRule(
+        None if rule.premise is None and instances else either(instances),
+        (conclusion,),
+        rule.label,
+        rule.notes,
+        source=origin.source,
+        origin=origin,
+        instances=tuple(instances),
+        definition=definition,
+    )
+
+
+def _typed(symbol: Symbol, name: str) -> Define:
+    """The declaration of a concluded attribute of one entity."""
+    if symbol.kind is Kind.YES_NO:
+        return Auxiliary(name)
+    domain = symbol.domain or Domain(symbol.kind, tuple(symbol.values), subtype=symbol.subtype)
+    return (Auxiliary if symbol.auxiliary else Define)(name, domain)
+
+
+def _never(name: str, symbol: Symbol) -> Rule:
+    """The rule for an attribute to which no other gives a value."""
+    if symbol.kind.numeric:
+        return GroundRule(FALSE, (Assignment(name, 0, symbol.operator),))
+    return GroundRule(FALSE, (Conclusion(Proposition(name, (*symbol.values, "none")[0])),))
+
+
+def instantiated(text: str, values: Mapping[str, Term]) -> str:
+    """A text with values for its variables, bare or in braces, and plain names for entities' attributes."""
+
+    def spelt(term: Term) -> str | None:
+        ground = substitute_in(term, values)
+        if has_variables(ground) or isinstance(term, str):
+            return None
+        if isinstance(ground, Attribute):
+            return f"{{'{format_condition(Relation(ground.functor, ground.arguments))}'}}"
+        return _escaped(ground if isinstance(ground, str) else format_term(ground))
+
+    def part_spelt(part: str | Placeholder) -> str:
+        if isinstance(part, Placeholder):
+            return spelt(part.term) or part.written
+        words = re.sub(r"\w+", lambda word: spelt(Variable(word[0])) or word[0], _escaped(part))
+        return words if bare else _escaped(part)
+
+    bare = not any(has_variables(each.term) for each in placeholders(text))
+    return "".join(map(part_spelt, template(text)))
+
+
+def _escaped(text: str) -> str:
+    return text.replace("{", "{{").replace("}", "}}")
 
 
 def _completed(ground: Theory, written: Theory) -> Theory:
-    """The ground theory with every name of the written one, once it is found to have no forbidden cycle."""
+    """The ground theory with every name of the written one, once it is found to have a meaning."""
     lost = [symbol for name, symbol in written.vocabulary.items() if name not in ground.vocabulary]
     ground = ground.extended(map(_mention, lost)) if lost else ground
-    for mistake in validate(ground) if ground.dependencies.cycles else ():
-        if mistake.code == "cycle":
+    for mistake in validate(ground):
+        if mistake.code == "cycle" or " is a date, but " in mistake.message:
             raise LanguageError([mistake])
     return ground
 

@@ -3,6 +3,7 @@
 from kbshell.engine.relations.builtins import BUILTINS
 from kbshell.engine.relations.literals import Predicate
 from kbshell.engine.relations.translation import IDENTITIES
+from kbshell.language.clauses import files_loaded
 from kbshell.language.tokens import Mistake
 from kbshell.model import Compound, ListTerm, Term
 
@@ -37,6 +38,10 @@ _REFUSED = {
         union/3 intersection/3 subset/2 list_to_set/2 is_set/1 max_member/2 min_member/2 nextto/3
         selectchk/3 select/4 same_length/2 pairs_keys/2 pairs_values/2 pairs_keys_values/3 sumlist/3""",
 }
+# The flags that change what a program means.
+_FLAGS = (
+    "double_quotes unknown iso prefer_rationals occurs_check var_prefix character_escapes rational_syntax"
+)
 _REASONS = {name: reason for reason, names in _REFUSED.items() for name in names.split()}
 
 
@@ -56,12 +61,16 @@ def check_goal(predicate: Predicate) -> None:
 
 def check_directive(term: Term) -> None:
     """Directives are never run, so refuse one that Prolog would act on in a way that shows."""
+    if files_loaded(term):
+        raise Mistake("Load one file at a time here.", None, 'Write `include "FILE".` for each.')
     match term:
         case Compound("," | "initialization", parts):
             for part in parts:
                 check_directive(part)
         case Compound("table", (tabled,)) if _has_modes(tabled):
             raise Mistake("Tabling with modes is not supported.", "table", "Use `min` or `max` in a rule.")
+        case Compound("set_prolog_flag", (str(flag), _)) if flag in _FLAGS.split():
+            raise Mistake(f"The flag `{flag}` cannot be changed.", flag)
         case Compound("if", (_,)):
             raise Mistake("Conditional compilation is not supported.", "if")
         case Compound(name, arguments):

@@ -1,159 +1,353 @@
 """The instances of a condition: what the joins settle about it, and what they leave to the calculus."""
 
+import sys
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
 
+import numpy as np
+
 from kbshell.engine.relations.bindings import Bindings
 from kbshell.engine.relations.database import Database
+from kbshell.engine.relations.definitions import is_items
+from kbshell.engine.relations.equations import as_expression
 from kbshell.engine.relations.limits import LimitError
-from kbshell.engine.relations.literals import Predicate, arguments_of, variables_in
+from kbshell.engine.relations.literals import Predicate, arguments_of, ranged_over, variables_in
+from kbshell.engine.relations.terms import INFINITIES
 from kbshell.engine.relations.translation import (
+    HIDDEN,
     Conjunction,
-    alternatives,
     map_aggregates,
-    substitute,
+    own_variables,
+    substitute_in,
     terms_of,
     visible,
 )
-from kbshell.language import format_condition, format_term
-from kbshell.language.tokens import Mistake
+from kbshell.engine.relations.unlisted import Gap, Unlisted
+from kbshell.language import format_condition
+from kbshell.language.spelling import Speller
 from kbshell.model import (
     FALSE,
     TRUE,
     And,
+    Ask,
+    AtLeast,
+    Attribute,
     Comparison,
     Compound,
     Condition,
+    Kind,
     Not,
+    Or,
     Proposition,
     Relation,
     Term,
+    Unknown,
+    Value,
     Variable,
     Vocabulary,
     all_of,
     any_of,
+    conjuncts,
 )
-from kbshell.model.conditions import map_terms
-from kbshell.model.terms import map_variables
+from kbshell.model.conditions import expressions, map_terms
+from kbshell.model.terms import is_aggregate, operands
+
+UNDEFINED = Compound("/", (0, 0))
 
 _INSTANCE_COST = 100  # an instance takes the memory of about this many facts
 
+Values = dict[str, Term]
+
 
 class Instance(NamedTuple):
-    """One way for a condition to hold: if its `premise` does, given the `settled` conditions, which do."""
+    """One way for a condition to hold: if its `premise` does, given the `settled` conditions, which do.
+
+    A `partial` one stands for all the instances that an answer yet to come may bring.
+    """
 
     premise: Condition
     settled: Conjunction
-    values: dict[str, Term]
-    result: Term = 0  # what a numeric conclusion computes
+    values: Values
+    result: Term | None = None  # the number that a conclusion computes, if it has one and that is a number
+    partial: bool = False
 
 
-def either(instances: Sequence[Instance]) -> Condition:
+class GroundAggregate(NamedTuple):
+    """An aggregate over what is uncertain. It adds one amount for each value of its `own` variables."""
+
+    written: Compound
+    own: tuple[str, ...]
+    instances: list[Instance]
+
+
+def either(instances: Iterable[Instance]) -> Condition:
     premises = dict.fromkeys(instance.premise for instance in instances)
     return TRUE if TRUE in premises else any_of(premises)
 
 
 class Instantiator:
-    """Names each uncertain tuple that it meets, and keeps it waiting until it is given its own rules."""
+    """Names each uncertain tuple, attribute and aggregate that it meets. Each then waits for its rules."""
 
-    def __init__(self, database: Database, vocabulary: Vocabulary) -> None:
+    def __init__(
+        self, database: Database, vocabulary: Vocabulary, given: Mapping[Relation, Sequence[Value]]
+    ) -> None:
         self.database = database
         self.program = database.program
         self.vocabulary = vocabulary
         self.atoms: dict[str, Relation] = {}
+        self.aggregates: dict[str, GroundAggregate] = {}
+        self.probes: dict[Relation, Term] = {}  # the expressions whose values the joins need
+        self.unlisted = Unlisted(database, given)
+        self._given = given
         self._names: dict[Relation, str] = {}
+        self._awaited: dict[Relation, Condition] = {}
+        self._whens: dict[Relation, Condition] = {}
+        self._listed: dict[Relation, Condition] = {}
         self._waiting: dict[Predicate, list[Relation]] = defaultdict(list)
         self._allowance = database.budget.limits.facts // _INSTANCE_COST
 
     def name(self, atom: Relation) -> str:
-        if atom not in self._names:
+        if not atom.arguments:
+            return atom.name
+        if (name := self._names.get(atom)) is None:
             name = self._names[atom] = format_condition(atom)
             self.atoms[name] = atom
             self._waiting[Predicate.of(atom)].append(atom)
-        return self._names[atom]
+        return name
 
     def take_waiting(self) -> list[list[Relation]]:
         waiting, self._waiting = self._waiting, defaultdict(list)
         return list(waiting.values())
 
-    def match(self, pattern: Relation | Proposition, atoms: Sequence[Relation]) -> tuple[list[int], Bindings]:
-        """Which tuples fit a pattern, and the values that they give its variables."""
-        places = [self.program.translator.fresh() for _ in arguments_of(pattern)]
-        columns = map(self.database.terms.encode_all, zip(*(atom.arguments for atom in atoms)))
-        fits = And(tuple(Relation("=", pair) for pair in zip(map(Variable, places), arguments_of(pattern))))
-        rows, table = self.database.extend(Bindings(dict(zip(places, columns))), fits)
-        return rows.tolist(), table.only(name for name in table.columns if name not in places)
-
-    def instances(self, condition: Condition, table: Bindings, result: Term = 0) -> list[list[Instance]]:
-        """For each row of a table, the instances of a condition that have the row's values."""
+    def instances(
+        self, condition: Condition, table: Bindings, result: Term | None = None, wanted: Sequence[str] = ()
+    ) -> list[list[Instance]]:
+        """For each row of a table, the instances of a prepared condition that have the row's values."""
         found: list[list[Instance]] = [[] for _ in range(table.size)]
-        for conditions in alternatives(self.program.translator.named(condition)) if table.size else ():
-            for row, instance in self._of_conjunction(conditions, table, result):
+        for conditions in self.program.alternatives(condition, table.columns) if table.size else ():
+            for row, instance in self._of_conjunction(conditions, table, result, wanted):
                 found[row].append(instance)
         return found
 
     def _of_conjunction(
-        self, conditions: Conjunction, table: Bindings, result: Term
+        self, conditions: Conjunction, table: Bindings, result: Term | None, wanted: Sequence[str]
     ) -> Iterator[tuple[int, Instance]]:
-        is_open = self.program.uncertainty.is_open
+        is_open, given = self.program.uncertainty.is_open, tuple(table.columns)
         settled = tuple(each for each in conditions if not is_open(each) and terms_of(each))
         totals: list[Condition] = []
         unsettled = [self._lift(each, totals) for each in conditions if each not in settled]
-        result = map_aggregates(result, lambda aggregate: self._total(aggregate, totals))
-        finders = (*settled, *totals, *(each for each in unsettled if isinstance(each, Relation)))
+        lifted = None if result is None else self._lift_term(result, totals)
+        finders = self.program.finding((*settled, *totals, *unsettled), given, lifted)
         scope = visible([*settled, *unsettled])
-        wanted = [
-            *(name for name in variables_in(*terms_of(And(tuple(unsettled)))) if name in scope),
-            *variables_in(result),
-        ]
-        rows, wider = self.database.extend(table, And(finders), wanted)
-        self._spend(wider.size)
-        values = self.database.values(wider)
-        parts = zip(*(self._ground(each, wider, values) for each in unsettled), [TRUE] * wider.size)
-        for row, own, premises in zip(rows.tolist(), values, parts):
-            if FALSE not in premises:
-                premise = all_of(each for each in premises if each != TRUE)
-                yield row, Instance(premise, settled, own, _computed(result, own))
+        used = variables_in(*terms_of(And(tuple(unsettled))), 0 if lifted is None else lifted)
+        needed = [] if lifted is None else variables_in(map_aggregates(lifted, lambda _: 0))
+        names = [*(name for name in used if name in scope), *needed, *wanted]
+        rows, wider = self.database.join(table, finders, names)
+        shown = (*(each for each in unsettled if self.program.is_list(each)), *settled)
+        shown = tuple(each for each in shown if not self.program.is_source(each))
+        for row, instance in self._ground_all(unsettled, wider, lifted, shown):
+            yield int(rows[row]), instance
+        for gap in self.unlisted.gaps(finders, table):
+            yield from self._partial(gap, unsettled, [*scope, *visible(totals), *needed], lifted)
+
+    def _ground_all(
+        self, conditions: Sequence[Condition], table: Bindings, result: Term | None, settled: Conjunction
+    ) -> Iterator[tuple[int, Instance]]:
+        self._spend(table.size)
+        values = self.database.values(table)
+        parts = zip(*(self._ground(each, table, values) for each in conditions), [TRUE] * table.size)
+        results = [None] * table.size if result is None else self._computed(result, table, values)
+        for row, (own, premises, computed) in enumerate(zip(values, parts, results)):
+            if (premise := _all(premises)) != FALSE:
+                yield row, Instance(premise, settled, own, computed)
+
+    def _partial(
+        self, gap: Gap, conditions: Sequence[Condition], scope: Sequence[str], result: Term | None
+    ) -> Iterator[tuple[int, Instance]]:
+        """What stands for the instances that are missing, with the conditions that can be tested already."""
+        unbound = set(scope).difference(gap.table.columns)
+        ready = [each for each in conditions if unbound.isdisjoint(variables_in(*terms_of(each)))]
+        if result is not None and not unbound.isdisjoint(variables_in(result)):
+            result = None
+        self._await(dict.fromkeys(each for sources in gap.sources for each in sources))
+        for row, instance in self._ground_all(ready, gap.table, result, ()):
+            premise = _all(
+                (instance.premise, any_of(dict.fromkeys(self._awaited[each] for each in gap.sources[row])))
+            )
+            yield gap.rows[row], instance._replace(premise=premise, partial=True)
+
+    def _await(self, keys: Iterable[Relation]) -> None:
+        """Work out, for each key of a source, the condition that waits for its answer."""
+        new: dict[Predicate, list[Relation]] = defaultdict(list)
+        for key in (each for each in keys if each not in self._awaited):
+            new[Predicate(key.name, len(key.arguments) + 1)].append(key)
+        for source, own in new.items():
+            variables, expression = self.program.sources[source]
+            _, table = self.match(Relation(source.name, tuple(map(Variable, variables))), own)
+            values = [
+                UNDEFINED if each is None else each
+                for each in self._computed(expression, table, self.database.values(table))
+            ]
+            symbol = self.vocabulary.symbol_of(_unmarked(expression))
+            if symbol and symbol.kind is Kind.LIST:  # to the calculus, a list is its length
+                for key, name, asked in zip(own, values, self._asked(symbol.name, own)):
+                    self._awaited[key] = _all((asked, Comparison(name, ">", 0)))
+            else:
+                self.probes |= zip(own, values)
+                self._awaited |= {key: self._other_value(expression, key) for key in own}
+
+    def whens(self, atoms: Sequence[Relation]) -> list[Condition]:
+        """Where the question about each of some tuples is asked."""
+        if new := [each for each in dict.fromkeys(atoms) if each not in self._whens]:
+            own = self.program.definitions.get(Predicate.of(new[0]), ())
+            asks = [each for each in own if isinstance(each.statement, Ask) and not each.is_list]
+            self._whens |= dict.fromkeys(new, TRUE)
+            for definition in asks:
+                rows, table = self.match(definition.head, new)
+                self._whens |= zip(
+                    (new[row] for row in rows), map(either, self.instances(definition.premise, table))
+                )
+        return [self._whens[each] for each in atoms]
+
+    def _asked(self, name: str, keys: Sequence[Relation]) -> list[Condition]:
+        """Where a list question is asked, for each of some keys."""
+        if keys[0].arguments:
+            return self.whens([Relation(name, each.arguments) for each in keys])
+        return [Proposition(self.database.guards[name]) if name in self.database.guards else TRUE]
+
+    def awaiting_lists(self, predicate: Predicate) -> Condition:
+        """The condition that waits for the lists from which a predicate may get more tuples."""
+        keys = [each for each in self.unlisted.sources_of(predicate) if is_items(each.name)]
+        self._await(keys)
+        return _at_least(1, list(dict.fromkeys(self._awaited[each] for each in keys)))
+
+    def _other_value(self, expression: Term, key: Relation) -> Condition:
+        """That an expression has a value which the joins have not been given."""
+        ground, found = self.probes[key], self._given.get(key)
+        if self._has_values(expression):
+            tests = [Not(Proposition(str(ground), each)) for each in found or [""]]
+        else:
+            unlikely = date.min if self.vocabulary.is_date(expression) else -sys.float_info.min
+            tests = [Not(Comparison(ground, "=", each)) for each in found or [unlikely]]
+        # Where this network is tried with other answers, nothing is known of what they would bring.
+        return all_of([*tests, *[Comparison(UNDEFINED, ">", 0)] * bool(found)])
+
+    def match(self, pattern: Relation | Proposition, atoms: Sequence[Relation]) -> tuple[list[int], Bindings]:
+        """Which tuples fit a pattern, and the values that they give its variables."""
+        columns = map(self.database.terms.encode_all, zip(*(atom.arguments for atom in atoms)))
+        table = Bindings({f"{HIDDEN}given {at}": each for at, each in enumerate(columns)}, len(atoms))
+        return self.database.unify(table, tuple(map(Variable, table.columns)), arguments_of(pattern))
 
     def _lift(self, condition: Condition, totals: list[Condition]) -> Condition:
-        """A comparison with a variable for each aggregate, whose value the joins then find."""
-        if isinstance(condition, (Relation, Not)):
+        """A comparison with a variable for each crisp aggregate, whose value the joins then find."""
+        if isinstance(condition, (Relation, Not, Or, AtLeast)):
             return condition
-        return map_terms(condition, lambda term: map_aggregates(term, lambda each: self._total(each, totals)))
+        return map_terms(condition, lambda term: self._lift_term(term, totals))
 
-    def _total(self, aggregate: Compound, totals: list[Condition]) -> Variable:
-        variable = Variable(self.program.translator.fresh())
-        totals.append(self.program.translator.named(Comparison(variable, "=", aggregate)))
-        if self.program.uncertainty.is_open(totals[-1]):
-            message = f"`{aggregate.functor}` cannot range over what rests on weights or answers."
-            raise Mistake(
-                message, aggregate.functor, "Use `at least 2 of (…)`, or give each its own weighted rule."
-            )
-        return variable
+    def _lift_term(self, term: Term, totals: list[Condition]) -> Term:
+        def lifted(aggregate: Compound) -> Term:
+            if self.program.uncertainty.is_open_term(aggregate):
+                return aggregate
+            variable = Variable(f"{HIDDEN}value of {aggregate}")
+            totals.append(Comparison(variable, "=", aggregate))
+            return variable
 
-    def _ground(
-        self, condition: Condition, table: Bindings, values: list[dict[str, Term]]
-    ) -> list[Condition]:
-        if not terms_of(condition):
-            return [condition] * table.size
-        if isinstance(condition, Not):
-            found = map(either, self.instances(condition.operand, table))
-            return [FALSE if each == TRUE else TRUE if each == FALSE else Not(each) for each in found]
-        return [self._ground_atom(condition, each) for each in values]
+        return map_aggregates(term, lifted)
 
-    def _ground_atom(self, atom: Condition, values: dict[str, Term]) -> Condition:
-        match atom:
-            case Comparison(str(name), "=" | "!=", Variable()) if not self.vocabulary[name].kind.numeric:
-                value, domain = values[variables_in(atom.right)[0]], self.vocabulary[name].domain
-                fits = isinstance(value, (str, int, float, date)) and (not domain or value in domain.values)
-                test = Proposition(name, value) if fits else FALSE  # type: ignore[arg-type]
-                return test if atom.operator == "=" else Not(test)
-        ground = substitute(atom, values)
-        if isinstance(ground, Relation):
-            return Proposition(self.name(ground))
-        return ground if _are_numbers(terms_of(atom), values) else FALSE
+    def _ground(self, condition: Condition, table: Bindings, values: list[Values]) -> list[Condition]:
+        """What is left of a condition in each row."""
+        match condition:
+            case _ if not terms_of(condition):
+                return [condition] * table.size
+            case Not(operand):
+                return [_not(either(each)) for each in self.instances(operand, table)]
+            case Or(parts) | AtLeast(_, parts):
+                least = condition.count if isinstance(condition, AtLeast) else 1
+                rows = zip(*(map(either, self.instances(each, table)) for each in parts))
+                return [_at_least(least, row) for row in rows]
+            case Relation("=", (subject, value)):
+                names = self._computed(subject, table, values)
+                return [self._has_value(subject, str(name), value) for name in names]
+            case Relation() if self.program.is_list(condition):
+                return self._memberships([_relation(condition, each) for each in values])
+            case Relation():
+                atoms = [_relation(condition, each) for each in values]  # what is not asked does not hold
+                pairs = zip(atoms, self.whens(atoms) if self._is_input(condition) else [TRUE] * len(atoms))
+                return [
+                    when if when == FALSE else _all((when, Proposition(self.name(atom))))
+                    for atom, when in pairs
+                ]
+            case Unknown(name, arguments):
+                return [Unknown(self.name(_relation(Relation(name, arguments), each))) for each in values]
+            case Comparison(subject, "=" | "!=" as sign, Variable(name)) if self._has_values(subject):
+                tests = zip(self._computed(subject, table, values), (each[name] for each in values))
+                found = [self._has_value(subject, str(flat), value) for flat, value in tests]
+                return found if sign == "=" else list(map(_not, found))
+        sides = zip(*(self._computed(each, table, values) for each in expressions(condition)))  # type: ignore[arg-type]
+        return [_with_sides(condition, each) for each in sides]
+
+    def _is_input(self, atom: Relation) -> bool:
+        definitions = self.program.definitions.get(Predicate.of(atom), ())
+        return bool(definitions) and all(
+            isinstance(each.statement, Ask) and not each.is_list for each in definitions
+        )
+
+    def _has_values(self, term: Term) -> bool:
+        symbol = self.vocabulary.symbol_of(_unmarked(term))
+        return symbol is not None and not symbol.kind.numeric
+
+    def _has_value(self, subject: Term, name: str, value: Term) -> Condition:
+        symbol = self.vocabulary.symbol_of(_unmarked(subject))
+        if symbol is None or not isinstance(value, (str, int, float, date)):
+            return FALSE
+        if symbol.kind.numeric:
+            return FALSE if isinstance(value, str) else Comparison(name, "=", value)
+        is_closed = not symbol.is_input or (symbol.domain and not (symbol.ask and symbol.ask.open))
+        return (
+            FALSE if is_closed and symbol.values and value not in symbol.values else Proposition(name, value)
+        )
+
+    def _memberships(self, atoms: list[Relation]) -> list[Condition]:
+        """The tuples of a list get no names: one holds if it was listed, and its question is asked."""
+        if new := [each for each in dict.fromkeys(atoms) if each not in self._listed]:
+            (definition,) = self.program.definitions[Predicate.of(new[0])]
+            self._listed |= dict.fromkeys(new, FALSE)
+            rows, table = self.match(definition.head, new)
+            for row, instances in zip(rows, self.instances(definition.premise, table)):
+                self._listed[new[row]] = either(instances)
+        return [self._listed[each] for each in atoms]
+
+    def _computed(self, term: Term, table: Bindings, values: list[Values]) -> list[Term | None]:
+        """An expression over plain names in each row, or None where a variable's value is no number."""
+        match term:
+            case Variable(name):
+                return [as_quantity(each[name]) for each in values]
+            case Attribute(name, arguments):
+                return [self.name(_relation(Relation(name, arguments), each)) for each in values]
+            case Compound() if is_aggregate(term):
+                return list(self._aggregated(term, table, values))
+            case Compound(functor):
+                rows = zip(*(self._computed(each, table, values) for each in operands(term)))
+                return [None if None in row else Compound(functor, row) for row in rows]
+        return [term] * table.size
+
+    def _aggregated(self, aggregate: Compound, table: Bindings, values: list[Values]) -> list[str]:
+        """The name of an aggregate in each row, which is its own text."""
+        shared = [name for name in variables_in(aggregate) if name in table.columns]
+        spell = Speller(capitals=False).term
+        names = [spell(substitute_in(aggregate, each)) for each in values]
+        new = {name: row for row, name in enumerate(names) if name not in self.aggregates}
+        equations: list[Condition] = []
+        result = as_expression((*aggregate.arguments[:-1], 1)[0], equations)
+        over = And((*conjuncts(self.program.prepared(ranged_over(aggregate))), *equations))
+        over = self.program.translator.with_repeats(over, result) if aggregate.functor == "sum" else over
+        own = own_variables(over, shared)
+        found = self.instances(over, table.take(np.array(list(new.values()), int), shared), result, own)
+        for name, instances in zip(new, found):
+            self.aggregates[name] = GroundAggregate(aggregate, own, instances)
+        return names
 
     def _spend(self, instances: int) -> None:
         self._allowance -= instances
@@ -164,13 +358,43 @@ class Instantiator:
             )
 
 
-def _are_numbers(terms: list[Term], values: dict[str, Term]) -> bool:
-    return all(isinstance(values[name], (int, float, date)) for name in variables_in(*terms))
+def as_quantity(value: Term) -> Term | None:
+    """A value that arithmetic can take, or else None."""
+    return value if isinstance(value, (int, float, date)) else INFINITIES.get(value)
 
 
-def _computed(expression: Term, values: dict[str, Term]) -> Term:
-    for name in variables_in(expression):
-        if not _are_numbers([Variable(name)], values):
-            message = f"This computes a number, but `{name}` can be `{format_term(values[name])}`."
-            raise Mistake(message, name, f"To conclude a value, use a relation, as in `then colour({name})`.")
-    return map_variables(expression, lambda each: values[each.name])
+def _relation(relation: Relation, values: Values) -> Relation:
+    return Relation(relation.name, tuple(substitute_in(each, values) for each in relation.arguments))
+
+
+def _unmarked(term: Term) -> Term:
+    return term.functor if isinstance(term, Attribute) and not term.arguments else term
+
+
+def _equal(number: Term, value: Value) -> Condition:
+    return Comparison(number, "=", value)
+
+
+def _with_sides(test: Condition, sides: Sequence[Term | None]) -> Condition:
+    """A test of numbers with other expressions. What is no number is only unequal to one."""
+    if None in sides:
+        return TRUE if isinstance(test, Comparison) and test.operator == "!=" else FALSE
+    following = iter(sides)
+    return map_terms(test, lambda _: next(following))  # type: ignore[arg-type, return-value]
+
+
+def _all(conditions: Sequence[Condition]) -> Condition:
+    parts = dict.fromkeys(part for each in conditions for part in conjuncts(each))
+    return FALSE if FALSE in parts else all_of(parts)
+
+
+def _not(condition: Condition) -> Condition:
+    return FALSE if condition == TRUE else TRUE if condition == FALSE else Not(condition)
+
+
+def _at_least(count: int, conditions: Sequence[Condition]) -> Condition:
+    count -= conditions.count(TRUE)
+    rest = tuple(each for each in conditions if each not in (TRUE, FALSE))
+    if count <= 0 or count > len(rest):
+        return TRUE if count <= 0 else FALSE
+    return any_of(rest) if count == 1 else AtLeast(count, rest)

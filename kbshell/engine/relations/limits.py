@@ -32,22 +32,31 @@ class Limits(NamedTuple):
         return limits
 
 
-class LimitError(KbshellError):
-    """A limit was met. The database stays usable."""
+class RuleError(KbshellError):
+    """A rule could not go on. The database stays usable."""
 
-    def __init__(self, excess: str, limit: str = "") -> None:
+    def __init__(self, cause: str, hint: str = "") -> None:
         super().__init__()
-        self.excess = excess
-        self.limit = limit
+        self.cause = cause
+        self.hint = hint
         self.rule: Statement | None = None  # the innermost that was running
 
-    def __str__(self) -> str:
-        remedy = f"`--max-{self.limit} N` on a query, or `:- max_{self.limit}(N).` in the base"
-        hint = self.limit and f"If that is meant, raise the limit: {remedy}."
+    @property
+    def diagnostic(self) -> Diagnostic:
         label = getattr(self.rule, "label", None)
         subject = "The query" if self.rule is None else f"The rule `{label}`" if label else "This rule"
-        message = f"{subject} was stopped: it {self.excess}."
-        return str(Diagnostic("limit", message, self.rule.locate() if self.rule else None, hint))
+        message = f"{subject} was stopped: it {self.cause}."
+        return Diagnostic("stopped", message, self.rule.locate() if self.rule else None, self.hint)
+
+    def __str__(self) -> str:
+        return str(self.diagnostic)
+
+
+class LimitError(RuleError):
+    """A limit was met."""
+
+    def __init__(self, excess: str, limit: str = "") -> None:
+        super().__init__(excess, limit and f"If that is meant, raise the limit with `:- max_{limit}(N).`")
 
 
 class Budget:

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from kbshell.engine.relations.store import Positions, Store
-from kbshell.model import Condition, Proposition, Relation, Rule, Term, Variable, leaves
+from kbshell.language.clauses import read_body
+from kbshell.model import Compound, Condition, Proposition, Relation, Statement, Term, Variable, Where, leaves
 
 Argument: TypeAlias = str | int
 Arguments: TypeAlias = tuple[Argument, ...]
+Head = Relation | Proposition
 
 
 class Predicate(NamedTuple):
@@ -97,13 +99,19 @@ class Clause(NamedTuple):
 
     arguments: Arguments
     body: Body
-    rule: Rule | None = None  # None for the clause that reads a derived predicate's stated facts
+    rule: Statement | None = None  # None for the clause that reads a derived predicate's stated facts
     head: Relation | Proposition | None = None
     conditions: tuple[Condition, ...] = ()
+    finders: tuple[Condition, ...] = ()  # what `body` is made of: the conditions that find the instances
 
 
 def arguments_of(atom: Relation | Proposition) -> tuple[Term, ...]:
     return atom.arguments if isinstance(atom, Relation) else ()
+
+
+def ranged_over(aggregate: Compound) -> Condition:
+    over = aggregate.arguments[-1]
+    return over.condition if isinstance(over, Where) else read_body(over)
 
 
 def variables(arguments: Iterable[Argument]) -> list[str]:

@@ -1,10 +1,10 @@
 """Arithmetic on the values of variables. What has no value, such as `1 / 0` or `ann + 1`, is NaN.
 
-Columns are floats, and turn into Python's integers where a float would round a whole number.
+Columns are floats under the engine's decimal arithmetic, and turn into Python's integers where a float
+would round a whole number. A base made of Prolog files computes as Prolog does instead.
 """
 
 import math
-import operator
 from collections.abc import Callable, Mapping
 from datetime import date
 from functools import partial, reduce
@@ -13,98 +13,90 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from kbshell.engine.arithmetic import BINARY, COMPARE, UNARY
-from kbshell.engine.relations.limits import LimitError
-from kbshell.engine.relations.terms import EXACT, Ids, Terms
-from kbshell.model import Compound, ListTerm, Term, Variable, as_date, as_number
+from kbshell.engine.arithmetic import BINARY, COMPARE, UNARY, sums
+from kbshell.engine.relations import prolog_arithmetic
+from kbshell.engine.relations.limits import LimitError, RuleError
+from kbshell.engine.relations.literals import variables_in
+from kbshell.engine.relations.terms import EXACT, INFINITIES, Ids, Terms
+from kbshell.language import format_term
+from kbshell.model import Compound, Term, Variable, as_date, as_number
 
 Numbers: TypeAlias = NDArray[Any]
 Values: TypeAlias = Mapping[str, Ids]
 
-_MOST_BITS = 1023  # what a float can still approximate
 _DAYS = np.array([[as_number(date.min)], [as_number(date.max)]])
-
-
-def _quotient(left: int, right: int) -> int:
-    return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
-
-
-def _power(base: int, power: int) -> Any:
-    return base**power if abs(base) < 2 or power <= _MOST_BITS else 2 << _MOST_BITS
-
-
-_UNARY: dict[str, Callable[..., Any]] = {
-    **UNARY,
-    "+": np.positive,
-    "float": np.positive,
-    "sign": np.sign,
-    "truncate": np.trunc,
-    "integer": UNARY["round"],
-    "sin": np.sin,
-    "cos": np.cos,
-    "tan": np.tan,
-    "asin": np.arcsin,
-    "acos": np.arccos,
-    "atan": np.arctan,
-}
+# A clause in a .kb file may use Prolog's names too. Those not listed here are computed a row at a time.
+_UNARY: dict[str, Callable[..., Any]] = {**UNARY, "integer": UNARY["round"]}
 _BINARY: dict[str, Callable[..., Any]] = {
     **BINARY,
     "^": BINARY["**"],
-    "div": np.floor_divide,
-    "rem": np.fmod,
-    "atan2": np.arctan2,
-    "//": lambda left, right: (left - np.fmod(left, right)) / right,
+    "div": lambda left, right: np.floor(BINARY["/"](left, right)),
+    "rem": lambda left, right: np.copysign(BINARY["mod"](np.abs(left), np.abs(right)), left),
+    "//": lambda left, right: np.trunc(BINARY["/"](left, right)),
 }
-# The same on whole numbers of any size. Some are defined on whole numbers alone.
-_WHOLE: dict[tuple[str, int], Callable[..., Any]] = {
-    ("-", 1): operator.neg,
-    ("abs", 1): abs,
-    **{(name, 1): int for name in ("+", "floor", "ceiling", "round", "truncate", "integer")},
-    ("+", 2): operator.add,
-    ("-", 2): operator.sub,
-    ("*", 2): operator.mul,
-    ("min", 2): min,
-    ("max", 2): max,
-    ("mod", 2): operator.mod,
-    ("div", 2): operator.floordiv,
-    ("**", 2): _power,
-    ("^", 2): _power,
-    ("//", 2): _quotient,
-    ("rem", 2): lambda left, right: left - right * _quotient(left, right),
-    ("/", 2): lambda left, right: left / right if left % right else left // right,
-    ("/\\", 2): operator.and_,
-    ("\\/", 2): operator.or_,
-    ("xor", 2): operator.xor,
-    ("gcd", 2): math.gcd,
-    ("\\", 1): operator.invert,
-    (">>", 2): operator.rshift,
-    ("<<", 2): lambda number, bits: number * _power(2, bits),
+# How the number of dates in a result follows from those in the operands.
+_DATES: dict[str, Callable[..., Any]] = {
+    "+": np.add,
+    "-": np.subtract,
+    **dict.fromkeys(("min", "max"), np.maximum),
+    **dict.fromkeys(("add_years", "add_months", "add_days"), lambda day, _: day),
 }
 
 
 def is_function(name: str, arity: int) -> bool:
-    known = name in (_UNARY if arity == 1 else _BINARY) or (name, arity) in _WHOLE
+    known = name in (_UNARY if arity == 1 else _BINARY) or (name, arity) in prolog_arithmetic.FUNCTIONS
     return known and (arity <= 2 or name in ("min", "max"))
 
 
 def evaluate(expression: Term, values: Values, terms: Terms) -> Numbers:
     """An expression's value in each row; one value for all if it has no variables."""
+    if terms.prolog:
+        return _evaluate_as_prolog(expression, values, terms)
     if isinstance(expression, Variable):
         return _numbers_of(values[expression.name], terms)
     if isinstance(expression, Compound) and is_function(expression.functor, len(expression.arguments)):
         operands = [evaluate(each, values, terms) for each in expression.arguments]
         function = partial(_apply, expression.functor)
         return function(*operands) if len(operands) == 1 else reduce(function, operands)
-    if isinstance(expression, (Compound, ListTerm, str)):
-        return np.array([math.nan])
+    if not isinstance(expression, (int, float, date)):
+        return np.array([INFINITIES.get(expression, math.nan)])
     large = isinstance(expression, int) and abs(expression) >= EXACT
     return np.array([expression], object) if large else np.array([as_number(expression)])
 
 
-def compare(left: Numbers, comparator: str, right: Numbers) -> NDArray[np.bool_]:
+def _evaluate_as_prolog(expression: Term, values: Values, terms: Terms) -> Numbers:
+    names = variables_in(expression)
+    rows = list(zip(*(values[name].tolist() for name in names))) if names else [()]
+    results = {
+        row: prolog_arithmetic.evaluate(expression, dict(zip(names, map(terms.decode, row))))
+        for row in dict.fromkeys(rows)
+    }
+    return np.array([results[row] for row in rows], object)
+
+
+def holds(left: Term, comparator: str, right: Term, values: Values, terms: Terms) -> NDArray[np.bool_]:
+    """Whether a comparison holds in each row. Raises RuleError if it sets a date against a plain number."""
+    first, second = evaluate(left, values, terms), evaluate(right, values, terms)
+    if terms.has_dates:
+        unlike = (count_dates(left, values, terms) == 1) != (count_dates(right, values, terms) == 1)
+        if np.any(unlike & (first == first) & (second == second)):
+            sides = f"`{format_term(left)}` and `{format_term(right)}`"
+            hint = "A date is written 2024-01-31, and `year(D)` gives its year."
+            raise RuleError(f"compared a date with a plain number in {sides}", hint)
+    if terms.prolog and max(map(abs, (*first, *second)), default=0) >= EXACT:
+        first, second = np.frompyfunc(_of_one_type, 2, 2)(first, second)
+    return _compare(first, comparator, second)
+
+
+def _of_one_type(left: float, right: float) -> tuple[float, float]:
+    """Prolog rounds an integer to compare it with a float."""
+    return (left, right) if type(left) is type(right) else (float(left), float(right))
+
+
+def _compare(left: Numbers, comparator: str, right: Numbers) -> NDArray[np.bool_]:
     with np.errstate(invalid="ignore"):
-        holds: NDArray[np.bool_] = COMPARE[comparator](left, right)
-        return holds & (left == left) & (right == right) if comparator == "!=" else holds
+        found: NDArray[np.bool_] = COMPARE[comparator](left, right)
+        return found & (left == left) & (right == right) if comparator == "!=" else found
 
 
 def to_ids(numbers: Numbers, dates: Any, terms: Terms) -> Ids:
@@ -115,7 +107,7 @@ def to_ids(numbers: Numbers, dates: Any, terms: Terms) -> Ids:
         which
     ]
     if terms.has_dates:
-        dated = (dates == 1) & compare(numbers, ">=", _DAYS[0]) & compare(numbers, "<=", _DAYS[1])
+        dated = (dates == 1) & _compare(numbers, ">=", _DAYS[0]) & _compare(numbers, "<=", _DAYS[1])
         ids[dated] = terms.encode_all(map(as_date, numbers[dated].tolist()))
     return ids
 
@@ -125,10 +117,10 @@ def count_dates(expression: Term, values: Values, terms: Terms) -> Any:
     if not terms.has_dates:
         return 0
     if isinstance(expression, Variable):
-        return np.array([isinstance(terms.entries[at], date) for at in values[expression.name].tolist()], int)
-    if isinstance(expression, Compound) and expression.functor in ("+", "-", "min", "max"):
+        return terms.are_dates(values[expression.name]).astype(int)
+    if isinstance(expression, Compound) and expression.functor in _DATES:
         counts = [count_dates(each, values, terms) for each in expression.arguments]
-        return reduce(BINARY[expression.functor], counts)
+        return reduce(_DATES[expression.functor], counts)
     return int(isinstance(expression, date))
 
 
@@ -148,7 +140,7 @@ def _numbers_of(ids: Ids, terms: Terms) -> Numbers:
 
 def _apply(name: str, *operands: Numbers) -> Numbers:
     function = (_UNARY if len(operands) == 1 else _BINARY).get(name)
-    if function and all(each.dtype != object for each in operands):
+    if function and all(each.dtype != object and not (np.abs(each) > 1e14).any() for each in operands):
         with np.errstate(all="ignore"):
             result: Numbers = function(*operands)
         if np.fmax.reduce(np.abs(result), initial=0) < EXACT:
@@ -158,28 +150,29 @@ def _apply(name: str, *operands: Numbers) -> Numbers:
 
 
 def _apply_exactly(name: str, function: Callable[..., Any] | None, operands: tuple[Any, ...]) -> Any:
-    whole = _WHOLE.get((name, len(operands)))
-    if whole and all(isinstance(each, int) or (each.is_integer() and abs(each) < EXACT) for each in operands):
-        try:
-            result = whole(*map(int, operands))
-        except (ZeroDivisionError, ValueError):
-            return math.nan
-        if isinstance(result, int) and result.bit_length() > _MOST_BITS:
-            raise LimitError("made a number of more than 300 digits")
-        return result
-    with np.errstate(all="ignore"):
-        result = float(function(*np.array(operands, float))) if function else math.nan
-    return result if math.isfinite(result) else math.nan
+    """One row. A function of whole numbers that gives a whole number is exact, however large they are."""
+    typed = [int(each) if abs(each) < EXACT and each == int(each) else each for each in operands]
+    try:
+        result = prolog_arithmetic.apply(name, *typed)
+    except LimitError:
+        raise
+    except RuleError:
+        result = math.nan
+    if function and not all(isinstance(each, int) for each in (result, *typed)):
+        with np.errstate(all="ignore"):
+            result = float(function(*np.array(operands, float)))
+    return result if math.isfinite(result) or result in operands else math.nan
 
 
 def total(function: str, numbers: Numbers, groups: Ids, count: int) -> Numbers:
     """The sum, least or greatest of each group's numbers. The sum of none is 0; the others are undefined."""
     numbers, groups = numbers[numbers == numbers], groups[numbers == numbers]
     if function == "sum":
-        if numbers.dtype == object or np.abs(numbers).sum() >= EXACT:
-            numbers = np.array([int(each) if each % 1 == 0 else each for each in numbers.tolist()], object)
-        results = np.zeros(count, numbers.dtype)
-        np.add.at(results, groups, numbers)
+        if np.abs(numbers).sum() < EXACT:
+            return sums(numbers.astype(float), groups, count)
+        results = np.zeros(count, object)
+        exact = [int(each) if each % 1 == 0 else each for each in numbers.tolist()]
+        np.add.at(results, groups, np.array(exact, object))
         return results
     results = np.full(count, math.nan, numbers.dtype)
     results[groups] = numbers

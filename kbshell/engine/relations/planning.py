@@ -28,8 +28,8 @@ class Callees(Protocol):
     def accepts(self, predicate: Predicate, mode: Positions) -> bool:
         """Whether a predicate can be solved when these arguments have values."""
 
-    def is_endless(self, predicate: Predicate) -> bool:
-        """Whether it may go on making terms for ever, unless it is called as its author meant."""
+    def needs_guards(self, literal: Literal) -> bool:
+        """Whether it may never end, or raise an error, unless what is written before it runs first."""
 
 
 class Ordering(NamedTuple):
@@ -42,10 +42,7 @@ def order(body: Iterable[Literal], given: Iterable[str], callees: Callees) -> Or
     """Greedily: tests, then what gives one value, then the join that is likely to add the fewest rows."""
     waiting, done, bound = list(body), [], set(given)
     while ready := [literal for literal in waiting if _can_run(literal, bound, callees)]:
-        # What is written before a call that might not end may be the guard that ends it.
-        ready[1:] = [
-            each for each in ready[1:] if not (isinstance(each, Call) and callees.is_endless(each.predicate))
-        ]
+        ready[1:] = [each for each in ready[1:] if not callees.needs_guards(each)]
         best = min(ready, key=lambda literal: _cost(literal, bound))
         waiting.remove(best)
         done.append(best)

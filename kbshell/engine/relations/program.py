@@ -2,10 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from kbshell.engine.relations.builtins import BUILTINS
+from kbshell.engine.relations.definitions import Definition, definitions, items_of
+from kbshell.engine.relations.equations import as_argument, as_expression, with_equations
 from kbshell.engine.relations.impure import check_directive, check_goal
 from kbshell.engine.relations.literals import (
+    Absence,
     Arguments,
     Arithmetic,
     Call,
@@ -22,35 +26,76 @@ from kbshell.engine.relations.planning import Ordering, order
 from kbshell.engine.relations.store import Positions, Store
 from kbshell.engine.relations.strata import Strata
 from kbshell.engine.relations.terms import Terms
-from kbshell.engine.relations.translation import Conjunction, Translator, alternatives, visible
-from kbshell.engine.relations.uncertainty import Uncertainty
+from kbshell.engine.relations.translation import (
+    HIDDEN,
+    IDENTITIES,
+    Conjunction,
+    Translator,
+    alternatives,
+    map_aggregates,
+    terms_of,
+    visible,
+)
+from kbshell.engine.relations.uncertainty import Uncertainty, is_plain
 from kbshell.errors import Diagnostic, LanguageError
 from kbshell.language.tokens import Mistake
-from kbshell.model import Conclusion, Directive, Not, Proposition, Relation, Rule, Statement, Theory
+from kbshell.model import (
+    And,
+    Assignment,
+    AtLeast,
+    Attribute,
+    Comparison,
+    Conclusion,
+    Condition,
+    Directive,
+    Not,
+    Or,
+    Relation,
+    Rule,
+    Statement,
+    Term,
+    Theory,
+    Unknown,
+    Variable,
+    conjuncts,
+)
+from kbshell.model.terms import subterms
 
-Head = Relation | Proposition
+
+class Source(NamedTuple):
+    """A hidden relation from the values of some variables to the value, or the items, of an expression."""
+
+    variables: tuple[str, ...]
+    expression: Term
 
 
 class Program:
     """`stated` holds each predicate's facts. Raises LanguageError if the rules have no meaning."""
 
     def __init__(self, theory: Theory, terms: Terms, stated: dict[Predicate, Store]) -> None:
+        self.theory = theory
         self.terms = terms
         self.stated = stated
-        self.translator = Translator(terms, self._read, self.is_builtin)
+        self.translator = Translator(terms, self._read, self.is_builtin, stated)
         self.uncertainty = Uncertainty(theory)
+        self.definitions: dict[Predicate, list[Definition]] = {}
+        self.of_statement: dict[int, list[Definition]] = {}
+        self.sources: dict[Predicate, Source] = {}
         self.listed: set[Predicate] = set()  # the uncertain relations that give some variable its values
+        self.clauses: dict[Predicate, list[Clause]] = {}
         self._accepted: dict[tuple[Predicate, Positions], None] = {}
         self._refused: set[tuple[Predicate, Positions]] = set()
         self._listable: set[Predicate] = set()
         self._endless: set[Predicate] = set()
         self._mistakes: list[Diagnostic] = []
-        self.clauses: dict[Predicate, list[Clause]] = {}
+        self._prepared: dict[Condition, Condition] = {}
+        self._define(theory)
         self._translate(theory)
         self.strata = Strata(self.clauses)
         if mistakes := self._mistakes or list(self.strata.mistakes()):
             raise LanguageError(list(dict.fromkeys(mistakes)))
         self._find_endless()
+        self._growing = self._resting_on_sources()
         for group in self.strata.groups:  # from the bottom up, which keeps `accepts` from nesting deeply
             self._listable.update([each for each in group if self.accepts(each, ())])
 
@@ -64,6 +109,12 @@ class Program:
 
     def is_endless(self, predicate: Predicate) -> bool:
         return predicate in self._endless
+
+    def needs_guards(self, literal: Literal) -> bool:
+        if not isinstance(literal, Call):
+            return self.terms.prolog and isinstance(literal, (Arithmetic, Absence))
+        predicate = literal.predicate
+        return self.is_endless(predicate) or (self.terms.prolog and predicate not in self._listable)
 
     def accepts(self, predicate: Predicate, mode: Positions) -> bool:
         """Whether values for these arguments lead to values for all, given that they do in a recursion."""
@@ -87,46 +138,141 @@ class Program:
         ordering = self.ordering(clause, mode)
         return bool(ordering.stuck) or not ordering.bound.issuperset(variables(clause.arguments))
 
-    def finding(self, conditions: Conjunction, given: Iterable[str]) -> Conjunction:
+    def prepared(self, condition: Condition) -> Condition:
+        """A condition with each `_` named, and with an equation for each value that is an argument."""
+        if condition not in self._prepared:
+            self._prepared[condition] = with_equations(self.translator.named(condition))
+        return self._prepared[condition]
+
+    def is_list(self, condition: Condition) -> bool:
+        """Whether a condition is a relation whose only tuples are the answers to a list question."""
+        return isinstance(condition, Relation) and Predicate.of(condition) in self._lists
+
+    def is_source(self, condition: Condition) -> bool:
+        return isinstance(condition, Relation) and Predicate.of(condition) in self.sources
+
+    def rests_on_source(self, predicate: Predicate) -> bool:
+        return predicate in self._growing or predicate in self.sources
+
+    def finding(
+        self, conditions: Conjunction, given: Iterable[str], result: Term | None = None
+    ) -> Conjunction:
         """The conditions that find the instances of a conjunction, when some variables have values.
 
-        An uncertain relation is among them only for a variable that nothing crisp gives a value.
+        What is uncertain is among them only for a variable that nothing crisp gives a value.
         """
-        crisp = tuple(each for each in conditions if not self.uncertainty.is_open(each))
-        chosen, bound = set(crisp), set(given)
+        sources = tuple(filter(self.is_source, conditions))
+        crisp = tuple(each for each in conditions if not (each in sources or self.uncertainty.is_open(each)))
+        if len(crisp) == len(conditions) and result is None:
+            return crisp
+        scope, bound, chosen = [*given, *visible(conditions)], set(given), list[Condition]()
+        body = self.translator.body(crisp, scope)
+        while True:
+            bound = order(body, bound, self).bound
+            offers = (*self._values_offered(conditions, scope, bound), *self._listers(conditions, result))
+            finder = next((each for each in offers if not bound.issuperset(visible([each]))), None)
+            if finder is None:
+                return *crisp, *chosen, *sources
+            chosen.append(finder)
+            bound.update(visible([finder]))
+            self.listed.add(Predicate.of(finder))
+
+    def _values_offered(
+        self, conditions: Conjunction, scope: list[str], bound: set[str]
+    ) -> Iterator[Relation]:
+        """A source for each variable that only an equation with an uncertain expression can give a value."""
         for each in conditions:
-            if isinstance(each, Relation) and each not in chosen:
-                bound = order(self.translator.body(crisp, [*bound, *visible(conditions)]), bound, self).bound
-                if not bound.issuperset(visible([each])):
-                    chosen.add(each)
-                    bound.update(visible([each]))
-                    self.listed.add(Predicate.of(each))
-        return tuple(each for each in conditions if each in chosen)
+            if isinstance(each, Comparison) and each.operator == "=":
+                for lone, expression in ((each.left, each.right), (each.right, each.left)):
+                    key = tuple(name for name in variables_in(expression) if name in scope)
+                    wanted = isinstance(lone, Variable) and lone.name not in bound and bound.issuperset(key)
+                    if wanted and self.uncertainty.is_open_term(expression):
+                        source = Relation(
+                            f"{HIDDEN}value of {expression} for {key}", (*map(Variable, key), lone)
+                        )
+                        self.sources[Predicate.of(source)] = Source(key, expression)
+                        yield source
+
+    def _listers(self, conditions: Conjunction, result: Term | None) -> list[Relation]:
+        """The uncertain relations and attributes that could list values, the most complete first."""
+        relations = [
+            each
+            for each in conditions
+            if isinstance(each, Relation)
+            and each.name not in IDENTITIES
+            and not self.is_source(each)
+            and self.uncertainty.is_open(each)
+        ]
+        terms = [term for each in conditions if not isinstance(each, Not) for term in terms_of(each)]
+        outside = (map_aggregates(term, lambda _: 0) for term in (*terms, 0 if result is None else result))
+        attributes = [part for term in outside for part in subterms(term) if isinstance(part, Attribute)]
+        relations.sort(key=lambda each: (not self.is_list(each), Predicate.of(each) not in self.definitions))
+        unknowns = [Relation(each.name, each.arguments) for each in conditions if isinstance(each, Unknown)]
+        domains = (*(Relation(each.functor, each.arguments) for each in attributes), *unknowns)
+        return [*relations, *(each for each in domains if Predicate.of(each) in self.definitions)]
+
+    def _define(self, theory: Theory) -> None:
+        for written in definitions(theory):
+            each = self._prepare(written)
+            self.definitions.setdefault(each.predicate, []).append(each)
+            self.of_statement.setdefault(each.statement.id, []).append(each)
+            if each.is_list:
+                key = tuple(f"Key{at}" for at in range(each.predicate.arity - 1))
+                items = Predicate(items_of(each.head.name), each.predicate.arity)
+                self.sources[items] = Source(key, Attribute(each.head.name, tuple(map(Variable, key))))
+        self._lists = {
+            each
+            for each in self.uncertainty.lists
+            if len(self.definitions[each]) == 1 and each not in self.stated
+        }
+
+    def _prepare(self, definition: Definition) -> Definition:
+        """The values that a head or a result takes as arguments become equations of the premise."""
+        head, result, equations = definition.head, definition.result, list[Condition]()
+        if isinstance(head, Relation):
+            arguments = (as_argument(self.translator.named_term(each), equations) for each in head.arguments)
+            head = Relation(head.name, tuple(arguments))
+        if result is not None:
+            settle = as_argument if isinstance(definition.conclusion, Conclusion) else as_expression
+            result = settle(self.translator.named_term(result), equations)
+        premise = with_equations(self.translator.named(definition.premise))
+        premise = And((*conjuncts(premise), *equations)) if equations else premise
+        if (
+            isinstance(definition.conclusion, Assignment)
+            and definition.conclusion.operator == "+="
+            and result is not None
+        ):
+            premise = self.translator.with_repeats(premise, result)
+        return definition._replace(head=head, premise=premise, result=result)
 
     def _translate(self, theory: Theory) -> None:
         uncertain = self.uncertainty.predicates
-        rules = [
-            (rule, each.target)
-            for rule in theory.rules
-            for each in rule.conclusions
-            if isinstance(each, Conclusion)
-            and (
-                isinstance(each.target, Relation)
-                or (rule.premise and Predicate.of(each.target) not in uncertain)
-            )
+        horn = [
+            each
+            for predicate, own in self.definitions.items()
+            for each in own
+            if predicate.arity or (predicate not in uncertain and not _is_otherwise(each))
         ]
         for predicate in self.uncertainty.askable:
             self.facts_of(predicate)
-        for predicate in dict.fromkeys(Predicate.of(head) for _, head in rules):
+        for predicate in dict.fromkeys(each.predicate for each in horn):
             arguments = tuple(self.translator.fresh() for _ in range(predicate.arity))
             self.clauses[predicate] = [Clause(arguments, (Lookup(self.facts_of(predicate), arguments),))]
         # The crisp ones come first, since `finding` asks how they can be called.
-        for rule, head in sorted(rules, key=lambda each: Predicate.of(each[1]) in uncertain):
-            with self._noting(rule):
-                self.clauses[Predicate.of(head)] += self._clauses(rule, head)
+        for each in sorted(horn, key=lambda each: each.predicate in uncertain):
+            with self._noting(each.statement):
+                self.clauses[each.predicate] += self._clauses(each)
         for directive in theory.all(Directive):
             with self._noting(directive):
                 check_directive(directive.term)
+
+    def _resting_on_sources(self) -> set[Predicate]:
+        found = set(self.sources)
+        for group in self.strata.groups if found else ():
+            finders = (finder for each in group for clause in self.clauses[each] for finder in clause.finders)
+            if any(isinstance(each, Relation) and Predicate.of(each) in found for each in finders):
+                found.update(group)
+        return found
 
     @contextmanager
     def _noting(self, statement: Statement) -> Iterator[None]:
@@ -135,21 +281,30 @@ class Program:
         except Mistake as mistake:
             self._mistakes.append(located(mistake, statement))
 
-    def _clauses(self, rule: Rule, written: Head) -> Iterator[Clause]:
-        if rule.premise is None:
-            raise Mistake("`otherwise` cannot conclude a relation.", written.name, "Use `if not …`.")
-        head = self.translator.named(written)
-        assert isinstance(head, Head)
-        weighs = Predicate.of(head) in self.uncertainty.weighted
-        for conditions in alternatives(self.translator.named(rule.premise)):
+    def _clauses(self, definition: Definition) -> Iterator[Clause]:
+        head, takes_value = definition.head, definition.result is not None
+        if _is_otherwise(definition) and not takes_value and is_plain(definition.conclusion):
+            raise Mistake("`otherwise` cannot conclude a relation.", head.name, "Use `if not …`.")
+        applies_to_any = takes_value or definition.predicate in self.uncertainty.weighted
+        own = variables_in(*arguments_of(head))
+        for conditions in self.alternatives(definition.premise, ()):
             opening: list[Literal] = []
             arguments = tuple(self.translator.flatten(each, opening) for each in arguments_of(head))
-            scope = [*variables_in(*arguments_of(head)), *visible(conditions)]
-            finders = self.finding(conditions, ())
-            body = self.translator.body(finders, scope)
-            # A rule such as `always flu(P) (0.3)` weighs the tuples that others find, and finds none itself.
-            if not (weighs and variables(arguments) and all(isinstance(each, Not) for each in finders)):
-                yield Clause(arguments, (*opening, *body), rule, head, conditions)
+            finders = self.finding(conditions, (), definition.result)
+            body = self.translator.body(finders, [*own, *visible(conditions)])
+            # A rule such as `always flu(P) (0.3)` speaks of the tuples that others find, and finds none.
+            if not (applies_to_any and own and all(isinstance(each, Not) for each in finders)):
+                yield Clause(arguments, (*opening, *body), definition.statement, head, conditions, finders)
+
+    def alternatives(self, condition: Condition, given: Iterable[str]) -> list[Conjunction]:
+        """The ways of a condition. An `or` of uncertain tests that find no values is left to the calculus."""
+        bound = {*given, *visible(list(filter(self.is_list, conjuncts(condition))))}
+
+        def is_test(part: Or | AtLeast) -> bool:
+            finds = not bound.issuperset(variables_in(*terms_of(part)))
+            return not finds and all(map(self.uncertainty.is_open, part.operands))
+
+        return alternatives(condition, is_test)
 
     def _read(self, predicate: Predicate, arguments: Arguments) -> Literal:
         if predicate in self.clauses or self.is_builtin(predicate):
@@ -173,6 +328,10 @@ class Program:
             predicate = literal.predicate
             return predicate in creative or (self.is_builtin(predicate) and predicate.arity > 1)
         return isinstance(literal, Structure) or (isinstance(literal, Arithmetic) and literal.operator == "=")
+
+
+def _is_otherwise(definition: Definition) -> bool:
+    return isinstance(definition.statement, Rule) and definition.statement.premise is None
 
 
 def located(mistake: Mistake, statement: Statement) -> Diagnostic:

@@ -10,8 +10,15 @@ import numpy as np
 from kbshell.engine.relations.bindings import Bindings
 from kbshell.engine.relations.database import Database
 from kbshell.engine.relations.join import Matcher, Plan
-from kbshell.engine.relations.literals import Call, Clause, Predicate, arguments_of, variables, variables_in
-from kbshell.engine.relations.program import Head
+from kbshell.engine.relations.literals import (
+    Call,
+    Clause,
+    Head,
+    Predicate,
+    arguments_of,
+    variables,
+    variables_in,
+)
 from kbshell.engine.relations.safety import UnboundError
 from kbshell.engine.relations.stratum import Stratum
 from kbshell.engine.relations.terms import Ids

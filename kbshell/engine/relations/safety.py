@@ -24,14 +24,18 @@ _HINT = "Give it one in the query, or add a relation that lists what it can be."
 
 
 class UnboundError(KbshellError):
-    """A variable needs a value, and nothing gives it one."""
+    """A variable needs a value, and nothing gives it one. `variable` names it if it is the query's own."""
+
+    def __init__(self, message: str, variable: str | None = None) -> None:
+        super().__init__(message)
+        self.variable = variable
 
 
 def unsafe_query(ordering: Ordering, wanted: Iterable[str], program: Program) -> UnboundError:
     """The error for a query that cannot be solved. It points into the rule that is the cause, if one is."""
     name, clause = _culprit(ordering, tuple(wanted), None, program, set())
     if clause is None or clause.rule is None:
-        return UnboundError(f"Nothing in the query gives `{name}` a value.")
+        return UnboundError(f"Nothing in the query gives `{name}` a value.", name)
     message = f"Nothing gives `{name}` a value here."
     hint = _HINT + f" A name with a capital goes in quotes: '{name}'." * (not clause.body)
     return UnboundError(str(clause.rule.diagnose("unsafe-variable", message, name, hint=hint)))

@@ -57,7 +57,11 @@ class Strata:
                     message = f"This is part of a cycle through `not` or an aggregate: {cycle}."
                     hint = "A relation must be complete before it is negated or counted."
                     yield clause.rule.diagnose(
-                        "cycle", message, *[":-"] * clause.rule.prolog, read.name, hint=hint
+                        "cycle",
+                        message,
+                        *[":-"] * getattr(clause.rule, "prolog", False),
+                        read.name,
+                        hint=hint,
                     )
                     break
 

@@ -1,6 +1,6 @@
 """Turns conditions as they were written into flat bodies: no `or`, and no term inside an argument."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from datetime import date
 from itertools import combinations, count, islice, product
 
@@ -16,13 +16,13 @@ from kbshell.engine.relations.literals import (
     Predicate,
     Structure,
     arguments_of,
+    ranged_over,
     variables_in,
 )
 from kbshell.engine.relations.numbers import is_function
 from kbshell.engine.relations.terms import CONS, Terms
 from kbshell.errors import counted
 from kbshell.language import format_term
-from kbshell.language.clauses import read_body
 from kbshell.language.tokens import Mistake
 from kbshell.model import (
     And,
@@ -38,11 +38,13 @@ from kbshell.model import (
     Relation,
     Term,
     Variable,
+    all_of,
     atoms,
+    conjuncts,
     leaves,
 )
-from kbshell.model.conditions import expressions, map_terms
-from kbshell.model.terms import has_variables, is_aggregate, map_variables
+from kbshell.model.conditions import map_terms, terms_in
+from kbshell.model.terms import has_variables, is_aggregate, map_parts, map_variables, operands
 
 MAX_ALTERNATIVES = 4096
 # Prolog's tests on two terms, as one of ours and whether its sides are swapped.
@@ -62,25 +64,31 @@ _ONE_OF = f"{HIDDEN}member"
 Conjunction = tuple[Condition, ...]
 
 
-def alternatives(condition: Condition) -> list[Conjunction]:
-    """The ways in which a condition can hold, each a conjunction of atoms and negations."""
-    found = list(islice(_alternatives(condition), MAX_ALTERNATIVES + 1))
+def alternatives(
+    condition: Condition, is_whole: Callable[[Or | AtLeast], bool] | None = None
+) -> list[Conjunction]:
+    """The ways in which a condition can hold, each a conjunction of atoms, negations and parts left whole."""
+
+    def ways(part: Condition) -> Iterator[Conjunction]:
+        match part:
+            case Or() | AtLeast() if is_whole and part.operands and is_whole(part):
+                yield (part,)
+            case And(operands):
+                yield from (
+                    sum(each, ()) for each in product(*(alternatives(one, is_whole) for one in operands))
+                )
+            case Or(operands) if not _choice(part):
+                yield from (each for operand in operands for each in ways(operand))
+            case AtLeast(least, operands):
+                yield from (each for some in combinations(operands, least) for each in ways(And(some)))
+            case _:
+                yield (part,)
+
+    found = list(islice(ways(condition), MAX_ALTERNATIVES + 1))
     if len(found) > MAX_ALTERNATIVES:
         hint = "Give some of its `or` parts a relation of their own."
         raise Mistake(f"This condition can hold in more than {MAX_ALTERNATIVES:,} ways.", None, hint)
     return found
-
-
-def _alternatives(condition: Condition) -> Iterator[Conjunction]:
-    match condition:
-        case And(operands):
-            yield from (sum(parts, ()) for parts in product(*map(alternatives, operands)))
-        case Or(operands) if not _choice(condition):
-            yield from (each for operand in operands for each in _alternatives(operand))
-        case AtLeast(least, operands):
-            yield from (each for some in combinations(operands, least) for each in _alternatives(And(some)))
-        case _:
-            yield (condition,)
 
 
 def _choice(condition: Or) -> Relation | None:
@@ -94,20 +102,33 @@ def _choice(condition: Or) -> Relation | None:
 
 
 def substitute(condition: Condition, values: Mapping[str, Term]) -> Condition:
-    """The condition with values for its variables. A hidden variable that has none is `_` again."""
+    return map_terms(condition, lambda term: substitute_in(term, values))
+
+
+def substitute_in(term: Term, values: Mapping[str, Term]) -> Term:
+    """The term with values for its variables. A hidden variable that has none is `_` again."""
 
     def value(variable: Variable) -> Term:
         return values.get(variable.name, Variable("_") if HIDDEN in variable.name else variable)
 
-    return map_terms(condition, lambda term: map_variables(term, value))
+    return map_variables(term, value)
 
 
 def terms_of(condition: Condition) -> list[Term]:
-    return [
-        term
-        for atom in atoms(condition)
-        for term in (atom.arguments if isinstance(atom, Relation) else expressions(atom))
-    ]
+    return [term for atom in atoms(condition) for term in terms_in(atom)]
+
+
+def variable_operands(expression: Term | None) -> Iterator[Variable]:
+    """The variables that an expression computes with."""
+    if isinstance(expression, Variable):
+        yield expression
+    for operand in () if expression is None else operands(expression):
+        yield from variable_operands(operand)
+
+
+def repeats_of(name: str) -> str:
+    """The hidden relation that numbers the rows of a table which repeat an earlier one."""
+    return f"{HIDDEN}repeats of {name}"
 
 
 def aggregates_in(expression: Term) -> list[Compound]:
@@ -123,19 +144,30 @@ def map_aggregates(expression: Term, change: Callable[[Compound], Term]) -> Term
         return expression
     if is_aggregate(expression):
         return change(expression)
-    return Compound(expression.functor, tuple(map_aggregates(each, change) for each in expression.arguments))
+    return map_parts(expression, lambda each: map_aggregates(each, change))
 
 
 def visible(conditions: Iterable[Condition]) -> list[str]:
     """The variables of a conjunction. One that is only inside a negation or an aggregate belongs to that."""
-    terms: list[Term] = []
-    for condition in conditions:
-        if isinstance(condition, (Relation, Or)):
-            terms += terms_of(condition)
-        elif not isinstance(condition, Not):
-            terms += (map_aggregates(term, lambda _: 0) for term in terms_of(condition))
-    names = variables_in(*terms)
+    names = variables_in(*(term for each in conditions for term in _outer_terms(each)))
     return [name for name in names if HIDDEN not in name or not _only_unlike(name, conditions)]
+
+
+def _outer_terms(condition: Condition) -> Iterable[Term]:
+    match condition:
+        case Not():
+            return ()
+        case Relation(_, arguments):
+            return arguments
+        case And(parts) | Or(parts) | AtLeast(_, parts):
+            return (term for each in parts for term in _outer_terms(each))
+    return (map_aggregates(term, lambda _: 0) for term in terms_in(condition))
+
+
+def own_variables(condition: Condition, outer: Container[str] = ()) -> tuple[str, ...]:
+    """The variables that tell the solutions of a condition apart, less those of its surroundings."""
+    ways = [visible(each) for each in alternatives(condition)] or [[]]
+    return tuple(name for name in ways[0] if name not in outer and all(name in way for way in ways))
 
 
 def _only_unlike(name: str, conditions: Iterable[Condition]) -> bool:
@@ -154,7 +186,9 @@ class Translator:
         terms: Terms,
         call: Callable[[Predicate, Arguments], Literal],
         is_builtin: Callable[[Predicate], bool],
+        stated: Container[Predicate],
     ) -> None:
+        self.stated = stated
         self.terms = terms
         self.call = call
         self.is_builtin = is_builtin
@@ -165,11 +199,20 @@ class Translator:
 
     def named(self, condition: Condition) -> Condition:
         """The condition with a name of its own for each `_`."""
+        return map_terms(condition, self.named_term)
 
-        def name(variable: Variable) -> Variable:
-            return Variable(self.fresh()) if variable.name == "_" else variable
+    def named_term(self, term: Term) -> Term:
+        return map_variables(term, lambda each: Variable(self.fresh()) if each.name == "_" else each)
 
-        return map_terms(condition, lambda term: map_variables(term, name))
+    def with_repeats(self, condition: Condition, amount: Term) -> Condition:
+        """A condition with a solution for each of the equal rows of a table from which an amount is read."""
+        parts = list(conjuncts(condition))
+        for each in conjuncts(condition):
+            if isinstance(each, Relation) and not set(each.arguments).isdisjoint(variable_operands(amount)):
+                copy = Variable(f"{HIDDEN}copy of {each}")
+                repeat = Relation(repeats_of(each.name), (*each.arguments, copy))
+                parts += [Or((Relation("=", (copy, 0)), repeat))] * (Predicate.of(repeat) in self.stated)
+        return all_of(parts)
 
     def body(self, conditions: Conjunction, outer: Iterable[str]) -> Body:
         """The literals of a conjunction, which shares the variables `outer` with its surroundings."""
@@ -220,6 +263,10 @@ class Translator:
             case Between(expression, low, high):
                 self._add(Comparison(low, "<=", expression), scope, literals)
                 self._add(Comparison(expression, "<=", high), scope, literals)
+            case Comparison(left, "=", right, "is") if self.terms.prolog:  # `2.0 is 2` is false
+                result = Variable(self.fresh())
+                self._add(Comparison(result, "=", right), scope, literals)
+                self._add_identity("=", result, left, literals)
             case Comparison(left, operator, right):
                 left, right = (self._expression(side, scope, literals) for side in (left, right))
                 literals.append(Arithmetic(left, operator, right, tuple(variables_in(left, right))))
@@ -241,11 +288,11 @@ class Translator:
 
     def _expression(self, expression: Term, scope: set[str], literals: list[Literal]) -> Term:
         def result(aggregate: Compound) -> Variable:
-            *summed, over = aggregate.arguments
-            condition = read_body(over)
+            summed, condition = aggregate.arguments[:-1], ranged_over(aggregate)
+            if aggregate.functor == "sum":
+                condition = self.with_repeats(condition, summed[0])
             bodies, shared = self._nested(condition, scope, *summed)
-            ways = [visible(each) for each in alternatives(condition)] or [[]]
-            own = tuple(name for name in ways[0] if name not in scope and all(name in way for way in ways))
+            own = own_variables(condition, scope)
             name = self.fresh()
             function, term = (aggregate.functor, summed[0]) if summed else ("sum", 1)
             literals.append(Aggregate(function, term, own, bodies, (name, *shared)))

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from kbshell.engine.relations.literals import Predicate, arguments_of, variables_in
+from kbshell.engine.relations.literals import Head, Predicate, arguments_of, variables_in
 from kbshell.engine.relations.planning import order
-from kbshell.engine.relations.program import Head, Program
+from kbshell.engine.relations.program import Program
 from kbshell.engine.relations.translation import (
     IDENTITIES,
     Conjunction,

@@ -7,9 +7,9 @@ from datetime import date
 from importlib.resources import files
 from itertools import count
 
-from kbshell.engine.relations.facts import dynamic, mentioned, stated_facts
-from kbshell.engine.relations.literals import Predicate, arguments_of
-from kbshell.engine.relations.program import Head, Program
+from kbshell.engine.relations.facts import declared, mentioned, read_tables, stated_facts
+from kbshell.engine.relations.literals import Head, Predicate, arguments_of
+from kbshell.engine.relations.program import Program
 from kbshell.engine.relations.terms import Terms
 from kbshell.engine.relations.translation import IDENTITIES, alternatives, terms_of
 from kbshell.errors import KbshellError, listing
@@ -36,7 +36,7 @@ Row = tuple[Term, ...]
 def to_prolog(theory: Theory, monitor: Monitor) -> str:
     """The facts and the logical rules. The monitor hears of what rests on weights, which is left out."""
     clauses, terms = Clauses(theory), Terms()
-    horn, stores = Theory(tuple(clauses.rules)), stated_facts(theory, terms)
+    horn, stores = Theory(tuple(clauses.rules)), stated_facts(theory, terms, read_tables(theory))
     facts: dict[Predicate, list[Row]] = {
         predicate: list(zip(*map(terms.decode_all, store.between()[0])))
         for predicate, store in stores.items()
@@ -48,7 +48,12 @@ def to_prolog(theory: Theory, monitor: Monitor) -> str:
     _check_names(clauses, theory, facts)
     program = Program(horn, terms, stores)
     rules = _rules(horn, Bodies(program, *_numbers(horn, facts, clauses)))
-    read = [*clauses.inputs, *map(clauses.predicate, clauses.names), *mentioned(horn), *dynamic(theory)]
+    read = [
+        *clauses.inputs,
+        *map(clauses.predicate, clauses.names),
+        *mentioned(horn),
+        *declared(theory, "dynamic"),
+    ]
     absent = [each for each in read if not (each.name in IDENTITIES or _is_builtin(each, program, clauses))]
     blocks = [":- encoding(utf8).\n"]
     if left_out:
@@ -65,8 +70,8 @@ def to_prolog(theory: Theory, monitor: Monitor) -> str:
         lines = [f"{call(predicate.name, row)}." for row in facts.get(predicate, ())] + rules.get(
             predicate, []
         )
-        declared = _declarations(predicate, "table" if predicate in tables else "" if lines else "dynamic")
-        blocks.append("".join(f"{line}\n" for line in (*declared, *lines)))
+        opening = _declarations(predicate, "table" if predicate in tables else "" if lines else "dynamic")
+        blocks.append("".join(f"{line}\n" for line in (*opening, *lines)))
     if any(re.search(r"\bkb_a(rithmetic|ggregate)\(", line) for lines in rules.values() for line in lines):
         blocks.append(files(__package__).joinpath("helpers.txt").read_text())
     return "\n".join(blocks)

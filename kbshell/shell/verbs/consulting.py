@@ -131,7 +131,7 @@ def tell(session: Session, text: str) -> None:
 def retract(session: Session, text: str) -> None:
     """Take an answer back, or a fact away, in the current case."""
     case, name = session.consultation, subject(text)[0]
-    was_there = case.is_relation(name) and case.relations.database.is_stated(case.relations.fact(name))
+    was_there = case.is_relation(name) and case.relations.is_stated(case.relations.fact(name))
     case.retract(name)
     if case.is_relation(name) and case.decision(name):
         session.screen.note(f"{name} still follows from the rules; `how` shows from what.")

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from kbshell.engine.relations import Predicate
-from kbshell.engine.relations.facts import dynamic, program_alone
+from kbshell.engine.relations.facts import declared, program_alone
 from kbshell.engine.relations.impure import is_predefined
 from kbshell.engine.relations.literals import arguments_of, variables_in
 from kbshell.engine.relations.planning import order
@@ -67,7 +67,7 @@ def _relations(theory: Theory) -> Iterator[Diagnostic]:
         (statement, Predicate.of(each)) for statement, premise in premises for each in relations_in(premise)
     ]
     in_use = {predicate for _, predicate in read}
-    excused = {*defined, *dynamic(theory)}
+    excused = {*defined, *declared(theory, "dynamic")}
     any_arity = {each.name for each in theory.all(TableRelation) if not each.columns}
     usual = {
         each.name: each for each in sorted(defined, key=lambda each: (each in in_use, len(defined[each])))

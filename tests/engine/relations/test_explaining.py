@@ -63,11 +63,11 @@ def test_proofs_in_a_cyclic_graph_rest_on_facts_that_are_still_there(body, goal)
     for edge in generator.sample(edges, 3):
         case.retract(edge)
     case.query(goal)
-    database = case.relations.database
     candidates = [case.relations.fact(f"p({x}, {y})") for x in range(7) for y in range(7) if x * y == 0]
-    facts = [fact for fact in candidates if database.query(fact)]
-    reasons = prove(database, facts)
-    grounded = set(database.tuples(Predicate("e", 2)))
+    with case.relations.database() as database:
+        facts = [fact for fact in candidates if database.query(fact)]
+        reasons = prove(database, facts)
+        grounded = set(database.tuples(Predicate("e", 2)))
     while new := {
         fact for fact in reasons.keys() - grounded if grounded.issuperset(reasons[fact].conditions)
     }:

@@ -138,7 +138,6 @@ def test_an_answer_overrides_a_name_that_relations_rest_on():
             "q(a). if q(X) and w(X) then v(X) (0.8). if q(X) and v(X) then w(X).",
             "cycle through a weighted rule",
         ),
-        ("ask fever(P). if count(fever(_)) > 2 then alarm.", "cannot range over"),
         ("likes(ann, red). if likes(ann, C) then colour = C.", "`C` can be `red`"),
         (":- max_facts(500). if between(1, 9, X) and winter then cold(X) (0.7).", "5 uncertain instances"),
     ],

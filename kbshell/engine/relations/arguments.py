@@ -1,0 +1,186 @@
+"""Settles what the arguments of relations mean, which takes the whole base to tell.
+
+A word that names an input or a computed number stands for its value, and is marked as an `Attribute`
+without arguments. A table's named columns, as in `staff(name: N)`, are put in their places.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from kbshell.engine.relations.literals import Predicate, ranged_over
+from kbshell.engine.relations.program import located
+from kbshell.engine.relations.uncertainty import conditions_of, relations_in
+from kbshell.errors import LanguageError, did_you_mean, listing
+from kbshell.language.tokens import Mistake
+from kbshell.model import (
+    TRUE,
+    Ask,
+    Assignment,
+    Atom,
+    Attribute,
+    Compound,
+    Conclusion,
+    Condition,
+    Consequent,
+    Constraint,
+    Fact,
+    Kind,
+    Let,
+    ListTerm,
+    Relation,
+    Rule,
+    Statement,
+    Term,
+    Theory,
+    Unknown,
+    Variable,
+    Where,
+    leaves,
+    map_atoms,
+)
+from kbshell.model.conditions import map_terms
+from kbshell.model.terms import is_aggregate, map_parts
+
+
+def columns_named(theory: Theory, name: str) -> list[str]:
+    """The columns of a table that conditions give by name."""
+    uses = (
+        each for condition in conditions_of(theory) for each in relations_in(condition) if each.name == name
+    )
+    return list(dict.fromkeys(column for each in uses for column, _ in _named(each)))
+
+
+class ArgumentResolver:
+    """`headers` are the columns of each relation that is read from a table."""
+
+    def __init__(self, theory: Theory, headers: Mapping[str, Sequence[str]]) -> None:
+        self._theory = theory
+        self.vocabulary = theory.vocabulary
+        self.headers = headers
+        self._valued = {
+            name for name, each in self.vocabulary.items() if each.kind not in (Kind.YES_NO, Kind.LIST)
+        }
+        self._facts = [
+            fact for fact in (theory.all(Fact) if self._valued else ()) if self._has_names(fact.relation)
+        ]
+        # A word that a fact and a condition have in the same place is a key, as in `limit(income, 5000)`.
+        stated = {place for fact in self._facts for place in self._places(fact.relation)}
+        read = (each for condition in conditions_of(theory) for each in relations_in(condition))
+        self._keys = stated.intersection(place for each in read for place in self._places(each))
+
+    def _has_names(self, relation: Relation) -> bool:
+        nested = (each for each in relation.arguments if isinstance(each, (Compound, ListTerm)))
+        return not self._valued.isdisjoint(chain(relation.arguments, *map(leaves, nested)))
+
+    def _places(self, relation: Relation) -> Iterator[tuple[Predicate, int, Term]]:
+        return ((Predicate.of(relation), at, each) for at, each in enumerate(relation.arguments))
+
+    def theory(self) -> Theory:
+        """The theory with its arguments settled. A fact that holds a name's value becomes a rule."""
+        changes: dict[int, list[Statement]] = {}
+        for old in (*self._theory.without_facts, *self._facts):
+            if not (old.source and old.source.file.prolog):
+                try:
+                    if (new := self._statement(old)) != old:
+                        changes[old.id] = [new]
+                except Mistake as mistake:
+                    raise LanguageError([located(mistake, old)]) from None
+        return self._theory.replaced(changes) if changes else self._theory
+
+    def _statement(self, statement: Statement) -> Statement:
+        match statement:
+            case Fact(relation) if (settled := self._relation(relation)) != relation:
+                return Rule(TRUE, (Conclusion(settled),), source=statement.source)
+            case Rule(premise, conclusions):
+                return replace(
+                    statement,
+                    premise=premise and self.condition(premise),
+                    conclusions=tuple(map(self._conclusion, conclusions)),
+                )
+            case Constraint(condition):
+                return replace(statement, condition=self.condition(condition))
+            case Let(_, expression):
+                return replace(statement, expression=self._expression(expression))
+            case Ask(when=when) if when:
+                return replace(statement, when=self.condition(when))
+        return statement
+
+    def _conclusion(self, conclusion: Consequent) -> Consequent:
+        if isinstance(conclusion, Assignment):
+            arguments = tuple(map(self._argument, conclusion.arguments))
+            return replace(
+                conclusion, expression=self._expression(conclusion.expression), arguments=arguments
+            )
+        if isinstance(conclusion.target, Relation):
+            return replace(conclusion, target=self._relation(conclusion.target))
+        return conclusion
+
+    def condition(self, condition: Condition) -> Condition:
+        return map_atoms(condition, self._atom)
+
+    def _atom(self, atom: Atom) -> Condition:
+        if isinstance(atom, Relation):
+            return self._relation(atom)
+        return map_terms(atom, self._argument if isinstance(atom, Unknown) else self._expression)
+
+    def _relation(self, relation: Relation) -> Relation:
+        match relation:
+            case Relation("=" | "\\=", (Attribute() as subject, str(value))) if (
+                symbol := self.vocabulary.symbol_of(subject)
+            ) and value in symbol.values:
+                return Relation(relation.name, (self._argument(subject), value))
+        relation = self._in_order(relation)
+        arguments = (
+            place[-1] if place in self._keys else self._argument(place[-1])
+            for place in self._places(relation)
+        )
+        return Relation(relation.name, tuple(arguments))
+
+    def _argument(self, term: Term) -> Term:
+        if isinstance(term, str):
+            return Attribute(term, ()) if term in self._valued else term
+        if is_aggregate(term):
+            return self._expression(term)
+        if type(term) is Compound and self._is_attribute(term):
+            term = Attribute(term.functor, term.arguments)
+        return map_parts(term, self._argument)
+
+    def _is_attribute(self, term: Compound) -> bool:
+        symbol = self.vocabulary.attributes.get((term.functor, len(term.arguments)))
+        return symbol is not None and symbol.kind not in (Kind.YES_NO, Kind.LIST)
+
+    def _expression(self, term: Term) -> Term:
+        if isinstance(term, Attribute):
+            return map_parts(term, self._argument)
+        if not (isinstance(term, Compound) and is_aggregate(term)):
+            return map_parts(term, self._expression)
+        *measured, over = term.arguments
+        if (settled := self.condition(written := ranged_over(term))) != written:
+            over = Where(settled)
+        return Compound(term.functor, (*map(self._expression, measured), over))
+
+    def _in_order(self, relation: Relation) -> Relation:
+        """A table's relation with an argument for each column, where some are given by name."""
+        columns = self.headers.get(relation.name)
+        named = list(_named(relation))
+        if not named or columns is None:
+            return relation
+        if len(named) < len(relation.arguments):
+            raise Mistake(f"Name all the arguments of `{relation.name}` here, or none.", relation.name)
+        given: dict[str, Term] = {}
+        for column, value in named:
+            if column not in columns:
+                hint = did_you_mean(column, columns) or f"Its columns are {listing(columns)}."
+                raise Mistake(f"`{relation.name}` has no column `{column}`.", column, hint)
+            if column in given:
+                raise Mistake(f"The column `{column}` is named twice.", column)
+            given[column] = value
+        return Relation(relation.name, tuple(given.get(column, Variable("_")) for column in columns))
+
+
+def _named(relation: Relation) -> Iterator[tuple[str, Term]]:
+    for argument in relation.arguments:
+        match argument:
+            case Compound(":", (Variable(column) | str(column), value)):
+                yield column, value
