@@ -186,3 +186,43 @@ def test_an_empty_result_of_the_first_row_is_not_filled_from_a_later_one():
         inline("table r, s [first]", "x | r | s", "> 5 | 1 | -", "> 0 | 2 | 7", "otherwise | 3 | 8")
     )
     assert [[*kb.run({"x": x}).decisions.values()] for x in (9, 1, 0)] == [[1, None], [2, 7], [3, 8]]
+
+
+def test_renaming_reaches_the_cells(cli):
+    rows = [
+        "region | Income from | income to | income / 2 | fee",
+        "North, south | 0 | 9 | < 4 | income * 2",
+        "not(north) | 10 | | | 1",
+    ]
+    kb = kbshell.parse("ask income: number. ask region: one of north, south.\n" + inline("table fee", *rows))
+    before = rules(str(kb))
+    kb.rename("income", "pay")
+    kb.rename("fee", "cost")
+    kb.rename("north", "up north", "region")
+    respelt = (
+        each.replace("income", "pay").replace("fee", "cost").replace("north", "'up north'") for each in before
+    )
+    assert rules(str(kb)) == [*respelt]
+    Path("t.csv").write_text("region,income,fee\nnorth,< 5,1\n")
+    Path("a.kb").write_text('ask income: number. table fee from "t.csv".')
+    assert "t.csv" in cli("a.kb", stdin="rename income to pay\nrename fee to cost\nshow pay\nsave\n").out
+    assert kbshell.load("a.kb").run({"region": "north", "pay": 1}).decision("cost") == 1
+    assert "t.csv" in cli("a.kb", stdin="rename region = north to n\n").err
+
+
+@pytest.mark.parametrize("command", ["tune", "revise"])
+def test_revision_changes_the_rows_of_a_table(cli, command):
+    Path("t.csv").write_text("x,g,weight\n> 5,yes,0.3\n<= 5,no,0.6\n")
+    Path("a.kb").write_text('goal g. table g from "t.csv".')
+    Path("d.csv").write_text(
+        "x,g\n" + "".join(f"{x % 10},{'yes' if x % 10 > 5 else 'no'}\n" for x in range(200))
+    )
+    assert cli(command, "a.kb", "d.csv", "-o", "b.kb").status == 0
+    assert kbshell.load("b.kb").run({"x": 9}).decision("g") is True
+    assert "0.3" in Path("t.csv").read_text()
+
+
+def test_a_cell_with_an_error_is_refused(cli):
+    book([["x", "r"], ["#N/A", 1]])
+    with pytest.raises(kbshell.LanguageError, match="Rates!A2: this cell holds the error #N/A"):
+        kbshell.parse('table r from "t.xlsx".')

@@ -66,7 +66,7 @@ def test_a_command_replaces_only_its_own_kind_of_result(cli, folder, command):
         assert "--force" in cli(*words, out.name).err
         assert out.read_text() == precious
     assert cli(*words, out.name, "--force").status == 0
-    assert out.read_text() != precious
+    assert out.read_bytes() != precious.encode()
 
 
 def test_an_input_is_kept_however_it_arrived(cli, folder):

@@ -75,7 +75,11 @@ class KnownNames:
         """A unit in brackets after a name does not count."""
         if (quoted := unquoted(header)) is not None:
             header = quoted
-        if renamed := [name for name, own in table.renamed if spelling_key(own) == spelling_key(header)]:
+        if renamed := [
+            name
+            for name, own in table.renamed
+            if spelling_key(own) in (spelling_key(header), header_key(header))
+        ]:
             return renamed[0]
         if header in self.names or quoted is not None:
             return header

@@ -56,7 +56,7 @@ def rows_for(symbol: Symbol, rules: list[Rule], vocabulary: Vocabulary) -> list[
     tested = [key for key, _ in used.most_common() if key[0] == "test"]
     trailing = [key for key in ("weight", *Notes._fields) if ("trailing", key) in used]
     keys = [*tested, *[("if", "if")] * (("if", "if") in used or not tested), ("output", symbol.name)]
-    header = [name if role == "if" else _header(name) for role, name in keys]
+    header = [name if role == "if" else header_text(name) for role, name in keys]
     taken = {*map(spelling_key, vocabulary)}
     for key in ("note" if key == "source" else key for key in trailing):
         header.append(f"rule {key}" if key in taken else key)
@@ -67,8 +67,15 @@ def rows_for(symbol: Symbol, rules: list[Rule], vocabulary: Vocabulary) -> list[
     return [[*header], *([row.get(key, "") for key in keys] for row in rows)]
 
 
-def _header(name: str) -> str:
+def header_text(name: str) -> str:
     return _quoted(name) if is_special_header(name) or " ".join(name.split()) != name else name
+
+
+def value_text(value: Value) -> str:
+    """In quotes, wherever a reader that lacks the declarations could take it for something else."""
+    text = str(value)
+    is_plain = _PLAIN_WORD.fullmatch(text) and not _MEANINGFUL.fullmatch(text)
+    return text if is_plain or isinstance(value, date) else _quoted(text)
 
 
 def _quoted(text: str) -> str:
@@ -165,13 +172,10 @@ class RowWriter:
         return f"not({cell})" if conclusion.negated else cell
 
     def _value(self, symbol: Symbol, value: Value) -> str:
-        """In quotes, wherever a reader that lacks the declarations could take it for something else."""
         if symbol.name not in self._spellings:
             self._spellings[symbol.name] = Counter(map(spelling_key, symbol.values))
-        text = str(value)
-        is_plain = _PLAIN_WORD.fullmatch(text) and not _MEANINGFUL.fullmatch(text)
-        is_clear = is_plain and self._spellings[symbol.name][spelling_key(text)] < 2
-        return text if is_clear or isinstance(value, date) else _quoted(text)
+        has_twin = self._spellings[symbol.name][spelling_key(value)] > 1  # it differs only in letter case
+        return _quoted(str(value)) if has_twin else value_text(value)
 
 
 def _interval(tests: list[Condition]) -> str | None:

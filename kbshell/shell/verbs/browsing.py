@@ -42,6 +42,10 @@ def show(session: Session, text: str) -> None:
     if not text:
         raise KbshellError("Say what to show, as in `show income` or `show 26`.")
     mentions = base.mentions(name)
+    if base.theory.tables:
+        from kbshell.language.tables.renaming import mentions as is_in_table
+
+        mentions += (each for each in base.theory.tables if each not in mentions and is_in_table(each, name))
     symbol = base.theory.vocabulary.get(name)
     if not mentions and (hint := did_you_mean(name, base.theory.vocabulary)) and name.isidentifier():
         raise KbshellError(f"Nothing mentions `{name}`. {hint}")
@@ -50,6 +54,7 @@ def show(session: Session, text: str) -> None:
         return
     sections: dict[str, list[Statement]] = {"Declared": [], "Concluded": [], "Used": []}
     concluding = {id(rule) for rule, _ in symbol.rules}
+    concluding |= {id(table) for table in base.theory.tables if name in table.outputs}
     for each in mentions:
         declares = getattr(getattr(each, "target", each), "name", None) == name
         sections["Concluded" if id(each) in concluding else "Declared" if declares else "Used"].append(each)

@@ -23,6 +23,7 @@ from kbshell.model import (
     Prior,
     Rule,
     Statement,
+    Theory,
     Value,
     as_value,
 )
@@ -114,6 +115,7 @@ def rename(document: Document, old: Value, new: Value, of: str | None = None) ->
     changes: Changes = {
         each.id: _renamed(each, found, renaming) for each, found in mentions(document, renaming.targets)
     }
+    changes |= _renamed_tables(document.theory, renaming) if document.theory.tables else {}
     vocabulary = document.theory.vocabulary
     known = vocabulary[of].values if of and of in vocabulary else vocabulary
     if not changes:
@@ -121,6 +123,21 @@ def rename(document: Document, old: Value, new: Value, of: str | None = None) ->
         raise KbshellError(f"Nothing mentions {what}. {did_you_mean(old, known)}".strip())
     _apply(document, changes, f"renaming {old} to {new}", None if renaming.new in known else renaming)
     return [now[0] for now in changes.values()]
+
+
+def _renamed_tables(theory: Theory, renaming: Renaming) -> Changes:
+    from kbshell.language.tables import renaming as cells
+
+    old, new, attribute = renaming
+    return {
+        table.id: [
+            cells.with_value_renamed(table, theory, attribute, old, new)
+            if attribute
+            else cells.with_name_renamed(table, theory, str(old), str(new))
+        ]
+        for table in theory.tables
+        if (cells.mentions(table, attribute, old) if attribute else cells.mentions(table, str(old)))
+    }
 
 
 def _renamed(statement: Statement, found: list[Mention], renaming: Renaming) -> list[Statement]:
