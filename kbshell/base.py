@@ -100,20 +100,22 @@ class KnowledgeBase:
 
     # Consulting and scoring
 
-    def consult(self, calculus: str | None = None) -> Consultation:
+    def consult(self, calculus: str | None = None, lang: str | None = None) -> Consultation:
         """Begin a consultation, with every question still open."""
-        case = Consultation(self, calculus)
+        case = Consultation(self, calculus).speak(lang)
         self.document.cases.add(case)
         return case
 
-    def run(self, answers: Mapping[str, Any] | None = None, calculus: str | None = None) -> Consultation:
+    def run(
+        self, answers: Mapping[str, Any] | None = None, calculus: str | None = None, lang: str | None = None
+    ) -> Consultation:
         """Decide one case, in which whatever is not answered is unknown.
 
         As in a table, a value outside a declared domain is taken as it is, though with a warning.
         """
         case = Consultation.closed(self, answers, calculus)
         self.document.cases.add(case)
-        return case
+        return case.speak(lang) if lang else case
 
     def query(self, goal: str) -> "Solutions":
         """The solutions of a goal such as `ancestor(X, bob)`, from the base's own facts."""

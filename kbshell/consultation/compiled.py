@@ -60,13 +60,16 @@ class CompiledBase:
                 self._parts[key] = build()
             return self._parts[key]  # type: ignore[no-any-return]
 
-    def consult(self, calculus: str | None = None) -> Consultation:
+    def consult(self, calculus: str | None = None, lang: str | None = None) -> Consultation:
         """Begin a consultation, with every question still open."""
-        return Consultation(self, calculus)
+        return Consultation(self, calculus).speak(lang)
 
-    def run(self, answers: Mapping[str, Any] | None = None, calculus: str | None = None) -> Consultation:
+    def run(
+        self, answers: Mapping[str, Any] | None = None, calculus: str | None = None, lang: str | None = None
+    ) -> Consultation:
         """Decide one case, in which whatever is not answered is unknown."""
-        return Consultation.closed(self, answers, calculus)
+        case = Consultation.closed(self, answers, calculus)
+        return case.speak(lang) if lang else case
 
 
 def _version(theory: Theory) -> str:

@@ -11,8 +11,10 @@ from kbshell.consultation.outline import Explanation
 from kbshell.consultation.results import json_ready, result_json
 from kbshell.consultation.source import Base
 from kbshell.consultation.summary import Reply, Summary, replies, summarise
+from kbshell.consultation.voice import Voice
 from kbshell.errors import KbshellError
 from kbshell.model import Symbol
+from kbshell.progress import Monitor
 
 if TYPE_CHECKING:
     from kbshell.consultation.counterfactuals import Alternative
@@ -71,10 +73,10 @@ class Consultation(WorkingMemory):
         """The question for an input, whether or not it is due."""
         return Question.about(self, self.symbol(name))
 
-    def change(self, answers: Mapping[str, Any]) -> list[str]:
+    def change(self, answers: Mapping[str, Any], strict: bool = True) -> list[str]:
         """Give answers, and take back those to the questions that no longer apply. Returns their names."""
         applied = [name for name in self.answers if name not in answers and self._applies(name)]
-        self.tell_all(answers)
+        self.tell_all(answers, strict)
         dropped: list[str] = []
         while lapsed := [name for name in applied if name in self.answers and not self._applies(name)]:
             for name in lapsed:
@@ -87,6 +89,16 @@ class Consultation(WorkingMemory):
         return not guard or bool(self.decision(guard)) or not self.is_settled(guard)
 
     # For people
+
+    def speak(self, lang: str | None, monitor: Monitor | None = None) -> Self:
+        """Go on in a language such as `es`, with the base's catalogue for it. None is the base's own."""
+        if lang is None:
+            self.voice = Voice(self.base)
+        else:
+            from kbshell.consultation.catalogues import voice_for
+
+            self.voice = voice_for(self.base, lang, monitor)
+        return self
 
     @property
     def advice(self) -> list[str]:

@@ -17,6 +17,10 @@ _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+")
 
 
+class UnusualAnswer(KbshellError):
+    """A number that is allowed, but so far from all that was learned from that it is probably a slip."""
+
+
 def interpret(symbol: Symbol, raw: Any) -> Answer:
     """An answer in its one form. A value that the base does not know is kept: it equals none that it does."""
     if raw is None or (symbol.kind is Kind.YES_NO and raw.__class__ is bool):
@@ -38,6 +42,8 @@ def interpret(symbol: Symbol, raw: Any) -> Answer:
 
 def check_domain(symbol: Symbol, answer: Answer) -> None:
     """Refuse what lies outside a declared domain, as a person's slip most likely does."""
+    if symbol.profile and isinstance(answer, (int, float)):
+        _check_usual(symbol, answer)
     if symbol.domain is None or answer is None or symbol.kind is Kind.YES_NO:
         return
     if not symbol.kind.numeric:
@@ -49,6 +55,16 @@ def check_domain(symbol: Symbol, answer: Answer) -> None:
         if not as_number(low) <= as_number(answer) <= as_number(high):  # type: ignore[arg-type]
             raise KbshellError(
                 f"`{symbol.name}` lies in {'..'.join(map(str, bounds))}, and {answer} does not."
+            )
+
+
+def _check_usual(symbol: Symbol, number: float) -> None:
+    if symbol.profile and symbol.profile.range and not (symbol.domain and symbol.domain.bounds):
+        low, high = symbol.plausible or (number, number)
+        if not low <= number <= high:
+            learned = "..".join(map(str, symbol.profile.range))
+            raise UnusualAnswer(
+                f"`{symbol.name}` was learned from {learned}, and {number} is far outside that."
             )
 
 

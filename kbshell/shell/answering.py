@@ -20,6 +20,9 @@ answers_option = click.option(
     metavar="FILE",
     help="Answers saved as JSON, or by NEST; - for standard input.",
 )
+lang_option = click.option(
+    "--lang", metavar="CODE", help="The language and its formats, such as es or en_GB."
+)
 calculus_option = click.option(
     "--calculus",
     type=click.Choice(["prospector", "mycin", "logical", "neural"]),

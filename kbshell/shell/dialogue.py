@@ -6,6 +6,7 @@ from typing import Any
 from kbshell.consultation.interview import Question
 from kbshell.consultation.typed import echo, is_choice, read_answer, read_settings
 from kbshell.consultation.voice import is_free_text
+from kbshell.engine.answers import UnusualAnswer
 from kbshell.errors import KbshellError, listing
 from kbshell.shell.conclusions import show_conflicts, show_result
 from kbshell.shell.dispatch import command_names
@@ -25,6 +26,7 @@ class Dialogue:
         self.voice = self.case.voice
         self._conflicts: object = ([], [])
         self._section = ""
+        self._doubted: dict[str, Any] = {}
 
     def hold(self, sharpen: bool = False) -> None:
         """Ask until all is decided, conclude, and outside the shell take questions about the result."""
@@ -107,7 +109,13 @@ class Dialogue:
 
     def _change(self, answers: dict[str, Any], typed: str) -> None:
         case = self.case
-        dropped = case.change(answers)
+        try:
+            dropped = case.change(answers)
+        except UnusualAnswer as doubt:
+            if answers != self._doubted:
+                self._doubted = answers
+                raise KbshellError(f"{doubt} {self.voice.gettext('Type it again if it is right.')}") from None
+            dropped = case.change(answers, strict=False)
         for name in answers:
             if understood := echo(case, case.symbol(name), typed):
                 self._hint(f"  {name} = {understood}" if len(answers) > 1 else f"  {understood}")

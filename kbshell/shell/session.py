@@ -25,6 +25,7 @@ class Session:
         self.in_shell = False
         self.question: str | None = None  # the one that is being asked
         self.cases: CaseBase | None = None  # the past cases that are shown beside a conclusion
+        self.lang: str | None = None  # of the shell's consultations
         self._consultation: Consultation | None = None
 
     @cached_property
@@ -43,12 +44,19 @@ class Session:
     def consultation(self) -> "Consultation":
         """The latest case, or a new one on the current base."""
         if self._consultation is None:
-            self._consultation = self.base.consult()
+            self._consultation = self.base.consult(lang=self.lang)
         return self._consultation
 
     @consultation.setter
     def consultation(self, consultation: "Consultation | None") -> None:
         self._consultation = consultation
+
+    def speaking(self, case: "Consultation", lang: str | None) -> "Consultation":
+        """The case, in a language or else in the shell's."""
+        if lang := lang or self.lang:
+            with self.screen.monitor(partial=False) as monitor:
+                case.speak(lang, monitor)
+        return case
 
     def open(self, name: str, *more: str) -> "KnowledgeBase":
         """The base that a KB argument names."""

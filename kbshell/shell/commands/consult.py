@@ -9,6 +9,7 @@ from kbshell.shell.answering import (
     answers_output,
     calculus_option,
     gather_answers,
+    lang_option,
     save_answers,
     set_option,
 )
@@ -27,6 +28,7 @@ cases_option = click.option(
 @click.option("--save", metavar="FILE", help="Save the answers as JSON, for `run --answers`.")
 @click.option("--all", "sharpen", is_flag=True, help="Ask on while an answer could still move a belief.")
 @calculus_option
+@lang_option
 @cases_option
 @force_option
 @json_option
@@ -39,6 +41,7 @@ def command(
     save: str | None,
     sharpen: bool,
     calculus: str | None,
+    lang: str | None,
     cases: str | None,
     force: bool,
     as_json: bool,
@@ -56,7 +59,7 @@ def command(
 
     if answers_file == "-":
         raise click.UsageError("Standard input is for the dialogue. Give --answers a file, or use `run`.")
-    case = session.consultation = session.open(kb).consult(calculus)
+    case = session.consultation = session.speaking(session.open(kb).consult(calculus), lang)
     destination = answers_output(case, save, force)
     case.tell_all(gather_answers(case, settings, answers_file))
     use_cases(session, cases)

@@ -2,7 +2,7 @@
 
 import click
 
-from kbshell.shell.answering import answers_option, calculus_option, gather_answers, set_option
+from kbshell.shell.answering import answers_option, calculus_option, gather_answers, lang_option, set_option
 from kbshell.shell.command import Command, json_option, kb_argument, pass_session
 from kbshell.shell.commands.consult import cases_option, result_of, use_cases
 from kbshell.shell.session import Session
@@ -13,11 +13,12 @@ from kbshell.shell.session import Session
 @set_option
 @answers_option
 @click.option(
-    "--unseen", is_flag=True, help="Accept values that the base does not declare, as `predict` does."
+    "--unseen", is_flag=True, help="Accept values that the base does not declare, or was not learned from."
 )
 @click.option("--explain", is_flag=True, help="Show the proof of each goal.")
 @click.option("--trace", is_flag=True, help="Show the chaining, step by step.")
 @calculus_option
+@lang_option
 @cases_option
 @json_option
 @pass_session
@@ -30,6 +31,7 @@ def command(
     explain: bool,
     trace: bool,
     calculus: str | None,
+    lang: str | None,
     cases: str | None,
     as_json: bool,
 ) -> None:
@@ -43,7 +45,7 @@ def command(
     """
     from kbshell.shell.conclusions import show_explanation, show_result
 
-    screen, case = session.screen, session.open(kb).run(calculus=calculus)
+    screen, case = session.screen, session.speaking(session.open(kb).run(calculus=calculus), lang)
     for doubt in case.tell_all(gather_answers(case, settings, answers_file), strict=not unseen):
         screen.warn(doubt)
     session.consultation = case

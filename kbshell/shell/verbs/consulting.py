@@ -139,6 +139,14 @@ def retract(session: Session, text: str) -> None:
         session.screen.note(f"{name} was not a fact.")
 
 
+@verb("lang", "[CODE]")
+def lang(session: Session, text: str) -> None:
+    """Consult in another language, such as es. With no code, in the base's own."""
+    with session.screen.monitor(partial=False) as monitor:
+        session.consultation.speak(text or None, monitor)
+    session.lang = text or None
+
+
 @verb("restart")
 def restart(session: Session, text: str) -> None:
     """Forget all the answers."""
