@@ -31,7 +31,10 @@ EXPORTERS = {
     "csv": Exporter(".csv", "rule_table:to_csv"),
     "xlsx": Exporter(".xlsx", "workbook:to_xlsx", ("destination",)),
 }
-IMPORTERS = {"nest": Importer("NEST", "nest.base:translate", ("base", "answers"))}
+IMPORTERS = {
+    "dmn": Importer("DMN", "dmn.model:translate", ("definitions",)),
+    "nest": Importer("NEST", "nest.base:translate", ("base", "answers")),
+}
 
 
 def function_of(entry: Exporter | Importer) -> Callable[..., Any]:
