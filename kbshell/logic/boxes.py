@@ -74,25 +74,43 @@ def partition(space: Space, boxes: Sequence[Box], scope: Box, ordered: bool = Fa
     """
     pending = [(scope, [number for number, box in enumerate(boxes) if overlap(box, scope)])]
     effort = _EFFORT + _PASSES * len(boxes)
-    known = {subject: space.possible(subject) & KNOWN for box in boxes for subject in box}
+    known = {subject: space.possible(subject) & KNOWN for subject in {s for box in boxes for s in box}}
     while pending:
         region, alive = pending.pop()
         effort -= len(alive) + 4
-
-        def covers(number: int, region: Box = region) -> bool:
-            return all(values.covers(region.get(s) or known[s]) for s, values in boxes[number].items())
-
-        at = next((at for at, number in enumerate(alive) if covers(number)), None)
+        values = known | region
+        at = next((at for at, number in enumerate(alive) if _covers(boxes[number], values)), None)
         if at is not None and (at == 0 or not ordered):
             yield Part(region, alive, alive[at])
         elif not alive or effort < 0:
             yield Part(region, alive, None)
         else:
             alive = alive if at is None else alive[: at + 1]
-            sample = [boxes[number] for number in _sample(alive)]
-            subject, sides = _best_cut(sample, {s: region.get(s) or known[s] for box in sample for s in box})
+            subject, sides = _best_cut([boxes[number] for number in _sample(alive)], values)
             for side in reversed(sides):
                 pending.append((region | {subject: side}, _meeting(boxes, alive, subject, side)))
+
+
+def _covers(box: Box, region: Box) -> bool:
+    for subject, values in box.items():  # noqa: SIM110 (a generator is much slower here)
+        if not values.covers(region[subject]):
+            return False
+    return True
+
+
+def merged(regions: list[Box]) -> list[Box]:
+    """Fewer regions with the same union: those that differ in only one subject are joined."""
+    subjects = list(dict.fromkeys(subject for region in regions for subject in region))
+    for subject in subjects[::-1] * 2:
+        joined: dict[Hashable, Box] = {}
+        for region in regions:
+            key = frozenset(each for each in region.items() if each[0] != subject)
+            if key not in joined or subject not in region:
+                joined[key] = region
+            elif subject in joined[key]:
+                joined[key] = region | {subject: region[subject] | joined[key][subject]}
+        regions = list(joined.values())
+    return regions
 
 
 def neighbourhoods(boxes: Sequence[Box]) -> Iterator[list[int]]:

@@ -44,6 +44,8 @@ class IntervalSet(tuple[float, ...]):
         return zip(ends, ends)
 
     def __and__(self, other: "IntervalSet") -> "IntervalSet":
+        if len(self) == 2 == len(other):
+            return IntervalSet.span(max(self[0], other[0]), min(self[1], other[1]))
         few, many = (self, other) if len(self) < len(other) else (other, self)
         ends: list[float] = []
         for start, stop in few.runs():
@@ -62,6 +64,8 @@ class IntervalSet(tuple[float, ...]):
         return bisect_right(self, number) % 2 == 1
 
     def covers(self, other: "IntervalSet") -> bool:
+        if len(self) == 2 == len(other):
+            return self[0] <= other[0] and other[1] <= self[1]
         for start, stop in other.runs():
             at = bisect_right(self, start)
             if at % 2 == 0 or self[at] < stop:
@@ -69,6 +73,8 @@ class IntervalSet(tuple[float, ...]):
         return True
 
     def meets(self, other: "IntervalSet") -> bool:
+        if len(self) == 2 == len(other):
+            return self[0] < other[1] and other[0] < self[1]
         few, many = (self, other) if len(self) < len(other) else (other, self)
         for start, stop in few.runs():
             at = bisect_right(many, start)
