@@ -16,7 +16,7 @@ from kbshell.consultation.wording import rule_text
 from kbshell.data.casefile import Case, CaseFile
 from kbshell.data.growing import as_cell
 from kbshell.data.table import Floats, Ints, Table
-from kbshell.errors import KbshellError, listing
+from kbshell.errors import KbshellError, listing, option
 from kbshell.files import PathLike, read_text
 from kbshell.language import format_statement
 from kbshell.model import Statement, Value
@@ -181,7 +181,8 @@ class CaseBase:
         if sum(value is not None for value in values.values()) < 2:
             raise KbshellError("A case needs an attribute besides its solution.")
         if not force and (violations := _violations(reasoner, values)):
-            raise KbshellError(f"The case breaks a constraint: {violations[0]}\nCorrect it, or add --force.")
+            remedy = f"Correct it, or add {option('force', True)}."
+            raise KbshellError(f"The case breaks a constraint: {violations[0]}\n{remedy}")
         return values
 
     def _judge(self, reasoner: Reasoner, values: Query, policy: str) -> tuple[bool, list[int]]:

@@ -12,7 +12,7 @@ import numpy as np
 from kbshell.cases.retrieval import NumberProbe, ValueProbe
 from kbshell.data.growing import GrowingColumn
 from kbshell.data.table import Floats
-from kbshell.errors import LanguageError
+from kbshell.errors import LanguageError, option
 from kbshell.model import Compound, ListTerm, Similarity, Term, Value, as_number
 
 FORMS = "equal, ordered(low, high), taxonomy(fruit(apple, pear), leek), table([a, b, 0.5]), set or text"
@@ -124,7 +124,8 @@ def measure_for(column: GrowingColumn, statement: Similarity) -> Measure:
     message, hint = f"This is no measure for the categories of `{column.name}`.", f"Write {FORMS}."
     if column.numeric:
         message = f"This is no measure for the {column.type}s of `{column.name}`."
-        hint = f"Write linear(SPAN) or equal, or import it with --type {column.name}=category."
+        retyped = option("types", {column.name: "category"})
+        hint = f"Write linear(SPAN) or equal, or import it with {retyped}."
     raise LanguageError([statement.diagnose("similarity", message, column.name, hint=hint)])
 
 

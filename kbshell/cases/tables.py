@@ -20,7 +20,7 @@ from kbshell.data.reading import read_table
 from kbshell.data.sheet import find_header, joined
 from kbshell.data.sources import is_path, sheets
 from kbshell.data.table import Nominal, Numeric, Series, Table
-from kbshell.errors import KbshellError, counted, listing
+from kbshell.errors import KbshellError, counted, listing, option
 from kbshell.files import PathLike
 from kbshell.language.parser import collector_paused
 from kbshell.learning.screening import is_identifier
@@ -134,7 +134,7 @@ def _fitting(
         known = listing(each.name for each in symbols)
         raise KbshellError(
             f"{base.file.path} has no attribute `{strangers[0]}`, only {known}. "
-            "Leave it out with --ignore, or take it in with --widen."
+            f"Leave it out with {option('ignore')}, or take it in with {option('widen', True)}."
         )
     if absent := [each.name for each in symbols[:-1] if each.name not in inputs]:
         monitor.note(f"The new cases have gaps for {listing(absent)}.")

@@ -57,9 +57,7 @@ def to_json(text: str) -> str:
 def from_json(document: Any, name: str) -> str:
     """The .kb text of a parsed document."""
     if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise KbshellError(
-            f'{name} is JSON, but not that of `export --to json`, whose "format" is "{FORMAT}".'
-        )
+        raise KbshellError(f'{name} is JSON, but not that of an exported base, whose "format" is "{FORMAT}".')
     if (version := document.get("version")) != VERSION:
         raise KbshellError(f"{name} has version {version} of the format, and this kbshell reads {VERSION}.")
     if not isinstance(entries := document.get("statements"), list):

@@ -184,7 +184,7 @@ def test_a_base_takes_in_new_attributes_and_keeps_its_history(make):
     base = make({"size": [1, 9], "fix": ["oil", "glue"]}, origin="archive")
     later = {"fix": ["tape", "oil"], "colour": ["red", "blue"], "size": [5, 5]}
     with kbshell.CaseBase(base) as elsewhere:
-        with pytest.raises(kbshell.KbshellError, match="--widen"):
+        with pytest.raises(kbshell.KbshellError, match="widen=True"):
             kbshell.import_cases(later, base)
         with pytest.raises(kbshell.KbshellError, match="policy"):
             kbshell.import_cases(later, base, widen=True, policy="never")

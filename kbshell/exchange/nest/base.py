@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from kbshell.errors import LanguageError
+from kbshell.errors import LanguageError, option
 from kbshell.exchange.nest.attributes import NestAttribute
 from kbshell.exchange.nest.rules import KINDS, NestRules
 from kbshell.exchange.nest.settings import NestSettings, by_id
@@ -20,7 +20,7 @@ _HEADINGS = dict(zip(KINDS, ("A priori rules", "Logical rules", "Compositional r
 def translate(root: Element) -> Translation:
     """The text, and what it leaves behind. Raises LanguageError with the place in the XML."""
     if root.tag != "base":
-        hint = "Give a file of answers to `run --answers`." * (root.tag == "answers")
+        hint = f"A file of answers is given to `run`, as {option('answers')}." * (root.tag == "answers")
         raise root.fault(f"A NEST base begins with <base>, not <{root.tag}>.", hint)
     head, elements = root.need("global"), by_id(root.all("attributes", "attribute"))
     settings = NestSettings(head)

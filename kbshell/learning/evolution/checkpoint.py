@@ -48,7 +48,7 @@ def _read(path: PathLike) -> dict[str, Any]:
     except (ValueError, RecursionError):
         data = None
     if not isinstance(data, dict) or data.pop("format", None) != FORMAT:
-        raise KbshellError(f"{path} is not a whole run as `kbshell evolve --save` writes it.")
+        raise KbshellError(f"{path} is not a whole run as `evolve` saves it.")
     if data.pop("version", None) != VERSION:
         raise KbshellError(f"{path} was saved by a later kbshell. Upgrade to open it.")
     if data.pop("checksum", None) != _checksum(data):

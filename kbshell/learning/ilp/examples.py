@@ -9,7 +9,7 @@ import numpy as np
 
 from kbshell.engine.relations import Bindings, Ids, Predicate, Terms
 from kbshell.engine.relations.tuples import Tuples
-from kbshell.errors import KbshellError, LanguageError, listing
+from kbshell.errors import KbshellError, LanguageError, listing, option
 from kbshell.language.loading import Loader, load_theory
 from kbshell.learning.ilp.clauses import column
 from kbshell.learning.ilp.places import Places, unique
@@ -117,10 +117,11 @@ def target_among(examples: Sequence[Example], name: str | None) -> Predicate:
     if len(named) == 1:
         return named[0]
     if named:
-        raise KbshellError(f"The examples are of {listing(named)}. Choose one with --target.")
+        raise KbshellError(f"The examples are of {listing(named)}. Choose one with {option('target')}.")
     if name is None:
         raise KbshellError(
-            "There are no examples. Write `pos(p(a)).` and `neg(p(b)).`, or name a relation with --target."
+            "There are no examples. Write `pos(p(a)).` and `neg(p(b)).`, "
+            f"or name a relation with {option('target')}."
         )
     raise KbshellError(
         f"There are no examples of `{name}`." + (f" There are some of {listing(found)}." if found else "")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kbshell.errors import counted, listing
+from kbshell.errors import counted, listing, option
 from kbshell.language import format_term
 from kbshell.learning.ilp.modes import Language
 from kbshell.learning.ilp.search import Search
@@ -16,9 +16,9 @@ from kbshell.model import Compound
 _MOST_EXAMINED = 100
 _WIDEST = 70  # of an example; a list may fill a screen
 _ENDINGS = {
-    "time": "The time limit ended the search. Raise it with --time-limit.",
+    "time": "The time limit ended the search. Raise it with {time_limit}.",
     "interrupted": "The search was interrupted.",
-    "effort": "The search ended when more work had stopped paying. Make it go on with --effort 10.",
+    "effort": "The search ended when more work had stopped paying. Make it go on with {effort}.",
     "exhausted": "The search ran out of clauses to try.",
 }
 
@@ -28,7 +28,8 @@ def reasons(search: Search) -> list[str]:
     language = search.language
     if not search.best.errors:
         return []
-    lines = [*_uncovered(search), f"{_ENDINGS[search.ended]} {_limits(language)}"]
+    ending = _ENDINGS[search.ended].format(time_limit=option("time_limit"), effort=option("effort", 10))
+    lines = [*_uncovered(search), f"{ending} {_limits(language)}"]
     if runaways := sorted(language.prover.runaways):
         lines.append(f"Calls of {listing(f'`{each}`' for each in runaways)} did not end, and were given up.")
     return lines

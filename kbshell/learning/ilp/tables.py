@@ -13,7 +13,7 @@ from kbshell.data.reading import read_table
 from kbshell.data.table import Nominal, Numeric, Series, Table
 from kbshell.engine.relations import Predicate
 from kbshell.engine.relations.builtins import BUILTINS
-from kbshell.errors import KbshellError, did_you_mean, listing
+from kbshell.errors import KbshellError, did_you_mean, listing, option
 from kbshell.learning.ilp.bias import Bias
 from kbshell.learning.ilp.examples import Example
 from kbshell.model import Statement, TableRelation, Term
@@ -99,7 +99,7 @@ def _find(tables: dict[Path, Table], target: str | None) -> tuple[Path, str]:
     if target and not found:
         hint = did_you_mean(target, [*columns, *(name for _, name in columns.values())])
         raise KbshellError(f"No table has a column `{target}`. {hint}".strip())
-    raise KbshellError(f"Name the column to learn with --target: one of {listing(found or columns)}.")
+    raise KbshellError(f"Name the column with {option('target')}: one of {listing(found or columns)}.")
 
 
 def _key(path: Path, tables: dict[Path, Table]) -> Series | None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from kbshell.data.table import Bools, Floats
 from kbshell.engine.relations import Bindings
+from kbshell.errors import option
 from kbshell.learning.ilp.clauses import Body, column
 from kbshell.learning.ilp.modes import Language
 from kbshell.learning.ilp.search import Search
@@ -77,7 +78,7 @@ def _share_of_all(
         return given
     language.prover.monitor.note(
         f"About {share:.0%} of all tuples seem to be positive, against {given:.0%} of the examples. "
-        "The prior is for all tuples; set another with --prior."
+        f"The prior is for all tuples; set another with {option('prior')}."
     )
     return float(share)
 

@@ -6,6 +6,6 @@ METHODS = (
     Method(
         "kex",
         f"{__name__}.learner:Kex",
-        "The published algorithm, one χ² test a rule: to study it, with --trace. Its bases are long.",
+        "The published algorithm, one χ² test a rule: to study it, step by step. Its bases are long.",
     ),
 )

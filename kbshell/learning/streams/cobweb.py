@@ -19,7 +19,7 @@ from itertools import accumulate
 import numpy as np
 
 from kbshell.data.table import Floats
-from kbshell.errors import KbshellError
+from kbshell.errors import KbshellError, option
 from kbshell.learning.incremental import CodedStudent
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.encoding import CodedPredictor, Schema, padded
@@ -51,7 +51,7 @@ class Cobweb:
         if len(examples) > MOST_ROWS:
             raise KbshellError(
                 f"COBWEB takes at most {MOST_ROWS:,} rows at once, not {len(examples):,}. "
-                "Take a sample, or use `kbshell stream --method cobweb`."
+                f"Take a sample, or use `stream` with {option('method', 'cobweb')}."
             )
         sorter = self.start(examples)
         order = np.random.default_rng(self.seed).permutation(len(examples))

@@ -5,7 +5,7 @@ import zlib
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self, cast
 
-from kbshell.errors import KbshellError, listing
+from kbshell.errors import KbshellError, listing, option
 from kbshell.files import PathLike
 from kbshell.learning.incremental import Drift, IncrementalLearner, Student, Watchful, header, resume
 from kbshell.learning.parts.encoding import Case
@@ -56,7 +56,7 @@ class Course:
         if not right and len(schema.classes) >= MOST_CLASSES and label not in schema.classes:
             raise KbshellError(
                 f"The target `{schema.target}` has over {MOST_CLASSES} different values, too many to be "
-                "classes. Name another column with --target."
+                f"classes. Name another column with {option('target')}."
             )
         self.before_last = None
         self.student.learn_one(case, label, monitor)
@@ -103,7 +103,7 @@ class Course:
         except (ValueError, RecursionError):
             data = None
         if not isinstance(data, dict) or data.pop("format", None) != FORMAT:
-            raise KbshellError(f"{path} is not a whole stream as `kbshell stream --save` writes it.")
+            raise KbshellError(f"{path} is not a whole stream as `stream` saves it.")
         if data.pop("version", None) != VERSION:
             raise KbshellError(f"{path} was saved by a later kbshell. Upgrade to open it.")
         if data.pop("checksum", None) != _checksum(data):

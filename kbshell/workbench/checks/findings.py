@@ -7,7 +7,7 @@ from typing import Any
 
 from kbshell.base import KnowledgeBase, load
 from kbshell.data.options import AS_FOUND, ReadOptions, Source
-from kbshell.errors import Diagnostic, KbshellError, LanguageError
+from kbshell.errors import Diagnostic, KbshellError, LanguageError, option
 from kbshell.files import PathLike
 from kbshell.language import link, parse_statements
 from kbshell.language.parser import collector_paused
@@ -116,7 +116,7 @@ def _from_data(
     from kbshell.workbench.impact import matched
 
     if base.theory.is_relational:
-        raise KbshellError("A base with relations is checked without --data.")
+        raise KbshellError(f"A base with relations is checked without {option('data')}.")
     sheet, network = joined(sheets(data, options, monitor)), Network(base.theory)
     if not len(sheet):
         raise KbshellError(f"{sheet.name} has no rows.")

@@ -199,7 +199,7 @@ class Document:
         if target is None:
             raise KbshellError("Name the file, as in `save rules.kb`.")
         if is_prolog(target):
-            raise KbshellError(f"{target} is a Prolog file. Save as a .kb file, or use `export --to prolog`.")
+            raise KbshellError(f"{target} is a Prolog file. Save as a .kb file, or export it to Prolog.")
         theory, texts = self._texts_for(target)
         for file in texts:
             check_writable(file, force)
