@@ -8,6 +8,7 @@ from kbshell.errors import Diagnostic
 from kbshell.language import format_condition, format_name
 from kbshell.model import (
     TRUE,
+    Ask,
     Assignment,
     Atom,
     Constraint,
@@ -23,6 +24,7 @@ from kbshell.model import (
     atoms,
     names_in,
     names_read,
+    placeholders,
 )
 from kbshell.model.vocabulary import tested_values
 
@@ -85,7 +87,7 @@ def bare_values(theory: Theory) -> Iterator[Diagnostic]:
 
 
 def _is_declared(symbol: Symbol) -> bool:
-    return bool(symbol.ask or symbol.goal or symbol.domain)
+    return bool(symbol.ask or symbol.goal or symbol.domain or symbol.is_today)
 
 
 def _words(statement: Statement) -> tuple[list[Word], list[Word]]:
@@ -96,9 +98,17 @@ def _words(statement: Statement) -> tuple[list[Word], list[Word]]:
             targets = [each.target for each in conclusions if not isinstance(each, Assignment)]
             operands: list[Word] = [(name, None) for each in formulas for name in names_in(each.expression)]
             read = _of_atoms(atoms(premise) if premise else ())
-            return [*read, *operands], [*_of_atoms(targets), *((each.name, None) for each in formulas)]
+            said = [
+                (each.term, None)
+                for text in statement.advice
+                for each in placeholders(text)
+                if isinstance(each.term, str)
+            ]
+            return [*read, *operands, *said], [*_of_atoms(targets), *((each.name, None) for each in formulas)]
         case Constraint(condition) | Prior(condition):
             return _of_atoms(atoms(condition)), []
+        case Ask(when=when) if when:
+            return _of_atoms(atoms(when)), []
         case Let(name, expression):
             return [(each, None) for each in names_in(expression)], [(name, None)]
     return [], []

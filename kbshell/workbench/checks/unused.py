@@ -7,24 +7,36 @@ from kbshell.errors import Diagnostic, did_you_mean
 from kbshell.language import format_condition
 from kbshell.model import (
     TRUE,
+    Ask,
     Assignment,
+    Atom,
+    Attribute,
+    Compound,
     Constraint,
+    Goal,
     Let,
     Prior,
     Proposition,
+    Relation,
     Rule,
     Similarity,
+    Statement,
     Theory,
     atoms,
-    names_in,
-    names_read,
+    placeholders,
 )
+from kbshell.model.conditions import terms_in
+from kbshell.model.rewriting import condition_of, variables_of
+from kbshell.model.terms import subterms, tests_in
 
 
 def unused(theory: Theory) -> Iterator[Diagnostic]:
     needed, read = _needs(theory)
-    for name, symbol in theory.vocabulary.items():
-        if symbol.ask and not symbol.is_input:
+    vocabulary = theory.vocabulary
+    has_goals = bool(theory.all(Goal))
+    for symbol in (*vocabulary.values(), *vocabulary.attributes.values()):
+        name = symbol.name
+        if symbol.ask and not symbol.is_input and not symbol.ask.arguments:
             message = (
                 f"`{name}` is never asked, since it is {'computed' if symbol.let else 'concluded by rules'}."
             )
@@ -38,7 +50,12 @@ def unused(theory: Theory) -> Iterator[Diagnostic]:
             yield symbol.ask.diagnose(
                 "unused-question", message, name, hint="Use it in a rule, or delete it."
             )
-        elif not symbol.is_input and name not in needed and name not in read:
+        elif (
+            not symbol.is_input
+            and name not in needed
+            and name not in read
+            and (has_goals or name in vocabulary)
+        ):
             hint = did_you_mean(name, theory.goals) or f"Use it in a premise, or declare `goal {name}.`"
             place = symbol.let or symbol.rules[0][0]
             yield place.diagnose(
@@ -47,27 +64,68 @@ def unused(theory: Theory) -> Iterator[Diagnostic]:
     yield from _ignored_priors(theory)
 
 
+def names_read_by(statement: Statement) -> list[str]:
+    """The names, attributes and relations in a statement's conditions, formulas and texts.
+
+    A word among the arguments of a relation is listed too, since it may be the name of an input.
+    """
+    tests: list[Atom] = atoms(condition_of(statement) or TRUE)
+    terms = [term for atom in tests for term in terms_in(atom)]
+    texts = [statement.question or ""] if isinstance(statement, Ask) else getattr(statement, "advice", ())
+    terms += (each.term for text in texts for each in placeholders(text, frozenset(variables_of(statement))))
+    for part in statement.conclusions if isinstance(statement, Rule) else (statement,):
+        if isinstance(part, (Assignment, Let)):
+            terms.append(part.expression)
+        elif isinstance(target := getattr(part, "target", None), Relation):
+            terms += target.arguments[target.name == "=" :]
+    terms = [term for term in terms if not isinstance(term, (int, float))]
+    tests += (atom for term in terms for atom in tests_in(term))
+    inner = [each for term in terms for each in subterms(term)]
+    names = [
+        each.functor if isinstance(each, Compound) else each
+        for each in inner
+        if isinstance(each, (str, Compound))
+    ]
+    return [name for atom in tests if (name := getattr(atom, "name", None))] + names
+
+
 def _needs(theory: Theory) -> tuple[set[str], set[str]]:
     """The names that something wanted depends on, and those that anything reads. Disabled rules count."""
     sources: dict[str | None, set[str]] = defaultdict(set)  # under None, what is wanted for its own sake
+    symbols = (*theory.vocabulary.values(), *theory.vocabulary.attributes.values())
     sources[None] = {*theory.goals, *(each.name for each in theory.all(Similarity))}
-    for constraint in theory.all(Constraint):
-        sources[None].update(name for atom in atoms(constraint.condition) for name in names_read(atom))
-    for let in theory.all(Let):
-        sources[let.name].update(names_in(let.expression))
-    for rule in theory.all(Rule):
-        tested = [name for atom in atoms(rule.premise or TRUE) for name in names_read(atom)]
-        for each in rule.conclusions:
-            if isinstance(each, Assignment):
-                sources[each.name].update(tested, names_in(each.expression))
-            else:
-                sources[each.target.name if isinstance(each.target, Proposition) else None].update(tested)
+    sources[None] |= {each.name for each in symbols if each.goal or each.required}
+    has_goals = bool(theory.all(Goal))
+    for statement in theory.without_facts:
+        for result in _results(statement, has_goals):
+            sources[result].update(names_read_by(statement))
     needed, pending = set(), list(sources[None])
     while pending:
         if (name := pending.pop()) not in needed:
             needed.add(name)
             pending += (*sources.get(name, ()), name.removeprefix("query.").removeprefix("case."))
     return needed, set().union(*sources.values())
+
+
+def _results(statement: Statement, has_goals: bool) -> Iterator[str | None]:
+    """What a statement serves. None is what is wanted anyway: advice, a constraint, a relation to query."""
+    if isinstance(statement, (Ask, Let)):
+        yield statement.name
+    elif isinstance(statement, Constraint):
+        yield None
+    elif isinstance(statement, Rule):
+        yield from [None] * bool(statement.advice or statement.notes.stop)
+        for each in statement.conclusions:
+            target = each if isinstance(each, Assignment) else each.target
+            if isinstance(target, Relation):
+                subject = target.arguments[0]
+                yield (
+                    subject.functor
+                    if target.name == "=" and isinstance(subject, Attribute) and has_goals
+                    else None
+                )
+            else:
+                yield target.name if has_goals or not getattr(target, "arguments", ()) else None
 
 
 def _ignored_priors(theory: Theory) -> Iterator[Diagnostic]:
