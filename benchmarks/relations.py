@@ -113,8 +113,14 @@ def cpu(work, setup, repeat=3):
 
 
 def ours(work, repeat=3):
-    base = kbshell.parse(work.text)
-    return cpu(lambda case: len(case.query(work.goal)), base.consult, repeat)
+    return cpu(lambda case: len(case.query(work.goal)), lambda: loaded(work), repeat)
+
+
+def loaded(work):
+    """A case of a new base, since those of one base share what is derived."""
+    case = kbshell.parse(work.text).consult()
+    case.query("e(X, X), fail")
+    return case
 
 
 def for_clingo(text):
@@ -214,10 +220,9 @@ def retractions():
     last = "e(1498,1499)"
     for title, rules in (("left-recursive", LEFT), ("right-recursive", RIGHT)):
         work = Work(title, chain(1500), rules, None)
-        base = kbshell.parse(work.text)
 
-        def computed(base=base):
-            case = base.consult()
+        def computed(work=work):
+            case = loaded(work)
             case.query("r(X,Y)")
             return case
 

@@ -21,6 +21,7 @@ from kbshell.engine.relations.literals import (
 )
 from kbshell.engine.relations.planning import order
 from kbshell.engine.relations.program import Program
+from kbshell.engine.relations.shortcuts import FEW_ROWS, FIRST_TRY, take_shortcut
 from kbshell.engine.relations.store import Positions, Store
 from kbshell.engine.relations.strata import Group
 from kbshell.engine.relations.tuples import Columns
@@ -64,10 +65,21 @@ class Stratum:
         while done < (done := rounds.total()):
             for derivation in self.derivations:
                 with derivation.blamed():
-                    while derivation.advance(context):
-                        rounds[derivation] += 1
-                        if self._endless:
-                            context.budget.recur(rounds[derivation])
+                    self._exhaust(derivation, rounds, context)
+
+    def _exhaust(self, derivation: Derivation, rounds: Counter[Derivation], context: Context) -> None:
+        """Let one clause derive from its own results until nothing is new."""
+        store, slow, due = derivation.store, 0, FIRST_TRY
+        start = store.size
+        while derivation.advance(context):
+            rounds[derivation] += 1
+            slow = slow + 1 if store.size - start <= FEW_ROWS else 0
+            if self._endless:
+                context.budget.recur(rounds[derivation])
+            elif slow == due and not self.stepwise:
+                self.skips_steps |= take_shortcut(derivation, start, slow, self.program, context)
+                due *= 2
+            start = store.size
 
     def _is_wanted_whole(self, predicate: Predicate) -> bool:
         """Asked about much or often, a recursion is quicker to compute once and for all."""

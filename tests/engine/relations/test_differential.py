@@ -148,5 +148,6 @@ def test_answers_agree_where_every_threshold_is_crossed(seed, monkeypatch):
     monkeypatch.setattr(tuples, "_SMALL", 1)
     monkeypatch.setattr(store, "BATCH", 3)
     monkeypatch.setattr(stratum, "_FEW_KEYS", 2)
+    monkeypatch.setattr(stratum, "FIRST_TRY", 1)
     monkeypatch.setattr(maintenance, "_MUCH", 2)
     check(seed, 0.4, edits=4)

@@ -118,3 +118,61 @@ def test_a_predicate_that_cannot_be_listed_says_which_variable_lacks_a_value():
     assert list(base.query("head([5, 6], H), big(H)")) == [{"H": 5}]
     with pytest.raises(kbshell.KbshellError, match="<text>:2:6: Nothing gives `X` a value"):
         base.query("big(N)")
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("X is -2^2", "4"),
+        ("X is 1 + 2 xor 3", "2"),
+        ("X is 1 << -1", "0"),
+        ("2024-01-31 = X-_-_", "2024"),
+        ("X = 0'a", "97"),
+        ("X is 0.1 + 0.2", "0.30000000000000004"),
+        ("X is 4 / 2.0", "2.0"),
+        ('member(X, [2, 2.0, a, "a"]), X \\== 2, X \\== a', '2.0 "a"'),
+        ("member(X, [a, 5]), number(X), X > 1", "5"),
+    ],
+)
+def test_numbers_and_strings_are_those_of_prolog(tmp_path, body, expected):
+    (tmp_path / "x.pl").write_text(f"p(X) :- {body}.")
+    found = kbshell.load(tmp_path / "x.pl").query("p(X)").columns(slice(None), format_term)["X"]
+    assert " ".join(found) == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("q(X), \\+ ord_memberchk(X, [a])", "defines `ord_memberchk/2`"),
+        ("q(X), \\+ missing", "defines `missing`"),
+        ("\\+ q(X), member(X, [b])", "`X` has no value yet"),
+        ("X \\= b, q(X)", "`X` has no value yet"),
+        ("q(X), X > 1", "`a`, which is not a number"),
+        ("X is 1 / 0", "`1 / 0`, which has no value"),
+    ],
+)
+def test_a_query_is_refused_where_prolog_would_answer_otherwise(tmp_path, body, message):
+    (tmp_path / "x.pl").write_text(f"q(a).\np(X) :- {body}.")
+    with pytest.raises(kbshell.KbshellError, match=f"x.pl:2:.*{message}"):
+        kbshell.load(tmp_path / "x.pl").query("p(X)")
+
+
+@pytest.mark.parametrize(
+    ("opening", "expected"),
+    [
+        (":- [a, b].", [2]),
+        (":- consult([a, b]).", [2]),
+        (":- consult(b), consult(a).", [1]),
+        (":- multifile q/1.\n:- [a, b].", [1, 2]),
+        (":- include(a).\n:- include(b).", [1, 2]),
+    ],
+)
+def test_files_are_consulted_as_prolog_consults_them(tmp_path, recwarn, opening, expected):
+    for name, text in {
+        "a": "q(1). r(1).",
+        "b": "q(2). s(1).",
+        "x": f"{opening}\np(X) :- q(X), r(Y), s(Y).",
+    }.items():
+        (tmp_path / f"{name}.pl").write_text(text)
+    assert [each["X"] for each in kbshell.load(tmp_path / "x.pl").query("p(X)")] == expected
+    assert len(recwarn) == (len(expected) == 1)

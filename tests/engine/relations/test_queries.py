@@ -2,12 +2,14 @@
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
 import pytest
 
 import kbshell
-from kbshell.engine.relations import LimitError, Limits
+from kbshell.engine.relations import Database, LimitError, Limits, shared
+from kbshell.engine.relations.derivation import Derivation
 
 FAMILY = """
 parent(ann, bob).  parent(bob, cid).  parent(bob, dan).
@@ -232,3 +234,92 @@ def test_a_propositional_base_does_not_import_the_relational_engine():
     ).stdout
     assert "kbshell.engine.network" in modules
     assert "relations" not in modules
+
+
+@pytest.mark.parametrize("rules", [LEFT, RIGHT])
+def test_a_long_chain_with_branches_takes_few_rounds_and_keeps_its_proofs(rules, monkeypatch):
+    twigs = "".join(f"edge({node}, leaf{node}). " for node in range(0, 2000, 7))
+    case, advance, rounds = kbshell.parse(rules + twigs + chain(2000)).run(), Derivation.advance, []
+    monkeypatch.setattr(Derivation, "advance", lambda *given: rounds.append(1) or advance(*given))
+    assert len(case.query("path(0, Y)")) == 1999 + 286
+    assert len(rounds) < 100
+    case.retract("edge(99, 100)")
+    assert len(case.query("path(0, Y)")) == 99 + 15
+    assert "edge(49, 50)" in str(case.how("path(0, 50)").to_json())
+
+
+def test_cases_in_many_threads_share_one_database_and_see_only_their_own_facts(monkeypatch):
+    base = kbshell.parse(LEFT + chain(30) + "let reach = count(path(0, _)). goal reach.").compiled
+    base.run()
+    monkeypatch.setattr(Database, "__init__", None)
+
+    def work(cut):
+        case = base.run({f"edge({cut}, {cut + 1})": False, f"edge(0, own{cut})": True})
+        return case.decision("reach"), len(case.query("path(0, Y)")), values(case, "edge(0, Y), atom(Y)")
+
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(work, range(24))) == [(cut + 1, cut + 1, [(f"own{cut}",)]) for cut in range(24)]
+    assert base.run().decision("reach") == 29
+
+
+def test_what_cases_leave_behind_is_cleared(monkeypatch):
+    monkeypatch.setattr(shared, "_LEFTOVERS", 10)
+    base = kbshell.parse(LEFT + chain(3))
+    for number in range(60):
+        case = base.run({f"edge(2, own{number})": True})
+        assert values(case, "path(0, Y)") == [(1,), (2,), (f"own{number}",)]
+    with case.relations.database() as database:
+        assert len(database.terms) < 20
+
+
+@pytest.mark.parametrize(
+    ("goal", "expected"),
+    [
+        ("X is floor(19.99 * 100)", 1999),
+        ("X is round(1.005 * 100)", 101),
+        ("price(P), X is P * 3, X =< 3.3, X > 1", 3.3),
+        ("X is sum(P, price(P))", 1.4),
+        ("sum_list([0.1, 0.2], X)", 0.3),
+        ("X is 0.3 // 0.1", 3),
+        ("X is 123456789012345678 + 1", 123456789012345679),
+    ],
+)
+def test_numbers_are_decimals(goal, expected):
+    assert [each["X"] for each in kbshell.parse("price(1.1). price(0.1). price(0.2).").query(goal)] == [
+        expected
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("if born(P, D) and D > 2000 then hit(P).", "date with a plain number"),
+        ("if born(P, D) and D in 1..99999 then hit(P).", "date with a plain number"),
+        ("ask limit: number. if born(P, D) and D > limit then hit(P).", "is a date, but"),
+        ("if born(P, _) and sum(N, born(N, _)) > 0 then hit(P).", "`ann` among the numbers"),
+        ("if born(P, _) and not barred(P) then hit(P).", "No fact or rule defines `barred/1`"),
+    ],
+)
+def test_what_would_give_a_silent_wrong_answer_is_refused_at_its_rule(text, message):
+    with pytest.raises(kbshell.KbshellError, match=f"<text>:2:.*{message}"):
+        kbshell.parse(f"born(ann, 1990-01-31).\n{text}").query("hit(P)")
+
+
+def test_a_relation_is_defined_by_a_declaration_or_by_a_told_fact():
+    text = "born(ann, 1990-01-31). if born(P, _) and not barred(P) then hit(P)."
+    assert len(kbshell.parse(f":- dynamic barred/1. {text}").query("hit(P)")) == 1
+    assert len(kbshell.parse(text).run({"barred(bob)": True}).query("hit(P)")) == 1
+
+
+def test_a_table_is_read_by_its_column_names_and_a_sum_counts_equal_rows(tmp_path):
+    (tmp_path / "sales.csv").write_text("who,item,net amount\nann,tea,5\nann,tea,5\nann,jam,5\nbob,tea,2\n")
+    (tmp_path / "x.kb").write_text("""
+        relation sale from "sales.csv".  relation amount('net amount') from "sales.csv".
+        if sale(who: W) and T = sum(A, sale('net amount': A, who: W)) then total(W, T).
+    """)
+    case = kbshell.load(tmp_path / "x.kb").run()
+    assert values(case, "total(W, T)") == [("ann", 15), ("bob", 2)]
+    assert values(case, "S is sum(A, amount(A)), N is count(amount(_))") == [(17, 2)]
+    assert values(case, "sale(item: jam, who: W)") == [("ann",)]
+    with pytest.raises(kbshell.KbshellError, match=r"no column `itme`.*`item`"):
+        case.query("sale(itme: I)")
