@@ -10,6 +10,7 @@ import numpy as np
 
 from kbshell.data.table import Floats
 from kbshell.engine.relations import Bindings, Database, Ids
+from kbshell.engine.relations.consulting import is_prolog
 from kbshell.engine.relations.store import BATCH
 from kbshell.errors import Diagnostic, KbshellError, LanguageError
 from kbshell.language import format_term, parse_statements
@@ -89,15 +90,6 @@ def plain(term: Term) -> Any:
     if isinstance(term, ListTerm) and term.tail is None:
         return list(map(plain, term.items))
     return format_term(term) if isinstance(term, (Compound, ListTerm)) else term
-
-
-def is_prolog(theory: Theory) -> bool:
-    """Whether a base is made of Prolog files alone."""
-    sources = (
-        each.source for each in (*theory.statements[:1], *theory.statements[-1:], *theory.without_facts)
-    )
-    files = {each.file for each in sources if each}
-    return bool(files) and all(file.prolog for file in files)
 
 
 def read_goal(text: str, theory: Theory) -> Condition:

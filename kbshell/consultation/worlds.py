@@ -7,10 +7,10 @@ from functools import lru_cache
 from threading import Lock
 from typing import NamedTuple
 
-from kbshell.consultation.queries import is_prolog, read_goal
+from kbshell.consultation.queries import read_goal
 from kbshell.engine import Network
 from kbshell.engine.relations import Database, Limits, Predicate
-from kbshell.engine.relations.consulting import without_redefined
+from kbshell.engine.relations.consulting import is_prolog, without_redefined
 from kbshell.engine.relations.grounding import Grounding
 from kbshell.engine.relations.literals import variables_in
 from kbshell.engine.relations.shared import SharedDatabase

@@ -37,6 +37,26 @@ FUNCTIONS: dict[str, tuple[int, float]] = {
     **{name: (count, count) for name, count in CALENDAR.items()},
     **dict.fromkeys(SHIFTS, (2, 2)),
 }
+# What a clause may compute besides, so that `max(0, X // 2)` is taken for no aggregate.
+_PROLOG_FUNCTIONS = {
+    *(
+        (name, 1)
+        for name in (
+            "sign",
+            "float",
+            "integer",
+            "truncate",
+            "sin",
+            "cos",
+            "tan",
+            "asin",
+            "acos",
+            "atan",
+            "\\",
+        )
+    ),
+    *((name, 2) for name in ("//", "rem", "div", "gcd", "^", "<<", ">>", "/\\", "\\/", "xor", "atan2")),
+}
 _BRANCHES = (Compound, ListTerm, Conditional, Where)
 
 
@@ -109,6 +129,8 @@ def is_aggregate(term: object) -> bool:
     if (term.functor, len(term.arguments)) not in (("count", 1), ("sum", 2), ("min", 2), ("max", 2)):
         return False
     over = term.arguments[-1]
+    if type(over) is Compound and (over.functor, len(over.arguments)) in _PROLOG_FUNCTIONS:
+        return term.functor in ("count", "sum")
     if type(over) is Compound and over.functor in CALENDAR:
         return term.functor in ("count", "sum") or _ranges_over(term.arguments[0], over)
     return isinstance(over, Where) or (isinstance(over, Compound) and not is_arithmetic(over))

@@ -116,6 +116,36 @@ def test_logical_rules_over_inputs(swipl):
     assert len(set(expected)) > 3
 
 
+PRICES = """
+ask income: number.  ask children: number [default 2].  ask invested: number.  ask price: number.
+band(0, 100, 0.1).  band(100, inf, 0.35).  credit(1, 10.1).  credit(2, 20.2).
+let tax = sum(max(0, min(income, H) - L) * R, band(L, H, R)).
+let cents = floor(price * 100) + round(price / 7, 2).
+if credit(children, C) then relief += C * 3.
+if band(L, _, _) and income > L then relief += (if price > 5 then 1.1 else 2).
+goal rate: number.
+if income > 0 then rate = 100.
+if invested > 11950 then rate = 0 [priority 1].
+"""
+
+
+@pytest.mark.engines
+def test_decimals_defaults_amounts_and_a_missing_value(swipl):
+    kb, names = kbshell.parse(PRICES), ["tax", "cents", "relief", "rate"]
+    goals, expected = [], []
+    for more in ({"invested": 1}, {"invested": 20000, "children": 1}, {}):
+        answers = {"income": 333.3, "price": 19.99} | more
+        facts = [f"retractall({name}(_))" for name in ("income", "price", "invested", "children")]
+        facts += [f"assertz({name}({value}))" for name, value in answers.items()]
+        goals += [
+            f"{', '.join(facts)}, catch({name}(X), error(existence_error(value, _), _), X = none)"
+            for name in names
+        ]
+        expected += [kb.run(answers).decision(name) for name in names]
+    assert [None if each == "none" else float(each) for each in swipl(kb, goals)] == expected
+    assert expected[-4:] == [91.655, 2001.86, 62.8, None]
+
+
 def test_goals_are_ordered_and_a_recursion_is_tabled(cli, tmp_path):
     (tmp_path / "a.kb").write_text("""
         edge(1, 2). edge(2, 3).

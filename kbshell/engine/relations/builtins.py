@@ -79,8 +79,10 @@ def _of_numbers(operator: str, start: tuple[int, ...] = ()) -> Builtin:
     """A predicate from a list to its sum, its least or its greatest number."""
 
     def fold(items: tuple[Term, ...], apply: Callable[..., Any]) -> list[Term]:
-        numbers = [*start, *(evaluate(item, {}) for item in items)]
-        return [reduce(partial(apply, operator), numbers)] if numbers else []
+        def step(left: Term, right: Term) -> Any:
+            return apply(operator, evaluate(left, {}), evaluate(right, {}))
+
+        return [reduce(step, (*start, *items))] if start or items else []
 
     ours, theirs = (_of_list(partial(fold, apply=each)) for each in (_apply_decimally, apply))
     return ours._replace(in_prolog=theirs.solve)

@@ -1,6 +1,7 @@
 """What SWI-Prolog does when the files that a program consults define one predicate: the later one wins."""
 
 import warnings
+from pathlib import Path
 
 from kbshell.engine.relations.facts import declared
 from kbshell.engine.relations.literals import Predicate
@@ -9,6 +10,15 @@ from kbshell.errors import LanguageError
 from kbshell.language.clauses import Consult
 from kbshell.language.loading import path_of, real
 from kbshell.model import Compound, Directive, Fact, Include, Rule, Statement, Theory
+
+
+def is_prolog(theory: Theory) -> bool:
+    """Whether a base is made of Prolog files alone."""
+    sources = (
+        each.source for each in (*theory.statements[:1], *theory.statements[-1:], *theory.without_facts)
+    )
+    files = {each.file for each in sources if each}
+    return bool(files) and all(file.prolog for file in files)
 
 
 def without_redefined(theory: Theory) -> Theory:
@@ -35,7 +45,7 @@ def without_redefined(theory: Theory) -> Theory:
     return theory.replaced(dropped) if dropped else theory
 
 
-def _units(theory: Theory, consulted: set[object]) -> dict[object, object]:
+def _units(theory: Theory, consulted: set[Path]) -> dict[object, object]:
     """The consulted file that each file is part of. The files that are loaded together count as one, None."""
     owners: dict[object, object] = {each: each for each in consulted}
     units: dict[object, object] = {}

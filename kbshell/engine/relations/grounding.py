@@ -33,7 +33,6 @@ from kbshell.engine.relations.program import located
 from kbshell.engine.relations.safety import UnboundError
 from kbshell.engine.relations.translation import (
     HIDDEN,
-    own_variables,
     substitute_in,
     terms_of,
     variable_operands,
@@ -179,25 +178,11 @@ class Grounding:
             return either(self._instantiator.instances(self._program.prepared(condition), Bindings())[0])
 
     def _instances(self, definition: Definition, table: Bindings) -> list[list[Instance]]:
-        result, wanted = definition.result, self._counted(definition)
+        result, wanted = definition.result, self._program.counted(definition)
         if isinstance(definition.conclusion, Conclusion) and result is not None:
             result, wanted = None, tuple(variables_in(result))
         with _blamed(definition.statement):
             return self._instantiator.instances(definition.premise, table, result, wanted)
-
-    def _counted(self, definition: Definition) -> tuple[str, ...]:
-        """The variables for each of whose values `+=` adds its amount.
-
-        A `_` only asks whether there is any, unless it tells apart the rows that the amount is read from.
-        """
-        if not isinstance(definition.conclusion, Assignment) or definition.conclusion.operator != "+=":
-            return ()
-        amounts = set(variable_operands(definition.result))
-        rows = (each for each in atoms(definition.premise) if isinstance(each, Relation))
-        keys = variables_in(
-            *(part for each in rows if amounts & {*each.arguments} for part in each.arguments)
-        )
-        return tuple(name for name in own_variables(definition.premise) if HIDDEN not in name or name in keys)
 
     def _rules(self, definition: Definition, name: str, instances: list[Instance]) -> Iterator[Statement]:
         """What a definition says about one name: a rule, or one for each value or amount that it gives."""
@@ -217,7 +202,9 @@ class Grounding:
         operator = conclusion.operator if conclusion else "="
         nothing: tuple[Term, list[Instance]] = 0 if operator == "+=" else UNDEFINED, []
         signs = _signs(definition.result, operator, self._written)
-        for amount, same in list(_by_amount(instances, self._counted(definition), signs)) or [nothing]:
+        for amount, same in list(_by_amount(instances, self._program.counted(definition), signs)) or [
+            nothing
+        ]:
             yield _instantiated(definition, Assignment(name, amount, operator), same)
 
     def _check_numbers(self, definition: Definition, instances: list[Instance]) -> None:

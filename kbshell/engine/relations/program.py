@@ -33,7 +33,9 @@ from kbshell.engine.relations.translation import (
     Translator,
     alternatives,
     map_aggregates,
+    own_variables,
     terms_of,
+    variable_operands,
     visible,
 )
 from kbshell.engine.relations.uncertainty import Uncertainty, is_plain
@@ -57,6 +59,7 @@ from kbshell.model import (
     Theory,
     Unknown,
     Variable,
+    atoms,
     conjuncts,
 )
 from kbshell.model.terms import subterms
@@ -143,6 +146,20 @@ class Program:
         if condition not in self._prepared:
             self._prepared[condition] = with_equations(self.translator.named(condition))
         return self._prepared[condition]
+
+    def counted(self, definition: Definition) -> tuple[str, ...]:
+        """The variables for each of whose values `+=` adds its amount.
+
+        A `_` only asks whether there is any, unless it tells apart the rows that the amount is read from.
+        """
+        if not isinstance(definition.conclusion, Assignment) or definition.conclusion.operator != "+=":
+            return ()
+        amounts = set(variable_operands(definition.result))
+        rows = (each for each in atoms(definition.premise) if isinstance(each, Relation))
+        keys = variables_in(
+            *(part for each in rows if amounts & {*each.arguments} for part in each.arguments)
+        )
+        return tuple(name for name in own_variables(definition.premise) if HIDDEN not in name or name in keys)
 
     def is_list(self, condition: Condition) -> bool:
         """Whether a condition is a relation whose only tuples are the answers to a list question."""

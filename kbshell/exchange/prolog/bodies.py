@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from kbshell.engine.relations.literals import Head, Predicate, arguments_of, variables_in
+from kbshell.engine.relations.literals import Head, Predicate, arguments_of, ranged_over, variables_in
 from kbshell.engine.relations.planning import order
 from kbshell.engine.relations.program import Program
 from kbshell.engine.relations.translation import (
@@ -10,15 +10,16 @@ from kbshell.engine.relations.translation import (
     Conjunction,
     alternatives,
     map_aggregates,
+    own_variables,
     visible,
 )
 from kbshell.exchange.prolog.terms import call, term
-from kbshell.language.clauses import read_body
 from kbshell.model import (
     Between,
     Comparison,
     Compound,
     Condition,
+    ListTerm,
     Not,
     Or,
     Proposition,
@@ -95,21 +96,26 @@ class Bodies:
 
         left, right = (map_aggregates(side, result) for side in (comparison.left, comparison.right))
         operator = _COMPARATORS.get(comparison.operator, comparison.operator)
+        if self.program.terms.prolog and comparison.written in ("is", "=:="):
+            return [*goals, f"{term(left, 699)} {comparison.written} {term(right, 699)}"]
         for target, formula, written in ((left, right, comparison.left), (right, left, comparison.right)):
             if operator == "=:=" and isinstance(written, Variable) and written.name not in bound:
                 left, operator, right = target, "is", formula
         text = f"{term(left, 699)} {operator} {term(right, 699)}"
-        plain = self.numeric and _is_total(left) and _is_total(right) and (self.whole or operator != "is")
+        computes = operator == "is" or isinstance(left, Compound) or isinstance(right, Compound)
+        plain = self.numeric and _is_total(left) and _is_total(right) and (self.whole or not computes)
+        plain = plain or self.program.terms.prolog
         return [*goals, text if plain else f"kb_arithmetic({text})"]
 
     def _aggregate(self, aggregate: Compound, scope: set[str], result: str) -> str:
         """It ranges over the different solutions for the variables that are its own."""
-        *summed, over = aggregate.arguments
-        condition = self.program.translator.named(read_body(over))
-        ways = [visible(each) for each in alternatives(condition)] or [[]]
-        own = ", ".join(name for name in ways[0] if name not in scope and all(name in way for way in ways))
-        function = call(aggregate.functor, tuple(summed))
-        return f"kb_aggregate({function}, [{own}], {self._nested(condition, scope)}, {result})"
+        summed, translator = aggregate.arguments[:-1], self.program.translator
+        condition = translator.named(ranged_over(aggregate))
+        if aggregate.functor == "sum":
+            condition = translator.with_repeats(condition, summed[0])
+        own = term(ListTerm(tuple(map(Variable, own_variables(condition, scope)))))
+        function, goal = call(aggregate.functor, summed), self._nested(condition, scope)
+        return f"kb_aggregate({function}, {own}, {goal}, {term(Variable(result))})"
 
 
 def _either(ways: Iterable[list[str]]) -> str:

@@ -7,17 +7,19 @@ from datetime import date
 from importlib.resources import files
 from itertools import count
 
-from kbshell.engine.relations.facts import declared, mentioned, read_tables, stated_facts
+from kbshell.engine.relations import Database
+from kbshell.engine.relations.consulting import is_prolog, without_redefined
+from kbshell.engine.relations.facts import declared, mentioned
 from kbshell.engine.relations.literals import Head, Predicate, arguments_of
 from kbshell.engine.relations.program import Program
-from kbshell.engine.relations.terms import Terms
 from kbshell.engine.relations.translation import IDENTITIES, alternatives, terms_of
 from kbshell.errors import KbshellError, listing
 from kbshell.exchange.prolog.bodies import Bodies
-from kbshell.exchange.prolog.clauses import Clauses
+from kbshell.exchange.prolog.clauses import KNOWN, Clauses
 from kbshell.exchange.prolog.terms import call, term
 from kbshell.language.printer import WIDTH
-from kbshell.model import TRUE, Conclusion, Kind, Rule, Term, Theory, Variable, leaves
+from kbshell.model import TRUE, Compound, Conclusion, Kind, Rule, Term, Theory, Variable, leaves
+from kbshell.model.terms import subterms
 from kbshell.progress import Monitor
 
 # ISO's built-ins that have a word for a name, which a program must announce that it redefines.
@@ -28,22 +30,26 @@ _PROTECTED = re.compile(
     r"|keysort|length|multifile|nl|nonvar|number(_chars|_codes|vars)?|once|op|open|phrase|read(_term)?|repeat"
     r"|retract(all)?|set_\w+|setof|sort|stream_property|sub_atom|throw|true|var|write(q|_canonical|_term)?"
 )
-_TOKEN = re.compile(r"'(?:[^'\\]|\\.)*'|#[0-9]+|\w+")
+_UNSAID = "weights, degrees, entities or the calendar"
+_TOKEN = re.compile(r"'(?:[^'\\]|\\.)*'|\"(?:[^\"\\]|\\.)*\"|#\w+|\w+")
 
 Row = tuple[Term, ...]
 
 
 def to_prolog(theory: Theory, monitor: Monitor) -> str:
     """The facts and the logical rules. The monitor hears of what rests on weights, which is left out."""
-    clauses, terms = Clauses(theory), Terms()
-    horn, stores = Theory(tuple(clauses.rules)), stated_facts(theory, terms, read_tables(theory))
+    database = Database(without_redefined(theory), prolog=is_prolog(theory))
+    terms, theory = database.terms, database.program.theory
+    clauses = Clauses(database.program)
+    horn = Theory(tuple(clauses.rules))
+    stores = {predicate: store for predicate, store in database.program.stated.items() if store.size}
     facts: dict[Predicate, list[Row]] = {
         predicate: list(zip(*map(terms.decode_all, store.between()[0])))
         for predicate, store in stores.items()
     }
     left_out = listing((f"`{name}`" for name in clauses.left_out), 30)
     if not clauses.rules and not facts:
-        reason = f" These rest on weights or degrees: {left_out}." if left_out else ""
+        reason = f" These rest on {_UNSAID}: {left_out}." if left_out else ""
         raise KbshellError(f"The knowledge base has no Horn clauses.{reason}")
     _check_names(clauses, theory, facts)
     program = Program(horn, terms, stores)
@@ -54,13 +60,15 @@ def to_prolog(theory: Theory, monitor: Monitor) -> str:
         *mentioned(horn),
         *declared(theory, "dynamic"),
     ]
-    absent = [each for each in read if not (each.name in IDENTITIES or _is_builtin(each, program, clauses))]
+    absent = [
+        each
+        for each in read
+        if not (each.name in (*IDENTITIES, KNOWN) or _is_builtin(each, program, clauses))
+    ]
     blocks = [":- encoding(utf8).\n"]
     if left_out:
-        monitor.note(f"Prolog has no weights or degrees, so these are left out: {left_out}.")
-        blocks.append(
-            f"% Left out, as they rest on weights or degrees: {', '.join(map(term, clauses.left_out))}.\n"
-        )
+        monitor.note(f"These rest on {_UNSAID}, and are left out: {left_out}.")
+        blocks.append(f"% Left out, as they rest on {_UNSAID}: {', '.join(map(term, clauses.left_out))}.\n")
     # A table would not follow an input that is asserted later, so with inputs only recursions get one.
     tabled = [
         group for group in program.strata.groups if not clauses.inputs or program.strata.is_recursive(group)
@@ -72,7 +80,9 @@ def to_prolog(theory: Theory, monitor: Monitor) -> str:
         )
         opening = _declarations(predicate, "table" if predicate in tables else "" if lines else "dynamic")
         blocks.append("".join(f"{line}\n" for line in (*opening, *lines)))
-    if any(re.search(r"\bkb_a(rithmetic|ggregate)\(", line) for lines in rules.values() for line in lines):
+    if any(
+        re.search(r"\bkb_(arithmetic|aggregate|known)\(", line) for lines in rules.values() for line in lines
+    ):
         blocks.append(files(__package__).joinpath("helpers.txt").read_text())
     return "\n".join(blocks)
 
@@ -111,7 +121,11 @@ def _numbers(horn: Theory, facts: dict[Predicate, list[Row]], clauses: Clauses) 
     asked = {clauses.vocabulary[each.name].kind for each in clauses.inputs}
     mixed = any(column & {int, float} and column - {int, float} for column in columns)
     numeric = not mixed and date not in kinds and Kind.DATE not in asked
-    divides = any("/" in term(part) or "**" in term(part) for part in written)
+    divides = any(
+        isinstance(each, Compound) and each.functor in ("/", "**")
+        for part in written
+        for each in subterms(part)
+    )
     return numeric, float not in kinds and Kind.NUMBER not in asked and not divides
 
 
@@ -138,7 +152,7 @@ def _with_names(goals: list[str]) -> list[str]:
     uses = Counter(token for goal in goals for token in _TOKEN.findall(goal))
     spare = (name for number in count(1) if (name := f"V{number}") not in uses)
     names = {
-        token: "_" if uses[token] == 1 else next(spare) if token.startswith(("#", "_", "Value_")) else token
+        token: "_" if uses[token] == 1 else next(spare) if token.startswith(("#", "_")) else token
         for token in uses
         if token != "_" and (token[0] in "#_" or token[0].isupper())
     }

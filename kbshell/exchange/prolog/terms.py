@@ -4,7 +4,7 @@ import math
 import re
 from datetime import date
 
-from kbshell.language.tokens import quote
+from kbshell.language.tokens import String, quote
 from kbshell.model import Compound, ListTerm, Term, Variable
 
 # The priority of each infix operator that is written as one; all but the powers group to the left.
@@ -22,10 +22,12 @@ def atom(name: str) -> str:
 def term(part: Term, most: int = 999) -> str:
     """A term, bracketed if it binds more loosely than `most`. A date is `date(Year, Month, Day)`."""
     match part:
+        case String():
+            return quote(part, '"')
         case str():
             return f"({atom(part)})" if most < 999 and _OPERATORS.fullmatch(part) else atom(part)
         case Variable(name):
-            return name
+            return f"#{name.encode().hex()}" if name.startswith("#") else name  # it is renamed as one word
         case date():
             return f"date({part.year}, {part.month}, {part.day})"
         case ListTerm(items, tail):
@@ -36,7 +38,7 @@ def term(part: Term, most: int = 999) -> str:
             return f"({text})" if priority > most else text
         case Compound(functor, arguments):
             return call(functor, arguments)
-    assert isinstance(part, (int, float)), "conditions inside terms are lowered first"
+    assert isinstance(part, (int, float)), "an aggregate's condition is written as a goal"
     text = _number(part)
     return f"({text})" if text[0] == "-" and most < 699 else text
 
@@ -48,4 +50,4 @@ def call(name: str, arguments: tuple[Term, ...]) -> str:
 def _number(number: float) -> str:
     if isinstance(number, float) and math.isinf(number):
         return str(number)
-    return str(int(number)) if number == int(number) else re.sub(r"^(-?[0-9])e", r"\1.0e", repr(number))
+    return str(number) if isinstance(number, int) else re.sub(r"^(-?[0-9])e", r"\1.0e", repr(number))

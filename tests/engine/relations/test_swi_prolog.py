@@ -66,6 +66,7 @@ CALLS = [
 ]
 TESTS = ["=", "\\=", "==", "\\==", "@<", "@>=", "<", "=<", "=:=", "=\\=", "is"]
 TYPES = ["number", "integer", "float", "atom", "atomic", "compound", "callable", "is_list"]
+OF_LISTS = ["sort", "msort", "sum_list", "max_list", "min_list", "length"]
 # Each term as a tagged list, so that neither side's way of writing terms is relied on.
 SHOW = r"""
 tagged(X) :- integer(X), !, format("i~d", [X]).
@@ -74,7 +75,8 @@ tagged(X) :- string(X), !, format("s~w", [X]).
 tagged(X) :- X == [], !, write(nil).
 tagged(X) :- atom(X), !, format("a~w", [X]).
 tagged(X) :- X =.. [F|As], format("(~w", [F]), forall(member(A, As), (write(' '), tagged(A))), write(')').
-show(P) :- catch((findall(X, call(P, X), All), sort(All, Xs), (ground(Xs) -> true ; throw(open))), _, Xs = error),
+show(P) :-
+    catch((findall(X, call(P, X), All), sort(All, Xs), (ground(Xs) -> true ; throw(open))), _, Xs = error),
     (Xs == error -> write(error) ; forall(member(X, Xs), (tagged(X), write(;)))), nl.
 """
 
@@ -84,7 +86,7 @@ def tagged(term):
         case ListTerm((), None):
             return "nil"
         case ListTerm((first, *rest), tail):
-            return f"([|] {tagged(first)} {tagged(ListTerm(tuple(rest), tail) if rest or tail is None else tail)})"
+            return tagged(Compound("[|]", (first, ListTerm(tuple(rest), tail) if rest or not tail else tail)))
         case Compound(functor, arguments):
             return f"({functor} {' '.join(map(tagged, arguments))})"
         case str():
@@ -102,7 +104,8 @@ class Generator(random.Random):
             return f"(({left}){operator}({right}))"
         return self.choice([
             f"{left}{operator} {right}", f"{left}{operator} {right}", f"({left}{operator} {right})",
-            f"{self.choice(CALLS)}({left})", f"{self.choice(['min', 'max', '-'])}({left}, {right})", f"- {left}",
+            f"{self.choice(CALLS)}({left})", f"{self.choice(['min', 'max', '-'])}({left}, {right})",
+            f"- {left}",
         ])  # fmt: skip
 
     def term(self):
@@ -131,7 +134,7 @@ class Generator(random.Random):
             f"A = {self.term()}, ({self.choice(TYPES)}(A) -> X = yes ; X = no)",
             f"{self.expression(1)} {self.choice(TESTS)} {self.expression(1)}, X = yes",
             f"{self.term()} {self.choice(TESTS[:6])} {self.term()}, X = yes",
-            f"{self.choice(['sort', 'msort', 'sum_list', 'max_list', 'min_list', 'length'])}({self.items()}, X)",
+            f"{self.choice(OF_LISTS)}({self.items()}, X)",
             ", ".join(["p(X)", *(self.goal() for _ in range(2))]),
             ", ".join(self.goal() for _ in range(3)),
         ])  # fmt: skip
