@@ -9,7 +9,6 @@ import kbshell
 from benchmarks.engine import Layered
 from benchmarks.harness import KBSHELL, arguments, process, ratio, table, timed
 from kbshell.data.matching import read_for
-from kbshell.engine.circuit import signals
 from kbshell.model import atoms, conjuncts, names_read
 from kbshell.shell.completion import Suggester
 from kbshell.shell.session import Session
@@ -73,7 +72,7 @@ def depth_first(kb, goal, row):
     """MYCIN's order on a learned base: every rule in turn, each up to its first condition that fails."""
     premises = [conjuncts(rule.premise) for rule, _ in goal.rules if rule.conditional]
     tests = [test for premise in premises for test in premise]
-    holds = dict(zip(tests, signals(kb.run(row).state(), tests, logical=True)[:, 0] > 0))
+    holds = dict(zip(tests, kb.run(row).state().signals(tests)[:, 0] > 0))
     asked = set()
     for premise in premises:
         for test in premise:

@@ -5,7 +5,7 @@ They speak of `query.x` and `case.x`. A bare name is the query's, and in a filte
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,8 @@ import numpy as np
 from kbshell.cases.measures import items
 from kbshell.data.growing import GrowingColumn
 from kbshell.data.table import Bools, Floats, Nominal, Numeric, Rows, Series, Table
-from kbshell.engine import Network
-from kbshell.engine.arrays import TIE
-from kbshell.engine.circuit import signals
-from kbshell.engine.network import scores_of
-from kbshell.engine.state import State
+from kbshell.engine import TIE, Evaluation, Network
+from kbshell.engine.arithmetic import BINARY, shown
 from kbshell.errors import Diagnostic, KbshellError, LanguageError, did_you_mean, listing
 from kbshell.language import link, parse_statements
 from kbshell.model import (
@@ -135,7 +132,7 @@ class Rules:
                     if (str(value).casefold() if is_set else value) not in known:
                         yield f"No case has `{column.name} = {value}`. {did_you_mean(value, known)}".strip()
 
-    def states(self, query: Query, rows: Rows | None, bare: str = QUERY) -> Iterator[State]:
+    def states(self, query: Query, rows: Rows | None, bare: str = QUERY) -> Iterator[Evaluation]:
         """The rules run on the query, alone or beside each of some cases. A bare name is one of `bare`."""
         size = 1 if rows is None else len(next(iter(self.columns.values())).cells[rows])
 
@@ -149,12 +146,12 @@ class Rules:
             return Table.of({name: [query.get(column.name)]})[name].take(np.zeros(size, int))
 
         table = Table((series(each.name) for each in self.inputs), size)
-        return (state for _, state in self.network.states(table))
+        return (state for _, state in self.network.evaluations(table))
 
     def holding(self, query: Query, rows: Rows | None) -> Bools:
         """For each constraint and case, whether its condition holds."""
         conditions = [each.condition for each in self.theory.all(Constraint)]
-        margins = [signals(state, conditions, logical=True) for state in self.states(query, rows, CASE)]
+        margins = [state.signals(conditions) for state in self.states(query, rows, CASE)]
         return np.hstack([np.zeros((len(conditions), 0)), *margins]) > TIE
 
 
@@ -199,29 +196,32 @@ class Knowledge:
         """The solutions of some cases as the rules fit them to the query. Where none fires, they stay."""
         if self.solution.is_input or not solutions:
             return solutions
-        outcome: Callable[[State], list[Any]] = self._numbers if self.target.numeric else self._values
+        outcome: Callable[[Evaluation], list[Any]] = self._numbers if self.target.numeric else self._values
         found = [each for state in self.adaptation.states(query, rows) for each in outcome(state)]
         return [old if new is None else new for old, new in zip(solutions, found)]
 
-    def _values(self, state: State) -> list[Value | None]:
-        values, _, decisions, _ = scores_of(state, self.solution)
+    def _values(self, state: Evaluation) -> list[Value | None]:
+        values, _, decisions, _ = state.scores(self.solution.name)
         return [values[code] if code >= 0 else None for code in decisions]
 
-    def _numbers(self, state: State) -> list[float | None]:
+    def _numbers(self, state: Evaluation) -> list[float | None]:
         """Rules that start from the case's number each change it, and their changes add up."""
         name = self.target.name
         numbers: Floats = state.number(name)
-        if CASE + name in state.layout.number_rows:
-            for level, premises in zip(self.adaptation.network.levels, state.tables):
-                for formula in (each for each in level.formulas if each.symbol.name == name):
-                    with np.errstate(all="ignore"):
-                        proposals, own = formula.proposals(state, premises), state.number(CASE + name)
-                    relative = np.array([CASE + name in names_in(each) for each in formula.expressions])
-                    fixed = np.fmax.reduce(proposals[~relative], initial=np.nan)
-                    numbers = np.where(
-                        np.isnan(fixed), own + np.nansum(proposals[relative] - own, axis=0), fixed
-                    )
-        return [None if np.isnan(number) else number for number in numbers.tolist()]
+        network = self.adaptation.network
+        if CASE + name in network.theory.vocabulary:
+            given = {
+                row: each
+                for row, (_, each) in enumerate(network.links)
+                if isinstance(each, Assignment) and each.name == name
+            }
+            proposals, own = state.amounts()[list(given)], state.number(CASE + name)
+            relative = np.array([CASE + name in names_in(each.expression) for each in given.values()], bool)
+            fixed = np.fmax.reduce(proposals[~relative], initial=np.nan)
+            with np.errstate(all="ignore"):
+                changes = np.nan_to_num(BINARY["-"](proposals[relative], own))
+                numbers = np.where(np.isnan(fixed), reduce(BINARY["+"], changes, own), fixed)
+        return [None if np.isnan(number) else number for number in shown(numbers).tolist()]
 
 
 def _concludes(statement: Statement, name: str) -> bool:

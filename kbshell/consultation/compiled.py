@@ -11,7 +11,6 @@ from kbshell.engine import Network
 from kbshell.files import read_bytes
 from kbshell.language import format_statement
 from kbshell.language.loading import path_of
-from kbshell.language.lowering import lowered
 from kbshell.model import Comment, Include, TableRelation, Theory
 from kbshell.model.tables import DecisionTable
 
@@ -48,7 +47,7 @@ class CompiledBase:
     def _compile(self, calculus: str | None) -> Network:
         if self.theory.is_relational:
             return self.run(calculus=calculus).network
-        return Network(lowered(self.theory).theory, calculus)
+        return Network(self.theory, calculus)
 
     def shared(self, build: Callable[[Theory], T]) -> T:
         """What a function makes of the theory. It is called once, and nobody may change its result."""

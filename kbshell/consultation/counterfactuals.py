@@ -6,9 +6,8 @@ from typing import Any, Generic, TypeVar
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.outline import Explanation, Line
 from kbshell.consultation.wording import answer_text, belief_text, rule_text
+from kbshell.engine import TIE, Decision
 from kbshell.engine.answers import Answer
-from kbshell.engine.arrays import TIE
-from kbshell.engine.decisions import Decision
 from kbshell.errors import KbshellError, counted
 from kbshell.model import Symbol
 

@@ -10,10 +10,8 @@ from kbshell.consultation.interview import next_input, pursued
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.outline import Explanation, Line
 from kbshell.consultation.wording import answer_text, belief_text, effect_text, place_text, rule_text
+from kbshell.engine import TIE, Decision
 from kbshell.engine.arithmetic import compute
-from kbshell.engine.arrays import TIE
-from kbshell.engine.circuit import signals
-from kbshell.engine.decisions import Decision
 from kbshell.engine.explanation import Check, Explainer, Firing, motive, operands_of
 from kbshell.language import format_condition, format_name
 from kbshell.language.lowering import lowered
@@ -78,7 +76,7 @@ class Narrator:
         return max(symbol.values, key=lambda value: (value == chosen, self.belief(symbol.name, value)))
 
     def belief(self, name: str, value: Value | None) -> float:
-        return float(self.state.beliefs[self.state.layout.slots[name, value], 0])
+        return float(self.state.belief(name, value)[0])
 
     def heading(self, symbol: Symbol, value: Value | None) -> Line:
         name, case = symbol.name, self.consultation
@@ -87,7 +85,7 @@ class Narrator:
             text = f"{self.named(symbol)} = {answer_text(number)}"
             return Line(0, text, self._caveat(name), "heading", facts={"name": name, "value": number})
         belief = self.belief(name, value)
-        prior = self.state.layout.priors(symbol)[symbol.outcomes.index(value)]
+        prior = self.explainer.network.priors(symbol)[symbol.outcomes.index(value)]
         facts = {"name": name, "value": value, "belief": belief, "prior": prior}
         if saying := self.sayings.get(name):
             text = " ".join(f'say "{fill(case, each)}"' for each in saying.texts) or "stop"
@@ -144,7 +142,7 @@ class Narrator:
             return "" if math.isnan(amount) else f"{'+' * (amount >= 0)}{answer_text(amount)}"
         if firing.evidence is None or not firing.counted:
             return ""
-        bayesian = self.state.layout.calculus.bayesian
+        bayesian = self.explainer.network.bayesian
         own = effect_text(firing.evidence, bayesian)
         if firing.value in (None, value):
             return own
@@ -184,7 +182,7 @@ class Narrator:
             return (
                 f"{answer_text(answers[name])}, {caveat}" if name in self.state.inputs.overrides else caveat
             )
-        if (name, value) in self.state.layout.slots and not self.consultation.is_exact(symbol):
+        if not symbol.is_input and value in symbol.outcomes and not self.consultation.is_exact(symbol):
             return f"belief {belief_text(self.belief(name, value))}"
         return answer_text(self.consultation.decision(name))
 
@@ -380,7 +378,7 @@ def _why_not_number(
     idle = [each for each in firings if not each.counted]
     if wanted is not None and firings:
         equalities = [Comparison(_expression(each), "=", wanted) for each in idle]
-        margins = signals(narrator.state, equalities, logical=True)[:, 0] if idle else []
+        margins = narrator.state.signals(equalities)[:, 0] if idle else []
         idle = [each for each, margin in zip(idle, margins) if margin >= -TIE]
         if not idle:
             alone = " alone" * (symbol.name in narrator.consultation.contradictions)

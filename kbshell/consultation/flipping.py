@@ -14,13 +14,9 @@ import numpy as np
 
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.data.table import Floats
+from kbshell.engine import TIE, Decision, Evaluation
 from kbshell.engine.answers import Answer, beliefs_in
 from kbshell.engine.arithmetic import shown
-from kbshell.engine.arrays import TIE
-from kbshell.engine.decisions import Decision, verdict
-from kbshell.engine.inputs import Inputs
-from kbshell.engine.state import State
-from kbshell.engine.trials import broken_constraints
 from kbshell.logic.definitions import Definitions, follows_premises
 from kbshell.logic.intervals import KNOWN, NO, YES, IntervalSet, above
 from kbshell.logic.regions import ALWAYS, OTHER, Within, bounds_of, every, number_of, on_scale, step_of
@@ -44,7 +40,7 @@ class Aim(NamedTuple):
     wanted: Decision = None
     undecided: bool = False
 
-    def progress(self, state: State) -> Floats:
+    def progress(self, state: Evaluation) -> Floats:
         """How near each case is to the aim: above 0 once it is reached."""
         goal, now, wanted, undecided = self
         if goal.kind.numeric:
@@ -55,7 +51,7 @@ class Aim(NamedTuple):
             )
             return np.where(np.isnan(numbers), 1 if undecided else -np.inf, gains)
         outcomes = [True, False] if goal.kind is Kind.YES_NO else goal.values
-        margins = verdict(state, goal).margins
+        margins = state.margins(goal.name)
         margins = np.vstack([margins, -margins]) if goal.kind is Kind.YES_NO else margins
         if wanted is not None:
             return np.asarray(margins[outcomes.index(wanted)] - TIE)
@@ -82,7 +78,7 @@ class FlipSearch:
         self.network, self.answers, self.aim = case.network, case.answers, aim
         self.definitions, self.space, self.forgetting = definitions, definitions.space, forgetting
         self.trials = Trials(self.network, self.space, case.state().inputs)
-        self._broken = broken_constraints(self.network, case.state())[0]
+        self._broken = case.state().broken().sum(axis=0)[0]
         self._budget = int(min(_MOST_TRIALS, max(200, _EFFORT / (self.network.theory.size.rules + 1))))
         self._inputs = self.trials.inputs_behind([aim.goal.name, *self._constrained()])
         continuous = self.trials.continuous | self.trials.operands([aim.goal.name])
@@ -129,8 +125,8 @@ class FlipSearch:
         return [dict(each) for each in islice(choices, max(most, 0) + 1)]
 
     def _progress(self, sets: Sequence[Mapping[str, Answer]]) -> Floats:
-        def read(state: State) -> Floats:
-            is_allowed = broken_constraints(self.network, state) <= self._broken
+        def read(state: Evaluation) -> Floats:
+            is_allowed = state.broken().sum(axis=0) <= self._broken
             return np.where(is_allowed, self.aim.progress(state), -np.inf)
 
         return self.trials.measure(sets, read) if sets else np.zeros(0)
@@ -154,9 +150,8 @@ class FlipSearch:
     def _is_out_of_reach(self) -> bool:
         goal, _, _, undecided = self.aim
         if not goal.kind.numeric:
-            anything = Inputs(self.network.layout)
-            anything.unasked[:] = True
-            if (self.aim.progress(self.network.evaluate(anything, ranged=True)) <= 0).all():
+            anything = self.network.ranges(self.network.case({}, asking=True))
+            if (self.aim.progress(anything) <= 0).all():
                 return True
         if undecided or goal.kind is Kind.ANY_OF or not follows_premises(goal):
             return False

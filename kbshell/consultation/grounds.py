@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 
 from kbshell.consultation.explanations import Narrator, nearest_rules, proved_units
+from kbshell.engine import TIE
 from kbshell.engine.answers import Answer
-from kbshell.engine.arrays import TIE
 from kbshell.engine.explanation import Check, Firing, operands_of
 from kbshell.model import Comparison, Kind, Symbol, Term, Unknown, Value, names_read
 from kbshell.model.dependencies import Unit

@@ -68,7 +68,7 @@ def section_place(case: WorkingMemory, symbol: Symbol) -> int:
 
 def pursued(case: WorkingMemory, sharpen: bool = False) -> list[str]:
     """The goals and the advice that are still open, and the names that such advice would mention."""
-    names = [goal.name for goal in case.goals if sharpen or not case.is_settled(goal.name)]
+    names = [goal.name for goal in case.goals if sharpen or not case.is_settled(goal.name, required=False)]
     for advice in advice_of(case):
         if not case.is_settled(advice.name):
             names += [advice.name, *advice.mentions]
@@ -84,10 +84,7 @@ def _open(case: WorkingMemory, sharpen: bool) -> dict[str, float]:
 
 def _promises(case: WorkingMemory, names: Iterable[str]) -> dict[str, float]:
     """How much each open question could tell about some names, in the order of the base."""
-    relevance = case.relevance(names)
-    return {
-        name: score for name, score in zip(relevance.layout.inputs, relevance.of_inputs.tolist()) if score
-    }
+    return case.relevance(names).scores()
 
 
 def _askable(case: WorkingMemory, promises: dict[str, float]) -> dict[str, float]:

@@ -8,18 +8,10 @@ from datetime import date
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-import numpy as np
-
 from kbshell.consultation.source import Base
 from kbshell.consultation.voice import Voice
-from kbshell.engine import Network
+from kbshell.engine import TIE, Decision, Evaluation, Network, Ranges, Relevance
 from kbshell.engine.answers import Answer, check_domain, interpret
-from kbshell.engine.arrays import TIE
-from kbshell.engine.circuit import signals
-from kbshell.engine.decisions import Decision, decide, decision, is_settled, verdict
-from kbshell.engine.inputs import Inputs
-from kbshell.engine.questions import Relevance
-from kbshell.engine.state import State
 from kbshell.errors import KbshellError, listing
 from kbshell.language import format_condition
 from kbshell.language.lowering import lowered
@@ -48,7 +40,8 @@ class WorkingMemory:
         self.asking = asking  # whether what is not answered is yet to be asked, or simply unknown
         self.answers: dict[str, Answer] = {}  # None is the answer "unknown"
         self._network: Network | None = None
-        self._states: dict[bool, State] = {}
+        self._fitting: dict[str, Answer] = {}  # the answers as that network takes them
+        self._results: dict[str, Any] = {}
         self._relations: Relations | None = None
 
     @classmethod
@@ -127,7 +120,7 @@ class WorkingMemory:
             self.answers.pop(symbol.name, None)  # the latest answer comes last
             self.answers[symbol.name] = answer
             if symbol.name in vocabulary:
-                self._inputs.tell(vocabulary[symbol.name], answer)
+                self._fitting[symbol.name] = answer
         for fact in facts:
             self.relations.tell(*fact)
             self._network = None
@@ -149,13 +142,12 @@ class WorkingMemory:
             return
         name, network = self.symbol(name).name, self.network
         self.answers.pop(name, None)
-        if symbol := network.theory.vocabulary.get(name):
-            self._inputs.retract(symbol, reopen=self.asking)
+        self._fitting.pop(name, None)
         self._keep_today(network)
         self._outdate()
 
     def _outdate(self) -> None:
-        self._states.clear()
+        self._results.clear()
         if self._relations:
             self._relations.forget()
 
@@ -216,36 +208,40 @@ class WorkingMemory:
         relational = self.base.theory.is_relational
         network = self.relations.world.network if relational else self.base.network(self.calculus)
         if network is not self._network:
-            self._network, self._inputs = network, self._inputs_for(network)
-            self._states.clear()
+            self._network, self._fitting = network, self._answers_for(network)
+            self._results.clear()
             self._keep_today(network)
         return network
 
-    def _inputs_for(self, network: Network) -> Inputs:
-        inputs = Inputs(network.layout)
-        inputs.unasked[:] = self.asking
+    def _answers_for(self, network: Network) -> dict[str, Answer]:
+        fitting = {}
         for name, answer in self.answers.items():
             if symbol := network.theory.vocabulary.get(name):
                 with suppress(KbshellError):  # it is kept, and counts again if the edit is undone
-                    inputs.tell(symbol, interpret(symbol, answer))
-        return inputs
+                    fitting[name] = interpret(symbol, answer)
+        return fitting
 
-    def state_in(self, network: Network) -> State:
+    def state_in(self, network: Network) -> Evaluation:
         """What another network makes of the answers."""
-        return network.evaluate(self._inputs_for(network))
+        return network.evaluate(network.case(self._answers_for(network), self.asking))
 
     def _keep_today(self, network: Network) -> None:
         """The date is kept among the answers, so that the case replays alike on any later day."""
         symbol = network.theory.vocabulary.get(TODAY)
         if symbol and symbol.is_today and self.answers.get(TODAY) is None:
-            self.answers[TODAY] = date.today()
-            self._inputs.tell(symbol, self.answers[TODAY])
+            self.answers[TODAY] = self._fitting[TODAY] = date.today()
 
-    def state(self, ranged: bool = False) -> State:
+    def state(self) -> Evaluation:
         network = self.network
-        if ranged not in self._states:
-            self._states[ranged] = network.evaluate(self._inputs, ranged)
-        return self._states[ranged]
+        if "state" not in self._results:
+            self._results["state"] = network.evaluate(network.case(self._fitting, self.asking))
+        return self._results["state"]  # type: ignore[no-any-return]
+
+    def ranges(self) -> Ranges:
+        network = self.network
+        if "ranges" not in self._results:
+            self._results["ranges"] = network.ranges(network.case(self._fitting, self.asking))
+        return self._results["ranges"]  # type: ignore[no-any-return]
 
     @property
     def goals(self) -> list[Symbol]:
@@ -258,45 +254,42 @@ class WorkingMemory:
     @property
     def beliefs(self) -> dict[str, Any]:
         """For every concluded name, its belief, the beliefs in its values, or its number."""
-        state = self.state()
-        beliefs, slots = state.beliefs[:, 0].tolist(), state.layout.slots
-        return {
-            name: beliefs[slots[name, None]]
-            if symbol.kind is Kind.YES_NO
-            else decision(state, symbol)
-            if symbol.kind.numeric
-            else {value: beliefs[slots[name, value]] for value in symbol.values}
-            for name, symbol in state.layout.vocabulary.items()
-            if symbol.rules and not symbol.auxiliary
-        }
+        return self.state().all_beliefs()
 
     @property
     def decisions(self) -> dict[str, Decision]:
-        """For every concluded name, what is decided; None on a tie, a contradiction or a referral."""
+        """For every concluded name, what is decided; None on a tie, a contradiction or a referral.
+
+        It is also None while an answer is missing that is required, or that a logical rule waits for.
+        """
+        return self.state().decisions()
+
+    @property
+    def needed(self) -> list[str]:
+        """The inputs without an answer or a default that are required, or could still change a decision."""
         state = self.state()
-        margins, layout = state.margins[:, 0].tolist(), state.layout
-        return {
-            name: decision(state, symbol)
-            if symbol.goal or symbol.kind.numeric
-            else decide(symbol, [margins[slot] for slot in layout.slots_of(symbol)])
-            for name, symbol in layout.vocabulary.items()
-            if (symbol.rules and not symbol.auxiliary) or (symbol.let and symbol.goal)
-        }
+        if "needed" not in self._results:
+            self._results["needed"] = state.needed()
+        return list(self._results["needed"])
+
+    @property
+    def defaulted(self) -> list[str]:
+        """The inputs whose default stands in for an answer."""
+        return [name for name, where in self.state().defaulted().items() if where[0]]
 
     def belief(self, name: str, value: Any = None) -> float:
         if self.is_relation(name):
             return self.relations.belief(name)
-        belief = float(self.state().beliefs[self._slot(name, value), 0])
+        belief = float(self.state().belief(*self._proposition(name, value))[0])
         return 1 - belief if self.claim(self.concluded(name), value) is False else belief
 
     def beliefs_in(self, symbol: Symbol) -> dict[Value, float]:
         """The belief in each value of a concluded attribute."""
-        state = self.state()
-        return dict(zip(symbol.values, state.beliefs[state.layout.slots_of(symbol), 0].tolist()))
+        return dict(zip(symbol.values, self.state().beliefs(symbol.name)[:, 0].tolist()))
 
     def range(self, name: str, value: Any = None) -> Range:
         """How low and how high the open questions could still take a belief."""
-        low, high = self.state(ranged=True).beliefs[self._slot(name, value)].tolist()
+        low, high = self.ranges().belief(*self._proposition(name, value)).tolist()
         denied = self.claim(self.concluded(name), value) is False
         return Range(1 - high, 1 - low) if denied else Range(low, high)
 
@@ -305,7 +298,7 @@ class WorkingMemory:
         if self.is_relation(name):
             margin = self.belief(name) - 0.5
             return None if abs(margin) <= TIE else margin > 0
-        return decision(self.state(), self.concluded(name))
+        return self.state().decision(self.concluded(name).name)
 
     def value(self, symbol: Symbol) -> Answer:
         """What the rules take a name to be: its decision, its answer, or else its default."""
@@ -325,40 +318,19 @@ class WorkingMemory:
         )
         return beliefs <= ({0, 1} if is_weighted or symbol.declared_priors else {0, 0.5, 1, *symbol.priors})
 
-    def is_settled(self, name: str) -> bool:
-        """Whether a decision stands whatever the open questions are answered."""
-        return not self.asking or is_settled(self.state(ranged=True), self.concluded(name))
-
-    @property
-    def defaulted(self) -> list[str]:
-        """The inputs for which a default stands in."""
-        inputs = (each for each in self.network.theory.vocabulary.values() if each.default is not None)
-        return [each.name for each in inputs if each.is_input and self.answers.get(each.name) is None]
-
-    @property
-    def needed(self) -> list[str]:
-        """The missing answers that could still change a decision."""
-        trial = type(self)(self.base, self.calculus)
-        known = {name: each for name, each in self.fitting_answers().items() if each is not None}
-        trial.tell_all(known | {name: self.value(self.symbol(name)) for name in self.defaulted}, strict=False)
-        goals = [goal.name for goal in trial.goals if not trial.is_settled(goal.name)]
-        relevance = trial.relevance(goals)
-        return [name for name in relevance.layout.inputs if relevance.matters(name)]
+    def is_settled(self, name: str, required: bool = True) -> bool:
+        """Whether a decision stands whatever is answered. Unless `required`, such questions do not count."""
+        return not self.asking or bool(self.ranges().settled(self.concluded(name).name, required)[0])
 
     @property
     def referred(self) -> list[str]:
         """The goals whose belief lies in their `refer` band."""
-        return [
-            goal.name for goal in self.goals if goal.policy.refer and verdict(self.state(), goal).referred[0]
-        ]
+        return [goal.name for goal in self.goals if goal.policy.refer and self.state().referred(goal.name)[0]]
 
     @property
     def contradictions(self) -> list[str]:
         """The names with certain evidence on two sides. `how` shows the rules."""
-        state = self.state()
-        propositions = list(state.layout.slots) if state.contradicted.any() else []
-        names = [propositions[slot][0] for slot in np.flatnonzero(state.contradicted)]
-        return list(dict.fromkeys([*names, *state.disputed]))
+        return self.state().contradictions()
 
     @property
     def violations(self) -> list[Constraint]:
@@ -366,9 +338,9 @@ class WorkingMemory:
         constraints = self.network.theory.all(Constraint)
         if not constraints:
             return []
-        state = self.state(ranged=self.asking)  # in a consultation, only what no answer can undo
-        margins = signals(state, [constraint.condition for constraint in constraints], logical=True)
-        return [constraint for constraint, margin in zip(constraints, margins[:, 0]) if margin > TIE]
+        # In a consultation, only what no answer can undo.
+        state = self.ranges() if self.asking else self.state()
+        return [constraint for constraint, broken in zip(constraints, state.broken()[:, 0]) if broken]
 
     def concluded(self, name: str) -> Symbol:
         spelt = (
@@ -402,20 +374,19 @@ class WorkingMemory:
             raise KbshellError(f"`{symbol.name}` is decided yes or no, not `{value}`.")
         return claim  # type: ignore[no-any-return]
 
-    def _slot(self, name: str, value: Any) -> int:
+    def _proposition(self, name: str, value: Any) -> tuple[str, Value | None]:
         symbol = self.concluded(name)
-        slot = self.network.layout.slots.get((name, self.outcome(symbol, value)))
-        if slot is None:
+        outcome = self.outcome(symbol, value)
+        if outcome is None and symbol.kind is not Kind.YES_NO:
             remedy = (
                 "read it with `decision`" if symbol.kind.numeric else f"name one of {listing(symbol.values)}"
             )
             raise KbshellError(f"`{name}` has no single belief: {remedy}.")
-        return slot
+        return symbol.name, outcome
 
     def relevance(self, names: Iterable[str]) -> Relevance:
         """How much each open question could tell about some names."""
-        network = self.network
-        return Relevance(network, self.state(ranged=True), map(network.symbol, names))
+        return self.ranges().relevance(map(self.network.symbol, names))
 
     @property
     def guards(self) -> Mapping[str, str]:

@@ -9,7 +9,6 @@ from kbshell.consultation.explanations import Branch, Narrator, Topic, how, outl
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.outline import Explanation, Line
 from kbshell.consultation.wording import place_text, rule_text
-from kbshell.engine.circuit import signals
 from kbshell.engine.explanation import Check, Firing
 from kbshell.engine.relations import Predicate
 from kbshell.engine.relations.grounding import GroundRule
@@ -81,7 +80,7 @@ class RelationalNarrator(Narrator):
         if not isinstance(rule, GroundRule):
             yield from super().tests(firing, checks, depth)
         elif rule.instances:
-            support = signals(self.state, [each.premise for each in rule.instances], firing.logical)
+            support = self.state.signals([each.premise for each in rule.instances], firing.logical)
             best = rule.instances[support[:, 0].argmax()]
             settled = substitute(And(best.settled), best.values)
             if any(map(has_variables, terms_of(settled))):

@@ -11,7 +11,7 @@ import numpy as np
 from kbshell.consultation.queries import Solutions, read_goal
 from kbshell.consultation.source import Base
 from kbshell.consultation.worlds import RelationalBase, Situation, World
-from kbshell.engine import Network
+from kbshell.engine import Evaluation, Network
 from kbshell.engine.answers import Answer, interpret
 from kbshell.engine.arithmetic import compute
 from kbshell.engine.arrays import TIE
@@ -21,7 +21,6 @@ from kbshell.engine.relations.definitions import items_of
 from kbshell.engine.relations.impure import is_predefined
 from kbshell.engine.relations.translation import HIDDEN
 from kbshell.engine.relations.uncertainty import relations_in
-from kbshell.engine.state import State
 from kbshell.errors import KbshellError, LanguageError, counted, did_you_mean, nearest
 from kbshell.language import format_condition
 from kbshell.language.tokens import Mistake
@@ -39,8 +38,8 @@ class Memory(Protocol):
     calculus: str | None
     answers: dict[str, Answer]
 
-    def state(self, ranged: bool = False) -> State: ...
-    def state_in(self, network: Network) -> State: ...
+    def state(self) -> Evaluation: ...
+    def state_in(self, network: Network) -> Evaluation: ...
 
 
 class Relations:
@@ -236,9 +235,9 @@ class Relations:
             if state and (values := self._values(expression, state)):
                 yield key, values
 
-    def _values(self, expression: Term, state: State) -> tuple[Value, ...]:
+    def _values(self, expression: Term, state: Evaluation) -> tuple[Value, ...]:
         """The value of an expression or, of a name that lists its values, all that it may have."""
-        vocabulary = state.layout.vocabulary
+        vocabulary = state.vocabulary
         symbol = vocabulary.get(expression) if isinstance(expression, str) else None
         if symbol and not symbol.kind.numeric:
             listed = symbol.values if symbol.domain or not symbol.is_input else []
@@ -317,9 +316,7 @@ class Relations:
                 return Solutions(database, database.query(goal))
         with self._including(goal) as world:
             state, table = self.case.state(), world.grounding.solutions
-            beliefs = state.beliefs[
-                [state.layout.slots[f"{HIDDEN}{row}", None] for row in range(table.size)], 0
-            ]
+            beliefs = np.array([state.belief(f"{HIDDEN}{row}")[0] for row in range(table.size)])
         rows = np.flatnonzero((beliefs > 0.5 + TIE) | undecided)
         return Solutions(world.grounding.database, table.take(rows), beliefs.take(rows).astype(float))
 
@@ -328,9 +325,11 @@ class Relations:
         if not self.is_uncertain(atom):
             return float(len(self.query(self.goal(text))))
         state = self.case.state()
-        slot = state.layout.slots.get((format_condition(atom), None))
+        symbol = state.vocabulary.get(format_condition(atom))
         return float(
-            self.query(atom, undecided=True)[0]["belief"] if slot is None else state.beliefs[slot, 0]
+            state.belief(symbol.name)[0]
+            if symbol and symbol.rules
+            else self.query(atom, undecided=True)[0]["belief"]
         )
 
     def _unknown(self, predicate: Predicate) -> KbshellError:

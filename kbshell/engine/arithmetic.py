@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from kbshell.data.table import Floats, Ints
+from kbshell.engine import dates
 from kbshell.model import Compound, Term, as_number
 
 DIGITS = 14
@@ -92,6 +93,10 @@ UNARY: dict[str, Callable[..., Any]] = {
     "floor": np.floor,
     "ceiling": np.ceil,
     "round": _round,
+    "year": dates.year,
+    "month": dates.month,
+    "day": dates.day,
+    "weekday": dates.weekday,
 }
 BINARY: dict[str, Callable[..., Any]] = {
     "+": _add,
@@ -103,6 +108,11 @@ BINARY: dict[str, Callable[..., Any]] = {
     "min": np.minimum,
     "max": np.maximum,
     "round": _round,
+    "years": dates.years,
+    "months": dates.months,
+    "add_years": lambda days, years: dates.add_months(days, 12 * years),
+    "add_months": dates.add_months,
+    "add_days": np.add,
 }
 COMPARE: dict[str, np.ufunc] = {
     "<": np.less,

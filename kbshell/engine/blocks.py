@@ -1,26 +1,26 @@
-"""From premises to beliefs, for all the names of one level that are concluded in the same way."""
+"""From premises to beliefs and decisions, for the names of one level that are concluded alike."""
 
-from functools import cached_property
+from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.data.table import Floats
-from kbshell.engine.arrays import Segments, Signals
+from kbshell.data.table import Bools, Floats
+from kbshell.engine.answers import beliefs_in
+from kbshell.engine.arrays import TIE, Segments, Signals, best_other, holds, some
 from kbshell.engine.calculus import certainty_of
-from kbshell.engine.circuit import FALSE_ROW, Circuit
-from kbshell.engine.settling import Tally, bound, settle
-from kbshell.engine.state import State
-from kbshell.model import Conclusion, Factors, Rule, Symbol, Value
+from kbshell.engine.circuit import Graph
+from kbshell.engine.decisions import is_referred, policy_margins
+from kbshell.engine.premises import Link, Premises
+from kbshell.engine.ranges import FAINTEST, audible, ends, is_zero, opposite, replaced, untrue, varies
+from kbshell.engine.settling import Claims, Outcome, margin_of, margin_slopes, outvoted, settle, threatened
+from kbshell.engine.state import Flow, State, Wires
+from kbshell.engine.weighing import Evidence, Weighing
+from kbshell.model import Policy, Symbol, Value
 
-_SILENT = Factors(1, 1)
-
-
-class Link(NamedTuple):
-    """One conclusion of one rule."""
-
-    rule: Rule
-    conclusion: Conclusion
+_SLIGHT = 1e-3  # the need for a rule that hardly moves a belief, and still matters
+_CERTAIN = 8.0  # how much evidence a rule that leaves no doubt counts for, when questions are ranked
+_PLAIN = Policy()
 
 
 class Member(NamedTuple):
@@ -38,91 +38,302 @@ class Shape(NamedTuple):
     competing: bool
 
 
-class Block:
+class Slopes(NamedTuple):
+    """Derivatives of a loss."""
+
+    factors: Floats  # by the logs of each link's ls and ln, summed over the cases
+    evidence: Floats  # by more evidence for each slot, case by case
+    power: int  # with 2, the sums are of squares
+
+
+class Block(ABC):
     """Propositions in consecutive slots, with their links in consecutive rows."""
 
-    def __init__(self, shape: Shape, members: list[Member], circuit: Circuit, slots: slice) -> None:
-        self.shape = shape
-        self.members = members
-        self.slots = slots
-        self.calculus = circuit.layout.calculus
-        # A value that no rule concludes gets one link that never fires, since a segment cannot be empty.
-        self.links: list[Link | None] = [link for member in members for link in member.links or (None,)]
-        self.segments = Segments([len(member.links) or 1 for member in members])
+    contested: bool  # whether a logical rule may have to be waited for
+
+    def __init__(self, shape: Shape, members: list[Member], graph: Graph, slots: slice) -> None:
+        self.shape, self.members, self.slots = shape, members, slots
+        self.segments = Segments([len(member.links) for member in members])
         self.priors = np.array([member.prior for member in members])[:, None]
-        self._nodes = [node for member in members for node in _premises(member, circuit)]
+        self.symbols = [member.symbol for member in members for _ in member.links]
+        self.premises = Premises([link for member in members for link in member.links], self.symbols, graph)
+        self._signals = slice(2 * slots.start, 2 * slots.stop)
+        self._rows_of: dict[str, list[int]] = {}
+        for row, member in enumerate(members):
+            self._rows_of.setdefault(member.symbol.name, []).append(row)
+        goals = (members[rows[0]].symbol for rows in self._rows_of.values())
+        self._policies = [goal for goal in goals if goal.goal and goal.policy != _PLAIN]
 
-    def close(self, circuit: Circuit) -> None:
-        """Take the premises' rows from the closed circuit."""
-        self.premises = circuit.rows_of(self._nodes)
-        self.decisive = self.shape.size > 1
-        if not self.shape.defined:
-            self.reweigh(np.array([link.conclusion.factors if link else _SILENT for link in self.links]).T)
+    @abstractmethod
+    def tally(self, state: State, table: Signals, signals: Signals) -> tuple[Floats, Claims | None]:
+        """Each proposition's score from finite evidence, and the claims of the rules that leave no doubt."""
 
-    def reweigh(self, factors: Floats) -> None:
-        """Set each link's ls and ln, the two rows of `factors`."""
-        self.factors = factors
-        self.strengths = self.calculus.strengths(factors[:, :, None], self.segments.spread(self.priors))
-        self._extremes = self.calculus.evidence(np.array([[1.0, -1.0]]), self.strengths)
-        self._reads_failure = bool(self._extremes[:, 1].any())
-        self.decisive = bool(np.isinf(self._extremes).any())
+    @abstractmethod
+    def claims(self, where: Bools) -> Claims:
+        """The claims of some of the logical rules."""
 
-    @cached_property
-    def ranks(self) -> Signals:
-        """Each link's priority as a number from 1 up, comparable within the block."""
-        priorities = [link.rule.notes.priority if link else 0 for link in self.links]
-        rank = {priority: index for index, priority in enumerate(sorted(set(priorities)), 1)}
-        return np.array([rank[priority] for priority in priorities], np.min_scalar_type(-len(rank) - 1))[
-            :, None
-        ]
+    def by_name(self, array: Signals) -> Signals:
+        return array.reshape(len(array) // self.shape.size, self.shape.size, array.shape[1])
 
-    def run(self, state: State, table: Signals) -> None:
-        premises = table.take(self.premises, axis=0)
-        tally = self._define(premises) if self.shape.defined else self._weigh(premises, state)
-        priors = self.priors.reshape(-1, self.shape.size, 1)
-        tally = tally.map(lambda part: part.reshape(*priors.shape[:2], state.columns))
-        beliefs, margins, contradicted = (bound if state.ranged else settle)(
-            tally, priors, self.shape.competing
+    def by_slot(self, array: Signals) -> Signals:
+        """The inverse of `by_name`. What a name has once, each of its values gets."""
+        repeated = array if array.shape[1] == self.shape.size else array.repeat(self.shape.size, axis=1)
+        return repeated.reshape(len(self.members), array.shape[2])
+
+    def top_rank(self, where: Bools) -> Signals:
+        return self.by_name(self.segments.max(where * self.premises.ranks))
+
+    def run(self, state: State, wires: Wires) -> None:
+        signals, waiting = self.premises.read(state, wires)
+        outcome, firing = self._settle(state, wires.signals, signals)
+        beliefs, margins = state.beliefs[self.slots], state.signals[self._signals][1::2]
+        beliefs[:], margins[:] = self.by_slot(outcome.beliefs), self.by_slot(outcome.margins)
+        if outcome.contradicted is not None:
+            flags = state.flags
+            flags.contradicted[self.slots] = flags.waiting[self.slots] = self.by_slot(outcome.contradicted)
+        answered = self._take_answers(state, beliefs, margins) if state.inputs.overrides else []
+        state.signals[self._signals][0::2] = certainty_of(beliefs, self.priors)
+        plain = margins.copy() if self.shape.defined and self._policies else margins
+        for goal in self._policies:
+            self._apply_policy(state, goal, beliefs, margins)
+        if waiting is not None:
+            self._wait(state, waiting, firing, plain, answered)
+        if self.shape.size > 1 and not self.shape.competing:
+            margins[:] = self.by_slot(_without_rivals(self.by_name(margins), state.ranged))
+        for goal in self._policies:  # rules read the decision, not how near it was
+            for row in self._rows_of[goal.name]:
+                verdict = state.verdicts[self.slots.start + row] = margins[row].copy()
+                margins[row] = np.sign(verdict) * (np.abs(verdict) > TIE)
+
+    def _settle(self, state: State, table: Signals, signals: Signals) -> tuple[Outcome, Claims | None]:
+        """The outcome, and the claims of the logical rules that fire and of all that leave no doubt."""
+        scores, certain = self.tally(state, table, signals)
+        setting = self.by_name(self.priors), self.shape.competing, state.ranged
+        outcome = settle(self.by_name(scores), certain, *setting)
+        if not self.contested:
+            return outcome, None
+        firing = self.claims(holds(signals))
+        if certain is not None:
+            firing = Claims(*map(np.maximum, firing, certain))
+            if all(map(np.array_equal, firing, certain)):
+                return outcome, firing
+        if self.shape.defined and not self.premises.ranked:
+            return outcome, firing
+        strict = settle(self.by_name(scores), firing, *setting)
+        where = outvoted(outcome, strict, state.ranged)
+        state.kept[self, outvoted] = self.by_slot(where)
+        beliefs, margins = (replaced(*pair, where, state.ranged) for pair in zip(outcome[:2], strict[:2]))
+        contradicted = (
+            None if outcome.contradicted is None else outcome.contradicted & untrue(where, state.ranged)
         )
-        beliefs = state.beliefs[self.slots] = beliefs.reshape(len(self.members), state.columns)
-        signals = state.signals[2 * self.slots.start : 2 * self.slots.stop]
-        signals[0::2] = certainty_of(beliefs, self.priors)
-        signals[1::2] = margins.reshape(beliefs.shape)
-        if contradicted is not None:
-            state.contradicted[self.slots] = np.repeat(contradicted[:, 0], self.shape.size, axis=0)
+        return Outcome(beliefs, margins, contradicted), firing
 
-    def _define(self, premises: Signals) -> Tally:
-        beliefs = (1.0 + self.segments.max(premises)) / 2
-        if not self.decisive:
-            return Tally(beliefs)
-        proof = self.segments.max((premises == 1) * self.ranks)
-        return Tally(beliefs, proof, np.zeros_like(proof))
+    def _take_answers(self, state: State, beliefs: Floats, margins: Floats) -> list[int]:
+        """Let the answers for concluded names override their rules. The result has the rows that they set."""
+        answered = []
+        for name in state.inputs.overrides.keys() & self._rows_of.keys():
+            rows = self._rows_of[name]
+            symbol = self.members[rows[0]].symbol
+            stated = dict(zip(symbol.outcomes, beliefs_in(symbol, state.inputs.overrides[name])))
+            rows = [row for row in rows if not np.isnan(stated[self.members[row].value])]
+            beliefs[rows] = given = np.array([stated[self.members[row].value] for row in rows])[:, None]
+            exclusive = self.shape.size > 1 and given.any()
+            margins[rows] = margin_of(given, self.shape.competing) if exclusive else 2 * given - 1
+            answered += rows
+        for flag in state.flags:
+            flag[self.slots][answered] = False
+        return answered
 
-    def _weigh(self, premises: Signals, state: State) -> Tally:
-        evidence = state.evidence[self.slots.start] = self._evidence(premises, state.ranged)
-        proof = refutation = None
-        if self.decisive:
-            proof, refutation = (
-                self.segments.max((evidence == end) * self.ranks) for end in (np.inf, -np.inf)
+    def _apply_policy(self, state: State, goal: Symbol, beliefs: Floats, margins: Floats) -> None:
+        rows, flags = self._rows_of[goal.name], state.flags
+        values, slots = [self.members[row].value for row in rows], np.add(rows, self.slots.start)
+        own = policy_margins(goal, values, beliefs[rows], self.shape.competing, state.ranged)
+        referred = flags.referred[slots] = is_referred(goal.policy, values, beliefs[rows], state.ranged)
+        undecided = flags.waiting[slots] = flags.contradicted[slots] | referred
+        margins[rows] = replaced(margins[rows] if own is None else own, 0, undecided, state.ranged)
+
+    def _wait(
+        self, state: State, waiting: Bools, firing: Claims | None, plain: Floats, answered: list[int]
+    ) -> None:
+        """Withhold the decisions that a waiting rule could overturn, and mark the names that wait."""
+        ranged, flags, margins = state.ranged, state.flags, state.signals[self._signals][1::2]
+        unanswered = np.ones((len(margins), 1), bool)
+        unanswered[answered] = False
+        if firing is not None:
+            threat = threatened(self.by_name(plain), firing, self.claims(waiting), ranged)
+            withheld = flags.withheld[self.slots] = self.by_slot(threat) & unanswered
+            # A value whose rules have all failed is out, whatever the others wait for.
+            new = np.minimum(margins, 0) * (plain < -TIE) if self.shape.defined else 0
+            margins[:] = replaced(margins, new, withheld, ranged)
+            flags.waiting[self.slots] |= withheld
+        named = self.by_name(margins)
+        undecided = is_zero(named, ranged) if self.shape.size == 1 else untrue(some(named > TIE), ranged)
+        waits = undecided & some(self.by_name(self.segments.max(waiting)))
+        flags.waiting[self.slots] |= self.by_slot(waits) & unanswered
+
+    # The way back for slopes
+
+    def pass_slope(self, state: State, table: Signals, flow: Flow, slopes: Slopes) -> Floats | None:
+        """Take this block's slopes out of the flow. The result is by each premise, unless those are crisp."""
+        beliefs, own = state.beliefs[self.slots], flow.signals[self._signals]
+        slope = flow.beliefs[self.slots] + own[0::2] / np.where(
+            beliefs > self.priors, 1 - self.priors, self.priors
+        )
+        if own[1::2].any():
+            parts = map(self.by_name, (beliefs, state.signals[self._signals][1::2], own[1::2]))
+            slope += self.by_slot(margin_slopes(*parts, self.shape.competing))  # type: ignore[call-arg]
+        slope[state.flags.contradicted[self.slots]] = 0
+        own[:] = flow.beliefs[self.slots] = 0
+        return self.tally_slopes(state, table, slope, slopes)
+
+    @abstractmethod
+    def tally_slopes(
+        self, state: State, table: Signals, by_belief: Floats, slopes: Slopes
+    ) -> Floats | None: ...
+
+    # The way back for the need to know
+
+    def pass_need(self, ranges: State, wires: Wires, need: Floats) -> Floats:
+        """Share out each name's need among its links, by how much each could still swing it."""
+        margins, beliefs = ranges.signals[self._signals][1::2], ranges.beliefs[self.slots]
+        moves, wavers = varies(margins) | varies(beliefs), varies(ranges.flags.waiting[self.slots])
+        premises = self.premises.read(ranges, wires)
+        swing = self.swing(ranges, wires.signals, premises)
+        if wires.waiting is not None:  # a tie that stays a tie may still cease to wait
+            swing = np.maximum(swing, _SLIGHT * (premises.wavers() & self.segments.spread(wavers & ~moves)))
+        total = self.by_name(self.segments.sum(swing)).sum(axis=1, keepdims=True)
+        share = self.by_name(need * (moves | wavers)).sum(axis=1, keepdims=True) / np.maximum(total, FAINTEST)
+        return audible(self.segments.spread(self.by_slot(share)) * swing)
+
+    @abstractmethod
+    def swing(self, ranges: State, table: Signals, premises: Wires) -> Floats: ...
+
+
+def _without_rivals(margins: Floats, ranged: bool) -> Floats:
+    """Once a value is chosen, the others are false, even those whose own rules could not say."""
+    beaten = best_other(margins) > TIE
+    margins = replaced(margins, -1, beaten & is_zero(margins, ranged), ranged)
+    if ranged:
+        high = ends(margins)[1]
+        np.minimum(high, -2 * TIE, out=high, where=ends(beaten)[0] & (high >= -TIE))
+    return margins
+
+
+class Defined(Block):
+    """Names whose rules are all logical and positive."""
+
+    def __init__(self, shape: Shape, members: list[Member], graph: Graph, slots: slice) -> None:
+        super().__init__(shape, members, graph, slots)
+        self.contested = (shape.size > 1 and self.premises.ranked) or bool(self._policies)
+
+    def tally(self, state: State, table: Signals, signals: Signals) -> tuple[Floats, Claims | None]:
+        beliefs = (1.0 + self.segments.max(signals, empty=-1)) / 2
+        return beliefs, self.claims(signals == 1) if self.shape.size > 1 else None
+
+    def claims(self, where: Bools) -> Claims:
+        proof = self.top_rank(where)
+        return Claims(proof, np.zeros_like(proof))
+
+    def tally_slopes(self, state: State, table: Signals, by_belief: Floats, slopes: Slopes) -> Floats | None:
+        if table.dtype == np.int8:
+            return None
+        signals = self.premises.read(state, Wires(table, None)).signals
+        chosen = (1.0 + signals) / 2 == self.segments.spread(state.beliefs[self.slots])
+        ties = np.maximum(self.segments.sum(chosen.astype(float)), 1)
+        return np.asarray(chosen * self.segments.spread(by_belief / 2 / ties))
+
+    def swing(self, ranges: State, table: Signals, premises: Wires) -> Floats:
+        low, high = ends(premises.signals)
+        floor = self.segments.spread(self.segments.max(low))
+        # Beside a rule that has fired, another matters only if it could bring a higher priority.
+        outranks = (high > TIE) & (self.premises.ranks > 1) if self.shape.size > 1 else False
+        swing = (high - low) * ((high > floor) | outranks)
+        return np.maximum(swing, _SLIGHT * (premises.wavers() & (floor <= TIE) & self.contested))
+
+
+class Weighted(Block):
+    """Names that have weighted or negative rules."""
+
+    def __init__(self, shape: Shape, members: list[Member], graph: Graph, slots: slice) -> None:
+        super().__init__(shape, members, graph, slots)
+        self.calculus = graph.layout.calculus
+        names = [symbol.name for symbol in self.symbols]
+        self.weighing = Weighing(self.premises, names, self.segments.spread(self.priors), self.calculus)
+        logical = self.premises.logical
+        self._sides = logical & (self.weighing.factors[:1].T > 1), logical & (self.weighing.factors[:1].T < 1)
+        self.contested = bool(logical.any())
+
+    def tally(self, state: State, table: Signals, signals: Signals) -> tuple[Floats, Claims | None]:
+        evidence = state.kept[self] = self.weighing.evidence(state, table, signals)
+        rows, certain = evidence.rows, None
+        if self.weighing.weights(state).decisive:
+            certain = Claims(
+                self.top_rank(rows == np.inf), self.top_rank(opposite(rows, state.ranged) == -np.inf)
             )
-            evidence = np.where(np.isinf(evidence), 0, evidence)
+            rows = _finite(rows)
         if self.shape.competing:
-            return Tally(np.log(self.priors) + self.segments.sum(evidence), proof, refutation)
-        return Tally(self.calculus.belief(evidence, self.segments.sum, self.priors), proof, refutation)
+            return np.log(self.priors) + self.segments.sum(rows), certain
+        return self.calculus.belief(rows, self.segments.sum, self.priors), certain
 
-    def _evidence(self, premises: Signals, ranged: bool) -> Floats:
-        if ranged:  # evidence is monotone on either side of certainty 0
-            nearest_zero = np.minimum(np.maximum(premises[:, :1], 0), premises[:, 1:])
-            low, high, middle = self.calculus.evidence(np.hstack([premises, nearest_zero]), self.strengths).T
-            return np.stack([ufunc(ufunc(low, high), middle) for ufunc in (np.minimum, np.maximum)], axis=1)
-        if premises.dtype != np.int8 or self.decisive:
-            return self.calculus.evidence(premises, self.strengths)
-        # A crisp premise has three values, so the calculus need only be looked up.
-        evidence: Floats = (premises > 0).astype(float)
-        evidence *= self._extremes[:, :1]
-        return evidence + (premises < 0) * self._extremes[:, 1:] if self._reads_failure else evidence
+    def claims(self, where: Bools) -> Claims:
+        return Claims(*(self.top_rank(where & side) for side in self._sides))
+
+    def evidence(self, state: State, wires: Wires) -> Floats:
+        """What each link contributed. A logical rule that would have been outvoted counted as certain."""
+        rows: Floats = state.kept[self].rows
+        if (where := state.kept.get((self, outvoted))) is None or state.ranged:
+            return rows
+        raised = self.segments.spread(where) & holds(self.premises.read(state, wires).signals)
+        return np.where(raised & self.premises.logical, np.where(self._sides[0], np.inf, -np.inf), rows)
+
+    def tally_slopes(self, state: State, table: Signals, by_belief: Floats, slopes: Slopes) -> Floats | None:
+        evidence: Evidence = state.kept[self]
+        beliefs = state.beliefs[self.slots]
+        if self.shape.competing:
+            stakes = self.by_name(by_belief * beliefs)
+            pro = contra = self.by_slot(stakes - self.by_name(beliefs) * stakes.sum(axis=1, keepdims=True))
+        else:
+            pro, contra = self.calculus.belief_slopes(evidence.rows, self.segments.sum, beliefs)
+            by_belief = by_belief * ((beliefs > 0) & (beliefs < 1) if self.contested else 1)
+            pro, contra = (by_belief * pro,) * 2 if pro is contra else (by_belief * pro, by_belief * contra)
+        slopes.evidence[self.slots] += pro if pro is contra else (pro + contra) / 2
+        by_evidence = self.segments.spread(pro)
+        if pro is not contra:
+            by_evidence = np.where(evidence.rows < 0, self.segments.spread(contra), by_evidence)
+        if evidence.scale is not None:
+            by_evidence *= evidence.scale
+        signals = self.premises.read(state, Wires(table, None)).signals
+        by_factors, by_premise = self.weighing.slopes(state, table, signals, by_evidence, slopes.power)
+        slopes.factors[:, self.premises.numbers] += by_factors
+        return by_premise
+
+    def swing(self, ranges: State, table: Signals, premises: Wires) -> Floats:
+        evidence = ranges.kept[self].rows
+        low, high = ends(evidence)
+        swing = np.minimum(np.subtract(high, low, where=low < high, out=np.zeros(low.shape)), _CERTAIN)
+        if self.shape.competing:
+            swing *= self.segments.spread(self._contention(evidence))
+        if self.contested:
+            undone = premises.wavers() | varies(holds(premises.signals))
+            swing = np.maximum(swing, _SLIGHT * (undone & self.premises.logical))
+        if (doubts := self.weighing.doubts) is not None:
+            swing = np.maximum(swing, _SLIGHT * (doubts > 0)) * varies(premises.signals)
+        return np.asarray(swing)
+
+    def _contention(self, evidence: Floats) -> Floats:
+        """By how much each value of a `one of` could still pass the leader; for the leader, their sum.
+
+        Evidence about a value that can no longer win decides nothing, however strong it is.
+        """
+        low, high = ends(np.clip(evidence, -_CERTAIN, _CERTAIN))
+        worst, now, best = (
+            self.by_name(self.segments.sum(each) + np.log(self.priors))
+            for each in (low, np.clip(0, low, high), high)
+        )
+        leader = np.arange(self.shape.size)[:, None] == now.argmax(axis=1)[:, None]
+        threats = np.maximum(best - (worst * leader).sum(axis=1, keepdims=True), 0) * ~leader
+        return self.by_slot(threats + leader * threats.sum(axis=1, keepdims=True)) + _SLIGHT
 
 
-def _premises(member: Member, circuit: Circuit) -> list[int]:
-    nodes = [circuit.premise(member.symbol, rule, each.weight is None) for rule, each in member.links]
-    return nodes or [FALSE_ROW]
+def _finite(evidence: Floats) -> Floats:
+    return np.where(np.isinf(evidence), 0, evidence)

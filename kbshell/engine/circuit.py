@@ -1,21 +1,19 @@
-"""Premises as a circuit of gates, each of which gives the M-th largest of its operands.
-
-`or` is the largest, `and` the smallest. Negations are pushed down to the atoms, so every gate is
-monotone and carries a range just as it carries a value.
-"""
+"""Premises as a circuit: probes read the atoms and gates join them. `not` is pushed down to the atoms."""
 
 from collections import defaultdict
-from typing import NamedTuple
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from kbshell.data.table import Ints
-from kbshell.engine.arrays import TIE, Signals, opposite
-from kbshell.engine.calculus import Calculus
+from kbshell.data.table import Floats, Ints
+from kbshell.engine.arrays import TIE, Signals
+from kbshell.engine.gates import Contexts, Gates, Negations, Presumptions, Ranks, Thresholds
 from kbshell.engine.layout import Layout
-from kbshell.engine.probes import Probes, is_threshold
-from kbshell.engine.state import State
+from kbshell.engine.probes import Probes, Test, is_limit, kind_of
+from kbshell.engine.ranges import opposite
+from kbshell.engine.state import Flow, State, Wires
 from kbshell.model import (
+    TRUE,
     Among,
     And,
     AtLeast,
@@ -23,76 +21,36 @@ from kbshell.model import (
     Between,
     Comparison,
     Condition,
+    Fuzzy,
     Kind,
     Not,
     Or,
     Proposition,
     Rule,
     Symbol,
+    Unknown,
     any_of,
+    names_read,
 )
 
-TRUE_ROW, FALSE_ROW = 0, 1
-_SCALING = -1  # in place of the number of operands that a gate needs
+TRUE_NODE, FALSE_NODE = 0, 1
 _COMPLEMENTS = {"<": ">=", "<=": ">"}
 
 
-class Gates(NamedTuple):
-    """Gates of one shape: a column of `operands` for each, and consecutive `rows` for their results."""
-
-    rows: slice
-    operands: Ints
-    needed: int
-
-    def run(self, table: Signals) -> None:
-        operands = table.take(self.operands, axis=0)
-        if self.needed == len(operands):
-            np.minimum.reduce(operands, out=table[self.rows])
-        elif self.needed == 1:
-            np.maximum.reduce(operands, out=table[self.rows])
-        else:
-            table[self.rows] = np.partition(operands, -self.needed, axis=0)[-self.needed]
-
-
-class Steps(NamedTuple):
-    """Gates of one operand, which is made certain above a threshold, and cannot hold below it."""
-
-    rows: slice
-    operands: Ints
-    threshold: float
-
-    def run(self, table: Signals) -> None:
-        signals = table[self.operands[0]]
-        table[self.rows] = np.where(signals > self.threshold + TIE, 1, np.minimum(signals, 0))
-
-
-class Scalings(NamedTuple):
-    """Gates of two operands, a context and a premise. Where both hold in part, the one weakens the other."""
-
-    rows: slice
-    operands: Ints
-    calculus: Calculus
-
-    def run(self, table: Signals) -> None:
-        context, premise = table.take(self.operands, axis=0)
-        least = np.minimum(context, premise)
-        table[self.rows] = np.where(least > 0, self.calculus.within(context, premise), least)
-
-
-class Circuit:
-    """Fills a table with a row for each atom, the row after it for its negation, and one for each gate."""
+class Graph:
+    """A circuit while it is being built. Atom i is the node 2i, its negation 2i + 1, and gate g is ~g."""
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        self.probes = Probes(layout)
-        self.gates: list[Gates | Steps | Scalings] = []
-        self.atom_rows = self.rows = 2
-        self._nodes: tuple[dict[Atom, int], dict[Atom, int]] = ({}, {})  # by certainty, by margin
-        self._depths: list[int] = []  # gate g is the node ~g until `close` gives it a row
-        self._shapes: dict[tuple[int, int, float], list[list[int]]] = defaultdict(list)
+        self.tests: list[Test] = [(TRUE, False)]
+        self.shapes: dict[tuple[int, type[Gates], int, float], list[int]] = defaultdict(list)
+        self.depths: list[int] = []
+        self.has_ramps = False
+        self._atoms: tuple[dict[Atom, int], dict[Atom, int]] = ({}, {})  # by certainty, by margin
+        self._premises: tuple[dict[object, int], dict[object, int]] = ({}, {})
 
     def add(self, condition: Condition, logical: bool, negated: bool = False) -> int:
-        """The node for a condition, read by margins if `logical`. `rows_of` turns nodes into rows."""
+        """The node for a condition, read by margins if `logical`."""
         if isinstance(condition, Not):
             return self.add(condition.operand, logical, not negated)
         if isinstance(condition, (And, Or, AtLeast)):
@@ -101,90 +59,158 @@ class Circuit:
             needed = (
                 size if isinstance(condition, And) else 1 if isinstance(condition, Or) else condition.count
             )
-            return self._gate(size + 1 - needed if negated else needed, operands)
-        node = self._nodes[logical].get(condition)
+            return self._rank(size + 1 - needed if negated else needed, operands)
+        node = self._atoms[logical].get(condition)
         if node is None:
             if simpler := self._simplified(condition, logical):
                 return self.add(simpler, logical, negated)
-            node = self._nodes[logical][condition] = self.atom_rows
-            self.probes.add(node, condition, logical)
-            self.atom_rows += 2
-        return node + negated
+            node = self._atoms[logical][condition] = self._test(condition, logical)
+        return node + negated if node >= 0 else self._gate(Negations, [node]) if negated else node
 
     def premise(self, symbol: Symbol, rule: Rule, logical: bool) -> int:
         """The node for the premise of one of a name's rules, under the rule's context and threshold."""
-        context, premise = rule.split(symbol.premise_of(rule))
-        node = self.add(premise, logical)
-        if context is not None:
-            node = self._node(_SCALING, [self.add(context, logical), node])
-        return node if rule.notes.threshold is None else self._node(rule.notes.threshold, [node])
+        notes = rule.notes
+        if rule.premise is None:
+            others = [self._written(other, logical) for other, _ in symbol.rules if other.premise is not None]
+            node = self._gate(Negations, [self._rank(1, others)])
+            if (dates := notes.dated(TRUE)) != TRUE:
+                node = self._rank(2, [node, self.add(dates, logical)])
+        elif notes.context and (parts := rule.split(rule.premise))[0] is not None:
+            node = self._gate(Contexts, [self.add(part, logical) for part in parts])  # type: ignore[arg-type]
+        else:
+            node = self._written(rule, logical)
+        return node if notes.threshold is None else self._gate(Thresholds, [node], notes.threshold)
 
-    def _gate(self, needed: int, operands: list[int]) -> int:
+    def _written(self, rule: Rule, logical: bool) -> int:
+        known = self._premises[logical]
+        node = known.get(rule.id)
+        if node is None:
+            node = known[rule.id] = self.add(rule.premise or TRUE, logical)
+        return node
+
+    def _test(self, atom: Atom, logical: bool) -> int:
+        """An input that does not apply fails every test, unless it has a default."""
+        self.tests.append((atom, logical))
+        self.has_ramps |= isinstance(atom, Fuzzy) and atom.graded
+        operands, layout = [2 * len(self.tests) - 2], self.layout
+        for name in names_read(atom) if layout.guards and not isinstance(atom, Unknown) else ():
+            if name in layout.guards and layout.vocabulary[name].default is None:
+                operands.append(self._gate(Presumptions, [self.add(Proposition(layout.guards[name]), True)]))
+        return self._rank(len(operands), operands)
+
+    def _rank(self, needed: int, operands: list[int]) -> int:
         if len(operands) < 2:
-            return operands[0] if operands else FALSE_ROW if needed else TRUE_ROW
-        return self._node(needed, operands)
+            return operands[0] if operands else FALSE_NODE if needed else TRUE_NODE
+        return self._gate(Ranks, operands, needed)
 
-    def _node(self, needed: float, operands: list[int]) -> int:
-        depth = 0 if min(operands) >= 0 else 1 + max(self._depths[~node] for node in operands if node < 0)
-        node = ~len(self._depths)
-        self._depths.append(depth)
-        self._shapes[depth, len(operands), needed].append([node, *operands])
+    def _gate(self, kind: type[Gates], operands: list[int], setting: float = 0) -> int:
+        depths = self.depths
+        depth = 0 if min(operands) >= 0 else 1 + max([depths[~node] for node in operands if node < 0])
+        node = ~len(depths)
+        depths.append(depth)
+        self.shapes[depth, kind, len(operands), setting] += (node, *operands)
         return node
 
     def _simplified(self, atom: Atom, logical: bool) -> Condition | None:
         """An atom in terms of those that probes read fastest, unless it is one already."""
+        layout = self.layout
         if isinstance(atom, Between):
             return And(
                 (Comparison(atom.expression, ">=", atom.low), Comparison(atom.expression, "<=", atom.high))
             )
         if isinstance(atom, Comparison) and atom.operator in _COMPLEMENTS:
-            complement = Comparison(atom.left, _COMPLEMENTS[atom.operator], atom.right)
-            return Not(complement) if is_threshold(complement, self.layout) else None
+            plain = is_limit(atom, layout) and atom.left not in layout.guards
+            return Not(Comparison(atom.left, _COMPLEMENTS[atom.operator], atom.right)) if plain else None
         if not isinstance(atom, Among):
             return None
-        symbol = self.layout.vocabulary[atom.name]
+        symbol = layout.vocabulary[atom.name]
         if symbol.kind.numeric:
             return any_of(Comparison(atom.name, "=", value) for value in atom.values)
-        whole = (
-            symbol.kind is Kind.ONE_OF if symbol.is_input else self.layout.competing(symbol) and not logical
-        )
+        whole = symbol.kind is Kind.ONE_OF if symbol.is_input else layout.competing(symbol) and not logical
         return None if whole else any_of(Proposition(atom.name, value) for value in atom.values)
 
-    def close(self) -> None:
-        """Lay out the gates, shallowest first. Nothing can be added afterwards."""
-        self.probes.close()
-        self.rows = self.atom_rows
-        self._row_of = np.arange(self.atom_rows + len(self._depths))
-        for (_, size, needed), gates in sorted(self._shapes.items()):
-            nodes = np.array(gates).T
-            rows = slice(self.rows, self.rows + len(gates))
+
+class Circuit:
+    """Fills a table with rows for `true` and the atoms, then for their negations, then for the gates."""
+
+    def __init__(self, graph: Graph, layout: Layout) -> None:
+        self._atoms = atoms = len(graph.tests)
+        self._row_of = np.zeros(2 * atoms + len(graph.depths), np.intp)
+        self.probes = self._place_atoms(graph.tests, layout)
+        self._row_of[1 : 2 * atoms : 2] = self._row_of[: 2 * atoms : 2] + atoms
+        self.gates: list[Gates] = []
+        self.rows = 2 * atoms
+        for (_, kind, size, setting), flat in sorted(graph.shapes.items(), key=lambda item: item[0][0]):
+            nodes = np.array(flat).reshape(-1, size + 1).T
+            rows = slice(self.rows, self.rows + nodes.shape[1])
             self._row_of[nodes[0]] = np.arange(rows.start, rows.stop)
-            operands = np.ascontiguousarray(self._row_of[nodes[1:]])
-            if needed == _SCALING:
-                self.gates.append(Scalings(rows, operands, self.layout.calculus))
-            elif size == 1:
-                self.gates.append(Steps(rows, operands, needed))
-            else:
-                self.gates.append(Gates(rows, operands, int(needed)))
+            self.gates.append(kind(rows, self._row_of[nodes[1:]], setting))
             self.rows = rows.stop
+        self._crisp = all(probes.crisp for _, probes in self.probes)
 
-    def rows_of(self, nodes: list[int]) -> Ints:
-        return self._row_of[nodes]
+    def _place_atoms(self, tests: list[Test], layout: Layout) -> list[tuple[slice, Probes]]:
+        kinds: dict[tuple[type[Probes], Hashable], list[int]] = defaultdict(list)
+        for index in range(1, len(tests)):
+            kinds[kind_of(tests[index][0], layout)].append(index)
+        placed, row = [], 1
+        for (kind, _), indices in kinds.items():
+            placed.append((slice(row, row + len(indices)), kind([tests[index] for index in indices], layout)))
+            self._row_of[2 * np.array(indices)] = np.arange(row, row + len(indices))
+            row += len(indices)
+        return placed
 
-    def run(self, state: State) -> Signals:
-        table = np.empty((self.rows, state.columns), np.int8 if self.probes.are_crisp(state) else np.float64)
-        table[TRUE_ROW] = 1
-        self.probes.read(state, table)
-        np.negative(opposite(table[: self.atom_rows : 2], state.ranged), out=table[1 : self.atom_rows : 2])
+    def rows_of(self, nodes: Sequence[int]) -> Ints:
+        return self._row_of.take(np.array(nodes, np.intp))
+
+    def run(self, state: State, watchful: bool = False) -> Wires:
+        """Only if it is `watchful` does it work out which signals wait for an answer."""
+        crisp = self._crisp and (not state.degrees or all(each.are_crisp(state) for _, each in self.probes))
+        table = np.empty((self.rows, state.columns), np.int8 if crisp else np.float64)
+        atoms = table[: self._atoms]
+        atoms[0] = 1
+        for rows, probes in self.probes:
+            probes.read(state, table[rows])
+        np.negative(opposite(atoms, state.ranged), out=table[self._atoms : 2 * self._atoms])
+        wires = Wires(table, None)
+        if watchful and (
+            state.ranged or np.count_nonzero(atoms if crisp else np.abs(atoms) > TIE) < atoms.size
+        ):
+            wires = Wires(table, waiting := np.zeros(table.shape, bool))
+            for rows, probes in self.probes:
+                waiting[rows] = probes.waiting(state, table[rows])
+            waiting[self._atoms : 2 * self._atoms] = waiting[: self._atoms]
         for gates in self.gates:
-            gates.run(table)
-        return table
+            gates.run(state, wires)
+        return wires
+
+    def pass_slope(self, state: State, table: Signals, by_row: Floats, flow: Flow) -> None:
+        for gates in reversed(self.gates):
+            gates.pass_slope(state, table, by_row)
+        by_atom = by_row[: self._atoms] - by_row[self._atoms : 2 * self._atoms]
+        for rows, probes in self.probes:
+            probes.pass_slope(state, table[rows], by_atom[rows], flow)
+
+    def pass_need(self, state: State, wires: Wires, need: Floats, flow: Flow) -> None:
+        for gates in reversed(self.gates):
+            gates.pass_need(wires, need)
+        of_atom = need[: self._atoms] + need[self._atoms : 2 * self._atoms]
+        for rows, probes in self.probes:
+            probes.pass_need(state, of_atom[rows], flow)
 
 
-def signals(state: State, conditions: list[Condition], logical: bool) -> Signals:
-    """The certainty or margin of any conditions on the network's names, in a state already evaluated."""
-    circuit = Circuit(state.layout)
-    nodes = [circuit.add(condition, logical) for condition in conditions]
-    circuit.close()
-    with np.errstate(all="ignore"):
-        return circuit.run(state)[circuit.rows_of(nodes)].astype(float)
+class Conditions:
+    """Any conditions on a network's names, to be read in a state that is already evaluated."""
+
+    def __init__(self, conditions: Sequence[Condition], logical: bool, layout: Layout) -> None:
+        graph = Graph(layout)
+        nodes = [graph.add(condition, logical) for condition in conditions]
+        self.circuit = Circuit(graph, layout)
+        self.rows = self.circuit.rows_of(nodes)
+
+    def read(self, state: State) -> Floats:
+        return self.circuit.run(state).signals[self.rows].astype(float)
+
+    def add_need(self, state: State, flow: Flow) -> None:
+        need = np.zeros((self.circuit.rows, state.cases))
+        need[self.rows] = 1
+        self.circuit.pass_need(state, self.circuit.run(state), need, flow)

@@ -3,21 +3,16 @@
 They are flat lists and tables, not nested objects, so that no depth of proof can overflow a stack.
 """
 
+import math
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import cached_property
 from heapq import heappop, heappush
 from typing import NamedTuple
 
-import numpy as np
-
-from kbshell.engine.arrays import TIE, Signals
-from kbshell.engine.blocks import Block
-from kbshell.engine.circuit import signals
-from kbshell.engine.formulas import Formula
+from kbshell.engine.arrays import TIE
+from kbshell.engine.evaluation import Evaluation
 from kbshell.engine.network import Network
 from kbshell.engine.questions import Relevance
-from kbshell.engine.state import State
 from kbshell.model import (
     Assignment,
     Atom,
@@ -33,8 +28,7 @@ from kbshell.model import (
     names_in,
     names_read,
 )
-from kbshell.model.dependencies import Unit
-from kbshell.model.vocabulary import tested_values
+from kbshell.model.dependencies import Unit, unit_of
 
 
 class Firing(NamedTuple):
@@ -46,6 +40,7 @@ class Firing(NamedTuple):
     premise: float  # its certainty or, for a logical rule, its margin
     evidence: float | None
     counted: bool  # whether it had any effect
+    amount: float | None = None  # the number that it gave or added
 
     @property
     def logical(self) -> bool:
@@ -71,52 +66,42 @@ class Check(NamedTuple):
 
 
 class Explainer:
-    """Reads the story of one case out of its state."""
+    """Reads the story of one case out of its evaluation."""
 
-    def __init__(self, network: Network, state: State, case: int = 0) -> None:
+    def __init__(self, network: Network, state: Evaluation, case: int = 0) -> None:
         self.network = network
         self.state = state
         self.case = case
         self.vocabulary = network.theory.vocabulary
 
     @cached_property
-    def _places(self) -> dict[Unit, tuple[Signals, Block | Formula, range]]:
-        """For each unit: its level's table, the step that concludes it, and its members in that step."""
-        places: dict[Unit, tuple[Signals, Block | Formula, range]] = {}
-        for level, table in zip(self.network.levels, self.state.tables):
-            for block in level.blocks:
-                size = block.shape.size
-                for first in range(0, len(block.members), size):
-                    member = block.members[first]
-                    unit = (member.symbol.name, member.value)
-                    unit = unit if unit in self.network.theory.dependencies.needs else (unit[0], None)
-                    places[unit] = table, block, range(first, first + size)
-            places |= {(formula.symbol.name, None): (table, formula, range(0)) for formula in level.formulas}
-        return places
+    def _links(self) -> dict[Unit, list[int]]:
+        links = defaultdict(list)
+        for number, (_, conclusion) in enumerate(self.network.links):
+            links[unit_of(self._symbol(conclusion), conclusion)].append(number)
+        return links
+
+    def _symbol(self, conclusion: Consequent) -> Symbol:
+        return self.vocabulary[(conclusion if isinstance(conclusion, Assignment) else conclusion.target).name]
+
+    @cached_property
+    def _figures(self) -> list[list[float]]:
+        rows = self.state.premises(), self.state.evidence(), self.state.amounts()
+        return [each[:, self.case].astype(float).tolist() for each in rows]
 
     def firings(self, unit: Unit) -> list[Firing]:
         """Every rule for a unit, whether or not it fired."""
-        table, step, members = self._places[unit]
-        if isinstance(step, Formula):
-            premises, values = (
-                table[step.premises, self.case],
-                step.proposals(self.state, table)[:, self.case],
-            )
-            return [
-                Firing(step.symbol, rule, conclusion, float(premise), None, not np.isnan(value))
-                for (rule, conclusion), premise, value in zip(step.symbol.rules, premises, values)
-            ]
-        return [firing for member in members for firing in self._of_member(table, step, member)]
+        return list(map(self._firing, self._links.get(unit, ())))
 
-    def _of_member(self, table: Signals, block: Block, index: int) -> Iterator[Firing]:
-        member = block.members[index]
-        for row, (rule, conclusion) in enumerate(member.links, block.segments.bounds[index]):
-            premise = float(table[block.premises[row], self.case])
-            if block.shape.defined:
-                yield Firing(member.symbol, rule, conclusion, premise, None, premise > TIE)
-            else:
-                evidence = float(self.state.evidence[block.slots.start][row, self.case])
-                yield Firing(member.symbol, rule, conclusion, premise, evidence, abs(evidence) > 1e-12)
+    def _firing(self, number: int) -> Firing:
+        rule, conclusion = self.network.links[number]
+        premise, evidence, amount = (each[number] for each in self._figures)
+        known = self._symbol(conclusion), rule, conclusion, premise
+        if isinstance(conclusion, Assignment):
+            return Firing(*known, None, False) if math.isnan(amount) else Firing(*known, None, True, amount)
+        if math.isnan(evidence):
+            return Firing(*known, None, premise > TIE)
+        return Firing(*known, evidence, abs(evidence) > 1e-12)
 
     def reasons(self, unit: Unit) -> list[Firing]:
         """The rules that account for a unit, strongest first: all of them, if a defined name fails."""
@@ -133,29 +118,17 @@ class Explainer:
 
     def _is_circular(self, firing: Firing) -> bool:
         """Whether a recursive rule rests on something that was derived only after its own conclusion."""
-        if not self.state.rounds or isinstance(firing.conclusion, Assignment):
+        own = self.state.round_of(firing.symbol.name, firing.value)
+        if own is None:
             return False
-        slots, own = self.state.layout.slots, self._round(firing)
-        level = next(each for each in self.network.levels if each.slots.stop > self._slot(firing))
+        unit = unit_of(firing.symbol, firing.conclusion)
+        cycle = next((each for each in self.network.dependencies.cycles if unit in each), set())
         read = (
-            slots.get((name, value), -1)
+            need
             for atom, _ in literals(firing.symbol.premise_of(firing.rule))
-            for name in names_read(atom)
-            for value in tested_values(atom) or (None,)
+            for need in self.units_read(atom)
         )
-        return level.recursive and any(
-            slot >= level.slots.start and self.state.rounds[slot] >= own for slot in read
-        )
-
-    def _slot(self, firing: Firing) -> int:
-        if isinstance(firing.conclusion, Assignment):
-            return -1
-        return self.state.layout.slots[
-            firing.symbol.name, next(iter(tested_values(firing.conclusion.target)), None)
-        ]
-
-    def _round(self, firing: Firing) -> int:
-        return self.state.rounds.get(self._slot(firing), 0)
+        return any(need in cycle and (self.state.round_of(*need) or 0) >= own for need in read)
 
     def checks(self, firings: list[Firing]) -> list[list[Check]]:
         """How each test in the premise of each rule came out."""
@@ -165,7 +138,7 @@ class Explainer:
             atoms = list(
                 {atom for each, of in zip(firings, tests) if each.logical == logical for atom, _ in of}
             )
-            values = signals(self.state, [*atoms], logical)[:, self.case].tolist()
+            values = self.state.signals(atoms, logical)[:, self.case].tolist()
             read |= {(logical, atom): value for atom, value in zip(atoms, values)}
         return [
             [
@@ -181,12 +154,12 @@ class Explainer:
     def trace(self) -> list[list[Firing]]:
         """The rules that fired, step by step: each step's premises rest on earlier steps alone."""
         steps = []
-        for level in self.network.theory.dependencies.levels:
+        for level in self.network.dependencies.levels:
             rounds = defaultdict(list)
             for unit in level:
                 for firing in self.reasons(unit):
                     if firing.counted:
-                        rounds[self._round(firing)].append(firing)
+                        rounds[self.state.round_of(firing.symbol.name, firing.value) or 0].append(firing)
             steps += [rounds[number] for number in sorted(rounds)]
         return steps
 
@@ -212,7 +185,7 @@ def motive(relevance: Relevance, question: Symbol, goals: list[Symbol]) -> list[
                 heappush(frontier, (-need, symbol.name))
     chain = []
     while name in targets and (link := reached[name]):
-        chain.append((relevance.layout.vocabulary[name], link[1]))
+        chain.append((relevance.vocabulary[name], link[1]))
         targets.add(name := link[0])
     return chain[::-1]
 

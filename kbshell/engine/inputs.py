@@ -1,15 +1,17 @@
 """Answers as arrays, from a consultation or from the rows of a table."""
 
 import math
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping
+from copy import copy
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from kbshell.data.table import MISSING, Floats, Nominal, Numeric, Series, Table
+from kbshell.data.table import MISSING, Bools, Floats, Ints, Nominal, Numeric, Series, Table
 from kbshell.engine.answers import Answer, beliefs_in, interpret
 from kbshell.engine.arrays import TIE
-from kbshell.engine.layout import Layout
+from kbshell.engine.layout import Layout, is_number
 from kbshell.errors import KbshellError
 from kbshell.model import Kind, Symbol, as_number
 
@@ -23,52 +25,93 @@ class Encoded(NamedTuple):
 
 
 class Inputs:
-    """What is known of some cases, a column for each."""
+    """What is known of some cases, a column for each. Once it is filled, nothing changes it."""
 
-    def __init__(self, layout: Layout, cases: int = 1) -> None:
-        self.layout = layout
-        self.codes = np.full((layout.code_count, cases), MISSING, layout.code_type)
-        self.numbers = np.full((len(layout.number_rows), cases), np.nan)
+    def __init__(self, layout: Layout, codes: Ints, numbers: Floats) -> None:
+        self.layout, self.codes, self.numbers = layout, codes, numbers
+        self.cases: int = codes.shape[1]
         self.degrees: dict[str, Floats] = {}  # by outcome; NaN where the code says it all
         self.overrides: dict[str, Answer] = {}  # answers given for concluded names
-        self.unasked = np.zeros(len(layout.inputs), bool)  # open questions, as opposed to unknown answers
+        self.unasked: Bools | None = None  # open questions, as opposed to unknown answers
 
-    @property
-    def cases(self) -> int:
-        return int(self.codes.shape[1])
+    @classmethod
+    def blank(cls, layout: Layout, cases: int) -> Self:
+        codes = np.full((len(layout.code_inputs), cases), MISSING, layout.code_type)
+        return cls(layout, codes, np.full((len(layout.number_rows), cases), np.nan))
 
-    def tell(self, symbol: Symbol, answer: Answer) -> None:
-        """Set an answer of the one case."""
-        name, layout = symbol.name, self.layout
-        if name not in layout.inputs:
-            self.overrides.pop(name, None)
-            if answer is not None:
-                self.overrides[name] = answer
-            return
-        codes, number, degrees = encode(layout, symbol, answer)
-        for row, code in enumerate(codes, layout.code_rows.get(name, 0)):
-            self.codes[row, 0] = code
-        if name in layout.number_rows:
-            self.numbers[layout.number_rows[name], 0] = number
-        if degrees:
-            self.degrees[name] = np.array(degrees)[:, None]
-        elif name in self.degrees:
-            del self.degrees[name]
-        self.unasked[layout.inputs[name]] = False
+    @classmethod
+    def of_case(cls, layout: Layout, answers: Mapping[str, Answer], asking: bool = False) -> Self:
+        codes, numbers = [MISSING] * len(layout.code_inputs), [math.nan] * len(layout.number_rows)
+        code_rows, number_rows, vocabulary = layout.code_rows, layout.number_rows, layout.vocabulary
+        degrees, overrides = {}, {}
+        for name, answer in answers.items():
+            row = code_rows.get(name)
+            if row is not None and answer.__class__ is bool:
+                codes[row] = answer  # type: ignore[call-overload]
+            elif name in layout.inputs:
+                own, number, beliefs = encode(layout, vocabulary[name], answer)
+                if row is not None:
+                    codes[row : row + len(own)] = own
+                if name in number_rows:
+                    numbers[number_rows[name]] = number
+                if beliefs:
+                    degrees[name] = np.array(beliefs)[:, None]
+            elif answer is not None and name in vocabulary:
+                overrides[name] = answer
+        inputs = cls(layout, np.array(codes, layout.code_type)[:, None], np.array(numbers)[:, None])
+        inputs.degrees, inputs.overrides = degrees, overrides
+        if asking:
+            inputs.unasked = np.array([name not in answers for name in layout.inputs], bool)[:, None]
+        return inputs
 
-    def retract(self, symbol: Symbol, reopen: bool) -> None:
-        self.tell(symbol, None)
-        if symbol.is_input:
-            self.unasked[self.layout.inputs[symbol.name]] = reopen
+    def take(self, columns: Ints) -> Self:
+        """Some of the cases, perhaps with repeats."""
+        taken = type(self)(self.layout, self.codes.take(columns, axis=1), self.numbers.take(columns, axis=1))
+        taken.degrees = {name: degrees.take(columns, axis=1) for name, degrees in self.degrees.items()}
+        taken.overrides = self.overrides
+        return taken
+
+    def varied(self, count: int, changes: Iterable[tuple[str, Answer, Ints | int]]) -> Self:
+        """Copies of one case, in which each change gives an input another answer in some columns."""
+        inputs, layout = self.take(np.zeros(count, np.intp)), self.layout
+        for name, answer, columns in changes:
+            codes, number, beliefs = encode(layout, layout.vocabulary[name], answer)
+            for row, code in enumerate(codes, layout.code_rows.get(name, 0)):
+                inputs.codes[row, columns] = code
+            if name in layout.number_rows:
+                inputs.numbers[layout.number_rows[name], columns] = number
+            if beliefs and name not in inputs.degrees:
+                inputs.degrees[name] = np.full((len(beliefs), count), np.nan)
+            if name in inputs.degrees:
+                inputs.degrees[name].T[columns] = beliefs or np.nan
+        return inputs
+
+    def reopened(self, questions: Bools) -> Self:
+        """The same cases, in which just these questions are open."""
+        inputs = copy(self)
+        inputs.unasked = questions
+        return inputs
+
+    @cached_property
+    def missing(self) -> Bools:
+        """A row for each input, which is true where nothing of its answer is known."""
+        layout = self.layout
+        missing = np.zeros((len(layout.inputs), self.cases), bool)
+        missing[layout.number_inputs] = np.isnan(self.numbers[: len(layout.number_inputs)])
+        coded, starts = np.unique(layout.code_inputs, return_index=True)
+        absent = self.codes < 0
+        missing[coded] = absent if len(coded) == len(absent) else np.logical_and.reduceat(absent, starts)
+        return missing
 
 
 def encode(layout: Layout, symbol: Symbol, answer: Answer) -> Encoded:
     kind = symbol.kind
     if kind is Kind.YES_NO and isinstance(answer, bool):
         return _TRUTH[answer]
-    if kind.numeric:
-        return Encoded([], math.nan if answer is None else as_number(answer))  # type: ignore[arg-type]
-    if answer is None:
+    if is_number(symbol):
+        number = len(answer) if isinstance(answer, list) else answer
+        return Encoded([], math.nan if number is None else as_number(number))  # type: ignore[arg-type]
+    if answer is None or _is_unlisted(layout, symbol, answer):
         return Encoded([MISSING] * (len(symbol.values) if kind is Kind.ANY_OF else 1))
     unlisted = len(symbol.values)  # the code of a value that is known, and is none of the listed ones
     if kind is Kind.ONE_OF and not isinstance(answer, (list, dict)):
@@ -84,6 +127,12 @@ def encode(layout: Layout, symbol: Symbol, answer: Answer) -> Encoded:
     return Encoded([unlisted], math.nan if isinstance(likeliest, str) else as_number(likeliest), beliefs)
 
 
+def _is_unlisted(layout: Layout, symbol: Symbol, answer: Answer) -> bool:
+    """Whether an `[open]` question got a value that it does not list, which counts as unknown."""
+    is_open = symbol.ask is not None and symbol.ask.open
+    return is_open and not isinstance(answer, (list, dict)) and answer not in layout.value_codes[symbol.name]
+
+
 _TRUTH = {False: Encoded([0]), True: Encoded([1])}
 
 
@@ -96,7 +145,7 @@ class TableInputs:
         self._fillers = [self._filler(symbol, table[symbol.name]) for symbol in symbols]
 
     def take(self, rows: slice) -> Inputs:
-        inputs = Inputs(self.layout, rows.stop - rows.start)
+        inputs = Inputs.blank(self.layout, rows.stop - rows.start)
         for fill in self._fillers:
             fill(inputs, rows)
         return inputs

@@ -1,40 +1,53 @@
 """Which row of which array holds each name."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from kbshell.engine.calculus import Calculus
-from kbshell.model import Kind, Symbol, Value, Vocabulary
+from kbshell.model import Kind, Symbol, Value, Vocabulary, as_number
+
+_UNBOUNDED = (-math.inf, math.inf)
 
 
 class Layout:
-    """Inputs have rows of codes or numbers. Each concluded proposition has a slot."""
+    """Inputs have rows of codes or numbers, computed numbers have rows too, and propositions have slots."""
 
-    def __init__(self, vocabulary: Vocabulary, calculus: Calculus) -> None:
+    def __init__(self, vocabulary: Vocabulary, calculus: Calculus, guards: Mapping[str, str]) -> None:
         self.vocabulary = vocabulary
         self.calculus = calculus
-        self.inputs = {
-            name: index for index, name in enumerate(n for n, s in vocabulary.items() if s.is_input)
-        }
+        self.guards = guards  # for each question with a `when`, the name that holds where it applies
+        self.inputs: dict[str, int] = {}
         self.code_rows: dict[str, int] = {}  # an `any of` has a row for each value, starting here
         self.number_rows: dict[str, int] = {}
         self.value_codes: dict[str, dict[Value, int]] = {}
         self.slots: dict[tuple[str, Value | None], int] = {}
-        self.code_count = 0
+        code_inputs: list[int] = []
         for symbol in vocabulary.values():
-            self._place(symbol)
+            if symbol.is_input:
+                self._place(symbol, code_inputs)
+        self.code_inputs = np.array(code_inputs, np.intp)  # whose each row of codes is
+        self.number_inputs = np.array([self.inputs[name] for name in self.number_rows], np.intp)
+        bounds = [_bounds(vocabulary[name]) for name in self.number_rows]
+        for name, symbol in vocabulary.items():
+            if name not in self.inputs and symbol.kind.numeric:
+                self.number_rows[name] = len(self.number_rows)
+                bounds.append((math.nan, math.nan))
+        self.bounds = np.array(bounds, float).reshape(-1, 2).T[:, :, None]
         most = max(map(len, self.value_codes.values()), default=0)
         self.code_type = np.min_scalar_type(-most - 2)
 
-    def _place(self, symbol: Symbol) -> None:
-        is_scale = symbol.kind is Kind.ONE_OF and not any(isinstance(value, str) for value in symbol.values)
-        if symbol.kind.numeric or (symbol.is_input and is_scale):
-            self.number_rows[symbol.name] = len(self.number_rows)
-        if symbol.is_input and not symbol.kind.numeric:
-            self.code_rows[symbol.name] = self.code_count
-            self.code_count += len(symbol.values) if symbol.kind is Kind.ANY_OF else 1
-            self.value_codes[symbol.name] = {value: code for code, value in enumerate(symbol.values)}
+    def _place(self, symbol: Symbol, code_inputs: list[int]) -> None:
+        name, kind = symbol.name, symbol.kind
+        index = self.inputs[name] = len(self.inputs)
+        is_scale = kind is Kind.ONE_OF and not any(isinstance(value, str) for value in symbol.values)
+        if is_number(symbol) or is_scale:
+            self.number_rows[name] = len(self.number_rows)
+        if not is_number(symbol):
+            self.code_rows[name] = len(code_inputs)
+            code_inputs += [index] * (len(symbol.values) if kind is Kind.ANY_OF else 1)
+            self.value_codes[name] = {value: code for code, value in enumerate(symbol.values)}
 
     def allot(self, propositions: Iterable[tuple[str, Value | None]]) -> slice:
         """Consecutive slots for some concluded propositions."""
@@ -53,3 +66,15 @@ class Layout:
         """Whether the values of a name share one unit of belief."""
         declared = symbol.kind is Kind.ONE_OF and symbol.domain is not None and len(symbol.values) > 1
         return declared and self.calculus.bayesian and not symbol.is_defined
+
+
+def is_number(symbol: Symbol) -> bool:
+    """Whether the engine holds a name as a number. Of a list it holds the length."""
+    return symbol.kind.numeric or symbol.kind is Kind.LIST
+
+
+def _bounds(symbol: Symbol) -> tuple[float, float]:
+    if symbol.domain and symbol.domain.bounds:
+        low, high = symbol.domain.bounds
+        return as_number(low), as_number(high)  # type: ignore[arg-type]
+    return (0, math.inf) if symbol.kind is Kind.LIST else _UNBOUNDED

@@ -1,143 +1,139 @@
-"""Atomic tests, evaluated. The common kinds on inputs are read all at once, the rest one by one."""
+"""Atomic tests. All those of one kind in a circuit are read at once, into consecutive rows."""
 
 import math
-from collections import defaultdict
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
 from datetime import date
-from typing import NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
-from kbshell.data.table import Floats
-from kbshell.engine.arithmetic import COMPARE, compute, membership
-from kbshell.engine.arrays import TIE, Signals, opposite
-from kbshell.engine.calculus import certainty_of, margin_of
-from kbshell.engine.decisions import is_settled, verdict
+from kbshell.data.table import Bools, Floats
+from kbshell.engine.arithmetic import membership
+from kbshell.engine.arrays import TIE, Gather, Signals
+from kbshell.engine.calculus import certainty_of
+from kbshell.engine.decisions import is_settled
+from kbshell.engine.expressions import Template, shape_of
+from kbshell.engine.intervals import Interval, compare
 from kbshell.engine.layout import Layout
-from kbshell.engine.state import State
-from kbshell.model import (
-    Among,
-    Atom,
-    Comparison,
-    Fuzzy,
-    Kind,
-    Proposition,
-    Symbol,
-    Unknown,
-    as_number,
-    names_read,
-)
+from kbshell.engine.ranges import ends, is_zero, joined, opposite
+from kbshell.engine.settling import margin_of
+from kbshell.engine.state import Amounts, Flow, State
+from kbshell.model import Among, Atom, Comparison, Fuzzy, Kind, Proposition, Symbol, Unknown, as_number
 from kbshell.model.vocabulary import tested_values
 
-OPEN = (-1, 1)
+Test = tuple[Any, bool]  # an atom, and whether it counts by margin
 
 
-class Probe(NamedTuple):
-    """An atom, the row of the circuit that it fills, and whether it counts by margin."""
+class Probes(ABC):
+    crisp: ClassVar[bool] = True  # whether every signal is -1, 0 or 1
 
-    row: int
-    atom: Atom
-    logical: bool
-
-
-class Probes:
-    """The atoms of one circuit."""
-
-    def __init__(self, layout: Layout) -> None:
-        self.layout = layout
-        self.others: list[Probe] = []
-        self._of_input: dict[str, list[Probe]] = defaultdict(list)
-        self._categories: dict[int, list[tuple[int, ...]]] = defaultdict(list)  # by size of the set
-        self._thresholds: list[tuple[int, int, float]] = []
-        self._concluded: list[tuple[int, int]] = []
-        self._asked: list[tuple[int, int]] = []
-
-    def add(self, row: int, atom: Atom, logical: bool) -> None:
-        layout = self.layout
-        if isinstance(atom, Proposition) and (slot := layout.slots.get((atom.name, atom.value))) is not None:
-            self._concluded.append((row, 2 * slot + logical))
-        elif isinstance(atom, (Proposition, Among)) and atom.name in layout.inputs:
-            codes = _codes(layout, atom)
-            self._categories[len(codes)].append((row, *codes))
-            self._of_input[atom.name].append(Probe(row, atom, logical))
-            self._asked.append((row, layout.inputs[atom.name]))
-        elif isinstance(atom, Comparison) and is_threshold(atom, layout):
-            name, threshold = str(atom.left), as_number(atom.right)  # type: ignore[arg-type]
-            exceeded = threshold if atom.operator == ">" else math.nextafter(threshold, -math.inf)
-            self._thresholds.append((row, layout.number_rows[name], exceeded))
-            self._asked.append((row, layout.inputs[name]))
-        else:
-            self.others.append(Probe(row, atom, logical))
-
-    def close(self) -> None:
-        """Turn what was added into arrays."""
-        self.concluded = np.array(self._concluded).T  # rows, and the signals that they copy
-        self.asked = np.array(self._asked).T  # rows, and the inputs that they test
-        self.categories = [
-            (tests[0], tests[1], tests[2:, :, None].astype(self.layout.code_type))
-            for tests in (np.array(group).T for group in self._categories.values())
-        ]
-        if self._thresholds:
-            rows, numbers, thresholds = map(np.array, zip(*self._thresholds))
-            self.thresholds = rows, numbers, thresholds[:, None]
+    @abstractmethod
+    def __init__(self, tests: Sequence[Test], layout: Layout) -> None: ...
 
     def are_crisp(self, state: State) -> bool:
-        graded = any(name in self._of_input for name in state.inputs.degrees)
-        return not (
-            graded
-            or self._concluded
-            or not all(isinstance(p.atom, (Comparison, Unknown)) for p in self.others)
-        )
+        return self.crisp
 
-    def read(self, state: State, table: Signals) -> None:
-        """Fill in the row of each atom."""
-        if self._concluded:
-            table[self.concluded[0]] = state.signals.take(self.concluded[1], axis=0)
-        if self._asked:
-            self._read_inputs(state, table)
-        for row, atom, logical in self.others:
-            table[row] = _read_other(state, atom, logical)
+    @abstractmethod
+    def read(self, state: State, out: Signals) -> None: ...
 
-    def _read_inputs(self, state: State, table: Signals) -> None:
-        inputs = state.inputs
-        for rows, sources, wanted in self.categories:
-            codes = inputs.codes.take(sources, axis=0)
-            table[rows] = _crisp((codes == wanted).any(axis=0), codes >= 0)
-        if self._thresholds:
-            rows, sources, thresholds = self.thresholds
-            numbers = inputs.numbers.take(sources, axis=0)
-            table[rows] = (numbers > thresholds).view(np.int8) - (numbers <= thresholds).view(np.int8)
-        for name, degrees in inputs.degrees.items():
-            for row, atom, logical in self._of_input.get(name, ()):
-                signal = _graded(self.layout, self.layout.vocabulary[name], degrees, atom, logical)
-                table[row] = np.where(np.isnan(signal), table[row], signal)
-        if state.ranged:
-            rows, questions = self.asked
-            table[rows[inputs.unasked[questions]]] = OPEN
+    def waiting(self, state: State, signals: Signals) -> Bools:
+        return is_zero(signals, state.ranged)
+
+    def pass_slope(self, state: State, signals: Signals, slope: Floats, flow: Flow) -> None:  # noqa: B027
+        """No weight moves an input, and a number moves only in jumps."""
+
+    @abstractmethod
+    def pass_need(self, state: State, need: Floats, flow: Flow) -> None: ...
 
 
-def is_threshold(comparison: Comparison, layout: Layout) -> bool:
-    """`x > 5` or `x >= 5` on an input."""
-    constant = isinstance(comparison.right, (int, float, date))
-    return constant and comparison.operator in (">", ">=") and comparison.left in layout.inputs
+class Conclusions(Probes):
+    """`p` and `a = v`, where rules conclude the name."""
+
+    crisp = False
+
+    def __init__(self, tests: Sequence[Test], layout: Layout) -> None:
+        slots = layout.slots
+        self.signals = Gather([2 * slots[atom.name, atom.value] + logical for atom, logical in tests])
+        self.slots = Gather(self.signals.rows // 2)
+
+    def read(self, state: State, out: Signals) -> None:
+        out[:] = self.signals.take(state.signals)
+
+    def waiting(self, state: State, signals: Signals) -> Bools:
+        return is_zero(signals, state.ranged) & self.slots.take(state.flags.waiting)
+
+    def pass_slope(self, state: State, signals: Signals, slope: Floats, flow: Flow) -> None:
+        flow.signals[self.signals.rows] += slope
+
+    def pass_need(self, state: State, need: Floats, flow: Flow) -> None:
+        self.slots.add_to(flow.beliefs, need)
+
+
+class OfInputs(Probes):
+    """Tests that each read one input."""
+
+    def __init__(self, names: Sequence[str], layout: Layout) -> None:
+        self.inputs = Gather([layout.inputs[name] for name in names])
+
+    @abstractmethod
+    def read_answers(self, state: State, out: Signals) -> None:
+        """Fill one column for each case."""
+
+    def read(self, state: State, out: Signals) -> None:
+        if not state.ranged:
+            self.read_answers(state, out)
+            return
+        low, high = ends(out)
+        self.read_answers(state, low)
+        high[:] = low
+        if state.open is not None:
+            is_open = self.inputs.take(state.open)
+            low[is_open], high[is_open] = -1, 1
+
+    def pass_need(self, state: State, need: Floats, flow: Flow) -> None:
+        self.inputs.add_to(flow.inputs, need)
+
+
+class Categories(OfInputs):
+    """`p`, `a = v` and `a in {u, v}`, all with as many values."""
+
+    def __init__(self, tests: Sequence[Test], layout: Layout) -> None:
+        super().__init__([atom.name for atom, _ in tests], layout)
+        columns = np.array([_codes(layout, atom) for atom, _ in tests]).T
+        self._rows, self._wanted = columns[0].copy(), columns[1:, :, None].astype(layout.code_type)
+        self._tests: dict[str, list[tuple[int, Atom, bool]]] = {}
+        for row, (atom, logical) in enumerate(tests):
+            self._tests.setdefault(atom.name, []).append((row, atom, logical))
+
+    def are_crisp(self, state: State) -> bool:
+        return self._tests.keys().isdisjoint(state.degrees)
+
+    def read_answers(self, state: State, out: Signals) -> None:
+        codes = state.codes.take(self._rows, axis=0)
+        equal = codes == self._wanted
+        found = (equal[0] if len(equal) == 1 else equal.any(axis=0)).view(np.int8)
+        np.subtract(found + found, (codes >= 0).view(np.int8), out=out)
+        for name, degrees in state.degrees.items():
+            for row, atom, logical in self._tests.get(name, ()):
+                signal = _graded(state.layout, state.layout.vocabulary[name], degrees, atom, logical)
+                out[row] = np.where(np.isnan(signal), out[row], signal)
 
 
 def _codes(layout: Layout, atom: Proposition | Among) -> tuple[int, ...]:
     """The row of codes that an atom tests, then the codes that make it true."""
     row, values = layout.code_rows[atom.name], tested_values(atom)
-    codes = [layout.value_codes[atom.name][value] for value in values]
+    if not values:
+        return row, 1
+    known = layout.value_codes[atom.name]
     if layout.vocabulary[atom.name].kind is Kind.ONE_OF:
-        return row, *codes
-    return row + sum(codes), 1
-
-
-def _crisp(holds: Signals, known: Signals) -> Signals:
-    """1 where a test holds, -1 where it fails on a known value, else 0."""
-    return (holds.view(np.int8) * 2 - 1) * known.view(np.int8)
+        return row, *(known[value] for value in values)
+    return row + known[values[0]], 1
 
 
 def _graded(layout: Layout, symbol: Symbol, degrees: Floats, atom: Atom, logical: bool) -> Floats:
     """The signal of a test on an input that was answered with a degree of belief."""
-    chosen = [symbol.values.index(value) for value in tested_values(atom)] or [0]
+    chosen = [layout.value_codes[symbol.name][value] for value in tested_values(atom)] or [0]
     priors = np.array(layout.priors(symbol))[:, None]
     if layout.competing(symbol) and not logical:
         return _set_certainty(degrees, priors, chosen, ranged=False)
@@ -146,50 +142,184 @@ def _graded(layout: Layout, symbol: Symbol, degrees: Floats, atom: Atom, logical
     return np.asarray((2 * degrees - 1 if logical else certainty_of(degrees, priors))[chosen].max(axis=0))
 
 
+class Limits(OfInputs):
+    """`x > 5` and `x >= 5`."""
+
+    def __init__(self, tests: Sequence[Test], layout: Layout) -> None:
+        super().__init__([atom.left for atom, _ in tests], layout)
+        self._rows = np.array([layout.number_rows[atom.left] for atom, _ in tests])
+        limits = np.array([as_number(atom.right) for atom, _ in tests])
+        strict = [atom.operator == ">" for atom, _ in tests]
+        self._exceeded = np.where(strict, limits, np.nextafter(limits, -math.inf))[:, None]
+
+    def read_answers(self, state: State, out: Signals) -> None:
+        numbers = state.numbers.take(self._rows, axis=0)
+        above, below = numbers > self._exceeded, numbers <= self._exceeded
+        np.subtract(above.view(np.int8), below.view(np.int8), out=out)
+
+
+def is_limit(comparison: Comparison, layout: Layout) -> bool:
+    return isinstance(comparison.right, (int, float, date)) and comparison.left in layout.inputs
+
+
+class Gaps(OfInputs):
+    """`a is unknown`. It gives 0 while the question has yet to be asked."""
+
+    def __init__(self, tests: Sequence[Test], layout: Layout) -> None:
+        super().__init__([atom.name for atom, _ in tests], layout)
+
+    def read_answers(self, state: State, out: Signals) -> None:
+        missing = self.inputs.take(state.missing)
+        out[:] = np.where(missing, 1 if state.unasked is None else ~self.inputs.take(state.unasked), -1)
+
+
+class OfNumbers(Probes):
+    """Tests of arithmetic expressions that have the same shapes."""
+
+    def __init__(self, sides: Sequence[Sequence[Any]], layout: Layout) -> None:
+        self.sides = [Template(terms, layout) for terms in sides]
+
+    @abstractmethod
+    def signals(self, *sides: Amounts) -> Signals: ...
+
+    def read(self, state: State, out: Signals) -> None:
+        sides = [side.compute(state) for side in self.sides]
+        signals = np.broadcast_to(self.signals(*sides), (len(out), state.cases))
+        waiting = is_open = np.zeros(signals.shape, bool)
+        for side in sides:
+            if side.waiting is not None and side.open is not None:
+                waiting, is_open = waiting | side.waiting, is_open | side.open
+        is_open = is_open & (signals == 0)
+        state.kept[self] = joined(waiting & ~is_open, waiting | is_open) if state.ranged else waiting
+        out[:] = joined(signals - is_open, signals + is_open) if state.ranged else signals
+
+    def waiting(self, state: State, signals: Signals) -> Bools:
+        return np.asarray(is_zero(signals, state.ranged) & state.kept[self])
+
+    def pass_need(self, state: State, need: Floats, flow: Flow) -> None:
+        for side in self.sides:
+            side.pass_need(flow, need)
+
+
+class Comparisons(OfNumbers):
+    """The bounds of a computed number can decide one. An input that stands alone must be known."""
+
+    def __init__(self, tests: Sequence[Test], layout: Layout) -> None:
+        first = tests[0][0]
+        super().__init__([[atom.left for atom, _ in tests], [atom.right for atom, _ in tests]], layout)
+        self._operator = first.operator
+        self._alone = first.left in layout.inputs, first.right in layout.inputs
+
+    def signals(self, *sides: Amounts) -> Signals:
+        left, right = (
+            Interval(*[_exactly(side)] * 2) if alone else Interval(side.low, side.high)
+            for side, alone in zip(sides, self._alone)
+        )
+        true, false = compare(left, self._operator, right)
+        return np.asarray(true.view(np.int8) - false.view(np.int8))
+
+
+class Memberships(OfNumbers):
+    """`x in fuzzy(a, b, c, d)`."""
+
+    crisp = False
+
+    def __init__(self, tests: Sequence[Test], layout: Layout) -> None:
+        super().__init__([[atom.expression for atom, _ in tests]], layout)
+        self._corners = [atom.corners for atom, _ in tests]
+
+    def signals(self, *sides: Amounts) -> Signals:
+        degrees = np.array([membership(*pair) for pair in zip(_exactly(sides[0]), self._corners)])
+        return np.nan_to_num(2 * degrees - 1, copy=False)
+
+
+def _exactly(amounts: Amounts) -> Floats:
+    low, high, waiting, _ = amounts
+    return low if waiting is None else np.where(low == high, low, np.nan)
+
+
+class OfNames(Probes):
+    """Tests of all the values of a concluded name, which are read one by one."""
+
+    def __init__(self, tests: Sequence[Test], layout: Layout) -> None:
+        self.tests = [(atom, layout.vocabulary[atom.name]) for atom, _ in tests]
+
+    def pass_need(self, state: State, need: Floats, flow: Flow) -> None:
+        for (_, symbol), own in zip(self.tests, need):
+            flow.add_need(state.layout, symbol, own)
+
+
+class Sets(OfNames):
+    """`a in {u, v}` by certainty, where the values of the name share one unit of belief."""
+
+    crisp = False
+
+    def __init__(self, tests: Sequence[Test], layout: Layout) -> None:
+        super().__init__(tests, layout)
+        self._sets = [
+            (layout.slots_of(symbol), np.array(symbol.priors), list(map(symbol.values.index, atom.values)))
+            for atom, symbol in self.tests
+        ]
+
+    def read(self, state: State, out: Signals) -> None:
+        for row, (slots, priors, chosen) in enumerate(self._sets):
+            out[row] = _set_certainty(state.beliefs[slots], priors, chosen, state.ranged)
+            if not state.ranged or len(chosen) == len(slots):
+                out[row, opposite(state.flags.contradicted[slots[0]], state.ranged)] = 0
+
+    def waiting(self, state: State, signals: Signals) -> Bools:
+        return is_zero(signals, state.ranged) & state.flags.waiting[[slots[0] for slots, _, _ in self._sets]]
+
+    def pass_slope(self, state: State, signals: Signals, slope: Floats, flow: Flow) -> None:
+        for (slots, priors, chosen), signal, own in zip(self._sets, signals, slope):
+            if len(chosen) < len(slots):
+                prior = priors[chosen].sum()
+                flow.beliefs[[slots[index] for index in chosen]] += own / np.where(
+                    signal > 0, 1 - prior, prior
+                )
+
+
 def _set_certainty(beliefs: Floats, priors: Floats, chosen: list[int], ranged: bool) -> Floats:
     inside, outside = beliefs[chosen].sum(axis=0), np.delete(beliefs, chosen, axis=0).sum(axis=0)
     if len(chosen) == len(priors):
         return np.asarray(inside * 0 + 1)
     # A share, not the plain sum, so that rounding can neither make a certainty nor miss one.
-    return certainty_of(inside / (inside + opposite(outside, ranged)), priors[chosen].sum())
+    return np.asarray(certainty_of(inside / (inside + opposite(outside, ranged)), priors[chosen].sum()))
 
 
-def _read_other(state: State, atom: Atom, logical: bool) -> Signals | tuple[int, int]:
-    layout = state.layout
-    if state.ranged and any(map(state.is_open, names_read(atom))):
-        return OPEN
+class Undecided(OfNames):
+    """`a is unknown`, where rules conclude the name."""
+
+    def read(self, state: State, out: Signals) -> None:
+        for row, (_, symbol) in enumerate(self.tests):
+            if symbol.kind.numeric:
+                undecided = np.isnan(state.numbers[state.layout.number_rows[symbol.name]])
+            else:
+                margins = ends(state.margins(state.layout.slots_of(symbol)), state.ranged)[0]
+                undecided = ((np.abs(margins) if symbol.kind is Kind.YES_NO else margins) <= TIE).all(axis=0)
+            signal = np.where(undecided, 1, -1)
+            if state.ranged:
+                settled = is_settled(state, symbol)
+                signal = joined(np.where(settled, signal, -1), np.where(settled, signal, 1))
+            out[row] = signal
+
+    def waiting(self, state: State, signals: Signals) -> Bools:
+        return np.zeros(signals.shape, bool)
+
+
+def kind_of(atom: Atom, layout: Layout) -> tuple[type[Probes], Hashable]:
+    """The probes that read an atom, and what else it must share with others to be read with them."""
+    inputs = layout.inputs
+    if isinstance(atom, Proposition):
+        return (Categories, 1) if atom.name in inputs else (Conclusions, None)
     if isinstance(atom, Comparison):
-        left, right = compute(atom.left, state.number), compute(atom.right, state.number)
-        return _crisp(COMPARE[atom.operator](left, right), ~(np.isnan(left) | np.isnan(right)))
+        if atom.operator in (">", ">=") and is_limit(atom, layout):
+            return Limits, None
+        sides = atom.left, atom.right
+        return Comparisons, (atom.operator, *((shape_of(side), side in inputs) for side in sides))
     if isinstance(atom, Fuzzy):
-        return np.nan_to_num(2 * membership(compute(atom.expression, state.number), atom.corners) - 1)
-    assert isinstance(atom, (Among, Unknown)), "relations are grounded before they reach a network"
-    symbol = layout.vocabulary[atom.name]
+        return Memberships, shape_of(atom.expression)
     if isinstance(atom, Unknown):
-        return _unknown(state, symbol)
-    slots = layout.slots_of(symbol)
-    chosen = [symbol.values.index(value) for value in atom.values]
-    certainty = _set_certainty(state.beliefs[slots], np.array(symbol.priors), chosen, state.ranged)
-    return (
-        certainty
-        if state.ranged and len(chosen) < len(slots)
-        else np.where(state.contradicted[slots[0]], 0, certainty)
-    )
-
-
-def _unknown(state: State, symbol: Symbol) -> Signals | tuple[int, int]:
-    layout, name = state.layout, symbol.name
-    missing: Signals | np.bool_
-    if symbol.kind.numeric:
-        missing = np.isnan(state.number(name))
-    elif symbol.is_input:
-        first = layout.code_rows[name]
-        rows = len(symbol.values) if symbol.kind is Kind.ANY_OF else 1
-        missing = (state.inputs.codes[first : first + rows] < 0).all(axis=0)
-    elif state.ranged and not is_settled(state, symbol):
-        return OPEN
-    else:
-        margins = verdict(state, symbol).margins
-        margins = margins[:, :1] if state.ranged else margins
-        missing = ((np.abs(margins) if symbol.kind is Kind.YES_NO else margins) <= TIE).all(axis=0)
-    return np.where(missing, 0 if symbol.is_input and state.is_open(name) else 1, -1)
+        return Gaps if atom.name in inputs else Undecided, None
+    assert isinstance(atom, Among), "relations are grounded before they reach a network"
+    return (Categories, len(atom.values)) if atom.name in inputs else (Sets, None)

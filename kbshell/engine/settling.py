@@ -1,27 +1,23 @@
-"""From the evidence for each value to beliefs, where certain evidence goes to the rule of highest rank.
+"""From the evidence for each value to beliefs and margins, with certain evidence going by priority.
 
 Arrays here are indexed by name, then by value, then by column. A yes/no name has one value.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from kbshell.data.table import Bools, Floats
-from kbshell.engine.arrays import Signals, best_other, opposite
-from kbshell.engine.calculus import margin_of, uncertain
+from kbshell.engine.arrays import TIE, Signals, best_other, several, some
+from kbshell.engine.calculus import uncertain
+from kbshell.engine.ranges import opposite, replaced, untrue
 
 
-class Tally(NamedTuple):
-    """The case for each proposition. The last two are the top rank of a rule that leaves no doubt, or 0."""
+class Claims(NamedTuple):
+    """For each proposition, the top rank among some rules that speak for it and against it; 0 for none."""
 
-    score: Floats  # the belief from finite evidence or, among competing values, its log
-    proof: Signals | None = None
-    refutation: Signals | None = None
-
-    def map(self, change: Callable[[Signals], Signals]) -> "Tally":
-        return Tally(change(self.score), *(None if part is None else change(part) for part in self[1:]))
+    proof: Signals
+    refutation: Signals
 
 
 class Outcome(NamedTuple):
@@ -30,82 +26,101 @@ class Outcome(NamedTuple):
     contradicted: Bools | None = None  # for each name
 
 
-def settle(tally: Tally, priors: Floats, competing: bool) -> Outcome:
-    score, proof, refutation = tally
-    if proof is None or refutation is None:
-        beliefs = _shares(score) if competing else score
-        return Outcome(beliefs, margin_of(beliefs, competing))
-    tier = np.where(proof >= refutation, proof, -refutation)
-    top = tier.max(axis=1, keepdims=True)
-    leading = tier == top
-    shared = _several(leading)
-    clash = _some(leading & (proof == refutation) & (proof > 0))
-    contradicted = clash | (shared & (top != 0 if competing else top > 0))
+def margin_of(beliefs: Floats, competing: bool, ranged: bool = False) -> Floats:
+    """By how much each value wins or loses its decision."""
+    if beliefs.shape[-2] == 1:
+        return 2 * beliefs - 1
+    lead = beliefs - best_other(opposite(beliefs, ranged))
     if competing:
-        beliefs = np.where(leading & shared, _shares(np.where(leading, score, -np.inf)), leading)
+        return lead
+    # Taken value by value, a value is still not chosen while another is believed as much.
+    return np.minimum(2 * beliefs - 1, lead > TIE)
+
+
+def settle(scores: Floats, claims: Claims | None, priors: Floats, competing: bool, ranged: bool) -> Outcome:
+    """`scores` are the beliefs from finite evidence or, among competing values, their logs."""
+    if claims is None:
+        return _compete(scores, ranged) if competing else Outcome(scores, margin_of(scores, False, ranged))
+    proof, refutation = claims
+    upheld = proof >= opposite(refutation, ranged)
+    tier = np.where(upheld, proof, -opposite(refutation, ranged))
+    rival = best_other(opposite(tier, ranged))
+    leading, proved = tier >= rival, tier > 0
+    clash = proved & (refutation >= np.maximum(opposite(proof, ranged), 1))
+    contradicted = some(leading & clash) | several(leading & proved)
+    if competing:
+        contradicted |= several(leading & (opposite(tier, ranged) < 0))
+        beliefs, margins, _ = _compete(np.where(tier < 0, -np.inf, scores), ranged, np.sign(tier - rival))
     else:
-        beliefs = np.where(tier == 0, score, leading & (tier > 0))
-    beliefs = np.where(contradicted, priors, beliefs)
-    return Outcome(beliefs, np.where(contradicted, 0, margin_of(beliefs, competing)), contradicted)
-
-
-def bound(tally: Tally, priors: Floats, competing: bool) -> Outcome:
-    """`settle` for ranges: the extremes, with each value in turn at one end and the rest at the other."""
-    size = priors.shape[1]
-    alone = np.eye(size, size + (size > 1), dtype=int)  # the extra column has all at one end
-    corners = tally.map(lambda part: part[:, np.arange(size)[:, None], np.hstack([alone, 1 - alone])])
-    beliefs, margins, contradicted = settle(corners, priors, competing)
-    beliefs, margins = _span(beliefs), _span(margins)
-    if competing and size > 2:
-        # A loser comes closest not at a corner, but where the also-rans rise to dilute the leader.
-        diluted = np.minimum(margins / (size - 1), beliefs - best_other(opposite(beliefs, True)))
-        margins[..., 1] = np.where(margins < 0, diluted, margins)[..., 1]
-    if contradicted is None or tally.proof is None or tally.refutation is None:
+        beliefs = np.where(tier == 0, scores, proved)
+        if tier.shape[1] > 1:
+            beliefs = replaced(beliefs, 0, proved & untrue(leading, ranged), ranged)
+        margins = margin_of(beliefs, False, ranged)
+    if not contradicted.any():
         return Outcome(beliefs, margins)
-    clashing, outranked = _hazards(tally.proof, tally.refutation)
-    clashing |= contradicted.any(axis=2, keepdims=True)
-    # Taken value by value, a belief can rise almost to the certainty at which it would clash or lose.
-    unproved = (tally.proof[..., :1] == 0) & (tally.proof[..., 1:] > 0) & (size > 1 and not competing)
-    for where, belief, margin in ((clashing, priors, 0), (outranked, 0, -1), (unproved, 1, 0)):
-        if where.any():
-            beliefs, margins = _widened(beliefs, belief, where), _widened(margins, margin, where)
-    return Outcome(beliefs, margins, clashing)
+    beliefs, margins = (
+        replaced(beliefs, priors, contradicted, ranged),
+        replaced(margins, 0, contradicted, ranged),
+    )
+    return Outcome(beliefs, margins, contradicted)
 
 
-def _hazards(proof: Signals, refutation: Signals) -> tuple[Bools, Bools]:
-    """What open questions could bring about away from the corners.
-
-    For each name, certain evidence of equal rank on two sides; for each value, a proof that is outranked.
-    """
-    sure_proof, best_proof = proof[..., :1], proof[..., 1:]
-    best_refutation, sure_refutation = refutation[..., :1], refutation[..., 1:]
-    changing = _some((sure_proof < best_proof) | (sure_refutation < best_refutation))
-    unbeaten = np.where(sure_proof > best_refutation, sure_proof, 0).max(axis=1, keepdims=True)
-    contending = (best_proof > 0) & (best_proof >= np.maximum(unbeaten, sure_refutation))
-    both_ways = _some(contending & (best_refutation > 0) & (best_refutation >= sure_proof))
-    all_out = ~_some(best_refutation == 0) & (unbeaten == 0) & (proof.shape[1] > 1)
-    outranked = (best_proof > 0) & (best_other(best_proof) > np.maximum(sure_proof, 1))
-    return changing & (both_ways | all_out | _several(contending)), changing & outranked
-
-
-def _some(values: Signals) -> Bools:
-    return np.asarray(values.any(axis=1, keepdims=True))
-
-
-def _several(values: Signals) -> Bools:
-    return np.asarray(values.sum(axis=1, keepdims=True) > 1)
-
-
-def _shares(scores: Floats) -> Floats:
-    shares = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return uncertain(shares / shares.sum(axis=1, keepdims=True))
+def _compete(scores: Floats, ranged: bool, standing: Signals | None = None) -> Outcome:
+    """Values share one unit of belief, unless certain evidence has put one above its rivals or below."""
+    if ranged:
+        beliefs = 1 / (1 + np.exp(_log_total_of_others(opposite(scores, True)) - scores))
+    else:
+        beliefs = np.exp(scores - scores.max(axis=1, keepdims=True))
+        # A single column would be summed in another order than a batch.
+        beliefs /= (
+            beliefs.sum(axis=1, keepdims=True) if beliefs.shape[2] > 1 else beliefs.cumsum(axis=1)[:, -1:]
+        )
+    beliefs = uncertain(beliefs)
+    if standing is not None:
+        beliefs = np.where(standing == 0, np.nan_to_num(beliefs), standing > 0)
+    if not ranged:
+        return Outcome(beliefs, margin_of(beliefs, True))
+    # A lead is the larger belief times a share that the two scores alone decide, so its sign is exact.
+    gap = scores - best_other(opposite(scores, True))
+    if standing is not None:
+        gap = np.where(standing == 0, np.nan_to_num(gap), standing * np.inf)
+    larger = np.where(gap > 0, beliefs, np.maximum(best_other(opposite(beliefs, True)), 1 / scores.shape[1]))
+    return Outcome(beliefs, -np.sign(gap) * np.expm1(-np.abs(gap)) * larger)
 
 
-def _span(array: Floats) -> Floats:
-    corners = np.ascontiguousarray(np.moveaxis(array, -1, 0))  # reducing along a short last axis is slow
-    return np.stack([corners.min(axis=0), corners.max(axis=0)], axis=-1)
+def _log_total_of_others(scores: Floats) -> Floats:
+    """From the totals before and after each value, since the total less its own would lose the small ones."""
+    padded = np.pad(scores, ((0, 0), (1, 1), (0, 0)), constant_values=-np.inf)
+    before = np.logaddexp.accumulate(padded[:, :-2], axis=1)
+    after = np.logaddexp.accumulate(padded[:, :1:-1], axis=1)[:, ::-1]
+    return np.asarray(np.logaddexp(before, after))
 
 
-def _widened(ranges: Floats, point: Floats | int, where: Bools) -> Floats:
-    ends = np.minimum(ranges[..., :1], point), np.maximum(ranges[..., 1:], point)
-    return np.where(where, np.concatenate(ends, axis=-1), ranges)
+def margin_slopes(beliefs: Floats, margins: Floats, by_margin: Floats, competing: bool) -> Floats:
+    """From the slopes by the margins to those by the beliefs. A margin that a rule has cut off has none."""
+    if not competing:
+        return np.asarray(2 * by_margin * (margins == 2 * beliefs - 1))
+    by_margin = by_margin * (margins == margin_of(beliefs, True))
+    # Each value is measured against the leader, and the leader against the runner-up.
+    top = beliefs == beliefs.max(axis=1, keepdims=True)
+    leader = top & (top.cumsum(axis=1) == 1)
+    second = np.arange(beliefs.shape[1])[:, None] == np.where(leader, -1, beliefs).argmax(axis=1)[:, None]
+    of_leader, of_rest = ((by_margin * whose).sum(axis=1, keepdims=True) for whose in (leader, ~leader))
+    return np.asarray(by_margin - leader * of_rest - second * of_leader)
+
+
+def outvoted(outcome: Outcome, strict: Outcome, ranged: bool) -> Bools:
+    """The names that would be decided otherwise if every logical rule that fires were certain."""
+    margins = opposite(outcome.margins, ranged)
+    wins, loses = strict.margins > TIE, opposite(strict.margins, ranged) < -TIE
+    stands = outcome.margins >= -TIE if margins.shape[1] == 1 else outcome.margins > TIE
+    return some((wins & (margins <= TIE)) | (loses & stands))
+
+
+def threatened(margins: Floats, firing: Claims, waiting: Claims, ranged: bool) -> Bools:
+    """The names whose decision a logical rule would overturn, if only it could be evaluated."""
+    proof, refutation = (opposite(side, ranged) for side in firing)
+    best = (proof * (proof >= firing.refutation)).max(axis=1, keepdims=True)
+    rising = (opposite(margins, ranged) <= TIE) & (waiting.proof > np.maximum(best, refutation))
+    falling = (margins > TIE) & (waiting.refutation > proof)
+    return some(rising | falling)

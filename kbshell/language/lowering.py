@@ -187,7 +187,8 @@ class Lowering(Rewriter):
         name = f"({Speller().term(term)})"
         if self._is_new(name, shared):
             self._pending += (
-                Rule(premise, (Assignment(name, value, arguments=shared),)) for premise, value in _cases(term)
+                Rule(premise, (Assignment(name, value, arguments=shared),), notes=Notes(branch=True))
+                for premise, value in _cases(term)
             )
         return _value(name, shared)
 

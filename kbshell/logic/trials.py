@@ -10,12 +10,9 @@ from typing import TypeAlias
 import numpy as np
 
 from kbshell.data.table import Floats
-from kbshell.engine import Network
+from kbshell.engine import Evaluation, Inputs, Network
 from kbshell.engine.answers import Answer
 from kbshell.engine.arithmetic import compute
-from kbshell.engine.inputs import Inputs
-from kbshell.engine.state import State
-from kbshell.engine.trials import run_variants
 from kbshell.logic.crossings import crossings
 from kbshell.logic.intervals import KNOWN, YES, IntervalSet
 from kbshell.logic.regions import Box, Space, bounds_of, on_scale, step_of
@@ -33,7 +30,7 @@ from kbshell.model import (
 
 Answers: TypeAlias = dict[str, Answer]
 # A number in each case of a batch, and the thresholds at which it matters.
-Gauge: TypeAlias = tuple[Callable[[State], Floats], Sequence[float]]
+Gauge: TypeAlias = tuple[Callable[[Evaluation], Floats], Sequence[float]]
 
 _CELLS = 2**21  # rules times cases in one evaluation
 _MOST_SEEDS = 200
@@ -47,11 +44,13 @@ class Trials:
         self.vocabulary = space.vocabulary
         self.batch = max(16, _CELLS // (network.theory.size.rules + 100))
 
-    def measure(self, changes: Sequence[Mapping[str, Answer]], read: Callable[[State], Floats]) -> Floats:
+    def measure(
+        self, changes: Sequence[Mapping[str, Answer]], read: Callable[[Evaluation], Floats]
+    ) -> Floats:
         """What `read` makes of each variant, along the last axis."""
         batches = (changes[start : start + self.batch] for start in range(0, len(changes), self.batch))
         return np.concatenate(
-            [read(run_variants(self.network, each, self.case)) for each in batches], axis=-1
+            [read(self.network.evaluate(self.network.variants(each, self.case))) for each in batches], axis=-1
         )
 
     def inputs_behind(self, names: Iterable[str]) -> list[Symbol]:
@@ -119,8 +118,8 @@ class Trials:
         cuts = self.space.cuts.get(symbol.name, [])
         if gauges:
 
-            def read(state: State) -> Floats:
-                return np.array([np.broadcast_to(number(state), state.columns) for number, _ in gauges])
+            def read(state: Evaluation) -> Floats:
+                return np.array([np.broadcast_to(number(state), state.cases) for number, _ in gauges])
 
             def sweep(numbers: Floats) -> Floats:
                 return self.measure(

@@ -1,5 +1,6 @@
 """What depends on what: the levels in which conclusions can be drawn, and the cycles among them."""
 
+from collections.abc import Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
@@ -22,10 +23,14 @@ class Edge(NamedTuple):
 
 
 class Dependencies:
-    """The graph over everything that is concluded or computed. Inputs are not in it."""
+    """The graph over everything that is concluded or computed. Inputs are not in it.
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
+    What reads an input that has a guard needs that guard, which says whether the input applies.
+    """
+
+    def __init__(self, vocabulary: Vocabulary, guards: Mapping[str, str] | None = None) -> None:
         self.vocabulary = vocabulary
+        self._guards = guards or {}
         self._derived = {name: symbol for name, symbol in vocabulary.items() if not symbol.is_input}
         self.needs: dict[Unit, dict[Unit, Edge]] = {
             unit: {} for symbol in self._derived.values() for unit in units(symbol)
@@ -56,7 +61,8 @@ class Dependencies:
                 self._add_formula(unit, conclusion.expression, rule)
 
     def _add_formula(self, unit: Unit, expression: Term, statement: Statement) -> None:
-        read: list[Unit] = [(name, None) for name in numbers_in(expression) if name in self._derived]
+        names = (self._guards.get(name, name) for name in numbers_in(expression))
+        read: list[Unit] = [(name, None) for name in names if name in self._derived]
         for need in read + [each for atom in tests_in(expression) for each in self.units_read(atom)]:
             self.needs.setdefault(unit, {})[need] = Edge(statement, "a computed number")
 
@@ -71,6 +77,8 @@ class Dependencies:
                     found += [(name, value) for value in tested_values(atom) or symbol.values]
                 else:
                     found.append((name, None))
+            elif name in self._guards:
+                found.append((self._guards[name], None))
         return found
 
     def _levels_with_cycles(self) -> list[list[Unit]]:

@@ -11,7 +11,7 @@ from kbshell.model.conditions import TRUE, all_of, conjuncts
 from kbshell.model.nodes import Comparison, Condition, Proposition, Relation, Term, Value
 from kbshell.model.source import Source
 
-CALCULI = ("prospector", "mycin", "logical", "neural")
+CALCULI = ("prospector", "mycin", "logical", "neural", "nest")
 TODAY = "today"
 
 # An answer as a base spells it: a truth, a value, or the values of an `any of`.
@@ -112,6 +112,7 @@ class Notes(NamedTuple):
     since: date | None = None  # written `from`: the first day on which it applies
     until: date | None = None  # the last
     stop: bool = False  # whether it ends the questions when it fires
+    branch: bool = False  # whether it is a case of a conditional expression, of which exactly one holds
 
     @property
     def binding(self) -> "Notes":

@@ -8,7 +8,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from kbshell.engine.firing import identity
+from kbshell.engine import identity
 from kbshell.model import Comment, Constraint, Exclude, Fact, Kind, Let, Monotone, Rule, Theory
 from kbshell.pages.network import InferenceNetwork
 from kbshell.pages.rendering import render

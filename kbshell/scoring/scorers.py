@@ -9,9 +9,7 @@ from kbshell.consultation.source import Base
 from kbshell.data.mappings import amended, mappings_of
 from kbshell.data.options import ReadOptions
 from kbshell.data.table import Bools, Floats, Nominal, Table
-from kbshell.engine import Scores
-from kbshell.engine.arrays import TIE
-from kbshell.engine.decisions import verdict
+from kbshell.engine import TIE, Scores
 from kbshell.errors import KbshellError
 from kbshell.model import Ask, Domain, Goal, Kind, Size, Theory, Value
 from kbshell.scoring.reasons import deciding_rules
@@ -57,7 +55,7 @@ class RuleScorer:
 
     def chosen(self, inputs: Table) -> Bools:
         """For an `any of`, whether each value is decided true in each row."""
-        margins = [verdict(state, self.goal).margins.T for _, state in self.network.states(inputs)]
+        margins = [state.margins(self.goal.name).T for _, state in self.network.evaluations(inputs)]
         return np.concatenate([np.zeros((0, len(self.goal.values))), *margins]) > TIE
 
     def reasons(self, inputs: Table, scores: Scores, most: int) -> list[Nominal]:

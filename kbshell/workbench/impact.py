@@ -11,7 +11,7 @@ from kbshell.data.matching import Matcher
 from kbshell.data.options import ReadOptions
 from kbshell.data.sheet import Sheet, find_header
 from kbshell.data.table import Bools, Nominal, Numeric, Series, Table
-from kbshell.engine.decisions import Decision
+from kbshell.engine import Decision
 from kbshell.errors import KbshellError
 from kbshell.model import Kind, Value
 from kbshell.progress import Monitor

@@ -6,10 +6,8 @@ from kbshell.base import KnowledgeBase
 from kbshell.consultation.consultation import Consultation
 from kbshell.consultation.outline import Explanation
 from kbshell.consultation.wording import answer_text, belief_text, rule_text
+from kbshell.engine import TIE, identity
 from kbshell.engine.arithmetic import compute
-from kbshell.engine.arrays import TIE
-from kbshell.engine.circuit import signals
-from kbshell.engine.firing import fired, identity
 from kbshell.errors import KbshellError
 from kbshell.language import format_condition
 from kbshell.language.resolution import resolve_condition
@@ -100,7 +98,7 @@ def run_tests(base: KnowledgeBase, matching: str = "") -> Results:
             try:
                 case = case_of(base, test)
                 failures = [failure for each in test.expected if (failure := _judge(case, each))]
-                reached |= fired(case.network, case.state())
+                reached |= case.state().fired()
             except KbshellError as error:
                 failures = [Failure(str(error))]
             outcomes.append(Outcome(test, failures))
@@ -179,7 +177,7 @@ def _atom_truth(case: Consultation, atom: Atom) -> int:
         left, right = (float(compute(side, state.number)[0]) for side in (atom.left, atom.right))
         if abs(left - right) <= TIE * abs(right):
             return 1 if atom.operator == "=" else -1
-    signal = float(signals(state, [atom], logical=True)[0, 0])
+    signal = float(state.signals([atom])[0, 0])
     return (signal > TIE) - (signal < -TIE)
 
 

@@ -1,5 +1,7 @@
 """Seeded random knowledge bases and answers, for property tests."""
 
+from datetime import date, timedelta
+
 VALUES = ["u", "v", "w"]
 INPUTS = {
     "p": "",
@@ -104,3 +106,89 @@ def random_answer(rng, kind, graded=True):
 
 def random_answers(rng, graded=True):
     return {name: random_answer(rng, kind, graded) for name, kind in INPUTS.items()}
+
+
+# Bases that also have numbers, dates, defaults, conditional questions and what the learner writes
+
+POLICY_INPUTS = INPUTS | {"born": "date", "today": "date"}
+_NOTES_OF_INPUTS = {
+    "p": "default true",
+    "q": "when r",
+    "a": "default v",
+    "b": "when x > 1 or r",
+    "y": "default 1",
+}
+
+
+def random_policy(rng, names=7):
+    """An acyclic base in which goals read goals, and numbers and propositions each other."""
+    kinds, statements = dict(INPUTS), ["ask born: date.", "let age = years(born, today)."]
+    for name, kind in INPUTS.items():
+        chances = [_NOTES_OF_INPUTS.get(name), "when p" if name == "y" else None]
+        notes = [note for note in chances if note and rng.random() < 0.25]
+        notes += ["required"] * (name in "qs" and rng.random() < 0.1)
+        bounds = " in 0..4" * (kind == "number" and rng.random() < 0.6)
+        statements.append(f"ask {name}{_domain(kind)}{bounds}{_bracketed(notes)}.")
+    for index in range(names):
+        name, kind = f"c{index}", rng.choice(["", "", "one of", "number", "number"])
+        is_goal = index >= names - 2 or rng.random() < 0.3
+        policy = rng.choice(_POLICIES.get(kind, [""])) if is_goal else ""
+        statements.append(f"{'goal' if is_goal else 'define'} {name}{_domain(kind)}{policy}.")
+        if kind == "number":
+            statements += _numeric_rules(rng, name, kinds)
+        else:
+            statements += _rules(rng, name, kind, kinds, [*_NOTES, " [priority 2]"])
+            statements += _learned_rules(rng, f"{name} = u" if kind else name, kinds)
+        kinds[name] = kind
+    return statements
+
+
+def _bracketed(notes):
+    return f" [{', '.join(notes)}]" if notes else ""
+
+
+def _ramp(rng, kinds):
+    ramp = rng.choice(["x rises from 1 to 3", "y falls from 4 to 0"])
+    return rng.choice([ramp, f"{ramp} and ({_condition(rng, kinds, 1)})"])
+
+
+def _learned_rules(rng, target, kinds):
+    rules = [
+        f"if {_ramp(rng, kinds)} then {target} (ls 5, ln 0.3) [doubt 0.9].",
+        f"if {_condition(rng, kinds, 1)} then {target} (ls 0.4, ln 1.5) [doubt 0.4].",
+        f"if age >= 18 or month(born + 1 months) = 3 then {target} [from 2026-03-01].",
+    ]
+    return [rule for rule in rules if rng.random() < 0.12]
+
+
+def _numeric_rules(rng, name, kinds):
+    style = rng.choice(["let", "=", "=", "+=", "+=", "= at most", "= at least"])
+    if style == "let":
+        return [f"let {name} = {_expression(rng, kinds, 2)}."]
+    notes = {"=": ["", " [priority 1]", " [priority 2]"], "+=": ["", " [share 0.25]", " [until 2026-02-28]"]}
+    rules = [
+        f"if {_condition(rng, kinds, 1)} then {name} {style} {_expression(rng, kinds, 1)}"
+        f"{rng.choice(['', *notes.get(style, [])])}."
+        for _ in range(rng.randint(1, 3))
+    ]
+    if style == "=" and rng.random() < 0.6:
+        rules.append(f"otherwise {name} = {rng.randint(0, 3)}.")
+    if style == "+=" and rng.random() < 0.3:
+        rules.append(f"if {_ramp(rng, kinds)} then {name} += 2{rng.choice(['', ' [share 0.5]'])}.")
+    return rules
+
+
+def _expression(rng, kinds, depth):
+    shape = rng.choice(["leaf", "leaf", "leaf", "+", "-", "*", "min", "max", "if"]) if depth else "leaf"
+    if shape == "leaf":
+        return str(rng.choice([0, 1, 2, 3, 0.5, *(name for name, kind in kinds.items() if kind == "number")]))
+    left, right = (_expression(rng, kinds, depth - 1) for _ in range(2))
+    if shape == "if":
+        return f"(if {_condition(rng, kinds, 0)} then {left} else {right})"
+    return f"{shape}({left}, {right})" if shape.isalpha() else f"({left} {shape} {right})"
+
+
+def random_policy_answers(rng, graded=True):
+    born = date(2008, 2, 29) + timedelta(rng.randint(-1, 1))
+    today = date(2026, 2, 27) + timedelta(rng.randint(0, 3))
+    return random_answers(rng, graded) | {"born": born if rng.random() < 0.85 else None, "today": today}

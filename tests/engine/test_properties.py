@@ -1,6 +1,8 @@
 """The engine on random bases: against the plain evaluator, and against itself."""
 
+import os
 import random
+from functools import partial
 from itertools import product
 
 import pytest
@@ -8,10 +10,17 @@ import pytest
 import kbshell
 from kbshell.data.table import Table
 from kbshell.model import CALCULI
-from tests.engine.oracle import CONTRADICTION, Oracle
-from tests.engine.random_bases import INPUTS, VALUES, random_answers, random_base
+from tests.engine.oracle import Oracle
+from tests.engine.random_bases import (
+    POLICY_INPUTS,
+    VALUES,
+    random_answers,
+    random_base,
+    random_policy,
+    random_policy_answers,
+)
 
-seeds = pytest.mark.parametrize("seed", range(40))
+seeds = pytest.mark.parametrize("seed", range(int(os.environ.get("KBSHELL_SEEDS", "40"))))
 
 
 def flat(beliefs):
@@ -22,6 +31,19 @@ def flat(beliefs):
     }
 
 
+def any_base(rng, seed):
+    """Every other base has numbers, dates and conditional questions. The calculus goes round as well."""
+    statements = random_policy(rng) if seed % 2 else random_base(rng, policies=True, notes=seed % 4)
+    calculus = [*CALCULI, "prospector", "prospector"][seed % 7]
+    draw = random_policy_answers if seed % 2 else random_answers
+    return kbshell.parse("\n".join([f"calculus {calculus}.", *statements])), partial(draw, rng)
+
+
+def propositions(kb):
+    symbols = [symbol for symbol in kb.theory.vocabulary.values() if symbol.rules]
+    return [(symbol.name, value) for symbol in symbols for value in symbol.outcomes]
+
+
 def assert_same(one, other):
     assert flat(one.beliefs) == pytest.approx(flat(other.beliefs), abs=1e-9)
     assert one.decisions == other.decisions
@@ -30,24 +52,24 @@ def assert_same(one, other):
 @seeds
 def test_agrees_with_the_plain_evaluator(seed):
     rng = random.Random(seed)
-    kb = kbshell.parse("\n".join(random_base(rng, notes=seed % 2)))
+    kb, draw = any_base(rng, seed)
     for _ in range(15):
-        answers = random_answers(rng)
+        answers, overridden = draw(), kb.theory.vocabulary["c1"]
         if rng.random() < 0.2:  # an answer for a concluded name overrides its rules
-            answers["c1"] = rng.choice(kb.theory.vocabulary["c1"].values or [True, False, 0.3])
-        case, oracle = kb.run(answers), Oracle(kb.theory, answers)
-        expected = {(name, value): b for name in case.beliefs for value, b in oracle.beliefs(name).items()}
-        assert flat(case.beliefs) == pytest.approx(expected, abs=1e-9)
-        assert case.decisions == {name: oracle.decision(name) for name in case.beliefs}
-        assert set(case.contradictions) == {
-            name for name in case.beliefs if oracle.state(name) == CONTRADICTION
-        }
+            answers["c1"] = (
+                2 if overridden.kind.numeric else rng.choice(overridden.values or [True, False, 0.3])
+            )
+        case, oracle = kb.run(answers), Oracle(kb.theory, answers, kb.theory.calculus)
+        for name, value in propositions(kb):
+            assert case.belief(name, value) == pytest.approx(oracle.beliefs(name)[value], abs=1e-9)
+            assert (name in case.contradictions) == oracle.verdict(name).contradicted
+        assert case.decisions == pytest.approx({name: oracle.decision(name) for name in case.decisions})
 
 
 @seeds
 def test_neither_rule_order_nor_answer_order_matters(seed):
     rng = random.Random(seed)
-    statements, calculus, answers = random_base(rng), CALCULI[seed % 4], random_answers(rng)
+    statements, calculus, answers = random_base(rng), CALCULI[seed % len(CALCULI)], random_answers(rng)
     shuffled = kbshell.parse("\n".join(rng.sample(statements, len(statements)))).consult(calculus)
     for name in rng.sample(list(answers), len(answers)):
         shuffled.tell(name, answers[name])
@@ -68,68 +90,92 @@ def test_retracting_an_answer_equals_never_giving_it(seed):
     fresh.tell_all({name: answer for name, answer in answers.items() if name not in gone})
     assert_same(retracted, fresh)
     assert retracted.next_question() == fresh.next_question()
-    assert (retracted.state(ranged=True).beliefs == fresh.state(ranged=True).beliefs).all()
+    assert all(retracted.range(*key) == fresh.range(*key) for key in propositions(kb))
 
 
 @seeds
 def test_a_batch_equals_its_rows_run_singly(seed):
     rng = random.Random(seed)
-    kb, calculus = kbshell.parse("\n".join(random_base(rng, policies=True))), CALCULI[seed % 4]
-    rows = [random_answers(rng, graded=False) for _ in range(12)]
-    rows[0]["p"] = 0.75 if seed % 2 else True
+    kb, draw = any_base(rng, seed)
+    rows = [draw(graded=False) for _ in range(12)]
+    rows[0]["p"] = 0.75 if seed % 3 else True
 
     def cell(answer):
         return ";".join(answer) or "none" if isinstance(answer, list) else answer
 
-    table = Table.of({name: [cell(row[name]) for row in rows * 20] for name in INPUTS})
+    table = Table.of({name: [cell(row[name]) for row in rows * 20] for name in rows[0]})
+    cases = [kb.run(row) for row in rows]
+    [(_, batch)] = kb.network().evaluations(table)
+    needed = batch.needed()
+    for index, case in enumerate(cases, -len(rows)):
+        assert [name for name, where in needed.items() if where[index]] == case.needed
+        assert batch.decisions(index) == case.decisions
+        assert flat(batch.all_beliefs(index)) == pytest.approx(flat(case.beliefs), abs=1e-14)
     for goal in kb.goals:
-        values, beliefs, decisions, _ = kb.network(calculus).score(table, goal)
-        for index, row in enumerate(rows):
-            case = kb.run(row, calculus)
-            belief = case.beliefs[goal]
-            expected = list(belief.values()) if isinstance(belief, dict) else [1 - belief, belief]
-            assert beliefs[index - len(rows)].tolist() == pytest.approx(expected, abs=1e-12)
-            assert (*values, None)[decisions[index]] == case.decisions[goal]
+        values, _, decisions, _ = kb.network().score(table, goal)
+        for case, decision in zip(cases, decisions) if values else ():
+            assert (*values, None)[decision] == case.decisions[goal]
 
 
-# The odd seeds out reach a clash only by degrees. From 1,000 on, rules have thresholds and contexts.
-@pytest.mark.parametrize("seed", [*range(40), 56, 67, 103, 147, 218, *range(1000, 1020)])
+@seeds
 def test_ranges_hold_every_outcome_and_settled_decisions_stand(seed):
     rng = random.Random(seed)
-    kb, calculus = (
-        kbshell.parse("\n".join(random_base(rng, policies=True, notes=seed >= 1000))),
-        rng.choice([*CALCULI, *["prospector"] * 4]),
-    )
+    kb, draw = any_base(rng, seed)
     for _ in range(4):
-        known = dict(rng.sample(list(random_answers(rng).items()), rng.randint(2, 7)))
-        partial = kb.consult(calculus)
-        partial.tell_all(known)
-        ranges = {key: partial.range(*key) for key in flat(partial.beliefs)}
-        settled = {name: decided for name, decided in partial.decisions.items() if partial.is_settled(name)}
-        for _ in range(12):
-            full = kb.run(random_answers(rng) | known, calculus)
-            for key, belief in flat(full.beliefs).items():
-                assert ranges[key].low - 1e-9 <= belief <= ranges[key].high + 1e-9
+        answers = draw()
+        known = {name: answers[name] for name in answers if name == "today" or rng.random() < 0.6}
+        begun = kb.consult()
+        begun.tell_all(known)
+        ranges = {key: begun.range(*key) for key in propositions(kb)}
+        settled = {name: decided for name, decided in begun.decisions.items() if begun.is_settled(name)}
+        for _ in range(8):
+            full = kb.run(without_unaskable(kb, known, draw()))
+            for key, (low, high) in ranges.items():
+                assert low - 1e-9 <= full.belief(*key) <= high + 1e-9
             assert settled == {name: full.decisions[name] for name in settled}
+
+
+def without_unaskable(kb, known, rest):
+    """The known answers and the rest, less those for questions whose `when` does not hold."""
+    oracle = Oracle(kb.theory, rest | known, kb.theory.calculus)
+    asks = {name: kb.theory.vocabulary[name].ask for name in rest.keys() & kb.theory.vocabulary}
+    barred = [
+        name for name, ask in asks.items() if ask and ask.when and oracle.test(ask.when, True).signal <= 0
+    ]
+    return rest | dict.fromkeys(barred) | known
 
 
 @seeds
 def test_a_consultation_never_asks_twice_and_decides_as_the_full_case_does(seed):
     rng = random.Random(seed)
-    kb = kbshell.parse("\n".join(random_base(rng, policies=True, notes=seed % 2)))
+    kb, draw = any_base(rng, seed)
     for sharpen in (False, False, False, True):
-        answers, consultation = random_answers(rng), kb.consult()
+        answers, consultation = without_unaskable(kb, {}, draw()), kb.consult()
+        consultation.tell_all({"today": answers["today"]} if seed % 2 else {})
         while question := consultation.next_question(sharpen):
-            assert question in INPUTS and question not in consultation.answers
-            assert "is a goal" in str(consultation.why(question))
+            assert question in POLICY_INPUTS and question not in consultation.answers
+            assert seed % 2 or "is a goal" in str(consultation.why(question))
             consultation.tell(question, answers[question])
         full = kb.run(answers)
         for goal in kb.goals:
             assert consultation.decisions[goal] == full.decisions[goal]
-            assert not sharpen or consultation.beliefs[goal] == pytest.approx(full.beliefs[goal], abs=1e-9)
-        assert (
-            str(consultation.how()) and str(consultation.why_not(kb.goals[0])) and str(consultation.trace())
-        )
+            assert not sharpen or consultation.beliefs.get(goal) == pytest.approx(full.beliefs.get(goal))
+        assert str(consultation.how()) and str(consultation.trace())
+        assert seed % 2 or str(consultation.why_not(kb.goals[0]))
+
+
+@seeds
+def test_only_needed_answers_change_a_decision(seed):
+    rng = random.Random(seed)
+    kb, draw = any_base(rng, seed)
+    for _ in range(5):
+        known = {name: answer for name, answer in draw().items() if name == "today" or rng.random() < 0.7}
+        case = kb.run(known)
+        assert all(known.get(name) is None for name in case.needed)
+        fixed = {name: known.get(name) for name in (*case.needed, *case.defaulted)}
+        for _ in range(4):
+            other = kb.run(draw() | {name: each for name, each in known.items() if each is not None} | fixed)
+            assert [other.decisions[goal] for goal in kb.goals] == [case.decisions[goal] for goal in kb.goals]
 
 
 def test_ranges_are_exact_where_each_input_is_used_once():

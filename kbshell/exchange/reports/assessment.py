@@ -12,10 +12,8 @@ from kbshell.consultation.outline import Line
 from kbshell.consultation.wording import answer_text
 from kbshell.data.options import ReadOptions
 from kbshell.data.sheet import Sheet
-from kbshell.data.table import MISSING, Bools, Floats, Ints, Nominal, Series
-from kbshell.engine.arrays import TIE
-from kbshell.engine.firing import identity, premises
-from kbshell.engine.network import scores_of
+from kbshell.data.table import MISSING, Bools, Ints, Nominal, Series
+from kbshell.engine import TIE, identity
 from kbshell.errors import KbshellError
 from kbshell.exchange.reports.privacy import without_rare_labels
 from kbshell.exchange.reports.waterfalls import Waterfall, waterfall
@@ -84,21 +82,13 @@ class Assessment:
 
     def _run(self) -> None:
         """Scores the rows and, for each rule, counts those of each class (or none) in which it applies."""
-        parts, tallies = [], dict[int, Floats]()
+        parts, tallies = [], np.zeros((len(self.network.links), len(self.classes) + 1))
         classes = np.eye(len(self.classes) + 1, dtype=np.float32)
-        for rows, state in self.network.states(self.inputs):
-            parts.append(scores_of(state, self.goal)[1:])
-            batches = list(premises(self.network, state))
-            for index, (_, signals) in enumerate(batches):
-                counts = (signals > TIE).astype(np.float32) @ classes[self.codes[rows]]
-                tallies[index] = tallies.get(index, 0) + counts.astype(float)
+        for rows, state in self.network.evaluations(self.inputs):
+            parts.append(state.scores(self.goal.name)[1:])
+            tallies += (state.premises() > TIE).astype(np.float32) @ classes[self.codes[rows]]
         self.beliefs, self.decisions, self.referred = map(np.concatenate, zip(*parts))
-        self._counts = {
-            identity(rule): counts
-            for (rules, _), tally in zip(batches, tallies.values())
-            for rule, counts in zip(rules, tally)
-            if rule
-        }
+        self._counts = {identity(link.rule): counts for link, counts in zip(self.network.links, tallies)}
 
     @cached_property
     def _bearing(self) -> set[str]:

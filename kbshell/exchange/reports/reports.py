@@ -10,7 +10,7 @@ from kbshell.consultation.counterfactuals import decision_text
 from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
 from kbshell.data.sheet import Sheet, joined
 from kbshell.data.sources import is_path, sheets
-from kbshell.engine.decisions import Decision
+from kbshell.engine import Decision
 from kbshell.errors import KbshellError
 from kbshell.exchange.reports.assessment import Assessment
 from kbshell.exchange.reports.privacy import without_cells

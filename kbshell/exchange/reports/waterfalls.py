@@ -39,14 +39,14 @@ def waterfall(case: Consultation, goal: Symbol, value: Value, rival: Value) -> W
     """None where logical rules define the goal, since nothing is weighed."""
     if goal.is_defined or value == rival:
         return None
-    state = case.state()
-    layout, explainer = state.layout, Explainer(case.network, state)
+    network = case.network
+    explainer = Explainer(network, case.state())
     sides: dict[Value | None, int] = {value: 1, rival: -1}
     if goal.kind is Kind.YES_NO:
         sides = {None: sides["true"]}
 
     def step(cause: Rule | str, evidence: float, premise: float = 1) -> WaterfallBar:
-        effect = "decisive" if math.isinf(evidence) else effect_text(evidence, layout.calculus.bayesian)
+        effect = "decisive" if math.isinf(evidence) else effect_text(evidence, network.bayesian)
         return WaterfallBar(cause, evidence, effect, premise=premise)
 
     steps = [
@@ -59,8 +59,8 @@ def waterfall(case: Consultation, goal: Symbol, value: Value, rival: Value) -> W
     if len(rest := steps[MOST_STEPS:]) > 1:
         steps[MOST_STEPS:] = [step(counted(len(rest), "other rule"), sum(each.evidence for each in rest))]
     prior = sum(
-        sides.get(outcome, 0) * math.log(prior if layout.competing(goal) else prior / (1 - prior))
-        for outcome, prior in zip(goal.outcomes, layout.priors(goal))
+        sides.get(outcome, 0) * math.log(prior if network.competing(goal) else prior / (1 - prior))
+        for outcome, prior in zip(goal.outcomes, network.priors(goal))
     )
     if abs(prior) > 1e-12:
         steps.insert(0, step("Before any evidence", prior))

@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kbshell.engine.arrays import TIE
+from kbshell.engine import TIE
 from kbshell.engine.blocks import Member, Shape
-from kbshell.engine.network import Members
+from kbshell.engine.levels import Members
 from kbshell.exchange.sql.calculi import Weigher
 from kbshell.exchange.sql.premises import Premises
 from kbshell.exchange.sql.query import Query

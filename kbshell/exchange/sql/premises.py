@@ -3,8 +3,8 @@
 from functools import cache
 from typing import Any, NamedTuple
 
+from kbshell.engine import TIE
 from kbshell.engine.arithmetic import compute, membership
-from kbshell.engine.arrays import TIE
 from kbshell.engine.calculus import Lukasiewicz
 from kbshell.engine.layout import Layout
 from kbshell.exchange.sql.inputs import InputColumns

@@ -82,7 +82,7 @@ def _select(
         raise LanguageError(refusals)
     query = Query(dialect)
     inputs = InputColumns(query, mappings_of(theory, options), options)
-    premises = Premises(query, Layout(vocabulary, CALCULI[theory.calculus]), inputs)
+    premises = Premises(query, Layout(vocabulary, CALCULI[theory.calculus], {}), inputs)
     concluder = Concluder(premises)
     doubted = {atom.name for atom in vocabulary.tested if isinstance(atom, Unknown)}
     for name, value in needed:

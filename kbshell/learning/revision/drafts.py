@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from kbshell.data.table import Floats
-from kbshell.engine.blocks import Link
+from kbshell.engine import Link
 from kbshell.learning.kex.antecedents import subject_of
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.rulebase import weight_of
@@ -92,7 +92,7 @@ class Ledger:
                 conclusions_of(expected.get(key, self.originals.get(key))), conclusions_of(rule)
             )
         }
-        given = [factors.get(id(each.link.conclusion), (1, 1))[each.side] for each in weights]
+        given = [factors.get(id(each.conclusion), (1, 1))[each.side] for each in weights]
         return np.log([factor if 0 < factor < math.inf else 1 for factor in given])
 
     def loosened(self, conclusion: Conclusion) -> Conclusion:

@@ -4,7 +4,6 @@ from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import TypeAlias
 
-from kbshell.engine.blocks import Link
 from kbshell.model import Conclusion, Condition, Consequent, Goal, Rule, Symbol, Theory
 
 # What each edited rule has become, or None if it is gone. An existing rule has its `id` for a key,
@@ -31,8 +30,8 @@ def added(premise: Condition, conclusion: Conclusion) -> Edits:
     return {(conclusion.target.name, conclusion.target, premise): Rule(premise, (conclusion,))}
 
 
-def links_of(symbol: Symbol) -> list[Link]:
-    return [Link(rule, each) for rule, each in symbol.rules if isinstance(each, Conclusion)]
+def links_of(symbol: Symbol) -> list[tuple[Rule, Conclusion]]:
+    return [(rule, each) for rule, each in symbol.rules if isinstance(each, Conclusion)]
 
 
 def conclusions_of(rule: Rule | None) -> list[Conclusion]:

@@ -6,10 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kbshell.data.table import Bools, Floats
-from kbshell.engine import Network
-from kbshell.engine.arrays import TIE
-from kbshell.engine.inputs import TableInputs
-from kbshell.engine.network import scores_of
+from kbshell.engine import TIE, Network
 from kbshell.language import format_condition
 from kbshell.learning.learner import Examples
 from kbshell.learning.revision.editing import conclusions_of
@@ -113,16 +110,17 @@ def _readings(
 ) -> Iterator[tuple[slice, Bools, Floats]]:
     """For each chunk of rows, where each of some rules of a theory fires, and the beliefs in the classes."""
     network, target = Network(theory), examples.target
-    links = [link for level in network.levels for block in level.blocks for link in block.links]
-    lines = {id(link.conclusion): line for line, link in enumerate(links) if link}
+    lines = {id(link.conclusion): line for line, link in enumerate(network.links)}
     wanted = [lines.get(id(rule.conclusions[0]), -1) if isinstance(rule, Rule) else -1 for rule in rules]
-    inputs = TableInputs(network.layout, examples.inputs)
+    inputs = network.rows(examples.inputs)
     for rows in (slice(first, min(first + CHUNK, len(target))) for first in range(0, len(target), CHUNK)):
         state = network.evaluate(inputs.take(rows))
-        tables = zip(network.levels, state.tables)
-        fires = [table[block.premises] > TIE for level, table in tables for block in level.blocks]
-        beliefs, _ = aligned(scores_of(state, theory.vocabulary[target.name]), target)
-        yield rows, np.vstack([*fires, np.zeros(state.columns, bool)])[wanted], probabilities(beliefs)
+        beliefs, _ = aligned(state.scores(target.name), target)
+        yield (
+            rows,
+            np.vstack([state.premises() > TIE, np.zeros(state.cases, bool)])[wanted],
+            probabilities(beliefs),
+        )
 
 
 def _summary(change: Change, sums: Floats, goal: Symbol) -> Evidence:

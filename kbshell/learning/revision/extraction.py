@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from kbshell.data.table import Bools
-from kbshell.engine.arrays import TIE
-from kbshell.engine.decisions import verdict
+from kbshell.engine import TIE
 from kbshell.learning.learner import Examples
 from kbshell.learning.revision.editing import conclusions_of, edited, links_of, with_conclusion
 from kbshell.learning.revision.material import Material, without_unused
@@ -51,7 +50,7 @@ def extracted(theory: Theory, examples: Examples) -> Theory:
     for level in sorted({last_levels[name] for name in weighted}):
         material = Material.of(Objective(crisp, examples))
         for name in (name for name, at in last_levels.items() if at == level and name in weighted):
-            decided = verdict(tuned, theory.vocabulary[name]).margins > TIE
+            decided = tuned.margins(name) > TIE
             crisp = _hardened(crisp, name, list(_rules(theory.vocabulary[name], decided, material)))
     return crisp
 

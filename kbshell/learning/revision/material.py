@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from kbshell.data.table import MISSING, Bools, Floats, Nominal, Numeric, Series, Table
-from kbshell.engine.arrays import TIE
-from kbshell.engine.circuit import signals
-from kbshell.engine.state import State
+from kbshell.engine import TIE, Evaluation
 from kbshell.learning.kex.antecedents import subject_of
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.rulebase import question_for
@@ -44,14 +42,14 @@ _SCAFFOLD = "Never true: it only mentions the values of an undeclared input, so 
 class Material:
     """The cases of a state as a plain table, in which each yes/no proposition is a column of its own."""
 
-    def __init__(self, objective: Objective, state: State) -> None:
+    def __init__(self, objective: Objective, state: Evaluation) -> None:
         self.theory, self.state = objective.theory, state
         self._propositions: dict[str, Proposition] = {}
         given, vocabulary = objective.examples.inputs, self.theory.vocabulary
         usable = {*given.columns, *(symbol.name for symbol in objective.symbols)} - {objective.goal.name}
         symbols = [symbol for name, symbol in vocabulary.items() if name in usable or symbol.let]
         columns = [column for symbol in symbols for column in self._columns(symbol)]
-        self.examples = Examples(Table(columns, state.columns), objective.examples.target)
+        self.examples = Examples(Table(columns, state.cases), objective.examples.target)
 
     @classmethod
     def of(cls, objective: Objective) -> Self:
@@ -62,11 +60,10 @@ class Material:
         if symbol.kind.numeric:
             yield Numeric(name, self.state.number(name), symbol.kind is Kind.DATE)
         elif symbol.kind is Kind.ONE_OF and symbol.is_input:
-            codes = self.state.inputs.codes[self.state.layout.code_rows[name]]
-            yield Nominal(name, np.where(codes < len(symbol.values), codes, MISSING), tuple(symbol.values))
+            yield Nominal(name, self.state.codes(name), tuple(symbol.values))
         else:
             propositions = [Proposition(name, value) for value in symbol.outcomes]
-            for proposition, signal in zip(propositions, signals(self.state, [*propositions], logical=False)):
+            for proposition, signal in zip(propositions, self.state.signals([*propositions], logical=False)):
                 key = f"\0{len(self._propositions)}"
                 self._propositions[key] = proposition
                 yield Nominal(key, np.where(np.abs(signal) > TIE, signal > 0, MISSING), (0, 1))
@@ -85,7 +82,7 @@ class Material:
 
     def holds(self, conditions: Sequence[Condition], logical: bool = False) -> Bools:
         """A line for each condition, and a column for each case."""
-        return signals(self.state, [*conditions], logical) > TIE
+        return self.state.signals([*conditions], logical) > TIE
 
     @cached_property
     def _scout(self) -> "Scout":

@@ -1,19 +1,15 @@
 """The log loss of a theory on examples, as a function of its weights."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from kbshell.data.table import Floats, Ints
-from kbshell.engine import Network
-from kbshell.engine.blocks import Block, Link
-from kbshell.engine.inputs import Inputs, TableInputs
-from kbshell.engine.state import State
+from kbshell.engine import Evaluation, Gradients, Inputs, Link, Network
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.rulebase import weight_of
-from kbshell.learning.revision.backward import Backward, Slopes
 from kbshell.learning.validation import holdout
 from kbshell.model import (
     TRUE,
@@ -41,10 +37,10 @@ class Batch(NamedTuple):
 class Weight(NamedTuple):
     """One number that may change: the log of a link's ls (side 0) or ln (side 1)."""
 
-    link: Link
+    rule: Rule
+    conclusion: Conclusion
     side: int
-    block: Block
-    place: int
+    number: int  # of the link in the network
 
 
 class Objective:
@@ -61,39 +57,35 @@ class Objective:
         self.goal = theory.vocabulary[examples.target.name]
         yes_no, name = self.goal.kind is Kind.YES_NO, self.goal.name
         values = [None] if yes_no else examples.target.values
-        self.slots = [self.network.layout.slots[name, value] for value in values]
+        self._rows = [self.goal.outcomes.index(value) for value in values]
         self.lines: dict[object, int] = {
             Proposition(name, value): at for at, value in enumerate(values, yes_no)
         }
-        self.blocks = [block for level in self.network.levels for block in level.blocks]
-        self.size = sum(len(block.links) for block in self.blocks)
+        self.size = len(self.network.links)
         self.symbols = upstream(theory, self.goal.name)
-        slots = self.network.layout.slots
-        self._upstream_slots = [slots[each.name, value] for each in self.symbols for value in each.outcomes]
         reached = {id(conclusion) for symbol in self.symbols for _, conclusion in symbol.rules}
-        weights = (each for block in self.blocks for each in _weights(block))
-        self.weights = [each for each in weights if id(each.link.conclusion) in reached and free(each.link)]
-        self.written = np.log([block.factors[side, place] for _, side, block, place in self.weights])
+        links = (
+            (number, link) for number, link in enumerate(self.network.links) if id(link.conclusion) in reached
+        )
+        self.weights = [each for number, link in links if free(link) for each in _weights(link, number)]
+        self._places = [each.side for each in self.weights], [each.number for each in self.weights]
+        self.written = np.log(self.network.factors[self._places])
+        self.factors: Floats | None = None  # as `reweigh` has set them
         self.batches = self.batched(examples, self.network.chunks(examples.inputs))
-        self._backward = Backward(self.network)
-        places: dict[Block, list[tuple[int, int, int]]] = {}
-        for number, (_, side, block, place) in enumerate(self.weights):
-            places.setdefault(block, []).append((number, side, place))
-        self._places = {block: np.array(each).T for block, each in places.items()}
 
     def batched(self, examples: Examples, parts: Iterable[slice]) -> list[Batch]:
-        inputs = TableInputs(self.network.layout, examples.inputs)
+        inputs = self.network.rows(examples.inputs)
         return [Batch(inputs.take(rows), examples.target.codes[rows]) for rows in parts]
 
     def whole(self, examples: Examples) -> Batch:
         return self.batched(examples, [slice(0, len(examples))])[0]
 
-    def weighted_targets(self) -> tuple[list[Proposition], list[int]]:
-        """The propositions that one more weighted rule could speak for, with their slots.
+    def weighted_targets(self) -> list[Proposition]:
+        """The propositions that one more weighted rule could speak for.
 
         Of two values that exclude each other, one will do. A new rule would change what `otherwise` means.
         """
-        targets = [
+        return [
             Proposition(symbol.name, value)
             for symbol in self.symbols
             if not symbol.is_defined and all(rule.premise is not None for rule, _ in symbol.rules)
@@ -101,42 +93,40 @@ class Objective:
                 : 1 if symbol.kind is Kind.ONE_OF and len(symbol.values) == 2 else None
             ]
         ]
-        return targets, [self.network.layout.slots[each.name, each.value] for each in targets]
 
     def reweigh(self, log_factors: Floats) -> None:
-        for block, (numbers, sides, places) in self._places.items():
-            factors = block.factors.copy()
-            factors[sides, places] = np.exp(log_factors[numbers])
-            with np.errstate(all="ignore"):
-                block.reweigh(factors)
+        self.factors = self.network.factors.copy()
+        self.factors[self._places] = np.exp(log_factors)
 
-    def beliefs(self, state: State) -> Floats:
+    def evaluate(self, batch: Batch, forced: Mapping[int, int] | None = None) -> Evaluation:
+        return self.network.evaluate(batch.inputs, self.factors, forced)
+
+    def beliefs(self, state: Evaluation) -> Floats:
         """A line for each class, and a column for each case."""
-        beliefs = state.beliefs[self.slots]
+        beliefs = state.beliefs(self.goal.name)[self._rows]
         return np.vstack([1 - beliefs, beliefs]) if self.goal.kind is Kind.YES_NO else beliefs
 
     def losses(self) -> Floats:
         """The loss on each row, under the weights as they stand."""
-        states = ((self.network.evaluate(inputs), labels) for inputs, labels in self.batches)
-        return np.concatenate([self.losses_in(state, labels) for state, labels in states])
+        return np.concatenate([self.losses_in(self.evaluate(batch), batch.labels) for batch in self.batches])
 
-    def losses_in(self, state: State, labels: Ints, beliefs: Floats | None = None) -> Floats:
+    def losses_in(self, state: Evaluation, labels: Ints, beliefs: Floats | None = None) -> Floats:
         """A contradiction is as bad as a certain mistake, or it would be a cheap way to silence a rule."""
-        contradicted = state.contradicted[self._upstream_slots].any(axis=0)
+        contradicted = state.contradicted(*(symbol.name for symbol in self.symbols))
         beliefs = self.beliefs(state) if beliefs is None else beliefs
         return np.where(contradicted, -np.log(CLIP), log_losses(labels, beliefs.T))
 
-    def differentiate(self, batch: Batch, power: int = 1) -> tuple[float, State, Slopes]:
+    def differentiate(self, batch: Batch, power: int = 1) -> tuple[float, Evaluation, Gradients]:
         """The loss on a batch, with all that was computed on the way up and on the way down."""
-        state = self.network.evaluate(batch.inputs)
+        state = self.evaluate(batch)
         beliefs = self.beliefs(state)
         clipped = np.maximum(beliefs, CLIP)
         own = batch.labels == np.arange(len(beliefs))[:, None]
         slope = (1 / clipped.sum(axis=0) - own / clipped) * (beliefs > 0)
-        by_belief = np.zeros_like(state.beliefs)
-        by_belief[self.slots] = slope[1] - slope[0] if self.goal.kind is Kind.YES_NO else slope
+        by_belief = np.zeros((len(self.goal.outcomes), state.cases))
+        by_belief[self._rows] = slope[1] - slope[0] if self.goal.kind is Kind.YES_NO else slope
         loss = float(log_losses(batch.labels, beliefs.T).sum())
-        return loss, state, self._backward.run(state, by_belief, power)
+        return loss, state, state.gradients({self.goal.name: by_belief}, power)
 
     def gradient(self, log_factors: Floats, batches: Iterable[Batch], power: int = 1) -> tuple[float, Floats]:
         """The loss in nats, and its slope by each weight: summed over the rows, after raising to `power`."""
@@ -145,14 +135,13 @@ class Objective:
         for batch in batches:
             loss, _, slopes = self.differentiate(batch, power)
             total += loss
-            for block, (numbers, sides, places) in self._places.items():
-                gradient[numbers] += slopes.factors[block][sides, places]
+            gradient += slopes.factors[self._places]
         return total, gradient
 
     def rewritten(self, log_factors: Floats) -> dict[int, Rule]:
         """The rules with these weights, rounded and spelt as before, by the `id` of the rule they replace."""
         rules: dict[int, Rule] = {}
-        for ((old, conclusion), side, _, _), was, now in zip(self.weights, self.written, log_factors):
+        for (old, conclusion, side, _), was, now in zip(self.weights, self.written, log_factors):
             if abs(now - was) > 0.02:
                 rule = rules.get(id(old), old)
                 conclusions = tuple(
@@ -187,13 +176,13 @@ def thinned(examples: Examples, links: int) -> Examples:
     return examples.take(holdout(examples.target.codes, most / len(examples)).test)
 
 
-def _weights(block: Block) -> Iterator[Weight]:
+def _weights(link: Link, number: int) -> Iterator[Weight]:
     """A factor that leaves no doubt is no weight, nor is an `ln` that says nothing."""
-    for place, link in enumerate(block.links):
-        if link and link.conclusion.weight is not None and not link.rule.notes.fixed:
-            for side, factor in enumerate(link.conclusion.factors):
-                if 0 < factor < np.inf and (side == 0 or factor != 1):
-                    yield Weight(link, side, block, place)
+    rule, conclusion = link
+    if isinstance(conclusion, Conclusion) and conclusion.weight is not None and not rule.notes.fixed:
+        for side, factor in enumerate(conclusion.factors):
+            if 0 < factor < np.inf and (side == 0 or factor != 1):
+                yield Weight(rule, conclusion, side, number)
 
 
 def reweighted(conclusion: Conclusion, side: int, log_factor: float) -> Conclusion:

@@ -186,9 +186,8 @@ def _read(
     base: KnowledgeBase, source: Source, goal: str | None, options: ReadOptions, monitor: Monitor
 ) -> tuple[Examples, int]:
     """The rows with a class that the goal knows, in all their columns, and how many others there were."""
-    if base.theory.is_relational or base.theory.calculus != "prospector":
-        what = "relations" if base.theory.is_relational else f"the {base.theory.calculus} calculus"
-        raise KbshellError(f"Data cannot revise a base that uses {what}.")
+    if base.theory.is_relational:
+        raise KbshellError("Data cannot revise a base that uses relations.")
     if goal is None and not base.goals:
         raise KbshellError("The knowledge base has no goal, so there is nothing to revise. Try `learn`.")
     sheet = joined(sheets(source, options, monitor))

@@ -3,14 +3,13 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from kbshell.data.table import Bools, Floats
-from kbshell.engine.blocks import Block, Link
-from kbshell.engine.circuit import FALSE_ROW, TRUE_ROW
+from kbshell.engine import Link
 from kbshell.learning.parts.rulebase import weight_of
 from kbshell.learning.revision.drafts import Draft
 from kbshell.learning.revision.editing import (
@@ -81,15 +80,15 @@ class Survey:
     def _reweightings(self) -> Iterator[Proposal]:
         """Rao's score test for each weight."""
         squares = self.objective.differentiate(self.batch, power=2)[2].factors
-        for (rule, conclusion), side, block, place in self.objective.weights:
-            gain = self.slopes.factors[block][side, place] ** 2 / (2 * squares[block][side, place] + 0.1)
+        for rule, conclusion, side, number in self.objective.weights:
+            gain = self.slopes.factors[side, number] ** 2 / (2 * squares[side, number] + 0.1)
             yield Proposal(gain, {self._key(rule): with_conclusion(rule, conclusion, replace(conclusion))})
 
     def _weighted_rules(self) -> Iterator[Proposal]:
-        targets, lines = self.objective.weighted_targets()
-        residuals = -self.slopes.scores[lines]
+        targets = self.objective.weighted_targets()
+        residuals = -np.array([self.slopes.evidence[each] for each in targets])
         leads = self.material.leads(residuals, [each.name for each in targets], LONGEST)
-        found = [(TRUE, line) for line in range(len(lines))] + [(each.premise, each.line) for each in leads]
+        found = [(TRUE, line) for line in range(len(targets))] + [(each.premise, each.line) for each in leads]
         for (premise, line), rows in zip(found, self.material.holds([premise for premise, _ in found])):
             if self._is_said(premise, targets[line]):
                 continue
@@ -105,44 +104,39 @@ class Survey:
         return any(each is not None and self._normal(each) == wanted for each in premises)
 
     def _suspects(self) -> Iterator[Suspect]:
-        places: dict[int, list[tuple[Block, int]]] = defaultdict(list)
-        fires: dict[int, Bools] = {}
-        for level, table in zip(self.objective.network.levels, self.state.tables):
-            for block in level.blocks:
-                for place, link in enumerate(block.links):
-                    if link:
-                        places[id(link.rule)].append((block, place))
-                        fires[id(link.rule)] = table[block.premises[place]] > 0
+        links: dict[int, list[int]] = defaultdict(list)
+        for number, link in enumerate(self.objective.network.links):
+            links[id(link.rule)].append(number)
+        holds = self.state.premises() > 0
         rules = {id(rule): rule for symbol in self.objective.symbols for rule, _ in symbol.rules}
         for key, rule in rules.items():
-            if rule.premise != TRUE and not self.monitor.should_stop():
-                on, off = (self._losses_if(places[key], row) for row in (TRUE_ROW, FALSE_ROW))
-                yield Suspect(self._key(rule), rule, fires[key], self.losses - np.where(fires[key], off, on))
+            if rule.premise != TRUE and key in links and not self.monitor.should_stop():
+                on, off = (self._losses_if(links[key], signal) for signal in (1, -1))
+                fires = holds[links[key][-1]]
+                yield Suspect(self._key(rule), rule, fires, self.losses - np.where(fires, off, on))
 
-    def _losses_if(self, places: list[tuple[Block, int]], row: int) -> Floats:
-        """Each case's loss, had the premise of some links been true, or false, in every case."""
-        objective = self.objective
-        lines = [self._line_of(block.links[place]) for block, place in places]
-        if None not in lines:
-            beliefs = self.beliefs.copy()
-            for (block, place), line in zip(places, lines):
-                evidence = self.state.evidence[block.slots.start][place]
-                beliefs[line] *= block.factors[int(row == FALSE_ROW), place] * np.exp(-evidence)
-            beliefs /= np.maximum(beliefs.sum(axis=0), 1e-300)
-            return objective.losses_in(self.state, self.batch.labels, beliefs)
-        saved = [block.premises[place] for block, place in places]
-        for block, place in places:
-            block.premises[place] = row
-        state = objective.network.evaluate(self.batch.inputs)
-        for (block, place), was in zip(places, saved):
-            block.premises[place] = was
-        return objective.losses_in(state, self.batch.labels)
+    def _losses_if(self, numbers: list[int], signal: int) -> Floats:
+        """Each case's loss, had the premise of some links been true (1), or false (-1), in every case."""
+        objective, network = self.objective, self.objective.network
+        lines = [self._line_of(network.links[number]) for number in numbers]
+        if None in lines or not network.bayesian:
+            state = objective.evaluate(self.batch, dict.fromkeys(numbers, signal))
+            return objective.losses_in(state, self.batch.labels)
+        beliefs = self.beliefs.copy()
+        for number, line in zip(numbers, lines):
+            beliefs[line] *= network.factors[int(signal < 0), number] * np.exp(-self._evidence[number])
+        beliefs /= np.maximum(beliefs.sum(axis=0), 1e-300)
+        return objective.losses_in(self.state, self.batch.labels, beliefs)
 
-    def _line_of(self, link: Link | None) -> int | None:
+    @cached_property
+    def _evidence(self) -> Floats:
+        return self.state.evidence()
+
+    def _line_of(self, link: Link) -> int | None:
         """The class whose odds a link just multiplies, if so, for then the engine need not run again."""
         goal = self.objective.goal
         if (
-            link
+            isinstance(link.conclusion, Conclusion)
             and is_soft(link.conclusion)
             and all(0 < factor < np.inf for factor in link.conclusion.factors)
         ):

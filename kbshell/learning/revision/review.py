@@ -6,8 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from kbshell.data.table import Floats, Ints, Nominal
-from kbshell.engine import Network, Scores
-from kbshell.engine.network import UNDECIDED
+from kbshell.engine import UNDECIDED, Network, Scores
 from kbshell.errors import counted
 from kbshell.learning.learner import Examples
 from kbshell.learning.revision.editing import is_soft

@@ -65,7 +65,7 @@ class _Net:
         self, tuner: Tuner, objective: Objective, known: dict[tuple[int, int], float], monitor: Monitor
     ) -> None:
         self.tuner, self.objective, self.monitor = tuner, objective, monitor
-        conditional = np.array([each.link.rule.conditional for each in objective.weights], bool)
+        conditional = np.array([each.rule.conditional for each in objective.weights], bool)
         self.pull = tuner.pull * np.where(conditional, 1, THRESHOLD_PULL)
         start = np.array(
             [known.get(_key(each), was) for each, was in zip(objective.weights, objective.written)]
@@ -108,11 +108,11 @@ class _Net:
         objective.reweigh(self.weights)
         batch = objective.whole(thinned(objective.examples, objective.size))
         _, state, slopes = objective.differentiate(batch)
-        targets, lines = objective.weighted_targets()
+        targets = objective.weighted_targets()
         material = Material(objective, state)
         found: dict[frozenset[str], tuple[Condition, Proposition, float]] = {}
         for premise, line, price, gain in material.leads(
-            -slopes.scores[lines], [t.name for t in targets], longest
+            -np.array([slopes.evidence[each] for each in targets]), [t.name for t in targets], longest
         ):
             if gain > price * 0.7 and (longest == 1 or len(conjuncts(premise)) > 1):
                 read = subject_of(premise)
@@ -124,7 +124,7 @@ class _Net:
         objective, theory = self.objective, self.objective.theory
         effects: dict[int, Floats] = defaultdict(lambda: np.zeros(2))  # of each rule, as written and as tuned
         for each, was, now in zip(objective.weights, objective.written, self.weights):
-            effects[id(each.link.rule)] += np.abs([was, now])
+            effects[id(each.rule)] += np.abs([was, now])
         neutral = {key for key, (was, now) in effects.items() if now < NEUTRAL and not 0 < was < NEUTRAL}
         deletions: dict[Hashable, None] = {}
         for symbol in objective.symbols:
@@ -136,7 +136,7 @@ class _Net:
 
 
 def _key(weight: Weight) -> tuple[int, int]:
-    return id(weight.link.conclusion), weight.side
+    return id(weight.conclusion), weight.side
 
 
 def _link(theory: Theory, premise: Condition, target: Proposition, longest: int) -> list[Rule]:

@@ -9,10 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kbshell.data.table import Bools
+from kbshell.engine import TIE, Evaluation
 from kbshell.engine.arithmetic import compute
-from kbshell.engine.arrays import TIE
-from kbshell.engine.circuit import signals
-from kbshell.engine.state import State
 from kbshell.errors import Diagnostic
 from kbshell.language import format_conclusion
 from kbshell.logic.boxes import boxes_of, overlapping_pairs
@@ -90,15 +88,15 @@ def _overlapping(survey: Survey, group: list[Certainty]) -> Iterator[tuple[Certa
 def _contradiction(survey: Survey, symbol: Symbol, first: Certainty, second: Certainty) -> Suspect:
     both = And((first.condition, second.condition))
 
-    def shows(state: State) -> Bools:
+    def shows(state: Evaluation) -> Bools:
         if isinstance(first.conclusion, Assignment) and isinstance(second.conclusion, Assignment):
             one, other = (
                 compute(each.expression, state.number) for each in (first.conclusion, second.conclusion)
             )
             clash = np.isnan(state.number(symbol.name)) & (np.abs(one - other) > 0)
         else:
-            clash = state.contradicted[state.layout.slots_of(symbol)].any(axis=0)
-        return np.asarray(clash & (signals(state, [both], logical=True)[0] > TIE))
+            clash = state.contradicted(symbol.name)
+        return np.asarray(clash & (state.signals([both])[0] > TIE))
 
     def report(answers: Answers) -> Diagnostic:
         own, other = (format_conclusion(each.conclusion) for each in (second, first))

@@ -5,9 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from kbshell.data.table import Bools
-from kbshell.engine.arrays import TIE
-from kbshell.engine.circuit import signals
-from kbshell.engine.state import State
+from kbshell.engine import TIE, Evaluation
 from kbshell.errors import Diagnostic
 from kbshell.language import format_name
 from kbshell.logic.boxes import boxes_of, formula_of, partition
@@ -52,8 +50,8 @@ def _gaps(survey: Survey, symbol: Symbol) -> Iterator[Suspect]:
     scope = _shared(premises) if is_amount else []
     missed = all_of([*scope, Not(any_of(premises))])
 
-    def shows(state: State) -> Bools:
-        return np.asarray(signals(state, [missed], logical=True)[0] > TIE)
+    def shows(state: Evaluation) -> Bools:
+        return np.asarray(state.signals([missed])[0] > TIE)
 
     def report(answers: Answers) -> Diagnostic:
         hint = f"Add a rule for this case, or `otherwise {format_name(symbol.name)} = ….`"

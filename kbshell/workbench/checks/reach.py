@@ -2,10 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 
-from kbshell.engine.arrays import TIE
-from kbshell.engine.circuit import signals
-from kbshell.engine.decisions import verdict
-from kbshell.engine.firing import premises
+from kbshell.engine import TIE
 from kbshell.errors import Diagnostic, did_you_mean, listing
 from kbshell.language import format_condition
 from kbshell.logic.definitions import follows_premises
@@ -112,20 +109,21 @@ class Reach:
                 )
 
     def _is_never(self, unit: Unit) -> bool:
-        ranges = self.survey.ranges
-        slot = ranges.layout.slots.get(unit)
-        return slot is not None and bool(ranges.margins[slot, 1] <= TIE)
+        name, value = unit
+        symbol = self.survey.network.symbol(name)
+        if symbol.is_input or value not in symbol.outcomes:
+            return False
+        return bool(self.survey.ranges.margins(name)[symbol.outcomes.index(value), 1] <= TIE)
 
     def _hopeless_premises(self) -> Iterator[Diagnostic]:
         """Premises that the engine's ranges, which are never too narrow, keep from rising above 0."""
         survey, hopeful = self.survey, set()
         hopeless: dict[int, Rule] = {}
-        for batch, table in premises(survey.network, survey.ranges):
-            for rule, high in zip(batch, table[:, 1].tolist()):
-                if high > TIE:
-                    hopeful.add(id(rule))
-                elif rule and rule.conditional and id(rule) not in self.dead:
-                    hopeless[id(rule)] = rule
+        for (rule, _), high in zip(survey.network.links, survey.ranges.premises()[:, 1].tolist()):
+            if high > TIE:
+                hopeful.add(id(rule))
+            elif rule.conditional and id(rule) not in self.dead:
+                hopeless[id(rule)] = rule
         rules = [rule for key, rule in hopeless.items() if key not in hopeful]
         self.dead.update(map(id, rules))
         for logical in (True, False):
@@ -136,7 +134,7 @@ class Reach:
                 for test in literals(rule.premise or FALSE)
             ]
             conditions: list[Condition] = [atom if positive else Not(atom) for _, (atom, positive) in tests]
-            highs = signals(survey.ranges, conditions, logical)[:, 1] if tests else ()
+            highs = survey.ranges.signals(conditions, logical)[:, 1] if tests else ()
             culprits = {id(rule): (rule, test) for (rule, test), high in zip(tests, highs) if high <= TIE}
             yield from filter(None, (self._hopeless(rule, *test) for rule, test in culprits.values()))
 
@@ -169,7 +167,7 @@ class Reach:
             )
         if goal.is_input or goal.kind.numeric:
             return
-        possible = verdict(self.survey.ranges, goal).margins[:, 1] > TIE
+        possible = self.survey.ranges.margins(goal.name)[:, 1] > TIE
         # A learner leaves out a class for which the data hold too little evidence, and that is no slip.
         learned = any(rule.notes.support is not None for rule, _ in goal.rules)
         is_plain = follows_premises(goal)

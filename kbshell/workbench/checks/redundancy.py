@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
-from kbshell.engine.firing import identity
+from kbshell.engine import identity
 from kbshell.errors import Diagnostic
 from kbshell.language import format_conclusion
 from kbshell.logic.boxes import Index, boxes_of, contains, members, neighbourhoods

@@ -5,10 +5,8 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import PurePath
 
-from kbshell.engine import Network
+from kbshell.engine import Network, Ranges
 from kbshell.engine.answers import Answer
-from kbshell.engine.inputs import Inputs
-from kbshell.engine.state import State
 from kbshell.language import format_condition, format_name, format_value
 from kbshell.logic.definitions import Definitions
 from kbshell.model import (
@@ -51,11 +49,9 @@ class Survey:
         self.space = self.definitions.space
 
     @cached_property
-    def ranges(self) -> State:
+    def ranges(self) -> Ranges:
         """With every question open."""
-        inputs = Inputs(self.network.layout)
-        inputs.unasked[:] = True
-        return self.network.evaluate(inputs, ranged=True)
+        return self.network.ranges(self.network.case({}, asking=True))
 
     @cached_property
     def concluded(self) -> list[Symbol]:

@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kbshell.data.table import Bools
+from kbshell.engine import Evaluation
 from kbshell.engine.answers import Answer
-from kbshell.engine.state import State
-from kbshell.engine.trials import broken_constraints, run_variants
 from kbshell.errors import Diagnostic
 from kbshell.logic.regions import Box, Formula, bounds_of, number_of, on_scale, step_of
 from kbshell.logic.trials import Answers, Trials
@@ -28,7 +27,7 @@ class Suspect(NamedTuple):
 
     symbol: Symbol
     region: Formula
-    shows: Callable[[State], Bools]
+    shows: Callable[[Evaluation], Bools]
     report: Callable[[Answers], Diagnostic]
 
 
@@ -46,8 +45,8 @@ class Witnesses:
         for start in range(0, len(placed), size):
             batch = placed[start : start + size]
             answers = [self._answers(box) for _, box in batch]
-            state = run_variants(self.survey.network, answers)
-            allowed = broken_constraints(self.survey.network, state) == 0
+            state = self.survey.network.evaluate(self.survey.network.variants(answers))
+            allowed = state.broken().sum(axis=0) == 0
             for column, (suspect, box) in enumerate(batch):
                 if allowed[column] and suspect.shows(state)[column]:
                     yield suspect, answers[column]
@@ -106,8 +105,8 @@ class Witnesses:
                 yield [guess | {symbol.name: trials.space.answer(symbol, each)} for each in stretches]
 
     def _first_shown(self, suspect: Suspect, candidates: list[Answers]) -> Answers | None:
-        state = run_variants(self.survey.network, candidates)
-        shown = suspect.shows(state) & (broken_constraints(self.survey.network, state) == 0)
+        state = self.survey.network.evaluate(self.survey.network.variants(candidates))
+        shown = suspect.shows(state) & (state.broken().sum(axis=0) == 0)
         return candidates[int(np.argmax(shown))] if shown.any() else None
 
     def _any_answer(self, symbol: Symbol) -> Answer:

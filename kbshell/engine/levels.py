@@ -1,0 +1,143 @@
+"""A level: the conclusions that need nothing from one another, except through a cycle of logical rules."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from kbshell.data.table import Floats
+from kbshell.engine.arrays import EDGE
+from kbshell.engine.blocks import Block, Defined, Member, Shape, Slopes, Weighted
+from kbshell.engine.circuit import Circuit, Graph
+from kbshell.engine.formulas import OPERATORS, Formulas, Lets
+from kbshell.engine.guards import Guards
+from kbshell.engine.layout import Layout
+from kbshell.engine.premises import Link
+from kbshell.engine.state import Flow, State, Wires
+from kbshell.model import Kind, Symbol, Value
+from kbshell.model.dependencies import Unit
+
+_MOST_EXTRA_ROUNDS = 10_000  # graded beliefs can approach their fixpoint without reaching it
+_MOST_ROUNDS_BACK = 200
+
+
+class Members:
+    """Sorts each name's rules by the proposition that they conclude."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self._sorted: dict[str, tuple[Shape, dict[Value | None, Member]]] = {}
+
+    def of(self, symbol: Symbol, value: Value | None) -> tuple[Shape, list[Member]]:
+        if symbol.name not in self._sorted:
+            self._sorted[symbol.name] = self._sort(symbol)
+        shape, members = self._sorted[symbol.name]
+        return shape, [members[value]] if symbol.kind is Kind.ANY_OF else list(members.values())
+
+    def _sort(self, symbol: Symbol) -> tuple[Shape, dict[Value | None, Member]]:
+        priors = zip(symbol.outcomes, self.layout.priors(symbol))
+        members = {value: Member(symbol, value, prior, []) for value, prior in priors}
+        for rule, conclusion in symbol.rules:
+            members[conclusion.target.value].links.append(Link(rule, conclusion))  # type: ignore[union-attr]
+        size = len(members) if symbol.kind is Kind.ONE_OF else 1
+        return Shape(size, symbol.is_defined, self.layout.competing(symbol)), members
+
+
+class Level:
+    """A circuit, and the steps that turn its premises into beliefs and numbers."""
+
+    watchful = False  # whether this level or a later one needs to know what waits for an answer
+
+    def __init__(
+        self, layout: Layout, units: list[Unit], members: Members, recursive: bool, first: int
+    ) -> None:
+        """Its links are numbered from `first`."""
+        self.recursive = recursive
+        shapes: dict[Shape, list[Member]] = defaultdict(list)
+        numbers: dict[str | None, list[Symbol]] = defaultdict(list)
+        for name, value in units:
+            symbol = layout.vocabulary[name]
+            if symbol.kind.numeric:
+                numbers[None if symbol.let else symbol.operator].append(symbol)
+            else:
+                shape, of_unit = members.of(symbol, value)
+                shapes[shape] += of_unit
+        start, graph = len(layout.slots), Graph(layout)
+        self.blocks: list[Block] = []
+        for shape, group in shapes.items():
+            slots = layout.allot((each.symbol.name, each.value) for each in group)
+            self.blocks.append((Defined if shape.defined else Weighted)(shape, group, graph, slots))
+        self.slots = slice(start, len(layout.slots))
+        self.formulas = [
+            OPERATORS[operator](symbols, graph) for operator, symbols in numbers.items() if operator
+        ]
+        self.circuit = Circuit(graph, layout)
+        self.steps: list[Block | Formulas] = [*self.blocks, *self.formulas]
+        for step in self.steps:
+            step.premises.close(self.circuit, first)
+            first = step.premises.numbers.stop
+        here = {name for name, _ in units} if layout.guards else set()
+        guarded = [name for name, guard in layout.guards.items() if guard in here]
+        self.lets = [Lets(numbers[None], layout)] if None in numbers else []
+        self.guards = [Guards(guarded, layout)] if guarded else []
+
+    def run(self, state: State) -> Wires:
+        """Draw this level's conclusions."""
+        wires = self._fixpoint(state) if self.recursive else self._believe(state)
+        for step in (*self.formulas, *self.lets, *self.guards):
+            step.run(state, wires)
+        return wires
+
+    def _believe(self, state: State) -> Wires:
+        wires = self.circuit.run(state, self.watchful)
+        for block in self.blocks:
+            block.run(state, wires)
+        return wires
+
+    def _fixpoint(self, state: State) -> Wires:
+        signals, waiting = (
+            state.signals[2 * self.slots.start : 2 * self.slots.stop],
+            state.flags.waiting[self.slots],
+        )
+        signals[:] = -1  # the least fixpoint starts from false
+        margins, rounds = signals[1::2], np.zeros(len(waiting), int)
+        for number in range(len(margins) + _MOST_EXTRA_ROUNDS):
+            before, waited = margins.copy(), waiting.copy()
+            wires = self._believe(state)
+            risen = margins > before + EDGE
+            if not risen.any() and np.array_equal(waiting, waited):
+                break
+            rounds[risen[:, :1].any(axis=1)] = number
+            np.maximum(margins, before, out=margins)
+        state.rounds.update(enumerate(rounds.tolist(), self.slots.start))
+        return wires
+
+    def pass_slope(self, state: State, wires: Wires, flow: Flow, slopes: Slopes) -> None:
+        table = wires.signals
+        for _ in range(_MOST_ROUNDS_BACK if self.recursive else 1):
+            by_premises = [block.pass_slope(state, table, flow, slopes) for block in self.blocks]
+            if table.dtype == np.int8:
+                return
+            by_row = np.zeros(table.shape)
+            for block, by_premise in zip(self.blocks, by_premises):
+                block.premises.rows.add_to(by_row, by_premise)  # type: ignore[arg-type]
+            self.circuit.pass_slope(state, table, by_row, flow)
+            if np.abs(flow.signals[2 * self.slots.start : 2 * self.slots.stop]).max(initial=0) < 1e-12:
+                return
+
+    def pass_need(self, ranges: State, wires: Wires, flow: Flow, of_links: Floats) -> None:
+        for plain in (*self.guards, *self.lets):
+            plain.pass_need(ranges, flow)
+        own = flow.beliefs[self.slots]
+        pending, passed, formulas = own.copy(), np.zeros(own.shape, bool), self.formulas
+        while pending.any() or formulas:  # more than once only around a cycle
+            needs = [(each, each.pass_need(ranges, flow)) for each in formulas]
+            need = np.zeros((self.circuit.rows, ranges.cases))
+            for block in self.blocks:
+                rows = slice(block.slots.start - self.slots.start, block.slots.stop - self.slots.start)
+                needs.append((block, block.pass_need(ranges, wires, pending[rows])))  # type: ignore[arg-type]
+            for step, of_premises in needs:
+                of_links[step.premises.numbers] += of_premises
+                step.premises.rows.add_to(need, of_premises)
+            self.circuit.pass_need(ranges, wires, need, flow)
+            passed |= pending > 0
+            pending, formulas = own * ~passed, []

@@ -1,0 +1,117 @@
+"""A theory compiled into levels, and the three passes through them: forward, slopes back, and needs back."""
+
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+
+from kbshell.data.table import Bools, Floats
+from kbshell.engine.answers import interpret
+from kbshell.engine.blocks import Slopes
+from kbshell.engine.calculus import Calculus
+from kbshell.engine.guards import Guards
+from kbshell.engine.inputs import Inputs
+from kbshell.engine.layout import Layout
+from kbshell.engine.levels import Level, Members
+from kbshell.engine.premises import Link
+from kbshell.engine.state import Flow, State
+from kbshell.language.lowering import guard_of
+from kbshell.model import Kind, Symbol, Theory
+from kbshell.model.dependencies import Dependencies, Unit
+
+
+class Plan:
+    def __init__(self, theory: Theory, calculus: Calculus) -> None:
+        self.theory = theory
+        vocabulary = theory.vocabulary
+        asked = (name for name, symbol in vocabulary.items() if symbol.ask and symbol.is_input)
+        guards = {name: guard for name in asked if (guard := guard_of(name)) in vocabulary}
+        self.layout = layout = Layout(vocabulary, calculus, guards)
+        self.dependencies = Dependencies(vocabulary, guards) if guards else theory.dependencies
+        members, cyclic = Members(layout), set[Unit]().union(*self.dependencies.cycles)
+        self.levels: list[Level] = []
+        self.links: list[Link] = []
+        for units in self.dependencies.levels:
+            level = Level(layout, units, members, not cyclic.isdisjoint(units), len(self.links))
+            self.levels.append(level)
+            for step in level.steps:
+                self.links += step.premises.links
+        watchful = False
+        for level in reversed(self.levels):
+            watchful = level.watchful = (
+                watchful or bool(level.formulas) or any(b.contested for b in level.blocks)
+            )
+        inputs = [vocabulary[name] for name in layout.inputs]
+        self.required = np.flatnonzero([symbol.required for symbol in inputs])
+        self._defaults = {
+            each.name: interpret(each, each.default) for each in inputs if each.default is not None
+        }
+        self._today = [symbol.name for symbol in inputs if symbol.is_today]
+        self._dated_defaults: tuple[date | None, Inputs] | None = None
+        self.has_default = np.array(
+            [name in self._defaults or name in self._today for name in layout.inputs], bool
+        )
+
+    def defaults(self) -> Inputs | None:
+        """What stands in for unknown answers. It changes at midnight if the base reads `today`."""
+        if not self._defaults and not self._today:
+            return None
+        today, known = date.today() if self._today else None, self._dated_defaults
+        if known is None or known[0] != today:
+            answers = self._defaults | dict.fromkeys(self._today, today)
+            known = self._dated_defaults = today, Inputs.of_case(self.layout, answers)
+        return known[1]
+
+    @cached_property
+    def guards(self) -> Guards:
+        return Guards(list(self.layout.guards), self.layout)
+
+    @cached_property
+    def results(self) -> list[tuple[Symbol, int]]:
+        """The concluded names that users see, each with its slot or row if it has just one, or else -1."""
+        layout = self.layout
+        return [
+            (
+                symbol,
+                layout.slots[name, None] if symbol.kind is Kind.YES_NO else layout.number_rows.get(name, -1),
+            )
+            for name, symbol in layout.vocabulary.items()
+            if (symbol.rules or (symbol.let and symbol.goal)) and not symbol.auxiliary
+        ]
+
+    def forward(self, state: State) -> State:
+        with np.errstate(all="ignore"):
+            for level in self.levels:
+                state.wires.append(level.run(state))
+        return state
+
+    def slopes(self, state: State, flow: Flow, power: int) -> Slopes:
+        slopes = Slopes(np.zeros((2, len(self.links))), np.zeros(state.beliefs.shape), power)
+        with np.errstate(all="ignore"):
+            for level, wires in zip(reversed(self.levels), reversed(state.wires)):
+                level.pass_slope(state, wires, flow, slopes)
+        return slopes
+
+    def needs(self, ranges: State, flow: Flow) -> Floats:
+        """Carry the need to know down to the inputs in the flow. The result is the need for each link."""
+        of_links = np.zeros((len(self.links), ranges.cases))
+        with np.errstate(all="ignore"):
+            for level, wires in zip(reversed(self.levels), reversed(ranges.wires)):
+                if level.guards:
+                    self._gather_needs(flow)
+                level.pass_need(ranges, wires, flow, of_links)
+        self._gather_needs(flow)
+        return of_links
+
+    def _gather_needs(self, flow: Flow) -> None:
+        """Move the need for numbers that are inputs to those inputs."""
+        asked = self.layout.number_inputs
+        flow.inputs[asked] += flow.numbers[: len(asked)]
+        flow.numbers[: len(asked)] = 0
+
+    def applies(self, state: State, least: float) -> Bools:
+        """For each input, whether it has no `when`, or one whose margin is above `least`."""
+        applies = np.ones((len(self.layout.inputs), state.columns), bool)
+        if self.layout.guards:
+            applies[self.guards.inputs] = self.guards.margins(state) > least
+        return applies

@@ -1,0 +1,88 @@
+"""The premises of the rules that one step of a level reads."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from kbshell.data.table import Bools
+from kbshell.engine.arrays import Gather, Signals, tie_of
+from kbshell.engine.circuit import TRUE_NODE, Circuit, Graph
+from kbshell.engine.ranges import is_zero
+from kbshell.engine.state import State, Wires
+from kbshell.model import Assignment, Consequent, Fuzzy, Rule, Symbol, all_of, conjuncts
+
+_ANY_NUMBER = (-math.inf, -math.inf, math.inf, math.inf)
+
+
+class Link(NamedTuple):
+    """One conclusion of one rule."""
+
+    rule: Rule
+    conclusion: Consequent
+
+    @property
+    def logical(self) -> bool:
+        return isinstance(self.conclusion, Assignment) or self.conclusion.weight is None
+
+
+def identity(rule: Rule) -> int:
+    """The same for a written rule and for those made from it, which share its source."""
+    return id(rule.source or rule)
+
+
+class Premises:
+    """Links in consecutive rows. In the whole network they are `numbers`."""
+
+    numbers: slice
+
+    def __init__(self, links: list[Link], symbols: list[Symbol], graph: Graph) -> None:
+        self.links = links
+        logical = [link.logical for link in links]
+        self.logical = np.array(logical, bool)[:, None]
+        rules = [link.rule for link in links]
+        self._nodes = list(map(graph.premise, symbols, rules, logical))
+        priorities, ranks = np.unique([rule.notes.priority for rule in rules], return_inverse=True)
+        # Each link's priority as a number from 1 up, so that 0 can stand for no rule.
+        self.ranks = (ranks + 1).astype(np.min_scalar_type(-len(priorities) - 1))[:, None]
+        self.ranked = len(priorities) > 1
+        ramps = [_ramp(rule) for rule in rules] if graph.has_ramps else []
+        self.graded = np.array([ramp is not None for ramp in ramps], bool)[:, None] if any(ramps) else None
+        self._determiners = [
+            _determiners(graph, rule, ramp, by_margin) if ramp else (TRUE_NODE, node)
+            for rule, ramp, by_margin, node in zip(rules, ramps, logical, self._nodes)
+        ]
+
+    def close(self, circuit: Circuit, first: int) -> None:
+        """Take the rows from the finished circuit, and the links' numbers from the network."""
+        self.rows = Gather(circuit.rows_of(self._nodes))
+        self.numbers = slice(first, first + len(self.links))
+        self.determiners = [Gather(circuit.rows_of(nodes)) for nodes in zip(*self._determiners)]
+
+    def read(self, state: State, wires: Wires) -> Wires:
+        own = wires.take(self.rows.rows)
+        for number, signal in state.forced.items() if state.forced else ():
+            if self.numbers.start <= number < self.numbers.stop:
+                own.signals[number - self.numbers.start] = signal
+                if own.waiting is not None:
+                    own.waiting[number - self.numbers.start] = False
+        return own
+
+    def undetermined(self, state: State, table: Signals, signals: Signals) -> Bools:
+        """Where a premise says nothing. At the middle of its ramp a graded one gives 0, and yet says much."""
+        if self.graded is None:
+            return is_zero(signals, state.ranged)
+        number, rest = (is_zero(rows.take(table), state.ranged) for rows in self.determiners)
+        return (number | rest) & (signals > tie_of(signals) - 1)
+
+
+def _ramp(rule: Rule) -> Fuzzy | None:
+    """The `rises` or `falls` that makes a premise a matter of degree."""
+    parts = conjuncts(rule.premise) if rule.premise else ()
+    return next((part for part in parts if isinstance(part, Fuzzy) and part.graded), None)
+
+
+def _determiners(graph: Graph, rule: Rule, ramp: Fuzzy, logical: bool) -> tuple[int, int]:
+    """Nodes that give 0 if the ramp's number is unknown, and if the rest of the premise is."""
+    rest = all_of(part for part in conjuncts(rule.premise or ramp) if part is not ramp)
+    return graph.add(Fuzzy(ramp.expression, _ANY_NUMBER), logical), graph.add(rest, logical)

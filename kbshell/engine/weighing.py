@@ -1,0 +1,134 @@
+"""What the weighted rules of a block contribute, and how that depends on their factors and premises."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kbshell.data.table import Bools, Floats
+from kbshell.engine.arrays import Segments, Signals
+from kbshell.engine.calculus import Calculus
+from kbshell.engine.premises import Premises
+from kbshell.engine.ranges import ends, joined, opposite, replaced
+from kbshell.engine.state import State
+
+_GRAIN = 2.0**48  # evidence is a whole multiple of its inverse, so that sums are the same in any order
+_EXTREMES = np.array([[1.0, -1.0]])
+
+
+class Weights(NamedTuple):
+    """Each link's ls and ln, in the forms in which they are used."""
+
+    logs: Floats
+    strengths: Floats
+    extremes: Floats  # the evidence where the premise is true, and where it is false
+    reads_failure: bool
+    decisive: bool  # whether any of that evidence is infinite
+
+
+class Evidence(NamedTuple):
+    """A row for each link. It is multiplied by `scale` already, which is below 1 where rules cast doubt."""
+
+    rows: Floats
+    scale: Floats | None = None
+
+
+class Weighing:
+    """The links of a block. `names` gives the name that each concludes, with equal ones side by side."""
+
+    def __init__(self, premises: Premises, names: Sequence[str], priors: Floats, calculus: Calculus) -> None:
+        self.premises, self.priors, self.calculus = premises, priors, calculus
+        self.factors = np.array([link.conclusion.factors for link in premises.links]).reshape(-1, 2).T  # type: ignore[union-attr]
+        self.written = self._weights(self.factors)
+        self.graded = None
+        if premises.graded is not None and calculus.bayesian:
+            self.graded = np.flatnonzero(
+                premises.graded[:, 0] & np.isfinite(self.written.logs).all(axis=0)[:, 0]
+            )
+        self.doubts = None
+        if any(link.rule.notes.doubt for link in premises.links):
+            firsts = {
+                (name, link.rule.id): row for row, (name, link) in enumerate(zip(names, premises.links))
+            }
+            self.doubts = np.zeros((len(names), 1))
+            for row in firsts.values():  # a rule that speaks to several values counts once
+                self.doubts[row] = premises.links[row].rule.notes.doubt
+            self._names = Segments(
+                np.diff([0, *{name: row for row, name in enumerate(names, 1)}.values()]).tolist()
+            )
+
+    def _weights(self, factors: Floats) -> Weights:
+        strengths = self.calculus.strengths(factors[:, :, None], self.priors)
+        extremes = _rounded(self.calculus.evidence(_EXTREMES, strengths))
+        reads_failure, decisive = bool(extremes[:, 1].any()), bool(np.isinf(extremes).any())
+        return Weights(np.log(factors[:, :, None]), strengths, extremes, reads_failure, decisive)
+
+    def weights(self, state: State) -> Weights:
+        if state.factors is None:
+            return self.written
+        if self not in state.kept:
+            state.kept[self] = self._weights(state.factors[:, self.premises.numbers])
+        return state.kept[self]  # type: ignore[no-any-return]
+
+    def evidence(self, state: State, table: Signals, signals: Signals) -> Evidence:
+        weights = self.weights(state)
+        rows = self._plain(signals, weights, state.ranged)
+        if self.graded is None and self.doubts is None:
+            return Evidence(rows)
+        undetermined = self.premises.undetermined(state, table, signals)
+        if (graded := self.graded) is not None:
+            ls, ln = weights.logs[:, graded]
+            line = _ordered(ln + (ls - ln) * (1 + signals[graded]) / 2, state.ranged)
+            rows[graded] = _rounded(replaced(line, 0, undetermined[graded], state.ranged))
+        if self.doubts is None or not undetermined.any():
+            return Evidence(rows)
+        scale = self._names.spread(1 / np.sqrt(1 + self._names.sum(_rounded(self.doubts) * undetermined)))
+        scale = np.where(rows > 0, opposite(scale, True), scale) if state.ranged else scale
+        return Evidence(_rounded(rows * scale), scale)
+
+    def _plain(self, signals: Signals, weights: Weights, ranged: bool) -> Floats:
+        if ranged:  # evidence is monotone on either side of certainty 0
+            low, high = ends(signals)
+            at_ends = _ordered(self._plain(signals, weights, False), True)
+            return replaced(at_ends, 0, joined(np.zeros(low.shape, bool), (low < 0) & (high > 0)), True)
+        if signals.dtype != np.int8:
+            return _rounded(self.calculus.evidence(signals, weights.strengths))
+        # A crisp premise has three values, so the calculus need only be looked up.
+        true, false = weights.extremes[:, :1], weights.extremes[:, 1:]
+        if weights.decisive:
+            return np.where(signals > 0, true, np.where(signals < 0, false, 0))
+        rows: Floats = (signals > 0) * true
+        return rows + (signals < 0) * false if weights.reads_failure else rows
+
+    def slopes(
+        self, state: State, table: Signals, signals: Signals, by_evidence: Floats, power: int
+    ) -> tuple[Floats, Floats | None]:
+        """By the logs of each link's ls and ln, summed over the cases, and by premises that are not crisp."""
+        weights = self.weights(state)
+        sides: tuple[Bools | Floats, ...] = signals > 0, signals < 0
+        if signals.dtype == np.int8:
+            by_factor = self.calculus.evidence_slopes(_EXTREMES, weights.strengths)[0].T
+            return _sums(sides, by_evidence**power) * by_factor**power, None
+        by_factor, by_premise = self.calculus.evidence_slopes(signals, weights.strengths)
+        if (graded := self.graded) is not None:
+            determined, degree = (
+                ~self.premises.undetermined(state, table, signals)[graded],
+                (1 + signals[graded]) / 2,
+            )
+            sides = tuple(side.astype(float) for side in sides)
+            sides[0][graded], sides[1][graded] = degree**power, (1 - degree) ** power
+            by_factor[graded] = determined
+            by_premise[graded] = determined * np.subtract(*weights.logs[:, graded]) / 2
+        return _sums(sides, (by_factor * by_evidence) ** power), by_premise * by_evidence
+
+
+def _rounded(evidence: Floats) -> Floats:
+    return np.asarray(np.rint(evidence * _GRAIN) * (1 / _GRAIN))
+
+
+def _ordered(values: Floats, ranged: bool) -> Floats:
+    return joined(np.minimum(*ends(values)), np.maximum(*ends(values))) if ranged else values
+
+
+def _sums(sides: tuple[Signals, ...], slopes: Floats) -> Floats:
+    return np.stack([np.einsum("lc,lc->l", side, slopes) for side in sides])
