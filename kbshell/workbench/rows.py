@@ -8,7 +8,7 @@ from typing import TypeAlias
 from kbshell.data.table import Numeric
 from kbshell.errors import Location
 from kbshell.language.loading import path_of
-from kbshell.language.tables.cells import spelling_key
+from kbshell.language.tables.literals import spelling_key
 from kbshell.logic.boxes import boxes_of, overlap
 from kbshell.logic.normal import normal
 from kbshell.logic.regions import Space

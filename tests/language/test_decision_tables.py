@@ -226,3 +226,27 @@ def test_a_cell_with_an_error_is_refused(cli):
     book([["x", "r"], ["#N/A", 1]])
     with pytest.raises(kbshell.LanguageError, match="Rates!A2: this cell holds the error #N/A"):
         kbshell.parse('table r from "t.xlsx".')
+
+
+@pytest.mark.parametrize(
+    ("rows", "merged", "first"),
+    [
+        ([["From", "To", "Rate %"], [0, 9, 1]], [], "if pay >= 0 and pay <= 9 then rate = 1"),
+        ([["Min Age", "Max Age", "Rate"], [0, 17, 1]], [], "if Age >= 0 and Age <= 17 then rate = 1"),
+        ([["from", "to", "rate"], ["Oslo", "Rome", 1]], [], "if from = Oslo and to = Rome then rate = 1"),
+        ([["start", "rate"], [">= 1 Apr 2024", 1]], [], "if start >= 2024-04-01 then rate = 1"),
+        ([["weight", "rate"], [0.5, 5], [1, 6]], [], "if weight = 0.5 then rate = 5"),
+        ([["x", "rate", None, "Checked"], ["<> a", 1, None, "ok"]], [], "if x != a then rate = 1"),
+        ([["size", "rate"], ["not S", 1]], [], "if size != s then rate = 1"),
+        ([[None, "S", "M"], ["north", 1, 2]], [], "if region = north and size = s then rate = 1"),
+        (
+            [[None, None, "n"], [None, None, 1, 2], ["zone", "a", 5, 6], [None, "b", 7, 8]],
+            ["C1:D1", "A3:A4"],
+            "if zone = a and n = 1 then rate = 5",
+        ),
+    ],
+)
+def test_headers_as_people_write_them(cli, rows, merged, first):
+    book(rows, merged)
+    known = "ask pay: number. ask size: one of s, m. ask region: one of north, south."
+    assert rules(f'{known} table rate from "t.xlsx" [sheet "Rates"].')[0] == first

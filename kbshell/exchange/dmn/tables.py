@@ -9,7 +9,8 @@ from kbshell.exchange.dmn.statements import BaseBuilder
 from kbshell.exchange.dmn.values import Feel, Quantity, Refusal, Truth, Word, is_constant, term_of, type_of
 from kbshell.language import format_condition
 from kbshell.language.spelling import format_term, format_value
-from kbshell.language.tables.cells import CellError, ColumnReader
+from kbshell.language.tables.cells import ColumnReader
+from kbshell.language.tables.literals import CellError
 from kbshell.model import (
     Among,
     And,

@@ -1,2 +1,5 @@
-"""Decision tables. `sheets` reads a file's cells, `layout` finds the columns and rows among them, `cells`
-gives each cell its meaning, and `expansion` makes the rules."""
+"""Decision tables.
+
+`sheets` reads a file's cells, and `layout` finds the header and the rows among them. `headers` and `cells`
+give each its meaning, and `expansion` makes the rules. `writing` goes the other way, from rules to cells.
+"""

@@ -6,10 +6,19 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
-from kbshell.data.literals import number_in, read_date
-from kbshell.errors import KbshellError, did_you_mean, listing
-from kbshell.language.parser import parse_statements
+from kbshell.errors import did_you_mean, listing
 from kbshell.language.spelling import format_term
+from kbshell.language.tables.literals import (
+    BLANKS,
+    CellError,
+    condition_in,
+    constant_in,
+    date_in,
+    formula_in,
+    parts_of,
+    spelling_key,
+    unquoted,
+)
 from kbshell.model import (
     TRUE,
     Among,
@@ -17,7 +26,6 @@ from kbshell.model import (
     Assignment,
     Between,
     Comparison,
-    Compound,
     Conclusion,
     Condition,
     Consequent,
@@ -32,9 +40,7 @@ from kbshell.model import (
     as_value,
     names_in,
 )
-from kbshell.model.source import SourceFile
 
-BLANKS = frozenset({"", "-", "–", "—", "*"})
 _TRUTHS = {
     **dict.fromkeys(("yes", "true", "y", "t", "1", "x", "✓", "✔"), True),
     **dict.fromkeys(("no", "false", "n", "f", "0", "✗", "✘"), False),
@@ -48,30 +54,8 @@ _INTERVAL = re.compile(r"([\[(\]])\s*(.+?)\s*(?:\.\.\.?|…|[,;] )\s*(.+?)\s*([\
 _DOTTED = re.compile(r"(.+?)\s*(?:\.\.\.?|…)\s*(.+)")
 _DASH = re.compile(r"(?<=.)\s*[-–—]\s*|\s+to\s+")
 _NEGATED = re.compile(r"(?i)not\s*\((.*)\)", re.DOTALL)
-_QUOTED = re.compile(r""""((?:[^"]|"")*)"|'((?:[^']|'')*)'|[“„‘](.*)[”“’]""", re.DOTALL)
-_PIECE = re.compile(r"""(?<!\w)(?:"[^"]*"|'[^']*'|[“„][^”“]*[”“])|\d+(?:,\d{3}(?!\d))+|.""", re.DOTALL)
 _TWO_WAYS = re.compile(r"\d+,\d\d?|[1-9]\d{0,2}(?:,[1-9]\d\d)+")
-_PLAIN = re.compile(r"-?(?:0|[1-9]\d{0,17})(?:\.\d+)?")
-UNIT = re.compile(r"\s+[(\[][^()]*[)\]]$")
 _GRADED = ("fuzzy(", "rises from ", "falls from ")
-
-
-class CellError(Exception):
-    """A cell that cannot be understood. Whoever catches it knows the cell's address."""
-
-    def __init__(self, message: str, hint: str = "") -> None:
-        super().__init__(message)
-        self.hint = hint
-
-
-def spelling_key(text: object) -> str:
-    """What is left of a name or a value when letter case, spaces and `_` do not count."""
-    return " ".join(str(text).replace("_", " ").casefold().split())
-
-
-def header_key(header: object) -> str:
-    """The same, without a unit in brackets."""
-    return spelling_key(unquoted(str(header)) or UNIT.sub("", str(header)))
 
 
 @dataclass
@@ -105,6 +89,8 @@ class ColumnReader:
             return Unknown(name) if word == "unknown" else Not(Unknown(name))
         if negated := _NEGATED.fullmatch(text):
             return Not(self.test(negated[1].strip()))
+        if word.startswith("not ") and self.is_closed and self._known(text[4:]) is not None:
+            return Not(self.test(text[4:]))
         if operator and not _COMPARED.fullmatch(text):
             is_open = word in ("inf", "∞", "-inf", "-∞", "no limit", "and above", "and over", "or more")
             return TRUE if is_open else Comparison(self.subject, operator, self.amount(text))
@@ -113,8 +99,10 @@ class ColumnReader:
         if self.kind.numeric and _TWO_WAYS.fullmatch(text):
             hint = f"Write `{text.replace(',', ', ')}` for several numbers, or one number without a comma."
             raise CellError(f"`{text}` can be read in two ways.", hint)
-        is_whole = self.kind.numeric and ((_INTERVAL.fullmatch(text) and text.count("..") < 2) or _date(text))
-        if is_whole or len(parts := _listed(text, self.kind.numeric)) == 1:
+        is_whole = self.kind.numeric and (
+            (_INTERVAL.fullmatch(text) and text.count("..") < 2) or date_in(text)
+        )
+        if is_whole or len(parts := parts_of(text, self.kind.numeric)) == 1:
             return self._single_test(text)
         tests = list(dict.fromkeys(map(self.test, parts)))
         values = [each.value for each in tests if isinstance(each, Proposition) and each.value is not None]
@@ -154,7 +142,9 @@ class ColumnReader:
             opening, ends, closing = "[", list(dotted.groups()), "]"
         else:
             splits = (
-                () if _date(text) else ([text[: at.start()], text[at.end() :]] for at in _DASH.finditer(text))
+                ()
+                if date_in(text)
+                else ([text[: at.start()], text[at.end() :]] for at in _DASH.finditer(text))
             )
             opening, closing = "[", "]"
             ends = next((each for each in splits if all(constant_in(end) is not None for end in each)), [])
@@ -186,7 +176,7 @@ class ColumnReader:
         if self._known(text) is None and (negated := _NEGATED.fullmatch(text)):
             return (Conclusion(Proposition(name, self.value(negated[1].strip())), weight, True),)
         is_list = self.kind is Kind.ANY_OF and self._known(text) is None and constant_in(text) is None
-        parts = _listed(text, False) if is_list else [text]
+        parts = parts_of(text, False) if is_list else [text]
         return tuple(Conclusion(Proposition(name, self.value(each)), weight) for each in parts)
 
     # Values
@@ -245,29 +235,38 @@ def is_empty(text: str) -> bool:
     return text in BLANKS or text.casefold() == "unknown"
 
 
-def kind_shown(tests: Iterable[str], results: Iterable[str], names: Container[str]) -> Kind:
-    """What an undeclared name holds, judging by the cells that test it and those that conclude it."""
+def kind_shown(
+    tests: Iterable[str], results: Iterable[str], names: Container[str], numbers: Container[str]
+) -> Kind:
+    """What an undeclared name holds, judging by the cells that conclude it or else by those that test it."""
     tests = [text for text in tests if not is_empty(text) and text.casefold() not in ("any", "known")]
     results = [text for text in results if not is_empty(text)]
     words = {text.casefold() for text in (*tests, *results)}
     if words and (words <= {"yes", "no", "true", "false"} or words <= {"y", "n"}):
         return Kind.YES_NO
-    reader = ColumnReader("x", Kind.NUMBER, names)
-    read: Callable[[str], object] = (lambda text: reader.conclusions(text)) if results else reader.test
-    sample = (results or tests)[:: len(results or tests) // 200 + 1]
-    numeric = [text for text in sample if _is_read(read, text) and re.search(r"\d|^[=<>]", text)]
-    compares = not results and any(re.match(r"[<>≤≥]|.*\d\s*\.\.", text) for text in tests)
-    # Among numbers, a word is a slip. Among codes that are only compared for equality, it is one more code.
-    are_codes = (
-        not results and len(numeric) < len(sample) and all(constant_in(text) is not None for text in numeric)
+    reader, sample = (
+        ColumnReader("x", Kind.NUMBER, names),
+        (results or tests)[:: len(results or tests) // 200 + 1],
     )
-    if not compares and (are_codes or 2 * len(numeric) <= len(sample) - bool(results and numeric)):
+    read = reader.conclusions if results else reader.test
+    numeric = [
+        text
+        for text in sample
+        if text in numbers or (re.search(r"\d|^[=<>]|\s[-+*/]\s", text) and _is_read(read, text))
+    ]
+    if results:  # among numbers, a word is a slip
+        is_numeric = 2 * len(numeric) >= len(sample)
+    else:  # among codes that are only compared for equality, it is one more code
+        is_ordered = any(re.match(r"<(?!>)|[>≤≥]|.*\d\s*\.\.", text) for text in tests)
+        are_codes = all(constant_in(text) is not None for text in numeric)
+        is_numeric = is_ordered or len(numeric) > (len(sample) - 1 if are_codes else len(sample) / 2)
+    if not (is_numeric and sample):
         return Kind.ONE_OF
-    return (
-        Kind.DATE
-        if any(re.search(r"\d{4}-\d\d-\d\d", text) or _date(text) for text in numeric[:20])
-        else Kind.NUMBER
+    is_dated = any(
+        re.search(r"\d{4}-\d\d-\d\d|\d+/\d+/\d+", text) or date_in(text.lstrip("<>=≤≥ "))
+        for text in numeric[:20]
     )
+    return Kind.DATE if is_dated else Kind.NUMBER
 
 
 def _is_read(read: Callable[[str], object], text: str) -> bool:
@@ -276,84 +275,3 @@ def _is_read(read: Callable[[str], object], text: str) -> bool:
     except CellError:
         return bool(_TWO_WAYS.fullmatch(text) or re.fullmatch(r"\d+/\d+/\d+", text))
     return True
-
-
-def constant_in(text: str) -> int | float | date | None:
-    """A number as people write it, such as `$1,200` or `7%`, or a date. `007` is text."""
-    if _PLAIN.fullmatch(text):
-        return as_value(text)  # type: ignore[return-value]
-    if not re.search(r"\d", text) or re.match(r"0\d+$", text):
-        return None
-    number = number_in(text, ".")
-    number = number_in(text, ",") if number is None else number
-    return _date(text) if number is None else as_value(number)  # type: ignore[return-value]
-
-
-def _date(text: str) -> date | None:
-    try:
-        return read_date(text) if len(text) > 7 and text[-1] not in ")]" and ".." not in text else None
-    except KbshellError:
-        return None
-
-
-def unquoted(text: str) -> str | None:
-    """What stands between quotes, where a doubled quote is one."""
-    if not (quoted := _QUOTED.fullmatch(text)):
-        return None
-    return quoted[quoted.lastindex or 0].replace(text[0] * 2, text[0])
-
-
-def _listed(text: str, numeric: bool) -> list[str]:
-    """The parts between commas, but for those in quotes or brackets, and those that group digits."""
-    if "," not in text and ";" not in text:
-        return [text]
-    parts, depth = [""], 0
-    for piece in _PIECE.findall(text):
-        depth += (piece in "([") - (piece in ")]")
-        if piece in ",;" and depth == 0:
-            parts.append("")
-        elif piece[0].isdigit() and not numeric and depth == 0:
-            first, *rest = piece.split(",")
-            parts[-1] += first
-            parts += rest
-        else:
-            parts[-1] += piece
-    if not all(parts := [part.strip() for part in parts]):
-        raise CellError(f"`{text}` has a comma too many.")
-    return parts
-
-
-def _statement(text: str) -> Any:
-    statements, mistakes = parse_statements(SourceFile(text, ""))
-    if mistakes or len(statements) != 1:
-        raise CellError(*((mistakes[0].message, mistakes[0].hint) if mistakes else ("This cannot be read.",)))
-    return statements[0]
-
-
-def formula_in(text: str) -> Term | None:
-    try:
-        formula: Term = _statement(f"let x = {text}.").expression
-    except CellError:
-        return None
-    return (
-        None
-        if isinstance(formula, Compound) and re.search(r"\w[-/]\w", text) and " " not in text
-        else formula
-    )
-
-
-def condition_in(text: str) -> Condition:
-    """A cell that holds any condition of the rule language."""
-    return TRUE if text in BLANKS else _statement(f"if {text} then x.").premise
-
-
-def weight_in(text: str) -> Any:
-    """`0.8`, `80%` or `ls 4, ln 0.5`. An empty cell makes a logical rule."""
-    if text in BLANKS:
-        return None
-    if text.startswith(("ls ", "ln ")):
-        return _statement(f"x ({text}).").conclusions[0].weight
-    if not isinstance(weight := constant_in(text), (int, float)) or not 0 <= weight <= 1:
-        hint = "If this column is a condition, declare its name with `ask`."
-        raise CellError(f"A row's weight lies between 0 and 1, and `{text}` does not.", hint)
-    return weight

@@ -5,16 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from kbshell.errors import Diagnostic, LanguageError
-from kbshell.language.tables.cells import (
-    BLANKS,
-    CellError,
-    ColumnReader,
-    condition_in,
-    constant_in,
-    kind_shown,
-    weight_in,
-)
-from kbshell.language.tables.layout import Heading, KnownNames, Layout, LayoutFinder, Position
+from kbshell.language.tables.cells import ColumnReader, kind_shown
+from kbshell.language.tables.headers import Heading, KnownNames
+from kbshell.language.tables.layout import LayoutFinder, Position, TableShape
+from kbshell.language.tables.literals import BLANKS, CellError, condition_in, constant_in, weight_in
 from kbshell.language.tables.sheets import with_cells
 from kbshell.model import (
     TODAY,
@@ -31,6 +25,7 @@ from kbshell.model import (
     Prior,
     Rule,
     Statement,
+    Symbol,
     Term,
     Theory,
     all_of,
@@ -54,7 +49,10 @@ def expanded(statements: Sequence[Statement]) -> tuple[list[Statement], list[Dia
     for at, table in tables.items():
         try:
             table = with_cells(table)
-            laid_out[at] = table, LayoutFinder(table, known).find()
+            laid_out[at] = table, (layout := LayoutFinder(table, known).find())
+            known.add(
+                each.subject for each in layout.headings if isinstance(each.subject, str) and each.subject
+            )
         except LanguageError as error:
             mistakes += error.diagnostics
     readers = _readers(list(laid_out.values()), known)
@@ -79,44 +77,47 @@ def _declaration(table: DecisionTable, reader: ColumnReader) -> Define | None:
     return Define(str(reader.subject), domain, source=RowSource(table, 0, None, {}))
 
 
-def _readers(tables: list[tuple[DecisionTable, Layout]], known: KnownNames) -> dict[Term, ColumnReader]:
+def _readers(tables: list[tuple[DecisionTable, TableShape]], known: KnownNames) -> dict[Term, ColumnReader]:
     """One reader for each name, so that all tables agree on its type and on the spelling of its values."""
     texts: dict[Term, dict[str, dict[str, None]]] = defaultdict(lambda: {"test": {}, "output": {}})
     kinds: dict[Term, Kind] = {TODAY: Kind.DATE}
     for table, layout in tables:
         for at, heading in enumerate(layout.headings):
             if heading.role in ("test", "output"):
-                cells = (_text(table, row[at]) for row in layout.rows)
-                texts[heading.subject][heading.role] |= dict.fromkeys(
-                    each for each in cells if not _is_otherwise(each)
-                )
+                cells = dict.fromkeys(_text(table, row[at]) for row in layout.rows)
+                texts[heading.subject][heading.role] |= {
+                    each: None for each in cells if not _is_otherwise(each)
+                }
         for name in table.outputs:
             texts[name]["output"] |= {"1": None} if table.policy == "count" else {}
             kinds |= {name: Kind.ANY_OF} if table.policy == "collect" else {}
-    names = known.names | {TODAY, *(subject for subject in texts if isinstance(subject, str))}
+    names = known.names | {TODAY}
+    numbers = {name for name, symbol in known.vocabulary.items() if symbol.kind.numeric}
     readers = {}
     for subject, own in texts.items():
         symbol = known.vocabulary.get(subject) if isinstance(subject, str) else None
-        is_guess = symbol is None or not (
-            symbol.domain
-            or symbol.subtype
-            or symbol.kind.numeric
-            or (symbol.kind is Kind.YES_NO and (symbol.rules or symbol.ask))
-            or any(isinstance(value, str) for value in symbol.values)
+        kind = (
+            _kind_known(symbol)
+            or kinds.get(subject)
+            or kind_shown(own["test"], own["output"], names, numbers)
         )
-        if symbol is None or is_guess:
-            kind = kinds.get(subject) or kind_shown(own["test"], own["output"], names)
-            kind = kind if isinstance(subject, str) or kind.numeric else Kind.NUMBER
-        else:
-            is_open = symbol.domain is None and symbol.values
-            kind = kinds.get(subject, Kind.ONE_OF) if is_open else symbol.kind
-        reader = readers[subject] = ColumnReader(
-            subject, kind, names, is_closed=bool(symbol and symbol.domain and symbol.values)
-        )
+        kind = kind if isinstance(subject, str) or kind.numeric else Kind.NUMBER
+        if symbol and not symbol.domain and any(isinstance(value, str) for value in symbol.values):
+            kind = kinds.get(subject, Kind.ONE_OF)
+        is_closed = bool(symbol and symbol.domain and symbol.values)
+        reader = readers[subject] = ColumnReader(subject, kind, names, is_closed=is_closed)
         if symbol and not kind.numeric:
             reader.know((value, value) for value in symbol.values)
             reader.know((text, value) for value, text in symbol.labels.items() if value in reader.values)
     return readers
+
+
+def _kind_known(symbol: Symbol | None) -> Kind | None:
+    """The kind that the rest of the base gives a name. A bare `goal NAME` gives it none."""
+    if symbol is None:
+        return None
+    is_yes_no = symbol.kind is Kind.YES_NO and bool(symbol.rules or symbol.ask)
+    return symbol.kind if symbol.domain or symbol.subtype or symbol.kind.numeric or is_yes_no else None
 
 
 def _text(table: DecisionTable, position: Position) -> str:
@@ -131,7 +132,7 @@ def _is_otherwise(text: str) -> bool:
 class RuleMaker:
     """Makes the rules of one table. A row with a cell that cannot be understood is left out, and reported."""
 
-    def __init__(self, table: DecisionTable, layout: Layout, readers: dict[Term, ColumnReader]) -> None:
+    def __init__(self, table: DecisionTable, layout: TableShape, readers: dict[Term, ColumnReader]) -> None:
         self.table, self.layout, self.readers = table, layout, readers
         self.mistakes: list[Diagnostic] = []
         self.rows: list[RowSource] = []

@@ -1,233 +1,122 @@
 """Finds the header, the columns and the rows among a decision table's cells, as people lay them out."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from kbshell.errors import Diagnostic, LanguageError, did_you_mean, listing
-from kbshell.language.tables.cells import (
-    BLANKS,
-    UNIT,
-    constant_in,
-    formula_in,
-    header_key,
-    spelling_key,
-    unquoted,
-)
-from kbshell.model import TODAY, Column, Compound, Notes, Term, Theory
+from kbshell.language.tables.headers import HeaderReader, Heading, KnownNames, is_range_end
+from kbshell.language.tables.literals import BLANKS, UNIT, CellError, spelling_key
 from kbshell.model.tables import SEPARATOR, DecisionTable
 
 _MOST_TITLES = 100  # rows above a header
-_ROLES = {
-    **dict.fromkeys(("note", "notes", "comment", "comments", "remark", "remarks", "annotation"), "note"),
-    **dict.fromkeys(("#", "no", "no.", "nr", "nr.", "rule", "rule no", "rule id", "row"), "ignore"),
-    "if": "if",
-}
-# These are likely names of inputs too, so they have their role only to the right of the results.
-_TRAILING_ROLES = {
-    "description": "note",
-    "note": "note",
-    "source": "note",
-    "reason": "note",
-    "weight": "weight",
-}
-_TRAILING_ROLES |= {key: key for key in Notes._fields if key not in ("source", "since", "until")}
-_ENDS = {
-    **dict.fromkeys(("from", "min", "minimum", "at least", "lower", "start", "≥", ">="), ">="),
-    **dict.fromkeys(("up to", "to", "until", "max", "maximum", "at most", "upper", "end", "≤", "<="), "<="),
-    **dict.fromkeys(("over", "above", ">"), ">"),
-    **dict.fromkeys(("under", "below", "<"), "<"),
-}
-_END = "|".join(_ENDS)
-_BOUND = re.compile(
-    rf"(?i)(?:(?P<first>{_END})[ _.]+)?(?P<stem>.*?)(?(first)|[ _]*\(?(?<![^\W_])(?P<last>{_END})\)?)"
-)
+_SAMPLE = 200  # rows that tell what a column holds
 _CORNER = re.compile(r"\s*\\\s*|\s+/\s+")
 
 Position = tuple[int, int]
 
 
-class Heading(NamedTuple):
-    """What a column is for: `test`, `output`, `if`, `weight`, `note`, or the key of a rule's note."""
-
-    text: str
-    role: str
-    subject: Term = ""
-    operator: str | None = None  # of a column such as `income from`
-
-
-class Layout(NamedTuple):
+class TableShape(NamedTuple):
     headings: list[Heading]
     rows: list[list[Position]]  # for each rule, the cell under each heading
     is_crosstab: bool = False
 
 
-class KnownNames:
-    """The names of the rest of a base, by the headers that may stand for them."""
-
-    def __init__(self, theory: Theory, outputs: Iterable[str]) -> None:
-        self.vocabulary = theory.vocabulary
-        self.names = {*self.vocabulary, *outputs}
-        self._alike = {spelling_key(name): name for name in sorted(self.names)}
-        self._alike |= {spelling_key(column.header): column.name for column in theory.all(Column)}
-
-    def find(self, header: str, table: DecisionTable) -> str | None:
-        """A unit in brackets after a name does not count."""
-        if (quoted := unquoted(header)) is not None:
-            header = quoted
-        if renamed := [
-            name
-            for name, own in table.renamed
-            if spelling_key(own) in (spelling_key(header), header_key(header))
-        ]:
-            return renamed[0]
-        if header in self.names or quoted is not None:
-            return header
-        return self._alike.get(spelling_key(header)) or self._alike.get(header_key(header))
-
-
 class LayoutFinder:
     def __init__(self, table: DecisionTable, known: KnownNames) -> None:
-        self.table, self.known = table, known
-        width = max(map(len, table.cells), default=0)
-        self.cells = [
-            (*row, *[""] * (width - len(row))) if SEPARATOR not in row[:1] else ("",) * width
-            for row in table.cells
-        ]
+        self.table, self.known, self.headers = table, known, HeaderReader(table, known)
+        self.width = max(map(len, table.cells), default=0)
+        rows = (() if SEPARATOR in row[:1] else row for row in table.cells)
+        self.cells = [(*row, *[""] * (self.width - len(row))) for row in rows]
 
-    def find(self) -> Layout:
-        top = range(min(len(self.cells), _MOST_TITLES))
+    def find(self) -> TableShape:
+        """The header is the first row that names all the results. A title has too few cells to be one."""
         wanted = set(self.table.outputs)
-        candidates = [row for row in top if self._filled(row) >= min(2, len(self.cells[row]))]
-        for row in candidates:
-            if wanted <= {self._name(text) for text in self.cells[row]} and not self._corner(row):
-                return self._plain(row)
-        if len(wanted) == 1 and (crosstab := next(filter(None, map(self._crosstab, candidates[:5])), None)):
+        tops = [
+            at for at, row in enumerate(self.cells[:_MOST_TITLES]) if len({*row} - {""}) >= min(2, self.width)
+        ]
+        for top in tops:
+            if wanted <= {*map(self.headers.name, self.cells[top])} and not self._corner(top):
+                return self._plain(top)
+        if len(wanted) == 1 and (crosstab := next(filter(None, map(self._crosstab, tops[:5])), None)):
             return crosstab
-        if self.table.policy == "count" and candidates:
-            return self._plain(candidates[0])
-        headers = max((self.cells[row] for row in candidates[:10]), key=lambda row: len(set(row)), default=())
-        missing = next(name for name in self.table.outputs if name not in map(self._name, headers))
-        hint = (
-            did_you_mean(missing, filter(None, headers))
-            or f"Its columns are {listing(filter(None, headers))}."
+        if self.table.policy == "count" and tops:
+            return self._plain(tops[0])
+        headers = [text for top in tops[:1] for text in self.cells[top] if text]
+        missing = next(
+            (name for name in self.table.outputs if name not in map(self.headers.name, headers)), ""
+        )
+        hint = did_you_mean(missing, headers) or (
+            f"Its columns are {listing(headers)}. A crosstab names both its sides, as in `region \\ size`."
         )
         message = f"{self.table.path or 'This table'} has no column `{missing}`."
         raise LanguageError([self.table.diagnose("table", message, missing, hint=hint if headers else "")])
 
-    def _name(self, header: str) -> str | None:
-        return self.known.find(header, self.table) if header else None
-
-    def _filled(self, row: int) -> int:
-        return len(set(self.cells[row]) - {""})
-
     def _error(self, message: str, row: int, column: int | None = None, hint: str = "") -> LanguageError:
         return LanguageError([Diagnostic("table", message, self.table.locate_cell(row, column), hint)])
 
+    def _sample(self, start: int, columns: Sequence[int]) -> list[str]:
+        return [
+            row[at] for row in self.cells[start : start + _SAMPLE] for at in columns if row[at] not in BLANKS
+        ]
+
+    def _heading(self, headers: Sequence[str], at: int, start: int, results: Sequence[int] = ()) -> Heading:
+        try:
+            return self.headers.heading(headers, at, self._sample(start, [at]), self._sample(start, results))
+        except CellError as error:
+            raise self._error(str(error), start - 1, at, error.hint) from None
+
     # A row for each rule
 
-    def _plain(self, top: int) -> Layout:
-        header, start = self._header(top)
-        results = [at for at, text in enumerate(header) if self._name(text) in self.table.outputs]
-        last = max(results, default=len(header))
-        columns = [
-            at
-            for at, text in enumerate(header)
-            if text and (at == 0 or text != header[at - 1] or self._differ(at, start))
-        ]
-        headings = {at: self._heading(header, at, at > last, start) for at in columns}
-        columns = [at for at in columns if headings[at].role != "ignore"]
+    def _plain(self, top: int) -> TableShape:
+        headers, start = self._headers(top)
+        results = [at for at, text in enumerate(headers) if self.headers.is_output(text)]
         for role, text in self.table.roles:
-            if spelling_key(text) not in map(spelling_key, header):
+            if spelling_key(text) not in map(spelling_key, headers):
                 raise self._error(
-                    f"There is no column `{text}` to be the `{role}`.", top, hint=did_you_mean(text, header)
+                    f"No column is headed `{text}`, for `{role}`.", top, hint=did_you_mean(text, headers)
                 )
-        outputs = [headings[at].subject for at in columns if headings[at].role == "output"]
+        headings = {
+            at: self._heading(headers, at, start, results) for at in self._columns(headers, start, results)
+        }
+        headings = {at: each for at, each in headings.items() if each.role != "ignore"}
+        outputs = [each.subject for each in headings.values() if each.role == "output"]
         if twice := [name for name in outputs if outputs.count(name) > 1]:
             raise self._error(f"Two columns conclude `{twice[0]}`.", top)
-        unnamed = [at for at in range(min(columns, default=0), max(columns, default=0)) if not header[at]]
-        rows = list(self._body(start, columns, results, unnamed))
-        return Layout([headings[at] for at in columns], [[(row, at) for at in columns] for row in rows])
+        unnamed = [at for at in range(min(headings, default=0), max(headings, default=0)) if not headers[at]]
+        rows = self._body(start, list(headings), results, unnamed)
+        return TableShape(list(headings.values()), [[(row, at) for at in headings] for row in rows])
 
-    def _differ(self, column: int, start: int) -> bool:
-        """Whether a column is more than the right half of merged cells."""
-        return any(row[column] != row[column - 1] for row in self.cells[start:])
+    def _columns(self, headers: list[str], start: int, results: list[int]) -> Iterator[int]:
+        """All but the right halves of merged cells, and what stands apart to the right of the results."""
+        for at, text in enumerate(headers):
+            if not text and results and at > results[-1] > 0 and not self._sample(start, [at]):
+                return
+            if text and not (
+                at and text == headers[at - 1] and all(row[at] == row[at - 1] for row in self.cells[start:])
+            ):
+                yield at
 
-    def _header(self, top: int) -> tuple[list[str], int]:
+    def _headers(self, top: int) -> tuple[list[str], int]:
         """The headers, and the row after them. `from` and `to` may stand under a header that they share."""
-        upper, lower = self.cells[top], (self.cells[top + 1 : top + 2] or [self.cells[top]])[0]
+        upper, lower = self.cells[top], self.cells[min(top + 1, len(self.cells) - 1)]
         differing = [low for high, low in zip(upper, lower) if low and low != high]
-        repeats = any(
-            low == high and self._name(high) in self.table.outputs for high, low in zip(upper, lower)
-        )
-        if differing and (repeats or all(map(_end_of, differing))):
+        is_merged = any(low == high and self.headers.is_output(high) for high, low in zip(upper, lower))
+        if differing and (is_merged or all(map(is_range_end, differing))):
             top += 1
-        elif top:
-            upper, lower = self.cells[top - 1], upper
-            upper = (
-                upper
-                if self._filled(top - 1) > 1 or any(map(self._name, upper)) or not upper[0]
-                else ("",) * len(upper)
-            )
-            upper = tuple(high if _end_of(low) else "" for high, low in zip(upper, lower))
         else:
-            return list(upper), top + 1
-        header, parent = [], ""
+            above = self.cells[top - 1] if top else [""] * self.width
+            is_title = above[0] and len({*above} - {""}) == 1 and not self.headers.name(above[0])
+            upper, lower = (
+                tuple(high if is_range_end(low) and not is_title else "" for high, low in zip(above, upper)),
+                upper,
+            )
+        headers, parent = [], ""
         for high, low in zip(upper, lower):
             parent = high or parent
-            is_end = _end_of(low) and parent and parent != low
-            header.append(f"{UNIT.sub('', parent)} {UNIT.sub('', low)}" if is_end else low or high)
-        return header, top + 1
-
-    def _heading(self, header: list[str], at: int, is_trailing: bool, start: int) -> Heading:
-        text, key, name = header[at], spelling_key(header[at]), self._name(header[at])
-        chosen = {spelling_key(own): role for role, own in self.table.roles}
-        if key in chosen:
-            return Heading(text, chosen[key])
-        if name is not None:
-            return Heading(text, "output" if name in self.table.outputs else "test", name)
-        body = [row[at] for row in self.cells[start : start + 200] if row[at] not in BLANKS]
-        constants = [constant_in(cell) for cell in body]
-        role = _ROLES.get(key) or (is_trailing and _TRAILING_ROLES.get(key.removeprefix("rule ")))
-        if key == "weight":
-            are_shares = all(isinstance(each, (int, float)) and 0 <= each <= 1 for each in constants)
-            is_tested = any(re.match(r"[<>≤≥\[(]|.*\.\.", cell) for cell in body)
-            role = not is_tested and (is_trailing or are_shares) and "weight"
-        if (role and role not in chosen.values()) or role in (
-            "note",
-            "ignore",
-        ):
-            return Heading(text, str(role))
-        if (not body or any(each is not None for each in constants)) and (
-            bound := self._bound(header, at, constants, start)
-        ):
-            return bound
-        return Heading(text, "test", self._subject(text))
-
-    def _subject(self, header: str) -> Term:
-        formula = formula_in(header) if re.search(r"\s(?:[-+*/]|mod|\*\*)\s|\w\(", header) else None
-        return self._name(header) or (formula if isinstance(formula, Compound) else header)
-
-    def _bound(self, header: list[str], at: int, constants: Sequence[object], start: int) -> Heading | None:
-        """A column that holds one end of a range: that of a known name, or one of a pair."""
-        if not (own := _bound_in(header[at])):
-            return None
-        stem, operator = own
-        others = filter(None, map(_bound_in, header))
-        is_paired = any(
-            spelling_key(each) == spelling_key(stem) and sign[0] != operator[0] for each, sign in others
-        )
-        are_dates = not any(isinstance(each, (int, float)) for each in constants)
-        if spelling_key(stem) in ("", "valid", "effective") and not self._name(stem):
-            if are_dates:
-                return Heading(header[at], "test", TODAY, operator)
-            hint = f"Head it like `income {header[at].lower()}`."
-            raise self._error(f"`{header[at]}` does not say whose range this is.", start - 1, at, hint)
-        return (
-            Heading(header[at], "test", self._subject(stem), operator)
-            if is_paired or self._name(stem)
-            else None
-        )
+            is_shared = is_range_end(low) and parent not in ("", low)
+            headers.append(f"{UNIT.sub('', parent)} {UNIT.sub('', low)}" if is_shared else low or high)
+        return headers, top + 1
 
     def _body(self, start: int, columns: list[int], results: list[int], unnamed: list[int]) -> Iterator[int]:
         """The rows that are rules. Blank rows, headings between them and remarks under them are not."""
@@ -240,8 +129,9 @@ class LayoutFinder:
                 is_apart = not any(self.cells[row - 1]) or len(texts[0].split()) > 2 or texts[0].endswith(":")
                 if len(set(texts)) == 1 and is_apart and not re.match(r"[<>≤≥\[(\d]", texts[0]):
                     continue
-                hint = "Write `-` if it is meant to conclude nothing."
-                raise self._error("This row has no result.", row, results[0], hint)
+                raise self._error(
+                    "This row has no result.", row, results[0], "Write `-` if it concludes nothing."
+                )
             if stray := [at for at in unnamed if cells[at]]:
                 raise self._error("This cell's column has no header.", row, stray[0])
             yield row
@@ -252,71 +142,53 @@ class LayoutFinder:
         """The column of a cell such as `region \\ size`, and its two names."""
         for at, text in enumerate(self.cells[row]):
             if len(names := _CORNER.split(text)) == 2 and all(names):
-                is_division = "/" in text and any(
-                    self._name(each) in self.table.outputs for each in self.cells[row][at:]
-                )
+                is_division = "/" in text and any(map(self.headers.is_output, self.cells[row]))
                 return None if is_division else (at, names)
         return None
 
-    def _crosstab(self, top: int) -> Layout | None:
+    def _crosstab(self, top: int) -> TableShape | None:
         """The values of one name across the top, of others down the side, and results between them."""
-        header = list(self.cells[top])
-        above = [(at, text) for at, text in enumerate(self.cells[top - 1] if top else ()) if text]
+        headers, output = list(self.cells[top]), self.table.outputs[0]
         above = [
             (at, text)
-            for at, text in above
-            if at and text != header[at] and self._name(text) not in self.table.outputs
+            for at, text in enumerate(self.cells[top - 1] if top else ())
+            if at and text not in ("", headers[at]) and not self.headers.is_output(text)
         ]
         if corner := self._corner(top):
-            first, (header[corner[0]], across) = corner[0] + 1, corner[1]
-        elif above and len({text for _, text in above}) == 1 and any(header[: above[0][0]]):
+            first, (headers[corner[0]], across) = corner[0] + 1, corner[1]
+        elif len({text for _, text in above}) == 1:
             first, across = above[0]
-        elif owner := self._owner(header):
-            first, across = owner
         else:
+            tails = ((at, self._owner(headers[at:])) for at in range(1, self.width - 1) if headers[at])
+            first, across = next(((at, name) for at, name in tails if name), (0, ""))
+        if (
+            first and not headers[first - 1]
+        ):  # the side is named by its values, or by a merged cell beside them
+            beside = {*self._sample(top + 1, [first - 2])} if first > 1 and not headers[first - 2] else set()
+            headers[first - 1] = (
+                beside.pop() if len(beside) == 1 else self._owner(self._sample(top + 1, [first - 1]))
+            )
+        side, spread = (
+            [at for at in part if headers[at]] for part in (range(first), range(first, self.width))
+        )
+        if not side or not headers[first - 1] or len({headers[at] for at in spread}) < 2:
             return None
-        side = [at for at in range(first) if header[at]]
-        spread = [at for at in range(first, len(header)) if header[at]]
-        if not side or len(set(header[first:]) - {""}) < 2:
-            return None
-        headings = [self._heading(header[:first], at, False, top + 1) for at in side]
-        headings += [
-            Heading(across, "test", self._subject(across)),
-            Heading(self.table.outputs[0], "output", self.table.outputs[0]),
+        headings = [self._heading(headers[:first], at, top + 1) for at in side]
+        headings += Heading(across, "test", self.headers.subject(across)), Heading(output, "output", output)
+        cells = [
+            (row, at)
+            for row in self._body(top + 1, side + spread, spread, [])
+            for at in spread
+            if self.cells[row][at]
         ]
-        rows = self._body(top + 1, side + spread, spread, [])
-        cells = [(row, at) for row in rows for at in spread if self.cells[row][at]]
-        return Layout(
+        return TableShape(
             headings, [[*((row, each) for each in side), (top, at), (row, at)] for row, at in cells], True
         )
 
-    def _owner(self, header: list[str]) -> tuple[int, str] | None:
-        """The only attribute whose values are the last headers, and where they begin."""
-        keys = [spelling_key(text) for text in header]
-        found = []
-        for name, symbol in self.known.vocabulary.items():
-            values = {"", *map(spelling_key, symbol.values)}
-            first = next((at + 1 for at in reversed(range(len(keys))) if keys[at] not in values), 0)
-            found += [(first, name)] * (first > 0 and sum(map(bool, keys[first:])) > 1)
-        return found[0] if len(found) == 1 else None
-
-
-def is_special_header(name: str) -> bool:
-    """Whether a name, as a header, could be taken for more than a name."""
-    key = spelling_key(name)
-    is_word = re.fullmatch(r"[\w ]+", name) and not re.search(r"\smod\s", name)
-    return (
-        not is_word or key in _ROLES or key.removeprefix("rule ") in _TRAILING_ROLES or bool(_bound_in(name))
-    )
-
-
-def _end_of(header: str) -> str | None:
-    return _ENDS.get(UNIT.sub("", header).casefold())
-
-
-def _bound_in(header: str) -> tuple[str, str] | None:
-    """`income from` or `min income`, as a name and a comparison."""
-    bound = _BOUND.fullmatch(header) or _BOUND.fullmatch(UNIT.sub("", header))
-    if end := _end_of(header):
-        return "", end
-    return bound and (UNIT.sub("", bound["stem"]), _ENDS[(bound["first"] or bound["last"]).casefold()])
+    def _owner(self, texts: Sequence[str]) -> str:
+        """The only attribute that has all these values, if there is one."""
+        keys = {*map(spelling_key, texts)} - {""}
+        owners = [
+            name for name, each in self.known.vocabulary.items() if keys <= {*map(spelling_key, each.values)}
+        ]
+        return owners[0] if keys and len(owners) == 1 else ""

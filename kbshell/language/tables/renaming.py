@@ -4,8 +4,9 @@ import re
 
 from kbshell.errors import KbshellError
 from kbshell.language.spelling import format_name
-from kbshell.language.tables.cells import spelling_key
-from kbshell.language.tables.layout import KnownNames, LayoutFinder
+from kbshell.language.tables.headers import KnownNames
+from kbshell.language.tables.layout import LayoutFinder
+from kbshell.language.tables.literals import spelling_key
 from kbshell.language.tables.writing import header_text, value_text
 from kbshell.model import Theory, Value
 from kbshell.model.tables import DecisionTable
@@ -30,12 +31,12 @@ def with_name_renamed(table: DecisionTable, theory: Theory, old: str, new: str) 
         min(position for row in layout.rows[:1] for position in row[-1:])[0],
         [*map(list, table.cells)],
     )
-    for row in cells[:first]:
-        row[:] = (
+    for header in cells[:first]:
+        header[:] = (
             header_text(new)
             if spelling_key(text.strip("'\"")) == spelling_key(old)
             else _replaced(text, old, format_name(new))
-            for text in row
+            for text in header
         )
     for at, heading in enumerate(layout.headings):
         symbol = theory.vocabulary.get(heading.subject) if isinstance(heading.subject, str) else None

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from kbshell.data.literals import TWO_WAY_NUMBER, date_in, number_in
 from kbshell.errors import KbshellError, LanguageError, cell_address, listing
-from kbshell.language.tables.cells import header_key, unquoted
+from kbshell.language.tables.literals import header_key, unquoted
 from kbshell.model.tables import Cells, DecisionTable
 
 if TYPE_CHECKING:

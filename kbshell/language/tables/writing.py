@@ -8,8 +8,9 @@ from datetime import date
 from typing import TypeAlias
 
 from kbshell.language.spelling import format_condition, format_term, format_value
-from kbshell.language.tables.cells import CellError, ColumnReader, spelling_key
-from kbshell.language.tables.layout import is_special_header
+from kbshell.language.tables.cells import ColumnReader
+from kbshell.language.tables.headers import is_special_header
+from kbshell.language.tables.literals import CellError, spelling_key
 from kbshell.model import (
     Among,
     Assignment,
