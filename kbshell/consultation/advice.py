@@ -17,28 +17,25 @@ class Saying(NamedTuple):
 
 
 def advice_of(case: WorkingMemory) -> list[Saying]:
-    """All that could be said, in the order of the base."""
-    return [
-        Saying(
-            each.name,
-            each.rule.advice,
-            [
-                place.term
-                for text in each.rule.advice
-                for place in placeholders(text, frozenset())
-                if isinstance(place.term, str)
-            ],
-            each.rule.notes.stop,
-        )
-        for each in lowered(case.base.theory).advice
-        if not each.variables
-    ]
+    """All that could be said, in the order of the base. A rule that speaks of entities is there for each."""
+    found = []
+    for advice in lowered(case.base.theory).advice:
+        for name in case.relations.world.advice(advice.name) if advice.variables else [advice.name]:
+            places = (
+                each
+                for text in advice.rule.advice
+                for each in placeholders(case.about(name, text), frozenset())
+            )
+            mentions = [each.term for each in places if isinstance(each.term, str)]
+            known = [each for each in mentions if each in case.network.theory.vocabulary]
+            found.append(Saying(name, advice.rule.advice, known, advice.rule.notes.stop))
+    return found
 
 
 def said(case: WorkingMemory) -> list[str]:
     """The advice that applies, each text once."""
     applying = (each for each in advice_of(case) if case.decision(each.name))
-    return list(dict.fromkeys(fill(case, text) for each in applying for text in each.texts))
+    return list(dict.fromkeys(fill(case, text, each.name) for each in applying for text in each.texts))
 
 
 def is_stopped(case: WorkingMemory) -> bool:
@@ -48,12 +45,15 @@ def is_stopped(case: WorkingMemory) -> bool:
     )
 
 
-def fill(case: WorkingMemory, text: str) -> str:
-    """An author's text in the consultation's language, with its placeholders filled in."""
+def fill(case: WorkingMemory, text: str, name: str = "") -> str:
+    """An author's text in the consultation's language, with its placeholders filled in.
+
+    Its variables stand for the entities that `name` is about.
+    """
     vocabulary = case.network.theory.vocabulary
 
     def spell(term: Term) -> str | None:
         symbol = vocabulary.get(term) if isinstance(term, str) else None
         return symbol and case.voice.answer(symbol, case.value(symbol))
 
-    return filled(case.voice.text(text), spell, frozenset())
+    return filled(case.about(name, case.voice.text(text)), spell, frozenset())

@@ -88,7 +88,7 @@ class Narrator:
         prior = self.explainer.network.priors(symbol)[symbol.outcomes.index(value)]
         facts = {"name": name, "value": value, "belief": belief, "prior": prior}
         if saying := self.sayings.get(name):
-            text = " ".join(f'say "{fill(case, each)}"' for each in saying.texts) or "stop"
+            text = " ".join(f'say "{fill(case, each, name)}"' for each in saying.texts) or "stop"
             return Line(0, text, "" if case.decision(name) else "not said", "heading", facts={"advice": text})
         if case.is_exact(symbol):
             remarks = [self._verdict(symbol, value)]

@@ -24,11 +24,13 @@ class Question(str):
 
     @classmethod
     def about(cls, case: WorkingMemory, symbol: Symbol) -> "Question":
-        question, voice, ask = cls(symbol.name), case.voice, symbol.ask
-        question.text = fill(case, ask.question) if ask and ask.question else f"{voice.name(symbol)}?"
+        question, voice, ask = cls(symbol.name), case.voice, case.origin(symbol.name).ask
+        question.text = (
+            fill(case, ask.question, symbol.name) if ask and ask.question else f"{voice.name(symbol)}?"
+        )
         if symbol.is_today:
             question.text = voice.gettext("Today's date")
-        question.help = fill(case, ask.help) if ask and ask.help else ""
+        question.help = fill(case, ask.help, symbol.name) if ask and ask.help else ""
         if section := case.base.theory.sections.get((ask and ask.section) or ""):
             question.section = voice.text(section.title or section.name)
         question.kind, question.type = symbol.kind, (symbol.subtype or symbol.kind).value

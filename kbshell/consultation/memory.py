@@ -189,9 +189,9 @@ class WorkingMemory:
         found = written.attributes.get((atom.name, len(atom.arguments))) if atom else written.get(name)
         return found or self.network.symbol(name)
 
-    def bindings(self, name: str) -> Mapping[str, Term]:
-        """The values of the variables in the texts of an entity's question, goal or advice."""
-        return self.relations.world.grounding.bindings.get(name, {}) if self.base.theory.is_relational else {}
+    def about(self, name: str, text: str) -> str:
+        """A text of the base, with the entities that a name is about in place of its variables."""
+        return self.relations.world.about(name, text) if self.base.theory.is_relational else text
 
     def query(self, goal: str, undecided: bool = False) -> "Solutions":
         """The solutions of a goal such as `ancestor(X, bob)`.

@@ -17,7 +17,7 @@ from kbshell.engine.arithmetic import compute
 from kbshell.engine.arrays import TIE
 from kbshell.engine.relations import Database, Limits, Predicate
 from kbshell.engine.relations.calls import dynamic_hint, early_tests, undefined
-from kbshell.engine.relations.definitions import items_of
+from kbshell.engine.relations.definitions import items_key, items_of
 from kbshell.engine.relations.impure import is_predefined
 from kbshell.engine.relations.translation import HIDDEN
 from kbshell.engine.relations.uncertainty import relations_in
@@ -36,6 +36,7 @@ class Memory(Protocol):
 
     base: Base
     calculus: str | None
+    asking: bool
     answers: dict[str, Answer]
 
     def state(self) -> Evaluation: ...
@@ -226,9 +227,21 @@ class Relations:
                 key = Relation(name, ()) if name in vocabulary else self.fact(name)
                 symbol = vocabulary.get(name) or self.base.attribute(key)
                 if symbol and symbol.kind is Kind.LIST:
-                    yield Relation(items_of(key.name), key.arguments), tuple(answer)
+                    yield items_key(key), tuple(answer)
 
     def _probed(self, world: World) -> Iterator[tuple[Relation, tuple[Value, ...]]]:
+        """What a world shows the joins to lack: the defaults of lists, and the values that are arguments."""
+        for symbol in world.defaulted_lists:
+            is_open = self.case.asking and symbol.name not in self.case.answers
+            if (
+                isinstance(symbol.default, tuple)
+                and not is_open
+                and self.case.answers.get(symbol.name) is None
+            ):
+                yield (
+                    items_key(world.grounding.atoms.get(symbol.name) or Relation(symbol.name, ())),
+                    symbol.default,
+                )
         probes = world.grounding.probes
         state = self.case.state_in(world.network) if probes else None
         for key, expression in probes.items():

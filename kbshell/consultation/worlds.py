@@ -11,7 +11,7 @@ from kbshell.consultation.queries import read_goal
 from kbshell.engine import Network
 from kbshell.engine.relations import Database, Limits, Predicate
 from kbshell.engine.relations.consulting import is_prolog, without_redefined
-from kbshell.engine.relations.grounding import Grounding
+from kbshell.engine.relations.grounding import Grounding, instantiated
 from kbshell.engine.relations.literals import variables_in
 from kbshell.engine.relations.shared import SharedDatabase
 from kbshell.engine.relations.translation import IDENTITIES
@@ -42,6 +42,9 @@ class World:
     def __init__(self, grounding: Grounding, calculus: str | None) -> None:
         self.grounding = grounding
         self.network = Network(grounding.theory, calculus)
+        self.defaulted_lists = [
+            each for each in grounding.theory.vocabulary.values() if each.kind is Kind.LIST and each.default
+        ]
         self.guards = grounding.database.guards | grounding.guards
 
     def entity(self, name: str) -> tuple[Term, ...]:
@@ -49,10 +52,14 @@ class World:
         atom = self.grounding.atoms.get(name)
         return atom.arguments if atom else ()
 
-    def origin(self, name: str) -> str:
-        """A name as the base has it: `birthday` for `birthday(ann)`."""
-        atom = self.grounding.atoms.get(name)
-        return atom.name if atom else name
+    def about(self, name: str, text: str) -> str:
+        """The text of a question, a goal or advice, as it reads for one of its instances."""
+        return instantiated(text, self.grounding.bindings.get(name, {}))
+
+    def advice(self, name: str) -> list[str]:
+        """The instances of a piece of advice. While a list is open, one stands for those yet to come."""
+        stand_in = self.grounding.stand_ins.get(name)
+        return [*self.grounding.advice.get(name, ()), *filter(None, [stand_in])]
 
 
 class RelationalBase:

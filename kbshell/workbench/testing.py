@@ -35,7 +35,7 @@ from kbshell.model import (
 )
 from kbshell.model.terms import has_variables
 from kbshell.model.vocabulary import tested_values
-from kbshell.workbench.givens import case_of
+from kbshell.workbench.givens import case_of, with_plain_names
 
 
 class Failure(NamedTuple):
@@ -117,7 +117,10 @@ def _reaches_network(rule: Rule) -> bool:
 
 def _judge(case: Consultation, expectation: Expectation) -> Failure | None:
     vocabulary = case.network.theory.vocabulary
-    claim, bounds = resolve_condition(expectation.claim, vocabulary), expectation.bounds
+    claim, bounds = (
+        resolve_condition(with_plain_names(case, expectation.claim), vocabulary),
+        expectation.bounds,
+    )
     names = list(dict.fromkeys(name for atom in atoms(claim) for name in names_read(atom)))
     symbols = [case.network.symbol(name) for name in names]
     for atom in atoms(claim):

@@ -91,5 +91,10 @@ def items_of(name: str) -> str:
     return f"{HIDDEN}items of {name}"
 
 
+def items_key(question: Relation) -> Relation:
+    """The key under which the answer to one list question, such as `job(ann)`, is given to the joins."""
+    return Relation(items_of(question.name), question.arguments)
+
+
 def is_items(name: str) -> bool:
     return name.startswith(items_of(""))

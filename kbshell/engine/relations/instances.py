@@ -192,8 +192,9 @@ class Instantiator:
             ]
             symbol = self.vocabulary.symbol_of(_unmarked(expression))
             if symbol and symbol.kind is Kind.LIST:  # to the calculus, a list is its length
+                usual = len(symbol.default) if isinstance(symbol.default, tuple) else 0
                 for key, name, asked in zip(own, values, self._asked(symbol.name, own)):
-                    self._awaited[key] = _all((asked, Comparison(name, ">", 0)))
+                    self._awaited[key] = _all((asked, Comparison(name, "!=" if usual else ">", usual)))
             else:
                 self.probes |= zip(own, values)
                 self._awaited |= {key: self._other_value(expression, key) for key in own}

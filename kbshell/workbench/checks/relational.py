@@ -4,23 +4,29 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from kbshell.engine.relations import Predicate
+from kbshell.engine.relations.calls import undefined_relation
+from kbshell.engine.relations.definitions import Definition, definitions
 from kbshell.engine.relations.facts import declared, program_alone
 from kbshell.engine.relations.impure import is_predefined
 from kbshell.engine.relations.literals import arguments_of, variables_in
 from kbshell.engine.relations.planning import order
 from kbshell.engine.relations.program import Program, located
 from kbshell.engine.relations.safety import lacking
-from kbshell.engine.relations.translation import Conjunction, alternatives, map_aggregates, terms_of, visible
-from kbshell.engine.relations.uncertainty import concluded, is_plain, relations_in
-from kbshell.errors import Diagnostic, LanguageError, counted, did_you_mean, nearest
+from kbshell.engine.relations.translation import (
+    HIDDEN,
+    Conjunction,
+    map_aggregates,
+    terms_of,
+    visible,
+)
+from kbshell.engine.relations.uncertainty import is_plain, relations_in
+from kbshell.errors import Diagnostic, LanguageError, counted, nearest
 from kbshell.language.tokens import Mistake
 from kbshell.model import (
-    TRUE,
+    And,
     Ask,
-    Assignment,
-    Conclusion,
+    Comparison,
     Condition,
-    Consequent,
     Constraint,
     Fact,
     Relation,
@@ -30,7 +36,6 @@ from kbshell.model import (
     Term,
     Theory,
     Variable,
-    Vocabulary,
     atoms,
     leaves,
     names_read,
@@ -43,28 +48,33 @@ def findings(theory: Theory) -> Iterator[Diagnostic]:
     except LanguageError as error:
         yield from error.diagnostics
         return
-    found = list(_relations(theory))
-    for rule in theory.rules:
-        found += (
-            each
-            for conclusion in rule.conclusions
-            for each in _variables(rule, rule.premise or TRUE, conclusion, program, theory.vocabulary)
-        )
-    for constraint in theory.all(Constraint):
-        found += _variables(constraint, constraint.condition, None, program, theory.vocabulary)
+    found = list(_relations(program.theory))
+    for definition in (each for own in program.of_statement.values() for each in own):
+        found += _variables(definition.statement, definition.premise, definition, program)
+    for constraint in program.theory.all(Constraint):
+        found += _variables(constraint, program.prepared(constraint.condition), None, program)
     yield from dict.fromkeys(found)
 
 
 def _relations(theory: Theory) -> Iterator[Diagnostic]:
     """Relations that are read and never defined, and facts that have another arity than their fellows."""
     defined: dict[Predicate, list[Statement]] = defaultdict(list)
-    for statement in theory.statements:
-        for predicate in _defines(statement):
-            defined[predicate].append(statement)
-    premises: list[tuple[Statement, Condition]] = [(rule, rule.premise or TRUE) for rule in theory.rules]
-    premises += [(each, each.condition) for each in theory.all(Constraint)]
+    for fact in theory.all(Fact):
+        defined[Predicate.of(fact.relation)].append(fact)
+    for each in (*theory.all(Ask), *theory.all(TableRelation)):
+        if arguments := each.arguments if isinstance(each, Ask) else each.columns:
+            defined[Predicate(each.name, len(arguments))].append(each)
+    premises: list[tuple[Statement, Condition]] = [(each, each.condition) for each in theory.all(Constraint)]
+    for definition in definitions(theory):
+        result = Comparison(definition.result or 0, "=", 0)
+        premises.append((definition.statement, And((definition.premise, result))))
+        if definition.predicate.arity:
+            defined[definition.predicate].append(definition.statement)
     read = [
-        (statement, Predicate.of(each)) for statement, premise in premises for each in relations_in(premise)
+        (statement, Predicate.of(each))
+        for statement, premise in premises
+        for each in relations_in(premise)
+        if HIDDEN not in each.name
     ]
     in_use = {predicate for _, predicate in read}
     excused = {*defined, *declared(theory, "dynamic")}
@@ -77,28 +87,18 @@ def _relations(theory: Theory) -> Iterator[Diagnostic]:
             yield (
                 _arity(statement, predicate, usual[predicate.name])
                 if predicate.name in usual
-                else _undefined(statement, predicate, usual)
+                else undefined_relation(statement, predicate, defined)
             )
     for predicate, (first, *_) in defined.items():
         # Where one name may well have two arities.
         in_prolog = bool(first.source and first.source.file.prolog)
         if (
             usual[predicate.name] != predicate
+            and not isinstance(first, Ask)
             and predicate not in in_use
             and (isinstance(first, Fact) or not in_prolog)
         ):
             yield _arity(first, predicate, usual[predicate.name])
-
-
-def _defines(statement: Statement) -> list[Predicate]:
-    match statement:
-        case Fact(relation):
-            return [Predicate.of(relation)]
-        case Rule(conclusions=conclusions) if not statement.notes.disabled:
-            return [each for each in map(concluded, conclusions) if each.arity]
-        case Ask(name, arguments=arguments) | TableRelation(name, columns=arguments) if arguments:
-            return [Predicate(name, len(arguments))]
-    return []
 
 
 def _arity(statement: Statement, slip: Predicate, usual: Predicate) -> Diagnostic:
@@ -106,37 +106,27 @@ def _arity(statement: Statement, slip: Predicate, usual: Predicate) -> Diagnosti
     return statement.diagnose("arity", message, slip.name)
 
 
-def _undefined(statement: Statement, predicate: Predicate, names: dict[str, Predicate]) -> Diagnostic:
-    hint = (
-        did_you_mean(predicate.name, names)
-        or f"If its facts are told later, declare `:- dynamic {predicate}.`"
-    )
-    message = f"No fact or rule defines `{predicate.name}`, so it never holds."
-    return statement.diagnose("undefined-relation", message, predicate.name, hint=hint)
-
-
 def _variables(
-    statement: Statement,
-    premise: Condition,
-    conclusion: Consequent | None,
-    program: Program,
-    vocabulary: Vocabulary,
+    statement: Statement, premise: Condition, definition: Definition | None, program: Program
 ) -> Iterator[Diagnostic]:
-    results = _results(conclusion)
+    results, vocabulary = _results(definition), program.theory.vocabulary
     uses = Counter(name for term in (*results, *terms_of(premise)) for name in _occurrences(term))
     if not uses:
         return
-    lone = [name for name, count in uses.items() if count == 1 and not name.startswith("_")]
+    lone = [name for name, count in uses.items() if count == 1 and not name.startswith(("_", HIDDEN))]
     try:
-        for conditions in alternatives(program.translator.named(premise)):
-            given = _from_caller(statement, conclusion, conditions, lone, program)
-            yield from _unsafe(statement, conditions, variables_in(*results), given, program)
+        for conditions in program.alternatives(premise, ()):
+            given = _from_caller(definition, conditions, lone, program) if definition else []
+            finders = program.finding(conditions, given, definition.result if definition else None)
+            yield from _unsafe(statement, conditions, finders, variables_in(*results), given, program)
     except Mistake as mistake:
         yield located(mistake, statement)
     read = (vocabulary[name] for atom in atoms(premise) for name in names_read(atom))
     inputs = [each.name for each in read if each.is_input and not each.ask and each.name[:1].isupper()]
     for name in (*lone, *inputs):
-        others = (each for each in uses if each[:-1] != name[:-1])  # `Node1` is no slip for `Node2`
+        others = (
+            each for each in uses if each[:-1] != name[:-1] and HIDDEN not in each
+        )  # `Node1` is no slip for `Node2`
         if len(name) > 2 and (other := nearest(name, others, 0.74)):
             message = f"`{name}` occurs only once in this rule."
             yield statement.diagnose("lone-variable", message, name, hint=f"Did you mean `{other}`?")
@@ -146,15 +136,21 @@ def _occurrences(term: Term) -> list[str]:
     return [leaf.name for leaf in leaves(term) if isinstance(leaf, Variable)]
 
 
+def _lists_entities(predicate: Predicate, program: Program) -> bool:
+    """Whether a question has a `when`, which says whom it is about."""
+    return any(isinstance(each.statement, Ask) for each in program.definitions.get(predicate, ()))
+
+
 def _from_caller(
-    rule: Statement, conclusion: Consequent | None, conditions: Conjunction, lone: list[str], program: Program
+    definition: Definition, conditions: Conjunction, lone: list[str], program: Program
 ) -> list[str]:
     """The variables of a head that are plainly meant to come with a call, as in `gteq(X, Y) :- X >= Y`."""
-    if not isinstance(rule, Rule) or not isinstance(conclusion, Conclusion):
-        return []
-    head, arguments = Predicate.of(conclusion.target), arguments_of(conclusion.target)
-    names, called = variables_in(*arguments), bool(program.uncertainty.readers[head] - {head})
-    if not conditions and not is_plain(conclusion):  # `always flu(P) (0.3)` is about everyone
+    rule, head, arguments = definition.statement, definition.predicate, arguments_of(definition.head)
+    names, called = variables_in(*arguments), bool(program.uncertainty.readers.get(head, set()) - {head})
+    if not isinstance(rule, Rule):
+        return [] if definition.is_list else names
+    # An attribute is worked out for whomever it is wanted, and `always flu(P) (0.3)` is about everyone.
+    if definition.result is not None or not (conditions or is_plain(definition.conclusion)):
         return names
     if not called and not rule.prolog:
         return []
@@ -166,16 +162,21 @@ def _from_caller(
     return [name for name in names if name in used or (called and name not in lone)]
 
 
-def _results(conclusion: Consequent | None) -> tuple[Term, ...]:
-    if isinstance(conclusion, Assignment):
-        return (map_aggregates(conclusion.expression, lambda _: 0),)
-    return arguments_of(conclusion.target) if conclusion else ()
+def _results(definition: Definition | None) -> tuple[Term, ...]:
+    if definition is None:
+        return ()
+    return *arguments_of(definition.head), map_aggregates(definition.result or 0, lambda _: 0)
 
 
 def _unsafe(
-    statement: Statement, conditions: Conjunction, needed: list[str], given: list[str], program: Program
+    statement: Statement,
+    conditions: Conjunction,
+    finders: Conjunction,
+    needed: list[str],
+    given: list[str],
+    program: Program,
 ) -> Iterator[Diagnostic]:
-    finders, names = program.finding(conditions, given), [*needed, *visible(conditions)]
+    names = [*needed, *visible(conditions)]
     ordering = order(program.translator.body(finders, names), given, program)
     if ordering.stuck or not ordering.bound.issuperset(names):
         name = lacking(ordering, tuple(names), program)
@@ -183,7 +184,11 @@ def _unsafe(
         hint += f" A name with a capital goes in quotes: '{name}'." * (not conditions)
         yield statement.diagnose("unsafe-variable", f"Nothing gives `{name}` a value here.", name, hint=hint)
     for each in finders:
-        if isinstance(each, Relation) and Predicate.of(each) in program.uncertainty.askable:
+        if (
+            isinstance(each, Relation)
+            and Predicate.of(each) in program.uncertainty.askable
+            and not _lists_entities(Predicate.of(each), program)
+        ):
             message = (
                 f"Nothing says whom to ask `{each.name}` about, so only answers given unasked count here."
             )
