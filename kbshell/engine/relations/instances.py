@@ -274,12 +274,7 @@ class Instantiator:
             case Relation() if self.program.is_list(condition):
                 return self._memberships([_relation(condition, each) for each in values])
             case Relation():
-                atoms = [_relation(condition, each) for each in values]  # what is not asked does not hold
-                pairs = zip(atoms, self.whens(atoms) if self._is_input(condition) else [TRUE] * len(atoms))
-                return [
-                    when if when == FALSE else _all((when, Proposition(self.name(atom))))
-                    for atom, when in pairs
-                ]
+                return [Proposition(self.name(_relation(condition, each))) for each in values]
             case Unknown(name, arguments):
                 return [Unknown(self.name(_relation(Relation(name, arguments), each))) for each in values]
             case Comparison(subject, "=" | "!=" as sign, Variable(name)) if self._has_values(subject):
@@ -288,12 +283,6 @@ class Instantiator:
                 return found if sign == "=" else list(map(_not, found))
         sides = zip(*(self._computed(each, table, values) for each in expressions(condition)))  # type: ignore[arg-type]
         return [_with_sides(condition, each) for each in sides]
-
-    def _is_input(self, atom: Relation) -> bool:
-        definitions = self.program.definitions.get(Predicate.of(atom), ())
-        return bool(definitions) and all(
-            isinstance(each.statement, Ask) and not each.is_list for each in definitions
-        )
 
     def _has_values(self, term: Term) -> bool:
         symbol = self.vocabulary.symbol_of(_unmarked(term))
