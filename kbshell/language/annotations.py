@@ -12,7 +12,9 @@ from kbshell.model.tables import HIT_POLICIES
 from kbshell.model.terms import TRUTH
 
 _NO_NOTES = Notes()
-_RULE_NOTES = ["from" if key == "since" else key for key in Notes._fields]
+RULE_NOTES = ["from" if key == "since" else key for key in Notes._fields]
+ASK_NOTES = ("default", "required", "open", "section", "help", "when", "reason")
+GOAL_NOTES = ("cutoff", "refer", "cost", "better")
 
 
 class Note(NamedTuple):
@@ -77,7 +79,7 @@ def rule_notes(notes: Sequence[Note] | None) -> Notes:
     if not notes:
         return _NO_NOTES
     given: dict[str, Any] = {}
-    for key, note in _known(notes, _RULE_NOTES):
+    for key, note in _known(notes, RULE_NOTES):
         if key in ("fixed", "disabled", "context", "stop"):
             given[key] = not note.expect(0, "").arguments
         elif key == "source":
@@ -97,7 +99,7 @@ def rule_notes(notes: Sequence[Note] | None) -> Notes:
 
 def policy(notes: Sequence[Note] | None) -> Policy:
     chosen = Policy()
-    for key, note in _known(notes or (), ("cutoff", "refer", "cost", "better"), repeatable="cost"):
+    for key, note in _known(notes or (), GOAL_NOTES, repeatable="cost"):
         if key == "cutoff":
             value = note.expect(2, "bad 0.2").arguments[0] if len(note.arguments) > 1 else None
             chosen = chosen._replace(cutoff=note.number(0, 1, "0.2"), value=value)
@@ -148,9 +150,7 @@ def profile_notes(notes: Sequence[Note] | None) -> dict[str, Any]:
 def ask_notes(notes: Sequence[Note] | None, domain: Domain) -> dict[str, Any]:
     """The fields of an `Ask` that its notes give."""
     given: dict[str, Any] = {}
-    for key, note in _known(
-        notes or (), ("default", "required", "open", "section", "help", "when", "reason")
-    ):
+    for key, note in _known(notes or (), ASK_NOTES):
         if key == "default":
             given[key] = _default(note, domain)
         elif key in ("required", "open"):

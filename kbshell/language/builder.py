@@ -70,7 +70,7 @@ from kbshell.model.tables import DecisionTable, split_row
 
 Children = list[Any]
 
-_TYPES = {
+TYPES = {
     "number": Domain(Kind.NUMBER),
     "integer": Domain(Kind.NUMBER, subtype=Subtype.INTEGER),
     "money": Domain(Kind.NUMBER, subtype=Subtype.MONEY),
@@ -254,9 +254,9 @@ class Builder(RuleBuilder):
 
     def scale(self, children: Children) -> Domain:
         word, bounds = children
-        if (domain := _TYPES.get(word.text)) is None:
-            hint = f"The types are yes/no, {listing(_TYPES)}, `one of …` and `any of …`."
-            raise Mistake(f"There is no type `{word.text}`.", word, did_you_mean(word.text, _TYPES) or hint)
+        if (domain := TYPES.get(word.text)) is None:
+            hint = f"The types are yes/no, {listing(TYPES)}, `one of …` and `any of …`."
+            raise Mistake(f"There is no type `{word.text}`.", word, did_you_mean(word.text, TYPES) or hint)
         if bounds and not domain.kind.numeric:
             raise Mistake("Only a number or a date has a range.", word)
         return domain._replace(bounds=bounds and annotations.bounds(bounds, domain.kind))

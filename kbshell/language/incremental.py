@@ -1,7 +1,8 @@
 """A text as a run of statements and mistakes, of which an edit has only its own surroundings parsed again."""
 
+import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -126,13 +127,17 @@ class ParsedText:
         )
 
     def mentioning(self, word: object) -> Iterator[Piece]:
-        """The pieces that may hold a word. Only a plain one has a single spelling to look for."""
-        plain = isinstance(word, str) and word.isascii() and word.isidentifier()
-        return (
-            each
-            for each in self.pieces
-            if not plain or str(word) in each.reading.text or "\\" in each.reading.text
-        )
+        """The pieces that may hold a word."""
+        may_hold = word_finder(word)
+        return (each for each in self.pieces if may_hold(each.reading.text))
+
+
+def word_finder(word: object) -> Callable[[str], object]:
+    """A quick test of whether a text may hold a word. Only a plain word has a single spelling to look for."""
+    if not (isinstance(word, str) and word.isascii() and word.isidentifier()):
+        return bool
+    search = re.compile(rf"\b{word}\b").search
+    return lambda text: "\\" in text or (word in text and search(text))
 
 
 def _lead(piece: Piece) -> int:

@@ -66,7 +66,7 @@ class Occurrence(NamedTuple):
     word: Value
     owner: str | None = None
     use: Use = Use.READ
-    in_text: bool = False  # whether it stands in a placeholder
+    in_text: bool = False  # whether it stands in a placeholder, or in a cell of a table
 
     def settled(self, vocabulary: Vocabulary) -> "Occurrence":
         """With the role that only the whole base can tell, as for the y in `x = y`."""
@@ -88,6 +88,7 @@ _ARITHMETIC = frozenset({"PLUS", "MINUS", "STAR", "SLASH", "POWER", "MOD"})
 _DECLARING = frozenset({"ASK", "GOAL", "DEFINE", "LET", "RELATION", "SECTION"})
 _NOT_RULES = _DECLARING | {
     "PRIOR",
+    "TABLE",
     "NEVER",
     "TEST",
     "COLUMN",
@@ -102,6 +103,8 @@ _NOT_RULES = _DECLARING | {
 _BEFORE_CONCLUSION = frozenset({"", "THEN", "COMMA", "NOT", "ALWAYS", "OTHERWISE", "COLON"})
 _BUILT_IN = frozenset({*FUNCTIONS, "count", "sum", "fuzzy"})
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{\s*('[^'{}]*'|[^(){}]*?)\s*(?:\(([^(){}]*)\)\s*)?\}")
+_CELL = re.compile(r"\|\s*((?:[^|\\]|\\.)*?)\s*(?=\|)")
+_PHRASE = re.compile(r"'[^']+'|(?<![\w.\"])[^\W\d]\w*+(?:[ -][^\W\d]\w*+)*+(?![(\"])")
 _NOTHING = Token("", "", 0)
 
 
@@ -139,6 +142,7 @@ class _Reader:
         )
         self._variable_left = False
         self._concluded: str | None = None
+        self._headers: list[str] = []  # of a table that is written out
         nodes = list(nodes_in(statement)) if statement and "FUNCTOR" in kinds else []
         self._relations = _relations(nodes)
         self._variables = {each.name for each in nodes if isinstance(each, Variable)}
@@ -152,6 +156,8 @@ class _Reader:
         for index, token in enumerate(self._tokens):
             if token.type in _CONSTANTS or token.type == "FUNCTOR":
                 yield self._word(index)
+            elif token.type == "ROW":
+                yield from self._row(token)
             elif token.type == "STRING":
                 yield from self._text(token, self._at(index - 1).type == "SAY" or self._opening == "ASK")
             else:
@@ -218,7 +224,9 @@ class _Reader:
             and before.type in _BEFORE_CONCLUSION
         ):
             use, self._concluded = Use.CONCLUDED, str(word)
-        elif role is Role.VALUE and self._concluding and owner == self._concluded:
+        elif (self._opening == "TABLE" and len(self._brackets) == 1) or (
+            role is Role.VALUE and self._concluding and owner == self._concluded
+        ):
             use = Use.CONCLUDED
         self._left = str(word) if role is Role.NAME and before.type not in _ARITHMETIC else None
         self._variable_left = role is Role.VARIABLE
@@ -263,6 +271,8 @@ class _Reader:
         if not bracket.key:
             bracket.key = token.text
             return Role.NOTE, None
+        if bracket.key == "column":
+            return Role.NAME, None
         if bracket.key == "section":
             return Role.SECTION, None
         is_value = bracket.key in ("default", "better", "values", "typical", "classes")
@@ -298,6 +308,23 @@ class _Reader:
     def _in_test(self, index: int) -> bool:
         """Whether a word of a `let` lies past its first `=`, which is no test."""
         return sum(each.type == "COMPARATOR" for each in self._tokens[:index]) > 1
+
+    def _row(self, token: Token) -> Iterator[Occurrence]:
+        """The first row with several cells holds the names, and the words below each are its values."""
+        cells = list(_CELL.finditer(token.text))
+        is_header = not self._headers and sum(bool(cell[1]) for cell in cells) > 1
+        if is_header:
+            self._headers = [cell[1].strip("'") for cell in cells]
+        for cell, header in zip(cells, self._headers):
+            words = (
+                [cell.span(1)]
+                if is_header
+                else [each.span() for each in _PHRASE.finditer(token.text, *cell.span(1))]
+            )
+            for start, end in words if cell[1] else ():
+                role, owner = (Role.NAME, None) if is_header else (Role.VALUE, header)
+                word = token.text[start:end].strip("'")
+                yield Occurrence(token.start + start, token.start + end, role, word, owner, in_text=True)
 
     def _text(self, token: Token, has_placeholders: bool) -> Iterator[Occurrence]:
         """A text, in the stretches between the names of its placeholders."""

@@ -24,14 +24,14 @@ class SourceFile:
         self.prolog = prolog
 
     @cached_property
-    def _line_starts(self) -> list[int]:
+    def line_starts(self) -> list[int]:
         first = 1 if self.text.startswith("\ufeff") else 0
         return [first, *(match.end() for match in re.finditer(r"\r\n?|\n", self.text)), len(self.text) + 1]
 
     def locate(self, start: int, end: int) -> Location:
         """The line and column of a span of characters."""
-        line = max(1, bisect_right(self._line_starts, start))
-        first, following = self._line_starts[line - 1 : line + 1]
+        line = max(1, bisect_right(self.line_starts, start))
+        first, following = self.line_starts[line - 1 : line + 1]
         return Location(self.name, line, start - first + 1, end - start, self.text[first:following].rstrip())
 
 

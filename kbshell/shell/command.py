@@ -66,6 +66,10 @@ pass_session = click.make_pass_decorator(Session, ensure=True)
 
 # In the shell, a first argument named `kb` may be left out, and is then the current base.
 kb_argument = click.argument("kb")
+more_argument = click.argument("more", nargs=-1, metavar="[KB]...")
+whole_option = click.option(
+    "--whole", is_flag=True, help="In place of a file that another includes, take that other one."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="Seed for random choices."

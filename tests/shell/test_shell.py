@@ -161,7 +161,7 @@ def suggest():
         ("what ", ["if"]),
         ("why n", ["not"]),
         ("othe", ["otherwise"]),
-        ("if s", ["sky", "size", "'Sea level'", "sunny", "soaked", "sibling("]),
+        ("if s", ["sky", "size", "'Sea level'", "sunny", "soaked", "sibling(", "sqrt(", "sum("]),
         ("if 'Se", ["'Sea level'"]),
         ("if sky ", ["=", "!=", "not", "in", "is"]),
         ("if sky = ", ["clear", "grey", "'very dark'"]),

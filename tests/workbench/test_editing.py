@@ -239,3 +239,19 @@ def test_a_prolog_file_is_never_rewritten(tmp_path):
         kb.rename("q", "r")
     kb.save()
     assert (tmp_path / "new.kb").read_text() == 'include "old.pl".\n'
+
+
+def test_a_rename_follows_into_tables_or_is_refused(tmp_path):
+    (tmp_path / "fees.csv").write_text("Region,Amount from,Amount to,fee\nnorth,0,9,1\nsouth,0,9,2\n")
+    (tmp_path / "main.kb").write_text(
+        'ask region: one of north, south. ask amount: number.\ntable fee from "fees.csv".\n'
+        "table tax:\n| region | tax |\n| north | amount * 2 |\n| south | 0 |.\n"
+    )
+    kb = kbshell.load(tmp_path / "main.kb")
+    kb.rename("region", "area")
+    kb.rename("fee", "charge")
+    kb.rename("amount", "total")
+    assert kb.run({"area": "north", "total": 5}).decisions == {"charge": 1, "tax": 10}
+    assert "| area | tax |" in str(kb) and set(kb.theory.vocabulary) == {"area", "total", "charge", "tax"}
+    with pytest.raises(KbshellError, match=r"fees\.csv"):
+        kb.rename("north", "top", of="area")

@@ -1,13 +1,22 @@
 """`kbshell check`: find what is probably not meant."""
 
 from collections import Counter
+from itertools import chain
 from typing import Any
 
 import click
 
 from kbshell.data.options import ReadOptions
 from kbshell.errors import Diagnostic, counted, listing
-from kbshell.shell.command import FINDINGS, Command, json_option, kb_argument, pass_session
+from kbshell.shell.command import (
+    FINDINGS,
+    Command,
+    json_option,
+    kb_argument,
+    more_argument,
+    pass_session,
+    whole_option,
+)
 from kbshell.shell.data_options import data_options, mapping_options
 from kbshell.shell.screen import Screen, Styled
 from kbshell.shell.session import CURRENT, Session
@@ -15,16 +24,29 @@ from kbshell.shell.session import CURRENT, Session
 
 @click.command("check", cls=Command)
 @kb_argument
+@more_argument
+@whole_option
 @click.option("--data", metavar="DATA", help="Past cases: find rules that never fire, and harmful weights.")
 @click.option(
     "--skip", multiple=True, metavar="CODE", help="Leave out the findings with a code. May be repeated."
+)
+@click.option(
+    "--format", "form", type=click.Choice(["github", "sarif"]), help="Write GitHub's annotations, or SARIF."
 )
 @data_options
 @mapping_options
 @json_option
 @pass_session
 def command(
-    session: Session, kb: str, data: str | None, skip: tuple[str, ...], options: ReadOptions, as_json: bool
+    session: Session,
+    kb: str,
+    more: tuple[str, ...],
+    whole: bool,
+    form: str | None,
+    data: str | None,
+    skip: tuple[str, ...],
+    options: ReadOptions,
+    as_json: bool,
 ) -> None:
     """Find mistakes, typos, dead and redundant rules, contradictions and gaps.
 
@@ -34,15 +56,26 @@ def command(
     Examples:
       kbshell check loan
       kbshell check credit.kb --data clients.csv
+      kbshell check *.kb --whole --format github
     """
+    from kbshell.workbench.annotations import github_annotation, sarif
     from kbshell.workbench.checks.findings import check
+    from kbshell.workbench.includes import main_files
 
+    if form and as_json:
+        raise click.UsageError("Choose --json or --format.")
+    names = main_files([kb, *more]) if whole and kb != CURRENT else [kb, *more]
     screen = session.screen
     with screen.monitor(partial=False) as monitor:
-        found = check(
-            session.base if kb == CURRENT else kb, data, skip=skip, options=options, monitor=monitor
-        )
-    if as_json:
+        bases = (session.base if name == CURRENT else name for name in names)
+        each_own = (check(base, data, skip=skip, options=options, monitor=monitor) for base in bases)
+        found = list(dict.fromkeys(chain.from_iterable(each_own)))
+    if form == "github":
+        for finding in found:
+            screen.say(github_annotation(finding))
+    elif form == "sarif":
+        screen.json(sarif(found))
+    elif as_json:
         screen.json({"findings": [_to_json(each) for each in found]})
     else:
         _show(screen, found)

@@ -5,9 +5,17 @@ from typing import TYPE_CHECKING
 import click
 
 from kbshell.errors import counted
-from kbshell.shell.command import FINDINGS, Command, json_option, kb_argument, pass_session
+from kbshell.shell.command import (
+    FINDINGS,
+    Command,
+    json_option,
+    kb_argument,
+    more_argument,
+    pass_session,
+    whole_option,
+)
 from kbshell.shell.screen import Screen, Styled
-from kbshell.shell.session import Session
+from kbshell.shell.session import CURRENT, Session
 
 if TYPE_CHECKING:
     from kbshell.workbench.testing import Results
@@ -15,13 +23,25 @@ if TYPE_CHECKING:
 
 @click.command("test", cls=Command)
 @kb_argument
+@more_argument
+@whole_option
 @click.option(
     "-k", "--matching", default="", metavar="TEXT", help="Run only the tests with TEXT in their title."
 )
 @click.option("--coverage", is_flag=True, help="List the rules that fire in no test.")
+@click.option("--if-any", is_flag=True, help="Pass if there is no test.")
 @json_option
 @pass_session
-def command(session: Session, kb: str, matching: str, coverage: bool, as_json: bool) -> None:
+def command(
+    session: Session,
+    kb: str,
+    more: tuple[str, ...],
+    whole: bool,
+    matching: str,
+    coverage: bool,
+    if_any: bool,
+    as_json: bool,
+) -> None:
     """Run the `test` statements of a base. It fails if there is none.
 
     \b
@@ -29,13 +49,18 @@ def command(session: Session, kb: str, matching: str, coverage: bool, as_json: b
       kbshell test loan
       kbshell test rules.kb --coverage
     """
-    from kbshell.workbench.testing import run_tests
+    from kbshell.workbench.includes import main_files
+    from kbshell.workbench.testing import Results, run_tests
 
-    run = run_tests(session.open(kb), matching)
+    names = main_files([kb, *more]) if whole and kb != CURRENT else [kb, *more]
+    runs = [run_tests(session.open(name), matching) for name in names]
+    run = Results(*([item for part in parts for item in part] for parts in zip(*runs)))
     if as_json:
         session.screen.json(run.to_json())
     elif run.outcomes:
         _show(session.screen, run, coverage)
+    if not run.outcomes and if_any:
+        return
     if not run.outcomes:
         advice = 'Write one, such as: test "a wet day": given rain expect wet.'
         session.screen.error(

@@ -37,8 +37,9 @@ from kbshell.workbench.editing.finding import (
     mentions,
     own_statements,
     source_of,
+    written_file,
 )
-from kbshell.workbench.editing.renaming import Renaming, applied, respelt
+from kbshell.workbench.editing.renaming import Renaming, applied, check_tables, column_note, respelt
 
 Weight: TypeAlias = float | tuple[float, float] | str | None
 Changes: TypeAlias = dict[Any, Sequence[Statement]]
@@ -121,7 +122,13 @@ def rename(document: Document, old: Value, new: Value, of: str | None = None) ->
     if not changes:
         what = f"`{of} = {old}`" if of else f"`{old}`"
         raise KbshellError(f"Nothing mentions {what}. {did_you_mean(old, known)}".strip())
-    _apply(document, changes, f"renaming {old} to {new}", None if renaming.new in known else renaming)
+    theory = _changed(document, changes)
+    check_tables(document.theory, theory, renaming)
+    document.advance(
+        Version(
+            theory, document.path, f"renaming {old} to {new}", None if renaming.new in known else renaming
+        )
+    )
     return [now[0] for now in changes.values()]
 
 
@@ -142,8 +149,9 @@ def _renamed_tables(theory: Theory, renaming: Renaming) -> Changes:
 
 def _renamed(statement: Statement, found: list[Mention], renaming: Renaming) -> list[Statement]:
     """The statement with its new spelling, and its layout and comments as they were."""
-    source, file = source_of(statement), found[0].file
-    text = applied(file.text, (respelt(each, renaming.old, renaming.new) for each in found))
+    source, file = source_of(statement), written_file(statement)
+    edits = [respelt(each, renaming.old, renaming.new) for each in found]
+    text = applied(file.text, edits + column_note(statement, file, 0, renaming))
     lead, end = source.file.text[source.lead : source.start], source.file.text[source.end : source.trail]
     text = lead + text.replace("\n", newline_of([statement])) + end[len(end.rstrip()) :]
     excerpt = Excerpt(text, source.file, line_span(statement)[0] - lead.count("\n"))
@@ -178,9 +186,11 @@ def _statements_in(excerpt: Excerpt) -> list[Statement]:
     return statements
 
 
-def _apply(
-    document: Document, changes: Changes, step: str, renaming: Renaming | None = None, renumber: bool = False
-) -> None:
+def _apply(document: Document, changes: Changes, step: str, renumber: bool = False) -> None:
+    document.advance(Version(_changed(document, changes, renumber), document.path, step))
+
+
+def _changed(document: Document, changes: Changes, renumber: bool = False) -> Theory:
     """Replace statements, keyed by `id`. Under None are those to append."""
     home = document.home()
     groups = by_file(document.theory, home.path)
@@ -191,10 +201,8 @@ def _apply(
     groups[None] += changes.get(None, ())
     theory = document.theory.replaced(changes).extended(changes.get(None, ()))
     if renumber or theory.all(Include) != document.theory.all(Include):
-        theory = document.parsed(document.draft_of(groups, home, document.path))
-    else:
-        theory = checked(link(theory.statements))
-    document.advance(Version(theory, document.path, step, renaming))
+        return document.parsed(document.draft_of(groups, home, document.path))
+    return checked(link(theory.statements))
 
 
 def _named(statements: Sequence[Statement]) -> str:

@@ -13,13 +13,15 @@ from typing import TypeAlias
 from kbshell.errors import KbshellError, did_you_mean
 from kbshell.language import format_statement, parse_statements
 from kbshell.language.analysis import Mention, Target, mentions_in
-from kbshell.language.incremental import ParsedText
+from kbshell.language.incremental import ParsedText, word_finder
 from kbshell.language.splitting import by_file
 from kbshell.model import (
     Rule,
     Statement,
+    Theory,
 )
 from kbshell.model.source import Source, SourceFile
+from kbshell.model.tables import DecisionTable
 from kbshell.workbench.editing.document import Document
 
 Reference: TypeAlias = int | str | Statement
@@ -89,18 +91,27 @@ def search(document: Document, text: str) -> list[Statement]:
 
 
 def mentions(document: Document, targets: list[Target]) -> Iterator[tuple[Statement, list[Mention]]]:
-    """The statements that hold any of some targets, each with the occurrences in its own text."""
-    word = targets[0].word
-    plain = isinstance(word, str) and word.isascii() and word.isidentifier()
+    """The statements that hold any of some targets, each with the occurrences in its own text.
+
+    A table also counts if only the file that it reads has the name.
+    """
+    word, vocabulary = targets[0].word, document.theory.vocabulary
+    may_hold = word_finder(word)  # spares most statements a second parse
     for statement in document.statements():
-        text = written(statement)
-        if not plain or str(word) in text or "\\" in text:  # spares most statements a second parse
-            prolog = source_of(statement).file.prolog and not is_edited(statement)
-            texts = [ParsedText(SourceFile(text, "", prolog=prolog))]
-            if found := [
-                each for target in targets for each in mentions_in(texts, target, document.theory.vocabulary)
-            ]:
+        is_table = isinstance(statement, DecisionTable) and word in Theory(statement.derived).vocabulary
+        if is_table or may_hold(written(statement)):
+            texts = [ParsedText(written_file(statement))]
+            if (
+                found := [each for target in targets for each in mentions_in(texts, target, vocabulary)]
+            ) or is_table:
                 yield statement, found
+
+
+def written_file(statement: Statement) -> SourceFile:
+    """A statement's text as a file of its own."""
+    return SourceFile(
+        written(statement), "", prolog=source_of(statement).file.prolog and not is_edited(statement)
+    )
 
 
 def line_span(statement: Statement) -> tuple[int, int]:

@@ -9,8 +9,12 @@ from kbshell.errors import KbshellError
 from kbshell.language import format_name, format_value
 from kbshell.language.analysis import Mention, Target, unqualified
 from kbshell.language.occurrences import Occurrence, Role, Use
+from kbshell.language.parser import Parser
+from kbshell.language.spelling import format_text
 from kbshell.language.tokens import quote
-from kbshell.model import Value
+from kbshell.model import Statement, Theory, Value
+from kbshell.model.source import SourceFile
+from kbshell.model.tables import DecisionTable
 
 
 class TextEdit(NamedTuple):
@@ -74,6 +78,42 @@ def respelt(mention: Mention, old: Value, new: Value) -> TextEdit:
             raise KbshellError("A name that stands in a placeholder cannot hold a brace.")
         return TextEdit(start, end, name if name.isidentifier() else "'" + quote(name, '"')[1:-1] + "'")
     return TextEdit(start, end, _spelling(mention, new))
+
+
+def column_note(table: Statement, file: SourceFile, start: int, renaming: Renaming) -> list[TextEdit]:
+    """Keeps a renamed name tied to its column, where the table's header is in a file or is spelt otherwise.
+
+    The table stands at `start` in the text of `file`.
+    """
+    if not isinstance(table, DecisionTable):
+        return []
+    old = str(renaming.old)
+    in_header = table.path is None and any(old in row or f"'{old}'" in row for row in table.cells)
+    is_read = old in Theory(table.derived).vocabulary
+    if renaming.attribute is not None or in_header or not is_read or old in dict(table.renamed):
+        return []
+    note = f"column {format_name(str(renaming.new))} {format_text(old)}"
+    tokens = Parser(file).tokens_of(start, len(file.text))
+    end = next(each for each in tokens if each.type in ("RSQB", "COLON", "_END"))
+    return [TextEdit(end.start, end.start, f", {note}" if end.type == "RSQB" else f" [{note}]")]
+
+
+def check_tables(before: Theory, after: Theory, renaming: Renaming) -> None:
+    """Refuse a rename that the cells of a table could not follow."""
+    for old, new in zip(before.tables, after.tables):
+        if _words_of(new, renaming) != _words_of(old, renaming, renamed=True):
+            place = old.file if old.path else old.locate()
+            raise KbshellError(
+                f"The table at {place} spells `{renaming.old}` in its own way. Change it there first."
+            )
+
+
+def _words_of(table: DecisionTable, renaming: Renaming, renamed: bool = False) -> set[Value]:
+    """The names that a table uses, or the values of the attribute whose value is renamed."""
+    vocabulary = Theory(tuple(table.rules)).vocabulary
+    symbol = vocabulary.get(renaming.attribute or "")
+    words: Iterable[Value] = vocabulary if renaming.attribute is None else symbol.values if symbol else ()
+    return {renaming.new if renamed and each == renaming.old else each for each in words}
 
 
 def _lists(occurrences: list[Occurrence], value: Value) -> bool:
