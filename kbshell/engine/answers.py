@@ -33,6 +33,8 @@ def interpret(symbol: Symbol, raw: Any) -> Answer:
         return _belief(symbol, raw)
     if symbol.kind.numeric:
         return _date(symbol, raw) if symbol.kind is Kind.DATE else _number(symbol, raw)
+    if symbol.kind is Kind.LIST:
+        return _entities(symbol, raw)
     if isinstance(raw, Mapping):
         return _degrees(symbol, raw)
     if isinstance(raw, (list, tuple, set, frozenset)):
@@ -44,7 +46,7 @@ def check_domain(symbol: Symbol, answer: Answer) -> None:
     """Refuse what lies outside a declared domain, as a person's slip most likely does."""
     if symbol.profile and isinstance(answer, (int, float)):
         _check_usual(symbol, answer)
-    if symbol.domain is None or answer is None or symbol.kind is Kind.YES_NO:
+    if symbol.domain is None or answer is None or symbol.kind in (Kind.YES_NO, Kind.LIST):
         return
     if not symbol.kind.numeric:
         for value in answer if isinstance(answer, (list, dict)) else [answer]:
@@ -140,6 +142,21 @@ def _split(symbol: Symbol, raw: Any) -> list[Any]:
     return (
         [] if raw.strip().casefold() == "none" else [part for part in re.split(r"[,;|]", raw) if part.strip()]
     )
+
+
+def _entities(symbol: Symbol, raw: Any) -> list[Value]:
+    """The names on a list. In a text they are parted by semicolons or, if it has none, by commas."""
+    if isinstance(raw, str):
+        parts = raw.split(";" if ";" in raw else ",") if raw.strip().casefold() != "none" else []
+        raw = [part for part in parts if part.strip()]
+    names: dict[Value, None] = {}
+    for each in raw if isinstance(raw, (list, tuple)) else sorted(raw) if isinstance(raw, set) else [raw]:
+        if isinstance(each, bool) or not isinstance(each, (str, int, float, date)) or not str(each).strip():
+            raise KbshellError(f"`{symbol.name}` takes a list of names, and `{each}` is not a name.")
+        if (name := as_value(each.strip() if isinstance(each, str) else each)) in names:
+            raise KbshellError(f"`{name}` is twice in `{symbol.name}`. Give each a name of its own.")
+        names[name] = None
+    return list(names)
 
 
 def _several(symbol: Symbol, raw: list[Any]) -> Answer:
