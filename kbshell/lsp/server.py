@@ -70,7 +70,7 @@ class Server(LanguageServer):
         found = [to_protocol(each, text, self.positions) for each in reports if text]
         document = self.workspace.get_text_document(uri) if path in self.project.buffers else None
         self.text_document_publish_diagnostics(
-            types.PublishDiagnosticsParams(uri, found, document and document.version)
+            types.PublishDiagnosticsParams(uri, found, document.version if document else None)
         )
 
     def forget_runs(self) -> None:
