@@ -146,7 +146,9 @@ class Project:
             if root not in snapshots:
                 earlier = self._snapshots.get(root)
                 with collector_paused():
-                    snapshots[root] = Snapshot(root, analyse(root, buffers, earlier.analysis if earlier else None))
+                    snapshots[root] = Snapshot(
+                        root, analyse(root, buffers, earlier.analysis if earlier else None)
+                    )
             return snapshots[root]
 
         texts, roots = {path: text.file.text for path, text in buffers.items()}, {}

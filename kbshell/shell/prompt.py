@@ -24,7 +24,7 @@ _COLOURS = {
     "NUMBER": "ansimagenta",
     "DATE": "ansimagenta",
     "COMMENT": "ansibrightblack",
-    **dict.fromkeys(("KEYWORD", "ONE_OF", "ANY_OF", "_AT_LEAST"), "ansiblue bold"),
+    **dict.fromkeys(("KEYWORD", "ONE_OF", "ANY_OF", "AT_LEAST", "AT_MOST"), "ansiblue bold"),
 }
 
 
@@ -52,7 +52,7 @@ class Completions(Completer):
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
         typed, suggestions = self._suggester.suggest(document.text_before_cursor)
-        for text, remark in suggestions:
+        for text, remark, _ in suggestions:
             yield Completion(harmless(text), -len(typed), display_meta=harmless(remark))
 
 
