@@ -85,15 +85,15 @@ def format_statements(statements: Sequence[Statement]) -> str:
     """Statements as the text of a file. An edited one is printed afresh, between its own comments."""
     newline = newline_of(statements)
     parts: list[str] = []
-    printed: set[int] = set()
+    printed: set[Source] = set()
     previous: Statement | None = None
     for statement in statements:
         source = statement.source
-        if source is None or row_of(statement) or source.file.prolog or id(source) in printed:
+        if source is None or row_of(statement) or source.file.prolog or source in printed:
             text = gap_between(previous, statement) + format_statement(statement) + "\n"
             text, follows = text.replace("\n", newline), False
         else:
-            printed.add(id(source))
+            printed.add(source)
             text = _in_place(statement, source, newline)
             before = previous.source if previous else None
             follows = before is not None and before.file is source.file and before.trail == source.lead

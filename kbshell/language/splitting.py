@@ -67,5 +67,5 @@ def _repointed(statement: Include | TableRelation | DecisionTable, folder: Path)
 def flattened(theory: Theory) -> Theory:
     """The theory with what it includes as its own."""
     return (
-        theory.replaced({id(each): () for each in includes}) if (includes := theory.all(Include)) else theory
+        theory.replaced({each.id: () for each in includes}) if (includes := theory.all(Include)) else theory
     )

@@ -111,14 +111,14 @@ def test_untouched_statements_stay_byte_for_byte():
     theory = parse_theory(UNTIDY)
     assert format_theory(theory) == UNTIDY
     last = theory.statements[-1]
-    edited = theory.replaced({id(last): [replace(last, conclusions=(Conclusion(Proposition("d"), 0.9),))]})
+    edited = theory.replaced({last.id: [replace(last, conclusions=(Conclusion(Proposition("d"), 0.9),))]})
     assert format_theory(edited) == UNTIDY.replace("(0.50)", "(0.9)")
 
 
 def test_an_edited_statement_keeps_its_comments():
     theory = parse_theory("# above\nif a  # inside\n  then b. # beside\n")
     rule = theory.statements[1]
-    edited = theory.replaced({id(rule): [replace(rule, label="r1")]})
+    edited = theory.replaced({rule.id: [replace(rule, label="r1")]})
     assert format_theory(edited) == "# above\n# inside\nr1: if a then b. # beside\n"
 
 

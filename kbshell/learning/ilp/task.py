@@ -107,8 +107,8 @@ class _Reader:
                 if isinstance(each, Fact) and head_name(each) == name.split("/")[0]
             ]
             examples += filter(None, (example_in(each, True) for each in facts))
-            taken = set(map(id, facts))
-            background = [each for each in background if id(each) not in taken]
+            taken = {fact.id for fact in facts}
+            background = [each for each in background if each.id not in taken]
         return self._task([each for each in background if not isinstance(each, Comment)], examples, bias, [])
 
     def tables(self, paths: Sequence[Path]) -> Task:

@@ -126,6 +126,6 @@ def _typed_once(statements: list[Statement]) -> list[Statement]:
     changes: dict[int, list[Declaration]] = {}
     for each in sorted(declared, key=lambda each: (Goal, Define, Ask).index(type(each))):
         if (owner := owners.setdefault(each.name, each)) is not each and not getattr(each, "arguments", None):
-            (kept,) = changes.get(id(owner), [owner])
-            changes |= {id(owner): [replace(kept, domain=_union(kept, each))], id(each): []}
+            (kept,) = changes.get(owner.id, [owner])
+            changes |= {owner.id: [replace(kept, domain=_union(kept, each))], each.id: []}
     return list(Theory(tuple(statements)).replaced(changes).statements)

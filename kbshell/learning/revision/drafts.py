@@ -34,7 +34,7 @@ class Ledger:
         self.theory, self.examples, self.lenient = theory, examples, lenient
         self.symbols = upstream(theory, examples.target.name)
         self.originals: dict[Hashable, Rule] = {
-            id(rule): rule for symbol in self.symbols for rule, _ in symbol.rules
+            rule.id: rule for symbol in self.symbols for rule, _ in symbol.rules
         }
         self.defaults = {symbol.name: default_rules(symbol) for symbol in self.symbols}
         self._edit = SURPRISE + math.log(len(self.originals))
@@ -150,7 +150,7 @@ class Draft:
         weights = lbfgs(objective, objective.written, anchors, pull, Monitor(), 0.15, bar)
         objective.reweigh(weights)
         rewritten = objective.rewritten(weights)
-        self.edits = {key: rewritten.get(id(rule), rule) for key, rule in edits.items()}
+        self.edits = {key: rewritten.get(rule.id, rule) for key, rule in edits.items()}
         tension = PULL * ((weights - anchors) ** 2).sum() / 2
         self.loss = (
             float(objective.losses().sum() + tension) if ledger.keeps_defaults(self.edits) else math.inf

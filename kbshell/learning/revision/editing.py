@@ -21,7 +21,7 @@ def edited(theory: Theory, edits: Edits) -> Theory:
     for key, rule in edits.items():
         if isinstance(key, tuple) and rule:
             last = theory.vocabulary[key[0]].rules[-1][0]
-            changes.setdefault(id(last), [last]).append(rule)
+            changes.setdefault(last.id, [last]).append(rule)
     return theory.replaced(changes)
 
 

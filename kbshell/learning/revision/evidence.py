@@ -51,8 +51,8 @@ def changes_between(old: Theory, new: Theory) -> Diff:
         else change
         for change in changes
     ]
-    used = {id(change.old) for change in paired if change.new}
-    return Diff([change for change in paired if change.new or id(change.old) not in used])
+    used = {change.old.id for change in paired if change.old and change.new}
+    return Diff([change for change in paired if change.new or not (change.old and change.old.id in used)])
 
 
 def _parted(change: Change, rewritten: set[Hashable]) -> list[Change]:
@@ -71,7 +71,7 @@ def _origin(statement: Statement | None) -> Hashable:
 def doubted_fixed_rules(theory: Theory, examples: Examples) -> list[tuple[Rule, Evidence]]:
     """The fixed rules in whose rows the beliefs are off by more than three standard errors."""
     symbols = upstream(theory, examples.target.name)
-    rules = list({id(rule): rule for each in symbols for rule, _ in each.rules if rule.notes.fixed}.values())
+    rules = list({rule.id: rule for each in symbols for rule, _ in each.rules if rule.notes.fixed}.values())
     found = evidence_for([Change("reweighted", rule, rule) for rule in rules], theory, theory, examples)
     return [
         (rule, seen)

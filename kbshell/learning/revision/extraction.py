@@ -65,10 +65,10 @@ def inlined(crisp: Theory, original: Theory) -> Theory:
         edits: dict[Hashable, Rule | None] = {}
         for rule in crisp.rules:
             if rule.premise and meaning not in (TRUE, FALSE) and unit in atoms(rule.premise):
-                edits[id(rule)] = replace(rule, premise=normal(swapped(rule.premise, unit, meaning)))
+                edits[rule.id] = replace(rule, premise=normal(swapped(rule.premise, unit, meaning)))
             elif rule.premise == unit and meaning == FALSE:
                 rivals = (crisp.vocabulary[each.target.name].rules[1:] for each in conclusions_of(rule))
-                edits |= {id(rule): None} if all(rivals) else {}
+                edits |= {rule.id: None} if all(rivals) else {}
         crisp = edited(crisp, edits)
     return without_unused(crisp, original)
 
@@ -83,12 +83,12 @@ def _hardened(theory: Theory, name: str, rules: list[Rule]) -> Theory:
     edits: dict[Hashable, Rule] = {}
     for old, each in links_of(theory.vocabulary[name]):
         if each.weight is not None:
-            edits[id(old)] = with_conclusion(edits.get(id(old), old), each)
+            edits[old.id] = with_conclusion(edits.get(old.id, old), each)
     key, first = next(iter(edits.items()))
     if not first.conclusions:
         edits[key], *rules = replace(rules[0], label=first.label, source=first.source), *rules[1:]
     theory = edited(theory, edits | {(name, at): rule for at, rule in enumerate(rules)})
-    return theory.replaced({id(prior): [] for prior in theory.all(Prior) if prior.target.name == name})
+    return theory.replaced({prior.id: [] for prior in theory.all(Prior) if prior.target.name == name})
 
 
 def _rules(symbol: Symbol, decided: Bools, material: Material) -> Iterator[Rule]:

@@ -56,12 +56,12 @@ class Merger:
             conclusions = tuple(
                 kept for each in old.conclusions for kept in self._fates.get(id(each), [each])
             )
-            notes = old.notes._replace(priority=self._priorities.get(id(old), old.notes.priority))
+            notes = old.notes._replace(priority=self._priorities.get(old.id, old.notes.priority))
             rule = replace(
                 old, conclusions=conclusions, notes=notes, label=old.label and _unused(old.label, labels)
             )
-            changes[id(old)] = [rule] if conclusions and old not in disabled else []
-            labels |= {rule.label or ""} if changes[id(old)] else set()
+            changes[old.id] = [rule] if conclusions and old not in disabled else []
+            labels |= {rule.label or ""} if changes[old.id] else set()
             disabled |= {old} if old.notes.disabled else set()
         return self._whole.replaced(changes)
 
@@ -161,17 +161,17 @@ class Merger:
         if premises[0] == premises[1]:
             self._fates |= {id(winner.conclusion): [winner.conclusion], id(loser.conclusion): []}
             return
-        high, low = (self._priorities.get(id(v.rule), v.rule.notes.priority) for v in (winner, loser))
+        high, low = (self._priorities.get(v.rule.id, v.rule.notes.priority) for v in (winner, loser))
         if high <= low:
             raised = not winner.rule.notes.fixed
-            self._priorities |= {id(winner.rule): low + 1} if raised else {id(loser.rule): high - 1}
+            self._priorities |= {winner.rule.id: low + 1} if raised else {loser.rule.id: high - 1}
 
 
 def _copy(theory: Theory) -> Theory:
     """With rules and conclusions of its own, since they are told apart by `id`."""
     rules = theory.all(Rule)
     return theory.replaced(
-        {id(r): [replace(r, conclusions=tuple(map(replace, r.conclusions)))] for r in rules}
+        {r.id: [replace(r, conclusions=tuple(map(replace, r.conclusions)))] for r in rules}
     )
 
 

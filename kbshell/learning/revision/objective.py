@@ -143,12 +143,12 @@ class Objective:
         rules: dict[int, Rule] = {}
         for (old, conclusion, side, _), was, now in zip(self.weights, self.written, log_factors):
             if abs(now - was) > 0.02:
-                rule = rules.get(id(old), old)
+                rule = rules.get(old.id, old)
                 conclusions = tuple(
                     reweighted(new, side, now) if each is conclusion and isinstance(new, Conclusion) else new
                     for each, new in zip(old.conclusions, rule.conclusions)
                 )
-                rules[id(old)] = replace(rule, conclusions=conclusions)
+                rules[old.id] = replace(rule, conclusions=conclusions)
         return rules
 
     def theory_with(self, log_factors: Floats) -> Theory:

@@ -59,7 +59,7 @@ class Survey:
         self.losses = objective.losses_in(self.state, self.batch.labels)
         self.material = Material(objective, self.state)
         self._normal = cache(normal)
-        self.keys: dict[int, Hashable] = {id(rule): key for key, rule in draft.edits.items()}
+        self.keys: dict[int, Hashable] = {rule.id: key for key, rule in draft.edits.items()}
 
     def proposals(self) -> list[Iterable[Proposal]]:
         """By kind of edit. Estimates of one kind compare better with each other than with another's."""
@@ -75,7 +75,7 @@ class Survey:
         ]
 
     def _key(self, rule: Rule) -> Hashable:
-        return self.keys.get(id(rule), id(rule))
+        return self.keys.get(rule.id, rule.id)
 
     def _reweightings(self) -> Iterator[Proposal]:
         """Rao's score test for each weight."""
@@ -106,9 +106,9 @@ class Survey:
     def _suspects(self) -> Iterator[Suspect]:
         links: dict[int, list[int]] = defaultdict(list)
         for number, link in enumerate(self.objective.network.links):
-            links[id(link.rule)].append(number)
+            links[link.rule.id].append(number)
         holds = self.state.premises() > 0
-        rules = {id(rule): rule for symbol in self.objective.symbols for rule, _ in symbol.rules}
+        rules = {rule.id: rule for symbol in self.objective.symbols for rule, _ in symbol.rules}
         for key, rule in rules.items():
             if rule.premise != TRUE and key in links and not self.monitor.should_stop():
                 on, off = (self._losses_if(links[key], signal) for signal in (1, -1))

@@ -47,11 +47,11 @@ def _opened(theory: Theory, examples: Examples) -> Theory:
     for (rule, each), rows in zip(links_of(goal), fires):
         if (
             each.weight in (None, 1)
-            and id(rule) not in edits
+            and rule.id not in edits
             and not rule.notes.fixed
             and (rows & wrong).any()
         ):
-            edits[id(rule)] = with_conclusion(rule, each, replace(each, weight=weight_of(2 * DEFAULT)))
+            edits[rule.id] = with_conclusion(rule, each, replace(each, weight=weight_of(2 * DEFAULT)))
     return edited(theory, edits)
 
 
@@ -137,10 +137,10 @@ class _Base:
         edits: dict[Hashable, Rule] = {}
         for old, each in self.links:
             if (antecedent := self._antecedents(old, each)[0]) in walk.changed:
-                rule, found = edits.get(id(old), old), new.pop(antecedent, None)
+                rule, found = edits.get(old.id, old), new.pop(antecedent, None)
                 conclusions = found.conclusions if found else ()
                 if found and len(self.classes) == 2:  # the expert's spelling can say it
                     log_odds = walk.rules[antecedent] - walk.rules[antecedent][::-1]
                     conclusions = (reweighted(each, 0, log_odds[self.lines[each.target]]),)
-                edits[id(old)] = with_premise(with_conclusion(rule, each, *conclusions), rule.premise)
+                edits[old.id] = with_premise(with_conclusion(rule, each, *conclusions), rule.premise)
         return edited(self.theory, edits | {(self.goal.name, key): rule for key, rule in new.items()})

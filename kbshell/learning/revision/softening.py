@@ -80,7 +80,7 @@ def default_rules(symbol: Symbol) -> dict[Hashable, Rule]:
             # The values of an `any of` do not compete, so no other rule could overrule an `always`.
             premise = symbol.premise_of(rule) if symbol.kind is Kind.ANY_OF else TRUE
             weak = replace(conclusion, weight=weight_of(DEFAULT))
-            defaults[id(rule)] = replace(rule, premise=premise, conclusions=(weak,))
+            defaults[rule.id] = replace(rule, premise=premise, conclusions=(weak,))
             if symbol.kind is Kind.YES_NO:
                 unbiased.clear()
     for target in (Proposition(symbol.name, value) for value in unbiased):
@@ -125,7 +125,7 @@ class _Softener:
             else:
                 self._weaken(rule, conclusion, names)
         for target in (Proposition(symbol.name, value) for value in unbiased):
-            self.after[id(hard[-1][0])].append(bias(target, -STRENGTH / 2 - prior_log_odds(symbol, target)))
+            self.after[hard[-1][0].id].append(bias(target, -STRENGTH / 2 - prior_log_odds(symbol, target)))
 
     def _replace(self, symbol: Symbol, rule: Rule, target: Proposition) -> None:
         """The rule's conditions speak for its conclusion directly; `otherwise` becomes its default."""
@@ -136,23 +136,23 @@ class _Softener:
             direct = any(_stands_alone(symbol, other, each) for other, each in links_of(symbol))
             against = symbol.kind is Kind.YES_NO and not direct
             first, links = bias(target, -STRENGTH / 2 - offset if against else 0), []
-        self.edited[id(rule)] = replace(rule, premise=TRUE, conclusions=first.conclusions)
-        self.after[id(rule)] += links
+        self.edited[rule.id] = replace(rule, premise=TRUE, conclusions=first.conclusions)
+        self.after[rule.id] += links
 
     def _weaken(self, rule: Rule, conclusion: Conclusion, names: Iterator[str]) -> None:
         if isinstance(rule.premise, (And, AtLeast)):
             self._name_premise(rule, names)
-        edited = self.edited.get(id(rule), rule)
+        edited = self.edited.get(rule.id, rule)
         weak = replace(conclusion, weight=weight_of(DEFAULT))
-        self.edited[id(rule)] = with_conclusion(edited, conclusion, weak)
+        self.edited[rule.id] = with_conclusion(edited, conclusion, weak)
 
     def _name_premise(self, rule: Rule, names: Iterator[str]) -> None:
         """Make a rule's premise a proposition of its own, once however many conclusions it has."""
-        edited = self.edited.get(id(rule), rule)
+        edited = self.edited.get(rule.id, rule)
         if rule.premise is not None and edited.premise is rule.premise:
             unit = Proposition(next(names))
-            self.edited[id(rule)] = replace(edited, premise=unit)
-            self.after[id(rule)] += threshold_unit(rule.premise, unit)
+            self.edited[rule.id] = replace(edited, premise=unit)
+            self.after[rule.id] += threshold_unit(rule.premise, unit)
 
 
 def _is_hard(rule: Rule, conclusion: Conclusion) -> bool:

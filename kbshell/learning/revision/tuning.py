@@ -124,14 +124,14 @@ class _Net:
         objective, theory = self.objective, self.objective.theory
         effects: dict[int, Floats] = defaultdict(lambda: np.zeros(2))  # of each rule, as written and as tuned
         for each, was, now in zip(objective.weights, objective.written, self.weights):
-            effects[id(each.rule)] += np.abs([was, now])
+            effects[each.rule.id] += np.abs([was, now])
         neutral = {key for key, (was, now) in effects.items() if now < NEUTRAL and not 0 < was < NEUTRAL}
         deletions: dict[Hashable, None] = {}
         for symbol in objective.symbols:
             for rule, _ in symbol.rules[1:]:  # a name with no rule would become a question
                 on_inputs = all(theory.vocabulary[name].is_input for name in subject_of(rule.premise or TRUE))
-                if id(rule) in neutral and on_inputs and rule.conditional and len(rule.conclusions) == 1:
-                    deletions[id(rule)] = None
+                if rule.id in neutral and on_inputs and rule.conditional and len(rule.conclusions) == 1:
+                    deletions[rule.id] = None
         return self._retuned(edited(theory, deletions)) if deletions else self
 
 

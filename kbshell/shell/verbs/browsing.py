@@ -53,11 +53,11 @@ def show(session: Session, text: str) -> None:
         show_statements(session, mentions or base.find(text))
         return
     sections: dict[str, list[Statement]] = {"Declared": [], "Concluded": [], "Used": []}
-    concluding = {id(rule) for rule, _ in symbol.rules}
-    concluding |= {id(table) for table in base.theory.tables if name in table.outputs}
+    concluding = {rule.id for rule, _ in symbol.rules}
+    concluding |= {table.id for table in base.theory.tables if name in table.outputs}
     for each in mentions:
         declares = getattr(getattr(each, "target", each), "name", None) == name
-        sections["Concluded" if id(each) in concluding else "Declared" if declares else "Used"].append(each)
+        sections["Concluded" if each.id in concluding else "Declared" if declares else "Used"].append(each)
     role = "goal" if name in base.goals else "input" if symbol.is_input else "intermediate"
     session.screen.say(Styled(format_name(name), "heading"), Styled(f"  {role}, {symbol.kind.value}", "dim"))
     for title, statements in sections.items():
