@@ -47,10 +47,16 @@ def summarise(narrator: Narrator, most_reasons: int | None) -> Summary:
             for goal in goals
         ],
         said(case),
-        [] if stopped else [Question.about(case, case.symbol(name)) for name in case.needed],
+        [] if stopped else [Question.about(case, case.symbol(name)) for name in _askable(case, case.needed)],
         list(islice(Grounds(narrator).sentences(goals), most_reasons)),
         [] if stopped else [_reply(case, case.symbol(name)) for name in case.defaulted],
     )
+
+
+def _askable(case: WorkingMemory, needed: list[str]) -> list[str]:
+    """Questions whose `when` is not known to hold are left out, as long as there are others."""
+    guards = case.guards
+    return [name for name in needed if name not in guards or case.decision(guards[name])] or needed
 
 
 def reported_goals(case: WorkingMemory) -> list[Symbol]:

@@ -19,7 +19,7 @@ from kbshell.model import TODAY, Kind, Subtype, Symbol, as_number
 UNKNOWN = ("unknown", "?", "null")
 
 _SEPARATOR = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|\((?:[^()]|\([^()]*\))*\)|(?P<outside>,|\sand\s)""")
-_ENTITY = re.compile(r"""\s*("[^"]*"|'[^']*'(?!\w)|[^,;]+)""")
+_ENTITY = re.compile(r"""\s*(?:and\s+)?("[^"]*"|'[^']*'(?!\w)|(?:(?!\sand\s)[^,;])+)""")
 _DEGREE = re.compile(r"(?P<answer>.*?)\s*(?:\(|(?<!\S))(?P<degree>[0-9]*\.?[0-9]+)\s*(?P<percent>%?)\)?")
 
 
@@ -33,7 +33,7 @@ def read_answer(case: WorkingMemory, symbol: Symbol, text: str) -> Any:
         return _entities(text) if symbol.kind is Kind.LIST else bare
     if word in (*UNKNOWN, voice.gettext("unknown").casefold()):
         return None
-    if symbol.kind in (Kind.ANY_OF, Kind.LIST) and word in ("none", voice.gettext("none").casefold()):
+    if symbol.kind in (Kind.ANY_OF, Kind.LIST) and word in _words_for_none(voice):
         return []
     if is_free_text(symbol):
         return _entities(text) if symbol.kind is Kind.LIST else bare
@@ -44,6 +44,10 @@ def read_answer(case: WorkingMemory, symbol: Symbol, text: str) -> Any:
         truth = choices.get(answer.casefold(), answer or True)
         return answer if degree is None else degree if interpret(symbol, truth) else 1 - degree
     return _values(symbol, bare, choices)
+
+
+def _words_for_none(voice: Voice) -> set[str]:
+    return {"none", "no", voice.gettext("none").casefold(), voice.gettext("no").casefold()}
 
 
 def _choices(voice: Voice, symbol: Symbol) -> dict[str, Any]:
@@ -124,8 +128,13 @@ def _about(symbol: Symbol) -> Iterator[None]:
 
 
 def echo(case: WorkingMemory, symbol: Symbol, text: str) -> str:
-    """How a typed number or date was understood, unless it could be read in no other way."""
+    """How a typed number, date or list was understood, unless it could be read in no other way."""
     answer = case.answers.get(symbol.name)
+    if symbol.kind is Kind.LIST and isinstance(answer, list) and answer:
+        names = "; ".join(map(str, answer))
+        return case.voice.ngettext(
+            "{count} name: {names}", "{count} names: {names}", len(answer), names=names
+        )
     if not symbol.kind.numeric or answer is None or (text == answer_text(answer) and not symbol.subtype):
         return ""
     understood = case.voice.answer(symbol, answer)
