@@ -100,27 +100,31 @@ class WorkingMemory:
 
         Unless `strict`, an answer outside its declared domain is taken, and the doubt about it returned.
         """
-        doubts, accepted, facts = [], [], []
+        doubts, facts = [], []
+        accepted: dict[str, Answer] = {}
         network = self.network
-        vocabulary = network.theory.vocabulary
-        for name, raw in _flat(answers, vocabulary):
-            if self.is_relation(name):
+        vocabulary, yes_no = network.theory.vocabulary, Kind.YES_NO
+        for name, raw in (
+            answers.items() if answers.keys() <= vocabulary.keys() else _flat(answers, vocabulary)
+        ):
+            symbol = vocabulary.get(name)
+            if raw.__class__ is bool and symbol and symbol.kind is yes_no:  # nothing to read or check
+                accepted[name] = raw
+            elif not symbol and self.is_relation(name):
                 facts.append(self.relations.accepted(name, raw))
-                continue
-            symbol = vocabulary.get(name) or self.symbol(name)
-            answer = interpret(symbol, raw)
-            try:
-                check_domain(symbol, answer)
-            except KbshellError as doubt:
-                if strict:
-                    raise
-                doubts.append(str(doubt))
-            accepted.append((symbol, answer))
-        for symbol, answer in accepted:
-            self.answers.pop(symbol.name, None)  # the latest answer comes last
-            self.answers[symbol.name] = answer
-            if symbol.name in vocabulary:
-                self._fitting[symbol.name] = answer
+            else:
+                symbol = symbol or self.symbol(name)
+                accepted[symbol.name] = answer = interpret(symbol, raw)
+                try:
+                    check_domain(symbol, answer)
+                except KbshellError as doubt:
+                    if strict:
+                        raise
+                    doubts.append(str(doubt))
+        for name in accepted.keys() & self.answers.keys():
+            del self.answers[name]  # the latest answer comes last
+        self.answers |= accepted
+        self._fitting |= accepted
         for fact in facts:
             self.relations.tell(*fact)
             self._network = None

@@ -23,16 +23,16 @@ class UnusualAnswer(KbshellError):
 
 def interpret(symbol: Symbol, raw: Any) -> Answer:
     """An answer in its one form. A value that the base does not know is kept: it equals none that it does."""
-    if raw is None or (symbol.kind is Kind.YES_NO and raw.__class__ is bool):
+    if raw is None or (raw.__class__ is str and symbol.kind is Kind.ONE_OF and raw in symbol.values):
         return raw
     if hasattr(raw, "tolist"):  # numpy's scalars and arrays
         raw = raw.tolist()
     if isinstance(raw, float) and math.isnan(raw):
         return None
-    if symbol.kind is Kind.YES_NO:
-        return _belief(symbol, raw)
     if symbol.kind.numeric:
         return _date(symbol, raw) if symbol.kind is Kind.DATE else _number(symbol, raw)
+    if symbol.kind is Kind.YES_NO:
+        return _belief(symbol, raw)
     if symbol.kind is Kind.LIST:
         return _entities(symbol, raw)
     if isinstance(raw, Mapping):

@@ -1,13 +1,14 @@
 """From premises to beliefs and decisions, for the names of one level that are concluded alike."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from kbshell.data.table import Bools, Floats
 from kbshell.engine.answers import beliefs_in
-from kbshell.engine.arrays import TIE, Segments, Signals, best_other, holds, some
+from kbshell.engine.arrays import TIE, WIDE, Segments, Signals, best_other, holds, some
 from kbshell.engine.calculus import certainty_of
 from kbshell.engine.circuit import Graph
 from kbshell.engine.decisions import is_referred, policy_margins
@@ -15,7 +16,7 @@ from kbshell.engine.premises import Link, Premises
 from kbshell.engine.ranges import FAINTEST, audible, ends, is_zero, opposite, replaced, untrue, varies
 from kbshell.engine.settling import Claims, Outcome, margin_of, margin_slopes, outvoted, settle, threatened
 from kbshell.engine.state import Flow, State, Wires
-from kbshell.engine.weighing import Evidence, Weighing
+from kbshell.engine.weighing import Evidence, Subtotals, Weighing
 from kbshell.model import Policy, Symbol, Value
 
 _SLIGHT = 1e-3  # the need for a rule that hardly moves a belief, and still matters
@@ -264,30 +265,50 @@ class Weighted(Block):
         self.contested = bool(logical.any())
 
     def tally(self, state: State, table: Signals, signals: Signals) -> tuple[Floats, Claims | None]:
-        evidence = state.kept[self] = self.weighing.evidence(state, table, signals)
-        rows, certain = evidence.rows, None
+        certain, segments = None, self.segments
+        if state.columns >= WIDE and signals.dtype == np.int8 and self._has_subtotals(state):
+            rows, segments = self._subtotals.of(signals), self._subtotals.segments
+        else:
+            state.kept[self] = evidence = self.weighing.evidence(state, table, signals)
+            rows = evidence.rows
         if self.weighing.weights(state).decisive:
-            certain = Claims(
-                self.top_rank(rows == np.inf), self.top_rank(opposite(rows, state.ranged) == -np.inf)
-            )
-            rows = _finite(rows)
+            refuted = opposite(rows, state.ranged) == -np.inf
+            certain, rows = Claims(self.top_rank(rows == np.inf), self.top_rank(refuted)), _finite(rows)
         if self.shape.competing:
-            return np.log(self.priors) + self.segments.sum(rows), certain
-        return self.calculus.belief(rows, self.segments.sum, self.priors), certain
+            return np.log(self.priors) + segments.sum(rows), certain
+        return self.calculus.belief(rows, segments.sum, self.priors), certain
+
+    def _has_subtotals(self, state: State) -> bool:
+        is_plain = (
+            self.calculus.additive and self.weighing.doubts is None and not self.weighing.written.decisive
+        )
+        return is_plain and state.factors is None and not state.ranged
+
+    @cached_property
+    def _subtotals(self) -> Subtotals:
+        return Subtotals(self.segments, self.weighing.written.extremes)
+
+    def _evidence(self, state: State, table: Signals) -> Evidence:
+        """It is worked out only now if the way forward did with subtotals."""
+        if self not in state.kept:
+            with np.errstate(all="ignore"):
+                signals = self.premises.read(state, Wires(table, None)).signals
+                state.kept[self] = self.weighing.evidence(state, table, signals)
+        return state.kept[self]  # type: ignore[no-any-return]
 
     def claims(self, where: Bools) -> Claims:
         return Claims(*(self.top_rank(where & side) for side in self._sides))
 
     def evidence(self, state: State, wires: Wires) -> Floats:
         """What each link contributed. A logical rule that would have been outvoted counted as certain."""
-        rows: Floats = state.kept[self].rows
+        rows = self._evidence(state, wires.signals).rows
         if (where := state.kept.get((self, outvoted))) is None or state.ranged:
             return rows
         raised = self.segments.spread(where) & holds(self.premises.read(state, wires).signals)
         return np.where(raised & self.premises.logical, np.where(self._sides[0], np.inf, -np.inf), rows)
 
     def tally_slopes(self, state: State, table: Signals, by_belief: Floats, slopes: Slopes) -> Floats | None:
-        evidence: Evidence = state.kept[self]
+        evidence = self._evidence(state, table)
         beliefs = state.beliefs[self.slots]
         if self.shape.competing:
             stakes = self.by_name(by_belief * beliefs)

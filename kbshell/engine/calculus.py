@@ -18,6 +18,7 @@ class Calculus(Protocol):
     """Evidence is 0 where a rule says nothing, and infinite where it leaves no doubt."""
 
     bayesian: bool  # whether priors count, and the values of a `one of` share one unit of belief
+    additive = True  # whether a belief depends on nothing but the total of its evidence
 
     def strengths(self, factors: Array, priors: Array) -> Array:
         """What `evidence` needs to know of each rule, from the rules' ls and ln."""
@@ -110,6 +111,8 @@ class Neural(Calculus):
 
 class Lukasiewicz(Neural):
     """NEST's logical mode: the evidence for and the evidence against are each capped at 1."""
+
+    additive = False
 
     def contribution(self, degree: Array, weight: Array) -> Array:
         return np.sign(weight) * np.maximum(0, degree + np.abs(weight) - 1)

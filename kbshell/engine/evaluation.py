@@ -50,7 +50,7 @@ class Results:
         self.vocabulary = state.layout.vocabulary
         self.inputs, self.cases = state.inputs, state.cases
 
-    def _slots(self, name: str) -> list[int]:
+    def _slots(self, name: str) -> Ints:
         return self._state.layout.slots_of(self.vocabulary[name])
 
     def beliefs(self, name: str) -> Floats:
@@ -158,29 +158,31 @@ class Evaluation(Results):
 
     def decisions(self, case: int = 0) -> dict[str, Decision]:
         """The decision about every name that rules conclude, and every goal."""
-        state, results = self._state, self._plan.results
+        names, slots, others = self._plan.decided
+        decisions: dict[str, Decision] = {}
         if len(self._plan.required) and self._incomplete[case]:
-            return {symbol.name: None for symbol, _ in results}
-        margins = state.signals[1::2, case].tolist() if len(results) > 8 else state.signals[1::2, case]
-        return {
-            symbol.name: (None if -TIE <= margins[slot] <= TIE else bool(margins[slot] > 0))
-            if symbol.kind is Kind.YES_NO
-            else self.decision(symbol.name, case)
-            for symbol, slot in results
-        }
+            return dict.fromkeys(names)
+        if len(slots):
+            margins = self._state.signals[2 * slots + 1, case]
+            decisions.update(
+                zip(names, np.where(np.abs(margins) > TIE, margins > 0, np.array(None)).tolist())
+            )
+        for symbol in others:
+            decisions[symbol.name] = self.decision(symbol.name, case)
+        return decisions
 
     def all_beliefs(self, case: int = 0) -> dict[str, Any]:
         """For every name that rules conclude, its belief, the beliefs in its values, or its number."""
-        beliefs = self._state.beliefs[:, case].tolist()
-        return {
-            symbol.name: beliefs[slot]
-            if symbol.kind is Kind.YES_NO
-            else value_of(symbol, self.number(symbol.name).item(case))
-            if symbol.kind.numeric
-            else {value: beliefs[at] for value, at in zip(symbol.values, self._slots(symbol.name))}
-            for symbol, slot in self._plan.results
-            if symbol.rules
-        }
+        names, slots, others = self._plan.believed
+        beliefs = dict(zip(names, self._state.beliefs[slots, case].tolist()))
+        for symbol in others:
+            name = symbol.name
+            beliefs[name] = (
+                value_of(symbol, self.number(name).item(case))
+                if symbol.kind.numeric
+                else dict(zip(symbol.values, self.beliefs(name)[:, case].tolist()))
+            )
+        return beliefs
 
     def scores(self, name: str) -> Scores:
         symbol = self.vocabulary[name]

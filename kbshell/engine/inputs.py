@@ -4,24 +4,19 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from kbshell.data.table import MISSING, Bools, Floats, Ints, Nominal, Numeric, Series, Table
 from kbshell.engine.answers import Answer, beliefs_in, interpret
 from kbshell.engine.arrays import TIE
-from kbshell.engine.layout import Layout, is_number
+from kbshell.engine.layout import Layout
 from kbshell.errors import KbshellError
 from kbshell.model import Kind, Symbol, as_number
 
-
-class Encoded(NamedTuple):
-    """One answer: its codes, its number, and its beliefs where it is a matter of degree."""
-
-    codes: list[int]
-    number: float = math.nan
-    degrees: list[float] | None = None
+# One answer: its codes, its number, and its beliefs where it is a matter of degree.
+Encoded: TypeAlias = tuple[list[int], float, list[float] | None]
 
 
 class Inputs:
@@ -43,11 +38,12 @@ class Inputs:
     def of_case(cls, layout: Layout, answers: Mapping[str, Answer], asking: bool = False) -> Self:
         codes, numbers = [MISSING] * len(layout.code_inputs), [math.nan] * len(layout.number_rows)
         code_rows, number_rows, vocabulary = layout.code_rows, layout.number_rows, layout.vocabulary
-        degrees, overrides = {}, {}
+        degrees: dict[str, Floats] = {}
+        overrides: dict[str, Answer] = {}
         for name, answer in answers.items():
             row = code_rows.get(name)
             if row is not None and answer.__class__ is bool:
-                codes[row] = answer  # type: ignore[call-overload]
+                codes[row] = answer
             elif name in layout.inputs:
                 own, number, beliefs = encode(layout, vocabulary[name], answer)
                 if row is not None:
@@ -58,7 +54,7 @@ class Inputs:
                     degrees[name] = np.array(beliefs)[:, None]
             elif answer is not None and name in vocabulary:
                 overrides[name] = answer
-        inputs = cls(layout, np.array(codes, layout.code_type)[:, None], np.array(numbers)[:, None])
+        inputs = cls(layout, np.array(codes, layout.code_type)[:, None], np.array(numbers, float)[:, None])
         inputs.degrees, inputs.overrides = degrees, overrides
         if asking:
             inputs.unasked = np.array([name not in answers for name in layout.inputs], bool)[:, None]
@@ -104,36 +100,31 @@ class Inputs:
         return missing
 
 
-def encode(layout: Layout, symbol: Symbol, answer: Answer) -> Encoded:
-    kind = symbol.kind
-    if kind is Kind.YES_NO and isinstance(answer, bool):
-        return _TRUTH[answer]
-    if is_number(symbol):
-        number = len(answer) if isinstance(answer, list) else answer
-        return Encoded([], math.nan if number is None else as_number(number))  # type: ignore[arg-type]
-    if answer is None or _is_unlisted(layout, symbol, answer):
-        return Encoded([MISSING] * (len(symbol.values) if kind is Kind.ANY_OF else 1))
-    unlisted = len(symbol.values)  # the code of a value that is known, and is none of the listed ones
+def encode(layout: Layout, symbol: Symbol, answer: Any) -> Encoded:
+    kind, listed = symbol.kind, layout.value_codes.get(symbol.name)
+    if listed is None:
+        number = (
+            math.nan if answer is None else len(answer) if answer.__class__ is list else as_number(answer)
+        )
+        return [], number, None
+    unlisted = len(listed)  # the code of a value that is known, and is none of the listed ones
+    if answer is None:
+        return [MISSING] * (unlisted if kind is Kind.ANY_OF else 1), math.nan, None
+    if answer.__class__ is bool:
+        return [answer], math.nan, None
     if kind is Kind.ONE_OF and not isinstance(answer, (list, dict)):
-        number = math.nan if isinstance(answer, str) else as_number(answer)
-        return Encoded([layout.value_codes[symbol.name].get(answer, unlisted)], number)
+        code = listed.get(answer, unlisted)
+        if code == unlisted and symbol.ask and symbol.ask.open:
+            return [MISSING], math.nan, None
+        return [code], math.nan if isinstance(answer, str) else as_number(answer), None
     beliefs = beliefs_in(symbol, answer)
     if kind is Kind.ANY_OF:
         codes = [MISSING if math.isnan(belief) else round(belief) for belief in beliefs]
-        return Encoded(codes, degrees=beliefs if isinstance(answer, dict) else None)
+        return codes, math.nan, beliefs if isinstance(answer, dict) else None
     highest = max(beliefs, default=0)
     leaders = [value for value, belief in zip(symbol.values, beliefs) if belief > highest - TIE]
     likeliest = leaders[0] if len(leaders) == 1 else ""
-    return Encoded([unlisted], math.nan if isinstance(likeliest, str) else as_number(likeliest), beliefs)
-
-
-def _is_unlisted(layout: Layout, symbol: Symbol, answer: Answer) -> bool:
-    """Whether an `[open]` question got a value that it does not list, which counts as unknown."""
-    is_open = symbol.ask is not None and symbol.ask.open
-    return is_open and not isinstance(answer, (list, dict)) and answer not in layout.value_codes[symbol.name]
-
-
-_TRUTH = {False: Encoded([0]), True: Encoded([1])}
+    return [unlisted], math.nan if isinstance(likeliest, str) else as_number(likeliest), beliefs
 
 
 class TableInputs:
@@ -167,11 +158,10 @@ class TableInputs:
         """Encodes each category once. The last entry is the missing cell's, which MISSING indexes."""
         layout, name = self.layout, symbol.name
         encoded = [encode(layout, symbol, answer) for answer in (*_answers(symbol, column), None)]
-        codes = np.array([each.codes for each in encoded], layout.code_type).T
-        numbers = np.array([each.number for each in encoded])
+        each_code, each_number, beliefs = zip(*encoded)
+        codes, numbers = np.array(each_code, layout.code_type).T, np.array(each_number, float)
         blank = [math.nan] * len(symbol.outcomes)
-        graded = any(each.degrees for each in encoded)
-        degrees = np.array([each.degrees or blank for each in encoded]).T if graded else None
+        degrees = np.array([each or blank for each in beliefs]).T if any(beliefs) else None
         first = layout.code_rows.get(name, 0)
 
         def fill(inputs: Inputs, rows: slice) -> None:

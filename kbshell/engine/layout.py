@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from kbshell.data.table import Ints
 from kbshell.engine.calculus import Calculus
 from kbshell.model import Kind, Symbol, Value, Vocabulary, as_number
 
@@ -42,9 +43,10 @@ class Layout:
         name, kind = symbol.name, symbol.kind
         index = self.inputs[name] = len(self.inputs)
         is_scale = kind is Kind.ONE_OF and not any(isinstance(value, str) for value in symbol.values)
-        if is_number(symbol) or is_scale:
+        is_number = kind.numeric or kind is Kind.LIST  # of a list, the engine holds the length
+        if is_number or is_scale:
             self.number_rows[name] = len(self.number_rows)
-        if not is_number(symbol):
+        if not is_number:
             self.code_rows[name] = len(code_inputs)
             code_inputs += [index] * (len(symbol.values) if kind is Kind.ANY_OF else 1)
             self.value_codes[name] = {value: code for code, value in enumerate(symbol.values)}
@@ -56,8 +58,11 @@ class Layout:
             self.slots[proposition] = len(self.slots)
         return slice(start, len(self.slots))
 
-    def slots_of(self, symbol: Symbol) -> list[int]:
-        return [self.slots[symbol.name, outcome] for outcome in symbol.outcomes]
+    def slots_of(self, symbol: Symbol) -> Ints:
+        if symbol.kind is Kind.ONE_OF and symbol.values:  # its values are side by side, and may be many
+            first = self.slots[symbol.name, symbol.values[0]]
+            return np.arange(first, first + len(symbol.values))
+        return np.array([self.slots[symbol.name, outcome] for outcome in symbol.outcomes], np.intp)
 
     def priors(self, symbol: Symbol) -> list[float]:
         return symbol.priors if self.calculus.bayesian else [0.5] * len(symbol.outcomes)
@@ -66,11 +71,6 @@ class Layout:
         """Whether the values of a name share one unit of belief."""
         declared = symbol.kind is Kind.ONE_OF and symbol.domain is not None and len(symbol.values) > 1
         return declared and self.calculus.bayesian and not symbol.is_defined
-
-
-def is_number(symbol: Symbol) -> bool:
-    """Whether the engine holds a name as a number. Of a list it holds the length."""
-    return symbol.kind.numeric or symbol.kind is Kind.LIST
 
 
 def _bounds(symbol: Symbol) -> tuple[float, float]:

@@ -1,11 +1,13 @@
 """A theory compiled into levels, and the three passes through them: forward, slopes back, and needs back."""
 
+from collections.abc import Callable
 from datetime import date
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.data.table import Bools, Floats
+from kbshell.data.table import Bools, Floats, Ints
 from kbshell.engine.answers import interpret
 from kbshell.engine.blocks import Slopes
 from kbshell.engine.calculus import Calculus
@@ -18,6 +20,14 @@ from kbshell.engine.state import Flow, State
 from kbshell.language.lowering import guard_of
 from kbshell.model import Kind, Symbol, Theory
 from kbshell.model.dependencies import Dependencies, Unit
+
+
+class Listing(NamedTuple):
+    """Names that users see. Those of yes/no names are read all at once, by their slots."""
+
+    names: list[str]
+    slots: Ints  # one for each name, or none if all are among the others
+    others: list[Symbol]
 
 
 class Plan:
@@ -67,17 +77,21 @@ class Plan:
         return Guards(list(self.layout.guards), self.layout)
 
     @cached_property
-    def results(self) -> list[tuple[Symbol, int]]:
-        """The concluded names that users see, each with its slot or row if it has just one, or else -1."""
-        layout = self.layout
-        return [
-            (
-                symbol,
-                layout.slots[name, None] if symbol.kind is Kind.YES_NO else layout.number_rows.get(name, -1),
-            )
-            for name, symbol in layout.vocabulary.items()
-            if (symbol.rules or (symbol.let and symbol.goal)) and not symbol.auxiliary
-        ]
+    def decided(self) -> Listing:
+        """The names that rules conclude, and the goals."""
+        return self._listing(lambda symbol: bool(symbol.rules or (symbol.let and symbol.goal)))
+
+    @cached_property
+    def believed(self) -> Listing:
+        return self._listing(lambda symbol: bool(symbol.rules))
+
+    def _listing(self, wanted: Callable[[Symbol], bool]) -> Listing:
+        symbols = [each for each in self.layout.vocabulary.values() if wanted(each) and not each.auxiliary]
+        others = [each for each in symbols if each.kind is not Kind.YES_NO]
+        slots = [self.layout.slots.get((each.name, None), 0) for each in symbols] * (
+            len(others) < len(symbols)
+        )
+        return Listing([each.name for each in symbols], np.array(slots, np.intp), others)
 
     def forward(self, state: State) -> State:
         with np.errstate(all="ignore"):

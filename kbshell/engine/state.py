@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kbshell.data.table import Bools, Floats
+from kbshell.data.table import Bools, Floats, Ints
 from kbshell.engine.arrays import Signals
 from kbshell.engine.inputs import Inputs
 from kbshell.engine.layout import Layout
@@ -61,7 +61,7 @@ class Flow(NamedTuple):
             self.inputs[layout.inputs[symbol.name]] += need
         elif symbol.kind.numeric:
             self.numbers[layout.number_rows[symbol.name]] += need
-        elif slots := layout.slots_of(symbol):
+        elif len(slots := layout.slots_of(symbol)):
             self.beliefs[slots] += need / len(slots)
 
 
@@ -108,9 +108,9 @@ class State:
         """An array of one column for each case, at the width of this state."""
         return joined(array, array) if self.ranged else array
 
-    def margins(self, slots: list[int]) -> Floats:
+    def margins(self, slots: Ints) -> Floats:
         """By how much each proposition wins or loses its decision."""
-        if slots and slots[0] in self.verdicts:
+        if self.verdicts and len(slots) and slots[0] in self.verdicts:
             return np.array([self.verdicts[slot] for slot in slots])
         return self.signals[1::2].take(slots, axis=0)
 

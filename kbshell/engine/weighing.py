@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kbshell.data.table import Bools, Floats
-from kbshell.engine.arrays import Segments, Signals
+from kbshell.engine.arrays import WIDE, Segments, Signals
 from kbshell.engine.calculus import Calculus
 from kbshell.engine.premises import Premises
 from kbshell.engine.ranges import ends, joined, opposite, replaced
@@ -43,7 +43,7 @@ class Weighing:
         self.graded = None
         if premises.graded is not None and calculus.bayesian:
             self.graded = np.flatnonzero(
-                premises.graded[:, 0] & np.isfinite(self.written.logs).all(axis=0)[:, 0]
+                premises.graded[:, 0] & np.isfinite(self.written.logs).min(axis=0)[:, 0]
             )
         self.doubts = None
         if any(link.rule.notes.doubt for link in premises.links):
@@ -91,14 +91,17 @@ class Weighing:
             low, high = ends(signals)
             at_ends = _ordered(self._plain(signals, weights, False), True)
             return replaced(at_ends, 0, joined(np.zeros(low.shape, bool), (low < 0) & (high > 0)), True)
-        if signals.dtype != np.int8:
-            return _rounded(self.calculus.evidence(signals, weights.strengths))
-        # A crisp premise has three values, so the calculus need only be looked up.
-        true, false = weights.extremes[:, :1], weights.extremes[:, 1:]
-        if weights.decisive:
-            return np.where(signals > 0, true, np.where(signals < 0, false, 0))
-        rows: Floats = (signals > 0) * true
-        return rows + (signals < 0) * false if weights.reads_failure else rows
+        if signals.dtype == np.int8:
+            return _looked_up(signals, weights)
+        if signals.shape[1] >= WIDE:
+            crisp = signals.astype(np.int8)
+            if len(others := np.flatnonzero((crisp != signals).any(axis=1))) < len(signals) / 2:
+                rows = _looked_up(crisp, weights)
+                rows[others] = _rounded(
+                    self.calculus.evidence(signals[others], weights.strengths[..., others, :])
+                )
+                return rows
+        return _rounded(self.calculus.evidence(signals, weights.strengths))
 
     def slopes(
         self, state: State, table: Signals, signals: Signals, by_evidence: Floats, power: int
@@ -122,8 +125,44 @@ class Weighing:
         return _sums(sides, (by_factor * by_evidence) ** power), by_premise * by_evidence
 
 
+class Subtotals:
+    """The evidence of crisp premises, looked up for five links at a time: 3 ** 5 outcomes fit in a byte."""
+
+    def __init__(self, links: Segments, extremes: Floats) -> None:
+        self.segments = Segments((-(-links.lengths // 5)).tolist())
+        places = np.arange(len(extremes)) + links.spread(5 * self.segments.bounds[:-1] - links.bounds[:-1])
+        count = self.segments.bounds[-1]
+        rows, amounts = np.zeros(5 * count, np.intp), np.zeros((5 * count, 3))  # the spare places add nothing
+        rows[places], amounts[places, 2], amounts[places, 0] = np.arange(len(extremes)), *extremes.T
+        self._rows = rows.reshape(count, 5).T
+        outcomes = np.indices([3] * 5).reshape(5, -1)
+        self._table = amounts.reshape(count, 5, 3)[:, np.arange(5)[:, None], outcomes].sum(axis=1).ravel()
+        self._middles = (np.arange(count) * 3**5 + 3**5 // 2)[:, None]
+
+    def of(self, signals: Signals) -> Floats:
+        codes = signals.take(self._rows[0], axis=0)
+        for rows in self._rows[1:]:
+            codes *= 3
+            codes += signals.take(rows, axis=0)
+        return self._table.take(codes + self._middles)
+
+
+def _looked_up(signals: Signals, weights: Weights) -> Floats:
+    """A crisp premise has three values, so the calculus need not be worked out for each case."""
+    true, false = weights.extremes[:, :1], weights.extremes[:, 1:]
+    if weights.decisive:
+        return np.where(signals > 0, true, np.where(signals < 0, false, 0))
+    rows: Floats = (signals > 0) * true
+    if weights.reads_failure:
+        rows += (signals < 0) * false
+    return rows
+
+
 def _rounded(evidence: Floats) -> Floats:
-    return np.asarray(np.rint(evidence * _GRAIN) * (1 / _GRAIN))
+    scaled: Floats = evidence * _GRAIN
+    np.rint(scaled, out=scaled)
+    scaled *= 1 / _GRAIN
+    return scaled
 
 
 def _ordered(values: Floats, ranged: bool) -> Floats:

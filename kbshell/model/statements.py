@@ -28,9 +28,8 @@ class Kind(Enum):
     DATE = "date"
     LIST = "list"  # the names of entities, each of which becomes a fact
 
-    @property
-    def numeric(self) -> bool:
-        return self is Kind.NUMBER or self is Kind.DATE
+    def __init__(self, value: str) -> None:
+        self.numeric = value in ("number", "date")
 
 
 class Subtype(Enum):
