@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, Generic, TypeVar
 
+from kbshell.consultation.advice import said
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.outline import Explanation, Line
 from kbshell.consultation.wording import answer_text, belief_text, rule_text
 from kbshell.engine import TIE, Decision
 from kbshell.engine.answers import Answer
-from kbshell.errors import KbshellError, counted
+from kbshell.errors import KbshellError, counted, listing
 from kbshell.model import Symbol
 
 MOST_VALUES = 5
@@ -108,7 +109,7 @@ def _consequences(case: WorkingMemory, trial: WorkingMemory) -> Iterator[Line]:
             else f"{name}: {decision_text(old)} → {decision_text(new)}"
         )
         yield Line(1, text, facts={"name": name, "old": old, "new": new, "changed": old != new})
-        if name in before and not goal.kind.numeric:
+        if name in before and not (case.is_exact(case.concluded(name)) and trial.is_exact(goal)):
             beliefs = [
                 (value, case.belief(name, value), trial.belief(name, value)) for value in goal.outcomes
             ]
@@ -119,6 +120,12 @@ def _consequences(case: WorkingMemory, trial: WorkingMemory) -> Iterator[Line]:
                 remark = f"belief {belief_text(was)} → {belief_text(now)}"
                 facts = {"name": name, "value": value, "old": was, "new": now}
                 yield Line(2, name if value is None else f"{name} = {value}", remark, facts=facts)
+    was_said, is_said = said(case), said(trial)
+    for label, own, other in ("No longer said", was_said, is_said), ("Now said", is_said, was_said):
+        for text in (each for each in own if each not in other):
+            yield Line(1, f"{label}: {text}", facts={"advice": text, "applies": own is is_said})
+    if needed := [name for name in trial.needed if name not in case.needed]:
+        yield Line(1, f"Now needed: {listing(needed)}", facts={"needed": needed})
     for constraint in trial.violations:
         yield Line(1, f"Constraint broken: {constraint.message or rule_text(constraint)}", status="fails")
 

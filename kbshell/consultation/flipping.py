@@ -7,7 +7,7 @@ pairs and so on, while that is affordable. After that, a beam search follows the
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import combinations, islice, product
+from itertools import combinations, islice, pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,6 @@ from kbshell.consultation.memory import WorkingMemory
 from kbshell.data.table import Floats
 from kbshell.engine import TIE, Decision, Evaluation
 from kbshell.engine.answers import Answer, beliefs_in
-from kbshell.engine.arithmetic import shown
 from kbshell.logic.definitions import Definitions, follows_premises
 from kbshell.logic.intervals import KNOWN, NO, YES, IntervalSet, above
 from kbshell.logic.regions import ALWAYS, OTHER, Within, bounds_of, every, number_of, on_scale, step_of
@@ -25,9 +24,9 @@ from kbshell.model import Constraint, Kind, Symbol, atoms, names_read
 
 MOST_CHANGES = 30
 _EFFORT = 1e8  # rules evaluated, in each of the exhaustive and the beam search
-_MOST_TRIALS = 200_000
+_MOST_TRIALS = 100_000
 _MOST_SUGGESTIONS = 50
-_MOST_SWEEPS = 60  # searches along one number, with some other changes made, for each size of set
+_MOST_SWEEPS = 30  # searches along one number, with some other changes made, for each size of set
 _MOST_SUBSETS = 8  # an `any of` with more values is not tried in every way
 _SCALES = (0, 0.1, 0.5, 0.9, 1.1, 2, 10, 100)
 
@@ -44,13 +43,13 @@ class Aim(NamedTuple):
         """How near each case is to the aim: above 0 once it is reached."""
         goal, now, wanted, undecided = self
         if goal.kind.numeric:
-            numbers = shown(state.number(goal.name))
+            numbers = state.scores(goal.name).beliefs[:, 0]
             distance = np.abs(numbers - number_of(now if wanted is None else wanted))
             gains = (
                 np.where(distance == 0, -1, 1) if wanted is None else np.where(distance == 0, 1, -distance)
             )
             return np.where(np.isnan(numbers), 1 if undecided else -np.inf, gains)
-        outcomes = [True, False] if goal.kind is Kind.YES_NO else goal.values
+        outcomes: list[Decision] = [True, False] if goal.kind is Kind.YES_NO else [*goal.values]
         margins = state.margins(goal.name)
         margins = np.vstack([margins, -margins]) if goal.kind is Kind.YES_NO else margins
         if wanted is not None:
@@ -78,13 +77,21 @@ class FlipSearch:
         self.network, self.answers, self.aim = case.network, case.answers, aim
         self.definitions, self.space, self.forgetting = definitions, definitions.space, forgetting
         self.trials = Trials(self.network, self.space, case.state().inputs)
-        self._broken = case.state().broken().sum(axis=0)[0]
-        self._budget = int(min(_MOST_TRIALS, max(200, _EFFORT / (self.network.theory.size.rules + 1))))
-        self._inputs = self.trials.inputs_behind([aim.goal.name, *self._constrained()])
+        self._broken = case.state().broken().sum()
+        self._budget = int(min(_MOST_TRIALS, max(200, _EFFORT / (len(self.network.links) + 1))))
+        required = (name for name, each in self.space.vocabulary.items() if each.required)
+        inputs = self.trials.inputs_behind([aim.goal.name, *required, *self._constrained()])
+        self._inputs = [each for each in inputs if not each.is_today and each.kind is not Kind.LIST]
+        self._changeable = {each.name for each in self._inputs}
         continuous = self.trials.continuous | self.trials.operands([aim.goal.name])
         self._continuous = [each for each in self._inputs if each.kind.numeric and each.name in continuous]
-        # Facts, and answers for concluded names, are not among the changes that are tried.
+        # Facts, lists, and answers for concluded names are not among the changes that are tried.
         self._sees_all = not case.base.theory.is_relational and not case.state().inputs.overrides
+
+    def _current(self, name: str) -> Answer:
+        """The answer for a number, or else its default."""
+        given, default = self.answers.get(name), self.space.vocabulary[name].default
+        return given if given is not None or isinstance(default, tuple) else default
 
     def _constrained(self) -> Iterator[str]:
         """A change may be allowed only together with one to another name of the same constraint."""
@@ -99,16 +106,20 @@ class FlipSearch:
         budget, best = self._budget, list[Answers]([{}])
         is_exhaustive = True  # so far
         for size in range(1, len(self._options) + 1):
-            sets = self._sets(size, budget)
-            if size > 1 and len(sets) > budget:
-                changes = enough[0] if enough else self._beam_search(best)
+            count = self._count(size)
+            if size > 1 and count > budget:
+                found = [*enough, *self._reaching(list(self._sweeps(best)))]
+                changes = (
+                    min(found, key=lambda each: (len(each), self._cost(each)))
+                    if found
+                    else self._beam_search(best)
+                )
                 return Found(self._nearest(changes), is_exhaustive and len(changes) == size)
-            is_whole, budget = len(sets) <= budget, budget - len(sets)
-            sets += [
-                *(self._sweeps(best) if size > 1 else ()),
-                *(each for each in enough if len(each) <= size),
-            ]
+            sets, is_whole, budget = self._sets(size, budget), count <= budget, budget - count
+            sets += (each for each in enough if len(each) <= size)
             progress = self._progress(sets)
+            if size > 1 and not (progress > 0).any() and (swept := list(self._sweeps(best))):
+                sets, progress = sets + swept, np.concatenate([progress, self._progress(swept)])
             if (progress > 0).any():
                 changes = min((each for each, gain in zip(sets, progress) if gain > 0), key=self._cost)
                 return Found(self._nearest(changes), is_exhaustive)
@@ -116,13 +127,20 @@ class FlipSearch:
             best = [sets[at] for at in np.argsort(-progress, kind="stable")]
         return Found(enough[0], False) if enough else Found({}, is_exhaustive and self._sees_all)
 
+    def _count(self, size: int) -> int:
+        """How many sets of changes of one size there are."""
+        counts = [1] + [0] * size
+        for own in self._options:
+            counts = [1, *(same + fewer * len(own) for fewer, same in pairwise(counts))]
+        return counts[size]
+
     def _sets(self, size: int, most: int) -> list[Answers]:
-        """Sets of changes, and one more than `most` if there are more. Single ones come smallest first."""
+        """All sets of changes of one size, or the `most` smallest single ones."""
         if size == 1:
             singles = ({name: answer} for own in self._options for name, answer in own)
-            return sorted(singles, key=self._cost)[: most + 1]
+            return sorted(singles, key=self._cost)[:most]
         choices = (each for inputs in combinations(self._options, size) for each in product(*inputs))
-        return [dict(each) for each in islice(choices, max(most, 0) + 1)]
+        return [dict(each) for each in choices]
 
     def _progress(self, sets: Sequence[Mapping[str, Answer]]) -> Floats:
         def read(state: Evaluation) -> Floats:
@@ -139,7 +157,7 @@ class FlipSearch:
         cost = 0.0
         for name, answer in changes.items():
             given = self.answers.get(name)
-            old, new = number_of(given or 0), number_of(answer)
+            old, new = number_of(self._current(name) or 0), number_of(answer)
             is_number = self.space.vocabulary[name].kind.numeric and answer is not None
             cost += abs(new - old) / (abs(new) + abs(old) + TIE) if is_number else 0.5
             cost += 3 if given is None or answer is None else 1
@@ -174,13 +192,16 @@ class FlipSearch:
     def _suggestions(self) -> Iterator[Answers]:
         """Changes that make the premise of a rule for the aim hold, or those of all its rules fail."""
         goal, _, wanted, _ = self.aim
-        rules = self.definitions.rules_for(goal, wanted) if goal.values else []  # type: ignore[arg-type]
+        rules = (
+            self.definitions.rules_for(goal, wanted) if goal.values and not isinstance(wanted, list) else []
+        )
         formulas = [self.definitions.premise(goal, rule) for rule in rules[:_MOST_SUGGESTIONS]]
         if goal.kind is not Kind.ANY_OF and follows_premises(goal):
             formulas.append(Within(goal.name, self._wanted_values()))
         for box in filter(None, map(self.definitions.example, formulas)):
             changes = self.trials.answers_in(box, self.answers)
-            yield {name: answer for name, answer in changes.items() if answer is not None or self.forgetting}
+            offered = (each for each in changes.items() if each[1] is not None or self.forgetting)
+            yield {name: answer for name, answer in offered if name in self._changeable}
 
     # The answers to try
 
@@ -206,7 +227,7 @@ class FlipSearch:
 
     def _numbers(self, symbol: Symbol, changes: Answers) -> list[Answer]:
         """The number nearest to the given one in each stretch of an input, once some changes are made."""
-        given = self.answers.get(symbol.name)
+        given = self._current(symbol.name)
         gauges = self._gauges(symbol) if symbol in self._continuous else []
         stretches = self.trials.stretches(symbol, number_of(given or 0), changes, gauges)
         return [self.space.answer(symbol, stretch, given) for stretch in stretches]

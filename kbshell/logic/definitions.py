@@ -4,7 +4,18 @@ from collections import defaultdict
 from collections.abc import Hashable
 
 from kbshell.logic.intervals import NO, UNKNOWN, YES, IntervalSet
-from kbshell.logic.regions import ALWAYS, Box, Formula, Space, every, failing, gate, number_of, tests_in
+from kbshell.logic.regions import (
+    ALWAYS,
+    Box,
+    Formula,
+    Space,
+    Within,
+    every,
+    failing,
+    gate,
+    number_of,
+    tests_in,
+)
 from kbshell.logic.solver import Solver
 from kbshell.model import Assignment, Constraint, Kind, Policy, Proposition, Rule, Symbol, Theory, Value
 
@@ -13,7 +24,7 @@ _MOST_UNFOLDED = 2000  # rules of a name whose premises are put in the place of 
 
 
 class Definitions:
-    """For a theory without relations."""
+    """For a lowered theory without relations, such as that of a network."""
 
     def __init__(self, theory: Theory) -> None:
         self.vocabulary = theory.vocabulary
@@ -45,9 +56,11 @@ class Definitions:
         return self.solver(wanted).solve(wanted)
 
     def implied(self, subject: Hashable, values: IntervalSet) -> Formula:
-        """What follows once a concluded name is known to be true or false, or to have one of some values."""
+        """What follows from the value of a concluded name, or from an answer to a question with a `when`."""
         name, value = (subject.name, subject.value) if isinstance(subject, Proposition) else (subject, None)
         symbol = self.vocabulary.get(name) if isinstance(name, str) else None
+        if name in self.space.guards and not values.meets(UNKNOWN):
+            return failing(Within(self.space.guards[str(name)], NO))
         if symbol is None or not follows_premises(symbol):
             return ALWAYS
         if (subject, values) not in self._implied:
@@ -57,10 +70,11 @@ class Definitions:
     def _definition(self, symbol: Symbol, value: Value | None, values: IntervalSet) -> Formula:
         if symbol.kind in (Kind.YES_NO, Kind.ANY_OF):
             rules = self.rules_for(symbol, value)
-            if values == NO:
-                return every([self.space.formula(symbol.premise_of(rule), negated=True) for rule in rules])
-            some = self._some(symbol, rules)
-            return some if values == YES else ALWAYS if values.meets(YES) else failing(some)
+            true = self._some(symbol, rules)
+            false = every([self.space.formula(symbol.premise_of(rule), negated=True) for rule in rules])
+            if values in (YES, NO):
+                return true if values == YES else false
+            return every([failing(each) for each, own in ((true, YES), (false, NO)) if not values.meets(own)])
         if values.meets(UNKNOWN):
             return ALWAYS
         if symbol.kind.numeric:
@@ -80,5 +94,5 @@ class Definitions:
 def follows_premises(symbol: Symbol) -> bool:
     """Whether a name has a value only where the premise of a rule for that value holds."""
     if symbol.kind.numeric:
-        return bool(symbol.rules)
+        return bool(symbol.rules) and symbol.operator != "+="
     return symbol.is_defined and symbol.policy == Policy()

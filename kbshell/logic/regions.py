@@ -17,6 +17,7 @@ from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from kbshell.engine.answers import Answer
+from kbshell.language.lowering import guard_of
 from kbshell.logic.intervals import (
     ANYTHING,
     KNOWN,
@@ -28,6 +29,7 @@ from kbshell.logic.intervals import (
     above,
     digits,
     nearest_in,
+    written_end,
 )
 from kbshell.logic.linear import LinearForms
 from kbshell.logic.normal import MIRRORED, NEGATED, quorum
@@ -45,18 +47,22 @@ from kbshell.model import (
     Not,
     Or,
     Proposition,
+    Subtype,
     Symbol,
     Term,
     Unknown,
     Value,
     Vocabulary,
+    all_of,
     any_of,
     as_date,
     as_number,
     as_value,
+    names_read,
 )
 from kbshell.model.vocabulary import tested_values
 
+_STEPS: dict[Subtype | None, float] = {Subtype.INTEGER: 1, Subtype.MONEY: 0.01}
 OTHER = "something else"  # the value of an undeclared attribute that no rule mentions
 
 
@@ -124,6 +130,9 @@ class Space:
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
+        # For a question with a `when` and no default, the name that holds where it is asked.
+        asked = (name for name, symbol in vocabulary.items() if symbol.ask and symbol.default is None)
+        self.guards = {name: guard_of(name) for name in asked if guard_of(name) in vocabulary}
         self._linear = LinearForms(vocabulary)
         self._atoms: dict[tuple[Atom, bool], Formula] = {}
         self._possible: dict[Hashable, IntervalSet] = {}
@@ -139,7 +148,14 @@ class Space:
             parts = (self.formula(operand, negated) for operand in condition.operands)
             return gate(quorum(condition, negated), parts)
         if (known := self._atoms.get((condition, negated))) is None:
-            known = self._atoms[condition, negated] = self._atom(condition, negated)
+            known = self._atom(condition, negated)
+            if negated and self.guards and not isinstance(condition, Unknown):
+                # Every test on a question that is not asked fails.
+                skipped = (
+                    Within(self.guards[name], NO) for name in names_read(condition) if name in self.guards
+                )
+                known = gate(1, [known, *skipped])
+            self._atoms[condition, negated] = known
         return known
 
     def _atom(self, atom: Atom, negated: bool) -> Formula:
@@ -149,10 +165,13 @@ class Space:
             case Comparison(left, operator, right):
                 return self._comparison(left, NEGATED[operator] if negated else operator, right)
             case Fuzzy(term, (a, b, c, d)):  # it is decided true where it holds more than half
-                low = Comparison(term, ">" if a < b else ">=", (a + b) / 2)
-                high = Comparison(term, "<" if c < d else "<=", (c + d) / 2)
-                outside = Or((Comparison(term, "<", low.right), Comparison(term, ">", high.right)))
-                return self.formula(outside if negated else And((low, high)))
+                rise, fall = (a + b) / 2, (c + d) / 2
+                inside = (
+                    Comparison(term, ">" if a < b else ">=", rise),
+                    Comparison(term, "<" if c < d else "<=", fall),
+                )
+                outside = Comparison(term, "<", rise), Comparison(term, ">", fall)
+                return self.formula(Or(outside) if negated else And(inside))
             case Proposition(name) | Among(name) if self.vocabulary[name].kind.numeric:
                 return self.formula(any_of(Comparison(name, "=", v) for v in tested_values(atom)), negated)
             case Among(name, values) if self.vocabulary[name].kind is Kind.ANY_OF:
@@ -257,9 +276,36 @@ class Space:
         if near is not None:
             numbers = (nearest_in(*run, number_of(near), step) for run in runs)
             return on_scale(symbol, min(numbers, key=lambda number: abs(number - number_of(near))))
-        sides = ((-math.inf, lambda run: run[0] > LOWEST), (math.inf, lambda run: run[1] < math.inf))
-        ends = [nearest_in(*run, far, step) for run in runs[:8] for far, is_end in sides if is_end(run)]
+        ends = [nearest_in(*run, -math.inf, step) for run in runs[:8] if run[0] > LOWEST]
+        ends += (nearest_in(*run, math.inf, step) for run in runs[:8] if run[1] < math.inf)
         return on_scale(symbol, min(ends or [0.0], key=lambda end: (end % 1 != 0, end < 0, digits(end) > 9)))
+
+    def condition(self, subject: Hashable, values: IntervalSet) -> Condition | None:
+        """That a name or a number has one of some known values, if a plain condition says so."""
+        symbol, whole = self._symbol(subject), self.possible(subject) & KNOWN
+        if not isinstance(subject, (str, Compound)) or not whole.covers(values):
+            return None
+        if symbol and symbol.kind is Kind.YES_NO:
+            return Proposition(symbol.name) if values == YES else Not(Proposition(symbol.name))
+        if symbol and not symbol.kind.numeric:
+            is_open = values.holds(len(symbol.values))
+            listed = tuple(self.named(symbol.name, whole & ~values if is_open else values))
+            test = Among(symbol.name, listed) if len(listed) != 1 else Proposition(symbol.name, listed[0])
+            return (Not(test) if is_open else test) if len(listed) <= 12 else None
+        return (
+            any_of(self._stretch(subject, whole, *run) for run in values.runs()) if len(values) <= 8 else None
+        )
+
+    def _stretch(self, subject: Term, whole: IntervalSet, start: float, stop: float) -> Condition:
+        symbol = self._symbol(subject)
+        step = step_of(symbol)
+        low, is_above = (start, False) if step else written_end(start)
+        high, includes = (round(stop - step, 9), True) if step else written_end(stop)
+        ends: list[Term] = [on_scale(symbol, end) if symbol else as_value(end) for end in (low, high)]  # type: ignore[misc]
+        if low == high:
+            return Comparison(subject, "=", ends[0])
+        tests = [Comparison(subject, ">" if is_above else ">=", ends[0])] * (start > whole[0])
+        return all_of(tests + [Comparison(subject, "<=" if includes else "<", ends[1])] * (stop < whole[-1]))
 
     def allows(self, symbol: Symbol, values: IntervalSet, answer: Answer) -> bool:
         """Whether a definite answer, or "unknown", is among some values."""
@@ -278,7 +324,9 @@ def _is_plainly_unknown(symbol: Symbol) -> bool:
 
 def step_of(symbol: Symbol | None) -> float:
     """The distance between the neighbouring values of a numeric name, or 0 if it may be any number."""
-    return 1 if symbol and symbol.kind is Kind.DATE else 0
+    if symbol and symbol.kind is Kind.DATE:
+        return 1
+    return _STEPS.get(symbol.subtype, 0) if symbol and symbol.is_input else 0
 
 
 def on_scale(symbol: Symbol, number: float) -> Answer:

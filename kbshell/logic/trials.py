@@ -12,7 +12,7 @@ import numpy as np
 from kbshell.data.table import Floats
 from kbshell.engine import Evaluation, Inputs, Network
 from kbshell.engine.answers import Answer
-from kbshell.engine.arithmetic import compute
+from kbshell.language.lowering import guard_of
 from kbshell.logic.crossings import crossings
 from kbshell.logic.intervals import KNOWN, YES, IntervalSet
 from kbshell.logic.regions import Box, Space, bounds_of, on_scale, step_of
@@ -20,6 +20,7 @@ from kbshell.model import (
     Assignment,
     Compound,
     Fuzzy,
+    Kind,
     Proposition,
     Symbol,
     Term,
@@ -42,7 +43,8 @@ class Trials:
     def __init__(self, network: Network, space: Space, case: Inputs | None = None) -> None:
         self.network, self.space, self.case = network, space, case
         self.vocabulary = space.vocabulary
-        self.batch = max(16, _CELLS // (network.theory.size.rules + 100))
+        self._read: dict[str, set[str]] = {}
+        self.batch = max(16, _CELLS // (len(network.links) + 100))
 
     def measure(
         self, changes: Sequence[Mapping[str, Answer]], read: Callable[[Evaluation], Floats]
@@ -53,9 +55,23 @@ class Trials:
             [read(self.network.evaluate(self.network.variants(each, self.case))) for each in batches], axis=-1
         )
 
+    def behind(self, names: Iterable[str]) -> set[str]:
+        """Some names, and all that they depend on."""
+        return _closure(names, self._sources)
+
+    def moved_by(self, name: str) -> set[str]:
+        """A name, and all that depend on it."""
+        return _closure([name], self._readers.__getitem__)
+
+    def _sources(self, name: str) -> set[str]:
+        if name not in self._read:
+            self._read[name] = {*self.vocabulary[name].names_read()} | (
+                self.vocabulary.keys() & {guard_of(name)}
+            )
+        return self._read[name]
+
     def inputs_behind(self, names: Iterable[str]) -> list[Symbol]:
-        """The inputs among some names, and those that the others depend on."""
-        reached = _closure(names, lambda name: self.vocabulary[name].names_read())
+        reached = self.behind(names)
         return [each for name, each in self.vocabulary.items() if name in reached and each.is_input]
 
     @cached_property
@@ -100,14 +116,14 @@ class Trials:
     @cached_property
     def _readers(self) -> dict[str, set[str]]:
         readers = defaultdict(set)
-        for name, symbol in self.vocabulary.items():
-            for read in symbol.names_read():
+        for name in self.vocabulary:
+            for read in self._sources(name):
                 readers[read].add(name)
         return readers
 
     def gauges(self, symbol: Symbol) -> list[Gauge]:
         """The tested numbers that move with an input."""
-        moved = _closure([symbol.name], self._readers.__getitem__)
+        moved = self.moved_by(symbol.name)
         terms = (term for term in self.computed if not moved.isdisjoint(names_in(term)))
         return [gauge_of(term, self.space.cuts[term]) for term in terms]
 
@@ -118,8 +134,8 @@ class Trials:
         cuts = self.space.cuts.get(symbol.name, [])
         if gauges:
 
-            def read(state: Evaluation) -> Floats:
-                return np.array([np.broadcast_to(number(state), state.cases) for number, _ in gauges])
+            def read(run: Evaluation) -> Floats:
+                return np.array([number(run) for number, _ in gauges])
 
             def sweep(numbers: Floats) -> Floats:
                 return self.measure(
@@ -138,27 +154,31 @@ class Trials:
         changes: Answers = {}
         for subject, values in box.items():
             name = subject.name if isinstance(subject, Proposition) else subject
-            if not isinstance(name, str) or not (symbol := self.vocabulary[name]).is_input:
+            if (
+                not isinstance(name, str)
+                or not (symbol := self.vocabulary[name]).is_input
+                or symbol.kind is Kind.LIST
+            ):
                 continue
             answer = changes.get(name, given.get(name))
             if isinstance(subject, Proposition):
                 if values.meets(KNOWN) and (answer is not None or KNOWN.covers(values)):
                     held = {*(answer if isinstance(answer, list) else ())}
-                    held = (
-                        held | {subject.value}
-                        if values == YES
-                        else held
-                        if values.meets(YES)
-                        else held - {subject.value}
-                    )
+                    held = held | {subject.value} if values == YES else held
+                    held = held if values.meets(YES) else held - {subject.value}
                     changes[name] = [value for value in symbol.values if value in held]
-            elif not self.space.allows(symbol, values, answer):
+            elif not self.space.allows(symbol, values, answer) or (answer is None and _stands_in(symbol)):
                 changes[name] = self.space.answer(symbol, values, answer)
         return {name: answer for name, answer in changes.items() if answer != given.get(name)}
 
 
+def _stands_in(symbol: Symbol) -> bool:
+    """Whether something takes the place of an unknown answer."""
+    return symbol.default is not None or symbol.is_today
+
+
 def gauge_of(term: Term, thresholds: Sequence[float]) -> Gauge:
-    return lambda state: compute(term, state.number), thresholds
+    return lambda run: run.value(term), thresholds
 
 
 def _closure(names: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:

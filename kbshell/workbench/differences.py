@@ -1,10 +1,10 @@
 """`diff`: how two bases differ in what they say, and in what they decide for some rows."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
-from kbshell.base import KnowledgeBase
-from kbshell.data.options import AS_FOUND, ReadOptions, Source
+from kbshell.consultation.source import Base
+from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
 from kbshell.progress import Monitor, Warner
 from kbshell.workbench import diff as rules
 
@@ -25,18 +25,22 @@ class Difference(NamedTuple):
 
 
 def diff(
-    old: KnowledgeBase,
-    new: KnowledgeBase,
+    old: Base,
+    new: Base,
     data: Source = None,
     *,
     goal: str | None = None,
     options: ReadOptions = AS_FOUND,
     monitor: Monitor | None = None,
-    **reading: Any,
+    **reading: Unpack[ReadKeywords],
 ) -> Difference:
     """Compare the meaning of two bases and, given `data`, their decisions on a goal that they share.
 
     Further keywords are those of ReadOptions.
+
+    >>> import kbshell
+    >>> diff(kbshell.parse("if a then p (0.8)."), kbshell.parse("if a then p (0.9).")).changes.summary()
+    '1 reweighted'
     """
     changes = rules.diff(old.theory, new.theory)
     if data is None:

@@ -7,8 +7,8 @@ from datetime import date
 from functools import partial
 from typing import Any
 
-from kbshell.base import KnowledgeBase
 from kbshell.consultation.consultation import Consultation
+from kbshell.consultation.source import Base
 from kbshell.engine.arithmetic import compute
 from kbshell.errors import KbshellError
 from kbshell.language import format_condition, format_name
@@ -41,9 +41,9 @@ from kbshell.model.terms import has_variables, is_aggregate, map_parts
 from kbshell.model.vocabulary import tested_values
 
 
-def case_of(base: KnowledgeBase, test: Test) -> Consultation:
+def case_of(base: Base, test: Test) -> Consultation:
     """The case that a test gives. All else is unknown."""
-    case = base.run()
+    case = Consultation.closed(base, {})
     given: dict[str, list[Consequent]] = defaultdict(list)
     facts = {}
     for each in map(partial(_with_plain_name, case), test.given):

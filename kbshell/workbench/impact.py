@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.base import KnowledgeBase
+from kbshell.consultation.source import Base
 from kbshell.data.mappings import mappings_of
 from kbshell.data.matching import Matcher
 from kbshell.data.options import ReadOptions
@@ -45,14 +45,14 @@ class _Result(NamedTuple):
 
 
 def impact_of(
-    old: KnowledgeBase,
-    new: KnowledgeBase,
+    old: Base,
+    new: Base,
     sheet: Sheet,
     goal: str | None,
     options: ReadOptions,
     monitor: Monitor,
 ) -> Impact:
-    shared = [name for name in new.goals if name in old.goals]
+    shared = [name for name in new.theory.goals if name in old.theory.goals]
     if not (goal or shared):
         raise KbshellError("The two bases have no goal in common, so their decisions cannot be compared.")
     goal = goal or next((name for name in shared if has_column(new, name, sheet, options)), shared[0])
@@ -71,7 +71,7 @@ def impact_of(
     return Impact(goal, len(sheet), flips, *counts, moved)
 
 
-def has_column(base: KnowledgeBase, name: str, sheet: Sheet, options: ReadOptions) -> bool:
+def has_column(base: Base, name: str, sheet: Sheet, options: ReadOptions) -> bool:
     mapping = mappings_of(base.theory, options).get(name)
     return any(
         find_header(header, sheet.cells.columns) for header in (name, mapping.header if mapping else name)
@@ -79,7 +79,7 @@ def has_column(base: KnowledgeBase, name: str, sheet: Sheet, options: ReadOption
 
 
 def matched(
-    base: KnowledgeBase, goal: str, sheet: Sheet, options: ReadOptions, monitor: Monitor
+    base: Base, goal: str, sheet: Sheet, options: ReadOptions, monitor: Monitor
 ) -> tuple[Table, Series | None]:
     """The inputs that a goal depends on, and its labels if the sheet has them."""
     scorer = RuleScorer(base, goal, options)
@@ -90,7 +90,7 @@ def matched(
     return inputs, labels
 
 
-def _result(base: KnowledgeBase, goal: str, sheet: Sheet, options: ReadOptions, monitor: Monitor) -> _Result:
+def _result(base: Base, goal: str, sheet: Sheet, options: ReadOptions, monitor: Monitor) -> _Result:
     inputs, labels = matched(base, goal, sheet, options, monitor)
     symbol = base.network().symbol(goal)
     values, beliefs, codes, _ = base.network().score(inputs, goal)

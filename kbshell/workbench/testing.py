@@ -2,13 +2,12 @@
 
 from typing import Any, NamedTuple
 
-from kbshell.base import KnowledgeBase
 from kbshell.consultation.consultation import Consultation
 from kbshell.consultation.outline import Explanation
+from kbshell.consultation.source import Base
 from kbshell.consultation.wording import answer_text, belief_text, rule_text
 from kbshell.engine import TIE, identity
-from kbshell.engine.arithmetic import compute
-from kbshell.errors import KbshellError
+from kbshell.errors import KbshellError, listing
 from kbshell.language import format_condition
 from kbshell.language.resolution import resolve_condition
 from kbshell.language.typecheck import misuses
@@ -19,7 +18,6 @@ from kbshell.model import (
     Assignment,
     AtLeast,
     Atom,
-    Comparison,
     Condition,
     Expectation,
     Kind,
@@ -30,6 +28,7 @@ from kbshell.model import (
     Rule,
     Symbol,
     Test,
+    Unknown,
     atoms,
     names_read,
 )
@@ -38,16 +37,16 @@ from kbshell.model.vocabulary import tested_values
 from kbshell.workbench.givens import case_of, with_plain_names
 
 
-class Failure(NamedTuple):
+class TestFailure(NamedTuple):
     """An expectation that was not met, or a test that cannot run, with the proof of what came out."""
 
     message: str
     proof: Explanation | None = None
 
 
-class Outcome(NamedTuple):
+class TestOutcome(NamedTuple):
     test: Test
-    failures: list[Failure]
+    failures: list[TestFailure]
 
     def to_json(self) -> dict[str, Any]:
         place = self.test.locate()
@@ -61,12 +60,12 @@ class Outcome(NamedTuple):
 class Results(NamedTuple):
     """A rule is covered if its premise holds in some test."""
 
-    outcomes: list[Outcome]
+    outcomes: list[TestOutcome]
     covered: list[Rule]
     uncovered: list[Rule]
 
     @property
-    def failed(self) -> list[Outcome]:
+    def failed(self) -> list[TestOutcome]:
         return [outcome for outcome in self.outcomes if outcome.failures]
 
     @property
@@ -90,8 +89,13 @@ class Results(NamedTuple):
         }
 
 
-def run_tests(base: KnowledgeBase, matching: str = "") -> Results:
-    """Run the tests of a base, or those with `matching` in their title."""
+def run_tests(base: Base, matching: str = "") -> Results:
+    """Run the tests of a base, or those with `matching` in their title.
+
+    >>> import kbshell
+    >>> run_tests(kbshell.parse('if rain then wet. test "a shower": given rain expect wet.')).passed
+    True
+    """
     outcomes, reached = [], set()
     for test in base.theory.all(Test):
         if matching.casefold() in test.title.casefold():
@@ -100,8 +104,8 @@ def run_tests(base: KnowledgeBase, matching: str = "") -> Results:
                 failures = [failure for each in test.expected if (failure := _judge(case, each))]
                 reached |= case.state().fired()
             except KbshellError as error:
-                failures = [Failure(str(error))]
-            outcomes.append(Outcome(test, failures))
+                failures = [TestFailure(str(error))]
+            outcomes.append(TestOutcome(test, failures))
     rules = [rule for rule in base.theory.rules if rule.conditional and _reaches_network(rule)]
     covered = [rule for rule in rules if identity(rule) in reached]
     return Results(outcomes, covered, [rule for rule in rules if identity(rule) not in reached])
@@ -109,13 +113,13 @@ def run_tests(base: KnowledgeBase, matching: str = "") -> Results:
 
 def _reaches_network(rule: Rule) -> bool:
     """A plain clause of a relation is run by the relational engine, which does not say what fired."""
-    return any(
+    return bool(rule.advice) or any(
         isinstance(each, Assignment) or isinstance(each.target, Proposition) or each.weight is not None
         for each in rule.conclusions
     )
 
 
-def _judge(case: Consultation, expectation: Expectation) -> Failure | None:
+def _judge(case: Consultation, expectation: Expectation) -> TestFailure | None:
     vocabulary = case.network.theory.vocabulary
     claim, bounds = (
         resolve_condition(with_plain_names(case, expectation.claim), vocabulary),
@@ -141,16 +145,18 @@ def _judge(case: Consultation, expectation: Expectation) -> Failure | None:
     for atom in atoms(claim):
         if isinstance(atom, Relation) and not any(map(has_variables, atom.arguments)):
             proofs += case.how(format_condition(atom)).lines
-    return Failure(message, Explanation(proofs) if proofs else None)
+    return TestFailure(message, Explanation(proofs) if proofs else None)
 
 
 def _found(case: Consultation, symbol: Symbol) -> str:
     name = symbol.name
     if symbol.is_input:
-        return f"{name} is {answer_text(case.answers.get(name))}"
+        return f"{name} is {answer_text(case.value(symbol))}"
     decided = case.decision(name)
     belief = f" (belief {belief_text(case.belief(name))})" if symbol.kind is Kind.YES_NO else ""
-    return f"{name} is {'undecided' if decided is None else answer_text(decided)}{belief}"
+    if decided is None:
+        return f"{name} is undecided{belief}" + f" for want of {listing(case.needed)}" * bool(case.needed)
+    return f"{name} is {answer_text(decided)}{belief}"
 
 
 def _truth(case: Consultation, claim: Condition) -> int:
@@ -175,12 +181,11 @@ def _atom_truth(case: Consultation, atom: Atom) -> int:
         chosen = outcome if isinstance(outcome, list) else [outcome]
         holds = outcome is True or any(value in chosen for value in tested_values(atom))
         return 0 if outcome is None else 1 if holds else -1
-    state = case.state()
-    if isinstance(atom, Comparison) and atom.operator in ("=", "!="):  # 100 * 1.1 is not exactly 110
-        left, right = (float(compute(side, state.number)[0]) for side in (atom.left, atom.right))
-        if abs(left - right) <= TIE * abs(right):
-            return 1 if atom.operator == "=" else -1
-    signal = float(state.signals([atom])[0, 0])
+    symbols = map(case.network.symbol, names_read(atom))
+    is_undecided = any(not each.is_input and case.decision(each.name) is None for each in symbols)
+    if is_undecided and isinstance(atom, Unknown):
+        return 1
+    signal = 0 if is_undecided else float(case.state().signals([atom])[0, 0])
     return (signal > TIE) - (signal < -TIE)
 
 
@@ -188,7 +193,7 @@ def _outcome(case: Consultation, symbol: Symbol) -> Any:
     """A concluded name's decision, or as much of an input's answer as is likelier than not."""
     if not symbol.is_input:
         return case.decision(symbol.name)
-    answer = case.answers.get(symbol.name)
+    answer = case.value(symbol)
     if isinstance(answer, dict):
         return [value for value, degree in answer.items() if degree > 0.5]
     if symbol.kind is Kind.YES_NO and answer is not None:

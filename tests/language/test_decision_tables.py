@@ -1,4 +1,5 @@
 import itertools
+import random
 from datetime import date
 from pathlib import Path
 
@@ -250,3 +251,52 @@ def test_headers_as_people_write_them(cli, rows, merged, first):
     book(rows, merged)
     known = "ask pay: number. ask size: one of s, m. ask region: one of north, south."
     assert rules(f'{known} table rate from "t.xlsx" [sheet "Rates"].')[0] == first
+
+
+CELLS = {
+    "x": {
+        "-": range(6),
+        "< 2": [0, 1],
+        "[2..4)": [2, 3],
+        ">= 3": [3, 4, 5],
+        "1, 4": [1, 4],
+        "not(2)": [0, 1, 3, 4, 5],
+    },
+    "c": {"-": "uvw", "u": "u", "v, w": "vw", "not(v)": "uw"},
+}
+
+
+@pytest.mark.parametrize("policy", ["unique", "first", "collect", "sum", "min", "max", "count"])
+@pytest.mark.parametrize("seed", range(4))
+def test_policies_agree_with_reading_the_rows(policy, seed):
+    draw = random.Random(seed)
+    rows = [(draw.choice([*CELLS["x"]]), draw.choice([*CELLS["c"]]), draw.randint(1, 4)) for _ in range(5)]
+    words = policy in ("unique", "first", "collect") and seed % 2
+    rows = [(x, c, f"v{result}" if words else result) for x, c, result in rows]
+    text = inline(f"table r [{policy}]", "x | c | r", *(" | ".join(map(str, row)) for row in rows))
+    kb = kbshell.parse(f"ask x: number. ask c: one of u, v, w.\n{text}")
+    for x, c in itertools.product(range(6), "uvw"):
+        hits = [
+            result for tested, chosen, result in rows if x in CELLS["x"][tested] and c in CELLS["c"][chosen]
+        ]
+        expected = {
+            "unique": lambda hits: hits[0] if len(set(hits)) == 1 else None,
+            "first": lambda hits: next(iter(hits), None),
+            "collect": lambda hits: sorted(set(hits)),
+            "sum": sum,
+            "min": lambda hits: min(hits, default=None),
+            "max": lambda hits: max(hits, default=None),
+            "count": len,
+        }[policy](hits)
+        decided = kb.run({"x": x, "c": c}).decision("r")
+        assert (sorted(decided) if policy == "collect" else decided) == expected
+
+
+@pytest.mark.parametrize("results", [("1", "2"), ("high", "low"), ("yes", "no")])
+def test_a_first_table_waits_while_an_earlier_row_could_match(results):
+    kb = kbshell.parse(
+        inline("table r [first]", "x | y | r", f"> 5 | - | {results[0]}", f"- | > 5 | {results[1]}")
+    )
+    assert kb.run({"y": 9}).decision("r") is None
+    assert kb.run({"y": 9, "x": 1}).decision("r") in (2, "low", False)
+    assert kb.run({"x": 9}).decision("r") in (1, "high", True)

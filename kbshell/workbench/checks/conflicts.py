@@ -10,15 +10,15 @@ import numpy as np
 
 from kbshell.data.table import Bools
 from kbshell.engine import TIE, Evaluation
-from kbshell.engine.arithmetic import compute
 from kbshell.errors import Diagnostic
 from kbshell.language import format_conclusion
 from kbshell.logic.boxes import boxes_of, overlapping_pairs
 from kbshell.logic.trials import Answers
 from kbshell.model import And, Assignment, Condition, Consequent, Kind, Not, Rule, Symbol
+from kbshell.model.tables import row_of
 from kbshell.model.vocabulary import tested_values
-from kbshell.workbench.checks.survey import Survey, spelt, where
-from kbshell.workbench.checks.witnesses import Suspect, Witnesses
+from kbshell.workbench.checks.survey import TheorySurvey, spelt, where
+from kbshell.workbench.checks.witnesses import SuspectedFault, Witnesses
 
 MOST_PER_NAME = 5
 
@@ -33,10 +33,11 @@ class Certainty(NamedTuple):
     proves: bool
 
 
-def contradictions(survey: Survey, witnesses: Witnesses) -> Iterator[Diagnostic]:
+def contradictions(survey: TheorySurvey, witnesses: Witnesses) -> Iterator[Diagnostic]:
     suspects = (
         (_contradiction(survey, symbol, *pair) for pair in _opposed(survey, symbol))
         for symbol in survey.concluded
+        if symbol.operator == "=" and not survey.is_one_table(symbol) and not symbol.rules[0][0].notes.branch
     )
     return (suspect.report(answers) for suspect, answers in witnesses.confirmed(suspects, MOST_PER_NAME))
 
@@ -52,7 +53,7 @@ def _certainties(symbol: Symbol) -> Iterator[Certainty]:
                 yield Certainty(rule, conclusion, condition, tested_values(conclusion.target), factor > 0)
 
 
-def _opposed(survey: Survey, symbol: Symbol) -> Iterator[tuple[Certainty, Certainty]]:
+def _opposed(survey: TheorySurvey, symbol: Symbol) -> Iterator[tuple[Certainty, Certainty]]:
     """The pairs of one priority that disagree, and might hold together."""
     # Rivals are the proofs of different values, or a proof and a refutation of the same one.
     groups: dict[Hashable, list[Certainty]] = defaultdict(list)
@@ -66,7 +67,7 @@ def _opposed(survey: Survey, symbol: Symbol) -> Iterator[tuple[Certainty, Certai
             yield from _overlapping(survey, group)
 
 
-def _overlapping(survey: Survey, group: list[Certainty]) -> Iterator[tuple[Certainty, Certainty]]:
+def _overlapping(survey: TheorySurvey, group: list[Certainty]) -> Iterator[tuple[Certainty, Certainty]]:
     sides = [(each.value, each.proves) for each in group]
     if group[0].rule.premise is None:  # all `otherwise` rules hold together
         pairs: Iterator[tuple[int, int]] = combinations(range(len(group)), 2)
@@ -80,23 +81,25 @@ def _overlapping(survey: Survey, group: list[Certainty]) -> Iterator[tuple[Certa
         pairs = ((owned[one][0], owned[other][0]) for one, other in found)
     seen = set()
     for first, second in pairs:
-        if sides[first] != sides[second] and (first, second) not in seen:
+        one, other = (row_of(group[at].rule) for at in (first, second))
+        is_overlap = one in survey.tabled and one and other and one.table is other.table  # reported as such
+        if sides[first] != sides[second] and (first, second) not in seen and not is_overlap:
             seen.add((first, second))
             yield group[first], group[second]
 
 
-def _contradiction(survey: Survey, symbol: Symbol, first: Certainty, second: Certainty) -> Suspect:
+def _contradiction(
+    survey: TheorySurvey, symbol: Symbol, first: Certainty, second: Certainty
+) -> SuspectedFault:
     both = And((first.condition, second.condition))
 
-    def shows(state: Evaluation) -> Bools:
+    def shows(run: Evaluation) -> Bools:
+        clash = run.contradicted(symbol.name) & (run.signals([both])[0] > TIE)
         if isinstance(first.conclusion, Assignment) and isinstance(second.conclusion, Assignment):
-            one, other = (
-                compute(each.expression, state.number) for each in (first.conclusion, second.conclusion)
+            clash &= (
+                np.abs(run.value(first.conclusion.expression) - run.value(second.conclusion.expression)) > 0
             )
-            clash = np.isnan(state.number(symbol.name)) & (np.abs(one - other) > 0)
-        else:
-            clash = state.contradicted(symbol.name)
-        return np.asarray(clash & (state.signals([both])[0] > TIE))
+        return np.asarray(clash)
 
     def report(answers: Answers) -> Diagnostic:
         own, other = (format_conclusion(each.conclusion) for each in (second, first))
@@ -108,4 +111,4 @@ def _contradiction(survey: Survey, symbol: Symbol, first: Certainty, second: Cer
             hint = "Keep one `otherwise` for a name."
         return second.rule.diagnose("contradiction", message, hint=hint)
 
-    return Suspect(symbol, survey.space.formula(both), shows, report)
+    return SuspectedFault(symbol, survey.space.formula(both), shows, report)

@@ -27,7 +27,7 @@ def silent_rules(network: Network, table: Table, rules: list[Rule]) -> Iterator[
             )
 
 
-class Weights:
+class WeightCheck:
     """A weight does harm if the labels are significantly likelier without its rule."""
 
     def __init__(self, network: Network, table: Table, labels: Mapping[str, Nominal]) -> None:

@@ -1,23 +1,30 @@
 """`check`: every finding about a base, from its rules alone or with past cases."""
 
+import os
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Unpack
 
-from kbshell.base import KnowledgeBase, load
-from kbshell.data.options import AS_FOUND, ReadOptions, Source
+from kbshell.consultation.compiled import CompiledBase
+from kbshell.consultation.consultation import Consultation
+from kbshell.consultation.source import Base
+from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
 from kbshell.errors import Diagnostic, KbshellError, LanguageError, option
 from kbshell.files import PathLike
 from kbshell.language import link, parse_statements
 from kbshell.language.parser import collector_paused
 from kbshell.language.splitting import Excerpt
+from kbshell.model.tables import DecisionTable, row_of
 from kbshell.progress import Monitor, Warner
+from kbshell.workbench.checks.abstraction import OPAQUE
 from kbshell.workbench.checks.conflicts import contradictions
 from kbshell.workbench.checks.gaps import gaps
+from kbshell.workbench.checks.guarantees import excluded_names, reversals
 from kbshell.workbench.checks.reach import Reach
 from kbshell.workbench.checks.redundancy import redundancies
-from kbshell.workbench.checks.survey import Survey
+from kbshell.workbench.checks.survey import TheorySurvey
+from kbshell.workbench.checks.tables import TableCheck, is_checked
 from kbshell.workbench.checks.typos import bare_values, typos
 from kbshell.workbench.checks.unused import unused
 from kbshell.workbench.checks.witnesses import Witnesses
@@ -27,42 +34,60 @@ _SKIP = re.compile(r"[#%]\s*check:\s*skip\s+([a-z, -]+)")
 
 
 def check(
-    base: KnowledgeBase | PathLike,
+    base: Base | PathLike,
     data: Source = None,
     *,
     skip: Collection[str] = (),
     options: ReadOptions = AS_FOUND,
     monitor: Monitor | None = None,
-    **reading: Any,
+    **reading: Unpack[ReadKeywords],
 ) -> list[Diagnostic]:
-    """The findings, in the order of the text. The mistakes of a file that does not load are findings too.
+    """What is probably not meant. The mistakes of a file that does not load are findings too.
 
-    Findings with a code in `skip`, or in a comment `# check: skip CODE` on their line, are left out.
     Further keywords are those of ReadOptions.
+
+    >>> import kbshell
+    >>> [each.code for each in check(kbshell.parse("if x > 5 and x < 3 then p. if y then p."))]
+    ['never-holds']
     """
-    if not isinstance(base, KnowledgeBase):
-        try:
-            base = load(base)
-        except LanguageError as error:
-            return list(error.diagnostics)
+    from kbshell.base import KnowledgeBase, load
+
+    try:
+        base = load(base) if isinstance(base, (str, os.PathLike)) else base
+    except LanguageError as error:
+        return list(error.diagnostics)
+    if isinstance(base, KnowledgeBase):
+        base.document.statements()  # learned statements get their lines
+    return findings(base, data, skip, replace(options, **reading), monitor)
+
+
+def findings(
+    base: Base,
+    data: Source = None,
+    skip: Collection[str] = (),
+    options: ReadOptions = AS_FOUND,
+    monitor: Monitor | None = None,
+) -> list[Diagnostic]:
+    """The findings in the order of the text, less those with a code in `skip` or in `# check: skip`."""
     base = _as_it_reads_now(base)
     with collector_paused():
         found = list(_from_rules(base))
     if data is not None:
         hopeless = {each.location[:2] for each in found if each.code == "never-holds" and each.location}
-        shown = _from_data(base, data, replace(options, **reading), monitor or Warner())
+        shown = _from_data(base, data, options, monitor or Warner())
         found += (each for each in shown if not each.location or each.location[:2] not in hopeless)
     kept = (each for each in dict.fromkeys(found) if each.code not in (*skip, *_skipped_at(each)))
     return sorted(kept, key=lambda each: each.location[:3] if each.location else ("",))
 
 
-def _as_it_reads_now(base: KnowledgeBase) -> KnowledgeBase:
+def _as_it_reads_now(base: Base) -> Base:
     """Findings quote their line, so an edited statement is read again from its new text, in its old place."""
     changes = {}
-    for each in filter(is_edited, base.document.statements()):
-        text = Excerpt(written(each), source_of(each).file, line_span(each)[0])
-        changes[id(each)] = parse_statements(text)[0]
-    return KnowledgeBase(link(base.theory.replaced(changes).statements)) if changes else base
+    for each in base.theory.statements:
+        if each.source and not row_of(each) and is_edited(each):
+            text = Excerpt(written(each), source_of(each).file, line_span(each)[0])
+            changes[each.id] = parse_statements(text)[0]
+    return CompiledBase(link(base.theory.replaced(changes).statements), base.path) if changes else base
 
 
 def _skipped_at(finding: Diagnostic) -> list[str]:
@@ -70,33 +95,49 @@ def _skipped_at(finding: Diagnostic) -> list[str]:
     return comment[1].replace(",", " ").split() if comment else []
 
 
-def _from_rules(base: KnowledgeBase) -> Iterator[Diagnostic]:
-    theory = base.theory
-    survey = Survey(theory)
-    reach = Reach(survey)
+def _from_rules(base: Base) -> Iterator[Diagnostic]:
+    theory, survey = base.theory, TheorySurvey(base)
     yield from typos(theory)
     yield from bare_values(theory)
-    yield from reach.findings()
     yield from unused(theory)
-    yield from redundancies(survey, reach.dead)
-    witnesses = Witnesses(survey)
-    yield from contradictions(survey, witnesses)
-    yield from gaps(survey, witnesses)
+    yield from excluded_names(theory)
+    for finding in _from_logic(survey):
+        plain = survey.abstraction.plain if survey.abstraction else str
+        if OPAQUE not in finding.message:
+            yield finding._replace(message=plain(finding.message), hint=plain(finding.hint))
     if theory.is_relational:
-        from kbshell.workbench.checks.relational import findings
+        from kbshell.workbench.checks import relational
 
-        found = list(findings(theory))
+        found = list(relational.findings(theory))
         places = {each.location[:2] for each in found if each.location}
         yield from found
         yield from (each for each in _refusals(base) if not each.location or each.location[:2] not in places)
 
 
-def _refusals(base: KnowledgeBase) -> list[Diagnostic]:
+def _from_logic(survey: TheorySurvey) -> Iterator[Diagnostic]:
+    reach, witnesses = Reach(survey), Witnesses(survey)
+    tables = [table for table in survey.written.tables if is_checked(survey, table)]
+    survey.tabled = {row for table in tables for row in table.rows}
+    yield from reach.findings()
+    yield from redundancies(survey, reach.dead)
+    yield from contradictions(survey, witnesses)
+    yield from gaps(survey, witnesses)
+    yield from reversals(survey, witnesses)
+    for table in tables:
+        yield from _unless_skipped(table, TableCheck(survey, witnesses, table).findings())
+
+
+def _unless_skipped(table: DecisionTable, found: Iterator[Diagnostic]) -> Iterator[Diagnostic]:
+    """A sheet has no place for a comment, so that on a table's first line speaks for all its rows."""
+    skipped = _skipped_at(table.diagnose("", ""))
+    return (each for each in found if each.code not in skipped)
+
+
+def _refusals(base: Base) -> list[Diagnostic]:
     """What stops a case from running. Rules with variables show some mistakes only when they meet facts."""
     try:
-        case = base.run()
-        for goal in case.goals:
-            case.decision(goal.name)
+        Consultation.closed(base, {}).state()
+        Consultation(base).next_question()
     except LanguageError as error:
         return list(error.diagnostics)
     except KbshellError as error:
@@ -105,26 +146,23 @@ def _refusals(base: KnowledgeBase) -> list[Diagnostic]:
     return []
 
 
-def _from_data(
-    base: KnowledgeBase, data: Source, options: ReadOptions, monitor: Monitor
-) -> Iterator[Diagnostic]:
+def _from_data(base: Base, data: Source, options: ReadOptions, monitor: Monitor) -> Iterator[Diagnostic]:
     from kbshell.data.sheet import joined
     from kbshell.data.sources import sheets
     from kbshell.data.table import Nominal, Table
-    from kbshell.engine import Network
-    from kbshell.workbench.checks.evidence import Weights, silent_rules
+    from kbshell.workbench.checks.evidence import WeightCheck, silent_rules
     from kbshell.workbench.impact import matched
 
     if base.theory.is_relational:
         raise KbshellError(f"A base with relations is checked without {option('data')}.")
-    sheet, network = joined(sheets(data, options, monitor)), Network(base.theory)
+    sheet, network = joined(sheets(data, options, monitor)), base.network()
     if not len(sheet):
         raise KbshellError(f"{sheet.name} has no rows.")
-    read = {goal: matched(base, goal, sheet, options, monitor) for goal in base.goals}
+    read = {goal: matched(base, goal, sheet, options, monitor) for goal in base.theory.goals}
     table = Table((column for inputs, _ in read.values() for column in inputs), len(sheet))
     yield from silent_rules(network, table, base.theory.rules)
     labels = {goal: column for goal, (_, column) in read.items() if isinstance(column, Nominal)}
     if labels:
-        yield from Weights(network, table, labels).findings()
+        yield from WeightCheck(network, table, labels).findings()
     else:
         monitor.note("The data have no column for a goal, so the weights are not judged.")

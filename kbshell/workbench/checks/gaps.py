@@ -1,5 +1,6 @@
 """Answers under which no rule gives a value to a number or to a logical `one of`."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,17 +10,29 @@ from kbshell.engine import TIE, Evaluation
 from kbshell.errors import Diagnostic
 from kbshell.language import format_name
 from kbshell.logic.boxes import boxes_of, formula_of, partition
-from kbshell.logic.intervals import KNOWN
+from kbshell.logic.intervals import KNOWN, LOWEST
 from kbshell.logic.regions import Box, Gate, Space
 from kbshell.logic.trials import Answers
-from kbshell.model import Compound, Condition, Kind, Not, Symbol, Unknown, all_of, any_of, conjuncts
-from kbshell.workbench.checks.survey import Survey, spelt
-from kbshell.workbench.checks.witnesses import Suspect, Witnesses
+from kbshell.model import (
+    TODAY,
+    TRUE,
+    Compound,
+    Condition,
+    Kind,
+    Not,
+    Symbol,
+    Unknown,
+    all_of,
+    any_of,
+    conjuncts,
+)
+from kbshell.workbench.checks.survey import TheorySurvey, spelt
+from kbshell.workbench.checks.witnesses import SuspectedFault, Witnesses
 
 _MOST_TRIED, _MOST_REGIONS = 5, 40
 
 
-def gaps(survey: Survey, witnesses: Witnesses) -> Iterator[Diagnostic]:
+def gaps(survey: TheorySurvey, witnesses: Witnesses) -> Iterator[Diagnostic]:
     """One example for each name."""
     found = {}
     suspects = (_gaps(survey, symbol) for symbol in survey.concluded if _should_be_total(survey, symbol))
@@ -29,8 +42,10 @@ def gaps(survey: Survey, witnesses: Witnesses) -> Iterator[Diagnostic]:
     return iter(found.values())
 
 
-def _should_be_total(survey: Survey, symbol: Symbol) -> bool:
-    if any(rule.premise is None for rule, _ in symbol.rules):
+def _should_be_total(survey: TheorySurvey, symbol: Symbol) -> bool:
+    if symbol.auxiliary or symbol.operator == "+=" or survey.is_one_table(symbol):
+        return False
+    if any(rule.premise is None and rule.notes.dated(TRUE) == TRUE for rule, _ in symbol.rules):
         return False
     if _is_amount(symbol):  # a base that asks whether a number is unknown expects it to be
         return Unknown(symbol.name) not in survey.vocabulary.tested
@@ -44,14 +59,14 @@ def _is_amount(symbol: Symbol) -> bool:
     return symbol.kind.numeric
 
 
-def _gaps(survey: Survey, symbol: Symbol) -> Iterator[Suspect]:
+def _gaps(survey: TheorySurvey, symbol: Symbol) -> Iterator[SuspectedFault]:
     space, premises = survey.space, [symbol.premise_of(rule) for rule, _ in symbol.rules]
     is_amount = _is_amount(symbol)
     scope = _shared(premises) if is_amount else []
     missed = all_of([*scope, Not(any_of(premises))])
 
-    def shows(state: Evaluation) -> Bools:
-        return np.asarray(state.signals([missed])[0] > TIE)
+    def shows(run: Evaluation) -> Bools:
+        return np.asarray(run.signals([missed])[0] > TIE)
 
     def report(answers: Answers) -> Diagnostic:
         hint = f"Add a rule for this case, or `otherwise {format_name(symbol.name)} = ….`"
@@ -60,13 +75,20 @@ def _gaps(survey: Survey, symbol: Symbol) -> Iterator[Suspect]:
 
     boxes = [box for premise in premises for box in boxes_of(space.formula(premise))]
     parts = (part for box in boxes_of(space.formula(all_of(scope))) for part in partition(space, boxes, box))
-    regions = sorted((part.region for part in parts if not part.boxes), key=lambda box: _openness(space, box))
+    regions = [part.region for part in parts if not (part.boxes or is_before_or_after_all_dates(part.region))]
+    regions.sort(key=lambda box: _openness(space, box))
     for region in regions[:_MOST_REGIONS]:
         if not is_amount or any(_is_just_missed(survey, box, region) for box in boxes):
-            yield Suspect(symbol, formula_of(region), shows, report)
+            yield SuspectedFault(symbol, formula_of(region), shows, report)
 
 
-def _is_just_missed(survey: Survey, premise: Box, region: Box) -> bool:
+def is_before_or_after_all_dates(region: Box) -> bool:
+    """Rules that apply `from` one day, or `until` another, need say nothing of the time beyond."""
+    days = region.get(TODAY)
+    return days is not None and (days[0] <= LOWEST or days[-1] == math.inf)
+
+
+def _is_just_missed(survey: TheorySurvey, premise: Box, region: Box) -> bool:
     """Whether only a number, or an asked attribute, keeps a premise from a gap.
 
     A number that is left out for a yes/no answer or for a conclusion, such as `outcome = interview`,

@@ -23,13 +23,13 @@ from kbshell.model import (
 )
 from kbshell.model.dependencies import Unit
 from kbshell.model.vocabulary import tested_values
-from kbshell.workbench.checks.survey import Survey
+from kbshell.workbench.checks.survey import TheorySurvey
 
 _EFFORT = 40  # tests looked at for each premise, besides a few passes over the premise itself
 
 
 class Reach:
-    def __init__(self, survey: Survey) -> None:
+    def __init__(self, survey: TheorySurvey) -> None:
         self.survey = survey
         self.vocabulary = survey.vocabulary
         self.dead: set[int] = set()  # the rules, by id, whose premise never holds
@@ -38,22 +38,30 @@ class Reach:
         yield from self._clashing_premises()
         yield from self._groundless_cycles()
         yield from self._hopeless_premises()
-        for name in self.survey.theory.goals:
+        written = self.survey.written
+        for name in (
+            each for each in self.survey.theory.goals if each in written.goals or self.vocabulary[each].goal
+        ):
             yield from self._unreachable(self.vocabulary[name])
 
     def _clashing_premises(self) -> Iterator[Diagnostic]:
         survey, definitions = self.survey, self.survey.definitions.implied
         defined = {symbol.name for symbol in survey.concluded if follows_premises(symbol)}
-        owners = {id(rule): (symbol, rule) for symbol in survey.concluded for rule, _ in symbol.rules}
+        defined |= survey.space.guards.keys()
+        owners = {rule.id: (symbol, rule) for symbol in survey.concluded for rule, _ in symbol.rules}
         for symbol, rule in owners.values():
             formula = survey.definitions.premise(symbol, rule)
             tests = list(tests_in(formula))
             size, names = len(tests), {_name_of(test) for test in tests}
             if len(names) == size and formula is not NEVER and names.isdisjoint(defined):
                 continue  # tests on different names cannot clash
-            if not rule.conditional or not self._is_impossible(formula, size, definitions):
+            if (
+                not rule.conditional
+                or rule.notes.branch
+                or not self._is_impossible(formula, size, definitions)
+            ):
                 continue
-            self.dead.add(id(rule))
+            self.dead.add(rule.id)
             if self._is_impossible(formula, size):
                 yield self._clash(rule)
             elif not any(self._is_impossible(test, 1, definitions) for test in tests):
@@ -101,7 +109,7 @@ class Reach:
                     for need, edge in dependencies.needs[unit].items()
                     if need in cycle
                 ]
-                self.dead.update(map(id, rules))
+                self.dead.update(rule.id for rule in rules)
                 names = listing(f"`{format_condition(Proposition(*unit))}`" for unit in units)
                 message = f"A cycle that nothing starts: {names} can follow from nothing outside it."
                 yield rules[0].diagnose(
@@ -121,11 +129,11 @@ class Reach:
         hopeless: dict[int, Rule] = {}
         for (rule, _), high in zip(survey.network.links, survey.ranges.premises()[:, 1].tolist()):
             if high > TIE:
-                hopeful.add(id(rule))
-            elif rule.conditional and id(rule) not in self.dead:
-                hopeless[id(rule)] = rule
+                hopeful.add(rule.id)
+            elif rule.conditional and not rule.notes.branch and rule.id not in self.dead:
+                hopeless[rule.id] = rule
         rules = [rule for key, rule in hopeless.items() if key not in hopeful]
-        self.dead.update(map(id, rules))
+        self.dead.update(rule.id for rule in rules)
         for logical in (True, False):
             tests = [
                 (rule, test)
@@ -135,7 +143,7 @@ class Reach:
             ]
             conditions: list[Condition] = [atom if positive else Not(atom) for _, (atom, positive) in tests]
             highs = survey.ranges.signals(conditions, logical)[:, 1] if tests else ()
-            culprits = {id(rule): (rule, test) for (rule, test), high in zip(tests, highs) if high <= TIE}
+            culprits = {rule.id: (rule, test) for (rule, test), high in zip(tests, highs) if high <= TIE}
             yield from filter(None, (self._hopeless(rule, *test) for rule, test in culprits.values()))
 
     def _hopeless(self, rule: Rule, atom: Atom, positive: bool) -> Diagnostic | None:
@@ -145,10 +153,12 @@ class Reach:
             return rule.diagnose("never-holds", f"{message}.", *names[:1])
         values = tested_values(atom) or (None,)
         own = [each for value in values for each in self.survey.definitions.rules_for(symbol, value)]
-        if positive and own and all(id(each) in self.dead for each in own):
+        if positive and own and all(each.id in self.dead for each in own):
             return None
         if not own:
             cause, hint = "no rule concludes it", "Add such a rule, or correct the value."
+        elif symbol.kind.numeric:
+            cause, hint = "no answers give it such a value", f"Look at the rules for `{symbol.name}`."
         elif positive or symbol.is_defined:
             cause, hint = "no answers take its belief far enough", f"Look at the rules for `{symbol.name}`."
         else:
@@ -173,7 +183,7 @@ class Reach:
         is_plain = follows_premises(goal)
         for value, can_win in zip(goal.outcomes, possible):
             own = self.survey.definitions.rules_for(goal, value)
-            stuck = all(id(rule) in self.dead for rule in own) and (is_plain or not can_win)
+            stuck = all(rule.id in self.dead for rule in own) and (is_plain or not can_win)
             if not learned and (stuck or not can_win):
                 cause = (
                     "its rules are too weak"

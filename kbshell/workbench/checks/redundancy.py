@@ -8,20 +8,20 @@ from kbshell.errors import Diagnostic
 from kbshell.language import format_conclusion
 from kbshell.logic.boxes import Index, boxes_of, contains, members, neighbourhoods
 from kbshell.logic.normal import claim_of, effect_of
-from kbshell.model import Conclusion, Consequent, Notes, Rule, Symbol
-from kbshell.workbench.checks.survey import Survey, where
+from kbshell.model import Assignment, Conclusion, Consequent, Notes, Rule, Symbol
+from kbshell.workbench.checks.survey import TheorySurvey, where
 
 
-def redundancies(survey: Survey, dead: set[int]) -> Iterator[Diagnostic]:
+def redundancies(survey: TheorySurvey, dead: set[int]) -> Iterator[Diagnostic]:
     repeated: set[int] = set()
     first: dict[Hashable, Rule] = {}
-    for rule in survey.written.rules:
+    for rule in (each for each in survey.written.rules if each.source not in survey.tabled):
         for conclusion in rule.conclusions:
             key = claim_of(rule, conclusion), effect_of(rule, conclusion)
             if (earlier := first.setdefault(key, rule)) is not rule and identity(rule) not in repeated:
                 repeated.add(identity(rule))
                 yield _duplicate(rule, conclusion, earlier)
-    for symbol in survey.concluded:
+    for symbol in (each for each in survey.concluded if each.operator != "+=" and not each.auxiliary):
         groups: dict[Consequent, list[Rule]] = defaultdict(list)
         for rule, conclusion in symbol.rules:
             logical = not isinstance(conclusion, Conclusion) or conclusion.weight is None
@@ -29,7 +29,8 @@ def redundancies(survey: Survey, dead: set[int]) -> Iterator[Diagnostic]:
                 logical
                 and rule.premise is not None
                 and identity(rule) not in repeated
-                and id(rule) not in dead
+                and rule.id not in dead
+                and rule.source not in survey.tabled
             ):
                 groups[conclusion].append(rule)
         for conclusion, rules in groups.items():
@@ -38,7 +39,9 @@ def redundancies(survey: Survey, dead: set[int]) -> Iterator[Diagnostic]:
 
 def _duplicate(rule: Rule, conclusion: Consequent, earlier: Rule) -> Diagnostic:
     weighted = isinstance(conclusion, Conclusion) and conclusion.weight is not None
-    message = f"This repeats {where(earlier, rule)}{', so its evidence counts twice' if weighted else ''}."
+    is_added = isinstance(conclusion, Assignment) and conclusion.operator == "+="
+    effect = f", so its {'evidence' if weighted else 'amount'} counts twice" * (weighted or is_added)
+    message = f"This repeats {where(earlier, rule)}{effect}."
     hint = (
         "Delete it." if len(rule.conclusions) == 1 else f"Delete `{format_conclusion(conclusion)}` from it."
     )
@@ -52,7 +55,7 @@ def _as_strong(general: Notes, special: Notes) -> bool:
 
 
 def _subsumed(
-    survey: Survey, symbol: Symbol, conclusion: Consequent, rules: list[Rule]
+    survey: TheorySurvey, symbol: Symbol, conclusion: Consequent, rules: list[Rule]
 ) -> Iterator[Diagnostic]:
     """Later rules are tried first, so that of two that cover each other the earlier stays."""
     boxes = [boxes_of(survey.definitions.premise(symbol, rule)) for rule in rules]

@@ -1,52 +1,37 @@
 """What the checks share: a theory's network, its logic, and how far its questions can take each premise."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import PurePath
 
+from kbshell.consultation.source import Base
 from kbshell.engine import Network, Ranges
 from kbshell.engine.answers import Answer
 from kbshell.language import format_condition, format_name, format_value
+from kbshell.language.lowering import lowered
 from kbshell.logic.definitions import Definitions
-from kbshell.model import (
-    Assignment,
-    Atom,
-    Compound,
-    Condition,
-    Consequent,
-    Constraint,
-    Fact,
-    Let,
-    Not,
-    Prior,
-    Proposition,
-    Relation,
-    Rule,
-    Statement,
-    Symbol,
-    TableRelation,
-    Term,
-    Theory,
-    Variable,
-    map_atoms,
-)
-from kbshell.model.conditions import expressions
-from kbshell.model.terms import is_aggregate
-
-OUTSIDE = "\0"  # begins the name of an input that stands in for something relational
+from kbshell.model import Not, Proposition, Statement, Symbol
+from kbshell.model.tables import row_of
+from kbshell.workbench.checks.abstraction import Abstraction
 
 
-class Survey:
-    """`theory` has no relations: each test or number that needs one is an input of its own."""
+class TheorySurvey:
+    """`theory` is the `written` one as the engine runs it, with an abstraction in place of its relations."""
 
-    def __init__(self, written: Theory) -> None:
-        self.written = written
-        self.theory = Theory(tuple(_without_relations(written))) if written.is_relational else written
+    def __init__(self, base: Base) -> None:
+        self.written = written = base.theory
+        self.abstraction = Abstraction(lowered(written).theory) if written.is_relational else None
+        self.network = Network(self.abstraction.theory()) if self.abstraction else base.network()
+        self.theory = self.network.theory
         self.vocabulary = self.theory.vocabulary
-        self.network = Network(self.theory)
         self.definitions = Definitions(self.theory)
         self.space = self.definitions.space
+        self.tabled: set[object] = set()  # the rows of the tables that have checks of their own
+
+    def is_one_table(self, symbol: Symbol) -> bool:
+        """Whether all the rules for a name are the rows of one such table."""
+        rows = [row_of(rule) for rule, _ in symbol.rules]
+        return self.tabled.issuperset(rows) and len({row and row.table.id for row in rows}) == 1
 
     @cached_property
     def ranges(self) -> Ranges:
@@ -64,6 +49,8 @@ def where(statement: Statement, beside: Statement) -> str:
     if place is None:
         return "another rule"
     file = "" if here and here.file == place.file else f" of {PurePath(place.file).name}"
+    if row := row_of(statement):
+        return f"{row.name}{file}"
     return f"the rule on line {place.line}{file}"
 
 
@@ -77,43 +64,3 @@ def spelt(answers: Mapping[str, Answer]) -> str:
             values = list(answer) if isinstance(answer, (list, dict)) else [answer]
             parts += [f"{format_name(name)} = {format_value(value)}" for value in values or ["none"]]
     return ", ".join(parts) or "no answers at all"
-
-
-def _without_relations(theory: Theory) -> Iterator[Statement]:
-    for number, statement in enumerate(theory.without_facts):
-        mark = f"{OUTSIDE}{number}"
-        match statement:
-            case Rule(premise, conclusions):
-                kept = tuple(filter(None, (_plain_conclusion(each, mark) for each in conclusions)))
-                premise = premise and _plain_condition(premise, mark)
-                if kept:
-                    yield replace(statement, premise=premise, conclusions=kept)
-            case Constraint(condition):
-                yield replace(statement, condition=_plain_condition(condition, mark))
-            case Let(_, expression) if _is_relational(expression):
-                yield replace(statement, expression=mark)
-            case Fact() | TableRelation() | Prior(Relation()):
-                pass
-            case _:
-                yield statement
-
-
-def _plain_conclusion(conclusion: Consequent, mark: str) -> Consequent | None:
-    if isinstance(conclusion, Assignment):
-        return replace(conclusion, expression=mark) if _is_relational(conclusion.expression) else conclusion
-    return None if isinstance(conclusion.target, Relation) else conclusion
-
-
-def _plain_condition(condition: Condition, mark: str) -> Condition:
-    def plain(atom: Atom) -> Condition:
-        if isinstance(atom, Relation) or any(map(_is_relational, expressions(atom))):
-            return Proposition(f"{mark} {format_condition(atom)}")
-        return atom
-
-    return map_atoms(condition, plain)
-
-
-def _is_relational(term: Term) -> bool:
-    if isinstance(term, Compound):
-        return is_aggregate(term) or any(map(_is_relational, term.arguments))
-    return isinstance(term, Variable)
