@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from kbshell.exchange.exporting import export
     from kbshell.exchange.importing import import_base, read_answers
     from kbshell.exchange.models import load_model
+    from kbshell.exchange.reports.letters import letter
     from kbshell.exchange.reports.pictures import graph
     from kbshell.exchange.reports.reports import report
     from kbshell.learning.comparison import compare, methods
@@ -59,6 +60,7 @@ _HOMES = {
     "exchange.importing": ("import_base", "read_answers"),
     "learning.ilp.inducing": ("induce", "induce_and_score"),
     "learning.fitting": ("learn", "learn_and_score"),
+    "exchange.reports.letters": ("letter",),
     "exchange.reports.pictures": ("graph",),
     "cases.precedents": ("precedents",),
     "exchange.reports.reports": ("report",),
@@ -106,6 +108,7 @@ __all__ = [
     "induce_and_score",
     "learn",
     "learn_and_score",
+    "letter",
     "load",
     "load_model",
     "merge",

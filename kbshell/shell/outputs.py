@@ -78,6 +78,9 @@ MODEL = FileKind(BASE.complaint, lambda path: _PREDICTOR.recognises(path) or BAS
 STREAM = _json_format("stream", "a saved stream", is_state=True)
 RUN = _json_format("run", "a saved run", is_state=True)
 PAGE = beginning_with(r"(?is)\s*<!doctype html>.*?<style>.*\.kbshell\b", "a report")
+LETTER = beginning_with(
+    r"(?s).*(<!-- A letter written by kbshell -->|: [0-9a-f]{16})\s*$", "a letter that kbshell wrote"
+)
 PREDICTIONS = beginning_with(
     r"(.*[,;\t])?prediction([,;\t](belief|needed|advice|reason|low|high).*)?\r?(\n|$)",
     "a file of predictions",

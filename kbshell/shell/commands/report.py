@@ -3,9 +3,10 @@
 import click
 
 from kbshell.data.options import ReadOptions
+from kbshell.shell.answering import answers_option, gather_answers, lang_option, set_option
 from kbshell.shell.command import Command, force_option, kb_argument, output_option, pass_session
 from kbshell.shell.data_options import data_options, mapping_options
-from kbshell.shell.outputs import PAGE, Output
+from kbshell.shell.outputs import LETTER, PAGE, Output
 from kbshell.shell.session import Session
 
 cases_option = click.option(
@@ -24,6 +25,10 @@ cases_option = click.option(
 @cases_option
 @click.option("--tables", is_flag=True, help="List the rows of every relation, not only of look-up tables.")
 @click.option("--title", metavar="TEXT", help="The heading of the page.")
+@set_option
+@answers_option
+@click.option("--template", metavar="FILE", help="The letter's template, in place of kbshell's own.")
+@lang_option
 @output_option
 @force_option
 @mapping_options
@@ -37,20 +42,43 @@ def command(
     cases: int,
     tables: bool,
     title: str | None,
+    settings: tuple[str, ...],
+    answers_file: str | None,
+    template: str | None,
+    lang: str | None,
     output: str | None,
     force: bool,
     options: ReadOptions,
 ) -> None:
     """Write one self-contained HTML page: the rules in words, their network, and how they do on DATA.
 
+    Given answers, it writes a letter for that one case instead, as plain text if the output ends in .txt.
+
     \b
     Examples:
       kbshell report loan -o loan.html
       kbshell report credit.kb last-quarter.csv -o credit.html
+      kbshell report loan --answers client.json -o letter.html
     """
+    base = session.open(kb)
+    if settings or answers_file:
+        from kbshell.exchange.reports.letters import letter
+
+        if data or goal or cases or tables:
+            raise click.UsageError(
+                "A letter is for one case, so it takes no DATA, --goal, --cases or --tables."
+            )
+        case = session.speaking(base.run(), lang)
+        case.tell_all(gather_answers(case, settings, answers_file))
+        text = letter(case, template=template, plain=(output or "").lower().endswith(".txt"), title=title)
+        session.write(text, Output(output, LETTER, force))
+        return
+    if template or lang:
+        raise click.UsageError(
+            f"--{'template' if template else 'lang'} is for a letter. Give --answers or --set."
+        )
     from kbshell.exchange.reports.reports import report
 
-    base = session.open(kb)
     target = Output(output, PAGE, force)
     with session.screen.monitor(partial=False) as monitor:
         page = report(
