@@ -37,13 +37,13 @@ def best_other(array: Signals) -> Signals:
     return np.where(on_top, np.where(several(on_top), top, second), top)
 
 
-def some(values: Signals) -> Bools:
+def some(values: Signals) -> Any:
     """Whether any value along the last axis but one is true."""
-    return np.asarray(values.any(axis=-2, keepdims=True))
+    return values.any(axis=-2, keepdims=True)
 
 
-def several(values: Signals) -> Bools:
-    return np.asarray(values.sum(axis=-2, keepdims=True) > 1)
+def several(values: Signals) -> Any:
+    return values.sum(axis=-2, keepdims=True) > 1
 
 
 class Segments:

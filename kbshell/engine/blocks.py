@@ -100,7 +100,7 @@ class Block(ABC):
         if waiting is not None:
             self._wait(state, waiting, firing, plain, answered)
         if self.shape.size > 1 and not self.shape.competing:
-            margins[:] = self.by_slot(_without_rivals(self.by_name(margins), state.ranged))
+            margins[:] = self.by_slot(without_rivals(self.by_name(margins), state.ranged))
         for goal in self._policies:  # rules read the decision, not how near it was
             for row in self._rows_of[goal.name]:
                 verdict = state.verdicts[self.slots.start + row] = margins[row].copy()
@@ -210,7 +210,7 @@ class Block(ABC):
     def swing(self, ranges: State, table: Signals, premises: Wires) -> Floats: ...
 
 
-def _without_rivals(margins: Floats, ranged: bool) -> Floats:
+def without_rivals(margins: Floats, ranged: bool) -> Floats:
     """Once a value is chosen, the others are false, even those whose own rules could not say."""
     beaten = best_other(margins) > TIE
     margins = replaced(margins, -1, beaten & is_zero(margins, ranged), ranged)

@@ -60,7 +60,8 @@ def is_referred(policy: Policy, values: list[Value | None], beliefs: Floats, ran
     watches_one = policy.value is not None and policy.value in values
     watched = beliefs[values.index(policy.value)] if watches_one else beliefs.max(axis=0)
     low, high = policy.refer
-    return np.asarray((watched >= low - TIE) & (opposite(watched, ranged) <= high + TIE))
+    within: Bools = (watched >= low - TIE) & (opposite(watched, ranged) <= high + TIE)
+    return within
 
 
 def decide(symbol: Symbol, margins: Floats) -> Decision:

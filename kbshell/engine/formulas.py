@@ -20,7 +20,7 @@ from kbshell.engine.ranges import audible, ends, replaced, varies
 from kbshell.engine.state import Amounts, Flow, State, Wires
 from kbshell.model import Symbol, as_number
 
-_ALIKE = 1e-14  # two ways to one repeating decimal may differ by this share of it
+ALIKE = 1e-14  # two ways to one repeating decimal may differ by this share of it
 
 
 class Numbers:
@@ -191,7 +191,7 @@ class Choices(Formulas):
             _reduced(np.minimum, lows, groups, size, np.inf),
             _reduced(np.maximum, highs, groups, size, -np.inf),
         )
-        low = np.where(np.isfinite(high) & (high - low <= _ALIKE * np.abs(high)), high, low)
+        low = np.where(np.isfinite(high) & (high - low <= ALIKE * np.abs(high)), high, low)
         least = _reduced(np.fmin, highs[counts], groups[counts], size, np.inf)
         most = _reduced(np.fmax, lows[counts], groups[counts], size, -np.inf)
         disputed = (most > least) & (low != high)

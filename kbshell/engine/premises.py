@@ -46,7 +46,7 @@ class Premises:
         # Each link's priority as a number from 1 up, so that 0 can stand for no rule.
         self.ranks = (ranks + 1).astype(np.min_scalar_type(-len(priorities) - 1))[:, None]
         self.ranked = len(priorities) > 1
-        ramps = [_ramp(rule) for rule in rules] if graph.has_ramps else []
+        ramps = [ramp_of(rule) for rule in rules] if graph.has_ramps else []
         self.graded = np.array([ramp is not None for ramp in ramps], bool)[:, None] if any(ramps) else None
         self._determiners = [
             _determiners(graph, rule, ramp, by_margin) if ramp else (TRUE_NODE, node)
@@ -76,7 +76,7 @@ class Premises:
         return (number | rest) & (signals > tie_of(signals) - 1)
 
 
-def _ramp(rule: Rule) -> Fuzzy | None:
+def ramp_of(rule: Rule) -> Fuzzy | None:
     """The `rises` or `falls` that makes a premise a matter of degree."""
     parts = conjuncts(rule.premise) if rule.premise else ()
     return next((part for part in parts if isinstance(part, Fuzzy) and part.graded), None)

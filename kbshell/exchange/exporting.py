@@ -46,6 +46,7 @@ def export(
     given = {"dialect": dialect, "table": table, "goal": goal, "beliefs": beliefs, "prefix": prefix}
     keywords = {
         **given,
+        "base": base,
         "destination": destination,
         "options": replace(options, **reading),
         "monitor": monitor or Warner(),

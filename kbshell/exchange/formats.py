@@ -24,7 +24,9 @@ class Importer(NamedTuple):
 
 EXPORTERS = {
     "sql": Exporter(
-        ".sql", "sql.scoring:to_sql", ("dialect", "table", "goal", "beliefs", "prefix", "options", "monitor")
+        ".sql",
+        "sql.scoring:to_sql",
+        ("base", "dialect", "table", "goal", "beliefs", "prefix", "options", "monitor"),
     ),
     "prolog": Exporter(".pl", "prolog:to_prolog", ("monitor",), comment="%"),
     "json": Exporter(".json", "exporting:to_json", ("destination",)),

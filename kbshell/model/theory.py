@@ -138,6 +138,7 @@ class Theory:
         """The inputs that some goals depend on, through every level. Through relations, any may matter."""
         vocabulary = self.vocabulary
         reached, pending = set(), list(vocabulary if self.is_relational else goals)
+        pending += (name for name, symbol in vocabulary.items() if symbol.required)
         while pending:
             if (name := pending.pop()) not in reached and name in vocabulary:
                 reached.add(name)

@@ -11,13 +11,13 @@ import pytest
 
 import kbshell
 from kbshell import KbshellError
-from tests.engine.random_bases import INPUTS, random_answer, random_base
+from tests.engine.random_bases import INPUTS, random_answer, random_base, random_policy, random_policy_answers
 from tests.exchange.databases import assert_scores_as_predict
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
-SEEDS = {"duckdb": 12, "sqlite": 32, "postgresql": 40, "spark": 3}
-CALCULI = ["prospector", "mycin", "prospector", "logical", "prospector", "neural", "prospector"]
+SEEDS = {"duckdb": 5, "sqlite": 20, "postgresql": 40, "spark": 3}
+CALCULI = ["prospector", "mycin", "prospector", "logical", "prospector", "neural", "nest"]
 
 
 def random_rows(rng, count=40):
@@ -37,6 +37,19 @@ def test_random_bases(database):
         statements = random_base(rng, policies=True, notes=True)
         kb = kbshell.parse("\n".join([f"calculus {CALCULI[seed % 7]}.", *statements]))
         assert_scores_as_predict(database, kb, random_rows(rng), goal="c5")
+
+
+def test_random_policies(database):
+    first = 1000 * list(SEEDS).index(database.dialect)
+    for seed in range(first, first + int(os.environ.get("KBSHELL_SEEDS", SEEDS[database.dialect]))):
+        rng = random.Random(seed)
+        kb = kbshell.parse("\n".join([f"calculus {CALCULI[seed % 7]}.", *random_policy(rng)]))
+        days = pl.DataFrame(
+            [random_policy_answers(rng) for _ in range(40)], {"born": pl.Date, "today": pl.Date}
+        )
+        for goal in kb.goals[-2:]:
+            frame, options = random_rows(rng).hstack(days), {"columns": {"today": "today"}}
+            assert_scores_as_predict(database, kb, frame, goal=goal, **options)
 
 
 def test_learned_bases(database, examples):

@@ -1,6 +1,6 @@
 """A goal as one SELECT that gives what `predict` gives.
 
-Formulas are plain text. `inputs` reads the table's cells, `premises` and `arithmetic` test them, `calculi`
-and `beliefs` draw conclusions, `decisions` applies the goal's policy, and `query` arranges all that in steps
-that a `Dialect` can run.
+`cells`, `inputs` and `answers` read the table, and `premises` tests it. `beliefs` and `amounts` draw
+conclusions, by running the engine's own formulas on the values of `symbolic`. `query` arranges the result in
+steps that a `Dialect` can run.
 """

@@ -1,174 +1,292 @@
-"""From rules to beliefs and margins in SQL, as `engine.blocks` and `engine.settling` go in arrays."""
+"""From rules to beliefs and numbers in SQL. The engine's own formulas weigh the evidence and settle it."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from kbshell.engine import TIE
-from kbshell.engine.blocks import Member, Shape
-from kbshell.engine.levels import Members
-from kbshell.exchange.sql.calculi import Weigher
-from kbshell.exchange.sql.premises import Premises
-from kbshell.exchange.sql.query import Query
-from kbshell.model import Assignment, Symbol, Value
+import numpy as np
 
-_EXCLUDED = "-1e300"  # the score of a value that certain evidence has put out
+from kbshell.engine.arrays import TIE, some
+from kbshell.engine.blocks import without_rivals
+from kbshell.engine.decisions import is_referred, policy_margins
+from kbshell.engine.premises import Link, ramp_of
+from kbshell.engine.settling import Claims, outvoted, settle, threatened
+from kbshell.exchange.sql.amounts import Proposal, SqlNumber, added, chosen, limited
+from kbshell.exchange.sql.premises import Settled, Signal, SqlPremises
+from kbshell.exchange.sql.symbolic import Symbolic, SymbolicArray, either, greatest, total
+from kbshell.model import Assignment, Conclusion, Kind, Policy, Proposition, Symbol, Value
 
 
-class Weighing(NamedTuple):
-    """The case for a proposition. The last two give the top rank of a rule that leaves no doubt, or 0."""
+class Argument(NamedTuple):
+    """What one rule says of a proposition: its finite evidence, and where it claims more than that."""
 
-    score: str
-    proof: str | None = None
-    refutation: str | None = None
+    rank: int
+    evidence: Any
+    certain: tuple[Any, Any]  # where it leaves no doubt, for and against
+    firing: tuple[Any, Any]  # the same, or where it is a logical rule that holds
+    waiting: tuple[Any, Any]  # where it is a logical rule that waits
+    waits: Any
 
 
 class Concluder:
     """Adds the conclusions about a name to those that premises can read."""
 
-    def __init__(self, premises: Premises) -> None:
-        self.premises, self.query, self.concluded = premises, premises.query, premises.concluded
-        self.number = self.query.dialect.number
-        self._members = Members(premises.layout)
-        self._weigher = Weigher(self.query, premises.layout.calculus)
+    def __init__(self, premises: SqlPremises) -> None:
+        self.premises, self.query, self.network = premises, premises.query, premises.network
+        self._links: dict[str, dict[Value | None, list[Link]]] = {}
 
-    def conclude(self, symbol: Symbol, value: Value | None) -> None:
+    def conclude(self, symbol: Symbol, values: list[Value | None]) -> None:
+        """`values` are those of an `any of` that stand at one level. Other names are concluded whole."""
         if symbol.kind.numeric:
-            self.concluded.numbers[symbol.name] = self.query.let(self._assigned(symbol), symbol.name)
+            number = self.premises.numbers[symbol.name] = self._number(symbol)
+            number.value = self._named(number.value, symbol.name)
+            assert number.ends  # worked out now, so that a long chain needs no deep recursion
             return
-        shape, members = self._members.of(symbol, value)
-        priorities = sorted({link.rule.notes.priority for member in members for link in member.links})
-        ranks = {priority: rank for rank, priority in enumerate(priorities, 1)}
-        tallies = [self._tally(shape, member, ranks) for member in members]
-        beliefs, contradicted = self._settle(shape, tallies)
-        keys = [(symbol.name, member.value) for member in members]
-        for key, member, belief in zip(keys, members, beliefs):
-            if contradicted:
-                self.concluded.contradicted[key] = contradicted
-                belief = f"CASE WHEN {contradicted} THEN {self.number(member.prior)} ELSE {belief} END"
-            self.concluded.beliefs[key] = self.query.let(belief, f"{symbol.name} {member.value or ''}")
-        margins = self._margins([self.concluded.beliefs[key] for key in keys], shape.competing)
-        for key, margin in zip(keys, margins):
-            self.concluded.margins[key] = unless(contradicted, margin)
-
-    def _tally(self, shape: Shape, member: Member, ranks: dict[float, int]) -> Weighing:
-        query, links = self.query, member.links
-        signals = [self.premises.of_rule(member.symbol, rule, each.weight is None) for rule, each in links]
-        ranked = [ranks[link.rule.notes.priority] for link in links]
-        if shape.defined:
-            best = query.greatest([*map(self.premises.graded, signals)] or [self.number(-1)])
-            sure = [(sql if crisp else f"{sql} >= 1", rank) for (sql, crisp), rank in zip(signals, ranked)]
-            return Weighing(f"(1 + {best}) / {self.number(2)}", self._top(sure) if shape.size > 1 else None)
-        evidence = self._weigher.evidence(signals, [link.conclusion.factors for link in links], member.prior)
-        certain = [
-            (each.certain, ranked[at // 2], each.amount) for at, each in enumerate(evidence) if each.certain
+        values = values if symbol.kind is Kind.ANY_OF else symbol.outcomes
+        size = len(values) if symbol.kind is Kind.ONE_OF else 1
+        priors = dict(zip(symbol.outcomes, self.network.priors(symbol)))
+        links = [self._links_of(symbol)[value] for value in values]
+        ranks = _ranks([link for own in links for link in own])
+        arguments = [
+            [self._argument(symbol, link, priors[value], ranks) for link in own]
+            for value, own in zip(values, links)
         ]
-        proof, refutation = (
-            self._top([(test, rank) for test, rank, amount in certain if amount * sign > 0])
-            for sign in (1, -1)
+        scale = self._scale(symbol, [link for own in links for link in own])
+        scores = [self._score(symbol, own, priors[value], scale) for value, own in zip(values, arguments)]
+        settling = Settling(symbol, values, arguments, size, self.network.competing(symbol))
+        shaped = np.array([priors[value] for value in values]).reshape(-1, size, 1)
+        for value, each in zip(values, settling.settled(settling.shaped(scores), shaped)):
+            belief = self._named(each.belief, f"{symbol.name} {value or ''}")
+            self.premises.settled[symbol.name, value] = each._replace(belief=belief)
+
+    def _named(self, value: Any, about: str) -> Any:
+        """The same value, as a column that a reader of the query can find."""
+        if isinstance(value, Symbolic) and not value.is_test:
+            value.sql = self.query.let(value.sql, about)
+        return value
+
+    def _links_of(self, symbol: Symbol) -> dict[Value | None, list[Link]]:
+        if symbol.name not in self._links:
+            links = self._links[symbol.name] = defaultdict(list)
+            for rule, conclusion in symbol.rules:
+                assert isinstance(conclusion, Conclusion) and isinstance(conclusion.target, Proposition)
+                links[conclusion.target.value].append(Link(rule, conclusion))
+        return self._links[symbol.name]
+
+    def _argument(self, symbol: Symbol, link: Link, prior: float, ranks: dict[float, int]) -> Argument:
+        premises, (rule, conclusion), never = self.premises, link, np.False_
+        assert isinstance(conclusion, Conclusion)
+        signal, waits = (
+            premises.of_rule(symbol, rule, link.logical),
+            premises.waits(symbol, rule, link.logical),
         )
-        if shape.competing:
-            score = f"{self.number(math.log(member.prior))} + {self._weigher.total(evidence)}"
-            return Weighing(score, proof, refutation)
-        return Weighing(self._weigher.belief(evidence, member.prior), proof, refutation)
-
-    def _top(self, tests: Sequence[tuple[str, int]]) -> str | None:
-        """The highest rank whose test holds."""
-        ranks = [f"CASE WHEN {test} THEN {rank} ELSE 0 END" for test, rank in tests]
-        return self.query.let(self.query.greatest(ranks), "rank") if ranks else None
-
-    def _settle(self, shape: Shape, tallies: list[Weighing]) -> tuple[list[str], str | None]:
-        """The beliefs, and the condition under which they are contradicted, if they can be."""
-        query, let, scores = self.query, self.query.let, [tally.score for tally in tallies]
-        if not any(tally.proof or tally.refutation for tally in tallies):
-            return self._weigher.shares(scores) if shape.competing else scores, None
-        sides = [(proof or "0", refutation or "0") for _, proof, refutation in tallies]
-        if shape.size == 1:
-            [(pro, contra)] = sides
-            score = query.part(scores[0])
-            belief = f"CASE WHEN {pro} > {contra} THEN 1 WHEN {pro} < {contra} THEN 0 ELSE {score} END"
-            return [belief], None if "0" in (pro, contra) else f"({pro} = {contra} AND {pro} > 0)"
-        tiers = [
-            let(
-                pro if contra == "0" else f"CASE WHEN {pro} >= {contra} THEN {pro} ELSE -{contra} END", "tier"
-            )
-            for pro, contra in sides
-        ]
-        top = let(query.greatest(tiers), "top")
-        leading = [f"{tier} = {top}" for tier in tiers]
-        shared = let(
-            query.joined("+", (f"CASE WHEN {each} THEN 1 ELSE 0 END" for each in leading)) + " > 1", "tie"
-        )
-        clashes = [
-            f"{each.proof} = {top} AND {each.refutation} = {top} AND {top} > 0"
-            for each in tallies
-            if all(each)
-        ]
-        rivals = f"{shared} AND {top} {'<>' if shape.competing else '>'} 0"
-        if shape.competing:
-            standing = [
-                f"CASE WHEN {lead} THEN {score} ELSE {_EXCLUDED} END" for lead, score in zip(leading, scores)
-            ]
-            beliefs = [
-                f"CASE WHEN {tier} < {top} THEN 0 WHEN {shared} THEN {share} ELSE 1 END"
-                for tier, share in zip(tiers, self._weigher.shares(standing))
-            ]
+        if symbol.is_defined:
+            evidence, certain = premises.degree(signal), (self._is_certain(signal, 1), never)
         else:
-            beliefs = [
-                f"CASE WHEN {tier} = 0 THEN {score} WHEN {tier} = {top} AND {top} > 0 THEN 1 ELSE 0 END"
-                for tier, score in zip(tiers, map(query.part, scores))
-            ]
-        return beliefs, let(query.joined("OR", [rivals, *clashes]), "contradicted")
-
-    def _margins(self, beliefs: list[str], competing: bool) -> list[str]:
-        plain = [f"(2 * {belief} - 1)" for belief in beliefs]
-        if len(beliefs) == 1:
-            return plain
-        return [
-            lead if competing else f"CASE WHEN {lead} > {TIE} OR {margin} < 0 THEN {margin} ELSE 0 END"
-            for lead, margin in zip(leads(self.query, beliefs), plain)
+            evidence, certain = self._evidence(symbol, link, signal, prior)
+        sides = (link.logical and not conclusion.negated, link.logical and conclusion.negated)
+        firing, waiting = (
+            [test if side else never for side in sides] for test in (premises.holds(signal), waits)
+        )
+        firing = [
+            own if signal.crisp and side else own | sure for own, sure, side in zip(firing, certain, sides)
         ]
-
-    def _assigned(self, symbol: Symbol) -> str:
-        """The firing rule of highest priority gives the value. If several disagree, there is none."""
-        query, compute = self.query, self.premises.compute
-        if symbol.let:
-            return compute(symbol.let.expression)
-        priorities = sorted({rule.notes.priority for rule, _ in symbol.rules})
-        proposals = []
-        for rule, each in symbol.rules:
-            assert isinstance(each, Assignment)
-            sql, crisp = self.premises.of_rule(symbol, rule, logical=True)
-            rank = priorities.index(rule.notes.priority) + 1
-            proposals.append((sql if crisp else f"{sql} > {TIE}", rank, compute(each.expression)))
-        top = self._top([(fires, rank) for fires, rank, _ in proposals])
-        values = [
-            query.let(f"CASE WHEN {fires} AND {top} = {rank} THEN {value} END", symbol.name)
-            for fires, rank, value in proposals
-        ]
-        # SQLite's least and greatest are NULL if any operand is.
-        low = query.let(query.least(f"coalesce({value}, 1e308)" for value in values), "least")
-        high = query.let(query.greatest(f"coalesce({value}, -1e308)" for value in values), "greatest")
-        return (
-            f"CASE WHEN {low} > {high} THEN NULL WHEN {high} - {low} <= {TIE} * abs({high}) THEN {high} END"
+        return Argument(
+            ranks[rule.notes.priority],
+            evidence,
+            certain,
+            (firing[0], firing[1]),
+            (waiting[0], waiting[1]),
+            waits,
         )
 
+    def _is_certain(self, signal: Signal, sign: int) -> Any:
+        if signal.crisp:
+            return (self.premises.holds if sign > 0 else self.premises.fails)(signal)
+        return self.premises.degree(signal) >= 1 if sign > 0 else self.premises.degree(signal) <= -1
 
-def leads(query: Query, numbers: list[str]) -> list[str]:
-    """By how much each number is above the largest of the others."""
-    if len(numbers) == 1:
-        return ["1e300"]
-    if len(numbers) < 5:
+    def _evidence(
+        self, symbol: Symbol, link: Link, signal: Signal, prior: float
+    ) -> tuple[Any, tuple[Any, Any]]:
+        """A rule's finite evidence, and where it leaves no doubt."""
+        assert isinstance(link.conclusion, Conclusion)
+        premises, calculus, factors = self.premises, self.premises.calculus, np.array(link.conclusion.factors)
+        strengths, degree = calculus.strengths(factors, np.float64(prior)), premises.degree(signal)
+        ls, ln = np.log(factors)
+        if ramp_of(link.rule) and calculus.bayesian and math.isfinite(ls + ln):
+            undetermined = premises.undetermined(symbol, link.rule, link.logical)
+            return np.where(undetermined, 0.0, ln + (ls - ln) * (1 + degree) / 2), (np.False_, np.False_)
+        evidence: Any = 0.0
+        certain = [np.False_, np.False_]
+        for sign, factor in zip((1, -1), factors):
+            extreme, sure = (
+                float(calculus.evidence(np.float64(sign), strengths)),
+                self._is_certain(signal, sign),
+            )
+            if math.isinf(extreme):
+                certain[extreme < 0] |= sure
+            if factor != 1 and signal.crisp:
+                evidence = np.where(sure, 0.0 if math.isinf(extreme) else extreme, evidence)
+            elif factor != 1:
+                own = np.maximum(degree, 0.0) if sign > 0 else np.minimum(degree, 0.0)
+                own = np.where(sure, 0.0, own) if math.isinf(extreme) else own
+                evidence = np.where(
+                    degree > 0 if sign > 0 else degree < 0, calculus.evidence(own, strengths), evidence
+                )
+        return evidence, (certain[0], certain[1])
+
+    def _scale(self, symbol: Symbol, links: Sequence[Link]) -> Any:
+        """By how much the doubt of undetermined rules weakens all evidence for a name."""
+        doubting = {link.rule.id: link for link in links if link.rule.notes.doubt}
+        doubts = (
+            self.premises.undetermined(symbol, link.rule, link.logical) * link.rule.notes.doubt
+            for link in doubting.values()
+        )
+        return 1 / np.sqrt(1 + total(doubts))
+
+    def _score(self, symbol: Symbol, arguments: list[Argument], prior: float, scale: Any) -> Any:
+        """The belief from finite evidence or, among competing values, its log."""
+        evidence = [each.evidence for each in arguments]
+        if symbol.is_defined:
+            return (1.0 + greatest([*evidence, -1.0])) / 2
+        if self.network.competing(symbol):
+            return math.log(prior) + total(evidence) * scale
+        return self.premises.calculus.belief(
+            SymbolicArray(evidence), lambda rows: total(rows.items) * scale, prior
+        )
+
+    def _number(self, symbol: Symbol) -> SqlNumber:
+        if symbol.let:
+            formula = self.premises.amount(symbol.let.expression)
+            value = formula.value
+            copy = Symbolic(self.query, value.sql, nullable=True) if isinstance(value, Symbolic) else value
+            return SqlNumber(copy, formula.waits, lambda: formula.ends, formula.bounded)
+        links = [Link(*pair) for pair in symbol.rules]
+        ranks = _ranks(links)
+        proposals = [self._proposal(symbol, link, ranks) for link in links]
+        if symbol.operator != "=":
+            return added(proposals) if symbol.operator == "+=" else limited(proposals, symbol.operator)
+        notes = [link.rule.notes for link in links]
+        leaky = any(each.threshold is not None or each.context or each.since or each.until for each in notes)
+        return chosen(
+            proposals, any(rule.premise is None or rule.notes.branch for rule, _ in links) and not leaky
+        )
+
+    def _proposal(self, symbol: Symbol, link: Link, ranks: dict[float, int]) -> Proposal:
+        premises, rule = self.premises, link.rule
+        assert isinstance(link.conclusion, Assignment)
+        signal, waits = premises.of_rule(symbol, rule, True), premises.waits(symbol, rule, True)
+        portion = holds = premises.holds(signal)
+        if symbol.operator == "+=" and ramp_of(rule):
+            portion, waits = (1 + premises.degree(signal)) / 2, premises.undetermined(symbol, rule, True)
+        if symbol.operator == "+=" and rule.notes.share is not None:
+            portion, waits = (
+                np.where(premises.undetermined(symbol, rule, True), rule.notes.share, portion),
+                np.False_,
+            )
+        amount = premises.amount(link.conclusion.expression)
+        return Proposal(amount, holds, waits, ~premises.fails(signal), ranks[rule.notes.priority], portion)
+
+
+class Settling:
+    """The decision about some values of a name, in the steps that the engine's `Block` takes."""
+
+    def __init__(
+        self,
+        symbol: Symbol,
+        values: list[Value | None],
+        arguments: list[list[Argument]],
+        size: int,
+        competing: bool,
+    ) -> None:
+        self.symbol, self.values, self.arguments, self.size, self.competing = (
+            symbol,
+            values,
+            arguments,
+            size,
+            competing,
+        )
+        self.has_policy = symbol.policy != Policy()
+
+    def shaped(self, items: Any) -> Any:
+        """One for each value, indexed as the engine does: by name, by value and by case."""
+        return SymbolicArray(np.array([*items, None], object)[:-1].reshape(-1, self.size, 1))
+
+    def flat(self, array: Any) -> list[Any]:
+        items = array.items if isinstance(array, SymbolicArray) else array
+        return [*np.broadcast_to(items, (len(self.values) // self.size, self.size, 1)).flat]
+
+    def claims(self, field: str) -> Claims:
+        def top(own: list[Argument], side: int) -> Any:
+            return greatest([0.0, *(getattr(each, field)[side] * each.rank for each in own)])
+
+        return Claims(*(self.shaped(top(own, side) for own in self.arguments) for side in (0, 1)))
+
+    def settled(self, scores: Any, priors: Any) -> list[Settled]:
+        firing = self.claims("firing")
+        beliefs, plain, contradicted = self._outcome(scores, priors, firing)
+        margins, referred = self._under_policy(beliefs, plain, contradicted)
+        plain = plain if self.symbol.is_defined else margins
+        waits = contradicted | referred
+        if not self.symbol.is_defined or self.has_policy or (self.size > 1 and self._is_ranked()):
+            withheld = threatened(plain, firing, self.claims("waiting"), False)
+            new = np.minimum(margins, 0) * (plain < -TIE) if self.symbol.is_defined else 0.0
+            margins, waits = np.where(withheld, new, margins), waits | withheld
+        undecided = np.abs(margins) <= TIE if self.size == 1 else ~some(margins > TIE)
+        waits |= undecided & some(self.shaped(either(each.waits for each in own) for own in self.arguments))
+        if self.size > 1 and not self.competing:
+            margins = without_rivals(margins, False)
+        signals = np.sign(margins) * (np.abs(margins) > TIE) if self.has_policy else margins
         return [
-            f"({each} - {query.greatest(numbers[:at] + numbers[at + 1 :])})"
-            for at, each in enumerate(numbers)
+            Settled(*each)
+            for each in zip(*map(self.flat, (beliefs, margins, signals, waits, contradicted, referred)))
         ]
-    first, second = (
-        query.let(query.greatest(numbers), "first"),
-        query.let(query.dialect.ranked(2, numbers), "second"),
-    )
-    return [f"({each} - CASE WHEN {each} = {first} THEN {second} ELSE {first} END)" for each in numbers]
+
+    def _is_ranked(self) -> bool:
+        return any(each.rank > 1 for own in self.arguments for each in own)
+
+    def _outcome(self, scores: Any, priors: Any, firing: Claims) -> tuple[Any, Any, Any]:
+        """The beliefs, their margins, and where they are contradicted."""
+        certain = self.claims("certain")
+        has_claims = any(side.any() for side in certain) and (self.size > 1 or not self.symbol.is_defined)
+        beliefs, margins, contradicted = outcome = settle(
+            scores, certain if has_claims else None, priors, self.competing, False
+        )
+        contradicted = self.shaped([np.False_] * len(self.values)) if contradicted is None else contradicted
+        is_same = all(_same(*pair) for sides in zip(firing, certain) for pair in zip(*map(self.flat, sides)))
+        if is_same or (
+            self.symbol.is_defined and not (self._is_ranked() and (self.size > 1 or self.has_policy))
+        ):
+            return beliefs, margins, contradicted
+        strict = settle(scores, firing, priors, self.competing, False)
+        where = outvoted(outcome, strict, False)
+        return (
+            np.where(where, strict.beliefs, beliefs),
+            np.where(where, strict.margins, margins),
+            contradicted & ~where,
+        )
+
+    def _under_policy(self, beliefs: Any, margins: Any, contradicted: Any) -> tuple[Any, Any]:
+        """The margins under a goal's cut-off, costs and band, and where the case is referred."""
+        if not self.has_policy:
+            return margins, self.shaped([np.False_] * len(self.values))
+        rows: Any = SymbolicArray(beliefs.items.reshape(-1, 1))
+        own: Any = policy_margins(self.symbol, self.values, rows, self.competing, False)
+        referred = self.shaped(
+            [is_referred(self.symbol.policy, self.values, rows, False)[0]] * len(self.values)
+        )
+        return np.where(
+            contradicted | referred, 0.0, margins if own is None else self.shaped(own.items.flat)
+        ), referred
 
 
-def unless(condition: str | None, margin: str) -> str:
-    return f"CASE WHEN {condition} THEN 0 ELSE {margin} END" if condition else margin
+def _ranks(links: Sequence[Link]) -> dict[float, int]:
+    return {
+        priority: rank
+        for rank, priority in enumerate(sorted({link.rule.notes.priority for link in links}), 1)
+    }
+
+
+def _same(one: Any, other: Any) -> bool:
+    return bool(getattr(one, "sql", one) == getattr(other, "sql", other))

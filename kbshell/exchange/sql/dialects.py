@@ -18,6 +18,7 @@ class Dialect:
     most_steps = 970
     most_nesting = 12  # of a part that is written into another formula
     character = "chr"
+    infinity = "CAST('Infinity' AS DOUBLE)"
     double, text = "DOUBLE", "VARCHAR"
     least, greatest = "least", "greatest"
     fence = ""  # keeps the planner from copying a step's formulas into the next, which is exponential
@@ -89,6 +90,12 @@ class Dialect:
     def has_any(self, text: str, characters: str) -> str:
         """Whether a text has a character of a class, given as in a regular expression."""
         return f"regexp_matches({text}, {self.string(f'[{characters}]')})"
+
+    def without_nan(self, number: str) -> str:
+        return f"nullif({number}, CAST('NaN' AS {self.double}))"
+
+    def today(self) -> str:
+        return self.as_days("CURRENT_DATE")
 
     def floor(self, number: str) -> str:
         return f"floor({number})"
@@ -205,6 +212,7 @@ class PostgreSQL(Dialect):
     most_columns = 1600
     most_steps = 500
     double, text = "float8", "text"
+    infinity = "'Infinity'::float8"
     fence = " OFFSET 0"
     lateral = True
 
@@ -259,8 +267,15 @@ class SQLite(Dialect):
     double, text = "REAL", "TEXT"
     most_nesting = 6  # its parser has a stack of 100, and a call takes five places
     least, greatest, character = "min", "max", "char"
+    infinity = "9e999"
     fence = " LIMIT -1 OFFSET 0"
     lateral = True
+
+    def without_nan(self, number: str) -> str:
+        return number  # it makes NaN NULL by itself
+
+    def today(self) -> str:
+        return "(julianday(date('now', 'localtime')) - 2440587.5)"
 
     def as_double(self, column: str) -> str:
         return f"WHEN typeof({column}) IN ('real', 'integer') THEN CAST({column} AS REAL) "

@@ -25,11 +25,12 @@ Meanings = dict[Value | None, list[str]]  # the texts that stand for each value,
 
 
 class InputColumns:
-    """Each method gives a column, which is NULL where the input is unknown."""
+    """Each method gives a column, which is NULL where the table has no answer."""
 
     def __init__(self, query: Query, mappings: Mapping[str, Column], options: ReadOptions) -> None:
         self.query, self.dialect, self.mappings, self.options = query, query.dialect, mappings, options
         self.headers: dict[str, str] = {}  # those that are read, by how the database compares them
+        self.absent: list[str] = []  # columns that the table must not have
         self._typist = Typist(options, Monitor())
         self._missing = ["", *sorted(NO_VALUE if options.missing is None else options.missing)]
         self.number, self.value, self.belief = cache(self._number), cache(self._value), cache(self._belief)
@@ -56,6 +57,9 @@ class InputColumns:
 
     def _number(self, symbol: Symbol) -> str:
         """A number, a date in days, or the number that a `one of` is compared by."""
+        if symbol.is_today and symbol.name not in self.mappings:
+            self.absent.append(symbol.name)  # or else its dates would be passed over in silence
+            return f"CAST(NULL AS {self.dialect.double})"
         cell, let = self._cell(symbol), self.query.let
         if symbol.kind.numeric:
             read = cell.days if symbol.kind is Kind.DATE else cell.number
@@ -90,7 +94,13 @@ class InputColumns:
         cases.append(f"WHEN {' OR '.join(doubts)} THEN {cell.failure(_UNSURE, self.dialect.text)}")
         by_key = (f"WHEN {self._literal(key)} THEN {self._literal(to)}" for to in keys for key in keys[to])
         unmapped = cell.failure("is not mapped to either of its values", self.dialect.text)
-        rest = unmapped if self._depends_on_column(symbol, _STRANGER) else text
+        rest = (
+            unmapped
+            if self._depends_on_column(symbol, _STRANGER)
+            else "NULL"
+            if symbol.ask and symbol.ask.open
+            else text
+        )
         cases.append(f"ELSE CASE {folding.fold(text)} {' '.join(by_key)} ELSE {rest} END")
         return query.let("CASE " + "\n    ".join(cases) + " END", symbol.name)
 

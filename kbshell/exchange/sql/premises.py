@@ -1,15 +1,21 @@
 """Conditions in SQL. Crisp ones stay in its own logic, whose NULL is the calculus's unknown."""
 
+import math
+from collections.abc import Iterable
 from functools import cache
 from typing import Any, NamedTuple
 
-from kbshell.engine import TIE
-from kbshell.engine.arithmetic import compute, membership
-from kbshell.engine.calculus import Lukasiewicz
-from kbshell.engine.layout import Layout
+import numpy as np
+
+from kbshell.engine import TIE, Network
+from kbshell.engine.arithmetic import membership
+from kbshell.engine.calculus import CALCULI, certainty_of
+from kbshell.engine.intervals import Interval, compare
+from kbshell.engine.premises import ramp_of
+from kbshell.exchange.sql.amounts import SqlNumber, computed
+from kbshell.exchange.sql.answers import Answers
 from kbshell.exchange.sql.inputs import InputColumns
-from kbshell.exchange.sql.query import Query
-from kbshell.exchange.sql.symbolic import Symbolic, as_sql
+from kbshell.exchange.sql.symbolic import Symbolic, as_sql, as_test, either, greatest, known, total
 from kbshell.model import (
     Among,
     And,
@@ -17,6 +23,7 @@ from kbshell.model import (
     Atom,
     Between,
     Comparison,
+    Compound,
     Condition,
     Fuzzy,
     Kind,
@@ -28,11 +35,21 @@ from kbshell.model import (
     Term,
     Unknown,
     Value,
+    all_of,
     any_of,
+    as_number,
+    atoms,
+    conjuncts,
+    names_read,
 )
+from kbshell.model.conditions import expressions
 from kbshell.model.vocabulary import tested_values
 
-Key = tuple[str, Value | None]  # a proposition
+_ANY_NUMBER = (-math.inf, -math.inf, math.inf, math.inf)
+_CONSTANT_TESTS = {
+    **dict.fromkeys(("TRUE", "(NOT FALSE)"), np.True_),
+    **dict.fromkeys(("FALSE", "(NOT TRUE)", "(TRUE IS NULL)", "(FALSE IS NULL)"), np.False_),
+}
 
 
 class Signal(NamedTuple):
@@ -42,147 +59,239 @@ class Signal(NamedTuple):
     crisp: bool
 
 
-class Concluded:
-    """The formulas of all that has been concluded so far."""
+class Settled(NamedTuple):
+    """What has been concluded about a proposition."""
 
-    def __init__(self) -> None:
-        self.beliefs: dict[Key, str] = {}
-        self.margins: dict[Key, str] = {}
-        self.contradicted: dict[Key, str] = {}  # for those that can be
-        self.numbers: dict[str, str] = {}
-        self.undecided: dict[str, str] = {}
+    belief: Any
+    margin: Any  # by which it wins or loses its decision
+    signal: Any  # that margin as logical rules read it
+    waits: Any
+    contradicted: Any
+    referred: Any
 
 
-class Premises:
-    def __init__(self, query: Query, layout: Layout, inputs: InputColumns) -> None:
-        self.query, self.layout, self.inputs = query, layout, inputs
-        self.concluded = Concluded()
-        self.signal, self._total = cache(self._signal), cache(self._total_belief)
+class SqlPremises:
+    def __init__(self, network: Network, columns: InputColumns) -> None:
+        self.network, self.query, self.calculus = network, columns.query, CALCULI[network.calculus]
+        self.vocabulary = network.theory.vocabulary
+        self.settled: dict[tuple[str, Value | None], Settled] = {}
+        self.numbers: dict[str, SqlNumber] = {}
+        self.answers = Answers(network, columns, lambda name: self.settled[name, None].signal)
+        self.signal, self.amount = cache(self._signal), cache(self._amount)
+        self._waits, self._total = cache(self._is_waiting), cache(self._total_belief)
+
+    # Rules
 
     def of_rule(self, symbol: Symbol, rule: Rule, logical: bool) -> Signal:
         signal = self.signal(symbol.premise_of(rule), logical)
         context, rest = rule.split(symbol.premise_of(rule))
         if context is not None and not any(self.signal(each, logical).crisp for each in (context, rest)):
-            a, b = (self.query.let(self.signal(each, logical).sql, "premise") for each in (context, rest))
-            bounded = isinstance(self.layout.calculus, Lukasiewicz)
-            both = self.query.greatest([f"{a} + {b} - 1", "0"]) if bounded else f"{a} * {b}"
-            signal = Signal(
-                f"CASE WHEN {a} > 0 AND {b} > 0 THEN {both} ELSE {self.query.least([a, b])} END", False
+            a, b = (self.degree(self.signal(each, logical)) for each in (context, rest))
+            signal = self._graded(
+                np.where(np.minimum(a, b) > 0, self.calculus.within(a, b), np.minimum(a, b))
             )
         if rule.notes.threshold is None or (signal.crisp and rule.notes.threshold < 1):
             return signal
-        degree = self.query.let(self.graded(signal), "premise")
-        line = self.query.dialect.number(rule.notes.threshold + TIE)
-        return Signal(f"CASE WHEN {degree} > {line} THEN 1 WHEN {degree} < 0 THEN {degree} ELSE 0 END", False)
+        degree = self.degree(signal)
+        return self._graded(np.where(degree > rule.notes.threshold + TIE, 1.0, np.minimum(degree, 0.0)))
 
-    def formula(self, expression: Term) -> Any:
-        def number(name: str) -> Any:
-            return Symbolic(self.query, self._number_of(name), nullable=True)
+    def waits(self, symbol: Symbol, rule: Rule, logical: bool) -> Any:
+        """Where a rule says nothing for want of an answer."""
+        premise, signal = symbol.premise_of(rule), self.of_rule(symbol, rule, logical)
+        context, rest = rule.split(premise)
+        if signal == self.signal(premise, logical):
+            return self._waits(premise, logical)
+        parts = (premise,) if context is None else (context, rest)
+        return self.is_zero(signal) & either(self._waits(each, logical) for each in parts)
 
-        return compute(expression, number)
+    def undetermined(self, symbol: Symbol, rule: Rule, logical: bool) -> Any:
+        """Where a premise says nothing. At the middle of its ramp a graded one gives 0, and yet says much."""
+        signal = self.of_rule(symbol, rule, logical)
+        if (ramp := ramp_of(rule)) is None:
+            return self.is_zero(signal)
+        rest = all_of(part for part in conjuncts(rule.premise or ramp) if part is not ramp)
+        parts = (self.signal(each, logical) for each in (Fuzzy(ramp.expression, _ANY_NUMBER), rest))
+        return either(map(self.is_zero, parts)) & (self.degree(signal) > TIE - 1)
 
-    def compute(self, expression: Term) -> str:
-        return as_sql(self.query, self.formula(expression))
+    # Signals
 
-    def graded(self, signal: Signal) -> str:
+    def degree(self, signal: Signal) -> Any:
         """Any signal as a number."""
-        if not signal.crisp:
-            return signal.sql
-        one = self.query.dialect.number(1)
-        return f"CASE ({signal.sql}) WHEN TRUE THEN {one} WHEN FALSE THEN -1 ELSE 0 END"
+        sql, one = signal.sql, self.query.dialect.number(1)
+        if sql in ("TRUE", "FALSE"):
+            return np.float64(1 if sql == "TRUE" else -1)
+        sql = f"CASE {sql} WHEN TRUE THEN {one} WHEN FALSE THEN -1 ELSE 0 END" if signal.crisp else sql
+        return Symbolic(self.query, sql, span=(-1, 1))
+
+    def holds(self, signal: Signal) -> Any:
+        return self._test(signal.sql) if signal.crisp else self.degree(signal) > TIE
+
+    def fails(self, signal: Signal) -> Any:
+        return self._test(f"(NOT {signal.sql})") if signal.crisp else self.degree(signal) < -TIE
+
+    def is_zero(self, signal: Signal) -> Any:
+        return self._test(f"({signal.sql} IS NULL)") if signal.crisp else np.abs(self.degree(signal)) <= TIE
+
+    def _test(self, sql: str) -> Any:
+        return _CONSTANT_TESTS[sql] if sql in _CONSTANT_TESTS else Symbolic(self.query, sql, is_test=True)
+
+    def _graded(self, number: Any) -> Signal:
+        return Signal(as_sql(self.query, number), False)
 
     def _signal(self, condition: Condition, logical: bool) -> Signal:
         if isinstance(condition, Not):
             sql, crisp = self.signal(condition.operand, logical)
             sql = f"(NOT {sql})" if crisp else f"(-{sql})"
         elif isinstance(condition, (And, Or, AtLeast)):
-            sql, crisp = self._gate(condition, [self.signal(each, logical) for each in condition.operands])
+            needed = len(condition.operands) if isinstance(condition, And) else getattr(condition, "count", 1)
+            sql, crisp = self._gate(needed, [self.signal(each, logical) for each in condition.operands])
+        elif simpler := self._simplified(condition, logical):
+            return self.signal(simpler, logical)
         else:
-            sql, crisp = self._atom(condition, logical)
-        return Signal(self.query.part(sql), crisp)
+            operands = [self._atom(condition, logical), *self._presumptions(condition)]
+            sql, crisp = self._gate(len(operands), operands)
+        return Signal(sql if sql in ("TRUE", "FALSE") else self.query.part(sql), crisp)
 
-    def _gate(self, gate: And | Or | AtLeast, operands: list[Signal]) -> Signal:
+    def _gate(self, needed: int, operands: list[Signal]) -> Signal:
         query, size = self.query, len(operands)
-        needed = size if isinstance(gate, And) else 1 if isinstance(gate, Or) else gate.count
         if not 0 < needed <= size:
             return Signal("FALSE" if needed else "TRUE", True)
         if 1 < needed < size:
-            return Signal(query.dialect.ranked(needed, [*map(self.graded, operands)]), False)
+            return Signal(
+                query.dialect.ranked(needed, [as_sql(query, self.degree(each)) for each in operands]), False
+            )
         degrees = [each.sql for each in operands if not each.crisp]
         if tests := [each.sql for each in operands if each.crisp]:
             crisp = Signal(query.joined("OR" if needed == 1 else "AND", tests), True)
             if not degrees:
                 return crisp
-            degrees.append(self.graded(crisp))
+            degrees.append(as_sql(query, self.degree(crisp)))
         return Signal((query.greatest if needed == 1 else query.least)(degrees), False)
 
+    def _is_waiting(self, condition: Condition, logical: bool) -> Any:
+        if isinstance(condition, Not):
+            return self._waits(condition.operand, logical)
+        is_zero = self.is_zero(self.signal(condition, logical))
+        if all(map(self._reads_an_input, atoms(condition))):
+            return is_zero
+        if isinstance(condition, (And, Or, AtLeast)):
+            return is_zero & either(self._waits(each, logical) for each in condition.operands)
+        if simpler := self._simplified(condition, logical):
+            return self._waits(simpler, logical)
+        if isinstance(condition, (Proposition, Among)):
+            return is_zero & self.settled[condition.name, (*tested_values(condition), None)[0]].waits
+        return is_zero & either(self.amount(each).waits for each in expressions(condition))
+
+    def _reads_an_input(self, atom: Atom) -> bool:
+        """Whether a test gives 0 only where it waits."""
+        if isinstance(atom, Fuzzy) or any(isinstance(each, Compound) for each in expressions(atom)):
+            return False
+        return isinstance(atom, Unknown) or all(self.vocabulary[name].is_input for name in names_read(atom))
+
+    # Atoms
+
+    def _simplified(self, atom: Atom, logical: bool) -> Condition | None:
+        if isinstance(atom, Between):
+            return And(
+                (Comparison(atom.expression, ">=", atom.low), Comparison(atom.expression, "<=", atom.high))
+            )
+        if not isinstance(atom, (Proposition, Among)):
+            return None
+        symbol, values = self.vocabulary[atom.name], tested_values(atom)
+        if symbol.kind.numeric:
+            return any_of(Comparison(atom.name, "=", value) for value in values)
+        whole = (
+            symbol.kind is Kind.ONE_OF if symbol.is_input else self.network.competing(symbol) and not logical
+        )
+        return (
+            None
+            if whole or isinstance(atom, Proposition)
+            else any_of(Proposition(atom.name, each) for each in values)
+        )
+
+    def _presumptions(self, atom: Atom) -> Iterable[Signal]:
+        """An input that does not apply fails every test, unless it has a default."""
+        for symbol in map(self.vocabulary.__getitem__, () if isinstance(atom, Unknown) else names_read(atom)):
+            if self.answers.guard(symbol) and symbol.default is None:
+                yield Signal(as_test(~self.answers.is_aside(symbol)), True)
+
     def _atom(self, atom: Atom, logical: bool) -> Signal:
-        compute = self.compute
         match atom:
             case Comparison(left, operator, right):
-                return Signal(f"{compute(left)} {operator.replace('!=', '<>')} {compute(right)}", True)
-            case Between(expression, low, high):
-                return Signal(f"({compute(expression)} BETWEEN {compute(low)} AND {compute(high)})", True)
-            case Fuzzy():
-                return Signal(self._membership(atom), False)
+                return self._comparison(left, operator, right)
+            case Fuzzy(expression, corners):
+                return self._graded(known(2 * membership(self.amount(expression).value, corners) - 1, 0))
             case Unknown(name):
-                return Signal(self._is_unknown(self.layout.vocabulary[name]), True)
-        assert isinstance(atom, (Proposition, Among)), "relations were refused"
-        symbol, values = self.layout.vocabulary[atom.name], tested_values(atom)
-        if symbol.kind.numeric:
-            return self.signal(any_of(Comparison(atom.name, "=", value) for value in values), logical)
+                return Signal(f"({as_test(self._is_unknown(self.vocabulary[name]))} IS TRUE)", True)
+        assert isinstance(atom, (Proposition, Among)), "relations are grounded before they reach a network"
+        symbol, values = self.vocabulary[atom.name], tested_values(atom)
         if symbol.is_input and symbol.kind is Kind.ONE_OF:
-            return Signal(self.query.is_among(self.inputs.value(symbol), values), True)
-        if isinstance(atom, Proposition):
-            return self._proposition(symbol, atom.value, logical)
-        if self.layout.competing(symbol) and not logical:
-            return self._set_certainty(symbol, values)
-        return self.signal(any_of(Proposition(atom.name, value) for value in values), logical)
+            return Signal(f"({self.query.is_among(self.answers.value(symbol), values)})", True)
+        if isinstance(atom, Among):
+            return self._graded(self._set_certainty(symbol, values))
+        return self._proposition(symbol, atom.value, logical)
+
+    def _comparison(self, left: Term, operator: str, right: Term) -> Signal:
+        """The bounds of a computed number can decide one. An input that stands alone must be known."""
+        sides = [(self.amount(each), each in self.network.inputs) for each in (left, right)]
+        if not any(amount.bounded and not alone for amount, alone in sides):
+            one, other = (as_sql(self.query, amount.value, nullable=True) for amount, _ in sides)
+            return Signal(f"({one} {operator.replace('!=', '<>')} {other})", True)
+        first, second = (
+            Interval(amount.value, amount.value) if alone else amount.ends for amount, alone in sides
+        )
+        true, false = map(as_test, compare(first, operator, second))
+        return Signal(f"CASE WHEN {true} THEN TRUE WHEN {false} THEN FALSE END", True)
 
     def _proposition(self, symbol: Symbol, value: Value | None, logical: bool) -> Signal:
         if symbol.is_input and value is not None:
-            return Signal(self.inputs.includes(symbol, value), True)
-        prior = self.layout.priors(symbol)[symbol.outcomes.index(value)]
+            return Signal(self.answers.includes(symbol, value), True)
+        prior = self.network.priors(symbol)[symbol.outcomes.index(value)]
         if symbol.is_input:
-            degree = self._certainty(self.inputs.belief(symbol), 0.5 if logical else prior)
-            return Signal(self.query.let(f"coalesce({degree}, 0)", symbol.name), False)
-        if logical:
-            return Signal(self.concluded.margins[symbol.name, value], False)
-        return Signal(self._certainty(self.concluded.beliefs[symbol.name, value], prior), False)
+            belief = Symbolic(self.query, self.answers.belief(symbol), nullable=True)
+            return self._graded(known(_certainty(belief, 0.5 if logical else prior), 0))
+        settled = self.settled[symbol.name, value]
+        return self._graded(settled.signal if logical else _certainty(settled.belief, prior))
 
-    def _certainty(self, belief: str, prior: float) -> str:
-        if prior == 0.5:
-            return f"(2 * {belief} - 1)"
-        p, q = self.query.dialect.number(prior), self.query.dialect.number(1 - prior)
-        return f"(({belief} - {p}) / CASE WHEN {belief} > {p} THEN {q} ELSE {p} END)"
-
-    def _set_certainty(self, symbol: Symbol, values: tuple[Value, ...]) -> Signal:
-        query, priors = self.query, dict(zip(symbol.values, symbol.priors))
+    def _set_certainty(self, symbol: Symbol, values: tuple[Value, ...]) -> Any:
+        priors = dict(zip(symbol.values, symbol.priors))
         chosen = [value for value in priors if value in values]
-        inside = query.sum(self.concluded.beliefs[symbol.name, value] for value in chosen)
-        share = query.let(query.least([f"{inside} / {self._total(symbol)}", "1"]), symbol.name)
-        certainty = query.dialect.number(1)
-        if len(chosen) < len(priors):
-            certainty = self._certainty(share, sum(priors[value] for value in chosen))
-        if contradicted := self.concluded.contradicted.get((symbol.name, values[0])):
-            certainty = f"CASE WHEN {contradicted} THEN 0 ELSE {certainty} END"
-        return Signal(certainty, False)
+        inside = total(self.settled[symbol.name, value].belief for value in chosen)
+        share = np.minimum(inside / self._total(symbol), 1.0)
+        certainty = (
+            _certainty(share, sum(priors[value] for value in chosen)) if len(chosen) < len(priors) else 1.0
+        )
+        return np.where(self.settled[symbol.name, values[0]].contradicted, 0.0, certainty)
 
-    def _total_belief(self, symbol: Symbol) -> str:
-        beliefs = (self.concluded.beliefs[symbol.name, value] for value in symbol.values)
-        return self.query.let(self.query.sum(beliefs), "total")
+    def _total_belief(self, symbol: Symbol) -> Any:
+        return total(self.settled[symbol.name, value].belief for value in symbol.values)
 
-    def _membership(self, atom: Fuzzy) -> str:
-        degree = membership(self.formula(atom.expression), atom.corners)
-        return self.query.let(f"coalesce({as_sql(self.query, 2 * degree - 1)}, 0)", "fuzzy")
-
-    def _is_unknown(self, symbol: Symbol) -> str:
-        if symbol.kind.numeric:
-            return f"({self._number_of(symbol.name)} IS NULL)"
+    def _is_unknown(self, symbol: Symbol) -> Any:
         if symbol.is_input:
-            return f"({self.inputs.value(symbol)} IS NULL)"
-        return self.concluded.undecided[symbol.name]
+            return self.answers.is_missing(symbol)
+        if symbol.kind.numeric:
+            return np.isnan(self.numbers[symbol.name].value)
+        margins = [self.settled[symbol.name, outcome].margin for outcome in symbol.outcomes]
+        return (np.abs(margins[0]) if symbol.kind is Kind.YES_NO else greatest(margins)) <= TIE
 
-    def _number_of(self, name: str) -> str:
-        symbol = self.layout.vocabulary[name]
-        return self.inputs.number(symbol) if symbol.is_input else self.concluded.numbers[name]
+    # Numbers
+
+    def _amount(self, expression: Term) -> SqlNumber:
+        return computed(expression, self._named)
+
+    def _named(self, name: str) -> SqlNumber:
+        if name not in self.numbers:
+            symbol = self.vocabulary[name]
+            value = Symbolic(self.query, self.answers.number(symbol), nullable=True)
+            applies, is_known = ~self.answers.is_aside(symbol), symbol.default is not None or symbol.is_today
+            given: Any = symbol.domain and symbol.domain.bounds
+            bounds = map(as_number, given or (-math.inf, math.inf))
+            ends = Interval(
+                *(value if is_known else np.where(np.isnan(value) & applies, end, value) for end in bounds)
+            )
+            self.numbers[name] = SqlNumber(value, applies, lambda: ends, bool(given) and not is_known)
+        return self.numbers[name]
+
+
+def _certainty(belief: Any, prior: float) -> Any:
+    return 2 * belief - 1 if prior == 0.5 else certainty_of(belief, prior)

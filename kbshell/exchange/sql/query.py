@@ -74,11 +74,21 @@ class Query:
             ]
         return join(operands) if len(operands) > 1 else operands[0]
 
-    def text(self, table: str, results: Mapping[str, str]) -> str:
-        """The SELECT of a table's columns and some named results."""
-        dialect, columns = self.dialect, {name: self.let(each, name) for name, each in results.items()}
-        self._inline(self._in_order(columns.values()))
-        steps = list(self._steps(self._in_order(columns.values())))
+    def text(self, table: str, results: Mapping[str, str], absent: Iterable[str]) -> str:
+        """The SELECT of a table's columns and some named results. It fails if the table has those `absent`."""
+        columns = {name: self.let(each, name) for name, each in results.items()}
+        formulas, operands, needed = self._formulas, self._operands, self._in_order(columns.values())
+        try:
+            self._formulas, self._operands = dict(formulas), dict(operands)
+            self._inline(needed, _MOST_REPEATED)
+            return self._select(table, columns, [*results, *absent])
+        except KbshellError:  # a longer text needs fewer columns and steps
+            self._formulas, self._operands = formulas, operands
+            self._inline(needed, 20 * _MOST_REPEATED)
+            return self._select(table, columns, [*results, *absent])
+
+    def _select(self, table: str, columns: Mapping[str, str], absent: list[str]) -> str:
+        dialect, steps = self.dialect, list(self._steps(self._in_order(columns.values())))
         if len(steps) > dialect.most_steps:
             raise self._too_large(f"{len(steps):,} steps in a row", dialect.most_steps)
         parts = [] if dialect.lateral else [f"kb_0 AS ({dialect.opening(table)})"]
@@ -88,19 +98,19 @@ class Query:
                 items.insert(0, f" {', '.join(carried)}")
             source = f"\n  FROM kb_{number - 1}" if parts else ""
             parts.append(f"kb_{number} AS (SELECT{','.join(items)}{source}{dialect.fence})")
-        # A column of the table with a result's name could be taken for the result, so it stops the query.
-        names = ", ".join(map(dialect.identifier, results))
-        twins = ", ".join(f"0 AS {dialect.identifier(name)}" for name in results)
-        unique = f"SELECT {names} FROM {table}, (SELECT {twins}) AS results_need_a_prefix WHERE 1 = 0"
+        # A name that the table has too is ambiguous here, which stops the query.
+        names = ", ".join(map(dialect.identifier, absent))
+        twins = ", ".join(f"0 AS {dialect.identifier(name)}" for name in absent)
+        unique = f"SELECT {names} FROM {table}, (SELECT {twins}) AS names_kept_by_kbshell WHERE 1 = 0"
         select = dialect.select(table, "WITH " + ",\n".join(parts), f"kb_{len(steps)}", columns)
         return f"{dialect.advice(len(steps))}{select}\nWHERE NOT EXISTS ({unique})\n"
 
-    def _inline(self, names: list[str]) -> None:
+    def _inline(self, names: list[str], most_repeated: int) -> None:
         """Write parts where they are used, as far as the formulas stay short and shallow."""
         uses, written = Counter(each for name in names for each in self._operands[name]), dict[str, str]()
         for name in names:
             formula = _COLUMN.sub(lambda found: written.get(found[1], found[0]), self._formulas[name])
-            is_short = len(formula) <= _MOST_INLINE and len(formula) * (uses[name] - 1) <= _MOST_REPEATED
+            is_short = len(formula) <= _MOST_INLINE and len(formula) * (uses[name] - 1) <= most_repeated
             if name.endswith("_") and is_short and _depth(formula) <= self.dialect.most_nesting:
                 written[name] = formula
             else:

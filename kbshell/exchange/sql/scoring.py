@@ -1,41 +1,36 @@
 """Puts together the query for one goal, and refuses what SQL cannot say."""
 
 import csv
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 
+import numpy as np
+
+from kbshell.consultation.source import Base
 from kbshell.data.mappings import mappings_of
 from kbshell.data.options import ReadOptions
-from kbshell.engine.calculus import CALCULI
-from kbshell.engine.layout import Layout
+from kbshell.engine import Network
 from kbshell.errors import Diagnostic, KbshellError, LanguageError, did_you_mean, listing, named, option
 from kbshell.exchange.sql.beliefs import Concluder
-from kbshell.exchange.sql.decisions import is_undecided, results
+from kbshell.exchange.sql.decisions import results
 from kbshell.exchange.sql.dialects import DIALECTS, Dialect
 from kbshell.exchange.sql.inputs import InputColumns
-from kbshell.exchange.sql.premises import Premises
+from kbshell.exchange.sql.premises import SqlPremises
 from kbshell.exchange.sql.query import Query
-from kbshell.model import (
-    TRUE,
-    Assignment,
-    Compound,
-    Relation,
-    Statement,
-    Symbol,
-    Term,
-    Theory,
-    Unknown,
-    atoms,
-)
-from kbshell.model.conditions import expressions
-from kbshell.model.dependencies import Unit, units
-from kbshell.model.terms import is_aggregate
+from kbshell.exchange.sql.symbolic import either
+from kbshell.model import Ask, Kind, Symbol, Theory, Value
+from kbshell.model.dependencies import units
+from kbshell.pages.network import InferenceNetwork
 from kbshell.progress import Monitor
+
+Level = dict[str, list[Value | None]]  # the names that can be concluded side by side, with their values
 
 _REMEDY = "Export a goal that does not rest on it, or use `predict`."
 
 
 def to_sql(
     theory: Theory,
+    base: Base,
     dialect: str,
     table: str,
     goal: str | None,
@@ -48,7 +43,27 @@ def to_sql(
     chosen = DIALECTS.get("postgresql" if dialect.lower() == "postgres" else dialect.lower())
     if chosen is None:
         raise KbshellError(f"There is no dialect `{dialect}`. The dialects are {listing(DIALECTS)}.")
-    return _select(theory, _goal(theory, goal, monitor), chosen, table, options, beliefs, prefix)
+    network = base.network()
+    symbol = network.symbol(_goal(theory, goal, monitor).name)
+    required = [each for each in network.theory.vocabulary.values() if each.required]
+    columns = InputColumns(Query(chosen), mappings_of(theory, options), options)
+    premises = SqlPremises(network, columns)
+    guards = filter(None, map(premises.answers.guard, required))
+    levels = _needed(network, [symbol, *map(network.symbol, guards)])
+    if refusals := [*_entities(theory, symbol.name), *_recursions(network, levels)]:
+        raise LanguageError(refusals)
+    with np.errstate(all="ignore"):
+        concluder = Concluder(premises)
+        for name, values in (each for level in levels for each in level.items()):
+            concluder.conclude(network.symbol(name), values)
+        complete = ~either(
+            premises.answers.is_blank(each) & ~premises.answers.is_aside(each) for each in required
+        )
+        formulas = {
+            prefix + name: each for name, each in results(premises, symbol, complete, beliefs).items()
+        }
+    _check_names(formulas, columns)
+    return columns.query.text(_qualified(table, chosen), formulas, columns.absent)
 
 
 def _goal(theory: Theory, name: str | None, monitor: Monitor) -> Symbol:
@@ -68,40 +83,13 @@ def _goal(theory: Theory, name: str | None, monitor: Monitor) -> Symbol:
     return vocabulary[name]
 
 
-def _select(
-    theory: Theory,
-    goal: Symbol,
-    dialect: Dialect,
-    table: str,
-    options: ReadOptions,
-    every_belief: bool,
-    prefix: str,
-) -> str:
-    vocabulary, needed = theory.vocabulary, _needed(theory, goal)
-    if refusals := list(dict.fromkeys(_refusals(theory, needed))):
-        raise LanguageError(refusals)
-    query = Query(dialect)
-    inputs = InputColumns(query, mappings_of(theory, options), options)
-    premises = Premises(query, Layout(vocabulary, CALCULI[theory.calculus], {}), inputs)
-    concluder = Concluder(premises)
-    doubted = {atom.name for atom in vocabulary.tested if isinstance(atom, Unknown)}
-    for name, value in needed:
-        symbol = vocabulary[name]
-        concluder.conclude(symbol, value)
-        if name in doubted and not symbol.kind.numeric and _is_concluded(premises, symbol):
-            premises.concluded.undecided[name] = is_undecided(premises, symbol)
-    columns = {prefix + name: each for name, each in results(premises, goal, every_belief).items()}
-    spelt = [*map(dialect.compared, columns)]
-    for name, form in zip(columns, spelt):
-        if form in inputs.headers:
+def _check_names(names: Collection[str], columns: InputColumns) -> None:
+    spelt = [*map(columns.dialect.compared, names)]
+    for name, form in zip(names, spelt):
+        if form in columns.headers:
             raise KbshellError(f"An input's column is named `{name}`. Give {option('prefix', 'new_')}.")
     if len(set(spelt)) < len(spelt):
-        raise KbshellError(f"{dialect.name} cannot tell the columns {listing(columns)} apart.")
-    return query.text(_qualified(table, dialect), columns)
-
-
-def _is_concluded(premises: Premises, symbol: Symbol) -> bool:
-    return all((symbol.name, outcome) in premises.concluded.beliefs for outcome in symbol.outcomes)
+        raise KbshellError(f"{columns.dialect.name} cannot tell the columns {listing(names)} apart.")
 
 
 def _qualified(table: str, dialect: Dialect) -> str:
@@ -112,42 +100,36 @@ def _qualified(table: str, dialect: Dialect) -> str:
     return ".".join(map(dialect.identifier, parts))
 
 
-def _needed(theory: Theory, goal: Symbol) -> list[Unit]:
-    """What a goal rests on, each before what needs it."""
-    reached, pending = set(), units(goal)
+def _needed(network: Network, goals: list[Symbol]) -> list[Level]:
+    """What some goals rest on, each level before those that need it."""
+    reached, pending = set(), [unit for goal in goals for unit in units(goal)]
     while pending:
         if (unit := pending.pop()) not in reached:
             reached.add(unit)
-            pending += theory.dependencies.needs.get(unit, ())
-    return [unit for level in theory.dependencies.levels for unit in level if unit in reached]
+            pending += network.dependencies.needs.get(unit, ())
+            symbol = network.symbol(unit[0])
+            if symbol.policy.refer or any(rule.notes.doubt for rule, _ in symbol.rules):
+                pending += units(symbol)  # its values bear on each other
+    levels: list[Level] = [defaultdict(list) for _ in network.dependencies.levels]
+    for level, own in zip(levels, network.dependencies.levels):
+        for name, value in filter(reached.__contains__, own):
+            level[name].append(value)
+    return levels
 
 
-def _refusals(theory: Theory, needed: list[Unit]) -> Iterator[Diagnostic]:
-    for cycle in theory.dependencies.cycles:
+def _recursions(network: Network, levels: list[Level]) -> Iterator[Diagnostic]:
+    needed = [(name, value) for level in levels for name in level for value in level[name]]
+    for cycle in network.dependencies.cycles:
         if names := list(dict.fromkeys(unit[0] for unit in needed if unit in cycle)):
             message = f"SQL cannot express the recursion through {listing(f'`{name}`' for name in names)}."
-            yield theory.vocabulary[names[0]].rules[0][0].diagnose("sql", message, names[0], hint=_REMEDY)
-    for name in dict.fromkeys(name for name, _ in needed) if theory.is_relational else ():
-        for statement, term in _terms(theory.vocabulary[name]):
-            if relation := _relation_in(term):
-                message = f"SQL scores each row by itself, so it cannot express `{relation}`."
-                yield statement.diagnose("sql", message, relation, hint=_REMEDY)
+            yield network.symbol(names[0]).rules[0][0].diagnose("sql", message, names[0], hint=_REMEDY)
 
 
-def _terms(symbol: Symbol) -> Iterator[tuple[Statement, Term | Relation]]:
-    if symbol.let:
-        yield symbol.let, symbol.let.expression
-    for rule, conclusion in symbol.rules:
-        for atom in atoms(rule.premise or TRUE):
-            yield from (
-                [(rule, atom)] if isinstance(atom, Relation) else ((rule, e) for e in expressions(atom))
-            )
-        if isinstance(conclusion, Assignment):
-            yield rule, conclusion.expression
-
-
-def _relation_in(term: Term | Relation) -> str | None:
-    """The name of a relation, an aggregate or a variable."""
-    if not isinstance(term, Compound):
-        return getattr(term, "name", None)
-    return term.functor if is_aggregate(term) else next(filter(None, map(_relation_in, term.arguments)), None)
+def _entities(theory: Theory, goal: str) -> Iterator[Diagnostic]:
+    """Facts and tables are fixed, so they become rules. What is asked about entities has no one column."""
+    questions = [ask for ask in theory.all(Ask) if ask.arguments or ask.domain.kind is Kind.LIST]
+    needed = {each.name for each in InferenceNetwork(theory).around(goal, None)} if questions else set()
+    for ask in questions:
+        if ask.name in needed:
+            message = f"SQL has one row for a case, so it cannot hold the entities of `{ask.name}`."
+            yield ask.diagnose("sql", message, ask.name, hint=_REMEDY)

@@ -1,12 +1,13 @@
-"""A value that writes SQL when numpy computes with it.
+"""Values that write SQL when numpy computes with them.
 
-The engine's arithmetic and calculi are elementwise numpy formulas. Given a `Symbolic` in place of an array,
-they give their own translation, so none of them is written a second time. NULL stands for NaN.
+The engine's arithmetic, calculi and decisions are numpy formulas. Given these in place of numbers, they give
+their own translation, so none of them is written a second time. NULL stands for NaN.
 """
 
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from kbshell.engine.arithmetic import MOST_PLACES, power_of_ten
 from kbshell.exchange.sql.query import Query
 
 _LARGEST = sys.float_info.max
+_HUGE = 1e300  # stands for infinity where no result may be NaN
 _MOST_EXPONENT, _LEAST_EXPONENT = 709.78, -744  # what `exp` can take
 
 # Each numpy function in SQL, where the operands are known to lie in its domain.
@@ -32,10 +34,6 @@ _PLAIN = {
     "log": "ln({0})",
     "log10": "log10({0})",
     "log1p": "ln(1 + {0})",
-    "exp": "exp({0})",
-    "expm1": "(exp({0}) - 1)",
-    "tanh": "tanh({0})",
-    "arctanh": "atanh({0})",
 }
 # The same for any operands. Outside a function's domain, most databases would stop with an error.
 _GUARDED = _PLAIN | {
@@ -43,9 +41,10 @@ _GUARDED = _PLAIN | {
     "sqrt": "CASE WHEN {0} >= 0 THEN sqrt({0}) END",
     "log": "CASE WHEN {0} > 0 THEN ln({0}) END",
     "log10": "log10(nullif({0}, 0))",
-    "exp": f"CASE WHEN {{0}} < {_LEAST_EXPONENT} THEN 0 WHEN {{0}} < {_MOST_EXPONENT} THEN exp({{0}}) END",
     "minimum": "CASE WHEN {0} <= {1} THEN {0} WHEN {0} > {1} THEN {1} END",
     "maximum": "CASE WHEN {0} >= {1} THEN {0} WHEN {0} < {1} THEN {1} END",
+    "fmin": "CASE WHEN {0} > {1} THEN {1} ELSE coalesce({0}, {1}) END",
+    "fmax": "CASE WHEN {0} < {1} THEN {1} ELSE coalesce({0}, {1}) END",
 }
 _TESTS = {
     "less": "({0} < {1})",
@@ -53,81 +52,291 @@ _TESTS = {
     "greater": "({0} > {1})",
     "greater_equal": "({0} >= {1})",
     "equal": "({0} = {1})",
-    "not_equal": "({0} <> {1})",
     "isnan": "({0} IS NULL)",
+    "isinf": f"(abs({{0}}) > {_LARGEST!r})",
     "isfinite": f"(abs({{0}}) <= {_LARGEST!r})",
-    "bitwise_and": "({0} AND {1})",
-    "bitwise_or": "({0} OR {1})",
-    "invert": "(({0}) IS NOT TRUE)",
 }
+_ORDERS = ("less", "less_equal", "greater", "greater_equal")
 _IDENTITIES = {"add": 0, "subtract": 0, "multiply": 1, "divide": 1}
+
+Span = tuple[float, float]
+_ANY_SPAN = (-math.inf, math.inf)
 
 
 class Symbolic(NDArrayOperatorsMixin):
-    """A number or, if `is_test`, a truth value. Unless it is `nullable`, it needs no guards."""
+    """A number or, if `is_test`, a truth value, where NULL counts as false.
 
-    def __init__(self, query: Query, sql: str, nullable: bool = False, is_test: bool = False) -> None:
+    Unless it is `nullable`, it needs no guards, and its `span` lets comparisons be decided beforehand.
+    If it is `infinite` it may be, so that arithmetic on it may give NaN, which must then become NULL.
+    """
+
+    def __init__(
+        self,
+        query: Query,
+        sql: str,
+        nullable: bool = False,
+        is_test: bool = False,
+        span: Span = _ANY_SPAN,
+        infinite: bool = False,
+    ) -> None:
         self.query, self.sql, self.nullable, self.is_test = query, query.part(sql), nullable, is_test
+        self.span, self.infinite = (0, 1) if is_test else span, infinite
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **_: Any) -> Any:
-        name, nullable = ufunc.__name__, any(map(_is_nullable, operands))
-        for own, other in [operands, operands[::-1]][: 1 + (name in ("add", "multiply"))] * (ufunc.nin == 2):
-            if not isinstance(other, Symbolic) and not own.is_test:
-                if other == _IDENTITIES.get(name):
-                    return own
-                if name == "multiply" and other == 0 and not nullable:
-                    return 0.0
-        if name.startswith(("bitwise", "invert")):
-            return self._with(_TESTS[name].format(*map(_truth, operands)), nullable, is_test=True)
-        numbers = [as_sql(self.query, each) for each in operands]
-        if name in _TESTS:
-            return self._with(_TESTS[name].format(*numbers), nullable, is_test=True)
-        template = (_GUARDED if nullable else _PLAIN).get(name)
-        return self._with(template.format(*numbers) if template else self._call(name, numbers), nullable)
+        if any(isinstance(each, SymbolicArray) for each in operands):
+            return NotImplemented
+        return _apply(ufunc, *map(_scalar, operands))
 
     def __array_function__(self, function: Any, _: Any, operands: Any, keywords: Any) -> Any:
-        if function is np.clip:
-            number, low, high = operands
-            return np.minimum(np.maximum(number, low), high)
-        if function is not np.where:
+        if any(isinstance(each, SymbolicArray) for each in operands):
             return NotImplemented
-        test, *branches = operands
-        if not isinstance(test, Symbolic):
-            return branches[0] if test else branches[1]
-        chosen, other = (as_sql(self.query, each) for each in branches)
-        return self._with(
-            f"CASE WHEN {test.sql} THEN {chosen} ELSE {other} END", any(map(_is_nullable, branches))
-        )
+        return _FUNCTIONS[function](*map(_scalar, operands))
 
-    def _with(self, sql: str, nullable: bool, is_test: bool = False) -> "Symbolic":
-        return Symbolic(self.query, sql, nullable, is_test)
 
-    def _call(self, name: str, numbers: list[str]) -> str:
-        """The functions that a dialect spells in its own way, or that take several steps."""
-        query, dialect = self.query, self.query.dialect
-        functions: dict[str, Callable[..., str]] = {
-            "minimum": lambda x, y: query.least([x, y]),
-            "maximum": lambda x, y: query.greatest([x, y]),
-            "floor": dialect.floor,
-            "ceil": lambda x: f"(-{query.part(dialect.floor(f'(-{x})'))})",
-            "rint": dialect.nearest,
-            "remainder": self._remainder,
-            "power": self._power,
+class SymbolicArray(NDArrayOperatorsMixin):
+    """An array whose items are `Symbolic` values and constants."""
+
+    dtype = np.dtype(float)
+
+    def __init__(self, items: Any) -> None:
+        self.items = np.asarray(items, dtype=object)
+        self.shape = self.items.shape
+
+    def __getitem__(self, index: Any) -> Any:
+        item = self.items[index]
+        return SymbolicArray(item) if isinstance(item, np.ndarray) else item
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        self.items[index] = _items(value)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **_: Any) -> "SymbolicArray":
+        return _mapped(partial(_apply, ufunc), operands)
+
+    def __array_function__(self, function: Any, _: Any, operands: Any, keywords: Any) -> "SymbolicArray":
+        if function is np.bincount:  # of one group
+            return SymbolicArray([total(operands[1].items)])
+        return _mapped(_FUNCTIONS[function], operands)
+
+    def _reduced(
+        self, join: Callable[[Iterable[Any]], Any], axis: int, keepdims: bool = False
+    ) -> "SymbolicArray":
+        items = np.moveaxis(self.items, axis, -1)
+        results = np.empty(items.shape[:-1], object)
+        for index in np.ndindex(results.shape):
+            results[index] = join(items[index])
+        return SymbolicArray(np.expand_dims(results, axis) if keepdims else results)
+
+    def max(self, axis: int, keepdims: bool = False) -> "SymbolicArray":
+        return self._reduced(greatest, axis, keepdims)
+
+    def min(self, axis: int, keepdims: bool = False) -> "SymbolicArray":
+        return self._reduced(least, axis, keepdims)
+
+    def sum(self, axis: int, keepdims: bool = False) -> "SymbolicArray":
+        return self._reduced(total, axis, keepdims)
+
+    def cumsum(self, axis: int) -> "SymbolicArray":
+        """Only the last of the running totals, which is all that the engine reads."""
+        return self.sum(axis, keepdims=True)
+
+    def any(self, axis: int | None = None, keepdims: bool = False) -> Any:
+        """With no axis, whether any item could be true."""
+        return any(self.items.flat) if axis is None else self._reduced(either, axis, keepdims)
+
+    def astype(self, _: object) -> "SymbolicArray":
+        return self
+
+
+def as_sql(query: Query, value: Any, nullable: bool = False) -> str:
+    """The number that a value gives. Infinity is written as such only among `nullable` numbers."""
+    dialect = query.dialect
+    if isinstance(value, Symbolic):
+        return f"CASE WHEN {value.sql} THEN {dialect.number(1)} ELSE 0 END" if value.is_test else value.sql
+    constant = float(_scalar(value))
+    if math.isnan(constant):
+        return f"CAST(NULL AS {dialect.double})"
+    if math.isinf(constant) and nullable:
+        return dialect.infinity if constant > 0 else f"(-{dialect.infinity})"
+    return dialect.number(math.copysign(_HUGE, constant) if math.isinf(constant) else constant)
+
+
+def as_test(value: Any) -> str:
+    return value.sql if isinstance(value, Symbolic) else "TRUE" if value else "FALSE"
+
+
+# Many operands at once
+
+
+def total(values: Iterable[Any]) -> Any:
+    unknown, constants = _split(values)
+    if len(unknown) < 2:
+        return _apply(np.add, (*unknown, 0.0)[0] * 1.0, sum(constants, 0.0))
+    parts, query = [*unknown, *filter(None, [sum(constants, 0.0)])], unknown[0].query
+    lows, highs = zip(*map(_span, parts))
+    return _joining(parts, query.sum(_spelt(query, parts)), (sum(lows), sum(highs)))
+
+
+def greatest(values: Iterable[Any]) -> Any:
+    """None of the values may be NULL."""
+    unknown, constants = _split(values)
+    parts = [*{each.sql: each for each in unknown}.values(), *([max(constants)] if constants else [])]
+    floor = max(parts, key=lambda each: _span(each)[0])
+    parts = [each for each in parts if each is floor or _span(each)[1] > _span(floor)[0]]
+    if len(parts) == 1:
+        return parts[0] * 1.0
+    query, span = unknown[0].query, (_span(floor)[0], max(_span(each)[1] for each in parts))
+    return _joining(parts, query.greatest(_spelt(query, parts)), span)
+
+
+def least(values: Iterable[Any]) -> Any:
+    unknown, constants = _split(values)
+    parts = [*{each.sql: each for each in unknown}.values(), *([min(constants)] if constants else [])]
+    ceiling = min(parts, key=lambda each: _span(each)[1])
+    parts = [each for each in parts if each is ceiling or _span(each)[0] < _span(ceiling)[1]]
+    if len(parts) == 1:
+        return parts[0] * 1.0
+    query, span = unknown[0].query, (min(_span(each)[0] for each in parts), _span(ceiling)[1])
+    return _joining(parts, query.least(_spelt(query, parts)), span)
+
+
+def either(tests: Iterable[Any]) -> Any:
+    return _gate("OR", tests, decisive=True)
+
+
+def every(tests: Iterable[Any]) -> Any:
+    return _gate("AND", tests, decisive=False)
+
+
+def _gate(word: str, tests: Iterable[Any], decisive: bool) -> Any:
+    unknown, constants = _split(tests)
+    if any(bool(each) is decisive for each in constants) or not unknown:
+        return np.bool_(decisive if any(bool(each) is decisive for each in constants) else not decisive)
+    query = unknown[0].query
+    sql = query.joined(word, dict.fromkeys(each.sql for each in unknown))
+    return Symbolic(query, sql, any(each.nullable for each in unknown), is_test=True)
+
+
+def _split(values: Iterable[Any]) -> tuple[list[Symbolic], list[Any]]:
+    scalars = [*map(_scalar, values)]
+    return [each for each in scalars if isinstance(each, Symbolic)], [
+        float(each) for each in scalars if not isinstance(each, Symbolic)
+    ]
+
+
+# One operation
+
+
+def _apply(ufunc: np.ufunc, *operands: Any) -> Any:
+    name, query = ufunc.__name__, next((each.query for each in operands if isinstance(each, Symbolic)), None)
+    if query is None:
+        return ufunc(*operands)
+    if (known := _foreseen(ufunc, operands)) is not None:
+        return known
+    nullable = any(map(_is_nullable, operands))
+    if name in _TESTS:
+        return Symbolic(query, _TESTS[name].format(*_spelt(query, operands)), nullable, is_test=True)
+    if name == "invert":
+        return Symbolic(query, f"({operands[0].sql} IS NOT TRUE)", is_test=True)
+    template = (_GUARDED if nullable else _PLAIN).get(name)
+    numbers = _spelt(query, operands)
+    low, high = _span(operands[0])
+    spans = {
+        "negative": (-high, -low),
+        "absolute": (0, max(-low, high)),
+        "sign": (-1, 1),
+        "exp": (0, math.inf),
+    }
+    result = _joining(
+        operands,
+        template.format(*numbers) if template else _call(query, name, numbers, nullable),
+        spans.get(name, _ANY_SPAN),
+    )
+    result.infinite |= name == "exp" and nullable
+    if result.infinite and name in _IDENTITIES:
+        return _joining([result], query.dialect.without_nan(result.sql), _ANY_SPAN)
+    return result
+
+
+def _foreseen(ufunc: np.ufunc, operands: Sequence[Any]) -> Any:
+    """The result, if it needs no formula of its own."""
+    name, first, last = ufunc.__name__, operands[0], operands[-1]
+    nullable = any(map(_is_nullable, operands))
+    others: dict[str, Callable[[], Any]] = {
+        "bitwise_and": lambda: every(operands),
+        "bitwise_or": lambda: either(operands),
+        "not_equal": lambda: ~(first == last),
+        "expm1": lambda: np.exp(first) - 1,
+    }
+    if not nullable:
+        others |= {
+            "minimum": lambda: least(operands),
+            "maximum": lambda: greatest(operands),
+            "isnan": np.bool_,
         }
-        return functions[name](*numbers)
+        others |= {"fmin": others["minimum"], "fmax": others["maximum"]}
+    if name in others:
+        return others[name]()
+    if name in _ORDERS and not nullable:
+        corners = {bool(ufunc(one, other)) for one in _span(first) for other in _span(last)}
+        return np.bool_(corners.pop()) if len(corners) == 1 else None
+    if name == "absolute" and _span(first)[0] >= 0:
+        return first
+    for own, other in [(first, last), (last, first)][: 1 + (name in ("add", "multiply"))] * (
+        name in _IDENTITIES
+    ):
+        if name == "multiply" and getattr(own, "is_test", False) and not _is_nullable(other):
+            return _where(own, other, 0.0)
+        if not isinstance(other, Symbolic) and other == _IDENTITIES[name] and not own.is_test:
+            return own
+        if not isinstance(other, Symbolic) and other == 0 and name == "multiply" and not nullable:
+            return 0.0
+    return None
 
-    def _remainder(self, x: str, y: str) -> str:
-        """In SQL a remainder has the sign of the dividend, and in numpy that of the divisor."""
-        rest = self.query.part(self.query.dialect.remainder(x, f"nullif({y}, 0)"))
-        return f"CASE WHEN {rest} * sign({y}) < 0 THEN {rest} + {y} ELSE {rest} END"
 
-    def _power(self, x: str, y: str) -> str:
-        size = self.query.part(f"({y} * ln(nullif(abs({x}), 0)))")
-        return (
-            f"CASE WHEN {x} < 0 AND {y} <> {self.query.dialect.floor(y)} THEN NULL"
-            f" WHEN {size} < {_LEAST_EXPONENT} THEN 0"
-            f" WHEN {size} < {_MOST_EXPONENT} OR {x} = 0 AND {y} >= 0 THEN power({x}, {y}) END"
-        )
+def _call(query: Query, name: str, numbers: list[str], nullable: bool) -> str:
+    """The functions that a dialect spells in its own way, or that take several steps."""
+    dialect, x, y = query.dialect, numbers[0], numbers[-1]
+    match name:
+        case "floor":
+            return dialect.floor(x)
+        case "ceil":
+            return f"(-{query.part(dialect.floor(f'(-{x})'))})"
+        case "rint":
+            return dialect.nearest(x)
+        case "exp" if not nullable:
+            return f"exp({query.clip(x, -300, 300)})"  # far past what a belief can show
+        case "exp":
+            return (
+                f"CASE WHEN {x} < {_LEAST_EXPONENT} THEN 0 WHEN {x} < {_MOST_EXPONENT} THEN exp({x})"
+                f" WHEN {x} > 0 THEN {dialect.infinity} END"
+            )
+        case "remainder":  # in SQL it has the sign of the dividend, and in numpy that of the divisor
+            rest = query.part(dialect.remainder(x, f"nullif({y}, 0)"))
+            return f"CASE WHEN {rest} * sign({y}) < 0 THEN {rest} + {y} ELSE {rest} END"
+    assert name == "power", f"SQL has no {name}"
+    size = query.part(f"({y} * ln(nullif(abs({x}), 0)))")
+    return (
+        f"CASE WHEN {x} < 0 AND {y} <> {dialect.floor(y)} THEN NULL WHEN {size} < {_LEAST_EXPONENT} THEN 0"
+        f" WHEN {size} < {_MOST_EXPONENT} OR {x} = 0 AND {y} >= 0 THEN power({x}, {y}) END"
+    )
+
+
+def _where(test: Any, chosen: Any, other: Any) -> Any:
+    if not isinstance(test, Symbolic):
+        return chosen if test else other
+    branches = [chosen, other]
+    texts, (lows, highs) = _spelt(test.query, branches), zip(*map(_span, branches))
+    if texts[0] == texts[1]:
+        return chosen
+    sql = f"CASE WHEN {test.sql} THEN {texts[0]} ELSE {texts[1]} END"
+    return _joining(branches, sql, (min(lows), max(highs)), test.query)
+
+
+_FUNCTIONS: dict[Any, Callable[..., Any]] = {
+    np.where: _where,
+    np.clip: lambda number, low, high: np.minimum(np.maximum(number, low), high),
+    np.nan_to_num: lambda number: _where(np.isnan(number), 0.0, number),
+}
 
 
 @power_of_ten.register
@@ -137,20 +346,72 @@ def _power_of_ten(exponent: Symbolic) -> Symbolic:
     return Symbolic(query, f"power({query.dialect.number(10)}, floor({places}))", exponent.nullable)
 
 
-def as_sql(query: Query, value: Any) -> str:
-    """The number that a formula gives, or a constant that numpy has worked out."""
-    number = query.dialect.number
-    if isinstance(value, Symbolic):
-        return f"CASE WHEN {value.sql} THEN {number(1)} ELSE 0 END" if value.is_test else value.sql
-    constant = float(np.asarray(value).item())
-    if math.isnan(constant):
-        return f"CAST(NULL AS {query.dialect.double})"
-    return number(max(-_LARGEST, min(constant, _LARGEST)))
+@power_of_ten.register
+def _powers_of_ten(exponents: SymbolicArray) -> SymbolicArray:
+    return _mapped(power_of_ten, [exponents])
 
 
-def _truth(value: Any) -> str:
-    return value.sql if isinstance(value, Symbolic) else "TRUE" if value else "FALSE"
+def known(value: Any, otherwise: float) -> Any:
+    """A value that is never NULL, since it is `otherwise` where it would be."""
+    value = _scalar(value)
+    if not isinstance(value, Symbolic):
+        return otherwise if math.isnan(value) else value
+    if not value.nullable:
+        return value
+    sql = f"coalesce({value.sql}, {as_sql(value.query, otherwise, value.infinite)})"
+    return Symbolic(value.query, sql, infinite=value.infinite)
+
+
+def missing_unless(test: Any, value: Any) -> Any:
+    return _where(_scalar(test), _scalar(value), math.nan)
+
+
+def _joining(operands: Sequence[Any], sql: str, span: Span, query: Query | None = None) -> Symbolic:
+    query = query or next(each.query for each in operands if isinstance(each, Symbolic))
+    nullable, infinite = any(map(_is_nullable, operands)), _are_infinite(operands)
+    return Symbolic(
+        query, sql, nullable, span=_ANY_SPAN if nullable or math.isnan(span[0]) else span, infinite=infinite
+    )
+
+
+def _are_infinite(operands: Sequence[Any]) -> bool:
+    if any(each.infinite for each in operands if isinstance(each, Symbolic)):
+        return True
+    return any(map(_is_nullable, operands)) and any(
+        not isinstance(each, Symbolic) and math.isinf(each) for each in operands
+    )
+
+
+def _spelt(query: Query, operands: Sequence[Any]) -> list[str]:
+    infinite = _are_infinite(operands)
+    return [as_sql(query, each, infinite) for each in operands]
 
 
 def _is_nullable(value: Any) -> bool:
-    return value.nullable if isinstance(value, Symbolic) else bool(np.isnan(value))
+    return value.nullable and not value.is_test if isinstance(value, Symbolic) else math.isnan(value)
+
+
+def _span(value: Any) -> Span:
+    return value.span if isinstance(value, Symbolic) else (float(value), float(value))
+
+
+def _scalar(value: Any) -> Any:
+    if isinstance(value, (SymbolicArray, np.ndarray)):
+        return _items(value).flat[0]
+    return value
+
+
+def _items(value: Any) -> Any:
+    if isinstance(value, Symbolic):
+        wrapper = np.empty((), object)
+        wrapper[()] = value
+        return wrapper
+    return value.items if isinstance(value, SymbolicArray) else np.asarray(value)
+
+
+def _mapped(function: Callable[..., Any], operands: Sequence[Any]) -> SymbolicArray:
+    together = np.broadcast(*map(_items, operands))
+    results = np.empty(together.shape, object)
+    for index, items in zip(np.ndindex(together.shape), together):
+        results[index] = function(*items)
+    return SymbolicArray(results)
