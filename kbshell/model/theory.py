@@ -23,7 +23,7 @@ from kbshell.model.statements import (
 )
 from kbshell.model.symbols import Symbol
 from kbshell.model.tables import DecisionTable, without_tables
-from kbshell.model.terms import is_aggregate, subterms
+from kbshell.model.terms import is_aggregate, names_read, subterms
 from kbshell.model.vocabulary import Vocabulary
 
 S = TypeVar("S", bound=Statement)
@@ -143,6 +143,8 @@ class Theory:
             if (name := pending.pop()) not in reached and name in vocabulary:
                 reached.add(name)
                 pending += vocabulary[name].names_read()
+                if (ask := vocabulary[name].ask) and ask.when:
+                    pending += (each for atom in atoms(ask.when) for each in names_read(atom))
         return [
             each for each in vocabulary.values() if each.name in reached and each.is_input and not each.goal
         ]

@@ -50,7 +50,12 @@ def random_nest(rng):
         for number in range(4):
             kind = rng.choice([*rules] if mode == "standard" else ["apriori", "compositional"])
             parts = (
-                tag("conclusion", literal(*each), tag("weight", rng.randint(-28, 28) / 10)) for each in own
+                tag(
+                    "conclusion",
+                    literal(*each),
+                    tag("weight", rng.choice([-3, 3, rng.randint(-28, 28) / 10])),
+                )
+                for each in own
             )
             context = rng.choice(
                 [{}, {"id_context": f"k{name}", "context_threshold": rng.choice([0, "1,5"])}]
@@ -121,9 +126,11 @@ def test_random_bases_weigh_as_in_nest(seed, imported, tmp_path):
         weights, answers = random_case(rng)
         (tmp_path / "case.xml").write_text(answers)
         given, nest = kbshell.read_answers(tmp_path / "case.xml", kb), Nest(xml, weights)
-        case = kb.run(given)
+        case, tolerance = kb.run(given), 1e-4 if nest.mode == "standard" else 1e-5
         for name, value in nest.conclusions:
-            assert 2 * case.belief(name, value) - 1 == pytest.approx(nest.weight((name, value)), abs=0.005)
+            assert 2 * case.belief(name, value) - 1 == pytest.approx(
+                nest.weight((name, value)), abs=tolerance
+            )
         consultation = kb.consult()
         while question := consultation.next_question():
             consultation.tell(question, given.get(question))
@@ -200,7 +207,7 @@ def test_sources_and_attribute_contexts(imported, plant):
         kb = imported(text.replace("soggy?</name>", "soggy?</name><id_context>outdoors</id_context>"))
     assert "`external_function rm.exe` of `wilting` is never used" in str(notes[0].message)
     assert "<colour> is not read" in str(notes[1].message)
-    assert kb.run().belief("wilting") == 0.75
+    assert kb.run().belief("wilting") == pytest.approx(0.75)
     assert [kb.run({"soggy": True, "place": at}).belief("cause", "thirst") for at in ("in", "out")] == [
         0.5,
         0,
@@ -322,3 +329,19 @@ def test_any_file_gives_a_base_or_a_place(imported, plant, examples, tmp_path, r
             except KbshellError as error:
                 assert re.match(r"[^\n]*\.xml:[0-9]+", str(error)), (seed, str(error))
     assert results > rounds / 5
+
+
+def test_a_contribution_is_capped_after_multiplying(imported):
+    def rule(number, premise, target, weight):
+        condition = tag("conjunction", tag("literal", tags(id_attribute=premise, negation=0)))
+        conclusion = tag("conclusion", tags(id_attribute=target, negation=0, weight=weight))
+        return tag("compositional_rule", tags(id=number, condition=condition, conclusions=conclusion))
+
+    rules = [("a", "m", 1), ("a", "m", -0.1), ("m", "g", 1), ("a", "g", -1), ("a", "g", 0.2)]
+    parts = {
+        "global": tags(weight_range=1, inference_mechanism="standard"),
+        "attributes": "".join(tag("attribute", tags(id=name, type="binary")) for name in "amg"),
+        "rules": tag("compositional_rules", *(rule(at, *each) for at, each in enumerate(rules))),
+    }
+    kb = imported(tag("base", tags(**parts)))
+    assert 2 * kb.run({"a": True}).belief("g") - 1 == pytest.approx(0.102, abs=0.0005)

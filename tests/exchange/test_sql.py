@@ -48,7 +48,8 @@ def test_random_policies(database):
             [random_policy_answers(rng) for _ in range(40)], {"born": pl.Date, "today": pl.Date}
         )
         for goal in kb.goals[-2:]:
-            frame, options = random_rows(rng).hstack(days), {"columns": {"today": "today"}}
+            frame = random_rows(rng).hstack(days)
+            options = {"columns": {"today": "today"}} if "today" in kb.theory.vocabulary else {}
             assert_scores_as_predict(database, kb, frame, goal=goal, **options)
 
 
@@ -219,8 +220,7 @@ def test_sqlite_scores_a_view_and_takes_no_word_for_a_number(sqlite):
     ("text", "options", "message"),
     [
         ("goal a. if p or b then a. if a then b.", {}, "recursion through `a`, `b`"),
-        ("likes(a, b). if p and likes(a, _) then g (0.9).", {}, "cannot express `likes`"),
-        ("likes(a, b). let n = count(likes(_, _)). if n > x then g.", {}, "cannot express `count`"),
+        ("ask child: list. let n = count(child(_)). if n > x then g.", {}, "the entities of `child`"),
         ("if p then g.", {"goal": "p"}, "No rule concludes `p`"),
         ("if p then g.", {"dialect": "oracle"}, "The dialects are duckdb, sqlite"),
         ("if p then g.", {"table": "a..b"}, "not the name of a table"),
@@ -277,3 +277,32 @@ def test_the_command(cli, duckdb, tmp_path):
     )
     assert "goes with --to sql" in cli("export", "a.kb", "--to", "json", "--table", "t").err
     assert "is an input" in cli("export", "a.kb", "--to", "sql", "-o", "a.kb").err
+
+
+LOOK_UPS = """
+ask income: money.  ask children: integer.  ask region: text.
+relation zone from "zones.csv".
+band(12570, 50270, 0.2).  band(50270, 1000000000, 0.4).  cap(1, 4328).  cap(2, 7152).
+let tax = sum(max(0, min(income, H) - L) * R, band(L, H, R)).
+if cap(children, M) then credit = M.  otherwise credit = 0.
+goal due: money.
+if zone(region, F) then due = round((tax - credit) * F, 2).
+"""
+
+
+def test_fixed_tables_are_written_into_the_query(database, tmp_path):
+    (tmp_path / "zones.csv").write_text("region,factor\nnorth,1.1\nsouth,0.95\n")
+    (tmp_path / "tax.kb").write_text(LOOK_UPS)
+    cells = [60000.0, 12000.0, None], [2, 0, None], ["North", "south", "west", None]
+    frame = pl.DataFrame(list(product(*cells)), ["income", "children", "region"], orient="row")
+    scored = assert_scores_as_predict(database, kbshell.load(tmp_path / "tax.kb"), frame, exact=True)
+    assert scored["prediction"][0] == 4708
+
+
+def test_today_is_the_current_date_and_a_column_of_that_name_is_not_passed_over(database):
+    kb = kbshell.parse("ask born: date. goal age: integer. let age = years(born, today).")
+    frame = pl.DataFrame({"born": [date(2000, 2, 29), date(date.today().year - 1, 1, 1)]})
+    assert assert_scores_as_predict(database, kb, frame)["prediction"][1] == 1
+    database.load("cases", frame.with_columns(today=date(2018, 2, 28)))
+    with pytest.raises(Exception, match=r"(?i)ambiguous"):
+        database.run(kbshell.export(kb, "sql", dialect=database.dialect))

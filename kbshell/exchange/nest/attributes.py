@@ -201,4 +201,4 @@ def attribute_named(name: str, place: Element, attributes: Mapping[str, NestAttr
 
 def as_weight(weight: float) -> float:
     """A weight from -1 to 1, on the scale from 0 to 1."""
-    return round((1 + weight) / 2, 6)
+    return round((1 + weight) / 2, 6 if abs(weight) < 0.9999 else 8)

@@ -26,7 +26,7 @@ from kbshell.model import (
 )
 
 KINDS = ("apriori_rule", "logical_rule", "compositional_rule")
-_NEARLY_SURE = 0.999  # the most that NEST lets a weighted rule contribute
+_FULL = 1 - 2e-8  # a full weight. The calculus caps what it contributes, but takes 1 itself for a proof
 _SLACK = 1e-6  # a context counts from its threshold on, and a rule's threshold must be exceeded
 
 
@@ -52,11 +52,8 @@ class NestRules:
         self._claims = {rule: self._read_claims(rule) for kind in KINDS for rule in self.elements[kind]}
         # For each proposition: whether rules speak for or against it, and whether they are logical.
         self._sides: dict[Proposition, set[tuple[bool, bool]]] = defaultdict(set)
-        self._weighed: set[str] = set()
         for claim in (claim for claims in self._claims.values() for claim in claims):
             self._sides[claim.target].add((claim.weight > 0, claim.logical))
-            if claim.negated or not claim.logical:
-                self._weighed.add(claim.target.name)
         self.concluded = set(self._sides)
 
     def rule(self, element: Element) -> Iterator[Statement]:
@@ -107,24 +104,21 @@ class NestRules:
         ranked: dict[int, list[Conclusion]] = defaultdict(list)
         for target, _, negated, _ in self._claims[element]:
             opposed = {logical for side, logical in self._sides[target] if side == negated}
-            if opposed and self.settings.calculus != "prospector":
+            if opposed and self.settings.calculus != "nest":
                 message = (
                     "In this mode a logical rule adds to the rules against it; in NEST it overrules them."
                 )
                 self.settings.omit(element, message)
-            # With no weight on any of its rules, a name would be false by default, and not unknown.
-            weight = None if target.name in self._weighed else 1
-            ranked[int(True in opposed and not negated)].append(Conclusion(target, weight, negated))
+            # As a rule of weight 1 it holds up no decision while its premise is unknown, and nor does NEST.
+            ranked[int(True in opposed and not negated)].append(Conclusion(target, 1, negated))
         for priority, conclusions in ranked.items():
             notes = Notes(priority, threshold=threshold)
             yield Rule(premise, tuple(conclusions), self._label(element), notes, source=element.source)
 
     def _weighted(self, claim: Claim) -> Conclusion:
-        """A full weight stops short of certainty where another rule could oppose it, as it does in NEST."""
         weight = -claim.weight if claim.negated else claim.weight
-        opposed = any(side != (claim.weight > 0) for side, _ in self._sides[claim.target])
-        if opposed and self.settings.calculus == "prospector":
-            weight = max(-_NEARLY_SURE, min(weight, _NEARLY_SURE))
+        if self.settings.calculus == "nest":
+            weight = max(-_FULL, min(weight, _FULL))
         return Conclusion(claim.target, as_weight(weight), claim.negated)
 
     def _read_claims(self, rule: Element) -> list[Claim]:

@@ -7,7 +7,7 @@ from kbshell.exchange.translation import Omissions
 from kbshell.exchange.xml import Element
 
 _CALCULI = {
-    "standard": "prospector",
+    "standard": "nest",
     "logical": "logical",
     "neural": "neural",
     "neuronal": "neural",

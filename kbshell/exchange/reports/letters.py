@@ -70,7 +70,9 @@ def _contents(case: Consultation, title: str | None) -> dict[str, Any]:
                 (each for each in replies if each.name != TODAY), lambda each: each.section
             )
         ],
-        "value": values | {each.name: each.text for each in (*replies, *summary.outcomes)},
+        "value": values
+        | {each.name: each.text for each in replies}
+        | {each.name: each.text for each in summary.outcomes},
         "words": {
             "outcomes": voice.gettext("Conclusions"),
             "nothing": voice.gettext("Nothing applies."),

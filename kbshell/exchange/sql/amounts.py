@@ -157,7 +157,7 @@ def _sum(parts: list[Any], amounts: list[Any]) -> Any:
         return total(parts)
     is_open = [np.isinf(each) if getattr(each, "infinite", False) else np.False_ for each in parts]
     finite = SymbolicArray([np.where(flag, 0.0, each) for flag, each in zip(is_open, parts)]) * 1.0
-    exact: Any = sums(finite, np.zeros(len(parts), int), 1)  # type: ignore[arg-type]
+    exact: Any = sums(finite, np.zeros(len(parts), int), 1)
     return exact[0] + total(np.where(flag, each, 0.0) for flag, each in zip(is_open, parts))
 
 

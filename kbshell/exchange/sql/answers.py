@@ -49,9 +49,8 @@ class Answers:
             answer: Any = interpret(symbol, symbol.default)
             default = as_sql(self.query, math.nan if isinstance(answer, str) else as_number(answer))
         if default and not symbol.kind.numeric:  # a value that is no number is known all the same
-            return self.query.part(
-                f"CASE WHEN {as_test(self.is_missing(symbol))} THEN {default} ELSE {self.columns.number(symbol)} END"
-            )
+            missing, number = as_test(self.is_missing(symbol)), self.columns.number(symbol)
+            return self.query.part(f"CASE WHEN {missing} THEN {default} ELSE {number} END")
         return self._taken(symbol, self.columns.number(symbol), default)
 
     def _value(self, symbol: Symbol) -> str:

@@ -282,7 +282,7 @@ class SqlPremises:
     def _named(self, name: str) -> SqlNumber:
         if name not in self.numbers:
             symbol = self.vocabulary[name]
-            value = Symbolic(self.query, self.answers.number(symbol), nullable=True)
+            value: Any = Symbolic(self.query, self.answers.number(symbol), nullable=True)
             applies, is_known = ~self.answers.is_aside(symbol), symbol.default is not None or symbol.is_today
             given: Any = symbol.domain and symbol.domain.bounds
             bounds = map(as_number, given or (-math.inf, math.inf))

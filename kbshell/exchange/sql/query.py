@@ -75,7 +75,7 @@ class Query:
         return join(operands) if len(operands) > 1 else operands[0]
 
     def text(self, table: str, results: Mapping[str, str], absent: Iterable[str]) -> str:
-        """The SELECT of a table's columns and some named results. It fails if the table has those `absent`."""
+        """The SELECT of a table's columns and some results. It fails if the table has those `absent`."""
         columns = {name: self.let(each, name) for name, each in results.items()}
         formulas, operands, needed = self._formulas, self._operands, self._in_order(columns.values())
         try:

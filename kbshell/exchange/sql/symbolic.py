@@ -170,7 +170,7 @@ def as_test(value: Any) -> str:
 def total(values: Iterable[Any]) -> Any:
     unknown, constants = _split(values)
     if len(unknown) < 2:
-        return _apply(np.add, (*unknown, 0.0)[0] * 1.0, sum(constants, 0.0))
+        return _apply(np.add, unknown[0] * 1.0 if unknown else 0.0, sum(constants, 0.0))
     parts, query = [*unknown, *filter(None, [sum(constants, 0.0)])], unknown[0].query
     lows, highs = zip(*map(_span, parts))
     return _joining(parts, query.sum(_spelt(query, parts)), (sum(lows), sum(highs)))
