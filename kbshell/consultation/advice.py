@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.language.lowering import lowered
-from kbshell.model import Term, filled, placeholders
+from kbshell.model import Symbol, Term, filled, placeholders
 
 
 class Saying(NamedTuple):
@@ -34,8 +34,20 @@ def advice_of(case: WorkingMemory) -> list[Saying]:
 
 def said(case: WorkingMemory) -> list[str]:
     """The advice that applies, each text once."""
-    applying = (each for each in advice_of(case) if case.decision(each.name))
+    applying = [each for each in advice_of(case) if case.decision(each.name)]
+    if applying and _lacks_required(case):  # then nothing is decided, and advice must not say otherwise
+        goals, vocabulary = set(case.network.theory.goals), case.network.theory.vocabulary
+        applying = [
+            each
+            for each in applying
+            if each.stop or goals.isdisjoint([*each.mentions, *vocabulary[each.name].names_read()])
+        ]
     return list(dict.fromkeys(fill(case, text, each.name) for each in applying for text in each.texts))
+
+
+def _lacks_required(case: WorkingMemory) -> bool:
+    required = (each for each in case.network.theory.vocabulary.values() if each.required)
+    return any(case.answers.get(each.name) is None and not case.is_set_aside(each.name) for each in required)
 
 
 def is_stopped(case: WorkingMemory) -> bool:
@@ -57,3 +69,14 @@ def fill(case: WorkingMemory, text: str, name: str = "") -> str:
         return symbol and case.voice.answer(symbol, case.value(symbol))
 
     return filled(case.about(name, case.voice.text(text)), spell, frozenset())
+
+
+def label_of(case: WorkingMemory, symbol: Symbol) -> str:
+    """What the author calls a name. An entity's label names the entity."""
+    if not (entity := case.entity(symbol.name)):
+        return case.voice.name(symbol)
+    written = case.origin(symbol.name)
+    if written.label() == written.name:
+        return symbol.name
+    label = fill(case, written.label(), symbol.name)
+    return label if placeholders(written.label()) else f"{label} ({', '.join(map(str, entity))})"

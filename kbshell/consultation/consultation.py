@@ -75,18 +75,14 @@ class Consultation(WorkingMemory):
 
     def change(self, answers: Mapping[str, Any], strict: bool = True) -> list[str]:
         """Give answers, and take back those to the questions that no longer apply. Returns their names."""
-        applied = [name for name in self.answers if name not in answers and self._applies(name)]
+        applied = [name for name in self.answers if name not in answers and not self.is_set_aside(name)]
         self.tell_all(answers, strict)
         dropped: list[str] = []
-        while lapsed := [name for name in applied if name in self.answers and not self._applies(name)]:
+        while lapsed := [name for name in applied if name in self.answers and self.is_set_aside(name)]:
             for name in lapsed:
                 self.take_back(name)
             dropped += lapsed
         return dropped
-
-    def _applies(self, name: str) -> bool:
-        guard = self.guards.get(name)
-        return not guard or bool(self.decision(guard)) or not self.is_settled(guard)
 
     # For people
 

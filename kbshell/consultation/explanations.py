@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from kbshell.consultation.advice import advice_of, fill
+from kbshell.consultation.bounds import bounds_text
 from kbshell.consultation.interview import next_input, pursued
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.outline import Explanation, Line
 from kbshell.consultation.wording import answer_text, belief_text, effect_text, place_text, rule_text
 from kbshell.engine import TIE, Decision
-from kbshell.engine.arithmetic import compute
 from kbshell.engine.explanation import Check, Explainer, Firing, motive, operands_of
 from kbshell.language import format_condition, format_name
 from kbshell.language.lowering import lowered
@@ -22,6 +22,7 @@ from kbshell.model import (
     Consequent,
     Kind,
     Let,
+    Policy,
     Proposition,
     Rule,
     Symbol,
@@ -34,6 +35,7 @@ from kbshell.model.vocabulary import tested_values
 
 MAX_DEPTH = 12  # a deeper proof goes on as a tree of its own, so that its size stays linear
 NEAREST_RULES = 5
+NEAREST_TO_DEFAULT = 2  # of the rules that failed, beside an `otherwise` that fired
 
 Topic = Unit | Condition  # what has reasons: a unit of the network or, in a base with relations, a fact
 Branch = tuple[Line, Sequence[Topic]]  # a line, and the topics whose reasons go beneath it
@@ -65,7 +67,26 @@ class Narrator:
 
     def beneath(self, topic: Topic, depth: int, value: Value | None) -> Iterator[Branch]:
         assert isinstance(topic, tuple)
-        return self.branches(topic, self.explainer.reasons(topic), depth, value)
+        reasons = self.explainer.reasons(topic)
+        return self.branches(topic, [*reasons, *self._undone(topic, reasons)], depth, value)
+
+    def _undone(self, unit: Unit, reasons: list[Firing]) -> list[Firing]:
+        """The rules that matter by not firing: those that wait, or that leave a name to its `otherwise`."""
+        symbol = self.vocabulary[unit[0]]
+        withheld, defaulted = self.is_withheld(symbol.name), reasons and reasons[0].rule.premise is None
+        if not (withheld or defaulted) or (reasons and not reasons[0].counted):
+            return []
+        idle = [
+            each
+            for each in self.explainer.firings(unit)
+            if not each.counted and each.rule.premise is not None
+        ]
+        if withheld:
+            return nearest_rules(self, [each for each in idle if each.logical and each.premise >= -TIE])
+        return nearest_rules(self, idle)[:NEAREST_TO_DEFAULT]
+
+    def is_withheld(self, name: str) -> bool:
+        return bool(self.state.withheld(name)[0])
 
     def leading(self, unit: Unit) -> Value | None:
         """The value that a unit stands for: its own, or the likeliest of a `one of`."""
@@ -83,7 +104,10 @@ class Narrator:
         if symbol.kind.numeric:
             number = case.decision(name)
             text = f"{self.named(symbol)} = {answer_text(number)}"
-            return Line(0, text, self._caveat(name), "heading", facts={"name": name, "value": number})
+            remark = ", ".join(
+                filter(None, (self._caveat(name), bounds_text(self.consultation, symbol) * (number is None)))
+            )
+            return Line(0, text, remark, "heading", facts={"name": name, "value": number})
         belief = self.belief(name, value)
         prior = self.explainer.network.priors(symbol)[symbol.outcomes.index(value)]
         facts = {"name": name, "value": value, "belief": belief, "prior": prior}
@@ -96,6 +120,7 @@ class Narrator:
             remarks = [
                 f"belief {belief_text(belief)}",
                 "" if symbol.is_defined else f"prior {belief_text(prior)}",
+                self._policy(symbol, value),
             ]
         remark = ", ".join(filter(None, (*remarks, self._caveat(name))))
         return Line(0, self.spell(Proposition(name, value)), remark, "heading", facts=facts)
@@ -103,6 +128,14 @@ class Narrator:
     def named(self, symbol: Symbol) -> str:
         """An auxiliary name is the text of what it stands for."""
         return symbol.name if symbol.auxiliary else self.spell(Proposition(symbol.name))
+
+    def _policy(self, symbol: Symbol, value: Value | None) -> str:
+        """The decision, wherever the belief alone does not tell it."""
+        if symbol.name in self.consultation.referred:
+            return "referred"
+        if self.is_withheld(symbol.name):
+            return "undecided"
+        return f"decided {self._verdict(symbol, value)} by its policy" if symbol.policy != Policy() else ""
 
     def _verdict(self, symbol: Symbol, value: Value | None) -> str:
         decided = self.consultation.decision(symbol.name)
@@ -113,7 +146,9 @@ class Narrator:
     def _caveat(self, name: str) -> str:
         if name in self.state.inputs.overrides:
             return "as answered"
-        return "a contradiction" if name in self._contradictions else ""
+        if name in self._contradictions:
+            return "a contradiction"
+        return "for want of an answer" if self.is_withheld(name) else ""
 
     def rule(self, firing: Firing, depth: int, value: Value | None = None) -> Line:
         """A rule, with what it added. Beside `value`, a rule for a rival value speaks against."""
@@ -137,9 +172,8 @@ class Narrator:
 
     def _effect(self, firing: Firing, value: Value | None) -> str:
         """What a rule did to `value`. Where that is no plain factor, it names the value that it is for."""
-        if firing.counted and firing.symbol.operator == "+=":
-            amount = self.amount(firing)
-            return "" if math.isnan(amount) else f"{'+' * (amount >= 0)}{answer_text(amount)}"
+        if firing.amount is not None and firing.symbol.operator == "+=":
+            return f"{'+' * (firing.amount >= 0)}{answer_text(firing.amount)}"
         if firing.evidence is None or not firing.counted:
             return ""
         bayesian = self.explainer.network.bayesian
@@ -154,10 +188,6 @@ class Narrator:
 
     def checks_of(self, firing: Firing) -> list[Check]:
         return self.explainer.checks([firing])[0]
-
-    def amount(self, firing: Firing) -> float:
-        """What a rule adds to a sum."""
-        return float(compute(_expression(firing), self.state.number).item())
 
     def check(self, check: Check, depth: int) -> Line:
         status = "holds" if check.signal > TIE else "fails" if check.signal < -TIE else "open"
@@ -174,16 +204,22 @@ class Narrator:
         """What is known about a name, in a few words."""
         symbol, answers = self.vocabulary[name], self.consultation.answers
         if symbol.is_input:
-            if answers.get(name) is None and symbol.default is not None:
+            aside = self.consultation.is_set_aside(name)
+            if aside and symbol.default is None:
+                return "does not apply"
+            if (aside or answers.get(name) is None) and symbol.default is not None:
                 return f"{answer_text(self.consultation.value(symbol))}, by default"
             is_open = self.consultation.asking and name not in answers
             return "not asked" if is_open else answer_text(answers.get(name))
-        if caveat := self._caveat(name):
-            return (
-                f"{answer_text(answers[name])}, {caveat}" if name in self.state.inputs.overrides else caveat
-            )
+        if name in self.state.inputs.overrides:
+            return f"{answer_text(answers[name])}, as answered"
+        if name in self._contradictions:
+            return "a contradiction"
+        if symbol.kind.numeric and self.consultation.decision(name) is None:
+            return bounds_text(self.consultation, symbol) or "unknown"
         if not symbol.is_input and value in symbol.outcomes and not self.consultation.is_exact(symbol):
-            return f"belief {belief_text(self.belief(name, value))}"
+            belief = f"belief {belief_text(self.belief(name, value))}"
+            return ", ".join(filter(None, (belief, self._policy(symbol, value))))
         return answer_text(self.consultation.decision(name))
 
     def branches(
@@ -281,7 +317,7 @@ def proved_units(narrator: Narrator, symbol: Symbol, value: Value | None) -> lis
 
 def why(narrator: Narrator, name: str | None) -> Explanation:
     case = narrator.consultation
-    question = case.network.symbol(name) if name else next_input(case) or next_input(case, sharpen=True)
+    question = case.symbol(name) if name else next_input(case) or next_input(case, sharpen=True)
     if question is None:
         return Explanation([Line(0, "No question is open that could matter.")])
     asked = narrator.named(question)
@@ -350,8 +386,12 @@ def why_not(narrator: Narrator, symbol: Symbol, value: Any) -> Explanation:
         return Explanation([heading, *_why_not_number(narrator, symbol, firings, wanted)])
     opposed = "for" if wanted is False else "against"
     against = [each for each in firings if narrator.rule(each, 1, outcome).status == opposed]
+    withheld = narrator.is_withheld(symbol.name)
     idle = [
-        each for each in firings if each.premise < 1 and _would_help(each, outcome) == (wanted is not False)
+        each
+        for each in firings
+        if (each.premise < 1 and _would_help(each, outcome) == (wanted is not False))
+        or (withheld and each.logical and abs(each.premise) <= TIE)
     ]
     chosen = [*(each for each in nearest_rules(narrator, idle) if each not in against), *against]
     lines = [line for line, _ in narrator.branches(unit, chosen, 1, outcome)]
@@ -376,7 +416,7 @@ def _why_not_number(
 ) -> Iterator[Line]:
     """The rules that could have given a number, and then those that gave the one that it has."""
     idle = [each for each in firings if not each.counted]
-    if wanted is not None and firings:
+    if wanted is not None and firings and symbol.operator != "+=":
         equalities = [Comparison(_expression(each), "=", wanted) for each in idle]
         margins = narrator.state.signals(equalities)[:, 0] if idle else []
         idle = [each for each, margin in zip(idle, margins) if margin >= -TIE]

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 
+from kbshell.consultation.advice import label_of
 from kbshell.consultation.explanations import Narrator, nearest_rules, proved_units
 from kbshell.engine import TIE
 from kbshell.engine.answers import Answer
@@ -75,7 +76,7 @@ class Grounds:
         fired = [each for each in firings if each.counted and value in (None, each.value)]
         if symbol.operator == "+=":
             for firing in fired:
-                amount = self.narrator.amount(firing)
+                amount = firing.amount
                 facts = self._facts(firing, True) + self._operands(operands_of(firing.conclusion))
                 if amount and facts:
                     yield voice.gettext(
@@ -169,8 +170,12 @@ class Grounds:
         return voice.gettext("{name} is {value}", name=name, value=voice.answer(symbol, answer))
 
     def _name(self, symbol: Symbol) -> str:
-        label = self.voice.name(symbol)
-        return label.replace("_", " ") if label == symbol.name else label
+        """As it reads within a sentence. German, and labels with several capitals, keep their capitals."""
+        label = label_of(self.case, symbol)
+        if label == symbol.name:
+            return label.replace("_", " ")
+        is_plain = label[1:].islower() and not (self.voice.locale or "").startswith("de")
+        return label[0].lower() + label[1:] if is_plain else label
 
     def _joined(self, facts: list[str]) -> str:
         *first, last = list(dict.fromkeys(facts))[:MOST_FACTS] or [""]

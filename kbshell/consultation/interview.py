@@ -1,12 +1,14 @@
 """Which question comes next: sections in order, and within each the one that matters most."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 from kbshell.consultation.advice import advice_of, fill, is_stopped
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.results import json_ready
-from kbshell.model import Kind, Symbol, Value
+from kbshell.model import Kind, Subtype, Symbol, Term, Value
 
 
 class Question(str):
@@ -53,13 +55,45 @@ def next_input(case: WorkingMemory, sharpen: bool = False) -> Symbol | None:
     if not case.asking or is_stopped(case):
         return None
     stops = [each.name for each in advice_of(case) if each.stop and not case.is_settled(each.name)]
-    promises = (stops and _askable(case, _promises(case, stops))) or _askable(case, _open(case, sharpen))
+    promises = (stops and case.relevance(stops).scores()) or _promises(case, sharpen)
     if not promises:
         return None
-    vocabulary = case.network.theory.vocabulary
-    places = {name: section_place(case, vocabulary[name]) for name in promises}
-    earliest = min(places.values())
-    return vocabulary[_best({name: promises[name] for name in promises if places[name] == earliest})]
+    vocabulary, distance = case.network.theory.vocabulary, _entity_order(case)
+    ranks = {
+        name: (
+            section_place(case, vocabulary[name]),
+            distance(name),
+            vocabulary[name].subtype is not Subtype.TEXT,
+        )
+        for name in promises
+    }
+    first = min(ranks.values())
+    return vocabulary[_best({name: promises[name] for name in promises if ranks[name] == first})]
+
+
+def _entity_order(case: WorkingMemory) -> Callable[[str], tuple[float, ...]]:
+    """Keeps an entity's questions together, and takes the entities of a list in their order.
+
+    Questions about the entity of the last answer come first, then those about the rest of the last list.
+    """
+    if not case.base.theory.vocabulary.attributes:
+        return lambda name: ()
+    last = next(reversed(case.answers), "")
+    current, places = case.entity(last), dict[tuple[Term, ...], tuple[float, float]]()
+    for age, (name, answer) in enumerate(reversed(case.answers.items())):
+        if isinstance(answer, list) and name in case.network.inputs and case.origin(name).kind is Kind.LIST:
+            for place, item in enumerate(answer):
+                places.setdefault((*case.entity(name), item), (age, place))
+
+    def distance(name: str) -> tuple[float, ...]:
+        entity = case.entity(name)
+        prefixes = (entity[: length + 1] for length in range(len(entity)))
+        steps = (
+            (-1, 0) if each == current[: len(each)] else places.get(each, (math.inf, 0)) for each in prefixes
+        )
+        return (*chain.from_iterable(steps), math.inf, -1)
+
+    return distance
 
 
 def section_place(case: WorkingMemory, symbol: Symbol) -> int:
@@ -79,32 +113,10 @@ def pursued(case: WorkingMemory, sharpen: bool = False) -> list[str]:
     return names
 
 
-def _open(case: WorkingMemory, sharpen: bool) -> dict[str, float]:
+def _promises(case: WorkingMemory, sharpen: bool) -> dict[str, float]:
+    """How much each question that may be asked could tell, in the order of the base."""
     required = [name for name, symbol in case.network.theory.vocabulary.items() if symbol.required]
-    return _promises(case, [*pursued(case, sharpen), *required])
-
-
-def _promises(case: WorkingMemory, names: Iterable[str]) -> dict[str, float]:
-    """How much each open question could tell about some names, in the order of the base."""
-    return case.relevance(names).scores()
-
-
-def _askable(case: WorkingMemory, promises: dict[str, float]) -> dict[str, float]:
-    """A question whose `when` is still open gives way to the questions that would settle it."""
-    guards, askable, seen = case.guards, dict[str, float](), set[str]()
-    while promises:
-        waiting: dict[str, float] = {}
-        for name, promise in promises.items():
-            guard = guards.get(name)
-            if guard and not case.is_settled(guard):
-                waiting[guard] = promise
-            elif not guard or case.decision(guard):
-                askable[name] = max(promise, askable.get(name, 0))
-        fresh = {guard: promise for guard, promise in waiting.items() if guard not in seen}
-        seen.update(fresh)
-        scale = max(fresh.values(), default=0)
-        promises = {name: scale * each for name, each in _promises(case, fresh).items()} if fresh else {}
-    return askable
+    return case.relevance([*pursued(case, sharpen), *required]).scores()
 
 
 def _best(promises: dict[str, float]) -> str:

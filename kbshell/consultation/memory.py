@@ -279,7 +279,11 @@ class WorkingMemory:
     @property
     def defaulted(self) -> list[str]:
         """The inputs whose default stands in for an answer."""
-        return [name for name, where in self.state().defaulted().items() if where[0]]
+        return [
+            name
+            for name, where in self.state().defaulted().items()
+            if where[0] and not self.is_set_aside(name)
+        ]
 
     def belief(self, name: str, value: Any = None) -> float:
         if self.is_relation(name):
@@ -308,9 +312,14 @@ class WorkingMemory:
         """What the rules take a name to be: its decision, its answer, or else its default."""
         if not symbol.is_input:
             return self.decision(symbol.name)
-        if (answer := self.answers.get(symbol.name)) is not None:
+        if (answer := self.answers.get(symbol.name)) is not None and not self.is_set_aside(symbol.name):
             return answer
         return list(symbol.default) if isinstance(symbol.default, tuple) else symbol.default
+
+    def is_set_aside(self, name: str) -> bool:
+        """Whether a question's `when` fails, so that no answer to it counts."""
+        guard = self.guards.get(name)
+        return guard is not None and self.decision(guard) is False
 
     def is_exact(self, symbol: Symbol) -> bool:
         """Whether no doubt was weighed in a conclusion, so that its belief says no more than its decision."""

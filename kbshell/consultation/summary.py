@@ -3,7 +3,7 @@
 from itertools import islice
 from typing import NamedTuple
 
-from kbshell.consultation.advice import is_stopped, said
+from kbshell.consultation.advice import is_stopped, label_of, said
 from kbshell.consultation.explanations import Narrator
 from kbshell.consultation.grounds import Grounds
 from kbshell.consultation.interview import Question, section_place
@@ -43,7 +43,7 @@ def summarise(narrator: Narrator, most_reasons: int | None) -> Summary:
     goals, stopped = reported_goals(case), is_stopped(case)
     return Summary(
         [
-            Outcome(goal.name, case.voice.name(goal), verdict(case, goal), case.is_exact(goal))
+            Outcome(goal.name, label_of(case, goal), verdict(case, goal), case.is_exact(goal))
             for goal in goals
         ],
         said(case),

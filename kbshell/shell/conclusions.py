@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from kbshell.consultation.advice import label_of
+from kbshell.consultation.bounds import bounds_text
 from kbshell.consultation.consultation import Consultation
 from kbshell.consultation.outline import MARKS, Explanation
 from kbshell.consultation.summary import verdict
@@ -96,15 +98,17 @@ def _show_rows(screen: Screen, rows: list[Row]) -> None:
 
 def _rows(case: Consultation, goal: Symbol, most: int) -> list[Row]:
     voice, name, decided = case.voice, goal.name, case.decision(goal.name)
-    doubt = "" if case.is_settled(name) else voice.gettext("so far")
+    doubt = "" if case.is_settled(name) or decided is None else voice.gettext("so far")
     if case.is_exact(goal):
         # Under its own name, a plain number is spelt as the base would spell it.
         plain = isinstance(decided, (int, float)) and goal.kind.numeric and not (goal.subtype or voice.locale)
-        text = answer_text(decided) if plain and voice.name(goal) == name else verdict(case, goal)
-        return [Row(_labelled(case, goal, text), None, doubt, True, _bounds(case, goal))]
+        text = answer_text(decided) if plain and label_of(case, goal) == name else verdict(case, goal)
+        return [Row(_labelled(case, goal, text), None, doubt, True, bounds_text(case, goal))]
     if goal.kind is Kind.YES_NO:
         remark = f"{verdict(case, goal)} {doubt}".strip()
-        return [Row(voice.name(goal), case.belief(name), remark, decided is True, _span(case, name, None))]
+        return [
+            Row(label_of(case, goal), case.belief(name), remark, decided is True, _span(case, name, None))
+        ]
     chosen, beliefs = decided if isinstance(decided, list) else [decided], case.beliefs_in(goal)
     values = sorted(beliefs, key=lambda value: (value not in chosen, -beliefs[value]))
     remarks = dict.fromkeys(chosen, voice.gettext("leads so far") if doubt else voice.gettext("decided"))
@@ -123,7 +127,7 @@ def _rows(case: Consultation, goal: Symbol, most: int) -> list[Row]:
 
 
 def _labelled(case: Consultation, goal: Symbol, text: str) -> str:
-    label = case.voice.name(goal)
+    label = label_of(case, goal)
     return (
         f"{label} = {text}" if label == goal.name else f"{label}{'' if label.endswith('?') else ':'} {text}"
     )
@@ -137,10 +141,6 @@ def _others(case: Consultation, count: int) -> list[Row]:
 def _span(case: Consultation, name: str, value: object) -> str:
     low, high = map(belief_text, case.range(name, value)) if case.asking else ("", "")
     return "" if low == high else case.voice.gettext("range {low}–{high}", low=low, high=high)
-
-
-def _bounds(case: Consultation, goal: Symbol) -> str:
-    return ""
 
 
 def show_conflicts(screen: Screen, case: Consultation) -> None:
