@@ -1,5 +1,6 @@
 """Explanations in a base with relations: the proof of a fact, the missing step, and rules as written."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -11,29 +12,39 @@ from kbshell.consultation.outline import Explanation, Line
 from kbshell.consultation.wording import place_text, rule_text
 from kbshell.engine.explanation import Check, Firing
 from kbshell.engine.relations import Predicate
-from kbshell.engine.relations.grounding import GroundRule
+from kbshell.engine.relations.grounding import GroundLet, GroundRule
 from kbshell.engine.relations.literals import Head
 from kbshell.engine.relations.proofs import Reason, attempts, examples, prove
-from kbshell.engine.relations.translation import substitute, terms_of
+from kbshell.engine.relations.translation import HIDDEN, substitute, terms_of
 from kbshell.errors import KbshellError
-from kbshell.language import format_condition
+from kbshell.language import format_condition, format_term
 from kbshell.model import (
     TRUE,
     And,
+    Assignment,
+    Atom,
+    Attribute,
+    Comparison,
     Condition,
     Consequent,
     Fact,
+    Kind,
     Let,
     Proposition,
     Relation,
     Rule,
     Statement,
     TableRelation,
+    Term,
+    Unknown,
     Value,
+    Variable,
     conjuncts,
     map_atoms,
 )
-from kbshell.model.terms import has_variables
+from kbshell.model.conditions import map_terms
+from kbshell.model.dependencies import Unit
+from kbshell.model.terms import has_variables, map_parts
 
 MOST_PROOFS = 10
 MOST_MISSING = 3  # how many failed conditions deep the missing step is followed
@@ -50,10 +61,25 @@ class RelationalNarrator(Narrator):
         self._reasons: dict[Condition, Reason] = {}
 
     def spell(self, condition: Condition) -> str:
-        def unquoted(atom: Condition) -> Condition:
-            return self._atoms.get(atom.name, atom) if isinstance(atom, Proposition) else atom
+        return format_condition(map_atoms(condition, self._as_written))
 
-        return format_condition(map_atoms(condition, unquoted))
+    def _as_written(self, test: Atom) -> Condition:
+        """A test with its entities' attributes spelt as such, and not as names in quotes."""
+        match test:
+            case Proposition(name, None) if name in self._atoms:
+                return self._atoms[name]
+            case Proposition(name, value) if name in self._atoms and value is not None:
+                return Relation("=", (self._unquoted(name), value))
+            case Unknown(name) if name in self._atoms:
+                return Unknown(self._atoms[name].name, self._atoms[name].arguments)
+            case Comparison(str(name)) if name in self.vocabulary and self.vocabulary[name].kind is Kind.LIST:
+                listed = self._atoms.get(name, Relation(name, ()))
+                return Relation(listed.name, (*listed.arguments, Variable("_")))
+        return map_terms(test, self._unquoted)
+
+    def _unquoted(self, term: Term) -> Term:
+        atom = self._atoms.get(term) if isinstance(term, str) else None
+        return Attribute(atom.name, atom.arguments) if atom else map_parts(term, self._unquoted)
 
     def opening(self, topic: Topic, value: Value | None) -> Line:
         if isinstance(topic, tuple):
@@ -68,11 +94,27 @@ class RelationalNarrator(Narrator):
             yield from (self._holding(each, depth + 1) for each in reason.conditions)
 
     def written(self, step: Rule | Let, conclusion: Consequent | None) -> str:
-        if isinstance(step, Let):
-            return rule_text(self.consultation.base.theory.vocabulary[step.name].let or step)
-        if not isinstance(step, GroundRule):
-            return rule_text(step, conclusion)
-        return rule_text(step.origin) if step.origin else "a fact" if step.premise == TRUE else "no rule"
+        if not isinstance(step, (GroundRule, GroundLet)):
+            return super().written(step, conclusion)
+        if step.definition:
+            return super().written(step.definition.statement, step.definition.conclusion)  # type: ignore[arg-type]
+        assert isinstance(step, GroundRule)
+        if not step.instances:
+            return (
+                "a fact" if step.premise == TRUE else "nothing to add" if _gives_amount(step) else "no rule"
+            )
+        instance = step.instances[0]
+        if instance.partial:
+            return "for those yet to be listed"
+        named = ((f"{name} = " * (HIDDEN not in name), each) for name, each in instance.values.items())
+        return f"for {', '.join(name + format_term(each) for name, each in named)}"
+
+    def branches(
+        self, unit: Unit, firings: list[Firing], depth: int, value: Value | None
+    ) -> Iterator[Branch]:
+        """What is yet to be listed has a rule for each sign that its amount may have. One is shown."""
+        shown = [each for each in firings if getattr(each.conclusion, "expression", 0) != -math.inf]
+        return super().branches(unit, shown, depth, value)
 
     def tests(self, firing: Firing, checks: list[Check], depth: int) -> Iterator[Branch]:
         """Of a rule with many instances, those of the best one."""
@@ -90,7 +132,10 @@ class RelationalNarrator(Narrator):
                 self.relations.is_uncertain(Proposition(firing.symbol.name))
                 or firing.symbol.name in self._atoms
             )
-            yield from (self._holding(each, depth, brief) for each in conjuncts(settled))
+            held = (
+                each for each in conjuncts(settled) if self._origin(each) or not self.program.is_list(each)
+            )
+            yield from (self._holding(each, depth, brief) for each in held)
             firing = firing._replace(rule=replace(rule, premise=best.premise))
             yield from super().tests(firing, self.explainer.checks([firing])[0], depth)
         elif written := rule.definition:
@@ -110,6 +155,8 @@ class RelationalNarrator(Narrator):
         with self.relations.database() as database:
             found = list(attempts(database, premise, head, goal))
         for held, failed, ways, obstacle in found:
+            if self.program.is_source(failed):
+                continue
             yield from (Line(depth, format_condition(each), status="holds") for each in held)
             remarks = [f"since {format_condition(obstacle)}"] if obstacle else [self.absence(failed)]
             remarks += [f"in each of {ways:,} cases like this"] * (ways > 1)
@@ -126,6 +173,8 @@ class RelationalNarrator(Narrator):
         program = self.program
         if goal in self.relations.told:
             return "retracted"
+        if program.is_list(goal):
+            return "not listed"
         is_stated = (
             isinstance(goal, Relation)
             and Predicate.of(goal) in program.stated.keys() - program.clauses.keys()
@@ -133,18 +182,18 @@ class RelationalNarrator(Narrator):
         return "no such fact" if is_stated else ""
 
     def _holding(self, condition: Condition, depth: int, brief: bool = False) -> Branch:
-        origin = self._origin(condition) if isinstance(condition, Head) else ""
+        origin = self._origin(condition)
         if not (brief or origin) and condition not in self._reasons and isinstance(condition, Head):
             with self.relations.database() as database:
                 self._reasons = prove(database, [condition]) | self._reasons
         derived = not brief and condition in self._reasons
         return Line(depth, format_condition(condition), origin, "holds"), [condition] * derived
 
-    def _origin(self, fact: Head) -> str:
+    def _origin(self, fact: Condition) -> str:
         """Where a fact that is not derived comes from."""
-        if self.program.is_list(fact):
-            return "listed"
-        if not self.relations.is_stated(fact):
+        if isinstance(fact, Relation) and self.program.is_list(fact):
+            return "listed" * self.relations.is_listed(fact)
+        if not isinstance(fact, Relation) or not self.relations.is_stated(fact):
             return ""
         if fact in self._facts:
             return place_text(self._facts[fact]) or "a fact"
@@ -154,6 +203,10 @@ class RelationalNarrator(Narrator):
     @cached_property
     def _facts(self) -> dict[Condition, Fact]:
         return {fact.relation: fact for fact in reversed(self.consultation.base.theory.all(Fact))}
+
+
+def _gives_amount(rule: Rule) -> bool:
+    return any(isinstance(each, Assignment) and each.operator == "+=" for each in rule.conclusions)
 
 
 def _examples(case: WorkingMemory, condition: Condition, most: int) -> list[Condition]:

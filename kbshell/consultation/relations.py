@@ -17,7 +17,7 @@ from kbshell.engine.arithmetic import compute
 from kbshell.engine.arrays import TIE
 from kbshell.engine.relations import Database, Limits, Predicate
 from kbshell.engine.relations.calls import dynamic_hint, early_tests, undefined
-from kbshell.engine.relations.definitions import items_key, items_of
+from kbshell.engine.relations.definitions import items_key
 from kbshell.engine.relations.impure import is_predefined
 from kbshell.engine.relations.translation import HIDDEN
 from kbshell.engine.relations.uncertainty import relations_in
@@ -152,14 +152,21 @@ class Relations:
     def is_stated(self, atom: Relation) -> bool:
         """Whether the base or the case states a fact."""
         with self.database() as database:
-            return database.is_stated(atom)
+            return database.is_stated(atom) or self.is_listed(atom)
+
+    def is_listed(self, atom: Relation) -> bool:
+        """Whether a tuple such as `child(ann)` is an item of the answer to a list question."""
+        if not self.base.shared.program.is_list(atom):
+            return False
+        answer = self.case.answers.get(_list_of(atom))
+        return isinstance(answer, list) and atom.arguments[-1] in answer
 
     def tell(self, atom: Relation, answer: Answer) -> None:
         """Answer a tuple. That of a list adds an entity to the list, or takes one off it."""
         name, answers = format_condition(atom), self.case.answers
         if self.base.shared.program.is_list(atom):
-            *key, item = atom.arguments
-            name = format_condition(Relation(atom.name, tuple(key))) if key else atom.name
+            name = _list_of(atom)
+            item: Any = atom.arguments[-1]
             listed: Any = answers.get(name) or []
             answer = (
                 list(dict.fromkeys([*listed, item])) if answer else [each for each in listed if each != item]
@@ -175,10 +182,7 @@ class Relations:
 
     def take_back(self, atom: Relation) -> None:
         """Let a tuple be as the base has it."""
-        if self.base.shared.program.is_list(atom) and any(
-            key == Relation(items_of(atom.name), atom.arguments[:-1]) and atom.arguments[-1] in items
-            for key, items in self._lists()
-        ):
+        if self.is_listed(atom):
             self.tell(atom, False)
         self.case.answers.pop(format_condition(atom), None)
         self.forget()
@@ -355,3 +359,8 @@ class Relations:
         return KbshellError(
             f"The knowledge base has no {'relation' if predicate.arity else 'name'} `{name}`. {hint}".strip()
         )
+
+
+def _list_of(item: Relation) -> str:
+    """The name of the list question that gives a tuple: `job(ann)` for `job(ann, baker)`."""
+    return format_condition(Relation(item.name, item.arguments[:-1])) if item.arguments[1:] else item.name

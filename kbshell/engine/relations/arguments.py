@@ -93,17 +93,16 @@ class ArgumentResolver:
             case Fact(relation) if (settled := self._relation(relation)) != relation:
                 return Rule(TRUE, (Conclusion(settled),), source=statement.source)
             case Rule(premise, conclusions):
-                return replace(
-                    statement,
+                return statement.edited(
                     premise=premise and self.condition(premise),
                     conclusions=tuple(map(self._conclusion, conclusions)),
                 )
             case Constraint(condition):
-                return replace(statement, condition=self.condition(condition))
+                return statement.edited(condition=self.condition(condition))
             case Let(_, expression):
-                return replace(statement, expression=self._expression(expression))
+                return statement.edited(expression=self._expression(expression))
             case Ask(when=when) if when:
-                return replace(statement, when=self.condition(when))
+                return statement.edited(when=self.condition(when))
         return statement
 
     def _conclusion(self, conclusion: Consequent) -> Consequent:

@@ -69,6 +69,7 @@ from kbshell.model import (
     Relation,
     Rule,
     Statement,
+    Subtype,
     Symbol,
     TableRelation,
     Term,
@@ -91,10 +92,14 @@ _OPERATORS = {"count": "+=", "sum": "+=", "min": "min", "max": "max"}
 
 @dataclass(frozen=True, slots=True)
 class GroundRule(Rule):
-    """`origin` is the rule as it was written, and None for one that only says what a tuple is by default."""
+    """It has no `definition` if it is part of an aggregate, or only says what a tuple is by default."""
 
-    origin: Rule | Let | None = field(default=None, compare=False)
+    definition: Definition | None = field(default=None, compare=False)
     instances: tuple[Instance, ...] = field(default=(), compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class GroundLet(Let):
     definition: Definition | None = field(default=None, compare=False)
 
 
@@ -143,7 +148,7 @@ class Grounding:
             statements += _Aggregation(
                 statements, instantiator.aggregates, written, database.guards | self.guards
             ).statements()
-        self.theory = _completed(Theory((*statements, *goals)), written)
+        self.theory = _completed([*statements, *goals], written)
 
     def _ground(self, statement: Statement) -> Iterator[Statement]:
         """What stands for a statement. Those about tuples and attributes wait until these are known."""
@@ -171,7 +176,7 @@ class Grounding:
         elif len(named) == len(definitions):
             yield statement
         elif named and isinstance(statement, Rule):
-            yield replace(statement, conclusions=tuple(filter(None, (each.conclusion for each in named))))
+            yield statement.edited(conclusions=tuple(filter(None, (each.conclusion for each in named))))
 
     def _whether(self, statement: Statement, condition: Condition) -> Condition:
         with _blamed(statement):
@@ -188,7 +193,7 @@ class Grounding:
         """What a definition says about one name: a rule, or one for each value or amount that it gives."""
         statement, conclusion = definition.statement, definition.conclusion
         if isinstance(statement, Ask):  # the tuple of a list
-            yield GroundRule(either(instances), (Conclusion(Proposition(name)),))
+            yield _instantiated(definition, Conclusion(Proposition(name)), instances)
             return
         if isinstance(conclusion, Conclusion):
             for value, same in _by_value(definition, instances).items():
@@ -197,7 +202,7 @@ class Grounding:
             return
         self._check_numbers(definition, instances)
         if isinstance(statement, Let) and [each.premise for each in instances] == [TRUE]:
-            yield Let(name, _result(instances[0]), source=statement.source)
+            yield GroundLet(name, _result(instances[0]), source=statement.source, definition=definition)
             return
         operator = conclusion.operator if conclusion else "="
         nothing: tuple[Term, list[Instance]] = 0 if operator == "+=" else UNDEFINED, []
@@ -239,7 +244,14 @@ class Grounding:
         if (waiting := self._instantiator.awaiting_lists(predicate)) != FALSE:
             name = format_condition(Relation(predicate.name, (Variable("_"),) * predicate.arity))
             self.stand_ins[predicate.name] = name
-            yield from (role(name), Rule(waiting, (Conclusion(Proposition(name)),)))
+            yield from (
+                role(name),
+                GroundRule(
+                    waiting,
+                    (Conclusion(Proposition(name)),),
+                    instances=(Instance(waiting, (), {}, partial=True),),
+                ),
+            )
 
     def _rank(self, entities: Iterable[object]) -> list[int]:
         """Entities keep the order in which they were listed."""
@@ -292,7 +304,11 @@ class Grounding:
         yield replace(ask, name=name, arguments=None, question=question, help=help, when=None)
         if when != TRUE:
             guard = self.guards[name] = guard_of(name)
-            yield from (Auxiliary(guard), Rule(when, (Conclusion(Proposition(guard)),), source=ask.source))
+            target = Proposition(guard)
+            yield Auxiliary(guard)
+            yield _instantiated(
+                Definition(ask, target, when), Conclusion(target), [Instance(when, (), values)]
+            )
 
     def _filled(self, text: str | None, values: Values) -> str | None:
         """A text about one entity. The attributes that it mentions get their names."""
@@ -470,20 +486,16 @@ def _is_never_negative(amount: Term, written: Theory) -> bool:
 
 
 def _instantiated(definition: Definition, conclusion: Consequent, instances: list[Instance]) -> Rule:
-    origin = definition.statement
-    assert not isinstance(origin, Ask)
-    rule = origin if isinstance(origin, Rule) else Rule(TRUE, ())
-    if isinstance(origin, Rule) and definition.conclusion:
-        origin = replace(origin, conclusions=(definition.conclusion,))
+    written = definition.statement
+    rule = written if isinstance(written, Rule) else Rule(TRUE, ())
     return GroundRule(
         None if rule.premise is None and instances else either(instances),
         (conclusion,),
         rule.label,
         rule.notes,
-        source=origin.source,
-        origin=origin,
-        instances=tuple(instances),
+        source=written.source,
         definition=definition,
+        instances=tuple(instances),
     )
 
 
@@ -527,10 +539,20 @@ def _escaped(text: str) -> str:
     return text.replace("{", "{{").replace("}", "}}")
 
 
-def _completed(ground: Theory, written: Theory) -> Theory:
+def _completed(statements: list[Statement], written: Theory) -> Theory:
     """The ground theory with every name of the written one, once it is found to have a meaning."""
-    lost = [symbol for name, symbol in written.vocabulary.items() if name not in ground.vocabulary]
-    ground = ground.extended(map(_mention, lost)) if lost else ground
+    symbols = written.vocabulary.values()
+    # What shows a name to be a date or money may be a rule that has no instance.
+    typed = [
+        each
+        for each in symbols
+        if not each.domain and (each.kind is Kind.DATE or each.subtype is Subtype.MONEY)
+    ]
+    ground = Theory(
+        (*statements, *(_mention(each) if each.is_input else _typed(each, each.name) for each in typed))
+    )
+    if lost := [each for each in symbols if each.name not in ground.vocabulary]:
+        ground = ground.extended(map(_mention, lost))
     for mistake in validate(ground):
         if mistake.code == "cycle" or " is a date, but " in mistake.message:
             raise LanguageError([mistake])
@@ -540,4 +562,6 @@ def _completed(ground: Theory, written: Theory) -> Theory:
 def _mention(symbol: Symbol) -> Constraint:
     """Keeps a name that only rules without instances test, so that it can still be answered."""
     tests: list[Condition] = [Proposition(symbol.name, value) for value in symbol.outcomes or ["unknown"]]
-    return Constraint(And((FALSE, *([Comparison(symbol.name, ">", 0)] if symbol.kind.numeric else tests))))
+    if symbol.kind.numeric:
+        tests = [Comparison(symbol.name, ">", date.min if symbol.kind is Kind.DATE else 0)]
+    return Constraint(And((FALSE, *tests)))
