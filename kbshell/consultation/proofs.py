@@ -12,7 +12,7 @@ from kbshell.consultation.outline import Explanation, Line
 from kbshell.consultation.wording import place_text, rule_text
 from kbshell.engine.explanation import Check, Firing
 from kbshell.engine.relations import Predicate
-from kbshell.engine.relations.grounding import GroundLet, GroundRule
+from kbshell.engine.relations.ground_theory import GroundLet, GroundRule
 from kbshell.engine.relations.literals import Head
 from kbshell.engine.relations.proofs import Reason, attempts, examples, prove
 from kbshell.engine.relations.translation import HIDDEN, substitute, terms_of

@@ -11,9 +11,10 @@ from kbshell.consultation.queries import read_goal
 from kbshell.engine import Network
 from kbshell.engine.relations import Database, Limits, Predicate
 from kbshell.engine.relations.consulting import is_prolog, without_redefined
-from kbshell.engine.relations.grounding import Grounding, instantiated
+from kbshell.engine.relations.grounding import Grounding
 from kbshell.engine.relations.literals import variables_in
 from kbshell.engine.relations.shared import SharedDatabase
+from kbshell.engine.relations.texts import instantiated
 from kbshell.engine.relations.translation import IDENTITIES
 from kbshell.errors import KbshellError
 from kbshell.model import Ask, Condition, Kind, Relation, Symbol, Term, Theory, Value, as_value

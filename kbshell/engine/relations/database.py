@@ -153,7 +153,7 @@ class Database:
 
     def retract(self, fact: Relation) -> None:
         """Take a stated or told fact away. If rules derive it too, it still holds."""
-        if self.is_stated(fact):
+        if Predicate.of(fact) in self._pending or Predicate.of(fact) in self.program.stated:
             self._pending[Predicate.of(fact)][tuple(map(self.terms.encode, fact.arguments))] = False
 
     def is_stated(self, fact: Head) -> bool:
@@ -161,7 +161,11 @@ class Database:
         if row in self._pending.get(predicate, ()):
             return self._pending[predicate][row]
         store = self.program.stated.get(predicate)
-        return store is not None and bool(store.find(list(np.array(row)[:, None]), 1)[0] != MISSING)
+        return (
+            store is not None
+            and store.size > 0
+            and bool(store.find(list(np.array(row)[:, None]), 1)[0] != MISSING)
+        )
 
     def solve(self, predicate: Predicate, mode: Positions, keys: Columns, count: int) -> Store:
         """A store with every solution of a derived or built-in predicate for these keys."""

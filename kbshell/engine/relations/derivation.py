@@ -1,6 +1,6 @@
 """One clause at work: it remembers how far it has read each store of its own recursion."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -25,6 +25,7 @@ class Derivation:
     _plans: dict[Lookup, tuple[Matcher, Plan]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        self._partial_plans: dict[Hashable, Plan] = {}
         self._lookups = [literal for literal in self.body if isinstance(literal, Lookup)]
         self._recursive = [literal for literal in self._lookups if literal.seen is not None]
 
@@ -54,7 +55,9 @@ class Derivation:
 
     def derive(self, body: Body, given: list[str], tables: Tables, context: Context) -> None:
         """Derive from some bindings, by the part of the body that they do not account for."""
-        self._add(Plan.of(body, given, variables(self.arguments), context).run(tables), context)
+        if (key := (body, *given)) not in self._partial_plans:
+            self._partial_plans[key] = Plan.of(body, given, variables(self.arguments), context)
+        self._add(self._partial_plans[key].run(tables), context)
 
     def _plan(self, literal: Lookup, context: Context) -> tuple[Matcher, Plan]:
         rest = tuple(each for each in self.body if each is not literal)

@@ -5,32 +5,33 @@ becomes one rule for each of its conclusions, with its instances joined by `or`,
 through the best of them. Amounts are the exception: `+=` and aggregates get a rule for each instance.
 """
 
-import math
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import date
 from itertools import chain
 from typing import TypeVar
 
+from kbshell.engine.relations.amounts import Aggregation, amount_of, by_amount, signs_of
 from kbshell.engine.relations.bindings import Bindings
 from kbshell.engine.relations.database import Database
 from kbshell.engine.relations.definitions import Definition
+from kbshell.engine.relations.ground_theory import GroundLet, GroundRule, completed, declaration, ground_rule
 from kbshell.engine.relations.instances import (
     UNDEFINED,
-    GroundAggregate,
     Instance,
     Instantiator,
     Values,
     as_quantity,
     either,
+    has_fixed_values,
 )
 from kbshell.engine.relations.limits import RuleError
 from kbshell.engine.relations.literals import Head, Predicate, variables_in
 from kbshell.engine.relations.program import located
 from kbshell.engine.relations.safety import UnboundError
+from kbshell.engine.relations.texts import instantiated
 from kbshell.engine.relations.translation import (
     HIDDEN,
     substitute_in,
@@ -42,24 +43,19 @@ from kbshell.errors import LanguageError
 from kbshell.language import format_condition, format_term
 from kbshell.language.lowering import Advice, guard_of
 from kbshell.language.tokens import Mistake
-from kbshell.language.validation import validate
+from kbshell.language.typecheck import undeclared
 from kbshell.model import (
     FALSE,
     TRUE,
-    And,
     Ask,
     Assignment,
     Attribute,
     Auxiliary,
-    Comparison,
-    Compound,
     Conclusion,
     Condition,
-    Consequent,
     Constraint,
     Define,
     Directive,
-    Domain,
     Goal,
     Kind,
     Label,
@@ -69,38 +65,19 @@ from kbshell.model import (
     Relation,
     Rule,
     Statement,
-    Subtype,
     Symbol,
     TableRelation,
     Term,
     Test,
-    Theory,
     Unknown,
     Value,
     Variable,
-    all_of,
-    any_of,
     atoms,
-    names_in,
 )
-from kbshell.model.templates import Placeholder, placeholders, template
-from kbshell.model.terms import has_variables, is_aggregate, operands, subterms
+from kbshell.model.templates import placeholders
+from kbshell.model.terms import has_variables, is_aggregate, subterms
 
 S = TypeVar("S", Ask, Prior, Goal)
-_OPERATORS = {"count": "+=", "sum": "+=", "min": "min", "max": "max"}
-
-
-@dataclass(frozen=True, slots=True)
-class GroundRule(Rule):
-    """It has no `definition` if it is part of an aggregate, or only says what a tuple is by default."""
-
-    definition: Definition | None = field(default=None, compare=False)
-    instances: tuple[Instance, ...] = field(default=(), compare=False)
-
-
-@dataclass(frozen=True, slots=True)
-class GroundLet(Let):
-    definition: Definition | None = field(default=None, compare=False)
 
 
 class Grounding:
@@ -145,10 +122,10 @@ class Grounding:
         while waiting := instantiator.take_waiting():
             statements += (each for tuples in waiting for each in self._define(tuples))
         if instantiator.aggregates:
-            statements += _Aggregation(
+            statements += Aggregation(
                 statements, instantiator.aggregates, written, database.guards | self.guards
             ).statements()
-        self.theory = _completed([*statements, *goals], written)
+        self.theory = completed([*statements, *goals], program)
 
     def _ground(self, statement: Statement) -> Iterator[Statement]:
         """What stands for a statement. Those about tuples and attributes wait until these are known."""
@@ -185,7 +162,7 @@ class Grounding:
     def _instances(self, definition: Definition, table: Bindings) -> list[list[Instance]]:
         result, wanted = definition.result, self._program.counted(definition)
         if isinstance(definition.conclusion, Conclusion) and result is not None:
-            result, wanted = None, tuple(variables_in(result))
+            wanted, result = tuple(variables_in(result)), None
         with _blamed(definition.statement):
             return self._instantiator.instances(definition.premise, table, result, wanted)
 
@@ -193,24 +170,31 @@ class Grounding:
         """What a definition says about one name: a rule, or one for each value or amount that it gives."""
         statement, conclusion = definition.statement, definition.conclusion
         if isinstance(statement, Ask):  # the tuple of a list
-            yield _instantiated(definition, Conclusion(Proposition(name)), instances)
+            yield ground_rule(definition, Conclusion(Proposition(name)), instances)
             return
         if isinstance(conclusion, Conclusion):
+            symbol = self._written.vocabulary.attributes.get(definition.predicate)
             for value, same in _by_value(definition, instances).items():
+                if value is not None and symbol and symbol.domain and value not in symbol.values:
+                    raise LanguageError([undeclared(symbol, value).within(statement)])
                 target = conclusion.target if definition.predicate.arity == 0 else Proposition(name, value)
-                yield _instantiated(definition, replace(conclusion, target=target), same)
+                yield ground_rule(definition, replace(conclusion, target=target), same)
             return
         self._check_numbers(definition, instances)
         if isinstance(statement, Let) and [each.premise for each in instances] == [TRUE]:
-            yield GroundLet(name, _result(instances[0]), source=statement.source, definition=definition)
+            yield GroundLet(
+                name,
+                amount_of(instances[0]),
+                source=statement.source,
+                definition=definition,
+                instances=tuple(instances),
+            )
             return
         operator = conclusion.operator if conclusion else "="
         nothing: tuple[Term, list[Instance]] = 0 if operator == "+=" else UNDEFINED, []
-        signs = _signs(definition.result, operator, self._written)
-        for amount, same in list(_by_amount(instances, self._program.counted(definition), signs)) or [
-            nothing
-        ]:
-            yield _instantiated(definition, Assignment(name, amount, operator), same)
+        signs = signs_of(definition.result, operator, self._written)
+        for amount, same in list(by_amount(instances, self._program.counted(definition), signs)) or [nothing]:
+            yield ground_rule(definition, Assignment(name, amount, operator), same)
 
     def _check_numbers(self, definition: Definition, instances: list[Instance]) -> None:
         for instance in (each for each in instances if each.result is None and not each.partial):
@@ -267,13 +251,14 @@ class Grounding:
         """The rules and declarations of some tuples of one relation, or of one attribute of some entities."""
         predicate, names = Predicate.of(atoms[0]), list(map(self._instantiator.name, atoms))
         symbol = self._written.vocabulary.attributes.get(predicate) or Symbol(predicate.name)
-        asked, goals, priors = (self._declared(atoms, kind) for kind in (Ask, Goal, Prior))
+        asked, goals = self._declared(atoms, Ask), self._declared(atoms, Goal)
+        priors = self._declared(atoms, Prior)
         whens = self._instantiator.whens(atoms)
         for row, (atom, name, rules) in enumerate(zip(atoms, names, self._rules_for(atoms))):
             if row in asked:
                 yield from self._ask(*asked[row], name, whens[row])
-            elif symbol.kind is not Kind.YES_NO or symbol.auxiliary:
-                yield _typed(symbol, name)
+            elif symbol.auxiliary or symbol.kind.numeric or has_fixed_values(symbol):
+                yield declaration(symbol, name)
             if row in goals:
                 goal, self.bindings[name] = goals[row]
                 description = self._filled(goal.description, self.bindings[name])
@@ -306,9 +291,7 @@ class Grounding:
             guard = self.guards[name] = guard_of(name)
             target = Proposition(guard)
             yield Auxiliary(guard)
-            yield _instantiated(
-                Definition(ask, target, when), Conclusion(target), [Instance(when, (), values)]
-            )
+            yield ground_rule(Definition(ask, target, when), Conclusion(target), [Instance(when, (), values)])
 
     def _filled(self, text: str | None, values: Values) -> str | None:
         """A text about one entity. The attributes that it mentions get their names."""
@@ -342,7 +325,7 @@ class Grounding:
 
     def _declared(self, atoms: Sequence[Relation], kind: type[S]) -> dict[int, tuple[S, Values]]:
         """For each tuple, the most specific declaration that fits it, and the values of its variables."""
-        found = {}
+        found: dict[int, tuple[S, Values]] = {}
         patterns = ((each, _subject(each)) for each in self._written.all(kind))
         fitting = [pair for pair in patterns if Predicate.of(pair[1]) == Predicate.of(atoms[0])]
         for statement, pattern in sorted(
@@ -351,50 +334,6 @@ class Grounding:
             rows, table = self._instantiator.match(pattern, atoms)
             found |= {row: (statement, values) for row, values in zip(rows, self.database.values(table))}
         return found
-
-
-class _Aggregation:
-    """The rules of the aggregates. An amount counts only where it can have a value."""
-
-    def __init__(
-        self,
-        ground: Sequence[Statement],
-        aggregates: Mapping[str, GroundAggregate],
-        written: Theory,
-        guards: Mapping[str, str],
-    ) -> None:
-        self.aggregates, self.written = aggregates, written
-        defaulted = {each.name for each in ground if isinstance(each, Ask) and each.default is not None}
-        self.whens = {name: Proposition(guard) for name, guard in guards.items() if name not in defaulted}
-        self.formulas = {each.name: each.expression for each in ground if isinstance(each, Let)}
-        self.premises: dict[str, list[Condition]] = defaultdict(list)
-        for rule in (each for each in ground if isinstance(each, Rule) and not each.notes.disabled):
-            for each in rule.conclusions:
-                if isinstance(each, Assignment) and each.operator != "+=":
-                    self.premises[each.name].append(rule.premise or TRUE)
-        for name, aggregate in aggregates.items():
-            if aggregate.written.functor in ("min", "max"):
-                self.premises[name] = [either(aggregate.instances)]
-
-    def statements(self) -> Iterator[Statement]:
-        for name, (written, own, instances) in self.aggregates.items():
-            operator, measured = _OPERATORS[written.functor], (*written.arguments[:-1], 1)[0]
-            counted = [each for each in instances if each.partial or each.result is not None]
-            amounts = list(_by_amount(counted, own, _signs(measured, operator, self.written)))
-            is_date = self.written.vocabulary.is_date(written)
-            yield Auxiliary(name, Domain(Kind.DATE) if is_date else None)
-            for amount, same in amounts or [(0 if operator == "+=" else UNDEFINED, [])]:
-                guards = [guard for each in names_in(amount) for guard in self._guards(each, set())]
-                premise = all_of(dict.fromkeys((either(same), *guards)))
-                yield GroundRule(premise, (Assignment(name, amount, operator),), instances=tuple(same))
-
-    def _guards(self, name: str, seen: set[str]) -> Iterator[Condition]:
-        if name in self.whens:
-            yield self.whens[name]
-        if name in self.premises and TRUE not in self.premises[name]:
-            yield any_of(self.premises[name])
-        for operand in names_in(self.formulas.get(name, 0)) if name not in seen else ():
-            yield from self._guards(operand, seen | {name})
 
 
 @contextmanager
@@ -435,10 +374,6 @@ def _subject(declaration: Ask | Prior | Goal) -> Head:
     return Relation(declaration.name, declaration.arguments or ())
 
 
-def _result(instance: Instance) -> Term:
-    return UNDEFINED if instance.result is None else instance.result
-
-
 def _by_value(definition: Definition, instances: list[Instance]) -> dict[Value | None, list[Instance]]:
     """The instances of a conclusion, by the value that they give an attribute, if they give one."""
     if definition.result is None:
@@ -452,116 +387,8 @@ def _by_value(definition: Definition, instances: list[Instance]) -> dict[Value |
     return found
 
 
-def _by_amount(
-    instances: Iterable[Instance], counted: Sequence[str], signs: Sequence[int]
-) -> Iterator[tuple[Term, list[Instance]]]:
-    """The instances that give one amount for the same values of some variables.
-
-    The instances that are yet to come may be any number, and give any amount that has one of the `signs`.
-    """
-    found: dict[tuple[Term | None, ...], list[Instance]] = defaultdict(list)
-    for each in instances:
-        if each.partial and (each.result is None or not each.values.keys() >= {*counted}):
-            for sign in signs:
-                found[sign * math.inf,].append(each)
-        else:
-            found[_result(each), *(each.values[name] for name in counted)].append(each)
-    return ((key[0], same) for key, same in found.items())  # type: ignore[misc]
-
-
-def _signs(amount: Term | None, operator: str, written: Theory) -> tuple[int, ...]:
-    """A sum of what is never negative can only grow."""
-    return (
-        (1,) if operator == "+=" and amount is not None and _is_never_negative(amount, written) else (1, -1)
-    )
-
-
-def _is_never_negative(amount: Term, written: Theory) -> bool:
-    if symbol := written.vocabulary.symbol_of(amount):
-        bounds = symbol.domain and symbol.domain.bounds
-        return bool(bounds) and _is_never_negative(bounds[0], written)  # type: ignore[index]
-    if isinstance(amount, Compound) and amount.functor in ("+", "*", "/", "min", "max") and operands(amount):
-        return all(_is_never_negative(each, written) for each in operands(amount))
-    return isinstance(amount, (int, float)) and amount >= 0
-
-
-def _instantiated(definition: Definition, conclusion: Consequent, instances: list[Instance]) -> Rule:
-    written = definition.statement
-    rule = written if isinstance(written, Rule) else Rule(TRUE, ())
-    return GroundRule(
-        None if rule.premise is None and instances else either(instances),
-        (conclusion,),
-        rule.label,
-        rule.notes,
-        source=written.source,
-        definition=definition,
-        instances=tuple(instances),
-    )
-
-
-def _typed(symbol: Symbol, name: str) -> Define:
-    """The declaration of a concluded attribute of one entity."""
-    if symbol.kind is Kind.YES_NO:
-        return Auxiliary(name)
-    domain = symbol.domain or Domain(symbol.kind, tuple(symbol.values), subtype=symbol.subtype)
-    return (Auxiliary if symbol.auxiliary else Define)(name, domain)
-
-
 def _never(name: str, symbol: Symbol) -> Rule:
     """The rule for an attribute to which no other gives a value."""
     if symbol.kind.numeric:
         return GroundRule(FALSE, (Assignment(name, 0, symbol.operator),))
     return GroundRule(FALSE, (Conclusion(Proposition(name, (*symbol.values, "none")[0])),))
-
-
-def instantiated(text: str, values: Mapping[str, Term]) -> str:
-    """A text with values for its variables, bare or in braces, and plain names for entities' attributes."""
-
-    def spelt(term: Term) -> str | None:
-        ground = substitute_in(term, values)
-        if has_variables(ground) or isinstance(term, str):
-            return None
-        if isinstance(ground, Attribute):
-            return f"{{'{format_condition(Relation(ground.functor, ground.arguments))}'}}"
-        return _escaped(ground if isinstance(ground, str) else format_term(ground))
-
-    def part_spelt(part: str | Placeholder) -> str:
-        if isinstance(part, Placeholder):
-            return spelt(part.term) or part.written
-        words = re.sub(r"\w+", lambda word: spelt(Variable(word[0])) or word[0], _escaped(part))
-        return words if bare else _escaped(part)
-
-    bare = not any(has_variables(each.term) for each in placeholders(text))
-    return "".join(map(part_spelt, template(text)))
-
-
-def _escaped(text: str) -> str:
-    return text.replace("{", "{{").replace("}", "}}")
-
-
-def _completed(statements: list[Statement], written: Theory) -> Theory:
-    """The ground theory with every name of the written one, once it is found to have a meaning."""
-    symbols = written.vocabulary.values()
-    # What shows a name to be a date or money may be a rule that has no instance.
-    typed = [
-        each
-        for each in symbols
-        if not each.domain and (each.kind is Kind.DATE or each.subtype is Subtype.MONEY)
-    ]
-    ground = Theory(
-        (*statements, *(_mention(each) if each.is_input else _typed(each, each.name) for each in typed))
-    )
-    if lost := [each for each in symbols if each.name not in ground.vocabulary]:
-        ground = ground.extended(map(_mention, lost))
-    for mistake in validate(ground):
-        if mistake.code == "cycle" or " is a date, but " in mistake.message:
-            raise LanguageError([mistake])
-    return ground
-
-
-def _mention(symbol: Symbol) -> Constraint:
-    """Keeps a name that only rules without instances test, so that it can still be answered."""
-    tests: list[Condition] = [Proposition(symbol.name, value) for value in symbol.outcomes or ["unknown"]]
-    if symbol.kind.numeric:
-        tests = [Comparison(symbol.name, ">", date.min if symbol.kind is Kind.DATE else 0)]
-    return Constraint(And((FALSE, *tests)))

@@ -1,6 +1,5 @@
 """The instances of a condition: what the joins settle about it, and what they leave to the calculus."""
 
-import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
@@ -14,17 +13,18 @@ from kbshell.engine.relations.definitions import is_items
 from kbshell.engine.relations.equations import as_expression
 from kbshell.engine.relations.limits import LimitError
 from kbshell.engine.relations.literals import Predicate, arguments_of, ranged_over, variables_in
+from kbshell.engine.relations.numbers import check_numbers
 from kbshell.engine.relations.terms import INFINITIES
 from kbshell.engine.relations.translation import (
     HIDDEN,
     Conjunction,
-    map_aggregates,
     own_variables,
     substitute_in,
     terms_of,
-    visible,
+    variable_operands,
 )
 from kbshell.engine.relations.unlisted import Gap, Unlisted
+from kbshell.engine.relations.ways import Way, ways_of
 from kbshell.language import format_condition
 from kbshell.language.spelling import Speller
 from kbshell.model import (
@@ -36,12 +36,14 @@ from kbshell.model import (
     Attribute,
     Comparison,
     Compound,
+    Conclusion,
     Condition,
     Kind,
     Not,
     Or,
     Proposition,
     Relation,
+    Symbol,
     Term,
     Unknown,
     Value,
@@ -126,31 +128,14 @@ class Instantiator:
     ) -> list[list[Instance]]:
         """For each row of a table, the instances of a prepared condition that have the row's values."""
         found: list[list[Instance]] = [[] for _ in range(table.size)]
-        for conditions in self.program.alternatives(condition, table.columns) if table.size else ():
-            for row, instance in self._of_conjunction(conditions, table, result, wanted):
-                found[row].append(instance)
+        for way in ways_of(self.program, condition, tuple(table.columns), result) if table.size else ():
+            rows, wider = self.database.join(table, way.finders, (*way.needed, *wanted))
+            for row, instance in self._ground_all(way.unsettled, wider, way.result, way.settled):
+                found[rows[row]].append(instance)
+            for gap in self.unlisted.gaps(way.finders, table):
+                for row, instance in self._partial(gap, way):
+                    found[row].append(instance)
         return found
-
-    def _of_conjunction(
-        self, conditions: Conjunction, table: Bindings, result: Term | None, wanted: Sequence[str]
-    ) -> Iterator[tuple[int, Instance]]:
-        is_open, given = self.program.uncertainty.is_open, tuple(table.columns)
-        settled = tuple(each for each in conditions if not is_open(each) and terms_of(each))
-        totals: list[Condition] = []
-        unsettled = [self._lift(each, totals) for each in conditions if each not in settled]
-        lifted = None if result is None else self._lift_term(result, totals)
-        finders = self.program.finding((*settled, *totals, *unsettled), given, lifted)
-        scope = visible([*settled, *unsettled])
-        used = variables_in(*terms_of(And(tuple(unsettled))), 0 if lifted is None else lifted)
-        needed = [] if lifted is None else variables_in(map_aggregates(lifted, lambda _: 0))
-        names = [*(name for name in used if name in scope), *needed, *wanted]
-        rows, wider = self.database.join(table, finders, names)
-        shown = (*(each for each in unsettled if self.program.is_list(each)), *settled)
-        shown = tuple(each for each in shown if not self.program.is_source(each))
-        for row, instance in self._ground_all(unsettled, wider, lifted, shown):
-            yield int(rows[row]), instance
-        for gap in self.unlisted.gaps(finders, table):
-            yield from self._partial(gap, unsettled, [*scope, *visible(totals), *needed], lifted)
 
     def _ground_all(
         self, conditions: Sequence[Condition], table: Bindings, result: Term | None, settled: Conjunction
@@ -163,14 +148,13 @@ class Instantiator:
             if (premise := _all(premises)) != FALSE:
                 yield row, Instance(premise, settled, own, computed)
 
-    def _partial(
-        self, gap: Gap, conditions: Sequence[Condition], scope: Sequence[str], result: Term | None
-    ) -> Iterator[tuple[int, Instance]]:
+    def _partial(self, gap: Gap, way: Way) -> Iterator[tuple[int, Instance]]:
         """What stands for the instances that are missing, with the conditions that can be tested already."""
-        unbound = set(scope).difference(gap.table.columns)
-        ready = [each for each in conditions if unbound.isdisjoint(variables_in(*terms_of(each)))]
-        if result is not None and not unbound.isdisjoint(variables_in(result)):
-            result = None
+        unbound = set(way.needed).difference(gap.table.columns)
+        ready = [each for each in way.unsettled if unbound.isdisjoint(variables_in(*terms_of(each)))]
+        result = (
+            way.result if way.result is not None and unbound.isdisjoint(variables_in(way.result)) else None
+        )
         self._await(dict.fromkeys(each for sources in gap.sources for each in sources))
         for row, instance in self._ground_all(ready, gap.table, result, ()):
             premise = _all(
@@ -227,35 +211,24 @@ class Instantiator:
     def _other_value(self, expression: Term, key: Relation) -> Condition:
         """That an expression has a value which the joins have not been given."""
         ground, found = self.probes[key], self._given.get(key)
-        if self._has_values(expression):
-            tests = [Not(Proposition(str(ground), each)) for each in found or [""]]
-        else:
-            unlikely = date.min if self.vocabulary.is_date(expression) else -sys.float_info.min
-            tests = [Not(Comparison(ground, "=", each)) for each in found or [unlikely]]
+        if not found:  # a test that waits for as long as the value is missing, whatever its bounds
+            return (
+                Not(Proposition(str(ground), ""))
+                if self._has_values(expression)
+                else Comparison(ground, "!=", ground)
+            )
+        tests = (
+            Proposition(str(ground), each) if self._has_values(expression) else Comparison(ground, "=", each)
+            for each in found
+        )
         # Where this network is tried with other answers, nothing is known of what they would bring.
-        return all_of([*tests, *[Comparison(UNDEFINED, ">", 0)] * bool(found)])
+        return And((*map(Not, tests), Comparison(UNDEFINED, ">", 0)))
 
     def match(self, pattern: Relation | Proposition, atoms: Sequence[Relation]) -> tuple[list[int], Bindings]:
         """Which tuples fit a pattern, and the values that they give its variables."""
         columns = map(self.database.terms.encode_all, zip(*(atom.arguments for atom in atoms)))
         table = Bindings({f"{HIDDEN}given {at}": each for at, each in enumerate(columns)}, len(atoms))
         return self.database.unify(table, tuple(map(Variable, table.columns)), arguments_of(pattern))
-
-    def _lift(self, condition: Condition, totals: list[Condition]) -> Condition:
-        """A comparison with a variable for each crisp aggregate, whose value the joins then find."""
-        if isinstance(condition, (Relation, Not, Or, AtLeast)):
-            return condition
-        return map_terms(condition, lambda term: self._lift_term(term, totals))
-
-    def _lift_term(self, term: Term, totals: list[Condition]) -> Term:
-        def lifted(aggregate: Compound) -> Term:
-            if self.program.uncertainty.is_open_term(aggregate):
-                return aggregate
-            variable = Variable(f"{HIDDEN}value of {aggregate}")
-            totals.append(Comparison(variable, "=", aggregate))
-            return variable
-
-        return map_aggregates(term, lifted)
 
     def _ground(self, condition: Condition, table: Bindings, values: list[Values]) -> list[Condition]:
         """What is left of a condition in each row."""
@@ -294,10 +267,7 @@ class Instantiator:
             return FALSE
         if symbol.kind.numeric:
             return FALSE if isinstance(value, str) else Comparison(name, "=", value)
-        is_closed = not symbol.is_input or (symbol.domain and not (symbol.ask and symbol.ask.open))
-        return (
-            FALSE if is_closed and symbol.values and value not in symbol.values else Proposition(name, value)
-        )
+        return FALSE if has_fixed_values(symbol) and value not in symbol.values else Proposition(name, value)
 
     def _memberships(self, atoms: list[Relation]) -> list[Condition]:
         """The tuples of a list get no names: one holds if it was listed, and its question is asked."""
@@ -331,12 +301,14 @@ class Instantiator:
         new = {name: row for row, name in enumerate(names) if name not in self.aggregates}
         equations: list[Condition] = []
         result = as_expression((*aggregate.arguments[:-1], 1)[0], equations)
-        over = And((*conjuncts(self.program.prepared(ranged_over(aggregate))), *equations))
+        over: Condition = And((*conjuncts(self.program.prepared(ranged_over(aggregate))), *equations))
         over = self.program.translator.with_repeats(over, result) if aggregate.functor == "sum" else over
         own = own_variables(over, shared)
         found = self.instances(over, table.take(np.array(list(new.values()), int), shared), result, own)
         for name, instances in zip(new, found):
             self.aggregates[name] = GroundAggregate(aggregate, own, instances)
+            for each in (each for each in instances if each.result is None):
+                check_numbers(each.values.get(variable.name, 0) for variable in variable_operands(result))
         return names
 
     def _spend(self, instances: int) -> None:
@@ -353,16 +325,21 @@ def as_quantity(value: Term) -> Term | None:
     return value if isinstance(value, (int, float, date)) else INFINITIES.get(value)
 
 
+def has_fixed_values(symbol: Symbol) -> bool:
+    """Whether a name lists all the values that it can have, by its declaration or in its rules."""
+    if symbol.kind not in (Kind.ONE_OF, Kind.ANY_OF) or symbol.subtype:
+        return False
+    targets = (each.target for _, each in symbol.rules if isinstance(each, Conclusion))
+    values = [each.arguments[1] if isinstance(each, Relation) else each.value for each in targets]
+    return bool(symbol.domain or (values and all(each in symbol.values for each in values)))
+
+
 def _relation(relation: Relation, values: Values) -> Relation:
     return Relation(relation.name, tuple(substitute_in(each, values) for each in relation.arguments))
 
 
 def _unmarked(term: Term) -> Term:
     return term.functor if isinstance(term, Attribute) and not term.arguments else term
-
-
-def _equal(number: Term, value: Value) -> Condition:
-    return Comparison(number, "=", value)
 
 
 def _with_sides(test: Condition, sides: Sequence[Term | None]) -> Condition:

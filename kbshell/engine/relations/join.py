@@ -9,7 +9,7 @@ import numpy as np
 from kbshell.data.table import Bools
 from kbshell.engine.relations import numbers
 from kbshell.engine.relations.bindings import ROW, Bindings
-from kbshell.engine.relations.limits import Budget, RuleError
+from kbshell.engine.relations.limits import Budget
 from kbshell.engine.relations.literals import (
     Absence,
     Aggregate,
@@ -28,10 +28,8 @@ from kbshell.engine.relations.literals import (
 )
 from kbshell.engine.relations.planning import Callees, assigned, order
 from kbshell.engine.relations.store import Positions, Store
-from kbshell.engine.relations.terms import INFINITIES, Ids, Terms
+from kbshell.engine.relations.terms import Ids, Terms
 from kbshell.engine.relations.tuples import Columns, distinct
-from kbshell.language import format_term
-from kbshell.model import Term
 
 Tables = Iterable[Bindings]
 # What a row costs, in combinations of a plain join, so that the limit on those stands for a time.
@@ -253,7 +251,8 @@ class Total(Step):
         function, expression, terms = self.literal.function, self.literal.expression, self.context.terms
         values = np.broadcast_to(numbers.evaluate(expression, solutions.columns, terms), solutions.size)
         if not np.all(values == values):
-            _check_numbers(expression, solutions, terms)
+            for name in variables_in(expression):
+                numbers.check_numbers(terms.decode_all(np.unique(solutions[name])))
         dates = np.zeros(count, int)
         if function != "sum":
             np.maximum.at(dates, solutions[ROW], numbers.count_dates(expression, solutions.columns, terms))
@@ -261,14 +260,6 @@ class Total(Step):
         if terms.prolog and all(isinstance(each, int) for each in values):
             totals = np.array([int(each) if each == each else each for each in totals], object)
         return numbers.to_ids(totals, dates, terms)
-
-
-def _check_numbers(expression: Term, solutions: Bindings, terms: Terms) -> None:
-    """An aggregate passes over an empty cell, but a word among its numbers is a mistake."""
-    for name in variables_in(expression):
-        for value in terms.decode_all(np.unique(solutions[name])):
-            if isinstance(value, str) and value not in INFINITIES:
-                raise RuleError(f"met `{format_term(value)}` among the numbers of an aggregate")
 
 
 _STEPS: dict[type, Callable[..., Step]] = {

@@ -12,6 +12,7 @@ from kbshell.engine.relations.store import Store
 from kbshell.engine.relations.stratum import Stratum
 from kbshell.engine.relations.tuples import MISSING, Columns
 
+_LITTLE = 100  # so few facts are derived afresh sooner than they are updated
 _MUCH = 10_000  # past this and a quarter of what is derived, deleting costs more than starting afresh
 
 
@@ -47,6 +48,10 @@ class Update:
     def run(self) -> None:
         """Update the stratum, and add its own changes to `changes`."""
         stratum = self.stratum
+        if not any(any(self._changed(each.body)) for each in stratum.derivations):
+            return
+        if sum(map(len, self.deleted)) < _LITTLE:
+            raise Overhaul
         sizes = {store: store.size for store in stratum.stores.values()}
         self._delete()
         for derivation in list(stratum.derivations):

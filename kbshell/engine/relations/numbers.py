@@ -5,7 +5,7 @@ would round a whole number. A base made of Prolog files computes as Prolog does 
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date
 from functools import partial, reduce
 from typing import Any, TypeAlias
@@ -84,7 +84,7 @@ def holds(left: Term, comparator: str, right: Term, values: Values, terms: Terms
             hint = "A date is written 2024-01-31, and `year(D)` gives its year."
             raise RuleError(f"compared a date with a plain number in {sides}", hint)
     if terms.prolog and max(map(abs, (*first, *second)), default=0) >= EXACT:
-        first, second = np.frompyfunc(_of_one_type, 2, 2)(first, second)
+        first, second = np.array(list(map(_of_one_type, *np.broadcast_arrays(first, second))), object).T
     return _compare(first, comparator, second)
 
 
@@ -162,6 +162,13 @@ def _apply_exactly(name: str, function: Callable[..., Any] | None, operands: tup
         with np.errstate(all="ignore"):
             result = float(function(*np.array(operands, float)))
     return result if math.isfinite(result) or result in operands else math.nan
+
+
+def check_numbers(values: Iterable[Term]) -> None:
+    """An aggregate passes over an empty cell, but a word among its numbers is a mistake."""
+    for value in values:
+        if isinstance(value, str) and value not in INFINITIES:
+            raise RuleError(f"met `{format_term(value)}` among the numbers of an aggregate")
 
 
 def total(function: str, numbers: Numbers, groups: Ids, count: int) -> Numbers:

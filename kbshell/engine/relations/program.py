@@ -1,8 +1,8 @@
 """A theory's clauses, with the ways in which each predicate can be called."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kbshell.engine.relations.builtins import BUILTINS
 from kbshell.engine.relations.definitions import Definition, definitions, items_of
@@ -91,6 +91,7 @@ class Program:
         self._listable: set[Predicate] = set()
         self._endless: set[Predicate] = set()
         self._mistakes: list[Diagnostic] = []
+        self.ways: dict[Hashable, list[Any]] = {}
         self._prepared: dict[Condition, Condition] = {}
         self._define(theory)
         self._translate(theory)

@@ -8,6 +8,7 @@ from kbshell.engine.relations.database import Database
 from kbshell.engine.relations.facts import declared, read_tables
 from kbshell.engine.relations.limits import Limits
 from kbshell.engine.relations.literals import Predicate
+from kbshell.engine.relations.translation import HIDDEN
 from kbshell.model import Relation, Theory
 
 _LEFTOVERS = 50_000  # terms and changed facts that cases may leave behind, beyond as many as the base has
@@ -38,13 +39,13 @@ class SharedDatabase:
         self.program, self.known, self.arguments = database.program, database.known, database.arguments
         self._assumed: Mapping[Relation, bool] = {}
         self._stated: dict[Relation, bool] = {}  # for each assumed fact, whether the base states it
-        self._allowance = _LEFTOVERS + 2 * len(self._database.terms)
+        self._allowance = _LEFTOVERS + 2 * len(database.terms) + 1000 * len(self.program.of_statement)
 
     @contextmanager
     def assuming(self, facts: Mapping[Relation, bool], limits: Limits | None = None) -> Iterator[Database]:
         """The database with some facts added (True) or set aside (False), for one thread at a time."""
         with self._lock:
-            if not self._depth and len(self._database.terms) > self._allowance:
+            if not self._depth and len(self._database.terms) + 100 * len(self.program.ways) > self._allowance:
                 self._renew()
             outer = self._assumed
             self._assume(facts)
@@ -68,7 +69,7 @@ class SharedDatabase:
         changes = {fact: self._stated.pop(fact) for fact in self._assumed if fact not in facts}
         for fact, holds in facts.items():
             if self._assumed.get(fact) != holds:
-                self._stated[fact], changes[fact] = self.is_stated(fact), holds
+                self._stated[fact], changes[fact] = HIDDEN not in fact.name and self.is_stated(fact), holds
         for fact, holds in changes.items():
             (self._database.tell if holds else self._database.retract)(fact)
         self._assumed = facts

@@ -5,6 +5,7 @@ An uncertain relation is left to the calculus. The joins only find which of its 
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from kbshell.engine.relations.definitions import Definition, concluding, definitions
 from kbshell.engine.relations.literals import Predicate, arguments_of, ranged_over
@@ -73,6 +74,12 @@ class Uncertainty:
 
     def is_open_term(self, expression: Term) -> bool:
         return self.is_open(Comparison(expression, "=", 0))
+
+    @cached_property
+    def has_cycles(self) -> bool:
+        """Whether the tuples of some uncertain relation may rest on others of its own."""
+        relations = (each for each in self.predicates if each.arity)
+        return any(each in self.resting_on(self.readers.get(each, ())) for each in relations)
 
     def is_final(self, predicate: Predicate) -> bool:
         """Whether no premise outside its own cycle reads it, which is what makes a goal."""

@@ -44,8 +44,12 @@ class Unlisted:
                     self._complete.difference_update(group)
 
     def _is_complete(self, clause: Clause) -> bool:
-        if self.program.is_unsafe(clause, ()):  # it depends on what it is called with
-            return not any(isinstance(each, Relation) and self._may_grow(each) for each in clause.finders)
+        if clause.head is None or not any(
+            isinstance(each, Relation) and self._may_grow(each) for each in clause.finders
+        ):
+            return True
+        if not self.program.accepts(Predicate.of(clause.head), ()):  # it depends on what it is called with
+            return False
         return not any(self.gaps(clause.finders, Bindings()))
 
     def gaps(self, finders: Conjunction, table: Bindings) -> Iterator[Gap]:

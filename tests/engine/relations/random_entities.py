@@ -76,11 +76,11 @@ class RandomBase(random.Random):
         ]
         if not depth or self.random() < 0.5:
             return self.choice(plain)
-        a, b, t = self.number(0), self.number(0), self.test(0)
+        (a, f), (b, g), (t, holds) = self.number(0), self.number(0), self.test(0)
         return self.choice([
-            Part(f"{a.text} + {b.text}", lambda h, c: a.meaning(h, c) + b.meaning(h, c)),
-            Part(f"min({a.text}, {b.text}) * 1.1", lambda h, c: min(a.meaning(h, c), b.meaning(h, c)) * exact(1.1)),
-            Part(f"(if {t.text} then {a.text} else {k})", lambda h, c: a.meaning(h, c) if t.meaning(h, c) else k),
+            Part(f"{a} + {b}", lambda h, c: f(h, c) + g(h, c)),
+            Part(f"min({a}, {b}) * 1.1", lambda h, c: min(f(h, c), g(h, c)) * exact(1.1)),
+            Part(f"(if {t} then {a} else {k})", lambda h, c: f(h, c) if holds(h, c) else k),
         ])  # fmt: skip
 
     def test(self, depth=1):

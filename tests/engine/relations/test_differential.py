@@ -119,6 +119,11 @@ def assert_explained(database, model, name, row):
                 assert not database.query(attempt.failed)
 
 
+@pytest.fixture(autouse=True)
+def updates_however_small(monkeypatch):
+    monkeypatch.setattr(maintenance, "_LITTLE", 0)
+
+
 def check(seed, bound_share, edits):
     program = RandomProgram(seed)
     database = Database(parse_theory(program.text(0)))

@@ -263,7 +263,7 @@ def test_cases_in_many_threads_share_one_database_and_see_only_their_own_facts(m
 
 
 def test_what_cases_leave_behind_is_cleared(monkeypatch):
-    monkeypatch.setattr(shared, "_LEFTOVERS", 10)
+    monkeypatch.setattr(shared, "_LEFTOVERS", -1990)
     base = kbshell.parse(LEFT + chain(3))
     for number in range(60):
         case = base.run({f"edge(2, own{number})": True})
