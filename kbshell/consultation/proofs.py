@@ -100,9 +100,7 @@ class RelationalNarrator(Narrator):
             return super().written(step.definition.statement, step.definition.conclusion)  # type: ignore[arg-type]
         assert isinstance(step, GroundRule)
         if not step.instances:
-            return (
-                "a fact" if step.premise == TRUE else "nothing to add" if _gives_amount(step) else "no rule"
-            )
+            return "a fact" if step.premise == TRUE else "none" if _gives_amount(step) else "no rule"
         instance = step.instances[0]
         if instance.partial:
             return "for those yet to be listed"
@@ -206,7 +204,7 @@ class RelationalNarrator(Narrator):
 
 
 def _gives_amount(rule: Rule) -> bool:
-    return any(isinstance(each, Assignment) and each.operator == "+=" for each in rule.conclusions)
+    return any(isinstance(each, Assignment) and each.operator != "=" for each in rule.conclusions)
 
 
 def _examples(case: WorkingMemory, condition: Condition, most: int) -> list[Condition]:

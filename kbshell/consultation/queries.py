@@ -43,10 +43,14 @@ _OWN_WORDS = re.compile(r"\s(?:and|or|in)\s")
 class Solutions(Sequence[Solution]):
     """A dict of values by variable for each solution, in sorted order. Counting them makes no dict.
 
-    Where the goal is uncertain, each has its `belief` too.
+    Where the goal is uncertain, each has its `belief` too, and `needed` names the missing answers that
+    could change them.
     """
 
-    def __init__(self, database: Database, table: Bindings, beliefs: Floats | None = None) -> None:
+    def __init__(
+        self, database: Database, table: Bindings, beliefs: Floats | None = None, needed: Sequence[str] = ()
+    ) -> None:
+        self.needed = needed
         self.variables = list(table.columns)
         self.beliefs = beliefs
         self._database = database

@@ -126,7 +126,7 @@ class Relations:
     def accepted(self, text: str, raw: Any) -> tuple[Relation, Answer]:
         """A tuple with its answer, once both are found to make sense."""
         atom, shared = self.fact(text), self.base.shared
-        predicate, answer = Predicate.of(atom), interpret(Symbol(text), raw)
+        predicate = Predicate.of(atom)
         if shared.program.is_builtin(predicate):
             raise KbshellError(f"`{predicate}` is built in, so it takes no facts.")
         if (
@@ -135,6 +135,7 @@ class Relations:
             and nearest(atom.name, (each.name for each in self._known()), _A_SLIP)
         ):
             raise self._unknown(predicate)
+        answer = interpret(Symbol(text), raw)
         if not isinstance(answer, bool) and (not self.is_uncertain(atom) or shared.program.is_list(atom)):
             raise KbshellError(
                 f"`{text}` is true or false. Only a relation that is asked or weighted takes a belief."
@@ -186,6 +187,17 @@ class Relations:
             self.tell(atom, False)
         self.case.answers.pop(format_condition(atom), None)
         self.forget()
+
+    def doubts(self) -> Iterator[str]:
+        """An answer about an entity that is not listed is kept for later, but may be a misspelling."""
+        listed = {each for _, items in self._lists() for each in items}
+        for name in (each for each in self.case.answers if listed and each.endswith(")")):
+            atom = self.fact(name) if name not in self.base.theory.vocabulary else Relation(name, ())
+            for entity in (
+                each for each in atom.arguments if each not in listed and self.base.attribute(atom)
+            ):
+                if meant := nearest(str(entity), map(str, listed), _A_SLIP):
+                    yield f"`{name}` is not used, since `{entity}` is not listed. Did you mean `{meant}`?"
 
     # Worlds
 
@@ -333,9 +345,12 @@ class Relations:
                 return Solutions(database, database.query(goal))
         with self._including(goal) as world:
             state, table = self.case.state(), world.grounding.solutions
-            beliefs = np.array([state.belief(f"{HIDDEN}{row}")[0] for row in range(table.size)])
+            names = [f"{HIDDEN}{row}" for row in range(table.size + 1)]  # the last is for those yet to come
+            beliefs, needed = np.array([state.belief(each)[0] for each in names[:-1]]), state.needed(names)
         rows = np.flatnonzero((beliefs > 0.5 + TIE) | undecided)
-        return Solutions(world.grounding.database, table.take(rows), beliefs.take(rows).astype(float))
+        return Solutions(
+            world.grounding.database, table.take(rows), beliefs.take(rows).astype(float), list(needed)
+        )
 
     def belief(self, text: str) -> float:
         atom = self.fact(text)

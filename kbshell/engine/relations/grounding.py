@@ -85,7 +85,8 @@ class Grounding:
 
     `given` has what the database's sources hold, and `probes` the expression that each of them waits for.
     The tuples `answered` are in the database only so that rules find them. Each instance of a `query`
-    becomes a defined name, listed in `solutions` with its bindings.
+    becomes a defined name, listed in `solutions` with its bindings, and one more name stands for those
+    that are yet to come.
 
     `guards` names what must hold for an entity's question to be asked, `advice` lists the instances of each
     piece of advice, and `bindings` has the values of the variables in the texts of both.
@@ -244,7 +245,8 @@ class Grounding:
     def _solve(self, query: Condition) -> Iterator[Rule]:
         self.solutions = self.database.query(query)
         found = self._instantiator.instances(self._program.prepared(query), self.solutions)
-        for row, instances in enumerate(found):
+        awaited = self._instantiator.instances(self._program.prepared(query), Bindings())[0]
+        for row, instances in enumerate([*found, [each for each in awaited if each.partial]]):
             yield Rule(either(instances), (Conclusion(Proposition(f"{HIDDEN}{row}")),))
 
     def _define(self, atoms: Sequence[Relation]) -> Iterator[Statement]:

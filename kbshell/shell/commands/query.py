@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from kbshell.errors import named
 from kbshell.shell.answering import answers_option, gather_answers, set_option
 from kbshell.shell.command import Command, json_option, pass_session
 from kbshell.shell.screen import Screen, Styled
@@ -70,7 +71,10 @@ def command(
     proof = case.how(goal) if explain else None
     if as_json:
         answers = {} if count else {"answers": solutions[:first]}
-        screen.json({"count": len(solutions)} | answers | ({"proof": proof.to_json()} if proof else {}))
+        needed = {"needed": solutions.needed} if solutions.needed else {}
+        screen.json(
+            {"count": len(solutions)} | answers | needed | ({"proof": proof.to_json()} if proof else {})
+        )
         return
     if count:
         screen.say(len(solutions))
@@ -80,6 +84,8 @@ def command(
             solutions,
             MOST_IN_SHELL if first is None and session.in_shell and session.keyboard.interactive else first,
         )
+    if solutions.needed:
+        screen.note(f"The solutions may change with {named(solutions.needed)}.")
     if proof:
         from kbshell.shell.conclusions import show_explanation
 
@@ -102,6 +108,6 @@ def _show(screen: Screen, solutions: "Solutions", first: int | None) -> None:
         rows = zip(*columns.values(), beliefs or [""] * min(shown - start, _LINES_AT_A_TIME))
         screen.say("\n".join(f"{template}{{}}".format(*row) for row in rows))
     if not solutions:
-        screen.say("no")
+        screen.say("undecided" if solutions.needed else "no")
     elif shown < len(solutions):
         screen.note(Styled(f"and {len(solutions) - shown:,} more; `--first N` shows more of them", "dim"))

@@ -43,7 +43,9 @@ def test_a_name_is_its_value_in_run_consult_and_predict(rules):
     base, others = kbshell.parse(OPENING + rules), {"n": 1, "item": "jam", "city": "oslo"}
     assert base.run(ANSWERS).decision("g") == CASES[rules]
     assert base.run(ANSWERS).how("g").lines
-    assert not [each for each in base.check() if each.code in ("unsafe-variable", "undefined-relation", "refused")]
+    assert not [
+        each for each in base.check() if each.code in ("unsafe-variable", "undefined-relation", "refused")
+    ]
 
     case = base.consult()
     while question := case.next_question():
@@ -51,7 +53,11 @@ def test_a_name_is_its_value_in_run_consult_and_predict(rules):
     assert case.decision("g") == CASES[rules]
 
     found = base.predict(pd.DataFrame([ANSWERS, others, ANSWERS])).prediction
-    assert [None if pd.isna(each) else each for each in found] == [CASES[rules], base.run(others).decision("g"), CASES[rules]]
+    assert [None if pd.isna(each) else each for each in found] == [
+        CASES[rules],
+        base.run(others).decision("g"),
+        CASES[rules],
+    ]
 
 
 @pytest.mark.parametrize("rules", CASES)

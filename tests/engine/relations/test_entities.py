@@ -113,7 +113,10 @@ def test_a_list_that_is_not_answered_is_not_empty():
     base = kbshell.parse(FAMILY)
     assert (base.run().decision("allowance"), base.run().needed) == (None, ["child"])
     assert base.run({"child": []}).decision("allowance") == 0
-    assert kbshell.parse(FAMILY.replace('children?"', 'children?" [default {}]')).run().decision("allowance") == 0
+    assert (
+        kbshell.parse(FAMILY.replace('children?"', 'children?" [default {}]')).run().decision("allowance")
+        == 0
+    )
     usual = kbshell.parse(FAMILY.replace('children?"', 'children?" [default {ann}]'))
     assert usual.run(ANN | {"child": None}).decision("allowance") == 28.05
     assert usual.consult().next_question() == "child"
@@ -140,7 +143,9 @@ def test_goals_and_values_for_each_entity():
         let best = tax(favourite).
     """)
     assert "car" in base.run().needed
-    case = base.run({"car": [7, "van"], "age(7)": 12, "fuel(7)": "petrol", "fuel(van)": "electric", "favourite": "7"})
+    case = base.run(
+        {"car": [7, "van"], "age(7)": 12, "fuel(7)": "petrol", "fuel(van)": "electric", "favourite": "7"}
+    )
     assert decided(case, [each.name for each in case.goals]) == {
         "band(7)": "high", "band(van)": "low", "tax(7)": 180, "tax(van)": 20, "best": 180,
     }  # fmt: skip
@@ -170,7 +175,9 @@ def test_a_case_becomes_a_test_that_passes_and_check_finds_nothing():
     base = kbshell.parse(FAMILY)
     for number, answers in enumerate([ANN, {"child": []}]):
         base.add(format_statement(as_test(base.run(answers), f"case {number}")))
-    base.add('test "wrong": given child(ann), at_school(ann), fee(ann) = 5 expect fee(ann) > 5, qualifies(ann).')
+    base.add(
+        'test "wrong": given child(ann), at_school(ann), fee(ann) = 5 expect fee(ann) > 5, qualifies(ann).'
+    )
     assert [len(each.failures) for each in base.test().outcomes] == [0, 0, 1]
     assert not base.check()
 
@@ -182,7 +189,10 @@ def test_all_explanations_spell_entities_as_the_base_does():
     case.tell("at_school(ann)", False)
     assert "✗ years(birthday(ann), today) < 16" in str(case.why_not("qualifies(ann)"))
     assert case.flip("qualifies(ann)").decisions["qualifies(ann)"] is True
-    assert case.what_if({"child": ["ann", "bob"], "at_school(bob)": True, "fee(bob)": 0}).decisions["allowance"] == 26.05
+    assert (
+        case.what_if({"child": ["ann", "bob"], "at_school(bob)": True, "fee(bob)": 0}).decisions["allowance"]
+        == 26.05
+    )
     case.tell("at_school(ann)", True)
     proof = str(case.how("allowance"))
     assert "✓ child(ann)  listed" in proof
