@@ -8,7 +8,7 @@ from kbshell.consultation.advice import advice_of, is_stopped, said
 from kbshell.consultation.interview import Question, next_input
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.outline import Explanation
-from kbshell.consultation.results import json_ready, result_json
+from kbshell.consultation.results import json_ready, results_json
 from kbshell.consultation.source import Base
 from kbshell.consultation.summary import Reply, Summary, replies, summarise
 from kbshell.consultation.voice import Voice
@@ -27,7 +27,7 @@ class Consultation(WorkingMemory):
 
     def to_json(self) -> dict[str, Any]:
         """The result, as `run --json` prints it."""
-        return result_json(self)
+        return results_json([self])[0]
 
     def stored(self) -> dict[str, Any]:
         """The case as plain data, for `resume`, in this process or another.

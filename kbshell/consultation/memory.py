@@ -217,6 +217,12 @@ class WorkingMemory:
             self._keep_today(network)
         return network
 
+    @property
+    def taken(self) -> Mapping[str, Answer]:
+        """The answers as the network takes them."""
+        _ = self.network  # which brings them up to date with the base
+        return self._fitting
+
     def _answers_for(self, network: Network) -> dict[str, Answer]:
         fitting = {}
         for name, answer in self.answers.items():
