@@ -66,7 +66,7 @@ def fill(case: WorkingMemory, text: str, name: str = "") -> str:
 
     def spell(term: Term) -> str | None:
         symbol = vocabulary.get(term) if isinstance(term, str) else None
-        return symbol and case.voice.answer(symbol, case.value(symbol))
+        return case.voice.answer(symbol, case.value(symbol)) if symbol else None
 
     return filled(case.about(name, case.voice.text(text)), spell, frozenset())
 

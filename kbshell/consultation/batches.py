@@ -13,11 +13,12 @@ from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.source import Base
 from kbshell.data.table import Ints, Nominal, Table
 from kbshell.engine import Network
+from kbshell.engine.relations.instances import has_fixed_values
 from kbshell.errors import KbshellError
 from kbshell.model import Kind, Symbol, Term
 
 
-class Batch(NamedTuple):
+class RowGroup(NamedTuple):
     rows: Ints  # where they are in the whole table
     table: Table
     network: Network
@@ -31,11 +32,22 @@ def entity_input(base: Base, header: str) -> Symbol | None:
     return symbol if symbol and symbol.is_input else None
 
 
-def batches(base: Base, table: Table) -> Iterator[Batch]:
+def shaping_values(base: Base) -> list[Term]:
+    """The expressions whose values decide which rules a row has, so that no one network serves all rows."""
+    if not base.theory.is_relational:
+        return []
+    world = WorkingMemory(base, asking=False).relations.world
+    symbols = (
+        (each, world.network.theory.vocabulary.symbol_of(each)) for each in world.grounding.probes.values()
+    )
+    return [each for each, symbol in symbols if not (symbol and has_fixed_values(symbol))]
+
+
+def batches(base: Base, table: Table) -> Iterator[RowGroup]:
     """Each row is in one batch, and a table without rows has one too."""
     everything = np.arange(len(table))
     if not (base.theory.is_relational and len(table)):
-        yield Batch(everything, table, base.network())
+        yield RowGroup(everything, table, base.network())
         return
     blank = WorkingMemory(base, asking=False)
     symbols = {
@@ -52,7 +64,7 @@ def batches(base: Base, table: Table) -> Iterator[Batch]:
         if len(parts) > 1:
             waiting += parts
         else:
-            yield Batch(rows, own, world.network)
+            yield RowGroup(rows, own, world.network)
 
 
 def _case(blank: WorkingMemory, table: Table, row: int) -> WorkingMemory:

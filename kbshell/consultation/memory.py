@@ -51,7 +51,8 @@ class WorkingMemory:
         As in a table, a value outside a declared domain is taken as it is, though with a warning.
         """
         case = cls(base, calculus, asking=False)
-        for doubt in case.tell_all(answers or {}, strict=False):
+        doubts = case.tell_all(answers or {}, strict=False)
+        for doubt in (*doubts, *case.relations.doubts()) if base.theory.vocabulary.attributes else doubts:
             warnings.warn(doubt, stacklevel=3)
         return case
 
@@ -302,7 +303,12 @@ class WorkingMemory:
         return dict(zip(symbol.values, self.state().beliefs(symbol.name)[:, 0].tolist()))
 
     def range(self, name: str, value: Any = None) -> Range:
-        """How low and how high the open questions could still take a belief."""
+        """How low and how high the open questions could still take a belief, or a number.
+
+        Both ends are NaN while it is open whether a number has a value at all.
+        """
+        if (symbol := self.concluded(name)).kind.numeric:
+            return Range(*(end.item() for end in self.ranges().bounds(symbol.name)))
         low, high = self.ranges().belief(*self._proposition(name, value)).tolist()
         denied = self.claim(self.concluded(name), value) is False
         return Range(1 - high, 1 - low) if denied else Range(low, high)

@@ -99,7 +99,9 @@ def with_consults(statements: list[Statement]) -> Iterator[Statement]:
     """The statements, with one for each file in place of a directive such as `:- [a, b].`"""
     for statement in statements:
         paths = files_loaded(statement.term) if isinstance(statement, Directive) else ()
-        yield from [Consult(_with_suffix(each), source=statement.source) for each in paths] or [statement]
+        yield from (Consult(_with_suffix(each), source=statement.source) for each in paths)
+        if not paths:
+            yield statement
 
 
 def files_loaded(goal: Term) -> list[str]:

@@ -162,7 +162,7 @@ def _givens(case: Consultation) -> Iterator[Conclusion]:
             yield from (Conclusion(_target(case, name, value), degree) for value, degree in answer.items())
         elif symbol.kind is Kind.LIST and isinstance(answer, list):
             written, entity = case.origin(name).name, case.entity(name)
-            items = [Relation(written, (*entity, each)) for each in answer]
+            items: list[Proposition | Relation] = [Relation(written, (*entity, each)) for each in answer]
             yield from map(Conclusion, items or [_target(case, name, "none")])
         elif answer == []:
             yield from (Conclusion(_target(case, name, value), negated=True) for value in symbol.values)

@@ -93,7 +93,7 @@ def matched(
 def _result(base: Base, goal: str, sheet: Sheet, options: ReadOptions, monitor: Monitor) -> _Result:
     inputs, labels = matched(base, goal, sheet, options, monitor)
     symbol = base.network().symbol(goal)
-    values, beliefs, codes, _ = base.network().score(inputs, goal)
+    values, beliefs, codes, _ = RuleScorer(base, goal, options).score(inputs)
     right, figures = np.zeros(len(inputs), bool), {}
     if symbol.kind.numeric:
         numbers = Numeric(goal, beliefs[:, 0], symbol.kind is Kind.DATE)

@@ -19,7 +19,9 @@ what was derived follows. A query that goes past `database.budget.limits` raises
 
 From text to answers: translation flattens conditions into literals, program groups the clauses into strata,
 planning orders a body, join runs it, stratum drives derivations to a fixpoint, and maintenance updates it.
-What rests on weights or answers is picked out by uncertainty, and grounding hands it to the calculus.
+What rests on weights or answers is picked out by uncertainty. Grounding hands it to the calculus as plain
+rules, one for each of the instances that the joins find; unlisted says where a missing answer hides some.
+All cases of a base take turns at one database, in shared.
 """
 
 from kbshell.engine.relations.bindings import Bindings

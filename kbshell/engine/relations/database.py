@@ -13,7 +13,7 @@ from kbshell.engine.relations.bindings import ROW, Bindings
 from kbshell.engine.relations.builtins import BUILTINS
 from kbshell.engine.relations.equations import with_equations
 from kbshell.engine.relations.facts import Tables, headers_of, mentioned, read_tables, stated_facts
-from kbshell.engine.relations.join import Plan, gather
+from kbshell.engine.relations.join import JoinPlan, gather
 from kbshell.engine.relations.limits import Budget, Limits, RuleError
 from kbshell.engine.relations.literals import (
     Call,
@@ -25,7 +25,7 @@ from kbshell.engine.relations.literals import (
     variables,
     variables_in,
 )
-from kbshell.engine.relations.maintenance import Change, Overhaul, Update
+from kbshell.engine.relations.maintenance import Delta, Overhaul, Update
 from kbshell.engine.relations.planning import order
 from kbshell.engine.relations.program import Program
 from kbshell.engine.relations.safety import unsafe_query
@@ -61,7 +61,7 @@ class Database:
         self.program = Program(theory, self.terms, stated_facts(theory, self.terms, tables))
         self.budget = Budget(limits or Limits.of(theory), self.terms.entries)
         self.known = {*self.program.stated, *mentioned(theory)}  # all that the theory speaks of
-        self._plans: dict[Hashable, tuple[Plan, bool]] = {}
+        self._plans: dict[Hashable, tuple[JoinPlan, bool]] = {}
         self._strata: dict[Group, Stratum] = {}
         self._pending: dict[Predicate, dict[tuple[int, ...], bool]] = defaultdict(dict)
 
@@ -221,12 +221,12 @@ class Database:
 
     def _plan(
         self, finders: Conjunction, given: Sequence[str], names: Sequence[str], outer: Sequence[str] = ()
-    ) -> tuple[Plan, bool]:
+    ) -> tuple[JoinPlan, bool]:
         """A plan that finds some variables, and whether it may find the same values twice."""
         ordering = order(self.program.translator.body(finders, [*given, *names, *outer]), given, self.program)
         if ordering.stuck or not ordering.bound.issuperset(names):
             raise unsafe_query(ordering, names, self.program)
-        return Plan(ordering.literals, given, names, self), not ordering.bound <= {*given, *names}
+        return JoinPlan(ordering.literals, given, names, self), not ordering.bound <= {*given, *names}
 
     def _solve_builtin(self, predicate: Predicate, mode: Positions, keys: Columns, count: int) -> Store:
         terms, rows = self.terms, []
@@ -262,7 +262,7 @@ class Database:
             )
             store.remove(store.find(*lost.between()))
             store.add(*gained.between())
-            changes[store] = Change(gained, lost)
+            changes[store] = Delta(gained, lost)
         self._pending.clear()
         for group in self.program.strata.groups if changes else ():
             if group in self._strata:

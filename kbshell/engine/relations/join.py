@@ -37,7 +37,7 @@ _PER_TERM, _PER_COMPARISON = 20, 4
 _ALL = np.ones(1, bool)
 
 
-class Context(Protocol):
+class JoinContext(Protocol):
     terms: Terms
     budget: Budget
 
@@ -48,11 +48,11 @@ class Context(Protocol):
         """A store that holds every solution with one of these keys."""
 
 
-class Plan:
+class JoinPlan:
     """Extends tables that have the columns `given` by literals that can run in this order."""
 
     def __init__(
-        self, literals: Sequence[Literal], given: Iterable[str], wanted: Iterable[str], context: Context
+        self, literals: Sequence[Literal], given: Iterable[str], wanted: Iterable[str], context: JoinContext
     ) -> None:
         self.steps: list[Callable[[Bindings], Tables]] = []
         present, wanted = list(given), set(wanted)
@@ -67,7 +67,7 @@ class Plan:
             present = kept
 
     @classmethod
-    def of(cls, body: Body, given: Sequence[str], wanted: Iterable[str], context: Context) -> "Plan":
+    def of(cls, body: Body, given: Sequence[str], wanted: Iterable[str], context: JoinContext) -> "JoinPlan":
         return cls(order(body, given, context.program).literals, given, wanted, context)
 
     def run(self, tables: Tables) -> Tables:
@@ -77,7 +77,7 @@ class Plan:
         return tables
 
 
-class Matcher:
+class ArgumentMatcher:
     """Matches arguments with columns of values: constants and repeats must agree, and the rest bind."""
 
     def __init__(self, arguments: Arguments, bound: Iterable[str]) -> None:
@@ -97,10 +97,10 @@ class Matcher:
         return table.batches()
 
 
-class Step:
+class JoinStep:
     """One literal. It takes tables with the columns `present`, and gives tables with the columns `kept`."""
 
-    def __init__(self, literal: Literal, present: list[str], kept: list[str], context: Context) -> None:
+    def __init__(self, literal: Literal, present: list[str], kept: list[str], context: JoinContext) -> None:
         self.context = context
         self.bound = set(present)
         self.kept = kept
@@ -119,11 +119,13 @@ class Step:
         return [whole.take(rows, self.kept)] if len(rows) else []
 
 
-class Read(Step):
-    def __init__(self, literal: Call | Lookup, present: list[str], kept: list[str], context: Context) -> None:
+class Read(JoinStep):
+    def __init__(
+        self, literal: Call | Lookup, present: list[str], kept: list[str], context: JoinContext
+    ) -> None:
         super().__init__(literal, present, kept, context)
         self.literal = literal
-        self.matcher = matcher = Matcher(literal.arguments, present)
+        self.matcher = matcher = ArgumentMatcher(literal.arguments, present)
         self.keys = [literal.arguments[at] for at in matcher.mode]
         self.first_only = not self.added and not matcher.repeats
 
@@ -153,8 +155,8 @@ class Read(Step):
                 yield found
 
 
-class Build(Step):
-    def __init__(self, literal: Structure, present: list[str], kept: list[str], context: Context) -> None:
+class Build(JoinStep):
+    def __init__(self, literal: Structure, present: list[str], kept: list[str], context: JoinContext) -> None:
         super().__init__(literal, present, kept, context)
         self.functor = literal.functor
         self.whole, *self.parts = literal.arguments
@@ -177,8 +179,8 @@ class Build(Step):
         return self._where(table, holds, **added)
 
 
-class Identify(Step):
-    def __init__(self, literal: Identity, present: list[str], kept: list[str], context: Context) -> None:
+class Identify(JoinStep):
+    def __init__(self, literal: Identity, present: list[str], kept: list[str], context: JoinContext) -> None:
         super().__init__(literal, present, kept, context)
         self.literal = literal
 
@@ -194,8 +196,10 @@ class Identify(Step):
         return self._where(table, ranks[0] < ranks[1] if operator == "@<" else ranks[0] <= ranks[1])
 
 
-class Compute(Step):
-    def __init__(self, literal: Arithmetic, present: list[str], kept: list[str], context: Context) -> None:
+class Compute(JoinStep):
+    def __init__(
+        self, literal: Arithmetic, present: list[str], kept: list[str], context: JoinContext
+    ) -> None:
         super().__init__(literal, present, kept, context)
         self.literal = literal
         self.assignment = assigned(literal, self.bound)
@@ -215,11 +219,11 @@ class Compute(Step):
         )
 
 
-class Refute(Step):
-    def __init__(self, literal: Absence, present: list[str], kept: list[str], context: Context) -> None:
+class Refute(JoinStep):
+    def __init__(self, literal: Absence, present: list[str], kept: list[str], context: JoinContext) -> None:
         super().__init__(literal, present, kept, context)
         self.shared = variables(literal.arguments)
-        self.plans = [Plan.of(body, [ROW, *self.shared], [ROW], context) for body in literal.bodies]
+        self.plans = [JoinPlan.of(body, [ROW, *self.shared], [ROW], context) for body in literal.bodies]
 
     def run(self, table: Bindings) -> Tables:
         asked, absent = table.only(self.shared).numbered(), np.ones(table.size, bool)
@@ -229,13 +233,13 @@ class Refute(Step):
         return self._where(table, absent)
 
 
-class Total(Step):
-    def __init__(self, literal: Aggregate, present: list[str], kept: list[str], context: Context) -> None:
+class Total(JoinStep):
+    def __init__(self, literal: Aggregate, present: list[str], kept: list[str], context: JoinContext) -> None:
         super().__init__(literal, present, kept, context)
         self.literal = literal
         self.shared = variables(literal.arguments[1:])
         self.wanted = variables([ROW, *literal.own, *variables_in(literal.expression)])
-        self.plans = [Plan.of(body, [ROW, *self.shared], self.wanted, context) for body in literal.bodies]
+        self.plans = [JoinPlan.of(body, [ROW, *self.shared], self.wanted, context) for body in literal.bodies]
 
     def run(self, table: Bindings) -> Tables:
         keys = [table[name] for name in self.shared]
@@ -262,7 +266,7 @@ class Total(Step):
         return numbers.to_ids(totals, dates, terms)
 
 
-_STEPS: dict[type, Callable[..., Step]] = {
+_STEPS: dict[type, Callable[..., JoinStep]] = {
     Call: Read,
     Lookup: Read,
     Structure: Build,

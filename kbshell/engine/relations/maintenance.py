@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from kbshell.engine.relations.derivation import Derivation
-from kbshell.engine.relations.join import Context, Matcher, Plan
+from kbshell.engine.relations.join import ArgumentMatcher, JoinContext, JoinPlan
 from kbshell.engine.relations.literals import Absence, Aggregate, Body, Call, Literal, Lookup, variables, walk
 from kbshell.engine.relations.store import Store
 from kbshell.engine.relations.stratum import Stratum
@@ -16,7 +16,7 @@ _LITTLE = 100  # so few facts are derived afresh sooner than they are updated
 _MUCH = 10_000  # past this and a quarter of what is derived, deleting costs more than starting afresh
 
 
-class Change(NamedTuple):
+class Delta(NamedTuple):
     """What a store has gained and lost."""
 
     gained: Store
@@ -33,9 +33,9 @@ class Update:
     def __init__(
         self,
         stratum: Stratum,
-        changes: dict[Store, Change],
+        changes: dict[Store, Delta],
         store_of: Callable[[Literal], Store | None],
-        context: Context,
+        context: JoinContext,
     ) -> None:
         self.stratum = stratum
         self.changes = changes
@@ -43,7 +43,7 @@ class Update:
         self.context = context
         self.deleted = {each.store: _like(each.store) for each in stratum.derivations if not each.is_demand}
         self.allowance = max(_MUCH, sum(map(len, self.deleted)) // 4)
-        self._suspicions: dict[tuple[Derivation, Literal], tuple[Matcher, Plan]] = {}
+        self._suspicions: dict[tuple[Derivation, Literal], tuple[ArgumentMatcher, JoinPlan]] = {}
 
     def run(self) -> None:
         """Update the stratum, and add its own changes to `changes`."""
@@ -60,13 +60,13 @@ class Update:
         stratum.saturate(self.context)
         for store, size in sizes.items():
             deleted = self.deleted.get(store, _like(store))
-            change = Change(_without(deleted, *store.between(size)), _without(store, *deleted.between()))
+            change = Delta(_without(deleted, *store.between(size)), _without(store, *deleted.between()))
             if change.gained or change.lost:
                 self.changes[store] = change
             if store.removed > max(_MUCH, len(store)):
                 raise Overhaul
 
-    def _changed(self, body: Body) -> Iterator[tuple[Call | Lookup, Change, bool]]:
+    def _changed(self, body: Body) -> Iterator[tuple[Call | Lookup, Delta, bool]]:
         """The literals that read something changed, and whether each is under a negation or an aggregate."""
         for literal, nested in walk(body):
             if isinstance(literal, (Call, Lookup)) and (store := self.store_of(literal)) in self.changes:
@@ -103,7 +103,9 @@ class Update:
                 raise Overhaul
         store.remove(store.find(*deleted.between(before)))
 
-    def _plan_suspicion(self, derivation: Derivation, changed: Call | Lookup) -> tuple[Matcher, Plan]:
+    def _plan_suspicion(
+        self, derivation: Derivation, changed: Call | Lookup
+    ) -> tuple[ArgumentMatcher, JoinPlan]:
         """The body over old and new rows, less its negations and aggregates: it can only find too much."""
         body: list[Literal] = []
         for literal in derivation.body:
@@ -113,10 +115,12 @@ class Update:
                     literal if store is None else Lookup(store, literal.arguments, lost=self._lost(store))
                 )
         body.append(Lookup(derivation.store, derivation.arguments))
-        plan = Plan.of(
+        plan = JoinPlan.of(
             tuple(body), _outer(changed, derivation.body), variables(derivation.arguments), self.context
         )
-        return self._suspicions.setdefault((derivation, changed), (Matcher(changed.arguments, ()), plan))
+        return self._suspicions.setdefault(
+            (derivation, changed), (ArgumentMatcher(changed.arguments, ()), plan)
+        )
 
     def _lost(self, store: Store) -> Store | None:
         return self.changes[store].lost if store in self.changes else self.deleted.get(store)
@@ -124,7 +128,7 @@ class Update:
     def _derive(self, derivation: Derivation) -> None:
         body = derivation.body
         if deleted := self.deleted.get(derivation.store):
-            heads = Matcher(derivation.arguments, ()).table(*deleted.between())
+            heads = ArgumentMatcher(derivation.arguments, ()).table(*deleted.between())
             derivation.derive(body, variables(derivation.arguments), heads, self.context)
         for literal, change, nested in self._changed(body):
             for rows in change if nested else [change.gained]:
@@ -133,7 +137,7 @@ class Update:
                     given = _outer(literal, body)
                     tables = (
                         table.only(given).distinct()
-                        for table in Matcher(literal.arguments, ()).table(*rows.between())
+                        for table in ArgumentMatcher(literal.arguments, ()).table(*rows.between())
                     )
                     derivation.derive(rest, given, tables, self.context)
 

@@ -65,7 +65,7 @@ from kbshell.model import (
 from kbshell.model.terms import subterms
 
 
-class Source(NamedTuple):
+class AnswerSource(NamedTuple):
     """A hidden relation from the values of some variables to the value, or the items, of an expression."""
 
     variables: tuple[str, ...]
@@ -83,7 +83,7 @@ class Program:
         self.uncertainty = Uncertainty(theory)
         self.definitions: dict[Predicate, list[Definition]] = {}
         self.of_statement: dict[int, list[Definition]] = {}
-        self.sources: dict[Predicate, Source] = {}
+        self.sources: dict[Predicate, AnswerSource] = {}
         self.listed: set[Predicate] = set()  # the uncertain relations that give some variable its values
         self.clauses: dict[Predicate, list[Clause]] = {}
         self._accepted: dict[tuple[Predicate, Positions], None] = {}
@@ -208,7 +208,7 @@ class Program:
                         source = Relation(
                             f"{HIDDEN}value of {expression} for {key}", (*map(Variable, key), lone)
                         )
-                        self.sources[Predicate.of(source)] = Source(key, expression)
+                        self.sources[Predicate.of(source)] = AnswerSource(key, expression)
                         yield source
 
     def _listers(self, conditions: Conjunction, result: Term | None) -> list[Relation]:
@@ -237,7 +237,7 @@ class Program:
             if each.is_list:
                 key = tuple(f"Key{at}" for at in range(each.predicate.arity - 1))
                 items = Predicate(items_of(each.head.name), each.predicate.arity)
-                self.sources[items] = Source(key, Attribute(each.head.name, tuple(map(Variable, key))))
+                self.sources[items] = AnswerSource(key, Attribute(each.head.name, tuple(map(Variable, key))))
         self._lists = {
             each
             for each in self.uncertainty.lists

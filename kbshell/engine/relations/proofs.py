@@ -9,7 +9,7 @@ import numpy as np
 
 from kbshell.engine.relations.bindings import Bindings
 from kbshell.engine.relations.database import Database
-from kbshell.engine.relations.join import Matcher, Plan
+from kbshell.engine.relations.join import ArgumentMatcher, JoinPlan
 from kbshell.engine.relations.literals import (
     Call,
     Clause,
@@ -78,8 +78,8 @@ def _reason(database: Database, fact: Head) -> Reason | None:
     for clause in database.program.clauses[predicate]:
         given = variables(clause.arguments)
         wanted = variables([*given, *(each for literal in clause.body for each in literal.arguments)])
-        plan = Plan.of(clause.body, given, wanted, database)
-        for table in plan.run(Matcher(clause.arguments, ()).table(columns, 1)):
+        plan = JoinPlan.of(clause.body, given, wanted, database)
+        for table in plan.run(ArgumentMatcher(clause.arguments, ()).table(columns, 1)):
             latest = _latest_premise(clause, table, stratum)
             if clause.rule and latest.min() < arrival:
                 (values,) = database.values(table.take(latest.argmin(0, keepdims=True)))

@@ -12,7 +12,7 @@ import numpy as np
 
 from kbshell.engine.relations.bindings import Bindings
 from kbshell.engine.relations.derivation import Derivation
-from kbshell.engine.relations.join import Context, Plan
+from kbshell.engine.relations.join import JoinContext, JoinPlan
 from kbshell.engine.relations.literals import Body, Call, Literal, Lookup, variables, walk
 from kbshell.engine.relations.planning import order
 from kbshell.engine.relations.program import Program
@@ -24,7 +24,7 @@ FIRST_TRY = 32  # such rounds in a row
 _STEPS_PER_ROUND = 1000  # as many steps can be listed in the time of a round
 
 
-class Recursion(NamedTuple):
+class LinearRecursion(NamedTuple):
     """A rule that changes the arguments at `moving` by a `step`, and hands the others on."""
 
     moving: Positions
@@ -34,7 +34,7 @@ class Recursion(NamedTuple):
 
 
 def take_shortcut(
-    derivation: Derivation, start: int, rounds: int, program: Program, context: Context
+    derivation: Derivation, start: int, rounds: int, program: Program, context: JoinContext
 ) -> bool:
     """Add all that follows by a derivation from the rows that it added from `start` on, if that is cheap."""
     recursion = _linear(derivation, program)
@@ -61,7 +61,7 @@ def take_shortcut(
     return True
 
 
-def _linear(derivation: Derivation, program: Program) -> Recursion | None:
+def _linear(derivation: Derivation, program: Program) -> LinearRecursion | None:
     head = derivation.arguments
     calls = [each for each in derivation.body if isinstance(each, Lookup) and each.store is derivation.store]
     if len(calls) != 1:
@@ -83,7 +83,7 @@ def _linear(derivation: Derivation, program: Program) -> Recursion | None:
         and ordering.bound.isdisjoint(kept)
         and all(_is_cheap(each, program) for each, _ in walk(step))
     )
-    return Recursion(moving, before, after, step) if fits else None
+    return LinearRecursion(moving, before, after, step) if fits else None
 
 
 def _is_cheap(literal: Literal, program: Program) -> bool:
@@ -93,9 +93,9 @@ def _is_cheap(literal: Literal, program: Program) -> bool:
     return literal.seen is None if isinstance(literal, Lookup) else not program.needs_guards(literal)
 
 
-def _steps(recursion: Recursion, most: int, context: Context) -> Bindings | None:
+def _steps(recursion: LinearRecursion, most: int, context: JoinContext) -> Bindings | None:
     names, found = variables((*recursion.before, *recursion.after)), []
-    for table in Plan.of(recursion.step, [], names, context).run([Bindings()]):
+    for table in JoinPlan.of(recursion.step, [], names, context).run([Bindings()]):
         found.append(table)
         if (most := most - table.size) < 0:
             return None

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from kbshell.engine.relations.derivation import Derivation
-from kbshell.engine.relations.join import Context
+from kbshell.engine.relations.join import JoinContext
 from kbshell.engine.relations.literals import (
     Arguments,
     Call,
@@ -47,7 +47,7 @@ class Stratum:
         self._calls = self._keys = 0
 
     def solve(
-        self, predicate: Predicate, mode: Positions, keys: Columns, count: int, context: Context
+        self, predicate: Predicate, mode: Positions, keys: Columns, count: int, context: JoinContext
     ) -> Store:
         if (predicate, ()) not in self._demands and (new := self._demand(predicate, mode).add(keys, count)):
             self._calls, self._keys = self._calls + 1, self._keys + new
@@ -56,7 +56,7 @@ class Stratum:
             self.saturate(context)
         return self.stores[predicate]
 
-    def saturate(self, context: Context) -> None:
+    def saturate(self, context: JoinContext) -> None:
         """Derive until nothing is new."""
         if all((predicate, ()) in self._demands for predicate in self.stores):
             self.derivations = self._complete
@@ -67,7 +67,7 @@ class Stratum:
                 with derivation.blamed():
                     self._exhaust(derivation, rounds, context)
 
-    def _exhaust(self, derivation: Derivation, rounds: Counter[Derivation], context: Context) -> None:
+    def _exhaust(self, derivation: Derivation, rounds: Counter[Derivation], context: JoinContext) -> None:
         """Let one clause derive from its own results until nothing is new."""
         store, slow, due = derivation.store, 0, FIRST_TRY
         start = store.size

@@ -129,7 +129,8 @@ class Clauses:
         # Where rules compete for one value, or add to it, each proposes its own.
         proposed, competing = f"{name} proposed", _compete(definitions) and symbol.kind is not Kind.ANY_OF
         for number, each in enumerate(definitions):
-            premise, tag = each.premise, ()
+            premise = each.premise
+            tag: tuple[Term, ...] = ()
             if _is_otherwise(each):
                 premise = Not(any_of(other.premise for other in definitions if not _is_otherwise(other)))
             if symbol.operator != "=":

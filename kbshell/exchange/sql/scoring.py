@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
+from kbshell.consultation.batches import shaping_values
 from kbshell.consultation.source import Base
 from kbshell.data.mappings import mappings_of
 from kbshell.data.options import ReadOptions
@@ -18,6 +19,7 @@ from kbshell.exchange.sql.inputs import InputColumns
 from kbshell.exchange.sql.premises import SqlPremises
 from kbshell.exchange.sql.query import Query
 from kbshell.exchange.sql.symbolic import either
+from kbshell.language import format_term
 from kbshell.model import Ask, Kind, Symbol, Theory, Value
 from kbshell.model.dependencies import units
 from kbshell.pages.network import InferenceNetwork
@@ -52,6 +54,10 @@ def to_sql(
     levels = _needed(network, [symbol, *map(network.symbol, guards)])
     if refusals := [*_entities(theory, symbol.name), *_recursions(network, levels)]:
         raise LanguageError(refusals)
+    for each in shaping_values(base):
+        raise KbshellError(
+            f"Relations get their tuples from `{format_term(each)}`, which SQL cannot follow. {_REMEDY}"
+        )
     with np.errstate(all="ignore"):
         concluder = Concluder(premises)
         for name, values in (each for level in levels for each in level.items()):

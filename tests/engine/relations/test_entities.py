@@ -50,7 +50,7 @@ def test_an_interview_ends_with_the_results_of_all_answers(seed):
     while question := case.next_question():
         assert question not in case.answers
         for name in (name for name, each in expected.items() if type(each) in (int, float)):
-            (low,), (high,) = case.ranges().bounds(name)
+            low, high = case.range(name)
             assert not (low > expected[name] or high < expected[name]), (name, case.answers, random.text)
         assert case.why().lines[1:]
         case.tell(question, house[question])
