@@ -89,14 +89,14 @@ _DECLARING = frozenset({"ASK", "GOAL", "DEFINE", "LET", "RELATION", "SECTION"})
 _NOT_RULES = _DECLARING | {
     "PRIOR",
     "TABLE",
+    "PROFILE",
+    "LEARNED",
     "NEVER",
     "TEST",
     "COLUMN",
     "SIMILARITY",
     "LABEL",
     "EXCLUDE",
-    "PROFILE",
-    "LEARNED",
     "INCREASING",
     "DECREASING",
 }

@@ -12,6 +12,7 @@ from kbshell.language.analysis import Mention, Target, analyse, unqualified
 from kbshell.language.incremental import ParsedText
 from kbshell.language.loading import path_of, real
 from kbshell.language.occurrences import Role, Use
+from kbshell.language.printer import newline_of
 from kbshell.lsp.positions import Positions
 from kbshell.lsp.snapshot import Snapshot
 from kbshell.model import (
@@ -30,7 +31,15 @@ from kbshell.model import (
 )
 from kbshell.model.source import SourceFile
 from kbshell.model.tables import DecisionTable
-from kbshell.workbench.editing.renaming import Renaming, TextEdit, applied, check_tables, column_note, respelt
+from kbshell.workbench.editing.finding import source_of
+from kbshell.workbench.editing.renaming import (
+    Renaming,
+    TextEdit,
+    applied,
+    check_tables,
+    renamed_tables,
+    respelt,
+)
 
 NAMED = frozenset({Role.NAME, Role.VALUE, Role.VARIABLE, Role.CONSTANT, Role.LABEL, Role.SECTION})
 
@@ -108,12 +117,16 @@ def rename_edits(
     files: dict[Path, SourceFile] = {}
     edits: dict[Path, set[TextEdit]] = defaultdict(set)
     for each in references(mention, snapshots):
-        files[key := file_key(each.file)] = each.file
-        edits[key].add(respelt(each, renaming.old, renaming.new))
-    for table in (table for snapshot in snapshots for table in snapshot.theory.tables if role is Role.NAME):
-        if table.source and (note := column_note(table, table.source.file, table.source.start, renaming)):
-            files[key := file_key(table.source.file)] = table.source.file
-            edits[key].update(note)
+        if not isinstance(each.piece.reading.statement, DecisionTable):
+            files[key := file_key(each.file)] = each.file
+            edits[key].add(respelt(each, renaming.old, renaming.new))
+    for snapshot in snapshots if role in (Role.NAME, Role.VALUE) else ():
+        for old, table in renamed_tables(snapshot.theory, renaming):
+            source = source_of(old)
+            files[key := file_key(source.file)] = source.file
+            edits[key].add(
+                TextEdit(source.start, source.end, format_statement(table).replace("\n", newline_of([old])))
+            )
     for snapshot in snapshots:
         _try_out(snapshot, {key: applied(files[key].text, own) for key, own in edits.items()}, renaming, role)
     return {files[key]: sorted(own) for key, own in edits.items()}

@@ -42,10 +42,6 @@ def show(session: Session, text: str) -> None:
     if not text:
         raise KbshellError("Say what to show, as in `show income` or `show 26`.")
     mentions = base.mentions(name)
-    if base.theory.tables:
-        from kbshell.language.tables.renaming import mentions as is_in_table
-
-        mentions += (each for each in base.theory.tables if each not in mentions and is_in_table(each, name))
     symbol = base.theory.vocabulary.get(name)
     if not mentions and (hint := did_you_mean(name, base.theory.vocabulary)) and name.isidentifier():
         raise KbshellError(f"Nothing mentions `{name}`. {hint}")

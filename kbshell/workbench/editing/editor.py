@@ -28,6 +28,7 @@ from kbshell.model import (
     as_value,
 )
 from kbshell.model.source import SourceFile
+from kbshell.model.tables import DecisionTable
 from kbshell.workbench.editing.document import Document, Version, checked
 from kbshell.workbench.editing.finding import (
     Reference,
@@ -37,9 +38,8 @@ from kbshell.workbench.editing.finding import (
     mentions,
     own_statements,
     source_of,
-    written_file,
 )
-from kbshell.workbench.editing.renaming import Renaming, applied, check_tables, column_note, respelt
+from kbshell.workbench.editing.renaming import Renaming, applied, check_tables, renamed_tables, respelt
 
 Weight: TypeAlias = float | tuple[float, float] | str | None
 Changes: TypeAlias = dict[Any, Sequence[Statement]]
@@ -114,9 +114,11 @@ def rename(document: Document, old: Value, new: Value, of: str | None = None) ->
     if new == "":
         raise KbshellError("A name cannot be empty.")
     changes: Changes = {
-        each.id: _renamed(each, found, renaming) for each, found in mentions(document, renaming.targets)
+        each.id: _renamed(each, found, renaming)
+        for each, found in mentions(document, renaming.targets)
+        if not isinstance(each, DecisionTable)
     }
-    changes |= _renamed_tables(document.theory, renaming) if document.theory.tables else {}
+    changes |= {was.id: [now] for was, now in renamed_tables(document.theory, renaming)}
     vocabulary = document.theory.vocabulary
     known = vocabulary[of].values if of and of in vocabulary else vocabulary
     if not changes:
@@ -132,26 +134,10 @@ def rename(document: Document, old: Value, new: Value, of: str | None = None) ->
     return [now[0] for now in changes.values()]
 
 
-def _renamed_tables(theory: Theory, renaming: Renaming) -> Changes:
-    from kbshell.language.tables import renaming as cells
-
-    old, new, attribute = renaming
-    return {
-        table.id: [
-            cells.with_value_renamed(table, theory, attribute, old, new)
-            if attribute
-            else cells.with_name_renamed(table, theory, str(old), str(new))
-        ]
-        for table in theory.tables
-        if (cells.mentions(table, attribute, old) if attribute else cells.mentions(table, str(old)))
-    }
-
-
 def _renamed(statement: Statement, found: list[Mention], renaming: Renaming) -> list[Statement]:
     """The statement with its new spelling, and its layout and comments as they were."""
-    source, file = source_of(statement), written_file(statement)
-    edits = [respelt(each, renaming.old, renaming.new) for each in found]
-    text = applied(file.text, edits + column_note(statement, file, 0, renaming))
+    source, file = source_of(statement), found[0].file
+    text = applied(file.text, (respelt(each, renaming.old, renaming.new) for each in found))
     lead, end = source.file.text[source.lead : source.start], source.file.text[source.end : source.trail]
     text = lead + text.replace("\n", newline_of([statement])) + end[len(end.rstrip()) :]
     excerpt = Excerpt(text, source.file, line_span(statement)[0] - lead.count("\n"))

@@ -1,7 +1,7 @@
 """Gives a name, a relation, a label, or one value of an attribute a new spelling everywhere."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import starmap
 from typing import Any, NamedTuple
 
@@ -9,11 +9,8 @@ from kbshell.errors import KbshellError
 from kbshell.language import format_name, format_value
 from kbshell.language.analysis import Mention, Target, unqualified
 from kbshell.language.occurrences import Occurrence, Role, Use
-from kbshell.language.parser import Parser
-from kbshell.language.spelling import format_text
 from kbshell.language.tokens import quote
-from kbshell.model import Statement, Theory, Value
-from kbshell.model.source import SourceFile
+from kbshell.model import Theory, Value
 from kbshell.model.tables import DecisionTable
 
 
@@ -80,22 +77,16 @@ def respelt(mention: Mention, old: Value, new: Value) -> TextEdit:
     return TextEdit(start, end, _spelling(mention, new))
 
 
-def column_note(table: Statement, file: SourceFile, start: int, renaming: Renaming) -> list[TextEdit]:
-    """Keeps a renamed name tied to its column, where the table's header is in a file or is spelt otherwise.
+def renamed_tables(theory: Theory, renaming: Renaming) -> Iterator[tuple[DecisionTable, DecisionTable]]:
+    """Each table that the rename concerns, and what becomes of it. Its cells have spellings of their own."""
+    old, new, attribute = renaming
+    for table in theory.tables:
+        from kbshell.language.tables import renaming as cells
 
-    The table stands at `start` in the text of `file`.
-    """
-    if not isinstance(table, DecisionTable):
-        return []
-    old = str(renaming.old)
-    in_header = table.path is None and any(old in row or f"'{old}'" in row for row in table.cells)
-    is_read = old in Theory(table.derived).vocabulary
-    if renaming.attribute is not None or in_header or not is_read or old in dict(table.renamed):
-        return []
-    note = f"column {format_name(str(renaming.new))} {format_text(old)}"
-    tokens = Parser(file).tokens_of(start, len(file.text))
-    end = next(each for each in tokens if each.type in ("RSQB", "COLON", "_END"))
-    return [TextEdit(end.start, end.start, f", {note}" if end.type == "RSQB" else f" [{note}]")]
+        if attribute is None and cells.mentions(table, str(old)):
+            yield table, cells.with_name_renamed(table, theory, str(old), str(new))
+        elif attribute and cells.mentions(table, attribute, old):
+            yield table, cells.with_value_renamed(table, theory, attribute, old, new)
 
 
 def check_tables(before: Theory, after: Theory, renaming: Renaming) -> None:
