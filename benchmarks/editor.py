@@ -49,7 +49,7 @@ def delay(work):
 
 
 def typing(shape, text, name, folder):
-    """A rule is typed into the middle at eight keys a second, with a completion and a hover after each key."""
+    """A rule is typed into the middle at eight keys a second, with completion and hover after each."""
     client, path = Client(folder), folder / "typed.kb"
     client.type(path, text)
     middle = text.index("\n", len(text) // 2) + 1

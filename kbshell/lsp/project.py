@@ -24,8 +24,8 @@ from kbshell.lsp.worker import Worker
 from kbshell.model.source import SourceFile
 from kbshell.workbench.includes import IncludeGraph
 
-PAUSE = 0.15  # seconds without a keystroke, after which the slow checks begin
-BRIEF_WAIT = 0.015  # for a fresh analysis, before a hurried request makes do with the last one
+PAUSE = 0.2  # seconds without a keystroke, after which slow work begins
+SMALL = 500  # statements. With more, a hurried request makes do with the last analysis
 
 
 def path_of(uri: str) -> Path:
@@ -101,19 +101,29 @@ class Project:
 
     async def snapshots(self, path: Path, hurried: bool = False) -> list[Snapshot]:
         """The bases that a buffer is a part of: as they are now or, if `hurried`, as they last were."""
-        if self._analysing:
-            await asyncio.wait(
-                [self._analysing], timeout=BRIEF_WAIT if hurried and path in self._roots else None
-            )
+        is_slow = self._size() > SMALL and path in self._roots
+        if self._analysing and not (hurried and is_slow):
+            await asyncio.wait([self._analysing])
         return [self._snapshots[root] for root in self._roots.get(path, ())]
+
+    def _size(self) -> int:
+        return sum(
+            max(len(each.theory.statements), len(each.theory.without_facts))
+            for each in self._snapshots.values()
+        )
 
     # The stages
 
     async def _analyse(self) -> None:
         generation = None
         while generation != self.generation:  # keystrokes that came meanwhile are taken together
-            generation, rescan, self._rescan = self.generation, self._rescan, False
-            self._roots, self._snapshots = await asyncio.get_running_loop().run_in_executor(
+            generation = self.generation
+            if self._size() > SMALL:  # it would slow down the requests of someone who is still typing
+                await asyncio.sleep(PAUSE)
+                if generation != self.generation:
+                    continue
+            loop, rescan, self._rescan = asyncio.get_running_loop(), self._rescan, False
+            self._roots, self._snapshots = await loop.run_in_executor(
                 self._thread, self._analyse_all, dict(self.buffers), rescan
             )
         for root in self._reports.keys() - self._snapshots.keys():
