@@ -1,8 +1,10 @@
 """The mistakes in what a base asks and says: sections, labels, defaults and the placeholders of advice."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from kbshell.errors import Diagnostic, did_you_mean, listing
+from kbshell.language.spelling import format_name
 from kbshell.language.typecheck import described, undeclared, value_misuses
 from kbshell.model import (
     TRUE,
@@ -25,6 +27,7 @@ from kbshell.model import (
     atoms,
     leaves,
     names_read,
+    placeholders,
     template,
 )
 from kbshell.model.rewriting import variables_of
@@ -58,7 +61,10 @@ def interview_mistakes(theory: Theory) -> Iterator[Diagnostic]:
 def _question(ask: Ask, theory: Theory) -> Iterator[Diagnostic]:
     name = ask.name
     if ask.section is not None and ask.section not in theory.sections:
-        hint = did_you_mean(ask.section, theory.sections) or f'Declare it: `section {ask.section} "Title".`'
+        hint = (
+            did_you_mean(ask.section, theory.sections)
+            or f'Declare it: `section {format_name(ask.section)} "Title".`'
+        )
         yield ask.diagnose(
             "undefined", f"There is no section `{ask.section}`.", "section", ask.section, hint=hint
         )
@@ -68,6 +74,22 @@ def _question(ask: Ask, theory: Theory) -> Iterator[Diagnostic]:
         yield ask.diagnose("type-mismatch", message, name, hint="Write an `otherwise` rule.")
     if not ask.arguments and any(name in names_read(atom) for atom in atoms(ask.when or TRUE)):
         yield ask.diagnose("cycle", f"`{name}` would be asked only once it is answered.", "when", name)
+    if ask.when or ask.domain.kind is not Kind.YES_NO:
+        yield from _stray_variables(ask)
+
+
+def _stray_variables(ask: Ask) -> Iterator[Diagnostic]:
+    """`ask fee(C) "For {D}?" [when child(D)]`, where one letter was meant throughout."""
+    own = {leaf for term in ask.arguments or () for leaf in leaves(term) if isinstance(leaf, Variable)}
+    guarding = variables_of(replace(ask, arguments=None)).keys() - {Variable("_")}
+    said = [each.term for each in placeholders(ask.question or "") if isinstance(each.term, Variable)]
+    strays = [each.name for each in said if each not in own and len(each.name) == 1]
+    strays += sorted(each.name for each in guarding) if own.isdisjoint(guarding) else ()
+    if own and strays:
+        hint = f"Did you mean `{min(each.name for each in own)}`?"
+        yield ask.diagnose(
+            "lone-variable", f"`{strays[0]}` is not an argument of `{ask.name}`.", strays[0], hint=hint
+        )
 
 
 def _label(label: Label, theory: Theory) -> Iterator[Diagnostic]:
@@ -83,7 +105,7 @@ def _label(label: Label, theory: Theory) -> Iterator[Diagnostic]:
                 "type-mismatch", f"`{name}` is {described(symbol)}, so it has no values.", name
             )
         elif (
-            value not in ("true", "false")
+            value not in ("true", "false", "yes", "no")
             if symbol.kind is Kind.YES_NO
             else symbol.domain and value not in symbol.values
         ):

@@ -14,6 +14,7 @@ _OPENERS = (
     " table title currency section label exclude increasing decreasing"
 )
 _OPERANDS = frozenset({"NAME", "QUOTED", "NUMBER", "DATE", "RPAR", "RSQB"})
+_ABOUT_SPANS = "Write `born + 18 years <= today`, or count whole ones: `years(born, today) >= 18`."
 _SIGNED = ("priority", "default", "from", "to")  # the notes whose number may be negative
 _RUN = re.compile(r"[^\s,(){}\[\]]*[^\s,(){}\[\].]")
 _SLASHED = re.compile(r"[^\W\d]\w*(?:/[^\W\d]\w*)+")
@@ -48,6 +49,8 @@ def check_spacing(text: str, token: Token, before: list[Token], is_clause: bool)
 
 
 def _check_minus(text: str, minus: Token, before: list[Token], touches: bool) -> None:
+    if text.startswith("-=", minus.start):
+        raise Mistake("`-=` is not used here.", minus, "To take an amount off, add its negative: `+= -5`.")
     is_sign = (
         before[-1].type not in _OPERANDS
         or before[0].type in ("PRIOR", "PROFILE")
@@ -114,7 +117,10 @@ def _misfit(tokens: list[Token], expected: set[str]) -> Mistake | None:
         (token.type == "QUOTED" and "STRING" in expected, "A question or a message takes double quotes."),
         (kinds[0] == "PRIOR" and kinds[2:] == ["COMPARATOR", "NUMBER", "_END"], "Write `prior NAME 0.2.`"),
         (token.type == "IF" and "NUMBER" in expected, "Within a formula, put `if … else …` in brackets."),
-        (kinds[-2:] == ["MINUS", "COMPARATOR"], "To take an amount off, add its negative: `+= -5`."),
+        (kinds[-2:-1] == ["NUMBER"] and token.text.rstrip("s") in ("year", "month", "day"), _ABOUT_SPANS),
+        ([each.text for each in tokens[-2:-1]] == ["say"], "What is said takes double quotes."),
+        (token.text in ("$", "£", "€"), "Money is a plain number. Name its currency once: `currency EUR.`"),
+        (token.type == "AT_MOST", "Write `not at least 3 of (…)` for at most 2."),
         (
             "ELSE" in expected and "IF" in kinds[1:] and token.type == "_END",
             "A value's `if` needs an `else`.",
@@ -150,6 +156,8 @@ def _habit(text: str, before: list[Token], token: Token, expected: set[str]) -> 
         return Mistake("A weight follows a space.", before[-2], f"Write `{before[-3].text} (`.")
     if touches and token.type not in ("_END", "COMMA", "RPAR") and previous.type in ("NAME", "NUMBER"):
         run = _run(text, previous)
+        if re.fullmatch(r"\d+[/.]\d+[/.]\d+", run.text):
+            return Mistake("A date is written year-month-day, as in 2024-01-31.", run)
         return Mistake(
             f"`{run.text}` is not a plain name or number.", run, f"Put it in quotes: '{run.text}'."
         )
@@ -161,7 +169,11 @@ def _near_keyword(tokens: list[Token], expected: set[str]) -> str:
     words = [word for word, kind in grammar().keywords.items() if kind in expected]
     if token.type == "NAME" and (keyword := nearest(token.text, words)):
         return f"Did you mean `{keyword}`?"
-    if first.type == "NAME" and (keyword := nearest(first.text, _OPENERS.split(), cutoff=0.5)):
+    if (
+        first.type == "NAME"
+        and (keyword := nearest(first.text, _OPENERS.split(), cutoff=0.5))
+        and keyword != first.text
+    ):
         return f"Did you mean `{keyword}` for `{first.text}`?"
     if token.type == "NAME" and len(tokens) > 1 and tokens[-2].type == "NAME":
         return f"A name with a space goes in quotes: '{tokens[-2].text} {token.text}'."

@@ -26,6 +26,7 @@ from kbshell.model import (
     Value,
     Variable,
     Vocabulary,
+    Where,
 )
 from kbshell.model.conditions import expressions
 from kbshell.model.terms import (
@@ -96,15 +97,39 @@ def _comparison_misuses(atom: Atom, vocabulary: Vocabulary) -> Iterator[Misuse]:
     yield from found or _mixed(sides, vocabulary)
     if isinstance(atom, Comparison):
         yield from _false_variables(atom, vocabulary)
+        is_part = type(atom.left) is Compound and atom.left.functor in ("weekday", "month")
+        if is_part and atom.operator in ("=", "!=") and _is_stray(atom.right, vocabulary):
+            message = f"`{_spelt(atom.left)}` is a number, but `{atom.right}` is not."
+            yield Misuse("type-mismatch", message, (atom.right,), "Monday is 1, and so is January.")
+
+
+def _is_stray(term: Term, vocabulary: Vocabulary) -> bool:
+    """Whether a word that would be read as a numeric input was more likely meant as a value."""
+    symbol = vocabulary.get(term) if isinstance(term, str) else None
+    return symbol is not None and symbol.is_input and not symbol.domain and not symbol.is_today
 
 
 def formula_misuses(subject: Term, expression: Term, vocabulary: Vocabulary) -> Iterator[Misuse]:
     """Where a name or an attribute cannot be given the value of an expression."""
     found = list(expression_misuses(subject, vocabulary))
+    results = _results(expression)
+    if not found and len(results) > 1 and all(_is_stray(each, vocabulary) for each in results):
+        found = [
+            Misuse("type-mismatch", f"`{results[0]}` is not declared as a number.", ("then", results[0]))
+        ]
     if found and isinstance(expression, Conditional):
         found = [found[0]._replace(hint="`if … else …` chooses among numbers. For values, write rules.")]
     yield from (found or list(expression_misuses(expression, vocabulary))) or _mixed(
         (subject, expression), vocabulary
+    )
+
+
+def _results(expression: Term) -> list[Term]:
+    """What a chain of conditionals can give."""
+    return (
+        [each for branch in operands(expression) for each in _results(branch)]
+        if isinstance(expression, Conditional)
+        else [expression]
     )
 
 
@@ -115,6 +140,19 @@ def expression_misuses(expression: Term, vocabulary: Vocabulary) -> Iterator[Mis
     elif (symbol := vocabulary.symbol_of(expression)) and not _is_number(symbol):
         yield Misuse(
             "type-mismatch", f"`{symbol.name}` is {described(symbol)}, not a number.", (symbol.name,)
+        )
+    elif (
+        isinstance(expression, Compound)
+        and is_aggregate(expression)
+        and isinstance(over := expression.arguments[-1], Where)
+        and not has_variables(over)
+    ):
+        hint = "To count plain conditions, write `at least 2 of (…)`, or rules with `+= 1`."
+        yield Misuse(
+            "type-mismatch",
+            f"`{expression.functor}` needs a variable to range over.",
+            (expression.functor,),
+            hint,
         )
     elif isinstance(expression, (Compound, Conditional)) and not isinstance(expression, Attribute):
         inner = (

@@ -52,6 +52,7 @@ from kbshell.model.terms import (
 
 # The operators and functions whose result is money if an operand is.
 _KEEP_MONEY = frozenset({"+", "-", "*", "min", "max", "abs", "floor", "ceiling", "sum"})
+_TRUTHS: dict[Value | None, Value] = {"yes": "true", "no": "false"}
 
 
 class Vocabulary(dict[str, Symbol]):
@@ -72,7 +73,8 @@ class Vocabulary(dict[str, Symbol]):
         self._infer_money()
         for label in self._labels:
             for symbol in self.called(label.name):
-                symbol.labels[label.value] = label.wording
+                spelt = _TRUTHS.get(label.value, label.value) if symbol.kind is Kind.YES_NO else label.value
+                symbol.labels[spelt] = label.wording
         for profile in self._profiles:
             if profile.name in self:
                 self[profile.name].profile = profile
@@ -262,6 +264,11 @@ class Vocabulary(dict[str, Symbol]):
             if any(map(self.is_date, terms)):
                 yield result
                 yield from map(self.symbol_of, terms)
+            match result, terms:
+                case None, (Compound("-", (left, right)),) if self.is_date(
+                    left
+                ):  # set against a number of days
+                    yield self.symbol_of(right)
 
     def _infer_money(self) -> None:
         if not any(each.subtype is Subtype.MONEY for each in (*self.values(), *self.attributes.values())):

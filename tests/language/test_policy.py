@@ -42,6 +42,11 @@ def test_types_are_declared_or_follow_from_formulas():
     assert vocabulary.attributes["band", 1].values == ["high"] and "state" not in vocabulary
 
 
+def test_what_is_taken_from_a_date_to_give_days_is_a_date():
+    vocabulary = parse_theory("if today - born > 6570 and today - wait > born then p.").vocabulary
+    assert (vocabulary["born"].kind, vocabulary["wait"].kind) == (Kind.DATE, Kind.NUMBER)
+
+
 def test_the_new_words_stay_free_as_names():
     words = "title currency section label exclude increasing say when else years day rises to toward today"
     for word in words.split():
