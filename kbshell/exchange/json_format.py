@@ -32,7 +32,6 @@ _STATEMENT: Any = Union[  # noqa: UP007 (built from a list)
         and kind not in (Statement, Include, Auxiliary)
     )
 ]
-_UNSTORED = ("source", "rows", "derived", "sheet_title")
 _PLAIN = {str: "text", int: "a whole number", float: "a number", bool: "true or false", type(None): "null"}
 
 
@@ -118,7 +117,7 @@ def _tag(kind: type) -> str:
 def _fields(kind: Any) -> dict[str, tuple[Any, Any]]:
     """The type and the default of each field of a dataclass or a named tuple; none for another class."""
     if is_dataclass(kind):
-        defaults = {each.name: each.default for each in fields(kind) if each.name not in _UNSTORED}
+        defaults = {each.name: each.default for each in fields(kind) if each.compare or each.name == "prolog"}
     else:
         defaults = {name: kind._field_defaults.get(name, MISSING) for name in getattr(kind, "_fields", ())}
     hints = get_type_hints(kind) if defaults else {}

@@ -11,6 +11,10 @@ from tests.language.test_policy import POLICY
 from tests.language.test_round_trip import EVERY_FORM
 
 
+def load(path):
+    return kbshell.KnowledgeBase(cache.load_cached([path])[0])
+
+
 @pytest.fixture
 def entries(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
@@ -23,7 +27,7 @@ def entries(tmp_path, monkeypatch):
 def main(tmp_path, entries):
     (tmp_path / "part.kb").write_text("if a then b (0.8).\n")
     (path := tmp_path / "main.kb").write_text('include "part.kb".\nif b then c.\n')
-    kbshell.load(path)
+    load(path)
     return path
 
 
@@ -49,20 +53,20 @@ def test_a_change_of_the_same_size_and_time_is_seen(main, name):
     )
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert path.stat().st_size == before.st_size
-    assert kbshell.load(main).theory == load_theory(main) and " z" in str(kbshell.load(main))
+    assert load(main).theory == load_theory(main) and " z" in str(load(main))
 
 
 def test_a_lost_part_and_a_link_that_moved_are_seen(main):
     main.with_name("link.kb").symlink_to("part.kb")
     main.with_name("other.kb").write_text("if e then f.")
     main.write_text('include "part.kb". include "link.kb".')
-    assert kbshell.load(main).size.rules == 1
+    assert load(main).size.rules == 1
     main.with_name("link.kb").unlink()
     main.with_name("link.kb").symlink_to("other.kb")
-    assert kbshell.load(main).size.rules == 2
+    assert load(main).size.rules == 2
     main.with_name("part.kb").unlink()
     with pytest.raises(kbshell.LanguageError, match="Cannot read"):
-        kbshell.load(main)
+        load(main)
 
 
 def test_a_damaged_entry_or_one_from_other_code_is_replaced(main, entries, monkeypatch):
@@ -70,10 +74,10 @@ def test_a_damaged_entry_or_one_from_other_code_is_replaced(main, entries, monke
     whole = entry.read_bytes()
     for damaged in (b"", whole[:-4], whole.replace(b"0.8", b"0.9")):
         entry.write_bytes(damaged)
-        assert kbshell.load(main).theory == load_theory(main) and entry.read_bytes() != damaged
+        assert load(main).theory == load_theory(main) and entry.read_bytes() != damaged
     monkeypatch.setattr(cache, "_reader_digest", lambda: b"the next release")
     sealed = entry.read_bytes()[:32]
-    assert kbshell.load(main).theory == load_theory(main) and entry.read_bytes()[:32] != sealed
+    assert load(main).theory == load_theory(main) and entry.read_bytes()[:32] != sealed
 
 
 def test_it_is_never_needed_and_stays_small(main, entries, monkeypatch, tmp_path):
@@ -82,8 +86,8 @@ def test_it_is_never_needed_and_stays_small(main, entries, monkeypatch, tmp_path
     for number, path in enumerate(paths):
         path.write_text(f"if a then b{number}.")
     with ThreadPoolExecutor(4) as pool:
-        assert [kb.goals for kb in pool.map(kbshell.load, paths * 10)] == [[f"b{n}"] for n in range(6)] * 10
-    kbshell.load(main)
+        assert [kb.goals for kb in pool.map(load, paths * 10)] == [[f"b{n}"] for n in range(6)] * 10
+    load(main)
     assert len(entries()) <= 2
     monkeypatch.setenv("XDG_CACHE_HOME", str(main))  # no folder can be made there
-    assert kbshell.load(main).theory == load_theory(main)
+    assert load(main).theory == load_theory(main)

@@ -150,7 +150,7 @@ class Draft:
         weights = lbfgs(objective, objective.written, anchors, pull, Monitor(), 0.15, bar)
         objective.reweigh(weights)
         rewritten = objective.rewritten(weights)
-        self.edits = {key: rewritten.get(rule.id, rule) for key, rule in edits.items()}
+        self.edits = {key: rule and rewritten.get(rule.id, rule) for key, rule in edits.items()}
         tension = PULL * ((weights - anchors) ** 2).sum() / 2
         self.loss = (
             float(objective.losses().sum() + tension) if ledger.keeps_defaults(self.edits) else math.inf

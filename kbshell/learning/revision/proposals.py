@@ -59,7 +59,7 @@ class Survey:
         self.losses = objective.losses_in(self.state, self.batch.labels)
         self.material = Material(objective, self.state)
         self._normal = cache(normal)
-        self.keys: dict[int, Hashable] = {rule.id: key for key, rule in draft.edits.items()}
+        self.keys: dict[int, Hashable] = {rule.id: key for key, rule in draft.edits.items() if rule}
 
     def proposals(self) -> list[Iterable[Proposal]]:
         """By kind of edit. Estimates of one kind compare better with each other than with another's."""
