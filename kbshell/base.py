@@ -1,18 +1,21 @@
 """The knowledge base: a theory, the file that it came from, and what can be done with it."""
 
 from collections.abc import Callable, Collection, Mapping
+from datetime import date
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from kbshell.consultation.compiled import CompiledBase
 from kbshell.consultation.consultation import Consultation
+from kbshell.data.options import AS_FOUND, ReadOptions
 from kbshell.engine import Network
 from kbshell.errors import Diagnostic, KbshellError, did_you_mean, listing
 from kbshell.files import PathLike
 from kbshell.language import format_theory, parse_theory
 from kbshell.language.loading import Loader
 from kbshell.model import Size, Statement, Theory, Value
+from kbshell.progress import Monitor
 from kbshell.workbench.editing import editor, finding
 from kbshell.workbench.editing.document import Document, checked
 from kbshell.workbench.editing.finding import Reference
@@ -141,12 +144,26 @@ class KnowledgeBase:
         *,
         goal: str | None = None,
         explain: bool = False,
+        lang: str | None = None,
+        today: date | None = None,
+        options: ReadOptions = AS_FOUND,
+        monitor: Monitor | None = None,
         **reading: Unpack["ReadKeywords"],
     ) -> Any:
         """The rows of a file or a frame, with the prediction and beliefs for each."""
         from kbshell.scoring.predicting import predict
 
-        return predict(self, data, goal=goal, explain=explain, **reading)
+        return predict(
+            self,
+            data,
+            goal=goal,
+            explain=explain,
+            lang=lang,
+            today=today,
+            options=options,
+            monitor=monitor,
+            **reading,
+        )
 
     def evaluate(
         self,
@@ -154,12 +171,17 @@ class KnowledgeBase:
         *,
         goal: str | None = None,
         positive: Value | None = None,
+        by: str | None = None,
+        options: ReadOptions = AS_FOUND,
+        monitor: Monitor | None = None,
         **reading: Unpack["ReadKeywords"],
     ) -> "Classification | Estimation":
         """How well the decisions match the goal's column of a file or a frame."""
-        from kbshell.scoring.predicting import evaluate
+        from kbshell.scoring.evaluating import evaluate
 
-        return evaluate(self, data, goal=goal, positive=positive, **reading)
+        return evaluate(
+            self, data, goal=goal, positive=positive, by=by, options=options, monitor=monitor, **reading
+        )
 
     # Finding and editing
 

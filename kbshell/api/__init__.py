@@ -37,8 +37,10 @@ if TYPE_CHECKING:
     )
     from kbshell.learning.streams.clustering import cluster
     from kbshell.learning.streams.streaming import Stream, stream
+    from kbshell.scoring.evaluating import evaluate
     from kbshell.scoring.monitoring import monitor
-    from kbshell.scoring.predicting import evaluate, predict
+    from kbshell.scoring.predicting import predict
+    from kbshell.scoring.reasons import reasons_for
     from kbshell.workbench.checks.findings import check
     from kbshell.workbench.differences import diff
     from kbshell.workbench.editing.formatting import formatted
@@ -72,7 +74,9 @@ _HOMES = {
         "tune",
         "tune_and_review",
     ),
-    "scoring.predicting": ("evaluate", "predict"),
+    "scoring.predicting": ("predict",),
+    "scoring.evaluating": ("evaluate",),
+    "scoring.reasons": ("reasons_for",),
     "scoring.monitoring": ("monitor",),
     "consultation.catalogues": ("translate",),
     "exchange.models": ("load_model",),
@@ -120,6 +124,7 @@ __all__ = [
     "predict",
     "read_answers",
     "read_table",
+    "reasons_for",
     "report",
     "revise",
     "revise_and_review",

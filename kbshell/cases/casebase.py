@@ -327,7 +327,7 @@ class CaseBase:
 
     def evaluate(self, data: Any, **options: Any) -> Any:
         """How well the solutions match those in a file or a frame."""
-        from kbshell.scoring.predicting import evaluate
+        from kbshell.scoring.evaluating import evaluate
 
         return evaluate(self, data, **options)
 

@@ -16,7 +16,7 @@ from kbshell.data.sheet import Sheet, find_header, joined, quoted
 from kbshell.data.sources import sheets
 from kbshell.data.table import MISSING, Nominal, Numeric, Series, Table
 from kbshell.errors import KbshellError, counted, listing
-from kbshell.model import Column, Kind, Symbol, Theory, Value, as_number
+from kbshell.model import Column, Kind, Symbol, Theory, Value
 from kbshell.progress import Monitor
 
 
@@ -81,7 +81,6 @@ class Matcher:
         self.unseen: dict[str, dict[Value, int]] = {}  # what `report` found, with the number of cells
         self._strangers: dict[str, Counter[Value]] = defaultdict(Counter)
         self._spellings: dict[str, Spellings] = {}
-        self._outside: Counter[str] = Counter()
         self._fitting: Counter[str] = Counter()
 
     def match(self, sheet: Sheet) -> tuple[Table, Series | None]:
@@ -107,9 +106,6 @@ class Matcher:
         """Tell the monitor what did not fit. Labels of which none fits are an error."""
         for symbol in (*self.inputs, *([self.label] if self.label else [])):
             name, strangers = symbol.name, self._strangers.get(symbol.name)
-            if count := self._outside[name]:
-                bounds = "..".join(map(str, symbol.domain.bounds or ())) if symbol.domain else ""
-                self.monitor.note(f"`{name}` lies outside {bounds} in {counted(count, 'row')}.")
             if not strangers:
                 continue
             found = listing((f"{quoted(value)} ({count:,})" for value, count in strangers.most_common()), 5)
@@ -148,9 +144,6 @@ class Matcher:
 
     def _numbers(self, sheet: Sheet, symbol: Symbol, header: str) -> Numeric:
         column = self.typist.scaled(sheet, header, symbol.kind.value)
-        if symbol.domain and symbol.domain.bounds:
-            low, high = (as_number(bound) for bound in symbol.domain.bounds if not isinstance(bound, str))
-            self._outside[symbol.name] += int(((column.numbers < low) | (column.numbers > high)).sum())
         return Numeric(symbol.name, column.numbers, column.is_date)
 
     def _ranges(self, sheet: Sheet, symbol: Symbol, header: str) -> Nominal | None:

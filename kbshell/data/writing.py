@@ -8,12 +8,16 @@ from typing import BinaryIO
 import polars as pl
 
 from kbshell.data.cells import FORMULA, as_texts
+from kbshell.data.columns import Typist
+from kbshell.data.frames import as_column
 from kbshell.data.literals import TWO_WAY_NUMBER
 from kbshell.data.options import ReadOptions
 from kbshell.data.parsing import NUMBER_SHAPE, parse_numbers
 from kbshell.data.scales import NUMBER, ScaleReader
 from kbshell.data.sheet import Sheet
+from kbshell.data.table import Numeric
 from kbshell.errors import KbshellError
+from kbshell.progress import Monitor
 
 SHEET_ROWS = 2**20
 _DATE_FORMATS = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss"}
@@ -33,7 +37,7 @@ def as_csv(frame: pl.DataFrame, separator: str = ",", header: bool = True) -> by
     return file.getvalue()
 
 
-def write_workbook(frame: pl.DataFrame, file: BinaryIO) -> None:
+def write_workbook(frame: pl.DataFrame, file: BinaryIO, title: str, width: int = 16) -> None:
     """Rows as an Excel sheet, in which text is never a formula."""
     from xlsxwriter import Workbook
 
@@ -41,18 +45,33 @@ def write_workbook(frame: pl.DataFrame, file: BinaryIO) -> None:
         raise KbshellError(f"A sheet holds {SHEET_ROWS - 1:,} rows, not {len(frame):,}. Write a CSV file.")
     settings = {"strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True}
     with Workbook(file, {**settings, "constant_memory": True, "remove_timezone": True}) as book:
-        book.set_properties({"author": "kbshell", "created": datetime(2000, 1, 1)})  # equal rows, equal bytes
-        sheet = book.add_worksheet("Predictions")
+        book.set_properties({"title": title, "created": datetime(2000, 1, 1)})  # equal rows, equal bytes
+        sheet = book.add_worksheet(title)
         sheet.write_row(0, 0, frame.columns, book.add_format({"bold": True}))
         sheet.freeze_panes(1, 0)
         columns = [each if _is_plain(each) or each.dtype == pl.Datetime else as_texts(each) for each in frame]
         forms = [book.add_format({"num_format": _DATE_FORMATS.get(type(each.dtype), 0)}) for each in columns]
-        sheet.set_column(0, frame.width - 1, 16)
+        sheet.set_column(0, frame.width - 1, width)
         for number, row in enumerate(zip(*columns), 1):
             for place, cell in enumerate(row):
                 write = sheet.write_string if isinstance(cell, str) else sheet.write
                 if cell is not None and write(number, place, cell, forms[place]):
                     raise KbshellError(f"Row {number + 1} has a cell that is too long for a workbook.")
+
+
+def typed_cells(sheet: Sheet, options: ReadOptions) -> pl.DataFrame:
+    """A sheet's cells with its columns of numbers and dates as such, which is how a workbook holds them."""
+    typist = Typist(options, Monitor())
+
+    def typed(cells: pl.Series) -> pl.Series:
+        with suppress(KbshellError):
+            column = typist.column(sheet, cells.name) if cells.dtype == pl.String else None
+            has_times = isinstance(column, Numeric) and column.is_date and cells.str.contains(":").any()
+            if isinstance(column, Numeric) and not has_times:
+                return as_column(column)
+        return cells
+
+    return pl.DataFrame([*map(typed, sheet.cells)])
 
 
 def _is_plain(column: pl.Series) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from kbshell.consultation.source import Base
-from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions
+from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
 from kbshell.errors import KbshellError, listing
 from kbshell.exchange import json_format
 from kbshell.exchange.formats import EXPORTERS, function_of
@@ -25,6 +25,11 @@ def export(
     goal: str | None = None,
     beliefs: bool = False,
     prefix: str = "",
+    explain: bool = False,
+    score: float = 600,
+    odds: float = 50,
+    double: float = 20,
+    data: Source | None = None,
     destination: PathLike | None = None,
     options: ReadOptions = AS_FOUND,
     monitor: Monitor | None = None,
@@ -34,8 +39,9 @@ def export(
 
     SQL scores a `table` for a `goal`. With `beliefs` it gives the belief in every value, and `prefix` goes
     before the names of its results. Further keywords are those of ReadOptions that name columns and cells.
-    In JSON, a relation's file is given relative to the `destination` that the text is for. With no monitor,
-    notes become warnings.
+    A scorecard gives `score` points at `odds` to 1, which `double` points double, and counts the decisions
+    in `data` that its rounding changes. In JSON, a relation's file is given relative to the `destination`
+    that the text is for. With no monitor, notes become warnings.
 
     >>> import kbshell
     >>> export(kbshell.parse("if rain then wet (0.9)."), "csv").splitlines()[1][:31]
@@ -47,6 +53,11 @@ def export(
     keywords = {
         **given,
         "base": base,
+        "explain": explain,
+        "score": score,
+        "odds": odds,
+        "double": double,
+        "data": data,
         "destination": destination,
         "options": replace(options, **reading),
         "monitor": monitor or Warner(),

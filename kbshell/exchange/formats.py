@@ -30,6 +30,11 @@ EXPORTERS = {
     ),
     "prolog": Exporter(".pl", "prolog:to_prolog", ("monitor",), comment="%"),
     "json": Exporter(".json", "exporting:to_json", ("destination",)),
+    "scorecard": Exporter(
+        "",
+        "scorecard:to_scorecard",
+        ("goal", "score", "odds", "double", "data", "destination", "options", "monitor"),
+    ),
     "csv": Exporter(".csv", "rule_table:to_csv"),
     "xlsx": Exporter(".xlsx", "workbook:to_xlsx", ("destination",)),
 }

@@ -108,6 +108,10 @@ class Symbol:
         return self.goal.policy if self.goal else Policy()
 
     @property
+    def better(self) -> Value | None:
+        return self.goal.better if self.goal else None
+
+    @property
     def default(self) -> Answer | None:
         """What stands in for an unknown answer. It may be False or 0, so compare it with None."""
         return self.ask.default if self.ask else None

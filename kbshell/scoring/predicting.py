@@ -1,28 +1,28 @@
-"""`predict` and `evaluate`: a model's decisions for the rows of a table, and how good they are."""
+"""`predict`: a model's decisions for the rows of a table."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, compress
+from datetime import date
+from itertools import compress
 from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
 
+from kbshell.consultation.voice import Voice
+from kbshell.data.cells import spelt
 from kbshell.data.frames import as_column, is_pandas, with_pandas_columns
-from kbshell.data.mappings import YES_NO, mappings_of, outcome_named
+from kbshell.data.mappings import YES_NO
 from kbshell.data.matching import Matcher
 from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
-from kbshell.data.sheet import Sheet, find_header
+from kbshell.data.sheet import Sheet
 from kbshell.data.sources import sheets
-from kbshell.data.table import Floats, Ints, Nominal, Numeric, Series, Table
-from kbshell.engine import Scores
-from kbshell.errors import KbshellError, counted, named, option
-from kbshell.model import Kind, Symbol, Value
+from kbshell.data.table import Nominal, Numeric, Series, Table
+from kbshell.errors import counted, listing, named, option
+from kbshell.model import TODAY, Kind, Symbol, Value, as_number
 from kbshell.progress import Monitor, Warner
-from kbshell.scoring.evaluation import Classification, Estimation
-from kbshell.scoring.scorers import RuleScorer, Scorable, Scorer, has_rules, scorer_for
-
-REASONS = 3
+from kbshell.scoring.scorers import Outcomes, Scorable, Scorer, has_rules, scorer_for
 
 
 def predict(
@@ -31,58 +31,152 @@ def predict(
     *,
     goal: str | None = None,
     explain: bool = False,
+    lang: str | None = None,
+    today: date | None = None,
     options: ReadOptions = AS_FOUND,
     monitor: Monitor | None = None,
     **reading: Unpack[ReadKeywords],
 ) -> Any:
-    """The rows of `data`, each with its `prediction`, the `belief` in it, and a `belief_VALUE` a class.
+    """The rows of `data`, each with its `prediction`, the `belief` in it, and `belief_VALUE` columns.
 
-    A pandas frame gives a pandas frame, and anything else a polars frame. `explain` adds the deciding
-    rules. Further keywords are those of ReadOptions. With no monitor, notes become warnings.
+    A pandas frame gives a pandas frame, and anything else a polars frame. `explain` adds the reasons, and
+    `lang` is the language of those and of advice. `today` stands in where the rows have no such column.
+    With no monitor, notes become warnings.
+
+    >>> kbshell.predict(kbshell.parse("if rain then wet."), {"rain": [True, False]})["prediction"].to_list()
+    [True, False]
     """
-    parts = predictions(model, data, goal, explain, replace(options, **reading), monitor or Warner())
-    frame = pl.concat([part.cells for part in parts], rechunk=False)
-    return with_pandas_columns(data, frame) if is_pandas(data) else frame
+    parts = predictions(
+        model, data, goal, explain, replace(options, **reading), monitor or Warner(), lang, today
+    )
+    cells, results = zip(*((part.cells, names) for part, names in parts))
+    frame = pl.concat(cells, rechunk=False)
+    if is_pandas(data):
+        return with_pandas_columns(data, frame)
+    return frame.cast({name: pl.String for name in results[0] if frame[name].dtype == pl.Enum})
 
 
 def predictions(
-    model: Scorable, data: Source, goal: str | None, explain: bool, options: ReadOptions, monitor: Monitor
-) -> Iterator[Sheet]:
-    """The result of `predict` part by part, so that a file of any length can be scored."""
-    scorer = scorer_for(model, goal, options)
-    if explain and not isinstance(scorer, RuleScorer):
-        raise KbshellError("Only a knowledge base has rules to explain its predictions with.")
-    _mention_other_goals(model, goal, scorer, monitor)
-    matcher = Matcher(scorer.inputs, None, scorer.mappings, options, monitor)
+    model: Scorable,
+    data: Source,
+    goal: str | None,
+    explain: bool,
+    options: ReadOptions,
+    monitor: Monitor,
+    lang: str | None = None,
+    today: date | None = None,
+) -> Iterator[tuple[Sheet, list[str]]]:
+    """The result of `predict` part by part, each with the names of its new columns."""
+    scorer = scorer_for(model, goal, options, _voice(model, lang, monitor))
+    mention_other_goals(model, goal, scorer, monitor)
+    matcher, gaps, today = None, Gaps(), today or date.today()
     for sheet in sheets(data, options, monitor):
+        spare = scorer.spare(sheet.cells.columns)
+        matcher = matcher or Matcher(scorer.inputs, None, scorer.mappings, options, monitor, spare)
         inputs, _ = matcher.match(sheet)
-        scores = scorer.score(inputs)
-        columns = list(_outcome_columns(scorer, inputs, scores))
-        if explain and isinstance(scorer, RuleScorer):
-            columns += (as_column(each).cast(pl.String) for each in scorer.reasons(inputs, scores, REASONS))
-        yield _beside(sheet, columns, matcher)
+        dated, has_today = _dated(inputs, spare, today), TODAY in inputs
+        inputs = Table([*inputs, *dated], len(inputs))
+        outcomes = scorer.outcomes(inputs, explain, advise=True)
+        gaps.count(outcomes)
+        columns = list(_columns(scorer, inputs, outcomes))
+        columns += [] if has_today else map(as_column, dated)
+        yield _beside(sheet, columns, matcher), [column.name for column in columns]
+    assert matcher is not None
     matcher.report()
+    gaps.report(monitor)
 
 
-def _outcome_columns(scorer: Scorer, inputs: Table, scores: Scores) -> Iterator[pl.Series]:
-    goal = scorer.goal
+def _dated(inputs: Table, spare: list[Symbol], today: date) -> list[Numeric]:
+    """The column `today` with its gaps filled, if the base reads it. All rows of a run get the same day."""
+    if not any(each.is_today for each in spare):
+        return []
+    given = inputs.columns.get(TODAY)
+    days = given.numbers if isinstance(given, Numeric) else np.full(len(inputs), np.nan)
+    return [Numeric(TODAY, np.where(np.isnan(days), as_number(today), days), is_date=True)]
+
+
+def _voice(model: Scorable, lang: str | None, monitor: Monitor) -> Voice | None:
+    if lang is None or not has_rules(model):
+        return None
+    from kbshell.consultation.catalogues import voice_for  # Babel is slow to import
+
+    return voice_for(model, lang, monitor)
+
+
+class Gaps:
+    """Counts why rows have no decision."""
+
+    def __init__(self) -> None:
+        self.needed: Counter[str] = Counter()
+        self.problem: Counter[str] = Counter()
+
+    def count(self, outcomes: Outcomes) -> None:
+        for column in outcomes.remarks:
+            if isinstance(column, Nominal) and column.name in ("needed", "problem") and column.values:
+                counts = np.bincount(column.codes + 1, minlength=len(column.values) + 1)[1:].tolist()
+                for text, count in zip(column.values, counts):
+                    getattr(self, column.name).update(dict.fromkeys(str(text).split("; "), count))
+
+    def report(self, monitor: Monitor) -> None:
+        for problem, count in self.problem.items():
+            monitor.note(f"No decision in {counted(count, 'row')}, where {problem}.")
+        if self.needed:
+            names = listing(
+                f"`{name}` in {counted(count, 'row')}" for name, count in self.needed.most_common()
+            )
+            monitor.note(f"Still needed for a decision: {names}.")
+
+
+def _columns(scorer: Scorer, inputs: Table, outcomes: Outcomes) -> Iterator[pl.Series]:
+    goal, scores = scorer.goal, outcomes.scores
     if goal.kind.numeric:
-        yield as_column(Numeric("prediction", scores.beliefs[:, 0], goal.kind is Kind.DATE))
-        return
-    if goal.kind is Kind.ANY_OF and goal.domain and isinstance(scorer, RuleScorer):
-        sets, codes = np.unique(scorer.chosen(inputs), axis=0, return_inverse=True)
-        texts = ["; ".join(map(str, compress(scores.values, chosen))) or "none" for chosen in sets]
-        yield pl.Series("prediction", texts, pl.String).gather(codes.ravel())
+        numbers = zip(("prediction", "low", "high"), (scores.beliefs[:, 0], *scorer.bounds(inputs)))
+        undecided = np.isnan(scores.beliefs[:, 0])
+        for name, cells in numbers:
+            yield as_column(Numeric(name, np.where(undecided, np.nan, cells), goal.kind is Kind.DATE))
     else:
-        mixed = len({*map(type, scores.values)}) > 1 and any(type(each) is str for each in scores.values)
-        values = [*map(str, scores.values)] if mixed else scores.values
-        yield pl.Series("prediction", [*values, None], strict=False).gather(scores.decisions)
-    believed = np.take_along_axis(scores.beliefs, scores.decisions[:, None], axis=1)[:, 0]
-    yield pl.Series("belief", np.where(scores.decisions < 0, np.nan, believed), nan_to_null=True)
-    for value, beliefs in zip(_values(goal), scores.beliefs.T):
-        yield pl.Series(f"belief_{value}", np.ascontiguousarray(beliefs))
+        yield from _class_columns(goal, outcomes)
+    yield from map(_remark, outcomes.remarks)
+    if scorer.version:
+        yield spelt(np.zeros(len(inputs), np.int8), [scorer.version]).alias("base_version")
+
+
+def _remark(column: Series) -> pl.Series:
+    """Some remarks have other texts in each part of a table, and the parts of a column must have one type."""
+    cells = as_column(column)
+    return cells.cast(pl.String) if isinstance(column, Nominal) else cells
+
+
+def _class_columns(goal: Symbol, outcomes: Outcomes) -> Iterator[pl.Series]:
+    values, beliefs, decisions, referred = outcomes.scores
+    problem = next((each for each in outcomes.remarks if each.name == "problem"), None)
+    refused = np.zeros(len(decisions), bool) if problem is None else ~problem.missing
+    if outcomes.chosen is not None:
+        sets, codes = np.unique(outcomes.chosen, axis=0, return_inverse=True)
+        texts = ["; ".join(map(str, compress(values, chosen))) or "none" for chosen in sets]
+        needed = next((each for each in outcomes.remarks if each.name == "needed"), None)
+        blank = refused if needed is None else refused | ~needed.missing
+        yield pl.Series("prediction", [*texts, None], pl.String).gather(np.where(blank, -1, codes.ravel()))
+    elif any(isinstance(each, str) for each in values):
+        yield spelt(decisions, [*map(str, values)]).alias("prediction")
+    else:
+        yield pl.Series("prediction", [*values, None], strict=False).gather(decisions)
+    believed = np.take_along_axis(beliefs, decisions[:, None], axis=1)[:, 0]
+    yield pl.Series("belief", np.where(decisions < 0, np.nan, believed), nan_to_null=True)
+    for prefix, table in (("belief", beliefs), ("risk", outcomes.risk)):
+        for value, cells in zip(class_names(goal), () if table is None else table.T):
+            column = pl.Series(f"{prefix}_{value}", np.ascontiguousarray(cells))
+            yield column.set(pl.Series(refused), None) if refused.any() else column
+    if outcomes.risk is not None:
+        yield pl.Series("by_rule", is_by_rule(outcomes))
     if goal.policy.refer:
-        yield pl.Series("referred", scores.referred)
+        yield pl.Series("referred", referred)
+
+
+def is_by_rule(outcomes: Outcomes) -> np.ndarray:
+    """The rows in which a hard rule has spoken."""
+    assert outcomes.risk is not None
+    return np.asarray(np.abs(outcomes.scores.beliefs - outcomes.risk).max(axis=1, initial=0) > 1e-12)
 
 
 def _beside(sheet: Sheet, columns: list[pl.Series], matcher: Matcher) -> Sheet:
@@ -96,91 +190,13 @@ def _beside(sheet: Sheet, columns: list[pl.Series], matcher: Matcher) -> Sheet:
     return replace(sheet, cells=sheet.cells.rename(renamed).hstack(columns))
 
 
-def evaluate(
-    model: Scorable,
-    data: Source,
-    *,
-    goal: str | None = None,
-    positive: Value | None = None,
-    options: ReadOptions = AS_FOUND,
-    monitor: Monitor | None = None,
-    **reading: Unpack[ReadKeywords],
-) -> Classification | Estimation:
-    """Score a model against the goal's column of `data`. With several goals, the first that has one.
-
-    Cut-offs and calibration are for the class `positive`: by default the goal's own, or the rarer of two.
-    Further keywords are those of ReadOptions. With no monitor, notes become warnings.
-    """
-    options, monitor = replace(options, **reading), monitor or Warner()
-    parts = sheets(data, options, monitor)
-    first = next(parts)
-    scorer = scorer_for(model, goal or _labelled_goal(model, first, options), options)
-    _mention_other_goals(model, goal, scorer, monitor)
-    matcher = Matcher(scorer.inputs, scorer.goal, scorer.mappings, options, monitor)
-    codes = {value: code for code, value in enumerate(_values(scorer.goal))}
-    results, rows = [], 0
-    for sheet in chain([first], parts):
-        inputs, labels = matcher.match(sheet)
-        assert labels is not None
-        known, rows = ~labels.missing, rows + len(sheet)
-        _, *outcomes = scorer.score(inputs)
-        results.append([np.asarray(each)[known] for each in (_coded(labels, codes), *outcomes)])
-    matcher.report()
-    truths, beliefs, decisions, referred = map(np.concatenate, zip(*results))
-    if not len(truths):
-        raise KbshellError(f"{first.name} has no row with a value for `{scorer.goal.name}`.")
-    if unlabelled := rows - len(truths):
-        monitor.note(f"Skipped {counted(unlabelled, 'row')} with no `{scorer.goal.name}`.")
-    facts: dict[str, Any] = {
-        "goal": scorer.goal.name,
-        "size": scorer.size,
-        "unlabelled": unlabelled,
-        "unseen": matcher.unseen,
-    }
-    if scorer.goal.kind.numeric:
-        return Estimation.of(truths, beliefs[:, 0], **facts)
-    facts |= {"referred": int(referred.sum()), "cost": mean_cost(scorer.goal, [*codes], truths, decisions)}
-    watched = positive_class(scorer.goal, positive, truths)
-    return Classification.of([*codes], truths, decisions, beliefs, watched, **facts)
-
-
-def _values(goal: Symbol) -> list[Value]:
+def class_names(goal: Symbol) -> list[Value]:
     return [*YES_NO] if goal.kind is Kind.YES_NO else goal.values
 
 
-def _coded(labels: Series, codes: dict[Value, int]) -> Ints | Floats:
-    """Labels in codes that hold for all parts of a source."""
-    if not isinstance(labels, Nominal):
-        return labels.numbers
-    return np.array([*(codes.setdefault(value, len(codes)) for value in labels.values), -1])[labels.codes]
-
-
-def _labelled_goal(model: Scorable, sheet: Sheet, options: ReadOptions) -> str | None:
-    if not has_rules(model):
-        return None
-    mappings = mappings_of(model.theory, options)
-    headers = {goal: mappings[goal].header if goal in mappings else goal for goal in model.theory.goals}
-    return next((goal for goal, header in headers.items() if find_header(header, sheet.cells.columns)), None)
-
-
-def _mention_other_goals(model: Scorable, asked: str | None, scorer: Scorer, monitor: Monitor) -> None:
-    if asked is None and has_rules(model) and len(model.theory.goals) > 1:
-        others = named(goal for goal in model.theory.goals if goal != scorer.goal.name)
-        monitor.note(f"This is for the goal `{scorer.goal.name}`. For {others}, give {option('goal')}.")
-
-
-def positive_class(goal: Symbol, chosen: Value | None, labels: Ints) -> Value | None:
-    """The class to watch: the one chosen, else the goal's own, else the rarer of two."""
-    values = _values(goal)
-    if chosen is not None:
-        return outcome_named(goal, chosen)
-    if goal.policy.value is not None or goal.kind is Kind.YES_NO:
-        return YES_NO[True] if goal.policy.value is None else goal.policy.value
-    return values[int((labels == 1).sum() <= (labels == 0).sum())] if len(values) == 2 else None
-
-
-def mean_cost(goal: Symbol, values: list[Value], labels: Ints, decisions: Ints) -> float | None:
-    if not goal.policy.costs:
-        return None
-    costs = np.array([dict(goal.policy.costs).get(value, 1) for value in values])
-    return float((costs[labels] * (labels != decisions)).mean())
+def mention_other_goals(model: Scorable, asked: str | None, scorer: Scorer, monitor: Monitor) -> None:
+    name = scorer.goal.name
+    own = (name, f"{name}_low", f"{name}_high")
+    others = [goal for goal in model.theory.goals if goal not in own] if has_rules(model) else []
+    if asked is None and others:
+        monitor.note(f"This is for the goal `{name}`. For {named(others)}, give {option('goal')}.")

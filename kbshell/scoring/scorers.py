@@ -1,18 +1,27 @@
-"""Every kind of model behind one face, so that `predict` and `evaluate` need not tell them apart."""
+"""Every kind of model behind one interface, so that `predict` and `evaluate` need not tell them apart."""
 
-from typing import Protocol, TypeAlias, TypeGuard, cast
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple, Protocol, TypeAlias, TypeGuard, cast
 
 import numpy as np
 
+from kbshell.consultation.advice import said
 from kbshell.consultation.compiled import CompiledBase
+from kbshell.consultation.consultation import Consultation
 from kbshell.consultation.source import Base
+from kbshell.consultation.voice import Voice
 from kbshell.data.mappings import amended, mappings_of
 from kbshell.data.options import ReadOptions
-from kbshell.data.table import Bools, Floats, Nominal, Table
-from kbshell.engine import TIE, Scores
+from kbshell.data.table import Bools, Floats, Nominal, Series, Table
+from kbshell.engine import Evaluation, Scores
+from kbshell.engine.arrays import TIE
 from kbshell.errors import KbshellError
-from kbshell.model import Ask, Domain, Goal, Kind, Size, Theory, Value
-from kbshell.scoring.reasons import deciding_rules
+from kbshell.language.lowering import lowered
+from kbshell.model import Ask, Domain, Goal, Kind, Size, Symbol, Theory, Value
+from kbshell.scoring import remarks
+from kbshell.scoring.reasons import REASONS, explainer_for, reasons_for
+from kbshell.scoring.risk import risk_network
 
 
 class BlackBox(Protocol):
@@ -40,32 +49,153 @@ def has_rules(model: Scorable) -> TypeGuard[Base]:
     return hasattr(model, "network")
 
 
+class Outcomes(NamedTuple):
+    """All that a model says about some rows."""
+
+    scores: Scores
+    chosen: Bools | None = None  # for an `any of`, whether each value is decided true
+    risk: Floats | None = None  # the beliefs by the weighted rules alone, where hard rules stand beside them
+    remarks: Sequence[Series] = ()  # further columns, such as `needed` and the reasons
+
+
 class RuleScorer:
     """One goal of a knowledge base."""
 
-    def __init__(self, base: Base, goal: str, options: ReadOptions) -> None:
-        self.network = base.network()
+    def __init__(self, base: Base, goal: str, options: ReadOptions, voice: Voice | None = None) -> None:
+        self.base, self.network, self.voice = base, base.network(), voice or Voice(base)
         self.goal = self.network.symbol(goal)
-        self.inputs = base.theory.needed_inputs([goal])
+        if self.goal.is_input:
+            raise KbshellError(f"No rule concludes `{goal}`.")
+        theory = lowered(base.theory).theory
+        wanted = {each.name for each in theory.needed_inputs([goal])}
+        reads_all = self.advises or lowered(base.theory).guards
+        inputs = [each for each in theory.vocabulary.values() if each.is_input and not each.goal]
+        # `today` may lack its column, as may what only advice or a `when` reads.
+        self.inputs = [
+            each for each in inputs if (each.name in wanted or each.required) and not each.is_today
+        ]
+        self._spare = [
+            each for each in inputs if each not in self.inputs and (each.name in wanted or reads_all)
+        ]
         self.mappings = mappings_of(base.theory, options)
         self.size: Size | None = base.theory.size
+
+    @property
+    def advises(self) -> bool:
+        return any(each.rule.advice for each in lowered(self.base.theory).advice)
+
+    @cached_property
+    def version(self) -> str | None:
+        return self.base.version
+
+    def spare(self, headers: Sequence[str]) -> list[Symbol]:
+        """The inputs that are read if a table has them."""
+        return self._spare
 
     def score(self, inputs: Table) -> Scores:
         return self.network.score(inputs, self.goal.name)
 
     def chosen(self, inputs: Table) -> Bools:
         """For an `any of`, whether each value is decided true in each row."""
-        margins = [state.margins(self.goal.name).T for _, state in self.network.evaluations(inputs)]
-        return np.concatenate([np.zeros((0, len(self.goal.values))), *margins]) > TIE
+        return np.concatenate(self.network.map(self._chosen, inputs))
 
-    def reasons(self, inputs: Table, scores: Scores, most: int) -> list[Nominal]:
-        return deciding_rules(self.network, inputs, self.goal, scores.decisions, most)
+    def _chosen(self, evaluation: Evaluation) -> Bools:
+        return evaluation.margins(self.goal.name).T > TIE
+
+    def outcomes(self, inputs: Table, explain: bool = False, advise: bool = False) -> Outcomes:
+        """A row with an implausible number is scored as if that were unknown, and gets no decision."""
+        inputs, problem = remarks.screened(inputs, self.network.theory.vocabulary)
+        scores, columns = self._remarked(inputs, explain, advise)
+        if problem is not None:
+            scores, columns = _withheld(scores, ~problem.missing), [problem, *columns]
+        if self._may_wait:
+            columns.insert(0, self._needed(inputs, scores))
+        is_set = self.goal.kind is Kind.ANY_OF and self.goal.domain is not None
+        risks = risk_network(self.network, self.goal.name)
+        risk = risks.score(inputs, self.goal.name).beliefs if risks else None
+        return Outcomes(scores, self.chosen(inputs) if is_set else None, risk, columns)
+
+    def _remarked(self, inputs: Table, explain: bool, advise: bool) -> tuple[Scores, list[Series]]:
+        columns: list[Series] = []
+        if advise and self.advises:
+            columns.append(remarks.advice(self.network, lowered(self.base.theory).advice, inputs, self.voice))
+        if explain:
+            columns += remarks.reasons(explainer_for(self.network, self.goal), inputs, self.voice)
+        return self.score(inputs), columns
+
+    @cached_property
+    def _may_wait(self) -> bool:
+        """Whether a missing answer can hold a decision up, which it cannot among weighted rules alone."""
+        symbols = self.network.theory.vocabulary.values()
+        is_hard = any(link.logical for link in self.network.links)
+        return is_hard or self.goal.kind.numeric or any(each.required for each in symbols)
+
+    def _needed(self, inputs: Table, scores: Scores) -> Nominal:
+        undecided = np.isnan(scores.beliefs[:, 0]) if self.goal.kind.numeric else scores.decisions < 0
+        return remarks.needed(self.network, self.goal, inputs, np.flatnonzero(undecided))
+
+    def bounds(self, inputs: Table) -> list[Floats]:
+        """The ends of a number's interval, if the base gives them as NAME_low and NAME_high."""
+        names = [f"{self.goal.name}_{end}" for end in ("low", "high")]
+        is_given = self.goal.kind.numeric and all(name in self.base.theory.goals for name in names)
+        return [self.network.score(inputs, name).beliefs[:, 0] for name in names if is_given]
+
+
+class EntityScorer(RuleScorer):
+    """A base whose answers name entities. Each row has its own, so it is a consultation of its own."""
+
+    def spare(self, headers: Sequence[str]) -> list[Symbol]:
+        """A column such as `born(ann)` answers the question `born(C)`."""
+        asks = {ask.name: ask for ask in self.base.theory.all(Ask) if ask.arguments}
+        own = ((header, asks.get(header.partition("(")[0])) for header in headers if header.endswith(")"))
+        declared = (Ask(header, ask.domain) for header, ask in own if ask)
+        return [*self._spare, *Theory(tuple(declared)).vocabulary.values()]
+
+    def _cases(self, inputs: Table) -> Iterator[Consultation]:
+        for row in map(inputs.row, range(len(inputs))):
+            case = Consultation(self.base, asking=False)
+            case.voice = self.voice
+            case.tell_all({name: cell for name, cell in row.items() if cell is not None}, strict=False)
+            yield case
+
+    def score(self, inputs: Table) -> Scores:
+        return self.outcomes(inputs).scores
+
+    def outcomes(self, inputs: Table, explain: bool = False, advise: bool = False) -> Outcomes:
+        inputs, problem = remarks.screened(inputs, self.base.theory.vocabulary)
+        scores, chosen = [super().score(inputs.take(slice(0)))], [np.zeros((0, len(self.goal.values)), bool)]
+        names = ["needed", *["advice"] * (advise and self.advises)]
+        names += [f"reason_{rank + 1}" for rank in range(REASONS * explain)]
+        texts: list[list[str]] = []
+        for case in self._cases(inputs):
+            scores.append(case.state().scores(self.goal.name))
+            chosen += [self._chosen(case.state())] if self.goal.kind is Kind.ANY_OF else []
+            row = ["; ".join(case.needed if case.decision(self.goal.name) is None else ())]
+            row += [" ".join(said(case))] if "advice" in names else []
+            row += [each.text for each in reasons_for(case, self.goal.name).reasons] if explain else []
+            texts.append(row + [""] * (len(names) - len(row)))
+        values, *arrays = zip(*scores)
+        joined = Scores(values[0], *map(np.concatenate, arrays))
+        columns: list[Series] = [
+            remarks.texts(name, [row[at] for row in texts]) for at, name in enumerate(names)
+        ]
+        if problem is not None:
+            joined, columns = _withheld(joined, ~problem.missing), [columns[0], problem, *columns[1:]]
+        is_set = self.goal.kind is Kind.ANY_OF and self.goal.domain is not None
+        return Outcomes(joined, np.concatenate(chosen) if is_set else None, None, columns)
+
+
+def _withheld(scores: Scores, rows: Bools) -> Scores:
+    if not rows.any():
+        return scores
+    beliefs = scores.beliefs if scores.values else np.where(rows[:, None], np.nan, scores.beliefs)
+    return Scores(scores.values, beliefs, np.where(rows, -1, scores.decisions), scores.referred & ~rows)
 
 
 class BlackBoxScorer:
     """A model that is not made of rules, declared as a base would be."""
 
-    size = None
+    size = version = None
 
     def __init__(self, model: BlackBox, goal: str | None, options: ReadOptions) -> None:
         if goal not in (None, model.target):
@@ -76,6 +206,9 @@ class BlackBoxScorer:
         *self.inputs, self.goal = vocabulary.values()
         self.mappings = amended({}, vocabulary, options)
 
+    def spare(self, headers: Sequence[str]) -> list[Symbol]:
+        return []
+
     def score(self, inputs: Table) -> Scores:
         classes = self.model.classes
         beliefs = self.model.beliefs(inputs) if len(inputs) else np.zeros((0, len(classes) or 1))
@@ -83,16 +216,29 @@ class BlackBoxScorer:
         decisions = np.where(leaders == 1, beliefs.argmax(axis=1), -1)  # a tie is no decision
         return Scores(classes, beliefs, decisions, np.zeros(len(inputs), bool))
 
+    def outcomes(self, inputs: Table, explain: bool = False, advise: bool = False) -> Outcomes:
+        if explain:
+            raise KbshellError("Only a knowledge base has rules to explain its predictions with.")
+        return Outcomes(self.score(inputs))
+
+    def bounds(self, inputs: Table) -> list[Floats]:
+        return []
+
 
 Scorer: TypeAlias = RuleScorer | BlackBoxScorer
 
 
-def scorer_for(model: Scorable | Theory, goal: str | None, options: ReadOptions) -> Scorer:
+def scorer_for(
+    model: Scorable | Theory, goal: str | None, options: ReadOptions, voice: Voice | None = None
+) -> Scorer:
     """The scorer of a goal, or else of the model's first."""
     if isinstance(model, Theory):
         model = CompiledBase(model)
     if not has_rules(model):
         return BlackBoxScorer(cast(BlackBox, model), goal, options)
-    if goal is None and not model.theory.goals:
+    theory = model.theory
+    if goal is None and not theory.goals:
         raise KbshellError("The knowledge base has no goal, so there is nothing to predict.")
-    return RuleScorer(model, model.theory.goals[0] if goal is None else goal, options)
+    has_entities = any(ask.arguments or ask.domain.kind is Kind.LIST for ask in theory.all(Ask))
+    by_case = has_entities or any(each.variables for each in lowered(theory).advice)
+    return (EntityScorer if by_case else RuleScorer)(model, goal or theory.goals[0], options, voice)

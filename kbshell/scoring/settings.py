@@ -25,6 +25,7 @@ def goal_settings(
     cutoff: tuple[Value | None, float] | None = None,
     costs: Iterable[tuple[Value, float]] = (),
     refer: tuple[float, float] | None = None,
+    better: Value | None = None,
 ) -> list[Setting]:
     """A goal with a cut-off or costs in place of its own, and a band in which to refer cases."""
     symbol = base.network().symbol(name)
@@ -42,7 +43,10 @@ def goal_settings(
         policy = Policy(refer=policy.refer, costs=costs)
     # The first declared goal would end the others' being goals by default.
     implied = [] if base.theory.all(Goal) else [Goal(other) for other in base.theory.goals if other != name]
-    return [replace(symbol.goal or Goal(name), policy=policy), *implied]
+    goal = replace(symbol.goal or Goal(name), policy=policy)
+    if better is not None:
+        goal = replace(goal, better=better if symbol.kind.numeric else outcome_named(symbol, better))
+    return [goal, *implied]
 
 
 def with_settings(theory: Theory, settings: Iterable[Setting]) -> Theory:

@@ -44,18 +44,26 @@ def _is_generated_base(path: Path) -> bool:
     return is_as_written(path.read_text("utf-8", "replace"))
 
 
-def _is_exported_workbook(path: Path) -> bool:
+def _is_written_workbook(title: str, path: Path) -> bool:
     """A spreadsheet program that saves it changes the date that kbshell gave it."""
     from zipfile import BadZipFile, ZipFile
 
     with suppress(BadZipFile, KeyError), ZipFile(path) as archive:
         return bool(
             re.search(
-                b"<dc:title>Rules<.*>2000-01-01T00:00:00Z</dcterms:modified",
+                f"<dc:title>{title}<.*>2000-01-01T00:00:00Z</dcterms:modified".encode(),
                 archive.read("docProps/core.xml"),
             )
         )
     return False
+
+
+def _table_or_workbook(header: str, title: str, what: str) -> FileKind:
+    table = beginning_with(header, what)
+    return FileKind(
+        f"is not {what}, or was edited since",
+        lambda path: table.recognises(path) or _is_written_workbook(title, path),
+    )
 
 
 def answers_to(names: Container[str]) -> FileKind:
@@ -81,8 +89,9 @@ PAGE = beginning_with(r"(?is)\s*<!doctype html>.*?<style>.*\.kbshell\b", "a repo
 LETTER = beginning_with(
     r"(?s).*(<!-- A letter written by kbshell -->|: [0-9a-f]{16})\s*$", "a letter that kbshell wrote"
 )
-PREDICTIONS = beginning_with(
-    r"(.*[,;\t])?prediction([,;\t](belief|needed|advice|reason|low|high).*)?\r?(\n|$)",
+PREDICTIONS = _table_or_workbook(
+    r"(.*[,;\t])?prediction([,;\t](belief|needed|advice|problem|reason|low|high|base_version).*)?\r?(\n|$)",
+    "Predictions",
     "a file of predictions",
 )
 BY_FORMAT = {
@@ -90,7 +99,8 @@ BY_FORMAT = {
     "json": _json_format("base", "a base that was exported to JSON"),
     "sql": beginning_with(r"(?s).*\bkb_[01] AS \(", "a query that kbshell wrote"),
     "csv": beginning_with("rule,line,label,kind,", "an exported table of rules"),
-    "xlsx": FileKind("is not an exported workbook, or was edited since", _is_exported_workbook),
+    "xlsx": _table_or_workbook("(?!)", "Rules", "an exported workbook"),
+    "scorecard": _table_or_workbook("characteristic,condition,points", "Scorecard", "a scorecard"),
     "svg": beginning_with(
         r'<svg [^>]*font-family="Helvetica, Arial, sans-serif" text-anchor', "a graph of rules"
     ),

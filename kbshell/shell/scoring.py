@@ -60,6 +60,7 @@ _DECIDING = [
         help="What it costs to miss a value; the others cost 1.",
     ),
     click.option("--refer", metavar="LOW..HIGH", callback=_band, help="Leave these beliefs to a person."),
+    click.option("--better", metavar="VALUE", help="The outcome that reasons are measured from."),
     click.option("--save", is_flag=True, help="Keep the mappings, cut-off, costs and band in the base."),
 ]
 
@@ -85,7 +86,9 @@ class Chosen:
         self._base = base = self.model if isinstance(self.model, KnowledgeBase) else None
         if base is None:
             if save or any(policy.values()):
-                raise KbshellError("Only a knowledge base takes --cutoff, --cost, --refer or --save.")
+                raise KbshellError(
+                    "Only a knowledge base takes --cutoff, --cost, --refer, --better or --save."
+                )
             return
         note_files(base)
         settings = column_settings(base, options)
@@ -94,7 +97,7 @@ class Chosen:
             settings += goal_settings(base, self.goal, **policy)
         if save and not settings:
             raise KbshellError(
-                "There is nothing to save. Give --column, --value, --cutoff, --cost or --refer."
+                "There is nothing to save. Give --column, --value, --cutoff, --cost, --refer or --better."
             )
         if save and base.path is None and name != CURRENT:
             raise KbshellError(

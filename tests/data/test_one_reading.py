@@ -210,7 +210,9 @@ def test_what_predict_writes_is_read_back_unchanged(cli, tmp_path, text, semicol
     (tmp_path / "t.csv").write_text(text)
     assert cli("predict", "b.kb", "t.csv", "-o", "out.csv", *semicolons).status == 0
     given = cells(read_table("t.csv"))
-    assert cells(read_table("out.csv")) == given | {"prediction": [x + 0.125 for x in given["x"]]}
+    assert cells(read_table("out.csv").without("needed", "base_version")) == given | {
+        "prediction": [x + 0.125 for x in given["x"]]
+    }
 
 
 def test_the_grid_of_a_text_file_keeps_every_row(tmp_path):

@@ -5,15 +5,18 @@ import io
 import json
 from datetime import date
 from pathlib import Path
+from unittest.mock import ANY
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy.stats import binomtest
 from sklearn import metrics
 
 import kbshell
 from kbshell.data import sources
+from kbshell.data.grid import read_grid
 from kbshell.data.matching import read_for
 from kbshell.data.table import Table
 from kbshell.errors import KbshellError
@@ -63,7 +66,14 @@ def test_predict_keeps_the_cells_and_adds_the_beliefs(cli):
     assert result.err == "Wrote 4 rows to out.csv: 2 refuse, 1 grant, 1 undecided.\n"
     written = rows(Path("out.csv").read_text())
     assert [dict(list(row.items())[:5]) for row in written] == rows(CLIENTS)
-    assert list(written[0])[5:] == ["prediction", "belief", "belief_grant", "belief_refuse"]
+    assert list(written[0])[5:] == [
+        "prediction",
+        "belief",
+        "belief_grant",
+        "belief_refuse",
+        "problem",
+        "base_version",
+    ]
     assert [row["prediction"] for row in written] == ["grant", "refuse", "", "refuse"]
     assert [float(row["belief_grant"]) for row in written] == pytest.approx(GRANT)
     assert [float(row["belief"] or 0) for row in written] == pytest.approx([9 / 13, 12 / 13, 0, 0.75])
@@ -83,19 +93,88 @@ def test_a_file_in_many_parts_is_scored_as_in_one(cli, monkeypatch):
     assert whole[1].json["unseen"] == {"account": {"gold": 1}, "loan": {"defer": 1}}
 
 
-def test_explain_gives_the_rules_for_the_decision_strongest_first(cli):
-    explained = rows(cli("predict", "loan.kb", "clients.csv", "--explain").out)
-    low, idle = "if account = low then loan = refuse (0.8)", "if unemployed then loan = refuse (0.75)"
-    assert [[row[f"reason_{rank}"] for rank in (1, 2, 3)] for row in explained] == [
-        ["rich: if income > 50000 then loan = grant (0.9)", "", ""],
-        [low, idle, ""],
-        ["", "", ""],
-        [idle, "", ""],
-    ]
-    logical = kbshell.parse("if a then b. if b and c then d.").predict(
-        {"a": [1, 0], "c": [1, 1]}, explain=True
+def test_an_undecided_row_says_what_it_needs(cli):
+    Path("b.kb").write_text(
+        "goal eligible. if earned > 0 then eligible. if investment > 11950 then not eligible [priority 1]."
     )
-    assert logical["reason_1"].to_list() == ["if b and c then d", "not met: if b and c then d"]
+    data = "earned,investment,eligible\n100,,yes\n100,5,yes\n,20000,no\n,,no\n"
+    result = cli("predict", "b.kb", "-", stdin=data)
+    assert [(row["prediction"], row["needed"]) for row in rows(result.out)] == [
+        ("", "investment"),
+        ("true", ""),
+        ("false", ""),
+        ("", "earned; investment"),
+    ]
+    assert "`investment` in 2 rows, `earned` in 1 row" in result.err
+    assert cli("evaluate", "b.kb", "-", "--json", stdin=data).json["needed"] == {"investment": 2, "earned": 1}
+
+
+def test_an_implausible_number_gets_no_decision(cli):
+    Path("b.kb").write_text(
+        "ask n: integer. if rate > 0.2 or n > 9 then bad (0.8). profile rate [range 0.05..0.3, counts 99]."
+    )
+    result = cli("predict", "b.kb", "-", stdin="rate,n\n11.99,1\n0.6,1\n0.25,1.5\n")
+    assert [(row["prediction"], row["belief_true"][:3], row["problem"]) for row in rows(result.out)] == [
+        ("", "", "rate lies far outside the 0.05..0.3 that it was learned from"),
+        ("true", "0.8", ""),
+        ("", "", "n is not a whole number"),
+    ]
+
+
+def test_money_dates_and_advice():
+    base = kbshell.parse("""
+        currency EUR. ask who: text. ask born: date. ask rent: money. goal grant: money.
+        if years(born, today) >= 18 then grant += rent / 2. if rent > 0 then grant += 10 [from 2026-01-01].
+        if grant > 10 then say "{who}, you get {grant}.". if rent > 2000 then say "Too dear." [stop].
+    """)
+    cells = {"who": ["Ann", "Bob", "Cy"], "born": ["2008-03-01"] * 3, "rent": ["€1,000.50", "€3,000", None]}
+    scored = base.predict(cells, today=date(2026, 3, 1))
+    assert scored.select("prediction", "advice", "needed", "today").rows() == [
+        (510.25, "Ann, you get €510.25.", None, date(2026, 3, 1)),
+        (1510, "Bob, you get €1,510.00. Too dear.", None, date(2026, 3, 1)),
+        (None, None, "rent", date(2026, 3, 1)),
+    ]
+    dated = base.predict(cells | {"today": ["2026-02-28", "2025-12-31", None]})
+    assert dated["prediction"].to_list() == [10, 0, None]
+
+
+def test_a_workbook_of_predictions_has_typed_cells_and_no_formula(cli):
+    Path("t.csv").write_text(CLIENTS.replace("Low ", "=1+1"))
+    for _ in range(2):
+        assert cli("predict", "loan.kb", "t.csv", "-o", "out.xlsx").status == 0
+    first, second = read_grid("out.xlsx").rows[1:3]
+    assert (first[:6], second[2]) == (["007", 80000, "low", "no", "grant", "grant"], "=1+1")
+
+
+def test_a_hard_rule_leaves_the_risk_beside_its_decision(cli):
+    Path("b.kb").write_text(BASE + "if pet then loan = refuse.")
+    data = "income,account,unemployed,pet,loan\n80000,low,no,yes,grant\n20000,low,yes,no,refuse\n"
+    first, second = rows(cli("predict", "b.kb", "-", stdin=data).out)
+    assert (first["prediction"], first["by_rule"], second["by_rule"]) == ("refuse", "true", "false")
+    assert [float(first[name]) for name in ("belief_grant", "risk_grant")] == pytest.approx([0, GRANT[0]])
+    figures = cli("evaluate", "b.kb", "-", "--json", stdin=data).json
+    assert (figures["accuracy"], figures["auc"], figures["policy"]["rows"]) == (0.5, 1, 1)
+    assert figures["log_loss"] == pytest.approx(metrics.log_loss([1, 0], GRANT[:2]))
+
+
+def test_groups_are_compared_by_a_column_that_the_base_does_not_read(cli):
+    lines = ["80000,high,no,m,grant"] * 30 + ["1,low,no,m,refuse"] * 10 + ["1,low,no,f,grant"] * 10
+    data = "\n".join(["income,account,unemployed,sex,loan", *lines, *["80000,high,no,f,grant"] * 10])
+    groups = cli("evaluate", "loan.kb", "-", "--by", "Sex", "--json", stdin=data).json["groups"]
+    women, interval = groups["f"], binomtest(10, 20).proportion_ci(method="wilson")
+    assert (groups["m"]["is_reference"], women["rows"]) == (True, 20)
+    assert [*women["figures"]["false_positive_rate"].values()] == pytest.approx([0.5, *interval])
+    assert women["ratios"]["decided_refuse"]["estimate"] == 2
+    assert [(each["rule"][:16], each["gap"]) for each in women["rules"]] == [
+        ("rich: if income ", pytest.approx(np.log(9) / 4)),
+        ("if account = low", pytest.approx(np.log(4) / 4)),
+    ]
+    assert "2.00 (1.00 to 4.00)" in cli("evaluate", "loan.kb", "-", "--by", "sex", stdin=data).out
+
+
+def test_a_goal_that_was_cut_takes_its_raw_numbers():
+    base = kbshell.parse("goal y: one of 'up to 5', '5 to 9', 'over 9'. always y = 'up to 5' (0.9).")
+    assert [each.rows for each in base.evaluate({"y": [5, 6, 9, 9.5]}).classes.values()] == [1, 2, 1]
 
 
 def test_a_frame_comes_back_as_the_kind_that_it_was():
@@ -110,7 +189,7 @@ def test_a_frame_comes_back_as_the_kind_that_it_was():
     pd.testing.assert_frame_equal(scored.iloc[:, :4], frame.rename(columns={"belief": "previous_belief"}))
     for source in ("clients.csv", pl.read_csv("clients.csv"), kbshell.read_table("clients.csv")):
         assert base.predict(source)["belief_grant"].to_list() == pytest.approx(GRANT)
-    assert base.predict(pl.read_csv("clients.csv").clear()).shape == (0, 9)
+    assert base.predict(pl.read_csv("clients.csv").clear()).shape == (0, 11)
 
 
 def test_declarations_type_the_cells():
@@ -154,7 +233,7 @@ def test_an_absent_column_is_named_with_its_likely_match(cli):
 
 
 def test_a_mapping_is_given_once_and_saved(cli):
-    expected = cli("evaluate", "loan.kb", "clients.csv", "--json").json
+    expected = cli("evaluate", "loan.kb", "clients.csv", "--json").json | {"version": ANY}
     assert cli("evaluate", "loan.kb", "theirs.csv", *MAPPING, "--json", "--save").json == expected
     assert set(BASE.splitlines()) < set(Path("loan.kb").read_text().splitlines())
     for data in ("theirs.csv", "clients.csv"):
@@ -185,10 +264,13 @@ def test_cells_that_cannot_be_meant_are_refused(cli, cells, message):
 
 
 def test_unseen_values_and_unlabelled_rows_are_counted(cli):
-    result = cli("evaluate", "loan.kb", "-", "--json", stdin=CLIENTS + "1,-5,hihg,no,\n2,5,hihg,no,grant\n")
+    result = cli("evaluate", "loan.kb", "-", "--json", stdin=CLIENTS + "1,5,hihg,no,\n2,-5,hihg,no,grant\n")
     assert (result.json["rows"], result.json["unlabelled"]) == (5, 1)
     assert "`account` has unknown values in 2 cells: `hihg` (2)" in result.err
-    assert "--value account:high=hihg" in result.err and "outside 0..1000000 in 1 row" in result.err
+    assert (
+        "--value account:high=hihg" in result.err
+        and "1 row, where income lies outside 0..1000000" in result.err
+    )
 
 
 def test_evaluate_gives_the_figures_of_the_predictions(cli):

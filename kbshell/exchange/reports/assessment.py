@@ -22,8 +22,8 @@ from kbshell.pages.network import subject_of
 from kbshell.pages.rulebook import RuleEntry
 from kbshell.progress import Monitor
 from kbshell.scoring import scores
+from kbshell.scoring.evaluating import mean_cost, positive_class
 from kbshell.scoring.evaluation import Classification, Estimation
-from kbshell.scoring.predicting import mean_cost, positive_class
 from kbshell.workbench.impact import matched
 
 MOST_CURVES = 6

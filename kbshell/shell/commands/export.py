@@ -13,7 +13,7 @@ from kbshell.shell.data_options import cell_options, mapping_options
 from kbshell.shell.outputs import BY_FORMAT, Output
 from kbshell.shell.session import Session
 
-SUFFIXES = {exporter.suffix: name for name, exporter in EXPORTERS.items()}
+SUFFIXES = {exporter.suffix: name for name, exporter in EXPORTERS.items() if exporter.suffix}
 
 
 @click.command("export", cls=Command)
@@ -25,9 +25,24 @@ SUFFIXES = {exporter.suffix: name for name, exporter in EXPORTERS.items()}
 )
 @click.option("--dialect", metavar="NAME", help="For SQL: duckdb (the default), sqlite, postgresql or spark.")
 @click.option("--table", metavar="[SCHEMA.]NAME", help="For SQL: the table to score. By default, `cases`.")
-@click.option("--goal", metavar="NAME", help="For SQL: what to decide. By default, the first goal.")
+@click.option(
+    "--goal", metavar="NAME", help="For SQL or a scorecard: what to decide. By default, the first goal."
+)
 @click.option("--beliefs", is_flag=True, help="For SQL: add the belief in each value.")
 @click.option("--prefix", metavar="TEXT", help="For SQL: put this before the names of the new columns.")
+@click.option(
+    "--score", type=float, metavar="POINTS", help="For a scorecard: the score at --odds; 600 by default."
+)
+@click.option(
+    "--odds",
+    type=float,
+    metavar="N",
+    help="For a scorecard: the odds of the better class there; 50 by default.",
+)
+@click.option(
+    "--double", type=float, metavar="POINTS", help="For a scorecard: what doubles the odds; 20 by default."
+)
+@click.option("--data", metavar="DATA", help="For a scorecard: rows on which to count what rounding changes.")
 @mapping_options
 @cell_options
 @output_option
@@ -51,6 +66,7 @@ def command(
       kbshell export access --to prolog -o access.pl
       kbshell export loan -o rules.csv
       kbshell export loan -o rules.xlsx
+      kbshell export credit.kb --to scorecard --data clients.csv -o card.xlsx
     """
     from kbshell.exchange.exporting import export
     from kbshell.language.stamps import stamped
@@ -59,7 +75,7 @@ def command(
     to = to or SUFFIXES.get(PurePath(output or "").suffix.lower())
     if to is None:
         raise click.UsageError(f"Choose a format with --to, among {listing(EXPORTERS)}.")
-    settings = {name: given for name, given in settings.items() if given not in (None, False)}
+    settings = {name: given for name, given in settings.items() if given is not None and given is not False}
     for name in (*settings, *["options"] * (options != AS_FOUND)):
         if name not in EXPORTERS[to].takes:
             formats = " or ".join(each for each, exporter in EXPORTERS.items() if name in exporter.takes)

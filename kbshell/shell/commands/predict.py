@@ -2,9 +2,11 @@
 
 import codecs
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
+from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
@@ -16,14 +18,24 @@ from kbshell.shell.outputs import PREDICTIONS, Output
 from kbshell.shell.scoring import Chosen, deciding_options
 from kbshell.shell.session import Session
 
-NOT_CSV = (".xlsx", ".xls", ".ods", ".parquet", ".json", ".kb")
+if TYPE_CHECKING:
+    from kbshell.data.sheet import Sheet
+
+NOT_WRITTEN = (".xls", ".ods", ".parquet", ".json", ".kb")
 
 
 @click.command("predict", cls=Command)
 @kb_argument
 @click.argument("data")
 @output_option
-@click.option("--explain", is_flag=True, help="Add the three rules that did most for each decision.")
+@click.option("--explain", is_flag=True, help="Add up to four reasons for each row, with their shares.")
+@click.option("--lang", metavar="CODE", help="The language of advice and reasons.")
+@click.option(
+    "--today",
+    type=click.DateTime(["%Y-%m-%d"]),
+    metavar="DATE",
+    help="The day for rows with no `today` of their own.",
+)
 @click.option("--semicolons", is_flag=True, help="Write semicolons and decimal commas.")
 @click.option("--bom", is_flag=True, help="Start with the byte-order mark by which Excel knows UTF-8.")
 @deciding_options
@@ -39,6 +51,8 @@ def command(
     data: str,
     output: str | None,
     explain: bool,
+    lang: str | None,
+    today: datetime | None,
     semicolons: bool,
     bom: bool,
     options: ReadOptions,
@@ -46,7 +60,7 @@ def command(
     as_json: bool,
     **deciding: Any,
 ) -> None:
-    """Write each row of DATA as CSV, with its prediction and beliefs.
+    """Write each row of DATA as CSV or .xlsx, with its prediction and beliefs.
 
     KB may also be a saved model or a case base. DATA is a CSV, Excel or Parquet file, or - for a pipe.
 
@@ -55,43 +69,70 @@ def command(
       kbshell predict credit.kb new-clients.csv -o scored.csv --explain
       kbshell predict loan.kb clients.xlsx --column "income=Monthly Income" --save -o scored.csv
     """
-    from kbshell.data.writing import Respeller, as_csv
     from kbshell.scoring.predicting import predictions
 
-    output = None if output == "-" else output
-    if output and Path(output).suffix.lower() in NOT_CSV:
-        raise KbshellError(f"`predict` writes CSV. Name the output {Path(output).with_suffix('.csv')}.")
     screen, chosen = session.screen, Chosen(session, kb, options, **deciding)
     target = Output(output, PREDICTIONS, force)
-    separator = ";" if semicolons else "\t" if (output or "").lower().endswith(".tsv") else ","
-    respeller = Respeller(options, separator)
-    counts: Counter[object] = Counter()
-    rows: list[dict[str, Any]] = []
+    suffix = Path(target.name).suffix.lower()
+    if suffix in NOT_WRITTEN:
+        raise KbshellError(
+            f"`predict` writes CSV or .xlsx. Name the output {Path(target.name).with_suffix('.csv')}."
+        )
+    tally = _Tally()
     with screen.monitor(partial=False) as monitor, target.open() if target else nullcontext() as file:
-        for number, sheet in enumerate(
-            predictions(chosen.model, data, chosen.goal, explain, options, monitor)
-        ):
-            part = sheet.cells
-            # Numbers are too many to count one by one.
-            decisions = part["prediction"] if "belief" in part else part["prediction"].is_not_null()
-            counts.update(dict(decisions.value_counts().iter_rows()))
-            if as_json and not file:
-                rows += part.to_dicts()
-                continue
-            content = codecs.BOM_UTF8 * (bom and number == 0) + as_csv(
-                respeller.respelt(sheet), separator, header=number == 0
-            )
-            file.write(content) if file else screen.document(content.decode())
+        day = today and today.date()
+        parts = map(
+            tally.count, predictions(chosen.model, data, chosen.goal, explain, options, monitor, lang, day)
+        )
+        rows = [row for part in parts for row in part.cells.to_dicts()] if as_json and not file else []
+        if file and suffix == ".xlsx":
+            _write_workbook(parts, options, file)
+        else:
+            for content in _csv(
+                parts, options, ";" if semicolons else "\t" if suffix == ".tsv" else ",", bom
+            ):
+                file.write(content) if file else screen.document(content.decode())
     chosen.save()
-    _summarise(session, counts, "belief" in part, output, rows if as_json else None)
+    _summarise(session, tally, target.name, rows if as_json else None)
 
 
-def _summarise(
-    session: Session, counts: Counter[object], classes: bool, output: str | None, rows: list[Any] | None
-) -> None:
-    total, undecided = counts.total(), counts.pop(None if classes else False, 0)
-    spelt = {str(value).lower() if isinstance(value, bool) else str(value): n for value, n in counts.items()}
-    decided = dict(sorted(spelt.items(), key=lambda entry: (-entry[1], entry[0]))) if classes else {}
+class _Tally:
+    """Counts the decisions of the parts that pass."""
+
+    def __init__(self) -> None:
+        self.rows = self.undecided = 0
+        self.decisions: Counter[str] = Counter()
+
+    def count(self, scored: tuple["Sheet", list[str]]) -> "Sheet":
+        sheet, results = scored
+        predictions = sheet.cells["prediction"]
+        self.rows += len(sheet)
+        self.undecided += predictions.null_count()
+        if "belief" in results:  # numbers are too many to count one by one
+            for value, count in predictions.drop_nulls().value_counts().iter_rows():
+                self.decisions[str(value).lower() if isinstance(value, bool) else str(value)] += count
+        return sheet
+
+
+def _csv(parts: Iterable["Sheet"], options: ReadOptions, separator: str, bom: bool) -> Iterator[bytes]:
+    from kbshell.data.writing import Respeller, as_csv
+
+    respeller = Respeller(options, separator)
+    for number, part in enumerate(parts):
+        content = as_csv(respeller.respelt(part), separator, header=number == 0)
+        yield codecs.BOM_UTF8 + content if bom and number == 0 else content
+
+
+def _write_workbook(parts: Iterable["Sheet"], options: ReadOptions, file: BinaryIO) -> None:
+    from kbshell.data.sheet import joined
+    from kbshell.data.writing import typed_cells, write_workbook
+
+    write_workbook(typed_cells(joined(parts), options), file, "Predictions")
+
+
+def _summarise(session: Session, tally: _Tally, output: str, rows: list[Any] | None) -> None:
+    total, undecided = tally.rows, tally.undecided
+    decided = dict(sorted(tally.decisions.items(), key=lambda entry: (-entry[1], entry[0])))
     if rows is not None:
         summary = {"rows": total, "decisions": decided, "undecided": undecided}
         session.screen.json(summary | ({"output": output} if output else {"predictions": rows}))

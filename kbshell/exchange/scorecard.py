@@ -1,0 +1,377 @@
+"""A two-class base as a scorecard: whole points whose sum is higher for the better class."""
+
+import hashlib
+import io
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby, pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from kbshell.data.matching import read_for
+from kbshell.data.options import ReadOptions, Source
+from kbshell.data.table import Floats, Table
+from kbshell.data.writing import as_csv, write_workbook
+from kbshell.engine import Network
+from kbshell.engine.answers import Answer
+from kbshell.engine.arrays import TIE
+from kbshell.errors import KbshellError, counted, option
+from kbshell.files import PathLike, read_bytes
+from kbshell.language import format_condition
+from kbshell.model import (
+    TRUE,
+    Among,
+    Comparison,
+    Conclusion,
+    Condition,
+    Fuzzy,
+    Kind,
+    Not,
+    Proposition,
+    Provenance,
+    Symbol,
+    Term,
+    Theory,
+    Unknown,
+    Value,
+    all_of,
+    as_date,
+    as_number,
+    as_value,
+    atoms,
+    conjuncts,
+    names_read,
+)
+from kbshell.model.conditions import expressions
+from kbshell.progress import Monitor
+from kbshell.scoring.references import ranked_outcomes, thresholds
+from kbshell.scoring.risk import is_hard
+
+STEPS = 8  # that a graded premise is cut into
+
+
+class Line(NamedTuple):
+    """The log-odds of the better class that a case gains where a condition holds."""
+
+    characteristic: str
+    condition: Condition
+    evidence: float
+
+
+def to_scorecard(
+    theory: Theory,
+    goal: str | None,
+    score: float,
+    odds: float,
+    double: float,
+    data: Source | None,
+    destination: PathLike | None,
+    options: ReadOptions,
+    monitor: Monitor,
+) -> str | bytes:
+    """The card as CSV, or as a workbook for an .xlsx destination. A case at `odds` gets `score`."""
+    if odds <= 0 or double <= 0:
+        raise KbshellError("The odds, and the points that double them, must be above 0.")
+    card = Scorecard(theory, goal, score, odds, double)
+    rows = _rows(theory, card.goal.name, data, options, monitor)
+    if rows is None:
+        advice = f"To count the decisions that it changes, give {option('data')}."
+        monitor.note(f"Rounding moves a score by at most half a point for each line that applies. {advice}")
+    else:
+        changed = card.changed(rows)
+        share = f" ({changed / max(len(rows), 1):.2%})"
+        monitor.note(
+            f"Rounding to whole points changes {changed:,} of {counted(len(rows), 'decision')}{share}."
+        )
+    frame = pl.DataFrame(
+        [*card.rows()], {"characteristic": str, "condition": str, "points": int}, orient="row"
+    )
+    if not str(destination).lower().endswith(".xlsx"):
+        return as_csv(frame).decode()
+    write_workbook(frame, file := io.BytesIO(), "Scorecard", width=45)
+    return file.getvalue()
+
+
+def _rows(
+    theory: Theory, goal: str, data: Source | None, options: ReadOptions, monitor: Monitor
+) -> Table | None:
+    if data is not None:
+        return read_for(theory, data, options, monitor, goal=goal, labelled=False).inputs
+    with suppress(KbshellError):  # it may have been read with options that nobody gave now
+        if path := _learned_file(theory):
+            return read_for(theory, path, options, goal=goal, labelled=False).inputs
+    return None
+
+
+def _learned_file(theory: Theory) -> Path | None:
+    """The data that the base was learned from, if they lie unchanged beside it or here."""
+    for record in reversed(theory.all(Provenance)):
+        home = record.source and record.source.file.path
+        for path in (Path(home or "").parent / record.data, Path(record.data)):
+            if path.is_file() and hashlib.sha256(read_bytes(path)).hexdigest() == record.sha256:
+                return path
+    return None
+
+
+class Scorecard:
+    def __init__(self, theory: Theory, goal: str | None, score: float, odds: float, double: float) -> None:
+        if not theory.goals or theory.is_relational or theory.calculus != "prospector":
+            raise KbshellError("A scorecard takes a goal whose rules multiply odds, with no relations.")
+        self.network = Network(theory)
+        self.goal = self.network.symbol(goal or theory.goals[0])
+        is_pair = self.goal.kind is Kind.YES_NO or (
+            self.goal.kind is Kind.ONE_OF and len(self.goal.values) == 2
+        )
+        if not is_pair or all(is_hard(each) for _, each in self.goal.rules):
+            raise KbshellError(
+                f"A scorecard takes two classes and weighted rules, which `{self.goal.name}` lacks."
+            )
+        self.better, self.worse = ranked_outcomes(self.goal)
+        self.factor = double / math.log(2)
+        self.offset, self.scale = score - self.factor * math.log(odds), (score, odds, double)
+        self.lines: list[Line] = []
+        self._limits = thresholds(self.network)
+        start, by_input = _logit(self._belief(self.goal.priors)), defaultdict(list)
+        for rule, conclusion in self.goal.rules:
+            if isinstance(conclusion, Conclusion) and not is_hard(conclusion):
+                premise, logs = self.goal.premise_of(rule), self._logs(conclusion)
+                if premise == TRUE:
+                    start += logs[0]
+                elif name := self._only_input(premise):
+                    by_input[name].append((premise, logs))
+                else:
+                    self.lines += self._rule_lines(premise, logs)
+        bins = (
+            line for name, rules in by_input.items() for line in self._bins(self.network.symbol(name), rules)
+        )
+        self.lines = [*bins, *(line for line in self.lines if self.points(line))]
+        self.start = round(self.offset + self.factor * start)
+
+    def points(self, line: Line) -> int:
+        return round(self.factor * line.evidence)
+
+    def _belief(self, beliefs: Sequence[float]) -> float:
+        """The belief in the better class, from those of the goal's outcomes."""
+        if self.goal.kind is Kind.YES_NO:
+            return beliefs[0] if self.better == "true" else 1 - beliefs[0]
+        return beliefs[self.goal.values.index(self.better)]
+
+    def _sign(self, conclusion: Conclusion) -> int:
+        value = getattr(conclusion.target, "value", None)
+        return 1 if ("true" if value is None else value) == self.better else -1
+
+    def _logs(self, conclusion: Conclusion) -> tuple[float, float]:
+        ls, ln = conclusion.factors
+        return self._sign(conclusion) * math.log(ls), self._sign(conclusion) * math.log(ln)
+
+    def _only_input(self, premise: Condition) -> str | None:
+        """The input that a premise tests, if it is one, and is compared with nothing but constants."""
+        names = {name for atom in atoms(premise) for name in names_read(atom)}
+        vocabulary = self.network.theory.vocabulary
+        for symbol in map(vocabulary.__getitem__, names):
+            if not (symbol.is_input or symbol.is_defined or symbol.kind.numeric):
+                raise KbshellError(
+                    f"`{symbol.name}` is a matter of degree, so the rules that read it have no fixed points."
+                )
+        terms = (term for atom in atoms(premise) for term in expressions(atom))
+        is_plain = len(names) == 1 and all(isinstance(term, Value) for term in terms)
+        if not is_plain:
+            return None
+        symbol = vocabulary[names.pop()]
+        return symbol.name if symbol.is_input and symbol.kind is not Kind.ANY_OF else None
+
+    def _rule_lines(self, premise: Condition, logs: tuple[float, float]) -> Iterator[Line]:
+        (ls, ln), names = logs, dict.fromkeys(name for atom in atoms(premise) for name in names_read(atom))
+        characteristic, parts = ", ".join(names), conjuncts(premise)
+        ramp = next((part for part in parts if isinstance(part, Fuzzy) and part.graded), None)
+        if ramp is None:
+            yield from (Line(characteristic, premise, ls), Line(characteristic, Not(premise), ln))
+            return
+        rest, term = [part for part in parts if part is not ramp], ramp.expression
+        low, high = (corner for corner in ramp.corners if math.isfinite(_number(corner)))
+        edges, rises = _steps(_number(low), _number(high)), math.isinf(_number(ramp.corners[-1]))
+        spell = as_date if self.network.theory.vocabulary.is_date(term) else as_value
+        for start, end in pairwise([*edges, math.inf] if rises else [-math.inf, *edges]):
+            along = min(max(((start + end) / 2 - edges[0]) / (edges[-1] - edges[0]), 0), 1)
+            step = _within(term, [(">", start), ("<=", end)], spell)
+            yield Line(
+                characteristic, all_of([*rest, *step]), ln + (ls - ln) * (along if rises else 1 - along)
+            )
+        reach = Comparison(term, ">", low) if rises else Comparison(term, "<=", high)
+        yield Line(characteristic, Not(all_of([*rest, reach])), ln)
+
+    def _bins(self, symbol: Symbol, rules: list[tuple[Condition, tuple[float, float]]]) -> Iterator[Line]:
+        """One input's rules as bins that do not overlap. Neighbours with equal points are one."""
+        name, premises = symbol.name, [premise for premise, _ in rules]
+        samples: list[Answer] = [False, True] if symbol.kind is Kind.YES_NO else [*symbol.values]
+        spell = as_date if symbol.kind is Kind.DATE else as_value
+        if symbol.kind.numeric:
+            cells = _cells(self._limits[name], premises, whole=symbol.kind is Kind.DATE)
+            samples = [spell(sample) for sample, _, _ in cells]
+        elif symbol.kind is Kind.ONE_OF and not (symbol.ask and symbol.ask.open):
+            samples.append("\0")  # any value that is not listed
+        variants = self.network.variants([{name: each} for each in (*samples, None)])
+        signals, evidence = (
+            self.network.evaluate(variants).signals(premises, logical=False),
+            np.zeros(len(samples) + 1),
+        )
+        for signal, (premise, (ls, ln)) in zip(signals, rules):
+            is_graded = any(isinstance(atom, Fuzzy) and atom.graded for atom in atoms(premise))
+            own = (
+                ln + (ls - ln) * (1 + signal) / 2
+                if is_graded
+                else np.where(signal > 0, ls * signal, -ln * signal)
+            )
+            evidence += np.append(own[:-1], 0 if is_graded else own[-1])
+        if symbol.kind.numeric:
+            for _, run in groupby(zip(cells, evidence), key=lambda pair: round(self.factor * pair[1])):
+                (first, amount), *others = run
+                last = others[-1][0] if others else first
+                tests = _within(name, [first[1], last[2]], spell) or [Not(Unknown(name))]
+                yield Line(name, all_of(tests), amount)
+        else:
+            yield from (
+                Line(name, _is(symbol, sample), amount)
+                for sample, amount in zip(samples, evidence)
+                if sample != "\0" or amount
+            )
+        if symbol.default is None:
+            yield Line(name, Unknown(name), evidence[-1])
+
+    def cutoffs(self) -> list[float]:
+        """The score above which the better class is decided or, with a band, the two ends of that."""
+        policy = self.goal.policy
+        watched = (
+            policy.value
+            if policy.value is not None
+            else "true"
+            if self.goal.kind is Kind.YES_NO
+            else self.better
+        )
+        costs = dict(policy.costs)
+        even = costs.get(self.worse, 1) / (costs.get(self.worse, 1) + costs.get(self.better, 1))
+        beliefs = (
+            [even]
+            if policy.cutoff is None
+            else [policy.cutoff if watched == self.better else 1 - policy.cutoff]
+        )
+        if policy.refer and policy.value is None and self.goal.kind is Kind.ONE_OF:
+            beliefs += [1 - policy.refer[1], policy.refer[1]]
+        elif policy.refer:
+            beliefs += [end if watched == self.better else 1 - end for end in policy.refer]
+        return [self.offset + self.factor * _logit(belief) for belief in (beliefs[0], *sorted(beliefs[1:]))]
+
+    def rows(self) -> Iterator[tuple[str, str, int | None]]:
+        yield "(start)", "every case", self.start
+        yield from (
+            (line.characteristic, format_condition(line.condition), self.points(line)) for line in self.lines
+        )
+        cutoff, *band = self.cutoffs()
+        name, (score, odds, double) = self.goal.name, self.scale
+        yield (
+            "(decision)",
+            f"{name} = {self.better} from {math.floor(cutoff + TIE) + 1} points, else {self.worse}",
+            None,
+        )
+        if band:
+            yield (
+                "(decision)",
+                f"referred from {math.ceil(band[0] - TIE)} to {math.floor(band[1] + TIE)} points",
+                None,
+            )
+        for rule, conclusion in self.goal.rules:
+            if isinstance(conclusion, Conclusion) and is_hard(conclusion):
+                outcome = (
+                    self.better if (self._sign(conclusion) > 0) == (conclusion.factors.ls > 1) else self.worse
+                )
+                yield (
+                    "(decision)",
+                    f"{name} = {outcome} at any score if {format_condition(self.goal.premise_of(rule))}",
+                    None,
+                )
+        yield (
+            "(scale)",
+            f"{score:g} points are odds of {odds:g} to 1, which double every {double:g} points",
+            None,
+        )
+
+    def scores(self, inputs: Table) -> Floats:
+        conditions, points = (
+            [line.condition for line in self.lines],
+            np.array([*map(self.points, self.lines)], float),
+        )
+        parts = self.network.map(lambda evaluation: points @ (evaluation.signals(conditions) > TIE), inputs)
+        return np.asarray(np.concatenate(parts) + self.start)
+
+    def changed(self, inputs: Table) -> int:
+        """How many rows the card decides otherwise than the base. Hard rules hold for both."""
+        scores, (cutoff, *band) = self.scores(inputs), self.cutoffs()
+        values, beliefs, decisions, referred = self.network.score(inputs, self.goal.name)
+        better = int(self.better == "true") if self.goal.kind is Kind.YES_NO else values.index(self.better)
+        own = np.where(scores > cutoff + TIE, better, 1 - better)
+        if band:
+            own[(scores >= band[0] - TIE) & (scores <= band[1] + TIE)] = -1
+        is_weighed = (beliefs.min(axis=1) > 0) & ((decisions >= 0) | referred)
+        return int((is_weighed & (own != decisions)).sum())
+
+
+def _logit(belief: float) -> float:
+    belief = min(max(belief, 1e-12), 1 - 1e-12)
+    return math.log(belief / (1 - belief))
+
+
+def _number(value: Value) -> float:
+    assert not isinstance(value, str)
+    return as_number(value)
+
+
+def _steps(low: float, high: float) -> list[float]:
+    """Round numbers from one end of a slope to the other."""
+    places = 1 - math.floor(math.log10((high - low) / STEPS))
+    return sorted(
+        {low, high, *(round(each, places) for each in np.linspace(low, high, STEPS + 1)[1:-1].tolist())}
+    )
+
+
+End = tuple[str, float]  # an operator and a limit
+
+
+def _cells(limits: list[float], premises: list[Condition], whole: bool) -> list[tuple[float, End, End]]:
+    """Each limit and each stretch between two, as a number within it and its two ends."""
+    slopes = (atom for premise in premises for atom in atoms(premise) if isinstance(atom, Fuzzy))
+    sides = ([*map(_number, side)] for atom in slopes for side in (atom.corners[:2], atom.corners[2:]))
+    steps = {
+        step for low, high in sides if math.isfinite(low - high) and low < high for step in _steps(low, high)
+    }
+    crisp = {limit for limit in limits if math.isfinite(limit)}
+    edges = sorted(crisp | ({*map(math.floor, steps)} if whole else steps)) or [0.0]
+    cells: list[tuple[float, End, End]] = []
+    for low, high in pairwise([-math.inf, *edges, math.inf]):
+        inside = high - 1 if math.isinf(low) else low + 1 if math.isinf(high) else (low + high) / 2
+        if not (whole and high - low == 1):
+            cells.append((inside, (">", low), ("<", high)))
+        if math.isfinite(high):  # the edge of a step belongs to the step below it
+            cells.append(
+                (high if high in crisp and high not in steps else inside, (">=", high), ("<=", high))
+            )
+    return cells
+
+
+def _within(term: Term, ends: list[End], spell: Callable[[float], Value]) -> list[Condition]:
+    if ends[0][1] == ends[1][1]:
+        return [Comparison(term, "=", spell(ends[0][1]))]
+    return [Comparison(term, operator, spell(limit)) for operator, limit in ends if math.isfinite(limit)]
+
+
+def _is(symbol: Symbol, sample: Answer) -> Condition:
+    if isinstance(sample, bool):
+        return Proposition(symbol.name) if sample else Not(Proposition(symbol.name))
+    assert isinstance(sample, Value)
+    return (
+        Not(Among(symbol.name, tuple(symbol.values))) if sample == "\0" else Proposition(symbol.name, sample)
+    )

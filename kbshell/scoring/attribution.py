@@ -1,0 +1,281 @@
+"""Shares out, among the inputs, how far a case's score lies from that of a reference case.
+
+Each rule's change of effect goes to the parts of its premise that came out differently, and from a test to
+what it reads: an input, or the rules of an intermediate name in proportion to their own changes. The
+formulas are elementwise, so they serve arrays of rows and the SQL export alike.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
+from operator import add
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from kbshell.engine.arrays import TIE
+from kbshell.model import (
+    Among,
+    And,
+    Assignment,
+    AtLeast,
+    Comparison,
+    Compound,
+    Conclusion,
+    Condition,
+    Consequent,
+    Fuzzy,
+    Kind,
+    Not,
+    Or,
+    Proposition,
+    Rule,
+    Symbol,
+    Term,
+    Unknown,
+    Value,
+    Vocabulary,
+    conjuncts,
+    names_in,
+)
+from kbshell.model.conditions import expressions
+from kbshell.model.vocabulary import tested_values
+
+Cells: TypeAlias = Any  # a number for each row: an array, one constant, or a formula in SQL
+
+CLIP = 1e-15  # a belief of 0 counts as this, so that log-odds stay finite
+CERTAIN = -2 * math.log(CLIP)  # the effect of a rule that leaves no doubt
+
+
+class Observer(Protocol):
+    """What has been worked out for some rows."""
+
+    def premise(self, symbol: Symbol, rule: Rule, conclusion: Consequent) -> Cells:
+        """The certainty of a weighted rule's premise, or the margin of a logical one's."""
+
+    def test(self, condition: Condition) -> Cells:
+        """The certainty of a part of a premise."""
+
+    def value(self, expression: Term) -> Cells:
+        """A number, or NaN."""
+
+    def belief(self, name: str, value: Value | None) -> Cells: ...
+
+    def choice(self, symbol: Symbol) -> Cells:
+        """The index of an input's value, with false before true; -1 for any other, -2 if unknown."""
+
+
+def total(parts: Iterable[Cells]) -> Cells:
+    return reduce(add, parts, 0.0)
+
+
+def known(number: Cells) -> Cells:
+    return np.where(np.isnan(number), 0.0, number)
+
+
+def per_unit(share: Cells, whole: Cells) -> Cells:
+    """A quotient that is harmless where the whole is 0, since its parts then get nothing or cancel out."""
+    return share / (whole + (whole == 0))
+
+
+def effect(observer: Observer, symbol: Symbol, rule: Rule, conclusion: Conclusion) -> Cells:
+    """What a rule adds to the log-odds of its conclusion, if its premise is certain or graded."""
+    signal = observer.premise(symbol, rule, conclusion)
+    ls, ln = (
+        max(-CERTAIN, min(math.log(each) if each else -CERTAIN, CERTAIN)) for each in conclusion.factors
+    )
+    if symbol.is_defined:
+        return signal * (CERTAIN / 4)
+    if ramp := _ramp(rule):
+        return np.where(_is_undetermined(observer, signal, ramp), 0.0, ln + (ls - ln) * (1.0 + signal) / 2)
+    return np.maximum(signal, 0) * ls + np.minimum(signal, 0) * -ln if ln else np.maximum(signal, 0) * ls
+
+
+def portion(observer: Observer, symbol: Symbol, rule: Rule, conclusion: Assignment) -> Cells:
+    """How much of its amount a rule gives."""
+    signal, ramp = observer.premise(symbol, rule, conclusion), _ramp(rule)
+    given = (1.0 + signal) / 2 if ramp else np.where(signal > TIE, 1.0, 0.0)
+    return np.where(_is_undetermined(observer, signal, ramp), rule.notes.share or 0.0, given)
+
+
+def _ramp(rule: Rule) -> Fuzzy | None:
+    parts = conjuncts(rule.premise) if rule.premise else ()
+    return next((part for part in parts if isinstance(part, Fuzzy) and part.graded), None)
+
+
+def _is_undetermined(observer: Observer, signal: Cells, ramp: Fuzzy | None) -> Cells:
+    if ramp is None:
+        return signal == 0
+    return (signal == 0) & (np.isnan(observer.value(ramp.expression)) | (observer.test(ramp) != 0))
+
+
+class Attribution:
+    """The shares of some rows against one reference case, whose observer gives constants."""
+
+    def __init__(
+        self, vocabulary: Vocabulary, order: Sequence[Symbol], rows: Observer, reference: Observer
+    ) -> None:
+        """In `order`, each name comes before those that its rules read."""
+        self.vocabulary, self.order, self.rows, self.reference = vocabulary, order, rows, reference
+        self._owed: dict[str, dict[tuple[Value, ...], Cells]] = defaultdict(dict)  # by name and tested values
+        self._changed: dict[Condition, Cells] = {}
+
+    def shares(self, signs: dict[Value | None, Cells], difference: Cells) -> dict[str, Cells]:
+        """Each input's part of a difference. `signs` says how each of the goal's values counts toward it."""
+        goal, *rest = self.order
+        self._explain(goal, signs, None)
+        shares: dict[str, Cells] = {}
+        for symbol in rest:
+            owed = self._owed.pop(symbol.name, {})
+            if symbol.is_input:
+                shares[symbol.name] = total(owed.values())
+                continue
+            for values, share in owed.items():
+                self._explain(symbol, _contrast(symbol, values), share)
+        # What does not simply add up, such as an uncertain premise or another calculus, is spread by size.
+        sizes = {name: np.abs(share) for name, share in shares.items()}
+        rate = per_unit(difference - total(shares.values()), total(sizes.values()))
+        return {name: share + sizes[name] * rate for name, share in shares.items()}
+
+    def _explain(self, symbol: Symbol, signs: dict[Value | None, Cells], share: Cells | None) -> None:
+        """Pass a share on to a name's rules. With None, each rule passes on its own change."""
+        if symbol.let:
+            self._owe_term(symbol.let.expression, self._change(symbol.name) if share is None else share)
+            return
+        changes = self._amounts(symbol) if symbol.kind.numeric else self._effects(symbol, signs)
+        if share is not None:
+            causes = list(changes)
+            rate = per_unit(share, total(change for _, change in causes))
+            changes = ((cause, change * rate) for cause, change in causes)
+        for cause, change in changes:
+            if isinstance(cause, Rule):
+                self._owe_condition(symbol.premise_of(cause), change)
+            else:
+                self._owe_term(cause, change)
+
+    def _effects(
+        self, symbol: Symbol, signs: dict[Value | None, Cells]
+    ) -> Iterator[tuple[Rule | Term, Cells]]:
+        for rule, conclusion in symbol.rules:
+            assert isinstance(conclusion, Conclusion) and isinstance(conclusion.target, Proposition)
+            if (sign := signs.get(conclusion.target.value)) is not None:
+                now, then = (effect(each, symbol, rule, conclusion) for each in (self.rows, self.reference))
+                yield rule, (now - then) * sign
+
+    def _amounts(self, symbol: Symbol) -> Iterator[tuple[Rule | Term, Cells]]:
+        """What changed because a premise did, and what because an amount did."""
+        is_sum, left = symbol.operator == "+=", self._change(symbol.name)
+        switched: list[tuple[Rule, Cells]] = []
+        for rule, conclusion in symbol.rules:
+            assert isinstance(conclusion, Assignment)
+            term = conclusion.expression
+            now, then = (portion(each, symbol, rule, conclusion) for each in (self.rows, self.reference))
+            switched.append(
+                (rule, (now - then) * (known(self.reference.value(term)) if is_sum else now - then))
+            )
+            if names_in(term):
+                gave = (
+                    now
+                    if is_sum
+                    else now * (known(self.rows.value(term)) == known(self.rows.value(symbol.name)))
+                )
+                yield term, (change := gave * self._change(term))
+                left = left - change
+        rate = 1.0 if is_sum else per_unit(left, total(change for _, change in switched))
+        yield from ((rule, change * rate) for rule, change in switched)
+
+    def _change(self, term: Term) -> Cells:
+        return known(self.rows.value(term)) - known(self.reference.value(term))
+
+    def _owe_condition(self, condition: Condition, share: Cells) -> None:
+        match condition:
+            case Not(operand) | And((operand,)) | Or((operand,)):
+                self._owe_condition(operand, share)
+            case And() | Or() | AtLeast():
+                changed = [*map(self._has_changed, condition.operands)]
+                each = share / np.maximum(total(changed), 1.0)
+                for operand, has_changed in zip(condition.operands, changed):
+                    self._owe_condition(operand, each * has_changed)
+            case Proposition() | Among() | Unknown():
+                self._owe(condition.name, tested_values(condition), share)
+            case Comparison(left, _, right):
+                self._owe_term(Compound("-", (left, right)), share)
+            case _:
+                self._owe_term(Compound("max", tuple(expressions(condition))), share)
+
+    def _has_changed(self, test: Condition) -> Cells:
+        if test not in self._changed:
+            self._changed[test] = (np.abs(self.rows.test(test) - self.reference.test(test)) > TIE) * 1.0
+        return self._changed[test]
+
+    def _owe_term(self, term: Term, share: Cells) -> None:
+        """A sum's share goes to its parts as they changed, and any other's equally to the names that did."""
+        names = list(dict.fromkeys(names_in(term)))
+        if len(names) == 1:
+            self._owe(names[0], (), share)
+            return
+        slopes, unknown = _slopes(term), [np.isnan(self.rows.value(name)) * 1.0 for name in names]
+        changes = (
+            self._change(name) * slopes[name] if slopes else (self._change(name) != 0) * 1.0 for name in names
+        )
+        is_unknown = total(unknown) > 0
+        weights = [np.where(is_unknown, gap, change) for gap, change in zip(unknown, changes)]
+        rate = per_unit(share, total(weights))
+        for name, weight in zip(names, weights):
+            self._owe(name, (), weight * rate)
+
+    def _owe(self, name: str, values: tuple[Value, ...], share: Cells) -> None:
+        owed, key = self._owed[name], () if self.vocabulary[name].is_input else values
+        owed[key] = owed[key] + share if key in owed else share
+
+
+def parts_of(condition: Condition) -> Iterator[Condition]:
+    """The parts of a premise that an attribution may ask about."""
+    if isinstance(condition, Not):
+        yield from parts_of(condition.operand)
+    elif isinstance(condition, (And, Or, AtLeast)):
+        for operand in condition.operands:
+            yield operand
+            yield from parts_of(operand)
+    elif isinstance(condition, Fuzzy):
+        yield condition
+
+
+def reading_order(vocabulary: Vocabulary, goal: Symbol) -> list[Symbol]:
+    """A goal and all that it rests on, each name before those that it reads."""
+    done: list[Symbol] = []
+    seen, path = {goal.name}, [(goal, goal.names_read())]
+    while path:
+        name = next((each for each in path[-1][1] if each not in seen and each in vocabulary), None)
+        if name is None:
+            done.append(path.pop()[0])
+        else:
+            seen.add(name)
+            path.append((vocabulary[name], vocabulary[name].names_read()))
+    return done[::-1]
+
+
+def _contrast(symbol: Symbol, values: tuple[Value, ...]) -> dict[Value | None, Cells]:
+    """How the rules for each value of a name bear on a test of some of its values."""
+    if not values:
+        return dict.fromkeys(symbol.outcomes, 1.0)
+    rivals = [] if symbol.kind is Kind.ANY_OF else [each for each in symbol.values if each not in values]
+    return {**dict.fromkeys(values, 1.0), **{each: -1 / len(rivals) for each in rivals}}
+
+
+def _slopes(term: Term, factor: float = 1) -> dict[str, float] | None:
+    """The coefficient of each name in a linear expression. None if it is not linear."""
+    match term:
+        case str():
+            return {term: factor}
+        case Compound("+" | "-" as sign, (left, right)):
+            first, second = _slopes(left, factor), _slopes(right, factor if sign == "+" else -factor)
+            if first is None or second is None:
+                return None
+            return {name: first.get(name, 0) + second.get(name, 0) for name in (*first, *second)}
+        case Compound("*", (int() | float() as number, part) | (part, int() | float() as number)):
+            return _slopes(part, factor * number)
+        case Compound("/", (part, int() | float() as number)) if number:
+            return _slopes(part, factor / number)
+    return None if names_in(term) else {}

@@ -1,0 +1,234 @@
+"""`evaluate`: how well a model's decisions match known outcomes."""
+
+from collections import defaultdict
+from dataclasses import replace
+from itertools import chain, pairwise
+from typing import Any, Unpack
+
+import numpy as np
+
+from kbshell.data.mappings import YES_NO, mappings_of, outcome_named
+from kbshell.data.matching import Matcher
+from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
+from kbshell.data.sheet import Sheet, find_header, joined
+from kbshell.data.sources import sheets
+from kbshell.data.table import Bools, Floats, Ints, Nominal, Numeric, Series, Table
+from kbshell.errors import KbshellError, counted
+from kbshell.language import format_statement
+from kbshell.language.lowering import lowered
+from kbshell.model import Conclusion, Kind, Notes, Symbol, Value
+from kbshell.progress import Monitor, Warner
+from kbshell.scoring import groups, intervals
+from kbshell.scoring.evaluation import Classification, Estimation
+from kbshell.scoring.predicting import Gaps, class_names, is_by_rule, mention_other_goals
+from kbshell.scoring.scorers import RuleScorer, Scorable, Scorer, has_rules, scorer_for
+
+MOST_GROUPS = 12  # a column of more numbers is cut into quartiles
+HARD_EFFECT = 10  # what a hard rule counts as among log-odds
+
+
+def evaluate(
+    model: Scorable,
+    data: Source,
+    *,
+    goal: str | None = None,
+    positive: Value | None = None,
+    by: str | None = None,
+    options: ReadOptions = AS_FOUND,
+    monitor: Monitor | None = None,
+    **reading: Unpack[ReadKeywords],
+) -> Classification | Estimation:
+    """Score a model against the goal's column of `data`. With several goals, the first that has one.
+
+    Cut-offs and calibration are for the class `positive`: by default the goal's own, or the rarer of two.
+    `by` names a column of groups to compare. With no monitor, notes become warnings.
+
+    >>> kbshell.evaluate(kbshell.parse("if rain then wet."), {"rain": [1, 0], "wet": [1, 1]}).accuracy
+    0.5
+    """
+    options, monitor = replace(options, **reading), monitor or Warner()
+    parts = sheets(data, options, monitor)
+    first = joined(parts) if by else next(parts)  # groups of numbers are cut on all their cells
+    scorer = scorer_for(model, goal or _labelled_goal(model, first, options), options)
+    mention_other_goals(model, goal, scorer, monitor)
+    spare = scorer.spare(first.cells.columns)
+    matcher = Matcher(scorer.inputs, scorer.goal, scorer.mappings, options, monitor, spare)
+    rows = _Labelled(scorer)
+    for sheet in chain([first], parts):
+        inputs, labels = matcher.match(sheet)
+        assert labels is not None
+        rows.add(inputs, labels)
+    matcher.report()
+    rows.gaps.report(monitor)
+    if not len(rows["labels"]):
+        raise KbshellError(f"{first.name} has no row with a value for `{scorer.goal.name}`.")
+    if rows.unlabelled:
+        monitor.note(f"Skipped {counted(rows.unlabelled, 'row')} with no `{scorer.goal.name}`.")
+    result = rows.figures(positive, unseen=matcher.unseen)
+    if by is None:
+        return result
+    assert labels is not None
+    column = matcher.typist.column(first, first.header(by)).take(~labels.missing)
+    return replace(result, by=column.name, groups=rows.by_group(result, column, inputs.take(~labels.missing)))
+
+
+class _Labelled:
+    """The outcomes of the rows that have a label, gathered part by part."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        self.scorer, self.goal, self.gaps, self.unlabelled = scorer, scorer.goal, Gaps(), 0
+        self.codes = {value: code for code, value in enumerate(class_names(self.goal))}
+        self._parts: dict[str, list[Any]] = defaultdict(list)
+
+    def __getitem__(self, name: str) -> Any:
+        self._parts[name] = [np.concatenate(self._parts[name])]
+        return self._parts[name][0]
+
+    def add(self, inputs: Table, labels: Series) -> None:
+        if labels.missing.any():
+            self.unlabelled += int(labels.missing.sum())
+            inputs, labels = inputs.take(~labels.missing), labels.take(~labels.missing)
+        outcomes = self.scorer.outcomes(inputs)
+        self.gaps.count(outcomes)
+        _, beliefs, decisions, referred = outcomes.scores
+        columns = {
+            "labels": self._coded(labels),
+            "beliefs": beliefs,
+            "decisions": decisions,
+            "referred": referred,
+        }
+        if (
+            outcomes.risk is not None
+        ):  # hard rules are judged by their decisions, and beliefs by the weighted ones
+            columns |= {"beliefs": outcomes.risk, "by_rule": is_by_rule(outcomes)}
+        if ends := self.scorer.bounds(inputs):
+            columns["within"] = (ends[0] <= columns["labels"]) & (columns["labels"] <= ends[1])
+        for name, cells in columns.items():
+            self._parts[name].append(cells)
+
+    def _coded(self, labels: Series) -> Ints | Floats:
+        """Labels in codes that hold for all parts of a source."""
+        if not isinstance(labels, Nominal):
+            return labels.numbers
+        return np.array([*(self.codes.setdefault(value, len(self.codes)) for value in labels.values), -1])[
+            labels.codes
+        ]
+
+    def figures(self, positive: Value | None, **facts: Any) -> Classification | Estimation:
+        goal, labels = self.goal, self["labels"]
+        facts |= {"goal": goal.name, "size": self.scorer.size, "version": self.scorer.version}
+        facts |= {"unlabelled": self.unlabelled, "needed": dict(self.gaps.needed.most_common())}
+        if goal.kind.numeric:
+            within = self["within"] if "within" in self._parts else None
+            return Estimation.of(labels, self["beliefs"][:, 0], within, **facts)
+        values, decisions = [*self.codes], self["decisions"]
+        facts |= {"referred": int(self["referred"].sum()), "cost": mean_cost(goal, values, labels, decisions)}
+        if "by_rule" in self._parts:
+            facts["policy"] = _policy(self["by_rule"], labels, decisions, self["beliefs"])
+        watched = positive_class(goal, positive, labels)
+        return Classification.of(values, labels, decisions, self["beliefs"], watched, **facts)
+
+    def by_group(
+        self, result: Classification | Estimation, column: Series, inputs: Table
+    ) -> dict[str, groups.GroupFigures]:
+        names, codes = _groups(column)
+        positive = result.positive if isinstance(result, Classification) else None
+        if self.goal.kind.numeric:
+            measures = groups.number_measures(self["labels"], self["beliefs"][:, 0])
+        else:
+            classes, code = (
+                [*map(str, class_names(self.goal))],
+                None if positive is None else self.codes[positive],
+            )
+            measures = groups.class_measures(
+                classes, self["labels"], self["decisions"], self["beliefs"], code
+            )
+        effects = (
+            _effects(self.scorer, inputs, positive, codes, len(names))
+            if type(self.scorer) is RuleScorer
+            else {}
+        )
+        return groups.by_group(names, codes, measures, effects)
+
+
+def _policy(by_rule: Bools, labels: Ints, decisions: Ints, risk: Floats) -> dict[str, Any]:
+    """How right the hard rules were where they spoke, and how right the weighted ones were."""
+    right = {
+        "accuracy": (decisions == labels)[by_rule],
+        "accuracy_by_risk": (risk.argmax(axis=1) == labels)[by_rule],
+        "accuracy_elsewhere": (decisions == labels)[~by_rule],
+    }
+    return {"rows": int(by_rule.sum()), **{name: intervals.share(hits) for name, hits in right.items()}}
+
+
+def _groups(column: Series) -> tuple[list[str], Ints]:
+    if (
+        isinstance(column, Numeric)
+        and len(np.unique(numbers := column.numbers[~column.missing])) > MOST_GROUPS
+    ):
+        cuts = np.unique(np.quantile(numbers, [0.25, 0.5, 0.75], method="lower"))
+        ends = [*map(column.value, cuts)]
+        names = [
+            f"up to {ends[0]}",
+            *(f"{low} to {high}" for low, high in pairwise(ends)),
+            f"over {ends[-1]}",
+        ]
+        codes = np.searchsorted(cuts, column.numbers)
+    else:
+        column = column.as_nominal() if isinstance(column, Numeric) else column
+        names, codes = [*map(str, column.values)], column.codes
+    return [*names, "(missing)"], np.where(column.missing, len(names), codes)
+
+
+def _effects(
+    scorer: RuleScorer, inputs: Table, positive: Value | None, codes: Ints, size: int
+) -> dict[str, Floats]:
+    """What each of the goal's rules adds to its number or to the log-odds of `positive`, by group."""
+    goal, network = scorer.goal, scorer.network
+    links = [
+        (row, link) for row, link in enumerate(network.links) if (link.rule, link.conclusion) in goal.rules
+    ]
+    sums = np.zeros((len(links), size))
+    for rows, evaluation in network.evaluations(inputs) if goal.kind.numeric or positive is not None else ():
+        added = evaluation.amounts() if goal.kind.numeric else evaluation.evidence()
+        premises = evaluation.premises()
+        for total, (row, _) in zip(sums, links):
+            cells = (premises[row] > 0) * np.inf if goal.is_defined else added[row]
+            finite = np.nan_to_num(cells, posinf=HARD_EFFECT, neginf=-HARD_EFFECT)
+            total += np.bincount(codes[rows], finite, size)
+    effects: dict[str, Floats] = defaultdict(lambda: np.zeros(size))
+    for total, (_, (rule, conclusion)) in zip(sums, links):
+        value = getattr(conclusion.target, "value", None) if isinstance(conclusion, Conclusion) else positive
+        sign = (
+            1
+            if ("true" if value is None and positive else value) == positive
+            else -1 / max(len(goal.values) - 1, 1)
+        )
+        written = lowered(scorer.base.theory).origin(rule)
+        effects[format_statement(written.edited(notes=Notes()), None).removesuffix(".")] += sign * total
+    return effects
+
+
+def _labelled_goal(model: Scorable, sheet: Sheet, options: ReadOptions) -> str | None:
+    if not has_rules(model):
+        return None
+    mappings = mappings_of(model.theory, options)
+    headers = {goal: mappings[goal].header if goal in mappings else goal for goal in model.theory.goals}
+    return next((goal for goal, header in headers.items() if find_header(header, sheet.cells.columns)), None)
+
+
+def positive_class(goal: Symbol, chosen: Value | None, labels: Ints) -> Value | None:
+    """The class to watch: the one chosen, else the goal's own, else the rarer of two."""
+    values = class_names(goal)
+    if chosen is not None:
+        return outcome_named(goal, chosen)
+    if goal.policy.value is not None or goal.kind is Kind.YES_NO:
+        return YES_NO[True] if goal.policy.value is None else goal.policy.value
+    return values[int((labels == 1).sum() <= (labels == 0).sum())] if len(values) == 2 else None
+
+
+def mean_cost(goal: Symbol, values: list[Value], labels: Ints, decisions: Ints) -> float | None:
+    if not goal.policy.costs:
+        return None
+    costs = np.array([dict(goal.policy.costs).get(value, 1) for value in values])
+    return float((costs[labels] * (labels != decisions)).mean())

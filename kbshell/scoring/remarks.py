@@ -1,0 +1,137 @@
+"""The columns that `predict` gives beside a decision: what is needed, what is wrong, advice and reasons."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from kbshell.consultation.voice import Voice
+from kbshell.data.table import MISSING, Bools, Ints, Nominal, Numeric, Series, Table
+from kbshell.engine import Evaluation, Network
+from kbshell.engine.answers import Answer, interpret
+from kbshell.engine.arrays import TIE
+from kbshell.language.lowering import Advice
+from kbshell.model import Subtype, Symbol, Vocabulary, filled, placeholders
+from kbshell.scoring.reasons import REASONS, Explainer
+
+
+def texts(name: str, cells: Iterable[str]) -> Nominal:
+    """A column in which the empty text is missing."""
+    places = {"": MISSING}
+    codes = [places.setdefault(cell, len(places) - 1) for cell in cells]
+    return Nominal(name, np.array(codes, np.int32), tuple(places)[1:])
+
+
+def _listed(name: str, size: int, rows: Ints, flags: dict[str, Bools]) -> Nominal:
+    """For some of a table's rows, the texts whose flags are set."""
+    codes = np.full(size, MISSING, np.int32)
+    if not flags:
+        return Nominal(name, codes, ())
+    packed = np.ascontiguousarray(np.packbits([*flags.values()], axis=0).T)
+    _, firsts, places = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
+    sets = texts(name, ("; ".join(text for text in flags if flags[text][row]) for row in firsts))
+    codes[rows] = sets.codes[places]
+    return replace(sets, codes=codes)
+
+
+def screened(inputs: Table, vocabulary: Vocabulary) -> tuple[Table, Nominal | None]:
+    """The rows with their implausible numbers made unknown, and a column that says so if any is checked."""
+    columns, flags, is_checked = dict(inputs.columns), {}, False
+    for column in inputs:
+        if isinstance(column, Numeric) and column.name in vocabulary:
+            for problem, wrong in _problems(vocabulary[column.name], column):
+                is_checked = True
+                if wrong.any():
+                    flags[problem] = wrong
+                    columns[column.name] = column = replace(
+                        column, numbers=np.where(wrong, np.nan, column.numbers)
+                    )
+    if not is_checked:
+        return inputs, None
+    return Table(columns.values(), len(inputs)), _listed(
+        "problem", len(inputs), np.arange(len(inputs)), flags
+    )
+
+
+def _problems(symbol: Symbol, column: Numeric) -> Iterator[tuple[str, Bools]]:
+    if symbol.plausible:
+        low, high = symbol.plausible
+        yield implausibility(symbol), (column.numbers < low) | (column.numbers > high)
+    if symbol.subtype is Subtype.INTEGER and not symbol.profile:
+        yield f"{symbol.name} is not a whole number", column.numbers % 1 > 0
+
+
+def implausibility(symbol: Symbol) -> str:
+    if symbol.domain and symbol.domain.bounds:
+        return "{} lies outside {}..{}".format(symbol.name, *symbol.domain.bounds)
+    assert symbol.profile and symbol.profile.range
+    return "{} lies far outside the {}..{} that it was learned from".format(
+        symbol.name, *symbol.profile.range
+    )
+
+
+def needed(network: Network, goal: Symbol, inputs: Table, undecided: Ints) -> Nominal:
+    """The missing inputs that could settle each undecided row."""
+    flags: dict[str, Bools] = {}
+    for rows, evaluation in network.evaluations(inputs.take(undecided)):
+        for name, where in evaluation.needed([goal.name]).items():
+            flags.setdefault(name, np.zeros(len(undecided), bool))[rows] = where
+    return _listed(
+        "needed", len(inputs), undecided, {name: flags[name] for name in network.inputs if name in flags}
+    )
+
+
+def advice(network: Network, sayings: Sequence[Advice], inputs: Table, voice: Voice) -> Nominal:
+    """The texts that are said in each row, one after another."""
+    vocabulary = network.theory.vocabulary
+
+    def answer(evaluation: Evaluation, symbol: Symbol, row: int, case: int) -> Answer:
+        if not symbol.is_input or symbol.kind.numeric:
+            return evaluation.decision(symbol.name, case)
+        cell = inputs[symbol.name].cell(row) if symbol.name in inputs else None
+        return interpret(symbol, symbol.default if cell is None else cell)
+
+    @lru_cache(2**16)
+    def spelt(symbol: Symbol, value: Any) -> str:
+        return voice.answer(symbol, [*value] if isinstance(value, tuple) else value)
+
+    def said(text: str, evaluation: Evaluation, row: int, case: int) -> str:
+        def spell(term: object) -> str | None:
+            if not isinstance(term, str) or term not in vocabulary:
+                return None
+            value: Any = answer(evaluation, vocabulary[term], row, case)
+            return spelt(vocabulary[term], tuple(value) if isinstance(value, list) else value)
+
+        return filled(text, spell, frozenset())
+
+    cells: list[list[str]] = [[] for _ in range(len(inputs))]
+    for rows, evaluation in network.evaluations(inputs):
+        for saying in sayings:
+            cases = np.flatnonzero(evaluation.margins(saying.name)[0] > TIE).tolist()
+            for text in map(voice.text, saying.rule.advice):
+                fixed = None if placeholders(text, frozenset()) else said(text, evaluation, 0, 0)
+                for case in cases:
+                    cells[rows.start + case].append(fixed or said(text, evaluation, rows.start + case, case))
+    return texts("advice", (" ".join(dict.fromkeys(each)) for each in cells))
+
+
+def reasons(explainer: Explainer, inputs: Table, voice: Voice) -> Iterator[Series]:
+    """`reason_1` to `reason_4`, the share of each, and that of all other inputs together."""
+
+    def explained(evaluation: Evaluation) -> tuple[Ints, np.ndarray]:
+        _, codes, shares = explainer.explain(evaluation)
+        if not len(shares):
+            return codes, np.zeros((REASONS + 1, codes.shape[1]))
+        listed = np.where(codes < 0, np.nan, np.take_along_axis(shares, explainer.owners[codes], axis=0))
+        return codes, np.vstack([listed, shares.sum(axis=0) - np.nansum(listed, axis=0)])
+
+    codes, shares = (
+        np.concatenate(parts, axis=1) for parts in zip(*explainer.network.map(explained, inputs))
+    )
+    wordings = texts("", explainer.texts(voice))
+    for rank, column in enumerate(codes, 1):
+        yield Nominal(f"reason_{rank}", np.append(wordings.codes, MISSING)[column], wordings.values)
+    for place, numbers in zip([*range(1, REASONS + 1), "rest"], shares):
+        yield Numeric(f"share_{place}", numbers.round(12) + 0.0)

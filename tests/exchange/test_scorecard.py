@@ -1,0 +1,77 @@
+"""A base as whole points."""
+
+import csv
+import io
+import math
+import random
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import kbshell
+from kbshell.data.grid import read_grid
+
+BASE = """ask age: number. ask income: number. ask job: one of none, clerk, manager. ask owner. ask fraud.
+goal loan: one of good, bad [cutoff bad 0.3].
+prior loan = bad 0.2.
+if age < 25 then loan = bad (ls 2, ln 0.9). if age in 22..40 then loan = bad (0.6).
+if income rises from 1000 to 4000 then loan = good (ls 3, ln 0.5).
+if job = none then loan = bad (0.8). if owner then loan = good (0.7).
+if job != manager and age > 60 then loan = bad (ls 1.5, ln 0.95).
+if owner and income falls from 3000 to 2000 then loan = bad (ls 1.4, ln 0.9).
+if fraud then loan = bad.
+"""
+
+
+def clients(count=300):
+    chance = random.Random(0)
+    values = {
+        "age": [*range(18, 70), None],
+        "income": [*range(0, 6000, 250), None],
+        "job": ["none", "clerk", "manager", None],
+        "owner": [True, False],
+        "fraud": [False],
+    }
+    return [{name: chance.choice(each) for name, each in values.items()} for _ in range(count)]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_points_of_the_lines_that_hold_give_the_odds():
+    base, rows = kbshell.parse(BASE), clients()
+    card = [*csv.DictReader(io.StringIO(kbshell.export(base, "scorecard", score=500, odds=10, double=40)))]
+    lines = [line for line in card if line["characteristic"][0] != "("]
+    adding = [f"if {line['condition']} then points += {line['points']} [share 0]." for line in lines]
+    declarations = BASE.splitlines()[0]
+    points = kbshell.parse("\n".join([declarations, "goal points: number.", *adding])).predict(rows)[
+        "prediction"
+    ]
+    beliefs = base.predict(rows)["belief_good"]
+    for row, total, belief in zip(rows, points + int(card[0]["points"]), beliefs):
+        exact = 500 + 40 * math.log2(belief / (1 - belief) / 10)
+        is_on_a_slope = 1000 < (row["income"] or 0) <= 4000
+        assert total == pytest.approx(exact, abs=12 if is_on_a_slope else 3), row
+    assert [line["condition"] for line in lines if line["characteristic"] == "age"] == [
+        "age < 22",
+        "age >= 22 and age < 25",
+        "age >= 25 and age <= 40",
+        "age > 40",
+        "age is unknown",
+    ]
+    assert [line["condition"] for line in card if line["characteristic"] == "(decision)"] == [
+        "loan = good from 417 points, else bad",
+        "loan = bad at any score if fraud",
+    ]
+
+
+def test_the_command_counts_what_rounding_changes_and_writes_a_workbook(cli):
+    Path("b.kb").write_text("goal good. always good (0.501). if a then good (0.9).")
+    pl.DataFrame({"a": [True, False, False]}).write_csv("t.csv")
+    for _ in range(2):
+        result = cli(
+            "export", "b.kb", "--to", "scorecard", "--odds", "1", "--data", "t.csv", "-o", "card.xlsx"
+        )
+        assert "changes 2 of 3 decisions" in result.err
+    assert read_grid("card.xlsx").rows[1:3] == [["(start)", "every case", 600], ["a", "not a", 0]]
+    Path("deep.kb").write_text("if a then b (0.7). if b then c (0.8).")
+    assert "`b` is a matter of degree" in cli("export", "deep.kb", "--to", "scorecard").err

@@ -1,0 +1,120 @@
+"""The reasons for a decision."""
+
+import math
+import random
+from itertools import product
+
+import pytest
+
+import kbshell
+from kbshell.data.table import Table
+from kbshell.scoring.profile import recorded
+
+LOAN = """
+ask income: number. ask job: one of clerk, none. ask late. ask owner [reason "You own no home"].
+goal loan: one of grant, refuse [refer 0.45..0.55, better grant].
+always loan = refuse (0.6).
+if income > 2000 and income < 90000 then loan = grant (0.8).
+if income > 4000 then loan = grant (0.6).
+if job = none then shaky. if late then shaky.
+if shaky then loan = refuse (0.9).
+if owner then loan = grant (0.6).
+"""
+
+
+def reasons(base, **answers):
+    return [(each.text, each.share) for each in kbshell.reasons_for(base.run(answers)).reasons]
+
+
+def test_reasons_are_inputs_through_every_level_and_count_rules_that_failed():
+    found = reasons(kbshell.parse(LOAN), income=1000, job="none", late=False, owner=False)
+    assert found == [
+        ("job = none", pytest.approx(math.log(9))),
+        ("income is low", pytest.approx(math.log(6))),
+        ("You own no home", pytest.approx(math.log(1.5))),
+    ]
+
+
+def test_referred_and_undecided_rows_have_reasons_and_predict_agrees_with_run():
+    base = kbshell.parse(LOAN)
+    rows = [
+        {"income": income, "job": job, "late": late, "owner": owner}
+        for income, job, late, owner in product(
+            [1000, 3000, None], ["none", "clerk"], [True, False], [True, None]
+        )
+    ]
+    scored = base.predict(rows, explain=True)
+    assert scored["referred"].any() and scored.filter("referred")["reason_1"].null_count() == 0
+    for answers, row in zip(rows, scored.to_dicts()):
+        listed = [
+            (row[f"reason_{rank}"], row[f"share_{rank}"]) for rank in (1, 2, 3, 4) if row[f"reason_{rank}"]
+        ]
+        assert listed == [(text, pytest.approx(share)) for text, share in reasons(base, **answers)]
+
+
+def test_with_no_better_outcome_the_reasons_are_for_the_decision():
+    base = kbshell.parse("if member and (age >= 65 or disabled) then eligible.")
+    assert [*dict(reasons(base, member=False, age=70, disabled=False))] == ["member = no"]
+    assert [*dict(reasons(base, member=True, age=30, disabled=False))] == ["age is low", "disabled = no"]
+    assert reasons(base, member=True, age=70, disabled=False)[0][0] == "member = yes"
+    assert "member is unknown" in dict(reasons(base, age=70))
+
+
+def test_the_shares_of_a_number_are_amounts():
+    base = kbshell.parse("""
+        ask n: integer. ask km: number. goal fee: number. let trip = 2 * km + 5.
+        always fee += 100. if urgent then fee += 40. if n > 0 then fee += 10 * n + trip.
+    """)
+    found = kbshell.reasons_for(base.run({"urgent": True, "n": 3, "km": 50}))
+    assert (found.difference, found.shares) == (175, {"n": 35, "km": 100, "urgent": 40})
+    assert [each.text for each in found.reasons] == ["km is high", "urgent = yes", "n is high"]
+    assert reasons(base, urgent=True, n=3) == [("km is unknown", 0)]
+
+
+def random_base(chance):
+    tests = [f"{name} {sign} {cut}" for name in "xyz" for sign in "<>" for cut in (2, 5)]
+    tests += ["a", "not a", "b", "c = u", "c in {v, w}", "x + y > 6", "z rises from 1 to 7"]
+
+    def rules(conclusions, readable, count):
+        for _ in range(count):
+            parts = chance.sample(readable, chance.randint(1, 3))
+            joiner = " and " if any("rises" in part for part in parts) else chance.choice([" and ", " or "])
+            weight = chance.choice(["(0.2)", "(0.7)", "(0.85)", "(ls 3, ln 0.5) [doubt 0.5]"])
+            yield f"if {joiner.join(parts)} then {chance.choice(conclusions)} {weight}."
+
+    lines = ["ask c: one of u, v, w. ask a. ask b. ask x: number. ask y: number. ask z: number."]
+    lines += [f"goal g: one of p, q, r{chance.choice(['', ' [better q]'])}. if b and x > 2 then d."]
+    lines += [*rules(["m"], tests, 2), *rules(["g = p", "g = q", "g = r"], [*tests, "m", "d"], 8)]
+    return kbshell.parse("\n".join([f"calculus {chance.choice(['prospector'] * 3 + ['mycin'])}.", *lines]))
+
+
+VALUES = {"a": [True, False], "b": [True, False], "c": [*"uvw"], **dict.fromkeys("xyz", (0, 3, 4, 8))}
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_shares_add_up_to_the_difference_in_log_odds(seed):
+    chance = random.Random(seed)
+    base = random_base(chance)
+    for _ in range(8):
+        case = base.run({name: chance.choice([*values, None]) for name, values in VALUES.items()})
+        found = kbshell.reasons_for(case)
+        own, usual = case.beliefs["g"], base.run(found.reference).beliefs["g"]
+        leader = max(
+            (value for value in own if value != found.against), key=lambda value: round(own[value], 9)
+        )
+        odds = [math.log(beliefs[leader] / beliefs[found.against]) for beliefs in (own, usual)]
+        assert sum(found.shares.values()) == pytest.approx(odds[0] - odds[1], abs=1e-9)
+        assert len({each.input for each in found.reasons}) == len(found.reasons) <= 4
+
+
+def test_an_input_that_alone_would_turn_the_decision_is_named_even_where_it_is_typical():
+    base = kbshell.parse("""
+        ask race: one of a, b. ask debt: number. goal deny.
+        if debt > 5 then deny (0.9). if race = b then deny (0.05). always deny (0.4).
+    """)
+    table = Table.of({"race": ["a"] * 9 + ["b"], "debt": [1] * 7 + [9] * 3, "deny": ["no"] * 7 + ["yes"] * 3})
+    profiled = kbshell.KnowledgeBase(recorded(base.theory, table, table, "learn", {}))
+    assert reasons(profiled, race="a", debt=9) == [
+        ("debt is high", pytest.approx(math.log(9))),
+        ("race = a", 0),
+    ]
