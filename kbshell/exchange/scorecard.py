@@ -51,6 +51,7 @@ from kbshell.model.conditions import expressions
 from kbshell.progress import Monitor
 from kbshell.scoring.references import ranked_outcomes, thresholds
 from kbshell.scoring.risk import is_hard
+from kbshell.scoring.turning import logit, turning_points
 
 STEPS = 8  # that a graded premise is cut into
 
@@ -136,7 +137,7 @@ class Scorecard:
         self.offset, self.scale = score - self.factor * math.log(odds), (score, odds, double)
         self.lines: list[Line] = []
         self._limits = thresholds(self.network)
-        start, by_input = _logit(self._belief(self.goal.priors)), defaultdict(list)
+        start, by_input = logit(self._belief(self.goal.priors)), defaultdict(list)
         for rule, conclusion in self.goal.rules:
             if isinstance(conclusion, Conclusion) and not is_hard(conclusion):
                 premise, logs = self.goal.premise_of(rule), self._logs(conclusion)
@@ -244,27 +245,8 @@ class Scorecard:
             yield Line(name, Unknown(name), evidence[-1])
 
     def cutoffs(self) -> list[float]:
-        """The score above which the better class is decided or, with a band, the two ends of that."""
-        policy = self.goal.policy
-        watched = (
-            policy.value
-            if policy.value is not None
-            else "true"
-            if self.goal.kind is Kind.YES_NO
-            else self.better
-        )
-        costs = dict(policy.costs)
-        even = costs.get(self.worse, 1) / (costs.get(self.worse, 1) + costs.get(self.better, 1))
-        beliefs = (
-            [even]
-            if policy.cutoff is None
-            else [policy.cutoff if watched == self.better else 1 - policy.cutoff]
-        )
-        if policy.refer and policy.value is None and self.goal.kind is Kind.ONE_OF:
-            beliefs += [1 - policy.refer[1], policy.refer[1]]
-        elif policy.refer:
-            beliefs += [end if watched == self.better else 1 - end for end in policy.refer]
-        return [self.offset + self.factor * _logit(belief) for belief in (beliefs[0], *sorted(beliefs[1:]))]
+        """The score above which the better class is decided, and then the ends of the goal's band."""
+        return [self.offset + self.factor * each for each in turning_points(self.goal, self.better)]
 
     def rows(self) -> Iterator[tuple[str, str, int | None]]:
         yield "(start)", "every case", self.start
@@ -318,11 +300,6 @@ class Scorecard:
             own[(scores >= band[0] - TIE) & (scores <= band[1] + TIE)] = -1
         is_weighed = (beliefs.min(axis=1) > 0) & ((decisions >= 0) | referred)
         return int((is_weighed & (own != decisions)).sum())
-
-
-def _logit(belief: float) -> float:
-    belief = min(max(belief, 1e-12), 1 - 1e-12)
-    return math.log(belief / (1 - belief))
 
 
 def _number(value: Value) -> float:

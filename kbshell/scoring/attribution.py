@@ -79,12 +79,17 @@ def per_unit(share: Cells, whole: Cells) -> Cells:
     return share / (whole + (whole == 0))
 
 
-def effect(observer: Observer, symbol: Symbol, rule: Rule, conclusion: Conclusion) -> Cells:
-    """What a rule adds to the log-odds of its conclusion, if its premise is certain or graded."""
-    signal = observer.premise(symbol, rule, conclusion)
+def log_factors(conclusion: Conclusion) -> tuple[float, float]:
     ls, ln = (
         max(-CERTAIN, min(math.log(each) if each else -CERTAIN, CERTAIN)) for each in conclusion.factors
     )
+    return ls, ln
+
+
+def effect(observer: Observer, symbol: Symbol, rule: Rule, conclusion: Conclusion) -> Cells:
+    """What a rule adds to the log-odds of its conclusion, if its premise is certain or graded."""
+    signal = observer.premise(symbol, rule, conclusion)
+    ls, ln = log_factors(conclusion)
     if symbol.is_defined:
         return signal * (CERTAIN / 4)
     if ramp := _ramp(rule):
@@ -206,7 +211,8 @@ class Attribution:
 
     def _has_changed(self, test: Condition) -> Cells:
         if test not in self._changed:
-            self._changed[test] = (np.abs(self.rows.test(test) - self.reference.test(test)) > TIE) * 1.0
+            now, then = self.rows.test(test), self.reference.test(test)
+            self._changed[test] = ((now > then + TIE) | (now < then - TIE)) * 1.0
         return self._changed[test]
 
     def _owe_term(self, term: Term, share: Cells) -> None:

@@ -1,7 +1,7 @@
 """`predict`: a model's decisions for the rows of a table."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date
 from itertools import compress
@@ -11,14 +11,13 @@ import numpy as np
 import polars as pl
 
 from kbshell.consultation.voice import Voice
-from kbshell.data.cells import spelt
 from kbshell.data.frames import as_column, is_pandas, with_pandas_columns
 from kbshell.data.mappings import YES_NO
 from kbshell.data.matching import Matcher
 from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
 from kbshell.data.sheet import Sheet
 from kbshell.data.sources import sheets
-from kbshell.data.table import Nominal, Numeric, Series, Table
+from kbshell.data.table import Ints, Nominal, Numeric, Series, Table
 from kbshell.errors import counted, listing, named, option
 from kbshell.model import TODAY, Kind, Symbol, Value, as_number
 from kbshell.progress import Monitor, Warner
@@ -49,11 +48,8 @@ def predict(
     parts = predictions(
         model, data, goal, explain, replace(options, **reading), monitor or Warner(), lang, today
     )
-    cells, results = zip(*((part.cells, names) for part, names in parts))
-    frame = pl.concat(cells, rechunk=False)
-    if is_pandas(data):
-        return with_pandas_columns(data, frame)
-    return frame.cast({name: pl.String for name in results[0] if frame[name].dtype == pl.Enum})
+    frame = pl.concat([part.cells for part, _ in parts], rechunk=False)
+    return with_pandas_columns(data, frame) if is_pandas(data) else frame
 
 
 def predictions(
@@ -138,13 +134,17 @@ def _columns(scorer: Scorer, inputs: Table, outcomes: Outcomes) -> Iterator[pl.S
         yield from _class_columns(goal, outcomes)
     yield from map(_remark, outcomes.remarks)
     if scorer.version:
-        yield spelt(np.zeros(len(inputs), np.int8), [scorer.version]).alias("base_version")
+        yield pl.repeat(scorer.version, len(inputs), eager=True).alias("base_version")
 
 
 def _remark(column: Series) -> pl.Series:
-    """Some remarks have other texts in each part of a table, and the parts of a column must have one type."""
-    cells = as_column(column)
-    return cells.cast(pl.String) if isinstance(column, Nominal) else cells
+    return (
+        _texts(column.name, column.codes, column.values) if isinstance(column, Nominal) else as_column(column)
+    )
+
+
+def _texts(name: str, codes: Ints, values: Iterable[object]) -> pl.Series:
+    return pl.Series(name, [*map(str, values), None], pl.String).gather(codes)  # the code -1 picks the last
 
 
 def _class_columns(goal: Symbol, outcomes: Outcomes) -> Iterator[pl.Series]:
@@ -156,9 +156,9 @@ def _class_columns(goal: Symbol, outcomes: Outcomes) -> Iterator[pl.Series]:
         texts = ["; ".join(map(str, compress(values, chosen))) or "none" for chosen in sets]
         needed = next((each for each in outcomes.remarks if each.name == "needed"), None)
         blank = refused if needed is None else refused | ~needed.missing
-        yield pl.Series("prediction", [*texts, None], pl.String).gather(np.where(blank, -1, codes.ravel()))
+        yield _texts("prediction", np.where(blank, -1, codes.ravel()), texts)
     elif any(isinstance(each, str) for each in values):
-        yield spelt(decisions, [*map(str, values)]).alias("prediction")
+        yield _texts("prediction", decisions, values)
     else:
         yield pl.Series("prediction", [*values, None], strict=False).gather(decisions)
     believed = np.take_along_axis(beliefs, decisions[:, None], axis=1)[:, 0]

@@ -1,6 +1,6 @@
 """The reasons for a decision: the inputs that set a case apart from a typical one of another outcome."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property, reduce
 from itertools import chain
 from typing import Any, NamedTuple
@@ -35,9 +35,11 @@ from kbshell.scoring.attribution import (
     reading_order,
     total,
 )
+from kbshell.scoring.turning import Levers, turning_points
 
 REASONS = 4
 _STEPS = 10**7  # shares that are equal to this many parts of their sum rank by the order of the inputs
+_FAR = 1e9  # log-odds that no input makes up
 _UNKNOWN, _OTHER, _LOW, _HIGH = range(4)  # an input's wordings. Those of its values begin at _LOW
 
 
@@ -73,7 +75,7 @@ def reasons_for(case: WorkingMemory, goal: str | None = None) -> Reasons:
     codes = [code for code in rows.codes[:, 0].tolist() if code >= 0]
     names = (explainer.inputs[explainer.owners[code]].name for code in codes)
     reasons = [Reason(name, texts[code], shares[name]) for name, code in zip(names, codes)]
-    return Reasons(reasons, side.outcome, side.typical, sum(shares.values()), shares)
+    return Reasons(reasons, side.outcome, side.reference, sum(shares.values()), shares)
 
 
 class Explained(NamedTuple):
@@ -85,12 +87,12 @@ class Explained(NamedTuple):
 
 
 class Side(NamedTuple):
-    """An outcome that cases are measured from, with a typical case of it and its most favourable case."""
+    """An outcome that cases are measured from, with its reference case and its most favourable one."""
 
     outcome: Value | None
-    typical: references.Answers
-    at_typical: Observer
-    at_best: Observer | None
+    reference: references.Answers
+    at_reference: Observer
+    at_best: Observer
 
 
 class ArrayObserver:
@@ -124,11 +126,11 @@ class ArrayObserver:
 
     def choice(self, symbol: Symbol) -> Cells:
         if symbol.kind is Kind.ONE_OF:
-            index: Cells = self.evaluation.codes(symbol.name)
+            index: Cells = self.evaluation.codes(symbol.name) + 0.0
         else:
             index = (self.test(Proposition(symbol.name)) > 0) * 1 if symbol.kind is Kind.YES_NO else -1
         missing = self.evaluation.inputs.missing[self.explainer.places[symbol.name]]
-        return np.where(missing, -2, index)
+        return index - missing * (index + 2)
 
 
 def explainer_for(network: Network, goal: Symbol) -> "Explainer":
@@ -155,8 +157,10 @@ class Explainer:
         self.inputs = [symbol for symbol in self.vocabulary.values() if symbol.name in rested_on]
         self.links = {(link.rule.id, link.conclusion): row for row, link in enumerate(network.links)}
         premises = (parts_of(symbol.premise_of(rule)) for symbol in self.order for rule, _ in symbol.rules)
+        self.levers = Levers(network, goal)
+        levers = (lever.own for each in self.levers.of.values() for lever in each)
         answers = [Proposition(each.name) for each in self.inputs if each.kind is Kind.YES_NO]
-        self.tests = list(dict.fromkeys(chain(*premises, answers)))
+        self.tests = list(dict.fromkeys(chain(*premises, *levers, answers)))
         self.places = {name: place for place, name in enumerate(network.inputs)}
         self.outcomes: list[Value] = ["false", "true"] if goal.kind is Kind.YES_NO else goal.values
         rivals: list[Value | None] = [None]
@@ -172,13 +176,13 @@ class Explainer:
     def _side(self, outcome: Value | None) -> Side:
         typical = references.typical_case(self.inputs, self.goal, outcome)
         if self.goal.kind.numeric:
-            typical = references.plain_case(self.inputs) | typical
-            return Side(None, typical, self._observed(typical), None)
-        best = references.best_case(self.network, self.inputs, typical, self._merit(outcome))
-        typical = best | typical
-        return Side(
-            outcome, typical, self._observed(typical), None if best == typical else self._observed(best)
-        )
+            best = typical = references.plain_case(self.inputs) | typical
+        else:
+            best = references.best_case(self.network, self.inputs, typical, self._merit(outcome))
+        # Below an intermediate conclusion, only the best case shows which inputs could turn the decision.
+        is_layered = any(symbol.rules and not symbol.kind.numeric for symbol in self.order[1:])
+        reference = best if is_layered else best | typical
+        return Side(outcome, reference, self._observed(reference), self._observed(best))
 
     def _observed(self, answers: references.Answers) -> Observer:
         return ArrayObserver(self, self.network.evaluate(self.network.case(answers)), single=True)
@@ -209,66 +213,91 @@ class Explainer:
     def explain(self, evaluation: Evaluation) -> Explained:
         sides = self.side_of(evaluation.scores(self.goal.name).decisions)
         codes, shares = np.full((REASONS, len(sides)), -1), np.zeros((len(self.inputs), len(sides)))
-        for number, side in enumerate(self.sides):
-            if self.inputs and len(rows := np.flatnonzero(sides == number)):
-                part = (
-                    evaluation
-                    if len(rows) == len(sides)
-                    else self.network.evaluate(evaluation.inputs.take(rows))
-                )
-                with np.errstate(all="ignore"):
-                    ranked, own = self.ranked(ArrayObserver(self, part), side)
-                for table, cells in ((codes, ranked), (shares, own)):
-                    for row, each in zip(table, cells):
-                        row[rows] = each
+        with np.errstate(all="ignore"):
+            for number, side in enumerate(self.sides if self.inputs else ()):
+                if len(rows := np.flatnonzero(sides == number)):
+                    codes[:, rows], shares[:, rows] = self._explain(self._part(evaluation, rows), side)
         return Explained(sides, codes, shares)
 
-    def ranked(self, rows: Observer, side: Side) -> tuple[list[Cells], list[Cells]]:
-        """The codes of the reasons, the weightiest first, and each input's share.
+    def _part(self, evaluation: Evaluation, rows: Ints) -> Evaluation:
+        return (
+            evaluation
+            if len(rows) == evaluation.cases
+            else self.network.evaluate(evaluation.inputs.take(rows))
+        )
 
-        Places that are left go to the inputs that could be better, since one of them may turn the decision.
-        """
-        shares = self._shares(rows, side.outcome, side.at_typical)
-        weights, reserves = shares, self._shares(rows, side.outcome, side.at_best) if side.at_best else None
+    def _explain(self, evaluation: Evaluation, side: Side) -> tuple[Floats, Floats]:
+        def stacked(rows: Iterable[Cells], width: int = evaluation.cases) -> Floats:
+            return np.array([np.broadcast_to(each, width) for each in rows])
+
+        observer = ArrayObserver(self, evaluation)
+        shares = stacked(self.shares(observer, side))
+        costs, decisive = self.costs(list(shares)), np.zeros(shares.shape, bool)
+        if len(few := np.flatnonzero(total(cost > 0 for cost in costs) < REASONS)):  # only they have room
+            decisive[:, few] = stacked(
+                self.decisive(ArrayObserver(self, self._part(evaluation, few)), side), len(few)
+            )
+        return stacked(self.ranked(observer, side, costs, decisive)), shares
+
+    def shares(self, rows: Observer, side: Side) -> list[Cells]:
+        """Each input's share of the difference between some rows and a side's reference case."""
+        attribution, name = Attribution(self.vocabulary, self.order, rows, side.at_reference), self.goal.name
         if self.goal.kind.numeric:
-            weights = [
-                -each if self.goal.better == "high" else each if self.goal.better else np.abs(each)
-                for each in shares
-            ]
-            undecided = np.isnan(rows.value(self.goal.name))
-            reserves = [(undecided & self._is_unknown(rows, symbol)) * 1.0 for symbol in self.inputs]
-        keys = []
-        for place, (symbol, first, second) in enumerate(
-            zip(self.inputs, _steps(weights), _steps(reserves or [0.0] * len(shares)))
-        ):
-            wording = self._wording(rows, symbol, side, first > 0) + self._starts[place]
-            steps = np.maximum(first + (first > 0) * _STEPS, second)
-            keys.append((steps > 0) * (steps * self.width + (self.width - 1 - wording)))
-        return [*self._top(keys, self.sides.index(side) * self.width)], shares
-
-    def _top(self, keys: list[Cells], offset: int) -> Iterator[Cells]:
-        """The codes in the greatest keys. A key holds a weight and, in its last places, a code."""
-        for rank in range(REASONS):
-            top = reduce(np.maximum, keys)
-            yield np.where(top > 0, offset + self.width - 1 - np.remainder(top, self.width), -1)
-            keys = [key * (key < top) for key in keys] if rank < REASONS - 1 else []
-
-    def _shares(self, rows: Observer, rival: Value | None, reference: Observer) -> list[Cells]:
-        attribution, name = Attribution(self.vocabulary, self.order, rows, reference), self.goal.name
-        if self.goal.kind.numeric:
-            difference = rows.value(name) - reference.value(name)
+            difference = rows.value(name) - side.at_reference.value(name)
             shares = attribution.shares({}, known(difference))
             return [np.where(np.isnan(difference), 0.0, shares[each.name]) for each in self.inputs]
-        leaders = dict(self._leaders(rows, rival))
-        difference = total(
-            (self._log_odds(rows, value, rival) - self._log_odds(reference, value, rival)) * leads
-            for value, leads in leaders.items()
-        )
-        signs: dict[Value | None, Cells] = dict([*leaders.items(), (rival, -1.0)])
-        shares = attribution.shares(
-            {None: signs["true"]} if self.goal.kind is Kind.YES_NO else signs, difference
-        )
+        leaders = dict(self._leaders(rows, side.outcome))
+        now, then = (self._score(each, leaders, side.outcome) for each in (rows, side.at_reference))
+        shares = attribution.shares(self._signs(leaders, side.outcome), now - then)
         return [shares[each.name] for each in self.inputs]
+
+    def costs(self, shares: list[Cells]) -> list[Cells]:
+        """The size of each share that counts as a reason, or else 0."""
+        if self.goal.kind.numeric and self.goal.better != "low":
+            shares = [-each if self.goal.better else np.abs(each) for each in shares]
+        return [each * (each > TIE) for each in shares]
+
+    def ranked(
+        self, rows: Observer, side: Side, costs: list[Cells], decisive: Iterable[Cells]
+    ) -> Iterator[Cells]:
+        """The codes of the reasons, the weightiest first, or -1.
+
+        A key holds a weight and, in its last places, a code, so the greatest keys are all that is needed.
+        """
+        rate, keys = per_unit(_STEPS, total(costs)), []
+        for symbol, start, cost, is_decisive in zip(self.inputs, self._starts, costs, decisive):
+            is_costly = cost > 0
+            weight = np.rint(cost * rate) + (is_costly | is_decisive) * 1.0 + is_costly
+            code = self._wording(rows, symbol, side, is_costly) + start
+            keys.append(weight * self.width - code)
+        offset = self.sides.index(side) * self.width
+        for rank in range(REASONS):
+            top = reduce(np.maximum, keys)
+            yield np.where(top > 0, offset + np.ceil(top / self.width) * self.width - top, -1)
+            keys = [key * (key < top) for key in keys] if rank < REASONS - 1 else []
+
+    def decisive(self, rows: Observer, side: Side) -> Iterator[Cells]:
+        """For each input, where changing it alone would turn the decision, so that it needs no share."""
+        if self.goal.kind.numeric:
+            undecided = np.isnan(rows.value(self.goal.name))
+            yield from (undecided & self._is_unknown(rows, symbol) for symbol in self.inputs)
+            return
+        leaders = dict(self._leaders(rows, side.outcome))
+        score, signs = self._score(rows, leaders, side.outcome), self._signs(leaders, side.outcome)
+        gaps = (
+            score + point
+            for point in ([0] if side.outcome is None else turning_points(self.goal, side.outcome))
+        )
+        nearest = reduce(np.minimum, (np.where(gap < -TIE, _FAR, gap + TIE) for gap in gaps))
+        yield from (self.levers.room(rows, symbol.name, signs) > nearest for symbol in self.inputs)
+
+    def _score(self, rows: Observer, leaders: dict[Value, Cells], rival: Value | None) -> Cells:
+        return total(self._log_odds(rows, value, rival) * leads for value, leads in leaders.items())
+
+    def _signs(self, leaders: dict[Value, Cells], rival: Value | None) -> dict[Value | None, Cells]:
+        """How the rules for each of the goal's values count toward the score."""
+        signs: dict[Value | None, Cells] = dict([*leaders.items(), (rival, -1.0)])
+        return {None: signs["true"]} if self.goal.kind is Kind.YES_NO else signs
 
     def _leaders(self, rows: Observer, rival: Value | None) -> Iterator[tuple[Value, Cells]]:
         """For each outcome but the rival, 1 in the rows where it is the first of the likeliest."""
@@ -297,13 +326,16 @@ class Explainer:
     def _wording(self, rows: Observer, symbol: Symbol, side: Side, is_costly: Cells) -> Cells:
         if not symbol.kind.numeric:
             return rows.choice(symbol) + _LOW
-        number, usual = rows.value(symbol.name), side.at_typical.value(symbol.name)
+        number, usual = rows.value(symbol.name), side.at_reference.value(symbol.name)
         if not (symbol.profile or self._compared.get(symbol.name) or self.goal.kind.numeric):
             return np.where(np.isnan(number), _UNKNOWN, _OTHER)  # its value in the reference means nothing
-        if side.at_best:
-            usual = np.where(is_costly, usual, side.at_best.value(symbol.name))
-        direction = np.where(number < usual, _LOW, np.where(number > usual, _HIGH, _OTHER))
-        return np.where(np.isnan(number), _UNKNOWN, direction)
+        if (best := side.at_best.value(symbol.name)) != usual:
+            usual = np.where(is_costly, usual, best)
+        return (
+            (number < usual) * float(_LOW)
+            + (number > usual) * float(_HIGH)
+            + (number == usual) * float(_OTHER)
+        )
 
     def texts(self, voice: Voice) -> list[str]:
         """The wording that each code stands for."""
@@ -327,10 +359,3 @@ class Explainer:
             voice.gettext("{name} is unknown", name=name),
             *([voice.text(own)] * len(texts) if own and is_adverse else texts),
         ]
-
-
-def _steps(weights: list[Cells]) -> list[Cells]:
-    """Positive weights as whole numbers from 1 up, and the others as 0."""
-    positive = [each * (each > TIE) for each in weights]
-    rate = per_unit(_STEPS - 1.0, total(positive))
-    return [np.rint(each * rate) + (each > 0) for each in positive]

@@ -62,7 +62,7 @@ def typical_case(inputs: Iterable[Symbol], goal: Symbol, outcome: Value | None) 
 
 def plain_case(inputs: Iterable[Symbol]) -> Answers:
     """A case in which nothing stands out: each input has its default, or else no, 0 or its first value."""
-    firsts = {symbol.name: _candidates(symbol, [])[:1] for symbol in inputs if symbol.default is None}
+    firsts = {symbol.name: candidates(symbol, [])[:1] for symbol in inputs if symbol.default is None}
     return {name: first[0] for name, first in firsts.items() if first}
 
 
@@ -73,7 +73,7 @@ def best_case(
     case, limits = dict(start), thresholds(network)
     for symbol in [*inputs] * 2:
         name = symbol.name
-        options = ([case[name]] if name in case else []) + _candidates(symbol, limits.get(name, []))
+        options = ([case[name]] if name in case else []) + candidates(symbol, limits.get(name, []))
         if options:
             variants = network.variants([{name: option} for option in options], network.case(case))
             case[name] = options[int(np.round(merit(network.evaluate(variants)), 9).argmax())]
@@ -124,7 +124,8 @@ def thresholds(network: Network) -> dict[str, list[float]]:
     return found
 
 
-def _candidates(symbol: Symbol, limits: list[float]) -> list[Answer]:
+def candidates(symbol: Symbol, limits: list[float]) -> list[Answer]:
+    """The values of an input that are worth trying: for a number, those on either side of each limit."""
     if symbol.is_today or symbol.kind is Kind.LIST:
         return []
     if symbol.kind is Kind.YES_NO:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from kbshell.consultation.voice import Voice
-from kbshell.data.table import MISSING, Bools, Ints, Nominal, Numeric, Series, Table
+from kbshell.data.table import MISSING, Bools, Floats, Ints, Nominal, Numeric, Series, Table
 from kbshell.engine import Evaluation, Network
 from kbshell.engine.answers import Answer, interpret
 from kbshell.engine.arrays import TIE
@@ -119,19 +119,23 @@ def advice(network: Network, sayings: Sequence[Advice], inputs: Table, voice: Vo
 
 def reasons(explainer: Explainer, inputs: Table, voice: Voice) -> Iterator[Series]:
     """`reason_1` to `reason_4`, the share of each, and that of all other inputs together."""
+    wordings = texts("", explainer.texts(voice))
+    places = np.append(wordings.codes, MISSING).astype(np.int32)
 
-    def explained(evaluation: Evaluation) -> tuple[Ints, np.ndarray]:
+    def explained(evaluation: Evaluation) -> tuple[Ints, Floats]:
         _, codes, shares = explainer.explain(evaluation)
-        if not len(shares):
-            return codes, np.zeros((REASONS + 1, codes.shape[1]))
-        listed = np.where(codes < 0, np.nan, np.take_along_axis(shares, explainer.owners[codes], axis=0))
-        return codes, np.vstack([listed, shares.sum(axis=0) - np.nansum(listed, axis=0)])
+        listed, given = np.zeros((REASONS + 1, evaluation.cases)), codes >= 0
+        if len(shares):
+            listed[:-1] = (
+                shares.take(explainer.owners.take(codes) * evaluation.cases + np.arange(evaluation.cases))
+                * given
+            )
+        listed[-1] = shares.sum(axis=0) - listed.sum(axis=0)
+        listed[:-1][~given] = np.nan
+        return places.take(codes), listed.round(12) + 0.0  # which also makes -0 plain 0
 
     codes, shares = (
         np.concatenate(parts, axis=1) for parts in zip(*explainer.network.map(explained, inputs))
     )
-    wordings = texts("", explainer.texts(voice))
-    for rank, column in enumerate(codes, 1):
-        yield Nominal(f"reason_{rank}", np.append(wordings.codes, MISSING)[column], wordings.values)
-    for place, numbers in zip([*range(1, REASONS + 1), "rest"], shares):
-        yield Numeric(f"share_{place}", numbers.round(12) + 0.0)
+    yield from (Nominal(f"reason_{rank}", column, wordings.values) for rank, column in enumerate(codes, 1))
+    yield from map(Numeric, (f"share_{rank}" for rank in (*range(1, REASONS + 1), "rest")), shares)
