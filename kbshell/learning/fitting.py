@@ -21,7 +21,7 @@ from kbshell.learning.settings import configured
 from kbshell.learning.training import Score, fit_and_score
 from kbshell.model import Comment, Theory, Value
 from kbshell.progress import Monitor, Warner
-from kbshell.scoring.evaluating import evaluate
+from kbshell.scoring.predicting import evaluate
 
 ClassWeights = Mapping[Value, float] | str | None
 

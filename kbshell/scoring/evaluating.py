@@ -20,8 +20,8 @@ from kbshell.model import Conclusion, Kind, Notes, Symbol, Value
 from kbshell.progress import Monitor, Warner
 from kbshell.scoring import groups, intervals
 from kbshell.scoring.evaluation import Classification, Estimation
-from kbshell.scoring.predicting import Gaps, class_names, is_by_rule, mention_other_goals
-from kbshell.scoring.scorers import RuleScorer, Scorable, Scorer, has_rules, scorer_for
+from kbshell.scoring.notes import Gaps, mention_other_goals
+from kbshell.scoring.scorers import RuleScorer, Scorable, Scorer, class_names, has_rules, scorer_for
 
 MOST_GROUPS = 12  # a column of more numbers is cut into quartiles
 HARD_EFFECT = 10  # what a hard rule counts as among log-odds
@@ -100,7 +100,7 @@ class _Labelled:
         if (
             outcomes.risk is not None
         ):  # hard rules are judged by their decisions, and beliefs by the weighted ones
-            columns |= {"beliefs": outcomes.risk, "by_rule": is_by_rule(outcomes)}
+            columns |= {"beliefs": outcomes.risk, "by_rule": outcomes.by_rule}
         if ends := self.scorer.bounds(inputs):
             columns["within"] = (ends[0] <= columns["labels"]) & (columns["labels"] <= ends[1])
         for name, cells in columns.items():

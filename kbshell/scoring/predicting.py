@@ -1,6 +1,5 @@
 """`predict`: a model's decisions for the rows of a table."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date
@@ -12,16 +11,16 @@ import polars as pl
 
 from kbshell.consultation.voice import Voice
 from kbshell.data.frames import as_column, is_pandas, with_pandas_columns
-from kbshell.data.mappings import YES_NO
 from kbshell.data.matching import Matcher
 from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
 from kbshell.data.sheet import Sheet
 from kbshell.data.sources import sheets
 from kbshell.data.table import Ints, Nominal, Numeric, Series, Table
-from kbshell.errors import counted, listing, named, option
-from kbshell.model import TODAY, Kind, Symbol, Value, as_number
+from kbshell.model import TODAY, Kind, Symbol, as_number
 from kbshell.progress import Monitor, Warner
-from kbshell.scoring.scorers import Outcomes, Scorable, Scorer, has_rules, scorer_for
+from kbshell.scoring.evaluating import evaluate as evaluate
+from kbshell.scoring.notes import Gaps, mention_other_goals
+from kbshell.scoring.scorers import Outcomes, Scorable, Scorer, class_names, has_rules, scorer_for
 
 
 def predict(
@@ -99,30 +98,6 @@ def _voice(model: Scorable, lang: str | None, monitor: Monitor) -> Voice | None:
     return voice_for(model, lang, monitor)
 
 
-class Gaps:
-    """Counts why rows have no decision."""
-
-    def __init__(self) -> None:
-        self.needed: Counter[str] = Counter()
-        self.problem: Counter[str] = Counter()
-
-    def count(self, outcomes: Outcomes) -> None:
-        for column in outcomes.remarks:
-            if isinstance(column, Nominal) and column.name in ("needed", "problem") and column.values:
-                counts = np.bincount(column.codes + 1, minlength=len(column.values) + 1)[1:].tolist()
-                for text, count in zip(column.values, counts):
-                    getattr(self, column.name).update(dict.fromkeys(str(text).split("; "), count))
-
-    def report(self, monitor: Monitor) -> None:
-        for problem, count in self.problem.items():
-            monitor.note(f"No decision in {counted(count, 'row')}, where {problem}.")
-        if self.needed:
-            names = listing(
-                f"`{name}` in {counted(count, 'row')}" for name, count in self.needed.most_common()
-            )
-            monitor.note(f"Still needed for a decision: {names}.")
-
-
 def _columns(scorer: Scorer, inputs: Table, outcomes: Outcomes) -> Iterator[pl.Series]:
     goal, scores = scorer.goal, outcomes.scores
     if goal.kind.numeric:
@@ -168,15 +143,9 @@ def _class_columns(goal: Symbol, outcomes: Outcomes) -> Iterator[pl.Series]:
             column = pl.Series(f"{prefix}_{value}", np.ascontiguousarray(cells))
             yield column.set(pl.Series(refused), None) if refused.any() else column
     if outcomes.risk is not None:
-        yield pl.Series("by_rule", is_by_rule(outcomes))
+        yield pl.Series("by_rule", outcomes.by_rule)
     if goal.policy.refer:
         yield pl.Series("referred", referred)
-
-
-def is_by_rule(outcomes: Outcomes) -> np.ndarray:
-    """The rows in which a hard rule has spoken."""
-    assert outcomes.risk is not None
-    return np.asarray(np.abs(outcomes.scores.beliefs - outcomes.risk).max(axis=1, initial=0) > 1e-12)
 
 
 def _beside(sheet: Sheet, columns: list[pl.Series], matcher: Matcher) -> Sheet:
@@ -188,15 +157,3 @@ def _beside(sheet: Sheet, columns: list[pl.Series], matcher: Matcher) -> Sheet:
             renamed[name] = f"previous_{renamed[name]}"
         matcher.typist.note(sheet, name, f"kept as `{renamed[name]}`.")
     return replace(sheet, cells=sheet.cells.rename(renamed).hstack(columns))
-
-
-def class_names(goal: Symbol) -> list[Value]:
-    return [*YES_NO] if goal.kind is Kind.YES_NO else goal.values
-
-
-def mention_other_goals(model: Scorable, asked: str | None, scorer: Scorer, monitor: Monitor) -> None:
-    name = scorer.goal.name
-    own = (name, f"{name}_low", f"{name}_high")
-    others = [goal for goal in model.theory.goals if goal not in own] if has_rules(model) else []
-    if asked is None and others:
-        monitor.note(f"This is for the goal `{name}`. For {named(others)}, give {option('goal')}.")

@@ -11,7 +11,7 @@ from kbshell.consultation.compiled import CompiledBase
 from kbshell.consultation.consultation import Consultation
 from kbshell.consultation.source import Base
 from kbshell.consultation.voice import Voice
-from kbshell.data.mappings import amended, mappings_of
+from kbshell.data.mappings import YES_NO, amended, mappings_of
 from kbshell.data.options import ReadOptions
 from kbshell.data.table import Bools, Floats, Nominal, Series, Table
 from kbshell.engine import Evaluation, Scores
@@ -49,6 +49,10 @@ def has_rules(model: Scorable) -> TypeGuard[Base]:
     return hasattr(model, "network")
 
 
+def class_names(goal: Symbol) -> list[Value]:
+    return [*YES_NO] if goal.kind is Kind.YES_NO else goal.values
+
+
 class Outcomes(NamedTuple):
     """All that a model says about some rows."""
 
@@ -56,6 +60,12 @@ class Outcomes(NamedTuple):
     chosen: Bools | None = None  # for an `any of`, whether each value is decided true
     risk: Floats | None = None  # the beliefs by the weighted rules alone, where hard rules stand beside them
     remarks: Sequence[Series] = ()  # further columns, such as `needed` and the reasons
+
+    @property
+    def by_rule(self) -> Bools:
+        """The rows in which a hard rule has spoken, given a risk."""
+        assert self.risk is not None
+        return np.asarray(np.abs(self.scores.beliefs - self.risk).max(axis=1, initial=0) > 1e-12)
 
 
 class RuleScorer:

@@ -1,0 +1,42 @@
+"""What `predict` and `evaluate` tell the user beside their results."""
+
+from collections import Counter
+
+import numpy as np
+
+from kbshell.data.table import Nominal
+from kbshell.errors import counted, listing, named, option
+from kbshell.progress import Monitor
+from kbshell.scoring.scorers import Outcomes, Scorable, Scorer, has_rules
+
+
+class Gaps:
+    """Counts why rows have no decision."""
+
+    def __init__(self) -> None:
+        self.needed: Counter[str] = Counter()
+        self.problem: Counter[str] = Counter()
+
+    def count(self, outcomes: Outcomes) -> None:
+        for column in outcomes.remarks:
+            if isinstance(column, Nominal) and column.name in ("needed", "problem") and column.values:
+                counts = np.bincount(column.codes + 1, minlength=len(column.values) + 1)[1:].tolist()
+                for text, count in zip(column.values, counts):
+                    getattr(self, column.name).update(dict.fromkeys(str(text).split("; "), count))
+
+    def report(self, monitor: Monitor) -> None:
+        for problem, count in self.problem.items():
+            monitor.note(f"No decision in {counted(count, 'row')}, where {problem}.")
+        if self.needed:
+            names = listing(
+                f"`{name}` in {counted(count, 'row')}" for name, count in self.needed.most_common()
+            )
+            monitor.note(f"Still needed for a decision: {names}.")
+
+
+def mention_other_goals(model: Scorable, asked: str | None, scorer: Scorer, monitor: Monitor) -> None:
+    name = scorer.goal.name
+    own = (name, f"{name}_low", f"{name}_high")
+    others = [goal for goal in model.theory.goals if goal not in own] if has_rules(model) else []
+    if asked is None and others:
+        monitor.note(f"This is for the goal `{name}`. For {named(others)}, give {option('goal')}.")
