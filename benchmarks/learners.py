@@ -16,7 +16,7 @@ import kbshell
 from benchmarks.harness import KBSHELL, Cost, arguments, duration, process, ratio, table, timed
 from benchmarks.learner_peers import orange, scikit_learn, weka
 from kbshell.learning.classics.ensembles.members import described
-from kbshell.learning.fitting import read_examples
+from kbshell.learning.preparing import read_examples
 from kbshell.learning.validation import beliefs_of, stratified_folds
 from kbshell.progress import Monitor
 

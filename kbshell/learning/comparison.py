@@ -3,29 +3,31 @@
 import re
 import time
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from statistics import fmean, median_low, stdev
-from typing import NamedTuple
+from typing import NamedTuple, Unpack
 
 import numpy as np
 
-from kbshell.data.options import AS_FOUND, ReadOptions, Source
+from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
 from kbshell.errors import KbshellError
 from kbshell.learning import registry
+from kbshell.learning.baselines import BASELINES, Baseline
 from kbshell.learning.classics.ensembles.members import described
-from kbshell.learning.fitting import read_examples
-from kbshell.learning.learner import Examples, Learner
+from kbshell.learning.learner import AnyExamples, Examples, Learner
+from kbshell.learning.preparing import Roles, prepare
 from kbshell.learning.saving import model_text
-from kbshell.learning.training import Stage
-from kbshell.learning.validation import Split, beliefs_of, stratified_folds
+from kbshell.learning.summary import ClassSummary, outputs_of, score_of
+from kbshell.learning.training import Splitting, Stage, WarmStarting, fitted
+from kbshell.learning.validation import Split
 from kbshell.model import Theory
 from kbshell.progress import Monitor
-from kbshell.scoring import scores
 
-USUAL = (registry.DEFAULT_METHOD, "id3", "cn2", "bayes", "tan", "perceptron")
+USUAL = (registry.DEFAULT_METHOD, "id3", "cn2", "bayes", "tan", "perceptron", "logistic", "boosting")
+USUAL_FOR_NUMBERS = (registry.DEFAULT_METHOD, "linear", "boosting")
 
 
-class Description(NamedTuple):
+class MethodDescription(NamedTuple):
     name: str
     advice: str
     incremental: bool
@@ -33,65 +35,88 @@ class Description(NamedTuple):
 
 
 class Standing(NamedTuple):
-    """A method's means over the folds. A model that is not rules has no count of them."""
+    """A method's figures over the folds: accuracy and log loss for classes, R² and RMSE for a number."""
 
     method: str
-    accuracy: float
-    spread: float  # the standard deviation of the folds' accuracies
-    log_loss: float
-    rules: float | None
+    accuracy: float | None
+    spread: float  # the standard deviation of the folds' accuracies, or of their R²
+    log_loss: float | None
+    rules: float | None  # None for a model that is not rules
     conditions: float | None
-    bytes: float  # of the saved model
+    bytes: float | None  # of the saved model; None for a baseline
     seconds: float  # to learn: the median, since the first fold also pays for imports
+    r2: float | None = None
+    rmse: float | None = None
 
 
-class Comparison(NamedTuple):
+class Leaderboard(NamedTuple):
     target: str
     rows: int
     folds: int
-    baseline: float  # the accuracy of always naming the commonest class
-    methods: list[Standing]  # the most accurate first
+    baseline: float | None  # the accuracy of always naming the commonest class
+    methods: list[Standing]  # by rising log loss, or RMSE
     unfinished: dict[str, str]  # methods that have no standing, each with the reason
 
 
-def methods(names: Iterable[str] = ()) -> list[Description]:
-    """The learning methods, or those named, with a line on when to use each."""
+def methods(names: Iterable[str] = ()) -> list[MethodDescription]:
+    """The learning methods, or those named, with a line on when to use each.
+
+    >>> kbshell.methods(["id5r"])[0].incremental
+    True
+    """
     found = []
     for name in names or dict.fromkeys([registry.DEFAULT_METHOD, *registry.methods()]):
         learner, method = registry.make_learner(name), registry.methods()[name]
         defaults = {field.name: field.default for field in fields(learner)}  # type: ignore[arg-type]
-        found.append(Description(name, method.advice, method.incremental, defaults))
+        found.append(MethodDescription(name, method.advice, method.incremental, defaults))
     return found
 
 
 def compare(
     data: Source,
-    methods: str | Sequence[str] = USUAL,
+    methods: str | Sequence[str] | None = None,
     target: str | None = None,
     *,
     folds: int = 5,
     seed: int = 0,
     keep: Collection[str] = (),
     cuts: Sequence[float] = (),
+    weights: str | None = None,
+    group: str | None = None,
+    by_date: str | None = None,
     options: ReadOptions = AS_FOUND,
     monitor: Monitor | None = None,
-) -> Comparison:
-    """Cross-validate methods on the same folds. Settings may follow a name, as in `id3 criterion=gini`."""
+    **reading: Unpack[ReadKeywords],
+) -> Leaderboard:
+    """Cross-validate methods on the same folds. Settings may follow a name, as in `id3 criterion=gini`.
+
+    >>> found = kbshell.compare("penguins.csv", ["bayes", "id3 max_depth=1"], target="species", folds=3)
+    >>> [standing.method for standing in found.methods]
+    ['bayes', 'id3 max_depth=1']
+    """
     monitor = monitor or Monitor()
-    learners = {method: described(method, seed) for method in _listed(methods)}
-    if folds < 2 or not learners:
+    learners = {} if methods is None else _learners(_listed(methods), seed)
+    if folds < 2 or not (learners or methods is None):
         raise KbshellError("A comparison takes at least one method and two folds.")
-    examples = read_examples(data, target, options, monitor, keep=keep, cuts=cuts)
-    splits = stratified_folds(examples.target.codes, folds, seed)
-    standings, unfinished = [], {}
+    roles = Roles(target, cuts, keep, weights, None, group, by_date)
+    numbers = all(isinstance(each, (Baseline, WarmStarting)) for each in learners.values())
+    examples, _, _, split_by = prepare(data, roles, replace(options, **reading), monitor, numbers)
+    learners = learners or _learners(USUAL if isinstance(examples, Examples) else USUAL_FOR_NUMBERS, seed)
+    if not (splits := Splitting(folds, seed, split_by).splits(examples)):
+        raise KbshellError("The rows cannot be split, since they are all of one group.")
+    standings, unfinished, baseline = [], {}, None
     for method, learner in learners.items():
         try:
-            standings.append(_standing(method, learner, examples, splits, monitor))
+            standing, baseline = _standing(method, learner, examples, splits, monitor)
+            standings.append(standing)
         except KbshellError as refusal:
             unfinished[method] = str(refusal)
-    standings.sort(key=lambda standing: (-standing.accuracy, standing.log_loss))
-    baseline = scores.baseline(examples.target.codes)
-    return Comparison(examples.target.name, len(examples), len(splits), baseline, standings, unfinished)
+    standings.sort(key=lambda standing: standing.log_loss or standing.rmse or 0)
+    return Leaderboard(examples.target.name, len(examples), len(splits), baseline, standings, unfinished)
+
+
+def _learners(methods: Iterable[str], seed: int) -> dict[str, Learner | Baseline]:
+    return {name: Baseline(name, seed) if name in BASELINES else described(name, seed) for name in methods}
 
 
 def _listed(methods: str | Sequence[str]) -> list[str]:
@@ -99,31 +124,37 @@ def _listed(methods: str | Sequence[str]) -> list[str]:
     if isinstance(methods, str):
         methods = re.findall(r"""(?:"[^"]*"|'[^']*'|[^,])+""", methods)
     names = [method.strip() for method in methods if method.strip()]
-    return [*registry.methods()] if names == ["all"] else names
+    return [*registry.methods(), "logistic", "boosting"] if names == ["all"] else names
 
 
 def _standing(
-    method: str, learner: Learner, examples: Examples, splits: list[Split], monitor: Monitor
-) -> Standing:
-    labels, classes = examples.target.codes, examples.target.values
-    beliefs = np.zeros((len(labels), len(classes)))
-    seconds, lengths, sizes = [], [], []
+    method: str, learner: Learner | Baseline, examples: AnyExamples, splits: list[Split], monitor: Monitor
+) -> tuple[Standing, float | None]:
+    """With the accuracy of the commonest class in the tested rows."""
+    outputs, seconds, lengths, sizes = [], [], [], []
     for fold, (train, test) in enumerate(splits, 1):
         _check_running(monitor)
         stage = Stage(monitor, 1, f"{method}, fold {fold} of {len(splits)}")
         stage.progress(method, 0)
         start = time.perf_counter()
-        model = learner.fit(examples.take(train), stage)
+        if isinstance(learner, Baseline):
+            outputs.append(learner.outputs(examples.take(train), examples.take(test)))
+            seconds.append(time.perf_counter() - start)
+            continue
+        model = fitted(learner, examples.take(train), stage)
         seconds.append(time.perf_counter() - start)
         _check_running(monitor)  # a model that was cut short would make its method look worse
-        beliefs[test] = beliefs_of(model, examples.inputs.take(test), classes)
+        outputs.append(outputs_of(model, examples.take(test)))
         lengths.append(len(model_text(model).encode()))
         sizes += [model.size] if isinstance(model, Theory) else []
-    decisions = beliefs.argmax(axis=1)
-    spread = stdev(scores.accuracy(labels[test], decisions[test]) for _, test in splits)
+    each = [score_of(examples.take(split.test), found, "")[0] for split, found in zip(splits, outputs)]
+    tested = examples.take(np.concatenate([split.test for split in splits]))
+    score, spread = score_of(tested, np.concatenate(outputs), ""), stdev(each) if each[1:] else 0.0
     rules, conditions = map(fmean, zip(*sizes)) if sizes else (None, None)
-    quality = scores.accuracy(labels, decisions), spread, scores.log_loss(labels, beliefs)
-    return Standing(method, *quality, rules, conditions, fmean(lengths), median_low(seconds))
+    cost = rules, conditions, fmean(lengths) if lengths else None, median_low(seconds)
+    if isinstance(score, ClassSummary):
+        return Standing(method, score.accuracy, spread, score.log_loss, *cost), score.baseline
+    return Standing(method, None, spread, None, *cost, score.r2, score.rmse), None
 
 
 def _check_running(monitor: Monitor) -> None:

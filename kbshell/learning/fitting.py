@@ -1,29 +1,53 @@
 """`learn`: from a table of past cases to a model, with an honest score."""
 
-import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields, replace
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any, NamedTuple, Unpack
 
 from kbshell.base import KnowledgeBase
 from kbshell.data.columns import type_of
-from kbshell.data.options import AS_FOUND, ReadOptions, Source
+from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
 from kbshell.data.reading import read_table
-from kbshell.data.sheet import find_header
-from kbshell.data.table import Floats, Nominal, Table
+from kbshell.data.table import Nominal, Table
 from kbshell.errors import KbshellError, counted
-from kbshell.learning.learner import Examples, Model, Predictor
+from kbshell.learning.learner import AnyExamples, Examples, Learner, Measurements, Model, Predictor
+from kbshell.learning.preparing import ClassWeights, Prepared, Roles, header, note_dates, prepare
 from kbshell.learning.registry import DEFAULT_METHOD
-from kbshell.learning.screening import as_classes, check_classes, class_code, screened
+from kbshell.learning.screening import as_classes
 from kbshell.learning.settings import configured
-from kbshell.learning.training import Score, fit_and_score
-from kbshell.model import Comment, Theory, Value
+from kbshell.learning.summary import Score, outputs_of, score_of
+from kbshell.learning.training import Splitting, fit_and_score
+from kbshell.model import Comment, Exclude, Theory, Value
 from kbshell.progress import Monitor, Warner
-from kbshell.scoring.predicting import evaluate
+from kbshell.scoring.profile import recorded
 
-ClassWeights = Mapping[Value, float] | str | None
+
+class LearnKeywords(ReadKeywords, total=False):
+    """The keywords of `learn_and_score`, which `learn` shares."""
+
+    method: str
+    keep: Collection[str]
+    cuts: Sequence[float]
+    weights: str | None
+    class_weights: ClassWeights
+    folds: int | None
+    group: str | None
+    by_date: str | None
+    validate: Source | None
+    time_limit: float | None
+    seed: int
+    options: ReadOptions
+    settings: Mapping[str, object] | None
+    monitor: Monitor | None
+    # The default method's settings. Those of other methods may be given like these, or in `settings`.
+    max_rules: int | None
+    max_conditions: int
+    increasing: Sequence[str]
+    decreasing: Sequence[str]
+    toward: Value | None
+    strict: bool
+    graded: bool
+    sample: int | None
 
 
 class Learned(NamedTuple):
@@ -32,12 +56,16 @@ class Learned(NamedTuple):
     rows: int
 
 
-def learn(data: Source, target: str | None = None, **choices: Any) -> Any:
+def learn(data: Source, target: str | None = None, **keywords: Unpack[LearnKeywords]) -> Any:
     """A KnowledgeBase that predicts `target`, by default the last column, with its score in its heading.
 
     The keywords are those of `learn_and_score`. A method that makes no rules gives its own kind of model.
+
+    >>> kb = kbshell.learn("penguins.csv", target="species", max_rules=5)
+    >>> kb.run({"bill_length_mm": 50, "bill_depth_mm": 15, "flipper_length_mm": 222}).decisions
+    {'species': 'Gentoo'}
     """
-    return learn_and_score(data, target, **choices).model
+    return learn_and_score(data, target, **keywords).model
 
 
 def learn_and_score(
@@ -47,108 +75,91 @@ def learn_and_score(
     method: str = DEFAULT_METHOD,
     keep: Collection[str] = (),
     cuts: Sequence[float] = (),
+    weights: str | None = None,
     class_weights: ClassWeights = None,
     folds: int | None = None,
+    group: str | None = None,
+    by_date: str | None = None,
     validate: Source | None = None,
     time_limit: float | None = None,
     seed: int = 0,
     options: ReadOptions = AS_FOUND,
     settings: Mapping[str, object] | None = None,
     monitor: Monitor | None = None,
-    **more: Any,
+    **more: object,
 ) -> Learned:
     """A model, and its score on the source `validate`, or else on rows of `data` that it did not train on.
 
+    `weights`, `group` and `by_date` name columns: how much each row counts, whose it is, and when it was.
     Further keywords are those of ReadOptions, or more `settings`. With no monitor, notes become warnings.
+
+    >>> learned = kbshell.learn_and_score("penguins.csv", target="species", folds=3)
+    >>> learned.score.accuracy > 0.9 > learned.score.baseline
+    True
     """
     monitor = monitor or Warner(time_limit)
-    reading = {field.name: more.pop(field.name) for field in fields(options) if field.name in more}
-    options, learner = replace(options, **reading), configured(method, {**(settings or {}), **more}, seed)
-    examples = read_examples(
-        data, target, options, monitor, keep=keep, cuts=cuts, class_weights=class_weights
-    )
+    reading: dict[str, Any] = {
+        each.name: more.pop(each.name) for each in fields(options) if each.name in more
+    }
+    options, chosen = replace(options, **reading), {**(settings or {}), **more}
+    learner, is_default = configured(method, chosen, seed), method == DEFAULT_METHOD
+    roles = Roles(target, cuts, keep, weights, class_weights, group, by_date)
+    prepared = prepare(data, roles, options, monitor, numbers=is_default)
+    examples = prepared.examples
+    if is_default:
+        note_dates(prepared, monitor)
+        learner = _allowing_dates(learner, prepared)
     later = None if validate is None else _read_later(validate, examples, cuts, options, monitor)
-    model, score = fit_and_score(learner, examples, monitor, folds if later is None else 0, seed)
+    splitting = Splitting(folds if later is None else 0, seed, prepared.split_by)
+    model, score = fit_and_score(learner, examples, monitor, splitting)
     if later is not None:
-        found: Any = evaluate(_public(model), later, monitor=monitor)
-        basis = f"on the {counted(found.rows, 'row')} of the validation data"
-        score = Score(found.accuracy, found.baseline, found.log_loss, found.rows, basis)
-    if isinstance(model, Theory) and score:
-        model = _with_heading(model, str(score))
+        score = score_of(
+            later, outputs_of(model, later), f"on the {counted(len(later), 'row')} of the validation data"
+        )
+    if isinstance(model, Theory):
+        given = {"method": None if is_default else method, **roles._asdict(), "target": None, **chosen}
+        table = Table([*examples.inputs, examples.target])
+        model = _introduced(model, score, prepared.excluded)
+        model = recorded(
+            model,
+            table,
+            data,
+            by="learn",
+            options={key: each for key, each in given.items() if each not in (None, ())},
+            seed=seed,
+            goal=examples.target.name,
+        )
     return Learned(_public(model), score, len(examples))
 
 
-def read_examples(
-    data: Source,
-    target: str | None = None,
-    options: ReadOptions = AS_FOUND,
-    monitor: Monitor | None = None,
-    *,
-    keep: Collection[str] = (),
-    cuts: Sequence[float] = (),
-    class_weights: ClassWeights = None,
-) -> Examples:
-    """The labelled rows of a source, without misleading columns. The monitor hears what was left out."""
-    monitor = monitor or Monitor()
-    table = read_table(data, options, monitor)
-    if not len(table) or len(table.columns) < 2:
-        raise KbshellError("There is nothing to learn from: it takes rows with a target and another column.")
-    name = [*table.columns][-1] if target is None else _header(target, table)
-    examples = Examples(table.without(name), as_classes(table[name], cuts))
-    if unlabelled := int(examples.target.missing.sum()):
-        monitor.note(f"Skipped {counted(unlabelled, 'row')} with no `{name}`.")
-        examples = examples.take(~examples.target.missing)
-    classes = _occurring(examples.target)
-    check_classes(classes)
-    kept = [_header(each, table) for each in ([keep] if isinstance(keep, str) else keep)]
-    return screened(Examples(examples.inputs, classes, row_weights(classes, class_weights)), monitor, kept)
-
-
-def row_weights(target: Nominal, class_weights: ClassWeights) -> Floats | None:
-    """Each row's weight by its class: as listed or else 1, or `balanced` so that all classes weigh alike."""
-    if not class_weights:
-        return None
-    if class_weights == "balanced":
-        return len(target) / len(target.values) / np.bincount(target.codes)[target.codes]
-    if isinstance(class_weights, str):
-        raise KbshellError(
-            f"Class weights are `balanced`, or a weight for each class, not `{class_weights}`."
-        )
-    weights = np.ones(len(target.values))
-    for value, weight in class_weights.items():
-        if not 0 < weight < math.inf:
-            raise KbshellError(f"The weight of `{value}` must be a number above 0.")
-        weights[class_code(target, value)] = weight
-    return weights[target.codes]
-
-
-def _header(name: str, table: Table) -> str:
-    return table[find_header(name, table.columns) or name].name
-
-
-def _occurring(target: Nominal) -> Nominal:
-    occurs = np.bincount(target.codes, minlength=len(target.values)) > 0
-    values = tuple(value for value, found in zip(target.values, occurs) if found)
-    return Nominal(target.name, (occurs.cumsum(dtype=np.int32) - 1)[target.codes], values)
+def _allowing_dates(learner: Any, prepared: Prepared) -> Learner:
+    return replace(learner, raw_dates=(*learner.raw_dates, *prepared.kept))  # type: ignore[no-any-return]
 
 
 def _read_later(
-    source: Source, examples: Examples, cuts: Sequence[float], options: ReadOptions, monitor: Monitor
-) -> Table:
+    source: Source, examples: AnyExamples, cuts: Sequence[float], options: ReadOptions, monitor: Monitor
+) -> AnyExamples:
     """The validation data, typed like the examples. It is read first, so that a fault in it costs no work."""
-    types = {column.name: type_of(column) for column in examples.inputs}
-    types[examples.target.name] = "number" if cuts else "category"
+    types, target = {column.name: type_of(column) for column in examples.inputs}, examples.target
+    types[target.name] = "number" if cuts else type_of(target)
     table = read_table(source, replace(options, types=types, ignore=()), monitor)
-    name = _header(examples.target.name, table)
-    return Table([*table.without(name), as_classes(table[name], cuts)])
+    table = table.take(~table[name := header(target.name, table)].missing)
+    if not len(table):
+        raise KbshellError(f"The validation data has no row with a value for `{name}`.")
+    if not isinstance(target, Nominal):
+        return Measurements(table.without(name), table[name])  # type: ignore[arg-type]
+    classes = as_classes(table[name], cuts)
+    unseen = tuple(value for value in target.values if value not in classes.values)
+    return Examples(table.without(name), replace(classes, values=classes.values + unseen))
 
 
-def _with_heading(theory: Theory, text: str) -> Theory:
-    """The theory with more comment lines after its opening ones."""
+def _introduced(theory: Theory, score: Score | None, excluded: list[str]) -> Theory:
+    """The theory with its score after its opening comments, and then what it must never read."""
     statements = theory.statements
     end = next(place for place, each in enumerate(statements) if not isinstance(each, Comment))
+    lines = [Comment(f"# {line}") for line in str(score or "").splitlines()]
     return Theory(
-        (*statements[:end], *(Comment(f"# {line}") for line in text.splitlines()), *statements[end:])
+        (*statements[:end], *lines, *([Exclude(tuple(excluded))] if excluded else []), *statements[end:])
     )
 
 

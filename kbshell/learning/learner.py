@@ -1,22 +1,27 @@
 """What every learner takes and gives."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol, Self, TypeAlias
+from typing import Any, Generic, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from kbshell.data.table import Floats, Nominal, Rows, Table
+from kbshell.data.table import Floats, Nominal, Numeric, Rows, Table
 from kbshell.model import Theory, Value
 from kbshell.progress import Monitor
 
+Target = TypeVar("Target", Nominal, Numeric)
+
 
 @dataclass(frozen=True, eq=False)
-class Examples:
-    """Labelled rows. No label is missing, though a class may have no row in a part of the data."""
+class Labelled(Generic[Target]):
+    """Rows with a target that is never missing."""
 
     inputs: Table
-    target: Nominal
+    target: Target
     weights: Floats | None = None
+    groups: NDArray[np.uint64] | None = None  # rows with the same key stay on one side of a split
+    times: Floats | None = None  # by which the latest rows are held out
 
     def __len__(self) -> int:
         return len(self.target)
@@ -25,9 +30,22 @@ class Examples:
     def row_weights(self) -> Floats:
         return np.ones(len(self)) if self.weights is None else self.weights
 
-    def take(self, rows: Rows) -> "Examples":
-        weights = None if self.weights is None else self.weights[rows]
-        return Examples(self.inputs.take(rows), self.target.take(rows), weights)
+    def take(self, rows: Rows) -> Self:
+        extras: list[Any] = [
+            None if each is None else each[rows] for each in (self.weights, self.groups, self.times)
+        ]
+        return type(self)(self.inputs.take(rows), self.target.take(rows), *extras)
+
+
+class Examples(Labelled[Nominal]):
+    """Rows with a class each. A class may have no row in a part of the data."""
+
+
+class Measurements(Labelled[Numeric]):
+    """Rows with a number each."""
+
+
+AnyExamples: TypeAlias = Examples | Measurements
 
 
 class Predictor(Protocol):

@@ -5,14 +5,17 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 
 from kbshell.data.table import MISSING, Nominal, Numeric, Series
-from kbshell.errors import KbshellError, counted, listing, named
-from kbshell.learning.learner import Examples
+from kbshell.errors import KbshellError, counted, listing, named, option
+from kbshell.learning.learner import Examples, Measurements
 from kbshell.learning.validation import balanced_sample
 from kbshell.progress import Monitor
+
+SomeExamples = TypeVar("SomeExamples", Examples, Measurements)
 
 FEW_CLASSES = 20
 _IDENTIFIER = re.compile(
@@ -26,21 +29,43 @@ def as_classes(target: Series, cuts: Sequence[float] = ()) -> Nominal:
         return _ranges(target, sorted(set(cuts)))
     if isinstance(target, Nominal):
         return target
+    if _could_be_classes(target):
+        return target.as_nominal()
+    numbers = target.numbers[~target.missing]
+    thirds = dict.fromkeys(target.value(float(f"{cut:.2g}")) for cut in np.quantile(numbers, [1 / 3, 2 / 3]))
+    binning = f"Bin it with {option('cuts', [*thirds])}, name" if not target.is_date else "Name"
+    raise KbshellError(
+        f"The target `{target.name}` is continuous, with {len(np.unique(numbers)):,} different values, but "
+        f"here it takes classes. {binning} another column with {option('target', 'COLUMN')}, or, if each "
+        f"value is a class, give {option('types', {target.name: 'category'})}."
+    )
+
+
+def is_quantity(target: Series) -> bool:
+    """Whether a target's numbers measure something, and do not just name classes.
+
+    Whole numbers do if there are many, or if they thin out smoothly as scores and counts do.
+    """
+    if not isinstance(target, Numeric) or target.is_date:
+        return False
+    if not _could_be_classes(target):
+        return True
+    distinct, counts = np.unique(target.numbers[~target.missing], return_counts=True)
+    if (
+        len(distinct) < 6
+        or (len(distinct) <= 10 and distinct[0] in (0, 1))
+        or counts.max() < 10 * counts.min()
+    ):
+        return False
+    return bool(np.diff(np.log(counts)).std() < np.log(counts).std())
+
+
+def _could_be_classes(target: Numeric) -> bool:
     numbers = target.numbers[~target.missing]
     distinct = np.unique(numbers)
     whole = bool((distinct % 1 == 0).all())
     numbered = whole and len(distinct) >= distinct.max(initial=0) and len(numbers) >= 3 * len(distinct)
-    if len(distinct) <= (FEW_CLASSES if whole else min(FEW_CLASSES, max(2, len(numbers) / 3))) or numbered:
-        return target.as_nominal()
-    thirds = dict.fromkeys(target.value(float(f"{cut:.2g}")) for cut in np.quantile(numbers, [1 / 3, 2 / 3]))
-    binning = (
-        f"Bin it with {' '.join(f'--cut {cut}' for cut in thirds)}, name" if not target.is_date else "Name"
-    )
-    raise KbshellError(
-        f"The target `{target.name}` is continuous, with {len(distinct):,} different values, but rules "
-        f"predict classes. {binning} another column with --target, or, if each value is a class, "
-        f'give --type "{target.name}=category".'
-    )
+    return len(distinct) <= (FEW_CLASSES if whole else min(FEW_CLASSES, max(2, len(numbers) / 3))) or numbered
 
 
 def _ranges(target: Series, cuts: list[float]) -> Nominal:
@@ -63,7 +88,9 @@ def check_classes(target: Nominal) -> None:
         problem = f"has {classes:,} different values in {rows:,} rows, too many to be classes"
     else:
         return
-    raise KbshellError(f"The target `{target.name}` {problem}. Name another column with --target.")
+    raise KbshellError(
+        f"The target `{target.name}` {problem}. Name another column with {option('target', 'COLUMN')}."
+    )
 
 
 def class_code(target: Nominal, spelling: object) -> int:
@@ -75,7 +102,7 @@ def class_code(target: Nominal, spelling: object) -> int:
     raise KbshellError(f"`{target.name}` has no class `{spelling}`. Its classes are {listing(names)}.")
 
 
-def screened(examples: Examples, monitor: Monitor, keep: Collection[str] = ()) -> Examples:
+def screened(examples: SomeExamples, monitor: Monitor, keep: Collection[str] = ()) -> SomeExamples:
     """The examples without constant and identifier-like columns, but for those to `keep`."""
     doubtful = [column for column in examples.inputs if column.name not in keep]
     constant = [column.name for column in doubtful if _is_constant(column)]
@@ -87,12 +114,14 @@ def screened(examples: Examples, monitor: Monitor, keep: Collection[str] = ()) -
         monitor.note(f"Left out {counted(len(constant), 'constant column')}: {named(constant)}.")
     if identifiers:
         what = counted(len(identifiers), "identifier-like column")
-        monitor.note(f"Left out {what}: {named(identifiers)}. Give --keep COLUMN to use one.")
+        monitor.note(f"Left out {what}: {named(identifiers)}. Give {option('keep', ['COLUMN'])} to use one.")
     examples = replace(examples, inputs=examples.inputs.without(*constant, *identifiers))
-    if leaks := [name for name in _giveaways(examples) if name not in keep]:
+    giveaways = _giveaways(examples) if isinstance(examples, Examples) else []
+    if leaks := [name for name in giveaways if name not in keep]:
         monitor.note(
             f"{named(leaks)} alone {'gives' if len(leaks) == 1 else 'each give'} `{examples.target.name}` "
-            "away. If a column is not known before the outcome, leave it out with --ignore COLUMN."
+            f"away. If a column is not known before the outcome, leave it out with "
+            f"{option('ignore', ['COLUMN'])}."
         )
     return examples
 
@@ -108,13 +137,22 @@ def is_identifier(column: Series, alone: bool) -> bool:
     if isinstance(column, Nominal):
         counts = np.bincount(column.codes + 1)[1:]
         return bool(counts.sum() >= 8 and (counts == 1).sum() > 0.8 * counts.sum() > 0.4 * len(column))
-    numbers = column.numbers[:10_000]
-    if column.is_date or len(numbers) < 8 or (numbers != np.floor(numbers)).any():
+    numbers = column.numbers[~column.missing]
+    if column.is_date or len(numbers) < 8 or (numbers[:1000] % 1).any() or (numbers % 1).any():
+        return False
+    distinct = np.unique(numbers)
+    if len(distinct) <= 0.95 * len(numbers):
         return False
     if _IDENTIFIER.search(column.name):
-        return len(np.unique(numbers)) > 0.95 * len(numbers)
-    steps = np.diff(numbers)
-    return bool(not alone and steps.min() > 0 and (steps == 1).mean() > 0.8)
+        return True
+    # Measurements that lie so close together would often be equal. Numbers that are handed out never are.
+    gaps = np.diff(distinct)
+    likely_repeats = int((gaps == 1).sum()) / 2
+    if likely_repeats >= max(5, 3 * (len(numbers) - len(distinct))) or (gaps == 1).mean() > 0.8:
+        return not alone
+    steps, even = np.diff(numbers), np.linspace(distinct[0], distinct[-1], len(distinct))
+    steady = np.abs(distinct - even).max() < 0.08 * (distinct[-1] - distinct[0])
+    return bool(not alone and len(numbers) >= 50 and steady and ((steps > 0).all() or (steps < 0).all()))
 
 
 def _giveaways(examples: Examples) -> list[str]:

@@ -6,36 +6,24 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from kbshell.data.table import Floats, Ints
-from kbshell.learning.learner import Examples, Learner, Model
-from kbshell.learning.validation import Split, beliefs_of, holdout, stratified_folds
+from kbshell.data.table import Floats
+from kbshell.errors import KbshellError
+from kbshell.learning.core.rows import Keys, RowIdentity
+from kbshell.learning.core.unknowns import neutral_to_unknowns
+from kbshell.learning.learner import AnyExamples, Examples, Learner, Model
+from kbshell.learning.summary import Score, outputs_of, score_of
+from kbshell.learning.validation import (
+    LARGE,
+    SMALL,
+    Split,
+    held_out_share,
+    holdout,
+    latest,
+    strata,
+    stratified_folds,
+)
+from kbshell.model import Theory
 from kbshell.progress import Monitor
-from kbshell.scoring import scores
-
-SMALL = 500  # with fewer rows, a fifth of them would give too rough a score
-LARGE = 50_000  # with as many, learning again with the held-out rows would change nothing worth the wait
-MOST_HELD_OUT = 20_000
-
-
-class Score(NamedTuple):
-    """`baseline` is the accuracy of always naming the commonest class. `basis` says on which rows."""
-
-    accuracy: float
-    baseline: float
-    log_loss: float
-    rows: int
-    basis: str
-
-    @classmethod
-    def of(cls, labels: Ints, beliefs: Floats, basis: str) -> "Score":
-        accuracy = scores.accuracy(labels, beliefs.argmax(axis=1))
-        return cls(accuracy, scores.baseline(labels), scores.log_loss(labels, beliefs), len(labels), basis)
-
-    def __str__(self) -> str:
-        return (
-            f"Accuracy {self.accuracy:.1%} (majority baseline {self.baseline:.1%}), "
-            f"log loss {self.log_loss:.3f},\n{self.basis}."
-        )
 
 
 class Stage(Monitor):
@@ -64,87 +52,98 @@ class Stage(Monitor):
             self.whole.note(message)
 
 
-class Course(Learner, Protocol):
-    """A learner each of whose fits goes on from the one before, which saves starting again."""
-
-    def heed(self, unseen: Examples) -> None:
-        """Learn what rows that the last fit did not have show about it."""
-
-
 @runtime_checkable
-class Resumable(Protocol):
-    def course(self) -> Course: ...
+class WarmStarting(Protocol):
+    """A learner that first learns without the usual held-out rows, and goes on from there with all."""
+
+    def fit_in_stages(
+        self, examples: AnyExamples, monitor: Monitor
+    ) -> tuple[Theory, tuple[Theory, Split] | None]: ...
 
 
-def fit_and_score(
-    learner: Learner, examples: Examples, monitor: Monitor, folds: int | None = None, seed: int = 0
-) -> tuple[Model, Score | None]:
-    """The model, and its score by cross-validation in `folds`, or by what suits the number of rows.
+class Splitting(NamedTuple):
+    """How rows are set aside for a score."""
 
-    There is no score with fewer than two folds, nor if Ctrl-C leaves one half measured.
-    """
-    labels, rows = examples.target.codes, len(examples)
-    if folds is not None or rows < SMALL:
-        splits = [] if folds in (0, 1) else stratified_folds(labels, folds or 5, seed)
-    elif rows < LARGE and not isinstance(learner, Resumable):
-        splits = [holdout(labels, seed=seed)]
-    else:
-        return _fit_with_holdout(learner, examples, Stage(monitor, 1), seed)
-    model = _fit(learner, examples, Stage(monitor, 1 / (1 + len(splits))))
-    return model, _validate(learner, examples, splits, monitor)
+    folds: int | None = None  # by default, whatever suits the number of rows; fewer than 2 for no score
+    seed: int = 0
+    description: str = ""  # of the examples' groups and times, if they have any
 
+    def splits(self, examples: AnyExamples) -> list[Split]:
+        if self.folds in (0, 1):
+            return []
+        if examples.times is not None:
+            return [self._by_time(examples.times, examples.groups)]
+        labels, units = strata(examples), RowIdentity(examples).units
+        count = len(np.unique(units))
+        if count < 2:
+            return []
+        if self.folds or count < SMALL:
+            return stratified_folds(labels, self.folds or 5, self.seed, units)
+        return [holdout(labels, held_out_share(len(examples)), self.seed, units)]
 
-def fit_best(learner: Learner, examples: Examples, monitor: Monitor, seed: int = 0) -> Model:
-    """A model with no score. Rows are held out only where the learner then heeds and learns from them."""
-    if isinstance(learner, Resumable) and SMALL <= len(examples) < LARGE:
-        return fit_and_score(learner, examples, monitor, seed=seed)[0]
-    return learner.fit(examples, monitor)
-
-
-def _fit_with_holdout(learner: Learner, examples: Examples, stage: Stage, seed: int) -> tuple[Model, Score]:
-    """Learn without some rows and score on them. Where they may still matter, then go on with them."""
-    labels, rows = examples.target.codes, len(examples)
-    split = holdout(labels, 0.2 if rows < LARGE else min(0.1, MOST_HELD_OUT / rows), seed)
-    course = learner.course() if isinstance(learner, Resumable) and rows < LARGE else None
-    model = _fit(course or learner, examples.take(split.train), stage)
-    beliefs, source = _beliefs(model, examples, split), f"the other {len(split.train):,}"
-    if course:
-        course.heed(examples.take(split.test))
-        model, source = _fit(course, examples, stage), f"all {rows:,}"
-    return model, Score.of(labels[split.test], beliefs, _basis([split], source))
+    def _by_time(self, times: Floats, groups: Keys | None) -> Split:
+        train, test = latest(times)
+        if groups is not None:
+            train = train[~np.isin(groups[train], groups[test])]
+        if not len(train) or not len(test):
+            raise KbshellError(
+                f"No rows are left to learn from or to score on, when they are split {self.description}."
+            )
+        return Split(train, test)
 
 
-def _fit(learner: Learner, examples: Examples, stage: Stage) -> Model:
-    model = learner.fit(examples, stage)
-    if stage.should_stop():
-        stage.note("Learning was stopped early: this is the best found so far.")
+def fitted(learner: Learner, examples: AnyExamples, monitor: Monitor) -> Model:
+    """A method's model as it is handed out. Rules are made to allow for missing answers."""
+    model = learner.fit(examples, monitor)  # type: ignore[arg-type]
+    if isinstance(model, Theory) and isinstance(examples, Examples) and not isinstance(learner, WarmStarting):
+        return neutral_to_unknowns(model, examples)
     return model
 
 
-def _validate(
-    learner: Learner, examples: Examples, splits: Sequence[Split], monitor: Monitor
-) -> Score | None:
-    labels, beliefs = [], []
+def fit_and_score(
+    learner: Learner, examples: AnyExamples, monitor: Monitor, splitting: Splitting
+) -> tuple[Model, Score | None]:
+    """The model, and its score. There is none with fewer than two folds, nor if Ctrl-C cuts it short."""
+    rows, usual = len(examples), splitting.folds is None and not splitting.description
+    if usual and isinstance(learner, WarmStarting) and rows >= SMALL:
+        stage = Stage(monitor, 1)
+        theory, first = learner.fit_in_stages(examples, stage)
+        _note_stop(stage)
+        assert first is not None
+        return theory, _score(examples, [first[0]], [first[1]], f"all {rows:,}", splitting)
+    splits, source = splitting.splits(examples), f"all {rows:,}"
+    if usual and rows >= LARGE and len(splits) == 1:  # the held-out rows would change nothing worth the wait
+        model = _fit(learner, examples.take(splits[0].train), Stage(monitor, 1))
+        return model, _score(examples, [model], splits, f"the other {len(splits[0].train):,}", splitting)
+    model, models = _fit(learner, examples, Stage(monitor, 1 / (1 + len(splits)))), []
     for done, split in enumerate(splits):
-        if monitor.interrupted:
-            return None
-        title = "Validating" + (f", fold {done + 1} of {len(splits)}" if len(splits) > 1 else "")
-        model = learner.fit(examples.take(split.train), Stage(monitor, 1 / (len(splits) - done), title))
-        labels.append(examples.target.codes[split.test])
-        beliefs.append(_beliefs(model, examples, split))
-    if not splits or monitor.interrupted:
-        return None
-    return Score.of(np.concatenate(labels), np.concatenate(beliefs), _basis(splits, f"all {len(examples):,}"))
+        if not monitor.interrupted:
+            title = "Validating" + (f", fold {done + 1} of {len(splits)}" if len(splits) > 1 else "")
+            models.append(
+                fitted(learner, examples.take(split.train), Stage(monitor, 1 / (len(splits) - done), title))
+            )
+    return model, _score(
+        examples, models, splits, source, splitting
+    ) if splits and not monitor.interrupted else None
 
 
-def _basis(splits: Sequence[Split], source: str) -> str:
-    how = (
-        f"by {len(splits)}-fold cross-validation"
-        if splits[1:]
-        else f"on {len(splits[0].test):,} held-out rows"
-    )
-    return f"{how}; the final model was learned from {source} rows"
+def _fit(learner: Learner, examples: AnyExamples, stage: Stage) -> Model:
+    model = fitted(learner, examples, stage)
+    _note_stop(stage)
+    return model
 
 
-def _beliefs(model: Model, examples: Examples, split: Split) -> Floats:
-    return beliefs_of(model, examples.inputs.take(split.test), examples.target.values)
+def _note_stop(stage: Stage) -> None:
+    if stage.should_stop():
+        stage.note("Learning was stopped early: this is the best found so far.")
+
+
+def _score(
+    examples: AnyExamples, models: Sequence[Model], splits: Sequence[Split], source: str, splitting: Splitting
+) -> Score:
+    outputs = [outputs_of(model, examples.take(split.test)) for model, split in zip(models, splits)]
+    tested = np.concatenate([split.test for split in splits])
+    how = f"by {len(splits)}-fold cross-validation" if splits[1:] else f"on {len(tested):,} held-out rows"
+    how += f", split {splitting.description}" if splitting.description else ""
+    basis = f"{how}; the final model was learned from {source} rows"
+    return score_of(examples.take(tested), np.concatenate(outputs), basis)

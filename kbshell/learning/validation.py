@@ -5,10 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.data.table import Floats, Ints, Table
+from kbshell.data.table import Floats, Ints, Nominal, Table
 from kbshell.engine import Network
-from kbshell.learning.learner import Model
+from kbshell.learning.core.rows import Keys, RowIdentity, mixed
+from kbshell.learning.learner import AnyExamples, Model
 from kbshell.model import Theory, Value
+
+SMALL = 500  # with fewer rows, a fifth of them would give too rough a score
+LARGE = 50_000  # with as many, a tenth is enough
+MOST_HELD_OUT = 20_000
+STRATA = 10  # of a numeric target
 
 
 class Split(NamedTuple):
@@ -18,17 +24,45 @@ class Split(NamedTuple):
     test: Ints
 
 
-def stratified_folds(labels: Ints, count: int = 5, seed: int = 0) -> list[Split]:
-    """Splits that test every row once, with each class spread evenly. There are no more than rows."""
-    order = _shuffled_by_class(labels, seed)
-    return [_split(len(labels), order[fold::count]) for fold in range(min(count, len(labels)))]
+def stratified_folds(labels: Ints, count: int = 5, seed: int = 0, units: Keys | None = None) -> list[Split]:
+    """Splits that test every row once, with each class spread evenly. There are no more than units.
+
+    Rows with the same key among the `units` stay together, and their order then makes no difference.
+    """
+    ranks = _ranks(labels, seed, units)
+    return [_split(ranks % count == fold) for fold in range(min(count, ranks.max(initial=-1) + 1))]
 
 
-def holdout(labels: Ints, share: float = 0.2, seed: int = 0) -> Split:
-    """One split that tests about `share` of each class, and at least one row."""
-    count = max(1, round(share * len(labels)))
-    places = (np.arange(count) + 0.5) * len(labels) / count
-    return _split(len(labels), _shuffled_by_class(labels, seed)[places.astype(int)])
+def holdout(labels: Ints, share: float = 0.2, seed: int = 0, units: Keys | None = None) -> Split:
+    """One split that tests about `share` of each class, and at least one unit."""
+    ranks = _ranks(labels, seed, units)
+    total = int(ranks.max()) + 1
+    count, tested = max(1, round(share * total)), np.zeros(total, bool)
+    tested[((np.arange(count) + 0.5) * total / count).astype(int)] = True
+    return _split(tested[ranks])
+
+
+def held_out_share(rows: int) -> float:
+    return 0.2 if rows < LARGE else min(0.1, MOST_HELD_OUT / rows)
+
+
+def usual_holdout(examples: AnyExamples, identity: RowIdentity) -> Split:
+    """The rows that are held out by default. Their cells alone decide which."""
+    return holdout(strata(examples), held_out_share(len(examples)), units=identity.units)
+
+
+def latest(times: Floats, share: float = 0.2) -> Split:
+    """Tests about the last `share` of the rows in time. Rows of one moment stay together."""
+    start = np.sort(times)[int((1 - share) * len(times))]
+    return _split(times >= start if start > times.min() else times > start)
+
+
+def strata(examples: AnyExamples) -> Ints:
+    """Each row's class, or the tenth of the numbers that its target lies in."""
+    target = examples.target
+    if isinstance(target, Nominal):
+        return np.argsort(np.argsort([str(value) for value in target.values]))[target.codes]
+    return np.searchsorted(np.quantile(target.numbers, np.arange(1, STRATA) / STRATA), target.numbers)
 
 
 def balanced_sample(labels: Ints, size: int, seed: int = 0) -> Ints:
@@ -42,14 +76,21 @@ def balanced_sample(labels: Ints, size: int, seed: int = 0) -> Ints:
     return np.flatnonzero(random.random(len(labels)) * counts[labels] < each)
 
 
-def _shuffled_by_class(labels: Ints, seed: int) -> Ints:
-    shuffled = np.random.default_rng(seed).permutation(len(labels))
-    return shuffled[np.argsort(labels[shuffled], kind="stable")]
+def _ranks(labels: Ints, seed: int, units: Keys | None) -> Ints:
+    """For each row, the place of its unit when those are shuffled and then sorted by class."""
+    if units is None:
+        places, classes = np.arange(len(labels)), labels
+        shuffled = np.random.default_rng(seed).permutation(len(labels))
+    else:
+        distinct, places = np.unique(units, return_inverse=True)
+        shuffled, classes = np.argsort(mixed(distinct, seed + 3)), np.zeros(len(distinct), labels.dtype)
+        np.maximum.at(classes, places, labels)
+    ranks = np.empty(len(shuffled), np.intp)
+    ranks[shuffled[np.argsort(classes[shuffled], kind="stable")]] = np.arange(len(shuffled))
+    return ranks[places]
 
 
-def _split(rows: int, test: Ints) -> Split:
-    tested = np.zeros(rows, bool)
-    tested[test] = True
+def _split(tested: np.ndarray) -> Split:
     return Split(np.flatnonzero(~tested), np.flatnonzero(tested))
 
 
@@ -63,3 +104,10 @@ def beliefs_of(model: Model, table: Table, classes: Sequence[Value]) -> Floats:
     places = {value: place for place, value in enumerate(known)}
     padded = np.column_stack([beliefs, np.zeros(len(table))])
     return padded[:, [places.get(value, -1) for value in classes]]
+
+
+def numbers_of(model: Model, table: Table) -> Floats:
+    """A line for each goal of a base that gives a number: the number, then the ends of its interval."""
+    assert isinstance(model, Theory)
+    network = Network(model)
+    return np.array([network.score(table, goal).beliefs.ravel() for goal in model.goals])

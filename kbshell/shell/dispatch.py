@@ -13,7 +13,7 @@ from kbshell.shell.session import Session
 
 BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 HELP_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
-_SINGULAR = {"types": "type", "columns": "column", "values": "value", "costs": "cost"}
+_SINGULAR = {"types": "type", "columns": "column", "values": "value", "costs": "cost", "cuts": "cut"}
 
 
 def command_names() -> list[str]:

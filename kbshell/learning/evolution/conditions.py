@@ -5,34 +5,22 @@ exactly one is set. A condition sets the bits that it forbids. So `0`, `1` and `
 intervals are one thing, and matching is an AND for every 64 bits.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, TypeVar, cast
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from kbshell.data.table import Bools, Floats, Ints
+from kbshell.learning.core.kernels import kernel, subkernel
 from kbshell.learning.evolution.senses import Sense
 from kbshell.model import Condition, all_of, conjuncts
 
 Bits: TypeAlias = NDArray[np.int64]
 Record: TypeAlias = Any  # a row of a structured array, whose fields compiled code reads as attributes
-F = TypeVar("F", bound=Callable[..., Any])
 
 FIELD = np.dtype([("start", "i8"), ("levels", "i8"), ("ordered", "i8")])
 NEVER = -1  # the word of a condition that forbids everything
-
-
-def kernel(function: F, *, internal: bool = False) -> F:
-    """Compile a function that allocates nothing. Without reference counts it compiles and runs faster."""
-    options: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "no_cpython_wrapper": internal}
-    return cast(F, numba.njit(cache=not internal, error_model="numpy", **options)(function))
-
-
-def subkernel(function: F) -> F:
-    """A kernel that only kernels may call, which saves compiling its interface to Python."""
-    return kernel(function, internal=True)
 
 
 class Layout:

@@ -145,6 +145,6 @@ def _environment(
     named = isinstance(source, str | os.PathLike)
     if named and target is None and Path(source).suffix.lower() not in TABLES:
         return open_environment(os.fspath(source))
-    from kbshell.learning.fitting import read_examples
+    from kbshell.learning.preparing import read_examples
 
     return Cases(read_examples(source, target, options, monitor))

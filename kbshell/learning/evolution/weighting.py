@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from kbshell.data.table import Bools, Floats, Nominal
+from kbshell.learning.core.fitter import Design, Fit, refit
+from kbshell.learning.core.losses import ClassLoss
 from kbshell.learning.evolution.compaction import Classifier, generalised
 from kbshell.learning.evolution.conditions import Bits, Layout, matching
-from kbshell.learning.kexplus.covers import as_words, cover_of
-from kbshell.learning.kexplus.fitting import Design, Fit, Likelihood
 
 RIDGE = 0.3
 TEST_COST = 1.0  # in nats: what each test of a rule must add to the likelihood
@@ -25,13 +25,15 @@ def weighed(
     count = len(target.values)
     rows = np.random.default_rng(0).permutation(len(messages))[:MOST_ROWS]
     search = _Search(layout, candidates, messages[rows])
-    likelihood = Likelihood(target.codes[rows], row_weights[rows], np.zeros((count, len(rows))))
+    loss = ClassLoss(
+        target.codes[rows], row_weights[rows].astype(np.float32), np.zeros((count, 1), np.float32)
+    )
     rules = [Classifier(layout.blank(1)[0], action) for action in range(count)]
-    fit = likelihood.refit(search.design(rules), np.zeros(count))
-    while len(rules) - count < most and (rule := search.best(likelihood, fit)):
+    fit = refit(loss, search.design(rules, count), np.zeros((count, count)))
+    while len(rules) - count < most and (rule := search.best(loss, fit)):
         rules.append(rule)
-        fit = likelihood.refit(search.design(rules), np.append(fit.weights, 0))
-    weights = fit.weights.copy()
+        fit = refit(loss, search.design(rules, count), np.pad(fit.weights, ((0, 1), (0, 0))))
+    weights = fit.weights.sum(axis=1)
     weights[:count] -= weights[:count].min()
     return list(zip(rules, weights.tolist()))
 
@@ -42,14 +44,14 @@ class _Search:
         covers = [self._rows(condition) for condition in self.candidates]
         self.covers = np.array(covers, np.float32).reshape(len(covers), len(messages))
 
-    def design(self, rules: Sequence[Classifier]) -> Design:
-        covers = as_words([cover_of(self._rows(rule.condition)) for rule in rules], len(self.messages))
-        return Design(covers, np.array([rule.action for rule in rules]), np.full(len(rules), RIDGE))
+    def design(self, rules: Sequence[Classifier], classes: int) -> Design:
+        features = np.array([self._rows(rule.condition) for rule in rules], np.float32)
+        active = np.array([np.arange(classes) == rule.action for rule in rules])
+        return Design(features, active, np.full(len(rules), RIDGE))
 
-    def best(self, likelihood: Likelihood, fit: Fit) -> Classifier | None:
+    def best(self, loss: ClassLoss, fit: Fit) -> Classifier | None:
         """The rule whose Newton step gains most, if it pays for itself."""
-        slopes = likelihood.residuals(fit).astype(np.float32)
-        curvatures = likelihood.curvatures(fit).astype(np.float32)
+        slopes, curvatures = loss.residuals(fit.expected), loss.curvatures(fit.expected)
         gains = _gain(self.covers @ slopes.T, self.covers @ curvatures.T)
         found = []
         for index in np.argsort(-gains.max(axis=1), kind="stable")[:TRIED]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kbshell.data.table import Floats, Ints
+from kbshell.learning.core.kernels import kernel, subkernel
 from kbshell.learning.evolution.conditions import (
     NEVER,
     Bits,
@@ -19,9 +20,7 @@ from kbshell.learning.evolution.conditions import (
     cross,
     find_matches,
     includes,
-    kernel,
     mutate,
-    subkernel,
 )
 from kbshell.learning.evolution.environments.base import Task
 from kbshell.learning.evolution.qlearning import UNTRIED, QLearner

@@ -140,9 +140,7 @@ class Walk:
         log_odds = np.log((counts / rows * (1 - absent.sum()) + absent) / composed)
         log_odds -= np.sort(log_odds)[(len(log_odds) - 1) // 2]  # only differences count
         log_odds[np.abs(log_odds) < 0.005] = 0
-        if antecedent and self.limits.max_rules is not None:
-            log_odds[np.argsort(-np.abs(log_odds))[self.limits.max_rules - self._size :]] = 0
-            self._size += int(np.count_nonzero(log_odds))
+        self._size += bool(antecedent and log_odds.any())
         weights = np.array([weight_of(each, 3) for each in log_odds])  # go on with what will be saved
         self.put(antecedent, np.log(weights / (1 - weights)))
         self.changed[antecedent] = chi_square

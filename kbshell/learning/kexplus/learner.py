@@ -1,134 +1,191 @@
 """The `kex+` method: its settings, and the way from examples to a tidy base."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numba.core import event
+from threadpoolctl import ThreadpoolController
 
-from kbshell.data.table import Floats
-from kbshell.errors import KbshellError, counted
-from kbshell.language.printer import format_statement
-from kbshell.learning.kexplus.fitting import Likelihood
-from kbshell.learning.kexplus.grid import Candidate, Grid
-from kbshell.learning.kexplus.induction import Induction
-from kbshell.learning.kexplus.limits import Limits, trends_of
-from kbshell.learning.kexplus.wording import worded
-from kbshell.learning.learner import Examples
-from kbshell.learning.parts.rulebase import theory_of
-from kbshell.learning.validation import balanced_sample
-from kbshell.model import Rule, Theory
+from kbshell.data.table import Ints
+from kbshell.errors import KbshellError, counted, option
+from kbshell.language import format_condition
+from kbshell.learning.core.coding import CodedTable
+from kbshell.learning.core.constraints import Constraints
+from kbshell.learning.core.inputs import inputs_of
+from kbshell.learning.core.losses import Loss, NumberLoss
+from kbshell.learning.core.passes import PART, coverage, newton_step
+from kbshell.learning.core.premises import Premise
+from kbshell.learning.core.rows import RowIdentity
+from kbshell.learning.core.stepwise import Stepwise
+from kbshell.learning.core.unknowns import neutral_to_unknowns
+from kbshell.learning.core.wording import Coding
+from kbshell.learning.kexplus.intervals import interval
+from kbshell.learning.kexplus.objective import TrainingSet
+from kbshell.learning.kexplus.writing import FittedRules, class_rules, number_rules
+from kbshell.learning.learner import AnyExamples, Examples
+from kbshell.learning.validation import SMALL, Split, usual_holdout
+from kbshell.model import Comment, Domain, Goal, Kind, Statement, Theory
 from kbshell.progress import Monitor
 
-PAGE = 150  # rules, unless there are more than 100 classes
+MOST_RULES = 150  # unless there are more than 100 classes
 NOTHING = """Learned by kex+, which found no rule that chance would not explain as well.
 The methods kex and id3 describe a table even if it is too small to show more."""
 NO_CACHE = "on every run until NUMBA_CACHE_DIR names a folder that can be written."
+
+_THREADS = ThreadpoolController()
 
 
 @dataclass(frozen=True)
 class KexPlus:
     max_rules: int | None = None
     max_conditions: int = 4
-    increasing: tuple[str, ...] = ()  # numeric columns, more of which never lowers the belief in `toward`
+    increasing: tuple[
+        str, ...
+    ] = ()  # columns, more of which never lowers the belief in `toward`, or the number
     decreasing: tuple[str, ...] = ()
     toward: str | None = None
     strict: bool = False  # whether to keep only rules that are beyond doubt
     sample: int | None = None  # rows in which rules are sought; their weights are fitted to all
-    seed: int = 0
+    graded: bool = True  # whether a premise may hold by degrees
+    raw_dates: tuple[str, ...] = ()  # date columns on which a rule may have a cut-off
 
     def __post_init__(self) -> None:
         for name, least in (("max_rules", 0), ("max_conditions", 1), ("sample", 100)):
             value = getattr(self, name)
             if value is not None and not (isinstance(value, Integral) and int(value) >= least):
                 raise KbshellError(f"The setting `{name}` must be a whole number, {least} or more.")
-        for name in ("increasing", "decreasing"):
+        for name in ("increasing", "decreasing", "raw_dates"):
             names = getattr(self, name)
             object.__setattr__(self, name, (names,) if isinstance(names, str) else tuple(names))
 
-    def fit(self, examples: Examples, monitor: Monitor) -> Theory:
-        return self.course().fit(examples, monitor)
+    def fit(self, examples: AnyExamples, monitor: Monitor) -> Theory:
+        return self.fit_in_stages(examples, monitor, first=False)[0]
 
-    def rules(self, examples: Examples, monitor: Monitor, offset: Floats | None = None) -> list[Rule]:
-        """An `always` rule, then the others, strongest first.
+    def fit_in_stages(
+        self, examples: AnyExamples, monitor: Monitor, first: bool = True
+    ) -> tuple[Theory, tuple[Theory, Split] | None]:
+        """The base; and, if asked for the `first`, the one from which it grew, with the rows that that saw.
 
-        They add to `offset`, if that holds the log-odds that other knowledge gives each row and class.
+        Given enough rows, it learns without some, lets them set the ridge, and goes on with all.
         """
-        return self.course().rules(examples, monitor, offset)
-
-    def course(self) -> "Course":
-        return Course(self)
-
-
-@dataclass
-class Course:
-    """A learner each of whose fits goes on from the one before, which had some of the same rows."""
-
-    settings: KexPlus
-    induction: Induction | None = None
-
-    def fit(self, examples: Examples, monitor: Monitor) -> Theory:
-        rules = self.rules(examples, monitor)
-        return theory_of(examples, rules, "Learned by kex+." if rules[1:] else NOTHING)
-
-    def rules(self, examples: Examples, monitor: Monitor, offset: Floats | None = None) -> list[Rule]:
-        settings, whole = self.settings, _likelihood(examples, offset)
-        size = settings.sample or min(15_000 + len(examples) // 12, 100_000)
-        rows = balanced_sample(whole.labels, size, settings.seed)
-        sampled = len(rows) < len(examples)
-        with event.install_listener("numba:compile", _Compiling(monitor)):
-            part = (examples.take(rows), whole.sample(rows)) if sampled else (examples, whole)
-            induction = self._begin(*part)
-            if induction.grid.scales and induction.limits.rules:
-                _watch(induction, examples, monitor)
-            if sampled:
-                induction.turn_to(induction.grid.over(examples.inputs), whole)
-            grid, rules, weights = induction.finished()
-        if settings.max_rules is None and induction.size >= induction.limits.rules:
-            monitor.note(f"Stopped at {induction.size} rules, to stay readable. --max-rules allows more.")
-        return worded(grid, examples.target, rules, weights)
-
-    def heed(self, unseen: Examples) -> None:
-        """Let rows that the last fit did not have set the ridge of the next."""
-        assert self.induction
-        self.induction.calibrate(self.induction.grid.over(unseen.inputs), _likelihood(unseen, None))
-
-    def _begin(self, examples: Examples, likelihood: Likelihood) -> Induction:
-        if self.induction:
-            self.induction.turn_to(self.induction.grid.over(examples.inputs), likelihood)
-            return self.induction
-        settings, grid, target = self.settings, Grid.of(examples), examples.target
-        most = max(PAGE, 3 * len(target.values) // 2) if settings.max_rules is None else settings.max_rules
-        trends = trends_of(grid, target, settings.increasing, settings.decreasing, settings.toward)
-        limits = Limits(most, settings.max_conditions, settings.strict, trends, grid.sizes)
-        self.induction = Induction(grid, likelihood, limits, settings.seed)
-        return self.induction
+        # These matrices are too small to gain from threads, whose order of addition would also vary.
+        with (
+            event.install_listener("numba:compile", _Compiling(monitor)),
+            _THREADS.limit(limits=1, user_api="blas"),
+        ):
+            identity, everything, staged = RowIdentity(examples), np.arange(len(examples)), None
+            split = usual_holdout(examples, identity) if len(examples) >= SMALL else None
+            run = _Run(self, TrainingSet(examples, identity), split.train if split else everything, monitor)
+            run.learn()
+            if split:
+                staged = (run.theory(split.train), split) if first else None
+                run.go_on(split.test, everything)
+            if self.max_rules is None and run.stepwise.size >= run.stepwise.constraints.rules:
+                monitor.note(
+                    f"Stopped at {run.stepwise.size} rules, to stay readable. "
+                    f"{option('max_rules', 300)} allows more."
+                )
+            return run.theory(everything), staged
 
 
-def _likelihood(examples: Examples, offset: Floats | None) -> Likelihood:
-    """Weights are scaled to a mean of 1, since evidence is counted in rows."""
-    weights, shape = examples.row_weights, (len(examples.target.values), len(examples))
-    scores = np.zeros(shape) if offset is None else offset.T.astype(float, order="C")
-    return Likelihood(examples.target.codes.astype(np.intp), weights / weights.mean(), scores)
+class _Run:
+    """One base in the making, with the table's coding."""
 
+    def __init__(self, settings: KexPlus, training: TrainingSet, rows: Ints, monitor: Monitor) -> None:
+        self.settings, self.training, self.monitor = settings, training, monitor
+        examples, is_number = training.examples, isinstance(training.loss, NumberLoss)
+        self.size = settings.sample or min(15_000 + len(examples) // 12, 60_000)
+        self.rows, loss = training.sample(rows, self.size)
+        sample, inputs = examples.inputs.take(self.rows), inputs_of(examples.inputs, settings.raw_dates)
+        classes = training.strata[self.rows] // (4 if is_number else 1)
+        self.coding = Coding.of(inputs, sample, classes, tails=0 if is_number else 0.01)
+        self.monotone = training.monotone(settings.increasing, settings.decreasing, settings.toward)
+        most = max(MOST_RULES, 3 * loss.outputs // 2) if settings.max_rules is None else settings.max_rules
+        trends = training.trends(self.coding, self.monotone)
+        table = self.coding.coded(sample)
+        constraints = Constraints(
+            most, settings.max_conditions, trends, table.sizes, settings.strict, settings.graded
+        )
+        self.stepwise = Stepwise(table, loss, constraints)
 
-def _watch(induction: Induction, examples: Examples, monitor: Monitor) -> None:
-    """Run the rounds for as long as the monitor allows."""
-    shown: list[Candidate] = []
-    for done, _ in enumerate(induction.rounds(), 1):
-        size = counted(induction.size, "rule")
-        monitor.progress(f"Learning, {size}", done)
-        if monitor.tracing:
-            bar, loss = "lenient" if induction.bar.leniency else "strict", induction.fit.misfit
-            monitor.trace(f"Round {done} ({bar}): {size}, log loss {loss / induction.grid.rows:.4f}")
-            new = [place for place, rule in enumerate(induction.rules) if rule not in shown]
-            added = [induction.rules[place] for place in new], induction.weights[new]
-            for rule in worded(induction.grid, examples.target, *added, counts=False):
-                monitor.trace(f"  + {format_statement(rule, None)}")
-            shown = induction.rules
-        if monitor.should_stop():
-            return
+    def learn(self) -> None:
+        """Run the rounds for as long as the monitor allows."""
+        stepwise, monitor, shown = self.stepwise, self.monitor, set(self.stepwise.premises)
+        for _ in stepwise.rounds():
+            size = counted(stepwise.size, "rule")
+            monitor.progress(f"Learning, {size}", stepwise.turn)
+            if monitor.tracing:
+                penalty, loss = "strict" if stepwise.penalty.strict else "lenient", stepwise.fit.misfit
+                monitor.trace(
+                    f"Round {stepwise.turn} ({penalty}): {size}, loss {loss / stepwise.table.rows:.4f}"
+                )
+                for premise in (each for each in stepwise.premises if each not in shown):
+                    monitor.trace(
+                        f"  + if {format_condition(self.coding.condition(stepwise.table, premise))}"
+                    )
+                shown = set(stepwise.premises)
+            if monitor.should_stop():
+                return
+
+    def go_on(self, unseen: Ints, rows: Ints) -> None:
+        self.stepwise.calibrate(*self._sample(unseen)[1:])
+        if len(self.rows) < 0.95 * self.size or len(rows) < 2 * self.size:  # else the sample is full already
+            self.rows, table, loss = self._sample(rows)
+            self.stepwise.turn_to(table, loss)
+            if not self.monitor.should_stop():
+                self.learn()
+
+    def _sample(self, rows: Ints) -> tuple[Ints, CodedTable, Loss]:
+        drawn, loss = self.training.sample(rows, self.size)
+        return drawn, self.coding.coded(self.training.examples.inputs.take(drawn)), loss
+
+    def theory(self, rows: Ints) -> Theory:
+        """The base as it stands, with its weights fitted to all of `rows`."""
+        stepwise, training, target = self.stepwise.finished(), self.training, self.training.examples.target
+        fitted = self._fitted(stepwise, rows)
+        if isinstance(stepwise.loss, NumberLoss):
+            goals: list[Statement] = [Goal(target.name, Domain(Kind.NUMBER))]
+            rules = number_rules(fitted, self.coding, training, stepwise.loss.noise) + interval(
+                stepwise, training
+            )
+        else:
+            goals = [Goal(target.name, Domain(Kind.ONE_OF, target.values))]  # type: ignore[union-attr]
+            rules = class_rules(fitted, self.coding, training)
+        asked = self.coding.questions(fitted.premises)
+        asked |= self.coding.questions_about(each.name for each in self.monotone)
+        questions = [asked[name] for name in training.examples.inputs.columns if name in asked]
+        heading = [
+            Comment(f"# {line}") for line in ("Learned by kex+." if stepwise.size else NOTHING).splitlines()
+        ]
+        theory = Theory((*heading, *questions, *goals, *self.monotone, *rules))
+        examples = training.examples
+        return (
+            neutral_to_unknowns(theory, examples, training.identity.ordered(rows))
+            if isinstance(examples, Examples)
+            else theory
+        )
+
+    def _fitted(self, stepwise: Stepwise, rows: Ints) -> FittedRules:
+        premises: list[Premise] = stepwise.premises
+        weights = stepwise.fit.weights
+        if len(rows) == len(self.rows):
+            return FittedRules(
+                premises, weights, stepwise.table, coverage(premises, [(stepwise.table, stepwise.loss)])
+            )
+        rows = self.training.identity.ordered(rows) if len(rows) < 10 * PART else rows
+
+        def parts() -> Iterator[tuple[CodedTable, Loss]]:
+            for start in range(0, len(rows), PART):
+                part = rows[start : start + PART]
+                loss = stepwise.scaled_alike(self.training.loss.take(part))
+                yield self.coding.coded(self.training.examples.inputs.take(part)), loss
+
+        weights = newton_step(premises, stepwise.active, stepwise.ridges, weights, parts())
+        weights *= weights * stepwise.constraints.signs(premises) >= 0
+        return FittedRules(premises, weights, stepwise.table, coverage(premises, parts()))
 
 
 class _Compiling(event.Listener):

@@ -71,9 +71,12 @@ class Schema:
 
     @classmethod
     def of(cls, examples: Examples) -> Self:
-        """Attributes go by name, so that the order of a file's columns decides nothing."""
-        columns = sorted(examples.inputs, key=lambda column: column.name)
-        return cls(examples.target.name, list(examples.target.values), [*map(Attribute.of, columns)])
+        return cls(examples.target.name, list(examples.target.values), cls.attributes_of(examples.inputs))
+
+    @staticmethod
+    def attributes_of(inputs: Table) -> list[Attribute]:
+        """By name, so that the order of a file's columns decides nothing."""
+        return [*map(Attribute.of, sorted(inputs, key=lambda column: column.name))]
 
     def header(self) -> Examples:
         """Examples of this shape with no rows."""

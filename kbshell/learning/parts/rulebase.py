@@ -8,7 +8,6 @@ from kbshell.learning.learner import Examples
 from kbshell.model import (
     Among,
     Ask,
-    Between,
     Comment,
     Comparison,
     Condition,
@@ -22,6 +21,8 @@ from kbshell.model import (
     Value,
     all_of,
 )
+
+SHORT_LIST = 3  # values
 
 
 def theory_of(examples: Examples, rules: Sequence[Statement], title: str) -> Theory:
@@ -40,12 +41,9 @@ def question_for(column: Series) -> Ask:
 
 
 def value_test(column: Nominal, codes: Iterable[int]) -> Condition:
-    """That a column has one of some values, in the shortest spelling. A missing cell passes none of them.
-
-    The spelling may be a negation, which a value that was never seen satisfies.
-    """
+    """That a column has one of some values, which are named unless they are many and the others fewer."""
     chosen = set(codes)
-    negated = len(chosen) > max(1, len(column.values) - len(chosen)) and len(chosen) < len(column.values)
+    negated = len(column.values) > len(chosen) > max(SHORT_LIST, len(column.values) - len(chosen))
     values = tuple(value for code, value in enumerate(column.values) if (code in chosen) != negated)
     test = Proposition(column.name, values[0]) if len(values) == 1 else Among(column.name, values)
     return Not(test) if negated else test
@@ -57,11 +55,6 @@ def interval_test(column: Numeric, low: float, high: float) -> Condition:
         (operator, column.value(end)) for operator, end in ((">", low), ("<=", high)) if math.isfinite(end)
     ]
     return all_of(Comparison(column.name, operator, end) for operator, end in ends)
-
-
-def range_test(column: Numeric, low: float, high: float) -> Condition:
-    """That low <= x <= high, as one condition."""
-    return Between(column.name, column.value(low), column.value(high))
 
 
 def round_between(low: float, high: float) -> float:

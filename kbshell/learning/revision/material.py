@@ -34,7 +34,7 @@ from kbshell.model import (
 from kbshell.model.vocabulary import tested_values
 
 if TYPE_CHECKING:
-    from kbshell.learning.kexplus.scout import Lead, Scout
+    from kbshell.learning.core.leads import Lead, LeadFinder
 
 _SCAFFOLD = "Never true: it only mentions the values of an undeclared input, so that rules can test them."
 
@@ -85,16 +85,16 @@ class Material:
         return self.state.signals([*conditions], logical) > TIE
 
     @cached_property
-    def _scout(self) -> "Scout":
-        from kbshell.learning.kexplus.scout import Scout  # it loads numba
+    def _finder(self) -> "LeadFinder":
+        from kbshell.learning.core.leads import LeadFinder  # it loads numba
 
-        return Scout(self.examples)
+        return LeadFinder(self.examples)
 
     def leads(self, slopes: Floats, names: Sequence[str], longest: int) -> list["Lead"]:
         """Premises where residuals stand out. Each line is for a name, which must not come to need itself."""
         if not len(slopes):
             return []
-        leads = self._scout.find(slopes, slopes**2, longest)
+        leads = self._finder.find(slopes, slopes**2, longest)
         below: dict[str, set[str]] = {}
         found = []
         for lead in (each._replace(premise=self.spelt(each.premise)) for each in leads):

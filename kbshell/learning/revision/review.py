@@ -10,8 +10,8 @@ from kbshell.engine import UNDECIDED, Network, Scores
 from kbshell.errors import counted
 from kbshell.learning.learner import Examples
 from kbshell.learning.revision.editing import is_soft
-from kbshell.learning.training import LARGE, MOST_HELD_OUT, SMALL, Stage
-from kbshell.learning.validation import holdout, stratified_folds
+from kbshell.learning.training import Stage
+from kbshell.learning.validation import LARGE, MOST_HELD_OUT, SMALL, holdout, stratified_folds
 from kbshell.model import Theory
 from kbshell.progress import Monitor
 from kbshell.scoring.scores import log_losses

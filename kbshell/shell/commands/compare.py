@@ -7,6 +7,7 @@ import click
 from kbshell.errors import KbshellError, counted
 from kbshell.shell.command import Command, json_option, pass_session, seed_option, time_limit_option
 from kbshell.shell.data_options import data_options
+from kbshell.shell.learning_options import row_options
 from kbshell.shell.screen import Styled
 from kbshell.shell.session import Session
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 @click.option("--folds", type=click.IntRange(2), default=5, metavar="N", help="How many folds; 5 by default.")
 @click.option("--cut", "cuts", multiple=True, type=float, metavar="X", help="Bin a numeric target there.")
 @click.option("--keep", multiple=True, metavar="COLUMN", help="Use a column that looks like an identifier.")
+@row_options
 @time_limit_option
 @seed_option
 @data_options
@@ -31,7 +33,8 @@ def command(
 ) -> None:
     """Cross-validate learners on the same folds, and list their accuracy, log loss, size and time.
 
-    Without --methods, it takes a few quick ones of different families. Ctrl-C shows those that are done.
+    Without --methods, it takes a few quick ones of different families, with logistic (or linear) regression
+    and boosted trees as baselines. The best by log loss comes first. Ctrl-C shows those that are done.
 
     \b
     Examples:
@@ -39,41 +42,37 @@ def command(
       kbshell compare clients.csv --methods kex+,cn2,svm --folds 10
       kbshell compare clients.csv --methods "id3,id3 criterion=gini prune=no"
     """
-    from kbshell.learning.comparison import USUAL, compare
+    from kbshell.learning.comparison import compare
 
     screen = session.screen
     with screen.monitor(time_limit) as monitor:
-        result = compare(**choices, methods=USUAL if methods is None else methods, monitor=monitor)
+        result = compare(**choices, methods=methods, monitor=monitor)
     reasons = [f"No result for {method}. {reason}" for method, reason in result.unfinished.items()]
     if not result.methods:
         raise KbshellError("\n".join(reasons))
     if as_json:
         screen.json(result)
     else:
-        screen.say(
-            Styled(result.target, "heading"),
-            f" in {counted(result.rows, 'row')}, by {result.folds}-fold cross-validation\n",
+        how = f"by {result.folds}-fold cross-validation" if result.folds > 1 else "scored on the latest"
+        screen.say(Styled(result.target, "heading"), f" in {counted(result.rows, 'row')}, {how}\n")
+        figures = ["R²", "±", "RMSE"] if result.baseline is None else ["accuracy", "±", "log loss"]
+        screen.table(
+            ["method", *figures, "rules", "conditions", "saved", "time"],
+            map(_row, result.methods),
+            "lrrrrrrr",
         )
-        headers = ["method", "accuracy", "±", "log loss", "rules", "conditions", "saved", "time"]
-        screen.table(headers, map(_row, result.methods), "lrrrrrrr")
-        screen.say(
-            Styled(
-                f"\nAlways the commonest class: {result.baseline:.1%}. Size and time are for one fold.",
-                "dim",
-            )
-        )
+        commonest = "" if result.baseline is None else f"Always the commonest class: {result.baseline:.1%}. "
+        screen.say(Styled(f"\n{commonest}Size and time are for one fold.", "dim"))
     for reason in reasons:
         screen.warn(reason)
 
 
 def _row(standing: "Standing") -> list[object]:
     counts = ("–" if count is None else f"{count:,.0f}" for count in (standing.rules, standing.conditions))
-    return [
-        standing.method,
-        f"{standing.accuracy:.1%}",
-        Styled(f"{100 * standing.spread:.1f}", "dim"),
-        f"{standing.log_loss:.3f}",
-        *counts,
-        f"{standing.bytes / 1000:,.1f} kB",
-        f"{standing.seconds:,.2f} s",
-    ]
+    if standing.r2 is None:
+        figures = f"{standing.accuracy:.1%}", f"{100 * standing.spread:.1f}", f"{standing.log_loss:.3f}"
+    else:
+        figures = f"{standing.r2:.3f}", f"{standing.spread:.3f}", f"{standing.rmse:,.5g}"
+    saved = "–" if standing.bytes is None else f"{standing.bytes / 1000:,.1f} kB"
+    first, spread, last = figures
+    return [standing.method, first, Styled(spread, "dim"), last, *counts, saved, f"{standing.seconds:,.2f} s"]

@@ -1,5 +1,6 @@
 """`kbshell learn`: induce a model from a table."""
 
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -16,12 +17,14 @@ from kbshell.shell.command import (
     trace_option,
 )
 from kbshell.shell.data_options import data_options
+from kbshell.shell.learning_options import row_options
 from kbshell.shell.outputs import MODEL, Output
 from kbshell.shell.screen import Styled
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
-    from kbshell.learning.fitting import ClassWeights, Learned
+    from kbshell.learning.fitting import Learned
+    from kbshell.learning.preparing import ClassWeights
     from kbshell.model import Theory
 
 SHOWN = 10  # rules, where the whole base goes elsewhere
@@ -35,19 +38,20 @@ SETTINGS = ("max_rules", "max_conditions", "increasing", "decreasing", "toward")
 @click.option("--method", default="kex+", metavar="NAME", help="The learner; see `kbshell methods`.")
 @click.option("--max-rules", type=click.IntRange(0), metavar="N", help="At most so many rules.")
 @click.option("--max-conditions", type=click.IntRange(1), metavar="N", help="At most so many in a rule.")
-@click.option("--increasing", multiple=True, metavar="COLUMN", help="More of it never lowers the belief.")
-@click.option("--decreasing", multiple=True, metavar="COLUMN", help="More of it never raises the belief.")
+@click.option("--increasing", multiple=True, metavar="COLUMN", help="More of it never lowers the result.")
+@click.option("--decreasing", multiple=True, metavar="COLUMN", help="More of it never raises the result.")
 @click.option("--toward", metavar="CLASS", help="The class whose belief those two options speak of.")
 @click.option("--option", "pairs", multiple=True, metavar="KEY=VALUE", help="Any setting of the method.")
 @click.option(
     "--class-weight",
-    "weights",
+    "class_weights",
     multiple=True,
     metavar="CLASS=W",
     help="Count each row of a class W times; or `balanced`.",
 )
 @click.option("--cut", "cuts", multiple=True, type=float, metavar="X", help="Bin a numeric target there.")
-@click.option("--keep", multiple=True, metavar="COLUMN", help="Use a column that looks like an identifier.")
+@click.option("--keep", multiple=True, metavar="COLUMN", help="Use an identifier or a date as it is.")
+@row_options
 @click.option("--validate", metavar="FILE", help="Score on this table, such as a later period.")
 @click.option(
     "--folds", type=click.IntRange(0), metavar="N", help="Cross-validate in N folds; 0 for no score."
@@ -64,7 +68,7 @@ def command(
     /,
     output: str | None,
     pairs: tuple[str, ...],
-    weights: tuple[str, ...],
+    class_weights: tuple[str, ...],
     time_limit: float | None,
     trace: bool,
     force: bool,
@@ -79,6 +83,7 @@ def command(
     Examples:
       kbshell learn clients.csv -o credit.kb
       kbshell learn clients.csv --target loan --max-rules 10 --ignore sex -o credit.kb
+      kbshell learn houses.csv --target price --group street -o price.kb
       kbshell learn 2023.csv --validate 2024.csv --increasing income --toward grant -o credit.kb
     """
     from kbshell.base import KnowledgeBase
@@ -92,7 +97,7 @@ def command(
     screen = session.screen
     with screen.monitor(time_limit, trace) as monitor:
         learned = learn_and_score(
-            **choices, class_weights=_class_weights(weights), monitor=monitor, settings=given
+            **choices, class_weights=_class_weights(class_weights), monitor=monitor, settings=given
         )
     model = learned.model
     if isinstance(model, KnowledgeBase):
@@ -147,7 +152,8 @@ def _preview(theory: "Theory", learned: "Learned") -> list[Styled]:
     from kbshell.language.printer import format_statement
     from kbshell.model import Comment
 
-    heading = [each.text for each in theory.all(Comment) if each.text[2:] not in str(learned.score)]
+    opening = takewhile(lambda each: isinstance(each, Comment), theory.statements)
+    heading = [each.text for each in opening if each.text[2:] not in str(learned.score)]  # type: ignore[attr-defined]
     lines = [Styled(line, "dim") for line in heading[: 5 * SHOWN]]
     rules = [rule for rule in theory.rules if rule.conditional] or theory.rules
     lines += [Styled(format_statement(rule)) for rule in rules[:SHOWN]]

@@ -9,11 +9,10 @@ import polars as pl
 import pytest
 
 import kbshell
-from kbshell.learning.fitting import read_examples
-from kbshell.learning.kexplus.covers import kernel
 from kbshell.learning.kexplus.learner import KexPlus
+from kbshell.learning.preparing import read_examples
 from kbshell.learning.settings import configured
-from kbshell.learning.training import fit_and_score
+from kbshell.learning.training import Splitting, fit_and_score
 from kbshell.learning.validation import balanced_sample, holdout, stratified_folds
 from kbshell.progress import Monitor
 
@@ -40,7 +39,7 @@ def learn(cli):
 
 def test_it_writes_a_base_that_scores_new_rows(learn, cli):
     result = learn(clients(), "-o", "loan.kb")
-    assert "if income > 40000 and job != none then loan = grant" in result.out
+    assert "if income > 40000 and job in {clerk, cook} then loan = grant" in result.out
     assert "majority baseline" in result.out and "120 held-out rows" in result.out
     assert "120 held-out rows" in Path("loan.kb").read_text()
     clients(seed=1).write_csv("new.csv")
@@ -84,7 +83,7 @@ def test_no_scored_row_was_learned_from(rows, folds, scored, fits):
         Memoriser(),
         read_examples(before_target(clients(rows), row=range(rows)), keep=["row"]),
     )
-    _, score = fit_and_score(learner, examples, Monitor(), folds)
+    _, score = fit_and_score(learner, examples, Monitor(), Splitting(folds))
     assert (score.rows, len(learner), score.log_loss) == (scored, fits, pytest.approx(np.log(2)))
 
 
@@ -126,7 +125,7 @@ def test_measurements_and_dates_that_never_repeat_are_no_identifiers():
 
 
 def test_a_continuous_target_is_told_how_to_bin(learn):
-    refused = learn(clients(), "--target", "income")
+    refused = learn(clients(), "--target", "income", "--method", "id3")
     assert refused.status == 2 and "is continuous" in refused.err
     advice = refused.err.split("Bin it with ")[1].split(",")[0].split()
     assert learn(clients(), "--target", "income", *advice).status == 0
@@ -160,7 +159,7 @@ def test_the_trace_shows_each_round(learn):
 
 def test_settings_are_read_by_their_types():
     given = {"max-rules": "5", "strict": "yes", "increasing": "a, b", "toward": "1"}
-    assert configured("kex+", given, 3) == KexPlus(5, increasing=("a", "b"), toward="1", strict=True, seed=3)
+    assert configured("kex+", given, 3) == KexPlus(5, increasing=("a", "b"), toward="1", strict=True)
 
 
 @pytest.mark.parametrize(
@@ -194,9 +193,3 @@ def test_a_target_with_one_class_or_a_class_a_row_is_refused(learn):
     assert (
         "too many to be classes" in learn(clients().with_columns(name=pl.format("n{}", pl.row_index()))).err
     )
-
-
-def test_a_kernel_runs_where_it_cannot_be_cached():
-    scope = {}
-    exec("def double(number): return 2 * number", scope)  # it has no file for a cache to stand beside
-    assert kernel(scope["double"])(21) == 42

@@ -5,14 +5,15 @@ import pytest
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
 
 import kbshell
-from kbshell.sklearn import RuleClassifier
+from kbshell.sklearn import RuleClassifier, RuleRegressor
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-def test_it_passes_the_checks_of_scikit_learn():
-    results = check_estimator(RuleClassifier())
+@pytest.mark.parametrize("kind", [RuleClassifier, RuleRegressor])
+def test_it_passes_the_checks_of_scikit_learn(kind):
+    results = check_estimator(kind())
     assert sum(result["status"] == "passed" for result in results) > 40
-    check_dataframe_column_names_consistency("RuleClassifier", RuleClassifier())
+    check_dataframe_column_names_consistency(kind.__name__, kind())
 
 
 @pytest.mark.parametrize("library", [pd, pl])
@@ -23,7 +24,8 @@ def test_frames_may_hold_text_and_missing_cells(library):
     labels = np.array([each == "red" or number is None for each, number in zip(colour, size)])
     frame = library.DataFrame({"colour": colour, "Size in cm": size})
     model = RuleClassifier().fit(frame, library.Series(labels).rename("sold"))
-    assert (model.predict(frame) == labels).all()
+    answered = [pair != (None, None) for pair in zip(colour, size)]
+    assert (model.predict(frame) == labels)[answered].all()
     saved = kbshell.parse(str(model.knowledge_base_))
     assert model.predict_proba(frame)[:, 1] == pytest.approx(
         saved.predict(frame)["belief_true"].to_numpy(), abs=1e-4

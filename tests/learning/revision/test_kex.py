@@ -85,9 +85,7 @@ def test_copies_of_a_column_do_not_draw_harmful_pairs():
 def test_limits(examples):
     penguins = examples / "penguins.csv"
     assert kbshell.learn(penguins, method="kex", max_rules=5, folds=0).size.rules == 5
-    strong = kbshell.learn(penguins, method="kex", min_validity=0.9, min_support=0.2, folds=0).theory.rules[
-        1:
-    ]
+    strong = kbshell.learn(penguins, method="kex", min_validity=0.9, min_support=0.2, folds=0).theory.rules
     assert strong and all(rule.notes.validity >= 0.9 and rule.notes.support >= 69 for rule in strong)
     with pytest.warns(UserWarning, match="stopped after 4 antecedents"):
         kbshell.learn(penguins, method="kex", max_antecedents=4, folds=0)

@@ -1,0 +1,194 @@
+"""Fits what a flat base makes of missing answers, to rows in which cells are hidden.
+
+Each weight has a *neutral* part, which an undetermined premise counts as. Together those must lead to the
+classes' shares. Each rule has a *doubt*, by which all evidence weakens while its premise is undetermined.
+Arrays over rows have a line for each class, or for each rule.
+"""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from kbshell.data.table import Floats, Ints
+from kbshell.learning.core.coding import Degrees
+from kbshell.learning.core.flat import FlatBase, Premises
+
+HIDDEN = 0.3  # the share of the cells that is hidden
+REAL_GAPS = 4.0  # how much more the table's own missing cells count than hidden ones
+CAUTION = (
+    0.3  # over the root of the rows: how far belief must stay below accuracy in rows that the base has seen
+)
+TELLING = 0.04  # the share of the classes' entropy that a column's gaps explain if they are a signal
+STEPS = (1.0, 0.8, 0.7, 0.5, 0.4, 0.3, 0.2, 0.15)  # against the gradient's sign, in log-odds or log doubt
+
+
+class Scenario(NamedTuple):
+    """Some rows, with some cells missing."""
+
+    held: Degrees  # the sum of the weights, as far as their premises are known to hold
+    open_rules: Degrees  # 1 where a premise is undetermined
+    labels: Ints
+    row_weights: Degrees
+
+
+class DoubtFitter:
+    def __init__(
+        self, premises: Premises, base: FlatBase, wanted: Floats, labels: Ints, row_weights: Floats
+    ) -> None:
+        """`wanted` are the log-odds that a case with no answers must get."""
+        self.premises, self.labels = premises, labels
+        self.row_weights = (row_weights / row_weights.sum()).astype(np.float32)
+        self.weights, self.start, self.missing_sum = base.weights, base.start, wanted - base.start
+        self.known, self.blank = premises.hiding(), premises.hiding(np.ones((len(premises.inputs), 1)))[:, :1]
+        chances = (np.nansum(self.known, axis=1) + 0.5) / ((~np.isnan(self.known)).sum(axis=1) + 1)
+        self.parts = (
+            np.log(chances / (1 - chances))[:, None] + 0 * self.weights
+        )  # the neutral shares, as log-odds
+        # A rule on `is unknown` is never undetermined in a table, so it is free to balance its classes.
+        self.free = np.abs(self.weights) * ~np.isnan(self.blank)
+        self.tilts = np.clip(self.weights, -3, 3) * np.isnan(self.blank) * ~self.free.any(axis=0)
+        self.centred = bool(
+            np.ptp(self.missing_sum) < 0.01
+        )  # whether the rules start from the shares already
+        self.neutral = 0 * self.weights if self.centred else self._balanced()
+        self.doubts = (self.weights**2).max(axis=1) * chances * (1 - chances) / 3 + 0.02
+
+    def fitted(self, monotone: Collection[str] = ()) -> tuple[Floats, Floats]:
+        """The neutral parts and doubts of least log loss, with more doubt where it is still too sure."""
+        premises, random = self.premises, np.random.default_rng(0)
+        count, rows = len(premises.inputs), len(self.labels)
+        readers = premises.reads[premises.members].any(axis=1)
+        hideable = ~self._telling_gaps()
+        importance = np.sqrt(self.doubts) @ readers * hideable + 1e-12
+        # Were a rule's doubt to come and go with a monotone input, it could turn that input's effect round.
+        tied = readers[:, [name in monotone for name in premises.inputs]].any(axis=1) & (
+            readers.sum(axis=1) > 1
+        )
+        self.doubts[tied], every = 0, np.flatnonzero(~tied)
+        whole = self._scenario(self.known)
+        hidden = [
+            self._scenario(premises.hiding(random.random((count, rows)) < HIDDEN * hideable[:, None]))
+            for _ in range(1 + 600 // rows)
+        ]
+        one_column = np.arange(count)[:, None] == random.choice(count, rows, p=importance / importance.sum())
+        real = _part(
+            whole._replace(row_weights=REAL_GAPS * len(hidden) * self.row_weights),
+            whole.open_rules.any(axis=0),
+        )
+        self._descend(
+            _joined([real, self._scenario(premises.hiding(one_column & hideable[:, None])), *hidden])
+        )
+        allowed, many = min(0, 0.7 * self._overconfidence(whole)), _joined(hidden)
+        caution = CAUTION / np.sqrt(rows)
+        self._temper(every, many, allowed - caution)
+        for column in np.argsort(-importance, kind="stable")[: hideable.sum()]:
+            rules = np.flatnonzero(readers[:, column])
+            degrees = premises.hiding((np.arange(count) == column)[:, None], rules)
+            change = self.weights[rules].T.astype(np.float32) @ (
+                np.fmax(degrees, 0) - np.fmax(self.known[rules], 0)
+            )
+            without = whole._replace(held=whole.held + change, open_rules=whole.open_rules.copy())
+            without.open_rules[rules] = np.isnan(degrees)
+            self._temper(rules[~tied[rules]], without, allowed + 0.015 - caution / 2)
+        self._temper(every, many, allowed + 0.005 - caution)
+        return self.neutral, self.doubts
+
+    def blank_evidence(self) -> tuple[Floats, float]:
+        """What the rules say of a case in which every answer is missing, and what that is divided by."""
+        blank = self._scenario(self.blank)
+        return self._evidence(blank)[:, 0], float(np.sqrt(1 + self.doubts @ blank.open_rules[:, 0]))
+
+    def _telling_gaps(self) -> np.ndarray:
+        """By input, whether a rule reads a signal from its absence, which hiding it would drown."""
+        premises, classes = self.premises, len(self.start)
+        telling = np.zeros(len(premises.inputs), bool)
+        for condition in np.flatnonzero(~np.isnan(premises.blank)):
+            cells = (premises.degrees[condition] > 0) * classes + self.labels
+            joint = np.bincount(cells, self.row_weights, 2 * classes).reshape(2, classes) + 1e-9
+            shares = joint.sum(axis=0)
+            information = (joint * np.log(joint / shares / joint.sum(axis=1, keepdims=True))).sum()
+            telling |= premises.reads[condition] & (information > -TELLING * shares @ np.log(shares))
+        return telling
+
+    def _balanced(self) -> Floats:
+        """Tilt the neutral shares, class by class, until they add up to what the prior needs."""
+        weights, tilts = self.weights, self.tilts
+        gaps, stuck = self.missing_sum - (weights * _logistic(self.parts)).sum(axis=0), ~weights.any(axis=0)
+        needed = self.missing_sum - np.median(gaps[stuck] if stuck.any() else gaps)  # only differences matter
+        for _ in range(8):
+            shares = _logistic(self.parts)
+            rate = (weights * tilts * shares * (1 - shares)).sum(axis=0) + 1e-9
+            if np.abs(short := (needed - (weights * shares).sum(axis=0)) * tilts.any(axis=0)).max() < 1e-3:
+                break
+            self.parts = np.clip(self.parts + np.clip(short / rate, -0.5, 0.5) * tilts, -9, 9)
+        found, carriers = weights * _logistic(self.parts), np.abs(tilts) + self.free
+        return np.asarray(found + carriers / (carriers.sum(axis=0) + 1e-12) * (needed - found.sum(axis=0)))
+
+    def _scenario(self, degrees: Degrees) -> Scenario:
+        held = self.weights.T.astype(np.float32) @ np.fmax(degrees, 0)
+        return Scenario(held, np.isnan(degrees).astype(np.float32), self.labels, self.row_weights)
+
+    def _evidence(self, scenario: Scenario) -> Degrees:
+        neutral = self.neutral.T.astype(np.float32)
+        return scenario.held + neutral @ scenario.open_rules - neutral.sum(axis=1, keepdims=True)
+
+    def _beliefs(self, evidence: Degrees, open_rules: Degrees) -> tuple[Degrees, Degrees]:
+        """With the factor that the doubts leave on the evidence."""
+        trust = 1 / np.sqrt(1 + self.doubts.astype(np.float32) @ open_rules)
+        scores = (self.start + self.neutral.sum(axis=0)).astype(np.float32)[:, None] + evidence * trust
+        odds = np.exp(np.maximum(scores - scores.max(axis=0), -30))
+        return odds / odds.sum(axis=0), trust
+
+    def _descend(self, scenario: Scenario) -> None:
+        truth = scenario.labels == np.arange(len(self.start))[:, None]
+        for step in STEPS:
+            evidence = self._evidence(scenario)
+            beliefs, trust = self._beliefs(evidence, scenario.open_rules)
+            errors = (beliefs - truth) * (scenario.row_weights * trust)
+            self.doubts *= np.exp(
+                step * np.sign(scenario.open_rules @ ((errors * evidence).sum(axis=0) * trust**2))
+            )
+            if not self.centred:
+                # What one rule's neutral part gains, the others' must lose, so the mean slope is taken out.
+                slopes, shares = scenario.open_rules @ errors.T, _logistic(self.parts)
+                leeway = self.weights * self.tilts * shares * (1 - shares)
+                slopes = slopes - (slopes * leeway).sum(axis=0) / (leeway.sum(axis=0) + 1e-9)
+                self.parts -= step * np.sign(slopes * self.weights)
+                self.neutral = self._balanced()
+
+    def _overconfidence(self, scenario: Scenario, evidence: Degrees | None = None) -> float:
+        """Mean belief in the decision, less accuracy."""
+        beliefs = self._beliefs(
+            self._evidence(scenario) if evidence is None else evidence, scenario.open_rules
+        )[0]
+        surest = beliefs.max(axis=0)
+        right = beliefs[scenario.labels, np.arange(len(surest))] == surest
+        return float(scenario.row_weights @ (surest - right) / scenario.row_weights.sum())
+
+    def _temper(self, rules: Ints, scenario: Scenario, allowed: float) -> None:
+        """Change these rules' doubts as little as makes the base no surer than `allowed`, or nearly.
+
+        Less doubt can help too: too much makes the common class win where it is unlikely.
+        """
+        evidence, doubts = self._evidence(scenario), self.doubts[rules]
+        best, least = doubts, np.inf
+        for steps in (0, 1, -1, 2, -2, 3, 4, 5, 6, 8, 10, 13):
+            self.doubts[rules] = doubts * 1.6**steps + (1.6 ** max(steps, 0) - 1) * 0.1 / max(len(rules), 1)
+            if (gap := self._overconfidence(scenario, evidence)) <= allowed:
+                return
+            if (cost := gap + 0.002 * abs(steps)) < least:
+                best, least = self.doubts[rules], cost
+        self.doubts[rules] = best
+
+
+def _logistic(log_odds: Floats) -> Floats:
+    return np.asarray(1 / (1 + np.exp(-log_odds)))
+
+
+def _part(scenario: Scenario, rows: np.ndarray) -> Scenario:
+    return Scenario(*(each[..., rows] for each in scenario))
+
+
+def _joined(scenarios: list[Scenario]) -> Scenario:
+    return Scenario(*(np.concatenate(each, axis=-1) for each in zip(*scenarios)))

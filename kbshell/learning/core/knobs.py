@@ -1,0 +1,70 @@
+"""The tuned constants of the default learner. docs/learning.md says which tables they were chosen on.
+
+Gains and penalties are in nats of log likelihood. A premise's *description length* is the nats that it takes
+to pick its columns and thresholds, which is also about what the best premise of its kind gains by luck.
+"""
+
+from typing import NamedTuple
+
+# Coding.
+BINS = 24  # of a numeric column, in which thresholds are sought; more in a large table
+KNOTS = 9  # at which a graded premise may start or end
+THRESHOLD_LENGTH = 0.6  # times the log of the choices, since neighbouring thresholds hardly differ
+NARROW = 0.08  # a range that holds a smaller share of its column is a sliver
+RIDER = 0.8  # a test that holds in more of the rows must be beyond doubt to join others in a premise
+OUTLIER = 4.0  # standard deviations, beyond which a residual counts in proportion and not by its square
+
+# Search.
+BEAM = 8  # premises that are extended at each length
+CANDIDATES = 40  # that a round considers, besides half as many as the base has
+EDITS = 60  # tests of the base that a round questions
+HALVES = 32  # columns whose halves a round extends, to find tests that tell nothing alone
+SEARCH_ROWS = 6000  # about as many rows' residuals are searched
+LOOKAHEAD = 0.15  # how far toward the labels the curvature is taken when rules are judged
+CONVERGED = 0.004  # the share of the loss that a round must save
+MUCH = 10.0  # nats, which are worth another round however small a share they are
+FURTHER_ROUNDS = 3  # once the held-out rows are added
+
+
+class Leniency(NamedTuple):
+    """What a rule must gain, and how far its weight is shrunk."""
+
+    share: float  # of its description length
+    margin: float
+    noticeable: float  # the share of the loss that it must save to be worth reading
+    overflow: float  # what it pays besides, once the base has a PAGE of rules
+    ridge: float  # for a premise of one usual test
+    growth: float  # the power of the description length with which the ridge grows
+    tail: float  # the degrees of freedom of the Student prior that the ridge stands for
+    per_class: float = 0.0  # for each class that it speaks to, of more than two
+
+
+STRICT = Leniency(share=1.0, margin=2.0, noticeable=0.0, overflow=0.0, ridge=0.6, growth=1.0, tail=100.0)
+TWO_CLASSES = Leniency(
+    share=0.45, margin=0.25, noticeable=0.0002, overflow=1.0, ridge=7.0, growth=1.8, tail=10.0
+)
+MANY_CLASSES = Leniency(
+    share=0.65, margin=0.3, noticeable=0.0003, overflow=1.0, ridge=6.5, growth=1.8, tail=10.0, per_class=0.9
+)
+NUMBER = Leniency(share=0.4, margin=0.4, noticeable=0.0012, overflow=1.5, ridge=18.0, growth=1.0, tail=10.0)
+PAGE = 20
+RELIEF = 0.4  # for classes, penalties fall with this power of the share of the loss that is left unexplained
+SIZE_RELIEF = 0.2  # and with this power of the loss itself, beyond 500 nats
+LEAST_RIDGE = 0.02
+LUCK = 0.09  # the share of the rules' length by which a lenient base is taken to flatter its rows
+NUMBER_LUCK = 0.3  # likewise for the noise of a number
+OPTIMISM = 0.4  # and for its interval
+CALIBRATION = 4.0  # how strongly the calibration slope on held-out rows moves the ridge
+
+# A concept is crisp, and keeps the strict penalty, if few rules explain it and most of them gain CLEAR times
+# their penalty; or if they leave less than the share SOLVED of the loss.
+FEW_RULES = 12
+CLEAR = 3.0
+SOLVED = 0.01
+QUIET = 0.35  # with less of the loss unexplained, weak rules do little harm, so crisp ones must be clearer
+
+# Two premises that test the same column may correlate so much at most.
+OVERLAP = 0.8
+STEP_OVERLAP = 0.7  # a lone step and a lone slope
+GRADED_OVERLAP = 0.95  # two slopes
+REBATE = 0.5

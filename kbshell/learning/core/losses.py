@@ -1,0 +1,137 @@
+"""What scores must explain: two classes, many classes, or a number. Arrays have a line for each output."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol, Self
+
+import numpy as np
+
+from kbshell.data.table import Floats, Ints, Rows
+from kbshell.learning.core import knobs
+from kbshell.learning.core.coding import Degrees
+
+
+class Loss(Protocol):
+    """Minus the log likelihood of some rows, as a function of their scores."""
+
+    @property
+    def outputs(self) -> int: ...
+
+    def take(self, rows: Rows) -> Self: ...
+
+    def at(self, scores: Degrees) -> tuple[Degrees, Degrees]:
+        """The loss of each row, and the expected value of each output there."""
+
+    def residuals(self, expected: Degrees) -> Degrees:
+        """Minus the gradient of each row's loss."""
+
+    def curvatures(self, expected: Degrees, lookahead: float = 0) -> Degrees:
+        """The second derivatives, after the expected values went a share `lookahead` toward the truth.
+
+        Where a class is unlikely, the curvature grows fast as a rule raises it. Taken where the step begins,
+        it would promise far too much of such a rule.
+        """
+
+
+@dataclass(frozen=True, eq=False)
+class ClassLoss:
+    """Log loss. Two classes have one output, the log-odds of the second; more have one each.
+
+    `offset` holds the scores that other knowledge gives, for each row or for all alike.
+    """
+
+    labels: Ints
+    weights: Degrees
+    offset: Degrees
+
+    @classmethod
+    def of(cls, labels: Ints, classes: int, weights: Floats, offset: Floats | None = None) -> Self:
+        """`offset` has a line for each class."""
+        offset = np.zeros((classes, 1)) if offset is None else offset
+        return cls(labels, weights.astype(np.float32), cls.outputs_of(offset))
+
+    @staticmethod
+    def outputs_of(log_odds: Floats) -> Degrees:
+        """From a line for each class."""
+        return (log_odds[1:] - log_odds[:1] if len(log_odds) == 2 else log_odds).astype(np.float32, order="C")
+
+    @property
+    def outputs(self) -> int:
+        return len(self.offset)
+
+    @cached_property
+    def truth(self) -> Degrees:
+        classes = np.arange(self.outputs) + (self.outputs == 1)
+        return (self.labels == classes[:, None]).astype(np.float32)
+
+    def take(self, rows: Rows) -> Self:
+        offset = self.offset if self.offset.shape[1] == 1 else self.offset[:, rows]
+        return replace(self, labels=self.labels[rows], weights=self.weights[rows], offset=offset)
+
+    def at(self, scores: Degrees) -> tuple[Degrees, Degrees]:
+        scores = scores + self.offset
+        if self.outputs == 1:
+            top = np.maximum(scores, 0)
+            odds = np.exp(np.maximum(scores - top, -50))
+            totals = odds + np.exp(np.maximum(-top, -50))
+            return (self.weights * (np.log(totals) + top - self.truth * scores))[0], odds / totals
+        scores -= scores.max(axis=0)
+        own = scores.take(self._own)
+        odds = np.exp(np.maximum(scores, -30, out=scores), out=scores)
+        totals = odds.sum(axis=0)
+        odds /= totals
+        return self.weights * (np.log(totals) - own), odds
+
+    @cached_property
+    def _own(self) -> Ints:
+        """Where each row's own class is, in a flattened array of classes by rows."""
+        return self.labels.astype(np.intp) * len(self.labels) + np.arange(len(self.labels))
+
+    def residuals(self, expected: Degrees) -> Degrees:
+        return self.weights * (self.truth - expected)
+
+    def curvatures(self, expected: Degrees, lookahead: float = 0) -> Degrees:
+        beliefs = expected + lookahead * (self.truth - expected) if lookahead else expected
+        return self.weights * beliefs * (1 - beliefs)
+
+
+@dataclass(frozen=True, eq=False)
+class NumberLoss:
+    """Huber's loss: squared error in units of the noise, which grows only in proportion for outliers."""
+
+    targets: Degrees
+    weights: Degrees
+    noise: float = 1.0  # the standard deviation of the residuals
+    outlier: float = knobs.OUTLIER  # times the noise
+
+    outputs = 1
+
+    def take(self, rows: Rows) -> Self:
+        return replace(self, targets=self.targets[rows], weights=self.weights[rows])
+
+    def at(self, scores: Degrees) -> tuple[Degrees, Degrees]:
+        errors = np.abs(self.targets - scores[0]) / self.noise
+        counted = np.minimum(errors, self.outlier)
+        return self.weights * counted * (errors - counted / 2), scores
+
+    def residuals(self, expected: Degrees) -> Degrees:
+        return self.curvatures(expected) * (self.targets - expected)
+
+    def curvatures(self, expected: Degrees, lookahead: float = 0) -> Degrees:
+        errors = np.abs(self.targets - expected) / (self.outlier * self.noise)
+        return self.weights / np.maximum(errors, 1) / self.noise**2
+
+    def local_noise(self, features: Degrees, expected: Degrees) -> Floats:
+        """How many times noisier than usual each premise's rows are, if at all. Luck gains that much more."""
+        squares = self.residuals(expected)[0] ** 2
+        squares /= squares.mean() + 1e-20
+        centred = (features - features.mean(axis=1, keepdims=True)) ** 2
+        return np.asarray(np.maximum(1, centred @ squares / (centred.sum(axis=1) + 1e-9)))
+
+    def rescaled(self, expected: Degrees, optimism: float, least: float = 1e-3) -> Self:
+        """With the noise that these predictions leave, which on new rows would be `optimism` times more."""
+        errors, noise = np.abs(self.targets - expected[0]), self.noise
+        for _ in range(3):
+            squares = np.minimum(errors, self.outlier * noise) ** 2
+            noise = max(least, float(np.sqrt(squares @ self.weights / self.weights.sum())))
+        return replace(self, noise=noise * optimism)

@@ -1,0 +1,59 @@
+"""Passes over a table in parts, so that memory stays bounded and time grows in step with the rows."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kbshell.data.table import Bools, Floats
+from kbshell.learning.core.coding import CodedTable
+from kbshell.learning.core.fitter import Design, evaluate, hessians
+from kbshell.learning.core.losses import ClassLoss, Loss
+from kbshell.learning.core.premises import Premise
+
+PART = 50_000  # rows
+
+Parts = Iterable[tuple[CodedTable, Loss]]
+
+
+class Coverage(NamedTuple):
+    """For each premise, the rows in which it holds, a graded one counting in part."""
+
+    support: Floats
+    told: Floats  # the rows in which it is not undetermined
+    by_output: Floats  # those of each class; or, for a number, its sum over them
+
+
+def coverage(premises: Sequence[Premise], parts: Parts) -> Coverage:
+    sums = []
+    for table, loss in parts:
+        covers = np.array([table.cover(premise) for premise in premises])
+        open_rows = (table.undetermined(premise) for premise in premises)
+        told = np.array([table.rows - (0 if each is None else np.count_nonzero(each)) for each in open_rows])
+        truth = loss.truth if isinstance(loss, ClassLoss) else loss.targets[None]  # type: ignore[attr-defined]
+        sums.append((covers.sum(axis=1, dtype=float), told, (covers @ truth.T).astype(float)))
+    return Coverage(*(np.sum(each, axis=0) for each in zip(*sums)))
+
+
+def newton_step(
+    premises: Sequence[Premise], active: Bools, ridges: Floats, weights: Floats, parts: Parts
+) -> Floats:
+    """Weights that were fitted to a sample, moved by one step toward those of all the parts.
+
+    From so near, one step is about as good as the whole fit (Le Cam's one-step estimator).
+    """
+    slopes = -ridges[:, None] * weights
+    blocks = [np.diag(ridges[own]) for own in active.T]
+    for table, loss in parts:
+        design = Design(table.features(premises), active, np.zeros(len(premises)))
+        fit = evaluate(loss, design, weights)
+        slopes += design.features @ loss.residuals(fit.expected).T
+        for block, more in zip(
+            blocks, hessians(design, loss.curvatures(fit.expected, 0.02), active_only=True)
+        ):
+            block += more
+    step = np.zeros_like(weights)
+    for output, (own, block) in enumerate(zip(active.T, blocks)):
+        step[own, output] = np.linalg.solve(block, slopes[own, output])
+    # Each of many classes takes its step as if its rivals took none.
+    return np.asarray(weights + step / max(1 if len(blocks) == 1 else 2, np.abs(step).max() / 2))

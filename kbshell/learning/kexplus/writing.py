@@ -1,0 +1,92 @@
+"""Turns a fitted model into rules as people read them."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kbshell.data.table import Floats
+from kbshell.language import format_condition
+from kbshell.learning.core.coding import CodedTable
+from kbshell.learning.core.passes import Coverage
+from kbshell.learning.core.premises import Premise
+from kbshell.learning.core.unknowns import conclusions_of
+from kbshell.learning.core.wording import Coding
+from kbshell.learning.kexplus.objective import TrainingSet
+from kbshell.model import TRUE, Assignment, Comment, Conclusion, Notes, Proposition, Rule, Statement, as_value
+
+
+class FittedRules(NamedTuple):
+    """Premises, of which the first is empty, with their weights by output."""
+
+    premises: list[Premise]
+    weights: Floats
+    table: CodedTable  # the rows in which they were sought
+    coverage: Coverage  # in all rows
+
+
+def class_rules(fitted: FittedRules, coding: Coding, training: TrainingSet) -> list[Statement]:
+    """`always`, then the rules with one exact weight for each class, the one that matters most first."""
+    goal, classes, (support, _, by_class) = training.examples.target.name, training.classes, fitted.coverage
+    weights = fitted.weights
+    if len(classes) == 2:
+        weights, by_class = np.c_[0 * weights, weights], np.c_[support - by_class[:, 0], by_class]
+    statements: list[Statement] = []
+    for at in _by_importance(fitted):
+        own = weights[at] - (np.median(weights[at]) if weights[at].all() else 0)  # only differences matter
+        conclusions = conclusions_of(goal, classes, own, 0 * own, digits=8 if fitted.premises[1:] else 3)
+        if at and conclusions and support[at]:
+            first = classes.index(conclusions[0].target.value)  # type: ignore[union-attr, arg-type]
+            share, usual = by_class[at, first] / support[at], by_class[0, first] / support[0]
+            way = -1 if conclusions[0].negated else 1
+            if way * (share - usual) < 0:
+                statements += _correction(
+                    fitted, coding, at, way * (weights[:, first] - weights.mean(axis=1))
+                )
+            notes = Notes(
+                support=round(support[at]), validity=round(float(share if way > 0 else 1 - share), 2)
+            )
+            statements.append(
+                Rule(coding.condition(fitted.table, fitted.premises[at]), conclusions, notes=notes)
+            )
+        elif not at:
+            statements.append(Rule(TRUE, conclusions or (Conclusion(Proposition(goal, classes[0]), 0.5),)))
+    return statements
+
+
+def number_rules(fitted: FittedRules, coding: Coding, training: TrainingSet, noise: float) -> list[Statement]:
+    """`always`, then the rules that add to it. Amounts keep the digits that the `noise` leaves meaningful."""
+    goal, (support, told, sums) = training.examples.target.name, fitted.coverage
+    exact, shares = fitted.weights[:, 0] * training.scale, support / np.maximum(told, 1)
+    places = 1 - math.floor(math.log10(noise * training.scale / 2))
+    amounts = np.round(exact, places)
+    amounts[0] = round(training.centre + exact[0] + (exact - amounts)[1:] @ shares[1:], places)
+    statements: list[Statement] = []
+    for at in _by_importance(fitted):
+        adding = (Assignment(goal, as_value(float(amounts[at]) + 0.0), "+="),)
+        if not at:
+            statements.append(Rule(TRUE, adding))
+        elif amounts[at] and support[at]:
+            if amounts[at] * (sums[at, 0] / support[at] - sums[0, 0] / support[0]) < 0:
+                statements += _correction(fitted, coding, at, np.sign(amounts[at]) * exact)
+            notes = Notes(support=round(support[at]), share=float(f"{shares[at]:.3g}"))
+            statements.append(Rule(coding.condition(fitted.table, fitted.premises[at]), adding, notes=notes))
+    return statements
+
+
+def _by_importance(fitted: FittedRules) -> Sequence[int]:
+    """The empty premise, then the others by how far they spread the scores."""
+    spreads = fitted.table.features(fitted.premises).std(axis=1) * np.linalg.norm(fitted.weights, axis=1)
+    spreads[0] = np.inf
+    return np.argsort(-spreads, kind="stable").tolist()  # type: ignore[no-any-return]
+
+
+def _correction(fitted: FittedRules, coding: Coding, at: int, effects: Floats) -> list[Statement]:
+    """For a rule that points against its own rows, a comment that names the rule which overshoots there."""
+    features = fitted.table.features(fitted.premises)
+    overlaps = (features - features.mean(axis=1, keepdims=True)) @ features[at]
+    if not (other := int(np.argmin(effects * overlaps))) or other == at:
+        return []
+    premise = format_condition(coding.condition(fitted.table, fitted.premises[other]))
+    return [Comment(f"# This corrects the rule on `{premise}`, which goes too far for these cases.")]

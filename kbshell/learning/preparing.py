@@ -1,0 +1,185 @@
+"""From a source to examples: the target, the columns with a role of their own, and what would mislead."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from kbshell.data.options import AS_FOUND, ReadOptions, Source
+from kbshell.data.reading import read_table
+from kbshell.data.sheet import find_header
+from kbshell.data.table import Floats, Nominal, Numeric, Series, Table
+from kbshell.errors import KbshellError, counted, named, option
+from kbshell.learning.core.inputs import calendar_dates
+from kbshell.learning.core.rows import counted_out, row_keys
+from kbshell.learning.learner import AnyExamples, Examples, Measurements
+from kbshell.learning.screening import as_classes, check_classes, class_code, is_quantity, screened
+from kbshell.model import Value
+from kbshell.progress import Monitor
+
+ClassWeights: TypeAlias = Mapping[Value, float] | str | None
+
+
+class Roles(NamedTuple):
+    """What the user says about columns, by their headers."""
+
+    target: str | None = None  # by default the last column
+    cuts: Sequence[float] = ()
+    keep: Collection[str] = ()
+    weights: str | None = None
+    class_weights: ClassWeights = None
+    group: str | None = None
+    by_date: str | None = None
+
+
+class Prepared(NamedTuple):
+    examples: AnyExamples
+    excluded: list[str]  # the columns that the user keeps from the rules
+    kept: list[str]  # those that the user wants used as they are
+    split_by: str  # how rows are kept together or in order, in words; empty if they are not
+
+
+def read_examples(
+    data: Source,
+    target: str | None = None,
+    options: ReadOptions = AS_FOUND,
+    monitor: Monitor | None = None,
+    *,
+    keep: Collection[str] = (),
+    cuts: Sequence[float] = (),
+) -> Examples:
+    """The rows of a source with their classes, and without misleading columns."""
+    examples = prepare(data, Roles(target, cuts, keep), options, monitor or Monitor(), numbers=False).examples
+    assert isinstance(examples, Examples)
+    return examples
+
+
+def prepare(data: Source, roles: Roles, options: ReadOptions, monitor: Monitor, numbers: bool) -> Prepared:
+    """The target may be a quantity if `numbers` are allowed. The monitor hears what was left out."""
+    named_roles = [name for name in (roles.weights, roles.group, roles.by_date) if name is not None]
+    ignored = [name for name in options.ignore if not find_header(name, named_roles)]
+    table = read_table(data, replace(options, ignore=ignored), monitor)
+    weights, group, date = (
+        None if name is None else table[header(name, table)] for name in roles[3:4] + roles[5:]
+    )
+    has_dates = isinstance(date, Numeric) and date.is_date and len(ignored) == len(options.ignore)
+    aside = [each.name for each in (weights, group, None if has_dates else date) if each is not None]
+    table = table.without(*aside)
+    if not len(table) or len(table.columns) < 2:
+        raise KbshellError("There is nothing to learn from: it takes rows with a target and another column.")
+    column = table[[*table.columns][-1] if roles.target is None else header(roles.target, table)]
+    inputs, extras = table.without(column.name), (_weights(weights), _groups(group), _times(date))
+    examples: AnyExamples
+    if numbers and not roles.cuts and _is_number(column, options, monitor):
+        examples = Measurements(inputs, column, *extras)  # type: ignore[arg-type]
+    else:
+        examples = Examples(inputs, as_classes(column, roles.cuts), *extras)
+    examples = _with_classes_weighted(counted_out(_labelled(examples, monitor)), roles.class_weights)
+    kept = [header(each, table) for each in ([roles.keep] if isinstance(roles.keep, str) else roles.keep)]
+    examples = screened(examples, monitor, kept)  # type: ignore[type-var]
+    split_by = " and ".join(f"by `{each.name}`" for each in (group, date) if each is not None)
+    return Prepared(examples, [*ignored, *aside], kept, split_by)
+
+
+def header(name: str, table: Table) -> str:
+    return table[find_header(name, table.columns) or name].name
+
+
+def note_dates(prepared: Prepared, monitor: Monitor) -> None:
+    if dates := calendar_dates(prepared.examples.inputs, prepared.kept):
+        monitor.note(
+            f"Rules see {named(dates)} only by month, weekday and distance from other dates, since all later "
+            f"cases would pass a cut-off. Give {option('keep', ['COLUMN'])} to allow one."
+        )
+
+
+def _is_number(column: Series, options: ReadOptions, monitor: Monitor) -> bool:
+    if not isinstance(column, Numeric) or column.is_date:
+        return False
+    if any(find_header(name, [column.name]) and kind == "number" for name, kind in options.types.items()):
+        return True
+    numbers = column.numbers[~column.missing]
+    if (found := is_quantity(column)) and not (numbers % 1).any() and len(np.unique(numbers)) <= 50:
+        remedy = option("types", {column.name: "category"})
+        monitor.note(f"`{column.name}` is learned as a number. If each value is a class, give {remedy}.")
+    return found
+
+
+def _weights(column: Series | None) -> Floats | None:
+    if column is None:
+        return None
+    if not isinstance(column, Numeric) or column.is_date:
+        raise KbshellError(f"The weights in `{column.name}` must be numbers.")
+    if len(wrong := np.flatnonzero(~(column.numbers >= 0))):
+        raise KbshellError(
+            f"Data row {wrong[0] + 1}: the weight in `{column.name}` must be a number, 0 or more."
+        )
+    return column.numbers
+
+
+def _groups(column: Series | None) -> np.ndarray | None:
+    """A row with no group is one by itself."""
+    if column is None:
+        return None
+    keys = row_keys([column], len(column))
+    keys[column.missing] += np.arange(column.missing.sum(), dtype=np.uint64)
+    return keys
+
+
+def _times(column: Series | None) -> Floats | None:
+    if column is None:
+        return None
+    if not isinstance(column, Numeric):
+        raise KbshellError(
+            f"Rows cannot be put in order of time by `{column.name}`: it holds neither dates nor numbers."
+        )
+    if len(wrong := np.flatnonzero(column.missing)):
+        raise KbshellError(
+            f"Data row {wrong[0] + 1} has no `{column.name}`, by which the rows are to be split."
+        )
+    return column.numbers
+
+
+def _labelled(examples: AnyExamples, monitor: Monitor) -> AnyExamples:
+    """Without the rows that have no target or no weight, and without the classes that only those had."""
+    if unlabelled := int(examples.target.missing.sum()):
+        monitor.note(f"Skipped {counted(unlabelled, 'row')} with no `{examples.target.name}`.")
+    if not (usable := ~examples.target.missing & (examples.row_weights > 0)).all():
+        examples = examples.take(usable)
+    if examples.weights is not None and not len(examples):
+        raise KbshellError("There is nothing to learn from: no row has both a target and a weight above 0.")
+    if isinstance(examples, Measurements):
+        if not len(examples) or not np.ptp(examples.target.numbers):
+            raise KbshellError(
+                f"The target `{examples.target.name}` never varies, so there is nothing to learn."
+            )
+        return examples
+    target = examples.target
+    occurs = np.bincount(target.codes, minlength=len(target.values)) > 0
+    values = tuple(value for value, found in zip(target.values, occurs) if found)
+    check_classes(target := Nominal(target.name, (occurs.cumsum(dtype=np.int32) - 1)[target.codes], values))
+    return replace(examples, target=target)
+
+
+def _with_classes_weighted(examples: AnyExamples, class_weights: ClassWeights) -> AnyExamples:
+    """Each class weighs as listed or else 1; or, if `balanced`, all classes weigh alike."""
+    if not class_weights:
+        return examples
+    if not isinstance(target := examples.target, Nominal):
+        raise KbshellError(f"`{target.name}` is a number, so it has no classes to weigh.")
+    weights = np.ones(len(target.values))
+    if class_weights == "balanced":
+        totals = np.bincount(target.codes, examples.weights)
+        weights = totals.mean() / totals
+    elif isinstance(class_weights, str):
+        raise KbshellError(
+            f"Class weights are `balanced`, or a weight for each class, not `{class_weights}`."
+        )
+    else:
+        for value, weight in class_weights.items():
+            if not 0 < weight < math.inf:
+                raise KbshellError(f"The weight of `{value}` must be a number above 0.")
+            weights[class_code(target, value)] = weight
+    return replace(examples, weights=examples.row_weights * weights[target.codes])
