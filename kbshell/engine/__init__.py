@@ -13,8 +13,9 @@ from kbshell.engine.decisions import Decision
 from kbshell.engine.evaluation import UNDECIDED, Evaluation, Gradients, Ranges, Results, Scores
 from kbshell.engine.inputs import Inputs
 from kbshell.engine.network import Network
-from kbshell.engine.premises import Link, identity
+from kbshell.engine.premises import identity
 from kbshell.engine.questions import Relevance
+from kbshell.model import Link
 
 __all__ = [
     "TIE",

@@ -12,12 +12,12 @@ from kbshell.engine.arrays import TIE, WIDE, Segments, Signals, best_other, hold
 from kbshell.engine.calculus import certainty_of
 from kbshell.engine.circuit import Graph
 from kbshell.engine.decisions import is_referred, policy_margins
-from kbshell.engine.premises import Link, Premises
+from kbshell.engine.premises import Premises
 from kbshell.engine.ranges import FAINTEST, audible, ends, is_zero, opposite, replaced, untrue, varies
 from kbshell.engine.settling import Claims, Outcome, margin_of, margin_slopes, outvoted, settle, threatened
 from kbshell.engine.state import Flow, State, Wires
 from kbshell.engine.weighing import Evidence, Subtotals, Weighing
-from kbshell.model import Policy, Symbol, Value
+from kbshell.model import Link, Policy, Symbol, Value
 
 _SLIGHT = 1e-3  # the need for a rule that hardly moves a belief, and still matters
 _CERTAIN = 8.0  # how much evidence a rule that leaves no doubt counts for, when questions are ranked
@@ -56,8 +56,8 @@ class Block(ABC):
         self.shape, self.members, self.slots = shape, members, slots
         self.segments = Segments([len(member.links) for member in members])
         self.priors = np.array([member.prior for member in members])[:, None]
-        self.symbols = [member.symbol for member in members for _ in member.links]
-        self.premises = Premises([link for member in members for link in member.links], self.symbols, graph)
+        symbols = [member.symbol for member in members for _ in member.links]
+        self.premises = Premises([link for member in members for link in member.links], symbols, graph)
         self._signals = slice(2 * slots.start, 2 * slots.stop)
         self._rows_of: dict[str, list[int]] = {}
         for row, member in enumerate(members):
@@ -258,10 +258,9 @@ class Weighted(Block):
     def __init__(self, shape: Shape, members: list[Member], graph: Graph, slots: slice) -> None:
         super().__init__(shape, members, graph, slots)
         self.calculus = graph.layout.calculus
-        names = [symbol.name for symbol in self.symbols]
-        self.weighing = Weighing(self.premises, names, self.segments.spread(self.priors), self.calculus)
+        self.weighing = Weighing(self.premises, self.segments.spread(self.priors), self.calculus)
         logical = self.premises.logical
-        self._sides = logical & (self.weighing.factors[:1].T > 1), logical & (self.weighing.factors[:1].T < 1)
+        self._sides = logical & (self.premises.factors[:1].T > 1), logical & (self.premises.factors[:1].T < 1)
         self.contested = bool(logical.any())
 
     def tally(self, state: State, table: Signals, signals: Signals) -> tuple[Floats, Claims | None]:
@@ -325,7 +324,7 @@ class Weighted(Block):
             by_evidence *= evidence.scale
         signals = self.premises.read(state, Wires(table, None)).signals
         by_factors, by_premise = self.weighing.slopes(state, table, signals, by_evidence, slopes.power)
-        slopes.factors[:, self.premises.numbers] += by_factors
+        slopes.factors[:, state.layout.links[self.premises]] += by_factors
         return by_premise
 
     def swing(self, ranges: State, table: Signals, premises: Wires) -> Floats:

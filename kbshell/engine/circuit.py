@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from copy import copy
+from typing import TypeAlias
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from kbshell.model import (
     TRUE,
     Among,
     And,
+    Assignment,
     AtLeast,
     Atom,
     Between,
@@ -23,6 +26,7 @@ from kbshell.model import (
     Condition,
     Fuzzy,
     Kind,
+    Link,
     Not,
     Or,
     Proposition,
@@ -36,6 +40,9 @@ from kbshell.model import (
 TRUE_NODE, FALSE_NODE = 0, 1
 _COMPLEMENTS = {"<": ">=", "<=": ">"}
 
+# A link, the node of its premise, whether it is logical, its priority, and its ls and ln.
+Wired: TypeAlias = tuple[Link, int, bool, float, float, float]
+
 
 class Graph:
     """A circuit while it is being built. Atom i is the node 2i, its negation 2i + 1, and gate g is ~g."""
@@ -46,8 +53,29 @@ class Graph:
         self.shapes: dict[tuple[int, type[Gates], int, float], list[int]] = defaultdict(list)
         self.depths: list[int] = []
         self.has_ramps = False
-        self._atoms: tuple[dict[Atom, int], dict[Atom, int]] = ({}, {})  # by certainty, by margin
-        self._premises: tuple[dict[object, int], dict[object, int]] = ({}, {})
+        self.kinds: dict[tuple[type[Probes], Hashable], list[int]] = defaultdict(list)  # of the tests
+        self._atoms: list[dict[Atom, int]] = [{}, {}]  # by certainty, by margin
+        # These two go by the object's address, which is cheap. `_wired` keeps the objects alive.
+        self._premises: list[dict[int, int]] = [{}, {}]
+        self._wired: dict[int, Wired] = {}
+        self._first_size = 0
+
+    def resumed(self, layout: Layout) -> "Graph":
+        """A copy for an edited theory. What no rule needs any more stays in it, unless that is too much."""
+        size = sum(map(len, self.shapes.values()))
+        if size > 1.2 * (self._first_size or size) + 1000:
+            return Graph(layout)
+        new = copy(self)
+        new.layout, new._first_size = layout, self._first_size or size
+        new.tests, new.depths, new._wired = [*self.tests], [*self.depths], self._wired.copy()
+        new.shapes, new.kinds = (
+            defaultdict(list, {key: [*each[key]] for key in each}) for each in (self.shapes, self.kinds)
+        )  # type: ignore[index,misc]
+        new._atoms, new._premises = (
+            [each.copy() for each in self._atoms],
+            [each.copy() for each in self._premises],
+        )
+        return new
 
     def add(self, condition: Condition, logical: bool, negated: bool = False) -> int:
         """The node for a condition, read by margins if `logical`."""
@@ -67,11 +95,23 @@ class Graph:
             node = self._atoms[logical][condition] = self._test(condition, logical)
         return node + negated if node >= 0 else self._gate(Negations, [node]) if negated else node
 
-    def premise(self, symbol: Symbol, rule: Rule, logical: bool) -> int:
+    def wire(self, symbol: Symbol, link: Link) -> Wired:
+        wired = self._wired.get(id(link))
+        if (
+            wired is None or link.rule.premise is None
+        ):  # the meaning of `otherwise` changes with the other rules
+            (rule, conclusion), logical = link, link.logical
+            ls, ln = (1, 1) if isinstance(conclusion, Assignment) else conclusion.factors
+            node = self._premise(symbol, rule, logical)
+            wired = self._wired[id(link)] = link, node, logical, rule.notes.priority, ls, ln
+        return wired
+
+    def _premise(self, symbol: Symbol, rule: Rule, logical: bool) -> int:
         """The node for the premise of one of a name's rules, under the rule's context and threshold."""
         notes = rule.notes
         if rule.premise is None:
-            others = [self._written(other, logical) for other, _ in symbol.rules if other.premise is not None]
+            siblings = [link for link in symbol.rules if link.rule.premise is not None]
+            others = [self._written(self.wire(symbol, link)[0].rule, logical) for link in siblings]
             node = self._gate(Negations, [self._rank(1, others)])
             if (dates := notes.dated(TRUE)) != TRUE:
                 node = self._rank(2, [node, self.add(dates, logical)])
@@ -83,13 +123,14 @@ class Graph:
 
     def _written(self, rule: Rule, logical: bool) -> int:
         known = self._premises[logical]
-        node = known.get(rule.id)
+        node = known.get(id(rule.premise))
         if node is None:
-            node = known[rule.id] = self.add(rule.premise or TRUE, logical)
+            node = known[id(rule.premise)] = self.add(rule.premise or TRUE, logical)
         return node
 
     def _test(self, atom: Atom, logical: bool) -> int:
         """An input that does not apply fails every test, unless it has a default."""
+        self.kinds[kind_of(atom, self.layout)].append(len(self.tests))
         self.tests.append((atom, logical))
         self.has_ramps |= isinstance(atom, Fuzzy) and atom.graded
         operands, layout = [2 * len(self.tests) - 2], self.layout
@@ -136,7 +177,7 @@ class Circuit:
     def __init__(self, graph: Graph, layout: Layout) -> None:
         self._atoms = atoms = len(graph.tests)
         self._row_of = np.zeros(2 * atoms + len(graph.depths), np.intp)
-        self.probes = self._place_atoms(graph.tests, layout)
+        self.probes = self._place_atoms(graph, layout)
         self._row_of[1 : 2 * atoms : 2] = self._row_of[: 2 * atoms : 2] + atoms
         self.gates: list[Gates] = []
         self.rows = 2 * atoms
@@ -148,13 +189,12 @@ class Circuit:
             self.rows = rows.stop
         self._crisp = all(probes.crisp for _, probes in self.probes)
 
-    def _place_atoms(self, tests: list[Test], layout: Layout) -> list[tuple[slice, Probes]]:
-        kinds: dict[tuple[type[Probes], Hashable], list[int]] = defaultdict(list)
-        for index in range(1, len(tests)):
-            kinds[kind_of(tests[index][0], layout)].append(index)
+    def _place_atoms(self, graph: Graph, layout: Layout) -> list[tuple[slice, Probes]]:
         placed, row = [], 1
-        for (kind, _), indices in kinds.items():
-            placed.append((slice(row, row + len(indices)), kind([tests[index] for index in indices], layout)))
+        for (kind, _), indices in graph.kinds.items():
+            placed.append(
+                (slice(row, row + len(indices)), kind([graph.tests[index] for index in indices], layout))
+            )
             self._row_of[2 * np.array(indices)] = np.arange(row, row + len(indices))
             row += len(indices)
         return placed

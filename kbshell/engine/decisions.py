@@ -86,11 +86,9 @@ def is_settled(ranges: State, symbol: Symbol) -> Bools:
     """For each case, whether no answers to the open questions could change what the rules decide."""
     if symbol.kind.numeric:
         return ~ranges.amounts(ranges.layout.number_rows[symbol.name]).open  # type: ignore[operator]
-    slots = ranges.layout.slots_of(symbol)
-    low, high = ends(ranges.margins(slots))
-    surely, never = low > TIE, high <= TIE
     if symbol.kind is Kind.YES_NO:
-        settled = surely[0] | (high[0] < -TIE) | (never[0] & (low[0] >= -TIE))
-    else:
-        settled = (surely | never).all(axis=0) | (surely.any(axis=0) & (symbol.kind is Kind.ONE_OF))
+        return ranges.settled[ranges.layout.slots[symbol.name, None]]  # type: ignore[no-any-return]
+    slots = ranges.layout.slots_of(symbol)
+    surely, possibly = ends(ranges.margins(slots) > TIE)
+    settled = (surely == possibly).all(axis=0) | (surely.any(axis=0) & (symbol.kind is Kind.ONE_OF))
     return np.asarray(settled & ~varies(ranges.flags.referred[slots]).any(axis=0))

@@ -124,7 +124,7 @@ class Results:
         for level, wires in zip(self._plan.levels, state.wires):
             for block in level.blocks:
                 if isinstance(block, Weighted):
-                    rows[block.premises.numbers] = block.evidence(state, wires)
+                    rows[state.layout.links[block.premises]] = block.evidence(state, wires)
         return rows
 
     def broken(self) -> Bools:
@@ -222,7 +222,7 @@ class Evaluation(Results):
         rows = np.full((len(self._plan.links), self.cases), np.nan)
         for step in (step for level in self._plan.levels for step in level.steps):
             if isinstance(step, Formulas):
-                rows[step.premises.numbers] = step.given(self._state)
+                rows[self._state.layout.links[step.premises]] = step.given(self._state)
         return rows
 
     def round_of(self, name: str, value: Value | None) -> int | None:
@@ -231,8 +231,8 @@ class Evaluation(Results):
 
     def defaulted(self) -> dict[str, Bools]:
         """The inputs that have a default, each with where it stood in."""
-        names = zip(self._state.layout.inputs, self._plan.has_default.tolist(), self._state.missing)
-        return {name: missing for name, has_default, missing in names if has_default}
+        inputs, has_default = self._plan.inputs, self._plan.has_default.tolist()
+        return {name: self._state.missing[row] for name, row in inputs.items() if has_default[row]}
 
     def needed(self, goals: Iterable[str] | None = None) -> dict[str, Bools]:
         """The missing inputs that are required or could still change a goal's decision, each with where."""
@@ -251,7 +251,8 @@ class Evaluation(Results):
         plan.needs(ranges, flow)
         lacking[:, cases] &= flow.inputs > 0
         lacking &= plan.applies(self._state, -TIE)
-        return {name: row for name, row, some in zip(layout.inputs, lacking, lacking.any(axis=1)) if some}
+        anywhere = lacking.any(axis=1).tolist()
+        return {name: lacking[row] for name, row in plan.inputs.items() if anywhere[row]}
 
     def gradients(self, by_belief: Mapping[str, Floats], power: int = 1) -> Gradients:
         """Carry the slopes by some names' beliefs back to the weights. `power` 2 sums their squares."""
@@ -286,7 +287,7 @@ class Ranges(Results):
         """How much each open question of the first case promises to narrow some goals and conditions."""
         flow, layout = self._state.flow(), self._state.layout
         for goal in goals:
-            flow.add_need(layout, goal, np.ones(self.cases))
+            flow.add_need(layout, goal, 1.0)
         if conditions:
             with np.errstate(all="ignore"):
                 Conditions(conditions, True, layout).add_need(self._state, flow)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from datetime import date
 from functools import reduce
 from typing import Any
 
@@ -24,6 +25,11 @@ def shape_of(term: Term) -> Hashable:
     return isinstance(term, str)
 
 
+def as_numbers(constants: Sequence[Any]) -> Floats:
+    has_dates = date in set(map(type, constants))
+    return np.array(list(map(as_number, constants)) if has_dates else constants, float)
+
+
 class Template:
     """Expressions of one shape. Each leaf of the shape has a column of constants, or of rows of numbers."""
 
@@ -40,7 +46,7 @@ class Template:
         if isinstance(first, str):
             self._names[leaf] = Gather([layout.number_rows[name] for name in terms])
         else:
-            self._constants[leaf] = np.array([as_number(term) for term in terms])
+            self._constants[leaf] = as_numbers(terms)
         return leaf
 
     def compute(self, state: State, members: Ints | None = None, cases: Ints | None = None) -> Amounts:
@@ -89,8 +95,11 @@ class Expressions:
 
     def __init__(self, terms: Sequence[Term], layout: Layout) -> None:
         shapes: dict[Hashable, list[int]] = defaultdict(list)
-        for index, term in enumerate(terms):
-            shapes[shape_of(term)].append(index)
+        if set(map(type, terms)) <= {int, float}:  # as in most decision tables, which may be long
+            shapes |= {False: list(range(len(terms)))} if terms else {}
+        else:
+            for index, term in enumerate(terms):
+                shapes[shape_of(term)].append(index)
         self.groups = [
             (np.array(indices), Template([terms[index] for index in indices], layout))
             for indices in shapes.values()

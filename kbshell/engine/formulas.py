@@ -15,12 +15,13 @@ from kbshell.engine.circuit import Graph
 from kbshell.engine.expressions import Expressions
 from kbshell.engine.intervals import Interval, apply
 from kbshell.engine.layout import Layout
-from kbshell.engine.premises import Link, Premises
+from kbshell.engine.premises import Premises
 from kbshell.engine.ranges import audible, ends, replaced, varies
 from kbshell.engine.state import Amounts, Flow, State, Wires
-from kbshell.model import Symbol, as_number
+from kbshell.model import Notes, Symbol, as_number
 
 ALIKE = 1e-14  # two ways to one repeating decimal may differ by this share of it
+_NO_NOTES = Notes()
 
 
 class Numbers:
@@ -72,7 +73,7 @@ class Formulas(Numbers, ABC):
 
     def __init__(self, symbols: list[Symbol], graph: Graph) -> None:
         super().__init__(symbols, graph.layout)
-        links = [Link(*pair) for symbol in symbols for pair in symbol.rules]
+        links = [link for symbol in symbols for link in symbol.rules]
         self.owners = np.repeat(np.arange(len(symbols)), [len(symbol.rules) for symbol in symbols])
         self.premises = Premises(links, [symbol for symbol in symbols for _ in symbol.rules], graph)
         self.expressions = Expressions([link.conclusion.expression for link in links], graph.layout)  # type: ignore[union-attr]
@@ -152,17 +153,16 @@ class Choices(Formulas):
 
     def __init__(self, symbols: list[Symbol], graph: Graph) -> None:
         super().__init__(symbols, graph)
-        rules = [link.rule for link in self.premises.links]
         self._ranks = self.premises.ranks[:, 0]
-        self._exclusive = np.array([rule.premise is None or rule.notes.branch for rule in rules], bool)
-        notes = (rule.notes for rule in rules)
-        leaky = np.array(
-            [bool(n.threshold is not None or n.context or n.since or n.until) for n in notes], bool
-        )
-        # With `otherwise`, and in a conditional, some rule gives the number, even while nobody can say which.
-        self._exhaustive = _any(self.owners, len(symbols), self._exclusive) & ~_any(
-            self.owners, len(symbols), leaky
-        )
+        self._exclusive, leaky = np.zeros((2, len(self.owners)), bool)
+        for row, (rule, _) in enumerate(self.premises.links):
+            if rule.premise is None or rule.notes != _NO_NOTES:
+                notes = rule.notes
+                self._exclusive[row] = rule.premise is None or notes.branch
+                leaky[row] = bool(notes.threshold is not None or notes.context or notes.since or notes.until)
+        # With `otherwise`, and in a conditional, some rule gives the number even while nobody can say which.
+        size = len(symbols)
+        self._exhaustive = _any(self.owners, size, self._exclusive) & ~_any(self.owners, size, leaky)
 
     def play(self, state: State, table: Signals, premises: Wires) -> tuple[Play, Bools | None]:
         low, high = ends(premises.signals, state.ranged)

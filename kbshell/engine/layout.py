@@ -1,7 +1,9 @@
 """Which row of which array holds each name."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from copy import copy
+from itertools import count
 
 import numpy as np
 
@@ -24,6 +26,7 @@ class Layout:
         self.number_rows: dict[str, int] = {}
         self.value_codes: dict[str, dict[Value, int]] = {}
         self.slots: dict[tuple[str, Value | None], int] = {}
+        self.links: dict[object, slice] = {}  # the numbers of each step's links, by its premises
         code_inputs: list[int] = []
         for symbol in vocabulary.values():
             if symbol.is_input:
@@ -51,12 +54,18 @@ class Layout:
             code_inputs += [index] * (len(symbol.values) if kind is Kind.ANY_OF else 1)
             self.value_codes[name] = {value: code for code, value in enumerate(symbol.values)}
 
-    def allot(self, propositions: Iterable[tuple[str, Value | None]]) -> slice:
-        """Consecutive slots for some concluded propositions."""
-        start = len(self.slots)
-        for proposition in propositions:
-            self.slots[proposition] = len(self.slots)
-        return slice(start, len(self.slots))
+    def resumed(self, vocabulary: Vocabulary) -> "Layout":
+        """The same rows and slots, for an edited theory whose names have the same values."""
+        new = copy(self)
+        new.vocabulary, new.links = vocabulary, {}
+        return new
+
+    def allot(self, propositions: list[tuple[str, Value | None]]) -> slice:
+        """Consecutive slots for some concluded propositions, unless they have them already."""
+        start = self.slots.get(propositions[0], len(self.slots))
+        if start == len(self.slots):
+            self.slots.update(zip(propositions, count(start)))
+        return slice(start, start + len(propositions))
 
     def slots_of(self, symbol: Symbol) -> Ints:
         if symbol.kind is Kind.ONE_OF and symbol.values:  # its values are side by side, and may be many

@@ -11,7 +11,6 @@ from kbshell.engine.circuit import Circuit, Graph
 from kbshell.engine.formulas import OPERATORS, Formulas, Lets
 from kbshell.engine.guards import Guards
 from kbshell.engine.layout import Layout
-from kbshell.engine.premises import Link
 from kbshell.engine.state import Flow, State, Wires
 from kbshell.model import Kind, Symbol, Value
 from kbshell.model.dependencies import Unit
@@ -36,8 +35,8 @@ class Members:
     def _sort(self, symbol: Symbol) -> tuple[Shape, dict[Value | None, Member]]:
         priors = zip(symbol.outcomes, self.layout.priors(symbol))
         members = {value: Member(symbol, value, prior, []) for value, prior in priors}
-        for rule, conclusion in symbol.rules:
-            members[conclusion.target.value].links.append(Link(rule, conclusion))  # type: ignore[union-attr]
+        for link in symbol.rules:
+            members[link.conclusion.target.value].links.append(link)  # type: ignore[union-attr]
         size = len(members) if symbol.kind is Kind.ONE_OF else 1
         return Shape(size, symbol.is_defined, self.layout.competing(symbol)), members
 
@@ -45,13 +44,8 @@ class Members:
 class Level:
     """A circuit, and the steps that turn its premises into beliefs and numbers."""
 
-    watchful = False  # whether this level or a later one needs to know what waits for an answer
-
-    def __init__(
-        self, layout: Layout, units: list[Unit], members: Members, recursive: bool, first: int
-    ) -> None:
-        """Its links are numbered from `first`."""
-        self.recursive = recursive
+    def __init__(self, graph: Graph, units: list[Unit], members: Members, recursive: bool) -> None:
+        self.graph, self.units, self.recursive, layout = graph, units, recursive, graph.layout
         shapes: dict[Shape, list[Member]] = defaultdict(list)
         numbers: dict[str | None, list[Symbol]] = defaultdict(list)
         for name, value in units:
@@ -61,39 +55,39 @@ class Level:
             else:
                 shape, of_unit = members.of(symbol, value)
                 shapes[shape] += of_unit
-        start, graph = len(layout.slots), Graph(layout)
         self.blocks: list[Block] = []
         for shape, group in shapes.items():
-            slots = layout.allot((each.symbol.name, each.value) for each in group)
+            slots = layout.allot([(each.symbol.name, each.value) for each in group])
             self.blocks.append((Defined if shape.defined else Weighted)(shape, group, graph, slots))
-        self.slots = slice(start, len(layout.slots))
+        self.slots = slice(self.blocks[0].slots.start, self.blocks[-1].slots.stop) if shapes else slice(0, 0)
         self.formulas = [
             OPERATORS[operator](symbols, graph) for operator, symbols in numbers.items() if operator
         ]
         self.circuit = Circuit(graph, layout)
         self.steps: list[Block | Formulas] = [*self.blocks, *self.formulas]
         for step in self.steps:
-            step.premises.close(self.circuit, first)
-            first = step.premises.numbers.stop
+            step.premises.close(self.circuit)
         here = {name for name, _ in units} if layout.guards else set()
         guarded = [name for name, guard in layout.guards.items() if guard in here]
         self.lets = [Lets(numbers[None], layout)] if None in numbers else []
         self.guards = [Guards(guarded, layout)] if guarded else []
+        self._finishing: list[Formulas | Lets | Guards] = [*self.formulas, *self.lets, *self.guards]
+        self.may_wait = bool(self.formulas) or any(block.contested for block in self.blocks)
 
-    def run(self, state: State) -> Wires:
-        """Draw this level's conclusions."""
-        wires = self._fixpoint(state) if self.recursive else self._believe(state)
-        for step in (*self.formulas, *self.lets, *self.guards):
+    def run(self, state: State, watchful: bool) -> Wires:
+        """Draw this level's conclusions and, if it is `watchful`, mark what waits for an answer."""
+        wires = self._fixpoint(state, watchful) if self.recursive else self._believe(state, watchful)
+        for step in self._finishing:
             step.run(state, wires)
         return wires
 
-    def _believe(self, state: State) -> Wires:
-        wires = self.circuit.run(state, self.watchful)
+    def _believe(self, state: State, watchful: bool) -> Wires:
+        wires = self.circuit.run(state, watchful)
         for block in self.blocks:
             block.run(state, wires)
         return wires
 
-    def _fixpoint(self, state: State) -> Wires:
+    def _fixpoint(self, state: State, watchful: bool) -> Wires:
         signals, waiting = (
             state.signals[2 * self.slots.start : 2 * self.slots.stop],
             state.flags.waiting[self.slots],
@@ -102,7 +96,7 @@ class Level:
         margins, rounds = signals[1::2], np.zeros(len(waiting), int)
         for number in range(len(margins) + _MOST_EXTRA_ROUNDS):
             before, waited = margins.copy(), waiting.copy()
-            wires = self._believe(state)
+            wires = self._believe(state, watchful)
             risen = margins > before + EDGE
             if not risen.any() and np.array_equal(waiting, waited):
                 break
@@ -125,8 +119,10 @@ class Level:
                 return
 
     def pass_need(self, ranges: State, wires: Wires, flow: Flow, of_links: Floats) -> None:
-        for plain in (*self.guards, *self.lets):
-            plain.pass_need(ranges, flow)
+        for guards in self.guards:
+            guards.pass_need(ranges, flow)
+        for lets in self.lets:
+            lets.pass_need(ranges, flow)
         own = flow.beliefs[self.slots]
         pending, passed, formulas = own.copy(), np.zeros(own.shape, bool), self.formulas
         while pending.any() or formulas:  # more than once only around a cycle
@@ -136,7 +132,7 @@ class Level:
                 rows = slice(block.slots.start - self.slots.start, block.slots.stop - self.slots.start)
                 needs.append((block, block.pass_need(ranges, wires, pending[rows])))  # type: ignore[arg-type]
             for step, of_premises in needs:
-                of_links[step.premises.numbers] += of_premises
+                of_links[ranges.layout.links[step.premises]] += of_premises
                 step.premises.rows.add_to(need, of_premises)
             self.circuit.pass_need(ranges, wires, need, flow)
             passed |= pending > 0

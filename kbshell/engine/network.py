@@ -47,7 +47,7 @@ class Network:
         self._layout = self._plan.layout
         self.links = self._plan.links  # every conclusion of every rule, in the order of the rows about them
         self.dependencies = self._plan.dependencies
-        self.inputs = self._layout.inputs.keys()
+        self.inputs = self._plan.inputs.keys()
         self.bayesian = self._layout.calculus.bayesian
 
     def symbol(self, name: str) -> Symbol:
@@ -73,7 +73,7 @@ class Network:
         factors = np.full((2, len(self.links)), np.nan)
         for block in (block for level in self._plan.levels for block in level.blocks):
             if isinstance(block, Weighted):
-                factors[:, block.premises.numbers] = block.weighing.factors
+                factors[:, self._layout.links[block.premises]] = block.premises.factors
         factors.flags.writeable = False
         return factors
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import date
 from functools import cached_property
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +12,14 @@ from kbshell.data.table import Bools, Floats, Ints
 from kbshell.engine.answers import interpret
 from kbshell.engine.blocks import Slopes
 from kbshell.engine.calculus import Calculus
+from kbshell.engine.circuit import Graph
 from kbshell.engine.guards import Guards
 from kbshell.engine.inputs import Inputs
 from kbshell.engine.layout import Layout
 from kbshell.engine.levels import Level, Members
-from kbshell.engine.premises import Link
 from kbshell.engine.state import Flow, State
 from kbshell.language.lowering import guard_of
-from kbshell.model import Kind, Symbol, Theory
+from kbshell.model import Kind, Link, Symbol, Theory
 from kbshell.model.dependencies import Dependencies, Unit
 
 
@@ -36,21 +37,20 @@ class Plan:
         vocabulary = theory.vocabulary
         asked = (name for name, symbol in vocabulary.items() if symbol.ask and symbol.is_input)
         guards = {name: guard for name in asked if (guard := guard_of(name)) in vocabulary}
-        self.layout = layout = Layout(vocabulary, calculus, guards)
         self.dependencies = Dependencies(vocabulary, guards) if guards else theory.dependencies
-        members, cyclic = Members(layout), set[Unit]().union(*self.dependencies.cycles)
-        self.levels: list[Level] = []
+        self.layout, self.levels = self._compile(guards, calculus, theory.heritage.get(calculus))
         self.links: list[Link] = []
-        for units in self.dependencies.levels:
-            level = Level(layout, units, members, not cyclic.isdisjoint(units), len(self.links))
-            self.levels.append(level)
-            for step in level.steps:
-                self.links += step.premises.links
-        watchful = False
-        for level in reversed(self.levels):
-            watchful = level.watchful = (
-                watchful or bool(level.formulas) or any(b.contested for b in level.blocks)
-            )
+        layout = self.layout
+        for premises in (step.premises for level in self.levels for step in level.steps):
+            layout.links[premises] = slice(len(self.links), len(self.links) + len(premises.links))
+            self.links += premises.links
+        # Only up to the last level that may wait for an answer does it matter what waits.
+        self._watchful = max(
+            (number for number, level in enumerate(self.levels) if level.may_wait), default=-1
+        )
+        self.inputs = {
+            name: layout.inputs[name] for name in vocabulary if name in layout.inputs
+        }  # as mentioned
         inputs = [vocabulary[name] for name in layout.inputs]
         self.required = np.flatnonzero([symbol.required for symbol in inputs])
         self._defaults = {
@@ -61,6 +61,31 @@ class Plan:
         self.has_default = np.array(
             [name in self._defaults or name in self._today for name in layout.inputs], bool
         )
+        theory.heritage[calculus] = self
+
+    def _compile(
+        self, guards: dict[str, str], calculus: Calculus, earlier: "Plan | None"
+    ) -> tuple[Layout, list[Level]]:
+        """After a small edit, a level is kept if its names are, and else built on its earlier circuit."""
+        vocabulary, tiers = self.theory.vocabulary, self.dependencies.levels
+        if earlier and [level.units for level in earlier.levels] == tiers:
+            old, was = earlier.levels, earlier.layout.vocabulary
+            changed = {name for name, symbol in vocabulary.items() if symbol is not was[name]}
+            is_alike = all(vocabulary[name].values == was[name].values for name in changed)
+        else:
+            old, changed, is_alike = [], set(), False
+        layout = (
+            earlier.layout.resumed(vocabulary)
+            if earlier and is_alike
+            else Layout(vocabulary, calculus, guards)
+        )
+        members, cyclic, levels = Members(layout), set[Unit]().union(*self.dependencies.cycles), []
+        for units, level in zip_longest(tiers, old):
+            if not is_alike or any(name in changed for name, _ in units):
+                graph = level.graph.resumed(layout) if level else Graph(layout)
+                level = Level(graph, units, members, recursive=not cyclic.isdisjoint(units))
+            levels.append(level)
+        return layout, levels
 
     def defaults(self) -> Inputs | None:
         """What stands in for unknown answers. It changes at midnight if the base reads `today`."""
@@ -95,8 +120,8 @@ class Plan:
 
     def forward(self, state: State) -> State:
         with np.errstate(all="ignore"):
-            for level in self.levels:
-                state.wires.append(level.run(state))
+            for number, level in enumerate(self.levels):
+                state.wires.append(level.run(state, number <= self._watchful))
         return state
 
     def slopes(self, state: State, flow: Flow, power: int) -> Slopes:

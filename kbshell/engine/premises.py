@@ -1,7 +1,6 @@
 """The premises of the rules that one step of a level reads."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,20 +9,9 @@ from kbshell.engine.arrays import Gather, Signals, tie_of
 from kbshell.engine.circuit import TRUE_NODE, Circuit, Graph
 from kbshell.engine.ranges import is_zero
 from kbshell.engine.state import State, Wires
-from kbshell.model import Assignment, Consequent, Fuzzy, Rule, Symbol, all_of, conjuncts
+from kbshell.model import Fuzzy, Link, Rule, Symbol, all_of, conjuncts
 
 _ANY_NUMBER = (-math.inf, -math.inf, math.inf, math.inf)
-
-
-class Link(NamedTuple):
-    """One conclusion of one rule."""
-
-    rule: Rule
-    conclusion: Consequent
-
-    @property
-    def logical(self) -> bool:
-        return isinstance(self.conclusion, Assignment) or self.conclusion.weight is None
 
 
 def identity(rule: Rule) -> int:
@@ -32,40 +20,37 @@ def identity(rule: Rule) -> int:
 
 
 class Premises:
-    """Links in consecutive rows. In the whole network they are `numbers`."""
-
-    numbers: slice
+    """Links in consecutive rows. The layout gives their numbers in the whole network."""
 
     def __init__(self, links: list[Link], symbols: list[Symbol], graph: Graph) -> None:
         self.links = links
-        logical = [link.logical for link in links]
+        wired = list(map(graph.wire, symbols, links))
+        _, self._nodes, logical, *settings = zip(*wired) if wired else [()] * 6
         self.logical = np.array(logical, bool)[:, None]
-        rules = [link.rule for link in links]
-        self._nodes = list(map(graph.premise, symbols, rules, logical))
-        priorities, ranks = np.unique([rule.notes.priority for rule in rules], return_inverse=True)
+        self.factors = np.array(settings[1:], float)
+        priorities, ranks = np.unique(np.array(settings[0], float), return_inverse=True)
         # Each link's priority as a number from 1 up, so that 0 can stand for no rule.
         self.ranks = (ranks + 1).astype(np.min_scalar_type(-len(priorities) - 1))[:, None]
         self.ranked = len(priorities) > 1
-        ramps = [ramp_of(rule) for rule in rules] if graph.has_ramps else []
+        ramps = [ramp_of(link.rule) for link in links] if graph.has_ramps else []
         self.graded = np.array([ramp is not None for ramp in ramps], bool)[:, None] if any(ramps) else None
         self._determiners = [
-            _determiners(graph, rule, ramp, by_margin) if ramp else (TRUE_NODE, node)
-            for rule, ramp, by_margin, node in zip(rules, ramps, logical, self._nodes)
+            _determiners(graph, link.rule, ramp, by_margin) if ramp else (TRUE_NODE, node)
+            for link, ramp, by_margin, node in zip(links, ramps, logical, self._nodes)
         ]
 
-    def close(self, circuit: Circuit, first: int) -> None:
-        """Take the rows from the finished circuit, and the links' numbers from the network."""
+    def close(self, circuit: Circuit) -> None:
+        """Take the rows from the finished circuit."""
         self.rows = Gather(circuit.rows_of(self._nodes))
-        self.numbers = slice(first, first + len(self.links))
         self.determiners = [Gather(circuit.rows_of(nodes)) for nodes in zip(*self._determiners)]
 
     def read(self, state: State, wires: Wires) -> Wires:
         own = wires.take(self.rows.rows)
         for number, signal in state.forced.items() if state.forced else ():
-            if self.numbers.start <= number < self.numbers.stop:
-                own.signals[number - self.numbers.start] = signal
+            if 0 <= (row := number - state.layout.links[self].start) < len(self.links):
+                own.signals[row] = signal
                 if own.waiting is not None:
-                    own.waiting[number - self.numbers.start] = False
+                    own.waiting[row] = False
         return own
 
     def undetermined(self, state: State, table: Signals, signals: Signals) -> Bools:

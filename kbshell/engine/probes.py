@@ -13,13 +13,13 @@ from kbshell.engine.arithmetic import membership
 from kbshell.engine.arrays import TIE, Gather, Signals
 from kbshell.engine.calculus import certainty_of
 from kbshell.engine.decisions import is_settled
-from kbshell.engine.expressions import Template, shape_of
+from kbshell.engine.expressions import Template, as_numbers, shape_of
 from kbshell.engine.intervals import Interval, compare
 from kbshell.engine.layout import Layout
 from kbshell.engine.ranges import ends, is_zero, joined, opposite
 from kbshell.engine.settling import margin_of
 from kbshell.engine.state import Amounts, Flow, State
-from kbshell.model import Among, Atom, Comparison, Fuzzy, Kind, Proposition, Symbol, Unknown, as_number
+from kbshell.model import Among, Atom, Comparison, Fuzzy, Kind, Proposition, Symbol, Unknown
 from kbshell.model.vocabulary import tested_values
 
 Test = tuple[Any, bool]  # an atom, and whether it counts by margin
@@ -146,11 +146,11 @@ class Limits(OfInputs):
     """`x > 5` and `x >= 5`."""
 
     def __init__(self, tests: Sequence[Test], layout: Layout) -> None:
-        super().__init__([atom.left for atom, _ in tests], layout)
-        self._rows = np.array([layout.number_rows[atom.left] for atom, _ in tests])
-        limits = np.array([as_number(atom.right) for atom, _ in tests])
-        strict = [atom.operator == ">" for atom, _ in tests]
-        self._exceeded = np.where(strict, limits, np.nextafter(limits, -math.inf))[:, None]
+        names, operators, limits = zip(*[(atom.left, atom.operator, atom.right) for atom, _ in tests])
+        super().__init__(names, layout)
+        self._rows = np.array(list(map(layout.number_rows.get, names)))
+        numbers, strict = as_numbers(limits), np.array(operators) == ">"
+        self._exceeded = np.where(strict, numbers, np.nextafter(numbers, -math.inf))[:, None]
 
     def read_answers(self, state: State, out: Signals) -> None:
         numbers = state.numbers.take(self._rows, axis=0)

@@ -20,16 +20,10 @@ class Relevance:
         unasked = False if ranges.unasked is None else ranges.unasked[:, 0]
         self._of_inputs = flow.inputs[:, 0] * (unasked & plan.applies(ranges, TIE)[:, 0])
 
-    def best(self) -> Symbol | None:
-        """The most promising question; of equals, the one that the base mentions first."""
-        if not self._of_inputs.any():
-            return None
-        index = int(np.argmax(self._of_inputs >= self._of_inputs.max() * (1 - 1e-9)))
-        return self.vocabulary[list(self._plan.layout.inputs)[index]]
-
     def scores(self) -> dict[str, float]:
         """The questions that matter, in the order in which the base mentions them."""
-        return {name: need for name, need in zip(self._plan.layout.inputs, self._of_inputs.tolist()) if need}
+        needs = self._of_inputs.tolist()
+        return {name: needs[row] for name, row in self._plan.inputs.items() if needs[row]}
 
     def matters(self, name: str) -> bool:
         inputs = self._plan.layout.inputs

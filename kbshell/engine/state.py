@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kbshell.data.table import Bools, Floats, Ints
-from kbshell.engine.arrays import Signals
+from kbshell.engine.arrays import TIE, Signals
 from kbshell.engine.inputs import Inputs
 from kbshell.engine.layout import Layout
 from kbshell.engine.ranges import ends, joined, varies
-from kbshell.model import Symbol
+from kbshell.model import Kind, Symbol
 
 
 class Wires(NamedTuple):
@@ -55,12 +55,14 @@ class Flow(NamedTuple):
     numbers: Floats
     inputs: Floats
 
-    def add_need(self, layout: Layout, symbol: Symbol, need: Floats | Bools) -> None:
+    def add_need(self, layout: Layout, symbol: Symbol, need: Floats | Bools | float) -> None:
         """Add to the need to know a name."""
         if symbol.is_input:
             self.inputs[layout.inputs[symbol.name]] += need
         elif symbol.kind.numeric:
             self.numbers[layout.number_rows[symbol.name]] += need
+        elif symbol.kind is Kind.YES_NO:
+            self.beliefs[layout.slots[symbol.name, None]] += need
         elif len(slots := layout.slots_of(symbol)):
             self.beliefs[slots] += need / len(slots)
 
@@ -103,6 +105,14 @@ class State:
     @cached_property
     def flags(self) -> Flags:
         return Flags(*np.zeros((len(Flags._fields), *self.beliefs.shape), bool))
+
+    @cached_property
+    def settled(self) -> Bools:
+        """In a range, for each slot, whether its margin stays on one side of 0, or at 0."""
+        margins = self.signals[1::2].copy()
+        for slot, verdict in self.verdicts.items():
+            margins[slot] = verdict
+        return ~(varies(margins > TIE) | varies(margins < -TIE) | varies(self.flags.referred))
 
     def doubled(self, array: Signals) -> Signals:
         """An array of one column for each case, at the width of this state."""

@@ -1,6 +1,5 @@
 """What the weighted rules of a block contribute, and how that depends on their factors and premises."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -34,12 +33,11 @@ class Evidence(NamedTuple):
 
 
 class Weighing:
-    """The links of a block. `names` gives the name that each concludes, with equal ones side by side."""
+    """The links of a block. Those of one name are side by side."""
 
-    def __init__(self, premises: Premises, names: Sequence[str], priors: Floats, calculus: Calculus) -> None:
+    def __init__(self, premises: Premises, priors: Floats, calculus: Calculus) -> None:
         self.premises, self.priors, self.calculus = premises, priors, calculus
-        self.factors = np.array([link.conclusion.factors for link in premises.links]).reshape(-1, 2).T  # type: ignore[union-attr]
-        self.written = self._weights(self.factors)
+        self.written = self._weights(premises.factors)
         self.graded = None
         if premises.graded is not None and calculus.bayesian:
             self.graded = np.flatnonzero(
@@ -47,6 +45,7 @@ class Weighing:
             )
         self.doubts = None
         if any(link.rule.notes.doubt for link in premises.links):
+            names = [link.name for link in premises.links]
             firsts = {
                 (name, link.rule.id): row for row, (name, link) in enumerate(zip(names, premises.links))
             }
@@ -67,7 +66,7 @@ class Weighing:
         if state.factors is None:
             return self.written
         if self not in state.kept:
-            state.kept[self] = self._weights(state.factors[:, self.premises.numbers])
+            state.kept[self] = self._weights(state.factors[:, state.layout.links[self.premises]])
         return state.kept[self]  # type: ignore[no-any-return]
 
     def evidence(self, state: State, table: Signals, signals: Signals) -> Evidence:

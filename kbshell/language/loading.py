@@ -1,7 +1,7 @@
 """From files to a checked theory: parse, follow includes, resolve, validate."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -47,6 +47,14 @@ def link(statements: Iterable[Statement], mistakes: Iterable[Diagnostic] = ()) -
     if diagnostics:
         raise LanguageError(diagnostics)
     return theory
+
+
+def relink(earlier: Theory, statements: Sequence[Statement]) -> Theory:
+    """`link` for an edit of a linked theory, which keeps what the edit leaves alone."""
+    from kbshell.language.amending import amended
+
+    with collector_paused():
+        return amended(earlier, statements) or link(statements)
 
 
 def link_partially(

@@ -84,6 +84,11 @@ def guard_of(name: str) -> str:
     return f"(when {name})"
 
 
+def keep_as_it_is(theory: Theory) -> None:
+    """Note that a theory is known to need no lowering."""
+    theory.once(_lower, Lowered(theory))
+
+
 def _lower(theory: Theory) -> Lowered:
     vocabulary = theory.vocabulary
     symbols = (*vocabulary.values(), *vocabulary.attributes.values())

@@ -67,7 +67,7 @@ from kbshell.model.statements import (
     Title,
     UseCalculus,
 )
-from kbshell.model.symbols import Symbol
+from kbshell.model.symbols import Link, Symbol
 from kbshell.model.templates import Placeholder, filled, placeholders, template
 from kbshell.model.terms import as_value, leaves, names_in, names_read
 from kbshell.model.theory import Size, Theory
@@ -111,6 +111,7 @@ __all__ = [
     "Kind",
     "Label",
     "Let",
+    "Link",
     "ListTerm",
     "Monotone",
     "Not",

@@ -1,14 +1,15 @@
 """What depends on what: the levels in which conclusions can be drawn, and the cycles among them."""
 
 from collections.abc import Mapping
+from copy import copy
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
-from kbshell.model.conditions import literals
+from kbshell.model.conditions import TRUE, atoms, literals
 from kbshell.model.nodes import Atom, Proposition, Term, Unknown, Value
-from kbshell.model.statements import Assignment, Conclusion, Consequent, Kind, Statement
-from kbshell.model.symbols import Symbol
-from kbshell.model.terms import names_read, numbers_in, tests_in
+from kbshell.model.statements import Assignment, Conclusion, Consequent, Kind, Rule, Statement
+from kbshell.model.symbols import Link, Symbol
+from kbshell.model.terms import names_in, names_read, numbers_in, tests_in
 from kbshell.model.vocabulary import Vocabulary, tested_values
 
 # What is concluded in one step: a name, or one value of an `any of`, whose values are independent.
@@ -37,11 +38,34 @@ class Dependencies:
         }
         for symbol in self._derived.values():
             self._add_edges(symbol)
+        self._sort()
+
+    def _sort(self) -> None:
         self.cycles: list[set[Unit]] = []
         try:
             self.levels = _levels(self.needs)
         except CycleError:
             self.levels = self._levels_with_cycles()
+
+    def amended(self, vocabulary: Vocabulary, rules: list[Rule]) -> "Dependencies":
+        """This graph, which has no cycle, once some rules have come or gone. The names stay the same."""
+        new = copy(self)
+        new.vocabulary, new.needs = vocabulary, dict(self.needs)
+        new._derived = {name: symbol for name, symbol in vocabulary.items() if name in self._derived}
+        reading = (rule for rule in rules if not self._derived.keys().isdisjoint(_names_read(rule)))
+        changed = [
+            vocabulary[name]
+            for name in {Link(rule, each).name for rule in reading for each in rule.conclusions}
+        ]
+        for symbol in (each for each in changed if each.rules):
+            new.needs |= {unit: {} for unit in units(symbol)}
+            new._add_edges(symbol)
+        depths = {unit: depth for depth, level in enumerate(self.levels) for unit in level}
+        for unit in (unit for symbol in changed if symbol.rules for unit in units(symbol)):
+            if depths[unit] != max((depths[need] + 1 for need in new.needs[unit]), default=0):
+                new._sort()
+                break
+        return new
 
     def _add_edges(self, symbol: Symbol) -> None:
         if symbol.let:
@@ -103,13 +127,17 @@ class Dependencies:
             return declared
         cycle_of = {unit: cycle for cycle in self.cycles for unit in cycle}
         aside = self._aside()
-        used = {
-            need[0]
-            for unit, needs in self.needs.items()
-            if unit[0] not in aside
-            for need in needs
-            if need[0] != unit[0] and need not in cycle_of.get(unit, ())
-        }
+        read: set[Unit] = set()
+        for unit, needs in self.needs.items():
+            if unit[0] in aside:
+                continue
+            # Only in a cycle, or among the values of an `any of`, can a name need itself.
+            own = cycle_of.get(unit, ())
+            is_plain = not own and unit[1] is None
+            read.update(
+                needs if is_plain else (need for need in needs if need[0] != unit[0] and need not in own)
+            )
+        used = {name for name, _ in read}
         return [
             name
             for name, symbol in self._derived.items()
@@ -140,6 +168,12 @@ def unit_of(symbol: Symbol, conclusion: Consequent) -> Unit:
     ):
         return symbol.name, conclusion.target.value
     return symbol.name, None
+
+
+def _names_read(rule: Rule) -> list[str]:
+    amounts = (each.expression for each in rule.conclusions if isinstance(each, Assignment))
+    tested = [name for atom in atoms(rule.premise or TRUE) for name in names_read(atom)]
+    return tested + [name for amount in amounts for name in names_in(amount)]
 
 
 def _obstacle(symbol: Symbol, conclusion: Consequent) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from kbshell.model.conditions import TRUE, any_of, atoms
 from kbshell.model.nodes import Condition, Not, Value, as_number
@@ -10,7 +11,6 @@ from kbshell.model.statements import (
     Answer,
     Ask,
     Assignment,
-    Conclusion,
     Consequent,
     Domain,
     Goal,
@@ -28,6 +28,23 @@ FAR = 3
 FEWEST_PROFILED = 30  # fewer rows show too little of a range
 
 
+class Link(NamedTuple):
+    """One conclusion of one rule."""
+
+    rule: Rule
+    conclusion: Consequent
+
+    @property
+    def name(self) -> str:
+        """The name that it concludes."""
+        conclusion = self.conclusion
+        return (conclusion if isinstance(conclusion, Assignment) else conclusion.target).name
+
+    @property
+    def logical(self) -> bool:
+        return isinstance(self.conclusion, Assignment) or self.conclusion.weight is None
+
+
 @dataclass(slots=True, eq=False)
 class Symbol:
     """Everything that a base says about one name."""
@@ -41,11 +58,12 @@ class Symbol:
     goal: Goal | None = None
     description: str | None = None
     let: Let | None = None
-    rules: list[tuple[Rule, Consequent]] = field(default_factory=list)  # the enabled ones that conclude it
+    rules: list[Link] = field(default_factory=list)  # the enabled ones that conclude it
     declared_priors: dict[Value | None, float] = field(default_factory=dict)
     labels: dict[Value | None, str] = field(default_factory=dict)  # of its values, and under None its own
     auxiliary: bool = False  # whether it stands for a part of a statement, and was written by nobody
     profile: Profile | None = None
+    _known_ways: tuple[int, frozenset[object]] = field(default=(0, frozenset()), init=False, repr=False)
 
     @property
     def is_input(self) -> bool:
@@ -59,16 +77,23 @@ class Symbol:
     @property
     def operator(self) -> str:
         """How the amounts of its rules combine: `=`, `+=`, `min` or `max`."""
-        operators = (each.operator for _, each in self.rules if isinstance(each, Assignment))
-        return next((each for each in operators if each != "="), "=")
+        return next((each for each in ("+=", "min", "max") if each in self._ways), "=")
 
     @property
     def is_defined(self) -> bool:
         """Whether its rules are all logical and positive, so that it is false once they fail."""
-        return bool(self.rules) and all(
-            isinstance(conclusion, Conclusion) and conclusion.weight is None and not conclusion.negated
-            for _, conclusion in self.rules
-        )
+        return self._ways == {True}
+
+    @property
+    def _ways(self) -> frozenset[object]:
+        """Its rules' operators and, for a proposition, whether each defines it. Rules are only ever added."""
+        if self._known_ways[0] != len(self.rules):
+            ways = {
+                each.operator if isinstance(each, Assignment) else each.weight is None and not each.negated
+                for _, each in self.rules
+            }
+            self._known_ways = len(self.rules), frozenset(ways)
+        return self._known_ways[1]
 
     @property
     def outcomes(self) -> list[Value | None]:

@@ -45,13 +45,31 @@ class Theory:
 
     def all(self, kind: type[S]) -> list[S]:
         """The statements of one kind."""
+        if not self._has(kind) and not self._has(DecisionTable):
+            return []
         among = self.statements if issubclass(Fact, kind) else self.without_facts
         return [statement for statement in among if isinstance(statement, kind)]
 
-    def once(self, build: Callable[["Theory"], T]) -> T:
-        """What a function makes of this theory, which is kept for the next time."""
+    def _has(self, kind: type[Statement]) -> bool:
+        return any(issubclass(each, kind) for each in self._kinds)
+
+    @cached_property
+    def _kinds(self) -> set[type]:
+        return set(map(type, self.statements))
+
+    def once(self, build: Callable[["Theory"], T], known: T | None = None) -> T:
+        """What a function makes of this theory, which is kept. The result may be `known` already."""
         built: dict[object, T] = self._built
-        return built[build] if build in built else built.setdefault(build, build(self))
+        return built[build] if build in built else built.setdefault(build, known or build(self))
+
+    @cached_property
+    def heritage(self) -> dict[object, Any]:
+        """Compiled parts, shared with the theories that differ from this one only in some plain rules."""
+        return {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy works out everything anew."""
+        return Theory, (self.statements,)
 
     @cached_property
     def _built(self) -> dict[object, Any]:
@@ -60,15 +78,18 @@ class Theory:
     @cached_property
     def without_facts(self) -> list[Statement]:
         """Facts may be millions, and most passes have nothing to do with them. Tables stand as rules."""
-        return without_tables(self._non_facts)
+        return without_tables(self._non_facts) if self.tables else self._non_facts
 
     @cached_property
     def _non_facts(self) -> list[Statement]:
+        if not self._has(Fact):
+            return list(self.statements)
         return [statement for statement in self.statements if not isinstance(statement, Fact)]
 
     @cached_property
     def tables(self) -> list[DecisionTable]:
-        return [each for each in self._non_facts if isinstance(each, DecisionTable)]
+        among = self._non_facts if self._has(DecisionTable) else ()
+        return [each for each in among if isinstance(each, DecisionTable)]
 
     @cached_property
     def rules(self) -> list[Rule]:
@@ -164,4 +185,6 @@ class Theory:
             if any(each.id in changes for each in table.derived)
         }
         changes = {**opened, **changes}
-        return Theory(tuple(new for old in self.statements for new in changes.get(old.id, (old,))))
+        if not changes:
+            return self
+        return Theory(tuple([new for old in self.statements for new in changes.get(old.id, (old,))]))

@@ -38,7 +38,7 @@ from kbshell.model.statements import (
     Statement,
     Subtype,
 )
-from kbshell.model.symbols import Symbol
+from kbshell.model.symbols import Link, Symbol
 from kbshell.model.templates import placeholders
 from kbshell.model.terms import (
     CALENDAR,
@@ -140,7 +140,7 @@ class Vocabulary(dict[str, Symbol]):
         self._read_tests(atoms(rule.notes.dated(rule.premise or TRUE)))
         for conclusion in rule.conclusions:
             if symbol := self._read_conclusion(conclusion):
-                symbol.rules.append((rule, conclusion))
+                symbol.rules.append(Link(rule, conclusion))
         for text in rule.advice:
             if any(each.term == TODAY for each in placeholders(text)):
                 self._read_formula(None, TODAY)

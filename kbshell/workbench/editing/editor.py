@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from kbshell.errors import KbshellError, LanguageError, did_you_mean, listing
-from kbshell.language import format_condition, format_statement, link, parse_statements
+from kbshell.language import format_condition, format_statement, parse_statements
 from kbshell.language.analysis import Mention
-from kbshell.language.loading import is_prolog, real
+from kbshell.language.loading import is_prolog, real, relink
 from kbshell.language.printer import gap_between, newline_of
 from kbshell.language.splitting import Excerpt, by_file
 from kbshell.model import (
@@ -183,12 +183,14 @@ def _changed(document: Document, changes: Changes, renumber: bool = False) -> Th
     for path, own in groups.items():
         if path and is_prolog(path) and any(each.id in changes for each in own):
             raise KbshellError(f"{path.name} is an included Prolog file, which is not edited from here.")
-        groups[path] = [new for old in own for new in changes.get(old.id, (old,))]
-    groups[None] += changes.get(None, ())
-    theory = document.theory.replaced(changes).extended(changes.get(None, ()))
+    replacements = {key: new for key, new in changes.items() if key is not None}
+    theory = document.theory.replaced(replacements).extended(changes.get(None, ()))
     if renumber or theory.all(Include) != document.theory.all(Include):
+        for path, own in groups.items():
+            groups[path] = [new for old in own for new in changes.get(old.id, (old,))]
+        groups[None] += changes.get(None, ())
         return document.parsed(document.draft_of(groups, home, document.path))
-    return checked(link(theory.statements))
+    return checked(relink(document.theory, theory.statements))
 
 
 def _named(statements: Sequence[Statement]) -> str:
