@@ -78,6 +78,17 @@ def reasons_for(case: WorkingMemory, goal: str | None = None) -> Reasons:
     return Reasons(reasons, side.outcome, side.reference, sum(shares.values()), shares)
 
 
+def leading_reasons(case: WorkingMemory) -> list[str] | None:
+    """The reasons for the first goal, if it was learned or names its better outcome. Otherwise None.
+
+    For such a goal they stand in for the sentences about its rules, so that people read what `predict` gives.
+    """
+    goal = next(iter(case.goals), None)
+    if goal is None or goal.is_input or (goal.better is None and goal.profile is None):
+        return None
+    return [reason.text for reason in reasons_for(case, goal.name).reasons]
+
+
 class Explained(NamedTuple):
     """Arrays with a column for each row of a table."""
 

@@ -11,6 +11,8 @@ from kbshell.consultation.summary import verdict
 from kbshell.consultation.wording import answer_text, belief_text, place_text, rule_text
 from kbshell.errors import listing
 from kbshell.model import Kind, Symbol
+from kbshell.scoring.reasons import leading_reasons, reasons_for
+from kbshell.scoring.risk import risks
 from kbshell.shell.screen import Screen, Styled
 
 BAR = 20
@@ -40,12 +42,37 @@ def show_result(screen: Screen, case: Consultation, reasons: bool = True) -> Non
     _show_rows(screen, rows + _others(case, len(unlikely)))
     if not rows and not summary.advice:
         screen.say("  ", voice.gettext("Nothing applies.") if case.goals else _NO_GOALS)
+    _show_risks(screen, case)
     show_conflicts(screen, case)
     _show_part(screen, voice.gettext("Advice"), [[text] for text in summary.advice])
     needed = [[each.text, Styled(f"  {each.name}", "dim")] for each in summary.needed]
     _show_part(screen, voice.gettext("Still needed"), _cut(case, needed))
     assumed = [[f"{each.question} {each.text}"] for each in summary.assumed]
-    _show_part(screen, voice.gettext("Reasons"), [[text] for text in summary.reasons] + _cut(case, assumed))
+    texts = (leading_reasons(case) if reasons else None) or summary.reasons
+    _show_part(screen, voice.gettext("Reasons"), [[text] for text in texts] + _cut(case, assumed))
+
+
+def _show_risks(screen: Screen, case: Consultation) -> None:
+    """Where a hard rule has decided, what the weighted rules alone would believe."""
+    for name, risk in risks(case).items():
+        goal, voice = case.symbol(name), case.voice
+        if risk != case.beliefs[name]:
+            beliefs = risk if isinstance(risk, dict) else {None: risk}
+            value = max(beliefs, key=beliefs.__getitem__)
+            claim = voice.name(goal) if value is None else voice.value(goal, value)
+            belief = voice.number(round(beliefs[value], 3))
+            words = voice.gettext("By the weighted rules alone: {claim} {belief}", claim=claim, belief=belief)
+            screen.say("  ", Styled(words, "dim"))
+
+
+def show_shares(screen: Screen, case: Consultation) -> None:
+    """The reasons for the first goal, each with its share."""
+    found = reasons_for(case).reasons if case.goals and not case.goals[0].is_input else []
+    _show_part(
+        screen,
+        case.voice.gettext("Reasons"),
+        [[each.text, Styled(f"  {each.share:+,.4g}", "dim")] for each in found],
+    )
 
 
 def _show_part(screen: Screen, title: str, lines: Sequence[Sequence[object]]) -> None:

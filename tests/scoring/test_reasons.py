@@ -1,5 +1,6 @@
 """The reasons for a decision."""
 
+import json
 import math
 import random
 from itertools import product
@@ -118,3 +119,17 @@ def test_an_input_that_alone_would_turn_the_decision_is_named_even_where_it_is_t
         ("debt is high", pytest.approx(math.log(9))),
         ("race = a", 0),
     ]
+
+
+def test_run_and_the_letter_give_the_reasons_of_predict(cli, tmp_path):
+    answers = {"income": 1000, "job": "none", "late": False, "owner": False, "fraud": True}
+    (tmp_path / "b.kb").write_text(LOAN + "if fraud then loan = refuse.")
+    (tmp_path / "a.json").write_text(json.dumps(answers))
+    expected = [*kbshell.load("b.kb").predict([answers], explain=True).select("^reason_.$").row(0)]
+    assert expected == ["fraud = yes", "job = none", "income is low", "You own no home"]
+    result = cli("run", "b.kb", "--answers", "a.json", "--explain", "--json").json
+    assert [each["text"] for each in result["reasons"]["loan"]["reasons"]] == expected
+    assert result["risk"]["loan"]["refuse"] == pytest.approx(13.5 / 14.5)
+    for command in ("run", "report"):
+        shown = cli(command, "b.kb", "--answers", "a.json").out
+        assert sorted(expected, key=shown.index) == expected

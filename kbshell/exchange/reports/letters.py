@@ -11,6 +11,7 @@ from kbshell.files import PathLike, read_text
 from kbshell.model import TODAY
 from kbshell.pages.authored import render_authored
 from kbshell.pages.overview import title_of
+from kbshell.scoring.reasons import leading_reasons
 
 MOST_REASONS = 20
 MARK = "<!-- A letter written by kbshell -->"
@@ -63,7 +64,7 @@ def _contents(case: Consultation, title: str | None) -> dict[str, Any]:
         ],
         "advice": summary.advice,
         "needed": [question.text for question in summary.needed],
-        "reasons": summary.reasons,
+        "reasons": leading_reasons(case) or summary.reasons,
         "sections": [
             {"title": section, "answers": [{"question": each.question, "text": each.text} for each in own]}
             for section, own in groupby(

@@ -43,7 +43,8 @@ def command(
       kbshell run loan --answers client.json --explain
       echo '{"income": 80000}' | kbshell run loan --answers - --json
     """
-    from kbshell.shell.conclusions import show_explanation, show_result
+    from kbshell.scoring.results import scored_json
+    from kbshell.shell.conclusions import show_explanation, show_result, show_shares
 
     screen, case = session.screen, session.speaking(session.open(kb).run(calculus=calculus), lang)
     for doubt in case.tell_all(gather_answers(case, settings, answers_file), strict=not unseen):
@@ -54,7 +55,7 @@ def command(
         extras = ({"trace": case.trace().to_json()} if trace else {}) | (
             {"proof": case.how().to_json()} if explain else {}
         )
-        screen.json(result_of(session) | extras)
+        screen.json(result_of(session) | scored_json(case, explain) | extras)
         return
     if trace:
         show_explanation(screen, case.trace())
@@ -65,5 +66,6 @@ def command(
 
         show_precedents(screen, case, session.cases)
     if explain:
+        show_shares(screen, case)
         screen.say()
         show_explanation(screen, case.how())
