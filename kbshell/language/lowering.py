@@ -4,8 +4,7 @@ What goes: conditional expressions, `from` and `until`, `say` and `[stop]`, and
 rules that overrule a sum. Each becomes plain rules, most of them for an auxiliary name.
 """
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -36,9 +35,9 @@ from kbshell.model import (
     leaves,
     placeholders,
 )
-from kbshell.model.rewriting import Rewriter, variables_of
+from kbshell.model.rewriting import Rewriter, terms_of, variables_of
 from kbshell.model.tables import without_tables
-from kbshell.model.terms import subterms
+from kbshell.model.terms import is_aggregate, parts, subterms
 
 _ANONYMOUS = Variable("_")
 
@@ -119,7 +118,7 @@ class Lowering(Rewriter):
         self._guards: dict[str, str] = {}
         self._declared: set[tuple[str, int]] = set()
         self._pending: list[Statement] = []  # what the statement at hand has given rise to
-        self._variables: Counter[Variable] = Counter()
+        self._variables: set[Variable] = set()  # those that have their values where the rewriting has come to
 
     def result(self) -> Lowered:
         statements: list[Statement] = []
@@ -128,7 +127,7 @@ class Lowering(Rewriter):
             first = len(statements)
             self._pending = list(self._split(written))
             for statement in self._pending:  # it grows meanwhile
-                self._variables = variables_of(statement)
+                self._variables = set(_unenclosed(terms_of(statement)))
                 new = self.statement(statement)
                 statements.append(
                     new if new.source is written.source else replace(new, source=written.source)
@@ -186,9 +185,13 @@ class Lowering(Rewriter):
 
     def term(self, term: Term) -> Term:
         if not isinstance(term, Conditional):
-            return super().term(term)
-        inside = Counter(leaf for leaf in leaves(term) if isinstance(leaf, Variable) and leaf != _ANONYMOUS)
-        shared = tuple(each for each, times in inside.items() if self._variables[each] > times)
+            outer = self._variables
+            self._variables = outer | {*_unenclosed(parts(term))} if is_aggregate(term) else outer
+            rewritten, self._variables = super().term(term), outer
+            return rewritten
+        shared = tuple(
+            dict.fromkeys(each for each in leaves(term) if each in self._variables and each != _ANONYMOUS)
+        )
         name = f"({Speller().term(term)})"
         if self._is_new(name, shared):
             self._pending += (
@@ -196,6 +199,15 @@ class Lowering(Rewriter):
                 for premise, value in _cases(term)
             )
         return _value(name, shared)
+
+
+def _unenclosed(terms: Iterable[Term]) -> Iterator[Variable]:
+    """The variables of some terms, less those that only an aggregate or a conditional has."""
+    for term in terms:
+        if isinstance(term, Variable):
+            yield term
+        elif not (isinstance(term, Conditional) or is_aggregate(term)):
+            yield from _unenclosed(parts(term))
 
 
 def _name_of(conclusion: Consequent) -> str:
