@@ -69,6 +69,8 @@ def amended(earlier: Theory, statements: Sequence[Statement]) -> Theory | None:
     theory = Theory(tuple(statements))
     if earlier.is_relational or earlier.dependencies.cycles or theory.all(Fact):
         return None
+    if _difference(theory.tables, earlier.tables):
+        return None
     edit = _edit(earlier, theory)
     rules = [*edit.added, *edit.removed]
     if not all(isinstance(rule, Rule) and _is_plain(rule) for rule in rules) or _repeats_a_label(
