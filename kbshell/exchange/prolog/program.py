@@ -94,7 +94,7 @@ def _is_builtin(predicate: Predicate, program: Program, clauses: Clauses) -> boo
 def _check_names(clauses: Clauses, theory: Theory, facts: dict[Predicate, list[Row]]) -> None:
     relations = {*facts, *mentioned(theory)}
     for symbol in theory.vocabulary.values():
-        if symbol.kind is not Kind.YES_NO and clauses.predicate(symbol) in relations:
+        if symbol.kind not in (Kind.YES_NO, Kind.LIST) and clauses.predicate(symbol) in relations:
             raise KbshellError(
                 f"`{symbol.name}` is both a name and a relation, which are one in Prolog. Rename one."
             )
