@@ -77,7 +77,7 @@ def run(folder, show):
             kb = import_and_list(folder / root.findtext("{*}modelName")).base
         except KbshellError as error:
             counts["refused"] += len(root.findall("{*}testCase"))
-            print(f"  {str(error)[:400]}\n" * show, end="")
+            print(f"  {str(error).splitlines()[0]}\n" * show, end="")
             continue
         for case in root.findall("{*}testCase"):
             verdict, detail = outcome(kb, case)

@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from kbshell.consultation.source import Base
 from kbshell.consultation.voice import Voice
+from kbshell.consultation.wording import joined_text
 from kbshell.engine import TIE, Decision, Evaluation, Network, Ranges, Relevance
 from kbshell.engine.answers import Answer, check_domain, interpret
 from kbshell.errors import KbshellError, listing
 from kbshell.language import format_condition
 from kbshell.language.lowering import lowered
-from kbshell.model import TODAY, Conclusion, Constraint, Kind, Symbol, Term, Value
+from kbshell.model import TODAY, Conclusion, Constraint, Kind, Symbol, Term, Theory, Value
+from kbshell.model.templates import joins_texts
 
 if TYPE_CHECKING:
     from kbshell.consultation.queries import Solutions
@@ -273,7 +275,10 @@ class WorkingMemory:
 
         It is also None while an answer is missing that is required, or that a logical rule waits for.
         """
-        return self.state().decisions()
+        decisions = self.state().decisions()
+        for name in self.base.theory.once(_joined_names):
+            decisions[name] = self.decision(name)
+        return decisions
 
     @property
     def needed(self) -> list[str]:
@@ -318,7 +323,13 @@ class WorkingMemory:
         if self.is_relation(name):
             margin = self.belief(name) - 0.5
             return None if abs(margin) <= TIE else margin > 0
-        return self.state().decision(self.concluded(name).name)
+        symbol = self.concluded(name)
+        decided = self.state().decision(symbol.name)
+        return (
+            joined_text(decided, lambda part: self.value(self.symbol(part)))
+            if joins_texts(symbol)
+            else decided
+        )
 
     def value(self, symbol: Symbol) -> Answer:
         """What the rules take a name to be: its decision, its answer, or else its default."""
@@ -432,3 +443,7 @@ def _flat(answers: Mapping[str, Any], names: Collection[str], prefix: str = "") 
 
 def _has_fields(name: str, names: Collection[str]) -> bool:
     return any(each.startswith(f"{name}.") for each in names)
+
+
+def _joined_names(theory: Theory) -> list[str]:
+    return [name for name, symbol in theory.vocabulary.items() if joins_texts(symbol)]

@@ -1,8 +1,11 @@
 """How answers read in explanations."""
 
+from collections.abc import Callable
 from decimal import Decimal
+from typing import Any
 
 from kbshell.engine.answers import Answer
+from kbshell.model import filled
 from kbshell.pages.wording import belief_text, effect_text, place_text, rule_text
 
 __all__ = ["answer_text", "belief_text", "effect_text", "place_text", "rule_text"]
@@ -24,3 +27,10 @@ def answer_text(answer: Answer) -> str:
     if isinstance(answer, list):
         return ", ".join(map(str, answer)) or "none"
     return number_text(answer) if isinstance(answer, float) else str(answer)
+
+
+def joined_text(value: Any, answer_to: Callable[[str], Answer]) -> Any:
+    """The value of a concluded `text`, with its placeholders filled in as plain data."""
+    if not isinstance(value, str):
+        return value
+    return filled(value, lambda name: answer_text(answer_to(str(name))), frozenset())

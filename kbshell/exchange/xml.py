@@ -5,7 +5,7 @@ import html
 import math
 import re
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, count
 from typing import NoReturn
 from unicodedata import normalize
 from xml.parsers import expat
@@ -13,7 +13,7 @@ from xml.parsers import expat
 from kbshell.errors import Diagnostic, KbshellError, LanguageError, did_you_mean, listing
 from kbshell.model.source import Source, SourceFile
 
-MOST_DEPTH = 50
+MOST_DEPTH, MOST_ELEMENTS, MOST_BYTES = 50, 500_000, 50 * 2**20
 
 _DECLARED = re.compile(rb"\s*<\?xml[^>]{0,100}encoding\s*=\s*[\"']([\w.-]{1,40})")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?")
@@ -117,10 +117,13 @@ def is_xml(content: bytes) -> bool:
 
 def parse_xml(content: bytes, name: str) -> Element:
     """The root of a document. No DTD is read, and no entity is expanded."""
+    if len(content) > MOST_BYTES:
+        raise KbshellError(f"{name} is larger than {MOST_BYTES // 2**20} MB, which is the limit for XML.")
     file = SourceFile(_decoded(content, name), name)
     lines = [0, *accumulate(len(line) + 1 for line in file.text.split("\n"))]
     blank = len(file.text) - len(file.text.lstrip())
     parser, nested = expat.ParserCreate(), [Element("", file, 0)]
+    elements = count(1)
     parser.buffer_text = parser.specified_attributes = True
 
     def here() -> int:
@@ -136,6 +139,8 @@ def parse_xml(content: bytes, name: str) -> Element:
     def enter(tag: str, attributes: dict[str, str]) -> None:
         if len(nested) > MOST_DEPTH:
             refuse(f"Elements are nested more than {MOST_DEPTH} deep.")
+        if next(elements) > MOST_ELEMENTS:
+            refuse(f"There are more than {MOST_ELEMENTS:,} elements.")
         nested.append(Element(tag, file, here(), attributes))
         nested[-2].children.append(nested[-1])
 

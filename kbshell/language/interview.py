@@ -21,6 +21,7 @@ from kbshell.model import (
     Placeholder,
     Proposition,
     Rule,
+    Symbol,
     Theory,
     Variable,
     Vocabulary,
@@ -31,11 +32,14 @@ from kbshell.model import (
     template,
 )
 from kbshell.model.rewriting import variables_of
+from kbshell.model.templates import joins_texts
 from kbshell.model.vocabulary import tested_values
 
 
 def interview_mistakes(theory: Theory) -> Iterator[Diagnostic]:
     vocabulary = theory.vocabulary
+    for symbol in filter(joins_texts, vocabulary.values()):
+        yield from _joined_texts(symbol)
     for statement in theory.without_facts:
         match statement:
             case Rule():
@@ -178,3 +182,14 @@ def _placeholder(
         ]
         hint = did_you_mean(name, known) or "A placeholder is a name. Give a formula one with `let`."
         yield rule.diagnose("undefined", f"The base has no value for `{written}`.", "say", written, hint=hint)
+
+
+def _joined_texts(symbol: Symbol) -> Iterator[Diagnostic]:
+    """A name in a concluded text is asked for, and worked out in time, only if the premise reads it."""
+    for rule, conclusion in symbol.rules:
+        target = conclusion.target if isinstance(conclusion, Conclusion) else None
+        text = target.value if isinstance(target, Proposition) else None
+        for written, name in placeholders(text, frozenset()) if isinstance(text, str) else ():
+            if name not in (each for atom in atoms(rule.premise or TRUE) for each in names_read(atom)):
+                hint = "Add `and NAME is known` to its premise, or write {{ and }} for the braces themselves."
+                yield rule.diagnose("undefined", f"This rule does not read `{written}`.", text, hint=hint)

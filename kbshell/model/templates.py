@@ -6,6 +6,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from kbshell.model.nodes import Attribute, Term, Variable
+from kbshell.model.statements import Subtype
+from kbshell.model.symbols import Symbol
 from kbshell.model.terms import as_value
 
 _MARK = re.compile(r"\{\{|\}\}|\{([^{}]*)\}")
@@ -37,6 +39,11 @@ def template(text: str, variables: frozenset[Variable] | None = None) -> tuple[s
         )
         position = mark.end()
     return tuple(filter(None, [*found, text[position:]]))
+
+
+def joins_texts(symbol: Symbol) -> bool:
+    """Whether the values of a name may have placeholders: it is a `text` that rules conclude."""
+    return symbol.subtype is Subtype.TEXT and bool(symbol.rules)
 
 
 def placeholders(text: str, variables: frozenset[Variable] | None = None) -> list[Placeholder]:

@@ -12,7 +12,7 @@ from kbshell.exchange.dmn.items import ItemTypes
 from kbshell.exchange.dmn.operators import holds
 from kbshell.exchange.dmn.statements import BaseBuilder
 from kbshell.exchange.dmn.tables import OutputClause, TableRule, TableWriter
-from kbshell.exchange.dmn.values import Feel, Quantity, Refusal, Routine, Truth, Untyped, Word
+from kbshell.exchange.dmn.values import Feel, Quantity, Refusal, Routine, Truth, Untyped, Word, type_of
 from kbshell.exchange.xml import Element
 
 _LOOPS = ("for", "some", "every", "filter")
@@ -83,7 +83,8 @@ class BoxReader:
 
     def _literal(self, box: Element, scope: Scope, owner: str) -> Feel:
         _check_language(box)
-        return self.evaluator.value(self._expression(text), scope, owner) if (text := text_of(box)) else None
+        value = self.evaluator.value(self._expression(text), scope, owner) if (text := text_of(box)) else None
+        return self.types.conformed(value, type_named_by(box)) if box.tag == "literalExpression" else value
 
     def _listed(self, tests: Element | None) -> list[Feel]:
         """The values and ranges that are allowed for a type or a column."""
@@ -120,7 +121,9 @@ class BoxReader:
         def branch(tag: str) -> Feel:
             return self.value(box_in(box.need(tag)), scope, self.builder.unused(f"{owner}.{tag}"))
 
-        return self.evaluator.conditional(branch("if"), lambda: branch("then"), lambda: branch("else"))
+        if type_of(condition := branch("if")) not in ("boolean", "null", "Any"):
+            return None
+        return self.evaluator.conditional(condition, lambda: branch("then"), lambda: branch("else"))
 
     def _list(self, box: Element, scope: Scope, owner: str) -> Feel:
         return [self._part(each, scope, f"{owner}.item") for each in box.children if each.tag in _BOXES]

@@ -34,7 +34,7 @@ from kbshell.exchange.dmn.values import (
     typed,
 )
 
-MOST_CALLS, MOST_STEPS = 20, 2_000_000  # calls within each other, and steps for one model
+MOST_CALLS, MOST_STEPS = 20, 300_000  # calls within each other, and steps for one model
 
 Scope: TypeAlias = ChainMap[str, Feel]
 
@@ -53,7 +53,7 @@ class Evaluator:
         return self.part(syntax, scope, owner)
 
     def part(self, syntax: Syntax, scope: Scope, owner: str) -> Feel:
-        self._steps += 1
+        self._steps += 1 + 3 * self._calls
         if self._steps > MOST_STEPS:
             raise Refusal("the model takes too long to write out")
 
@@ -65,7 +65,7 @@ class Evaluator:
             "name": lambda name: self._named(name, scope),
             "temporal": temporal,
             "path": lambda whole, name: field_of(of(whole), name),
-            "minus": lambda operand: for_each_case(_minus, typed(of(operand), "number")),
+            "minus": lambda operand: for_each_case(_minus, of(operand)),
             "operation": lambda left, right, sign: _operation(of(left), of(right), sign),
             "in": lambda subject, test: passes(of(subject), of(test)),
             "range": lambda *limits: Interval(tuple(zip(limits[::2], map(of, limits[1::2])))),
@@ -134,9 +134,11 @@ class Evaluator:
                 return call(title, arguments)
             except Refusal as refusal:
                 raise Refusal(str(refusal).replace("this function", f"`{title}`")) from None
-        return self.invoke(
-            function, arguments, owner if is_whole else self.builder.unused(f"{owner}.{title}")
-        )
+        if isinstance(function, Untyped):
+            raise Refusal(f"the function `{title}` has no counterpart")
+        name = owner if is_whole else self.builder.unused(f"{owner}.{title}")
+        result = self.invoke(function, arguments, name)
+        return result if is_whole or not isinstance(result, Choice) else self.builder.local(name, result)
 
     def invoke(self, function: Feel, arguments: Sequence[tuple[str | None, Feel]], owner: str) -> Feel:
         """A function of the model is written out anew for each call."""
@@ -188,6 +190,7 @@ def _operation(left: Feel, right: Feel, sign: str) -> Feel:
 
 
 def _minus(value: Feel) -> Feel:
+    value = typed(value, "number") if isinstance(value, Untyped) else value
     if isinstance(value, Duration):
         return Duration(value.unit, calculate("-", value.count))
     return calculate("-", value) if type_of(value) == "number" else None

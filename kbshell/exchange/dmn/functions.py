@@ -10,6 +10,7 @@ from typing import NamedTuple
 import polars as pl
 
 from kbshell.exchange.dmn.operators import (
+    MOST_LETTERS,
     arithmetic,
     calculate,
     choose,
@@ -86,14 +87,19 @@ def _unless_null(function: Callable[..., Feel], types: list[str], *given: Feel) 
 
 
 def _on_constants(function: Callable[..., Feel]) -> Callable[..., Feel]:
-    def checked(*given: Feel) -> Feel:
-        if not all(map(is_constant, given)):
-            raise Refusal("this function needs a constant, or a text whose allowed values are listed")
-        return function(*given)
+    def applied(*operands: Feel) -> Feel:
+        words = [at for at, each in enumerate(operands) if isinstance(each, Word) and each.values]
 
-    return lambda *given: for_each_case(
-        checked, *(spelt_out(each) if isinstance(each, Word) and each.values else each for each in given)
-    )
+        def checked(*given: Feel) -> Feel:
+            if not all(map(is_constant, given)):
+                raise Refusal("this function needs a constant, or a text whose allowed values are listed")
+            return None if any(given[at] is None for at in words) else function(*given)
+
+        return for_each_case(
+            checked, *(spelt_out(each) if at in words else each for at, each in enumerate(operands))
+        )
+
+    return applied
 
 
 # Numbers
@@ -181,11 +187,13 @@ def _by_pattern(use: Callable[[pl.Series, str], Feel], text: str, pattern: str, 
         raise Refusal(f"the pattern `{pattern}` uses what only XPath has")
     with suppress(pl.exceptions.PolarsError):
         if set(flags or "") <= set("smi"):
-            return use(pl.Series([text]), f"(?{flags}){pattern}" if flags else pattern)[0]
+            return use(pl.Series([text]), f"(?R{flags or ''}){pattern}")[0]
     return None
 
 
 def _replace(text: str, pattern: str, new: str, flags: str | None = None) -> Feel:
+    if len(text) * len(new) > 100 * MOST_LETTERS:
+        raise Refusal("a text grows too long")
     braced = re.sub(r"\$(\d)", r"${\1}", new)
     return _by_pattern(lambda texts, own: texts.str.replace_all(own, braced), text, pattern, flags)
 

@@ -82,6 +82,8 @@ class ItemTypes:
 
 
 def _conformed(value: Feel, own: ItemType) -> Feel:
+    if own.is_collection and is_constant(value) and value is not None:
+        return None if _conformed(value, own._replace(is_collection=False)) is None else [value]
     if own.is_collection or own.base == "Any" or isinstance(value, (Choice, Refusal)):
         return value
     if isinstance(value, Untyped):

@@ -54,7 +54,7 @@ class DmnModel(Omissions):
             raise (
                 LanguageError(faults) if faults else self.root.fault("The model has no decision with logic.")
             )
-        blocks = [[self.builder.final(each) for each in block] for block in self._blocks]
+        blocks = [*map(self.builder.finished, self._blocks)]
         head = [*comments(*(each.text for each in self.root.all("description")), "Imported from DMN.")]
         title = [Title(name)] if (name := name_of(self.root)) else []
         return self.translation([[*head, *title], self._questions(), *blocks], "DMN")
@@ -155,6 +155,7 @@ class DmnModel(Omissions):
             return self.builder.ask(name, self.boxes.types.named(type_named_by(variable)), wording)
         self.builder.statements += comments(*(each.text for each in element.all("description")))
         value = self.boxes.types.conformed(self.boxes.value(box, ChainMap(), name), type_named_by(variable))
+        self.builder.check_size(value)
         for path, part in _fields(name, value):
             if isinstance(part, Members):
                 self.omit(

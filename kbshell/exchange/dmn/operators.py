@@ -48,6 +48,7 @@ from kbshell.model import (
 )
 
 MOST_CASES = 2000  # into which one value may split
+MOST_LETTERS = 100_000
 
 _ORDER: dict[str, Callable[[Feel, Feel], bool]] = {
     "<": operator.lt,
@@ -265,6 +266,8 @@ def _compare(left: Feel, right: Feel, sign: str) -> Feel:
 
 def passes(subject: Feel, test: Feel) -> Feel:
     """`in`: whether a value lies in a range, is in a list, or equals another."""
+    if isinstance(test, Interval) and getattr(subject, "nullable", False):
+        return for_each_case(lambda each: passes(each, test), _with_null(subject))
     if isinstance(test, Interval):
         return _joined(connect("and", [compare(subject, limit, sign) for sign, limit in test.limits]))
     if isinstance(test, Members):
@@ -277,7 +280,7 @@ def passes(subject: Feel, test: Feel) -> Feel:
         isinstance(subject, list) and not all(isinstance(each, list) for each in test)
     ):
         return compare(subject, test, "=")
-    return any_holds([passes(subject, each) for each in test])
+    return for_each_case(lambda own: any_holds([passes(own, each) for each in test]), _with_null(subject))
 
 
 def any_holds(values: Iterable[Feel]) -> Feel:
@@ -348,6 +351,8 @@ def joined_texts(texts: Iterable[Feel]) -> Feel:
             parts[-1] += part
         else:
             parts.append(part)
+    if sum(len(each) if isinstance(each, str) else 10 for each in parts) > MOST_LETTERS:
+        raise Refusal(f"a text is longer than {MOST_LETTERS:,} characters")
     return (
         Phrase(tuple(parts)) if any(not isinstance(each, str) for each in parts) else "".join(map(str, parts))
     )

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date
-from itertools import count
+from itertools import count, islice
 
 from kbshell.exchange.dmn.items import MOST_FIELDS, ItemType
 from kbshell.exchange.dmn.operators import cases, for_each_case, holds, negate, spelt_out
@@ -25,7 +25,6 @@ from kbshell.exchange.dmn.values import (
     type_of,
     typed,
 )
-from kbshell.language import format_name
 from kbshell.model import (
     FALSE,
     Ask,
@@ -64,6 +63,7 @@ class BaseBuilder:
         self.mentions: dict[str, dict[Value, None]] = defaultdict(
             dict
         )  # the values that a text is tested for
+        self._asked = count(1)
         self._inputs: dict[str, Feel] = {}
 
     def unused(self, name: str) -> str:
@@ -78,7 +78,7 @@ class BaseBuilder:
 
     def ask(self, name: str, own: ItemType, question: str | None = None) -> Feel:
         """The value of an input. A structure has a question for each field."""
-        if len(self.questions) > MOST_FIELDS:
+        if next(self._asked) > MOST_FIELDS:
             raise Refusal(f"the model has more than {MOST_FIELDS:,} inputs")
         listed = tuple(each for each in own.allowed if isinstance(each, str))
         if own.is_collection and listed:
@@ -131,13 +131,19 @@ class BaseBuilder:
         self.declarations[name] = Define(name, domain)
         self.statements.append(self.declarations[name])
 
+    def check_size(self, value: Feel) -> None:
+        """A structure that holds the one before it twice doubles at each step."""
+        if sum(1 for _ in islice(_parts(value), MOST_FIELDS + 1)) > MOST_FIELDS:
+            raise Refusal(f"a structure has more than {MOST_FIELDS:,} parts")
+
     def local(self, name: str, value: Feel) -> Feel:
         """A value that may be used many times. One that takes some computing gets the name."""
+        self.check_size(value)
         is_simple = isinstance(value, Quantity) and isinstance(value.term, str)
         is_simple |= isinstance(value, Truth) and isinstance(value.condition, Proposition)
         leaves = [each for _, each in cases(value) if each is not None]
         is_scalar = len(types := {*map(type_of, leaves)}) == 1 and types <= _KINDS.keys()
-        is_open_text = any(isinstance(each, (Phrase, Word)) for each in leaves)
+        is_open_text = any(isinstance(each, Word) and not each.values for each in leaves)
         return (
             self.bind(name, value)
             if isinstance(value, (Quantity, Truth, Choice)) and is_scalar and not (is_simple or is_open_text)
@@ -196,7 +202,7 @@ class BaseBuilder:
                 for each in parts
             ]
             text = "".join(
-                f"{{{format_name(own, False)}}}" if own else str(each).replace("{", "{{").replace("}", "}}")
+                _placeholder(own) if own else str(each).replace("{", "{{").replace("}", "}}")
                 for each, own in zip(parts, names)
             )
             yield rule(
@@ -220,7 +226,16 @@ class BaseBuilder:
         # A joined text cannot be tested through its name, and a constant of null has no type to go by.
         return value if value is None or (isinstance(result, Phrase) and _name_of(value) != name) else result
 
-    def final(self, statement: Statement) -> Statement:
+    def finished(self, statements: list[Statement]) -> list[Statement]:
+        """A formula needs no declaration beside it, unless it is a goal."""
+        formulas = {each.name for each in statements if isinstance(each, Let)}
+        return [
+            each
+            for each in map(self._final, statements)
+            if not (isinstance(each, Define) and each.name in formulas)
+        ]
+
+    def _final(self, statement: Statement) -> Statement:
         """A declaration in the end: perhaps a goal, and with every value that its name is tested for."""
         if not isinstance(statement, Define):
             return statement
@@ -232,6 +247,18 @@ class BaseBuilder:
         if type_ == "string":
             return Word(name, values, mentions=self.mentions[name])
         return Truth(Proposition(name)) if type_ == "boolean" else Quantity(name, type_ == "date")
+
+
+def _parts(value: Feel) -> Iterator[Feel]:
+    yield value
+    for each in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _parts(each)
+
+
+def _placeholder(name: str) -> str:
+    if set(name) & set("{}"):
+        raise Refusal(f"`{name}` has braces in its name, so it cannot be joined to a text")
+    return f"{{'{name}'}}" if name.endswith((")", "'")) else f"{{{name}}}"
 
 
 def _name_of(value: Feel) -> str | None:

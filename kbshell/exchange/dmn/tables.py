@@ -24,6 +24,7 @@ from kbshell.model import (
     Unknown,
     all_of,
     any_of,
+    conjuncts,
 )
 from kbshell.model.tables import DecisionTable
 
@@ -116,7 +117,7 @@ class TableWriter:
     def _write(
         self, policy: str, names: list[str], results: list[list[Feel]], defaults: list[Feel] | None = None
     ) -> list[Feel]:
-        columns = [self._column(at) for at in range(len(self.subjects))]
+        columns = [column for at in range(len(self.subjects)) for column in self._columns(at)]
         columns = [each for each in columns if set(each[1:]) != {"-"}] or [["if", *["-"] * len(self.rules)]]
         rows = [list(row) for row in zip(*columns)]
         notes = [rule.note for rule in self.rules]
@@ -142,14 +143,21 @@ class TableWriter:
             )
         return [values.get(at) for at in range(len(names))]
 
-    def _column(self, at: int) -> list[str]:
-        """Its header and its cells. Unless each cell reads back as its test, they are whole conditions."""
+    def _columns(self, at: int) -> list[list[str]]:
+        """A header with its cells. Where null is a case of its own, a column before it says `known`."""
         tests = [rule.tests[at] for rule in self.rules]
         if reader := self._reader(self.subjects[at]):
-            cells = {test: _checked_cell(test, reader) for test in dict.fromkeys(tests)}
+            guard, header = Not(Unknown(str(reader.subject))), _header(str(reader.subject))
+            parts = {test: conjuncts(test) for test in tests if not isinstance(test, bool)}
+            rests = {test: all_of(own[1:]) for test, own in parts.items() if own[0] == guard and own[1:]}
+            cells = {test: _checked_cell(rests.get(test, test), reader) for test in parts}
             if None not in cells.values():
-                return [_header(str(reader.subject)), *(cells[test] or "" for test in tests)]
-        return ["if", *("-" if isinstance(test, bool) else format_condition(test) for test in tests)]
+                return [
+                    [header, *("known" if test in rests else "-" for test in tests)],
+                    [header, *("-" if isinstance(test, bool) else cells[test] or "" for test in tests)],
+                ]
+        # No cell reads back as some test, so the column holds whole conditions.
+        return [["if", *("-" if isinstance(test, bool) else format_condition(test) for test in tests)]]
 
     def _reader(self, subject: Feel) -> ColumnReader | None:
         names = {*self.builder.questions, *self.builder.declarations, "today"}
@@ -167,9 +175,7 @@ def _header(name: str) -> str:
     return name if name.isidentifier() and name not in ("if", "note") else "'" + name.replace("'", "''") + "'"
 
 
-def _checked_cell(test: Condition | bool, reader: ColumnReader) -> str | None:
-    if isinstance(test, bool):
-        return "-"
+def _checked_cell(test: Condition, reader: ColumnReader) -> str | None:
     with suppress(CellError):
         if (cell := _test_cell(test)).isprintable() and reader.test(cell) == test:
             return cell

@@ -124,6 +124,8 @@ def typed(value: Feel, type_: str) -> Feel:
         return value.settle(value.name, type_)
     if isinstance(value, Untyped):
         raise Refusal(f"the input `{value.name}` has no type")
+    if type_ == "list" and type_of(value) in ("number", "date", "string", "boolean"):
+        return [value]
     return value[0] if isinstance(value, list) and len(value) == 1 and type_ not in ("list", "Any") else value
 
 

@@ -91,6 +91,8 @@ class InputColumns:
         # A CSV file that kbshell wrote has an apostrophe before what looks like a formula.
         escaped = [f"'{each}" for each in own if each.startswith(("=", "+", "-", "@"))]
         doubts = [folding.is_doubtful(text), *[query.is_among(text, escaped)] * bool(escaped)]
+        if self.options.keep_case and own:
+            doubts.append(query.is_among(f"lower({text})", map(str.lower, own)))
         cases.append(f"WHEN {' OR '.join(doubts)} THEN {cell.failure(_UNSURE, self.dialect.text)}")
         by_key = (f"WHEN {self._literal(key)} THEN {self._literal(to)}" for to in keys for key in keys[to])
         unmapped = cell.failure("is not mapped to either of its values", self.dialect.text)
@@ -112,8 +114,10 @@ class InputColumns:
         for value, texts in exact.items():
             for each in dict.fromkeys(map(as_value, texts)):
                 if isinstance(each, (int, float)):
-                    read = number if spellings.value(f"{float(each)}0") == value else cell.fraction(text)
-                    yield f"WHEN {read} = {dialect.number(each)} THEN {self._literal(value)}"
+                    is_read = spellings.value(f"{float(each)}000") == value
+                    yield f"WHEN {number if is_read else cell.fraction(text)} = {dialect.number(each)} THEN {self._literal(value)}"
+                    if not is_read:
+                        yield f"WHEN {number} = {dialect.number(each)} THEN {cell.failure(_UNSURE, dialect.text)}"
 
     def _literal(self, value: Value | None) -> str:
         return "NULL" if value is None else self.dialect.string(str(value))
