@@ -17,10 +17,12 @@ from kbshell.data.sheet import Sheet
 from kbshell.data.sources import sheets
 from kbshell.data.table import Ints, Nominal, Numeric, Series, Table
 from kbshell.model import TODAY, Kind, Symbol, as_number
+from kbshell.model.templates import joins_texts
 from kbshell.progress import Monitor, Warner
 from kbshell.scoring.evaluating import evaluate as evaluate
 from kbshell.scoring.notes import Gaps, mention_other_goals
-from kbshell.scoring.scorers import Outcomes, Scorable, Scorer, class_names, has_rules, scorer_for
+from kbshell.scoring.remarks import joined
+from kbshell.scoring.scorers import Outcomes, RuleScorer, Scorable, Scorer, class_names, has_rules, scorer_for
 
 
 def predict(
@@ -105,6 +107,9 @@ def _columns(scorer: Scorer, inputs: Table, outcomes: Outcomes) -> Iterator[pl.S
         undecided = np.isnan(scores.beliefs[:, 0])
         for name, cells in numbers:
             yield as_column(Numeric(name, np.where(undecided, np.nan, cells), goal.kind is Kind.DATE))
+    elif joins_texts(goal) and isinstance(scorer, RuleScorer):
+        texts = zip(joined(scorer.network, goal, inputs), scores.decisions)
+        yield pl.Series("prediction", [None if code < 0 else str(text) for text, code in texts], pl.String)
     else:
         yield from _class_columns(goal, outcomes)
     yield from map(_remark, outcomes.remarks)

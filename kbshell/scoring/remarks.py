@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from kbshell.consultation.voice import Voice
+from kbshell.consultation.wording import joined_text
 from kbshell.data.table import MISSING, Bools, Floats, Ints, Nominal, Numeric, Series, Table
 from kbshell.engine import Evaluation, Network
-from kbshell.engine.answers import Answer, interpret
+from kbshell.engine.answers import interpret
 from kbshell.engine.arrays import TIE
 from kbshell.language.lowering import Advice
 from kbshell.model import Subtype, Symbol, Vocabulary, filled, placeholders
+from kbshell.model.templates import joins_texts
 from kbshell.scoring.reasons import REASONS, Explainer
 
 
@@ -41,7 +43,7 @@ def screened(inputs: Table, vocabulary: Vocabulary) -> tuple[Table, Nominal | No
     columns, flags, is_checked = dict(inputs.columns), {}, False
     for column in inputs:
         if isinstance(column, Numeric) and column.name in vocabulary:
-            for problem, wrong in _problems(vocabulary[column.name], column):
+            for problem, wrong in problems(vocabulary[column.name], column.numbers):
                 is_checked = True
                 if wrong.any():
                     flags[problem] = wrong
@@ -55,12 +57,13 @@ def screened(inputs: Table, vocabulary: Vocabulary) -> tuple[Table, Nominal | No
     )
 
 
-def _problems(symbol: Symbol, column: Numeric) -> Iterator[tuple[str, Bools]]:
+def problems(symbol: Symbol, numbers: Any) -> Iterator[tuple[str, Any]]:
+    """What can be wrong with an input's numbers, and where it is. SQL is made from this too."""
     if symbol.plausible:
         low, high = symbol.plausible
-        yield implausibility(symbol), (column.numbers < low) | (column.numbers > high)
+        yield implausibility(symbol), (numbers < low) | (numbers > high)
     if symbol.subtype is Subtype.INTEGER and not symbol.profile:
-        yield f"{symbol.name} is not a whole number", column.numbers % 1 > 0
+        yield f"{symbol.name} is not a whole number", numbers % 1 > 0
 
 
 def implausibility(symbol: Symbol) -> str:
@@ -83,15 +86,33 @@ def needed(network: Network, goal: Symbol, inputs: Table, undecided: Ints) -> No
     )
 
 
+def _answer(
+    network: Network, evaluation: Evaluation, inputs: Table, symbol: Symbol, row: int, case: int
+) -> Any:
+    """What the rules take a name to be in a row, which is one case of an evaluation."""
+    if symbol.is_input and not symbol.kind.numeric:
+        cell = inputs[symbol.name].cell(row) if symbol.name in inputs else None
+        return interpret(symbol, symbol.default if cell is None else cell)
+    decided, vocabulary = evaluation.decision(symbol.name, case), network.theory.vocabulary
+    if not joins_texts(symbol):
+        return decided
+    return joined_text(
+        decided, lambda name: _answer(network, evaluation, inputs, vocabulary[name], row, case)
+    )
+
+
+def joined(network: Network, goal: Symbol, inputs: Table) -> list[Any]:
+    """For each row, the decision about a `text`, with its placeholders filled in."""
+    return [
+        _answer(network, evaluation, inputs, goal, rows.start + case, case)
+        for rows, evaluation in network.evaluations(inputs)
+        for case in range(evaluation.cases)
+    ]
+
+
 def advice(network: Network, sayings: Sequence[Advice], inputs: Table, voice: Voice) -> Nominal:
     """The texts that are said in each row, one after another."""
     vocabulary = network.theory.vocabulary
-
-    def answer(evaluation: Evaluation, symbol: Symbol, row: int, case: int) -> Answer:
-        if not symbol.is_input or symbol.kind.numeric:
-            return evaluation.decision(symbol.name, case)
-        cell = inputs[symbol.name].cell(row) if symbol.name in inputs else None
-        return interpret(symbol, symbol.default if cell is None else cell)
 
     @lru_cache(2**16)
     def spelt(symbol: Symbol, value: Any) -> str:
@@ -101,7 +122,7 @@ def advice(network: Network, sayings: Sequence[Advice], inputs: Table, voice: Vo
         def spell(term: object) -> str | None:
             if not isinstance(term, str) or term not in vocabulary:
                 return None
-            value: Any = answer(evaluation, vocabulary[term], row, case)
+            value: Any = _answer(network, evaluation, inputs, vocabulary[term], row, case)
             return spelt(vocabulary[term], tuple(value) if isinstance(value, list) else value)
 
         return filled(text, spell, frozenset())

@@ -1,6 +1,7 @@
 """Real databases behind one face: load a frame as a table, run a query, and compare it with `predict`."""
 
 import math
+import re
 import sqlite3
 from datetime import date
 
@@ -8,6 +9,8 @@ import polars as pl
 import pytest
 
 import kbshell
+
+ONLY_PREDICT = re.compile("needed|risk_.*|by_rule|low|high|today")
 
 
 def quoted(name):
@@ -94,7 +97,8 @@ def assert_scores_as_predict(database, kb, frame, table="cases", exact=False, **
     query = kbshell.export(kb, "sql", dialect=database.dialect, table=table, beliefs=True, **options)
     names, rows = database.run(query)
     expected = kb.predict(frame, **options)
-    assert names == expected.columns
+    assert names == [name for name in expected.columns if name in frame or not ONLY_PREDICT.fullmatch(name)]
+    expected = expected.select(names)
     assert len(rows) == len(frame)
     for row in rows:
         wanted = expected.row(row[frame.width - 1])

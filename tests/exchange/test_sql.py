@@ -210,7 +210,8 @@ def test_sqlite_scores_a_view_and_takes_no_word_for_a_number(sqlite):
     kb = kbshell.parse("if x < 1 then q (0.8).")
     sqlite.connection.execute("CREATE VIEW few AS SELECT 0 AS x UNION ALL SELECT 2")
     names, rows = sqlite.run(kbshell.export(kb, "sql", dialect="sqlite", table="main.few"))
-    assert (names, rows) == (["x", "prediction", "belief"], [(0, 1, pytest.approx(0.8)), (2, None, None)])
+    assert names == ["x", "prediction", "belief", "base_version"]
+    assert rows == [(0, 1, pytest.approx(0.8), kb.version), (2, None, None, kb.version)]
     sqlite.load("cases", pl.DataFrame({"x": ["1,5"]}))
     with pytest.raises(Exception, match="1,5 in x is not a number"):
         sqlite.run(kbshell.export(kb, "sql", dialect="sqlite"))
@@ -271,7 +272,7 @@ def test_the_command(cli, duckdb, tmp_path):
     options = "--table", "shirts", "--column", "size=Größe", "--value", "size:S=klein"
     assert cli("export", "a.kb", *options, "-o", "a.sql").status == 0
     names, rows = duckdb.run((tmp_path / "a.sql").read_text())
-    assert (names, rows) == (
+    assert (names[:3], [row[:3] for row in rows]) == (
         ["Größe", "prediction", "belief"],
         [("klein", True, pytest.approx(0.9)), ("L", None, None)],
     )
@@ -306,3 +307,36 @@ def test_today_is_the_current_date_and_a_column_of_that_name_is_not_passed_over(
     database.load("cases", frame.with_columns(today=date(2018, 2, 28)))
     with pytest.raises(Exception, match=r"(?i)ambiguous"):
         database.run(kbshell.export(kb, "sql", dialect=database.dialect))
+
+
+ADVICE = """
+currency EUR.
+ask who: text.  ask pay: money in -10..inf.  ask kids: integer.
+ask day: date.  ask p.  ask owns: any of car, house.
+ask job: one of none, clerk [default none].  label job = none "Out of work".
+goal sum: money.  goal letter: text.  define rich.
+if kids > 0 then sum += pay / 7 * kids.
+if pay > 5000 then rich.
+if sum != 0 then say "{who} ({job}) gets {sum}, as of {day}.".
+if p or kids > 1 then say "{kids} and {p}; {owns}, {rich}.", say "It's {{so}}.".
+if p then say "It's {{so}}." [stop].
+if who is known and day is known and sum is known then letter = 'Dear {who}: {sum} on {day}'.
+"""
+
+
+@pytest.mark.parametrize("goal", ["sum", "letter"])
+def test_advice_and_joined_texts_read_as_in_predict(database, goal):
+    rng = random.Random(0)
+    cells = {
+        "who": ["Ann", "O'Neil", None],
+        "pay": [0.0, 0.35, -7.0, -99.0, 7000.0, 8641975.23, 699.97, None],
+        "kids": [0.0, 1.0, 2.0, 12345.0, 1.5, None],
+        "day": [date(2024, 2, 29), date(1999, 12, 1), None],
+        "p": [1.0, 0.0, 0.75, None],
+        "owns": ["car", "car; house", "none", None],
+        "job": ["clerk", "cook", None],
+    }
+    frame = pl.DataFrame({name: rng.choices(some, k=150) for name, some in cells.items()})
+    scored = assert_scores_as_predict(database, kbshell.parse(ADVICE), frame, goal=goal)
+    assert scored["advice"].str.contains("Ann .Out of work. gets €").any()
+    assert scored["problem"].n_unique() == 4 and scored["prediction"].n_unique() > 5

@@ -178,7 +178,7 @@ def test_an_earlier_prediction_is_never_taken_for_the_new_one(database):
     with pytest.raises(Exception, match=r"(?i)ambiguous"):
         database.run(kbshell.export(kb, "sql", dialect=database.dialect))
     names, rows = database.run(kbshell.export(kb, "sql", dialect=database.dialect, prefix="new_"))
-    assert (names, rows[0][:3]) == (["x", "prediction", "new_prediction", "new_belief"], (2, "old", True))
+    assert (names[:4], rows[0][:3]) == (["x", "prediction", "new_prediction", "new_belief"], (2, "old", True))
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from kbshell.exchange.sql.inputs import InputColumns
 from kbshell.exchange.sql.symbolic import Symbolic, as_sql, as_test, either
 from kbshell.language.lowering import guard_of
 from kbshell.model import Kind, Symbol, Value, as_number
+from kbshell.scoring.remarks import problems
 
 
 class Answers:
@@ -30,8 +31,25 @@ class Answers:
     def is_aside(self, symbol: Symbol) -> Any:
         return self._margin_of(name) < -TIE if (name := self.guard(symbol)) else np.False_
 
+    def problems(self, symbol: Symbol) -> dict[str, Any]:
+        """What can be wrong with a number's cell, and where it is."""
+        number = Symbolic(self.query, self.columns.number(symbol), nullable=True)
+        found: dict[str, Any] = {}
+        for problem, wrong in problems(symbol, number):
+            found[problem] = wrong & ~either(found.values())
+        return found
+
+    def _plausible(self, symbol: Symbol) -> str:
+        """A number's cell. An implausible one counts as unknown."""
+        number, wrong = self.columns.number(symbol), either(self.problems(symbol).values())
+        return (
+            self.query.part(f"CASE WHEN {as_test(~wrong)} THEN {number} END")
+            if isinstance(wrong, Symbolic)
+            else number
+        )
+
     def is_blank(self, symbol: Symbol) -> Symbolic:
-        column = self.columns.number(symbol) if symbol.kind.numeric else self.columns.value(symbol)
+        column = self._plausible(symbol) if symbol.kind.numeric else self.columns.value(symbol)
         return Symbolic(self.query, f"({column} IS NULL)", is_test=True)
 
     def is_missing(self, symbol: Symbol) -> Any:
@@ -51,7 +69,7 @@ class Answers:
         if default and not symbol.kind.numeric:  # a value that is no number is known all the same
             missing, number = as_test(self.is_missing(symbol)), self.columns.number(symbol)
             return self.query.part(f"CASE WHEN {missing} THEN {default} ELSE {number} END")
-        return self._taken(symbol, self.columns.number(symbol), default)
+        return self._taken(symbol, self._plausible(symbol), default)
 
     def _value(self, symbol: Symbol) -> str:
         default = None if symbol.default is None else self.query.dialect.string(str(symbol.default))

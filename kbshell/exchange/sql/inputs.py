@@ -114,10 +114,14 @@ class InputColumns:
         for value, texts in exact.items():
             for each in dict.fromkeys(map(as_value, texts)):
                 if isinstance(each, (int, float)):
-                    is_read = spellings.value(f"{float(each)}000") == value
-                    yield f"WHEN {number if is_read else cell.fraction(text)} = {dialect.number(each)} THEN {self._literal(value)}"
+                    is_read, equals = (
+                        spellings.value(f"{float(each)}000") == value,
+                        f"= {dialect.number(each)}",
+                    )
+                    sure = number if is_read else cell.fraction(text)
+                    yield f"WHEN {sure} {equals} THEN {self._literal(value)}"
                     if not is_read:
-                        yield f"WHEN {number} = {dialect.number(each)} THEN {cell.failure(_UNSURE, dialect.text)}"
+                        yield f"WHEN {number} {equals} THEN {cell.failure(_UNSURE, dialect.text)}"
 
     def _literal(self, value: Value | None) -> str:
         return "NULL" if value is None else self.dialect.string(str(value))

@@ -13,17 +13,18 @@ from kbshell.data.options import ReadOptions
 from kbshell.engine import Network
 from kbshell.errors import Diagnostic, KbshellError, LanguageError, did_you_mean, listing, named, option
 from kbshell.exchange.sql.beliefs import Concluder
-from kbshell.exchange.sql.decisions import results
+from kbshell.exchange.sql.decisions import ResultColumns
 from kbshell.exchange.sql.dialects import DIALECTS, Dialect
 from kbshell.exchange.sql.inputs import InputColumns
 from kbshell.exchange.sql.premises import SqlPremises
 from kbshell.exchange.sql.query import Query
-from kbshell.exchange.sql.symbolic import either
 from kbshell.language import format_term
-from kbshell.model import Ask, Kind, Symbol, Theory, Value
+from kbshell.language.lowering import Advice, lowered
+from kbshell.model import Ask, Kind, Symbol, Theory, Value, placeholders
 from kbshell.model.dependencies import units
-from kbshell.pages.network import InferenceNetwork
+from kbshell.pages.network import ADVICE, InferenceNetwork
 from kbshell.progress import Monitor
+from kbshell.scoring.scorers import RuleScorer
 
 Level = dict[str, list[Value | None]]  # the names that can be concluded side by side, with their values
 
@@ -45,29 +46,41 @@ def to_sql(
     chosen = DIALECTS.get("postgresql" if dialect.lower() == "postgres" else dialect.lower())
     if chosen is None:
         raise KbshellError(f"There is no dialect `{dialect}`. The dialects are {listing(DIALECTS)}.")
-    network = base.network()
-    symbol = network.symbol(_goal(theory, goal, monitor).name)
-    required = [each for each in network.theory.vocabulary.values() if each.required]
+    scorer = RuleScorer(base, _goal(theory, goal, monitor).name, options)
+    network, symbol = scorer.network, scorer.goal
+    read = [
+        network.symbol(each.name)
+        for each in (*scorer.inputs, *scorer.spare([]))
+        if each.name in network.inputs
+    ]
+    sayings = [each for each in lowered(theory).advice if each.rule.advice]
     columns = InputColumns(Query(chosen), mappings_of(theory, options), options)
     premises = SqlPremises(network, columns)
-    guards = filter(None, map(premises.answers.guard, required))
-    levels = _needed(network, [symbol, *map(network.symbol, guards)])
-    if refusals := [*_entities(theory, symbol.name), *_recursions(network, levels)]:
+    _refuse_relations(base, symbol.name, sayings)
+    mentioned = [
+        str(each.term)
+        for saying in sayings
+        for text in saying.rule.advice
+        for each in placeholders(text, frozenset())
+    ]
+    asked = [*(each for each in read if each.required), *map(network.symbol, mentioned)]
+    names = [
+        symbol.name,
+        *(each.name for each in sayings),
+        *mentioned,
+        *filter(None, map(premises.answers.guard, asked)),
+    ]
+    levels = _needed(network, [*map(network.symbol, names)])
+    if refusals := list(_recursions(network, levels)):
         raise LanguageError(refusals)
-    for each in shaping_values(base):
-        raise KbshellError(
-            f"Relations get their tuples from `{format_term(each)}`, which SQL cannot follow. {_REMEDY}"
-        )
     with np.errstate(all="ignore"):
         concluder = Concluder(premises)
         for name, values in (each for level in levels for each in level.items()):
             concluder.conclude(network.symbol(name), values)
-        complete = ~either(
-            premises.answers.is_blank(each) & ~premises.answers.is_aside(each) for each in required
-        )
-        formulas = {
-            prefix + name: each for name, each in results(premises, symbol, complete, beliefs).items()
-        }
+        results = ResultColumns(premises, symbol, read)
+        formulas = results.decision(beliefs) | results.remarks(sayings, scorer.voice)
+    formulas["base_version"] = f"CAST({chosen.string(base.version)} AS {chosen.text})"
+    formulas = {prefix + name: each for name, each in formulas.items()}
     _check_names(formulas, columns)
     return columns.query.text(_qualified(table, chosen), formulas, columns.absent)
 
@@ -131,11 +144,29 @@ def _recursions(network: Network, levels: list[Level]) -> Iterator[Diagnostic]:
             yield network.symbol(names[0]).rules[0][0].diagnose("sql", message, names[0], hint=_REMEDY)
 
 
-def _entities(theory: Theory, goal: str) -> Iterator[Diagnostic]:
+def _refuse_relations(base: Base, goal: str, sayings: list[Advice]) -> None:
     """Facts and tables are fixed, so they become rules. What is asked about entities has no one column."""
-    questions = [ask for ask in theory.all(Ask) if ask.arguments or ask.domain.kind is Kind.LIST]
-    needed = {each.name for each in InferenceNetwork(theory).around(goal, None)} if questions else set()
-    for ask in questions:
-        if ask.name in needed:
-            message = f"SQL has one row for a case, so it cannot hold the entities of `{ask.name}`."
-            yield ask.diagnose("sql", message, ask.name, hint=_REMEDY)
+    questions = [ask for ask in base.theory.all(Ask) if ask.arguments or ask.domain.kind is Kind.LIST]
+    needed: set[str] = set()
+    if questions:
+        network = InferenceNetwork(base.theory)
+        needed = {
+            each.name
+            for root in (goal, *[ADVICE.name] * bool(sayings))
+            for each in network.around(root, None)
+        }
+    message = "SQL has one row for a case, so it cannot hold the entities of `{}`."
+    refusals = [
+        ask.diagnose("sql", message.format(ask.name), ask.name, hint=_REMEDY)
+        for ask in questions
+        if ask.name in needed
+    ]
+    message = "SQL cannot say this once for each of its solutions."
+    if refusals := refusals or [
+        each.rule.diagnose("sql", message, "say", hint=_REMEDY) for each in sayings if each.variables
+    ]:
+        raise LanguageError(refusals)
+    for each in shaping_values(base):
+        raise KbshellError(
+            f"Relations get their tuples from `{format_term(each)}`, which SQL cannot follow. {_REMEDY}"
+        )
