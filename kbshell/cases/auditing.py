@@ -87,7 +87,9 @@ def audit(reasoner: Reasoner, refit: Refit | None, ids: list[int], count: int, m
 def _judges(rows: Ints, reasoner: Reasoner, refit: Refit | None) -> Iterator[tuple[int, Reasoner]]:
     """Each row, with a reasoner that learned its weights from other rows, or it would flatter itself."""
     for fold in np.array_split(rows, FOLDS):
-        judge = refit(np.setdiff1d(rows, fold)) if refit and len(rows) <= MANY else reasoner
+        judge = (
+            refit(np.setdiff1d(rows, fold)) if refit and (len(rows) <= MANY or reasoner.texts) else reasoner
+        )
         yield from ((row, judge) for row in fold.tolist())
 
 

@@ -8,24 +8,37 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from kbshell.cases.auditing import Audit, audit
-from kbshell.cases.fitting import ENOUGH, fit
+from kbshell.cases.embedding import STORED, ModelIdentity, TextModel, obtain
+from kbshell.cases.fitting import ENOUGH, fit, is_text
 from kbshell.cases.knowledge import Knowledge, Query, statements_in
+from kbshell.cases.measures import Text, TextSettings
+from kbshell.cases.novelty import LEAST, MOST, REFUSALS, calibrated
+from kbshell.cases.questions import CaseQuestion, next_question
 from kbshell.cases.reasoner import Reasoner, Retrieved, declared_in
 from kbshell.cases.retention import HEARD, POLICIES, Records, hear
 from kbshell.consultation.wording import rule_text
 from kbshell.data.casefile import Case, CaseFile
 from kbshell.data.growing import as_cell
-from kbshell.data.table import Floats, Ints, Table
+from kbshell.data.table import MISSING, Bools, Floats, Ints, Nominal, Series, Table
 from kbshell.errors import KbshellError, listing, option
 from kbshell.files import PathLike, read_text
 from kbshell.language import format_statement
-from kbshell.model import Statement, Value
+from kbshell.model import Similarity, Statement, Value
 from kbshell.progress import Monitor, Warner
 
 if TYPE_CHECKING:
     import polars as pl
 
-DEFAULTS: dict[str, Any] = {"rules": "", "learn": True, "k": 10, "policy": "always", "labels": []}
+DEFAULTS: dict[str, Any] = {
+    "rules": "",
+    "learn": True,
+    "k": 10,
+    "policy": "always",
+    "labels": [],
+    "text_model": None,
+    "refusals": None,
+    "level": 0,
+}
 
 
 class Neighbour(NamedTuple):
@@ -34,10 +47,11 @@ class Neighbour(NamedTuple):
     parts: dict[str, float]  # what each attribute adds to the similarity
     adapted: Value
     vote: float  # its share of the say
+    words: dict[str, list[str]]  # for each text, those of its words that matched
 
 
 class Proposal(NamedTuple):
-    """A solution with its grounds. It is None where no case passes the filter."""
+    """A solution with its grounds. It is None where no case passes the filter, or none is similar."""
 
     query: dict[str, Value]
     solution: Value | None
@@ -48,6 +62,7 @@ class Proposal(NamedTuple):
     weights: dict[str, float]  # the most that each attribute can add to a similarity
     violations: list[str]
     notes: list[str]
+    nothing_similar: bool  # the description is like no case's, though the nearest are given
 
     def to_data(self) -> dict[str, Any]:
         neighbours = [each.case._asdict() | each._asdict() for each in self.neighbours]
@@ -68,6 +83,7 @@ class CaseBase:
     def __init__(self, path: PathLike, create: bool = False) -> None:
         self.file = CaseFile(path, create)
         self._reasoner = lru_cache(maxsize=1)(Reasoner)
+        self._text_model = lru_cache(maxsize=1)(lambda identity: TextModel(identity, self.file.vectors))
         with self.file.reading():
             pass  # a foreign file is refused here and now
 
@@ -98,10 +114,17 @@ class CaseBase:
     @property
     def reasoner(self) -> Reasoner:
         with self.file.reading():
-            settings = self.file.settings
+            settings, model = DEFAULTS | self.file.settings, self._model
+            level = min(max(settings["level"], LEAST[bool(model)]), MOST[bool(model)])
+            fitted = settings["rules"], settings["measures"], settings["sharpness"]
             return self._reasoner(
-                tuple(self.file.columns), settings["rules"], settings["measures"], settings["sharpness"]
+                tuple(self.file.columns), *fitted, None if settings["refusals"] == 0 else level, model
             )
+
+    @property
+    def _model(self) -> TextModel | None:
+        identity = self.file.settings.get("text_model")
+        return self._text_model(ModelIdentity(*identity)) if identity else None
 
     # Retrieve and reuse
 
@@ -124,13 +147,21 @@ class CaseBase:
             if len(found.rows) > count:
                 notes.append(f"More than {count} cases are equally similar, so {len(found.rows):,} vote.")
             rows, similarities = found.rows[:count], found.similarities.tolist()
-            parts = _parts(found, rows)
-            neighbours = [
-                *map(Neighbour, self.file.cases(rows), similarities, parts, adapted, votes.tolist())
-            ]
+            cases, parts = self.file.cases(rows), _parts(found, rows)
+            words = [_matching_words(reasoner, asked, case) for case in cases]
+            neighbours = [*map(Neighbour, cases, similarities, parts, adapted, votes.tolist(), words)]
+            if is_novel := bool(cases) and reasoner.is_novel(asked, found):
+                solution, spread, notes = None, None, [*reasoner.doubts(asked)]
             violations = _violations(reasoner, {**asked, self.target: solution})
         belief = None if solution is None else beliefs.get(solution)
-        return Proposal(asked, solution, belief, beliefs, spread, neighbours, found.shares, violations, notes)
+        return Proposal(
+            asked, solution, belief, beliefs, spread, neighbours, found.shares, violations, notes, is_novel
+        )
+
+    def next_question(self, answers: Mapping[str, Any]) -> CaseQuestion | None:
+        """What to ask next about a problem, or None when it is time to solve. An answer may be None."""
+        with self.file.reading():
+            return next_question(self.reasoner, self.reasoner.query(answers), answers, len(answers))
 
     def _count(self, k: int | None) -> int:
         if k is not None and k < 1:
@@ -166,9 +197,20 @@ class CaseBase:
             if not keep:
                 return Retained(None, dropped, notes)
             self.file.add([[*map(as_cell, values.values())]], origin, proposed)
+            self._keep_vectors(values)
             if len(self.file) >= 2 * self.file.settings["fitted"]:
                 self.tune(monitor=Monitor())
             return Retained(self.file.ids(slice(-1, None))[0], dropped, notes)
+
+    def _keep_vectors(self, values: Query) -> None:
+        if texts := [str(values[name]) for name in self.reasoner.texts if values[name] is not None]:
+            self._store_vectors(texts, Monitor())
+
+    def _store_vectors(self, texts: list[str], monitor: Monitor) -> None:
+        if (model := self._model) and texts:
+            self.file.add_vectors(
+                texts, (row.tobytes() for row in model.vectors(texts, monitor).astype(STORED))
+            )
 
     def checked(self, given: Mapping[str, Any], force: bool = False) -> dict[str, Value | None]:
         """A whole case, in the order of the columns, if it is fit to be kept."""
@@ -213,9 +255,9 @@ class CaseBase:
         """Change attributes of a case, or its solution. None makes a gap."""
         with self.file.writing():
             old = self[id_]
-            self.file.replace(
-                id_, [*self.checked({**old.values, self.target: old.solution, **changes}, force).values()]
-            )
+            values = self.checked({**old.values, self.target: old.solution, **changes}, force)
+            self.file.replace(id_, [*values.values()])
+            self._keep_vectors(values)
             return self[id_]
 
     def forget(self, *ids: int) -> None:
@@ -238,11 +280,17 @@ class CaseBase:
 
         def refit(rows: Ints) -> Reasoner:
             some = [column.take(rows) for column in columns]
-            fitted, sharpness = fit(some, declared, settings["labels"], True, Monitor())
-            return Reasoner(columns, settings["rules"], _text_of(fitted), sharpness)
+            fitted, sharpness = fit(some, declared, settings["labels"], has_learned, self._model, Monitor())
+            return Reasoner(columns, settings["rules"], _text_of(fitted), sharpness, None, self._model, rows)
 
         has_learned = settings["learn"] and min(settings["fitted"], len(ids)) >= ENOUGH
-        return audit(reasoner, refit if has_learned else None, ids, self._count(k), monitor or Monitor())
+        return audit(
+            reasoner,
+            refit if has_learned or reasoner.texts else None,
+            ids,
+            self._count(k),
+            monitor or Monitor(),
+        )
 
     def tune(
         self,
@@ -251,11 +299,15 @@ class CaseBase:
         learn: bool | None = None,
         k: int | None = None,
         policy: str | None = None,
+        text_model: PathLike | None = None,
+        refusals: float | None = None,
         monitor: Monitor | None = None,
     ) -> None:
         """Change settings, and work out afresh the measures and weights that the rules leave open.
 
         `rules` is a .kb file, whose text takes the place of the base's. Without `learn`, weights are equal.
+        `text_model` compares texts by meaning, and "none" by their words again. `refusals` is the share of
+        descriptions like the base's own that may get "nothing similar".
         """
         monitor, file = monitor or Warner(), self.file
         changes: dict[str, Any] = {
@@ -263,24 +315,57 @@ class CaseBase:
             "learn": learn,
             "k": k if k is None else self._count(k),
             "policy": policy,
+            "refusals": refusals,
         }
+        if refusals is not None and not 0 <= refusals <= 0.5:
+            raise KbshellError(f"The share of refusals lies from 0 to 0.5, which {refusals} does not.")
+        if text_model is not None:
+            changes["text_model"] = [] if text_model == "none" else [*obtain(os.fspath(text_model))]
         with file.writing():
             settings = (
                 DEFAULTS | file.settings | {name: each for name, each in changes.items() if each is not None}
             )
             statements = statements_in(settings["rules"], os.fspath(rules or "<rules>"))
             declared = declared_in(statements, file.columns)
-            fitted, sharpness = fit(file.columns, declared, settings["labels"], settings["learn"], monitor)
+            if text_model is not None or settings["text_model"]:
+                self._embed_texts(settings["text_model"], declared, monitor)
+            fitted, sharpness = fit(
+                file.columns, declared, settings["labels"], settings["learn"], self._model, monitor
+            )
             knowledge = Knowledge(
                 statements, file.columns, {each.name for each in fitted if each.measure == "set"}
             )
             measures = _text_of(fitted)
             file.set(**settings | {"measures": measures, "sharpness": sharpness, "fitted": len(file)})
             _policy(settings["policy"], self.reasoner)
+            file.set(level=self._level(settings["refusals"], monitor))
             for doubt in dict.fromkeys(
                 [*knowledge.checks.doubts(), *knowledge.adaptation.doubts()] if rules else ()
             ):
                 monitor.note(doubt)
+
+    def _embed_texts(self, identity: list[str], declared: Mapping[str, Similarity], monitor: Monitor) -> None:
+        """Store a vector for each text that has none from this model."""
+        before, columns = self.file.settings.get("text_model"), self.file.columns
+        if (before or [""])[-1:] != identity[-1:]:  # the last part is the digest
+            self.file.reset_vectors(keeping=bool(identity))
+        self.file.set(text_model=identity)
+        texts = [each for each in columns[:-1] if is_text(each, declared)]
+        if identity and not texts:
+            raise KbshellError(
+                "A text model needs a column of text. Declare one with `similarity NAME: text.`"
+            )
+        self._store_vectors([str(value) for each in texts for value in each.values], monitor)
+
+    def _level(self, refusals: float | None, monitor: Monitor) -> float:
+        reasoner, model = self.reasoner, self._model
+        if (name := reasoner.described_by) is None:
+            return 0
+        column, target = reasoner.columns[name], reasoner.target
+        refusals = REFUSALS[bool(model)] if refusals is None else refusals
+        return calibrated(
+            lambda rows: Text(column, TextSettings(target, rows, model)), column, target, refusals, monitor
+        )
 
     # As a model, for `predict` and `evaluate`
 
@@ -300,24 +385,29 @@ class CaseBase:
         reasoner = self.reasoner
         read = reasoner.knowledge.adaptation.attributes
         return Table(
-            reasoner.columns[name].series()
+            _as_input(reasoner.columns[name].series(), name in reasoner.texts)
             for name, weight in reasoner.weights.items()
             if weight or name in read
         )
 
     def beliefs(self, inputs: Table) -> Floats:
         """For each row, the belief in each class, or else the one estimate."""
+        return self.judged(inputs)[0]
+
+    def judged(self, inputs: Table) -> tuple[Floats, Bools]:
+        """The beliefs, and the rows to which no case is similar."""
         reasoner, classes, count = self.reasoner, self.classes, self._count(None)
         if not len(reasoner):
             raise KbshellError(f"{self.file.path} has no cases to go by.")
-        outcomes = np.empty((len(inputs), len(classes) or 1))
+        outcomes, refused = np.empty((len(inputs), len(classes) or 1)), np.zeros(len(inputs), bool)
         for row in range(len(inputs)):
             query = inputs.row(row)
-            reused = reasoner.reuse(query, reasoner.retrieve(query, count))
+            found = reasoner.retrieve(query, count)
+            reused, refused[row] = reasoner.reuse(query, found), reasoner.is_novel(query, found)
             # The nudge settles a tie as `solve` does.
             tied = [reused.beliefs.get(each, 0) + 1e-12 * (each == reused.solution) for each in classes]
             outcomes[row] = np.array(tied if classes else [reused.solution], float)
-        return outcomes
+        return outcomes, refused
 
     def predict(self, data: Any, **options: Any) -> Any:
         """The rows of a file or a frame, with the solution and beliefs for each."""
@@ -339,6 +429,19 @@ def _text_of(statements: Sequence[Statement]) -> str:
 def _parts(found: Retrieved, rows: Ints) -> Sequence[dict[str, float]]:
     parts = np.array([found.shares[name] - probe.distances(rows) for name, probe in found.probes.items()])
     return [dict(zip(found.probes, each)) for each in parts.T.tolist()]
+
+
+def _as_input(column: Series, is_text: bool) -> Series:
+    """A text has no values that a table's cells should be among."""
+    return Nominal(column.name, np.full(len(column), MISSING), ()) if is_text else column
+
+
+def _matching_words(reasoner: Reasoner, query: Query, case: Case) -> dict[str, list[str]]:
+    return {
+        name: measure.words.matching(asked, found)
+        for name, measure in reasoner.texts.items()
+        if (asked := query.get(name)) is not None and (found := case.values[name]) is not None
+    }
 
 
 def _violations(reasoner: Reasoner, values: Query) -> list[str]:

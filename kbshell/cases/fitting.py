@@ -7,7 +7,8 @@ from itertools import combinations
 
 import numpy as np
 
-from kbshell.cases.measures import Linear, Measure, measure_for
+from kbshell.cases.embedding import TextModel
+from kbshell.cases.measures import Measure, TextSettings, distances_between, measure_for
 from kbshell.data.growing import GrowingColumn
 from kbshell.data.table import Bools, Floats, Ints
 from kbshell.model import Compound, ListTerm, Similarity, Term
@@ -17,6 +18,7 @@ SHARPNESS = 30.0  # where learning starts
 ENOUGH = 20  # cases to learn anything from
 _MOST_TABLED = 16  # values
 _SAMPLE = 10_000  # cases that weights are learned from
+_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 _STEPS, _QUERIES, _CELLS = 120, 32, 2**20
 
 
@@ -25,6 +27,7 @@ def fit(
     declared: Mapping[str, Similarity],
     labels: Collection[str],
     learn: bool,
+    model: TextModel | None,
     monitor: Monitor,
 ) -> tuple[list[Similarity], float]:
     """A whole statement for each attribute, and the sharpness. `labels` only name a case, so weigh 0."""
@@ -37,7 +40,9 @@ def fit(
         is_label = column.name in labels and column.name not in declared and measure not in ("set", "text")
         statements.append(replace(given, measure=measure, weight=0 if is_label else given.weight))
     sample = np.random.default_rng(0).permutation(len(target.cells))[:_SAMPLE]
-    measures = [measure_for(column.take(sample), each) for column, each in zip(attributes, statements)]
+    # Words go by rarity alone here: taught by these same cases, they would seem to tell more than they do.
+    text = TextSettings(model=model)
+    measures = [measure_for(column.take(sample), each, text) for column, each in zip(attributes, statements)]
     weights = np.array([1 if each.weight is None else each.weight for each in statements], float)
     free = np.array([each.weight is None for each in statements])
     sharpness = SHARPNESS
@@ -50,6 +55,11 @@ def fit(
     ], _rounded(sharpness)
 
 
+def is_text(column: GrowingColumn, declared: Mapping[str, Similarity]) -> bool:
+    given = declared.get(column.name)
+    return ((given and given.measure) or _default(column, None)) == "text"
+
+
 def _rounded(number: float, digits: int = 2) -> float:
     return float(f"{number:.{digits}g}")
 
@@ -58,7 +68,9 @@ def _default(column: GrowingColumn, target: GrowingColumn | None) -> Term:
     if column.numeric:
         return Compound("linear", (_span(column.cells[~np.isnan(column.cells)]),))
     texts = [str(value) for value in column.values[:1000]]
-    if sum(len(text.split()) for text in texts) >= 3 * len(texts) > len(column.cells[:1000]):
+    # Scripts that put no spaces between words have about two letters to a word.
+    words = sum(len(text.split()) + len(_UNSPACED.findall(text)) / 2 for text in texts)
+    if words >= 3 * len(texts) and (len(texts) > _MOST_TABLED or 3 * len(texts) > len(column.cells)):
         return "set" if _are_lists(texts, 2) else "text"
     if _are_lists(texts, 5):
         return "set"
@@ -130,7 +142,7 @@ def _learned(
 def _slopes(measures: list[Measure], rows: Ints, scales: Floats, target: GrowingColumn) -> Floats:
     """How the error grows with the logarithm of each scale, as the first rows are solved from the rest."""
     queries = rows[:_QUERIES]
-    apart = np.stack([_pairwise(measure, queries, rows) for measure in measures])
+    apart = np.stack([distances_between(measure, queries, rows) for measure in measures])
     distances = np.tensordot(scales, apart, 1)
     np.fill_diagonal(distances, np.inf)
     votes = np.exp(distances.min(axis=1, keepdims=True) - distances)
@@ -144,18 +156,3 @@ def _slopes(measures: list[Measure], rows: Ints, scales: Floats, target: Growing
         right = (votes * (solutions == truths)).sum(axis=1, keepdims=True)
         pulls = votes * ((solutions == truths) - right) / (right + 0.05)
     return scales * np.tensordot(apart, pulls, 2) / len(queries)  # type: ignore[no-any-return]
-
-
-def _pairwise(measure: Measure, queries: Ints, rows: Ints) -> Floats:
-    """One attribute's distance from each query to each row. A gap in a query counts for nothing."""
-    column = measure.column
-    asked = column.cells[queries]
-    if isinstance(measure, Linear):
-        distances = np.fmin(np.abs(asked[:, None] - column.cells[rows]) / measure.span, 1)
-        distances[np.isnan(asked)] = 0
-        return distances  # type: ignore[no-any-return]
-    codes, places = np.unique(asked, return_inverse=True)
-    each = [
-        measure.probe(column.values[code], 1).distances(rows) if code >= 0 else 0.0 * rows for code in codes
-    ]
-    return np.array(each)[places]

@@ -5,17 +5,19 @@ from abc import ABC, abstractmethod
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from kbshell.cases.embedding import TextModel
 from kbshell.cases.retrieval import NumberProbe, ValueProbe
 from kbshell.data.growing import GrowingColumn
-from kbshell.data.table import Floats
+from kbshell.data.table import Floats, Ints
 from kbshell.errors import LanguageError, option
 from kbshell.model import Compound, ListTerm, Similarity, Term, Value, as_number
 
 FORMS = "equal, ordered(low, high), taxonomy(fruit(apple, pear), leek), table([a, b, 0.5]), set or text"
+WORDS_SHARE = 0.2  # of the similarity of two texts, where a model gives the rest
 
 
 class Linear:
@@ -60,31 +62,69 @@ class Listed(OfValues):
 
 
 class Overlap(OfValues):
-    """Jaccard's index: the share of their pieces that two values have in common, counted by `size`."""
+    """Jaccard's index: the share of their items that two values have in common."""
 
-    def __init__(
-        self, column: GrowingColumn, pieces: Callable[[Value], set[str]], size: Callable[[str], int]
-    ) -> None:
+    def __init__(self, column: GrowingColumn) -> None:
         super().__init__(column)
-        self.pieces, self.size = pieces, size
-        self._holders: dict[str, array[int]] = defaultdict(lambda: array("q"))  # the codes with each piece
+        self._holders: dict[str, array[int]] = defaultdict(lambda: array("q"))  # the codes with each item
         self._sizes = np.zeros(0)
 
     def fill(self, alike: Floats, value: Value) -> None:
         self._index_new_values()
-        pieces, common = self.pieces(value), np.zeros(len(self._sizes))
-        for piece in pieces & self._holders.keys():
-            common[np.array(self._holders[piece])] += self.size(piece)
-        alike[:-1] = common / np.maximum(self._sizes + sum(map(self.size, pieces)) - common, 1)
+        asked, common = items(value), np.zeros(len(self._sizes))
+        for item in asked & self._holders.keys():
+            common[np.array(self._holders[item])] += 1
+        alike[:-1] = common / np.maximum(self._sizes + len(asked) - common, 1)
 
     def _index_new_values(self) -> None:
-        sizes = []
-        for code in range(len(self._sizes), len(self.column.values)):
-            pieces = self.pieces(self.column.values[code])
-            sizes.append(sum(map(self.size, pieces)))
-            for piece in pieces:
-                self._holders[piece].append(code)
-        self._sizes = np.append(self._sizes, sizes)
+        new = [*map(items, self.column.values[len(self._sizes) :])]
+        for code, held in enumerate(new, len(self._sizes)):
+            for item in held:
+                self._holders[item].append(code)
+        self._sizes = np.append(self._sizes, [*map(len, new)])
+
+
+class TextSettings(NamedTuple):
+    """What a measure of text goes by besides its own column."""
+
+    target: GrowingColumn | None = None  # the solutions, which show what a word tells
+    taught: Ints | None = None  # the rows to learn that from, if not all
+    model: TextModel | None = None
+
+
+class Text(OfValues):
+    """Texts by their words or, with a model, mostly by their meaning."""
+
+    def __init__(self, column: GrowingColumn, settings: TextSettings) -> None:
+        from kbshell.cases.words import Words  # only text needs scipy, which is slow to import
+
+        super().__init__(column)
+        self.words, self.model = Words(column, settings.target, settings.taught), settings.model
+        self._meanings: Floats = np.zeros((0, 0))
+
+    def fill(self, alike: Floats, value: Value) -> None:
+        words = self.words.similarities(value)
+        if self.model and len(words):
+            words = _mixed(words, self._vectors(self.model) @ self.model.vectors([str(value)])[0])
+        np.minimum(words, 1, out=alike[:-1])
+
+    def between(self, some: Ints, others: Ints) -> Floats:
+        """The similarity of each of some values to each of some others, by their codes."""
+        words = self.words.between(some, others)
+        if self.model and words.size:
+            vectors = self._vectors(self.model)
+            return _mixed(words, vectors[some] @ vectors[others].T)
+        return words
+
+    def _vectors(self, model: TextModel) -> Floats:
+        if new := self.column.values[len(self._meanings) :]:
+            vectors = model.vectors([*map(str, new)])
+            self._meanings = np.vstack([self._meanings, vectors]) if len(self._meanings) else vectors
+        return self._meanings
+
+
+def _mixed(words: Floats, meanings: Floats) -> Floats:
+    return WORDS_SHARE * words + (1 - WORDS_SHARE) * np.maximum(meanings, 0)
 
 
 Measure: TypeAlias = Linear | OfValues
@@ -94,17 +134,24 @@ def items(value: Value) -> set[str]:
     return {item.strip() for item in re.split("[,;|]", str(value).casefold())} - {""}
 
 
-def stems(value: Value) -> set[str]:
-    """The first five letters of each word, which is stemming enough in many languages."""
-    return {word[:5] if word.isalpha() else word for word in re.findall(r"\w+", str(value).casefold())}
+def distances_between(measure: Measure, queries: Ints, rows: Ints) -> Floats:
+    """One attribute's distance from each query to each row. A gap in a query counts for nothing."""
+    column = measure.column
+    asked, cells = column.cells[queries], column.cells[rows]
+    if isinstance(measure, Linear):
+        distances = np.fmin(np.abs(asked[:, None] - cells) / measure.span, 1)
+        distances[np.isnan(asked)] = 0
+        return distances  # type: ignore[no-any-return]
+    if isinstance(measure, Text) and column.values:
+        return (1 - measure.between(asked, cells) * (cells >= 0)) * (asked >= 0)[:, None]
+    codes, places = np.unique(asked, return_inverse=True)
+    each = [
+        measure.probe(column.values[code], 1).distances(rows) if code >= 0 else 0.0 * rows for code in codes
+    ]
+    return np.array(each)[places]
 
 
-def _heft(stem: str) -> int:
-    """Short words, such as "is" and "the", say little. A short code, such as "E4", says much."""
-    return len(stem) ** 2 if stem.isalpha() else 25
-
-
-def measure_for(column: GrowingColumn, statement: Similarity) -> Measure:
+def measure_for(column: GrowingColumn, statement: Similarity, text: TextSettings) -> Measure:
     """The measure that a statement declares."""
     match statement.measure, column.numeric:
         case Compound("linear", (int(span) | float(span),)), True if span > 0:
@@ -113,8 +160,10 @@ def measure_for(column: GrowingColumn, statement: Similarity) -> Measure:
             return Linear(column, 1e-100)
         case "equal", False:
             return Listed(column, lambda value: {})
-        case "set" | "text" as kind, False:
-            return Overlap(column, items, lambda item: 1) if kind == "set" else Overlap(column, stems, _heft)
+        case "set", False:
+            return Overlap(column)
+        case "text", False:
+            return Text(column, text)
         case Compound("ordered", grades), False if len(grades) > 1 and all(map(_is_value, grades)):
             return Listed(column, _ordered(grades))
         case Compound("taxonomy", branches), False:

@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kbshell.cases.embedding import TextModel
 from kbshell.cases.knowledge import KINDS, TRUTHS, Knowledge, Query, statements_in
-from kbshell.cases.measures import Listed, measure_for, named_values
+from kbshell.cases.measures import Listed, Text, TextSettings, measure_for, named_values
+from kbshell.cases.novelty import familiarity
 from kbshell.cases.retrieval import EVERY, Probe, nearest
 from kbshell.data.growing import GrowingColumn
 from kbshell.data.table import Bools, Floats, Ints
@@ -15,6 +17,7 @@ from kbshell.errors import KbshellError, LanguageError, did_you_mean, listing
 from kbshell.model import Similarity, Statement, Symbol, Value, as_date, as_value
 
 GAPS = ("", "?", "unknown", "null")
+DESCRIPTION_SHARE = 0.33  # of a query's weight, from which a strange description leaves no case similar
 DOUBT = 0.3  # the weight, beside the nearest case's 1, of a vote for every solution alike
 
 
@@ -37,7 +40,7 @@ class Reused(NamedTuple):
 
 def declared_in(statements: Sequence[Statement], columns: Sequence[GrowingColumn]) -> dict[str, Similarity]:
     """The `similarity` statements by attribute."""
-    names, declared = [column.name for column in columns[:-1]], dict[str, Similarity]()
+    names, declared = dict.fromkeys(column.name for column in columns[:-1]), dict[str, Similarity]()
     for each in statements:
         if isinstance(each, Similarity):
             if each.name not in names:
@@ -53,14 +56,27 @@ def declared_in(statements: Sequence[Statement], columns: Sequence[GrowingColumn
 class Reasoner:
     """It reads the columns as they are at each query, so new cases count at once."""
 
-    def __init__(self, columns: Sequence[GrowingColumn], rules: str, measures: str, sharpness: float) -> None:
+    def __init__(
+        self,
+        columns: Sequence[GrowingColumn],
+        rules: str,
+        measures: str,
+        sharpness: float,
+        level: float | None = None,
+        model: TextModel | None = None,
+        taught: Ints | None = None,
+    ) -> None:
+        """Below the familiarity `level`, a description is like no case. The rest is as in TextSettings."""
         self.columns, self.target = {column.name: column for column in columns}, columns[-1]
-        self.sharpness = sharpness
+        self.sharpness, self.level, text = sharpness, level, TextSettings(columns[-1], taught, model)
         self.statements = declared_in(statements_in(measures, "<measures>"), columns)
         self.measures = {
-            name: measure_for(self.columns[name], each) for name, each in self.statements.items()
+            name: measure_for(self.columns[name], each, text) for name, each in self.statements.items()
         }
         self.weights = {name: each.weight or 0 for name, each in self.statements.items()}
+        self.texts = {name: each for name, each in self.measures.items() if isinstance(each, Text)}
+        weighty = (name for name in self.texts if self.weights[name])
+        self.described_by = max(weighty, key=self.weights.__getitem__, default=None)  # the main text
         sets = {name for name, each in self.statements.items() if each.measure == "set"}
         self.knowledge = Knowledge(statements_in(rules, "<rules>"), columns, sets)
 
@@ -82,6 +98,8 @@ class Reasoner:
             return raw
         if isinstance(raw, str) and raw.strip().casefold() in GAPS:
             return None
+        if isinstance(raw, str) and name in self.texts:
+            return " ".join(raw.split())
         if isinstance(raw, (list, tuple, set)) and not column.numeric:
             raw = "; ".join(sorted(map(str, raw))) or "none"
         if isinstance(raw, Mapping):
@@ -152,17 +170,29 @@ class Reasoner:
         cells = self.target.cells[rows].tolist()
         return cells if self.target.numeric else [self.target.values[code] for code in cells]
 
+    def is_novel(self, query: Query, found: Retrieved) -> bool:
+        """Whether the query rests on a description that is like that of no case."""
+        name = self.described_by or ""
+        share = found.shares.get(name, 0)
+        if self.level is None or share < DESCRIPTION_SHARE or query[name] in self.columns[name].codes:
+            return False
+        alike = 1 - found.probes[name].distances(EVERY) / share
+        return familiarity(self.texts[name], alike, self.target, self.level) < self.level
+
+    def votes(self, found: Retrieved) -> Floats:
+        """The nearest case has 1. Full matches leave other cases no say."""
+        best = found.similarities[0]
+        asked = sum(self.weights[name] for name in found.shares) / (sum(self.weights.values()) or 1)
+        votes: Floats = np.exp(self.sharpness * asked * (found.similarities - best))
+        return votes * (found.similarities == 1) if best == 1 else votes
+
     def reuse(self, query: Query, found: Retrieved, adapt: bool = True) -> Reused:
-        """A weighted vote, or mean, of the adapted solutions. Full matches leave other cases no say."""
+        """A weighted vote, or mean, of the adapted solutions."""
         if not len(found.rows):
             return Reused(None, {}, None, [], np.zeros(0))
-        solutions, best = self.solutions(found.rows), found.similarities[0]
+        solutions, votes = self.solutions(found.rows), self.votes(found)
         if adapt:
             solutions = self.knowledge.adapted(query, found.rows, solutions)
-        asked = sum(self.weights[name] for name in found.shares) / (sum(self.weights.values()) or 1)
-        votes = np.exp(self.sharpness * asked * (found.similarities - best))
-        if best == 1:
-            votes *= found.similarities == 1
         shares = votes / votes.sum()
         if self.target.numeric:
             mean = float(shares @ solutions)

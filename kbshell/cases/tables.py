@@ -1,7 +1,6 @@
 """Tables into a case base, and out of it. Importing this loads polars, which solving does without."""
 
 import os
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -24,7 +23,7 @@ from kbshell.errors import KbshellError, counted, listing, option
 from kbshell.files import PathLike
 from kbshell.language.parser import collector_paused
 from kbshell.learning.screening import is_identifier
-from kbshell.model import Symbol
+from kbshell.model import Domain, Kind, Subtype, Symbol
 from kbshell.progress import Monitor, Warner
 
 HISTORY = {name: f"case.{name}" for name in ("id", "time", "origin", "proposed", "edited")}  # with headers
@@ -38,14 +37,23 @@ def import_cases(
     *,
     origin: str | None = None,
     widen: bool = False,
+    rules: PathLike | None = None,
+    learn: bool | None = None,
+    k: int | None = None,
+    policy: str | None = None,
+    text_model: PathLike | None = None,
+    refusals: float | None = None,
     options: ReadOptions = AS_FOUND,
     monitor: Monitor | None = None,
-    **settings: Any,
 ) -> CaseBase:
     """Add a table's rows to the base at `path`, which is made if need be. If it fails, nothing has changed.
 
     The solution is `target`, by default the last column. With `widen`, columns that the base lacks become
-    attributes. Further keywords are those of `CaseBase.tune`.
+    attributes. The keywords from `rules` to `refusals` are those of `CaseBase.tune`.
+
+    >>> with kbshell.import_cases("loans.csv", "loans.cases") as cases:
+    ...     cases.solve({"income": "low", "account": "low"}).solution
+    'refuse'
     """
     monitor, is_new = monitor or Warner(), not os.path.exists(os.path.expanduser(path))
     base = CaseBase(path, create=True)
@@ -67,16 +75,25 @@ def import_cases(
         with file.writing(), collector_paused():
             if _header(file) not in (known, header):
                 raise KbshellError(f"Another program has just given {path} other columns.")
-            if added := [each for each in header if each not in _header(file)]:
+            old = {column.name for column in file.columns}
+            if added := [(name, type_) for name, type_ in header if name not in old]:
                 file.widen(added) if file.columns else file.lay_out(header)
-                new = (each for each in attributes if each.name in dict(added))
+                new = (each for each in attributes if each.name not in old)
                 labels = [each.name for each in new if is_identifier(each, len(attributes) == 1)]
                 file.set(labels=[*file.settings.get("labels", ()), *labels])
             before = len(file)
             file.add(
                 rows, origin or (os.path.basename(data) if is_path(data) and data != "-" else "imported")
             )
-            base.tune(monitor=monitor, **settings)
+            base.tune(
+                rules,
+                learn=learn,
+                k=k,
+                policy=policy,
+                text_model=text_model,
+                refusals=refusals,
+                monitor=monitor,
+            )
             _report(base, before, monitor)
             if monitor.interrupted:
                 raise KeyboardInterrupt
@@ -126,6 +143,10 @@ def _fitting(
     if target is not None and not find_header(target, [base.target]):
         raise KbshellError(f"The solution of {base.file.path} is `{base.target}`, not `{target}`.")
     symbols = [Symbol(each.name, KINDS[each.type], each.values) for each in base.file.columns]
+    texts = base.reasoner.texts
+    for symbol in symbols[:-1]:
+        if symbol.name in texts:  # a new text is its own value, however like an old one
+            symbol.values, symbol.domain = [], Domain(Kind.ONE_OF, subtype=Subtype.TEXT)
     sheet = joined(sheets(data, options, monitor))
     matcher = Matcher([], symbols[-1], {}, options, monitor, spare=symbols[:-1])
     inputs, solutions = matcher.match(sheet)

@@ -22,12 +22,12 @@ from kbshell.files import PathLike, application_id, is_read_only
 from kbshell.model import Value
 
 APPLICATION = b"kbCB"  # SQLite's application id
-VERSION = 1
+VERSION = 2  # which adds the table `vectors`. A base with no text model has none, and stays at 1
 PATIENCE = 120  # seconds to wait for another writer
 SNAPSHOT_LAG = 2000  # rows
 SCHEMA = (
     f"PRAGMA application_id = {int.from_bytes(APPLICATION)}",
-    f"PRAGMA user_version = {VERSION}",
+    "PRAGMA user_version = 1",
     "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
     """CREATE TABLE cases (id INTEGER PRIMARY KEY AUTOINCREMENT, cells TEXT NOT NULL, time TEXT NOT NULL,
        origin TEXT NOT NULL, proposed TEXT, edited TEXT, tried INTEGER DEFAULT 0, won INTEGER DEFAULT 0)""",
@@ -245,12 +245,33 @@ class CaseFile:
         self._db.executemany("DELETE FROM cases WHERE id = ?", [[int(id_)] for id_ in ids])
         self._keep(kept)
 
+    def vectors(self, texts: Sequence[str]) -> dict[str, bytes]:
+        """What the base's text model made of those of these texts that cases have."""
+        with self.reading():
+            query = (
+                "SELECT text, vector FROM json_each(?) AS wanted CROSS JOIN vectors ON text = wanted.value"
+            )
+            return dict(self._db.execute(query, [_to_json(texts)]))
+
+    def add_vectors(self, texts: Sequence[str], vectors: Iterable[bytes]) -> None:
+        self._db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", zip(texts, vectors))
+
+    def reset_vectors(self, keeping: bool) -> None:
+        """Drop them all, and make room for others if `keeping`."""
+        self._db.execute("DROP TABLE IF EXISTS vectors")
+        self._db.execute(f"PRAGMA user_version = {VERSION if keeping else 1}")
+        if keeping:
+            self._db.execute("CREATE TABLE vectors (text TEXT PRIMARY KEY, vector BLOB NOT NULL)")
+
     def score(self, id_: int, won: bool) -> None:
         self._db.execute("UPDATE cases SET tried = tried + 1, won = won + ? WHERE id = ?", [int(won), id_])
 
     def _keep(self, rows: Ints) -> None:
         """A new edition tells other processes that their columns need more than new rows."""
         self._ids, *self.columns = (column.take(rows) for column in [self._ids, *self.columns])
+        if self.settings.get("text_model"):  # a text that is forgotten leaves with its vector
+            kept = _to_json([str(value) for column in self.columns for value in column.values])
+            self._db.execute("DELETE FROM vectors WHERE text NOT IN (SELECT value FROM json_each(?))", [kept])
         self.set(edition=self.settings["edition"] + 1)
         self._save_snapshot()
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple, Protocol, TypeAlias, TypeGuard, cast
+from typing import NamedTuple, Protocol, TypeAlias, TypeGuard, cast, runtime_checkable
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from kbshell.engine import Evaluation, Scores
 from kbshell.engine.arrays import TIE
 from kbshell.errors import KbshellError
 from kbshell.language.lowering import lowered
-from kbshell.model import Ask, Domain, Goal, Kind, Size, Symbol, Theory, Value
+from kbshell.model import Ask, Domain, Goal, Kind, Size, Subtype, Symbol, Theory, Value
 from kbshell.scoring import remarks
 from kbshell.scoring.reasons import REASONS, explainer_for, reasons_for
 from kbshell.scoring.risk import risk_network
@@ -40,6 +40,12 @@ class BlackBox(Protocol):
 
     def beliefs(self, inputs: Table) -> Floats:
         """For each row, the probability of each class, or its number."""
+
+
+@runtime_checkable
+class Abstaining(Protocol):
+    def judged(self, inputs: Table) -> tuple[Floats, Bools]:
+        """Its beliefs, and the rows that it declines to decide."""
 
 
 Scorable: TypeAlias = Base | BlackBox
@@ -211,7 +217,7 @@ class BlackBoxScorer:
         if goal not in (None, model.target):
             raise KbshellError(f"This model predicts `{model.target}`, not `{goal}`.")
         target = Goal(model.target, Domain(Kind.ONE_OF if model.classes else Kind.NUMBER, model.classes))
-        vocabulary = Theory((*(Ask(each.name, each.domain) for each in model.columns), target)).vocabulary
+        vocabulary = Theory((*map(_asking_for, model.columns), target)).vocabulary
         self.model = model
         *self.inputs, self.goal = vocabulary.values()
         self.mappings = amended({}, vocabulary, options)
@@ -221,9 +227,15 @@ class BlackBoxScorer:
 
     def score(self, inputs: Table) -> Scores:
         classes = self.model.classes
-        beliefs = self.model.beliefs(inputs) if len(inputs) else np.zeros((0, len(classes) or 1))
+        beliefs, refused = np.zeros((0, len(classes) or 1)), np.zeros(len(inputs), bool)
+        if isinstance(self.model, Abstaining):
+            beliefs, refused = self.model.judged(inputs)
+        elif len(inputs):
+            beliefs = self.model.beliefs(inputs)
+        if not classes:
+            beliefs = np.where(refused[:, None], np.nan, beliefs)
         leaders = (beliefs >= beliefs.max(axis=1, keepdims=True) - TIE).sum(axis=1)
-        decisions = np.where(leaders == 1, beliefs.argmax(axis=1), -1)  # a tie is no decision
+        decisions = np.where((leaders == 1) & ~refused, beliefs.argmax(axis=1), -1)  # a tie is no decision
         return Scores(classes, beliefs, decisions, np.zeros(len(inputs), bool))
 
     def outcomes(self, inputs: Table, explain: bool = False, advise: bool = False) -> Outcomes:
@@ -233,6 +245,11 @@ class BlackBoxScorer:
 
     def bounds(self, inputs: Table) -> list[Floats]:
         return []
+
+
+def _asking_for(column: Series) -> Ask:
+    is_text = isinstance(column, Nominal) and not column.values
+    return Ask(column.name, Domain(Kind.ONE_OF, subtype=Subtype.TEXT) if is_text else column.domain)
 
 
 Scorer: TypeAlias = RuleScorer | BlackBoxScorer

@@ -3,11 +3,12 @@
 import math
 import shutil
 import sys
+import textwrap
 from collections.abc import Container
 from typing import Any
 
 from kbshell.cases.auditing import Audit
-from kbshell.cases.casebase import CaseBase, Proposal, Retained
+from kbshell.cases.casebase import CaseBase, Neighbour, Proposal, Retained
 from kbshell.cases.precedents import precedents
 from kbshell.consultation.consultation import Consultation
 from kbshell.consultation.wording import answer_text, belief_text
@@ -16,6 +17,7 @@ from kbshell.errors import counted, listing
 from kbshell.shell.screen import Screen, Styled
 
 MOST_FINDINGS = 20  # of a kind
+SHOWN_TEXTS = 3
 _LONGEST = 28
 
 
@@ -40,18 +42,39 @@ def headline(target: str, proposal: Proposal) -> list[object]:
     return [Styled(f"{target} = {estimate(proposal.solution)}", "heading"), sureness]
 
 
-def show_proposal(screen: Screen, target: str, proposal: Proposal) -> None:
+def show_proposal(screen: Screen, target: str, proposal: Proposal, brief: bool = False) -> None:
+    """`brief` leaves out the tables of votes and parts, where the cases have texts to show instead."""
     for note in proposal.notes:
         screen.note(note)
+    if proposal.nothing_similar:
+        screen.say(Styled("Nothing similar.", "heading"), " No past case is near enough to go by.")
+        _show_texts(screen, [each for each in proposal.neighbours if any(each.words.values())])
+        return
     if proposal.solution is None:
         screen.say("There is no case to go by.")
         return
     screen.say(*headline(target, proposal))
     _show_violations(screen, proposal)
-    screen.say()
-    show_neighbours(screen, target, proposal)
-    screen.say()
-    _show_parts(screen, proposal)
+    has_texts = any(each.words for each in proposal.neighbours)
+    if not (brief and has_texts):
+        screen.say()
+        show_neighbours(screen, target, proposal, 5 if brief else None)
+    if not brief and (len(proposal.weights) > 1 or not has_texts):
+        screen.say()
+        _show_parts(screen, proposal)
+    _show_texts(screen, proposal.neighbours)
+
+
+def _show_texts(screen: Screen, neighbours: list[Neighbour]) -> None:
+    """What the nearest cases say, with the words that matched."""
+    for each in [each for each in neighbours if each.words][:SHOWN_TEXTS]:
+        screen.say()
+        heading = f"case {each.case.id}: {answer_text(each.case.solution)}"
+        screen.say(Styled(heading, "heading"), Styled(f"  similarity {each.similarity:.2f}", "dim"))
+        for name, words in each.words.items():
+            screen.say("  ", textwrap.shorten(str(each.case.values[name]), 300, placeholder=" …"))
+            if words:
+                screen.say(Styled("  matched: ", "dim"), Styled(listing(words), "accent"))
 
 
 def _show_parts(screen: Screen, proposal: Proposal) -> None:

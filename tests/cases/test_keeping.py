@@ -134,7 +134,7 @@ def test_foreign_newer_and_damaged_files_are_named_and_left_alone(make, cli):
     Path("text").write_text("x,s\n1,a\n" * 50)
     Path("newer").write_bytes(whole)
     Path("cut").write_bytes(whole[:5000])
-    for name, statement in (("other", "CREATE TABLE t (a)"), ("newer", "PRAGMA user_version = 2")):
+    for name, statement in (("other", "CREATE TABLE t (a)"), ("newer", "PRAGMA user_version = 3")):
         with closing(sqlite3.connect(name)) as database:
             database.execute(statement)
     messages = {

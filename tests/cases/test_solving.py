@@ -84,12 +84,6 @@ def test_retrieval_equals_a_plain_scan(make, size):
         ("taxonomy(fruit(lime, pear), leek)", ["lime", "leek"], "fruit", [2 / 3, 0]),
         ("table([a, b, 0.7], [c, a, 0.2], [a, c, 0.4], [d, a, 0.1])", [*"abcde"], "a", [1, 0.7, 0.4, 0.1, 0]),
         ("set", ["x; y", "y; z; w", "w", None], ["y", "x"], [1, 0.25, 0, 0]),
-        (
-            "text",
-            ["Printer jams often", "the screen is dark"],
-            "printers: jams!",
-            [(25 + 16) / (25 + 16 + 25), 0],
-        ),
     ],
 )
 def test_each_measure(make, measure, cells, asked, expected):

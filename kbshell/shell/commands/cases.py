@@ -1,7 +1,6 @@
 """`kbshell cases`: build a case base, solve with it, and keep it in order."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,7 +23,7 @@ from kbshell.shell.outputs import FileKind, Output, head_of
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
-    from kbshell.cases.casebase import CaseBase, Proposal
+    from kbshell.cases.casebase import CaseBase
 
 MOST_LISTED = 1000
 
@@ -48,7 +47,18 @@ policy_option = click.option(
 def tuning_options(command: Callback) -> Callback:
     rules = click.option("--rules", metavar="FILE", help="Measures, adaptation rules and constraints.")
     learn = click.option("--learn/--no-learn", default=None, help="Learn weights, or leave them equal.")
-    return with_all([rules, learn, k_option, policy_option], command)
+    model = click.option(
+        "--text-model",
+        metavar="NAME",
+        help="Compare texts by meaning: a model on the Hugging Face hub, a folder, or none.",
+    )
+    refusals = click.option(
+        "--refusals",
+        type=click.FloatRange(0, 0.5),
+        metavar="SHARE",
+        help="The share of usual descriptions that may get `nothing similar`.",
+    )
+    return with_all([rules, learn, k_option, policy_option, model, refusals], command)
 
 
 @click.group("cases", cls=Group)
@@ -126,6 +136,7 @@ def solve(
 
     Example: kbshell cases solve bikes.cases --set kind=road --set year=2021 --where "price < 900"
     """
+    from kbshell.shell.case_dialogue import verdict
     from kbshell.shell.proposals import show_proposal, show_retained
 
     if revise + confirm + (correct is not None) > 1:
@@ -136,7 +147,7 @@ def solve(
     if revise or not as_json:
         show_proposal(screen, base.target, proposal)
     if revise:
-        confirm, correct = _revised(session, base, proposal, keeping["force"])
+        confirm, correct = verdict(session.keyboard, base, proposal, keeping["force"])
     screen.aside = False
     if confirm or correct is not None:
         origin = keeping.pop("origin") or ("confirmed" if confirm else "corrected")
@@ -146,29 +157,38 @@ def solve(
         screen.json(proposal.to_data() | ({"retained": retained} if retained else {}))
 
 
-def _revised(
-    session: Session, base: "CaseBase", proposal: "Proposal", force: bool
-) -> tuple[bool, str | None]:
-    """Whether the user confirms the proposal, or else their correction, if any."""
-    from kbshell.consultation.typed import unquoted
+@command.command("consult")
+@base_argument
+@set_option
+@k_option
+@where_option
+@origin_option
+@pass_session
+def consult(
+    session: Session,
+    base: "CaseBase",
+    settings: tuple[str, ...],
+    k: int | None,
+    where: str | None,
+    origin: str | None,
+) -> None:
+    """Describe a problem, answer a few questions, see what past cases propose, and keep the outcome.
 
-    values, keyboard, target = [str(value) for value in base.classes], session.keyboard, base.target
+    Example: kbshell cases consult tickets.cases
+    """
+    from kbshell.shell.case_dialogue import interview, verdict
+    from kbshell.shell.proposals import show_proposal, show_retained
 
-    def confirms(line: str) -> bool:
-        return line.casefold() == "ok" and line not in values
-
-    def checked(line: str) -> Any:
-        solution = proposal.solution if confirms(line) else unquoted(line)
-        return line and base.checked({**proposal.query, target: solution}, force)[target]
-
+    answers = interview(session.keyboard, base, _given(base, settings))
+    proposal = base.solve(answers, k, where)
     session.screen.say()
-    session.screen.say(f"Type `ok` to confirm, the right {target} to correct, or Enter to keep nothing.")
-    with suppress(EOFError):
-        while line := keyboard.ask("> ", ["ok", *values], checked):
-            doubt = next(base.reasoner.doubts({target: checked(line)}), None)
-            if not (doubt and keyboard.interactive) or keyboard.confirm(f"{doubt} Keep it as typed?"):
-                return confirms(line), None if confirms(line) else unquoted(line)
-    return False, None
+    show_proposal(session.screen, base.target, proposal, brief=True)
+    confirm, correct = verdict(session.keyboard, base, proposal)
+    if confirm or correct is not None:
+        origin = origin or ("confirmed" if confirm else "corrected")
+        show_retained(session.screen, base.retain(proposal, correct, origin=origin), proposal.notes)
+    else:
+        session.screen.note("Nothing was kept.")
 
 
 def _given(base: "CaseBase", settings: Sequence[str], answers_file: str | None = None) -> dict[str, Any]:

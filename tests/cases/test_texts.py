@@ -1,0 +1,164 @@
+"""Cases that are described in words."""
+
+import random
+import shutil
+import sqlite3
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import kbshell
+from kbshell.cases import embedding
+from kbshell.progress import Monitor
+
+MODEL = "Xenova/all-MiniLM-L6-v2"
+
+
+@pytest.fixture
+def tickets(make, examples):
+    return make(examples / "tickets.csv", learn=True)
+
+
+@pytest.mark.filterwarnings("error")  # a new sentence is no unknown value
+@pytest.mark.parametrize(
+    ("problem", "fix"),
+    [
+        ("I would like to know whether there is something wrong with my VPN password", "reset VPN password"),
+        ("the papper is stuk", "clean the rollers"),
+        ("BATTERIES: swollen!", "replace the battery"),
+        ("asdf qwerty zxcv", None),
+        ("what is for lunch today", None),
+        ("?!", None),
+    ],
+)
+def test_what_matters_in_a_description_decides(tickets, problem, fix):
+    proposal = tickets.solve({"problem": problem})
+    assert (proposal.solution, proposal.nothing_similar, proposal.notes) == (fix, fix is None, [])
+    assert (
+        tickets.predict({"problem": [problem], "device": [None], "location": [None]})["prediction"][0] == fix
+    )
+
+
+@pytest.mark.parametrize(
+    ("texts", "asked"),
+    [
+        (["Tiskárna netiskne žádné stránky", "Zapomněl jsem své heslo"], "nefunguje tiskarny"),
+        (["打印机卡纸了无法打印", "我忘记了登录密码"], "打印机又卡纸"),
+        (["प्रिंटर में कागज़ फंस गया है", "मैं अपना पासवर्ड भूल गया"], "कागज़ प्रिंटर"),
+    ],
+)
+def test_any_script(make, texts, asked):
+    assert make({"text": texts, "fix": ["printer", "password"]}).solve({"text": asked}).solution == "printer"
+
+
+def test_the_words_that_matched_are_shown_as_the_case_spells_them(tickets):
+    nearest = tickets.solve({"problem": "please, my vpn pasword"}).neighbours[0]
+    assert set(nearest.words["problem"]) == {"VPN", "password"}
+
+
+def test_a_retained_text_counts_at_once_and_as_it_does_after_reopening(tickets):
+    assert tickets.solve({"problem": "webcam upside down"}).nothing_similar
+    tickets.retain({"problem": "The webcam picture is upside down", "fix": "update the driver"})
+    with kbshell.CaseBase(tickets) as again:
+        found = [each.solve({"problem": "webcam upside down"}) for each in (tickets, again)]
+    assert found[0].solution == "update the driver"
+    assert found[0].beliefs == pytest.approx(found[1].beliefs)
+
+
+def test_text_mixes_with_filters_and_adaptation(make, examples):
+    base = make(
+        examples / "tickets.csv",
+        "if query.device = phone and case.fix = 'replace the battery' then fix = swap.",
+        learn=True,
+    )
+    assert base.solve({"problem": "battery runs flat", "device": "phone"}).solution == "swap"
+    assert (
+        base.solve({"problem": "screen flickers"}, where="device = desktop").solution
+        == "replace monitor lead"
+    )
+
+
+def topics(count, seed, first=0):
+    """Texts of two of their topic's eight words, among words that any text may have."""
+    draw, spell = random.Random(seed), random.Random(0)
+    words = ["".join(spell.choices("abcdefghijklmnopqrstuvwxyz", k=6)) for _ in range(900)]
+    kinds = [first + draw.randrange(20) for _ in range(count)]
+    texts = [" ".join(draw.sample(words[8 * kind :][:8], 2) + draw.sample(words[400:], 9)) for kind in kinds]
+    return pl.DataFrame({"text": texts, "topic": [f"t{kind}" for kind in kinds]})
+
+
+def test_the_level_refuses_the_share_that_was_asked_for(make):
+    base = make(topics(400, 0), refusals=0.1)
+    known, new = (base.predict(topics(200, 1, first))["prediction"].null_count() / 200 for first in (0, 20))
+    assert 0.02 < known < 0.16 < 0.7 < new
+    base.tune(refusals=0)
+    assert not base.predict(topics(50, 1, 20))["prediction"].null_count()
+
+
+def test_an_audit_is_not_flattered_by_words_that_only_seem_to_tell(make):
+    noise = topics(300, 0).with_columns(topic=np.random.default_rng(0).choice(["p", "q"], 300))
+    assert make(noise).audit().accuracy < 0.6
+
+
+def test_the_dialogue_asks_only_what_separates_the_nearest_cases(tickets):
+    assert tickets.next_question({}) == ("problem", "text", [])
+    assert tickets.next_question({"problem": "my screen flickers"}).name == "device"
+    assert tickets.next_question({"problem": "the connection drops"}).name == "location"
+    assert tickets.next_question({"problem": "My VPN password has expired"}) is None
+    assert tickets.next_question({"problem": "zzzz qqqq"}) is None
+
+
+@pytest.mark.parametrize(
+    ("typed", "kept"),
+    [
+        ("My VPN password has expired\nok\n", ("reset VPN password", "confirmed")),
+        ("my screen flickers\ndone\nreplace the monitor\n", ("replace the monitor", "corrected")),
+        ("webcam upside down\nupdate the driver\n", ("update the driver", "corrected")),
+        ("My VPN password has expired\nno\n", None),
+        ("my screen flickers\n", None),
+    ],
+)
+def test_the_dialogue_confirms_corrects_or_declines(cli, tickets, typed, kept):
+    assert cli("cases", "consult", tickets.file.path, stdin=typed).status == 0
+    assert [(each.solution, each.origin) for each in tickets.cases()[30:]] == [kept] * bool(kept)
+
+
+def test_a_base_of_format_2_opens_without_its_model(tmp_path):
+    with kbshell.CaseBase(shutil.copy(Path(__file__).with_name("format-2.cases"), tmp_path)) as base:
+        assert (len(base), base.file.settings["text_model"][0]) == (30, MODEL)
+        assert base.solve({"problem": base[9].values["problem"]}).solution == "reset VPN password"
+
+
+@pytest.mark.engines
+def test_a_model_compares_by_meaning(make, examples, monkeypatch, tmp_path):
+    base, asked = (
+        make(examples / "tickets.csv"),
+        {"problem": "notebook dies quickly when unplugged, no power left"},
+    )
+    assert base.solve(asked).solution != "replace the battery"
+    base.tune(text_model=MODEL, monitor=Monitor())
+    assert base.solve(asked).solution == "replace the battery"
+    assert base.solve({"problem": "asdf qwerty zxcv"}).nothing_similar
+
+    embedded, encoder = [], embedding._encoder
+    monkeypatch.setattr(
+        embedding, "_encoder", lambda *files: lambda texts: embedded.extend(texts) or encoder(*files)(texts)
+    )
+    with kbshell.CaseBase(base) as again:
+        kept = again.retain(again.solve(asked))
+        again.solve(asked)
+        assert embedded == [asked["problem"]]
+        again.forget(kept.id)
+    assert b"unplugged" not in base.file.path.read_bytes()
+
+    name, revision, _ = base.file.settings["text_model"]
+    folder = shutil.copytree(embedding._snapshot(name, revision), tmp_path / "model")
+    base.tune(text_model=folder, monitor=Monitor())
+    assert len(embedded) == 1  # the weights are the same, so the vectors stay
+    (folder / "onnx" / "model.onnx").write_bytes(b"another")
+    with kbshell.CaseBase(base) as again, pytest.raises(kbshell.KbshellError, match="has changed"):
+        again.solve({"problem": "anything new"})
+    base.tune(text_model="none")
+    assert sqlite3.connect(base).execute("PRAGMA user_version").fetchone() == (1,)
