@@ -13,6 +13,7 @@ class Monitor:
     def __init__(self, time_limit: float | None = None) -> None:
         self.deadline = math.inf if time_limit is None else time.monotonic() + time_limit
         self.interrupted = False
+        self.inferred: dict[str, tuple[object, str]] = {}  # by name, a value and the cell taken to mean it
 
     def should_stop(self) -> bool:
         """True after Ctrl-C or the time limit. The task then returns the best that it has."""

@@ -99,6 +99,7 @@ class Spellings:
             is_reversed = bool(self._truths) and key in _TRUTH and self._mapped.keys() <= _TRUTH.keys()
             if value != other and (value not in self.known or is_reversed):
                 self._mapped[key], self.inferred = other, (other, key)
+                self.typist.monitor.inferred[self.name] = self.inferred
                 note = f"For `{self.name}`, the one other cell, `{key}`, is read as `{other}`."
                 self.typist.monitor.note(note)
 

@@ -176,10 +176,10 @@ class TableInputs:
 
 
 def _answers(symbol: Symbol, column: Nominal) -> Iterable[Answer]:
-    listed = set(symbol.values) if symbol.kind is Kind.ONE_OF else ()
+    """The values of a `one of` have been matched by the reader, which knows whether letter case counts."""
     for code, value in enumerate(column.values):
         try:
-            yield value if value in listed else interpret(symbol, value)
+            yield value if symbol.kind is Kind.ONE_OF else interpret(symbol, value)
         except KbshellError as error:
             if len(rows := np.flatnonzero(column.codes == code)):
                 raise KbshellError(f"Data row {rows[0] + 1}: {error}") from None

@@ -1,6 +1,7 @@
 """What `predict` and `evaluate` share: the model, and the options that set and save how it decides."""
 
 import math
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -107,12 +108,17 @@ class Chosen:
         if settings:
             self.model = KnowledgeBase(with_settings(base.theory, settings))
 
-    def save(self) -> None:
-        """Once the settings have proved to work, keep them if that was asked for."""
+    def save(self, inferred: Mapping[str, tuple[Any, str]]) -> None:
+        """Once the settings have proved to work, keep them if asked to, with the `inferred` cells."""
         from kbshell.language import format_statement
+        from kbshell.model import Column, as_value
         from kbshell.scoring.settings import with_settings
 
         if self._base is not None and self._unsaved:
+            for at, each in enumerate(self._unsaved):
+                if isinstance(each, Column) and each.name in inferred:
+                    value, cell = inferred[each.name]
+                    self._unsaved[at] = each.edited(values=(*each.values, (value, as_value(cell))))
             self._base.theory = with_settings(self._base.theory, self._unsaved)
             places = "the current base" if self._is_current else listing(self._base.save())
             self.screen.note(f"Kept in {places}:")

@@ -236,6 +236,7 @@ def test_a_mapping_is_given_once_and_saved(cli):
     expected = cli("evaluate", "loan.kb", "clients.csv", "--json").json | {"version": ANY}
     assert cli("evaluate", "loan.kb", "theirs.csv", *MAPPING, "--json", "--save").json == expected
     assert set(BASE.splitlines()) < set(Path("loan.kb").read_text().splitlines())
+    assert "refuse = 1, grant = 0." in Path("loan.kb").read_text()
     for data in ("theirs.csv", "clients.csv"):
         assert cli("evaluate", "loan.kb", data, "--json").json == expected
 
@@ -384,3 +385,8 @@ def test_a_late_third_cell_undoes_no_inferred_mapping_in_silence(cli, monkeypatc
     monkeypatch.setattr(sources, "CHUNK_BYTES", 300)
     Path("theirs.csv").write_text(THEIRS + "1;L;0;0\n" * 200 + "1;L;0;2\n")
     assert "the data have `0`, `2`" in cli("evaluate", "loan.kb", "theirs.csv", *MAPPING).err
+
+
+def test_with_keep_case_another_spelling_is_another_value():
+    scored = kbshell.parse("if x = b then g.").predict({"x": ["b", "B"]}, keep_case=True)
+    assert scored["prediction"].to_list() == [True, False]

@@ -54,4 +54,4 @@ def command(
             chosen.model, data, goal=chosen.goal, positive=positive, by=by, options=options, monitor=monitor
         )
     screen.json(result.to_data()) if as_json else show_evaluation(screen, result)
-    chosen.save()
+    chosen.save(monitor.inferred)

@@ -92,7 +92,7 @@ def command(
                 parts, options, ";" if semicolons else "\t" if suffix == ".tsv" else ",", bom
             ):
                 file.write(content) if file else screen.document(content.decode())
-    chosen.save()
+    chosen.save(monitor.inferred)
     _summarise(session, tally, target.name, rows if as_json else None)
 
 
