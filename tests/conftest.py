@@ -14,6 +14,8 @@ ROOT = Path(__file__).parent.parent
 
 
 def pytest_configure():
+    # The suite runs a process on each core, so more threads would only wait for each other.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # The suite leaves the user's own history and recovery files alone.
     os.environ["XDG_STATE_HOME"] = tempfile.mkdtemp(prefix="kbshell-state-")
     # A suite run in the background ignores Ctrl-C, and so would the commands that tests interrupt.

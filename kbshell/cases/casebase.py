@@ -20,6 +20,7 @@ from kbshell.consultation.wording import rule_text
 from kbshell.data.casefile import Case, CaseFile
 from kbshell.data.growing import as_cell
 from kbshell.data.table import MISSING, Bools, Floats, Ints, Nominal, Series, Table
+from kbshell.engine import TIE
 from kbshell.errors import KbshellError, listing, option
 from kbshell.files import PathLike, read_text
 from kbshell.language import format_statement
@@ -51,7 +52,7 @@ class Neighbour(NamedTuple):
 
 
 class Proposal(NamedTuple):
-    """A solution with its grounds. It is None where no case passes the filter, or none is similar."""
+    """A solution with its grounds. None where no case passes the filter, none is similar, or the vote is even."""
 
     query: dict[str, Value]
     solution: Value | None
@@ -152,6 +153,8 @@ class CaseBase:
             neighbours = [*map(Neighbour, cases, similarities, parts, adapted, votes.tolist(), words)]
             if is_novel := bool(cases) and reasoner.is_novel(asked, found):
                 solution, spread, notes = None, None, [*reasoner.doubts(asked)]
+            elif self._is_split(found, beliefs):
+                solution = None
             violations = _violations(reasoner, {**asked, self.target: solution})
         belief = None if solution is None else beliefs.get(solution)
         return Proposal(
@@ -162,6 +165,13 @@ class CaseBase:
         """What to ask next about a problem, or None when it is time to solve. An answer may be None."""
         with self.file.reading():
             return next_question(self.reasoner, self.reasoner.query(answers), answers, len(answers))
+
+    def _is_split(self, found: Retrieved, beliefs: Mapping[Value, float]) -> bool:
+        """Whether the vote is even. A correction of this very problem settles it."""
+        best = max(beliefs.values(), default=0)
+        if sum(belief > best - TIE for belief in beliefs.values()) < 2:
+            return False
+        return found.similarities[0] < 1 or self.file.cases(found.rows[:1])[0].proposed is None
 
     def _count(self, k: int | None) -> int:
         if k is not None and k < 1:
@@ -267,7 +277,7 @@ class CaseBase:
 
     def frame(self, history: bool = False) -> "pl.DataFrame":
         """The cases as a polars frame. `history` puts each one's id, time, origin and revision first."""
-        from kbshell.cases.tables import frame_of
+        from kbshell.cases.frames import frame_of
 
         return frame_of(self.file, history)
 
@@ -404,8 +414,9 @@ class CaseBase:
             query = inputs.row(row)
             found = reasoner.retrieve(query, count)
             reused, refused[row] = reasoner.reuse(query, found), reasoner.is_novel(query, found)
-            # The nudge settles a tie as `solve` does.
-            tied = [reused.beliefs.get(each, 0) + 1e-12 * (each == reused.solution) for each in classes]
+            # The nudge lets a correction settle a tie, as it does in `solve`.
+            nudge = 0 if self._is_split(found, reused.beliefs) else 10 * TIE
+            tied = [reused.beliefs.get(each, 0) + nudge * (each == reused.solution) for each in classes]
             outcomes[row] = np.array(tied if classes else [reused.solution], float)
         return outcomes, refused
 

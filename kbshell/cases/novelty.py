@@ -9,7 +9,7 @@ from kbshell.data.growing import GrowingColumn
 from kbshell.data.table import Floats, Ints
 from kbshell.progress import Monitor
 
-NEIGHBOURS = 128
+NEIGHBOURS = 96  # from 100 on, OpenBLAS solves with threads, which is far slower on a busy machine
 RIDGE = 0.2
 AGREEMENT_SHARE = 0.25
 FEWEST = 100  # texts, to set a level by

@@ -35,6 +35,8 @@ def precedents(consultation: Consultation, cases: CaseBase, k: int | None = None
     name = goal.name if goal else cases.target
     decision = consultation.decision(name) if concluded else None
     proposal = cases.solve(query, k) if any(cases.reasoner.weights[each] for each in query) else None
+    if proposal and proposal.solution is None and proposal.beliefs and not proposal.nothing_similar:
+        return Precedents(name, proposal, "split", decision)
     if proposal is None or proposal.solution is None or goal is None or name in consultation.referred:
         return Precedents(name, proposal, "aside", decision)
     if decision is None or decision == []:

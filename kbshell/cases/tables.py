@@ -1,24 +1,22 @@
-"""Tables into a case base, and out of it. Importing this loads polars, which solving does without."""
+"""Tables into a case base. Importing this loads polars, which solving does without."""
 
 import os
 
 import numpy as np
-import polars as pl
 
 from kbshell.cases.casebase import CaseBase
+from kbshell.cases.frames import HISTORY
 from kbshell.cases.knowledge import KINDS
-from kbshell.cases.retrieval import EVERY
 from kbshell.consultation.wording import rule_text
 from kbshell.data.casefile import CaseFile
 from kbshell.data.columns import type_of
-from kbshell.data.frames import as_column
 from kbshell.data.growing import GrowingColumn, cells_of
 from kbshell.data.matching import Matcher
 from kbshell.data.options import AS_FOUND, ReadOptions, Source
 from kbshell.data.reading import read_table
 from kbshell.data.sheet import find_header, joined
 from kbshell.data.sources import is_path, sheets
-from kbshell.data.table import Nominal, Numeric, Series, Table
+from kbshell.data.table import Numeric, Series, Table
 from kbshell.errors import KbshellError, counted, listing, option
 from kbshell.files import PathLike
 from kbshell.language.parser import collector_paused
@@ -26,7 +24,6 @@ from kbshell.learning.screening import is_identifier
 from kbshell.model import Domain, Kind, Subtype, Symbol
 from kbshell.progress import Monitor, Warner
 
-HISTORY = {name: f"case.{name}" for name in ("id", "time", "origin", "proposed", "edited")}  # with headers
 FEW_CLASSES = 10
 
 
@@ -178,24 +175,3 @@ def _report(base: CaseBase, first: int, monitor: Monitor) -> None:
             if ids := base.file.ids(first + np.flatnonzero(broken)):
                 what = constraint.message or rule_text(constraint)
                 monitor.note(f"{counted(len(ids), 'case')} ({listing(ids, 5)}) against a constraint: {what}")
-
-
-def frame_of(file: CaseFile, history: bool) -> pl.DataFrame:
-    with file.reading():
-        columns, cases = [*map(_as_typed, file.table())], file.cases(EVERY) if history else []
-    if history:
-        spelt = {
-            name: [None if (cell := getattr(case, name)) is None else str(cell) for case in cases]
-            for name in HISTORY
-        }
-        columns = [*(pl.Series(HISTORY[name], cells, pl.String) for name, cells in spelt.items()), *columns]
-    return pl.DataFrame(columns)
-
-
-def _as_typed(column: Series) -> pl.Series:
-    """Whole numbers without a fraction, and categories as text."""
-    cells = as_column(column)
-    if isinstance(column, Nominal):
-        return cells.cast(pl.String)
-    is_whole = not column.is_date and ((cells % 1 == 0) & (cells.abs() < 2**53)).all()
-    return cells.cast(pl.Int64) if is_whole else cells

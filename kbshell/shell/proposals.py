@@ -34,6 +34,8 @@ def estimate(value: Any) -> str:
 
 
 def headline(target: str, proposal: Proposal) -> list[object]:
+    if proposal.solution is None:
+        return [Styled(f"{target} is undecided", "heading"), "  the vote is even"]
     sureness = (
         f"  belief {belief_text(proposal.belief)}"
         if proposal.belief is not None
@@ -50,7 +52,7 @@ def show_proposal(screen: Screen, target: str, proposal: Proposal, brief: bool =
         screen.say(Styled("Nothing similar.", "heading"), " No past case is near enough to go by.")
         _show_texts(screen, [each for each in proposal.neighbours if any(each.words.values())])
         return
-    if proposal.solution is None:
+    if not proposal.neighbours:
         screen.say("There is no case to go by.")
         return
     screen.say(*headline(target, proposal))
@@ -169,7 +171,7 @@ def _history(case: Case) -> str:
 def show_precedents(screen: Screen, consultation: Consultation, cases: CaseBase) -> None:
     goal, proposal, verdict, decision = precedents(consultation, cases)
     screen.say()
-    if proposal is None or proposal.solution is None:
+    if proposal is None or proposal.nothing_similar or not proposal.neighbours:
         screen.say(Styled("Past cases: none can be compared with these answers.", "dim"))
         return
     screen.say(Styled("Past cases: ", "heading"), *headline(cases.target, proposal))

@@ -181,6 +181,12 @@ def test_the_latest_exact_match_wins_the_vote(make):
     assert base.solve({"x": 1}).solution == base.predict({"x": [1]})["prediction"][0] == "b"
 
 
+def test_an_even_vote_decides_nothing(make):
+    base = make({"x": [1, 1, 4, 6], "s": [*"abab"]})
+    assert [base.solve({"x": x}, k=2).solution for x in (1, 5)] == [None, None]
+    assert base.predict({"x": [1]})["prediction"][0] is None
+
+
 def test_the_changes_of_adaptation_rules_add_up(make):
     rules = """if query.year > case.year then price = case.price * 1.5.
         if query.fuel != case.fuel then price = case.price - 100.

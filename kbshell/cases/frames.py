@@ -1,0 +1,31 @@
+"""The cases of a base as a polars frame."""
+
+import polars as pl
+
+from kbshell.cases.retrieval import EVERY
+from kbshell.data.casefile import CaseFile
+from kbshell.data.frames import as_column
+from kbshell.data.table import Nominal, Series
+
+HISTORY = {name: f"case.{name}" for name in ("id", "time", "origin", "proposed", "edited")}  # with headers
+
+
+def frame_of(file: CaseFile, history: bool) -> pl.DataFrame:
+    with file.reading():
+        columns, cases = [*map(_as_typed, file.table())], file.cases(EVERY) if history else []
+    if history:
+        spelt = {
+            name: [None if (cell := getattr(case, name)) is None else str(cell) for case in cases]
+            for name in HISTORY
+        }
+        columns = [*(pl.Series(HISTORY[name], cells, pl.String) for name, cells in spelt.items()), *columns]
+    return pl.DataFrame(columns)
+
+
+def _as_typed(column: Series) -> pl.Series:
+    """Whole numbers without a fraction, and categories as text."""
+    cells = as_column(column)
+    if isinstance(column, Nominal):
+        return cells.cast(pl.String)
+    is_whole = not column.is_date and ((cells % 1 == 0) & (cells.abs() < 2**53)).all()
+    return cells.cast(pl.Int64) if is_whole else cells
