@@ -52,7 +52,7 @@ class Neighbour(NamedTuple):
 
 
 class Proposal(NamedTuple):
-    """A solution with its grounds. None where no case passes the filter, none is similar, or the vote is even."""
+    """The solution is None where no case passes the filter, none is similar, or the vote is even."""
 
     query: dict[str, Value]
     solution: Value | None
