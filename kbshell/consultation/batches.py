@@ -5,12 +5,14 @@ as arguments. A column such as `birthday(ann)` holds the answers about one entit
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.source import Base
+from kbshell.consultation.worlds import World
 from kbshell.data.table import Ints, Nominal, Table
 from kbshell.engine import Network
 from kbshell.engine.relations.instances import has_fixed_values
@@ -21,7 +23,7 @@ from kbshell.model import Kind, Symbol, Term
 class RowGroup(NamedTuple):
     rows: Ints  # where they are in the whole table
     table: Table
-    network: Network
+    world: World
 
 
 def entity_input(base: Base, header: str) -> Symbol | None:
@@ -43,18 +45,28 @@ def shaping_values(base: Base) -> list[Term]:
     return [each for each, symbol in symbols if not (symbol and has_fixed_values(symbol))]
 
 
-def batches(base: Base, table: Table) -> Iterator[RowGroup]:
-    """Each row is in one batch, and a table without rows has one too."""
+def networks_for(base: Base, table: Table) -> list[tuple[Ints, Table, Network]]:
+    """The rows of a table in groups, each with its places in the table and its network, for any base."""
+    if not base.theory.is_relational:
+        return [(np.arange(len(table)), table, base.network())]
+    return [(rows, own, world.network) for rows, own, world in row_groups(base, table)]
+
+
+def row_groups(base: Base, table: Table) -> Iterator[RowGroup]:
+    """Each row is in one group, and a table without rows has one too."""
     everything = np.arange(len(table))
-    if not (base.theory.is_relational and len(table)):
-        yield RowGroup(everything, table, base.network())
-        return
     blank = WorkingMemory(base, asking=False)
-    symbols = {
-        each.name: base.theory.vocabulary.get(each.name) or entity_input(base, each.name) for each in table
+    if not len(table):
+        yield RowGroup(everything, table, blank.relations.world)
+        return
+    symbols = (
+        (each, base.theory.vocabulary.get(each.name) or entity_input(base, each.name)) for each in table
+    )
+    columns = {
+        symbol: replace(each, name=symbol.name) for each, symbol in symbols if symbol and symbol.is_input
     }
-    inputs = Table((table[name] for name, each in symbols.items() if each and each.is_input), len(table))
-    lists = [table[name] for name, each in symbols.items() if each and each.kind is Kind.LIST]
+    inputs = Table(columns.values(), len(table))
+    lists = [each for symbol, each in columns.items() if symbol.kind is Kind.LIST]
     waiting = _split(everything, [each.codes for each in lists if isinstance(each, Nominal)])
     while waiting:
         rows = waiting.pop()
@@ -64,7 +76,7 @@ def batches(base: Base, table: Table) -> Iterator[RowGroup]:
         if len(parts) > 1:
             waiting += parts
         else:
-            yield RowGroup(rows, own, world.network)
+            yield RowGroup(rows, own, world)
 
 
 def _case(blank: WorkingMemory, table: Table, row: int) -> WorkingMemory:

@@ -16,6 +16,7 @@ from kbshell.engine.relations.literals import variables_in
 from kbshell.engine.relations.shared import SharedDatabase
 from kbshell.engine.relations.texts import instantiated
 from kbshell.engine.relations.translation import IDENTITIES
+from kbshell.engine.relations.uncertainty import reads_of
 from kbshell.errors import KbshellError
 from kbshell.model import Ask, Condition, Kind, Relation, Symbol, Term, Theory, Value, as_value
 
@@ -79,6 +80,18 @@ class RelationalBase:
     def _overriding(self, names: frozenset[str]) -> "RelationalBase":
         """The base for cases that answer names which rules conclude: all that rests on them is uncertain."""
         return RelationalBase(self.theory.extended(map(Ask, sorted(names)))) if names else self
+
+    def names_beneath(self, goal: str) -> set[str]:
+        """The names that a goal rests on, through relations too. A list is one, as well as a relation."""
+        definitions, waiting = self.shared.program.definitions, [Predicate(goal, 0)]
+        reached = set(waiting)
+        for predicate in waiting:
+            beneath = {read for each in definitions.get(predicate, ()) for read in reads_of(each)} - reached
+            waiting += beneath
+            reached |= beneath
+        return {
+            each.name for each in reached if not each.arity or each in self.shared.program.uncertainty.lists
+        }
 
     def database(
         self, facts: Mapping[Relation, bool], limits: Limits | None

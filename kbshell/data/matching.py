@@ -16,7 +16,7 @@ from kbshell.data.sheet import Sheet, find_header, joined, quoted
 from kbshell.data.sources import sheets
 from kbshell.data.table import MISSING, Nominal, Numeric, Series, Table
 from kbshell.errors import KbshellError, counted, listing
-from kbshell.model import Column, Kind, Symbol, Theory, Value
+from kbshell.model import Column, Kind, Subtype, Symbol, Theory, Value
 from kbshell.progress import Monitor
 
 
@@ -106,7 +106,7 @@ class Matcher:
         """Tell the monitor what did not fit. Labels of which none fits are an error."""
         for symbol in (*self.inputs, *([self.label] if self.label else [])):
             name, strangers = symbol.name, self._strangers.get(symbol.name)
-            if not strangers:
+            if not strangers or (symbol.subtype is Subtype.TEXT and symbol is not self.label):
                 continue
             found = listing((f"{quoted(value)} ({count:,})" for value, count in strangers.most_common()), 5)
             advice = self._spellings[name].advice(strangers, self._fitting[name] > 0)
@@ -166,6 +166,9 @@ class Matcher:
             self._spellings[name] = Spellings(symbol, self.mappings.get(name), self.typist)
         spellings = self._spellings[name]
         codes, texts = factorise(sheet.cells[header])
+        if symbol.kind is Kind.LIST:  # its cells hold any names, or `none`
+            is_blank = (each.casefold() != "none" and spellings.value(each) is None for each in texts)
+            return nominal(name, codes, [None if blank else each for each, blank in zip(texts, is_blank)])
         if symbol.kind is not Kind.ANY_OF and name not in self.mappings:
             values = [*map(spellings.value, texts)]
             fits = np.array([*(value in spellings.known for value in values), False])

@@ -1,8 +1,9 @@
 """The columns that `predict` gives beside a decision: what is needed, what is wrong, advice and reasons."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from kbshell.engine import Evaluation, Network
 from kbshell.engine.answers import interpret
 from kbshell.engine.arrays import TIE
 from kbshell.language.lowering import Advice
-from kbshell.model import Subtype, Symbol, Vocabulary, filled, placeholders
+from kbshell.model import Subtype, Symbol, filled, placeholders
 from kbshell.model.templates import joins_texts
 from kbshell.scoring.reasons import REASONS, Explainer
 
@@ -24,6 +25,19 @@ def texts(name: str, cells: Iterable[str]) -> Nominal:
     places = {"": MISSING}
     codes = [places.setdefault(cell, len(places) - 1) for cell in cells]
     return Nominal(name, np.array(codes, np.int32), tuple(places)[1:])
+
+
+def stacked(parts: Sequence[Series]) -> Series:
+    """One column from those of several groups of rows."""
+    numbers = [each.numbers for each in parts if isinstance(each, Numeric)]
+    if numbers:
+        return Numeric(parts[0].name, np.concatenate(numbers))
+    words = [each for each in parts if isinstance(each, Nominal)]
+    places = {
+        value: place for place, value in enumerate(dict.fromkeys(chain(*(each.values for each in words))))
+    }
+    codes = [np.array([*map(places.get, each.values), MISSING], np.int32)[each.codes] for each in words]
+    return Nominal(parts[0].name, np.concatenate(codes), tuple(places))
 
 
 def _listed(name: str, size: int, rows: Ints, flags: dict[str, Bools]) -> Nominal:
@@ -38,7 +52,7 @@ def _listed(name: str, size: int, rows: Ints, flags: dict[str, Bools]) -> Nomina
     return replace(sets, codes=codes)
 
 
-def screened(inputs: Table, vocabulary: Vocabulary) -> tuple[Table, Nominal | None]:
+def screened(inputs: Table, vocabulary: Mapping[str, Symbol]) -> tuple[Table, Nominal | None]:
     """The rows with their implausible numbers made unknown, and a column that says so if any is checked."""
     columns, flags, is_checked = dict(inputs.columns), {}, False
     for column in inputs:

@@ -1,26 +1,27 @@
 """Every kind of model behind one interface, so that `predict` and `evaluate` need not tell them apart."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple, Protocol, TypeAlias, TypeGuard, cast, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeGuard, cast, runtime_checkable
 
 import numpy as np
 
-from kbshell.consultation.advice import said
+from kbshell.consultation.batches import entity_input, row_groups
 from kbshell.consultation.compiled import CompiledBase
-from kbshell.consultation.consultation import Consultation
 from kbshell.consultation.source import Base
 from kbshell.consultation.voice import Voice
+from kbshell.consultation.worlds import RelationalBase, World
 from kbshell.data.mappings import YES_NO, amended, mappings_of
 from kbshell.data.options import ReadOptions
 from kbshell.data.table import Bools, Floats, Nominal, Series, Table
 from kbshell.engine import Evaluation, Scores
 from kbshell.engine.arrays import TIE
 from kbshell.errors import KbshellError
-from kbshell.language.lowering import lowered
+from kbshell.language.lowering import Advice, lowered
 from kbshell.model import Ask, Domain, Goal, Kind, Size, Subtype, Symbol, Theory, Value
 from kbshell.scoring import remarks
-from kbshell.scoring.reasons import REASONS, explainer_for, reasons_for
+from kbshell.scoring.reasons import explainer_for
 from kbshell.scoring.risk import risk_network
 
 
@@ -79,11 +80,11 @@ class RuleScorer:
 
     def __init__(self, base: Base, goal: str, options: ReadOptions, voice: Voice | None = None) -> None:
         self.base, self.network, self.voice = base, base.network(), voice or Voice(base)
-        self.goal = self.network.symbol(goal)
+        self.goal, self.advice = self.network.symbol(goal), lowered(base.theory).advice
         if self.goal.is_input:
             raise KbshellError(f"No rule concludes `{goal}`.")
         theory = lowered(base.theory).theory
-        wanted = {each.name for each in theory.needed_inputs([goal])}
+        wanted = self._read_for(theory, goal)
         reads_all = self.advises or lowered(base.theory).guards
         inputs = [each for each in theory.vocabulary.values() if each.is_input and not each.goal]
         # `today` may lack its column, as may what only advice or a `when` reads.
@@ -96,9 +97,12 @@ class RuleScorer:
         self.mappings = mappings_of(base.theory, options)
         self.size: Size | None = base.theory.size
 
+    def _read_for(self, theory: Theory, goal: str) -> set[str]:
+        return {each.name for each in theory.needed_inputs([goal])}
+
     @property
     def advises(self) -> bool:
-        return any(each.rule.advice for each in lowered(self.base.theory).advice)
+        return any(each.rule.advice for each in self.advice)
 
     @cached_property
     def version(self) -> str | None:
@@ -120,24 +124,27 @@ class RuleScorer:
 
     def outcomes(self, inputs: Table, explain: bool = False, advise: bool = False) -> Outcomes:
         """A row with an implausible number is scored as if that were unknown, and gets no decision."""
-        inputs, problem = remarks.screened(inputs, self.network.theory.vocabulary)
-        scores, columns = self._remarked(inputs, explain, advise)
-        if problem is not None:
-            scores, columns = _withheld(scores, ~problem.missing), [problem, *columns]
-        if self._may_wait:
-            columns.insert(0, self._needed(inputs, scores))
+        inputs, problem = remarks.screened(inputs, self._vocabulary(inputs))
+        found = self._outcomes(inputs, explain, advise)
+        if problem is None:
+            return found
+        columns = [*found.remarks[: self._may_wait], problem, *found.remarks[self._may_wait :]]
+        return found._replace(scores=_withheld(found.scores, ~problem.missing), remarks=columns)
+
+    def _vocabulary(self, inputs: Table) -> Mapping[str, Symbol]:
+        return self.network.theory.vocabulary
+
+    def _outcomes(self, inputs: Table, explain: bool, advise: bool) -> Outcomes:
+        scores = self.score(inputs)
+        columns: list[Series] = [self._needed(inputs, scores)] if self._may_wait else []
+        if advise and self.advises:
+            columns.append(remarks.advice(self.network, self.advice, inputs, self.voice))
+        if explain:
+            columns += remarks.reasons(explainer_for(self.network, self.goal), inputs, self.voice)
         is_set = self.goal.kind is Kind.ANY_OF and self.goal.domain is not None
         risks = risk_network(self.network, self.goal.name)
         risk = risks.score(inputs, self.goal.name).beliefs if risks else None
         return Outcomes(scores, self.chosen(inputs) if is_set else None, risk, columns)
-
-    def _remarked(self, inputs: Table, explain: bool, advise: bool) -> tuple[Scores, list[Series]]:
-        columns: list[Series] = []
-        if advise and self.advises:
-            columns.append(remarks.advice(self.network, lowered(self.base.theory).advice, inputs, self.voice))
-        if explain:
-            columns += remarks.reasons(explainer_for(self.network, self.goal), inputs, self.voice)
-        return self.score(inputs), columns
 
     @cached_property
     def _may_wait(self) -> bool:
@@ -157,48 +164,58 @@ class RuleScorer:
         return [self.network.score(inputs, name).beliefs[:, 0] for name in names if is_given]
 
 
-class EntityScorer(RuleScorer):
-    """A base whose answers name entities. Each row has its own, so it is a consultation of its own."""
+class RelationalScorer(RuleScorer):
+    """A base with relations. The rows that have the same lists share a network, and are scored together."""
+
+    _may_wait = True
+
+    def _read_for(self, theory: Theory, goal: str) -> set[str]:
+        return self.base.shared(RelationalBase).names_beneath(goal)
 
     def spare(self, headers: Sequence[str]) -> list[Symbol]:
         """A column such as `born(ann)` answers the question `born(C)`."""
-        asks = {ask.name: ask for ask in self.base.theory.all(Ask) if ask.arguments}
-        own = ((header, asks.get(header.partition("(")[0])) for header in headers if header.endswith(")"))
-        declared = (Ask(header, ask.domain) for header, ask in own if ask)
-        return [*self._spare, *Theory(tuple(declared)).vocabulary.values()]
+        entities = ((header, entity_input(self.base, header)) for header in headers)
+        return [*self._spare, *(replace(symbol, name=header) for header, symbol in entities if symbol)]
 
-    def _cases(self, inputs: Table) -> Iterator[Consultation]:
-        for row in map(inputs.row, range(len(inputs))):
-            case = Consultation(self.base, asking=False)
-            case.voice = self.voice
-            case.tell_all({name: cell for name, cell in row.items() if cell is not None}, strict=False)
-            yield case
+    def _vocabulary(self, inputs: Table) -> Mapping[str, Symbol]:
+        return {each.name: each for each in (*self.inputs, *self.spare(list(inputs.columns)))}
 
     def score(self, inputs: Table) -> Scores:
-        return self.outcomes(inputs).scores
+        return self._outcomes(inputs, False, False).scores
 
-    def outcomes(self, inputs: Table, explain: bool = False, advise: bool = False) -> Outcomes:
-        inputs, problem = remarks.screened(inputs, self.base.theory.vocabulary)
-        scores, chosen = [super().score(inputs.take(slice(0)))], [np.zeros((0, len(self.goal.values)), bool)]
-        names = ["needed", *["advice"] * (advise and self.advises)]
-        names += [f"reason_{rank + 1}" for rank in range(REASONS * explain)]
-        texts: list[list[str]] = []
-        for case in self._cases(inputs):
-            scores.append(case.state().scores(self.goal.name))
-            chosen += [self._chosen(case.state())] if self.goal.kind is Kind.ANY_OF else []
-            row = ["; ".join(case.needed if case.decision(self.goal.name) is None else ())]
-            row += [" ".join(said(case))] if "advice" in names else []
-            row += [each.text for each in reasons_for(case, self.goal.name).reasons] if explain else []
-            texts.append(row + [""] * (len(names) - len(row)))
+    def chosen(self, inputs: Table) -> Bools:
+        return np.asarray(self._outcomes(inputs, False, False).chosen)
+
+    def bounds(self, inputs: Table) -> list[Floats]:
+        return []
+
+    def _outcomes(self, inputs: Table, explain: bool, advise: bool) -> Outcomes:
+        groups = list(row_groups(self.base, inputs))
+        parts = [self._within(each.world)._outcomes(each.table, explain, advise) for each in groups]
+        order = np.argsort(np.concatenate([each.rows for each in groups]))
+
+        def joined(arrays: Sequence[Any]) -> Any:
+            return None if any(each is None for each in arrays) else np.concatenate(arrays)[order]
+
+        scores, chosen, risks, columns = zip(*parts)
         values, *arrays = zip(*scores)
-        joined = Scores(values[0], *map(np.concatenate, arrays))
-        columns: list[Series] = [
-            remarks.texts(name, [row[at] for row in texts]) for at, name in enumerate(names)
+        merged = [remarks.stacked(each).take(order) for each in zip(*columns)]
+        return Outcomes(Scores(values[0], *map(joined, arrays)), joined(chosen), joined(risks), merged)
+
+    def _within(self, world: World) -> RuleScorer:
+        """A plain scorer for one world, whose advice is that about its entities."""
+        scorer = RuleScorer.__new__(RuleScorer)
+        vars(scorer).update(vars(self), network=world.network, _may_wait=True)
+        scorer.advice = [
+            Advice(
+                name,
+                (),
+                replace(rule, advice=tuple(world.about(name, self.voice.text(each)) for each in rule.advice)),
+            )
+            for written, variables, rule in self.advice
+            for name in (world.advice(written) if variables else [written])
         ]
-        if problem is not None:
-            joined, columns = _withheld(joined, ~problem.missing), [columns[0], problem, *columns[1:]]
-        is_set = self.goal.kind is Kind.ANY_OF and self.goal.domain is not None
-        return Outcomes(joined, np.concatenate(chosen) if is_set else None, None, columns)
+        return scorer
 
 
 def _withheld(scores: Scores, rows: Bools) -> Scores:
@@ -266,6 +283,8 @@ def scorer_for(
     theory = model.theory
     if goal is None and not theory.goals:
         raise KbshellError("The knowledge base has no goal, so there is nothing to predict.")
-    has_entities = any(ask.arguments or ask.domain.kind is Kind.LIST for ask in theory.all(Ask))
-    by_case = has_entities or any(each.variables for each in lowered(theory).advice)
-    return (EntityScorer if by_case else RuleScorer)(model, goal or theory.goals[0], options, voice)
+    return rule_scorer(model, goal or theory.goals[0], options, voice)
+
+
+def rule_scorer(base: Base, goal: str, options: ReadOptions, voice: Voice | None = None) -> RuleScorer:
+    return (RelationalScorer if base.theory.is_relational else RuleScorer)(base, goal, options, voice)

@@ -16,7 +16,7 @@ from kbshell.errors import KbshellError
 from kbshell.model import Kind, Value
 from kbshell.progress import Monitor
 from kbshell.scoring import scores
-from kbshell.scoring.scorers import RuleScorer
+from kbshell.scoring.scorers import rule_scorer
 
 
 class FlippedRow(NamedTuple):
@@ -82,9 +82,11 @@ def matched(
     base: Base, goal: str, sheet: Sheet, options: ReadOptions, monitor: Monitor
 ) -> tuple[Table, Series | None]:
     """The inputs that a goal depends on, and its labels if the sheet has them."""
-    scorer = RuleScorer(base, goal, options)
+    scorer = rule_scorer(base, goal, options)
     label = scorer.goal if has_column(base, goal, sheet, options) else None
-    matcher = Matcher(scorer.inputs, label, scorer.mappings, options, monitor)
+    matcher = Matcher(
+        scorer.inputs, label, scorer.mappings, options, monitor, scorer.spare(sheet.cells.columns)
+    )
     inputs, labels = matcher.match(sheet)
     matcher.report()
     return inputs, labels
@@ -93,7 +95,7 @@ def matched(
 def _result(base: Base, goal: str, sheet: Sheet, options: ReadOptions, monitor: Monitor) -> _Result:
     inputs, labels = matched(base, goal, sheet, options, monitor)
     symbol = base.network().symbol(goal)
-    values, beliefs, codes, _ = RuleScorer(base, goal, options).score(inputs)
+    values, beliefs, codes, _ = rule_scorer(base, goal, options).score(inputs)
     right, figures = np.zeros(len(inputs), bool), {}
     if symbol.kind.numeric:
         numbers = Numeric(goal, beliefs[:, 0], symbol.kind is Kind.DATE)
@@ -108,7 +110,7 @@ def _result(base: Base, goal: str, sheet: Sheet, options: ReadOptions, monitor: 
             "log_loss": scores.log_loss(labels.codes[known], padded),
         }
     if symbol.kind is Kind.ANY_OF and symbol.domain:
-        chosen = RuleScorer(base, goal, options).chosen(inputs)
+        chosen = rule_scorer(base, goal, options).chosen(inputs)
         return _Result(
             [sorted(compress(symbol.values, row), key=str) for row in chosen], labels, right, figures
         )

@@ -1,5 +1,6 @@
 """What a report says of a base in the light of past cases."""
 
+from collections import defaultdict
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kbshell.base import KnowledgeBase
+from kbshell.consultation.batches import networks_for
 from kbshell.consultation.counterfactuals import decision_text
 from kbshell.consultation.outline import Line
 from kbshell.consultation.wording import answer_text
@@ -82,13 +84,21 @@ class Assessment:
 
     def _run(self) -> None:
         """Scores the rows and, for each rule, counts those of each class (or none) in which it applies."""
-        parts, tallies = [], np.zeros((len(self.network.links), len(self.classes) + 1))
         classes = np.eye(len(self.classes) + 1, dtype=np.float32)
-        for rows, state in self.network.evaluations(self.inputs):
-            parts.append(state.scores(self.goal.name)[1:])
-            tallies += (state.premises() > TIE).astype(np.float32) @ classes[self.codes[rows]]
-        self.beliefs, self.decisions, self.referred = map(np.concatenate, zip(*parts))
-        self._counts = {identity(link.rule): counts for link, counts in zip(self.network.links, tallies)}
+        self._counts = {identity(link.rule): np.zeros(len(classes)) for link in self.network.links}
+        parts, places = [], []
+        for group, table, network in networks_for(self.base, self.inputs):
+            links = defaultdict(list)  # a rule with variables has one for each instance
+            for at, link in enumerate(network.links):
+                links[identity(link.rule)].append(at)
+            for rows, state in network.evaluations(table):
+                parts.append(state.scores(self.goal.name)[1:])
+                places.append(group[rows])
+                holds, labels = state.premises() > TIE, classes[self.codes[group[rows]]]
+                for rule, own in links.items():
+                    self._counts[rule] = self._counts.get(rule, 0) + holds[own].any(axis=0) @ labels
+        order = np.argsort(np.concatenate(places))
+        self.beliefs, self.decisions, self.referred = (np.concatenate(each)[order] for each in zip(*parts))
 
     @cached_property
     def _bearing(self) -> set[str]:
