@@ -13,7 +13,7 @@ from kbshell.engine import Network
 from kbshell.errors import Diagnostic, KbshellError, did_you_mean, listing
 from kbshell.files import PathLike
 from kbshell.language import format_theory, parse_theory
-from kbshell.language.loading import Loader
+from kbshell.language.cache import load_cached
 from kbshell.model import Size, Statement, Theory, Value
 from kbshell.progress import Monitor
 from kbshell.workbench.editing import editor, finding
@@ -265,12 +265,8 @@ def parse(text: str) -> KnowledgeBase:
 
 def load(name: PathLike, *more: PathLike) -> KnowledgeBase:
     """The knowledge base in a file, or the bundled one of that name. Several are read as one."""
-    loader = Loader()
-    for each in (name, *more):
-        loader.load(find(each))
-    return KnowledgeBase(
-        checked(loader.theory()), Path(name) if not more and Path(name).is_file() else None, loader.read
-    )
+    theory, read = load_cached([find(each) for each in (name, *more)])
+    return KnowledgeBase(checked(theory), Path(name) if not more and Path(name).is_file() else None, read)
 
 
 def bundled() -> dict[str, Path]:

@@ -72,9 +72,10 @@ def load(content: bytes, given: Sequence[object]) -> Any:
             objects += [*map(tuple.__new__, repeat(kind), zip(*columns))] if length else [()] * count
         else:
             objects += (made := [*map(object.__new__, repeat(kind, count))])
-            unfilled.append((kind, made, columns))
+            fresh = [statements.IDS] if issubclass(kind, statements.Statement) else []
+            unfilled.append((kind, made, columns + fresh))
     for kind, made, columns in unfilled:
-        for field, column in zip(_fields(kind), columns):
+        for field, column in zip([*_fields(kind), "id"], columns):
             deque(map(getattr(kind, field).__set__, made, column), maxlen=0)
     return objects[root]
 
@@ -112,8 +113,6 @@ def _columns(kind: type, objects: list[Any]) -> Iterator[Any]:
 
 @cache
 def _fields(kind: type) -> list[str]:
-    return (
-        [slot for each in kind.__mro__ for slot in vars(each).get("__slots__", ())]
-        if kind not in _CONSTANTS
-        else []
-    )
+    """A statement's id is not stored: each that is read gets a new one."""
+    slots = (slot for each in kind.__mro__ for slot in vars(each).get("__slots__", ()))
+    return [slot for slot in slots if slot != "id"]

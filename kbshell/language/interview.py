@@ -111,7 +111,7 @@ def _label(label: Label, theory: Theory) -> Iterator[Diagnostic]:
         elif (
             value not in ("true", "false", "yes", "no")
             if symbol.kind is Kind.YES_NO
-            else symbol.domain and value not in symbol.values
+            else symbol.domain and not symbol.has_value(value)
         ):
             yield undeclared(symbol, value).within(label)  # type: ignore[arg-type]
 

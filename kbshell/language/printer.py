@@ -265,7 +265,11 @@ def _remark(statement: Statement) -> list[str]:
 
 def _recorded(statement: Provenance | Profile) -> list[str]:
     """A note for each of its optional fields that is set."""
-    given = (each.name for each in fields(statement)[2:] if getattr(statement, each.name) != each.default)
+    given = (
+        each.name
+        for each in fields(statement)[len(fields(Statement)) + 1 :]
+        if getattr(statement, each.name) != each.default
+    )
     notes = []
     for key in given:
         value = getattr(statement, key)

@@ -254,7 +254,7 @@ def value_misuses(symbol: Symbol, values: tuple[Value, ...], in_set: bool = Fals
     elif kind.numeric:
         yield from (misuse for value in values for misuse in _number_misuses(symbol, value, in_set))
     elif symbol.domain:
-        yield from (undeclared(symbol, value) for value in values if value not in symbol.values)
+        yield from (undeclared(symbol, value) for value in values if not symbol.has_value(value))
 
 
 def _number_misuses(symbol: Symbol, value: Value, in_set: bool) -> Iterator[Misuse]:

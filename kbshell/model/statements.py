@@ -1,9 +1,11 @@
 """Statements: the rules, facts and declarations that a knowledge base is made of."""
 
 import math
+import os
 from dataclasses import dataclass, field, replace
 from datetime import date
 from enum import Enum
+from itertools import count
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from kbshell.errors import Diagnostic, Location
@@ -13,6 +15,7 @@ from kbshell.model.source import Source
 
 CALCULI = ("prospector", "mycin", "logical", "neural", "nest")
 TODAY = "today"
+IDS = count(int.from_bytes(os.urandom(7)))  # from a random start, to differ from those of other processes
 
 # An answer as a base spells it: a truth, a value, or the values of an `any of`.
 Answer: TypeAlias = bool | Value | tuple[Value, ...]
@@ -137,18 +140,20 @@ class Policy(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Statement:
-    """Anything that stands by itself in a file. A copy made by `replace` keeps its place and comments."""
+    """Anything that stands by itself in a file.
+
+    Its `id` tells it from every other, however alike they read, and lasts through edits. A copy made by
+    `replace` is another statement, though it keeps the place and the comments.
+    """
 
     source: Source | None = field(default=None, compare=False, repr=False, kw_only=True)
-
-    @property
-    def id(self) -> int:
-        """What tells this statement from every other, however alike they read."""
-        return id(self)
+    id: int = field(default_factory=IDS.__next__, compare=False, repr=False, init=False)
 
     def edited(self, **changes: Any) -> Self:
         """The same statement, with some of its fields changed."""
-        return replace(self, **changes)
+        changed = replace(self, **changes)
+        object.__setattr__(changed, "id", self.id)
+        return changed
 
     def locate(self, *words: object) -> Location | None:
         """Where the statement, or a word of it, was written."""

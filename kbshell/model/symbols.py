@@ -62,6 +62,7 @@ class Symbol:
     declared_priors: dict[Value | None, float] = field(default_factory=dict)
     labels: dict[Value | None, str] = field(default_factory=dict)  # of its values, and under None its own
     auxiliary: bool = False  # whether it stands for a part of a statement, and was written by nobody
+    _value_set: frozenset[Value] | None = field(default=None, init=False, repr=False)
     profile: Profile | None = None
     _known_ways: tuple[int, frozenset[object]] = field(default=(0, frozenset()), init=False, repr=False)
 
@@ -112,6 +113,12 @@ class Symbol:
             sharing = len(outcomes) - len(declared) + (self.domain is None)
             default = (1 - sum(declared.values())) / max(sharing, 1 if declared else 2)
         return [declared.get(outcome, default) for outcome in outcomes]
+
+    def has_value(self, value: object) -> bool:
+        """It takes no longer for a name with 100,000 values."""
+        if self._value_set is None:
+            self._value_set = frozenset(self.values)
+        return value in self._value_set
 
     def premise_of(self, rule: Rule) -> Condition:
         """The premise of one of its rules, with its dates. That of `otherwise` is that all others fail."""

@@ -43,6 +43,7 @@ def test_an_edit_leaves_the_readings_of_distant_statements_alone():
     before = ParsedText(SourceFile(text, "t"))
     after = ParsedText(SourceFile(text.replace("a25", "a25 and c"), "t"), before)
     assert sum(old.reading is not new.reading for old, new in zip(before.pieces, after.pieces)) <= 4
+    assert before.statements[40].id == after.statements[40].id != after.statements[41].id
 
 
 def analysed(text, path=Path("main.kb")):

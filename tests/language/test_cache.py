@@ -6,13 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import kbshell
+from kbshell import load
 from kbshell.language import cache, load_theory
 from tests.language.test_policy import POLICY
 from tests.language.test_round_trip import EVERY_FORM
-
-
-def load(path):
-    return kbshell.KnowledgeBase(cache.load_cached([path])[0])
 
 
 @pytest.fixture

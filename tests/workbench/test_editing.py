@@ -103,6 +103,15 @@ def test_a_bad_edit_changes_nothing(edit, cause, tmp_path):
     assert str(kb) == TEXT and not kb.modified
 
 
+def test_a_statement_keeps_its_id_through_edits():
+    kb = kbshell.parse(TEXT)
+    ids = [each.id for each in kb.theory.statements]
+    kb.reweight("dull", 0.7)
+    kb.disable(6)
+    kb.rename("hose", "pipe")
+    assert [each.id for each in kb.theory.statements] == ids and len(set(ids)) == len(ids)
+
+
 def random_edit(kb, draw, step):
     rule, chance = draw.choice(kb.theory.rules), draw.random()
     if chance < 0.25 or len(kb.theory.rules) < 3:

@@ -142,7 +142,9 @@ def _renamed(statement: Statement, found: list[Mention], renaming: Renaming) -> 
     text = lead + text.replace("\n", newline_of([statement])) + end[len(end.rstrip()) :]
     excerpt = Excerpt(text, source.file, line_span(statement)[0] - lead.count("\n"))
     excerpt.prolog = file.prolog
-    return _statements_in(excerpt)[-1:]
+    new = _statements_in(excerpt)[-1]
+    object.__setattr__(new, "id", statement.id)  # it is still ours alone
+    return [new]
 
 
 def rewrite(document: Document, text: str, file: Path | None = None) -> None:
