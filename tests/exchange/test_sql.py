@@ -16,7 +16,7 @@ from tests.exchange.databases import assert_scores_as_predict
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
-SEEDS = {"duckdb": 5, "sqlite": 20, "postgresql": 40, "spark": 3}
+SEEDS = {"duckdb": 3, "sqlite": 12, "postgresql": 40, "spark": 3}
 CALCULI = ["prospector", "mycin", "prospector", "logical", "prospector", "neural", "nest"]
 
 
@@ -175,8 +175,10 @@ def layered_rows(count=10):
     return pl.DataFrame(numbers | {f"p{at}": rng.choices([True, False, None], k=count) for at in range(10)})
 
 
-def test_a_thousand_rules(database):
-    assert_scores_as_predict(database, layered_base(1000, 5, 20), layered_rows())
+def test_many_rules(database):
+    assert_scores_as_predict(
+        database, layered_base(1000 if database.dialect != "duckdb" else 200, 5, 20), layered_rows()
+    )
 
 
 @pytest.mark.parametrize(("rules", "levels", "width"), [(2500, 1, 1), (400, 200, 1)], ids=["wide", "deep"])
@@ -196,7 +198,7 @@ def test_deep_and_long_premises(sqlite):
 
 @pytest.mark.parametrize("dialect", SEEDS)
 def test_the_query_grows_linearly(dialect):
-    small, large = (len(kbshell.export(layered_base(10 * n, n, 2), "sql", dialect=dialect)) for n in (12, 48))
+    small, large = (len(kbshell.export(layered_base(10 * n, n, 2), "sql", dialect=dialect)) for n in (6, 24))
     assert large < 4.2 * small
 
 

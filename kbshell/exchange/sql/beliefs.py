@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,6 +56,7 @@ class Concluder:
         scale = self._scale(symbol, [link for own in links for link in own])
         scores = [self._score(symbol, own, priors[value], scale) for value, own in zip(values, arguments)]
         settling = Settling(symbol, values, arguments, size, self.network.competing(symbol))
+        scores = [self._named(each, f"{symbol.name} score") for each in scores]
         shaped = np.array([priors[value] for value in values]).reshape(-1, size, 1)
         for value, each in zip(values, settling.settled(settling.shaped(scores), shaped)):
             belief = self._named(each.belief, f"{symbol.name} {value or ''}")
@@ -63,6 +65,7 @@ class Concluder:
     def _named(self, value: Any, about: str) -> Any:
         """The same value, as a column that a reader of the query can find."""
         if isinstance(value, Symbolic) and not value.is_test:
+            value = copy(value)
             value.sql = self.query.let(value.sql, about)
         return value
 
@@ -119,16 +122,18 @@ class Concluder:
             return np.where(undetermined, 0.0, ln + (ls - ln) * (1 + degree) / 2), (np.False_, np.False_)
         evidence: Any = 0.0
         certain = [np.False_, np.False_]
-        for sign, factor in zip((1, -1), factors):
+        if isinstance(degree, Symbolic) and not signal.crisp:  # the formula reads it five times
+            degree = Symbolic(self.query, self.query.let(degree.sql, "premise"), span=degree.span)
+        for sign in (sign for sign, factor in zip((1, -1), factors) if factor != 1):
             extreme, sure = (
                 float(calculus.evidence(np.float64(sign), strengths)),
                 self._is_certain(signal, sign),
             )
             if math.isinf(extreme):
                 certain[extreme < 0] |= sure
-            if factor != 1 and signal.crisp:
+            if signal.crisp:
                 evidence = np.where(sure, 0.0 if math.isinf(extreme) else extreme, evidence)
-            elif factor != 1:
+            else:
                 own = np.maximum(degree, 0.0) if sign > 0 else np.minimum(degree, 0.0)
                 own = np.where(sure, 0.0, own) if math.isinf(extreme) else own
                 evidence = np.where(
@@ -158,10 +163,7 @@ class Concluder:
 
     def _number(self, symbol: Symbol) -> SqlNumber:
         if symbol.let:
-            formula = self.premises.amount(symbol.let.expression)
-            value = formula.value
-            copy = Symbolic(self.query, value.sql, nullable=True) if isinstance(value, Symbolic) else value
-            return SqlNumber(copy, formula.waits, lambda: formula.ends, formula.bounded)
+            return copy(self.premises.amount(symbol.let.expression))
         links = [Link(*pair) for pair in symbol.rules]
         ranks = _ranks(links)
         proposals = [self._proposal(symbol, link, ranks) for link in links]

@@ -77,6 +77,7 @@ class SqlPremises:
         self.settled: dict[tuple[str, Value | None], Settled] = {}
         self.numbers: dict[str, SqlNumber] = {}
         self.answers = Answers(network, columns, lambda name: self.settled[name, None].signal)
+        self._is_watchful = any(link.logical for link in network.links)  # no other rule holds anything up
         self.signal, self.amount = cache(self._signal), cache(self._amount)
         self._waits, self._total = cache(self._is_waiting), cache(self._total_belief)
 
@@ -97,6 +98,8 @@ class SqlPremises:
 
     def waits(self, symbol: Symbol, rule: Rule, logical: bool) -> Any:
         """Where a rule says nothing for want of an answer."""
+        if not self._is_watchful:
+            return np.False_
         premise, signal = symbol.premise_of(rule), self.of_rule(symbol, rule, logical)
         context, rest = rule.split(premise)
         if signal == self.signal(premise, logical):

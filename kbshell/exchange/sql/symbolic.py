@@ -261,21 +261,10 @@ def _foreseen(ufunc: np.ufunc, operands: Sequence[Any]) -> Any:
     """The result, if it needs no formula of its own."""
     name, first, last = ufunc.__name__, operands[0], operands[-1]
     nullable = any(map(_is_nullable, operands))
-    others: dict[str, Callable[[], Any]] = {
-        "bitwise_and": lambda: every(operands),
-        "bitwise_or": lambda: either(operands),
-        "not_equal": lambda: ~(first == last),
-        "expm1": lambda: np.exp(first) - 1,
-    }
-    if not nullable:
-        others |= {
-            "minimum": lambda: least(operands),
-            "maximum": lambda: greatest(operands),
-            "isnan": np.bool_,
-        }
-        others |= {"fmin": others["minimum"], "fmax": others["maximum"]}
-    if name in others:
-        return others[name]()
+    if name in _IN_OTHER_TERMS:
+        return _IN_OTHER_TERMS[name](*operands)
+    if name in _WITHOUT_NULLS and not nullable:
+        return _WITHOUT_NULLS[name](operands)
     if name in _ORDERS and not nullable:
         corners = {bool(ufunc(one, other)) for one in _span(first) for other in _span(last)}
         return np.bool_(corners.pop()) if len(corners) == 1 else None
@@ -332,6 +321,17 @@ def _where(test: Any, chosen: Any, other: Any) -> Any:
     return _joining(branches, sql, (min(lows), max(highs)), test.query)
 
 
+_IN_OTHER_TERMS: dict[str, Callable[..., Any]] = {
+    "bitwise_and": lambda *both: every(both),
+    "bitwise_or": lambda *both: either(both),
+    "not_equal": lambda one, other: ~(one == other),
+    "expm1": lambda exponent: np.exp(exponent) - 1,
+}
+_WITHOUT_NULLS: dict[str, Callable[[Iterable[Any]], Any]] = {
+    **dict.fromkeys(("minimum", "fmin"), least),
+    **dict.fromkeys(("maximum", "fmax"), greatest),
+    "isnan": lambda _: np.False_,
+}
 _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.where: _where,
     np.clip: lambda number, low, high: np.minimum(np.maximum(number, low), high),
