@@ -10,7 +10,7 @@ Other packages use the names below, and the plain functions in `answers`, `arith
 
 from kbshell.engine.arrays import TIE
 from kbshell.engine.decisions import Decision
-from kbshell.engine.evaluation import UNDECIDED, Evaluation, Gradients, Ranges, Results, Scores
+from kbshell.engine.evaluation import UNDECIDED, Evaluation, Gradients, Ranges, Readings, Scores
 from kbshell.engine.inputs import Inputs
 from kbshell.engine.network import Network
 from kbshell.engine.premises import identity
@@ -27,8 +27,8 @@ __all__ = [
     "Link",
     "Network",
     "Ranges",
+    "Readings",
     "Relevance",
-    "Results",
     "Scores",
     "identity",
 ]

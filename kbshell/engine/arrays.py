@@ -34,7 +34,8 @@ def best_other(array: Signals) -> Signals:
     top = array.max(axis=-2, keepdims=True)
     on_top = array == top
     second = np.where(on_top, array.min(axis=-2, keepdims=True), array).max(axis=-2, keepdims=True)
-    return np.where(on_top, np.where(several(on_top), top, second), top)
+    best: Signals = np.where(on_top, np.where(several(on_top), top, second), top)
+    return best
 
 
 def some(values: Signals) -> Any:

@@ -1,30 +1,27 @@
 """From premises to beliefs and decisions, for the names of one level that are concluded alike."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from kbshell.data.table import Bools, Floats
 from kbshell.engine.answers import beliefs_in
-from kbshell.engine.arrays import TIE, WIDE, Segments, Signals, best_other, holds, some
+from kbshell.engine.arrays import TIE, Segments, Signals, best_other, holds, some
 from kbshell.engine.calculus import certainty_of
-from kbshell.engine.circuit import Graph
+from kbshell.engine.circuit import CircuitBuilder
 from kbshell.engine.decisions import is_referred, policy_margins
-from kbshell.engine.premises import Premises
-from kbshell.engine.ranges import FAINTEST, audible, ends, is_zero, opposite, replaced, untrue, varies
-from kbshell.engine.settling import Claims, Outcome, margin_of, margin_slopes, outvoted, settle, threatened
+from kbshell.engine.premises import PremiseRows
+from kbshell.engine.ranges import FAINTEST, audible, ends, is_zero, replaced, untrue, varies
+from kbshell.engine.settling import Claims, Settlement, margin_of, margin_slopes, outvoted, settle, threatened
 from kbshell.engine.state import Flow, State, Wires
-from kbshell.engine.weighing import Evidence, Subtotals, Weighing
 from kbshell.model import Link, Policy, Symbol, Value
 
-_SLIGHT = 1e-3  # the need for a rule that hardly moves a belief, and still matters
-_CERTAIN = 8.0  # how much evidence a rule that leaves no doubt counts for, when questions are ranked
+SLIGHT = 1e-3  # the need for a rule that hardly moves a belief, and still matters
 _PLAIN = Policy()
 
 
-class Member(NamedTuple):
+class BlockMember(NamedTuple):
     """A concluded proposition, and the links that lead to it."""
 
     symbol: Symbol
@@ -52,12 +49,12 @@ class Block(ABC):
 
     contested: bool  # whether a logical rule may have to be waited for
 
-    def __init__(self, shape: Shape, members: list[Member], graph: Graph, slots: slice) -> None:
+    def __init__(self, shape: Shape, members: list[BlockMember], graph: CircuitBuilder, slots: slice) -> None:
         self.shape, self.members, self.slots = shape, members, slots
         self.segments = Segments([len(member.links) for member in members])
         self.priors = np.array([member.prior for member in members])[:, None]
         symbols = [member.symbol for member in members for _ in member.links]
-        self.premises = Premises([link for member in members for link in member.links], symbols, graph)
+        self.premises = PremiseRows([link for member in members for link in member.links], symbols, graph)
         self._signals = slice(2 * slots.start, 2 * slots.stop)
         self._rows_of: dict[str, list[int]] = {}
         for row, member in enumerate(members):
@@ -106,7 +103,7 @@ class Block(ABC):
                 verdict = state.verdicts[self.slots.start + row] = margins[row].copy()
                 margins[row] = np.sign(verdict) * (np.abs(verdict) > TIE)
 
-    def _settle(self, state: State, table: Signals, signals: Signals) -> tuple[Outcome, Claims | None]:
+    def _settle(self, state: State, table: Signals, signals: Signals) -> tuple[Settlement, Claims | None]:
         """The outcome, and the claims of the logical rules that fire and of all that leave no doubt."""
         scores, certain = self.tally(state, table, signals)
         setting = self.by_name(self.priors), self.shape.competing, state.ranged
@@ -127,7 +124,7 @@ class Block(ABC):
         contradicted = (
             None if outcome.contradicted is None else outcome.contradicted & untrue(where, state.ranged)
         )
-        return Outcome(beliefs, margins, contradicted), firing
+        return Settlement(beliefs, margins, contradicted), firing
 
     def _take_answers(self, state: State, beliefs: Floats, margins: Floats) -> list[int]:
         """Let the answers for concluded names override their rules. The result has the rows that they set."""
@@ -177,12 +174,14 @@ class Block(ABC):
     def pass_slope(self, state: State, table: Signals, flow: Flow, slopes: Slopes) -> Floats | None:
         """Take this block's slopes out of the flow. The result is by each premise, unless those are crisp."""
         beliefs, own = state.beliefs[self.slots], flow.signals[self._signals]
-        slope = flow.beliefs[self.slots] + own[0::2] / np.where(
-            beliefs > self.priors, 1 - self.priors, self.priors
-        )
-        if own[1::2].any():
-            parts = map(self.by_name, (beliefs, state.signals[self._signals][1::2], own[1::2]))
-            slope += self.by_slot(margin_slopes(*parts, self.shape.competing))  # type: ignore[call-arg]
+        by_certainty, by_margin = own[0::2], own[1::2]
+        slope = by_certainty / np.where(beliefs > self.priors, 1 - self.priors, self.priors)
+        slope += flow.beliefs[self.slots]
+        if by_margin.any():
+            named, margins = self.by_name(beliefs), self.by_name(state.signals[self._signals][1::2])
+            slope += self.by_slot(
+                margin_slopes(named, margins, self.by_name(by_margin), self.shape.competing)
+            )
         slope[state.flags.contradicted[self.slots]] = 0
         own[:] = flow.beliefs[self.slots] = 0
         return self.tally_slopes(state, table, slope, slopes)
@@ -201,7 +200,7 @@ class Block(ABC):
         premises = self.premises.read(ranges, wires)
         swing = self.swing(ranges, wires.signals, premises)
         if wires.waiting is not None:  # a tie that stays a tie may still cease to wait
-            swing = np.maximum(swing, _SLIGHT * (premises.wavers() & self.segments.spread(wavers & ~moves)))
+            swing = np.maximum(swing, SLIGHT * (premises.wavers() & self.segments.spread(wavers & ~moves)))
         total = self.by_name(self.segments.sum(swing)).sum(axis=1, keepdims=True)
         share = self.by_name(need * (moves | wavers)).sum(axis=1, keepdims=True) / np.maximum(total, FAINTEST)
         return audible(self.segments.spread(self.by_slot(share)) * swing)
@@ -218,142 +217,3 @@ def without_rivals(margins: Floats, ranged: bool) -> Floats:
         high = ends(margins)[1]
         np.minimum(high, -2 * TIE, out=high, where=ends(beaten)[0] & (high >= -TIE))
     return margins
-
-
-class Defined(Block):
-    """Names whose rules are all logical and positive."""
-
-    def __init__(self, shape: Shape, members: list[Member], graph: Graph, slots: slice) -> None:
-        super().__init__(shape, members, graph, slots)
-        self.contested = (shape.size > 1 and self.premises.ranked) or bool(self._policies)
-
-    def tally(self, state: State, table: Signals, signals: Signals) -> tuple[Floats, Claims | None]:
-        beliefs = (1.0 + self.segments.max(signals, empty=-1)) / 2
-        return beliefs, self.claims(signals == 1) if self.shape.size > 1 else None
-
-    def claims(self, where: Bools) -> Claims:
-        proof = self.top_rank(where)
-        return Claims(proof, np.zeros_like(proof))
-
-    def tally_slopes(self, state: State, table: Signals, by_belief: Floats, slopes: Slopes) -> Floats | None:
-        if table.dtype == np.int8:
-            return None
-        signals = self.premises.read(state, Wires(table, None)).signals
-        chosen = (1.0 + signals) / 2 == self.segments.spread(state.beliefs[self.slots])
-        ties = np.maximum(self.segments.sum(chosen.astype(float)), 1)
-        return np.asarray(chosen * self.segments.spread(by_belief / 2 / ties))
-
-    def swing(self, ranges: State, table: Signals, premises: Wires) -> Floats:
-        low, high = ends(premises.signals)
-        floor = self.segments.spread(self.segments.max(low))
-        # Beside a rule that has fired, another matters only if it could bring a higher priority.
-        outranks = (high > TIE) & (self.premises.ranks > 1) if self.shape.size > 1 else False
-        swing = (high - low) * ((high > floor) | outranks)
-        return np.maximum(swing, _SLIGHT * (premises.wavers() & (floor <= TIE) & self.contested))
-
-
-class Weighted(Block):
-    """Names that have weighted or negative rules."""
-
-    def __init__(self, shape: Shape, members: list[Member], graph: Graph, slots: slice) -> None:
-        super().__init__(shape, members, graph, slots)
-        self.calculus = graph.layout.calculus
-        self.weighing = Weighing(self.premises, self.segments.spread(self.priors), self.calculus)
-        logical = self.premises.logical
-        self._sides = logical & (self.premises.factors[:1].T > 1), logical & (self.premises.factors[:1].T < 1)
-        self.contested = bool(logical.any())
-
-    def tally(self, state: State, table: Signals, signals: Signals) -> tuple[Floats, Claims | None]:
-        certain, segments = None, self.segments
-        if state.columns >= WIDE and signals.dtype == np.int8 and self._has_subtotals(state):
-            rows, segments = self._subtotals.of(signals), self._subtotals.segments
-        else:
-            state.kept[self] = evidence = self.weighing.evidence(state, table, signals)
-            rows = evidence.rows
-        if self.weighing.weights(state).decisive:
-            refuted = opposite(rows, state.ranged) == -np.inf
-            certain, rows = Claims(self.top_rank(rows == np.inf), self.top_rank(refuted)), _finite(rows)
-        if self.shape.competing:
-            return np.log(self.priors) + segments.sum(rows), certain
-        return self.calculus.belief(rows, segments.sum, self.priors), certain
-
-    def _has_subtotals(self, state: State) -> bool:
-        is_plain = (
-            self.calculus.additive and self.weighing.doubts is None and not self.weighing.written.decisive
-        )
-        return is_plain and state.factors is None and not state.ranged
-
-    @cached_property
-    def _subtotals(self) -> Subtotals:
-        return Subtotals(self.segments, self.weighing.written.extremes)
-
-    def _evidence(self, state: State, table: Signals) -> Evidence:
-        """It is worked out only now if the way forward did with subtotals."""
-        if self not in state.kept:
-            with np.errstate(all="ignore"):
-                signals = self.premises.read(state, Wires(table, None)).signals
-                state.kept[self] = self.weighing.evidence(state, table, signals)
-        return state.kept[self]  # type: ignore[no-any-return]
-
-    def claims(self, where: Bools) -> Claims:
-        return Claims(*(self.top_rank(where & side) for side in self._sides))
-
-    def evidence(self, state: State, wires: Wires) -> Floats:
-        """What each link contributed. A logical rule that would have been outvoted counted as certain."""
-        rows = self._evidence(state, wires.signals).rows
-        if (where := state.kept.get((self, outvoted))) is None or state.ranged:
-            return rows
-        raised = self.segments.spread(where) & holds(self.premises.read(state, wires).signals)
-        return np.where(raised & self.premises.logical, np.where(self._sides[0], np.inf, -np.inf), rows)
-
-    def tally_slopes(self, state: State, table: Signals, by_belief: Floats, slopes: Slopes) -> Floats | None:
-        evidence = self._evidence(state, table)
-        beliefs = state.beliefs[self.slots]
-        if self.shape.competing:
-            stakes = self.by_name(by_belief * beliefs)
-            pro = contra = self.by_slot(stakes - self.by_name(beliefs) * stakes.sum(axis=1, keepdims=True))
-        else:
-            pro, contra = self.calculus.belief_slopes(evidence.rows, self.segments.sum, beliefs)
-            by_belief = by_belief * ((beliefs > 0) & (beliefs < 1) if self.contested else 1)
-            pro, contra = (by_belief * pro,) * 2 if pro is contra else (by_belief * pro, by_belief * contra)
-        slopes.evidence[self.slots] += pro if pro is contra else (pro + contra) / 2
-        by_evidence = self.segments.spread(pro)
-        if pro is not contra:
-            by_evidence = np.where(evidence.rows < 0, self.segments.spread(contra), by_evidence)
-        if evidence.scale is not None:
-            by_evidence *= evidence.scale
-        signals = self.premises.read(state, Wires(table, None)).signals
-        by_factors, by_premise = self.weighing.slopes(state, table, signals, by_evidence, slopes.power)
-        slopes.factors[:, state.layout.links[self.premises]] += by_factors
-        return by_premise
-
-    def swing(self, ranges: State, table: Signals, premises: Wires) -> Floats:
-        evidence = ranges.kept[self].rows
-        low, high = ends(evidence)
-        swing = np.minimum(np.subtract(high, low, where=low < high, out=np.zeros(low.shape)), _CERTAIN)
-        if self.shape.competing:
-            swing *= self.segments.spread(self._contention(evidence))
-        if self.contested:
-            undone = premises.wavers() | varies(holds(premises.signals))
-            swing = np.maximum(swing, _SLIGHT * (undone & self.premises.logical))
-        if (doubts := self.weighing.doubts) is not None:
-            swing = np.maximum(swing, _SLIGHT * (doubts > 0)) * varies(premises.signals)
-        return np.asarray(swing)
-
-    def _contention(self, evidence: Floats) -> Floats:
-        """By how much each value of a `one of` could still pass the leader; for the leader, their sum.
-
-        Evidence about a value that can no longer win decides nothing, however strong it is.
-        """
-        low, high = ends(np.clip(evidence, -_CERTAIN, _CERTAIN))
-        worst, now, best = (
-            self.by_name(self.segments.sum(each) + np.log(self.priors))
-            for each in (low, np.clip(0, low, high), high)
-        )
-        leader = np.arange(self.shape.size)[:, None] == now.argmax(axis=1)[:, None]
-        threats = np.maximum(best - (worst * leader).sum(axis=1, keepdims=True), 0) * ~leader
-        return self.by_slot(threats + leader * threats.sum(axis=1, keepdims=True)) + _SLIGHT
-
-
-def _finite(evidence: Floats) -> Floats:
-    return np.where(np.isinf(evidence), 0, evidence)

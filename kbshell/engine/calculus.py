@@ -18,7 +18,7 @@ class Calculus(Protocol):
     """Evidence is 0 where a rule says nothing, and infinite where it leaves no doubt."""
 
     bayesian: bool  # whether priors count, and the values of a `one of` share one unit of belief
-    additive = True  # whether a belief depends on nothing but the total of its evidence
+    additive: bool = True  # whether a belief depends on nothing but the total of its evidence
 
     def strengths(self, factors: Array, priors: Array) -> Array:
         """What `evidence` needs to know of each rule, from the rules' ls and ln."""

@@ -44,7 +44,7 @@ _COMPLEMENTS = {"<": ">=", "<=": ">"}
 Wired: TypeAlias = tuple[Link, int, bool, float, float, float]
 
 
-class Graph:
+class CircuitBuilder:
     """A circuit while it is being built. Atom i is the node 2i, its negation 2i + 1, and gate g is ~g."""
 
     def __init__(self, layout: Layout) -> None:
@@ -59,23 +59,29 @@ class Graph:
         self._premises: list[dict[int, int]] = [{}, {}]
         self._wired: dict[int, Wired] = {}
         self._first_size = 0
+        self._built: Circuit | None = None
 
-    def resumed(self, layout: Layout) -> "Graph":
+    def resumed(self, layout: Layout) -> "CircuitBuilder":
         """A copy for an edited theory. What no rule needs any more stays in it, unless that is too much."""
         size = sum(map(len, self.shapes.values()))
         if size > 1.2 * (self._first_size or size) + 1000:
-            return Graph(layout)
+            return CircuitBuilder(layout)
         new = copy(self)
+        new._built = self._built if layout.slots is self.layout.slots else None
         new.layout, new._first_size = layout, self._first_size or size
         new.tests, new.depths, new._wired = [*self.tests], [*self.depths], self._wired.copy()
-        new.shapes, new.kinds = (
-            defaultdict(list, {key: [*each[key]] for key in each}) for each in (self.shapes, self.kinds)
-        )  # type: ignore[index,misc]
+        new.shapes = defaultdict(list, {shape: [*nodes] for shape, nodes in self.shapes.items()})
+        new.kinds = defaultdict(list, {kind: [*tests] for kind, tests in self.kinds.items()})
         new._atoms, new._premises = (
             [each.copy() for each in self._atoms],
             [each.copy() for each in self._premises],
         )
         return new
+
+    def build(self) -> "Circuit":
+        if not self._built or self._built.rows != 2 * len(self.tests) + len(self.depths):
+            self._built = Circuit(self, self.layout)
+        return self._built
 
     def add(self, condition: Condition, logical: bool, negated: bool = False) -> int:
         """The node for a condition, read by margins if `logical`."""
@@ -174,7 +180,7 @@ class Graph:
 class Circuit:
     """Fills a table with rows for `true` and the atoms, then for their negations, then for the gates."""
 
-    def __init__(self, graph: Graph, layout: Layout) -> None:
+    def __init__(self, graph: CircuitBuilder, layout: Layout) -> None:
         self._atoms = atoms = len(graph.tests)
         self._row_of = np.zeros(2 * atoms + len(graph.depths), np.intp)
         self.probes = self._place_atoms(graph, layout)
@@ -189,7 +195,7 @@ class Circuit:
             self.rows = rows.stop
         self._crisp = all(probes.crisp for _, probes in self.probes)
 
-    def _place_atoms(self, graph: Graph, layout: Layout) -> list[tuple[slice, Probes]]:
+    def _place_atoms(self, graph: CircuitBuilder, layout: Layout) -> list[tuple[slice, Probes]]:
         placed, row = [], 1
         for (kind, _), indices in graph.kinds.items():
             placed.append(
@@ -242,9 +248,9 @@ class Conditions:
     """Any conditions on a network's names, to be read in a state that is already evaluated."""
 
     def __init__(self, conditions: Sequence[Condition], logical: bool, layout: Layout) -> None:
-        graph = Graph(layout)
+        graph = CircuitBuilder(layout)
         nodes = [graph.add(condition, logical) for condition in conditions]
-        self.circuit = Circuit(graph, layout)
+        self.circuit = graph.build()
         self.rows = self.circuit.rows_of(nodes)
 
     def read(self, state: State) -> Floats:

@@ -26,7 +26,8 @@ def policy_margins(
     if policy.cutoff is None and not policy.costs:
         return None
     if symbol.kind is not Kind.ONE_OF:
-        return beliefs - np.array([[cutoff_of(policy, value)] for value in values])
+        cutoffs: Floats = np.array([[cutoff_of(policy, value)] for value in values])
+        return beliefs - cutoffs
     costs: dict[Value | None, float] = dict(policy.costs)
     stakes = beliefs * np.array([[costs.get(value, 1)] for value in values])
     watched = None if policy.value is None else values.index(policy.value)
@@ -85,7 +86,7 @@ def value_of(symbol: Symbol, number: float) -> Value | None:
 def is_settled(ranges: State, symbol: Symbol) -> Bools:
     """For each case, whether no answers to the open questions could change what the rules decide."""
     if symbol.kind.numeric:
-        return ~ranges.amounts(ranges.layout.number_rows[symbol.name]).open  # type: ignore[operator]
+        return np.asarray(~ranges.amounts(ranges.layout.number_rows[symbol.name]).open)
     if symbol.kind is Kind.YES_NO:
         return ranges.settled[ranges.layout.slots[symbol.name, None]]  # type: ignore[no-any-return]
     slots = ranges.layout.slots_of(symbol)

@@ -9,15 +9,15 @@ import numpy as np
 from kbshell.data.table import Bools, Floats, Ints
 from kbshell.engine.arithmetic import compute, shown
 from kbshell.engine.arrays import TIE, Signals, holds
-from kbshell.engine.blocks import Weighted
 from kbshell.engine.circuit import Conditions
 from kbshell.engine.decisions import Decision, decide, is_settled, value_of
 from kbshell.engine.formulas import Formulas
-from kbshell.engine.plan import Plan
+from kbshell.engine.plan import CompiledPlan
 from kbshell.engine.premises import identity
 from kbshell.engine.questions import Relevance
 from kbshell.engine.ranges import ends, replaced, varies
 from kbshell.engine.state import State
+from kbshell.engine.tallies import WeightedBlock
 from kbshell.model import Condition, Constraint, Kind, Proposition, Symbol, Term, Value
 
 UNDECIDED = -1
@@ -42,10 +42,10 @@ class Gradients(NamedTuple):
     evidence: Mapping[Proposition, Floats]  # by the evidence of one more rule, case by case
 
 
-class Results:
+class Readings:
     """What an evaluation and its ranges have in common. Arrays have a row for each value of a name."""
 
-    def __init__(self, plan: Plan, state: State) -> None:
+    def __init__(self, plan: CompiledPlan, state: State) -> None:
         self._plan, self._state = plan, state
         self.vocabulary = state.layout.vocabulary
         self.inputs, self.cases = state.inputs, state.cases
@@ -123,7 +123,7 @@ class Results:
         rows = np.full((len(self._plan.links), state.columns), np.nan)
         for level, wires in zip(self._plan.levels, state.wires):
             for block in level.blocks:
-                if isinstance(block, Weighted):
+                if isinstance(block, WeightedBlock):
                     rows[state.layout.links[block.premises]] = block.evidence(state, wires)
         return rows
 
@@ -132,7 +132,7 @@ class Results:
         return holds(self.signals([each.condition for each in self._plan.theory.all(Constraint)]))
 
 
-class Evaluation(Results):
+class Evaluation(Readings):
     """Beliefs, numbers and decisions, with what led to them."""
 
     def number(self, name: str) -> Floats:
@@ -212,7 +212,7 @@ class Evaluation(Results):
         """Where a name has no decision for want of a required answer, or one that a rule waits for."""
         state = self._state
         if self.vocabulary[name].kind.numeric:
-            withheld = state.amounts(state.layout.number_rows[name]).waiting & ~self.contradicted(name)  # type: ignore[operator]
+            withheld = state.amounts(state.layout.number_rows[name]).waiting & ~self.contradicted(name)
         else:
             withheld = state.flags.withheld[self._slots(name)].any(axis=0)
         return np.asarray(withheld if (barred := self._barred(name)) is None else withheld | barred)
@@ -271,7 +271,7 @@ class _BySlot(dict[Proposition, Floats]):
         return self._rows[self._slots[proposition.name, proposition.value]]  # type: ignore[no-any-return]
 
 
-class Ranges(Results):
+class Ranges(Readings):
     """All that the open questions allow. Columns hold first each case's low end, then each one's high end."""
 
     def settled(self, name: str, required: bool = True) -> Bools:

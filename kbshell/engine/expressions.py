@@ -69,11 +69,10 @@ class Template:
             leaf: Interval(*operands.get(leaf, (column, column))[:2]) for leaf, column in leaves.items()
         }
         low, high = _bounds(self._skeleton, intervals)
-        waiting, is_open = (
-            reduce(np.logical_or, (each[flag] for each in operands.values()), False) & (low != high)
-            for flag in (2, 3)
-        )
-        return Amounts(low, high, waiting, is_open)
+        waiting = is_open = np.zeros(unknown.shape, bool)
+        for operand in operands.values():
+            waiting, is_open = waiting | operand.waiting, is_open | operand.open
+        return Amounts(low, high, waiting & (low != high), is_open & (low != high))
 
     def pass_need(self, flow: Flow, need: Floats) -> None:
         """Share out among its operands the need to know each expression."""

@@ -11,11 +11,11 @@ import numpy as np
 from kbshell.data.table import Bools, Floats, Ints
 from kbshell.engine.arithmetic import BINARY, sums
 from kbshell.engine.arrays import Signals, holds, tie_of
-from kbshell.engine.circuit import Graph
+from kbshell.engine.circuit import CircuitBuilder
 from kbshell.engine.expressions import Expressions
 from kbshell.engine.intervals import Interval, apply
 from kbshell.engine.layout import Layout
-from kbshell.engine.premises import Premises
+from kbshell.engine.premises import PremiseRows
 from kbshell.engine.ranges import audible, ends, replaced, varies
 from kbshell.engine.state import Amounts, Flow, State, Wires
 from kbshell.model import Notes, Symbol, as_number
@@ -40,7 +40,7 @@ class Numbers:
             state.disputed.pop(row, None)
 
     def need(self, ranges: State, flow: Flow) -> Floats:
-        return np.asarray(flow.numbers[self.rows] * ranges.amounts(self.rows).open)  # type: ignore[operator]
+        return np.asarray(flow.numbers[self.rows] * ranges.amounts(self.rows).open)
 
 
 class Lets(Numbers):
@@ -71,11 +71,11 @@ class Play(NamedTuple):
 class Formulas(Numbers, ABC):
     """Numbers whose rules all have one operator."""
 
-    def __init__(self, symbols: list[Symbol], graph: Graph) -> None:
+    def __init__(self, symbols: list[Symbol], graph: CircuitBuilder) -> None:
         super().__init__(symbols, graph.layout)
         links = [link for symbol in symbols for link in symbol.rules]
         self.owners = np.repeat(np.arange(len(symbols)), [len(symbol.rules) for symbol in symbols])
-        self.premises = Premises(links, [symbol for symbol in symbols for _ in symbol.rules], graph)
+        self.premises = PremiseRows(links, [symbol for symbol in symbols for _ in symbol.rules], graph)
         self.expressions = Expressions([link.conclusion.expression for link in links], graph.layout)  # type: ignore[union-attr]
 
     @abstractmethod
@@ -90,23 +90,24 @@ class Formulas(Numbers, ABC):
         premises = self.premises.read(state, wires)
         play, waits = self.play(state, wires.signals, premises)
         state.kept[self], shape = play, (len(self.rows), state.cases)
-        low, high = self.combine(state, play, size := shape[0] * shape[1])
+        low, high = self.combine(state, play, shape[0] * shape[1])
         if low is high:
             state.numbers[self.rows] = low.reshape(shape)
         else:
-            pairs, amounts = (play.links, play.cases), play.amounts
-            changes = (
-                (varies(premises.signals) | premises.wavers())[pairs] & ~play.counts if state.ranged else None
-            )
-            waiting, is_open = (
-                _any(play.groups, size, *flags)
-                for flags in ((waits, amounts.waiting), (changes, amounts.open))
-            )
-            for member, row in enumerate(self.rows.tolist()) if state.disputed else ():
-                waiting.reshape(shape)[member] |= state.disputed.get(row, False)
-            state.store(self.rows, Amounts(*(each.reshape(shape) for each in (low, high, waiting, is_open))))
+            waiting, is_open = self._flags(state, premises, play, waits)
+            state.store(self.rows, Amounts(low.reshape(shape), high.reshape(shape), waiting, is_open))
         if state.inputs.overrides:
             self.take_answers(state)
+
+    def _flags(self, state: State, premises: Wires, play: Play, waits: Bools | None) -> tuple[Bools, Bools]:
+        """Which numbers wait for an answer, and which the open questions of a range could change."""
+        size, changes = len(self.rows) * state.cases, None
+        if state.ranged:
+            changes = (varies(premises.signals) | premises.wavers())[play.links, play.cases] & ~play.counts
+        waiting = _any(play.groups, size, waits, play.amounts.waiting).reshape(len(self.rows), state.cases)
+        for member, row in enumerate(self.rows.tolist()) if state.disputed else ():
+            waiting[member] |= state.disputed.get(row, False)
+        return waiting, _any(play.groups, size, changes, play.amounts.open).reshape(waiting.shape)
 
     def pairs(self, state: State, where: Bools) -> tuple[Ints, Ints, Ints]:
         links, cases = np.divmod(where.ravel().nonzero()[0], state.cases)
@@ -151,7 +152,7 @@ def _waiting(state: State, premises: Wires) -> Bools | None:
 class Choices(Formulas):
     """`=`: the firing rule of highest priority gives the number. If several disagree, there is none."""
 
-    def __init__(self, symbols: list[Symbol], graph: Graph) -> None:
+    def __init__(self, symbols: list[Symbol], graph: CircuitBuilder) -> None:
         super().__init__(symbols, graph)
         self._ranks = self.premises.ranks[:, 0]
         self._exclusive, leaky = np.zeros((2, len(self.owners)), bool)
@@ -175,9 +176,8 @@ class Choices(Formulas):
             waits = np.zeros(len(links), bool) if waiting is None else waiting[links, cases] & (ranks > top)
             kept = (holds(high[links, cases]) & (ranks >= top)) | waits
             kept |= (top == 0) & self._exhaustive[self.owners[links]]
-            links, cases, groups, counts, waits = (
-                each[kept] for each in (links, cases, groups, counts, waits)
-            )
+            links, cases, groups = links[kept], cases[kept], groups[kept]
+            counts, waits = counts[kept], waits[kept]
         return Play(links, cases, groups, counts, self.expressions.compute(state, links, cases)), waits
 
     def combine(self, state: State, play: Play, size: int) -> Interval:
@@ -187,19 +187,17 @@ class Choices(Formulas):
             numbers[groups] = lows
             if len(groups) < 2 or (numbers[groups] == lows).all():
                 return Interval(numbers, numbers)
-        low, high = (
-            _reduced(np.minimum, lows, groups, size, np.inf),
-            _reduced(np.maximum, highs, groups, size, -np.inf),
-        )
+        low = _reduced(np.minimum, lows, groups, size, np.inf)
+        high = _reduced(np.maximum, highs, groups, size, -np.inf)
         low = np.where(np.isfinite(high) & (high - low <= ALIKE * np.abs(high)), high, low)
         least = _reduced(np.fmin, highs[counts], groups[counts], size, np.inf)
         most = _reduced(np.fmax, lows[counts], groups[counts], size, -np.inf)
         disputed = (most > least) & (low != high)
-        for member in np.flatnonzero(disputed.reshape(len(self.rows), -1).any(axis=1)).tolist():
-            state.disputed[self.rows[member]] = disputed.reshape(len(self.rows), -1)[member]
-        exists = (
-            (_any(groups, size, counts) | self._exhaustive.repeat(state.cases)) & ~disputed & (low <= high)
-        )
+        by_name = disputed.reshape(len(self.rows), state.cases)
+        for member in np.flatnonzero(by_name.any(axis=1)).tolist():
+            state.disputed[self.rows[member]] = by_name[member]
+        exists = _any(groups, size, counts) | self._exhaustive.repeat(state.cases)
+        exists &= ~disputed & (low <= high)
         if state.ranged:
             exists &= ~self._could_clash(play, size) | (low == high)
         return Interval(np.where(exists, low, np.nan), np.where(exists, high, np.nan))
@@ -214,7 +212,7 @@ class Choices(Formulas):
 class Sums(Formulas):
     """`+=`: each rule adds a portion of its amount, which is all or nothing unless its premise is graded."""
 
-    def __init__(self, symbols: list[Symbol], graph: Graph) -> None:
+    def __init__(self, symbols: list[Symbol], graph: CircuitBuilder) -> None:
         super().__init__(symbols, graph)
         shares = np.array([link.rule.notes.share for link in self.premises.links], float)[:, None]
         self._shares = None if np.isnan(shares).all() else shares
@@ -225,12 +223,14 @@ class Sums(Formulas):
         waiting = None if waiting is None else ends(waiting, state.ranged)[1]
         links, cases, groups = self.pairs(state, most > 0 if waiting is None else (most > 0) | waiting)
         least, most, waits = least[links, cases], most[links, cases], None
-        if waiting is not None and (waits := waiting[links, cases]).any():
+        if waiting is not None:
+            waits = waiting[links, cases]
             least, most = least * ~waits, np.maximum(most, waits)
         counts, amounts = least == most, self.expressions.compute(state, links, cases)
         if amounts.waiting is not None or not counts.all():
             low, high = apply("*", Interval(*amounts[:2]), Interval(least * 1.0, most * 1.0))
-            amounts = Amounts(low, high, *(~counts & False if each is None else each for each in amounts[2:]))
+            flags = np.zeros((2, len(links)), bool) if amounts.waiting is None else amounts[2:]
+            amounts = Amounts(low, high, *flags)
         elif portions.dtype != bool:
             amounts = Amounts(*[BINARY["*"](amounts.low, least)] * 2)
         return Play(links, cases, groups, counts, amounts), waits

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from kbshell.data.table import MISSING, Bools
+from kbshell.data.table import MISSING, Bools, Floats, Ints
 from kbshell.engine.arrays import TIE, Gather
 from kbshell.engine.layout import Layout
 from kbshell.engine.ranges import ends, varies
-from kbshell.engine.state import Flow, State, Wires
+from kbshell.engine.state import Amounts, Flow, State, Wires
 
 
 class Guards:
@@ -18,14 +18,9 @@ class Guards:
         place = np.full(len(layout.inputs), -1)
         place[self.inputs] = np.arange(len(names))
         self._place_of = dict(zip(names, range(len(names))))
-        # Their rows of codes and of numbers, each with the place of the input that it belongs to.
-        self._codes, self._numbers = (
-            (rows, owners[rows])
-            for owners in (place[layout.code_inputs], place[layout.number_inputs])
-            for rows in [np.flatnonzero(owners >= 0)]
-        )
+        self._codes, self._numbers = _rows(place[layout.code_inputs]), _rows(place[layout.number_inputs])
 
-    def margins(self, state: State) -> np.ndarray:
+    def margins(self, state: State) -> Floats:
         return self.slots.take(state.signals[1::2])
 
     def run(self, state: State, wires: Wires) -> None:
@@ -33,49 +28,34 @@ class Guards:
         aside = high < -TIE
         if state.open is not None:
             # A question stays open while it could be asked, and an answer while it could be set aside.
-            asked = self._unasked(state)
-            state.open[self.inputs] = is_open = np.where(asked, high > TIE, False) | ((low < -TIE) & ~aside)
-            rows, owners = self._numbers
-            state.unknowns().open[rows] = is_open[owners]  # type: ignore[index]
-            self._refill(state, is_open, asked & ~is_open)
+            unasked, doubtful = state.open[self.inputs], (low < -TIE) & ~aside
+            state.open[self.inputs] = is_open = (unasked & (high > TIE)) | doubtful
+            self._open_numbers(state, is_open, unasked, doubtful)
         if aside.any():
             self._set_aside(state, aside)
 
-    def _unasked(self, state: State) -> Bools:
-        assert state.inputs.unasked is not None
-        return state.inputs.unasked[self.inputs]
-
-    def _refill(self, state: State, is_open: Bools, closed: Bools) -> None:
+    def _open_numbers(self, state: State, is_open: Bools, unasked: Bools, doubtful: Bools) -> None:
         """An open number is unknown, and one that will never be asked has its default."""
-        rows, owners = self._numbers
+        (rows, owners), unknowns = self._numbers, state.unknowns()
         default = np.nan if state.defaults is None else state.defaults.numbers[rows]
-        state.numbers[rows] = np.where(
-            is_open[owners], np.nan, np.where(closed[owners], default, state.numbers[rows])
-        )
-        for end in state.unknowns()[:2]:  # it may turn out not to apply, and then has no value at all
-            doubtful = (ends(self.margins(state))[0] < -TIE)[owners] & np.isnan(default)
-            end[rows] = np.where(doubtful, np.nan, end[rows])
+        closed = np.where(unasked[owners], default, state.numbers[rows])
+        state.numbers[rows], unknowns.open[rows] = np.where(is_open[owners], np.nan, closed), is_open[owners]
+        _clear(unknowns, rows, doubtful[owners] & np.isnan(default))
 
     def _set_aside(self, state: State, aside: Bools) -> None:
-        defaults = state.defaults
-        rows, owners = self._codes
+        """The state's answers may still be the caller's own arrays, so it gets copies."""
+        defaults, (rows, owners) = state.defaults, self._codes
+        codes = MISSING if defaults is None else defaults.codes[rows]
         state.codes = state.codes.copy()
-        state.codes[rows] = np.where(
-            aside[owners], MISSING if defaults is None else defaults.codes[rows], state.codes[rows]
-        )
+        state.codes[rows] = np.where(aside[owners], codes, state.codes[rows])
         rows, owners = self._numbers
-        where, (low, high, waiting, _) = aside[owners], state.unknowns()
-        state.numbers[rows] = np.where(
-            where, np.nan if defaults is None else defaults.numbers[rows], state.numbers[rows]
-        )
-        low[rows], high[rows] = np.where(where, np.nan, low[rows]), np.where(where, np.nan, high[rows])
-        waiting[rows] &= ~where  # type: ignore[index]
-        state.degrees = {
-            name: np.where(aside[self._place_of[name]], np.nan, degrees)
-            if name in self._place_of
-            else degrees
-            for name, degrees in state.degrees.items()
-        }
+        numbers = np.nan if defaults is None else defaults.numbers[rows]
+        state.numbers[rows] = np.where(aside[owners], numbers, state.numbers[rows])
+        _clear(state.unknowns(), rows, aside[owners])
+        state.unknowns().waiting[rows] &= ~aside[owners]
+        state.degrees = dict(state.degrees)
+        for name in state.degrees.keys() & self._place_of.keys():
+            state.degrees[name] = np.where(aside[self._place_of[name]], np.nan, state.degrees[name])
         state.missing = state.missing.copy()
         state.missing[self.inputs] |= aside
         if state.unasked is not None:
@@ -85,3 +65,15 @@ class Guards:
     def pass_need(self, ranges: State, flow: Flow) -> None:
         """Whoever needs an answer needs to know first whether it applies."""
         self.slots.add_to(flow.beliefs, flow.inputs[self.inputs] * varies(self.margins(ranges)))
+
+
+def _rows(owners: Ints) -> tuple[Ints, Ints]:
+    """The rows that belong to guarded inputs, and the place of each one's input."""
+    rows = np.flatnonzero(owners >= 0)
+    return rows, owners[rows]
+
+
+def _clear(unknowns: Amounts, rows: Ints, where: Bools) -> None:
+    """A number that does not apply has no value, and so no bounds."""
+    for end in unknowns.low, unknowns.high:
+        end[rows] = np.where(where, np.nan, end[rows])

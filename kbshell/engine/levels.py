@@ -6,12 +6,13 @@ import numpy as np
 
 from kbshell.data.table import Floats
 from kbshell.engine.arrays import EDGE
-from kbshell.engine.blocks import Block, Defined, Member, Shape, Slopes, Weighted
-from kbshell.engine.circuit import Circuit, Graph
+from kbshell.engine.blocks import Block, BlockMember, Shape, Slopes
+from kbshell.engine.circuit import CircuitBuilder
 from kbshell.engine.formulas import OPERATORS, Formulas, Lets
 from kbshell.engine.guards import Guards
 from kbshell.engine.layout import Layout
 from kbshell.engine.state import Flow, State, Wires
+from kbshell.engine.tallies import DefinedBlock, WeightedBlock
 from kbshell.model import Kind, Symbol, Value
 from kbshell.model.dependencies import Unit
 
@@ -19,22 +20,22 @@ _MOST_EXTRA_ROUNDS = 10_000  # graded beliefs can approach their fixpoint withou
 _MOST_ROUNDS_BACK = 200
 
 
-class Members:
+class MemberIndex:
     """Sorts each name's rules by the proposition that they conclude."""
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        self._sorted: dict[str, tuple[Shape, dict[Value | None, Member]]] = {}
+        self._sorted: dict[str, tuple[Shape, dict[Value | None, BlockMember]]] = {}
 
-    def of(self, symbol: Symbol, value: Value | None) -> tuple[Shape, list[Member]]:
+    def of(self, symbol: Symbol, value: Value | None) -> tuple[Shape, list[BlockMember]]:
         if symbol.name not in self._sorted:
             self._sorted[symbol.name] = self._sort(symbol)
         shape, members = self._sorted[symbol.name]
         return shape, [members[value]] if symbol.kind is Kind.ANY_OF else list(members.values())
 
-    def _sort(self, symbol: Symbol) -> tuple[Shape, dict[Value | None, Member]]:
+    def _sort(self, symbol: Symbol) -> tuple[Shape, dict[Value | None, BlockMember]]:
         priors = zip(symbol.outcomes, self.layout.priors(symbol))
-        members = {value: Member(symbol, value, prior, []) for value, prior in priors}
+        members = {value: BlockMember(symbol, value, prior, []) for value, prior in priors}
         for link in symbol.rules:
             members[link.conclusion.target.value].links.append(link)  # type: ignore[union-attr]
         size = len(members) if symbol.kind is Kind.ONE_OF else 1
@@ -44,9 +45,11 @@ class Members:
 class Level:
     """A circuit, and the steps that turn its premises into beliefs and numbers."""
 
-    def __init__(self, graph: Graph, units: list[Unit], members: Members, recursive: bool) -> None:
+    def __init__(
+        self, graph: CircuitBuilder, units: list[Unit], members: MemberIndex, recursive: bool
+    ) -> None:
         self.graph, self.units, self.recursive, layout = graph, units, recursive, graph.layout
-        shapes: dict[Shape, list[Member]] = defaultdict(list)
+        shapes: dict[Shape, list[BlockMember]] = defaultdict(list)
         numbers: dict[str | None, list[Symbol]] = defaultdict(list)
         for name, value in units:
             symbol = layout.vocabulary[name]
@@ -58,12 +61,12 @@ class Level:
         self.blocks: list[Block] = []
         for shape, group in shapes.items():
             slots = layout.allot([(each.symbol.name, each.value) for each in group])
-            self.blocks.append((Defined if shape.defined else Weighted)(shape, group, graph, slots))
+            self.blocks.append((DefinedBlock if shape.defined else WeightedBlock)(shape, group, graph, slots))
         self.slots = slice(self.blocks[0].slots.start, self.blocks[-1].slots.stop) if shapes else slice(0, 0)
         self.formulas = [
             OPERATORS[operator](symbols, graph) for operator, symbols in numbers.items() if operator
         ]
-        self.circuit = Circuit(graph, layout)
+        self.circuit = graph.build()
         self.steps: list[Block | Formulas] = [*self.blocks, *self.formulas]
         for step in self.steps:
             step.premises.close(self.circuit)

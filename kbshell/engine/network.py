@@ -10,12 +10,12 @@ import numpy as np
 
 from kbshell.data.table import Floats, Table
 from kbshell.engine.answers import Answer
-from kbshell.engine.blocks import Weighted
 from kbshell.engine.calculus import CALCULI
 from kbshell.engine.evaluation import Evaluation, Ranges, Scores
 from kbshell.engine.inputs import Inputs, TableInputs
-from kbshell.engine.plan import Plan
+from kbshell.engine.plan import CompiledPlan
 from kbshell.engine.state import State
+from kbshell.engine.tallies import WeightedBlock
 from kbshell.errors import KbshellError, did_you_mean, listing
 from kbshell.language.lowering import lowered
 from kbshell.language.parser import collector_paused
@@ -43,7 +43,7 @@ class Network:
         if self.calculus not in CALCULI:
             raise KbshellError(f"There is no calculus `{calculus}`. The calculi are {listing(CALCULI)}.")
         with collector_paused(), np.errstate(all="ignore"):
-            self._plan = Plan(self.theory, CALCULI[self.calculus])
+            self._plan = CompiledPlan(self.theory, CALCULI[self.calculus])
         self._layout = self._plan.layout
         self.links = self._plan.links  # every conclusion of every rule, in the order of the rows about them
         self.dependencies = self._plan.dependencies
@@ -72,7 +72,7 @@ class Network:
         """The written ls and ln of each link, in two rows. They are NaN for defined names and numbers."""
         factors = np.full((2, len(self.links)), np.nan)
         for block in (block for level in self._plan.levels for block in level.blocks):
-            if isinstance(block, Weighted):
+            if isinstance(block, WeightedBlock):
                 factors[:, self._layout.links[block.premises]] = block.premises.factors
         factors.flags.writeable = False
         return factors

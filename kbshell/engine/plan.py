@@ -12,11 +12,11 @@ from kbshell.data.table import Bools, Floats, Ints
 from kbshell.engine.answers import interpret
 from kbshell.engine.blocks import Slopes
 from kbshell.engine.calculus import Calculus
-from kbshell.engine.circuit import Graph
+from kbshell.engine.circuit import CircuitBuilder
 from kbshell.engine.guards import Guards
 from kbshell.engine.inputs import Inputs
 from kbshell.engine.layout import Layout
-from kbshell.engine.levels import Level, Members
+from kbshell.engine.levels import Level, MemberIndex
 from kbshell.engine.state import Flow, State
 from kbshell.language.lowering import guard_of
 from kbshell.model import Kind, Link, Symbol, Theory
@@ -31,7 +31,7 @@ class Listing(NamedTuple):
     others: list[Symbol]
 
 
-class Plan:
+class CompiledPlan:
     def __init__(self, theory: Theory, calculus: Calculus) -> None:
         self.theory = theory
         vocabulary = theory.vocabulary
@@ -64,7 +64,7 @@ class Plan:
         theory.heritage[calculus] = self
 
     def _compile(
-        self, guards: dict[str, str], calculus: Calculus, earlier: "Plan | None"
+        self, guards: dict[str, str], calculus: Calculus, earlier: "CompiledPlan | None"
     ) -> tuple[Layout, list[Level]]:
         """After a small edit, a level is kept if its names are, and else built on its earlier circuit."""
         vocabulary, tiers = self.theory.vocabulary, self.dependencies.levels
@@ -79,10 +79,10 @@ class Plan:
             if earlier and is_alike
             else Layout(vocabulary, calculus, guards)
         )
-        members, cyclic, levels = Members(layout), set[Unit]().union(*self.dependencies.cycles), []
+        members, cyclic, levels = MemberIndex(layout), set[Unit]().union(*self.dependencies.cycles), []
         for units, level in zip_longest(tiers, old):
             if not is_alike or any(name in changed for name, _ in units):
-                graph = level.graph.resumed(layout) if level else Graph(layout)
+                graph = level.graph.resumed(layout) if level else CircuitBuilder(layout)
                 level = Level(graph, units, members, recursive=not cyclic.isdisjoint(units))
             levels.append(level)
         return layout, levels

@@ -6,7 +6,7 @@ import numpy as np
 
 from kbshell.data.table import Bools
 from kbshell.engine.arrays import Gather, Signals, tie_of
-from kbshell.engine.circuit import TRUE_NODE, Circuit, Graph
+from kbshell.engine.circuit import TRUE_NODE, Circuit, CircuitBuilder
 from kbshell.engine.ranges import is_zero
 from kbshell.engine.state import State, Wires
 from kbshell.model import Fuzzy, Link, Rule, Symbol, all_of, conjuncts
@@ -19,10 +19,10 @@ def identity(rule: Rule) -> int:
     return id(rule.source or rule)
 
 
-class Premises:
+class PremiseRows:
     """Links in consecutive rows. The layout gives their numbers in the whole network."""
 
-    def __init__(self, links: list[Link], symbols: list[Symbol], graph: Graph) -> None:
+    def __init__(self, links: list[Link], symbols: list[Symbol], graph: CircuitBuilder) -> None:
         self.links = links
         wired = list(map(graph.wire, symbols, links))
         _, self._nodes, logical, *settings = zip(*wired) if wired else [()] * 6
@@ -67,7 +67,7 @@ def ramp_of(rule: Rule) -> Fuzzy | None:
     return next((part for part in parts if isinstance(part, Fuzzy) and part.graded), None)
 
 
-def _determiners(graph: Graph, rule: Rule, ramp: Fuzzy, logical: bool) -> tuple[int, int]:
+def _determiners(graph: CircuitBuilder, rule: Rule, ramp: Fuzzy, logical: bool) -> tuple[int, int]:
     """Nodes that give 0 if the ramp's number is unknown, and if the rest of the premise is."""
     rest = all_of(part for part in conjuncts(rule.premise or ramp) if part is not ramp)
     return graph.add(Fuzzy(ramp.expression, _ANY_NUMBER), logical), graph.add(rest, logical)

@@ -95,7 +95,7 @@ class OfInputs(Probes):
         self.inputs.add_to(flow.inputs, need)
 
 
-class Categories(OfInputs):
+class ValueTests(OfInputs):
     """`p`, `a = v` and `a in {u, v}`, all with as many values."""
 
     def __init__(self, tests: Sequence[Test], layout: Layout) -> None:
@@ -142,7 +142,7 @@ def _graded(layout: Layout, symbol: Symbol, degrees: Floats, atom: Atom, logical
     return np.asarray((2 * degrees - 1 if logical else certainty_of(degrees, priors))[chosen].max(axis=0))
 
 
-class Limits(OfInputs):
+class LimitTests(OfInputs):
     """`x > 5` and `x >= 5`."""
 
     def __init__(self, tests: Sequence[Test], layout: Layout) -> None:
@@ -162,7 +162,7 @@ def is_limit(comparison: Comparison, layout: Layout) -> bool:
     return isinstance(comparison.right, (int, float, date)) and comparison.left in layout.inputs
 
 
-class Gaps(OfInputs):
+class UnknownTests(OfInputs):
     """`a is unknown`. It gives 0 while the question has yet to be asked."""
 
     def __init__(self, tests: Sequence[Test], layout: Layout) -> None:
@@ -230,7 +230,7 @@ class Memberships(OfNumbers):
 
     def signals(self, *sides: Amounts) -> Signals:
         degrees = np.array([membership(*pair) for pair in zip(_exactly(sides[0]), self._corners)])
-        return np.nan_to_num(2 * degrees - 1, copy=False)
+        return np.where(np.isnan(degrees), 0, 2 * degrees - 1)
 
 
 def _exactly(amounts: Amounts) -> Floats:
@@ -311,15 +311,15 @@ def kind_of(atom: Atom, layout: Layout) -> tuple[type[Probes], Hashable]:
     """The probes that read an atom, and what else it must share with others to be read with them."""
     inputs = layout.inputs
     if isinstance(atom, Proposition):
-        return (Categories, 1) if atom.name in inputs else (Conclusions, None)
+        return (ValueTests, 1) if atom.name in inputs else (Conclusions, None)
     if isinstance(atom, Comparison):
         if atom.operator in (">", ">=") and is_limit(atom, layout):
-            return Limits, None
+            return LimitTests, None
         sides = atom.left, atom.right
         return Comparisons, (atom.operator, *((shape_of(side), side in inputs) for side in sides))
     if isinstance(atom, Fuzzy):
         return Memberships, shape_of(atom.expression)
     if isinstance(atom, Unknown):
-        return Gaps if atom.name in inputs else Undecided, None
+        return UnknownTests if atom.name in inputs else Undecided, None
     assert isinstance(atom, Among), "relations are grounded before they reach a network"
-    return (Categories, len(atom.values)) if atom.name in inputs else (Sets, None)
+    return (ValueTests, len(atom.values)) if atom.name in inputs else (Sets, None)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from kbshell.engine.arrays import TIE
-from kbshell.engine.plan import Plan
+from kbshell.engine.plan import CompiledPlan
 from kbshell.engine.state import Flow, State
 from kbshell.model import Assignment, Rule, Symbol
 
@@ -13,7 +13,7 @@ from kbshell.model import Assignment, Rule, Symbol
 class Relevance:
     """How much each open question promises. It is 0 for those that cannot matter, or may not be asked yet."""
 
-    def __init__(self, plan: Plan, ranges: State, flow: Flow) -> None:
+    def __init__(self, plan: CompiledPlan, ranges: State, flow: Flow) -> None:
         self._plan, self.vocabulary = plan, plan.layout.vocabulary
         self._of_links = plan.needs(ranges, flow)[:, 0]
         self._of_numbers = flow.numbers[:, 0]

@@ -20,7 +20,7 @@ class Claims(NamedTuple):
     refutation: Signals
 
 
-class Outcome(NamedTuple):
+class Settlement(NamedTuple):
     beliefs: Floats
     margins: Floats
     contradicted: Bools | None = None  # for each name
@@ -37,10 +37,12 @@ def margin_of(beliefs: Floats, competing: bool, ranged: bool = False) -> Floats:
     return np.minimum(2 * beliefs - 1, lead > TIE)
 
 
-def settle(scores: Floats, claims: Claims | None, priors: Floats, competing: bool, ranged: bool) -> Outcome:
+def settle(
+    scores: Floats, claims: Claims | None, priors: Floats, competing: bool, ranged: bool
+) -> Settlement:
     """`scores` are the beliefs from finite evidence or, among competing values, their logs."""
     if claims is None:
-        return _compete(scores, ranged) if competing else Outcome(scores, margin_of(scores, False, ranged))
+        return _compete(scores, ranged) if competing else Settlement(scores, margin_of(scores, False, ranged))
     proof, refutation = claims
     upheld = proof >= opposite(refutation, ranged)
     tier = np.where(upheld, proof, -opposite(refutation, ranged))
@@ -57,15 +59,15 @@ def settle(scores: Floats, claims: Claims | None, priors: Floats, competing: boo
             beliefs = replaced(beliefs, 0, proved & untrue(leading, ranged), ranged)
         margins = margin_of(beliefs, False, ranged)
     if not contradicted.any():
-        return Outcome(beliefs, margins)
+        return Settlement(beliefs, margins)
     beliefs, margins = (
         replaced(beliefs, priors, contradicted, ranged),
         replaced(margins, 0, contradicted, ranged),
     )
-    return Outcome(beliefs, margins, contradicted)
+    return Settlement(beliefs, margins, contradicted)
 
 
-def _compete(scores: Floats, ranged: bool, standing: Signals | None = None) -> Outcome:
+def _compete(scores: Floats, ranged: bool, standing: Signals | None = None) -> Settlement:
     """Values share one unit of belief, unless certain evidence has put one above its rivals or below."""
     if ranged:
         beliefs = 1 / (1 + np.exp(_log_total_of_others(opposite(scores, True)) - scores))
@@ -79,13 +81,13 @@ def _compete(scores: Floats, ranged: bool, standing: Signals | None = None) -> O
     if standing is not None:
         beliefs = np.where(standing == 0, np.nan_to_num(beliefs), standing > 0)
     if not ranged:
-        return Outcome(beliefs, margin_of(beliefs, True))
+        return Settlement(beliefs, margin_of(beliefs, True))
     # A lead is the larger belief times a share that the two scores alone decide, so its sign is exact.
     gap = scores - best_other(opposite(scores, True))
     if standing is not None:
         gap = np.where(standing == 0, np.nan_to_num(gap), standing * np.inf)
     larger = np.where(gap > 0, beliefs, np.maximum(best_other(opposite(beliefs, True)), 1 / scores.shape[1]))
-    return Outcome(beliefs, -np.sign(gap) * np.expm1(-np.abs(gap)) * larger)
+    return Settlement(beliefs, -np.sign(gap) * np.expm1(-np.abs(gap)) * larger)
 
 
 def _log_total_of_others(scores: Floats) -> Floats:
@@ -109,12 +111,13 @@ def margin_slopes(beliefs: Floats, margins: Floats, by_margin: Floats, competing
     return np.asarray(by_margin - leader * of_rest - second * of_leader)
 
 
-def outvoted(outcome: Outcome, strict: Outcome, ranged: bool) -> Bools:
+def outvoted(outcome: Settlement, strict: Settlement, ranged: bool) -> Bools:
     """The names that would be decided otherwise if every logical rule that fires were certain."""
     margins = opposite(outcome.margins, ranged)
     wins, loses = strict.margins > TIE, opposite(strict.margins, ranged) < -TIE
     stands = outcome.margins >= -TIE if margins.shape[1] == 1 else outcome.margins > TIE
-    return some((wins & (margins <= TIE)) | (loses & stands))
+    differs: Bools = some((wins & (margins <= TIE)) | (loses & stands))
+    return differs
 
 
 def threatened(margins: Floats, firing: Claims, waiting: Claims, ranged: bool) -> Bools:
@@ -123,4 +126,5 @@ def threatened(margins: Floats, firing: Claims, waiting: Claims, ranged: bool) -
     best = (proof * (proof >= firing.refutation)).max(axis=1, keepdims=True)
     rising = (opposite(margins, ranged) <= TIE) & (waiting.proof > np.maximum(best, refutation))
     falling = (margins > TIE) & (waiting.refutation > proof)
-    return some(rising | falling)
+    threat: Bools = some(rising | falling)
+    return threat

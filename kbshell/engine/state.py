@@ -34,8 +34,8 @@ class Amounts(NamedTuple):
 
     low: Floats
     high: Floats
-    waiting: Bools | None = None
-    open: Bools | None = None  # whether the open questions of a range could change it
+    waiting: Any = None
+    open: Any = None  # whether the open questions of a range could change it
 
 
 class Flags(NamedTuple):
@@ -140,7 +140,7 @@ class State:
         """Some of the numbers, by their rows and perhaps their cases."""
         numbers = self.numbers[index]
         unknown = np.isnan(numbers)
-        low, high, waiting, is_open = (each[index] for each in self.unknowns())  # type: ignore[index]
+        low, high, waiting, is_open = (each[index] for each in self.unknowns())
         low, high = np.where(unknown, low, numbers), np.where(unknown, high, numbers)
         return Amounts(low, high, waiting & unknown, is_open & unknown)
 
@@ -151,7 +151,7 @@ class State:
             return
         self.numbers[rows] = np.where(low == high, low, np.nan)
         for array, values in zip(self.unknowns(), amounts):
-            array[rows] = values  # type: ignore[index]
+            array[rows] = values
 
     def flow(self) -> Flow:
         sizes = len(self.beliefs), len(self.signals), len(self.numbers), len(self.layout.inputs)

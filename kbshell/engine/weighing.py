@@ -7,7 +7,7 @@ import numpy as np
 from kbshell.data.table import Bools, Floats
 from kbshell.engine.arrays import WIDE, Segments, Signals
 from kbshell.engine.calculus import Calculus
-from kbshell.engine.premises import Premises
+from kbshell.engine.premises import PremiseRows
 from kbshell.engine.ranges import ends, joined, opposite, replaced
 from kbshell.engine.state import State
 
@@ -25,7 +25,7 @@ class Weights(NamedTuple):
     decisive: bool  # whether any of that evidence is infinite
 
 
-class Evidence(NamedTuple):
+class Contributions(NamedTuple):
     """A row for each link. It is multiplied by `scale` already, which is below 1 where rules cast doubt."""
 
     rows: Floats
@@ -35,7 +35,7 @@ class Evidence(NamedTuple):
 class Weighing:
     """The links of a block. Those of one name are side by side."""
 
-    def __init__(self, premises: Premises, priors: Floats, calculus: Calculus) -> None:
+    def __init__(self, premises: PremiseRows, priors: Floats, calculus: Calculus) -> None:
         self.premises, self.priors, self.calculus = premises, priors, calculus
         self.written = self._weights(premises.factors)
         self.graded = None
@@ -69,21 +69,21 @@ class Weighing:
             state.kept[self] = self._weights(state.factors[:, state.layout.links[self.premises]])
         return state.kept[self]  # type: ignore[no-any-return]
 
-    def evidence(self, state: State, table: Signals, signals: Signals) -> Evidence:
+    def evidence(self, state: State, table: Signals, signals: Signals) -> Contributions:
         weights = self.weights(state)
         rows = self._plain(signals, weights, state.ranged)
         if self.graded is None and self.doubts is None:
-            return Evidence(rows)
+            return Contributions(rows)
         undetermined = self.premises.undetermined(state, table, signals)
         if (graded := self.graded) is not None:
             ls, ln = weights.logs[:, graded]
             line = _ordered(ln + (ls - ln) * (1 + signals[graded]) / 2, state.ranged)
             rows[graded] = _rounded(replaced(line, 0, undetermined[graded], state.ranged))
         if self.doubts is None or not undetermined.any():
-            return Evidence(rows)
+            return Contributions(rows)
         scale = self._names.spread(1 / np.sqrt(1 + self._names.sum(_rounded(self.doubts) * undetermined)))
         scale = np.where(rows > 0, opposite(scale, True), scale) if state.ranged else scale
-        return Evidence(_rounded(rows * scale), scale)
+        return Contributions(_rounded(rows * scale), scale)
 
     def _plain(self, signals: Signals, weights: Weights, ranged: bool) -> Floats:
         if ranged:  # evidence is monotone on either side of certainty 0
@@ -143,7 +143,7 @@ class Subtotals:
         for rows in self._rows[1:]:
             codes *= 3
             codes += signals.take(rows, axis=0)
-        return self._table.take(codes + self._middles)
+        return np.asarray(self._table.take(codes + self._middles))
 
 
 def _looked_up(signals: Signals, weights: Weights) -> Floats:

@@ -47,7 +47,7 @@ class Mentions(NamedTuple):
     uses: tuple[Hashable, ...]  # a name with one of its values, or any other hint of its type
 
 
-class Survey(NamedTuple):
+class MentionIndex(NamedTuple):
     """The mentions of each of a theory's statements, and how often each use occurs in them all."""
 
     names: list[tuple[str, ...]]
@@ -81,21 +81,19 @@ def amended(earlier: Theory, statements: Sequence[Statement]) -> Theory | None:
     if changes := {rule.id: [new] for rule, new in resolved if new is not rule}:
         edit = _edit(earlier, theory := theory.replaced(changes))
         rules = [*edit.added, *edit.removed]
-    if not (survey := _resurveyed(earlier.once(_survey), edit)):
+    if not (index := _reindexed(earlier.once(_index), edit)):
         return None
-    symbols = {
-        name: earlier.vocabulary.get(name) for name in dict.fromkeys(chain.from_iterable(survey.names))
-    }
+    symbols = {name: earlier.vocabulary.get(name) for name in dict.fromkeys(chain.from_iterable(index.names))}
     if symbols.keys() != earlier.vocabulary.keys():
         return None
     vocabulary = _Amended(symbols, earlier.vocabulary, theory.without_facts)
-    _sort_values(vocabulary, survey, rules)
+    _sort_values(vocabulary, index, rules)
     if not _move_links(vocabulary, theory, edit):
         return None
     dependencies = earlier.dependencies.amended(vocabulary, rules)
     if dependencies.cycles:
         return None
-    theory.once(_survey, survey)
+    theory.once(_index, index)
     vars(theory).update(
         vocabulary=vocabulary, dependencies=dependencies, is_relational=False, heritage=earlier.heritage
     )
@@ -146,16 +144,16 @@ def _repeats_a_label(added: list[Rule], theory: Theory) -> bool:
     return len(labels) > len(set(labels))
 
 
-def _survey(theory: Theory) -> Survey:
+def _index(theory: Theory) -> MentionIndex:
     mentions = list(map(_mentions, theory.without_facts))
     uses = [each.uses for each in mentions]
-    return Survey([each.names for each in mentions], uses, Counter(chain.from_iterable(uses)))
+    return MentionIndex([each.names for each in mentions], uses, Counter(chain.from_iterable(uses)))
 
 
-def _resurveyed(before: Survey, edit: Edit) -> Survey | None:
-    """The survey after an edit, unless that brings a new use or takes away the last of one."""
+def _reindexed(before: MentionIndex, edit: Edit) -> MentionIndex | None:
+    """The index after an edit, unless that brings a new use or takes away the last of one."""
     mentions = list(map(_mentions, edit.statements))
-    after = Survey([*before.names], [*before.uses], before.counts.copy())
+    after = MentionIndex([*before.names], [*before.uses], before.counts.copy())
     after.names[edit.stretch], after.uses[edit.stretch] = (
         [each.names for each in mentions],
         [each.uses for each in mentions],
@@ -200,7 +198,7 @@ def _uses(atom: Atom) -> Iterator[Hashable]:
         yield atom
 
 
-def _sort_values(symbols: dict[str, Symbol], survey: Survey, rules: list[Rule]) -> None:
+def _sort_values(symbols: dict[str, Symbol], index: MentionIndex, rules: list[Rule]) -> None:
     """The values of an undeclared name stand in the order in which they are first mentioned."""
     touched = {
         name for rule in rules for name in _mentions(rule).names if symbols.get(name) and symbols[name].values
@@ -208,7 +206,7 @@ def _sort_values(symbols: dict[str, Symbol], survey: Survey, rules: list[Rule]) 
     for symbol in (symbols[name] for name in touched if not symbols[name].domain or symbols[name].subtype):
         unseen: set[Any] = {(symbol.name, value) for value in symbol.values}
         values = []
-        for use in filter(unseen.__contains__, chain.from_iterable(survey.uses)):
+        for use in filter(unseen.__contains__, chain.from_iterable(index.uses)):
             unseen.remove(use)
             values.append(use[1])  # type: ignore[index]
             if not unseen:
