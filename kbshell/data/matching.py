@@ -112,6 +112,8 @@ class Matcher:
             advice = self._spellings[name].advice(strangers, self._fitting[name] > 0)
             if symbol is self.label and not self._fitting[name]:
                 raise KbshellError(f"No label is a value of `{name}`: the data have {found}. {advice}")
+            if symbol is not self.label and symbol.domain and symbol.domain.subtype is Subtype.TEXT:
+                continue
             if symbol.domain or symbol is self.label or not self._fitting[name]:
                 self.unseen[name] = dict(strangers.most_common())
                 cells = counted(strangers.total(), "cell")

@@ -58,7 +58,8 @@ def test_a_case_base_is_a_model_and_data_whatever_its_name(cli, loans, examples)
     assert cli("evaluate", "past.csv", examples / "loans.csv", "--json").json["accuracy"] == 1
     assert "belief_grant" in cli("predict", "past", examples / "loans.csv").out
     with kbshell.CaseBase("past") as base:
-        assert kbshell.learn(base, method="kex") == kbshell.learn(examples / "loans.csv", method="kex")
+        one, other = (kbshell.learn(data, method="kex") for data in (base, examples / "loans.csv"))
+        assert one.theory.rules == other.theory.rules
     assert cli("revise", "lending.kb", "past.csv", "-o", "revised.kb").status == 0
 
 
