@@ -1,31 +1,38 @@
 """Logical cause-to-effect rules as a circuit in which whatever is not assumed is absent."""
 
 from collections.abc import Mapping
+from datetime import date
 from functools import cached_property
 
 import networkx as nx
 
-from kbshell.errors import KbshellError, LanguageError
+from kbshell.errors import LanguageError
+from kbshell.language.lowering import guard_of
 from kbshell.model import (
     FALSE,
     TRUE,
     Among,
     And,
+    Assignment,
     AtLeast,
     Atom,
     Conclusion,
     Condition,
+    Consequent,
     Constraint,
     Kind,
     Not,
     Or,
     Proposition,
+    Rule,
     Symbol,
     Theory,
+    Value,
+    all_of,
 )
 
 
-class Circuit:
+class CausalCircuit:
     """Each node is a cause, a negation, or a gate that is true when enough of its operands are.
 
     `settled` holds the tests whose truth is known beforehand.
@@ -33,6 +40,7 @@ class Circuit:
 
     def __init__(self, theory: Theory, settled: Mapping[Atom, bool]) -> None:
         self.vocabulary, self.settled = theory.vocabulary, settled
+        self._has_priorities = any(rule.notes.priority for rule in theory.rules)
         self.causes: dict[int, Proposition] = {}
         self.operands: list[list[int]] = []
         self.needed: list[int | None] = []  # None for a negation
@@ -40,9 +48,18 @@ class Circuit:
         self._pending: list[Proposition] = []
         forbidden = [each.condition for each in theory.all(Constraint)]
         for symbol in self.vocabulary.values():
-            for value in symbol.outcomes:
-                self._node(Proposition(symbol.name, value))
-            forbidden += _contradictions(symbol)
+            claims = [Proposition(symbol.name, value) for value in outcomes_of(symbol)]
+            for claim in claims:
+                self._node(claim)
+            if symbol.kind is Kind.ONE_OF or (symbol.kind.numeric and claims):
+                forbidden.append(AtLeast(2, tuple(claims)))
+            if guard_of(symbol.name) in self.vocabulary:  # a question that is not asked has no cause to offer
+                forbidden.append(And((Or(tuple(claims)), Not(Proposition(guard_of(symbol.name))))))
+            forbidden += (
+                And((self._prevailing(symbol, rule, each), each.target))
+                for rule, each in symbol.rules
+                if isinstance(each, Conclusion) and each.negated
+            )
         self.forbidden = [*map(self._node, forbidden)]
         while self._pending:  # not by recursion, since a chain of rules may be long
             effect = self._pending.pop()
@@ -53,7 +70,17 @@ class Circuit:
 
     def _premises(self, effect: Proposition) -> list[Condition]:
         symbol = self.vocabulary[effect.name]
-        return [symbol.premise_of(rule) for rule, each in symbol.rules if each == Conclusion(effect)]
+        wanted = Assignment(effect.name, effect.value or 0) if symbol.kind.numeric else Conclusion(effect)
+        return [self._prevailing(symbol, rule, each) for rule, each in symbol.rules if each == wanted]
+
+    def _prevailing(self, symbol: Symbol, rule: Rule, conclusion: Consequent) -> Condition:
+        """That a rule's premise holds, and that of no rule of higher priority which says otherwise."""
+        rivals = (
+            symbol.premise_of(other)
+            for other, each in (symbol.rules if self._has_priorities else ())
+            if other.notes.priority > rule.notes.priority and _disagree(symbol, conclusion, each)
+        )
+        return all_of([symbol.premise_of(rule), *map(Not, rivals)])
 
     def _node(self, condition: Condition) -> int:
         if condition not in self._nodes:
@@ -116,12 +143,34 @@ class Circuit:
 
 
 def check_logical(theory: Theory) -> None:
-    if theory.is_relational:
-        raise KbshellError("Abduction takes rules about names and values, and this base has relations.")
-    for rule in theory.rules:
-        if rule.notes.priority or any(getattr(each, "weight", None) is not None for each in rule.conclusions):
-            message = "Abduction takes logical rules, with no weight or priority."
-            raise LanguageError([rule.diagnose("not-logical", message)])
+    for symbol in theory.vocabulary.values():
+        denies = symbol.kind is Kind.ONE_OF and any(
+            getattr(each, "negated", False) for _, each in symbol.rules
+        )
+        for rule, conclusion in symbol.rules:
+            if getattr(conclusion, "weight", None) is not None:
+                raise LanguageError(
+                    [rule.diagnose("not-logical", "Abduction takes logical rules, with no weight.")]
+                )
+            if denies and rule.notes.priority:
+                message = f"Abduction takes no priorities where rules deny values of `{symbol.name}`."
+                raise LanguageError([rule.diagnose("not-logical", message)])
+
+
+def outcomes_of(symbol: Symbol) -> list[Value | None]:
+    """What can be observed of a name. Of a number, that is its rules' results, if those are all constants."""
+    if not symbol.kind.numeric:
+        return symbol.outcomes
+    results = [getattr(each, "expression", None) for _, each in symbol.rules]
+    constants: list[Value | None] = [each for each in results if isinstance(each, (int, float, date))]
+    return list(dict.fromkeys(constants)) if symbol.operator == "=" and constants == results else []
+
+
+def _disagree(symbol: Symbol, one: Consequent, other: Consequent) -> bool:
+    is_independent = symbol.kind is Kind.ANY_OF and getattr(one, "target", None) != getattr(
+        other, "target", None
+    )
+    return one != other and not is_independent
 
 
 def _output(needed: int | None, inputs: list[int], everywhere: int) -> int:
@@ -132,14 +181,3 @@ def _output(needed: int | None, inputs: list[int], everywhere: int) -> int:
         for count in range(needed, 0, -1):
             reached[count] |= reached[count - 1] & each
     return reached[needed]
-
-
-def _contradictions(symbol: Symbol) -> list[Condition]:
-    """What cannot hold of a name: two values at once, or a conclusion along with its denial."""
-    found: list[Condition] = []
-    if symbol.kind is Kind.ONE_OF:
-        found.append(AtLeast(2, tuple(Proposition(symbol.name, value) for value in symbol.values)))
-    for rule, conclusion in symbol.rules:
-        if isinstance(conclusion, Conclusion) and conclusion.negated:
-            found.append(And((symbol.premise_of(rule), conclusion.target)))
-    return found

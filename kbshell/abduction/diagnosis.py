@@ -4,13 +4,14 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from kbshell.abduction.causal import Circuit, check_logical
-from kbshell.abduction.search import Search
+from kbshell.abduction.causal import CausalCircuit, check_logical, outcomes_of
+from kbshell.abduction.search import HittingSetSearch
 from kbshell.base import KnowledgeBase, load
+from kbshell.engine import TIE, Network
 from kbshell.engine.answers import beliefs_in
 from kbshell.errors import KbshellError, listing
 from kbshell.files import PathLike
-from kbshell.language import format_condition
+from kbshell.language import format_condition, format_name
 from kbshell.learning.parts.rulebase import weight_of
 from kbshell.model import (
     Among,
@@ -18,6 +19,7 @@ from kbshell.model import (
     Atom,
     Comment,
     Conclusion,
+    Condition,
     Domain,
     Goal,
     Not,
@@ -25,7 +27,9 @@ from kbshell.model import (
     Proposition,
     Rule,
     Statement,
+    Symbol,
     Theory,
+    atoms,
     names_read,
 )
 from kbshell.progress import Monitor, Warner
@@ -47,27 +51,31 @@ def abduce(
     max_causes: int | None = None,
     monitor: Monitor | None = None,
 ) -> Abduction:
-    """The sets of inputs that lead to what was observed, and from which none can be left out."""
+    """The sets of inputs that lead to what was observed, and from which none can be left out.
+
+    >>> abduce("engine.kb", {"overheats": True, "puddle": False}).explanations[0]
+    ['slipping_belt']
+    """
     model = _CausalModel(kb, observed, monitor or Warner())
     if not model.wanted:
         raise KbshellError(f"Name an effect that was observed: {listing(model.theory.goals)}.")
     found, complete = model.explanations(model.wanted, limit, max_causes)
     alone = model.wanted.items() if complete and not found else ()
     return Abduction(
-        [sorted(map(format_condition, causes)) for causes in found],
+        [sorted(map(model.spelt, causes)) for causes in found],
         complete,
-        [
-            format_condition(each if value else Not(each))
-            for each, value in alone
-            if model.excludes({each: value})
-        ],
+        [model.spelt(each if value else Not(each)) for each, value in alone if model.excludes({each: value})],
     )
 
 
 def diagnostic_rules(
     kb: KnowledgeBase | PathLike, given: Mapping[str, Any] | None = None, monitor: Monitor | None = None
 ) -> KnowledgeBase:
-    """A base that asks about a causal one's goals, and any effect in `given`, and concludes causes."""
+    """A base that asks about a causal one's goals, and any effect in `given`, and concludes causes.
+
+    >>> diagnostic_rules("engine.kb").run({"puddle": True}).belief("split_hose") > 0.1
+    True
+    """
     model = _CausalModel(kb, given or {}, monitor or Warner())
     vocabulary = model.theory.vocabulary
     names = dict.fromkeys([*model.theory.goals, *(each.name for each in model.wanted)])
@@ -94,17 +102,24 @@ class _CausalModel:
 
     def __init__(self, kb: KnowledgeBase | PathLike, observed: Mapping[str, Any], monitor: Monitor) -> None:
         base = kb if isinstance(kb, KnowledgeBase) else load(kb)
-        self.theory, self.monitor = base.theory, monitor
-        check_logical(self.theory)
-        case, vocabulary = base.run(), self.theory.vocabulary
+        case = base.run()
         case.tell_all(observed)
-        answers = {name: answer for name, answer in case.answers.items() if answer is not None}
+        self.theory, self.monitor = case.network.theory, monitor  # with the entities that were listed
+        self._written = base.theory.vocabulary
+        check_logical(self.theory)
+        vocabulary = self.theory.vocabulary
+        answers = {
+            name: each for name, each in case.answers.items() if each is not None and name in vocabulary
+        }
         inputs = {name: answer for name, answer in answers.items() if vocabulary[name].is_input}
         self.circumstances = [f"{name} is {answer}" for name, answer in inputs.items()]
         self.wanted: dict[Proposition, bool] = {}
         settled: dict[Atom, bool] = {}
         for name, answer in answers.items():
             symbol = vocabulary[name]
+            is_tested = any(name in names_read(atom) for atom in vocabulary.tested)
+            if symbol.kind.numeric and symbol.rules and (outcomes_of(symbol) or not is_tested):
+                self.wanted[_observed_number(symbol, answer)] = True
             for value, belief in zip(
                 symbol.outcomes, [] if symbol.kind.numeric else beliefs_in(symbol, answer)
             ):
@@ -114,19 +129,28 @@ class _CausalModel:
                     settled[Proposition(name, value)] = bool(belief)
                 elif belief == 1 or (belief == 0 and not (isinstance(answer, list) and answer)):
                     self.wanted[Proposition(name, value)] = bool(belief)
-        self.circuit = Circuit(self.theory, settled | _measured(self.theory, answers))
+        self.circuit = CausalCircuit(self.theory, settled | _measured(case.network, answers))
 
     def explanations(
         self, wanted: Mapping[Proposition, bool], limit: int, max_causes: int | None = None
     ) -> tuple[list[list[Proposition]], bool]:
         circuit, found = self.circuit, list[list[Proposition]]()
-        search = Search(circuit, {circuit.node(each): value for each, value in wanted.items()}, self.monitor)
+        search = HittingSetSearch(
+            circuit, {circuit.node(each): value for each, value in wanted.items()}, self.monitor
+        )
         for size, sets in enumerate(search.by_size()):
             named = ([circuit.causes[node] for node in each] for each in sorted(map(sorted, sets)))
             found += sorted(named, key=lambda causes: -self.chance(causes))
             if len(found) >= limit or size == max_causes:
                 return found[:limit], len(found) <= limit and search.is_exhausted
         return found, search.complete
+
+    def spelt(self, claim: Condition) -> str:
+        """An entity's attribute, such as `worn(p1)`, is one name here, but needs no quotes."""
+        text = format_condition(claim)
+        for name in set(names_read(atoms(claim)[0])) - self._written.keys():
+            text = text.replace(format_name(name), name)
+        return text
 
     def excludes(self, wanted: Mapping[Proposition, bool]) -> bool:
         found, complete = self.explanations(wanted, 1)
@@ -152,9 +176,16 @@ class _CausalModel:
                 yield Rule(Not(effect), (Conclusion(cause, 1, negated=True),))
 
 
-def _measured(theory: Theory, answers: Mapping[str, Any]) -> dict[Atom, bool]:
+def _observed_number(symbol: Symbol, answer: Any) -> Proposition:
+    if answer not in (outcomes := outcomes_of(symbol)):
+        reason = f"its rules give {listing(outcomes)}" if outcomes else "it comes from a formula"
+        raise KbshellError(f"No causes can be found for {symbol.name} = {answer}: {reason}.")
+    return Proposition(symbol.name, answer)
+
+
+def _measured(network: Network, answers: Mapping[str, Any]) -> dict[Atom, bool]:
     """The truth of the tests on numbers and dates, which are never assumed. The engine decides them."""
-    vocabulary = theory.vocabulary
+    vocabulary = network.theory.vocabulary
     tests = [
         atom
         for atom in vocabulary.tested
@@ -162,17 +193,14 @@ def _measured(theory: Theory, answers: Mapping[str, Any]) -> dict[Atom, bool]:
     ]
     if not tests:
         return {}
-    labels = [f"test {place} of abduction" for place in range(len(tests))]
-    probes = (Rule(test, (Conclusion(Proposition(label)),)) for test, label in zip(tests, labels))
-    numbers = {
-        name: answer
-        for name, answer in answers.items()
+    given = {
+        name: each
+        for name, each in answers.items()
         if vocabulary[name].kind.numeric or vocabulary[name].is_input
     }
-    case = KnowledgeBase(theory.extended(probes)).run(numbers)
-    for test, label in zip(tests, labels):
-        if case.decision(label) is None:
-            raise KbshellError(
-                f"`{format_condition(test)}` cannot be assumed. Give a value for {listing(names_read(test))}."
-            )
-    return {test: bool(case.decision(label)) for test, label in zip(tests, labels)}
+    signals = network.evaluate(network.case(given)).signals(tests)[:, 0].tolist()
+    for test, signal in zip(tests, signals):
+        if abs(signal) <= TIE:
+            names = listing(names_read(test))
+            raise KbshellError(f"`{format_condition(test)}` cannot be assumed. Give a value for {names}.")
+    return {test: signal > 0 for test, signal in zip(tests, signals)}

@@ -7,22 +7,22 @@ causes of which any larger explanation must hold one, and tries each. Smaller se
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from kbshell.abduction.causal import Circuit
+from kbshell.abduction.causal import CausalCircuit
 from kbshell.progress import Monitor
 
 MOST_SETS = 300_000  # of one size
 BATCH = 1024
 
 
-class Candidate(NamedTuple):
+class CauseSet(NamedTuple):
     causes: frozenset[int]
     barred: frozenset[int]  # those that another branch has tried
 
 
-class Search:
+class HittingSetSearch:
     """`wanted` gives the truth that some nodes must have. If it gave up, `complete` is false afterwards."""
 
-    def __init__(self, circuit: Circuit, wanted: Mapping[int, bool], monitor: Monitor) -> None:
+    def __init__(self, circuit: CausalCircuit, wanted: Mapping[int, bool], monitor: Monitor) -> None:
         self.circuit, self.monitor = circuit, monitor
         self.wanted = [*wanted.items(), *((node, False) for node in circuit.forbidden)]
         self.complete = True
@@ -30,9 +30,9 @@ class Search:
 
     def by_size(self) -> Iterator[list[frozenset[int]]]:
         """The explanations with no cause, then those with one, and so on."""
-        level, found = [Candidate(frozenset(), frozenset())], list[frozenset[int]]()
+        level, found = [CauseSet(frozenset(), frozenset())], list[frozenset[int]]()
         while level:
-            explanations, larger = [], list[Candidate]()
+            explanations, larger = [], list[CauseSet]()
             for start in range(0, len(level), BATCH):
                 if self.monitor.should_stop():
                     self.complete = False
@@ -48,7 +48,7 @@ class Search:
                         explanations.append(causes)
                     elif len(larger) <= MOST_SETS:
                         larger += (
-                            Candidate(causes | {each}, barred.union(remedies[:at]))
+                            CauseSet(causes | {each}, barred.union(remedies[:at]))
                             for at, each in enumerate(remedies)
                         )
             self.is_exhausted = self.complete and not larger
@@ -56,7 +56,7 @@ class Search:
             self.complete &= len(larger) <= MOST_SETS
             level, found = larger if self.complete else [], found + explanations
 
-    def _remedies(self, batch: list[Candidate]) -> Iterator[list[int] | None]:
+    def _remedies(self, batch: list[CauseSet]) -> Iterator[list[int] | None]:
         """For each candidate, the fewest causes of which it needs one, or None if it explains all."""
         truth = self.circuit.evaluate([each.causes for each in batch])
         for place, (_, barred) in enumerate(batch):

@@ -14,7 +14,7 @@ import numpy as np
 
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.data.table import Floats
-from kbshell.engine import TIE, Decision, Evaluation
+from kbshell.engine import TIE, Decision, Evaluation, Ranges
 from kbshell.engine.answers import Answer, beliefs_in
 from kbshell.logic.definitions import Definitions, follows_premises
 from kbshell.logic.intervals import KNOWN, NO, YES, IntervalSet, above
@@ -39,10 +39,10 @@ class Aim(NamedTuple):
     wanted: Decision = None
     undecided: bool = False
 
-    def progress(self, state: Evaluation) -> Floats:
+    def progress(self, state: Evaluation | Ranges) -> Floats:
         """How near each case is to the aim: above 0 once it is reached."""
         goal, now, wanted, undecided = self
-        if goal.kind.numeric:
+        if goal.kind.numeric and isinstance(state, Evaluation):
             numbers = state.scores(goal.name).beliefs[:, 0]
             distance = np.abs(numbers - number_of(now if wanted is None else wanted))
             gains = (
@@ -106,26 +106,31 @@ class FlipSearch:
         budget, best = self._budget, list[Answers]([{}])
         is_exhaustive = True  # so far
         for size in range(1, len(self._options) + 1):
-            count = self._count(size)
+            count, known = self._count(size), [each for each in enough if len(each) <= size]
             if size > 1 and count > budget:
                 found = [*enough, *self._reaching(list(self._sweeps(best)))]
-                changes = (
-                    min(found, key=lambda each: (len(each), self._cost(each)))
-                    if found
-                    else self._beam_search(best)
-                )
+                changes = self._smallest(found) if found else self._beam_search(best)
                 return Found(self._nearest(changes), is_exhaustive and len(changes) == size)
-            sets, is_whole, budget = self._sets(size, budget), count <= budget, budget - count
-            sets += (each for each in enough if len(each) <= size)
-            progress = self._progress(sets)
-            if size > 1 and not (progress > 0).any() and (swept := list(self._sweeps(best))):
-                sets, progress = sets + swept, np.concatenate([progress, self._progress(swept)])
-            if (progress > 0).any():
-                changes = min((each for each, gain in zip(sets, progress) if gain > 0), key=self._cost)
-                return Found(self._nearest(changes), is_exhaustive)
-            is_exhaustive &= is_whole and self._has_every_option
-            best = [sets[at] for at in np.argsort(-progress, kind="stable")]
+            sets = self._sets(size, self.trials.batch if known else budget) + known
+            found, ranked = self._tried(sets, is_sorted=size == 1)
+            if size > 1 and not found:
+                found = self._reaching(list(self._sweeps(best)))
+            if found:
+                return Found(self._nearest(self._smallest(found)), is_exhaustive)
+            is_exhaustive &= count <= budget and self._has_every_option
+            budget, best = budget - count, ranked
         return Found(enough[0], False) if enough else Found({}, is_exhaustive and self._sees_all)
+
+    def _tried(self, sets: list[Answers], is_sorted: bool = False) -> tuple[list[Answers], list[Answers]]:
+        """Those that reach the aim, and all by how near they come. Sorted ones are tried until one does."""
+        progress, size = np.zeros(0), self.trials.batch if is_sorted else max(len(sets), 1)
+        while len(progress) < len(sets) and not (progress > 0).any():
+            progress = np.append(progress, self._progress(sets[len(progress) : len(progress) + size]))
+        ranked = [sets[at] for at in np.argsort(-progress, kind="stable")]
+        return [each for each, gain in zip(sets, progress) if gain > 0], ranked
+
+    def _smallest(self, sets: list[Answers]) -> Answers:
+        return min(sets, key=lambda each: (len(each), self._cost(each)))
 
     def _count(self, size: int) -> int:
         """How many sets of changes of one size there are."""
@@ -150,7 +155,7 @@ class FlipSearch:
         return self.trials.measure(sets, read) if sets else np.zeros(0)
 
     def _reaching(self, sets: list[Answers]) -> list[Answers]:
-        return [each for each, gain in zip(sets, self._progress(sets)) if gain > 0]
+        return self._tried(sets)[0]
 
     def _cost(self, changes: Answers) -> float:
         """Which of equally many changes is the smaller. To alter an answer is less than to supply one."""
@@ -263,13 +268,10 @@ class FlipSearch:
             grown = (
                 each | {name: answer} for each in best[:width] for name, answer in options if name not in each
             )
-            sets = list({repr(sorted(each.items())): each for each in grown}.values())
-            progress = self._progress(sets)
-            if (progress > 0).any():
-                return self._pruned(
-                    min((each for each, gain in zip(sets, progress) if gain > 0), key=self._cost)
-                )
-            best = [sets[at] for at in np.argsort(-progress, kind="stable")]
+            sets = list({frozenset((k, str(v)) for k, v in each.items()): each for each in grown}.values())
+            found, best = self._tried(sets)
+            if found:
+                return self._pruned(self._smallest(found))
         return {}
 
     def _pruned(self, changes: Answers) -> Answers:

@@ -86,3 +86,30 @@ def test_the_diagnostic_rules_lead_back_to_each_single_cause(cli, examples):
         effects = causal.run({each: each == cause for each in diagnostic.goals}).decisions
         beliefs = diagnostic.run({name: effects[name] for name in causal.goals}).beliefs
         assert max(beliefs, key=beliefs.get) == cause
+
+
+@pytest.mark.parametrize(
+    ("text", "observed", "explanations"),
+    [
+        (
+            "if a then p. if b then not p [priority 1]. if c then p [priority 2]. if b then q.",
+            "pq",
+            [["b", "c"]],
+        ),
+        ('ask a. ask b [when a, required]. if b then p, say "So.".', "p", [["a", "b"]]),
+        ("if a then p [until 2000-01-01]. if b then p.", "p", [["b"]]),
+        (
+            "table n [first]:\n| a | b | n |\n| yes | - | 1 |\n| - | yes | 2 |. if a or c then q.",
+            {"n": 2, "q": True},
+            [["b", "c"]],
+        ),
+        (
+            "ask pump: list. ask worn(P) [when pump(P)]. if worn(P) then p.",
+            {"p": True, "pump": ["x", "y"]},
+            [["worn(x)"], ["worn(y)"]],
+        ),
+    ],
+)
+def test_priorities_tables_dates_and_entities(text, observed, explanations):
+    observed = dict.fromkeys(observed, True) if isinstance(observed, str) else observed
+    assert kbshell.abduce(kbshell.parse(text), observed).explanations == explanations

@@ -169,7 +169,7 @@ def test_what_if_and_flip_speak_of_entities_advice_and_dates():
     kb = kbshell.parse(
         """ask child: list. ask born(C): date [when child(C)]. goal paid.
         let age(C) = years(born(C), today). if child(C) and age(C) < 16 then young(C).
-        if count(young(_)) >= 1 then paid, say "You are paid."."""
+        if young(C) then paid, say "You are paid."."""
     )
     case = kb.run({"child": ["ann"], "born(ann)": "2000-05-05", "today": "2026-03-01"})
     assert case.flip().changes == {"born(ann)": date(2010, 3, 2)}
@@ -189,3 +189,10 @@ def test_tests_read_the_decision(test, failure):
     text = "ask r [required]. ask s: number [default 0]. goal n: number. let n = x * 3 + s."
     (outcome,) = kbshell.parse(f'{text} test "t": {test}.').test().outcomes
     assert [failure in each.message for each in outcome.failures] == ([True] if failure else [])
+
+
+def test_flip_changes_an_answer_that_picks_a_fact():
+    kb = kbshell.parse(
+        "ask n: integer. cap(1, 40). cap(2, 70). cap(5, 90). if cap(n, M) and M > 80 then high."
+    )
+    assert kb.run({"n": 1}).flip().changes == {"n": 5}

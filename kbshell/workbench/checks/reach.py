@@ -5,8 +5,9 @@ from collections.abc import Hashable, Iterator
 from kbshell.engine import TIE
 from kbshell.errors import Diagnostic, did_you_mean, listing
 from kbshell.language import format_condition
+from kbshell.logic.boxes import boxes_of
 from kbshell.logic.definitions import follows_premises
-from kbshell.logic.regions import NEVER, Formula, Within, every, tests_in
+from kbshell.logic.regions import NEVER, Formula, Gate, Within, every, tests_in
 from kbshell.logic.solver import Implications, Solver
 from kbshell.model import (
     FALSE,
@@ -53,8 +54,9 @@ class Reach:
             formula = survey.definitions.premise(symbol, rule)
             tests = list(tests_in(formula))
             size, names = len(tests), {_name_of(test) for test in tests}
-            if len(names) == size and formula is not NEVER and names.isdisjoint(defined):
-                continue  # tests on different names cannot clash
+            boxes = boxes_of(formula) if names.isdisjoint(defined) else []
+            if boxes and (len(names) == size or not any(isinstance(each, Gate) for each in boxes[0])):
+                continue  # it plainly can hold
             if (
                 not rule.conditional
                 or rule.notes.branch

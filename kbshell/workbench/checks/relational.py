@@ -61,7 +61,8 @@ def _relations(theory: Theory) -> Iterator[Diagnostic]:
     defined: dict[Predicate, list[Statement]] = defaultdict(list)
     for fact in theory.all(Fact):
         defined[Predicate.of(fact.relation)].append(fact)
-    for each in (*theory.all(Ask), *theory.all(TableRelation)):
+    declarations: list[Ask | TableRelation] = [*theory.all(Ask), *theory.all(TableRelation)]
+    for each in declarations:
         if arguments := each.arguments if isinstance(each, Ask) else each.columns:
             defined[Predicate(each.name, len(arguments))].append(each)
     premises: list[tuple[Statement, Condition]] = [(each, each.condition) for each in theory.all(Constraint)]

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator
 
 import numpy as np
 
-from kbshell.data.table import Bools
+from kbshell.data.table import Bools, Floats
 from kbshell.engine import TIE, Evaluation
 from kbshell.errors import Diagnostic
 from kbshell.language import format_condition
@@ -120,10 +120,10 @@ class TableCheck:
 
         return self._suspect(row.premise or TRUE, report)
 
-    def _premises(self, run: Evaluation) -> np.ndarray:
+    def _premises(self, run: Evaluation) -> Floats:
         """The signal of each row. One that concludes nothing is no rule, so it is evaluated apart."""
         places = np.array([self._links.get(row, -1) for row in self.rows], int)
-        signals = run.premises()[places].astype(float)
+        signals: Floats = run.premises()[places].astype(float)
         if (apart := np.flatnonzero(places < 0)).size:
             signals[apart] = run.signals([self.rows[at].premise or TRUE for at in apart])
         return signals

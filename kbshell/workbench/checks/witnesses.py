@@ -52,7 +52,7 @@ class Witnesses:
             batch = placed[start : start + size]
             answers = [self.answers_in(box) for _, box in batch]
             run = self.survey.network.evaluate(self.survey.network.variants(answers))
-            allowed = ~run.broken().any(axis=0)
+            allowed = run.broken().sum(axis=0) == 0
             for column, (suspect, box) in enumerate(batch):
                 if allowed[column] and suspect.shows(run)[column]:
                     yield suspect, answers[column]
