@@ -37,7 +37,7 @@ def export(
 ) -> Any:
     """A base in another format: as text or, for a workbook, as bytes.
 
-    SQL scores a `table` for a `goal`. With `beliefs` it gives the belief in every value, and `prefix` goes
+    SQL scores a `table` for a `goal`, with all `beliefs` and, to `explain`, the reasons. `prefix` goes
     before the names of its results. Further keywords are those of ReadOptions that name columns and cells.
     A scorecard gives `score` points at `odds` to 1, which `double` points double, and counts the decisions
     in `data` that its rounding changes. In JSON, a relation's file is given relative to the `destination`

@@ -26,7 +26,7 @@ EXPORTERS = {
     "sql": Exporter(
         ".sql",
         "sql.scoring:to_sql",
-        ("base", "dialect", "table", "goal", "beliefs", "prefix", "options", "monitor"),
+        ("base", "dialect", "table", "goal", "beliefs", "explain", "prefix", "options", "monitor"),
     ),
     "prolog": Exporter(".pl", "prolog:to_prolog", ("monitor",), comment="%"),
     "json": Exporter(".json", "exporting:to_json", ("destination",)),

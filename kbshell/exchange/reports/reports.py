@@ -14,7 +14,8 @@ from kbshell.engine import Decision
 from kbshell.errors import KbshellError
 from kbshell.exchange.reports.assessment import Assessment
 from kbshell.exchange.reports.privacy import without_cells
-from kbshell.model import Symbol
+from kbshell.exchange.reports.validation import validation_pack
+from kbshell.model import Provenance, Symbol
 from kbshell.pages.facts import fact_tables
 from kbshell.pages.overview import overview, title_of
 from kbshell.pages.rendering import render
@@ -29,6 +30,7 @@ def report(
     *,
     since: KnowledgeBase | None = None,
     goal: str | None = None,
+    by: str | None = None,
     cases: int = 0,
     tables: bool = False,
     title: str | None = None,
@@ -36,7 +38,7 @@ def report(
     monitor: Monitor | None = None,
     **reading: Unpack[ReadKeywords],
 ) -> str:
-    """One self-contained page of HTML. With `data`, it scores a goal.
+    """One self-contained page of HTML. With `data`, it scores a goal, and `by` compares groups.
 
     It shows no row's answers, except those of the number of `cases` judged worst. `tables` lists the rows of
     all the base's relations, and not only of look-up tables. With `since`, an earlier version, the page opens
@@ -46,16 +48,20 @@ def report(
     >>> "How the rules connect" in report(kbshell.load("loan"))
     True
     """
-    facts = overview(base.theory, goal) | dict.fromkeys(("now", "before", "impact", "notes", "cases"))
+    facts = overview(base.theory, goal) | dict.fromkeys(("now", "before", "impact", "notes", "cases", "pack"))
     facts["changes"] = None if since is None else diff(since.theory, base.theory)
     if data is not None:
-        facts |= _on_data(base, since, data, goal, cases, replace(options, **reading), monitor or Warner())
+        facts |= _on_data(
+            base, since, data, goal, by, cases, replace(options, **reading), monitor or Warner()
+        )
     name, earlier = title_of(base.theory, base.path), since and title_of(since.theory, since.path)
     return render(
         "report.html",
         title=title or name,
         since="an earlier version" if earlier == name else earlier,
         tables=list(fact_tables(base.theory, tables)),
+        version=base.version,
+        records=base.theory.all(Provenance),
         **facts,
     )
 
@@ -65,6 +71,7 @@ def _on_data(
     since: KnowledgeBase | None,
     data: Source,
     goal: str | None,
+    by: str | None,
     cases: int,
     options: ReadOptions,
     monitor: Monitor,
@@ -94,6 +101,7 @@ def _on_data(
     )
     notes = [note.replace(sheet.name, source) for note in recorder.notes]
     notes = [without_cells(note, names) for note in notes] if private else notes
+    facts["pack"] = validation_pack(base, goal, sheet, now.inputs, bool(now.figures), by, options)
     return facts | {"now": now, "source": source, "cases": now.worst(cases, among), "notes": notes}
 
 

@@ -18,13 +18,16 @@ from kbshell.exchange.sql.dialects import DIALECTS, Dialect
 from kbshell.exchange.sql.inputs import InputColumns
 from kbshell.exchange.sql.premises import SqlPremises
 from kbshell.exchange.sql.query import Query
+from kbshell.exchange.sql.reasons import reason_columns
+from kbshell.exchange.sql.symbolic import as_sql, missing_unless
 from kbshell.language import format_term
 from kbshell.language.lowering import Advice, lowered
 from kbshell.model import Ask, Kind, Symbol, Theory, Value, placeholders
 from kbshell.model.dependencies import units
 from kbshell.pages.network import ADVICE, InferenceNetwork
 from kbshell.progress import Monitor
-from kbshell.scoring.scorers import RuleScorer
+from kbshell.scoring.risk import risk_network
+from kbshell.scoring.scorers import RuleScorer, class_names
 
 Level = dict[str, list[Value | None]]  # the names that can be concluded side by side, with their values
 
@@ -38,6 +41,7 @@ def to_sql(
     table: str,
     goal: str | None,
     beliefs: bool,
+    explain: bool,
     prefix: str,
     options: ReadOptions,
     monitor: Monitor,
@@ -74,15 +78,33 @@ def to_sql(
     if refusals := list(_recursions(network, levels)):
         raise LanguageError(refusals)
     with np.errstate(all="ignore"):
-        concluder = Concluder(premises)
-        for name, values in (each for level in levels for each in level.items()):
-            concluder.conclude(network.symbol(name), values)
+        _conclude(premises, levels)
         results = ResultColumns(premises, symbol, read)
         formulas = results.decision(beliefs) | results.remarks(sayings, scorer.voice)
+        if explain:
+            formulas |= _risks(network, symbol, columns, results)
+            formulas |= reason_columns(premises, symbol, results.complete, scorer.voice)
     formulas["base_version"] = f"CAST({chosen.string(base.version)} AS {chosen.text})"
     formulas = {prefix + name: each for name, each in formulas.items()}
     _check_names(formulas, columns)
     return columns.query.text(_qualified(table, chosen), formulas, columns.absent)
+
+
+def _conclude(premises: SqlPremises, levels: list[Level]) -> None:
+    concluder = Concluder(premises)
+    for name, values in (each for level in levels for each in level.items()):
+        concluder.conclude(premises.network.symbol(name), values)
+
+
+def _risks(network: Network, goal: Symbol, columns: InputColumns, results: ResultColumns) -> dict[str, str]:
+    """The beliefs by the weighted rules alone, if hard rules stand beside them."""
+    if (weighted := risk_network(network, goal.name)) is None:
+        return {}
+    _conclude(premises := SqlPremises(weighted, columns), _needed(weighted, [weighted.symbol(goal.name)]))
+    beliefs = [premises.settled[goal.name, outcome].belief for outcome in goal.outcomes]
+    beliefs = [1 - beliefs[0], *beliefs] if goal.kind is Kind.YES_NO else beliefs
+    formulas = (as_sql(columns.query, missing_unless(results.sound, each)) for each in beliefs)
+    return {f"risk_{value}": formula for value, formula in zip(class_names(goal), formulas)}
 
 
 def _goal(theory: Theory, name: str | None, monitor: Monitor) -> Symbol:

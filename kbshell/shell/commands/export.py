@@ -29,6 +29,7 @@ SUFFIXES = {exporter.suffix: name for name, exporter in EXPORTERS.items() if exp
     "--goal", metavar="NAME", help="For SQL or a scorecard: what to decide. By default, the first goal."
 )
 @click.option("--beliefs", is_flag=True, help="For SQL: add the belief in each value.")
+@click.option("--explain", is_flag=True, help="For SQL: add four reasons, and the risk beside hard rules.")
 @click.option("--prefix", metavar="TEXT", help="For SQL: put this before the names of the new columns.")
 @click.option(
     "--score", type=float, metavar="POINTS", help="For a scorecard: the score at --odds; 600 by default."

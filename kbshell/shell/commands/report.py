@@ -22,6 +22,7 @@ cases_option = click.option(
 @kb_argument
 @click.argument("data", required=False)
 @click.option("--goal", metavar="NAME", help="The goal to score and draw, where there are several.")
+@click.option("--by", metavar="COLUMN", help="Compare the groups of a column.")
 @cases_option
 @click.option("--tables", is_flag=True, help="List the rows of every relation, not only of look-up tables.")
 @click.option("--title", metavar="TEXT", help="The heading of the page.")
@@ -39,6 +40,7 @@ def command(
     kb: str,
     data: str | None,
     goal: str | None,
+    by: str | None,
     cases: int,
     tables: bool,
     title: str | None,
@@ -64,9 +66,9 @@ def command(
     if settings or answers_file:
         from kbshell.exchange.reports.letters import letter
 
-        if data or goal or cases or tables:
+        if data or goal or by or cases or tables:
             raise click.UsageError(
-                "A letter is for one case, so it takes no DATA, --goal, --cases or --tables."
+                "A letter is for one case, so it takes no DATA, --goal, --by, --cases or --tables."
             )
         case = session.speaking(base.run(), lang)
         case.tell_all(gather_answers(case, settings, answers_file))
@@ -82,6 +84,14 @@ def command(
     target = Output(output, PAGE, force)
     with session.screen.monitor(partial=False) as monitor:
         page = report(
-            base, data, goal=goal, cases=cases, tables=tables, title=title, options=options, monitor=monitor
+            base,
+            data,
+            goal=goal,
+            by=by,
+            cases=cases,
+            tables=tables,
+            title=title,
+            options=options,
+            monitor=monitor,
         )
     session.write(page, target)

@@ -1,0 +1,113 @@
+"""A report's validation pack: each input's effect, reasons, groups, policy, stability and points."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kbshell.consultation.source import Base
+from kbshell.consultation.voice import Voice
+from kbshell.data.options import ReadOptions
+from kbshell.data.sheet import Sheet
+from kbshell.data.table import Floats, Ints, Numeric, Series, Table
+from kbshell.errors import KbshellError
+from kbshell.exchange.reports.privacy import FEWEST_ROWS
+from kbshell.exchange.scorecard import Scorecard
+from kbshell.model import Profile
+from kbshell.progress import Monitor
+from kbshell.scoring.evaluating import evaluate
+from kbshell.scoring.monitoring import monitor
+from kbshell.scoring.reasons import ArrayObserver, Explainer, explainer_for
+
+MOST_ROWS = 20_000  # that effects and reasons are worked out on
+MOST_BARS = 8
+MOST_PLOTS = 24
+
+
+class Bar(NamedTuple):
+    label: str
+    rows: int
+    effect: float
+
+
+def validation_pack(
+    base: Base, goal: str, sheet: Sheet, inputs: Table, labelled: bool, by: str | None, options: ReadOptions
+) -> dict[str, Any]:
+    """What `validation.html` shows. Nothing in it is about fewer than FEWEST_ROWS rows."""
+    if by and not labelled:
+        raise KbshellError(f"To compare groups, the data need the outcomes of `{goal}`.")
+    pack: dict[str, Any] = dict.fromkeys(("figures", "stability", "card"))
+    if labelled:
+        pack["figures"] = figures = evaluate(
+            base, sheet, goal=goal, by=by, options=options, monitor=Monitor()
+        )
+        groups = sorted(figures.groups.items(), key=lambda entry: not entry[1].is_reference)
+        pack["groups"] = [(name, group) for name, group in groups if group.rows >= FEWEST_ROWS]
+    if base.theory.is_relational:
+        return pack
+    if base.theory.all(Profile):
+        pack["stability"] = monitor(base, sheet, goal=goal, options=options, listener=Monitor())
+    with suppress(KbshellError):  # not every base can be put as points
+        pack["card"] = list(Scorecard(base.theory, goal, 600, 50, 20).rows())
+    explainer = explainer_for(base.network(), base.network().symbol(goal))
+    sample = inputs.take(slice(None, None, len(inputs) // MOST_ROWS + 1))
+    if explainer.inputs:
+        pack |= {"against": explainer.sides[0].outcome, "effects": _effects(explainer, sample)}
+        pack["reasons"] = _reasons(explainer, sample, Voice(base))
+    return pack
+
+
+def _effects(explainer: Explainer, inputs: Table) -> list[tuple[str, list[Bar]]]:
+    """For the inputs that matter most, their mean share in the rows of each value or range."""
+    parts = []
+    for _, evaluation in explainer.network.evaluations(inputs):
+        with np.errstate(all="ignore"):
+            own = explainer.shares(ArrayObserver(explainer, evaluation), explainer.sides[0])
+        parts.append([np.broadcast_to(each, evaluation.cases) for each in own])
+    shares = sorted(zip(explainer.inputs, np.concatenate(parts, axis=1)), key=lambda pair: -pair[1].std())
+    plots = (
+        (symbol.name, [*_bars(inputs[symbol.name], own)]) for symbol, own in shares if symbol.name in inputs
+    )
+    return [(name, bars) for name, bars in plots if len(bars) > 1][:MOST_PLOTS]
+
+
+def _bars(column: Series, shares: Floats) -> Iterator[Bar]:
+    labels, codes = _bins(column)
+    codes = np.where(column.missing, len(labels), codes)
+    counts, sums = (np.bincount(codes, weights, len(labels) + 1) for weights in (None, shares))
+    shown = np.sort(np.argsort(-counts, kind="stable")[: MOST_BARS + 1])
+    for code in shown[counts[shown] >= FEWEST_ROWS].tolist():
+        yield Bar([*labels, "(missing)"][code], int(counts[code]), float(sums[code] / counts[code]))
+
+
+def _bins(column: Series) -> tuple[list[str], Ints]:
+    if isinstance(column, Numeric):
+        numbers = column.numbers[~column.missing]
+        if len(np.unique(numbers)) > MOST_BARS:
+            cuts = np.quantile(numbers, np.arange(1, MOST_BARS) / MOST_BARS, method="lower").tolist()
+            cuts = sorted({cut if column.is_date else float(f"{cut:.3g}") for cut in cuts})
+            ends = [*map(column.value, cuts)]
+            inner = (f"{low} to {high}" for low, high in pairwise(ends))
+            return [f"up to {ends[0]}", *inner, f"over {ends[-1]}"], np.searchsorted(cuts, column.numbers)
+        column = column.as_nominal()
+    return [*map(str, column.values)], column.codes
+
+
+def _reasons(explainer: Explainer, inputs: Table, voice: Voice) -> list[tuple[str, float, float]]:
+    """The commonest reasons in the rows that did not get the better outcome: how often first, and at all."""
+    texts, first, anywhere, rows = explainer.texts(voice), Counter[str](), Counter[str](), 0
+    better = explainer.sides[0].outcome
+    for _, evaluation in explainer.network.evaluations(inputs):
+        codes = explainer.explain(evaluation).codes
+        if better is not None:
+            codes = codes[
+                :, evaluation.scores(explainer.goal.name).decisions != explainer.outcomes.index(better)
+            ]
+        first.update(texts[code] for code in codes[0].tolist() if code >= 0)
+        anywhere.update(texts[code] for code in codes.ravel().tolist() if code >= 0)
+        rows += codes.shape[1]
+    common = (entry for entry in anywhere.most_common(10) if entry[1] >= FEWEST_ROWS)
+    return [(text, first[text] / rows, count / rows) for text, count in common]

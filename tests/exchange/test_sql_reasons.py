@@ -1,0 +1,54 @@
+"""Exported SQL gives the reasons and the risk that `predict` gives."""
+
+import os
+import random
+
+import polars as pl
+import pytest
+
+import kbshell
+from tests.scoring.test_reasons import LOAN, VALUES, random_base
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def assert_explains_as_predict(database, base, frame):
+    database.load("cases", frame := frame.with_columns(row=pl.int_range(len(frame))))
+    names, rows = database.run(kbshell.export(base, "sql", dialect=database.dialect, explain=True))
+    expected = base.predict(frame, explain=True).select("^(reason|risk)_.*$")
+    for row in (dict(zip(names, row)) for row in rows):
+        wanted = expected.row(row["row"], named=True)
+        assert {name: row[name] for name in wanted} == pytest.approx(wanted), (row, str(base))
+
+
+def random_rows(chance, values):
+    return pl.DataFrame({name: chance.choices([*each, None], k=40) for name, each in values.items()})
+
+
+def test_random_bases(database):
+    for seed in range(int(os.environ.get("KBSHELL_SEEDS", 4 if database.dialect == "sqlite" else 1))):
+        chance = random.Random(seed)
+        assert_explains_as_predict(database, random_base(chance), random_rows(chance, VALUES))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        LOAN + "if late and income < 2000 then loan = refuse.",
+        "if owner and (income >= 3000 or job = clerk) then eligible.",
+        "goal fee: number. always fee += 9. if late then fee += income / 100 + 5. if owner then fee += 3.",
+    ],
+)
+def test_each_kind_of_goal(database, text):
+    values = {
+        "income": [1000, 3000, 5000],
+        "job": ["none", "clerk"],
+        "late": [True, False],
+        "owner": [True, False],
+    }
+    assert_explains_as_predict(database, kbshell.parse(text), random_rows(random.Random(0), values))
+
+
+def test_a_learned_base(database, examples):
+    frame = pl.read_csv(examples / "clients-2023.csv").head(400)
+    assert_explains_as_predict(database, kbshell.learn(frame, folds=0), frame)
