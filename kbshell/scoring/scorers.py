@@ -86,7 +86,12 @@ class RuleScorer:
         theory = lowered(base.theory).theory
         wanted = self._read_for(theory, goal)
         reads_all = self.advises or lowered(base.theory).guards
-        inputs = [each for each in theory.vocabulary.values() if each.is_input and not each.goal]
+        # The network also knows the values that a look-up table gives a name.
+        known = self.network.theory.vocabulary
+        written = (each for each in theory.vocabulary.values() if each.is_input and not each.goal)
+        inputs = [
+            known[each.name] if each.kind is Kind.ONE_OF and each.name in known else each for each in written
+        ]
         # `today` may lack its column, as may what only advice or a `when` reads.
         self.inputs = [
             each for each in inputs if (each.name in wanted or each.required) and not each.is_today
