@@ -46,7 +46,8 @@ def drawn(text, rows, seed=0, noise=0.0):
     """Clients, each with an outcome drawn from the base's beliefs or, in a share `noise`, at random."""
     base, frame = kbshell.parse(text), clients(rows, seed)
     beliefs = base.predict(frame).select(pl.col("^belief_.*$"))
-    shares = (1 - noise) * beliefs.to_numpy() + noise / beliefs.width
+    shares = beliefs.to_numpy() / beliefs.to_numpy().sum(axis=1, keepdims=True)
+    shares = (1 - noise) * shares + noise / beliefs.width
     picks = (shares.cumsum(axis=1) < np.random.default_rng(seed + 1000).random((rows, 1))).sum(axis=1)
     classes = np.array([name.removeprefix("belief_") for name in beliefs.columns])
     return frame.with_columns(pl.Series(base.goals[0], classes[picks]))
