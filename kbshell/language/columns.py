@@ -10,7 +10,6 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from datetime import date
 from enum import Enum
-from functools import cache
 from itertools import chain, repeat
 from operator import attrgetter
 from typing import Any
@@ -65,7 +64,9 @@ def load(content: bytes, given: Sequence[object]) -> Any:
         kind = _CLASSES[name]
         starts = [position + count * at for at in range(length or len(_fields(kind)))]
         position += count * len(starts)
-        columns = [map(objects.__getitem__, references[start : start + count]) for start in starts]
+        columns: list[Iterator[Any]] = [
+            map(objects.__getitem__, references[start : start + count]) for start in starts
+        ]
         if spelt is not None:
             objects += map(date.fromisoformat if kind is date else kind, spelt)
         elif issubclass(kind, tuple):
@@ -111,7 +112,6 @@ def _columns(kind: type, objects: list[Any]) -> Iterator[Any]:
     )
 
 
-@cache
 def _fields(kind: type) -> list[str]:
     """A statement's id is not stored: each that is read gets a new one."""
     slots = (slot for each in kind.__mro__ for slot in vars(each).get("__slots__", ()))

@@ -190,6 +190,6 @@ def _joined_texts(symbol: Symbol) -> Iterator[Diagnostic]:
         target = conclusion.target if isinstance(conclusion, Conclusion) else None
         text = target.value if isinstance(target, Proposition) else None
         for written, name in placeholders(text, frozenset()) if isinstance(text, str) else ():
-            if name not in (each for atom in atoms(rule.premise or TRUE) for each in names_read(atom)):
+            if name not in [each for atom in atoms(rule.premise or TRUE) for each in names_read(atom)]:
                 hint = "Add `and NAME is known` to its premise, or write {{ and }} for the braces themselves."
                 yield rule.diagnose("undefined", f"This rule does not read `{written}`.", text, hint=hint)

@@ -290,7 +290,8 @@ def _calls_in_condition(raw: Any) -> Iterator[Compound]:
     """The calls whose capitalised arguments are variables: relations, and the attributes of entities."""
     if isinstance(raw, (And, Or, AtLeast)):
         for operand in raw.operands:
-            yield from _calls_in_condition(operand)
+            if not isinstance(operand, str):
+                yield from _calls_in_condition(operand)
     elif isinstance(raw, Not):
         yield from _calls_in_condition(raw.operand)
     elif isinstance(raw, Compound):

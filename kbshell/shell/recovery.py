@@ -13,7 +13,7 @@ from kbshell.model import Theory
 from kbshell.model.source import SourceFile
 from kbshell.shell.session import Session
 from kbshell.shell.verbs.files import choose
-from kbshell.workbench.editing.document import Draft
+from kbshell.workbench.editing.document import UnsavedText
 
 
 class Recovery:
@@ -55,7 +55,7 @@ class Recovery:
                 if wanted and self._ask(file, draft):
                     return
 
-    def _ask(self, file: Path, draft: Draft) -> bool:
+    def _ask(self, file: Path, draft: UnsavedText) -> bool:
         session = self.session
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(file.stat().st_mtime))
         session.screen.note(f"There are unsaved edits to {draft.path or 'an unnamed base'} from {when}.")
@@ -83,7 +83,7 @@ def _is_running(process: int) -> bool:
     return True
 
 
-def _encoded(draft: Draft) -> str:
+def _encoded(draft: UnsavedText) -> str:
     path, home, included, read = draft
     return json.dumps(
         {
@@ -95,10 +95,10 @@ def _encoded(draft: Draft) -> str:
     )
 
 
-def _decoded(text: str) -> Draft:
+def _decoded(text: str) -> UnsavedText:
     data = json.loads(text)
     body, name, place = data["home"]
     included, read = ({Path(file): text for file, text in data[key].items()} for key in ("included", "read"))
-    return Draft(
+    return UnsavedText(
         data["path"] and Path(data["path"]), SourceFile(body, name, place and Path(place)), included, read
     )

@@ -37,7 +37,7 @@ class Version(NamedTuple):
     renaming: Renaming | None = None
 
 
-class Draft(NamedTuple):
+class UnsavedText(NamedTuple):
     """A version as plain text, with what its files held when they were read."""
 
     path: Path | None
@@ -152,18 +152,18 @@ class Document:
     def home(self) -> SourceFile:
         return _home(self.theory, self.path)
 
-    def draft(self, version: Version | None = None) -> Draft:
+    def draft(self, version: Version | None = None) -> UnsavedText:
         theory, path, *_ = version or self._now
         home = _home(theory, path)
         return self.draft_of(by_file(theory, home.path), home, path)
 
     def draft_of(
         self, groups: dict[Path | None, list[Statement]], home: SourceFile, path: Path | None
-    ) -> Draft:
+    ) -> UnsavedText:
         home.text = text_at(groups[None], home.path)
-        return Draft(path, home, included_texts(groups), self._read)
+        return UnsavedText(path, home, included_texts(groups), self._read)
 
-    def restore(self, draft: Draft) -> None:
+    def restore(self, draft: UnsavedText) -> None:
         """Go on with a draft that an earlier run left."""
         theory = self.parsed(draft)
         self._read |= draft.read
@@ -173,7 +173,7 @@ class Document:
         """A file under the spelling that it already has here, so that its versions stay together."""
         return next((known for known in self._saved if known and path and real(known) == real(path)), path)
 
-    def parsed(self, draft: Draft) -> Theory:
+    def parsed(self, draft: UnsavedText) -> Theory:
         loader = Loader(draft.included)
         loader.add(draft.home)
         theory = checked(loader.theory())
