@@ -1,6 +1,7 @@
 """The knowledge base: a theory, the file that it came from, and what can be done with it."""
 
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from datetime import date
 from importlib import import_module
 from pathlib import Path
@@ -10,7 +11,7 @@ from kbshell.consultation.compiled import CompiledBase
 from kbshell.consultation.consultation import Consultation
 from kbshell.data.options import AS_FOUND, ReadOptions
 from kbshell.engine import Network
-from kbshell.errors import Diagnostic, KbshellError, did_you_mean, listing
+from kbshell.errors import Diagnostic, KbshellError, LanguageError, did_you_mean, listing
 from kbshell.files import PathLike
 from kbshell.language import format_theory, parse_theory
 from kbshell.language.cache import load_cached
@@ -128,8 +129,6 @@ class KnowledgeBase:
         self, data: "Source" = None, *, skip: Collection[str] = (), **reading: Unpack["ReadKeywords"]
     ) -> list[Diagnostic]:
         """What is probably not meant, judged by the rules alone or also by past cases."""
-        from kbshell.workbench.checks.findings import check
-
         return check(self, data, skip=skip, **reading)
 
     def test(self, matching: str = "") -> "Results":
@@ -267,6 +266,32 @@ def load(name: PathLike, *more: PathLike) -> KnowledgeBase:
     """The knowledge base in a file, or the bundled one of that name. Several are read as one."""
     theory, read = load_cached([find(each) for each in (name, *more)])
     return KnowledgeBase(checked(theory), Path(name) if not more and Path(name).is_file() else None, read)
+
+
+def check(
+    base: KnowledgeBase | PathLike,
+    data: "Source" = None,
+    *,
+    skip: Collection[str] = (),
+    options: ReadOptions = AS_FOUND,
+    monitor: Monitor | None = None,
+    **reading: Unpack["ReadKeywords"],
+) -> list[Diagnostic]:
+    """What is probably not meant. The mistakes of a file that does not load are findings too.
+
+    Findings with a code in `skip` are left out. Further keywords are those of ReadOptions.
+
+    >>> [each.code for each in check(parse("if x > 5 and x < 3 then p. if y then p."))]
+    ['never-holds']
+    """
+    from kbshell.workbench.checks.findings import findings
+
+    try:
+        base = base if isinstance(base, KnowledgeBase) else load(base)
+    except LanguageError as error:
+        return list(error.diagnostics)
+    base.document.statements()  # learned statements get their lines
+    return findings(base, data, skip, replace(options, **reading), monitor)
 
 
 def bundled() -> dict[str, Path]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from kbshell.abduction.diagnosis import abduce, diagnostic_rules
-    from kbshell.base import KnowledgeBase, load, parse
+    from kbshell.base import KnowledgeBase, check, load, parse
     from kbshell.cases.casebase import CaseBase
     from kbshell.cases.precedents import precedents
     from kbshell.cases.tables import import_cases
@@ -41,17 +41,15 @@ if TYPE_CHECKING:
     from kbshell.scoring.monitoring import monitor
     from kbshell.scoring.predicting import predict
     from kbshell.scoring.reasons import reasons_for
-    from kbshell.workbench.checks.findings import check
     from kbshell.workbench.differences import diff
     from kbshell.workbench.editing.formatting import formatted
     from kbshell.workbench.testing import run_tests
 
 _HOMES = {
     "abduction.diagnosis": ("abduce", "diagnostic_rules"),
-    "base": ("KnowledgeBase", "load", "parse"),
+    "base": ("KnowledgeBase", "check", "load", "parse"),
     "cases.tables": ("import_cases",),
     "cases.casebase": ("CaseBase",),
-    "workbench.checks.findings": ("check",),
     "learning.streams.clustering": ("cluster",),
     "learning.comparison": ("compare", "methods"),
     "consultation.consultation": ("Consultation",),

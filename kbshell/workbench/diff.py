@@ -154,7 +154,11 @@ def _singles(theory: Theory, compared: set[int]) -> Iterator[Statement]:
         elif len(statement.conclusions) + len(statement.advice) == 1:
             yield statement
         else:
-            yield from (replace(statement, conclusions=(each,), advice=()) for each in statement.conclusions)
+            later = statement.notes._replace(doubt=0)  # a rule's doubt counts once
+            for at, each in enumerate(statement.conclusions):
+                yield replace(
+                    statement, conclusions=(each,), advice=(), notes=later if at else statement.notes
+                )
             yield from (replace(statement, conclusions=(), advice=(each,)) for each in statement.advice)
 
 

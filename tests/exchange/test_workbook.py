@@ -5,7 +5,7 @@ import openpyxl
 import pytest
 
 import kbshell
-from tests.engine.random_bases import random_answers, random_base
+from tests.engine.random_bases import random_answers, random_base, random_policy, random_policy_answers
 
 
 def flat(beliefs):
@@ -28,6 +28,19 @@ def test_random_bases_read_back_with_the_same_beliefs(cli, seed):
     again = exported(kb)
     for answers in (random_answers(draw) for _ in range(8)):
         assert flat(again.run(answers).beliefs) == pytest.approx(flat(kb.run(answers).beliefs))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_policies_read_back_with_the_same_decisions(cli, seed):
+    draw = random.Random(seed)
+    kb = kbshell.parse("\n".join(random_policy(draw)))
+    again = exported(kb)
+    for answers in (random_policy_answers(draw) for _ in range(5)):
+        answers = {name: each for name, each in answers.items() if name in kb.theory.vocabulary}
+        ours, theirs = kb.run(answers), again.run(answers)
+        assert (
+            flat(theirs.beliefs) == pytest.approx(flat(ours.beliefs)) and theirs.decisions == ours.decisions
+        )
 
 
 @pytest.mark.parametrize("name", ["loan", "bursary", "car"])
@@ -56,10 +69,7 @@ def test_an_expert_edits_learned_rules(cli, examples):
     cli("learn", examples / "loans.csv", "-o", "a.kb")
     assert cli("export", "a.kb", "-o", "a.xlsx").status == 0
     assert cli("import", "a.xlsx", "-o", "b.kb").status == 0
-    assert (
-        cli("predict", "a.kb", examples / "loans.csv").out
-        == cli("predict", "b.kb", examples / "loans.csv").out
-    )
+    assert cli("diff", "a.kb", "b.kb").out == "No difference.\n"
     book = openpyxl.load_workbook("a.xlsx")
     book.active.delete_rows(book.active.max_row)
     book.save("a.xlsx")

@@ -58,8 +58,8 @@ def command(
       kbshell check credit.kb --data clients.csv
       kbshell check *.kb --whole --format github
     """
+    from kbshell.base import check
     from kbshell.workbench.annotations import github_annotation, sarif
-    from kbshell.workbench.checks.findings import check
     from kbshell.workbench.includes import main_files
 
     if form and as_json:

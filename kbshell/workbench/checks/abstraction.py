@@ -93,7 +93,7 @@ class Abstraction:
                         groups.setdefault(arguments[0] if arguments else None, []).append(each)  # type: ignore[arg-type]
                 for self._variable, own in groups.items():
                     premise = statement.premise and self._condition(statement.premise)
-                    yield statement.edited(premise=premise, conclusions=tuple(map(self._conclusion, own)))
+                    yield replace(statement, premise=premise, conclusions=tuple(map(self._conclusion, own)))
             case Constraint(condition):
                 self._variable = next(iter(own)) if len(own := variables_of(statement)) == 1 else None  # type: ignore[assignment]
                 yield statement.edited(condition=self._condition(condition))

@@ -1,17 +1,13 @@
 """`check`: every finding about a base, from its rules alone or with past cases."""
 
-import os
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import replace
-from typing import Unpack
 
 from kbshell.consultation.compiled import CompiledBase
 from kbshell.consultation.consultation import Consultation
 from kbshell.consultation.source import Base
-from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
+from kbshell.data.options import AS_FOUND, ReadOptions, Source
 from kbshell.errors import Diagnostic, KbshellError, LanguageError, option
-from kbshell.files import PathLike
 from kbshell.language import link, parse_statements
 from kbshell.language.parser import collector_paused
 from kbshell.language.splitting import Excerpt
@@ -31,34 +27,6 @@ from kbshell.workbench.checks.witnesses import Witnesses
 from kbshell.workbench.editing.finding import is_edited, line_span, source_of, written
 
 _SKIP = re.compile(r"[#%]\s*check:\s*skip\s+([a-z, -]+)")
-
-
-def check(
-    base: Base | PathLike,
-    data: Source = None,
-    *,
-    skip: Collection[str] = (),
-    options: ReadOptions = AS_FOUND,
-    monitor: Monitor | None = None,
-    **reading: Unpack[ReadKeywords],
-) -> list[Diagnostic]:
-    """What is probably not meant. The mistakes of a file that does not load are findings too.
-
-    Further keywords are those of ReadOptions.
-
-    >>> import kbshell
-    >>> [each.code for each in check(kbshell.parse("if x > 5 and x < 3 then p. if y then p."))]
-    ['never-holds']
-    """
-    from kbshell.base import KnowledgeBase, load
-
-    try:
-        base = load(base) if isinstance(base, (str, os.PathLike)) else base
-    except LanguageError as error:
-        return list(error.diagnostics)
-    if isinstance(base, KnowledgeBase):
-        base.document.statements()  # learned statements get their lines
-    return findings(base, data, skip, replace(options, **reading), monitor)
 
 
 def findings(
@@ -164,5 +132,5 @@ def _from_data(base: Base, data: Source, options: ReadOptions, monitor: Monitor)
     labels = {goal: column for goal, (_, column) in read.items() if isinstance(column, Nominal)}
     if labels:
         yield from WeightCheck(network, table, labels).findings()
-    else:
+    elif not any(column is not None for _, column in read.values()):
         monitor.note("The data have no column for a goal, so the weights are not judged.")
