@@ -157,7 +157,11 @@ class Narrator:
         rival = value is not None and firing.value != value
         status = "" if not firing.counted else "for" if ((evidence or 1) > 0) != rival else "against"
         place = firing.rule.locate()
-        facts = {"line": place and place.line, "label": firing.rule.label, "premise": firing.premise}
+        facts: dict[str, Any] = {
+            "line": place and place.line,
+            "label": firing.rule.label,
+            "premise": firing.premise,
+        }
         facts |= {} if firing.value is None else {"value": firing.value}
         if evidence is not None:
             facts |= {"effect": effect, "evidence": evidence if math.isfinite(evidence) else None}
@@ -418,7 +422,7 @@ def _why_not_number(
     idle = [each for each in firings if not each.counted]
     if wanted is not None and firings and symbol.operator != "+=":
         equalities = [Comparison(_expression(each), "=", wanted) for each in idle]
-        margins = narrator.state.signals(equalities)[:, 0] if idle else []
+        margins = narrator.state.signals(equalities)[:, 0].tolist() if idle else []
         idle = [each for each, margin in zip(idle, margins) if margin >= -TIE]
         if not idle:
             alone = " alone" * (symbol.name in narrator.consultation.contradictions)

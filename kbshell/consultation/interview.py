@@ -8,7 +8,12 @@ from typing import Any
 from kbshell.consultation.advice import advice_of, fill, is_stopped
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.results import json_ready
+from kbshell.consultation.voice import Voice
+from kbshell.consultation.wording import answer_text
+from kbshell.errors import listing
 from kbshell.model import Kind, Subtype, Symbol, Term, Value
+
+MOST_CHOICES = 30
 
 
 class Question(str):
@@ -50,12 +55,41 @@ class Question(str):
         }
 
 
+def expected_form(voice: Voice, question: Question) -> str:
+    """What an answer looks like."""
+    if question.kind.numeric:
+        return _expected_number(voice, question)
+    if question.kind is Kind.LIST:
+        return voice.gettext("names with commas between them, or none")
+    choices = listing(question.labels.values(), MOST_CHOICES) or voice.gettext("text")
+    return (
+        voice.gettext("any of {choices}; or none", choices=choices)
+        if question.kind is Kind.ANY_OF
+        else choices
+    )
+
+
+def _expected_number(voice: Voice, question: Question) -> str:
+    currency = voice.base.theory.currency
+    form = {
+        "date": voice.gettext("a date, year-month-day"),
+        "money": voice.gettext("an amount in {currency}", currency=currency)
+        if currency
+        else voice.gettext("an amount"),
+        "integer": voice.gettext("a whole number"),
+    }.get(question.type, voice.gettext("a number"))
+    if question.bounds is None or question.bounds == (0, math.inf):
+        return form
+    bounds = "..".join(map(answer_text, question.bounds))
+    return bounds if question.type == "number" else f"{form}, {bounds}"
+
+
 def next_input(case: WorkingMemory, sharpen: bool = False) -> Symbol | None:
     """The input to ask for, or None once no answer could change a decision or the advice."""
     if not case.asking or is_stopped(case):
         return None
     stops = [each.name for each in advice_of(case) if each.stop and not case.is_settled(each.name)]
-    promises = (stops and case.relevance(stops).scores()) or _promises(case, sharpen)
+    promises = (stops and case.relevance(stops).scores()) or open_questions(case, sharpen)
     if not promises:
         return None
     vocabulary, distance = case.network.theory.vocabulary, _entity_order(case)
@@ -113,7 +147,7 @@ def pursued(case: WorkingMemory, sharpen: bool = False) -> list[str]:
     return names
 
 
-def _promises(case: WorkingMemory, sharpen: bool) -> dict[str, float]:
+def open_questions(case: WorkingMemory, sharpen: bool = False) -> dict[str, float]:
     """How much each question that may be asked could tell, in the order of the base."""
     required = [name for name, symbol in case.network.theory.vocabulary.items() if symbol.required]
     return case.relevance([*pursued(case, sharpen), *required]).scores()

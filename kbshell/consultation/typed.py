@@ -14,7 +14,7 @@ from kbshell.consultation.wording import answer_text, number_text
 from kbshell.data.literals import read_date, read_number
 from kbshell.engine.answers import interpret
 from kbshell.errors import KbshellError
-from kbshell.model import TODAY, Kind, Subtype, Symbol, as_number
+from kbshell.model import TODAY, Kind, Subtype, Symbol
 
 UNKNOWN = ("unknown", "?", "null")
 
@@ -53,7 +53,9 @@ def _words_for_none(voice: Voice) -> set[str]:
 def _choices(voice: Voice, symbol: Symbol) -> dict[str, Any]:
     """The answers that can be picked, by their labels and by their own spellings, in lower case."""
     values: list[Any] = [True, False] if symbol.kind is Kind.YES_NO else symbol.values
-    words = {voice.gettext("yes"): True, voice.gettext("no"): False} if symbol.kind is Kind.YES_NO else {}
+    words: dict[str, Any] = (
+        {voice.gettext("yes"): True, voice.gettext("no"): False} if symbol.kind is Kind.YES_NO else {}
+    )
     words |= {voice.answer(symbol, value): value for value in values}
     words |= {str(value): value for value in symbol.values}
     return {word.casefold(): value for word, value in words.items()}
@@ -93,7 +95,9 @@ def _number(voice: Voice, symbol: Symbol, text: str) -> float:
             bounds = symbol.domain and symbol.domain.bounds
             if symbol.subtype:
                 raise KbshellError(f"`{text}` is a percentage.")
-            if bounds and 10 <= as_number(bounds[1]) < math.inf:  # the scale itself may be in per cent
+            if (
+                bounds and isinstance(bounds[1], (int, float)) and 10 <= bounds[1] < math.inf
+            ):  # the scale itself may be in per cent
                 readings = f"{number_text(number * 100)} or {number_text(number)}"
                 raise KbshellError(f"`{text}` could be {readings}. Write it without the sign.")
         elif unit and (currency := voice.base.theory.currency) and not _stands_for(unit, currency, voice):

@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from itertools import chain
 from typing import BinaryIO
@@ -18,6 +18,7 @@ from kbshell.data.frames import frame_sheet
 from kbshell.data.grid import WORKBOOKS
 from kbshell.data.options import ReadOptions, Source
 from kbshell.data.sheet import Sheet
+from kbshell.data.store import Store, is_store
 from kbshell.data.workbook import workbook_sheet
 from kbshell.errors import KbshellError
 from kbshell.progress import Monitor
@@ -44,6 +45,10 @@ def sheets(source: Source, options: ReadOptions, monitor: Monitor, live: bool = 
     """The rows of a source in one or more parts. If `live`, a part is whatever a pipe has ready."""
     if isinstance(source, Sheet):  # a caller has looked at its headers, and a pipe can be read only once
         yield source
+        return
+    if is_path(source) and is_store(source):
+        with closing(Store(os.fspath(source))) as store:
+            yield frame_sheet(store.columns(options.sheet), str(store))
         return
     if not is_path(source) or is_case_file(source):
         yield frame_sheet(read_cases(source), os.fspath(source)) if is_path(source) else frame_sheet(source)

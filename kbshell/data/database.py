@@ -1,0 +1,127 @@
+"""The same SQL on SQLite or PostgreSQL, from any number of threads."""
+
+import os
+import sqlite3
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from threading import BoundedSemaphore, Lock
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from kbshell.errors import KbshellError
+
+T = TypeVar("T")
+Execute = Callable[[str, Sequence[Any]], Any]  # takes `?` for each parameter, and gives a cursor
+
+CONNECTIONS = 8
+PATIENCE = 5  # seconds to wait for a connection, or for another writer
+
+
+class Unavailable(KbshellError):
+    """The database cannot be read or written just now. A later attempt may succeed."""
+
+
+def is_url(place: object) -> bool:
+    return isinstance(place, str) and place.startswith(("postgresql://", "postgres://"))
+
+
+class Database:
+    """Connections are opened as needed and dropped on any error, so that it recovers by itself."""
+
+    def __init__(self, place: str) -> None:
+        self.is_file = not is_url(place)
+        self._place = os.path.abspath(os.path.expanduser(place)) if self.is_file else place
+        self._errors: tuple[type[Exception], ...] = (sqlite3.Error, OSError, *self._driver_errors())
+        self._idle: list[tuple[Any, int]] = []  # each with the inode of the file that it has open
+        self._room = BoundedSemaphore(CONNECTIONS)
+        self._writer = Lock()  # SQLite makes waiting writers sleep, where a lock wakes them at once
+
+    def __str__(self) -> str:
+        """Where it is, without a password."""
+        if self.is_file:
+            return self._place
+        url = urlsplit(self._place)
+        return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+
+    def _driver_errors(self) -> list[type[Exception]]:
+        if self.is_file:
+            return []
+        try:
+            import psycopg
+        except ImportError:
+            raise KbshellError("PostgreSQL needs a driver: pip install 'kbshell[postgresql]'.") from None
+        return [psycopg.Error]
+
+    def read(self, query: str, *parameters: Any) -> list[Any]:
+        return self._attempt(lambda execute: list(execute(query, parameters).fetchall()))
+
+    def write(self, statement: str, *parameters: Any) -> int:
+        """One statement, which is durable on return. Gives the number of rows that it changed."""
+        with self._writer if self.is_file else nullcontext():
+            return self._attempt(lambda execute: int(execute(statement, parameters).rowcount))
+
+    def transaction(self, work: Callable[[Execute], T]) -> T:
+        """All of the work or none."""
+
+        def whole(execute: Execute) -> T:
+            execute("BEGIN IMMEDIATE" if self.is_file else "BEGIN", ())
+            result = work(execute)
+            execute("COMMIT", ())
+            return result
+
+        with self._writer if self.is_file else nullcontext():
+            return self._attempt(whole)
+
+    def close(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop()[0].close()
+
+    def _attempt(self, work: Callable[[Execute], T]) -> T:
+        """A server may have closed an idle connection, so a fresh one gets a second try."""
+        with self._room:
+            retry = bool(self._idle) and not self.is_file
+            while True:
+                try:
+                    return self._on_connection(work)
+                except self._errors as error:
+                    self.close()
+                    if not retry:
+                        cause = str(error).strip().partition("\n")[0]
+                        raise Unavailable(f"The store at {self} cannot be used: {cause}") from None
+                    retry = False
+
+    def _on_connection(self, work: Callable[[Execute], T]) -> T:
+        try:
+            connection, inode = self._idle.pop()
+        except IndexError:
+            inode, connection = self._inode(), self._connect()
+        mark = "?" if self.is_file else "%s"
+        try:
+            result = work(lambda query, parameters: connection.execute(query.replace("?", mark), parameters))
+            if self._inode() != inode:  # SQLite would go on writing to a file that nobody can open again
+                raise OSError("its file was replaced")
+        except BaseException:
+            connection.close()
+            raise
+        self._idle.append((connection, inode))
+        return result
+
+    def _inode(self) -> int:
+        return os.stat(self._place).st_ino if self.is_file else 0
+
+    def _connect(self) -> Any:
+        if not self.is_file:
+            import psycopg
+
+            milliseconds = 4000 * PATIENCE
+            return psycopg.connect(
+                self._place, autocommit=True, connect_timeout=PATIENCE, tcp_user_timeout=milliseconds
+            )
+        address = f"{Path(self._place).as_uri()}?mode=rw"
+        connection = sqlite3.connect(
+            address, PATIENCE, isolation_level=None, check_same_thread=False, uri=True
+        )
+        connection.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
+        return connection

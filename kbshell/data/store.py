@@ -1,0 +1,285 @@
+"""The service's store: decisions with their outcomes, open consultations, and each version of each base."""
+
+import json
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+from kbshell.data.database import Database, Execute, is_url
+from kbshell.errors import KbshellError, listing, option
+from kbshell.files import application_id
+
+APPLICATION = int.from_bytes(b"kbDS")  # SQLite's application id
+VERSION = 1
+_SCHEMA = (
+    "CREATE TABLE kbshell_settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    """CREATE TABLE kbshell_versions (base TEXT NOT NULL, version TEXT NOT NULL, time TEXT NOT NULL,
+       inputs TEXT NOT NULL, files BYTEA NOT NULL, PRIMARY KEY (base, version))""",
+    """CREATE TABLE kbshell_decisions (id TEXT PRIMARY KEY, time TEXT NOT NULL, base TEXT NOT NULL,
+       version TEXT NOT NULL, result TEXT NOT NULL, outcome TEXT)""",
+    """CREATE TABLE kbshell_consultations (id TEXT PRIMARY KEY, time TEXT NOT NULL, base TEXT NOT NULL,
+       state TEXT NOT NULL, decision TEXT)""",
+    "CREATE INDEX kbshell_consultations_time ON kbshell_consultations (time)",
+)
+_ROWS_AT_ONCE = 5000
+
+
+class Record(NamedTuple):
+    """A decision. Its `result`, which holds the answers, and its `outcome` are JSON."""
+
+    id: str
+    time: str
+    base: str
+    version: str
+    result: str
+    outcome: str | None = None
+
+    @classmethod
+    def new(cls, base: str, version: str, result: str) -> "Record":
+        """Ids sort by time, and cannot be guessed."""
+        return cls(f"{time.time_ns() // 1000:014x}{os.urandom(9).hex()}", timestamp(), base, version, result)
+
+    def to_json(self) -> dict[str, Any]:
+        facts = {"id": self.id, "time": self.time, "base": self.base, "version": self.version}
+        return {**facts, **json.loads(self.result), "outcome": json.loads(self.outcome or "null")}
+
+
+class Sitting(NamedTuple):
+    """A consultation in a browser. `state` is JSON, and `decision` is its record once it is concluded."""
+
+    id: str
+    base: str
+    state: str
+    decision: str | None = None
+
+
+def timestamp(days_ago: float = 0) -> str:
+    moment = datetime.now(UTC) - timedelta(days_ago) if days_ago else datetime.now(UTC)
+    return moment.isoformat(timespec="milliseconds")
+
+
+def is_store(place: Any) -> bool:
+    return is_url(place) or application_id(place) == APPLICATION
+
+
+class Store:
+    """Any number of threads and processes may share it. Each method may raise Unavailable."""
+
+    def __init__(self, place: str, create: bool = False) -> None:
+        self.database = database = Database(place)
+        if database.is_file:
+            self._claim_file(create)
+        if create:
+            database.transaction(self._lay_out)
+            if database.is_file:
+                database.read("PRAGMA journal_mode = WAL")
+        if (found := self.setting("format")) != str(VERSION):
+            raise KbshellError(
+                f"{self} is in format {found}, and this kbshell reads {VERSION}. Upgrade kbshell."
+            )
+
+    def __str__(self) -> str:
+        return str(self.database)
+
+    def _claim_file(self, create: bool) -> None:
+        path = str(self)
+        if create:
+            with suppress(FileExistsError):
+                os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+        if not (is_store(path) or (create and os.path.isfile(path) and not os.path.getsize(path))):
+            raise KbshellError(
+                f"{path} is not a store of decisions. Name a new file, or one that `serve` made."
+            )
+
+    def _lay_out(self, execute: Execute) -> None:
+        if self.database.is_file:
+            exists = execute("SELECT 1 FROM sqlite_master WHERE name = 'kbshell_settings'", ()).fetchall()
+        else:
+            execute(f"SELECT pg_advisory_xact_lock({APPLICATION})", ())
+            exists = execute("SELECT to_regclass('kbshell_settings')", ()).fetchone()[0]
+        if not exists:
+            for statement in (*[f"PRAGMA application_id = {APPLICATION}"] * self.database.is_file, *_SCHEMA):
+                execute(statement, ())
+            execute("INSERT INTO kbshell_settings VALUES ('format', ?)", [str(VERSION)])
+
+    def close(self) -> None:
+        self.database.close()
+
+    # Settings
+
+    def setting(self, name: str) -> str | None:
+        rows = self.database.read("SELECT value FROM kbshell_settings WHERE name = ?", name)
+        return rows[0][0] if rows else None
+
+    def set(self, name: str, value: str, replace: bool = True) -> bool:
+        """Whether it was set."""
+        conflict = "UPDATE SET value = excluded.value" if replace else "NOTHING"
+        statement = f"INSERT INTO kbshell_settings VALUES (?, ?) ON CONFLICT (name) DO {conflict}"
+        return bool(self.database.write(statement, name, value))
+
+    # Versions
+
+    def publish(self, base: str, version: str, inputs: Sequence[str], files: bytes) -> None:
+        self.database.write(
+            """INSERT INTO kbshell_versions VALUES (?, ?, ?, ?, ?)
+               ON CONFLICT (base, version) DO UPDATE SET time = excluded.time, files = excluded.files""",
+            *(base, version, timestamp(), json.dumps(inputs), files),
+        )
+
+    def files(self, base: str, version: str) -> bytes | None:
+        query = "SELECT files FROM kbshell_versions WHERE base = ? AND version = ?"
+        return next((bytes(row[0]) for row in self.database.read(query, base, version)), None)
+
+    def versions(self, base: str) -> list[tuple[str, str]]:
+        """Each with when it was last published, the latest first."""
+        query = "SELECT version, time FROM kbshell_versions WHERE base = ? ORDER BY time DESC"
+        return self.database.read(query, base)
+
+    # Decisions
+
+    def add(self, records: Sequence[Record]) -> None:
+        """Up to 5,000 at once, all or none."""
+        self.database.write(_insertion(len(records)), *(field for record in records for field in record))
+
+    def record(self, id_: str) -> Record | None:
+        rows = self.database.read("SELECT * FROM kbshell_decisions WHERE id = ?", id_)
+        return Record(*rows[0]) if rows else None
+
+    def records(
+        self,
+        base: str = "",
+        text: str = "",
+        has_outcome: bool | None = None,
+        before: str = "",
+        most: int = 50,
+    ) -> list[Record]:
+        """The latest first. `text` is looked for in the id, the answers and the result."""
+        pattern = json.dumps(text)[1:-1].lower().replace("!", "!!").replace("%", "!%").replace("_", "!_")
+        tests = {
+            "base = ?": base,
+            "id < ?": before,
+            "lower(id || ' ' || result) LIKE ? ESCAPE '!'": text and f"%{pattern}%",
+        }
+        tests = {test: value for test, value in tests.items() if value}
+        outcome = {None: "1 = 1", True: "outcome IS NOT NULL", False: "outcome IS NULL"}[has_outcome]
+        where = " AND ".join([*tests, outcome])
+        query = f"SELECT * FROM kbshell_decisions WHERE {where} ORDER BY id DESC LIMIT ?"
+        return [Record(*row) for row in self.database.read(query, *tests.values(), most)]
+
+    def all_records(self, base: str, has_outcome: bool | None = None) -> Iterator[Record]:
+        """The latest first."""
+        before = ""
+        while part := self.records(base, has_outcome=has_outcome, before=before, most=_ROWS_AT_ONCE):
+            yield from part
+            before = part[-1].id
+
+    def counts(self) -> dict[str, tuple[int, int]]:
+        """For each base, its decisions and how many of them have an outcome."""
+        rows = self.database.read(
+            "SELECT base, count(*), count(outcome) FROM kbshell_decisions GROUP BY base"
+        )
+        return {base: (decided, known) for base, decided, known in rows}
+
+    def add_outcome(self, id_: str, outcome: dict[str, Any]) -> Record | None:
+        """Keep what some goals turned out to be, beside what is known of the others. None withdraws one."""
+        statement = "UPDATE kbshell_decisions SET outcome = ? WHERE id = ? AND coalesce(outcome, '') = ?"
+        while record := self.record(id_):
+            merged = json.loads(record.outcome or "{}") | outcome
+            known = {name: value for name, value in merged.items() if value is not None}
+            text = json.dumps(known) if known else None
+            if self.database.write(statement, text, id_, record.outcome or ""):
+                return record._replace(outcome=text)
+        return None
+
+    def delete(self, id_: str) -> int:
+        """A decision, with the consultation that led to it."""
+        return self._erase("id = ?", "decision = ?", id_)
+
+    def delete_older(self, days: float) -> int:
+        return self._erase("time < ?", "time < ?", timestamp(days))
+
+    def _erase(self, decisions: str, consultations: str, value: str) -> int:
+        def erase(execute: Execute) -> int:
+            doomed = f"decision IN (SELECT id FROM kbshell_decisions WHERE {decisions})"
+            execute(f"DELETE FROM kbshell_consultations WHERE {consultations} OR {doomed}", [value, value])
+            return int(execute(f"DELETE FROM kbshell_decisions WHERE {decisions}", [value]).rowcount)
+
+        count = self.database.transaction(erase)
+        if self.database.is_file:  # the log would keep a copy
+            self.database.read("PRAGMA wal_checkpoint(TRUNCATE)")
+        return count
+
+    # Consultations
+
+    def begin(self, sitting: Sitting, most_open: int) -> bool:
+        """False if too many are open."""
+        statement = """INSERT INTO kbshell_consultations SELECT ?, ?, ?, ?, NULL
+                       WHERE (SELECT count(*) FROM kbshell_consultations WHERE decision IS NULL) < ?"""
+        return bool(
+            self.database.write(statement, sitting.id, timestamp(), sitting.base, sitting.state, most_open)
+        )
+
+    def sitting(self, id_: str) -> Sitting | None:
+        rows = self.database.read(
+            "SELECT id, base, state, decision FROM kbshell_consultations WHERE id = ?", id_
+        )
+        return Sitting(*rows[0]) if rows else None
+
+    def advance(self, old: Sitting, state: str, decision: str | None, record: Record | None = None) -> bool:
+        """Replace a consultation, and perhaps record its decision, unless another request came first."""
+        statement = """UPDATE kbshell_consultations SET state = ?, time = ?, decision = ?
+                       WHERE id = ? AND state = ? AND coalesce(decision, '') = ?"""
+
+        def advance(execute: Execute) -> bool:
+            values = [state, timestamp(), decision, old.id, old.state, old.decision or ""]
+            if (changed := execute(statement, values).rowcount) and record:
+                execute(_insertion(1), record)
+            return bool(changed)
+
+        return self.database.transaction(advance)
+
+    def expire(self, days: float) -> None:
+        """Forget the consultations that nobody has answered in for some days."""
+        self.database.write("DELETE FROM kbshell_consultations WHERE time < ?", timestamp(days))
+
+    # As data
+
+    def columns(self, base: str | None, records: Sequence[Record] | None = None) -> dict[str, list[Any]]:
+        """The decisions of one base as a table, oldest first: the answers, and then the true outcomes."""
+        base = self._chosen(base)
+        query = "SELECT inputs FROM kbshell_versions WHERE base = ? ORDER BY time DESC"
+        names = {name: None for (inputs,) in self.database.read(query, base) for name in json.loads(inputs)}
+        rows, goals = [], dict[str, None]()
+        for record in self.all_records(base) if records is None else records:
+            outcome = json.loads(record.outcome or "{}")
+            rows.append(json.loads(record.result)["answers"] | outcome)
+            goals |= dict.fromkeys(outcome)
+        return {name: [_cell(row.get(name)) for row in reversed(rows)] for name in names | goals}
+
+    def _chosen(self, base: str | None) -> str:
+        bases = [
+            row[0] for row in self.database.read("SELECT DISTINCT base FROM kbshell_decisions ORDER BY base")
+        ]
+        if not bases:
+            raise KbshellError(f"{self} holds no decision yet.")
+        if base not in bases and (base is not None or len(bases) > 1):
+            raise KbshellError(
+                f"{self} holds the decisions of {listing(bases)}. Choose one with {option('sheet')}."
+            )
+        return base or str(bases[0])
+
+
+def _insertion(count: int) -> str:
+    """One statement for all rows, since SQLite would take the interpreter's lock again after each of many."""
+    rows = ", ".join(["(?, ?, ?, ?, ?, ?)"] * count)
+    return f"INSERT INTO kbshell_decisions VALUES {rows} ON CONFLICT DO NOTHING"
+
+
+def _cell(answer: Any) -> Any:
+    """A cell holds no degrees for values, so those that are more likely than not stand for them."""
+    if isinstance(answer, dict):
+        answer = [value for value, belief in answer.items() if belief > 0.5] or None
+    return ("; ".join(map(str, answer)) or "none") if isinstance(answer, list) else answer

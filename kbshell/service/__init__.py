@@ -1,0 +1,1 @@
+"""The web front: consultations in a browser, decisions over HTTP, and the outcomes that come back."""

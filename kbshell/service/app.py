@@ -1,0 +1,99 @@
+"""The application: every request is checked, routed, and answered in its own kind even when refused."""
+
+import logging
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from traceback import format_tb
+
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Router
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from kbshell.data.database import Unavailable
+from kbshell.errors import KbshellError
+from kbshell.service import api, author, consulting, staff
+from kbshell.service.problems import Problem
+from kbshell.service.site import Site
+from kbshell.service.web import STATIC, problem_page
+
+_FOR_PROGRAMS = ("/api", "/health", "/metrics", "/openapi.json")
+_HEADERS = [(b"x-content-type-options", b"nosniff")]
+_UNCACHED = [*_HEADERS, (b"cache-control", b"no-store")]
+
+log = logging.getLogger("kbshell.service")
+
+
+def application(site: Site) -> ASGIApp:
+    @asynccontextmanager
+    async def lifespan(_: object) -> AsyncIterator[None]:
+        with site.maintained():
+            yield
+
+    programs = Router(api.ROUTES, redirect_slashes=False, lifespan=lifespan)
+    people = Router([*STATIC, *staff.ROUTES, *author.ROUTES, *consulting.ROUTES], redirect_slashes=False)
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await programs(scope, receive, send)
+            return
+        began, status, path = time.perf_counter(), 500, scope["path"]
+        is_api = path.startswith("/api/") or path in _FOR_PROGRAMS
+        scope["site"], scope["app"] = site, app  # with an `app`, the router raises its refusals
+
+        async def sending(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] += _HEADERS if path.startswith("/static/") else _UNCACHED
+            await send(message)
+
+        try:
+            if path != "/health":  # which tells nothing, and is asked for under any name
+                headers = dict(scope["headers"])
+                origin = headers.get(b"origin")
+                site.access.check_origin(
+                    headers.get(b"host", b"").decode("latin-1"), origin and origin.decode("latin-1")
+                )
+            await (programs if is_api else people)(scope, receive, sending)
+        except ClientDisconnect:
+            return
+        except Exception as error:
+            await _refusal(site, Request(scope), error, is_api)(scope, receive, sending)
+        route = scope["endpoint"].__name__ if "endpoint" in scope else "none"
+        site.metrics.observe(route, status, time.perf_counter() - began)
+
+    return app
+
+
+def _refusal(site: Site, request: Request, error: Exception, is_api: bool) -> Response:
+    problem = _as_problem(site, error)
+    if is_api:
+        response = api.as_json(problem.to_json(), problem.status, "application/problem+json")
+    else:
+        response = problem_page(request, problem)
+    response.headers.update(
+        {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "5"}}.get(problem.status, {})
+    )
+    response.headers.update(getattr(error, "headers", None) or {})
+    return response
+
+
+def _as_problem(site: Site, error: Exception) -> Problem:
+    if isinstance(error, Problem):
+        return error
+    if isinstance(error, HTTPException):
+        causes = {404: "There is nothing at this address.", 405: "This address does not take this method."}
+        return Problem(error.status_code, causes.get(error.status_code, error.detail))
+    if isinstance(error, Unavailable):
+        if not site.is_failing:
+            log.error("%s", error)
+        site.is_failing = True
+        return Problem(503, "The store cannot be used just now, so nothing was decided. Try again shortly.")
+    if isinstance(error, KbshellError):
+        return Problem(422, str(error))
+    # The message might quote an answer, so the log gets the place alone.
+    log.error("%s\n%s", type(error).__name__, "".join(format_tb(error.__traceback__)))
+    return Problem(500, "Something went wrong in the server. Its log has the place.")

@@ -1,0 +1,141 @@
+"""The author's pages: how each base is doing, and a revision from the outcomes. They change no base."""
+
+import json
+from collections import Counter
+from itertools import islice
+from threading import Lock
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+from starlette.responses import Response
+from starlette.routing import Route
+
+from kbshell.base import KnowledgeBase
+from kbshell.consultation.wording import answer_text
+from kbshell.data.database import Unavailable
+from kbshell.data.store import Record, Store
+from kbshell.errors import KbshellError
+from kbshell.progress import Monitor
+from kbshell.service import limits, views
+from kbshell.service.editions import Edition
+from kbshell.service.problems import Problem
+from kbshell.service.staff import admit
+from kbshell.service.web import Visit, page
+
+RECENT, MOST_VALUES, MOST_FLIPS = 5000, 6, 200
+
+_revising = Lock()
+
+
+class Standing(NamedTuple):
+    """One goal in the recent decisions."""
+
+    name: str
+    label: str
+    shares: list[views.Bar]
+    known: int  # outcomes
+    right: int
+
+
+@page
+def bases(visit: Visit) -> Response:
+    admit(visit)
+    return visit.show(
+        "bases.html", publications=visit.site.publications.values(), counts=visit.site.store.counts()
+    )
+
+
+@page
+def base(visit: Visit) -> Response:
+    admit(visit)
+    store, publication = visit.site.store, visit.site.publication(visit.path["name"])
+    edition, recent = publication.edition, store.records(publication.name, most=RECENT)
+    decisions = [json.loads(each.result)["decisions"] for each in recent]
+    judged = [each.to_json() for each in store.records(publication.name, has_outcome=True, most=RECENT)]
+    return visit.show(
+        "base.html",
+        publication=publication,
+        edition=edition,
+        recent=len(recent),
+        goals=[_standing(edition, name, decisions, judged) for name in edition.goals],
+        alerts=_alerts(edition, store, recent),
+        versions=store.versions(publication.name)[:20],
+    )
+
+
+def _standing(edition: Edition, name: str, decisions: list[Any], judged: list[Any]) -> Standing:
+    counts = Counter("undecided" if each.get(name) is None else answer_text(each[name]) for each in decisions)
+    shares = [(value, count / len(decisions)) for value, count in counts.most_common(MOST_VALUES)]
+    hits = [
+        each["decisions"].get(name) == each["outcome"][name] for each in judged if name in each["outcome"]
+    ]
+    bars = [views.Bar(value, share, views.percent(share)) for value, share in shares]
+    return Standing(name, edition.goals[name].label(), bars, len(hits), sum(hits))
+
+
+def _alerts(edition: Edition, store: Store, recent: list[Record]) -> list[str]:
+    """Where the recent cases differ from those that a learned base came from."""
+    if not (recent and any(each.profile for each in edition.inputs.values())):
+        return []
+    from kbshell.scoring.monitoring import monitor
+
+    try:
+        return [each.message for each in monitor(edition.base, store.columns(edition.name, recent)).alerts]
+    except Unavailable:
+        raise
+    except KbshellError as error:
+        return [f"The recent cases cannot be compared with those that it was learned from. {error}"]
+
+
+@page
+def revision(visit: Visit) -> Response:
+    admit(visit)
+    store, edition = visit.site.store, visit.site.publication(visit.path["name"]).edition
+    if (goal := visit.field("goal")) not in edition.goals or not edition.has_rules:
+        raise Problem(422, "Choose a goal that rules conclude.")
+    if not _revising.acquire(blocking=False):
+        raise Problem(503, "Another revision is being worked out. Try again in a minute.")
+    try:
+        return visit.show("revision.html", edition=edition, goal=goal, **_propose(edition, store, goal))
+    finally:
+        _revising.release()
+
+
+def _propose(edition: Edition, store: Store, goal: str) -> dict[str, Any]:
+    from kbshell.learning.revision.operations import revise_and_review
+    from kbshell.workbench.differences import diff
+
+    judged = list(islice(store.all_records(edition.name, has_outcome=True), limits.REVISION_ROWS))
+    if not any(goal in json.loads(each.outcome or "{}") for each in judged):
+        raise Problem(422, f"No outcome of {goal} has been recorded yet.")
+    old, data = KnowledgeBase(edition.base.theory), store.columns(edition.name, judged)
+    revised = revise_and_review(old, data, goal=goal, monitor=Monitor(limits.REVISION_SECONDS))
+    recent = store.records(edition.name, most=RECENT)
+    impact = diff(old, revised.base, store.columns(edition.name, recent), goal=goal, monitor=Monitor()).impact
+    assert impact is not None
+    if revised.changes:
+        store.set(f"revision {edition.name} {revised.base.version}", str(revised.base))
+    flips = [
+        (recent[-row], *("undecided" if each is None else answer_text(each) for each in (was, now)), label)
+        for row, was, now, label in impact.flips
+    ]
+    changes = [each.to_json() for each in revised.changes.changes]
+    return {"revised": revised, "changes": changes, "impact": impact, "flips": flips[::-1][:MOST_FLIPS]}
+
+
+@page
+def revised_file(visit: Visit) -> Response:
+    admit(visit)
+    name, version = visit.site.publication(visit.path["name"]).name, visit.path["version"]
+    if not (version.isalnum() and (text := visit.site.store.setting(f"revision {name} {version}"))):
+        raise Problem(404, "No such revision was proposed.")
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}.kb"}
+    return Response(text, headers=headers, media_type="text/plain")
+
+
+ROUTES = [
+    Route("/staff/bases", bases),
+    Route("/staff/bases/{name}", base),
+    Route("/staff/bases/{name}/revision", revision, methods=["POST"]),
+    Route("/staff/bases/{name}/revision/{version}", revised_file),
+]

@@ -1,0 +1,256 @@
+"""The pages of a consultation: start, one question at a time, check the answers, and the result."""
+
+from babel import negotiate_locale
+from starlette.responses import Response
+from starlette.routing import Route
+
+from kbshell.consultation.consultation import Consultation
+from kbshell.consultation.interview import open_questions
+from kbshell.consultation.voice import Voice
+from kbshell.data.database import Unavailable
+from kbshell.engine.answers import UnusualAnswer
+from kbshell.errors import KbshellError
+from kbshell.exchange.reports.letters import letter as letter_for
+from kbshell.service import limits, views
+from kbshell.service.controls import Control
+from kbshell.service.editions import Edition
+from kbshell.service.problems import Problem
+from kbshell.service.sittings import Resumed
+from kbshell.service.web import Visit, as_page, page, redirect
+
+MOST_GOALS_TO_FLIP = 3
+
+
+def _admit(visit: Visit) -> None:
+    if not visit.site.access.may_consult(visit.request):
+        raise Problem(401, "Consultations on this server need its token.")
+
+
+def _resume(visit: Visit) -> Resumed:
+    _admit(visit)
+    return Resumed(visit.site, visit.path["name"], visit.path["key"])
+
+
+def _show(visit: Visit, resumed: Resumed, template: str, status: int = 200, **facts: object) -> Response:
+    voice = resumed.case.voice
+    return visit.show(
+        template,
+        status,
+        voice,
+        title=resumed.edition.title(voice),
+        name=resumed.name,
+        resumed=resumed,
+        **facts,
+    )
+
+
+@page
+def home(visit: Visit) -> Response:
+    _admit(visit)
+    editions = [each.edition for each in visit.site.publications.values()]
+    return visit.show(
+        "home.html", bases=[(each.name, each.title(_voice(visit, each)), each) for each in editions]
+    )
+
+
+def _voice(visit: Visit, edition: Edition) -> Voice:
+    """The language that was chosen, or else the browser's, if the base has a catalogue for it."""
+    chosen = visit.form.get("lang", visit.request.query_params.get("lang"))
+    if chosen is None:
+        wishes = [
+            each.partition(";")[0].strip().replace("-", "_")
+            for each in visit.request.headers.get("accept-language", "").split(",")
+        ]
+        chosen = negotiate_locale(wishes[:20], [each or "en" for each in edition.voices])
+    known = {(code or "").lower(): voice for code, voice in edition.voices.items()}
+    return known.get((chosen or "").lower(), edition.voices[None])
+
+
+@page
+def start(visit: Visit) -> Response:
+    _admit(visit)
+    edition = visit.site.publication(visit.path["name"]).edition
+    voice = _voice(visit, edition)
+    if visit.is_post:
+        return redirect(Resumed.begin(visit.site, edition, voice.locale).onward())
+    return visit.show(
+        "start.html",
+        voice=voice,
+        name=edition.name,
+        title=edition.title(voice),
+        goals=[voice.name(goal) for goal in edition.goals.values()],
+        sections=_sections(edition, voice),
+        locale=voice.locale or "",
+        languages=edition.languages(),
+        days=limits.CONSULTATION_DAYS,
+    )
+
+
+def _sections(edition: Edition, voice: Voice) -> list[str]:
+    return [voice.text(each.title or each.name) for each in edition.base.theory.sections.values()]
+
+
+@page
+def resume(visit: Visit) -> Response:
+    return redirect(_resume(visit).onward())
+
+
+@page
+def question(visit: Visit) -> Response:
+    resumed = _resume(visit)
+    case = resumed.case
+    name = next((each for each in case.network.inputs if resumed.mark(each) == visit.path["mark"]), None)
+    if name is None or case.is_set_aside(name):  # as after an earlier answer was changed in another tab
+        return redirect(resumed.onward())
+    control = Control.filled(case, case.question(name))
+    if visit.is_post:
+        control.given, control.degree = visit.form.getlist("answer"), visit.field("degree")
+        if not _edit_list(visit, control) and _take(visit, resumed, control):
+            return redirect(resumed.onward())
+    asked = [
+        each
+        for each in resumed.case.fitting_answers()
+        if each in case.network.inputs and not case.symbol(each).is_today
+    ]
+    earlier = asked[: asked.index(name)] if name in asked else asked
+    sentence, rules = resumed.edition.purpose(case, name)
+    return _show(
+        visit,
+        resumed,
+        "question.html",
+        422 if control.error else 200,
+        control=control,
+        question=control.question,
+        currency=case.base.theory.currency if control.question.type == "money" else None,
+        back=resumed.question_at(earlier[-1]) if earlier else None,
+        sections=_sections(resumed.edition, case.voice),
+        number=len(earlier) + 1,
+        most=len({name, *asked, *open_questions(case)}),
+        purpose=sentence,
+        rules=rules,
+        added=visit.field("action") == "add",
+    )
+
+
+def _edit_list(visit: Visit, control: Control) -> bool:
+    """Whether a button added or removed a field, which saves nothing yet."""
+    if visit.field("action") == "add" and len(control.given) < limits.ENTITIES:
+        control.given.append("")
+    control.given = [each for place, each in enumerate(control.given) if str(place) != visit.field("remove")]
+    return visit.field("action") == "add" or "remove" in visit.form
+
+
+def _take(visit: Visit, resumed: Resumed, control: Control) -> bool:
+    """Whether the answer was kept. If not, the control says why."""
+    typed = " ".join(control.given)
+    try:
+        answer = None if visit.field("action") == "unknown" else control.answer()
+        is_repeated = control.symbol.profile is not None and visit.field("doubted") == typed
+
+        def change(case: Consultation) -> None:
+            try:
+                case.change({control.question.name: answer})
+            except UnusualAnswer:
+                if not is_repeated:
+                    raise
+                case.change({control.question.name: answer}, strict=False)
+
+        resumed.update(change)
+    except UnusualAnswer:
+        control.error = control.case.voice.gettext(
+            "This is far from any usual value. Send it again if it is right."
+        )
+        control.doubted = typed
+    except KbshellError as error:
+        if isinstance(error, Unavailable):
+            raise
+        control.complain(error)
+    return not control.error
+
+
+@page
+def answers(visit: Visit) -> Response:
+    resumed = _resume(visit)
+    case, is_complete = resumed.case, resumed.edition.next_question(resumed.case) is None
+    if is_complete and (visit.is_post or (case.stopped and not resumed.sitting.decision)):
+        resumed.conclude()  # advice to stop may be urgent, so it does not wait for a check
+        return redirect(resumed.at("result"))
+    replies = [
+        each
+        for each in case.review()
+        if each.name in case.network.inputs and not case.symbol(each.name).is_today
+    ]
+    violations = [case.voice.text(each.message) for each in case.violations if each.message]
+    return _show(
+        visit,
+        resumed,
+        "answers.html",
+        sections=views.by_section(replies),
+        is_complete=is_complete,
+        violations=violations,
+    )
+
+
+@page
+def result(visit: Visit) -> Response:
+    resumed = _resume(visit)
+    if not resumed.sitting.decision:
+        return redirect(resumed.onward())
+    case, edition = resumed.case, resumed.edition
+    summary = edition.summary(case)
+    may_see_cases = not visit.site.settings.public or visit.site.access.is_staff(visit.request)
+    return _show(
+        visit,
+        resumed,
+        "result.html",
+        summary=summary,
+        outcomes=[(each, views.bars(case, each)) for each in summary.outcomes],
+        violations=[case.voice.text(each.message) for each in case.violations if each.message],
+        similar=edition.similar(case) if may_see_cases else [],
+        has_rules=edition.has_rules,
+    )
+
+
+@page
+def changes(visit: Visit) -> Response:
+    resumed = _resume(visit)
+    if not (resumed.sitting.decision and resumed.edition.has_rules):
+        return redirect(resumed.onward())
+    case = resumed.closed()
+    outcomes = case.summary(0).outcomes[:MOST_GOALS_TO_FLIP]
+    return _show(
+        visit,
+        resumed,
+        "changes.html",
+        goals=[(each, *views.turning_points(case, each.name)) for each in outcomes],
+    )
+
+
+@page
+def proof(visit: Visit) -> Response:
+    resumed = _resume(visit)
+    if not (resumed.sitting.decision and resumed.edition.has_rules):
+        return redirect(resumed.onward())
+    return _show(visit, resumed, "proof.html", explanation=resumed.closed().how())
+
+
+@page
+def letter(visit: Visit) -> Response:
+    resumed = _resume(visit)
+    if not (resumed.sitting.decision and resumed.edition.has_rules):
+        return redirect(resumed.onward())
+    text = letter_for(resumed.case, title=resumed.edition.title(resumed.case.voice))
+    return as_page(text, 200, "style-src 'unsafe-inline'")
+
+
+ROUTES = [
+    Route("/", home),
+    Route("/{name}", start, methods=["GET", "POST"]),
+    Route("/{name}/{key}", resume),
+    Route("/{name}/{key}/question/{mark}", question, methods=["GET", "POST"]),
+    Route("/{name}/{key}/answers", answers, methods=["GET", "POST"]),
+    Route("/{name}/{key}/result", result),
+    Route("/{name}/{key}/changes", changes),
+    Route("/{name}/{key}/proof", proof),
+    Route("/{name}/{key}/letter", letter),
+]

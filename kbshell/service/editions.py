@@ -1,0 +1,161 @@
+"""One version of a served base, and how it takes the answers of a request."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from babel import Locale
+
+from kbshell.base import load
+from kbshell.consultation.compiled import CompiledBase
+from kbshell.consultation.consultation import Consultation
+from kbshell.consultation.interview import Question
+from kbshell.consultation.results import json_ready, results_json
+from kbshell.consultation.summary import Summary
+from kbshell.consultation.voice import Voice
+from kbshell.engine.answers import check_domain, interpret
+from kbshell.errors import KbshellError, listing
+from kbshell.model import Kind, Symbol
+from kbshell.service import limits, views
+from kbshell.service.archives import companions, unpack
+from kbshell.service.problems import Problem
+
+QUICK_RULES = 2000
+MOST_REASONS = 8
+MOST_ERRORS = 20
+
+
+class Edition:
+    """It never changes, and all threads share it."""
+
+    has_rules = True
+
+    def __init__(self, name: str, base: CompiledBase, folder: TemporaryDirectory[str] | None = None) -> None:
+        self.name, self.base, self.version = name, base, base.version
+        self._folder = folder  # which holds its files for as long as it is in use
+        theory, network = base.theory, base.network()
+        self.inputs = {
+            name: each for name, each in theory.vocabulary.items() if each.is_input and not each.goal
+        }
+        self.goals: Mapping[str, Symbol] = {each.name: each for each in base.run().goals}
+        self.is_quick = not theory.is_relational and len(network.links) <= QUICK_RULES
+        self.voices: dict[str | None, Voice] = {None: Voice(base)}
+        for path in companions(base.path) if base.path else ():
+            if path.suffix == ".po":
+                voice = base.consult(lang=str(path)).voice
+                self.voices[voice.locale] = voice
+
+    @classmethod
+    def unpacked(cls, name: str, archive: bytes) -> "Edition":
+        """It reads copies of its files, so that nothing that happens to the originals can reach it."""
+        folder = TemporaryDirectory(prefix="kbshell-")
+        return cls(name, load(unpack(archive, Path(folder.name))).compiled, folder)
+
+    def title(self, voice: Voice) -> str:
+        title = self.base.theory.title
+        return voice.text(title) if title else self.name.replace("_", " ").replace("-", " ").capitalize()
+
+    def case(self, answers: Any, asking: bool = False, lang: Any = None, strict: bool = True) -> Consultation:
+        """Raises a Problem that names each answer that is refused."""
+        if not isinstance(answers, dict):
+            raise Problem(422, 'The answers must be an object, such as {"income": 80000}.')
+        check_size(answers)
+        try:
+            return self._told(answers, asking, lang, strict)
+        except KbshellError as error:
+            causes = dict(islice(self._causes(answers), MOST_ERRORS))
+            raise Problem(422, "" if causes else str(error), causes) from None
+
+    def _told(self, answers: dict[str, Any], asking: bool, lang: str | None, strict: bool) -> Consultation:
+        case = Consultation(self.base, asking=asking)
+        if lang:
+            case.voice = self.voices.get(lang, case.voice)
+        if self.base.theory.is_relational:
+            own = case.relations.limits
+            case.relations.limits = own._replace(seconds=min(own.seconds, limits.SECONDS))
+        case.tell_all(answers, strict)
+        if not case.answers.keys() <= self.inputs.keys():
+            check_size(case.answers)  # now that nested and delimited ones are taken apart
+            if given := [
+                name for name in case.answers if name not in self.inputs and not case.symbol(name).is_input
+            ]:
+                raise KbshellError(f"`{given[0]}` is for the rules to conclude, so it takes no answer.")
+        elif self.base.theory.is_relational:
+            check_size(case.answers)
+        return case
+
+    def _causes(self, answers: dict[str, Any]) -> Iterator[tuple[tuple[str | int, ...], str]]:
+        for name, answer in answers.items():
+            try:
+                self._told({name: answer}, False, None, True)
+            except KbshellError as error:
+                yield (name,), str(error)
+
+    def results(self, cases: Sequence[Consultation]) -> list[dict[str, Any]]:
+        return results_json(cases)
+
+    def explanation(self, case: Consultation) -> dict[str, Any]:
+        return {"proof": json_ready(case.how().to_json()), "reasons": self.summary(case).reasons}
+
+    def next_question(self, case: Consultation) -> Question | None:
+        return case.next_question()
+
+    def summary(self, case: Consultation) -> Summary:
+        return case.summary(MOST_REASONS)
+
+    def purpose(self, case: Consultation, name: str) -> tuple[str, list[str]]:
+        return views.purpose(case, name)
+
+    def similar(self, case: Consultation) -> list[Any]:
+        return []
+
+    def languages(self) -> dict[str, str]:
+        """Each in its own words, by its code. The base's own has none."""
+        names = {code: Locale.parse(code).get_display_name() or code for code in self.voices if code}
+        return {"": "Original" if any(code.startswith("en") for code in names) else "English", **names}
+
+    def outcome(self, given: Any) -> dict[str, Any]:
+        """What some goals turned out to be, checked. None withdraws an outcome."""
+        if not isinstance(given, dict) or not given:
+            raise Problem(422, f"Give an object with the true value of any of {listing(self.goals)}.")
+        check_size(given)
+        outcome, causes = {}, dict[tuple[str | int, ...], str]()
+        for name, raw in given.items():
+            try:
+                outcome[name] = json_ready(self._truth(name, raw))
+            except KbshellError as error:
+                causes[name,] = str(error)
+        if causes:
+            raise Problem(422, fields=causes)
+        return outcome
+
+    def _truth(self, name: str, raw: Any) -> Any:
+        if name not in self.goals:
+            raise KbshellError(f"`{name}` is not a goal. The goals are {listing(self.goals)}.")
+        truth = interpret(goal := self.goals[name], raw)
+        if isinstance(truth, dict) or (goal.kind is Kind.YES_NO and isinstance(truth, float)):
+            raise KbshellError(f"Say what `{name}` turned out to be, without a degree of belief.")
+        check_domain(goal, truth)
+        return truth
+
+
+def check_size(answers: Mapping[str, Any]) -> None:
+    if len(answers) > limits.ANSWERS:
+        raise Problem(413, f"A case may have at most {limits.ANSWERS:,} answers.")
+    items = 0
+    for name, answer in answers.items():
+        if answer.__class__ is list:
+            items += len(answer)
+            if items > limits.ENTITIES:
+                raise Problem(
+                    413, fields={(name,): f"The lists of a case may have {limits.ENTITIES:,} items in all."}
+                )
+        texts = answer if answer.__class__ is list else [answer] if answer.__class__ is str else ()
+        if len(name) > limits.TEXT_LETTERS or (
+            texts and max(map(len, map(str, texts))) > limits.TEXT_LETTERS
+        ):
+            raise Problem(
+                413, fields={(name[:100],): f"A text may have at most {limits.TEXT_LETTERS:,} letters."}
+            )

@@ -1,0 +1,98 @@
+"""Takes up a base's files when they change, but only if they load and their tests pass."""
+
+import logging
+import os
+from functools import lru_cache
+from pathlib import Path
+
+from kbshell.data.database import Unavailable
+from kbshell.data.store import Store
+from kbshell.errors import KbshellError, counted
+from kbshell.service.archives import Signature, companions, gather, pack, signature
+from kbshell.service.editions import Edition
+from kbshell.service.problems import Problem
+from kbshell.workbench.testing import run_tests
+
+KEPT_EDITIONS = 8
+
+log = logging.getLogger("kbshell.service")
+
+
+class Publication:
+    """A served base. `edition` is its current version, and `obstacle` says why its files are not that one."""
+
+    def __init__(self, path: Path, store: Store) -> None:
+        self.path, self.name, self.store = Path(os.path.abspath(path)), path.stem, store
+        self.obstacle = ""
+        self._files = {self.path}
+        self._tried: Signature = {}
+        self._seen: Signature = {}
+        self._stored = lru_cache(KEPT_EDITIONS)(self._restore)
+        self.edition = self._take_up() or self._last_published()
+
+    def _last_published(self) -> Edition:
+        if not (versions := self.store.versions(self.name)):
+            raise KbshellError(self.obstacle)
+        return self._restore(versions[0][0])
+
+    def at(self, version: str) -> Edition:
+        """The current version, or any that was ever published."""
+        return edition if (edition := self.edition).version == version else self._stored(version)
+
+    def _restore(self, version: str) -> Edition:
+        archive = self.store.files(self.name, version)
+        try:
+            edition = Edition.unpacked(self.name, archive) if archive else None
+            if edition and (edition.version == version or _is_self_contained(edition)):
+                edition.version = version  # another release of kbshell may hash it otherwise
+                return edition
+        except KbshellError as error:
+            log.warning("Version %s of %s does not load: %s", version, self.name, error)
+        raise Problem(410, f"Version {version} of {self.name} can no longer be loaded.")
+
+    def refresh(self) -> None:
+        """Files are taken up once they have stayed the same between two looks, as their writer is done."""
+        seen, self._seen = self._seen, self._signature()
+        if self._seen == seen != self._tried and (edition := self._take_up()):
+            if edition.version != self.edition.version:
+                log.info("%s is now at version %s.", self.name, edition.version)
+            self.edition = edition
+
+    def _signature(self) -> Signature:
+        return signature([*self._files, *companions(self.path)])
+
+    def _take_up(self) -> Edition | None:
+        before, files = self._signature(), set[Path]()
+        try:
+            edition = self._checked(files)
+            self.obstacle = ""
+        except Unavailable:
+            raise  # the files are tried again at the next look
+        except Exception as error:  # whatever is wrong with new files, the old version must go on
+            edition, self.obstacle = None, str(error) if isinstance(error, KbshellError) else repr(error)
+        self._files = files
+        self._tried = {path: before.get(path, now) for path, now in self._signature().items()}
+        if self.obstacle and hasattr(self, "edition"):
+            log.warning("%s stays at version %s. %s", self.name, self.edition.version, self.obstacle)
+        return edition
+
+    def _checked(self, files: set[Path]) -> Edition:
+        gather(self.path, files)
+        archive = pack(self.path, [*files, *companions(self.path)])
+        edition = Edition.unpacked(self.name, archive)
+        if not edition.goals:
+            raise KbshellError(f"{self.path.name} concludes nothing.")
+        if failed := run_tests(edition.base).failed:
+            lines = [
+                f"{each.test.title}: {' '.join(message for message, _ in each.failures)}" for each in failed
+            ]
+            raise KbshellError("\n".join([f"{self.path.name} fails {counted(len(failed), 'test')}.", *lines]))
+        self.store.publish(self.name, edition.version, [*edition.inputs], archive)
+        return edition
+
+
+def _is_self_contained(edition: Edition) -> bool:
+    """Whether it names no file by an absolute path, which would be read as it is now."""
+    return not any(
+        os.path.isabs(getattr(each, "path", None) or "") for each in edition.base.theory.without_facts
+    )

@@ -1,0 +1,113 @@
+"""All that the routes of one process share."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Event, Thread
+
+from starlette.requests import Request
+
+from kbshell.base import find
+from kbshell.data.database import Unavailable
+from kbshell.data.store import Record, Store
+from kbshell.errors import KbshellError, did_you_mean
+from kbshell.service import limits
+from kbshell.service.access import Access
+from kbshell.service.deciding import Recorder
+from kbshell.service.metrics import Metrics
+from kbshell.service.problems import Problem
+from kbshell.service.publishing import Publication
+from kbshell.service.settings import Settings
+
+RESERVED = ("api", "health", "metrics", "openapi.json", "staff", "static")
+LOOK_SECONDS, SWEEP_SECONDS = 0.5, 3600
+
+log = logging.getLogger("kbshell.service")
+
+
+def base_paths(settings: Settings) -> dict[str, Path]:
+    """The file of each base, by the name that it is served under."""
+    paths: dict[str, Path] = {}
+    for path in map(find, settings.paths):
+        if path.stem in paths or path.stem in RESERVED:
+            raise KbshellError(
+                f"A base is served under its file's name, and `{path.stem}` is taken. Rename {path}."
+            )
+        paths[path.stem] = path
+    return paths
+
+
+class Site:
+    def __init__(self, settings: Settings) -> None:
+        paths = base_paths(settings)
+        self.settings, self.store = settings, Store(settings.store, create=True)
+        self.access, self.metrics = Access(settings, self.store), Metrics()
+        self.recorder = Recorder(self.store)
+        self.publications = {name: Publication(path, self.store) for name, path in paths.items()}
+        self.is_failing = False  # whether the store has refused something since it was last seen to work
+
+    def publication(self, name: str) -> Publication:
+        if name not in self.publications:
+            raise Problem(
+                404,
+                f"No base `{name[:100]}` is served. {did_you_mean(name[:100], self.publications)}".strip(),
+            )
+        return self.publications[name]
+
+    def record(self, id_: str) -> Record:
+        if not (id_.isascii() and id_.isalnum() and (record := self.store.record(id_))):
+            raise Problem(404, "There is no decision with this id.")
+        return record
+
+    def check_store(self) -> None:
+        """A full disk can still be read, so after a failure only a write shows that all is well."""
+        if self.is_failing:
+            self.store.set("checked", f"{time.time()}{' ' * 2**16}")
+            self.is_failing = False
+        self.store.setting("format")
+
+    @contextmanager
+    def maintained(self) -> Iterator[None]:
+        """Meanwhile, changed files are published, and what is too old is deleted."""
+        thread = Thread(target=self._maintain, args=[stop := Event()], daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join(limits.SECONDS)
+            self.store.close()
+
+    def _maintain(self, stop: Event) -> None:
+        swept = -float("inf")
+        while not stop.wait(LOOK_SECONDS):
+            try:
+                self.access.refresh()
+                for publication in self.publications.values():
+                    publication.refresh()
+                if time.monotonic() > swept + SWEEP_SECONDS:
+                    self.store.expire(limits.CONSULTATION_DAYS)
+                    if self.settings.keep_days is not None:
+                        self.store.delete_older(self.settings.keep_days)
+                    swept = time.monotonic()
+            except Unavailable:
+                self.is_failing = True
+
+
+def site_of(request: Request) -> Site:
+    return request.scope["site"]  # type: ignore[no-any-return]
+
+
+async def body_of(request: Request, most: int) -> bytes:
+    """A body past the limit is refused before it is read."""
+    declared, body = request.headers.get("content-length", ""), bytearray()
+    if not (declared.isdecimal() and int(declared[:20]) > most):
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > most:
+                break
+        else:
+            return bytes(body)
+    raise Problem(413, f"The body may have at most {most >> 20} MB.")

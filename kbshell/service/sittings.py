@@ -1,0 +1,90 @@
+"""A consultation in a browser: its stored case, and the addresses of its pages."""
+
+import json
+import secrets
+from collections.abc import Callable
+
+from kbshell.consultation.consultation import Consultation
+from kbshell.data.store import Sitting
+from kbshell.service import limits
+from kbshell.service.access import digest
+from kbshell.service.deciding import records_of
+from kbshell.service.editions import Edition, check_size
+from kbshell.service.problems import Problem
+from kbshell.service.site import Site
+from kbshell.service.web import address
+
+
+class Resumed:
+    """The link holds a secret key, and the store only its hash. The case keeps its version."""
+
+    def __init__(self, site: Site, name: str, key: str) -> None:
+        self.site, self.name, self.key = site, name, key
+        self._load()
+
+    @classmethod
+    def begin(cls, site: Site, edition: Edition, lang: str | None) -> "Resumed":
+        key, state = secrets.token_urlsafe(24), _state(edition, edition.case({}, asking=True, lang=lang))
+        if not site.store.begin(Sitting(digest(key), edition.name, state), limits.OPEN_CONSULTATIONS):
+            raise Problem(503, "Too many consultations are open. Try again later.")
+        return cls(site, edition.name, key)
+
+    def _load(self) -> None:
+        publication, sitting = self.site.publication(self.name), self.site.store.sitting(digest(self.key))
+        if sitting is None or sitting.base != self.name:
+            days = limits.CONSULTATION_DAYS
+            raise Problem(
+                404, f"There is no such consultation. One is kept for {days} days after its last answer."
+            )
+        state = json.loads(sitting.state)
+        self.sitting, self.edition = sitting, publication.at(state["version"])
+        self.case = self.edition.case(state["answers"], True, state["lang"], strict=False)
+
+    def update(self, change: Callable[[Consultation], object]) -> None:
+        """If another tab came first, the change is made again on what that left."""
+        while True:
+            before = dict(self.case.answers)
+            change(self.case)
+            check_size(self.case.answers)
+            decision = self.sitting.decision if self.case.answers == before else None
+            if self.case.answers == before or self.site.store.advance(
+                self.sitting, _state(self.edition, self.case), decision
+            ):
+                self.sitting = self.sitting._replace(decision=decision)
+                return
+            self._load()
+
+    def conclude(self) -> None:
+        """Record the decision, once for the same answers."""
+        while not self.sitting.decision:
+            (record,) = records_of(self.edition, [self.closed()])
+            if self.site.store.advance(self.sitting, self.sitting.state, record.id, record):
+                self.site.metrics.decisions[self.name] += 1
+                return
+            self._load()
+
+    def closed(self) -> Consultation:
+        """The case as it is recorded, with all that was not asked unknown."""
+        return self.edition.case(dict(self.case.answers), False, self.case.voice.locale, strict=False)
+
+    def at(self, *page: str) -> str:
+        return address(self.name, self.key, *page)
+
+    def question_at(self, name: str) -> str:
+        """A question's name may hold an answer, such as a child's name, so its address has a hash of it."""
+        return self.at("question", self.mark(name))
+
+    def mark(self, name: str) -> str:
+        return digest(self.key + name)[:12]
+
+    def onward(self) -> str:
+        question = self.edition.next_question(self.case)
+        if question:
+            return self.question_at(question.name)
+        return self.at("result" if self.sitting.decision else "answers")
+
+
+def _state(edition: Edition, case: Consultation) -> str:
+    return json.dumps(
+        {"version": edition.version, "answers": case.stored()["answers"], "lang": case.voice.locale}
+    )

@@ -1,0 +1,142 @@
+"""The staff's pages: signing in, finding a record, and saying how its case turned out."""
+
+import json
+import re
+import time
+
+from starlette.responses import Response
+from starlette.routing import Route
+
+from kbshell.consultation.typed import read_answer
+from kbshell.consultation.wording import answer_text
+from kbshell.data.store import Record
+from kbshell.errors import KbshellError
+from kbshell.model import Kind, Symbol
+from kbshell.service import views
+from kbshell.service.access import SESSION_COOKIE, SESSION_SECONDS
+from kbshell.service.editions import Edition
+from kbshell.service.problems import Problem
+from kbshell.service.web import Visit, address, page, redirect
+
+PAGE_ROWS, MOST_GOALS = 50, 3
+
+
+def admit(visit: Visit) -> None:
+    if not visit.site.access.is_staff(visit.request):
+        raise Problem(401, "These pages need the server's token.")
+
+
+@page
+def signin(visit: Visit) -> Response:
+    onward = visit.field("onward")
+    onward = onward if re.fullmatch(r"/(?!/)[\w%.~/-]*", onward, re.ASCII) else "/staff"
+    if not visit.site.access.accepts(visit.field("token")):
+        error = "That is not this server's token."
+        return visit.show("signin.html", 401, heading="Sign in", detail="", onward=onward, error=error)
+    response, session = redirect(onward), visit.site.access.session(int(time.time()) + SESSION_SECONDS)
+    visit.set_cookie(response, SESSION_COOKIE, session, SESSION_SECONDS)
+    return response
+
+
+@page
+def signout(visit: Visit) -> Response:
+    (response := redirect("/staff")).delete_cookie(SESSION_COOKIE)
+    return response
+
+
+@page
+def records(visit: Visit) -> Response:
+    """A search is sent as a form, since what it looks for may be an answer."""
+    admit(visit)
+    search = {
+        name: visit.field(name).replace("\0", "")[:200] for name in ("text", "base", "outcome", "before")
+    }
+    has_outcome = {"known": True, "unknown": False}.get(search["outcome"])
+    found = visit.site.store.records(
+        search["base"], search["text"], has_outcome, search["before"], PAGE_ROWS + 1
+    )
+    return visit.show(
+        "records.html",
+        rows=[_row(each) for each in found[:PAGE_ROWS]],
+        older=found[PAGE_ROWS - 1].id if len(found) > PAGE_ROWS else "",
+        search=search,
+        bases=list(visit.site.publications),
+        deleted=visit.request.query_params.get("deleted", ""),
+    )
+
+
+def _row(record: Record) -> dict[str, object]:
+    result, outcome = json.loads(record.result), json.loads(record.outcome or "{}")
+    decided = views.decisions_text(result["decisions"], result["goals"][:MOST_GOALS])
+    return {"record": record, "decided": decided, "outcome": views.decisions_text(outcome, list(outcome))}
+
+
+@page
+def delete_older(visit: Visit) -> Response:
+    admit(visit)
+    if not ((days := visit.field("days")).isdecimal() and len(days) < 6 and visit.field("confirmed")):
+        raise Problem(422, "Give a whole number of days, and confirm that the decisions are to be deleted.")
+    return redirect(f"/staff?deleted={visit.site.store.delete_older(int(days))}")
+
+
+@page
+def record(visit: Visit) -> Response:
+    admit(visit)
+    store, found = visit.site.store, visit.site.record(visit.path["id"])
+    if visit.field("action") == "delete":
+        return redirect(f"/staff?deleted={store.delete(found.id)}")
+    edition, facts = visit.site.publication(found.base).at(found.version), found.to_json()
+    typed = {name: answer_text(value) for name, value in (facts["outcome"] or {}).items()}
+    errors: dict[str, str] = {}
+    if visit.is_post:
+        typed = {name: visit.field(f"outcome.{name}") for name in edition.goals}
+        outcome, errors = _outcome_in(edition, typed)
+        if not errors:
+            store.add_outcome(found.id, outcome)
+            return redirect(f"{address('staff', 'decisions', found.id)}?saved=1")
+    case = edition.case(facts["answers"], strict=False)
+    goals = [
+        (goal, _choices(edition, goal), typed.get(name, ""), errors.get(name))
+        for name, goal in edition.goals.items()
+    ]
+    return visit.show(
+        "record.html",
+        422 if errors else 200,
+        record=found,
+        facts=facts,
+        decided=[
+            (goal.label(), case.voice.answer(goal, facts["decisions"].get(name)))
+            for name, goal in edition.goals.items()
+        ],
+        same=edition.results([case])[0]["decisions"] == facts["decisions"],
+        sections=views.by_section(case.review()),
+        explanation=case.how() if edition.has_rules else None,
+        goals=goals,
+        saved="saved" in visit.request.query_params,
+    )
+
+
+def _choices(edition: Edition, goal: Symbol) -> dict[str, str]:
+    """None where it is typed."""
+    values = [True, False] if goal.kind is Kind.YES_NO else goal.values * (goal.kind is Kind.ONE_OF)
+    return {answer_text(value): edition.voices[None].answer(goal, value) for value in values}
+
+
+def _outcome_in(edition: Edition, typed: dict[str, str]) -> tuple[dict[str, object], dict[str, str]]:
+    """The outcome, and what is wrong with any field. An empty field withdraws what was said before."""
+    case, outcome, errors = edition.case({}), dict[str, object](), {}
+    for name, text in typed.items():
+        try:
+            outcome |= edition.outcome({name: read_answer(case, edition.goals[name], text) if text else None})
+        except (KbshellError, Problem) as error:
+            errors[name] = str(error)
+    return outcome, errors
+
+
+ROUTES = [
+    Route("/staff", records, methods=["GET", "POST"]),
+    Route("/staff/signin", signin, methods=["POST"]),
+    Route("/staff/signout", signout, methods=["POST"]),
+    Route("/staff/delete", delete_older, methods=["POST"]),
+    Route("/staff/decisions/{id}", record, methods=["GET", "POST"]),
+]

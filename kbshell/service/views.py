@@ -1,0 +1,73 @@
+"""A case as pages show it."""
+
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from kbshell.consultation.advice import label_of
+from kbshell.consultation.consultation import Consultation
+from kbshell.consultation.summary import Outcome, Reply, verdict
+from kbshell.consultation.wording import answer_text
+from kbshell.model import Kind
+
+MOST_BARS = 4
+
+
+class Bar(NamedTuple):
+    label: str
+    belief: float
+    text: str
+
+
+def bars(case: Consultation, outcome: Outcome) -> list[Bar]:
+    """How likely a goal's leading values are, where evidence was weighed."""
+    if outcome.exact:
+        return []
+    goal, voice = case.symbol(outcome.name), case.voice
+    if goal.kind is Kind.YES_NO:
+        beliefs = {voice.answer(goal, True): case.belief(goal.name)}
+    else:
+        beliefs = {voice.value(goal, value): belief for value, belief in case.beliefs_in(goal).items()}
+    leading = sorted(beliefs.items(), key=lambda item: -item[1])[:MOST_BARS]
+    return [Bar(label, belief, percent(belief)) for label, belief in leading]
+
+
+def percent(share: float) -> str:
+    """A doubt is never rounded away."""
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def by_section(replies: list[Reply]) -> list[tuple[str, list[Reply]]]:
+    return [(section, list(own)) for section, own in groupby(replies, lambda each: each.section)]
+
+
+def purpose(case: Consultation, name: str) -> tuple[str, list[str]]:
+    """Why a question is asked, in a sentence, and the rules that lead on from it."""
+    voice = case.voice
+    if name in case.answers:
+        (case := case.copy()).take_back(name)
+    steps = [line for line in case.why(name).lines if line.depth and "name" in line.facts]
+    reached = case.symbol(steps[-1].facts["name"]) if steps else None
+    if reached and not reached.auxiliary:
+        sentence = voice.gettext("Your answer helps to decide: {goal}.", goal=label_of(case, reached))
+    elif not reached and case.symbol(name).required:
+        sentence = voice.gettext("No decision can be given without this answer.")
+    else:
+        sentence = voice.gettext("Your answer may change the result or the advice.")
+    return sentence, [line.text for line in steps]
+
+
+def turning_points(case: Consultation, goal: str) -> tuple[list[tuple[str, str, str]], str]:
+    """The fewest answers that change a decision, each as its question, old and new; and the new decision."""
+    voice, alternative, changes = case.voice, case.flip(goal), []
+    for name, new in alternative.changes.items():
+        symbol = case.symbol(name)
+        changes.append(
+            (case.question(name).text, voice.answer(symbol, case.value(symbol)), voice.answer(symbol, new))
+        )
+    return changes, verdict(alternative.case, alternative.case.symbol(goal))
+
+
+def decisions_text(decisions: dict[str, Any], names: list[str]) -> str:
+    """Recorded decisions on one line."""
+    texts = ("undecided" if decisions.get(name) is None else answer_text(decisions[name]) for name in names)
+    return "; ".join(f"{name}: {text}" for name, text in zip(names, texts))
