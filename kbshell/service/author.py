@@ -80,7 +80,10 @@ def _alerts(edition: Edition, store: Store, recent: list[Record]) -> list[str]:
     from kbshell.scoring.monitoring import monitor
 
     try:
-        return [each.message for each in monitor(edition.base, store.columns(edition.name, recent)).alerts]
+        return [
+            each.message
+            for each in monitor(edition.base, store.columns(edition.name, recent), listener=Monitor()).alerts
+        ]
     except Unavailable:
         raise
     except KbshellError as error:

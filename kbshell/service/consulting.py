@@ -198,7 +198,6 @@ def result(visit: Visit) -> Response:
         return redirect(resumed.onward())
     case, edition = resumed.case, resumed.edition
     summary = edition.summary(case)
-    may_see_cases = not visit.site.settings.public or visit.site.access.is_staff(visit.request)
     return _show(
         visit,
         resumed,
@@ -206,9 +205,18 @@ def result(visit: Visit) -> Response:
         summary=summary,
         outcomes=[(each, views.bars(case, each)) for each in summary.outcomes],
         violations=[case.voice.text(each.message) for each in case.violations if each.message],
-        similar=edition.similar(case) if may_see_cases else [],
+        similar=_similar(visit, resumed),
         has_rules=edition.has_rules,
     )
+
+
+def _similar(visit: Visit, resumed: Resumed) -> list[views.PastCase]:
+    """Past cases are other people's, so the public does not see them."""
+    site = visit.site
+    if site.settings.public and not site.access.is_staff(visit.request):
+        return []
+    beside = site.precedents.get(resumed.name)
+    return (beside.edition if beside else resumed.edition).similar(resumed.case)
 
 
 @page

@@ -108,7 +108,7 @@ class Edition:
     def purpose(self, case: Consultation, name: str) -> tuple[str, list[str]]:
         return views.purpose(case, name)
 
-    def similar(self, case: Consultation) -> list[Any]:
+    def similar(self, case: Consultation) -> list[views.PastCase]:
         return []
 
     def languages(self) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Event, Thread
@@ -10,6 +10,7 @@ from threading import Event, Thread
 from starlette.requests import Request
 
 from kbshell.base import find
+from kbshell.data.casefile import is_case_file
 from kbshell.data.database import Unavailable
 from kbshell.data.store import Record, Store
 from kbshell.errors import KbshellError, did_you_mean
@@ -27,25 +28,35 @@ LOOK_SECONDS, SWEEP_SECONDS = 0.5, 3600
 log = logging.getLogger("kbshell.service")
 
 
-def base_paths(settings: Settings) -> dict[str, Path]:
-    """The file of each base, by the name that it is served under."""
-    paths: dict[str, Path] = {}
-    for path in map(find, settings.paths):
-        if path.stem in paths or path.stem in RESERVED:
+def _by_name(paths: Iterable[Path]) -> dict[str, Path]:
+    named: dict[str, Path] = {}
+    for path in paths:
+        if path.stem in named or path.stem in RESERVED:
             raise KbshellError(
                 f"A base is served under its file's name, and `{path.stem}` is taken. Rename {path}."
             )
-        paths[path.stem] = path
-    return paths
+        named[path.stem] = path
+    return named
 
 
 class Site:
     def __init__(self, settings: Settings) -> None:
-        paths = base_paths(settings)
+        paths = [find(each) for each in settings.paths]
+        rules, cases = (
+            _by_name(each for each in paths if is_case_file(each) == kind) for kind in (False, True)
+        )
         self.settings, self.store = settings, Store(settings.store, create=True)
         self.access, self.metrics = Access(settings, self.store), Metrics()
         self.recorder = Recorder(self.store)
-        self.publications = {name: Publication(path, self.store) for name, path in paths.items()}
+        self.publications = {name: Publication(path, self.store) for name, path in rules.items()}
+        self.precedents: dict[str, Publication] = {}  # the case bases that have the name of some rules
+        for name, path in cases.items():
+            from kbshell.service.cases import CasePublication
+
+            publication = CasePublication(path, self.store, decides=name not in rules)
+            (self.precedents if name in rules else self.publications)[name] = publication
+            if name in rules:  # refuses cases that have nothing in common with the rules
+                publication.edition.similar(self.publications[name].edition.case({}))
         self.is_failing = False  # whether the store has refused something since it was last seen to work
 
     def publication(self, name: str) -> Publication:
@@ -64,7 +75,8 @@ class Site:
     def check_store(self) -> None:
         """A full disk can still be read, so after a failure only a write shows that all is well."""
         if self.is_failing:
-            self.store.set("checked", f"{time.time()}{' ' * 2**16}")
+            self.store.set("checked", " " * 2**14)
+            self.store.set("checked", "")
             self.is_failing = False
         self.store.setting("format")
 
@@ -85,7 +97,7 @@ class Site:
         while not stop.wait(LOOK_SECONDS):
             try:
                 self.access.refresh()
-                for publication in self.publications.values():
+                for publication in (*self.publications.values(), *self.precedents.values()):
                     publication.refresh()
                 if time.monotonic() > swept + SWEEP_SECONDS:
                     self.store.expire(limits.CONSULTATION_DAYS)

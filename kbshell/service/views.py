@@ -9,13 +9,19 @@ from kbshell.consultation.summary import Outcome, Reply, verdict
 from kbshell.consultation.wording import answer_text
 from kbshell.model import Kind
 
-MOST_BARS = 4
+MOST_BARS, MOST_PAST_CASES = 4, 3
 
 
 class Bar(NamedTuple):
     label: str
     belief: float
     text: str
+
+
+class PastCase(NamedTuple):
+    solution: str
+    share: str  # how similar it is
+    facts: dict[str, str]
 
 
 def bars(case: Consultation, outcome: Outcome) -> list[Bar]:

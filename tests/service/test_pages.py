@@ -1,0 +1,160 @@
+"""The pages, as a browser with no scripts meets them."""
+
+import random
+import re
+from pathlib import Path
+
+import kbshell
+from kbshell.consultation.catalogues import OWN_WORDS, read_catalogue
+from tests.exchange.reports.pages import VALUE, hostile
+from tests.service.conftest import STAFF, TOKEN
+
+
+def begin(browser, name):
+    browser.open(f"/{name}")
+    return browser.submit()
+
+
+def test_a_whole_consultation(serve):
+    browser, visited = serve("family"), []
+    begin(browser, "family")
+    for answer in ("yes", "Sam <b>Lee</b>", "yes"):
+        browser.submit(answer=answer)
+    assert browser.submit(answer="Ann", action="add").text.count('name="answer"') == 2
+    assert 'value="Ann"' not in browser.submit(answer=["Ann", "Zoë"], remove="0").text
+    browser.submit(answer=["Zoë", ""])
+    assert "When was Zoë born?" in browser.text and "helps to decide" in browser.text
+    born = f"{kbshell.load('family').run().answers['today'].year - 14}-01-01"
+    script = {"born?": born, "disability": "no", "savings?": "", "partner's": "0", "income": "€20,000"}
+    while "/question/" in browser.page.url.path:
+        visited.append(str(browser.page.url))
+        heading = browser.page.text.partition("<h1>")[2][:150].replace("&#39;", "'")
+        answer = next(script[word] for word in script if word in heading)
+        browser.submit(answer=answer, action="" if answer else "unknown")
+    assert "€20,000.00" in browser.text and not browser.site.store.counts()
+    result = browser.submit()
+    assert "Sam <b>Lee</b>, you get €27.05 a week." in browser.text and "<b>" not in result.text
+    assert "default-src 'none'" in result.headers["content-security-policy"]
+    assert not any("Zo%C3" in each or "birthday" in each for each in visited)
+    for link, words in (
+        ("Print a letter", "€27.05"),
+        ("What would change", "It would be"),
+        ("every rule", "family.kb"),
+    ):
+        browser.page = result
+        browser.follow(link)
+        assert words in browser.text
+    browser.open(str(result.url).replace("result", "answers"))
+    browser.submit()
+    assert browser.site.store.counts() == {"family": (1, 0)}
+
+
+def test_errors_degrees_and_going_back(serve):
+    Path("b.kb").write_text(
+        'ask n: integer in 0..9 "How many?". ask c: one of u, v "Which?". '
+        "if n > 3 then g (ls 99, ln 0.5). if c = u then g (ls 90, ln 0.001)."
+    )
+    browser = serve("b.kb")
+    first = begin(browser, "b")
+    assert browser.submit().status_code == 422 and browser.text.count("Choose an answer.") == 2
+    browser.submit(answer="u", degree="0.6")
+    for typed, said in (("12", "0..9"), ("many", "“many” is not a number"), ("", "Enter an answer")):
+        assert f'value="{typed}"' in browser.submit(answer=typed).text and said in browser.text
+    browser.submit(answer="5")
+    browser.open(first.url)
+    assert re.findall(r'value="([^"]*)"[^>]* checked', browser.page.text) == ["u", "0.6"]
+    browser.submit(answer="v")
+    browser.submit()
+    assert "How sure this is" in browser.text
+    assert browser.site.store.records()[0].to_json()["answers"] == {"n": 5, "c": "v"}
+
+
+def test_a_consultation_resumes_after_a_restart_on_its_own_version(serve):
+    Path("b.kb").write_text("goal fee: number. if a and b then fee = 1. otherwise fee = 0.")
+    begin(browser := serve("b.kb"), "b")
+    link = browser.submit(answer="yes").url
+    Path("b.kb").write_text("goal fee: number. if c then fee = 2.")
+    (later := serve("b.kb")).open(link)
+    later.submit(answer="yes")
+    later.submit()
+    assert "Fee 1" in later.text
+    assert later.open(re.sub(r"/b/.", "/b/~", link.path)).status_code == 404
+
+
+def test_a_stop_gives_its_advice_at_once(serve):
+    begin(browser := serve("triage"), "triage")
+    browser.submit(answer="yes")
+    assert "Call an ambulance now" in browser.text and browser.site.store.counts()
+
+
+def test_a_forged_form_is_refused(serve):
+    begin(browser := serve("loan"), "loan")
+    question = browser.page
+    assert browser.submit(answer="yes", proof="guessed").status_code == 403
+    browser.cookies.clear()
+    assert browser.post(question.url, data={"answer": "yes"}).status_code == 403
+
+
+def test_text_stays_text(serve):
+    hostile().save("odd.kb")
+    pages = [
+        (browser := serve("odd.kb")).open("/"),
+        begin(browser, "odd"),
+        browser.submit(answer=VALUE),
+        browser.submit(),
+    ]
+    record = browser.site.store.records()[0].id
+    pages += [
+        browser.get(path, headers=STAFF)
+        for path in ("/staff", f"/staff/decisions/{record}", "/staff/bases/odd")
+    ]
+    assert [page.status_code for page in pages] == [200] * 7
+    assert not any(re.search("<img|<script|<!--", page.text) for page in pages)
+
+
+def test_the_language_follows_the_catalogues(serve, cli):
+    Path("b.kb").write_text('ask rain "Is it raining?". if rain then wet.')
+    cli("translate", "b.kb", "--lang", "es")
+    catalogue = Path("b.es.po")
+    catalogue.write_text(
+        catalogue.read_text().replace('raining?"\nmsgstr ""', 'raining?"\nmsgstr "¿Llueve?"')
+    )
+    (browser := serve("b.kb")).open("/b", headers={"Accept-Language": "fr, es-MX;q=0.8"})
+    assert (
+        '<html lang="es">' in browser.submit().text
+        and "¿Llueve?" in browser.text
+        and "Continuar" in browser.text
+    )
+
+
+def test_the_pages_own_words_are_in_every_shipped_language():
+    sources = Path(kbshell.__file__).with_name("service").rglob("*.[hp][ty]*")
+    texts = (path.read_text() for path in sources if path.suffix != ".pyc")
+    words = {each for text in texts for each in re.findall(r'(?:\b_|gettext)\(\s*"([^"]+)"', text)}
+    for path in OWN_WORDS.glob("*.po"):
+        catalogue = read_catalogue(path)
+        assert sorted(each for each in words if each not in catalogue) == []
+
+
+def test_from_outcomes_to_a_revision(serve):
+    Path("b.kb").write_text(
+        "ask x: number. ask z: number. goal y: one of p, q. if x > 50 then y = p (0.8). always y = q (0.6)."
+    )
+    browser, draw = serve("b.kb"), random.Random(0)
+    cases = [{"x": draw.randrange(100), "z": draw.randrange(100)} for _ in range(300)]
+    for result in browser.post("/api/bases/b/batch", json={"cases": cases}).json()["results"]:
+        browser.site.store.add_outcome(result["id"], {"y": "p" if result["answers"]["z"] > 70 else "q"})
+    browser.open("/staff")
+    assert browser.submit("/staff/signin", token="wrong").status_code == 401
+    browser.submit("/staff/signin", token=TOKEN)
+    assert "Older decisions" in browser.text
+    assert browser.submit("/staff", text=result["id"]).text.count("/staff/decisions/") == 1
+    browser.follow("UTC")
+    browser.submit(**{"outcome.y": ""})
+    assert "The same decisions" in browser.text and browser.site.record(result["id"]).outcome is None
+    browser.open("/staff/bases/b")
+    assert "of 299 outcomes" in browser.text
+    before = Path("b.kb").read_text()
+    browser.submit("/staff/bases/b/revision", goal="y")
+    assert "would flip" in browser.text and Path("b.kb").read_text() == before
+    assert kbshell.parse(browser.follow("Download").text).run({"x": 1, "z": 99}).decisions["y"] == "p"
