@@ -53,7 +53,7 @@ class _RuleEstimator(BaseEstimator):  # type: ignore[misc]
             learner = KexPlus(
                 self.max_rules, self.max_conditions, *effects, self.strict, raw_dates=tuple(self.keep)
             )
-            theory = learner.fit(screened(examples, monitor, self.keep), monitor)  # type: ignore[type-var]
+            theory = learner.fit(screened(examples, monitor, self.keep), monitor)
         except KbshellError as error:
             raise ValueError(str(error)) from None
         self.knowledge_base_ = KnowledgeBase(theory)

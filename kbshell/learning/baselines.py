@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from kbshell.data.table import Floats
 from kbshell.learning.learner import AnyExamples, Examples
 from kbshell.learning.parts.encoding import Schema
 
 BASELINES = ("logistic", "linear", "boosting")
+MANY_ROWS = 20_000
 MOST_VALUES = 255  # of a column, which boosted trees can take as categories
 
 
@@ -22,6 +24,14 @@ class Baseline:
 
     def outputs(self, train: AnyExamples, test: AnyExamples) -> Floats:
         """For each test row, the belief in each class or the number, after learning from `train`."""
+        from sklearn import ensemble  # noqa: F401 (it loads the OpenMP library that is limited next)
+
+        with threadpool_limits(
+            1 if len(train) < MANY_ROWS else None
+        ):  # threads only wait for each other there
+            return self._outputs(train, test)
+
+    def _outputs(self, train: AnyExamples, test: AnyExamples) -> Floats:
         schema = Schema("", [], Schema.attributes_of(train.inputs))
         cells, later = schema.encode(train.inputs), schema.encode(test.inputs)
         varies = np.array([len(np.unique(column[~np.isnan(column)])) > 0 for column in cells.T], bool)

@@ -78,7 +78,7 @@ def prepare(data: Source, roles: Roles, options: ReadOptions, monitor: Monitor, 
         examples = Examples(inputs, as_classes(column, roles.cuts), *extras)
     examples = _with_classes_weighted(counted_out(_labelled(examples, monitor)), roles.class_weights)
     kept = [header(each, table) for each in ([roles.keep] if isinstance(roles.keep, str) else roles.keep)]
-    examples = screened(examples, monitor, kept)  # type: ignore[type-var]
+    examples = screened(examples, monitor, kept)
     split_by = " and ".join(f"by `{each.name}`" for each in (group, date) if each is not None)
     return Prepared(examples, [*ignored, *aside], kept, split_by)
 
@@ -160,7 +160,7 @@ def _labelled(examples: AnyExamples, monitor: Monitor) -> AnyExamples:
     occurs = np.bincount(target.codes, minlength=len(target.values)) > 0
     values = tuple(value for value, found in zip(target.values, occurs) if found)
     check_classes(target := Nominal(target.name, (occurs.cumsum(dtype=np.int32) - 1)[target.codes], values))
-    return replace(examples, target=target)
+    return Examples(examples.inputs, target, examples.weights, examples.groups, examples.times)
 
 
 def _with_classes_weighted(examples: AnyExamples, class_weights: ClassWeights) -> AnyExamples:

@@ -11,11 +11,11 @@ import numpy as np
 
 from kbshell.data.table import MISSING, Nominal, Numeric, Series
 from kbshell.errors import KbshellError, counted, listing, named, option
-from kbshell.learning.learner import Examples, Measurements
+from kbshell.learning.learner import AnyExamples, Examples
 from kbshell.learning.validation import balanced_sample
 from kbshell.progress import Monitor
 
-SomeExamples = TypeVar("SomeExamples", Examples, Measurements)
+Some = TypeVar("Some", bound=AnyExamples)
 
 FEW_CLASSES = 20
 _IDENTIFIER = re.compile(
@@ -102,7 +102,7 @@ def class_code(target: Nominal, spelling: object) -> int:
     raise KbshellError(f"`{target.name}` has no class `{spelling}`. Its classes are {listing(names)}.")
 
 
-def screened(examples: SomeExamples, monitor: Monitor, keep: Collection[str] = ()) -> SomeExamples:
+def screened(examples: Some, monitor: Monitor, keep: Collection[str] = ()) -> Some:
     """The examples without constant and identifier-like columns, but for those to `keep`."""
     doubtful = [column for column in examples.inputs if column.name not in keep]
     constant = [column.name for column in doubtful if _is_constant(column)]

@@ -106,8 +106,8 @@ def beliefs_of(model: Model, table: Table, classes: Sequence[Value]) -> Floats:
     return padded[:, [places.get(value, -1) for value in classes]]
 
 
-def numbers_of(model: Model, table: Table) -> Floats:
-    """A line for each goal of a base that gives a number: the number, then the ends of its interval."""
+def numbers_of(model: Model, table: Table, goals: Sequence[str] = ()) -> Floats:
+    """A line for each of some numeric goals. By default those are the number and the ends of its interval."""
     assert isinstance(model, Theory)
     network = Network(model)
-    return np.array([network.score(table, goal).beliefs.ravel() for goal in model.goals])
+    return np.array([network.score(table, goal).beliefs.ravel() for goal in goals or model.goals])

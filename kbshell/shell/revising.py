@@ -23,6 +23,7 @@ from kbshell.shell.session import Session
 if TYPE_CHECKING:
     from kbshell.base import KnowledgeBase
     from kbshell.learning.revision.operations import Revision
+    from kbshell.learning.revision.review import Quality
 
 SHOWN = 60  # changes
 
@@ -105,22 +106,27 @@ def _report(screen: Screen, revision: "Revision", stopped: bool) -> None:
         show_diff(screen, revision.changes, SHOWN, revision.evidence)
     elif not stopped:
         screen.say(Styled("The data do not improve the base, so nothing was changed.", "heading"))
-    accuracy, loss = f"{before.accuracy:.1%}", f"{before.log_loss:.3f}"
+    (first, second), was, now = _figures(before), _figures(before).values(), _figures(after).values()
+    one, other = (f"{old} → {new}" if revision.changes else old for old, new in zip(was, now))
+    screen.say(f"{first[0].upper()}{first[1:]} {one} and {second} {other}, {revision.basis}.")
     if revision.changes:
-        accuracy, loss = f"{accuracy} → {after.accuracy:.1%}", f"{loss} → {after.log_loss:.3f}"
-    screen.say(f"Accuracy {accuracy} and log loss {loss}, {revision.basis}.")
-    if revision.changes:
-        figures = f"accuracy {revision.training.accuracy:.1%}, log loss {revision.training.log_loss:.3f}"
+        figures = ", ".join(f"{name} {figure}" for name, figure in _figures(revision.training).items())
         screen.say(
             Styled(f"The new base on all {counted(revision.rows, 'row')} of the data: {figures}.", "dim")
         )
     elif after != before:
-        screen.say(Styled(f"The best attempt had {after.accuracy:.1%} and {after.log_loss:.3f}.", "dim"))
+        screen.say(Styled(f"The best attempt had {' and '.join(now)}.", "dim"))
     if revision.fidelity is not None:
         screen.say(
             f"Fidelity {revision.fidelity:.1%}: so often the extracted rules decide as the tuned weights."
         )
     show_broken_tests(screen, revision.broken_tests)
+
+
+def _figures(score: "Quality") -> dict[str, str]:
+    if score._fields[0] == "r2":
+        return {"R²": f"{score[0]:.3f}", "RMSE": f"{score[1]:,.5g}"}
+    return {"accuracy": f"{score[0]:.1%}", "log loss": f"{score[1]:.3f}"}
 
 
 def show_broken_tests(screen: Screen, titles: list[str]) -> None:

@@ -152,8 +152,8 @@ def _knots(values: Floats, counts: Ints, tails: float) -> Floats:
     slack = np.minimum(np.r_[gaps, np.inf], np.r_[np.inf, gaps]) / 4
     below, above = slack.copy(), slack.copy()
     above[0], below[-1] = slack[0] / 8, slack[-1] / 8  # the ends round outward
-    return np.unique(
-        [round_between(*pair) for pair in zip((knots - below).tolist(), (knots + above).tolist())]
+    return np.array(
+        sorted({round_between(*pair) for pair in zip((knots - below).tolist(), (knots + above).tolist())})
     )
 
 

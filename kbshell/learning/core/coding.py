@@ -84,7 +84,7 @@ class CodedTable:
         cover = self.cover(premise)
         if self.gaps and (open_rows := self.undetermined(premise)) is not None:
             told = self.rows - np.count_nonzero(open_rows)
-            return cover + open_rows * np.float32(cover.sum() / max(told, 1))
+            return np.where(open_rows, np.float32(cover.sum() / max(told, 1)), cover)
         return cover
 
     def features(self, premises: Sequence[Premise]) -> Degrees:
@@ -152,7 +152,7 @@ class CodedTable:
         bins = self.bins[test.column]
         assert isinstance(bins, NumberBins)
         held = np.count_nonzero((bins.means > test.low) & (bins.means <= test.high))
-        return bins.size > 12 and (held < 3 or self.mean_degree(test) < knobs.NARROW)
+        return bins.size > 12 and bool(held < 3 or self.mean_degree(test) < knobs.NARROW)
 
     def opposite(self, test: ColumnTest) -> ColumnTest | None:
         """The test that holds as far as this one fails, where the cell is known."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.data.table import Floats, Ints
+from kbshell.data.table import Bools, Floats, Ints
 from kbshell.learning.core.coding import Degrees
 from kbshell.learning.core.flat import FlatBase, Premises
 
@@ -20,6 +20,7 @@ CAUTION = (
     0.3  # over the root of the rows: how far belief must stay below accuracy in rows that the base has seen
 )
 TELLING = 0.04  # the share of the classes' entropy that a column's gaps explain if they are a signal
+PULL = 6.0  # on a neutral share's log-odds, toward those of how often its premise holds
 STEPS = (1.0, 0.8, 0.7, 0.5, 0.4, 0.3, 0.2, 0.15)  # against the gradient's sign, in log-odds or log doubt
 
 
@@ -34,70 +35,81 @@ class Scenario(NamedTuple):
 
 class DoubtFitter:
     def __init__(
-        self, premises: Premises, base: FlatBase, wanted: Floats, labels: Ints, row_weights: Floats
+        self,
+        premises: Premises,
+        base: FlatBase,
+        kept: Bools,
+        wanted: Floats,
+        labels: Ints,
+        row_weights: Floats,
     ) -> None:
-        """`wanted` are the log-odds that a case with no answers must get."""
-        self.premises, self.labels = premises, labels
+        """`wanted` are the log-odds that a case with no answers must get. The `kept` rules do not change."""
+        self.premises, self.labels, self.kept = premises, labels, kept
         self.row_weights = (row_weights / row_weights.sum()).astype(np.float32)
-        self.weights, self.start, self.missing_sum = base.weights, base.start, wanted - base.start
+        self.weights, self.start = base.weights, base.start
         self.known, self.blank = premises.hiding(), premises.hiding(np.ones((len(premises.inputs), 1)))[:, :1]
         chances = (np.nansum(self.known, axis=1) + 0.5) / ((~np.isnan(self.known)).sum(axis=1) + 1)
-        self.parts = (
-            np.log(chances / (1 - chances))[:, None] + 0 * self.weights
-        )  # the neutral shares, as log-odds
+        self.settled, self.movable = -base.failing * kept[:, None], self.weights * ~kept[:, None]
+        self.missing_sum = wanted - base.start - self.settled.sum(axis=0)
+        # The neutral share of each weight, as log-odds.
+        self.parts = np.log(chances / (1 - chances))[:, None] + 0 * self.weights
         # A rule on `is unknown` is never undetermined in a table, so it is free to balance its classes.
-        self.free = np.abs(self.weights) * ~np.isnan(self.blank)
-        self.tilts = np.clip(self.weights, -3, 3) * np.isnan(self.blank) * ~self.free.any(axis=0)
-        self.centred = bool(
-            np.ptp(self.missing_sum) < 0.01
-        )  # whether the rules start from the shares already
-        self.neutral = 0 * self.weights if self.centred else self._balanced()
-        self.doubts = (self.weights**2).max(axis=1) * chances * (1 - chances) / 3 + 0.02
+        self.free = np.abs(self.movable) * ~np.isnan(self.blank)
+        self.tilts = np.clip(self.movable, -3, 3) * np.isnan(self.blank) * ~self.free.any(axis=0)
+        # Rules that start from the shares already, as those of naive Bayes do, need no neutral part.
+        self.centred = bool(np.ptp(self.missing_sum) < 0.01)
+        self.neutral = self.settled if self.centred else self._balanced()
+        variances = (self.weights**2).max(axis=1) * chances * (1 - chances)
+        self.doubts = np.where(kept, [rule.notes.doubt for rule in base.rules], variances / 3 + 0.02)
+        self.readers = premises.reads[premises.members].any(axis=1)  # by rule and input
+        self.held_still = kept.copy()  # rules whose doubt stays
 
     def fitted(self, monotone: Collection[str] = ()) -> tuple[Floats, Floats]:
         """The neutral parts and doubts of least log loss, with more doubt where it is still too sure."""
-        premises, random = self.premises, np.random.default_rng(0)
-        count, rows = len(premises.inputs), len(self.labels)
-        readers = premises.reads[premises.members].any(axis=1)
-        hideable = ~self._telling_gaps()
+        premises, readers, random = self.premises, self.readers, np.random.default_rng(0)
+        count, rows, hideable = len(premises.inputs), len(self.labels), ~self._telling_gaps()
         importance = np.sqrt(self.doubts) @ readers * hideable + 1e-12
         # Were a rule's doubt to come and go with a monotone input, it could turn that input's effect round.
         tied = readers[:, [name in monotone for name in premises.inputs]].any(axis=1) & (
             readers.sum(axis=1) > 1
         )
-        self.doubts[tied], every = 0, np.flatnonzero(~tied)
-        whole = self._scenario(self.known)
-        hidden = [
-            self._scenario(premises.hiding(random.random((count, rows)) < HIDDEN * hideable[:, None]))
-            for _ in range(1 + 600 // rows)
-        ]
-        one_column = np.arange(count)[:, None] == random.choice(count, rows, p=importance / importance.sum())
-        real = _part(
-            whole._replace(row_weights=REAL_GAPS * len(hidden) * self.row_weights),
-            whole.open_rules.any(axis=0),
-        )
-        self._descend(
-            _joined([real, self._scenario(premises.hiding(one_column & hideable[:, None])), *hidden])
-        )
-        allowed, many = min(0, 0.7 * self._overconfidence(whole)), _joined(hidden)
-        caution = CAUTION / np.sqrt(rows)
-        self._temper(every, many, allowed - caution)
+        self.doubts[tied & ~self.kept] = 0
+        self.held_still |= tied
+        adjustable = ~self.held_still & (readers & hideable).any(axis=1)
+        draws = [random.random((count, rows)) < HIDDEN for _ in range(1 + 600 // rows)]
+        draws.append(np.arange(count)[:, None] == random.choice(count, rows, p=importance / importance.sum()))
+        *hidden, one_column = (self._scenario(premises.hiding(each & hideable[:, None])) for each in draws)
+        whole, many = self._scenario(self.known), _joined(hidden)
+        real = whole._replace(row_weights=REAL_GAPS * len(hidden) * self.row_weights)
+        self._descend(_joined([_part(real, np.flatnonzero(whole.open_rules.any(axis=0))), one_column, many]))
+        allowed, caution = min(0, 0.7 * self._overconfidence(whole)), CAUTION / np.sqrt(rows)
+        self._temper(adjustable, many, allowed - caution)
         for column in np.argsort(-importance, kind="stable")[: hideable.sum()]:
-            rules = np.flatnonzero(readers[:, column])
-            degrees = premises.hiding((np.arange(count) == column)[:, None], rules)
-            change = self.weights[rules].T.astype(np.float32) @ (
-                np.fmax(degrees, 0) - np.fmax(self.known[rules], 0)
-            )
-            without = whole._replace(held=whole.held + change, open_rules=whole.open_rules.copy())
-            without.open_rules[rules] = np.isnan(degrees)
-            self._temper(rules[~tied[rules]], without, allowed + 0.015 - caution / 2)
-        self._temper(every, many, allowed + 0.005 - caution)
+            without = self._without(whole, column)
+            self._temper(readers[:, column] & adjustable, without, allowed + 0.005 - caution / 2)
+        self._temper(adjustable, many, allowed + 0.005 - caution)
         return self.neutral, self.doubts
 
-    def blank_evidence(self) -> tuple[Floats, float]:
+    def is_strained(self) -> bool:
+        """Whether some rule had to make an undetermined premise say more than a true or a false one."""
+        shares = self.neutral / np.where(self.movable == 0, np.inf, self.movable)
+        return bool(((np.abs(shares - 0.5) > 0.51) & (self.free == 0)).any())
+
+    def blank_evidence(self) -> tuple[Degrees, float]:
         """What the rules say of a case in which every answer is missing, and what that is divided by."""
         blank = self._scenario(self.blank)
         return self._evidence(blank)[:, 0], float(np.sqrt(1 + self.doubts @ blank.open_rules[:, 0]))
+
+    def _without(self, whole: Scenario, column: int) -> Scenario:
+        """With one input hidden in every row."""
+        rules = np.flatnonzero(self.readers[:, column])
+        degrees = self.premises.hiding((np.arange(len(self.premises.inputs)) == column)[:, None], rules)
+        change = np.fmax(degrees, 0) - np.fmax(self.known[rules], 0)
+        open_rules = whole.open_rules.copy()
+        open_rules[rules] = np.isnan(degrees)
+        return whole._replace(
+            held=whole.held + self.weights[rules].T.astype(np.float32) @ change, open_rules=open_rules
+        )
 
     def _telling_gaps(self) -> np.ndarray:
         """By input, whether a rule reads a signal from its absence, which hiding it would drown."""
@@ -113,7 +125,7 @@ class DoubtFitter:
 
     def _balanced(self) -> Floats:
         """Tilt the neutral shares, class by class, until they add up to what the prior needs."""
-        weights, tilts = self.weights, self.tilts
+        weights, tilts = self.movable, self.tilts
         gaps, stuck = self.missing_sum - (weights * _logistic(self.parts)).sum(axis=0), ~weights.any(axis=0)
         needed = self.missing_sum - np.median(gaps[stuck] if stuck.any() else gaps)  # only differences matter
         for _ in range(8):
@@ -123,7 +135,9 @@ class DoubtFitter:
                 break
             self.parts = np.clip(self.parts + np.clip(short / rate, -0.5, 0.5) * tilts, -9, 9)
         found, carriers = weights * _logistic(self.parts), np.abs(tilts) + self.free
-        return np.asarray(found + carriers / (carriers.sum(axis=0) + 1e-12) * (needed - found.sum(axis=0)))
+        return np.asarray(
+            self.settled + found + carriers / (carriers.sum(axis=0) + 1e-12) * (needed - found.sum(axis=0))
+        )
 
     def _scenario(self, degrees: Degrees) -> Scenario:
         held = self.weights.T.astype(np.float32) @ np.fmax(degrees, 0)
@@ -131,7 +145,7 @@ class DoubtFitter:
 
     def _evidence(self, scenario: Scenario) -> Degrees:
         neutral = self.neutral.T.astype(np.float32)
-        return scenario.held + neutral @ scenario.open_rules - neutral.sum(axis=1, keepdims=True)
+        return np.asarray(scenario.held + neutral @ scenario.open_rules - neutral.sum(axis=1, keepdims=True))
 
     def _beliefs(self, evidence: Degrees, open_rules: Degrees) -> tuple[Degrees, Degrees]:
         """With the factor that the doubts leave on the evidence."""
@@ -142,19 +156,20 @@ class DoubtFitter:
 
     def _descend(self, scenario: Scenario) -> None:
         truth = scenario.labels == np.arange(len(self.start))[:, None]
+        first = self.parts
         for step in STEPS:
             evidence = self._evidence(scenario)
             beliefs, trust = self._beliefs(evidence, scenario.open_rules)
             errors = (beliefs - truth) * (scenario.row_weights * trust)
-            self.doubts *= np.exp(
-                step * np.sign(scenario.open_rules @ ((errors * evidence).sum(axis=0) * trust**2))
-            )
+            rising = np.sign(scenario.open_rules @ ((errors * evidence).sum(axis=0) * trust**2))
+            self.doubts *= np.exp(step * rising * ~self.held_still)
             if not self.centred:
                 # What one rule's neutral part gains, the others' must lose, so the mean slope is taken out.
                 slopes, shares = scenario.open_rules @ errors.T, _logistic(self.parts)
                 leeway = self.weights * self.tilts * shares * (1 - shares)
                 slopes = slopes - (slopes * leeway).sum(axis=0) / (leeway.sum(axis=0) + 1e-9)
-                self.parts -= step * np.sign(slopes * self.weights)
+                slopes *= self.weights * shares * (1 - shares) * len(self.labels)
+                self.parts = self.parts - step * np.sign(slopes + PULL * (self.parts - first))
                 self.neutral = self._balanced()
 
     def _overconfidence(self, scenario: Scenario, evidence: Degrees | None = None) -> float:
@@ -166,7 +181,7 @@ class DoubtFitter:
         right = beliefs[scenario.labels, np.arange(len(surest))] == surest
         return float(scenario.row_weights @ (surest - right) / scenario.row_weights.sum())
 
-    def _temper(self, rules: Ints, scenario: Scenario, allowed: float) -> None:
+    def _temper(self, rules: Bools, scenario: Scenario, allowed: float) -> None:
         """Change these rules' doubts as little as makes the base no surer than `allowed`, or nearly.
 
         Less doubt can help too: too much makes the common class win where it is unlikely.
@@ -174,7 +189,7 @@ class DoubtFitter:
         evidence, doubts = self._evidence(scenario), self.doubts[rules]
         best, least = doubts, np.inf
         for steps in (0, 1, -1, 2, -2, 3, 4, 5, 6, 8, 10, 13):
-            self.doubts[rules] = doubts * 1.6**steps + (1.6 ** max(steps, 0) - 1) * 0.1 / max(len(rules), 1)
+            self.doubts[rules] = doubts * 1.6**steps + (1.6 ** max(steps, 0) - 1) * 0.1 / max(len(doubts), 1)
             if (gap := self._overconfidence(scenario, evidence)) <= allowed:
                 return
             if (cost := gap + 0.002 * abs(steps)) < least:
@@ -186,8 +201,8 @@ def _logistic(log_odds: Floats) -> Floats:
     return np.asarray(1 / (1 + np.exp(-log_odds)))
 
 
-def _part(scenario: Scenario, rows: np.ndarray) -> Scenario:
-    return Scenario(*(each[..., rows] for each in scenario))
+def _part(scenario: Scenario, rows: Ints) -> Scenario:
+    return Scenario._make(each[..., rows] for each in scenario)
 
 
 def _joined(scenarios: list[Scenario]) -> Scenario:

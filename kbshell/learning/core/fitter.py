@@ -81,7 +81,7 @@ def refit(loss: Loss, design: Design, start: Floats | Fit, tolerance: float = 0.
     fit = start if isinstance(start, Fit) else evaluate(loss, design, start * design.active)
     for _ in range(rounds):
         blocks = hessians(design, loss.curvatures(fit.expected, 0.02), active_only=True)
-        inverses = [np.linalg.inv(block) for block in blocks]
+        inverses: list[Floats] = [np.linalg.inv(block).astype(float, copy=False) for block in blocks]
         slope, history = gradient(loss, design, fit) * design.active, []  # type: ignore[var-annotated]
         for _ in range(2 if loss.outputs == 1 else 6):
             step = _direction(slope, history, inverses, design.active)
@@ -90,7 +90,7 @@ def refit(loss: Loss, design: Design, start: Floats | Fit, tolerance: float = 0.
                 return fit
             previous, slope = slope, gradient(loss, design, fit) * design.active
             moved, turned = fit.weights - before.weights, previous - slope
-            if (bend := np.vdot(moved, turned)) > 1e-9:
+            if (bend := float(np.vdot(moved, turned))) > 1e-9:
                 history.append((moved, turned, bend))
     return fit
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from kbshell.data.table import MISSING, Floats, Nominal, Numeric, Table
 from kbshell.engine import Network
 from kbshell.learning.core.coding import Degrees
 from kbshell.model import (
+    TRUE,
     Conclusion,
     Condition,
     Fuzzy,
@@ -17,65 +19,85 @@ from kbshell.model import (
     Prior,
     Proposition,
     Rule,
+    Statement,
     Theory,
     Value,
     atoms,
     conjuncts,
     names_read,
 )
+from kbshell.model.tables import row_of
 
 
 @dataclass(frozen=True)
 class FlatBase:
-    """Weighted rules that lead straight from the inputs to one `one of` goal."""
+    """The weighted rules of a `one of` goal, where they all lead straight from the inputs."""
 
     goal: str
     classes: tuple[Value, ...]
     rules: list[Rule]  # those with a premise
+    defaults: list[Statement]  # the priors and the `always` rules
     weights: Floats  # by rule and class: what it adds where it holds, beyond where it fails
+    failing: Floats  # likewise, what it adds where it fails
     start: Floats  # by class: the log-odds where every rule fails
 
     @classmethod
-    def of(cls, theory: Theory) -> "FlatBase | None":
-        """None for any other kind of base."""
-        vocabulary = theory.vocabulary
-        if len(theory.goals) != 1 or theory.calculus != "prospector" or theory.is_relational:
-            return None
-        goal = vocabulary[theory.goals[0]]
-        if goal.kind is not Kind.ONE_OF or not all(
-            _is_plain(rule, theory, goal.name) for rule in theory.rules
+    def of(cls, theory: Theory, goal: str) -> "FlatBase | None":
+        """None for any other kind of base. Logical rules may stand beside the weighted ones."""
+        symbol = theory.vocabulary.get(goal)
+        if (
+            not symbol
+            or symbol.kind is not Kind.ONE_OF
+            or theory.calculus != "prospector"
+            or theory.is_relational
         ):
             return None
-        places = {value: place for place, value in enumerate(goal.values)}
-        factors = np.ones((2, len(theory.rules), len(places)))
-        for at, rule in enumerate(theory.rules):
+        places = {value: place for place, value in enumerate(symbol.values)}
+        weighted = [
+            *{
+                rule.id: rule for rule, each in symbol.rules if getattr(each, "weight", None) is not None
+            }.values()
+        ]
+        if not weighted or not all(_is_plain(rule, theory, goal) for rule in weighted):
+            return None
+        factors = np.ones((len(weighted), len(places), 2))
+        for own, rule in zip(factors, weighted):
             for each in rule.conclusions:
-                factors[:, at, places[each.target.value]] *= each.factors  # type: ignore[union-attr]
+                own[places[each.target.value]] *= each.factors  # type: ignore[union-attr, index]
         if not ((factors > 0) & np.isfinite(factors)).all():
             return None
-        (holding, failing), tested = (
-            np.log(factors),
-            np.array([rule.conditional for rule in theory.rules], bool),
+        holding, failing = np.log(factors[:, :, 0]), np.log(factors[:, :, 1])
+        tested = np.array([rule.conditional for rule in weighted])
+        start = (
+            np.log(_priors(theory, goal, places)) + holding[~tested].sum(axis=0) + failing[tested].sum(axis=0)
         )
-        start = np.log(_priors(theory, places)) + holding[~tested].sum(axis=0) + failing[tested].sum(axis=0)
-        rules = [rule for rule in theory.rules if rule.conditional]
-        return cls(goal.name, tuple(places), rules, (holding - failing)[tested], start)
+        defaults: list[Statement] = [each for each in theory.all(Prior) if each.target.name == goal]
+        defaults += compress(weighted, ~tested)
+        rules = [*compress(weighted, tested)]
+        return cls(goal, tuple(places), rules, defaults, (holding - failing)[tested], failing[tested], start)
+
+
+def reads_only_inputs(rule: Rule, theory: Theory) -> bool:
+    read = (name for atom in atoms(rule.premise or TRUE) for name in names_read(atom))
+    symbols = (theory.vocabulary[name] for name in read)
+    return rule.premise is not None and all(symbol.is_input or symbol.let for symbol in symbols)
 
 
 def _is_plain(rule: Rule, theory: Theory, goal: str) -> bool:
-    if rule.premise is None or rule.notes.context or rule.notes.threshold is not None or rule.advice:
+    notes = rule.notes
+    if notes.context or notes.threshold is not None or notes.since or notes.until or row_of(rule):
         return False
-    read = (name for atom in atoms(rule.premise) for name in names_read(atom))
-    return all(theory.vocabulary[name].is_input for name in read) and all(
+    weighs = (
         isinstance(each, Conclusion) and each.target.name == goal and each.weight is not None
         for each in rule.conclusions
     )
+    return reads_only_inputs(rule, theory) and all(weighs) and (rule.conditional or not notes.fixed)
 
 
-def _priors(theory: Theory, places: dict[Value, int]) -> Floats:
+def _priors(theory: Theory, goal: str, places: dict[Value, int]) -> Floats:
     priors = np.full(len(places), np.nan)
     for each in theory.all(Prior):
-        if isinstance(each.target, Proposition) and each.target.name == theory.goals[0]:
+        if isinstance(each.target, Proposition) and each.target.name == goal:
             priors[places[each.target.value]] = each.probability  # type: ignore[index]
     left = np.isnan(priors)
     return np.where(left, (1 - np.nansum(priors)) / max(left.sum(), 1), priors)
@@ -94,18 +116,19 @@ class Premises(NamedTuple):
     def of(cls, theory: Theory, premises: Sequence[Condition], table: Table) -> "Premises":
         numbers: dict[Condition, int] = {}
         members = [[numbers.setdefault(part, len(numbers)) for part in conjuncts(each)] for each in premises]
-        read = [{name for atom in atoms(part) for name in names_read(atom)} for part in numbers]
+        read = [_inputs_behind(theory, part) for part in numbers]
         inputs = sorted(set().union(*read))
-        table = _with_blank_row(Table((column for column in table if column.name in inputs), len(table)))
+        blank = [Numeric(name, np.full(len(table), np.nan)) for name in inputs if name not in table]
+        table = _with_blank_row(
+            Table([*blank, *(table[name] for name in inputs if name in table)], len(table))
+        )
         certainties = np.hstack(
             [state.signals([*numbers], logical=False) for _, state in Network(theory).evaluations(table)]
         )
         undetermined = certainties == 0
         for at, part in enumerate(numbers):
             if isinstance(part, Fuzzy):  # its certainty is also 0 half way
-                undetermined[at] &= np.any(
-                    [table[name].missing if name in table else True for name in read[at]], axis=0
-                )
+                undetermined[at] &= np.any([table[name].missing for name in read[at]], axis=0)
         degrees = np.where(undetermined, np.nan, (1 + certainties) / 2).astype(np.float32)
         longest = max(map(len, members))
         padded = np.array([each + each[-1:] * (longest - len(each)) for each in members])
@@ -120,7 +143,15 @@ class Premises(NamedTuple):
             degrees = np.where(touched, self.blank[:, None], degrees)
         parts = degrees[self.members[premises]]
         least = np.fmin.reduce(parts, axis=1)
-        return np.where(least == 0, least, parts.min(axis=1))
+        return np.asarray(np.where(least == 0, least, parts.min(axis=1)))
+
+
+def _inputs_behind(theory: Theory, condition: Condition) -> set[str]:
+    names = {name for atom in atoms(condition) for name in names_read(atom)}
+    computed = {name for name in names if not theory.vocabulary[name].is_input}
+    return (
+        names - computed | {symbol.name for symbol in theory.needed_inputs(computed)} if computed else names
+    )
 
 
 def _with_blank_row(table: Table) -> Table:

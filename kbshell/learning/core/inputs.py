@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from operator import itemgetter
 
@@ -12,7 +13,7 @@ import numpy as np
 from kbshell.data.table import MISSING, Floats, Nominal, Numeric, Series, Table
 from kbshell.engine.arithmetic import UNARY
 from kbshell.learning.parts.rulebase import question_for
-from kbshell.model import Ask, Compound, Domain, Kind, Subtype, Term, Value
+from kbshell.model import Ask, Compound, Domain, Kind, Subtype, Term, Theory, Value
 from kbshell.model.terms import TRUTH
 
 LARGEST_COUNT = 200  # greater whole numbers are more often rounded amounts than counts
@@ -63,6 +64,23 @@ def inputs_of(table: Table, raw_dates: Collection[str] = ()) -> list[Input]:
     return inputs + [_days_between(*pair) for pair in combinations(by_time, 2)]
 
 
+def inputs_for(theory: Theory, table: Table) -> list[Input]:
+    """As `inputs_of`, but a name that a base knows keeps its type and its values."""
+    inputs = []
+    for each in inputs_of(table):
+        symbol = theory.vocabulary.get(each.term) if isinstance(each.term, str) else None
+        if symbol and symbol.kind is Kind.ONE_OF:
+            read = partial(_listed_values, symbol.name, tuple(symbol.values))
+            inputs.append(Input(symbol.name, (question_for(read(table)),), read))
+        elif symbol and symbol.kind is Kind.NUMBER and each.is_yes_no:
+            inputs += as_they_are(Table([table[symbol.name]]))
+        elif symbol and symbol.kind is Kind.YES_NO:
+            inputs.append(_yes_no(symbol.name))
+        elif not symbol or symbol.kind.numeric:
+            inputs.append(each)
+    return inputs
+
+
 def calendar_dates(table: Table, raw_dates: Collection[str] = ()) -> list[str]:
     dates = (column.name for column in table if isinstance(column, Numeric) and column.is_date)
     return [name for name in dates if name not in raw_dates and not _BIRTH.search(name)]
@@ -77,7 +95,7 @@ def as_they_are(table: Table) -> list[Input]:
 def _plain(column: Series) -> Input:
     name = column.name
     if _is_yes_no(column):
-        return Input(name, (Ask(name),), lambda table: _as_yes_no(table[name]))
+        return _yes_no(name)
     if isinstance(column, Nominal):
         values, ordered = (column.values, True) if column.ordered else _arranged(column.values)
         question = Ask(name, Domain(Kind.ONE_OF, values), open=True)
@@ -87,6 +105,15 @@ def _plain(column: Series) -> Input:
     if not column.is_date and (numbers % 1 == 0).all() and np.abs(numbers).max(initial=0) <= LARGEST_COUNT:
         question = Ask(name, Domain(Kind.NUMBER, subtype=Subtype.INTEGER))
     return Input(name, (question,), itemgetter(name))
+
+
+def _yes_no(name: str) -> Input:
+    return Input(name, (Ask(name),), lambda table: _as_yes_no(table[name]))
+
+
+def _listed_values(name: str, values: tuple[Value, ...], table: Table) -> Series:
+    column = table[name]
+    return _recoded(column if isinstance(column, Nominal) else column.as_nominal(), values, False)
 
 
 def _truth(value: Value) -> bool | None:

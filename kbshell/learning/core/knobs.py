@@ -36,18 +36,19 @@ class Leniency(NamedTuple):
     ridge: float  # for a premise of one usual test
     growth: float  # the power of the description length with which the ridge grows
     tail: float  # the degrees of freedom of the Student prior that the ridge stands for
+    overlap: float  # how much two premises that test the same column may correlate
     per_class: float = 0.0  # for each class that it speaks to, of more than two
 
 
-STRICT = Leniency(share=1.0, margin=2.0, noticeable=0.0, overflow=0.0, ridge=0.6, growth=1.0, tail=100.0)
-TWO_CLASSES = Leniency(
-    share=0.45, margin=0.25, noticeable=0.0002, overflow=1.0, ridge=7.0, growth=1.8, tail=10.0
-)
-MANY_CLASSES = Leniency(
-    share=0.65, margin=0.3, noticeable=0.0003, overflow=1.0, ridge=6.5, growth=1.8, tail=10.0, per_class=0.9
-)
-NUMBER = Leniency(share=0.4, margin=0.4, noticeable=0.0012, overflow=1.5, ridge=18.0, growth=1.0, tail=10.0)
+# fmt: off
+#                        share  margin  noticeable  overflow  ridge  growth  tail  overlap  per_class
+STRICT =       Leniency(1.0,   2.0,    0.0,        0.0,      0.6,   1.0,    100,  0.8)
+TWO_CLASSES =  Leniency(0.45,  0.25,   0.0002,     1.0,      7.0,   1.8,    15,   0.8)
+MANY_CLASSES = Leniency(0.65,  0.3,    0.0003,     1.0,      6.5,   1.8,    15,   0.85,    0.9)
+NUMBER =       Leniency(0.35,  0.4,    0.0008,     1.5,      15.0,  1.5,    100,  0.9)
+# fmt: on
 PAGE = 20
+REBATE = 0.5  # the share of its first column that a longer premise gets free; a lone test gets all
 RELIEF = 0.4  # for classes, penalties fall with this power of the share of the loss that is left unexplained
 SIZE_RELIEF = 0.2  # and with this power of the loss itself, beyond 500 nats
 LEAST_RIDGE = 0.02
@@ -63,8 +64,7 @@ CLEAR = 3.0
 SOLVED = 0.01
 QUIET = 0.35  # with less of the loss unexplained, weak rules do little harm, so crisp ones must be clearer
 
-# Two premises that test the same column may correlate so much at most.
-OVERLAP = 0.8
-STEP_OVERLAP = 0.7  # a lone step and a lone slope
-GRADED_OVERLAP = 0.95  # two slopes
-REBATE = 0.5
+STEP_OVERLAP = (
+    0.1  # how much less than other premises a lone step and a lone slope of one column may correlate
+)
+GRADED_OVERLAP = 0.97  # how much two slopes may

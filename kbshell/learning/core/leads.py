@@ -35,10 +35,10 @@ class LeadFinder:
         if not table.columns:
             return []
         self.turn += 1
-        moments = (np.ascontiguousarray(each, np.float32) for each in (residuals, curvatures))
+        slopes, bends = (np.ascontiguousarray(each, np.float32) for each in (residuals, curvatures))
         search = PremiseSearch(
-            table, *moments, Penalty(outputs=len(residuals)), longest, self.turn, graded=False
-        )  # type: ignore[call-arg, misc]
+            table, slopes, bends, Penalty(outputs=len(residuals)), longest, self.turn, graded=False
+        )
         for premise in dict.fromkeys(search.proposals([()], np.zeros((1, len(residuals))), breadth=1.5)):
             if (cover := table.cover(premise)).any():
                 gains = (residuals @ cover) ** 2 / (2 * curvatures @ cover + 2)

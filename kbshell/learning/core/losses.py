@@ -19,6 +19,9 @@ class Loss(Protocol):
 
     def take(self, rows: Rows) -> Self: ...
 
+    def shifted(self, scores: Degrees) -> Self:
+        """The loss of what is added to these scores."""
+
     def at(self, scores: Degrees) -> tuple[Degrees, Degrees]:
         """The loss of each row, and the expected value of each output there."""
 
@@ -53,7 +56,9 @@ class ClassLoss:
     @staticmethod
     def outputs_of(log_odds: Floats) -> Degrees:
         """From a line for each class."""
-        return (log_odds[1:] - log_odds[:1] if len(log_odds) == 2 else log_odds).astype(np.float32, order="C")
+        return np.ascontiguousarray(
+            log_odds[1:] - log_odds[:1] if len(log_odds) == 2 else log_odds, np.float32
+        )
 
     @property
     def outputs(self) -> int:
@@ -62,11 +67,14 @@ class ClassLoss:
     @cached_property
     def truth(self) -> Degrees:
         classes = np.arange(self.outputs) + (self.outputs == 1)
-        return (self.labels == classes[:, None]).astype(np.float32)
+        return np.asarray(self.labels == classes[:, None], np.float32)
 
     def take(self, rows: Rows) -> Self:
         offset = self.offset if self.offset.shape[1] == 1 else self.offset[:, rows]
         return replace(self, labels=self.labels[rows], weights=self.weights[rows], offset=offset)
+
+    def shifted(self, scores: Degrees) -> Self:
+        return replace(self, offset=self.offset + scores)
 
     def at(self, scores: Degrees) -> tuple[Degrees, Degrees]:
         scores = scores + self.offset
@@ -109,6 +117,9 @@ class NumberLoss:
     def take(self, rows: Rows) -> Self:
         return replace(self, targets=self.targets[rows], weights=self.weights[rows])
 
+    def shifted(self, scores: Degrees) -> Self:
+        return replace(self, targets=self.targets - scores[0])
+
     def at(self, scores: Degrees) -> tuple[Degrees, Degrees]:
         errors = np.abs(self.targets - scores[0]) / self.noise
         counted = np.minimum(errors, self.outlier)
@@ -119,7 +130,7 @@ class NumberLoss:
 
     def curvatures(self, expected: Degrees, lookahead: float = 0) -> Degrees:
         errors = np.abs(self.targets - expected) / (self.outlier * self.noise)
-        return self.weights / np.maximum(errors, 1) / self.noise**2
+        return np.asarray(self.weights / np.maximum(errors, 1) / self.noise**2)
 
     def local_noise(self, features: Degrees, expected: Degrees) -> Floats:
         """How many times noisier than usual each premise's rows are, if at all. Luck gains that much more."""

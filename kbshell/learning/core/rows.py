@@ -88,7 +88,7 @@ class RowIdentity:
 def evidence_weights(examples: AnyExamples, copies: float) -> Floats:
     """Row weights that add up to the number of independent cases (Kish, 1965), in which evidence counts."""
     weights = examples.row_weights
-    return weights * (weights.sum() / (weights @ weights) / copies)
+    return weights * float(weights.sum() / (weights @ weights) / copies)
 
 
 def counted_out(examples: AnyExamples) -> AnyExamples:

@@ -151,7 +151,7 @@ class PremiseSearch:
             own = histogram[:, -1]
             wholes = own.copy() if in_base else self.wholes + own.imag * weights if undone else self.wholes
             graded = self.graded and not is_graded(parent)
-            best_tests(histogram, wholes, starts, *layout, *charges, graded, *room, gains[at], tests[at])
+            best_tests(histogram, wholes, starts, *layout, *charges, graded, *room, gains[at], tests[at])  # type: ignore[call-arg, arg-type]
             outlay = rates.share * table.length(parent)
             if undone:
                 outlay += self._gain(own, wholes) - rates.share * table.length(undone[at][0])

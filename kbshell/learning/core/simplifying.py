@@ -13,7 +13,8 @@ from kbshell.learning.core.bins import NumberBins
 from kbshell.learning.core.coding import CodedTable, Degrees
 from kbshell.learning.core.fitter import Fit
 from kbshell.learning.core.losses import Loss, NumberLoss
-from kbshell.learning.core.premises import ColumnTest, Form, Premise, is_graded, without
+from kbshell.learning.core.penalty import Penalty
+from kbshell.learning.core.premises import ColumnTest, Form, Premise, is_graded, narrowed, without
 from kbshell.learning.parts.rulebase import round_between
 
 SHARP = 1.0  # a smaller step, in log-odds or in units of the noise, is not worth placing exactly
@@ -45,7 +46,7 @@ def correlations(features: Degrees) -> Degrees:
     return np.asarray(np.abs(products) / norms / norms[:, None])
 
 
-def rivals_among(premises: Sequence[Premise], alike: Degrees, columns: int, strict: bool) -> Bools:
+def rivals_among(premises: Sequence[Premise], alike: Degrees, columns: int, penalty: Penalty) -> Bools:
     """By pair, whether two premises are so `alike` that they could only repeat or undo each other."""
     tested = np.zeros((len(premises), columns), np.float32)
     for at, premise in enumerate(premises):
@@ -55,12 +56,42 @@ def rivals_among(premises: Sequence[Premise], alike: Degrees, columns: int, stri
     graded = np.array([is_graded(premise) for premise in premises], np.int8)
     slopes, lone = graded + graded[:, None], (lengths == 1) & (lengths == 1)[:, None]
     # A true exception to a rule overlaps it much, but only the strict penalty can tell that it is true.
-    related = (shared == np.maximum(lengths, lengths[:, None])) if strict else shared > 0
-    limits = np.where(lone & (slopes == 1), knobs.STEP_OVERLAP, knobs.OVERLAP)
+    related = (shared == np.maximum(lengths, lengths[:, None])) if penalty.strict else shared > 0
+    limits = penalty.rates.overlap - np.where(lone & (slopes == 1), knobs.STEP_OVERLAP, 0)
     limits[(slopes == 2) & (lengths == lengths[:, None])] = knobs.GRADED_OVERLAP
+    if not penalty.strict:  # a range says all that its column does alone, or the steps would make a staircase
+        ranges = np.array(
+            [
+                len(each) == 1 and each[0].form == Form.RANGE and math.isfinite(each[0].high - each[0].low)
+                for each in premises
+            ]
+        )
+        limits[lone & (ranges | ranges[:, None])] = 0.3
     rivals = alike > np.where(related, limits, 0.95 + 0.02 * slopes)
     np.fill_diagonal(rivals, False)
     return np.asarray(rivals)
+
+
+def without_take_backs(
+    table: CodedTable, premises: list[Premise], weights: Floats
+) -> tuple[list[Premise], Floats]:
+    """The same model, where "A adds 5, but A and t takes back 3" reads "A adds 2, and A and not t adds 3"."""
+    premises, weights = list(premises), weights.copy()
+    for at, premise in enumerate(premises if weights.shape[1] == 1 else ()):
+        for test in premise if len(premise) > 1 else ():
+            rest, opposite = without(premise, test), table.opposite(test)
+            if (
+                opposite
+                and rest in premises
+                and (flipped := narrowed(rest, opposite))
+                and flipped not in premises
+            ):
+                general = premises.index(rest)
+                if weights[at] * weights[general] < 0 and abs(weights[at]) < 1.2 * abs(weights[general]):
+                    weights[general] += weights[at]
+                    premises[at], weights[at] = flipped, -weights[at]
+                    break
+    return premises, weights
 
 
 def segmented(
@@ -77,7 +108,7 @@ def segmented(
     rules = dict(zip(premises, weights))
     for column, members in groups.items():
         slopes = [premises[at][0] for at in members]
-        pieces = {}
+        pieces: dict[Premise, Floats] = {}
         for low, high in pairwise(sorted({end for test in slopes for end in (test.low, test.high)})):
             shares = [
                 (high - low) / (test.high - test.low) * (test.low <= low < test.high) for test in slopes

@@ -33,7 +33,14 @@ from kbshell.learning.core.penalty import Penalty
 from kbshell.learning.core.premises import Premise, is_graded
 from kbshell.learning.core.search import PremiseSearch
 from kbshell.learning.core.selection import Admission, select
-from kbshell.learning.core.simplifying import correlations, rivals_among, segmented, sharpened, turned
+from kbshell.learning.core.simplifying import (
+    correlations,
+    rivals_among,
+    segmented,
+    sharpened,
+    turned,
+    without_take_backs,
+)
 
 MOST_ROUNDS = 30  # under each penalty
 FEW_ROWS = 400  # in which a few rules often seem to be the whole story, and seldom are
@@ -49,7 +56,7 @@ class Stepwise:
     def __init__(self, table: CodedTable, loss: Loss, constraints: Constraints) -> None:
         self.table, self.loss, self.constraints = table, loss, constraints
         self.penalty, self.turn = Penalty(outputs=loss.outputs, is_number=isinstance(loss, NumberLoss)), 0
-        self._short: Self | None = None  # the strict base, if it was short
+        self._short: Stepwise | None = None  # the strict base, if it was short
         self._worth = np.zeros(0)  # what each rule gains, as a multiple of its penalty
         self._adopt([()], np.ones((1, loss.outputs), bool), np.zeros((1, loss.outputs)))
         self._first_misfit = self.fit.misfit
@@ -163,7 +170,8 @@ class Stepwise:
         """A copy whose rules have their final form and exact weights. This one may yet go on."""
         final = copy(self)
         final._gauge_noise()
-        final._adopt(*segmented(self.premises, self.active, self.fit.weights, self.constraints.rules), 0.02)
+        premises, weights = without_take_backs(self.table, self.premises, self.fit.weights)
+        final._adopt(*segmented(premises, self.active, weights, self.constraints.rules), 0.02)
         return final
 
     def _converge(
@@ -218,7 +226,7 @@ class Stepwise:
         # Far from the fit the quadratic misjudges, so a second try makes few moves, and a third only adds.
         for kept, moves in ((1, many), (1, 1 + many // 6), (count, 1 + many // 3)):
             chosen, estimate, gains = select(blocks, slopes, weights, active, admission, kept, moves)
-            used = chosen.any(axis=1)
+            used = np.asarray(chosen.any(axis=1))
             part, start = (
                 Design(design.features[used], chosen[used], design.ridges[used]),
                 (weights * chosen)[used],
@@ -228,7 +236,7 @@ class Stepwise:
                 loss, part, stepped, admission.signs[used], max(0.3, before / 1000)
             )
             if (saved := before - fit.loss - admission.total(chosen)) >= 0:
-                self._keep([premise for premise, is_used in zip(pool, used) if is_used], chosen[used], fit)
+                self._keep([*compress(pool, used)], chosen[used], fit)
                 self._worth = (gains / np.maximum(admission.penalties, 1))[chosen.any(axis=1)][1:]
                 return float(saved / (before + 1))
         return 0.0
@@ -274,7 +282,7 @@ class Stepwise:
         elif self.loss.outputs == 1:
             crisp = [at for at, premise in enumerate(self.premises) if premise and not is_graded(premise)]
             stiff[crisp] = [stiffness(self.loss, design, fit, at, blocks[0, at, at]) for at in crisp]
-        rivals = rivals_among(pool, alike, len(table.columns), self.penalty.strict)
+        rivals = rivals_among(pool, alike, len(table.columns), self.penalty)
         sizes = 1 + self.constraints.rules, 1 + knobs.PAGE, rates.overflow
         return Admission(penalties, stiff, self.constraints.signs(pool), rivals, rates.per_class, *sizes)
 
@@ -298,8 +306,8 @@ class Stepwise:
         )
 
     def _keep(self, premises: Sequence[Premise], active: Bools, fit: Fit) -> None:
-        used = active.any(axis=1)
-        self.premises = [premise for premise, is_used in zip(premises, used) if is_used]
+        used = np.asarray(active.any(axis=1))
+        self.premises = [*compress(premises, used)]
         self.active, self.fit = active[used], fit._replace(weights=fit.weights[used])
 
 

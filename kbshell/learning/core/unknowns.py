@@ -5,6 +5,7 @@ factors, so that it says nothing in between, and the priors are the classes' sha
 have said still makes the rest less certain, and a rule's `doubt` says how much.
 """
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -16,11 +17,11 @@ from kbshell.learning.core.rows import RowIdentity
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.rulebase import weight_of
 from kbshell.model import (
+    TRUE,
     Ask,
     Comment,
     Conclusion,
     Factors,
-    Goal,
     Kind,
     Monotone,
     Prior,
@@ -41,33 +42,39 @@ NO_ANSWERS = (
 )
 
 
-def neutral_to_unknowns(theory: Theory, examples: Examples, rows: Ints | None = None) -> Theory:
+def neutral_to_unknowns(
+    theory: Theory, examples: Examples, rows: Ints | None = None, kept: Collection[int] = ()
+) -> Theory:
     """The base with priors, both factors and doubts. One that is not flat is returned as it is.
 
-    `rows` are those of the examples to go by, in an order that is as good as random.
+    `rows` are those of the examples to go by, in an order that is as good as random. Rules whose ids are
+    among the `kept` stay as they are, unless the others cannot make up for them.
     """
-    theory = _without_blank_rule(theory)
-    if (base := FlatBase.of(theory)) is None or not set(examples.target.values) <= set(base.classes):
+    plain = without_blank_rule(theory)
+    base = FlatBase.of(plain, examples.target.name)
+    if not base or not base.rules or not set(examples.target.values) <= set(base.classes):
         return theory
     rows = RowIdentity(examples).ordered(np.arange(len(examples))) if rows is None else rows
     labels = np.array([base.classes.index(value) for value in examples.target.values])[examples.target.codes]
-    shares = np.bincount(
-        labels[rows], (examples.row_weights / examples.row_weights.mean())[rows], len(base.classes)
+    weights = examples.row_weights / examples.row_weights.mean()
+    counts = np.maximum(np.bincount(labels[rows], weights[rows], len(base.classes)), 0.5)
+    shares, some = (
+        counts / counts.sum(),
+        rows[: np.clip(MOST_CELLS // theory.size.conditions, 200, MOST_ROWS)],
     )
-    shares = np.maximum(shares, 0.5) / np.maximum(shares, 0.5).sum()
-    if not base.rules:
-        return theory
-    size = np.clip(MOST_CELLS // theory.size.conditions, 200, MOST_ROWS)
-    rows = rows[:size]
-    premises = Premises.of(theory, [rule.premise for rule in base.rules], examples.inputs.take(rows))  # type: ignore[misc]
-    fitter = DoubtFitter(premises, base, np.log(shares), labels[rows], examples.row_weights[rows])
+    premises = Premises.of(plain, [rule.premise or TRUE for rule in base.rules], examples.inputs.take(some))
+    stays = np.array([rule.id in kept or rule.notes.fixed for rule in base.rules])
+    fitter = DoubtFitter(premises, base, stays, np.log(shares), labels[some], weights[some])
     neutral, doubts = fitter.fitted({each.name for each in theory.all(Monotone)})
     prior = base.start + neutral.sum(axis=0)
+    if kept and (np.abs(_softmax(prior) - shares).max() > 1.5 * NEAR or fitter.is_strained()):
+        return neutral_to_unknowns(theory, examples, rows)
     rules: dict[int, list[Statement]] = {
-        rule.id: [_with_factors(rule, base, weights - middle, -middle, doubt)]
-        for rule, weights, middle, doubt in zip(base.rules, base.weights, neutral, doubts)
+        rule.id: [_with_factors(rule, base, whole - part, -part, doubt)]
+        for rule, whole, part, doubt, is_kept in zip(base.rules, base.weights, neutral, doubts, stays)
+        if not is_kept
     }
-    theory = _rewritten(theory, base, prior, rules)
+    theory = _rewritten(plain, base, prior, rules)
     return _with_blank_rule(theory, base, examples, premises, prior, fitter.blank_evidence())
 
 
@@ -112,14 +119,12 @@ def _rewritten(theory: Theory, base: FlatBase, prior: Floats, rules: dict[int, l
         for at, (value, share) in enumerate(zip(base.classes, shares))
         if at != shares.argmax()
     ]
-    old = [rule for rule in theory.rules if not rule.conditional]
-    old += [each for each in theory.all(Prior) if each.target.name == base.goal]  # type: ignore[misc]
-    changes = rules | {each.id: [] for each in old}
+    changes: dict[int, list[Statement]] = rules | {each.id: [] for each in base.defaults}
     for ask in theory.all(Ask):
-        if ask.domain.kind is Kind.ONE_OF and ask.domain.values and ask.arguments is None:
+        if ask.domain.kind is Kind.ONE_OF and ask.domain.values and ask.arguments is None and not ask.open:
             changes[ask.id] = [replace(ask, open=True)]
-    anchor = theory.all(Goal)[-1:] or base.rules[:1] or old[:1]
-    changes[anchor[0].id] = [*changes.get(anchor[0].id, anchor), *priors]
+    anchor = [*base.defaults, *base.rules][0]
+    changes[anchor.id] = [*priors, *changes.get(anchor.id, [anchor])]
     return theory.replaced(changes)
 
 
@@ -129,27 +134,30 @@ def _with_blank_rule(
     examples: Examples,
     premises: Premises,
     prior: Floats,
-    blank: tuple[Floats, float],
+    blank: tuple[np.ndarray, float],
 ) -> Theory:
     """Rules on `is unknown` all fire for a blank case. One more rule, for that case, undoes them."""
     evidence, divisor = blank
     if np.abs(_softmax(prior + evidence / divisor) - _softmax(prior)).max() < NEAR:
         return theory
-    inputs = examples.inputs
+
+    def missing(name: str) -> np.ndarray:
+        return examples.inputs[name].missing if name in examples.inputs else np.ones(len(examples), bool)
+
     gaps = [
         name
         for at, name in enumerate(premises.inputs)
         if (premises.reads[:, at] & ~np.isnan(premises.blank)).any()
     ]
-    others = sorted(set(premises.inputs) - set(gaps), key=lambda name: (inputs[name].missing.sum(), name))
+    others = sorted(set(premises.inputs) - set(gaps), key=lambda name: (missing(name).sum(), name))
     names = gaps[:2] + others[:3]
-    if np.all([inputs[name].missing for name in names], axis=0).mean() > NEAR:
+    if np.all([missing(name) for name in names], axis=0).mean() > NEAR:
         return theory  # such cases do occur, and the rules are right about them
     conclusions = conclusions_of(base.goal, base.classes, np.median(evidence) - evidence, 0 * evidence)
     return theory.extended([Comment(NO_ANSWERS), Rule(all_of(map(Unknown, names)), conclusions)])
 
 
-def _without_blank_rule(theory: Theory) -> Theory:
+def without_blank_rule(theory: Theory) -> Theory:
     pairs = zip(theory.statements, theory.statements[1:])
     found = [pair for pair in pairs if isinstance(pair[0], Comment) and pair[0].text == NO_ANSWERS]
     return theory.replaced({each.id: [] for pair in found for each in pair}) if found else theory

@@ -20,12 +20,12 @@ from kbshell.learning.core.passes import PART, coverage, newton_step
 from kbshell.learning.core.premises import Premise
 from kbshell.learning.core.rows import RowIdentity
 from kbshell.learning.core.stepwise import Stepwise
-from kbshell.learning.core.unknowns import neutral_to_unknowns
+from kbshell.learning.core.unknowns import neutral_to_unknowns, without_blank_rule
 from kbshell.learning.core.wording import Coding
 from kbshell.learning.kexplus.intervals import interval
 from kbshell.learning.kexplus.objective import TrainingSet
-from kbshell.learning.kexplus.writing import FittedRules, class_rules, number_rules
-from kbshell.learning.learner import AnyExamples, Examples
+from kbshell.learning.kexplus.writing import FittedRules, class_rules, number_rules, rounded_amounts
+from kbshell.learning.learner import AnyExamples, Examples, Measurements
 from kbshell.learning.validation import SMALL, Split, usual_holdout
 from kbshell.model import Comment, Domain, Goal, Kind, Statement, Theory
 from kbshell.progress import Monitor
@@ -148,9 +148,8 @@ class _Run:
         fitted = self._fitted(stepwise, rows)
         if isinstance(stepwise.loss, NumberLoss):
             goals: list[Statement] = [Goal(target.name, Domain(Kind.NUMBER))]
-            rules = number_rules(fitted, self.coding, training, stepwise.loss.noise) + interval(
-                stepwise, training
-            )
+            rules = number_rules(fitted, self.coding, training, stepwise.loss.noise)
+            rules += self._interval(fitted, stepwise.loss.noise)
         else:
             goals = [Goal(target.name, Domain(Kind.ONE_OF, target.values))]  # type: ignore[union-attr]
             rules = class_rules(fitted, self.coding, training)
@@ -162,11 +161,17 @@ class _Run:
         ]
         theory = Theory((*heading, *questions, *goals, *self.monotone, *rules))
         examples = training.examples
-        return (
-            neutral_to_unknowns(theory, examples, training.identity.ordered(rows))
-            if isinstance(examples, Examples)
-            else theory
-        )
+        if isinstance(examples, Examples):
+            theory = neutral_to_unknowns(theory, examples, training.identity.ordered(rows))
+        return theory if theory.size.rules <= stepwise.constraints.rules else without_blank_rule(theory)
+
+    def _interval(self, fitted: FittedRules, noise: float) -> list[Statement]:
+        """Around the number as the rules give it, with their amounts rounded."""
+        examples = self.training.examples.take(self.rows)
+        assert isinstance(examples, Measurements)
+        predicted = rounded_amounts(fitted, self.training, noise) @ fitted.table.features(fitted.premises)
+        length = sum(map(fitted.table.length, fitted.premises))
+        return interval(examples.target.name, predicted, examples.target.numbers, length, examples.inputs)
 
     def _fitted(self, stepwise: Stepwise, rows: Ints) -> FittedRules:
         premises: list[Premise] = stepwise.premises

@@ -20,7 +20,7 @@ from kbshell.model import Monotone, Proposition
 class TrainingSet:
     """Examples with their loss. Classes go by name, and a number is scaled to a deviation of about 1."""
 
-    def __init__(self, examples: AnyExamples, identity: RowIdentity) -> None:
+    def __init__(self, examples: AnyExamples, identity: RowIdentity, centred: bool = True) -> None:
         self.examples, self.identity, self.strata = examples, identity, strata(examples)
         weights, target = evidence_weights(examples, identity.copies), examples.target
         self.loss: Loss
@@ -31,7 +31,8 @@ class TrainingSet:
             # Where most rows have one number, such as no claim, the rest are the point and not outliers.
             usual = np.median(target.numbers)
             outlier = knobs.OUTLIER if (target.numbers == usual).mean() < 0.5 else 1e6
-            self.centre, self.scale = float(usual), _deviation(np.sort(target.numbers - usual), outlier)
+            self.centre = float(usual) if centred else 0.0
+            self.scale = _deviation(np.sort(target.numbers - usual), outlier)
             scaled = np.clip((target.numbers - self.centre) / self.scale, -1e6, 1e6)
             self.loss = NumberLoss(scaled.astype(np.float32), weights.astype(np.float32), outlier=outlier)
 

@@ -37,7 +37,7 @@ def class_rules(fitted: FittedRules, coding: Coding, training: TrainingSet) -> l
         own = weights[at] - (np.median(weights[at]) if weights[at].all() else 0)  # only differences matter
         conclusions = conclusions_of(goal, classes, own, 0 * own, digits=8 if fitted.premises[1:] else 3)
         if at and conclusions and support[at]:
-            first = classes.index(conclusions[0].target.value)  # type: ignore[union-attr, arg-type]
+            first = classes.index(conclusions[0].target.value)  # type: ignore[union-attr]
             share, usual = by_class[at, first] / support[at], by_class[0, first] / support[0]
             way = -1 if conclusions[0].negated else 1
             if way * (share - usual) < 0:
@@ -58,10 +58,7 @@ def class_rules(fitted: FittedRules, coding: Coding, training: TrainingSet) -> l
 def number_rules(fitted: FittedRules, coding: Coding, training: TrainingSet, noise: float) -> list[Statement]:
     """`always`, then the rules that add to it. Amounts keep the digits that the `noise` leaves meaningful."""
     goal, (support, told, sums) = training.examples.target.name, fitted.coverage
-    exact, shares = fitted.weights[:, 0] * training.scale, support / np.maximum(told, 1)
-    places = 1 - math.floor(math.log10(noise * training.scale / 2))
-    amounts = np.round(exact, places)
-    amounts[0] = round(training.centre + exact[0] + (exact - amounts)[1:] @ shares[1:], places)
+    amounts, shares = rounded_amounts(fitted, training, noise), support / np.maximum(told, 1)
     statements: list[Statement] = []
     for at in _by_importance(fitted):
         adding = (Assignment(goal, as_value(float(amounts[at]) + 0.0), "+="),)
@@ -69,10 +66,26 @@ def number_rules(fitted: FittedRules, coding: Coding, training: TrainingSet, noi
             statements.append(Rule(TRUE, adding))
         elif amounts[at] and support[at]:
             if amounts[at] * (sums[at, 0] / support[at] - sums[0, 0] / support[0]) < 0:
-                statements += _correction(fitted, coding, at, np.sign(amounts[at]) * exact)
+                statements += _correction(fitted, coding, at, np.sign(amounts[at]) * amounts)
             notes = Notes(support=round(support[at]), share=float(f"{shares[at]:.3g}"))
             statements.append(Rule(coding.condition(fitted.table, fitted.premises[at]), adding, notes=notes))
     return statements
+
+
+def rounded_amounts(fitted: FittedRules, training: TrainingSet, noise: float) -> Floats:
+    """In the target's own units. The first takes up what rounding the others has lost."""
+    exact, (support, told, _) = fitted.weights[:, 0] * training.scale, fitted.coverage
+    places = meaningful_places(noise * training.scale)
+    amounts = np.round(exact, places)
+    amounts[0] = round(
+        training.centre + exact[0] + ((exact - amounts) * support / np.maximum(told, 1))[1:].sum(), places
+    )
+    return amounts
+
+
+def meaningful_places(noise: float) -> int:
+    """The decimal places of an amount, beyond which digits drown in noise of that size."""
+    return 1 - math.floor(math.log10(noise / 2))
 
 
 def _by_importance(fitted: FittedRules) -> Sequence[int]:

@@ -35,11 +35,12 @@ class Attribute:
             return cls(column.name, None, column.is_date)
         return cls(column.name, {value: code for code, value in enumerate(column.values)})
 
-    def column(self) -> Series:
-        """A column of this kind with no rows."""
+    def column(self, cells: Floats | None = None) -> Series:
+        """A column of this kind, with some encoded cells or with no rows."""
+        cells = np.zeros(0) if cells is None else cells
         if self.codes is None:
-            return Numeric(self.name, np.zeros(0), self.is_date)
-        return Nominal(self.name, np.zeros(0, np.int32), tuple(self.codes))
+            return Numeric(self.name, cells, self.is_date)
+        return Nominal(self.name, np.nan_to_num(cells, nan=UNSEEN).astype(np.int32), tuple(self.codes))
 
     def encode_one(self, value: Value | None) -> float:
         if self.codes is not None:

@@ -22,6 +22,7 @@ from kbshell.model import (
     Constraint,
     Goal,
     Kind,
+    Monotone,
     Not,
     Proposition,
     Statement,
@@ -47,6 +48,9 @@ class Material:
         self._propositions: dict[str, Proposition] = {}
         given, vocabulary = objective.examples.inputs, self.theory.vocabulary
         usable = {*given.columns, *(symbol.name for symbol in objective.symbols)} - {objective.goal.name}
+        usable -= {
+            each.name for each in self.theory.all(Monotone)
+        }  # a new rule on one could break its promise
         symbols = [symbol for name, symbol in vocabulary.items() if name in usable or symbol.let]
         columns = [column for symbol in symbols for column in self._columns(symbol)]
         self.examples = Examples(Table(columns, state.cases), objective.examples.target)
@@ -118,6 +122,12 @@ def with_columns(theory: Theory, table: Table) -> Theory:
         if symbol and symbol.kind is Kind.ONE_OF and not symbol.domain and isinstance(column, Nominal):
             mentions = (Proposition(column.name, value) for value in column.values)
             questions.append(Constraint(And((FALSE, *mentions)), _SCAFFOLD))
+    return with_questions(theory, questions)
+
+
+def with_questions(theory: Theory, questions: Sequence[Statement]) -> Theory:
+    """With more statements after its last question, but none that asks for a name that it knows."""
+    questions = [each for each in questions if not (isinstance(each, Ask) and each.name in theory.vocabulary)]
     statements = theory.statements
     ends = {type(each): at + 1 for at, each in enumerate(statements)}
     place = ends.get(Ask, ends.get(Goal, len(statements)))

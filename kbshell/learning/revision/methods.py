@@ -4,7 +4,9 @@ import math
 from dataclasses import dataclass
 
 from kbshell.errors import KbshellError
-from kbshell.learning.learner import Examples
+from kbshell.learning.core.unknowns import neutral_to_unknowns
+from kbshell.learning.learner import AnyExamples, Examples
+from kbshell.learning.revision.additive import AdditiveRevision, is_additive
 from kbshell.learning.revision.extraction import extracted, inlined
 from kbshell.learning.revision.retesting import retest
 from kbshell.learning.revision.review import Method
@@ -13,10 +15,29 @@ from kbshell.learning.revision.tuning import Tuner
 from kbshell.model import Theory
 from kbshell.progress import Monitor
 
-REVISERS: dict[str, Method] = {
-    "kex+": lambda theory, examples, monitor: [revise(theory, examples, monitor)],
-    "kex": lambda theory, examples, monitor: [retest(theory, examples, monitor)],
-}
+
+def _revised(theory: Theory, examples: AnyExamples, monitor: Monitor) -> list[Theory]:
+    if isinstance(examples, Examples) and not is_additive(theory, examples.target.name):
+        return [_as_careful(theory, revise(theory, examples, monitor), examples)]
+    return AdditiveRevision()(theory, examples, monitor)
+
+
+def _retested(theory: Theory, examples: AnyExamples, monitor: Monitor) -> list[Theory]:
+    if not isinstance(examples, Examples):
+        raise KbshellError(f"The method `kex` revises classes, but `{examples.target.name}` is a number.")
+    return [_as_careful(theory, retest(theory, examples, monitor), examples)]
+
+
+def _as_careful(old: Theory, new: Theory, examples: Examples) -> Theory:
+    """If the old base allowed for missing answers with doubts, so must the new one."""
+    return (
+        neutral_to_unknowns(new, examples)
+        if new != old and any(rule.notes.doubt for rule in old.rules)
+        else new
+    )
+
+
+REVISERS: dict[str, Method] = {"kex+": _revised, "kex": _retested}
 
 
 @dataclass(frozen=True)
@@ -30,6 +51,16 @@ class Tuning:
         if not 0 < self.pull < math.inf:
             raise KbshellError("The pull must be a number above 0.")
 
-    def __call__(self, theory: Theory, examples: Examples, monitor: Monitor) -> list[Theory]:
+    def __call__(self, theory: Theory, examples: AnyExamples, monitor: Monitor) -> list[Theory]:
+        if not isinstance(examples, Examples) and self.extract:
+            raise KbshellError(f"Logical rules decide classes, but `{examples.target.name}` is a number.")
+        if not isinstance(examples, Examples) or (
+            is_additive(theory, examples.target.name) and not self.extract
+        ):
+            return AdditiveRevision(self.pull, self.grow)(theory, examples, monitor)
         tuned = Tuner(self.pull, self.grow, self.seed)(theory, examples, monitor)
-        return [tuned, inlined(extracted(tuned, examples), theory)] if self.extract else [tuned]
+        return (
+            [tuned, inlined(extracted(tuned, examples), theory)]
+            if self.extract
+            else [_as_careful(theory, tuned, examples)]
+        )

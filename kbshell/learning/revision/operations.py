@@ -2,29 +2,32 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 from kbshell.base import KnowledgeBase, load
 from kbshell.consultation.wording import rule_text
 from kbshell.data.matching import read_for
-from kbshell.data.options import AS_FOUND, ReadOptions, Source
+from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
 from kbshell.data.sheet import joined
 from kbshell.data.sources import sheets
 from kbshell.data.table import Nominal, Table
 from kbshell.errors import KbshellError, counted, did_you_mean, listing, named
 from kbshell.files import PathLike
 from kbshell.language import link
-from kbshell.learning.learner import Examples
+from kbshell.learning.learner import AnyExamples, Examples, Measurements
 from kbshell.learning.revision.declarations import Conflict
 from kbshell.learning.revision.editing import with_goals
 from kbshell.learning.revision.evidence import Evidence, changes_between, doubted_fixed_rules, evidence_for
 from kbshell.learning.revision.feedback import gathered
 from kbshell.learning.revision.material import with_columns
 from kbshell.learning.revision.methods import REVISERS, Tuning
-from kbshell.learning.revision.review import Marks, Method, Score, review
+from kbshell.learning.revision.promises import keeping_promises, without_excluded
+from kbshell.learning.revision.review import Marks, Method, Quality, review
 from kbshell.learning.screening import screened
 from kbshell.model import Kind, Symbol, Theory
+from kbshell.model.heading import without_score
 from kbshell.progress import Monitor, Warner
+from kbshell.scoring.profile import recorded
 from kbshell.workbench.diff import Diff
 from kbshell.workbench.impact import has_column
 from kbshell.workbench.testing import run_tests
@@ -36,10 +39,10 @@ class Revision(NamedTuple):
     base: KnowledgeBase
     changes: Diff
     evidence: list[Evidence | None]  # for each change
-    before: Score
-    after: Score
+    before: Quality
+    after: Quality
     basis: str  # the rows that those two scores are from
-    training: Score  # of `base`, on all the labelled rows
+    training: Quality  # of `base`, on all the labelled rows
     rows: int
     skipped: int
     broken_tests: list[str]
@@ -58,7 +61,7 @@ class Merged(NamedTuple):
 
     base: KnowledgeBase
     conflicts: list[Conflict]
-    scores: list[Score | None]
+    scores: list[Quality | None]
     broken_tests: list[str]
 
     def to_json(self) -> dict[str, Any]:
@@ -67,36 +70,91 @@ class Merged(NamedTuple):
         return facts | self.base.size._asdict()
 
 
-def revise(base: KnowledgeBase | PathLike, data: Source = None, **choices: Any) -> KnowledgeBase:
-    """A copy of a base with the edits that the data pay for. See `revise_and_review` for the keywords."""
-    return revise_and_review(base, data, **choices).base
+class RevisionKeywords(ReadKeywords, total=False):
+    """What `revise` and `tune` share."""
+
+    goal: str | None  # by default the first that has a column
+    validate: Source  # a table to judge the result on
+    keep: Collection[str]  # columns to use though they look like identifiers
+    seed: int
+    time_limit: float | None
+    options: ReadOptions
+    monitor: Monitor | None
 
 
-def tune(base: KnowledgeBase | PathLike, data: Source = None, **choices: Any) -> KnowledgeBase:
-    """A copy of a base with its weights fitted to the data. See `tune_and_review` for the keywords."""
-    return tune_and_review(base, data, **choices).base
+def revise(
+    base: KnowledgeBase | PathLike,
+    data: Source = None,
+    *,
+    method: str = "kex+",
+    **keywords: Unpack[RevisionKeywords],
+) -> KnowledgeBase:
+    """A copy of a base with the edits that the data pay for. `revise_and_review` also says why.
+
+    >>> old = kbshell.learn("clients-2023.csv")
+    >>> "self-employed" in str(kbshell.revise(old, "clients-2024.csv")).split("goal")[1]
+    True
+    """
+    return revise_and_review(base, data, method=method, **keywords).base
 
 
-def merge(*bases: KnowledgeBase | PathLike, monitor: Monitor | None = None, **choices: Any) -> KnowledgeBase:
-    """Several bases as one. The keywords are those of `merge_and_review`, and each conflict is a warning."""
+def tune(
+    base: KnowledgeBase | PathLike,
+    data: Source = None,
+    *,
+    grow: bool = False,
+    extract: bool = False,
+    pull: float = Tuning.pull,
+    **keywords: Unpack[RevisionKeywords],
+) -> KnowledgeBase:
+    """A copy of a base with its weights fitted to the data. `tune_and_review` also says how much that gains.
+
+    >>> old = kbshell.parse("if x > 5 then big (0.55).")
+    >>> new = kbshell.tune(old, {"x": [*range(12)] * 5, "big": ([False] * 6 + [True] * 6) * 5})
+    >>> new.run({"x": 9}).belief("big") > 0.8
+    True
+    """
+    return tune_and_review(base, data, grow=grow, extract=extract, pull=pull, **keywords).base
+
+
+def merge(
+    *bases: KnowledgeBase | PathLike,
+    data: Source = None,
+    goal: str | None = None,
+    options: ReadOptions = AS_FOUND,
+    monitor: Monitor | None = None,
+    **reading: Unpack[ReadKeywords],
+) -> KnowledgeBase:
+    """Several bases as one, as `merge_and_review` makes it. Each conflict is a warning.
+
+    >>> one, other = kbshell.parse("if cough then flu (0.8)."), kbshell.parse("if fever then flu (0.7).")
+    >>> kbshell.merge(one, other).size.rules
+    2
+    """
     monitor = monitor or Warner()
-    merger = merge_and_review(*bases, monitor=monitor, **choices)
+    merger = merge_and_review(*bases, data=data, goal=goal, options=options, monitor=monitor, **reading)
     for conflict in merger.conflicts:
         monitor.note("Conflict between `{one}` and `{other}`: {outcome}.".format(**conflict.to_json()))
     return merger.base
 
 
 def revise_and_review(
-    base: KnowledgeBase | PathLike, data: Source = None, *, method: str = "kex+", **choices: Any
+    base: KnowledgeBase | PathLike,
+    data: Source = None,
+    *,
+    method: str = "kex+",
+    **keywords: Unpack[RevisionKeywords],
 ) -> Revision:
     """Revise by `kex+` or `kex`. With no data, the feedback that has gathered is used.
 
-    Further keywords: `goal`, `validate`, `keep`, `seed`, `time_limit`, `monitor`, and those of ReadOptions.
+    >>> revision = kbshell.revise_and_review(kbshell.learn("clients-2023.csv"), "clients-2024.csv")
+    >>> revision.after.log_loss < revision.before.log_loss
+    True
     """
     if method not in REVISERS:
         hint = did_you_mean(method, REVISERS) or f"The methods are {listing(REVISERS)}."
         raise KbshellError(f"There is no revision method `{method}`. {hint}")
-    return _improve(REVISERS[method], True, _opened(base), data, **choices)
+    return _improve(REVISERS[method], "revise", True, _opened(base), data, **keywords)
 
 
 def tune_and_review(
@@ -106,14 +164,19 @@ def tune_and_review(
     grow: bool = False,
     extract: bool = False,
     pull: float = Tuning.pull,
-    seed: int = 0,
-    **choices: Any,
+    **keywords: Unpack[RevisionKeywords],
 ) -> Revision:
     """Tune the weights; `grow` changes links too, and `extract` ends in logical M-of-N rules.
 
-    A greater `pull` keeps the weights nearer the expert's. Further keywords are as for `revise_and_review`.
+    A greater `pull` keeps the weights nearer the expert's.
+
+    >>> revision = kbshell.tune_and_review(kbshell.learn("clients-2023.csv"), "clients-2024.csv")
+    >>> revision.after.log_loss < revision.before.log_loss
+    True
     """
-    return _improve(Tuning(pull, grow, extract, seed), grow, _opened(base), data, seed=seed, **choices)
+    return _improve(
+        Tuning(pull, grow, extract, keywords.get("seed", 0)), "tune", grow, _opened(base), data, **keywords
+    )
 
 
 def merge_and_review(
@@ -122,9 +185,14 @@ def merge_and_review(
     goal: str | None = None,
     options: ReadOptions = AS_FOUND,
     monitor: Monitor | None = None,
-    **reading: Any,
+    **reading: Unpack[ReadKeywords],
 ) -> Merged:
-    """Merge bases. With `data`, conflicts over rules that a goal rests on are settled."""
+    """Merge bases. With `data`, conflicts over rules that a goal rests on are settled.
+
+    >>> yes, no = kbshell.parse("if cough then flu (0.8)."), kbshell.parse("if cough then not flu (0.8).")
+    >>> len(kbshell.merge_and_review(yes, no).conflicts)
+    1
+    """
     from kbshell.learning.revision import merging  # it loads networkx
 
     if len(bases) < 2:
@@ -132,16 +200,23 @@ def merge_and_review(
     olds, monitor = [_opened(base) for base in bases], monitor or Warner()
     merger = merging.Merger([old.theory for old in olds])
     merged = KnowledgeBase(merger.theory())
-    scores: list[Score | None] = []
+    scores: list[Quality | None] = []
     if data is not None:
         examples, _ = _read(merged, data, goal, replace(options, **reading), monitor)
+        if not isinstance(examples, Examples):
+            raise KbshellError(
+                f"Data can settle conflicts over classes, but `{examples.target.name}` is a number."
+            )
         merged = KnowledgeBase(merger.settle(examples, monitor))
         scores = [_score(each.theory, examples) for each in (*olds, merged)]
-    return Merged(merged, merger.conflicts, scores, _broken_tests(olds, merged))
+    return Merged(
+        KnowledgeBase(without_score(merged.theory)), merger.conflicts, scores, _broken_tests(olds, merged)
+    )
 
 
 def _improve(
     method: Method,
+    by: str,
     growing: bool,
     base: KnowledgeBase,
     data: Source,
@@ -153,11 +228,13 @@ def _improve(
     time_limit: float | None = None,
     options: ReadOptions = AS_FOUND,
     monitor: Monitor | None = None,
-    **reading: Any,
+    **reading: Unpack[ReadKeywords],
 ) -> Revision:
     options, monitor, old = replace(options, **reading), monitor or Warner(time_limit), base.theory
-    examples, skipped = _read(base, gathered(base) if data is None else data, goal, options, monitor)
-    examples = _with_strangers(examples, old, keep if growing else None, monitor)
+    examples, skipped = _read(
+        base, source := gathered(base) if data is None else data, goal, options, monitor
+    )
+    examples = _with_strangers(without_excluded(examples, old), old, keep if growing else None, monitor)
     later = None
     if validate is not None:
         asking = KnowledgeBase(with_columns(old, examples.inputs))
@@ -165,11 +242,15 @@ def _improve(
         if absent := [name for name in examples.inputs.columns if name not in later.inputs]:
             monitor.note(f"Left out what the validation data have no column for: {named(absent)}.")
             examples = replace(examples, inputs=examples.inputs.without(*absent))
-    theory, before, after, basis, fidelity = review(method, old, examples, later, monitor, seed)
+    theory, before, after, basis, fidelity = review(
+        keeping_promises(method), old, examples, later, monitor, seed
+    )
     changes = changes_between(old, theory)
-    new = KnowledgeBase(link(with_goals(theory, old.goals).statements) if changes else old)
-    evidence = evidence_for(changes.changes, old, theory, examples)
-    for rule, seen in doubted_fixed_rules(theory, examples):
+    new = KnowledgeBase(_finished(theory, old, examples, source, by, seed) if changes else old)
+    evidence: list[Evidence | None] = [None] * len(changes.changes)
+    if isinstance(examples, Examples):
+        evidence = evidence_for(changes.changes, old, theory, examples)
+    for rule, seen in doubted_fixed_rules(theory, examples) if isinstance(examples, Examples) else ():
         found = f"{seen.outcome} in {seen.observed:.0%} of its {counted(seen.rows, 'row')}"
         monitor.note(f"The data dispute the fixed rule `{rule_text(rule)}`: {found}, not {seen.after:.0%}.")
     training, broken = Marks.of(new.theory, examples).score, _broken_tests([base], new)
@@ -178,13 +259,22 @@ def _improve(
     )
 
 
+def _finished(
+    theory: Theory, old: Theory, examples: AnyExamples, source: Source, by: str, seed: int
+) -> Theory:
+    """Without the old base's score, and with a record of these data."""
+    theory = link(with_goals(without_score(theory), old.goals).statements)
+    table = Table([*examples.inputs, examples.target])
+    return recorded(theory, table, source, by, {}, seed, examples.target.name)
+
+
 def _opened(base: KnowledgeBase | PathLike) -> KnowledgeBase:
     return base if isinstance(base, KnowledgeBase) else load(base)
 
 
 def _read(
     base: KnowledgeBase, source: Source, goal: str | None, options: ReadOptions, monitor: Monitor
-) -> tuple[Examples, int]:
+) -> tuple[AnyExamples, int]:
     """The rows with a class that the goal knows, in all their columns, and how many others there were."""
     if base.theory.is_relational:
         raise KbshellError("Data cannot revise a base that uses relations.")
@@ -196,9 +286,13 @@ def _read(
     )
     classes = _classes(base.network().symbol(goal))
     inputs, labels, others = read_for(base.theory, sheet, options, monitor, goal=goal, others=True)
-    assert isinstance(labels, Nominal)
+    assert labels is not None
     if unlabelled := int(labels.missing.sum()):
         monitor.note(f"Skipped {counted(unlabelled, 'row')} with no `{goal}`.")
+    if not isinstance(labels, Nominal):
+        if unlabelled == len(labels):
+            raise KbshellError(f"{sheet.name} has no row with a value for `{goal}`.")
+        return Measurements(Table([*inputs, *others], len(labels)), labels).take(~labels.missing), unlabelled
     if strangers := int((labels.codes >= classes).sum()):
         unknown = named(labels.values[classes:])
         monitor.note(
@@ -215,9 +309,12 @@ def _read(
 def _classes(goal: Symbol) -> int:
     if not goal.rules:
         raise KbshellError(f"No rule concludes `{goal.name}`, so there is nothing to revise. Try `learn`.")
+    if goal.kind is Kind.NUMBER and goal.operator == "+=":
+        return 0
     if goal.kind.numeric or (goal.kind is Kind.ANY_OF and goal.domain):
         raise KbshellError(
-            f"Data can revise a yes/no or `one of` goal, but `{goal.name}` is `{goal.kind.value}`."
+            f"Data can revise a yes/no or `one of` goal, or a number that rules add to with `+=`, "
+            f"but `{goal.name}` is `{goal.kind.value}`."
         )
     if goal.kind is not Kind.YES_NO and len(goal.values) < 2:
         raise KbshellError(
@@ -227,8 +324,8 @@ def _classes(goal: Symbol) -> int:
 
 
 def _with_strangers(
-    examples: Examples, theory: Theory, keep: Collection[str] | None, monitor: Monitor
-) -> Examples:
+    examples: AnyExamples, theory: Theory, keep: Collection[str] | None, monitor: Monitor
+) -> AnyExamples:
     """Report the columns that the base does not know. They stay if new rules may be made, as `keep` tells."""
     names = [name for name in examples.inputs.columns if name not in theory.vocabulary]
     if not names:
@@ -243,7 +340,7 @@ def _with_strangers(
     return replace(examples, inputs=Table([*known, *kept], len(examples)))
 
 
-def _score(theory: Theory, examples: Examples) -> Score | None:
+def _score(theory: Theory, examples: Examples) -> Quality | None:
     """None for a base that does not conclude the goal."""
     goal = theory.vocabulary.get(examples.target.name)
     return Marks.of(theory, examples).score if goal and goal.rules else None

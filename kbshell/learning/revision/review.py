@@ -1,17 +1,26 @@
 """Runs a revision, and keeps it only if it does better on rows that it did not train on."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from kbshell.data.table import Floats, Ints, Nominal
 from kbshell.engine import UNDECIDED, Network, Scores
 from kbshell.errors import counted
-from kbshell.learning.learner import Examples
+from kbshell.learning.core.rows import RowIdentity
+from kbshell.learning.learner import AnyExamples
 from kbshell.learning.revision.editing import is_soft
 from kbshell.learning.training import Stage
-from kbshell.learning.validation import LARGE, MOST_HELD_OUT, SMALL, holdout, stratified_folds
+from kbshell.learning.validation import (
+    LARGE,
+    SMALL,
+    held_out_share,
+    holdout,
+    numbers_of,
+    strata,
+    stratified_folds,
+)
 from kbshell.model import Theory
 from kbshell.progress import Monitor
 from kbshell.scoring.scores import log_losses
@@ -21,32 +30,56 @@ BETTER = 1.0  # the nats that a revision must gain on unseen rows
 CLEAR = 10.0  # a gain or loss in the first fold that makes the others needless
 
 # Gives the revised theory, after the one that it was extracted from, if any.
-Method: TypeAlias = Callable[[Theory, Examples, Monitor], list[Theory]]
+Method: TypeAlias = Callable[[Theory, Any, Monitor], list[Theory]]
 
 
-class Score(NamedTuple):
+class ClassFit(NamedTuple):
     """A row with no decision counts as wrong."""
 
     accuracy: float
     log_loss: float
 
 
-class Marks(NamedTuple):
-    """How one theory did, row by row."""
+class NumberFit(NamedTuple):
+    """Over the rows that get a number."""
 
-    decisions: Ints
-    right: Floats
+    r2: float
+    rmse: float
+
+
+Quality: TypeAlias = ClassFit | NumberFit
+
+
+class Marks(NamedTuple):
+    """How one theory did, row by row. For a number, the losses are squared errors."""
+
+    decisions: np.ndarray
+    truths: np.ndarray
     losses: Floats
 
     @classmethod
-    def of(cls, theory: Theory, examples: Examples) -> "Marks":
+    def of(cls, theory: Theory, examples: AnyExamples) -> "Marks":
         target = examples.target
+        if not isinstance(target, Nominal):
+            numbers = numbers_of(theory, examples.inputs, [target.name])[0]
+            return cls(numbers, target.numbers, (numbers - target.numbers) ** 2)
         beliefs, decisions = aligned(Network(theory).score(examples.inputs, target.name), target)
-        return cls(decisions, 1.0 * (decisions == target.codes), log_losses(target.codes, beliefs))
+        return cls(decisions, target.codes, log_losses(target.codes, beliefs))
 
     @property
-    def score(self) -> Score:
-        return Score(float(self.right.mean()), float(self.losses.mean()))
+    def is_number(self) -> bool:
+        return bool(self.truths.dtype.kind == "f")
+
+    @property
+    def right(self) -> np.ndarray:
+        return np.asarray(self.decisions == self.truths)
+
+    @property
+    def score(self) -> Quality:
+        if not self.is_number:
+            return ClassFit(float(self.right.mean()), float(self.losses.mean()))
+        squared, variance = float(np.nanmean(self.losses)), float(self.truths.var())
+        return NumberFit(1 - squared / variance if variance else 0.0, squared**0.5)
 
 
 def aligned(scores: Scores, target: Nominal) -> tuple[Floats, Ints]:
@@ -61,21 +94,26 @@ class Review(NamedTuple):
     """`after` is what the attempt scored, also where it was turned down and `theory` is the old one."""
 
     theory: Theory
-    before: Score
-    after: Score
+    before: Quality
+    after: Quality
     basis: str
     fidelity: float | None = None  # how often extracted rules decide as the weights that they came from
 
 
 def review(
-    method: Method, theory: Theory, examples: Examples, later: Examples | None, monitor: Monitor, seed: int
+    method: Method,
+    theory: Theory,
+    examples: AnyExamples,
+    later: AnyExamples | None,
+    monitor: Monitor,
+    seed: int,
 ) -> Review:
     """Judge by the examples of `later`, or else by some that are held out."""
     rows = len(examples)
     if later is not None:
         basis = f"on the {counted(len(later), 'row')} of the validation data"
     elif rows >= LARGE:
-        split = holdout(examples.target.codes, min(0.1, MOST_HELD_OUT / rows), seed)
+        split = holdout(strata(examples), held_out_share(rows), seed, RowIdentity(examples).units)
         examples, later = examples.take(split.train), examples.take(split.test)
         basis = f"on {len(later):,} held-out rows"
     found = method(theory, examples, Stage(monitor, 1 if later is not None else 0.5))
@@ -102,9 +140,10 @@ def review(
 
 
 def _folds(
-    method: Method, theory: Theory, examples: Examples, monitor: Monitor, seed: int
+    method: Method, theory: Theory, examples: AnyExamples, monitor: Monitor, seed: int
 ) -> Iterator[list[Marks]]:
-    splits = stratified_folds(examples.target.codes, FOLDS, seed) if len(examples) > 1 else []
+    units = RowIdentity(examples).units
+    splits = stratified_folds(strata(examples), FOLDS, seed, units) if np.ptp(units) else []
     for done, (train, test) in enumerate(splits):
         stage = Stage(monitor, 1 / (len(splits) - done if len(examples) < SMALL else 1), "Validating")
         found = method(theory, examples.take(train), stage)
@@ -115,4 +154,8 @@ def _folds(
 
 
 def _gain(before: Marks, after: Marks) -> float:
+    """In nats."""
+    if before.is_number:
+        old, new = (float(np.nanmean(each.losses)) + 1e-300 for each in (before, after))
+        return len(before.losses) / 2 * float(np.log(old / new))
     return float(before.losses.sum() - after.losses.sum())

@@ -5,22 +5,28 @@ import zlib
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self, cast
 
+import numpy as np
+
+from kbshell.data.table import Nominal, Table
 from kbshell.errors import KbshellError, listing, option
 from kbshell.files import PathLike
+from kbshell.learning.core.unknowns import neutral_to_unknowns
 from kbshell.learning.incremental import Drift, IncrementalLearner, Student, Watchful, header, resume
+from kbshell.learning.learner import Examples, Model
 from kbshell.learning.parts.encoding import Case
 from kbshell.learning.parts.plain import Plain
 from kbshell.learning.registry import make_learner, methods
 from kbshell.learning.settings import configured
 from kbshell.learning.streams.alarm import MEMORY, Alarm
 from kbshell.learning.streams.bookmarks import Bookmark
-from kbshell.model import Value
+from kbshell.model import Exclude, Theory, Value
 from kbshell.progress import Monitor
 
 FORMAT = "kbshell stream"
 VERSION = 1
 MOST_DRIFTS = 1000  # the latest are kept
 MOST_CLASSES = 100
+REMEMBERED = 500  # examples
 
 
 @dataclass(eq=False)
@@ -33,6 +39,14 @@ class Record(Plain):
     labels: dict[Value, Value] = field(default_factory=dict)  # each class as Python first gave it
     bookmark: Bookmark = field(default_factory=Bookmark)  # of the latest source
     earlier: list[Bookmark] = field(default_factory=list)  # of the sources before it
+    # A ring of the latest examples, from which saved rules learn what to make of missing answers.
+    cases: list[dict[str, Value | None]] = field(default_factory=list)
+    case_labels: list[Value] = field(default_factory=list)
+    excluded: list[str] = field(default_factory=list)  # columns that were ignored once, and so stay ignored
+
+    def remember(self, case: Case, label: Value) -> None:
+        place = self.rows % REMEMBERED if len(self.cases) == REMEMBERED else len(self.cases)
+        self.cases[place : place + 1], self.case_labels[place : place + 1] = [dict(case)], [label]
 
 
 class Course:
@@ -60,6 +74,7 @@ class Course:
             )
         self.before_last = None
         self.student.learn_one(case, label, monitor)
+        record.remember(case, label)
         record.rows += 1
         record.right += right
         record.recent += (right - record.recent) / min(record.rows, MEMORY)
@@ -67,6 +82,20 @@ class Course:
         if drifts:
             record.drifts = [*record.drifts, *drifts][-MOST_DRIFTS:]
         return drifts
+
+    def model(self) -> Model:
+        """What the student knows. Rules are made to allow for missing answers, and say what they exclude."""
+        model, record, schema = self.student.model(), self.record, self.student.schema
+        if not isinstance(model, Theory):
+            return model
+        if record.cases:
+            cells = np.array([schema.cells_of(case) for case in record.cases]).reshape(len(record.cases), -1)
+            inputs = Table((each.column(own) for each, own in zip(schema.attributes, cells.T)), len(cells))
+            labels = np.array([*map(schema.classes.index, record.case_labels)])
+            model = neutral_to_unknowns(
+                model, Examples(inputs, Nominal(schema.target, labels, tuple(schema.classes)))
+            )
+        return model.extended([Exclude(tuple(record.excluded))]) if record.excluded else model
 
     def _noticed(self, wrong: bool) -> list[Drift]:
         record = self.record

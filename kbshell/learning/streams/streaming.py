@@ -7,12 +7,13 @@ from dataclasses import asdict, fields, replace
 from datetime import date, datetime
 from functools import lru_cache
 from itertools import chain, islice, pairwise, repeat
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 
 from kbshell.base import KnowledgeBase
-from kbshell.data.options import AS_FOUND, ReadOptions, Source
+from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
+from kbshell.data.sheet import find_header
 from kbshell.errors import KbshellError, counted
 from kbshell.files import PathLike, read_text, update_text
 from kbshell.learning.incremental import Drift
@@ -52,7 +53,14 @@ class _Patient(Monitor):
 
 
 class Stream:
-    """An incremental method at work. Further keywords are the method's settings."""
+    """An incremental method at work. Further keywords are the method's settings.
+
+    >>> model = kbshell.Stream(target="late")
+    >>> for weight in [30, 5, 25, 8] * 10:
+    ...     model.learn_one({"weight": weight}, weight > 20)
+    >>> model.predict_one({"weight": 28})
+    True
+    """
 
     def __init__(
         self, method: str = DEFAULT_STREAM_METHOD, target: str | None = None, seed: int = 0, **settings: Any
@@ -129,7 +137,7 @@ class Stream:
         """What it knows now. Later learning does not change it."""
         if not self.rows:
             raise KbshellError("The stream has had no row with a class yet, so it has no model.")
-        model = self._student.model()
+        model = self._course.model()
         return KnowledgeBase(model) if isinstance(model, Theory) else model
 
     @property
@@ -222,6 +230,7 @@ class Stream:
         Unless `skip` says how many rows to pass over, those that this stream has read before are.
         """
         monitor, audience = monitor or Warner(), audience or Audience()
+        self._record.excluded = [*dict.fromkeys([*self._record.excluded, *options.ignore])]
         if skip is None and self._course.before_last:
             self._reconsider_last_row(data, options)
         feed = Feed(data, self._schema, options, monitor, labelled=True)
@@ -269,6 +278,10 @@ class Stream:
 
     def _lesson(self, case: Row, number: int, monitor: Monitor, audience: Audience) -> None:
         label, self._asked = case.pop(self._schema.target, None), None
+        if self._record.excluded:
+            case = {
+                name: cell for name, cell in case.items() if not _is_among(name, (*self._record.excluded,))
+            }
         beliefs = self._student.beliefs_one(case)
         guess = _likeliest(beliefs)
         audience.predicted(number, guess, None if guess is None else beliefs[guess])
@@ -283,12 +296,24 @@ def stream(
     *,
     method: str = DEFAULT_STREAM_METHOD,
     options: ReadOptions = AS_FOUND,
+    seed: int = 0,
+    settings: Mapping[str, object] | None = None,
     monitor: Monitor | None = None,
-    **more: Any,
+    **keywords: Unpack[ReadKeywords],
 ) -> Stream:
-    """A new stream that has followed `data`. Further keywords are those of ReadOptions, or settings."""
+    """A new stream that has followed `data`. The method's `settings` may also be given as keywords.
+
+    >>> [drift.context for drift in kbshell.stream("orders.csv", target="late").drifts]
+    [2, 1]
+    """
+    more: dict[str, Any] = {**(settings or {}), **keywords}
     reading = {field.name: more.pop(field.name) for field in fields(options) if field.name in more}
-    return Stream(method, target, **more).follow(data, replace(options, **reading), monitor=monitor)
+    return Stream(method, target, seed, **more).follow(data, replace(options, **reading), monitor=monitor)
+
+
+@lru_cache(4096)
+def _is_among(header: str, names: tuple[str, ...]) -> bool:
+    return any(find_header(name, [header]) for name in names)
 
 
 def _with_last(rows: Iterator[Row]) -> Iterator[tuple[Row, bool]]:

@@ -27,6 +27,7 @@ from kbshell.model import (
     Value,
     as_value,
 )
+from kbshell.model.heading import score_comments
 from kbshell.model.source import SourceFile
 from kbshell.model.tables import DecisionTable
 from kbshell.workbench.editing.document import Document, Version, checked
@@ -181,6 +182,8 @@ def _apply(document: Document, changes: Changes, step: str, renumber: bool = Fal
 def _changed(document: Document, changes: Changes, renumber: bool = False) -> Theory:
     """Replace statements, keyed by `id`. Under None are those to append."""
     home = document.home()
+    if (score := score_comments(document.theory)) and _touches_rules(document.theory, changes):
+        changes = {**{each.id: [] for each in score}, **changes}  # it was the score of another base
     groups = by_file(document.theory, home.path)
     for path, own in groups.items():
         if path and is_prolog(path) and any(each.id in changes for each in own):
@@ -193,6 +196,12 @@ def _changed(document: Document, changes: Changes, renumber: bool = False) -> Th
         groups[None] += changes.get(None, ())
         return document.parsed(document.draft_of(groups, home, document.path))
     return checked(relink(document.theory, theory.statements))
+
+
+def _touches_rules(theory: Theory, changes: Changes) -> bool:
+    added = (each for new in changes.values() for each in new)
+    old = (each for each in theory.statements if each.id in changes)
+    return any(isinstance(each, (Rule, Prior)) for each in (*added, *old))
 
 
 def _named(statements: Sequence[Statement]) -> str:

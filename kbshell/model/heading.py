@@ -1,0 +1,29 @@
+"""The score that `learn` writes at the top of a base, which holds only for that base."""
+
+from itertools import takewhile
+
+from kbshell.model.statements import Comment
+from kbshell.model.theory import Theory
+
+_OPENINGS = ("# Accuracy ", "# R² ")
+
+
+def score_comments(theory: Theory) -> list[Comment]:
+    """From the line that opens the score to the one that ends its sentence."""
+    found: list[Comment] = []
+    for each in takewhile(lambda each: isinstance(each, Comment), theory.statements):
+        assert isinstance(each, Comment)
+        if found or each.text.startswith(_OPENINGS):
+            found.append(each)
+            if each.text.rstrip().endswith("."):
+                return found
+    return []
+
+
+def without_score(theory: Theory) -> Theory:
+    found = score_comments(theory)
+    return (
+        Theory(tuple(each for each in theory.statements if not any(each is line for line in found)))
+        if found
+        else theory
+    )

@@ -1,0 +1,89 @@
+"""Learned, revised and streamed bases are right when answers are missing."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import kbshell
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def patients(rows, seed, shift=0.0):
+    """Sharp enough that a base which took unknown for false would be badly wrong."""
+    random = np.random.default_rng(seed)
+    age, level, kind = (
+        random.uniform(20, 80, rows),
+        random.normal(size=rows),
+        random.choice(list("abcd"), rows),
+    )
+    smoker = random.random(rows) < 0.3
+    log_odds = (
+        (age - 50) / 8 + (3 + shift) * level + 5 * (smoker & (kind == "a")) + 2 * shift * (kind == "b") - 4
+    )
+    ill = random.random(rows) < 1 / (1 + np.exp(-log_odds))
+    cells = {"age": age.round(), "level": level.round(2), "kind": kind, "smoker": 1 * smoker}
+    return pl.DataFrame(cells | {"state": np.where(ill, "ill", "well")})
+
+
+def hidden(frame, **masks):
+    return frame.with_columns(
+        pl.when(~pl.Series(mask)).then(name).alias(name) for name, mask in masks.items()
+    )
+
+
+def check_calibration(kb, learned_from, fresh, slack=0.03):
+    share = (learned_from["state"] == "ill").mean()
+    blank = kb.predict(hidden(fresh[:1], **dict.fromkeys(fresh.columns[:-1], (True,))))["belief_ill"][0]
+    assert (kb.run({}).belief("state", "ill"), blank) == pytest.approx((share, share), abs=0.02)
+    ill, random, names = (fresh["state"] == "ill").to_numpy(), np.random.default_rng(0), fresh.columns[:-1]
+    patterns = [{name: random.random(len(fresh)) < 0.3 for name in names}]
+    for masks in patterns + [{name: np.ones(len(fresh), bool)} for name in names]:
+        belief = kb.predict(hidden(fresh, **masks))["belief_ill"].to_numpy()
+        assert np.maximum(belief, 1 - belief).mean() - ((belief > 0.5) == ill).mean() < slack, [*masks]
+        loss, baseline = (-np.log(np.where(ill, each, 1 - each) + 1e-9).mean() for each in (belief, share))
+        assert loss < baseline + 0.005, [*masks]
+
+
+@pytest.fixture(scope="module")
+def base():
+    return kbshell.learn(patients(2500, 0))
+
+
+def test_a_learned_base(base):
+    check_calibration(base, patients(2500, 0), patients(4000, 1))
+
+
+@pytest.mark.parametrize("method", ["kex", "id3", "bayes", "cn2"])
+def test_other_methods_that_save_rules(method):
+    train = patients(2500, 0)
+    check_calibration(kbshell.learn(train, method=method, folds=0), train, patients(4000, 1), slack=0.06)
+
+
+@pytest.mark.parametrize("improve", [kbshell.revise, kbshell.tune])
+def test_after_new_data(base, improve):
+    later = patients(1500, 2, shift=1.5)
+    new = improve(base, later)
+    assert new.theory != base.theory and "Accuracy" in str(base) and "Accuracy" not in str(new)
+    check_calibration(new, later, patients(4000, 3, shift=1.5))
+
+
+def test_the_rules_of_a_stream():
+    rows = patients(2500, 0)
+    check_calibration(kbshell.stream(rows).kb, rows[-500:], patients(4000, 1), slack=0.05)
+
+
+def test_a_value_never_seen_counts_as_unknown(base):
+    case = pl.DataFrame({"age": [60] * 3, "level": [0.5] * 3, "smoker": [1] * 3, "kind": ["z", None, "b"]})
+    unseen, unknown, other = base.predict(case)["belief_ill"]
+    assert unseen == unknown != other
+
+
+def test_a_gap_that_tells_is_learned_and_yet_a_blank_case_gets_the_shares():
+    random = np.random.default_rng(0)
+    income, age, withheld = random.normal(size=3000), random.normal(size=3000), random.random(3000) < 0.2
+    bad = random.random(3000) < np.where(withheld, 0.8, 1 / (1 + np.exp(2.5 + income + age)))
+    frame = pl.DataFrame({"income": income, "age": age, "loan": np.where(bad, "bad", "good")})
+    kb = kbshell.learn(hidden(frame, income=withheld))
+    cases = pl.DataFrame({"income": [None, 0.0, None], "age": [0.0, 0.0, None]})
+    assert kb.predict(cases)["belief_bad"].to_list() == pytest.approx([0.8, 0.08, bad.mean()], abs=0.06)

@@ -1,0 +1,84 @@
+"""Rules that add up to a number."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import kbshell
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def houses(rows, seed, garden=40_000):
+    random = np.random.default_rng(seed)
+    area, has_garden = random.integers(30, 200, rows), random.random(rows) < 0.3
+    district = random.choice(["centre", "north", "south"], rows)
+    truth = 50_000 + 1500 * area + garden * has_garden + 800 * area * (district == "centre")
+    price = truth * (1 + random.normal(size=rows) / 15)
+    return pl.DataFrame({"area": area, "garden": has_garden, "district": district, "price": price.round()})
+
+
+def predictions(kb, frame, goal="price"):
+    return kb.predict(frame, goal=goal)["prediction"].to_numpy()
+
+
+@pytest.fixture(scope="module")
+def base():
+    return kbshell.learn(houses(1500, 0))
+
+
+def test_slopes_and_steps_are_found_and_survive_printing(base):
+    assert base.size.rules <= 6 and "if garden then price += " in str(base) and "area rises from" in str(base)
+    found = kbshell.parse(str(base)).evaluate(houses(2000, 1))
+    assert found.r2 > 0.95
+
+
+def test_the_interval_holds_nine_in_ten_among_cheap_and_dear(base):
+    fresh = houses(4000, 1)
+    low, middle, high = (predictions(base, fresh, f"price{end}") for end in ("_low", "", "_high"))
+    inside = (low <= fresh["price"].to_numpy()) & (fresh["price"].to_numpy() <= high)
+    cheap = middle < np.median(middle)
+    assert [inside[cheap].mean(), inside[~cheap].mean()] == pytest.approx([0.9, 0.9], abs=0.035)
+
+
+def test_with_nothing_known_the_number_is_the_mean(base):
+    assert base.run({}).decisions["price"] == pytest.approx(houses(1500, 0)["price"].mean(), rel=0.01)
+
+
+def test_wild_targets_and_wild_inputs_do_no_harm():
+    frame = houses(1500, 0).with_row_index()
+    wild = frame.with_columns(
+        price=pl.when(pl.col("index") % 100 == 0).then(pl.col("price") * 1000).otherwise("price"),
+        area=pl.when(pl.col("index") == 7).then(10**7).otherwise("area"),
+    )
+    assert kbshell.learn(wild.drop("index")).evaluate(houses(2000, 1)).r2 > 0.945
+
+
+def test_a_target_that_is_mostly_zero_keeps_its_mean():
+    random = np.random.default_rng(0)
+    young = random.random(8000) < 0.3
+    claim = (random.random(8000) < np.where(young, 0.08, 0.02)) * random.gamma(4, 500, 8000)
+    kb = kbshell.learn(pl.DataFrame({"young": young, "claim": claim}))
+    found = [kb.run({"young": each}).decisions["claim"] for each in (True, False)]
+    assert found == pytest.approx([claim[young].mean(), claim[~young].mean()], rel=0.1)
+
+
+@pytest.mark.parametrize("command", ["revise", "tune"])
+def test_new_prices_change_the_amounts(cli, base, command):
+    base.save("old.kb")
+    houses(1000, 2, garden=90_000).write_csv("later.csv")
+    result = cli(command, "old.kb", "later.csv", "-o", "new.kb")
+    assert "R² " in result.out and "→" in result.out
+    new = kbshell.load("new.kb")
+    with_garden, without = (new.run({"garden": each}).decisions["price"] for each in (True, False))
+    assert with_garden - without == pytest.approx(90_000, rel=0.06) and new.size.rules == base.size.rules
+
+
+def test_compare_sets_it_beside_the_baselines(cli):
+    houses(300, 0).write_csv("houses.csv")
+    found = cli("compare", "houses.csv", "--folds", 2, "--json").json["methods"]
+    assert found[0]["method"] == "kex+" and {each["method"] for each in found[1:]} == {
+        "linear",
+        "boosting",
+    }
+    assert "RMSE" in cli("compare", "houses.csv", "--methods", "linear").out
