@@ -87,7 +87,7 @@ def delivering(
     screen = session.screen
     if changed or output or not session.in_shell:
         session.deliver(base, output, show=not as_json)
-    screen.aside = output is None and not session.in_shell
+    screen.aside = not output and not session.in_shell
     try:
         yield
         if output and not as_json:

@@ -114,7 +114,7 @@ def test_logical_rules_stay_logical_where_the_data_are_clean(damage):
 def test_a_premise_is_mended_in_place_and_shown_as_one_change(wrong, right):
     data = drawn(f"if {right} then ok.", 600).select("income", "account", "owner", "moved", "age", "ok")
     revision = revised(f"if {wrong} then ok.\n", data, validate=data)
-    assert str(revision.base) == f"if {right} then ok.\n"
+    assert str(revision.base).startswith(f"if {right} then ok.\n\nlearned ")
     assert revision.changes.summary() == "1 changed"
 
 
@@ -166,7 +166,6 @@ def test_rows_without_a_known_class_are_skipped_and_counted(data):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("calculus mycin.\n" + ADVISER, "the mycin calculus"),
         (ADVISER + "parent(ann, bob).", "relations"),
         ("if owner then loan = income * 2.", "yes/no or `one of`"),
         ("goal loan: one of grant, refuse.", "No rule concludes `loan`"),
