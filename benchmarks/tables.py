@@ -7,6 +7,7 @@ from pathlib import Path
 
 import duckdb
 import numpy as np
+import pandas as pd
 import polars as pl
 
 import kbshell
@@ -29,11 +30,12 @@ def make_frame(rows):
     return pl.DataFrame(columns)
 
 
-def make_rules(count=RULES):
+def make_rules(tests=None, count=RULES):
     """Weighted rules of one to four conditions, as a base and as SQL for the belief."""
     random = np.random.default_rng(0)
-    tests = [f"x{at} > {cut}" for at in range(NUMBERS) for cut in range(250, 5000, 500)]
-    tests += [f"c{at} = 'value_{code}'" for at in range(CATEGORIES) for code in range(8)]
+    if tests is None:
+        tests = [f"x{at} > {cut}" for at in range(NUMBERS) for cut in range(250, 5000, 500)]
+        tests += [f"c{at} = 'value_{code}'" for at in range(CATEGORIES) for code in range(8)]
     rules = [
         (" and ".join(random.choice(tests, random.integers(1, 5))), round(random.uniform(0.3, 0.7), 2))
         for _ in range(count)
@@ -83,6 +85,50 @@ def in_memory(sizes):
             yield f"{rows:,}", name, ours, theirs, ratio(ours, theirs)
 
 
+def categoricals(rows=1_000_000):
+    """Twenty pandas categoricals, and DuckDB on its own table of them."""
+    random = np.random.default_rng(0)
+    values = [f"value_{code}" for code in range(8)]
+    frame = pd.DataFrame(
+        {f"c{at}": pd.Categorical.from_codes(random.integers(0, 8, rows), values) for at in range(20)}
+    )
+    text, belief = make_rules([f"{name} = '{value}'" for name in frame for value in values])
+    base, database = kbshell.parse(text), duckdb.connect()
+    database.register("frame", frame)
+    database.execute("create table cases as select * from frame")
+    theirs, expected = timed(lambda: database.sql(f"select {belief} as belief from cases").fetchnumpy())
+    ours, scored = timed(lambda: base.predict(frame, monitor=Monitor()))
+    np.testing.assert_allclose(scored["belief_good"], expected["belief"], atol=1e-9)
+    yield f"{rows:,}", "pandas categoricals", ours, theirs, ratio(ours, theirs)
+
+
+def reasons(folder, rows=1_000_000):
+    """A learned base on a million rows, with and without its reasons."""
+    clients = pl.read_csv(Path(__file__).parent.parent / "examples/clients-2023.csv")
+    base, frame = (
+        kbshell.learn(clients, monitor=Monitor()),
+        clients.sample(rows, with_replacement=True, seed=0),
+    )
+    base.save(folder / "credit.kb")
+    frame.write_csv(folder / "clients.csv")
+    command = (
+        *KBSHELL,
+        "predict",
+        folder / "credit.kb",
+        folder / "clients.csv",
+        "-o",
+        folder / "reasons.csv",
+    )
+    costs = {
+        "kb.predict": [
+            timed(lambda flag=flag: base.predict(frame, explain=flag), 2)[0] for flag in (False, True)
+        ],
+        "CSV to CSV": [process(*command, *flag, repeat=1)[0] for flag in ((), ("--explain",))],
+    }
+    for name, (plain, explained) in costs.items():
+        yield name, plain, explained, ratio(explained, plain)
+
+
 def whole_processes(folder, sizes):
     text, belief = make_rules()
     base, data, out = folder / "rules.kb", folder / "cases.csv", folder / "scored.csv"
@@ -90,9 +136,9 @@ def whole_processes(folder, sizes):
     query = f"copy (select *, {belief} as belief from '{data}') to '{out}'"
     commands = (
         (sys.executable, "-c", "import kbshell, sys; kbshell.read_table(sys.argv[1])", data),
-        (*KBSHELL, "predict", base, data, "-o", out),
+        (*KBSHELL, "predict", base, data, "-o", out, "--force"),
         (sys.executable, "-c", "import duckdb, sys; duckdb.sql(sys.argv[1])", query),
-        (*KBSHELL, "predict", base, data, "-o", out, "--explain"),
+        (*KBSHELL, "predict", base, data, "-o", out, "--force", "--explain"),
         (*KBSHELL, "evaluate", base, data),
     )
     for rows in sizes:
@@ -106,7 +152,12 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         table("Reading 21 columns", ["Rows", "File", "read_table", "polars", ""], reading(folder, sizes))
-        table("Scoring a frame", ["Rows", "Frame", "kb.predict", "DuckDB", ""], in_memory(sizes))
+        table(
+            "Scoring a frame",
+            ["Rows", "Frame", "kb.predict", "DuckDB", ""],
+            [*in_memory(sizes), *categoricals()],
+        )
+        table("Reasons for a million rows", ["Call", "Plain", "Explained", ""], reasons(folder))
         headers = ["Rows", "read_table", "predict", "DuckDB, file to file", "predict --explain", "evaluate"]
         table("Whole processes, from CSV", headers, whole_processes(folder, sizes + longest))
 

@@ -3,6 +3,7 @@
 An alert takes a change that is both large and too unlikely to be chance, so a fresh sample raises none.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, Unpack
@@ -18,13 +19,14 @@ from kbshell.data.matching import Matched, read_for
 from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
 from kbshell.data.sheet import Sheet, find_header, joined, quoted
 from kbshell.data.sources import sheets
-from kbshell.data.table import Floats, Ints, Nominal, Numeric, Series
+from kbshell.data.table import Floats, Ints, Nominal, Numeric, Series, Table
+from kbshell.engine import Scores
 from kbshell.errors import KbshellError, counted, listing, option
 from kbshell.model import Profile, Symbol, Theory, Value
 from kbshell.progress import Monitor, Warner
 from kbshell.scoring import intervals
 from kbshell.scoring.profile import counts_in, numbers_of, profiles, rules_checksum, score_column
-from kbshell.scoring.scorers import scorer_for
+from kbshell.scoring.scorers import class_names, scorer_for
 
 PeriodLength = Literal["day", "week", "month", "quarter", "year"]
 
@@ -144,6 +146,12 @@ def _learned(profile: Profile) -> Ints:
     return np.array([*profile.counts, profile.other, profile.missing])
 
 
+def _risk_scores(base: Base, goal: str, inputs: Table) -> Scores:
+    """A hard rule states a policy, so what the base expects is what its weighted rules believe."""
+    outcomes = scorer_for(base, goal, AS_FOUND).outcomes(inputs)
+    return outcomes.scores if outcomes.risk is None else outcomes.scores._replace(beliefs=outcomes.risk)
+
+
 class _Watch:
     """Compares any part of the new rows with the profiles, and collects the alerts."""
 
@@ -152,7 +160,9 @@ class _Watch:
         self.goal, self.rows = goal, rows
         self.known = {name: each for name, each in known.items() if each.counts}
         self.score = score_column(base.theory, goal, rows)
-        self.scores = scorer_for(base, goal, AS_FOUND).score(rows.inputs) if rows.labels else None
+        self.scores = _risk_scores(base, goal, rows.inputs) if rows.labels else None
+        values = class_names(self.theory.vocabulary[goal])
+        self._subject = f"The rate of `{values[1]}`" if len(values) == 2 else "The mean outcome"
         self.alerts: list[Alert] = []
 
     def period(self, name: str | None, rows: Ints, chance: float) -> Period:
@@ -234,9 +244,8 @@ class _Watch:
             return
         codes, decided = labels.codes[rows], decisions >= 0
         watched = np.ones(len(rows), int) if beliefs.shape[1] == 2 else beliefs.argmax(axis=1)
-        yield from self._gap(
-            "calibration", beliefs[np.arange(len(rows)), watched], codes == watched, LEAST_GAP
-        )
+        believed = beliefs[np.arange(len(rows)), watched]
+        yield from self._gap("calibration", believed, codes == watched, LEAST_GAP)
         yield from self._gap(
             "accuracy", beliefs[decided, decisions[decided]], (codes == decisions)[decided], LEAST_GAP
         )
@@ -251,10 +260,13 @@ class _Watch:
         error = intervals.standard_error(expected - observed)
         if observed.dtype == bool:  # a few rows that all came out alike show no spread of their own
             error = max(error, float(np.sqrt((expected * (1 - expected)).sum())) / len(expected))
-        if gap > least + 2 * error and gap > SIGMAS * error:
-            what = "The accuracy" if kind == "accuracy" else "The mean outcome"
+        # The rows that the base was learned from were a sample too.
+        learned = max((int(_learned(each).sum()) for each in self.known.values()), default=len(expected))
+        error *= math.sqrt(1 + len(expected) / learned)
+        if gap > max(least, SIGMAS * error):
+            what = "The accuracy" if kind == "accuracy" else self._subject
             self._alert(
-                self.goal, kind, f"{what} of `{self.goal}` is {seen:.3g}, where the base expects {hoped:.3g}."
+                self.goal, kind, f"{what} in `{self.goal}` is {seen:.3g}, where the base expects {hoped:.3g}."
             )
         yield kind, (hoped, seen)
 

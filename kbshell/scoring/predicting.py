@@ -19,7 +19,6 @@ from kbshell.data.table import Ints, Nominal, Numeric, Series, Table
 from kbshell.model import TODAY, Kind, Symbol, as_number
 from kbshell.model.templates import joins_texts
 from kbshell.progress import Monitor, Warner
-from kbshell.scoring.evaluating import evaluate as evaluate
 from kbshell.scoring.notes import Gaps, mention_other_goals
 from kbshell.scoring.remarks import joined
 from kbshell.scoring.scorers import Outcomes, RuleScorer, Scorable, Scorer, class_names, has_rules, scorer_for

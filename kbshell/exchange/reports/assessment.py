@@ -12,7 +12,7 @@ from kbshell.consultation.batches import networks_for
 from kbshell.consultation.counterfactuals import decision_text
 from kbshell.consultation.outline import Line
 from kbshell.consultation.wording import answer_text
-from kbshell.data.options import ReadOptions
+from kbshell.data.options import AS_FOUND, ReadOptions
 from kbshell.data.sheet import Sheet
 from kbshell.data.table import MISSING, Bools, Ints, Nominal, Series
 from kbshell.engine import TIE, identity
@@ -26,6 +26,7 @@ from kbshell.progress import Monitor
 from kbshell.scoring import scores
 from kbshell.scoring.evaluating import mean_cost, positive_class
 from kbshell.scoring.evaluation import Classification, Estimation
+from kbshell.scoring.scorers import rule_scorer
 from kbshell.workbench.impact import matched
 
 MOST_CURVES = 6
@@ -86,19 +87,17 @@ class Assessment:
         """Scores the rows and, for each rule, counts those of each class (or none) in which it applies."""
         classes = np.eye(len(self.classes) + 1, dtype=np.float32)
         self._counts = {identity(link.rule): np.zeros(len(classes)) for link in self.network.links}
-        parts, places = [], []
         for group, table, network in networks_for(self.base, self.inputs):
             links = defaultdict(list)  # a rule with variables has one for each instance
             for at, link in enumerate(network.links):
                 links[identity(link.rule)].append(at)
             for rows, state in network.evaluations(table):
-                parts.append(state.scores(self.goal.name)[1:])
-                places.append(group[rows])
                 holds, labels = state.premises() > TIE, classes[self.codes[group[rows]]]
                 for rule, own in links.items():
                     self._counts[rule] = self._counts.get(rule, 0) + holds[own].any(axis=0) @ labels
-        order = np.argsort(np.concatenate(places))
-        self.beliefs, self.decisions, self.referred = (np.concatenate(each)[order] for each in zip(*parts))
+        outcomes = rule_scorer(self.base, self.goal.name, AS_FOUND).outcomes(self.inputs)
+        _, self.beliefs, self.decisions, self.referred = outcomes.scores
+        self.risk = self.beliefs if outcomes.risk is None else outcomes.risk  # as `evaluate` judges beliefs
 
     @cached_property
     def _bearing(self) -> set[str]:
@@ -141,7 +140,7 @@ class Assessment:
             self.classes,
             codes,
             decisions,
-            self.beliefs[known],
+            self.risk[known],
             positive_class(self.goal, None, codes),
             goal=self.goal.name,
             referred=int(self.referred[known].sum()),
@@ -175,7 +174,7 @@ class Assessment:
         for value in values:
             if value in scored and (auc := figures.classes[value].auc) is not None:
                 code = scored.index(value)
-                false, true, _ = scores.roc(self.codes[self.known] == code, self.beliefs[self.known, code])
+                false, true, _ = scores.roc(self.codes[self.known] == code, self.risk[self.known, code])
                 # Both rates only rise, so sorting keeps the order; no screen shows more detail.
                 points = np.unique((np.column_stack([false, true]) * 500).round() / 500, axis=0)
                 curves.append(Curve(value, auc, points.tolist()))
