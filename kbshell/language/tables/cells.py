@@ -7,7 +7,7 @@ from datetime import date
 from typing import Any
 
 from kbshell.errors import did_you_mean, listing
-from kbshell.language.spelling import format_term
+from kbshell.language.spelling import Speller
 from kbshell.language.tables.literals import (
     BLANKS,
     CellError,
@@ -95,7 +95,7 @@ class ColumnReader:
             is_open = word in ("inf", "∞", "-inf", "-∞", "no limit", "and above", "and over", "or more")
             return TRUE if is_open else Comparison(self.subject, operator, self.amount(text))
         if self.kind.numeric and word.startswith(_GRADED):
-            return condition_in(f"{format_term(self.subject)} {'in ' * word.startswith('fuzzy')}{text}")
+            return condition_in(f"{Speller().term(self.subject)} {'in ' * word.startswith('fuzzy')}{text}")
         if self.kind.numeric and _TWO_WAYS.fullmatch(text):
             hint = f"Write `{text.replace(',', ', ')}` for several numbers, or one number without a comma."
             raise CellError(f"`{text}` can be read in two ways.", hint)
@@ -241,7 +241,7 @@ def kind_shown(
     """What an undeclared name holds, judging by the cells that conclude it or else by those that test it."""
     tests = [text for text in tests if not is_empty(text) and text.casefold() not in ("any", "known")]
     results = [text for text in results if not is_empty(text)]
-    words = {text.casefold() for text in (*tests, *results)}
+    words = {text.casefold() for text in results or tests}
     if words and (words <= {"yes", "no", "true", "false"} or words <= {"y", "n"}):
         return Kind.YES_NO
     reader, sample = (

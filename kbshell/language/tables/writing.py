@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import date
 from typing import TypeAlias
 
-from kbshell.language.spelling import format_condition, format_term, format_value
+from kbshell.language.spelling import Speller, format_condition, format_value
 from kbshell.language.tables.cells import ColumnReader
 from kbshell.language.tables.headers import is_special_header
 from kbshell.language.tables.literals import CellError, spelling_key
@@ -157,15 +157,17 @@ class RowWriter:
             case Among(_, values):
                 return ", ".join(self._value(symbol, value) for value in values)
             case Comparison(str(), operator, right):
-                return f"{operator} {format_term(right)}".removeprefix("= ")
+                return f"{operator} {Speller().term(right)}".removeprefix("= ")
             case Between(str()) | Fuzzy(str()):
-                return format_condition(test).removeprefix(f"{format_term(symbol.name)} ").removeprefix("in ")
+                return (
+                    format_condition(test).removeprefix(f"{Speller().term(symbol.name)} ").removeprefix("in ")
+                )
         return None
 
     def _result(self, conclusion: Consequent) -> Cell:
         if isinstance(conclusion, Assignment):
             amount = conclusion.expression
-            return amount if isinstance(amount, (int, float, date)) else format_term(amount)
+            return amount if isinstance(amount, (int, float, date)) else Speller().term(amount)
         name, value = conclusion.target.name, getattr(conclusion.target, "value", None)
         if value is None:
             return "no" if conclusion.negated else "yes"
@@ -184,5 +186,5 @@ def _interval(tests: list[Condition]) -> str | None:
         case [Comparison(_, "<" | "<=" as upper, high), Comparison(_, ">" | ">=" as lower, low)]:
             if "=" not in lower or "=" not in upper:
                 opening, closing = "[" if "=" in lower else "(", "]" if "=" in upper else ")"
-                return f"{opening}{format_term(low)}..{format_term(high)}{closing}"
+                return f"{opening}{Speller().term(low)}..{Speller().term(high)}{closing}"
     return None
