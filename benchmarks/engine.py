@@ -10,7 +10,7 @@ import clingo
 import clips
 import duckdb
 import numpy as np
-import polars as pl
+import pandas as pd
 
 import kbshell
 from benchmarks.harness import KBSHELL, Cost, arguments, process, ratio, table, timed
@@ -67,9 +67,13 @@ class Layered:
         return control
 
 
-def solve(control):
+def ground(control):
     control.ground()
-    return control.solve()
+    return control
+
+
+def solve(control):
+    return ground(control).solve()
 
 
 def loaded(text):
@@ -85,6 +89,7 @@ def layered(size, folder):
     whole, _ = timed(lambda: kb.run(base.answers).belief(base.goal), repeat=20)
     every, _ = timed(lambda: kb.run(base.answers).beliefs, repeat=20)
     grounded, _ = timed(solve, setup=base.clingo)
+    solved, _ = timed(lambda control: control.solve(), setup=lambda: ground(base.clingo()))
     if size > 10_000:  # CLIPS does not load that many in a minute
         yield f"Load {size:,} rules", load, "", ""
         yield f"Consult {size:,} rules", whole, f"clingo {grounded}", ratio(whole, grounded)
@@ -99,7 +104,7 @@ def layered(size, folder):
         f"clingo {grounded}, CLIPS {fired}",
         ratio(whole, min(grounded, fired)),
     )
-    yield "… and read every belief", every, "", ratio(every, min(grounded, fired))
+    yield "… and read every belief", every, f"clingo's `solve` alone {solved}", ratio(every, solved)
     yield changing(base, kb, environment, facts)
 
 
@@ -147,7 +152,9 @@ def scoring(rows):
     ]
     kb = loaded("\n".join(f"if {premise} then g ({weight})." for premise, weight in rules))
     columns = {each.name: each.numbers for each in numeric}
-    frame = pl.DataFrame(columns | {each.name: pl.Series(values).gather(each.codes) for each in nominal})
+    frame = pd.DataFrame(
+        columns | {each.name: pd.Categorical.from_codes(each.codes, values) for each in nominal}
+    )
     database = duckdb.connect()
     database.register("frame", frame)
     database.execute("create table cases as select * from frame")
@@ -161,7 +168,7 @@ def scoring(rows):
     framed, _ = timed(lambda: kb.predict(frame))
     assert np.allclose(scores.beliefs[:, 1], expected["b"])
     yield f"Score {rows:,} rows, 200 rules", ours, f"DuckDB {theirs}", ratio(ours, theirs)
-    yield "… `kb.predict` on a polars frame", framed, "", ratio(framed, theirs)
+    yield "… `kb.predict` on pandas categoricals", framed, "", ratio(framed, theirs)
 
 
 def start_up():

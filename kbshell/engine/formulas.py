@@ -10,7 +10,7 @@ import numpy as np
 
 from kbshell.data.table import Bools, Floats, Ints
 from kbshell.engine.arithmetic import BINARY, sums
-from kbshell.engine.arrays import Signals, holds, tie_of
+from kbshell.engine.arrays import WIDE, Signals, holds, tie_of
 from kbshell.engine.circuit import CircuitBuilder
 from kbshell.engine.expressions import Expressions
 from kbshell.engine.intervals import Interval, apply
@@ -110,7 +110,10 @@ class Formulas(Numbers, ABC):
         return waiting, _any(play.groups, size, changes, play.amounts.open).reshape(waiting.shape)
 
     def pairs(self, state: State, where: Bools) -> tuple[Ints, Ints, Ints]:
-        links, cases = np.divmod(where.ravel().nonzero()[0], state.cases)
+        # `nonzero` is slow on two axes unless the array is small.
+        links, cases = (
+            where.nonzero() if where.size < WIDE else np.divmod(where.ravel().nonzero()[0], state.cases)
+        )
         return links, cases, self.owners[links] * state.cases + cases if len(self.rows) > 1 else cases
 
     def given(self, state: State) -> Floats:

@@ -26,6 +26,7 @@ class Layout:
         self.number_rows: dict[str, int] = {}
         self.value_codes: dict[str, dict[Value, int]] = {}
         self.slots: dict[tuple[str, Value | None], int] = {}
+        self._slots_of: dict[str, Ints] = {}
         self.links: dict[object, slice] = {}  # the numbers of each step's links, by its premises
         code_inputs: list[int] = []
         for symbol in vocabulary.values():
@@ -68,10 +69,10 @@ class Layout:
         return slice(start, start + len(propositions))
 
     def slots_of(self, symbol: Symbol) -> Ints:
-        if symbol.kind is Kind.ONE_OF and symbol.values:  # its values are side by side, and may be many
-            first = self.slots[symbol.name, symbol.values[0]]
-            return np.arange(first, first + len(symbol.values))
-        return np.array([self.slots[symbol.name, outcome] for outcome in symbol.outcomes], np.intp)
+        if symbol.name not in self._slots_of:
+            slots = [self.slots[symbol.name, outcome] for outcome in symbol.outcomes]
+            self._slots_of[symbol.name] = np.array(slots, np.intp)
+        return self._slots_of[symbol.name]
 
     def priors(self, symbol: Symbol) -> list[float]:
         return symbol.priors if self.calculus.bayesian else [0.5] * len(symbol.outcomes)

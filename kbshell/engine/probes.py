@@ -4,13 +4,14 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from datetime import date
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
-from kbshell.data.table import Bools, Floats
+from kbshell.data.table import Bools, Floats, Ints
 from kbshell.engine.arithmetic import membership
-from kbshell.engine.arrays import TIE, Gather, Signals
+from kbshell.engine.arrays import TIE, WIDE, Gather, Signals
 from kbshell.engine.calculus import certainty_of
 from kbshell.engine.decisions import is_settled
 from kbshell.engine.expressions import Template, as_numbers, shape_of
@@ -101,7 +102,8 @@ class ValueTests(OfInputs):
     def __init__(self, tests: Sequence[Test], layout: Layout) -> None:
         super().__init__([atom.name for atom, _ in tests], layout)
         columns = np.array([_codes(layout, atom) for atom, _ in tests]).T
-        self._rows, self._wanted = columns[0].copy(), columns[1:, :, None].astype(layout.code_type)
+        self._rows = columns[0].copy()
+        self._wanted = list(columns[1:, :, None].astype(layout.code_type))
         self._tests: dict[str, list[tuple[int, Atom, bool]]] = {}
         for row, (atom, logical) in enumerate(tests):
             self._tests.setdefault(atom.name, []).append((row, atom, logical))
@@ -111,9 +113,10 @@ class ValueTests(OfInputs):
 
     def read_answers(self, state: State, out: Signals) -> None:
         codes = state.codes.take(self._rows, axis=0)
-        equal = codes == self._wanted
-        found = (equal[0] if len(equal) == 1 else equal.any(axis=0)).view(np.int8)
-        np.subtract(found + found, (codes >= 0).view(np.int8), out=out)
+        found = codes == self._wanted[0]
+        for wanted in self._wanted[1:]:
+            found |= codes == wanted
+        np.subtract(found.view(np.int8), ((codes >= 0) ^ found).view(np.int8), out=out)
         for name, degrees in state.degrees.items():
             for row, atom, logical in self._tests.get(name, ()):
                 signal = _graded(state.layout, state.layout.vocabulary[name], degrees, atom, logical)
@@ -153,9 +156,23 @@ class LimitTests(OfInputs):
         self._exceeded = np.where(strict, numbers, np.nextafter(numbers, -math.inf))[:, None]
 
     def read_answers(self, state: State, out: Signals) -> None:
-        numbers = state.numbers.take(self._rows, axis=0)
-        above, below = numbers > self._exceeded, numbers <= self._exceeded
-        np.subtract(above.view(np.int8), below.view(np.int8), out=out)
+        if state.cases < WIDE:
+            out[:] = _sides(state.numbers.take(self._rows, axis=0), self._exceeded)
+            return
+        for row, tests in self._by_number:  # a copy of its row for each test would not fit in the cache
+            out[tests] = _sides(state.numbers[row], self._exceeded[tests])
+
+    @cached_property
+    def _by_number(self) -> list[tuple[int, Ints]]:
+        order = self._rows.argsort(kind="stable")
+        rows, starts = np.unique(self._rows[order], return_index=True)
+        return list(zip(rows.tolist(), np.split(order, starts[1:])))
+
+
+def _sides(numbers: Floats, limits: Floats) -> Signals:
+    """1 above a limit, -1 at or below it, and 0 where the number is unknown."""
+    above = numbers > limits
+    return np.subtract(above.view(np.int8), (above ^ (numbers == numbers)).view(np.int8))  # type: ignore[no-any-return]
 
 
 def is_limit(comparison: Comparison, layout: Layout) -> bool:

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from kbshell.data.table import Bools, Floats
-from kbshell.engine.arrays import TIE, WIDE, Signals, holds
+from kbshell.engine.arrays import TIE, WIDE, Signals, holds, several
 from kbshell.engine.blocks import SLIGHT, Block, BlockMember, Shape, Slopes
 from kbshell.engine.circuit import CircuitBuilder
 from kbshell.engine.ranges import ends, opposite, varies
@@ -22,6 +22,20 @@ class DefinedBlock(Block):
     def __init__(self, shape: Shape, members: list[BlockMember], graph: CircuitBuilder, slots: slice) -> None:
         super().__init__(shape, members, graph, slots)
         self.contested = (shape.size > 1 and self.premises.ranked) or bool(self._policies)
+
+    def run(self, state: State, wires: Wires) -> None:
+        """Mostly nothing waits and no two values hold at once, so that there is nothing to settle."""
+        if wires.waiting is None and not (self._policies or state.ranged or state.inputs.overrides):
+            best = self.segments.max(self.premises.read(state, wires).signals, empty=-1)
+            if self.shape.size == 1 or (best.dtype == np.int8 and self._have_one_value_at_most(best)):
+                beliefs = state.beliefs[self.slots] = (1.0 + best) / 2
+                signals = state.signals[self._signals]
+                signals[0::2] = signals[1::2] = 2 * beliefs - 1
+                return
+        super().run(state, wires)
+
+    def _have_one_value_at_most(self, best: Signals) -> bool:
+        return np.count_nonzero(best) == best.size and not np.count_nonzero(several(self.by_name(best > 0)))
 
     def tally(self, state: State, table: Signals, signals: Signals) -> tuple[Floats, Claims | None]:
         beliefs = (1.0 + self.segments.max(signals, empty=-1)) / 2

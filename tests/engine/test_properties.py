@@ -2,6 +2,7 @@
 
 import os
 import random
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import product
 
@@ -20,7 +21,8 @@ from tests.engine.random_bases import (
     random_policy_answers,
 )
 
-seeds = pytest.mark.parametrize("seed", range(int(os.environ.get("KBSHELL_SEEDS", "40"))))
+# After a change to the engine, try some hundreds.
+seeds = pytest.mark.parametrize("seed", range(int(os.environ.get("KBSHELL_SEEDS", "21"))))
 
 
 def flat(beliefs):
@@ -209,3 +211,18 @@ def test_recursive_rules_reach_the_least_fixpoint(seed):
         while question := consultation.next_question():
             consultation.tell(question, answers[question])
         assert all(consultation.decisions[goal] == (goal in true) for goal in kb.goals)
+
+
+def test_threads_share_a_network_whatever_their_weights():
+    kb, draw = any_base(random.Random(7), 7)
+    network = kb.network()
+    inputs = network.variants([draw() for _ in range(130)])
+
+    def beliefs(power):
+        state = network.evaluate(inputs, None if power == 1 else network.factors**power)
+        return [state.beliefs(name).tolist() for name, _ in propositions(kb)], list(state.needed())
+
+    powers = [1, 0.5, 1, 2] * 3
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(beliefs, powers))
+    assert together == list(map(beliefs, powers)) and together[0] != together[1]

@@ -8,7 +8,7 @@ from sklearn.metrics import log_loss
 import kbshell
 from kbshell.learning.revision.operations import tune_and_review
 from kbshell.learning.revision.softening import softened
-from kbshell.model import AtLeast, Conclusion
+from kbshell.model import CALCULI, AtLeast, Conclusion
 from tests.learning.revision.worlds import ADVISER, clients, drawn, swapped
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -27,6 +27,16 @@ def test_a_flat_base_fits_as_well_as_logistic_regression(rows):
     peer = LogisticRegression(C=1, max_iter=500).fit(features, data["loan"] == "grant")
     best = log_loss(data["loan"] == "grant", peer.predict_proba(features))
     assert tuned(text, data, validate=data).after.log_loss == pytest.approx(best, abs=0.002)
+
+
+@pytest.mark.parametrize("learn", [kbshell.tune, kbshell.revise])
+@pytest.mark.parametrize("calculus", CALCULI[1:])
+def test_a_wrong_weight_is_put_right_under_every_calculus(calculus, learn):
+    truth = f"calculus {calculus}.\nalways ok (0.3).\nif owner then ok (0.9).\nif age < 30 then ok (0.4).\n"
+    data = drawn(truth, 800).select("owner", "age", "ok")
+    base = learn(kbshell.parse(truth.replace("0.9", "0.55")), data)
+    assert base.theory.calculus == calculus
+    assert base.evaluate(data).log_loss < kbshell.parse(truth).evaluate(data).log_loss + 0.01
 
 
 LOGICAL = [
