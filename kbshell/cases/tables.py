@@ -11,6 +11,7 @@ from kbshell.consultation.wording import rule_text
 from kbshell.data.casefile import CaseFile
 from kbshell.data.columns import type_of
 from kbshell.data.growing import GrowingColumn, cells_of
+from kbshell.data.identifiers import is_identifier
 from kbshell.data.matching import Matcher
 from kbshell.data.options import AS_FOUND, ReadOptions, Source
 from kbshell.data.reading import read_table
@@ -20,7 +21,6 @@ from kbshell.data.table import Numeric, Series, Table
 from kbshell.errors import KbshellError, counted, listing, option
 from kbshell.files import PathLike
 from kbshell.language.parser import collector_paused
-from kbshell.learning.screening import is_identifier
 from kbshell.model import Domain, Kind, Subtype, Symbol
 from kbshell.progress import Monitor, Warner
 

@@ -34,7 +34,7 @@ class MethodDescription(NamedTuple):
     settings: dict[str, object]  # with their defaults
 
 
-class Standing(NamedTuple):
+class MethodScore(NamedTuple):
     """A method's figures over the folds: accuracy and log loss for classes, R² and RMSE for a number."""
 
     method: str
@@ -54,7 +54,7 @@ class Leaderboard(NamedTuple):
     rows: int
     folds: int
     baseline: float | None  # the accuracy of always naming the commonest class
-    methods: list[Standing]  # by rising log loss, or RMSE
+    methods: list[MethodScore]  # by rising log loss, or RMSE
     unfinished: dict[str, str]  # methods that have no standing, each with the reason
 
 
@@ -129,7 +129,7 @@ def _listed(methods: str | Sequence[str]) -> list[str]:
 
 def _standing(
     method: str, learner: Learner | Baseline, examples: AnyExamples, splits: list[Split], monitor: Monitor
-) -> tuple[Standing, float | None]:
+) -> tuple[MethodScore, float | None]:
     """With the accuracy of the commonest class in the tested rows."""
     outputs, seconds, lengths, sizes = [], [], [], []
     for fold, (train, test) in enumerate(splits, 1):
@@ -153,8 +153,8 @@ def _standing(
     rules, conditions = map(fmean, zip(*sizes)) if sizes else (None, None)
     cost = rules, conditions, fmean(lengths) if lengths else None, median_low(seconds)
     if isinstance(score, ClassSummary):
-        return Standing(method, score.accuracy, spread, score.log_loss, *cost), score.baseline
-    return Standing(method, None, spread, None, *cost, score.r2, score.rmse), None
+        return MethodScore(method, score.accuracy, spread, score.log_loss, *cost), score.baseline
+    return MethodScore(method, None, spread, None, *cost, score.r2, score.rmse), None
 
 
 def _check_running(monitor: Monitor) -> None:

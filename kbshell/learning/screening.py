@@ -1,7 +1,6 @@
 """Looks the columns over before learning: is the target a class, and which inputs would mislead?"""
 
 import math
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -9,6 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from kbshell.data.identifiers import is_identifier
 from kbshell.data.table import MISSING, Nominal, Numeric, Series
 from kbshell.errors import KbshellError, counted, listing, named, option
 from kbshell.learning.learner import AnyExamples, Examples
@@ -18,9 +18,6 @@ from kbshell.progress import Monitor
 Some = TypeVar("Some", bound=AnyExamples)
 
 FEW_CLASSES = 20
-_IDENTIFIER = re.compile(
-    r"(?i:(^|[\W_])(id|no|nr|num|number|index|row|key|code|unnamed)($|[\W_]))|[a-z]I[dD]$"
-)
 
 
 def as_classes(target: Series, cuts: Sequence[float] = ()) -> Nominal:
@@ -130,29 +127,6 @@ def _is_constant(column: Series) -> bool:
     """One value and some missing cells are two things to tell apart."""
     cells = column.codes if isinstance(column, Nominal) else column.numbers
     return bool((cells == cells[0]).all() or column.missing.all())
-
-
-def is_identifier(column: Series, alone: bool) -> bool:
-    """Texts that hardly repeat; or whole numbers that hardly do, if they count the rows or are so named."""
-    if isinstance(column, Nominal):
-        counts = np.bincount(column.codes + 1)[1:]
-        return bool(counts.sum() >= 8 and (counts == 1).sum() > 0.8 * counts.sum() > 0.4 * len(column))
-    numbers = column.numbers[~column.missing]
-    if column.is_date or len(numbers) < 8 or (numbers[:1000] % 1).any() or (numbers % 1).any():
-        return False
-    distinct = np.unique(numbers)
-    if len(distinct) <= 0.95 * len(numbers):
-        return False
-    if _IDENTIFIER.search(column.name):
-        return True
-    # Measurements that lie so close together would often be equal. Numbers that are handed out never are.
-    gaps = np.diff(distinct)
-    likely_repeats = int((gaps == 1).sum()) / 2
-    if likely_repeats >= max(5, 3 * (len(numbers) - len(distinct))) or (gaps == 1).mean() > 0.8:
-        return not alone
-    steps, even = np.diff(numbers), np.linspace(distinct[0], distinct[-1], len(distinct))
-    steady = np.abs(distinct - even).max() < 0.08 * (distinct[-1] - distinct[0])
-    return bool(not alone and len(numbers) >= 50 and steady and ((steps > 0).all() or (steps < 0).all()))
 
 
 def _giveaways(examples: Examples) -> list[str]:

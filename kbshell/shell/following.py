@@ -11,6 +11,7 @@ from kbshell.language import format_statement
 from kbshell.language.stamps import stamped
 from kbshell.learning.incremental import Drift
 from kbshell.learning.saving import model_text
+from kbshell.learning.streams.outlines import drawing_of
 from kbshell.learning.streams.streaming import Audience, Stream
 from kbshell.model import Comment, Value
 from kbshell.shell.outputs import Output
@@ -96,8 +97,8 @@ class Reporter(Audience):
             for comment in model.theory.all(Comment):  # which may draw a tree
                 self.say(Styled(comment.text, "dim"))
             self._list([*map(format_statement, model.theory.rules)])
-        elif hasattr(model, "drawing"):
-            self.say(model.drawing())
+        elif drawing := drawing_of(model):
+            self.say(drawing)
         self.say(
             Styled(f"Accuracy {stream.accuracy:.1%}", "heading"),
             f" over {counted(stream.rows, 'row')}, each predicted before it was learned;",

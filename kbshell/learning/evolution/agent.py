@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from kbshell.data.table import Floats, Ints
-from kbshell.learning.evolution.conditions import Bits, Layout, seed_kernels
-from kbshell.learning.evolution.environments.base import Environment, Observation, Task
-from kbshell.learning.evolution.settings import Settings
+from kbshell.learning.evolution.conditions import BitLayout, Bits, seed_kernels
+from kbshell.learning.evolution.environments.base import Environment, Observation, TaskDescription
+from kbshell.learning.evolution.settings import ClassifierSettings
 from kbshell.progress import Monitor
 
 
@@ -19,8 +19,8 @@ class Agent:
     saved: tuple[str, ...]  # the arrays that hold all that it has learned
     patience: ClassVar[int] = 1  # how many times a usual run's trials it needs
 
-    def __init__(self, task: Task, settings: Settings) -> None:
-        self.task, self.settings, self.layout = task, settings, Layout(task.senses)
+    def __init__(self, task: TaskDescription, settings: ClassifierSettings) -> None:
+        self.task, self.settings, self.layout = task, settings, BitLayout(task.senses)
         self.random = random.Random(0)
 
     def seed(self, seed: int) -> None:

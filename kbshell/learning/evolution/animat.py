@@ -7,8 +7,8 @@ import numpy as np
 
 from kbshell.data.table import Floats, Ints
 from kbshell.learning.evolution.conditions import Bits
-from kbshell.learning.evolution.environments.base import Observation, Task
-from kbshell.learning.evolution.settings import Settings
+from kbshell.learning.evolution.environments.base import Observation, TaskDescription
+from kbshell.learning.evolution.settings import ClassifierSettings
 from kbshell.learning.evolution.strength import GENETIC, StrengthAgent
 from kbshell.progress import Monitor
 
@@ -27,7 +27,7 @@ class Animat(StrengthAgent):
     }
     traits = (*StrengthAgent.traits, "waits")
 
-    def __init__(self, task: Task, settings: Settings) -> None:
+    def __init__(self, task: TaskDescription, settings: ClassifierSettings) -> None:
         super().__init__(task, settings)
         self.waits = np.ones(settings.population)
 

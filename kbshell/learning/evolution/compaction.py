@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kbshell.data.table import Ints
-from kbshell.learning.evolution.conditions import Bits, Layout, allow, matching
+from kbshell.learning.evolution.conditions import BitLayout, Bits, allow, matching
 
 PENALTY = 5  # a situation that a rule spoils outweighs so many that it puts right
 SEEDS = 20  # situations that are still decided wrongly, tried as rules when the population offers none
@@ -33,7 +33,7 @@ class RuleList(NamedTuple):
         return decisions
 
 
-def compact(layout: Layout, candidates: Bits, messages: Bits, wanted: Ints, most: int) -> RuleList:
+def compact(layout: BitLayout, candidates: Bits, messages: Bits, wanted: Ints, most: int) -> RuleList:
     """At most so many rules that choose the wanted action per message. A find overrules earlier ones."""
     search = _Search(layout, candidates, messages[:MOST_SITUATIONS], wanted[:MOST_SITUATIONS])
     found = RuleList([], int(np.bincount(search.wanted).argmax()))
@@ -43,7 +43,7 @@ def compact(layout: Layout, candidates: Bits, messages: Bits, wanted: Ints, most
 
 
 class _Search:
-    def __init__(self, layout: Layout, candidates: Bits, messages: Bits, wanted: Ints) -> None:
+    def __init__(self, layout: BitLayout, candidates: Bits, messages: Bits, wanted: Ints) -> None:
         self.layout, self.messages, self.wanted = layout, messages, wanted
         self.candidates = np.unique(candidates, axis=0)
         covers = [self._packed(matching(messages, condition)) for condition in self.candidates]
@@ -91,7 +91,7 @@ class _Search:
         return np.packbits(chosen).view(np.uint64)
 
 
-def generalised(layout: Layout, condition: Bits, gain: Callable[[Bits], float]) -> tuple[float, Bits]:
+def generalised(layout: BitLayout, condition: Bits, gain: Callable[[Bits], float]) -> tuple[float, Bits]:
     """Drop tests while that loses nothing, and widen them while that gains."""
     best = gain(condition)
     while steps := [(gain(wider), dropped, wider) for wider, dropped in _wider(layout, condition)]:
@@ -102,7 +102,7 @@ def generalised(layout: Layout, condition: Bits, gain: Callable[[Bits], float]) 
     return best, condition
 
 
-def _wider(layout: Layout, condition: Bits) -> Iterator[tuple[Bits, bool]]:
+def _wider(layout: BitLayout, condition: Bits) -> Iterator[tuple[Bits, bool]]:
     """The condition without each of its tests (True), and with each interval longer by a level (False)."""
     for sense in layout.tests(condition):
         field = layout.fields[sense]

@@ -23,7 +23,7 @@ FIELD = np.dtype([("start", "i8"), ("levels", "i8"), ("ordered", "i8")])
 NEVER = -1  # the word of a condition that forbids everything
 
 
-class Layout:
+class BitLayout:
     """Where each sense has its field."""
 
     def __init__(self, senses: Sequence[Sense]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from kbshell.base import KnowledgeBase
 from kbshell.data.options import AS_FOUND, ReadOptions
@@ -83,15 +83,35 @@ class Evolution:
         return examine(player, self.run.dressed(self.examination), self.run.seed("exam"))
 
 
+class EvolveKeywords(TypedDict, total=False):
+    """The keywords of `prepare`. A method's settings may be given like these, or in `settings`."""
+
+    trials: int | None
+    seed: int | None
+    change_at: int | None
+    test_on: Any
+    resume: PathLike | None
+    max_rules: int
+    target: str | None
+    options: ReadOptions
+    settings: Mapping[str, object] | None
+
+
 def evolve(
-    environment: Any, method: str | None = None, *, time_limit: float | None = None, **choices: Any
+    environment: Any,
+    method: str | None = None,
+    *,
+    time_limit: float | None = None,
+    monitor: Monitor | None = None,
+    **keywords: Unpack[EvolveKeywords],
 ) -> Evolution:
     """Evolve rules in an environment: a name, a maze file, a table, or a Gymnasium environment.
 
-    The keywords are those of `prepare`, and `monitor`.
+    >>> kbshell.evolve("multiplexer-6", trials=4000, seed=1).kb.size.rules
+    8
     """
-    monitor = choices.pop("monitor", None) or Monitor(time_limit)
-    evolution = prepare(environment, method, monitor=monitor, **choices)
+    monitor = monitor or Monitor(time_limit)
+    evolution = prepare(environment, method, monitor=monitor, **keywords)
     evolution.finished = evolution.run.advance(monitor)
     return evolution
 

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from kbshell.data.table import Floats
 from kbshell.learning.evolution.agent import Agent
 from kbshell.learning.evolution.conditions import NEVER, Bits, cover, cross, matching, mutate
-from kbshell.learning.evolution.environments.base import Environment, Observation, Task
+from kbshell.learning.evolution.environments.base import Environment, Observation, TaskDescription
 from kbshell.learning.evolution.measuring import sit
-from kbshell.learning.evolution.settings import Settings
+from kbshell.learning.evolution.settings import ClassifierSettings
 from kbshell.progress import Monitor
 
 Genome = NDArray[Any]
@@ -25,7 +25,7 @@ class Generational(Agent):
     genomes: Genome
     patience = 20
 
-    def __init__(self, task: Task, settings: Settings) -> None:
+    def __init__(self, task: TaskDescription, settings: ClassifierSettings) -> None:
         super().__init__(task, settings)
         self.merits = np.zeros(settings.population)
         self.cursor = np.zeros(2, np.int64)  # the next individual to judge, and the seed of its trials
@@ -80,7 +80,7 @@ class Pittsburgh(Generational):
     parameters = ("population", "memory", "rules", "episodes", "wildcards", "mutation", "crossover")
     defaults: ClassVar = {"population": 30, "wildcards": 0.6, "mutation": 0.02}
 
-    def __init__(self, task: Task, settings: Settings) -> None:
+    def __init__(self, task: TaskDescription, settings: ClassifierSettings) -> None:
         super().__init__(task, settings)
         self.genomes = np.full((settings.population, settings.rules, self.layout.words + 1), NEVER)
 
@@ -110,13 +110,13 @@ class Pittsburgh(Generational):
         return np.asarray(best[best[:, -1] != NEVER, :-1])
 
 
-class Neural(Generational):
+class NeuralAgent(Generational):
     """The baseline: a genome holds the weights of a network with one hidden layer, a row for each neuron."""
 
     parameters = ("population", "memory", "hidden", "episodes", "mutation", "crossover")
     defaults: ClassVar = {"population": 30, "mutation": 0.1}
 
-    def __init__(self, task: Task, settings: Settings) -> None:
+    def __init__(self, task: TaskDescription, settings: ClassifierSettings) -> None:
         super().__init__(task, settings)
         self.width = 1 + len(self._inputs((0,) * len(task.senses)))
         self.genomes = np.zeros((settings.population, settings.hidden, self.width + len(task.actions)))

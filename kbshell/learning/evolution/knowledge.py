@@ -9,8 +9,8 @@ from kbshell.engine import Network
 from kbshell.errors import counted
 from kbshell.learning.evolution.agent import Agent
 from kbshell.learning.evolution.compaction import RuleList, compact
-from kbshell.learning.evolution.conditions import Bits, Layout
-from kbshell.learning.evolution.environments.base import Observation, Task
+from kbshell.learning.evolution.conditions import BitLayout, Bits
+from kbshell.learning.evolution.environments.base import Observation, TaskDescription
 from kbshell.learning.evolution.environments.quizzes import Cases
 from kbshell.learning.evolution.measuring import Exam, examine
 from kbshell.learning.evolution.run import Run
@@ -39,8 +39,8 @@ def knowledge_of(run: Run, agent: Agent, most: int = MOST_RULES) -> Theory:
 class Consulting:
     """The policy of a knowledge base, as the engine decides it."""
 
-    def __init__(self, theory: Theory, task: Task) -> None:
-        self.network, self.task, self.layout = Network(theory), task, Layout(task.senses)
+    def __init__(self, theory: Theory, task: TaskDescription) -> None:
+        self.network, self.task, self.layout = Network(theory), task, BitLayout(task.senses)
         self.decided: dict[bytes, int] = {}
 
     def answer(self, observations: Floats) -> Ints:
@@ -58,11 +58,11 @@ class Consulting:
         return float(np.mean(self.answer(exam.observations) == exam.actions))
 
 
-def _table(task: Task, observations: Floats) -> Table:
+def _table(task: TaskDescription, observations: Floats) -> Table:
     return Table(sense.column(readings) for sense, readings in zip(task.senses, observations.T))
 
 
-def logical_rules(found: RuleList, layout: Layout, task: Task) -> list[Rule]:
+def logical_rules(found: RuleList, layout: BitLayout, task: TaskDescription) -> list[Rule]:
     """A rule has a priority only where it must overrule another that can fire with it."""
     priorities: list[int] = []
     for place in reversed(range(len(found.rules))):
@@ -81,7 +81,7 @@ def logical_rules(found: RuleList, layout: Layout, task: Task) -> list[Rule]:
     return [*rules, Rule(None if rules else TRUE, _concluding(task, found.default))]
 
 
-def _weighted_rules(cases: Cases, layout: Layout, candidates: Bits, most: int) -> list[Rule]:
+def _weighted_rules(cases: Cases, layout: BitLayout, candidates: Bits, most: int) -> list[Rule]:
     observations, classes = cases.deal(cases.task.exam, exam=True)
     messages = layout.messages(observations)
     if not len(candidates):  # the method keeps no rules, so some rows serve
@@ -97,5 +97,5 @@ def _weighted_rules(cases: Cases, layout: Layout, candidates: Bits, most: int) -
     return [rule for rule, (_, log_odds) in zip(rules, found) if weight_of(log_odds) != 0.5] or rules[:1]
 
 
-def _concluding(task: Task, action: int, weight: float | None = None) -> tuple[Conclusion]:
+def _concluding(task: TaskDescription, action: int, weight: float | None = None) -> tuple[Conclusion]:
     return (Conclusion(Proposition(task.goal, task.actions[action]), weight),)

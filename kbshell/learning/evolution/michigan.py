@@ -7,8 +7,8 @@ import numpy as np
 
 from kbshell.data.table import Floats, Ints
 from kbshell.learning.evolution.conditions import Bits, matching, spell_levels
-from kbshell.learning.evolution.environments.base import Observation, Task
-from kbshell.learning.evolution.settings import Settings
+from kbshell.learning.evolution.environments.base import Observation, TaskDescription
+from kbshell.learning.evolution.settings import ClassifierSettings
 from kbshell.learning.evolution.strength import BROKE, GENETIC, StrengthAgent
 from kbshell.progress import Monitor
 
@@ -41,7 +41,7 @@ class Michigan(StrengthAgent):
     traits = (*StrengthAgent.traits, "replies")
     patience = 2
 
-    def __init__(self, task: Task, settings: Settings) -> None:
+    def __init__(self, task: TaskDescription, settings: ClassifierSettings) -> None:
         super().__init__(task, settings)
         self.replies = np.full((settings.population, len(task.senses)), PASS)
 

@@ -9,9 +9,9 @@ import numpy as np
 from kbshell.data.table import Floats, Ints
 from kbshell.learning.evolution.agent import Agent
 from kbshell.learning.evolution.conditions import Bits
-from kbshell.learning.evolution.environments.base import Environment, Observation, Task
+from kbshell.learning.evolution.environments.base import Environment, Observation, TaskDescription
 from kbshell.learning.evolution.environments.quizzes import Quiz
-from kbshell.learning.evolution.settings import Settings
+from kbshell.learning.evolution.settings import ClassifierSettings
 from kbshell.progress import Monitor
 
 UNTRIED = -math.inf
@@ -88,7 +88,7 @@ class QTable(QLearner):
     parameters = ("memory", "rate", "discount", "exploration", "lookahead")
     defaults: ClassVar = {"rate": 0.1}
 
-    def __init__(self, task: Task, settings: Settings) -> None:
+    def __init__(self, task: TaskDescription, settings: ClassifierSettings) -> None:
         super().__init__(task, settings)
         self.table: dict[tuple[int, ...], list[float]] = {}
         self.unmet = [UNTRIED] * len(task.actions)

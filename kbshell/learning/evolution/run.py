@@ -13,7 +13,7 @@ from kbshell.learning.evolution.environments.base import Environment
 from kbshell.learning.evolution.environments.quizzes import Quiz
 from kbshell.learning.evolution.environments.wrappers import Remembering, rewired
 from kbshell.learning.evolution.measuring import examine
-from kbshell.learning.evolution.settings import Settings, check_number, read_settings
+from kbshell.learning.evolution.settings import ClassifierSettings, check_number, read_settings
 from kbshell.progress import Monitor
 
 POINTS = 50  # on the learning curve of a usual run
@@ -59,7 +59,7 @@ class Run:
 
     def __init__(self, environment: Environment, plan: Plan) -> None:
         chosen: dict[str, Any] = {**environment.task.advice, **plan.kind.defaults, **plan.settings}
-        self.plan, self.original, self.settings = plan, environment, Settings(**chosen)
+        self.plan, self.original, self.settings = plan, environment, ClassifierSettings(**chosen)
         if self.settings.memory and isinstance(environment, Quiz):
             raise KbshellError("`memory` is of no use here: each trial is a single question.")
         self.curve: list[Point] = []

@@ -13,7 +13,7 @@ def _within(default: float, low: float, high: float) -> Any:
 
 
 @dataclass(frozen=True)
-class Settings:
+class ClassifierSettings:
     """A method reads some of these. It and the environment advise on those that the user leaves open."""
 
     population: int = _within(2000, 4, 200_000)
@@ -43,7 +43,7 @@ class Settings:
 
 def read_settings(given: Mapping[str, object], method: str, known: Sequence[str]) -> dict[str, object]:
     """Settings as numbers. A parameter that the method lacks, or a value outside its range, is refused."""
-    declared = {each.name: each for each in fields(Settings)}
+    declared = {each.name: each for each in fields(ClassifierSettings)}
     settings = {}
     for name, value in given.items():
         if name not in known:

@@ -7,8 +7,8 @@ import numpy as np
 from kbshell.data.table import Floats, Ints
 from kbshell.learning.evolution.agent import Agent
 from kbshell.learning.evolution.conditions import NEVER, Bits, cover, cross, intersect, matching, mutate
-from kbshell.learning.evolution.environments.base import Environment, Observation, Task
-from kbshell.learning.evolution.settings import Settings
+from kbshell.learning.evolution.environments.base import Environment, Observation, TaskDescription
+from kbshell.learning.evolution.settings import ClassifierSettings
 from kbshell.progress import Monitor
 
 BROKE = 1e-6  # the least strength
@@ -21,7 +21,7 @@ class StrengthAgent(Agent):
 
     traits: tuple[str, ...] = ("conditions", "actions", "strengths")
 
-    def __init__(self, task: Task, settings: Settings) -> None:
+    def __init__(self, task: TaskDescription, settings: ClassifierSettings) -> None:
         super().__init__(task, settings)
         self.conditions = self.layout.blank(settings.population) + NEVER
         self.actions = np.zeros(settings.population, np.int64)

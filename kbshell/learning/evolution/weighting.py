@@ -9,7 +9,7 @@ from kbshell.data.table import Bools, Floats, Nominal
 from kbshell.learning.core.fitter import Design, Fit, refit
 from kbshell.learning.core.losses import ClassLoss
 from kbshell.learning.evolution.compaction import Classifier, generalised
-from kbshell.learning.evolution.conditions import Bits, Layout, matching
+from kbshell.learning.evolution.conditions import BitLayout, Bits, matching
 
 RIDGE = 0.3
 TEST_COST = 1.0  # in nats: what each test of a rule must add to the likelihood
@@ -19,7 +19,7 @@ MOST_ROWS = 5000
 
 
 def weighed(
-    layout: Layout, candidates: Bits, messages: Bits, target: Nominal, row_weights: Floats, most: int
+    layout: BitLayout, candidates: Bits, messages: Bits, target: Nominal, row_weights: Floats, most: int
 ) -> list[tuple[Classifier, float]]:
     """An empty rule for each class, then the classifiers that most raise the likelihood, with log-odds."""
     count = len(target.values)
@@ -39,7 +39,7 @@ def weighed(
 
 
 class _Search:
-    def __init__(self, layout: Layout, candidates: Bits, messages: Bits) -> None:
+    def __init__(self, layout: BitLayout, candidates: Bits, messages: Bits) -> None:
         self.layout, self.messages, self.candidates = layout, messages, np.unique(candidates, axis=0)
         covers = [self._rows(condition) for condition in self.candidates]
         self.covers = np.array(covers, np.float32).reshape(len(covers), len(messages))

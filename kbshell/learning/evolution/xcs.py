@@ -22,9 +22,9 @@ from kbshell.learning.evolution.conditions import (
     includes,
     mutate,
 )
-from kbshell.learning.evolution.environments.base import Task
+from kbshell.learning.evolution.environments.base import TaskDescription
 from kbshell.learning.evolution.qlearning import UNTRIED, QLearner
-from kbshell.learning.evolution.settings import Settings
+from kbshell.learning.evolution.settings import ClassifierSettings
 
 # A macroclassifier. `copies` is its numerosity, `bred` the time of the last run of the genetic algorithm
 # in its niche, and `crowd` the usual size of its action sets.
@@ -61,7 +61,7 @@ class XCS(QLearner):
     parameters = ("population", "memory", "discount", "exploration", "lookahead", *TUNED)
     saved = ("conditions", "rules", "owners", "vacancies", "tally")
 
-    def __init__(self, task: Task, settings: Settings) -> None:
+    def __init__(self, task: TaskDescription, settings: ClassifierSettings) -> None:
         super().__init__(task, settings)
         size = settings.population
         self.conditions = self.layout.blank(size + 1) + NEVER

@@ -5,7 +5,7 @@ from functools import partial
 
 from kbshell.errors import counted
 from kbshell.learning.kex.antecedents import Catalogue
-from kbshell.learning.kex.walk import Limits, Walk, walked
+from kbshell.learning.kex.walk import KexLimits, Walk, walked
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.discretise import categories
 from kbshell.learning.parts.rulebase import theory_of
@@ -14,7 +14,7 @@ from kbshell.progress import Monitor
 
 
 @dataclass(frozen=True)
-class Kex(Limits):
+class Kex(KexLimits):
     """Keeps a weighted rule wherever a χ² test shows that the shorter rules mispredict the class."""
 
     def fit(self, examples: Examples, monitor: Monitor) -> Theory:

@@ -21,7 +21,7 @@ from kbshell.scoring.scores import log_losses
 
 
 @dataclass(frozen=True)
-class Limits:
+class KexLimits:
     """How far the walk goes."""
 
     max_conditions: int | None = None  # categories in an antecedent; by default, what fits best up to 3
@@ -43,7 +43,7 @@ class Limits:
 class Walk:
     """A flat base in the making: for each antecedent, the log-odds that its rule adds to each class."""
 
-    def __init__(self, catalogue: Catalogue, target: Nominal, limits: Limits, monitor: Monitor) -> None:
+    def __init__(self, catalogue: Catalogue, target: Nominal, limits: KexLimits, monitor: Monitor) -> None:
         self.catalogue, self.target, self.limits, self.monitor = catalogue, target, limits, monitor
         self.rules: dict[Antecedent, Floats] = {}
         self.changed: dict[Antecedent, float] = {}  # with the χ² that decided it
@@ -170,7 +170,7 @@ class Walk:
         )
 
 
-def walked(start: Callable[[Monitor], Walk], limits: Limits, monitor: Monitor) -> Walk:
+def walked(start: Callable[[Monitor], Walk], limits: KexLimits, monitor: Monitor) -> Walk:
     """A finished walk, to the given length or else to the one that Akaike's criterion prefers.
 
     Where many categories say the same, each pair corrects for all of them, and longer rules do harm.

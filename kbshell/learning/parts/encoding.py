@@ -22,7 +22,7 @@ UNSEEN = -1  # the code of a value that no example had
 
 
 @dataclass(eq=False)
-class Attribute:
+class SchemaColumn:
     """A column as a learner knows it: the codes of its values, or None if it holds numbers or dates."""
 
     name: str
@@ -65,7 +65,7 @@ class Schema:
 
     target: str
     classes: list[Value]
-    attributes: list[Attribute]
+    attributes: list[SchemaColumn]
 
     def __post_init__(self) -> None:
         self.categorical: set[str] = set()  # columns to come whose first value may look like a number
@@ -75,9 +75,9 @@ class Schema:
         return cls(examples.target.name, list(examples.target.values), cls.attributes_of(examples.inputs))
 
     @staticmethod
-    def attributes_of(inputs: Table) -> list[Attribute]:
+    def attributes_of(inputs: Table) -> list[SchemaColumn]:
         """By name, so that the order of a file's columns decides nothing."""
-        return [*map(Attribute.of, sorted(inputs, key=lambda column: column.name))]
+        return [*map(SchemaColumn.of, sorted(inputs, key=lambda column: column.name))]
 
     def header(self) -> Examples:
         """Examples of this shape with no rows."""
@@ -100,7 +100,7 @@ class Schema:
                 codes: dict[Value, int] | None = (
                     {} if isinstance(value, str) or name in self.categorical else None
                 )
-                self.attributes.append(Attribute(name, codes, codes is None and isinstance(value, date)))
+                self.attributes.append(SchemaColumn(name, codes, codes is None and isinstance(value, date)))
         for attribute in self.attributes:
             if attribute.codes is not None and (value := case.get(attribute.name)) is not None:
                 attribute.codes.setdefault(value, len(attribute.codes))

@@ -9,7 +9,7 @@ import numpy as np
 
 from kbshell.data.table import Bools, Floats, Numeric
 from kbshell.language import format_condition
-from kbshell.learning.parts.encoding import Attribute, Schema
+from kbshell.learning.parts.encoding import Schema, SchemaColumn
 from kbshell.learning.parts.rulebase import interval_test, theory_of, weight_of
 from kbshell.model import (
     TRUE,
@@ -75,7 +75,7 @@ def premise(selectors: Iterable[Selector], schema: Schema) -> Condition:
     return all_of(part for test in tests for part in conjuncts(test))
 
 
-def _merged(selectors: list[Selector], attribute: Attribute) -> Condition:
+def _merged(selectors: list[Selector], attribute: SchemaColumn) -> Condition:
     def values(operator: str) -> list[float]:
         return [selector.value for selector in selectors if selector.operator == operator]
 

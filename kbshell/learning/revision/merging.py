@@ -13,7 +13,7 @@ from kbshell.learning.revision.declarations import FIRST_KEPT, Conflict, joined
 from kbshell.learning.revision.descent import descend
 from kbshell.learning.revision.editing import with_goals
 from kbshell.learning.revision.objective import Objective, reweighted
-from kbshell.learning.revision.pooling import Topic, Voice, share_out, topics_of
+from kbshell.learning.revision.pooling import Opinion, Topic, share_out, topics_of
 from kbshell.learning.revision.review import Marks
 from kbshell.logic.normal import claim_of
 from kbshell.model import TRUE, Assignment, Conclusion, Consequent, Factors, Kind, Rule, Theory
@@ -34,7 +34,7 @@ class Merger:
             self._whole = with_goals(self._whole, goals)
         self._fates: dict[int, list[Consequent]] = {}  # by the `id` of a conclusion
         self._priorities: dict[int, float] = {}  # by the `id` of a rule
-        self._disputes: dict[int, tuple[Voice, Voice]] = {}  # by the place in `conflicts`
+        self._disputes: dict[int, tuple[Opinion, Opinion]] = {}  # by the place in `conflicts`
         rules = [(base, rule) for base, theory in enumerate(theories) for rule in theory.rules]
         self._formulas(rules)
         for topics in topics_of(rules, self._whole.vocabulary).values():
@@ -86,7 +86,7 @@ class Merger:
             if np.abs(shift).max() > 1e-9:
                 self._fates[id(lead.conclusion)] = [_weighing(lead, lead.stance + shift)]
 
-    def _opposed(self, topics: list[Topic], weighted: set[Topic]) -> Iterator[tuple[Voice, Voice]]:
+    def _opposed(self, topics: list[Topic], weighted: set[Topic]) -> Iterator[tuple[Opinion, Opinion]]:
         """Voices of different bases with opposite conclusions: from one premise, or both with certainty."""
         by_premise: dict[object, list[Topic]] = {}
         for topic in topics:
@@ -100,7 +100,7 @@ class Merger:
             if apart and (one.claim.premise != TRUE or one not in weighted) and one.can_meet(other):
                 yield one.voices[0], other.voices[0]
 
-    def _clash(self, one: Voice, other: Voice) -> bool:
+    def _clash(self, one: Opinion, other: Opinion) -> bool:
         leanings = [np.sign(ls - ln) for ls, ln in (one.conclusion.factors, other.conclusion.factors)]
         if one.base == other.base or not all(leanings):
             return False
@@ -111,7 +111,7 @@ class Merger:
             return False
         return bool(leanings[0] == leanings[1] and (leanings[0] > 0 or len(symbol.values) == 2))
 
-    def _dispute(self, one: Voice, other: Voice) -> None:
+    def _dispute(self, one: Opinion, other: Opinion) -> None:
         certain = [not np.isfinite(voice.stance).all() for voice in (one, other)]
         outcome = "their weights are averaged"
         if all(certain):
@@ -138,7 +138,7 @@ class Merger:
         weights = descend(objective, objective.written, np.ones(len(objective.weights)), monitor)
         return link(objective.theory_with(weights).statements)
 
-    def _judge(self, one: Voice, other: Voice, examples: Examples, otherwise: str) -> str:
+    def _judge(self, one: Opinion, other: Opinion, examples: Examples, otherwise: str) -> str:
         """Let the side win that gives the lower loss, and say what happened."""
         fates, priorities, losses = self._fates, self._priorities, []
         for winner, loser in ((one, other), (other, one)):
@@ -155,7 +155,7 @@ class Merger:
         self._prefer(winner, loser)
         return verdict
 
-    def _prefer(self, winner: Voice, loser: Voice) -> None:
+    def _prefer(self, winner: Opinion, loser: Opinion) -> None:
         """Certain rules that only overlap are both of use, so one outranks the other. Else the loser goes."""
         premises = [claim_of(voice.rule, voice.conclusion).premise for voice in (winner, loser)]
         if premises[0] == premises[1]:
@@ -181,7 +181,7 @@ def _unused(label: str, taken: set[str]) -> str:
     )
 
 
-def _weighing(voice: Voice, stance: Floats) -> Conclusion:
+def _weighing(voice: Opinion, stance: Floats) -> Conclusion:
     """A voice's conclusion with other log factors."""
     ls, ln = voice.sign * stance
     if not ln:

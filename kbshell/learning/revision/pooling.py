@@ -18,7 +18,7 @@ from kbshell.logic.regions import Box, Space
 from kbshell.model import TRUE, Conclusion, Kind, Proposition, Rule, Vocabulary
 
 
-class Voice(NamedTuple):
+class Opinion(NamedTuple):
     """One conclusion of one base's rule. `sign` is -1 if it is for the other of two values than its topic."""
 
     base: int
@@ -38,7 +38,7 @@ class Topic:
     """A premise and a target, with what the bases say of them. Its weight is shared among `among` bases."""
 
     claim: RuleClaim
-    voices: list[Voice]
+    voices: list[Opinion]
     space: Space
     among: int = 1
 
@@ -66,7 +66,7 @@ def topics_of(rules: Sequence[tuple[int, Rule]], vocabulary: Vocabulary) -> dict
     topics: dict[tuple[RuleClaim, float], Topic] = {}
     for base, rule in rules:
         for conclusion in (each for each in rule.conclusions if isinstance(each, Conclusion)):
-            claim, voice = claim_of(rule, conclusion), Voice(base, rule, conclusion, 1)
+            claim, voice = claim_of(rule, conclusion), Opinion(base, rule, conclusion, 1)
             certain = voice.stance[np.isinf(voice.stance)][:1].sum()
             if isinstance(claim.target, Proposition) and not certain:
                 symbol = vocabulary[claim.target.name]

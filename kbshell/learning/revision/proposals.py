@@ -33,12 +33,12 @@ LONGEST = 4  # conditions in a new rule
 DOUBTS = np.array([0.001, 0.01, 0.05, 0.2, 0.5])
 
 
-class Proposal(NamedTuple):
+class EditProposal(NamedTuple):
     gain: float
     edits: Edits
 
 
-class Suspect(NamedTuple):
+class SuspectRule(NamedTuple):
     """A rule, the cases where it fires, and for each case the nats gained if it did the opposite there."""
 
     key: Hashable
@@ -61,13 +61,13 @@ class Survey:
         self._normal = cache(normal)
         self.keys: dict[int, Hashable] = {rule.id: key for key, rule in draft.edits.items() if rule}
 
-    def proposals(self) -> list[Iterable[Proposal]]:
+    def proposals(self) -> list[Iterable[EditProposal]]:
         """By kind of edit. Estimates of one kind compare better with each other than with another's."""
         suspects = list(self._suspects())
         editable = [each for each in suspects if self.draft.ledger.is_editable(each.rule)]
         return [
             self._reweightings(),
-            (Proposal(flipped[fires].sum(), {key: None}) for key, _, fires, flipped in editable),
+            (EditProposal(flipped[fires].sum(), {key: None}) for key, _, fires, flipped in editable),
             (proposal for each in suspects for proposal in self._softenings(each)),
             self._new_premises(editable),
             self._weighted_rules(),
@@ -77,14 +77,16 @@ class Survey:
     def _key(self, rule: Rule) -> Hashable:
         return self.keys.get(rule.id, rule.id)
 
-    def _reweightings(self) -> Iterator[Proposal]:
+    def _reweightings(self) -> Iterator[EditProposal]:
         """Rao's score test for each weight."""
         squares = self.objective.differentiate(self.batch, power=2)[2].factors
         for rule, conclusion, side, number in self.objective.weights:
             gain = self.slopes.factors[side, number] ** 2 / (2 * squares[side, number] + 0.1)
-            yield Proposal(gain, {self._key(rule): with_conclusion(rule, conclusion, replace(conclusion))})
+            yield EditProposal(
+                gain, {self._key(rule): with_conclusion(rule, conclusion, replace(conclusion))}
+            )
 
-    def _weighted_rules(self) -> Iterator[Proposal]:
+    def _weighted_rules(self) -> Iterator[EditProposal]:
         targets = self.objective.weighted_targets()
         residuals = -np.array([self.slopes.evidence[each] for each in targets])
         leads = self.material.leads(residuals, [each.name for each in targets], LONGEST)
@@ -94,7 +96,7 @@ class Survey:
                 continue
             total, squares = residuals[line, rows].sum(), (residuals[line, rows] ** 2).sum() + 0.05
             conclusion = Conclusion(targets[line], weight_of(np.clip(total / squares, -2, 2)))
-            yield Proposal(total**2 / squares / 2, added(premise, conclusion))
+            yield EditProposal(total**2 / squares / 2, added(premise, conclusion))
 
     def _is_said(self, premise: Condition, target: Proposition) -> bool:
         """Whether a new rule would only outweigh one that is there, which may even be fixed."""
@@ -103,7 +105,7 @@ class Survey:
         premises = (rule.premise for rule, each in links_of(symbol) if two_way or each.target == target)
         return any(each is not None and self._normal(each) == wanted for each in premises)
 
-    def _suspects(self) -> Iterator[Suspect]:
+    def _suspects(self) -> Iterator[SuspectRule]:
         links: dict[int, list[int]] = defaultdict(list)
         for number, link in enumerate(self.objective.network.links):
             links[link.rule.id].append(number)
@@ -113,7 +115,7 @@ class Survey:
             if rule.premise != TRUE and key in links and not self.monitor.should_stop():
                 on, off = (self._losses_if(links[key], signal) for signal in (1, -1))
                 fires = holds[links[key][-1]]
-                yield Suspect(self._key(rule), rule, fires, self.losses - np.where(fires, off, on))
+                yield SuspectRule(self._key(rule), rule, fires, self.losses - np.where(fires, off, on))
 
     def _losses_if(self, numbers: list[int], signal: int) -> Floats:
         """Each case's loss, had the premise of some links been true (1), or false (-1), in every case."""
@@ -143,21 +145,21 @@ class Survey:
             return None if goal.kind is Kind.ANY_OF else self.objective.lines.get(link.conclusion.target)
         return None
 
-    def _softenings(self, suspect: Suspect) -> Iterator[Proposal]:
+    def _softenings(self, suspect: SuspectRule) -> Iterator[EditProposal]:
         """A logical rule gets a weight where it fires wrongly, and its name a default where it fails to."""
         key, rule, fires, flipped = suspect
         for each in conclusions_of(rule):
             if is_soft(each) or (defaults := self.draft.ledger.defaults.get(each.target.name)) is None:
                 continue
             if missing := {key: rule for key, rule in defaults.items() if key not in self.draft.edits}:
-                yield Proposal(_doubted(flipped[fires if key in missing else ~fires])[0], missing)
+                yield EditProposal(_doubted(flipped[fires if key in missing else ~fires])[0], missing)
             if not rule.notes.fixed and key not in missing:
                 gain, doubt = _doubted(flipped[fires])
                 log_odds = np.log(1 / doubt - 1) + (DEFAULT if defaults else 0)
                 soft = replace(each, weight=weight_of(-log_odds if each.weight == 0 else log_odds))
-                yield Proposal(gain, {key: with_conclusion(rule, each, soft)})
+                yield EditProposal(gain, {key: with_conclusion(rule, each, soft)})
 
-    def _logical_rules(self, suspects: list[Suspect]) -> Iterator[Proposal]:
+    def _logical_rules(self, suspects: list[SuspectRule]) -> Iterator[EditProposal]:
         """For a proposition with logical rules, one more: it does what firing any of them would."""
         gains: dict[Proposition, Floats] = {}
         for _, rule, fires, flipped in suspects:
@@ -168,9 +170,11 @@ class Survey:
         targets, lines = list(gains), np.array(list(gains.values()))
         leads = self.material.leads(lines, [each.name for each in targets], LONGEST)
         for lead, rows in zip(leads, self.material.holds([each.premise for each in leads], logical=True)):
-            yield Proposal(lines[lead.line, rows].sum(), added(lead.premise, Conclusion(targets[lead.line])))
+            yield EditProposal(
+                lines[lead.line, rows].sum(), added(lead.premise, Conclusion(targets[lead.line]))
+            )
 
-    def _new_premises(self, suspects: list[Suspect]) -> Iterator[Proposal]:
+    def _new_premises(self, suspects: list[SuspectRule]) -> Iterator[EditProposal]:
         """Moved thresholds, dropped conditions, and added ones."""
         candidates = [
             list(variants(self.material, each.rule.premise or TRUE, each.flipped)) for each in suspects
@@ -183,7 +187,7 @@ class Survey:
         for (key, rule, fires, flipped), premises in zip(suspects, candidates):
             logical = conclusions_of(rule)[0].weight is None
             for premise, rows in zip(premises, self.material.holds(premises, logical)):
-                yield Proposal(flipped[rows != fires].sum(), {key: with_premise(rule, premise)})
+                yield EditProposal(flipped[rows != fires].sum(), {key: with_premise(rule, premise)})
 
 
 def _doubted(flipped: Floats) -> tuple[float, float]:

@@ -9,7 +9,7 @@ import numpy as np
 from kbshell.data.table import MISSING, Floats
 from kbshell.errors import KbshellError
 from kbshell.learning.kex.antecedents import Antecedent, Catalogue, subject_of
-from kbshell.learning.kex.walk import Limits, Walk, walked
+from kbshell.learning.kex.walk import KexLimits, Walk, walked
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.discretise import Categories, categories
 from kbshell.learning.parts.rulebase import weight_of
@@ -33,7 +33,7 @@ def retest(theory: Theory, examples: Examples, monitor: Monitor) -> Theory:
     if objective.goal.is_defined:
         return theory
     base = _Base(objective)
-    return without_unused(base.rewritten(walked(base.walk, Limits(), monitor)), theory)
+    return without_unused(base.rewritten(walked(base.walk, KexLimits(), monitor)), theory)
 
 
 def _opened(theory: Theory, examples: Examples) -> Theory:
@@ -109,7 +109,7 @@ class _Base:
 
     def walk(self, monitor: Monitor) -> Walk:
         """KEX has no form for a logical rule or for an `ln`, so such rules count but stay as they are."""
-        walk = Walk(self.catalogue, self.target, Limits(), monitor)
+        walk = Walk(self.catalogue, self.target, KexLimits(), monitor)
         priors = self.goal.priors
         walk.implied, walk.log_priors = (
             self.implied,

@@ -21,7 +21,7 @@ from kbshell.learning.revision.editing import (
 from kbshell.learning.revision.material import with_columns, without_unused
 from kbshell.learning.revision.objective import thinned
 from kbshell.learning.revision.premises import negation, shortened
-from kbshell.learning.revision.proposals import Proposal, Survey
+from kbshell.learning.revision.proposals import EditProposal, Survey
 from kbshell.learning.revision.tuning import relaxed
 from kbshell.model import TRUE, Conclusion, Condition, Consequent, Kind, Proposition, Rule, Theory, conjuncts
 from kbshell.progress import Monitor
@@ -142,7 +142,7 @@ def _shortlist(draft: Draft, monitor: Monitor) -> list[Edits]:
     return [edits for turn in zip_longest(*kinds) for edits in turn if edits][:TRIALS]
 
 
-def _ranked(draft: Draft, proposals: Iterable[Proposal]) -> list[Edits]:
+def _ranked(draft: Draft, proposals: Iterable[EditProposal]) -> list[Edits]:
     """Those that may pay, the best first, and for an existing rule only its best."""
     ledger, best = draft.ledger, dict[Hashable, tuple[float, Edits]]()
     for gain, edits in proposals:

@@ -36,7 +36,11 @@ def cluster(
     seed: int = 0,
     monitor: Monitor | None = None,
 ) -> Clustering:
-    """COBWEB's hierarchy, to as many `levels` as fit a page. A `label` column is only counted in it."""
+    """COBWEB's hierarchy, to as many `levels` as fit a page. A `label` column is only counted in it.
+
+    >>> kbshell.cluster("penguins.csv", label="species", levels=1).tree.size
+    344
+    """
     monitor = monitor or Warner()
     learner = cast(Cobweb, configured("cobweb", settings or {}, seed))
     table = read_table(data, options, monitor)

@@ -25,7 +25,6 @@ from kbshell.learning.learner import Examples
 from kbshell.learning.parts.encoding import CodedPredictor, Schema, padded
 from kbshell.learning.parts.limits import POSITIVE, check_ranges
 from kbshell.learning.parts.selectors import smoothed
-from kbshell.learning.streams.outlines import drawing, outline
 from kbshell.progress import Monitor
 
 MOST_ROWS = 20_000  # of a table; a stream has no limit
@@ -140,9 +139,6 @@ class Hierarchy(CodedPredictor):
 
     def cell_beliefs(self, cells: Floats) -> Floats:
         return np.array([*map(self.row_beliefs, cells)]).reshape(len(cells), len(self.classes))
-
-    def drawing(self) -> str:
-        return drawing(outline(self))
 
 
 @dataclass(eq=False)

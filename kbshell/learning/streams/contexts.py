@@ -11,8 +11,8 @@ from kbshell.data.table import Floats, Ints
 from kbshell.learning.parts.discretise import entropy
 from kbshell.learning.parts.encoding import Schema, padded
 from kbshell.learning.parts.selectors import evidence_rule, softmax
-from kbshell.learning.streams.lines import Line, satisfying, tested
-from kbshell.learning.streams.revising import Revision, Weighted, Window
+from kbshell.learning.streams.lines import WeightedSum, satisfying, tested
+from kbshell.learning.streams.revising import Weighted, Window, WindowRevision
 from kbshell.model import Rule
 
 APART = 0.95  # the share of a context's examples that a sign sets apart; its end is known only roughly
@@ -91,7 +91,7 @@ class Context:
         with _thread_pools().limit(limits=1):  # on matrices so small, threads only wait for each other
             for label in range(classes <= 2, classes):  # of two classes, what is for one is against the other
                 rivals = np.logaddexp.reduce(np.delete(scores, label, axis=0), axis=0)
-                revision = Revision(window, self.labels == label, -rivals)
+                revision = WindowRevision(window, self.labels == label, -rivals)
                 rules[label] = revision.revised(rules[label], max_rules, max_conditions)
                 scores[label] = self.scores([rules[label]], 1)[0]
         self.rules = rules
@@ -105,7 +105,7 @@ def as_statements(rules: Rules, schema: Schema) -> list[Rule]:
     found.sort(key=lambda pair: -abs(pair[0].evidence))
     statements = []
     for (premise, evidence), label in found:
-        if isinstance(premise, Line):
+        if isinstance(premise, WeightedSum):
             plain = evidence_rule((), each[label] * evidence, schema)
             statements += [replace(rule, premise=premise.condition(schema)) for rule in plain]
         else:
@@ -132,7 +132,7 @@ def context_attributes(contexts: list[Context], schema: Schema) -> list[str]:
     """
     pooled, latest = reduce(Context.followed_by, contexts), contexts[-1]
     owners = np.repeat(np.arange(len(contexts)), [len(context.labels) for context in contexts])
-    premises = [each for own in latest.rules for each, _ in own if not isinstance(each, Line)]
+    premises = [each for own in latest.rules for each, _ in own if not isinstance(each, WeightedSum)]
 
     def is_context(place: int) -> bool:
         column, overall = latest.cells[:, place], pooled.cells[:, place]

@@ -30,7 +30,7 @@ REMEMBERED = 500  # examples
 
 
 @dataclass(eq=False)
-class Record(Plain):
+class StreamRecord(Plain):
     rows: int = 0
     right: int = 0
     recent: float = 0.0  # the accuracy over about the last thousand rows
@@ -49,8 +49,8 @@ class Record(Plain):
         self.cases[place : place + 1], self.case_labels[place : place + 1] = [dict(case)], [label]
 
 
-class Course:
-    def __init__(self, method: str, learner: Any, student: Student, record: Record) -> None:
+class StreamState:
+    def __init__(self, method: str, learner: Any, student: Student, record: StreamRecord) -> None:
         self.method, self.learner, self.student, self.record = method, learner, student, record
         self.watchful = student if isinstance(student, Watchful) else None
         # The state before the last row, if that row may have been cut short as its file was being written.
@@ -62,7 +62,7 @@ class Course:
         if not methods()[method].incremental:
             able = listing((name for name, each in methods().items() if each.incremental), most=30)
             raise KbshellError(f"`{method}` cannot learn row by row. These can: {able}.")
-        return cls(method, learner, cast(IncrementalLearner, learner).start(header(target)), Record())
+        return cls(method, learner, cast(IncrementalLearner, learner).start(header(target)), StreamRecord())
 
     def step(self, case: Case, label: Value, guess: Value | None, monitor: Monitor) -> list[Drift]:
         """Score the guess, learn the example, and give the drifts that this settles."""
@@ -113,7 +113,9 @@ class Course:
 
     @classmethod
     def _restored(cls, method: str, learner: Any, state: dict[str, Any]) -> Self:
-        course = cls(method, learner, resume(learner, state["student"]), Record.from_data(state["record"]))
+        course = cls(
+            method, learner, resume(learner, state["student"]), StreamRecord.from_data(state["record"])
+        )
         course.before_last = state.get("before_last")
         return course
 

@@ -16,7 +16,7 @@ from kbshell.data.sources import is_path, sheets
 from kbshell.data.table import Nominal, Series, Table
 from kbshell.errors import KbshellError, listing
 from kbshell.files import is_database
-from kbshell.learning.parts.encoding import Attribute, Schema
+from kbshell.learning.parts.encoding import Schema, SchemaColumn
 from kbshell.learning.streams.bookmarks import Row
 from kbshell.model import Value
 from kbshell.progress import Monitor
@@ -38,7 +38,7 @@ class Feed:
         self.name = os.path.realpath(source) if self.is_file else ""
         self.size = os.path.getsize(source) if self.is_file else 0
         classes = {value: code for code, value in enumerate(schema.classes)}
-        self.known = {each.name: each for each in (*schema.attributes, Attribute(schema.target, classes))}
+        self.known = {each.name: each for each in (*schema.attributes, SchemaColumn(schema.target, classes))}
         self.spellings = {name: _spellings(each) for name, each in self.known.items() if each.codes}
 
     def parts(self, idle: Callable[[], None] = lambda: None) -> Iterator[Table]:
@@ -95,7 +95,7 @@ class Feed:
             return file.read(2) != b"\n"  # a second byte shows that it grew while it was read
 
 
-def _spellings(attribute: Attribute) -> dict[str, Value]:
+def _spellings(attribute: SchemaColumn) -> dict[str, Value]:
     """The value for each key. There is none where letter case tells values apart."""
     found = {value_key(value): value for value in attribute.codes or ()}
     return found if len(found) == len(attribute.codes or ()) else {}

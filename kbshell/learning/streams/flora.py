@@ -76,7 +76,7 @@ class Description:
 
 
 @dataclass(eq=False)
-class Concept:
+class StoredConcept:
     number: int
     descriptions: list[Description]
 
@@ -97,7 +97,7 @@ class Descriptions(CodedStudent):
     descriptions: list[Description] = field(default_factory=list)
     outcomes: list[bool] = field(default_factory=list)  # of the latest predictions
     usual: float = 0.0  # the accuracy in the longer run
-    stored: list[Concept] = field(default_factory=list)  # the last to be stable stands last
+    stored: list[StoredConcept] = field(default_factory=list)  # the last to be stable stands last
     suspected: Drift | None = None
     drifts: list[Drift] = field(default_factory=list)
     rows: int = 0
@@ -199,7 +199,9 @@ class Descriptions(CodedStudent):
             self.descriptions = [each for each in self.descriptions if each.own]
 
     def _store(self, monitor: Monitor) -> None:
-        concept = Concept(1, [Description(each.conditions, each.label, each.own) for each in self.accepted])
+        concept = StoredConcept(
+            1, [Description(each.conditions, each.label, each.own) for each in self.accepted]
+        )
         if self.stored:
             known = self._likeliest(self.window) if self.suspected else self.stored[-1]
             concept.number = known.number if known else max(each.number for each in self.stored) + 1
@@ -210,7 +212,7 @@ class Descriptions(CodedStudent):
         others = [each for each in self.stored if each.number != concept.number]
         self.stored, self.suspected = [*others, concept][-self.settings.contexts :], None
 
-    def _likeliest(self, sample: Sample) -> Concept | None:
+    def _likeliest(self, sample: Sample) -> StoredConcept | None:
         """The stored concept that agrees best with some examples, if it agrees with nearly all."""
         shares = {concept: concept.agreement(sample).mean() for concept in reversed(self.stored)}
         best = max(shares, key=shares.__getitem__)

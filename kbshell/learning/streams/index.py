@@ -5,7 +5,7 @@ from bisect import bisect_left
 
 from kbshell.learning.parts.encoding import Schema
 from kbshell.learning.streams.contexts import Rules
-from kbshell.learning.streams.lines import Line
+from kbshell.learning.streams.lines import WeightedSum
 
 
 class RuleIndex:
@@ -17,8 +17,8 @@ class RuleIndex:
         self.always += [0.0] * (len(schema.classes) - len(rules))
         self.effects = [(label, rule.evidence) for label, own in enumerate(rules) for rule in own[1:]]
         every = [rule.premise for own in rules for rule in own[1:]]
-        self.lines = [(at, each) for at, each in enumerate(every) if isinstance(each, Line)]
-        premises = [() if isinstance(each, Line) else each for each in every]
+        self.lines = [(at, each) for at, each in enumerate(every) if isinstance(each, WeightedSum)]
+        premises = [() if isinstance(each, WeightedSum) else each for each in every]
         self.tables: list[tuple[int, list[float], list[int]]] = []
         for place in sorted({test.attribute for premise in premises for test in premise}):
             tests = [

@@ -19,7 +19,7 @@ ROWS_PER_TERM = 15
 
 
 @dataclass(frozen=True)
-class Line:
+class WeightedSum:
     """That a weighted sum of numbers exceeds a threshold. With one of them missing, it does not."""
 
     terms: tuple[tuple[int, float], ...]  # an attribute and its factor
@@ -47,18 +47,22 @@ class Line:
         return Comparison(reduce(joined, self.terms[1:], first), ">", as_value(self.threshold))
 
 
-Premise: TypeAlias = Complex | Line
+Premise: TypeAlias = Complex | WeightedSum
 
 
 def satisfying(premise: Premise, cells: Floats) -> Bools:
-    return premise.sums(cells) > premise.threshold if isinstance(premise, Line) else covers(premise, cells)
+    return (
+        premise.sums(cells) > premise.threshold
+        if isinstance(premise, WeightedSum)
+        else covers(premise, cells)
+    )
 
 
 def tested(premise: Premise) -> set[int]:
-    return {part[0] for part in (premise.terms if isinstance(premise, Line) else premise)}
+    return {part[0] for part in (premise.terms if isinstance(premise, WeightedSum) else premise)}
 
 
-def best_line(cells: Floats, places: list[int], positive: Bools, most_terms: int) -> Line | None:
+def best_line(cells: Floats, places: list[int], positive: Bools, most_terms: int) -> WeightedSum | None:
     """Fisher's discriminant over the columns that matter, fitted again to the rows near its boundary."""
     if len(places) < 2 or len(cells) < 2 * ROWS_PER_TERM:
         return None
@@ -74,10 +78,10 @@ def best_line(cells: Floats, places: list[int], positive: Bools, most_terms: int
         return None
     factors = (float(f"{slope / slopes[0]:.3g}") for slope in slopes)
     terms = tuple(zip((places[each] for each in chosen), factors))
-    sums = Line(terms, 0).sums(cells)
+    sums = WeightedSum(terms, 0).sums(cells)
     known = np.isfinite(sums)
     gap = _best_gap(sums[known], labels[known])
-    return gap and Line(terms, round_between(*gap))
+    return gap and WeightedSum(terms, round_between(*gap))
 
 
 def _regression(inputs: Floats, labels: Floats) -> tuple[Floats, Floats]:

@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from kbshell.errors import counted
 from kbshell.language import format_name, format_value
+from kbshell.learning.streams.cobweb import Concept, Hierarchy
 from kbshell.model import Value, as_date, as_value
-
-if TYPE_CHECKING:
-    from kbshell.learning.streams.cobweb import Concept, Hierarchy
 
 MAX_DRAWN = 40  # lines
 MOST_TRAITS = 3
@@ -27,10 +25,10 @@ class Outline(NamedTuple):
         return max((1 + child.depth for child in self.children), default=0)
 
 
-def outline(hierarchy: "Hierarchy", levels: int | None = None) -> Outline:
+def outline(hierarchy: Hierarchy, levels: int | None = None) -> Outline:
     """To so many levels, or as many as fit a page."""
 
-    def described(concept: "Concept", parent: "Concept", below: int) -> Outline:
+    def described(concept: Concept, parent: Concept, below: int) -> Outline:
         lifts = sorted(_traits(hierarchy, concept, parent), key=lambda pair: -pair[0])[:MOST_TRAITS]
         return Outline(
             int(concept.tallies[0]),
@@ -43,7 +41,7 @@ def outline(hierarchy: "Hierarchy", levels: int | None = None) -> Outline:
     return described(hierarchy.root, hierarchy.root, levels or _fitting(hierarchy.root))
 
 
-def _fitting(root: "Concept") -> int:
+def _fitting(root: Concept) -> int:
     levels, level, lines = 0, [root], 1
     while level := [child for each in level for child in each.children]:
         lines += len(level)
@@ -51,7 +49,7 @@ def _fitting(root: "Concept") -> int:
     return max(levels, 1)
 
 
-def _traits(hierarchy: "Hierarchy", concept: "Concept", parent: "Concept") -> Iterator[tuple[float, str]]:
+def _traits(hierarchy: Hierarchy, concept: Concept, parent: Concept) -> Iterator[tuple[float, str]]:
     """Its usual values and its means, each after how far it departs from the parent in that."""
     tallies, attributes = hierarchy.stacked([concept, parent]), hierarchy.schema.attributes
     own, usual = tallies / tallies[:, :1]
@@ -78,3 +76,8 @@ def _lines(tree: Outline, fork: str, indent: str) -> Iterator[str]:
     for place, child in enumerate(tree.children, 1):
         branch, trunk = ("└─ ", "   ") if place == len(tree.children) else ("├─ ", "│  ")
         yield from _lines(child, indent + branch, indent + trunk)
+
+
+def drawing_of(model: object) -> str | None:
+    """The tree of a model that is a hierarchy of concepts."""
+    return drawing(outline(model)) if isinstance(model, Hierarchy) else None

@@ -13,7 +13,7 @@ from kbshell.data.table import Bools, Floats
 from kbshell.learning.parts.counting import threshold_between
 from kbshell.learning.parts.encoding import Schema
 from kbshell.learning.parts.selectors import Complex, Selector, covers
-from kbshell.learning.streams.lines import Line, Premise, best_line, satisfying
+from kbshell.learning.streams.lines import Premise, WeightedSum, best_line, satisfying
 
 RIDGE = 0.05
 PRICE = 0.4  # of a condition, times the logarithm of the window's size
@@ -66,7 +66,7 @@ class Window:
         return test._replace(value=threshold_between(test.value, above, attribute.is_date))
 
 
-class Fit(NamedTuple):
+class WindowFit(NamedTuple):
     """Rules with their best weights. The first has no condition."""
 
     premises: list[Premise]
@@ -76,7 +76,7 @@ class Fit(NamedTuple):
     curvature: Floats
 
 
-class Revision:
+class WindowRevision:
     """`offset` is what the other classes' rules add to the log-odds of this one in each row."""
 
     def __init__(self, window: Window, positive: Bools, offset: Floats) -> None:
@@ -87,8 +87,8 @@ class Revision:
         rules = rules or [Weighted((), 0.0)]
         fit = self._started(rules)
         if line := best_line(self.window.cells, self.window.summable, self.positive, max_conditions):
-            weight = next((rule.evidence for rule in rules if isinstance(rule.premise, Line)), 0.0)
-            others = [rule for rule in rules if not isinstance(rule.premise, Line)]
+            weight = next((rule.evidence for rule in rules if isinstance(rule.premise, WeightedSum)), 0.0)
+            others = [rule for rule in rules if not isinstance(rule.premise, WeightedSum)]
             fit = min(fit, self._started([*others, Weighted(line, weight)]), key=lambda each: each.cost)
         for _ in range(MOST_NEW):
             if (premise := self._search(fit, max_conditions)) is None:
@@ -101,7 +101,7 @@ class Revision:
         fit = self._pruned(self._polished(fit), max_rules)
         return [*map(Weighted, fit.premises, fit.weights.tolist())]
 
-    def _started(self, rules: list[Weighted]) -> Fit:
+    def _started(self, rules: list[Weighted]) -> WindowFit:
         covered = np.array([satisfying(rule.premise, self.window.cells) for rule in rules], float)
         return self._fitted(
             [rule.premise for rule in rules], covered, np.array([rule.evidence for rule in rules])
@@ -115,7 +115,7 @@ class Revision:
         beliefs = 0.5 + 0.5 * np.tanh(scores / 2)
         return self.positive - beliefs, beliefs * (1 - beliefs)
 
-    def _fitted(self, premises: list[Premise], covered: Floats, weights: Floats) -> Fit:
+    def _fitted(self, premises: list[Premise], covered: Floats, weights: Floats) -> WindowFit:
         """Newton's method, with a step halved until it helps."""
         scores, ridge = self.offset + weights @ covered, RIDGE * np.eye(len(weights))
         loss = self._losses(scores).sum() + RIDGE / 2 * weights @ weights
@@ -133,9 +133,11 @@ class Revision:
             weights = moved
             if before - loss < self.window.price / 3:
                 break
-        return Fit(premises, covered, weights, loss + self.window.price * sum(map(len, premises)), curvature)
+        return WindowFit(
+            premises, covered, weights, loss + self.window.price * sum(map(len, premises)), curvature
+        )
 
-    def _search(self, fit: Fit, max_conditions: int) -> Complex | None:
+    def _search(self, fit: WindowFit, max_conditions: int) -> Complex | None:
         """The conjunction that promises most, by a beam search. The `always` rule may move to make room."""
         window = self.window
         slopes = np.array(self._slopes(self.offset + fit.weights @ fit.covered), np.float32)
@@ -163,12 +165,12 @@ class Revision:
                 break
         return best and tuple(map(window.rounded, best))
 
-    def _polished(self, fit: Fit) -> Fit:
+    def _polished(self, fit: WindowFit) -> WindowFit:
         """Drop each condition that does not pay, and move each threshold to where it does best."""
         premises, covered = [*fit.premises], fit.covered.copy()
         scores = self.offset + fit.weights @ covered
         for rule, weight in enumerate(fit.weights[1:], 1):
-            if isinstance(premise := premises[rule], Line):
+            if isinstance(premise := premises[rule], WeightedSum):
                 continue
             scores = scores - weight * covered[rule]
             gains = self._losses(scores) - self._losses(scores + weight)  # from covering each row
@@ -198,7 +200,7 @@ class Revision:
         level = np.flatnonzero(totals == totals.max())
         return (window.rounded(test._replace(value=float(column[level[len(level) // 2]]))),)
 
-    def _pruned(self, fit: Fit, max_rules: int) -> Fit:
+    def _pruned(self, fit: WindowFit, max_rules: int) -> WindowFit:
         """Drop the rule that Wald's test finds weakest, for as long as that lowers the cost."""
         while len(fit.premises) > 1:
             inverse = np.linalg.inv(fit.curvature)

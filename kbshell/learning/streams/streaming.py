@@ -20,7 +20,7 @@ from kbshell.learning.incremental import Drift
 from kbshell.learning.learner import Predictor
 from kbshell.learning.streams import DEFAULT_STREAM_METHOD
 from kbshell.learning.streams.bookmarks import Bookmark, Row, checksum, recognised
-from kbshell.learning.streams.course import Course
+from kbshell.learning.streams.course import StreamState
 from kbshell.learning.streams.feeding import Feed, rows_of
 from kbshell.model import Theory, Value, as_value
 from kbshell.progress import Monitor, Warner
@@ -65,10 +65,10 @@ class Stream:
     def __init__(
         self, method: str = DEFAULT_STREAM_METHOD, target: str | None = None, seed: int = 0, **settings: Any
     ) -> None:
-        self._take(Course.begin(method, target or "", settings, seed))
+        self._take(StreamState.begin(method, target or "", settings, seed))
         self._stored: dict[str, str] = {}  # the file that holds the state, with its text
 
-    def _take(self, course: Course) -> None:
+    def _take(self, course: StreamState) -> None:
         self._course, self._student, self._record = course, course.student, course.record
         self._schema, self._silent = course.student.schema, Monitor()
         self._asked: tuple[dict[Any, Any], Row, dict[Value, float]] | None = None
@@ -77,7 +77,7 @@ class Stream:
     def load(cls, path: PathLike) -> Self:
         """A stream that goes on exactly as the saved one would have."""
         loaded = cls.__new__(cls)
-        loaded._take(Course.from_text(text := read_text(path), path))
+        loaded._take(StreamState.from_text(text := read_text(path), path))
         loaded._stored = {os.path.realpath(path): text}
         return loaded
 

@@ -12,7 +12,7 @@ from kbshell.shell.screen import Styled
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
-    from kbshell.learning.comparison import Standing
+    from kbshell.learning.comparison import MethodScore
 
 
 @click.command("compare", cls=Command)
@@ -67,7 +67,7 @@ def command(
         screen.warn(reason)
 
 
-def _row(standing: "Standing") -> list[object]:
+def _row(standing: "MethodScore") -> list[object]:
     counts = ("–" if count is None else f"{count:,.0f}" for count in (standing.rules, standing.conditions))
     if standing.r2 is None:
         figures = f"{standing.accuracy:.1%}", f"{100 * standing.spread:.1f}", f"{standing.log_loss:.3f}"

@@ -137,8 +137,11 @@ def _report(session: Session, learned: "Learned", theory: "Theory | None", outpu
         for line in _preview(theory, learned):
             say(line)
         say()
-    if drawing := getattr(learned.model, "drawing", None):
-        say(drawing())
+    if theory is None:
+        from kbshell.learning.streams.outlines import drawing_of
+
+        if drawing := drawing_of(learned.model):
+            say(drawing)
     what = "a model"
     if theory:
         what = f"{counted(theory.size.rules, 'rule')} with {counted(theory.size.conditions, 'condition')}"

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from kbshell.learning.evolution.conditions import (
-    Layout,
+    BitLayout,
     cover,
     cross,
     intersect,
@@ -15,10 +15,10 @@ from kbshell.learning.evolution.conditions import (
     mutate,
     seed_kernels,
 )
-from kbshell.learning.evolution.environments.base import Measure, Task
+from kbshell.learning.evolution.environments.base import TaskDescription, TaskMeasure
 from kbshell.learning.evolution.michigan import INTERNAL, PASS, Michigan, Posting
 from kbshell.learning.evolution.senses import Sense, bit_senses
-from kbshell.learning.evolution.settings import Settings
+from kbshell.learning.evolution.settings import ClassifierSettings
 from kbshell.progress import Monitor
 
 CHAIN = ["01##:0000", "00#0:1100", "11##:1000", "##00:0001"]
@@ -31,8 +31,10 @@ def bits(count):
 
 def michigan(rules, **settings):
     """Rules such as `01##:0000`, or `01##:1` for an action, each with a strength of 200."""
-    task = Task(bits(rules[0].index(":")), (0, 1), "out", Measure("reward"), 1, 1)
-    system = Michigan(task, Settings(**{"population": len(rules), "tax": 0, "specificity": 0} | settings))
+    task = TaskDescription(bits(rules[0].index(":")), (0, 1), "out", TaskMeasure("reward"), 1, 1)
+    system = Michigan(
+        task, ClassifierSettings(**{"population": len(rules), "tax": 0, "specificity": 0} | settings)
+    )
     for slot, (condition, effect) in enumerate(rule.split(":") for rule in rules):
         system.conditions[slot], system.strengths[slot] = system.layout.parse(condition), 200
         system.actions[slot] = int(effect) if len(effect) == 1 else INTERNAL
@@ -101,7 +103,7 @@ def test_a_default_hierarchy_solves_the_multiplexer_only_with_specific_bids():
 
 
 def test_partial_intersection():
-    layout = Layout(bits(17))
+    layout = BitLayout(bits(17))
     first, second = layout.parse("100##001110#0#001"), layout.parse("01#1101#100#111#0")
     intersect(first, second, layout.fields[6:10])
     intersect(second, first, layout.fields[6:10])
@@ -109,7 +111,7 @@ def test_partial_intersection():
 
 
 def test_matching_agrees_with_comparing_strings():
-    chance, layout = random.Random(1), Layout(bits(70))
+    chance, layout = random.Random(1), BitLayout(bits(70))
     texts = ["".join(chance.choices("01#", (1, 1, 40), k=70)) for _ in range(200)]
     conditions = np.array([layout.parse(text) for text in texts])
     for row in ([chance.randrange(2) for _ in range(70)] for _ in range(20)):
@@ -120,7 +122,7 @@ def test_matching_agrees_with_comparing_strings():
 
 
 def test_operators_keep_a_condition_in_its_niche_and_intervals_whole():
-    layout = Layout([Sense("x", cuts=(1, 2, 3, 4, 5, 6)), Sense("many", tuple(range(70))), *bits(3)])
+    layout = BitLayout([Sense("x", cuts=(1, 2, 3, 4, 5, 6)), Sense("many", tuple(range(70))), *bits(3)])
     message, conditions = layout.messages([[3.5, 66, 0, 1, np.nan]])[0], layout.blank(2)
     seed_kernels(0)
     seen = set()

@@ -9,7 +9,7 @@ from statistics import NormalDist
 
 from kbshell.data.table import Bools
 from kbshell.learning.classics.covering.cover import cover, shared_trust, weighted_theory
-from kbshell.learning.classics.covering.search import Search
+from kbshell.learning.classics.covering.search import ComplexSearch
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.encoding import Sample, Schema
 from kbshell.learning.parts.limits import COUNT, check_ranges
@@ -36,7 +36,7 @@ class CN2:
 
         def find(label: int, uncovered: Bools) -> Complex:
             left = sample.take(uncovered | (sample.labels != label))
-            return Search(left, schema, label, self.beam, self.max_conditions, least).best(monitor)
+            return ComplexSearch(left, schema, label, self.beam, self.max_conditions, least).best(monitor)
 
         rules = shared_trust(list(cover(sample, schema, find, monitor)), sample)
         return weighted_theory(rules, sample.class_counts(len(schema.classes)), schema, "Rules from CN2.")

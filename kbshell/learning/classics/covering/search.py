@@ -14,7 +14,7 @@ from kbshell.progress import Monitor
 
 
 @dataclass(frozen=True)
-class Search:
+class ComplexSearch:
     """A beam search for the most accurate rule for a class, among those that are significant."""
 
     sample: Sample

@@ -15,7 +15,7 @@ import numpy as np
 
 from kbshell.data.table import Floats
 from kbshell.learning.classics.covering.cover import ClassRule, RuleStudent
-from kbshell.learning.classics.covering.search import Search
+from kbshell.learning.classics.covering.search import ComplexSearch
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.encoding import Sample, Schema, padded
 from kbshell.learning.parts.limits import COUNT, SHARE, check_ranges
@@ -108,7 +108,7 @@ class AdaptingRules(RuleStudent):
         return False
 
     def _searched(self, start: Complex, label: int, row: Floats | None = None) -> list[ClassRule]:
-        search = Search(self.latest, self.schema, label, 1, self.settings.max_conditions, around=row)
+        search = ComplexSearch(self.latest, self.schema, label, 1, self.settings.max_conditions, around=row)
         return self._acceptable(search.best(Monitor(), start), label)
 
     def _acceptable(self, selectors: Complex, label: int) -> list[ClassRule]:

@@ -73,7 +73,7 @@ class Perceptron(Backprop):
 
 
 @dataclass(eq=False)
-class Network(CodedPredictor):
+class FeedForward(CodedPredictor):
     features: Features
     layers: list[Floats]
 
@@ -82,7 +82,7 @@ class Network(CodedPredictor):
 
 
 @dataclass(eq=False)
-class Training(Network, CodedStudent):
+class Training(FeedForward, CodedStudent):
     settings: Backprop
     updates: int = 0
 
@@ -116,7 +116,7 @@ class Training(Network, CodedStudent):
 
     def model(self) -> Model:
         if self.settings.hidden or self.schema.numeric.any():
-            return deepcopy(Network(self.schema, self.features, self.layers))
+            return deepcopy(FeedForward(self.schema, self.features, self.layers))
         return self._as_rules()
 
     def _as_rules(self) -> Theory:

@@ -11,7 +11,7 @@ import numpy as np
 
 from kbshell.errors import counted
 from kbshell.learning.classics.trees.node import Node, drawing, rules_of
-from kbshell.learning.classics.trees.splitting import Criterion, Ranking, Split
+from kbshell.learning.classics.trees.splitting import Criterion, Ranking, TreeSplit
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.encoding import Sample, Schema
 from kbshell.learning.parts.limits import check_ranges
@@ -81,14 +81,14 @@ class Tree:
         else:
             self.install(node, split, monitor)
 
-    def install(self, node: Node, split: Split, monitor: Monitor) -> None:
+    def install(self, node: Node, split: TreeSplit, monitor: Monitor) -> None:
         node.split, node.children = split, self.leaves(node.rows, split)
         monitor.trace(f"  Branch on {self.schema.attributes[split.attribute].name}.")
 
-    def leaves(self, rows: list[int], split: Split) -> dict[int, Node]:
+    def leaves(self, rows: list[int], split: TreeSplit) -> dict[int, Node]:
         return {key: self.leaf(part) for key, part in self.parts(rows, split).items()}
 
-    def parts(self, rows: list[int], split: Split) -> dict[int, list[int]]:
+    def parts(self, rows: list[int], split: TreeSplit) -> dict[int, list[int]]:
         parts: dict[int, list[int]] = {}
         for row, cell in zip(rows, self.sample.cells[rows, split.attribute].tolist()):
             parts.setdefault(split.branch(cell), []).append(row)

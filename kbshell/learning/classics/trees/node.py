@@ -8,7 +8,7 @@ from scipy.special import betaincinv
 
 from kbshell.data.table import Floats
 from kbshell.language import format_name, format_value
-from kbshell.learning.classics.trees.splitting import Split
+from kbshell.learning.classics.trees.splitting import TreeSplit
 from kbshell.learning.parts.encoding import Schema, padded
 from kbshell.learning.parts.selectors import Complex, Selector, evidence_rule, smoothed, spelt
 from kbshell.model import Rule
@@ -21,7 +21,7 @@ MAX_DRAWN = 40  # lines
 class Node:
     rows: list[int]  # the examples that reach it
     counts: Floats  # of their classes
-    split: Split | None = None
+    split: TreeSplit | None = None
     children: dict[int, "Node"] = field(default_factory=dict)
     examined: int = 0  # how many rows it had when its split was last chosen
     errors: float = 0.0  # to be expected of it, pruned

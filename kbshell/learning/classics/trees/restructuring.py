@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from kbshell.data.table import Floats
 from kbshell.learning.classics.trees.id3 import ID3, Tree
 from kbshell.learning.classics.trees.node import Node
-from kbshell.learning.classics.trees.splitting import Split
+from kbshell.learning.classics.trees.splitting import TreeSplit
 from kbshell.learning.incremental import CodedStudent
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.encoding import Schema, padded
@@ -91,7 +91,7 @@ class GrowingTree(Tree, CodedStudent):
 
 
 class RegrownTree(GrowingTree):
-    def install(self, node: Node, split: Split, monitor: Monitor) -> None:
+    def install(self, node: Node, split: TreeSplit, monitor: Monitor) -> None:
         """ID4 watches attributes alone, so a node keeps its threshold while its attribute is the best."""
         if node.split and node.split.attribute == split.attribute:
             return
@@ -101,12 +101,12 @@ class RegrownTree(GrowingTree):
 
 
 class TransposedTree(GrowingTree):
-    def install(self, node: Node, split: Split, monitor: Monitor) -> None:
+    def install(self, node: Node, split: TreeSplit, monitor: Monitor) -> None:
         action = "Pull up" if node.split else "Branch on"
         monitor.trace(f"  {action} {self.schema.attributes[split.attribute].name}.")
         node.split, node.children = split, self._pulled_up(node, split)
 
-    def _pulled_up(self, node: Node, split: Split) -> dict[int, Node]:
+    def _pulled_up(self, node: Node, split: TreeSplit) -> dict[int, Node]:
         """The children that a node has once `split` stands at its top, made of its present subtrees."""
         if node.split == split:
             return node.children

@@ -16,7 +16,7 @@ Criterion: TypeAlias = Literal["gain", "ratio", "gini", "chi2"]
 UNKNOWN = -2  # the branch of a missing cell
 
 
-class Split(NamedTuple):
+class TreeSplit(NamedTuple):
     """Branches for each value, for one and the rest, or either side of a threshold. Gaps have their own."""
 
     attribute: int
@@ -103,15 +103,15 @@ class Ranking:
         usable = np.flatnonzero(self.scores > -np.inf).tolist()
         return sorted(usable, key=lambda place: (-self.scores[place], self.schema.attributes[place].name))
 
-    def best(self) -> Split | None:
+    def best(self) -> TreeSplit | None:
         if not (ranked := self.attributes()):
             return None
         if ranked[0] not in self.owners:
-            return Split(ranked[0])
+            return TreeSplit(ranked[0])
         line = self.lines[np.where(self.owners == ranked[0], self.cut_scores, -np.inf).argmax()]
         if self.tally.numeric[line]:
-            return Split(ranked[0], self.tally.threshold(line, self.schema))
-        return Split(ranked[0], value=int(self.tally.cells[line]))
+            return TreeSplit(ranked[0], self.tally.threshold(line, self.schema))
+        return TreeSplit(ranked[0], value=int(self.tally.cells[line]))
 
     def __str__(self) -> str:
         best = self.attributes()[:8]

@@ -37,7 +37,7 @@ class Episode(NamedTuple):
     last: tuple[Observation, Sequence[int]] | None
 
 
-class Measure(NamedTuple):
+class TaskMeasure(NamedTuple):
     """How a trial is scored from its rewards."""
 
     name: str
@@ -46,11 +46,11 @@ class Measure(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Task:
+class TaskDescription:
     senses: tuple[Sense, ...]
     actions: tuple[Value, ...]
     goal: str  # the name of the action in a knowledge base
-    measure: Measure
+    measure: TaskMeasure
     trials: int  # after which a usual run gives up
     exam: int  # the number of trials that measure a policy
     exhaustive: bool = False  # whether `exam` trials are all that can happen
@@ -69,7 +69,7 @@ class Task:
 class Environment:
     """`options["trial"]` numbers the trials of an exam, so that an exhaustive one can start each way once."""
 
-    task: Task
+    task: TaskDescription
 
     def __init__(self) -> None:
         self.random = random.Random(0)

@@ -11,10 +11,10 @@ from kbshell.learning.evolution.environments.base import (
     NOISY,
     Environment,
     Info,
-    Measure,
     Observation,
     Outcome,
-    Task,
+    TaskDescription,
+    TaskMeasure,
 )
 from kbshell.learning.evolution.senses import Sense, bit_senses
 
@@ -50,11 +50,11 @@ class Gym(Environment):
         self.limit = getattr(spec, "max_episode_steps", None) or MOST_STEPS
         domains = _domains(inner.observation_space)
         self.offsets = np.array([domain.start for domain in domains], float)
-        self.task = Task(
+        self.task = TaskDescription(
             bit_senses([f"x{at}" for at in range(len(domains))]),
             tuple(range(self.first_action, self.first_action + int(actions.n))),
             "action",
-            Measure("mean reward"),
+            TaskMeasure("mean reward"),
             trials=5000,
             exam=200,
             best=getattr(spec, "reward_threshold", None),

@@ -8,10 +8,10 @@ from kbshell.learning.evolution.environments.base import (
     NOISY,
     Environment,
     Info,
-    Measure,
     Observation,
     Outcome,
-    Task,
+    TaskDescription,
+    TaskMeasure,
 )
 from kbshell.learning.evolution.senses import Sense
 
@@ -70,14 +70,14 @@ class Maze(Environment):
         self.views = [tuple(looks.index(LOOKS[self.cells[at]]) for at in around) for around in self.around]
         self.task = self._task(looks, [distances[at] for at in self.starts])
 
-    def _task(self, looks: tuple[str, ...], distances: list[int]) -> Task:
+    def _task(self, looks: tuple[str, ...], distances: list[int]) -> TaskDescription:
         views = [self.views[at] for at in self.starts]
         alike = len(set(zip(views, distances))) > len(set(views))  # some cells that look alike are not
-        return Task(
+        return TaskDescription(
             tuple(Sense(direction, looks) for direction in MOVES),
             tuple(MOVES),
             "move",
-            Measure("mean steps to food", self._steps, sign=-1),
+            TaskMeasure("mean steps to food", self._steps, sign=-1),
             trials=10_000,
             exam=len(self.starts),
             exhaustive=True,

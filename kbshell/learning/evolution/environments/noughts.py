@@ -6,10 +6,10 @@ from kbshell.learning.evolution.environments.base import (
     NOISY,
     Environment,
     Info,
-    Measure,
     Observation,
     Outcome,
-    Task,
+    TaskDescription,
+    TaskMeasure,
 )
 from kbshell.learning.evolution.senses import Sense
 
@@ -22,11 +22,11 @@ WIN, DRAW, LOSS = 1.0, 0.8, 0.0
 class Noughts(Environment):
     """The opponent moves at random. A move to a square that is taken loses the game."""
 
-    task = Task(
+    task = TaskDescription(
         tuple(Sense(square, ("empty", "mine", "theirs")) for square in SQUARES),
         SQUARES,
         "move",
-        Measure("share of games not lost", lambda rewards: float(rewards[-1] != LOSS)),
+        TaskMeasure("share of games not lost", lambda rewards: float(rewards[-1] != LOSS)),
         trials=60_000,
         exam=5000,
         best=1.0,

@@ -6,10 +6,10 @@ from kbshell.learning.evolution.environments.base import (
     NOISY,
     Environment,
     Info,
-    Measure,
     Observation,
     Outcome,
-    Task,
+    TaskDescription,
+    TaskMeasure,
 )
 from kbshell.learning.evolution.senses import Sense
 
@@ -25,7 +25,7 @@ def _sense(name: str, *cuts: float) -> Sense:
 class Pendulum(Environment):
     """Push a cart left or right so that its pole stays up. Each step earns 1."""
 
-    task = Task(
+    task = TaskDescription(
         (
             _sense("position", 0.4, 0.8, 1.6),
             _sense("speed", 0.25, 0.5, 1),
@@ -34,7 +34,7 @@ class Pendulum(Environment):
         ),
         ("left", "right"),
         "push",
-        Measure("mean steps held"),
+        TaskMeasure("mean steps held"),
         trials=2000,
         exam=200,
         best=STEPS,

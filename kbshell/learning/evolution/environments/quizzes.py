@@ -8,15 +8,15 @@ from kbshell.learning.evolution.environments.base import (
     NOISY,
     Environment,
     Info,
-    Measure,
     Observation,
     Outcome,
-    Task,
+    TaskDescription,
+    TaskMeasure,
 )
 from kbshell.learning.evolution.senses import BITS, Sense, bit_senses
 from kbshell.learning.learner import Examples
 
-RIGHT_ANSWERS = Measure("share of right answers")
+RIGHT_ANSWERS = TaskMeasure("share of right answers")
 MULTIPLEXERS = {address + 2**address: address for address in range(1, 8)}
 MOST_QUESTIONS = 20_000
 MOST_CLASSES = 100
@@ -71,7 +71,7 @@ class Multiplexer(Quiz):
         self.address = MULTIPLEXERS[size]
         names = [f"a{bit}" for bit in range(self.address)] + [f"d{bit}" for bit in range(2**self.address)]
         niches = 2 ** (self.address + 2)
-        self.task = Task(
+        self.task = TaskDescription(
             bit_senses(names),
             BITS,
             "output",
@@ -112,7 +112,7 @@ class Cases(Quiz):
             for column in columns
         ]
         self.rows = np.column_stack(readings or [np.zeros(len(examples))])
-        self.task = Task(
+        self.task = TaskDescription(
             tuple(map(Sense.of, columns)) or (Sense(f"{target.name} input"),),
             target.values,
             target.name,

@@ -1,0 +1,34 @@
+"""Tells a column that only names or numbers the rows from one that says something about them."""
+
+import re
+
+import numpy as np
+
+from kbshell.data.table import Nominal, Series
+
+_IDENTIFIER = re.compile(
+    r"(?i:(^|[\W_])(id|no|nr|num|number|index|row|key|code|unnamed)($|[\W_]))|[a-z]I[dD]$"
+)
+
+
+def is_identifier(column: Series, alone: bool) -> bool:
+    """Texts that hardly repeat; or whole numbers that hardly do, and were handed out or are so named."""
+    if isinstance(column, Nominal):
+        counts = np.bincount(column.codes + 1)[1:]
+        return bool(counts.sum() >= 8 and (counts == 1).sum() > 0.8 * counts.sum() > 0.4 * len(column))
+    numbers = column.numbers[~column.missing]
+    if column.is_date or len(numbers) < 8 or (numbers[:1000] % 1).any() or (numbers % 1).any():
+        return False
+    distinct = np.unique(numbers)
+    if len(distinct) <= 0.95 * len(numbers):
+        return False
+    if _IDENTIFIER.search(column.name):
+        return True
+    # Measurements that lie so close together would often be equal. Numbers that are handed out never are.
+    gaps = np.diff(distinct)
+    likely_repeats = int((gaps == 1).sum()) / 2
+    if likely_repeats >= max(5, 3 * (len(numbers) - len(distinct))) or (gaps == 1).mean() > 0.8:
+        return not alone
+    steps, even = np.diff(numbers), np.linspace(distinct[0], distinct[-1], len(distinct))
+    steady = np.abs(distinct - even).max() < 0.08 * (distinct[-1] - distinct[0])
+    return bool(not alone and len(numbers) >= 50 and steady and ((steps > 0).all() or (steps < 0).all()))
