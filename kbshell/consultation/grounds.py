@@ -86,6 +86,10 @@ class Grounds:
                         facts=self._joined(facts),
                     )
             return
+        if symbol.operator != "=":  # the least or the greatest amount won
+            fired = [
+                each for each in fired if each.amount == self.narrator.state.number(symbol.name)[0]
+            ] or fired
         deciding = max(fired, key=lambda each: each.rule.notes.priority, default=None)
         if deciding and deciding.rule.premise is not None:
             facts = self._facts(deciding, True) + self._operands(operands_of(deciding.conclusion))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kbshell.data.database import Unavailable
 from kbshell.data.store import Store
-from kbshell.errors import KbshellError, counted
+from kbshell.errors import KbshellError, counted, harmless
 from kbshell.service.archives import Signature, companions, gather, pack, signature
 from kbshell.service.editions import Edition
 from kbshell.service.problems import Problem
@@ -47,7 +47,7 @@ class Publication:
                 edition.version = version  # another release of kbshell may hash it otherwise
                 return edition
         except KbshellError as error:
-            log.warning("Version %s of %s does not load: %s", version, self.name, error)
+            log.warning("Version %s of %s does not load: %s", version, self.name, harmless(error))
         raise Problem(410, f"Version {version} of {self.name} can no longer be loaded.")
 
     def refresh(self) -> None:
@@ -73,7 +73,9 @@ class Publication:
         self._files = files
         self._tried = {path: before.get(path, now) for path, now in self._signature().items()}
         if self.obstacle and hasattr(self, "edition"):
-            log.warning("%s stays at version %s. %s", self.name, self.edition.version, self.obstacle)
+            log.warning(
+                "%s stays at version %s. %s", self.name, self.edition.version, harmless(self.obstacle)
+            )
         return edition
 
     def _checked(self, files: set[Path]) -> Edition:

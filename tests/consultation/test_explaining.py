@@ -26,3 +26,8 @@ def test_a_yes_no_name_can_be_asked_about_as_no():
     shown = str(case.why_not("p", "no"))
     assert "✗ b" in shown and "×4" in shown
     assert case.belief("p", False) == pytest.approx(0.2) == case.range("p", "no").high
+
+
+def test_the_reason_for_the_greatest_amount_is_the_rule_that_gave_it():
+    kb = kbshell.parse("goal cap: number. if x > 1 then cap = at least 5. if x > 2 then cap = at least 7.")
+    assert kb.run({"x": 3}).summary().reasons == ["Cap is 7 because x (3) is above 2."]

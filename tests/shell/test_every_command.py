@@ -59,7 +59,7 @@ def brief(line):
 
 
 def test_no_command_is_left_out():
-    assert {line.split()[0] for line in WRITING + SHOWING} >= set(command_names())
+    assert {line.split()[0] for line in WRITING + SHOWING} >= set(command_names()) - {"serve"}  # never ends
 
 
 @pytest.mark.parametrize("line", WRITING + SHOWING, ids=brief)
