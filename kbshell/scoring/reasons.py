@@ -1,7 +1,7 @@
 """The reasons for a decision: the inputs that set a case apart from a typical one of another outcome."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property, reduce
+from functools import reduce
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -10,16 +10,12 @@ import numpy as np
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.voice import Voice
 from kbshell.data.table import Floats, Ints
-from kbshell.engine import Evaluation, Network
+from kbshell.engine import Evaluation, Network, Scores
 from kbshell.engine.arrays import TIE
 from kbshell.model import (
-    Condition,
-    Consequent,
     Kind,
     Proposition,
-    Rule,
     Symbol,
-    Term,
     Theory,
     Value,
 )
@@ -35,6 +31,7 @@ from kbshell.scoring.attribution import (
     reading_order,
     total,
 )
+from kbshell.scoring.observers import ArrayObserver, PartObserver, Wiring
 from kbshell.scoring.turning import Levers, turning_points
 
 REASONS = 4
@@ -92,6 +89,7 @@ def leading_reasons(case: WorkingMemory) -> list[str] | None:
 class Explained(NamedTuple):
     """Arrays with a column for each row of a table."""
 
+    scores: Scores
     sides: Ints  # which of the explainer's sides it was measured from
     codes: Ints  # the wording of each reason, or -1
     shares: Floats  # of each input
@@ -104,44 +102,6 @@ class Side(NamedTuple):
     reference: references.Answers
     at_reference: Observer
     at_best: Observer
-
-
-class ArrayObserver:
-    """Reads an evaluation. For a `single` case it gives plain numbers."""
-
-    def __init__(self, explainer: "Explainer", evaluation: Evaluation, single: bool = False) -> None:
-        self.explainer, self.evaluation, self._columns = explainer, evaluation, 0 if single else slice(None)
-        self.value = cache(self._value)
-
-    @cached_property
-    def _premises(self) -> Floats:
-        return self.evaluation.premises()
-
-    @cached_property
-    def _tests(self) -> dict[Condition, Floats]:
-        tests = self.explainer.tests
-        return dict(zip(tests, self.evaluation.signals(tests, logical=False)))
-
-    def premise(self, symbol: Symbol, rule: Rule, conclusion: Consequent) -> Cells:
-        return self._premises[self.explainer.links[rule.id, conclusion], self._columns]
-
-    def test(self, condition: Condition) -> Cells:
-        return self._tests[condition][self._columns]
-
-    def _value(self, expression: Term) -> Cells:
-        with np.errstate(all="ignore"):
-            return self.evaluation.value(expression)[self._columns]
-
-    def belief(self, name: str, value: Value | None) -> Cells:
-        return self.evaluation.belief(name, value)[self._columns]
-
-    def choice(self, symbol: Symbol) -> Cells:
-        if symbol.kind is Kind.ONE_OF:
-            index: Cells = self.evaluation.codes(symbol.name) + 0.0
-        else:
-            index = (self.test(Proposition(symbol.name)) > 0) * 1 if symbol.kind is Kind.YES_NO else -1
-        missing = self.evaluation.inputs.missing[self.explainer.places[symbol.name]]
-        return index - missing * (index + 2)
 
 
 def explainer_for(network: Network, goal: Symbol) -> "Explainer":
@@ -166,13 +126,13 @@ class Explainer:
         self.order = reading_order(self.vocabulary, goal)
         rested_on = {symbol.name for symbol in self.order[1:] if symbol.is_input}
         self.inputs = [symbol for symbol in self.vocabulary.values() if symbol.name in rested_on]
-        self.links = {(link.rule.id, link.conclusion): row for row, link in enumerate(network.links)}
+        links = {(link.rule.id, link.conclusion): row for row, link in enumerate(network.links)}
         premises = (parts_of(symbol.premise_of(rule)) for symbol in self.order for rule, _ in symbol.rules)
         self.levers = Levers(network, goal)
         levers = (lever.own for each in self.levers.of.values() for lever in each)
         answers = [Proposition(each.name) for each in self.inputs if each.kind is Kind.YES_NO]
-        self.tests = list(dict.fromkeys(chain(*premises, *levers, answers)))
-        self.places = {name: place for place, name in enumerate(network.inputs)}
+        tests = list(dict.fromkeys(chain(*premises, *levers, answers)))
+        self.wiring = Wiring(links, {name: place for place, name in enumerate(network.inputs)}, tests)
         self.outcomes: list[Value] = ["false", "true"] if goal.kind is Kind.YES_NO else goal.values
         rivals: list[Value | None] = [None]
         if goal.kind in (Kind.YES_NO, Kind.ONE_OF) and len(self.outcomes) > 1:
@@ -196,7 +156,7 @@ class Explainer:
         return Side(outcome, reference, self._observed(reference), self._observed(best))
 
     def _observed(self, answers: references.Answers) -> Observer:
-        return ArrayObserver(self, self.network.evaluate(self.network.case(answers)), single=True)
+        return ArrayObserver(self.wiring, self.network.evaluate(self.network.case(answers)), single=True)
 
     def _merit(self, outcome: Value | None) -> Callable[[Evaluation], Floats]:
         """How much a case favours an outcome. Between equal beliefs, the favourable tests decide."""
@@ -222,33 +182,26 @@ class Explainer:
         )
 
     def explain(self, evaluation: Evaluation) -> Explained:
-        sides = self.side_of(evaluation.scores(self.goal.name).decisions)
+        scores, whole = evaluation.scores(self.goal.name), ArrayObserver(self.wiring, evaluation)
+        sides = self.side_of(scores.decisions)
         codes, shares = np.full((REASONS, len(sides)), -1), np.zeros((len(self.inputs), len(sides)))
         with np.errstate(all="ignore"):
             for number, side in enumerate(self.sides if self.inputs else ()):
                 if len(rows := np.flatnonzero(sides == number)):
-                    codes[:, rows], shares[:, rows] = self._explain(self._part(evaluation, rows), side)
-        return Explained(sides, codes, shares)
+                    part = whole if len(rows) == len(sides) else PartObserver(whole, rows)
+                    for table, results in zip((codes, shares), self._explain(part, side, len(rows))):
+                        for row, cells in zip(table, results):
+                            row[rows] = cells
+        return Explained(scores, sides, codes, shares)
 
-    def _part(self, evaluation: Evaluation, rows: Ints) -> Evaluation:
-        return (
-            evaluation
-            if len(rows) == evaluation.cases
-            else self.network.evaluate(evaluation.inputs.take(rows))
-        )
-
-    def _explain(self, evaluation: Evaluation, side: Side) -> tuple[Floats, Floats]:
-        def stacked(rows: Iterable[Cells], width: int = evaluation.cases) -> Floats:
-            return np.array([np.broadcast_to(each, width) for each in rows])
-
-        observer = ArrayObserver(self, evaluation)
-        shares = stacked(self.shares(observer, side))
-        costs, decisive = self.costs(list(shares)), np.zeros(shares.shape, bool)
-        if len(few := np.flatnonzero(total(cost > 0 for cost in costs) < REASONS)):  # only they have room
-            decisive[:, few] = stacked(
-                self.decisive(ArrayObserver(self, self._part(evaluation, few)), side), len(few)
-            )
-        return stacked(self.ranked(observer, side, costs, decisive)), shares
+    def _explain(self, rows: Observer, side: Side, count: int) -> tuple[Iterable[Cells], list[Cells]]:
+        shares = self.shares(rows, side)
+        costs, decisive = self.costs(shares), np.zeros((len(shares), count), bool)
+        has_room = np.broadcast_to(total(cost > 0 for cost in costs) < REASONS, count)
+        if len(few := np.flatnonzero(has_room)):
+            for row, cells in zip(decisive, self.decisive(PartObserver(rows, few), side)):
+                row[few] = cells
+        return self.ranked(rows, side, costs, decisive), shares
 
     def shares(self, rows: Observer, side: Side) -> list[Cells]:
         """Each input's share of the difference between some rows and a side's reference case."""

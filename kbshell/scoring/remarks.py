@@ -11,7 +11,7 @@ import numpy as np
 from kbshell.consultation.voice import Voice
 from kbshell.consultation.wording import joined_text
 from kbshell.data.table import MISSING, Bools, Floats, Ints, Nominal, Numeric, Series, Table
-from kbshell.engine import Evaluation, Network
+from kbshell.engine import Evaluation, Network, Scores
 from kbshell.engine.answers import interpret
 from kbshell.engine.arrays import TIE
 from kbshell.language.lowering import Advice
@@ -152,13 +152,13 @@ def advice(network: Network, sayings: Sequence[Advice], inputs: Table, voice: Vo
     return texts("advice", (" ".join(dict.fromkeys(each)) for each in cells))
 
 
-def reasons(explainer: Explainer, inputs: Table, voice: Voice) -> Iterator[Series]:
-    """`reason_1` to `reason_4`, the share of each, and that of all other inputs together."""
+def reasons(explainer: Explainer, inputs: Table, voice: Voice) -> tuple[Scores, list[Series]]:
+    """The scores, and from the same evaluation the reasons, the share of each, and that of all the rest."""
     wordings = texts("", explainer.texts(voice))
     places = np.append(wordings.codes, MISSING).astype(np.int32)
 
-    def explained(evaluation: Evaluation) -> tuple[Ints, Floats]:
-        _, codes, shares = explainer.explain(evaluation)
+    def explained(evaluation: Evaluation) -> tuple[Ints, Floats, Scores]:
+        scores, _, codes, shares = explainer.explain(evaluation)
         listed, given = np.zeros((REASONS + 1, evaluation.cases)), codes >= 0
         if len(shares):
             listed[:-1] = (
@@ -167,10 +167,12 @@ def reasons(explainer: Explainer, inputs: Table, voice: Voice) -> Iterator[Serie
             )
         listed[-1] = shares.sum(axis=0) - listed.sum(axis=0)
         listed[:-1][~given] = np.nan
-        return places.take(codes), listed.round(12) + 0.0  # which also makes -0 plain 0
+        return places.take(codes), listed.round(12) + 0.0, scores  # adding 0 makes -0 plain 0
 
-    codes, shares = (
-        np.concatenate(parts, axis=1) for parts in zip(*explainer.network.map(explained, inputs))
-    )
-    yield from (Nominal(f"reason_{rank}", column, wordings.values) for rank, column in enumerate(codes, 1))
-    yield from map(Numeric, (f"share_{rank}" for rank in (*range(1, REASONS + 1), "rest")), shares)
+    codes, shares, scores = zip(*explainer.network.map(explained, inputs))
+    ranks, (values, *arrays) = range(1, REASONS + 1), zip(*scores)
+    columns: list[Series] = [
+        *(Nominal(f"reason_{rank}", own, wordings.values) for rank, own in zip(ranks, np.hstack(codes))),
+        *(Numeric(f"share_{rank}", own) for rank, own in zip((*ranks, "rest"), np.hstack(shares))),
+    ]
+    return Scores(values[0], *map(np.concatenate, arrays)), columns

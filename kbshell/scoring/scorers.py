@@ -140,12 +140,14 @@ class RuleScorer:
         return self.network.theory.vocabulary
 
     def _outcomes(self, inputs: Table, explain: bool, advise: bool) -> Outcomes:
-        scores = self.score(inputs)
+        explainer = explainer_for(self.network, self.goal) if explain else None
+        scores, reasons = (
+            remarks.reasons(explainer, inputs, self.voice) if explainer else (self.score(inputs), [])
+        )
         columns: list[Series] = [self._needed(inputs, scores)] if self._may_wait else []
         if advise and self.advises:
             columns.append(remarks.advice(self.network, self.advice, inputs, self.voice))
-        if explain:
-            columns += remarks.reasons(explainer_for(self.network, self.goal), inputs, self.voice)
+        columns += reasons
         is_set = self.goal.kind is Kind.ANY_OF and self.goal.domain is not None
         risks = risk_network(self.network, self.goal.name)
         risk = risks.score(inputs, self.goal.name).beliefs if risks else None

@@ -20,7 +20,8 @@ from kbshell.model import Profile
 from kbshell.progress import Monitor
 from kbshell.scoring.evaluating import evaluate
 from kbshell.scoring.monitoring import monitor
-from kbshell.scoring.reasons import ArrayObserver, Explainer, explainer_for
+from kbshell.scoring.observers import ArrayObserver
+from kbshell.scoring.reasons import Explainer, explainer_for
 
 MOST_ROWS = 20_000  # that effects and reasons are worked out on
 MOST_BARS = 8
@@ -65,7 +66,7 @@ def _effects(explainer: Explainer, inputs: Table) -> list[tuple[str, list[Bar]]]
     parts = []
     for _, evaluation in explainer.network.evaluations(inputs):
         with np.errstate(all="ignore"):
-            own = explainer.shares(ArrayObserver(explainer, evaluation), explainer.sides[0])
+            own = explainer.shares(ArrayObserver(explainer.wiring, evaluation), explainer.sides[0])
         parts.append([np.broadcast_to(each, evaluation.cases) for each in own])
     shares = sorted(zip(explainer.inputs, np.concatenate(parts, axis=1)), key=lambda pair: -pair[1].std())
     plots = (
