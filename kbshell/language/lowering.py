@@ -104,6 +104,11 @@ def _lower(theory: Theory) -> Lowered:
     return Lowered(theory)
 
 
+def overruled_total(name: str) -> str:
+    """The auxiliary name of a sum that another rule can overrule."""
+    return f"({name}, unless overruled)"
+
+
 def _is_overruled(symbol: Symbol) -> bool:
     """Whether some rules give it a value outright, while others add to it."""
     return symbol.operator != "=" and any(
@@ -174,7 +179,7 @@ class Lowering(Rewriter):
             name, arguments = conclusion.name, conclusion.arguments
             symbol = self._written.vocabulary.symbol_of(_value(name, arguments))
             if symbol and _is_overruled(symbol):
-                total = f"({name}, unless overruled)"
+                total = overruled_total(name)
                 anyone = tuple(Variable(f"X{place}") for place in range(len(arguments)))
                 if self._is_new(total, anyone):
                     self._pending.append(

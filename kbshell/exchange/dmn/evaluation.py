@@ -24,7 +24,7 @@ from kbshell.exchange.dmn.values import (
     Choice,
     Duration,
     Feel,
-    Interval,
+    FeelRange,
     Refusal,
     Routine,
     Truth,
@@ -68,7 +68,7 @@ class Evaluator:
             "minus": lambda operand: for_each_case(_minus, of(operand)),
             "operation": lambda left, right, sign: _operation(of(left), of(right), sign),
             "in": lambda subject, test: passes(of(subject), of(test)),
-            "range": lambda *limits: Interval(tuple(zip(limits[::2], map(of, limits[1::2])))),
+            "range": lambda *limits: FeelRange(tuple(zip(limits[::2], map(of, limits[1::2])))),
             "list": lambda *items: [*map(of, items)],
             "item": lambda items, index: _item(of(items), of(index)),
             "instance": lambda operand, type_: self.types.is_instance(of(operand), type_),
@@ -170,7 +170,7 @@ def field_of(value: Feel, name: str) -> Feel:
         return Untyped(f"{value.name}.{name}", value.settle)
     if isinstance(value, list):
         return [field_of(each, name) for each in value]
-    if isinstance(value, Interval):
+    if isinstance(value, FeelRange):
         raise Refusal(f"`{name}` is read from a range")
     if isinstance(value, Choice):
         return for_each_case(lambda each: field_of(each, name), value)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from kbshell.exchange.dmn.feel import tidy_name
-from kbshell.exchange.dmn.values import Choice, Feel, Interval, Refusal, Untyped, is_constant, type_of, typed
+from kbshell.exchange.dmn.values import Choice, Feel, FeelRange, Refusal, Untyped, is_constant, type_of, typed
 from kbshell.exchange.xml import Element
 
 MOST_FIELDS = 10_000
@@ -100,6 +100,6 @@ def _conformed(value: Feel, own: ItemType) -> Feel:
     is_listed = (
         not own.allowed
         or not is_constant(value)
-        or any(isinstance(each, Interval) or each == value for each in own.allowed)
+        or any(isinstance(each, FeelRange) or each == value for each in own.allowed)
     )
     return value if type_of(value) == own.base and is_listed else None

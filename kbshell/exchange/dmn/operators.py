@@ -14,7 +14,7 @@ from kbshell.exchange.dmn.values import (
     Choice,
     Duration,
     Feel,
-    Interval,
+    FeelRange,
     Members,
     Phrase,
     Quantity,
@@ -266,9 +266,9 @@ def _compare(left: Feel, right: Feel, sign: str) -> Feel:
 
 def passes(subject: Feel, test: Feel) -> Feel:
     """`in`: whether a value lies in a range, is in a list, or equals another."""
-    if isinstance(test, Interval) and getattr(subject, "nullable", False):
+    if isinstance(test, FeelRange) and getattr(subject, "nullable", False):
         return for_each_case(lambda each: passes(each, test), _with_null(subject))
-    if isinstance(test, Interval):
+    if isinstance(test, FeelRange):
         return _joined(connect("and", [compare(subject, limit, sign) for sign, limit in test.limits]))
     if isinstance(test, Members):
         ways = (

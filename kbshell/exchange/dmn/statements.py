@@ -12,7 +12,7 @@ from kbshell.exchange.dmn.operators import cases, for_each_case, holds, negate, 
 from kbshell.exchange.dmn.values import (
     Choice,
     Feel,
-    Interval,
+    FeelRange,
     Members,
     Phrase,
     Quantity,
@@ -281,10 +281,10 @@ def _values(constants: Iterable[Feel]) -> tuple[Feel, ...]:
 def _bounds(own: ItemType) -> tuple[Feel, Feel] | None:
     """The one closed range that a number or a date must lie in."""
     match [each for each in own.allowed if each is not None]:
-        case [Interval(((">=", low), ("<=", high)))] if (
+        case [FeelRange(((">=", low), ("<=", high)))] if (
             type_of(low) == type_of(high) == own.base and low <= high
         ):
             return low, high
-        case [Interval(((">=", low),))] if type_of(low) == own.base == "number":
+        case [FeelRange(((">=", low),))] if type_of(low) == own.base == "number":
             return low, math.inf
     return None

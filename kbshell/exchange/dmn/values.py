@@ -77,7 +77,7 @@ class Duration:
 
 
 @dataclass(frozen=True)
-class Interval:
+class FeelRange:
     """A range or a unary test: pairs of a comparator and what to compare with."""
 
     limits: tuple[tuple[str, Feel], ...]
@@ -114,7 +114,7 @@ def type_of(value: Feel) -> str:
             return "days and time duration" if unit == "days" else "years and months duration"
         case Choice(_, then, otherwise):
             return type_of(otherwise if then is None else then)
-    names = {list: "list", Members: "list", dict: "context", Interval: "range", Routine: "function"}
+    names = {list: "list", Members: "list", dict: "context", FeelRange: "range", Routine: "function"}
     return "null" if value is None else names.get(type(value), "Any")
 
 

@@ -14,18 +14,20 @@ from kbshell.consultation.outline import Line
 from kbshell.consultation.wording import answer_text
 from kbshell.data.options import AS_FOUND, ReadOptions
 from kbshell.data.sheet import Sheet
-from kbshell.data.table import MISSING, Bools, Ints, Nominal, Series
-from kbshell.engine import TIE, identity
+from kbshell.data.table import MISSING, Bools, Floats, Ints, Nominal, Series
+from kbshell.engine import TIE, Link, Network, identity
 from kbshell.errors import KbshellError
 from kbshell.exchange.reports.privacy import without_rare_labels
 from kbshell.exchange.reports.waterfalls import Waterfall, waterfall
-from kbshell.model import Conclusion, Kind, Proposition, Value
+from kbshell.language.lowering import overruled_total
+from kbshell.model import Assignment, Conclusion, Kind, Proposition, Value
 from kbshell.pages.network import subject_of
 from kbshell.pages.rulebook import RuleEntry
 from kbshell.progress import Monitor
 from kbshell.scoring import scores
 from kbshell.scoring.evaluating import mean_cost, positive_class
 from kbshell.scoring.evaluation import Classification, Estimation
+from kbshell.scoring.remarks import screened
 from kbshell.scoring.scorers import rule_scorer
 from kbshell.workbench.impact import matched
 
@@ -81,23 +83,29 @@ class Assessment:
         self.known = np.zeros(len(sheet), bool) if self.labels is None else ~self.labels.missing
         self.classes = [*self.labels.values] if isinstance(self.labels, Nominal) else []
         self.codes = self.labels.codes if isinstance(self.labels, Nominal) else np.full(len(sheet), MISSING)
-        self._run()
+        outcomes = rule_scorer(base, self.goal.name, AS_FOUND).outcomes(self.inputs)
+        _, self.beliefs, self.decisions, self.referred = outcomes.scores
+        self.risk = self.beliefs if outcomes.risk is None else outcomes.risk  # as `evaluate` judges beliefs
+        self.inputs, problem = screened(self.inputs, self.network.theory.vocabulary)
+        self._sound = np.ones(len(sheet), bool) if problem is None else problem.missing
+        self._counts = self._count()
 
-    def _run(self) -> None:
-        """Scores the rows and, for each rule, counts those of each class (or none) in which it applies."""
+    def _count(self) -> dict[int, Floats]:
+        """For each rule, the rows of each class (or of none) in which it applies."""
         classes = np.eye(len(self.classes) + 1, dtype=np.float32)
-        self._counts = {identity(link.rule): np.zeros(len(classes)) for link in self.network.links}
+        counts: dict[int, Floats] = {
+            identity(link.rule): np.zeros(len(classes)) for link in self.network.links
+        }
         for group, table, network in networks_for(self.base, self.inputs):
             links = defaultdict(list)  # a rule with variables has one for each instance
             for at, link in enumerate(network.links):
-                links[identity(link.rule)].append(at)
+                if _has_written_premise(link, network):
+                    links[identity(link.rule)].append(at)
             for rows, state in network.evaluations(table):
                 holds, labels = state.premises() > TIE, classes[self.codes[group[rows]]]
                 for rule, own in links.items():
-                    self._counts[rule] = self._counts.get(rule, 0) + holds[own].any(axis=0) @ labels
-        outcomes = rule_scorer(self.base, self.goal.name, AS_FOUND).outcomes(self.inputs)
-        _, self.beliefs, self.decisions, self.referred = outcomes.scores
-        self.risk = self.beliefs if outcomes.risk is None else outcomes.risk  # as `evaluate` judges beliefs
+                    counts[rule] = counts.get(rule, np.zeros(len(classes))) + holds[own].any(axis=0) @ labels
+        return counts
 
     @cached_property
     def _bearing(self) -> set[str]:
@@ -195,7 +203,7 @@ class Assessment:
 
     def _misjudged(self, among: list[int] | None) -> Ints:
         assert self.labels is not None
-        rows = np.flatnonzero(self.known & ~self.referred)
+        rows = np.flatnonzero(self.known & self._sound & ~self.referred)
         rows = rows if among is None else rows[np.isin(rows, among)]
         if isinstance(self.labels, Nominal):
             rows = rows[self.codes[rows] != self.decisions[rows]]
@@ -232,6 +240,14 @@ class Assessment:
             steps,
             _own_rules_first(proof.lines, steps),
         )
+
+
+def _has_written_premise(link: Link, network: Network) -> bool:
+    """Lowering gives a rule companions: the branches of a conditional, and one that passes a sum on."""
+    conclusion = link.conclusion
+    if not isinstance(conclusion, Assignment):
+        return not network.symbol(conclusion.target.name).auxiliary
+    return not link.rule.notes.branch and conclusion.expression != overruled_total(conclusion.name)
 
 
 def _like_first(column: Series) -> Bools:

@@ -74,7 +74,7 @@ def computed(expression: Term, number: Callable[[str], SqlNumber]) -> SqlNumber:
     return SqlNumber(value, waits, ends, bounded=False)
 
 
-class Proposal(NamedTuple):
+class Offer(NamedTuple):
     """What one rule would give."""
 
     amount: SqlNumber
@@ -85,14 +85,14 @@ class Proposal(NamedTuple):
     portion: Any  # of its amount, that it adds
 
 
-def chosen(proposals: Sequence[Proposal], exhaustive: bool) -> SqlNumber:
+def chosen(offers: Sequence[Offer], exhaustive: bool) -> SqlNumber:
     """`=`: the firing rule of highest priority gives the number. If several disagree, there is none."""
-    top = greatest(each.holds * each.rank for each in proposals)
-    waits = [each.waits & (top < each.rank) for each in proposals]
-    counts = [each.holds & (top <= each.rank) for each in proposals]
+    top = greatest(each.holds * each.rank for each in offers)
+    waits = [each.waits & (top < each.rank) for each in offers]
+    counts = [each.holds & (top <= each.rank) for each in offers]
     kept = [
         either([own, waiting, each.possible & (top <= 0) & np.bool_(exhaustive)])
-        for each, own, waiting in zip(proposals, counts, waits)
+        for each, own, waiting in zip(offers, counts, waits)
     ]
     exists = (top > 0) | np.bool_(exhaustive)
 
@@ -101,17 +101,17 @@ def chosen(proposals: Sequence[Proposal], exhaustive: bool) -> SqlNumber:
         high = _extreme(greatest, [each.high for each in intervals], kept, -math.inf)
         return Interval(np.where(np.isfinite(high) & (high - low <= ALIKE * np.abs(high)), high, low), high)
 
-    low, high = span([Interval(each.amount.value, each.amount.value) for each in proposals])
+    low, high = span([Interval(each.amount.value, each.amount.value) for each in offers])
     value = missing_unless(exists & (low == high) & either(kept), high)
-    low, high = span([each.amount.ends for each in proposals])
-    sure = [(each.amount.ends, own) for each, own in zip(proposals, counts)]
+    low, high = span([each.amount.ends for each in offers])
+    sure = [(each.amount.ends, own) for each, own in zip(offers, counts)]
     highest = greatest(known(missing_unless(own, ends.low), -math.inf) for ends, own in sure)
     lowest = least(known(missing_unless(own, ends.high), math.inf) for ends, own in sure)
     disputed = (highest > lowest) & np.isnan(value)
     exists = exists & ~disputed & (low <= high)
     interval = Interval(missing_unless(exists, low), missing_unless(exists, high))
-    waiting = either([*waits, *(own & each.amount.waits for each, own in zip(proposals, kept)), disputed])
-    bounded = exhaustive or any(each.amount.bounded or each.rank != proposals[0].rank for each in proposals)
+    waiting = either([*waits, *(own & each.amount.waits for each, own in zip(offers, kept)), disputed])
+    bounded = exhaustive or any(each.amount.bounded or each.rank != offers[0].rank for each in offers)
     return SqlNumber(value, waiting, lambda: interval, bounded)
 
 
@@ -123,10 +123,10 @@ def _extreme(pick: Callable[..., Any], numbers: Sequence[Any], kept: Sequence[An
     )
 
 
-def added(proposals: Sequence[Proposal]) -> SqlNumber:
+def added(offers: Sequence[Offer]) -> SqlNumber:
     """`+=`. A rule that waits may add anything from nothing to its whole amount."""
 
-    def part(each: Proposal, number: Any, while_waiting: Any) -> Any:
+    def part(each: Offer, number: Any, while_waiting: Any) -> Any:
         is_whole = not isinstance(each.portion, Symbolic) or each.portion.is_test
         share = (
             number
@@ -135,19 +135,19 @@ def added(proposals: Sequence[Proposal]) -> SqlNumber:
         )
         return np.where(each.waits, while_waiting, np.where(each.portion > 0, share, 0.0))
 
-    numbers = [each.amount.value for each in proposals]
+    numbers = [each.amount.value for each in offers]
     value = _sum(
-        [part(each, number, missing_unless(number == 0, 0.0)) for each, number in zip(proposals, numbers)],
+        [part(each, number, missing_unless(number == 0, 0.0)) for each, number in zip(offers, numbers)],
         numbers,
     )
     low, high = (
         _sum(
-            [part(each, each.amount.ends[side], pick(each.amount.ends[side], 0.0)) for each in proposals],
+            [part(each, each.amount.ends[side], pick(each.amount.ends[side], 0.0)) for each in offers],
             numbers,
         )
         for side, pick in enumerate((np.minimum, np.maximum))
     )
-    waits = either(each.waits | ((each.portion > 0) & each.amount.waits) for each in proposals)
+    waits = either(each.waits | ((each.portion > 0) & each.amount.waits) for each in offers)
     return SqlNumber(value, waits, lambda: Interval(low, high), bounded=True)
 
 
@@ -161,15 +161,15 @@ def _sum(parts: list[Any], amounts: list[Any]) -> Any:
     return exact[0] + total(np.where(flag, each, 0.0) for flag, each in zip(is_open, parts))
 
 
-def limited(proposals: Sequence[Proposal], operator: str) -> SqlNumber:
+def limited(offers: Sequence[Offer], operator: str) -> SqlNumber:
     """`at most` and `at least`: the least or the greatest amount among the rules that fire."""
-    sure, possible = [each.holds for each in proposals], [each.holds | each.waits for each in proposals]
-    lows, highs = zip(*(each.amount.ends for each in proposals))
+    sure, possible = [each.holds for each in offers], [each.holds | each.waits for each in offers]
+    lows, highs = zip(*(each.amount.ends for each in offers))
     if operator == "max":
         low, high = _extreme(greatest, lows, sure, -math.inf), _extreme(greatest, highs, possible, -math.inf)
     else:
         low, high = _extreme(least, lows, possible, math.inf), _extreme(least, highs, sure, math.inf)
     exists = either(sure) & (low <= high)
     interval = Interval(missing_unless(exists, low), missing_unless(exists, high))
-    waits = either(each.waits | (each.holds & each.amount.waits) for each in proposals)
+    waits = either(each.waits | (each.holds & each.amount.waits) for each in offers)
     return SqlNumber(missing_unless(exists & (low == high), low), waits, lambda: interval, bounded=True)

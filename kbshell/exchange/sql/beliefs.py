@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kbshell.engine import Link
 from kbshell.engine.arrays import TIE, some
 from kbshell.engine.blocks import without_rivals
 from kbshell.engine.decisions import is_referred, policy_margins
-from kbshell.engine.premises import Link, ramp_of
+from kbshell.engine.premises import ramp_of
 from kbshell.engine.settling import Claims, outvoted, settle, threatened
-from kbshell.exchange.sql.amounts import Proposal, SqlNumber, added, chosen, limited
+from kbshell.exchange.sql.amounts import Offer, SqlNumber, added, chosen, limited
 from kbshell.exchange.sql.premises import Settled, Signal, SqlPremises
 from kbshell.exchange.sql.symbolic import Symbolic, SymbolicArray, either, greatest, total
 from kbshell.model import Assignment, Conclusion, Kind, Policy, Proposition, Symbol, Value
@@ -166,16 +167,16 @@ class Concluder:
             return copy(self.premises.amount(symbol.let.expression))
         links = [Link(*pair) for pair in symbol.rules]
         ranks = _ranks(links)
-        proposals = [self._proposal(symbol, link, ranks) for link in links]
+        offers = [self._offer(symbol, link, ranks) for link in links]
         if symbol.operator != "=":
-            return added(proposals) if symbol.operator == "+=" else limited(proposals, symbol.operator)
+            return added(offers) if symbol.operator == "+=" else limited(offers, symbol.operator)
         notes = [link.rule.notes for link in links]
         leaky = any(each.threshold is not None or each.context or each.since or each.until for each in notes)
         return chosen(
-            proposals, any(rule.premise is None or rule.notes.branch for rule, _ in links) and not leaky
+            offers, any(rule.premise is None or rule.notes.branch for rule, _ in links) and not leaky
         )
 
-    def _proposal(self, symbol: Symbol, link: Link, ranks: dict[float, int]) -> Proposal:
+    def _offer(self, symbol: Symbol, link: Link, ranks: dict[float, int]) -> Offer:
         premises, rule = self.premises, link.rule
         assert isinstance(link.conclusion, Assignment)
         signal, waits = premises.of_rule(symbol, rule, True), premises.waits(symbol, rule, True)
@@ -188,7 +189,7 @@ class Concluder:
                 np.False_,
             )
         amount = premises.amount(link.conclusion.expression)
-        return Proposal(amount, holds, waits, ~premises.fails(signal), ranks[rule.notes.priority], portion)
+        return Offer(amount, holds, waits, ~premises.fails(signal), ranks[rule.notes.priority], portion)
 
 
 class Settling:

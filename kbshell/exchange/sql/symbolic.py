@@ -322,8 +322,8 @@ def _where(test: Any, chosen: Any, other: Any) -> Any:
 
 
 _IN_OTHER_TERMS: dict[str, Callable[..., Any]] = {
-    "bitwise_and": lambda *both: every(both),
-    "bitwise_or": lambda *both: either(both),
+    "bitwise_and": lambda one, other: every([one, other]),
+    "bitwise_or": lambda one, other: either([one, other]),
     "not_equal": lambda one, other: ~(one == other),
     "expm1": lambda exponent: np.exp(exponent) - 1,
 }

@@ -47,7 +47,7 @@ class Texts:
 
     def _spelt(self, symbol: Symbol) -> str:
         if symbol.kind.numeric:
-            number = shown(self.premises.amount(symbol.name).value)
+            number: Any = shown(self.premises.amount(symbol.name).value)
             number = Symbolic(
                 self.query,
                 as_sql(self.query, missing_unless(self.complete | np.bool_(symbol.is_input), number)),

@@ -47,7 +47,7 @@ def test_a_letter_has_the_outcome_the_advice_the_reasons_and_the_answers(cli, fi
 def test_a_letter_follows_the_language_and_can_be_plain_text(cli, files):
     assert cli("report", "rent.kb", "--set", "rent=4802", "--lang", "de", "-o", "letter.txt").status == 0
     words = (files / "letter.txt").read_text("utf-8")
-    assert "1.200,50" in words and "Ihre Angaben" in words and "<" not in words
+    assert "1.200,50" in words and "Ihre Antworten" in words and "<" not in words
 
 
 def test_a_template_beside_the_base_replaces_the_usual_one(cli, files):

@@ -6,6 +6,7 @@ import pytest
 
 import kbshell
 from kbshell.language import parse_theory
+from kbshell.progress import Monitor
 from tests.exchange.reports.pages import having, parsed, text
 
 
@@ -65,3 +66,16 @@ def test_the_report_has_the_title_and_every_rule(page, policy):
     assert len(having(page, "number")) == sum(
         len(each.conclusions + each.advice) for each in policy.theory.rules
     )
+
+
+def test_results_and_support_follow_dates_sums_and_implausible_rows():
+    base = kbshell.parse("""
+        ask born: date. ask rent: money in 0..inf. goal due: money.
+        if years(born, today) >= 18 then due += (if rent > 500 then 200 else 100).
+        if rent > 900 then due = 0 [priority 1].
+    """)
+    rows = {"born": ["2000-01-01", "2999-01-01", "2000-01-01"], "rent": [800, 800, -5], "due": [210, 0, 0]}
+    page = parsed(kbshell.report(base, rows, cases=3, monitor=Monitor()))
+    assert base.evaluate(rows, monitor=Monitor()).mean_absolute_error == 5
+    assert text(having(page, "tiles")[0][0][1]) == "5"
+    assert [text(row[3]) for row in having(page, "rules")[0].find("tbody")] == ["2 66.7%", "0 0.0%"]

@@ -181,7 +181,7 @@ def test_a_revision_shows_its_changes_and_what_they_do(cli, clients, tmp_path):
     assert tiles(section(page, "results"))["Decided rightly"] == (
         f"{accuracy['new']:.1%}",
         f"was {accuracy['old']:.1%}",
-        "always saying bad: 71.4%",
+        "95% interval 35.9% to 91.8%; always saying bad: 71.4%",
     )
 
 
@@ -195,7 +195,8 @@ def test_a_page_never_replaces_an_input(cli, clients):
 def test_every_rule_of_a_bundled_base_is_listed(name):
     base = kbshell.load(name)
     page = report(base)
-    assert len(cells(having(page, "rules")[0])) == sum(len(rule.conclusions) for rule in base.theory.rules)
+    statements = sum(len(rule.conclusions) + len(rule.advice) for rule in base.theory.rules)
+    assert len(cells(having(page, "rules")[0])) == statements
     assert cells(section(page, "names"))
     assert section(page, "network").find(".//svg") is not None
 
