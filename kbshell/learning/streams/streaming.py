@@ -19,7 +19,7 @@ from kbshell.files import PathLike, read_text, update_text
 from kbshell.learning.incremental import Drift
 from kbshell.learning.learner import Predictor
 from kbshell.learning.streams import DEFAULT_STREAM_METHOD
-from kbshell.learning.streams.bookmarks import Bookmark, Row, checksum, recognised
+from kbshell.learning.streams.bookmarks import Bookmark, Row, recognised
 from kbshell.learning.streams.course import StreamState
 from kbshell.learning.streams.feeding import Feed, rows_of
 from kbshell.model import Theory, Value, as_value
@@ -231,19 +231,21 @@ class Stream:
         """
         monitor, audience = monitor or Warner(), audience or Audience()
         self._record.excluded = [*dict.fromkeys([*self._record.excluded, *options.ignore])]
-        if skip is None and self._course.before_last:
-            self._reconsider_last_row(data, options)
+        if skip is None:
+            options = replace(options, ignore=[each for each in options.ignore if not self._has_read(each)])
+            if self._course.before_last:
+                self._reconsider_last_row(data, options)
         feed = Feed(data, self._schema, options, monitor, labelled=True)
-        rows, mark = self._arriving(feed, monitor, audience), Bookmark(feed.name)
-        marks = [self._record.bookmark, *self._record.earlier]
+        rows, marks = self._arriving(feed, monitor, audience), self._bookmarks
         before, rows = recognised(rows, feed.name, marks if skip is None else [])
-        for row in islice(rows, before.rows if before else skip or 0):
+        known = before.rows if before else self._place_in(feed) if skip is None else 0
+        mark = Bookmark(feed.name, columns=before.columns if before else [])
+        for row in islice(rows, skip or known):
             mark.advance(row)
-        if before and not monitor.should_stop():
-            mark.check_same_as(before)
-            monitor.note(
-                f"Going on after the {counted(before.rows, 'row')} of this file that were read before."
-            )
+        if known and not monitor.should_stop():
+            if before:
+                mark.check_same_as(before)
+            monitor.note(f"Going on after the {counted(known, 'row')} of this file that were read before.")
         earlier = [each for each in marks if each.rows and each is not before][:MOST_BOOKMARKS]
         patient = _Patient(monitor)
         for row, is_last in _with_last(rows) if feed.is_file else zip(rows, repeat(False)):
@@ -255,6 +257,20 @@ class Stream:
             if not feed.is_pipe and monitor.should_stop():  # what a pipe gave cannot be read again
                 break
         return self
+
+    @property
+    def _bookmarks(self) -> list[Bookmark]:
+        return [self._record.bookmark, *self._record.earlier]
+
+    def _has_read(self, column: str) -> bool:
+        """Such a column is read even once it is ignored, since its source is known again by it."""
+        return any(find_header(column, mark.columns) for mark in self._bookmarks)
+
+    def _place_in(self, feed: Feed) -> int:
+        """How many rows were read before, of a file whose first rows have since been cut or corrected."""
+        mark = next((each for each in self._bookmarks if feed.is_file and each.source == feed.name), None)
+        again = Feed(feed.source, self._schema, feed.options, Monitor(), labelled=True)
+        return mark.place_in(chain.from_iterable(map(rows_of, again.parts()))) if mark else 0
 
     def _arriving(self, feed: Feed, monitor: Monitor, audience: Audience) -> Iterator[Row]:
         count = 0
@@ -272,7 +288,7 @@ class Stream:
             every_row = chain.from_iterable(map(rows_of, feed.parts()))
             found, rows = recognised(every_row, feed.name, [earlier.record.bookmark])
             if found and any(
-                checksum(row) != mark.last_checksum for row in islice(rows, mark.rows - 1, mark.rows)
+                mark.checksum(row) != mark.last_checksum for row in islice(rows, mark.rows - 1, mark.rows)
             ):
                 self._take(earlier)
 

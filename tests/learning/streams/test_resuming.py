@@ -42,3 +42,29 @@ def test_a_log_that_was_rewritten_is_not_learned_twice(cli):
     Path("log.csv").write_text(LOG.replace("1100,green,yes\n", ""))
     assert "how many to skip" in cli("stream", "log.csv", "--resume", "s.json").err
     assert cli("stream", "log.csv", "--resume", "s.json", "--skip", "119", "--json").json["rows"] == 120
+
+
+HEADER, *LINES = LOG.splitlines(keepends=True)
+
+
+@pytest.mark.parametrize(
+    ("before", "grown", "after"),
+    [
+        ("--ignore colour", LOG, ""),
+        ("", LOG, "--ignore colour"),
+        ("", "".join(f"a,{line}" for line in (HEADER, *LINES)), ""),
+        ("", LOG.replace("1003,red", "1003,blue"), ""),
+        ("", LOG.replace(LINES[4], ""), ""),
+        ("", "".join([HEADER, *LINES[30:]]), ""),
+        ("", "".join([HEADER, *LINES[60:]]), ""),
+        ("", "".join([HEADER, *LINES[70:]]), ""),
+    ],
+    ids=["read", "ignored", "widened", "corrected", "deleted", "trimmed", "nearly rotated", "rotated"],
+)
+def test_each_row_is_learned_once_whatever_else_changed(cli, before, grown, after):
+    Path("log.csv").write_text("".join([HEADER, *LINES[:70]]))
+    cli("stream", "log.csv", "--method", "bayes", "--save", "s.json", *before.split())
+    Path("log.csv").write_text(grown)
+    for _ in range(2):
+        done = cli("stream", "log.csv", "--resume", "s.json", "--save", "s.json", "--json", *after.split())
+        assert done.json["rows"] == 120
