@@ -56,7 +56,7 @@ from kbshell.scoring.turning import logit, turning_points
 STEPS = 8  # that a graded premise is cut into
 
 
-class Line(NamedTuple):
+class CardLine(NamedTuple):
     """The log-odds of the better class that a case gains where a condition holds."""
 
     characteristic: str
@@ -135,7 +135,7 @@ class Scorecard:
         self.better, self.worse = ranked_outcomes(self.goal)
         self.factor = double / math.log(2)
         self.offset, self.scale = score - self.factor * math.log(odds), (score, odds, double)
-        self.lines: list[Line] = []
+        self.lines: list[CardLine] = []
         self._limits = thresholds(self.network)
         start, by_input = logit(self._belief(self.goal.priors)), defaultdict(list)
         for rule, conclusion in self.goal.rules:
@@ -153,7 +153,7 @@ class Scorecard:
         self.lines = [*bins, *(line for line in self.lines if self.points(line))]
         self.start = round(self.offset + self.factor * start)
 
-    def points(self, line: Line) -> int:
+    def points(self, line: CardLine) -> int:
         return round(self.factor * line.evidence)
 
     def _belief(self, beliefs: Sequence[float]) -> float:
@@ -186,12 +186,12 @@ class Scorecard:
         symbol = vocabulary[names.pop()]
         return symbol.name if symbol.is_input and symbol.kind is not Kind.ANY_OF else None
 
-    def _rule_lines(self, premise: Condition, logs: tuple[float, float]) -> Iterator[Line]:
+    def _rule_lines(self, premise: Condition, logs: tuple[float, float]) -> Iterator[CardLine]:
         (ls, ln), names = logs, dict.fromkeys(name for atom in atoms(premise) for name in names_read(atom))
         characteristic, parts = ", ".join(names), conjuncts(premise)
         ramp = next((part for part in parts if isinstance(part, Fuzzy) and part.graded), None)
         if ramp is None:
-            yield from (Line(characteristic, premise, ls), Line(characteristic, Not(premise), ln))
+            yield from (CardLine(characteristic, premise, ls), CardLine(characteristic, Not(premise), ln))
             return
         rest, term = [part for part in parts if part is not ramp], ramp.expression
         low, high = (corner for corner in ramp.corners if math.isfinite(_number(corner)))
@@ -200,13 +200,13 @@ class Scorecard:
         for start, end in pairwise([*edges, math.inf] if rises else [-math.inf, *edges]):
             along = min(max(((start + end) / 2 - edges[0]) / (edges[-1] - edges[0]), 0), 1)
             step = _within(term, [(">", start), ("<=", end)], spell)
-            yield Line(
+            yield CardLine(
                 characteristic, all_of([*rest, *step]), ln + (ls - ln) * (along if rises else 1 - along)
             )
         reach = Comparison(term, ">", low) if rises else Comparison(term, "<=", high)
-        yield Line(characteristic, Not(all_of([*rest, reach])), ln)
+        yield CardLine(characteristic, Not(all_of([*rest, reach])), ln)
 
-    def _bins(self, symbol: Symbol, rules: list[tuple[Condition, tuple[float, float]]]) -> Iterator[Line]:
+    def _bins(self, symbol: Symbol, rules: list[tuple[Condition, tuple[float, float]]]) -> Iterator[CardLine]:
         """One input's rules as bins that do not overlap. Neighbours with equal points are one."""
         name, premises = symbol.name, [premise for premise, _ in rules]
         samples: list[Answer] = [False, True] if symbol.kind is Kind.YES_NO else [*symbol.values]
@@ -234,15 +234,15 @@ class Scorecard:
                 (first, amount), *others = run
                 last = others[-1][0] if others else first
                 tests = _within(name, [first[1], last[2]], spell) or [Not(Unknown(name))]
-                yield Line(name, all_of(tests), amount)
+                yield CardLine(name, all_of(tests), amount)
         else:
             yield from (
-                Line(name, _is(symbol, sample), amount)
+                CardLine(name, _is(symbol, sample), amount)
                 for sample, amount in zip(samples, evidence)
                 if sample != "\0" or amount
             )
         if symbol.default is None:
-            yield Line(name, Unknown(name), evidence[-1])
+            yield CardLine(name, Unknown(name), evidence[-1])
 
     def cutoffs(self) -> list[float]:
         """The score above which the better class is decided, and then the ends of the goal's band."""

@@ -1,6 +1,6 @@
 """Shares out, among the inputs, how far a case's score lies from that of a reference case.
 
-Each rule's change of effect goes to the parts of its premise that came out differently, and from a test to
+Each rule's change of effect goes to the parts of its premise that moved the same way, and from a test to
 what it reads: an input, or the rules of an intermediate name in proportion to their own changes. The
 formulas are elementwise, so they serve arrays of rows and the SQL export alike.
 """
@@ -124,7 +124,7 @@ class Attribution:
         """In `order`, each name comes before those that its rules read."""
         self.vocabulary, self.order, self.rows, self.reference = vocabulary, order, rows, reference
         self._owed: dict[str, dict[tuple[Value, ...], Cells]] = defaultdict(dict)  # by name and tested values
-        self._changed: dict[Condition, Cells] = {}
+        self._moves: dict[Condition, Cells] = {}
 
     def shares(self, signs: dict[Value | None, Cells], difference: Cells) -> dict[str, Cells]:
         """Each input's part of a difference. `signs` says how each of the goal's values counts toward it."""
@@ -198,7 +198,9 @@ class Attribution:
             case Not(operand) | And((operand,)) | Or((operand,)):
                 self._owe_condition(operand, share)
             case And() | Or() | AtLeast():
-                changed = [*map(self._has_changed, condition.operands)]
+                move = self._move(condition)
+                moves = map(self._move, condition.operands)
+                changed = [((np.abs(each) > TIE) & (each * move >= 0)) * 1.0 for each in moves]
                 each = share / np.maximum(total(changed), 1.0)
                 for operand, has_changed in zip(condition.operands, changed):
                     self._owe_condition(operand, each * has_changed)
@@ -209,11 +211,10 @@ class Attribution:
             case _:
                 self._owe_term(Compound("max", tuple(expressions(condition))), share)
 
-    def _has_changed(self, test: Condition) -> Cells:
-        if test not in self._changed:
-            now, then = self.rows.test(test), self.reference.test(test)
-            self._changed[test] = ((now > then + TIE) | (now < then - TIE)) * 1.0
-        return self._changed[test]
+    def _move(self, test: Condition) -> Cells:
+        if test not in self._moves:
+            self._moves[test] = self.rows.test(test) - self.reference.test(test)
+        return self._moves[test]
 
     def _owe_term(self, term: Term, share: Cells) -> None:
         """A sum's share goes to its parts as they changed, and any other's equally to the names that did."""
@@ -241,6 +242,7 @@ def parts_of(condition: Condition) -> Iterator[Condition]:
     if isinstance(condition, Not):
         yield from parts_of(condition.operand)
     elif isinstance(condition, (And, Or, AtLeast)):
+        yield condition
         for operand in condition.operands:
             yield operand
             yield from parts_of(operand)

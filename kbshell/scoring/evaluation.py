@@ -19,7 +19,7 @@ RARE_LEVELS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evaluation:
+class Figures:
     """How a model did on some rows. Only those with a label count."""
 
     goal: str
@@ -41,7 +41,7 @@ class Evaluation:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Classification(Evaluation):
+class Classification(Figures):
     """No decision counts as wrong. Calibration is of `positive`, or else of the likeliest class."""
 
     accuracy: float
@@ -109,7 +109,7 @@ class Classification(Evaluation):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Estimation(Evaluation):
+class Estimation(Figures):
     """The errors of a numeric goal, over the rows that got a number. The baseline always says the median."""
 
     mean_absolute_error: float | None = None

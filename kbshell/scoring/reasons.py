@@ -40,7 +40,7 @@ _FAR = 1e9  # log-odds that no input makes up
 _UNKNOWN, _OTHER, _LOW, _HIGH = range(4)  # an input's wordings. Those of its values begin at _LOW
 
 
-class Reason(NamedTuple):
+class InputReason(NamedTuple):
     """`share` is in log-odds toward the case's own outcome, or in the goal's number."""
 
     input: str
@@ -51,7 +51,7 @@ class Reason(NamedTuple):
 class Reasons(NamedTuple):
     """`shares` has every input, and adds up to `difference`, which lies between the case and `reference`."""
 
-    reasons: list[Reason]
+    reasons: list[InputReason]
     against: Value | None  # the outcome that the reference case stands for
     reference: dict[str, Any]
     difference: float
@@ -71,7 +71,7 @@ def reasons_for(case: WorkingMemory, goal: str | None = None) -> Reasons:
     shares = {symbol.name: float(share) for symbol, share in zip(explainer.inputs, rows.shares[:, 0])}
     codes = [code for code in rows.codes[:, 0].tolist() if code >= 0]
     names = (explainer.inputs[explainer.owners[code]].name for code in codes)
-    reasons = [Reason(name, texts[code], shares[name]) for name, code in zip(names, codes)]
+    reasons = [InputReason(name, texts[code], shares[name]) for name, code in zip(names, codes)]
     return Reasons(reasons, side.outcome, side.reference, sum(shares.values()), shares)
 
 
@@ -104,17 +104,17 @@ class Side(NamedTuple):
     at_best: Observer
 
 
-def explainer_for(network: Network, goal: Symbol) -> "Explainer":
+def explainer_for(network: Network, goal: Symbol) -> "ReasonFinder":
     """It is kept with the theory, since its reference cases take a search."""
     built, key = network.theory.once(_explainers), (goal.name, network.calculus)
-    return built.get(key) or built.setdefault(key, Explainer(network, goal))
+    return built.get(key) or built.setdefault(key, ReasonFinder(network, goal))
 
 
-def _explainers(theory: Theory) -> dict[tuple[str, str], "Explainer"]:
+def _explainers(theory: Theory) -> dict[tuple[str, str], "ReasonFinder"]:
     return {}
 
 
-class Explainer:
+class ReasonFinder:
     """The reasons for one goal.
 
     A goal that names its `better` outcome is always measured from that. Otherwise a case that was decided

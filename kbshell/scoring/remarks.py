@@ -17,7 +17,7 @@ from kbshell.engine.arrays import TIE
 from kbshell.language.lowering import Advice
 from kbshell.model import Subtype, Symbol, filled, placeholders
 from kbshell.model.templates import joins_texts
-from kbshell.scoring.reasons import REASONS, Explainer
+from kbshell.scoring.reasons import REASONS, ReasonFinder
 
 
 def texts(name: str, cells: Iterable[str]) -> Nominal:
@@ -152,7 +152,7 @@ def advice(network: Network, sayings: Sequence[Advice], inputs: Table, voice: Vo
     return texts("advice", (" ".join(dict.fromkeys(each)) for each in cells))
 
 
-def reasons(explainer: Explainer, inputs: Table, voice: Voice) -> tuple[Scores, list[Series]]:
+def reasons(explainer: ReasonFinder, inputs: Table, voice: Voice) -> tuple[Scores, list[Series]]:
     """The scores, and from the same evaluation the reasons, the share of each, and that of all the rest."""
     wordings = texts("", explainer.texts(voice))
     places = np.append(wordings.codes, MISSING).astype(np.int32)

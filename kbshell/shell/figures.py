@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Callable, Sequence
 
 from kbshell.errors import counted
-from kbshell.scoring.evaluation import Classification, Estimation, Evaluation
+from kbshell.scoring.evaluation import Classification, Estimation, Figures
 from kbshell.scoring.intervals import Confidence
 from kbshell.shell.screen import Screen, Styled
 
@@ -33,7 +33,7 @@ def show_evaluation(screen: Screen, result: Classification | Estimation) -> None
 
 
 def _headline(
-    result: Evaluation, name: str, title: str, spell: Callable[[float | None], str], remark: str = ""
+    result: Figures, name: str, title: str, spell: Callable[[float | None], str], remark: str = ""
 ) -> tuple[object, ...]:
     ends = result.intervals.get(name)
     return (
@@ -58,7 +58,7 @@ def _show_policy(screen: Screen, result: Classification) -> None:
         screen.say(_aside("Log loss, AUC, calibration and cut-offs are of the weighted rules alone."))
 
 
-def _show_groups(screen: Screen, result: Evaluation) -> None:
+def _show_groups(screen: Screen, result: Figures) -> None:
     groups = sorted(result.groups.items(), key=lambda entry: not entry[1].is_reference)
     for start in range(1, max(len(groups), 2) if groups else 0, MOST_SIDE_BY_SIDE - 1):
         names, shown = zip(*(groups[0], *groups[start : start + MOST_SIDE_BY_SIDE - 1]))

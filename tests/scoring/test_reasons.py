@@ -133,3 +133,11 @@ def test_run_and_the_letter_give_the_reasons_of_predict(cli, tmp_path):
     for command in ("run", "report"):
         shown = cli(command, "b.kb", "--answers", "a.json").out
         assert sorted(expected, key=shown.index) == expected
+
+
+def test_a_part_that_moved_against_its_rule_gets_no_share_of_it():
+    base = kbshell.parse("""
+        ask bmi: number [default 30]. goal cost: number.
+        if smoker and bmi rises from 20 to 40 then cost += 100.
+    """)
+    assert reasons(base, smoker=True, bmi=25) == [("smoker = yes", 25)]

@@ -21,14 +21,14 @@ from kbshell.progress import Monitor
 from kbshell.scoring.evaluating import evaluate
 from kbshell.scoring.monitoring import monitor
 from kbshell.scoring.observers import ArrayObserver
-from kbshell.scoring.reasons import Explainer, explainer_for
+from kbshell.scoring.reasons import ReasonFinder, explainer_for
 
 MOST_ROWS = 20_000  # that effects and reasons are worked out on
 MOST_BARS = 8
 MOST_PLOTS = 24
 
 
-class Bar(NamedTuple):
+class EffectBar(NamedTuple):
     label: str
     rows: int
     effect: float
@@ -61,7 +61,7 @@ def validation_pack(
     return pack
 
 
-def _effects(explainer: Explainer, inputs: Table) -> list[tuple[str, list[Bar]]]:
+def _effects(explainer: ReasonFinder, inputs: Table) -> list[tuple[str, list[EffectBar]]]:
     """For the inputs that matter most, their mean share in the rows of each value or range."""
     parts = []
     for _, evaluation in explainer.network.evaluations(inputs):
@@ -75,13 +75,13 @@ def _effects(explainer: Explainer, inputs: Table) -> list[tuple[str, list[Bar]]]
     return [(name, bars) for name, bars in plots if len(bars) > 1][:MOST_PLOTS]
 
 
-def _bars(column: Series, shares: Floats) -> Iterator[Bar]:
+def _bars(column: Series, shares: Floats) -> Iterator[EffectBar]:
     labels, codes = _bins(column)
     codes = np.where(column.missing, len(labels), codes)
     counts, sums = (np.bincount(codes, weights, len(labels) + 1) for weights in (None, shares))
     shown = np.sort(np.argsort(-counts, kind="stable")[: MOST_BARS + 1])
     for code in shown[counts[shown] >= FEWEST_ROWS].tolist():
-        yield Bar([*labels, "(missing)"][code], int(counts[code]), float(sums[code] / counts[code]))
+        yield EffectBar([*labels, "(missing)"][code], int(counts[code]), float(sums[code] / counts[code]))
 
 
 def _bins(column: Series) -> tuple[list[str], Ints]:
@@ -97,7 +97,7 @@ def _bins(column: Series) -> tuple[list[str], Ints]:
     return [*map(str, column.values)], column.codes
 
 
-def _reasons(explainer: Explainer, inputs: Table, voice: Voice) -> list[tuple[str, float, float]]:
+def _reasons(explainer: ReasonFinder, inputs: Table, voice: Voice) -> list[tuple[str, float, float]]:
     """The commonest reasons in the rows that did not get the better outcome: how often first, and at all."""
     texts, first, anywhere, rows = explainer.texts(voice), Counter[str](), Counter[str](), 0
     better = explainer.sides[0].outcome

@@ -86,7 +86,7 @@ def _show(screen: Screen, result: "Monitoring") -> None:
         rows.insert(0, ("(the score)", f"{overall.score_psi:.3f}", "", "", "", ""))
     screen.table(["input", "PSI", "missing", "was", "out of range", "new values"], rows, "lrrrrr")
     for kind, (expected, observed) in overall.outcomes.items():
-        screen.say(f"{kind.capitalize()}: {observed:.3g} observed, {expected:.3g} expected.")
+        screen.say(f"{kind.capitalize()}: {observed:,.5g} observed, {expected:,.5g} expected.")
     if result.periods:
         screen.say()
         _show_periods(screen, result)
