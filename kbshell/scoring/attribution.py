@@ -71,7 +71,7 @@ def total(parts: Iterable[Cells]) -> Cells:
 
 
 def known(number: Cells) -> Cells:
-    return np.where(np.isnan(number), 0.0, number)
+    return np.where(np.isfinite(number), number, 0.0)
 
 
 def per_unit(share: Cells, whole: Cells) -> Cells:
@@ -219,6 +219,8 @@ class Attribution:
     def _owe_term(self, term: Term, share: Cells) -> None:
         """A sum's share goes to its parts as they changed, and any other's equally to the names that did."""
         names = list(dict.fromkeys(names_in(term)))
+        # An age is put down to the date of birth, and not to the day.
+        names = [name for name in names if not self.vocabulary[name].is_today] or names
         if len(names) == 1:
             self._owe(names[0], (), share)
             return

@@ -219,7 +219,7 @@ class ReasonFinder:
         """The size of each share that counts as a reason, or else 0."""
         if self.goal.kind.numeric and self.goal.better != "low":
             shares = [-each if self.goal.better else np.abs(each) for each in shares]
-        return [each * (each > TIE) for each in shares]
+        return [0.0 if symbol.is_today else each * (each > TIE) for symbol, each in zip(self.inputs, shares)]
 
     def ranked(
         self, rows: Observer, side: Side, costs: list[Cells], decisive: Iterable[Cells]
@@ -253,7 +253,9 @@ class ReasonFinder:
             for point in ([0] if side.outcome is None else turning_points(self.goal, side.outcome))
         )
         nearest = reduce(np.minimum, (np.where(gap < -TIE, _FAR, gap + TIE) for gap in gaps))
-        yield from (self.levers.room(rows, symbol.name, signs) > nearest for symbol in self.inputs)
+        for symbol in self.inputs:
+            turns = self.levers.room(rows, symbol.name, signs) > nearest
+            yield turns | self._is_unknown(rows, symbol) if symbol.required else turns
 
     def _score(self, rows: Observer, leaders: dict[Value, Cells], rival: Value | None) -> Cells:
         return total(self._log_odds(rows, value, rival) * leads for value, leads in leaders.items())

@@ -89,14 +89,20 @@ def leanings(order: Sequence[Symbol], signs: Mapping[Value | None, float]) -> di
         for rule, conclusion in symbol.rules:
             if isinstance(conclusion, Assignment):
                 amount = conclusion.expression
-                sign = of_names[symbol.name][None] * (amount if isinstance(amount, (int, float)) else 0)
+                sign = of_names[symbol.name][None] * (
+                    np.sign(amount) if isinstance(amount, (int, float)) else 0
+                )
             else:
                 ls, ln = conclusion.factors
                 sign = of_names[symbol.name][getattr(conclusion.target, "value", None)] * (
                     1 if ls > ln else -1
                 )
-            for atom, is_positive in literals(symbol.premise_of(rule)):
-                found[atom] += (own := float(np.sign(sign)) * (1 if is_positive else -1))
+            tests = literals(symbol.premise_of(rule))
+            for (
+                atom,
+                is_positive,
+            ) in tests:  # a short rule counts for more, as the usual way to its conclusion
+                found[atom] += (own := float(np.sign(sign)) * (1 if is_positive else -1) / len(tests))
                 if isinstance(atom, (Proposition, Among)):
                     for value in tested_values(atom) or [None]:
                         of_names[atom.name][value] += own

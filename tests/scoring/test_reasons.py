@@ -141,3 +141,9 @@ def test_a_part_that_moved_against_its_rule_gets_no_share_of_it():
         if smoker and bmi rises from 20 to 40 then cost += 100.
     """)
     assert reasons(base, smoker=True, bmi=25) == [("smoker = yes", 25)]
+
+
+def test_reasons_reach_the_answers_about_entities():
+    child = {"child": ["ann"], "birthday(ann)": "2018-05-05", "disabled(ann)": False, "today": "2026-05-01"}
+    case = kbshell.load("family").run(child | {"resident": True, "savings": 90000})
+    assert kbshell.reasons_for(case).reasons[0].text == "savings is high"
