@@ -14,11 +14,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from sklearn import datasets
-from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.model_selection import StratifiedKFold
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.model_selection import KFold, StratifiedKFold
 
 import kbshell
 from benchmarks.harness import KBSHELL, Cost, arguments, process, ratio, table, timed
+from kbshell.data.matching import read_for
+from kbshell.learning.validation import beliefs_of, numbers_of
 
 PEER = """
 import sys, polars as pl
@@ -36,52 +38,116 @@ def labels(frame):
     return frame[:, -1].cast(pl.String).to_numpy()
 
 
-def folds(frame):
-    """Five stratified folds, or the first alone above 10,000 rows."""
-    splits = list(StratifiedKFold(5, shuffle=True, random_state=0).split(frame, labels(frame)))
+def folds(frame, kind=StratifiedKFold):
+    """Five folds, or the first alone above 10,000 rows."""
+    splits = list(kind(5, shuffle=True, random_state=0).split(frame, labels(frame)))
     return [(frame[train], frame[test]) for train, test in splits[: 1 if len(frame) > 10_000 else 5]]
 
 
-def boosting(frame):
+def boosting(frame, numbers=False):
     """A call that fits HGB to cells which are coded beforehand, so that coding takes none of its time."""
     inputs = frame[:, :-1]
     cells = inputs.with_columns(pl.col(pl.String).rank("dense") - 1).cast(pl.Float64).to_numpy()
     nominal = [column.dtype == pl.String and column.n_unique() < 256 for column in inputs]
-    classes = np.unique(labels(frame), return_inverse=True)[1]
-    return lambda: HistGradientBoostingClassifier(categorical_features=nominal, random_state=0).fit(
-        cells, classes
+    target = frame[:, -1].to_numpy() if numbers else np.unique(labels(frame), return_inverse=True)[1]
+    trees = HistGradientBoostingRegressor if numbers else HistGradientBoostingClassifier
+    return lambda: trees(categorical_features=nominal, random_state=0).fit(cells, target)
+
+
+def printed(train):
+    return kbshell.parse(str(kbshell.learn(train, folds=0)))
+
+
+def with_gaps(kb, test, random):
+    """The rows as they are, with 30% of the cells hidden, with all hidden, and with each column hidden."""
+    names, rows = test.columns[:-1], len(test)
+    masks = [
+        {},
+        {name: random.random(rows) < 0.3 for name in names},
+        {name: np.ones(rows, bool) for name in names},
+    ]
+    masks += [{name: np.ones(rows, bool)} for name in names if name in kb.theory.vocabulary]
+    frames = (
+        test.with_columns(pl.when(~pl.Series(m)).then(pl.col(n)).alias(n) for n, m in each.items())
+        for each in masks
+    )
+    classes = kb.theory.vocabulary[kb.goals[0]].values
+    beliefs = beliefs_of(kb.theory, read_for(kb.theory, pl.concat(frames)).inputs, classes).reshape(
+        -1, rows, len(classes)
+    )
+    alone = dict(zip((name for each in masks[3:] for name in each), beliefs[3:]))
+    return [str(each) for each in classes], [*beliefs[:3], *(alone.get(name, beliefs[0]) for name in names)]
+
+
+def cross_validated(frame):
+    """Accuracy, log loss and size of the printed base; then, with gaps, its worst overconfidence and loss."""
+    random, sizes, blank, surest, right, losses, baseline = np.random.default_rng(0), [], 0, [], [], [], []
+    for train, test in folds(frame):
+        classes, beliefs = with_gaps(kb := printed(train), test, random)
+        own = labels(test)[:, None] == np.array(classes)
+        shares, beliefs = (labels(train)[:, None] == np.array(classes)).mean(axis=0), np.array(beliefs)
+        blank = max(blank, np.abs(beliefs[2] - shares).max())
+        surest.append(beliefs.max(axis=2))
+        right.append(own[np.arange(len(test)), beliefs.argmax(axis=2)])
+        losses.append(-np.log(np.maximum((beliefs * own).sum(axis=2), 1e-6)))
+        baseline.append(-np.log(np.maximum(own @ shares, 1e-6)))
+        sizes.append(kb.size)
+    surest, right, losses, baseline = (
+        np.hstack(each).mean(axis=-1) for each in (surest, right, losses, baseline)
+    )
+    gaps, relative = surest - right, losses / baseline
+    return (
+        100 * right[0],
+        losses[0],
+        *np.mean(sizes, axis=0),
+        blank,
+        gaps[1],
+        gaps[3:].max(),
+        max(relative[1], *relative[3:]),
     )
 
 
-def cross_validated(frame, **settings):
-    """Mean accuracy, log loss, rules and conditions, of the base as it is printed."""
-    figures = []
-    for train, test in folds(frame):
-        kb = kbshell.parse(str(kbshell.learn(train, **settings)))
-        found = kb.evaluate(test)
-        figures.append((100 * found.accuracy, found.log_loss, *kb.size))
-    return np.mean(figures, axis=0)
+def peers_of(folder):
+    with open(folder / "peers.tsv") as file:
+        return {(row["dataset"], row["peer"]): row for row in csv.DictReader(file, delimiter="\t")}
+
+
+def summarised(named_rows, places):
+    rows = []
+    for name, row in named_rows:
+        rows.append(row)
+        yield [name, *_figures(row, places)]
+    yield ["mean", *_figures(np.mean(rows, axis=0), (places[0] + 1, *places[1:]))]
+    yield ["median", *_figures(np.median(rows, axis=0), places)]
 
 
 def quality(folder):
-    with open(folder / "peers.tsv") as file:
-        peers = {(row["dataset"], row["peer"]): row for row in csv.DictReader(file, delimiter="\t")}
-    rows = []
+    peers = peers_of(folder)
     for name, frame in tables(folder).items():
-        hgb, jrip = peers[name, "hgb"], peers[name, "jrip"]
-        most = round(float(jrip["rules"]))
-        boosted = 100 * float(hgb["accuracy"]), float(hgb["logloss"])
-        short = most, cross_validated(frame, max_rules=most)[0], 100 * float(jrip["accuracy"])
-        rows.append([*cross_validated(frame), *boosted, *short])
-        yield [name, *_figures(rows[-1])]
-    yield ["mean", *_figures(np.mean(rows, axis=0), 2)]
-    yield ["median", *_figures([statistics.median(column) for column in zip(*rows)])]
+        hgb = peers[name, "hgb"]
+        yield name, [*cross_validated(frame), 100 * float(hgb["accuracy"]), float(hgb["logloss"])]
 
 
-def _figures(row, digits=1):
-    return [
-        f"{figure:.{places}f}" for figure, places in zip(row, (digits, 3, 0, 0, digits, 3, 0, digits, digits))
-    ]
+def numbers(folder):
+    peers = peers_of(folder)
+    for name, frame in tables(folder).items():
+        figures = []
+        for train, test in folds(frame, KFold):
+            kb = printed(train)
+            truth, (middle, low, high) = (
+                test[:, -1].to_numpy(),
+                numbers_of(kb.theory, read_for(kb.theory, test).inputs),
+            )
+            covered = ((low <= truth) & (truth <= high)).mean()
+            figures.append((1 - ((truth - middle) ** 2).mean() / truth.var(), kb.size.rules, 100 * covered))
+        yield (
+            name,
+            [*np.mean(figures, axis=0), *(float(peers[name, each]["r2"]) for each in ("hgb", "cubist"))],
+        )
+
+
+def _figures(row, places=(1, 3, 0, 0, 1, 3)):
+    return [f"{figure:.{digits}f}" for figure, digits in zip(row, places)]
 
 
 def bundled():
@@ -99,7 +165,7 @@ def bundled():
             name,
             *_figures(
                 [
-                    *cross_validated(frame),
+                    *cross_validated(frame)[:4],
                     100 * peer["test_accuracy"].mean(),
                     -peer["test_neg_log_loss"].mean(),
                 ]
@@ -131,11 +197,11 @@ def recovery(worlds=10, fresh=5000):
         yield f"{rows:,}", f"{statistics.median(sizes):g}", max(sizes), f"{np.mean(excesses):.3f}"
 
 
-def speed(folder):
+def speed(folder, numbers=False):
     totals = np.zeros(2)
     for name, frame in tables(folder).items():
         ours, _ = timed(lambda name=name: kbshell.learn(folder / f"{name}.csv"), repeat=2)
-        theirs, _ = timed(boosting(frame), repeat=2)
+        theirs, _ = timed(boosting(frame, numbers), repeat=2)
         totals += ours.seconds, theirs.seconds
         yield name, ours, theirs, ratio(ours, theirs)
     ours, theirs = map(Cost, totals)
@@ -170,6 +236,15 @@ def whole_processes(folder, sizes):
     del os.environ["NUMBA_CACHE_DIR"]
 
 
+def folders(folder, millions):
+    """The files are links to one, to spare the disk."""
+    synthetic(1_000_000).write_parquet(first := folder / "0.parquet")
+    for count in millions:
+        for number in range(len([*folder.glob("*.parquet")]), count):
+            os.link(first, folder / f"{number}.parquet")
+        yield f"{count} million rows", process(*KBSHELL, "learn", folder, repeat=1)[0]
+
+
 def shapes():
     for title, frame in (
         ("5,000 rows, 100 columns", synthetic(5000, 100)),
@@ -195,14 +270,18 @@ def main():
     kbshell.learn(synthetic(1000))  # compiled and loaded before any clock starts
     scores = ["accuracy", "log loss", "rules", "conditions", "HGB accuracy", "HGB log loss"]
     if given.data:
-        folder = given.data / "tabular"
-        headers = ["table", *scores, "JRip's rules", "accuracy with as many", "JRip's accuracy"]
-        table("Quality", headers, quality(folder))
-        table(
-            "kbshell.learn, from the file and with validation",
-            ["table", "kbshell", "HGB fit", ""],
-            speed(folder),
-        )
+        classes, amounts = given.data / "tabular", given.data / "numeric"
+        gaps = ["blank case off by", "too sure, 30% hidden", "too sure, worst column", "worst loss / shares'"]
+        rows = summarised(quality(classes), (1, 3, 0, 0, 3, 3, 3, 2, 1, 3))
+        table("Classes", ["table", *scores[:4], *gaps, *scores[4:]], rows)
+        headers = ["table", "R²", "rules", "% in the interval", "HGB", "Cubist"]
+        table("Numbers", headers, summarised(numbers(amounts), (3, 0, 0, 3, 3)))
+        for title, rows in (("classes", speed(classes)), ("numbers", speed(amounts, numbers=True))):
+            table(
+                f"kbshell.learn for {title}, from the file and with validation",
+                ["table", "kbshell", "HGB fit", ""],
+                rows,
+            )
     headers = ["rows", "median rules", "most rules", "log loss above the truth's"]
     table("Six planted rules with noisy labels, ten times", headers, recovery())
     with tempfile.TemporaryDirectory() as scratch:
@@ -211,6 +290,12 @@ def main():
         table("File to model, whole process", headers, whole_processes(Path(scratch), sizes))
     table("Other tables", ["table", *scores], bundled())
     if given.full:
+        with tempfile.TemporaryDirectory() as scratch:
+            table(
+                "A folder of Parquet files",
+                ["20 columns", "kbshell learn"],
+                folders(Path(scratch), (4, 20, 100)),
+            )
         table("Other shapes", ["table", "rules", "accuracy", "kbshell.learn", "HGB fit", ""], shapes())
 
 

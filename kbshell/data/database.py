@@ -1,6 +1,7 @@
 """The same SQL on SQLite or PostgreSQL, from any number of threads."""
 
 import os
+import re
 import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
@@ -16,6 +17,7 @@ Execute = Callable[[str, Sequence[Any]], Any]  # takes `?` for each parameter, a
 
 CONNECTIONS = 8
 PATIENCE = 5  # seconds to wait for a connection, or for another writer
+SECRETS = re.compile(r"(?<=://)\S*@|(?i:password)=[^&\s'\"]*")
 
 
 class Unavailable(KbshellError):
@@ -24,6 +26,15 @@ class Unavailable(KbshellError):
 
 def is_url(place: object) -> bool:
     return isinstance(place, str) and place.startswith(("postgresql://", "postgres://"))
+
+
+def without_credentials(text: str) -> str:
+    """A text in which a database's address has lost its user and password.
+
+    >>> without_credentials("learn postgresql://ann:s3cret@db/loans?password=other")
+    'learn postgresql://db/loans?'
+    """
+    return SECRETS.sub("", text) if re.search("postgres(ql)?://", text) else text
 
 
 class Database:

@@ -31,6 +31,7 @@ class ReadOptions:
     ignore: Sequence[str] = ()
     columns: Mapping[str, str] = field(default_factory=dict)  # the header of a name in a knowledge base
     values: Mapping[str, Mapping[Value, Any]] = field(default_factory=dict)  # {name: {value: cell or cells}}
+    query: str | None = None  # SQL, where the source is a database
 
     def __post_init__(self) -> None:
         choices = [("decimal mark", self.decimal, DECIMALS), ("date order", self.dates, DATE_ORDERS)]
@@ -48,6 +49,7 @@ class ReadKeywords(TypedDict, total=False):
     """The fields of `ReadOptions`, for functions that take them as `**reading: Unpack[ReadKeywords]`."""
 
     sheet: str | int | None
+    query: str | None
     encoding: str | None
     separator: str | None
     header_row: int | None

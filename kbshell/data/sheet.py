@@ -50,7 +50,12 @@ class Sheet:
 def joined(sheets: Iterable[Sheet]) -> Sheet:
     """The parts of one source as a whole."""
     parts = list(sheets)
-    cells = reduce(lambda top, bottom: top.vstack(bottom), (part.cells for part in parts))
+    if all(part.cells.schema == parts[0].cells.schema for part in parts):
+        cells = reduce(lambda top, bottom: top.vstack(bottom), (part.cells for part in parts))
+    else:  # the files of a folder, or the parts of a query, may store a column in different types
+        import polars as pl
+
+        cells = pl.concat([part.cells for part in parts], how="vertical_relaxed")
     return replace(parts[0], cells=cells, row_numbers=np.concatenate([part.row_numbers for part in parts]))
 
 

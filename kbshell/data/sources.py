@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing, nullcontext
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 from typing import BinaryIO
 
 import polars as pl
@@ -17,19 +18,21 @@ from kbshell.data.delimited import delimited_sheets
 from kbshell.data.frames import frame_sheet
 from kbshell.data.grid import WORKBOOKS
 from kbshell.data.options import ReadOptions, Source
+from kbshell.data.queries import query_sheets
 from kbshell.data.sheet import Sheet
 from kbshell.data.store import Store, is_store
 from kbshell.data.workbook import workbook_sheet
-from kbshell.errors import KbshellError
+from kbshell.errors import KbshellError, named
 from kbshell.progress import Monitor
 
 CHUNK_BYTES = 2**22
 BATCH_CELLS = 2**21
+FOLDER_SUFFIXES = (".csv", ".tsv", ".parquet")
 NOT_TABLES = {
     b"\x1f\x8b": "compressed. Unpack it first",
     b"%PDF-": "a PDF document, not a table",
     b"\x89PNG": "a picture, not a table",
-    b"SQLite format 3": "a database, not a table. Export it to CSV first",
+    b"SQLite format 3": "a database, not a table. Choose its rows with a query",
 }
 
 # Importing polars makes a read that waits on a pipe start again after Ctrl-C. This undoes that.
@@ -45,6 +48,14 @@ def sheets(source: Source, options: ReadOptions, monitor: Monitor, live: bool = 
     """The rows of a source in one or more parts. If `live`, a part is whatever a pipe has ready."""
     if isinstance(source, Sheet):  # a caller has looked at its headers, and a pipe can be read only once
         yield source
+        return
+    if options.query is not None:
+        if not is_path(source):
+            raise KbshellError("A query needs an SQLite file or a postgresql:// address to run on.")
+        yield from query_sheets(os.fspath(source), options.query)
+        return
+    if is_path(source) and os.path.isdir(os.path.expanduser(source)):
+        yield from _folder_sheets(Path(source).expanduser(), options, monitor)
         return
     if is_path(source) and is_store(source):
         with closing(Store(os.fspath(source))) as store:
@@ -63,6 +74,31 @@ def sheets(source: Source, options: ReadOptions, monitor: Monitor, live: bool = 
                 yield sheet
     except OSError as error:
         raise KbshellError(f"Cannot read {name}: {error.strerror or error}.") from None
+
+
+def _folder_sheets(folder: Path, options: ReadOptions, monitor: Monitor) -> Iterator[Sheet]:
+    """Its tables and those of its subfolders, by name, with their columns in the order of the first."""
+    found = (path for path in folder.rglob("*") if path.suffix.lower() in FOLDER_SUFFIXES and path.is_file())
+    paths = sorted(
+        path
+        for path in found
+        if not any(part.startswith((".", "_")) for part in path.relative_to(folder).parts)
+    )
+    if not paths:
+        raise KbshellError(f"{folder} is a folder with no CSV, TSV or Parquet file.")
+    headers: list[str] = []
+    for path in paths:
+        for sheet in sheets(path, options, monitor):
+            headers = headers or sheet.cells.columns
+            if odd := sorted({*headers} ^ {*sheet.cells.columns}):
+                raise KbshellError(
+                    f"{path} has other columns than {paths[0]}: only one of them has {named(odd)}."
+                )
+            yield (
+                replace(sheet, cells=sheet.cells.select(map(pl.selectors.by_name, headers)))
+                if headers != sheet.cells.columns
+                else sheet
+            )
 
 
 def _file_sheets(

@@ -100,7 +100,7 @@ def compare(
         raise KbshellError("A comparison takes at least one method and two folds.")
     roles = Roles(target, cuts, keep, weights, None, group, by_date)
     numbers = all(isinstance(each, (Baseline, WarmStarting)) for each in learners.values())
-    examples, _, _, split_by = prepare(data, roles, replace(options, **reading), monitor, numbers)
+    examples, _, _, split_by, *_ = prepare(data, roles, replace(options, **reading), monitor, numbers)
     learners = learners or _learners(USUAL if isinstance(examples, Examples) else USUAL_FOR_NUMBERS, seed)
     if not (splits := Splitting(folds, seed, split_by).splits(examples)):
         raise KbshellError("The rows cannot be split, since they are all of one group.")

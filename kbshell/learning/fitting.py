@@ -17,7 +17,7 @@ from kbshell.learning.screening import as_classes
 from kbshell.learning.settings import configured
 from kbshell.learning.summary import Score, outputs_of, score_of
 from kbshell.learning.training import Splitting, fit_and_score
-from kbshell.model import Comment, Exclude, Theory, Value
+from kbshell.model import Comment, Exclude, Provenance, Theory, Value
 from kbshell.progress import Monitor, Warner
 from kbshell.scoring.profile import recorded
 
@@ -104,32 +104,33 @@ def learn_and_score(
     options, chosen = replace(options, **reading), {**(settings or {}), **more}
     learner, is_default = configured(method, chosen, seed), method == DEFAULT_METHOD
     roles = Roles(target, cuts, keep, weights, class_weights, group, by_date)
-    prepared = prepare(data, roles, options, monitor, numbers=is_default)
+    prepared = prepare(data, roles, options, monitor, numbers=is_default, sample=is_default)
     examples = prepared.examples
     if is_default:
         note_dates(prepared, monitor)
         learner = _allowing_dates(learner, prepared)
     later = None if validate is None else _read_later(validate, examples, cuts, options, monitor)
     splitting = Splitting(folds if later is None else 0, seed, prepared.split_by)
-    model, score = fit_and_score(learner, examples, monitor, splitting)
+    model, score = fit_and_score(learner, examples, monitor, splitting, prepared.parts)
     if later is not None:
         score = score_of(
             later, outputs_of(model, later), f"on the {counted(len(later), 'row')} of the validation data"
         )
     if isinstance(model, Theory):
         given = {"method": None if is_default else method, **roles._asdict(), "target": None, **chosen}
-        table = Table([*examples.inputs, examples.target])
-        model = _introduced(model, score, prepared.excluded)
-        model = recorded(
-            model,
-            table,
-            data,
-            by="learn",
-            options={key: each for key, each in given.items() if each not in (None, ())},
-            seed=seed,
-            goal=examples.target.name,
-        )
-    return Learned(_public(model), score, len(examples))
+        model = _recorded(_introduced(model, score, prepared.excluded), prepared, data, given, seed)
+    return Learned(_public(model), score, prepared.rows)
+
+
+def _recorded(
+    theory: Theory, prepared: Prepared, data: Source, given: Mapping[str, object], seed: int
+) -> Theory:
+    """With where it came from. Profiles are of the examples, even where those are a sample."""
+    examples = prepared.examples
+    theory = recorded(
+        theory, Table([*examples.inputs, examples.target]), data, "learn", given, seed, examples.target.name
+    )
+    return theory.replaced({each.id: [replace(each, rows=prepared.rows)] for each in theory.all(Provenance)})
 
 
 def _allowing_dates(learner: Any, prepared: Prepared) -> Learner:

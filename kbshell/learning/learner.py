@@ -1,5 +1,6 @@
 """What every learner takes and gives."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, Self, TypeAlias, TypeVar
 
@@ -46,6 +47,7 @@ class Measurements(Labelled[Numeric]):
 
 
 AnyExamples: TypeAlias = Examples | Measurements
+AllRows: TypeAlias = Callable[[], Iterator[AnyExamples]]  # reads a whole source in parts
 
 
 class Predictor(Protocol):

@@ -1,20 +1,21 @@
 """From a source to examples: the target, the columns with a role of their own, and what would mislead."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from kbshell.data.options import AS_FOUND, ReadOptions, Source
-from kbshell.data.reading import read_table
+from kbshell.data.reading import read_batches, read_table
 from kbshell.data.sheet import find_header
-from kbshell.data.table import Floats, Nominal, Numeric, Series, Table
+from kbshell.data.table import MISSING, Floats, Nominal, Numeric, Series, Table
 from kbshell.errors import KbshellError, counted, named, option
 from kbshell.learning.core.inputs import calendar_dates
 from kbshell.learning.core.rows import counted_out, row_keys
 from kbshell.learning.learner import AnyExamples, Examples, Measurements
+from kbshell.learning.sampling import is_bulky, sample_of
 from kbshell.learning.screening import as_classes, check_classes, class_code, is_quantity, screened
 from kbshell.model import Value
 from kbshell.progress import Monitor
@@ -39,6 +40,8 @@ class Prepared(NamedTuple):
     excluded: list[str]  # the columns that the user keeps from the rules
     kept: list[str]  # those that the user wants used as they are
     split_by: str  # how rows are kept together or in order, in words; empty if they are not
+    rows: int  # in the source, of which the examples may be a sample
+    parts: Callable[[], Iterator[AnyExamples]] | None = None  # if they are, reads all the rows again
 
 
 def read_examples(
@@ -56,11 +59,21 @@ def read_examples(
     return examples
 
 
-def prepare(data: Source, roles: Roles, options: ReadOptions, monitor: Monitor, numbers: bool) -> Prepared:
-    """The target may be a quantity if `numbers` are allowed. The monitor hears what was left out."""
+def prepare(
+    data: Source, roles: Roles, options: ReadOptions, monitor: Monitor, numbers: bool, sample: bool = False
+) -> Prepared:
+    """The target may be a quantity if `numbers` are allowed, and a huge source may give a `sample`.
+
+    The monitor hears what was left out.
+    """
     named_roles = [name for name in (roles.weights, roles.group, roles.by_date) if name is not None]
     ignored = [name for name in options.ignore if not find_header(name, named_roles)]
-    table = read_table(data, replace(options, ignore=ignored), monitor)
+    reading = replace(options, ignore=ignored)
+    if sample and is_bulky(data, options):
+        table, total = sample_of(_watched(read_batches(data, reading, monitor), monitor, "Reading"))
+    else:
+        table = read_table(data, reading, monitor)
+        total = len(table)
     weights, group, date = (
         None if name is None else table[header(name, table)] for name in roles[3:4] + roles[5:]
     )
@@ -80,7 +93,40 @@ def prepare(data: Source, roles: Roles, options: ReadOptions, monitor: Monitor, 
     kept = [header(each, table) for each in ([roles.keep] if isinstance(roles.keep, str) else roles.keep)]
     examples = screened(examples, monitor, kept)
     split_by = " and ".join(f"by `{each.name}`" for each in (group, date) if each is not None)
-    return Prepared(examples, [*ignored, *aside], kept, split_by)
+    prepared = Prepared(examples, [*ignored, *aside], kept, split_by, len(examples))
+    if total == len(table):
+        return prepared
+
+    def parts() -> Iterator[AnyExamples]:
+        for part in _watched(read_batches(data, reading), monitor, "Counting"):
+            own = part[column.name]
+            own = (
+                own
+                if isinstance(examples, Measurements)
+                else _as_classes_of(examples.target, own, roles.cuts)
+            )
+            found = type(examples)(Table(part[name] for name in examples.inputs.columns), own)  # type: ignore[arg-type]
+            yield found.take(~own.missing) if own.missing.any() else found
+
+    monitor.note(f"Rules are sought in {len(table):,} of the {total:,} rows, and counted on all.")
+    return prepared._replace(rows=total, parts=parts)
+
+
+def _watched(parts: Iterator[Table], monitor: Monitor, activity: str) -> Iterator[Table]:
+    count = 0
+    for part in parts:
+        if monitor.interrupted:  # half of the rows are no result
+            raise KeyboardInterrupt
+        count += len(part)
+        monitor.progress(f"{activity}, {count:,} rows", count)
+        yield part
+
+
+def _as_classes_of(known: Nominal, column: Series, cuts: Sequence[float]) -> Nominal:
+    """A class that is not among the `known` ones counts as missing."""
+    classes = column.as_nominal() if isinstance(column, Numeric) and not cuts else as_classes(column, cuts)
+    codes = [known.values.index(value) if value in known.values else MISSING for value in classes.values]
+    return replace(known, codes=np.array([*codes, MISSING])[classes.codes])
 
 
 def header(name: str, table: Table) -> str:

@@ -10,7 +10,7 @@ from kbshell.data.table import Floats
 from kbshell.errors import KbshellError
 from kbshell.learning.core.rows import Keys, RowIdentity
 from kbshell.learning.core.unknowns import neutral_to_unknowns
-from kbshell.learning.learner import AnyExamples, Examples, Learner, Model
+from kbshell.learning.learner import AllRows, AnyExamples, Examples, Learner, Model
 from kbshell.learning.summary import Score, outputs_of, score_of
 from kbshell.learning.validation import (
     LARGE,
@@ -57,7 +57,7 @@ class WarmStarting(Protocol):
     """A learner that first learns without the usual held-out rows, and goes on from there with all."""
 
     def fit_in_stages(
-        self, examples: AnyExamples, monitor: Monitor
+        self, examples: AnyExamples, monitor: Monitor, first: bool = True, parts: AllRows | None = None
     ) -> tuple[Theory, tuple[Theory, Split] | None]: ...
 
 
@@ -101,21 +101,29 @@ def fitted(learner: Learner, examples: AnyExamples, monitor: Monitor) -> Model:
 
 
 def fit_and_score(
-    learner: Learner, examples: AnyExamples, monitor: Monitor, splitting: Splitting
+    learner: Learner,
+    examples: AnyExamples,
+    monitor: Monitor,
+    splitting: Splitting,
+    parts: AllRows | None = None,
 ) -> tuple[Model, Score | None]:
-    """The model, and its score. There is none with fewer than two folds, nor if Ctrl-C cuts it short."""
+    """The model, and its score. There is none with fewer than two folds, nor if Ctrl-C cuts it short.
+
+    Where the examples are a sample, `parts` reads all the rows.
+    """
     rows, usual = len(examples), splitting.folds is None and not splitting.description
+    source = "all the" if parts else f"all {rows:,}"
     if usual and isinstance(learner, WarmStarting) and rows >= SMALL:
         stage = Stage(monitor, 1)
-        theory, first = learner.fit_in_stages(examples, stage)
+        theory, first = learner.fit_in_stages(examples, stage, parts=parts)
         _note_stop(stage)
         assert first is not None
-        return theory, _score(examples, [first[0]], [first[1]], f"all {rows:,}", splitting)
-    splits, source = splitting.splits(examples), f"all {rows:,}"
+        return theory, _score(examples, [first[0]], [first[1]], source, splitting)
+    splits = splitting.splits(examples)
     if usual and rows >= LARGE and len(splits) == 1:  # the held-out rows would change nothing worth the wait
         model = _fit(learner, examples.take(splits[0].train), Stage(monitor, 1))
         return model, _score(examples, [model], splits, f"the other {len(splits[0].train):,}", splitting)
-    model, models = _fit(learner, examples, Stage(monitor, 1 / (1 + len(splits)))), []
+    model, models = _fit(learner, examples, Stage(monitor, 1 / (1 + len(splits))), parts), []
     for done, split in enumerate(splits):
         if not monitor.interrupted:
             title = "Validating" + (f", fold {done + 1} of {len(splits)}" if len(splits) > 1 else "")
@@ -127,8 +135,12 @@ def fit_and_score(
     ) if splits and not monitor.interrupted else None
 
 
-def _fit(learner: Learner, examples: AnyExamples, stage: Stage) -> Model:
-    model = fitted(learner, examples, stage)
+def _fit(learner: Learner, examples: AnyExamples, stage: Stage, parts: AllRows | None = None) -> Model:
+    model: Model
+    if parts and isinstance(learner, WarmStarting):
+        model = learner.fit_in_stages(examples, stage, first=False, parts=parts)[0]
+    else:
+        model = fitted(learner, examples, stage)
     _note_stop(stage)
     return model
 

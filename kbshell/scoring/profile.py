@@ -8,6 +8,7 @@ from importlib.metadata import version
 
 import numpy as np
 
+from kbshell.data.database import without_credentials
 from kbshell.data.matching import Matched, read_for
 from kbshell.data.options import AS_FOUND, ReadOptions, Source
 from kbshell.data.table import Floats, Ints, Nominal, Numeric, Series, Table
@@ -41,7 +42,8 @@ def recorded(
     else:
         digest = hashlib.sha256(np.sort(hashes).tobytes())
     given = ", ".join(f"{key}={value}" for key, value in sorted(options.items()) if value)
-    name = os.path.basename(source) if isinstance(source, (str, os.PathLike)) else "a frame"
+    is_named = isinstance(source, (str, os.PathLike))
+    name = os.path.basename(without_credentials(os.fspath(source)).rstrip("/\\?")) if is_named else "a frame"
     record = Provenance(
         "standard input" if name == "-" else name,
         digest.hexdigest(),

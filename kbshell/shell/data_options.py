@@ -37,6 +37,9 @@ _CELLS = [
 ]
 _READING = [
     _option("--sheet", metavar="NAME", help="The sheet of a workbook, by name or position."),
+    _option(
+        "--query", metavar="SQL", help="The rows to take from an SQLite file or a postgresql:// address."
+    ),
     _option("--encoding", metavar="NAME", help="The encoding of a text file, such as cp1250."),
     _option("--separator", metavar="CHAR", help="What parts the cells; `tab` for a tab."),
     _option(

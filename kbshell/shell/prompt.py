@@ -12,6 +12,7 @@ from prompt_toolkit.history import FileHistory, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.lexers import Lexer
 
+from kbshell.data.database import without_credentials
 from kbshell.errors import harmless
 from kbshell.files import user_file
 from kbshell.language.grammar import grammar
@@ -26,6 +27,11 @@ _COLOURS = {
     "COMMENT": "ansibrightblack",
     **dict.fromkeys(("KEYWORD", "ONE_OF", "ANY_OF", "AT_LEAST", "AT_MOST"), "ansiblue bold"),
 }
+
+
+class _History(FileHistory):
+    def store_string(self, string: str) -> None:
+        super().store_string(without_credentials(string))
 
 
 class Highlighter(Lexer):
@@ -76,7 +82,7 @@ class Prompt:
             multiline=True,
             prompt_continuation="... ",
             lexer=Highlighter(),
-            history=FileHistory(history) if os.access(history.parent, os.W_OK) else InMemoryHistory(),
+            history=_History(history) if os.access(history.parent, os.W_OK) else InMemoryHistory(),
             completer=Completions(session),
             complete_while_typing=False,
             auto_suggest=AutoSuggestFromHistory(),

@@ -26,7 +26,7 @@ class CodedTable:
         self.gaps = {at: gaps for at, column in enumerate(columns) if (gaps := column.missing).any()}
         self.column_length = math.log(2 * len(columns) or 1)  # which column, and which side of its test
         self._degrees: dict[ColumnTest, Degrees] = {}
-        self._lengths: dict[ColumnTest, float] = {}
+        self._lengths: dict[Premise, float] = {(): 0.0}
         self._moments: dict[ColumnTest, tuple[float, float]] = {}
         self._everywhere = np.ones(rows, np.float32)
 
@@ -93,12 +93,13 @@ class CodedTable:
 
     def length(self, premise: Premise) -> float:
         """The nats that it takes to describe a premise, whatever the order of its tests."""
-        total = 0.0
-        for test in premise:
-            if test not in self._lengths:
-                self._lengths[test] = self.column_length + self._detail_length(test)
-            total += self._lengths[test]
-        return max(total - math.lgamma(len(premise) + 1), self.column_length) if premise else 0.0
+        if (length := self._lengths.get(premise)) is None:
+            if len(premise) == 1:
+                length = self.column_length + self._detail_length(premise[0])
+            else:
+                length = self.length(premise[:-1]) + self.length(premise[-1:]) - math.log(len(premise))
+            self._lengths[premise] = length = max(length, self.column_length)
+        return length
 
     def _detail_length(self, test: ColumnTest) -> float:
         bins = self.bins[test.column]

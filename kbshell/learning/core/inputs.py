@@ -112,8 +112,7 @@ def _yes_no(name: str) -> Input:
 
 
 def _listed_values(name: str, values: tuple[Value, ...], table: Table) -> Series:
-    column = table[name]
-    return _recoded(column if isinstance(column, Nominal) else column.as_nominal(), values, False)
+    return _recoded(table[name], values, False)
 
 
 def _truth(value: Value) -> bool | None:
@@ -136,7 +135,7 @@ def _as_yes_no(column: Series) -> Nominal:
 
 
 def _recoded(column: Series, values: tuple[Value, ...], ordered: bool) -> Nominal:
-    assert isinstance(column, Nominal)
+    column = column if isinstance(column, Nominal) else column.as_nominal()
     places = {value: place for place, value in enumerate(values)}
     codes = np.array([*(places.get(value, MISSING) for value in column.values), MISSING], np.int32)
     return Nominal(column.name, codes[column.codes], values, ordered and len(values) > 2)

@@ -24,28 +24,29 @@ class Coverage(NamedTuple):
     by_output: Floats  # those of each class; or, for a number, its sum over them
 
 
-def coverage(premises: Sequence[Premise], parts: Parts) -> Coverage:
-    sums = []
-    for table, loss in parts:
-        covers = np.array([table.cover(premise) for premise in premises])
-        open_rows = (table.undetermined(premise) for premise in premises)
-        told = np.array([table.rows - (0 if each is None else np.count_nonzero(each)) for each in open_rows])
-        truth = loss.truth if isinstance(loss, ClassLoss) else loss.targets[None]  # type: ignore[attr-defined]
-        sums.append((covers.sum(axis=1, dtype=float), told, (covers @ truth.T).astype(float)))
-    return Coverage(*(np.sum(each, axis=0) for each in zip(*sums)))
+def coverage(premises: Sequence[Premise], table: CodedTable, loss: Loss) -> Coverage:
+    covers = np.array([table.cover(premise) for premise in premises])
+    open_rows = (table.undetermined(premise) for premise in premises)
+    told = np.array(
+        [table.rows - (0 if each is None else np.count_nonzero(each)) for each in open_rows], float
+    )
+    truth = loss.truth if isinstance(loss, ClassLoss) else loss.targets[None]  # type: ignore[attr-defined]
+    return Coverage(covers.sum(axis=1, dtype=float), told, (covers @ truth.T).astype(float))
 
 
-def newton_step(
+def one_pass(
     premises: Sequence[Premise], active: Bools, ridges: Floats, weights: Floats, parts: Parts
-) -> Floats:
-    """Weights that were fitted to a sample, moved by one step toward those of all the parts.
+) -> tuple[Floats, Coverage]:
+    """Weights that were fitted to a sample, after one Newton step on all the parts; and their coverage there.
 
     From so near, one step is about as good as the whole fit (Le Cam's one-step estimator).
     """
+    covered = Coverage(np.zeros(len(premises)), np.zeros(len(premises)), np.zeros(weights.shape))
     slopes = -ridges[:, None] * weights
     blocks = [np.diag(ridges[own]) for own in active.T]
-    for table, loss in parts:
+    for table, loss in (part for part in parts if part[0].rows):
         design = Design(table.features(premises), active, np.zeros(len(premises)))
+        covered = Coverage(*map(np.add, covered, coverage(premises, table, loss)))
         fit = evaluate(loss, design, weights)
         slopes += design.features @ loss.residuals(fit.expected).T
         for block, more in zip(
@@ -56,4 +57,4 @@ def newton_step(
     for output, (own, block) in enumerate(zip(active.T, blocks)):
         step[own, output] = np.linalg.solve(block, slopes[own, output])
     # Each of many classes takes its step as if its rivals took none.
-    return np.asarray(weights + step / max(1 if len(blocks) == 1 else 2, np.abs(step).max() / 2))
+    return np.asarray(weights + step / max(1 if len(blocks) == 1 else 2, np.abs(step).max() / 2)), covered

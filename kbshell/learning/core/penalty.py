@@ -44,11 +44,12 @@ class Penalty:
         relief = self.unexplained**knobs.RELIEF
         ridge = max(knobs.LEAST_RIDGE, rates.ridge * self.caution * self.unexplained)
         rates = rates._replace(ridge=ridge, growth=rates.growth * relief)
-        relief *= min(1, 500 / (self.misfit + 1)) ** knobs.SIZE_RELIEF
-        return (
-            rates
-            if self.strict
-            else rates._replace(share=rates.share * relief, per_class=rates.per_class * relief)
+        if self.strict:
+            return rates
+        per_class = rates.per_class * math.log(self.outputs) * relief
+        ease = min(1, 500 / (self.misfit + 1)) ** knobs.SIZE_RELIEF
+        return rates._replace(
+            share=rates.share * relief * ease, overflow=rates.overflow * ease**2, per_class=per_class
         )
 
     def of(self, table: CodedTable, premise: Premise) -> float:

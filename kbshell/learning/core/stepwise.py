@@ -186,12 +186,17 @@ class Stepwise:
             yield
             if impatient and self._is_diffuse():
                 return
-            if saved < knobs.CONVERGED and (
-                self.penalty.strict or self.loss.outputs > 1 or saved * self.fit.loss < knobs.MUCH
-            ):
+            if self._has_converged(saved):
                 if breadth > 1 or not (thorough and self.penalty.strict):
                     return
                 breadth = 2.5
+
+    def _has_converged(self, saved: float) -> bool:
+        if self.penalty.strict:
+            return saved < knobs.CONVERGED
+        if self.loss.outputs > 1:  # each class has weights to adjust, so some gain is always left
+            return saved < 2.5 * knobs.CONVERGED
+        return saved < knobs.CONVERGED and saved * self.fit.loss < knobs.MUCH
 
     def _is_diffuse(self) -> bool:
         return (self._worth < knobs.CLEAR).sum() >= 10 or self.size > 2 * knobs.FEW_RULES

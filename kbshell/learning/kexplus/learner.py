@@ -9,15 +9,14 @@ import numpy as np
 from numba.core import event
 from threadpoolctl import ThreadpoolController
 
-from kbshell.data.table import Ints
+from kbshell.data.table import Floats, Ints, Table
 from kbshell.errors import KbshellError, counted, option
 from kbshell.language import format_condition
 from kbshell.learning.core.coding import CodedTable
 from kbshell.learning.core.constraints import Constraints
 from kbshell.learning.core.inputs import inputs_of
 from kbshell.learning.core.losses import Loss, NumberLoss
-from kbshell.learning.core.passes import PART, coverage, newton_step
-from kbshell.learning.core.premises import Premise
+from kbshell.learning.core.passes import PART, Coverage, coverage, one_pass
 from kbshell.learning.core.rows import RowIdentity
 from kbshell.learning.core.stepwise import Stepwise
 from kbshell.learning.core.unknowns import neutral_to_unknowns, without_blank_rule
@@ -25,7 +24,7 @@ from kbshell.learning.core.wording import Coding
 from kbshell.learning.kexplus.intervals import interval
 from kbshell.learning.kexplus.objective import TrainingSet
 from kbshell.learning.kexplus.writing import FittedRules, class_rules, number_rules, rounded_amounts
-from kbshell.learning.learner import AnyExamples, Examples, Measurements
+from kbshell.learning.learner import AllRows, AnyExamples, Examples, Measurements
 from kbshell.learning.validation import SMALL, Split, usual_holdout
 from kbshell.model import Comment, Domain, Goal, Kind, Statement, Theory
 from kbshell.progress import Monitor
@@ -65,11 +64,12 @@ class KexPlus:
         return self.fit_in_stages(examples, monitor, first=False)[0]
 
     def fit_in_stages(
-        self, examples: AnyExamples, monitor: Monitor, first: bool = True
+        self, examples: AnyExamples, monitor: Monitor, first: bool = True, parts: AllRows | None = None
     ) -> tuple[Theory, tuple[Theory, Split] | None]:
         """The base; and, if asked for the `first`, the one from which it grew, with the rows that that saw.
 
-        Given enough rows, it learns without some, lets them set the ridge, and goes on with all.
+        Given enough rows, it learns without some, lets them set the ridge, and goes on with all. Where the
+        examples are a sample, the final weights and counts come from one pass over the `parts`.
         """
         # These matrices are too small to gain from threads, whose order of addition would also vary.
         with (
@@ -88,7 +88,7 @@ class KexPlus:
                     f"Stopped at {run.stepwise.size} rules, to stay readable. "
                     f"{option('max_rules', 300)} allows more."
                 )
-            return run.theory(everything), staged
+            return run.theory(everything, parts), staged
 
 
 class _Run:
@@ -142,10 +142,10 @@ class _Run:
         drawn, loss = self.training.sample(rows, self.size)
         return drawn, self.coding.coded(self.training.examples.inputs.take(drawn)), loss
 
-    def theory(self, rows: Ints) -> Theory:
-        """The base as it stands, with its weights fitted to all of `rows`."""
+    def theory(self, rows: Ints, parts: AllRows | None = None) -> Theory:
+        """The base as it stands, with its weights fitted to all of `rows`, or else of the `parts`."""
         stepwise, training, target = self.stepwise.finished(), self.training, self.training.examples.target
-        fitted = self._fitted(stepwise, rows)
+        fitted = self._fitted(stepwise, rows, parts)
         if isinstance(stepwise.loss, NumberLoss):
             goals: list[Statement] = [Goal(target.name, Domain(Kind.NUMBER))]
             rules = number_rules(fitted, self.coding, training, stepwise.loss.noise)
@@ -169,28 +169,34 @@ class _Run:
         """Around the number as the rules give it, with their amounts rounded."""
         examples = self.training.examples.take(self.rows)
         assert isinstance(examples, Measurements)
-        predicted = rounded_amounts(fitted, self.training, noise) @ fitted.table.features(fitted.premises)
+        predicted = rounded_amounts(fitted, self.training, noise) @ fitted.features
         length = sum(map(fitted.table.length, fitted.premises))
         return interval(examples.target.name, predicted, examples.target.numbers, length, examples.inputs)
 
-    def _fitted(self, stepwise: Stepwise, rows: Ints) -> FittedRules:
-        premises: list[Premise] = stepwise.premises
-        weights = stepwise.fit.weights
-        if len(rows) == len(self.rows):
-            return FittedRules(
-                premises, weights, stepwise.table, coverage(premises, [(stepwise.table, stepwise.loss)])
+    def _fitted(self, stepwise: Stepwise, rows: Ints, parts: AllRows | None) -> FittedRules:
+        premises, weights, training = stepwise.premises, stepwise.fit.weights, self.training
+        covered = coverage(premises, stepwise.table, stepwise.loss)
+        if len(rows) > len(self.rows):
+            rows = training.identity.ordered(rows) if len(rows) < 10 * PART else rows
+            some = (rows[start : start + PART] for start in range(0, len(rows), PART))
+            weights, covered = self._passed(
+                stepwise,
+                weights,
+                ((training.examples.inputs.take(each), training.loss.take(each)) for each in some),
             )
-        rows = self.training.identity.ordered(rows) if len(rows) < 10 * PART else rows
+        if parts:
+            stepped, covered = self._passed(
+                stepwise, weights, ((each.inputs, training.loss_of(each)) for each in parts())
+            )
+            weights = stepped if training.examples.weights is None else weights  # the parts carry no weights
+        return FittedRules(premises, weights, stepwise.table, covered)
 
-        def parts() -> Iterator[tuple[CodedTable, Loss]]:
-            for start in range(0, len(rows), PART):
-                part = rows[start : start + PART]
-                loss = stepwise.scaled_alike(self.training.loss.take(part))
-                yield self.coding.coded(self.training.examples.inputs.take(part)), loss
-
-        weights = newton_step(premises, stepwise.active, stepwise.ridges, weights, parts())
-        weights *= weights * stepwise.constraints.signs(premises) >= 0
-        return FittedRules(premises, weights, stepwise.table, coverage(premises, parts()))
+    def _passed(
+        self, stepwise: Stepwise, weights: Floats, parts: Iterator[tuple[Table, Loss]]
+    ) -> tuple[Floats, Coverage]:
+        coded = ((self.coding.coded(inputs), stepwise.scaled_alike(loss)) for inputs, loss in parts)
+        weights, covered = one_pass(stepwise.premises, stepwise.active, stepwise.ridges, weights, coded)
+        return weights * (weights * stepwise.constraints.signs(stepwise.premises) >= 0), covered
 
 
 class _Compiling(event.Listener):

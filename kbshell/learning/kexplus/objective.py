@@ -8,10 +8,11 @@ import numpy as np
 from kbshell.data.table import Floats, Ints, Nominal
 from kbshell.errors import KbshellError, did_you_mean, listing, option
 from kbshell.learning.core import knobs
+from kbshell.learning.core.coding import Degrees
 from kbshell.learning.core.losses import ClassLoss, Loss, NumberLoss
 from kbshell.learning.core.rows import RowIdentity, evidence_weights
 from kbshell.learning.core.wording import Coding
-from kbshell.learning.learner import AnyExamples
+from kbshell.learning.learner import AnyExamples, Examples
 from kbshell.learning.screening import class_code
 from kbshell.learning.validation import balanced_sample, strata
 from kbshell.model import Monotone, Proposition
@@ -33,8 +34,18 @@ class TrainingSet:
             outlier = knobs.OUTLIER if (target.numbers == usual).mean() < 0.5 else 1e6
             self.centre = float(usual) if centred else 0.0
             self.scale = _deviation(np.sort(target.numbers - usual), outlier)
-            scaled = np.clip((target.numbers - self.centre) / self.scale, -1e6, 1e6)
-            self.loss = NumberLoss(scaled.astype(np.float32), weights.astype(np.float32), outlier=outlier)
+            self.loss = NumberLoss(self._scaled(target.numbers), weights.astype(np.float32), outlier=outlier)
+
+    def _scaled(self, numbers: Floats) -> Degrees:
+        return np.clip((numbers - self.centre) / self.scale, -1e6, 1e6).astype(np.float32)
+
+    def loss_of(self, others: AnyExamples) -> Loss:
+        """The loss of further rows, which have the same classes and no weights."""
+        ones = np.ones(len(others), np.float32)
+        if isinstance(others, Examples):
+            return ClassLoss.of(strata(others), len(self.classes), others.row_weights)
+        assert isinstance(self.loss, NumberLoss)
+        return replace(self.loss, targets=self._scaled(others.target.numbers), weights=ones)
 
     def sample(self, rows: Ints, size: int) -> tuple[Ints, Loss]:
         """At most about `size` of the rows, with a loss whose best weights are also those of all of them."""

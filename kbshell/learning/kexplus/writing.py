@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from kbshell.data.table import Floats
 from kbshell.language import format_condition
-from kbshell.learning.core.coding import CodedTable
+from kbshell.learning.core.coding import CodedTable, Degrees
 from kbshell.learning.core.passes import Coverage
 from kbshell.learning.core.premises import Premise
 from kbshell.learning.core.unknowns import conclusions_of
@@ -17,13 +18,18 @@ from kbshell.learning.kexplus.objective import TrainingSet
 from kbshell.model import TRUE, Assignment, Comment, Conclusion, Notes, Proposition, Rule, Statement, as_value
 
 
-class FittedRules(NamedTuple):
+@dataclass(frozen=True)
+class FittedRules:
     """Premises, of which the first is empty, with their weights by output."""
 
     premises: list[Premise]
     weights: Floats
     table: CodedTable  # the rows in which they were sought
     coverage: Coverage  # in all rows
+
+    @cached_property
+    def features(self) -> Degrees:
+        return self.table.features(self.premises)
 
 
 def class_rules(fitted: FittedRules, coding: Coding, training: TrainingSet) -> list[Statement]:
@@ -90,15 +96,15 @@ def meaningful_places(noise: float) -> int:
 
 def _by_importance(fitted: FittedRules) -> Sequence[int]:
     """The empty premise, then the others by how far they spread the scores."""
-    spreads = fitted.table.features(fitted.premises).std(axis=1) * np.linalg.norm(fitted.weights, axis=1)
+    spreads = fitted.features.std(axis=1) * np.linalg.norm(fitted.weights, axis=1)
     spreads[0] = np.inf
     return np.argsort(-spreads, kind="stable").tolist()  # type: ignore[no-any-return]
 
 
 def _correction(fitted: FittedRules, coding: Coding, at: int, effects: Floats) -> list[Statement]:
     """For a rule that points against its own rows, a comment that names the rule which overshoots there."""
-    features = fitted.table.features(fitted.premises)
-    overlaps = (features - features.mean(axis=1, keepdims=True)) @ features[at]
+    features = fitted.features
+    overlaps = features @ (features[at] - features[at].mean())
     if not (other := int(np.argmin(effects * overlaps))) or other == at:
         return []
     premise = format_condition(coding.condition(fitted.table, fitted.premises[other]))

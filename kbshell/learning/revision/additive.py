@@ -303,7 +303,7 @@ class _Additions:
         """The rules that have a weight, and the questions that they need."""
         stepwise, used = self.stepwise, weights.any(axis=1)
         premises = [(), *compress(stepwise.premises[1:], used)]
-        covered = coverage(premises, [(stepwise.table, loss)])
+        covered = coverage(premises, stepwise.table, loss)
         fitted = FittedRules(
             premises, np.vstack([np.zeros(loss.outputs), weights[used]]), stepwise.table, covered
         )

@@ -12,7 +12,7 @@ from kbshell.learning.core.inputs import inputs_of
 from kbshell.learning.core.kernels import kernel
 from kbshell.learning.core.leads import LeadFinder
 from kbshell.learning.core.losses import ClassLoss, NumberLoss
-from kbshell.learning.core.passes import newton_step
+from kbshell.learning.core.passes import one_pass
 from kbshell.learning.core.premises import ColumnTest, Form
 from kbshell.learning.core.selection import Admission, select
 from kbshell.learning.core.wording import Coding
@@ -101,7 +101,8 @@ def test_one_pass_over_parts_comes_near_the_fit_to_all_rows():
     parts = (
         (coding.coded(table.take(rows)), loss.take(rows)) for rows in np.array_split(np.arange(30_000), 4)
     )
-    stepped = newton_step(premises, np.ones((2, 1), bool), np.ones(2), fitted(slice(500)), parts)
+    stepped, covered = one_pass(premises, np.ones((2, 1), bool), np.ones(2), fitted(slice(500)), parts)
+    assert covered.support.tolist() == [30_000, (x > 0.7).sum()]
     assert np.abs(stepped - fitted(slice(None))).max() < 0.02 < np.abs(fitted(slice(500)) - stepped).max()
 
 

@@ -1,0 +1,77 @@
+"""A sample of a source that is too large to hold, drawn in one pass."""
+
+import os
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from kbshell.data.options import ReadOptions, Source
+from kbshell.data.sources import is_path
+from kbshell.data.table import MISSING, Nominal, Numeric, Series, Table
+from kbshell.learning.core.rows import Keys, mixed, row_keys
+from kbshell.model import Value
+
+LARGE_FILE = 400 * 2**20  # bytes of text; a quarter as many of Parquet
+MOST_ROWS = 1_000_000
+MOST_CELLS = 12_000_000
+
+
+def is_bulky(source: Source, options: ReadOptions) -> bool:
+    """Whether a source may hold more than fits in memory, and can be read twice."""
+    if not is_path(source) or source == "-":
+        return False
+    path = os.path.expanduser(source)
+    size = os.path.getsize(path) * (4 if path.endswith(".parquet") else 1) if os.path.isfile(path) else 0
+    return options.query is not None or os.path.isdir(path) or size > LARGE_FILE
+
+
+def sample_of(parts: Iterable[Table]) -> tuple[Table, int]:
+    """As many rows as fit, drawn evenly from all the parts, and how many rows there were.
+
+    Where rows are all different, their cells alone decide which are drawn, and not their order.
+    """
+    held: list[tuple[Table, Keys]] = []
+    total, limit, by_cells = 0, np.uint64(2**64 - 1), True
+    for part in parts:
+        most = min(MOST_ROWS, MOST_CELLS // max(len(part.columns), 1))
+        keys = row_keys(part, len(part)) if by_cells else np.zeros(len(part), np.uint64)
+        if not (by_cells := by_cells and (total > 0 or len(np.unique(keys)) > 0.99 * len(keys))):
+            keys = mixed(np.arange(total, total + len(part), dtype=np.uint64), 1)
+        total += len(part)
+        held.append((part.take(keys <= limit), keys[keys <= limit]))
+        if sum(len(keys) for _, keys in held) > 1.3 * most:
+            held, limit = _least(held, most)
+    if not held:
+        return Table([]), 0
+    held = _least(held, most)[0] if sum(len(keys) for _, keys in held) > most else held
+    tables = [table for table, _ in held]
+    return Table(_joined([table[name] for table in tables]) for name in tables[0].columns), total
+
+
+def _least(held: list[tuple[Table, Keys]], count: int) -> tuple[list[tuple[Table, Keys]], np.uint64]:
+    limit = np.partition(np.concatenate([keys for _, keys in held]), count - 1)[count - 1]
+    return [
+        (Table(map(_trimmed, table.take(keys <= limit))), keys[keys <= limit]) for table, keys in held
+    ], limit
+
+
+def _trimmed(column: Series) -> Series:
+    """Without the values that no row has, of which a column of identifiers would keep millions."""
+    if isinstance(column, Numeric) or column.ordered:
+        return column
+    used = np.unique(column.codes[~column.missing])
+    codes = np.where(column.missing, MISSING, np.searchsorted(used, column.codes)).astype(np.int32)
+    return Nominal(column.name, codes, tuple(column.values[code] for code in used.tolist()))
+
+
+def _joined(parts: Sequence[Series]) -> Series:
+    """A column counts as numbers for as long as it has held nothing, so the last part has its type."""
+    last = parts[-1]
+    if isinstance(last, Numeric):
+        return Numeric(last.name, np.concatenate([part.numbers for part in parts]), last.is_date)  # type: ignore[union-attr]
+    places: dict[Value, int] = {}
+    codes = []
+    for part in (each if isinstance(each, Nominal) else each.as_nominal() for each in parts):
+        own = [places.setdefault(value, len(places)) for value in part.values]
+        codes.append(np.array([*own, MISSING], np.int32)[part.codes])
+    return Nominal(last.name, np.concatenate(codes), tuple(places), last.ordered)
