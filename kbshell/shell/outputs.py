@@ -66,6 +66,21 @@ def _table_or_workbook(header: str, title: str, what: str) -> FileKind:
     )
 
 
+def predictions_kind(has_version: bool) -> FileKind:
+    """A table whose last columns are `prediction` and those that `predict` writes after it, and no other.
+
+    Only a model that has no version may write the prediction alone.
+    """
+    results = (
+        r'belief|(?:belief|risk)_(?:(?!\1)[^\r\n])*|"(?:belief|risk)_(?:[^"]|"")*"|(?:reason|share)_(?:\d|rest)'
+        "|low|high|by_rule|referred|needed|problem|advice|base_version|today"
+    )
+    after = rf"(?:(?=([,;\t]))(?:\1(?:{results}))+){'' if has_version else '?'}"
+    return _table_or_workbook(
+        rf"(?:.*[,;\t])?prediction{after}\r?(?:\n|$)", "Predictions", "a file of predictions"
+    )
+
+
 def answers_to(names: Container[str]) -> FileKind:
     """A JSON object that answers nothing but these names. An entity's answer has arguments after its name."""
 
@@ -88,11 +103,6 @@ RUN = _json_format("run", "a saved run", is_state=True)
 PAGE = beginning_with(r"(?is)\s*<!doctype html>.*?<style>.*\.kbshell\b", "a report")
 LETTER = beginning_with(
     r"(?s).*(<!-- A letter written by kbshell -->|: [0-9a-f]{16})\s*$", "a letter that kbshell wrote"
-)
-PREDICTIONS = _table_or_workbook(
-    r"(.*[,;\t])?prediction([,;\t](belief|needed|advice|problem|reason|low|high|base_version).*)?\r?(\n|$)",
-    "Predictions",
-    "a file of predictions",
 )
 BY_FORMAT = {
     "prolog": BASE,

@@ -57,6 +57,8 @@ def test_a_command_replaces_only_its_own_kind_of_result(cli, folder, command):
     out.chmod(0o644)
     for precious in (
         "a,b\n1,2\n",
+        "match,prediction\n1,2\n",
+        "x,prediction,belief,my notes\n1,yes,0.8,called back\n",
         RULES,
         '{"name": "settings"}',
         "<!doctype html><p>Mine",

@@ -14,7 +14,7 @@ from kbshell.data.options import ReadOptions
 from kbshell.errors import KbshellError, counted, listing
 from kbshell.shell.command import Command, force_option, json_option, kb_argument, output_option, pass_session
 from kbshell.shell.data_options import data_options, mapping_options
-from kbshell.shell.outputs import PREDICTIONS, Output
+from kbshell.shell.outputs import Output, predictions_kind
 from kbshell.shell.scoring import Chosen, deciding_options
 from kbshell.shell.session import Session
 
@@ -70,9 +70,10 @@ def command(
       kbshell predict loan.kb clients.xlsx --column "income=Monthly Income" --save -o scored.csv
     """
     from kbshell.scoring.predicting import predictions
+    from kbshell.scoring.scorers import has_rules
 
     screen, chosen = session.screen, Chosen(session, kb, options, **deciding)
-    target = Output(output, PREDICTIONS, force)
+    target = Output(output, predictions_kind(has_rules(chosen.model)), force)
     suffix = Path(target.name).suffix.lower()
     if suffix in NOT_WRITTEN:
         raise KbshellError(
