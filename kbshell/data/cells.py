@@ -53,6 +53,8 @@ def text_of(cell: Any) -> str | None:
         return str(cell).lower()
     if isinstance(cell, datetime) and cell.time() == time():
         return str(cell.date())
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
     if isinstance(cell, timedelta):
         minutes, seconds = divmod(round(abs(cell.total_seconds())), 60)
         return f"{'-' * (cell < timedelta())}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"

@@ -36,7 +36,7 @@ class Typist:
 
     def column(self, sheet: Sheet, header: str, type_: str | None = None) -> Series:
         """A column of the given type, or else of the type that its cells show."""
-        type_ = type_ or self._types.get(header) or stored_type(sheet.cells[header])
+        type_ = type_ or self._types.get(header) or _own_type(sheet.cells[header])
         if type_ in ("number", "date"):
             column: Series = self.scaled(sheet, header, type_)
         else:
@@ -157,6 +157,12 @@ class Typist:
 
 def type_of(column: Series) -> str:
     return "category" if isinstance(column, Nominal) else "date" if column.is_date else "number"
+
+
+def _own_type(cells: pl.Series) -> str | None:
+    """Whole numbers of 16 digits are codes, as they are in a file: floats would not tell them apart."""
+    is_code = cells.dtype.is_integer() and (cells.cast(float).abs() >= 1e15).any()
+    return "category" if is_code else stored_type(cells)
 
 
 def _holds_codes(texts: pl.Series, numbers: Floats) -> bool:

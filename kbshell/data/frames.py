@@ -104,8 +104,11 @@ def _from_pandas(column: Any) -> StoredColumn:
     """Polars' own conversion needs pyarrow, and refuses columns that mix numbers with text."""
     dtype = column.dtype
     if dtype.name == "category":
-        texts = [text_of(value) for value in dtype.categories.to_numpy(object)]
+        narrow = dtype.categories.dtype == np.float32  # as an object, its 0.1 would gain digits
+        texts = [text_of(value) for value in dtype.categories.to_numpy(None if narrow else object)]
         return StoredColumn(spelt(column.array.codes, texts), ordered=dtype.ordered)
+    if dtype.name.startswith("Sparse"):
+        return _from_pandas(column.sparse.to_dense())
     if dtype.kind in "iuf" and isinstance(dtype, np.dtype):
         return StoredColumn(pl.Series(column.to_numpy()))
     if dtype.kind in "iuf":  # a nullable type, which keeps its width

@@ -203,6 +203,10 @@ def _parts(text: str, spellings: Spellings) -> list[Value | None]:
         return [whole]
     if text.casefold() == "none":
         return ["none"]
+    if text.startswith("[") and text.endswith("]"):  # a list, as JSON, pandas or a database writes it
+        text = re.sub("[\"']", "", text[1:-1]).strip()
+        if not text:
+            return ["none"]
     # A value may hold a comma, so the semicolons that kbshell itself writes come first.
     items = (item.strip() for item in text.split(";"))
     parts = ([item] if spellings.value(item) in spellings.known else re.split("[,|]", item) for item in items)

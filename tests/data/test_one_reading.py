@@ -223,3 +223,24 @@ def test_the_grid_of_a_text_file_keeps_every_row(tmp_path):
         ["from", "rate"],
         ["0", "2,5"],
     ]
+
+
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [
+        (pd.Series([2**53 + 1, 2**53]), [2**53 + 1, 2**53]),
+        (pd.Series([0.1, 0.2], dtype="float32").astype("category"), [0.1, 0.2]),
+        (pd.Series(pd.arrays.SparseArray([0, 1.5])), [0, 1.5]),
+        (pd.Series([b"north", b"south"]), ["north", "south"]),
+    ],
+    ids=["long codes", "narrow categories", "sparse", "bytes"],
+)
+def test_a_frame_s_way_of_storing_a_column_does_not_change_its_cells(column, values):
+    table = kbshell.read_table(pd.DataFrame({"x": column}))
+    assert [table.row(at)["x"] for at in range(2)] == values
+
+
+def test_a_list_in_brackets_gives_its_items():
+    kb = kbshell.parse("ask owns: any of house, car. if owns = car then drives.")
+    cells = ['["house", "car"]', "['car']", "[car, house]", '["house"]', "[]"]
+    assert kb.predict({"owns": cells})["prediction"].to_list() == [True, True, True, False, False]
