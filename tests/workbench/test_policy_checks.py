@@ -196,3 +196,23 @@ def test_flip_changes_an_answer_that_picks_a_fact():
         "ask n: integer. cap(1, 40). cap(2, 70). cap(5, 90). if cap(n, M) and M > 80 then high."
     )
     assert kb.run({"n": 1}).flip().changes == {"n": 5}
+
+
+@pytest.mark.parametrize(
+    ("bands", "findings"),
+    [
+        ("band(0, 10, 1). band(11, 20, 2).", []),
+        ("band(0, 10, 1). band(10, 20, 2).", [("contradiction", "n = 10")]),
+        ("band(0, 10, 1). band(12, 20, 2).", [("no-value", "n = 11")]),
+        ("band(0, 5, 1). band(6, 19, 2). band(20, 'and above', 3).", [("no-value", "n = 20")]),
+    ],
+)
+def test_bands_in_a_relation_are_checked_like_rules(bands, findings):
+    rule = "ask n: integer in 0..20. goal x: number. if band(L, H, R) and n >= L and n <= H then x = R."
+    found = kbshell.parse(f"{bands} {rule}").check()
+    assert [(each.code, each.message[:-1].rpartition("given ")[2]) for each in found] == findings
+
+
+def test_a_name_in_a_fact_is_used():
+    text = "ask pay: number. let cap = pay * 2. most(a, cap). goal x: number. if most(a, M) then x = M."
+    assert found(text) == []

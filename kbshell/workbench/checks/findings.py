@@ -11,6 +11,7 @@ from kbshell.errors import Diagnostic, KbshellError, LanguageError, option
 from kbshell.language import link, parse_statements
 from kbshell.language.parser import collector_paused
 from kbshell.language.splitting import Excerpt
+from kbshell.model import Symbol
 from kbshell.model.tables import DecisionTable, row_of
 from kbshell.progress import Monitor, Warner
 from kbshell.workbench.checks.abstraction import OPAQUE
@@ -26,6 +27,7 @@ from kbshell.workbench.checks.unused import unused
 from kbshell.workbench.checks.witnesses import Witnesses
 from kbshell.workbench.editing.finding import is_edited, line_span, source_of, written
 
+_MOST_GROUND_RULES = 2000
 _SKIP = re.compile(r"[#%]\s*check:\s*skip\s+([a-z, -]+)")
 
 
@@ -69,9 +71,11 @@ def _from_rules(base: Base) -> Iterator[Diagnostic]:
     yield from bare_values(theory)
     yield from unused(theory)
     yield from excluded_names(theory)
+    reported = set()
     for finding in _from_logic(survey):
         plain = survey.abstraction.plain if survey.abstraction else str
         if OPAQUE not in finding.message:
+            reported.add(_place(finding))
             yield finding._replace(message=plain(finding.message), hint=plain(finding.hint))
     if theory.is_relational:
         from kbshell.workbench.checks import relational
@@ -79,7 +83,32 @@ def _from_rules(base: Base) -> Iterator[Diagnostic]:
         found = list(relational.findings(theory))
         places = {each.location[:2] for each in found if each.location}
         yield from found
-        yield from (each for each in _refusals(base) if not each.location or each.location[:2] not in places)
+        refusals = _refusals(base)
+        yield from (each for each in refusals if not each.location or each.location[:2] not in places)
+        if not (found or refusals):
+            yield from (each for each in _from_facts(base) if _place(each) not in reported)
+
+
+def _place(finding: Diagnostic) -> tuple[object, ...]:
+    return finding.code, finding.location and finding.location[:2]
+
+
+def _from_facts(base: Base) -> Iterator[Diagnostic]:
+    """Gaps and overlaps between the facts that rules look up, such as the bands of a tax."""
+    grounding = Consultation(base).relations.world.grounding
+    ground = grounding.theory
+    is_final = not grounding.database.program.sources  # no answer brings further tuples
+    if is_final and len(ground.rules) <= _MOST_GROUND_RULES:
+        survey = TheorySurvey(CompiledBase(ground, base.path))
+        survey.concluded = [each for each in survey.concluded if _is_looked_up(each)]
+        witnesses = Witnesses(survey)
+        yield from contradictions(survey, witnesses)
+        yield from gaps(survey, witnesses)
+
+
+def _is_looked_up(symbol: Symbol) -> bool:
+    instances = (each for rule, _ in symbol.rules for each in getattr(rule, "instances", ()))
+    return not symbol.auxiliary and any(each.values for each in instances)
 
 
 def _from_logic(survey: TheorySurvey) -> Iterator[Diagnostic]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import TypeGuard
 
 from kbshell.errors import Diagnostic, did_you_mean
 from kbshell.language import format_condition
@@ -13,7 +14,9 @@ from kbshell.model import (
     Attribute,
     Compound,
     Constraint,
+    Fact,
     Goal,
+    Kind,
     Let,
     Prior,
     Proposition,
@@ -21,6 +24,7 @@ from kbshell.model import (
     Rule,
     Similarity,
     Statement,
+    Term,
     Theory,
     atoms,
     placeholders,
@@ -99,12 +103,19 @@ def _needs(theory: Theory) -> tuple[set[str], set[str]]:
     for statement in theory.without_facts:
         for result in _results(statement, has_goals):
             sources[result].update(names_read_by(statement))
+    for fact in theory.all(Fact):  # an argument may be the name of an input
+        sources[None].update(each for each in fact.relation.arguments if _has_value(each, theory))
     needed, pending = set(), list(sources[None])
     while pending:
         if (name := pending.pop()) not in needed:
             needed.add(name)
             pending += (*sources.get(name, ()), name.removeprefix("query.").removeprefix("case."))
     return needed, set().union(*sources.values())
+
+
+def _has_value(word: Term, theory: Theory) -> TypeGuard[str]:
+    symbol = theory.vocabulary.get(word) if isinstance(word, str) else None
+    return symbol is not None and symbol.kind not in (Kind.YES_NO, Kind.LIST)
 
 
 def _results(statement: Statement, has_goals: bool) -> Iterator[str | None]:
