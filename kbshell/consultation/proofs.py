@@ -14,7 +14,7 @@ from kbshell.engine.explanation import Check, Firing
 from kbshell.engine.relations import Predicate
 from kbshell.engine.relations.ground_theory import GroundLet, GroundRule
 from kbshell.engine.relations.literals import Head
-from kbshell.engine.relations.proofs import Reason, attempts, examples, prove
+from kbshell.engine.relations.proofs import ProofStep, attempts, examples, prove
 from kbshell.engine.relations.translation import HIDDEN, substitute, terms_of
 from kbshell.errors import KbshellError
 from kbshell.language import format_condition, format_term
@@ -58,7 +58,7 @@ class RelationalNarrator(Narrator):
         self.relations = consultation.relations
         self.program = self.relations.base.shared.program
         self._atoms = self.relations.world.grounding.atoms
-        self._reasons: dict[Condition, Reason] = {}
+        self._reasons: dict[Condition, ProofStep] = {}
 
     def spell(self, condition: Condition) -> str:
         return format_condition(map_atoms(condition, self._as_written))

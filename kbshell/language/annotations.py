@@ -216,6 +216,11 @@ def table_notes(notes: Sequence[Note] | None, has_file: bool) -> dict[str, Any]:
     return given
 
 
+def sheet_named(notes: Sequence[Note] | None) -> str | None:
+    sheets = [str(note.expect(1, '"Staff"').arguments[0]) for _, note in _known(notes or (), ("sheet",))]
+    return sheets[0] if sheets else None
+
+
 def similarity_weight(notes: Sequence[Note] | None) -> float | None:
     weights = [note.expect(1, "2").number(low=0) for _, note in _known(notes or (), ("weight",))]
     return weights[0] if weights else None

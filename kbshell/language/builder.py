@@ -362,10 +362,11 @@ class Builder(RuleBuilder):
         return Similarity(name, measure, annotations.similarity_weight(notes))
 
     def table_relation(self, children: Children) -> TableRelation:
-        subject, path = children
+        subject, path, notes = children
+        sheet = annotations.sheet_named(notes)
         if isinstance(subject, Compound):
-            return TableRelation(subject.functor, path, tuple(map(as_name, subject.arguments)))
-        return TableRelation(subject, path)
+            return TableRelation(subject.functor, path, tuple(map(as_name, subject.arguments)), sheet)
+        return TableRelation(subject, path, sheet=sheet)
 
     def table_file(self, children: Children) -> DecisionTable:
         outputs, path, notes = children

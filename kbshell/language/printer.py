@@ -226,9 +226,10 @@ def _setting(statement: Statement) -> list[str]:
             how = "" if measure is None else f": {_PLAIN.term(measure)}"
             notes = [] if weight is None else [f"weight {format_value(weight)}"]
             return [f"similarity {format_name(name)}{how}", *_bracketed(notes)]
-        case TableRelation(name, path, columns):
+        case TableRelation(name, path, columns, sheet):
             chosen = f"({', '.join(map(format_name, columns))})" if columns else ""
-            return [f"relation {format_name(name)}{chosen} from {format_text(path)}"]
+            notes = f" [sheet {format_text(sheet)}]" if sheet else ""
+            return [f"relation {format_name(name)}{chosen} from {format_text(path)}{notes}"]
         case Include(path):
             return [f"include {format_text(path)}"]
         case UseCalculus(name):

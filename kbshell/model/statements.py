@@ -387,6 +387,7 @@ class TableRelation(Statement):
     name: str
     path: str
     columns: tuple[str, ...] = ()
+    sheet: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

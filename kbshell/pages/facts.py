@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
-from kbshell.data.reading import read_table
+from kbshell.data.table import Table
+from kbshell.engine.relations.facts import columns_of
 from kbshell.files import read_bytes
 from kbshell.language.loading import path_of
 from kbshell.language.spelling import Speller
@@ -34,8 +35,8 @@ def fact_tables(theory: Theory, in_full: bool) -> Iterator[FactTable]:
         return [[*map(_cell_text, row)] for row in rows[:MOST_ROWS]] if in_full or is_lookup else []
 
     for declaration in theory.all(TableRelation):
-        table = read_table(path := path_of(declaration))
-        columns = [table[name] for name in declaration.columns] or list(table)
+        path, columns = path_of(declaration), columns_of(declaration)
+        table = Table(columns)
         count = min(len(table), MOST_ROWS if in_full else MOST_LOOKUP_ROWS + 1)
         rows = shown([[column.cell(row) for column in columns] for row in range(count)])
         checksum, headers = hashlib.sha256(read_bytes(path)).hexdigest()[:16], [each.name for each in columns]

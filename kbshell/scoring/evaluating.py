@@ -20,6 +20,7 @@ from kbshell.model import Conclusion, Kind, Notes, Symbol, Value
 from kbshell.progress import Monitor, Warner
 from kbshell.scoring import groups, intervals
 from kbshell.scoring.evaluation import Classification, Estimation
+from kbshell.scoring.folders import on_tables
 from kbshell.scoring.notes import Gaps, mention_other_goals
 from kbshell.scoring.scorers import RuleScorer, Scorable, Scorer, class_names, has_rules, scorer_for
 
@@ -47,6 +48,7 @@ def evaluate(
     0.5
     """
     options, monitor = replace(options, **reading), monitor or Warner()
+    model, data, options = on_tables(model, data, options)
     parts = sheets(data, options, monitor)
     first = joined(parts) if by else next(parts)  # groups of numbers are cut on all their cells
     scorer = scorer_for(model, goal or _labelled_goal(model, first, options), options)

@@ -19,6 +19,7 @@ from kbshell.data.table import Ints, Nominal, Numeric, Series, Table
 from kbshell.model import TODAY, Kind, Symbol, as_number
 from kbshell.model.templates import joins_texts
 from kbshell.progress import Monitor, Warner
+from kbshell.scoring.folders import on_tables
 from kbshell.scoring.notes import Gaps, mention_other_goals
 from kbshell.scoring.remarks import joined
 from kbshell.scoring.scorers import Outcomes, RuleScorer, Scorable, Scorer, class_names, has_rules, scorer_for
@@ -63,6 +64,7 @@ def predictions(
     today: date | None = None,
 ) -> Iterator[tuple[Sheet, list[str]]]:
     """The result of `predict` part by part, each with the names of its new columns."""
+    model, data, options = on_tables(model, data, options)
     scorer = scorer_for(model, goal, options, _voice(model, lang, monitor))
     mention_other_goals(model, goal, scorer, monitor)
     matcher, gaps, today = None, Gaps(), today or date.today()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from kbshell.data.table import Numeric
+from kbshell.engine.relations.facts import columns_of
 from kbshell.errors import Location
 from kbshell.language.loading import path_of
 from kbshell.language.tables.literals import spelling_key
@@ -65,10 +66,7 @@ def _facts(theory: Theory) -> dict[tuple[Term, ...], tuple[Fact | TableRelation,
     found: dict[tuple[Term, ...], tuple[Fact | TableRelation, int]] = {}
     found |= {(each.relation.name, *each.relation.arguments): (each, 0) for each in theory.all(Fact)}
     for relation in theory.all(TableRelation):
-        from kbshell.data.reading import read_table  # polars is slow to import
-
-        table = read_table(path_of(relation))
-        columns = [table[name] for name in relation.columns] or list(table)
+        columns = columns_of(relation)
         nominal = (each.as_nominal() if isinstance(each, Numeric) else each for each in columns)
         cells = (map((*each.values, _EMPTY).__getitem__, each.codes.tolist()) for each in nominal)
         for row, arguments in enumerate(zip(*cells), 1):

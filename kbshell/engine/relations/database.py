@@ -29,7 +29,7 @@ from kbshell.engine.relations.maintenance import Delta, Overhaul, Update
 from kbshell.engine.relations.planning import order
 from kbshell.engine.relations.program import Program
 from kbshell.engine.relations.safety import unsafe_query
-from kbshell.engine.relations.store import Positions, Store
+from kbshell.engine.relations.store import FactStore, Positions
 from kbshell.engine.relations.strata import Group
 from kbshell.engine.relations.stratum import Stratum
 from kbshell.engine.relations.terms import Ids, Terms
@@ -53,7 +53,7 @@ class Database:
         self, theory: Theory, limits: Limits | None = None, prolog: bool = False, tables: Tables | None = None
     ) -> None:
         self.terms = Terms(prolog)
-        tables = read_tables(theory) if tables is None else tables
+        self.tables = tables = read_tables(theory) if tables is None else tables
         plain = lowered(theory)
         self.advice, self.guards = plain.advice, plain.guards
         self.arguments = ArgumentResolver(plain.theory, headers_of(tables))
@@ -69,7 +69,8 @@ class Database:
     def predicates(self) -> list[Predicate]:
         """Those that have facts or rules."""
         stated = (predicate for predicate, store in self.program.stated.items() if store.size)
-        return list(dict.fromkeys((*stated, *self._pending, *self.program.clauses)))
+        found = dict.fromkeys((*stated, *self._pending, *self.program.clauses))
+        return [each for each in found if not each.name.startswith(HIDDEN)]
 
     def can_call(self, predicate: Predicate, known: Iterable[int] = ()) -> bool:
         """Whether a predicate can be solved when the arguments at these positions have values."""
@@ -167,7 +168,7 @@ class Database:
             and bool(store.find(list(np.array(row)[:, None]), 1)[0] != MISSING)
         )
 
-    def solve(self, predicate: Predicate, mode: Positions, keys: Columns, count: int) -> Store:
+    def solve(self, predicate: Predicate, mode: Positions, keys: Columns, count: int) -> FactStore:
         """A store with every solution of a derived or built-in predicate for these keys."""
         if predicate not in self.program.clauses:
             return self._solve_builtin(predicate, mode, keys, count)
@@ -228,7 +229,7 @@ class Database:
             raise unsafe_query(ordering, names, self.program)
         return JoinPlan(ordering.literals, given, names, self), not ordering.bound <= {*given, *names}
 
-    def _solve_builtin(self, predicate: Predicate, mode: Positions, keys: Columns, count: int) -> Store:
+    def _solve_builtin(self, predicate: Predicate, mode: Positions, keys: Columns, count: int) -> FactStore:
         terms, rows = self.terms, []
         asked = distinct(keys, count)
         for key in zip(*(column.tolist() for column in asked.take(asked.rows()))):
@@ -244,8 +245,8 @@ class Database:
         self.budget.attempt(_PER_BUILTIN * len(rows))
         return self._store(predicate, rows)
 
-    def _store(self, predicate: Predicate, rows: Sequence[Sequence[int]]) -> Store:
-        store = Store(predicate.arity, self.terms.entries)
+    def _store(self, predicate: Predicate, rows: Sequence[Sequence[int]]) -> FactStore:
+        store = FactStore(predicate.arity, self.terms.entries)
         store.add(list(np.array(rows, np.intp).T), len(rows))
         return store
 
@@ -274,7 +275,7 @@ class Database:
                     self._strata.clear()
                     self.budget.renew()
 
-    def _store_of(self, literal: Literal) -> Store | None:
+    def _store_of(self, literal: Literal) -> FactStore | None:
         if isinstance(literal, Call) and literal.predicate in self.program.clauses:
             return self.stratum(literal.predicate).stores[literal.predicate]
         return literal.store if isinstance(literal, Lookup) else None

@@ -8,7 +8,7 @@ from kbshell.engine.relations.bindings import Bindings
 from kbshell.engine.relations.join import ArgumentMatcher, JoinContext, JoinPlan, Tables
 from kbshell.engine.relations.limits import RuleError
 from kbshell.engine.relations.literals import Arguments, Body, Lookup, variables
-from kbshell.engine.relations.store import Store
+from kbshell.engine.relations.store import FactStore
 from kbshell.model import Statement
 
 
@@ -16,7 +16,7 @@ from kbshell.model import Statement
 class Derivation:
     """Adds the solutions of `body` to `store`, as `arguments`."""
 
-    store: Store
+    store: FactStore
     arguments: Arguments
     body: Body
     rule: Statement | None

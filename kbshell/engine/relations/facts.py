@@ -10,7 +10,7 @@ from kbshell.data.table import Numeric, Series
 from kbshell.engine.relations.arguments import ArgumentResolver, columns_named
 from kbshell.engine.relations.literals import Predicate
 from kbshell.engine.relations.program import Program
-from kbshell.engine.relations.store import Store
+from kbshell.engine.relations.store import FactStore
 from kbshell.engine.relations.terms import Ids, Terms
 from kbshell.engine.relations.translation import repeats_of
 from kbshell.engine.relations.tuples import distinct
@@ -25,22 +25,22 @@ Tables = Mapping[TableRelation, Sequence[Series]]
 
 def read_tables(theory: Theory) -> Tables:
     """The columns of each relation that is read from a file."""
-    return {each: _columns(each) for each in theory.all(TableRelation)}
+    return {each: columns_of(each) for each in theory.all(TableRelation)}
 
 
 def headers_of(tables: Tables) -> dict[str, Sequence[str]]:
     return {each.name: each.columns or [series.name for series in own] for each, own in tables.items()}
 
 
-def stated_facts(theory: Theory, terms: Terms, tables: Tables) -> dict[Predicate, Store]:
-    stores: dict[Predicate, Store] = {}
+def stated_facts(theory: Theory, terms: Terms, tables: Tables) -> dict[Predicate, FactStore]:
+    stores: dict[Predicate, FactStore] = {}
     batches = [(each.name, [_encoded(series, terms) for series in own]) for each, own in tables.items()]
     repeats = [
         (repeats_of(name), rows) for name, columns in batches if len((rows := _repeats(columns, terms))[0])
     ]
     for name, columns in (*_batches(theory, terms), *batches, *repeats):
         predicate = Predicate(name, len(columns))
-        stores.setdefault(predicate, Store(len(columns), terms.entries)).add(columns, len(columns[0]))
+        stores.setdefault(predicate, FactStore(len(columns), terms.entries)).add(columns, len(columns[0]))
     return stores
 
 
@@ -53,7 +53,7 @@ def program_alone(theory: Theory) -> Program:
     theory, terms = ArgumentResolver(theory, headers).theory(), Terms()
     shapes = {(fact.relation.name, len(fact.relation.arguments)) for fact in theory.all(Fact)}
     shapes |= {predicate for predicate in mentioned(theory) if predicate.name in headers}
-    return Program(theory, terms, {Predicate(*shape): Store(shape[1], terms.entries) for shape in shapes})
+    return Program(theory, terms, {Predicate(*shape): FactStore(shape[1], terms.entries) for shape in shapes})
 
 
 def mentioned(theory: Theory) -> Iterator[Predicate]:
@@ -96,11 +96,11 @@ def _repeats(columns: list[Ids], terms: Terms) -> list[Ids]:
     return [*(column[order[copies > 0]] for column in columns), terms.encode_all(copies[copies > 0].tolist())]
 
 
-def _columns(declaration: TableRelation) -> list[Series]:
-    from kbshell.data.reading import read_table  # polars is slow to import
+def columns_of(declaration: TableRelation) -> list[Series]:
+    from kbshell.data.reading import ReadOptions, read_table  # polars is slow to import
 
     try:
-        table = read_table(path_of(declaration))
+        table = read_table(path_of(declaration), ReadOptions(sheet=declaration.sheet))
         return [table[name] for name in declaration.columns] or list(table)
     except KbshellError as error:
         raise LanguageError([declaration.diagnose("relation", str(error), declaration.path)]) from None

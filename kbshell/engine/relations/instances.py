@@ -30,6 +30,7 @@ from kbshell.language.spelling import Speller
 from kbshell.model import (
     FALSE,
     TRUE,
+    Among,
     And,
     Ask,
     AtLeast,
@@ -58,6 +59,7 @@ from kbshell.model.terms import is_aggregate, operands
 
 UNDEFINED = Compound("/", (0, 0))
 
+_MANY_VALUES = 50
 _INSTANCE_COST = 100  # an instance takes the memory of about this many facts
 
 Values = dict[str, Term]
@@ -85,7 +87,11 @@ class GroundAggregate(NamedTuple):
 
 
 def either(instances: Iterable[Instance]) -> Condition:
+    """That one of some instances holds. Where they are many values of one name, that is one test."""
     premises = dict.fromkeys(instance.premise for instance in instances)
+    tests = [each for each in premises if isinstance(each, Proposition) and each.value is not None]
+    if len(premises) == len(tests) > _MANY_VALUES and len({each.name for each in tests}) == 1:
+        return Among(tests[0].name, tuple(each.value for each in tests if each.value is not None))
     return TRUE if TRUE in premises else any_of(premises)
 
 
@@ -302,7 +308,7 @@ class Instantiator:
         equations: list[Condition] = []
         result = as_expression((*aggregate.arguments[:-1], 1)[0], equations)
         over: Condition = And((*conjuncts(self.program.prepared(ranged_over(aggregate))), *equations))
-        over = self.program.translator.with_repeats(over, result) if aggregate.functor == "sum" else over
+        over = self.program.translator.counting(aggregate, over)
         own = own_variables(over, shared)
         found = self.instances(over, table.take(np.array(list(new.values()), int), shared), result, own)
         for name, instances in zip(new, found):

@@ -27,7 +27,7 @@ from kbshell.engine.relations.literals import (
     variables_in,
 )
 from kbshell.engine.relations.planning import Callees, assigned, order
-from kbshell.engine.relations.store import Positions, Store
+from kbshell.engine.relations.store import FactStore, Positions
 from kbshell.engine.relations.terms import Ids, Terms
 from kbshell.engine.relations.tuples import Columns, distinct
 
@@ -44,7 +44,7 @@ class JoinContext(Protocol):
     @property
     def program(self) -> Callees: ...
 
-    def solve(self, predicate: Predicate, mode: Positions, keys: Columns, count: int) -> Store:
+    def solve(self, predicate: Predicate, mode: Positions, keys: Columns, count: int) -> FactStore:
         """A store that holds every solution with one of these keys."""
 
 
@@ -141,7 +141,7 @@ class Read(JoinStep):
             chain(found, self._read(table, keys, literal.lost, literal.lost.size)) if literal.lost else found
         )
 
-    def _read(self, table: Bindings, keys: Columns, store: Store, end: int) -> Iterator[Bindings]:
+    def _read(self, table: Bindings, keys: Columns, store: FactStore, end: int) -> Iterator[Bindings]:
         matcher = self.matcher
         for hits, rows in store.match(matcher.mode, keys, table.size, end, self.first_only):
             self.context.budget.attempt(len(rows))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from kbshell.engine.relations.store import Positions, Store
+from kbshell.engine.relations.store import FactStore, Positions
 from kbshell.language.clauses import read_body
 from kbshell.model import Compound, Condition, Proposition, Relation, Statement, Term, Variable, Where, leaves
 
@@ -39,10 +39,10 @@ class Call:
 class Lookup:
     """A store, read as it is. In a recursion, only the rows before `seen` are read."""
 
-    store: Store
+    store: FactStore
     arguments: Arguments
     seen: int | None = None
-    lost: Store | None = None  # what the store held before an update, and is to be read as well
+    lost: FactStore | None = None  # what the store held before an update, and is to be read as well
 
 
 @dataclass(eq=False, slots=True)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from kbshell.engine.relations.derivation import Derivation
 from kbshell.engine.relations.join import ArgumentMatcher, JoinContext, JoinPlan
 from kbshell.engine.relations.literals import Absence, Aggregate, Body, Call, Literal, Lookup, variables, walk
-from kbshell.engine.relations.store import Store
+from kbshell.engine.relations.store import FactStore
 from kbshell.engine.relations.stratum import Stratum
 from kbshell.engine.relations.tuples import MISSING, Columns
 
@@ -19,8 +19,8 @@ _MUCH = 10_000  # past this and a quarter of what is derived, deleting costs mor
 class Delta(NamedTuple):
     """What a store has gained and lost."""
 
-    gained: Store
-    lost: Store
+    gained: FactStore
+    lost: FactStore
 
 
 class Overhaul(Exception):
@@ -33,8 +33,8 @@ class Update:
     def __init__(
         self,
         stratum: Stratum,
-        changes: dict[Store, Delta],
-        store_of: Callable[[Literal], Store | None],
+        changes: dict[FactStore, Delta],
+        store_of: Callable[[Literal], FactStore | None],
         context: JoinContext,
     ) -> None:
         self.stratum = stratum
@@ -122,7 +122,7 @@ class Update:
             (derivation, changed), (ArgumentMatcher(changed.arguments, ()), plan)
         )
 
-    def _lost(self, store: Store) -> Store | None:
+    def _lost(self, store: FactStore) -> FactStore | None:
         return self.changes[store].lost if store in self.changes else self.deleted.get(store)
 
     def _derive(self, derivation: Derivation) -> None:
@@ -148,11 +148,11 @@ def _outer(literal: Literal, body: Body) -> list[str]:
     return [name for name in variables(literal.arguments) if name in holder.arguments]
 
 
-def _like(store: Store) -> Store:
-    return Store(store.arity, store.universe)
+def _like(store: FactStore) -> FactStore:
+    return FactStore(store.arity, store.universe)
 
 
-def _without(other: Store, columns: Columns, count: int) -> Store:
+def _without(other: FactStore, columns: Columns, count: int) -> FactStore:
     """The rows that another store does not hold."""
     (rows,) = (other.find(columns, count) == MISSING).nonzero()
     found = _like(other)

@@ -23,7 +23,7 @@ from kbshell.engine.relations.literals import (
     variables_in,
 )
 from kbshell.engine.relations.planning import Ordering, order
-from kbshell.engine.relations.store import Positions, Store
+from kbshell.engine.relations.store import FactStore, Positions
 from kbshell.engine.relations.strata import Strata
 from kbshell.engine.relations.terms import Terms
 from kbshell.engine.relations.translation import (
@@ -55,6 +55,7 @@ from kbshell.model import (
     Relation,
     Rule,
     Statement,
+    TableRelation,
     Term,
     Theory,
     Unknown,
@@ -75,11 +76,12 @@ class AnswerSource(NamedTuple):
 class Program:
     """`stated` holds each predicate's facts. Raises LanguageError if the rules have no meaning."""
 
-    def __init__(self, theory: Theory, terms: Terms, stated: dict[Predicate, Store]) -> None:
+    def __init__(self, theory: Theory, terms: Terms, stated: dict[Predicate, FactStore]) -> None:
         self.theory = theory
         self.terms = terms
         self.stated = stated
-        self.translator = Translator(terms, self._read, self.is_builtin, stated)
+        whole = {each.name for each in theory.all(TableRelation) if not each.columns}
+        self.translator = Translator(terms, self._read, self.is_builtin, stated, whole)
         self.uncertainty = Uncertainty(theory)
         self.definitions: dict[Predicate, list[Definition]] = {}
         self.of_statement: dict[int, list[Definition]] = {}
@@ -103,9 +105,9 @@ class Program:
         for group in self.strata.groups:  # from the bottom up, which keeps `accepts` from nesting deeply
             self._listable.update([each for each in group if self.accepts(each, ())])
 
-    def facts_of(self, predicate: Predicate) -> Store:
+    def facts_of(self, predicate: Predicate) -> FactStore:
         if predicate not in self.stated:
-            self.stated[predicate] = Store(predicate.arity, self.terms.entries)
+            self.stated[predicate] = FactStore(predicate.arity, self.terms.entries)
         return self.stated[predicate]
 
     def is_builtin(self, predicate: Predicate) -> bool:

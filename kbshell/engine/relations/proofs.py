@@ -27,7 +27,7 @@ from kbshell.model import And, Condition, Not, Relation, Statement, conjuncts
 from kbshell.model.terms import has_variables
 
 
-class Reason(NamedTuple):
+class ProofStep(NamedTuple):
     """The rule that gave a fact, and its conditions with the values that they had."""
 
     rule: Statement
@@ -43,12 +43,12 @@ class Attempt(NamedTuple):
     obstacle: Condition | None  # for a failed negation, an example of what is so
 
 
-def prove(database: Database, facts: Iterable[Condition]) -> dict[Condition, Reason]:
+def prove(database: Database, facts: Iterable[Condition]) -> dict[Condition, ProofStep]:
     """A reason for each derived one of some true facts, and for all that they rest on. None is circular."""
     strata = database.program.strata
     rank = {predicate: at for at, group in enumerate(strata.groups) for predicate in group}
     waiting: list[tuple[int, int, Head]] = []
-    seen, reasons, tickets = set(), dict[Condition, Reason](), count()
+    seen, reasons, tickets = set(), dict[Condition, ProofStep](), count()
 
     def wait_for(conditions: Iterable[Condition]) -> None:
         for each in conditions:
@@ -66,7 +66,7 @@ def prove(database: Database, facts: Iterable[Condition]) -> dict[Condition, Rea
     return reasons
 
 
-def _reason(database: Database, fact: Head) -> Reason | None:
+def _reason(database: Database, fact: Head) -> ProofStep | None:
     """The instance of a rule whose premises were derived earliest, and so before the fact itself."""
     if database.is_stated(fact):
         return None
@@ -83,7 +83,7 @@ def _reason(database: Database, fact: Head) -> Reason | None:
             latest = _latest_premise(clause, table, stratum)
             if clause.rule and latest.min() < arrival:
                 (values,) = database.values(table.take(latest.argmin(0, keepdims=True)))
-                return Reason(clause.rule, tuple(substitute(each, values) for each in clause.conditions))
+                return ProofStep(clause.rule, tuple(substitute(each, values) for each in clause.conditions))
     raise AssertionError(f"{fact} was derived, yet no rule gives it")
 
 

@@ -55,7 +55,7 @@ class Segment:
             first, done = last, end
 
 
-class Store(Tuples):
+class FactStore(Tuples):
     """Rows are only ever appended, so "what is new since" is a range. A removed row stays as a gap."""
 
     def __init__(self, arity: int, universe: Sized) -> None:

@@ -22,7 +22,7 @@ from kbshell.engine.relations.literals import (
 from kbshell.engine.relations.planning import order
 from kbshell.engine.relations.program import Program
 from kbshell.engine.relations.shortcuts import FEW_ROWS, FIRST_TRY, take_shortcut
-from kbshell.engine.relations.store import Positions, Store
+from kbshell.engine.relations.store import FactStore, Positions
 from kbshell.engine.relations.strata import Group
 from kbshell.engine.relations.tuples import Columns
 
@@ -36,7 +36,7 @@ class Stratum:
         self.stores = {predicate: self._store(predicate.arity) for predicate in group}
         self.derivations: list[Derivation] = []
         self.skips_steps = False  # whether it holds facts without those that they were derived through
-        self._demands: dict[tuple[Predicate, Positions], Store] = {}
+        self._demands: dict[tuple[Predicate, Positions], FactStore] = {}
         self._complete: list[Derivation] = []
         self._endless = program.is_endless(group[0])
         self._finite_recursion = program.strata.is_recursive(group) and not self._endless
@@ -48,7 +48,7 @@ class Stratum:
 
     def solve(
         self, predicate: Predicate, mode: Positions, keys: Columns, count: int, context: JoinContext
-    ) -> Store:
+    ) -> FactStore:
         if (predicate, ()) not in self._demands and (new := self._demand(predicate, mode).add(keys, count)):
             self._calls, self._keys = self._calls + 1, self._keys + new
             if self._is_wanted_whole(predicate):
@@ -86,10 +86,10 @@ class Stratum:
         much = self._keys > max(_FEW_KEYS, len(self.program.terms) // 4) or self._calls > _FEW_CALLS
         return much and not self.stepwise and self._finite_recursion and self.program.accepts(predicate, ())
 
-    def _store(self, arity: int) -> Store:
-        return Store(arity, self.program.terms.entries)
+    def _store(self, arity: int) -> FactStore:
+        return FactStore(arity, self.program.terms.entries)
 
-    def _demand(self, predicate: Predicate, mode: Positions) -> Store:
+    def _demand(self, predicate: Predicate, mode: Positions) -> FactStore:
         """The keys that a mode is asked for. Its first use sets its clauses to work."""
         if (predicate, mode) not in self._demands:
             demands = self._demands[predicate, mode] = self._store(len(mode))
@@ -104,7 +104,7 @@ class Stratum:
         return self._demands[predicate, mode]
 
     def _rewritten(
-        self, predicate: Predicate, mode: Positions, demands: Store, clause: Clause
+        self, predicate: Predicate, mode: Positions, demands: FactStore, clause: Clause
     ) -> Iterator[Derivation]:
         """A clause is cut at each recursive call: the bindings so far wait in a store for its answers."""
         keys = _at(clause.arguments, mode)
@@ -131,7 +131,7 @@ class Stratum:
             bound.update(variables(literal.arguments))
         yield Derivation(self.stores[predicate], clause.arguments, tuple(body), clause.rule)
 
-    def _walks(self, predicate: Predicate, mode: Positions, demands: Store) -> list[Derivation]:
+    def _walks(self, predicate: Predicate, mode: Positions, demands: FactStore) -> list[Derivation]:
         """Where recursive calls hand their answers back unchanged, only note where each key leads.
 
         `path(X, Z) :- edge(X, Y), path(Y, Z)` would otherwise find the paths of every node on the way.

@@ -187,8 +187,9 @@ class Translator:
         call: Callable[[Predicate, Arguments], Literal],
         is_builtin: Callable[[Predicate], bool],
         stated: Container[Predicate],
+        whole_tables: Container[str],
     ) -> None:
-        self.stated = stated
+        self.stated, self.whole_tables = stated, whole_tables
         self.terms = terms
         self.call = call
         self.is_builtin = is_builtin
@@ -204,11 +205,24 @@ class Translator:
     def named_term(self, term: Term) -> Term:
         return map_variables(term, lambda each: Variable(self.fresh()) if each.name == "_" else each)
 
-    def with_repeats(self, condition: Condition, amount: Term) -> Condition:
-        """A condition with a solution for each of the equal rows of a table from which an amount is read."""
+    def counting(self, aggregate: Compound, condition: Condition) -> Condition:
+        """What an aggregate ranges over, with the equal rows that it must count."""
+        if aggregate.functor not in ("count", "sum"):
+            return condition
+        return self.with_repeats(condition, aggregate.arguments[0] if aggregate.functor == "sum" else None)
+
+    def with_repeats(self, condition: Condition, amount: Term | None) -> Condition:
+        """A condition with a solution for each of the equal rows of a table from which an amount is read.
+
+        With no amount, as in a count, it is so for the tables that are read with all their columns.
+        """
         parts = list(conjuncts(condition))
         for each in conjuncts(condition):
-            if isinstance(each, Relation) and not set(each.arguments).isdisjoint(variable_operands(amount)):
+            if isinstance(each, Relation) and (
+                each.name in self.whole_tables
+                if amount is None
+                else not set(each.arguments).isdisjoint(variable_operands(amount))
+            ):
                 copy = Variable(f"{HIDDEN}copy of {each}")
                 repeat = Relation(repeats_of(each.name), (*each.arguments, copy))
                 parts += [Or((Relation("=", (copy, 0)), repeat))] * (Predicate.of(repeat) in self.stated)
@@ -289,8 +303,7 @@ class Translator:
     def _expression(self, expression: Term, scope: set[str], literals: list[Literal]) -> Term:
         def result(aggregate: Compound) -> Variable:
             summed, condition = aggregate.arguments[:-1], ranged_over(aggregate)
-            if aggregate.functor == "sum":
-                condition = self.with_repeats(condition, summed[0])
+            condition = self.counting(aggregate, condition)
             bodies, shared = self._nested(condition, scope, *summed)
             own = own_variables(condition, scope)
             name = self.fresh()

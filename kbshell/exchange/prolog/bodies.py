@@ -110,9 +110,7 @@ class Bodies:
     def _aggregate(self, aggregate: Compound, scope: set[str], result: str) -> str:
         """It ranges over the different solutions for the variables that are its own."""
         summed, translator = aggregate.arguments[:-1], self.program.translator
-        condition = translator.named(ranged_over(aggregate))
-        if aggregate.functor == "sum":
-            condition = translator.with_repeats(condition, summed[0])
+        condition = translator.counting(aggregate, translator.named(ranged_over(aggregate)))
         own = term(ListTerm(tuple(map(Variable, own_variables(condition, scope)))))
         function, goal = call(aggregate.functor, summed), self._nested(condition, scope)
         return f"kb_aggregate({function}, {own}, {goal}, {term(Variable(result))})"

@@ -20,6 +20,7 @@ from kbshell.pages.facts import fact_tables
 from kbshell.pages.overview import overview, title_of
 from kbshell.pages.rendering import render
 from kbshell.progress import Monitor, Warner
+from kbshell.scoring.folders import on_tables, with_tables_of
 from kbshell.workbench.diff import diff
 from kbshell.workbench.impact import Impact, has_column, impact_of
 
@@ -51,9 +52,12 @@ def report(
     facts = overview(base.theory, goal) | dict.fromkeys(("now", "before", "impact", "notes", "cases", "pack"))
     facts["changes"] = None if since is None else diff(since.theory, base.theory)
     if data is not None:
-        facts |= _on_data(
-            base, since, data, goal, by, cases, replace(options, **reading), monitor or Warner()
-        )
+        options = replace(options, **reading)
+        moved = since and with_tables_of(since.theory, data)
+        before = KnowledgeBase(moved) if moved else since
+        scored, data, options = on_tables(base, data, options)
+        current = base if scored is base else KnowledgeBase(scored.theory)
+        facts |= _on_data(current, before, data, goal, by, cases, options, monitor or Warner())
     name, earlier = title_of(base.theory, base.path), since and title_of(since.theory, since.path)
     return render(
         "report.html",

@@ -12,7 +12,7 @@ from kbshell.engine.relations import Ids
 from kbshell.learning.ilp.bias import Bias
 from kbshell.learning.ilp.modes import Language
 from kbshell.learning.ilp.pool import Parts
-from kbshell.learning.ilp.sample import Covers, Sample
+from kbshell.learning.ilp.sample import Covers, ExampleTable
 from kbshell.learning.ilp.selection import EXACT, price_of_error
 
 _SHORTLIST = 500  # parts that are tried for their promise
@@ -31,7 +31,7 @@ class Conjunction(NamedTuple):
 class Beam:
     """`leads` are the covers of the best conjunctions on the way, which still take in negatives."""
 
-    def __init__(self, parts: Parts, context: Covers, sample: Sample, language: Language) -> None:
+    def __init__(self, parts: Parts, context: Covers, sample: ExampleTable, language: Language) -> None:
         self.context = context
         self.sample = sample
         self.language = language
@@ -120,7 +120,7 @@ class Beam:
         ]
 
 
-def is_allowed(positives: Ids, negatives: Ids, sample: Sample, bias: Bias) -> Bools:
+def is_allowed(positives: Ids, negatives: Ids, sample: ExampleTable, bias: Bias) -> Bools:
     """Whether clauses with these counts are as pure as the bias asks."""
     right, wrong = sample.weights[0] * positives, sample.weights[1] * negatives
     return (right >= bias.min_precision * (right + wrong)) & (wrong <= bias.max_negatives)

@@ -16,7 +16,7 @@ INPUT, OUTPUT, CONSTANT = "+", "-", "#"
 Ignore = Callable[[Statement], None]  # hears of each statement that is not honoured
 
 _POPPER = {"head_pred", "body_pred", "type", "direction", "max_vars", "max_body", "max_clauses"}
-_POPPER_FLAGS = {"enable_recursion", "enable_negation", "allow_singletons", "non_datalog"}
+_POPPER_FLAGS = {"enable_recursion", "enable_pi", "enable_negation", "allow_singletons", "non_datalog"}
 _ORDER = re.compile(r"^(?:[gl][te]q?|[gl]teq?)(?:_|$)|less|great|^above|^below")
 ALEPH = {"modeh", "modeb", "mode", "determination", "set"}
 
@@ -42,6 +42,8 @@ class Bias:
     recursion: bool = True
     negation: bool = True
     constants: bool = True  # and thresholds
+    invention: bool | None = None  # None is for where it shortens a theory that is exact without it
+    noise: bool = True  # whether a few errors are taken for noise, however exact a longer theory would be
     max_body: int = 10
     max_variables: float = math.inf
     max_clauses: float = math.inf
@@ -91,6 +93,8 @@ def popper_bias(statements: Sequence[Statement], ignore: Ignore) -> Bias:
         recursion="enable_recursion" in flags,
         negation="enable_negation" in flags,
         constants=False,
+        invention="enable_pi" in flags,
+        noise=False,
         **limits,
     )
 
@@ -157,6 +161,7 @@ def aleph_bias(directives: Sequence[Statement], ignore: Ignore) -> Bias:
         recursion=any(each.predicate == head.predicate for each in allowed),
         negation=False,
         constants=False,
+        invention=False,
         **settings,
     )
 

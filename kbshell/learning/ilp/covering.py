@@ -6,7 +6,7 @@ from kbshell.learning.ilp.beam import Beam, is_allowed
 from kbshell.learning.ilp.clauses import ALONE, Body, joined, parts_of, variables_of
 from kbshell.learning.ilp.modes import Language
 from kbshell.learning.ilp.pool import Parts
-from kbshell.learning.ilp.sample import Covers, Sample
+from kbshell.learning.ilp.sample import Covers, ExampleTable
 from kbshell.learning.ilp.selection import EXACT, Hypothesis, Selection, price_of_error, union
 from kbshell.learning.ilp.spelling import surcharge
 from kbshell.learning.ilp.thresholds import tuned
@@ -21,7 +21,7 @@ class Covering:
     A context is the examples that a clause is wanted for: the positives still to cover, and the negatives.
     """
 
-    def __init__(self, sample: Sample, language: Language, support: int) -> None:
+    def __init__(self, sample: ExampleTable, language: Language, support: int) -> None:
         self.sample = sample
         self.language = language
         self.support = support
@@ -64,6 +64,10 @@ class Covering:
         pairs = zip(hypothesis.bodies, hypothesis.covers)
         impure = (body for body, cover in pairs if self.sample.counts(cover)[1])
         return [self._cover(part) for body in impure for part in parts_of(body, self.sample.arity)]
+
+    def offer(self, body: Body) -> None:
+        """Take a clause that was found in another way among the candidates."""
+        self._add(body, self._cover(body), 1 + len(body) + surcharge(body, self.language))
 
     def _cover(self, part: Body) -> Covers:
         if part not in self._parts:

@@ -1,6 +1,7 @@
 """Examples: reading them, assuming negatives under a closed world, and drawing a sample."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,10 +11,11 @@ import numpy as np
 from kbshell.engine.relations import Bindings, Ids, Predicate, Terms
 from kbshell.engine.relations.tuples import Tuples
 from kbshell.errors import KbshellError, LanguageError, listing, option
-from kbshell.language.loading import Loader, load_theory
+from kbshell.files import read_text
+from kbshell.language.loading import Loader, is_prolog, load_theory, real
 from kbshell.learning.ilp.clauses import column
 from kbshell.learning.ilp.places import Places, unique
-from kbshell.learning.ilp.sample import Sample
+from kbshell.learning.ilp.sample import ExampleTable
 from kbshell.model import (
     TRUE,
     Comment,
@@ -26,21 +28,23 @@ from kbshell.model import (
     Statement,
     Term,
 )
+from kbshell.progress import Monitor
 
 Row = tuple[Term, ...]
 Example = tuple[str, Row, bool]  # a relation's name, its arguments, and whether that holds
 
+_STRAY = re.compile(r"^#[^(\n]*$", re.MULTILINE)
 _MOST_ASSUMED = 50_000
 
 
-class Examples(NamedTuple):
+class GroundExamples(NamedTuple):
     """Arguments of the target for which it holds, and for which it does not."""
 
     positives: list[Row]
     negatives: list[Row]
 
     @classmethod
-    def of(cls, examples: Iterable[Example], target: Predicate) -> "Examples":
+    def of(cls, examples: Iterable[Example], target: Predicate) -> "GroundExamples":
         rows: tuple[list[Row], list[Row]] = [], []
         for name, row, holds in examples:
             if name == target.name and len(row) == target.arity:
@@ -51,16 +55,16 @@ class Examples(NamedTuple):
     def rows(self) -> list[Row]:
         return self.positives + self.negatives
 
-    def take(self, numbers: Ids) -> "Examples":
+    def take(self, numbers: Ids) -> "GroundExamples":
         rows, split = self.rows, len(self.positives)
-        return Examples(
+        return GroundExamples(
             [rows[at] for at in numbers[numbers < split]], [rows[at] for at in numbers[numbers >= split]]
         )
 
-    def sample(self, terms: Terms) -> Sample:
+    def sample(self, terms: Terms) -> ExampleTable:
         rows = self.rows
         columns = {column(at): terms.encode_all([row[at] for row in rows]) for at in range(len(rows[0]))}
-        return Sample(Bindings(columns), len(self.positives))
+        return ExampleTable(Bindings(columns), len(self.positives))
 
 
 def example_in(statement: Statement, bare: bool | None = None) -> Example | None:
@@ -77,9 +81,13 @@ def example_in(statement: Statement, bare: bool | None = None) -> Example | None
     return None
 
 
-def read_examples(path: Path, bare: bool | None = None) -> list[Example]:
-    """A file that holds examples and nothing else."""
-    loader, examples = Loader(), []
+def read_examples(path: Path, monitor: Monitor, bare: bool | None = None) -> list[Example]:
+    """A file that holds examples and nothing else. A stray heading such as `#T1` is passed over."""
+    text = read_text(path)
+    for stray in _STRAY.finditer(text) if is_prolog(path) else ():
+        line = text.count("\n", 0, stray.start()) + 1
+        monitor.note(f"{path}:{line}: this line is no example, and is passed over: {stray[0].strip()}")
+    loader, examples = Loader({real(path): _STRAY.sub("", text)} if is_prolog(path) else None), []
     loader.load(path)
     for statement in loader.statements:
         if example := example_in(statement, bare):
@@ -96,11 +104,11 @@ def read_examples(path: Path, bare: bool | None = None) -> list[Example]:
     return examples
 
 
-def read_test(path: Path, target: Predicate) -> tuple[Examples, list[Statement]]:
+def read_test(path: Path, target: Predicate) -> tuple[GroundExamples, list[Statement]]:
     """Examples to score on, and whatever else the file says, which is background about them."""
     statements = load_theory(path).statements
     found = list(map(example_in, statements))
-    examples = Examples.of(filter(None, found), target)
+    examples = GroundExamples.of(filter(None, found), target)
     if not examples.rows:
         raise KbshellError(f"{path} has no example of `{target}`. Write `pos(…).` and `neg(…).`")
     return examples, [statement for statement, example in zip(statements, found) if not example]
@@ -128,7 +136,7 @@ def target_among(examples: Sequence[Example], name: str | None) -> Predicate:
     )
 
 
-def closed_world(positives: Sample, places: Places, random: np.random.Generator) -> list[Row]:
+def closed_world(positives: ExampleTable, places: Places, random: np.random.Generator) -> list[Row]:
     """Every other tuple of things of the right kinds. Of too many, a sample, half of it near misses."""
     columns = list(positives.table.columns.values())
     domains = [places.domain(unique(ids)) for ids in columns]

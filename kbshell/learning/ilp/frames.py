@@ -12,9 +12,9 @@ from kbshell.data.table import Bools
 from kbshell.engine.relations import Bindings, Ids
 from kbshell.learning.ilp.bias import OUTPUT
 from kbshell.learning.ilp.clauses import Literal, column, variables_of
-from kbshell.learning.ilp.literals import Examiner, Test
+from kbshell.learning.ilp.literals import Candidate, Examiner
 from kbshell.learning.ilp.modes import Language, Mode, Slot
-from kbshell.learning.ilp.sample import Covers, Sample, packed
+from kbshell.learning.ilp.sample import Covers, ExampleTable, packed
 
 _SHARED_ROWS = 6_000  # a larger frame is made for the rows of one body alone
 MOST_ROWS = 60_000
@@ -35,20 +35,20 @@ class Frame:
     """Rows are in the order of their examples. Each has a bit in `words` for each of `tests`."""
 
     def __init__(
-        self, examiner: Examiner, sample: Sample, table: Bindings, slots: list[Slot], examples: Ids
+        self, examiner: Examiner, sample: ExampleTable, table: Bindings, slots: list[Slot], examples: Ids
     ) -> None:
         self.examiner = examiner
         self.sample = sample
         self.table = table
         self.slots = slots
         self.examples = examples
-        self.tests: list[Test] = []
+        self.tests: list[Candidate] = []
         self.traits = np.zeros(0, TRAITS)
         self.words = np.zeros((0, table.size), np.uint64)
         self._wider: dict[int, tuple[Frame, Ids] | None] = {}
 
     @classmethod
-    def of(cls, examiner: Examiner, sample: Sample, slots: list[Slot]) -> "Frame":
+    def of(cls, examiner: Examiner, sample: ExampleTable, slots: list[Slot]) -> "Frame":
         """The frame of the empty body."""
         frame = cls(examiner, sample, sample.table, slots, np.arange(len(sample)))
         frame._examine(0)
@@ -119,7 +119,7 @@ class Frame:
         """Add the tests on the variables from `first` on. Of those that agree in every row, one is enough."""
         size, positives = self.table.size, int(self.examples.searchsorted(self.sample.positives))
         relevant = size if self.examiner.language.bias.negation else positives
-        found: dict[object, tuple[Test, Bools]] = {}
+        found: dict[object, tuple[Candidate, Bools]] = {}
         for test, truth in self.examiner.tests(self.table, self.slots, first):
             if truth[:relevant].any() and (test.generates or not truth.all()):
                 key = test.literal if test.generates else np.packbits(truth).tobytes()

@@ -26,7 +26,7 @@ class Edges(NamedTuple):
     table: Bindings
 
 
-class Graph(NamedTuple):
+class GoalGraph(NamedTuple):
     goals: Bindings
     starts: Ids  # the goal of each example
     edges: list[Edges]
@@ -76,7 +76,7 @@ class Graph(NamedTuple):
         return np.concatenate(sources), np.concatenate(targets)
 
 
-def explore(steps: Sequence[Step], examples: Bindings, prover: Prover) -> Graph | None:
+def explore(steps: Sequence[Step], examples: Bindings, prover: Prover) -> GoalGraph | None:
     """The goals that steps lead to from some examples. None if they go on and on."""
     names, goals = list(examples.columns), Tuples(len(examples.columns), prover.terms.entries)
     goals.add(list(examples.columns.values()), examples.size)
@@ -95,7 +95,7 @@ def explore(steps: Sequence[Step], examples: Bindings, prover: Prover) -> Graph 
             edges.append(Edges(rows.take(origins), goals.find(called, table.size), table))
         if goals.size == done:
             starts = goals.find(list(examples.columns.values()), examples.size)
-            return Graph(
+            return GoalGraph(
                 Bindings(dict(zip(names, goals.take(goals.rows())))), starts, list(map(_merged, found))
             )
     return None

@@ -4,18 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypedDict, Unpack
 
 import numpy as np
 
+from kbshell.engine.relations.consulting import is_prolog as is_all_prolog
 from kbshell.errors import KbshellError, LanguageError, counted
 from kbshell.files import PathLike, write_text
-from kbshell.language import format_statement, parse_statements
+from kbshell.language import format_statement, link, parse_statements
 from kbshell.language.loading import is_prolog
 from kbshell.language.parser import collector_paused
 from kbshell.language.splitting import text_at
 from kbshell.language.stamps import stamped
-from kbshell.learning.ilp.examples import Examples, read_test
+from kbshell.learning.ilp.examples import GroundExamples, read_test
 from kbshell.learning.ilp.learner import Inducer, Result
 from kbshell.learning.ilp.scoring import Score, beliefs
 from kbshell.learning.ilp.task import Task, read_task
@@ -35,13 +36,18 @@ class Induced:
     """
 
     task: Task
-    program: str
     statements: Sequence[Statement]
     score: Score
     ended: str
     reasons: list[str]
     test: Score | None = None
     cross_validation: Score | None = None
+
+    @cached_property
+    def program(self) -> str:
+        """For tables it has a goal too, and the question that says which row is meant."""
+        schema = self.task.schema
+        return _text(schema.as_base(self.statements) if schema and self.clauses else self.statements)
 
     @property
     def clauses(self) -> int:
@@ -58,11 +64,18 @@ class Induced:
         """The background together with the clauses."""
         from kbshell.base import KnowledgeBase
 
-        return KnowledgeBase(self.task.background.extended([Comment(f"# {self._heading}"), *self.statements]))
+        own = (
+            parse_statements(SourceFile(self.program, "<induced>"))[0]
+            if self.task.schema
+            else self.statements
+        )
+        return KnowledgeBase(link([*self.task.background.statements, Comment(f"# {self._heading}"), *own]))
 
     def text(self, path: PathLike) -> str:
         """For a Prolog file the clauses alone. For a .kb file the background too, or an `include` of it."""
         if is_prolog(Path(path)):
+            if self.task.schema:
+                raise KbshellError(f"{path} cannot read tables. Write a .kb file, and export that to Prolog.")
             check_format(
                 path, weighted=not all(each.prolog for each in self.statements if isinstance(each, Rule))
             )
@@ -83,10 +96,39 @@ def check_format(path: PathLike | None, weighted: bool) -> None:
         raise KbshellError(f"Prolog has no weights, so {path} cannot hold them. Write a .kb file.")
 
 
-def induce(task: PathLike, target: str | None = None, **choices: Any) -> "KnowledgeBase":
+class InducerKeywords(TypedDict, total=False):
+    """The command's options. Where one is None, the task's bias decides."""
+
+    max_body: int | None
+    max_variables: int | None
+    max_clauses: int | None
+    recursion: bool | None
+    negation: bool | None
+    constants: bool | None
+    invention: bool | None
+    weighted: bool | None
+    prior: float | None
+    effort: float
+    seed: int
+
+
+class InduceKeywords(InducerKeywords, total=False):
+    """The keywords of `induce_and_score`, which `induce` shares."""
+
+    bias: bool
+    test: PathLike | None
+    folds: int
+    time_limit: float | None
+    monitor: Monitor | None
+
+
+def induce(task: PathLike, target: str | None = None, **choices: Unpack[InduceKeywords]) -> "KnowledgeBase":
     """A KnowledgeBase of a task's background and the clauses learned from its examples.
 
     The keywords are those of `induce_and_score`. If no clause is found, the error says why.
+
+    >>> len(kbshell.induce("trains/trains.kb").query("eastbound(T)"))
+    5
     """
     induced = induce_and_score(task, target, **choices)
     if not induced.clauses:
@@ -103,45 +145,60 @@ def induce_and_score(
     folds: int = 0,
     time_limit: float | None = None,
     monitor: Monitor | None = None,
-    **settings: Any,
+    **settings: Unpack[InducerKeywords],
 ) -> Induced:
     """Clauses, with their score on the task's examples, on those of the file `test`, and over `folds`.
 
-    Further keywords are the settings of `Inducer`. With no monitor, notes become warnings.
+    With no monitor, notes become warnings.
+
+    >>> print(kbshell.induce_and_score("trains/trains.kb", max_body=3).program.strip())
+    eastbound(A) :- has_car(A, B), closed(B), short(B).
     """
     monitor, inducer = monitor or Warner(time_limit), Inducer(**settings)
     with collector_paused():
         read = read_task(Path(task), target, bias, monitor)
-        later = None if test is None else read_test(Path(test), read.target)
+        later = None if test is None else _test_task(read, Path(test), monitor)
         examples = inducer.completed(read, monitor)
         result = inducer.induce(read, examples, monitor)
-        program, statements = _written(result)
-        score = _score(read, statements, examples)
-        tested = later and _score(
-            replace(read, background=read.background.extended(later[1])), statements, later[0]
-        )
+        statements = _written(read, result)
+        score = _score(read, statements, result.examples or examples)
+        tested = None if later is None else _score(later, statements, later.examples)
     crossed = _cross_validate(inducer, read, examples, folds, monitor) if folds else None
-    return Induced(read, program, statements, score, result.ended, result.reasons, tested, crossed)
+    return Induced(read, statements, score, result.ended, result.reasons, tested, crossed)
 
 
-def _written(result: Result) -> tuple[str, list[Statement]]:
-    """The text of a result, and what is read back from it, which is all that is scored."""
-    program = "".join(format_statement(each) + "\n" for each in result.statements)
-    prolog = all(each.prolog for each in result.statements if isinstance(each, Rule)) and ":-" in program
-    statements, mistakes = parse_statements(SourceFile(program, "<induced>", prolog=prolog))
+def _written(task: Task, result: Result) -> list[Statement]:
+    """What is read back from the text of a result, which is all that is scored."""
+    written = list(map(task.schema.with_columns, result.statements)) if task.schema else result.statements
+    prolog = task.background.once(is_all_prolog) and all(
+        each.prolog for each in written if isinstance(each, Rule)
+    )
+    statements, mistakes = parse_statements(SourceFile(_text(written), "<induced>", prolog=prolog))
     if mistakes:
         raise LanguageError(mistakes)
-    return program, statements
+    return statements
 
 
-def _score(task: Task, statements: Sequence[Statement], examples: Examples) -> Score:
-    return Score.of(
-        beliefs(task.background, statements, task.target, examples) > 0.5, len(examples.positives)
-    )
+def _text(statements: Sequence[Statement]) -> str:
+    return "".join(format_statement(each) + "\n" for each in statements)
+
+
+def _score(task: Task, statements: Sequence[Statement], examples: GroundExamples) -> Score:
+    tables = task.schema.tables if task.schema else None
+    believed = beliefs(task.background, statements, task.target, examples, tables)
+    return Score.of(believed > 0.5, len(examples.positives))
+
+
+def _test_task(task: Task, path: Path, monitor: Monitor) -> Task:
+    """The task with other examples: those of a file, or of further tables of the same shape."""
+    if task.schema and (path.is_dir() or any(each.sheet for each in task.schema.tables)):
+        return read_task(path, task.schema.label, True, monitor)
+    examples, background = read_test(path, task.target)
+    return replace(task, examples=examples, background=task.background.extended(background))
 
 
 def _cross_validate(
-    inducer: Inducer, task: Task, examples: Examples, folds: int, monitor: Monitor
+    inducer: Inducer, task: Task, examples: GroundExamples, folds: int, monitor: Monitor
 ) -> Score | None:
     from kbshell.learning.validation import stratified_folds
 
@@ -155,5 +212,5 @@ def _cross_validate(
         if monitor.should_stop():
             monitor.note("The cross-validation was cut short, so it has no score.")
             return None
-        scores.append(_score(task, _written(result)[1], examples.take(test)))
+        scores.append(_score(task, _written(task, result), examples.take(test)))
     return Score(*map(sum, zip(*scores)))

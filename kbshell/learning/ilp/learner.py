@@ -5,23 +5,28 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kbshell.engine.relations import Database
 from kbshell.errors import KbshellError, counted
 from kbshell.learning.ilp.bias import Bias
-from kbshell.learning.ilp.examples import Examples, closed_world
+from kbshell.learning.ilp.examples import GroundExamples, closed_world
+from kbshell.learning.ilp.invention import UNION_COST, folded, unions
 from kbshell.learning.ilp.modes import Language
 from kbshell.learning.ilp.prover import Prover
 from kbshell.learning.ilp.reasons import reasons
-from kbshell.learning.ilp.sample import Sample
+from kbshell.learning.ilp.sample import ExampleTable
 from kbshell.learning.ilp.search import Search
 from kbshell.learning.ilp.spelling import rule_of, tabling
 from kbshell.learning.ilp.task import Task
-from kbshell.learning.ilp.weights import weighted
+from kbshell.learning.ilp.weights import rather_weighted, weighted
 from kbshell.model import Statement
 from kbshell.progress import Monitor
 
 _WHOLE = 10_000  # up to so many examples, all are searched on
 _SAMPLE = 1_000  # of each class, if there are more
 _GLANCE = 0.02  # of the usual effort
+_SECOND_TRY = 0.3
+_NEARLY = 0.025  # the share of errors in a theory that all but fits
+_DEAR = 30.0  # literals that an error costs, where there is no noise
 _SHORT = 5  # literals of a theory that is no accident, however few the examples
 
 
@@ -29,6 +34,7 @@ class Result(NamedTuple):
     statements: list[Statement]
     ended: str
     reasons: list[str]
+    examples: GroundExamples | None = None  # those that it is judged by, if it drops the closed world
 
 
 @dataclass(frozen=True)
@@ -41,7 +47,8 @@ class Inducer:
     recursion: bool | None = None
     negation: bool | None = None
     constants: bool | None = None
-    weighted: bool = False
+    invention: bool | None = None
+    weighted: bool | None = None  # None leaves it to cross-validation, where the examples are noisy
     prior: float | None = None
     effort: float = 1.0
     seed: int = 0
@@ -52,7 +59,7 @@ class Inducer:
         if self.weighted and self.recursion:
             raise KbshellError("Weighted clauses cannot be recursive.")
 
-    def completed(self, task: Task, monitor: Monitor) -> Examples:
+    def completed(self, task: Task, monitor: Monitor) -> GroundExamples:
         """The task's examples, with the negatives of a closed world if it has none."""
         if task.examples.negatives:
             return task.examples
@@ -66,27 +73,133 @@ class Inducer:
         monitor.note(
             f"There are no negative examples, so {counted(len(negatives), 'other tuple')} count as false."
         )
-        return Examples(task.examples.positives, negatives)
+        return GroundExamples(task.examples.positives, negatives)
 
-    def induce(self, task: Task, examples: Examples, monitor: Monitor) -> Result:
-        """Popper's bias cannot speak of constants or negation. They are used if only they make it exact."""
-        whole, prover = examples.sample(task.database.terms), Prover(task.database, monitor)
+    def induce(self, task: Task, examples: GroundExamples, monitor: Monitor) -> Result:
         bias = self._bias(task.bias)
-        search = self._search(Language(task.target, bias, whole, prover), whole, self.effort)
+        search = self._attempt(task, task.database, bias, examples, monitor, self.effort)
+        random = np.random.default_rng(self.seed)
         if self.weighted:
-            return Result(weighted(search, self.prior, np.random.default_rng(self.seed)), search.ended, [])
-        wider = self._bias(replace(task.bias, constants=True, negation=True, recursion=bias.recursion))
-        if search.best.errors and bias.declarations is None and wider != bias and not monitor.should_stop():
-            other = self._search(Language(task.target, wider, whole, prover), whole, self.effort * _GLANCE)
-            most = min(search.best.length(search.sample), max(whole.positives / 2, _SHORT))
-            if not other.best.errors and other.best.length(other.sample) < most:
-                monitor.note("The predicates of the bias fit the examples only with constants or negation.")
-                search = other
-        best, language = search.best, search.language
-        rules = [rule_of(body, language) for body in best.bodies]
-        return Result([*tabling(best.loops, language), *rules], search.ended, reasons(search))
+            return Result(weighted(search, self.prior, random), search.ended, [])
+        search = self._widened(search, task, examples) if search.best.errors else search
+        search, invented = self._with_unions(search, task, examples)
+        if search.best.errors and not bias.noise and (other := self._insisting(search, task, examples)):
+            if not task.examples.negatives:
+                monitor.note(
+                    "No theory fits that, so only the positives count, with as few others as can be."
+                )
+            return Result([*self._clauses(other, len(invented)), *invented], other.ended, [], task.examples)
+        if self.weighted is None and task.examples.negatives and (shares := rather_weighted(search, random)):
+            monitor.note(
+                "Weighted clauses cross-validate better than exact ones: {:.1%} against {:.1%}.".format(
+                    *shares
+                )
+            )
+            return Result(
+                weighted(search, len(examples.positives) / len(examples.rows), random), search.ended, []
+            )
+        return Result([*self._clauses(search, len(invented)), *invented], search.ended, reasons(search))
 
-    def _search(self, language: Language, whole: Sample, effort: float) -> Search:
+    def _attempt(
+        self,
+        task: Task,
+        database: Database,
+        bias: Bias,
+        examples: GroundExamples,
+        monitor: Monitor,
+        effort: float,
+    ) -> Search:
+        whole = examples.sample(database.terms)
+        return self._search(Language(task.target, bias, whole, Prover(database, monitor)), whole, effort)
+
+    def _widened(self, search: Search, task: Task, examples: GroundExamples) -> Search:
+        """Popper's bias cannot speak of constants or negation. They are used if only they make it exact."""
+        bias, monitor = search.language.bias, search.prover.monitor
+        wider = self._bias(replace(task.bias, constants=True, negation=True, recursion=bias.recursion))
+        if bias.declarations is not None or wider == bias or monitor.should_stop():
+            return search
+        other = self._attempt(task, task.database, wider, examples, monitor, self.effort * _GLANCE)
+        most = min(search.best.length(search.sample), max(len(examples.positives) / 2, _SHORT))
+        if other.best.errors or other.best.length(other.sample) >= most:
+            return search
+        monitor.note("The predicates of the bias fit the examples only with constants or negation.")
+        return other
+
+    def _with_unions(
+        self, search: Search, task: Task, examples: GroundExamples
+    ) -> tuple[Search, list[Statement]]:
+        """The search again with invented predicates, and their clauses, if that gives a shorter theory."""
+        bias, best, monitor = search.language.bias, search.best, search.prover.monitor
+        is_wanted = bias.invention or (bias.invention is None and not best.errors)
+        offered = unions(search.language, best.bodies, not best.errors) if is_wanted else []
+        if (
+            not offered
+            or bias.max_clauses < 3
+            or best.length(search.sample) < UNION_COST + 2
+            or monitor.should_stop()
+        ):
+            return search, []
+        rules = [rule for each in offered for rule in each.rules()]
+        database = Database(task.database.program.theory.extended(rules), tables=task.database.tables)
+        wider = replace(
+            bias,
+            predicates=bias.predicates and (*bias.predicates, *(each.predicate for each in offered)),
+            types=bias.types
+            | {each.predicate: bias.types[each.first] for each in offered if each.first in bias.types},
+            max_clauses=bias.max_clauses - 2,
+        )
+        other = self._attempt(task, database, wider, examples, monitor, self.effort * _SECOND_TRY)
+        names = {literal.name for body in other.best.bodies for literal in body}
+        used = [each for each in offered if each.predicate.name in names]
+        fits = len(other.best.bodies) + 2 * len(used) <= bias.max_clauses
+        if not (
+            used
+            and fits
+            and other.best.length(other.sample) + UNION_COST * len(used)
+            < best.length(search.sample) + bool(bias.invention)
+        ):
+            return search, []
+        return other, [rule for each in used for rule in each.rules()]
+
+    def _insisting(self, search: Search, task: Task, examples: GroundExamples) -> Search | None:
+        """A Popper task promises no noise. So where a theory all but fits, an exact one may be far longer.
+
+        Where the negatives are only assumed, it is the positives that must all be covered.
+        """
+        language, is_assumed = search.language, not task.examples.negatives
+        if search.prover.monitor.should_stop() or search.best.errors > _NEARLY * len(examples.rows):
+            return None
+        whole = examples.sample(search.prover.terms)
+        rows = np.arange(len(whole))
+        if len(whole) > _WHOLE:  # the few examples that it gets wrong must be among those searched on
+            classes, random = np.split(rows, [whole.positives]), np.random.default_rng(self.seed)
+            wrong = np.flatnonzero(search.proves(whole) != whole.labels)
+            rows = np.unique(np.concatenate([wrong, *(_some(each, _SAMPLE, random) for each in classes)]))
+        strict = ExampleTable(
+            whole.table.take(rows), int(whole.labels[rows].sum()), (_DEAR, 1.01 if is_assumed else _DEAR)
+        )
+        other = Search(strict, language, self.effort * _SECOND_TRY).finish()
+        wrong = other.proves(whole) != whole.labels
+        return None if wrong[: whole.positives if is_assumed else None].any() else other
+
+    def _clauses(self, search: Search, invented: int) -> list[Statement]:
+        best, language = search.best, search.language
+        taken = {language.target.name, *(each.name for each in search.prover.database.predicates)}
+        bodies, parts = folded(best.bodies, language.target.arity, taken)
+        is_recursive = any(body[-1].name == language.target.name for body in best.bodies)
+        if (
+            language.bias.invention is False
+            or is_recursive
+            or len(bodies) + len(parts) + invented > language.bias.max_clauses
+        ):
+            bodies, parts = list(best.bodies), []
+        rules = [
+            *(rule_of(body, language) for body in bodies),
+            *(rule_of(body, language, head) for head, body in parts),
+        ]
+        return [*tabling(best.loops, language), *rules]
+
+    def _search(self, language: Language, whole: ExampleTable, effort: float) -> Search:
         """A large task is searched on a sample, which takes in what an exact theory gets wrong."""
         if len(whole) <= _WHOLE:
             return Search(whole, language, effort).finish()
@@ -106,7 +219,7 @@ class Inducer:
         return search
 
     def _bias(self, bias: Bias) -> Bias:
-        names = "max_body", "max_variables", "max_clauses", "recursion", "negation", "constants"
+        names = "max_body", "max_variables", "max_clauses", "recursion", "negation", "constants", "invention"
         bias = replace(bias, **{name: value for name in names if (value := getattr(self, name)) is not None})
         return replace(bias, recursion=False) if self.weighted else bias
 

@@ -24,7 +24,7 @@ _BIT = 0.15  # of those that it takes to choose its constants
 Answers = tuple[list[tuple[int, ...]], Bools]  # tuples of constants, and a row of truths for each
 
 
-class Test(NamedTuple):
+class Candidate(NamedTuple):
     """`size` counts literals as they will be written, and `variables` the new ones among those."""
 
     literal: Literal
@@ -44,7 +44,7 @@ class Examiner:
         self.prover = language.prover
         self._known: dict[Mode, tuple[Tuples, Answers]] = {}
 
-    def tests(self, table: Bindings, slots: Sequence[Slot], first: int) -> Iterator[tuple[Test, Bools]]:
+    def tests(self, table: Bindings, slots: Sequence[Slot], first: int) -> Iterator[tuple[Candidate, Bools]]:
         """The literals that use a variable from `first` on."""
         if not first:
             yield from self._equations(table, slots)
@@ -52,7 +52,7 @@ class Examiner:
             for way in placings(mode, slots, first, self.language):
                 yield from self._tests(mode, way, self._answers(mode, [table[column(each)] for each in way]))
 
-    def _equations(self, table: Bindings, slots: Sequence[Slot]) -> Iterator[tuple[Test, Bools]]:
+    def _equations(self, table: Bindings, slots: Sequence[Slot]) -> Iterator[tuple[Candidate, Bools]]:
         """Arguments of the head that are alike, or constant. They are written into the head."""
         negations = (0, 1) if self.language.bias.negation else (0,)
         for left, right in combinations(range(len(slots)), 2):
@@ -65,7 +65,7 @@ class Examiner:
                 mode = Mode(EQUAL, INPUT + CONSTANT, (None, None), negations)
                 yield from self._tests(mode, (at,), self._answers(mode, [table[column(at)]]))
 
-    def _tests(self, mode: Mode, way: tuple[int, ...], answers: Answers) -> Iterator[tuple[Test, Bools]]:
+    def _tests(self, mode: Mode, way: tuple[int, ...], answers: Answers) -> Iterator[tuple[Candidate, Bools]]:
         named = mode.signs.count(CONSTANT) if self.language.names else 0
         size = named + (mode.predicate != EQUAL)
         chosen = CONSTANT in mode.signs and not named
@@ -75,10 +75,13 @@ class Examiner:
         for constants, truth in zip(*answers):
             literal = literal_of(mode, way, constants)
             if 0 in mode.negations:
-                yield Test(literal, mode, cost, size, variables), truth
+                yield Candidate(literal, mode, cost, size, variables), truth
             if 1 in mode.negations:
                 negated = Literal(literal.name, literal.arguments, 1)
-                yield Test(negated, mode, max(cost, 1 + extra) + _NEGATION, max(size, 1), variables), ~truth
+                yield (
+                    Candidate(negated, mode, max(cost, 1 + extra) + _NEGATION, max(size, 1), variables),
+                    ~truth,
+                )
 
     def _answers(self, mode: Mode, inputs: list[Ids]) -> Answers:
         if mode.comparison:

@@ -12,7 +12,7 @@ from kbshell.learning.ilp.bias import CONSTANT, INPUT, OUTPUT, Bias, Declaration
 from kbshell.learning.ilp.clauses import ANY, PARTS, Literal, column
 from kbshell.learning.ilp.places import Place, Places, is_category, unique
 from kbshell.learning.ilp.prover import Prover
-from kbshell.learning.ilp.sample import Sample
+from kbshell.learning.ilp.sample import ExampleTable
 from kbshell.model import Term
 
 EQUAL = Predicate("=", 2)
@@ -75,7 +75,7 @@ class Language:
     Such `names` are searched as constants are, and spelt as literals afterwards.
     """
 
-    def __init__(self, target: Predicate, bias: Bias, sample: Sample, prover: Prover) -> None:
+    def __init__(self, target: Predicate, bias: Bias, sample: ExampleTable, prover: Prover) -> None:
         self.target = target
         self.bias = bias
         self.prover = prover
@@ -162,7 +162,7 @@ class Language:
             if OUTPUT in mode.signs and CONSTANT not in mode.signs
         ]
 
-    def _lists_are_closed(self, sample: Sample) -> bool:
+    def _lists_are_closed(self, sample: ExampleTable) -> bool:
         """Whether the examples hold lists that no predicate of the background takes apart."""
         prover, last = self.prover, self.target.arity
         openers = (
@@ -174,7 +174,7 @@ class Language:
         lists = [each for each in tables if prover.holds(each, [Literal(PARTS.name, (0, ANY, ANY))]).any()]
         return bool(lists) and not any(prover.holds(lists[0], [each]).any() for each in openers)
 
-    def _head_slot(self, at: int, sample: Sample) -> Slot:
+    def _head_slot(self, at: int, sample: ExampleTable) -> Slot:
         """A head's argument may be a constant if Aleph's mode says so, or else if its values repeat."""
         ids, declared = sample.table[column(at)], self.bias.declarations
         slot = self.slot(ids, self._types(self.target)[at], 0)

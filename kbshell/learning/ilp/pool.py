@@ -28,7 +28,7 @@ _ENTRY = np.dtype(
 )
 
 
-class Node(NamedTuple):
+class Refined(NamedTuple):
     """A body that has been refined. `pieces` are the variables of each of its parts, as bits."""
 
     body: Body
@@ -47,7 +47,7 @@ class Parts(NamedTuple):
     body: Callable[[int], Body]
 
 
-class Level:
+class Tier:
     """The bodies with a given number of literals."""
 
     def __init__(self, words: int) -> None:
@@ -70,10 +70,10 @@ class Pool:
         self.sample = root.sample
         self.language = root.examiner.language
         self.support = support
-        self._levels = [Level(len(self.sample.positive)) for _ in range(MOST_STEPS)]
-        self._nodes: list[Node] = []
+        self._levels = [Tier(len(self.sample.positive)) for _ in range(MOST_STEPS)]
+        self._nodes: list[Refined] = []
         self._shapes: set[object] = set()
-        self._expand(Node((), root, np.arange(len(self.sample)), ()), np.zeros(1, _ENTRY)[0])
+        self._expand(Refined((), root, np.arange(len(self.sample)), ()), np.zeros(1, _ENTRY)[0])
 
     def grow(
         self, contexts: Sequence[Covers], width: int, longest: int = MOST_STEPS, used: Sequence[Covers] = ()
@@ -170,11 +170,11 @@ class Pool:
             piece = (1 << len(frame.slots)) - (1 << len(parent.frame.slots))
             piece += sum(each for each in parent.pieces if each & touched)
             self._expand(
-                Node(body, frame, rows, (*(each for each in parent.pieces if not each & touched), piece)),
+                Refined(body, frame, rows, (*(each for each in parent.pieces if not each & touched), piece)),
                 entry,
             )
 
-    def _expand(self, node: Node, entry: np.void) -> None:
+    def _expand(self, node: Refined, entry: np.void) -> None:
         bias, traits = self.language.bias, node.frame.traits
         pieces = 1 + sum((traits["touches"] & each == 0 for each in node.pieces), np.zeros(len(traits), int))
         allowed = entry["size"] + traits["size"] <= bias.max_body

@@ -17,11 +17,11 @@ from kbshell.data.table import Bools, Floats
 from kbshell.engine.relations import Bindings, Ids
 from kbshell.learning.ilp.clauses import Body, column, joined
 from kbshell.learning.ilp.frames import Frame
-from kbshell.learning.ilp.goals import Graph, explore, given, proves
+from kbshell.learning.ilp.goals import GoalGraph, explore, given, proves
 from kbshell.learning.ilp.literals import Examiner
 from kbshell.learning.ilp.modes import Slot
 from kbshell.learning.ilp.pool import Pool
-from kbshell.learning.ilp.sample import Sample
+from kbshell.learning.ilp.sample import ExampleTable
 from kbshell.learning.ilp.selection import EXACT, Hypothesis, Selection, price_of_error
 from kbshell.learning.ilp.spelling import surcharge
 from kbshell.learning.ilp.steps import Step, is_allowed, lengths, steps
@@ -48,7 +48,7 @@ class Options(NamedTuple):
 class Recursion:
     """Tries steps from the shortest on, and pairs of them. `bound` is the length to beat."""
 
-    def __init__(self, sample: Sample, examiner: Examiner) -> None:
+    def __init__(self, sample: ExampleTable, examiner: Examiner) -> None:
         self.whole = sample
         self.examiner = examiner
         self.language = examiner.language
@@ -87,7 +87,7 @@ class Recursion:
                 graph = explore(pair, self.sample.table, self.prover)
                 yield graph and self._program(pair, graph)
 
-    def _simplest(self, sizes: Ids) -> Sample:
+    def _simplest(self, sizes: Ids) -> ExampleTable:
         """Of each class the examples with the shortest lists, or else some from all over."""
         whole = self.whole
         order = np.lexsort((np.random.default_rng(0).random(len(whole)), sizes))
@@ -96,7 +96,7 @@ class Recursion:
 
     def _options(self, table: Bindings, like: Sequence[Slot], worth: Callable[[Bools], Bools]) -> Options:
         """Parts, and pairs of the cheapest of those that are `worth` it."""
-        rows = Sample(table, table.size)
+        rows = ExampleTable(table, table.size)
         slots = [
             self.language.slot(table[column(at)], each.type, each.depth)._replace(
                 is_category=each.is_category
@@ -123,7 +123,7 @@ class Recursion:
 
         return Options(rows.members(covers[:, kept]), costs[kept], body)
 
-    def _program(self, chosen: Sequence[Step], graph: Graph) -> Hypothesis | None:
+    def _program(self, chosen: Sequence[Step], graph: GoalGraph) -> Hypothesis | None:
         """The best base clauses as the steps stand, or one that proves too much and guards that curb it."""
         sample = self.sample
         if not all(len(each.sources) for each in graph.edges):
@@ -169,7 +169,7 @@ class Recursion:
         return 4 * entailed[:, : self.sample.positives].sum(axis=1) >= self.sample.positives  # type: ignore[no-any-return]
 
     def _guarded(
-        self, chosen: Sequence[Step], graph: Graph, base: Bools, guards: Callable[[int], Options]
+        self, chosen: Sequence[Step], graph: GoalGraph, base: Bools, guards: Callable[[int], Options]
     ) -> tuple[list[Step], float]:
         """Each step in turn with the guard that serves best, if any does, and the errors that remain."""
         sample, passable, result = self.sample, graph.unguarded(), list(chosen)

@@ -12,7 +12,7 @@ from kbshell.engine.relations import Bindings, Ids
 Covers: TypeAlias = NDArray[np.uint64]
 
 
-class Sample:
+class ExampleTable:
     """The head's arguments for each example, the positives first.
 
     A cover has whole words for the positives and then for the negatives, so that each is counted apart.
@@ -37,13 +37,13 @@ class Sample:
     def arity(self) -> int:
         return len(self.table.columns)
 
-    def take(self, rows: Ids) -> "Sample":
+    def take(self, rows: Ids) -> "ExampleTable":
         """Some examples, by ascending number. They keep the balance of the classes by their weights."""
         positives = int(np.count_nonzero(rows < self.positives))
         positive = self.weights[0] * self.positives / positives
         negative = self.weights[1] * self.negatives / max(len(rows) - positives, 1)
         least = min(positive, negative) or 1.0
-        return Sample(self.table.take(rows), positives, (positive / least, negative / least))
+        return ExampleTable(self.table.take(rows), positives, (positive / least, negative / least))
 
     def cover(self, holds: Bools) -> Covers:
         """The cover of a truth value for each example, or a cover for each row of them."""

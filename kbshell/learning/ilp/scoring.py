@@ -7,8 +7,9 @@ import numpy as np
 
 from kbshell.data.table import Bools, Floats
 from kbshell.engine.relations import Database, Limits, Predicate
+from kbshell.engine.relations.facts import Tables
 from kbshell.learning.ilp.clauses import Literal, condition_of
-from kbshell.learning.ilp.examples import Examples
+from kbshell.learning.ilp.examples import GroundExamples
 from kbshell.model import TRUE, Conclusion, Prior, Relation, Rule, Statement, Theory
 
 
@@ -55,7 +56,13 @@ class Score(NamedTuple):
         return f"accuracy {accuracy:.1%}, F1 {self.f1:.2f}; covers {covered}"
 
 
-def beliefs(background: Theory, result: Sequence[Statement], target: Predicate, examples: Examples) -> Floats:
+def beliefs(
+    background: Theory,
+    result: Sequence[Statement],
+    target: Predicate,
+    examples: GroundExamples,
+    tables: Tables | None = None,
+) -> Floats:
     """The belief in each example: 1 or 0 by logical clauses, and by weighted ones their odds multiplied.
 
     Each weighted clause is asked as a relation of its own, so that only the examples are ever ground.
@@ -67,7 +74,7 @@ def beliefs(background: Theory, result: Sequence[Statement], target: Predicate, 
         assert isinstance(conclusion, Conclusion) and isinstance(conclusion.target, Relation)
         factors[f"#{at}"] = conclusion.factors.ls
         rules[at] = Rule(rule.premise or TRUE, (Conclusion(Relation(f"#{at}", conclusion.target.arguments)),))
-    database = Database(background.extended(rules), Limits.of(background))
+    database = Database(background.extended(rules), Limits.of(background), tables=tables)
     table = examples.sample(database.terms).table
 
     def holds(name: str) -> Bools:

@@ -7,9 +7,10 @@ from kbshell.learning.ilp.frames import Frame
 from kbshell.learning.ilp.goals import proves
 from kbshell.learning.ilp.literals import Examiner
 from kbshell.learning.ilp.modes import Language
+from kbshell.learning.ilp.paths import paths
 from kbshell.learning.ilp.pool import MOST_STEPS, Pool
 from kbshell.learning.ilp.recursion import Recursion
-from kbshell.learning.ilp.sample import Sample
+from kbshell.learning.ilp.sample import ExampleTable
 from kbshell.learning.ilp.selection import FEW, Hypothesis, union
 
 _USUAL, _LACKING = 2_500, 40_000  # patience, in the prover's units of work
@@ -17,13 +18,14 @@ _HEAD_START = 250  # for recursion: a short program bounds all the rest
 _NOISE = 0.25  # errors for each example of the smaller class
 _BALANCE = 2  # work on parts for each unit on joining them
 _LONG = 20  # literals
+_MOST_PATHS = 3
 _MOST_WORK = 200_000
 
 
 class Search:
     """`best` is the shortest description so far, and `ended` stays empty until there is a reason to end."""
 
-    def __init__(self, sample: Sample, language: Language, effort: float = 1.0) -> None:
+    def __init__(self, sample: ExampleTable, language: Language, effort: float = 1.0) -> None:
         self.sample = sample
         self.language = language
         self.effort = effort
@@ -32,9 +34,12 @@ class Search:
         self.best = self._plain = Hypothesis((), (), 0, sample.errors(union((), sample)))
         self._began = self._gained = self.prover.work
         self._width = 2
+        self._tried: set[int] = set()  # the examples from which paths were sought
         self._first_round = 0.0  # its work, which tells how heavy the task is
         self._joining = 0.0  # the work of making clauses from parts, in the last round
-        support = max(language.bias.min_positives, 1 if sample.positives < FEW else 2)
+        support = max(
+            language.bias.min_positives, 1 if sample.positives < FEW or min(sample.weights) > 1 else 2
+        )
         examiner = Examiner(language)
         self.pool = Pool(Frame.of(examiner, sample, language.head), support)
         self.covering = Covering(sample, language, support)
@@ -51,6 +56,8 @@ class Search:
         """One round, half as wide again as the last."""
         prover, before, length = self.prover, self.prover.work, self._length(self.best)
         grown, refined = self._grow(), prover.work
+        if self._first_round and self.best.errors:
+            self._find_paths()
         self._plain = self.covering.best(self.pool.parts(), self._width)
         self._joining = prover.work - refined
         self.best = min(self._plain, self.best, key=self._length)
@@ -75,7 +82,7 @@ class Search:
             self._recur(self.effort * _USUAL * (4 if self.best.errors else 1), short_only=True)
             self.ended = "solved" if not self.best.errors else "exhausted" if exhausted else "effort"
 
-    def proves(self, examples: Sample) -> Bools:
+    def proves(self, examples: ExampleTable) -> Bools:
         """Which of other examples the best theory covers."""
         return proves(self.best.bodies, examples.table, self.language)[0]
 
@@ -89,6 +96,15 @@ class Search:
             if self.prover.work >= due:
                 break
         return grown
+
+    def _find_paths(self) -> None:
+        """From the first positive that is neither covered nor tried as yet."""
+        sample = self.sample
+        missed = sample.members(sample.positive & ~union(self.best.covers, sample)).nonzero()[0].tolist()
+        for row in [each for each in missed if each not in self._tried][: len(self._tried) < _MOST_PATHS]:
+            self._tried.add(row)
+            for body in paths([int(ids[row]) for ids in sample.table.columns.values()], self.language):
+                self.covering.offer(body)
 
     def _length(self, hypothesis: Hypothesis) -> float:
         return hypothesis.length(self.sample)

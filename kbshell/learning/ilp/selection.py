@@ -13,7 +13,7 @@ import numpy as np
 
 from kbshell.data.table import Floats
 from kbshell.learning.ilp.clauses import Body
-from kbshell.learning.ilp.sample import Covers, Sample
+from kbshell.learning.ilp.sample import Covers, ExampleTable
 
 EXACT = 1e4  # a price at which no saving in literals makes up for an error
 FEW = 25  # positives; with fewer, each is so much of the evidence that an error costs more than a literal
@@ -30,18 +30,18 @@ class Hypothesis(NamedTuple):
     errors: float
     loops: bool = False  # whether Prolog would call a goal while it is solving that goal
 
-    def length(self, sample: Sample) -> float:
+    def length(self, sample: ExampleTable) -> float:
         """Having no errors is evidence of no noise, unless it took a clause for a single example."""
         length = self.cost + price_of_error(sample) * self.errors
         lone = sample.positives >= FEW and any(sample.counts(each)[0] < 2 for each in own_covers(self.covers))
         return 1.25 * length + _SLACK if self.errors or lone else length
 
 
-def price_of_error(sample: Sample) -> float:
+def price_of_error(sample: ExampleTable) -> float:
     return max(1.0, FEW / (sample.positives * sample.weights[0]))
 
 
-def union(covers: Iterable[Covers], sample: Sample) -> Covers:
+def union(covers: Iterable[Covers], sample: ExampleTable) -> Covers:
     return np.bitwise_or.reduce([np.zeros_like(sample.positive), *covers])  # type: ignore[no-any-return]
 
 
@@ -56,7 +56,7 @@ class Selection:
     """Greedy choice, then local search: take one or two clauses out, and fill the gap with others."""
 
     def __init__(
-        self, covers: Covers, costs: Floats, sample: Sample, price: float, most: float = math.inf
+        self, covers: Covers, costs: Floats, sample: ExampleTable, price: float, most: float = math.inf
     ) -> None:
         self.covers = covers
         self.costs = costs

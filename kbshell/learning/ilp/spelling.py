@@ -13,8 +13,9 @@ from kbshell.model import Compound, Conclusion, Directive, Relation, Rule
 _IDLE, _IDLE_IN_BASE = 0.4, 1.5
 
 
-def rule_of(body: Body, language: Language) -> Rule:
-    head = Literal(language.target.name, tuple(range(language.target.arity)))
+def rule_of(body: Body, language: Language, head: Literal | None = None) -> Rule:
+    """The head is the target's, unless it is that of an invented predicate."""
+    head = head or Literal(language.target.name, tuple(range(language.target.arity)))
     body = _named(body, language)
     head, *literals = _restricted(_unified((head, *(callable_order(body, language) or body))), language)
     uses = Counter(each for literal in (head, *literals) for each in literal.arguments)

@@ -13,7 +13,7 @@ from kbshell.learning.ilp.clauses import Body, Literal, column, shape, variables
 from kbshell.learning.ilp.frames import widened
 from kbshell.learning.ilp.literals import literal_of, placings
 from kbshell.learning.ilp.modes import Language, Slot
-from kbshell.learning.ilp.sample import Sample
+from kbshell.learning.ilp.sample import ExampleTable
 from kbshell.learning.ilp.spelling import callable_order
 
 _LONGEST = 3
@@ -32,7 +32,7 @@ class Step(NamedTuple):
         return *self.body, Literal(language.target.name, self.call)
 
 
-def steps(sample: Sample, language: Language) -> Iterator[Step | None]:
+def steps(sample: ExampleTable, language: Language) -> Iterator[Step | None]:
     """Those that apply to a fair share of the positives. None is a chance to pause.
 
     The shortest come first, and of those with one literal the likeliest.
@@ -65,7 +65,7 @@ def steps(sample: Sample, language: Language) -> Iterator[Step | None]:
         yield from (step for _, step in sorted(waiting, key=itemgetter(0), reverse=True))
 
 
-def _evidence(step: Step, table: Bindings, sample: Sample) -> tuple[int, int]:
+def _evidence(step: Step, table: Bindings, sample: ExampleTable) -> tuple[int, int]:
     """How many positives a step takes to another positive, and how many it applies to."""
 
     def tuples(rows: Bindings, variables: Iterable[int]) -> list[tuple[int, ...]]:

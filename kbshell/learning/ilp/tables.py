@@ -1,22 +1,28 @@
-"""A folder of tables as a task: one column is the target, and all the others are relations."""
+"""A folder or a workbook of tables as a task: one column is the target, and all the others are relations."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.data.reading import read_table
-from kbshell.data.table import Nominal, Numeric, Series, Table
+from kbshell.data.grid import read_grid
+from kbshell.data.reading import ReadOptions, read_table
+from kbshell.data.table import Floats, Nominal, Numeric, Series, Table
 from kbshell.engine.relations import Predicate
 from kbshell.engine.relations.builtins import BUILTINS
+from kbshell.engine.relations.facts import Tables
 from kbshell.errors import KbshellError, did_you_mean, listing, option
+from kbshell.learning.ilp.aggregates import RowAggregate, aggregates, owners_of
 from kbshell.learning.ilp.bias import Bias
 from kbshell.learning.ilp.examples import Example
-from kbshell.model import Statement, TableRelation, Term
+from kbshell.learning.ilp.schema import TableSchema, View
+from kbshell.model import Ask, Domain, Kind, Subtype, TableRelation
 from kbshell.model.terms import TRUTH
 from kbshell.progress import Monitor
 
@@ -24,42 +30,105 @@ _USUAL_TARGETS = ("target", "class", "label")
 _MOST_CLASSES = 50
 
 
-def read_tables(
-    paths: Sequence[Path], target: str | None, monitor: Monitor
-) -> tuple[list[Statement], list[Example], Bias]:
+class Tabulated(NamedTuple):
+    """`narrow` are the relations that the search works on."""
+
+    narrow: Tables
+    examples: list[Example]
+    bias: Bias
+    schema: TableSchema
+
+
+def tables_in(path: Path) -> list[TableRelation]:
+    """The CSV files of a folder, or the sheets of a workbook."""
+    if path.is_dir():
+        files = sorted(each for each in path.iterdir() if each.suffix.lower() in (".csv", ".tsv"))
+        return [TableRelation(_name(each.stem), each.as_posix()) for each in files]
+    titles = sorted(read_grid(path).titles, key=_name)
+    return [TableRelation(_name(title), path.as_posix(), sheet=title) for title in titles]
+
+
+def read_tables(sources: Sequence[TableRelation], target: str | None, monitor: Monitor) -> Tabulated:
     """A table with a key gives a relation for each other column; any other, one in all.
 
     The target's arguments are its table's key or, if that has none, all its other columns.
     """
-    tables = {path: read_table(path, monitor=monitor) for path in paths}
-    home, label = _find(tables, target)
-    labels, tables[home] = tables[home][label], tables[home].without(label)
+    whole = {each.name: read_table(each.path, ReadOptions(sheet=each.sheet), monitor) for each in sources}
+    home, label = _find(whole, target)
+    labels, tables = whole[home][label], whole | {home: whole[home].without(label)}
     if not (columns := list(tables[home])):
-        raise KbshellError(f"{home} needs a column that says what each row is about, beside `{label}`.")
-    keys = {path: key for path in tables if (key := _key(path, tables)) is not None}
+        raise KbshellError(f"`{home}` needs a column that says what each row is about, beside `{label}`.")
+    keys = {name: key for name in tables if (key := _key(name, tables)) is not None}
     columns = [keys[home]] if home in keys else columns
     if not (examples := list(_examples(columns, labels))):
-        raise KbshellError(f"{home} has no complete row with a value of `{label}` to learn from.")
-    head = [_type(each, home, keys) for each in columns]
-    types: dict[Predicate, tuple[Term | None, ...]] = {
-        Predicate(name, len(row)): (*head, None)[: len(row)] for name, row, _ in examples[:1]
+        raise KbshellError(f"`{home}` has no complete row with a value of `{label}` to learn from.")
+    # A table cannot share the target's name.
+    names = {each: each + "_table" * (each == _name(label)) for each in tables}
+    searched = {name: table for name, table in tables.items() if name != home or home in keys}
+    views = dict(_views(searched, keys, _name(label)))
+    narrow = {name: [tables[view.table][each] for each in view.columns] for name, view in views.items()}
+    types = {
+        name: tuple(_type(each, views[name].table, keys) for each in own) for name, own in narrow.items()
     }
-    relations = list(
-        _relations(
-            {path: table for path, table in tables.items() if path != home or home in keys},
-            keys,
-            _name(label),
+    totals: dict[str, RowAggregate] = {}
+    for owner, aggregate, values in _aggregates(searched, keys):
+        totals[name := f"aggregate{len(totals) + 1}"] = aggregate._replace(table=names[aggregate.table])
+        narrow[name], types[name] = (
+            [keys[owner], Numeric(name, values)],
+            (_type(keys[owner], owner, keys), name),
         )
+    name, row, _ = examples[0]
+    types[name] = (*(_type(each, home, keys) for each in columns), None)[: len(row)]
+    bias = Bias(
+        types={Predicate(name, len(own)): own for name, own in types.items()},
+        inputs={Predicate(name, 2): (0,) for name in totals},
     )
-    for each in relations:
-        path = Path(each.path)
-        types[Predicate(each.name, len(each.columns))] = tuple(
-            _type(tables[path][name], path, keys) for name in each.columns
-        )
-    return [*relations], examples, Bias(types=types)
+    declared = sorted(sources, key=lambda each: each.name != home)
+    schema = TableSchema(
+        {replace(each, name=names[each.name]): list(whole[each.name]) for each in declared},
+        {name: view._replace(table=names[view.table]) for name, view in views.items()},
+        totals,
+        [(_question(each), each.name) for each in columns],
+        _name(label),
+        label,
+        tuple(_classes(labels).values) if len(row) > len(columns) else (),
+    )
+    return Tabulated(
+        {TableRelation(name, "", tuple(each.name for each in own)): own for name, own in narrow.items()},
+        examples,
+        bias,
+        schema,
+    )
 
 
-def _type(column: Series, path: Path, keys: dict[Path, Series]) -> str | None:
+def _question(column: Series) -> Ask:
+    """A key is text even where it is made of digits, since it is looked up and never measured."""
+    is_measure = isinstance(column, Numeric) and (column.is_date or (column.numbers % 1 > 0).any())
+    return Ask(_name(column.name), column.domain if is_measure else Domain(Kind.ONE_OF, subtype=Subtype.TEXT))
+
+
+def _aggregates(
+    tables: dict[str, Table], keys: dict[str, Series]
+) -> Iterator[tuple[str, RowAggregate, Floats]]:
+    """Those over each column by which several rows refer to one row of a table, with that table's name."""
+    for name, table in tables.items():
+        free = [each for each in table if each is not keys.get(name)]
+        references = [
+            (column, owner, rows)
+            for column in free
+            for owner, key in keys.items()
+            if type(column) is type(key) and _type(column, name, keys) == _type(key, owner, keys)
+            if (known := ~column.missing).any()
+            and ((rows := owners_of(column, key))[known] >= 0).mean() >= 0.9
+        ]
+        others = [each for each in free if all(each is not column for column, _, _ in references)]
+        for column, owner, rows in references:
+            if np.bincount(rows[rows >= 0]).max() > 1:
+                found = aggregates(name, table, column.name, others, rows, len(keys[owner]))
+                yield from ((owner, *each) for each in found)
+
+
+def _type(column: Series, table_name: str, keys: dict[str, Series]) -> str | None:
     """Names show their kind by themselves, but an age of 30 is not client 30.
 
     So numbers are of the table that they are the key of, or are named after, or whose key they fill.
@@ -73,20 +142,22 @@ def _type(column: Series, path: Path, keys: dict[Path, Series]) -> str | None:
         each
         for each in within
         if (name == _name(keys[each].name) and (name != "id" or len(values) == len(numbered[each])))
-        or _name(each.stem).removesuffix("s") in name.split("_")
+        or each.removesuffix("s") in name.split("_")
     ]
-    if keys.get(path) is column:
+    if keys.get(table_name) is column:
         # Tables with the same key, or a part of it, are about the same things.
-        named = [each for each in named if each != path] + [path]
-        return max(named, key=lambda each: (len(numbered[each]), each)).name
+        named = [each for each in named if each != table_name] + [table_name]
+        return max(named, key=lambda each: (len(numbered[each]), each))
     filled = [each for each in within if 2 * len(values) > len(numbered[each]) or name.endswith("id")]
     found = named or sorted(filled, key=lambda each: len(numbered[each]))
     return _type(keys[found[0]], found[0], keys) if found else name
 
 
-def _find(tables: dict[Path, Table], target: str | None) -> tuple[Path, str]:
+def _find(tables: dict[str, Table], target: str | None) -> tuple[str, str]:
     columns = {
-        f"{path.stem}.{name}": (path, name) for path, table in tables.items() for name in table.columns
+        f"{table_name}.{name}": (table_name, name)
+        for table_name, table in tables.items()
+        for name in table.columns
     }
     found = [
         full
@@ -102,14 +173,14 @@ def _find(tables: dict[Path, Table], target: str | None) -> tuple[Path, str]:
     raise KbshellError(f"Name the column with {option('target')}: one of {listing(found or columns)}.")
 
 
-def _key(path: Path, tables: dict[Path, Table]) -> Series | None:
+def _key(table_name: str, tables: dict[str, Table]) -> Series | None:
     """A column with no repeats that is named like a key, or that other tables refer to, or else the first.
 
     The first is the last choice, since amounts and dates often have no repeats either.
     """
-    table, own = tables[path], _name(path.stem).removesuffix("s")
+    table, own = tables[table_name], table_name.removesuffix("s")
     unique = [each for each in table if _is_key(each)]
-    others = [column for other, each in tables.items() if other != path for column in each]
+    others = [column for other, each in tables.items() if other != table_name for column in each]
     named = (each for each in unique if _name(each.name) in ("id", "key", own, f"{own}_id", f"{own}id"))
     linked = (each for each in unique if any(_refers(other, each) for other in others))
     first = (each for each in unique if each is next(iter(table)))
@@ -137,31 +208,33 @@ def _name(*words: str) -> str:
     return re.sub(r"\W+", "_", "_".join(words)).strip("_").lower() or "column"
 
 
-def _relations(tables: dict[Path, Table], keys: dict[Path, Series], target: str) -> Iterator[TableRelation]:
-    def rank(column: Series, path: Path) -> tuple[bool, bool]:
+def _views(tables: dict[str, Table], keys: dict[str, Series], target: str) -> Iterator[tuple[str, View]]:
+    def rank(column: Series, table_name: str) -> tuple[bool, bool]:
         """What a row is about comes first, wherever the file has it."""
-        return column is not keys.get(path), not any(_refers(column, key) for key in keys.values())
+        return column is not keys.get(table_name), not any(_refers(column, key) for key in keys.values())
 
     ordered = {
-        path: [each.name for each in sorted(table, key=partial(rank, path=path))]
-        for path, table in tables.items()
+        table_name: [each.name for each in sorted(table, key=partial(rank, table_name=table_name))]
+        for table_name, table in tables.items()
     }
     uses = Counter([target, *(_name(name) for names in ordered.values() for name in names[1:])])
-    uses.update(_name(path.stem) for path in tables)
-    for path, (key, *others) in ordered.items():
-        file = path.as_posix()
-        if not others or path not in keys:
-            name = _name(path.stem)
-            yield TableRelation(name + "_table" * (name == target), file, (key, *others))
+    uses.update(tables.keys())
+    for table_name, (key, *others) in ordered.items():
+        if not others or table_name not in keys:
+            yield table_name + "_table" * (table_name == target), View(table_name, (key, *others), False)
             continue
         for other in others:
             is_free = uses[_name(other)] == 1 and Predicate(_name(other), 2) not in BUILTINS
-            yield TableRelation(_name(other) if is_free else _name(path.stem, other), file, (key, other))
+            yield _name(other) if is_free else _name(table_name, other), View(table_name, (key, other), True)
+
+
+def _classes(column: Series) -> Nominal:
+    return column.as_nominal() if isinstance(column, Numeric) else column
 
 
 def _examples(keys: list[Series], column: Series) -> Iterator[Example]:
     """A yes/no column is the truth of `name(Key)`. Any other is the one value of `name(Key, Value)`."""
-    labels: Nominal = column.as_nominal() if isinstance(column, Numeric) else column
+    labels = _classes(column)
     if len(labels.values) > _MOST_CLASSES:
         raise KbshellError(
             f"`{column.name}` has {len(labels.values):,} values; a target has at most {_MOST_CLASSES}."

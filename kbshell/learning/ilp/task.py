@@ -1,7 +1,6 @@
 """A task in any of its forms: a .kb with examples, a Popper folder, an Aleph triple, or tables."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from textwrap import shorten
 
@@ -11,11 +10,13 @@ from kbshell.files import read_text
 from kbshell.language import parse_statements
 from kbshell.learning.ilp.background import read_statements, usable
 from kbshell.learning.ilp.bias import Bias, aleph_bias, head_name, is_popper, of_aleph, of_popper, popper_bias
-from kbshell.learning.ilp.examples import Example, Examples, example_in, read_examples, target_among
+from kbshell.learning.ilp.examples import Example, GroundExamples, example_in, read_examples, target_among
+from kbshell.learning.ilp.schema import TableSchema
 from kbshell.model import Comment, Fact, Include, Statement, Theory
 from kbshell.model.source import SourceFile
 from kbshell.progress import Monitor
 
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _SHOWN = 80  # characters of a part of the bias
 
 
@@ -24,11 +25,12 @@ class Task:
     """`sources` are statements that give a .kb the whole background: its own, or an `include` of them."""
 
     target: Predicate
-    examples: Examples
+    examples: GroundExamples
     bias: Bias
     background: Theory
     database: Database
     sources: tuple[Statement, ...]
+    schema: TableSchema | None = None  # if it is made of tables
 
 
 def task_files(path: Path) -> list[Path]:
@@ -42,6 +44,8 @@ def task_files(path: Path) -> list[Path]:
 
 def read_task(path: Path, target: str | None, use_bias: bool, monitor: Monitor) -> Task:
     reader = _Reader(target, use_bias, monitor)
+    if path.suffix.lower() in _WORKBOOKS:
+        return reader.tables(path)
     if not path.is_dir():
         aleph = Path(f"{_stem(path)}.b")
         return (
@@ -54,7 +58,7 @@ def read_task(path: Path, target: str | None, use_bias: bool, monitor: Monitor) 
     for suffixes, read in (((".b",), reader.aleph), ((".csv", ".tsv"), None), ((".kb",), reader.single)):
         found = sorted(each for each in path.iterdir() if each.suffix.lower() in suffixes)
         if found and read is None:
-            return reader.tables(found)
+            return reader.tables(path)
         if len(found) > 1:
             raise KbshellError(
                 f"{path} holds several tasks. Name one of {listing(each.name for each in found)}."
@@ -84,13 +88,15 @@ class _Reader:
             for mistake in unread:
                 self._ignore_line(mistake.location)
             bias = popper_bias(declared, self._ignore)
-        return self._task(statements, read_examples(folder / "exs.pl"), bias, [folder / "bk.pl"] * whole)
+        return self._task(
+            statements, read_examples(folder / "exs.pl", self.monitor), bias, [folder / "bk.pl"] * whole
+        )
 
     def aleph(self, path: Path) -> Task:
         statements, whole = read_statements([path], self.monitor)
-        examples = read_examples(path.with_suffix(".f"), True)
+        examples = read_examples(path.with_suffix(".f"), self.monitor, True)
         if path.with_suffix(".n").exists():
-            examples += read_examples(path.with_suffix(".n"), False)
+            examples += read_examples(path.with_suffix(".n"), self.monitor, False)
         statements, bias = self._split(statements)
         return self._task(statements, examples, bias, [path] * whole)
 
@@ -111,11 +117,15 @@ class _Reader:
             background = [each for each in background if each.id not in taken]
         return self._task([each for each in background if not isinstance(each, Comment)], examples, bias, [])
 
-    def tables(self, paths: Sequence[Path]) -> Task:
-        from kbshell.learning.ilp.tables import read_tables  # polars is slow to import
+    def tables(self, path: Path) -> Task:
+        from kbshell.learning.ilp.tables import read_tables, tables_in  # polars is slow to import
 
-        statements, examples, bias = read_tables(paths, self.target, self.monitor)
-        return replace(self, target=None)._task(statements, examples, bias, [])
+        narrow, examples, bias, schema = read_tables(tables_in(path), self.target, self.monitor)
+        target, sources = target_among(examples, None), tuple(schema.tables)
+        if not (found := GroundExamples.of(examples, target)).positives:
+            raise KbshellError(f"There is no positive example of `{target}`.")
+        database = Database(Theory(tuple(narrow)), tables=narrow)
+        return Task(target, found, bias, Theory(sources), database, sources, schema)
 
     def _split(self, statements: list[Statement]) -> tuple[list[Statement], Bias]:
         """The background, and the bias that is written in among it."""
@@ -133,7 +143,7 @@ class _Reader:
         self, statements: list[Statement], examples: list[Example], bias: Bias, files: list[Path]
     ) -> Task:
         target = target_among(examples, self.target or (bias.target and str(bias.target)))
-        found = Examples.of(examples, target)
+        found = GroundExamples.of(examples, target)
         if not found.positives:
             raise KbshellError(f"There is no positive example of `{target}`.")
         if others := len(examples) - len(found.positives) - len(found.negatives):

@@ -9,7 +9,7 @@ from kbshell.data.table import Bools, Floats
 from kbshell.engine.relations import Ids, Terms
 from kbshell.learning.ilp.clauses import Body, column
 from kbshell.learning.ilp.modes import Language
-from kbshell.learning.ilp.sample import Covers, Sample
+from kbshell.learning.ilp.sample import Covers, ExampleTable
 from kbshell.learning.parts.rulebase import round_between
 from kbshell.model import as_date
 
@@ -41,7 +41,9 @@ def _cut(low: float, high: float, comparison: str, like: int, terms: Terms) -> i
     return terms.encode(-round_between(-high, -low) + 0.0 if takes_high else round_between(low, high))
 
 
-def tuned(body: Body, context: Covers, sample: Sample, language: Language) -> Iterator[tuple[Body, Covers]]:
+def tuned(
+    body: Body, context: Covers, sample: ExampleTable, language: Language
+) -> Iterator[tuple[Body, Covers]]:
     """The body with one threshold after another moved to where it errs least within a context."""
     comparisons = {mode.predicate.name: mode.comparison for mode in language.modes if mode.comparison}
     positive, negative = sample.weights

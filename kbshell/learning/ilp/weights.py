@@ -13,10 +13,14 @@ from kbshell.errors import option
 from kbshell.learning.ilp.clauses import Body, column
 from kbshell.learning.ilp.modes import Language
 from kbshell.learning.ilp.search import Search
+from kbshell.learning.ilp.selection import FEW, Selection, price_of_error
 from kbshell.learning.ilp.spelling import rule_of
 from kbshell.learning.parts.rulebase import weight_of
 from kbshell.model import Conclusion, Prior, Relation, Statement, Variable
 
+_NOISY = 0.03  # the share of errors above which weights are considered
+_FOLDS = 5
+_CLEARLY = 0.005  # of accuracy; exact clauses are easier to read, so they keep a tie
 _RIDGE = 0.1
 _NATS_A_LITERAL = 1.0
 _MOST_CLAUSES = 30
@@ -26,7 +30,7 @@ _RANDOM_TUPLES = 5_000
 _LEAST_SHARE = 0.02  # below this, the estimate is mostly chance
 
 
-class Fit(NamedTuple):
+class Weighting(NamedTuple):
     """`design` has a row of ones for the prior, and a row of truths for each clause."""
 
     design: Floats
@@ -39,11 +43,9 @@ def weighted(search: Search, share: float | None, random: np.random.Generator) -
     """A prior, and the clauses that pay for themselves. `share` is that of positives where it is used."""
     sample, language = search.sample, search.language
     covering, parts = search.covering, search.pool.parts()
-    count = min(len(parts.costs), _MOST_CELLS // len(sample))
-    truths = sample.members(np.column_stack([*covering.covers, parts.covers[:, :count]]))
-    costs = np.concatenate([covering.costs, parts.costs[:count] + 1])
+    truths, costs = _candidates(search)
     counts = np.where(sample.labels, *sample.weights)
-    chosen, fit = _stepwise(truths.astype(np.float32), costs, sample.labels, counts, language)
+    chosen, fit = _stepwise(truths, costs, sample.labels, counts, language)
     known = len(covering.bodies)
     bodies = [covering.bodies[at] if at < known else parts.body(at - known) for at in chosen]
     given = float(np.average(sample.labels, weights=counts))
@@ -59,8 +61,44 @@ def weighted(search: Search, share: float | None, random: np.random.Generator) -
     return statements
 
 
+def _candidates(search: Search) -> tuple[Floats, Floats]:
+    """A row of truths for each clause that the search found, and then for each part, with their costs."""
+    sample, covering, parts = search.sample, search.covering, search.pool.parts()
+    count = min(len(parts.costs), _MOST_CELLS // len(sample))
+    truths = sample.members(np.column_stack([*covering.covers, parts.covers[:, :count]]))
+    return truths.astype(np.float32), np.concatenate([covering.costs, parts.costs[:count] + 1])
+
+
+def rather_weighted(search: Search, random: np.random.Generator) -> tuple[float, float] | None:
+    """The accuracies of weighted and of exact clauses, if the examples are noisy and the weighted ones win.
+
+    Each fold chooses among the clauses that the search found on all the examples, which flatters both alike.
+    """
+    sample, language, covering = search.sample, search.language, search.covering
+    counts = np.where(sample.labels, *sample.weights)
+    is_recursive = any(body[-1].name == language.target.name for body in search.best.bodies)
+    is_noisy = search.best.errors > _NOISY * counts.sum() and min(sample.positives, sample.negatives) >= FEW
+    if is_recursive or not is_noisy or not covering.covers:
+        return None
+    truths, costs = _candidates(search)
+    covers, folds = np.array(covering.covers).T, random.permutation(len(sample)) % _FOLDS
+    right = np.zeros(2)
+    for held in (folds == fold for fold in range(_FOLDS)):
+        seen = covers & sample.cover(~held)[:, None]
+        exact = Selection(
+            seen, costs[: seen.shape[1]], sample, price_of_error(sample), language.bias.max_clauses
+        ).best()
+        _, fit = _stepwise(truths, costs, sample.labels, counts * ~held, language)
+        right += [
+            counts[held] @ (each == sample.labels)[held]
+            for each in (fit.beliefs > 0.5, truths[exact].any(axis=0))
+        ]
+    ours, theirs = (right / counts.sum()).tolist()
+    return (ours, theirs) if ours > theirs + _CLEARLY else None
+
+
 def _share_of_all(
-    bodies: list[Body], fit: Fit, given: float, search: Search, random: np.random.Generator
+    bodies: list[Body], fit: Weighting, given: float, search: Search, random: np.random.Generator
 ) -> float:
     """The share of positives among all tuples, if the examples of a relation plainly overstate it.
 
@@ -85,10 +123,10 @@ def _share_of_all(
 
 def _stepwise(
     truths: Floats, costs: Floats, labels: Bools, counts: Floats, language: Language
-) -> tuple[list[int], Fit]:
+) -> tuple[list[int], Weighting]:
     """Refit with the clauses whose Newton step gains most, keep the best, and try without each other."""
 
-    def fitted(rows: list[int]) -> tuple[float, list[int], Fit]:
+    def fitted(rows: list[int]) -> tuple[float, list[int], Weighting]:
         fit = _fit(np.vstack([np.ones(len(labels)), truths[rows]]), labels, counts)
         return fit.loss + _NATS_A_LITERAL * costs[rows].sum(), rows, fit
 
@@ -104,7 +142,7 @@ def _stepwise(
     return chosen, fit
 
 
-def _gains(truths: Floats, fit: Fit, labels: Bools, counts: Floats) -> Floats:
+def _gains(truths: Floats, fit: Weighting, labels: Bools, counts: Floats) -> Floats:
     """What one Newton step on each further clause would take off the loss."""
     weighed = fit.design * counts * fit.beliefs * (1 - fit.beliefs)
     sums = truths @ np.vstack([counts * (labels - fit.beliefs), weighed]).T.astype(np.float32)
@@ -117,7 +155,7 @@ def _logistic(log_odds: Floats) -> Floats:
     return np.asarray(1 / (1 + np.exp(-log_odds)))
 
 
-def _fit(design: Floats, labels: Bools, counts: Floats) -> Fit:
+def _fit(design: Floats, labels: Bools, counts: Floats) -> Weighting:
     """Newton's method under a ridge."""
     weights, beliefs = np.zeros(len(design)), np.full(len(labels), 0.5)
     for _ in range(30):
@@ -128,4 +166,4 @@ def _fit(design: Floats, labels: Bools, counts: Floats) -> Fit:
         if np.abs(step).max() < 1e-2:
             break
     loss = counts @ np.logaddexp(0, np.where(labels, -1, 1) * (weights @ design))
-    return Fit(design, weights, beliefs, float(loss + _RIDGE * weights @ weights / 2))
+    return Weighting(design, weights, beliefs, float(loss + _RIDGE * weights @ weights / 2))

@@ -32,14 +32,19 @@ _COUNT = click.IntRange(1)
 @click.argument("task")
 @click.option("--target", metavar="NAME", help="The relation to learn or, in a folder of tables, the column.")
 @output_option
-@click.option("--weighted", is_flag=True, help="Fit weights to the clauses, so that they give beliefs.")
+@click.option(
+    "--weighted/--no-weighted",
+    default=None,
+    help="Fit weights to the clauses. [if they cross-validate better]",
+)
 @click.option("--prior", type=float, metavar="P", help="With --weighted: the share of positives in use.")
-@click.option("--test", metavar="FILE", help="Score on these examples too.")
+@click.option("--test", metavar="FILE", help="Score on these examples, or further tables, too.")
 @click.option("--folds", type=click.IntRange(0), default=0, metavar="N", help="Cross-validate in N folds.")
 @click.option("--bias/--no-bias", default=True, help="Honour the task's bias, or infer all from the data.")
 @click.option("--recursion/--no-recursion", default=None, help="Allow clauses that call the target.")
 @click.option("--negation/--no-negation", default=None, help="Allow negated literals.")
 @click.option("--constants/--no-constants", default=None, help="Allow constants and thresholds.")
+@click.option("--invention/--no-invention", default=None, help="Allow invented predicates.")
 @click.option("--max-body", type=_COUNT, metavar="N", help="At most so many literals in a body.")
 @click.option("--max-variables", type=_COUNT, metavar="N", help="At most so many in a clause.")
 @click.option("--max-clauses", type=_COUNT, metavar="N", help="At most so many clauses.")
@@ -65,7 +70,7 @@ def command(
     """Learn clauses from examples and a background theory.
 
     TASK is a .kb with examples, a Popper folder (bk.pl, exs.pl, bias.pl), an Aleph triple (.b, .f, .n),
-    or a folder of CSV tables. A .pl output is plain Prolog. Ctrl-C keeps the best clauses so far.
+    or a folder or workbook of tables. A .pl output is plain Prolog. Ctrl-C keeps the best clauses so far.
 
     \b
     Examples:
@@ -75,6 +80,7 @@ def command(
     """
     screen = session.screen
     with screen.monitor(time_limit, trace) as monitor:
+        from kbshell.language.loading import is_prolog
         from kbshell.learning.ilp.inducing import check_format, induce_and_score
         from kbshell.learning.ilp.task import task_files
 
@@ -82,6 +88,8 @@ def command(
             note_read(path)
         destination = Output(output, BASE, force)
         check_format(output, choices["weighted"])
+        if output is not None and is_prolog(Path(output)):
+            choices["weighted"] = False
         induced = induce_and_score(**choices, monitor=monitor)
     if not induced.clauses:
         output = None

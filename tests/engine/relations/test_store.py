@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from kbshell.engine.relations.store import Store
+from kbshell.engine.relations.store import FactStore
 
 
 def columns_of(rows, arity):
@@ -15,7 +15,7 @@ def test_a_store_is_a_set_through_additions_and_removals(arity, values):
     generator = np.random.default_rng(arity)
     pool = generator.integers(values, size=(9000, arity))
     pool[:, 0] %= 700
-    store, expected = Store(arity, range(values)), set()
+    store, expected = FactStore(arity, range(values)), set()
     for size in (1, 5, 3000, 40, 9000, 0, 700):
         rows = list(map(tuple, pool[generator.integers(len(pool), size=size)].tolist()))
         assert store.add(columns_of(rows, arity), size) == len(set(rows) - expected)

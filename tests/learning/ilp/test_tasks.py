@@ -53,7 +53,7 @@ def test_the_facts_of_a_named_target_are_its_positives(files, induce):
 def test_a_popper_bias_is_honoured_and_the_rest_is_named(files, induce, listener):
     bias = """head_pred(flies, 1).
         kind(bird). kind(winged). body_pred(P, 1) :- kind(P). body_pred(wingd, 1).
-        enable_pi.
+        max_magic(2).
         :- clause(C), #count{V : var_type(C, V, ex)} != 1.
     """
     winged = facts(each.replace("flies", "winged") for each in (*FLIES, "flies(f0)", "flies(f1)"))
@@ -61,7 +61,7 @@ def test_a_popper_bias_is_honoured_and_the_rest_is_named(files, induce, listener
     induced = induce(files(bk_pl=BIRDS + winged + able, exs_pl=EXAMPLES, bias_pl=bias))
     assert literals_of(induced.program) == ["bird(A)", "winged(A)"]
     notes = "\n".join(listener.notes)
-    assert "bias.pl:3: this part of the bias is not honoured: enable_pi." in notes
+    assert "bias.pl:3: this part of the bias is not honoured: max_magic(2)." in notes
     assert "bias.pl:4: " in notes
     assert "`wingd/1`, which the background does not define. Did you mean `winged/1`?" in notes
 
@@ -148,7 +148,7 @@ def test_a_folder_of_tables(files, cli, tmp_path):
     task = bank(files, lambda at: "yes" if at % 3 == 0 and at * 13 % 50 < 30 else "no")
     figures = cli("induce", task.name, "--target", "risk", "-o", "risk.kb", "--json", "--effort", 0.1).json
     assert (figures["accuracy"], figures["literals"]) == (1, 4)
-    assert "loans(A, car)" in figures["program"]
+    assert "loans(client: Client, kind: car)" in figures["program"]
     assert len(kbshell.load(tmp_path / "risk.kb").query("risk(X)")) == figures["true_positives"]
     assert "--target: one of clients.id, " in cli("induce", task).err
     assert "Did you mean `risk`?" in cli("induce", task, "--target", "rsk").err
@@ -159,13 +159,14 @@ def test_the_key_need_not_be_the_first_column(files, induce, key):
     clients = "".join(f"{1000 + at * 7},{'no' if at % 2 else 'yes'},c{at}\n" for at in range(40))
     loans = "".join(f"{kind},c{at}\n" for at in range(40) for kind in ("house", ("car", "boat")[at % 2]))
     task = files(clients_csv=f"Income,Risk,{key}\n" + clients, loans_csv="kind,client\n" + loans)
-    assert induce(task, "risk").program == "risk(A) :- loans(A, car).\n"
+    assert "if loans(client: Client, kind: car) then risk(Client).\n" in induce(task, "risk").program
 
 
 def test_a_column_of_classes_is_an_argument(files, induce):
     induced = induce(bank(files, lambda at: ("high", "mid", "low")[at % 3]), "clients.risk")
     assert (induced.clauses, induced.score.errors) == (3, 0)
-    assert "risk(A, high) :- loans(A, car).\n" in induced.program
+    assert "if loans(client: Client, kind: car) then risk(Client, high).\n" in induced.program
+    assert induced.kb.run({"id": "c1"}).decision("risk") == "mid"
 
 
 def test_impure_predicates_are_left_out_whole(files, induce, listener):
