@@ -4,6 +4,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from kbshell.logic.intervals import ANYTHING, KNOWN, YES, IntervalSet
@@ -12,7 +13,7 @@ from kbshell.logic.regions import Box, Formula, Gate, Space, Within, conjuncts_o
 _BUCKETS = 48
 _SMALL_GROUP = 64
 _SAMPLE = 24  # boxes looked at to choose a cut
-_EFFORT, _PASSES = 5000, 150  # boxes looked at in a partition: in any case, and for each box
+_EFFORT, _PASSES = 5000, 80  # boxes looked at in a partition: in any case, and for each box
 
 
 def boxes_of(formula: Formula) -> list[Box]:
@@ -87,8 +88,31 @@ def partition(space: Space, boxes: Sequence[Box], scope: Box, ordered: bool = Fa
         else:
             alive = alive if at is None else alive[: at + 1]
             subject, sides = _best_cut([boxes[number] for number in _sample(alive)], values)
-            for side in reversed(sides):
-                pending.append((region | {subject: side}, _meeting(boxes, alive, subject, side)))
+            halves = [(region | {subject: side}, _meeting(boxes, alive, subject, side)) for side in sides]
+            # The emptier half is the likelier to hold a gap, so it is searched while the effort lasts.
+            pending += halves if len(halves[1][1]) < len(halves[0][1]) - 1 else reversed(halves)
+
+
+def likeliest_gap(space: Space, boxes: Sequence[Box], scope: Box) -> Box | None:
+    """A region that no box meets, if there is one where each subject in turn meets the fewest boxes.
+
+    Boxes that each test a few of many subjects have no small partition, and this may still find a gap.
+    """
+    region, alive = dict(scope), [box for box in boxes if overlap(box, scope)]
+    for subject, _ in Counter(subject for box in alive for subject in box).most_common(_BUCKETS):
+        tests = Counter(box[subject] for box in alive if subject in box)
+        whole = region.get(subject) or space.possible(subject) & KNOWN
+        ends = sorted({*whole, *(end for values in tests for end in values)})
+        runs = list(pairwise(ends))
+        parts = filter(None, (IntervalSet(run) & whole for run in (*runs[:: len(runs) // 8 + 1], *runs[-2:])))
+        if tests and (
+            part := min(
+                parts, key=lambda part: sum(n for each, n in tests.items() if each.meets(part)), default=None
+            )
+        ):
+            region[subject] = part
+            alive = [box for box in alive if box.get(subject, ANYTHING).meets(part)]
+    return None if alive else region
 
 
 def _covers(box: Box, region: Box) -> bool:

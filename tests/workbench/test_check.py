@@ -187,6 +187,13 @@ def test_data_show_silent_rules_and_wrong_weights():
     ]
 
 
+def test_a_gap_is_found_among_rules_that_overlap_at_random():
+    draw = random.Random(0)
+    tests = [f"a{at} = {value}" for at in range(15) for value in "pqrs"]
+    rules = (f"if {' and '.join(draw.sample(tests, 3))} then g = u." for _ in range(600))
+    assert "no-value" in {each.code for each in kbshell.parse("goal g: one of u. " + " ".join(rules)).check()}
+
+
 def test_what_stops_a_run_is_a_finding(cli):
     Path("a.kb").write_text('relation r from "absent.csv".\nif r(K) and n = K then p.')
     assert cli("run", "a.kb").status == 2

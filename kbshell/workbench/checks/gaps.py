@@ -9,7 +9,7 @@ from kbshell.data.table import Bools
 from kbshell.engine import TIE, Evaluation
 from kbshell.errors import Diagnostic
 from kbshell.language import format_name
-from kbshell.logic.boxes import boxes_of, formula_of, partition
+from kbshell.logic.boxes import boxes_of, formula_of, likeliest_gap, partition
 from kbshell.logic.intervals import KNOWN, LOWEST
 from kbshell.logic.regions import Box, Gate, Space
 from kbshell.logic.trials import Answers
@@ -74,12 +74,24 @@ def _gaps(survey: TheorySurvey, symbol: Symbol) -> Iterator[SuspectedFault]:
         return (symbol.goal or symbol.rules[0][0]).diagnose("no-value", message, symbol.name, hint=hint)
 
     boxes = [box for premise in premises for box in boxes_of(space.formula(premise))]
-    parts = (part for box in boxes_of(space.formula(all_of(scope))) for part in partition(space, boxes, box))
-    regions = [part.region for part in parts if not (part.boxes or is_before_or_after_all_dates(part.region))]
+    regions = [gap for box in boxes_of(space.formula(all_of(scope))) for gap in _uncovered(space, boxes, box)]
     regions.sort(key=lambda box: _openness(space, box))
     for region in regions[:_MOST_REGIONS]:
         if not is_amount or any(_is_just_missed(survey, box, region) for box in boxes):
             yield SuspectedFault(symbol, formula_of(region), shows, report)
+
+
+def _uncovered(space: Space, boxes: list[Box], scope: Box) -> Iterator[Box]:
+    found = 0
+    for region, meeting, cover in partition(space, boxes, scope):
+        if not meeting and not is_before_or_after_all_dates(region):
+            found += 1
+            yield region
+        if found > 5 * _MOST_REGIONS:
+            return
+        if meeting and cover is None:  # the partition gave up
+            yield from filter(None, [likeliest_gap(space, boxes, scope)])
+            return
 
 
 def is_before_or_after_all_dates(region: Box) -> bool:
