@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from kbshell.consultation.bounds import bounds_text
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.language.lowering import lowered
 from kbshell.model import Symbol, Term, filled, placeholders
@@ -34,7 +35,7 @@ def advice_of(case: WorkingMemory) -> list[Saying]:
 
 def said(case: WorkingMemory) -> list[str]:
     """The advice that applies, each text once."""
-    applying = [each for each in advice_of(case) if case.decision(each.name)]
+    applying = [each for each in advice_of(case) if case.decision(each.name) and _can_be_said(case, each)]
     if applying and _lacks_required(case):  # then nothing is decided, and advice must not say otherwise
         goals, vocabulary = set(case.network.theory.goals), case.network.theory.vocabulary
         applying = [
@@ -43,6 +44,11 @@ def said(case: WorkingMemory) -> list[str]:
             if each.stop or goals.isdisjoint([*each.mentions, *vocabulary[each.name].names_read()])
         ]
     return list(dict.fromkeys(fill(case, text, each.name) for each in applying for text in each.texts))
+
+
+def _can_be_said(case: WorkingMemory, saying: Saying) -> bool:
+    """Advice waits for a conclusion that it would quote. A reason to stop does not."""
+    return saying.stop or all(each.is_input or _in_words(case, each) for each in map(case.symbol, saying.mentions))
 
 
 def _lacks_required(case: WorkingMemory) -> bool:
@@ -66,9 +72,16 @@ def fill(case: WorkingMemory, text: str, name: str = "") -> str:
 
     def spell(term: Term) -> str | None:
         symbol = vocabulary.get(term) if isinstance(term, str) else None
-        return case.voice.answer(symbol, case.value(symbol)) if symbol else None
+        return (_in_words(case, symbol) or case.voice.answer(symbol, None)) if symbol else None
 
     return filled(case.about(name, case.voice.text(text)), spell, frozenset())
+
+
+def _in_words(case: WorkingMemory, symbol: Symbol) -> str:
+    """Its value or, for a computed number that has none yet, its bounds."""
+    if (value := case.value(symbol)) is not None:
+        return case.voice.answer(symbol, value)
+    return "" if symbol.is_input else bounds_text(case, symbol)
 
 
 def label_of(case: WorkingMemory, symbol: Symbol) -> str:

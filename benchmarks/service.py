@@ -1,0 +1,139 @@
+"""`kbshell serve` under wrk, beside FastAPI with zen-engine; and its pages under 200 consultations at once."""
+
+import asyncio
+import json
+import random
+import re
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import urlencode
+
+from benchmarks.harness import arguments, table
+from benchmarks.lookup import as_rules, as_zen, rows_of
+
+ROWS, SECONDS, CONNECTIONS = rows_of(100), 5, 64
+PEOPLE, THINKING = 200, (1, 5)  # seconds before each answer
+BODIES = [json.dumps({"answers": {"region": region, "amount": low + 7}}) for region, low, _ in ROWS]
+SCRIPT = f"""
+local bodies, at = {{{", ".join(f"'{body}'" for body in BODIES)}}}, 0
+function request()
+  at = at % #bodies + 1
+  return wrk.format("POST", nil, {{["Content-Type"] = "application/json"}}, bodies[at])
+end"""
+
+
+def peer():
+    """It records nothing, and neither validates its request nor leaves the event loop."""
+    from fastapi import FastAPI, Request
+    from fastapi.responses import JSONResponse
+
+    app, decision = FastAPI(), as_zen(ROWS)
+
+    @app.post("/api/bases/fees/decide")
+    async def decide(request: Request):
+        return JSONResponse(decision.evaluate((await request.json())["answers"])["result"])
+
+    return app
+
+
+@contextmanager
+def serving(*command):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-m", *map(str, command), "--port", str(port)], **quiet) as process:
+        try:
+            for _ in range(300):
+                with socket.socket() as probe:
+                    if not probe.connect_ex(("127.0.0.1", port)):
+                        break
+                time.sleep(0.1)
+            yield port, process.pid
+        finally:
+            process.terminate()
+
+
+def load(port, script, seconds):
+    """Requests a second, and how many."""
+    address = f"http://127.0.0.1:{port}/api/bases/fees/decide"
+    command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout", "10s", "-s", script, address]
+    report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert "Non-2xx" not in report, report
+    return float(re.search(r"Requests/sec: *(\S+)", report)[1]), int(re.search(r"(\d+) requests in", report)[1])
+
+
+def megabytes(pid):
+    return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) // 1024
+
+
+def decisions(folder, full):
+    (base := folder / "fees.kb").write_text(as_rules(ROWS))
+    (script := folder / "post.lua").write_text(SCRIPT)
+    with (
+        serving("kbshell", "serve", base, "--store", folder / "fees.db") as (ours, pid),
+        serving("uvicorn", "benchmarks.service:peer", "--factory", "--no-access-log") as (theirs, _),
+    ):
+        rounds = [[load(port, script, SECONDS) for port in (ours, theirs)] for _ in range(3)]
+        own, other = (max(rate for rate, _ in side) for side in zip(*rounds))
+        yield "Decisions a second, one worker", f"{own:,.0f}", f"{other:,.0f}", f"{own / other:.1f}×"
+        count, before, deadline = sum(mine[1] for mine, _ in rounds), megabytes(pid), time.monotonic() + 600
+        first = count
+        while full and count < 1_000_000 and time.monotonic() < deadline:
+            count += load(ours, script, 10)[1]
+        yield f"Memory after {first:,} and {count:,} decisions", f"{before} MB, {megabytes(pid)} MB", "", ""
+
+
+async def consult(port, draw, times, deadline):
+    """One person, who answers at random and begins again until the time is up."""
+
+    async def fetch(path, form=None):
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        began = time.perf_counter()
+        while True:
+            body = "" if form is None else urlencode(form | {"proof": "p"})
+            head = f"{'GET' if form is None else 'POST'} {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nCookie: kbshell_form=p"
+            writer.write(f"{head}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
+            head = (await reader.readuntil(b"\r\n\r\n")).decode()
+            text = (await reader.readexactly(int(re.search(r"content-length: (\d+)", head)[1]))).decode()
+            assert head[9] in "23", head
+            if not (moved := re.search(r"location: (\S+)", head)):
+                writer.close()
+                times.append(time.perf_counter() - began)
+                return path, text
+            path, form = moved[1], None
+
+    path, text = "/result", ""
+    while time.monotonic() < deadline:
+        await asyncio.sleep(draw.uniform(*THINKING))
+        choices = re.findall(r'name="answer" value="([^"]+)"', text) or ["3"]
+        path, text = await fetch("/loan" if path.endswith("/result") else path, {"answer": draw.choice(choices)})
+
+
+def pages(folder):
+    async def crowd(port, people, seconds):
+        times, deadline = [], time.monotonic() + seconds
+        await asyncio.gather(*(consult(port, random.Random(each), times, deadline) for each in range(people)))
+        return sorted(times)
+
+    with serving("kbshell", "serve", "loan", "--store", folder / "loan.db") as (port, _):
+        asyncio.run(crowd(port, 3, 1))
+        times = asyncio.run(crowd(port, PEOPLE, 25))
+    median, slowest = (f"{times[int(len(times) * share)] * 1000:.0f} ms" for share in (0.5, 0.99))
+    yield f"{len(times):,} answers with their next page: median, 99%", f"{median}, {slowest}", "", ""
+
+
+def main():
+    full = arguments().full
+    with TemporaryDirectory() as folder:
+        rows = [*decisions(Path(folder), full), *pages(Path(folder))]
+    table(["Work", "kbshell", "FastAPI and zen", "Ratio"], rows)
+
+
+if __name__ == "__main__":
+    main()
