@@ -1,4 +1,4 @@
-"""`kbshell serve` under wrk, beside FastAPI with zen-engine; and its pages under 200 consultations at once."""
+"""`kbshell serve` under wrk, beside FastAPI with zen-engine, and its pages under 200 consultations."""
 
 import asyncio
 import json
@@ -47,7 +47,9 @@ def serving(*command):
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([sys.executable, "-m", *map(str, command), "--port", str(port)], **quiet) as process:
+    with subprocess.Popen(
+        [sys.executable, "-m", *map(str, command), "--port", str(port)], **quiet
+    ) as process:
         try:
             for _ in range(300):
                 with socket.socket() as probe:
@@ -65,7 +67,9 @@ def load(port, script, seconds):
     command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout", "10s", "-s", script, address]
     report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert "Non-2xx" not in report, report
-    return float(re.search(r"Requests/sec: *(\S+)", report)[1]), int(re.search(r"(\d+) requests in", report)[1])
+    return float(re.search(r"Requests/sec: *(\S+)", report)[1]), int(
+        re.search(r"(\d+) requests in", report)[1]
+    )
 
 
 def megabytes(pid):
@@ -97,7 +101,8 @@ async def consult(port, draw, times, deadline):
         began = time.perf_counter()
         while True:
             body = "" if form is None else urlencode(form | {"proof": "p"})
-            head = f"{'GET' if form is None else 'POST'} {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nCookie: kbshell_form=p"
+            method = "GET" if form is None else "POST"
+            head = f"{method} {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nCookie: kbshell_form=p"
             writer.write(f"{head}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
             head = (await reader.readuntil(b"\r\n\r\n")).decode()
             text = (await reader.readexactly(int(re.search(r"content-length: (\d+)", head)[1]))).decode()
@@ -112,7 +117,9 @@ async def consult(port, draw, times, deadline):
     while time.monotonic() < deadline:
         await asyncio.sleep(draw.uniform(*THINKING))
         choices = re.findall(r'name="answer" value="([^"]+)"', text) or ["3"]
-        path, text = await fetch("/loan" if path.endswith("/result") else path, {"answer": draw.choice(choices)})
+        path, text = await fetch(
+            "/loan" if path.endswith("/result") else path, {"answer": draw.choice(choices)}
+        )
 
 
 def pages(folder):
@@ -129,10 +136,10 @@ def pages(folder):
 
 
 def main():
-    full = arguments().full
+    full = arguments(__doc__).full
     with TemporaryDirectory() as folder:
         rows = [*decisions(Path(folder), full), *pages(Path(folder))]
-    table(["Work", "kbshell", "FastAPI and zen", "Ratio"], rows)
+    table("The service", ["Work", "kbshell", "FastAPI and zen", "Ratio"], rows)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from kbshell.consultation.bounds import bounds_text
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.language.lowering import lowered
-from kbshell.model import Symbol, Term, filled, placeholders
+from kbshell.model import Define, Goal, Symbol, Term, Variable, filled, placeholders
 
 
 class Saying(NamedTuple):
@@ -19,6 +19,10 @@ class Saying(NamedTuple):
 
 def advice_of(case: WorkingMemory) -> list[Saying]:
     """All that could be said, in the order of the base. A rule that speaks of entities is there for each."""
+    return case.once("advice", lambda: _sayings(case))
+
+
+def _sayings(case: WorkingMemory) -> list[Saying]:
     found = []
     for advice in lowered(case.base.theory).advice:
         for name in case.relations.world.advice(advice.name) if advice.variables else [advice.name]:
@@ -48,7 +52,9 @@ def said(case: WorkingMemory) -> list[str]:
 
 def _can_be_said(case: WorkingMemory, saying: Saying) -> bool:
     """Advice waits for a conclusion that it would quote. A reason to stop does not."""
-    return saying.stop or all(each.is_input or _in_words(case, each) for each in map(case.symbol, saying.mentions))
+    return saying.stop or all(
+        each.is_input or _in_words(case, each) for each in map(case.symbol, saying.mentions)
+    )
 
 
 def _lacks_required(case: WorkingMemory) -> bool:
@@ -68,13 +74,17 @@ def fill(case: WorkingMemory, text: str, name: str = "") -> str:
 
     Its variables stand for the entities that `name` is about.
     """
+    return _filled_in(case, case.about(name, case.voice.text(text)))
+
+
+def _filled_in(case: WorkingMemory, text: str) -> str:
     vocabulary = case.network.theory.vocabulary
 
     def spell(term: Term) -> str | None:
         symbol = vocabulary.get(term) if isinstance(term, str) else None
         return (_in_words(case, symbol) or case.voice.answer(symbol, None)) if symbol else None
 
-    return filled(case.about(name, case.voice.text(text)), spell, frozenset())
+    return filled(text, spell, frozenset())
 
 
 def _in_words(case: WorkingMemory, symbol: Symbol) -> str:
@@ -91,5 +101,14 @@ def label_of(case: WorkingMemory, symbol: Symbol) -> str:
     written = case.origin(symbol.name)
     if written.label() == written.name:
         return symbol.name
-    label = fill(case, written.label(), symbol.name)
-    return label if placeholders(written.label()) else f"{label} ({', '.join(map(str, entity))})"
+    text, theory = case.voice.text(written.label()), case.base.theory
+    declared = (
+        each.arguments for kind in (Goal, Define) for each in theory.all(kind) if each.name == written.name
+    )
+    variables = next(declared, (written.ask and written.ask.arguments) or ())
+    values = {each.name: value for each, value in zip(variables, entity) if isinstance(each, Variable)}
+    if not placeholders(text):
+        return f"{text} ({', '.join(map(str, entity))})"
+    from kbshell.engine.relations.texts import instantiated
+
+    return _filled_in(case, instantiated(text, values))

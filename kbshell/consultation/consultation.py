@@ -7,6 +7,7 @@ from kbshell.consultation import explanations
 from kbshell.consultation.advice import advice_of, is_stopped, said
 from kbshell.consultation.interview import Question, next_input
 from kbshell.consultation.memory import WorkingMemory
+from kbshell.consultation.narrator import Narrator
 from kbshell.consultation.outline import Explanation
 from kbshell.consultation.results import json_ready, results_json
 from kbshell.consultation.source import Base
@@ -166,9 +167,9 @@ class Consultation(WorkingMemory):
         """The chaining, step by step."""
         return explanations.trace(self._narrator())
 
-    def _narrator(self) -> explanations.Narrator:
+    def _narrator(self) -> Narrator:
         if not self.base.theory.is_relational:
-            return explanations.Narrator(self)
+            return Narrator(self)
         from kbshell.consultation.proofs import RelationalNarrator
 
         return RelationalNarrator(self)

@@ -2,9 +2,11 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from datetime import date
 
 from kbshell.consultation.advice import label_of
-from kbshell.consultation.explanations import Narrator, nearest_rules, proved_units
+from kbshell.consultation.explanations import proved_units
+from kbshell.consultation.narrator import Narrator, nearest_rules
 from kbshell.engine import TIE
 from kbshell.engine.answers import Answer
 from kbshell.engine.explanation import Check, Firing, operands_of
@@ -77,7 +79,7 @@ class Grounds:
         if symbol.operator == "+=":
             for firing in fired:
                 amount = firing.amount
-                facts = self._facts(firing, True) + self._operands(operands_of(firing.conclusion))
+                facts = self._grounds(firing)
                 if amount and facts:
                     yield voice.gettext(
                         "{name} includes {amount} because {facts}.",
@@ -92,7 +94,7 @@ class Grounds:
             ] or fired
         deciding = max(fired, key=lambda each: each.rule.notes.priority, default=None)
         if deciding and deciding.rule.premise is not None:
-            facts = self._facts(deciding, True) + self._operands(operands_of(deciding.conclusion))
+            facts = self._grounds(deciding)
         else:  # it is false or has its default, because the other rules fail
             unit = (symbol.name, value if symbol.kind is Kind.ANY_OF else None)
             idle = [each for each in self.narrator.explainer.firings(unit) if each.premise < -TIE]
@@ -103,6 +105,13 @@ class Grounds:
             yield voice.gettext(
                 "{conclusion} because {facts}.", conclusion=conclusion, facts=self._joined(facts)
             )
+
+    def _grounds(self, firing: Firing) -> list[str]:
+        """The tests that held, and the other numbers that the rule computes from."""
+        tested = {name for each in self.narrator.checks_of(firing) for name in names_read(each.atom)}
+        return self._facts(firing, True) + self._operands(
+            [name for name in operands_of(firing.conclusion) if name not in tested]
+        )
 
     def _facts(self, firing: Firing, held: bool) -> list[str]:
         """The tests that made a premise hold, or fail."""
@@ -118,11 +127,14 @@ class Grounds:
         )
         if isinstance(atom, Comparison) and atom.operator in _NEGATED and isinstance(atom.left, str):
             symbol = self.vocabulary[atom.left]
+            if symbol.is_today and isinstance(atom.right, date):  # that a rule is in force is no reason
+                return []
             if (limit := self._limit(symbol, atom.right)) and not symbol.auxiliary:
                 return [self._compared(symbol, atom.operator if is_true else _NEGATED[atom.operator], limit)]
         if isinstance(atom, Unknown) and is_true:
             return [self._claim(self.vocabulary[atom.name], None)]
-        return self._operands(names_read(atom))
+        names = names_read(atom)  # a test on a question that does not apply says nothing
+        return [] if any(map(self.case.is_set_aside, names)) else self._operands(names)
 
     def _operands(self, names: list[str]) -> list[str]:
         """What each name is. An auxiliary name gives way to those that it was worked out from."""
@@ -168,6 +180,10 @@ class Grounds:
     def _claim(self, symbol: Symbol, answer: Answer) -> str:
         name, voice = self._name(symbol), self.voice
         if isinstance(answer, bool):
+            if ("true" if answer else "false") in symbol.labels:  # with no label of its own, that is a clause
+                is_clause = symbol.label() == symbol.name and not symbol.is_input
+                text = voice.answer(symbol, answer)
+                return text if is_clause else voice.gettext("{name} is {value}", name=name, value=text)
             return name if answer else voice.gettext("not {name}", name=name)
         if symbol.kind is Kind.YES_NO and answer is not None:
             return f"{name} ({voice.answer(symbol, answer)})"
@@ -175,10 +191,15 @@ class Grounds:
 
     def _name(self, symbol: Symbol) -> str:
         """As it reads within a sentence. German, and labels with several capitals, keep their capitals."""
-        label = label_of(self.case, symbol)
+        label, entity = label_of(self.case, symbol), ", ".join(map(str, self.case.entity(symbol.name)))
+        if label == symbol.name and entity:
+            name = self.case.origin(symbol.name).name.partition("(")[0].replace("_", " ")
+            if symbol.kind is Kind.YES_NO:
+                return f"{name} ({entity})"
+            return self.voice.gettext("{name} of {entity}", name=name, entity=entity)
         if label == symbol.name:
             return label.replace("_", " ")
-        is_plain = label[1:].islower() and not (self.voice.locale or "").startswith("de")
+        is_plain = not entity and label[1:].islower() and not (self.voice.locale or "").startswith("de")
         return label[0].lower() + label[1:] if is_plain else label
 
     def _joined(self, facts: list[str]) -> str:

@@ -149,7 +149,8 @@ def pursued(case: WorkingMemory, sharpen: bool = False) -> list[str]:
 
 def open_questions(case: WorkingMemory, sharpen: bool = False) -> dict[str, float]:
     """How much each question that may be asked could tell, in the order of the base."""
-    required = [name for name, symbol in case.network.theory.vocabulary.items() if symbol.required]
+    vocabulary = case.network.theory.vocabulary
+    required = [name for name, symbol in vocabulary.items() if symbol.required and name not in case.answers]
     return case.relevance([*pursued(case, sharpen), *required]).scores()
 
 

@@ -2,11 +2,11 @@
 
 import re
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import date
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from kbshell.consultation.source import Base
 from kbshell.consultation.voice import Voice
@@ -22,6 +22,8 @@ from kbshell.model.templates import joins_texts
 if TYPE_CHECKING:
     from kbshell.consultation.queries import Solutions
     from kbshell.consultation.relations import Relations
+
+T = TypeVar("T")
 
 _RELATION = re.compile(r"\s*(\w+|'[^']*')\(.*", re.DOTALL)
 
@@ -43,7 +45,7 @@ class WorkingMemory:
         self.answers: dict[str, Answer] = {}  # None is the answer "unknown"
         self._network: Network | None = None
         self._fitting: dict[str, Answer] = {}  # the answers as that network takes them
-        self._results: dict[str, Any] = {}
+        self._results: dict[object, Any] = {}
         self._relations: Relations | None = None
 
     @classmethod
@@ -180,10 +182,11 @@ class WorkingMemory:
         """The symbol of a name that a user gave. A fact counts as a yes/no name."""
         if self.is_relation(name):
             return Symbol(name)
-        entity = self.relations.attribute(name) if self.base.theory.vocabulary.attributes else None
-        return (
-            self.network.theory.vocabulary.get(entity.name, entity) if entity else self.network.symbol(name)
-        )
+        network = self.network
+        if name in network.theory.vocabulary or not self.base.theory.vocabulary.attributes:
+            return network.symbol(name)
+        entity = self.relations.attribute(name)
+        return network.theory.vocabulary.get(entity.name, entity) if entity else network.symbol(name)
 
     def entity(self, name: str) -> tuple[Term, ...]:
         """Whom a name is about: `('ann',)` for `birthday(ann)`, and nobody for a plain name."""
@@ -251,10 +254,14 @@ class WorkingMemory:
         return self._results["state"]  # type: ignore[no-any-return]
 
     def ranges(self) -> Ranges:
-        network = self.network
-        if "ranges" not in self._results:
-            self._results["ranges"] = network.ranges(network.case(self._fitting, self.asking))
-        return self._results["ranges"]  # type: ignore[no-any-return]
+        return self.once("ranges", lambda: self.network.ranges(self.network.case(self._fitting, self.asking)))
+
+    def once(self, key: object, work: Callable[[], T]) -> T:
+        """The result of some work, which is kept until an answer or the base changes."""
+        _ = self.network  # which notices an edit
+        if key not in self._results:
+            self._results[key] = work()
+        return self._results[key]  # type: ignore[no-any-return]
 
     @property
     def goals(self) -> list[Symbol]:
@@ -283,10 +290,7 @@ class WorkingMemory:
     @property
     def needed(self) -> list[str]:
         """The inputs without an answer or a default that are required, or could still change a decision."""
-        state = self.state()
-        if "needed" not in self._results:
-            self._results["needed"] = state.needed()
-        return list(self._results["needed"])
+        return list(self.once("needed", self.state().needed))
 
     @property
     def defaulted(self) -> list[str]:
@@ -356,7 +360,10 @@ class WorkingMemory:
 
     def is_settled(self, name: str, required: bool = True) -> bool:
         """Whether a decision stands whatever is answered. Unless `required`, such questions do not count."""
-        return not self.asking or bool(self.ranges().settled(self.concluded(name).name, required)[0])
+        return not self.asking or self.once(
+            ("settled", name, required),
+            lambda: bool(self.ranges().settled(self.concluded(name).name, required)[0]),
+        )
 
     @property
     def referred(self) -> list[str]:
@@ -422,7 +429,10 @@ class WorkingMemory:
 
     def relevance(self, names: Iterable[str]) -> Relevance:
         """How much each open question could tell about some names."""
-        return self.ranges().relevance(map(self.network.symbol, names))
+        targets = tuple(names)
+        return self.once(
+            ("relevance", targets), lambda: self.ranges().relevance(map(self.network.symbol, targets))
+        )
 
     @property
     def guards(self) -> Mapping[str, str]:

@@ -6,8 +6,9 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import PurePath
 
-from kbshell.consultation.explanations import Branch, Narrator, Topic, how, outline, why_not
+from kbshell.consultation.explanations import how, outline, why_not
 from kbshell.consultation.memory import WorkingMemory
+from kbshell.consultation.narrator import Branch, Narrator, Topic
 from kbshell.consultation.outline import Explanation, Line
 from kbshell.consultation.wording import place_text, rule_text
 from kbshell.engine.explanation import Check, Firing

@@ -4,10 +4,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from kbshell.consultation.advice import is_stopped, label_of, said
-from kbshell.consultation.explanations import Narrator
 from kbshell.consultation.grounds import Grounds
 from kbshell.consultation.interview import Question, section_place
 from kbshell.consultation.memory import WorkingMemory
+from kbshell.consultation.narrator import Narrator
 from kbshell.model import Kind, Symbol
 
 

@@ -225,7 +225,11 @@ def changes(visit: Visit) -> Response:
     if not (resumed.sitting.decision and resumed.edition.has_rules):
         return redirect(resumed.onward())
     case = resumed.closed()
-    outcomes = case.summary(0).outcomes[:MOST_GOALS_TO_FLIP]
+    outcomes = case.summary(0).outcomes
+    # Nearly any change moves an amount, so amounts are left out where there is something else.
+    outcomes = ([each for each in outcomes if not case.symbol(each.name).kind.numeric] or outcomes)[
+        :MOST_GOALS_TO_FLIP
+    ]
     return _show(
         visit,
         resumed,

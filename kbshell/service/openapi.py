@@ -199,7 +199,11 @@ def _value(symbol: Symbol) -> Schema:
         return {"type": kind, **{key: end for key, end in ends if math.isfinite(end)}}
     text |= {"pattern": r"^\w"} if symbol.kind is Kind.LIST else {}
     one = {"enum": symbol.values} if symbol.values and symbol.subtype is None else text
-    return one if symbol.kind is Kind.ONE_OF else {"type": "array", "items": one, "maxItems": limits.ENTITIES, "uniqueItems": True}
+    return (
+        one
+        if symbol.kind is Kind.ONE_OF
+        else {"type": "array", "items": one, "maxItems": limits.ENTITIES, "uniqueItems": True}
+    )
 
 
 def _decision(goal: Symbol) -> Schema:

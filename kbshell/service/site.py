@@ -10,6 +10,7 @@ from threading import Event, Thread
 from starlette.requests import Request
 
 from kbshell.base import find
+from kbshell.consultation.consultation import Consultation
 from kbshell.data.casefile import is_case_file
 from kbshell.data.database import Unavailable
 from kbshell.data.store import Record, Store
@@ -57,6 +58,7 @@ class Site:
             (self.precedents if name in rules else self.publications)[name] = publication
             if name in rules:  # refuses cases that have nothing in common with the rules
                 publication.edition.similar(self.publications[name].edition.case({}))
+        self.handed_on: dict[str, tuple[str, Consultation | None]] = {}  # across a redirect, with their state
         self.is_failing = False  # whether the store has refused something since it was last seen to work
 
     def publication(self, name: str) -> Publication:

@@ -14,6 +14,8 @@ from kbshell.service.problems import Problem
 from kbshell.service.site import Site
 from kbshell.service.web import address
 
+MOST_HANDED_ON = 64
+
 
 class Resumed:
     """The link holds a secret key, and the store only its hash. The case keeps its version."""
@@ -38,7 +40,10 @@ class Resumed:
             )
         state = json.loads(sitting.state)
         self.sitting, self.edition = sitting, publication.at(state["version"])
-        self.case = self.edition.case(state["answers"], True, state["lang"], strict=False)
+        known, case = self.site.handed_on.pop(sitting.id, ("", None))
+        if case is None or known != sitting.state:
+            case = self.edition.case(state["answers"], True, state["lang"], strict=False)
+        self.case = case
 
     def update(self, change: Callable[[Consultation], object]) -> None:
         """If another tab came first, the change is made again on what that left."""
@@ -46,11 +51,13 @@ class Resumed:
             before = dict(self.case.answers)
             change(self.case)
             check_size(self.case.answers)
-            decision = self.sitting.decision if self.case.answers == before else None
-            if self.case.answers == before or self.site.store.advance(
-                self.sitting, _state(self.edition, self.case), decision
-            ):
-                self.sitting = self.sitting._replace(decision=decision)
+            if self.case.answers == before:
+                self.case = self.edition.case(
+                    before, True, self.case.voice.locale, strict=False
+                )  # in their order
+                return
+            if self.site.store.advance(self.sitting, state := _state(self.edition, self.case), None):
+                self.sitting = self.sitting._replace(state=state, decision=None)
                 return
             self._load()
 
@@ -78,7 +85,11 @@ class Resumed:
         return digest(self.key + name)[:12]
 
     def onward(self) -> str:
-        question = self.edition.next_question(self.case)
+        """The next page's address. The request for it takes over the case, with all that is worked out."""
+        question, handed_on = self.edition.next_question(self.case), self.site.handed_on
+        if len(handed_on) > MOST_HANDED_ON:  # some clients never follow
+            handed_on.clear()
+        handed_on[self.sitting.id] = self.sitting.state, self.case
         if question:
             return self.question_at(question.name)
         return self.at("result" if self.sitting.decision else "answers")

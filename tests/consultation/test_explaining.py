@@ -34,7 +34,8 @@ def test_the_reason_for_the_greatest_amount_is_the_rule_that_gave_it():
 
 
 def test_advice_never_quotes_a_conclusion_that_is_missing():
-    text = 'always pay += 10. if extra then pay += 5. let tax = x * 2. if pay > 0 then say "Get {pay}.", say "Pay {tax}.".'
+    text = "always pay += 10. if extra then pay += 5. let tax = x * 2. "
+    text += 'if pay > 0 then say "Get {pay}.", say "Pay {tax}.".'
     assert kbshell.parse(text.replace(', say "Pay {tax}."', "")).run().advice == ["Get from 10 to 15."]
     assert kbshell.parse(text).run().advice == []
     assert kbshell.parse(text).run({"x": 1, "extra": True}).advice == ["Get 15.", "Pay 2."]
