@@ -11,7 +11,7 @@ from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
 from kbshell.data.sheet import joined
 from kbshell.data.sources import sheets
 from kbshell.data.table import Nominal, Table
-from kbshell.errors import KbshellError, counted, did_you_mean, listing, named
+from kbshell.errors import KbshellError, counted, did_you_mean, listing, named, option
 from kbshell.files import PathLike
 from kbshell.language import link
 from kbshell.learning.learner import AnyExamples, Examples, Measurements
@@ -333,9 +333,8 @@ def _with_strangers(
     known, strangers = examples.inputs.without(*names), Table(examples.inputs[name] for name in names)
     kept = Table([]) if keep is None else screened(replace(examples, inputs=strangers), monitor, keep).inputs
     if names := names if keep is None else list(kept.columns):
-        use = (
-            f"{'Only --grow would' if keep is None else 'New rules may'} use {'them' if names[1:] else 'it'}"
-        )
+        who = f"Only {option('grow', True)} would" if keep is None else "New rules may"
+        use = f"{who} use {'them' if names[1:] else 'it'}"
         monitor.note(f"The base does not know {counted(len(names), 'column')}: {named(names)}. {use}.")
     return replace(examples, inputs=Table([*known, *kept], len(examples)))
 

@@ -2,7 +2,7 @@
 
 import codecs
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from datetime import datetime
 from pathlib import Path
@@ -89,10 +89,9 @@ def command(
         if file and suffix == ".xlsx":
             _write_workbook(parts, options, file)
         else:
-            for content in _csv(
-                parts, options, ";" if semicolons else "\t" if suffix == ".tsv" else ",", bom
-            ):
-                file.write(content) if file else screen.document(content.decode())
+            separator = ";" if semicolons else "\t" if suffix == ".tsv" else ","
+            write = file.write if file else lambda content: screen.document(content.decode())
+            _write_csv(parts, options, separator, bom, write)
     chosen.save(monitor.inferred)
     _summarise(session, tally, target.name, rows if as_json else None)
 
@@ -115,13 +114,32 @@ class _Tally:
         return sheet
 
 
-def _csv(parts: Iterable["Sheet"], options: ReadOptions, separator: str, bom: bool) -> Iterator[bytes]:
+def _write_csv(
+    parts: Iterable["Sheet"],
+    options: ReadOptions,
+    separator: str,
+    bom: bool,
+    write: Callable[[bytes], object],
+) -> None:
+    """Each part is turned into text on another core, while the next one is read and scored."""
+    from concurrent.futures import Future, ThreadPoolExecutor
+
     from kbshell.data.writing import Respeller, as_csv
 
     respeller = Respeller(options, separator)
-    for number, part in enumerate(parts):
+
+    def text_of(number: int, part: "Sheet") -> bytes:
         content = as_csv(respeller.respelt(part), separator, header=number == 0)
-        yield codecs.BOM_UTF8 + content if bom and number == 0 else content
+        return codecs.BOM_UTF8 + content if bom and number == 0 else content
+
+    pending: list[Future[bytes]] = []
+    with ThreadPoolExecutor(1) as pool:
+        for number, part in enumerate(parts):
+            pending.append(pool.submit(text_of, number, part))
+            if number:
+                write(pending.pop(0).result())
+        for last in pending:
+            write(last.result())
 
 
 def _write_workbook(parts: Iterable["Sheet"], options: ReadOptions, file: BinaryIO) -> None:
