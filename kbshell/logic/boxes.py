@@ -99,7 +99,13 @@ def likeliest_gap(space: Space, boxes: Sequence[Box], scope: Box) -> Box | None:
     Boxes that each test a few of many subjects have no small partition, and this may still find a gap.
     """
     region, alive = dict(scope), [box for box in boxes if overlap(box, scope)]
-    for subject, _ in Counter(subject for box in alive for subject in box).most_common(_BUCKETS):
+    subjects = [
+        each for each, _ in Counter(subject for box in alive for subject in box).most_common(_BUCKETS)
+    ]
+    # Attributes come first, since one of their values can leave out nearly every box that tests them.
+    for subject in sorted(subjects, key=lambda each: space.possible(each)[-1] == math.inf):
+        if len(alive) <= _SMALL_GROUP:
+            break
         tests = Counter(box[subject] for box in alive if subject in box)
         whole = region.get(subject) or space.possible(subject) & KNOWN
         ends = sorted({*whole, *(end for values in tests for end in values)})
@@ -112,7 +118,7 @@ def likeliest_gap(space: Space, boxes: Sequence[Box], scope: Box) -> Box | None:
         ):
             region[subject] = part
             alive = [box for box in alive if box.get(subject, ANYTHING).meets(part)]
-    return None if alive else region
+    return next((part.region for part in partition(space, alive, region) if not part.boxes), None)
 
 
 def _covers(box: Box, region: Box) -> bool:
