@@ -142,7 +142,7 @@ def _decide_all(edition: Edition, given: list[Any], lang: str | None) -> list[Re
         except Problem as problem:
             refusal = problem.within("cases", place)
             raise Problem(refusal.status, f"Case {place + 1}: {refusal.detail}", refusal.fields) from None
-        if len(cases) == (CASES_AT_ONCE if edition.is_quick else 1) or place == len(given) - 1:
+        if len(cases) == CASES_AT_ONCE // (1 if edition.is_quick else 10) or place == len(given) - 1:
             records, cases = records + records_of(edition, cases), []
         if time.monotonic() > deadline:
             cause = (

@@ -53,6 +53,10 @@ class Edition:
         folder = TemporaryDirectory(prefix="kbshell-")
         return cls(name, load(unpack(archive, Path(folder.name))).compiled, folder)
 
+    def close(self) -> None:
+        if self._folder:
+            self._folder.cleanup()
+
     def title(self, voice: Voice) -> str:
         title = self.base.theory.title
         return voice.text(title) if title else self.name.replace("_", " ").replace("-", " ").capitalize()

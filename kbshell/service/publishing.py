@@ -50,6 +50,11 @@ class Publication:
             log.warning("Version %s of %s does not load: %s", version, self.name, harmless(error))
         raise Problem(410, f"Version {version} of {self.name} can no longer be loaded.")
 
+    def close(self) -> None:
+        """Remove the copies of its files."""
+        self._stored.cache_clear()
+        self.edition.close()
+
     def refresh(self) -> None:
         """Files are taken up once they have stayed the same between two looks, as their writer is done."""
         seen, self._seen = self._seen, self._signature()
@@ -82,7 +87,10 @@ class Publication:
         gather(self.path, files)
         archive = pack(self.path, [*files, *companions(self.path)])
         edition = Edition.unpacked(self.name, archive)
-        if not edition.goals:
+        if (
+            all(each.is_input for each in edition.base.theory.vocabulary.values())
+            and not edition.base.theory.rules
+        ):
             raise KbshellError(f"{self.path.name} concludes nothing.")
         if failed := run_tests(edition.base).failed:
             lines = [

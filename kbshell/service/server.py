@@ -57,7 +57,7 @@ def run(site: Site, listener: socket.socket, workers: int) -> None:
     with suppress(KeyboardInterrupt):
         if workers > 1:
             os.environ[_SETTINGS] = json.dumps(site.settings)
-            site.store.close()
+            site.close()
             Multiprocess(config, [listener]).run()
         else:
             uvicorn.Server(config).run([listener])

@@ -92,7 +92,12 @@ class Site:
         finally:
             stop.set()
             thread.join(limits.SECONDS)
-            self.store.close()
+            self.close()
+
+    def close(self) -> None:
+        for publication in self.publications.values():
+            publication.close()
+        self.store.close()
 
     def _maintain(self, stop: Event) -> None:
         swept = -float("inf")

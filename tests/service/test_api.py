@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import kbshell
+from kbshell.base import bundled
 from kbshell.service.deciding import Recorder
 from tests.service.conftest import STAFF
 
@@ -268,3 +269,19 @@ def test_version_1_of_the_store_still_opens(serve):
     assert client.get(f"/api/decisions/{record.id}/replay", headers=STAFF).json()["decisions"] == {
         "loan": "grant"
     }
+
+
+def test_a_large_base_that_was_loaded_before_keeps_what_it_includes(serve):
+    Path("more.kb").write_text("".join(f"if x = {n} then fee = {n}.\n" for n in range(400)))
+    Path("b.kb").write_text('include "more.kb". ask x: number. goal fee: number.')
+    for _ in range(2):
+        assert decide(serve("b.kb"), {"x": 7}, "b").json()["decisions"] == {"fee": 7}
+
+
+def test_every_bundled_base_is_served(serve):
+    client = serve(*bundled())
+    for name in bundled():
+        assert decide(client, {}, name).is_success and client.get(f"/api/bases/{name}").json()["inputs"]
+        client.open(f"/{name}")
+        assert client.submit().is_success
+    assert client.get("/openapi.json").is_success

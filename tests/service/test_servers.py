@@ -91,7 +91,12 @@ def test_two_servers_share_postgresql_and_recover_from_its_loss(serve, cli, post
 @pytest.mark.engines
 def test_the_api_keeps_to_its_document(server, tmp_path):
     """Like `run`, the API also takes "80000" for a number, which the document does not promise."""
-    process = server("loan", "family")
+    (tmp_path / "fees.kb").write_text(
+        """ask who: text. ask child: list. ask born(C): date [when child(C)]. ask income: money in 0..inf.
+        ask days: integer in 1..7. let young = count(child(C) and years(born(C), today) < 5).
+        goal fee: money. if income > 100 then fee = young * days. otherwise fee = 0."""
+    )
+    process = server("loan", "fees.kb")
     command = [
         sys.executable,
         "-m",
@@ -101,7 +106,7 @@ def test_the_api_keeps_to_its_document(server, tmp_path):
         "--seed=0",
     ]
     command += ["--max-examples=10", "--phases=coverage,fuzzing", "--exclude-checks=negative_data_rejection"]
-    command += ["-H", f"Authorization: Bearer {process.token}"]
+    command += ["--request-timeout=60", "-H", f"Authorization: Bearer {process.token}"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout
 
