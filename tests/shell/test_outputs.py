@@ -175,3 +175,10 @@ def test_backslashes_and_wildcards_in_file_names(cli, folder):
         Path(name).write_text("if a  then b.\n")
     assert cli("fmt", "--check", "--json", "*.kb").json["changed"] == ["one.kb", "two.kb"]
     assert "two.kb" in cli(stdin="fmt --check t*.kb\n").out
+
+
+def test_feedback_keeps_its_numbers_in_a_file_that_a_spreadsheet_saved(cli, folder):
+    Path("b.feedback.csv").write_text("x;y\n1,5;yes\n2,250;no\n")
+    for x in (1.504, 3.125):
+        give_feedback(kbshell.load("b.kb").run({"x": x}), "y", "yes")
+    assert kbshell.read_table("b.feedback.csv")["x"].numbers.tolist() == [1.5, 2.25, 1.504, 3.125]

@@ -12,7 +12,7 @@ from kbshell.consultation.source import Base
 from kbshell.data.options import AS_FOUND
 from kbshell.data.sheet import Sheet, joined
 from kbshell.data.sources import sheets
-from kbshell.data.writing import as_csv
+from kbshell.data.writing import Respeller, as_csv
 from kbshell.engine.answers import Answer, interpret
 from kbshell.errors import KbshellError, listing
 from kbshell.files import locked, replacing
@@ -43,12 +43,12 @@ def give_feedback(case: Consultation, goal: str, outcome: Any) -> int:
         )
     inputs = [each for each in base.theory.vocabulary.values() if each.is_input]
     cells = {each.name: _cell(each, case.answers.get(each.name)) for each in inputs}
-    if not any(cells.values()):
+    if all(cell in (None, "") for cell in cells.values()):
         raise KbshellError("This case has no answers yet. Consult first, then give the feedback.")
-    row = pl.DataFrame([cells | {goal: _cell(symbol, truth)}]).cast(pl.String)
+    row = pl.DataFrame([cells | {goal: _cell(symbol, truth)}])
     path = feedback_file(base)
     with locked(path):
-        table = pl.concat([_kept(path).cells, row], how="diagonal_relaxed") if path.exists() else row
+        table = _extended(_kept(path), row) if path.exists() else row
         with replacing(path) as file:
             file.write(as_csv(table))
     return len(table)
@@ -68,17 +68,20 @@ def _kept(path: Path) -> Sheet:
     return joined(sheets(path, AS_FOUND, Monitor()))
 
 
-def _cell(symbol: Symbol, answer: Answer) -> str | None:
+def _extended(kept: Sheet, row: pl.DataFrame) -> pl.DataFrame:
+    """A spreadsheet may have saved the file with decimal commas, beside which 1.504 would be misread."""
+    respeller = Respeller(AS_FOUND, ",")
+    parts = [respeller.respelt(each).cast(pl.String) for each in (kept, replace(kept, cells=row))]
+    return pl.concat(parts, how="diagonal")
+
+
+def _cell(symbol: Symbol, answer: Answer) -> str | float | None:
     """A cell holds no degrees for values, so those that are believed most stand for them."""
     if isinstance(answer, dict):
         likely = [value for value, belief in answer.items() if belief > 0.5]
         answer = likely if symbol.kind is Kind.ANY_OF else next(iter(likely), None)
     if isinstance(answer, list):
         return "; ".join(map(str, answer)) or "none"
-    return (
-        None
-        if answer is None
-        else {True: "yes", False: "no"}[answer]
-        if isinstance(answer, bool)
-        else str(answer)
-    )
+    if isinstance(answer, bool):
+        return "yes" if answer else "no"
+    return answer if answer is None or isinstance(answer, float) else str(answer)
