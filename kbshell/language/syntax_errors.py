@@ -51,6 +51,8 @@ def check_spacing(text: str, token: Token, before: list[Token], is_clause: bool)
 def _check_minus(text: str, minus: Token, before: list[Token], touches: bool) -> None:
     if text.startswith("-=", minus.start):
         raise Mistake("`-=` is not used here.", minus, "To take an amount off, add its negative: `+= -5`.")
+    if before[-1].type == "RPAR":  # no value is spelt `)-x`, so this subtracts
+        return
     is_sign = (
         before[-1].type not in _OPERANDS
         or before[0].type in ("PRIOR", "PROFILE")
