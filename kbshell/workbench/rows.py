@@ -1,6 +1,7 @@
 """How the rows of two versions of a decision table, or of a relation's file, differ."""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from typing import TypeAlias
@@ -43,7 +44,7 @@ class RelationRow(Fact):
 
 
 def differing_facts(old: Theory, new: Theory) -> Iterator[Pair]:
-    """Facts are a set, whether they are written out or are the rows of a file."""
+    """Facts are a set, except that a sum counts each of the equal rows of a file."""
     was, now = _facts(old), _facts(new)
     facts = Pairing(
         *(
@@ -62,15 +63,17 @@ def _cores(fact: Fact) -> list[Hashable]:
 
 
 def _facts(theory: Theory) -> dict[tuple[Term, ...], tuple[Fact | TableRelation, int]]:
-    """Each tuple, with what states it and with its row."""
+    """Each tuple after the number of its copy, with what states it and with its row."""
     found: dict[tuple[Term, ...], tuple[Fact | TableRelation, int]] = {}
-    found |= {(each.relation.name, *each.relation.arguments): (each, 0) for each in theory.all(Fact)}
+    found |= {(1, each.relation.name, *each.relation.arguments): (each, 0) for each in theory.all(Fact)}
     for relation in theory.all(TableRelation):
         columns = columns_of(relation)
         nominal = (each.as_nominal() if isinstance(each, Numeric) else each for each in columns)
         cells = (map((*each.values, _EMPTY).__getitem__, each.codes.tolist()) for each in nominal)
+        copies = Counter[tuple[Term, ...]]()
         for row, arguments in enumerate(zip(*cells), 1):
-            found.setdefault((relation.name, *arguments), (relation, row))
+            copies[arguments] += 1
+            found.setdefault((copies[arguments], relation.name, *arguments), (relation, row))
     return found
 
 
@@ -78,7 +81,7 @@ def _fact(key: tuple[Term, ...], origin: Fact | TableRelation, row: int) -> Fact
     if isinstance(origin, Fact):
         return origin
     place = Location(str(path_of(origin)), row + 1, 1, 0, "", f"data row {row}")
-    return RelationRow(Relation(origin.name, key[1:]), place)
+    return RelationRow(Relation(origin.name, key[2:]), place)
 
 
 def differing_rows(old: DecisionTable, new: DecisionTable, space: Space) -> Iterator[Pair]:

@@ -15,13 +15,13 @@ from kbshell.errors import KbshellError
 from kbshell.exchange.reports.assessment import Assessment
 from kbshell.exchange.reports.privacy import without_cells
 from kbshell.exchange.reports.validation import validation_pack
-from kbshell.model import Provenance, Symbol
+from kbshell.model import Fact, Provenance, Symbol
 from kbshell.pages.facts import fact_tables
 from kbshell.pages.overview import overview, title_of
 from kbshell.pages.rendering import render
 from kbshell.progress import Monitor, Warner
 from kbshell.scoring.folders import on_tables, with_tables_of
-from kbshell.workbench.diff import diff
+from kbshell.workbench.diff import Change, diff
 from kbshell.workbench.impact import Impact, has_column, impact_of
 
 
@@ -50,7 +50,15 @@ def report(
     True
     """
     facts = overview(base.theory, goal) | dict.fromkeys(("now", "before", "impact", "notes", "cases", "pack"))
-    facts["changes"] = None if since is None else diff(since.theory, base.theory)
+    relations = list(fact_tables(base.theory, tables))
+    if since is not None:
+        private = {
+            each.name
+            for each in (*relations, *fact_tables(since.theory, tables))
+            if each.size and not each.rows
+        }
+        facts["changes"] = changes = diff(since.theory, base.theory)
+        facts["listed"] = [each for each in changes.changes if _relation_of(each) not in private]
     if data is not None:
         options = replace(options, **reading)
         moved = since and with_tables_of(since.theory, data)
@@ -63,11 +71,16 @@ def report(
         "report.html",
         title=title or name,
         since="an earlier version" if earlier == name else earlier,
-        tables=list(fact_tables(base.theory, tables)),
+        tables=relations,
         version=base.version,
         records=base.theory.all(Provenance),
         **facts,
     )
+
+
+def _relation_of(change: Change) -> str | None:
+    statement = change.new or change.old
+    return statement.relation.name if isinstance(statement, Fact) else None
 
 
 def _on_data(

@@ -19,6 +19,7 @@ from kbshell.shell.session import CURRENT, Session
 @click.option("--goal", metavar="NAME", help="The goal to compare, if there are several.")
 @click.option("--html", is_flag=True, help="Write it as one self-contained page, like `report`.")
 @cases_option
+@click.option("--tables", is_flag=True, help="List the changed rows of every relation on the page.")
 @output_option
 @force_option
 @data_options
@@ -33,6 +34,7 @@ def command(
     goal: str | None,
     html: bool,
     cases: int,
+    tables: bool,
     output: str | None,
     force: bool,
     options: ReadOptions,
@@ -68,7 +70,16 @@ def command(
         from kbshell.exchange.reports.reports import report
 
         with session.screen.monitor(partial=False) as monitor:
-            page = report(after, data, since=before, goal=goal, cases=cases, options=options, monitor=monitor)
+            page = report(
+                after,
+                data,
+                since=before,
+                goal=goal,
+                cases=cases,
+                tables=tables,
+                options=options,
+                monitor=monitor,
+            )
         session.write(page, target)
         return
     with session.screen.monitor(partial=False) as monitor:
