@@ -34,11 +34,17 @@ def entity_input(base: Base, header: str) -> Symbol | None:
     return symbol if symbol and symbol.is_input else None
 
 
+def _blank(base: Base) -> WorkingMemory:
+    case = WorkingMemory(base, asking=False)
+    case.check_defined()
+    return case
+
+
 def shaping_values(base: Base) -> list[Term]:
     """The expressions whose values decide which rules a row has, so that no one network serves all rows."""
     if not base.theory.is_relational:
         return []
-    world = WorkingMemory(base, asking=False).relations.world
+    world = _blank(base).relations.world
     symbols = (
         (each, world.network.theory.vocabulary.symbol_of(each)) for each in world.grounding.probes.values()
     )
@@ -55,7 +61,7 @@ def networks_for(base: Base, table: Table) -> list[tuple[Ints, Table, Network]]:
 def row_groups(base: Base, table: Table) -> Iterator[RowGroup]:
     """Each row is in one group, and a table without rows has one too."""
     everything = np.arange(len(table))
-    blank = WorkingMemory(base, asking=False)
+    blank = _blank(base)
     if not len(table):
         yield RowGroup(everything, table, blank.relations.world)
         return

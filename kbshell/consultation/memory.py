@@ -58,7 +58,14 @@ class WorkingMemory:
         doubts = case.tell_all(answers or {}, strict=False)
         for doubt in (*doubts, *case.relations.doubts()) if base.theory.vocabulary.attributes else doubts:
             warnings.warn(doubt, stacklevel=3)
+        if answers:
+            case.check_defined()
         return case
+
+    def check_defined(self) -> None:
+        """Once all facts are told, refuse a base whose rules read a relation that nothing defines."""
+        if self.base.theory.is_relational:
+            self.relations.check_defined()
 
     @cached_property
     def voice(self) -> Voice:

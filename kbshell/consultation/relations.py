@@ -331,6 +331,13 @@ class Relations:
             raise LanguageError(mistakes)
         return goal
 
+    def check_defined(self) -> None:
+        """Refuse to decide on a relation that neither the base nor the case defines, which is a slip."""
+        if missing := self.base.undefined:
+            told = set(map(Predicate.of, self.told))
+            if mistakes := [mistake for each, mistake in missing.items() if each not in told]:
+                raise LanguageError(mistakes)
+
     def _known(self) -> set[Predicate]:
         return {each for each in self.base.shared.known if HIDDEN not in each.name} | set(
             map(Predicate.of, self.told)

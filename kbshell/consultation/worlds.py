@@ -3,13 +3,14 @@
 from collections import OrderedDict
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from threading import Lock
 from typing import NamedTuple
 
 from kbshell.consultation.queries import read_goal
 from kbshell.engine import Network
 from kbshell.engine.relations import Database, Limits, Predicate
+from kbshell.engine.relations.calls import undefined_reads
 from kbshell.engine.relations.consulting import is_prolog, without_redefined
 from kbshell.engine.relations.grounding import Grounding
 from kbshell.engine.relations.literals import variables_in
@@ -17,7 +18,7 @@ from kbshell.engine.relations.shared import SharedDatabase
 from kbshell.engine.relations.texts import instantiated
 from kbshell.engine.relations.translation import IDENTITIES
 from kbshell.engine.relations.uncertainty import reads_of
-from kbshell.errors import KbshellError
+from kbshell.errors import Diagnostic, KbshellError
 from kbshell.model import Ask, Condition, Kind, Relation, Symbol, Term, Theory, Value, as_value
 
 _KEPT_STATEMENTS = 100_000  # in all the worlds that are kept for later cases
@@ -80,6 +81,13 @@ class RelationalBase:
     def _overriding(self, names: frozenset[str]) -> "RelationalBase":
         """The base for cases that answer names which rules conclude: all that rests on them is uncertain."""
         return RelationalBase(self.theory.extended(map(Ask, sorted(names)))) if names else self
+
+    @cached_property
+    def undefined(self) -> dict[Predicate, Diagnostic]:
+        """What rules read and nothing defines. In Prolog, that is an error only for a query that calls it."""
+        shared = self.shared
+        defined = {*shared.defined, *(Predicate(*each) for each in self.theory.vocabulary.attributes)}
+        return {} if self.prolog else undefined_reads(shared.program, defined)
 
     def names_beneath(self, goal: str) -> set[str]:
         """The names that a goal rests on, through relations too. A list is one, as well as a relation."""

@@ -18,7 +18,7 @@ from kbshell.engine.relations.translation import (
     terms_of,
     visible,
 )
-from kbshell.engine.relations.uncertainty import relations_in
+from kbshell.engine.relations.uncertainty import reads_of, relations_in
 from kbshell.errors import Diagnostic, did_you_mean
 from kbshell.model import And, Comparison, Condition, Not, Proposition, Relation, Statement, Term, atoms
 
@@ -38,6 +38,17 @@ def undefined(program: Program, goal: Condition, defined: Collection[Predicate])
                     waiting.append(read)
                     if read not in defined and HIDDEN not in read.name and not _is_builtin(read, program):
                         yield undefined_relation(clause.rule, read, defined)
+
+
+def undefined_reads(program: Program, defined: Collection[Predicate]) -> dict[Predicate, Diagnostic]:
+    """The same for every rule and formula of a base."""
+    return {
+        read: undefined_relation(definition.statement, read, defined)
+        for own in program.of_statement.values()
+        for definition in own
+        for read in reads_of(definition)
+        if read.arity and read not in defined and HIDDEN not in read.name and not _is_builtin(read, program)
+    }
 
 
 def undefined_relation(rule: Statement, predicate: Predicate, defined: Collection[Predicate]) -> Diagnostic:

@@ -49,6 +49,7 @@ def command(
     screen, case = session.screen, session.speaking(session.open(kb).run(calculus=calculus), lang)
     for doubt in case.tell_all(gather_answers(case, settings, answers_file), strict=not unseen):
         screen.warn(doubt)
+    case.check_defined()
     session.consultation = case
     use_cases(session, cases)
     if as_json:

@@ -323,3 +323,15 @@ def test_a_table_is_read_by_its_column_names_and_a_sum_counts_equal_rows(tmp_pat
     assert values(case, "sale(item: jam, who: W)") == [("ann",)]
     with pytest.raises(kbshell.KbshellError, match=r"no column `itme`.*`item`"):
         case.query("sale(itme: I)")
+
+
+def test_no_front_decides_on_a_relation_that_nothing_defines(cli, tmp_path):
+    text = "ask who: one of ann, bob. goal ok. baned(ann). if not banned(who) then ok."
+    (tmp_path / "b.kb").write_text(text)
+    (tmp_path / "t.csv").write_text("who\nann\n")
+    for command in ("run b.kb --set who=ann", "predict b.kb t.csv", "export b.kb --to sql"):
+        assert "No fact or rule defines `banned/1`" in cli(*command.split()).err
+    with pytest.raises(kbshell.LanguageError, match="banned/1"):
+        kbshell.parse(text).run({"who": "ann"})
+    assert kbshell.parse(text).run({"who": "ann", "banned(ann)": True}).decisions["ok"] is False
+    assert kbshell.parse(f":- dynamic banned/1. {text}").run({"who": "ann"}).decisions["ok"] is True
