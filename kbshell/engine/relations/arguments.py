@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
+from kbshell.data.table import Numeric, Series
 from kbshell.engine.relations.literals import Predicate, ranged_over
 from kbshell.engine.relations.program import located
 from kbshell.engine.relations.uncertainty import conditions_of, relations_in
@@ -28,19 +29,24 @@ from kbshell.model import (
     Kind,
     Let,
     ListTerm,
+    Not,
+    Proposition,
     Relation,
     Rule,
     Statement,
+    TableRelation,
     Term,
     Theory,
     Unknown,
     Variable,
     Where,
+    all_of,
+    any_of,
     leaves,
     map_atoms,
 )
 from kbshell.model.conditions import map_terms
-from kbshell.model.terms import is_aggregate, map_parts
+from kbshell.model.terms import TRUTH, is_aggregate, map_parts
 
 
 def columns_named(theory: Theory, name: str) -> list[str]:
@@ -54,8 +60,13 @@ def columns_named(theory: Theory, name: str) -> list[str]:
 class ArgumentResolver:
     """`headers` are the columns of each relation that is read from a table."""
 
-    def __init__(self, theory: Theory, headers: Mapping[str, Sequence[str]]) -> None:
-        self._theory = theory
+    def __init__(
+        self,
+        theory: Theory,
+        headers: Mapping[str, Sequence[str]],
+        tables: Mapping[TableRelation, Sequence[Series]] | None = None,
+    ) -> None:
+        self._theory, self._tables = theory, tables or {}
         self.vocabulary = theory.vocabulary
         self.headers = headers
         self._valued = {
@@ -120,8 +131,37 @@ class ArgumentResolver:
 
     def _atom(self, atom: Atom) -> Condition:
         if isinstance(atom, Relation):
-            return self._relation(atom)
+            return self._by_truth(self._relation(atom))
         return map_terms(atom, self._argument if isinstance(atom, Unknown) else self._expression)
+
+    def _by_truth(self, relation: Relation) -> Condition:
+        """A yes/no name stands for its answer only where the facts say yes or no, and is else a word."""
+        for predicate, at, word in self._places(relation):
+            symbol = self.vocabulary.get(word) if isinstance(word, str) else None
+            if symbol and symbol.kind is Kind.YES_NO and (truths := self._truths(predicate, at)):
+                test, before, after = (
+                    Proposition(symbol.name),
+                    relation.arguments[:at],
+                    relation.arguments[at + 1 :],
+                )
+                rows = (self._by_truth(Relation(relation.name, (*before, each, *after))) for each in truths)
+                return any_of(
+                    all_of((test if truth else Not(test), row)) for truth, row in zip(truths.values(), rows)
+                )
+        return relation
+
+    def _truths(self, predicate: Predicate, at: int) -> dict[Term, bool]:
+        """The stated values of an argument with what they mean, if each is a yes or a no."""
+        facts = (each.relation for each in self._theory.all(Fact))
+        values = [each.arguments[at] for each in facts if Predicate.of(each) == predicate]
+        for table, columns in self._tables.items():
+            if Predicate(table.name, len(columns)) == predicate:
+                column = columns[at]
+                values += (column.as_nominal() if isinstance(column, Numeric) else column).values
+        meanings = TRUTH | {"1": True, "0": False}
+        if any(str(each).lower() not in meanings for each in values):
+            return {}
+        return {each: meanings[str(each).lower()] for each in values}
 
     def _relation(self, relation: Relation) -> Relation:
         match relation:

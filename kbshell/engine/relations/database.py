@@ -56,7 +56,7 @@ class Database:
         self.tables = tables = read_tables(theory) if tables is None else tables
         plain = lowered(theory)
         self.advice, self.guards = plain.advice, plain.guards
-        self.arguments = ArgumentResolver(plain.theory, headers_of(tables))
+        self.arguments = ArgumentResolver(plain.theory, headers_of(tables), tables)
         theory = self.arguments.theory()
         self.program = Program(theory, self.terms, stated_facts(theory, self.terms, tables))
         self.budget = Budget(limits or Limits.of(theory), self.terms.entries)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from kbshell.engine.relations.arguments import ArgumentResolver, columns_named
 from kbshell.engine.relations.literals import Predicate
 from kbshell.engine.relations.program import Program
 from kbshell.engine.relations.store import FactStore
-from kbshell.engine.relations.terms import Ids, Terms
+from kbshell.engine.relations.terms import INFINITIES, Ids, Terms
 from kbshell.engine.relations.translation import repeats_of
 from kbshell.engine.relations.tuples import distinct
 from kbshell.engine.relations.uncertainty import conditions_of, relations_in
@@ -97,10 +98,10 @@ def _repeats(columns: list[Ids], terms: Terms) -> list[Ids]:
 
 
 def columns_of(declaration: TableRelation) -> list[Series]:
-    from kbshell.data.reading import ReadOptions, read_table  # polars is slow to import
+    from kbshell.data.reading import ReadOptions, read_lookup_table  # polars is slow to import
 
     try:
-        table = read_table(path_of(declaration), ReadOptions(sheet=declaration.sheet))
+        table = read_lookup_table(path_of(declaration), ReadOptions(sheet=declaration.sheet))
         return [table[name] for name in declaration.columns] or list(table)
     except KbshellError as error:
         raise LanguageError([declaration.diagnose("relation", str(error), declaration.path)]) from None
@@ -109,7 +110,9 @@ def columns_of(declaration: TableRelation) -> list[Series]:
 def _encoded(series: Series, terms: Terms) -> Ids:
     """Each empty cell is a term of its own, `empty(N)`, so that no join takes two of them for one value."""
     nominal = series.as_nominal() if isinstance(series, Numeric) else series
-    ids = np.append(terms.encode_all(nominal.values), 0).take(nominal.codes)
+    spellings: dict[object, Any] = {number: term for term, number in INFINITIES.items()}
+    values = [*map(spellings.get, nominal.values, nominal.values)]
+    ids = np.append(terms.encode_all(values), 0).take(nominal.codes)
     serials = range(len(terms), len(terms) + int(nominal.missing.sum()))
     ids[nominal.missing] = terms.encode_all(Compound("empty", (serial,)) for serial in serials)
     return ids

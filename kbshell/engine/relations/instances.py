@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kbshell.data.sheet import value_key
 from kbshell.engine.relations.bindings import Bindings
 from kbshell.engine.relations.database import Database
 from kbshell.engine.relations.definitions import is_items
@@ -111,6 +112,7 @@ class Instantiator:
         self._given = given
         self._names: dict[Relation, str] = {}
         self._awaited: dict[Relation, Condition] = {}
+        self._spellings: dict[str, dict[str, Value]] = {}
         self._whens: dict[Relation, Condition] = {}
         self._listed: dict[Relation, Condition] = {}
         self._waiting: dict[Predicate, list[Relation]] = defaultdict(list)
@@ -218,11 +220,11 @@ class Instantiator:
         """That an expression has a value which the joins have not been given."""
         ground, found = self.probes[key], self._given.get(key)
         if not found:  # a test that waits for as long as the value is missing, whatever its bounds
-            return (
-                Not(Proposition(str(ground), ""))
-                if self._has_values(expression)
-                else Comparison(ground, "!=", ground)
-            )
+            symbol = self.vocabulary.symbol_of(_unmarked(expression))
+            if symbol is None or symbol.kind.numeric:
+                return Comparison(ground, "!=", ground)
+            test = Proposition(str(ground), symbol.values[0] if has_fixed_values(symbol) else "")
+            return Or((test, Not(test)))
         tests = (
             Proposition(str(ground), each) if self._has_values(expression) else Comparison(ground, "=", each)
             for each in found
@@ -273,7 +275,12 @@ class Instantiator:
             return FALSE
         if symbol.kind.numeric:
             return FALSE if isinstance(value, str) else Comparison(name, "=", value)
-        return FALSE if has_fixed_values(symbol) and value not in symbol.values else Proposition(name, value)
+        if has_fixed_values(symbol) and value not in symbol.values:  # it may be spelt in another letter case
+            if symbol.name not in self._spellings:
+                self._spellings[symbol.name] = {value_key(each): each for each in symbol.values}
+            meant = self._spellings[symbol.name].get(value_key(value))
+            return FALSE if meant is None else Proposition(name, meant)
+        return Proposition(name, value)
 
     def _memberships(self, atoms: list[Relation]) -> list[Condition]:
         """The tuples of a list get no names: one holds if it was listed, and its question is asked."""
@@ -314,7 +321,8 @@ class Instantiator:
         for name, instances in zip(new, found):
             self.aggregates[name] = GroundAggregate(aggregate, own, instances)
             for each in (each for each in instances if each.result is None):
-                check_numbers(each.values.get(variable.name, 0) for variable in variable_operands(result))
+                for variable in variable_operands(result):
+                    check_numbers([each.values.get(variable.name, 0)], variable.name, result)
         return names
 
     def _spend(self, instances: int) -> None:

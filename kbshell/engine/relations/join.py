@@ -256,7 +256,7 @@ class Total(JoinStep):
         values = np.broadcast_to(numbers.evaluate(expression, solutions.columns, terms), solutions.size)
         if not np.all(values == values):
             for name in variables_in(expression):
-                numbers.check_numbers(terms.decode_all(np.unique(solutions[name])))
+                numbers.check_numbers(terms.decode_all(np.unique(solutions[name])), name, expression)
         dates = np.zeros(count, int)
         if function != "sum":
             np.maximum.at(dates, solutions[ROW], numbers.count_dates(expression, solutions.columns, terms))

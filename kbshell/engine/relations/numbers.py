@@ -20,6 +20,7 @@ from kbshell.engine.relations.literals import variables_in
 from kbshell.engine.relations.terms import EXACT, INFINITIES, Ids, Terms
 from kbshell.language import format_term
 from kbshell.model import Compound, Term, Variable, as_date, as_number
+from kbshell.model.terms import subterms
 
 Numbers: TypeAlias = NDArray[Any]
 Values: TypeAlias = Mapping[str, Ids]
@@ -164,11 +165,25 @@ def _apply_exactly(name: str, function: Callable[..., Any] | None, operands: tup
     return result if math.isfinite(result) or result in operands else math.nan
 
 
-def check_numbers(values: Iterable[Term]) -> None:
-    """An aggregate passes over an empty cell, but a word among its numbers is a mistake."""
+def check_numbers(values: Iterable[Term], name: str, measured: Term) -> None:
+    """Refuse the values of a variable that an aggregate would wrongly pass over, as it does an empty cell."""
     for value in values:
         if isinstance(value, str) and value not in INFINITIES:
             raise RuleError(f"met `{format_term(value)}` among the numbers of an aggregate")
+        if isinstance(value, Compound) and value.functor == "empty" and _is_bound(name, measured):
+            hint = f"Write `inf` or `-inf` for a band with no end, or skip such rows with `number({name})`."
+            raise RuleError(f"met an empty cell for `{name}`, which limits an amount", hint)
+
+
+def _is_bound(name: str, measured: Term) -> bool:
+    """Whether a variable caps something that varies, as `High` does in `min(income, High)`."""
+    return any(
+        isinstance(each, Compound)
+        and each.functor in ("min", "max")
+        and Variable(name) in each.arguments
+        and not any(isinstance(operand, (int, float)) for operand in each.arguments)
+        for each in subterms(measured)
+    )
 
 
 def total(function: str, numbers: Numbers, groups: Ids, count: int) -> Numbers:

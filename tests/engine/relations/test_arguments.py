@@ -79,3 +79,54 @@ def test_a_query_reads_names_too():
     case = kbshell.parse(OPENING + "let g = n.").run(ANSWERS)
     assert [each["M"] for each in case.query("credit(n, M)")] == [7152]
     assert [each["I"] for each in case.query("between(1, n, I)")] == [1, 2]
+
+
+def with_table(tmp_path, rows, rules, name="b"):
+    (tmp_path / f"{name}.csv").write_text("\n".join(rows.split()))
+    (tmp_path / f"{name}.kb").write_text(f'relation t from "{name}.csv". goal g: number. {rules}')
+    return kbshell.load(tmp_path / f"{name}.kb")
+
+
+TAX = "ask n: number. let g = sum(max(0, min(n, H)-L) * R, t(L, H, R))."
+LOOK_UP = "if t(key, R) then g = R. otherwise g = 0."
+
+
+@pytest.mark.parametrize(
+    ("rows", "rules", "answers", "expected"),
+    [
+        ("low,high,rate 0,100,1 100,inf,2", TAX, {"n": 150}, 200),
+        ("k,r Gold,1 Basic,2", f"ask key: one of gold, basic. {LOOK_UP}", {"key": "basic"}, 2),
+        ("k,r Yes,1 No,2", f"ask key. {LOOK_UP}", {"key": False}, 2),
+        ("k,r 1,5 0,6", f"ask key. {LOOK_UP}", {"key": True}, 5),
+        ("k,r yes,1 no,2", f"ask key. {LOOK_UP}", {"key": None}, None),
+        ("k,r yes,1 yes,2 no,4", "if old then key. let g = sum(R, t(key, R)).", {"old": True}, 3),
+        ("k,r key,1 other,2", f"ask key. {LOOK_UP}", {"key": False}, 1),
+        (
+            "k,r a,1 b,2",
+            "ask key: one of gold, basic. ask n: number. fee(gold, n). if fee(key, F) then g = F.",
+            {"key": "gold", "n": 7},
+            7,
+        ),
+    ],
+)
+def test_a_table_as_people_keep_it_is_looked_up(tmp_path, rows, rules, answers, expected):
+    base = with_table(tmp_path, rows, rules)
+    assert base.run(answers).decisions["g"] == expected
+    assert base.predict([answers])["prediction"].to_list() == [expected]
+
+
+@pytest.mark.parametrize("rules", [TAX, "pay(150). let g = sum(min(P, H) - L, pay(P) and t(L, H, _))."])
+def test_a_band_with_an_empty_end_is_not_passed_over(tmp_path, rules):
+    base = with_table(tmp_path, "low,high,rate 0,100,1 100,,2", rules)
+    with pytest.raises(kbshell.KbshellError, match="empty cell for `H`"):
+        base.run().decision("g")
+
+
+def test_diff_counts_equal_rows_and_its_page_shows_no_record(tmp_path):
+    rules = "let g = sum(P, t(_, P))."
+    old = with_table(tmp_path, "name,pay Zelda,51234", rules, "old")
+    new = with_table(tmp_path, "name,pay Zelda,51234 Zelda,51234", rules, "new")
+    assert kbshell.diff(old, new).changes.summary() == "1 added"
+    assert "Zelda" not in kbshell.report(new, since=old)
+    assert "1 row of the base" in kbshell.report(new, since=old)
+    assert "Not listed" not in kbshell.report(new, since=old, tables=True)
