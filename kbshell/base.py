@@ -258,12 +258,20 @@ class KnowledgeBase:
 
 
 def parse(text: str) -> KnowledgeBase:
-    """The knowledge base in a text."""
+    """The knowledge base in a text.
+
+    >>> parse("if rain then wet.").goals
+    ['wet']
+    """
     return KnowledgeBase(checked(parse_theory(text)))
 
 
 def load(name: PathLike, *more: PathLike) -> KnowledgeBase:
-    """The knowledge base in a file, or the bundled one of that name. Several are read as one."""
+    """The knowledge base in a file, or the bundled one of that name. Several are read as one.
+
+    >>> load("loan").goals
+    ['loan', 'fraud']
+    """
     theory, read = load_cached([find(each) for each in (name, *more)])
     return KnowledgeBase(checked(theory), Path(name) if not more and Path(name).is_file() else None, read)
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from kbshell.exchange.reports.letters import letter
     from kbshell.exchange.reports.pictures import graph
     from kbshell.exchange.reports.reports import report
+    from kbshell.language.analysis import analyse
     from kbshell.learning.comparison import compare, methods
     from kbshell.learning.evolution.evolving import evolve
     from kbshell.learning.fitting import learn, learn_and_score
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "abduction.diagnosis": ("abduce", "diagnostic_rules"),
     "base": ("KnowledgeBase", "check", "load", "parse"),
+    "language.analysis": ("analyse",),
     "cases.tables": ("import_cases",),
     "cases.casebase": ("CaseBase",),
     "learning.streams.clustering": ("cluster",),
@@ -94,6 +96,7 @@ __all__ = [
     "ReadOptions",
     "Stream",
     "abduce",
+    "analyse",
     "check",
     "cluster",
     "compare",

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from kbshell.cases.retention import HEARD, POLICIES, Records, hear
 from kbshell.consultation.wording import rule_text
 from kbshell.data.casefile import Case, CaseFile
 from kbshell.data.growing import as_cell
+from kbshell.data.options import AS_FOUND, ReadOptions
 from kbshell.data.table import MISSING, Bools, Floats, Ints, Nominal, Series, Table
 from kbshell.engine import TIE
 from kbshell.errors import KbshellError, listing, option
@@ -29,6 +30,9 @@ from kbshell.progress import Monitor, Warner
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from kbshell.data.options import ReadKeywords, Source
+    from kbshell.scoring.evaluation import Classification, Estimation
 
 DEFAULTS: dict[str, Any] = {
     "rules": "",
@@ -420,17 +424,34 @@ class CaseBase:
             outcomes[row] = np.array(tied if classes else [reused.solution], float)
         return outcomes, refused
 
-    def predict(self, data: Any, **options: Any) -> Any:
+    def predict(
+        self,
+        data: "Source",
+        *,
+        explain: bool = False,
+        options: ReadOptions = AS_FOUND,
+        monitor: Monitor | None = None,
+        **reading: Unpack["ReadKeywords"],
+    ) -> Any:
         """The rows of a file or a frame, with the solution and beliefs for each."""
         from kbshell.scoring.predicting import predict
 
-        return predict(self, data, **options)
+        return predict(self, data, explain=explain, options=options, monitor=monitor, **reading)
 
-    def evaluate(self, data: Any, **options: Any) -> Any:
+    def evaluate(
+        self,
+        data: "Source",
+        *,
+        positive: Value | None = None,
+        by: str | None = None,
+        options: ReadOptions = AS_FOUND,
+        monitor: Monitor | None = None,
+        **reading: Unpack["ReadKeywords"],
+    ) -> "Classification | Estimation":
         """How well the solutions match those in a file or a frame."""
         from kbshell.scoring.evaluating import evaluate
 
-        return evaluate(self, data, **options)
+        return evaluate(self, data, positive=positive, by=by, options=options, monitor=monitor, **reading)
 
 
 def _text_of(statements: Sequence[Statement]) -> str:

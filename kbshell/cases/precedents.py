@@ -28,7 +28,13 @@ class Precedents(NamedTuple):
 
 
 def precedents(consultation: Consultation, cases: CaseBase, k: int | None = None) -> Precedents:
-    """What the nearest cases say about the name that is their solution. `column` statements apply."""
+    """What the nearest cases say about the name that is their solution. `column` statements apply.
+
+    >>> case = kbshell.parse("if income = low then loan = refuse.").run({"income": "low"})
+    >>> with kbshell.import_cases("loans.csv", "loans.cases") as cases:
+    ...     precedents(case, cases).verdict
+    'agree'
+    """
     names = shared_names(consultation, cases)
     goal, query = names.pop(cases.target, None), query_of(consultation, cases)
     concluded = goal is not None and not consultation.symbol(goal.name).is_input

@@ -27,7 +27,7 @@ class Consultation(WorkingMemory):
     # Storing
 
     def to_json(self) -> dict[str, Any]:
-        """The result, as `run --json` prints it."""
+        """The result for programs, which every front gives alike."""
         return results_json([self])[0]
 
     def stored(self) -> dict[str, Any]:
@@ -56,8 +56,13 @@ class Consultation(WorkingMemory):
             raise KbshellError(
                 f"This case began on version {version} of the base, which is now {base.version}."
             )
-        case = cls(base, stored.get("calculus"), stored.get("asking", True))
+        calculus, asking = stored.get("calculus"), stored.get("asking", True)
+        if not isinstance(calculus, str | None) or not isinstance(asking, bool):
+            raise KbshellError("In a stored case, `calculus` is a name and `asking` is true or false.")
+        case = cls(base, calculus, asking)
         case.tell_all(stored["answers"], strict=False)
+        for name in filter(case.answers.__contains__, stored["answers"]):
+            case.answers[name] = case.answers.pop(name)  # `tell_all` put the facts last
         return case
 
     # Questions

@@ -37,7 +37,7 @@ def without_credentials(text: str) -> str:
     return SECRETS.sub("", text) if re.search("postgres(ql)?://", text) else text
 
 
-class Database:
+class SqlDatabase:
     """Connections are opened as needed and dropped on any error, so that it recovers by itself."""
 
     def __init__(self, place: str) -> None:

@@ -10,7 +10,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from kbshell.data.database import PATIENCE, SECRETS, Database, is_url
+from kbshell.data.database import PATIENCE, SECRETS, SqlDatabase, is_url
 from kbshell.data.frames import frame_sheet
 from kbshell.data.layout import check_headers
 from kbshell.data.sheet import Sheet
@@ -21,7 +21,7 @@ BATCH_ROWS = 50_000
 
 def query_sheets(place: str, query: str) -> Iterator[Sheet]:
     """The connection is read-only, and a server keeps the rows until they are fetched."""
-    name = str(Database(place)) if is_url(place) else place
+    name = str(SqlDatabase(place)) if is_url(place) else place
     errors: tuple[type[Exception], ...] = (sqlite3.Error, sqlite3.Warning)
     if is_url(place):
         import psycopg

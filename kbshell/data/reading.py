@@ -17,7 +17,11 @@ __all__ = ["ReadOptions", "Source", "read_batches", "read_lookup_table", "read_r
 
 
 def read_table(source: Source, options: ReadOptions = AS_FOUND, monitor: Monitor | None = None) -> Table:
-    """A whole table, each column typed by all its cells. The monitor hears of what was skipped or merged."""
+    """A whole table, each column typed by all its cells. The monitor hears of what was skipped or merged.
+
+    >>> read_table("penguins.csv").row(0)["body_mass_g"]
+    3750
+    """
     if isinstance(source, Table) and options == AS_FOUND:
         return source
     monitor = monitor or Monitor()

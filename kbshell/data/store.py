@@ -8,7 +8,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from kbshell.data.database import Database, Execute, is_url
+from kbshell.data.database import Execute, SqlDatabase, is_url
 from kbshell.errors import KbshellError, listing, option
 from kbshell.files import application_id
 
@@ -69,7 +69,7 @@ class Store:
     """Any number of threads and processes may share it. Each method may raise Unavailable."""
 
     def __init__(self, place: str, create: bool = False) -> None:
-        self.database = database = Database(place)
+        self.database = database = SqlDatabase(place)
         if database.is_file:
             self._claim_file(create)
         if create:

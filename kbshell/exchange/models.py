@@ -11,7 +11,7 @@ def load_model(path: PathLike) -> KnowledgeBase | Predictor | CaseBase:
     """What a file holds, whatever it is called: a knowledge base, a saved model or a case base.
 
     >>> kbshell.load_model("loan").goals
-    ['loan']
+    ['loan', 'fraud']
     """
     if is_database(path):
         return CaseBase(path)

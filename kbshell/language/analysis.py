@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from kbshell.errors import Diagnostic, KbshellError
+from kbshell.errors import Diagnostic, KbshellError, Location
+from kbshell.files import PathLike
 from kbshell.language.incremental import ParsedText, Piece
 from kbshell.language.loading import Loader, link_partially, real
 from kbshell.language.occurrences import Occurrence, Role
@@ -51,24 +52,34 @@ class Analysis(NamedTuple):
         """Every occurrence of something, also in statements that have mistakes."""
         return mentions_in(self.texts.values(), target, self.theory.vocabulary)
 
+    def occurrences(self, name: str) -> list[Location]:
+        """Each place where a name or a relation is written."""
+        return [each.file.locate(*each.span) for each in self.mentions(Target(Role.NAME, name))]
+
 
 def analyse(
-    path: Path, buffers: Mapping[Path, ParsedText] | None = None, earlier: Analysis | None = None
+    path: PathLike,
+    buffers: Mapping[Path, ParsedText] | None = None,
+    earlier: Analysis | None = None,
+    *,
+    text: str | None = None,
 ) -> Analysis:
     """Analyse the base in a file, and never raise for what is wrong with it.
 
-    `buffers` stand in for files, by resolved path. What an `earlier` analysis read is reused.
+    `text` stands in for the file, and `buffers` for any files, by resolved path. What an `earlier`
+    analysis read is reused.
 
-    >>> text = ParsedText(SourceFile("if rain then wet.\\nif wet thn icy.", "rules.kb", Path("rules.kb")))
-    >>> analysis = analyse(Path("rules.kb"), {real("rules.kb"): text})
+    >>> analysis = analyse("rules.kb", text="if rain then wet. if wet thn icy.")
     >>> len(analysis.theory.rules), len(analysis.diagnostics)
     (1, 1)
-    >>> [each.span for each in analysis.mentions(Target(Role.NAME, "wet"))]
-    [(13, 16), (21, 24)]
+    >>> [each.column for each in analysis.occurrences("wet")]
+    [14, 22]
     """
     loader = _IncrementalLoader(buffers or {}, earlier.texts if earlier else {})
+    if text is not None:
+        loader.drafts = {**loader.drafts, real(path): text}
     try:
-        loader.load(path)
+        loader.load(Path(path))
     except KbshellError as error:
         loader.diagnostics.append(Diagnostic("include", str(error)))
     return Analysis(*link_partially(loader.statements, loader.diagnostics), loader.texts)

@@ -107,8 +107,8 @@ def evolve(
 ) -> Evolution:
     """Evolve rules in an environment: a name, a maze file, a table, or a Gymnasium environment.
 
-    >>> kbshell.evolve("multiplexer-6", trials=4000, seed=1).kb.size.rules
-    8
+    >>> kbshell.evolve("multiplexer-6", trials=4000, seed=1).performance
+    1.0
     """
     monitor = monitor or Monitor(time_limit)
     evolution = prepare(environment, method, monitor=monitor, **keywords)

@@ -12,7 +12,11 @@ from kbshell.model.source import SourceFile
 
 
 def formatted(text: str, name: str = UNNAMED) -> str:
-    """The text with its meaning, comments, order and line ends, and nothing else of its layout."""
+    """The text with its meaning, comments, order and line ends, and nothing else of its layout.
+
+    >>> print(formatted("if  x>1 then  wet."))
+    if x > 1 then wet.
+    """
     if is_prolog(Path(name)):
         raise KbshellError(f"{name} is a Prolog file, and only .kb files have a standard style.")
     statements, mistakes = parse_statements(SourceFile(text, name))
