@@ -21,7 +21,13 @@ CAUTION = (
 )
 TELLING = 0.04  # the share of the classes' entropy that a column's gaps explain if they are a signal
 PULL = 6.0  # on a neutral share's log-odds, toward those of how often its premise holds
-STEPS = (1.0, 0.8, 0.7, 0.5, 0.4, 0.3, 0.2, 0.15)  # against the gradient's sign, in log-odds or log doubt
+STEPS = 10
+ATTEMPTS, SUSPECTS, TOO_SURE = (
+    3,
+    8,
+    0.015,
+)  # the weightiest inputs are checked, and the fit repeated if need be
+MOST_DOUBT = 1000
 
 
 class Scenario(NamedTuple):
@@ -31,6 +37,7 @@ class Scenario(NamedTuple):
     open_rules: Degrees  # 1 where a premise is undetermined
     labels: Ints
     row_weights: Degrees
+    blur: Degrees  # the share of each label that is spread over all classes
 
 
 class DoubtFitter:
@@ -59,7 +66,8 @@ class DoubtFitter:
         # Rules that start from the shares already, as those of naive Bayes do, need no neutral part.
         self.centred = bool(np.ptp(self.missing_sum) < 0.01)
         self.neutral = self.settled if self.centred else self._balanced()
-        variances = (self.weights**2).max(axis=1) * chances * (1 - chances)
+        self.first_parts = self.parts
+        self.variances = variances = (self.weights**2).max(axis=1) * chances * (1 - chances)
         self.doubts = np.where(kept, [rule.notes.doubt for rule in base.rules], variances / 3 + 0.02)
         self.readers = premises.reads[premises.members].any(axis=1)  # by rule and input
         self.held_still = kept.copy()  # rules whose doubt stays
@@ -81,13 +89,23 @@ class DoubtFitter:
         *hidden, one_column = (self._scenario(premises.hiding(each & hideable[:, None])) for each in draws)
         whole, many = self._scenario(self.known), _joined(hidden)
         real = whole._replace(row_weights=REAL_GAPS * len(hidden) * self.row_weights)
-        self._descend(_joined([_part(real, np.flatnonzero(whole.open_rules.any(axis=0))), one_column, many]))
-        allowed, caution = min(0, 0.7 * self._overconfidence(whole)), CAUTION / np.sqrt(rows)
-        self._temper(adjustable, many, allowed - caution)
-        for column in np.argsort(-importance, kind="stable")[: hideable.sum()]:
-            without = self._without(whole, column)
-            self._temper(readers[:, column] & adjustable, without, allowed + 0.005 - caution / 2)
-        self._temper(adjustable, many, allowed + 0.005 - caution)
+        usual = _joined([_part(real, np.flatnonzero(whole.open_rules.any(axis=0))), one_column, many])
+        self._descend(usual, STEPS)
+        allowed = np.clip(0.7 * self._overconfidence(whole), -0.015, 0) - CAUTION / np.sqrt(rows)
+        columns = np.argsort(-importance, kind="stable")[: hideable.sum()]
+        for attempt in range(ATTEMPTS):
+            self._temper(adjustable, many, allowed)
+            for column in columns:
+                self._temper(readers[:, column] & adjustable, self._without(whole, column), allowed / 2)
+            self._temper(adjustable, many, allowed / 2)
+            suspects = [many, *(self._without(whole, column) for column in columns[:SUSPECTS])]
+            failing = [each for each in suspects if self._overconfidence(each) > TOO_SURE]
+            if not failing or attempt == ATTEMPTS - 1 or self.centred:
+                break
+            # Doubt only pulls toward the shares, which may be too sure themselves. Labels that are blurred
+            # toward even odds let the neutral parts help.
+            blurred = (each._replace(blur=each.blur + 0.25 * (attempt + 1)) for each in failing)
+            self._descend(_joined([usual, *blurred]), 3 * STEPS)
         return self.neutral, self.doubts
 
     def is_strained(self) -> bool:
@@ -141,7 +159,9 @@ class DoubtFitter:
 
     def _scenario(self, degrees: Degrees) -> Scenario:
         held = self.weights.T.astype(np.float32) @ np.fmax(degrees, 0)
-        return Scenario(held, np.isnan(degrees).astype(np.float32), self.labels, self.row_weights)
+        return Scenario(
+            held, np.isnan(degrees).astype(np.float32), self.labels, self.row_weights, 0 * self.row_weights
+        )
 
     def _evidence(self, scenario: Scenario) -> Degrees:
         neutral = self.neutral.T.astype(np.float32)
@@ -154,22 +174,28 @@ class DoubtFitter:
         odds = np.exp(np.maximum(scores - scores.max(axis=0), -30))
         return odds / odds.sum(axis=0), trust
 
-    def _descend(self, scenario: Scenario) -> None:
-        truth = scenario.labels == np.arange(len(self.start))[:, None]
-        first = self.parts
-        for step in STEPS:
+    def _descend(self, scenario: Scenario, steps: int) -> None:
+        """By Rprop, whose step for each parameter shrinks whenever its gradient changes sign."""
+        classes = len(self.start)
+        truth = (scenario.labels == np.arange(classes)[:, None]) * (
+            1 - scenario.blur
+        ) + scenario.blur / classes
+        doubt_steps, part_steps = _Rprop(self.doubts.shape), _Rprop(self.parts.shape)
+        for _ in range(steps):
             evidence = self._evidence(scenario)
             beliefs, trust = self._beliefs(evidence, scenario.open_rules)
             errors = (beliefs - truth) * (scenario.row_weights * trust)
-            rising = np.sign(scenario.open_rules @ ((errors * evidence).sum(axis=0) * trust**2))
-            self.doubts *= np.exp(step * rising * ~self.held_still)
+            slopes = -scenario.open_rules @ ((errors * evidence).sum(axis=0) * trust**2)
+            self.doubts = np.minimum(
+                self.doubts * np.exp(doubt_steps.against(slopes * ~self.held_still)), MOST_DOUBT
+            )
             if not self.centred:
                 # What one rule's neutral part gains, the others' must lose, so the mean slope is taken out.
                 slopes, shares = scenario.open_rules @ errors.T, _logistic(self.parts)
                 leeway = self.weights * self.tilts * shares * (1 - shares)
                 slopes = slopes - (slopes * leeway).sum(axis=0) / (leeway.sum(axis=0) + 1e-9)
                 slopes *= self.weights * shares * (1 - shares) * len(self.labels)
-                self.parts = self.parts - step * np.sign(slopes + PULL * (self.parts - first))
+                self.parts = self.parts + part_steps.against(slopes + PULL * (self.parts - self.first_parts))
                 self.neutral = self._balanced()
 
     def _overconfidence(self, scenario: Scenario, evidence: Degrees | None = None) -> float:
@@ -187,14 +213,29 @@ class DoubtFitter:
         Less doubt can help too: too much makes the common class win where it is unlikely.
         """
         evidence, doubts = self._evidence(scenario), self.doubts[rules]
-        best, least = doubts, np.inf
-        for steps in (0, 1, -1, 2, -2, 3, 4, 5, 6, 8, 10, 13):
-            self.doubts[rules] = doubts * 1.6**steps + (1.6 ** max(steps, 0) - 1) * 0.1 / max(len(doubts), 1)
+        best, least, floor = (
+            doubts,
+            np.inf,
+            0.1 * self.variances[rules] / (self.variances[rules].sum() + 1e-12),
+        )
+        for steps in (0, 1, -1, 2, -2, 3, 4, 5, 6, 8, 10):
+            self.doubts[rules] = doubts * 1.6**steps + (1.6 ** max(steps, 0) - 1) * floor
             if (gap := self._overconfidence(scenario, evidence)) <= allowed:
                 return
             if (cost := gap + 0.002 * abs(steps)) < least:
                 best, least = self.doubts[rules], cost
         self.doubts[rules] = best
+
+
+class _Rprop:
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.sizes, self.signs = np.full(shape, 0.5), np.zeros(shape)
+
+    def against(self, slopes: np.ndarray) -> Floats:
+        signs = np.sign(slopes)
+        self.sizes = np.minimum(self.sizes * np.where(signs * self.signs < 0, 0.5, 1.15), 0.8)
+        self.signs = signs
+        return np.asarray(-signs * self.sizes)
 
 
 def _logistic(log_odds: Floats) -> Floats:

@@ -45,12 +45,12 @@ class Leniency(NamedTuple):
 STRICT =       Leniency(1.0,   2.0,    0.0,        0.0,      0.6,   1.0,    100,  0.8)
 TWO_CLASSES =  Leniency(0.42,  0.25,   0.0001,     1.6,      7.0,   1.8,    20,   0.8)
 MANY_CLASSES = Leniency(0.65,  0.15,   0.0001,     0.3,      8.0,   1.8,    60,   0.9,     0.3)
-NUMBER =       Leniency(0.35,  0.4,    0.0008,     1.5,      15.0,  1.5,    100,  0.9)
+NUMBER =       Leniency(0.6,   0.4,    0.0004,     2.0,      20.0,  1.5,    50,   0.9)
 # fmt: on
 PAGE = 20
 REBATE = 0.5  # the share of its first column that a longer premise gets free; a lone test gets all
 RELIEF = 0.4  # for classes, penalties fall with this power of the share of the loss that is left unexplained
-SIZE_RELIEF = 0.35  # and with this power of the loss itself, beyond 500 nats
+SIZE_RELIEF = 0.35  # and with this power of the loss itself, once it is great
 LEAST_RIDGE = 0.02
 LUCK = 0.09  # the share of the rules' length by which a lenient base is taken to flatter its rows
 NUMBER_LUCK = 0.3  # likewise for the noise of a number

@@ -39,15 +39,15 @@ class Penalty:
         )
         if self.strict:
             rates = knobs.STRICT._replace(per_class=math.log(self.outputs) + 1 if self.outputs > 1 else 0.0)
-        if self.is_number:  # the loss is in units of the noise already
-            return rates._replace(ridge=4 * rates.ridge) if self.strict else rates
-        relief = self.unexplained**knobs.RELIEF
-        ridge = max(knobs.LEAST_RIDGE, rates.ridge * self.caution * self.unexplained)
-        rates = rates._replace(ridge=ridge, growth=rates.growth * relief)
+        # The loss of a number is in units of its noise already.
+        relief = 1.0 if self.is_number else self.unexplained**knobs.RELIEF
+        if not self.is_number:
+            ridge = max(knobs.LEAST_RIDGE, rates.ridge * self.caution * self.unexplained)
+            rates = rates._replace(ridge=ridge, growth=rates.growth * relief)
         if self.strict:
-            return rates
+            return rates._replace(ridge=4 * rates.ridge) if self.is_number else rates
+        ease = min(1, (250 if self.is_number else 500) / (self.misfit + 1)) ** knobs.SIZE_RELIEF
         per_class = rates.per_class * math.log(self.outputs) * relief
-        ease = min(1, 500 / (self.misfit + 1)) ** knobs.SIZE_RELIEF
         return rates._replace(
             share=rates.share * relief * ease, overflow=rates.overflow * ease**2, per_class=per_class
         )

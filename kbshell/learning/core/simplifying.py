@@ -20,13 +20,16 @@ from kbshell.learning.parts.rulebase import round_between
 SHARP = 1.0  # a smaller step, in log-odds or in units of the noise, is not worth placing exactly
 WORTH = 3.0  # nats that a moved threshold must gain
 SLACK = 1.0  # nats that it may give up for a rounder number
+FEW_TIES = 0.05  # as a share of the rows in a range
 REACH = 2  # bins that it may move
 
 
 def turned(table: CodedTable, premise: Premise) -> Premise:
     """A lone test says the same as its opposite. This is the one with fewer values, or else fewer rows."""
-    if len(premise) != 1 or premise[0].graded or not (other := table.opposite(premise[0])):
+    if len(premise) != 1 or not (other := table.opposite(premise[0])):
         return premise
+    if other.graded:
+        return (other._replace(form=Form.RISES),)
     column = table.columns[other.column]
     if isinstance(column, Nominal) and column.values == ("no", "yes"):
         return (other._replace(mask=4),)
@@ -76,27 +79,38 @@ def without_take_backs(
     table: CodedTable, premises: list[Premise], weights: Floats
 ) -> tuple[list[Premise], Floats]:
     """The same model, where "A adds 5, but A and t takes back 3" reads "A adds 2, and A and not t adds 3"."""
-    premises, weights = list(premises), weights.copy()
-    for at, premise in enumerate(premises if weights.shape[1] == 1 else ()):
+    rules = dict(zip(premises, weights.copy()))
+    for premise in premises if weights.shape[1] == 1 else ():
         for test in premise if len(premise) > 1 else ():
-            rest, opposite = without(premise, test), table.opposite(test)
-            if (
-                opposite
-                and rest in premises
-                and (flipped := narrowed(rest, opposite))
-                and flipped not in premises
-            ):
-                general = premises.index(rest)
-                if weights[at] * weights[general] < 0 and abs(weights[at]) < 1.2 * abs(weights[general]):
-                    weights[general] += weights[at]
-                    premises[at], weights[at] = flipped, -weights[at]
-                    break
-    return premises, weights
+            rest, opposite, weight = without(premise, test), table.opposite(test), rules[premise]
+            if not opposite or rest not in rules or not (flipped := narrowed(rest, opposite)):
+                continue
+            if flipped in rules or -1.2 < weight / (rules[rest] + 1e-12) < 0:
+                rules[rest] = rules[rest] + rules.pop(premise)
+                rules[flipped] = rules.get(flipped, 0 * weight) - weight
+                break
+    return [*rules], np.array([*rules.values()])
 
 
-def segmented(
-    premises: list[Premise], active: Bools, weights: Floats, most: int
-) -> tuple[list[Premise], Bools, Floats]:
+def with_closed_ranges(table: CodedTable, premise: Premise) -> Premise:
+    """So that `mass in 26.1..33` becomes `mass in 26..33`, if few rows lie on the lower end."""
+
+    def closed(test: ColumnTest) -> ColumnTest:
+        column = table.columns[test.column]
+        if (
+            test.form != Form.RANGE
+            or not math.isfinite(test.high - test.low)
+            or not isinstance(column, Numeric)
+        ):
+            return test
+        ties = np.count_nonzero(column.numbers == test.low)
+        few = 0 < ties <= FEW_TIES * table.degrees(test).sum() and np.nansum(column.numbers % 1) > 0
+        return test._replace(low=math.nextafter(test.low, -math.inf)) if few else test
+
+    return tuple(map(closed, premise))
+
+
+def segmented(premises: list[Premise], weights: Floats, most: int) -> tuple[list[Premise], Floats]:
     """The same model, with the overlapping slopes of a column cut into pieces that follow one another.
 
     Each piece then says all that the column does over its range.
@@ -122,9 +136,7 @@ def segmented(
                 if not (len(premise) == 1 and premise[0] in slopes)
             }
             rules |= pieces
-    if [*rules] == premises:
-        return premises, active, weights
-    return [*rules], np.ones((len(rules), 1), bool), np.array([*rules.values()])
+    return ([*rules], np.array([*rules.values()])) if groups else (premises, weights)
 
 
 def sharpened(table: CodedTable, loss: Loss, premises: list[Premise], fit: Fit) -> list[Premise]:

@@ -39,6 +39,7 @@ from kbshell.learning.core.simplifying import (
     segmented,
     sharpened,
     turned,
+    with_closed_ranges,
     without_take_backs,
 )
 
@@ -171,7 +172,12 @@ class Stepwise:
         final = copy(self)
         final._gauge_noise()
         premises, weights = without_take_backs(self.table, self.premises, self.fit.weights)
-        final._adopt(*segmented(premises, self.active, weights, self.constraints.rules), 0.02)
+        premises, weights = segmented(
+            [with_closed_ranges(self.table, each) for each in premises], weights, self.constraints.rules
+        )
+        final._adopt(
+            premises, self.active if self.loss.outputs > 1 else np.ones(weights.shape, bool), weights, 0.02
+        )
         return final
 
     def _converge(

@@ -34,8 +34,8 @@ from kbshell.model import (
     all_of,
 )
 
-MOST_ROWS = 1500
-MOST_CELLS = 3_000_000  # conditions of all rules, times rows
+LEAST_ROWS, MOST_ROWS = 700, 4000
+MOST_CELLS = 400_000  # conditions of all rules, times rows
 NEAR = 0.01  # how far from the classes' shares the beliefs may be with nothing known
 NO_ANSWERS = (
     "# A case with no answers at all is no sign of anything, so this takes back what the gaps would say."
@@ -60,7 +60,7 @@ def neutral_to_unknowns(
     counts = np.maximum(np.bincount(labels[rows], weights[rows], len(base.classes)), 0.5)
     shares, some = (
         counts / counts.sum(),
-        rows[: np.clip(MOST_CELLS // theory.size.conditions, 200, MOST_ROWS)],
+        rows[: np.clip(MOST_CELLS // theory.size.conditions, LEAST_ROWS, MOST_ROWS)],
     )
     premises = Premises.of(plain, [rule.premise or TRUE for rule in base.rules], examples.inputs.take(some))
     stays = np.array([rule.id in kept or rule.notes.fixed for rule in base.rules])

@@ -98,4 +98,4 @@ def _number_test(
         low += 1
     elif len(inside) and (column.numbers == low).any():  # a range includes its ends
         low = -round_between(-float(inside.min()), -low)
-    return Between(term, column.value(low), column.value(high))
+    return Between(term, column.value(float(f"{low:.14g}") if abs(low) > 1e-300 else 0.0), column.value(high))
