@@ -6,6 +6,7 @@ Arrays over rows have a line for each class, or for each rule.
 """
 
 from collections.abc import Collection
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -93,19 +94,23 @@ class DoubtFitter:
         self._descend(usual, STEPS)
         allowed = np.clip(0.7 * self._overconfidence(whole), -0.015, 0) - CAUTION / np.sqrt(rows)
         columns = np.argsort(-importance, kind="stable")[: hideable.sum()]
+        attempts = []
         for attempt in range(ATTEMPTS):
             self._temper(adjustable, many, allowed)
             for column in columns:
                 self._temper(readers[:, column] & adjustable, self._without(whole, column), allowed / 2)
             self._temper(adjustable, many, allowed / 2)
             suspects = [many, *(self._without(whole, column) for column in columns[:SUSPECTS])]
-            failing = [each for each in suspects if self._overconfidence(each) > TOO_SURE]
-            if not failing or attempt == ATTEMPTS - 1 or self.centred:
+            gaps = np.array([*map(self._overconfidence, suspects)])
+            attempts.append((gaps.max(), self.neutral, self.doubts.copy()))
+            if gaps.max() <= TOO_SURE or attempt == ATTEMPTS - 1 or self.centred:
                 break
+            failing = compress(suspects, gaps > max(TOO_SURE, gaps.max() / 2))
             # Doubt only pulls toward the shares, which may be too sure themselves. Labels that are blurred
             # toward even odds let the neutral parts help.
-            blurred = (each._replace(blur=each.blur + 0.25 * (attempt + 1)) for each in failing)
+            blurred = (each._replace(blur=each.blur + 0.12 * (attempt + 1)) for each in failing)
             self._descend(_joined([usual, *blurred]), 3 * STEPS)
+        _, self.neutral, self.doubts = min(attempts, key=lambda each: each[0])
         return self.neutral, self.doubts
 
     def is_strained(self) -> bool:

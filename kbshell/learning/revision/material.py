@@ -148,4 +148,4 @@ def without_unused(theory: Theory, original: Theory) -> Theory:
     spare = [symbol for name, symbol in theory.vocabulary.items() if name not in needed]
     unused = [*(symbol.ask for symbol in spare), *(rule for symbol in spare for rule, _ in symbol.rules)]
     scaffolds = [each for each in theory.all(Constraint) if each.message is _SCAFFOLD]
-    return theory.replaced({statement.id: [] for statement in (*unused, *scaffolds)})
+    return theory.replaced({statement.id: [] for statement in (*unused, *scaffolds) if statement})
