@@ -102,9 +102,8 @@ def label_of(case: WorkingMemory, symbol: Symbol) -> str:
     if written.label() == written.name:
         return symbol.name
     text, theory = case.voice.text(written.label()), case.base.theory
-    declared = (
-        each.arguments for kind in (Goal, Define) for each in theory.all(kind) if each.name == written.name
-    )
+    declarations: list[Goal | Define] = [*theory.all(Goal), *theory.all(Define)]
+    declared = (each.arguments for each in declarations if each.name == written.name)
     variables = next(declared, (written.ask and written.ask.arguments) or ())
     values = {each.name: value for each, value in zip(variables, entity) if isinstance(each, Variable)}
     if not placeholders(text):
