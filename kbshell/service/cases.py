@@ -106,7 +106,7 @@ class CaseEdition(Edition):
 
 def past_cases(proposal: Proposal | None) -> list[views.PastCase]:
     """The nearest cases, each with only the attributes that it was compared on."""
-    if proposal is None:
+    if proposal is None or proposal.nothing_similar:
         return []
     return [
         views.PastCase(

@@ -1,7 +1,7 @@
 """Shows what a case came to: the result, beliefs with bars and ranges, and explanations as trees."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kbshell.consultation.advice import label_of
 from kbshell.consultation.bounds import bounds_text
@@ -57,7 +57,7 @@ def _show_risks(screen: Screen, case: Consultation) -> None:
     for name, risk in risks(case).items():
         goal, voice = case.symbol(name), case.voice
         if risk != case.beliefs[name]:
-            beliefs = risk if isinstance(risk, dict) else {None: risk}
+            beliefs: dict[Any, float] = risk if isinstance(risk, dict) else {None: risk}
             value = max(beliefs, key=beliefs.__getitem__)
             claim = voice.name(goal) if value is None else voice.value(goal, value)
             belief = voice.number(round(beliefs[value], 3))
