@@ -2,18 +2,15 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from kbshell.data.cells import as_texts
 from kbshell.data.columns import Typist
 from kbshell.data.options import AS_FOUND, ReadOptions, Source
 from kbshell.data.sheet import Sheet, joined
 from kbshell.data.sources import sheets
-from kbshell.data.table import Numeric, Series, Table
+from kbshell.data.table import Table
 from kbshell.model import Value
 from kbshell.progress import Monitor
 
-__all__ = ["ReadOptions", "Source", "read_batches", "read_lookup_table", "read_rows", "read_table"]
+__all__ = ["ReadOptions", "Source", "read_batches", "read_rows", "read_table"]
 
 
 def read_table(source: Source, options: ReadOptions = AS_FOUND, monitor: Monitor | None = None) -> Table:
@@ -26,21 +23,6 @@ def read_table(source: Source, options: ReadOptions = AS_FOUND, monitor: Monitor
         return source
     monitor = monitor or Monitor()
     return _typed(joined(sheets(source, options, monitor)), Typist(options, monitor))
-
-
-def read_lookup_table(source: Source, options: ReadOptions = AS_FOUND) -> Table:
-    """The same, except that infinity is a number and not a missing one, since it ends the last band."""
-    monitor = Monitor()
-    sheet = joined(sheets(source, options, monitor))
-    columns = _typed(sheet, Typist(options, monitor))
-    return Table((_with_infinities(each, sheet) for each in columns), len(sheet))
-
-
-def _with_infinities(column: Series, sheet: Sheet) -> Series:
-    if not isinstance(column, Numeric) or column.is_date or not column.missing.any():
-        return column
-    written = as_texts(sheet.cells[column.name]).str.strip_chars().cast(float, strict=False).to_numpy()
-    return Numeric(column.name, np.where(np.isinf(written), written, column.numbers))
 
 
 def read_batches(

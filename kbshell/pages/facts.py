@@ -35,7 +35,7 @@ def fact_tables(theory: Theory, in_full: bool) -> Iterator[FactTable]:
         return [[*map(_cell_text, row)] for row in rows[:MOST_ROWS]] if in_full or is_lookup else []
 
     for declaration in theory.all(TableRelation):
-        path, columns = path_of(declaration), columns_of(declaration)
+        path, columns = path_of(declaration), columns_of(declaration, theory)
         table = Table(columns)
         count = min(len(table), MOST_ROWS if in_full else MOST_LOOKUP_ROWS + 1)
         rows = shown([[column.cell(row) for column in columns] for row in range(count)])

@@ -67,7 +67,7 @@ def _facts(theory: Theory) -> dict[tuple[Term, ...], tuple[Fact | TableRelation,
     found: dict[tuple[Term, ...], tuple[Fact | TableRelation, int]] = {}
     found |= {(1, each.relation.name, *each.relation.arguments): (each, 0) for each in theory.all(Fact)}
     for relation in theory.all(TableRelation):
-        columns = columns_of(relation)
+        columns = columns_of(relation, theory)
         nominal = (each.as_nominal() if isinstance(each, Numeric) else each for each in columns)
         cells = (map((*each.values, _EMPTY).__getitem__, each.codes.tolist()) for each in nominal)
         copies = Counter[tuple[Term, ...]]()

@@ -204,7 +204,6 @@ def test_flip_changes_an_answer_that_picks_a_fact():
         ("band(0, 10, 1). band(11, 20, 2).", []),
         ("band(0, 10, 1). band(10, 20, 2).", [("contradiction", "n = 10")]),
         ("band(0, 10, 1). band(12, 20, 2).", [("no-value", "n = 11")]),
-        ("band(0, 5, 1). band(6, 19, 2). band(20, 'and above', 3).", [("no-value", "n = 20")]),
     ],
 )
 def test_bands_in_a_relation_are_checked_like_rules(bands, findings):

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from kbshell.data.options import ReadOptions
 from kbshell.data.table import Numeric, Series
 from kbshell.engine.relations.arguments import ArgumentResolver, columns_named
 from kbshell.engine.relations.literals import Predicate
@@ -26,7 +27,7 @@ Tables = Mapping[TableRelation, Sequence[Series]]
 
 def read_tables(theory: Theory) -> Tables:
     """The columns of each relation that is read from a file."""
-    return {each: columns_of(each) for each in theory.all(TableRelation)}
+    return {each: columns_of(each, theory) for each in theory.all(TableRelation)}
 
 
 def headers_of(tables: Tables) -> dict[str, Sequence[str]]:
@@ -97,11 +98,13 @@ def _repeats(columns: list[Ids], terms: Terms) -> list[Ids]:
     return [*(column[order[copies > 0]] for column in columns), terms.encode_all(copies[copies > 0].tolist())]
 
 
-def columns_of(declaration: TableRelation) -> list[Series]:
-    from kbshell.data.reading import ReadOptions, read_lookup_table  # polars is slow to import
+def columns_of(declaration: TableRelation, theory: Theory) -> list[Series]:
+    from kbshell.data.lookups import read_lookup_table  # polars is slow to import
 
+    listed = (set(each.domain.values) for each in theory.vocabulary.values() if each.domain)
+    domains = [values for values in listed if any(isinstance(each, str) for each in values)]
     try:
-        table = read_lookup_table(path_of(declaration), ReadOptions(sheet=declaration.sheet))
+        table = read_lookup_table(path_of(declaration), ReadOptions(sheet=declaration.sheet), domains)
         return [table[name] for name in declaration.columns] or list(table)
     except KbshellError as error:
         raise LanguageError([declaration.diagnose("relation", str(error), declaration.path)]) from None

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from kbshell.engine.relations.bindings import Bindings
 from kbshell.engine.relations.database import Database
 from kbshell.engine.relations.definitions import is_items
 from kbshell.engine.relations.equations import as_expression
-from kbshell.engine.relations.limits import LimitError
+from kbshell.engine.relations.limits import LimitError, RuleError
 from kbshell.engine.relations.literals import Predicate, arguments_of, ranged_over, variables_in
 from kbshell.engine.relations.numbers import check_numbers
 from kbshell.engine.relations.terms import INFINITIES
@@ -36,6 +37,7 @@ from kbshell.model import (
     Ask,
     AtLeast,
     Attribute,
+    Between,
     Comparison,
     Compound,
     Conclusion,
@@ -140,6 +142,8 @@ class Instantiator:
             rows, wider = self.database.join(table, way.finders, (*way.needed, *wanted))
             for row, instance in self._ground_all(way.unsettled, wider, way.result, way.settled):
                 found[rows[row]].append(instance)
+            for low, high in _bands(condition):
+                _check_ends(low, high, self.database.values(wider))
             for gap in self.unlisted.gaps(way.finders, table):
                 for row, instance in self._partial(gap, way):
                     found[row].append(instance)
@@ -332,6 +336,30 @@ class Instantiator:
             raise LimitError(
                 f"went past {most:,} uncertain instances, a hundredth of the facts allowed", "facts"
             )
+
+
+def _bands(condition: Condition) -> list[tuple[str, str]]:
+    """The pairs of variables between which a condition requires one amount to lie."""
+    lows: dict[Term, str] = {}
+    highs: dict[Term, str] = {}
+    for test in conjuncts(condition):
+        if isinstance(test, Between) and isinstance(test.low, Variable) and isinstance(test.high, Variable):
+            lows[test.expression], highs[test.expression] = test.low.name, test.high.name
+        elif isinstance(test, Comparison) and test.operator[0] in "<>":
+            less, more = (test.left, test.right) if test.operator[0] == "<" else (test.right, test.left)
+            if isinstance(less, Variable) and not isinstance(more, Variable):
+                lows[more] = less.name
+            elif isinstance(more, Variable) and not isinstance(less, Variable):
+                highs[less] = more.name
+    return [(low, highs[amount]) for amount, low in lows.items() if amount in highs]
+
+
+def _check_ends(low: str, high: str, rows: list[Values]) -> None:
+    """A band that has a number at only one end would hold nothing, where an open end was meant."""
+    for row, (end, other) in product(rows, ((low, high), (high, low))):
+        if as_quantity(row.get(end, 0)) is None and isinstance(row.get(other), (int, float)):
+            hint = "Write `inf` or `-inf` for a band with no end."
+            raise RuleError(f"met a band with no number for `{end}`", hint)
 
 
 def as_quantity(value: Term) -> Term | None:

@@ -96,6 +96,14 @@ LOOK_UP = "if t(key, R) then g = R. otherwise g = 0."
     [
         ("low,high,rate 0,100,1 100,inf,2", TAX, {"n": 150}, 200),
         ("k,r Gold,1 Basic,2", f"ask key: one of gold, basic. {LOOK_UP}", {"key": "basic"}, 2),
+        ("k,r NA,1 Europe,2", f"ask key: one of 'NA', 'Europe'. {LOOK_UP}", {"key": "NA"}, 1),
+        ("k,r 3.10,1 3.1,2", f"ask key: one of '3.10', 3.1. {LOOK_UP}", {"key": "3.10"}, 1),
+        (
+            "l,h,r 0,9,1 9,,2",
+            "if t(L, H, R) and n >= L and (n < H or not number(H)) then g = R.",
+            {"n": 20},
+            2,
+        ),
         ("k,r Yes,1 No,2", f"ask key. {LOOK_UP}", {"key": False}, 2),
         ("k,r 1,5 0,6", f"ask key. {LOOK_UP}", {"key": True}, 5),
         ("k,r yes,1 no,2", f"ask key. {LOOK_UP}", {"key": None}, None),
@@ -120,6 +128,15 @@ def test_a_band_with_an_empty_end_is_not_passed_over(tmp_path, rules):
     base = with_table(tmp_path, "low,high,rate 0,100,1 100,,2", rules)
     with pytest.raises(kbshell.KbshellError, match="empty cell for `H`"):
         base.run().decision("g")
+
+
+@pytest.mark.parametrize("end", ["", "-", "above"])
+@pytest.mark.parametrize("test", ["n >= L and H > n", "n in L..H"])
+def test_a_band_with_one_end_is_refused(tmp_path, end, test):
+    rules = f"ask n: number. if t(L, H, R) and {test} then g = R. otherwise g = 0."
+    base = with_table(tmp_path, f"low,high,rate 0,100,1 100,{end},2", rules)
+    with pytest.raises(kbshell.KbshellError, match="no number for `H`"):
+        base.run({"n": 150}).decision("g")
 
 
 def test_diff_counts_equal_rows_and_its_page_shows_no_record(tmp_path):
