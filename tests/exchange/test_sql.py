@@ -342,3 +342,9 @@ def test_advice_and_joined_texts_read_as_in_predict(database, goal):
     scored = assert_scores_as_predict(database, kbshell.parse(ADVICE), frame, goal=goal)
     assert scored["advice"].str.contains("Ann .Out of work. gets €").any()
     assert scored["problem"].n_unique() == 4 and scored["prediction"].n_unique() > 5
+
+
+def test_a_share_of_nothing_does_not_stop_the_query(database):
+    kb = kbshell.parse("ask p. goal points: number. if p then points += 3 [share 0.25].")
+    scored = assert_scores_as_predict(database, kb, pl.DataFrame({"p": [True, False, None]}))
+    assert scored["prediction"].to_list() == [3, 0, 0.75]

@@ -182,7 +182,7 @@ class Spark(Dialect):
         return _BARE_NUMBER.sub(lambda found: found[1] or f"{found[0]}D", formula)
 
     def advice(self, steps: int) -> str:
-        return f"-- This may need: SET spark.sql.analyzer.maxIterations = {4 * steps}\n" * (steps > 50)
+        return f"-- This may need: SET spark.sql.analyzer.maxIterations = {8 * steps}\n" * (steps > 20)
 
     def as_days(self, text: str) -> str:
         return f"CAST(unix_date(CAST({text} AS DATE)) AS DOUBLE)"

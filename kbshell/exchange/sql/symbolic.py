@@ -32,7 +32,7 @@ _PLAIN = {
     "copysign": "CASE WHEN {1} < 0 THEN -abs({0}) ELSE abs({0}) END",
     "sqrt": "sqrt({0})",
     "log": "ln({0})",
-    "log10": "log10({0})",
+    "log10": "log10(nullif({0}, 0))",  # it counts the digits of any amount, and 0 is one
     "log1p": "ln(1 + {0})",
 }
 # The same for any operands. Outside a function's domain, most databases would stop with an error.
@@ -40,7 +40,6 @@ _GUARDED = _PLAIN | {
     "divide": "({0} / nullif({1}, 0))",
     "sqrt": "CASE WHEN {0} >= 0 THEN sqrt({0}) END",
     "log": "CASE WHEN {0} > 0 THEN ln({0}) END",
-    "log10": "log10(nullif({0}, 0))",
     "minimum": "CASE WHEN {0} <= {1} THEN {0} WHEN {0} > {1} THEN {1} END",
     "maximum": "CASE WHEN {0} >= {1} THEN {0} WHEN {0} < {1} THEN {1} END",
     "fmin": "CASE WHEN {0} > {1} THEN {1} ELSE coalesce({0}, {1}) END",
