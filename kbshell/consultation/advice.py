@@ -1,11 +1,12 @@
 """What `say` rules tell a person, with the values of the case filled in."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from kbshell.consultation.bounds import bounds_text
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.language.lowering import lowered
-from kbshell.model import Define, Goal, Symbol, Term, Variable, filled, placeholders
+from kbshell.model import Define, Goal, Symbol, Term, Theory, Variable, filled, placeholders
 
 
 class Saying(NamedTuple):
@@ -26,26 +27,33 @@ def _sayings(case: WorkingMemory) -> list[Saying]:
     found = []
     for advice in lowered(case.base.theory).advice:
         for name in case.relations.world.advice(advice.name) if advice.variables else [advice.name]:
-            places = (
-                each
-                for text in advice.rule.advice
-                for each in placeholders(case.about(name, text), frozenset())
-            )
-            mentions = [each.term for each in places if isinstance(each.term, str)]
-            known = [each for each in mentions if each in case.network.theory.vocabulary]
-            found.append(Saying(name, advice.rule.advice, known, advice.rule.notes.stop))
+            texts = (case.about(name, text) for text in advice.rule.advice)
+            mentions = [each.name for each in quoted(case.network.theory, texts)]
+            found.append(Saying(name, advice.rule.advice, mentions, advice.rule.notes.stop))
     return found
+
+
+def quoted(theory: Theory, texts: Iterable[str]) -> list[Symbol]:
+    """The names in the placeholders of some texts."""
+    terms = (each.term for text in texts for each in placeholders(text, frozenset()))
+    return [theory.vocabulary[each] for each in terms if isinstance(each, str) and each in theory.vocabulary]
+
+
+def tells_decision(theory: Theory, name: str, mentions: Iterable[Symbol]) -> bool:
+    """Whether advice tests a goal or quotes a conclusion, so that it has to wait for required answers."""
+    tests_goal = any(each in theory.goals for each in theory.vocabulary[name].names_read())
+    return tests_goal or not all(each.is_input for each in mentions)
 
 
 def said(case: WorkingMemory) -> list[str]:
     """The advice that applies, each text once."""
     applying = [each for each in advice_of(case) if case.decision(each.name) and _can_be_said(case, each)]
     if applying and _lacks_required(case):  # then nothing is decided, and advice must not say otherwise
-        goals, vocabulary = set(case.network.theory.goals), case.network.theory.vocabulary
         applying = [
             each
             for each in applying
-            if each.stop or goals.isdisjoint([*each.mentions, *vocabulary[each.name].names_read()])
+            if each.stop
+            or not tells_decision(case.network.theory, each.name, map(case.symbol, each.mentions))
         ]
     return list(dict.fromkeys(fill(case, text, each.name) for each in applying for text in each.texts))
 
@@ -82,7 +90,7 @@ def _filled_in(case: WorkingMemory, text: str) -> str:
 
     def spell(term: Term) -> str | None:
         symbol = vocabulary.get(term) if isinstance(term, str) else None
-        return (_in_words(case, symbol) or case.voice.answer(symbol, None)) if symbol else None
+        return (_in_words(case, symbol) or case.voice.blank(symbol)) if symbol else None
 
     return filled(text, spell, frozenset())
 

@@ -144,6 +144,8 @@ class Consultation(WorkingMemory):
             return how_fact(self, name)
         if name and not self._means_advice(name):
             return explanations.how(self._narrator(), [self.concluded(name)], value)
+        if name and not self._sayings(said=True):
+            return self.why_not(name)
         return explanations.how(self._narrator(), self.goals * (not name) + self._sayings(said=True))
 
     def why(self, name: str | None = None) -> Explanation:

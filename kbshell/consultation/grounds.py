@@ -1,21 +1,24 @@
 """The grounds of a case's decisions in plain sentences, for someone who does not read rules."""
 
+import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from datetime import date
 
 from kbshell.consultation.advice import label_of
+from kbshell.consultation.bounds import bounds_text
 from kbshell.consultation.explanations import proved_units
 from kbshell.consultation.narrator import Narrator, nearest_rules
 from kbshell.engine import TIE
 from kbshell.engine.answers import Answer
 from kbshell.engine.explanation import Check, Firing, operands_of
-from kbshell.model import Comparison, Kind, Symbol, Term, Unknown, Value, names_read
+from kbshell.model import Comparison, Compound, Kind, Symbol, Term, Unknown, Value, names_read
 from kbshell.model.dependencies import Unit
 
 MOST_FACTS = 4  # in one sentence
 MOST_WEIGHED = 4  # rules for one conclusion
 
+_COUNT = Symbol("count", Kind.NUMBER)
 _NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
@@ -43,7 +46,7 @@ class Grounds:
 
     def _about(self, unit: Unit, value: Value | None) -> Iterator[str]:
         symbol = self.vocabulary[unit[0]]
-        if self.case.answers.get(symbol.name) is not None:
+        if symbol.auxiliary or self.case.answers.get(symbol.name) is not None:
             return
         firings = [] if symbol.let else self.narrator.explainer.reasons(unit)
         weighed = [each for each in firings if not each.logical]
@@ -76,27 +79,17 @@ class Grounds:
     def _logical(self, symbol: Symbol, value: Value | None, firings: list[Firing]) -> Iterator[str]:
         voice, conclusion = self.voice, self._state(symbol, value)
         fired = [each for each in firings if each.counted and value in (None, each.value)]
-        if symbol.operator == "+=":
-            for firing in fired:
-                amount = firing.amount
-                facts = self._grounds(firing)
-                if amount and facts:
-                    yield voice.gettext(
-                        "{name} includes {amount} because {facts}.",
-                        name=self._name(symbol),
-                        amount=voice.value(symbol, amount),
-                        facts=self._joined(facts),
-                    )
+        source, deciding = symbol, self._deciding(symbol, fired)
+        if deciding and (total := self.narrator.overruled_total(deciding)):  # and nothing has overruled it
+            source, fired = self.vocabulary[total], self._fired(total)
+            deciding = self._deciding(source, fired)
+        if source.operator == "+=" and (fired or not symbol.goal):
+            yield from self._amounts(symbol, fired)
             return
-        if symbol.operator != "=":  # the least or the greatest amount won
-            fired = [
-                each for each in fired if each.amount == self.narrator.state.number(symbol.name)[0]
-            ] or fired
-        deciding = max(fired, key=lambda each: each.rule.notes.priority, default=None)
         if deciding and deciding.rule.premise is not None:
             facts = self._grounds(deciding)
         else:  # it is false or has its default, because the other rules fail
-            unit = (symbol.name, value if symbol.kind is Kind.ANY_OF else None)
+            unit = (source.name, value if symbol.kind is Kind.ANY_OF else None)
             idle = [each for each in self.narrator.explainer.firings(unit) if each.premise < -TIE]
             facts = [
                 fact for each in nearest_rules(self.narrator, idle)[:2] for fact in self._facts(each, False)
@@ -105,6 +98,26 @@ class Grounds:
             yield voice.gettext(
                 "{conclusion} because {facts}.", conclusion=conclusion, facts=self._joined(facts)
             )
+
+    def _fired(self, name: str) -> list[Firing]:
+        return [each for each in self.narrator.explainer.reasons((name, None)) if each.counted]
+
+    def _deciding(self, symbol: Symbol, fired: list[Firing]) -> Firing | None:
+        """The rule of highest priority or, where the least or the greatest amount wins, one that gave it."""
+        if symbol.operator not in ("=", "+="):
+            number = self.narrator.state.number(symbol.name)[0]
+            fired = [each for each in fired if each.amount == number] or fired
+        return max(fired, key=lambda each: each.rule.notes.priority, default=None)
+
+    def _amounts(self, symbol: Symbol, fired: list[Firing]) -> Iterator[str]:
+        for firing in fired:
+            if (facts := self._grounds(firing)) and firing.amount:
+                yield self.voice.gettext(
+                    "{name} includes {amount} because {facts}.",
+                    name=self._name(symbol),
+                    amount=self.voice.value(symbol, firing.amount),
+                    facts=self._joined(facts),
+                )
 
     def _grounds(self, firing: Firing) -> list[str]:
         """The tests that held, and the other numbers that the rule computes from."""
@@ -125,12 +138,18 @@ class Grounds:
         self._pending += (
             (unit, self.narrator.leading(unit)) for unit in self.narrator.explainer.units_read(atom)
         )
-        if isinstance(atom, Comparison) and atom.operator in _NEGATED and isinstance(atom.left, str):
-            symbol = self.vocabulary[atom.left]
-            if symbol.is_today and isinstance(atom.right, date):  # that a rule is in force is no reason
-                return []
-            if (limit := self._limit(symbol, atom.right)) and not symbol.auxiliary:
-                return [self._compared(symbol, atom.operator if is_true else _NEGATED[atom.operator], limit)]
+        if isinstance(atom, Comparison) and atom.operator in _NEGATED:
+            operator = atom.operator if is_true else _NEGATED[atom.operator]
+            if isinstance(atom.left, str):
+                symbol = self.vocabulary[atom.left]
+                if symbol.is_today and isinstance(atom.right, date):  # that a rule is in force is no reason
+                    return []
+                if (limit := self._limit(symbol, atom.right)) and not symbol.auxiliary:
+                    return [
+                        self._compared(self._with_value(symbol), operator, limit, symbol.kind is Kind.DATE)
+                    ]
+            elif (span := self._time_span(atom.left)) and (limit := self._limit(_COUNT, atom.right)):
+                return [self._compared(span, operator, limit, is_date=False)]
         if isinstance(atom, Unknown) and is_true:
             return [self._claim(self.vocabulary[atom.name], None)]
         names = names_read(atom)  # a test on a question that does not apply says nothing
@@ -141,25 +160,49 @@ class Grounds:
         facts = []
         for symbol in map(self.vocabulary.__getitem__, names):
             if symbol.auxiliary:
-                facts += self._operands(list(dict.fromkeys(symbol.names_read())))
+                facts += self._sources(symbol) or self._operands(list(dict.fromkeys(symbol.names_read())))
             elif self.case.value(symbol) is not None:
                 facts.append(self._state(symbol))
                 self._pending += [((symbol.name, None), None)] * (symbol.kind.numeric and not symbol.is_input)
         return facts
 
+    def _sources(self, symbol: Symbol) -> list[str]:
+        """The grounds of the branch that was taken, or of the entities that counted in an aggregate."""
+        fired = self._fired(symbol.name) if symbol.kind.numeric else []
+        if symbol.operator != "+=" and (deciding := self._deciding(symbol, fired)):
+            fired = [deciding]
+        return [fact for each in fired for fact in self._grounds(each)]
+
     def _limit(self, symbol: Symbol, term: Term) -> str:
         if isinstance(term, str):
-            other = self.vocabulary[term]
-            return f"{self._name(other)} ({self.voice.answer(other, self.case.value(other))})"
+            return "" if self.vocabulary[term].auxiliary else self._with_value(self.vocabulary[term])
         return self.voice.value(symbol, term) if isinstance(term, Value) else ""
 
-    def _compared(self, symbol: Symbol, operator: str, limit: str) -> str:
-        voice = self.voice
-        parts = {
-            "name": f"{self._name(symbol)} ({voice.answer(symbol, self.case.value(symbol))})",
-            "limit": limit,
-        }
-        if symbol.kind is Kind.DATE:
+    def _with_value(self, symbol: Symbol) -> str:
+        value = self.case.value(symbol)
+        bounds = bounds_text(self.case, symbol) if value is None else ""
+        return f"{self._name(symbol)} ({bounds or self.voice.answer(symbol, value)})"
+
+    def _time_span(self, term: Term) -> str:
+        """The words for `years(a, b)` or `months(a, b)` with its value, and none for any other formula."""
+        match term:
+            case Compound("years" | "months" as unit, (str(start), str(end))):
+                ends, count = (
+                    (self.vocabulary[start], self.vocabulary[end]),
+                    self.narrator.state.value(term)[0],
+                )
+                if not (math.isnan(count) or any(each.auxiliary for each in ends)):
+                    parts = {"start": self._name(ends[0]), "end": self._name(ends[1]), "count": int(count)}
+                    if unit == "years":
+                        return self.voice.gettext(
+                            "the number of years from {start} to {end} ({count})", **parts
+                        )
+                    return self.voice.gettext("the number of months from {start} to {end} ({count})", **parts)
+        return ""
+
+    def _compared(self, subject: str, operator: str, limit: str, is_date: bool) -> str:
+        voice, parts = self.voice, {"name": subject, "limit": limit}
+        if is_date:
             return {
                 "<": voice.gettext("{name} is before {limit}", **parts),
                 "<=": voice.gettext("{name} is not after {limit}", **parts),
@@ -196,9 +239,9 @@ class Grounds:
             name = self.case.origin(symbol.name).name.partition("(")[0].replace("_", " ")
             if symbol.kind is Kind.YES_NO:
                 return f"{name} ({entity})"
-            return self.voice.gettext("{name} of {entity}", name=name, entity=entity)
+            return self.voice.gettext("{name} of {entity}", name=name.removesuffix(" of"), entity=entity)
         if label == symbol.name:
-            return label.replace("_", " ")
+            return self.voice.gettext("today") if symbol.is_today else label.replace("_", " ")
         is_plain = not entity and label[1:].islower() and not (self.voice.locale or "").startswith("de")
         return label[0].lower() + label[1:] if is_plain else label
 

@@ -8,6 +8,7 @@ from kbshell.consultation.grounds import Grounds
 from kbshell.consultation.interview import Question, section_place
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.narrator import Narrator
+from kbshell.engine import TIE
 from kbshell.model import Kind, Symbol
 
 
@@ -62,6 +63,9 @@ def _askable(case: WorkingMemory, needed: list[str]) -> list[str]:
 def reported_goals(case: WorkingMemory) -> list[Symbol]:
     """Of several exact yes/no goals, those that do not apply are left out."""
     goals = case.goals
+    if case.base.theory.is_relational:  # a goal for the entities yet to be listed has nothing to report
+        awaited = case.relations.world.grounding.stand_ins.values()
+        goals = [goal for goal in goals if goal.name not in awaited] or goals
     if is_stopped(case):
         goals = [
             goal for goal in goals if case.is_settled(goal.name) and case.decision(goal.name) is not None
@@ -73,18 +77,34 @@ def reported_goals(case: WorkingMemory) -> list[Symbol]:
 
 def verdict(case: WorkingMemory, goal: Symbol) -> str:
     voice, decided = case.voice, case.decision(goal.name)
-    if decided is None:
-        return (
-            voice.gettext("refer to a person") if goal.name in case.referred else voice.gettext("undecided")
-        )
-    return voice.answer(goal, decided)
+    if decided is not None:
+        return voice.answer(goal, decided)
+    if goal.name in case.referred:
+        return voice.gettext("refer to a person")
+    return voice.gettext("does not apply") if _is_ruled_out(case, goal) else voice.gettext("undecided")
+
+
+def _is_ruled_out(case: WorkingMemory, goal: Symbol) -> bool:
+    """Whether a number or a date has no value because the premise of each of its rules fails."""
+    if not goal.kind.numeric or goal.let or goal.operator == "+=" or case.state().withheld(goal.name)[0]:
+        return False
+    premises = [goal.premise_of(rule) for rule, _ in goal.rules]
+    return case.is_settled(goal.name) and bool((case.state().signals(premises) < -TIE).all())
 
 
 def replies(case: WorkingMemory) -> list[Reply]:
-    """The answers that were given, by section and then in their order. The date of the case comes last."""
-    symbols = sorted(
-        map(case.symbol, case.fitting_answers()), key=lambda each: (each.is_today, section_place(case, each))
-    )
+    """The answers in their order, by section and with each entity's together. The case's date comes last.
+
+    Those about an entity that is no longer listed are kept in the case, but not shown.
+    """
+    vocabulary = case.network.theory.vocabulary
+    symbols = [vocabulary[name] for name in case.fitting_answers() if name in vocabulary]
+    firsts: dict[object, int] = {}
+    places = {
+        each.name: firsts.setdefault(case.entity(each.name)[:1] or each.name, place)
+        for place, each in enumerate(symbols)
+    }
+    symbols.sort(key=lambda each: (each.is_today, section_place(case, each), places[each.name]))
     return [_reply(case, symbol) for symbol in symbols]
 
 

@@ -75,6 +75,10 @@ class Voice:
             return ", ".join(self.value(symbol, each) for each in answer) or self.gettext("none")
         return self.value(symbol, answer)
 
+    def blank(self, symbol: Symbol) -> str:
+        """What stands in a text for a value that is missing, as on a form."""
+        return f"[{self.name(symbol)}]"
+
     def number(self, number: float) -> str:
         """Four digits stay together, since they may be a year."""
         grouped = abs(number) >= 10_000

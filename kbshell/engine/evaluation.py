@@ -67,10 +67,10 @@ class Readings:
 
     def _barred(self, name: str) -> Bools | None:
         """An auxiliary name is no decision, so a `when` or a `[stop]` does not wait for required answers."""
-        return self._incomplete if len(self._plan.required) and not self.vocabulary[name].auxiliary else None
+        return self.incomplete if len(self._plan.required) and not self.vocabulary[name].auxiliary else None
 
     @cached_property
-    def _incomplete(self) -> Bools:
+    def incomplete(self) -> Bools:
         """Where a required answer is missing."""
         plan, state = self._plan, self._state
         missing = state.doubled(state.inputs.missing[plan.required])
@@ -160,7 +160,7 @@ class Evaluation(Readings):
         """The decision about every name that rules conclude, and every goal."""
         names, slots, others = self._plan.decided
         decisions: dict[str, Decision] = {}
-        if len(self._plan.required) and self._incomplete[case]:
+        if len(self._plan.required) and self.incomplete[case]:
             return dict.fromkeys(names)
         if len(slots):
             margins = self._state.signals[2 * slots + 1, case]

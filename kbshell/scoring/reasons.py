@@ -293,9 +293,10 @@ class ReasonFinder:
         if not symbol.kind.numeric:
             return rows.choice(symbol) + _LOW
         number, usual = rows.value(symbol.name), side.at_reference.value(symbol.name)
-        if not (symbol.profile or self._compared.get(symbol.name) or self.goal.kind.numeric):
+        is_ordered = symbol.profile or self._compared.get(symbol.name) or self.goal.kind.numeric
+        if np.isnan(usual) or not is_ordered:
             return np.where(np.isnan(number), _UNKNOWN, _OTHER)  # its value in the reference means nothing
-        if (best := side.at_best.value(symbol.name)) != usual:
+        if (best := side.at_best.value(symbol.name)) != usual and not np.isnan(best):
             usual = np.where(is_costly, usual, best)
         return (
             (number < usual) * float(_LOW)

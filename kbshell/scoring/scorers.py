@@ -85,6 +85,7 @@ class RuleScorer:
             raise KbshellError(f"No rule concludes `{goal}`.")
         theory = lowered(base.theory).theory
         wanted = self._read_for(theory, goal)
+        self.advises = any(each.rule.advice for each in self.advice)
         reads_all = self.advises or lowered(base.theory).guards
         # The network also knows the values that a look-up table gives a name.
         known = self.network.theory.vocabulary
@@ -104,10 +105,6 @@ class RuleScorer:
 
     def _read_for(self, theory: Theory, goal: str) -> set[str]:
         return {each.name for each in theory.needed_inputs([goal])}
-
-    @property
-    def advises(self) -> bool:
-        return any(each.rule.advice for each in self.advice)
 
     @cached_property
     def version(self) -> str | None:
@@ -212,7 +209,8 @@ class RelationalScorer(RuleScorer):
     def _within(self, world: World) -> RuleScorer:
         """A plain scorer for one world, whose advice is that about its entities."""
         scorer = RuleScorer.__new__(RuleScorer)
-        vars(scorer).update(vars(self), network=world.network, _may_wait=True)
+        goal = world.network.symbol(self.goal.name)
+        vars(scorer).update(vars(self), network=world.network, goal=goal, _may_wait=True)
         scorer.advice = [
             Advice(
                 name,

@@ -32,9 +32,12 @@ class Row(NamedTuple):
     span: str = ""
 
 
-def show_result(screen: Screen, case: Consultation, reasons: bool = True) -> None:
-    """One screen for a clerk: the decisions, the advice, what is still needed, and a few reasons."""
-    voice, summary = case.voice, case.summary(MOST_REASONS * reasons)
+def show_result(screen: Screen, case: Consultation, before_proof: bool = False) -> None:
+    """One screen for a clerk: the decisions, the advice, what is still needed, and a few reasons.
+
+    Before a proof, the reasons are the inputs' shares, since the proof has the rest.
+    """
+    voice, summary = case.voice, case.summary(0 if before_proof else MOST_REASONS)
     goals = _ranked(case, [case.symbol(each.name) for each in summary.outcomes])
     doubtful = [goal for goal in goals if goal.kind is Kind.YES_NO and not case.is_exact(goal)]
     unlikely = [goal for goal in doubtful[MOST_RIVALS:] if case.decision(goal.name) is False]
@@ -48,8 +51,8 @@ def show_result(screen: Screen, case: Consultation, reasons: bool = True) -> Non
     needed = [[each.text, Styled(f"  {each.name}", "dim")] for each in summary.needed]
     _show_part(screen, voice.gettext("Still needed"), _cut(case, needed))
     assumed = [[f"{each.question} {each.text}"] for each in summary.assumed]
-    texts = (leading_reasons(case) if reasons else None) or summary.reasons
-    _show_part(screen, voice.gettext("Reasons"), [[text] for text in texts] + _cut(case, assumed))
+    reasons = _shares(case) if before_proof else [[text] for text in leading_reasons(case) or summary.reasons]
+    _show_part(screen, voice.gettext("Reasons"), [*reasons, *_cut(case, assumed)])
 
 
 def _show_risks(screen: Screen, case: Consultation) -> None:
@@ -65,14 +68,12 @@ def _show_risks(screen: Screen, case: Consultation) -> None:
             screen.say("  ", Styled(words, "dim"))
 
 
-def show_shares(screen: Screen, case: Consultation) -> None:
-    """The reasons for the first goal, each with its share."""
-    found = reasons_for(case).reasons if case.goals and not case.goals[0].is_input else []
-    _show_part(
-        screen,
-        case.voice.gettext("Reasons"),
-        [[each.text, Styled(f"  {each.share:+,.4g}", "dim")] for each in found],
-    )
+def _shares(case: Consultation) -> Sequence[Sequence[object]]:
+    """The reasons for the first goal, each with its share. Logical rules alone have no odds to share out."""
+    goal = next(iter(case.goals), None)
+    if goal is None or (goal.is_defined and not goal.kind.numeric and case.is_exact(goal)):
+        return []
+    return [[each.text, Styled(f"  {each.share:+,.4g}", "dim")] for each in reasons_for(case).reasons]
 
 
 def _show_part(screen: Screen, title: str, lines: Sequence[Sequence[object]]) -> None:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
-from kbshell.consultation.interview import Question
+from kbshell.consultation.interview import Question, expected_form
 from kbshell.consultation.typed import echo, is_choice, read_answer, read_settings
 from kbshell.consultation.voice import is_free_text
 from kbshell.engine.answers import UnusualAnswer
@@ -98,11 +98,25 @@ class Dialogue:
         if sign and name.strip(" '") in case.network.theory.vocabulary and not chosen:
             self._set(line)
             return
-        self._change(
-            {symbol.name: read_answer(case, symbol, line if chosen else by_number(question, line))}, line
-        )
+        try:
+            answer = read_answer(case, symbol, line if chosen else by_number(question, line))
+            self._change({symbol.name: answer}, line)
+        except UnusualAnswer:
+            raise
+        except KbshellError as error:
+            raise self._reworded(error, question, line) from None
         if question.required and case.answers.get(symbol.name) is None:
             self._hint(self.voice.gettext("No decision can be given without this answer."))
+
+    def _reworded(self, error: KbshellError, question: Question, line: str) -> KbshellError:
+        """Errors are in English and use the base's own names, which tell nothing to one who reads neither."""
+        has_labels = any(label != str(value) for value, label in question.labels.items()) and question.values
+        if (self.voice.locale or "en").startswith("en") and not has_labels:
+            return error
+        form = expected_form(self.voice, question)
+        return KbshellError(
+            self.voice.gettext("`{line}` does not fit. Expected: {form}.", line=line, form=form)
+        )
 
     def _set(self, line: str) -> None:
         self._change(read_settings(self.case, line), line.partition("=")[2].strip())
@@ -114,7 +128,9 @@ class Dialogue:
         except UnusualAnswer as doubt:
             if answers != self._doubted:
                 self._doubted = answers
-                raise KbshellError(f"{doubt} {self.voice.gettext('Type it again if it is right.')}") from None
+                raise UnusualAnswer(
+                    f"{doubt} {self.voice.gettext('Type it again if it is right.')}"
+                ) from None
             dropped = case.change(answers, strict=False)
         for name in answers:
             if understood := echo(case, case.symbol(name), typed):

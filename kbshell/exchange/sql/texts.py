@@ -1,10 +1,12 @@
 """Texts with placeholders in SQL: advice, and the values of a concluded `text`."""
 
 from datetime import date
+from functools import cache
 from typing import Any
 
 import numpy as np
 
+from kbshell.consultation.advice import quoted, tells_decision
 from kbshell.consultation.voice import Voice
 from kbshell.engine import TIE
 from kbshell.engine.arithmetic import BINARY, UNARY, power_of_ten, shown
@@ -23,12 +25,13 @@ class Texts:
     def __init__(self, premises: SqlPremises, complete: Any, voice: Voice | None = None) -> None:
         self.premises, self.complete, self.voice = premises, complete, voice
         self.query, self.string = premises.query, premises.query.dialect.string
+        self._in_words = cache(self._value_or_bounds)
 
     def advice(self, sayings: list[Advice]) -> str:
         """The texts that are said, one after another, each once."""
         said, end = "''", self.string("\x01")
         for saying in sayings:
-            applies = as_test(self.premises.settled[saying.name, None].margin > TIE)
+            applies = self._applies(saying)
             for text in saying.rule.advice:
                 new = self.query.part(f"({self.filled(text)} || {end})")
                 is_said = self.query.dialect.contains(f"{end} || {said}", f"{end} || {new}")
@@ -36,6 +39,15 @@ class Texts:
                     f"CASE WHEN {applies} AND NOT {is_said} THEN {said} || {new} ELSE {said} END"
                 )
         return f"nullif(replace({self.query.dialect.trim(said, chr(1))}, {end}, ' '), '')"
+
+    def _applies(self, saying: Advice) -> str:
+        """Unless it is a reason to stop, advice waits for a conclusion that it would quote."""
+        theory, holds = self.premises.network.theory, self.premises.settled[saying.name, None].margin > TIE
+        mentions = quoted(theory, saying.rule.advice)
+        if saying.rule.notes.stop or not tells_decision(theory, saying.name, mentions):
+            return as_test(holds)
+        known = (f"{self._in_words(each)} IS NOT NULL" for each in mentions if not each.is_input)
+        return self.query.joined("AND", [as_test(holds & self.complete), *known])
 
     def filled(self, text: str) -> str:
         vocabulary = self.premises.vocabulary
@@ -46,19 +58,31 @@ class Texts:
         return self.query.part(self.query.joined("||", [*parts] or ["''"]))
 
     def _spelt(self, symbol: Symbol) -> str:
-        if symbol.kind.numeric:
-            number: Any = shown(self.premises.amount(symbol.name).value)
-            number = Symbolic(
-                self.query,
-                as_sql(self.query, missing_unless(self.complete | np.bool_(symbol.is_input), number)),
-                nullable=True,
-            )
-            text = self._date(number) if symbol.kind is Kind.DATE else self._amount(symbol, number)
-        else:
-            text = self._category(symbol)
-        return self.query.part(
-            f"coalesce({text}, {self.string(self.voice.answer(symbol, None))})" if self.voice else text
+        text = self._in_words(symbol)
+        return (
+            self.query.part(f"coalesce({text}, {self.string(self.voice.blank(symbol))})")
+            if self.voice
+            else text
         )
+
+    def _value_or_bounds(self, symbol: Symbol) -> str:
+        if not symbol.kind.numeric:
+            return self.query.part(self._category(symbol))
+        amount = self.premises.amount(symbol.name)
+        number = self._known_where(self.complete | np.bool_(symbol.is_input), amount.value)
+        text = self._date(number) if symbol.kind is Kind.DATE else self._amount(symbol, number)
+        if self.voice and symbol.kind is Kind.NUMBER and not symbol.is_input:
+            text = f"coalesce({text}, {self._bounds(symbol, *amount.ends)})"
+        return self.query.part(text)
+
+    def _bounds(self, symbol: Symbol, *ends: Any) -> str:
+        """Joined to NULL, a text is NULL, so the first wording whose ends are finite is the one that counts."""
+        numbers = (self._known_where((ends[0] < ends[1]) & np.isfinite(end), end) for end in ends)
+        low, high = (self.query.part(self._amount(symbol, each)) for each in numbers)
+        return f"coalesce('from ' || {low} || ' to ' || {high}, 'at least ' || {low}, 'at most ' || {high})"
+
+    def _known_where(self, test: Any, number: Any) -> Symbolic:
+        return Symbolic(self.query, as_sql(self.query, missing_unless(test, shown(number))), nullable=True)
 
     def _category(self, symbol: Symbol) -> str:
         answers, is_plain = self.premises.answers, symbol.kind is Kind.ONE_OF

@@ -44,7 +44,7 @@ def command(
       echo '{"income": 80000}' | kbshell run loan --answers - --json
     """
     from kbshell.scoring.results import scored_json
-    from kbshell.shell.conclusions import show_explanation, show_result, show_shares
+    from kbshell.shell.conclusions import show_explanation, show_result
 
     screen, case = session.screen, session.speaking(session.open(kb).run(calculus=calculus), lang)
     for doubt in case.tell_all(gather_answers(case, settings, answers_file), strict=not unseen):
@@ -61,12 +61,11 @@ def command(
     if trace:
         show_explanation(screen, case.trace())
         screen.say()
-    show_result(screen, case, reasons=not explain)
+    show_result(screen, case, before_proof=explain)
     if session.cases is not None:
         from kbshell.shell.proposals import show_precedents
 
         show_precedents(screen, case, session.cases)
     if explain:
-        show_shares(screen, case)
         screen.say()
         show_explanation(screen, case.how())

@@ -17,11 +17,14 @@ FALSE_ALARMS = 0.01  # the chance of any, in a base whose weights are all right
 _MOST_ROWS = 2000  # of those where a rule fires, for the trial without it
 
 
-def silent_rules(network: Network, table: Table, rules: list[Rule]) -> Iterator[Diagnostic]:
-    reached = set().union(*(state.fired() for _, state in network.evaluations(table)))
-    message = f"This rule fires in none of the {counted(len(table), 'row')}."
+def silent_rules(groups: list[tuple[Ints, Table, Network]], rules: list[Rule]) -> Iterator[Diagnostic]:
+    """Plain clauses of relations are worked out before a network is made, and are not judged."""
+    states = (state for _, table, network in groups for _, state in network.evaluations(table))
+    silent = {identity(link.rule) for _, _, network in groups for link in network.links}
+    silent = silent.difference(*(state.fired() for state in states))
+    message = f"This rule fires in none of the {counted(sum(len(rows) for rows, _, _ in groups), 'row')}."
     for rule in rules:
-        if rule.conditional and identity(rule) not in reached:
+        if rule.conditional and identity(rule) in silent:
             yield rule.diagnose(
                 "never-fires", message, hint="Check its premise against the data, or delete it."
             )

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterator
+from functools import cache
 
+from kbshell.consultation.batches import networks_for
 from kbshell.consultation.compiled import CompiledBase
 from kbshell.consultation.consultation import Consultation
 from kbshell.consultation.source import Base
 from kbshell.data.options import AS_FOUND, ReadOptions, Source
-from kbshell.errors import Diagnostic, KbshellError, LanguageError, option
+from kbshell.errors import Diagnostic, KbshellError, LanguageError
 from kbshell.language import link, parse_statements
 from kbshell.language.parser import collector_paused
 from kbshell.language.splitting import Excerpt
@@ -143,6 +145,14 @@ def _refusals(base: Base) -> list[Diagnostic]:
     return []
 
 
+class _NotingOnce(Monitor):
+    """The data are read for each goal, and the same is noted each time."""
+
+    def __init__(self, monitor: Monitor) -> None:
+        super().__init__()
+        self.note = cache(monitor.note)  # type: ignore[method-assign]
+
+
 def _from_data(base: Base, data: Source, options: ReadOptions, monitor: Monitor) -> Iterator[Diagnostic]:
     from kbshell.data.sheet import joined
     from kbshell.data.sources import sheets
@@ -150,16 +160,18 @@ def _from_data(base: Base, data: Source, options: ReadOptions, monitor: Monitor)
     from kbshell.workbench.checks.evidence import WeightCheck, silent_rules
     from kbshell.workbench.impact import matched
 
-    if base.theory.is_relational:
-        raise KbshellError(f"A base with relations is checked without {option('data')}.")
-    sheet, network = joined(sheets(data, options, monitor)), base.network()
+    sheet, monitor = joined(sheets(data, options, monitor)), _NotingOnce(monitor)
     if not len(sheet):
         raise KbshellError(f"{sheet.name} has no rows.")
     read = {goal: matched(base, goal, sheet, options, monitor) for goal in base.theory.goals}
     table = Table((column for inputs, _ in read.values() for column in inputs), len(sheet))
-    yield from silent_rules(network, table, base.theory.rules)
+    groups = networks_for(base, table)
+    yield from silent_rules(groups, base.theory.rules)
     labels = {goal: column for goal, (_, column) in read.items() if isinstance(column, Nominal)}
-    if labels:
-        yield from WeightCheck(network, table, labels).findings()
+    if labels and len(groups) == 1:
+        [(_, own, network)] = groups
+        yield from WeightCheck(network, own, labels).findings()
+    elif labels:
+        monitor.note("The rows differ in their entities, so the weights are not judged.")
     elif not any(column is not None for _, column in read.values()):
         monitor.note("The data have no column for a goal, so the weights are not judged.")

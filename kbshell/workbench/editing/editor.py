@@ -114,6 +114,8 @@ def rename(document: Document, old: Value, new: Value, of: str | None = None) ->
     renaming = Renaming(as_value(old), as_value(new), of) if of else Renaming(old, new)
     if new == "":
         raise KbshellError("A name cannot be empty.")
+    if of is None and (symbol := document.theory.vocabulary.get(str(old))) and symbol.is_today:
+        raise KbshellError("`today` is the date of the case only under that name, so it cannot be renamed.")
     changes: Changes = {
         each.id: _renamed(each, found, renaming)
         for each, found in mentions(document, renaming.targets)
