@@ -76,7 +76,7 @@ class Texts:
         return self.query.part(text)
 
     def _bounds(self, symbol: Symbol, *ends: Any) -> str:
-        """Joined to NULL, a text is NULL, so the first wording whose ends are finite is the one that counts."""
+        """Joined to NULL, a text is NULL, so the first wording whose ends are all finite counts."""
         numbers = (self._known_where((ends[0] < ends[1]) & np.isfinite(end), end) for end in ends)
         low, high = (self.query.part(self._amount(symbol, each)) for each in numbers)
         return f"coalesce('from ' || {low} || ' to ' || {high}, 'at least ' || {low}, 'at most ' || {high})"
