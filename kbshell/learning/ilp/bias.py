@@ -39,6 +39,7 @@ class Bias:
     declarations: tuple[Declaration, ...] | None = None
     types: dict[Predicate, tuple[Term | None, ...]] = field(default_factory=dict)
     inputs: dict[Predicate, tuple[int, ...]] = field(default_factory=dict)  # must have values in a call
+    totals: frozenset[Predicate] = frozenset()  # compared with thresholds, and never with one value
     recursion: bool = True
     negation: bool = True
     constants: bool = True  # and thresholds

@@ -160,6 +160,8 @@ def induce_and_score(
         later = None if test is None else _test_task(read, Path(test), monitor)
         examples = inducer.completed(read, monitor)
         result = inducer.induce(read, examples, monitor)
+        if result.note:
+            monitor.note(result.note)
         statements = _written(read, result)
         score = _score(read, statements, result.examples or examples)
         tested = None if later is None else _score(later, statements, later.examples)

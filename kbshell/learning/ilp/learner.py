@@ -35,6 +35,7 @@ class Result(NamedTuple):
     ended: str
     reasons: list[str]
     examples: GroundExamples | None = None  # those that it is judged by, if it drops the closed world
+    note: str = ""  # on the kind of theory, which a fold of a cross-validation keeps to itself
 
 
 @dataclass(frozen=True)
@@ -84,20 +85,13 @@ class Inducer:
         search = self._widened(search, task, examples) if search.best.errors else search
         search, invented = self._with_unions(search, task, examples)
         if search.best.errors and not bias.noise and (other := self._insisting(search, task, examples)):
-            if not task.examples.negatives:
-                monitor.note(
-                    "No theory fits that, so only the positives count, with as few others as can be."
-                )
-            return Result([*self._clauses(other, len(invented)), *invented], other.ended, [], task.examples)
+            statements = [*self._clauses(other, len(invented)), *invented]
+            note = "No theory fits that, so only the positives count, with as few others as can be."
+            return Result(statements, other.ended, [], task.examples, "" if task.examples.negatives else note)
         if self.weighted is None and task.examples.negatives and (shares := rather_weighted(search, random)):
-            monitor.note(
-                "Weighted clauses cross-validate better than exact ones: {:.1%} against {:.1%}.".format(
-                    *shares
-                )
-            )
-            return Result(
-                weighted(search, len(examples.positives) / len(examples.rows), random), search.ended, []
-            )
+            statements = weighted(search, len(examples.positives) / len(examples.rows), random)
+            note = "Weighted clauses cross-validate better than exact ones: {:.1%} against {:.1%}."
+            return Result(statements, search.ended, [], note=note.format(*shares))
         return Result([*self._clauses(search, len(invented)), *invented], search.ended, reasons(search))
 
     def _attempt(

@@ -215,6 +215,7 @@ class Language:
                 listing
                 and is_category(self.places.known(listing[at]))
                 and (predicate, at) not in self._identifying
+                and predicate not in self.bias.totals
             )
         else:
             values, type_ = self.places.values.get((predicate, at)), self._types(predicate)[at]

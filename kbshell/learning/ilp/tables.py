@@ -82,6 +82,7 @@ def read_tables(sources: Sequence[TableRelation], target: str | None, monitor: M
     bias = Bias(
         types={Predicate(name, len(own)): own for name, own in types.items()},
         inputs={Predicate(name, 2): (0,) for name in totals},
+        totals=frozenset(Predicate(name, 2) for name in totals),
     )
     declared = sorted(sources, key=lambda each: each.name != home)
     schema = TableSchema(

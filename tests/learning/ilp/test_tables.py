@@ -41,9 +41,7 @@ def as_workbook(path, tables):
 def test_aggregates_are_learned_and_decide_new_tables(cli, tmp_path, stored):
     new = bank(60, 2)
     task, later = stored(tmp_path / "old", bank(200, 1)), stored(tmp_path / "new", new)
-    figures = cli(
-        "induce", task, "--target", "default", "--test", later, "--effort", 0.1, "--json", "-o", "r.kb"
-    ).json
+    figures = cli("induce", task, "--target", "default", "--test", later, "--json", "-o", "r.kb").json
     assert "count(payments(client: ClientId, status: late)) >= 3" in figures["program"]
     assert "sum(Amount, orders(client: ClientId, amount: Amount)) > 5" in figures["program"]
     assert figures["test"]["accuracy"] == cli("evaluate", "r.kb", later, "--json").json["accuracy"] == 1
@@ -53,6 +51,15 @@ def test_aggregates_are_learned_and_decide_new_tables(cli, tmp_path, stored):
     base = kbshell.load(tmp_path / "r.kb")
     assert base.predict(unlabelled)["prediction"].to_list() == new["clients"].default.to_list()
     assert base.predict(new["clients"][:3]).prediction.isna().all()  # the old tables do not know them
+
+
+def test_a_total_is_compared_with_thresholds_only(tmp_path, induce):
+    tables = bank(100, 1)
+    orders = tables["orders"].groupby("client").size().reindex(tables["clients"]["Client ID"], fill_value=0)
+    tables["clients"]["default"] = orders.to_numpy() == 2
+    induced = induce(as_folder(tmp_path / "old", tables), "default", effort=0.1)
+    assert not induced.score.errors
+    assert ") = " not in induced.program
 
 
 def test_weighted_clauses_are_rules_about_the_goal(tmp_path, induce):
