@@ -167,6 +167,7 @@ def test_diff_sees_the_rows_of_a_relation(cli):
     ] == [
         ("r(2, 7152).", "r(2, 7512)."),
         (None, "r(4, 9000)."),
+        (None, "r(4, 9000)."),  # a sum counts both
         ("r(3, 8000).", None),
     ]
     assert "new.csv" in cli("diff", "old/b.kb", "new/b.kb").out
