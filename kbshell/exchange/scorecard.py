@@ -89,6 +89,10 @@ def to_scorecard(
         monitor.note(
             f"Rounding to whole points changes {changed:,} of {counted(len(rows), 'decision')}{share}."
         )
+        if unrounded := card.changed(rows, rounded=False):
+            monitor.note(
+                f"The steps of graded rules, and the lack of `doubt`, would alone change {unrounded:,}."
+            )
     frame = pl.DataFrame(
         [*card.rows()], {"characteristic": str, "condition": str, "points": int}, orient="row"
     )
@@ -151,7 +155,7 @@ class Scorecard:
             line for name, rules in by_input.items() for line in self._bins(self.network.symbol(name), rules)
         )
         self.lines = [*bins, *(line for line in self.lines if self.points(line))]
-        self.start = round(self.offset + self.factor * start)
+        self._start = self.offset + self.factor * start
 
     def points(self, line: CardLine) -> int:
         return round(self.factor * line.evidence)
@@ -249,7 +253,7 @@ class Scorecard:
         return [self.offset + self.factor * each for each in turning_points(self.goal, self.better)]
 
     def rows(self) -> Iterator[tuple[str, str, int | None]]:
-        yield "(start)", "every case", self.start
+        yield "(start)", "every case", round(self._start)
         yield from (
             (line.characteristic, format_condition(line.condition), self.points(line)) for line in self.lines
         )
@@ -282,17 +286,16 @@ class Scorecard:
             None,
         )
 
-    def scores(self, inputs: Table) -> Floats:
-        conditions, points = (
-            [line.condition for line in self.lines],
-            np.array([*map(self.points, self.lines)], float),
-        )
+    def scores(self, inputs: Table, rounded: bool = True) -> Floats:
+        conditions = [line.condition for line in self.lines]
+        exact = np.array([self._start, *(self.factor * line.evidence for line in self.lines)])
+        start, points = np.split(exact.round() if rounded else exact, [1])
         parts = self.network.map(lambda evaluation: points @ (evaluation.signals(conditions) > TIE), inputs)
-        return np.asarray(np.concatenate(parts) + self.start)
+        return np.asarray(np.concatenate(parts) + start)
 
-    def changed(self, inputs: Table) -> int:
+    def changed(self, inputs: Table, rounded: bool = True) -> int:
         """How many rows the card decides otherwise than the base. Hard rules hold for both."""
-        scores, (cutoff, *band) = self.scores(inputs), self.cutoffs()
+        scores, (cutoff, *band) = self.scores(inputs, rounded), self.cutoffs()
         values, beliefs, decisions, referred = self.network.score(inputs, self.goal.name)
         better = int(self.better == "true") if self.goal.kind is Kind.YES_NO else values.index(self.better)
         own = np.where(scores > cutoff + TIE, better, 1 - better)

@@ -118,18 +118,23 @@ def learn_and_score(
         )
     if isinstance(model, Theory):
         given = {"method": None if is_default else method, **roles._asdict(), "target": None, **chosen}
-        model = _recorded(_introduced(model, score, prepared.excluded), prepared, data, given, seed)
+        given["time_limit"] = time_limit
+        model = _recorded(_introduced(model, score, prepared.excluded), prepared, data, given, seed, options)
     return Learned(_public(model), score, prepared.rows)
 
 
 def _recorded(
-    theory: Theory, prepared: Prepared, data: Source, given: Mapping[str, object], seed: int
+    theory: Theory,
+    prepared: Prepared,
+    data: Source,
+    given: Mapping[str, object],
+    seed: int,
+    reading: ReadOptions,
 ) -> Theory:
     """With where it came from. Profiles are of the examples, even where those are a sample."""
     examples = prepared.examples
-    theory = recorded(
-        theory, Table([*examples.inputs, examples.target]), data, "learn", given, seed, examples.target.name
-    )
+    table = Table([*examples.inputs, examples.target])
+    theory = recorded(theory, table, data, "learn", given, seed, examples.target.name, reading)
     return theory.replaced({each.id: [replace(each, rows=prepared.rows)] for each in theory.all(Provenance)})
 
 

@@ -41,11 +41,13 @@ from kbshell.model import (
 )
 from kbshell.model.conditions import expressions
 from kbshell.model.vocabulary import tested_values
+from kbshell.scoring.risk import is_hard
 
 Cells: TypeAlias = Any  # a number for each row: an array, one constant, or a formula in SQL
 
 CLIP = 1e-15  # a belief of 0 counts as this, so that log-odds stay finite
 CERTAIN = -2 * math.log(CLIP)  # the effect of a rule that leaves no doubt
+_OVERWHELMING = 1e12
 
 
 class Observer(Protocol):
@@ -140,6 +142,9 @@ class Attribution:
                 self._explain(symbol, _contrast(symbol, values), share)
         # What does not simply add up, such as an uncertain premise or another calculus, is spread by size.
         sizes = {name: np.abs(share) for name, share in shares.items()}
+        if not goal.is_defined and any(is_hard(conclusion) for _, conclusion in goal.rules):
+            # A hard rule's effect is only nominal, so where one spoke it takes all of that.
+            sizes = {name: size + (size > CERTAIN / 8) * _OVERWHELMING for name, size in sizes.items()}
         rate = per_unit(difference - total(shares.values()), total(sizes.values()))
         return {name: share + sizes[name] * rate for name, share in shares.items()}
 

@@ -105,7 +105,7 @@ def monitor(
         raise KbshellError(
             f"The base has no profile of its data. Name the earlier rows with {option('against')}."
         )
-    if goal in known and known[goal].rules != rules_checksum(theory):
+    if goal in known and known[goal].rules != rules_checksum(theory, goal):
         listener.note("The rules have changed since they were profiled, so the score is not compared.")
         del known[goal]
     sheet = joined(sheets(data, options, listener))
@@ -114,6 +114,8 @@ def monitor(
     label = mappings_of(theory, options).get(goal)
     labelled = any(find_header(name, sheet.cells.columns) for name in (goal, label.header if label else goal))
     watch = _Watch(base, goal, known, read_for(theory, sheet, options, goal=goal, labelled=labelled))
+    if unwatched := [quoted(name) for name in watch.rows.inputs.columns if name not in known]:
+        listener.note(f"Not compared, for lack of a profile: {listing(unwatched)}.")
     overall = watch.period(None, np.arange(len(sheet)), CHANCE)
     members = _periods(sheet, by, every, Typist(options, listener)) if by else {}
     periods = {name: watch.period(name, rows, CHANCE / len(members)) for name, rows in members.items()}

@@ -8,13 +8,16 @@ from importlib.metadata import version
 
 import numpy as np
 
+from kbshell.consultation.compiled import CompiledBase
 from kbshell.data.database import without_credentials
 from kbshell.data.matching import Matched, read_for
 from kbshell.data.options import AS_FOUND, ReadOptions, Source
 from kbshell.data.table import Floats, Ints, Nominal, Numeric, Series, Table
 from kbshell.language import format_statement
-from kbshell.model import Kind, Prior, Profile, Provenance, Rule, Subtype, Theory, Value
-from kbshell.scoring.scorers import scorer_for
+from kbshell.model import Kind, Prior, Profile, Provenance, Subtype, Theory, Value
+from kbshell.scoring.attribution import reading_order
+from kbshell.scoring.risk import risk_network
+from kbshell.scoring.scorers import rule_scorer
 
 BINS = 10
 MOST_VALUES = 20
@@ -29,6 +32,7 @@ def recorded(
     options: Mapping[str, object],
     seed: int | None = None,
     goal: str | None = None,
+    reading: ReadOptions = AS_FOUND,
 ) -> Theory:
     """The theory with a `learned` statement for this run, and profiles of the rows in `table`.
 
@@ -41,7 +45,12 @@ def recorded(
             digest = hashlib.file_digest(file, "sha256")
     else:
         digest = hashlib.sha256(np.sort(hashes).tobytes())
-    given = ", ".join(f"{key}={value}" for key, value in sorted(options.items()) if value)
+    chosen = {**vars(reading), "query": None, **options}  # a query may quote what a report must not show
+    given = ", ".join(
+        f"{key}={list(value) if isinstance(value, tuple) else value}"
+        for key, value in sorted(chosen.items())
+        if value or type(value) in (int, float)
+    )
     is_named = isinstance(source, (str, os.PathLike))
     name = os.path.basename(without_credentials(os.fspath(source)).rstrip("/\\?")) if is_named else "a frame"
     record = Provenance(
@@ -88,19 +97,32 @@ def profiles(
                 typical = [overall if each is None else each for each in typical or [None]]
                 yield _profile(column, table[symbol.name]).edited(typical=tuple(typical))
     score = score_column(theory, goal, rows)
-    yield _profile(score, score).edited(range=None, classes=tuple(classes), rules=rules_checksum(theory))
+    yield _profile(score, score).edited(
+        range=None, classes=tuple(classes), rules=rules_checksum(theory, goal)
+    )
 
 
 def score_column(theory: Theory, goal: str, rows: Matched) -> Numeric:
-    """A goal's number, its belief in the second of two classes, or else its belief in the likeliest."""
-    beliefs = scorer_for(theory, goal, AS_FOUND).score(rows.inputs).beliefs
+    """A goal's number, its belief in the second of two classes, or else its belief in the likeliest.
+
+    Hard rules are left out, so that adding a policy to a learned base does not move its score.
+    """
+    scorer = rule_scorer(CompiledBase(theory), goal, AS_FOUND)
+    risk = None if theory.is_relational else risk_network(scorer.network, goal)
+    beliefs = (risk.score(rows.inputs, goal) if risk else scorer.score(rows.inputs)).beliefs
     numbers = beliefs[:, -1] if beliefs.shape[1] <= 2 else beliefs.max(axis=1)
     is_date = theory.vocabulary[goal].kind is Kind.DATE
     return Numeric(goal, numbers.round(9), is_date)  # so that equal beliefs fall into one bin
 
 
-def rules_checksum(theory: Theory) -> str:
-    texts = (format_statement(each, None) for each in (*theory.all(Prior), *theory.all(Rule)))
+def rules_checksum(theory: Theory, goal: str) -> str:
+    """Of the priors, and of the rules and formulas that the goal's score rests on."""
+    network = CompiledBase(theory).network()
+    scored = (risk_network(network, goal) or network).theory
+    symbols = reading_order(scored.vocabulary, scored.vocabulary[goal])
+    rules = (rule for symbol in symbols for rule, _ in symbol.rules)
+    formulas = (symbol.let for symbol in symbols if symbol.let)
+    texts = {format_statement(each, None) for each in (*scored.all(Prior), *rules, *formulas)}
     return f"{zlib.crc32(' '.join(sorted(texts)).encode()):08x}"
 
 

@@ -13,7 +13,10 @@ def is_hard(conclusion: Consequent) -> bool:
 
 
 def risk_network(network: Network, goal: str) -> Network | None:
-    """The network without a goal's hard rules. None unless it has both those and weighted ones."""
+    """The network without a goal's hard rules. None unless it has both those and weighted ones.
+
+    A weighted rule without a premise tells no cases apart, so it is no risk model by itself.
+    """
     built, key = network.theory.once(_networks), (goal, network.calculus)
     if key not in built:
         rules = network.theory.vocabulary[goal].rules
@@ -22,7 +25,7 @@ def risk_network(network: Network, goal: str) -> Network | None:
         for rule, _ in hard:
             kept = tuple(each for each in rule.conclusions if (rule, each) not in hard)
             changes[rule.id] = [rule.edited(conclusions=kept)] if kept else []
-        is_mixed = 0 < len(hard) < len(rules)
+        is_mixed = hard and any(rule.conditional and not is_hard(each) for rule, each in rules)
         built[key] = Network(_without(network.theory, changes), network.calculus) if is_mixed else None
     return built[key]
 

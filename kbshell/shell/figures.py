@@ -74,9 +74,13 @@ def _show_groups(screen: Screen, result: Figures) -> None:
                     ["  ratio", "", *(_confidence(group.ratios[key], "{:.2f}".format) for group in shown[1:])]
                 )
         _section(screen, f"By {result.by}, with 95% intervals", ["", *names], rows, "l")
-    unit = f"log-odds of {result.positive}" if isinstance(result, Classification) else result.goal
+    unit = (
+        f"log-odds of {result.goal} = {result.positive}"
+        if isinstance(result, Classification)
+        else result.goal
+    )
     for name, group in groups:
-        title = f"The rules that set {name} apart from {groups[0][0]}, in mean {unit}"
+        title = f"The rules that set {result.by} = {name} apart from {groups[0][0]}, in mean {unit}"
         _section(screen, title, ["", ""], [(f"{each.gap:+,.3g}", each.rule) for each in group.rules], "rl")
 
 

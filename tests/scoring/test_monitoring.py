@@ -107,3 +107,22 @@ def test_the_command_names_the_period_and_fails(cli, base):
     Path("written.kb").write_text(RULES)
     assert "--against" in cli("monitor", "written.kb", "new.csv").err
     assert cli("monitor", "written.kb", "new.csv", "--against", "same.csv").status == 1
+
+
+def test_a_policy_added_to_a_learned_base_leaves_its_score_monitored(base):
+    policy = "if job = none and bankrupt then barred. if barred then loan = bad."
+    new = clients(1).assign(bankrupt=True)
+    with pytest.warns(UserWarning, match="lack of a profile: `bankrupt`"):
+        found = kbshell.monitor(kbshell.parse(f"{base}{policy}"), new)
+    assert found.overall.score_psi == kbshell.monitor(base, new).overall.score_psi
+    with pytest.warns(UserWarning, match="rules have changed"):
+        assert (
+            kbshell.monitor(kbshell.parse(str(base).replace("(0.75)", "(0.7)")), new).overall.score_psi
+            is None
+        )
+
+
+def test_a_revision_records_its_options():
+    old = kbshell.parse(RULES.replace("(0.8)", "(0.3)"))
+    [record] = kbshell.tune(old, clients(0, 300), pull=3, ignore=("applied",)).theory.all(Provenance)
+    assert record.options == "ignore=['applied'], pull=3"

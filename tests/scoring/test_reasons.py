@@ -147,3 +147,13 @@ def test_reasons_reach_the_answers_about_entities():
     child = {"child": ["ann"], "birthday(ann)": "2018-05-05", "disabled(ann)": False, "today": "2026-05-01"}
     case = kbshell.load("family").run(child | {"resident": True, "savings": 90000})
     assert kbshell.reasons_for(case).reasons[0].text == "savings is high"
+
+
+def test_a_hard_rule_leaves_the_shares_of_the_other_inputs_as_they_are():
+    base = kbshell.parse(
+        "goal loan: one of grant, refuse [better grant]. "
+        "if late then loan = refuse (0.8). if bankrupt then loan = refuse."
+    )
+    shares = kbshell.reasons_for(base.run({"late": True, "bankrupt": True})).shares
+    assert shares["late"] == pytest.approx(math.log(4))
+    assert sum(shares.values()) == pytest.approx(math.log(1e15))

@@ -16,12 +16,13 @@ from kbshell.data.table import Floats, Ints, Numeric, Series, Table
 from kbshell.errors import KbshellError
 from kbshell.exchange.reports.privacy import FEWEST_ROWS
 from kbshell.exchange.scorecard import Scorecard
-from kbshell.model import Profile
+from kbshell.model import Kind, Profile, Symbol
 from kbshell.progress import Monitor
 from kbshell.scoring.evaluating import evaluate
 from kbshell.scoring.monitoring import monitor
 from kbshell.scoring.observers import ArrayObserver
 from kbshell.scoring.reasons import ReasonFinder, explainer_for
+from kbshell.scoring.risk import risk_network
 
 MOST_ROWS = 20_000  # that effects and reasons are worked out on
 MOST_BARS = 8
@@ -56,7 +57,11 @@ def validation_pack(
     explainer = explainer_for(base.network(), base.network().symbol(goal))
     sample = inputs.take(slice(None, None, len(inputs) // MOST_ROWS + 1))
     if explainer.inputs:
-        pack |= {"against": explainer.sides[0].outcome, "effects": _effects(explainer, sample)}
+        # Beside the effect of a hard rule, all others would be too small to see.
+        risk = risk_network(base.network(), goal)
+        weighted = explainer_for(risk, risk.symbol(goal)) if risk else explainer
+        pack |= {"against": explainer.sides[0].outcome, "effects": _effects(weighted, sample)}
+        pack["has_policy"] = risk is not None
         pack["reasons"] = _reasons(explainer, sample, Voice(base))
     return pack
 
@@ -70,13 +75,17 @@ def _effects(explainer: ReasonFinder, inputs: Table) -> list[tuple[str, list[Eff
         parts.append([np.broadcast_to(each, evaluation.cases) for each in own])
     shares = sorted(zip(explainer.inputs, np.concatenate(parts, axis=1)), key=lambda pair: -pair[1].std())
     plots = (
-        (symbol.name, [*_bars(inputs[symbol.name], own)]) for symbol, own in shares if symbol.name in inputs
+        (symbol.name, [*_bars(symbol, inputs[symbol.name], own)])
+        for symbol, own in shares
+        if symbol.name in inputs
     )
     return [(name, bars) for name, bars in plots if len(bars) > 1][:MOST_PLOTS]
 
 
-def _bars(column: Series, shares: Floats) -> Iterator[EffectBar]:
+def _bars(symbol: Symbol, column: Series, shares: Floats) -> Iterator[EffectBar]:
     labels, codes = _bins(column)
+    if symbol.kind is Kind.YES_NO:
+        labels = [{"false": "no", "true": "yes"}.get(label, label) for label in labels]
     codes = np.where(column.missing, len(labels), codes)
     counts, sums = (np.bincount(codes, weights, len(labels) + 1) for weights in (None, shares))
     shown = np.sort(np.argsort(-counts, kind="stable")[: MOST_BARS + 1])

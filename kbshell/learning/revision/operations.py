@@ -1,6 +1,6 @@
 """`revise`, `tune` and `merge`: a better base from an old one, with what an expert needs to review it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple, Unpack
 
@@ -154,7 +154,8 @@ def revise_and_review(
     if method not in REVISERS:
         hint = did_you_mean(method, REVISERS) or f"The methods are {listing(REVISERS)}."
         raise KbshellError(f"There is no revision method `{method}`. {hint}")
-    return _improve(REVISERS[method], "revise", True, _opened(base), data, **keywords)
+    given = {"method": None if method == "kex+" else method}
+    return _improve(REVISERS[method], "revise", given, True, _opened(base), data, **keywords)
 
 
 def tune_and_review(
@@ -174,9 +175,9 @@ def tune_and_review(
     >>> revision.after.log_loss < revision.before.log_loss
     True
     """
-    return _improve(
-        Tuning(pull, grow, extract, keywords.get("seed", 0)), "tune", grow, _opened(base), data, **keywords
-    )
+    tuning = Tuning(pull, grow, extract, keywords.get("seed", 0))
+    given = {"grow": grow, "extract": extract, "pull": None if pull == Tuning.pull else pull}
+    return _improve(tuning, "tune", given, grow, _opened(base), data, **keywords)
 
 
 def merge_and_review(
@@ -217,6 +218,7 @@ def merge_and_review(
 def _improve(
     method: Method,
     by: str,
+    given: Mapping[str, object],
     growing: bool,
     base: KnowledgeBase,
     data: Source,
@@ -246,7 +248,14 @@ def _improve(
         keeping_promises(method), old, examples, later, monitor, seed
     )
     changes = changes_between(old, theory)
-    new = KnowledgeBase(_finished(theory, old, examples, source, by, seed) if changes else old)
+    new = KnowledgeBase(old)
+    if changes:
+        finished = link(with_goals(without_score(theory), old.goals).statements)
+        table, given = (
+            Table([*examples.inputs, examples.target]),
+            {**given, "keep": keep, "time_limit": time_limit},
+        )
+        new = KnowledgeBase(recorded(finished, table, source, by, given, seed, examples.target.name, options))
     evidence: list[Evidence | None] = [None] * len(changes.changes)
     if isinstance(examples, Examples):
         evidence = evidence_for(changes.changes, old, theory, examples)
@@ -257,15 +266,6 @@ def _improve(
     return Revision(
         new, changes, evidence, before, after, basis, training, len(examples), skipped, broken, fidelity
     )
-
-
-def _finished(
-    theory: Theory, old: Theory, examples: AnyExamples, source: Source, by: str, seed: int
-) -> Theory:
-    """Without the old base's score, and with a record of these data."""
-    theory = link(with_goals(without_score(theory), old.goals).statements)
-    table = Table([*examples.inputs, examples.target])
-    return recorded(theory, table, source, by, {}, seed, examples.target.name)
 
 
 def _opened(base: KnowledgeBase | PathLike) -> KnowledgeBase:

@@ -86,7 +86,9 @@ def _show(screen: Screen, result: "Monitoring") -> None:
         rows.insert(0, ("(the score)", f"{overall.score_psi:.3f}", "", "", "", ""))
     screen.table(["input", "PSI", "missing", "was", "out of range", "new values"], rows, "lrrrrr")
     for kind, (expected, observed) in overall.outcomes.items():
-        screen.say(f"{kind.capitalize()}: {observed:,.5g} observed, {expected:,.5g} expected.")
+        style = ".1%" if "accuracy" in overall.outcomes else ",.5g"  # a number has no accuracy
+        title = "Accuracy of the decided rows" if kind == "accuracy" else kind.capitalize()
+        screen.say(f"{title}: {observed:{style}} observed, {expected:{style}} expected.")
     if result.periods:
         screen.say()
         _show_periods(screen, result)

@@ -13,6 +13,7 @@ import pytest
 import kbshell
 from kbshell.progress import Monitor
 from tests.exchange.reports.pages import HOSTILE_ROWS, YES, hostile
+from tests.scoring.test_monitoring import clients, profiled
 
 pytestmark = pytest.mark.engines
 
@@ -105,6 +106,18 @@ def test_rules_can_be_searched_and_sorted(browse):
     }
     found = browse(kbshell.report(kbshell.parse(RULES), ROWS), f"[{', '.join(steps)}]")
     assert dict(zip(steps, found)) == steps
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_validation_pack_fits_a_phone_and_a_hard_rule_does_not_flatten_its_bars(browse):
+    base = kbshell.parse(f"{profiled(clients(0))}if bankrupt then loan = bad.")
+    rows = clients(1, 300).assign(bankrupt=[True, *[False] * 9] * 30)
+    bars = """all('.effects figure').map((each) => [each.firstElementChild.textContent,
+        Math.max(...[...each.querySelectorAll('.axis span')].map((bar) => bar.offsetWidth))])"""
+    page = kbshell.report(base, rows, by="job")
+    width, longest = browse(page, f"[page.documentElement.scrollWidth, {bars}]", 390)
+    assert width <= 390
+    assert {name for name, pixels in longest if pixels > 10} == {"rate", "job", "owner"}
 
 
 @pytest.mark.parametrize("width", [340, 1200])

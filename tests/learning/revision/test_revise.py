@@ -131,11 +131,10 @@ def test_a_theory_that_is_too_strict_throughout_is_softened_whole():
 @pytest.mark.parametrize("goal", ["", "goal risk: one of high, low.\n"])
 def test_otherwise_survives_noise(goal):
     text = f"{goal}if history = bad then risk = high.\notherwise risk = low.\n"
-    revision = revised(text, drawn(text, 600, noise=0.2).select("history", "risk"))
-    base = revision.base
+    base = revised(text, drawn(text, 600, noise=0.2).select("history", "risk")).base
     decisions = base.predict(pl.DataFrame({"history": ["bad", "clean"]}))["prediction"]
     assert decisions.to_list() == ["high", "low"]
-    assert revision.after.log_loss < 0.36
+    assert base.evaluate(drawn(text, 2000, seed=3, noise=0.2)).log_loss < 0.36
 
 
 def test_dates_and_the_ends_of_a_range_move():
