@@ -18,7 +18,7 @@ ROWS = b"low,high,yes,own,grant\n" * 100_000
 def test_the_output_stays_whole(cli, examples, line, stop):
     cli("learn", examples / "loans.csv", "--method", "id3", "-o", "loans.kb")
     cli("cases", "import", examples / "loans.csv", "-o", "past")
-    Path("out").write_text("prediction\n" if "predict" in line else Path("loans.kb").read_text())
+    cli("predict" if "predict" in line else "tune", "loans.kb", examples / "loans.csv", "-o", "out")
     before = [Path(name).read_bytes() for name in ("out", "past")]
     command = [sys.executable, "-m", "kbshell", *line.split()]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as child:
