@@ -322,12 +322,14 @@ if pay > 5000 then rich.
 if sum != 0 then say "{who} ({job}) gets {sum}, as of {day}.".
 if p or kids > 1 then say "{kids} and {p}; {owns}, {rich}.", say "It's {{so}}.".
 if p then say "It's {{so}}." [stop].
+ask car: money in 0..900.  let most = min(sum, car).  let fee = car + 5.  let least = max(car * pay, 1).
+if p then say "{fee}; {least}.".  if not p then say "{most}!" [stop].
 if who is known and day is known and sum is known then letter = 'Dear {who}: {sum} on {day}'.
 """
 
 
-@pytest.mark.parametrize("goal", ["sum", "letter"])
-def test_advice_and_joined_texts_read_as_in_predict(database, goal):
+@pytest.mark.parametrize(("goal", "day"), [("sum", "day: date [required]"), ("letter", "day: date")])
+def test_advice_and_joined_texts_read_as_in_predict(database, goal, day):
     rng = random.Random(0)
     cells = {
         "who": ["Ann", "O'Neil", None],
@@ -337,9 +339,12 @@ def test_advice_and_joined_texts_read_as_in_predict(database, goal):
         "p": [1.0, 0.0, 0.75, None],
         "owns": ["car", "car; house", "none", None],
         "job": ["clerk", "cook", None],
+        "car": [20.0, None],
     }
     frame = pl.DataFrame({name: rng.choices(some, k=150) for name, some in cells.items()})
-    scored = assert_scores_as_predict(database, kbshell.parse(ADVICE), frame, goal=goal)
+    base = kbshell.parse(ADVICE.replace("day: date", day))
+    scored = assert_scores_as_predict(database, base, frame, goal=goal)
+    assert scored["advice"].str.contains("from €5.00 to €905.00; at least €1.00").any()
     assert scored["advice"].str.contains("Ann .Out of work. gets €").any()
     assert scored["problem"].n_unique() == 4 and scored["prediction"].n_unique() > 5
 
