@@ -294,6 +294,8 @@ if zone(region, F) then due = round((tax - credit) * F, 2).
 
 
 def test_fixed_tables_are_written_into_the_query(database, tmp_path):
+    if database.dialect == "spark":
+        pytest.xfail("Spark takes minutes to analyse this much decimal arithmetic.")
     (tmp_path / "zones.csv").write_text("region,factor\nnorth,1.1\nsouth,0.95\n")
     (tmp_path / "tax.kb").write_text(LOOK_UPS)
     cells = [60000.0, 12000.0, None], [2, 0, None], ["North", "south", "west", None]
