@@ -3,6 +3,7 @@
 import ast
 import doctest
 import inspect
+import pkgutil
 import shutil
 import sys
 import tomllib
@@ -17,6 +18,8 @@ import pytest
 from packaging.requirements import Requirement
 
 import kbshell
+from kbshell.learning.evolution import AGENTS
+from kbshell.learning.registry import families
 
 ROOT = Path(__file__).parent.parent
 PUBLIC = [getattr(kbshell, name) for name in kbshell.__all__]
@@ -56,6 +59,15 @@ def test_no_class_name_has_two_meanings():
             if isinstance(node, ast.ClassDef) and not node.name.startswith("_"):
                 homes[node.name].append(str(path.relative_to(ROOT / "kbshell")))
     assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}
+
+
+def test_each_class_that_is_named_in_a_string_exists():
+    """Learners and saved models are imported on first use, so no other check sees a stale name."""
+    places = [*AGENTS.values()]
+    for family in families():
+        places += [method.learner for method in getattr(family, "METHODS", ())]
+        places += getattr(family, "MODELS", {}).values()
+    assert all(inspect.isclass(pkgutil.resolve_name(place)) for place in places)
 
 
 def callables():

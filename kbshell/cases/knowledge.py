@@ -39,11 +39,10 @@ from kbshell.model import (
 )
 from kbshell.model.conditions import map_atoms
 from kbshell.model.source import SourceFile
-from kbshell.model.terms import TRUTH
+from kbshell.model.terms import TRUTH_OR_BIT
 
 QUERY, CASE = "query.", "case."
 KINDS = {"number": Kind.NUMBER, "date": Kind.DATE, "category": Kind.ONE_OF}
-TRUTHS = {**TRUTH, "1": True, "0": False}
 Query = Mapping[str, Value | None]
 
 
@@ -156,7 +155,7 @@ class Rules:
 
 
 def _is_yes_no(column: GrowingColumn) -> bool:
-    return not column.values or any(str(value).casefold() in TRUTHS for value in column.values)
+    return not column.values or any(str(value).casefold() in TRUTH_OR_BIT for value in column.values)
 
 
 def _equal(name: str, one: Series, other: Series) -> Series:
@@ -226,10 +225,7 @@ class Knowledge:
 
 def _concludes(statement: Statement, name: str) -> bool:
     if isinstance(statement, Rule):
-        return any(
-            name == (each if isinstance(each, Assignment) else each.target).name
-            for each in statement.conclusions
-        )
+        return any(name == each.name for each in statement.conclusions)
     if isinstance(statement, Prior):
         return name == statement.target.name
     return isinstance(statement, (Let, Goal)) and name == statement.name

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kbshell.cases.embedding import TextModel
-from kbshell.cases.knowledge import KINDS, TRUTHS, Knowledge, Query, statements_in
+from kbshell.cases.knowledge import KINDS, Knowledge, Query, statements_in
 from kbshell.cases.measures import Listed, Text, TextSettings, measure_for, named_values
 from kbshell.cases.novelty import familiarity
 from kbshell.cases.retrieval import EVERY, Probe, nearest
@@ -15,6 +15,7 @@ from kbshell.data.table import Bools, Floats, Ints
 from kbshell.engine.answers import interpret
 from kbshell.errors import KbshellError, LanguageError, did_you_mean, listing
 from kbshell.model import Similarity, Statement, Symbol, Value, as_date, as_value
+from kbshell.model.terms import TRUTH_OR_BIT
 
 GAPS = ("", "?", "unknown", "null")
 DESCRIPTION_SHARE = 0.33  # of a query's weight, from which a strange description leaves no case similar
@@ -212,8 +213,8 @@ class Reasoner:
 
 def _as_spelt(raw: Any, values: list[Value]) -> Any:
     """`yes` for an attribute whose cases say `true` or 1, and the like."""
-    spelt = {TRUTHS.get(str(value).casefold()): value for value in values}
-    truth = TRUTHS.get(str(raw).casefold())
+    spelt = {TRUTH_OR_BIT.get(str(value).casefold()): value for value in values}
+    truth = TRUTH_OR_BIT.get(str(raw).casefold())
     return spelt[truth] if truth in spelt and None not in spelt else raw
 
 

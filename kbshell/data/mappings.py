@@ -10,10 +10,9 @@ from kbshell.data.options import ReadOptions
 from kbshell.data.sheet import Sheet, folded, value_key
 from kbshell.errors import KbshellError, did_you_mean, listing, nearest, option
 from kbshell.model import Column, Kind, Symbol, Theory, Value, as_value
-from kbshell.model.terms import TRUTH
+from kbshell.model.terms import TRUTH_OR_BIT
 
 YES_NO: tuple[Value, ...] = ("false", "true")
-_TRUTH = {**TRUTH, "1": True, "0": False}
 _MOST_SUGGESTIONS = 12
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)[.,][0-9]+")
 
@@ -49,8 +48,8 @@ def _cell(cell: Value) -> Value:
 
 def outcome_named(symbol: Symbol, value: Value) -> Value:
     """The value of a name that a user means by a mapping or an option."""
-    if symbol.kind is Kind.YES_NO and value_key(value) in _TRUTH:
-        return YES_NO[_TRUTH[value_key(value)]]
+    if symbol.kind is Kind.YES_NO and value_key(value) in TRUTH_OR_BIT:
+        return YES_NO[TRUTH_OR_BIT[value_key(value)]]
     alike = [known for known in symbol.values if value_key(known) == value_key(value)]
     if as_value(value) in alike or not (alike or symbol.domain or symbol.kind is not Kind.ONE_OF):
         return as_value(value)
@@ -76,7 +75,7 @@ class Spellings:
         # 2.50 and 2,5 are the value 2.5, unless the values are codes such as the version '3.10'.
         has_codes = any(isinstance(value, str) and _DECIMAL.fullmatch(value) for value in self.known)
         self._numbers = {} if has_codes else self.known
-        truths: dict[bool | None, Value] = {_TRUTH.get(value_key(value)): value for value in self.known}
+        truths: dict[bool | None, Value] = {TRUTH_OR_BIT.get(value_key(value)): value for value in self.known}
         self._truths = truths if len(self.known) == 2 and truths.keys() == {False, True} else {}
         is_closed = symbol.kind is Kind.YES_NO or (symbol.kind is Kind.ONE_OF and bool(symbol.domain))
         self._is_pair = is_closed and len(self.known) == 2
@@ -96,7 +95,9 @@ class Spellings:
             raise KbshellError(f"For `{self.name}`, the data have {cells}. Say which is which: {example}")
         if len(self._unmapped) == 1 and not self.inferred:
             [(key, value)], [other] = self._unmapped.items(), others
-            is_reversed = bool(self._truths) and key in _TRUTH and self._mapped.keys() <= _TRUTH.keys()
+            is_reversed = (
+                bool(self._truths) and key in TRUTH_OR_BIT and self._mapped.keys() <= TRUTH_OR_BIT.keys()
+            )
             if value != other and (value not in self.known or is_reversed):
                 self._mapped[key], self.inferred = other, (other, key)
                 self.typist.monitor.inferred[self.name] = self.inferred
@@ -116,8 +117,8 @@ class Spellings:
             return self._alike[key]
         if _DECIMAL.fullmatch(text) and (number := as_value(float(text.replace(",", ".")))) in self._numbers:
             return number
-        if self._truths and key in _TRUTH:
-            return self._truths[_TRUTH[key]]
+        if self._truths and key in TRUTH_OR_BIT:
+            return self._truths[TRUTH_OR_BIT[key]]
         return None if key == "unknown" else value
 
     def advice(self, strangers: Iterable[Value], some_fit: bool = False) -> str:
@@ -170,7 +171,7 @@ def _likeness(symbol: Symbol, header: str, cells: set[str]) -> float:
     if (
         cells
         and 2 * len(cells & set(map(value_key, symbol.values))) > len(cells)
-        and not cells <= _TRUTH.keys()
+        and not cells <= TRUTH_OR_BIT.keys()
     ):
         signs.append(0.85)
     return max(signs) + sum(signs) / 100

@@ -1,6 +1,6 @@
 """What a network makes of some cases, read by name. Arrays have a column for each case."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -110,7 +110,7 @@ class Readings:
         ]
         return np.concatenate(rows) if rows else np.zeros((0, state.columns))
 
-    def fired(self) -> set[int]:
+    def fired(self) -> set[Hashable]:
         """The `identity` of each rule whose premise holds in some case."""
         links = self._plan.links
         return {

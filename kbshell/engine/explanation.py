@@ -82,7 +82,7 @@ class Explainer:
         return links
 
     def _symbol(self, conclusion: Consequent) -> Symbol:
-        return self.vocabulary[(conclusion if isinstance(conclusion, Assignment) else conclusion.target).name]
+        return self.vocabulary[conclusion.name]
 
     @cached_property
     def _figures(self) -> list[list[float]]:

@@ -1,6 +1,7 @@
 """The premises of the rules that one step of a level reads."""
 
 import math
+from collections.abc import Hashable
 
 import numpy as np
 
@@ -11,12 +12,12 @@ from kbshell.engine.ranges import is_zero
 from kbshell.engine.state import State, Wires
 from kbshell.model import Fuzzy, Link, Rule, Symbol, all_of, conjuncts
 
-_ANY_NUMBER = (-math.inf, -math.inf, math.inf, math.inf)
+ANY_NUMBER = (-math.inf, -math.inf, math.inf, math.inf)
 
 
-def identity(rule: Rule) -> int:
+def identity(rule: Rule) -> Hashable:
     """The same for a written rule and for those made from it, which share its source."""
-    return id(rule.source or rule)
+    return rule.source or rule.id
 
 
 class PremiseRows:
@@ -70,4 +71,4 @@ def ramp_of(rule: Rule) -> Fuzzy | None:
 def _determiners(graph: CircuitBuilder, rule: Rule, ramp: Fuzzy, logical: bool) -> tuple[int, int]:
     """Nodes that give 0 if the ramp's number is unknown, and if the rest of the premise is."""
     rest = all_of(part for part in conjuncts(rule.premise or ramp) if part is not ramp)
-    return graph.add(Fuzzy(ramp.expression, _ANY_NUMBER), logical), graph.add(rest, logical)
+    return graph.add(Fuzzy(ramp.expression, ANY_NUMBER), logical), graph.add(rest, logical)

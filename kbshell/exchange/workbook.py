@@ -17,7 +17,7 @@ from kbshell.language import parse_statements
 from kbshell.language.printer import format_statements
 from kbshell.language.splitting import flattened, text_at
 from kbshell.language.tables.writing import Cell, policy_for, rows_for
-from kbshell.model import Assignment, Consequent, Prior, Proposition, Relation, Rule, Statement, Theory, atoms
+from kbshell.model import Assignment, Prior, Proposition, Relation, Rule, Statement, Theory, atoms
 from kbshell.model.rewriting import variables_of
 from kbshell.model.source import SourceFile
 from kbshell.model.tables import DecisionTable, without_tables
@@ -77,8 +77,8 @@ def _sorted_out(theory: Theory) -> tuple[dict[str, list[Rule]], list[Statement]]
         if not isinstance(statement, Rule) or not _fits(statement, theory):
             rest.append(statement)
             continue
-        for name in dict.fromkeys(map(_name_of, statement.conclusions)):
-            own = tuple(each for each in statement.conclusions if _name_of(each) == name)
+        for name in dict.fromkeys(each.name for each in statement.conclusions):
+            own = tuple(each for each in statement.conclusions if each.name == name)
             tabled[name].append(statement.edited(conclusions=own))
     rest = [
         each
@@ -104,10 +104,6 @@ def _fits(rule: Rule, theory: Theory) -> bool:
         else isinstance(each.target, Proposition)
         for each in rule.conclusions
     )
-
-
-def _name_of(conclusion: Consequent) -> str:
-    return (conclusion if isinstance(conclusion, Assignment) else conclusion.target).name
 
 
 def _titles(names: list[str]) -> Iterator[str]:

@@ -39,7 +39,7 @@ COMPARATORS |= {"#=": "=", "#\\=": "!=", "#=<": "<=", "#<": "<", "#>": ">", "#>=
 _TYPE_TESTS = frozenset(
     ["number", "integer", "float", "atom", "atomic", "compound", "callable", "is_list", "nonvar", "ground"]
 )
-_CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf}
+PROLOG_CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf}
 _LOADERS = frozenset({"consult", "ensure_loaded", "use_module", "load_files", "reexport"})
 _SYMBOLS = re.compile(r"[-+*/\\^<>=:.?@#&$]+")
 _NUMBER = re.compile(
@@ -202,7 +202,7 @@ def _expression(term: Term) -> Term:
     """Arithmetic with Prolog's constants as numbers, since any other word in it is a name."""
     if isinstance(term, Compound) and not is_aggregate(term):
         return Compound(term.functor, tuple(map(_expression, term.arguments)))
-    return _CONSTANTS.get(term, term) if isinstance(term, str) else term
+    return PROLOG_CONSTANTS.get(term, term) if isinstance(term, str) else term
 
 
 def _chain(term: Term, connective: str) -> list[Term]:

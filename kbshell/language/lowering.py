@@ -161,7 +161,7 @@ class Lowering(Rewriter):
         )
         name = f"(advice {len(self._advice) + 1})"
         self._advice.append(Advice(name, variables, rule))
-        premise = rule.condition or self._written.vocabulary[_name_of(rule.conclusions[0])].premise_of(rule)
+        premise = rule.condition or self._written.vocabulary[rule.conclusions[0].name].premise_of(rule)
         notes = Notes(threshold=rule.notes.threshold, context=rule.notes.context)
         yield Auxiliary(name, arguments=variables)
         yield replace(_definition(premise, name, variables), label=None, notes=notes)
@@ -213,10 +213,6 @@ def _unenclosed(terms: Iterable[Term]) -> Iterator[Variable]:
             yield term
         elif not (isinstance(term, Conditional) or is_aggregate(term)):
             yield from _unenclosed(parts(term))
-
-
-def _name_of(conclusion: Consequent) -> str:
-    return (conclusion if isinstance(conclusion, Assignment) else conclusion.target).name
 
 
 def _value(name: str, arguments: tuple[Term, ...]) -> Term:

@@ -33,7 +33,7 @@ from kbshell.model.terms import OPERATORS, SHIFTS, is_aggregate, is_arithmetic
 
 _WORD = re.compile(r"(?:query\.|case\.)?(?P<identifier>[^\W\d][^.]*)")
 _PROLOG_WORDS = frozenset({"dynamic", "discontiguous", "multifile", "table", "initialization"})
-_PROLOG_COMPARATORS = {"=": "=:=", "!=": "=\\=", "<=": "=<"}
+PROLOG_COMPARATORS = {"=": "=:=", "!=": "=\\=", "<=": "=<"}
 
 
 def _operators(priority: int, left: int, right: int, symbols: str) -> dict[str, tuple[int, int, int]]:
@@ -204,7 +204,7 @@ class Speller(NamedTuple):
         if binds and (self.prolog or not is_arithmetic(comparison.right)):
             return "is"
         return (
-            _PROLOG_COMPARATORS.get(comparison.operator, comparison.operator)
+            PROLOG_COMPARATORS.get(comparison.operator, comparison.operator)
             if self.prolog
             else comparison.operator
         )

@@ -5,11 +5,12 @@ A family lists the predictors that it makes in MODELS, as {kind: "package.module
 
 import json
 import pkgutil
+from collections.abc import Callable
 from typing import Any
 
 from kbshell.data.table import Table
 from kbshell.errors import KbshellError
-from kbshell.files import PathLike, read_text, write_text
+from kbshell.files import PathLike, read_text
 from kbshell.language import format_theory, parse_theory
 from kbshell.learning.learner import Model, Predictor
 from kbshell.learning.registry import families
@@ -19,16 +20,29 @@ FORMAT = "kbshell model"
 VERSION = 1
 
 
-def save_model(model: Model, path: PathLike) -> None:
-    write_text(path, model_text(model))
-
-
 def model_text(model: Model) -> str:
     """What the file of a model holds."""
     if isinstance(model, Theory):
         return format_theory(model)
     data = {"format": FORMAT, "version": VERSION, **model_to_data(model)}
     return json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":")) + "\n"
+
+
+def unsealed(
+    text: str, path: PathLike, kind: str, version: int, checksum: Callable[[dict[str, Any]], object]
+) -> dict[str, Any]:
+    """The content of a saved `run` or `stream`, once its format, version and checksum are found right."""
+    try:
+        data = json.loads(text.removeprefix("\ufeff"))
+    except (ValueError, RecursionError):
+        data = None
+    if not isinstance(data, dict) or data.pop("format", None) != f"kbshell {kind}":
+        raise KbshellError(f"{path} is not a whole {kind} as kbshell saves it.")
+    if data.pop("version", None) != version:
+        raise KbshellError(f"{path} was saved by a later kbshell. Upgrade to open it.")
+    if data.pop("checksum", None) != checksum(data):
+        raise KbshellError(f"{path} has been damaged or edited since it was saved.")
+    return data
 
 
 def is_saved_predictor(path: PathLike) -> bool:

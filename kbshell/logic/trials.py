@@ -28,6 +28,7 @@ from kbshell.model import (
     names_in,
     names_read,
 )
+from kbshell.model.dependencies import reachable
 
 Answers: TypeAlias = dict[str, Answer]
 # A number in each case of a batch, and the thresholds at which it matters.
@@ -57,11 +58,11 @@ class Trials:
 
     def behind(self, names: Iterable[str]) -> set[str]:
         """Some names, and all that they depend on."""
-        return _closure(names, self._sources)
+        return reachable(names, self._sources)
 
     def moved_by(self, name: str) -> set[str]:
         """A name, and all that depend on it."""
-        return _closure([name], self._readers.__getitem__)
+        return reachable([name], self._readers.__getitem__)
 
     def _sources(self, name: str) -> set[str]:
         if name not in self._read:
@@ -111,7 +112,7 @@ class Trials:
             )
             return (operand for step in steps for operand in names_in(step.expression))
 
-        return _closure(names, direct)
+        return reachable(names, direct)
 
     @cached_property
     def _readers(self) -> dict[str, set[str]]:
@@ -179,12 +180,3 @@ def _stands_in(symbol: Symbol) -> bool:
 
 def gauge_of(term: Term, thresholds: Sequence[float]) -> Gauge:
     return lambda run: run.value(term), thresholds
-
-
-def _closure(names: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:
-    reached, pending = set(), list(names)
-    while pending:
-        if (name := pending.pop()) not in reached:
-            reached.add(name)
-            pending += neighbours(name)
-    return reached

@@ -1,9 +1,9 @@
 """What depends on what: the levels in which conclusions can be drawn, and the cycles among them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from copy import copy
 from graphlib import CycleError, TopologicalSorter
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from kbshell.model.conditions import TRUE, atoms, literals
 from kbshell.model.nodes import Atom, Proposition, Term, Unknown, Value
@@ -14,6 +14,17 @@ from kbshell.model.vocabulary import Vocabulary, tested_values
 
 # What is concluded in one step: a name, or one value of an `any of`, whose values are independent.
 Unit = tuple[str, Value | None]
+Node = TypeVar("Node", bound=Hashable)
+
+
+def reachable(starts: Iterable[Node], successors: Callable[[Node], Iterable[Node]]) -> set[Node]:
+    """Some nodes of a graph, and all that they lead to."""
+    reached, pending = set(), list(starts)
+    while pending:
+        if (node := pending.pop()) not in reached:
+            reached.add(node)
+            pending += successors(node)
+    return reached
 
 
 class Edge(NamedTuple):

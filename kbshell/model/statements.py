@@ -68,6 +68,10 @@ class Conclusion:
     negated: bool = False
 
     @property
+    def name(self) -> str:
+        return self.target.name
+
+    @property
     def factors(self) -> Factors:
         """The effect on the odds of the target itself, whichever way the weight is written."""
         if isinstance(self.weight, Factors):

@@ -37,8 +37,7 @@ class Link(NamedTuple):
     @property
     def name(self) -> str:
         """The name that it concludes."""
-        conclusion = self.conclusion
-        return (conclusion if isinstance(conclusion, Assignment) else conclusion.target).name
+        return self.conclusion.name
 
     @property
     def logical(self) -> bool:

@@ -61,20 +61,6 @@ def filled(
     return "".join(part if isinstance(part, str) else spelt(part) for part in template(text, variables))
 
 
-def map_placeholders(text: str, change: Callable[[str], str]) -> str:
-    """The text with the name in each placeholder replaced by `change` of it."""
-
-    def changed(mark: re.Match[str]) -> str:
-        inside = (mark[1] or "").strip()
-        call = _CALL.fullmatch(inside)
-        old = _unquoted(call[1] if call else inside)
-        if mark[1] is None or (new := change(old)) == old:
-            return mark[0]
-        return "{" + (new if new.isidentifier() else f"'{new}'") + (f"({call[2]})" if call else "") + "}"
-
-    return _MARK.sub(changed, text)
-
-
 def _term(inside: str, variables: frozenset[Variable] | None) -> Term:
     if call := _CALL.fullmatch(inside):
         words = (word.strip() for word in call[2].split(","))

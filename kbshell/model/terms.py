@@ -24,6 +24,7 @@ _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.0|\.[0-9]*[1-9])?")
 
 # The words for yes and no, in lower case.
 TRUTH = {**dict.fromkeys(("yes", "y", "true", "t"), True), **dict.fromkeys(("no", "n", "false", "f"), False)}
+TRUTH_OR_BIT = TRUTH | {"1": True, "0": False}
 OPERATORS = frozenset({"+", "-", "*", "/", "**", "mod"})
 # The functions of the calendar, with the number of dates that each takes.
 CALENDAR = {"years": 2, "months": 2, "year": 1, "month": 1, "day": 1, "weekday": 1}

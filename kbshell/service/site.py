@@ -1,6 +1,5 @@
 """All that the routes of one process share."""
 
-import logging
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -25,8 +24,6 @@ from kbshell.service.settings import Settings
 
 RESERVED = ("api", "health", "metrics", "openapi.json", "staff", "static")
 LOOK_SECONDS, SWEEP_SECONDS = 0.5, 3600
-
-log = logging.getLogger("kbshell.service")
 
 
 def _by_name(paths: Iterable[Path]) -> dict[str, Path]:

@@ -40,6 +40,16 @@ def test_a_case_resumes_only_on_its_own_version():
         Consultation.resume(kbshell.parse("if a then p (0.9)."), stored)
 
 
+def test_a_resumed_case_keeps_the_order_of_its_facts_and_answers():
+    kb = kbshell.parse("parent(ann, bob). if rain and parent(bob, _) then wet.")
+    case = kb.consult()
+    case.tell("parent(bob, cid)")
+    case.tell("rain")
+    assert list(Consultation.resume(kb, case.stored()).answers) == ["parent(bob, cid)", "rain"]
+    with pytest.raises(KbshellError, match="`calculus` is a name"):
+        Consultation.resume(kb, case.stored() | {"calculus": ["mycin"]})
+
+
 def test_the_version_covers_tables(tmp_path):
     (tmp_path / "b.kb").write_text('relation r from "r.csv". if r(1, M) then cap = M.')
     versions = set()

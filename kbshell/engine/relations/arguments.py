@@ -46,7 +46,7 @@ from kbshell.model import (
     map_atoms,
 )
 from kbshell.model.conditions import map_terms
-from kbshell.model.terms import TRUTH, is_aggregate, map_parts
+from kbshell.model.terms import TRUTH_OR_BIT, is_aggregate, map_parts
 
 
 def columns_named(theory: Theory, name: str) -> list[str]:
@@ -158,10 +158,9 @@ class ArgumentResolver:
             if Predicate(table.name, len(columns)) == predicate:
                 column = columns[at]
                 values += (column.as_nominal() if isinstance(column, Numeric) else column).values
-        meanings = TRUTH | {"1": True, "0": False}
-        if any(str(each).lower() not in meanings for each in values):
+        if any(str(each).lower() not in TRUTH_OR_BIT for each in values):
             return {}
-        return {each: meanings[str(each).lower()] for each in values}
+        return {each: TRUTH_OR_BIT[str(each).lower()] for each in values}
 
     def _relation(self, relation: Relation) -> Relation:
         match relation:

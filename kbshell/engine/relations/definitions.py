@@ -45,6 +45,10 @@ class Definition(NamedTuple):
         return Predicate.of(self.head)
 
     @property
+    def is_otherwise(self) -> bool:
+        return isinstance(self.statement, Rule) and self.statement.premise is None
+
+    @property
     def is_list(self) -> bool:
         """Whether it gives a list's relation its tuples."""
         ask = self.statement

@@ -53,7 +53,6 @@ from kbshell.model import (
     Not,
     Or,
     Relation,
-    Rule,
     Statement,
     TableRelation,
     Term,
@@ -271,7 +270,7 @@ class Program:
             each
             for predicate, own in self.definitions.items()
             for each in own
-            if predicate.arity or (predicate not in uncertain and not _is_otherwise(each))
+            if predicate.arity or (predicate not in uncertain and not each.is_otherwise)
         ]
         for predicate in self.uncertainty.askable:
             self.facts_of(predicate)
@@ -303,7 +302,7 @@ class Program:
 
     def _clauses(self, definition: Definition) -> Iterator[Clause]:
         head, takes_value = definition.head, definition.result is not None
-        if _is_otherwise(definition) and not takes_value and is_plain(definition.conclusion):
+        if definition.is_otherwise and not takes_value and is_plain(definition.conclusion):
             raise Mistake("`otherwise` cannot conclude a relation.", head.name, "Use `if not …`.")
         applies_to_any = takes_value or definition.predicate in self.uncertainty.weighted
         own = variables_in(*arguments_of(head))
@@ -348,10 +347,6 @@ class Program:
             predicate = literal.predicate
             return predicate in creative or (self.is_builtin(predicate) and predicate.arity > 1)
         return isinstance(literal, Structure) or (isinstance(literal, Arithmetic) and literal.operator == "=")
-
-
-def _is_otherwise(definition: Definition) -> bool:
-    return isinstance(definition.statement, Rule) and definition.statement.premise is None
 
 
 def located(mistake: Mistake, statement: Statement) -> Diagnostic:

@@ -7,12 +7,12 @@ from typing import Any, TypeAlias
 
 from kbshell.engine.relations.limits import LimitError, RuleError
 from kbshell.language import format_term
+from kbshell.language.clauses import PROLOG_CONSTANTS
 from kbshell.model import Compound, Term, Variable
 
 Number: TypeAlias = int | float
 
 MOST_BITS = 1023  # what a float can still approximate
-_CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf}
 
 
 def _quotient(left: int, right: int) -> int:
@@ -116,6 +116,6 @@ def evaluate(expression: Term, values: Mapping[str, Term]) -> Number:
             return evaluate(values[name], {})
         case Compound(name, operands):
             return apply(name, *(evaluate(each, values) for each in operands))
-        case str() if expression in _CONSTANTS:
-            return _CONSTANTS[expression]
+        case str() if expression in PROLOG_CONSTANTS:
+            return PROLOG_CONSTANTS[expression]
     raise RuleError(f"did arithmetic on `{format_term(expression)}`, which is not a number")

@@ -14,6 +14,7 @@ from kbshell.engine.relations.translation import (
     visible,
 )
 from kbshell.exchange.prolog.terms import call, term
+from kbshell.language.spelling import PROLOG_COMPARATORS
 from kbshell.model import (
     Between,
     Comparison,
@@ -28,7 +29,6 @@ from kbshell.model import (
     Variable,
 )
 
-_COMPARATORS = {"=": "=:=", "!=": "=\\=", "<=": "=<"}
 _TOTAL = frozenset({"+", "-", "*", "abs", "min", "max"})  # defined on all numbers, and whole on whole ones
 
 
@@ -95,7 +95,7 @@ class Bodies:
             return Variable(variable)
 
         left, right = (map_aggregates(side, result) for side in (comparison.left, comparison.right))
-        operator = _COMPARATORS.get(comparison.operator, comparison.operator)
+        operator = PROLOG_COMPARATORS.get(comparison.operator, comparison.operator)
         if self.program.terms.prolog and comparison.written in ("is", "=:="):
             return [*goals, f"{term(left, 699)} {comparison.written} {term(right, 699)}"]
         for target, formula, written in ((left, right, comparison.left), (right, left, comparison.right)):

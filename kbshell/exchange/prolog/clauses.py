@@ -114,7 +114,7 @@ class Clauses:
                     for total in aggregates_in(term)
                 )
                 found.update(read for total in totals for read in reads(Comparison(total, "=", 0)))
-                found.update([predicate] * _is_otherwise(each))
+                found.update([predicate] * each.is_otherwise)
         waiting = list(found)
         while waiting:
             beneath = {
@@ -131,8 +131,8 @@ class Clauses:
         for number, each in enumerate(definitions):
             premise = each.premise
             tag: tuple[Term, ...] = ()
-            if _is_otherwise(each):
-                premise = Not(any_of(other.premise for other in definitions if not _is_otherwise(other)))
+            if each.is_otherwise:
+                premise = Not(any_of(other.premise for other in definitions if not other.is_otherwise))
             if symbol.operator != "=":
                 tag = (ListTerm((number, *map(Variable, self.program.counted(each)))),)
             elif competing and isinstance(each.statement, Rule):
@@ -239,10 +239,6 @@ def _compete(definitions: list[Definition]) -> bool:
     return len(list(valued)) > 1
 
 
-def _is_otherwise(definition: Definition) -> bool:
-    return isinstance(definition.statement, Rule) and definition.statement.premise is None
-
-
 def _is_horn(definition: Definition) -> bool:
     """`otherwise not p` is, since it says only what Prolog assumes. A question's `when` is not."""
     conclusion = definition.conclusion
@@ -254,7 +250,7 @@ def _is_horn(definition: Definition) -> bool:
     ):
         return False
     if isinstance(conclusion, Conclusion):
-        return is_plain(conclusion) or (_is_otherwise(definition) and conclusion.weight is None)
+        return is_plain(conclusion) or (definition.is_otherwise and conclusion.weight is None)
     return definition.result is not None and not definition.predicate.arity
 
 

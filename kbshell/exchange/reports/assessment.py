@@ -1,6 +1,7 @@
 """What a report says of a base in the light of past cases."""
 
 from collections import defaultdict
+from collections.abc import Hashable
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -90,10 +91,10 @@ class Assessment:
         self._sound = np.ones(len(sheet), bool) if problem is None else problem.missing
         self._counts = self._count()
 
-    def _count(self) -> dict[int, Floats]:
+    def _count(self) -> dict[Hashable, Floats]:
         """For each rule, the rows of each class (or of none) in which it applies."""
         classes = np.eye(len(self.classes) + 1, dtype=np.float32)
-        counts: dict[int, Floats] = {
+        counts: dict[Hashable, Floats] = {
             identity(link.rule): np.zeros(len(classes)) for link in self.network.links
         }
         for group, table, network in networks_for(self.base, self.inputs):

@@ -11,7 +11,7 @@ from kbshell.engine import TIE, Network
 from kbshell.engine.arithmetic import membership
 from kbshell.engine.calculus import CALCULI, certainty_of
 from kbshell.engine.intervals import Interval, compare
-from kbshell.engine.premises import ramp_of
+from kbshell.engine.premises import ANY_NUMBER, ramp_of
 from kbshell.exchange.sql.amounts import SqlNumber, computed
 from kbshell.exchange.sql.answers import Answers
 from kbshell.exchange.sql.inputs import InputColumns
@@ -45,7 +45,6 @@ from kbshell.model import (
 from kbshell.model.conditions import expressions
 from kbshell.model.vocabulary import tested_values
 
-_ANY_NUMBER = (-math.inf, -math.inf, math.inf, math.inf)
 _CONSTANT_TESTS = {
     **dict.fromkeys(("TRUE", "(NOT FALSE)"), np.True_),
     **dict.fromkeys(("FALSE", "(NOT TRUE)", "(TRUE IS NULL)", "(FALSE IS NULL)"), np.False_),
@@ -113,7 +112,7 @@ class SqlPremises:
         if (ramp := ramp_of(rule)) is None:
             return self.is_zero(signal)
         rest = all_of(part for part in conjuncts(rule.premise or ramp) if part is not ramp)
-        parts = (self.signal(each, logical) for each in (Fuzzy(ramp.expression, _ANY_NUMBER), rest))
+        parts = (self.signal(each, logical) for each in (Fuzzy(ramp.expression, ANY_NUMBER), rest))
         return either(map(self.is_zero, parts)) & (self.degree(signal) > TIE - 1)
 
     # Signals

@@ -105,7 +105,7 @@ class RowWriter:
     def rows(self, rule: Rule) -> Iterator[dict[tuple[str, str], Cell]]:
         cells, notes = self._premise(rule), rule.notes
         for conclusion in rule.conclusions:
-            name = conclusion.name if isinstance(conclusion, Assignment) else conclusion.target.name
+            name = conclusion.name
             row = cells | {("output", name): self._result(conclusion)}
             if (weight := getattr(conclusion, "weight", None)) is not None:
                 is_pair = isinstance(weight, Factors)

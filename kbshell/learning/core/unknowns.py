@@ -16,6 +16,7 @@ from kbshell.learning.core.flat import FlatBase, Premises
 from kbshell.learning.core.rows import RowIdentity
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.rulebase import weight_of
+from kbshell.learning.parts.selectors import softmax
 from kbshell.model import (
     TRUE,
     Ask,
@@ -67,7 +68,7 @@ def neutral_to_unknowns(
     fitter = DoubtFitter(premises, base, stays, np.log(shares), labels[some], weights[some])
     neutral, doubts = fitter.fitted({each.name for each in theory.all(Monotone)})
     prior = base.start + neutral.sum(axis=0)
-    if kept and (np.abs(_softmax(prior) - shares).max() > 1.5 * NEAR or fitter.is_strained()):
+    if kept and (np.abs(softmax(prior) - shares).max() > 1.5 * NEAR or fitter.is_strained()):
         return neutral_to_unknowns(theory, examples, rows)
     rules: dict[int, list[Statement]] = {
         rule.id: [_with_factors(rule, base, whole - part, -part, doubt)]
@@ -113,7 +114,7 @@ def _factor(log_odds: float) -> float:
 
 def _rewritten(theory: Theory, base: FlatBase, prior: Floats, rules: dict[int, list[Statement]]) -> Theory:
     """With priors in place of `always`, with the new rules, and with unlisted values counting as unknown."""
-    shares = _softmax(prior)
+    shares = softmax(prior)
     priors = [
         Prior(Proposition(base.goal, value), float(f"{share:.3g}"))
         for at, (value, share) in enumerate(zip(base.classes, shares))
@@ -138,7 +139,7 @@ def _with_blank_rule(
 ) -> Theory:
     """Rules on `is unknown` all fire for a blank case. One more rule, for that case, undoes them."""
     evidence, divisor = blank
-    if np.abs(_softmax(prior + evidence / divisor) - _softmax(prior)).max() < NEAR:
+    if np.abs(softmax(prior + evidence / divisor) - softmax(prior)).max() < NEAR:
         return theory
 
     def missing(name: str) -> np.ndarray:
@@ -161,8 +162,3 @@ def without_blank_rule(theory: Theory) -> Theory:
     pairs = zip(theory.statements, theory.statements[1:])
     found = [pair for pair in pairs if isinstance(pair[0], Comment) and pair[0].text == NO_ANSWERS]
     return theory.replaced({each.id: [] for pair in found for each in pair}) if found else theory
-
-
-def _softmax(log_odds: Floats) -> Floats:
-    odds = np.exp(log_odds - log_odds.max())
-    return np.asarray(odds / odds.sum())

@@ -15,5 +15,5 @@ AGENTS = {
     "animat": f"{__name__}.animat:Animat",
     "pittsburgh": f"{__name__}.generations:Pittsburgh",
     "q-learning": f"{__name__}.qlearning:QTable",
-    "neural": f"{__name__}.generations:Neural",
+    "neural": f"{__name__}.generations:NeuralAgent",
 }

@@ -9,6 +9,7 @@ from kbshell.errors import KbshellError
 from kbshell.files import PathLike, read_text
 from kbshell.learning.evolution.environments.base import Environment
 from kbshell.learning.evolution.run import Plan, Point, Run
+from kbshell.learning.saving import unsealed
 
 FORMAT = "kbshell run"
 VERSION = 1
@@ -30,7 +31,8 @@ def run_text(run: Run) -> str:
 
 
 def load_run(path: PathLike, environment: Environment) -> Run:
-    data = _read(path)
+    """Compiled code trusts a population's indices, so a file that has been changed is refused."""
+    data = unsealed(read_text(path), path, "run", VERSION, _checksum)
     if data["task"] != environment.task.signature:
         raise KbshellError(f"{path} comes from an environment with other senses or actions than this one.")
     run = Run(environment, Plan(**data["plan"]))
@@ -39,21 +41,6 @@ def load_run(path: PathLike, environment: Environment) -> Run:
     run.agent.restore(data["agent"])
     environment.learned.update(data["environment"])
     return run
-
-
-def _read(path: PathLike) -> dict[str, Any]:
-    """Compiled code trusts a population's indices, so a file that has been changed is refused."""
-    try:
-        data = json.loads(read_text(path).removeprefix("\ufeff"))
-    except (ValueError, RecursionError):
-        data = None
-    if not isinstance(data, dict) or data.pop("format", None) != FORMAT:
-        raise KbshellError(f"{path} is not a whole run as `evolve` saves it.")
-    if data.pop("version", None) != VERSION:
-        raise KbshellError(f"{path} was saved by a later kbshell. Upgrade to open it.")
-    if data.pop("checksum", None) != _checksum(data):
-        raise KbshellError(f"{path} has been damaged or edited since it was saved.")
-    return data
 
 
 def _checksum(content: dict[str, Any]) -> str:

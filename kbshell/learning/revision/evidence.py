@@ -96,8 +96,8 @@ def evidence_for(
         figures = np.hstack([np.eye(len(target.values))[target.codes[rows]], before, after])
         sums += (np.where(moved, was != now, was | now) @ figures).reshape(sums.shape)
     goal = old.vocabulary[target.name]
-    found = {id(change): _summary(change, each, goal) for change, each in zip(of_rules, sums)}
-    return [found.get(id(change)) for change in changes]
+    found = (_summary(change, each, goal) for change, each in zip(of_rules, sums))
+    return [next(found) if isinstance(change.new or change.old, Rule) else None for change in changes]
 
 
 def _is_moved(change: Change) -> bool:

@@ -32,6 +32,7 @@ from kbshell.model import (
     map_atoms,
     names_read,
 )
+from kbshell.model.dependencies import reachable
 from kbshell.model.vocabulary import tested_values
 
 if TYPE_CHECKING:
@@ -136,15 +137,12 @@ def with_questions(theory: Theory, questions: Sequence[Statement]) -> Theory:
 
 def without_unused(theory: Theory, original: Theory) -> Theory:
     """The inverse of `with_columns`: without the new questions, and new propositions, that nothing reads."""
-    needed = {*original.vocabulary}
-    pending = list(needed)
-    while pending:
-        symbol = theory.vocabulary.get(pending.pop())
-        read = {
-            name for rule, _ in (symbol.rules if symbol else ()) for name in subject_of(rule.premise or TRUE)
-        }
-        pending += read - needed
-        needed |= read
+
+    def read_for(name: str) -> Iterator[str]:
+        for rule, _ in symbol.rules if (symbol := theory.vocabulary.get(name)) else ():
+            yield from subject_of(rule.premise or TRUE)
+
+    needed = reachable(original.vocabulary, read_for)
     spare = [symbol for name, symbol in theory.vocabulary.items() if name not in needed]
     unused = [*(symbol.ask for symbol in spare), *(rule for symbol in spare for rule, _ in symbol.rules)]
     scaffolds = [each for each in theory.all(Constraint) if each.message is _SCAFFOLD]

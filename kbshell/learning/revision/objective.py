@@ -8,6 +8,7 @@ import numpy as np
 
 from kbshell.data.table import Floats, Ints
 from kbshell.engine import Evaluation, Gradients, Inputs, Link, Network
+from kbshell.learning.kex.antecedents import subject_of
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.rulebase import weight_of
 from kbshell.learning.validation import holdout
@@ -21,9 +22,8 @@ from kbshell.model import (
     Symbol,
     Theory,
     as_value,
-    atoms,
-    names_read,
 )
+from kbshell.model.dependencies import reachable
 from kbshell.scoring.scores import CLIP, log_losses
 
 MOST_ROWS = 20_000
@@ -157,12 +157,12 @@ class Objective:
 
 def upstream(theory: Theory, goal: str) -> list[Symbol]:
     """The goal and the concluded names that it rests on, but for numbers and the names in a cycle."""
-    reached, pending = {goal}, [goal]
-    while pending:
-        for rule, _ in theory.vocabulary[pending.pop()].rules:
-            names = {name for atom in atoms(rule.premise or TRUE) for name in names_read(atom)}
-            pending += names - reached
-            reached |= names
+    reached = reachable(
+        [goal],
+        lambda name: (
+            read for rule, _ in theory.vocabulary[name].rules for read in subject_of(rule.premise or TRUE)
+        ),
+    )
     reached -= {name for cycle in theory.dependencies.cycles for name, _ in cycle}
     symbols = (symbol for name, symbol in theory.vocabulary.items() if name in reached)
     return [symbol for symbol in symbols if symbol.rules and not symbol.kind.numeric]

@@ -16,6 +16,7 @@ from kbshell.learning.learner import Examples, Model
 from kbshell.learning.parts.encoding import Case
 from kbshell.learning.parts.plain import Plain
 from kbshell.learning.registry import make_learner, methods
+from kbshell.learning.saving import unsealed
 from kbshell.learning.settings import configured
 from kbshell.learning.streams.alarm import MEMORY, Alarm
 from kbshell.learning.streams.bookmarks import Bookmark
@@ -129,16 +130,7 @@ class StreamState:
 
     @classmethod
     def from_text(cls, text: str, path: PathLike) -> Self:
-        try:
-            data = json.loads(text.removeprefix("\ufeff"))
-        except (ValueError, RecursionError):
-            data = None
-        if not isinstance(data, dict) or data.pop("format", None) != FORMAT:
-            raise KbshellError(f"{path} is not a whole stream as `stream` saves it.")
-        if data.pop("version", None) != VERSION:
-            raise KbshellError(f"{path} was saved by a later kbshell. Upgrade to open it.")
-        if data.pop("checksum", None) != _checksum(data):
-            raise KbshellError(f"{path} has been damaged or edited since it was saved.")
+        data = unsealed(text, path, "stream", VERSION, _checksum)
         return cls._restored(data["method"], make_learner(data["method"], **data["settings"]), data)
 
 

@@ -13,7 +13,7 @@ from kbshell.workbench.checks.survey import TheorySurvey, where
 
 
 def redundancies(survey: TheorySurvey, dead: set[int]) -> Iterator[Diagnostic]:
-    repeated: set[int] = set()
+    repeated: set[Hashable] = set()
     first: dict[Hashable, Rule] = {}
     for rule in (each for each in survey.written.rules if each.source not in survey.tabled):
         for conclusion in rule.conclusions:

@@ -6,6 +6,7 @@ from typing import TypeGuard
 
 from kbshell.errors import Diagnostic, did_you_mean
 from kbshell.language import format_condition
+from kbshell.language.analysis import unqualified
 from kbshell.model import (
     TRUE,
     Ask,
@@ -30,6 +31,7 @@ from kbshell.model import (
     placeholders,
 )
 from kbshell.model.conditions import terms_in
+from kbshell.model.dependencies import reachable
 from kbshell.model.rewriting import condition_of, variables_of
 from kbshell.model.terms import subterms, tests_in
 
@@ -105,11 +107,7 @@ def _needs(theory: Theory) -> tuple[set[str], set[str]]:
             sources[result].update(names_read_by(statement))
     for fact in theory.all(Fact):  # an argument may be the name of an input
         sources[None].update(each for each in fact.relation.arguments if _has_value(each, theory))
-    needed, pending = set(), list(sources[None])
-    while pending:
-        if (name := pending.pop()) not in needed:
-            needed.add(name)
-            pending += (*sources.get(name, ()), name.removeprefix("query.").removeprefix("case."))
+    needed = reachable(sources[None], lambda name: (*sources.get(name, ()), unqualified(name)))
     return needed, set().union(*sources.values())
 
 

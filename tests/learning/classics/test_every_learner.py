@@ -13,7 +13,7 @@ from kbshell.errors import KbshellError
 from kbshell.language import parse_theory
 from kbshell.learning.incremental import resume
 from kbshell.learning.registry import make_learner, methods
-from kbshell.learning.saving import is_saved_predictor, load_predictor, model_text, save_model
+from kbshell.learning.saving import is_saved_predictor, load_predictor, model_text
 from kbshell.learning.settings import configured, settings_of
 from kbshell.learning.validation import beliefs_of
 from kbshell.progress import Monitor
@@ -112,7 +112,7 @@ def test_predicting_changes_nothing(method):
 
 @every_method
 def test_the_saved_model_predicts_alike(method, tmp_path):
-    save_model(model_of(method), path := tmp_path / "model")
+    (path := tmp_path / "model").write_text(model_text(model_of(method)), encoding="utf-8")
     loaded = load_predictor(path) if is_saved_predictor(path) else parse_theory(path.read_text("utf-8"))
     assert beliefs(loaded, TEST) == pytest.approx(beliefs(model_of(method), TEST))
 

@@ -21,4 +21,4 @@ METHODS = (
         "A network that finds its own size, a hidden neuron at a time.",
     ),
 )
-MODELS = {"network": f"{__name__}.backprop:Network", "cascade": f"{__name__}.cascade:CascadeNetwork"}
+MODELS = {"network": f"{__name__}.backprop:FeedForward", "cascade": f"{__name__}.cascade:CascadeNetwork"}
