@@ -104,7 +104,9 @@ def spread_values(values: Floats, counts: Ints, most: int) -> Floats:
         return values
     mass = np.sqrt(counts)
     mass = np.minimum(mass, mass.sum() / most).cumsum()
-    return values[np.unique(np.searchsorted(mass[:-2], mass[-1] * (np.arange(most) + 0.5) / most))]
+    return np.asarray(
+        values[np.unique(np.searchsorted(mass[:-2], mass[-1] * (np.arange(most) + 0.5) / most))]
+    )
 
 
 def _gaps(ends: Floats, values: Floats, is_special: np.ndarray) -> list[tuple[float, float]]:

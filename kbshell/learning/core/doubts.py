@@ -177,7 +177,7 @@ class DoubtFitter:
         trust = 1 / np.sqrt(1 + self.doubts.astype(np.float32) @ open_rules)
         scores = (self.start + self.neutral.sum(axis=0)).astype(np.float32)[:, None] + evidence * trust
         odds = np.exp(np.maximum(scores - scores.max(axis=0), -30))
-        return odds / odds.sum(axis=0), trust
+        return odds / odds.sum(axis=0), np.asarray(trust, np.float32)
 
     def _descend(self, scenario: Scenario, steps: int) -> None:
         """By Rprop, whose step for each parameter shrinks whenever its gradient changes sign."""

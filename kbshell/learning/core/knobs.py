@@ -54,7 +54,7 @@ SIZE_RELIEF = 0.35  # and with this power of the loss itself, once it is great
 LEAST_RIDGE = 0.02
 LUCK = 0.09  # the share of the rules' length by which a lenient base is taken to flatter its rows
 NUMBER_LUCK = 0.3  # likewise for the noise of a number
-OPTIMISM = 0.4  # and for its interval
+OPTIMISM = 0.55  # and for its interval
 CALIBRATION = 4.0  # how strongly the calibration slope on held-out rows moves the ridge
 
 # A concept is crisp, and keeps the strict penalty, if few rules explain it and most of them gain CLEAR times

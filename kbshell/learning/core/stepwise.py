@@ -58,6 +58,7 @@ class Stepwise:
         self.table, self.loss, self.constraints = table, loss, constraints
         self.penalty, self.turn = Penalty(outputs=loss.outputs, is_number=isinstance(loss, NumberLoss)), 0
         self._short: Stepwise | None = None  # the strict base, if it was short
+        self._nearly_crisp = False
         self._worth = np.zeros(0)  # what each rule gains, as a multiple of its penalty
         self._adopt([()], np.ones((1, loss.outputs), bool), np.zeros((1, loss.outputs)))
         self._first_misfit = self.fit.misfit
@@ -81,18 +82,25 @@ class Stepwise:
         while self._is_promising() and (yield from self._regrown()):
             pass
         self._gauge_noise()
-        if not self.size or self.constraints.strict or self._is_crisp(knobs.CLEAR):
+        # Where little is left to explain, weak rules do little harm, and may show that nothing is.
+        self._nearly_crisp = 3 < self.size <= knobs.FEW_RULES + 4 and self.penalty.unexplained < knobs.QUIET
+        settled = self._is_solved() if self._nearly_crisp else not self.size or self._is_crisp(knobs.CLEAR)
+        if settled or self.constraints.strict:
             return
-        nearly_crisp = self.size <= knobs.FEW_RULES and self.penalty.unexplained < knobs.QUIET
         if self.size <= knobs.FEW_RULES and np.median(self._worth) >= knobs.CLEAR / 2:
             self._short = copy(self)
         self.penalty = replace(self.penalty, strict=False)
         yield from self._converge()
-        if nearly_crisp and self.table.rows > FEW_ROWS and not self.penalty.is_number:
-            # Among the weak rules are often those that the strict search passed by.
+        yield from self._tightened()
+
+    def _tightened(self) -> Iterator[None]:
+        """Among the weak rules are often those that the strict search passed by, which explain everything."""
+        if self._nearly_crisp and self.table.rows > FEW_ROWS and not self.penalty.is_number:
             short = copy(self)
             short.penalty = replace(self.penalty, strict=True)
             yield from short._converge()
+            while short._is_promising() and (yield from short._regrown()):
+                pass
             if short._is_solved():
                 vars(self).update(vars(short))
 

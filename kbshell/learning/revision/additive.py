@@ -135,7 +135,8 @@ class _Sum:
 
     def _read(self, theory: Theory, examples: AnyExamples, neutral: Floats) -> None:
         """`neutral` is how far each rule counts where it is undetermined."""
-        degrees, self.monotone = np.zeros((0, len(examples))), np.zeros(1 + len(self.rules), bool)
+        degrees: Degrees = np.zeros((0, len(examples)), np.float32)
+        self.monotone = np.zeros(1 + len(self.rules), bool)
         if self.rules:
             premises = Premises.of(theory, [rule.premise or TRUE for rule in self.rules], examples.inputs)
             degrees, promised = premises.hiding(), {each.name for each in theory.all(Monotone)}
@@ -227,8 +228,8 @@ class _NumberSum(_Sum):
                 f"The base gives no `{self.goal}` for any of these rows, so there is nothing to revise."
             )
         self.examples = examples.take(known := ~np.isnan(predicted))
-        errors = replace(
-            self.examples, target=Numeric(self.goal, self.examples.target.numbers - predicted[known])
+        errors = Measurements(
+            self.examples.inputs, Numeric(self.goal, self.examples.target.numbers - predicted[known])
         )
         self.training = TrainingSet(errors, RowIdentity(self.examples), centred=False)
         self._read(theory, self.examples, np.array([rule.notes.share or 0 for rule in self.rules]))
@@ -301,7 +302,7 @@ class _Additions:
 
     def written(self, weights: Floats, loss: Loss) -> tuple[list[Rule], list[Statement]]:
         """The rules that have a weight, and the questions that they need."""
-        stepwise, used = self.stepwise, weights.any(axis=1)
+        stepwise, used = self.stepwise, np.asarray(weights.any(axis=1))
         premises = [(), *compress(stepwise.premises[1:], used)]
         covered = coverage(premises, stepwise.table, loss)
         fitted = FittedRules(
