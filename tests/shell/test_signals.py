@@ -29,6 +29,6 @@ def test_the_output_stays_whole(cli, examples, line, stop):
             with suppress(subprocess.TimeoutExpired):
                 child.wait(1)
         child.kill()
-        assert child.returncode == (130 if stop == signal.SIGINT else -stop)
+        assert child.returncode in (128 + stop, -stop)  # a further Ctrl-C may catch it as it exits
         assert b"Traceback" not in child.stderr.read()
     assert [Path(name).read_bytes() for name in ("out", "past")] == before
