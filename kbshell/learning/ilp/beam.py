@@ -13,7 +13,7 @@ from kbshell.learning.ilp.bias import Bias
 from kbshell.learning.ilp.modes import Language
 from kbshell.learning.ilp.pool import Parts
 from kbshell.learning.ilp.sample import Covers, ExampleTable
-from kbshell.learning.ilp.selection import EXACT, price_of_error
+from kbshell.learning.ilp.selection import EXACT, cost_of_error
 
 _SHORTLIST = 500  # parts that are tried for their promise
 _CAUTION = 4  # negatives that purity assumes, so that a few examples do not look pure
@@ -95,12 +95,16 @@ class Beam:
         fits = (old.size + self._sizes <= bias.max_body) & (positives > 0)
         fits &= sample.arity + old.variables + self._variables <= bias.max_variables
         fits &= negatives < sample.counts(old.cover)[1]
-        price, (positive, negative) = price_of_error(sample), sample.weights
+        error_cost, (positive, negative) = cost_of_error(sample), sample.weights
 
         def measures(wrong: Ids | int, cost: Floats) -> Floats:
             exact = positives * (wrong == 0)
             return np.array(
-                [exact - cost / EXACT, exact / cost, price * (positive * positives - negative * wrong) - cost]
+                [
+                    exact - cost / EXACT,
+                    exact / cost,
+                    error_cost * (positive * positives - negative * wrong) - cost,
+                ]
             )
 
         merits = measures(negatives, costs) * (

@@ -7,7 +7,7 @@ from kbshell.learning.ilp.clauses import ALONE, Body, joined, parts_of, variable
 from kbshell.learning.ilp.modes import Language
 from kbshell.learning.ilp.pool import Parts
 from kbshell.learning.ilp.sample import Covers, ExampleTable
-from kbshell.learning.ilp.selection import EXACT, Hypothesis, Selection, price_of_error, union
+from kbshell.learning.ilp.selection import EXACT, Hypothesis, Selection, cost_of_error, union
 from kbshell.learning.ilp.spelling import surcharge
 from kbshell.learning.ilp.thresholds import tuned
 
@@ -39,13 +39,13 @@ class Covering:
 
     def best(self, parts: Parts, width: int) -> Hypothesis:
         self._width = min(2 + width, _WIDEST)
-        sample, price = self.sample, price_of_error(self.sample)
+        sample, error_cost = self.sample, cost_of_error(self.sample)
         self._leads.clear()
-        self._tolerant = self._theory(parts, price, np.inf, self._tolerant)
+        self._tolerant = self._theory(parts, error_cost, np.inf, self._tolerant)
         allowance = self._hypothesis(self._tolerant).length(sample)
         self._exact = self._theory(parts, EXACT, 1.5 * allowance, self._exact)
         if not self.language.prover.monitor.should_stop():
-            self._tolerant = self._select(price, self._tolerant, self._exact)
+            self._tolerant = self._select(error_cost, self._tolerant, self._exact)
         return min(map(self._hypothesis, (self._exact, self._tolerant)), key=lambda each: each.length(sample))
 
     def contexts(self, hypothesis: Hypothesis) -> list[Covers]:
@@ -82,7 +82,7 @@ class Covering:
             tuple(self.bodies[at] for at in chosen), covers, sum(self.costs[at] for at in chosen), errors
         )
 
-    def _theory(self, parts: Parts, price: float, allowance: float, previous: list[int]) -> list[int]:
+    def _theory(self, parts: Parts, error_cost: float, allowance: float, previous: list[int]) -> list[int]:
         """Cover the positives clause by clause, and then look for a better clause in the place of each."""
         chosen: list[int] = []
         should_stop = self.language.prover.monitor.should_stop
@@ -90,10 +90,10 @@ class Covering:
             if should_stop() and (self._tolerant or self._exact):
                 return previous  # an unfinished round is dropped, unless it is the first
             self._propose(parts, self._context(chosen))
-            if (best := self._next(chosen, price)) is None:
+            if (best := self._next(chosen, error_cost)) is None:
                 break
             chosen.append(best)
-        chosen = self._select(price, chosen, previous)
+        chosen = self._select(error_cost, chosen, previous)
         if sum(self.costs[at] for at in chosen) > allowance:
             return chosen
         for at in chosen:
@@ -105,7 +105,7 @@ class Covering:
         while True:  # a pruned clause, or one that takes its place, may have another literal to lose
             for at in chosen:
                 self._prune(at)
-            chosen = self._select(price, chosen)
+            chosen = self._select(error_cost, chosen)
             if self._pruned.issuperset(self.bodies[at] for at in chosen):
                 return chosen
 
@@ -115,21 +115,21 @@ class Covering:
             | self.sample.negative
         )
 
-    def _next(self, chosen: list[int], price: float) -> int | None:
+    def _next(self, chosen: list[int], error_cost: float) -> int | None:
         if not self.covers or len(chosen) >= self.language.bias.max_clauses:
             return None
-        return self._selection(price).addition(chosen, thrifty=price == EXACT)
+        return self._selection(error_cost).addition(chosen, thrifty=error_cost == EXACT)
 
-    def _selection(self, price: float) -> Selection:
+    def _selection(self, error_cost: float) -> Selection:
         covers, costs = np.array(self.covers).T.copy(), np.array(self.costs)
-        if price == EXACT:
+        if error_cost == EXACT:
             costs[self.sample.counts(covers)[1] > 0] = EXACT**3
-        return Selection(covers, costs, self.sample, price, self.language.bias.max_clauses)
+        return Selection(covers, costs, self.sample, error_cost, self.language.bias.max_clauses)
 
-    def _select(self, price: float, *starts: list[int]) -> list[int]:
+    def _select(self, error_cost: float, *starts: list[int]) -> list[int]:
         if not self.covers:
             return []
-        selection = self._selection(price)
+        selection = self._selection(error_cost)
         chosen = selection.best(*starts)
         self.language.prover.spend(selection.steps * selection.covers.size // 10, selection.steps / 2)
         return chosen

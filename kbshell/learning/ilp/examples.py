@@ -14,7 +14,7 @@ from kbshell.errors import KbshellError, LanguageError, listing, option
 from kbshell.files import read_text
 from kbshell.language.loading import Loader, is_prolog, load_theory, real
 from kbshell.learning.ilp.clauses import column
-from kbshell.learning.ilp.places import Places, unique
+from kbshell.learning.ilp.inference import InferredTypes, unique
 from kbshell.learning.ilp.sample import ExampleTable
 from kbshell.model import (
     TRUE,
@@ -136,10 +136,10 @@ def target_among(examples: Sequence[Example], name: str | None) -> Predicate:
     )
 
 
-def closed_world(positives: ExampleTable, places: Places, random: np.random.Generator) -> list[Row]:
+def closed_world(positives: ExampleTable, inferred: InferredTypes, random: np.random.Generator) -> list[Row]:
     """Every other tuple of things of the right kinds. Of too many, a sample, half of it near misses."""
     columns = list(positives.table.columns.values())
-    domains = [places.domain(unique(ids)) for ids in columns]
+    domains = [inferred.domain(unique(ids)) for ids in columns]
     if math.prod(map(len, domains)) <= _MOST_ASSUMED:
         others = [grid.ravel() for grid in np.meshgrid(*domains, indexing="ij")]
     else:
@@ -151,7 +151,7 @@ def closed_world(positives: ExampleTable, places: Places, random: np.random.Gene
             )
             for at, (ids, domain) in enumerate(zip(columns, domains))
         ]
-    tuples = Tuples(len(columns), places.terms.entries)
+    tuples = Tuples(len(columns), inferred.terms.entries)
     known = tuples.add(columns, len(positives))
     tuples.add(others, len(others[0]))
-    return list(zip(*map(places.terms.decode_all, tuples.take(np.arange(known, tuples.size)))))
+    return list(zip(*map(inferred.terms.decode_all, tuples.take(np.arange(known, tuples.size)))))

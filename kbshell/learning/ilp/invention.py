@@ -34,7 +34,7 @@ class Union(NamedTuple):
 
 def unions(language: Language, bodies: Sequence[Body], is_exact: bool) -> list[Union]:
     """Pairs of like relations that stand in different clauses or, if those make errors, any such pairs."""
-    listings, types = language.places.listings, language.bias.types
+    listings, types = language.inferred.listings, language.bias.types
     names = [{literal.name for literal in body} for body in bodies]
 
     def are_alike(first: Predicate, second: Predicate) -> bool:

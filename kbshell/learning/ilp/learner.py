@@ -65,8 +65,8 @@ class Inducer:
         if task.examples.negatives:
             return task.examples
         sample = task.examples.sample(task.database.terms)
-        places = Language(task.target, task.bias, sample, Prover(task.database, monitor)).places
-        negatives = closed_world(sample, places, np.random.default_rng(self.seed))
+        inferred = Language(task.target, task.bias, sample, Prover(task.database, monitor)).inferred
+        negatives = closed_world(sample, inferred, np.random.default_rng(self.seed))
         if not negatives:
             raise KbshellError(
                 f"`{task.target}` holds of all that the background knows. Give negative examples."

@@ -88,7 +88,7 @@ class Examiner:
             return grid(inputs[0], mode.comparison, self.prover.terms)
         if mode.predicate == EQUAL and CONSTANT in mode.signs:
             return self._grouped(mode, np.arange(len(inputs[0])), inputs, len(inputs[0]))
-        listing = self.language.places.listings.get(mode.predicate)
+        listing = self.language.inferred.listings.get(mode.predicate)
         if listing is None:
             return self._asked(mode, inputs)
         if mode not in self._known:  # a relation that can be listed is asked once, about all that it holds
@@ -125,7 +125,7 @@ class Examiner:
 
     def _can_spell(self, mode: Mode, constants: tuple[int, ...]) -> bool:
         language = self.language
-        if len(language.places.known(np.array(constants))) < len(constants):
+        if len(language.inferred.known(np.array(constants))) < len(constants):
             return False
         return not language.names or all(
             language.name_of(constant, mode.types[at]) for constant, at in zip(constants, mode.at(CONSTANT))
@@ -134,9 +134,9 @@ class Examiner:
 
 def placings(mode: Mode, slots: Sequence[Slot], first: int, language: Language) -> list[tuple[int, ...]]:
     """The ways to fill a mode's inputs with different variables, one of them from `first` on."""
-    deepest, places = language.bias.max_depth - (OUTPUT in mode.signs), language.places
+    deepest, inferred = language.bias.max_depth - (OUTPUT in mode.signs), language.inferred
     choices = [
-        [each for each, slot in enumerate(slots) if slot.depth <= deepest and slot.fits(mode, at, places)]
+        [each for each, slot in enumerate(slots) if slot.depth <= deepest and slot.fits(mode, at, inferred)]
         for at in mode.at(INPUT)
     ]
     ways = (way for way in product(*choices) if max(way) >= first and len(set(way)) == len(way))

@@ -10,7 +10,7 @@ from kbshell.engine.relations import Bindings, Ids, Predicate
 from kbshell.engine.relations.tuples import distinct
 from kbshell.learning.ilp.bias import CONSTANT, INPUT, OUTPUT, Bias, Declaration
 from kbshell.learning.ilp.clauses import ANY, PARTS, Literal, column
-from kbshell.learning.ilp.places import Place, Places, is_category, unique
+from kbshell.learning.ilp.inference import InferredTypes, Place, is_category, unique
 from kbshell.learning.ilp.prover import Prover
 from kbshell.learning.ilp.sample import ExampleTable
 from kbshell.model import Term
@@ -50,14 +50,14 @@ class Slot(NamedTuple):
     is_measure: bool
     is_category: bool = False
 
-    def fits(self, mode: Mode, at: int, places: Places) -> bool:
+    def fits(self, mode: Mode, at: int, inferred: InferredTypes) -> bool:
         place, wanted = (mode.predicate, at), mode.types[at]
         if mode.comparison and wanted is None:
             return self.is_measure
         if self.is_measure and at and mode.signs[0] == OUTPUT:
             return False  # that other things are just as long is mostly chance
         if wanted is None or self.type is None:
-            return place in self.akin or place not in places.values
+            return place in self.akin or place not in inferred.values
         return wanted == self.type
 
     def resembles(self, other: "Slot") -> bool:
@@ -82,33 +82,33 @@ class Language:
         known = [each for each in prover.database.predicates if each.arity]
         offered = known if bias.predicates is None else bias.predicates
         self.predicates = [each for each in offered if each != target and each.arity]
-        self.places = places = Places(
+        self.inferred = inferred = InferredTypes(
             [each for each in self.predicates if each not in (EQUAL, PARTS)], prover
         )
         if bias.predicates is None and self._lists_are_closed(sample):
             self.predicates.append(PARTS)
         self.names: dict[tuple[int, Term | None], str] = {}
         if not bias.constants and bias.declarations is None:
-            singles = (each for each, ids in places.listings.items() if each.arity == len(ids[0]) == 1)
+            singles = (each for each, ids in inferred.listings.items() if each.arity == len(ids[0]) == 1)
             self.names = {
-                (int(places.listings[each][0][0]), self._types(each)[0]): each.name for each in singles
+                (int(inferred.listings[each][0][0]), self._types(each)[0]): each.name for each in singles
             }
         self.head = [self._head_slot(at, sample) for at in range(target.arity)]
         self._identifying = {
-            place for slot in self.head if not slot.is_category for place in places.holding(slot.values)
+            place for slot in self.head if not slot.is_category for place in inferred.holding(slot.values)
         }
         self.modes = list(self._modes(directed=True))
         self._modes_for: dict[object, list[Mode]] = {}
 
     def slot(self, ids: Ids, type_: Term | None, depth: int) -> Slot:
-        places = self.places
-        values = unique(places.known(ids))
-        is_measure = self.bias.constants and places.are_numbers(values)
+        inferred = self.inferred
+        values = unique(inferred.known(ids))
+        is_measure = self.bias.constants and inferred.are_numbers(values)
         if is_measure and type_ is None:
-            is_measure = not places.are_keys(values, in_head=not depth)
+            is_measure = not inferred.are_keys(values, in_head=not depth)
         elif is_measure:
-            is_measure = all(self._types(each)[0] != type_ for each in places.listings if each.arity > 1)
-        return Slot(type_, depth, places.akin(values), values, is_measure)
+            is_measure = all(self._types(each)[0] != type_ for each in inferred.listings if each.arity > 1)
+        return Slot(type_, depth, inferred.akin(values), values, is_measure)
 
     def modes_for(self, slots: Sequence[Slot]) -> list[Mode]:
         """Those that take one of some variables as an input."""
@@ -117,7 +117,7 @@ class Language:
             self._modes_for[key] = [
                 mode
                 for mode in self.modes
-                if any(slot.fits(mode, at, self.places) for at in mode.at(INPUT) for slot in slots)
+                if any(slot.fits(mode, at, self.inferred) for at in mode.at(INPUT) for slot in slots)
             ]
         return self._modes_for[key]
 
@@ -129,12 +129,12 @@ class Language:
 
         Aleph's modes promise that the caller gives those values, so they need none.
         """
-        slot, values = self.head[argument], self.places.values
+        slot, values = self.head[argument], self.inferred.values
         modes = [
             mode
             for mode in self.modes
             if self.bias.declarations is None and mode.signs.replace(OUTPUT, "") == INPUT
-            if slot.fits(mode, at := mode.signs.index(INPUT), self.places)
+            if slot.fits(mode, at := mode.signs.index(INPUT), self.inferred)
             if np.isin(slot.values, values.get((mode.predicate, at), [])).all()
         ]
         if not modes:
@@ -168,7 +168,7 @@ class Language:
         openers = (
             Literal(each.name, (0, *[ANY] * (each.arity - 1)))
             for each in self.predicates
-            if each.arity > 1 and each not in self.places.listings and prover.database.can_call(each, [0])
+            if each.arity > 1 and each not in self.inferred.listings and prover.database.can_call(each, [0])
         )
         tables = (Bindings({column(0): sample.table[column(at)][:20]}) for at in range(last))
         lists = [each for each in tables if prover.holds(each, [Literal(PARTS.name, (0, ANY, ANY))]).any()]
@@ -209,16 +209,16 @@ class Language:
             yield from _thresholds((None, None))
 
     def _signs(self, predicate: Predicate, at: int, is_input: bool) -> str:
-        signs, listing = INPUT if is_input else INPUT + OUTPUT, self.places.listings.get(predicate)
+        signs, listing = INPUT if is_input else INPUT + OUTPUT, self.inferred.listings.get(predicate)
         if self.bias.constants:
             constant = (
                 listing
-                and is_category(self.places.known(listing[at]))
+                and is_category(self.inferred.known(listing[at]))
                 and (predicate, at) not in self._identifying
                 and predicate not in self.bias.totals
             )
         else:
-            values, type_ = self.places.values.get((predicate, at)), self._types(predicate)[at]
+            values, type_ = self.inferred.values.get((predicate, at)), self._types(predicate)[at]
             constant = any(
                 kind in (None, type_) and (values is None or each in values) for each, kind in self.names
             )
@@ -242,7 +242,7 @@ class Language:
 
     def _comparison(self, predicate: Predicate, cut: float) -> str:
         """What a predicate such as `gteq` does, found by trying it around a threshold."""
-        if predicate in self.places.listings and len(self.places.listings[predicate][0]):
+        if predicate in self.inferred.listings and len(self.inferred.listings[predicate][0]):
             return ""
         values, thresholds = [cut + each for each in (-1, 0, 1, -16, 0, 83)], [cut] * 6
         table = Bindings(
@@ -253,7 +253,7 @@ class Language:
 
     def _checked(self, mode: Mode) -> Mode | None:
         """The mode with its fan-out, unless the engine cannot run it."""
-        inputs, listing = mode.at(INPUT), self.places.listings.get(mode.predicate)
+        inputs, listing = mode.at(INPUT), self.inferred.listings.get(mode.predicate)
         if mode.predicate == PARTS:
             return mode if mode.signs[0] == INPUT or mode.signs[1:] == INPUT + INPUT else None
         if not self.prover.database.can_call(mode.predicate, inputs):

@@ -67,9 +67,9 @@ def _uncovered(search: Search) -> Iterator[str]:
 
 
 def _is_unknown(arguments: np.ndarray, language: Language) -> bool:
-    places = language.places
-    listed = all(each in places.listings for each in language.predicates)
-    return listed and not any(places.akin(np.array([each])) for each in arguments)
+    inferred = language.inferred
+    listed = all(each in inferred.listings for each in language.predicates)
+    return listed and not any(inferred.akin(np.array([each])) for each in arguments)
 
 
 def _limits(language: Language) -> str:

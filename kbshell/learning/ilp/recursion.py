@@ -22,7 +22,7 @@ from kbshell.learning.ilp.literals import Examiner
 from kbshell.learning.ilp.modes import Slot
 from kbshell.learning.ilp.pool import Pool
 from kbshell.learning.ilp.sample import ExampleTable
-from kbshell.learning.ilp.selection import EXACT, Hypothesis, Selection, price_of_error
+from kbshell.learning.ilp.selection import EXACT, Hypothesis, Selection, cost_of_error
 from kbshell.learning.ilp.spelling import surcharge
 from kbshell.learning.ilp.steps import Step, is_allowed, lengths, steps
 
@@ -61,7 +61,7 @@ class Recursion:
         sizes = np.sum([lengths(ids, self.prover.terms) for ids in self.whole.table.columns.values()], axis=0)
         self.sample = self._simplest(sizes)
         self.longest = 3 if sizes.any() else 2  # of a part; it takes a literal more to get into a list
-        self.price = 2 * price_of_error(self.sample)
+        self.error_cost = 2 * cost_of_error(self.sample)
         ending: list[Step] = []
         pairs: list[tuple[Step, Step]] = []
         for step in steps(self.sample, self.language):
@@ -138,11 +138,11 @@ class Recursion:
         positives, negatives = sample.counts(covers)
         costs = np.full(len(positives), EXACT)
         plain = 1 + bases.costs + _BREADTH * bases.truths.mean(axis=1)
-        for at in np.argsort(plain - self.price * (positives - negatives / 2), kind="stable")[:_BASES]:
+        for at in np.argsort(plain - self.error_cost * (positives - negatives / 2), kind="stable")[:_BASES]:
             costs[at] = min(EXACT, plain[at] + surcharge(bases.body(at), self.language, is_base=True))
         most = self.language.bias.max_clauses - len(chosen)
-        choices = [Selection(covers, costs, sample, self.price, most).best()]
-        ranked = np.lexsort((bases.truths.sum(axis=1), costs - self.price * positives))[:_BASES_TO_GUARD]
+        choices = [Selection(covers, costs, sample, self.error_cost, most).best()]
+        ranked = np.lexsort((bases.truths.sum(axis=1), costs - self.error_cost * positives))[:_BASES_TO_GUARD]
         choices += [
             [at] for at in ranked.tolist() if costs[at] < EXACT and 2 * positives[at] > sample.positives
         ]
@@ -161,8 +161,8 @@ class Recursion:
                 chosen, graph, np.atleast_2d(bases.truths[some].any(axis=0) | known), guards
             )
             cost = float(costs[some].sum() + sum(each.cost for each in guarded))
-            if cost + self.price * errors < length:
-                best, length = (cost, tuple(map(bases.body, some)), guarded), cost + self.price * errors
+            if cost + self.error_cost * errors < length:
+                best, length = (cost, tuple(map(bases.body, some)), guarded), cost + self.error_cost * errors
         return best and self._checked(*best)
 
     def _keeps(self, entailed: Bools) -> Bools:
@@ -182,7 +182,7 @@ class Recursion:
             covers = sample.cover(graph.entailed(base, [*passable[:at], truths, *passable[at + 1 :]]))
             positives, negatives = sample.counts(covers)
             gains = sample.weights[0] * positives - sample.weights[1] * negatives
-            for each in np.argsort(costs - self.price * gains, kind="stable").tolist():
+            for each in np.argsort(costs - self.error_cost * gains, kind="stable").tolist():
                 body = step.body + options.body(each - 1) if each else step.body
                 result[at] = step._replace(body=body, cost=step.cost + costs[each])
                 if is_allowed(result[at], self.language):

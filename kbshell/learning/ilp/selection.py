@@ -1,6 +1,6 @@
 """Picks, from candidate clauses, those that describe the examples most briefly.
 
-A description's length is counted in literals: those of its clauses, and a price for each example that
+A description's length is counted in literals: those of its clauses, and a cost for each example that
 they get wrong, which would have to be listed as an exception.
 """
 
@@ -15,7 +15,7 @@ from kbshell.data.table import Floats
 from kbshell.learning.ilp.clauses import Body
 from kbshell.learning.ilp.sample import Covers, ExampleTable
 
-EXACT = 1e4  # a price at which no saving in literals makes up for an error
+EXACT = 1e4  # a cost of an error at which no saving in literals makes up for an error
 FEW = 25  # positives; with fewer, each is so much of the evidence that an error costs more than a literal
 _SLACK = 8  # literals that it is worth to have no errors at all
 _MOST_PAIRS = 28
@@ -32,12 +32,12 @@ class Hypothesis(NamedTuple):
 
     def length(self, sample: ExampleTable) -> float:
         """Having no errors is evidence of no noise, unless it took a clause for a single example."""
-        length = self.cost + price_of_error(sample) * self.errors
+        length = self.cost + cost_of_error(sample) * self.errors
         lone = sample.positives >= FEW and any(sample.counts(each)[0] < 2 for each in own_covers(self.covers))
         return 1.25 * length + _SLACK if self.errors or lone else length
 
 
-def price_of_error(sample: ExampleTable) -> float:
+def cost_of_error(sample: ExampleTable) -> float:
     return max(1.0, FEW / (sample.positives * sample.weights[0]))
 
 
@@ -56,17 +56,17 @@ class Selection:
     """Greedy choice, then local search: take one or two clauses out, and fill the gap with others."""
 
     def __init__(
-        self, covers: Covers, costs: Floats, sample: ExampleTable, price: float, most: float = math.inf
+        self, covers: Covers, costs: Floats, sample: ExampleTable, error_cost: float, most: float = math.inf
     ) -> None:
         self.covers = covers
         self.costs = costs
         self.sample = sample
-        self.price = price
+        self.error_cost = error_cost
         self.most = most
         self.steps = 0
 
     def length(self, chosen: list[int]) -> float:
-        return float(self.costs[chosen].sum()) + self.price * self.sample.errors(self._union(chosen))
+        return float(self.costs[chosen].sum()) + self.error_cost * self.sample.errors(self._union(chosen))
 
     def best(self, *starts: list[int]) -> list[int]:
         fitting = (each for each in ([], *starts) if len(each) <= self.most)
@@ -91,7 +91,7 @@ class Selection:
 
     def _savings(self, covers: Covers, costs: Floats) -> Floats:
         (positives, negatives), (positive, negative) = self.sample.counts(covers), self.sample.weights
-        return self.price * (positive * positives - negative * negatives) - costs
+        return self.error_cost * (positive * positives - negative * negatives) - costs
 
     def _better(self, chosen: list[int]) -> Iterator[list[int]]:
         length = self.length(chosen)

@@ -13,7 +13,7 @@ from kbshell.errors import option
 from kbshell.learning.ilp.clauses import Body, column
 from kbshell.learning.ilp.modes import Language
 from kbshell.learning.ilp.search import Search
-from kbshell.learning.ilp.selection import FEW, Selection, price_of_error
+from kbshell.learning.ilp.selection import FEW, Selection, cost_of_error
 from kbshell.learning.ilp.spelling import rule_of
 from kbshell.learning.parts.rulebase import weight_of
 from kbshell.model import Conclusion, Prior, Relation, Statement, Variable
@@ -86,7 +86,7 @@ def rather_weighted(search: Search, random: np.random.Generator) -> tuple[float,
     for held in (folds == fold for fold in range(_FOLDS)):
         seen = covers & sample.cover(~held)[:, None]
         exact = Selection(
-            seen, costs[: seen.shape[1]], sample, price_of_error(sample), language.bias.max_clauses
+            seen, costs[: seen.shape[1]], sample, cost_of_error(sample), language.bias.max_clauses
         ).best()
         _, fit = _stepwise(truths, costs, sample.labels, counts * ~held, language)
         right += [
@@ -108,7 +108,7 @@ def _share_of_all(
     wrong, right = fit.beliefs[~labels].mean(), fit.beliefs[labels].mean()
     if language.target.arity < 2 or right - wrong < 0.25 or not all(slot.akin for slot in language.head):
         return given
-    domains = (language.places.domain(slot.values) for slot in language.head)
+    domains = (language.inferred.domain(slot.values) for slot in language.head)
     table = Bindings({column(at): random.choice(each, _RANDOM_TUPLES) for at, each in enumerate(domains)})
     design = np.array([np.ones(table.size), *(language.prover.holds(table, body) for body in bodies)])
     share = max((_logistic(fit.weights @ design).mean() - wrong) / (right - wrong), _LEAST_SHARE)

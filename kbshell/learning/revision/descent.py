@@ -10,7 +10,7 @@ from kbshell.learning.revision.objective import Objective
 from kbshell.progress import Monitor
 
 LIMIT = 25.0  # on a log factor, so that it stays finite once it is written
-PATIENCE = 8  # steps as good as the last one, within which a bar must come into reach
+PATIENCE = 8  # steps as good as the last one, within which a ceiling must come into reach
 EPOCHS = 4
 STEP = 0.08  # Adam's first, in log-odds
 
@@ -33,11 +33,11 @@ def lbfgs(
     pull: Floats,
     monitor: Monitor,
     tolerance: float = 0.02,
-    bar: float = math.inf,
+    ceiling: float = math.inf,
 ) -> Floats:
     """The same on all rows at once, pulled toward `anchor`, until a step gains less than `tolerance` nats.
 
-    It gives up once the steps are too small to bring the loss down to `bar`.
+    It gives up once the steps are too small to bring the loss down to `ceiling`.
     """
     if not len(start):
         return start
@@ -59,7 +59,7 @@ def lbfgs(
         history.append(intermediate_result["fun"])
         monitor.progress("Tuning the weights", len(history))
         settled = len(history) > 4 and history[-4] - history[-1] < 3 * tolerance
-        hopeless = len(history) > 2 and history[-1] - PATIENCE * (history[-2] - history[-1]) > bar + 2
+        hopeless = len(history) > 2 and history[-1] - PATIENCE * (history[-2] - history[-1]) > ceiling + 2
         if settled or hopeless or monitor.should_stop():
             raise StopIteration
 

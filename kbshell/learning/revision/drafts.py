@@ -24,10 +24,10 @@ SURPRISE = 4.5  # nats: beyond the cost of saying which edit, so that chance sel
 PULL = 0.05  # a weight d from its anchor costs PULL d²/2 nats
 
 
-class Ledger:
-    """The theory under revision, and the price in nats of each departure from it.
+class RevisionTask:
+    """The theory under revision, and the penalty in nats of each departure from it.
 
-    If `lenient`, the expert's weights change for nothing, and only structure has a price.
+    If `lenient`, the expert's weights change for nothing, and only structure has a penalty.
     """
 
     def __init__(self, theory: Theory, examples: Examples, lenient: bool = False) -> None:
@@ -40,10 +40,10 @@ class Ledger:
         self._edit = SURPRISE + math.log(len(self.originals))
         self._column = math.log(2 * max(len(examples.inputs.columns), 1))
 
-    def price(self, edits: Edits) -> float:
-        return sum(self._price(self.originals.get(key), rule) for key, rule in edits.items())
+    def penalty(self, edits: Edits) -> float:
+        return sum(self._penalty(self.originals.get(key), rule) for key, rule in edits.items())
 
-    def _price(self, old: Rule | None, new: Rule | None) -> float:
+    def _penalty(self, old: Rule | None, new: Rule | None) -> float:
         if new is None:
             return 0 if old is None else self._edit - 2.5  # less than a weight that says nothing
         if old is None:
@@ -52,27 +52,29 @@ class Ledger:
             naming = sum(map(self._naming, tests)) - math.lgamma(len(tests) + 1)
             return SURPRISE + weighted + naming + math.log(len(self.symbols))
         reweighted = [was for was, now in zip(old.conclusions, new.conclusions) if was is not now]
-        price = self._edit * sum(not self.lenient or not is_soft(was) for was in reweighted)
+        penalty = self._edit * sum(not self.lenient or not is_soft(was) for was in reweighted)
         if old.premise is None or new.premise is None:
-            return price
+            return penalty
         had, has = set(atoms(old.premise)), set(atoms(new.premise))
         if old.premise != new.premise and has <= had:  # tests were dropped, or another number must hold
-            return price + self._edit * max(len({subject_of(each) for each in had - has}), 1)
+            return penalty + self._edit * max(len({subject_of(each) for each in had - has}), 1)
         before, after = set(conjuncts(old.premise)), set(conjuncts(new.premise))
         gone = [subject_of(test) for test in before - after]
         added = [test for test in after - before if subject_of(test) not in gone]
         moved = len(after - before) - len(added)
-        return price + self._edit * len(gone) + 1.5 * moved + sum(self._edit + self._naming(c) for c in added)
+        return (
+            penalty + self._edit * len(gone) + 1.5 * moved + sum(self._edit + self._naming(c) for c in added)
+        )
 
     def _naming(self, test: Condition) -> float:
         """Which column, and which thresholds or values."""
-        price = self._column
+        penalty = self._column
         for atom in atoms(test):
             for symbol in (self.theory.vocabulary[name] for name in names_read(atom)):
                 choices = math.comb(len(symbol.values), len(tested_values(atom))) or 1
                 bounds = 2 if isinstance(atom, Between) else 1
-                price += 2.0 * bounds if symbol.kind.numeric else math.log(choices)
-        return price
+                penalty += 2.0 * bounds if symbol.kind.numeric else math.log(choices)
+        return penalty
 
     def completed(self, edits: Edits) -> Edits:
         """The edits, with a default for each logical name that they give a weighted rule."""
@@ -129,48 +131,46 @@ class Ledger:
 class Draft:
     """Some edits, with their weights refitted together. The expert's own conclusions stay as they are.
 
-    The fit is cut short if the draft is clearly going to cost more than `bar`.
+    The fit is cut short if the draft is clearly going to cost more than `ceiling`.
     """
 
-    def __init__(self, ledger: Ledger, edits: Edits, bar: float = math.inf) -> None:
-        self.ledger = ledger
-        edits = ledger.completed(edits)
-        written = {id(each) for rule in ledger.originals.values() for each in rule.conclusions}
+    def __init__(self, task: RevisionTask, edits: Edits, ceiling: float = math.inf) -> None:
+        self.task = task
+        edits = task.completed(edits)
+        written = {id(each) for rule in task.originals.values() for each in rule.conclusions}
 
         def free(link: Link) -> bool:
             return id(link.conclusion) not in written
 
-        theory = edited(ledger.theory, edits)
-        if not ledger.allows(theory):
+        theory = edited(task.theory, edits)
+        if not task.allows(theory):
             self.edits, self.loss = edits, math.inf
             return
-        objective = Objective(theory, ledger.examples, free)
-        anchors = ledger.anchors(edits, objective.weights)
-        pull, bar = np.full(len(anchors), PULL), bar - ledger.price(edits)
-        weights = lbfgs(objective, objective.written, anchors, pull, Monitor(), 0.15, bar)
+        objective = Objective(theory, task.examples, free)
+        anchors = task.anchors(edits, objective.weights)
+        pull, ceiling = np.full(len(anchors), PULL), ceiling - task.penalty(edits)
+        weights = lbfgs(objective, objective.written, anchors, pull, Monitor(), 0.15, ceiling)
         objective.reweigh(weights)
         rewritten = objective.rewritten(weights)
         self.edits = {key: rule and rewritten.get(rule.id, rule) for key, rule in edits.items()}
         tension = PULL * ((weights - anchors) ** 2).sum() / 2
-        self.loss = (
-            float(objective.losses().sum() + tension) if ledger.keeps_defaults(self.edits) else math.inf
-        )
+        self.loss = float(objective.losses().sum() + tension) if task.keeps_defaults(self.edits) else math.inf
 
     @cached_property
     def cost(self) -> float:
-        return self.loss + self.ledger.price(self.edits)
+        return self.loss + self.task.penalty(self.edits)
 
     @cached_property
     def theory(self) -> Theory:
-        return edited(self.ledger.theory, self.edits)
+        return edited(self.task.theory, self.edits)
 
     def rule(self, key: Hashable) -> Rule | None:
-        return self.edits.get(key, self.ledger.originals.get(key))
+        return self.edits.get(key, self.task.originals.get(key))
 
     def changed(self, edits: Edits) -> Edits:
         """Its edits with some more, and without those that have come back to what the expert wrote."""
         merged = {**self.edits, **edits}
-        return {key: rule for key, rule in merged.items() if not _same(self.ledger.originals.get(key), rule)}
+        return {key: rule for key, rule in merged.items() if not _same(self.task.originals.get(key), rule)}
 
 
 def _same(old: Rule | None, new: Rule | None) -> bool:

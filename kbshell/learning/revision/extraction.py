@@ -9,7 +9,7 @@ from kbshell.data.table import Bools
 from kbshell.engine import TIE
 from kbshell.learning.learner import Examples
 from kbshell.learning.revision.editing import conclusions_of, edited, links_of, with_conclusion
-from kbshell.learning.revision.material import Material, without_unused
+from kbshell.learning.revision.material import FeatureTable, without_unused
 from kbshell.learning.revision.objective import Objective, thinned, upstream
 from kbshell.learning.revision.premises import swapped
 from kbshell.logic.normal import normal
@@ -43,15 +43,15 @@ def extracted(theory: Theory, examples: Examples) -> Theory:
     A name with a fixed weighted rule keeps its weights.
     """
     examples = thinned(examples, len(theory.rules))
-    tuned = Material.of(Objective(theory, examples)).state
+    tuned = FeatureTable.of(Objective(theory, examples)).state
     weighted = {symbol.name for symbol in upstream(theory, examples.target.name) if _can_harden(symbol)}
     last_levels = {name: at for at, level in enumerate(theory.dependencies.levels) for name, _ in level}
     crisp = theory
     for level in sorted({last_levels[name] for name in weighted}):
-        material = Material.of(Objective(crisp, examples))
+        features = FeatureTable.of(Objective(crisp, examples))
         for name in (name for name, at in last_levels.items() if at == level and name in weighted):
             decided = tuned.margins(name) > TIE
-            crisp = _hardened(crisp, name, list(_rules(theory.vocabulary[name], decided, material)))
+            crisp = _hardened(crisp, name, list(_rules(theory.vocabulary[name], decided, features)))
     return crisp
 
 
@@ -91,7 +91,7 @@ def _hardened(theory: Theory, name: str, rules: list[Rule]) -> Theory:
     return theory.replaced({prior.id: [] for prior in theory.all(Prior) if prior.target.name == name})
 
 
-def _rules(symbol: Symbol, decided: Bools, material: Material) -> Iterator[Rule]:
+def _rules(symbol: Symbol, decided: Bools, features: FeatureTable) -> Iterator[Rule]:
     """Of values that exclude each other, the one with least to say for it comes `otherwise`."""
     targets = [Proposition(symbol.name, value) for value in symbol.outcomes]
     signs = [_signs(symbol, target) for target in targets]
@@ -101,7 +101,7 @@ def _rules(symbol: Symbol, decided: Bools, material: Material) -> Iterator[Rule]
     for rank, at in enumerate(order):
         # Where rules for two values hold, the rarer value wins.
         notes = Notes(priority=0 if rest is None else len(order) - 1 - rank)
-        for premise in _cover(signs[at], material.holds(signs[at], logical=True), decided[at]):
+        for premise in _cover(signs[at], features.holds(signs[at], logical=True), decided[at]):
             found = True
             yield Rule(premise, (Conclusion(targets[at]),), notes=notes)
     if rest is not None or not found:

@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 _SCAFFOLD = "Never true: it only mentions the values of an undeclared input, so that rules can test them."
 
 
-class Material:
+class FeatureTable:
     """The cases of a state as a plain table, in which each yes/no proposition is a column of its own."""
 
     def __init__(self, objective: Objective, state: Evaluation) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from kbshell.data.table import Floats
 from kbshell.engine.arithmetic import compute
 from kbshell.learning.parts.counting import threshold_between
-from kbshell.learning.revision.material import Material
+from kbshell.learning.revision.material import FeatureTable
 from kbshell.logic.normal import normal
 from kbshell.model import (
     FALSE,
@@ -50,15 +50,15 @@ def shortened(premise: Condition) -> list[Condition]:
     return [all_of(tests[:at] + tests[at + 1 :]) for at in range(len(tests)) if len(tests) > 1]
 
 
-def variants(material: Material, premise: Condition, flipped: Floats) -> Iterator[Condition]:
+def variants(features: FeatureTable, premise: Condition, flipped: Floats) -> Iterator[Condition]:
     """`flipped` holds what each case would gain if the premise had the opposite truth there."""
     yield from shortened(premise)
     yield from _recounted(premise)
     for atom in dict.fromkeys(atoms(premise)):
-        yield from (swapped(premise, atom, other) for other in _other_values(atom, material.theory))
+        yield from (swapped(premise, atom, other) for other in _other_values(atom, features.theory))
         for field, bound, rest in _thresholds(atom):
-            passing, failing = material.holds([swapped(premise, atom, rest), swapped(premise, atom, FALSE)])
-            numbers = np.broadcast_to(compute(bound.left, material.state.number), flipped.shape)
+            passing, failing = features.holds([swapped(premise, atom, rest), swapped(premise, atom, FALSE)])
+            numbers = np.broadcast_to(compute(bound.left, features.state.number), flipped.shape)
             decisive = (passing != failing) & np.isfinite(numbers)
             if (moved := _best_threshold(bound, numbers[decisive], flipped[decisive])) is not None:
                 yield swapped(premise, atom, replace(atom, **{field: moved}))  # type: ignore[arg-type]

@@ -21,7 +21,7 @@ from kbshell.learning.revision.editing import (
     with_conclusion,
     with_premise,
 )
-from kbshell.learning.revision.material import Material
+from kbshell.learning.revision.material import FeatureTable
 from kbshell.learning.revision.objective import Objective
 from kbshell.learning.revision.premises import negation, variants
 from kbshell.learning.revision.softening import DEFAULT
@@ -51,20 +51,20 @@ class Survey:
     """One look at what a draft gets wrong."""
 
     def __init__(self, draft: Draft, monitor: Monitor) -> None:
-        self.draft, self.monitor, examples = draft, monitor, draft.ledger.examples
+        self.draft, self.monitor, examples = draft, monitor, draft.task.examples
         self.objective = objective = Objective(draft.theory, examples)
         self.batch = objective.whole(examples)
         _, self.state, self.slopes = objective.differentiate(self.batch)
         self.beliefs = objective.beliefs(self.state)
         self.losses = objective.losses_in(self.state, self.batch.labels)
-        self.material = Material(objective, self.state)
+        self.features = FeatureTable(objective, self.state)
         self._normal = cache(normal)
         self.keys: dict[int, Hashable] = {rule.id: key for key, rule in draft.edits.items() if rule}
 
     def proposals(self) -> list[Iterable[EditProposal]]:
         """By kind of edit. Estimates of one kind compare better with each other than with another's."""
         suspects = list(self._suspects())
-        editable = [each for each in suspects if self.draft.ledger.is_editable(each.rule)]
+        editable = [each for each in suspects if self.draft.task.is_editable(each.rule)]
         return [
             self._reweightings(),
             (EditProposal(flipped[fires].sum(), {key: None}) for key, _, fires, flipped in editable),
@@ -89,9 +89,9 @@ class Survey:
     def _weighted_rules(self) -> Iterator[EditProposal]:
         targets = self.objective.weighted_targets()
         residuals = -np.array([self.slopes.evidence[each] for each in targets])
-        leads = self.material.leads(residuals, [each.name for each in targets], LONGEST)
+        leads = self.features.leads(residuals, [each.name for each in targets], LONGEST)
         found = [(TRUE, line) for line in range(len(targets))] + [(each.premise, each.line) for each in leads]
-        for (premise, line), rows in zip(found, self.material.holds([premise for premise, _ in found])):
+        for (premise, line), rows in zip(found, self.features.holds([premise for premise, _ in found])):
             if self._is_said(premise, targets[line]):
                 continue
             total, squares = residuals[line, rows].sum(), (residuals[line, rows] ** 2).sum() + 0.05
@@ -149,7 +149,7 @@ class Survey:
         """A logical rule gets a weight where it fires wrongly, and its name a default where it fails to."""
         key, rule, fires, flipped = suspect
         for each in conclusions_of(rule):
-            if is_soft(each) or (defaults := self.draft.ledger.defaults.get(each.target.name)) is None:
+            if is_soft(each) or (defaults := self.draft.task.defaults.get(each.target.name)) is None:
                 continue
             if missing := {key: rule for key, rule in defaults.items() if key not in self.draft.edits}:
                 yield EditProposal(_doubted(flipped[fires if key in missing else ~fires])[0], missing)
@@ -165,11 +165,11 @@ class Survey:
         for _, rule, fires, flipped in suspects:
             match rule.conclusions:
                 case (Conclusion(Proposition() as target, None, False),) if rule.premise:
-                    if target.name in self.draft.ledger.defaults:
+                    if target.name in self.draft.task.defaults:
                         gains[target] = np.where(fires, 0, gains.get(target, flipped))
         targets, lines = list(gains), np.array(list(gains.values()))
-        leads = self.material.leads(lines, [each.name for each in targets], LONGEST)
-        for lead, rows in zip(leads, self.material.holds([each.premise for each in leads], logical=True)):
+        leads = self.features.leads(lines, [each.name for each in targets], LONGEST)
+        for lead, rows in zip(leads, self.features.holds([each.premise for each in leads], logical=True)):
             yield EditProposal(
                 lines[lead.line, rows].sum(), added(lead.premise, Conclusion(targets[lead.line]))
             )
@@ -177,16 +177,16 @@ class Survey:
     def _new_premises(self, suspects: list[SuspectRule]) -> Iterator[EditProposal]:
         """Moved thresholds, dropped conditions, and added ones."""
         candidates = [
-            list(variants(self.material, each.rule.premise or TRUE, each.flipped)) for each in suspects
+            list(variants(self.features, each.rule.premise or TRUE, each.flipped)) for each in suspects
         ]
         names = [conclusions_of(each.rule)[0].target.name for each in suspects]
         lines = np.array([each.flipped * each.fires for each in suspects])
-        for premise, line, _, _ in self.material.leads(lines, names, 1):
+        for premise, line, _, _ in self.features.leads(lines, names, 1):
             old, tests = conjuncts(suspects[line].rule.premise or TRUE), (premise, negation(premise))
             candidates[line] += (all_of(dict.fromkeys((*old, *conjuncts(test)))) for test in tests)
         for (key, rule, fires, flipped), premises in zip(suspects, candidates):
             logical = conclusions_of(rule)[0].weight is None
-            for premise, rows in zip(premises, self.material.holds(premises, logical)):
+            for premise, rows in zip(premises, self.features.holds(premises, logical)):
                 yield EditProposal(flipped[rows != fires].sum(), {key: with_premise(rule, premise)})
 
 

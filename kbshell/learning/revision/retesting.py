@@ -14,7 +14,7 @@ from kbshell.learning.learner import Examples
 from kbshell.learning.parts.discretise import Categories, categories
 from kbshell.learning.parts.rulebase import weight_of
 from kbshell.learning.revision.editing import edited, is_soft, links_of, with_conclusion, with_premise
-from kbshell.learning.revision.material import Material, with_columns, without_unused
+from kbshell.learning.revision.material import FeatureTable, with_columns, without_unused
 from kbshell.learning.revision.objective import Objective, reweighted
 from kbshell.learning.revision.softening import DEFAULT, default_rules
 from kbshell.logic.normal import normal
@@ -43,7 +43,7 @@ def _opened(theory: Theory, examples: Examples) -> Theory:
     if not wrong.any():
         return theory
     edits = default_rules(goal)
-    fires = Material.of(objective).holds([goal.premise_of(rule) for rule, _ in goal.rules], logical=True)
+    fires = FeatureTable.of(objective).holds([goal.premise_of(rule) for rule, _ in goal.rules], logical=True)
     for (rule, each), rows in zip(links_of(goal), fires):
         if (
             each.weight in (None, 1)
@@ -60,9 +60,9 @@ class _Base:
 
     def __init__(self, objective: Objective) -> None:
         self.theory, self.goal, self.target = objective.theory, objective.goal, objective.examples.target
-        material = Material.of(objective)
-        columns = [categories(column, material.examples) for column in material.examples.inputs]
-        columns = [Categories(codes, [*map(material.spelt, conditions)]) for codes, conditions in columns]
+        features = FeatureTable.of(objective)
+        columns = [categories(column, features.examples) for column in features.examples.inputs]
+        columns = [Categories(codes, [*map(features.spelt, conditions)]) for codes, conditions in columns]
         self.links = links_of(self.goal)
         self.lines = objective.lines
         known = {normal(condition) for column in columns for condition in column.conditions}
@@ -73,7 +73,7 @@ class _Base:
             for test in side
         }
         own = {key: test for key, test in own.items() if key not in known}
-        for test, rows in zip(own.values(), material.holds(list(own.values()))):
+        for test, rows in zip(own.values(), features.holds(list(own.values()))):
             columns.append(Categories(np.where(rows, 0, MISSING), [test]))
         self.catalogue = Catalogue(columns, objective.examples)
         self._numbers = {normal(test): number for number, test in enumerate(self.catalogue.conditions)}

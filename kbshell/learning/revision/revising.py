@@ -8,7 +8,7 @@ from itertools import zip_longest
 from kbshell.errors import KbshellError
 from kbshell.language import format_statement
 from kbshell.learning.learner import Examples
-from kbshell.learning.revision.drafts import SURPRISE, Draft, Ledger
+from kbshell.learning.revision.drafts import SURPRISE, Draft, RevisionTask
 from kbshell.learning.revision.editing import (
     Edits,
     added,
@@ -39,48 +39,48 @@ def revise(theory: Theory, examples: Examples, monitor: Monitor) -> Theory:
         raise KbshellError(
             f"`revise` takes up to {MOST_RULES:,} rules, and this base has {size:,}. Try `tune`."
         )
-    ledger = Ledger(with_columns(theory, examples.inputs), thinned(examples, size))
-    draft = _searched(Draft(ledger, {}), monitor)
+    task = RevisionTask(with_columns(theory, examples.inputs), thinned(examples, size))
+    draft = _searched(Draft(task, {}), monitor)
     if len(draft.edits) > 1 and not monitor.should_stop():
-        draft = min(draft, _from_free_weights(ledger, monitor) or draft, key=lambda each: each.cost)
+        draft = min(draft, _from_free_weights(task, monitor) or draft, key=lambda each: each.cost)
     return _relaxed_instead(theory, draft, monitor) or without_unused(_tidied(draft), theory)
 
 
 def _relaxed_instead(theory: Theory, draft: Draft, monitor: Monitor) -> Theory | None:
     """Where a theory is too strict throughout, no few edits help as much as softening all of it does."""
-    rules = draft.ledger.originals.values()
+    rules = draft.task.originals.values()
     logical = sum(any(each.weight is None for each in conclusions_of(rule)) for rule in rules)
     if not logical or not draft.edits or monitor.should_stop():
         return None
-    soft, cost = relaxed(theory, draft.ledger.examples, monitor)
+    soft, cost = relaxed(theory, draft.task.examples, monitor)
     if cost + SURPRISE + logical >= draft.cost:
         return None
     monitor.note("No few edits fit the data as well as softening every logical rule, as `tune` does.")
     return soft
 
 
-def _from_free_weights(ledger: Ledger, monitor: Monitor) -> Draft | None:
+def _from_free_weights(task: RevisionTask, monitor: Monitor) -> Draft | None:
     """A second way in: structure first, under free weights, so that no rule makes up for a wrong weight.
 
     The goal's logical rules start softened, so that none is narrowed only to dodge noise.
     """
     freed: dict[Hashable, Rule] = {}
-    for key, rule in ledger.originals.items():
-        loose = tuple(_loosened(each, ledger) if rule.premise else each for each in rule.conclusions)
+    for key, rule in task.originals.items():
+        loose = tuple(_loosened(each, task) if rule.premise else each for each in rule.conclusions)
         if not rule.notes.fixed and any(new is not old for new, old in zip(loose, rule.conclusions)):
             freed[key] = replace(rule, conclusions=loose)
     if not freed:
         return None
     monitor.trace("Starting again, with every weight free.")
-    lenient = _searched(Draft(Ledger(ledger.theory, ledger.examples, lenient=True), freed), monitor)
-    return _searched(_simplified(_restored(Draft(ledger, lenient.edits), monitor), monitor), monitor)
+    lenient = _searched(Draft(RevisionTask(task.theory, task.examples, lenient=True), freed), monitor)
+    return _searched(_simplified(_restored(Draft(task, lenient.edits), monitor), monitor), monitor)
 
 
-def _loosened(conclusion: Consequent, ledger: Ledger) -> Consequent:
+def _loosened(conclusion: Consequent, task: RevisionTask) -> Consequent:
     """A copy, whose weight a draft will fit, unless the conclusion is to stay logical."""
     if isinstance(conclusion, Conclusion):
-        softens = conclusion.weight is None and conclusion.target.name == ledger.examples.target.name
-        return ledger.loosened(conclusion) if softens or is_soft(conclusion) else conclusion
+        softens = conclusion.weight is None and conclusion.target.name == task.examples.target.name
+        return task.loosened(conclusion) if softens or is_soft(conclusion) else conclusion
     return conclusion
 
 
@@ -95,7 +95,7 @@ def _searched(draft: Draft, monitor: Monitor) -> Draft:
 
 def _restored(draft: Draft, monitor: Monitor) -> Draft:
     """With the expert's weights back where the data allow it: many at once, those that moved least first."""
-    originals = draft.ledger.originals
+    originals = draft.task.originals
     shifts = {}
     for key, new in draft.edits.items():
         if new and (old := originals.get(key)) and old.premise == new.premise:
@@ -110,7 +110,7 @@ def _restored(draft: Draft, monitor: Monitor) -> Draft:
     groups = [sorted(shifts, key=shifts.__getitem__)]
     while groups and not monitor.should_stop():
         if len(group := groups.pop()) > 1:
-            trial = Draft(draft.ledger, draft.changed({key: originals[key] for key in group}))
+            trial = Draft(draft.task, draft.changed({key: originals[key] for key in group}))
             if trial.loss < draft.loss + len(group) / 2 + 2:  # chance alone loses half a nat a weight
                 draft = trial
             else:
@@ -124,12 +124,12 @@ def _improved(draft: Draft, monitor: Monitor) -> Draft:
     for edits in _shortlist(draft, monitor):
         if monitor.should_stop():
             break
-        trials.append((Draft(draft.ledger, draft.changed(edits), draft.cost), edits))
+        trials.append((Draft(draft.task, draft.changed(edits), draft.cost), edits))
     best, touched = draft, set[object]()
     for trial, edits in sorted(trials, key=lambda each: each[0].cost):
         gain = draft.cost - trial.cost
         if gain > PAYS and touched.isdisjoint(edits):
-            both = trial if best is draft else Draft(draft.ledger, best.changed(edits))
+            both = trial if best is draft else Draft(draft.task, best.changed(edits))
             if best.cost - both.cost > 0.75 * gain:
                 _trace(monitor, best, both, edits)
                 best, touched = both, {*touched, *edits}
@@ -144,17 +144,17 @@ def _shortlist(draft: Draft, monitor: Monitor) -> list[Edits]:
 
 def _ranked(draft: Draft, proposals: Iterable[EditProposal]) -> list[Edits]:
     """Those that may pay, the best first, and for an existing rule only its best."""
-    ledger, best = draft.ledger, dict[Hashable, tuple[float, Edits]]()
+    task, best = draft.task, dict[Hashable, tuple[float, Edits]]()
     for gain, edits in proposals:
-        price = ledger.price(edits) - ledger.price(
+        penalty = task.penalty(edits) - task.penalty(
             {key: draft.edits.get(key) for key in edits if key in draft.edits}
         )
         # Refitting gains more than the estimate. An edit that is paid for already should not just jitter.
         if (
-            max(gain, 1.5 * gain) > (price or 2)
-            and gain - price > best.get(key := (*edits,), (-math.inf,))[0]
+            max(gain, 1.5 * gain) > (penalty or 2)
+            and gain - penalty > best.get(key := (*edits,), (-math.inf,))[0]
         ):
-            best[key] = gain - price, edits
+            best[key] = gain - penalty, edits
     return [edits for _, edits in sorted(best.values(), key=lambda each: -each[0])]
 
 
@@ -165,13 +165,13 @@ def _simplified(draft: Draft, monitor: Monitor) -> Draft:
 
 
 def _retreated(draft: Draft, monitor: Monitor) -> Draft:
-    ledger = draft.ledger
+    task = draft.task
     for key in list(draft.edits):
-        best, price = draft, ledger.price(draft.edits)
+        best, penalty = draft, task.penalty(draft.edits)
         for edits in _retreats(draft, key) if key in draft.edits and not monitor.should_stop() else ():
-            simpler = ledger.completed(draft.changed(edits))
-            if ledger.price(simpler) < price:
-                trial = Draft(ledger, simpler, best.cost)
+            simpler = task.completed(draft.changed(edits))
+            if task.penalty(simpler) < penalty:
+                trial = Draft(task, simpler, best.cost)
                 best = trial if trial.cost < best.cost - PAYS else best
         if best is not draft:
             _trace(monitor, draft, best, {key: None})
@@ -181,7 +181,7 @@ def _retreated(draft: Draft, monitor: Monitor) -> Draft:
 
 def _retreats(draft: Draft, key: Hashable) -> Iterator[Edits]:
     """The ways to take back all or part of one edit."""
-    old, new = draft.ledger.originals.get(key), draft.edits[key]
+    old, new = draft.task.originals.get(key), draft.edits[key]
     yield {key: old}
     if new and old:
         if old.premise != new.premise:
@@ -191,7 +191,7 @@ def _retreats(draft: Draft, key: Hashable) -> Iterator[Edits]:
         for was, now in zip(old.conclusions, new.conclusions):
             if was is not now and (old.premise != new.premise or len(old.conclusions) > 1):
                 yield {key: with_conclusion(new, now, was)}
-        if draft.ledger.is_editable(old):
+        if draft.task.is_editable(old):
             yield {key: None}
     elif new and new.premise and new.conditional:
         yield from _plainer(draft, key, new.premise, *conclusions_of(new))
@@ -210,9 +210,9 @@ def _exceptions(old: Rule, new: Rule) -> Iterator[Edits]:
 def _plainer(draft: Draft, key: Hashable, premise: Condition, conclusion: Conclusion) -> Iterator[Edits]:
     """A new rule made logical, put in the place of a removed one, shortened, or turned round."""
     name = conclusion.target.name
-    if draft.ledger.defaults[name] and conclusion.factors.ls > 1:
+    if draft.task.defaults[name] and conclusion.factors.ls > 1:
         yield {key: Rule(premise, (replace(conclusion, weight=None),))}
-    for other, old in draft.ledger.originals.items():
+    for other, old in draft.task.originals.items():
         if draft.rule(other) is None and [each.target for each in conclusions_of(old)] == [conclusion.target]:
             kept = (conclusion,) if is_soft(conclusion) else old.conclusions
             yield {key: None, other: replace(with_premise(old, premise), conclusions=kept)}
@@ -226,20 +226,20 @@ def _plainer(draft: Draft, key: Hashable, premise: Condition, conclusion: Conclu
                 and not rule.conditional
                 and any(each.target.name == name for each in conclusions_of(rule))
             ):
-                yield {key: opposite, other: draft.ledger.originals.get(other)}
+                yield {key: opposite, other: draft.task.originals.get(other)}
 
 
 def _tidied(draft: Draft) -> Theory:
     """The theory, in which a new rule against one of two values speaks for the other."""
     edits = dict(draft.edits)
     for key, rule in draft.edits.items():
-        match rule and key not in draft.ledger.originals and rule.conclusions[0]:
+        match rule and key not in draft.task.originals and rule.conclusions[0]:
             case Conclusion(Proposition(name, value), float(weight)) if rule and weight < 0.5:
                 symbol = draft.theory.vocabulary[name]
                 if symbol.kind is Kind.ONE_OF and len(symbol.values) == 2:
                     other = Proposition(name, symbol.values[symbol.values[0] == value])
                     edits[key] = Rule(rule.premise, (Conclusion(other, round(1 - weight, 14)),))
-    return edited(draft.ledger.theory, edits)
+    return edited(draft.task.theory, edits)
 
 
 def _trace(monitor: Monitor, before: Draft, after: Draft, edits: Edits) -> None:

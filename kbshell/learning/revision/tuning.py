@@ -12,7 +12,7 @@ from kbshell.learning.kex.antecedents import subject_of
 from kbshell.learning.learner import Examples
 from kbshell.learning.revision.descent import descend
 from kbshell.learning.revision.editing import Edits, edited
-from kbshell.learning.revision.material import Material, with_columns, without_unused
+from kbshell.learning.revision.material import FeatureTable, with_columns, without_unused
 from kbshell.learning.revision.objective import Objective, Weight, thinned
 from kbshell.learning.revision.softening import fresh_names, softened, threshold_unit
 from kbshell.model import TRUE, Conclusion, Condition, Proposition, Rule, Theory, conjuncts
@@ -98,25 +98,25 @@ class _Net:
             larger = edited(theory, additions)
             if additions and len(larger.dependencies.cycles) == len(theory.dependencies.cycles):
                 net = self._retuned(larger)
-                if net.cost + sum(price for *_, price in chosen) < self.cost:
+                if net.cost + sum(penalty for *_, penalty in chosen) < self.cost:
                     return net
         return None
 
     def _leads(self, longest: int) -> list[tuple[Condition, Proposition, float]]:
-        """The best premises with their targets and prices, no two of them on the same names."""
+        """The best premises with their targets and penalties, no two of them on the same names."""
         objective = self.objective
         objective.reweigh(self.weights)
         batch = objective.whole(thinned(objective.examples, objective.size))
         _, state, slopes = objective.differentiate(batch)
         targets = objective.weighted_targets()
-        material = Material(objective, state)
+        features = FeatureTable(objective, state)
         found: dict[frozenset[str], tuple[Condition, Proposition, float]] = {}
-        for premise, line, price, gain in material.leads(
+        for premise, line, penalty, gain in features.leads(
             -np.array([slopes.evidence[each] for each in targets]), [t.name for t in targets], longest
         ):
-            if gain > price * 0.7 and (longest == 1 or len(conjuncts(premise)) > 1):
+            if gain > penalty * 0.7 and (longest == 1 or len(conjuncts(premise)) > 1):
                 read = subject_of(premise)
-                found.setdefault(read, (premise, targets[line], price))
+                found.setdefault(read, (premise, targets[line], penalty))
         return list(found.values())
 
     def pruned(self) -> "_Net":

@@ -95,7 +95,7 @@ class Context:
                 rules[label] = revision.revised(rules[label], max_rules, max_conditions)
                 scores[label] = self.scores([rules[label]], 1)[0]
         self.rules = rules
-        self.cost = _log_loss(scores, self.labels) + window.price * self.conditions
+        self.cost = _log_loss(scores, self.labels) + window.penalty * self.conditions
 
 
 def as_statements(rules: Rules, schema: Schema) -> list[Rule]:

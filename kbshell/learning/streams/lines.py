@@ -26,7 +26,7 @@ class WeightedSum:
     threshold: float
 
     def __len__(self) -> int:
-        """How many conditions it is priced as."""
+        """How many conditions it counts as in the complexity penalty."""
         return len(self.terms) + 1
 
     def sums(self, cells: Floats) -> Floats:

@@ -16,7 +16,7 @@ from kbshell.learning.parts.selectors import Complex, Selector, covers
 from kbshell.learning.streams.lines import Premise, WeightedSum, best_line, satisfying
 
 RIDGE = 0.05
-PRICE = 0.4  # of a condition, times the logarithm of the window's size
+PENALTY = 0.4  # for each condition, times the logarithm of the window's size
 BEAM = 3
 MOST_NEW = 4  # rules in one revision
 MOST_CUTS, MOST_VALUES, MOST_TESTS = 10, 32, 2000
@@ -33,7 +33,7 @@ class Window:
     def __init__(self, cells: Floats, schema: Schema, sums: bool, hidden: Collection[int]) -> None:
         self.cells, self.schema = cells, schema
         self.summable: list[int] = []
-        self.price = PRICE * math.log(len(cells) + 1)
+        self.penalty = PENALTY * math.log(len(cells) + 1)
         self.order = cells.T.argsort(axis=1)
         places = (place for place in range(cells.shape[1]) if place not in hidden)
         self.tests = [test for place in places for test in self._tests(place)]
@@ -72,7 +72,7 @@ class WindowFit(NamedTuple):
     premises: list[Premise]
     covered: Floats  # by rule and row
     weights: Floats
-    cost: float  # the log loss, the ridge and the price of the conditions
+    cost: float  # the log loss, the ridge and the penalty of the conditions
     curvature: Floats
 
 
@@ -131,10 +131,10 @@ class WindowRevision:
                     break
                 step = step / 2
             weights = moved
-            if before - loss < self.window.price / 3:
+            if before - loss < self.window.penalty / 3:
                 break
         return WindowFit(
-            premises, covered, weights, loss + self.window.price * sum(map(len, premises)), curvature
+            premises, covered, weights, loss + self.window.penalty * sum(map(len, premises)), curvature
         )
 
     def _search(self, fit: WindowFit, max_conditions: int) -> Complex | None:
@@ -159,9 +159,9 @@ class WindowRevision:
             tests, parents = map(list, zip(*chosen.values()))
             beam = [(*beam[parent], window.tests[test]) for test, parent in chosen.values()]
             rows = rows[parents] * window.passes[tests]
-            if (gain := float(gains.max()) - window.price * length) > most:
+            if (gain := float(gains.max()) - window.penalty * length) > most:
                 best, most = beam[0], gain
-            elif length > 1 and gain < most - window.price:
+            elif length > 1 and gain < most - window.penalty:
                 break
         return best and tuple(map(window.rounded, best))
 
@@ -186,7 +186,7 @@ class WindowRevision:
     def _in_place_of(self, test: Selector, gains: Floats, dispensable: bool) -> Complex:
         window = self.window
         now = gains @ test.holds(window.cells)
-        if dispensable and gains.sum() + window.price > now:
+        if dispensable and gains.sum() + window.penalty > now:
             return ()
         if test.operator in ("=", "!=") or len(gains) < 2:
             return (test,)
@@ -195,7 +195,7 @@ class WindowRevision:
         below = (gains[order] * (column == column)).cumsum()
         totals = (below if test.operator == "<=" else below[-1] - below)[:-1]
         totals = np.where(column[1:] > column[:-1], totals, -np.inf)
-        if totals.max() < now + window.price / 4:
+        if totals.max() < now + window.penalty / 4:
             return (test,)
         level = np.flatnonzero(totals == totals.max())
         return (window.rounded(test._replace(value=float(column[level[len(level) // 2]]))),)
@@ -204,8 +204,8 @@ class WindowRevision:
         """Drop the rule that Wald's test finds weakest, for as long as that lowers the cost."""
         while len(fit.premises) > 1:
             inverse = np.linalg.inv(fit.curvature)
-            prices = self.window.price * np.array([*map(len, fit.premises)])
-            worth = (fit.weights**2 / (2 * inverse.diagonal()) - prices)[1:]
+            penalties = self.window.penalty * np.array([*map(len, fit.premises)])
+            worth = (fit.weights**2 / (2 * inverse.diagonal()) - penalties)[1:]
             rule, crowded = int(worth.argmin()) + 1, len(worth) > max_rules
             if worth.min() > 0 and not crowded:
                 break

@@ -20,8 +20,8 @@ from kbshell.learning.incremental import Drift
 from kbshell.learning.learner import Predictor
 from kbshell.learning.streams import DEFAULT_STREAM_METHOD
 from kbshell.learning.streams.bookmarks import Bookmark, Row, recognised
-from kbshell.learning.streams.course import StreamState
 from kbshell.learning.streams.feeding import Feed, rows_of
+from kbshell.learning.streams.state import StreamState
 from kbshell.model import Theory, Value, as_value
 from kbshell.progress import Monitor, Warner
 
@@ -68,9 +68,9 @@ class Stream:
         self._take(StreamState.begin(method, target or "", settings, seed))
         self._stored: dict[str, str] = {}  # the file that holds the state, with its text
 
-    def _take(self, course: StreamState) -> None:
-        self._course, self._student, self._record = course, course.student, course.record
-        self._schema, self._silent = course.student.schema, Monitor()
+    def _take(self, state: StreamState) -> None:
+        self._state, self._student, self._record = state, state.student, state.record
+        self._schema, self._silent = state.student.schema, Monitor()
         self._asked: tuple[dict[Any, Any], Row, dict[Value, float]] | None = None
 
     @classmethod
@@ -88,18 +88,18 @@ class Stream:
 
     def to_text(self) -> str:
         """What `save` writes."""
-        return self._course.to_text()
+        return self._state.to_text()
 
     def __repr__(self) -> str:
         return f"<Stream of {self.method} after {counted(self.rows, 'row')}>"
 
     @property
     def method(self) -> str:
-        return self._course.method
+        return self._state.method
 
     @property
     def settings(self) -> dict[str, Any]:
-        return asdict(self._course.learner)
+        return asdict(self._state.learner)
 
     @property
     def target(self) -> str:
@@ -126,18 +126,18 @@ class Stream:
 
     @property
     def unsettled_drift(self) -> Drift | None:
-        return self._course.watchful.unsettled() if self._course.watchful else None
+        return self._state.watchful.unsettled() if self._state.watchful else None
 
     @property
     def context_attributes(self) -> list[str]:
-        return self._course.watchful.context_attributes() if self._course.watchful else []
+        return self._state.watchful.context_attributes() if self._state.watchful else []
 
     @property
     def model(self) -> KnowledgeBase | Predictor:
         """What it knows now. Later learning does not change it."""
         if not self.rows:
             raise KbshellError("The stream has had no row with a class yet, so it has no model.")
-        model = self._course.model()
+        model = self._state.model()
         return KnowledgeBase(model) if isinstance(model, Theory) else model
 
     @property
@@ -162,7 +162,7 @@ class Stream:
             return
         self._schema.target = self._schema.target or ("class" if "class" not in case else "class_")
         self._asked = None
-        self._course.step(case, label, _likeliest(beliefs), self._silent)
+        self._state.step(case, label, _likeliest(beliefs), self._silent)
         if label not in self._record.labels:
             y = y.item() if isinstance(y, np.generic) else y
             self._record.labels[label] = y if isinstance(y, (str, int, float)) else label
@@ -233,7 +233,7 @@ class Stream:
         self._record.excluded = [*dict.fromkeys([*self._record.excluded, *options.ignore])]
         if skip is None:
             options = replace(options, ignore=[each for each in options.ignore if not self._has_read(each)])
-            if self._course.before_last:
+            if self._state.before_last:
                 self._reconsider_last_row(data, options)
         feed = Feed(data, self._schema, options, monitor, labelled=True)
         rows, marks = self._arriving(feed, monitor, audience), self._bookmarks
@@ -249,11 +249,11 @@ class Stream:
         earlier = [each for each in marks if each.rows and each is not before][:MOST_BOOKMARKS]
         patient = _Patient(monitor)
         for row, is_last in _with_last(rows) if feed.is_file else zip(rows, repeat(False)):
-            state = self._course.state() if is_last and feed.may_end_in_mid_row() else None
+            state = self._state.state() if is_last and feed.may_end_in_mid_row() else None
             mark.advance(row)
             self._record.bookmark, self._record.earlier = mark, earlier
             self._lesson(row.copy(), mark.rows, patient, audience)
-            self._course.before_last = state
+            self._state.before_last = state
             if not feed.is_pipe and monitor.should_stop():  # what a pipe gave cannot be read again
                 break
         return self
@@ -282,7 +282,7 @@ class Stream:
 
     def _reconsider_last_row(self, data: Source, options: ReadOptions) -> None:
         """If the last row was cut short and this file now has all of it, go back to before that row."""
-        earlier, mark = self._course.at(self._course.before_last or {}), self._record.bookmark
+        earlier, mark = self._state.at(self._state.before_last or {}), self._record.bookmark
         feed = Feed(data, earlier.student.schema, options, Monitor(), labelled=True)
         if feed.is_file:
             every_row = chain.from_iterable(map(rows_of, feed.parts()))
@@ -302,7 +302,7 @@ class Stream:
         guess = _likeliest(beliefs)
         audience.predicted(number, guess, None if guess is None else beliefs[guess])
         if label is not None:
-            for drift in self._course.step(case, label, guess, monitor):
+            for drift in self._state.step(case, label, guess, monitor):
                 audience.drifted(drift)
 
 

@@ -11,7 +11,7 @@ from kbshell.learning.ilp.prover import Prover
 Place = tuple[Predicate, int]
 
 
-class Places:
+class InferredTypes:
     """`listings` has the columns of each predicate that can be listed, and `values` what is in each place."""
 
     def __init__(self, predicates: Iterable[Predicate], prover: Prover) -> None:

@@ -109,16 +109,16 @@ class StreamState:
         return {"record": self.record.to_data(), "student": self.student.to_data()}
 
     def at(self, state: dict[str, Any]) -> Self:
-        """This course as it was when it had that state."""
+        """This stream as it was at an earlier `state()`."""
         return self._restored(self.method, self.learner, state)
 
     @classmethod
     def _restored(cls, method: str, learner: Any, state: dict[str, Any]) -> Self:
-        course = cls(
+        restored = cls(
             method, learner, resume(learner, state["student"]), StreamRecord.from_data(state["record"])
         )
-        course.before_last = state.get("before_last")
-        return course
+        restored.before_last = state.get("before_last")
+        return restored
 
     def to_text(self) -> str:
         """Every setting is written, so that other defaults cannot change a saved stream."""
