@@ -53,7 +53,8 @@ class Grounds:
         if len(weighed) == len(firings) > 0:
             yield from self._weighed(symbol, value, weighed)
         elif self.case.decision(symbol.name) is None:
-            return
+            if symbol.operator == "+=" and not symbol.goal:  # a part of a sum may have settled a test
+                yield from self._amounts(symbol, self._fired(symbol.name))
         elif symbol.let:
             if facts := self._operands(operands_of(symbol.let)):
                 yield self.voice.gettext(
@@ -246,5 +247,8 @@ class Grounds:
         return label[0].lower() + label[1:] if is_plain else label
 
     def _joined(self, facts: list[str]) -> str:
-        *first, last = list(dict.fromkeys(facts))[:MOST_FACTS] or [""]
+        *first, last = list(dict.fromkeys(facts)) or [""]
+        if len(first) > MOST_FACTS:
+            more = self.voice.ngettext("and {count} more", "and {count} more", len(first) + 1 - MOST_FACTS)
+            return f"{', '.join(first[:MOST_FACTS])} {more}"
         return self.voice.gettext("{some} and {last}", some=", ".join(first), last=last) if first else last

@@ -173,6 +173,15 @@ class RelationalScorer(RuleScorer):
 
     _may_wait = True
 
+    def __init__(self, base: Base, goal: str, options: ReadOptions, voice: Voice | None = None) -> None:
+        name, vocabulary = goal.partition("(")[0], base.theory.vocabulary
+        if goal not in vocabulary and any(each == name for each, _ in vocabulary.attributes):
+            raise KbshellError(
+                f"`{name}` has a value for each entity, and a row has one prediction. Add a goal that is "
+                f"worked out from it, with `sum` or `count`, or that reads it for one entity."
+            )
+        super().__init__(base, goal, options, voice)
+
     def _read_for(self, theory: Theory, goal: str) -> set[str]:
         return self.base.shared(RelationalBase).names_beneath(goal)
 

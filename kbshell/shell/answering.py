@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kbshell.shell.outputs import Output, answers_to
-from kbshell.shell.screen import to_json
+from kbshell.shell.screen import Screen, to_json
 
 if TYPE_CHECKING:
     from kbshell.consultation.consultation import Consultation
@@ -40,6 +40,22 @@ def gather_answers(consultation: "Consultation", settings: Iterable[str], path: 
 
         saved = read_answers(path, consultation.base)
     return saved | dict(read_setting(consultation, setting) for setting in settings)
+
+
+def give_answers(
+    screen: Screen,
+    consultation: "Consultation",
+    settings: Iterable[str],
+    path: str | None,
+    strict: bool = True,
+) -> None:
+    """Give a case its answers, with a warning about each that may be a slip."""
+    doubts = consultation.tell_all(gather_answers(consultation, settings, path), strict)
+    if consultation.base.theory.vocabulary.attributes:
+        doubts += consultation.relations.doubts()
+    for doubt in doubts:
+        screen.warn(doubt)
+    consultation.check_defined()
 
 
 def answers_output(consultation: "Consultation", path: str | None, force: bool) -> Output:

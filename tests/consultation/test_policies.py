@@ -107,3 +107,39 @@ def test_the_proof_of_an_exact_goal_comes_without_odds(cli, tmp_path):
     (tmp_path / "p.kb").write_text("ask pay: money [default 0]. if pay < 5 then poor.")
     shown = cli("run", "p.kb", "--explain").out
     assert shown.count("Reasons") == 1 and "+" not in shown
+
+
+def test_a_sum_that_is_still_open_shows_the_part_that_settled_a_decision():
+    base = kbshell.parse("goal admit. if a then n += 3. if b then n += 2. if n >= 3 then admit.")
+    assert base.run({"a": True}).summary().reasons == [
+        "Admit because n (from 3 to 5) is at least 3.",
+        "N includes 3 because a.",
+    ]
+
+
+def test_a_sentence_says_how_many_facts_it_leaves_out():
+    base = kbshell.parse(
+        "goal n: number. ask pet: list. ask fee(P): number [when pet(P)]. let n = sum(fee(P), pet(P))."
+    )
+    case = base.run({"pet": [*"abcdefg"]} | {f"fee({each})": 1 for each in "abcdefg"})
+    assert case.summary().reasons[0].endswith("fee of d is 1 and 3 more.")
+
+
+@pytest.mark.parametrize("command", ["run", "report", "consult"])
+def test_a_misspelt_entity_is_pointed_out(cli, tmp_path, command):
+    (tmp_path / "fleet.kb").write_text(FLEET)
+    result = cli(command, "fleet.kb", "--set", "vehicle=lorry", "--set", "weight(lory)=5", stdin="")
+    assert "Did you mean `lorry`?" in result.err
+
+
+def test_a_table_is_not_scored_for_a_goal_of_each_entity(fleet):
+    with pytest.raises(kbshell.KbshellError, match="a value for each entity"):
+        kbshell.predict(fleet, table([CASE]), goal="tax(a)")
+    one = kbshell.parse(FLEET + "goal own: money. let own = tax(a).")
+    assert kbshell.predict(one, table([CASE]), goal="own")["prediction"].to_list() == [600]
+
+
+@pytest.mark.parametrize("command", ["report", "consult"])
+def test_no_result_rests_on_a_misspelt_relation(cli, tmp_path, command):
+    (tmp_path / "fleet.kb").write_text(FLEET.replace("if vehicle(V) then tax", "if vehicel(V) then tax"))
+    assert "No fact or rule defines `vehicel/1`" in cli(command, "fleet.kb", "--set", "vehicle=a").err

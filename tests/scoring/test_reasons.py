@@ -146,7 +146,7 @@ def test_a_part_that_moved_against_its_rule_gets_no_share_of_it():
 def test_reasons_reach_the_answers_about_entities():
     child = {"child": ["ann"], "birthday(ann)": "2018-05-05", "disabled(ann)": False, "today": "2026-05-01"}
     case = kbshell.load("family").run(child | {"resident": True, "savings": 90000})
-    assert kbshell.reasons_for(case).reasons[0].text == "savings is high"
+    assert kbshell.reasons_for(case).reasons[0].input == "savings"
 
 
 def test_a_hard_rule_leaves_the_shares_of_the_other_inputs_as_they_are():

@@ -8,7 +8,7 @@ from kbshell.shell.answering import (
     answers_option,
     answers_output,
     calculus_option,
-    gather_answers,
+    give_answers,
     lang_option,
     save_answers,
     set_option,
@@ -61,7 +61,7 @@ def command(
         raise click.UsageError("Standard input is for the dialogue. Give --answers a file, or use `run`.")
     case = session.consultation = session.speaking(session.open(kb).consult(calculus), lang)
     destination = answers_output(case, save, force)
-    case.tell_all(gather_answers(case, settings, answers_file))
+    give_answers(session.screen, case, settings, answers_file)
     use_cases(session, cases)
     session.screen.aside = as_json
     try:

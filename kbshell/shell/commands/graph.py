@@ -4,7 +4,7 @@ from pathlib import PurePath
 
 import click
 
-from kbshell.shell.answering import answers_option, gather_answers, set_option
+from kbshell.shell.answering import answers_option, give_answers, set_option
 from kbshell.shell.command import Command, force_option, kb_argument, output_option, pass_session
 from kbshell.shell.outputs import BY_FORMAT, Output
 from kbshell.shell.session import CURRENT, Session
@@ -60,7 +60,7 @@ def command(
     base, case = session.open(kb), None
     if settings or answers_file:
         case = base.run()
-        case.tell_all(gather_answers(case, settings, answers_file))
+        give_answers(session.screen, case, settings, answers_file)
     elif proof:
         case = session.consultation if kb == CURRENT else base.run()
     drawn = graph(case or base, goal=goal, depth=depth, rules=rules)

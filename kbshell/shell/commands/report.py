@@ -3,7 +3,7 @@
 import click
 
 from kbshell.data.options import ReadOptions
-from kbshell.shell.answering import answers_option, gather_answers, lang_option, set_option
+from kbshell.shell.answering import answers_option, give_answers, lang_option, set_option
 from kbshell.shell.command import Command, force_option, kb_argument, output_option, pass_session
 from kbshell.shell.data_options import data_options, mapping_options
 from kbshell.shell.outputs import LETTER, PAGE, Output
@@ -71,7 +71,7 @@ def command(
                 "A letter is for one case, so it takes no DATA, --goal, --by, --cases or --tables."
             )
         case = session.speaking(base.run(), lang)
-        case.tell_all(gather_answers(case, settings, answers_file))
+        give_answers(session.screen, case, settings, answers_file)
         text = letter(case, template=template, plain=(output or "").lower().endswith(".txt"), title=title)
         session.write(text, Output(output, LETTER, force))
         return

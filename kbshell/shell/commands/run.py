@@ -2,7 +2,7 @@
 
 import click
 
-from kbshell.shell.answering import answers_option, calculus_option, gather_answers, lang_option, set_option
+from kbshell.shell.answering import answers_option, calculus_option, give_answers, lang_option, set_option
 from kbshell.shell.command import Command, json_option, kb_argument, pass_session
 from kbshell.shell.commands.consult import cases_option, result_of, use_cases
 from kbshell.shell.session import Session
@@ -47,9 +47,7 @@ def command(
     from kbshell.shell.conclusions import show_explanation, show_result
 
     screen, case = session.screen, session.speaking(session.open(kb).run(calculus=calculus), lang)
-    for doubt in case.tell_all(gather_answers(case, settings, answers_file), strict=not unseen):
-        screen.warn(doubt)
-    case.check_defined()
+    give_answers(screen, case, settings, answers_file, strict=not unseen)
     session.consultation = case
     use_cases(session, cases)
     if as_json:
