@@ -59,7 +59,10 @@ def brief(line):
 
 
 def test_no_command_is_left_out():
-    assert {line.split()[0] for line in WRITING + SHOWING} >= set(command_names()) - {"serve"}  # never ends
+    assert {line.split()[0] for line in WRITING + SHOWING} >= set(command_names()) - {
+        "serve",
+        "lsp",
+    }  # they never end
 
 
 @pytest.mark.parametrize("line", WRITING + SHOWING, ids=brief)
