@@ -1,5 +1,6 @@
 """What would be decided under other answers: `what_if` tries some, and `flip` looks for them."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any, Generic, TypeVar
 
@@ -41,8 +42,8 @@ def what_if(case: M, answers: Mapping[str, Any]) -> Alternative[M]:
     return Alternative([heading, *_consequences(case, trial)], changes, trial)
 
 
-def flip(case: M, name: str | None = None, value: Any = None) -> Alternative[M]:
-    """With no such change, `changes` is empty."""
+def flip(case: M, name: str | None = None, value: Any = None, deadline: float = math.inf) -> Alternative[M]:
+    """With no such change, `changes` is empty. The search ends once `time.monotonic()` passes `deadline`."""
     from kbshell.consultation.flipping import Aim, FlipSearch
     from kbshell.logic.definitions import Definitions
 
@@ -58,7 +59,7 @@ def flip(case: M, name: str | None = None, value: Any = None) -> Alternative[M]:
     stages += [(aim._replace(undecided=True), False)] * (wanted is None and now is not None)
     proofs = []
     for aim, forgetting in stages:
-        changes, proved = FlipSearch(case, definitions, aim, forgetting).run()
+        changes, proved = FlipSearch(case, definitions, aim, forgetting, deadline).run()
         trial = case.copy()
         trial.tell_all(changes, strict=False)
         if changes and trial.decision(goal.name) != now:

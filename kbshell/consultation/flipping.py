@@ -73,10 +73,12 @@ class Found(NamedTuple):
 class FlipSearch:
     """With `forgetting`, an answer may also be changed to "unknown"."""
 
-    def __init__(self, case: WorkingMemory, definitions: Definitions, aim: Aim, forgetting: bool) -> None:
+    def __init__(
+        self, case: WorkingMemory, definitions: Definitions, aim: Aim, forgetting: bool, deadline: float
+    ) -> None:
         self.network, self.answers, self.aim = case.network, case.answers, aim
         self.definitions, self.space, self.forgetting = definitions, definitions.space, forgetting
-        self.trials = Trials(self.network, self.space, case.state().inputs)
+        self.trials = Trials(self.network, self.space, case.state().inputs, deadline)
         self._broken = case.state().broken().sum()
         self._budget = int(min(_MOST_TRIALS, max(200, _EFFORT / (len(self.network.links) + 1))))
         required = (name for name, each in self.space.vocabulary.items() if each.required)
@@ -99,10 +101,19 @@ class FlipSearch:
             yield from (name for atom in atoms(constraint.condition) for name in names_read(atom))
 
     def run(self) -> Found:
-        if self._sees_all and self._is_out_of_reach():
-            return Found({}, proved=True)
-        suggested = self._reaching(list(islice(self._suggestions(), _MOST_SUGGESTIONS)))
-        enough = [self._pruned(min(suggested, key=len))] if suggested else []
+        """At the deadline, it gives the change that the rules suggest, if there is one."""
+        enough = list[Answers]()
+        try:
+            self.trials.check_time()
+            if self._sees_all and self._is_out_of_reach():
+                return Found({}, proved=True)
+            if suggested := self._reaching(list(islice(self._suggestions(), _MOST_SUGGESTIONS))):
+                enough = [self._pruned(min(suggested, key=len))]
+            return self._fewest(enough)
+        except TimeoutError:
+            return Found(enough[0] if enough else {}, proved=False)
+
+    def _fewest(self, enough: list[Answers]) -> Found:
         budget, best = self._budget, list[Answers]([{}])
         is_exhaustive = True  # so far
         for size in range(1, len(self._options) + 1):
@@ -204,6 +215,7 @@ class FlipSearch:
         if goal.kind is not Kind.ANY_OF and follows_premises(goal):
             formulas.append(Within(goal.name, self._wanted_values()))
         for box in filter(None, map(self.definitions.example, formulas)):
+            self.trials.check_time()
             changes = self.trials.answers_in(box, self.answers)
             offered = (each for each in changes.items() if each[1] is not None or self.forgetting)
             yield {name: answer for name, answer in offered if name in self._changeable}

@@ -1,6 +1,7 @@
 """Runs variants of a case, and finds the values of an input at which their results can differ."""
 
 import math
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
@@ -39,10 +40,12 @@ _MOST_SEEDS = 200
 
 
 class Trials:
-    """Variants of `case`, or of a case in which all is unknown."""
+    """Variants of `case`, or of a case in which all is unknown. Past `deadline`, they raise TimeoutError."""
 
-    def __init__(self, network: Network, space: Space, case: Inputs | None = None) -> None:
-        self.network, self.space, self.case = network, space, case
+    def __init__(
+        self, network: Network, space: Space, case: Inputs | None = None, deadline: float = math.inf
+    ) -> None:
+        self.network, self.space, self.case, self.deadline = network, space, case, deadline
         self.vocabulary = space.vocabulary
         self._read: dict[str, set[str]] = {}
         self.batch = max(16, _CELLS // (len(network.links) + 100))
@@ -52,9 +55,15 @@ class Trials:
     ) -> Floats:
         """What `read` makes of each variant, along the last axis."""
         batches = (changes[start : start + self.batch] for start in range(0, len(changes), self.batch))
-        return np.concatenate(
-            [read(self.network.evaluate(self.network.variants(each, self.case))) for each in batches], axis=-1
-        )
+        return np.concatenate([read(self._evaluate(each)) for each in batches], axis=-1)
+
+    def check_time(self) -> None:
+        if time.monotonic() >= self.deadline:
+            raise TimeoutError
+
+    def _evaluate(self, changes: Sequence[Mapping[str, Answer]]) -> Evaluation:
+        self.check_time()
+        return self.network.evaluate(self.network.variants(changes, self.case))
 
     def behind(self, names: Iterable[str]) -> set[str]:
         """Some names, and all that they depend on."""

@@ -1,5 +1,7 @@
 """The pages of a consultation: start, one question at a time, check the answers, and the result."""
 
+import time
+
 from babel import negotiate_locale
 from starlette.responses import Response
 from starlette.routing import Route
@@ -230,12 +232,14 @@ def changes(visit: Visit) -> Response:
     outcomes = ([each for each in outcomes if not case.symbol(each.name).kind.numeric] or outcomes)[
         :MOST_GOALS_TO_FLIP
     ]
-    return _show(
-        visit,
-        resumed,
-        "changes.html",
-        goals=[(each, *views.turning_points(case, each.name)) for each in outcomes],
-    )
+    if not visit.site.flips.acquire(blocking=False):
+        raise Problem(503, "The server is busy with other searches. Reload this page in a few seconds.")
+    try:
+        share = limits.FLIP_SECONDS / max(len(outcomes), 1)
+        goals = [(each, *views.turning_point(case, each.name, time.monotonic() + share)) for each in outcomes]
+    finally:
+        visit.site.flips.release()
+    return _show(visit, resumed, "changes.html", goals=goals)
 
 
 @page

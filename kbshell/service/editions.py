@@ -18,6 +18,9 @@ from kbshell.consultation.voice import Voice
 from kbshell.engine.answers import check_domain, interpret
 from kbshell.errors import KbshellError, listing
 from kbshell.model import Kind, Symbol
+from kbshell.scoring.reasons import leading_reasons
+from kbshell.scoring.results import scored_json
+from kbshell.scoring.risk import risk_network
 from kbshell.service import limits, views
 from kbshell.service.archives import companions, unpack
 from kbshell.service.problems import Problem
@@ -41,6 +44,7 @@ class Edition:
         }
         self.goals: Mapping[str, Symbol] = {each.name: each for each in base.run().goals}
         self.is_quick = not theory.is_relational and len(network.links) <= QUICK_RULES
+        self._may_have_risk = theory.is_relational or any(risk_network(network, name) for name in self.goals)
         self.voices: dict[str | None, Voice] = {None: Voice(base)}
         for path in companions(base.path) if base.path else ():
             if path.suffix == ".po":
@@ -98,16 +102,22 @@ class Edition:
                 yield (name,), str(error)
 
     def results(self, cases: Sequence[Consultation]) -> list[dict[str, Any]]:
-        return results_json(cases)
+        for case in cases:
+            case.check_defined()
+        if not self._may_have_risk:
+            return results_json(cases)
+        return [result | scored_json(case, False) for result, case in zip(results_json(cases), cases)]
 
     def explanation(self, case: Consultation) -> dict[str, Any]:
-        return {"proof": json_ready(case.how().to_json()), "reasons": self.summary(case).reasons}
+        return {"proof": json_ready(case.how().to_json()), "reasons": scored_json(case, True)["reasons"]}
 
     def next_question(self, case: Consultation) -> Question | None:
         return case.next_question()
 
     def summary(self, case: Consultation) -> Summary:
-        return case.summary(MOST_REASONS)
+        """With the reasons that its letter gives."""
+        summary = case.summary(MOST_REASONS)
+        return summary._replace(reasons=leading_reasons(case) or summary.reasons)
 
     def purpose(self, case: Consultation, name: str) -> tuple[str, list[str]]:
         return views.purpose(case, name)

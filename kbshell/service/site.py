@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from threading import Event, Thread
+from threading import Event, Semaphore, Thread
 
 from starlette.requests import Request
 
@@ -56,6 +56,7 @@ class Site:
             if name in rules:  # refuses cases that have nothing in common with the rules
                 publication.edition.similar(self.publications[name].edition.case({}))
         self.handed_on: dict[str, tuple[str, Consultation | None]] = {}  # across a redirect, with their state
+        self.flips = Semaphore(limits.FLIPS)
         self.is_failing = False  # whether the store has refused something since it was last seen to work
 
     def publication(self, name: str) -> Publication:

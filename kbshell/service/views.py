@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from kbshell.consultation.advice import label_of
 from kbshell.consultation.consultation import Consultation
+from kbshell.consultation.counterfactuals import flip
 from kbshell.consultation.summary import Outcome, Reply, verdict
 from kbshell.consultation.wording import answer_text
 from kbshell.model import Kind
@@ -22,6 +23,12 @@ class PastCase(NamedTuple):
     solution: str
     share: str  # how similar it is
     facts: dict[str, str]
+
+
+class TurningPoint(NamedTuple):
+    changes: list[tuple[str, str, str]]  # each question, with its old and new answer
+    decision: str
+    proved: bool  # whether the search left nothing untried
 
 
 def bars(case: Consultation, outcome: Outcome) -> list[Bar]:
@@ -62,15 +69,16 @@ def purpose(case: Consultation, name: str) -> tuple[str, list[str]]:
     return sentence, [line.text for line in steps]
 
 
-def turning_points(case: Consultation, goal: str) -> tuple[list[tuple[str, str, str]], str]:
-    """The fewest answers that change a decision, each as its question, old and new; and the new decision."""
-    voice, alternative, changes = case.voice, case.flip(goal), []
+def turning_point(case: Consultation, goal: str, deadline: float) -> TurningPoint:
+    """The fewest answers that change a decision."""
+    voice, alternative, changes = case.voice, flip(case, goal, deadline=deadline), []
     for name, new in alternative.changes.items():
         symbol = case.symbol(name)
         changes.append(
             (case.question(name).text, voice.answer(symbol, case.value(symbol)), voice.answer(symbol, new))
         )
-    return changes, verdict(alternative.case, alternative.case.symbol(goal))
+    decision = verdict(alternative.case, alternative.case.symbol(goal))
+    return TurningPoint(changes, decision, alternative.lines[0].facts["fewest"])
 
 
 def decisions_text(decisions: dict[str, Any], names: list[str]) -> str:

@@ -285,3 +285,16 @@ def test_every_bundled_base_is_served(serve):
         client.open(f"/{name}")
         assert client.submit().is_success
     assert client.get("/openapi.json").is_success
+
+
+@pytest.mark.parametrize("answers", [{"late": True, "income": 5}, {"fraud": True, "income": 50}])
+def test_an_explained_decision_is_that_of_run(serve, cli, answers):
+    Path("mixed.kb").write_text(
+        """goal loan: one of grant, refuse.
+        if fraud then loan = refuse. if late then loan = refuse (0.8). if income > 9 then loan = grant (0.7)."""
+    )
+    settings = [f"--set={name}={value}" for name, value in answers.items()]
+    expected = cli("run", "mixed.kb", *settings, "--json", "--explain").json
+    reply = serve("mixed.kb").post("/api/bases/mixed/decide", json={"answers": answers, "explain": True})
+    assert expected["risk"] and expected["reasons"]["loan"]["reasons"]
+    assert {key: reply.json()[key] for key in expected} == expected

@@ -158,3 +158,20 @@ def test_from_outcomes_to_a_revision(serve):
     browser.submit("/staff/bases/b/revision", goal="y")
     assert "would flip" in browser.text and Path("b.kb").read_text() == before
     assert kbshell.parse(browser.follow("Download").text).run({"x": 1, "z": 99}).decisions["y"] == "p"
+
+
+def test_the_search_for_a_change_is_limited(serve, monkeypatch):
+    Path("small.kb").write_text("goal ok. if income > 9 then ok. if income <= 9 then not ok.")
+    client = serve("small.kb")
+    client.open("/small")
+    client.submit()
+    client.submit(answer="5")
+    client.submit()
+    search = client.follow("What would change").url
+    assert "It would be “yes”" in client.text
+    monkeypatch.setattr("kbshell.service.limits.FLIP_SECONDS", 0)
+    client.open(search)
+    assert "could not try everything" in client.text
+    while client.site.flips.acquire(blocking=False):
+        pass
+    assert client.open(search).status_code == 503
