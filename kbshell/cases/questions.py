@@ -7,7 +7,7 @@ import numpy as np
 
 from kbshell.cases.knowledge import Query
 from kbshell.cases.measures import Listed, distances_between
-from kbshell.cases.reasoner import Reasoner
+from kbshell.cases.reasoner import DESCRIPTION_SHARE, Reasoner
 from kbshell.data.table import Floats, Ints
 from kbshell.model import Value
 
@@ -32,7 +32,9 @@ def next_question(reasoner: Reasoner, query: Query, asked: Container[str], count
     if not unasked or not len(reasoner) or count >= MOST_QUESTIONS + bool(reasoner.described_by):
         return None
     found = reasoner.retrieve(query, RIVALS)
-    if reasoner.is_novel(query, found):
+    # A strange description ends the questions, unless other answers could outweigh it.
+    share = reasoner.weights.get(reasoner.described_by or "", 0) / sum(reasoner.weights.values())
+    if share >= DESCRIPTION_SHARE and reasoner.is_novel(query, found):
         return None
     rows = (
         found.rows[:SAMPLE] if found.shares else np.random.default_rng(0).permutation(len(reasoner))[:SAMPLE]

@@ -1,5 +1,6 @@
 """How answers read in explanations."""
 
+import math
 from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
@@ -17,6 +18,13 @@ def number_text(number: float, grouped: bool = False) -> str:
         return f"{number:.15g}"
     digits = Decimal(number if isinstance(number, int) else f"{number + 0.0:.15g}")
     return f"{digits:,f}" if grouped else f"{digits:f}"
+
+
+def estimate(value: Any) -> str:
+    """A computed number to four digits, or its whole part."""
+    if not isinstance(value, float) or not value:
+        return str(value)
+    return answer_text(round(value, max(0, 3 - math.floor(math.log10(abs(value))))))
 
 
 def answer_text(answer: Answer) -> str:

@@ -109,6 +109,9 @@ class CaseFile:
             found.append(Case(id_, dict(zip(names, cells)), cells[-1], time, origin, proposed, *rest))
         return found
 
+    def ids_from(self, origin: str) -> list[int]:
+        return [id_ for (id_,) in self._db.execute("SELECT id FROM cases WHERE origin = ?", [origin])]
+
     # Transactions
 
     def reading(self) -> AbstractContextManager[None]:

@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from kbshell.data.database import Unavailable
 from kbshell.errors import KbshellError
-from kbshell.service import api, author, consulting, staff
+from kbshell.service import api, author, consulting, staff, verdicts
 from kbshell.service.problems import Problem
 from kbshell.service.site import Site
 from kbshell.service.web import STATIC, problem_page
@@ -33,7 +33,9 @@ def application(site: Site) -> ASGIApp:
             yield
 
     programs = Router(api.ROUTES, redirect_slashes=False, lifespan=lifespan)
-    people = Router([*STATIC, *staff.ROUTES, *author.ROUTES, *consulting.ROUTES], redirect_slashes=False)
+    people = Router(
+        [*STATIC, *staff.ROUTES, *author.ROUTES, *consulting.ROUTES, *verdicts.ROUTES], redirect_slashes=False
+    )
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":

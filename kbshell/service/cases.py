@@ -12,11 +12,12 @@ from kbshell.consultation.consultation import Consultation
 from kbshell.consultation.interview import Question
 from kbshell.consultation.results import json_ready
 from kbshell.consultation.summary import Outcome, Summary
-from kbshell.consultation.wording import answer_text
+from kbshell.consultation.wording import answer_text, estimate
+from kbshell.data.casefile import Case
 from kbshell.data.growing import GrowingColumn
-from kbshell.data.store import Store
+from kbshell.data.store import Record, Store
 from kbshell.errors import KbshellError
-from kbshell.model import Ask, Domain, Goal, Kind, Subtype, Theory
+from kbshell.model import Ask, Domain, Goal, Kind, Subtype, Theory, Value
 from kbshell.service import views
 from kbshell.service.archives import Signature, signature
 from kbshell.service.editions import Edition
@@ -37,13 +38,18 @@ class CaseEdition(Edition):
                 *cases.reasoner.texts,
                 *(name for name, each in cases.reasoner.statements.items() if each.measure == "set"),
             }
-            asks = [Ask(each.name, _domain(each, each.name in free)) for each in attributes]
+            helps = dict.fromkeys(free, "Any number of them, with commas between.")
+            helps |= dict.fromkeys(cases.reasoner.texts, "Describe it in your own words.")
+            asks = [
+                Ask(each.name, _domain(each, each.name in free), help=helps.get(each.name))
+                for each in attributes
+            ]
             theory = Theory((*asks, Goal(target.name, _domain(target, False))))
             content = hashlib.sha256(repr([cases.file.settings, *(each.values for each in columns)]).encode())
             for column in columns:
                 content.update(column.cells.tobytes())
         super().__init__(name, CompiledBase(theory))
-        self._cases, self.version, self.is_quick = cases, content.hexdigest()[:16], False
+        self.cases, self.version, self.is_quick = cases, content.hexdigest()[:16], False
         self._target = theory.vocabulary[target.name]
         self.goals = {target.name: self._target}
 
@@ -55,9 +61,9 @@ class CaseEdition(Edition):
         return case
 
     def _solve(self, case: Consultation) -> Proposal | None:
-        weights = self._cases.reasoner.weights
+        weights = self.cases.reasoner.weights
         query = {name: answer for name, answer in case.answers.items() if answer is not None}
-        return self._cases.solve(query) if any(map(weights.get, query)) else None
+        return self.cases.solve(query) if any(map(weights.get, query)) else None
 
     def results(self, cases: Sequence[Consultation]) -> list[dict[str, Any]]:
         """Of a neighbour, a result gives the id but not the answers, which are someone else's."""
@@ -73,6 +79,8 @@ class CaseEdition(Edition):
                     "needed": [],
                     "violations": proposal.violations if proposal else [],
                     "notes": proposal.notes if proposal else [],
+                    "nothing_similar": bool(proposal and proposal.nothing_similar),
+                    "spread": proposal and proposal.spread,
                     "neighbours": [
                         {"id": each.case.id, "similarity": each.similarity, "solution": each.case.solution}
                         for each in nearest
@@ -85,22 +93,57 @@ class CaseEdition(Edition):
         return {}
 
     def next_question(self, case: Consultation) -> Question | None:
-        found = self._cases.next_question(case.answers)
+        found = self.cases.next_question(case.answers)
         return case.question(found.name) if found else None
 
     def purpose(self, case: Consultation, name: str) -> tuple[str, list[str]]:
         return case.voice.gettext("Your answer helps to find the most similar past cases."), []
 
-    def summary(self, case: Consultation) -> Summary:
-        proposal, voice, goal = self._solve(case), case.voice, self._target
-        solution = proposal.solution if proposal else None
-        text = voice.gettext("undecided") if solution is None else voice.answer(goal, solution)
-        return Summary([Outcome(goal.name, goal.name, text, exact=True)], [], [], [], [])
+    def shown(self, case: Consultation, record: Record) -> views.Result:
+        """It is read from the record, since the cases may have changed, if only by keeping this one."""
+        recorded, name = record.to_json(), self._target.name
+        solution, beliefs = recorded["decisions"][name], recorded["beliefs"][name]
+        text, advice, bars = "undecided", [], []
+        if recorded.get("nothing_similar"):
+            text, advice = "nothing similar", ["No past case is near enough to go by."]
+        elif isinstance(beliefs, dict):
+            bars = views.leading_bars(beliefs)
+        if solution is not None:
+            spread = recorded.get("spread")
+            text = self.solution_text(solution) + (f" ± {estimate(spread)}" if spread else "")
+        outcome = Outcome(name, name, text, exact=not bars)
+        return views.Result(Summary([outcome], advice, [], [], []), [(outcome, bars)], recorded["violations"])
+
+    def solution_text(self, solution: Value) -> str:
+        return estimate(solution) if self._target.kind.numeric else answer_text(solution)
+
+    def doubt(self, solution: Any) -> str:
+        """Why a solution looks like a slip, if it does."""
+        reasoner, name = self.cases.reasoner, self._target.name
+        if (value := reasoner.value(name, solution)) is None:
+            raise KbshellError(f"Enter the right {name}.")
+        return next(reasoner.doubts({name: value}), "")
+
+    def kept(self, decision: str) -> Case | None:
+        with self.cases.file.reading():
+            return next((self.cases[id_] for id_ in self.cases.file.ids_from(_origin(decision))), None)
+
+    def retain(
+        self, case: Consultation, decision: str, proposed: Value | None, solution: Any
+    ) -> tuple[Value | None, Case | None]:
+        """Keep a decision's case, once. Gives its solution, and the case if the policy took it."""
+        with self.cases.file.writing():
+            if not self.kept(decision):
+                if (proposal := self._solve(case)) is None:
+                    raise KbshellError("A case needs an answer besides its solution.")
+                self.cases.retain(proposal._replace(solution=proposed), solution, origin=_origin(decision))
+            kept = self.kept(decision)
+            return kept.solution if kept else self.cases.reasoner.value(self._target.name, solution), kept
 
     def similar(self, case: Consultation) -> list[views.PastCase]:
         """The case may be one of rules that share attributes with these cases."""
         return past_cases(
-            self._solve(case) if case.base is self.base else precedents(case, self._cases).proposal
+            self._solve(case) if case.base is self.base else precedents(case, self.cases).proposal
         )
 
 
@@ -113,9 +156,14 @@ def past_cases(proposal: Proposal | None) -> list[views.PastCase]:
             answer_text(each.case.solution),
             views.percent(each.similarity),
             {name: answer_text(each.case.values[name]) for name in proposal.query},
+            [word for words in each.words.values() for word in words],
         )
         for each in proposal.neighbours[: views.MOST_PAST_CASES]
     ]
+
+
+def _origin(decision: str) -> str:
+    return f"decision {decision}"
 
 
 def _domain(column: GrowingColumn, is_free: bool) -> Domain:

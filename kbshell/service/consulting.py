@@ -182,14 +182,13 @@ def answers(visit: Visit) -> Response:
         for each in case.review()
         if each.name in case.network.inputs and not case.symbol(each.name).is_today
     ]
-    violations = [case.voice.text(each.message) for each in case.violations if each.message]
     return _show(
         visit,
         resumed,
         "answers.html",
         sections=views.by_section(replies),
         is_complete=is_complete,
-        violations=violations,
+        violations=views.violations(case),
     )
 
 
@@ -198,15 +197,12 @@ def result(visit: Visit) -> Response:
     resumed = _resume(visit)
     if not resumed.sitting.decision:
         return redirect(resumed.onward())
-    case, edition = resumed.case, resumed.edition
-    summary = edition.summary(case)
+    edition, record = resumed.edition, visit.site.record(resumed.sitting.decision)
     return _show(
         visit,
         resumed,
         "result.html",
-        summary=summary,
-        outcomes=[(each, views.bars(case, each)) for each in summary.outcomes],
-        violations=[case.voice.text(each.message) for each in case.violations if each.message],
+        **edition.shown(resumed.case, record)._asdict(),
         similar=_similar(visit, resumed),
         has_rules=edition.has_rules,
     )

@@ -13,8 +13,8 @@ from kbshell.consultation.compiled import CompiledBase
 from kbshell.consultation.consultation import Consultation
 from kbshell.consultation.interview import Question
 from kbshell.consultation.results import json_ready, results_json
-from kbshell.consultation.summary import Summary
 from kbshell.consultation.voice import Voice
+from kbshell.data.store import Record
 from kbshell.engine.answers import check_domain, interpret
 from kbshell.errors import KbshellError, listing
 from kbshell.model import Kind, Symbol
@@ -114,10 +114,14 @@ class Edition:
     def next_question(self, case: Consultation) -> Question | None:
         return case.next_question()
 
-    def summary(self, case: Consultation) -> Summary:
-        """With the reasons that its letter gives."""
+    def shown(self, case: Consultation, record: Record) -> views.Result:
+        """A recorded decision as its page shows it, with the reasons that its letter gives."""
         summary = case.summary(MOST_REASONS)
-        return summary._replace(reasons=leading_reasons(case) or summary.reasons)
+        return views.Result(
+            summary._replace(reasons=leading_reasons(case) or summary.reasons),
+            [(each, views.bars(case, each)) for each in summary.outcomes],
+            views.violations(case),
+        )
 
     def purpose(self, case: Consultation, name: str) -> tuple[str, list[str]]:
         return views.purpose(case, name)

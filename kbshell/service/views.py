@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from kbshell.consultation.advice import label_of
 from kbshell.consultation.consultation import Consultation
 from kbshell.consultation.counterfactuals import flip
-from kbshell.consultation.summary import Outcome, Reply, verdict
+from kbshell.consultation.summary import Outcome, Reply, Summary, verdict
 from kbshell.consultation.wording import answer_text
 from kbshell.model import Kind
 
@@ -23,6 +23,13 @@ class PastCase(NamedTuple):
     solution: str
     share: str  # how similar it is
     facts: dict[str, str]
+    words: list[str]  # those of its texts that matched
+
+
+class Result(NamedTuple):
+    summary: Summary
+    outcomes: list[tuple[Outcome, list[Bar]]]
+    violations: list[str]
 
 
 class TurningPoint(NamedTuple):
@@ -40,6 +47,10 @@ def bars(case: Consultation, outcome: Outcome) -> list[Bar]:
         beliefs = {voice.answer(goal, True): case.belief(goal.name)}
     else:
         beliefs = {voice.value(goal, value): belief for value, belief in case.beliefs_in(goal).items()}
+    return leading_bars(beliefs)
+
+
+def leading_bars(beliefs: dict[str, float]) -> list[Bar]:
     leading = sorted(beliefs.items(), key=lambda item: -item[1])[:MOST_BARS]
     return [Bar(label, belief, percent(belief)) for label, belief in leading]
 
@@ -47,6 +58,10 @@ def bars(case: Consultation, outcome: Outcome) -> list[Bar]:
 def percent(share: float) -> str:
     """A doubt is never rounded away."""
     return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def violations(case: Consultation) -> list[str]:
+    return [case.voice.text(each.message) for each in case.violations if each.message]
 
 
 def by_section(replies: list[Reply]) -> list[tuple[str, list[Reply]]]:

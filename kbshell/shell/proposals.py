@@ -1,6 +1,5 @@
 """Shows what past cases propose, by themselves or beside a consultation."""
 
-import math
 import shutil
 import sys
 import textwrap
@@ -11,7 +10,7 @@ from kbshell.cases.auditing import Audit
 from kbshell.cases.casebase import CaseBase, Neighbour, Proposal, Retained
 from kbshell.cases.precedents import precedents
 from kbshell.consultation.consultation import Consultation
-from kbshell.consultation.wording import answer_text, belief_text
+from kbshell.consultation.wording import answer_text, belief_text, estimate
 from kbshell.data.casefile import Case
 from kbshell.errors import counted, listing
 from kbshell.shell.screen import Screen, Styled
@@ -24,13 +23,6 @@ _LONGEST = 28
 def cell(value: Any) -> str:
     text = "" if value is None else answer_text(value)
     return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
-
-
-def estimate(value: Any) -> str:
-    """A computed number to four digits, or its whole part."""
-    if not isinstance(value, float) or not value:
-        return str(value)
-    return answer_text(round(value, max(0, 3 - math.floor(math.log10(abs(value))))))
 
 
 def headline(target: str, proposal: Proposal) -> list[object]:

@@ -291,7 +291,8 @@ def test_every_bundled_base_is_served(serve):
 def test_an_explained_decision_is_that_of_run(serve, cli, answers):
     Path("mixed.kb").write_text(
         """goal loan: one of grant, refuse.
-        if fraud then loan = refuse. if late then loan = refuse (0.8). if income > 9 then loan = grant (0.7)."""
+        if fraud then loan = refuse. if late then loan = refuse (0.8).
+        if income > 9 then loan = grant (0.7)."""
     )
     settings = [f"--set={name}={value}" for name, value in answers.items()]
     expected = cli("run", "mixed.kb", *settings, "--json", "--explain").json
