@@ -151,7 +151,7 @@ def test_feel_gives_the_same_from_answers_as_from_constants(imported):
     constant = (decision(f"c{at}", CONSTANTS % each) for at, each in enumerate(FEEL))
     kb, _, omissions = imported(*asked, *constant)
     decisions = kb.run(ANSWERS).decisions
-    assert not omissions
+    assert all("is null whatever" in each.message for each in omissions)
     for side in "ac":
         assert {each: decisions[f"{side}{at}"] for at, each in enumerate(FEEL)} == FEEL
 
@@ -253,3 +253,22 @@ def test_the_example_becomes_an_interview(cli, examples):
         case.tell(question, answers[question])
     assert case.decisions == {"Rate": 16.5, "Price": 23.1}
     assert kb.predict(pl.DataFrame([answers]), goal="Price")["prediction"][0] == 23.1
+
+
+@pytest.mark.parametrize("cell", ['not in("Fall", "Winter")', "not rainy", "True"])
+def test_a_slip_does_not_become_an_input(imported, cell):
+    with pytest.raises(KbshellError, match="is not FEEL"):
+        imported(decision("dish", table("UNIQUE", ["season"], [[cell, '"Soup"']])), types={})
+
+
+def test_a_string_column_of_numeric_tests_keeps_its_rules(imported):
+    logic = table("UNIQUE", ["age"], [["< 18", '"no"'], [">= 18", '"ok"']])
+    logic = logic.replace("<inputExpression>", '<inputExpression typeRef="string">')
+    base, omitted, *_ = imported(decision("entry", logic), types={})
+    assert base.run({"age": 30}).decisions == {"entry": "ok"} and not omitted
+
+
+def test_a_test_that_nothing_passes_and_a_decision_that_is_always_null_are_named(imported):
+    logic = table("UNIQUE", ["x"], [['"five"', "1"], ["6", "2"]])
+    _, omitted, *_ = imported(decision("rate", logic), decision("total", 'x + "a"'))
+    assert 'passes `"five"`' in str(omitted) and "`total` is null whatever" in str(omitted)

@@ -300,3 +300,30 @@ def test_a_first_table_waits_while_an_earlier_row_could_match(results):
     assert kb.run({"y": 9}).decision("r") is None
     assert kb.run({"y": 9, "x": 1}).decision("r") in (2, "low", False)
     assert kb.run({"x": 9}).decision("r") in (1, "high", True)
+
+
+def test_a_merged_heading_a_question_for_a_header_and_bands_in_words(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = [
+        ["Smoker?", "Age", "Fee*"],
+        ["Young drivers"],
+        ["Y", "over 17 up to 25", 9],
+        ["All", "over 25", 5],
+    ]
+    book(rows, ["A2:C2"])
+    assert rules('ask smoker. ask age: number. table fee from "t.xlsx".') == rules(
+        "ask age: number. if smoker and age > 17 and age <= 25 then fee = 9. if age > 25 then fee = 5."
+    )
+    assert len(rules(inline("table grade", "exam | essay | grade", "A | A | A", "A | B | B"))) == 2
+
+
+def test_a_bad_header_of_a_crosstab_and_a_ditto_mark_are_each_reported_once():
+    text = inline(
+        "ask kg: number. table fee", "zone \\ kg | < 2 | heavy", "home | 1 | 2", "away | 3 | 4", '" | 5 |'
+    )
+    with pytest.raises(kbshell.KbshellError) as caught:
+        kbshell.parse(text)
+    assert [each.message for each in caught.value.diagnostics] == [
+        "`heavy` is not a number.",
+        "A ditto mark is not read.",
+    ]

@@ -1,5 +1,6 @@
 """Boxed expressions: the logic of a decision or of a business knowledge model."""
 
+import re
 from collections import ChainMap
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -16,6 +17,7 @@ from kbshell.exchange.dmn.values import Feel, Quantity, Refusal, Routine, Truth,
 from kbshell.exchange.xml import Element
 
 _LOOPS = ("for", "some", "every", "filter")
+_NOT_TEXT = re.compile(r"true|false|[-<>=\s\d.,()\[\]]+")
 _BOXES = (
     *("literalExpression", "decisionTable", "context", "invocation", "functionDefinition"),
     *("conditional", "list", "relation", *_LOOPS),
@@ -54,6 +56,9 @@ class BoxReader:
         self.builder, self.types = builder, ItemTypes(root, self._listed)
         self.evaluator = Evaluator(builder, self.types, outer)
         self.listed_values: dict[str, list[Feel]] = {}  # what the columns of tables allow for each name
+        self.dead_entries: dict[
+            Element, str
+        ] = {}  # tests that no answer passes, with the type that they test
 
     def value(self, box: Element | None, scope: Scope, owner: str) -> Feel:
         """The value of a box, which may conclude the name `owner`."""
@@ -183,9 +188,9 @@ class BoxReader:
             subject = self._part(expression, scope, f"{owner}.{tidy_name(label)}")
         else:  # some editors leave the expression empty where the label is the name
             subject = self.evaluator.part(self._expression(name), scope, owner)
-        if isinstance(subject, Untyped):
-            subject = self.types.conformed(subject, type_named_by(expression))
         texts = [*map(text_of, entries)]
+        if isinstance(subject, Untyped) and not _is_mistyped(type_named_by(expression), texts):
+            subject = self.types.conformed(subject, type_named_by(expression))
         if None in listed or any(text == "null" for text in texts):
             subject = (
                 replace(subject, nullable=True) if isinstance(subject, (Quantity, Truth, Word)) else subject
@@ -196,6 +201,8 @@ class BoxReader:
                 if text not in tests:
                     _check_language(entry)
                     tests[text] = holds(self.evaluator.test(self._tests(text), subject, scope, owner))
+                    if tests[text] is False and isinstance(subject, (Quantity, Truth, Word)):
+                        self.dead_entries[entry] = type_of(subject)
             except Refusal as refusal:
                 refusal.element = refusal.element or entry
                 raise
@@ -204,6 +211,12 @@ class BoxReader:
         if isinstance(subject, Word) and listed and all(isinstance(each, str) for each in listed):
             self.listed_values.setdefault(subject.name, []).extend(listed)
         return subject, [tests[text] for text in texts]
+
+
+def _is_mistyped(type_: str, tests: list[str]) -> bool:
+    """Camunda's editor starts each column as a string, and people often leave it so for other tests."""
+    given = [text for text in tests if text not in ("", "-")]
+    return type_ == "string" and bool(given) and all(map(_NOT_TEXT.fullmatch, given))
 
 
 def _note(rule: Element) -> str:

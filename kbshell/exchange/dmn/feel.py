@@ -214,7 +214,14 @@ class FeelParser:
             return Syntax("function", (tuple(self._several(self._parameter, ")")), self._expression()))
         if loop := re.compile(r"(for|some|every)\s.*\sin\b", re.DOTALL).match(self._text, self._at):
             raise Refusal(f"`{loop[1]}` goes through a list")
-        return Syntax("name", (self._name(),))
+        name = self._name()
+        is_known = name in self._names.get(name.partition(" ")[0], ())
+        # In a model that declares no inputs, these slips would each become a question.
+        if (name == "not" and not self._sees("(")) or (not is_known and "not" in name.split()):
+            raise Refusal(f"`{self._text[:80]}` is not FEEL, where a negation is written `not(…)`")
+        if not is_known and name.lower() in _CONSTANTS:
+            raise Refusal(f"`{name}` is not FEEL, which writes `{name.lower()}`")
+        return Syntax("name", (name,))
 
     def _bracketed(self, opening: str) -> Syntax:
         if opening == "[" and self._take("]"):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from kbshell.errors import LanguageError, did_you_mean
-from kbshell.exchange.dmn.boxes import BoxReader, box_in, child, name_of, type_named_by
+from kbshell.exchange.dmn.boxes import BoxReader, box_in, child, name_of, text_of, type_named_by
 from kbshell.exchange.dmn.evaluation import field_of
 from kbshell.exchange.dmn.statements import BaseBuilder
 from kbshell.exchange.dmn.values import Feel, Members, Refusal, Untyped, type_of
@@ -49,6 +49,11 @@ class DmnModel(Omissions):
             self.omit(element, f"The imported file `{name_of(element)}` is not read.")
         for element in (*self.root.all("inputData"), *self._in_order(self.root.all("decision"))):
             self._value(element)
+        for entry, type_ in self.boxes.dead_entries.items():
+            self.omit(
+                entry,
+                f"No {type_} in this column passes `{text_of(entry)}`, so a rule with it never applies.",
+            )
         if not any(isinstance(each, Goal) for each in self.builder.declarations.values()):
             faults = [element.diagnose(message) for element, message in self._refusals]
             raise (
@@ -161,7 +166,9 @@ class DmnModel(Omissions):
                 self.omit(
                     box, f"`{name}` gives the members of its list, without their order or their repeats."
                 )
-            elif type_of(part) not in ("null", "number", "date", "string", "boolean", "Any"):
+            elif part is None:
+                self.omit(box, f"`{path}` is null whatever the answers, as it is where types do not match.")
+            elif type_of(part) not in ("number", "date", "string", "boolean", "Any"):
                 self.omit(
                     box, f"`{path}` is a {type_of(part)}, so it is no goal. Other decisions can use it."
                 )

@@ -53,6 +53,8 @@ _OPEN_ENDED = re.compile(r"(?i)(.+?)\s*(?:\+|(?:or|and) (?:more|over|above|(less
 _INTERVAL = re.compile(r"([\[(\]])\s*(.+?)\s*(?:\.\.\.?|…|[,;] )\s*(.+?)\s*([\])\[])")
 _DOTTED = re.compile(r"(.+?)\s*(?:\.\.\.?|…)\s*(.+)")
 _DASH = re.compile(r"(?<=.)\s*[-–—]\s*|\s+to\s+")
+_JOINED = re.compile(r"\s+(?:and|&)\s+(?=[<>≤≥=!])")
+_UPPER_END = re.compile(r"(?i)\s+(?:(?:and|but)\s+)?(?=(?:up to|under|below|less than)\s+\S)")
 _NEGATED = re.compile(r"(?i)not\s*\((.*)\)", re.DOTALL)
 _TWO_WAYS = re.compile(r"\d+,\d\d?|[1-9]\d{0,2}(?:,[1-9]\d\d)+")
 _GRADED = ("fuzzy(", "rises from ", "falls from ")
@@ -83,8 +85,10 @@ class ColumnReader:
             return TRUE
         if not self.kind.numeric and (known := self._known(text)) is not None:
             return Proposition(name, known)
-        if word in ("any", "(any)"):
+        if word in ("any", "(any)") or (word == "all" and (self.is_closed or self.kind is not Kind.ONE_OF)):
             return TRUE
+        if text in ('"', "〃", "”"):
+            raise CellError("A ditto mark is not read.", "Repeat the cell above, or merge the two.")
         if word in ("unknown", "known") and isinstance(self.subject, str):
             return Unknown(name) if word == "unknown" else Not(Unknown(name))
         if negated := _NEGATED.fullmatch(text):
@@ -112,7 +116,7 @@ class ColumnReader:
         name, compared = str(self.subject), _COMPARED.fullmatch(text)
         operator = compared and (_SIGNS | _WORDS).get(compared[1].casefold(), compared[1])
         if self.kind.numeric or (self._is_scale() and (compared or ".." in text)):
-            if len(both := re.split(r"\s+(?:and|&)\s+(?=[<>≤≥=!])", text)) > 1:
+            if len(both := _JOINED.split(text)) > 1 or (compared and len(both := _UPPER_END.split(text)) > 1):
                 return And(tuple(map(self._single_test, both)))
             if compared and operator and not (operator == ">=" and self._range(compared[2])):
                 return Comparison(self.subject, operator, self.amount(compared[2]))

@@ -148,12 +148,15 @@ class RuleMaker:
         if problem := self._misfit():
             self.mistakes.append(self.table.diagnose("table", problem))
             return
+        reported: set[Position] = set()
         for number, row in enumerate(self.layout.rows):
             try:
                 yield from self._row(number, row)
             except CellError as error:
                 place = self.table.locate_cell(*self._at)
-                self.mistakes.append(Diagnostic("cell", str(error), place, error.hint))
+                if self._at not in reported:  # many rules of a crosstab share a cell
+                    reported.add(self._at)
+                    self.mistakes.append(Diagnostic("cell", str(error), place, error.hint))
                 if len(self.mistakes) == MOST_MISTAKES:
                     return
 

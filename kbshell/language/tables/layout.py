@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kbshell.errors import Diagnostic, LanguageError, did_you_mean, listing
 from kbshell.language.tables.headers import HeaderReader, Heading, KnownNames, is_range_end
-from kbshell.language.tables.literals import BLANKS, UNIT, CellError, spelling_key
+from kbshell.language.tables.literals import BLANKS, UNIT, CellError, constant_in, spelling_key
 from kbshell.model.tables import SEPARATOR, DecisionTable
 
 _MOST_TITLES = 100  # rows above a header
@@ -125,6 +125,8 @@ class LayoutFinder:
             texts = [cells[at] for at in columns if cells[at]]
             if not texts or cells == self.cells[start - 1]:
                 continue
+            if len(texts) == len(columns) > 1 and self._is_banner(texts, start, results):
+                continue
             if results and self.table.policy != "count" and not any(cells[at] for at in results):
                 is_apart = not any(self.cells[row - 1]) or len(texts[0].split()) > 2 or texts[0].endswith(":")
                 if len(set(texts)) == 1 and is_apart and not re.match(r"[<>≤≥\[(\d]", texts[0]):
@@ -135,6 +137,16 @@ class LayoutFinder:
             if stray := [at for at in unnamed if cells[at]]:
                 raise self._error("This cell's column has no header.", row, stray[0])
             yield row
+
+    def _is_banner(self, texts: list[str], start: int, results: list[int]) -> bool:
+        """Whether a row is one heading, merged across the table. A rule's cells may be equal too."""
+        text = texts[0]
+        if len(set(texts)) > 1 or not text[0].isalpha() or self.headers.name(text):
+            return False
+        samples = (self._sample(start, [at]) for at in results)
+        if any(2 * sum(constant_in(each) is not None for each in cells) > len(cells) for cells in samples):
+            return True
+        return len(texts) > 2 and " " in text and sum(text in row for row in self.cells) == 1
 
     # A cell for each rule
 

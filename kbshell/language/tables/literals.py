@@ -31,8 +31,8 @@ def spelling_key(text: object) -> str:
 
 
 def header_key(header: object) -> str:
-    """The same, without a unit in brackets."""
-    return spelling_key(unquoted(str(header)) or UNIT.sub("", str(header)))
+    """The same, without a unit in brackets, a question mark or the star of a footnote."""
+    return spelling_key(unquoted(str(header)) or UNIT.sub("", str(header).rstrip("?:* ")))
 
 
 def constant_in(text: str) -> int | float | date | None:
