@@ -11,10 +11,9 @@ import numpy as np
 from kbshell.consultation.queries import Solutions, read_goal
 from kbshell.consultation.source import Base
 from kbshell.consultation.worlds import RelationalBase, Situation, World
-from kbshell.engine import Evaluation, Network
+from kbshell.engine import TIE, Evaluation, Network
 from kbshell.engine.answers import Answer, interpret
 from kbshell.engine.arithmetic import compute
-from kbshell.engine.arrays import TIE
 from kbshell.engine.relations import Database, Limits, Predicate
 from kbshell.engine.relations.calls import dynamic_hint, early_tests, undefined
 from kbshell.engine.relations.definitions import items_key

@@ -17,9 +17,8 @@ from kbshell.data.matching import read_for
 from kbshell.data.options import ReadOptions, Source
 from kbshell.data.table import Floats, Table
 from kbshell.data.writing import as_csv, write_workbook
-from kbshell.engine import Network
+from kbshell.engine import TIE, Network
 from kbshell.engine.answers import Answer
-from kbshell.engine.arrays import TIE
 from kbshell.errors import KbshellError, counted, option
 from kbshell.files import PathLike, read_bytes
 from kbshell.language import format_condition

@@ -228,8 +228,8 @@ def _setting(statement: Statement) -> list[str]:
             return [f"similarity {format_name(name)}{how}", *_bracketed(notes)]
         case TableRelation(name, path, columns, sheet):
             chosen = f"({', '.join(map(format_name, columns))})" if columns else ""
-            notes = f" [sheet {format_text(sheet)}]" if sheet else ""
-            return [f"relation {format_name(name)}{chosen} from {format_text(path)}{notes}"]
+            within = f" [sheet {format_text(sheet)}]" if sheet else ""
+            return [f"relation {format_name(name)}{chosen} from {format_text(path)}{within}"]
         case Include(path):
             return [f"include {format_text(path)}"]
         case UseCalculus(name):

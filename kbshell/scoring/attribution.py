@@ -14,7 +14,8 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from kbshell.engine.arrays import TIE
+from kbshell.engine import TIE
+from kbshell.engine.premises import ramp_of
 from kbshell.model import (
     Among,
     And,
@@ -36,7 +37,6 @@ from kbshell.model import (
     Unknown,
     Value,
     Vocabulary,
-    conjuncts,
     names_in,
 )
 from kbshell.model.conditions import expressions
@@ -94,21 +94,16 @@ def effect(observer: Observer, symbol: Symbol, rule: Rule, conclusion: Conclusio
     ls, ln = log_factors(conclusion)
     if symbol.is_defined:
         return signal * (CERTAIN / 4)
-    if ramp := _ramp(rule):
+    if ramp := ramp_of(rule):
         return np.where(_is_undetermined(observer, signal, ramp), 0.0, ln + (ls - ln) * (1.0 + signal) / 2)
     return np.maximum(signal, 0) * ls + np.minimum(signal, 0) * -ln if ln else np.maximum(signal, 0) * ls
 
 
 def portion(observer: Observer, symbol: Symbol, rule: Rule, conclusion: Assignment) -> Cells:
     """How much of its amount a rule gives."""
-    signal, ramp = observer.premise(symbol, rule, conclusion), _ramp(rule)
+    signal, ramp = observer.premise(symbol, rule, conclusion), ramp_of(rule)
     given = (1.0 + signal) / 2 if ramp else np.where(signal > TIE, 1.0, 0.0)
     return np.where(_is_undetermined(observer, signal, ramp), rule.notes.share or 0.0, given)
-
-
-def _ramp(rule: Rule) -> Fuzzy | None:
-    parts = conjuncts(rule.premise) if rule.premise else ()
-    return next((part for part in parts if isinstance(part, Fuzzy) and part.graded), None)
 
 
 def _is_undetermined(observer: Observer, signal: Cells, ramp: Fuzzy | None) -> Cells:

@@ -10,8 +10,7 @@ import numpy as np
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.voice import Voice
 from kbshell.data.table import Floats, Ints
-from kbshell.engine import Evaluation, Network, Scores
-from kbshell.engine.arrays import TIE
+from kbshell.engine import TIE, Evaluation, Network, Scores
 from kbshell.model import (
     Kind,
     Proposition,

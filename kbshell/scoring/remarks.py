@@ -13,9 +13,8 @@ from kbshell.consultation.bounds import interval_text
 from kbshell.consultation.voice import Voice
 from kbshell.consultation.wording import joined_text
 from kbshell.data.table import MISSING, Bools, Floats, Ints, Nominal, Numeric, Series, Table
-from kbshell.engine import Evaluation, Network, Scores
+from kbshell.engine import TIE, Evaluation, Network, Scores
 from kbshell.engine.answers import interpret
-from kbshell.engine.arrays import TIE
 from kbshell.language.lowering import Advice
 from kbshell.model import Kind, Rule, Subtype, Symbol, Term, filled
 from kbshell.model.templates import joins_texts

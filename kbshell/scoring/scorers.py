@@ -15,8 +15,7 @@ from kbshell.consultation.worlds import RelationalBase, World
 from kbshell.data.mappings import YES_NO, amended, mappings_of
 from kbshell.data.options import ReadOptions
 from kbshell.data.table import Bools, Floats, Nominal, Series, Table
-from kbshell.engine import Evaluation, Scores
-from kbshell.engine.arrays import TIE
+from kbshell.engine import TIE, Evaluation, Scores
 from kbshell.errors import KbshellError
 from kbshell.language.lowering import Advice, lowered
 from kbshell.model import Ask, Domain, Goal, Kind, Size, Subtype, Symbol, Theory, Value

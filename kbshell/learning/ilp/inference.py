@@ -1,4 +1,4 @@
-"""What the arguments of relations hold. This takes the place of declared types where there are none."""
+"""Type inference: what the arguments of relations hold, for tasks that declare no types."""
 
 from collections.abc import Iterable
 

@@ -30,7 +30,7 @@ from kbshell.learning.kexplus.objective import TrainingSet
 from kbshell.learning.kexplus.writing import FittedRules, class_rules, meaningful_places, number_rules
 from kbshell.learning.learner import AnyExamples, Examples, Measurements
 from kbshell.learning.revision.drafts import SURPRISE
-from kbshell.learning.revision.material import with_questions
+from kbshell.learning.revision.features import with_questions
 from kbshell.learning.validation import numbers_of
 from kbshell.model import TRUE, Assignment, Let, Monotone, Rule, Statement, Theory, as_value
 from kbshell.progress import Monitor

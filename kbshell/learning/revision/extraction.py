@@ -9,7 +9,7 @@ from kbshell.data.table import Bools
 from kbshell.engine import TIE
 from kbshell.learning.learner import Examples
 from kbshell.learning.revision.editing import conclusions_of, edited, links_of, with_conclusion
-from kbshell.learning.revision.material import FeatureTable, without_unused
+from kbshell.learning.revision.features import FeatureTable, without_unused
 from kbshell.learning.revision.objective import Objective, thinned, upstream
 from kbshell.learning.revision.premises import swapped
 from kbshell.logic.normal import normal

@@ -18,8 +18,8 @@ from kbshell.learning.learner import AnyExamples, Examples, Measurements
 from kbshell.learning.revision.declarations import Conflict
 from kbshell.learning.revision.editing import with_goals
 from kbshell.learning.revision.evidence import Evidence, changes_between, doubted_fixed_rules, evidence_for
+from kbshell.learning.revision.features import with_columns
 from kbshell.learning.revision.feedback import gathered
-from kbshell.learning.revision.material import with_columns
 from kbshell.learning.revision.methods import REVISERS, Tuning
 from kbshell.learning.revision.promises import keeping_promises, without_excluded
 from kbshell.learning.revision.review import Marks, Method, Quality, review

@@ -9,7 +9,7 @@ import numpy as np
 from kbshell.data.table import Floats
 from kbshell.engine.arithmetic import compute
 from kbshell.learning.parts.counting import threshold_between
-from kbshell.learning.revision.material import FeatureTable
+from kbshell.learning.revision.features import FeatureTable
 from kbshell.logic.normal import normal
 from kbshell.model import (
     FALSE,

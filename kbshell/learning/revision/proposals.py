@@ -21,7 +21,7 @@ from kbshell.learning.revision.editing import (
     with_conclusion,
     with_premise,
 )
-from kbshell.learning.revision.material import FeatureTable
+from kbshell.learning.revision.features import FeatureTable
 from kbshell.learning.revision.objective import Objective
 from kbshell.learning.revision.premises import negation, variants
 from kbshell.learning.revision.softening import DEFAULT

@@ -14,7 +14,7 @@ from kbshell.learning.learner import Examples
 from kbshell.learning.parts.discretise import Categories, categories
 from kbshell.learning.parts.rulebase import weight_of
 from kbshell.learning.revision.editing import edited, is_soft, links_of, with_conclusion, with_premise
-from kbshell.learning.revision.material import FeatureTable, with_columns, without_unused
+from kbshell.learning.revision.features import FeatureTable, with_columns, without_unused
 from kbshell.learning.revision.objective import Objective, reweighted
 from kbshell.learning.revision.softening import DEFAULT, default_rules
 from kbshell.logic.normal import normal

@@ -18,7 +18,7 @@ from kbshell.learning.revision.editing import (
     with_conclusion,
     with_premise,
 )
-from kbshell.learning.revision.material import with_columns, without_unused
+from kbshell.learning.revision.features import with_columns, without_unused
 from kbshell.learning.revision.objective import thinned
 from kbshell.learning.revision.premises import negation, shortened
 from kbshell.learning.revision.proposals import EditProposal, Survey

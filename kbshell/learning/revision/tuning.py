@@ -12,7 +12,7 @@ from kbshell.learning.kex.antecedents import subject_of
 from kbshell.learning.learner import Examples
 from kbshell.learning.revision.descent import descend
 from kbshell.learning.revision.editing import Edits, edited
-from kbshell.learning.revision.material import FeatureTable, with_columns, without_unused
+from kbshell.learning.revision.features import FeatureTable, with_columns, without_unused
 from kbshell.learning.revision.objective import Objective, Weight, thinned
 from kbshell.learning.revision.softening import fresh_names, softened, threshold_unit
 from kbshell.model import TRUE, Conclusion, Condition, Proposition, Rule, Theory, conjuncts

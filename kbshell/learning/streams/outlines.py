@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from kbshell.consultation.outline import Explanation, Line
 from kbshell.errors import counted
 from kbshell.language import format_name, format_value
 from kbshell.learning.streams.cobweb import Concept, Hierarchy
@@ -67,15 +68,14 @@ def _traits(hierarchy: Hierarchy, concept: Concept, parent: Concept) -> Iterator
 
 
 def drawing(tree: Outline) -> str:
-    return "\n".join(_lines(tree, "", ""))
+    return str(Explanation([*_lines(tree, 0)]))
 
 
-def _lines(tree: Outline, fork: str, indent: str) -> Iterator[str]:
+def _lines(tree: Outline, depth: int) -> Iterator[Line]:
     label = "" if tree.label is None else f" ({tree.labelled:,} {format_value(tree.label)})"
-    yield f"{fork}{counted(tree.size, 'row')}{label}{': ' * bool(tree.traits)}{', '.join(tree.traits)}"
-    for place, child in enumerate(tree.children, 1):
-        branch, trunk = ("└─ ", "   ") if place == len(tree.children) else ("├─ ", "│  ")
-        yield from _lines(child, indent + branch, indent + trunk)
+    yield Line(depth, f"{counted(tree.size, 'row')}{label}{': ' * bool(tree.traits)}{', '.join(tree.traits)}")
+    for child in tree.children:
+        yield from _lines(child, depth + 1)
 
 
 def drawing_of(model: object) -> str | None:

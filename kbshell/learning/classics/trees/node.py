@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import betaincinv
 
+from kbshell.consultation.outline import Explanation, Line
 from kbshell.data.table import Floats
 from kbshell.language import format_name, format_value
 from kbshell.learning.classics.trees.splitting import TreeSplit
@@ -64,16 +65,13 @@ def drawing(root: Node, schema: Schema) -> str:
         lines := lines + len(level)
     ) <= MAX_DRAWN:
         levels += 1
-    return "\n".join(_lines(root, schema, format_name(schema.target), "", levels))
+    return str(Explanation([*_lines(root, schema, format_name(schema.target), 0, levels)]))
 
 
-def _lines(node: Node, schema: Schema, heading: str, indent: str, levels: int) -> Iterator[str]:
+def _lines(node: Node, schema: Schema, heading: str, depth: int, levels: int) -> Iterator[Line]:
     branches = node.branches()
     verdict = format_value(schema.classes[int(node.counts.argmax())])
     more = " …" if branches and not levels else ""
-    yield f"{heading}: {verdict} ({node.counts.max():,.0f} of {node.counts.sum():,.0f}){more}"
-    for place, (selector, child) in enumerate(branches if levels else (), 1):
-        fork, trunk = ("└─ ", "   ") if place == len(branches) else ("├─ ", "│  ")
-        yield from _lines(
-            child, schema, indent + fork + spelt((selector,), schema), indent + trunk, levels - 1
-        )
+    yield Line(depth, f"{heading}: {verdict} ({node.counts.max():,.0f} of {node.counts.sum():,.0f}){more}")
+    for selector, child in branches if levels else ():
+        yield from _lines(child, schema, spelt((selector,), schema), depth + 1, levels - 1)
