@@ -264,11 +264,11 @@ def test_a_slip_does_not_become_an_input(imported, cell):
 def test_a_string_column_of_numeric_tests_keeps_its_rules(imported):
     logic = table("UNIQUE", ["age"], [["< 18", '"no"'], [">= 18", '"ok"']])
     logic = logic.replace("<inputExpression>", '<inputExpression typeRef="string">')
-    base, omitted, *_ = imported(decision("entry", logic), types={})
+    base, _, omitted = imported(decision("entry", logic), types={})
     assert base.run({"age": 30}).decisions == {"entry": "ok"} and not omitted
 
 
 def test_a_test_that_nothing_passes_and_a_decision_that_is_always_null_are_named(imported):
     logic = table("UNIQUE", ["x"], [['"five"', "1"], ["6", "2"]])
-    _, omitted, *_ = imported(decision("rate", logic), decision("total", 'x + "a"'))
+    *_, omitted = imported(decision("rate", logic), decision("total", 'x + "a"'))
     assert 'passes `"five"`' in str(omitted) and "`total` is null whatever" in str(omitted)
