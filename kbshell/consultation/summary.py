@@ -67,12 +67,16 @@ def reported_goals(case: WorkingMemory) -> list[Symbol]:
         awaited = case.relations.world.grounding.stand_ins.values()
         goals = [goal for goal in goals if goal.name not in awaited] or goals
     if is_stopped(case):
-        goals = [
-            goal for goal in goals if case.is_settled(goal.name) and case.decision(goal.name) is not None
-        ]
+        goals = [goal for goal in goals if _stands(case, goal.name)]
     actions = [goal for goal in goals if goal.kind is Kind.YES_NO and case.is_exact(goal)]
     idle = {goal.name for goal in actions if len(actions) > 1 and case.decision(goal.name) is False}
     return [goal for goal in goals if goal.name not in idle]
+
+
+def _stands(case: WorkingMemory, goal: str) -> bool:
+    """Whether a goal has a decision that no missing answer could change."""
+    is_open = not case.is_settled(goal) if case.asking else case.state().needed([goal])
+    return not is_open and case.decision(goal) is not None
 
 
 def verdict(case: WorkingMemory, goal: Symbol) -> str:

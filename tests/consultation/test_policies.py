@@ -143,3 +143,11 @@ def test_a_table_is_not_scored_for_a_goal_of_each_entity(fleet):
 def test_no_result_rests_on_a_misspelt_relation(cli, tmp_path, command):
     (tmp_path / "fleet.kb").write_text(FLEET.replace("if vehicle(V) then tax", "if vehicel(V) then tax"))
     assert "No fact or rule defines `vehicel/1`" in cli(command, "fleet.kb", "--set", "vehicle=a").err
+
+
+def test_a_stop_reports_no_verdict_that_the_questions_not_asked_could_overturn():
+    base = kbshell.parse("""
+        goal urgent. goal heart. prior heart 0.1.
+        if collapsed then urgent, say "Call." [stop].  if pain then heart (0.99).
+    """)
+    assert [each.name for each in base.run({"collapsed": True}).summary().outcomes] == ["urgent"]
