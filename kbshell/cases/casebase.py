@@ -15,7 +15,7 @@ from kbshell.cases.measures import Text, TextSettings
 from kbshell.cases.novelty import LEAST, MOST, REFUSALS, calibrated
 from kbshell.cases.questions import CaseQuestion, next_question
 from kbshell.cases.reasoner import Reasoner, Retrieved, declared_in
-from kbshell.cases.retention import HEARD, POLICIES, Records, hear
+from kbshell.cases.retention import IB3_NEIGHBOURS, POLICIES, Records, ib3_step
 from kbshell.consultation.wording import rule_text
 from kbshell.data.casefile import Case, CaseFile
 from kbshell.data.growing import as_cell
@@ -248,14 +248,16 @@ class CaseBase:
         query, solution = {**values, self.target: None}, values[self.target]
         if policy == "ib2":
             return reasoner.reuse(query, reasoner.retrieve(query, self._count(None))).solution != solution, []
-        rows, codes = reasoner.retrieve(query, HEARD).rows[:HEARD], reasoner.target.cells
+        rows, codes = reasoner.retrieve(query, IB3_NEIGHBOURS).rows[:IB3_NEIGHBOURS], reasoner.target.cells
         near = self.file.cases(rows)
         tried, won = np.array([(each.tried, each.won) for each in near], int).reshape(-1, 2).T
         agree = np.array([each.solution == solution for each in near], bool)
-        hearing = hear(Records(tried, won, np.bincount(codes)[codes[rows]] / len(codes), len(codes)), agree)
-        for each, right in zip(near[: hearing.consulted], agree):
+        retention = ib3_step(
+            Records(tried, won, np.bincount(codes)[codes[rows]] / len(codes), len(codes)), agree
+        )
+        for each, right in zip(near[: retention.consulted], agree):
             self.file.score(each.id, right)
-        return hearing.keep, [near[place].id for place in hearing.dropped]
+        return retention.keep, [near[place].id for place in retention.dropped]
 
     # Upkeep
 

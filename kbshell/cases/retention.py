@@ -8,7 +8,7 @@ from kbshell.data.table import Bools, Floats, Ints
 
 Policy: TypeAlias = Literal["always", "ib2", "ib3"]
 POLICIES = get_args(Policy)
-HEARD = 3  # the neighbours among which IB3 looks for one with a good record
+IB3_NEIGHBOURS = 3  # the neighbours among which IB3 looks for one with a good record
 _ACCEPT, _DROP = 0.67, 1.15  # standard scores: slower to drop than the paper, which starves a small base
 
 
@@ -33,13 +33,13 @@ class Records(NamedTuple):
         return _interval(self.frequencies * self.seen, np.full(len(self.won), self.seen), z)
 
 
-class Hearing(NamedTuple):
+class Retention(NamedTuple):
     keep: bool  # the new case
     consulted: int  # how many of the neighbours, from the nearest on, get an entry in their record
     dropped: Ints  # places among the neighbours
 
 
-def hear(records: Records, agree: Bools) -> Hearing:
+def ib3_step(records: Records, agree: Bools) -> Retention:
     """IB3's step. The neighbours come nearest first, and `agree` says which have the new case's solution.
 
     The nearest acceptable one decides, and all up to it are judged. With none, the nearest decides,
@@ -49,7 +49,7 @@ def hear(records: Records, agree: Bools) -> Hearing:
     judge, consulted = (acceptable[0], acceptable[0] + 1) if len(acceptable) else (0, len(agree))
     judged = np.arange(len(agree)) < consulted
     after = records._replace(tried=records.tried + judged, won=records.won + (judged & agree))
-    return Hearing(not (len(agree) and agree[judge]), int(consulted), np.flatnonzero(judged & after.poor))
+    return Retention(not (len(agree) and agree[judge]), int(consulted), np.flatnonzero(judged & after.poor))
 
 
 def _interval(successes: Floats | Ints, trials: Ints, z: float) -> tuple[Floats, Floats]:

@@ -146,7 +146,10 @@ def stiffness(loss: Loss, design: Design, fit: Fit, premise: int, curvature: flo
 
 
 def calibration_slope(loss: Loss, features: Degrees, weights: Floats) -> float:
-    """By about what share these rows would have all the log-odds grow. Few rows count for little."""
+    """The calibration slope on these rows, less 1: above 0, the log-odds are too small for them.
+
+    It is one Newton step on a common scale for all scores, with a ridge that keeps it near 0 for few rows.
+    """
     scores = weights.T.astype(np.float32) @ features
     beliefs = loss.at(scores)[1]
     masses = loss.curvatures(beliefs)

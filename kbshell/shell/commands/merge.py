@@ -62,13 +62,18 @@ def command(
 
 def _report(screen: Screen, merged: "Merged", names: list[str]) -> None:
     from kbshell.consultation.wording import place_text, rule_text
+    from kbshell.learning.revision.review import ClassFit
 
     for one, other, outcome in merged.conflicts:
         screen.say(Styled(f"Conflict: {outcome}.", "warning"))
         for statement in (one, other):
             screen.say(f"  {rule_text(statement)}", Styled(f"  {place_text(statement)}".rstrip(), "dim"))
     if merged.scores:
-        scored = [(name, score) for name, score in zip([*names, "merged"], merged.scores) if score]
+        scored = [
+            (name, score)
+            for name, score in zip([*names, "merged"], merged.scores)
+            if isinstance(score, ClassFit)
+        ]
         rows = [(name, f"{score.accuracy:.1%}", f"{score.log_loss:.3f}") for name, score in scored]
         screen.table(["On the data", "Accuracy", "Log loss"], rows, "lrr")
     sizes = counted(merged.base.size.rules, "rule"), counted(len(merged.conflicts), "conflict")

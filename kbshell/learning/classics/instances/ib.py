@@ -10,7 +10,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from kbshell.cases.retention import HEARD, Policy, Records, hear
+from kbshell.cases.retention import IB3_NEIGHBOURS, Policy, Records, ib3_step
 from kbshell.cases.retrieval import NumberProbe, Probe, nearest
 from kbshell.data.table import Bools, Floats, Ints, Rows
 from kbshell.learning.incremental import CodedStudent
@@ -102,11 +102,11 @@ class Keeper(CodedStudent):
     def _is_wanted(self, row: Floats, label: int, monitor: Monitor) -> bool:
         if self.policy == "always" or not len(self.kept):
             return True
-        near = self._instances().nearest(row, HEARD if self.policy == "ib3" else 1)
+        near = self._instances().nearest(row, IB3_NEIGHBOURS if self.policy == "ib3" else 1)
         agree = self.kept.labels[near] == label
         if self.policy == "ib2":
             return not agree[0]
-        keep, consulted, dropped = hear(self._records(near), agree)
+        keep, consulted, dropped = ib3_step(self._records(near), agree)
         self.records[0, near[:consulted]] += 1
         self.records[1, near[:consulted]] += agree[:consulted]
         if len(dropped):
