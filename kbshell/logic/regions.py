@@ -34,6 +34,7 @@ from kbshell.logic.intervals import (
 from kbshell.logic.linear import LinearForms
 from kbshell.logic.normal import MIRRORED, NEGATED, quorum
 from kbshell.model import (
+    TRUE,
     Among,
     And,
     AtLeast,
@@ -290,6 +291,8 @@ class Space:
         if symbol and not symbol.kind.numeric:
             is_open = values.holds(len(symbol.values))
             listed = tuple(self.named(symbol.name, whole & ~values if is_open else values))
+            if is_open and not listed:
+                return TRUE
             test = Among(symbol.name, listed) if len(listed) != 1 else Proposition(symbol.name, listed[0])
             return (Not(test) if is_open else test) if len(listed) <= 12 else None
         return (

@@ -327,3 +327,11 @@ def test_a_bad_header_of_a_crosstab_and_a_ditto_mark_are_each_reported_once():
         "`heavy` is not a number.",
         "A ditto mark is not read.",
     ]
+
+
+def test_a_gap_does_not_mention_a_column_that_may_have_any_value():
+    base = kbshell.parse(
+        inline("table fee", "zone | size | fee", "uk | s | 1", "uk | l | 2", "eu | s | 3", "eu | l | 4")
+    )
+    gaps = [each.message.split(", as for")[0] for each in kbshell.check(base)]
+    assert "No row matches zone not in {uk, eu}" in gaps
