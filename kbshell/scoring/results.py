@@ -1,9 +1,11 @@
-"""What scoring adds to the JSON of one case's result."""
+"""What scoring adds to one case's result."""
 
 from typing import Any
 
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.results import json_ready
+from kbshell.data.mappings import YES_NO
+from kbshell.model import Kind
 from kbshell.scoring.reasons import reasons_for
 from kbshell.scoring.risk import risks
 
@@ -16,3 +18,13 @@ def scored_json(case: WorkingMemory, explain: bool) -> dict[str, Any]:
             goal.name: reasons_for(case, goal.name) for goal in case.goals if not goal.is_input
         }
     return json_ready(found)  # type: ignore[no-any-return]
+
+
+def reasons_heading(case: WorkingMemory) -> str:
+    """Reasons are measured from the better outcome, so for a case that got it they are not its grounds."""
+    goal = next(iter(case.goals), None)
+    if goal and goal.better is not None and goal.kind in (Kind.YES_NO, Kind.ONE_OF):
+        decision = case.decision(goal.name)
+        if (YES_NO[decision] if isinstance(decision, bool) else decision) == goal.better:
+            return case.voice.gettext("What counted against it")
+    return case.voice.gettext("Reasons")

@@ -19,7 +19,7 @@ from kbshell.engine.answers import check_domain, interpret
 from kbshell.errors import KbshellError, listing
 from kbshell.model import Kind, Symbol
 from kbshell.scoring.reasons import leading_reasons
-from kbshell.scoring.results import scored_json
+from kbshell.scoring.results import reasons_heading, scored_json
 from kbshell.scoring.risk import risk_network
 from kbshell.service import limits, views
 from kbshell.service.archives import companions, unpack
@@ -121,6 +121,7 @@ class Edition:
             summary._replace(reasons=leading_reasons(case) or summary.reasons),
             [(each, views.bars(case, each)) for each in summary.outcomes],
             views.violations(case),
+            reasons_heading(case),
         )
 
     def purpose(self, case: Consultation, name: str) -> tuple[str, list[str]]:

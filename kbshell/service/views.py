@@ -30,6 +30,7 @@ class Result(NamedTuple):
     summary: Summary
     outcomes: list[tuple[Outcome, list[Bar]]]
     violations: list[str]
+    reasons_heading: str = ""
 
 
 class TurningPoint(NamedTuple):

@@ -95,7 +95,8 @@ def matched(
 def _result(base: Base, goal: str, sheet: Sheet, options: ReadOptions, monitor: Monitor) -> _Result:
     inputs, labels = matched(base, goal, sheet, options, monitor)
     symbol = base.network().symbol(goal)
-    values, beliefs, codes, _ = rule_scorer(base, goal, options).score(inputs)
+    found = rule_scorer(base, goal, options).outcomes(inputs)
+    values, beliefs, codes, _ = found.scores
     right, figures = np.zeros(len(inputs), bool), {}
     if symbol.kind.numeric:
         numbers = Numeric(goal, beliefs[:, 0], symbol.kind is Kind.DATE)
@@ -104,13 +105,13 @@ def _result(base: Base, goal: str, sheet: Sheet, options: ReadOptions, monitor: 
         return _Result([*map(numbers.cell, range(len(inputs)))], labels, right, figures)
     if isinstance(labels, Nominal) and (known := ~labels.missing).any():
         right = known & (labels.codes == codes)
-        padded = np.pad(beliefs[known], ((0, 0), (0, len(labels.values) - len(values))))
+        risk = beliefs if found.risk is None else found.risk  # as `evaluate` judges beliefs
+        padded = np.pad(risk[known], ((0, 0), (0, len(labels.values) - len(values))))
         figures = {
             "accuracy": scores.accuracy(labels.codes[known], codes[known]),
             "log_loss": scores.log_loss(labels.codes[known], padded),
         }
-    if symbol.kind is Kind.ANY_OF and symbol.domain:
-        chosen = rule_scorer(base, goal, options).chosen(inputs)
+    if (chosen := found.chosen) is not None:
         return _Result(
             [sorted(compress(symbol.values, row), key=str) for row in chosen], labels, right, figures
         )

@@ -126,3 +126,13 @@ def test_a_revision_records_its_options():
     old = kbshell.parse(RULES.replace("(0.8)", "(0.3)"))
     [record] = kbshell.tune(old, clients(0, 300), pull=3, ignore=("applied",)).theory.all(Provenance)
     assert record.options == "ignore=['applied'], pull=3"
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_diff_scores_a_base_with_a_hard_rule_as_evaluate_does(base):
+    strict, rows = kbshell.parse(f"{base}if job = none then loan = bad."), clients(1, 200)
+    rows.loc[0, "rate"] = 11.99
+    scores, figures = kbshell.diff(base, strict, data=rows).impact.scores, strict.evaluate(rows)
+    assert (scores["accuracy"][1], scores["log_loss"][1]) == pytest.approx(
+        (figures.accuracy, figures.log_loss)
+    )

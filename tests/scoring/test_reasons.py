@@ -157,3 +157,12 @@ def test_a_hard_rule_leaves_the_shares_of_the_other_inputs_as_they_are():
     shares = kbshell.reasons_for(base.run({"late": True, "bankrupt": True})).shares
     assert shares["late"] == pytest.approx(math.log(4))
     assert sum(shares.values()) == pytest.approx(math.log(1e15))
+
+
+def test_an_approval_does_not_give_what_counted_against_it_as_its_grounds():
+    case = {"income": 5000, "job": "clerk", "owner": False}
+    granted, refused = (
+        kbshell.letter(kbshell.parse(LOAN).run(case | {"late": late})) for late in (False, True)
+    )
+    assert "You own no home" in granted and "What counted against it" in granted
+    assert "What counted against it" not in refused

@@ -12,6 +12,7 @@ from kbshell.model import TODAY
 from kbshell.pages.authored import render_authored
 from kbshell.pages.overview import title_of
 from kbshell.scoring.reasons import leading_reasons
+from kbshell.scoring.results import reasons_heading
 
 MOST_REASONS = 20
 MARK = "<!-- A letter written by kbshell -->"
@@ -79,7 +80,7 @@ def _contents(case: Consultation, title: str | None) -> dict[str, Any]:
             "nothing": voice.gettext("Nothing applies."),
             "advice": voice.gettext("Advice"),
             "needed": voice.gettext("Still needed"),
-            "reasons": voice.gettext("Reasons"),
+            "reasons": reasons_heading(case),
             "answers": voice.gettext("Your answers"),
             "version": voice.gettext("Version of the rules"),
         },
