@@ -58,6 +58,8 @@ def settle(
         if tier.shape[1] > 1:
             beliefs = replaced(beliefs, 0, proved & untrue(leading, ranged), ranged)
         margins = margin_of(beliefs, False, ranged)
+        if ranged and tier.shape[1] > 1:  # a rival's belief may come near 1, yet it cannot beat a higher rank
+            margins = np.where(proved & (tier > rival), 2 * beliefs - 1, margins)
     if not contradicted.any():
         return Settlement(beliefs, margins)
     beliefs, margins = (

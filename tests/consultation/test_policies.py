@@ -151,3 +151,11 @@ def test_a_stop_reports_no_verdict_that_the_questions_not_asked_could_overturn()
         if collapsed then urgent, say "Call." [stop].  if pain then heart (0.99).
     """)
     assert [each.name for each in base.run({"collapsed": True}).summary().outcomes] == ["urgent"]
+
+
+def test_a_value_of_higher_priority_ends_the_questions():
+    base = kbshell.parse("goal u: one of a, b. if p then u = a [priority 1]. if q then u = b.")
+    case = base.consult()
+    case.tell("p")
+    assert case.next_question() is None and base.run({"p": True}).needed == []
+    assert kbshell.load("triage").run({"collapsed": True}).summary().outcomes[0].name == "urgency"
