@@ -35,6 +35,7 @@ from kbshell.scoring.turning import Levers, turning_points
 
 REASONS = 4
 _STEPS = 10**7  # shares that are equal to this many parts of their sum rank by the order of the inputs
+_STANDINGS = 10_000.0  # the steps in which inputs that cost nothing are ranked
 _FAR = 1e9  # log-odds that no input makes up
 _UNKNOWN, _OTHER, _LOW, _HIGH = range(4)  # an input's wordings. Those of its values begin at _LOW
 
@@ -195,10 +196,11 @@ class ReasonFinder:
 
     def _explain(self, rows: Observer, side: Side, count: int) -> tuple[Iterable[Cells], list[Cells]]:
         shares = self.shares(rows, side)
-        costs, decisive = self.costs(shares), np.zeros((len(shares), count), bool)
+        costs, decisive = self.costs(shares), np.zeros((len(shares), count), np.int16)
         has_room = np.broadcast_to(total(cost > 0 for cost in costs) < REASONS, count)
         if len(few := np.flatnonzero(has_room)):
-            for row, cells in zip(decisive, self.decisive(PartObserver(rows, few), side)):
+            theirs = [np.broadcast_to(share, count)[few] for share in shares]
+            for row, cells in zip(decisive, self.decisive(PartObserver(rows, few), side, theirs)):
                 row[few] = cells
         return self.ranked(rows, side, costs, decisive), shares
 
@@ -228,9 +230,9 @@ class ReasonFinder:
         A key holds a weight and, in its last places, a code, so the greatest keys are all that is needed.
         """
         rate, keys = per_unit(_STEPS, total(costs)), []
-        for symbol, start, cost, is_decisive in zip(self.inputs, self._starts, costs, decisive):
+        for symbol, start, cost, standing in zip(self.inputs, self._starts, costs, decisive):
             is_costly = cost > 0
-            weight = np.rint(cost * rate) + (is_costly | is_decisive) * 1.0 + is_costly
+            weight = np.rint(cost * rate) + np.maximum(is_costly * (_STANDINGS + 2.0), standing)
             code = self._wording(rows, symbol, side, is_costly) + start
             keys.append(weight * self.width - code)
         offset = self.sides.index(side) * self.width
@@ -239,7 +241,12 @@ class ReasonFinder:
             yield np.where(top > 0, offset + np.ceil(top / self.width) * self.width - top, -1)
             keys = [key * (key < top) for key in keys] if rank < REASONS - 1 else []
 
-    def decisive(self, rows: Observer, side: Side) -> Iterator[Cells]:
+    def decisive(self, rows: Observer, side: Side, shares: list[Cells]) -> Iterator[Cells]:
+        """For each input, 0 where it cannot turn the decision alone, and else more the less it has helped."""
+        for turns, share in zip(self._turns(rows, side), shares):
+            yield turns * np.rint(1.0 + _STANDINGS / (1.0 + np.abs(share)))
+
+    def _turns(self, rows: Observer, side: Side) -> Iterator[Cells]:
         """For each input, where changing it alone would turn the decision, so that it needs no share."""
         if self.goal.kind.numeric:
             undecided = np.isnan(rows.value(self.goal.name))

@@ -166,3 +166,12 @@ def test_an_approval_does_not_give_what_counted_against_it_as_its_grounds():
     )
     assert "You own no home" in granted and "What counted against it" in granted
     assert "What counted against it" not in refused
+
+
+def test_of_the_inputs_that_could_turn_a_decision_those_that_helped_least_are_named():
+    typical = dict(zip("abcde", [0.1, 0.2, 0.3, 0.4, 0.5]))
+    rules = "".join(f"if {name} rises from 0 to 1 then ok (ls 9, ln 0.111). " for name in typical)
+    profiles = "".join(f"profile {name} [typical {value}]. " for name, value in typical.items())
+    base = kbshell.parse(f"goal ok [better true]. prior ok 0.4. {rules}{profiles}")
+    found = kbshell.reasons_for(base.run(dict.fromkeys(typical, 0.5)))
+    assert [each.input for each in found.reasons] == [*"edcb"]

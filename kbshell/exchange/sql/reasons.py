@@ -48,8 +48,8 @@ def reason_columns(premises: SqlPremises, goal: Symbol, complete: Any, voice: Vo
     query, rows, explainer = premises.query, SqlObserver(premises), explainer_for(premises.network, goal)
     ranks = []
     for side in explainer.sides if explainer.inputs else ():
-        costs = explainer.costs(explainer.shares(rows, side))
-        ranks.append([*explainer.ranked(rows, side, costs, explainer.decisive(rows, side))])
+        costs = explainer.costs(shares := explainer.shares(rows, side))
+        ranks.append([*explainer.ranked(rows, side, costs, explainer.decisive(rows, side, shares))])
     codes = ranks[0] if ranks else [-1.0] * REASONS
     if len(ranks) > 1:
         better = explainer.sides[0].outcome
