@@ -1,9 +1,9 @@
 """What `lint-imports` does not see: cycles within a layer, and the form of the public names."""
 
-import ast
 import doctest
 import inspect
 import pkgutil
+import re
 import shutil
 import sys
 import tomllib
@@ -55,9 +55,8 @@ def test_every_imported_package_is_declared(imports):
 def test_no_class_name_has_two_meanings():
     homes = defaultdict(list)
     for path in (ROOT / "kbshell").rglob("*.py"):
-        for node in ast.parse(path.read_text()).body:
-            if isinstance(node, ast.ClassDef) and not node.name.startswith("_"):
-                homes[node.name].append(str(path.relative_to(ROOT / "kbshell")))
+        for name in re.findall(r"^class ([A-Z]\w*)", path.read_text(encoding="utf-8"), re.MULTILINE):
+            homes[name].append(str(path.relative_to(ROOT / "kbshell")))
     assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}
 
 

@@ -17,7 +17,7 @@ from kbshell.language.parser import collector_paused
 from kbshell.language.splitting import text_at
 from kbshell.language.stamps import stamped
 from kbshell.learning.ilp.examples import GroundExamples, read_test
-from kbshell.learning.ilp.learner import Inducer, Result
+from kbshell.learning.ilp.learner import Inducer, InductionResult
 from kbshell.learning.ilp.scoring import Score, beliefs
 from kbshell.learning.ilp.task import Task, read_task
 from kbshell.model import Comment, Rule, Statement, atoms
@@ -169,7 +169,7 @@ def induce_and_score(
     return Induced(read, statements, score, result.ended, result.reasons, tested, crossed)
 
 
-def _written(task: Task, result: Result) -> list[Statement]:
+def _written(task: Task, result: InductionResult) -> list[Statement]:
     """What is read back from the text of a result, which is all that is scored."""
     written = list(map(task.schema.with_columns, result.statements)) if task.schema else result.statements
     prolog = task.background.once(is_all_prolog) and all(

@@ -30,7 +30,7 @@ _DEAR = 30.0  # literals that an error costs, where there is no noise
 _SHORT = 5  # literals of a theory that is no accident, however few the examples
 
 
-class Result(NamedTuple):
+class InductionResult(NamedTuple):
     statements: list[Statement]
     ended: str
     reasons: list[str]
@@ -76,23 +76,27 @@ class Inducer:
         )
         return GroundExamples(task.examples.positives, negatives)
 
-    def induce(self, task: Task, examples: GroundExamples, monitor: Monitor) -> Result:
+    def induce(self, task: Task, examples: GroundExamples, monitor: Monitor) -> InductionResult:
         bias = self._bias(task.bias)
         search = self._attempt(task, task.database, bias, examples, monitor, self.effort)
         random = np.random.default_rng(self.seed)
         if self.weighted:
-            return Result(weighted(search, self.prior, random), search.ended, [])
+            return InductionResult(weighted(search, self.prior, random), search.ended, [])
         search = self._widened(search, task, examples) if search.best.errors else search
         search, invented = self._with_unions(search, task, examples)
         if search.best.errors and not bias.noise and (other := self._insisting(search, task, examples)):
             statements = [*self._clauses(other, len(invented)), *invented]
             note = "No theory fits that, so only the positives count, with as few others as can be."
-            return Result(statements, other.ended, [], task.examples, "" if task.examples.negatives else note)
+            return InductionResult(
+                statements, other.ended, [], task.examples, "" if task.examples.negatives else note
+            )
         if self.weighted is None and task.examples.negatives and (shares := rather_weighted(search, random)):
             statements = weighted(search, len(examples.positives) / len(examples.rows), random)
             note = "Weighted clauses cross-validate better than exact ones: {:.1%} against {:.1%}."
-            return Result(statements, search.ended, [], note=note.format(*shares))
-        return Result([*self._clauses(search, len(invented)), *invented], search.ended, reasons(search))
+            return InductionResult(statements, search.ended, [], note=note.format(*shares))
+        return InductionResult(
+            [*self._clauses(search, len(invented)), *invented], search.ended, reasons(search)
+        )
 
     def _attempt(
         self,
