@@ -200,7 +200,7 @@ class Stepwise:
             yield
             if impatient and self._is_diffuse():
                 return
-            if self._has_converged(saved):
+            if self._has_converged(saved) and self.turn > 1:
                 if breadth > 1 or not (thorough and self.penalty.strict):
                     return
                 breadth = 2.5
@@ -280,9 +280,9 @@ class Stepwise:
         table, limits = self.table, self.constraints
         self.turn += 1
         residuals = self.loss.residuals(self.fit.expected)
-        search = PremiseSearch(
-            table, residuals, curvatures, self.penalty, limits.conditions, self.turn, limits.graded
-        )
+        # Lone tests go first, or a conjunction would stand in for two plain effects and be hard to dislodge.
+        longest = 1 if self.turn == 1 else limits.conditions
+        search = PremiseSearch(table, residuals, curvatures, self.penalty, longest, self.turn, limits.graded)
         proposals = (
             turned(table, each) for each in search.proposals(self.premises, self.fit.weights, breadth)
         )
