@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from kbshell.engine.relations.bindings import Bindings
 from kbshell.engine.relations.database import Database
 from kbshell.engine.relations.definitions import is_items
 from kbshell.engine.relations.equations import as_expression
+from kbshell.engine.relations.impure import is_predefined
 from kbshell.engine.relations.limits import LimitError, RuleError
 from kbshell.engine.relations.literals import Predicate, arguments_of, ranged_over, variables_in
 from kbshell.engine.relations.numbers import check_numbers
@@ -55,6 +56,7 @@ from kbshell.model import (
     Vocabulary,
     all_of,
     any_of,
+    atoms,
     conjuncts,
 )
 from kbshell.model.conditions import expressions, map_terms
@@ -115,6 +117,7 @@ class Instantiator:
         self._names: dict[Relation, str] = {}
         self._awaited: dict[Relation, Condition] = {}
         self._spellings: dict[str, dict[str, Value]] = {}
+        self._excused: set[str] = set()  # variables that the condition in hand allows to be no number
         self._whens: dict[Relation, Condition] = {}
         self._listed: dict[Relation, Condition] = {}
         self._waiting: dict[Predicate, list[Relation]] = defaultdict(list)
@@ -138,15 +141,18 @@ class Instantiator:
     ) -> list[list[Instance]]:
         """For each row of a table, the instances of a prepared condition that have the row's values."""
         found: list[list[Instance]] = [[] for _ in range(table.size)]
+        outer = self._excused
+        self._excused = outer | _tested_otherwise(condition)
         for way in ways_of(self.program, condition, tuple(table.columns), result) if table.size else ():
             rows, wider = self.database.join(table, way.finders, (*way.needed, *wanted))
             for row, instance in self._ground_all(way.unsettled, wider, way.result, way.settled):
                 found[rows[row]].append(instance)
-            for low, high in _bands(condition):
-                _check_ends(low, high, self.database.values(wider))
+            if limits := [each for each in _limits(way.unsettled) if each not in self._excused]:
+                _check_limits(limits, self.database.values(wider))
             for gap in self.unlisted.gaps(way.finders, table):
                 for row, instance in self._partial(gap, way):
                     found[row].append(instance)
+        self._excused = outer
         return found
 
     def _ground_all(
@@ -278,11 +284,13 @@ class Instantiator:
         if symbol is None or not isinstance(value, (str, int, float, date)):
             return FALSE
         if symbol.kind.numeric:
-            return FALSE if isinstance(value, str) else Comparison(name, "=", value)
+            return FALSE if (number := as_quantity(value)) is None else Comparison(name, "=", number)
         if has_fixed_values(symbol) and value not in symbol.values:  # it may be spelt in another letter case
             if symbol.name not in self._spellings:
                 self._spellings[symbol.name] = {value_key(each): each for each in symbol.values}
             meant = self._spellings[symbol.name].get(value_key(value))
+            if meant is None and (number := as_quantity(value)) in symbol.values:
+                meant = cast(Value, number)
             return FALSE if meant is None else Proposition(name, meant)
         return Proposition(name, value)
 
@@ -338,32 +346,42 @@ class Instantiator:
             )
 
 
-def _bands(condition: Condition) -> list[tuple[str, str]]:
-    """The pairs of variables between which a condition requires one amount to lie."""
-    lows: dict[Term, str] = {}
-    highs: dict[Term, str] = {}
-    for test in conjuncts(condition):
-        if isinstance(test, Between) and isinstance(test.low, Variable) and isinstance(test.high, Variable):
-            lows[test.expression], highs[test.expression] = test.low.name, test.high.name
-        elif isinstance(test, Comparison) and test.operator[0] in "<>":
-            less, more = (test.left, test.right) if test.operator[0] == "<" else (test.right, test.left)
-            if isinstance(less, Variable) and not isinstance(more, Variable):
-                lows[more] = less.name
-            elif isinstance(more, Variable) and not isinstance(less, Variable):
-                highs[less] = more.name
-    return [(low, highs[amount]) for amount, low in lows.items() if amount in highs]
+def _limits(conditions: Conjunction) -> list[str]:
+    """The variables whose values some conditions put in order with an amount."""
+    tests = (
+        each
+        for each in conditions
+        if isinstance(each, Between) or (isinstance(each, Comparison) and each.operator[0] in "<>")
+    )
+    return [each.name for test in tests for side in terms_of(test) for each in variable_operands(side)]
 
 
-def _check_ends(low: str, high: str, rows: list[Values]) -> None:
-    """A band that has a number at only one end would hold nothing, where an open end was meant."""
-    for row, (end, other) in product(rows, ((low, high), (high, low))):
-        if as_quantity(row.get(end, 0)) is None and isinstance(row.get(other), (int, float)):
-            hint = "Write `inf` or `-inf` for a band with no end."
-            raise RuleError(f"met a band with no number for `{end}`", hint)
+def _tested_otherwise(condition: Condition) -> set[str]:
+    """The variables that an alternative tests in another way, as in `n < H or not number(H)`."""
+    tests = (test for each in conjuncts(condition) if isinstance(each, (Or, AtLeast)) for test in atoms(each))
+    return {
+        name
+        for test in tests
+        if not _limits((test,)) and (not isinstance(test, Relation) or is_predefined(Predicate.of(test)))
+        for name in variables_in(*terms_of(test))
+    }
+
+
+def _check_limits(limits: Iterable[str], rows: list[Values]) -> None:
+    """A band whose end is empty or a word would hold nothing, where an open end was meant."""
+    for name, row in product(limits, rows):
+        if as_quantity(row.get(name, 0)) is None:
+            hint = (
+                "For a band with no end, write `inf`, `-inf` or a far date such as 9999-12-31. "
+                f"To pass over rows that have no number, add `number({name})`."
+            )
+            raise RuleError(f"met a band with no number for `{name}`", hint)
 
 
 def as_quantity(value: Term) -> Term | None:
-    """A value that arithmetic can take, or else None."""
+    """A value that arithmetic can take, or else None. A code such as `02` stands for its number."""
+    if isinstance(value, str) and value.isdecimal():
+        return int(value)
     return value if isinstance(value, (int, float, date)) else INFINITIES.get(value)
 
 

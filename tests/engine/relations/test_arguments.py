@@ -104,6 +104,20 @@ LOOK_UP = "if t(key, R) then g = R. otherwise g = 0."
             {"n": 20},
             2,
         ),
+        ("k,r 01,1 02,2", f"ask key: integer. {LOOK_UP}", {"key": 2}, 2),
+        ("k,r 01,1 02,2", f"ask key: one of 1, 2. {LOOK_UP}", {"key": 2}, 2),
+        ("k,r 01,1 02,2", "ask m: integer. if t(M, R) and m = M then g = R.", {"m": 2}, 2),
+        ("k,r 01,1 02,2", "ask m: integer. let g = sum(R, t(m, R)).", {"m": 2}, 2),
+        ("k,r 01,1 02,2", "ask m: integer. u(R) :- t(m, R). if u(R) then g = R.", {"m": 2}, 2),
+        ("l,h,r 01,03,1 04,12,2", "if t(L, H, R) and m in L..H then g = R.", {"m": 5}, 2),
+        ("h,r 9,1 ,2", "if t(H, R) and number(H) and n <= H then g = R.", {"n": 5}, 1),
+        ("h,r 9,1 top,2", "if t(H, R) and (n <= H or H = top) then g = R.", {"n": 50}, 2),
+        (
+            "h,r 2020-01-01,1 9999-12-31,2",
+            "ask d: date. if t(H, R) and d <= H then g = R.",
+            {"d": "2024-01-01"},
+            2,
+        ),
         ("k,r Yes,1 No,2", f"ask key. {LOOK_UP}", {"key": False}, 2),
         ("k,r 1,5 0,6", f"ask key. {LOOK_UP}", {"key": True}, 5),
         ("k,r yes,1 no,2", f"ask key. {LOOK_UP}", {"key": None}, None),
@@ -131,12 +145,20 @@ def test_a_band_with_an_empty_end_is_not_passed_over(tmp_path, rules):
 
 
 @pytest.mark.parametrize("end", ["", "-", "above"])
-@pytest.mark.parametrize("test", ["n >= L and H > n", "n in L..H"])
+@pytest.mark.parametrize("test", ["n >= L and H > n", "n in L..H", "n <= H", "(n < 0 or n <= 2 * H)"])
 def test_a_band_with_one_end_is_refused(tmp_path, end, test):
     rules = f"ask n: number. if t(L, H, R) and {test} then g = R. otherwise g = 0."
     base = with_table(tmp_path, f"low,high,rate 0,100,1 100,{end},2", rules)
     with pytest.raises(kbshell.KbshellError, match="no number for `H`"):
         base.run({"n": 150}).decision("g")
+
+
+@pytest.mark.parametrize("end", ["", "open"])
+def test_a_band_of_dates_with_one_end_is_refused(tmp_path, end):
+    rules = "ask d: date. if t(L, H, R) and d >= L and d <= H then g = R. otherwise g = 0."
+    base = with_table(tmp_path, f"low,high,rate 2020-01-01,2020-12-31,1 2021-01-01,{end},2", rules)
+    with pytest.raises(kbshell.KbshellError, match="no number for `H`"):
+        base.run({"d": "2024-01-01"}).decision("g")
 
 
 def test_diff_counts_equal_rows_and_its_page_shows_no_record(tmp_path):
