@@ -33,9 +33,9 @@ class Feed:
     ) -> None:
         self.labelled = labelled  # whether the target is among the columns
         self.source, self.schema, self.options, self.monitor = source, schema, options, monitor
-        self.is_file = is_path(source) and os.path.isfile(source) and source != "-"
+        self.name = name_of(source)
+        self.is_file = bool(self.name)
         self.is_pipe = is_path(source) and not self.is_file
-        self.name = os.path.realpath(source) if self.is_file else ""
         self.size = os.path.getsize(source) if self.is_file else 0
         classes = {value: code for code, value in enumerate(schema.classes)}
         self.known = {each.name: each for each in (*schema.attributes, SchemaColumn(schema.target, classes))}
@@ -93,6 +93,11 @@ class Feed:
         with open(self.name, "rb") as file:
             file.seek(max(self.size - 1, 0))
             return file.read(2) != b"\n"  # a second byte shows that it grew while it was read
+
+
+def name_of(source: Source) -> str:
+    """The real path of a file. Other sources have no name."""
+    return os.path.realpath(source) if is_path(source) and os.path.isfile(source) and source != "-" else ""
 
 
 def _spellings(attribute: SchemaColumn) -> dict[str, Value]:

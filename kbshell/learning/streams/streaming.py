@@ -20,7 +20,8 @@ from kbshell.learning.incremental import Drift
 from kbshell.learning.learner import Predictor
 from kbshell.learning.streams import DEFAULT_STREAM_METHOD
 from kbshell.learning.streams.bookmarks import Bookmark, Row, recognised
-from kbshell.learning.streams.feeding import Feed, rows_of
+from kbshell.learning.streams.feeding import Feed, name_of, rows_of
+from kbshell.learning.streams.reading import Reading
 from kbshell.learning.streams.state import StreamState
 from kbshell.model import Theory, Value, as_value
 from kbshell.progress import Monitor, Warner
@@ -230,6 +231,8 @@ class Stream:
         Unless `skip` says how many rows to pass over, those that this stream has read before are.
         """
         monitor, audience = monitor or Warner(), audience or Audience()
+        source = name_of(data)
+        options = self._record.reading.completing(options, source)
         self._record.excluded = [*dict.fromkeys([*self._record.excluded, *options.ignore])]
         if skip is None:
             options = replace(options, ignore=[each for each in options.ignore if not self._has_read(each)])
@@ -247,11 +250,11 @@ class Stream:
                 mark.check_same_as(before)
             monitor.note(f"Going on after the {counted(known, 'row')} of this file that were read before.")
         earlier = [each for each in marks if each.rows and each is not before][:MOST_BOOKMARKS]
-        patient = _Patient(monitor)
+        patient, reading = _Patient(monitor), Reading.of(options, source)
         for row, is_last in _with_last(rows) if feed.is_file else zip(rows, repeat(False)):
             state = self._state.state() if is_last and feed.may_end_in_mid_row() else None
             mark.advance(row)
-            self._record.bookmark, self._record.earlier = mark, earlier
+            self._record.bookmark, self._record.earlier, self._record.reading = mark, earlier, reading
             self._lesson(row.copy(), mark.rows, patient, audience)
             self._state.before_last = state
             if not feed.is_pipe and monitor.should_stop():  # what a pipe gave cannot be read again

@@ -68,3 +68,18 @@ def test_each_row_is_learned_once_whatever_else_changed(cli, before, grown, afte
     for _ in range(2):
         done = cli("stream", "log.csv", "--resume", "s.json", "--save", "s.json", "--json", *after.split())
         assert done.json["rows"] == 120
+
+
+def test_a_resumed_stream_reads_as_it_began(cli, tmp_path):
+    text = "Orders\n" + LOG.replace("1100,", "-999,").replace("1010,", "-999,")
+    (tmp_path / "log.csv").write_text(text[: text.index("1060")])
+    options = "--method", "bayes", "--missing", "-999", "--header-row", "2"
+    assert cli("stream", "log.csv", *options, "--save", "state.json").status == 0
+    (tmp_path / "log.csv").write_text(text)
+    assert cli("stream", "log.csv", "--resume", "state.json", "--save", "state.json").status == 0
+    whole = kbshell.stream(tmp_path / "log.csv", method="bayes", missing=["-999"], header_row=2)
+    resumed = kbshell.Stream.load(tmp_path / "state.json")
+    assert student(resumed) == student(whole)
+    (tmp_path / "next.csv").write_text("x,colour,y\n-999,red,no\n")
+    whole.learn_one({"x": None, "colour": "red"}, "no")
+    assert student(resumed.follow(tmp_path / "next.csv")) == student(whole)
