@@ -27,6 +27,7 @@ EXPORTERS = {
         ".sql",
         "sql.scoring:to_sql",
         ("base", "dialect", "table", "goal", "beliefs", "explain", "prefix", "options", "monitor"),
+        comment="--",
     ),
     "prolog": Exporter(".pl", "prolog:to_prolog", ("monitor",), comment="%"),
     "json": Exporter(".json", "exporting:to_json", ("destination",)),

@@ -40,8 +40,8 @@ def _json_format(name: str, what: str, is_state: bool = False) -> FileKind:
     return beginning_with(rf'\s*{{\s*"format":\s*"kbshell {name}"', what, is_state)
 
 
-def _is_generated_base(path: Path) -> bool:
-    return is_as_written(path.read_text("utf-8", "replace"))
+def _stamped_with(comments: str | tuple[str, ...], complaint: str) -> FileKind:
+    return FileKind(complaint, lambda path: is_as_written(path.read_text("utf-8", "replace"), comments))
 
 
 def _is_written_workbook(title: str, path: Path) -> bool:
@@ -95,7 +95,7 @@ def answers_to(names: Container[str]) -> FileKind:
     return FileKind("is not a file of answers to this base", recognises)
 
 
-BASE = FileKind("was written or edited by hand", _is_generated_base)
+BASE = _stamped_with(("#", "%"), "was written or edited by hand")
 _PREDICTOR = _json_format("model", "a saved model")
 MODEL = FileKind(BASE.complaint, lambda path: _PREDICTOR.recognises(path) or BASE.recognises(path))
 STREAM = _json_format("stream", "a saved stream", is_state=True)
@@ -107,7 +107,7 @@ LETTER = beginning_with(
 BY_FORMAT = {
     "prolog": BASE,
     "json": _json_format("base", "a base that was exported to JSON"),
-    "sql": beginning_with(r"(?s).*\bkb_[01] AS \(", "a query that kbshell wrote"),
+    "sql": _stamped_with("--", "is not a query that kbshell wrote, or was edited since"),
     "csv": beginning_with("rule,line,label,kind,", "an exported table of rules"),
     "xlsx": _table_or_workbook("(?!)", "Rules", "an exported workbook"),
     "scorecard": _table_or_workbook("characteristic,condition,points", "Scorecard", "a scorecard"),

@@ -182,3 +182,12 @@ def test_feedback_keeps_its_numbers_in_a_file_that_a_spreadsheet_saved(cli, fold
     for x in (1.504, 3.125):
         give_feedback(kbshell.load("b.kb").run({"x": x}), "y", "yes")
     assert kbshell.read_table("b.feedback.csv")["x"].numbers.tolist() == [1.5, 2.25, 1.504, 3.125]
+
+
+def test_a_query_that_was_edited_is_not_replaced(cli, tmp_path):
+    command, query = ("export", "loan", "-o", "score.sql"), tmp_path / "score.sql"
+    assert cli(*command).status == cli(*command).status == 0
+    assert cli("export", "loan", "--to", "prolog", "-o", "score.sql").status != 0
+    query.write_text(edited := query.read_text().replace("cases", "clients"))
+    assert "edited since" in cli(*command).err
+    assert query.read_text() == edited
