@@ -196,10 +196,9 @@ class Reasoner:
             solutions = self.knowledge.adapted(query, found.rows, solutions)
         shares = votes / votes.sum()
         if self.target.numeric:
-            mean = float(shares @ solutions)
-            return Reused(
-                _tidy(mean), {}, _spread(np.array(solutions), shares), [*map(_tidy, solutions)], shares
-            )
+            numbers = np.array(solutions)
+            spread = _spread(numbers, shares)
+            return Reused(_mean(numbers, shares), {}, spread, [*map(_tidy, solutions)], shares)
         solutions = [
             self.value(self.target.name, each) if isinstance(each, bool) else each for each in solutions
         ]
@@ -225,5 +224,12 @@ def _spread(numbers: Floats, shares: Floats) -> float:
     return float(np.sqrt(shares @ (offsets - shares @ offsets) ** 2 / pairs)) if pairs else 0.0
 
 
+def _mean(numbers: Floats, shares: Floats) -> Value:
+    """The weighted mean as a decimal, without what floats leave over where the numbers cancel."""
+    size = float(shares @ np.abs(numbers))
+    places = max(2, 11 - int(np.floor(np.log10(size)))) if 0 < size < np.inf else 0
+    return _tidy(round(float(shares @ numbers), places))
+
+
 def _tidy(number: float) -> Value:
-    return as_value(float(f"{number:.12g}"))
+    return as_value(float(f"{number:.15g}"))

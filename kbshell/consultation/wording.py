@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
 from kbshell.engine.answers import Answer
@@ -24,7 +24,8 @@ def estimate(value: Any) -> str:
     """A computed number to four digits, or its whole part."""
     if not isinstance(value, float) or not value:
         return str(value)
-    return answer_text(round(value, max(0, 3 - math.floor(math.log10(abs(value))))))
+    step = Decimal(10) ** min(0, math.floor(math.log10(abs(value))) - 3)
+    return answer_text(float((Decimal(str(value)) / step).to_integral_value(ROUND_HALF_UP) * step))
 
 
 def answer_text(answer: Answer) -> str:

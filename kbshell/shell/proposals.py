@@ -33,7 +33,9 @@ def headline(target: str, proposal: Proposal) -> list[object]:
         if proposal.belief is not None
         else f" ± {estimate(proposal.spread)}"
     )
-    return [Styled(f"{target} = {estimate(proposal.solution)}", "heading"), sureness]
+    # Where the cases agree, the solution is theirs and no estimate.
+    text = answer_text(proposal.solution) if proposal.spread == 0 else estimate(proposal.solution)
+    return [Styled(f"{target} = {text}", "heading"), sureness]
 
 
 def show_proposal(screen: Screen, target: str, proposal: Proposal, brief: bool = False) -> None:

@@ -1,5 +1,6 @@
 """The whole loop on the command line, and case bases beside rules."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -123,3 +124,16 @@ def test_a_terminal_asks_again_after_a_slip(loans, terminal):
     child.expect("Kept as case 17")
     with kbshell.CaseBase("past") as base:
         assert base[17].solution == "grant"
+
+
+@pytest.mark.parametrize(
+    ("prices", "mean", "shown"),
+    [([1234.56], 1234.56, "1234.56"), ([0.1, 0.2, -0.3], 0, "0"), ([1.002, 1.003], 1.0025, "1.003")],
+)
+def test_an_averaged_solution_is_a_decimal(cli, tmp_path, prices, mean, shown):
+    rows = [(1, price) for price in prices] + [(size, size * 100.5) for size in range(10, 40)]
+    (tmp_path / "t.csv").write_text("size,price\n" + "".join(f"{size},{price}\n" for size, price in rows))
+    assert cli("cases", "import", "t.csv", "-o", "t.cases").status == 0
+    command = "cases", "solve", "t.cases", "--set", "size=1"
+    assert json.loads(cli(*command, "--json").out)["solution"] == mean
+    assert cli(*command).out.split()[:3] == ["price", "=", shown]
