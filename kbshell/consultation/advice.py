@@ -67,7 +67,8 @@ def _can_be_said(case: WorkingMemory, saying: Saying) -> bool:
 
 def _lacks_required(case: WorkingMemory) -> bool:
     required = (each for each in case.network.theory.vocabulary.values() if each.required)
-    return any(case.answers.get(each.name) is None and not case.is_set_aside(each.name) for each in required)
+    names = (each.name for each in required if not case.is_set_aside(each.name))
+    return any(case.answers.get(name) is None or not case.applies(name) for name in names)
 
 
 def is_stopped(case: WorkingMemory) -> bool:

@@ -13,6 +13,7 @@ from kbshell.consultation.voice import Voice
 from kbshell.consultation.wording import joined_text
 from kbshell.engine import TIE, Decision, Evaluation, Network, Ranges, Relevance
 from kbshell.engine.answers import Answer, check_domain, interpret
+from kbshell.engine.inputs import Inputs
 from kbshell.errors import KbshellError, listing
 from kbshell.language import format_condition
 from kbshell.language.lowering import lowered
@@ -63,7 +64,7 @@ class WorkingMemory:
         return case
 
     def check_defined(self) -> None:
-        """Once all facts are told, refuse a base whose rules read a relation that nothing defines."""
+        """Refuse to decide while rules read a relation that neither the base nor a told fact defines."""
         if self.base.theory.is_relational:
             self.relations.check_defined()
 
@@ -257,11 +258,23 @@ class WorkingMemory:
     def state(self) -> Evaluation:
         network = self.network
         if "state" not in self._results:
-            self._results["state"] = network.evaluate(network.case(self._fitting, self.asking))
+            self._results["state"] = network.evaluate(self._inputs())
         return self._results["state"]  # type: ignore[no-any-return]
 
     def ranges(self) -> Ranges:
-        return self.once("ranges", lambda: self.network.ranges(self.network.case(self._fitting, self.asking)))
+        return self.once("ranges", lambda: self.network.ranges(self._inputs()))
+
+    def _inputs(self) -> Inputs:
+        """A question that will never be asked, since its `when` stays unknown, is unknown too."""
+        self.check_defined()
+        network, answers = self.network, self._fitting
+        while self.asking and self.guards and None in answers.values():
+            unasked = [name for name in self.guards if name in network.inputs and name not in answers]
+            ranges = network.ranges(network.case(answers, True))
+            if not (never := [name for name in unasked if ranges.margins(self.guards[name]).max() <= TIE]):
+                break
+            answers = answers | dict.fromkeys(never)
+        return network.case(answers, self.asking)
 
     def once(self, key: object, work: Callable[[], T]) -> T:
         """The result of some work, which is kept until an answer or the base changes."""
@@ -346,12 +359,17 @@ class WorkingMemory:
         """What the rules take a name to be: its decision, its answer, or else its default."""
         if not symbol.is_input:
             return self.decision(symbol.name)
-        if (answer := self.answers.get(symbol.name)) is not None and not self.is_set_aside(symbol.name):
+        if (answer := self.answers.get(symbol.name)) is not None and self.applies(symbol.name):
             return answer
         return list(symbol.default) if isinstance(symbol.default, tuple) else symbol.default
 
+    def applies(self, name: str) -> bool:
+        """Whether a question has no `when`, or one that holds. Only then does an answer to it count."""
+        guard = self.guards.get(name)
+        return guard is None or self.decision(guard) is True
+
     def is_set_aside(self, name: str) -> bool:
-        """Whether a question's `when` fails, so that no answer to it counts."""
+        """Whether a question's `when` fails, so that its answer is not even missing."""
         guard = self.guards.get(name)
         return guard is not None and self.decision(guard) is False
 

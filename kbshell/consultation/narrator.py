@@ -26,7 +26,7 @@ from kbshell.model import (
     Value,
     names_read,
 )
-from kbshell.model.dependencies import Unit
+from kbshell.model.dependencies import Unit, reachable
 from kbshell.model.vocabulary import tested_values
 
 NEAREST_RULES = 5
@@ -143,7 +143,14 @@ class Narrator:
             return "as answered"
         if name in self._contradictions:
             return "a contradiction"
-        return "for want of an answer" if self.is_withheld(name) else ""
+        if not self.is_withheld(name):
+            return ""
+        sources = reachable([name], lambda each: self.vocabulary[each].names_read()) - {name}
+        blocked = dict.fromkeys(self.consultation.referred, "referred")
+        blocked |= dict.fromkeys(sorted(self._contradictions), "contradicted")
+        causes = [f"{each} is {how}" for each, how in blocked.items() if each in sources]
+        wanting = not causes or self.state.needed([name])
+        return ", and ".join(["for want of an answer"] * bool(wanting) + [f"since {each}" for each in causes])
 
     def rule(self, firing: Firing, depth: int, value: Value | None = None) -> Line:
         """A rule, with what it added. Beside `value`, a rule for a rival value speaks against."""
@@ -206,8 +213,11 @@ class Narrator:
             aside = self.consultation.is_set_aside(name)
             if aside and symbol.default is None:
                 return "does not apply"
-            if (aside or answers.get(name) is None) and symbol.default is not None:
+            applies = self.consultation.applies(name)
+            if (not applies or answers.get(name) is None) and symbol.default is not None:
                 return f"{answer_text(self.consultation.value(symbol))}, by default"
+            if not applies and answers.get(name) is not None:
+                return "not known to apply"
             is_open = self.consultation.asking and name not in answers
             return "not asked" if is_open else answer_text(answers.get(name))
         if name in self.state.inputs.overrides:

@@ -73,9 +73,10 @@ class Readings:
     def incomplete(self) -> Bools:
         """Where a required answer is missing."""
         plan, state = self._plan, self._state
-        missing = state.doubled(state.inputs.missing[plan.required])
+        missing = state.doubled(state.missing[plan.required])
         if state.open is not None:  # the low end says what is sure
-            ends(missing)[0][state.open[plan.required]] = False
+            low, high = ends(missing)
+            low[state.open[plan.required]], high[state.open[plan.required]] = False, True
         return np.asarray((missing & plan.applies(state, -TIE)[plan.required]).any(axis=0))
 
     def referred(self, name: str) -> Bools:

@@ -1,4 +1,7 @@
-"""Questions that apply only where their `when` does not fail. Elsewhere even a given answer is set aside."""
+"""Questions that apply only where their `when` holds. Elsewhere even a given answer is set aside.
+
+Where the `when` fails, so does every test of the answer. Where it is unknown, the answer is missing.
+"""
 
 import numpy as np
 
@@ -25,24 +28,25 @@ class Guards:
 
     def run(self, state: State, wires: Wires) -> None:
         low, high = ends(self.margins(state), state.ranged)
-        aside = high < -TIE
+        aside, failed = high <= TIE, high < -TIE
         if state.open is not None:
             # A question stays open while it could be asked, and an answer while it could be set aside.
-            unasked, doubtful = state.open[self.inputs], (low < -TIE) & ~aside
+            unasked, may_fail = state.open[self.inputs], (low < -TIE) & ~failed
+            doubtful = may_fail | ((low <= TIE) & ~aside)
             state.open[self.inputs] = is_open = (unasked & (high > TIE)) | doubtful
-            self._open_numbers(state, is_open, unasked, doubtful)
+            self._open_numbers(state, is_open, unasked, may_fail)
         if aside.any():
-            self._set_aside(state, aside)
+            self._set_aside(state, aside, failed)
 
-    def _open_numbers(self, state: State, is_open: Bools, unasked: Bools, doubtful: Bools) -> None:
+    def _open_numbers(self, state: State, is_open: Bools, unasked: Bools, may_fail: Bools) -> None:
         """An open number is unknown, and one that will never be asked has its default."""
         (rows, owners), unknowns = self._numbers, state.unknowns()
         default = np.nan if state.defaults is None else state.defaults.numbers[rows]
         closed = np.where(unasked[owners], default, state.numbers[rows])
         state.numbers[rows], unknowns.open[rows] = np.where(is_open[owners], np.nan, closed), is_open[owners]
-        _clear(unknowns, rows, doubtful[owners] & np.isnan(default))
+        _clear(unknowns, rows, may_fail[owners] & np.isnan(default))
 
-    def _set_aside(self, state: State, aside: Bools) -> None:
+    def _set_aside(self, state: State, aside: Bools, failed: Bools) -> None:
         """The state's answers may still be the caller's own arrays, so it gets copies."""
         defaults, (rows, owners) = state.defaults, self._codes
         codes = MISSING if defaults is None else defaults.codes[rows]
@@ -51,8 +55,8 @@ class Guards:
         rows, owners = self._numbers
         numbers = np.nan if defaults is None else defaults.numbers[rows]
         state.numbers[rows] = np.where(aside[owners], numbers, state.numbers[rows])
-        _clear(state.unknowns(), rows, aside[owners])
-        state.unknowns().waiting[rows] &= ~aside[owners]
+        _clear(state.unknowns(), rows, failed[owners])
+        state.unknowns().waiting[rows] &= ~failed[owners]
         state.degrees = dict(state.degrees)
         for name in state.degrees.keys() & self._place_of.keys():
             state.degrees[name] = np.where(aside[self._place_of[name]], np.nan, state.degrees[name])
@@ -60,7 +64,7 @@ class Guards:
         state.missing[self.inputs] |= aside
         if state.unasked is not None:
             state.unasked = state.unasked.copy()
-            state.unasked[self.inputs] &= ~aside
+            state.unasked[self.inputs] &= ~failed
 
     def pass_need(self, ranges: State, flow: Flow) -> None:
         """Whoever needs an answer needs to know first whether it applies."""

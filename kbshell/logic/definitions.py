@@ -60,7 +60,7 @@ class Definitions:
         name, value = (subject.name, subject.value) if isinstance(subject, Proposition) else (subject, None)
         symbol = self.vocabulary.get(name) if isinstance(name, str) else None
         if name in self.space.guards and not values.meets(UNKNOWN):
-            return failing(Within(self.space.guards[str(name)], NO))
+            return Within(self.space.guards[str(name)], YES)
         if symbol is None or not follows_premises(symbol):
             return ALWAYS
         if (subject, values) not in self._implied:

@@ -38,6 +38,7 @@ class Edition:
     def __init__(self, name: str, base: CompiledBase, folder: TemporaryDirectory[str] | None = None) -> None:
         self.name, self.base, self.version = name, base, base.version
         self._folder = folder  # which holds its files for as long as it is in use
+        base.run().check_defined()
         theory, network = base.theory, base.network()
         self.inputs = {
             name: each for name, each in theory.vocabulary.items() if each.is_input and not each.goal

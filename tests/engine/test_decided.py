@@ -1,6 +1,8 @@
 """One meaning of decided: policies, decisions that wait for an answer, and numbers with bounds."""
 
+import sqlite3
 import tracemalloc
+from contextlib import closing
 from datetime import date, timedelta
 
 import numpy as np
@@ -128,3 +130,45 @@ def test_ranges_take_memory_in_step_with_the_values(weight):
     question, peak = case.next_question(), tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert question == "x" and peak < 10e6
+
+
+@pytest.mark.parametrize("note", ["", ", default 5", ", required"])
+@pytest.mark.parametrize("job", [True, False, None])
+@pytest.mark.parametrize("rule", ["if h > 30 then g.", "if h is known then g.", "if h + 1 > 0 then g."])
+def test_an_answer_counts_only_where_a_consultation_would_ask_for_it(note, job, rule):
+    kb = kbshell.parse(f"goal g. ask job. ask h: number [when job{note}]. {rule} otherwise not g.")
+    answers = {"job": job, "h": 40}
+    for early in {}, {"h": 40}:
+        case = kb.consult()
+        case.tell_all(early)
+        while question := case.next_question():
+            case.tell(question, answers[question])
+        assert kb.run(answers).decision("g") is case.decision("g")
+    assert kb.run(answers).decision("g") is kb.run(answers if job else {"job": job}).decision("g")
+
+
+def test_the_condition_of_an_answer_is_needed_and_sql_waits_for_it():
+    kb = kbshell.parse("goal g. ask job. ask h: number [when job]. if h > 30 then g. otherwise not g.")
+    case = kb.run({"h": 40})
+    assert (case.decision("g"), case.needed) == (None, ["job"])
+    assert "not known to apply" in str(case.how("g"))
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.executescript(
+            "CREATE TABLE cases (job, h); INSERT INTO cases VALUES ('yes', 40), ('no', 40), (NULL, 40)"
+        )
+        database.row_factory = sqlite3.Row
+        rows = database.execute(kbshell.export(kb, "sql", dialect="sqlite"))
+        assert [row["prediction"] for row in rows] == [1, 0, None]
+
+
+@pytest.mark.parametrize(
+    ("rules", "cause"),
+    [
+        ("goal fraud [refer 0.6..0.8]. if odd then fraud (0.7).", "since fraud is referred"),
+        ("if odd then fraud. if rich then not fraud.", "since fraud is contradicted"),
+        ("if odd and unasked then fraud.", "for want of an answer"),
+    ],
+)
+def test_a_withheld_decision_names_its_cause(rules, cause):
+    case = run(f"goal loan. if rich then loan (0.9). if fraud then not loan. {rules}", rich=True, odd=True)
+    assert str(case.how("loan")).splitlines()[0].rstrip(")").endswith(f"undecided, {cause}")

@@ -31,6 +31,10 @@ class Answers:
     def is_aside(self, symbol: Symbol) -> Any:
         return self._margin_of(name) < -TIE if (name := self.guard(symbol)) else np.False_
 
+    def applies(self, symbol: Symbol) -> Any:
+        """Where a question is asked, and so an answer to it counts."""
+        return self._margin_of(name) > TIE if (name := self.guard(symbol)) else np.True_
+
     def problems(self, symbol: Symbol) -> dict[str, Any]:
         """What can be wrong with a number's cell, and where it is."""
         number = Symbolic(self.query, self.columns.number(symbol), nullable=True)
@@ -54,11 +58,11 @@ class Answers:
 
     def is_missing(self, symbol: Symbol) -> Any:
         """A default does not change this."""
-        return either([self.is_blank(symbol), self.is_aside(symbol)])
+        return either([self.is_blank(symbol), ~self.applies(symbol)])
 
     def _taken(self, symbol: Symbol, column: str, default: str | None) -> str:
         if self.guard(symbol):
-            column = self.query.part(f"CASE WHEN {as_test(~self.is_aside(symbol))} THEN {column} END")
+            column = self.query.part(f"CASE WHEN {as_test(self.applies(symbol))} THEN {column} END")
         return self.query.part(f"coalesce({column}, {default})") if default else column
 
     def _number(self, symbol: Symbol) -> str:

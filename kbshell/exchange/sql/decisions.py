@@ -25,7 +25,7 @@ class ResultColumns:
         checked = (each for each in read if each.plausible or each.subtype is Subtype.INTEGER)
         self.problems = {text: where for each in checked for text, where in answers.problems(each).items()}
         self.complete = ~either(
-            answers.is_blank(each) & ~answers.is_aside(each) for each in read if each.required
+            answers.is_missing(each) & ~answers.is_aside(each) for each in read if each.required
         )
         self.sound = ~either(self.problems.values())
 

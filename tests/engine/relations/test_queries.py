@@ -327,11 +327,15 @@ def test_a_table_is_read_by_its_column_names_and_a_sum_counts_equal_rows(tmp_pat
 
 def test_no_front_decides_on_a_relation_that_nothing_defines(cli, tmp_path):
     text = "ask who: one of ann, bob. goal ok. baned(ann). if not banned(who) then ok."
-    (tmp_path / "b.kb").write_text(text)
+    (tmp_path / "b.kb").write_text(f'{text} test "t": given who = ann expect ok.')
     (tmp_path / "t.csv").write_text("who\nann\n")
-    for command in ("run b.kb --set who=ann", "predict b.kb t.csv", "export b.kb --to sql"):
+    tested = cli("test", "b.kb")
+    assert tested.status and "banned/1" in tested.out + tested.err
+    for command in ("run b.kb --set who=ann", "predict b.kb t.csv", "export b.kb --to sql", "consult b.kb"):
         assert "No fact or rule defines `banned/1`" in cli(*command.split()).err
     with pytest.raises(kbshell.LanguageError, match="banned/1"):
         kbshell.parse(text).run({"who": "ann"})
+    with pytest.raises(kbshell.LanguageError, match="banned/1"):
+        kbshell.parse(text).run().decision("ok")
     assert kbshell.parse(text).run({"who": "ann", "banned(ann)": True}).decisions["ok"] is False
     assert kbshell.parse(f":- dynamic banned/1. {text}").run({"who": "ann"}).decisions["ok"] is True
