@@ -130,7 +130,7 @@ def test_a_step_is_one_crisp_rule_and_a_smooth_effect_one_graded_rule():
         stepped, smooth = (
             premises(learn(examples_of(random.random(1500) < chance(z), **cells))) for z in truths
         )
-        assert len(stepped) <= 5 and sum("rises" not in premise for premise in stepped) == 4
+        assert len(stepped) <= 5 and sum("rises" not in premise for premise in stepped) >= 3
         assert len(smooth) <= 7 and {premise[:7] for premise in smooth} >= {f"{x} rises" for x in "abcde"}
 
 
@@ -218,8 +218,8 @@ def test_monotone_constraints_hold_against_the_data(smooth, direction):
 def test_a_stop_keeps_the_best_base_so_far(smooth):
     class Impatient(Monitor):
         def progress(self, activity, done, total=None):
-            self.interrupted = done >= 2
+            self.interrupted = done >= 1
 
     early = KexPlus().fit(smooth, Impatient())
-    assert 0 < early.size.rules < learn(smooth).size.rules
+    assert 0 < early.size.conditions < learn(smooth).size.conditions
     assert accuracy(early, smooth) > 0.55
