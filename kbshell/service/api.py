@@ -204,7 +204,8 @@ async def outcome(request: Request) -> Response:
 
     def keep() -> Response:
         record = site.record(request.path_params["id"])
-        checked = site.publication(record.base).at(record.version).outcome(given)
+        edition = site.publication(record.base).at(record.version)
+        checked = edition.outcome(given, edition.goals_in(record.to_json()["answers"]))
         return as_json((site.store.add_outcome(record.id, checked) or site.record(record.id)).to_json())
 
     return await run_in_threadpool(keep)

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterable
 from itertools import islice
 from threading import Lock
 from typing import Any, NamedTuple
@@ -64,13 +65,24 @@ def base(visit: Visit) -> Response:
 
 
 def _standing(edition: Edition, name: str, decisions: list[Any], judged: list[Any]) -> Standing:
-    counts = Counter("undecided" if each.get(name) is None else answer_text(each[name]) for each in decisions)
-    shares = [(value, count / len(decisions)) for value, count in counts.most_common(MOST_VALUES)]
+    made = [each.get(own) for each in decisions for own in _instances(name, each)]
+    counts = Counter("undecided" if each is None else answer_text(each) for each in made)
+    shares = [(value, count / len(made)) for value, count in counts.most_common(MOST_VALUES)]
     hits = [
-        each["decisions"].get(name) == each["outcome"][name] for each in judged if name in each["outcome"]
+        each["decisions"].get(own) == each["outcome"][own]
+        for each in judged
+        for own in _instances(name, each["outcome"])
+        if own in each["outcome"]
     ]
     bars = [views.Bar(value, share, views.percent(share)) for value, share in shares]
     return Standing(name, edition.goals[name].label(), bars, len(hits), sum(hits))
+
+
+def _instances(goal: str, names: Iterable[str]) -> list[str]:
+    """A goal such as `qualifies(_)` stands for that of each entity."""
+    if not goal.endswith("_)"):
+        return [goal]
+    return [name for name in names if name.partition("(")[0] == goal.partition("(")[0]]
 
 
 def _alerts(edition: Edition, store: Store, recent: list[Record]) -> list[str]:

@@ -155,7 +155,11 @@ def past_cases(proposal: Proposal | None) -> list[views.PastCase]:
         views.PastCase(
             answer_text(each.case.solution),
             views.percent(each.similarity),
-            {name: answer_text(each.case.values[name]) for name in proposal.query},
+            {
+                name: answer_text(value)
+                for name in proposal.query
+                if (value := each.case.values[name]) is not None
+            },
             [word for words in each.words.values() for word in words],
         )
         for each in proposal.neighbours[: views.MOST_PAST_CASES]

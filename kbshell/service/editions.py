@@ -16,7 +16,7 @@ from kbshell.consultation.results import json_ready, results_json
 from kbshell.consultation.voice import Voice
 from kbshell.data.store import Record
 from kbshell.engine.answers import check_domain, interpret
-from kbshell.errors import KbshellError, listing
+from kbshell.errors import KbshellError, LanguageError, listing
 from kbshell.model import Kind, Symbol
 from kbshell.scoring.reasons import leading_reasons
 from kbshell.scoring.results import reasons_heading, scored_json
@@ -103,8 +103,11 @@ class Edition:
                 yield (name,), str(error)
 
     def results(self, cases: Sequence[Consultation]) -> list[dict[str, Any]]:
-        for case in cases:
-            case.check_defined()
+        try:
+            for case in cases:
+                case.check_defined()
+        except LanguageError as error:  # its full text quotes the rules, which are not for every client
+            raise Problem(422, error.diagnostics[0].message) from None
         if not self._may_have_risk:
             return results_json(cases)
         return [result | scored_json(case, False) for result, case in zip(results_json(cases), cases)]
@@ -136,25 +139,31 @@ class Edition:
         names = {code: Locale.parse(code).get_display_name() or code for code in self.voices if code}
         return {"": "Original" if any(code.startswith("en") for code in names) else "English", **names}
 
-    def outcome(self, given: Any) -> dict[str, Any]:
+    def goals_in(self, answers: dict[str, Any]) -> Mapping[str, Symbol]:
+        """A goal with arguments is one goal for each entity of a case."""
+        if not self.base.theory.is_relational:
+            return self.goals
+        return {each.name: each for each in self.case(answers, strict=False).goals}
+
+    def outcome(self, given: Any, goals: Mapping[str, Symbol]) -> dict[str, Any]:
         """What some goals turned out to be, checked. None withdraws an outcome."""
         if not isinstance(given, dict) or not given:
-            raise Problem(422, f"Give an object with the true value of any of {listing(self.goals)}.")
+            raise Problem(422, f"Give an object with the true value of any of {listing(goals)}.")
         check_size(given)
         outcome, causes = {}, dict[tuple[str | int, ...], str]()
         for name, raw in given.items():
             try:
-                outcome[name] = json_ready(self._truth(name, raw))
+                outcome[name] = json_ready(self._truth(name, raw, goals))
             except KbshellError as error:
                 causes[name,] = str(error)
         if causes:
             raise Problem(422, fields=causes)
         return outcome
 
-    def _truth(self, name: str, raw: Any) -> Any:
-        if name not in self.goals:
-            raise KbshellError(f"`{name}` is not a goal. The goals are {listing(self.goals)}.")
-        truth = interpret(goal := self.goals[name], raw)
+    def _truth(self, name: str, raw: Any, goals: Mapping[str, Symbol]) -> Any:
+        if name not in goals:
+            raise KbshellError(f"`{name}` is not a goal. The goals are {listing(goals)}.")
+        truth = interpret(goal := goals[name], raw)
         if isinstance(truth, dict) or (goal.kind is Kind.YES_NO and isinstance(truth, float)):
             raise KbshellError(f"Say what `{name}` turned out to be, without a degree of belief.")
         check_domain(goal, truth)

@@ -124,7 +124,12 @@ def _record_paths(editions: Sequence[Edition]) -> Schema:
         "schema": {"type": "integer", "minimum": 0, "maximum": 99999},
     }
     record = _record({"id": _TEXT, "time": _TEXT, "version": _TEXT, "answers": _OBJECT, "decisions": _OBJECT})
-    outcomes = [_closed({name: _decision(goal) for name, goal in each.goals.items()}) for each in editions]
+    outcomes = [
+        _OBJECT  # its goals depend on the entities of the case
+        if each.base.theory.is_relational
+        else _closed({name: _decision(goal) for name, goal in each.goals.items()})
+        for each in editions
+    ]
     outcome = {"anyOf": outcomes, "minProperties": 1}
     return {
         "/api/decisions": {

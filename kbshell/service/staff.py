@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from collections.abc import Mapping
 
 from starlette.responses import Response
 from starlette.routing import Route
@@ -87,17 +88,16 @@ def record(visit: Visit) -> Response:
         return redirect(f"/staff?deleted={store.delete(found.id)}")
     edition, facts = visit.site.publication(found.base).at(found.version), found.to_json()
     typed = {name: answer_text(value) for name, value in (facts["outcome"] or {}).items()}
+    case, goals = edition.case(facts["answers"], strict=False), edition.goals_in(facts["answers"])
     errors: dict[str, str] = {}
     if visit.is_post:
-        typed = {name: visit.field(f"outcome.{name}") for name in edition.goals}
-        outcome, errors = _outcome_in(edition, typed)
+        typed = {name: visit.field(f"outcome.{name}") for name in goals}
+        outcome, errors = _outcome_in(edition, goals, typed)
         if not errors:
             store.add_outcome(found.id, outcome)
             return redirect(f"{address('staff', 'decisions', found.id)}?saved=1")
-    case = edition.case(facts["answers"], strict=False)
-    goals = [
-        (goal, _choices(edition, goal), typed.get(name, ""), errors.get(name))
-        for name, goal in edition.goals.items()
+    fields = [
+        (goal, _choices(edition, goal), typed.get(name, ""), errors.get(name)) for name, goal in goals.items()
     ]
     return visit.show(
         "record.html",
@@ -106,12 +106,13 @@ def record(visit: Visit) -> Response:
         facts=facts,
         decided=[
             (goal.label(), case.voice.answer(goal, facts["decisions"].get(name)))
-            for name, goal in edition.goals.items()
+            for name, goal in goals.items()
         ],
         same=edition.results([case])[0]["decisions"] == facts["decisions"],
+        has_rules=edition.has_rules,
         sections=views.by_section(case.review()),
         explanation=case.how() if edition.has_rules else None,
-        goals=goals,
+        goals=fields,
         saved="saved" in visit.request.query_params,
     )
 
@@ -122,12 +123,14 @@ def _choices(edition: Edition, goal: Symbol) -> dict[str, str]:
     return {answer_text(value): edition.voices[None].answer(goal, value) for value in values}
 
 
-def _outcome_in(edition: Edition, typed: dict[str, str]) -> tuple[dict[str, object], dict[str, str]]:
+def _outcome_in(
+    edition: Edition, goals: Mapping[str, Symbol], typed: dict[str, str]
+) -> tuple[dict[str, object], dict[str, str]]:
     """The outcome, and what is wrong with any field. An empty field withdraws what was said before."""
     case, outcome, errors = edition.case({}), dict[str, object](), {}
     for name, text in typed.items():
         try:
-            outcome |= edition.outcome({name: read_answer(case, edition.goals[name], text) if text else None})
+            outcome |= edition.outcome({name: read_answer(case, goals[name], text) if text else None}, goals)
         except (KbshellError, Problem) as error:
             errors[name] = str(error)
     return outcome, errors

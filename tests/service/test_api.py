@@ -299,3 +299,10 @@ def test_an_explained_decision_is_that_of_run(serve, cli, answers):
     reply = serve("mixed.kb").post("/api/bases/mixed/decide", json={"answers": answers, "explain": True})
     assert expected["risk"] and expected["reasons"]["loan"]["reasons"]
     assert {key: reply.json()[key] for key in expected} == expected
+
+
+def test_nothing_is_decided_on_a_relation_that_nothing_defines(serve):
+    Path("b.kb").write_text("goal ok. if parent(X, Y) then ok.")
+    client = serve("b.kb")
+    assert decide(client, {"parent(a, b)": True}, "b").json()["decisions"] == {"ok": True}
+    assert decide(client, {}, "b").json()["detail"] == "No fact or rule defines `parent/2`."

@@ -175,3 +175,22 @@ def test_the_search_for_a_change_is_limited(serve, monkeypatch):
     while client.site.flips.acquire(blocking=False):
         pass
     assert client.open(search).status_code == 503
+
+
+def test_a_goal_for_each_entity_is_shown_and_takes_outcomes(serve):
+    Path("b.kb").write_text(
+        """ask child: list. ask age(C): integer [when child(C)]. goal qualifies(C).
+        if child(C) and age(C) < 16 then qualifies(C)."""
+    )
+    client, answers = serve("b.kb"), {"child": ["ann", "bo"], "age(ann)": 3, "age(bo)": 4}
+    client.headers.update(STAFF)
+    id_ = client.post("/api/bases/b/decide", json={"answers": answers}).json()["id"]
+    assert client.post(f"/api/decisions/{id_}/outcome", json={"qualifies(cy)": False}).status_code == 422
+    assert client.post(f"/api/decisions/{id_}/outcome", json={"qualifies(ann)": False}).status_code == 200
+    client.open(f"/staff/decisions/{id_}")
+    assert "(ann) yes" in client.text and "(_)" not in client.text
+    client.submit(**{"outcome.qualifies(ann)": "no", "outcome.qualifies(bo)": "yes"})
+    outcome = client.get(f"/api/decisions/{id_}").json()["outcome"]
+    assert outcome == {"qualifies(ann)": False, "qualifies(bo)": True}
+    client.open("/staff/bases/b")
+    assert "yes 100%" in client.text and "matched 1 of 2 outcomes" in client.text
