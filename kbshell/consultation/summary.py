@@ -115,6 +115,8 @@ def replies(case: WorkingMemory) -> list[Reply]:
 def _reply(case: WorkingMemory, symbol: Symbol) -> Reply:
     question, voice = Question.about(case, symbol), case.voice
     answer = case.answers.get(symbol.name)
+    if symbol.default is not None and not case.applies(symbol.name):
+        answer = None
     text = voice.answer(symbol, case.value(symbol) if answer is None and symbol.is_input else answer)
     if answer is None and symbol.default is not None:
         text = voice.gettext("{value} (assumed)", value=text)

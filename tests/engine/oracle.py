@@ -159,7 +159,9 @@ class Oracle:
         return not (ask and ask.when and self.test(ask.when, True).signal < -TIE)
 
     def given(self, name):
-        return self.answers.get(name) if self.applies(name) else None
+        ask = self.symbols[name].ask
+        is_asked = not (ask and ask.when) or self.test(ask.when, True).signal > TIE
+        return self.answers.get(name) if is_asked else None
 
     def answer(self, name):
         answer = self.given(name)
@@ -358,8 +360,7 @@ class Oracle:
 
     def decision(self, name):
         if any(
-            each.required and self.answers.get(n) is None and self.applies(n)
-            for n, each in self.symbols.items()
+            each.required and self.given(n) is None and self.applies(n) for n, each in self.symbols.items()
         ):
             return None
         if self.symbols[name].kind.numeric:

@@ -147,6 +147,11 @@ def test_an_answer_counts_only_where_a_consultation_would_ask_for_it(note, job, 
     assert kb.run(answers).decision("g") is kb.run(answers if job else {"job": job}).decision("g")
 
 
+def test_the_default_is_shown_where_it_stands_in_for_an_answer_that_may_not_apply():
+    case = run("ask job. ask h: number [when job, default 5]. if h > 30 then g.", h=40)
+    assert [each.text for each in case.summary().assumed] == ["5 (assumed)"]
+
+
 def test_the_condition_of_an_answer_is_needed_and_sql_waits_for_it():
     kb = kbshell.parse("goal g. ask job. ask h: number [when job]. if h > 30 then g. otherwise not g.")
     case = kb.run({"h": 40})

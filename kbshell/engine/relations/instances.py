@@ -371,10 +371,9 @@ def _check_limits(limits: Iterable[str], rows: list[Values]) -> None:
     """A band whose end is empty or a word would hold nothing, where an open end was meant."""
     for name, row in product(limits, rows):
         if as_quantity(row.get(name, 0)) is None:
-            hint = (
-                "For a band with no end, write `inf`, `-inf` or a far date such as 9999-12-31. "
-                f"To pass over rows that have no number, add `number({name})`."
-            )
+            if any(isinstance(end, date) for each in rows for end in each.values()):
+                raise RuleError(f"met a band with no date for `{name}`", "Write 9999-12-31 for an open end.")
+            hint = f"Write `inf` or `-inf` for a band with no end, or skip such rows with `number({name})`."
             raise RuleError(f"met a band with no number for `{name}`", hint)
 
 

@@ -157,7 +157,7 @@ def test_a_band_with_one_end_is_refused(tmp_path, end, test):
 def test_a_band_of_dates_with_one_end_is_refused(tmp_path, end):
     rules = "ask d: date. if t(L, H, R) and d >= L and d <= H then g = R. otherwise g = 0."
     base = with_table(tmp_path, f"low,high,rate 2020-01-01,2020-12-31,1 2021-01-01,{end},2", rules)
-    with pytest.raises(kbshell.KbshellError, match="no number for `H`"):
+    with pytest.raises(kbshell.KbshellError, match="no date for `H`"):
         base.run({"d": "2024-01-01"}).decision("g")
 
 
