@@ -9,7 +9,7 @@ _OF_ONE_FILE = ("sheet", "encoding", "separator", "header_row", "query")
 
 
 @dataclass
-class Reading:
+class RememberedOptions:
     """What cells mean holds for every source. Where they are found holds only for the same `source`."""
 
     source: str = ""
@@ -30,8 +30,8 @@ class Reading:
         return replace(options, **{name: getattr(self, name) for name in left_out})
 
     @classmethod
-    def of(cls, options: ReadOptions, source: str) -> "Reading":
+    def of(cls, options: ReadOptions, source: str) -> "RememberedOptions":
         return cls(source, **{name: getattr(options, name) for name in _REMEMBERED})
 
 
-_REMEMBERED = [each.name for each in fields(Reading) if each.name != "source"]
+_REMEMBERED = [each.name for each in fields(RememberedOptions) if each.name != "source"]

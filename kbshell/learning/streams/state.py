@@ -20,7 +20,7 @@ from kbshell.learning.saving import unsealed
 from kbshell.learning.settings import configured
 from kbshell.learning.streams.alarm import MEMORY, Alarm
 from kbshell.learning.streams.bookmarks import Bookmark
-from kbshell.learning.streams.reading import Reading
+from kbshell.learning.streams.reading import RememberedOptions
 from kbshell.model import Exclude, Theory, Value
 from kbshell.progress import Monitor
 
@@ -45,7 +45,7 @@ class StreamRecord(Plain):
     cases: list[dict[str, Value | None]] = field(default_factory=list)
     case_labels: list[Value] = field(default_factory=list)
     excluded: list[str] = field(default_factory=list)  # columns that were ignored once, and so stay ignored
-    reading: Reading = field(default_factory=Reading)
+    reading: RememberedOptions = field(default_factory=RememberedOptions)
 
     def remember(self, case: Case, label: Value) -> None:
         place = self.rows % REMEMBERED if len(self.cases) == REMEMBERED else len(self.cases)

@@ -21,7 +21,7 @@ from kbshell.learning.learner import Predictor
 from kbshell.learning.streams import DEFAULT_STREAM_METHOD
 from kbshell.learning.streams.bookmarks import Bookmark, Row, recognised
 from kbshell.learning.streams.feeding import Feed, name_of, rows_of
-from kbshell.learning.streams.reading import Reading
+from kbshell.learning.streams.reading import RememberedOptions
 from kbshell.learning.streams.state import StreamState
 from kbshell.model import Theory, Value, as_value
 from kbshell.progress import Monitor, Warner
@@ -250,7 +250,7 @@ class Stream:
                 mark.check_same_as(before)
             monitor.note(f"Going on after the {counted(known, 'row')} of this file that were read before.")
         earlier = [each for each in marks if each.rows and each is not before][:MOST_BOOKMARKS]
-        patient, reading = _Patient(monitor), Reading.of(options, source)
+        patient, reading = _Patient(monitor), RememberedOptions.of(options, source)
         for row, is_last in _with_last(rows) if feed.is_file else zip(rows, repeat(False)):
             state = self._state.state() if is_last and feed.may_end_in_mid_row() else None
             mark.advance(row)
