@@ -294,14 +294,18 @@ if zone(region, F) then due = round((tax - credit) * F, 2).
 
 
 def test_fixed_tables_are_written_into_the_query(database, tmp_path):
-    if database.dialect == "spark":
-        pytest.xfail("Spark takes minutes to analyse this much decimal arithmetic.")
     (tmp_path / "zones.csv").write_text("region,factor\nnorth,1.1\nsouth,0.95\n")
     (tmp_path / "tax.kb").write_text(LOOK_UPS)
     cells = [60000.0, 12000.0, None], [2, 0, None], ["North", "south", "west", None]
     frame = pl.DataFrame(list(product(*cells)), ["income", "children", "region"], orient="row")
     scored = assert_scores_as_predict(database, kbshell.load(tmp_path / "tax.kb"), frame, exact=True)
     assert scored["prediction"][0] == 4708
+
+
+def test_arithmetic_for_spark_has_no_nullif():
+    """Spark takes exponential time to analyse one inside another."""
+    kb = kbshell.parse("goal z: number. let z = round(max(x, 1) * y / (x - y), 2) + x mod y + x ** y.")
+    assert "nullif" not in kbshell.export(kb, "sql", dialect="spark")
 
 
 def test_today_is_the_current_date_and_a_column_of_that_name_is_not_passed_over(database):

@@ -91,6 +91,9 @@ class Dialect:
         """Whether a text has a character of a class, given as in a regular expression."""
         return f"regexp_matches({text}, {self.string(f'[{characters}]')})"
 
+    def null_if(self, value: str, unwanted: str) -> str:
+        return f"nullif({value}, {unwanted})"
+
     def without_nan(self, number: str) -> str:
         return f"nullif({number}, CAST('NaN' AS {self.double}))"
 
@@ -169,6 +172,13 @@ class Spark(Dialect):
 
     def has_any(self, text: str, characters: str) -> str:
         return f"({text} RLIKE {self.string(f'[{characters}]')})"
+
+    def null_if(self, value: str, unwanted: str) -> str:
+        """Its `nullif` holds copies of the value, so nested ones take exponential time to analyse."""
+        return f"CASE WHEN {value} <> {unwanted} THEN {value} END"
+
+    def without_nan(self, number: str) -> str:
+        return f"nanvl({number}, CAST(NULL AS DOUBLE))"
 
     def floor(self, number: str) -> str:
         """Its own gives a 64-bit integer, and a double that is too large for one is whole already."""

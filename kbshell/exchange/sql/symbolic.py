@@ -32,12 +32,10 @@ _PLAIN = {
     "copysign": "CASE WHEN {1} < 0 THEN -abs({0}) ELSE abs({0}) END",
     "sqrt": "sqrt({0})",
     "log": "ln({0})",
-    "log10": "log10(nullif({0}, 0))",  # it counts the digits of any amount, and 0 is one
     "log1p": "ln(1 + {0})",
 }
 # The same for any operands. Outside a function's domain, most databases would stop with an error.
 _GUARDED = _PLAIN | {
-    "divide": "({0} / nullif({1}, 0))",
     "sqrt": "CASE WHEN {0} >= 0 THEN sqrt({0}) END",
     "log": "CASE WHEN {0} > 0 THEN ln({0}) END",
     "minimum": "CASE WHEN {0} <= {1} THEN {0} WHEN {0} > {1} THEN {1} END",
@@ -238,6 +236,8 @@ def _apply(ufunc: np.ufunc, *operands: Any) -> Any:
         return Symbolic(query, f"({operands[0].sql} IS NOT TRUE)", is_test=True)
     template = (_GUARDED if nullable else _PLAIN).get(name)
     numbers = _spelt(query, operands)
+    if name == "divide" and nullable:
+        numbers[1] = _unless_zero(query, numbers[1])
     low, high = _span(operands[0])
     spans = {
         "negative": (-high, -low),
@@ -289,6 +289,8 @@ def _call(query: Query, name: str, numbers: list[str], nullable: bool) -> str:
             return dialect.floor(x)
         case "ceil":
             return f"(-{query.part(dialect.floor(f'(-{x})'))})"
+        case "log10":  # it counts the digits of any amount, and 0 is one
+            return f"log10({_unless_zero(query, x)})"
         case "rint":
             return dialect.nearest(x)
         case "exp" if not nullable:
@@ -299,14 +301,18 @@ def _call(query: Query, name: str, numbers: list[str], nullable: bool) -> str:
                 f" WHEN {x} > 0 THEN {dialect.infinity} END"
             )
         case "remainder":  # in SQL it has the sign of the dividend, and in numpy that of the divisor
-            rest = query.part(dialect.remainder(x, f"nullif({y}, 0)"))
+            rest = query.part(dialect.remainder(x, _unless_zero(query, y)))
             return f"CASE WHEN {rest} * sign({y}) < 0 THEN {rest} + {y} ELSE {rest} END"
     assert name == "power", f"SQL has no {name}"
-    size = query.part(f"({y} * ln(nullif(abs({x}), 0)))")
+    size = query.part(f"({y} * ln(abs({_unless_zero(query, x)})))")
     return (
         f"CASE WHEN {x} < 0 AND {y} <> {dialect.floor(y)} THEN NULL WHEN {size} < {_LEAST_EXPONENT} THEN 0"
         f" WHEN {size} < {_MOST_EXPONENT} OR {x} = 0 AND {y} >= 0 THEN power({x}, {y}) END"
     )
+
+
+def _unless_zero(query: Query, number: str) -> str:
+    return query.part(query.dialect.null_if(number, query.dialect.number(0)))
 
 
 def _where(test: Any, chosen: Any, other: Any) -> Any:
@@ -341,8 +347,11 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
 @power_of_ten.register
 def _power_of_ten(exponent: Symbolic) -> Symbolic:
     query = exponent.query
-    places = query.clip(f"coalesce({exponent.sql}, 0)", 0, MOST_PLACES)
-    return Symbolic(query, f"power({query.dialect.number(10)}, floor({places}))", exponent.nullable)
+    number = query.dialect.number
+    places = query.clip(f"coalesce({exponent.sql}, {number(0)})", 0, MOST_PLACES)
+    return Symbolic(
+        query, f"power({number(10)}, CAST(floor({places}) AS {query.dialect.double}))", exponent.nullable
+    )
 
 
 @power_of_ten.register
