@@ -4,7 +4,6 @@ from typing import Any
 
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.results import json_ready
-from kbshell.data.mappings import YES_NO
 from kbshell.model import Kind
 from kbshell.scoring.reasons import reasons_for
 from kbshell.scoring.risk import risks
@@ -25,6 +24,6 @@ def reasons_heading(case: WorkingMemory) -> str:
     goal = next(iter(case.goals), None)
     if goal and goal.better is not None and goal.kind in (Kind.YES_NO, Kind.ONE_OF):
         decision = case.decision(goal.name)
-        if (YES_NO[decision] if isinstance(decision, bool) else decision) == goal.better:
+        if (str(decision).lower() if isinstance(decision, bool) else decision) == goal.better:
             return case.voice.gettext("What counted against it")
     return case.voice.gettext("Reasons")
