@@ -44,6 +44,7 @@ from kbshell.learning.core.simplifying import (
 )
 
 MOST_ROUNDS = 30  # under each penalty
+TINY = 3  # so few rules are grown again from nothing, since one conjunction may say it all
 FEW_ROWS = 400  # in which a few rules often seem to be the whole story, and seldom are
 
 
@@ -106,7 +107,9 @@ class Stepwise:
 
     def _is_promising(self) -> bool:
         """Whether the concept may be crisp, and yet be written in a roundabout way."""
-        if not 2 < self.size <= knobs.FEW_RULES + 4 or np.median(self._worth) < knobs.CLEAR * 2 / 3:
+        if 2 <= self.size <= TINY:
+            return bool(self._worth.min() >= knobs.CLEAR)
+        if not TINY < self.size <= knobs.FEW_RULES + 4 or np.median(self._worth) < knobs.CLEAR * 2 / 3:
             return False
         return bool(self._worth.min() < knobs.CLEAR or self.penalty.unexplained < knobs.QUIET)
 
@@ -115,7 +118,8 @@ class Stepwise:
 
         Rules that prop each other up leave no single move that pays. Returns whether the result was better.
         """
-        weak = [set(self.premises[at + 1]) for at in np.argsort(self._worth, kind="stable")[: self.size // 2]]
+        count = self.size if self.size <= TINY else self.size // 2
+        weak = [set(self.premises[at + 1]) for at in np.argsort(self._worth, kind="stable")[:count]]
         stays = np.array(
             [not premise or not any(each.issuperset(premise) for each in weak) for premise in self.premises]
         )

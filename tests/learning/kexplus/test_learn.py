@@ -154,7 +154,7 @@ def test_a_time_limit_still_gives_a_base_and_a_score(learn):
 
 
 def test_the_trace_shows_each_round(learn):
-    assert "Round 1 (strict): 1 rule" in learn(clients(), "--trace").err
+    assert "Round 1 (strict): 2 rules" in learn(clients(), "--trace").err
 
 
 def test_settings_are_read_by_their_types():

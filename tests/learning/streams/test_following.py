@@ -62,7 +62,9 @@ def test_a_slanting_boundary_is_one_rule_and_the_saved_base_predicts_as_the_stre
     base = kbshell.parse(str(stream.kb))
     assert "if a + " in str(base) and base.size.rules <= 3
     own = [stream.predict_proba_one(case)[True] for case in cases]
-    assert base.predict(pd.DataFrame(cases))["belief_true"].tolist() == pytest.approx(own, abs=0.01)
+    with_a_gap, *complete = base.predict(pd.DataFrame(cases))["belief_true"].tolist()
+    assert complete == pytest.approx(own[1:], abs=0.01)
+    assert with_a_gap == pytest.approx(np.mean(labels), abs=0.1)  # only the saved rules allow for gaps
     assert np.mean(stream.predict(list(cases)) == labels) > 0.96
 
 
