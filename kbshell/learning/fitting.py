@@ -61,9 +61,9 @@ def learn(data: Source, target: str | None = None, **keywords: Unpack[LearnKeywo
 
     The keywords are those of `learn_and_score`. A method that makes no rules gives its own kind of model.
 
-    >>> kb = kbshell.learn("penguins.csv", target="species", max_rules=5)
-    >>> kb.run({"bill_length_mm": 50, "bill_depth_mm": 15, "flipper_length_mm": 222}).decisions
-    {'species': 'Gentoo'}
+    >>> kb = kbshell.learn("clients-2023.csv", target="outcome")
+    >>> kb.run({"history": "clean", "home": "own"}).decisions
+    {'outcome': 'repaid'}
     """
     return learn_and_score(data, target, **keywords).model
 
