@@ -45,16 +45,13 @@ def _stamped_with(comments: str | tuple[str, ...], complaint: str) -> FileKind:
 
 
 def _is_written_workbook(title: str, path: Path) -> bool:
-    """A spreadsheet program that saves it changes the date that kbshell gave it."""
+    """A spreadsheet program that saves it changes the date that kbshell gave it, or that of its parts."""
     from zipfile import BadZipFile, ZipFile
 
     with suppress(BadZipFile, KeyError), ZipFile(path) as archive:
-        return bool(
-            re.search(
-                f"<dc:title>{title}<.*>2000-01-01T00:00:00Z</dcterms:modified".encode(),
-                archive.read("docProps/core.xml"),
-            )
-        )
+        properties = archive.getinfo("docProps/core.xml")
+        marks = f"<dc:title>{title}<.*>2000-01-01T00:00:00Z</dcterms:modified".encode()
+        return properties.date_time[0] == 1980 and bool(re.search(marks, archive.read(properties)))
     return False
 
 

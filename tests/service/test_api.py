@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import kbshell
+from kbshell import KbshellError
 from kbshell.base import bundled
 from kbshell.service.deciding import Recorder
 from tests.service.conftest import STAFF
@@ -303,6 +304,7 @@ def test_an_explained_decision_is_that_of_run(serve, cli, answers):
 
 def test_nothing_is_decided_on_a_relation_that_nothing_defines(serve):
     Path("b.kb").write_text("goal ok. if parent(X, Y) then ok.")
-    client = serve("b.kb")
-    assert decide(client, {"parent(a, b)": True}, "b").json()["decisions"] == {"ok": True}
-    assert decide(client, {}, "b").json()["detail"] == "No fact or rule defines `parent/2`."
+    with pytest.raises(KbshellError, match="No fact or rule defines `parent/2`"):
+        serve("b.kb")
+    Path("b.kb").write_text(":- dynamic parent/2.\ngoal ok. if parent(X, Y) then ok.")
+    assert decide(serve("b.kb"), {"parent(a, b)": True}, "b").json()["decisions"] == {"ok": True}
