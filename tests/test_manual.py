@@ -14,7 +14,7 @@ import kbshell
 from kbshell.shell.cli import command_names
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(console|python|kb)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 TYPED = re.compile(r"^(?:kb)?> ?(.*)$", re.MULTILINE)
@@ -77,9 +77,9 @@ def test_the_links_lead_somewhere(page):
 @pytest.mark.parametrize("name", command_names())
 def test_each_command_has_an_example_in_its_help_and_a_place_in_the_manual(cli, name):
     assert f"kbshell {name}" in cli(name, "--help").out.partition("Example")[2]
-    assert f"`{name}" in (ROOT / "docs" / "commands.md").read_text()
+    assert f"`{name}" in (ROOT / "docs/reference/commands.md").read_text()
 
 
 def test_each_public_name_has_a_place_in_the_manual():
-    page = (ROOT / "docs" / "python.md").read_text()
+    page = (ROOT / "docs/reference/python.md").read_text()
     assert [name for name in kbshell.__all__ if not re.search(rf"`{name}\b", page)] == []

@@ -1,4 +1,4 @@
-"""The tuned constants of the default learner. docs/learning.md says which tables they were chosen on.
+"""The tuned constants of the default learner. docs/how-to/learning.md says which tables they were chosen on.
 
 Gains and penalties are in nats of log likelihood. A premise's *description length* is the nats that it takes
 to pick its columns and thresholds, which is also about what the best premise of its kind gains by luck.
