@@ -3,17 +3,21 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
+from itertools import zip_longest
+from unicodedata import normalize
 
 from kbshell.data.cells import SAMPLE, factorise
 from kbshell.data.columns import Typist
 from kbshell.data.options import ReadOptions
 from kbshell.data.sheet import Sheet, folded, value_key
-from kbshell.errors import KbshellError, did_you_mean, listing, nearest, option
+from kbshell.errors import KbshellError, did_you_mean, listing, option
 from kbshell.model import Column, Kind, Symbol, Theory, Value, as_value
 from kbshell.model.terms import TRUTH_OR_BIT
 
 YES_NO: tuple[Value, ...] = ("false", "true")
 _MOST_SUGGESTIONS = 12
+_NUMBER = re.compile("[0-9]+")
+_SIGN = re.compile("[<>=+]|^-|-$")
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)[.,][0-9]+")
 
 
@@ -125,12 +129,37 @@ class Spellings:
         """How to map cells that match no value, if that is likely to be what they need."""
         cells = list(strangers)
         for cell in cells[:_MOST_SUGGESTIONS]:
-            if (value := nearest(cell, list(self.known)[:SAMPLE], cutoff=0.75)) is not None:
-                return f"If `{cell}` means `{value}`, give {option('values', {self.name: {value: cell}})}"
+            meant = [value for value in list(self.known)[:SAMPLE] if _is_misspelling(cell, value)]
+            if len(meant) == 1:
+                mapping = option("values", {self.name: {meant[0]: cell}})
+                return f"If `{cell}` means `{meant[0]}`, give {mapping}"
         if some_fit or not self.known:
             return ""
         example = option("values", {self.name: {"VALUE": cells[0]}})
         return f"Say which is which, as in {example}, where VALUE is one of {listing(self.known, 6)}."
+
+
+def _is_misspelling(cell: Value, value: Value) -> bool:
+    """Whether they differ only in accents and punctuation, or by one dropped, added or swapped letter.
+
+    Merely similar values often mean other things: `Mar-2018` and `Jan-2018`, `unemployed` and `employed`.
+    """
+    one, other = _letters(cell), _letters(value)
+    if _NUMBER.findall(str(cell)) != _NUMBER.findall(str(value)) or not one:
+        return False
+    if one == other:
+        return _SIGN.findall(str(cell)) == _SIGN.findall(str(value))
+    # A prefix or a short word carries meaning: `atypical` is not `typical`, nor `stage II` `stage I`.
+    differing = {*_words(str(cell))} ^ {*_words(str(value))}
+    if one[:1] != other[:1] or any(len(word) < 4 for word in differing):
+        return False
+    at = next(at for at, pair in enumerate(zip_longest(one, other)) if pair[0] != pair[1])
+    one, other = one[at:], other[at:]
+    return one[1:] == other or one == other[1:] or one[1::-1] + one[2:] == other
+
+
+def _letters(value: Value) -> str:
+    return "".join(filter(str.isalnum, normalize("NFKD", folded(value))))
 
 
 def absence(sheet: Sheet, absent: Sequence[Symbol], free: list[str], label: Symbol | None) -> KbshellError:
@@ -162,6 +191,9 @@ def absence(sheet: Sheet, absent: Sequence[Symbol], free: list[str], label: Symb
 def _likeness(symbol: Symbol, header: str, cells: set[str]) -> float:
     """How much speaks for a column, from 0 to about 1: its header, the name's question, and its values."""
     name, words = _words(symbol.name), _words(header)
+    numbers = _NUMBER.findall(symbol.name), _NUMBER.findall(header)
+    if all(numbers) and numbers[0] != numbers[1]:  # `income 2023` is not `income 2024`
+        return 0
     signs = [SequenceMatcher(None, " ".join(name), " ".join(words)).ratio()]
     if name and words and (set(name) <= set(words) or set(words) <= set(name)):
         signs.append(0.9)

@@ -7,15 +7,12 @@ from itertools import islice
 
 import click
 
-from kbshell.base import bundled
-from kbshell.consultation.typed import unquoted
-from kbshell.model import (
-    Theory,
-)
+from kbshell.model import Theory
+from kbshell.shell.arguments import after_command, files
 from kbshell.shell.dispatch import command_names, find_command
 from kbshell.shell.session import Session
 from kbshell.shell.verbs import Verb, find_verb, verbs
-from kbshell.workbench.editing.completion import MOST, Completer, Suggestion, fitting, last_word, paths, plain
+from kbshell.workbench.editing.completion import MOST, Completer, Suggestion, fitting, last_word, plain
 
 _ARGUMENT = re.compile(r"""(?:'[^']*'|"[^"]*"|[^'"])*?(?P<word>'[^']*|"[^"]*|[^\s'"]*)\Z""")
 _SETTING = re.compile(r"(?P<name>'[^']*'|[^\s=,]+)\s*=\s*\Z")
@@ -59,7 +56,7 @@ class Suggester:
             return typed, names.labels()
         if "FILE" in takes or "KB" in takes:
             typed = last_word(before + typed, _ARGUMENT)[1]
-            return typed, _files(typed, "KB" in takes)
+            return typed, _quoted(files(typed, "KB" in takes))
         if "COMMAND" in takes:
             return typed, _commands()
         if setting := _SETTING.search(rest):
@@ -71,29 +68,8 @@ class Suggester:
     def _after_command(
         self, command: click.Command, before: str, typed: str
     ) -> tuple[str, Iterable[Suggestion]]:
-        if isinstance(command, click.Group):
-            if len(before.split()) < 2:
-                return typed, plain(command.commands)
-            command = command.commands.get(before.split()[1], command)
-        options = {
-            flag: each for each in command.params if isinstance(each, click.Option) for flag in each.opts
-        }
-        option = options.get(before.split()[-1])
-        if typed.startswith("-"):
-            return typed, [Suggestion(flag, each.help or "") for flag, each in options.items()]
-        if option is None or option.is_flag:
-            return typed, _files(typed, any(each.name in ("kb", "old") for each in command.params))
-        if isinstance(option.type, click.Choice):
-            return typed, plain(map(str, option.type.choices))
-        if option.name == "method":
-            return typed, _methods()
-        if option.name not in ("settings", "goal"):
-            return typed, _files(typed)
-        name, sign, value = typed.partition("=")
-        words = self._names.values(name) if sign else self._names.names(name)
-        return value if sign else name, (
-            each._replace(text=shlex.quote(unquoted(each.text))) for each in words
-        )
+        kept, candidates = after_command(command, before.split()[1:], typed, lambda: self._names)
+        return typed[len(kept) :], _quoted(candidates)
 
 
 def _commands() -> list[Suggestion]:
@@ -101,12 +77,8 @@ def _commands() -> list[Suggestion]:
     return sorted([*plain(command_names()), *own, Suggestion("quit", "Leave the shell.")])
 
 
-def _methods() -> list[Suggestion]:
-    from kbshell.learning.registry import methods
-
-    return plain(methods())
-
-
-def _files(typed: str, bases: bool = False) -> list[Suggestion]:
-    found = plain(shlex.quote(path) if re.search(r"[\s'\"]", path) else path for path in paths(typed))
-    return [*found, *(Suggestion(name, "bundled") for name in (bundled() if bases else ()))]
+def _quoted(suggestions: Iterable[Suggestion]) -> Iterable[Suggestion]:
+    return (
+        each._replace(text=shlex.quote(each.text)) if re.search(r"[\s'\"]", each.text) else each
+        for each in suggestions
+    )

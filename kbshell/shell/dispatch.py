@@ -1,6 +1,5 @@
 """Finds a command by its name, runs it, and turns errors into messages and exit codes."""
 
-import os
 import shlex
 from collections.abc import Sequence
 from importlib import import_module
@@ -14,11 +13,32 @@ from kbshell.shell.session import Session
 BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 HELP_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
 _SINGULAR = {"types": "type", "columns": "column", "values": "value", "costs": "cost", "cuts": "cut"}
+# Every command, in the order of the help: the main jobs first.
+JOBS = {
+    "Decide cases": ("consult", "run", "predict", "serve"),
+    "Learn from past cases": (
+        "learn",
+        "evaluate",
+        "revise",
+        "monitor",
+        "report",
+        "tune",
+        "compare",
+        "methods",
+    ),
+    "Write and check rules": ("check", "test", "fmt", "diff", "merge", "graph", "translate"),
+    "Work with other tools": ("import", "export", "lsp", "completion"),
+    "Reason and learn in other ways": ("cases", "query", "abduce", "induce", "stream", "cluster", "evolve"),
+}
 
 
 def command_names() -> list[str]:
-    files = os.listdir(commands.__path__[0])
-    return sorted(name[:-3].rstrip("_") for name in files if name.endswith(".py") and name[0] != "_")
+    return [name for names in JOBS.values() for name in names]
+
+
+def summaries(job: str) -> list[tuple[str, str]]:
+    """The commands for a job, each with the first sentence of its help."""
+    return [(name, command.get_short_help_str(200)) for name in JOBS[job] if (command := find_command(name))]
 
 
 def find_command(name: str) -> click.Command | None:
@@ -35,6 +55,12 @@ class Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return find_command(cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, command_names()))
+        for job in JOBS:
+            with formatter.section(job):
+                formatter.write_dl([(name.ljust(width), summary) for name, summary in summaries(job)])
 
 
 _COMMANDS = Commands(context_settings=HELP_SETTINGS)

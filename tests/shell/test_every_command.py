@@ -1,6 +1,7 @@
 """What must hold for every command: users' text stays text, and a failed write loses nothing."""
 
 import os
+import re
 import resource
 import shlex
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from kbshell.shell import commands
 from kbshell.shell.cli import command_names
 from tests.shell.conftest import HOSTILE
 
@@ -43,6 +45,7 @@ SHOWING = [
     "translate b.kb --lang es -o -",
     "compare t.csv --methods id3 --folds 2",
     "methods",
+    "completion fish --line 'kbshell run b.kb --set '",
     "cluster t.csv",
     "abduce causes.kb seen",
     f"cases solve t.cases --set {ANSWER}",
@@ -58,11 +61,14 @@ def brief(line):
     return " ".join(line.split()[:2])
 
 
-def test_no_command_is_left_out():
-    assert {line.split()[0] for line in WRITING + SHOWING} >= set(command_names()) - {
-        "serve",
-        "lsp",
-    }  # they never end
+def test_no_command_that_ends_is_left_out():
+    assert {line.split()[0] for line in WRITING + SHOWING} >= set(command_names()) - {"serve", "lsp"}
+
+
+def test_the_help_lists_every_command_once(cli):
+    modules = {path.stem.rstrip("_") for path in Path(commands.__path__[0]).glob("[a-z]*.py")}
+    listed = re.findall(r"^  ([a-z]+)  ", cli("--help").out, re.MULTILINE)
+    assert sorted(listed) == sorted(modules) and listed[0] == "consult"
 
 
 @pytest.mark.parametrize("line", WRITING + SHOWING, ids=brief)

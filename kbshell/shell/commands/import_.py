@@ -1,4 +1,4 @@
-"""`kbshell import`: take in a NEST base, or kbshell's own JSON."""
+"""`kbshell import`: take in a DMN model, a NEST base, or kbshell's own JSON."""
 
 import click
 
@@ -15,10 +15,13 @@ from kbshell.shell.session import Session
 @json_option
 @pass_session
 def command(session: Session, file: str, output: str | None, force: bool, as_json: bool) -> None:
-    """Turn a NEST base, or the JSON of `export`, into a .kb file. What is not carried over is listed.
+    """Turn a DMN model, a NEST base or the JSON of `export` into a .kb file.
+
+    What is not carried over is listed.
 
     \b
     Examples:
+      kbshell import lending.dmn -o lending.kb
       kbshell import garden.xml -o garden.kb
       kbshell import loan.json -o loan.kb
     """

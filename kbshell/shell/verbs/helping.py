@@ -1,7 +1,7 @@
 """The shell's `help`."""
 
 from kbshell.errors import KbshellError, did_you_mean
-from kbshell.shell.dispatch import command_names, dispatch, find_command
+from kbshell.shell.dispatch import JOBS, command_names, dispatch, summaries
 from kbshell.shell.screen import Styled
 from kbshell.shell.session import Session
 from kbshell.shell.verbs import find_verb, verb, verbs
@@ -24,10 +24,6 @@ def help_(session: Session, text: str) -> None:
         )
         screen.say("A command that takes a KB works on the current base if you leave it out.")
         screen.say("A RULE is a line, as `list` shows it, or a label.\n")
-        commands = [
-            (name, command.get_short_help_str())
-            for name in command_names()
-            if (command := find_command(name))
-        ]
+        commands = [row for job in JOBS for row in (*summaries(job), ("", ""))]
         own = [(f"{each.name} {each.usage}", each.summary) for each in verbs()]
-        screen.table(["", ""], [*commands, ("", ""), *own, ("quit", "Leave the shell.")])
+        screen.table(["", ""], [*commands, *own, ("quit", "Leave the shell.")])
