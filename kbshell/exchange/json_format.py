@@ -14,6 +14,7 @@ from functools import cache
 from types import UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
+from kbshell.data.envelope import Envelope
 from kbshell.errors import KbshellError, did_you_mean
 from kbshell.language import format_statement, parse_statements
 from kbshell.language.parser import collector_paused
@@ -21,7 +22,7 @@ from kbshell.model import Auxiliary, Include, Statement, statements
 from kbshell.model.source import SourceFile
 from kbshell.model.tables import DecisionTable
 
-FORMAT, VERSION = "kbshell base", 1
+ENVELOPE = Envelope("base", 1)
 
 _STATEMENT: Any = Union[  # noqa: UP007 (built from a list)
     tuple(
@@ -50,16 +51,12 @@ def to_json(text: str) -> str:
             entry = _encode(statement) | {"text": text[statement.source.lead : statement.source.trail]}
             entries.append(json.dumps(entry, ensure_ascii=False))
     listed = ",\n  ".join(entries)
-    return f'{{"format": "{FORMAT}", "version": {VERSION}, "statements": [\n  {listed}\n]}}\n'
+    return f'{json.dumps(ENVELOPE.heading)[:-1]}, "statements": [\n  {listed}\n]}}\n'
 
 
 def from_json(document: Any, name: str) -> str:
     """The .kb text of a parsed document."""
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise KbshellError(f'{name} is JSON, but not that of an exported base, whose "format" is "{FORMAT}".')
-    if (version := document.get("version")) != VERSION:
-        raise KbshellError(f"{name} has version {version} of the format, and this kbshell reads {VERSION}.")
-    if not isinstance(entries := document.get("statements"), list):
+    if not isinstance(entries := ENVELOPE.content(document, name).get("statements"), list):
         raise KbshellError(f'{name} has no list of "statements".')
     texts: list[str] = []
     with collector_paused():

@@ -3,11 +3,10 @@
 A family lists the predictors that it makes in MODELS, as {kind: "package.module:Class"}.
 """
 
-import json
 import pkgutil
-from collections.abc import Callable
 from typing import Any
 
+from kbshell.data.envelope import Envelope
 from kbshell.data.table import Table
 from kbshell.errors import KbshellError
 from kbshell.files import PathLike, read_text
@@ -16,33 +15,12 @@ from kbshell.learning.learner import Model, Predictor
 from kbshell.learning.registry import families
 from kbshell.model import Theory
 
-FORMAT = "kbshell model"
-VERSION = 1
+ENVELOPE = Envelope("model", 1)
 
 
 def model_text(model: Model) -> str:
     """What the file of a model holds."""
-    if isinstance(model, Theory):
-        return format_theory(model)
-    data = {"format": FORMAT, "version": VERSION, **model_to_data(model)}
-    return json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":")) + "\n"
-
-
-def unsealed(
-    text: str, path: PathLike, kind: str, version: int, checksum: Callable[[dict[str, Any]], object]
-) -> dict[str, Any]:
-    """The content of a saved `run` or `stream`, once its format, version and checksum are found right."""
-    try:
-        data = json.loads(text.removeprefix("\ufeff"))
-    except (ValueError, RecursionError):
-        data = None
-    if not isinstance(data, dict) or data.pop("format", None) != f"kbshell {kind}":
-        raise KbshellError(f"{path} is not a whole {kind} as kbshell saves it.")
-    if data.pop("version", None) != version:
-        raise KbshellError(f"{path} was saved by a later kbshell. Upgrade to open it.")
-    if data.pop("checksum", None) != checksum(data):
-        raise KbshellError(f"{path} has been damaged or edited since it was saved.")
-    return data
+    return format_theory(model) if isinstance(model, Theory) else ENVELOPE.text(model_to_data(model))
 
 
 def is_saved_predictor(path: PathLike) -> bool:
@@ -56,11 +34,9 @@ def is_saved_predictor(path: PathLike) -> bool:
 
 def load_predictor(path: PathLike) -> Predictor:
     """The model in a file for which `is_saved_predictor` holds."""
+    data = ENVELOPE.parse(read_text(path), path)
     try:
-        data = json.loads(read_text(path).removeprefix("\ufeff"))
-        if data.get("format") != FORMAT:
-            raise KbshellError(f"{path} is JSON, but not a model that `kbshell learn` saved.")
-        if data["version"] > VERSION or data["kind"] not in _kinds():
+        if data["kind"] not in _kinds():
             raise KbshellError(f"{path} was saved by a later kbshell. Upgrade to open it.")
         predictor = _predictor(data)
         predictor.beliefs(Table([], rows=1))  # parts that do not fit together show up now, not in use

@@ -107,7 +107,7 @@ def test_json_that_does_not_fit_is_placed(imported, entry, message):
 
 def test_other_json_is_refused(imported):
     for text, message in [
-        ("[]", "not that of"),
+        ("[]", "not a base"),
         ('{"format": "kbshell base", "version": 2}', "version 2"),
         ("{", "1:2"),
     ]:

@@ -1,18 +1,15 @@
 """A run as plain data, from which it can be resumed."""
 
 import hashlib
-import json
 from dataclasses import asdict
-from typing import Any
 
+from kbshell.data.envelope import Envelope
 from kbshell.errors import KbshellError
 from kbshell.files import PathLike, read_text
 from kbshell.learning.evolution.environments.base import Environment
 from kbshell.learning.evolution.run import Plan, Point, Run
-from kbshell.learning.saving import unsealed
 
-FORMAT = "kbshell run"
-VERSION = 1
+ENVELOPE = Envelope("run", 1, lambda content: hashlib.sha256(content).hexdigest()[:16])
 
 
 def run_text(run: Run) -> str:
@@ -26,13 +23,12 @@ def run_text(run: Run) -> str:
         "champion": run.champion,
         "environment": run.original.learned,
     }
-    data = {"format": FORMAT, "version": VERSION, "checksum": _checksum(content), **content}
-    return json.dumps(data, separators=(",", ":")) + "\n"
+    return ENVELOPE.text(content)
 
 
 def load_run(path: PathLike, environment: Environment) -> Run:
     """Compiled code trusts a population's indices, so a file that has been changed is refused."""
-    data = unsealed(read_text(path), path, "run", VERSION, _checksum)
+    data = ENVELOPE.parse(read_text(path), path)
     if data["task"] != environment.task.signature:
         raise KbshellError(f"{path} comes from an environment with other senses or actions than this one.")
     run = Run(environment, Plan(**data["plan"]))
@@ -41,7 +37,3 @@ def load_run(path: PathLike, environment: Environment) -> Run:
     run.agent.restore(data["agent"])
     environment.learned.update(data["environment"])
     return run
-
-
-def _checksum(content: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]

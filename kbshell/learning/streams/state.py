@@ -1,12 +1,12 @@
 """A student on its way through a stream: tested on each example before it learns it, and saved whole."""
 
-import json
 import zlib
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self, cast
 
 import numpy as np
 
+from kbshell.data.envelope import Envelope
 from kbshell.data.table import Nominal, Table
 from kbshell.errors import KbshellError, listing, option
 from kbshell.files import PathLike
@@ -16,7 +16,6 @@ from kbshell.learning.learner import Examples, Model
 from kbshell.learning.parts.encoding import Case
 from kbshell.learning.parts.plain import Plain
 from kbshell.learning.registry import make_learner, methods
-from kbshell.learning.saving import unsealed
 from kbshell.learning.settings import configured
 from kbshell.learning.streams.alarm import MEMORY, Alarm
 from kbshell.learning.streams.bookmarks import Bookmark
@@ -24,8 +23,7 @@ from kbshell.learning.streams.reading import RememberedOptions
 from kbshell.model import Exclude, Theory, Value
 from kbshell.progress import Monitor
 
-FORMAT = "kbshell stream"
-VERSION = 1
+ENVELOPE = Envelope("stream", 2, zlib.crc32)  # version 1 lacks only fields that have defaults
 MOST_DRIFTS = 1000  # the latest are kept
 MOST_CLASSES = 100
 REMEMBERED = 500  # examples
@@ -127,14 +125,9 @@ class StreamState:
         content = {"method": self.method, "settings": asdict(self.learner), **self.state()}
         if self.before_last:
             content["before_last"] = self.before_last
-        data = {"format": FORMAT, "version": VERSION, "checksum": _checksum(content), **content}
-        return json.dumps(data, allow_nan=False, separators=(",", ":")) + "\n"
+        return ENVELOPE.text(content)
 
     @classmethod
     def from_text(cls, text: str, path: PathLike) -> Self:
-        data = unsealed(text, path, "stream", VERSION, _checksum)
+        data = ENVELOPE.parse(text, path)
         return cls._restored(data["method"], make_learner(data["method"], **data["settings"]), data)
-
-
-def _checksum(content: dict[str, Any]) -> int:
-    return zlib.crc32(json.dumps(content).encode())

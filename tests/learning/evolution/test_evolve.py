@@ -146,7 +146,7 @@ def test_the_trace(cli):
         ("twins --memory 1 -o twins.kb", "Use --save"),
         ("grove --save notes.txt", "not a saved run"),
         ("grove --save same -o same", "a file each"),
-        ("grove --resume notes.txt", "not a whole run"),
+        ("grove --resume notes.txt", "not a run"),
         ("grove --resume run.json", "other senses or actions"),
         ("multiplexer-6 --resume run.json --seed 9", "keeps its method, seed"),
         ("multiplexer-6 --resume edited.json", "damaged or edited"),

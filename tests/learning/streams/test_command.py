@@ -116,7 +116,7 @@ def test_a_method_with_no_alarm_of_its_own_reports_drift_too(cli, examples):
     [
         (["--save", "state"], "Add --resume state"),
         (["--save", "other"], "not a saved stream"),
-        (["--resume", "other"], "not a whole stream"),
+        (["--resume", "other"], "not a stream"),
         (["--resume", "edited"], "damaged or edited"),
         (["--resume", "state", "--method", "bayes"], "cannot change"),
         (["--resume", "state", "--option", "window=70"], "keeps its settings"),
