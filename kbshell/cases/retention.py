@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 import numpy as np
 
 from kbshell.data.table import Bools, Floats, Ints
+from kbshell.scoring.intervals import wilson_interval
 
 Policy: TypeAlias = Literal["always", "ib2", "ib3"]
 POLICIES = get_args(Policy)
@@ -23,14 +24,14 @@ class Records(NamedTuple):
     @property
     def acceptable(self) -> Bools:
         """Whether a case is right significantly more often than its solution occurs."""
-        return _interval(self.won, self.tried, _ACCEPT)[0] > self._chance(_ACCEPT)[1]
+        return wilson_interval(self.won, self.tried, _ACCEPT)[0] > self._chance(_ACCEPT)[1]
 
     @property
     def poor(self) -> Bools:
-        return _interval(self.won, self.tried, _DROP)[1] < self._chance(_DROP)[0]
+        return wilson_interval(self.won, self.tried, _DROP)[1] < self._chance(_DROP)[0]
 
     def _chance(self, z: float) -> tuple[Floats, Floats]:
-        return _interval(self.frequencies * self.seen, np.full(len(self.won), self.seen), z)
+        return wilson_interval(self.frequencies * self.seen, np.full(len(self.won), self.seen), z)
 
 
 class Retention(NamedTuple):
@@ -50,10 +51,3 @@ def ib3_step(records: Records, agree: Bools) -> Retention:
     judged = np.arange(len(agree)) < consulted
     after = records._replace(tried=records.tried + judged, won=records.won + (judged & agree))
     return Retention(not (len(agree) and agree[judge]), int(consulted), np.flatnonzero(judged & after.poor))
-
-
-def _interval(successes: Floats | Ints, trials: Ints, z: float) -> tuple[Floats, Floats]:
-    """Wilson's interval for a share. With no trials it is 0 to 1."""
-    width = z * np.sqrt(successes * (trials - successes) / np.maximum(trials, 1) + z * z / 4)
-    middle, whole = successes + z * z / 2, trials + z * z
-    return (middle - width) / whole, (middle + width) / whole

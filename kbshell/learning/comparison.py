@@ -18,7 +18,7 @@ from kbshell.learning.learner import AnyExamples, Examples, Learner
 from kbshell.learning.preparing import Roles, prepare
 from kbshell.learning.saving import model_text
 from kbshell.learning.summary import ClassSummary, outputs_of, score_of
-from kbshell.learning.training import Splitting, Stage, WarmStarting, fitted
+from kbshell.learning.training import Splitting, WarmStarting, fitted, folds_of
 from kbshell.learning.validation import Split
 from kbshell.model import Theory
 from kbshell.progress import Monitor
@@ -132,16 +132,14 @@ def _standing(
 ) -> tuple[MethodScore, float | None]:
     """With the accuracy of the commonest class in the tested rows."""
     outputs, seconds, lengths, sizes = [], [], [], []
-    for fold, (train, test) in enumerate(splits, 1):
+    for train, test, stage in folds_of(examples, splits, monitor, method, share_time=False):
         _check_running(monitor)
-        stage = Stage(monitor, 1, f"{method}, fold {fold} of {len(splits)}")
-        stage.progress(method, 0)
         start = time.perf_counter()
         if isinstance(learner, Baseline):
-            outputs.append(learner.outputs(examples.take(train), examples.take(test)))
+            outputs.append(learner.outputs(train, examples.take(test)))
             seconds.append(time.perf_counter() - start)
             continue
-        model = fitted(learner, examples.take(train), stage)
+        model = fitted(learner, train, stage)
         seconds.append(time.perf_counter() - start)
         _check_running(monitor)  # a model that was cut short would make its method look worse
         outputs.append(outputs_of(model, examples.take(test)))

@@ -1,12 +1,12 @@
 """Runs a learner, and scores it on rows that it did not learn from."""
 
 import time
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol, runtime_checkable
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
-from kbshell.data.table import Floats
+from kbshell.data.table import Floats, Ints
 from kbshell.errors import KbshellError
 from kbshell.learning.core.rows import Keys, RowIdentity
 from kbshell.learning.core.unknowns import neutral_to_unknowns
@@ -24,6 +24,8 @@ from kbshell.learning.validation import (
 )
 from kbshell.model import Theory
 from kbshell.progress import Monitor
+
+Some = TypeVar("Some", bound=AnyExamples)
 
 
 class Stage(Monitor):
@@ -92,6 +94,24 @@ class Splitting(NamedTuple):
         return Split(train, test)
 
 
+def folds_of(
+    examples: Some,
+    splits: Sequence[Split],
+    monitor: Monitor,
+    title: str = "Validating",
+    share_time: bool = True,
+) -> Iterator[tuple[Some, Ints, Stage]]:
+    """The steps of a cross-validation: the examples to learn from, the rows to test, and a monitor.
+
+    With `share_time`, each fit gets an equal part of the time that is left.
+    """
+    for done, (train, test) in enumerate(splits):
+        heading = f"{title}, fold {done + 1} of {len(splits)}" if splits[1:] else title
+        stage = Stage(monitor, 1 / (len(splits) - done) if share_time else 1, heading)
+        stage.progress(heading, 0)
+        yield examples.take(train), test, stage
+
+
 def fitted(learner: Learner, examples: AnyExamples, monitor: Monitor) -> Model:
     """A method's model as it is handed out. Rules are made to allow for missing answers."""
     model = learner.fit(examples, monitor)  # type: ignore[arg-type]
@@ -123,16 +143,12 @@ def fit_and_score(
     if usual and rows >= LARGE and len(splits) == 1:  # the held-out rows would change nothing worth the wait
         model = _fit(learner, examples.take(splits[0].train), Stage(monitor, 1))
         return model, _score(examples, [model], splits, f"the other {len(splits[0].train):,}", splitting)
-    model, models = _fit(learner, examples, Stage(monitor, 1 / (1 + len(splits))), parts), []
-    for done, split in enumerate(splits):
-        if not monitor.interrupted:
-            title = "Validating" + (f", fold {done + 1} of {len(splits)}" if len(splits) > 1 else "")
-            models.append(
-                fitted(learner, examples.take(split.train), Stage(monitor, 1 / (len(splits) - done), title))
-            )
-    return model, _score(
-        examples, models, splits, source, splitting
-    ) if splits and not monitor.interrupted else None
+    model = _fit(learner, examples, Stage(monitor, 1 / (1 + len(splits))), parts)
+    steps = folds_of(examples, splits, monitor)
+    models = [fitted(learner, train, stage) for train, _, stage in steps if not monitor.interrupted]
+    if monitor.interrupted or not splits:
+        return model, None
+    return model, _score(examples, models, splits, source, splitting)
 
 
 def _fit(learner: Learner, examples: AnyExamples, stage: Stage, parts: AllRows | None = None) -> Model:

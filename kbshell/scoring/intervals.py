@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.data.table import Bools, Floats
+from kbshell.data.table import Bools, Floats, Ints
 
 Z = 1.959964
 
@@ -31,12 +31,17 @@ def share(hits: Bools) -> Confidence | None:
     >>> [round(end, 3) for end in share(np.arange(10) < 8)]
     [0.8, 0.49, 0.943]
     """
-    if not (count := len(hits)):
+    if not len(hits):
         return None
-    observed, pull = float(hits.mean()), Z**2 / count
-    centre = (observed + pull / 2) / (1 + pull)
-    spread = math.sqrt(pull * observed * (1 - observed) + pull**2 / 4) / (1 + pull)
-    return Confidence(observed, max(centre - spread, 0), min(centre + spread, 1))
+    low, high = wilson_interval(np.asarray(hits.sum()), np.asarray(len(hits)))
+    return Confidence(float(hits.mean()), max(float(low), 0), min(float(high), 1))
+
+
+def wilson_interval(successes: Floats | Ints, trials: Ints, z: float = Z) -> tuple[Floats, Floats]:
+    """The ends of Wilson's interval for each share. With no trials they are 0 and 1."""
+    width = z * np.sqrt(successes * (trials - successes) / np.maximum(trials, 1) + z * z / 4)
+    middle, whole = successes + z * z / 2, trials + z * z
+    return (middle - width) / whole, (middle + width) / whole
 
 
 def mean(numbers: Floats, least: float = -math.inf) -> Confidence | None:

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from kbshell.data.table import MISSING, Bools, Floats, Nominal, Numeric, Series
+from kbshell.learning.parts.cuts import equal_frequency_gaps
 from kbshell.learning.parts.rulebase import interval_test, round_between, value_test
 from kbshell.model import Condition, Value
 
@@ -29,12 +29,7 @@ class Sense(NamedTuple):
         if isinstance(column, Nominal):
             return cls(column.name, column.values)
         known = np.sort(column.numbers[np.isfinite(column.numbers)])
-        distinct = np.unique(known)
-        gaps = list(pairwise(distinct.tolist()))
-        if len(distinct) > MOST_LEVELS:
-            quantiles = known[np.arange(1, MOST_LEVELS) * len(known) // MOST_LEVELS]
-            places = np.unique(np.minimum(np.searchsorted(distinct, quantiles), len(gaps) - 1))
-            gaps = [gaps[place] for place in places]
+        gaps = (known[gap : gap + 2].tolist() for gap in equal_frequency_gaps(known, MOST_LEVELS - 1))
         return cls(column.name, (), tuple(round_between(*gap) for gap in gaps), column.is_date)
 
     @property

@@ -8,19 +8,10 @@ import numpy as np
 from kbshell.data.table import Floats, Ints, Nominal
 from kbshell.engine import UNDECIDED, Network, Scores
 from kbshell.errors import counted
-from kbshell.learning.core.rows import RowIdentity
 from kbshell.learning.learner import AnyExamples
 from kbshell.learning.revision.editing import is_soft
-from kbshell.learning.training import Stage
-from kbshell.learning.validation import (
-    LARGE,
-    SMALL,
-    held_out_share,
-    holdout,
-    numbers_of,
-    strata,
-    stratified_folds,
-)
+from kbshell.learning.training import Splitting, Stage, folds_of
+from kbshell.learning.validation import LARGE, SMALL, numbers_of
 from kbshell.model import Theory
 from kbshell.progress import Monitor
 from kbshell.scoring.scores import log_losses
@@ -112,15 +103,14 @@ def review(
     rows = len(examples)
     if later is not None:
         basis = f"on the {counted(len(later), 'row')} of the validation data"
-    elif rows >= LARGE:
-        split = holdout(strata(examples), held_out_share(rows), seed, RowIdentity(examples).units)
-        examples, later = examples.take(split.train), examples.take(split.test)
+    elif rows >= LARGE and len(splits := Splitting(seed=seed).splits(examples)) == 1:
+        examples, later = examples.take(splits[0].train), examples.take(splits[0].test)
         basis = f"on {len(later):,} held-out rows"
     found = method(theory, examples, Stage(monitor, 1 if later is not None else 0.5))
     if later is not None:
         parts = [[Marks.of(each, later) for each in (theory, *found)]]
     else:
-        parts = [] if found[-1] == theory else list(_folds(method, theory, examples, monitor, seed))
+        parts = [] if found[-1] == theory else list(_cross_validated(method, theory, examples, monitor, seed))
         basis = f"on {counted(sum(len(part[0].right) for part in parts), 'held-out row')}"
         basis = f"by {len(parts)}-fold cross-validation" if len(parts) == min(FOLDS, rows) else basis
     if not parts:  # nothing to test, or no chance to
@@ -139,17 +129,16 @@ def review(
     )
 
 
-def _folds(
+def _cross_validated(
     method: Method, theory: Theory, examples: AnyExamples, monitor: Monitor, seed: int
 ) -> Iterator[list[Marks]]:
-    units = RowIdentity(examples).units
-    splits = stratified_folds(strata(examples), FOLDS, seed, units) if np.ptp(units) else []
-    for done, (train, test) in enumerate(splits):
-        stage = Stage(monitor, 1 / (len(splits) - done if len(examples) < SMALL else 1), "Validating")
-        found = method(theory, examples.take(train), stage)
+    """With many rows, the first fold may settle the matter, and so it may take all the time that is left."""
+    splits, is_small = Splitting(FOLDS, seed).splits(examples), len(examples) < SMALL
+    for train, test, stage in folds_of(examples, splits, monitor, share_time=is_small):
+        found = method(theory, train, stage)
         marks = [Marks.of(each, examples.take(test)) for each in (theory, *found)]
         yield marks
-        if monitor.should_stop() or (len(examples) >= SMALL and abs(_gain(marks[0], marks[-1])) > CLEAR):
+        if monitor.should_stop() or (not is_small and abs(_gain(marks[0], marks[-1])) > CLEAR):
             return
 
 

@@ -13,8 +13,8 @@ from kbshell.learning.classics.ensembles.members import Ensemble, Member, descri
 from kbshell.learning.learner import Examples, Model
 from kbshell.learning.parts.encoding import Schema
 from kbshell.learning.parts.limits import check_ranges
-from kbshell.learning.training import Stage
-from kbshell.learning.validation import beliefs_of, stratified_folds
+from kbshell.learning.training import Splitting, Stage, folds_of
+from kbshell.learning.validation import beliefs_of
 from kbshell.progress import Monitor
 
 VERDICTS = ("wrong", "right")
@@ -46,10 +46,11 @@ class Stacking:
         """Each method's model, and its beliefs about every example when that was held out."""
         labels, classes = examples.target.codes, examples.target.values
         opinions = [np.zeros((len(labels), len(classes))) for _ in self.bases]
+        splits = Splitting(self.folds, self.seed).splits(replace(examples, times=None))  # to test every row
         for method, opinion in zip(self.bases, opinions):
-            for train, test in stratified_folds(labels, self.folds, self.seed) if len(labels) > 1 else ():
-                member = self._member(method, examples.take(train), monitor)
-                opinion[test] = beliefs_of(member.model, examples.inputs.take(test), classes)
+            for train, test, stage in folds_of(examples, splits, monitor, method, share_time=False):
+                model = described(method, self.seed).fit(train, stage)
+                opinion[test] = beliefs_of(model, examples.inputs.take(test), classes)
             monitor.trace(
                 f"{method} is right on {np.mean(opinion.argmax(axis=1) == labels):.1%} of unseen examples."
             )
