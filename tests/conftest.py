@@ -13,6 +13,10 @@ import pytest
 ROOT = Path(__file__).parent.parent
 
 
+def pytest_addoption(parser):
+    parser.addoption("--refresh", action="store_true", help="rewrite the outputs that the manual shows")
+
+
 def pytest_configure():
     # The suite runs a process on each core, so more threads would only wait for each other.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
