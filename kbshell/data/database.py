@@ -44,7 +44,8 @@ class SqlDatabase:
         self.is_file = not is_url(place)
         self._place = os.path.abspath(os.path.expanduser(place)) if self.is_file else place
         self._errors: tuple[type[Exception], ...] = (sqlite3.Error, OSError, *self._driver_errors())
-        self._idle: list[tuple[Any, int]] = []  # each with the inode of the file that it has open
+        # By whether their commits wait for the disk, each with the inode of the file that it has open.
+        self._idle: dict[bool, list[tuple[Any, int]]] = {True: [], False: []}
         self._room = BoundedSemaphore(CONNECTIONS)
         self._writer = Lock()  # SQLite makes waiting writers sleep, where a lock wakes them at once
 
@@ -67,10 +68,15 @@ class SqlDatabase:
     def read(self, query: str, *parameters: Any) -> list[Any]:
         return self._attempt(lambda execute: list(execute(query, parameters).fetchall()))
 
-    def write(self, statement: str, *parameters: Any) -> int:
-        """One statement, which is durable on return. Gives the number of rows that it changed."""
+    def write(self, statement: str, *parameters: Any, synced: bool = True) -> int:
+        """One statement, which is on disk on return. Gives the number of rows that it changed.
+
+        Unless `synced`, SQLite does not wait for the disk. The change outlives a crash, but not a power cut.
+        """
         with self._writer if self.is_file else nullcontext():
-            return self._attempt(lambda execute: int(execute(statement, parameters).rowcount))
+            return self._attempt(
+                lambda execute: int(execute(statement, parameters).rowcount), synced or not self.is_file
+            )
 
     def transaction(self, work: Callable[[Execute], T]) -> T:
         """All of the work or none."""
@@ -85,17 +91,18 @@ class SqlDatabase:
             return self._attempt(whole)
 
     def close(self) -> None:
-        with suppress(IndexError):
-            while True:
-                self._idle.pop()[0].close()
+        for idle in self._idle.values():
+            with suppress(IndexError):
+                while True:
+                    idle.pop()[0].close()
 
-    def _attempt(self, work: Callable[[Execute], T]) -> T:
+    def _attempt(self, work: Callable[[Execute], T], synced: bool = True) -> T:
         """A server may have closed an idle connection, so a fresh one gets a second try."""
         with self._room:
-            retry = bool(self._idle) and not self.is_file
+            retry = bool(self._idle[synced]) and not self.is_file
             while True:
                 try:
-                    return self._on_connection(work)
+                    return self._on_connection(work, synced)
                 except self._errors as error:
                     self.close()
                     if not retry:
@@ -103,11 +110,11 @@ class SqlDatabase:
                         raise Unavailable(f"The store at {self} cannot be used: {cause}") from None
                     retry = False
 
-    def _on_connection(self, work: Callable[[Execute], T]) -> T:
+    def _on_connection(self, work: Callable[[Execute], T], synced: bool) -> T:
         try:
-            connection, inode = self._idle.pop()
+            connection, inode = self._idle[synced].pop()
         except IndexError:
-            inode, connection = self._inode(), self._connect()
+            inode, connection = self._inode(), self._connect(synced)
         mark = "?" if self.is_file else "%s"
         try:
             result = work(lambda query, parameters: connection.execute(query.replace("?", mark), parameters))
@@ -116,13 +123,13 @@ class SqlDatabase:
         except BaseException:
             connection.close()
             raise
-        self._idle.append((connection, inode))
+        self._idle[synced].append((connection, inode))
         return result
 
     def _inode(self) -> int:
         return os.stat(self._place).st_ino if self.is_file else 0
 
-    def _connect(self) -> Any:
+    def _connect(self, synced: bool) -> Any:
         if not self.is_file:
             import psycopg
 
@@ -134,5 +141,7 @@ class SqlDatabase:
         connection = sqlite3.connect(
             address, PATIENCE, isolation_level=None, check_same_thread=False, uri=True
         )
-        connection.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
+        connection.executescript(
+            f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}; PRAGMA secure_delete = ON"
+        )
         return connection

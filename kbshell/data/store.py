@@ -23,6 +23,7 @@ _SCHEMA = (
     """CREATE TABLE kbshell_consultations (id TEXT PRIMARY KEY, time TEXT NOT NULL, base TEXT NOT NULL,
        state TEXT NOT NULL, decision TEXT)""",
     "CREATE INDEX kbshell_consultations_time ON kbshell_consultations (time)",
+    "CREATE INDEX kbshell_consultations_open ON kbshell_consultations (decision) WHERE decision IS NULL",
 )
 _ROWS_AT_ONCE = 5000
 
@@ -38,9 +39,13 @@ class Record(NamedTuple):
     outcome: str | None = None
 
     @classmethod
-    def new(cls, base: str, version: str, result: str) -> "Record":
-        """Ids sort by time, and cannot be guessed."""
-        return cls(f"{time.time_ns() // 1000:014x}{os.urandom(9).hex()}", timestamp(), base, version, result)
+    def new(cls, base: str, version: str, results: Sequence[str]) -> list["Record"]:
+        """A record of each result. Ids sort by time and then by place, and cannot be guessed."""
+        tick, now, noise = time.time_ns() // 1000, timestamp(), os.urandom(9 * len(results)).hex()
+        return [
+            cls(f"{tick + at:014x}{noise[18 * at : 18 * at + 18]}", now, base, version, result)
+            for at, result in enumerate(results)
+        ]
 
     def to_json(self) -> dict[str, Any]:
         facts = {"id": self.id, "time": self.time, "base": self.base, "version": self.version}
@@ -218,9 +223,8 @@ class Store:
         """False if too many are open."""
         statement = """INSERT INTO kbshell_consultations SELECT ?, ?, ?, ?, NULL
                        WHERE (SELECT count(*) FROM kbshell_consultations WHERE decision IS NULL) < ?"""
-        return bool(
-            self.database.write(statement, sitting.id, timestamp(), sitting.base, sitting.state, most_open)
-        )
+        values = sitting.id, timestamp(), sitting.base, sitting.state, most_open
+        return bool(self.database.write(statement, *values, synced=False))
 
     def sitting(self, id_: str) -> Sitting | None:
         rows = self.database.read(
@@ -228,18 +232,23 @@ class Store:
         )
         return Sitting(*rows[0]) if rows else None
 
-    def advance(self, old: Sitting, state: str, decision: str | None, record: Record | None = None) -> bool:
-        """Replace a consultation, and perhaps record its decision, unless another request came first."""
+    def advance(self, old: Sitting, state: str, record: Record | None = None) -> bool:
+        """Replace a consultation, and perhaps record its decision, unless another request came first.
+
+        Only a decision waits for the disk. An answer that a power cut loses is asked for again.
+        """
         statement = """UPDATE kbshell_consultations SET state = ?, time = ?, decision = ?
                        WHERE id = ? AND state = ? AND coalesce(decision, '') = ?"""
+        values = [state, timestamp(), record and record.id, old.id, old.state, old.decision or ""]
+        if record is None:
+            return bool(self.database.write(statement, *values, synced=False))
 
-        def advance(execute: Execute) -> bool:
-            values = [state, timestamp(), decision, old.id, old.state, old.decision or ""]
-            if (changed := execute(statement, values).rowcount) and record:
+        def conclude(execute: Execute) -> bool:
+            if changed := execute(statement, values).rowcount:
                 execute(_insertion(1), record)
             return bool(changed)
 
-        return self.database.transaction(advance)
+        return self.database.transaction(conclude)
 
     def expire(self, days: float) -> None:
         """Forget the consultations that nobody has answered in for some days."""

@@ -1,10 +1,14 @@
 """Policy apart from risk: what a goal's weighted rules believe where a hard rule has decided."""
 
 import math
+from collections import defaultdict
+from collections.abc import Sequence
 
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.engine import Network
 from kbshell.model import Ask, Conclusion, Consequent, Domain, Kind, Rule, Theory, Value
+
+Risks = dict[str, float | dict[Value, float]]
 
 
 def is_hard(conclusion: Consequent) -> bool:
@@ -47,11 +51,28 @@ def _networks(theory: Theory) -> dict[tuple[str, str], Network | None]:
     return {}
 
 
-def risks(case: WorkingMemory) -> dict[str, float | dict[Value, float]]:
+def risks(case: WorkingMemory) -> Risks:
     """For each goal that has both hard and weighted rules, its beliefs by the weighted ones alone."""
-    found: dict[str, float | dict[Value, float]] = {}
-    for goal in case.goals:
-        if network := risk_network(case.network, goal.name):
-            answers = {name: each for name, each in case.answers.items() if name != goal.name}
-            found[goal.name] = network.evaluate(network.case(answers)).all_beliefs()[goal.name]
+    return risks_of([case])[0]
+
+
+def risks_of(cases: Sequence[WorkingMemory]) -> list[Risks]:
+    """The risks of each case. Those that share a network are evaluated as one batch."""
+    found: list[Risks] = [{} for _ in cases]
+    batches: dict[tuple[Network, int | None], list[int]] = defaultdict(list)
+    for place, case in enumerate(cases):
+        # A case that answers a conclusion overrules it, which only a batch of its own can do.
+        batches[case.network, None if case.taken.keys() <= case.network.inputs else place].append(place)
+    for (own, _), places in batches.items():
+        for goal in cases[places[0]].goals:
+            if network := risk_network(own, goal.name):
+                names = network.theory.vocabulary.keys() - {goal.name}
+                answers = [
+                    {name: each for name, each in cases[at].taken.items() if name in names} for at in places
+                ]
+                state = network.evaluate(
+                    network.variants(answers) if answers[1:] else network.case(answers[0])
+                )
+                for column, place in enumerate(places):
+                    found[place][goal.name] = state.all_beliefs(column)[goal.name]
     return found

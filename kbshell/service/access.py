@@ -75,7 +75,7 @@ class Access:
 
     def is_local(self, headers: Headers) -> bool:
         """A request that came through a proxy is not, even on loopback."""
-        return not self._exposed and not any(name in _PROXY_HEADERS for name, _ in headers.raw)
+        return not self._exposed and _PROXY_HEADERS.isdisjoint(dict(headers.raw))
 
     def accepts(self, token: str) -> bool:
         return hmac.compare_digest(digest(token), self._digest)

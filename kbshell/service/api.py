@@ -39,7 +39,7 @@ def _admit(request: Request, always: bool = False) -> Site:
 
 async def _json_in(request: Request, most: int = limits.BODY_BYTES) -> Any:
     try:
-        return json.loads(await body_of(request, most), parse_constant=_no_constant)
+        return _decode((await body_of(request, most)).decode().removeprefix("\ufeff"))
     except json.JSONDecodeError as error:
         raise Problem(
             400, f"The body is not JSON: {error.msg}, at line {error.lineno}, column {error.colno}."
@@ -52,6 +52,9 @@ async def _json_in(request: Request, most: int = limits.BODY_BYTES) -> Any:
 
 def _no_constant(name: str) -> None:
     raise json.JSONDecodeError(f"JSON has no {name}", name, 0)
+
+
+_decode = json.JSONDecoder(parse_constant=_no_constant).decode
 
 
 def _check_keys(body: Any, main: str, others: Collection[str], edition: Edition) -> None:

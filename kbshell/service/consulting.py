@@ -35,15 +35,11 @@ def _resume(visit: Visit) -> Resumed:
 
 def _show(visit: Visit, resumed: Resumed, template: str, status: int = 200, **facts: object) -> Response:
     voice = resumed.case.voice
-    return visit.show(
-        template,
-        status,
-        voice,
-        title=resumed.edition.title(voice),
-        name=resumed.name,
-        resumed=resumed,
-        **facts,
-    )
+    title = resumed.edition.title(voice)
+    response = visit.show(template, status, voice, title=title, name=resumed.name, resumed=resumed, **facts)
+    if status == 200:  # a refused answer may have left its mark on the case
+        resumed.rest()
+    return response
 
 
 @page
@@ -176,7 +172,7 @@ def answers(visit: Visit) -> Response:
     case, is_complete = resumed.case, resumed.edition.next_question(resumed.case) is None
     if is_complete and (visit.is_post or (case.stopped and not resumed.sitting.decision)):
         resumed.conclude()  # advice to stop may be urgent, so it does not wait for a check
-        return redirect(resumed.at("result"))
+        return redirect(resumed.onward())
     replies = [
         each
         for each in case.review()

@@ -17,7 +17,7 @@ _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circula
 
 
 def records_of(edition: Edition, cases: Sequence[Consultation]) -> list[Record]:
-    return [Record.new(edition.name, edition.version, _encode(each)) for each in edition.results(cases)]
+    return Record.new(edition.name, edition.version, [*map(_encode, edition.results(cases))])
 
 
 def reply_to(record: Record, **more: Any) -> str:

@@ -1,6 +1,7 @@
 """One version of a served base, and how it takes the answers of a request."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,7 +21,7 @@ from kbshell.errors import KbshellError, LanguageError, listing
 from kbshell.model import Kind, Symbol
 from kbshell.scoring.reasons import leading_reasons
 from kbshell.scoring.results import reasons_heading, scored_json
-from kbshell.scoring.risk import risk_network
+from kbshell.scoring.risk import risk_network, risks_of
 from kbshell.service import limits, views
 from kbshell.service.archives import companions, unpack
 from kbshell.service.problems import Problem
@@ -61,6 +62,15 @@ class Edition:
     def close(self) -> None:
         if self._folder:
             self._folder.cleanup()
+
+    def rehearse(self) -> None:
+        """Go through a consultation's steps, so that what they import and compile is ready for the first."""
+        with suppress(KbshellError, Problem):
+            if question := self.next_question(case := self.case({}, asking=True)):
+                self.purpose(case, question.name)
+            if self.has_rules:
+                case.summary(1)
+                case.voice.money(1)
 
     def title(self, voice: Voice) -> str:
         title = self.base.theory.title
@@ -110,7 +120,10 @@ class Edition:
             raise Problem(422, error.diagnostics[0].message) from None
         if not self._may_have_risk:
             return results_json(cases)
-        return [result | scored_json(case, False) for result, case in zip(results_json(cases), cases)]
+        return [
+            result | {"risk": json_ready(risk)} if risk else result
+            for result, risk in zip(results_json(cases), risks_of(cases))
+        ]
 
     def explanation(self, case: Consultation) -> dict[str, Any]:
         return {"proof": json_ready(case.how().to_json()), "reasons": scored_json(case, True)["reasons"]}

@@ -1,5 +1,6 @@
 """Runs the application under uvicorn, in one process or several."""
 
+import gc
 import json
 import os
 import socket
@@ -15,6 +16,7 @@ from kbshell.errors import KbshellError
 from kbshell.service.app import application
 from kbshell.service.settings import Settings
 from kbshell.service.site import Site
+from kbshell.service.web import compile_templates
 
 _SETTINGS = "KBSHELL_SERVICE_SETTINGS"  # how worker processes are told
 _LOGGING: dict[str, Any] = {
@@ -69,4 +71,13 @@ def worker() -> ASGIApp:
 
 def _tuned(site: Site) -> ASGIApp:
     sys.setswitchinterval(0.001)  # so that a thread with long work soon lets a quick request pass
-    return application(site)
+    compile_templates()
+    for publication in site.publications.values():
+        publication.edition.rehearse()
+    app = application(site)
+    # A full collection would stop every request while it went through all that has been loaded, and the
+    # default threshold would collect several times within one batch of decisions.
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(10_000)
+    return app

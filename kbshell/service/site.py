@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from threading import Event, Semaphore, Thread
+from threading import Event, Lock, Semaphore, Thread
 
 from starlette.requests import Request
 
@@ -12,7 +12,7 @@ from kbshell.base import find
 from kbshell.consultation.consultation import Consultation
 from kbshell.data.casefile import is_case_file
 from kbshell.data.database import Unavailable
-from kbshell.data.store import Record, Store
+from kbshell.data.store import Record, Sitting, Store
 from kbshell.errors import KbshellError, did_you_mean
 from kbshell.service import limits
 from kbshell.service.access import Access
@@ -24,6 +24,7 @@ from kbshell.service.settings import Settings
 
 RESERVED = ("api", "health", "metrics", "openapi.json", "staff", "static")
 LOOK_SECONDS, SWEEP_SECONDS = 0.5, 3600
+MOST_RESTING = 400
 
 
 def _by_name(paths: Iterable[Path]) -> dict[str, Path]:
@@ -35,6 +36,26 @@ def _by_name(paths: Iterable[Path]) -> dict[str, Path]:
             )
         named[path.stem] = path
     return named
+
+
+class RestingCases:
+    """The latest consultations between two of their requests, so that nothing is worked out twice."""
+
+    def __init__(self) -> None:
+        self._cases: dict[str, tuple[str, Consultation]] = {}
+        self._lock = Lock()
+
+    def put(self, sitting: Sitting, case: Consultation) -> None:
+        with self._lock:
+            self._cases[sitting.id] = sitting.state, case
+            if len(self._cases) > MOST_RESTING:
+                del self._cases[next(iter(self._cases))]
+
+    def take(self, sitting: Sitting) -> Consultation | None:
+        """The case is the taker's alone. There is none if another process has changed its answers."""
+        with self._lock:
+            state, case = self._cases.pop(sitting.id, ("", None))
+        return case if state == sitting.state else None
 
 
 class Site:
@@ -55,7 +76,7 @@ class Site:
             (self.precedents if name in rules else self.publications)[name] = publication
             if name in rules:  # refuses cases that have nothing in common with the rules
                 publication.edition.similar(self.publications[name].edition.case({}))
-        self.handed_on: dict[str, tuple[str, Consultation | None]] = {}  # across a redirect, with their state
+        self.resting = RestingCases()
         self.flips = Semaphore(limits.FLIPS)
         self.is_failing = False  # whether the store has refused something since it was last seen to work
 

@@ -14,8 +14,6 @@ from kbshell.service.problems import Problem
 from kbshell.service.site import Site
 from kbshell.service.web import address
 
-MOST_HANDED_ON = 64
-
 
 class Resumed:
     """The link holds a secret key, and the store only its hash. The case keeps its version."""
@@ -40,10 +38,9 @@ class Resumed:
             )
         state = json.loads(sitting.state)
         self.sitting, self.edition = sitting, publication.at(state["version"])
-        known, case = self.site.handed_on.pop(sitting.id, ("", None))
-        if case is None or known != sitting.state:
-            case = self.edition.case(state["answers"], True, state["lang"], strict=False)
-        self.case = case
+        self.case = self.site.resting.take(sitting) or self.edition.case(
+            state["answers"], True, state["lang"], strict=False
+        )
 
     def update(self, change: Callable[[Consultation], object]) -> None:
         """If another tab came first, the change is made again on what that left."""
@@ -56,7 +53,7 @@ class Resumed:
                     before, True, self.case.voice.locale, strict=False
                 )  # in their order
                 return
-            if self.site.store.advance(self.sitting, state := _state(self.edition, self.case), None):
+            if self.site.store.advance(self.sitting, state := _state(self.edition, self.case)):
                 self.sitting = self.sitting._replace(state=state, decision=None)
                 return
             self._load()
@@ -65,7 +62,8 @@ class Resumed:
         """Record the decision, once for the same answers."""
         while not self.sitting.decision:
             (record,) = records_of(self.edition, [self.closed()])
-            if self.site.store.advance(self.sitting, self.sitting.state, record.id, record):
+            if self.site.store.advance(self.sitting, self.sitting.state, record):
+                self.sitting = self.sitting._replace(decision=record.id)
                 self.site.metrics.decisions[self.name] += 1
                 return
             self._load()
@@ -84,12 +82,14 @@ class Resumed:
     def mark(self, name: str) -> str:
         return digest(self.key + name)[:12]
 
+    def rest(self) -> None:
+        """Leave the case to the next request, with all that has been worked out."""
+        self.site.resting.put(self.sitting, self.case)
+
     def onward(self) -> str:
-        """The next page's address. The request for it takes over the case, with all that is worked out."""
-        question, handed_on = self.edition.next_question(self.case), self.site.handed_on
-        if len(handed_on) > MOST_HANDED_ON:  # some clients never follow
-            handed_on.clear()
-        handed_on[self.sitting.id] = self.sitting.state, self.case
+        """The next page's address. This request is then done with the case."""
+        question = self.edition.next_question(self.case)
+        self.rest()
         if question:
             return self.question_at(question.name)
         return self.at("result" if self.sitting.decision else "answers")

@@ -120,6 +120,12 @@ def _environment() -> Environment:
     return environment
 
 
+def compile_templates() -> None:
+    """So that no visitor waits for it."""
+    for name in _environment().list_templates(["html"]):
+        _environment().get_template(name)
+
+
 async def style(request: Request) -> Response:
     return Response(_STYLE, headers={"Cache-Control": "max-age=31536000"}, media_type="text/css")
 
