@@ -11,6 +11,7 @@ import pytest
 
 import kbshell
 from kbshell.shell.cli import command_names
+from tests.manual import command_reference
 from tests.manual.outputs import agrees, refreshed
 from tests.manual.reader import Reader
 
@@ -123,6 +124,11 @@ def test_the_links_lead_somewhere(page):
 def test_the_index_lists_every_page():
     index = ROOT / "docs/README.md"
     assert set(PAGES) - {linked for linked, _ in links_of(index)} <= {index, ROOT / "README.md"}
+
+
+@pytest.mark.parametrize("page", [ROOT / "docs/reference/commands.md"], ids=name_of)
+def test_the_command_reference_is_current(page, request):
+    assert_current(page, command_reference.page(), request)
 
 
 @pytest.mark.parametrize("name", command_names())
