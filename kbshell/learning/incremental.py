@@ -15,7 +15,7 @@ from kbshell.model import Value
 from kbshell.progress import Monitor
 
 
-class Student(Protocol):
+class OnlineModel(Protocol):
     """A method in the course of learning. New columns, values and classes may turn up at any time."""
 
     schema: Schema
@@ -51,8 +51,8 @@ class Drift(NamedTuple):
 
 
 @runtime_checkable
-class Watchful(Protocol):
-    """A student that notices drift by itself."""
+class DriftDetecting(Protocol):
+    """An online model that notices drift by itself."""
 
     def take_drifts(self) -> list[Drift]:
         """Those settled since it was last asked."""
@@ -66,8 +66,8 @@ class Watchful(Protocol):
 class IncrementalLearner(Learner, Protocol):
     """The learner of a `Method` that is marked as incremental."""
 
-    def start(self, header: Examples) -> Student:
-        """A student who knows only the header's names, kinds and values, and none of its rows."""
+    def start(self, header: Examples) -> OnlineModel:
+        """An online model that knows only the header's names, kinds and values, and none of its rows."""
 
 
 def header(target: str, columns: Iterable[Series] = ()) -> Examples:
@@ -75,14 +75,14 @@ def header(target: str, columns: Iterable[Series] = ()) -> Examples:
     return Examples(Table(columns).take(slice(0)), Nominal(target, np.zeros(0, np.int32), ()))
 
 
-def resume(learner: IncrementalLearner, data: dict[str, Any]) -> Student:
-    """The student of this method that gave `data`."""
+def resume(learner: IncrementalLearner, data: dict[str, Any]) -> OnlineModel:
+    """The online model of this method that gave `data`."""
     return type(learner.start(header(""))).from_data(data)
 
 
 @dataclass(eq=False)
-class CodedStudent(Plain):
-    """A student that works on a schema's codes, and so need not mind names and values."""
+class CodedOnlineModel(Plain):
+    """An online model that works on a schema's codes, and so need not mind names and values."""
 
     schema: Schema
 
@@ -95,8 +95,8 @@ class CodedStudent(Plain):
             return {}
         return dict(zip(self.schema.classes, self.row_beliefs(self.schema.encode_one(case)).tolist()))
 
-    def study(self, examples: Examples, monitor: Monitor) -> None:
-        """Learn, in their order, the examples that were this student's header."""
+    def learn_all(self, examples: Examples, monitor: Monitor) -> None:
+        """Learn, in their order, the examples that were this online model's header."""
         examples = evenly_weighted(examples)
         cells = self.schema.encode(examples.inputs)
         for row in in_turn(len(examples), monitor):

@@ -12,7 +12,7 @@ from kbshell.language.stamps import stamped
 from kbshell.learning.incremental import Drift
 from kbshell.learning.saving import model_text
 from kbshell.learning.streams.outlines import drawing_of
-from kbshell.learning.streams.streaming import Audience, Stream
+from kbshell.learning.streams.streaming import Stream, StreamListener
 from kbshell.model import Comment, Value
 from kbshell.shell.outputs import Output
 from kbshell.shell.screen import Styled
@@ -23,7 +23,7 @@ REFRESH = 1.0  # seconds between two writings of the files, at the least
 WORK_PER_WRITING = 20
 
 
-class Reporter(Audience):
+class Reporter(StreamListener):
     def __init__(
         self,
         session: Session,

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from kbshell.data.table import MISSING, Floats, Ints, Nominal, Numeric, Table
-from kbshell.learning.incremental import CodedStudent
+from kbshell.learning.incremental import CodedOnlineModel
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.discretise import class_cuts
 from kbshell.learning.parts.encoding import Sample, Schema
@@ -58,7 +58,7 @@ class Intervals:
 
 
 @dataclass(eq=False, kw_only=True)
-class CategoryStudent(CodedStudent):
+class OnlineCategoryModel(CodedOnlineModel):
     """In a stream it cuts numbers anew, and counts again, each time its first examples have doubled."""
 
     intervals: Intervals = field(default_factory=Intervals)

@@ -15,7 +15,7 @@ import numpy as np
 
 from kbshell.data.table import Floats
 from kbshell.language.printer import format_statement
-from kbshell.learning.incremental import CodedStudent, Drift
+from kbshell.learning.incremental import CodedOnlineModel, Drift
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.encoding import UNSEEN, Case, Schema
 from kbshell.learning.parts.limits import COUNT, check_ranges
@@ -45,19 +45,19 @@ class Adaptive:
     def __post_init__(self) -> None:
         check_ranges(self, window=(10, math.inf), contexts=COUNT, max_conditions=COUNT)
 
-    def start(self, header: Examples) -> "Follower":
-        return Follower(Schema.of(header), self)
+    def start(self, header: Examples) -> "AdaptiveRules":
+        return AdaptiveRules(Schema.of(header), self)
 
     def fit(self, examples: Examples, monitor: Monitor) -> Theory:
-        follower = self.start(examples)
-        follower.study(examples, monitor)
-        follower.revise(monitor)
-        follower.momentum = 0.0  # the rows to come do not follow on from the table's last
-        return follower.model()
+        online = self.start(examples)
+        online.learn_all(examples, monitor)
+        online.revise(monitor)
+        online.momentum = 0.0  # the rows to come do not follow on from the table's last
+        return online.model()
 
 
 @dataclass(eq=False)
-class Follower(CodedStudent):
+class AdaptiveRules(CodedOnlineModel):
     settings: Adaptive
     current: Context = field(default_factory=lambda: Context(1))
     leading: Rules = field(default_factory=list)  # those that predict: in a trial, maybe a stored context's

@@ -20,7 +20,7 @@ import numpy as np
 
 from kbshell.data.table import Floats
 from kbshell.errors import KbshellError, option
-from kbshell.learning.incremental import CodedStudent
+from kbshell.learning.incremental import CodedOnlineModel
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.encoding import CodedPredictor, Schema, padded
 from kbshell.learning.parts.limits import POSITIVE, check_ranges
@@ -54,7 +54,7 @@ class Cobweb:
             )
         sorter = self.start(examples)
         order = np.random.default_rng(self.seed).permutation(len(examples))
-        sorter.study(examples.take(order) if self.shuffle else examples, monitor)
+        sorter.learn_all(examples.take(order) if self.shuffle else examples, monitor)
         return sorter.model()
 
 
@@ -142,7 +142,7 @@ class Hierarchy(CodedPredictor):
 
 
 @dataclass(eq=False)
-class Sorter(Hierarchy, CodedStudent):
+class Sorter(Hierarchy, CodedOnlineModel):
     def learn_row(self, row: Floats, label: int, monitor: Monitor) -> None:
         self._make_slots(row)
         example = Concept(self.tallies_of(row), np.eye(label + 1)[label])

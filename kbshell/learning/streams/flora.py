@@ -18,7 +18,7 @@ import numpy as np
 
 from kbshell.data.table import Floats
 from kbshell.language import format_statement
-from kbshell.learning.incremental import CodedStudent, Drift
+from kbshell.learning.incremental import CodedOnlineModel, Drift
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.counting import threshold_between
 from kbshell.learning.parts.encoding import Sample, Schema
@@ -56,7 +56,7 @@ class Flora:
 
     def fit(self, examples: Examples, monitor: Monitor) -> Theory:
         descriptions = self.start(examples)
-        descriptions.study(examples, monitor)
+        descriptions.learn_all(examples, monitor)
         return descriptions.model()
 
 
@@ -91,7 +91,7 @@ class StoredConcept:
 
 
 @dataclass(eq=False)
-class Descriptions(CodedStudent):
+class Descriptions(CodedOnlineModel):
     settings: Flora
     window: Sample = field(default_factory=Sample)
     descriptions: list[Description] = field(default_factory=list)

@@ -15,7 +15,7 @@ import numpy as np
 
 from kbshell.data.table import Bools, Floats
 from kbshell.language import format_condition
-from kbshell.learning.incremental import CodedStudent
+from kbshell.learning.incremental import CodedOnlineModel
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.encoding import Schema, padded
 from kbshell.learning.parts.limits import SHARE, check_ranges
@@ -48,7 +48,7 @@ class Stagger:
 
     def fit(self, examples: Examples, monitor: Monitor) -> Theory:
         features = self.start(examples)
-        features.study(examples, monitor)
+        features.learn_all(examples, monitor)
         return features.model()
 
 
@@ -66,7 +66,7 @@ class Feature(NamedTuple):
 
 
 @dataclass(eq=False)
-class Characterisations(CodedStudent):
+class Characterisations(CodedOnlineModel):
     settings: Stagger
     features: list[Feature] = field(default_factory=list)
     born: list[int] = field(default_factory=list)  # the row at which each came

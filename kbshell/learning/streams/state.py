@@ -1,4 +1,4 @@
-"""A student on its way through a stream: tested on each example before it learns it, and saved whole."""
+"""An online model in a stream: tested on each example before it learns it, and saved whole."""
 
 import zlib
 from dataclasses import asdict, dataclass, field
@@ -11,7 +11,14 @@ from kbshell.data.table import Nominal, Table
 from kbshell.errors import KbshellError, listing, option
 from kbshell.files import PathLike
 from kbshell.learning.core.unknowns import neutral_to_unknowns
-from kbshell.learning.incremental import Drift, IncrementalLearner, Student, Watchful, header, resume
+from kbshell.learning.incremental import (
+    Drift,
+    DriftDetecting,
+    IncrementalLearner,
+    OnlineModel,
+    header,
+    resume,
+)
 from kbshell.learning.learner import Examples, Model
 from kbshell.learning.parts.encoding import Case
 from kbshell.learning.parts.plain import Plain
@@ -35,7 +42,7 @@ class StreamRecord(Plain):
     right: int = 0
     recent: float = 0.0  # the accuracy over about the last thousand rows
     drifts: list[Drift] = field(default_factory=list)
-    alarm: Alarm = field(default_factory=lambda: Alarm(MEMORY))  # for a student that has none
+    alarm: Alarm = field(default_factory=lambda: Alarm(MEMORY))  # for an online model that has none
     labels: dict[Value, Value] = field(default_factory=dict)  # each class as Python first gave it
     bookmark: Bookmark = field(default_factory=Bookmark)  # of the latest source
     earlier: list[Bookmark] = field(default_factory=list)  # of the sources before it
@@ -51,9 +58,9 @@ class StreamRecord(Plain):
 
 
 class StreamState:
-    def __init__(self, method: str, learner: Any, student: Student, record: StreamRecord) -> None:
-        self.method, self.learner, self.student, self.record = method, learner, student, record
-        self.watchful = student if isinstance(student, Watchful) else None
+    def __init__(self, method: str, learner: Any, online: OnlineModel, record: StreamRecord) -> None:
+        self.method, self.learner, self.online, self.record = method, learner, online, record
+        self.detecting = online if isinstance(online, DriftDetecting) else None
         # The state before the last row, if that row may have been cut short as its file was being written.
         self.before_last: dict[str, Any] | None = None
 
@@ -67,26 +74,26 @@ class StreamState:
 
     def step(self, case: Case, label: Value, guess: Value | None, monitor: Monitor) -> list[Drift]:
         """Score the guess, learn the example, and give the drifts that this settles."""
-        record, schema, right = self.record, self.student.schema, guess == label
+        record, schema, right = self.record, self.online.schema, guess == label
         if not right and len(schema.classes) >= MOST_CLASSES and label not in schema.classes:
             raise KbshellError(
                 f"The target `{schema.target}` has over {MOST_CLASSES} different values, too many to be "
                 f"classes. Name another column with {option('target')}."
             )
         self.before_last = None
-        self.student.learn_one(case, label, monitor)
+        self.online.learn_one(case, label, monitor)
         record.remember(case, label)
         record.rows += 1
         record.right += right
         record.recent += (right - record.recent) / min(record.rows, MEMORY)
-        drifts = self.watchful.take_drifts() if self.watchful else self._noticed(not right)
+        drifts = self.detecting.take_drifts() if self.detecting else self._noticed(not right)
         if drifts:
             record.drifts = [*record.drifts, *drifts][-MOST_DRIFTS:]
         return drifts
 
     def model(self) -> Model:
-        """What the student knows. Rules are made to allow for missing answers, and say what they exclude."""
-        model, record, schema = self.student.model(), self.record, self.student.schema
+        """What has been learned. Rules are made to allow for missing answers, and say what they exclude."""
+        model, record, schema = self.online.model(), self.record, self.online.schema
         if not isinstance(model, Theory):
             return model
         if record.cases:
@@ -106,7 +113,7 @@ class StreamState:
         return [Drift(record.rows - suspicion.rows + 1, record.rows)]
 
     def state(self) -> dict[str, Any]:
-        return {"record": self.record.to_data(), "student": self.student.to_data()}
+        return {"record": self.record.to_data(), "student": self.online.to_data()}
 
     def at(self, state: dict[str, Any]) -> Self:
         """This stream as it was at an earlier `state()`."""

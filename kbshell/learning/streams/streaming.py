@@ -29,7 +29,7 @@ from kbshell.progress import Monitor, Warner
 MOST_BOOKMARKS = 100  # sources that a stream knows again
 
 
-class Audience:
+class StreamListener:
     """Hears what happens while a stream follows a source."""
 
     def predicted(self, row: int, guess: Value | None, belief: float | None) -> None:
@@ -42,8 +42,8 @@ class Audience:
         """Between the parts of a source, and while a pipe is silent: a moment to look at the stream."""
 
 
-class _Patient(Monitor):
-    """Never stops a student within an example, so that stopping leaves no mark on what it learns."""
+class _Uninterrupted(Monitor):
+    """Never stops an online model within an example, so that stopping leaves no mark on what it learns."""
 
     def __init__(self, whole: Monitor) -> None:
         super().__init__()
@@ -70,8 +70,8 @@ class Stream:
         self._stored: dict[str, str] = {}  # the file that holds the state, with its text
 
     def _take(self, state: StreamState) -> None:
-        self._state, self._student, self._record = state, state.student, state.record
-        self._schema, self._silent = state.student.schema, Monitor()
+        self._state, self._online, self._record = state, state.online, state.record
+        self._schema, self._silent = state.online.schema, Monitor()
         self._asked: tuple[dict[Any, Any], Row, dict[Value, float]] | None = None
 
     @classmethod
@@ -127,11 +127,11 @@ class Stream:
 
     @property
     def unsettled_drift(self) -> Drift | None:
-        return self._state.watchful.unsettled() if self._state.watchful else None
+        return self._state.detecting.unsettled() if self._state.detecting else None
 
     @property
     def context_attributes(self) -> list[str]:
-        return self._state.watchful.context_attributes() if self._state.watchful else []
+        return self._state.detecting.context_attributes() if self._state.detecting else []
 
     @property
     def model(self) -> KnowledgeBase | Predictor:
@@ -183,7 +183,7 @@ class Stream:
             for name, cell in given.items()
         }
         case.pop(self._schema.target, None)
-        beliefs = self._student.beliefs_one(case)
+        beliefs = self._online.beliefs_one(case)
         self._asked = given, case, beliefs
         return case, beliefs
 
@@ -224,13 +224,13 @@ class Stream:
         *,
         skip: int | None = None,
         monitor: Monitor | None = None,
-        audience: Audience | None = None,
+        listener: StreamListener | None = None,
     ) -> Self:
         """Predict and learn each row of a source as it arrives. A row with no class is only predicted.
 
         Unless `skip` says how many rows to pass over, those that this stream has read before are.
         """
-        monitor, audience = monitor or Warner(), audience or Audience()
+        monitor, listener = monitor or Warner(), listener or StreamListener()
         source = name_of(data)
         options = self._record.reading.completing(options, source)
         self._record.excluded = [*dict.fromkeys([*self._record.excluded, *options.ignore])]
@@ -239,7 +239,7 @@ class Stream:
             if self._state.before_last:
                 self._reconsider_last_row(data, options)
         feed = Feed(data, self._schema, options, monitor, labelled=True)
-        rows, marks = self._arriving(feed, monitor, audience), self._bookmarks
+        rows, marks = self._arriving(feed, monitor, listener), self._bookmarks
         before, rows = recognised(rows, feed.name, marks if skip is None else [])
         known = before.rows if before else self._place_in(feed) if skip is None else 0
         mark = Bookmark(feed.name, columns=before.columns if before else [])
@@ -250,12 +250,12 @@ class Stream:
                 mark.check_same_as(before)
             monitor.note(f"Going on after the {counted(known, 'row')} of this file that were read before.")
         earlier = [each for each in marks if each.rows and each is not before][:MOST_BOOKMARKS]
-        patient, reading = _Patient(monitor), RememberedOptions.of(options, source)
+        steady, reading = _Uninterrupted(monitor), RememberedOptions.of(options, source)
         for row, is_last in _with_last(rows) if feed.is_file else zip(rows, repeat(False)):
             state = self._state.state() if is_last and feed.may_end_in_mid_row() else None
             mark.advance(row)
             self._record.bookmark, self._record.earlier, self._record.reading = mark, earlier, reading
-            self._lesson(row.copy(), mark.rows, patient, audience)
+            self._test_then_train(row.copy(), mark.rows, steady, listener)
             self._state.before_last = state
             if not feed.is_pipe and monitor.should_stop():  # what a pipe gave cannot be read again
                 break
@@ -275,18 +275,18 @@ class Stream:
         again = Feed(feed.source, self._schema, feed.options, Monitor(), labelled=True)
         return mark.place_in(chain.from_iterable(map(rows_of, again.parts()))) if mark else 0
 
-    def _arriving(self, feed: Feed, monitor: Monitor, audience: Audience) -> Iterator[Row]:
+    def _arriving(self, feed: Feed, monitor: Monitor, listener: StreamListener) -> Iterator[Row]:
         count = 0
-        for part in feed.parts(audience.paused):
+        for part in feed.parts(listener.paused):
             yield from rows_of(part)
             count += len(part)
             monitor.progress(f"{counted(self.rows, 'row')}, lately {self._record.recent:.1%} right", count)
-            audience.paused()
+            listener.paused()
 
     def _reconsider_last_row(self, data: Source, options: ReadOptions) -> None:
         """If the last row was cut short and this file now has all of it, go back to before that row."""
         earlier, mark = self._state.at(self._state.before_last or {}), self._record.bookmark
-        feed = Feed(data, earlier.student.schema, options, Monitor(), labelled=True)
+        feed = Feed(data, earlier.online.schema, options, Monitor(), labelled=True)
         if feed.is_file:
             every_row = chain.from_iterable(map(rows_of, feed.parts()))
             found, rows = recognised(every_row, feed.name, [earlier.record.bookmark])
@@ -295,18 +295,18 @@ class Stream:
             ):
                 self._take(earlier)
 
-    def _lesson(self, case: Row, number: int, monitor: Monitor, audience: Audience) -> None:
+    def _test_then_train(self, case: Row, number: int, monitor: Monitor, listener: StreamListener) -> None:
         label, self._asked = case.pop(self._schema.target, None), None
         if self._record.excluded:
             case = {
                 name: cell for name, cell in case.items() if not _is_among(name, (*self._record.excluded,))
             }
-        beliefs = self._student.beliefs_one(case)
+        beliefs = self._online.beliefs_one(case)
         guess = _likeliest(beliefs)
-        audience.predicted(number, guess, None if guess is None else beliefs[guess])
+        listener.predicted(number, guess, None if guess is None else beliefs[guess])
         if label is not None:
             for drift in self._state.step(case, label, guess, monitor):
-                audience.drifted(drift)
+                listener.drifted(drift)
 
 
 def stream(

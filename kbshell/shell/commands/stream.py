@@ -85,7 +85,7 @@ def command(
     with session.screen.monitor(time_limit, trace) as monitor, _stopping_on_sigterm():
         reporter = Reporter(session, stream, destination, state, predict, as_json)
         try:
-            stream.follow(data, options, skip=skip, monitor=monitor, audience=reporter)
+            stream.follow(data, options, skip=skip, monitor=monitor, listener=reporter)
         except (KbshellError, BrokenPipeError) as error:
             # After a closed output, a file can go on from its last checkpoint.
             if (data == "-" or isinstance(error, KbshellError)) and not state.is_refused:

@@ -41,10 +41,10 @@ def accuracy(model, examples):
     return np.mean(beliefs(model, examples).argmax(axis=1) == examples.target.codes)
 
 
-def teach(student, rows, target="class"):
+def teach(online, rows, target="class"):
     for row in rows:
-        student.learn_one(case_of(row, target), row[target], Monitor())
-    return student
+        online.learn_one(case_of(row, target), row[target], Monitor())
+    return online
 
 
 def taught(method, rows, **settings):

@@ -80,24 +80,24 @@ def test_yails_adds_specialises_and_generalises():
 
 
 def test_yails_keeps_to_its_limits():
-    student = taught("yails", disc(150, 0, noise=0.2), max_rules=5, memory=20)
-    assert student.model().size.rules <= 5
-    assert len(student.latest) <= 40
+    online = taught("yails", disc(150, 0, noise=0.2), max_rules=5, memory=20)
+    assert online.model().size.rules <= 5
+    assert len(online.latest) <= 40
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_primerose_holds_the_batch_result_after_every_example(seed):
     rows = categorical(40, seed)
-    student = taught("primerose", [], accuracy=0.75, coverage=0.25)
+    online = taught("primerose", [], accuracy=0.75, coverage=0.25)
     for seen, row in enumerate(rows, 1):
-        teach(student, [row])
+        teach(online, [row])
         good = passing(rows[:seen], 0.75, 0.25)
         shortest = {
             (one, label)
             for one, label in good
             if not any(other < one and same == label for other, same in good)
         }
-        assert rules_of(student.model()) == shortest
+        assert rules_of(online.model()) == shortest
 
 
 @pytest.mark.parametrize("seed", range(3))

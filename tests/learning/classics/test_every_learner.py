@@ -150,7 +150,7 @@ def test_a_setting_of_zero_works_or_is_refused_by_name(method):
 
 
 @every_incremental
-def test_a_student_resumes_as_if_it_had_not_stopped(method):
+def test_an_online_model_resumes_as_if_it_had_not_stopped(method):
     whole, part = taught(method, ROWS), taught(method, ROWS[:37])
     part.beliefs_one({"Home type": "boat"})
     early = part.model()
@@ -161,11 +161,11 @@ def test_a_student_resumes_as_if_it_had_not_stopped(method):
 
 
 @every_incremental
-def test_a_students_model_predicts_as_the_student_does(method):
-    student, rows = taught(method, ROWS), [*clients(30, seed=1), {"Home type": "boat", "class": "bad"}]
+def test_an_online_models_snapshot_predicts_as_the_online_model_does(method):
+    online, rows = taught(method, ROWS), [*clients(30, seed=1), {"Home type": "boat", "class": "bad"}]
     classes = TRAIN.target.values
-    own = [[student.beliefs_one(case_of(row))[value] for value in classes] for row in rows]
-    assert beliefs_of(student.model(), examples_of(rows).inputs, classes) == pytest.approx(
+    own = [[online.beliefs_one(case_of(row))[value] for value in classes] for row in rows]
+    assert beliefs_of(online.model(), examples_of(rows).inputs, classes) == pytest.approx(
         np.array(own), abs=0.02
     )
 
@@ -174,7 +174,7 @@ def test_a_students_model_predicts_as_the_student_does(method):
 def test_new_columns_values_and_classes_may_turn_up(method):
     assert taught(method, []).beliefs_one(case_of(ROWS[0])) == {}
     newcomer = {"Home type": "boat", "moored": "yes", "class": "sailor"}
-    student = taught(method, [*ROWS[:30], *(row for old in ROWS[30:] for row in (old, newcomer))])
-    found = student.beliefs_one(case_of(newcomer))
+    online = taught(method, [*ROWS[:30], *(row for old in ROWS[30:] for row in (old, newcomer))])
+    found = online.beliefs_one(case_of(newcomer))
     assert max(found, key=found.get) == "sailor"
     assert sum(found.values()) == pytest.approx(1)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import kbshell
-from kbshell.learning.streams.streaming import Audience
+from kbshell.learning.streams.streaming import StreamListener
 from kbshell.progress import Monitor
 
 # Saved by the first version of the format, after 520 rows of orders.csv with window=60. Never rewrite it.
@@ -54,11 +54,11 @@ def test_resuming_with_the_rest_is_like_not_stopping_however_it_is_spelt(cli, li
 def test_a_file_is_resumed_where_it_was_stopped(cli, examples, whole):
     monitor = Monitor()
 
-    class Impatient(Audience):
+    class Impatient(StreamListener):
         def predicted(self, row, guess, belief):
             monitor.interrupted = row == 700
 
-    kbshell.Stream().follow(examples / "orders.csv", monitor=monitor, audience=Impatient()).save("state")
+    kbshell.Stream().follow(examples / "orders.csv", monitor=monitor, listener=Impatient()).save("state")
     resumed = cli("stream", examples / "orders.csv", "--resume", "state", "--json")
     assert "after the 700 rows" in resumed.err and resumed.json == whole
     assert (

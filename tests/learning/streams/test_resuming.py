@@ -12,7 +12,7 @@ LOG = "x,colour,y\n" + "".join(
 )
 
 
-def student(stream):
+def online(stream):
     return stream.rows, stream.accuracy, stream.predict_proba_one({"x": 1050, "colour": "red"})
 
 
@@ -24,7 +24,7 @@ def test_a_log_may_be_cut_at_any_byte(cli, tmp_path, seed):
         log.write_text(LOG[:end])
         done = cli("stream", log.name, "--resume", state.name, "--save", state.name)
         assert done.status == 0 or "where the header has 3" in done.err
-    assert student(kbshell.Stream.load(state)) == student(kbshell.stream(log, method="bayes"))
+    assert online(kbshell.Stream.load(state)) == online(kbshell.stream(log, method="bayes"))
 
 
 def test_a_log_is_known_after_another_file_and_through_a_pipe(cli):
@@ -79,7 +79,7 @@ def test_a_resumed_stream_reads_as_it_began(cli, tmp_path):
     assert cli("stream", "log.csv", "--resume", "state.json", "--save", "state.json").status == 0
     whole = kbshell.stream(tmp_path / "log.csv", method="bayes", missing=["-999"], header_row=2)
     resumed = kbshell.Stream.load(tmp_path / "state.json")
-    assert student(resumed) == student(whole)
+    assert online(resumed) == online(whole)
     (tmp_path / "next.csv").write_text("x,colour,y\n-999,red,no\n")
     whole.learn_one({"x": None, "colour": "red"}, "no")
-    assert student(resumed.follow(tmp_path / "next.csv")) == student(whole)
+    assert online(resumed.follow(tmp_path / "next.csv")) == online(whole)

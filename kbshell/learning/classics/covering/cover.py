@@ -11,7 +11,7 @@ import numpy as np
 
 from kbshell.data.table import Bools, Floats
 from kbshell.language import format_name, format_value
-from kbshell.learning.incremental import CodedStudent
+from kbshell.learning.incremental import CodedOnlineModel
 from kbshell.learning.parts.encoding import Sample, Schema, padded
 from kbshell.learning.parts.rulebase import weight_of
 from kbshell.learning.parts.selectors import (
@@ -100,8 +100,8 @@ def weighted_theory(
 
 
 @dataclass(eq=False)
-class RuleStudent(CodedStudent):
-    """A student whose model is rules with counts. Their overlap keeps changing, so each counts half."""
+class OnlineRuleModel(CodedOnlineModel):
+    """An online model whose model is rules with counts. Their overlap keeps changing, so each counts half."""
 
     title: ClassVar[str]
     trust: ClassVar[float] = 0.5

@@ -19,10 +19,10 @@ import numpy as np
 
 from kbshell.data.table import Bools, Floats, Ints
 from kbshell.errors import KbshellError
-from kbshell.learning.classics.covering.cover import ClassRule, RuleStudent
+from kbshell.learning.classics.covering.cover import ClassRule, OnlineRuleModel
 from kbshell.learning.incremental import in_turn
 from kbshell.learning.learner import Examples
-from kbshell.learning.parts.categories import CategoryStudent, Intervals
+from kbshell.learning.parts.categories import Intervals, OnlineCategoryModel
 from kbshell.learning.parts.encoding import Sample, Schema, padded
 from kbshell.learning.parts.limits import SHARE, check_ranges
 from kbshell.model import Theory
@@ -57,7 +57,7 @@ class Primerose:
 
 
 @dataclass(eq=False)
-class RuleLists(CategoryStudent, RuleStudent):
+class RuleLists(OnlineCategoryModel, OnlineRuleModel):
     title = "Rules from PRIMEROSE-INC."
 
     settings: Primerose

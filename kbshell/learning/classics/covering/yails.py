@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from kbshell.data.table import Floats
-from kbshell.learning.classics.covering.cover import ClassRule, RuleStudent
+from kbshell.learning.classics.covering.cover import ClassRule, OnlineRuleModel
 from kbshell.learning.classics.covering.search import ComplexSearch
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.encoding import Sample, Schema, padded
@@ -38,13 +38,13 @@ class YAILS:
         return AdaptingRules(Schema.of(header), self)
 
     def fit(self, examples: Examples, monitor: Monitor) -> Theory:
-        student = self.start(examples)
-        student.study(examples, monitor)
-        return student.model()
+        online = self.start(examples)
+        online.learn_all(examples, monitor)
+        return online.model()
 
 
 @dataclass(eq=False)
-class AdaptingRules(RuleStudent):
+class AdaptingRules(OnlineRuleModel):
     title = "Rules from YAILS."
 
     settings: YAILS

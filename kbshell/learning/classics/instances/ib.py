@@ -13,7 +13,7 @@ import numpy as np
 from kbshell.cases.retention import IB3_NEIGHBOURS, Policy, Records, ib3_step
 from kbshell.cases.retrieval import NumberProbe, Probe, nearest
 from kbshell.data.table import Bools, Floats, Ints, Rows
-from kbshell.learning.incremental import CodedStudent
+from kbshell.learning.incremental import CodedOnlineModel
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.encoding import CodedPredictor, Sample, Schema, padded
 from kbshell.progress import Monitor
@@ -30,7 +30,7 @@ class IB1:
 
     def fit(self, examples: Examples, monitor: Monitor) -> "Instances":
         keeper = self.start(examples)
-        keeper.study(examples, monitor)
+        keeper.learn_all(examples, monitor)
         return keeper.model()
 
 
@@ -79,7 +79,7 @@ class Instances(CodedPredictor):
 
 
 @dataclass(eq=False)
-class Keeper(CodedStudent):
+class Keeper(CodedOnlineModel):
     policy: Policy
     kept: Sample = field(default_factory=Sample)
     ranges: Floats = field(default_factory=lambda: np.zeros((2, 0)))  # the least and most of each attribute

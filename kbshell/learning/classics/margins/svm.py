@@ -12,7 +12,7 @@ import numpy as np
 
 from kbshell.data.table import Floats, Ints
 from kbshell.errors import KbshellError
-from kbshell.learning.incremental import CodedStudent
+from kbshell.learning.incremental import CodedOnlineModel
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.encoding import CodedPredictor, Sample, Schema, padded
 from kbshell.learning.parts.features import Features
@@ -41,13 +41,13 @@ class SVM:
             raise KbshellError(
                 f"`svm` takes at most {MAX_ROWS:,} rows, not {len(examples):,}. Try `backprop`."
             )
-        student = self.start(examples)
+        online = self.start(examples)
         if self.form == "incremental":
-            student.study(examples, monitor)
+            online.learn_all(examples, monitor)
         else:
-            student.examples = Sample.of(examples, student.schema)
-        student.retrain(monitor)
-        return student.machine
+            online.examples = Sample.of(examples, online.schema)
+        online.retrain(monitor)
+        return online.machine
 
 
 @dataclass(eq=False)
@@ -109,7 +109,7 @@ def solved(sample: Sample, schema: Schema, features: Features, cost: float) -> t
 
 
 @dataclass(eq=False)
-class Retraining(CodedStudent):
+class Retraining(CodedOnlineModel):
     settings: SVM
     machine: Machine
     examples: Sample = field(default_factory=Sample)  # the old support vectors, then the new examples

@@ -14,7 +14,7 @@ import numpy as np
 
 from kbshell.data.table import Floats
 from kbshell.learning.classics.networks.layers import backward, forward, minimised
-from kbshell.learning.incremental import CodedStudent, in_turn
+from kbshell.learning.incremental import CodedOnlineModel, in_turn
 from kbshell.learning.learner import Examples, Model
 from kbshell.learning.parts.encoding import CodedPredictor, Sample, Schema, padded
 from kbshell.learning.parts.features import Features
@@ -82,7 +82,7 @@ class FeedForward(CodedPredictor):
 
 
 @dataclass(eq=False)
-class Training(FeedForward, CodedStudent):
+class Training(FeedForward, CodedOnlineModel):
     settings: Backprop
     updates: int = 0
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from kbshell.data.table import Floats
 from kbshell.learning.learner import Examples
-from kbshell.learning.parts.categories import CategoryStudent
+from kbshell.learning.parts.categories import OnlineCategoryModel
 from kbshell.learning.parts.encoding import Sample, Schema, padded
 from kbshell.learning.parts.selectors import evidence_rule, smoothed, softmax, spelt, written
 from kbshell.model import Rule, Theory
@@ -30,7 +30,7 @@ class NaiveBayes:
 
 
 @dataclass(eq=False)
-class Counts(CategoryStudent):
+class Counts(OnlineCategoryModel):
     classes: Floats = field(default_factory=lambda: np.zeros(0))
     tables: list[Floats] = field(default_factory=list)  # for each attribute, by class and category
 

@@ -13,7 +13,7 @@ from kbshell.data.table import Floats
 from kbshell.learning.classics.trees.id3 import ID3, Tree
 from kbshell.learning.classics.trees.node import Node
 from kbshell.learning.classics.trees.splitting import TreeSplit
-from kbshell.learning.incremental import CodedStudent
+from kbshell.learning.incremental import CodedOnlineModel
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.encoding import Schema, padded
 from kbshell.learning.parts.selectors import Complex
@@ -33,7 +33,7 @@ class ID4(ID3):
 
     def fit(self, examples: Examples, monitor: Monitor) -> Theory:
         tree = self.start(examples)
-        tree.study(examples, monitor)
+        tree.learn_all(examples, monitor)
         tree.revise(tree.root, (), monitor)
         return tree.theory()
 
@@ -45,7 +45,7 @@ class ID5R(ID4):
 
 
 @dataclass(eq=False)
-class GrowingTree(Tree, CodedStudent):
+class GrowingTree(Tree, CodedOnlineModel):
     interruptible = False  # it stops between examples, so that it can resume
 
     def learn_row(self, row: Floats, label: int, monitor: Monitor) -> None:
