@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from contextvars import ContextVar
+from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,6 +14,8 @@ from kbshell.errors import KbshellError
 
 PathLike = str | os.PathLike[str]
 MAX_TEXT_BYTES = 256 * 2**20
+# Workbooks get a fixed date: equal rows then give equal bytes, and a later date shows that someone saved one.
+WORKBOOK_DATE = datetime(2000, 1, 1)
 SQLITE_PAGE = 512  # a database's size is a multiple of this
 
 # While a command runs, the files that it has read, none of which its output may replace.

@@ -2,7 +2,6 @@
 
 import io
 from contextlib import suppress
-from datetime import datetime
 from typing import BinaryIO
 
 import polars as pl
@@ -17,6 +16,7 @@ from kbshell.data.scales import NUMBER, ScaleReader
 from kbshell.data.sheet import Sheet
 from kbshell.data.table import Numeric
 from kbshell.errors import KbshellError
+from kbshell.files import WORKBOOK_DATE
 from kbshell.progress import Monitor
 
 SHEET_ROWS = 2**20
@@ -45,7 +45,7 @@ def write_workbook(frame: pl.DataFrame, file: BinaryIO, title: str, width: int =
         raise KbshellError(f"A sheet holds {SHEET_ROWS - 1:,} rows, not {len(frame):,}. Write a CSV file.")
     settings = {"strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True}
     with Workbook(file, {**settings, "constant_memory": True, "remove_timezone": True}) as book:
-        book.set_properties({"title": title, "created": datetime(2000, 1, 1)})  # equal rows, equal bytes
+        book.set_properties({"title": title, "created": WORKBOOK_DATE})
         sheet = book.add_worksheet(title)
         sheet.write_row(0, 0, frame.columns, book.add_format({"bold": True}))
         sheet.freeze_panes(1, 0)

@@ -11,7 +11,6 @@ class Exporter(NamedTuple):
     suffix: str
     function: str
     takes: tuple[str, ...] = ()
-    comment: str = ""  # what opens a comment, if a written file is to end in a checksum
 
 
 class Importer(NamedTuple):
@@ -27,9 +26,8 @@ EXPORTERS = {
         ".sql",
         "sql.scoring:to_sql",
         ("base", "dialect", "table", "goal", "beliefs", "explain", "prefix", "options", "monitor"),
-        comment="--",
     ),
-    "prolog": Exporter(".pl", "prolog:to_prolog", ("monitor",), comment="%"),
+    "prolog": Exporter(".pl", "prolog:to_prolog", ("monitor",)),
     "json": Exporter(".json", "exporting:to_json", ("destination",)),
     "scorecard": Exporter(
         "",

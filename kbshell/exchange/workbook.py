@@ -7,12 +7,12 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import date, datetime
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 from kbshell.errors import KbshellError
-from kbshell.files import PathLike
+from kbshell.files import WORKBOOK_DATE, PathLike
 from kbshell.language import parse_statements
 from kbshell.language.printer import format_statements
 from kbshell.language.splitting import flattened, text_at
@@ -23,7 +23,6 @@ from kbshell.model.source import SourceFile
 from kbshell.model.tables import DecisionTable, without_tables
 
 DECLARATIONS = "Declarations"
-CREATED = datetime(2000, 1, 1)  # fixed, so that a later date shows that someone saved the workbook
 _MOST_ROWS, _MOST_COLUMNS = 2**20, 2**14
 
 
@@ -36,7 +35,7 @@ def to_xlsx(theory: Theory, destination: PathLike | None) -> bytes:
         raise KbshellError("This base has no rule that fits a table: all speak of relations or give advice.")
     titles = dict(zip(tabled, _titles(list(tabled))))
     with Workbook(file, {"strings_to_formulas": False, "strings_to_urls": False}) as book:
-        book.set_properties({"author": "kbshell", "title": "Rules", "created": CREATED})
+        book.set_properties({"author": "kbshell", "title": "Rules", "created": WORKBOOK_DATE})
         for name, rules in tabled.items():
             symbol = theory.vocabulary[name]
             _write_table(book, titles[name], rows_for(symbol, rules, theory.vocabulary))

@@ -13,8 +13,8 @@ from typing import BinaryIO, NamedTuple
 import click
 
 from kbshell.errors import KbshellError
-from kbshell.files import check_writable, files_read, locked, replacing, user_file
-from kbshell.language.stamps import is_as_written
+from kbshell.files import WORKBOOK_DATE, check_writable, files_read, locked, replacing, user_file
+from kbshell.language.stamps import is_as_written, stamped
 
 HEAD_BYTES = 2**20
 
@@ -25,6 +25,7 @@ class FileKind(NamedTuple):
     complaint: str  # about a file that holds something else
     recognises: Callable[[Path], bool]
     is_state: bool = False  # it holds work that cannot be done again, so it may have only one writer
+    comment: str = ""  # what opens a comment, if the file is to end in one that holds its checksum
 
 
 def head_of(path: Path) -> str:
@@ -40,8 +41,12 @@ def _json_format(name: str, what: str, is_state: bool = False) -> FileKind:
     return beginning_with(rf'\s*{{\s*"format":\s*"kbshell {name}"', what, is_state)
 
 
-def _stamped_with(comments: str | tuple[str, ...], complaint: str) -> FileKind:
-    return FileKind(complaint, lambda path: is_as_written(path.read_text("utf-8", "replace"), comments))
+def _stamped_with(comment: str, what: str) -> FileKind:
+    return FileKind(
+        f"is not {what} that kbshell wrote, or was edited since",
+        lambda path: is_as_written(path.read_text("utf-8", "replace"), (comment,)),
+        comment=comment,
+    )
 
 
 def _is_written_workbook(title: str, path: Path) -> bool:
@@ -50,7 +55,7 @@ def _is_written_workbook(title: str, path: Path) -> bool:
 
     with suppress(BadZipFile, KeyError), ZipFile(path) as archive:
         properties = archive.getinfo("docProps/core.xml")
-        marks = f"<dc:title>{title}<.*>2000-01-01T00:00:00Z</dcterms:modified".encode()
+        marks = f"<dc:title>{title}<.*>{WORKBOOK_DATE.isoformat()}Z</dcterms:modified".encode()
         return properties.date_time[0] == 1980 and bool(re.search(marks, archive.read(properties)))
     return False
 
@@ -92,27 +97,26 @@ def answers_to(names: Container[str]) -> FileKind:
     return FileKind("is not a file of answers to this base", recognises)
 
 
-BASE = _stamped_with(("#", "%"), "was written or edited by hand")
+BASE = FileKind(
+    "was written or edited by hand", lambda path: is_as_written(path.read_text("utf-8", "replace"))
+)
 _PREDICTOR = _json_format("model", "a saved model")
 MODEL = FileKind(BASE.complaint, lambda path: _PREDICTOR.recognises(path) or BASE.recognises(path))
 STREAM = _json_format("stream", "a saved stream", is_state=True)
 RUN = _json_format("run", "a saved run", is_state=True)
-PAGE = beginning_with(r"(?is)\s*<!doctype html>.*?<style>.*\.kbshell\b", "a report")
-LETTER = beginning_with(
-    r"(?s).*(<!-- A letter written by kbshell -->|: [0-9a-f]{16})\s*$", "a letter that kbshell wrote"
-)
+PAGE = _stamped_with("<!--", "a page")
+# Plain text has no comment to hold a checksum, so nothing shows that such a letter is as it was written.
+PLAIN_LETTER = FileKind("exists already", lambda path: False)
 BY_FORMAT = {
-    "prolog": BASE,
+    "prolog": BASE._replace(comment="%"),
     "json": _json_format("base", "a base that was exported to JSON"),
-    "sql": _stamped_with("--", "is not a query that kbshell wrote, or was edited since"),
+    "sql": _stamped_with("--", "a query"),
     "csv": beginning_with("rule,line,label,kind,", "an exported table of rules"),
     "xlsx": _table_or_workbook("(?!)", "Rules", "an exported workbook"),
     "scorecard": _table_or_workbook("characteristic,condition,points", "Scorecard", "a scorecard"),
-    "svg": beginning_with(
-        r'<svg [^>]*font-family="Helvetica, Arial, sans-serif" text-anchor', "a graph of rules"
-    ),
-    "dot": beginning_with(r"digraph {\s+rankdir=LR\s+node \[shape=box, style=", "a graph of rules"),
-    "mermaid": beginning_with(r'flowchart LR\s+n0\W+"', "a graph of rules"),
+    "svg": _stamped_with("<!--", "a graph"),
+    "dot": _stamped_with("//", "a graph"),
+    "mermaid": _stamped_with("%%", "a graph"),
 }
 
 
@@ -142,7 +146,7 @@ class Output:
 
     def write(self, text: str) -> None:
         with self.open() as file:
-            file.write(text.encode())
+            file.write((stamped(text, self.kind.comment) if self.kind.comment else text).encode())
 
     def _move(self, draft: Path, target: Path) -> None:
         with locked(target):

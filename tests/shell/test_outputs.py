@@ -71,6 +71,24 @@ def test_a_command_replaces_only_its_own_kind_of_result(cli, folder, command):
     assert out.read_bytes() != precious.encode()
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "report b.kb -o out.html",
+        "report b.kb --set x=1 -o out.html",
+        "report b.kb --set x=1 -o out.txt",
+        "graph b.kb -o out.svg",
+        "graph b.kb -o out.dot",
+        "graph b.kb -o out.mmd",
+    ],
+)
+def test_a_page_letter_or_graph_that_was_edited_is_kept(cli, folder, command):
+    assert cli(*command.split()).status == 0
+    out = Path(command.split()[-1])
+    out.write_text(edited := out.read_text().replace("y", "Y", 1))
+    assert "--force" in cli(*command.split()).err and out.read_text() == edited
+
+
 def test_an_input_is_kept_however_it_arrived(cli, folder):
     cli("learn", "t.csv", "--method", "id3", "-o", "learned.kb")
     cli("predict", "b.kb", "t.csv", "-o", "scored.csv")

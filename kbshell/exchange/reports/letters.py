@@ -15,7 +15,7 @@ from kbshell.scoring.reasons import leading_reasons
 from kbshell.scoring.results import reasons_heading
 
 MOST_REASONS = 20
-MARK = "<!-- A letter written by kbshell -->"
+PLAIN_SUFFIXES = (".txt", ".md")
 
 
 def letter(
@@ -32,9 +32,8 @@ def letter(
     True
     """
     path = Path(template) if template else _template_for(case, ".txt" if plain else ".html")
-    is_html = path.suffix.lower() not in (".txt", ".md")
-    text = render_authored(read_text(path).removeprefix("\ufeff"), str(path), _contents(case, title), is_html)
-    return f"{text.rstrip()}\n{MARK}\n" if is_html else text
+    is_html = path.suffix.lower() not in PLAIN_SUFFIXES
+    return render_authored(read_text(path).removeprefix("\ufeff"), str(path), _contents(case, title), is_html)
 
 
 def _template_for(case: Consultation, suffix: str) -> Path:

@@ -70,7 +70,6 @@ def command(
       kbshell export credit.kb --to scorecard --data clients.csv -o card.xlsx
     """
     from kbshell.exchange.exporting import export
-    from kbshell.language.stamps import stamped
 
     output = None if output == "-" else output
     to = to or SUFFIXES.get(PurePath(output or "").suffix.lower())
@@ -94,4 +93,4 @@ def command(
             file.write(text)
         session.screen.note(f"Wrote {target}.")
         return
-    session.write(stamped(text, comment) if output and (comment := EXPORTERS[to].comment) else text, target)
+    session.write(text, target)

@@ -6,7 +6,7 @@ from kbshell.data.options import ReadOptions
 from kbshell.shell.answering import answers_option, give_answers, lang_option, set_option
 from kbshell.shell.command import Command, force_option, kb_argument, output_option, pass_session
 from kbshell.shell.data_options import data_options, mapping_options
-from kbshell.shell.outputs import LETTER, PAGE, Output
+from kbshell.shell.outputs import PAGE, PLAIN_LETTER, Output
 from kbshell.shell.session import Session
 
 cases_option = click.option(
@@ -64,7 +64,7 @@ def command(
     """
     base = session.open(kb)
     if settings or answers_file:
-        from kbshell.exchange.reports.letters import letter
+        from kbshell.exchange.reports.letters import PLAIN_SUFFIXES, letter
 
         if data or goal or by or cases or tables:
             raise click.UsageError(
@@ -72,8 +72,9 @@ def command(
             )
         case = session.speaking(base.run(), lang)
         give_answers(session.screen, case, settings, answers_file)
-        text = letter(case, template=template, plain=(output or "").lower().endswith(".txt"), title=title)
-        session.write(text, Output(output, LETTER, force))
+        plain = (template or output or "").lower().endswith(PLAIN_SUFFIXES)
+        text = letter(case, template=template, plain=plain, title=title)
+        session.write(text, Output(output, PLAIN_LETTER if plain else PAGE, force))
         return
     if template or lang:
         raise click.UsageError(
