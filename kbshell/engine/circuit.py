@@ -253,8 +253,8 @@ class Conditions:
         self.circuit = graph.build()
         self.rows = self.circuit.rows_of(nodes)
 
-    def read(self, state: State) -> Floats:
-        return self.circuit.run(state).signals[self.rows].astype(float)
+    def read(self, state: State) -> Signals:
+        return self.circuit.run(state).signals[self.rows]
 
     def add_need(self, state: State, flow: Flow) -> None:
         need = np.zeros((self.circuit.rows, state.cases))

@@ -1,6 +1,6 @@
 """What a network makes of some cases, read by name. Arrays have a column for each case."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -98,8 +98,13 @@ class Readings:
 
     def signals(self, conditions: Sequence[Condition], logical: bool = True) -> Floats:
         """A row for each of any conditions: its margin or, unless `logical`, its certainty."""
+        return self.reader(conditions, logical)(self).astype(float)
+
+    def reader(self, conditions: Sequence[Condition], logical: bool) -> Callable[["Readings"], Signals]:
+        """Compiles conditions once, to read their signals in any evaluation by the same network."""
         with np.errstate(all="ignore"):
-            return Conditions(conditions, logical, self._state.layout).read(self._state)
+            compiled = Conditions(conditions, logical, self._state.layout)
+        return np.errstate(all="ignore")(lambda readings: compiled.read(readings._state))
 
     def premises(self) -> Signals:
         """For each of `Network.links`, the certainty of its premise or, if it is logical, its margin."""
