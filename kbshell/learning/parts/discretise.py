@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.data.table import MISSING, Floats, Ints, Nominal, Numeric, Series
+from kbshell.data.table import MISSING, Bools, Floats, Ints, Nominal, Numeric, Series
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.rulebase import interval_test, round_between
 from kbshell.model import Condition, Proposition
@@ -55,6 +55,14 @@ def entropy(counts: Floats) -> Floats:
     """The entropy in bits of the class counts along the last axis."""
     shares = counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1e-300)
     return np.asarray(-(shares * np.log2(np.where(shares > 0, shares, 1))).sum(axis=-1))
+
+
+def information(groups: Ints | Bools, outcomes: Ints) -> float:
+    """The bits that a row's group tells about its outcome, beyond what chance would."""
+    width = int(outcomes.max()) + 1
+    counts = np.bincount(groups * width + outcomes, None, (int(groups.max()) + 1) * width).reshape(-1, width)
+    left = counts.sum(axis=1) @ entropy(counts) + (len(counts) - 1) * (width - 1)
+    return float(entropy(counts.sum(axis=0)) - left / len(outcomes))
 
 
 def _best_split(counts: Floats) -> int:

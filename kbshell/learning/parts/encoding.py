@@ -112,7 +112,12 @@ class Schema:
         return np.array(self.cells_of(case), float)
 
     def cells_of(self, case: Case) -> list[float]:
-        return [each.encode_one(case.get(each.name)) for each in self.attributes]
+        return [
+            cell
+            if type(cell := case.get(each.name)) is float and each.codes is None
+            else each.encode_one(cell)
+            for each in self.attributes
+        ]
 
     def encode(self, inputs: Table) -> Floats:
         cells = np.full((len(inputs), len(self.attributes)), np.nan, order="F")

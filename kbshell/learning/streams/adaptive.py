@@ -8,7 +8,7 @@
 """
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -19,10 +19,12 @@ from kbshell.learning.incremental import CodedOnlineModel, Drift
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.encoding import UNSEEN, Case, Schema
 from kbshell.learning.parts.limits import COUNT, check_ranges
-from kbshell.learning.parts.selectors import evidence_rule, written
+from kbshell.learning.parts.selectors import evidence_rule, smoothed, written
 from kbshell.learning.streams.alarm import Alarm, Suspicion
-from kbshell.learning.streams.contexts import Context, Rules, as_statements, context_attributes
+from kbshell.learning.streams.contexts import Context, as_statements, context_attributes
 from kbshell.learning.streams.index import RuleIndex
+from kbshell.learning.streams.premises import Rules
+from kbshell.learning.streams.trends import Trend, with_trends
 from kbshell.model import Theory, Value
 from kbshell.progress import Monitor
 
@@ -71,12 +73,13 @@ class AdaptiveRules(CodedOnlineModel):
     mistakes: int = 0  # among those
     residuals: list[float] = field(default_factory=list)  # by how much each class was lately underrated
     momentum: float = 0.0  # how far those carry over to the next row: about 0 unless classes come in runs
+    trends: list[Trend] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self._reindex()
 
     def _reindex(self) -> None:
-        self._index = RuleIndex(self.leading, self.schema)
+        self._index = RuleIndex(self.leading, self.schema, self.current)
         self._asked: tuple[Case, list[float], list[float]] | None = None
 
     def beliefs_one(self, case: Case) -> dict[Value, float]:
@@ -94,26 +97,37 @@ class AdaptiveRules(CodedOnlineModel):
         schema, asked = self.schema, self._asked
         row, beliefs = asked[1:] if asked and asked[0] == case else (schema.cells_of(case), None)
         if UNSEEN in row or label not in schema.classes or not self._index.names.issuperset(case):
+            for trend in self.trends:
+                trend.check(case, schema)
             full = {each.name for each in schema.attributes if len(each.codes or ()) >= MOST_VALUES}
             shape = len(schema.classes), len(schema.attributes)
             schema.admit({name: value for name, value in case.items() if name not in full}, label)
             if shape != (len(schema.classes), len(schema.attributes)):
                 self._reindex()
-            row, beliefs = schema.cells_of(case), None
+            row, beliefs = self._known(schema.cells_of(case)), None
         self._learn(row, schema.classes.index(label), beliefs or self._beliefs(row), monitor)
 
     def learn_row(self, row: Floats, label: int, monitor: Monitor) -> None:
         self._learn(row.tolist(), label, self._beliefs(row.tolist()), monitor)
 
+    def _known(self, row: list[float]) -> list[float]:
+        """The row, in which a value that has never been seen counts as missing."""
+        pairs = zip(row, self.schema.attributes)
+        return [math.nan if cell == UNSEEN and each.codes is not None else cell for cell, each in pairs]
+
     def _beliefs(self, row: list[float]) -> list[float]:
-        scores = self._index.scores(row)
+        row = self._known(row) if UNSEEN in row else row
+        if all(map(math.isnan, row)):
+            return smoothed(np.bincount(self.current.labels, None, len(self.schema.classes))).tolist()  # type: ignore[no-any-return]
+        return self._index.beliefs(row, self._usual())
+
+    def _usual(self) -> list[float]:
+        """The log-odds before any rule with a condition."""
+        scores = self._index.always.copy()
         if self.momentum:
             for label, residual in enumerate(self.residuals):
                 scores[label] += self.momentum * residual
-        top = max(scores)
-        odds = [math.exp(score - top) for score in scores]
-        total = sum(odds)
-        return [each / total for each in odds]
+        return scores
 
     def _learn(self, row: list[float], label: int, beliefs: list[float], monitor: Monitor) -> None:
         wrong = beliefs.index(max(beliefs)) != label
@@ -141,16 +155,22 @@ class AdaptiveRules(CodedOnlineModel):
         self.momentum = max(0.0, self.momentum + STEP * slope / (1 + self.rows / 1000) ** 0.25)
         self._asked = None
 
-    def _remember(self) -> None:
-        width = len(self.schema.attributes) + 1
+    def remembered(self) -> Context:
+        """The present context, with the rows since its last revision."""
+        width, context = len(self.schema.attributes) + 1, replace(self.current)
         rows = [row + [math.nan] * (width - len(row)) if len(row) < width else row for row in self.fresh]
         table = np.array(rows, float).reshape(-1, width)
-        self.current.extend(table[:, 1:], table[:, 0].astype(int), self.settings.window)
-        self.fresh, self.mistakes = [], 0
+        context.extend(table[:, 1:], table[:, 0].astype(int), self.settings.window)
+        return context
+
+    def _remember(self) -> None:
+        self.current, self.fresh, self.mistakes = self.remembered(), [], 0
 
     def _fitted(self, context: Context, hidden: Collection[int] = ()) -> Context:
         settings = self.settings
-        context.revise(self.schema, settings.max_rules, settings.max_conditions, settings.sums, hidden)
+        context.revise(
+            self.schema, settings.max_rules, settings.max_conditions, settings.sums, hidden, self.trends
+        )
         return context
 
     def revise(self, monitor: Monitor) -> None:
@@ -164,6 +184,19 @@ class AdaptiveRules(CodedOnlineModel):
             rules = "".join(f"\n  {rule}" for rule in self._spelt(self.leading))
             monitor.trace(f"Row {self.rows}: revised on the last {len(self.current.labels)}.{rules}")
 
+    def constrain(self, trends: Sequence[Trend], excluded: Collection[int]) -> None:
+        """Keep to more trends from now on, and forget some attributes. Every context is revised to match."""
+        for trend in trends:
+            for value in ((column := trend.column(self.schema)) and column.codes) or ():
+                trend.rank(value)
+        self.trends += trends
+        if self.rows:
+            self._remember()
+            for context in (*self.stored, self.current):
+                context.forget(excluded)
+                self._fitted(context)
+            self.revise(Monitor())
+
     def _likeliest(self, contexts: list[Context], later: Context) -> tuple[float, Context]:
         """The context whose rules best fit some examples, after their loss."""
         losses = [later.loss(each.rules, len(self.schema.classes)) for each in contexts]
@@ -171,7 +204,7 @@ class AdaptiveRules(CodedOnlineModel):
 
     def _united(self, earlier: Context, later: Context) -> Context | None:
         """Two contexts as one, unless it is cheaper to describe them apart."""
-        both = self._fitted(earlier.followed_by(later), earlier.signs(later, self.schema))
+        both = self._fitted(earlier.followed_by(later), earlier.separating(later, self.schema))
         return both if both.cost < earlier.cost + later.cost + DOUBT + LUCK * later.conditions else None
 
     def _trial_length(self) -> int:
@@ -185,6 +218,7 @@ class AdaptiveRules(CodedOnlineModel):
         earlier = earlier if brief else self._fitted(earlier)
         if brief or (self.trial and self._united(earlier, self._fitted(later))):
             self.alarm.dismiss()  # rules so young err in bursts
+            self._reindex()
             return
         self.current = earlier
         if self.trial:
@@ -227,7 +261,7 @@ class AdaptiveRules(CodedOnlineModel):
     def unsettled(self) -> Drift | None:
         if self.trial is None:
             return None
-        twin = replace(self, current=replace(self.current))
+        twin = replace(self)
         twin.revise(Monitor())
         return self._verdict(self.trial, twin.current)[1]
 
@@ -235,7 +269,7 @@ class AdaptiveRules(CodedOnlineModel):
         return context_attributes([*self.stored, self.current], self.schema) if self.rows else []
 
     def model(self) -> Theory:
-        usual = np.array(self._index.always)
-        usual[: len(self.residuals)] += self.momentum * np.array(self.residuals)
-        rules = [*evidence_rule((), usual, self.schema), *as_statements(self.leading, self.schema)]
-        return written(rules, self.schema, f"Adaptive rules, as they stood after {self.rows:,} rows.")
+        always = evidence_rule((), np.array(self._usual()), self.schema)
+        title = f"Adaptive rules, as they stood after {self.rows:,} rows."
+        theory = written([*always, *as_statements(self.leading, self.schema)], self.schema, title)
+        return with_trends(theory, self.trends, self.schema)

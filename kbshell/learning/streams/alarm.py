@@ -40,6 +40,8 @@ class Alarm:
         rate = self.rate
         self.rows += 1
         self.rate += (wrong - rate) * 2 / (min(self.rows, MEMORY) + 2)
+        if not (wrong or self.collapse.rows or self.rise.rows):
+            return None
         for suspicion in (self.collapse, self.rise):
             if not suspicion.rows:
                 if not wrong:

@@ -1,6 +1,6 @@
 """A context: a stretch of a stream in which one concept holds, with its rules and its latest examples."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, reduce
 from typing import Any
@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 
 from kbshell.data.table import Floats, Ints
-from kbshell.learning.parts.discretise import entropy
+from kbshell.learning.parts.discretise import entropy, information
 from kbshell.learning.parts.encoding import Schema, padded
-from kbshell.learning.parts.selectors import evidence_rule, softmax
-from kbshell.learning.streams.lines import WeightedSum, satisfying, tested
-from kbshell.learning.streams.revising import Weighted, Window, WindowRevision
+from kbshell.learning.parts.selectors import covers, evidence_rule
+from kbshell.learning.streams.premises import CodedRows, Rules, tested
+from kbshell.learning.streams.refitting import Window, WindowRevision
+from kbshell.learning.streams.sums import WeightedSum
+from kbshell.learning.streams.trends import Signs, Trend
 from kbshell.model import Rule
 
-APART = 0.95  # the share of a context's examples that a sign sets apart; its end is known only roughly
+MOST_LOSS = 9.21  # nats for one row, so that no single mistake decides between two contexts
+APART = 0.95  # the share of a context's examples that a column must set apart; its end is known only roughly
 SLIGHT, MUCH = 0.02, 0.5  # shares of entropy that an attribute removes
 GROUP = 50  # the fewest examples to judge that on
-
-Rules = list[list[Weighted]]  # for each class; the first rule of each has no condition
 
 
 @dataclass(eq=False)
@@ -48,18 +49,15 @@ class Context:
         self.cells, self.labels = self.cells[:kept], self.labels[:kept]
         return later
 
-    def scores(self, rules: Rules, classes: int) -> Floats:
-        """The evidence that some rules give for each class, in each of these examples."""
-        scores = np.zeros((classes, len(self.labels)))
-        for score, own in zip(scores, rules):
-            for premise, evidence in own:
-                score += evidence * satisfying(premise, self.cells)
-        return scores
-
     def loss(self, rules: Rules, classes: int) -> float:
-        return _log_loss(self.scores(rules, classes), self.labels)
+        return _log_loss(_scores(rules, classes, CodedRows(self.cells)), self.labels)
 
-    def signs(self, later: "Context", schema: Schema) -> list[int]:
+    def forget(self, places: Collection[int]) -> None:
+        """Blank some attributes, and drop the rules that test them."""
+        self.rules = _without(self.rules, places)
+        self.cells = np.where([at in places for at in range(self.cells.shape[1])], np.nan, self.cells)
+
+    def separating(self, later: "Context", schema: Schema) -> list[int]:
         """The attributes that tell these examples from later ones, as a season or a date may."""
         found = []
         for place, (old, new) in enumerate(zip(self.cells.T, later.cells.T)):
@@ -78,22 +76,25 @@ class Context:
         return both
 
     def revise(
-        self, schema: Schema, max_rules: int, max_conditions: int, sums: bool, hidden: Collection[int]
+        self,
+        schema: Schema,
+        max_rules: int,
+        max_conditions: int,
+        sums: bool,
+        hidden: Collection[int],
+        trends: Sequence[Trend],
     ) -> None:
         """Fit the rules to the examples, a class at a time. No rule tests a `hidden` attribute."""
         classes = len(schema.classes)
-        rules = [[rule for rule in own if tested(rule.premise).isdisjoint(hidden)] for own in self.rules]
-        rules += [[] for _ in range(classes - len(rules))]
-        window, scores = (
-            Window(np.asfortranarray(self.cells), schema, sums, hidden),
-            self.scores(rules, classes),
-        )
+        rules = _without(self.rules, hidden) + [[] for _ in range(classes - len(self.rules))]
+        window = Window(np.asfortranarray(self.cells), self.labels, schema, sums, hidden)
+        scores = _scores(rules, classes, window)
         with _thread_pools().limit(limits=1):  # on matrices so small, threads only wait for each other
             for label in range(classes <= 2, classes):  # of two classes, what is for one is against the other
-                rivals = np.logaddexp.reduce(np.delete(scores, label, axis=0), axis=0)
-                revision = WindowRevision(window, self.labels == label, -rivals)
+                rivals = _log_sum(np.delete(scores, label, axis=0))
+                revision = WindowRevision(window, self.labels == label, -rivals, Signs(trends, schema, label))
                 rules[label] = revision.revised(rules[label], max_rules, max_conditions)
-                scores[label] = self.scores([rules[label]], 1)[0]
+                scores[label] = _scores([rules[label]], 1, window)[0]
         self.rules = rules
         self.cost = _log_loss(scores, self.labels) + window.penalty * self.conditions
 
@@ -113,9 +114,30 @@ def as_statements(rules: Rules, schema: Schema) -> list[Rule]:
     return statements
 
 
+def _without(rules: Rules, places: Collection[int]) -> Rules:
+    return [[rule for rule in own if tested(rule.premise).isdisjoint(places)] for own in rules]
+
+
+def _scores(rules: Rules, classes: int, rows: CodedRows) -> Floats:
+    """The evidence for each class in each row."""
+    scores = np.zeros((classes, len(rows.cells)))
+    for score, own in zip(scores, rules):
+        for premise, evidence in own:
+            score += evidence * rows.degrees(premise)
+    return scores
+
+
 def _log_loss(scores: Floats, labels: Ints) -> float:
-    beliefs = softmax(scores.T)[np.arange(len(labels)), labels]
-    return float(-np.log(np.maximum(beliefs, 1e-4)).sum())
+    losses = _log_sum(scores) - scores[labels, np.arange(len(labels))]
+    return float(np.minimum(losses, MOST_LOSS).sum())
+
+
+def _log_sum(scores: Floats) -> Floats:
+    """The log of the summed odds in each column. numpy's and scipy's own take several times as long."""
+    if len(scores) == 1:
+        return np.asarray(scores[0])
+    top = scores.max(axis=0)
+    return np.asarray(top + np.log(np.exp(scores - top).sum(axis=0)))
 
 
 @cache
@@ -143,7 +165,7 @@ def context_attributes(contexts: list[Context], schema: Schema) -> list[str]:
         others = (
             tuple(t for t in each if t.attribute != place) for each in premises if place in tested(each)
         )
-        groups = (satisfying(premise, latest.cells) for premise in others)
+        groups = (covers(premise, latest.cells) for premise in others)
         return any(
             rows.sum() >= GROUP and _told(column[rows], latest.labels[rows]) > MUCH / 2 for rows in groups
         )
@@ -158,10 +180,5 @@ def context_attributes(contexts: list[Context], schema: Schema) -> list[str]:
 def _told(column: Floats, outcomes: Ints) -> float:
     """The share of the outcomes' entropy that a column removes, beyond what chance would."""
     distinct, codes = np.unique(column, return_inverse=True)
-    groups = min(len(distinct), 12)
-    counts = np.zeros((groups, outcomes.max() + 1))
-    np.add.at(counts, (codes * groups // len(distinct), outcomes), 1)
-    whole = float(entropy(counts.sum(axis=0)))
-    chance = (groups - 1) * (counts.shape[1] - 1) / len(column)
-    left = float(counts.sum(axis=1) @ entropy(counts)) / len(column)
-    return float(whole - left - chance) / whole if whole else 0.0
+    whole = float(entropy(np.bincount(outcomes).astype(float)))
+    return information(codes * min(len(distinct), 12) // len(distinct), outcomes) / whole if whole else 0.0

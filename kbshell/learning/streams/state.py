@@ -1,12 +1,15 @@
 """An online model in a stream: tested on each example before it learns it, and saved whole."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 from typing import Any, Self, cast
 
 import numpy as np
 
 from kbshell.data.envelope import Envelope
+from kbshell.data.sheet import find_header
 from kbshell.data.table import Nominal, Table
 from kbshell.errors import KbshellError, listing, option
 from kbshell.files import PathLike
@@ -19,15 +22,17 @@ from kbshell.learning.incremental import (
     header,
     resume,
 )
+from kbshell.learning.kex.antecedents import subject_of
 from kbshell.learning.learner import Examples, Model
-from kbshell.learning.parts.encoding import Case
 from kbshell.learning.parts.plain import Plain
 from kbshell.learning.registry import make_learner, methods
 from kbshell.learning.settings import configured
+from kbshell.learning.streams.adaptive import AdaptiveRules
 from kbshell.learning.streams.alarm import MEMORY, Alarm
-from kbshell.learning.streams.bookmarks import Bookmark
+from kbshell.learning.streams.bookmarks import Bookmark, Row
 from kbshell.learning.streams.reading import RememberedOptions
-from kbshell.model import Exclude, Theory, Value
+from kbshell.learning.streams.trends import Trend
+from kbshell.model import TRUE, Ask, Exclude, Theory, Value
 from kbshell.progress import Monitor
 
 ENVELOPE = Envelope("stream", 2, zlib.crc32)  # version 1 lacks only fields that have defaults
@@ -52,15 +57,19 @@ class StreamRecord(Plain):
     excluded: list[str] = field(default_factory=list)  # columns that were ignored once, and so stay ignored
     reading: RememberedOptions = field(default_factory=RememberedOptions)
 
-    def remember(self, case: Case, label: Value) -> None:
-        place = self.rows % REMEMBERED if len(self.cases) == REMEMBERED else len(self.cases)
-        self.cases[place : place + 1], self.case_labels[place : place + 1] = [dict(case)], [label]
+    def remember(self, case: Row, label: Value) -> None:
+        if len(self.cases) < REMEMBERED:
+            self.cases.append(case)
+            self.case_labels.append(label)
+        else:
+            self.cases[self.rows % REMEMBERED], self.case_labels[self.rows % REMEMBERED] = case, label
 
 
 class StreamState:
     def __init__(self, method: str, learner: Any, online: OnlineModel, record: StreamRecord) -> None:
         self.method, self.learner, self.online, self.record = method, learner, online, record
         self.detecting = online if isinstance(online, DriftDetecting) else None
+        self.adaptive = online if isinstance(online, AdaptiveRules) else None
         # The state before the last row, if that row may have been cut short as its file was being written.
         self.before_last: dict[str, Any] | None = None
 
@@ -72,7 +81,33 @@ class StreamState:
             raise KbshellError(f"`{method}` cannot learn row by row. These can: {able}.")
         return cls(method, learner, cast(IncrementalLearner, learner).start(header(target)), StreamRecord())
 
-    def step(self, case: Case, label: Value, guess: Value | None, monitor: Monitor) -> list[Drift]:
+    @property
+    def trends(self) -> list[Trend]:
+        return self.adaptive.trends if self.adaptive else []
+
+    def constrain(self, trends: Sequence[Trend], excluded: Sequence[str]) -> None:
+        """Keep to more trends and exclusions from now on. What was learned against them is taken back."""
+        record, schema = self.record, self.online.schema
+        trends = [
+            each for at, each in enumerate(trends) if not any(map(each.repeats, (*self.trends, *trends[:at])))
+        ]
+        excluded = [each for each in dict.fromkeys(excluded) if each not in record.excluded]
+        places = [at for at, each in enumerate(schema.attributes) if _is_among(each.name, (*excluded,))]
+        if self.adaptive and (trends or places):
+            self.adaptive.constrain(trends, places)
+        elif trends:
+            raise KbshellError(f"`{self.method}` cannot keep an effect monotone. Only `adaptive` can.")
+        record.excluded += excluded
+        if places:
+            record.cases = [*map(self.permitted, record.cases)]
+
+    def permitted(self, case: Row) -> Row:
+        """The case without its excluded columns."""
+        if not (excluded := (*self.record.excluded,)):
+            return case
+        return {name: cell for name, cell in case.items() if not _is_among(name, excluded)}
+
+    def step(self, case: Row, label: Value, guess: Value | None, monitor: Monitor) -> list[Drift]:
         """Score the guess, learn the example, and give the drifts that this settles."""
         record, schema, right = self.record, self.online.schema, guess == label
         if not right and len(schema.classes) >= MOST_CLASSES and label not in schema.classes:
@@ -82,7 +117,8 @@ class StreamState:
             )
         self.before_last = None
         self.online.learn_one(case, label, monitor)
-        record.remember(case, label)
+        if not self.adaptive:  # which remembers rows by itself
+            record.remember(case, label)
         record.rows += 1
         record.right += right
         record.recent += (right - record.recent) / min(record.rows, MEMORY)
@@ -93,17 +129,23 @@ class StreamState:
 
     def model(self) -> Model:
         """What has been learned. Rules are made to allow for missing answers, and say what they exclude."""
-        model, record, schema = self.online.model(), self.record, self.online.schema
+        model, excluded = self.online.model(), (*self.record.excluded,)
         if not isinstance(model, Theory):
             return model
-        if record.cases:
-            cells = np.array([schema.cells_of(case) for case in record.cases]).reshape(len(record.cases), -1)
-            inputs = Table((each.column(own) for each, own in zip(schema.attributes, cells.T)), len(cells))
-            labels = np.array([*map(schema.classes.index, record.case_labels)])
-            model = neutral_to_unknowns(
-                model, Examples(inputs, Nominal(schema.target, labels, tuple(schema.classes)))
-            )
-        return model.extended([Exclude(tuple(record.excluded))]) if record.excluded else model
+        model = _without_readers(model, excluded)
+        if len(latest := self._latest_examples()):
+            model = neutral_to_unknowns(model, latest)
+        return model.extended([Exclude(excluded)]) if excluded else model
+
+    def _latest_examples(self) -> Examples:
+        record, schema = self.record, self.online.schema
+        if self.adaptive:
+            cells, labels = (context := self.adaptive.remembered()).cells, context.labels
+        else:
+            cells = np.array([*map(schema.cells_of, record.cases)])
+            labels = np.array([*map(schema.classes.index, record.case_labels)], int)
+        inputs = Table((each.column(own) for each, own in zip(schema.attributes, cells.T)), len(labels))
+        return Examples(inputs, Nominal(schema.target, labels, tuple(schema.classes)))
 
     def _noticed(self, wrong: bool) -> list[Drift]:
         record = self.record
@@ -138,3 +180,16 @@ class StreamState:
     def from_text(cls, text: str, path: PathLike) -> Self:
         data = ENVELOPE.parse(text, path)
         return cls._restored(data["method"], make_learner(data["method"], **data["settings"]), data)
+
+
+def _without_readers(theory: Theory, excluded: tuple[str, ...]) -> Theory:
+    """Without the rules and questions that a method learned about columns before they were excluded."""
+    questions = [each for each in theory.all(Ask) if _is_among(each.name, excluded)]
+    names = {each.name for each in questions}
+    rules = [rule for rule in theory.rules if names & subject_of(rule.premise or TRUE)]
+    return theory.replaced({each.id: [] for each in (*questions, *rules)})
+
+
+@lru_cache(4096)
+def _is_among(header: str, names: tuple[str, ...]) -> bool:
+    return any(find_header(name, [header]) for name in names)

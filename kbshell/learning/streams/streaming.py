@@ -1,8 +1,8 @@
-"""`stream`: learning row by row, with a prediction before each lesson."""
+"""`stream`: learning row by row, with a prediction before each row is learned."""
 
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, fields, replace
 from datetime import date, datetime
 from functools import lru_cache
@@ -11,10 +11,10 @@ from typing import Any, Self, Unpack
 
 import numpy as np
 
-from kbshell.base import KnowledgeBase
+from kbshell.base import KnowledgeBase, load
 from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
 from kbshell.data.sheet import find_header
-from kbshell.errors import KbshellError, counted
+from kbshell.errors import KbshellError, counted, did_you_mean, listing, option
 from kbshell.files import PathLike, read_text, update_text
 from kbshell.learning.incremental import Drift
 from kbshell.learning.learner import Predictor
@@ -23,7 +23,8 @@ from kbshell.learning.streams.bookmarks import Bookmark, Row, recognised
 from kbshell.learning.streams.feeding import Feed, name_of, rows_of
 from kbshell.learning.streams.reading import RememberedOptions
 from kbshell.learning.streams.state import StreamState
-from kbshell.model import Theory, Value, as_value
+from kbshell.learning.streams.trends import Trend, promises_of
+from kbshell.model import Column, Theory, Value, as_value
 from kbshell.progress import Monitor, Warner
 
 MOST_BOOKMARKS = 100  # sources that a stream knows again
@@ -147,6 +148,43 @@ class Stream:
             raise KbshellError(f"`{self.method}` has made no rules. Its predictor is `.model`.")
         return model
 
+    def obey(
+        self,
+        base: KnowledgeBase | PathLike | None = None,
+        *,
+        ignore: Sequence[str] = (),
+        increasing: Sequence[str] = (),
+        decreasing: Sequence[str] = (),
+        toward: Any = None,
+    ) -> Self:
+        """From now on, keep to a base's `exclude`, `increasing` and `decreasing`, and to those given here.
+
+        `toward` is the class whose belief is to be monotone. With a base, its goal is the default target.
+
+        >>> model = kbshell.Stream(target="late").obey(increasing=["weight"], toward=True)
+        >>> for weight in [30, 5, 25, 8] * 10:
+        ...     model.learn_one({"weight": weight}, weight > 20)
+        >>> "increasing weight toward late = true." in str(model.kb)
+        True
+        """
+        ignore, increasing, decreasing = (
+            [each] if isinstance(each, str) else [*each] for each in (ignore, increasing, decreasing)
+        )
+        if (value := _value(toward)) is None and (increasing or decreasing):
+            raise KbshellError(f"Say with {option('toward', 'CLASS')} which belief is to be monotone.")
+        ways = {True: increasing, False: decreasing}
+        trends = [Trend(name, way, value) for way in ways for name in ways[way] if value is not None]
+        target = self.target
+        if base is not None:
+            theory = (base if isinstance(base, KnowledgeBase) else load(base)).theory
+            headers = {each.name: each.header for each in theory.all(Column)}
+            target = target or next((headers.get(goal, goal) for goal in theory.goals), "")
+            promised, excluded = promises_of(theory, target)
+            trends, ignore = [*promised, *trends], [*excluded, *ignore]
+        self._state.constrain(trends, ignore)
+        self._schema.target, self._asked = target, None
+        return self
+
     def predict_proba_one(self, x: Mapping[Any, Any]) -> dict[Any, float]:
         labels = self._record.labels
         return {labels.get(label, label): belief for label, belief in self._consider(x)[1].items()}
@@ -170,18 +208,19 @@ class Stream:
 
     def _consider(self, x: Mapping[Any, Any]) -> tuple[Row, dict[Value, float]]:
         """A case in clean form, with its beliefs. It is mostly asked about and then learned."""
-        given = dict(x)
         try:
-            if self._asked and self._asked[0] == given:
+            if self._asked and type(x) is dict and self._asked[0] == x:
                 return self._asked[1:]
         except (TypeError, ValueError):  # pandas' NA and arrays refuse to be compared
             pass
+        given = dict(x)
         case = {
             str(name): cell
             if type(cell) in (int, float) and cell - cell == 0
             else self._cell(str(name), cell)
             for name, cell in given.items()
         }
+        case = self._state.permitted(case)
         case.pop(self._schema.target, None)
         beliefs = self._online.beliefs_one(case)
         self._asked = given, case, beliefs
@@ -233,11 +272,12 @@ class Stream:
         monitor, listener = monitor or Warner(), listener or StreamListener()
         source = name_of(data)
         options = self._record.reading.completing(options, source)
-        self._record.excluded = [*dict.fromkeys([*self._record.excluded, *options.ignore])]
+        ignore = options.ignore
         if skip is None:
             options = replace(options, ignore=[each for each in options.ignore if not self._has_read(each)])
             if self._state.before_last:
                 self._reconsider_last_row(data, options)
+        self.obey(ignore=[*ignore])
         feed = Feed(data, self._schema, options, monitor, labelled=True)
         rows, marks = self._arriving(feed, monitor, listener), self._bookmarks
         before, rows = recognised(rows, feed.name, marks if skip is None else [])
@@ -259,6 +299,10 @@ class Stream:
             self._state.before_last = state
             if not feed.is_pipe and monitor.should_stop():  # what a pipe gave cannot be read again
                 break
+        for trend in self._state.trends:
+            if self.rows and trend.favoured(self._schema) is None:
+                classes = f"The classes so far are {listing(self._schema.classes)}."
+                monitor.note(f"No row has had the class `{trend.toward}`, to be monotone toward. {classes}")
         return self
 
     @property
@@ -278,6 +322,10 @@ class Stream:
     def _arriving(self, feed: Feed, monitor: Monitor, listener: StreamListener) -> Iterator[Row]:
         count = 0
         for part in feed.parts(listener.paused):
+            for trend in () if count else self._state.trends:
+                if not find_header(trend.name, part.columns) and not trend.column(self._schema):
+                    hint = did_you_mean(trend.name, part.columns)
+                    raise KbshellError(f"There is no input `{trend.name}` to be monotone. {hint}".strip())
             yield from rows_of(part)
             count += len(part)
             monitor.progress(f"{counted(self.rows, 'row')}, lately {self._record.recent:.1%} right", count)
@@ -293,14 +341,13 @@ class Stream:
             if found and any(
                 mark.checksum(row) != mark.last_checksum for row in islice(rows, mark.rows - 1, mark.rows)
             ):
+                trends, excluded = self._state.trends, self._record.excluded
                 self._take(earlier)
+                self._state.constrain(trends, excluded)
 
     def _test_then_train(self, case: Row, number: int, monitor: Monitor, listener: StreamListener) -> None:
         label, self._asked = case.pop(self._schema.target, None), None
-        if self._record.excluded:
-            case = {
-                name: cell for name, cell in case.items() if not _is_among(name, (*self._record.excluded,))
-            }
+        case = self._state.permitted(case)
         beliefs = self._online.beliefs_one(case)
         guess = _likeliest(beliefs)
         listener.predicted(number, guess, None if guess is None else beliefs[guess])
@@ -314,6 +361,10 @@ def stream(
     target: str | None = None,
     *,
     method: str = DEFAULT_STREAM_METHOD,
+    obey: KnowledgeBase | PathLike | None = None,
+    increasing: Sequence[str] = (),
+    decreasing: Sequence[str] = (),
+    toward: Any = None,
     options: ReadOptions = AS_FOUND,
     seed: int = 0,
     settings: Mapping[str, object] | None = None,
@@ -322,17 +373,16 @@ def stream(
 ) -> Stream:
     """A new stream that has followed `data`. The method's `settings` may also be given as keywords.
 
+    `obey`, `increasing`, `decreasing` and `toward` are as for `Stream.obey`.
+
     >>> [drift.context for drift in kbshell.stream("orders.csv", target="late").drifts]
     [2, 1]
     """
     more: dict[str, Any] = {**(settings or {}), **keywords}
     reading = {field.name: more.pop(field.name) for field in fields(options) if field.name in more}
-    return Stream(method, target, seed, **more).follow(data, replace(options, **reading), monitor=monitor)
-
-
-@lru_cache(4096)
-def _is_among(header: str, names: tuple[str, ...]) -> bool:
-    return any(find_header(name, [header]) for name in names)
+    new = Stream(method, target, seed, **more)
+    new.obey(obey, increasing=increasing, decreasing=decreasing, toward=toward)
+    return new.follow(data, replace(options, **reading), monitor=monitor)
 
 
 def _with_last(rows: Iterator[Row]) -> Iterator[tuple[Row, bool]]:

@@ -106,6 +106,21 @@ def test_a_row_with_no_class_is_only_predicted(cli, lines):
     assert "over 199 rows" in result.err
 
 
+def test_it_obeys_a_base_and_goes_on_obeying_when_resumed(cli, lines):
+    Path("policy.kb").write_text(
+        "ask carrier: one of van, post, courier. ask weight: number. goal late. exclude season.\n"
+        "decreasing weight toward late. increasing carrier toward late. if weight > 5 then not late (0.6)."
+    )
+    Path("log.csv").write_text("".join(lines[:300]))
+    assert cli("stream", "log.csv", "--obey", "policy.kb", "--save", "state").status == 0
+    Path("log.csv").write_text("".join(lines[:800]))
+    more = "--increasing", "distance", "--toward", "yes"
+    assert cli("stream", "log.csv", "--resume", "state", *more, "-o", "now.kb").status == 0
+    text = Path("now.kb").read_text()
+    assert "exclude season." in text and "decreasing weight toward late = yes." in text
+    assert text.count("increasing ") == 2 and "not-monotone" not in cli("check", "now.kb").out
+
+
 def test_a_method_with_no_alarm_of_its_own_reports_drift_too(cli, examples):
     found = cli("stream", examples / "orders.csv", "--method", "bayes", "--ignore", "season", "--json").json
     assert found["drifts"][0]["row"] == pytest.approx(501, abs=30)
@@ -120,6 +135,8 @@ def test_a_method_with_no_alarm_of_its_own_reports_drift_too(cli, examples):
         (["--resume", "edited"], "damaged or edited"),
         (["--resume", "state", "--method", "bayes"], "cannot change"),
         (["--resume", "state", "--option", "window=70"], "keeps its settings"),
+        (["--increasing", "wieght", "--toward", "yes"], "Did you mean `weight`"),
+        (["--increasing", "weight"], "--toward"),
         (["--target", "lat"], "Did you mean `late`"),
     ],
 )

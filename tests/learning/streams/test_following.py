@@ -64,8 +64,69 @@ def test_a_slanting_boundary_is_one_rule_and_the_saved_base_predicts_as_the_stre
     own = [stream.predict_proba_one(case)[True] for case in cases]
     with_a_gap, *complete = base.predict(pd.DataFrame(cases))["belief_true"].tolist()
     assert complete == pytest.approx(own[1:], abs=0.01)
-    assert with_a_gap == pytest.approx(np.mean(labels), abs=0.1)  # only the saved rules allow for gaps
+    assert with_a_gap == pytest.approx(np.mean(labels), abs=0.1)
+    assert own[0] == pytest.approx(0.05 + 0.9 * (6 + cases[0]["a"]) / 20, abs=0.1)  # the true chance
     assert np.mean(stream.predict(list(cases)) == labels) > 0.96
+
+
+def test_a_missing_cell_or_a_new_value_is_unknown_and_not_a_failed_test():
+    stream = followed(orders("B", 800))
+    for case in ({}, {"a": 3}, {"a": 3, "colour": None}, {"a": 3, "colour": "pink"}):
+        assert stream.predict_proba_one(case)[True] == pytest.approx(0.35, abs=0.04)
+
+
+def test_gaps_at_random_leave_one_sharp_rule_and_gaps_that_tell_get_their_own():
+    chance = random.Random(0)
+    stream = followed((x | {"a": None} if chance.random() < 0.3 else x, y) for x, y in orders("A", 1500))
+    beliefs = [stream.predict_proba_one({"a": a, "b": 1})[True] for a in (2, None, 8)]
+    assert beliefs == pytest.approx([0.05, 0.5, 0.95], abs=0.06) and stream.kb.size.rules == 1
+    stream = followed((x | {"b": None} if y else x, y) for x, y in orders("A", 600, noise=0.3))
+    assert "b is unknown" in str(stream.kb) and stream.predict_proba_one({"a": 2})[True] > 0.95
+    assert stream.predict_proba_one({})[True] == pytest.approx(0.5, abs=0.06)
+
+
+def humps(rows, seed=0):
+    """Three classes whose chances rise and fall with every column."""
+    chance = random.Random(seed)
+    for _ in range(rows):
+        x = {"a": chance.uniform(0, 9), "b": chance.uniform(0, 9), "own home": chance.choice(["yes", "no"])}
+        level = 2 * (3 < x["a"] < 7) + (x["b"] - x["a"]) / 4 + (x["own home"] == "yes") * (x["b"] - 3) / 2
+        yield x, ["low", "mid", "high"][np.digitize(level + chance.gauss(0, 0.5), [0.5, 2])]
+
+
+def faults(base):
+    return [each.code for each in base.check() if each.code in ("not-monotone", "excluded")]
+
+
+@pytest.mark.parametrize("before", [0, 500])
+def test_it_keeps_effects_monotone_even_against_the_data(before):
+    promises = "increasing a toward class = high. decreasing b toward class = high."
+    free = followed(humps(before)) if before else Stream()
+    if before:
+        assert faults(kbshell.parse(str(free.kb) + promises)) == ["not-monotone"] * 2
+    stream = free.obey(increasing=["A", "own_home"], decreasing="b", toward="High")
+    stream = followed(humps(300, seed=1), stream)
+    assert str(stream.kb).count("creasing ") == 3 and stream.kb.size.rules > 1 and not faults(stream.kb)
+    for rest in ({}, {"b": 8}, {"b": 2, "own home": "no"}):
+        beliefs = [stream.predict_proba_one(rest | {"a": a})["high"] for a in range(10)]
+        assert np.diff(beliefs).min() >= -1e-9
+
+
+@pytest.mark.parametrize("method", ["adaptive", "bayes"])
+def test_a_column_that_is_excluded_later_leaves_the_rules(method):
+    stream = followed(orders("A", 200), Stream(method)).obey(kbshell.parse("exclude a."))
+    assert "exclude a." in str(stream.kb) and "a" not in stream.kb.theory.vocabulary
+    stream = followed(orders("A", 200, seed=1), stream)
+    assert stream.predict_proba_one({"a": 1, "b": 1}) == stream.predict_proba_one({"a": 9, "b": 1})
+
+
+def test_promises_that_cannot_be_kept_are_refused():
+    with pytest.raises(KbshellError, match=r"`colour` must be monotone, but its value `.` is in no order"):
+        followed(orders("A", 5), Stream().obey(increasing=["colour"], toward=True))
+    with pytest.raises(KbshellError, match="both increasing and decreasing"):
+        Stream().obey(increasing=["a"], decreasing=["a"], toward=True)
+    with pytest.raises(KbshellError, match="Only `adaptive` can"):
+        Stream("bayes").obey(increasing=["a"], toward=True)
 
 
 @pytest.mark.parametrize("method", ["adaptive", "flora", "bayes"])

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 from functools import reduce
-from typing import TypeAlias
 
 import numpy as np
 
 from kbshell.data.table import Bools, Floats
+from kbshell.learning.parts.cuts import gap_sums
 from kbshell.learning.parts.encoding import Schema
 from kbshell.learning.parts.rulebase import round_between
-from kbshell.learning.parts.selectors import Complex, covers
 from kbshell.model import Comparison, Compound, Term, as_value
 
 CANDIDATES = 20  # columns
@@ -20,7 +19,7 @@ ROWS_PER_TERM = 15
 
 @dataclass(frozen=True)
 class WeightedSum:
-    """That a weighted sum of numbers exceeds a threshold. With one of them missing, it does not."""
+    """That a weighted sum of numbers exceeds a threshold. With one of them missing, the sum is NaN."""
 
     terms: tuple[tuple[int, float], ...]  # an attribute and its factor
     threshold: float
@@ -32,11 +31,11 @@ class WeightedSum:
     def sums(self, cells: Floats) -> Floats:
         return np.asarray(sum(factor * cells[:, place] for place, factor in self.terms))
 
-    def passes(self, row: list[float]) -> bool:
+    def total(self, row: list[float]) -> float:
         total = 0.0
         for place, factor in self.terms:
             total += factor * row[place]
-        return total > self.threshold
+        return total
 
     def condition(self, schema: Schema) -> Comparison:
         def joined(left: Term, term: tuple[int, float]) -> Term:
@@ -45,21 +44,6 @@ class WeightedSum:
 
         first: Term = schema.attributes[self.terms[0][0]].name  # its factor is 1
         return Comparison(reduce(joined, self.terms[1:], first), ">", as_value(self.threshold))
-
-
-Premise: TypeAlias = Complex | WeightedSum
-
-
-def satisfying(premise: Premise, cells: Floats) -> Bools:
-    return (
-        premise.sums(cells) > premise.threshold
-        if isinstance(premise, WeightedSum)
-        else covers(premise, cells)
-    )
-
-
-def tested(premise: Premise) -> set[int]:
-    return {part[0] for part in (premise.terms if isinstance(premise, WeightedSum) else premise)}
 
 
 def best_line(cells: Floats, places: list[int], positive: Bools, most_terms: int) -> WeightedSum | None:
@@ -107,8 +91,10 @@ def _best_gap(sums: Floats, labels: Floats) -> tuple[float, float] | None:
     """The two neighbouring sums between which a cut best parts the classes."""
     if len(sums) < 2:
         return None
-    order, below = sums.argsort(), np.arange(1, len(sums))
-    sums, excess = sums[order], (labels[order] - labels.mean()).cumsum()[:-1]
-    merits = excess**2 / (below * (len(sums) - below)) * (sums[1:] > sums[:-1])
-    cut = merits.argmax()
-    return (float(sums[cut]), float(sums[cut + 1])) if merits[cut] else None
+    order = sums.argsort()
+    gaps, excess = gap_sums(sums := sums[order], labels[order] - labels.mean())
+    merits = excess**2 / ((gaps + 1) * (len(sums) - 1 - gaps))
+    if not merits.any():
+        return None
+    gap = gaps[merits.argmax()]
+    return float(sums[gap]), float(sums[gap + 1])

@@ -1,0 +1,89 @@
+"""How sure the rules are when cells are hidden: for each method, after `revise` and `tune`, and in a stream.
+
+Each figure is the worst excess of mean belief over accuracy, with 30% of the cells hidden or any one column.
+In brackets are the same with nothing hidden, and how far a case with no answers is from the classes' shares.
+
+python -m benchmarks.calibration DATA [--full] [--methods NAME ...] [--tables NAME ...]
+"""
+
+import warnings
+
+import numpy as np
+import polars as pl
+
+import kbshell
+from benchmarks.harness import arguments, table
+from kbshell.learning.validation import stratified_folds
+
+TABLES = ("credit-g", "vehicle", "car", "pima")
+MORE_TABLES = ("kr-vs-kp", "segment", "phoneme", "hypothyroid")
+METHODS = ("revise", "tune", "stream", "running", "id3", "cn2", "bayes", "kex")
+MORE_METHODS = ("id5r", "aq", "yails", "primerose", "apriori", "flora", "stagger", "xcs")
+FOLDS = 3
+MOST_ROWS = 3000
+
+
+def fitted(method, train):
+    """`revise` and `tune` start from a base that a third of the rows gave. `running` is a stream itself."""
+    if method in ("revise", "tune"):
+        return getattr(kbshell, method)(kbshell.learn(train[::3], folds=0), train)
+    if method in ("stream", "running"):
+        stream = kbshell.stream(train)
+        return stream.kb if method == "stream" else stream
+    return kbshell.learn(train, method=method, folds=0)
+
+
+def beliefs(model, cases, classes):
+    if isinstance(model, kbshell.Stream):
+        found = map(model.predict_proba_one, cases.iter_rows(named=True))
+        return np.array([[own[name] for name in classes] for own in (spelt(each) for each in found)])
+    return model.predict(cases).select(f"belief_{name}" for name in classes).to_numpy()
+
+
+def spelt(by_class):
+    return {str(name): belief for name, belief in by_class.items()}
+
+
+def variants(cases, random):
+    """The cases whole, with 30% of their cells hidden, and without each column; then one blank case."""
+    scattered = (
+        pl.when(pl.Series(random.random(len(cases)) > 0.3)).then(name).alias(name) for name in cases.columns
+    )
+    blanks = [pl.lit(None, kind).alias(name) for name, kind in cases.schema.items()]
+    singles = map(cases.with_columns, blanks)
+    return pl.concat([cases, cases.with_columns(scattered), *singles, cases[:1].with_columns(blanks)])
+
+
+def figures(method, frame):
+    classes, labels = np.unique(frame[:, -1].cast(str).to_numpy(), return_inverse=True)
+    random, excesses, blank = np.random.default_rng(0), [], 0
+    for train, test in stratified_folds(labels, FOLDS, seed=7):
+        found = beliefs(fitted(method, frame[train]), variants(frame[test, :-1], random), classes)
+        blank = max(blank, np.abs(found[-1] - np.bincount(labels[train]) / len(train)).max())
+        found = found[:-1].reshape(-1, len(test), len(classes))
+        excesses.append((found.max(axis=2) - (found.argmax(axis=2) == labels[test])).mean(axis=1))
+    whole, *hidden = np.mean(excesses, axis=0)
+    return f"{max(hidden):+.3f} ({whole:+.3f}, {blank:.3f})"
+
+
+def main():
+    def extend(parser):
+        parser.add_argument("--methods", nargs="+")
+        parser.add_argument("--tables", nargs="+")
+
+    given = arguments(__doc__, extend)
+    warnings.simplefilter("ignore")
+    if given.data:
+        names = given.tables or TABLES + MORE_TABLES * given.full
+        paths = (given.data / "tabular" / f"{name}.csv" for name in names)
+        frames = [
+            pl.read_csv(path, infer_schema_length=None).sample(fraction=1, shuffle=True, seed=0)[:MOST_ROWS]
+            for path in paths
+        ]
+        methods = given.methods or METHODS + MORE_METHODS * given.full
+        rows = ((method, *(figures(method, frame) for frame in frames)) for method in methods)
+        table("Belief less accuracy, with cells hidden", ["Method", *names], rows)
+
+
+if __name__ == "__main__":
+    main()
