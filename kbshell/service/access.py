@@ -9,7 +9,6 @@ from functools import lru_cache
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from starlette.datastructures import Headers
 from starlette.requests import Request
 
 from kbshell.data.store import Store
@@ -73,9 +72,9 @@ class Access:
         except ValueError:
             return False
 
-    def is_local(self, headers: Headers) -> bool:
+    def is_local(self, request: Request) -> bool:
         """A request that came through a proxy is not, even on loopback."""
-        return not self._exposed and _PROXY_HEADERS.isdisjoint(dict(headers.raw))
+        return not self._exposed and _PROXY_HEADERS.isdisjoint(dict(request.scope["headers"]))
 
     def accepts(self, token: str) -> bool:
         return hmac.compare_digest(digest(token), self._digest)
@@ -97,7 +96,7 @@ class Access:
         return f"{until}.{hmac.new(self._digest.encode(), str(until).encode(), 'sha256').hexdigest()}"
 
     def may_consult(self, request: Request) -> bool:
-        return self._settings.public or self.is_local(request.headers) or self.is_staff(request)
+        return self._settings.public or self.is_local(request) or self.is_staff(request)
 
 
 _PROXY_HEADERS = frozenset({b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-real-ip"})

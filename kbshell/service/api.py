@@ -2,7 +2,8 @@
 
 import json
 import time
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection
+from functools import partial, wraps
 from typing import Any
 
 from starlette.concurrency import run_in_threadpool
@@ -28,9 +29,14 @@ def as_json(data: Any, status: int = 200, media_type: str = "application/json") 
     return Response(data if isinstance(data, str) else json.dumps(data), status, media_type=media_type)
 
 
+def _threaded(handler: Callable[[Request], Response]) -> Callable[[Request], Awaitable[Response]]:
+    """Makes an endpoint of what may take long, or wait for the store."""
+    return wraps(handler)(partial(run_in_threadpool, handler))
+
+
 def _admit(request: Request, always: bool = False) -> Site:
     site = site_of(request)
-    if (always or not site.access.is_local(request.headers)) and not site.access.has_token(request):
+    if (always or not site.access.is_local(request)) and not site.access.has_token(request):
         raise Problem(
             401, fields={("Authorization",): "Send the token in the header `Authorization: Bearer TOKEN`."}
         )
@@ -167,14 +173,17 @@ async def bases(request: Request) -> Response:
     )
 
 
+@_threaded
 def base(request: Request) -> Response:
     return as_json(json_ready(describe(_admit(request).publication(request.path_params["name"]).edition)))
 
 
+@_threaded
 def openapi(request: Request) -> Response:
     return as_json(json_ready(document([each.edition for each in _admit(request).publications.values()])))
 
 
+@_threaded
 def decision(request: Request) -> Response:
     site = _admit(request, always=True)
     record = site.record(request.path_params["id"])
@@ -184,6 +193,7 @@ def decision(request: Request) -> Response:
     return Response(status_code=204)
 
 
+@_threaded
 def delete_older(request: Request) -> Response:
     site, days = _admit(request, always=True), request.query_params.get("older_than_days", "")
     if not (days.isdecimal() and len(days) < 6):
@@ -193,6 +203,7 @@ def delete_older(request: Request) -> Response:
     return as_json({"deleted": site.store.delete_older(int(days))})
 
 
+@_threaded
 def replay(request: Request) -> Response:
     site = _admit(request, always=True)
     record = site.record(request.path_params["id"])
@@ -214,6 +225,7 @@ async def outcome(request: Request) -> Response:
     return await run_in_threadpool(keep)
 
 
+@_threaded
 def health(request: Request) -> Response:
     site_of(request).check_store()
     return as_json({"status": "ok"})

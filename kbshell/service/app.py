@@ -2,15 +2,14 @@
 
 import logging
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from traceback import format_tb
 
-from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
-from starlette.routing import Router
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.routing import Route, Router
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from kbshell.data.database import Unavailable
 from kbshell.errors import KbshellError
@@ -32,42 +31,48 @@ def application(site: Site) -> ASGIApp:
         with site.maintained():
             yield
 
-    programs = Router(api.ROUTES, redirect_slashes=False, lifespan=lifespan)
-    people = Router(
-        [*STATIC, *staff.ROUTES, *author.ROUTES, *consulting.ROUTES, *verdicts.ROUTES], redirect_slashes=False
-    )
+    lifecycle = Router(lifespan=lifespan)
+    pages = [*STATIC, *staff.ROUTES, *author.ROUTES, *consulting.ROUTES, *verdicts.ROUTES]
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            await programs(scope, receive, send)
+            await lifecycle(scope, receive, send)
             return
-        began, status, path = time.perf_counter(), 500, scope["path"]
+        began, path, request = time.perf_counter(), scope["path"], Request(scope, receive)
         is_api = path.startswith("/api/") or path in _FOR_PROGRAMS
-        scope["site"], scope["app"] = site, app  # with an `app`, the router raises its refusals
-
-        async def sending(message: Message) -> None:
-            nonlocal status
-            if message["type"] == "http.response.start":
-                status = message["status"]
-                message["headers"] += _HEADERS if path.startswith("/static/") else _UNCACHED
-            await send(message)
-
+        scope["site"] = site
         try:
             if path != "/health":  # which tells nothing, and is asked for under any name
-                headers = dict(scope["headers"])
-                origin = headers.get(b"origin")
-                site.access.check_origin(
-                    headers.get(b"host", b"").decode("latin-1"), origin and origin.decode("latin-1")
-                )
-            await (programs if is_api else people)(scope, receive, sending)
+                _check_origin(site, scope)
+            response = await _endpoint(api.ROUTES if is_api else pages, scope)(request)
         except ClientDisconnect:
             return
         except Exception as error:
-            await _refusal(site, Request(scope), error, is_api)(scope, receive, sending)
+            response = _refusal(site, request, error, is_api)
+        response.raw_headers += _HEADERS if path.startswith("/static/") else _UNCACHED
+        await response(scope, receive, send)
         route = scope["endpoint"].__name__ if "endpoint" in scope else "none"
-        site.metrics.observe(route, status, time.perf_counter() - began)
+        site.metrics.observe(route, response.status_code, time.perf_counter() - began)
 
     return app
+
+
+def _check_origin(site: Site, scope: Scope) -> None:
+    headers = dict(scope["headers"])
+    origin = headers.get(b"origin")
+    site.access.check_origin(headers.get(b"host", b"").decode("latin-1"), origin and origin.decode("latin-1"))
+
+
+def _endpoint(routes: Sequence[Route], scope: Scope) -> Callable[[Request], Awaitable[Response]]:
+    """Starlette's router would wrap it in five more coroutines, which take a tenth of a decision's time."""
+    for route in routes:
+        if found := route.path_regex.match(scope["path"]):
+            scope["endpoint"], scope["path_params"] = route.endpoint, found.groupdict()
+            if scope["method"] not in (methods := route.methods or ()):
+                allowed = {"Allow": ", ".join(sorted(methods))}
+                raise Problem(405, "This address does not take this method.", headers=allowed)
+            return route.endpoint
+    raise Problem(404, "There is nothing at this address.")
 
 
 def _refusal(site: Site, request: Request, error: Exception, is_api: bool) -> Response:
@@ -79,16 +84,13 @@ def _refusal(site: Site, request: Request, error: Exception, is_api: bool) -> Re
     response.headers.update(
         {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "5"}}.get(problem.status, {})
     )
-    response.headers.update(getattr(error, "headers", None) or {})
+    response.headers.update(problem.headers)
     return response
 
 
 def _as_problem(site: Site, error: Exception) -> Problem:
     if isinstance(error, Problem):
         return error
-    if isinstance(error, HTTPException):
-        causes = {404: "There is nothing at this address.", 405: "This address does not take this method."}
-        return Problem(error.status_code, causes.get(error.status_code, error.detail))
     if isinstance(error, Unavailable):
         if not site.is_failing:
             log.error("%s", error)

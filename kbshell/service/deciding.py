@@ -13,6 +13,8 @@ from kbshell.service import limits
 from kbshell.service.editions import Edition
 from kbshell.service.problems import Problem
 
+SMALL_BATCH = 16
+
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
 
 
@@ -46,8 +48,10 @@ class Recorder:
         return future
 
     async def _work(self) -> None:
+        # If a crowd went into one commit, there would be nothing to do while the disk takes it.
+        most = min(max(len(self._cases) // 2, SMALL_BATCH), limits.BATCH_CASES)
         while self._cases:
-            taken, self._cases = self._cases[: limits.BATCH_CASES], self._cases[limits.BATCH_CASES :]
+            taken, self._cases, most = self._cases[:most], self._cases[most:], limits.BATCH_CASES
             decided = self._decide(taken)
             try:
                 if decided:

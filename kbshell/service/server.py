@@ -14,6 +14,7 @@ from uvicorn.supervisors import Multiprocess
 
 from kbshell.errors import KbshellError
 from kbshell.service.app import application
+from kbshell.service.protocol import JoiningProtocol
 from kbshell.service.settings import Settings
 from kbshell.service.site import Site
 from kbshell.service.web import compile_templates
@@ -52,6 +53,7 @@ def run(site: Site, listener: socket.socket, workers: int) -> None:
         access_log=False,
         server_header=False,
         proxy_headers=False,
+        http=JoiningProtocol,
         ws="none",
         timeout_graceful_shutdown=10,
         timeout_worker_healthcheck=60,

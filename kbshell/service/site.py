@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from threading import Event, Lock, Semaphore, Thread
 
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 
 from kbshell.base import find
 from kbshell.consultation.consultation import Consultation
@@ -140,12 +140,14 @@ def site_of(request: Request) -> Site:
 
 async def body_of(request: Request, most: int) -> bytes:
     """A body past the limit is refused before it is read."""
-    declared, body = request.headers.get("content-length", ""), bytearray()
-    if not (declared.isdecimal() and int(declared[:20]) > most):
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > most:
-                break
-        else:
+    declared, body = dict(request.scope["headers"]).get(b"content-length", b""), bytearray()
+    while not (declared.isdigit() and int(declared[:20]) > most):
+        message = await request.receive()
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        body += message.get("body", b"")
+        if len(body) > most:
+            break
+        if not message.get("more_body"):
             return bytes(body)
     raise Problem(413, f"The body may have at most {most >> 20} MB.")
