@@ -15,6 +15,7 @@ _NO_NOTES = Notes()
 RULE_NOTES = ["from" if key == "since" else key for key in Notes._fields]
 ASK_NOTES = ("default", "required", "open", "section", "help", "when", "reason")
 GOAL_NOTES = ("cutoff", "refer", "cost", "better")
+SECTION_NOTES = ("together",)
 
 
 class Note(NamedTuple):
@@ -164,6 +165,10 @@ def ask_notes(notes: Sequence[Note] | None, domain: Domain) -> dict[str, Any]:
     if "default" in given and "required" in given:
         raise Mistake("An input with a default always has a value, so it cannot be `required`.", "required")
     return given
+
+
+def section_notes(notes: Sequence[Note] | None) -> dict[str, bool]:
+    return {key: not note.expect(0, "").arguments for key, note in _known(notes or (), SECTION_NOTES)}
 
 
 def _default(note: Note, domain: Domain) -> Answer:

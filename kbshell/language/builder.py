@@ -302,7 +302,8 @@ class Builder(RuleBuilder):
         return Currency(word.text)
 
     def section(self, children: Children) -> Section:
-        return Section(*children)
+        name, title, notes = children
+        return Section(name, title, **annotations.section_notes(notes))
 
     def label(self, children: Children) -> Label:
         name, operator, value, text = children

@@ -244,8 +244,12 @@ def _remark(statement: Statement) -> list[str]:
             return [f"title {format_text(text)}"]
         case Currency(code):
             return [f"currency {code}"]
-        case Section(name, title):
-            return [f"section {format_name(name)}", *_optional_text(title)]
+        case Section(name, title, together):
+            return [
+                f"section {format_name(name)}",
+                *_optional_text(title),
+                *_bracketed(["together"] * together),
+            ]
         case Label(name, text, value):
             return [
                 f"label {format_name(name)}{'' if value is None else f' = {format_value(value)}'}",

@@ -274,6 +274,7 @@ class Section(Statement):
 
     name: str
     title: str | None = None
+    together: bool = False  # whether a browser shows its questions on one page
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
-"""The pages of a consultation: start, one question at a time, check the answers, and the result."""
+"""The pages of a consultation: start, the questions, check the answers, and the result."""
 
 import time
+from itertools import takewhile
 
 from babel import negotiate_locale
 from starlette.responses import Response
@@ -10,11 +11,10 @@ from kbshell.consultation.consultation import Consultation
 from kbshell.consultation.interview import open_questions
 from kbshell.consultation.voice import Voice
 from kbshell.data.database import Unavailable
-from kbshell.engine.answers import UnusualAnswer
 from kbshell.errors import KbshellError
 from kbshell.exchange.reports.letters import letter as letter_for
 from kbshell.service import limits, views
-from kbshell.service.controls import Control
+from kbshell.service.controls import MOST_TOGETHER, Control, asked_with
 from kbshell.service.editions import Edition
 from kbshell.service.problems import Problem
 from kbshell.service.sittings import Resumed
@@ -97,35 +97,49 @@ def resume(visit: Visit) -> Response:
 def question(visit: Visit) -> Response:
     resumed = _resume(visit)
     case = resumed.case
-    name = next((each for each in case.network.inputs if resumed.mark(each) == visit.path["mark"]), None)
-    if name is None or case.is_set_aside(name):  # as after an earlier answer was changed in another tab
+    # A form names the questions that it showed, since another tab may have answered some of them since.
+    marks = visit.field("asked").split()[:MOST_TOGETHER] or [visit.path["mark"]]
+    known = {resumed.mark(name): name for name in case.network.inputs}
+    names = [known[mark] for mark in marks if mark in known and not case.is_set_aside(known[mark])]
+    if not names:  # as after an earlier answer was changed in another tab
         return redirect(resumed.onward())
-    control = Control.filled(case, case.question(name))
+    if not visit.is_post:
+        marks = [*map(resumed.mark, names := asked_with(case, names[0]))]
+    controls = [
+        Control.filled(case, case.question(name), f"-{resumed.mark(name)}" if marks[1:] else "")
+        for name in names
+    ]
     if visit.is_post:
-        control.given, control.degree = visit.form.getlist("answer"), visit.field("degree")
-        if not _edit_list(visit, control) and _take(visit, resumed, control):
+        for control in controls:
+            control.read(visit.form)
+        if not _edit_list(visit, controls[0]) and _take(resumed, controls):
             return redirect(resumed.onward())
+    return _question_page(visit, resumed, controls, marks)
+
+
+def _question_page(visit: Visit, resumed: Resumed, controls: list[Control], marks: list[str]) -> Response:
+    case, names = resumed.case, [each.question.name for each in controls]
     asked = [
         each
-        for each in resumed.case.fitting_answers()
+        for each in case.fitting_answers()
         if each in case.network.inputs and not case.symbol(each).is_today
     ]
-    earlier = asked[: asked.index(name)] if name in asked else asked
-    sentence, rules = resumed.edition.purpose(case, name)
+    earlier = list(takewhile(lambda each: each not in names, asked))
+    errors = [(f"answer{each.suffix}", each.summary) for each in controls if each.error]
     return _show(
         visit,
         resumed,
         "question.html",
-        422 if control.error else 200,
-        control=control,
-        question=control.question,
-        currency=case.base.theory.currency if control.question.type == "money" else None,
-        back=resumed.question_at(earlier[-1]) if earlier else None,
+        422 if errors else 200,
+        controls=[(each, *resumed.edition.purpose(case, each.question.name)) for each in controls],
+        marks=marks,
+        errors=errors,
+        section=controls[0].question.section,
         sections=_sections(resumed.edition, case.voice),
+        currency=case.base.theory.currency,
+        back=resumed.question_at(earlier[-1]) if earlier else None,
         number=len(earlier) + 1,
-        most=len({name, *asked, *open_questions(case)}),
-        purpose=sentence,
-        rules=rules,
+        most=len({*names, *asked, *open_questions(case)}),
         added=visit.field("action") == "add",
     )
 
@@ -138,32 +152,24 @@ def _edit_list(visit: Visit, control: Control) -> bool:
     return visit.field("action") == "add" or "remove" in visit.form
 
 
-def _take(visit: Visit, resumed: Resumed, control: Control) -> bool:
-    """Whether the answer was kept. If not, the control says why."""
-    typed = " ".join(control.given)
+def _take(resumed: Resumed, controls: list[Control]) -> bool:
+    """Whether the answers were kept, which is all or none. If not, some control says why."""
+    given = {each.question.name: each.checked() for each in controls}
+    if any(each.error for each in controls):
+        return False
+
+    def change(case: Consultation) -> None:
+        case.change(given, strict=False)
+        for name in filter(case.is_set_aside, given):  # by another answer on the same page
+            case.take_back(name)
+
     try:
-        answer = None if visit.field("action") == "unknown" else control.answer()
-        is_repeated = control.symbol.profile is not None and visit.field("doubted") == typed
-
-        def change(case: Consultation) -> None:
-            try:
-                case.change({control.question.name: answer})
-            except UnusualAnswer:
-                if not is_repeated:
-                    raise
-                case.change({control.question.name: answer}, strict=False)
-
         resumed.update(change)
-    except UnusualAnswer:
-        control.error = control.case.voice.gettext(
-            "This is far from any usual value. Send it again if it is right."
-        )
-        control.doubted = typed
+    except Unavailable:
+        raise
     except KbshellError as error:
-        if isinstance(error, Unavailable):
-            raise
-        control.complain(error)
-    return not control.error
+        controls[0].complain(error)
+    return not controls[0].error
 
 
 @page

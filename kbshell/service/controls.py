@@ -4,17 +4,48 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from starlette.datastructures import ImmutableMultiDict
+
 from kbshell.consultation.consultation import Consultation
-from kbshell.consultation.interview import Question, expected_form
+from kbshell.consultation.interview import Question, expected_form, open_questions
 from kbshell.consultation.typed import read_answer
 from kbshell.consultation.wording import answer_text
-from kbshell.engine.answers import Answer
+from kbshell.engine.answers import Answer, UnusualAnswer, check_domain, interpret
 from kbshell.errors import KbshellError
 from kbshell.model import Conclusion, Kind, Symbol, Theory
 
-OTHER, NONE = "(other)", "(none)"
+OTHER, NONE, UNKNOWN = "(other)", "(none)", "(unknown)"
 DEGREES = ("1", "0.8", "0.6")  # certain, fairly sure, not very sure
 MOST_RADIOS = 20
+MOST_TOGETHER = 6  # questions on one page
+
+
+def asked_with(case: Consultation, name: str) -> list[str]:
+    """The questions on one question's page. In a section that is asked `together`, there are several.
+
+    They are those about the same entity that are open or, for a question that is answered, answered too.
+    """
+    section, entity = _shared_section(case, name), case.entity(name)
+    if section is None:
+        return [name]
+    alike = {name, *(case.answers if name in case.answers else open_questions(case))}
+    names = [
+        each
+        for each in case.network.theory.vocabulary
+        if each in alike
+        and _shared_section(case, each) == section
+        and case.entity(each) == entity
+        and not case.is_set_aside(each)
+    ]
+    first = names.index(name) // MOST_TOGETHER * MOST_TOGETHER
+    return names[first : first + MOST_TOGETHER]
+
+
+def _shared_section(case: Consultation, name: str) -> str | None:
+    """A list has buttons that add and remove names, so it keeps a page of its own."""
+    symbol = case.origin(name)
+    section = case.base.theory.sections.get((symbol.ask and symbol.ask.section) or "")
+    return section.name if section and section.together and symbol.kind is not Kind.LIST else None
 
 
 @dataclass
@@ -23,14 +54,17 @@ class Control:
 
     case: Consultation
     question: Question
+    suffix: str = ""  # of its fields' names and ids, where a page has several questions
     given: list[str] = field(default_factory=list)
     degree: str = "1"
     error: str = ""
     doubted: str = ""  # a number that is taken if it is sent again
+    is_unknown: bool = False
 
     @classmethod
-    def filled(cls, case: Consultation, question: Question) -> "Control":
-        control, answer = cls(case, question), case.answers.get(question.name)
+    def filled(cls, case: Consultation, question: Question, suffix: str) -> "Control":
+        control, answer = cls(case, question, suffix), case.answers.get(question.name)
+        control.is_unknown = answer is None and question.name in case.answers
         if question.kind is Kind.YES_NO and isinstance(answer, float):
             answer = {"yes": answer} if answer >= 0.5 else {"no": round(1 - answer, 9)}
         if isinstance(answer, dict):
@@ -86,7 +120,38 @@ class Control:
             self.question.name
         ).name in self.case.base.shared(_weighed)
 
-    def answer(self) -> Any:
+    @property
+    def summary(self) -> str:
+        """Its error, as the list at the top of the page gives it."""
+        return f"{self.question.text} {self.error}" if self.suffix else self.error
+
+    def read(self, form: ImmutableMultiDict[str, str]) -> None:
+        self.given = form.getlist(f"answer{self.suffix}")
+        self.degree, self.doubted = (form.get(name + self.suffix, "") for name in ("degree", "doubted"))
+        self.is_unknown = form.get("action") == "unknown" or f"unknown{self.suffix}" in form
+        if self.shape == "radio" and self.given == [UNKNOWN]:
+            self.given, self.is_unknown = [], True
+
+    def checked(self) -> Answer:
+        """The answer in its fields. If there is none that can be taken, `error` says why."""
+        voice, typed, doubted, self.doubted = self.case.voice, " ".join(self.given), self.doubted, ""
+        if self.is_unknown:
+            if self.suffix and typed.strip():
+                self.error = voice.gettext("Give an answer or choose “I don't know”, but not both.")
+            return None
+        answer = None
+        try:
+            answer = interpret(self.symbol, self._answer())
+            check_domain(self.symbol, answer)
+        except UnusualAnswer:
+            self.doubted = typed
+            if doubted != typed:
+                self.error = voice.gettext("This is far from any usual value. Send it again if it is right.")
+        except KbshellError as error:
+            self.complain(error)
+        return answer
+
+    def _answer(self) -> Any:
         """Raises KbshellError with a message for the person."""
         voice, given = self.case.voice, [each.strip() for each in self.given if each.strip()]
         if self.shape == "list":

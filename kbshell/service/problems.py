@@ -9,7 +9,11 @@ class Problem(Exception):
     """A refused request. `fields` gives the cause for each field at fault, by its path in the body."""
 
     def __init__(
-        self, status: int, detail: str = "", fields: Mapping[tuple[str | int, ...], str] = {}, headers: Mapping[str, str] = {}
+        self,
+        status: int,
+        detail: str = "",
+        fields: Mapping[tuple[str | int, ...], str] = {},
+        headers: Mapping[str, str] = {},
     ) -> None:
         super().__init__(detail := detail or " ".join(fields.values()))
         self.status, self.detail, self.fields, self.headers = status, detail, fields, headers

@@ -33,6 +33,15 @@ class Browser(TestClient):
         self.page = self.post(urljoin(str(self.page.url), to), data=hidden | fields)
         return self.page
 
+    def fill(self, **answers):
+        """Submit a page of several questions, each of which is found by a word of its heading."""
+        fields = {}
+        for part in self.page.text.split('<div class="question">')[1:]:
+            heading, suffix = re.search("<h2>(.*?)</h2>", part)[1], re.search(r'name="answer(-\w+)', part)[1]
+            answer = next(answers[word] for word in answers if word in heading)
+            fields |= {f"unknown{suffix}": "on"} if answer is None else {f"answer{suffix}": answer}
+        return self.submit(**fields)
+
     @property
     def text(self):
         return " ".join(unescape(re.sub("<[^>]*>", " ", self.page.text)).split())

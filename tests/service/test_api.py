@@ -196,13 +196,12 @@ def test_concurrent_decisions_share_a_commit(serve, monkeypatch):
 
     async def many(recorder):
         return await asyncio.gather(
-            *(recorder.record(edition, edition.case({"income": n})) for n in range(30))
+            *(recorder.record(edition, edition.case({"income": n})) for n in range(50))
         )
 
     records = asyncio.run(many(Recorder(site.store)))
-    assert commits == [30] and [site.record(each.id).to_json()["answers"]["income"] for each in records] == [
-        *range(30)
-    ]
+    assert commits == [25, 25]
+    assert [site.record(each.id).to_json()["answers"]["income"] for each in records] == [*range(50)]
 
 
 def test_publishing(serve):

@@ -25,12 +25,10 @@ def test_a_whole_consultation(serve):
     browser.submit(answer=["Zoë", ""])
     assert "When was Zoë born?" in browser.text and "helps to decide" in browser.text
     born = f"{kbshell.load('family').run().answers['today'].year - 14}-01-01"
-    script = {"born?": born, "disability": "no", "savings?": "", "partner's": "0", "income": "€20,000"}
-    while "/question/" in browser.page.url.path:
+    while "Your income and savings" not in browser.text:
         visited.append(str(browser.page.url))
-        heading = browser.page.text.partition("<h1>")[2][:150].replace("&#39;", "'")
-        answer = next(script[word] for word in script if word in heading)
-        browser.submit(answer=answer, action="" if answer else "unknown")
+        assert browser.submit(answer=born if "born?" in browser.text else "no").status_code == 200
+    browser.fill(savings=None, partner="0", income="€20,000")
     assert "€20,000.00" in browser.text and not browser.site.store.counts()
     result = browser.submit()
     assert "Sam <b>Lee</b>, you get €27.05 a week." in browser.text and "<b>" not in result.text
@@ -67,6 +65,33 @@ def test_errors_degrees_and_going_back(serve):
     browser.submit()
     assert "How sure this is" in browser.text
     assert browser.site.store.records()[0].to_json()["answers"] == {"n": 5, "c": "v"}
+
+
+def test_a_section_is_asked_together(serve):
+    Path("b.kb").write_text(
+        """section car "Your car" [together]. goal fee: number.
+        ask size: integer in 1..9 "Size?" [section car]. ask towing "Towing?" [section car].
+        ask load: number "Load?" [section car, when towing]. ask idle "Idle?" [section car].
+        ask young "Young?".
+        always fee += size. if towing then fee += load. if young then fee += 100."""
+    )
+    first = begin(browser := serve("b.kb"), "b")
+    assert "Size?" in browser.text and "Towing?" in browser.text
+    assert not any(each in browser.text for each in ("Load?", "Idle?", "Young?"))
+    refused = browser.fill(Size="12", Towing="yes")
+    assert refused.status_code == 422 and re.search('value="yes"[^>]* checked', refused.text)
+    assert "Size? Expected: a whole number, 1..9." in browser.text
+    browser.fill(Size="2", Towing="yes")
+    assert "Load?" in browser.text and "Size?" not in browser.text
+    browser.submit(answer="30")
+    browser.follow("Back")
+    browser.fill(Size="3", Towing="no", Load="30")
+    browser.submit(answer="no")
+    assert "Load?" not in browser.text
+    browser.page = first  # as from a tab that was left open
+    browser.fill(Size="4", Towing="(unknown)")
+    browser.submit()
+    assert browser.site.store.records()[0].to_json()["answers"] == {"young": False, "size": 4, "towing": None}
 
 
 def test_a_consultation_resumes_after_a_restart_on_its_own_version(serve):

@@ -160,12 +160,15 @@ def test_the_pages_work_by_keyboard_and_pass_axe(server, scheme, width):
         press("Add another", "list")
         answer("")
         look("date")
-        script = {"born?": time.strftime("%Y-01-01"), "disability": "no", "": "120"}
-        while "/question/" in page.url:
-            if "savings" in (heading := page.locator("h1").inner_text()):
-                page.locator("summary").click()
-                look("money")
-            answer(next(text for word, text in script.items() if word in heading))
+        while "savings" not in (heading := page.locator("h1").inner_text()):
+            answer(time.strftime("%Y-01-01") if "born?" in heading else "no" if "disab" in heading else "120")
+        page.locator("summary").first.click()
+        press("Continue", "section-error")
+        for field in page.locator("input.short").all():
+            field.fill("120")
+        page.locator("summary").first.click()
+        look("section")
+        press("Continue")
         look("answers")
         press("See the result", "result")
         for words, name in (("What would change", "changes"), ("every rule", "proof"), ("letter", "letter")):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kbshell.language import format_name, format_value
-from kbshell.language.annotations import ASK_NOTES, GOAL_NOTES, RULE_NOTES
+from kbshell.language.annotations import ASK_NOTES, GOAL_NOTES, RULE_NOTES, SECTION_NOTES
 from kbshell.language.builder import TYPES
 from kbshell.language.grammar import grammar
 from kbshell.language.occurrences import Role
@@ -41,6 +41,7 @@ _COMPARATORS = ("=", "!=", "<", "<=", ">", ">=")
 _NOTES = {
     "ask": ASK_NOTES,
     "goal": GOAL_NOTES,
+    "section": SECTION_NOTES,
     "table": (*HIT_POLICIES, "sheet", "range", "weight", "note", "ignore", "column"),
 }
 _FUNCTIONS = sorted({*FUNCTIONS, "count", "sum"} - SHIFTS.keys())
