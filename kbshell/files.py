@@ -151,6 +151,15 @@ def replacing(
             draft.unlink()
 
 
+@contextmanager
+def written_back(file: BinaryIO) -> Iterator[None]:
+    """Start what is written in here on its way to the disk, so that `replacing` need not wait for it all."""
+    start = file.tell()
+    yield
+    with suppress(OSError, AttributeError):  # it is only advice, which not every system takes
+        os.posix_fadvise(file.fileno(), start, 0, os.POSIX_FADV_DONTNEED)
+
+
 def _flush_folder(folder: Path) -> None:
     """Until this is done, a power cut could undo the move. Some systems neither need nor allow it."""
     with suppress(OSError), ExitStack() as opened:

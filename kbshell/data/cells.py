@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time, timedelta
+from itertools import count
 from numbers import Real
 from typing import Any
 
@@ -76,11 +77,12 @@ def factorise(cells: pl.Series) -> tuple[Ints, list[str]]:
 
 def distinct(texts: pl.Series) -> tuple[Ints, pl.Series]:
     """Each cell's place among the distinct texts, or MISSING, and those texts in order of appearance."""
+    first = texts.head(SAMPLE).to_list()
+    known = [text for text in dict.fromkeys(first) if text is not None]
+    found = pl.Series(texts.name, known, pl.String)
     if len(texts) <= SAMPLE:  # a few cells are done before polars has started
-        places: dict[str | None, int] = {None: MISSING}
-        codes = [places.setdefault(text, len(places) - 1) for text in texts.to_list()]
-        return np.array(codes, np.int32), pl.Series([*places][1:], dtype=pl.String)
-    found = texts.head(2 * SAMPLE).unique(maintain_order=True).drop_nulls()
+        places = dict(zip([None, *known], count(MISSING)))
+        return np.array([places[text] for text in first], np.int32), found
     coded = texts.cast(pl.Enum(found), strict=False)  # the first rows mostly show all, which saves a pass
     if coded.null_count() > texts.null_count():
         found = pl.concat([found, texts.filter(coded.is_null()).drop_nulls().unique(maintain_order=True)])

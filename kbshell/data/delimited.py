@@ -13,6 +13,7 @@ import polars as pl
 from kbshell.data.cells import FORMULA
 from kbshell.data.layout import TableLayout
 from kbshell.data.options import ReadOptions
+from kbshell.data.pipeline import map_ahead
 from kbshell.data.sheet import Sheet
 from kbshell.data.text import SAMPLE_ROWS, decoded, records, separator_of
 from kbshell.errors import KbshellError, counted
@@ -39,8 +40,12 @@ def delimited_sheets(
     schema = pl.Schema({str(place): pl.String() for place in range(len(layout.headers))})
     layout.headers = _unescaped(pl.Series(layout.headers)).to_list()
     blocks = chain([lines.read()], blocks)
-    for block, is_last in zip(blocks, repeat(True)) if live else _marked_last(blocks):
-        cells = _regular_cells(block, separator, schema)
+
+    def split(marked: tuple[str, bool]) -> tuple[pl.DataFrame | None, str, bool]:
+        return _regular_cells(marked[0], separator, schema), *marked
+
+    parts = map(split, zip(blocks, repeat(True))) if live else map_ahead(split, _marked_last(blocks))
+    for cells, block, is_last in parts:
         if cells is None:
             cells = pl.DataFrame(list(_checked(name, block, separator, layout, row)), schema, orient="row")
         if "'" in block:
@@ -101,7 +106,7 @@ def _regular_cells(block: str, separator: str, schema: pl.Schema) -> pl.DataFram
         cells = pl.read_csv(text.encode(), separator=separator, schema=schema)
         in_doubt = '"' in block or cells.to_series(-1).has_nulls()
         if not in_doubt or pl.Series([block]).str.contains(regular).item():
-            return cells
+            return cells.rechunk()  # every later step on a column would pay for each of its pieces
     return None
 
 

@@ -99,11 +99,11 @@ class ScaleReader:
     def _plain(self, sheet: Sheet, texts: pl.Series) -> pl.Series | None:
         """The numbers of a column that has no units and one kind of mark. Most need no more than a cast."""
         usage, given = self._usage[NUMBER, texts.name], self._given[NUMBER]
-        sample = [text for text in texts.head(50).to_list() if text]
-        mark = given or ("," if any("," in text for text in sample) else ".")
+        sample = [*filter(None, texts.head(50).to_list())]
+        mark = given or ("," if "," in "".join(sample) else ".")
         if mark == "," and texts.str.contains(".", literal=True).any():
             return None
-        if any(text != text.strip() for text in sample):
+        if sample != [*map(str.strip, sample)]:
             texts = texts.str.strip_chars()
         pointed = texts.str.replace(",", ".", literal=True) if mark == "," else texts
         numbers = pointed.cast(float, strict=False)
@@ -115,8 +115,8 @@ class ScaleReader:
         if given or (usage.chosen == mark and {*+usage.witnesses} == {mark}):
             return numbers
         # Two quick tests rule out most columns, for which the exact ones would treble the time.
-        is_first_witness = not usage.witnesses[mark] and (numbers != numbers.floor()).any()
-        if is_first_witness or (pointed.str.slice(-4, 1) == ".").any():
+        is_first_witness = not usage.witnesses[mark] and _has_fractions(numbers)
+        if is_first_witness or (pointed.cast(pl.Binary).bin.get(-4, null_on_oob=True) == ord(".")).any():
             marked = pointed.str.contains(".", literal=True) & numbers.is_not_null()
             ambiguous = pointed.str.contains(r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$")
             usage.add(sheet, texts, ambiguous)
@@ -201,6 +201,11 @@ def _witnesses(scale: Scale, first: pl.Series, second: pl.Series, counts: Ints) 
     """How many cells only the first convention reads, and how many only the second."""
     only = (first.is_not_null() & second.is_null(), second.is_not_null() & first.is_null())
     return +Counter({name: int(counts[rows.to_numpy()].sum()) for name, rows in zip(scale.conventions, only)})
+
+
+def _has_fractions(numbers: pl.Series) -> bool:
+    array = numbers.to_numpy()
+    return bool((array > np.floor(array)).any())
 
 
 def finite(numbers: pl.Series) -> Floats:

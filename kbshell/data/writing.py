@@ -25,15 +25,20 @@ _DATE_FORMATS = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss"}
 _WHOLE, _FRACTION = "${1}${3}${4}", "${1}${2}${3}0${4}"
 
 
-def as_csv(frame: pl.DataFrame, separator: str = ",", header: bool = True) -> bytes:
+def write_csv(
+    frame: pl.DataFrame, file: BinaryIO, separator: str = ",", header: bool = True, bom: bool = False
+) -> None:
     """Rows as UTF-8. Text that would be taken for a formula gets an apostrophe in front.
 
     Semicolons go with decimal commas, as spreadsheets that use them expect.
     """
     names = _escaped(pl.Series(frame.columns, dtype=pl.String))
     columns = {name: _written(column, separator) for column, name in zip(frame, names)}
-    file = io.BytesIO()
-    pl.DataFrame(columns).write_csv(file, separator=separator, include_header=header)
+    pl.DataFrame(columns).write_csv(file, separator=separator, include_header=header, include_bom=bom)
+
+
+def as_csv(frame: pl.DataFrame, separator: str = ",", header: bool = True, bom: bool = False) -> bytes:
+    write_csv(frame, file := io.BytesIO(), separator, header, bom)
     return file.getvalue()
 
 

@@ -165,9 +165,9 @@ class Evaluation(Readings):
     def decisions(self, case: int = 0) -> dict[str, Decision]:
         """The decision about every name that rules conclude, and every goal."""
         names, slots, others = self._plan.decided
-        decisions: dict[str, Decision] = {}
+        decisions = names.copy()
         if len(self._plan.required) and self.incomplete[case]:
-            return dict.fromkeys(names)
+            return decisions
         if len(slots):
             margins = self._state.signals[2 * slots + 1, case]
             decisions.update(
@@ -180,7 +180,8 @@ class Evaluation(Readings):
     def all_beliefs(self, case: int = 0) -> dict[str, Any]:
         """For every name that rules conclude, its belief, the beliefs in its values, or its number."""
         names, slots, others = self._plan.believed
-        beliefs = dict(zip(names, self._state.beliefs[slots, case].tolist()))
+        beliefs = names.copy()
+        beliefs.update(zip(names, self._state.beliefs[:, case].take(slots).tolist()))
         for symbol in others:
             name = symbol.name
             beliefs[name] = (

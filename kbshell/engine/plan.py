@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import date
 from functools import cached_property
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,7 +26,7 @@ from kbshell.model.dependencies import Dependencies, Unit
 class Listing(NamedTuple):
     """Names that users see. Those of yes/no names are read all at once, by their slots."""
 
-    names: list[str]
+    names: dict[str, Any]  # all None. Copying a dict and setting its values is faster than growing one
     slots: Ints  # one for each name, or none if all are among the others
     others: list[Symbol]
 
@@ -116,7 +116,7 @@ class CompiledPlan:
         slots = [self.layout.slots.get((each.name, None), 0) for each in symbols] * (
             len(others) < len(symbols)
         )
-        return Listing([each.name for each in symbols], np.array(slots, np.intp), others)
+        return Listing(dict.fromkeys(each.name for each in symbols), np.array(slots, np.intp), others)
 
     def forward(self, state: State) -> State:
         with np.errstate(all="ignore"):

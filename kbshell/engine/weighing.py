@@ -143,7 +143,7 @@ class Subtotals:
         for rows in self._rows[1:]:
             codes *= 3
             codes += signals.take(rows, axis=0)
-        return np.asarray(self._table.take(codes + self._middles))
+        return np.asarray(self._table.take(codes + self._middles, mode="clip"))  # which spares a check
 
 
 def _looked_up(signals: Signals, weights: Weights) -> Floats:

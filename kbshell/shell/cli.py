@@ -1,5 +1,6 @@
 """The command line: a command, or else the shell."""
 
+import gc
 import io
 import os
 import sys
@@ -19,6 +20,8 @@ from kbshell.shell.dispatch import (
     report,
 )
 from kbshell.shell.session import Session
+
+YOUNG_OBJECTS = 100_000  # between collections. At Python's 700, importing alone sets off a hundred of them
 
 
 class CommandOrBase(Commands):
@@ -75,6 +78,7 @@ def invoke(session: Session, arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    gc.set_threshold(YOUNG_OBJECTS)
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -86,4 +90,6 @@ def main() -> None:
         # Whoever read the output has gone, or its disk is full. Python must not try to flush it again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = CLOSED_PIPE if isinstance(error, BrokenPipeError) else report(session, error)
+    if "sqlite3" not in sys.modules:  # a database may need the collector to close it
+        gc.freeze()  # or Python would search all that it has imported for cycles before it exits
     sys.exit(status)

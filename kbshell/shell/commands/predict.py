@@ -1,8 +1,7 @@
 """`kbshell predict`: score the rows of a table."""
 
-import codecs
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import nullcontext
 from datetime import datetime
 from pathlib import Path
@@ -12,10 +11,12 @@ import click
 
 from kbshell.data.options import ReadOptions
 from kbshell.errors import KbshellError, counted, listing
+from kbshell.files import written_back
 from kbshell.shell.command import Command, force_option, json_option, kb_argument, output_option, pass_session
 from kbshell.shell.data_options import data_options, mapping_options
 from kbshell.shell.outputs import Output, predictions_kind
 from kbshell.shell.scoring import Chosen, deciding_options
+from kbshell.shell.screen import Screen
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
@@ -90,8 +91,7 @@ def command(
             _write_workbook(parts, options, file)
         else:
             separator = ";" if semicolons else "\t" if suffix == ".tsv" else ","
-            write = file.write if file else lambda content: screen.document(content.decode())
-            _write_csv(parts, options, separator, bom, write)
+            _write_csv(parts, options, separator, bom, file, screen)
     chosen.save(monitor.inferred)
     _summarise(session, tally, target.name, rows if as_json else None)
 
@@ -119,27 +119,29 @@ def _write_csv(
     options: ReadOptions,
     separator: str,
     bom: bool,
-    write: Callable[[bytes], object],
+    file: BinaryIO | None,
+    screen: Screen,
 ) -> None:
     """Each part is turned into text on another core, while the next one is read and scored."""
-    from concurrent.futures import Future, ThreadPoolExecutor
-
-    from kbshell.data.writing import Respeller, as_csv
+    from kbshell.data.pipeline import map_ahead
+    from kbshell.data.writing import Respeller, as_csv, write_csv
 
     respeller = Respeller(options, separator)
 
-    def text_of(number: int, part: "Sheet") -> bytes:
-        content = as_csv(respeller.respelt(part), separator, header=number == 0)
-        return codecs.BOM_UTF8 + content if bom and number == 0 else content
+    def convert(numbered: tuple[int, "Sheet"]) -> bytes:
+        """A pipe can keep a writer waiting, so it is left to the main thread, which hears Ctrl-C."""
+        frame, is_first = respeller.respelt(numbered[1]), numbered[0] == 0
+        if file is None or not file.seekable():
+            return as_csv(frame, separator, is_first, bom and is_first)
+        with written_back(file):
+            write_csv(frame, file, separator, is_first, bom and is_first)
+        return b""
 
-    pending: list[Future[bytes]] = []
-    with ThreadPoolExecutor(1) as pool:
-        for number, part in enumerate(parts):
-            pending.append(pool.submit(text_of, number, part))
-            if number:
-                write(pending.pop(0).result())
-        for last in pending:
-            write(last.result())
+    for content in filter(None, map_ahead(convert, enumerate(parts))):
+        if file:
+            file.write(content)
+        else:
+            screen.document(content.decode())
 
 
 def _write_workbook(parts: Iterable["Sheet"], options: ReadOptions, file: BinaryIO) -> None:
