@@ -7,10 +7,9 @@ from threading import RLock
 from typing import Any, TypeVar
 
 from kbshell.consultation.consultation import Consultation
+from kbshell.data.table import Nominal
 from kbshell.engine import Network
-from kbshell.files import read_bytes
 from kbshell.language import format_statement
-from kbshell.language.loading import path_of
 from kbshell.model import Comment, Include, TableRelation, Theory
 from kbshell.model.tables import DecisionTable
 
@@ -79,5 +78,20 @@ def _version(theory: Theory) -> str:
         if isinstance(statement, DecisionTable):
             digest.update(repr(statement.cells).encode())
         if isinstance(statement, TableRelation):
-            digest.update(hashlib.sha256(read_bytes(path_of(statement))).digest())
+            digest.update(_rows_read(theory, statement))
     return digest.hexdigest()[:16]
+
+
+def _rows_read(theory: Theory, relation: TableRelation) -> bytes:
+    """A hash of the rows that cases are decided on, which its file may no longer hold."""
+    from kbshell.engine.relations.facts import read_tables
+
+    digest = hashlib.sha256()
+    for column in theory.once(read_tables)[relation]:
+        if isinstance(column, Nominal):
+            digest.update(repr((column.name, column.values)).encode() + column.codes.astype("<i4").tobytes())
+        else:
+            digest.update(
+                repr((column.name, column.is_date)).encode() + column.numbers.astype("<f8").tobytes()
+            )
+    return digest.digest()

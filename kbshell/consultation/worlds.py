@@ -12,6 +12,7 @@ from kbshell.engine import Network
 from kbshell.engine.relations import Database, Limits, Predicate
 from kbshell.engine.relations.calls import undefined_reads
 from kbshell.engine.relations.consulting import is_prolog, without_redefined
+from kbshell.engine.relations.facts import Tables, read_tables
 from kbshell.engine.relations.grounding import Grounding
 from kbshell.engine.relations.literals import variables_in
 from kbshell.engine.relations.shared import SharedDatabase
@@ -68,10 +69,11 @@ class World:
 class RelationalBase:
     """Any number of threads may share it. Get it with `base.shared(RelationalBase)`."""
 
-    def __init__(self, theory: Theory) -> None:
+    def __init__(self, theory: Theory, tables: Tables | None = None) -> None:
         self.theory = theory
         self.prolog = is_prolog(theory)
-        self.shared = SharedDatabase(without_redefined(theory), self.prolog)
+        tables = theory.once(read_tables) if tables is None else tables
+        self.shared = SharedDatabase(without_redefined(theory), self.prolog, tables)
         self.atom = lru_cache(2**16)(self._atom)
         self._worlds: OrderedDict[tuple[Situation, str | None], World] = OrderedDict()
         self._size = 0
@@ -80,7 +82,9 @@ class RelationalBase:
 
     def _overriding(self, names: frozenset[str]) -> "RelationalBase":
         """The base for cases that answer names which rules conclude: all that rests on them is uncertain."""
-        return RelationalBase(self.theory.extended(map(Ask, sorted(names)))) if names else self
+        if not names:
+            return self
+        return RelationalBase(self.theory.extended(map(Ask, sorted(names))), self.shared.tables)
 
     @cached_property
     def undefined(self) -> dict[Predicate, Diagnostic]:

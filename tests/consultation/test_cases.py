@@ -59,6 +59,18 @@ def test_the_version_covers_tables(tmp_path):
     assert len(versions) == 2
 
 
+@pytest.mark.parametrize("first", ["run", "version"])
+def test_a_stored_case_names_the_rows_that_it_was_decided_on(tmp_path, first):
+    (path := tmp_path / "b.kb").write_text('relation r from "r.csv". if r(1, M) then cap = M.')
+    (tmp_path / "r.csv").write_text("k,m\n1,10\n")
+    kb, version = kbshell.load(path), kbshell.load(path).version
+    assert kb.run().decisions if first == "run" else kb.version
+    (tmp_path / "r.csv").write_text("k,m\n1,20\n")
+    case = kb.run()
+    assert (case.decisions, case.stored()["version"]) == ({"cap": 10}, version)
+    assert kbshell.load(path).version != version
+
+
 def test_a_consultation_follows_edits_and_a_compiled_base_does_not():
     kb = kbshell.parse("if a then p.")
     following, fixed = kb.run({"a": True}), kb.compiled.run({"a": True})

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from threading import RLock
 
 from kbshell.engine.relations.database import Database
-from kbshell.engine.relations.facts import declared, read_tables
+from kbshell.engine.relations.facts import Tables, declared
 from kbshell.engine.relations.limits import Limits
 from kbshell.engine.relations.literals import Predicate
 from kbshell.engine.relations.translation import HIDDEN
@@ -17,8 +17,8 @@ _LEFTOVERS = 50_000  # terms and changed facts that cases may leave behind, beyo
 class SharedDatabase:
     """Cases take turns. Only the facts in which one differs from the last are told or retracted."""
 
-    def __init__(self, theory: Theory, prolog: bool = False) -> None:
-        self.tables = read_tables(theory)
+    def __init__(self, theory: Theory, prolog: bool, tables: Tables) -> None:
+        self.tables = tables
         self.limits = Limits.of(theory)
         self._theory, self._prolog = theory, prolog
         self._lock = RLock()
