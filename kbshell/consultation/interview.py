@@ -32,9 +32,11 @@ class Question(str):
     @classmethod
     def about(cls, case: WorkingMemory, symbol: Symbol) -> "Question":
         question, voice, ask = cls(symbol.name), case.voice, case.origin(symbol.name).ask
-        question.text = (
-            fill(case, ask.question, symbol.name) if ask and ask.question else f"{voice.name(symbol)}?"
-        )
+        if ask and ask.question:
+            question.text = fill(case, ask.question, symbol.name)
+        else:  # a catalogue may have a whole question for it, or only its name
+            whole = voice.text(symbol.question)
+            question.text = whole if whole != symbol.question else f"{voice.name(symbol)}?"
         if symbol.is_today:
             question.text = voice.gettext("Today's date")
         question.help = fill(case, ask.help, symbol.name) if ask and ask.help else ""

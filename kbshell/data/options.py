@@ -32,6 +32,8 @@ class ReadOptions:
     columns: Mapping[str, str] = field(default_factory=dict)  # the header of a name in a knowledge base
     values: Mapping[str, Mapping[Value, Any]] = field(default_factory=dict)  # {name: {value: cell or cells}}
     query: str | None = None  # SQL, where the source is a database
+    # The column that the rows will be split by. A store of decisions gives its time only as this.
+    split_by: str | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         choices = [("decimal mark", self.decimal, DECIMALS), ("date order", self.dates, DATE_ORDERS)]

@@ -59,9 +59,8 @@ def sheets(source: Source, options: ReadOptions, monitor: Monitor, live: bool = 
         return
     if is_path(source) and is_store(source):
         with closing(Store(os.fspath(source))) as store:
-            yield frame_sheet(
-                store.columns(None if options.sheet is None else str(options.sheet)), str(store)
-            )
+            base = None if options.sheet is None else str(options.sheet)
+            yield frame_sheet(store.columns(base, split_by=options.split_by), str(store))
         return
     if not is_path(source) or is_case_file(source):
         yield frame_sheet(read_cases(source), os.fspath(source)) if is_path(source) else frame_sheet(source)

@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from kbshell.data.database import Execute, SqlDatabase, is_url
+from kbshell.data.sheet import find_header
 from kbshell.errors import KbshellError, listing, option
 from kbshell.files import application_id
 
@@ -26,6 +27,7 @@ _SCHEMA = (
     "CREATE INDEX kbshell_consultations_open ON kbshell_consultations (decision) WHERE decision IS NULL",
 )
 _ROWS_AT_ONCE = 5000
+_FEW_COLUMNS, _MOST_CELLS = 1000, 20_000_000  # each entity adds columns that are empty in all other rows
 
 
 class Record(NamedTuple):
@@ -256,17 +258,33 @@ class Store:
 
     # As data
 
-    def columns(self, base: str | None, records: Sequence[Record] | None = None) -> dict[str, list[Any]]:
-        """The decisions of one base as a table, oldest first: the answers, and then the true outcomes."""
+    def columns(
+        self, base: str | None, records: Sequence[Record] | None = None, split_by: str | None = None
+    ) -> dict[str, list[Any]]:
+        """The decisions of one base as a table, oldest first: the answers, and then the true outcomes.
+
+        Their time is a column only where rows are split by one that it lacks, so that no learner reads it.
+        """
         base = self._chosen(base)
         query = "SELECT inputs FROM kbshell_versions WHERE base = ? ORDER BY time DESC"
         names = {name: None for (inputs,) in self.database.read(query, base) for name in json.loads(inputs)}
-        rows, goals = [], dict[str, None]()
+        rows, times, goals = [], [], dict[str, None]()
         for record in self.all_records(base) if records is None else records:
-            outcome = json.loads(record.outcome or "{}")
-            rows.append(json.loads(record.result)["answers"] | outcome)
+            answers, outcome = json.loads(record.result)["answers"], json.loads(record.outcome or "{}")
+            rows.append(answers | outcome)
+            times.append(record.time)
+            names |= dict.fromkeys(answers)  # those about entities, such as `birthday(ann)`
             goals |= dict.fromkeys(outcome)
-        return {name: [_cell(row.get(name)) for row in reversed(rows)] for name in names | goals}
+        headers = [*(name for name in names if name not in goals), *goals]
+        if len(headers) > _FEW_COLUMNS and len(headers) * len(rows) > _MOST_CELLS:
+            raise KbshellError(
+                f"The {len(rows):,} decisions of {base} name too many different entities to make one table."
+            )
+        columns = {name: [_cell(row.get(name)) for row in reversed(rows)] for name in headers}
+        if split_by is None or find_header(split_by, headers):
+            return columns
+        moments = [datetime.fromisoformat(each).replace(tzinfo=None) for each in reversed(times)]
+        return {"decision time" if find_header("time", headers) else "time": moments, **columns}
 
     def _chosen(self, base: str | None) -> str:
         bases = [

@@ -10,6 +10,8 @@ import numpy as np
 from kbshell.data.options import AS_FOUND, ReadOptions, Source
 from kbshell.data.reading import read_batches, read_table
 from kbshell.data.sheet import find_header
+from kbshell.data.sources import is_path
+from kbshell.data.store import is_store
 from kbshell.data.table import MISSING, Floats, Nominal, Numeric, Series, Table
 from kbshell.errors import KbshellError, counted, named, option
 from kbshell.learning.core.inputs import calendar_dates
@@ -68,7 +70,7 @@ def prepare(
     """
     named_roles = [name for name in (roles.weights, roles.group, roles.by_date) if name is not None]
     ignored = [name for name in options.ignore if not find_header(name, named_roles)]
-    reading = replace(options, ignore=ignored)
+    reading = replace(options, ignore=ignored, split_by=roles.by_date)
     if sample and is_bulky(data, options):
         table, total = sample_of(_watched(read_batches(data, reading, monitor), monitor, "Reading"))
     else:
@@ -78,6 +80,7 @@ def prepare(
         None if name is None else table[header(name, table)] for name in roles[3:4] + roles[5:]
     )
     has_dates = isinstance(date, Numeric) and date.is_date and len(ignored) == len(options.ignore)
+    has_dates = has_dates and not (is_path(data) and is_store(data))  # when it was decided is no input
     aside = [each.name for each in (weights, group, None if has_dates else date) if each is not None]
     table = table.without(*aside)
     if not len(table) or len(table.columns) < 2:

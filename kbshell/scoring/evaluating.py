@@ -47,7 +47,7 @@ def evaluate(
     >>> kbshell.evaluate(kbshell.parse("if rain then wet."), {"rain": [1, 0], "wet": [1, 1]}).accuracy
     0.5
     """
-    options, monitor = replace(options, **reading), monitor or Warner()
+    options, monitor = replace(options, split_by=by, **reading), monitor or Warner()
     model, data, options = on_tables(model, data, options)
     parts = sheets(data, options, monitor)
     first = joined(parts) if by else next(parts)  # groups of numbers are cut on all their cells

@@ -96,7 +96,7 @@ def monitor(
     >>> kbshell.monitor(kbshell.learn("penguins.csv"), "penguins.csv").alerts
     []
     """
-    options, listener = replace(options, **reading), listener or Warner()
+    options, listener = replace(options, split_by=by, **reading), listener or Warner()
     theory, goal = base.theory, scorer_for(base, goal, options).goal.name
     if against is not None:
         past = read_for(theory, against, options, goal=goal, labelled=False).inputs

@@ -13,6 +13,7 @@ import pytest
 import kbshell
 from kbshell import KbshellError
 from kbshell.base import bundled
+from kbshell.data.reading import read_table
 from kbshell.service.deciding import Recorder
 from tests.service.conftest import STAFF
 
@@ -154,6 +155,38 @@ def test_outcomes_make_the_store_a_table_of_cases(serve, cli):
     decide(serve("triage"), {}, "triage")
     assert "--sheet" in cli("evaluate", "loan", "kbshell-decisions.db").err
     assert cli("evaluate", "loan", "kbshell-decisions.db", "--sheet", "loan").status == 0
+
+
+def test_the_time_of_a_decision_splits_the_rows_and_is_no_input(serve, cli):
+    Path("b.kb").write_text(
+        "ask x: number. goal y: one of p, q. if x > 50 then y = p (0.8). always y = q (0.6)."
+    )
+    client, place = serve("b.kb"), "kbshell-decisions.db"
+    cases = [{"x": n * 37 % 100} for n in range(120)]
+    for n, each in enumerate(client.post("/api/bases/b/batch", json={"cases": cases}).json()["results"]):
+        month = 1 + n // 40  # which tells the outcome better than any answer
+        client.site.store.database.write(
+            "UPDATE kbshell_decisions SET time = ?, outcome = ? WHERE id = ?",
+            *(f"2026-0{month}-10T08:{n % 40:02}:00.000+00:00", f'{{"y": "{"qpq"[month - 1]}"}}', each["id"]),
+        )
+    watched = cli("monitor", "b.kb", place, "--against", place, "--by", "time", "--json").json
+    assert {name: each["rows"] for name, each in watched["periods"].items()} == dict.fromkeys(
+        ("2026-01", "2026-02", "2026-03"), 40
+    )
+    assert cli("learn", place, "--by-date", "time", "-o", "new.kb").status == 0
+    assert "time" not in kbshell.load("new.kb").theory.vocabulary
+    assert list(read_table(place).columns) == ["x", "y"]  # as `revise` and `cases import` read it
+
+
+def test_the_answers_about_entities_are_columns_of_the_store(serve, cli):
+    Path("b.kb").write_text(
+        "ask child: list. ask age(C): integer [when child(C)]. goal ok. if child(C) and age(C) < 16 then ok."
+    )
+    client = serve("b.kb")
+    for name, age in (("ann", 3), ("bo", 30)):
+        id_ = decide(client, {"child": [name], f"age({name})": age}, "b").json()["id"]
+        client.post(f"/api/decisions/{id_}/outcome", json={"ok": age < 16}, headers=STAFF)
+    assert cli("evaluate", "b.kb", "kbshell-decisions.db", "--json").json["accuracy"] == 1
 
 
 def test_deleting_leaves_no_trace(serve):

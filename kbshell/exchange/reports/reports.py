@@ -60,7 +60,7 @@ def report(
         facts["changes"] = changes = diff(since.theory, base.theory)
         facts["listed"] = [each for each in changes.changes if _relation_of(each) not in private]
     if data is not None:
-        options = replace(options, **reading)
+        options = replace(options, split_by=by, **reading)
         moved = since and with_tables_of(since.theory, data)
         before = KnowledgeBase(moved) if moved else since
         scored, data, options = on_tables(base, data, options)
