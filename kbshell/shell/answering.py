@@ -25,7 +25,7 @@ lang_option = click.option(
 )
 calculus_option = click.option(
     "--calculus",
-    type=click.Choice(["prospector", "mycin", "logical", "neural"]),
+    type=click.Choice(["prospector", "mycin", "logical", "neural", "nest"]),
     help="Try another calculus than the base's own.",
 )
 

@@ -66,6 +66,11 @@ def given_in(kb, finding):
         ("ask a. ask h: number [when a]. if not h > 1 and not h <= 1 then p.", []),
         ("ask x: number [default 5]. if x is unknown and x > 1 then p.", []),
         (f"{CHILD} if age(C) < 5 then rate(C) = 1. if age(C) >= 5 then rate(C) = 2.", []),
+        (f"{CHILD} if child(C) then rate(C) = 2. if age(C) < 5 then rate(C) = 1 [priority 1].", []),
+        (
+            f"{CHILD} if child(C) and age(C) < 5 then rate(C) = 1. if age(C) > 5 then rate(C) = 2.",
+            [("no-value", 1)],
+        ),
         (f"{CHILD} if age(C) < 5 then rate(C) = 1. if age(C) > 5 then rate(C) = 2.", [("no-value", 1)]),
         (
             f"{CHILD} if age(C) <= 5 then rate(C) = 1. ; if age(K) >= 5 then rate(K) = 2.",

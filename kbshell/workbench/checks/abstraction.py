@@ -79,6 +79,11 @@ class Abstraction:
         """A message without the quotes around the names that stand for an entity's attributes."""
         return re.sub(rf"'([^'()]+\({self._entity}\))'", r"\1", text)
 
+    def memberships(self) -> set[Condition]:
+        """The tests, such as `child(C)`, that the entity is on a list."""
+        lists = (name for name, symbol in self._theory.vocabulary.items() if symbol.kind is Kind.LIST)
+        return {Proposition(self._name(name)) for name in lists}
+
     def _name(self, attribute: str) -> str:
         return f"{attribute}({self._entity})"
 

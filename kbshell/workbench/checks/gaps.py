@@ -62,7 +62,7 @@ def _is_amount(symbol: Symbol) -> bool:
 def _gaps(survey: TheorySurvey, symbol: Symbol) -> Iterator[SuspectedFault]:
     space, premises = survey.space, [symbol.premise_of(rule) for rule, _ in symbol.rules]
     is_amount = _is_amount(symbol)
-    scope = _shared(premises) if is_amount else []
+    scope = (_shared(premises) if is_amount else []) + _listed(survey, premises)
     missed = all_of([*scope, Not(any_of(premises))])
 
     def shows(run: Evaluation) -> Bools:
@@ -119,6 +119,13 @@ def _shared(premises: list[Condition]) -> list[Condition]:
     """The conditions of all a number's rules say where it applies at all, as `eligible` does for a credit."""
     common = set.intersection(*({*conjuncts(premise)} for premise in premises))
     return [each for each in conjuncts(premises[0]) if each in common]
+
+
+def _listed(survey: TheorySurvey, premises: list[Condition]) -> list[Condition]:
+    """Rules about the members of some lists need give no value to an entity that is on none of them."""
+    memberships = survey.abstraction.memberships() if survey.abstraction else set()
+    tested = dict.fromkeys(each for premise in premises for each in conjuncts(premise) if each in memberships)
+    return [any_of(tested)] if tested else []
 
 
 def _openness(space: Space, region: Box) -> int:
