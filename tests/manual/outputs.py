@@ -83,4 +83,9 @@ def _refigured(line, real):
     if line is None or not (found := _like(line, real)):
         return real
     figures = iter(found.groups())
-    return FIGURE.sub(lambda _: next(figures), line)
+
+    def real_figure(shown):
+        is_cut_short = line.startswith(GAP, shown.end())
+        return next(figures)[: len(shown[0]) if is_cut_short else None]
+
+    return FIGURE.sub(real_figure, line)

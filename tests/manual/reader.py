@@ -4,12 +4,15 @@ import io
 import os
 import re
 import shlex
+import shutil
 import socket
 import subprocess
 import sys
 import time
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
+
+import pytest
 
 import kbshell
 from kbshell.shell.cli import invoke
@@ -32,7 +35,7 @@ class Reader:
         """A block that begins `# NAME.kb` is that file, and `# NAME.kb, continued` adds to it."""
         if named := FILE_NAME.match(text):
             with open(named[1], "a" if named[2] else "w", encoding="utf-8") as file:
-                file.write(text[named.end() :])
+                file.write(text)
             kbshell.load(named[1])
         else:
             kbshell.parse(text)
@@ -47,6 +50,8 @@ class Reader:
         command = command.replace("\\\n", " ").replace(USUAL_PORT, self.port)
         words = shlex.split(command, comments=True)
         typed = [found for line in shown if (found := TYPED.fullmatch(line))]
+        if missing := [name for name in ("curl", "jq") if name in words and not shutil.which(name)]:
+            pytest.skip(f"the rest of this page needs {missing[0]}")
         if words[0] == "export":
             self.monkeypatch.setenv(*words[1].split("=", 1))
             return 0, ""
