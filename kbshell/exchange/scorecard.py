@@ -48,7 +48,8 @@ from kbshell.model import (
 )
 from kbshell.model.conditions import expressions
 from kbshell.progress import Monitor
-from kbshell.scoring.references import ranked_outcomes, thresholds
+from kbshell.scoring.outcomes import ranked_outcomes
+from kbshell.scoring.references import thresholds
 from kbshell.scoring.risk import is_hard
 from kbshell.scoring.turning import logit, turning_points
 

@@ -88,15 +88,16 @@ def log_factors(conclusion: Conclusion) -> tuple[float, float]:
     return ls, ln
 
 
-def effect(observer: Observer, symbol: Symbol, rule: Rule, conclusion: Conclusion) -> Cells:
-    """What a rule adds to the log-odds of its conclusion, if its premise is certain or graded."""
+def _effect(
+    observer: Observer, symbol: Symbol, rule: Rule, conclusion: Conclusion
+) -> list[tuple[Cells, float]]:
+    """What a weighted rule adds to the log-odds of its conclusion, as terms and their coefficients."""
     signal = observer.premise(symbol, rule, conclusion)
     ls, ln = log_factors(conclusion)
-    if symbol.is_defined:
-        return signal * (CERTAIN / 4)
     if ramp := ramp_of(rule):
-        return np.where(_is_undetermined(observer, signal, ramp), 0.0, ln + (ls - ln) * (1.0 + signal) / 2)
-    return np.maximum(signal, 0) * ls + np.minimum(signal, 0) * -ln if ln else np.maximum(signal, 0) * ls
+        line = (ls + ln) / 2 + (ls - ln) / 2 * signal
+        return [(np.where(_is_undetermined(observer, signal, ramp), 0.0, line), 1.0)]
+    return [(np.maximum(signal, 0), ls), (np.minimum(signal, 0), -ln)][: 2 if ln else 1]
 
 
 def portion(observer: Observer, symbol: Symbol, rule: Rule, conclusion: Assignment) -> Cells:
@@ -121,7 +122,6 @@ class Attribution:
         """In `order`, each name comes before those that its rules read."""
         self.vocabulary, self.order, self.rows, self.reference = vocabulary, order, rows, reference
         self._owed: dict[str, dict[tuple[Value, ...], Cells]] = defaultdict(dict)  # by name and tested values
-        self._moves: dict[Condition, Cells] = {}
 
     def shares(self, signs: dict[Value | None, Cells], difference: Cells) -> dict[str, Cells]:
         """Each input's part of a difference. `signs` says how each of the goal's values counts toward it."""
@@ -131,7 +131,7 @@ class Attribution:
         for symbol in rest:
             owed = self._owed.pop(symbol.name, {})
             if symbol.is_input:
-                shares[symbol.name] = total(owed.values())
+                shares[symbol.name] = owed.get((), 0.0)
                 continue
             for values, share in owed.items():
                 self._explain(symbol, _contrast(symbol, values), share)
@@ -148,7 +148,10 @@ class Attribution:
         if symbol.let:
             self._owe_term(symbol.let.expression, self._change(symbol.name) if share is None else share)
             return
-        changes = self._amounts(symbol) if symbol.kind.numeric else self._effects(symbol, signs)
+        if symbol.kind.numeric:
+            changes = self._amounts(symbol)
+        else:
+            changes = self._alternatives(symbol, signs) if symbol.is_defined else self._effects(symbol, signs)
         if share is not None:
             causes = list(changes)
             rate = per_unit(share, total(change for _, change in causes))
@@ -165,8 +168,25 @@ class Attribution:
         for rule, conclusion in symbol.rules:
             assert isinstance(conclusion, Conclusion) and isinstance(conclusion.target, Proposition)
             if (sign := signs.get(conclusion.target.value)) is not None:
-                now, then = (effect(each, symbol, rule, conclusion) for each in (self.rows, self.reference))
-                yield rule, (now - then) * sign
+                now, then = (_effect(each, symbol, rule, conclusion) for each in (self.rows, self.reference))
+                terms = ((own - usual) * (factor * sign) for (own, factor), (usual, _) in zip(now, then))
+                yield rule, reduce(add, terms)
+
+    def _alternatives(
+        self, symbol: Symbol, signs: dict[Value | None, Cells]
+    ) -> Iterator[tuple[Rule | Term, Cells]]:
+        """Of the logical rules for a value only the truest counts, so what stays below it changes nothing."""
+        by_value = defaultdict(list)
+        for link in symbol.rules:
+            if (value := getattr(link[1].target, "value", None)) in signs:
+                by_value[value].append(link)
+        for value, links in by_value.items():
+            now, then = (
+                [each.premise(symbol, *link) for link in links] for each in (self.rows, self.reference)
+            )
+            floor = np.minimum(reduce(np.maximum, now), reduce(np.maximum, then))
+            for (rule, _), own, usual in zip(links, now, then):
+                yield rule, (np.maximum(own, floor) - np.maximum(usual, floor)) * (CERTAIN / 4 * signs[value])
 
     def _amounts(self, symbol: Symbol) -> Iterator[tuple[Rule | Term, Cells]]:
         """What changed because a premise did, and what because an amount did."""
@@ -198,12 +218,7 @@ class Attribution:
             case Not(operand) | And((operand,)) | Or((operand,)):
                 self._owe_condition(operand, share)
             case And() | Or() | AtLeast():
-                move = self._move(condition)
-                moves = map(self._move, condition.operands)
-                changed = [((np.abs(each) > TIE) & (each * move >= 0)) * 1.0 for each in moves]
-                each = share / np.maximum(total(changed), 1.0)
-                for operand, has_changed in zip(condition.operands, changed):
-                    self._owe_condition(operand, each * has_changed)
+                self._owe_operands(condition, share)
             case Proposition() | Among() | Unknown():
                 self._owe(condition.name, tested_values(condition), share)
             case Comparison(left, _, right):
@@ -211,10 +226,21 @@ class Attribution:
             case _:
                 self._owe_term(Compound("max", tuple(expressions(condition))), share)
 
-    def _move(self, test: Condition) -> Cells:
-        if test not in self._moves:
-            self._moves[test] = self.rows.test(test) - self.reference.test(test)
-        return self._moves[test]
+    def _owe_operands(self, gate: And | Or | AtLeast, share: Cells) -> None:
+        """Equal parts go to the operands that moved the way that the whole did."""
+        usual, operands = self.reference.test(gate), gate.operands
+        if abs(usual) == 1:  # what is certain in the reference can only move one way
+            direction = -usual
+            operands = tuple(each for each in operands if self.reference.test(each) != direction)
+        else:
+            direction = np.sign(self.rows.test(gate) - usual)
+        if len(operands) == 1:
+            self._owe_condition(operands[0], share)
+            return
+        moved = [(self.rows.test(each) - self.reference.test(each)) * direction > TIE for each in operands]
+        part = share / np.maximum(reduce(add, moved, np.int16(0)), 1)
+        for operand, has_moved in zip(operands, moved):
+            self._owe_condition(operand, part * has_moved)
 
     def _owe_term(self, term: Term, share: Cells) -> None:
         """A sum's share goes to its parts as they changed, and any other's equally to the names that did."""
@@ -275,7 +301,7 @@ def _contrast(symbol: Symbol, values: tuple[Value, ...]) -> dict[Value | None, C
 
 
 def _slopes(term: Term, factor: float = 1) -> dict[str, float] | None:
-    """The coefficient of each name in a linear expression. None if it is not linear."""
+    """The coefficient of each name in a linear expression, perhaps capped or rounded. None for any other."""
     match term:
         case str():
             return {term: factor}
@@ -288,4 +314,6 @@ def _slopes(term: Term, factor: float = 1) -> dict[str, float] | None:
             return _slopes(part, factor * number)
         case Compound("/", (part, int() | float() as number)) if number:
             return _slopes(part, factor / number)
+        case Compound("max" | "min" | "round", parts) if len(own := [*filter(names_in, parts)]) == 1:
+            return _slopes(own[0], factor)
     return None if names_in(term) else {}

@@ -1,80 +1,87 @@
-"""Observers of arrays: how an attribution reads the evaluation of some rows."""
+"""How the formulas for reasons read an evaluation: as plain numbers for one case, or as traced arrays."""
 
-from functools import cache, cached_property
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from operator import getitem
+from typing import Any
 
 import numpy as np
 
-from kbshell.data.table import Floats, Ints
-from kbshell.engine import Evaluation
-from kbshell.model import Condition, Consequent, Kind, Proposition, Rule, Symbol, Term, Value
-from kbshell.scoring.attribution import Cells, Observer
+from kbshell.data.table import Ints
+from kbshell.engine import Evaluation, Network
+from kbshell.model import Condition, Consequent, Fuzzy, Kind, Proposition, Rule, Symbol, Term, Value, atoms
+from kbshell.scoring.attribution import Cells
+from kbshell.scoring.tracing import Traced
 
 
-class Wiring(NamedTuple):
-    """Where things are in a network's evaluations, and the conditions that will be asked about."""
+class Wiring:
+    """Where each premise and each test lies in the tables that `read` gives."""
 
-    links: dict[tuple[int, Consequent], int]  # by a rule's id and its conclusion
-    places: dict[str, int]  # of the inputs
-    tests: list[Condition]
+    def __init__(self, network: Network, tests: Iterable[Condition]) -> None:
+        self.links = {(link.rule.id, link.conclusion): row for row, link in enumerate(network.links)}
+        self.inputs = {name: row for row, name in enumerate(network.inputs)}
+        # Apart from the tests of degree, the crisp ones take a byte a cell.
+        groups: list[list[Condition]] = [[], []]
+        for test in dict.fromkeys(tests):
+            groups[any(isinstance(atom, Fuzzy) for atom in atoms(test))].append(test)
+        self.tests = {
+            test: (table, row) for table, group in enumerate(groups) for row, test in enumerate(group)
+        }
+        empty = network.evaluate(network.case({}))
+        self._readers = [empty.reader(group, logical=False) for group in groups]
+
+    def read(self, evaluation: Evaluation) -> list[Any]:
+        """The crisp tests, the tests of degree, the premises, and which inputs are missing."""
+        return [
+            *(read(evaluation) for read in self._readers),
+            evaluation.premises(),
+            evaluation.inputs.missing,
+        ]
+
+
+_PREMISES, _MISSING = 2, 3
 
 
 class ArrayObserver:
-    """Reads an evaluation. For a `single` case it gives plain numbers."""
+    """Reads some `cases` of an evaluation. `tables` are those that the wiring has read from it."""
 
-    def __init__(self, wiring: Wiring, evaluation: Evaluation, single: bool = False) -> None:
-        self.wiring, self.evaluation, self._columns = wiring, evaluation, 0 if single else slice(None)
-        self.value = cache(self._value)
+    def __init__(self, wiring: Wiring, evaluation: Any, tables: Any, cases: Any) -> None:
+        self.wiring, self.evaluation, self.tables, self.cases = wiring, evaluation, tables, cases
 
-    @cached_property
-    def _premises(self) -> Floats:
-        return self.evaluation.premises()
+    def _row(self, table: int, row: int) -> Cells:
+        return self._call(
+            getitem, self._call(_taken, self._call(getitem, self.tables, table), self.cases), row
+        )
 
-    @cached_property
-    def _tests(self) -> dict[Condition, Floats]:
-        tests = self.wiring.tests
-        return dict(zip(tests, self.evaluation.signals(tests, logical=False)))
+    def _read(self, method: Callable[..., Any], *arguments: Any) -> Cells:
+        return self._call(_taken, self._call(method, self.evaluation, *arguments), self.cases)
 
-    def premise(self, symbol: Symbol, rule: Rule, conclusion: Consequent) -> Cells:
-        return self._premises[self.wiring.links[rule.id, conclusion], self._columns]
-
-    def test(self, condition: Condition) -> Cells:
-        return self._tests[condition][self._columns]
-
-    def _value(self, expression: Term) -> Cells:
-        with np.errstate(all="ignore"):
-            return self.evaluation.value(expression)[self._columns]
-
-    def belief(self, name: str, value: Value | None) -> Cells:
-        return self.evaluation.belief(name, value)[self._columns]
-
-    def choice(self, symbol: Symbol) -> Cells:
-        if symbol.kind is Kind.ONE_OF:
-            index: Cells = self.evaluation.codes(symbol.name) + 0.0
-        else:
-            index = (self.test(Proposition(symbol.name)) > 0) * 1 if symbol.kind is Kind.YES_NO else -1
-        missing = self.evaluation.inputs.missing[self.wiring.places[symbol.name]]
-        return index - missing * (index + 2)
-
-
-class PartObserver:
-    """Some of another observer's rows."""
-
-    def __init__(self, whole: Observer, rows: Ints) -> None:
-        self.whole, self.rows = whole, rows
-        self._taken = cache(lambda read, *arguments: read(*arguments).take(rows))
+    def _call(self, function: Callable[..., Any], *operands: Any) -> Any:
+        is_traced = isinstance(self.evaluation, Traced)
+        return self.evaluation.trace.call(function, *operands) if is_traced else function(*operands)
 
     def premise(self, symbol: Symbol, rule: Rule, conclusion: Consequent) -> Cells:
-        return self.whole.premise(symbol, rule, conclusion).take(self.rows)
+        return self._row(_PREMISES, self.wiring.links[rule.id, conclusion])
 
     def test(self, condition: Condition) -> Cells:
-        return self._taken(self.whole.test, condition)
+        return self._row(*self.wiring.tests[condition])
 
     def value(self, expression: Term) -> Cells:
-        return self._taken(self.whole.value, expression)
+        return self._read(Evaluation.value, expression)
 
     def belief(self, name: str, value: Value | None) -> Cells:
-        return self._taken(self.whole.belief, name, value)
+        return self._read(Evaluation.belief, name, value)
 
     def choice(self, symbol: Symbol) -> Cells:
-        return self.whole.choice(symbol).take(self.rows)
+        index: Cells = -1
+        if symbol.kind is Kind.ONE_OF:
+            index = self._read(Evaluation.codes, symbol.name)
+        elif symbol.kind is Kind.YES_NO:
+            index = (self.test(Proposition(symbol.name)) > 0) * np.int8(1)
+        return np.where(self._row(_MISSING, self.wiring.inputs[symbol.name]), -2, index)
+
+
+def _taken(cells: Any, cases: Ints | int | None) -> Any:
+    """None stands for all cases. For one case, the result has no axis of cases."""
+    if cases is None or isinstance(cases, int):
+        return cells if cases is None else cells[..., cases][()]
+    return cells.take(cases, axis=-1)

@@ -1,13 +1,13 @@
 """The cases that reasons are measured from: a typical case of an outcome, and its most favourable."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 
 import numpy as np
 
-from kbshell.data.table import Floats
-from kbshell.engine import Evaluation, Network
+from kbshell.data.table import Bools, Floats
+from kbshell.engine import Network
 from kbshell.engine.answers import Answer, interpret
 from kbshell.model import (
     Among,
@@ -28,28 +28,31 @@ from kbshell.model import (
 )
 from kbshell.model.conditions import expressions
 from kbshell.model.vocabulary import tested_values
+from kbshell.scoring.attribution import CLIP
+from kbshell.scoring.outcomes import outcomes_of
 
 Answers = dict[str, Answer]
+Limits = dict[str, list[float]]
 
 _AMOUNTS = (0, *(10**power for power in range(7)))  # tried for a number that no rule compares by itself
 _AGES = (0, 1, 10, 20, 30, 50, 70, 90)  # the same for a date, in years before today
 
 
-def ranked_outcomes(goal: Symbol) -> list[Value]:
-    """A goal's outcomes, the better first: as declared, as its policy suggests, or else the commoner."""
-    if goal.kind is Kind.YES_NO:
-        priors: dict[Value, float] = {"true": goal.priors[0], "false": 1 - goal.priors[0]}
-    else:
-        priors = dict(zip(goal.values, goal.priors))
-    policy, learned = goal.policy, goal.profile.classes if goal.profile else ()
-    danger = dict.fromkeys(priors, 1.0) | dict(policy.costs)
-    if policy.cutoff is not None:  # what is flagged at a low belief is what must not be missed
-        danger["true" if policy.value is None else policy.value] = 1.5 - policy.cutoff
-    frequency = {value: -place for place, value in enumerate(learned, -len(learned))} or priors
-    return sorted(priors, key=lambda value: (value != goal.better, danger[value], -frequency.get(value, 0)))
+def reference_cases(
+    network: Network, order: Sequence[Symbol], inputs: Sequence[Symbol], limits: Limits, outcome: Value | None
+) -> tuple[Answers, Answers]:
+    """A typical case of an outcome of the goal, which is the first in `order`, and its most favourable."""
+    goal = order[0]
+    profiled = _profiled_case(inputs, goal, outcome)
+    if goal.kind.numeric:
+        return (typical := _plain_case(inputs) | profiled), typical
+    search = CaseSearch(network, order, limits, outcome)
+    best = search.best_case(inputs, profiled)
+    graded = [each for each in inputs if each.name not in profiled and limits.get(each.name)]
+    return search.middling_case(graded, best | profiled), best
 
 
-def typical_case(inputs: Iterable[Symbol], goal: Symbol, outcome: Value | None) -> Answers:
+def _profiled_case(inputs: Iterable[Symbol], goal: Symbol, outcome: Value | None) -> Answers:
     """The commonest values and the medians among the learned rows of an outcome, where they are recorded."""
     classes = goal.profile.classes if goal.profile else ()
     place = classes.index(outcome) if outcome in classes else 0
@@ -60,27 +63,65 @@ def typical_case(inputs: Iterable[Symbol], goal: Symbol, outcome: Value | None) 
     }
 
 
-def plain_case(inputs: Iterable[Symbol]) -> Answers:
+def _plain_case(inputs: Iterable[Symbol]) -> Answers:
     """A case in which nothing stands out: each input has its default, or else no, 0 or its first value."""
     firsts = {symbol.name: candidates(symbol, [])[:1] for symbol in inputs if symbol.default is None}
     return {name: first[0] for name, first in firsts.items() if first}
 
 
-def best_case(
-    network: Network, inputs: Sequence[Symbol], start: Answers, merit: Callable[[Evaluation], Floats]
-) -> Answers:
-    """Improves a case one input at a time. An input keeps its value unless another is better."""
-    case, limits = dict(start), thresholds(network)
-    for symbol in [*inputs] * 2:
-        name = symbol.name
-        options = ([case[name]] if name in case else []) + candidates(symbol, limits.get(name, []))
-        if options:
-            variants = network.variants([{name: option} for option in options], network.case(case))
-            case[name] = options[int(np.round(merit(network.evaluate(variants)), 9).argmax())]
-    return case
+class CaseSearch:
+    """Changes a case one input at a time, by how much each value favours an outcome."""
+
+    def __init__(
+        self, network: Network, order: Sequence[Symbol], limits: Limits, outcome: Value | None
+    ) -> None:
+        self.network, self.goal, self.limits = network, order[0], limits
+        self.place = None if outcome is None else outcomes_of(self.goal).index(outcome)
+        own = "true" if self.goal.kind is Kind.YES_NO else None
+        leanings = _leanings(
+            order, {each: 1 if (own or each) == outcome else -1 for each in self.goal.outcomes}
+        )
+        self._leanings = np.array([*leanings.values()])
+        self._tests = network.evaluate(network.case({})).reader([*leanings], logical=False)
+
+    def _tried(self, case: Answers, name: str, options: list[Answer]) -> tuple[Floats, Bools]:
+        """The log-odds of the outcome for each option, and whether it is decided.
+
+        Between equal beliefs, the favourable tests make a small difference.
+        """
+        variants = self.network.variants([{name: option} for option in options], self.network.case(case))
+        evaluation = self.network.evaluate(variants)
+        _, beliefs, decisions, _ = evaluation.scores(self.goal.name)
+        belief = 1 if self.place is None else beliefs[:, self.place]
+        others = beliefs.sum(axis=1) - belief * (self.place is not None)
+        odds = np.log(np.maximum(belief, CLIP) / np.maximum(others, CLIP))
+        return np.round(odds + 1e-6 * (self._leanings @ self._tests(evaluation)), 9), decisions == self.place
+
+    def best_case(self, inputs: Sequence[Symbol], start: Answers) -> Answers:
+        """An input keeps its value unless another is better."""
+        case = dict(start)
+        for symbol in [*inputs] * 2:
+            name = symbol.name
+            if options := ([case[name]] if name in case else []) + candidates(
+                symbol, self.limits.get(name, [])
+            ):
+                case[name] = options[int(self._tried(case, name, options)[0].argmax())]
+        return case
+
+    def middling_case(self, numbers: Sequence[Symbol], start: Answers) -> Answers:
+        """Each number takes the middle one of the grades that keep the outcome, or the better of two."""
+        case = dict(start)
+        for symbol in numbers:
+            options = candidates(symbol, self.limits[symbol.name])
+            odds, keeps = self._tried(case, symbol.name, options) if options else (np.zeros(0), [])
+            grades = np.unique(odds[keeps].round(2))
+            if len(grades) > 2:
+                is_middle = keeps & (odds.round(2) == grades[len(grades) // 2])
+                case[symbol.name] = options[int(np.where(is_middle, odds, -np.inf).argmax())]
+        return case
 
 
-def leanings(order: Sequence[Symbol], signs: Mapping[Value | None, float]) -> dict[Atom, float]:
+def _leanings(order: Sequence[Symbol], signs: Mapping[Value | None, float]) -> dict[Atom, float]:
     """How each test bears on a goal, which is the first in `order`, as far as the rules' signs show it."""
     of_names: dict[str, dict[Value | None, float]] = defaultdict(lambda: defaultdict(float))
     of_names[order[0].name] |= signs
@@ -98,10 +139,8 @@ def leanings(order: Sequence[Symbol], signs: Mapping[Value | None, float]) -> di
                     1 if ls > ln else -1
                 )
             tests = literals(symbol.premise_of(rule))
-            for (
-                atom,
-                is_positive,
-            ) in tests:  # a short rule counts for more, as the usual way to its conclusion
+            # A short rule counts for more, as the usual way to its conclusion.
+            for atom, is_positive in tests:
                 found[atom] += (own := float(np.sign(sign)) * (1 if is_positive else -1) / len(tests))
                 if isinstance(atom, (Proposition, Among)):
                     for value in tested_values(atom) or [None]:
@@ -111,9 +150,9 @@ def leanings(order: Sequence[Symbol], signs: Mapping[Value | None, float]) -> di
     return found
 
 
-def thresholds(network: Network) -> dict[str, list[float]]:
+def thresholds(network: Network) -> Limits:
     """The constants that each number is compared with, where it is the only name in the test."""
-    found: dict[str, list[float]] = defaultdict(list)
+    found: Limits = defaultdict(list)
     vocabulary = network.theory.vocabulary
     for atom in vocabulary.tested:
         names = set(names_read(atom))
@@ -143,7 +182,7 @@ def candidates(symbol: Symbol, limits: list[float]) -> list[Answer]:
     is_date = symbol.kind is Kind.DATE
     today = as_number(date.today())
     points = [today - 365.25 * years // 1 for years in _AGES] if is_date else [*map(float, _AMOUNTS)]
-    if limits := [limit for limit in limits if np.isfinite(limit)]:
+    if limits := [limit for limit in dict.fromkeys(limits) if np.isfinite(limit)]:
         whole = is_date or symbol.subtype is Subtype.INTEGER
         steps = (1 if whole else max(abs(limit) / 1000, 1e-6) for limit in limits)
         points = [limit + side * step for limit, step in zip(limits, steps) for side in (0, -1, 1)]

@@ -18,7 +18,8 @@ from kbshell.engine.answers import interpret
 from kbshell.language.lowering import Advice
 from kbshell.model import Kind, Rule, Subtype, Symbol, Term, filled
 from kbshell.model.templates import joins_texts
-from kbshell.scoring.reasons import REASONS, ReasonFinder
+from kbshell.scoring.contrast import REASONS
+from kbshell.scoring.reasons import Explainer
 
 
 def texts(name: str, cells: Iterable[str]) -> Nominal:
@@ -166,7 +167,7 @@ def _said(voice: Voice, rule: Rule, mentions: list[Symbol], *words: str) -> list
     return [filled(voice.text(text), spelling.get, frozenset()) for text in rule.advice]
 
 
-def reasons(explainer: ReasonFinder, inputs: Table, voice: Voice) -> tuple[Scores, list[Series]]:
+def reasons(explainer: Explainer, inputs: Table, voice: Voice) -> tuple[Scores, list[Series]]:
     """The scores, and from the same evaluation the reasons, the share of each, and that of all the rest."""
     wordings = texts("", explainer.texts(voice))
     places = np.append(wordings.codes, MISSING).astype(np.int32)

@@ -15,8 +15,9 @@ import numpy as np
 from kbshell.data.table import Floats
 from kbshell.engine import Network
 from kbshell.model import Conclusion, Condition, Fuzzy, Kind, Symbol, Value, atoms, conjuncts, names_read
-from kbshell.scoring.attribution import Cells, Observer, log_factors, reading_order, total
-from kbshell.scoring.references import candidates, thresholds
+from kbshell.scoring.attribution import Cells, Observer, log_factors, total
+from kbshell.scoring.outcomes import outcomes_of
+from kbshell.scoring.references import Limits, candidates
 
 
 class Lever(NamedTuple):
@@ -31,7 +32,7 @@ class Lever(NamedTuple):
 def turning_points(goal: Symbol, value: Value) -> list[float]:
     """The log-odds of one of two values above which it is decided, and then the ends of the goal's band."""
     policy = goal.policy
-    outcomes: Sequence[Value] = ("false", "true") if goal.kind is Kind.YES_NO else goal.values
+    outcomes = outcomes_of(goal)
     if len(outcomes) != 2:
         return [0]
     watched = policy.value if policy.value is not None else "true" if goal.kind is Kind.YES_NO else None
@@ -51,21 +52,26 @@ def logit(belief: float) -> float:
 
 
 class Levers:
-    """For each input, the goal's weighted rules that have a condition on it alone."""
+    """For each input, the goal's weighted rules that have a condition on it alone.
 
-    def __init__(self, network: Network, goal: Symbol) -> None:
-        self.goal, vocabulary, limits = goal, network.theory.vocabulary, thresholds(network)
+    The inputs in `joint` also bear on the goal in conditions that they share with others.
+    """
+
+    def __init__(self, network: Network, order: Sequence[Symbol], limits: Limits) -> None:
+        goal, vocabulary = order[0], network.theory.vocabulary
         sources: dict[str, set[str]] = {}
-        for symbol in reversed(reading_order(vocabulary, goal)):
+        for symbol in reversed(order):
             read = (sources.get(name, set()) for name in symbol.names_read())
             sources[symbol.name] = {symbol.name} if symbol.is_input else set().union(*read)
         found: dict[str, list[Lever]] = defaultdict(list)
+        self.joint = set(sources[goal.name] if goal.is_defined else ())
         for rule, conclusion in goal.rules if not goal.is_defined else ():
             parts: dict[str, list[Condition]] = defaultdict(list)
             for part in (premise := conjuncts(goal.premise_of(rule))):
                 names = set[str]().union(
                     *(sources[name] for atom in atoms(part) for name in names_read(atom))
                 )
+                self.joint |= names if len(names) > 1 else set()
                 parts[names.pop() if len(names) == 1 else ""].append(part)
             for name, own in parts.items():
                 if name and isinstance(conclusion, Conclusion):
@@ -98,16 +104,13 @@ class Levers:
         return total(now) - reduce(np.minimum, options) if patterns else 0.0
 
 
-def _graded(
-    network: Network, symbol: Symbol, levers: list[Lever], limits: dict[str, list[float]]
-) -> Iterator[Lever]:
+def _graded(network: Network, symbol: Symbol, levers: list[Lever], limits: Limits) -> Iterator[Lever]:
     values = candidates(symbol, limits.get(symbol.name, []))
-    evaluation = (
-        network.evaluate(network.variants([{symbol.name: value} for value in values])) if values else None
-    )
-    for lever in levers if evaluation else ():
-        assert evaluation is not None
-        yield lever._replace(degrees=((1 + evaluation.signals(lever.own, logical=False)) / 2).prod(axis=0))
+    evaluation = network.evaluate(network.variants([{symbol.name: value} for value in values] or [{}]))
+    tests = list(dict.fromkeys(test for lever in levers for test in lever.own))
+    degrees = dict(zip(tests, (1 + evaluation.signals(tests, logical=False)) / 2))
+    for lever in levers if values else ():
+        yield lever._replace(degrees=np.prod([degrees[test] for test in lever.own], axis=0))
 
 
 def _degree(rows: Observer, parts: list[Condition], unknown: float) -> Cells:

@@ -31,7 +31,10 @@ def test_reasons_are_inputs_through_every_level_and_count_rules_that_failed():
     found = reasons(kbshell.parse(LOAN), income=1000, job="none", late=False, owner=False)
     assert found == [
         ("job = none", pytest.approx(math.log(9))),
-        ("income is low", pytest.approx(math.log(6))),
+        (
+            "income is low",
+            pytest.approx(math.log(4)),
+        ),  # a typical income is in the middle one of three grades
         ("You own no home", pytest.approx(math.log(1.5))),
     ]
 
@@ -54,7 +57,7 @@ def test_referred_and_undecided_rows_have_reasons_and_predict_agrees_with_run():
 
 
 def test_with_no_better_outcome_the_reasons_are_for_the_decision():
-    base = kbshell.parse("if member and (age >= 65 or disabled) then eligible.")
+    base = kbshell.parse("if member and (age >= 65 or disabled) then senior.")
     assert [*dict(reasons(base, member=False, age=70, disabled=False))] == ["member = no"]
     assert [*dict(reasons(base, member=True, age=30, disabled=False))] == ["age is low", "disabled = no"]
     assert reasons(base, member=True, age=70, disabled=False)[0][0] == "member = yes"
@@ -175,3 +178,47 @@ def test_of_the_inputs_that_could_turn_a_decision_those_that_helped_least_are_na
     base = kbshell.parse(f"goal ok [better true]. prior ok 0.4. {rules}{profiles}")
     found = kbshell.reasons_for(base.run(dict.fromkeys(typical, 0.5)))
     assert [each.input for each in found.reasons] == [*"edcb"]
+
+
+@pytest.mark.parametrize(
+    ("goal", "worse", "better"),
+    [
+        ("loan: one of refuse, grant", "loan = refuse", "grant"),
+        ("deny", "deny", "false"),
+        ("notApproved", "notApproved", "false"),
+        ("default_next_month: one of 0, 1", "default_next_month = 1", 0),
+        ("risk: one of high, medium, low", "risk = high", "low"),
+    ],
+)
+def test_an_approval_is_measured_from_the_outcome_whose_name_shows_it_to_be_better(goal, worse, better):
+    base = kbshell.parse(
+        f"goal {goal}. if bankrupt then {worse} (0.9). if late then {worse} (0.6). always {worse} (0.2)."
+    )
+    found = kbshell.reasons_for(base.run({"bankrupt": False, "late": True}))
+    assert found.against == better
+    assert "bankrupt" not in [each.input for each in found.reasons]
+
+
+def test_a_layered_base_is_measured_from_its_typical_case_and_names_what_could_turn_it():
+    base = kbshell.parse("""
+        goal loan: one of grant, refuse. profile income [typical 3000]. profile owner [typical false].
+        if income > 5000 or owner then secure. if secure then loan = grant (0.9).
+        always loan = grant (0.6). if late then loan = refuse (0.8).
+    """)
+    found = kbshell.reasons_for(base.run({"income": 3000, "owner": False, "late": True}))
+    assert found.reference == {"income": 3000, "owner": False, "late": False}
+    assert [(each.text, round(each.share, 9)) for each in found.reasons] == [
+        ("late = yes", round(math.log(4), 9)),
+        ("income is low", 0),
+        ("owner = no", 0),
+    ]
+
+
+def test_an_undecided_case_names_what_it_waits_for_and_not_the_other_ways_to_its_goal():
+    family = kbshell.load("family")
+    child = {"child": ["ann"], "birthday(ann)": "2018-05-05", "disabled(ann)": False, "today": "2026-05-01"}
+    found = kbshell.reasons_for(family.run(child))
+    assert {name for name, share in found.shares.items() if share} == {"resident"}
+    assert reasons(family, resident=True) == [("child is unknown", 0)]
+    waiting = kbshell.reasons_for(family.run(child | {"resident": True, "partner": False}), "benefit")
+    assert [each.input for each in waiting.reasons] == ["born", "income"]

@@ -20,8 +20,7 @@ from kbshell.model import Kind, Profile, Symbol
 from kbshell.progress import Monitor
 from kbshell.scoring.evaluating import evaluate
 from kbshell.scoring.monitoring import monitor
-from kbshell.scoring.observers import ArrayObserver
-from kbshell.scoring.reasons import ReasonFinder, explainer_for
+from kbshell.scoring.reasons import Explainer, TracedContrast, explainer_for
 from kbshell.scoring.risk import risk_network
 
 MOST_ROWS = 20_000  # that effects and reasons are worked out on
@@ -56,24 +55,26 @@ def validation_pack(
         pack["card"] = list(Scorecard(base.theory, goal, 600, 50, 20).rows())
     explainer = explainer_for(base.network(), base.network().symbol(goal))
     sample = inputs.take(slice(None, None, len(inputs) // MOST_ROWS + 1))
-    if explainer.inputs:
+    if explainer.inputs.symbols:
         # Beside the effect of a hard rule, all others would be too small to see.
         risk = risk_network(base.network(), goal)
         weighted = explainer_for(risk, risk.symbol(goal)) if risk else explainer
-        pack |= {"against": explainer.sides[0].outcome, "effects": _effects(weighted, sample)}
+        pack |= {"against": explainer.contrasts[0].outcome, "effects": _effects(weighted, sample)}
         pack["has_policy"] = risk is not None
         pack["reasons"] = _reasons(explainer, sample, Voice(base))
     return pack
 
 
-def _effects(explainer: ReasonFinder, inputs: Table) -> list[tuple[str, list[EffectBar]]]:
+def _effects(explainer: Explainer, inputs: Table) -> list[tuple[str, list[EffectBar]]]:
     """For the inputs that matter most, their mean share in the rows of each value or range."""
-    parts = []
+    parts, wiring, contrast = [], explainer.inputs.wiring, TracedContrast(explainer.contrasts[0])
     for _, evaluation in explainer.network.evaluations(inputs):
         with np.errstate(all="ignore"):
-            own = explainer.shares(ArrayObserver(explainer.wiring, evaluation), explainer.sides[0])
+            own = contrast.shares(evaluation, wiring.read(evaluation), None)
         parts.append([np.broadcast_to(each, evaluation.cases) for each in own])
-    shares = sorted(zip(explainer.inputs, np.concatenate(parts, axis=1)), key=lambda pair: -pair[1].std())
+    shares = sorted(
+        zip(explainer.inputs.symbols, np.concatenate(parts, axis=1)), key=lambda pair: -pair[1].std()
+    )
     plots = (
         (symbol.name, [*_bars(symbol, inputs[symbol.name], own)])
         for symbol, own in shares
@@ -106,16 +107,13 @@ def _bins(column: Series) -> tuple[list[str], Ints]:
     return [*map(str, column.values)], column.codes
 
 
-def _reasons(explainer: ReasonFinder, inputs: Table, voice: Voice) -> list[tuple[str, float, float]]:
+def _reasons(explainer: Explainer, inputs: Table, voice: Voice) -> list[tuple[str, float, float]]:
     """The commonest reasons in the rows that did not get the better outcome: how often first, and at all."""
     texts, first, anywhere, rows = explainer.texts(voice), Counter[str](), Counter[str](), 0
-    better = explainer.sides[0].outcome
+    better = explainer.contrasts[0]
     for _, evaluation in explainer.network.evaluations(inputs):
-        codes = explainer.explain(evaluation).codes
-        if better is not None:
-            codes = codes[
-                :, evaluation.scores(explainer.goal.name).decisions != explainer.outcomes.index(better)
-            ]
+        scores, _, codes, _ = explainer.explain(evaluation)
+        codes = codes if better.outcome is None else codes[:, scores.decisions != better.decision]
         first.update(texts[code] for code in codes[0].tolist() if code >= 0)
         anywhere.update(texts[code] for code in codes.ravel().tolist() if code >= 0)
         rows += codes.shape[1]

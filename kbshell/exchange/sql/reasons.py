@@ -1,4 +1,4 @@
-"""The reasons in SQL: `scoring.reasons` does its own arithmetic, here on formulas in place of arrays."""
+"""The reasons in SQL: `scoring.contrast` does its own arithmetic, here on formulas in place of arrays."""
 
 from functools import cache
 from typing import Any
@@ -8,9 +8,9 @@ import numpy as np
 from kbshell.consultation.voice import Voice
 from kbshell.engine import TIE, Link
 from kbshell.exchange.sql.premises import SqlPremises
-from kbshell.exchange.sql.symbolic import Symbolic, as_sql
+from kbshell.exchange.sql.symbolic import Symbolic, as_sql, total
 from kbshell.model import Condition, Consequent, Kind, Proposition, Rule, Symbol, Term, Value
-from kbshell.scoring.reasons import REASONS, explainer_for
+from kbshell.scoring.reasons import explainer_for
 
 
 class SqlObserver:
@@ -43,19 +43,28 @@ class SqlObserver:
         return np.where(is_blank, -2.0, index)
 
 
+def _decisions(premises: SqlPremises, goal: Symbol, complete: Any) -> Any:
+    """As `Contrast.standings` takes them."""
+    if goal.kind.numeric:
+        return np.where(complete & ~np.isnan(premises.numbers[goal.name].value), 0.0, -1.0)
+    margins = [premises.settled[goal.name, outcome].margin for outcome in goal.outcomes]
+    margins = [-margins[0], *margins] if goal.kind is Kind.YES_NO else margins
+    if goal.kind is Kind.ANY_OF or len(margins) < 2:
+        return np.float64(-1)
+    return total((complete & (margin > TIE)) * place for place, margin in enumerate(margins, 1)) - 1
+
+
 def reason_columns(premises: SqlPremises, goal: Symbol, complete: Any, voice: Voice) -> dict[str, str]:
     """The formulas of `reason_1` to `reason_4`. There is a decision only where a row is `complete`."""
     query, rows, explainer = premises.query, SqlObserver(premises), explainer_for(premises.network, goal)
-    ranks = []
-    for side in explainer.sides if explainer.inputs else ():
-        costs = explainer.costs(shares := explainer.shares(rows, side))
-        ranks.append([*explainer.ranked(rows, side, costs, explainer.decisive(rows, side, shares))])
-    codes = ranks[0] if ranks else [-1.0] * REASONS
-    if len(ranks) > 1:
-        better = explainer.sides[0].outcome
-        margin = premises.settled[goal.name, None if goal.kind is Kind.YES_NO else better].margin
-        is_better = complete & ((-margin if goal.kind is Kind.YES_NO and better == "false" else margin) > TIE)
-        codes = [np.where(is_better, second, first) for first, second in zip(*ranks)]
+    decisions, codes = _decisions(premises, goal, complete), list[Any]()
+    for contrast in explainer.contrasts:
+        shares = contrast.shares(rows)
+        own = contrast.codes(rows, contrast.costs(shares), contrast.standings(rows, shares, decisions))
+        if codes:
+            is_second, width = decisions == explainer.contrasts[0].decision, explainer.inputs.width
+            own = (np.where(is_second, new + (new >= 0) * width, old) for old, new in zip(codes, own))
+        codes = [*own]
     cases = " ".join(
         f"WHEN {code} THEN {query.dialect.string(text)}" for code, text in enumerate(explainer.texts(voice))
     )
