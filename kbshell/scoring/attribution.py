@@ -177,9 +177,10 @@ class Attribution:
     ) -> Iterator[tuple[Rule | Term, Cells]]:
         """Of the logical rules for a value only the truest counts, so what stays below it changes nothing."""
         by_value = defaultdict(list)
-        for link in symbol.rules:
-            if (value := getattr(link[1].target, "value", None)) in signs:
-                by_value[value].append(link)
+        for rule, conclusion in symbol.rules:
+            assert isinstance(conclusion, Conclusion) and isinstance(conclusion.target, Proposition)
+            if conclusion.target.value in signs:
+                by_value[conclusion.target.value].append((rule, conclusion))
         for value, links in by_value.items():
             now, then = (
                 [each.premise(symbol, *link) for link in links] for each in (self.rows, self.reference)

@@ -48,7 +48,9 @@ def reference_cases(
         return (typical := _plain_case(inputs) | profiled), typical
     search = CaseSearch(network, order, limits, outcome)
     best = search.best_case(inputs, profiled)
-    graded = [each for each in inputs if each.name not in profiled and limits.get(each.name)]
+    graded = [
+        each for each in inputs if each.name not in profiled and limits.get(each.name) and not each.is_today
+    ]
     return search.middling_case(graded, best | profiled), best
 
 
@@ -113,7 +115,7 @@ class CaseSearch:
         case = dict(start)
         for symbol in numbers:
             options = candidates(symbol, self.limits[symbol.name])
-            odds, keeps = self._tried(case, symbol.name, options) if options else (np.zeros(0), [])
+            odds, keeps = self._tried(case, symbol.name, options)
             grades = np.unique(odds[keeps].round(2))
             if len(grades) > 2:
                 is_middle = keeps & (odds.round(2) == grades[len(grades) // 2])

@@ -41,7 +41,7 @@ class Trace:
 
     def _constant(self, value: Any) -> int:
         value = value[()] if isinstance(value, np.ndarray) else value  # `np.where` wraps single numbers
-        return self._slot((type(value), value), value)
+        return self._slot((value.__class__, value), value)
 
     def _slot(self, key: Hashable, constant: Any = None) -> int:
         if key not in self._slots:
