@@ -19,6 +19,7 @@ from kbshell.data.frames import frame_sheet
 from kbshell.data.grid import WORKBOOKS
 from kbshell.data.options import ReadOptions, Source
 from kbshell.data.queries import query_sheets
+from kbshell.data.recorded import recorded_columns
 from kbshell.data.sheet import Sheet
 from kbshell.data.store import Store, is_store
 from kbshell.data.workbook import workbook_sheet
@@ -60,7 +61,7 @@ def sheets(source: Source, options: ReadOptions, monitor: Monitor, live: bool = 
     if is_path(source) and is_store(source):
         with closing(Store(os.fspath(source))) as store:
             base = None if options.sheet is None else str(options.sheet)
-            yield frame_sheet(store.columns(base, split_by=options.split_by), str(store))
+            yield frame_sheet(recorded_columns(store, base, split_by=options.split_by), str(store))
         return
     if not is_path(source) or is_case_file(source):
         yield frame_sheet(read_cases(source), os.fspath(source)) if is_path(source) else frame_sheet(source)

@@ -1,16 +1,17 @@
 """The service's store: decisions with their outcomes, open consultations, and each version of each base."""
 
+import hashlib
 import json
 import os
 import time
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from kbshell.data.database import Execute, SqlDatabase, is_url
-from kbshell.data.sheet import find_header
-from kbshell.errors import KbshellError, listing, option
+from kbshell.errors import KbshellError
 from kbshell.files import application_id
 
 APPLICATION = int.from_bytes(b"kbDS")  # SQLite's application id
@@ -19,6 +20,8 @@ _SCHEMA = (
     "CREATE TABLE kbshell_settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
     """CREATE TABLE kbshell_versions (base TEXT NOT NULL, version TEXT NOT NULL, time TEXT NOT NULL,
        inputs TEXT NOT NULL, files BYTEA NOT NULL, PRIMARY KEY (base, version))""",
+    """CREATE TABLE kbshell_blocks (base TEXT NOT NULL, hash TEXT NOT NULL, content BYTEA NOT NULL,
+       PRIMARY KEY (base, hash))""",
     """CREATE TABLE kbshell_decisions (id TEXT PRIMARY KEY, time TEXT NOT NULL, base TEXT NOT NULL,
        version TEXT NOT NULL, result TEXT NOT NULL, outcome TEXT)""",
     """CREATE TABLE kbshell_consultations (id TEXT PRIMARY KEY, time TEXT NOT NULL, base TEXT NOT NULL,
@@ -27,7 +30,8 @@ _SCHEMA = (
     "CREATE INDEX kbshell_consultations_open ON kbshell_consultations (decision) WHERE decision IS NULL",
 )
 _ROWS_AT_ONCE = 5000
-_FEW_COLUMNS, _MOST_CELLS = 1000, 20_000_000  # each entity adds columns that are empty in all other rows
+_BLOCK_BYTES, _BLOCKS_AT_ONCE = 2**15, 500
+_HANDOVER_DAYS = 1 / 24  # for so long after a new version, some process may still decide on the old
 
 
 class Record(NamedTuple):
@@ -102,15 +106,20 @@ class Store:
             )
 
     def _lay_out(self, execute: Execute) -> None:
+        self._take_turn(execute)
         if self.database.is_file:
             exists = execute("SELECT 1 FROM sqlite_master WHERE name = 'kbshell_settings'", ()).fetchall()
         else:
-            execute(f"SELECT pg_advisory_xact_lock({APPLICATION})", ())
             exists = execute("SELECT to_regclass('kbshell_settings')", ()).fetchone()[0]
         if not exists:
             for statement in (*[f"PRAGMA application_id = {APPLICATION}"] * self.database.is_file, *_SCHEMA):
                 execute(statement, ())
             execute("INSERT INTO kbshell_settings VALUES ('format', ?)", [str(VERSION)])
+
+    def _take_turn(self, execute: Execute) -> None:
+        """No other transaction that calls this overlaps with this one. In SQLite none ever does."""
+        if not self.database.is_file:
+            execute(f"SELECT pg_advisory_xact_lock({APPLICATION})", ())
 
     def close(self) -> None:
         self.database.close()
@@ -129,16 +138,72 @@ class Store:
 
     # Versions
 
-    def publish(self, base: str, version: str, inputs: Sequence[str], files: bytes) -> None:
-        self.database.write(
-            """INSERT INTO kbshell_versions VALUES (?, ?, ?, ?, ?)
-               ON CONFLICT (base, version) DO UPDATE SET time = excluded.time, files = excluded.files""",
-            *(base, version, timestamp(), json.dumps(inputs), files),
-        )
+    def publish(
+        self, base: str, version: str, inputs: Sequence[str], files: bytes, in_blocks: bool = False
+    ) -> None:
+        """Versions that are kept `in_blocks` share the parts of their files that are alike."""
+        statement = """INSERT INTO kbshell_versions VALUES (?, ?, ?, ?, ?) ON CONFLICT (base, version)
+                       DO UPDATE SET time = excluded.time, files = excluded.files"""
+        starts = range(0, len(files) * in_blocks, _BLOCK_BYTES)
+        blocks = [memoryview(files)[start : start + _BLOCK_BYTES] for start in starts]
+        hashes = [hashlib.sha256(each).hexdigest()[:32] for each in blocks]
+
+        def publish(execute: Execute) -> None:
+            self._take_turn(execute)
+            known = _block_hashes(execute, base)
+            for hash_, block in dict(zip(hashes, blocks)).items():
+                if hash_ not in known:
+                    execute(
+                        "INSERT INTO kbshell_blocks VALUES (?, ?, ?)", [base, hash_, zlib.compress(block, 1)]
+                    )
+            kept = json.dumps(hashes).encode() if in_blocks else files
+            execute(statement, [base, version, timestamp(), json.dumps(inputs), kept])
+
+        self.database.transaction(publish)
 
     def files(self, base: str, version: str) -> bytes | None:
         query = "SELECT files FROM kbshell_versions WHERE base = ? AND version = ?"
-        return next((bytes(row[0]) for row in self.database.read(query, base, version)), None)
+        kept = next((bytes(row[0]) for row in self.database.read(query, base, version)), None)
+        if not (kept and (hashes := _hashes_in(kept))):
+            return kept
+        blocks = {}
+        for start in range(0, len(hashes), _BLOCKS_AT_ONCE):
+            marks = ", ".join("?" * len(some := hashes[start : start + _BLOCKS_AT_ONCE]))
+            query = f"SELECT hash, content FROM kbshell_blocks WHERE base = ? AND hash IN ({marks})"
+            blocks.update(self.database.read(query, base, *some))
+        return (
+            b"".join(zlib.decompress(blocks[each]) for each in hashes) if blocks.keys() >= {*hashes} else None
+        )
+
+    def retire(self, base: str) -> None:
+        """Delete the replaced versions that no decision or consultation rests on."""
+        versions, handover = self.versions(base), timestamp(_HANDOVER_DAYS)
+        if not (replaced := [each for each in versions if each[1] < handover][1:]):
+            return
+        states = self.database.read("SELECT state FROM kbshell_consultations WHERE base = ?", base)
+        decided = self.database.read("SELECT DISTINCT version FROM kbshell_decisions WHERE base = ?", base)
+        used = {json.loads(state)["version"] for (state,) in states} | {version for (version,) in decided}
+
+        def retire(execute: Execute) -> None:
+            self._take_turn(execute)
+            for version, published in replaced:
+                if version not in used:
+                    statement = "DELETE FROM kbshell_versions WHERE base = ? AND version = ? AND time = ?"
+                    execute(statement, [base, version, published])
+            spare = _block_hashes(execute, base)
+            for (kept,) in execute("SELECT files FROM kbshell_versions WHERE base = ?", [base]):
+                spare.difference_update(_hashes_in(bytes(kept)))
+            for hash_ in spare:
+                execute("DELETE FROM kbshell_blocks WHERE base = ? AND hash = ?", [base, hash_])
+
+        if any(version not in used for version, _ in replaced):
+            self.database.transaction(retire)
+            self._empty_log()
+
+    def inputs(self, base: str) -> list[str]:
+        """Those of all its versions, the latest first."""
+        query = "SELECT inputs FROM kbshell_versions WHERE base = ? ORDER BY time DESC"
+        return [*{name: None for (inputs,) in self.database.read(query, base) for name in json.loads(inputs)}]
 
     def versions(self, base: str) -> list[tuple[str, str]]:
         """Each with when it was last published, the latest first."""
@@ -215,9 +280,13 @@ class Store:
             return int(execute(f"DELETE FROM kbshell_decisions WHERE {decisions}", [value]).rowcount)
 
         count = self.database.transaction(erase)
-        if self.database.is_file:  # the log would keep a copy
-            self.database.read("PRAGMA wal_checkpoint(TRUNCATE)")
+        self._empty_log()
         return count
+
+    def _empty_log(self) -> None:
+        """It would keep a copy of what was deleted."""
+        if self.database.is_file:
+            self.database.read("PRAGMA wal_checkpoint(TRUNCATE)")
 
     # Consultations
 
@@ -256,57 +325,17 @@ class Store:
         """Forget the consultations that nobody has answered in for some days."""
         self.database.write("DELETE FROM kbshell_consultations WHERE time < ?", timestamp(days))
 
-    # As data
 
-    def columns(
-        self, base: str | None, records: Sequence[Record] | None = None, split_by: str | None = None
-    ) -> dict[str, list[Any]]:
-        """The decisions of one base as a table, oldest first: the answers, and then the true outcomes.
+def _block_hashes(execute: Execute, base: str) -> set[str]:
+    return {each for (each,) in execute("SELECT hash FROM kbshell_blocks WHERE base = ?", [base])}
 
-        Their time is a column only where rows are split by one that it lacks, so that no learner reads it.
-        """
-        base = self._chosen(base)
-        query = "SELECT inputs FROM kbshell_versions WHERE base = ? ORDER BY time DESC"
-        names = {name: None for (inputs,) in self.database.read(query, base) for name in json.loads(inputs)}
-        rows, times, goals = [], [], dict[str, None]()
-        for record in self.all_records(base) if records is None else records:
-            answers, outcome = json.loads(record.result)["answers"], json.loads(record.outcome or "{}")
-            rows.append(answers | outcome)
-            times.append(record.time)
-            names |= dict.fromkeys(answers)  # those about entities, such as `birthday(ann)`
-            goals |= dict.fromkeys(outcome)
-        headers = [*(name for name in names if name not in goals), *goals]
-        if len(headers) > _FEW_COLUMNS and len(headers) * len(rows) > _MOST_CELLS:
-            raise KbshellError(
-                f"The {len(rows):,} decisions of {base} name too many different entities to make one table."
-            )
-        columns = {name: [_cell(row.get(name)) for row in reversed(rows)] for name in headers}
-        if split_by is None or find_header(split_by, headers):
-            return columns
-        moments = [datetime.fromisoformat(each).replace(tzinfo=None) for each in reversed(times)]
-        return {"decision time" if find_header("time", headers) else "time": moments, **columns}
 
-    def _chosen(self, base: str | None) -> str:
-        bases = [
-            row[0] for row in self.database.read("SELECT DISTINCT base FROM kbshell_decisions ORDER BY base")
-        ]
-        if not bases:
-            raise KbshellError(f"{self} holds no decision yet.")
-        if base not in bases and (base is not None or len(bases) > 1):
-            raise KbshellError(
-                f"{self} holds the decisions of {listing(bases)}. Choose one with {option('sheet')}."
-            )
-        return base or str(bases[0])
+def _hashes_in(kept: bytes) -> list[str]:
+    """A version's `files` are either an archive, or a JSON list of the blocks that make one."""
+    return json.loads(kept) if kept.startswith(b"[") else []
 
 
 def _insertion(count: int) -> str:
     """One statement for all rows, since SQLite would take the interpreter's lock again after each of many."""
     rows = ", ".join(["(?, ?, ?, ?, ?, ?)"] * count)
     return f"INSERT INTO kbshell_decisions VALUES {rows} ON CONFLICT DO NOTHING"
-
-
-def _cell(answer: Any) -> Any:
-    """A cell holds no degrees for values, so those that are more likely than not stand for them."""
-    if isinstance(answer, dict):
-        answer = [value for value, belief in answer.items() if belief > 0.5] or None
-    return ("; ".join(map(str, answer)) or "none") if isinstance(answer, list) else answer

@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Awaitable, Callable, Collection
 from functools import partial, wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -13,14 +13,18 @@ from starlette.routing import Route
 
 from kbshell.consultation.consultation import Consultation
 from kbshell.consultation.results import json_ready
+from kbshell.data.database import Unavailable
 from kbshell.data.store import Record
-from kbshell.errors import did_you_mean, listing
+from kbshell.errors import KbshellError, did_you_mean, listing
 from kbshell.service import limits
 from kbshell.service.deciding import records_of, reply_to
-from kbshell.service.editions import Edition
+from kbshell.service.editions import Edition, check_size
 from kbshell.service.openapi import describe, document
 from kbshell.service.problems import Problem
 from kbshell.service.site import Site, body_of, site_of
+
+if TYPE_CHECKING:
+    from kbshell.service.cases import CasePublication
 
 CASES_AT_ONCE = 50  # between two looks at the clock
 
@@ -225,6 +229,29 @@ async def outcome(request: Request) -> Response:
     return await run_in_threadpool(keep)
 
 
+async def keep_case(request: Request) -> Response:
+    site, body = _admit(request, always=True), await _json_in(request)
+    if not (isinstance(body, dict) and body.keys() <= {"solution"}):
+        cause = 'Send {} to confirm the proposal, or {"solution": …} to correct it.'
+        raise Problem(422, fields={("solution",): cause})
+    check_size(body)
+
+    def keep() -> Response:
+        record = site.record(request.path_params["id"])
+        if (publication := site.publication(record.base)).edition.has_rules:
+            raise Problem(409, f"{record.base} has rules and keeps no cases. Send its outcome instead.")
+        try:
+            verdict = cast("CasePublication", publication).retain(record, body.get("solution"))
+        except Unavailable:
+            raise
+        except KbshellError as error:  # its next line would name an option of the library's
+            raise Problem(422, fields={("solution",): str(error).splitlines()[0]}) from None
+        kept = verdict.kept and verdict.kept.id
+        return as_json(verdict.record.to_json() | {"case": kept, "notes": verdict.notes})
+
+    return await run_in_threadpool(keep)
+
+
 @_threaded
 def health(request: Request) -> Response:
     site_of(request).check_store()
@@ -247,6 +274,7 @@ ROUTES = [
     Route("/api/decisions", delete_older, methods=["DELETE"]),
     Route("/api/decisions/{id}", decision, methods=["GET", "DELETE"]),
     Route("/api/decisions/{id}/outcome", outcome, methods=["POST"]),
+    Route("/api/decisions/{id}/case", keep_case, methods=["POST"]),
     Route("/api/decisions/{id}/replay", replay),
     Route("/health", health),
     Route("/metrics", metrics),

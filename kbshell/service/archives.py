@@ -2,13 +2,14 @@
 
 import io
 import os
+import sqlite3
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from kbshell.base import load
-from kbshell.files import files_read, read_bytes
+from kbshell.files import files_read, is_database, read_bytes
 from kbshell.language.loading import path_of
 from kbshell.model import TableRelation
 
@@ -48,13 +49,23 @@ def signature(paths: Iterable[Path]) -> Signature:
 
 
 def pack(main: Path, others: Iterable[Path]) -> bytes:
-    """The main file comes first."""
+    """The main file comes first. A database is left uncompressed, so that its versions stay mostly alike."""
     paths = list(dict.fromkeys([main, *sorted(others)]))
     root = os.path.commonpath([each.parent for each in paths])
     with ZipFile(archive := io.BytesIO(), "w") as file:
         for path in paths:
-            file.writestr(ZipInfo(path.relative_to(root).as_posix()), read_bytes(path), ZIP_DEFLATED)
+            entry = ZipInfo(path.relative_to(root).as_posix())
+            if is_database(path):
+                file.writestr(entry, _committed(path), ZIP_STORED)
+            else:
+                file.writestr(entry, read_bytes(path), ZIP_DEFLATED)
     return archive.getvalue()
+
+
+def _committed(path: Path) -> bytes:
+    """The bytes of a database between two of its transactions."""
+    with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True)) as database:
+        return database.serialize()
 
 
 def unpack(archive: bytes, folder: Path) -> Path:

@@ -14,6 +14,7 @@ from starlette.routing import Route
 from kbshell.base import KnowledgeBase
 from kbshell.consultation.wording import answer_text
 from kbshell.data.database import Unavailable
+from kbshell.data.recorded import recorded_columns
 from kbshell.data.store import Record, Store
 from kbshell.errors import KbshellError
 from kbshell.progress import Monitor
@@ -94,7 +95,9 @@ def _alerts(edition: Edition, store: Store, recent: list[Record]) -> list[str]:
     try:
         return [
             each.message
-            for each in monitor(edition.base, store.columns(edition.name, recent), listener=Monitor()).alerts
+            for each in monitor(
+                edition.base, recorded_columns(store, edition.name, recent), listener=Monitor()
+            ).alerts
         ]
     except Unavailable:
         raise
@@ -123,10 +126,12 @@ def _propose(edition: Edition, store: Store, goal: str) -> dict[str, Any]:
     judged = list(islice(store.all_records(edition.name, has_outcome=True), limits.REVISION_ROWS))
     if not any(goal in json.loads(each.outcome or "{}") for each in judged):
         raise Problem(422, f"No outcome of {goal} has been recorded yet.")
-    old, data = KnowledgeBase(edition.base.theory), store.columns(edition.name, judged)
+    old, data = KnowledgeBase(edition.base.theory), recorded_columns(store, edition.name, judged)
     revised = revise_and_review(old, data, goal=goal, monitor=Monitor(limits.REVISION_SECONDS))
     recent = store.records(edition.name, most=RECENT)
-    impact = diff(old, revised.base, store.columns(edition.name, recent), goal=goal, monitor=Monitor()).impact
+    impact = diff(
+        old, revised.base, recorded_columns(store, edition.name, recent), goal=goal, monitor=Monitor()
+    ).impact
     assert impact is not None
     if revised.changes:
         store.set(f"revision {edition.name} {revised.base.version}", str(revised.base))

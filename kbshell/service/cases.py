@@ -1,29 +1,29 @@
-"""Serves a case base. It is read as it is now, since a copy of each version would outlive `cases forget`."""
+"""Serves a case base. Each version is a copy of its file, and kept cases go to the file itself."""
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple, cast
 
 from kbshell.cases.casebase import CaseBase, Proposal
+from kbshell.cases.declarations import declarations_of
 from kbshell.cases.precedents import precedents
-from kbshell.consultation.compiled import CompiledBase
 from kbshell.consultation.consultation import Consultation
 from kbshell.consultation.interview import Question
 from kbshell.consultation.results import json_ready
 from kbshell.consultation.summary import Outcome, Summary
-from kbshell.consultation.wording import answer_text, estimate
+from kbshell.consultation.voice import Voice
+from kbshell.consultation.wording import estimate
 from kbshell.data.casefile import Case
-from kbshell.data.growing import GrowingColumn
 from kbshell.data.store import Record, Store
 from kbshell.errors import KbshellError
-from kbshell.model import Ask, Domain, Goal, Kind, Subtype, Theory, Value
+from kbshell.model import Value
 from kbshell.service import views
-from kbshell.service.archives import Signature, signature
+from kbshell.service.archives import companions, pack, unpack
 from kbshell.service.editions import Edition
 from kbshell.service.publishing import Publication
-
-MOST_CHOICES = 50
 
 
 class CaseEdition(Edition):
@@ -31,27 +31,20 @@ class CaseEdition(Edition):
 
     has_rules = False
 
-    def __init__(self, name: str, cases: CaseBase) -> None:
-        with cases.file.reading():
-            *attributes, target = columns = cases.file.columns
-            free = {
-                *cases.reasoner.texts,
-                *(name for name, each in cases.reasoner.statements.items() if each.measure == "set"),
-            }
-            helps = dict.fromkeys(free, "Any number of them, with commas between.")
-            helps |= dict.fromkeys(cases.reasoner.texts, "Describe it in your own words.")
-            asks = [
-                Ask(each.name, _domain(each, each.name in free), help=helps.get(each.name))
-                for each in attributes
-            ]
-            theory = Theory((*asks, Goal(target.name, _domain(target, False))))
-            content = hashlib.sha256(repr([cases.file.settings, *(each.values for each in columns)]).encode())
-            for column in columns:
-                content.update(column.cells.tobytes())
-        super().__init__(name, CompiledBase(theory))
-        self.cases, self.version, self.is_quick = cases, content.hexdigest()[:16], False
-        self._target = theory.vocabulary[target.name]
-        self.goals = {target.name: self._target}
+    def __init__(self, name: str, cases: CaseBase, folder: TemporaryDirectory[str]) -> None:
+        super().__init__(name, declarations_of(cases), folder)
+        self.cases, self.version, self.is_quick = cases, _version(cases), False
+        self._target = self.base.theory.vocabulary[cases.target]
+        self.goals = {cases.target: self._target}
+
+    @classmethod
+    def unpacked(cls, name: str, archive: bytes) -> "CaseEdition":
+        folder = TemporaryDirectory(prefix="kbshell-")
+        return cls(name, CaseBase(unpack(archive, Path(folder.name))), folder)
+
+    def close(self) -> None:
+        self.cases.close()
+        super().close()
 
     def _told(self, answers: dict[str, Any], asking: bool, lang: str | None, strict: bool) -> Consultation:
         """The cases take a value that none of them has."""
@@ -100,22 +93,26 @@ class CaseEdition(Edition):
         return case.voice.gettext("Your answer helps to find the most similar past cases."), []
 
     def shown(self, case: Consultation, record: Record) -> views.Result:
-        """It is read from the record, since the cases may have changed, if only by keeping this one."""
-        recorded, name = record.to_json(), self._target.name
+        recorded, name, voice = record.to_json(), self._target.name, case.voice
         solution, beliefs = recorded["decisions"][name], recorded["beliefs"][name]
-        text, advice, bars = "undecided", [], []
+        text, advice, bars = voice.gettext("undecided"), [], []
         if recorded.get("nothing_similar"):
-            text, advice = "nothing similar", ["No past case is near enough to go by."]
+            text = voice.gettext("nothing similar")
+            advice = [voice.gettext("No past case is near enough to go by.")]
         elif isinstance(beliefs, dict):
-            bars = views.leading_bars(beliefs)
+            bars = views.leading_bars({voice.text(each): belief for each, belief in beliefs.items()})
         if solution is not None:
             spread = recorded.get("spread")
-            text = self.solution_text(solution) + (f" ± {estimate(spread)}" if spread else "")
-        outcome = Outcome(name, name, text, exact=not bars)
-        return views.Result(Summary([outcome], advice, [], [], []), [(outcome, bars)], recorded["violations"])
+            text = self.solution_text(solution, voice) + (f" ± {_rounded(spread, voice)}" if spread else "")
+        outcome = Outcome(name, voice.name(self._target), text, exact=not bars)
+        violations = [*map(voice.text, recorded["violations"])]
+        return views.Result(Summary([outcome], advice, [], [], []), [(outcome, bars)], violations)
 
-    def solution_text(self, solution: Value) -> str:
-        return estimate(solution) if self._target.kind.numeric else answer_text(solution)
+    def solution_text(self, solution: Value, voice: Voice | None = None) -> str:
+        voice = voice or self.voices[None]
+        if self._target.kind.numeric and isinstance(solution, (int, float)):
+            return _rounded(solution, voice)
+        return voice.value(self._target, solution)
 
     def doubt(self, solution: Any) -> str:
         """Why a solution looks like a slip, if it does."""
@@ -124,74 +121,123 @@ class CaseEdition(Edition):
             raise KbshellError(f"Enter the right {name}.")
         return next(reasoner.doubts({name: value}), "")
 
-    def kept(self, decision: str) -> Case | None:
-        with self.cases.file.reading():
-            return next((self.cases[id_] for id_ in self.cases.file.ids_from(_origin(decision))), None)
-
-    def retain(
-        self, case: Consultation, decision: str, proposed: Value | None, solution: Any
-    ) -> tuple[Value | None, Case | None]:
-        """Keep a decision's case, once. Gives its solution, and the case if the policy took it."""
-        with self.cases.file.writing():
-            if not self.kept(decision):
-                if (proposal := self._solve(case)) is None:
-                    raise KbshellError("A case needs an answer besides its solution.")
-                self.cases.retain(proposal._replace(solution=proposed), solution, origin=_origin(decision))
-            kept = self.kept(decision)
-            return kept.solution if kept else self.cases.reasoner.value(self._target.name, solution), kept
-
-    def similar(self, case: Consultation) -> list[views.PastCase]:
+    def proposal(self, case: Consultation) -> Proposal | None:
         """The case may be one of rules that share attributes with these cases."""
-        return past_cases(
-            self._solve(case) if case.base is self.base else precedents(case, self.cases).proposal
+        is_own = case.base.version == self.base.version
+        return self._solve(case) if is_own else precedents(case, self.cases).proposal
+
+    def has(self, past: Case) -> bool:
+        with suppress(KbshellError):
+            return self.cases[past.id][:3] == past[:3]
+        return False
+
+    def similar(self, case: Consultation, current: "CaseEdition") -> list[views.PastCase]:
+        """The nearest cases that the current version still has, with the attributes that were compared."""
+        if (proposal := self.proposal(case)) is None or proposal.nothing_similar:
+            return []
+        voice, symbols = case.voice, self.base.theory.vocabulary
+        nearest = [each for each in proposal.neighbours if current.has(each.case)]
+        return [
+            views.PastCase(
+                voice.value(self._target, each.case.solution),
+                views.percent(each.similarity),
+                {
+                    voice.name(symbols[name]): voice.value(symbols[name], value)
+                    for name in proposal.query
+                    if (value := each.case.values[name]) is not None
+                },
+                [word for words in each.words.values() for word in words],
+            )
+            for each in nearest[: views.MOST_PAST_CASES]
+        ]
+
+
+def _version(cases: CaseBase) -> str:
+    with cases.file.reading():
+        file = cases.file
+        digest = hashlib.sha256(
+            repr([file.settings, file.ids(), *(each.values for each in file.columns)]).encode()
         )
+        for column in file.columns:
+            digest.update(column.cells.tobytes())
+    return digest.hexdigest()[:16]
 
 
-def past_cases(proposal: Proposal | None) -> list[views.PastCase]:
-    """The nearest cases, each with only the attributes that it was compared on."""
-    if proposal is None or proposal.nothing_similar:
-        return []
-    return [
-        views.PastCase(
-            answer_text(each.case.solution),
-            views.percent(each.similarity),
-            {
-                name: answer_text(value)
-                for name in proposal.query
-                if (value := each.case.values[name]) is not None
-            },
-            [word for words in each.words.values() for word in words],
-        )
-        for each in proposal.neighbours[: views.MOST_PAST_CASES]
-    ]
+def _rounded(number: float, voice: Voice) -> str:
+    return voice.number(float(estimate(number)))
 
 
-def _origin(decision: str) -> str:
-    return f"decision {decision}"
+class Verdict(NamedTuple):
+    """What came of confirming or correcting a proposal."""
 
-
-def _domain(column: GrowingColumn, is_free: bool) -> Domain:
-    if column.numeric:
-        return Domain(Kind.DATE if column.type == "date" else Kind.NUMBER)
-    if is_free or not 0 < len(column.values) <= MOST_CHOICES:
-        return Domain(Kind.ONE_OF, subtype=Subtype.TEXT)
-    return Domain(Kind.ONE_OF, tuple(column.values))
+    record: Record  # with its outcome
+    kept: Case | None  # unless the policy had no use for the case
+    notes: list[str]
 
 
 class CasePublication(Publication):
+    kind = CaseEdition
+
     def __init__(self, path: Path, store: Store, decides: bool) -> None:
         """One that only stands beside rules decides nothing, so the store knows nothing of it."""
         self._decides = decides
         super().__init__(path, store)
 
-    def at(self, version: str) -> Edition:
-        return self.edition
+    def _last_published(self) -> Edition:
+        if not self._decides:
+            raise KbshellError(self.obstacle)
+        return super()._last_published()
 
-    def _signature(self) -> Signature:
-        return signature([self.path])
+    def refresh(self) -> None:
+        """A database is never read half written, so there is no need to wait until it rests."""
+        self.take_up_changes()
 
     def _checked(self, files: set[Path]) -> Edition:
-        edition = CaseEdition(self.name, CaseBase(self.path))
+        files.add(self.path)
+        edition = CaseEdition.unpacked(self.name, archive := pack(self.path, companions(self.path)))
         if self._decides:
-            self.store.publish(self.name, edition.version, [*edition.inputs], b"")
+            self.store.publish(self.name, edition.version, [*edition.inputs], archive, in_blocks=True)
         return edition
+
+    def sweep(self) -> None:
+        """A forgotten case stays in the store only for as long as some record rests on it."""
+        self.store.retire(self.name)
+
+    def similar(self, case: Consultation, version: str) -> list[views.PastCase]:
+        """The version is that of the case, which counts only if these cases decided it."""
+        current = cast(CaseEdition, self.edition)
+        return cast(CaseEdition, self.at(version) if self._decides else current).similar(case, current)
+
+    def kept(self, record: Record) -> Case | None:
+        with CaseBase(self.path) as cases:
+            return _kept(cases, record)
+
+    def retain(self, record: Record, solution: Any) -> Verdict:
+        """Keep a decision's case, once, and save its solution as the outcome. None confirms the proposal."""
+        edition, facts, notes = cast(CaseEdition, self.at(record.version)), record.to_json(), list[str]()
+        with CaseBase(self.path) as cases, cases.file.writing():
+            target, proposed = cases.target, facts["decisions"][edition.cases.target]
+            if not (kept := _kept(cases, record)):
+                if (proposal := edition.proposal(edition.case(facts["answers"]))) is None:
+                    raise KbshellError("A case needs an answer besides its solution.")
+                notes = cases.retain(
+                    proposal._replace(solution=proposed), solution, origin=_origin(record)
+                ).notes
+                kept = _kept(cases, record)
+            solution = (
+                kept.solution
+                if kept
+                else cases.reasoner.value(target, proposed if solution is None else solution)
+            )
+        record = self.store.add_outcome(record.id, {target: json_ready(solution)}) or record
+        self.take_up_changes()
+        return Verdict(record, kept, notes)
+
+
+def _kept(cases: CaseBase, record: Record) -> Case | None:
+    with cases.file.reading():
+        return next((cases[id_] for id_ in cases.file.ids_from(_origin(record))), None)
+
+
+def _origin(record: Record) -> str:
+    return f"decision {record.id}"

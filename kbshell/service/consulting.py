@@ -215,8 +215,8 @@ def _similar(visit: Visit, resumed: Resumed) -> list[views.PastCase]:
     site = visit.site
     if site.settings.public and not site.access.is_staff(visit.request):
         return []
-    beside = site.precedents.get(resumed.name)
-    return (beside.edition if beside else resumed.edition).similar(resumed.case)
+    publication = site.precedents.get(resumed.name) or site.publication(resumed.name)
+    return publication.similar(resumed.case, resumed.edition.version)
 
 
 @page

@@ -144,9 +144,6 @@ class Edition:
     def purpose(self, case: Consultation, name: str) -> tuple[str, list[str]]:
         return views.purpose(case, name)
 
-    def similar(self, case: Consultation) -> list[views.PastCase]:
-        return []
-
     def languages(self) -> dict[str, str]:
         """Each in its own words, by its code. The base's own has none."""
         names = {code: Locale.parse(code).get_display_name() or code for code in self.voices if code}

@@ -131,7 +131,12 @@ def _record_paths(editions: Sequence[Edition]) -> Schema:
         for each in editions
     ]
     outcome = {"anyOf": outcomes, "minProperties": 1}
+    verdict = _closed({"solution": {"type": ["string", "number", "null"]}})
+    keeping = {
+        "post": _operation("keepCase", "Keep its case, confirmed or corrected", record, verdict) | of_one
+    }
     return {
+        **({} if all(each.has_rules for each in editions) else {"/api/decisions/{id}/case": keeping}),
         "/api/decisions": {
             "delete": _operation("deleteOlder", "Delete the older decisions", _OBJECT)
             | guarded

@@ -4,16 +4,19 @@ import logging
 import os
 from functools import lru_cache
 from pathlib import Path
+from threading import Lock
 
+from kbshell.consultation.consultation import Consultation
 from kbshell.data.database import Unavailable
 from kbshell.data.store import Store
 from kbshell.errors import KbshellError, counted, harmless
 from kbshell.service.archives import Signature, companions, gather, pack, signature
 from kbshell.service.editions import Edition
 from kbshell.service.problems import Problem
+from kbshell.service.views import PastCase
 from kbshell.workbench.testing import run_tests
 
-KEPT_EDITIONS = 8
+KEPT_EDITIONS = 16
 
 log = logging.getLogger("kbshell.service")
 
@@ -21,12 +24,15 @@ log = logging.getLogger("kbshell.service")
 class Publication:
     """A served base. `edition` is its current version, and `obstacle` says why its files are not that one."""
 
+    kind: type[Edition] = Edition
+
     def __init__(self, path: Path, store: Store) -> None:
         self.path, self.name, self.store = Path(os.path.abspath(path)), path.stem, store
         self.obstacle = ""
         self._files = {self.path}
         self._tried: Signature = {}
         self._seen: Signature = {}
+        self._lock = Lock()
         self._stored = lru_cache(KEPT_EDITIONS)(self._restore)
         self.edition = self._take_up() or self._last_published()
 
@@ -42,7 +48,7 @@ class Publication:
     def _restore(self, version: str) -> Edition:
         archive = self.store.files(self.name, version)
         try:
-            edition = Edition.unpacked(self.name, archive) if archive else None
+            edition = self.kind.unpacked(self.name, archive) if archive else None
             if edition and (edition.version == version or _is_self_contained(edition)):
                 edition.version = version  # another release of kbshell may hash it otherwise
                 return edition
@@ -58,10 +64,21 @@ class Publication:
     def refresh(self) -> None:
         """Files are taken up once they have stayed the same between two looks, as their writer is done."""
         seen, self._seen = self._seen, self._signature()
-        if self._seen == seen != self._tried and (edition := self._take_up()):
-            if edition.version != self.edition.version:
-                log.info("%s is now at version %s.", self.name, edition.version)
-            self.edition = edition
+        if self._seen == seen:
+            self.take_up_changes()
+
+    def take_up_changes(self) -> None:
+        with self._lock:
+            if self._signature() != self._tried and (edition := self._take_up()):
+                if edition.version != self.edition.version:
+                    log.info("%s is now at version %s.", self.name, edition.version)
+                self.edition = edition
+
+    def similar(self, case: Consultation, version: str) -> list[PastCase]:
+        return []
+
+    def sweep(self) -> None:
+        """Every version of some rules is kept."""
 
     def _signature(self) -> Signature:
         return signature([*self._files, *companions(self.path)])

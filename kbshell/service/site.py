@@ -75,7 +75,7 @@ class Site:
             publication = CasePublication(path, self.store, decides=name not in rules)
             (self.precedents if name in rules else self.publications)[name] = publication
             if name in rules:  # refuses cases that have nothing in common with the rules
-                publication.edition.similar(self.publications[name].edition.case({}))
+                publication.similar(self.publications[name].edition.case({}), "")
         self.resting = RestingCases()
         self.flips = Semaphore(limits.FLIPS)
         self.is_failing = False  # whether the store has refused something since it was last seen to work
@@ -114,7 +114,7 @@ class Site:
             self.close()
 
     def close(self) -> None:
-        for publication in self.publications.values():
+        for publication in (*self.publications.values(), *self.precedents.values()):
             publication.close()
         self.store.close()
 
@@ -129,6 +129,8 @@ class Site:
                     self.store.expire(limits.CONSULTATION_DAYS)
                     if self.settings.keep_days is not None:
                         self.store.delete_older(self.settings.keep_days)
+                    for publication in self.publications.values():
+                        publication.sweep()
                     swept = time.monotonic()
             except Unavailable:
                 self.is_failing = True

@@ -38,9 +38,10 @@ class Resumed:
             )
         state = json.loads(sitting.state)
         self.sitting, self.edition = sitting, publication.at(state["version"])
-        self.case = self.site.resting.take(sitting) or self.edition.case(
-            state["answers"], True, state["lang"], strict=False
-        )
+        case = self.site.resting.take(sitting)
+        if case is None or case.base is not self.edition.base:  # as after a catalogue was changed
+            case = self.edition.case(state["answers"], True, state["lang"], strict=False)
+        self.case = case
 
     def update(self, change: Callable[[Consultation], object]) -> None:
         """If another tab came first, the change is made again on what that left."""

@@ -109,7 +109,6 @@ def record(visit: Visit) -> Response:
             for name, goal in goals.items()
         ],
         same=edition.results([case])[0]["decisions"] == facts["decisions"],
-        has_rules=edition.has_rules,
         sections=views.by_section(case.review()),
         explanation=case.how() if edition.has_rules else None,
         goals=fields,

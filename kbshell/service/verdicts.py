@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, cast
 from starlette.responses import Response
 from starlette.routing import Route
 
-from kbshell.consultation.results import json_ready
 from kbshell.consultation.wording import answer_text
 from kbshell.data.database import Unavailable
 from kbshell.errors import KbshellError
@@ -16,19 +15,19 @@ from kbshell.service.views import by_section
 from kbshell.service.web import Visit, page, redirect
 
 if TYPE_CHECKING:
-    from kbshell.service.cases import CaseEdition
+    from kbshell.service.cases import CaseEdition, CasePublication
 
 
 @page
 def verdict(visit: Visit) -> Response:
-    """What is confirmed is the recorded proposal, even if the cases have changed since."""
     admit(visit)
     resumed = Resumed(visit.site, visit.path["name"], visit.path["key"])
     if resumed.edition.has_rules or not resumed.sitting.decision:
         return redirect(resumed.onward())
     edition, record = cast("CaseEdition", resumed.edition), visit.site.record(resumed.sitting.decision)
+    publication = cast("CasePublication", visit.site.publication(resumed.name))
     proposed = record.to_json()["decisions"][edition.cases.target]
-    typed, error, doubted, kept = visit.field("solution"), "", "", edition.kept(record.id)
+    typed, error, doubted, kept = visit.field("solution"), "", "", publication.kept(record)
     is_handled = False
     if visit.is_post and visit.field("decision") != record.id:
         error = "The answers have changed since that page was shown. Check this proposal."
@@ -39,9 +38,7 @@ def verdict(visit: Visit) -> Response:
             if (doubt := edition.doubt(solution)) and visit.field("doubted") != typed:
                 error, doubted = f"{doubt} Send it again to keep it as typed.", typed
             else:
-                solution, kept = edition.retain(resumed.case, record.id, proposed, solution)
-                visit.site.store.add_outcome(record.id, {edition.cases.target: json_ready(solution)})
-                is_handled = True
+                kept, is_handled = publication.retain(record, solution).kept, True
         except Unavailable:
             raise
         except KbshellError as refusal:

@@ -1,5 +1,7 @@
 """A case base's loop in a browser: describe, answer, see the proposal, and keep the case."""
 
+import re
+import zlib
 from pathlib import Path
 
 import pytest
@@ -98,3 +100,60 @@ def test_cases_beside_rules_are_not_for_the_public(serve, cli, public):
     client = serve("b.kb", "b.cases", public=public)
     consult(client, "b", income="30")
     assert ("income: 31" in client.text) is not public and "Confirm or correct" not in client.text
+
+
+def decide(desk, problem):
+    return desk.post("/api/bases/tickets/decide", json={"answers": {"problem": problem}}).json()
+
+
+def test_a_program_keeps_a_case_and_earlier_records_replay_without_it(desk, serve):
+    first = decide(desk, "zebra quiz")
+    keep = f"/api/decisions/{first['id']}/case"
+    assert desk.post(keep, json={"solution": "feed it"}).status_code == 401
+    desk.headers.update(STAFF)
+    assert [desk.post(keep, json=body).status_code for body in ({}, [], {"fix": "x"})] == [422] * 3
+    for solution in ("feed it", "too late"):
+        reply = desk.post(keep, json={"solution": solution}).json()
+        assert (reply["case"], reply["outcome"]) == (31, {"fix": "feed it"})
+    second = decide(desk, "zebra quiz")
+    assert second["decisions"] == {"fix": "feed it"} and second["version"] != first["version"]
+    assert desk.post(f"/api/decisions/{second['id']}/case", json={}).json()["case"] == 32
+    with kbshell.CaseBase("tickets.cases") as cases:
+        cases.forget(31, 32)
+    restarted = serve("tickets.cases")
+    for record in (first, second):
+        again = restarted.get(f"/api/decisions/{record['id']}/replay", headers=STAFF).json()
+        assert again["same"] and again["neighbours"] == record["neighbours"]
+
+
+def test_a_forgotten_case_is_not_shown_and_leaves_the_store_with_its_last_record(desk, monkeypatch):
+    publication, store = desk.site.publication("tickets"), desk.site.store
+    with kbshell.CaseBase("tickets.cases") as cases:
+        id_ = cases.retain({"problem": "zebra of Mr Quux", "fix": "feed it"}).id
+        publication.take_up_changes()
+        result, version = consult(desk, "tickets", problem="zebra"), publication.edition.version
+        assert "Mr Quux" in desk.text
+        cases.forget(id_)
+    publication.take_up_changes()
+    assert "Quux" not in desk.open(result).text and "Fix Feed it" in desk.text
+    monkeypatch.setattr("kbshell.data.store._HANDOVER_DAYS", -1)
+    publication.sweep()
+    assert b"Mr Quux" in store.files("tickets", version) and len(store.versions("tickets")) == 2
+    store.delete(store.records()[0].id)
+    publication.sweep()
+    ((latest, _),) = store.versions("tickets")
+    blocks = store.database.read("SELECT content FROM kbshell_blocks")
+    assert store.files("tickets", latest) and not any(b"Quux" in zlib.decompress(each) for (each,) in blocks)
+
+
+def test_a_case_base_speaks_the_language_of_its_catalogue(desk, serve, cli):
+    cli("translate", "tickets.cases", "--lang", "es")
+    text = (catalogue := Path("tickets.es.po")).read_text()
+    for english, spanish in {"problem?": "¿Problema?", "replace monitor lead": "cambiar el cable"}.items():
+        text = text.replace(f'"{english}"\nmsgstr ""', f'"{english}"\nmsgstr "{spanish}"')
+    catalogue.write_text(text)
+    (client := serve("tickets.cases")).headers["Accept-Language"] = "es"
+    consult(client, "tickets", problema="my screen flickers")
+    assert "Cambiar el cable" in client.text and not re.search("monitor lead|Confirm or", client.text)
+    consult(client, "tickets", problema="zebra quiz")
+    assert "Nada parecido" in client.text

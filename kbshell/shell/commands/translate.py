@@ -1,6 +1,7 @@
 """`kbshell translate`: write a gettext catalogue of a base's texts."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -9,6 +10,9 @@ from kbshell.files import read_text, update_text
 from kbshell.shell.command import Command, json_option, kb_argument, output_option, pass_session
 from kbshell.shell.outputs import Output, beginning_with
 from kbshell.shell.session import Session
+
+if TYPE_CHECKING:
+    from kbshell.consultation.source import Base
 
 CATALOGUE = beginning_with(r'(\s*#.*\n)*\s*msgid "', "a gettext catalogue")
 
@@ -22,7 +26,7 @@ CATALOGUE = beginning_with(r'(\s*#.*\n)*\s*msgid "', "a gettext catalogue")
 def command(session: Session, kb: str, lang: str, output: str | None, as_json: bool) -> None:
     """Write the texts of KB to a gettext catalogue, keeping the translations that it already has.
 
-    With no -o it is NAME.CODE.po beside the base, where --lang finds it.
+    With no -o it is NAME.CODE.po beside the base, where --lang finds it. KB may be a case base, for `serve`.
 
     \b
     Examples:
@@ -31,7 +35,7 @@ def command(session: Session, kb: str, lang: str, output: str | None, as_json: b
     """
     from kbshell.consultation.catalogues import catalogue_path, locale_named, progress_of, translate
 
-    base, locale = session.open(kb), locale_named(lang)
+    base, locale = _base(session, kb), locale_named(lang)
     found = catalogue_path(base, locale)
     if output is None and base.path:
         is_own = found and (not locale.territory or str(locale) in found.name)
@@ -55,3 +59,15 @@ def command(session: Session, kb: str, lang: str, output: str | None, as_json: b
         session.screen.note(f"Wrote {path}: {counted(counts['texts'], 'text')}, {work}.")
         if catalogue_path(base, locale) is None:
             session.screen.note(f"It is not beside the base, so use it with --lang {path}.")
+
+
+def _base(session: Session, kb: str) -> "Base":
+    from kbshell.data.casefile import is_case_file
+
+    if not is_case_file(kb):
+        return session.open(kb)
+    from kbshell.cases.casebase import CaseBase
+    from kbshell.cases.declarations import declarations_of
+
+    with CaseBase(kb) as cases:
+        return declarations_of(cases)
