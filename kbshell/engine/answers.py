@@ -61,13 +61,10 @@ def check_domain(symbol: Symbol, answer: Answer) -> None:
 
 
 def _check_usual(symbol: Symbol, number: float) -> None:
-    if symbol.profile and symbol.profile.range and not (symbol.domain and symbol.domain.bounds):
-        low, high = symbol.plausible or (number, number)
-        if not low <= number <= high:
-            learned = "..".join(map(str, symbol.profile.range))
-            raise UnusualAnswer(
-                f"`{symbol.name}` was learned from {learned}, and {number} is far outside that."
-            )
+    limits = None if symbol.domain and symbol.domain.bounds else symbol.plausible
+    if limits and limits.excludes(number) and symbol.profile:
+        learned = "..".join(map(str, symbol.profile.range or ()))
+        raise UnusualAnswer(f"`{symbol.name}` was learned from {learned}, and {number} is far outside that.")
 
 
 def beliefs_in(symbol: Symbol, answer: Answer) -> list[float]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from kbshell.model.conditions import TRUE, any_of, atoms
 from kbshell.model.nodes import Condition, Not, Value, as_number
+from kbshell.model.plausibility import Plausible, learned_limits
 from kbshell.model.statements import (
     TODAY,
     Answer,
@@ -22,10 +23,6 @@ from kbshell.model.statements import (
     Subtype,
 )
 from kbshell.model.terms import names_in, names_read
-
-# A number is implausible if it lies this many times the width of the learned range beyond that range.
-FAR = 3
-FEWEST_PROFILED = 30  # fewer rows show too little of a range
 
 
 class Link(NamedTuple):
@@ -152,18 +149,11 @@ class Symbol:
         return self.ask is not None and self.ask.required
 
     @property
-    def plausible(self) -> tuple[float, float] | None:
+    def plausible(self) -> Plausible | None:
         """Its declared bounds, or else limits far outside all the numbers that it was learned from."""
         if self.domain and self.domain.bounds:
-            low, high = (as_number(end) for end in self.domain.bounds if not isinstance(end, str))
-            return low, high
-        profile = self.profile
-        if not (
-            self.kind is Kind.NUMBER and profile and profile.range and sum(profile.counts) >= FEWEST_PROFILED
-        ):
-            return None
-        low, high = (as_number(end) for end in profile.range if not isinstance(end, str))
-        return (low - FAR * (high - low), high + FAR * (high - low)) if low < high else None
+            return Plausible(*(as_number(end) for end in self.domain.bounds if not isinstance(end, str)))
+        return learned_limits(self.profile) if self.profile and self.kind is Kind.NUMBER else None
 
     def label(self, value: Value | None = None) -> str:
         """How people read the name, or one of its values."""

@@ -220,11 +220,9 @@ class _Watch:
     def _out_of_range(self, column: Numeric, symbol: Symbol, profile: Profile) -> float:
         if profile.range is None:
             return 0
-        learned, plausible = numbers_of(profile.range), symbol.plausible or (-np.inf, np.inf)
-        outside, far = (
-            int(((column.numbers < low) | (column.numbers > high)).sum())
-            for low, high in (learned, plausible)
-        )
+        low, high = numbers_of(profile.range)
+        outside = int(((column.numbers < low) | (column.numbers > high)).sum())
+        far = int(symbol.plausible.excludes(column.numbers).sum()) if symbol.plausible else 0
         if far > len(column) * LEAST_STRANGE / 2 or self._is_strange(outside, len(column), 2, profile):
             place = "{}..{}".format(*profile.range)
             message = f"`{column.name}` lies outside {place} in {counted(max(outside, far), 'row')}."

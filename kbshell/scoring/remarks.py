@@ -76,8 +76,7 @@ def screened(inputs: Table, vocabulary: Mapping[str, Symbol]) -> tuple[Table, No
 def problems(symbol: Symbol, numbers: Any) -> Iterator[tuple[str, Any]]:
     """What can be wrong with an input's numbers, and where it is. SQL is made from this too."""
     if symbol.plausible:
-        low, high = symbol.plausible
-        yield implausibility(symbol), (numbers < low) | (numbers > high)
+        yield implausibility(symbol), symbol.plausible.excludes(numbers)
     if symbol.subtype is Subtype.INTEGER and not symbol.profile:
         yield f"{symbol.name} is not a whole number", numbers % 1 > 0
 

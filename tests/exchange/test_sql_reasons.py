@@ -51,4 +51,5 @@ def test_each_kind_of_goal(database, text):
 
 def test_a_learned_base(database, examples):
     frame = pl.read_csv(examples / "clients-2023.csv").head(400)
-    assert_explains_as_predict(database, kbshell.learn(frame, folds=0), frame)
+    in_thousands = frame.head(20).with_columns(pl.col("income") // 1000)
+    assert_explains_as_predict(database, kbshell.learn(frame, folds=0), pl.concat([frame, in_thousands]))

@@ -20,6 +20,8 @@ from kbshell.data.grid import read_grid
 from kbshell.data.matching import read_for
 from kbshell.data.table import Table
 from kbshell.errors import KbshellError
+from kbshell.progress import Monitor
+from kbshell.scoring.profile import recorded
 
 BASE = """# An expert's rules
 ask income: number in 0..1000000 "Monthly income?".
@@ -107,6 +109,33 @@ def test_an_undecided_row_says_what_it_needs(cli):
     ]
     assert "`investment` in 2 rows, `earned` in 1 row" in result.err
     assert cli("evaluate", "b.kb", "-", "--json", stdin=data).json["needed"] == {"investment": 2, "earned": 1}
+
+
+def test_a_number_in_the_wrong_unit_gets_no_decision_and_zero_does():
+    base = kbshell.parse(
+        "if income > 40000 then ok (0.8). profile income [range 11200..317800, cuts 60000, counts 500 500]."
+    )
+    scored = base.predict({"income": [47, 47_000, 47_000_000, 0, 3000]}, monitor=Monitor())
+    assert scored["problem"].is_not_null().to_list() == [True, False, True, False, False]
+    with pytest.warns(UserWarning, match="far outside"):
+        base.run({"income": 47})
+
+
+def test_a_fresh_sample_of_skewed_columns_has_no_implausible_number():
+    def sample(rows):
+        return {
+            "wealth": 1 + random.pareto(1.2, rows),
+            "debt": -random.lognormal(5, 2, rows),
+            "claims": random.lognormal(5, 1.5, rows) * (random.random(rows) < 0.08),
+            "wait": random.exponential(9, rows),
+            "visits": random.poisson(8, rows),
+        }
+
+    random = np.random.default_rng(0)
+    table = Table.of(sample(500))
+    rules = kbshell.parse("".join(f"if {name} > 3 then ok (0.6). " for name in table.columns))
+    base = kbshell.KnowledgeBase(recorded(rules.theory, table, table, "learn", {}))
+    assert base.predict(sample(20_000), monitor=Monitor())["problem"].null_count() == 20_000
 
 
 def test_an_implausible_number_gets_no_decision(cli):
