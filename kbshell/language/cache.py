@@ -1,14 +1,13 @@
 """Keeps the theory of a large base in the user's cache folder, so that loading it again skips parsing.
 
-An entry counts only if it is whole, was written by this very code, and every file still has the same text.
-Otherwise the base is simply read afresh. It holds data alone, and takes its place in one step.
+An entry holds data alone. It counts only if it was written by this very code and every file still has the
+same text. Otherwise the base is simply read afresh.
 """
 
 import hashlib
 import json
 import os
 import sys
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
@@ -16,26 +15,23 @@ from importlib import import_module
 from pathlib import Path
 
 from kbshell.errors import KbshellError
-from kbshell.files import read_text, user_file
-from kbshell.language import columns
+from kbshell.files import read_text
+from kbshell.language import columns, entries
 from kbshell.language.loading import Loader, is_prolog, real
 from kbshell.language.parser import collector_paused
 from kbshell.model import Theory
 from kbshell.model.source import SourceFile
 
 FEWEST_RULES = 300  # a smaller base is parsed in about the time that the cache takes
-MOST_ENTRIES = 16
-
-_DIGEST_BYTES = 32
 
 
 def load_cached(paths: Sequence[Path]) -> tuple[Theory, dict[Path, str]]:
     """The theory in some files, and the text of each file that was read. Raises LanguageError."""
-    key = json.dumps([[str(path), str(real(path))] for path in paths])
-    entry = user_file("cache", f"base-{_digest(key.encode()).hex()[:32]}")
+    key = json.dumps([[str(path), str(real(path))] for path in paths]).encode()
+    entry = entries.entry_path("base", key)
     is_on = not os.environ.get("KBSHELL_NO_CACHE")
     with collector_paused():
-        if is_on and (found := _fetch(entry, key)):
+        if is_on and os.path.exists(entry) and (found := _fetch(entry, key)):
             return found
         loader = _RecordingLoader()
         for path in paths:
@@ -44,7 +40,7 @@ def load_cached(paths: Sequence[Path]) -> tuple[Theory, dict[Path, str]]:
         # Plain facts are read as fast as they are fetched, and a table's file is more than a text.
         rules = len(theory.without_facts)
         if is_on and rules >= max(FEWEST_RULES, len(theory.statements) / 2) and not theory.tables:
-            with suppress(OSError, columns.NotStorable):
+            with suppress(columns.NotStorable):
                 _store(entry, key, theory, loader)
     return theory, loader.read
 
@@ -64,24 +60,19 @@ class _RecordingLoader(Loader):
         super().add(file)
 
 
-def _store(entry: Path, key: str, theory: Theory, loader: _RecordingLoader) -> None:
+def _store(entry: Path, key: bytes, theory: Theory, loader: _RecordingLoader) -> None:
     links = {str(path): str(real(path)) for path in loader.named}
     texts = {file.name: _digest(file.text.encode()).hex() for file in loader.files}
     header = json.dumps([links, texts, theory.is_relational]).encode()
-    content = header + b"\n" + columns.dump(theory.statements, loader.files)
-    descriptor, draft = tempfile.mkstemp(prefix="base-", dir=entry.parent)
-    with open(descriptor, "wb") as file:
-        file.write(_seal(key, content) + content)
-    os.replace(draft, entry)
-    for old in sorted(entry.parent.glob("base-*"), key=os.path.getmtime)[:-MOST_ENTRIES]:
-        old.unlink()
+    entries.store(
+        entry, _reader_digest() + key, header + b"\n" + columns.dump(theory.statements, loader.files)
+    )
 
 
-def _fetch(entry: Path, key: str) -> tuple[Theory, dict[Path, str]] | None:
+def _fetch(entry: Path, key: bytes) -> tuple[Theory, dict[Path, str]] | None:
+    if (content := entries.fetch(entry, _reader_digest() + key)) is None:
+        return None
     try:
-        stored = entry.read_bytes()
-        if stored[:_DIGEST_BYTES] != _seal(key, content := stored[_DIGEST_BYTES:]):
-            return None
         header, _, body = content.partition(b"\n")
         links, texts, is_relational = json.loads(header)
         if any(str(real(name)) != target for name, target in links.items()):
@@ -94,10 +85,6 @@ def _fetch(entry: Path, key: str) -> tuple[Theory, dict[Path, str]] | None:
     theory = Theory(columns.load(body, files))
     vars(theory)["is_relational"] = is_relational  # working it out would take longer than all the rest
     return theory, {real(file.name): file.text for file in files}
-
-
-def _seal(key: str, content: bytes) -> bytes:
-    return _digest(_reader_digest() + key.encode() + content)
 
 
 @cache

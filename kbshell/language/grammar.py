@@ -3,42 +3,22 @@
 import re
 from collections.abc import Callable
 from functools import cache, cached_property
-from importlib import import_module
-from pathlib import Path
+from operator import itemgetter
 from typing import Any
 
-from lark import Lark
-
-from kbshell.files import user_file
 from kbshell.language.builder import Builder
+from kbshell.language.lalr import Production, parse_tables
 from kbshell.language.tokens import Token
 
-# A state to go to, or a production to reduce by: its length, its name, and what builds its value.
-Action = int | tuple[int, str, Callable[[list[Any]], Any] | None]
+Build = Callable[[list[Any]], Any]
 
 
 class Grammar:
     """The scanner is one regular expression, where lark's would compile one for each state at start-up."""
 
     def __init__(self) -> None:
-        # importlib.resources would add a tenth to the start-up time, and wheels are never run zipped.
-        path = Path(import_module("kbshell.grammars").__path__[0], "kb.lark")
-        lark = Lark(
-            path.read_text("utf-8"),
-            parser="lalr",
-            lexer="basic",
-            start=["statement", "clause", "ground"],
-            transformer=Builder(),
-            cache=str(user_file("cache", "grammar")),
-        )
-        tables = lark.parse_interactive(start="statement").parser_state.parse_conf
-        self.starts: dict[str, int] = tables.parse_table.start_states
-        self.actions = _actions(tables.states, tables.callbacks)
-        terminals = sorted(lark.terminals, key=lambda each: -each.priority)
-        self.patterns = {
-            each.name: each.pattern.to_regexp() for each in terminals if each.pattern.type == "re"
-        }
-        self.literals = {each.pattern.value: each.name for each in terminals if each.pattern.type == "str"}
+        self.starts, self.actions, productions, self.patterns, self.literals = parse_tables()
+        self.reductions = [(each.size, each.name, _build(each, Builder())) for each in productions]
         self.keywords = {word: kind for word, kind in self.literals.items() if word.isalpha()}
 
     @cached_property
@@ -57,34 +37,46 @@ def grammar() -> Grammar:
     return Grammar()
 
 
-def _actions(states: dict[int, dict[str, Any]], builders: Any) -> dict[int, dict[str, Action]]:
-    reductions: dict[int, Action] = {}
+def _build(production: Production, builder: Builder) -> Build | None:
+    """What makes a production's value of its symbols' values. None if it only passes one on."""
+    size, _, name, inline, places, spliced = production
+    method: Build = getattr(builder, name, _same)
+    if places == [*range(size)] and not spliced:
+        return None if inline and size == 1 else method
 
-    def reduction(rule: Any) -> Action:
-        if id(rule) not in reductions:
-            passes_on = rule.options.expand1 and len(rule.expansion) == 1 and not rule.alias
-            reductions[id(rule)] = (
-                len(rule.expansion),
-                str(rule.origin.name),
-                None if passes_on else builders[rule],
-            )
-        return reductions[id(rule)]
+    def pick(values: list[Any]) -> Any:
+        values.append(None)  # which the place of an absent part picks
+        return method([*picked(values)])
 
-    return {
-        state: {str(kind): to if isinstance(to, int) else reduction(to) for kind, (_, to) in row.items()}
-        for state, row in states.items()
-    }
+    def splice(values: list[Any]) -> Any:
+        values.append(None)
+        children: list[Any] = []
+        for place in places:
+            if place not in spliced:
+                children.append(values[place])
+            elif children:
+                children += values[place]
+            else:  # a repetition grows in place, or it would take quadratic time
+                children = values[place]
+        return children[0] if inline and len(children) == 1 else method(children)
+
+    picked = itemgetter(*places)
+    return splice if spliced or len(places) < 2 else pick
+
+
+def _same(children: list[Any]) -> list[Any]:
+    return children
 
 
 @cache
 def _after(state: int, reduced: str, kind: str) -> int:
     """The state after a reduction, and after all those that only pass its value on before a kind of token."""
-    actions = grammar().actions
-    following: Any = actions[state][reduced]
-    match actions[following].get(kind):
-        case (_, name, None):
-            return _after(state, name, kind)
-    return int(following)
+    tables = grammar()
+    following = tables.actions[state][reduced]
+    if (action := tables.actions[following].get(kind, 0)) >= 0:
+        return following
+    _, name, build = tables.reductions[~action]
+    return following if build else _after(state, name, kind)
 
 
 class Automaton:
@@ -96,18 +88,18 @@ class Automaton:
 
     def __init__(self, start: str) -> None:
         tables = grammar()
-        self.actions, self.states = tables.actions, [tables.starts[start]]
+        self.actions, self.reductions, self.states = tables.actions, tables.reductions, [tables.starts[start]]
         self.values: list[Any] = []
 
     def feed(self, token: Token) -> bool:
         """Take the next token, or return False if it cannot come next."""
         actions, states, values, kind = self.actions, self.states, self.values, token.type
         while (action := actions[states[-1]].get(kind)) is not None:
-            if isinstance(action, int):
+            if action >= 0:
                 states.append(action)
                 values.append(token)
                 return True
-            size, name, build = action
+            size, name, build = self.reductions[~action]
             if build and size == 1:
                 values[-1] = build(values[-1:])
             elif build:
@@ -125,8 +117,9 @@ class Automaton:
         return {kind for kind in self.actions[self.states[-1]] if kind.isupper() and self._accepts(kind)}
 
     def _accepts(self, kind: str) -> bool:
-        states: list[Any] = self.states.copy()
-        while isinstance(action := self.actions[states[-1]].get(kind), tuple):
-            del states[-action[0] :]
-            states.append(self.actions[states[-1]][action[1]])
+        states = self.states.copy()
+        while (action := self.actions[states[-1]].get(kind)) is not None and action < 0:
+            size, name, _ = self.reductions[~action]
+            del states[-size:]
+            states.append(self.actions[states[-1]][name])
         return action is not None

@@ -283,4 +283,4 @@ def nodes_in(node: Any) -> Iterator[Any]:
 def _children(node: Any) -> Any:
     if is_dataclass(node):
         return [getattr(node, each.name) for each in fields(node)]
-    return node if isinstance(node, (tuple, list)) else getattr(node, "children", ())
+    return node if isinstance(node, (tuple, list)) else ()

@@ -7,7 +7,7 @@ import pytest
 
 import kbshell
 from kbshell import load
-from kbshell.language import cache, load_theory
+from kbshell.language import cache, lalr, load_theory
 from tests.language.test_policy import POLICY
 from tests.language.test_round_trip import EVERY_FORM
 
@@ -78,7 +78,7 @@ def test_a_damaged_entry_or_one_from_other_code_is_replaced(main, entries, monke
 
 
 def test_it_is_never_needed_and_stays_small(main, entries, monkeypatch, tmp_path):
-    monkeypatch.setattr(cache, "MOST_ENTRIES", 2)
+    monkeypatch.setattr("kbshell.language.entries.MOST_ENTRIES", 2)
     paths = [tmp_path / f"{number}.kb" for number in range(6)]
     for number, path in enumerate(paths):
         path.write_text(f"if a then b{number}.")
@@ -88,3 +88,14 @@ def test_it_is_never_needed_and_stays_small(main, entries, monkeypatch, tmp_path
     assert len(entries()) <= 2
     monkeypatch.setenv("XDG_CACHE_HOME", str(main))  # no folder can be made there
     assert load(main).theory == load_theory(main)
+
+
+def test_the_parse_tables_come_back_without_lark_and_are_mended_when_damaged(entries, monkeypatch, tmp_path):
+    fresh = lalr.parse_tables()
+    [entry] = (tmp_path / "cache/kbshell").glob("grammar-*")
+    whole, compiled = entry.read_bytes(), lalr._compiled
+    monkeypatch.setattr(lalr, "_compiled", None)
+    assert lalr.parse_tables() == fresh
+    entry.write_bytes(whole.replace(b"NAME", b"LAME"))
+    monkeypatch.setattr(lalr, "_compiled", compiled)
+    assert lalr.parse_tables().patterns == fresh.patterns and b"LAME" not in entry.read_bytes()
