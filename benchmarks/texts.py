@@ -69,7 +69,7 @@ def speed(train, test, folder, cbrkit):
         lambda: kbshell.import_cases(cases, folder / "large", monitor=Monitor()), repeat=1
     )
     ours = per_query(lambda text: base.solve({"text": text}), asked)
-    vectors = base.reasoner.texts["text"].words.index.by_text
+    vectors = base.reasoner.texts["text"].words.vectors
     search = NearestNeighbors(n_neighbors=10, algorithm="brute", metric="cosine").fit(vectors)
     theirs = per_query(search.kneighbors, [vectors[[row]] for row in range(QUERIES)])
     peer = "not run"

@@ -2,20 +2,18 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, Unpack
 
 import numpy as np
 
 from kbshell.cases.auditing import Audit, audit
-from kbshell.cases.embedding import STORED, ModelIdentity, TextModel, obtain
-from kbshell.cases.fitting import ENOUGH, fit, is_text
-from kbshell.cases.knowledge import Knowledge, Query, statements_in
-from kbshell.cases.measures import Text, TextSettings
-from kbshell.cases.novelty import LEAST, MOST, REFUSALS, calibrated
+from kbshell.cases.embedding import obtain
+from kbshell.cases.knowledge import Query
 from kbshell.cases.questions import CaseQuestion, next_question
-from kbshell.cases.reasoner import Reasoner, Retrieved, declared_in
+from kbshell.cases.reasoner import Reasoner, Retrieved
 from kbshell.cases.retention import IB3_NEIGHBOURS, POLICIES, Records, ib3_step
+from kbshell.cases.tuning import Tuning
 from kbshell.consultation.wording import rule_text
 from kbshell.data.casefile import Case, CaseFile
 from kbshell.data.growing import as_cell
@@ -24,8 +22,7 @@ from kbshell.data.table import MISSING, Bools, Floats, Ints, Nominal, Series, Ta
 from kbshell.engine import TIE
 from kbshell.errors import KbshellError, listing, option
 from kbshell.files import PathLike, read_text
-from kbshell.language import format_statement
-from kbshell.model import Similarity, Statement, Value
+from kbshell.model import Value
 from kbshell.progress import Monitor, Warner
 
 if TYPE_CHECKING:
@@ -33,17 +30,6 @@ if TYPE_CHECKING:
 
     from kbshell.data.options import ReadKeywords, Source
     from kbshell.scoring.evaluation import Classification, Estimation
-
-DEFAULTS: dict[str, Any] = {
-    "rules": "",
-    "learn": True,
-    "k": 10,
-    "policy": "always",
-    "labels": [],
-    "text_model": None,
-    "refusals": None,
-    "level": 0,
-}
 
 
 class Neighbour(NamedTuple):
@@ -87,8 +73,7 @@ class CaseBase:
 
     def __init__(self, path: PathLike, create: bool = False) -> None:
         self.file = CaseFile(path, create)
-        self._reasoner = lru_cache(maxsize=1)(Reasoner)
-        self._text_model = lru_cache(maxsize=1)(lambda identity: TextModel(identity, self.file.vectors))
+        self._tuning = Tuning(self.file)
         with self.file.reading():
             pass  # a foreign file is refused here and now
 
@@ -119,17 +104,7 @@ class CaseBase:
     @property
     def reasoner(self) -> Reasoner:
         with self.file.reading():
-            settings, model = DEFAULTS | self.file.settings, self._model
-            level = min(max(settings["level"], LEAST[bool(model)]), MOST[bool(model)])
-            fitted = settings["rules"], settings["measures"], settings["sharpness"]
-            return self._reasoner(
-                tuple(self.file.columns), *fitted, None if settings["refusals"] == 0 else level, model
-            )
-
-    @property
-    def _model(self) -> TextModel | None:
-        identity = self.file.settings.get("text_model")
-        return self._text_model(ModelIdentity(*identity)) if identity else None
+            return self._tuning.reasoner
 
     # Retrieve and reuse
 
@@ -217,14 +192,7 @@ class CaseBase:
             return Retained(self.file.ids(slice(-1, None))[0], dropped, notes)
 
     def _keep_vectors(self, values: Query) -> None:
-        if texts := [str(values[name]) for name in self.reasoner.texts if values[name] is not None]:
-            self._store_vectors(texts, Monitor())
-
-    def _store_vectors(self, texts: list[str], monitor: Monitor) -> None:
-        if (model := self._model) and texts:
-            self.file.add_vectors(
-                texts, (row.tobytes() for row in model.vectors(texts, monitor).astype(STORED))
-            )
+        self._tuning.store_vectors((values[name] for name in self.reasoner.texts), Monitor())
 
     def checked(self, given: Mapping[str, Any], force: bool = False) -> dict[str, Value | None]:
         """A whole case, in the order of the columns, if it is fit to be kept."""
@@ -280,6 +248,7 @@ class CaseBase:
         """Remove cases for good. Their ids are not used again."""
         with self.file.writing():
             self.file.remove(ids)
+            self.file.set(fitted=min(self.file.settings["fitted"], len(self.file)))
 
     def frame(self, history: bool = False) -> "pl.DataFrame":
         """The cases as a polars frame. `history` puts each one's id, time, origin and revision first."""
@@ -290,23 +259,9 @@ class CaseBase:
     def audit(self, k: int | None = None, monitor: Monitor | None = None) -> Audit:
         """Duplicate, conflicting and noisy cases, and the score of solving each case from the others."""
         with self.file.reading():
-            reasoner, ids, settings = self.reasoner, self.file.ids(), self.file.settings
-        columns = [*reasoner.columns.values()]
-        declared = declared_in(statements_in(settings["rules"], "<rules>"), columns)
-
-        def refit(rows: Ints) -> Reasoner:
-            some = [column.take(rows) for column in columns]
-            fitted, sharpness = fit(some, declared, settings["labels"], has_learned, self._model, Monitor())
-            return Reasoner(columns, settings["rules"], _text_of(fitted), sharpness, None, self._model, rows)
-
-        has_learned = settings["learn"] and min(settings["fitted"], len(ids)) >= ENOUGH
-        return audit(
-            reasoner,
-            refit if has_learned or reasoner.texts else None,
-            ids,
-            self._count(k),
-            monitor or Monitor(),
-        )
+            reasoner, ids, tuning = self.reasoner, self.file.ids(), self._tuning
+            refit = partial(tuning.taught_by, reasoner) if tuning.has_learned else None
+        return audit(reasoner, refit, ids, self._count(k), monitor or Monitor())
 
     def tune(
         self,
@@ -325,7 +280,6 @@ class CaseBase:
         `text_model` compares texts by meaning, and "none" by their words again. `refusals` is the share of
         descriptions like the base's own that may get "nothing similar".
         """
-        monitor, file = monitor or Warner(), self.file
         changes: dict[str, Any] = {
             "rules": rules and read_text(rules),
             "learn": learn,
@@ -337,51 +291,10 @@ class CaseBase:
             raise KbshellError(f"The share of refusals lies from 0 to 0.5, which {refusals} does not.")
         if text_model is not None:
             changes["text_model"] = [] if text_model == "none" else [*obtain(os.fspath(text_model))]
-        with file.writing():
-            settings = (
-                DEFAULTS | file.settings | {name: each for name, each in changes.items() if each is not None}
-            )
-            statements = statements_in(settings["rules"], os.fspath(rules or "<rules>"))
-            declared = declared_in(statements, file.columns)
-            if text_model is not None or settings["text_model"]:
-                self._embed_texts(settings["text_model"], declared, monitor)
-            fitted, sharpness = fit(
-                file.columns, declared, settings["labels"], settings["learn"], self._model, monitor
-            )
-            knowledge = Knowledge(
-                statements, file.columns, {each.name for each in fitted if each.measure == "set"}
-            )
-            measures = _text_of(fitted)
-            file.set(**settings | {"measures": measures, "sharpness": sharpness, "fitted": len(file)})
-            _policy(settings["policy"], self.reasoner)
-            file.set(level=self._level(settings["refusals"], monitor))
-            for doubt in dict.fromkeys(
-                [*knowledge.checks.doubts(), *knowledge.adaptation.doubts()] if rules else ()
-            ):
-                monitor.note(doubt)
-
-    def _embed_texts(self, identity: list[str], declared: Mapping[str, Similarity], monitor: Monitor) -> None:
-        """Store a vector for each text that has none from this model."""
-        before, columns = self.file.settings.get("text_model"), self.file.columns
-        if (before or [""])[-1:] != identity[-1:]:  # the last part is the digest
-            self.file.reset_vectors(keeping=bool(identity))
-        self.file.set(text_model=identity)
-        texts = [each for each in columns[:-1] if is_text(each, declared)]
-        if identity and not texts:
-            raise KbshellError(
-                "A text model needs a column of text. Declare one with `similarity NAME: text.`"
-            )
-        self._store_vectors([str(value) for each in texts for value in each.values], monitor)
-
-    def _level(self, refusals: float | None, monitor: Monitor) -> float:
-        reasoner, model = self.reasoner, self._model
-        if (name := reasoner.described_by) is None:
-            return 0
-        column, target = reasoner.columns[name], reasoner.target
-        refusals = REFUSALS[bool(model)] if refusals is None else refusals
-        return calibrated(
-            lambda rows: Text(column, TextSettings(target, rows, model)), column, target, refusals, monitor
-        )
+        changes = {name: each for name, each in changes.items() if each is not None}
+        with self.file.writing():
+            self._tuning.tune(changes, rules, monitor or Warner())
+            _policy(self.file.settings["policy"], self.reasoner)
 
     # As a model, for `predict` and `evaluate`
 
@@ -454,10 +367,6 @@ class CaseBase:
         from kbshell.scoring.evaluating import evaluate
 
         return evaluate(self, data, positive=positive, by=by, options=options, monitor=monitor, **reading)
-
-
-def _text_of(statements: Sequence[Statement]) -> str:
-    return "".join(f"{format_statement(each)}\n" for each in statements)
 
 
 def _parts(found: Retrieved, rows: Ints) -> Sequence[dict[str, float]]:

@@ -8,6 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from kbshell.cases.embedding import TextModel
+from kbshell.cases.meanings import class_pulls
 from kbshell.cases.measures import Measure, TextSettings, distances_between, measure_for
 from kbshell.data.growing import GrowingColumn
 from kbshell.data.table import Bools, Floats, Ints
@@ -57,7 +58,7 @@ def fit(
 
 def is_text(column: GrowingColumn, declared: Mapping[str, Similarity]) -> bool:
     given = declared.get(column.name)
-    return ((given and given.measure) or _default(column, None)) == "text"
+    return not column.numeric and ((given and given.measure) or _default(column, None)) == "text"
 
 
 def _rounded(number: float, digits: int = 2) -> float:
@@ -153,6 +154,5 @@ def _slopes(measures: list[Measure], rows: Ints, scales: Floats, target: Growing
         estimates = (votes @ solutions)[:, None]
         pulls = votes * (estimates - solutions) * np.sign(estimates - truths) / spread
     else:
-        right = (votes * (solutions == truths)).sum(axis=1, keepdims=True)
-        pulls = votes * ((solutions == truths) - right) / (right + 0.05)
+        pulls = class_pulls(votes, solutions == truths)
     return scales * np.tensordot(apart, pulls, 2) / len(queries)  # type: ignore[no-any-return]

@@ -4,15 +4,16 @@ import re
 from abc import ABC, abstractmethod
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from kbshell.cases.embedding import TextModel
-from kbshell.cases.retrieval import NumberProbe, ValueProbe
+from kbshell.cases.meanings import Meanings
+from kbshell.cases.retrieval import EVERY, NumberProbe, ValueProbe
 from kbshell.data.growing import GrowingColumn
-from kbshell.data.table import Floats, Ints
+from kbshell.data.table import Floats, Ints, Rows
 from kbshell.errors import LanguageError, option
 from kbshell.model import Compound, ListTerm, Similarity, Term, Value, as_number
 
@@ -88,8 +89,9 @@ class TextSettings(NamedTuple):
     """What a measure of text goes by besides its own column."""
 
     target: GrowingColumn | None = None  # the solutions, which show what a word tells
-    taught: Ints | None = None  # the rows to learn that from, if not all
+    taught: Rows = EVERY  # the rows to learn that from
     model: TextModel | None = None
+    projections: Mapping[str, Floats] = {}  # of the model's vectors, by column
 
 
 class Text(OfValues):
@@ -99,28 +101,24 @@ class Text(OfValues):
         from kbshell.cases.words import Words  # only text needs scipy, which is slow to import
 
         super().__init__(column)
-        self.words, self.model = Words(column, settings.target, settings.taught), settings.model
-        self._meanings: Floats = np.zeros((0, 0))
+        self.words = Words(column, settings.target, settings.taught)
+        self.meanings = settings.model and Meanings(
+            column, settings.model, settings.projections.get(column.name)
+        )
 
     def fill(self, alike: Floats, value: Value) -> None:
         words = self.words.similarities(value)
-        if self.model and len(words):
-            words = _mixed(words, self._vectors(self.model) @ self.model.vectors([str(value)])[0])
+        if self.meanings and len(words):
+            words = _mixed(words, self.meanings.vectors @ self.meanings.of([value])[0])
         np.minimum(words, 1, out=alike[:-1])
 
     def between(self, some: Ints, others: Ints) -> Floats:
         """The similarity of each of some values to each of some others, by their codes."""
         words = self.words.between(some, others)
-        if self.model and words.size:
-            vectors = self._vectors(self.model)
+        if self.meanings and words.size:
+            vectors = self.meanings.vectors
             return _mixed(words, vectors[some] @ vectors[others].T)
         return words
-
-    def _vectors(self, model: TextModel) -> Floats:
-        if new := self.column.values[len(self._meanings) :]:
-            vectors = model.vectors([*map(str, new)])
-            self._meanings = np.vstack([self._meanings, vectors]) if len(self._meanings) else vectors
-        return self._meanings
 
 
 def _mixed(words: Floats, meanings: Floats) -> Floats:

@@ -56,7 +56,7 @@ def calibrated(
         for codes in np.array_split(fold, len(fold) // 64 + 1):
             for alike in measure.between(codes, np.arange(len(column.values))):
                 by_case = np.where(is_held, 0, np.append(alike, 0)[column.cells])
-                scores.append(familiarity(measure, by_case, target, MOST[bool(measure.model)]))
+                scores.append(familiarity(measure, by_case, target, MOST[bool(measure.meanings)]))
             monitor.progress("Setting the level of `nothing similar`", len(scores), min(TRIALS, len(order)))
         if len(scores) >= TRIALS or monitor.should_stop():
             break

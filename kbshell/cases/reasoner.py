@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kbshell.cases.embedding import TextModel
 from kbshell.cases.knowledge import KINDS, Knowledge, Query, statements_in
 from kbshell.cases.measures import Listed, Text, TextSettings, measure_for, named_values
 from kbshell.cases.novelty import familiarity
@@ -63,13 +62,11 @@ class Reasoner:
         rules: str,
         measures: str,
         sharpness: float,
-        level: float | None = None,
-        model: TextModel | None = None,
-        taught: Ints | None = None,
+        text: TextSettings,
     ) -> None:
-        """Below the familiarity `level`, a description is like no case. The rest is as in TextSettings."""
         self.columns, self.target = {column.name: column for column in columns}, columns[-1]
-        self.sharpness, self.level, text = sharpness, level, TextSettings(columns[-1], taught, model)
+        self.sharpness = sharpness
+        self.level: float | None = None  # the familiarity below which a description is like no case
         self.statements = declared_in(statements_in(measures, "<measures>"), columns)
         self.measures = {
             name: measure_for(self.columns[name], each, text) for name, each in self.statements.items()

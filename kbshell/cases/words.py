@@ -6,17 +6,19 @@ letters, which survive typos and endings and need no spaces between words. Simil
 
 import re
 import unicodedata
+from array import array
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cache
 from importlib import resources
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from kbshell.data.growing import GrowingColumn
-from kbshell.data.table import Floats, Ints
+from kbshell.data.table import Floats, Ints, Rows
 from kbshell.model import Value
 
 # A few cases cannot show that a word such as "please" is common. Listed words start with this weight,
@@ -28,6 +30,13 @@ STEM = 5  # letters of each word in a pair
 
 _WORD = re.compile(r"[^\s!-/:-@\[-`{-~¡¿«»\u2000-\u206f\u3000-\u303f]+")
 _ACCENTS = dict.fromkeys(range(0x300, 0x370)) | {ord("ł"): "l", ord("ø"): "o", ord("đ"): "d"}
+
+
+def _weight(rarity: Any, telling: Any) -> Any:
+    return rarity**0.25 * (telling + LEAST_TELLING) ** 0.5
+
+
+_UNSEEN = _weight(1, 0.5)  # of a piece that no case holds: as rare as can be, and half telling
 
 
 def words_of(text: Value) -> list[str]:
@@ -63,66 +72,63 @@ def _common_words() -> frozenset[str]:
     return frozenset([*words, *(word[:STEM] for word in words if len(word) > STEM)])
 
 
-class _Counts:
-    """A sparse matrix that grows by rows, and numbers its columns' names as they turn up."""
-
-    def __init__(self) -> None:
-        self.columns: dict[str, int] = {}
-        self.matrix = sparse.csr_array((0, 0), dtype=np.float32)
-
-    def extend(self, rows: list[list[str]]) -> None:
-        known, lengths = self.columns, np.array([*map(len, rows)], np.int32)
-        places = np.array([known.setdefault(name, len(known)) for row in rows for name in row], np.int32)
-        cells = np.ones(len(places), np.float32)
-        starts = np.append(0, lengths.cumsum()).astype(np.int32)
-        self.matrix.resize(self.matrix.shape[0], len(known))
-        added = sparse.csr_array((cells, places, starts), (len(rows), len(known)))
-        self.matrix = sparse.vstack([self.matrix, added], "csr")
+def _counts(rows: Iterable[list[str]], places: dict[str, int]) -> Any:
+    """A sparse matrix of how often each row holds each name. New names are added to `places`."""
+    starts, cells = array("i", [0]), array("i")
+    for row in rows:
+        cells.extend([places.setdefault(name, len(places)) for name in row])
+        starts.append(len(cells))
+    return sparse.csr_array((np.ones(len(cells), np.float32), cells, starts), (len(starts) - 1, len(places)))
 
 
-class _Index(NamedTuple):
-    cases: int  # how many there were when it was made
-    weights: Floats  # of the pieces
-    by_text: Any  # unit vectors, a row for each value of the column
-    by_piece: Any  # the same by columns: an inverted index
+def _unit_rows(counts: Any, weights: Floats) -> Any:
+    counts.data *= weights[counts.indices]
+    squares = sparse.csr_array((counts.data**2, counts.indices, counts.indptr), counts.shape)
+    counts.data /= np.repeat(np.sqrt(squares.sum(axis=1)), np.diff(counts.indptr))
+    return counts
 
 
 class Words:
-    """The distinct texts of a column. What a piece tells is learned from the rows `taught`, or from all."""
+    """The distinct texts of a column. What a piece tells is learned once, from the rows `taught`."""
 
-    def __init__(
-        self, column: GrowingColumn, target: GrowingColumn | None, taught: Ints | None = None
-    ) -> None:
+    def __init__(self, column: GrowingColumn, target: GrowingColumn | None, taught: Rows) -> None:
         self.column, self.taught = column, taught
         self.target = None if target is None or target.numeric else target
-        self._terms, self._pieces = _Counts(), _Counts()
-        self._common: list[bool] = []  # for each term
-        self._index: _Index | None = None
+        texts = len(np.unique(column.cells[taught]))
+        self._common_weight = COMMON_WEIGHT + (1 - COMMON_WEIGHT) * texts / (texts + TEXTS_TO_JUDGE)
+        self._places: dict[str, int] = {}  # of the pieces
+        self._weights: Floats = np.zeros(0)
+        self._vectors: Any = None
+        self._inverted: Any = None  # the vectors by columns, of the texts that there were at first
 
     @property
-    def _common_weight(self) -> float:
-        texts = len(self.column.values)
-        return COMMON_WEIGHT + (1 - COMMON_WEIGHT) * texts / (texts + TEXTS_TO_JUDGE)
+    def vectors(self) -> Any:
+        """A sparse unit vector for each value of the column."""
+        if self._vectors is None:
+            counts = self._counted(self.column.values)
+            self._weights = self._learned_weights(counts)
+            self._vectors = _unit_rows(counts, self._weights)
+        elif new := self.column.values[self._vectors.shape[0] :]:
+            counts = self._counted(new)
+            unseen = 0, len(self._places) - len(self._weights)
+            self._weights = np.pad(self._weights, unseen, constant_values=_UNSEEN)
+            self._vectors.resize(self._vectors.shape[0], len(self._places))
+            self._vectors = sparse.vstack([self._vectors, _unit_rows(counts, self._weights)], "csr")
+        return self._vectors
 
-    @property
-    def index(self) -> _Index:
-        if self._index is None or self._index.cases != len(self.column.cells):
-            self._terms.extend([*map(_terms, self.column.values[self._terms.matrix.shape[0] :])])
-            terms = [*self._terms.columns][self._pieces.matrix.shape[0] :]
-            self._pieces.extend([*map(_pieces, terms)])
-            self._common += map(_is_common, terms)
-            emphases = np.where(self._common, self._common_weight, 1).astype(np.float32)
-            vectors = self._terms.matrix @ (sparse.diags_array(emphases) @ self._pieces.matrix).tocsr()
-            weights = self._weights(vectors)
-            vectors.data *= weights[vectors.indices]
-            squares = sparse.csr_array((vectors.data**2, vectors.indices, vectors.indptr), vectors.shape)
-            vectors.data /= np.repeat(np.sqrt(squares.sum(axis=1)), np.diff(vectors.indptr))
-            self._index = _Index(len(self.column.cells), weights, vectors, vectors.tocsc())
-        return self._index
+    def _counted(self, texts: list[Value]) -> Any:
+        """How often each text holds each piece. Each distinct term is cut into pieces only once."""
+        terms: dict[str, int] = {}
+        by_term = _counts(map(_terms, texts), terms)
+        emphases = sparse.diags_array(np.array([*map(self._emphasis, terms)], np.float32))
+        return by_term @ (emphases @ _counts(map(_pieces, terms), self._places)).tocsr()
 
-    def _weights(self, counts: Any) -> Floats:
+    def _emphasis(self, term: str) -> float:
+        return self._common_weight if _is_common(term) else 1
+
+    def _learned_weights(self, counts: Any) -> Floats:
         """A piece tells much if two cases that hold it are likelier than others to share their solution."""
-        rows = slice(None) if self.taught is None else self.taught
+        rows = self.taught
         texts = self.column.cells[rows]
         solutions = self.target.cells[rows] if self.target else np.zeros(len(texts), int)
         known = texts >= 0
@@ -136,7 +142,7 @@ class Words:
         rarity = np.log((size + 2) / np.maximum(frequency, 1)) / np.log(size + 2)
         chance = ((cases.sum(axis=1) / max(size, 1)) ** 2).sum()
         if not 0 < chance < 0.999:  # the solutions are numbers, or all the same
-            return (rarity * _weight(1, 0.5)).astype(np.float32)  # type: ignore[no-any-return]
+            return (rarity * _UNSEEN).astype(np.float32)  # type: ignore[no-any-return]
         pairs = frequency * (frequency - 1)
         agreeing = (holders.power(2).sum(axis=0, dtype=float) - frequency) / np.maximum(pairs, 1)
         telling = np.log(np.maximum(agreeing / chance, 1)) / -np.log(chance)
@@ -144,27 +150,36 @@ class Words:
         return _weight(rarity, trust * telling + (1 - trust) * rarity / 2).astype(np.float32)  # type: ignore[no-any-return]
 
     def _vector(self, terms: list[str]) -> dict[str, float]:
-        """The weight of each piece. One that no case holds is as rare as can be."""
+        """The weight of each piece."""
         vector: defaultdict[str, float] = defaultdict(float)
-        weights, places, unseen = self.index.weights, self._pieces.columns, _weight(1, 0.5)
+        weights, places = self._weights, self._places
         for term in terms:
-            emphasis = self._common_weight if _is_common(term) else 1
+            emphasis = self._emphasis(term)
             for piece in _pieces(term):
-                vector[piece] += emphasis * (weights.item(places[piece]) if piece in places else unseen)
+                vector[piece] += emphasis * (weights.item(places[piece]) if piece in places else _UNSEEN)
         return dict(vector)
 
     def similarities(self, text: Value) -> Floats:
         """To each value of the column."""
-        vector, places = self._vector(_terms(text)), self._pieces.columns
-        held = [piece for piece in vector if piece in places]
-        length = sum(weight**2 for weight in vector.values()) ** 0.5
-        weights = np.array([vector[piece] / length for piece in held], np.float32)
-        return self.index.by_piece[:, [places[piece] for piece in held]] @ weights  # type: ignore[no-any-return]
+        vectors, terms = self.vectors, _terms(text)
+        asked = self._vector(terms)
+        held = [piece for piece in asked if piece in self._places]
+        # A text of common words alone says little, however well they match.
+        emphasis = max(map(self._emphasis, terms), default=1)
+        length = sum(weight**2 for weight in asked.values()) ** 0.5 / emphasis
+        weights = np.array([asked[piece] / length for piece in held], np.float32)
+        places = [self._places[piece] for piece in held]
+        if self._inverted is None:
+            self._inverted = vectors.tocsc()
+        indexed = self._inverted.shape[0]
+        if indexed == vectors.shape[0]:
+            return self._inverted[:, places] @ weights  # type: ignore[no-any-return]
+        self._inverted.resize(indexed, len(self._places))
+        return np.concatenate([part[:, places] @ weights for part in (self._inverted, vectors[indexed:])])
 
     def between(self, some: Ints, others: Ints) -> Floats:
         """The similarity of each of some values to each of some others, by their codes."""
-        vectors = self.index.by_text
-        return (vectors[others] @ vectors[some].T).toarray().T  # type: ignore[no-any-return]
+        return (self.vectors[others] @ self.vectors[some].T).toarray().T  # type: ignore[no-any-return]
 
     def matching(self, text: Value, other: Value, most: int = 6) -> list[str]:
         """The words of `other` that `text` has too, give or take a typo or an ending, weightiest first."""
@@ -178,7 +193,3 @@ class Words:
             ):
                 found[spelt[word]] = sum(weight**2 for weight in self._vector([word]).values())
         return sorted(found, key=lambda word: (-found[word], word))[:most]
-
-
-def _weight(rarity: Any, telling: Any) -> Any:
-    return rarity**0.25 * (telling + LEAST_TELLING) ** 0.5

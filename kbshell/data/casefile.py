@@ -22,7 +22,7 @@ from kbshell.files import PathLike, application_id, is_read_only
 from kbshell.model import Value
 
 APPLICATION = b"kbCB"  # SQLite's application id
-VERSION = 2  # which adds the table `vectors`. A base with no text model has none, and stays at 1
+VERSION = 2  # which adds `vectors` and `projections`. A base with no text model has neither, and stays at 1
 PATIENCE = 120  # seconds to wait for another writer
 SNAPSHOT_LAG = 2000  # rows
 SCHEMA = (
@@ -262,9 +262,19 @@ class CaseFile:
     def reset_vectors(self, keeping: bool) -> None:
         """Drop them all, and make room for others if `keeping`."""
         self._db.execute("DROP TABLE IF EXISTS vectors")
+        self._db.execute("DROP TABLE IF EXISTS projections")
         self._db.execute(f"PRAGMA user_version = {VERSION if keeping else 1}")
         if keeping:
             self._db.execute("CREATE TABLE vectors (text TEXT PRIMARY KEY, vector BLOB NOT NULL)")
+
+    def projections(self) -> dict[str, bytes]:
+        """For each column of text, the matrix that its vectors are multiplied by."""
+        return dict(self._db.execute("SELECT name, matrix FROM projections"))
+
+    def set_projections(self, matrices: dict[str, bytes]) -> None:
+        self._db.execute("DROP TABLE IF EXISTS projections")
+        self._db.execute("CREATE TABLE projections (name TEXT PRIMARY KEY, matrix BLOB NOT NULL)")
+        self._db.executemany("INSERT INTO projections VALUES (?, ?)", matrices.items())
 
     def score(self, id_: int, won: bool) -> None:
         self._db.execute("UPDATE cases SET tried = tried + 1, won = won + ? WHERE id = ?", [int(won), id_])

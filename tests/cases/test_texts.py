@@ -1,5 +1,6 @@
 """Cases that are described in words."""
 
+import functools
 import random
 import shutil
 import sqlite3
@@ -8,9 +9,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from scipy.spatial.distance import pdist, squareform
+from scipy.special import softmax
 
 import kbshell
-from kbshell.cases import embedding
+from kbshell.cases import embedding, meanings
 from kbshell.progress import Monitor
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -162,3 +165,59 @@ def test_a_model_compares_by_meaning(make, examples, monkeypatch, tmp_path):
         again.solve({"problem": "anything new"})
     base.tune(text_model="none")
     assert sqlite3.connect(base).execute("PRAGMA user_version").fetchone() == (1,)
+
+
+class Hashing:
+    """Stands in for a model: a text's vector is the sum of a random one for each of its words."""
+
+    def __call__(self, texts):
+        rows = np.array([sum(map(self.word, text.split())) for text in texts])
+        return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+    @staticmethod
+    @functools.cache
+    def word(word):
+        return np.random.default_rng([*word.encode()]).normal(size=48)
+
+
+@pytest.fixture
+def model(tmp_path, monkeypatch):
+    (folder := tmp_path / "hashing").mkdir()
+    for name in ("model.onnx", "tokenizer.json"):
+        (folder / name).touch()
+    monkeypatch.setattr(embedding, "_require_extra", lambda: None)
+    monkeypatch.setattr(embedding, "_encoder", lambda *files: Hashing())
+    return folder
+
+
+def test_the_projections_gradient_is_the_slope_of_its_loss():
+    draw = np.random.default_rng(0)
+    vectors, solutions = draw.normal(size=(12, 5)) + 2, draw.integers(3, size=12)
+    start, change = np.eye(5) + 0.1 * draw.normal(size=(5, 5)), 1e-6 * draw.normal(size=(5, 5))
+
+    def loss(projection):
+        apart = squareform(pdist(vectors @ projection, "cosine")) + np.diag([np.inf] * 12)
+        votes = softmax(-meanings.SHARPNESS * apart, axis=1)
+        return -np.log((votes * (solutions[:, None] == solutions)).sum(axis=1) + 0.05).sum()
+
+    expected = (loss(start + change) - loss(start - change)) / 2 / meanings.SHARPNESS
+    assert (meanings._gradient(vectors, solutions, start) * change).sum() == pytest.approx(expected, rel=1e-4)
+
+
+def test_the_projection_is_stored_and_serves_retained_cases_too(make, model):
+    base = make(topics(300, 0), text_model=model, refusals=0)
+    projection = base.reasoner.texts["text"].meanings.projection
+    assert 0 < np.abs(projection - np.eye(48)).max() < 0.1
+    *new, asked = topics(4, 1, first=20).to_dicts()
+    for case in new:
+        base.retain(case)
+        base.solve({"text": case["text"]})
+    with kbshell.CaseBase(base) as again:
+        found = [each.solve({"text": asked["text"]}, k=303).neighbours for each in (base, again)]
+    similarities = [{each.case.id: each.similarity for each in neighbours} for neighbours in found]
+    assert similarities[0] == pytest.approx(similarities[1], abs=1e-5)
+
+
+def test_solutions_that_occur_once_leave_the_model_as_it_is(make, model):
+    cases = topics(150, 0).with_columns(topic=pl.format("fix{}", pl.int_range(150)))
+    assert make(cases, text_model=model).reasoner.texts["text"].meanings.projection is None
