@@ -2,20 +2,22 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
 from kbshell.data.table import Floats, Ints
 from kbshell.errors import KbshellError
+from kbshell.learning.calibration import FEWEST_ROWS, MOST_ROWS, Calibration
 from kbshell.learning.core.rows import Keys, RowIdentity
-from kbshell.learning.core.unknowns import neutral_to_unknowns
 from kbshell.learning.learner import AllRows, AnyExamples, Examples, Learner, Model
 from kbshell.learning.summary import Score, outputs_of, score_of
 from kbshell.learning.validation import (
     LARGE,
     SMALL,
     Split,
+    beliefs_of,
     held_out_share,
     holdout,
     latest,
@@ -24,6 +26,8 @@ from kbshell.learning.validation import (
 )
 from kbshell.model import Theory
 from kbshell.progress import Monitor
+
+ENOUGH_TESTED = 1000  # rows, which give an accuracy to about 0.01
 
 Some = TypeVar("Some", bound=AnyExamples)
 
@@ -113,11 +117,34 @@ def folds_of(
 
 
 def fitted(learner: Learner, examples: AnyExamples, monitor: Monitor) -> Model:
-    """A method's model as it is handed out. Rules are made to allow for missing answers."""
+    """A method's model as it is handed out. Rules are calibrated, and allow for missing answers."""
     model = learner.fit(examples, monitor)  # type: ignore[arg-type]
     if isinstance(model, Theory) and isinstance(examples, Examples) and not isinstance(learner, WarmStarting):
-        return neutral_to_unknowns(model, examples)
+        return _calibration(learner, examples, monitor).applied(model, examples)
     return model
+
+
+def _calibration(learner: Learner, examples: Examples, monitor: Monitor) -> Calibration:
+    """By three-fold cross-validation, which ends once it has tested enough rows or the time is up."""
+    if len(examples) < FEWEST_ROWS:
+        return Calibration()
+    examples = replace(examples, times=None)
+    examples = examples.take(np.sort(RowIdentity(examples).ordered(np.arange(len(examples)))[:MOST_ROWS]))
+    beliefs, tested = [], np.zeros(0, int)
+    for train, test, stage in folds_of(
+        examples, Splitting(3).splits(examples), monitor, "Calibrating", False
+    ):
+        if len(tested) >= ENOUGH_TESTED or monitor.should_stop():
+            break
+        model = learner.fit(train, stage)
+        if not monitor.should_stop():
+            beliefs.append(beliefs_of(model, examples.inputs.take(test), examples.target.values))
+            tested = np.append(tested, test)
+    if not beliefs:
+        return Calibration()
+    return Calibration.of(
+        np.concatenate(beliefs), examples.target.codes[tested], examples.row_weights[tested]
+    )
 
 
 def fit_and_score(

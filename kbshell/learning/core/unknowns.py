@@ -44,17 +44,23 @@ NO_ANSWERS = (
 
 
 def neutral_to_unknowns(
-    theory: Theory, examples: Examples, rows: Ints | None = None, kept: Collection[int] = ()
+    theory: Theory,
+    examples: Examples,
+    rows: Ints | None = None,
+    kept: Collection[int] = (),
+    sharpness: float = 1,
 ) -> Theory:
     """The base with priors, both factors and doubts. One that is not flat is returned as it is.
 
     `rows` are those of the examples to go by, in an order that is as good as random. Rules whose ids are
-    among the `kept` stay as they are, unless the others cannot make up for them.
+    among the `kept` stay as they are, unless the others cannot make up for them. All log-odds are
+    first multiplied by the `sharpness`.
     """
     plain = without_blank_rule(theory)
     base = FlatBase.of(plain, examples.target.name)
     if not base or not base.rules or not set(examples.target.values) <= set(base.classes):
         return theory
+    base = replace(base, weights=sharpness * base.weights, start=sharpness * base.start)
     rows = RowIdentity(examples).ordered(np.arange(len(examples))) if rows is None else rows
     labels = np.array([base.classes.index(value) for value in examples.target.values])[examples.target.codes]
     weights = examples.row_weights / examples.row_weights.mean()

@@ -15,6 +15,7 @@ import numpy as np
 
 from kbshell.data.table import Floats
 from kbshell.language.printer import format_statement
+from kbshell.learning.calibration import next_sharpness
 from kbshell.learning.incremental import CodedOnlineModel, Drift
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.encoding import UNSEEN, Case, Schema
@@ -73,6 +74,7 @@ class AdaptiveRules(CodedOnlineModel):
     mistakes: int = 0  # among those
     residuals: list[float] = field(default_factory=list)  # by how much each class was lately underrated
     momentum: float = 0.0  # how far those carry over to the next row: about 0 unless classes come in runs
+    sharpness: float = 1.0  # a factor on all log-odds, since rules fit their window better than new rows
     trends: list[Trend] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -119,7 +121,7 @@ class AdaptiveRules(CodedOnlineModel):
         row = self._known(row) if UNSEEN in row else row
         if all(map(math.isnan, row)):
             return smoothed(np.bincount(self.current.labels, None, len(self.schema.classes))).tolist()  # type: ignore[no-any-return]
-        return self._index.beliefs(row, self._usual())
+        return self._index.beliefs(row, self._usual(), self.sharpness)
 
     def _usual(self) -> list[float]:
         """The log-odds before any rule with a condition."""
@@ -130,7 +132,8 @@ class AdaptiveRules(CodedOnlineModel):
         return scores
 
     def _learn(self, row: list[float], label: int, beliefs: list[float], monitor: Monitor) -> None:
-        wrong = beliefs.index(max(beliefs)) != label
+        wrong = beliefs.index(top := max(beliefs)) != label
+        self.sharpness = next_sharpness(self.sharpness, top - 1 + wrong, self.rows)
         self._carry_over(beliefs, label)
         self.fresh.append([label, *row])
         self.rows += 1
@@ -269,7 +272,9 @@ class AdaptiveRules(CodedOnlineModel):
         return context_attributes([*self.stored, self.current], self.schema) if self.rows else []
 
     def model(self) -> Theory:
-        always = evidence_rule((), np.array(self._usual()), self.schema)
+        always = evidence_rule((), self.sharpness * np.array(self._usual()), self.schema)
         title = f"Adaptive rules, as they stood after {self.rows:,} rows."
-        theory = written([*always, *as_statements(self.leading, self.schema)], self.schema, title)
+        theory = written(
+            [*always, *as_statements(self.leading, self.schema, self.sharpness)], self.schema, title
+        )
         return with_trends(theory, self.trends, self.schema)

@@ -99,9 +99,9 @@ class Context:
         self.cost = _log_loss(scores, self.labels) + window.penalty * self.conditions
 
 
-def as_statements(rules: Rules, schema: Schema) -> list[Rule]:
+def as_statements(rules: Rules, schema: Schema, sharpness: float = 1) -> list[Rule]:
     """The rules that have conditions, the strongest first."""
-    each = np.eye(len(schema.classes))
+    each = sharpness * np.eye(len(schema.classes))
     found = [(rule, label) for label, own in enumerate(rules) for rule in own[1:]]
     found.sort(key=lambda pair: -abs(pair[0].evidence))
     statements = []

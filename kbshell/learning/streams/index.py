@@ -47,7 +47,7 @@ class RuleIndex:
             readers = sum({1 << at for at, test in tests if test.operator != "unknown"})
             self.tables.append((place, ends, spared, readers))
 
-    def beliefs(self, row: list[float], scores: list[float]) -> list[float]:
+    def beliefs(self, row: list[float], scores: list[float], sharpness: float) -> list[float]:
         """The `scores` are the log-odds before any rule with a condition, and are used up."""
         possible, lacking = (1 << len(self.effects)) - 1, 0
         for place, ends, spared, readers in self.tables:
@@ -66,18 +66,20 @@ class RuleIndex:
             label, evidence = self.effects[rule]
             scores[label] += evidence
         if undetermined := possible & lacking:
-            return self._mean_beliefs(row, scores, undetermined)
+            return self._mean_beliefs(row, scores, undetermined, sharpness)
         top = max(scores)
-        odds = [math.exp(score - top) for score in scores]
+        odds = [math.exp(sharpness * (score - top)) for score in scores]
         total = sum(odds)
         return [each / total for each in odds]
 
-    def _mean_beliefs(self, row: list[float], known: list[float], undetermined: int) -> list[float]:
+    def _mean_beliefs(
+        self, row: list[float], known: list[float], undetermined: int, sharpness: float
+    ) -> list[float]:
         scores = np.array(known)[:, None]
         while undetermined:
             undetermined ^= 1 << (rule := undetermined.bit_length() - 1)
             scores = scores + self._donors_evidence(rule, row)
-        odds = np.exp(scores - scores.max(axis=0))
+        odds = np.exp(sharpness * (scores - scores.max(axis=0)))
         return (odds @ (1 / odds.sum(axis=0)) / odds.shape[1]).tolist()  # type: ignore[no-any-return]
 
     def _donors_evidence(self, rule: int, row: list[float]) -> Floats:

@@ -8,16 +8,17 @@
 4. Drop a compound feature that does no better than its parts.
 """
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.data.table import Bools, Floats
+from kbshell.data.table import Bools, Floats, Ints
 from kbshell.language import format_condition
 from kbshell.learning.incremental import CodedOnlineModel
 from kbshell.learning.learner import Examples
-from kbshell.learning.parts.encoding import Schema, padded
+from kbshell.learning.parts.encoding import UNSEEN, Schema, padded
 from kbshell.learning.parts.limits import SHARE, check_ranges
 from kbshell.learning.parts.selectors import (
     Complex,
@@ -59,6 +60,12 @@ class Feature(NamedTuple):
     def matches(self, row: list[float]) -> bool:
         return (any if self.either else all)(test.passes(row) for test in self.tests)
 
+    def is_determined(self, row: list[float]) -> bool:
+        """Whether the cells that are there settle it. A value that has never been seen settles nothing."""
+        cells = ((test, row[test.attribute]) for test in self.tests)
+        known = [test for test, cell in cells if cell == cell and (cell != UNSEEN or test.operator != "=")]
+        return len(known) == len(self.tests) or any(test.passes(row) == self.either for test in known)
+
     def condition(self, schema: Schema) -> Condition:
         if self.either:
             return any_of(premise([test], schema) for test in self.tests)
@@ -77,6 +84,12 @@ class Characterisations(CodedOnlineModel):
     def _matching(self, row: list[float]) -> Bools:
         return np.array([feature.matches(row) for feature in self.features], bool)
 
+    def _determined(self, row: list[float]) -> Ints:
+        """The features that a row is evidence about."""
+        if UNSEEN not in row and not any(map(math.isnan, row)):
+            return np.arange(len(self.features))
+        return np.flatnonzero([feature.is_determined(row) for feature in self.features])
+
     def _likelihoods(self) -> Floats:
         """log P(no match | class) and log P(match | class). A class with few counts is like the rest."""
         counts = padded(self.counts, (len(self.features), 2, len(self.schema.classes)))
@@ -86,18 +99,17 @@ class Characterisations(CodedOnlineModel):
     def _prior(self) -> Floats:
         return np.log(smoothed(padded(self.classes, (len(self.schema.classes),))))
 
-    def _beliefs(self, matching: Bools) -> Floats:
-        return softmax(
-            self._prior() + self._likelihoods()[np.arange(len(matching)), matching * 1].sum(axis=0)
-        )
+    def _beliefs(self, row: list[float], matching: Bools) -> Floats:
+        told = self._determined(row)
+        return softmax(self._prior() + self._likelihoods()[told, matching[told] * 1].sum(axis=0))
 
     def row_beliefs(self, row: Floats) -> Floats:
-        return self._beliefs(self._matching(row.tolist()))
+        return self._beliefs(cells := row.tolist(), self._matching(cells))
 
     def learn_row(self, row: Floats, label: int, monitor: Monitor) -> None:
         cells, known = row.tolist(), len(self.features)
         matching = self._matching(cells)
-        guess = int(self._beliefs(matching).argmax())
+        guess = int(self._beliefs(cells, matching).argmax())
         self.rows += 1
         if monitor.tracing:
             outcome = "as expected" if guess == label else f"not {self.schema.classes[guess]}"
@@ -108,17 +120,16 @@ class Characterisations(CodedOnlineModel):
             self.born.append(self.rows)
         if proposed and monitor.tracing:
             monitor.trace(f"  Propose {format_condition(proposed.condition(self.schema))}.")
-        self._count(
-            np.append(matching, [each.matches(cells) for each in self.features[known:]]), guess, label
-        )
+        matching = np.append(matching, [each.matches(cells) for each in self.features[known:]])
+        self._count(self._determined(cells), matching, guess, label)
         if guess != label:
             self._prune(monitor)
 
-    def _count(self, matching: Bools, guess: int, label: int) -> None:
+    def _count(self, told: Ints, matching: Bools, guess: int, label: int) -> None:
         kept, classes = 1 - self.settings.forgetting * (guess != label), len(self.schema.classes)
         self.counts = kept * padded(self.counts, (len(self.features), 2, classes))
         self.classes = kept * padded(self.classes, (classes,))
-        self.counts[np.arange(len(matching)), matching.astype(int), label] += 1
+        self.counts[told, matching[told].astype(int), label] += 1
         self.classes[label] += 1
 
     def _elements(self, row: list[float], wrong: bool) -> list[Feature]:
@@ -172,7 +183,7 @@ class Characterisations(CodedOnlineModel):
         self.counts = np.delete(self.counts, dropped, axis=0)
 
     def model(self) -> Theory:
-        """Each LN goes into the `always` rule, so a feature's weight is LS/LN, and a gap is no match."""
+        """Each LN goes into the `always` rule, so a feature's weight is LS/LN."""
         likelihoods = self._likelihoods()
         rules = evidence_rule((), self._prior() + likelihoods[:, 0].sum(axis=0), self.schema)
         for feature, (unmatched, matched) in zip(self.features, likelihoods):

@@ -13,7 +13,7 @@ from kbshell.data.sheet import find_header
 from kbshell.data.table import Nominal, Table
 from kbshell.errors import KbshellError, listing, option
 from kbshell.files import PathLike
-from kbshell.learning.core.unknowns import neutral_to_unknowns
+from kbshell.learning.calibration import Calibration, next_sharpness
 from kbshell.learning.incremental import (
     Drift,
     DriftDetecting,
@@ -54,6 +54,7 @@ class StreamRecord(Plain):
     # A ring of the latest examples, from which saved rules learn what to make of missing answers.
     cases: list[dict[str, Value | None]] = field(default_factory=list)
     case_labels: list[Value] = field(default_factory=list)
+    sharpness: float = 1.0  # of the saved rules
     excluded: list[str] = field(default_factory=list)  # columns that were ignored once, and so stay ignored
     reading: RememberedOptions = field(default_factory=RememberedOptions)
 
@@ -107,9 +108,9 @@ class StreamState:
             return case
         return {name: cell for name, cell in case.items() if not _is_among(name, excluded)}
 
-    def step(self, case: Row, label: Value, guess: Value | None, monitor: Monitor) -> list[Drift]:
-        """Score the guess, learn the example, and give the drifts that this settles."""
-        record, schema, right = self.record, self.online.schema, guess == label
+    def step(self, case: Row, label: Value, beliefs: dict[Value, float], monitor: Monitor) -> list[Drift]:
+        """Score the beliefs, learn the example, and give the drifts that this settles."""
+        record, schema, right = self.record, self.online.schema, likeliest(beliefs) == label
         if not right and len(schema.classes) >= MOST_CLASSES and label not in schema.classes:
             raise KbshellError(
                 f"The target `{schema.target}` has over {MOST_CLASSES} different values, too many to be "
@@ -117,7 +118,10 @@ class StreamState:
             )
         self.before_last = None
         self.online.learn_one(case, label, monitor)
-        if not self.adaptive:  # which remembers rows by itself
+        if not self.adaptive:  # which remembers rows and calibrates by itself
+            tempered = [belief**record.sharpness for belief in beliefs.values()] or [1]
+            excess = max(tempered) / (sum(tempered) or 1) - right
+            record.sharpness = next_sharpness(record.sharpness, excess, record.rows)
             record.remember(case, label)
         record.rows += 1
         record.right += right
@@ -128,13 +132,13 @@ class StreamState:
         return drifts
 
     def model(self) -> Model:
-        """What has been learned. Rules are made to allow for missing answers, and say what they exclude."""
+        """Rules come calibrated, allow for missing answers, and say what they exclude."""
         model, excluded = self.online.model(), (*self.record.excluded,)
         if not isinstance(model, Theory):
             return model
         model = _without_readers(model, excluded)
         if len(latest := self._latest_examples()):
-            model = neutral_to_unknowns(model, latest)
+            model = Calibration(self.record.sharpness, self.record.recent).applied(model, latest)
         return model.extended([Exclude(excluded)]) if excluded else model
 
     def _latest_examples(self) -> Examples:
@@ -180,6 +184,10 @@ class StreamState:
     def from_text(cls, text: str, path: PathLike) -> Self:
         data = ENVELOPE.parse(text, path)
         return cls._restored(data["method"], make_learner(data["method"], **data["settings"]), data)
+
+
+def likeliest(beliefs: dict[Value, float]) -> Value | None:
+    return max(beliefs, key=beliefs.__getitem__) if beliefs else None
 
 
 def _without_readers(theory: Theory, excluded: tuple[str, ...]) -> Theory:

@@ -22,7 +22,7 @@ from kbshell.learning.streams import DEFAULT_STREAM_METHOD
 from kbshell.learning.streams.bookmarks import Bookmark, Row, recognised
 from kbshell.learning.streams.feeding import Feed, name_of, rows_of
 from kbshell.learning.streams.reading import RememberedOptions
-from kbshell.learning.streams.state import StreamState
+from kbshell.learning.streams.state import StreamState, likeliest
 from kbshell.learning.streams.trends import Trend, promises_of
 from kbshell.model import Column, Theory, Value, as_value
 from kbshell.progress import Monitor, Warner
@@ -191,7 +191,7 @@ class Stream:
 
     def predict_one(self, x: Mapping[Any, Any]) -> Any:
         """The likeliest class, or None before the first example."""
-        guess = _likeliest(self._consider(x)[1])
+        guess = likeliest(self._consider(x)[1])
         return None if guess is None else self._record.labels.get(guess, guess)
 
     def learn_one(self, x: Mapping[Any, Any], y: Any) -> None:
@@ -201,7 +201,7 @@ class Stream:
             return
         self._schema.target = self._schema.target or ("class" if "class" not in case else "class_")
         self._asked = None
-        self._state.step(case, label, _likeliest(beliefs), self._silent)
+        self._state.step(case, label, beliefs, self._silent)
         if label not in self._record.labels:
             y = y.item() if isinstance(y, np.generic) else y
             self._record.labels[label] = y if isinstance(y, (str, int, float)) else label
@@ -349,10 +349,10 @@ class Stream:
         label, self._asked = case.pop(self._schema.target, None), None
         case = self._state.permitted(case)
         beliefs = self._online.beliefs_one(case)
-        guess = _likeliest(beliefs)
+        guess = likeliest(beliefs)
         listener.predicted(number, guess, None if guess is None else beliefs[guess])
         if label is not None:
-            for drift in self._state.step(case, label, guess, monitor):
+            for drift in self._state.step(case, label, beliefs, monitor):
                 listener.drifted(drift)
 
 
@@ -388,10 +388,6 @@ def stream(
 def _with_last(rows: Iterator[Row]) -> Iterator[tuple[Row, bool]]:
     """Each row, with whether it is the last."""
     return ((row, after is None) for row, after in pairwise(chain(rows, [None])) if row is not None)
-
-
-def _likeliest(beliefs: dict[Value, float]) -> Value | None:
-    return max(beliefs, key=beliefs.__getitem__) if beliefs else None
 
 
 def _value(raw: Any) -> Value | None:

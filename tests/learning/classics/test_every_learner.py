@@ -163,7 +163,7 @@ def test_an_online_model_resumes_as_if_it_had_not_stopped(method):
 @every_incremental
 def test_an_online_models_snapshot_predicts_as_the_online_model_does(method):
     online, rows = taught(method, ROWS), [*clients(30, seed=1), {"Home type": "boat", "class": "bad"}]
-    if method == "adaptive":  # it allows for missing cells at once, and its rules only when they are saved
+    if method in ("adaptive", "stagger"):  # their rules allow for missing cells only once they are saved
         rows = [row for row in rows[:-1] if None not in row.values()]
     classes = TRAIN.target.values
     own = [[online.beliefs_one(case_of(row))[value] for value in classes] for row in rows]

@@ -32,7 +32,7 @@ def hidden(frame, **masks):
     )
 
 
-def check_calibration(kb, learned_from, fresh, slack=0.03):
+def check_calibration(kb, learned_from, fresh):
     share = (learned_from["state"] == "ill").mean()
     blank = kb.predict(hidden(fresh[:1], **dict.fromkeys(fresh.columns[:-1], (True,))))["belief_ill"][0]
     assert (kb.run({}).belief("state", "ill"), blank) == pytest.approx((share, share), abs=0.02)
@@ -40,7 +40,7 @@ def check_calibration(kb, learned_from, fresh, slack=0.03):
     patterns = [{name: random.random(len(fresh)) < 0.3 for name in names}]
     for masks in patterns + [{name: np.ones(len(fresh), bool)} for name in names]:
         belief = kb.predict(hidden(fresh, **masks))["belief_ill"].to_numpy()
-        assert np.maximum(belief, 1 - belief).mean() - ((belief > 0.5) == ill).mean() < slack, [*masks]
+        assert np.maximum(belief, 1 - belief).mean() - ((belief > 0.5) == ill).mean() < 0.03, [*masks]
         loss, baseline = (-np.log(np.where(ill, each, 1 - each) + 1e-9).mean() for each in (belief, share))
         assert loss < baseline + 0.005, [*masks]
 
@@ -57,7 +57,7 @@ def test_a_learned_base(base):
 @pytest.mark.parametrize("method", ["kex", "id3", "bayes", "cn2"])
 def test_other_methods_that_save_rules(method):
     train = patients(2500, 0)
-    check_calibration(kbshell.learn(train, method=method, folds=0), train, patients(4000, 1), slack=0.06)
+    check_calibration(kbshell.learn(train, method=method, folds=0), train, patients(4000, 1))
 
 
 @pytest.mark.parametrize("improve", [kbshell.revise, kbshell.tune])
@@ -70,7 +70,7 @@ def test_after_new_data(base, improve):
 
 def test_the_rules_of_a_stream():
     rows = patients(2500, 0)
-    check_calibration(kbshell.stream(rows).kb, rows[-500:], patients(4000, 1), slack=0.05)
+    check_calibration(kbshell.stream(rows).kb, rows[-2000:], patients(4000, 1))
 
 
 def test_a_value_never_seen_counts_as_unknown(base):
