@@ -48,7 +48,7 @@ class Calibration(NamedTuple):
     def applied(self, theory: Theory, examples: Examples) -> Theory:
         """The rules with this sharpness, and made to allow for missing answers. They have seen the rows."""
         if len(examples) < FEWEST_ROWS:
-            return neutral_to_unknowns(theory, examples, sharpness=self.sharpness)
+            return neutral_to_unknowns(theory, examples, sharpnesses=[self.sharpness])
         some = examples.take(RowIdentity(examples).ordered(np.arange(len(examples)))[:MOST_ROWS])
         labels, classes = self._as_if_unseen(theory, some), len(examples.target.values)
         # The new labels are weighted so that the classes keep their true shares.
@@ -56,7 +56,9 @@ class Calibration(NamedTuple):
         found = np.bincount(labels, some.weights, classes)
         weights = some.row_weights * wanted[labels] / np.maximum(found[labels], 1e-300)
         noisy = Examples(some.inputs, replace(some.target, codes=labels), weights)
-        return neutral_to_unknowns(theory, noisy, np.arange(len(noisy)), sharpness=self.sharpness)
+        # Where many long rules overlap, no doubts make up for a hidden column, and only flatter rules do.
+        sharpnesses = [self.sharpness * factor for factor in (1, 0.7, 0.5)]
+        return neutral_to_unknowns(theory, noisy, np.arange(len(noisy)), sharpnesses=sharpnesses)
 
     def _as_if_unseen(self, theory: Theory, examples: Examples) -> Ints:
         """The labels, changed until the rules are only as accurate as on unseen rows.

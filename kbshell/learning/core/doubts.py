@@ -72,6 +72,7 @@ class DoubtFitter:
         self.doubts = np.where(kept, [rule.notes.doubt for rule in base.rules], variances / 3 + 0.02)
         self.readers = premises.reads[premises.members].any(axis=1)  # by rule and input
         self.held_still = kept.copy()  # rules whose doubt stays
+        self.excess = 0.0  # of belief over accuracy, at worst, once it is fitted
 
     def fitted(self, monotone: Collection[str] = ()) -> tuple[Floats, Floats]:
         """The neutral parts and doubts of least log loss, with more doubt where it is still too sure."""
@@ -110,7 +111,7 @@ class DoubtFitter:
             # toward even odds let the neutral parts help.
             blurred = (each._replace(blur=each.blur + 0.12 * (attempt + 1)) for each in failing)
             self._descend(_joined([usual, *blurred]), 3 * STEPS)
-        _, self.neutral, self.doubts = min(attempts, key=lambda each: each[0])
+        self.excess, self.neutral, self.doubts = min(attempts, key=lambda each: each[0])
         return self.neutral, self.doubts
 
     def is_strained(self) -> bool:
@@ -224,7 +225,8 @@ class DoubtFitter:
             0.1 * self.variances[rules] / (self.variances[rules].sum() + 1e-12),
         )
         for steps in (0, 1, -1, 2, -2, 3, 4, 5, 6, 8, 10):
-            self.doubts[rules] = doubts * 1.6**steps + (1.6 ** max(steps, 0) - 1) * floor
+            changed = doubts * 1.6**steps + (1.6 ** max(steps, 0) - 1) * floor
+            self.doubts[rules] = np.minimum(changed, MOST_DOUBT)
             if (gap := self._overconfidence(scenario, evidence)) <= allowed:
                 return
             if (cost := gap + 0.002 * abs(steps)) < least:

@@ -5,7 +5,7 @@ factors, so that it says nothing in between, and the priors are the classes' sha
 have said still makes the rest less certain, and a rule's `doubt` says how much.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -38,6 +38,8 @@ from kbshell.model import (
 LEAST_ROWS, MOST_ROWS = 700, 4000
 MOST_CELLS = 400_000  # conditions of all rules, times rows
 NEAR = 0.01  # how far from the classes' shares the beliefs may be with nothing known
+SURE_ENOUGH = 0.025  # excess of belief over accuracy with cells hidden
+FLATTENING = 0.005  # by how much each lower sharpness must bring that down
 NO_ANSWERS = (
     "# A case with no answers at all is no sign of anything, so this takes back what the gaps would say."
 )
@@ -48,19 +50,18 @@ def neutral_to_unknowns(
     examples: Examples,
     rows: Ints | None = None,
     kept: Collection[int] = (),
-    sharpness: float = 1,
+    sharpnesses: Sequence[float] = (1,),
 ) -> Theory:
     """The base with priors, both factors and doubts. One that is not flat is returned as it is.
 
     `rows` are those of the examples to go by, in an order that is as good as random. Rules whose ids are
     among the `kept` stay as they are, unless the others cannot make up for them. All log-odds are
-    first multiplied by the `sharpness`.
+    multiplied by the first of the `sharpnesses` with which doubts suffice, or else by the best.
     """
     plain = without_blank_rule(theory)
     base = FlatBase.of(plain, examples.target.name)
     if not base or not base.rules or not set(examples.target.values) <= set(base.classes):
         return theory
-    base = replace(base, weights=sharpness * base.weights, start=sharpness * base.start)
     rows = RowIdentity(examples).ordered(np.arange(len(examples))) if rows is None else rows
     labels = np.array([base.classes.index(value) for value in examples.target.values])[examples.target.codes]
     weights = examples.row_weights / examples.row_weights.mean()
@@ -71,8 +72,16 @@ def neutral_to_unknowns(
     )
     premises = Premises.of(plain, [rule.premise or TRUE for rule in base.rules], examples.inputs.take(some))
     stays = np.array([rule.id in kept or rule.notes.fixed for rule in base.rules])
-    fitter = DoubtFitter(premises, base, stays, np.log(shares), labels[some], weights[some])
-    neutral, doubts = fitter.fitted({each.name for each in theory.all(Monotone)})
+    attempts = []
+    for sharpness in sharpnesses:
+        scaled = replace(base, weights=sharpness * base.weights, start=sharpness * base.start)
+        fitter = DoubtFitter(premises, scaled, stays, np.log(shares), labels[some], weights[some])
+        fitter.fitted({each.name for each in theory.all(Monotone)})
+        attempts.append((fitter.excess + FLATTENING * len(attempts), scaled, fitter))
+        if fitter.excess <= SURE_ENOUGH:
+            break
+    _, base, fitter = min(attempts, key=lambda each: each[0])
+    neutral, doubts = fitter.neutral, fitter.doubts
     prior = base.start + neutral.sum(axis=0)
     if kept and (np.abs(softmax(prior) - shares).max() > 1.5 * NEAR or fitter.is_strained()):
         return neutral_to_unknowns(theory, examples, rows)

@@ -116,8 +116,11 @@ def evidence_rule(
 
 def written(rules: Sequence[Rule], schema: Schema, title: str) -> Theory:
     """The rules as a whole knowledge base. Where they say nothing at all, it says that."""
-    neutral = Rule(TRUE, (Conclusion(Proposition(schema.target, schema.classes[0]), 0.5),))
-    return theory_of(schema.header(), rules or [neutral], title)
+    return theory_of(schema.header(), rules or [neutral_rule(schema)], title)
+
+
+def neutral_rule(schema: Schema) -> Rule:
+    return Rule(TRUE, (Conclusion(Proposition(schema.target, schema.classes[0]), 0.5),))
 
 
 def smoothed(counts: Floats, expected: Floats | None = None) -> Floats:

@@ -24,7 +24,9 @@ from kbshell.learning.incremental import (
 )
 from kbshell.learning.kex.antecedents import subject_of
 from kbshell.learning.learner import Examples, Model
+from kbshell.learning.parts.encoding import Schema
 from kbshell.learning.parts.plain import Plain
+from kbshell.learning.parts.selectors import neutral_rule
 from kbshell.learning.registry import make_learner, methods
 from kbshell.learning.settings import configured
 from kbshell.learning.streams.adaptive import AdaptiveRules
@@ -136,7 +138,7 @@ class StreamState:
         model, excluded = self.online.model(), (*self.record.excluded,)
         if not isinstance(model, Theory):
             return model
-        model = _without_readers(model, excluded)
+        model = _without_readers(model, excluded, self.online.schema)
         if len(latest := self._latest_examples()):
             model = Calibration(self.record.sharpness, self.record.recent).applied(model, latest)
         return model.extended([Exclude(excluded)]) if excluded else model
@@ -190,12 +192,13 @@ def likeliest(beliefs: dict[Value, float]) -> Value | None:
     return max(beliefs, key=beliefs.__getitem__) if beliefs else None
 
 
-def _without_readers(theory: Theory, excluded: tuple[str, ...]) -> Theory:
+def _without_readers(theory: Theory, excluded: tuple[str, ...], schema: Schema) -> Theory:
     """Without the rules and questions that a method learned about columns before they were excluded."""
     questions = [each for each in theory.all(Ask) if _is_among(each.name, excluded)]
     names = {each.name for each in questions}
     rules = [rule for rule in theory.rules if names & subject_of(rule.premise or TRUE)]
-    return theory.replaced({each.id: [] for each in (*questions, *rules)})
+    theory = theory.replaced({each.id: [] for each in (*questions, *rules)})
+    return theory if theory.rules else theory.extended([neutral_rule(schema)])
 
 
 @lru_cache(4096)
