@@ -16,7 +16,8 @@ from urllib.parse import urlencode
 from benchmarks.harness import arguments, table
 from benchmarks.lookup import as_rules, as_zen, rows_of
 
-ROWS, SECONDS, CONNECTIONS = rows_of(100), 5, 64
+ROWS, SECONDS, CONNECTIONS = rows_of(100), 3, 64
+MILLION = 1_000_000
 PEOPLE, THINKING = 200, (1, 5)  # seconds before each answer
 BODIES = [json.dumps({"answers": {"region": region, "amount": low + 7}}) for region, low, _ in ROWS]
 SCRIPT = f"""
@@ -54,6 +55,8 @@ def serving(*command):
             for _ in range(300):
                 with socket.socket() as probe:
                     if not probe.connect_ex(("127.0.0.1", port)):
+                        probe.sendall(b"GET /health HTTP/1.0\r\n\r\n")
+                        probe.recv(1)  # it listens before it is ready
                         break
                 time.sleep(0.1)
             yield port, process.pid
@@ -86,14 +89,30 @@ def decisions(folder, full):
         rounds = [[load(port, script, SECONDS) for port in (ours, theirs)] for _ in range(3)]
         own, other = (max(rate for rate, _ in side) for side in zip(*rounds))
         yield "Decisions a second, one worker", f"{own:,.0f}", f"{other:,.0f}", f"{own / other:.1f}×"
-        count, before, deadline = sum(mine[1] for mine, _ in rounds), megabytes(pid), time.monotonic() + 600
-        first = count
-        while full and count < 1_000_000 and time.monotonic() < deadline:
-            count += load(ours, script, 10)[1]
-        yield f"Memory after {first:,} and {count:,} decisions", f"{before} MB, {megabytes(pid)} MB", "", ""
+        count = sum(mine[1] for mine, _ in rounds)
+        sizes = {count: megabytes(pid)}
+        for goal in range(MILLION // 4, MILLION + 1, MILLION // 4) if full else ():
+            while count < goal:
+                count += load(ours, script, 2)[1]
+            sizes[count] = megabytes(pid)
+        for count, size in sizes.items():
+            yield f"Memory after {count:,} decisions", f"{size} MB", "", ""
 
 
-async def consult(port, draw, times, deadline):
+def filled_in(page, draw):
+    """A page's form, with random answers. Names are new each time, as they would be."""
+    form = dict(re.findall(r'type="hidden" name="([\w-]+)" value="([^"]*)"', page))
+    for tag, name in re.findall(r'(<input[^>]* name="(answer[\w-]*)"[^>]*>)', page):
+        if "radio" in tag or "checkbox" in tag:
+            form[name] = draw.choice(re.findall(rf'name="{name}" value="([^"]+)"', page))
+        elif 'type="date"' in tag:
+            form[name] = f"{draw.randint(2005, 2024)}-03-01"
+        else:
+            form[name] = draw.choice((3, 20_000)) if 'class="short"' in tag else f"N{draw.randrange(MILLION)}"
+    return form
+
+
+async def consult(port, name, draw, times, deadline):
     """One person, who answers at random and begins again until the time is up."""
 
     async def fetch(path, form=None):
@@ -116,29 +135,33 @@ async def consult(port, draw, times, deadline):
     path, text = "/result", ""
     while time.monotonic() < deadline:
         await asyncio.sleep(draw.uniform(*THINKING))
-        choices = re.findall(r'name="answer" value="([^"]+)"', text) or ["3"]
-        path, text = await fetch(
-            "/loan" if path.endswith("/result") else path, {"answer": draw.choice(choices)}
-        )
+        path, text = await fetch(f"/{name}" if path.endswith("/result") else path, filled_in(text, draw))
 
 
-def pages(folder):
-    async def crowd(port, people, seconds):
+def pages(folder, name, people, seconds=20):
+    async def crowd(port):
         times, deadline = [], time.monotonic() + seconds
-        await asyncio.gather(*(consult(port, random.Random(each), times, deadline) for each in range(people)))
+        await asyncio.gather(
+            *(consult(port, name, random.Random(each), times, deadline) for each in range(people))
+        )
         return sorted(times)
 
-    with serving("kbshell", "serve", "loan", "--store", folder / "loan.db") as (port, _):
-        asyncio.run(crowd(port, 3, 1))
-        times = asyncio.run(crowd(port, PEOPLE, 25))
+    with serving("kbshell", "serve", name, "--store", folder / f"{name}.db") as (port, _):
+        times = asyncio.run(crowd(port))
     median, slowest = (f"{times[int(len(times) * share)] * 1000:.0f} ms" for share in (0.5, 0.99))
-    yield f"{len(times):,} answers with their next page: median, 99%", f"{median}, {slowest}", "", ""
+    yield (
+        f"{name}, {people} people: an answer with its next page; median, 99%",
+        f"{median}, {slowest}",
+        "",
+        "",
+    )
 
 
 def main():
     full = arguments(__doc__).full
     with TemporaryDirectory() as folder:
-        rows = [*decisions(Path(folder), full), *pages(Path(folder))]
+        rows = [*decisions(Path(folder), full), *pages(Path(folder), "loan", PEOPLE)]
+        rows += pages(Path(folder), "family", PEOPLE // 4)
     table("The service", ["Work", "kbshell", "FastAPI and zen", "Ratio"], rows)
 
 

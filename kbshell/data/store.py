@@ -166,7 +166,7 @@ class Store:
         kept = next((bytes(row[0]) for row in self.database.read(query, base, version)), None)
         if not (kept and (hashes := _hashes_in(kept))):
             return kept
-        blocks = {}
+        blocks: dict[str, bytes] = {}
         for start in range(0, len(hashes), _BLOCKS_AT_ONCE):
             marks = ", ".join("?" * len(some := hashes[start : start + _BLOCKS_AT_ONCE]))
             query = f"SELECT hash, content FROM kbshell_blocks WHERE base = ? AND hash IN ({marks})"

@@ -167,7 +167,7 @@ def ask_notes(notes: Sequence[Note] | None, domain: Domain) -> dict[str, Any]:
     return given
 
 
-def section_notes(notes: Sequence[Note] | None) -> dict[str, bool]:
+def section_notes(notes: Sequence[Note] | None) -> dict[str, Any]:
     return {key: not note.expect(0, "").arguments for key, note in _known(notes or (), SECTION_NOTES)}
 
 

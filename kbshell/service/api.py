@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Awaitable, Callable, Collection
-from functools import partial, wraps
+from functools import wraps
 from typing import TYPE_CHECKING, Any, cast
 
 from starlette.concurrency import run_in_threadpool
@@ -35,7 +35,12 @@ def as_json(data: Any, status: int = 200, media_type: str = "application/json") 
 
 def _threaded(handler: Callable[[Request], Response]) -> Callable[[Request], Awaitable[Response]]:
     """Makes an endpoint of what may take long, or wait for the store."""
-    return wraps(handler)(partial(run_in_threadpool, handler))
+
+    @wraps(handler)
+    async def endpoint(request: Request) -> Response:
+        return await run_in_threadpool(handler, request)
+
+    return endpoint
 
 
 def _admit(request: Request, always: bool = False) -> Site:

@@ -1,5 +1,6 @@
 """One version of a served base, and how it takes the answers of a request."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -68,9 +69,9 @@ class Edition:
         with suppress(KbshellError, Problem):
             if question := self.next_question(case := self.case({}, asking=True)):
                 self.purpose(case, question.name)
-            if self.has_rules:
-                case.summary(1)
-                case.voice.money(1)
+            (result,) = self.results([case := self.case({})])
+            self.shown(case, *Record.new(self.name, self.version, [json.dumps(result)]))
+            case.voice.money(1)
 
     def title(self, voice: Voice) -> str:
         title = self.base.theory.title
