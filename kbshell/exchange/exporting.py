@@ -29,6 +29,7 @@ def export(
     score: float = 600,
     odds: float = 50,
     double: float = 20,
+    step: float = 2,
     data: Source | None = None,
     destination: PathLike | None = None,
     options: ReadOptions = AS_FOUND,
@@ -39,9 +40,9 @@ def export(
 
     SQL scores a `table` for a `goal`, with all `beliefs` and, to `explain`, the reasons. `prefix` goes
     before the names of its results. Further keywords are those of ReadOptions that name columns and cells.
-    A scorecard gives `score` points at `odds` to 1, which `double` points double, and counts the decisions
-    in `data` that its rounding changes. In JSON, a relation's file is given relative to the `destination`
-    that the text is for. With no monitor, notes become warnings.
+    A scorecard gives `score` points at `odds` to 1, which `double` points double. It cuts a graded rule
+    into bins `step` points apart, and counts the decisions in `data` that it changes. In JSON, a relation's
+    file is given relative to the `destination` that the text is for. With no monitor, notes become warnings.
 
     >>> import kbshell
     >>> export(kbshell.parse("if rain then wet (0.9)."), "csv").splitlines()[1][:31]
@@ -57,6 +58,7 @@ def export(
         "score": score,
         "odds": odds,
         "double": double,
+        "step": step,
         "data": data,
         "destination": destination,
         "options": replace(options, **reading),

@@ -32,7 +32,7 @@ EXPORTERS = {
     "scorecard": Exporter(
         "",
         "scorecard:to_scorecard",
-        ("goal", "score", "odds", "double", "data", "destination", "options", "monitor"),
+        ("goal", "score", "odds", "double", "step", "data", "destination", "options", "monitor"),
     ),
     "csv": Exporter(".csv", "rule_table:to_csv"),
     "xlsx": Exporter(".xlsx", "workbook:to_xlsx", ("destination",)),

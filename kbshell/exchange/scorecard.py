@@ -33,6 +33,7 @@ from kbshell.model import (
     Not,
     Proposition,
     Provenance,
+    Subtype,
     Symbol,
     Term,
     Theory,
@@ -53,7 +54,7 @@ from kbshell.scoring.references import thresholds
 from kbshell.scoring.risk import is_hard
 from kbshell.scoring.turning import logit, turning_points
 
-STEPS = 8  # that a graded premise is cut into
+MOST_STEPS = 500  # that one slope is cut into
 
 
 class CardLine(NamedTuple):
@@ -70,15 +71,16 @@ def to_scorecard(
     score: float,
     odds: float,
     double: float,
+    step: float,
     data: Source | None,
     destination: PathLike | None,
     options: ReadOptions,
     monitor: Monitor,
 ) -> str | bytes:
     """The card as CSV, or as a workbook for an .xlsx destination. A case at `odds` gets `score`."""
-    if odds <= 0 or double <= 0:
-        raise KbshellError("The odds, and the points that double them, must be above 0.")
-    card = Scorecard(theory, goal, score, odds, double)
+    if not (odds > 0 and double > 0 and step > 0):
+        raise KbshellError("The odds, the points that double them, and the step must be above 0.")
+    card = Scorecard(theory, goal, score, odds, double, step)
     rows = _rows(theory, card.goal.name, data, options, monitor)
     if rows is None:
         advice = f"To count the decisions that it changes, give {option('data')}."
@@ -89,10 +91,8 @@ def to_scorecard(
         monitor.note(
             f"Rounding to whole points changes {changed:,} of {counted(len(rows), 'decision')}{share}."
         )
-        if unrounded := card.changed(rows, rounded=False):
-            monitor.note(
-                f"The steps of graded rules, and the lack of `doubt`, would alone change {unrounded:,}."
-            )
+        if changed:
+            monitor.note(f"A smaller {option('step')} or a larger {option('double')} changes fewer.")
     frame = pl.DataFrame(
         [*card.rows()], {"characteristic": str, "condition": str, "points": int}, orient="row"
     )
@@ -124,7 +124,11 @@ def _learned_file(theory: Theory) -> Path | None:
 
 
 class Scorecard:
-    def __init__(self, theory: Theory, goal: str | None, score: float, odds: float, double: float) -> None:
+    """A graded rule is cut into bins that lie about `step` points apart."""
+
+    def __init__(
+        self, theory: Theory, goal: str | None, score: float, odds: float, double: float, step: float
+    ) -> None:
         if not theory.goals or theory.is_relational or theory.calculus != "prospector":
             raise KbshellError("A scorecard takes a goal whose rules multiply odds, with no relations.")
         self.network = Network(theory)
@@ -137,7 +141,7 @@ class Scorecard:
                 f"A scorecard takes two classes and weighted rules, which `{self.goal.name}` lacks."
             )
         self.better, self.worse = ranked_outcomes(self.goal)
-        self.factor = double / math.log(2)
+        self.factor, self.step = double / math.log(2), step
         self.offset, self.scale = score - self.factor * math.log(odds), (score, odds, double)
         self.lines: list[CardLine] = []
         self._limits = thresholds(self.network)
@@ -155,10 +159,19 @@ class Scorecard:
             line for name, rules in by_input.items() for line in self._bins(self.network.symbol(name), rules)
         )
         self.lines = [*bins, *(line for line in self.lines if self.points(line))]
-        self._start = self.offset + self.factor * start
+        # The cut-offs move with the rounding of the start, so that it changes no decision.
+        self._start = round(self.offset + self.factor * start)
+        self.offset = self._start - self.factor * start
 
     def points(self, line: CardLine) -> int:
         return round(self.factor * line.evidence)
+
+    def _steps(self, low: float, high: float, logs: tuple[float, float]) -> list[float]:
+        """Round numbers from one end of a rule's slope to the other."""
+        count = min(math.ceil(self.factor * abs(logs[0] - logs[1]) / self.step) or 1, MOST_STEPS)
+        places = 1 - math.floor(math.log10((high - low) / count))
+        inner = np.linspace(low, high, count + 1)[1:-1].tolist()
+        return sorted({low, high, *(round(each, places) for each in inner)})
 
     def _belief(self, beliefs: Sequence[float]) -> float:
         """The belief in the better class, from those of the goal's outcomes."""
@@ -199,10 +212,14 @@ class Scorecard:
             return
         rest, term = [part for part in parts if part is not ramp], ramp.expression
         low, high = (corner for corner in ramp.corners if math.isfinite(_number(corner)))
-        edges, rises = _steps(_number(low), _number(high)), math.isinf(_number(ramp.corners[-1]))
+        edges, rises = self._steps(_number(low), _number(high), logs), math.isinf(_number(ramp.corners[-1]))
         spell = as_date if self.network.theory.vocabulary.is_date(term) else as_value
-        for start, end in pairwise([*edges, math.inf] if rises else [-math.inf, *edges]):
-            along = min(max(((start + end) / 2 - edges[0]) / (edges[-1] - edges[0]), 0), 1)
+        is_whole = isinstance(term, str) and _is_whole(self.network.symbol(term))
+        stops = sorted(
+            {edges[0], *(max(each // 1, edges[0]) if is_whole else each for each in edges[1:-1]), edges[-1]}
+        )
+        for start, end in pairwise([*stops, math.inf] if rises else [-math.inf, *stops]):
+            along = min(max(((start + is_whole + end) / 2 - edges[0]) / (edges[-1] - edges[0]), 0), 1)
             step = _within(term, [(">", start), ("<=", end)], spell)
             yield CardLine(
                 characteristic, all_of([*rest, *step]), ln + (ls - ln) * (along if rises else 1 - along)
@@ -216,7 +233,13 @@ class Scorecard:
         samples: list[Answer] = [False, True] if symbol.kind is Kind.YES_NO else [*symbol.values]
         spell = as_date if symbol.kind is Kind.DATE else as_value
         if symbol.kind.numeric:
-            cells = _cells(self._limits[name], premises, whole=symbol.kind is Kind.DATE)
+            steps = {
+                each
+                for premise, logs in rules
+                for slope in _slopes(premise)
+                for each in self._steps(*slope, logs)
+            }
+            cells = _cells(self._limits[name], steps, _is_whole(symbol))
             samples = [spell(sample) for sample, _, _ in cells]
         elif symbol.kind is Kind.ONE_OF and not (symbol.ask and symbol.ask.open):
             samples.append("\0")  # any value that is not listed
@@ -253,7 +276,7 @@ class Scorecard:
         return [self.offset + self.factor * each for each in turning_points(self.goal, self.better)]
 
     def rows(self) -> Iterator[tuple[str, str, int | None]]:
-        yield "(start)", "every case", round(self._start)
+        yield "(start)", "every case", self._start
         yield from (
             (line.characteristic, format_condition(line.condition), self.points(line)) for line in self.lines
         )
@@ -286,16 +309,15 @@ class Scorecard:
             None,
         )
 
-    def scores(self, inputs: Table, rounded: bool = True) -> Floats:
+    def scores(self, inputs: Table) -> Floats:
         conditions = [line.condition for line in self.lines]
-        exact = np.array([self._start, *(self.factor * line.evidence for line in self.lines)])
-        start, points = np.split(exact.round() if rounded else exact, [1])
+        points = np.array([*map(self.points, self.lines)], float)
         parts = self.network.map(lambda evaluation: points @ (evaluation.signals(conditions) > TIE), inputs)
-        return np.asarray(np.concatenate(parts) + start)
+        return np.asarray(np.concatenate(parts) + self._start)
 
-    def changed(self, inputs: Table, rounded: bool = True) -> int:
+    def changed(self, inputs: Table) -> int:
         """How many rows the card decides otherwise than the base. Hard rules hold for both."""
-        scores, (cutoff, *band) = self.scores(inputs, rounded), self.cutoffs()
+        scores, (cutoff, *band) = self.scores(inputs), self.cutoffs()
         values, beliefs, decisions, referred = self.network.score(inputs, self.goal.name)
         better = int(self.better == "true") if self.goal.kind is Kind.YES_NO else values.index(self.better)
         own = np.where(scores > cutoff + TIE, better, 1 - better)
@@ -310,35 +332,41 @@ def _number(value: Value) -> float:
     return as_number(value)
 
 
-def _steps(low: float, high: float) -> list[float]:
-    """Round numbers from one end of a slope to the other."""
-    places = 1 - math.floor(math.log10((high - low) / STEPS))
-    return sorted(
-        {low, high, *(round(each, places) for each in np.linspace(low, high, STEPS + 1)[1:-1].tolist())}
-    )
-
-
 End = tuple[str, float]  # an operator and a limit
 
 
-def _cells(limits: list[float], premises: list[Condition], whole: bool) -> list[tuple[float, End, End]]:
-    """Each limit and each stretch between two, as a number within it and its two ends."""
-    slopes = (atom for premise in premises for atom in atoms(premise) if isinstance(atom, Fuzzy))
-    sides = ([*map(_number, side)] for atom in slopes for side in (atom.corners[:2], atom.corners[2:]))
-    steps = {
-        step for low, high in sides if math.isfinite(low - high) and low < high for step in _steps(low, high)
-    }
-    crisp = {limit for limit in limits if math.isfinite(limit)}
-    edges = sorted(crisp | ({*map(math.floor, steps)} if whole else steps)) or [0.0]
+def _is_whole(symbol: Symbol) -> bool:
+    return symbol.kind is Kind.DATE or symbol.subtype is Subtype.INTEGER
+
+
+def _slopes(premise: Condition) -> Iterator[tuple[float, float]]:
+    for atom in atoms(premise):
+        for side in (atom.corners[:2], atom.corners[2:]) if isinstance(atom, Fuzzy) else ():
+            low, high = map(_number, side)
+            if math.isfinite(low - high) and low < high:
+                yield low, high
+
+
+def _cells(limits: list[float], steps: set[float], whole: bool) -> list[tuple[float, End, End]]:
+    """Each limit and each stretch between two edges, as a number within it and its two ends.
+
+    The edge of a step belongs to the stretch below it.
+    """
+    exact = {limit for limit in limits if math.isfinite(limit)} or {0.0}
+    edges = sorted(exact | ({*map(math.floor, steps)} if whole else steps))
     cells: list[tuple[float, End, End]] = []
     for low, high in pairwise([-math.inf, *edges, math.inf]):
-        inside = high - 1 if math.isinf(low) else low + 1 if math.isinf(high) else (low + high) / 2
-        if not (whole and high - low == 1):
-            cells.append((inside, (">", low), ("<", high)))
-        if math.isfinite(high):  # the edge of a step belongs to the step below it
-            cells.append(
-                (high if high in crisp and high not in steps else inside, (">=", high), ("<=", high))
-            )
+        is_open = high in exact or math.isinf(high)
+        first, last = (
+            (math.floor(low) + 1, math.ceil(high) - is_open)
+            if whole and math.isfinite(low - high)
+            else (low, high)
+        )
+        if first <= last:
+            inside = high - 1 if math.isinf(low) else low + 1 if math.isinf(high) else (first + last) / 2
+            cells.append((inside, (">", low), ("<" if is_open else "<=", high)))
+        if high in exact:
+            cells.append((high, (">=", high) if first <= last else (">", low), ("<=", high)))
     return cells
 
 

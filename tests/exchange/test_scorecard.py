@@ -6,11 +6,14 @@ import math
 import random
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 
 import kbshell
 from kbshell.data.grid import read_grid
+from kbshell.data.table import Table
+from kbshell.exchange.scorecard import Scorecard
 
 BASE = """ask age: number. ask income: number. ask job: one of none, clerk, manager. ask owner. ask fraud.
 goal loan: one of good, bad [cutoff bad 0.3].
@@ -49,8 +52,7 @@ def test_the_points_of_the_lines_that_hold_give_the_odds():
     beliefs = base.predict(rows)["belief_good"]
     for row, total, belief in zip(rows, points + int(card[0]["points"]), beliefs):
         exact = 500 + 40 * math.log2(belief / (1 - belief) / 10)
-        is_on_a_slope = 1000 < (row["income"] or 0) <= 4000
-        assert total == pytest.approx(exact, abs=12 if is_on_a_slope else 3), row
+        assert total == pytest.approx(exact, abs=4), row
     assert [line["condition"] for line in lines if line["characteristic"] == "age"] == [
         "age < 22",
         "age >= 22 and age < 25",
@@ -59,13 +61,13 @@ def test_the_points_of_the_lines_that_hold_give_the_odds():
         "age is unknown",
     ]
     assert [line["condition"] for line in card if line["characteristic"] == "(decision)"] == [
-        "loan = good from 417 points, else bad",
+        "loan = good from 416 points, else bad",
         "loan = bad at any score if fraud",
     ]
 
 
 def test_the_command_counts_what_rounding_changes_and_writes_a_workbook(cli):
-    Path("b.kb").write_text("goal good. always good (0.501). if a then good (0.9).")
+    Path("b.kb").write_text("goal good. if not a then good (0.501). if a then good (0.9).")
     pl.DataFrame({"a": [True, False, False]}).write_csv("t.csv")
     for _ in range(2):
         result = cli(
@@ -75,3 +77,20 @@ def test_the_command_counts_what_rounding_changes_and_writes_a_workbook(cli):
     assert read_grid("card.xlsx").rows[1:3] == [["(start)", "every case", 600], ["a", "not a", 0]]
     Path("deep.kb").write_text("if a then b (0.7). if b then c (0.8).")
     assert "`b` is a matter of degree" in cli("export", "deep.kb", "--to", "scorecard").err
+
+
+@pytest.mark.parametrize("kind", ["number", "integer"])
+@pytest.mark.parametrize("step", [1, 8])
+def test_the_bins_of_a_slope_leave_no_gap_and_lie_within_half_a_step_of_it(kind, step):
+    for premise in ("n rises from 3 to 40", "a and n falls from 40 to 3"):
+        base = kbshell.parse(f"ask n: {kind}. goal good. if {premise} then good (ls 9, ln 0.5).")
+        card = Scorecard(base.theory, None, 600, 1, 20, step)
+        rows = Table.of(
+            {
+                "n": np.arange(0, 45, 1 if kind == "integer" else 0.25),
+                "a": [True] * (45 if kind == "integer" else 180),
+            }
+        )
+        beliefs = base.network().score(rows, "good").beliefs
+        exact = 600 + 20 * np.log2(beliefs[:, 1] / beliefs[:, 0])
+        assert np.abs(card.scores(rows) - exact).max() <= step * 0.6 + 0.5

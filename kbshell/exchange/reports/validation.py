@@ -52,7 +52,7 @@ def validation_pack(
     if base.theory.all(Profile):
         pack["stability"] = monitor(base, sheet, goal=goal, options=options, listener=Monitor())
     with suppress(KbshellError):  # not every base can be put as points
-        pack["card"] = list(Scorecard(base.theory, goal, 600, 50, 20).rows())
+        pack["card"] = list(Scorecard(base.theory, goal, 600, 50, 20, 2).rows())
     explainer = explainer_for(base.network(), base.network().symbol(goal))
     sample = inputs.take(slice(None, None, len(inputs) // MOST_ROWS + 1))
     if explainer.inputs.symbols:

@@ -43,6 +43,12 @@ SUFFIXES = {exporter.suffix: name for name, exporter in EXPORTERS.items() if exp
 @click.option(
     "--double", type=float, metavar="POINTS", help="For a scorecard: what doubles the odds; 20 by default."
 )
+@click.option(
+    "--step",
+    type=float,
+    metavar="POINTS",
+    help="For a scorecard: how far a slope's bins lie apart; 2 by default.",
+)
 @click.option("--data", metavar="DATA", help="For a scorecard: rows on which to count what rounding changes.")
 @mapping_options
 @cell_options
