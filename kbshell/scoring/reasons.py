@@ -53,20 +53,32 @@ def reasons_for(case: WorkingMemory, goal: str | None = None) -> Reasons:
     return Reasons(reasons, contrast.outcome, contrast.reference, sum(shares.values()), shares)
 
 
-def leads_with_inputs(case: WorkingMemory) -> bool:
-    """Whether people get the reasons that `predict` gives, in place of sentences about the rules.
+def leading_reasons(case: WorkingMemory) -> list[str] | None:
+    """The reasons that `predict` gives for the first goal, or None where its rules say more to a person."""
+    return [reason.text for reason in reasons_for(case).reasons] if _leads_with_inputs(case) else None
 
-    They do if the first goal was learned, declares its better outcome, or weighs the evidence for one.
-    """
+
+def _leads_with_inputs(case: WorkingMemory) -> bool:
+    """The goal was learned or declares its better outcome, or the evidence fell short of that outcome."""
     goal = next(iter(case.goals), None)
     if goal is None or goal.is_input:
         return False
-    is_weighed = better_outcome(goal) is not None and not case.is_exact(goal)
-    return is_weighed or goal.better is not None or goal.profile is not None
+    fell_short = better_outcome(goal) is not None and not (case.is_exact(goal) or _got_better(case, goal))
+    return fell_short or goal.better is not None or goal.profile is not None
 
 
-def leading_reasons(case: WorkingMemory) -> list[str] | None:
-    return [reason.text for reason in reasons_for(case).reasons] if leads_with_inputs(case) else None
+def _got_better(case: WorkingMemory, goal: Symbol) -> bool:
+    better, decision = better_outcome(goal), case.decision(goal.name)
+    return better is not None and better == (
+        str(decision).lower() if isinstance(decision, bool) else decision
+    )
+
+
+def reasons_heading(case: WorkingMemory, of_inputs: bool = False) -> str:
+    """The inputs' shares are measured from the better outcome, so they are not the grounds for getting it."""
+    if (of_inputs or _leads_with_inputs(case)) and case.goals and _got_better(case, case.goals[0]):
+        return case.voice.gettext("What counted against it")
+    return case.voice.gettext("Reasons")
 
 
 class Explained(NamedTuple):

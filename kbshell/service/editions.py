@@ -20,8 +20,8 @@ from kbshell.data.store import Record
 from kbshell.engine.answers import check_domain, interpret
 from kbshell.errors import KbshellError, LanguageError, listing
 from kbshell.model import Kind, Symbol
-from kbshell.scoring.reasons import leading_reasons
-from kbshell.scoring.results import reasons_heading, scored_json
+from kbshell.scoring.reasons import leading_reasons, reasons_heading
+from kbshell.scoring.results import scored_json
 from kbshell.scoring.risk import risk_network, risks_of
 from kbshell.service import limits, views
 from kbshell.service.archives import companions, unpack

@@ -11,8 +11,7 @@ from kbshell.consultation.summary import verdict
 from kbshell.consultation.wording import answer_text, belief_text, place_text, rule_text
 from kbshell.errors import listing
 from kbshell.model import Kind, Symbol
-from kbshell.scoring.reasons import leading_reasons, reasons_for
-from kbshell.scoring.results import reasons_heading
+from kbshell.scoring.reasons import leading_reasons, reasons_for, reasons_heading
 from kbshell.scoring.risk import risks
 from kbshell.shell.screen import Screen, Styled
 
@@ -53,7 +52,7 @@ def show_result(screen: Screen, case: Consultation, before_proof: bool = False) 
     _show_part(screen, voice.gettext("Still needed"), _cut(case, needed))
     assumed = [[f"{each.question} {each.text}"] for each in summary.assumed]
     reasons = _shares(case) if before_proof else [[text] for text in leading_reasons(case) or summary.reasons]
-    _show_part(screen, reasons_heading(case), [*reasons, *_cut(case, assumed)])
+    _show_part(screen, reasons_heading(case, before_proof), [*reasons, *_cut(case, assumed)])
 
 
 def _show_risks(screen: Screen, case: Consultation) -> None:

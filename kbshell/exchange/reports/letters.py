@@ -11,8 +11,7 @@ from kbshell.files import PathLike, read_text
 from kbshell.model import TODAY
 from kbshell.pages.authored import render_authored
 from kbshell.pages.overview import title_of
-from kbshell.scoring.reasons import leading_reasons
-from kbshell.scoring.results import reasons_heading
+from kbshell.scoring.reasons import leading_reasons, reasons_heading
 
 MOST_REASONS = 20
 PLAIN_SUFFIXES = (".txt", ".md")
