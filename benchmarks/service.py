@@ -1,6 +1,7 @@
 """`kbshell serve` under wrk, beside FastAPI with zen-engine, and its pages under 200 consultations."""
 
 import asyncio
+import gc
 import json
 import random
 import re
@@ -147,6 +148,7 @@ def pages(folder, name, people, seconds=20):
         return sorted(times)
 
     with serving("kbshell", "serve", name, "--store", folder / f"{name}.db") as (port, _):
+        gc.freeze()  # a pause in this process would count as the server's
         times = asyncio.run(crowd(port))
     median, slowest = (f"{times[int(len(times) * share)] * 1000:.0f} ms" for share in (0.5, 0.99))
     yield (

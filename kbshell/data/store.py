@@ -121,6 +121,11 @@ class Store:
         if not self.database.is_file:
             execute(f"SELECT pg_advisory_xact_lock({APPLICATION})", ())
 
+    def checkpoint(self) -> None:
+        """Move SQLite's log into its file now, beside the writers. Otherwise a commit stops to do it all."""
+        if self.database.is_file:
+            self.database.read("PRAGMA wal_checkpoint(PASSIVE)")
+
     def close(self) -> None:
         self.database.close()
 

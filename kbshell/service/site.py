@@ -123,6 +123,7 @@ class Site:
         while not stop.wait(LOOK_SECONDS):
             try:
                 self.access.refresh()
+                self.store.checkpoint()
                 for publication in (*self.publications.values(), *self.precedents.values()):
                     publication.refresh()
                 if time.monotonic() > swept + SWEEP_SECONDS:
