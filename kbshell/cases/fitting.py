@@ -8,19 +8,17 @@ from itertools import combinations
 import numpy as np
 
 from kbshell.cases.embedding import TextModel
-from kbshell.cases.meanings import class_pulls
-from kbshell.cases.measures import Measure, TextSettings, distances_between, measure_for
+from kbshell.cases.measures import TextSettings, measure_for
+from kbshell.cases.weighting import SHARPNESS, learned_weights
 from kbshell.data.growing import GrowingColumn
-from kbshell.data.table import Bools, Floats, Ints
+from kbshell.data.table import Floats
 from kbshell.model import Compound, ListTerm, Similarity, Term
 from kbshell.progress import Monitor
 
-SHARPNESS = 30.0  # where learning starts
 ENOUGH = 20  # cases to learn anything from
 _MOST_TABLED = 16  # values
 _SAMPLE = 10_000  # cases that weights are learned from
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
-_STEPS, _QUERIES, _CELLS = 120, 32, 2**20
 
 
 def fit(
@@ -49,7 +47,9 @@ def fit(
     sharpness = SHARPNESS
     if learn and (used := np.flatnonzero(weights)).size:
         counting = [measures[at] for at in used]
-        weights[used], sharpness = _learned(counting, weights[used], free[used], target.take(sample), monitor)
+        weights[used], sharpness = learned_weights(
+            counting, weights[used], free[used], target.take(sample), monitor
+        )
     return [
         replace(each, weight=_rounded(weight)) if each.weight is None else each
         for each, weight in zip(statements, weights)
@@ -110,49 +110,3 @@ def _value_differences(column: GrowingColumn, target: GrowingColumn) -> Term:
         if similarity
     ]
     return Compound("table", tuple(entries)) if entries else "equal"
-
-
-def _learned(
-    measures: list[Measure], weights: Floats, free: Bools, target: GrowingColumn, monitor: Monitor
-) -> tuple[Floats, float]:
-    """Neighbourhood components analysis: Adam's steps down the error of a vote that leaves one case out.
-
-    The free weights keep a mean of 1, so that a declared weight of 2 means twice the usual.
-    """
-    random, size = np.random.default_rng(0), len(target.cells)
-    logs, momentum, energy = np.zeros((3, len(weights) + 1))  # the last is that of the sharpness
-    for step in range(_STEPS + 1):
-        if free.any():
-            weights[free] = np.exp(logs[:-1][free]) / np.exp(logs[:-1][free]).mean()
-        sharpness = SHARPNESS * np.exp(logs[-1])
-        if step == _STEPS or monitor.should_stop():
-            break
-        monitor.progress("Learning the weights", step, _STEPS)
-        rows = random.choice(size, min(size, max(_CELLS // _QUERIES // len(measures), 200)), replace=False)
-        shares = weights / weights.sum()
-        slopes = _slopes(measures, rows, sharpness * shares, target)
-        by_weight = np.where(free, slopes - shares * slopes.sum(), 0)
-        by_weight -= free * weights * by_weight.sum() / max(free.sum(), 1)
-        gradient = np.append(by_weight, slopes.sum()) + logs / size  # few cases move the weights little
-        momentum += 0.2 * (gradient - momentum)
-        energy += (gradient**2 - energy) / min(step + 1, 50)
-        logs -= 0.2 * (1 - step / _STEPS) * momentum / (np.sqrt(energy) + 1e-4)
-    return weights, float(sharpness)
-
-
-def _slopes(measures: list[Measure], rows: Ints, scales: Floats, target: GrowingColumn) -> Floats:
-    """How the error grows with the logarithm of each scale, as the first rows are solved from the rest."""
-    queries = rows[:_QUERIES]
-    apart = np.stack([distances_between(measure, queries, rows) for measure in measures])
-    distances = np.tensordot(scales, apart, 1)
-    np.fill_diagonal(distances, np.inf)
-    votes = np.exp(distances.min(axis=1, keepdims=True) - distances)
-    votes /= votes.sum(axis=1, keepdims=True)
-    truths, solutions = target.cells[queries, None], target.cells[rows]
-    if target.numeric:
-        spread = np.abs(solutions - np.median(solutions)).mean() or 1
-        estimates = (votes @ solutions)[:, None]
-        pulls = votes * (estimates - solutions) * np.sign(estimates - truths) / spread
-    else:
-        pulls = class_pulls(votes, solutions == truths)
-    return scales * np.tensordot(apart, pulls, 2) / len(queries)  # type: ignore[no-any-return]
