@@ -16,6 +16,7 @@ from kbshell.model import Compound, ListTerm, Similarity, Term
 from kbshell.progress import Monitor
 
 ENOUGH = 20  # cases to learn anything from
+TEXT_WEIGHT = 5  # until then, since even a good match of texts scores far below 1
 _MOST_TABLED = 16  # values
 _SAMPLE = 10_000  # cases that weights are learned from
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
@@ -31,7 +32,8 @@ def fit(
 ) -> tuple[list[Similarity], float]:
     """A whole statement for each attribute, and the sharpness. `labels` only name a case, so weigh 0."""
     *attributes, target = columns
-    learn = learn and len(target.cells) >= ENOUGH
+    is_small = len(target.cells) < ENOUGH
+    text_weight, learn = TEXT_WEIGHT if learn and is_small else 1, learn and not is_small
     statements = []
     for column in attributes:
         given = declared.get(column.name, Similarity(column.name))
@@ -42,7 +44,10 @@ def fit(
     # Words go by rarity alone here: taught by these same cases, they would seem to tell more than they do.
     text = TextSettings(model=model)
     measures = [measure_for(column.take(sample), each, text) for column, each in zip(attributes, statements)]
-    weights = np.array([1 if each.weight is None else each.weight for each in statements], float)
+    usual = [text_weight if each.measure == "text" else 1 for each in statements]
+    weights = np.array(
+        [one if each.weight is None else each.weight for each, one in zip(statements, usual)], float
+    )
     free = np.array([each.weight is None for each in statements])
     sharpness = SHARPNESS
     if learn and (used := np.flatnonzero(weights)).size:

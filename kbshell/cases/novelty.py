@@ -37,7 +37,7 @@ def familiarity(measure: Text, alike: Floats, target: GrowingColumn, enough: flo
     kernel = np.exp(measure.between(codes, codes) - 1.0) + RIDGE * np.eye(len(rows))
     shares = np.linalg.solve(kernel, np.exp(alike[rows] - 1))
     agreement = np.bincount(target.cells[rows], shares).max()
-    return float(nearest + AGREEMENT_SHARE * (np.clip(agreement, 0, 3 * nearest) - nearest))
+    return float(nearest + AGREEMENT_SHARE * (np.clip(agreement, 0, 2 * nearest) - nearest))
 
 
 def calibrated(

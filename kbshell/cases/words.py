@@ -68,7 +68,7 @@ def _is_common(term: str) -> bool:
 
 @cache
 def _common_words() -> frozenset[str]:
-    words = resources.files(__package__).joinpath("common_words.txt").read_text("utf-8").split()
+    words = words_of(resources.files(__package__).joinpath("common_words.txt").read_text("utf-8"))
     return frozenset([*words, *(word[:STEM] for word in words if len(word) > STEM)])
 
 

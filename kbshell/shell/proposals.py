@@ -58,7 +58,8 @@ def show_proposal(screen: Screen, target: str, proposal: Proposal, brief: bool =
     if not brief and (len(proposal.weights) > 1 or not has_texts):
         screen.say()
         _show_parts(screen, proposal)
-    _show_texts(screen, proposal.neighbours)
+    first, *others = proposal.neighbours
+    _show_texts(screen, [first, *(each for each in others if each.vote >= 0.01 or any(each.words.values()))])
 
 
 def _show_texts(screen: Screen, neighbours: list[Neighbour]) -> None:

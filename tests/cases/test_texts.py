@@ -56,6 +56,31 @@ def test_any_script(make, texts, asked):
     assert make({"text": texts, "fix": ["printer", "password"]}).solve({"text": asked}).solution == "printer"
 
 
+@pytest.mark.parametrize(
+    "polite",
+    [
+        "Sehr geehrte Damen und Herren, {}. Mit freundlichen Grüßen",
+        "Good morning team, sorry to bother you but {}. Many thanks in advance",
+        "Buongiorno, vorrei sapere perché {}. Cordiali saluti",
+        "Здравствуйте, подскажите пожалуйста: {}. Заранее спасибо",
+    ],
+)
+def test_greetings_do_not_decide_even_among_three_cases(make, polite):
+    base = make(
+        {"text": [polite.format("wifi drops"), "Outlook hangs at start", "no toner left"], "fix": [*"abc"]}
+    )
+    assert base.solve({"text": polite.format("Outlook hangs")}).solution == "b"
+    assert base.solve({"text": polite.format("")}).nothing_similar
+
+
+def test_until_weights_can_be_learned_the_description_counts_most(make):
+    texts = ["Paper jam in the second tray", "The screen flickers when opened"]
+    base = make(
+        {"text": texts, "site": ["north", "south"], "age": [1, 3], "fix": ["rollers", "cable"]}, learn=True
+    )
+    assert base.solve({"text": "papper jam in tray", "site": "south", "age": 3}).solution == "rollers"
+
+
 def test_the_words_that_matched_are_shown_as_the_case_spells_them(tickets):
     nearest = tickets.solve({"problem": "please, my vpn pasword"}).neighbours[0]
     assert set(nearest.words["problem"]) == {"VPN", "password"}
