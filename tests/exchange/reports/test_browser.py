@@ -46,6 +46,10 @@ async function probe(view) {
       if (media)
         media.mediaText = { print: "all", screen: "not all" }[media.mediaText] ?? media.mediaText;
   };
+  const restyle = (query) => {
+    for (const { media } of page.styleSheets[0].cssRules)
+      if (media?.mediaText === query) media.mediaText = "screen";
+  };
   const box = (selector) => page.querySelector(selector).getBoundingClientRect();
   const within = (part, frame) =>
     part.left >= frame.left - 1 && part.right <= frame.right + 1 &&
@@ -118,6 +122,27 @@ def test_the_validation_pack_fits_a_phone_and_a_hard_rule_does_not_flatten_its_b
     width, longest = browse(page, f"[page.documentElement.scrollWidth, {bars}]", 390)
     assert width <= 390
     assert {name for name, pixels in longest if pixels > 10} == {"rate", "job", "owner"}
+
+
+def test_many_groups_keep_their_row_names_on_a_phone_and_the_pack_fits_on_paper(browse):
+    base = kbshell.parse(
+        f"{profiled(clients(0))}" + "".join(f"if p{at} then loan = bad (0.6). " for at in range(40))
+    )
+    rows = clients(1, 300).assign(branch=[f"branch number {at % 10}" for at in range(300)], rate=0.29)
+    page = kbshell.report(base, rows.assign(**{f"p{at}": False for at in range(40)}), by="branch")
+    probe = """{
+        names: (page.querySelector(".groups").parentNode.scrollLeft = 999,
+            within(box(".groups td"), box(".scroll:has(.groups)"))),
+        alert: page.querySelector(".alert").textContent.split(":")[0],
+        dark: (restyle("screen and (prefers-color-scheme: dark)"),
+            [".groups td", ".card"].map((each) => view.getComputedStyle(all(each)[0]).backgroundColor)),
+        cut: (view.frameElement.width = 720, print(),
+            all("#validation table").filter((each) => each.getBoundingClientRect().right > 720).length),
+        picture: box(".network svg").height < 800,
+    }"""
+    dark = ["rgb(27, 33, 43)"] * 2
+    expected = {"names": True, "alert": "rate has shifted", "dark": dark, "cut": 0, "picture": True}
+    assert browse(page, probe, 390) == expected
 
 
 @pytest.mark.parametrize("width", [340, 1200])

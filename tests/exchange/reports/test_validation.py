@@ -17,5 +17,5 @@ def test_the_pack_shows_effects_groups_stability_and_provenance_but_no_rare_cell
     for words in (base.version, "2,000 rows of a frame", "Groups by town", "Lift by decile", "rate is high"):
         assert words in pack
     assert re.search(r"<span>none</span>.*?>\+1\.10<", pack)  # the log of the odds ratio of 3
-    assert re.search(r"(?s)<td>owner</td>.*?>psi<", pack) and "95% interval" in page
+    assert re.search(r'class="alert">owner has shifted', pack) and "95% interval" in page
     assert "Tiny" not in page
