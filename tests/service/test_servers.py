@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import httpx2
 import pytest
@@ -86,6 +86,22 @@ def test_two_servers_share_postgresql_and_recover_from_its_loss(serve, cli, post
     admin.execute("ALTER DATABASE decisions ALLOW_CONNECTIONS true")
     assert (decide().status_code, other.get("/health").status_code) == (200, 200)
     assert one.delete("/api/decisions?older_than_days=0", headers=STAFF).json() == {"deleted": 3}
+
+
+@pytest.mark.engines
+def test_postgresql_keeps_versions_in_blocks(postgresql, monkeypatch):  # noqa: F811
+    admin = postgresql.connection
+    admin.execute("CREATE DATABASE blocks")
+    url = f"postgresql://tests:{admin.info.password}@127.0.0.1:{admin.info.port}/blocks"
+    common = os.urandom(2**17)
+    with closing(Store(url, create=True)) as store:
+        for version in ("old", "new"):
+            store.publish("b", version, [], common + version.encode(), in_blocks=True)
+        assert store.files("b", "old") == common + b"old"
+        monkeypatch.setattr("kbshell.data.store._HANDOVER_DAYS", -1)
+        store.retire("b")
+        assert (store.files("b", "old"), store.files("b", "new")) == (None, common + b"new")
+        assert store.database.read("SELECT count(*) FROM kbshell_blocks") == [(5,)]
 
 
 @pytest.mark.engines
