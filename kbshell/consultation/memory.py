@@ -261,6 +261,10 @@ class WorkingMemory:
             self._results["state"] = network.evaluate(self._inputs())
         return self._results["state"]  # type: ignore[no-any-return]
 
+    def join_batch(self, state: Evaluation, column: int) -> None:
+        """Read decisions from a batch's evaluation, until an answer or the base changes."""
+        self._results["batch"] = state, column
+
     def ranges(self) -> Ranges:
         return self.once("ranges", lambda: self.network.ranges(self._inputs()))
 
@@ -348,7 +352,8 @@ class WorkingMemory:
             margin = self.belief(name) - 0.5
             return None if abs(margin) <= TIE else margin > 0
         symbol = self.concluded(name)
-        decided = self.state().decision(symbol.name)
+        state, column = self._results.get("batch") or (self.state(), 0)
+        decided = state.decision(symbol.name, column)
         return (
             joined_text(decided, lambda part: self.value(self.symbol(part)))
             if joins_texts(symbol)

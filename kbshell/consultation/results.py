@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
+from itertools import compress
 from typing import Any
 
 from kbshell.consultation.advice import advice_of, is_stopped, said
@@ -39,17 +40,16 @@ def _results(cases: list[WorkingMemory]) -> Iterator[dict[str, Any]]:
     )
     referred = _by_case({goal.name: state.referred(goal.name) for goal in goals if goal.policy.refer}, state)
     needed, defaulted = _by_case(state.needed(), state), _by_case(state.defaulted(), state)
-    has_advice, has_constraints = bool(advice_of(first)), bool(network.theory.all(Constraint))
+    has_advice, violations = bool(advice_of(first)), _violations(first, state)
     for at, case in enumerate(cases):
+        case.join_batch(state, at)
         yield {
             "beliefs": json_ready(state.all_beliefs(at)),
             "decisions": json_ready(state.decisions(at)),
             "goals": [goal.name for goal in goals],
             "referred": referred[at],
             "contradictions": state.contradictions(at),
-            "violations": [each.message or rule_text(each) for each in case.violations]
-            if has_constraints
-            else [],
+            "violations": violations[at],
             "needed": needed[at],
             "defaulted": [
                 name for name in defaulted[at] if name not in guards or not case.is_set_aside(name)
@@ -58,6 +58,16 @@ def _results(cases: list[WorkingMemory]) -> Iterator[dict[str, Any]]:
             "stopped": has_advice and is_stopped(case),
             "answers": json_ready(case.answers),
         }
+
+
+def _violations(first: WorkingMemory, state: Evaluation) -> list[list[str]]:
+    """For each case, the constraints that it breaks, in words."""
+    broken: list[list[Constraint]] = [[] for _ in range(state.cases)]
+    if first.asking:
+        broken = [first.violations]
+    elif constraints := first.network.theory.all(Constraint):
+        broken = [[*compress(constraints, column)] for column in state.broken().T.tolist()]
+    return [[each.message or rule_text(each) for each in own] for own in broken]
 
 
 def _by_case(marks: Mapping[str, Bools], state: Evaluation) -> list[list[str]]:
@@ -73,6 +83,8 @@ def json_ready(data: Any) -> Any:
     """Data in JSON's own types. Dates become text, and numbers that are not finite become None."""
     if data.__class__ in _PLAIN:
         return data
+    if data.__class__ is float:
+        return data if math.isfinite(data) else None
     if hasattr(data, "_asdict"):
         data = data._asdict()
     if isinstance(data, dict):
@@ -82,5 +94,5 @@ def json_ready(data: Any) -> Any:
     if hasattr(data, "tolist"):
         return json_ready(data.tolist())
     if isinstance(data, float):
-        return data if math.isfinite(data) else None
-    return data if data is None or isinstance(data, (str, int)) else str(data)
+        return json_ready(float(data))
+    return data if isinstance(data, (str, int)) else str(data)

@@ -98,11 +98,12 @@ async def decide(request: Request) -> Response:
     site = _admit(request)
     edition, body = site.publication(request.path_params["name"]).edition, await _json_in(request)
     _check_keys(body, "answers", ("explain", "lang"), edition)
-    if edition.is_quick and not body.get("explain") and _is_small(body["answers"], edition):
-        reply = reply_to(await site.recorder.record(edition, _case_in(body, edition)))
+    recorder = site.recorders[edition.name]
+    if edition.is_batched and not body.get("explain") and _is_small(body["answers"], edition):
+        reply = reply_to(await recorder.record(edition, _case_in(body, edition)))
     else:
         record, more = await run_in_threadpool(_decide_alone, edition, body)
-        reply = reply_to(await site.recorder.record(edition, record), **more)
+        reply = reply_to(await recorder.record(edition, record), **more)
     site.metrics.decisions[edition.name] += 1
     return as_json(reply)
 
@@ -160,7 +161,7 @@ def _decide_all(edition: Edition, given: list[Any], lang: str | None) -> list[Re
         except Problem as problem:
             refusal = problem.within("cases", place)
             raise Problem(refusal.status, f"Case {place + 1}: {refusal.detail}", refusal.fields) from None
-        if len(cases) == CASES_AT_ONCE // (1 if edition.is_quick else 10) or place == len(given) - 1:
+        if len(cases) == CASES_AT_ONCE // (1 if edition.is_batched else 10) or place == len(given) - 1:
             records, cases = records + records_of(edition, cases), []
         if time.monotonic() > deadline:
             cause = (

@@ -33,7 +33,7 @@ class CaseEdition(Edition):
 
     def __init__(self, name: str, cases: CaseBase, folder: TemporaryDirectory[str]) -> None:
         super().__init__(name, declarations_of(cases), folder)
-        self.cases, self.version, self.is_quick = cases, _version(cases), False
+        self.cases, self.version = cases, _version(cases)
         self._target = self.base.theory.vocabulary[cases.target]
         self.goals = {cases.target: self._target}
 

@@ -5,6 +5,7 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 from kbshell.consultation.consultation import Consultation
@@ -13,8 +14,10 @@ from kbshell.service import limits
 from kbshell.service.editions import Edition
 from kbshell.service.problems import Problem
 
-SMALL_BATCH = 16
+SMALL_BATCH, LARGE_BATCH = 16, 128
 
+_Promise = asyncio.Future[Record]
+_Waiting = tuple[Edition, Consultation | Record, _Promise]
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
 
 
@@ -29,64 +32,58 @@ def reply_to(record: Record, **more: Any) -> str:
 
 
 class Recorder:
-    """While one commit is under way, the next gathers. It belongs to the event loop."""
+    """For one base. While one commit is under way, the next gathers. It belongs to the event loop."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._cases: list[tuple[Edition, Consultation | Record, asyncio.Future[Record]]] = []
+        self._cases: list[_Waiting] = []
         self._thread = ThreadPoolExecutor(1, "recorder")
         self._task: asyncio.Task[None] | None = None
 
-    def record(self, edition: Edition, case: Consultation | Record) -> "asyncio.Future[Record]":
+    def record(self, edition: Edition, case: Consultation | Record) -> _Promise:
         """The decision on a case, once it is stored. One that took long to decide comes as its record."""
         if len(self._cases) >= limits.WAITING:
             raise Problem(503, "Too many decisions are waiting. Try again shortly.")
-        future: asyncio.Future[Record] = asyncio.get_running_loop().create_future()
+        future: _Promise = asyncio.get_running_loop().create_future()
         self._cases.append((edition, case, future))
         if self._task is None:
             self._task = asyncio.create_task(self._work())
         return future
 
     async def _work(self) -> None:
+        in_thread = partial(asyncio.get_running_loop().run_in_executor, self._thread)
         # If a crowd went into one commit, there would be nothing to do while the disk takes it.
-        most = min(max(len(self._cases) // 2, SMALL_BATCH), limits.BATCH_CASES)
+        most = min(max(len(self._cases) // 2, SMALL_BATCH), LARGE_BATCH)
         while self._cases:
-            taken, self._cases, most = self._cases[:most], self._cases[most:], limits.BATCH_CASES
-            decided = self._decide(taken)
+            taken, self._cases, most = self._cases[:most], self._cases[most:], LARGE_BATCH
+            is_quick = all(edition.is_quick or isinstance(case, Record) for edition, case, _ in taken)
+            results = _decided(taken) if is_quick else await in_thread(_decided, taken)
             try:
-                if decided:
-                    await asyncio.get_running_loop().run_in_executor(
-                        self._thread, self._store.add, [*decided.values()]
-                    )
+                if records := [each for each in results.values() if isinstance(each, Record)]:
+                    await in_thread(self._store.add, records)
             except Exception as error:
-                _fail(list(decided), error)
-            for future, record in decided.items():
+                results = dict.fromkeys(results, error)
+            for future, result in results.items():
                 if not future.done():
-                    future.set_result(record)
+                    future.set_result(result) if isinstance(result, Record) else future.set_exception(result)
         self._task = None
 
-    def _decide(
-        self, taken: Sequence[tuple[Edition, Consultation | Record, "asyncio.Future[Record]"]]
-    ) -> dict["asyncio.Future[Record]", Record]:
-        decided, batches = {}, defaultdict[Edition, dict[asyncio.Future[Record], Consultation]](dict)
-        for edition, case, future in taken:
-            if isinstance(case, Record):
-                decided[future] = case
+
+def _decided(taken: Sequence[_Waiting]) -> dict[_Promise, Record | Exception]:
+    results: dict[_Promise, Record | Exception] = {}
+    batches = defaultdict[Edition, dict[_Promise, Consultation]](dict)
+    for edition, case, future in taken:
+        if isinstance(case, Record):
+            results[future] = case
+        else:
+            batches[edition][future] = case
+    pending = list(batches.items())
+    for edition, cases in pending:
+        try:
+            results.update(zip(cases, records_of(edition, [*cases.values()])))
+        except Exception as error:  # one case must not fail the others
+            if len(cases) == 1:
+                results |= dict.fromkeys(cases, error)
             else:
-                batches[edition][future] = case
-        pending = list(batches.items())
-        for edition, cases in pending:
-            try:
-                decided.update(zip(cases, records_of(edition, [*cases.values()])))
-            except Exception as error:  # one case must not fail the others
-                if len(cases) == 1:
-                    _fail(list(cases), error)
-                else:
-                    pending += ((edition, {future: case}) for future, case in cases.items())
-        return decided
-
-
-def _fail(futures: Sequence["asyncio.Future[Record]"], error: Exception) -> None:
-    for future in futures:
-        if not future.done():
-            future.set_exception(error)
+                pending += ((edition, {future: case}) for future, case in cases.items())
+    return results

@@ -46,7 +46,8 @@ class Edition:
             name: each for name, each in theory.vocabulary.items() if each.is_input and not each.goal
         }
         self.goals: Mapping[str, Symbol] = {each.name: each for each in base.run().goals}
-        self.is_quick = not theory.is_relational and len(network.links) <= QUICK_RULES
+        self.is_batched = self.has_rules and not theory.is_relational  # all its cases share one network
+        self.is_quick = self.is_batched and len(network.links) <= QUICK_RULES  # enough for the event loop
         self._may_have_risk = theory.is_relational or any(risk_network(network, name) for name in self.goals)
         self.voices: dict[str | None, Voice] = {None: Voice(base)}
         for path in companions(base.path) if base.path else ():

@@ -66,7 +66,7 @@ class Site:
         )
         self.settings, self.store = settings, Store(settings.store, create=True)
         self.access, self.metrics = Access(settings, self.store), Metrics()
-        self.recorder = Recorder(self.store)
+        self.recorders = {path.stem: Recorder(self.store) for path in paths}
         self.publications = {name: Publication(path, self.store) for name, path in rules.items()}
         self.precedents: dict[str, Publication] = {}  # the case bases that have the name of some rules
         for name, path in cases.items():

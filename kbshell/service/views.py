@@ -77,7 +77,9 @@ def purpose(case: Consultation, name: str) -> tuple[str, list[str]]:
     steps = [line for line in case.why(name).lines if line.depth and "name" in line.facts]
     reached = case.symbol(steps[-1].facts["name"]) if steps else None
     if reached and not reached.auxiliary:
-        sentence = voice.gettext("Your answer helps to decide: {goal}.", goal=label_of(case, reached))
+        label = label_of(case, reached)
+        label = label.replace("_", " ") if label == reached.name else label
+        sentence = voice.gettext("Your answer helps to decide: {goal}.", goal=label)
     elif not reached and case.symbol(name).required:
         sentence = voice.gettext("No decision can be given without this answer.")
     else:

@@ -61,6 +61,14 @@ def test_a_batch_decides_as_each_case_alone(serve, name):
         }
 
 
+def test_risks_are_worked_out_as_a_batch(serve):
+    Path("b.kb").write_text("goal ok. if barred then not ok. if x > 5 then ok (0.8). if y then ok (0.3).")
+    cases = [{"barred": True, "x": 9}, {"x": 1, "y": 0.9}, {}, {"barred": False, "x": 9, "y": True}]
+    results = serve("b.kb").post("/api/bases/b/batch", json={"cases": cases}).json()["results"]
+    expected = [0.8, kbshell.load("b.kb").run(cases[1]).belief("ok"), 0.5, 0.24 / 0.38]
+    assert [each["risk"]["ok"] for each in results] == pytest.approx(expected)
+
+
 def test_next_leads_through_entities(serve):
     client, answers = serve("family"), {"resident": True, "claimant": "A", "partner": True, "child": ["Zoë"]}
     step = client.post("/api/bases/family/next", json={"answers": answers}).json()
@@ -222,7 +230,9 @@ def test_a_lost_or_full_store_gives_503_until_it_is_back(serve, monkeypatch):
     assert (decide(client).status_code, client.get("/health").status_code) == (200, 200)
 
 
-def test_concurrent_decisions_share_a_commit(serve, monkeypatch):
+@pytest.mark.parametrize("quick_rules", [0, 2000])
+def test_concurrent_decisions_share_a_commit(serve, monkeypatch, quick_rules):
+    monkeypatch.setattr("kbshell.service.editions.QUICK_RULES", quick_rules)
     site, commits = serve("loan").site, []
     edition, add = site.publication("loan").edition, site.store.add
     monkeypatch.setattr(site.store, "add", lambda records: commits.append(len(records)) or add(records))
