@@ -81,29 +81,19 @@ class Concluder:
     def _argument(self, symbol: Symbol, link: Link, prior: float, ranks: dict[float, int]) -> Argument:
         premises, (rule, conclusion), never = self.premises, link, np.False_
         assert isinstance(conclusion, Conclusion)
-        signal, waits = (
-            premises.of_rule(symbol, rule, link.logical),
-            premises.waits(symbol, rule, link.logical),
-        )
+        signal = premises.of_rule(symbol, rule, link.logical)
+        waits = premises.waits(symbol, rule, link.logical)
         if symbol.is_defined:
             evidence, certain = premises.degree(signal), (self._is_certain(signal, 1), never)
         else:
             evidence, certain = self._evidence(symbol, link, signal, prior)
-        sides = (link.logical and not conclusion.negated, link.logical and conclusion.negated)
-        firing, waiting = (
-            [test if side else never for side in sides] for test in (premises.holds(signal), waits)
-        )
-        firing = [
-            own if signal.crisp and side else own | sure for own, sure, side in zip(firing, certain, sides)
-        ]
-        return Argument(
-            ranks[rule.notes.priority],
-            evidence,
-            certain,
-            (firing[0], firing[1]),
-            (waiting[0], waiting[1]),
-            waits,
-        )
+        firing, waiting = certain, (never, never)
+        if link.logical:
+            side, holds = conclusion.negated, premises.holds(signal)
+            own = holds if signal.crisp else holds | certain[side]
+            firing = (certain[0], own) if side else (own, certain[1])
+            waiting = (never, waits) if side else (waits, never)
+        return Argument(ranks[rule.notes.priority], evidence, certain, firing, waiting, waits)
 
     def _is_certain(self, signal: Signal, sign: int) -> Any:
         if signal.crisp:
@@ -121,25 +111,25 @@ class Concluder:
         if ramp_of(link.rule) and calculus.bayesian and math.isfinite(ls + ln):
             undetermined = premises.undetermined(symbol, link.rule, link.logical)
             return np.where(undetermined, 0.0, ln + (ls - ln) * (1 + degree) / 2), (np.False_, np.False_)
-        evidence: Any = 0.0
-        certain = [np.False_, np.False_]
+        signs = [sign for sign, factor in zip((1, -1), factors) if factor != 1]
+        extremes = {sign: float(calculus.evidence(np.float64(sign), strengths)) for sign in signs}
         if isinstance(degree, Symbolic) and not signal.crisp:  # the formula reads it five times
             degree = Symbolic(self.query, self.query.let(degree.sql, "premise"), span=degree.span)
-        for sign in (sign for sign, factor in zip((1, -1), factors) if factor != 1):
-            extreme, sure = (
-                float(calculus.evidence(np.float64(sign), strengths)),
-                self._is_certain(signal, sign),
-            )
+            if len(signs) == 2 and all(map(math.isfinite, extremes.values())):
+                return calculus.evidence(degree, strengths), (np.False_, np.False_)
+        evidence: Any = 0.0
+        certain = [np.False_, np.False_]
+        for sign, extreme in extremes.items():
+            sure = self._is_certain(signal, sign) if signal.crisp or math.isinf(extreme) else np.False_
             if math.isinf(extreme):
                 certain[extreme < 0] |= sure
             if signal.crisp:
                 evidence = np.where(sure, 0.0 if math.isinf(extreme) else extreme, evidence)
             else:
-                own = np.maximum(degree, 0.0) if sign > 0 else np.minimum(degree, 0.0)
-                own = np.where(sure, 0.0, own) if math.isinf(extreme) else own
-                evidence = np.where(
-                    degree > 0 if sign > 0 else degree < 0, calculus.evidence(own, strengths), evidence
-                )
+                own = np.where(sure, 0.0, np.maximum(degree, 0.0) if sign > 0 else np.minimum(degree, 0.0))
+                one_sided = calculus.strengths(np.full(2, factors[int(sign < 0)]), np.float64(prior))
+                applies = degree > 0 if sign > 0 else degree < 0
+                evidence = np.where(applies, calculus.evidence(own, one_sided), evidence)
         return evidence, (certain[0], certain[1])
 
     def _scale(self, symbol: Symbol, links: Sequence[Link]) -> Any:
@@ -222,7 +212,8 @@ class Settling:
 
     def claims(self, field: str) -> Claims:
         def top(own: list[Argument], side: int) -> Any:
-            return greatest([0.0, *(getattr(each, field)[side] * each.rank for each in own)])
+            claims = ((getattr(each, field)[side], each.rank) for each in own)
+            return greatest([0.0, *(where * rank for where, rank in claims if where is not np.False_)])
 
         return Claims(*(self.shaped(top(own, side) for own in self.arguments) for side in (0, 1)))
 

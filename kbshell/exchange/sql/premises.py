@@ -77,12 +77,18 @@ class SqlPremises:
         self.numbers: dict[str, SqlNumber] = {}
         self.answers = Answers(network, columns, lambda name: self.settled[name, None].signal)
         self._is_watchful = any(link.logical for link in network.links)  # no other rule holds anything up
+        self._rules: dict[tuple[str, int, bool], Signal] = {}
         self.signal, self.amount = cache(self._signal), cache(self._amount)
         self._waits, self._total = cache(self._is_waiting), cache(self._total_belief)
 
     # Rules
 
     def of_rule(self, symbol: Symbol, rule: Rule, logical: bool) -> Signal:
+        if (key := (symbol.name, rule.id, logical)) not in self._rules:
+            self._rules[key] = self._of_rule(symbol, rule, logical)
+        return self._rules[key]
+
+    def _of_rule(self, symbol: Symbol, rule: Rule, logical: bool) -> Signal:
         signal = self.signal(symbol.premise_of(rule), logical)
         context, rest = rule.split(symbol.premise_of(rule))
         if context is not None and not any(self.signal(each, logical).crisp for each in (context, rest)):

@@ -111,7 +111,7 @@ class Query:
         for name in names:
             formula = _COLUMN.sub(lambda found: written.get(found[1], found[0]), self._formulas[name])
             is_short = len(formula) <= _MOST_INLINE and len(formula) * (uses[name] - 1) <= most_repeated
-            if name.endswith("_") and is_short and _depth(formula) <= self.dialect.most_nesting:
+            if name.endswith("_") and is_short and _nests_within(formula, self.dialect.most_nesting):
                 written[name] = formula
             else:
                 self._formulas[name], self._operands[name] = formula, _columns_in(formula)
@@ -166,6 +166,8 @@ def _columns_in(formula: str) -> list[str]:
     return [name for name in _COLUMN.findall(formula) if name]
 
 
-def _depth(formula: str) -> int:
+def _nests_within(formula: str, most: int) -> bool:
+    if formula.count("(") + formula.count("CASE") <= most:
+        return True
     marks = filter(None, _NESTING.findall(formula))
-    return max(accumulate(1 if mark in ("(", "CASE") else -1 for mark in marks), default=0)
+    return max(accumulate(1 if mark in ("(", "CASE") else -1 for mark in marks), default=0) <= most

@@ -80,12 +80,12 @@ class Symbolic(NDArrayOperatorsMixin):
         self.span, self.infinite = (0, 1) if is_test else span, infinite
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **_: Any) -> Any:
-        if any(isinstance(each, SymbolicArray) for each in operands):
+        if SymbolicArray in map(type, operands):
             return NotImplemented
         return _apply(ufunc, *map(_scalar, operands))
 
     def __array_function__(self, function: Any, _: Any, operands: Any, keywords: Any) -> Any:
-        if any(isinstance(each, SymbolicArray) for each in operands):
+        if SymbolicArray in map(type, operands):
             return NotImplemented
         return _FUNCTIONS[function](*map(_scalar, operands))
 
@@ -175,25 +175,26 @@ def total(values: Iterable[Any]) -> Any:
 
 def greatest(values: Iterable[Any]) -> Any:
     """None of the values may be NULL."""
-    unknown, constants = _split(values)
-    parts = [*{each.sql: each for each in unknown}.values(), *([max(constants)] if constants else [])]
-    floor = max(parts, key=lambda each: _span(each)[0])
-    parts = [each for each in parts if each is floor or _span(each)[1] > _span(floor)[0]]
-    if len(parts) == 1:
-        return parts[0] * 1.0
-    query, span = unknown[0].query, (_span(floor)[0], max(_span(each)[1] for each in parts))
-    return _joining(parts, query.greatest(_spelt(query, parts)), span)
+    return _extreme(values, max)
 
 
 def least(values: Iterable[Any]) -> Any:
+    return _extreme(values, min)
+
+
+def _extreme(values: Iterable[Any], pick: Callable[..., Any]) -> Any:
+    """Leaves out the values whose spans show that they cannot be picked."""
     unknown, constants = _split(values)
-    parts = [*{each.sql: each for each in unknown}.values(), *([min(constants)] if constants else [])]
-    ceiling = min(parts, key=lambda each: _span(each)[1])
-    parts = [each for each in parts if each is ceiling or _span(each)[0] < _span(ceiling)[1]]
+    parts = [*{each.sql: each for each in unknown}.values(), *([pick(constants)] if constants else [])]
+    lows, highs = zip(*map(_span, parts))
+    worst, best = (lows, highs) if pick is max else (highs, lows)
+    sure = worst.index(bound := pick(worst))
+    parts = [each for at, each in enumerate(parts) if at == sure or pick(bound, best[at]) != bound]
     if len(parts) == 1:
         return parts[0] * 1.0
-    query, span = unknown[0].query, (min(_span(each)[0] for each in parts), _span(ceiling)[1])
-    return _joining(parts, query.least(_spelt(query, parts)), span)
+    query = unknown[0].query
+    join = query.greatest if pick is max else query.least
+    return _joining(parts, join(_spelt(query, parts)), (pick(lows), pick(highs)))
 
 
 def either(tests: Iterable[Any]) -> Any:
@@ -206,8 +207,10 @@ def every(tests: Iterable[Any]) -> Any:
 
 def _gate(word: str, tests: Iterable[Any], decisive: bool) -> Any:
     unknown, constants = _split(tests)
-    if any(bool(each) is decisive for each in constants) or not unknown:
-        return np.bool_(decisive if any(bool(each) is decisive for each in constants) else not decisive)
+    if decisive in map(bool, constants):
+        return np.bool_(decisive)
+    if not unknown:
+        return np.bool_(not decisive)
     query = unknown[0].query
     sql = query.joined(word, dict.fromkeys(each.sql for each in unknown))
     return Symbolic(query, sql, any(each.nullable for each in unknown), is_test=True)
@@ -215,9 +218,8 @@ def _gate(word: str, tests: Iterable[Any], decisive: bool) -> Any:
 
 def _split(values: Iterable[Any]) -> tuple[list[Symbolic], list[Any]]:
     scalars = [*map(_scalar, values)]
-    return [each for each in scalars if isinstance(each, Symbolic)], [
-        float(each) for each in scalars if not isinstance(each, Symbolic)
-    ]
+    unknown = [each for each in scalars if isinstance(each, Symbolic)]
+    return unknown, [float(each) for each in scalars if not isinstance(each, Symbolic)]
 
 
 # One operation
@@ -227,9 +229,9 @@ def _apply(ufunc: np.ufunc, *operands: Any) -> Any:
     name, query = ufunc.__name__, next((each.query for each in operands if isinstance(each, Symbolic)), None)
     if query is None:
         return ufunc(*operands)
-    if (known := _foreseen(ufunc, operands)) is not None:
-        return known
     nullable = any(map(_is_nullable, operands))
+    if (known := _foreseen(ufunc, operands, nullable)) is not None:
+        return known
     if name in _TESTS:
         return Symbolic(query, _TESTS[name].format(*_spelt(query, operands)), nullable, is_test=True)
     if name == "invert":
@@ -238,28 +240,31 @@ def _apply(ufunc: np.ufunc, *operands: Any) -> Any:
     numbers = _spelt(query, operands)
     if name == "divide" and nullable:
         numbers[1] = _unless_zero(query, numbers[1])
-    low, high = _span(operands[0])
-    spans = {
-        "negative": (-high, -low),
-        "absolute": (0, max(-low, high)),
-        "sign": (-1, 1),
-        "exp": (0, math.inf),
-    }
-    result = _joining(
-        operands,
-        template.format(*numbers) if template else _call(query, name, numbers, nullable),
-        spans.get(name, _ANY_SPAN),
-    )
+    sql = template.format(*numbers) if template else _call(query, name, numbers, nullable)
+    result = _joining(operands, sql, _span_of(name, operands))
     result.infinite |= name == "exp" and nullable
     if result.infinite and name in _IDENTITIES:
         return _joining([result], query.dialect.without_nan(result.sql), _ANY_SPAN)
     return result
 
 
-def _foreseen(ufunc: np.ufunc, operands: Sequence[Any]) -> Any:
+def _span_of(name: str, operands: Sequence[Any]) -> Span:
+    low, high = _span(operands[0])
+    if name == "multiply":
+        corners = [one * other for one in (low, high) for other in _span(operands[1])]
+        return (min(corners), max(corners)) if all(map(math.isfinite, corners)) else _ANY_SPAN
+    spans = {
+        "negative": (-high, -low),
+        "absolute": (0, max(-low, high)),
+        "sign": (-1, 1),
+        "exp": (0, math.inf),
+    }
+    return spans.get(name, _ANY_SPAN)
+
+
+def _foreseen(ufunc: np.ufunc, operands: Sequence[Any], nullable: bool) -> Any:
     """The result, if it needs no formula of its own."""
     name, first, last = ufunc.__name__, operands[0], operands[-1]
-    nullable = any(map(_is_nullable, operands))
     if name in _IN_OTHER_TERMS:
         return _IN_OTHER_TERMS[name](*operands)
     if name in _WITHOUT_NULLS and not nullable:
@@ -269,9 +274,9 @@ def _foreseen(ufunc: np.ufunc, operands: Sequence[Any]) -> Any:
         return np.bool_(corners.pop()) if len(corners) == 1 else None
     if name == "absolute" and _span(first)[0] >= 0:
         return first
-    for own, other in [(first, last), (last, first)][: 1 + (name in ("add", "multiply"))] * (
-        name in _IDENTITIES
-    ):
+    if name not in _IDENTITIES:
+        return None
+    for own, other in [(first, last), (last, first)] if name in ("add", "multiply") else [(first, last)]:
         if name == "multiply" and getattr(own, "is_test", False) and not _is_nullable(other):
             return _where(own, other, 0.0)
         if not isinstance(other, Symbolic) and other == _IDENTITIES[name] and not own.is_test:
@@ -383,11 +388,13 @@ def _joining(operands: Sequence[Any], sql: str, span: Span, query: Query | None 
 
 
 def _are_infinite(operands: Sequence[Any]) -> bool:
-    if any(each.infinite for each in operands if isinstance(each, Symbolic)):
-        return True
-    return any(map(_is_nullable, operands)) and any(
-        not isinstance(each, Symbolic) and math.isinf(each) for each in operands
-    )
+    has_infinite_constant = False
+    for each in operands:
+        if not isinstance(each, Symbolic):
+            has_infinite_constant |= math.isinf(each)
+        elif each.infinite:
+            return True
+    return has_infinite_constant and any(map(_is_nullable, operands))
 
 
 def _spelt(query: Query, operands: Sequence[Any]) -> list[str]:
