@@ -1,4 +1,4 @@
-"""What one request, or one server, may use. docs/how-to/service.md states them."""
+"""What one request, or one server, may use. docs/how-to/hosting.md states them."""
 
 BODY_BYTES = 2**20
 BATCH_BYTES = 8 * 2**20
