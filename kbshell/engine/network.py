@@ -108,9 +108,10 @@ class Network:
         """How low and how high the open questions could still take everything."""
         return Ranges(self._plan, self._plan.forward(State(inputs, self._plan.defaults(), ranged=True)))
 
-    def chunks(self, table: Table) -> list[slice]:
+    def chunks(self, table: Table, scale: int = 1) -> list[slice]:
         """The rows of a table, in stretches of a good size to evaluate at once."""
         size = min(max(_CELLS_PER_CHUNK // (len(self.links) + len(self._layout.slots) + 1), 128), 2**14)
+        size *= scale
         return [slice(start, min(start + size, len(table))) for start in range(0, len(table), size)]
 
     def evaluations(self, table: Table, factors: Floats | None = None) -> Iterator[tuple[slice, Evaluation]]:
@@ -118,9 +119,9 @@ class Network:
         inputs = self.rows(table)
         return ((rows, self.evaluate(inputs.take(rows), factors)) for rows in self.chunks(table))
 
-    def map(self, read: Callable[[Evaluation], T], table: Table) -> list[T]:
+    def map(self, read: Callable[[Evaluation], T], table: Table, scale: int = 1) -> list[T]:
         """What a function reads from each chunk of a table, on all cores. An empty table has one chunk."""
-        inputs, chunks = self.rows(table), self.chunks(table)
+        inputs, chunks = self.rows(table), self.chunks(table, scale)
 
         def work(rows: slice) -> T:
             return read(self.evaluate(inputs.take(rows)))

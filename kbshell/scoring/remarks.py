@@ -183,7 +183,8 @@ def reasons(explainer: Explainer, inputs: Table, voice: Voice) -> tuple[Scores, 
         listed[:-1][~given] = np.nan
         return places.take(codes), listed.round(12) + 0.0, scores  # adding 0 makes -0 plain 0
 
-    codes, shares, scores = zip(*explainer.network.map(explained, inputs))
+    # Reasons take thousands of array operations, and on short arrays the threads mostly wait for each other.
+    codes, shares, scores = zip(*explainer.network.map(explained, inputs, scale=3))
     ranks, (values, *arrays) = range(1, REASONS + 1), zip(*scores)
     columns: list[Series] = [
         *(Nominal(f"reason_{rank}", own, wordings.values) for rank, own in zip(ranks, np.hstack(codes))),
