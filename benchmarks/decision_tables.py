@@ -64,7 +64,7 @@ def with_zen(rows):
     return lambda case: decision.evaluate(case)["result"]["fee"]
 
 
-def with_pydmn(rows):
+def as_dmn(rows):
     def entries(tag, cells):
         return "".join(f"<{tag}><text>{escape(cell)}</text></{tag}>" for cell in cells)
 
@@ -76,12 +76,16 @@ def with_pydmn(rows):
         f'<rule id="r{at}">{entries("inputEntry", row[:3])}{entries("outputEntry", row[3:])}</rule>'
         for at, row in enumerate(rows)
     )
-    model = pyDMNrules.DMN()
-    status = model.useXML(
+    return (
         '<definitions xmlns="https://www.omg.org/spec/DMN/20191111/MODEL/" name="fees" namespace="fees">'
         '<decision id="d" name="fees"><variable name="fees"/><decisionTable hitPolicy="FIRST">'
         f'{inputs}<output name="fee" label="fee"/>{rules}</decisionTable></decision></definitions>'
     )
+
+
+def with_pydmn(rows):
+    model = pyDMNrules.DMN()
+    status = model.useXML(as_dmn(rows))
     assert not status, status
     return lambda case: model.decide(dict(case))[1]["Result"]["fee"]
 

@@ -78,7 +78,7 @@ def use(base):
 
 
 def language(text):
-    kbshell.analyse(text)
+    kbshell.analyse("base.kb", text=text)
     base = kbshell.parse(text)
     kbshell.formatted(text)
     use(base)
