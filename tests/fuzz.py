@@ -20,11 +20,9 @@ from xml.sax.saxutils import escape
 import kbshell
 
 ROOT = Path(__file__).parent.parent
-AWKWARD = [
-    *"0 -0 1e308 1e999 -inf nan 1e-320 99999999999999999999 0001-01-01 9999-12-31 2025-02-30 ² ٣ ½ İ ß".split(),
-    *"( ) [ ] { } {0} %s % ' \" \\ , . .. - _ | ; : = < ? # $ € ** / not unknown none today".split(),
-    *["", " ", "\n", "\r", "\t", "\0", "\ufeff", "\u2028", "\xa0", "9" * 400, "(" * 300],
-]
+ODD_WORDS = r"""0 -0 1e308 1e999 -inf nan 1e-320 99999999999999999999 0001-01-01 9999-12-31 2025-02-30
+² ٣ ½ İ ß ( ) [ ] { } {0} %s % ' " \ , . .. - _ | ; : = < ? # $ € ** / not unknown none today"""
+AWKWARD = [*ODD_WORDS.split(), *" \n\r\t\0\ufeff\u2028\xa0", "", "9" * 400, "(" * 300]
 QUESTIONS = """currency EUR.
 ask p "?". ask x: number. ask n: integer in 0..80. ask m: money. ask d: date. ask t: text. ask child: list.
 ask job: one of none, 'New York', 2. ask signs: any of rash, fever. label job = none "Out of work".
@@ -35,19 +33,22 @@ always total += m + sum(fee(C), child(C)).
 if total > 0 then say "{t}: {total} on {d}, {x}".
 """
 SAMPLES = [
-    """ask kid: list. ask born(C): date "{C}?" [when kid(C)]. let age(C) = years(born(C), today). goal pay(C): money.
+    """ask kid: list. ask born(C): date "{C}?" [when kid(C)]. let age(C) = years(born(C), today).
+    goal pay(C): money.
     if kid(C) and age(C) < 16 then pay(C) += 5, say "{C} is {age(C)}." [stop].
     test "t": given kid(a), born(a) = 2020-02-29, today = 2026-01-01 expect pay(a) > 1.""",
     """e(a, b). e(b, 2). t(X, Y) :- e(X, Y). t(X, Z) :- t(X, Y), e(Y, Z), X \\= Z.
     if e(X, _) and not t(X, a) and count(t(X, _)) > 1 then hub(X) (0.8). test "t": expect hub(a).""",
-    """ask x: number in 0..9 [default 1]. ask d: date. let y = round(x / 3, 2) + month(d + 1 month). goal g: one of a, b.
+    """ask x: number in 0..9 [default 1]. ask d: date. let y = round(x / 3, 2) + month(d + 1 month).
+    goal g: one of a, b.
     if x rises from 1 to 5 then g = a (ls 5, ln 0.3) [doubt 0.9]. if y in 1..2 then g = b [priority 1].
     increasing x toward g = a. test "t": given x = 2, d = 2020-01-31 expect g = a.""",
 ]
 TABLE = """ask income: money. ask region: one of north, south. ask day: date. ask new: yes/no.
 table rate from "rates.csv" [{}]."""
 MODEL = """<definitions xmlns="https://www.omg.org/spec/DMN/20230324/MODEL/">
-<inputData name="x"><variable typeRef="number"/></inputData><inputData name="d"><variable typeRef="date"/></inputData>
+<inputData name="x"><variable typeRef="number"/></inputData>
+<inputData name="d"><variable typeRef="date"/></inputData>
 <inputData name="Full Name"><variable typeRef="string"/></inputData>
 <decision name="a"><literalExpression><text>{0}</text></literalExpression></decision>
 <decision name="b"><decisionTable><input><inputExpression><text>x</text></inputExpression></input><output/>
@@ -161,8 +162,10 @@ SEEDS = {
         "years and months duration(d, date(2020, 1, 2)).years + modulo(x, 0) + (d - d).days",
     ],
     templates: lambda: [
-        '<p>{{ value.t | upper }} {{ value["fee(bo)"] }}{% for a in advice %}{{ a }}{{ loop.index }}{% endfor %}',
-        '{% if needed and not reasons %}{{ needed | join(" ") }}{% else %}{{ sections[0].title or 1 }}{% endif %}',
+        '<p>{{ value.t | upper }} {{ value["fee(bo)"] }}'
+        "{% for a in advice %}{{ a }}{{ loop.index }}{% endfor %}",
+        '{% if needed and not reasons %}{{ needed | join(" ") }}'
+        "{% else %}{{ sections[0].title or 1 }}{% endif %}",
         (ROOT / "kbshell/pages/templates/letter.txt").read_text("utf-8"),
     ],
     catalogues: lambda: [

@@ -73,9 +73,10 @@ def partition(space: Space, boxes: Sequence[Box], scope: Box, ordered: bool = Fa
     If `ordered`, the box that covers a region is the first that meets it. When the effort is no longer
     linear, the remaining regions are given as they are, with boxes and no cover.
     """
-    pending = [(scope, [number for number, box in enumerate(boxes) if overlap(box, scope)])]
     effort = _EFFORT + _PASSES * len(boxes)
     known = {subject: space.possible(subject) & KNOWN for subject in {s for box in boxes for s in box}}
+    whole = known | scope
+    pending = [(scope, [number for number, box in enumerate(boxes) if overlap(box, whole)])]
     while pending:
         region, alive = pending.pop()
         effort -= len(alive) + 4
