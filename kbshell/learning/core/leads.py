@@ -1,5 +1,6 @@
 """Candidate generation alone, for those who fit weights in a way of their own."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -29,20 +30,29 @@ class LeadFinder:
         self.coding = Coding.of(as_they_are(examples.inputs), examples.inputs, examples.target.codes)
         self.table, self.turn = self.coding.coded(examples.inputs), 0
 
-    def find(self, residuals: Floats, curvatures: Floats, longest: int = 4) -> list[Lead]:
-        """Leads by falling gain less length. Both arrays have a line for each proposition, over the rows."""
-        table, leads = self.table, []
+    def find(self, residuals: Floats, longest: int, logical: bool = False) -> Iterator[Lead]:
+        """Leads by falling gain less length. The residuals have a line for each proposition, over the rows.
+
+        A `logical` premise has no weight to fit. It gains the sum of its rows' residuals, beyond that of all.
+        """
+        table, leads, squares = self.table, [], residuals**2
         if not table.columns:
-            return []
+            return
         self.turn += 1
-        slopes, bends = (np.ascontiguousarray(each, np.float32) for each in (residuals, curvatures))
+        slopes, bends = (np.ascontiguousarray(each, np.float32) for each in (residuals, squares))
         search = PremiseSearch(
             table, slopes, bends, Penalty(outputs=len(residuals)), longest, self.turn, graded=False
         )
-        for premise in dict.fromkeys(search.proposals([()], np.zeros((1, len(residuals))), breadth=1.5)):
-            if (cover := table.cover(premise)).any():
-                gains = (residuals @ cover) ** 2 / (2 * curvatures @ cover + 2)
-                condition = self.coding.condition(table, premise)
-                for line in np.flatnonzero(gains >= gains.max() / 2).tolist():
-                    leads.append(Lead(condition, line, table.length(premise), float(gains[line])))
-        return sorted(leads, key=lambda lead: lead.length - lead.gain)
+        premises = search.proposals([()], np.zeros((1, len(residuals))), breadth=1.5)
+        if logical:  # the search does not mind which side of a test it names
+            premises += [
+                (other,) for each in premises if len(each) == 1 and (other := table.opposite(each[0]))
+            ]
+        whole = np.maximum(residuals.sum(axis=1), 0)
+        for premise in dict.fromkeys(premises):
+            sums = residuals @ (cover := table.cover(premise))
+            gains = sums - whole if logical else sums**2 / (2 * squares @ cover + 2)
+            for line in np.flatnonzero(gains > max(gains.max() / 2, 0)).tolist():
+                leads.append((premise, line, table.length(premise), float(gains[line])))
+        for premise, line, length, gain in sorted(leads, key=lambda lead: lead[2] - lead[3]):
+            yield Lead(self.coding.condition(table, premise), line, length, gain)

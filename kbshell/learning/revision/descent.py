@@ -3,14 +3,15 @@
 import math
 
 import numpy as np
-from scipy.optimize import minimize
 
 from kbshell.data.table import Floats
 from kbshell.learning.revision.objective import Objective
 from kbshell.progress import Monitor
 
 LIMIT = 25.0  # on a log factor, so that it stays finite once it is written
-PATIENCE = 8  # steps as good as the last one, within which a ceiling must come into reach
+LONGEST_STEP = 3.0  # of Newton's method, in log-odds
+OPTIMISM = 2.5  # how many times its promise a Newton step may lead to gaining
+TOLERANCE = 0.02  # nats
 EPOCHS = 4
 STEP = 0.08  # Adam's first, in log-odds
 
@@ -23,22 +24,39 @@ def descend(objective: Objective, start: Floats, pull: Floats, monitor: Monitor,
     rows = len(objective.examples)
     if rows > 2000 and rows * objective.size > 2_000_000 and objective.weights:
         return _adam(objective, start, pull, monitor, seed)
-    return lbfgs(objective, start, objective.written, pull, monitor)
+    return _lbfgs(objective, start, pull, monitor)
 
 
-def lbfgs(
-    objective: Objective,
-    start: Floats,
-    anchor: Floats,
-    pull: Floats,
-    monitor: Monitor,
-    tolerance: float = 0.02,
-    ceiling: float = math.inf,
-) -> Floats:
-    """The same on all rows at once, pulled toward `anchor`, until a step gains less than `tolerance` nats.
+def newton(
+    objective: Objective, anchor: Floats, pull: float, tolerance: float, ceiling: float = math.inf
+) -> tuple[Floats, float]:
+    """A few weights, each pulled toward its anchor, with their cost to within about `tolerance` nats.
 
-    It gives up once the steps are too small to bring the loss down to `ceiling`.
+    It gives up as soon as the cost clearly cannot come down to the `ceiling`.
     """
+    if not len(weights := objective.written):
+        return weights, float(objective.losses().sum())
+    cost, step, promise = math.inf, 0 * weights, 0.0
+    for _ in range(20):
+        trial = np.clip(weights + step, -LIMIT, LIMIT)
+        loss, gradient, hessian = objective.second_order(trial)
+        if (found := loss + pull * float(((trial - anchor) ** 2).sum()) / 2) < cost:
+            weights, cost, gradient = trial, found, gradient + pull * (trial - anchor)
+            hessian.flat[:: len(hessian) + 1] += pull + 0.1
+            step = -np.linalg.solve(hessian, gradient)
+            promise = -float(step @ gradient) / 2
+            step /= max(1, np.abs(step).max() / LONGEST_STEP)
+        else:
+            step, promise = step / 3, promise / 2
+        if promise < tolerance or cost - OPTIMISM * promise - 1 > ceiling:
+            break
+    return weights, cost
+
+
+def _lbfgs(objective: Objective, start: Floats, pull: Floats, monitor: Monitor) -> Floats:
+    from scipy.optimize import minimize
+
+    anchor = objective.written
     if not len(start):
         return start
     # In units of each weight's own standard error, the first steps already have the right length.
@@ -58,12 +76,11 @@ def lbfgs(
     def watch(intermediate_result: dict[str, float]) -> None:
         history.append(intermediate_result["fun"])
         monitor.progress("Tuning the weights", len(history))
-        settled = len(history) > 4 and history[-4] - history[-1] < 3 * tolerance
-        hopeless = len(history) > 2 and history[-1] - PATIENCE * (history[-2] - history[-1]) > ceiling + 2
-        if settled or hopeless or monitor.should_stop():
+        settled = len(history) > 4 and history[-4] - history[-1] < 3 * TOLERANCE
+        if settled or monitor.should_stop():
             raise StopIteration
 
-    options = {"maxiter": 100, "gtol": (tolerance / len(start)) ** 0.5, "maxls": 8}
+    options = {"maxiter": 100, "gtol": (TOLERANCE / len(start)) ** 0.5, "maxls": 8}
     found = minimize(penalised, 0 * start, jac=True, method="L-BFGS-B", callback=watch, options=options)
     return placed(found.x)
 

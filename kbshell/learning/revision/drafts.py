@@ -1,9 +1,10 @@
 """A revision in the making: the expert's theory, the edits to it, and what they cost to describe."""
 
 import math
+from collections import ChainMap
 from collections.abc import Hashable
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -12,16 +13,16 @@ from kbshell.engine import Link
 from kbshell.learning.kex.antecedents import subject_of
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.rulebase import weight_of
-from kbshell.learning.revision.descent import lbfgs
+from kbshell.learning.revision.descent import newton
 from kbshell.learning.revision.editing import Edits, conclusions_of, edited, is_soft
 from kbshell.learning.revision.objective import Objective, Weight, upstream
 from kbshell.learning.revision.softening import DEFAULT, default_rules
 from kbshell.model import Between, Conclusion, Condition, Rule, Theory, atoms, conjuncts, names_read
 from kbshell.model.vocabulary import tested_values
-from kbshell.progress import Monitor
 
 SURPRISE = 4.5  # nats: beyond the cost of saying which edit, so that chance seldom pays for one
 PULL = 0.05  # a weight d from its anchor costs PULL d²/2 nats
+TOLERANCE = 0.15  # nats, to which a draft is fitted
 
 
 class RevisionTask:
@@ -39,6 +40,13 @@ class RevisionTask:
         self.defaults = {symbol.name: default_rules(symbol) for symbol in self.symbols}
         self._edit = SURPRISE + math.log(len(self.originals))
         self._column = math.log(2 * max(len(examples.inputs.columns), 1))
+        self._naming = cache(self._naming_penalty)
+        # Under a lenient task these are among the edits of every draft, so that their weights are fitted.
+        self._weighted = {
+            key: rule
+            for key, rule in self.originals.items()
+            if lenient and any(map(is_soft, rule.conclusions))
+        }
 
     def penalty(self, edits: Edits) -> float:
         return sum(self._penalty(self.originals.get(key), rule) for key, rule in edits.items())
@@ -51,12 +59,14 @@ class RevisionTask:
             weighted = any(map(is_soft, new.conclusions))
             naming = sum(map(self._naming, tests)) - math.lgamma(len(tests) + 1)
             return SURPRISE + weighted + naming + math.log(len(self.symbols))
-        reweighted = [was for was, now in zip(old.conclusions, new.conclusions) if was is not now]
+        if new is old:
+            return 0
+        reweighted = [was for was, now in zip(old.conclusions, new.conclusions) if was != now]
         penalty = self._edit * sum(not self.lenient or not is_soft(was) for was in reweighted)
-        if old.premise is None or new.premise is None:
+        if old.premise is None or new.premise is None or old.premise == new.premise:
             return penalty
         had, has = set(atoms(old.premise)), set(atoms(new.premise))
-        if old.premise != new.premise and has <= had:  # tests were dropped, or another number must hold
+        if has <= had:  # tests were dropped, or another number must hold
             return penalty + self._edit * max(len({subject_of(each) for each in had - has}), 1)
         before, after = set(conjuncts(old.premise)), set(conjuncts(new.premise))
         gone = [subject_of(test) for test in before - after]
@@ -66,7 +76,7 @@ class RevisionTask:
             penalty + self._edit * len(gone) + 1.5 * moved + sum(self._edit + self._naming(c) for c in added)
         )
 
-    def _naming(self, test: Condition) -> float:
+    def _naming_penalty(self, test: Condition) -> float:
         """Which column, and which thresholds or values."""
         penalty = self._column
         for atom in atoms(test):
@@ -76,29 +86,36 @@ class RevisionTask:
                 penalty += 2.0 * bounds if symbol.kind.numeric else math.log(choices)
         return penalty
 
+    def departures(self, edits: Edits) -> Edits:
+        """The edits, without those that say what the expert wrote."""
+        return {key: rule for key, rule in edits.items() if not _same(self.originals.get(key), rule)}
+
     def completed(self, edits: Edits) -> Edits:
         """The edits, with a default for each logical name that they give a weighted rule."""
         names = [
             each.target.name for rule in edits.values() for each in conclusions_of(rule) if is_soft(each)
         ]
         defaults = {key: rule for name in names for key, rule in self.defaults.get(name, {}).items()}
-        return {**defaults, **edits}
+        return {**self._weighted, **defaults, **edits}
 
-    def anchors(self, edits: Edits, weights: list[Weight]) -> Floats:
+    def is_free(self, key: Hashable, link: Link) -> bool:
+        """Whether a draft fits the weight of a conclusion in one of its edits: not if it is the expert's."""
+        old = self.originals.get(key)
+        return old is None or link.conclusion not in old.conclusions or self.lenient
+
+    def anchors(self, keys: dict[int, Hashable], weights: list[Weight]) -> Floats:
         """The log factors that these weights are expected to have: the expert's, and 0 in a new rule."""
-        expected = {key: rule for defaults in self.defaults.values() for key, rule in defaults.items()}
-        factors = {
-            id(now): self.loosened(was).factors
-            for key, rule in edits.items()
-            for was, now in zip(
-                conclusions_of(expected.get(key, self.originals.get(key))), conclusions_of(rule)
+        expected = ChainMap(*self.defaults.values(), self.originals)
+        given = []
+        for rule, conclusion, side, _ in weights:
+            pairs = zip(conclusions_of(expected.get(keys[rule.id])), conclusions_of(rule))
+            given.append(
+                next((self.loosened(was).factors[side] for was, now in pairs if now == conclusion), 1)
             )
-        }
-        given = [factors.get(id(each.conclusion), (1, 1))[each.side] for each in weights]
         return np.log([factor if 0 < factor < math.inf else 1 for factor in given])
 
     def loosened(self, conclusion: Conclusion) -> Conclusion:
-        """A copy, whose weight a draft will fit. A logical one gets enough to outweigh its name's default."""
+        """With a weight. A logical conclusion gets enough to outweigh its name's default."""
         strong = weight_of(DEFAULT * (2 if self.defaults.get(conclusion.target.name) else 1))
         return replace(conclusion, weight=strong if conclusion.weight is None else conclusion.weight)
 
@@ -137,24 +154,20 @@ class Draft:
     def __init__(self, task: RevisionTask, edits: Edits, ceiling: float = math.inf) -> None:
         self.task = task
         edits = task.completed(edits)
-        written = {id(each) for rule in task.originals.values() for each in rule.conclusions}
-
-        def free(link: Link) -> bool:
-            return id(link.conclusion) not in written
-
-        theory = edited(task.theory, edits)
+        theory, keys = edited(task.theory, edits), {rule.id: key for key, rule in edits.items() if rule}
         if not task.allows(theory):
             self.edits, self.loss = edits, math.inf
             return
-        objective = Objective(theory, task.examples, free)
-        anchors = task.anchors(edits, objective.weights)
-        pull, ceiling = np.full(len(anchors), PULL), ceiling - task.penalty(edits)
-        weights = lbfgs(objective, objective.written, anchors, pull, Monitor(), 0.15, ceiling)
-        objective.reweigh(weights)
+        objective = Objective(
+            theory,
+            task.examples,
+            lambda link: link.rule.id in keys and task.is_free(keys[link.rule.id], link),
+        )
+        anchors = task.anchors(keys, objective.weights)
+        weights, loss = newton(objective, anchors, PULL, TOLERANCE, ceiling - task.penalty(edits))
         rewritten = objective.rewritten(weights)
         self.edits = {key: rule and rewritten.get(rule.id, rule) for key, rule in edits.items()}
-        tension = PULL * ((weights - anchors) ** 2).sum() / 2
-        self.loss = float(objective.losses().sum() + tension) if task.keeps_defaults(self.edits) else math.inf
+        self.loss = loss if task.keeps_defaults(self.edits) else math.inf
 
     @cached_property
     def cost(self) -> float:
@@ -168,12 +181,11 @@ class Draft:
         return self.edits.get(key, self.task.originals.get(key))
 
     def changed(self, edits: Edits) -> Edits:
-        """Its edits with some more, and without those that have come back to what the expert wrote."""
-        merged = {**self.edits, **edits}
-        return {key: rule for key, rule in merged.items() if not _same(self.task.originals.get(key), rule)}
+        """Its edits with some more."""
+        return self.task.departures({**self.edits, **edits})
 
 
 def _same(old: Rule | None, new: Rule | None) -> bool:
     if old is None or new is None:
         return old is new
-    return old.premise == new.premise and all(a is b for a, b in zip(old.conclusions, new.conclusions))
+    return old.premise == new.premise and old.conclusions == new.conclusions

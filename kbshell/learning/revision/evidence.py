@@ -110,8 +110,10 @@ def _readings(
 ) -> Iterator[tuple[slice, Bools, Floats]]:
     """For each chunk of rows, where each of some rules of a theory fires, and the beliefs in the classes."""
     network, target = Network(theory), examples.target
-    lines = {id(link.conclusion): line for line, link in enumerate(network.links)}
-    wanted = [lines.get(id(rule.conclusions[0]), -1) if isinstance(rule, Rule) else -1 for rule in rules]
+    lines = {(link.rule.id, link.conclusion): line for line, link in enumerate(network.links)}
+    wanted = [
+        lines.get((rule.id, rule.conclusions[0]), -1) if isinstance(rule, Rule) else -1 for rule in rules
+    ]
     inputs = network.rows(examples.inputs)
     for rows in (slice(first, min(first + CHUNK, len(target))) for first in range(0, len(target), CHUNK)):
         state = network.evaluate(inputs.take(rows))

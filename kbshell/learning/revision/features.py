@@ -95,11 +95,13 @@ class FeatureTable:
 
         return LeadFinder(self.examples)
 
-    def leads(self, slopes: Floats, names: Sequence[str], longest: int) -> list["Lead"]:
+    def leads(
+        self, slopes: Floats, names: Sequence[str], longest: int, most: int, logical: bool = False
+    ) -> list["Lead"]:
         """Premises where residuals stand out. Each line is for a name, which must not come to need itself."""
         if not len(slopes):
             return []
-        leads = self._finder.find(slopes, slopes**2, longest)
+        leads = self._finder.find(slopes, longest, logical)
         below: dict[str, set[str]] = {}
         found = []
         for lead in (each._replace(premise=self.spelt(each.premise)) for each in leads):
@@ -108,6 +110,8 @@ class FeatureTable:
                 below[name] = {name, *(symbol.name for symbol in upstream(self.theory, name))}
             if not any(names[lead.line] in below[name] for name in read):
                 found.append(lead)
+            if len(found) == most:
+                break
         return found
 
 

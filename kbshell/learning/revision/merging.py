@@ -32,7 +32,7 @@ class Merger:
         self._whole = Theory(tuple(statements))
         if any(symbol.goal for symbol in self._whole.vocabulary.values()):
             self._whole = with_goals(self._whole, goals)
-        self._fates: dict[int, list[Consequent]] = {}  # by the `id` of a conclusion
+        self._fates: dict[tuple[int, Consequent], list[Consequent]] = {}  # by a rule's `id` and a conclusion
         self._priorities: dict[int, float] = {}  # by the `id` of a rule
         self._disputes: dict[int, tuple[Opinion, Opinion]] = {}  # by the place in `conflicts`
         rules = [(base, rule) for base, theory in enumerate(theories) for rule in theory.rules]
@@ -54,11 +54,11 @@ class Merger:
         labels, disabled = set[str](), set[Rule]()
         for old in self._whole.all(Rule):
             conclusions = tuple(
-                kept for each in old.conclusions for kept in self._fates.get(id(each), [each])
+                kept for each in old.conclusions for kept in self._fates.get((old.id, each), [each])
             )
             notes = old.notes._replace(priority=self._priorities.get(old.id, old.notes.priority))
-            rule = replace(
-                old, conclusions=conclusions, notes=notes, label=old.label and _unused(old.label, labels)
+            rule = old.edited(
+                conclusions=conclusions, notes=notes, label=old.label and _unused(old.label, labels)
             )
             changes[old.id] = [rule] if conclusions and old not in disabled else []
             labels |= {rule.label or ""} if changes[old.id] else set()
@@ -71,7 +71,7 @@ class Merger:
             for each in (each for each in rule.conclusions if isinstance(each, Assignment)):
                 origin, first, formula = firsts.setdefault(claim_of(rule, each), (base, rule, each))
                 if origin != base:
-                    self._fates[id(each)] = []
+                    self._fates[rule.id, each] = []
                     self.conflicts += [Conflict(first, rule, FIRST_KEPT)] * (formula != each)
 
     def _pool(self, topic: Topic) -> None:
@@ -79,12 +79,12 @@ class Merger:
         voices = topic.voices
         lead = next((voice for voice in voices if voice.rule.notes.fixed), voices[0])
         own = [voice for voice in voices if voice.base == lead.base]
-        self._fates |= {id(voice.conclusion): [] for voice in voices if voice.base != lead.base}
+        self._fates |= {voice.key: [] for voice in voices if voice.base != lead.base}
         if not lead.rule.notes.fixed and np.isfinite(lead.stance).all():
             pooled = sum(voice.stance for voice in voices) / topic.among
             shift = pooled - sum(voice.stance for voice in own)
             if np.abs(shift).max() > 1e-9:
-                self._fates[id(lead.conclusion)] = [_weighing(lead, lead.stance + shift)]
+                self._fates[lead.key] = [_weighing(lead, lead.stance + shift)]
 
     def _opposed(self, topics: list[Topic], weighted: set[Topic]) -> Iterator[tuple[Opinion, Opinion]]:
         """Voices of different bases with opposite conclusions: from one premise, or both with certainty."""
@@ -133,8 +133,8 @@ class Merger:
             self.conflicts[place] = self.conflicts[place]._replace(
                 outcome=self._judge(one, other, examples, self.conflicts[place].outcome)
             )
-        pooled = {id(each) for fates in self._fates.values() for each in fates}
-        objective = Objective(self._draft(), examples, lambda link: id(link.conclusion) in pooled)
+        pooled = {(rule, each) for (rule, _), fates in self._fates.items() for each in fates}
+        objective = Objective(self._draft(), examples, lambda link: (link.rule.id, link.conclusion) in pooled)
         weights = descend(objective, objective.written, np.ones(len(objective.weights)), monitor)
         return link(objective.theory_with(weights).statements)
 
@@ -159,7 +159,7 @@ class Merger:
         """Certain rules that only overlap are both of use, so one outranks the other. Else the loser goes."""
         premises = [claim_of(voice.rule, voice.conclusion).premise for voice in (winner, loser)]
         if premises[0] == premises[1]:
-            self._fates |= {id(winner.conclusion): [winner.conclusion], id(loser.conclusion): []}
+            self._fates |= {winner.key: [winner.conclusion], loser.key: []}
             return
         high, low = (self._priorities.get(v.rule.id, v.rule.notes.priority) for v in (winner, loser))
         if high <= low:
@@ -168,11 +168,8 @@ class Merger:
 
 
 def _copy(theory: Theory) -> Theory:
-    """With rules and conclusions of its own, since they are told apart by `id`."""
-    rules = theory.all(Rule)
-    return theory.replaced(
-        {r.id: [replace(r, conclusions=tuple(map(replace, r.conclusions)))] for r in rules}
-    )
+    """With rules that have ids of their own, even if the same base is given twice."""
+    return theory.replaced({rule.id: [replace(rule)] for rule in theory.all(Rule)})
 
 
 def _unused(label: str, taken: set[str]) -> str:

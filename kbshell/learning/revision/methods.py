@@ -1,6 +1,7 @@
 """The ways to improve a base, in the one shape that `review` runs."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from kbshell.errors import KbshellError
@@ -10,19 +11,27 @@ from kbshell.learning.revision.additive import AdditiveRevision, is_additive
 from kbshell.learning.revision.extraction import extracted, inlined
 from kbshell.learning.revision.retesting import retest
 from kbshell.learning.revision.review import Method
-from kbshell.learning.revision.revising import revise
+from kbshell.learning.revision.revising import Reviser
 from kbshell.learning.revision.tuning import Tuner
 from kbshell.model import Theory
 from kbshell.progress import Monitor
 
 
-def _revised(theory: Theory, examples: AnyExamples, monitor: Monitor) -> list[Theory]:
-    if isinstance(examples, Examples) and not is_additive(theory, examples.target.name):
-        return [_as_careful(theory, revise(theory, examples, monitor), examples)]
-    return AdditiveRevision()(theory, examples, monitor)
+class EditSearch:
+    """The method `kex+`."""
+
+    def __init__(self) -> None:
+        self._reviser = Reviser()
+
+    def __call__(
+        self, theory: Theory, examples: AnyExamples, monitor: Monitor, warm: bool = False
+    ) -> list[Theory]:
+        if isinstance(examples, Examples) and not is_additive(theory, examples.target.name):
+            return [_as_careful(theory, self._reviser.revise(theory, examples, monitor, warm), examples)]
+        return AdditiveRevision()(theory, examples, monitor)
 
 
-def _retested(theory: Theory, examples: AnyExamples, monitor: Monitor) -> list[Theory]:
+def _retested(theory: Theory, examples: AnyExamples, monitor: Monitor, warm: bool = False) -> list[Theory]:
     if not isinstance(examples, Examples):
         raise KbshellError(f"The method `kex` revises classes, but `{examples.target.name}` is a number.")
     return [_as_careful(theory, retest(theory, examples, monitor), examples)]
@@ -37,7 +46,7 @@ def _as_careful(old: Theory, new: Theory, examples: Examples) -> Theory:
     )
 
 
-REVISERS: dict[str, Method] = {"kex+": _revised, "kex": _retested}
+REVISERS: dict[str, Callable[[], Method]] = {"kex+": EditSearch, "kex": lambda: _retested}
 
 
 @dataclass(frozen=True)
@@ -51,7 +60,9 @@ class Tuning:
         if not 0 < self.pull < math.inf:
             raise KbshellError("The pull must be a number above 0.")
 
-    def __call__(self, theory: Theory, examples: AnyExamples, monitor: Monitor) -> list[Theory]:
+    def __call__(
+        self, theory: Theory, examples: AnyExamples, monitor: Monitor, warm: bool = False
+    ) -> list[Theory]:
         if not isinstance(examples, Examples) and self.extract:
             raise KbshellError(f"Logical rules decide classes, but `{examples.target.name}` is a number.")
         if not isinstance(examples, Examples) or (

@@ -63,10 +63,8 @@ class Objective:
         }
         self.size = len(self.network.links)
         self.symbols = upstream(theory, self.goal.name)
-        reached = {id(conclusion) for symbol in self.symbols for _, conclusion in symbol.rules}
-        links = (
-            (number, link) for number, link in enumerate(self.network.links) if id(link.conclusion) in reached
-        )
+        reached = {symbol.name for symbol in self.symbols}
+        links = [(number, link) for number, link in enumerate(self.network.links) if link.name in reached]
         self.weights = [each for number, link in links if free(link) for each in _weights(link, number)]
         self._places = [each.side for each in self.weights], [each.number for each in self.weights]
         self.written = np.log(self.network.factors[self._places])
@@ -122,10 +120,11 @@ class Objective:
         beliefs = self.beliefs(state)
         clipped = np.maximum(beliefs, CLIP)
         own = batch.labels == np.arange(len(beliefs))[:, None]
-        slope = (1 / clipped.sum(axis=0) - own / clipped) * (beliefs > 0)
+        sound = ~state.contradicted(*(symbol.name for symbol in self.symbols))
+        slope = (1 / clipped.sum(axis=0) - own / clipped) * ((beliefs > 0) & sound)
         by_belief = np.zeros((len(self.goal.outcomes), state.cases))
         by_belief[self._rows] = slope[1] - slope[0] if self.goal.kind is Kind.YES_NO else slope
-        loss = float(log_losses(batch.labels, beliefs.T).sum())
+        loss = float(self.losses_in(state, batch.labels, beliefs).sum())
         return loss, state, state.gradients({self.goal.name: by_belief}, power)
 
     def gradient(self, log_factors: Floats, batches: Iterable[Batch], power: int = 1) -> tuple[float, Floats]:
@@ -137,6 +136,25 @@ class Objective:
             total += loss
             gradient += slopes.factors[self._places]
         return total, gradient
+
+    def second_order(self, log_factors: Floats) -> tuple[float, Floats, Floats]:
+        """The loss, its gradient, and Gauss and Newton's estimate of its Hessian."""
+        self.reweigh(log_factors)
+        total, gradient, hessian = 0.0, np.zeros(len(log_factors)), np.zeros((len(log_factors),) * 2)
+        sides, numbers = self._places
+        for batch in self.batches:
+            loss, state, slopes = self.differentiate(batch)
+            # A weight moves the evidence as far as its premise holds or, for an `ln`, fails.
+            scores = np.maximum(state.premises()[numbers] * (1.0 - 2 * np.array(sides))[:, None], 0)
+            scores *= [slopes.evidence[each.conclusion.target] for each in self.weights]
+            if not self.network.bayesian:  # its evidence is not in log-odds, so the engine gives the scale
+                squares = self.differentiate(batch, power=2)[2].factors[self._places]
+                scores *= np.sqrt(squares / ((scores**2).sum(axis=1) + 1e-12))[:, None]
+            scores *= np.sqrt(_curvature_ratios(self.beliefs(state), batch.labels))
+            total += loss
+            gradient += slopes.factors[self._places]
+            hessian += scores @ scores.T
+        return total, gradient, hessian
 
     def rewritten(self, log_factors: Floats) -> dict[int, Rule]:
         """The rules with these weights, rounded and spelt as before, by the `id` of the rule they replace."""
@@ -153,6 +171,13 @@ class Objective:
 
     def theory_with(self, log_factors: Floats) -> Theory:
         return self.theory.replaced({key: [rule] for key, rule in self.rewritten(log_factors).items()})
+
+
+def _curvature_ratios(beliefs: Floats, labels: Ints) -> Floats:
+    """For each row, the loss's curvature over its squared slope. A confident mistake is given a little."""
+    squares = (beliefs**2).sum(axis=0)
+    slopes = squares + 1 - 2 * beliefs[labels, np.arange(len(labels))]
+    return np.asarray(np.maximum(1 - squares, 0) / (np.maximum(slopes, 0) + 1e-12) + 0.05)
 
 
 def upstream(theory: Theory, goal: str) -> list[Symbol]:

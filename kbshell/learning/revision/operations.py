@@ -155,7 +155,7 @@ def revise_and_review(
         hint = did_you_mean(method, REVISERS) or f"The methods are {listing(REVISERS)}."
         raise KbshellError(f"There is no revision method `{method}`. {hint}")
     given = {"method": None if method == "kex+" else method}
-    return _improve(REVISERS[method], "revise", given, True, _opened(base), data, **keywords)
+    return _improve(REVISERS[method](), "revise", given, True, _opened(base), data, **keywords)
 
 
 def tune_and_review(

@@ -27,6 +27,10 @@ class Opinion(NamedTuple):
     sign: int
 
     @property
+    def key(self) -> tuple[int, Conclusion]:
+        return self.rule.id, self.conclusion
+
+    @property
     def stance(self) -> Floats:
         """The logs of its ls and ln, for its topic."""
         with np.errstate(divide="ignore"):

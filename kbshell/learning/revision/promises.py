@@ -28,8 +28,8 @@ def without_excluded(examples: Some, theory: Theory) -> Some:
 def keeping_promises(method: Method) -> Method:
     """The method, whose changes to monotone inputs are taken back if they turn an effect round."""
 
-    def careful(theory: Theory, examples: AnyExamples, monitor: Monitor) -> list[Theory]:
-        found = method(theory, examples, monitor)
+    def careful(theory: Theory, examples: AnyExamples, monitor: Monitor, warm: bool = False) -> list[Theory]:
+        found = method(theory, examples, monitor, warm)
         if not theory.all(Monotone) or found[-1] == theory or _reversals(found[-1]) <= _reversals(theory):
             return found
         restored = _with_old_monotone_rules(theory, found[-1])

@@ -22,14 +22,16 @@ from kbshell.learning.revision.editing import (
     with_premise,
 )
 from kbshell.learning.revision.features import FeatureTable
-from kbshell.learning.revision.objective import Objective
-from kbshell.learning.revision.premises import negation, variants
+from kbshell.learning.revision.objective import Objective, reweighted
+from kbshell.learning.revision.premises import variants
 from kbshell.learning.revision.softening import DEFAULT
 from kbshell.logic.normal import normal
 from kbshell.model import TRUE, Conclusion, Condition, Kind, Proposition, Rule, all_of, conjuncts
 from kbshell.progress import Monitor
 
 LONGEST = 4  # conditions in a new rule
+SLIGHT = 1.0  # nats, for which no edit is worth a look
+LEADS = 12  # premises that are considered for one kind of new rule
 DOUBTS = np.array([0.001, 0.01, 0.05, 0.2, 0.5])
 
 
@@ -81,20 +83,21 @@ class Survey:
         """Rao's score test for each weight."""
         squares = self.objective.differentiate(self.batch, power=2)[2].factors
         for rule, conclusion, side, number in self.objective.weights:
-            gain = self.slopes.factors[side, number] ** 2 / (2 * squares[side, number] + 0.1)
-            yield EditProposal(
-                gain, {self._key(rule): with_conclusion(rule, conclusion, replace(conclusion))}
-            )
+            slope, square = self.slopes.factors[side, number], squares[side, number] + 0.05
+            if (gain := slope**2 / (2 * square)) > SLIGHT:
+                now = np.log(conclusion.factors[side]) - np.clip(slope / square, -1, 1)
+                changed = with_conclusion(rule, conclusion, reweighted(conclusion, side, now))
+                yield EditProposal(gain, {self._key(rule): changed})
 
     def _weighted_rules(self) -> Iterator[EditProposal]:
         targets = self.objective.weighted_targets()
         residuals = -np.array([self.slopes.evidence[each] for each in targets])
-        leads = self.features.leads(residuals, [each.name for each in targets], LONGEST)
+        leads = self.features.leads(residuals, [each.name for each in targets], LONGEST, LEADS)
         found = [(TRUE, line) for line in range(len(targets))] + [(each.premise, each.line) for each in leads]
         for (premise, line), rows in zip(found, self.features.holds([premise for premise, _ in found])):
-            if self._is_said(premise, targets[line]):
-                continue
             total, squares = residuals[line, rows].sum(), (residuals[line, rows] ** 2).sum() + 0.05
+            if total**2 / squares / 2 < SLIGHT or self._is_said(premise, targets[line]):
+                continue
             conclusion = Conclusion(targets[line], weight_of(np.clip(total / squares, -2, 2)))
             yield EditProposal(total**2 / squares / 2, added(premise, conclusion))
 
@@ -168,7 +171,7 @@ class Survey:
                     if target.name in self.draft.task.defaults:
                         gains[target] = np.where(fires, 0, gains.get(target, flipped))
         targets, lines = list(gains), np.array(list(gains.values()))
-        leads = self.features.leads(lines, [each.name for each in targets], LONGEST)
+        leads = self.features.leads(lines, [each.name for each in targets], LONGEST, LEADS, logical=True)
         for lead, rows in zip(leads, self.features.holds([each.premise for each in leads], logical=True)):
             yield EditProposal(
                 lines[lead.line, rows].sum(), added(lead.premise, Conclusion(targets[lead.line]))
@@ -180,10 +183,10 @@ class Survey:
             list(variants(self.features, each.rule.premise or TRUE, each.flipped)) for each in suspects
         ]
         names = [conclusions_of(each.rule)[0].target.name for each in suspects]
-        lines = np.array([each.flipped * each.fires for each in suspects])
-        for premise, line, _, _ in self.features.leads(lines, names, 1):
-            old, tests = conjuncts(suspects[line].rule.premise or TRUE), (premise, negation(premise))
-            candidates[line] += (all_of(dict.fromkeys((*old, *conjuncts(test)))) for test in tests)
+        lines = np.array([-each.flipped * each.fires for each in suspects])
+        for premise, line, _, _ in self.features.leads(lines, names, 1, 2 * LEADS, logical=True):
+            old = conjuncts(suspects[line].rule.premise or TRUE)
+            candidates[line].append(all_of(dict.fromkeys((*old, *conjuncts(premise)))))
         for (key, rule, fires, flipped), premises in zip(suspects, candidates):
             logical = conclusions_of(rule)[0].weight is None
             for premise, rows in zip(premises, self.features.holds(premises, logical)):

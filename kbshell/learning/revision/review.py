@@ -1,7 +1,8 @@
 """Runs a revision, and keeps it only if it does better on rows that it did not train on."""
 
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -20,8 +21,15 @@ FOLDS = 5
 BETTER = 1.0  # the nats that a revision must gain on unseen rows
 CLEAR = 10.0  # a gain or loss in the first fold that makes the others needless
 
-# Gives the revised theory, after the one that it was extracted from, if any.
-Method: TypeAlias = Callable[[Theory, Any, Monitor], list[Theory]]
+
+class Method(Protocol):
+    def __call__(
+        self, theory: Theory, examples: AnyExamples, monitor: Monitor, warm: bool = False
+    ) -> list[Theory]:
+        """The revised theory, after the one that it was extracted from, if any.
+
+        If `warm`, the last call had a part of these examples, and the method may go on from what it found.
+        """
 
 
 class ClassFit(NamedTuple):
@@ -106,11 +114,14 @@ def review(
     elif rows >= LARGE and len(splits := Splitting(seed=seed).splits(examples)) == 1:
         examples, later = examples.take(splits[0].train), examples.take(splits[0].test)
         basis = f"on {len(later):,} held-out rows"
-    found = method(theory, examples, Stage(monitor, 1 if later is not None else 0.5))
     if later is not None:
+        found = method(theory, examples, Stage(monitor, 1))
         parts = [[Marks.of(each, later) for each in (theory, *found)]]
     else:
-        parts = [] if found[-1] == theory else list(_cross_validated(method, theory, examples, monitor, seed))
+        folds = _cross_validated(method, theory, examples, monitor, seed)
+        parts = [*islice(folds, rows >= SMALL)]  # the first fold then gives the whole fit a warm start
+        found = method(theory, examples, Stage(monitor, 1 if parts else 0.5), bool(parts))
+        parts = [] if found[-1] == theory else [*parts, *folds]
         basis = f"on {counted(sum(len(part[0].right) for part in parts), 'held-out row')}"
         basis = f"by {len(parts)}-fold cross-validation" if len(parts) == min(FOLDS, rows) else basis
     if not parts:  # nothing to test, or no chance to
@@ -132,10 +143,10 @@ def review(
 def _cross_validated(
     method: Method, theory: Theory, examples: AnyExamples, monitor: Monitor, seed: int
 ) -> Iterator[list[Marks]]:
-    """With many rows, the first fold may settle the matter, and so it may take all the time that is left."""
+    """With many rows, the first fold may settle the matter, and so it may take half the time."""
     splits, is_small = Splitting(FOLDS, seed).splits(examples), len(examples) < SMALL
     for train, test, stage in folds_of(examples, splits, monitor, share_time=is_small):
-        found = method(theory, train, stage)
+        found = method(theory, train, stage if is_small else Stage(stage, 0.5))
         marks = [Marks.of(each, examples.take(test)) for each in (theory, *found)]
         yield marks
         if monitor.should_stop() or (not is_small and abs(_gain(marks[0], marks[-1])) > CLEAR):

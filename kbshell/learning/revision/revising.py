@@ -21,7 +21,7 @@ from kbshell.learning.revision.editing import (
 from kbshell.learning.revision.features import with_columns, without_unused
 from kbshell.learning.revision.objective import thinned
 from kbshell.learning.revision.premises import negation, shortened
-from kbshell.learning.revision.proposals import EditProposal, Survey
+from kbshell.learning.revision.proposals import SLIGHT, EditProposal, Survey
 from kbshell.learning.revision.tuning import relaxed
 from kbshell.model import TRUE, Conclusion, Condition, Consequent, Kind, Proposition, Rule, Theory, conjuncts
 from kbshell.progress import Monitor
@@ -32,18 +32,26 @@ TRIALS = 10  # proposals fitted in a round
 PAYS = 0.01
 
 
-def revise(theory: Theory, examples: Examples, monitor: Monitor) -> Theory:
-    """In each round, make the edits that gain most, then take back those that no longer pay."""
-    size = len(theory.rules)
-    if size > MOST_RULES:
-        raise KbshellError(
-            f"`revise` takes up to {MOST_RULES:,} rules, and this base has {size:,}. Try `tune`."
-        )
-    task = RevisionTask(with_columns(theory, examples.inputs), thinned(examples, size))
-    draft = _searched(Draft(task, {}), monitor)
-    if len(draft.edits) > 1 and not monitor.should_stop():
-        draft = min(draft, _from_free_weights(task, monitor) or draft, key=lambda each: each.cost)
-    return _relaxed_instead(theory, draft, monitor) or without_unused(_tidied(draft), theory)
+class Reviser:
+    """In each round, it makes the edits that gain most, then takes back those that no longer pay."""
+
+    def __init__(self) -> None:
+        self._latest: Edits = {}
+
+    def revise(self, theory: Theory, examples: Examples, monitor: Monitor, warm: bool = False) -> Theory:
+        """If `warm`, it starts from the edits that it found last time, on a part of these examples."""
+        size = len(theory.rules)
+        if size > MOST_RULES:
+            raise KbshellError(
+                f"`revise` takes up to {MOST_RULES:,} rules, and this base has {size:,}. Try `tune`."
+            )
+        task = RevisionTask(with_columns(theory, examples.inputs), thinned(examples, size))
+        start = self._latest if warm else {}
+        draft = _searched(_simplified(Draft(task, start), monitor), monitor)
+        if len(start) < 2 <= len(draft.edits) and not monitor.should_stop():
+            draft = min(draft, _from_free_weights(task, monitor) or draft, key=lambda each: each.cost)
+        self._latest = draft.edits
+        return _relaxed_instead(theory, draft, monitor) or without_unused(_tidied(draft), theory)
 
 
 def _relaxed_instead(theory: Theory, draft: Draft, monitor: Monitor) -> Theory | None:
@@ -67,20 +75,21 @@ def _from_free_weights(task: RevisionTask, monitor: Monitor) -> Draft | None:
     freed: dict[Hashable, Rule] = {}
     for key, rule in task.originals.items():
         loose = tuple(_loosened(each, task) if rule.premise else each for each in rule.conclusions)
-        if not rule.notes.fixed and any(new is not old for new, old in zip(loose, rule.conclusions)):
+        if not rule.notes.fixed and any(map(is_soft, loose)):
             freed[key] = replace(rule, conclusions=loose)
     if not freed:
         return None
     monitor.trace("Starting again, with every weight free.")
     lenient = _searched(Draft(RevisionTask(task.theory, task.examples, lenient=True), freed), monitor)
-    return _searched(_simplified(_restored(Draft(task, lenient.edits), monitor), monitor), monitor)
+    return _searched(
+        _simplified(_restored(Draft(task, task.departures(lenient.edits)), monitor), monitor), monitor
+    )
 
 
 def _loosened(conclusion: Consequent, task: RevisionTask) -> Consequent:
-    """A copy, whose weight a draft will fit, unless the conclusion is to stay logical."""
-    if isinstance(conclusion, Conclusion):
-        softens = conclusion.weight is None and conclusion.target.name == task.examples.target.name
-        return task.loosened(conclusion) if softens or is_soft(conclusion) else conclusion
+    """With a weight, if it is a logical conclusion about the goal."""
+    if isinstance(conclusion, Conclusion) and conclusion.target.name == task.examples.target.name:
+        return task.loosened(conclusion)
     return conclusion
 
 
@@ -146,6 +155,8 @@ def _ranked(draft: Draft, proposals: Iterable[EditProposal]) -> list[Edits]:
     """Those that may pay, the best first, and for an existing rule only its best."""
     task, best = draft.task, dict[Hashable, tuple[float, Edits]]()
     for gain, edits in proposals:
+        if gain < SLIGHT and draft.edits.keys().isdisjoint(edits):
+            continue
         penalty = task.penalty(edits) - task.penalty(
             {key: draft.edits.get(key) for key in edits if key in draft.edits}
         )
@@ -189,7 +200,7 @@ def _retreats(draft: Draft, key: Hashable) -> Iterator[Edits]:
             yield {key: restored}
             yield from ({key: restored, **exception} for exception in _exceptions(old, new))
         for was, now in zip(old.conclusions, new.conclusions):
-            if was is not now and (old.premise != new.premise or len(old.conclusions) > 1):
+            if was != now and (old.premise != new.premise or len(old.conclusions) > 1):
                 yield {key: with_conclusion(new, now, was)}
         if draft.task.is_editable(old):
             yield {key: None}

@@ -49,11 +49,11 @@ def relaxed(theory: Theory, examples: Examples, monitor: Monitor) -> tuple[Theor
 
     Besides loss and pull, each weight pays for the precision that the data give it (Laplace's method).
     """
-    written = {id(each) for rule in theory.rules for each in rule.conclusions}
+    # Softening copies rules, and a copy keeps the place in the file.
+    written = {(rule.locate(), each) for rule in theory.rules for each in rule.conclusions}
     soft = softened(theory, examples.target.name)
-    net = _Net(
-        Tuner(), Objective(soft, examples, lambda link: id(link.conclusion) not in written), {}, monitor
-    )
+    objective = Objective(soft, examples, lambda link: (link.rule.locate(), link.conclusion) not in written)
+    net = _Net(Tuner(), objective, {}, monitor)
     curvatures = net.objective.gradient(net.weights, net.objective.batches, power=2)[1]
     return net.theory(), net.cost + float(np.log1p(curvatures / net.pull).sum()) / 2
 
@@ -62,7 +62,7 @@ class _Net:
     """A theory whose written weights are the expert's, with the tuned ones beside it."""
 
     def __init__(
-        self, tuner: Tuner, objective: Objective, known: dict[tuple[int, int], float], monitor: Monitor
+        self, tuner: Tuner, objective: Objective, known: dict[Hashable, float], monitor: Monitor
     ) -> None:
         self.tuner, self.objective, self.monitor = tuner, objective, monitor
         conditional = np.array([each.rule.conditional for each in objective.weights], bool)
@@ -112,7 +112,7 @@ class _Net:
         features = FeatureTable(objective, state)
         found: dict[frozenset[str], tuple[Condition, Proposition, float]] = {}
         for premise, line, penalty, gain in features.leads(
-            -np.array([slopes.evidence[each] for each in targets]), [t.name for t in targets], longest
+            -np.array([slopes.evidence[each] for each in targets]), [t.name for t in targets], longest, 100
         ):
             if gain > penalty * 0.7 and (longest == 1 or len(conjuncts(premise)) > 1):
                 read = subject_of(premise)
@@ -135,8 +135,8 @@ class _Net:
         return self._retuned(edited(theory, deletions)) if deletions else self
 
 
-def _key(weight: Weight) -> tuple[int, int]:
-    return id(weight.conclusion), weight.side
+def _key(weight: Weight) -> Hashable:
+    return weight.rule.id, weight.conclusion, weight.side
 
 
 def _link(theory: Theory, premise: Condition, target: Proposition, longest: int) -> list[Rule]:
