@@ -1,6 +1,7 @@
 """Cases in words: accuracy, refusals with whole intents held out, and speed against scikit-learn.
 
-Add --model NAME to compare by meaning too. cbrkit is measured if --cbrkit names a Python that has it.
+Add --model NAME to compare by meaning too. With --full, that is timed on 100,000 texts as well, which take
+some minutes to embed. cbrkit is measured if --cbrkit names a Python that has it.
 """
 
 import shutil
@@ -19,14 +20,17 @@ from kbshell.progress import Monitor
 
 HELD_OUT, DRAWS, SIZE, QUERIES = 10, 3, 100_000, 15
 
+# It gets sets of words, or the same vectors, ready made. The last of them is the query.
 CBRKIT = """
-import cbrkit, sys, time
-cases = dict(enumerate(open(sys.argv[1]).read().splitlines()))
-jaccard = cbrkit.sim.collections.jaccard()
-words = {key: set(text.lower().split()) for key, text in cases.items()}
-retriever = cbrkit.retrieval.dropout(cbrkit.retrieval.build(jaccard), limit=10)
+import cbrkit, numpy, sys, time
+if sys.argv[1].endswith(".npy"):
+    measure, (*cases, query) = cbrkit.sim.embed.cosine(), numpy.load(sys.argv[1])
+else:
+    measure = cbrkit.sim.collections.jaccard()
+    *cases, query = (set(line.lower().split()) for line in open(sys.argv[1]))
+cases, retriever = dict(enumerate(cases)), cbrkit.retrieval.dropout(cbrkit.retrieval.build(measure), limit=10)
 start = time.perf_counter()
-cbrkit.retrieval.apply_query(words, set(sys.argv[2].lower().split()), retriever)
+cbrkit.retrieval.apply_query(cases, query, retriever)
 print(time.perf_counter() - start)
 """
 
@@ -54,30 +58,41 @@ def quality(train, test, folder, model):
     return model or "words", *(f"{each:.1%}" for each in figures)
 
 
-def speed(train, test, folder, cbrkit):
+def spliced(train):
     """Each text is the first half of one question and the second half of another of its intent."""
     random, groups = np.random.default_rng(0), train.partition_by("category", as_dict=True)
     rows = []
     for text, intent in train.sample(SIZE, with_replacement=True, seed=0).iter_rows():
         one, other = text.split(), groups[intent,]["text"][int(random.integers(len(groups[intent,])))].split()
         rows.append((" ".join(one[: len(one) // 2] + other[len(other) // 2 :]), intent))
-    cases, asked = (
-        pl.DataFrame(rows, ["text", "category"], orient="row"),
-        test["text"][:: len(test) // QUERIES],
-    )
+    return pl.DataFrame(rows, ["text", "category"], orient="row")
+
+
+def speed(cases, asked, folder, model, cbrkit):
+    """No side's time includes embedding the query. With a model, the peers compare only its vectors."""
+    (path := folder / "large.cases").unlink(missing_ok=True)
     importing, base = timed(
-        lambda: kbshell.import_cases(cases, folder / "large", monitor=Monitor()), repeat=1
+        lambda: kbshell.import_cases(cases, path, text_model=model, monitor=Monitor()), repeat=1
     )
-    ours = per_query(lambda text: base.solve({"text": text}), asked)
-    vectors = base.reasoner.texts["text"].words.vectors
-    search = NearestNeighbors(n_neighbors=10, algorithm="brute", metric="cosine").fit(vectors)
-    theirs = per_query(search.kneighbors, [vectors[[row]] for row in range(QUERIES)])
+    ours, measure = per_query(lambda text: base.solve({"text": text}), asked), base.reasoner.texts["text"]
+    vectors = measure.meanings.vectors if model else measure.words.vectors
+    searches = [
+        NearestNeighbors(n_neighbors=10, algorithm="brute", metric=metric).fit(vectors)
+        for metric in ("cosine", "euclidean")
+    ]
+    theirs = min(per_query(each.kneighbors, [vectors[[row]] for row in range(5)]) for each in searches)
     peer = "not run"
     if cbrkit:
-        (texts := folder / "texts").write_text("\n".join(cases["text"]))
-        done = subprocess.run([cbrkit, "-c", CBRKIT, texts, asked[0]], capture_output=True, check=True)
+        if model:
+            np.save(given := folder / "vectors.npy", vectors)
+        else:
+            (given := folder / "texts").write_text("\n".join([*cases["text"], asked[0]]))
+        done = subprocess.run([cbrkit, "-c", CBRKIT, given], capture_output=True, check=True)
         peer = f"{(cost := Cost(float(done.stdout.split()[-1])))} ({ratio(ours, cost)})"
-    return f"{SIZE:,}", ours, f"{theirs} ({ratio(ours, theirs)})", peer, importing
+    new = iter(asked)
+    again, _ = timed(lambda: base.retain(base.solve({"text": next(new)}), cases["category"][0]))
+    base.close()
+    return model or "words", ours, f"{theirs} ({ratio(ours, theirs)})", peer, again, importing
 
 
 def width(columns, folder):
@@ -101,8 +116,11 @@ def main():
         table("Importing 200 rows", ["Columns", "Time"], (width(each, folder) for each in (50, 500, 5000)))
         if given.data:
             train, test = (pl.read_csv(given.data / f"text/banking-{part}.csv") for part in ("train", "test"))
-            headers = ["Texts", "solve", "scikit-learn", "cbrkit", "import"]
-            table("One query", headers, [speed(train, test, folder, given.cbrkit)])
+            headers = ["By", "solve", "scikit-learn", "cbrkit", "solve and retain", "import"]
+            cases, asked = spliced(train), test["text"][:: len(test) // QUERIES]
+            models = dict.fromkeys([None, given.model if given.full else None])
+            rows = (speed(cases, asked, folder, model, given.cbrkit) for model in models)
+            table(f"One query on {SIZE:,} texts", headers, rows)
             headers = [
                 "By",
                 "Likeliest right",

@@ -43,14 +43,19 @@ class Meanings:
         return vectors
 
 
+def distinct_cases(column: GrowingColumn, target: GrowingColumn, rows: Rows) -> tuple[Ints, Ints]:
+    """The codes of the texts and solutions in some rows, with each pair of them once."""
+    texts, solutions, count = column.cells[rows], target.cells[rows], len(target.values)
+    return np.divmod(np.unique((texts * count + solutions)[texts >= 0]), count)
+
+
 def learned_projection(
     column: GrowingColumn, target: GrowingColumn, rows: Rows, model: TextModel, monitor: Monitor
 ) -> Floats | None:
     """None if the solutions are numbers, or too few texts in these rows share theirs with another."""
     if target.numeric:
         return None
-    pairs = np.unique(np.column_stack([column.cells[rows], target.cells[rows]]), axis=0)
-    texts, solutions = pairs[pairs[:, 0] >= 0].T
+    texts, solutions = distinct_cases(column, target, rows)
     # A solution that occurs once may be another in different words, so it is not pushed away.
     shared = np.bincount(solutions)[solutions] > 1
     if shared.sum() < TEXTS_A_STEP:

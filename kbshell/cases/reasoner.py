@@ -1,13 +1,15 @@
 """Retrieve and reuse: from a query to its nearest cases, and from their solutions to one."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from kbshell.cases import meanings
 from kbshell.cases.knowledge import KINDS, Knowledge, Query, statements_in
 from kbshell.cases.measures import Listed, Text, TextSettings, measure_for, named_values
-from kbshell.cases.novelty import familiarity
+from kbshell.cases.novelty import Familiarity
 from kbshell.cases.retrieval import EVERY, Probe, nearest
 from kbshell.data.growing import GrowingColumn
 from kbshell.data.table import Bools, Floats, Ints
@@ -72,6 +74,9 @@ class Reasoner:
             name: measure_for(self.columns[name], each, text) for name, each in self.statements.items()
         }
         self.weights = {name: each.weight or 0 for name, each in self.statements.items()}
+        if projected := sum(self.weights[name] for name in text.projections):
+            # A projection has learned to suit votes that fall off at its own rate, and no faster.
+            self.sharpness = min(sharpness, meanings.SHARPNESS * sum(self.weights.values()) / projected)
         self.texts = {name: each for name, each in self.measures.items() if isinstance(each, Text)}
         weighty = (name for name in self.texts if self.weights[name])
         self.described_by = max(weighty, key=self.weights.__getitem__, default=None)  # the main text
@@ -168,6 +173,10 @@ class Reasoner:
         cells = self.target.cells[rows].tolist()
         return cells if self.target.numeric else [self.target.values[code] for code in cells]
 
+    @cached_property
+    def _familiarity(self) -> Familiarity:
+        return Familiarity(self.texts[self.described_by or ""], self.target)
+
     def is_novel(self, query: Query, found: Retrieved) -> bool:
         """Whether the query rests on a description that is like that of no case."""
         name = self.described_by or ""
@@ -175,7 +184,7 @@ class Reasoner:
         if self.level is None or share < DESCRIPTION_SHARE or query[name] in self.columns[name].codes:
             return False
         alike = 1 - found.probes[name].distances(EVERY) / share
-        return familiarity(self.texts[name], alike, self.target, self.level) < self.level
+        return self._familiarity.of(str(query[name]), alike) < self.level
 
     def votes(self, found: Retrieved) -> Floats:
         """The nearest case has 1. Full matches leave other cases no say."""

@@ -14,6 +14,7 @@ from scipy.special import softmax
 
 import kbshell
 from kbshell.cases import embedding, meanings
+from kbshell.cases.typicality import Typicality
 from kbshell.progress import Monitor
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -246,3 +247,20 @@ def test_the_projection_is_stored_and_serves_retained_cases_too(make, model):
 def test_solutions_that_occur_once_leave_the_model_as_it_is(make, model):
     cases = topics(150, 0).with_columns(topic=pl.format("fix{}", pl.int_range(150)))
     assert make(cases, text_model=model).reasoner.texts["text"].meanings.projection is None
+
+
+def test_a_text_that_strays_where_its_solution_never_does_is_less_typical():
+    draw = np.random.default_rng(0)
+    solutions = draw.integers(4, size=400)
+    vectors = np.eye(6)[solutions] + draw.normal(size=(400, 6)) * [0.05, 0.05, 0.05, 0.05, 0.05, 0.8]
+    judge = Typicality(vectors, solutions)
+    usual, stray = (judge.of(np.eye(6)[0] + np.eye(6)[axis], vectors, solutions) for axis in (5, 4))
+    assert usual > stray + 0.5
+    strange = np.array([[0.0, 0, 0, 0, 1, 0]])  # a retained case, with a solution that is new
+    assert judge.of(strange[0] + 0.01, strange, np.array([9])) > usual
+
+
+def test_with_a_model_the_level_refuses_the_share_that_was_asked_for(make, model):
+    base = make(topics(300, 0), text_model=model, refusals=0.1)
+    known, new = (base.predict(topics(100, 1, first))["prediction"].null_count() / 100 for first in (0, 20))
+    assert 0.01 < known < min(0.2, new)
