@@ -65,10 +65,10 @@ def serving(*command):
             process.terminate()
 
 
-def load(port, script, seconds):
+def load(port, script, seconds, connections=CONNECTIONS):
     """Requests a second, and how many."""
     address = f"http://127.0.0.1:{port}/api/bases/fees/decide"
-    command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout", "10s", "-s", script, address]
+    command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "10s", "-s", script, address]
     report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert "Non-2xx" not in report, report
     return float(re.search(r"Requests/sec: *(\S+)", report)[1]), int(
@@ -94,7 +94,7 @@ def decisions(folder, full):
         sizes = {count: megabytes(pid)}
         for goal in range(MILLION // 4, MILLION + 1, MILLION // 4) if full else ():
             while count < goal:
-                count += load(ours, script, 2)[1]
+                count += load(ours, script, 2, 4 * CONNECTIONS)[1]
             sizes[count] = megabytes(pid)
         for count, size in sizes.items():
             yield f"Memory after {count:,} decisions", f"{size} MB", "", ""

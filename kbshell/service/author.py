@@ -1,9 +1,11 @@
 """The author's pages: how each base is doing, and a revision from the outcomes. They change no base."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
+from statistics import fmean, median
 from threading import Lock
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -12,7 +14,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from kbshell.base import KnowledgeBase
-from kbshell.consultation.wording import answer_text
+from kbshell.consultation.wording import answer_text, estimate
 from kbshell.data.database import Unavailable
 from kbshell.data.recorded import recorded_columns
 from kbshell.data.store import Record, Store
@@ -37,6 +39,8 @@ class Standing(NamedTuple):
     shares: list[views.Bar]
     known: int  # outcomes
     right: int
+    spread: list[str]  # of a number with many values: the least, the median and the greatest
+    error: str  # of a number: how far it was from its outcome on average
 
 
 @page
@@ -67,16 +71,34 @@ def base(visit: Visit) -> Response:
 
 def _standing(edition: Edition, name: str, decisions: list[Any], judged: list[Any]) -> Standing:
     made = [each.get(own) for each in decisions for own in _instances(name, each)]
-    counts = Counter("undecided" if each is None else answer_text(each) for each in made)
-    shares = [(value, count / len(made)) for value, count in counts.most_common(MOST_VALUES)]
-    hits = [
-        each["decisions"].get(own) == each["outcome"][own]
+    pairs = [
+        (each["decisions"].get(own), each["outcome"][own])
         for each in judged
         for own in _instances(name, each["outcome"])
         if own in each["outcome"]
     ]
-    bars = [views.Bar(value, share, views.percent(share)) for value, share in shares]
-    return Standing(name, edition.goals[name].label(), bars, len(hits), sum(hits))
+    numbers = sorted(filter(_is_number, made))
+    is_spread = len(set(numbers)) > MOST_VALUES
+    counts = Counter(
+        "undecided" if each is None else answer_text(each)
+        for each in made
+        if not (is_spread and _is_number(each))
+    )
+    shares = [(value, count / len(made)) for value, count in counts.most_common(MOST_VALUES)]
+    errors = [abs(decided - truth) for decided, truth in pairs if _is_number(decided) and _is_number(truth)]
+    return Standing(
+        name,
+        re.sub(r"\([_, ]*\)$", "", edition.goals[name].label()),
+        [views.Bar(value, share, views.percent(share)) for value, share in shares],
+        len(pairs),
+        sum(decided == truth for decided, truth in pairs),
+        [estimate(each) for each in (numbers[0], median(numbers), numbers[-1])] if is_spread else [],
+        estimate(fmean(errors)) if any(errors) else "",
+    )
+
+
+def _is_number(value: object) -> bool:
+    return type(value) in (int, float)
 
 
 def _instances(goal: str, names: Iterable[str]) -> list[str]:

@@ -306,7 +306,9 @@ def test_version_1_of_the_store_still_opens(serve):
     with sqlite3.connect("old.db") as database:
         database.executescript(Path(__file__).with_name("store-1.sql").read_text())
     database.close()
-    client = serve("loan", store="old.db")
+    client, query = serve("loan", store="old.db"), "SELECT sql FROM sqlite_master ORDER BY name"
+    # If this fails, the format has changed, and needs a new version with a migration.
+    assert client.site.store.database.read(query) == serve("loan").site.store.database.read(query)
     (record,) = client.site.store.records()
     assert record.to_json()["outcome"] == {"loan": "refuse"}
     assert client.get(f"/api/decisions/{record.id}/replay", headers=STAFF).json()["decisions"] == {

@@ -219,3 +219,14 @@ def test_a_goal_for_each_entity_is_shown_and_takes_outcomes(serve):
     assert outcome == {"qualifies(ann)": False, "qualifies(bo)": True}
     client.open("/staff/bases/b")
     assert "yes 100%" in client.text and "matched 1 of 2 outcomes" in client.text
+    assert "(_)" not in client.text and "Propose a revision" not in client.text
+
+
+def test_the_author_sees_how_far_off_a_number_was(serve):
+    Path("b.kb").write_text("goal price: number. always price = 10 * size.")
+    client = serve("b.kb")
+    cases = [{"size": size} for size in range(1, 10)]
+    for each in client.post("/api/bases/b/batch", json={"cases": cases}).json()["results"][:2]:
+        client.site.store.add_outcome(each["id"], {"price": 13})
+    client.open("/staff/bases/b", headers=STAFF)
+    assert "from 10 to 90, with a median of 50" in client.text and "off by 5" in client.text

@@ -105,14 +105,15 @@ def test_postgresql_keeps_versions_in_blocks(postgresql, monkeypatch):  # noqa: 
 
 
 @pytest.mark.engines
-def test_the_api_keeps_to_its_document(server, tmp_path):
+def test_the_api_keeps_to_its_document(server, tmp_path, cli, examples):
     """Like `run`, the API also takes "80000" for a number, which the document does not promise."""
     (tmp_path / "fees.kb").write_text(
         """ask who: text. ask child: list. ask born(C): date [when child(C)]. ask income: money in 0..inf.
         ask days: integer in 1..7. let young = count(child(C) and years(born(C), today) < 5).
         goal fee: money. if income > 100 then fee = young * days. otherwise fee = 0."""
     )
-    process = server("loan", "fees.kb")
+    cli("cases", "import", examples / "tickets.csv", "-o", tmp_path / "tickets.cases")
+    process = server("loan", "fees.kb", "tickets.cases")
     command = [
         sys.executable,
         "-m",
