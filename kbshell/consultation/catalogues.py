@@ -27,11 +27,12 @@ def voice_for(base: Base, lang: str | None, monitor: Monitor | None = None) -> V
     """The voice for a language such as `es` or `de_CH`, or for the catalogue that a `.po` file holds."""
     if lang is None:
         return Voice(base)
-    path = Path(lang) if lang.endswith(".po") else catalogue_path(base, locale_named(lang))
+    is_file = lang.lower().endswith(".po")
+    path = Path(lang) if is_file else catalogue_path(base, locale_named(lang))
     catalogue = read_catalogue(path) if path else None
-    if lang.endswith(".po") and not (catalogue and catalogue.locale):
+    if is_file and not (catalogue and catalogue.locale):
         raise KbshellError(f"{lang} names no language. Its header needs a line such as `Language: es`.")
-    locale = catalogue.locale if catalogue and lang.endswith(".po") else locale_named(lang)
+    locale = catalogue.locale if catalogue and is_file else locale_named(lang)
     assert locale is not None
     if catalogue is None and locale.language != "en":
         (monitor or Monitor()).note(
@@ -81,7 +82,7 @@ def read_catalogue(path: Path) -> Catalog:
 
 def _parsed(text: str, name: str) -> Catalog:
     try:
-        return read_po(io.StringIO(text.removeprefix("\ufeff")), abort_invalid=True)
+        return read_po(io.StringIO(text.removeprefix("\ufeff"), newline=None), abort_invalid=True)
     except (PoFileError, ValueError, IndexError) as error:
         line = f":{error.lineno + 1}" if isinstance(error, PoFileError) else ""
         raise KbshellError(f"{name}{line}: this is not a line of a gettext catalogue.") from None

@@ -96,6 +96,8 @@ def _json_in(content: bytes, path: PathLike) -> Any:
     try:
         return json.loads(decoded(content, path).removeprefix("\ufeff"))
     except json.JSONDecodeError as error:
+        if not error.doc.strip():
+            raise KbshellError(f"{path} is empty.") from None
         place = f"{path}:{error.lineno}:{error.colno}"
         raise KbshellError(f"{place}: this is not JSON, nor XML. {error.msg}.") from None
     except (RecursionError, ValueError):

@@ -335,3 +335,25 @@ def test_a_gap_does_not_mention_a_column_that_may_have_any_value():
     )
     gaps = [each.message.split(", as for")[0] for each in kbshell.check(base)]
     assert "No row matches zone not in {uk, eu}" in gaps
+
+
+@pytest.mark.parametrize("policy", ["first", "unique", "sum", "max"])
+def test_numbers_with_trailing_zeros_are_numbers(policy):
+    kb = kbshell.parse(
+        f"table fee [{policy}]:\n| kg | fee |\n| < 2.50 | 3.50 |\n| [2.50..10.00) | 17.50 |\n"
+        "| >= 10.00 | 40.00 |."
+    )
+    assert [kb.run({"kg": kg}).decisions["fee"] for kg in (2.4, 2.5, 10)] == [3.5, 17.5, 40]
+    assert not kb.check()
+
+
+def test_a_code_with_a_trailing_zero_keeps_it():
+    kb = kbshell.parse("ask v: one of '3.10', 3.1. table r:\n| v | r |\n| 3.10 | new |\n| 3.1 | old |.")
+    assert [kb.run({"v": v}).decisions["r"] for v in ("3.10", 3.1)] == ["new", "old"]
+
+
+def test_a_line_of_dashes_hides_no_row_and_values_are_spelt_as_in_data():
+    kb = kbshell.parse(
+        "table r [first]:\n| a | x | r |\n| | - | - |\n| north | 1 | 5 |\n| Ｎorth. | 2 | 6 |."
+    )
+    assert [kb.run({"a": "north", "x": x}).decisions["r"] for x in (1, 2)] == [5, 6]

@@ -208,6 +208,8 @@ class ArgumentResolver:
             raise Mistake(f"Name all the arguments of `{relation.name}` here, or none.", relation.name)
         given: dict[str, Term] = {}
         for column, value in named:
+            alike = [each for each in columns if each.casefold() == column.casefold()]
+            column = alike[0] if len(alike) == 1 else column
             if column not in columns:
                 hint = did_you_mean(column, columns) or f"Its columns are {listing(columns)}."
                 raise Mistake(f"`{relation.name}` has no column `{column}`.", column, hint)

@@ -18,6 +18,7 @@ from kbshell.language.tables.literals import (
     parts_of,
     spelling_key,
     unquoted,
+    value_in,
 )
 from kbshell.model import (
     TRUE,
@@ -202,14 +203,7 @@ class ColumnReader:
     def value(self, text: str) -> Value:
         if (known := self._known(text)) is not None:
             return known
-        quoted = unquoted(text)
-        value = (
-            as_value(quoted)
-            if quoted is not None
-            else constant
-            if (constant := constant_in(text)) is not None
-            else as_value(text)
-        )
+        value = value_in(text)
         if value not in self.values:
             if self.is_closed:
                 hint = did_you_mean(value, self.values) or f"Its values are {listing(self.values)}."

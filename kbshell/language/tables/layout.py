@@ -125,6 +125,8 @@ class LayoutFinder:
             texts = [cells[at] for at in columns if cells[at]]
             if not texts or cells == self.cells[start - 1]:
                 continue
+            if {*texts} <= BLANKS and any(map(any, self.cells[row + 1 :])):
+                continue  # a line of dashes, which as a rule would hide all the rows below it
             if len(texts) == len(columns) > 1 and self._is_banner(texts, start, results):
                 continue
             if results and self.table.policy != "count" and not any(cells[at] for at in results):

@@ -5,9 +5,10 @@ from datetime import date
 from typing import Any
 
 from kbshell.data.literals import number_in, read_date
+from kbshell.data.sheet import value_key
 from kbshell.errors import KbshellError
 from kbshell.language.parser import parse_statements
-from kbshell.model import TRUE, Compound, Condition, Term, as_value
+from kbshell.model import TRUE, Compound, Condition, Term, Value, as_value
 from kbshell.model.source import SourceFile
 
 BLANKS = frozenset({"", "-", "–", "—", "*"})
@@ -26,8 +27,8 @@ class CellError(Exception):
 
 
 def spelling_key(text: object) -> str:
-    """What is left of a name or a value when letter case, spaces and `_` do not count."""
-    return " ".join(str(text).replace("_", " ").casefold().split())
+    """What is left of a name or a value when it is spelt as in a data file, and `_` is a space."""
+    return value_key(str(text).replace("_", " "))
 
 
 def header_key(header: object) -> str:
@@ -38,12 +39,20 @@ def header_key(header: object) -> str:
 def constant_in(text: str) -> int | float | date | None:
     """A number as people write it, such as `$1,200` or `7%`, or a date. `007` is text."""
     if _PLAIN.fullmatch(text):
-        return as_value(text)  # type: ignore[return-value]
+        return as_value(float(text) if "." in text else text)  # type: ignore[return-value]
     if not re.search(r"\d", text) or re.match(r"0\d+$", text):
         return None
     number = number_in(text, ".")
     number = number_in(text, ",") if number is None else number
     return date_in(text) if number is None else as_value(number)  # type: ignore[return-value]
+
+
+def value_in(text: str) -> Value:
+    """A value of a category. A code such as the version `3.10` keeps its digits."""
+    if (quoted := unquoted(text)) is not None:
+        return as_value(quoted)
+    constant = None if _PLAIN.fullmatch(text) else constant_in(text)
+    return as_value(text) if constant is None else constant
 
 
 def date_in(text: str) -> date | None:
