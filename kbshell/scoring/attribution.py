@@ -42,10 +42,10 @@ from kbshell.model import (
 from kbshell.model.conditions import expressions
 from kbshell.model.vocabulary import tested_values
 from kbshell.scoring.risk import is_hard
+from kbshell.scoring.scores import CLIP
 
 Cells: TypeAlias = Any  # a number for each row: an array, one constant, or a formula in SQL
 
-CLIP = 1e-15  # a belief of 0 counts as this, so that log-odds stay finite
 CERTAIN = -2 * math.log(CLIP)  # the effect of a rule that leaves no doubt
 _OVERWHELMING = 1e12
 

@@ -15,7 +15,6 @@ from kbshell.language.lowering import guard_of
 from kbshell.model import Kind, Proposition, Symbol, Value
 from kbshell.scoring import references
 from kbshell.scoring.attribution import (
-    CLIP,
     Attribution,
     Cells,
     Observer,
@@ -26,7 +25,8 @@ from kbshell.scoring.attribution import (
     total,
 )
 from kbshell.scoring.observers import ArrayObserver, Wiring
-from kbshell.scoring.outcomes import outcomes_of
+from kbshell.scoring.outcomes import class_names
+from kbshell.scoring.scores import CLIP
 from kbshell.scoring.turning import Levers, turning_points
 
 REASONS = 4
@@ -68,7 +68,7 @@ class Contrast:
         )
         self._typical = inputs.observed(self.reference)
         self._best = self._typical if best == self.reference else inputs.observed(best)
-        self.decision = 0 if outcome is None else outcomes_of(self.goal).index(outcome)
+        self.decision = 0 if outcome is None else class_names(self.goal).index(outcome)
 
     def shares(self, rows: Observer, reference: Observer | None = None) -> list[Cells]:
         """Each input's share of the difference between some rows and the reference case."""
@@ -144,7 +144,7 @@ class Contrast:
 
     def _leaders(self, rows: Observer) -> Iterator[tuple[Value, Cells]]:
         """For each of the other outcomes, 1 in the rows where it is the first of the likeliest."""
-        others = [value for value in outcomes_of(self.goal) if value != self.outcome]
+        others = [value for value in class_names(self.goal) if value != self.outcome]
         if len(others) == 1:
             yield others[0], 1.0
             return

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Any, Unpack
 
 import numpy as np
@@ -12,20 +12,18 @@ from kbshell.data.matching import Matcher
 from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
 from kbshell.data.sheet import Sheet, find_header, joined
 from kbshell.data.sources import sheets
-from kbshell.data.table import Bools, Floats, Ints, Nominal, Numeric, Series, Table
+from kbshell.data.table import Bools, Floats, Ints, Nominal, Series, Table
 from kbshell.errors import KbshellError, counted
-from kbshell.language import format_statement
-from kbshell.language.lowering import lowered
-from kbshell.model import Conclusion, Kind, Notes, Symbol, Value
+from kbshell.model import Kind, Symbol, Value
 from kbshell.progress import Monitor, Warner
 from kbshell.scoring import groups, intervals
 from kbshell.scoring.evaluation import Classification, Estimation
 from kbshell.scoring.folders import on_tables
 from kbshell.scoring.notes import Gaps, mention_other_goals
-from kbshell.scoring.scorers import RuleScorer, Scorable, Scorer, class_names, has_rules, scorer_for
+from kbshell.scoring.outcomes import class_names
+from kbshell.scoring.scorers import RuleScorer, Scorable, Scorer, has_rules, scorer_for
 
 MOST_GROUPS = 12  # a column of more numbers is cut into quartiles
-HARD_EFFECT = 10  # what a hard rule counts as among log-odds
 
 
 def evaluate(
@@ -99,9 +97,8 @@ class _Labelled:
             "decisions": decisions,
             "referred": referred,
         }
-        if (
-            outcomes.risk is not None
-        ):  # hard rules are judged by their decisions, and beliefs by the weighted ones
+        # Hard rules are judged by their decisions, and beliefs by the weighted rules.
+        if outcomes.risk is not None:
             columns |= {"beliefs": outcomes.risk, "by_rule": outcomes.by_rule}
         if ends := self.scorer.bounds(inputs):
             columns["within"] = (ends[0] <= columns["labels"]) & (columns["labels"] <= ends[1])
@@ -133,7 +130,7 @@ class _Labelled:
     def by_group(
         self, result: Classification | Estimation, column: Series, inputs: Table
     ) -> dict[str, groups.GroupFigures]:
-        names, codes = _groups(column)
+        names, codes = groups.binned(column, MOST_GROUPS, 4)
         positive = result.positive if isinstance(result, Classification) else None
         if self.goal.kind.numeric:
             measures = groups.number_measures(self["labels"], self["beliefs"][:, 0])
@@ -146,7 +143,7 @@ class _Labelled:
                 classes, self["labels"], self["decisions"], self["beliefs"], code
             )
         effects = (
-            _effects(self.scorer, inputs, positive, codes, len(names))
+            groups.rule_effects(self.scorer, inputs, positive, codes, len(names))
             if type(self.scorer) is RuleScorer
             else {}
         )
@@ -161,54 +158,6 @@ def _policy(by_rule: Bools, labels: Ints, decisions: Ints, risk: Floats) -> dict
         "accuracy_elsewhere": (decisions == labels)[~by_rule],
     }
     return {"rows": int(by_rule.sum()), **{name: intervals.share(hits) for name, hits in right.items()}}
-
-
-def _groups(column: Series) -> tuple[list[str], Ints]:
-    if (
-        isinstance(column, Numeric)
-        and len(np.unique(numbers := column.numbers[~column.missing])) > MOST_GROUPS
-    ):
-        cuts = np.unique(np.quantile(numbers, [0.25, 0.5, 0.75], method="lower"))
-        ends = [*map(column.value, cuts)]
-        names = [
-            f"up to {ends[0]}",
-            *(f"{low} to {high}" for low, high in pairwise(ends)),
-            f"over {ends[-1]}",
-        ]
-        codes = np.searchsorted(cuts, column.numbers)
-    else:
-        column = column.as_nominal() if isinstance(column, Numeric) else column
-        names, codes = [*map(str, column.values)], column.codes
-    return [*names, "(missing)"], np.where(column.missing, len(names), codes)
-
-
-def _effects(
-    scorer: RuleScorer, inputs: Table, positive: Value | None, codes: Ints, size: int
-) -> dict[str, Floats]:
-    """What each of the goal's rules adds to its number or to the log-odds of `positive`, by group."""
-    goal, network = scorer.goal, scorer.network
-    links = [
-        (row, link) for row, link in enumerate(network.links) if (link.rule, link.conclusion) in goal.rules
-    ]
-    sums = np.zeros((len(links), size))
-    for rows, evaluation in network.evaluations(inputs) if goal.kind.numeric or positive is not None else ():
-        added = evaluation.amounts() if goal.kind.numeric else evaluation.evidence()
-        premises = evaluation.premises()
-        for total, (row, _) in zip(sums, links):
-            cells = (premises[row] > 0) * np.inf if goal.is_defined else added[row]
-            finite = np.nan_to_num(cells, posinf=HARD_EFFECT, neginf=-HARD_EFFECT)
-            total += np.bincount(codes[rows], finite, size)
-    effects: dict[str, Floats] = defaultdict(lambda: np.zeros(size))
-    for total, (_, (rule, conclusion)) in zip(sums, links):
-        value = getattr(conclusion.target, "value", None) if isinstance(conclusion, Conclusion) else positive
-        sign = (
-            1
-            if ("true" if value is None and positive else value) == positive
-            else -1 / max(len(goal.values) - 1, 1)
-        )
-        written = lowered(scorer.base.theory).origin(rule)
-        effects[format_statement(written.edited(notes=Notes()), None).removesuffix(".")] += sign * total
-    return effects
 
 
 def _labelled_goal(model: Scorable, sheet: Sheet, options: ReadOptions) -> str | None:

@@ -1,15 +1,22 @@
 """How a model treats the groups of one column, each beside the largest."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.data.table import Bools, Floats, Ints
+from kbshell.data.table import Bools, Floats, Ints, Numeric, Series, Table
+from kbshell.language import format_statement
+from kbshell.language.lowering import lowered
+from kbshell.model import Conclusion, Notes, Value
 from kbshell.scoring import intervals
 from kbshell.scoring.intervals import Confidence
+from kbshell.scoring.scorers import RuleScorer
 
 MOST_RULES = 3
+HARD_EFFECT = 10  # what a hard rule counts as among log-odds
 
 
 class RuleGap(NamedTuple):
@@ -65,6 +72,56 @@ def number_measures(labels: Floats, estimates: Floats) -> dict[str, Measure]:
         "mean_error": Measure(estimates - labels, given),
         "mean_absolute_error": Measure(np.abs(estimates - labels), given),
     }
+
+
+def binned(
+    column: Series, most_numbers: int, quantiles: int, rounded: bool = False
+) -> tuple[list[str], Ints]:
+    """The names of a column's groups, and each row's. Many different numbers are cut into quantiles."""
+    if (
+        isinstance(column, Numeric)
+        and len(np.unique(numbers := column.numbers[~column.missing])) > most_numbers
+    ):
+        cells = np.quantile(numbers, np.arange(1, quantiles) / quantiles, method="lower").tolist()
+        cuts = sorted({float(f"{cell:.3g}") if rounded and not column.is_date else cell for cell in cells})
+        ends = [*map(column.value, cuts)]
+        names = [
+            f"up to {ends[0]}",
+            *(f"{low} to {high}" for low, high in pairwise(ends)),
+            f"over {ends[-1]}",
+        ]
+        codes = np.searchsorted(cuts, column.numbers)
+    else:
+        column = column.as_nominal() if isinstance(column, Numeric) else column
+        names, codes = [*map(str, column.values)], column.codes
+    return [*names, "(missing)"], np.where(column.missing, len(names), codes)
+
+
+def rule_effects(
+    scorer: RuleScorer, inputs: Table, positive: Value | None, codes: Ints, size: int
+) -> dict[str, Floats]:
+    """What each of the goal's rules adds to its number or to the log-odds of `positive`, by group."""
+    goal, network = scorer.goal, scorer.network
+    links = [(row, link) for row, link in enumerate(network.links) if link.name == goal.name]
+    sums = np.zeros((len(links), size))
+    for rows, evaluation in network.evaluations(inputs) if goal.kind.numeric or positive is not None else ():
+        added = evaluation.amounts() if goal.kind.numeric else evaluation.evidence()
+        premises = evaluation.premises()
+        for total, (row, _) in zip(sums, links):
+            cells = (premises[row] > 0) * np.inf if goal.is_defined else added[row]
+            finite = np.nan_to_num(cells, posinf=HARD_EFFECT, neginf=-HARD_EFFECT)
+            total += np.bincount(codes[rows], finite, size)
+    effects: dict[str, Floats] = defaultdict(lambda: np.zeros(size))
+    for total, (_, (rule, conclusion)) in zip(sums, links):
+        value = getattr(conclusion.target, "value", None) if isinstance(conclusion, Conclusion) else positive
+        sign = (
+            1
+            if ("true" if value is None and positive else value) == positive
+            else -1 / max(len(goal.values) - 1, 1)
+        )
+        written = lowered(scorer.base.theory).origin(rule)
+        effects[format_statement(written.edited(notes=Notes()), None).removesuffix(".")] += sign * total
+    return effects
 
 
 def by_group(

@@ -25,8 +25,9 @@ from kbshell.errors import KbshellError, counted, listing, option
 from kbshell.model import Profile, Symbol, Theory, Value
 from kbshell.progress import Monitor, Warner
 from kbshell.scoring import intervals
+from kbshell.scoring.outcomes import class_names
 from kbshell.scoring.profile import counts_in, numbers_of, profiles, rules_checksum, score_column
-from kbshell.scoring.scorers import class_names, scorer_for
+from kbshell.scoring.scorers import scorer_for
 
 PeriodLength = Literal["day", "week", "month", "quarter", "year"]
 
@@ -34,7 +35,7 @@ CHANCE = 1e-4  # a change that is likelier than this in a fresh sample raises no
 SIGMAS = 3.9  # the same, in standard errors
 LEAST_PSI = 0.1
 LEAST_GAP = 0.05  # in a missing rate, an accuracy or a mean belief
-LEAST_STRANGE = 0.01  # the share of cells with new values, or out of range
+LEAST_EXCESS = 0.01  # the share of cells with new values, or out of range
 
 
 class Alert(NamedTuple):
@@ -113,13 +114,13 @@ def monitor(
         raise KbshellError(f"{sheet.name} has no rows.")
     label = mappings_of(theory, options).get(goal)
     labelled = any(find_header(name, sheet.cells.columns) for name in (goal, label.header if label else goal))
-    watch = _Watch(base, goal, known, read_for(theory, sheet, options, goal=goal, labelled=labelled))
-    if unwatched := [quoted(name) for name in watch.rows.inputs.columns if name not in known]:
-        listener.note(f"Not compared, for lack of a profile: {listing(unwatched)}.")
-    overall = watch.period(None, np.arange(len(sheet)), CHANCE)
+    comparer = _Comparer(base, goal, known, read_for(theory, sheet, options, goal=goal, labelled=labelled))
+    if unprofiled := [quoted(name) for name in comparer.rows.inputs.columns if name not in known]:
+        listener.note(f"Not compared, for lack of a profile: {listing(unprofiled)}.")
+    overall = comparer.period(None, np.arange(len(sheet)), CHANCE)
     members = _periods(sheet, by, every, Typist(options, listener)) if by else {}
-    periods = {name: watch.period(name, rows, CHANCE / len(members)) for name, rows in members.items()}
-    return Monitoring(goal, base.version, overall, periods, watch.alerts)
+    periods = {name: comparer.period(name, rows, CHANCE / len(members)) for name, rows in members.items()}
+    return Monitoring(goal, base.version, overall, periods, comparer.alerts)
 
 
 def psi(learned: Ints, new: Ints) -> float:
@@ -154,7 +155,7 @@ def _risk_scores(base: Base, goal: str, inputs: Table) -> Scores:
     return outcomes.scores if outcomes.risk is None else outcomes.scores._replace(beliefs=outcomes.risk)
 
 
-class _Watch:
+class _Comparer:
     """Compares any part of the new rows with the profiles, and collects the alerts."""
 
     def __init__(self, base: Base, goal: str, known: dict[str, Profile], rows: Matched) -> None:
@@ -201,9 +202,9 @@ class _Watch:
             return found._replace(new_values=self._new_values(column, symbol, profile))
         return found._replace(out_of_range=self._out_of_range(column, symbol, profile))
 
-    def _is_strange(self, count: int, rows: int, expected: int, profile: Profile) -> bool:
+    def _is_excessive(self, count: int, rows: int, expected: int, profile: Profile) -> bool:
         learned = int(_learned(profile).sum())
-        is_many = count / rows > expected / learned + LEAST_STRANGE
+        is_many = count / rows > expected / learned + LEAST_EXCESS
         return is_many and _chance_of_share(expected, learned, count, rows) < self._chance
 
     def _new_values(self, column: Nominal, symbol: Symbol, profile: Profile) -> dict[Value, int]:
@@ -211,7 +212,9 @@ class _Watch:
         counts = np.bincount(column.codes + 1, minlength=len(column.values) + 1)[1:].tolist()
         new = {value: count for value, count in zip(column.values, counts) if count and value not in seen}
         # Values that were seen once show how many a fresh sample would bring (Good and Turing).
-        if self._is_strange(sum(new.values()), len(column), profile.counts.count(1) + profile.other, profile):
+        if self._is_excessive(
+            sum(new.values()), len(column), profile.counts.count(1) + profile.other, profile
+        ):
             values = listing(map(quoted, sorted(new, key=lambda value: -new[value])), 5)
             rows = counted(sum(new.values()), "row")
             self._alert(column.name, "new_values", f"`{column.name}` has new values in {rows}: {values}.")
@@ -223,7 +226,7 @@ class _Watch:
         low, high = numbers_of(profile.range)
         outside = int(((column.numbers < low) | (column.numbers > high)).sum())
         far = int(symbol.plausible.excludes(column.numbers).sum()) if symbol.plausible else 0
-        if far > len(column) * LEAST_STRANGE / 2 or self._is_strange(outside, len(column), 2, profile):
+        if far > len(column) * LEAST_EXCESS / 2 or self._is_excessive(outside, len(column), 2, profile):
             place = "{}..{}".format(*profile.range)
             message = f"`{column.name}` lies outside {place} in {counted(max(outside, far), 'row')}."
             self._alert(column.name, "out_of_range", message)

@@ -27,7 +27,7 @@ _ANSWERS = {
 }
 
 
-def outcomes_of(goal: Symbol) -> list[Value]:
+def class_names(goal: Symbol) -> list[Value]:
     """In the order of the columns of its scores."""
     return ["false", "true"] if goal.kind is Kind.YES_NO else goal.values
 
@@ -40,7 +40,7 @@ def better_outcome(goal: Symbol) -> Value | None:
         return goal.better
     tones = {
         value: _tone(str(value)) or _tone(goal.name) * _ANSWERS.get(str(value).lower(), 0)
-        for value in outcomes_of(goal)
+        for value in class_names(goal)
     }
     best = [value for value, tone in tones.items() if tone == max(tones.values())]
     return best[0] if len(best) == 1 and len(tones) > 1 else None

@@ -19,10 +19,11 @@ from kbshell.data.table import Ints, Nominal, Numeric, Series, Table
 from kbshell.model import TODAY, Kind, Symbol, as_number
 from kbshell.model.templates import joins_texts
 from kbshell.progress import Monitor, Warner
+from kbshell.scoring.advice import joined
 from kbshell.scoring.folders import on_tables
 from kbshell.scoring.notes import Gaps, mention_other_goals
-from kbshell.scoring.remarks import joined
-from kbshell.scoring.scorers import Outcomes, RuleScorer, Scorable, Scorer, class_names, has_rules, scorer_for
+from kbshell.scoring.outcomes import class_names
+from kbshell.scoring.scorers import Outcomes, RuleScorer, Scorable, Scorer, has_rules, scorer_for
 
 
 def predict(

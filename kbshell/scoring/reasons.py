@@ -14,7 +14,7 @@ from kbshell.model import Kind, Symbol, Theory, Value
 from kbshell.scoring.attribution import Cells, total
 from kbshell.scoring.contrast import REASONS, Contrast, GoalInputs
 from kbshell.scoring.observers import ArrayObserver
-from kbshell.scoring.outcomes import better_outcome, outcomes_of, ranked_outcomes
+from kbshell.scoring.outcomes import better_outcome, class_names, ranked_outcomes
 from kbshell.scoring.tracing import Trace
 
 
@@ -110,7 +110,7 @@ class Explainer:
     def __init__(self, network: Network, goal: Symbol) -> None:
         self.network, self.goal, self.inputs = network, goal, GoalInputs(network, goal)
         outcomes: list[Value | None] = [None]
-        if goal.kind in (Kind.YES_NO, Kind.ONE_OF) and len(outcomes_of(goal)) > 1:
+        if goal.kind in (Kind.YES_NO, Kind.ONE_OF) and len(class_names(goal)) > 1:
             outcomes = [*ranked_outcomes(goal)[: 2 if better_outcome(goal) is None else 1]]
         has_better = goal.better is not None or not goal.kind.numeric
         self.contrasts = [
@@ -152,14 +152,15 @@ class TracedContrast:
 
     def __init__(self, contrast: Contrast) -> None:
         self.contrast, self.size = contrast, len(contrast.inputs.symbols)
-        self.shares = self._traced(0, contrast.shares)
-        self._free_places = self._traced(
-            self.size, lambda _, *shares: [REASONS - total(cost > 0 for cost in contrast.costs([*shares]))]
-        )
+        self._weighed = self._traced(0, self._weigh)
         self._codes = self._traced(
-            2 * self.size,
-            lambda rows, *both: contrast.codes(rows, contrast.costs([*both[: self.size]]), both[self.size :]),
+            2 * self.size, lambda rows, *both: contrast.codes(rows, [*both[: self.size]], both[self.size :])
         )
+
+    def _weigh(self, rows: ArrayObserver) -> list[Cells]:
+        """Where a place among the reasons stays free, then the shares, and then the costs."""
+        costs = self.contrast.costs(shares := self.contrast.shares(rows))
+        return [total(cost > 0 for cost in costs) < REASONS, *shares, *costs]
 
     @cached_property
     def _standings(self) -> Callable[..., list[Cells]]:
@@ -179,10 +180,11 @@ class TracedContrast:
     ) -> tuple[list[Cells], list[Cells]]:
         """The codes and the shares. Inputs that turn a decision are sought only where they would be named."""
         rows = evaluation, tables, None if len(cases) == evaluation.cases else cases
-        shares, decisions = self.shares(*rows), decisions[cases]
-        (free,), standings = self._free_places(*rows, *shares), np.zeros((self.size, len(cases)), np.int16)
-        if len(few := np.flatnonzero((free > 0) & (decisions != self.contrast.decision))):
+        (has_room, *both), decisions = self._weighed(*rows), decisions[cases]
+        shares, costs = both[: self.size], both[self.size :]
+        standings = np.zeros((self.size, len(cases)), np.int16)
+        if len(few := np.flatnonzero(has_room & (decisions != self.contrast.decision))):
             own = (each[few] if each.ndim else each for each in (decisions, *shares))
             for row, cells in zip(standings, self._standings(evaluation, tables, cases[few], *own)):
                 row[few] = cells
-        return self._codes(*rows, *shares, *standings), shares
+        return self._codes(*rows, *costs, *standings), shares

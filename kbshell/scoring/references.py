@@ -28,8 +28,8 @@ from kbshell.model import (
 )
 from kbshell.model.conditions import expressions
 from kbshell.model.vocabulary import tested_values
-from kbshell.scoring.attribution import CLIP
-from kbshell.scoring.outcomes import outcomes_of
+from kbshell.scoring.outcomes import class_names
+from kbshell.scoring.scores import CLIP
 
 Answers = dict[str, Answer]
 Limits = dict[str, list[float]]
@@ -78,7 +78,7 @@ class CaseSearch:
         self, network: Network, order: Sequence[Symbol], limits: Limits, outcome: Value | None
     ) -> None:
         self.network, self.goal, self.limits = network, order[0], limits
-        self.place = None if outcome is None else outcomes_of(self.goal).index(outcome)
+        self.place = None if outcome is None else class_names(self.goal).index(outcome)
         own = "true" if self.goal.kind is Kind.YES_NO else None
         leanings = _leanings(
             order, {each: 1 if (own or each) == outcome else -1 for each in self.goal.outcomes}

@@ -12,7 +12,7 @@ from kbshell.consultation.compiled import CompiledBase
 from kbshell.consultation.source import Base
 from kbshell.consultation.voice import Voice
 from kbshell.consultation.worlds import RelationalBase, World
-from kbshell.data.mappings import YES_NO, amended, mappings_of
+from kbshell.data.mappings import amended, mappings_of
 from kbshell.data.options import ReadOptions
 from kbshell.data.table import Bools, Floats, Nominal, Series, Table
 from kbshell.engine import TIE, Evaluation, Scores
@@ -20,6 +20,7 @@ from kbshell.errors import KbshellError
 from kbshell.language.lowering import Advice, lowered
 from kbshell.model import Ask, Domain, Goal, Kind, Size, Subtype, Symbol, Theory, Value
 from kbshell.scoring import remarks
+from kbshell.scoring.advice import advice
 from kbshell.scoring.reasons import explainer_for
 from kbshell.scoring.risk import risk_network
 
@@ -53,10 +54,6 @@ Scorable: TypeAlias = Base | BlackBox
 
 def has_rules(model: Scorable) -> TypeGuard[Base]:
     return hasattr(model, "network")
-
-
-def class_names(goal: Symbol) -> list[Value]:
-    return [*YES_NO] if goal.kind is Kind.YES_NO else goal.values
 
 
 class Outcomes(NamedTuple):
@@ -142,7 +139,7 @@ class RuleScorer:
         )
         columns: list[Series] = [self._needed(inputs, scores)] if self._may_wait else []
         if advise and self.advises:
-            columns.append(remarks.advice(self.network, self.advice, inputs, self.voice))
+            columns.append(advice(self.network, self.advice, inputs, self.voice))
         columns += reasons
         is_set = self.goal.kind is Kind.ANY_OF and self.goal.domain is not None
         risks = risk_network(self.network, self.goal.name)

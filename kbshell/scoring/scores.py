@@ -11,7 +11,7 @@ import numpy as np
 
 from kbshell.data.table import Bools, Floats, Ints
 
-CLIP = 1e-15  # so that one certain mistake does not make the log loss infinite
+CLIP = 1e-15  # a belief of 0 counts as this, so that log losses and log-odds stay finite
 
 
 class ClassScore(NamedTuple):

@@ -16,7 +16,7 @@ from kbshell.data.table import Floats
 from kbshell.engine import Network
 from kbshell.model import Conclusion, Condition, Fuzzy, Kind, Symbol, Value, atoms, conjuncts, names_read
 from kbshell.scoring.attribution import Cells, Observer, log_factors, total
-from kbshell.scoring.outcomes import outcomes_of
+from kbshell.scoring.outcomes import class_names
 from kbshell.scoring.references import Limits, candidates
 
 
@@ -32,7 +32,7 @@ class Lever(NamedTuple):
 def turning_points(goal: Symbol, value: Value) -> list[float]:
     """The log-odds of one of two values above which it is decided, and then the ends of the goal's band."""
     policy = goal.policy
-    outcomes = outcomes_of(goal)
+    outcomes = class_names(goal)
     if len(outcomes) != 2:
         return [0]
     watched = policy.value if policy.value is not None else "true" if goal.kind is Kind.YES_NO else None

@@ -2,13 +2,16 @@
 
 import json
 import math
+import os
 import random
-from itertools import product
+import re
+from itertools import compress, product
 
 import pytest
 
 import kbshell
 from kbshell.data.table import Table
+from kbshell.progress import Monitor
 from kbshell.scoring.profile import recorded
 
 LOAN = """
@@ -222,3 +225,24 @@ def test_an_undecided_case_names_what_it_waits_for_and_not_the_other_ways_to_its
     assert reasons(family, resident=True) == [("child is unknown", 0)]
     waiting = kbshell.reasons_for(family.run(child | {"resident": True, "partner": False}), "benefit")
     assert [each.input for each in waiting.reasons] == ["born", "income"]
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("KBSHELL_SEEDS", 6))))
+def test_an_input_that_alone_turns_a_refusal_is_named_unless_four_others_are(seed):
+    chance = random.Random(seed)
+    text = re.sub(r"goal g: [^.]*", "goal g: one of p, q [better q]", str(random_base(chance)))
+    text = re.sub(r"\[doubt[^]]*]", "", text).replace("g = r", "g = q").replace("mycin", "prospector")
+    typical = (
+        f"profile {name} [typical {str(chance.choice(each)).lower()}]." for name, each in VALUES.items()
+    )
+    base = kbshell.parse("\n".join([text, *typical]))
+    rows = [{name: chance.choice(values) for name, values in VALUES.items()} for _ in range(30)]
+    changes = [(name, value) for name, values in VALUES.items() for value in values]
+    changed = base.predict(
+        [row | {name: value} for row in rows for name, value in changes], monitor=Monitor()
+    )
+    turned = (changed["prediction"] == "q").fill_null(False).to_numpy().reshape(len(rows), -1)
+    for row, turns in zip(base.predict(rows, explain=True, monitor=Monitor()).to_dicts(), turned):
+        named = {text.split()[0] for rank in (1, 2, 3, 4) if (text := row[f"reason_{rank}"])}
+        if row["prediction"] != "q" and len(named) < 4:
+            assert {name for name, _ in compress(changes, turns)} <= named, (row, str(base))

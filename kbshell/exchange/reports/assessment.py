@@ -26,6 +26,7 @@ from kbshell.pages.network import subject_of
 from kbshell.pages.rulebook import RuleEntry
 from kbshell.progress import Monitor
 from kbshell.scoring import scores
+from kbshell.scoring.attribution import reading_order
 from kbshell.scoring.evaluating import mean_cost, positive_class
 from kbshell.scoring.evaluation import Classification, Estimation
 from kbshell.scoring.remarks import screened
@@ -111,11 +112,7 @@ class Assessment:
     @cached_property
     def _bearing(self) -> set[str]:
         """The names that the goal rests on. Only their inputs were read."""
-        found, level = set[str](), {self.goal.name}
-        while level:
-            found |= level
-            level = {read for name in level for read in self.network.symbol(name).names_read()} - found
-        return found
+        return {symbol.name for symbol in reading_order(self.network.theory.vocabulary, self.goal)}
 
     def support(self, entry: RuleEntry) -> Support:
         counts, conclusion = self._counts.get(identity(entry.rule)), entry.conclusion

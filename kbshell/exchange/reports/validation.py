@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,15 +11,17 @@ from kbshell.consultation.source import Base
 from kbshell.consultation.voice import Voice
 from kbshell.data.options import ReadOptions
 from kbshell.data.sheet import Sheet
-from kbshell.data.table import Floats, Ints, Numeric, Series, Table
+from kbshell.data.table import Floats, Series, Table
 from kbshell.errors import KbshellError
 from kbshell.exchange.reports.privacy import FEWEST_ROWS
 from kbshell.exchange.scorecard import Scorecard
 from kbshell.model import Kind, Profile, Symbol
 from kbshell.progress import Monitor
 from kbshell.scoring.evaluating import evaluate
+from kbshell.scoring.groups import binned
 from kbshell.scoring.monitoring import monitor
-from kbshell.scoring.reasons import Explainer, TracedContrast, explainer_for
+from kbshell.scoring.observers import ArrayObserver
+from kbshell.scoring.reasons import Explainer, explainer_for
 from kbshell.scoring.risk import risk_network
 
 MOST_ROWS = 20_000  # that effects and reasons are worked out on
@@ -67,10 +68,11 @@ def validation_pack(
 
 def _effects(explainer: Explainer, inputs: Table) -> list[tuple[str, list[EffectBar]]]:
     """For the inputs that matter most, their mean share in the rows of each value or range."""
-    parts, wiring, contrast = [], explainer.inputs.wiring, TracedContrast(explainer.contrasts[0])
+    parts, wiring = [], explainer.inputs.wiring
     for _, evaluation in explainer.network.evaluations(inputs):
+        rows = ArrayObserver(wiring, evaluation, wiring.read(evaluation), None)
         with np.errstate(all="ignore"):
-            own = contrast.shares(evaluation, wiring.read(evaluation), None)
+            own = explainer.contrasts[0].shares(rows)
         parts.append([np.broadcast_to(each, evaluation.cases) for each in own])
     shares = sorted(
         zip(explainer.inputs.symbols, np.concatenate(parts, axis=1)), key=lambda pair: -pair[1].std()
@@ -84,27 +86,13 @@ def _effects(explainer: Explainer, inputs: Table) -> list[tuple[str, list[Effect
 
 
 def _bars(symbol: Symbol, column: Series, shares: Floats) -> Iterator[EffectBar]:
-    labels, codes = _bins(column)
+    labels, codes = binned(column, MOST_BARS, MOST_BARS, rounded=True)
     if symbol.kind is Kind.YES_NO:
         labels = [{"false": "no", "true": "yes"}.get(label, label) for label in labels]
-    codes = np.where(column.missing, len(labels), codes)
-    counts, sums = (np.bincount(codes, weights, len(labels) + 1) for weights in (None, shares))
+    counts, sums = (np.bincount(codes, weights, len(labels)) for weights in (None, shares))
     shown = np.sort(np.argsort(-counts, kind="stable")[: MOST_BARS + 1])
     for code in shown[counts[shown] >= FEWEST_ROWS].tolist():
-        yield EffectBar([*labels, "(missing)"][code], int(counts[code]), float(sums[code] / counts[code]))
-
-
-def _bins(column: Series) -> tuple[list[str], Ints]:
-    if isinstance(column, Numeric):
-        numbers = column.numbers[~column.missing]
-        if len(np.unique(numbers)) > MOST_BARS:
-            cuts = np.quantile(numbers, np.arange(1, MOST_BARS) / MOST_BARS, method="lower").tolist()
-            cuts = sorted({cut if column.is_date else float(f"{cut:.3g}") for cut in cuts})
-            ends = [*map(column.value, cuts)]
-            inner = (f"{low} to {high}" for low, high in pairwise(ends))
-            return [f"up to {ends[0]}", *inner, f"over {ends[-1]}"], np.searchsorted(cuts, column.numbers)
-        column = column.as_nominal()
-    return [*map(str, column.values)], column.codes
+        yield EffectBar(labels[code], int(counts[code]), float(sums[code] / counts[code]))
 
 
 def _reasons(explainer: Explainer, inputs: Table, voice: Voice) -> list[tuple[str, float, float]]:

@@ -11,7 +11,7 @@ from kbshell.consultation.source import Base
 from kbshell.data.mappings import mappings_of
 from kbshell.data.options import ReadOptions
 from kbshell.engine import Network
-from kbshell.errors import Diagnostic, KbshellError, LanguageError, did_you_mean, listing, named, option
+from kbshell.errors import Diagnostic, KbshellError, LanguageError, listing, option
 from kbshell.exchange.sql.beliefs import Concluder
 from kbshell.exchange.sql.decisions import ResultColumns
 from kbshell.exchange.sql.dialects import DIALECTS, Dialect
@@ -26,8 +26,10 @@ from kbshell.model import Ask, Kind, Symbol, Theory, Value, placeholders
 from kbshell.model.dependencies import units
 from kbshell.pages.network import ADVICE, InferenceNetwork
 from kbshell.progress import Monitor
+from kbshell.scoring.notes import mention_other_goals
+from kbshell.scoring.outcomes import class_names
 from kbshell.scoring.risk import risk_network
-from kbshell.scoring.scorers import RuleScorer, class_names
+from kbshell.scoring.scorers import RuleScorer
 
 Level = dict[str, list[Value | None]]  # the names that can be concluded side by side, with their values
 
@@ -50,7 +52,10 @@ def to_sql(
     chosen = DIALECTS.get("postgresql" if dialect.lower() == "postgres" else dialect.lower())
     if chosen is None:
         raise KbshellError(f"There is no dialect `{dialect}`. The dialects are {listing(DIALECTS)}.")
-    scorer = RuleScorer(base, _goal(theory, goal, monitor).name, options)
+    if not (goal or theory.goals):
+        raise KbshellError("The knowledge base has no goal that a row of a table could decide.")
+    scorer = RuleScorer(base, goal or theory.goals[0], options)
+    mention_other_goals(base, goal, scorer, monitor)
     network, symbol = scorer.network, scorer.goal
     read = [
         network.symbol(each.name)
@@ -105,23 +110,6 @@ def _risks(network: Network, goal: Symbol, columns: InputColumns, results: Resul
     beliefs = [1 - beliefs[0], *beliefs] if goal.kind is Kind.YES_NO else beliefs
     formulas = (as_sql(columns.query, missing_unless(results.sound, each)) for each in beliefs)
     return {f"risk_{value}": formula for value, formula in zip(class_names(goal), formulas)}
-
-
-def _goal(theory: Theory, name: str | None, monitor: Monitor) -> Symbol:
-    vocabulary = theory.vocabulary
-    if name is None:
-        if not theory.goals:
-            raise KbshellError("The knowledge base has no goal that a row of a table could decide.")
-        name, *others = theory.goals
-        if others:
-            monitor.note(f"This is for the goal `{name}`. For {named(others)}, give {option('goal')}.")
-    if name not in vocabulary:
-        raise KbshellError(
-            f"The knowledge base has no name `{name}`. {did_you_mean(name, vocabulary)}".strip()
-        )
-    if vocabulary[name].is_input:
-        raise KbshellError(f"No rule concludes `{name}`.")
-    return vocabulary[name]
 
 
 def _check_names(names: Collection[str], columns: InputColumns) -> None:
