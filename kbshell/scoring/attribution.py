@@ -50,8 +50,8 @@ CERTAIN = -2 * math.log(CLIP)  # the effect of a rule that leaves no doubt
 _OVERWHELMING = 1e12
 
 
-class Observer(Protocol):
-    """What has been worked out for some rows."""
+class Premises(Protocol):
+    """What the rules have read in some rows."""
 
     def premise(self, symbol: Symbol, rule: Rule, conclusion: Consequent) -> Cells:
         """The certainty of a weighted rule's premise, or the margin of a logical one's."""
@@ -61,6 +61,10 @@ class Observer(Protocol):
 
     def value(self, expression: Term) -> Cells:
         """A number, or NaN."""
+
+
+class Observer(Premises, Protocol):
+    """All that has been worked out for some rows."""
 
     def belief(self, name: str, value: Value | None) -> Cells: ...
 
@@ -89,7 +93,7 @@ def log_factors(conclusion: Conclusion) -> tuple[float, float]:
 
 
 def _effect(
-    observer: Observer, symbol: Symbol, rule: Rule, conclusion: Conclusion
+    observer: Premises, symbol: Symbol, rule: Rule, conclusion: Conclusion
 ) -> list[tuple[Cells, float]]:
     """What a weighted rule adds to the log-odds of its conclusion, as terms and their coefficients."""
     signal = observer.premise(symbol, rule, conclusion)
@@ -100,14 +104,29 @@ def _effect(
     return [(np.maximum(signal, 0), ls), (np.minimum(signal, 0), -ln)][: 2 if ln else 1]
 
 
-def portion(observer: Observer, symbol: Symbol, rule: Rule, conclusion: Assignment) -> Cells:
+def changes_of_effect(
+    now: Premises,
+    then: Premises,
+    symbol: Symbol,
+    rules: Iterable[tuple[Rule, Consequent]],
+    signs: dict[Value | None, Cells],
+) -> Iterator[tuple[Rule | Term, Cells]]:
+    """How much more each of some rules adds to a score. `signs` says how each value counts toward that."""
+    for rule, conclusion in rules:
+        assert isinstance(conclusion, Conclusion) and isinstance(conclusion.target, Proposition)
+        if (sign := signs.get(conclusion.target.value)) is not None:
+            pairs = zip(*(_effect(each, symbol, rule, conclusion) for each in (now, then)))
+            yield rule, reduce(add, ((own - usual) * (factor * sign) for (own, factor), (usual, _) in pairs))
+
+
+def _portion(observer: Observer, symbol: Symbol, rule: Rule, conclusion: Assignment) -> Cells:
     """How much of its amount a rule gives."""
     signal, ramp = observer.premise(symbol, rule, conclusion), ramp_of(rule)
     given = (1.0 + signal) / 2 if ramp else np.where(signal > TIE, 1.0, 0.0)
     return np.where(_is_undetermined(observer, signal, ramp), rule.notes.share or 0.0, given)
 
 
-def _is_undetermined(observer: Observer, signal: Cells, ramp: Fuzzy | None) -> Cells:
+def _is_undetermined(observer: Premises, signal: Cells, ramp: Fuzzy | None) -> Cells:
     if ramp is None:
         return signal == 0
     return (signal == 0) & (np.isnan(observer.value(ramp.expression)) | (observer.test(ramp) != 0))
@@ -150,8 +169,10 @@ class Attribution:
             return
         if symbol.kind.numeric:
             changes = self._amounts(symbol)
+        elif symbol.is_defined:
+            changes = self._alternatives(symbol, signs)
         else:
-            changes = self._alternatives(symbol, signs) if symbol.is_defined else self._effects(symbol, signs)
+            changes = changes_of_effect(self.rows, self.reference, symbol, symbol.rules, signs)
         if share is not None:
             causes = list(changes)
             rate = per_unit(share, total(change for _, change in causes))
@@ -161,16 +182,6 @@ class Attribution:
                 self._owe_condition(symbol.premise_of(cause), change)
             else:
                 self._owe_term(cause, change)
-
-    def _effects(
-        self, symbol: Symbol, signs: dict[Value | None, Cells]
-    ) -> Iterator[tuple[Rule | Term, Cells]]:
-        for rule, conclusion in symbol.rules:
-            assert isinstance(conclusion, Conclusion) and isinstance(conclusion.target, Proposition)
-            if (sign := signs.get(conclusion.target.value)) is not None:
-                now, then = (_effect(each, symbol, rule, conclusion) for each in (self.rows, self.reference))
-                terms = ((own - usual) * (factor * sign) for (own, factor), (usual, _) in zip(now, then))
-                yield rule, reduce(add, terms)
 
     def _alternatives(
         self, symbol: Symbol, signs: dict[Value | None, Cells]
@@ -196,7 +207,7 @@ class Attribution:
         for rule, conclusion in symbol.rules:
             assert isinstance(conclusion, Assignment)
             term = conclusion.expression
-            now, then = (portion(each, symbol, rule, conclusion) for each in (self.rows, self.reference))
+            now, then = (_portion(each, symbol, rule, conclusion) for each in (self.rows, self.reference))
             switched.append(
                 (rule, (now - then) * (known(self.reference.value(term)) if is_sum else now - then))
             )

@@ -27,7 +27,7 @@ from kbshell.scoring.attribution import (
 from kbshell.scoring.observers import ArrayObserver, Wiring
 from kbshell.scoring.outcomes import class_names
 from kbshell.scoring.scores import CLIP
-from kbshell.scoring.turning import Levers, turning_points
+from kbshell.scoring.turning import InputChanges, turning_points
 
 REASONS = 4
 _STEPS = 10**7  # shares that are equal to this many parts of their sum rank by the order of the inputs
@@ -45,11 +45,10 @@ class GoalInputs:
         rested_on = {symbol.name for symbol in self.order[1:] if symbol.is_input}
         self.symbols = [symbol for symbol in vocabulary.values() if symbol.name in rested_on]
         self.limits = references.thresholds(network)
-        self.levers = Levers(network, self.order, self.limits)
+        self.changes = InputChanges(network, self.order, self.limits)
         premises = (parts_of(symbol.premise_of(rule)) for symbol in self.order for rule, _ in symbol.rules)
-        levers = (lever.own for each in self.levers.of.values() for lever in each)
         answers = [Proposition(each.name) for each in self.symbols if each.kind is Kind.YES_NO]
-        self.wiring = Wiring(network, chain(*premises, *levers, answers))
+        self.wiring = Wiring(network, chain(*premises, self.changes.sources, answers))
         self.sizes = [int(_LOW) + max(len(symbol.values), 2) for symbol in self.symbols]
         self.starts, self.width = [*accumulate(self.sizes, initial=0)], max(sum(self.sizes), 1)
 
@@ -117,7 +116,7 @@ class Contrast:
 
     def _turns(self, rows: Observer) -> Iterator[Cells]:
         """For each input, where changing it alone might turn the decision, so that it needs no share."""
-        symbols, levers = self.inputs.symbols, self.inputs.levers
+        symbols, changes = self.inputs.symbols, self.inputs.changes
         if self.goal.kind.numeric:
             yield from (np.False_ for _ in symbols)
             return
@@ -127,12 +126,12 @@ class Contrast:
         nearest = reduce(
             np.minimum, (np.where(score + each < -TIE, _FAR, score + each + TIE) for each in points)
         )
-        # Where an input acts together with others, all that can be seen is whether it could do better.
-        could_gain = levers.joint and self._best is not self._typical
+        # An input in a ratio, or under a weighted conclusion, counts wherever it could do better.
+        could_gain = changes.entangled and self._best is not self._typical
         gains = self.shares(rows, self._best) if could_gain else [0.0] * len(symbols)
         for symbol, gain in zip(symbols, gains):
-            turns = levers.room(rows, symbol.name, signs) > nearest
-            yield turns | (gain > TIE) if symbol.name in levers.joint else turns
+            turns = changes.room(rows, symbol, signs) > nearest
+            yield turns | (gain > TIE) if symbol.name in changes.entangled else turns
 
     def _score(self, rows: Observer, leaders: dict[Value, Cells]) -> Cells:
         return total(self._log_odds(rows, value) * leads for value, leads in leaders.items())

@@ -1,32 +1,39 @@
 """Finds the inputs whose change alone would turn a decision, without evaluating every such change.
 
-A premise splits into the part that reads only one input and the rest. How far that part holds is worked out
-once for each of the input's values, so a row's best value takes a few sums over the rest.
+What a test of one input gives is worked out once for each of that input's values. The premises that it is
+part of then follow from the row's other tests.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import reduce
-from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.data.table import Floats
 from kbshell.engine import Network
-from kbshell.model import Conclusion, Condition, Fuzzy, Kind, Symbol, Value, atoms, conjuncts, names_read
-from kbshell.scoring.attribution import Cells, Observer, log_factors, total
+from kbshell.model import (
+    And,
+    Condition,
+    Consequent,
+    Kind,
+    Not,
+    Or,
+    Policy,
+    Proposition,
+    Rule,
+    Symbol,
+    Term,
+    Value,
+    any_of,
+    atoms,
+    names_read,
+)
+from kbshell.scoring.attribution import Cells, Observer, changes_of_effect, total
 from kbshell.scoring.outcomes import class_names
 from kbshell.scoring.references import Limits, candidates
 
-
-class Lever(NamedTuple):
-    """A rule, as one input bears on it."""
-
-    conclusion: Conclusion
-    own: list[Condition]
-    rest: list[Condition]
-    degrees: Floats  # how far its own conditions hold, for each value that the input might take
+_DEEPEST = 30  # levels of a premise, and of the definitions under it, that are followed
 
 
 def turning_points(goal: Symbol, value: Value) -> list[float]:
@@ -51,77 +58,93 @@ def logit(belief: float) -> float:
     return math.log(belief / (1 - belief))
 
 
-class Levers:
-    """For each input, the goal's weighted rules that have a condition on it alone.
-
-    The inputs in `joint` also bear on the goal in conditions that they share with others.
-    """
+class InputChanges:
+    """What each value of each input would make of the premises of a goal, which is the first in `order`."""
 
     def __init__(self, network: Network, order: Sequence[Symbol], limits: Limits) -> None:
-        goal, vocabulary = order[0], network.theory.vocabulary
-        sources: dict[str, set[str]] = {}
+        self.network, self.goal, self.limits = network, order[0], limits
+        self._beneath: dict[str, set[str]] = {}  # the inputs that each name rests on
         for symbol in reversed(order):
-            read = (sources.get(name, set()) for name in symbol.names_read())
-            sources[symbol.name] = {symbol.name} if symbol.is_input else set().union(*read)
-        found: dict[str, list[Lever]] = defaultdict(list)
-        self.joint = set(sources[goal.name] if goal.is_defined else ())
-        for rule, conclusion in goal.rules if not goal.is_defined else ():
-            parts: dict[str, list[Condition]] = defaultdict(list)
-            for part in (premise := conjuncts(goal.premise_of(rule))):
-                names = set[str]().union(
-                    *(sources[name] for atom in atoms(part) for name in names_read(atom))
-                )
-                self.joint |= names if len(names) > 1 else set()
-                parts[names.pop() if len(names) == 1 else ""].append(part)
-            for name, own in parts.items():
-                if name and isinstance(conclusion, Conclusion):
-                    found[name].append(
-                        Lever(conclusion, own, [each for each in premise if each not in own], np.zeros(0))
-                    )
-        self.of = {
-            name: [*_graded(network, vocabulary[name], levers, limits)] for name, levers in found.items()
-        }
+            read = (self._beneath.get(name, set()) for name in symbol.names_read())
+            self._beneath[symbol.name] = {symbol.name} if symbol.is_input else set().union(*read)
+        self.sources: dict[Condition, set[str]] = {}  # the same for each part of a premise
+        self.parts: dict[Condition, Sequence[Condition]] = {}
+        self._own: dict[str, list[Condition]] = defaultdict(list)  # the conditions on one input
+        self.entangled: set[str] = set()  # inputs in a condition that cannot be taken apart, such as a ratio
+        self._rules = defaultdict(list)
+        for rule, conclusion in () if self.goal.kind.numeric else self.goal.rules:
+            for name in self._taken_apart(self.goal.premise_of(rule), 0):
+                self._rules[name].append((rule, conclusion))
 
-    def room(self, rows: Observer, name: str, signs: dict[Value | None, Cells]) -> Cells:
+    def _taken_apart(self, condition: Condition, depth: int) -> set[str]:
+        """Notes a condition and its parts, and gives the inputs that it rests on."""
+        if condition not in self.sources:
+            read = (self._beneath[name] for atom in atoms(condition) for name in names_read(atom))
+            names = self.sources[condition] = set().union(*read)
+            if len(names) == 1:
+                self._own[min(names)].append(condition)
+            parts = self._parts_of(condition) if depth < _DEEPEST else ()
+            for part in parts:
+                self._taken_apart(part, depth + 1)
+            if parts:
+                self.parts[condition] = parts
+            elif len(names) > 1:
+                self.entangled |= names
+        return self.sources[condition]
+
+    def _parts_of(self, condition: Condition) -> Sequence[Condition]:
+        if isinstance(condition, (And, Or, Not)):
+            return [condition.operand] if isinstance(condition, Not) else condition.operands
+        symbol = self.network.symbol(condition.name) if isinstance(condition, Proposition) else None
+        if symbol and symbol.kind is Kind.YES_NO and symbol.is_defined and symbol.policy == Policy():
+            return [any_of(symbol.premise_of(rule) for rule, _ in symbol.rules)]
+        return ()
+
+    def room(self, rows: Observer, symbol: Symbol, signs: dict[Value | None, Cells]) -> Cells:
         """By how much the best value of one input would lower the score, which `signs` defines."""
-        now, weighed = [], []
-        for lever in self.of.get(name, ()):
-            if (sign := signs.get(getattr(lever.conclusion.target, "value", None))) is not None:
-                ls, ln = log_factors(lever.conclusion)
-                unknown = ln / (ln - ls) if ls * ln < 0 else 0.0  # the degree at which a rule says nothing
-                weight = _degree(rows, lever.rest, unknown) * (sign * (ls - ln))
-                now.append(weight * _degree(rows, lever.own, unknown))
-                weighed.append((weight, lever.degrees.tolist()))
-        patterns = dict.fromkeys(zip(*(degrees for _, degrees in weighed)))
-        options = (
-            total(
-                weight if degree == 1 else weight * degree
-                for (weight, _), degree in zip(weighed, pattern)
-                if degree
-            )
-            for pattern in patterns
-        )
-        return total(now) - reduce(np.minimum, options) if patterns else 0.0
+        name = symbol.name
+        values, own = candidates(symbol, self.limits.get(name, [])), self._own[name]
+        if not (values and own):
+            return 0.0
+        evaluation = self.network.evaluate(self.network.variants([{name: value} for value in values]))
+        unchanged, gains = _Changed(self, rows, "", {}), []
+        for signals in dict.fromkeys(map(tuple, evaluation.signals(own, logical=False).T.tolist())):
+            changed = _Changed(self, rows, name, dict(zip(own, signals)))
+            changes = changes_of_effect(unchanged, changed, self.goal, self._rules[name], signs)
+            gains.append(total(change for _, change in changes))
+        return reduce(np.maximum, gains)
 
 
-def _graded(network: Network, symbol: Symbol, levers: list[Lever], limits: Limits) -> Iterator[Lever]:
-    values = candidates(symbol, limits.get(symbol.name, []))
-    evaluation = network.evaluate(network.variants([{symbol.name: value} for value in values] or [{}]))
-    tests = list(dict.fromkeys(test for lever in levers for test in lever.own))
-    degrees = dict(zip(tests, (1 + evaluation.signals(tests, logical=False)) / 2))
-    for lever in levers if values else ():
-        yield lever._replace(degrees=np.prod([degrees[test] for test in lever.own], axis=0))
+class _Changed:
+    """Some rows with another value of one input. `signals` has what its own tests then give."""
+
+    def __init__(
+        self, changes: InputChanges, rows: Observer, name: str, signals: dict[Condition, Cells]
+    ) -> None:
+        self.changes, self.rows, self.name, self.signals = changes, rows, name, signals
+
+    def premise(self, symbol: Symbol, rule: Rule, conclusion: Consequent) -> Cells:
+        return self.test(symbol.premise_of(rule))
+
+    def test(self, condition: Condition) -> Cells:
+        if condition not in self.signals:
+            self.signals[condition] = self.rows.test(condition)  # which a recursion reads meanwhile
+            if self.name in self.changes.sources[condition] and condition in self.changes.parts:
+                self.signals[condition] = _joined(condition, [*map(self.test, self.changes.parts[condition])])
+        return self.signals[condition]
+
+    def value(self, expression: Term) -> Cells:
+        return (
+            0.0 if expression == self.name else self.rows.value(expression)
+        )  # only whether it is known counts
 
 
-def _degree(rows: Observer, parts: list[Condition], unknown: float) -> Cells:
-    """How far some conditions hold together, from 0 to 1."""
-    degree: Cells = 1.0
-    for part in parts:
-        signal = rows.test(part)
-        if isinstance(part, Fuzzy) and part.graded:
-            degree = degree * np.where(np.isnan(rows.value(part.expression)), unknown, (1.0 + signal) / 2)
-        else:
-            degree = degree * (
-                np.maximum(signal, 0) + (signal == 0) * unknown if unknown else np.maximum(signal, 0)
-            )
-    return degree
+def _joined(condition: Condition, parts: list[Cells]) -> Cells:
+    if isinstance(condition, Not):
+        return -parts[0]
+    join, decisive = (np.minimum, -1) if isinstance(condition, And) else (np.maximum, 1)
+    constants = [each for each in parts if isinstance(each, float)]
+    if decisive in constants:
+        return float(decisive)
+    undecided = [each for each in parts if not isinstance(each, float) or each != -decisive]
+    return reduce(join, undecided) if undecided else float(-decisive)

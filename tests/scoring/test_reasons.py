@@ -232,6 +232,9 @@ def test_an_input_that_alone_turns_a_refusal_is_named_unless_four_others_are(see
     chance = random.Random(seed)
     text = re.sub(r"goal g: [^.]*", "goal g: one of p, q [better q]", str(random_base(chance)))
     text = re.sub(r"\[doubt[^]]*]", "", text).replace("g = r", "g = q").replace("mycin", "prospector")
+    # Under a sum or a weighted conclusion, the search is not exact.
+    text = re.sub(r"then m \([^)]*\)", "then m", text.replace("x + y > 6", "y > 6"))
+    text = re.sub(r"z rises from 1 to 7(?=.* then m)", "z > 1", text)
     typical = (
         f"profile {name} [typical {str(chance.choice(each)).lower()}]." for name, each in VALUES.items()
     )
