@@ -26,7 +26,9 @@ MOST_ROWS = 3000
 def fitted(method, train):
     """`revise` and `tune` start from a base that a third of the rows gave. `running` is a stream itself."""
     if method in ("revise", "tune"):
-        return getattr(kbshell, method)(kbshell.learn(train[::3], folds=0), train)
+        return getattr(kbshell, method)(
+            kbshell.learn(train.sort(train.columns[-1], maintain_order=True)[::3], folds=0), train
+        )
     if method in ("stream", "running"):
         stream = kbshell.stream(train)
         return stream.kb if method == "stream" else stream

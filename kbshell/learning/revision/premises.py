@@ -9,6 +9,7 @@ import numpy as np
 from kbshell.data.table import Floats
 from kbshell.engine.arithmetic import compute
 from kbshell.learning.parts.counting import threshold_between
+from kbshell.learning.parts.cuts import gap_sums
 from kbshell.learning.revision.features import FeatureTable
 from kbshell.logic.normal import normal
 from kbshell.model import (
@@ -110,16 +111,14 @@ def _best_threshold(bound: Comparison, numbers: Floats, flipped: Floats) -> Valu
     # `x >= t` and `x < t` part the numbers as `-x <= -t` does.
     sign, is_date = 1 if bound.operator in (">", "<=") else -1, isinstance(bound.right, date)
     now = sign * as_number(bound.right)  # type: ignore[arg-type]
-    distinct, places = np.unique(sign * numbers, return_inverse=True)
-    if len(distinct) < 2:
+    order = np.argsort(sign * numbers)
+    ordered, flipped = sign * numbers[order], flipped[order]
+    gaps, below = gap_sums(ordered, np.where(ordered > now, flipped, -flipped))
+    gains = below + flipped[ordered <= now].sum()  # of a threshold in each gap
+    if gains.max(initial=0) <= 0:
         return None
-    shifts = np.bincount(places, flipped) * np.where(distinct > now, 1, -1)
-    gains = shifts.cumsum()[:-1] - shifts[distinct <= now].sum()  # of a threshold in each gap
-    best = int(gains.argmax())
-    if gains[best] <= 0:
-        return None
-    near = np.flatnonzero(gains >= gains[best] - NEAR)
-    threshold = threshold_between(float(distinct[near[0]]), float(distinct[near[-1] + 1]), is_date)
-    if gains[np.searchsorted(distinct, threshold, "right") - 1] < gains[best] - 2 * NEAR:
-        threshold = threshold_between(float(distinct[best]), float(distinct[best + 1]), is_date)
+    near, best = gaps[gains >= gains.max() - NEAR], gaps[gains.argmax()]
+    threshold = threshold_between(float(ordered[near[0]]), float(ordered[near[-1] + 1]), is_date)
+    if gains[np.searchsorted(ordered[gaps], threshold, "right") - 1] < gains.max() - 2 * NEAR:
+        threshold = threshold_between(float(ordered[best]), float(ordered[best + 1]), is_date)
     return as_date(sign * threshold) if is_date else as_value(sign * threshold + 0.0)
