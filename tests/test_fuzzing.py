@@ -23,3 +23,18 @@ def test_most_seeds_are_accepted_so_that_fuzzing_gets_past_the_parser(target):
 def test_a_table_whose_only_row_is_for_an_unknown_answer_has_a_gap():
     base = kbshell.parse("ask x: number. goal b: number. table b:\n| x | b |\n| unknown | 1 |.")
     assert [finding.code for finding in base.check()] == ["no-value"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("n == 1", "n == 1x", "Plural-Forms"),
+        ("n == 1", "(n == 1", "Plural-Forms"),
+        ("n == 1", "5 / n", "Plural-Forms"),
+        ('msgid "x"', 'msgid "\0x\0"', "NUL"),
+    ],
+)
+def test_a_broken_catalogue_is_refused(old, new, cause):
+    [seed] = fuzz.SEEDS[fuzz.catalogues]()
+    with pytest.raises(kbshell.KbshellError, match=cause):
+        fuzz.catalogues(seed.replace(old, new))

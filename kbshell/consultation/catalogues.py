@@ -77,10 +77,19 @@ def read_catalogue(path: Path) -> Catalog:
         if message.id and not message.fuzzy and (strangers := _places(message.string) - _places(message.id)):
             problem = f"the translation has {named(sorted(strangers))}, which its original lacks."
             raise KbshellError(f"{path}:{message.lineno}: {problem}")
+    try:
+        translations = _compiled(catalogue)
+        for count in range(200):
+            translations.ngettext("", "", count)
+    except (ValueError, IndexError, ZeroDivisionError):
+        raise KbshellError(f"{path}: its `Plural-Forms` header is broken.") from None
     return catalogue
 
 
 def _parsed(text: str, name: str) -> Catalog:
+    if "\0" in text:  # gettext parts the plural forms with it
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise KbshellError(f"{name}:{line}: a catalogue cannot hold the character NUL.")
     try:
         return read_po(io.StringIO(text.removeprefix("\ufeff"), newline=None), abort_invalid=True)
     except (PoFileError, ValueError, IndexError) as error:
