@@ -49,8 +49,10 @@ class Block(ABC):
 
     contested: bool  # whether a logical rule may have to be waited for
 
-    def __init__(self, shape: Shape, members: list[BlockMember], graph: CircuitBuilder, slots: slice) -> None:
-        self.shape, self.members, self.slots = shape, members, slots
+    def __init__(self, shape: Shape, members: list[BlockMember], graph: CircuitBuilder) -> None:
+        self.shape, self.members = shape, members
+        self.propositions = [(member.symbol.name, member.value) for member in members]
+        self.slots = slots = graph.layout.allot(self.propositions)
         self.segments = Segments([len(member.links) for member in members])
         self.priors = np.array([member.prior for member in members])[:, None]
         symbols = [member.symbol for member in members for _ in member.links]

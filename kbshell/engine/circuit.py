@@ -53,6 +53,7 @@ class CircuitBuilder:
         self.shapes: dict[tuple[int, type[Gates], int, float], list[int]] = defaultdict(list)
         self.depths: list[int] = []
         self.has_ramps = False
+        self.names: set[str] = set()  # those that the tests read
         self.kinds: dict[tuple[type[Probes], Hashable], list[int]] = defaultdict(list)  # of the tests
         self._atoms: list[dict[Atom, int]] = [{}, {}]  # by certainty, by margin
         # These two go by the object's address, which is cheap. `_wired` keeps the objects alive.
@@ -61,15 +62,19 @@ class CircuitBuilder:
         self._first_size = 0
         self._built: Circuit | None = None
 
-    def resumed(self, layout: Layout) -> "CircuitBuilder":
-        """A copy for an edited theory. What no rule needs any more stays in it, unless that is too much."""
+    def resumed(self, layout: Layout, in_place: bool) -> "CircuitBuilder":
+        """A copy for an edited theory. What no rule needs any more stays in it, unless that is too much.
+
+        Its built circuit is still good if all that it reads is `in_place`.
+        """
         size = sum(map(len, self.shapes.values()))
         if size > 1.2 * (self._first_size or size) + 1000:
             return CircuitBuilder(layout)
         new = copy(self)
-        new._built = self._built if layout.slots is self.layout.slots else None
+        new._built = self._built if in_place else None
         new.layout, new._first_size = layout, self._first_size or size
         new.tests, new.depths, new._wired = [*self.tests], [*self.depths], self._wired.copy()
+        new.names = self.names.copy()
         new.shapes = defaultdict(list, {shape: [*nodes] for shape, nodes in self.shapes.items()})
         new.kinds = defaultdict(list, {kind: [*tests] for kind, tests in self.kinds.items()})
         new._atoms, new._premises = (
@@ -140,7 +145,8 @@ class CircuitBuilder:
         self.tests.append((atom, logical))
         self.has_ramps |= isinstance(atom, Fuzzy) and atom.graded
         operands, layout = [2 * len(self.tests) - 2], self.layout
-        for name in names_read(atom) if layout.guards and not isinstance(atom, Unknown) else ():
+        self.names.update(names := names_read(atom))
+        for name in names if layout.guards and not isinstance(atom, Unknown) else ():
             if name in layout.guards and layout.vocabulary[name].default is None:
                 operands.append(self._gate(Presumptions, [self.add(Proposition(layout.guards[name]), True)]))
         return self._rank(len(operands), operands)

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Mapping
-from copy import copy
 from itertools import count
+from typing import Self
 
 import numpy as np
 
@@ -17,7 +17,14 @@ _UNBOUNDED = (-math.inf, math.inf)
 class Layout:
     """Inputs have rows of codes or numbers, computed numbers have rows too, and propositions have slots."""
 
-    def __init__(self, vocabulary: Vocabulary, calculus: Calculus, guards: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        calculus: Calculus,
+        guards: Mapping[str, str],
+        earlier: Self | None = None,
+    ) -> None:
+        """The names that an `earlier` layout has come first, so that most edits leave them in their rows."""
         self.vocabulary = vocabulary
         self.calculus = calculus
         self.guards = guards  # for each question with a `when`, the name that holds where it applies
@@ -29,15 +36,17 @@ class Layout:
         self._slots_of: dict[str, Ints] = {}
         self.links: dict[object, slice] = {}  # the numbers of each step's links, by its premises
         code_inputs: list[int] = []
-        for symbol in vocabulary.values():
+        names = dict.fromkeys((*earlier.inputs, *earlier.number_rows, *vocabulary)) if earlier else vocabulary
+        symbols = [*filter(None, map(vocabulary.get, names))]
+        for symbol in symbols:
             if symbol.is_input:
                 self._place(symbol, code_inputs)
         self.code_inputs = np.array(code_inputs, np.intp)  # whose each row of codes is
         self.number_inputs = np.array([self.inputs[name] for name in self.number_rows], np.intp)
         bounds = [_bounds(vocabulary[name]) for name in self.number_rows]
-        for name, symbol in vocabulary.items():
-            if name not in self.inputs and symbol.kind.numeric:
-                self.number_rows[name] = len(self.number_rows)
+        for symbol in symbols:
+            if symbol.kind.numeric and symbol.name not in self.inputs:
+                self.number_rows[symbol.name] = len(self.number_rows)
                 bounds.append((math.nan, math.nan))
         self.bounds = np.array(bounds, float).reshape(-1, 2).T[:, :, None]
         most = max(map(len, self.value_codes.values()), default=0)
@@ -55,18 +64,17 @@ class Layout:
             code_inputs += [index] * (len(symbol.values) if kind is Kind.ANY_OF else 1)
             self.value_codes[name] = {value: code for code, value in enumerate(symbol.values)}
 
-    def resumed(self, vocabulary: Vocabulary) -> "Layout":
-        """The same rows and slots, for an edited theory whose names have the same values."""
-        new = copy(self)
-        new.vocabulary, new.links = vocabulary, {}
-        return new
+    def extends(self, earlier: Self) -> bool:
+        """Whether all that has a row in an earlier layout has the same one here."""
+        tables = ("inputs", "code_rows", "number_rows")
+        kept = all(getattr(earlier, each).items() <= getattr(self, each).items() for each in tables)
+        return kept and self.code_type == earlier.code_type
 
     def allot(self, propositions: list[tuple[str, Value | None]]) -> slice:
-        """Consecutive slots for some concluded propositions, unless they have them already."""
-        start = self.slots.get(propositions[0], len(self.slots))
-        if start == len(self.slots):
-            self.slots.update(zip(propositions, count(start)))
-        return slice(start, start + len(propositions))
+        """Consecutive slots for some concluded propositions."""
+        start = len(self.slots)
+        self.slots.update(zip(propositions, count(start)))
+        return slice(start, len(self.slots))
 
     def slots_of(self, symbol: Symbol) -> Ints:
         if symbol.name not in self._slots_of:

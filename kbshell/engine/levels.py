@@ -58,10 +58,10 @@ class Level:
             else:
                 shape, of_unit = members.of(symbol, value)
                 shapes[shape] += of_unit
-        self.blocks: list[Block] = []
-        for shape, group in shapes.items():
-            slots = layout.allot([(each.symbol.name, each.value) for each in group])
-            self.blocks.append((DefinedBlock if shape.defined else WeightedBlock)(shape, group, graph, slots))
+        self.blocks: list[Block] = [
+            (DefinedBlock if shape.defined else WeightedBlock)(shape, group, graph)
+            for shape, group in shapes.items()
+        ]
         self.slots = slice(self.blocks[0].slots.start, self.blocks[-1].slots.stop) if shapes else slice(0, 0)
         self.formulas = [
             OPERATORS[operator](symbols, graph) for operator, symbols in numbers.items() if operator

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from datetime import date
 from functools import cached_property
-from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from kbshell.data.table import Bools, Floats, Ints
 from kbshell.engine.answers import interpret
 from kbshell.engine.blocks import Slopes
 from kbshell.engine.calculus import Calculus
-from kbshell.engine.circuit import CircuitBuilder
+from kbshell.engine.changes import Changes
 from kbshell.engine.guards import Guards
 from kbshell.engine.inputs import Inputs
 from kbshell.engine.layout import Layout
@@ -66,24 +65,21 @@ class CompiledPlan:
     def _compile(
         self, guards: dict[str, str], calculus: Calculus, earlier: "CompiledPlan | None"
     ) -> tuple[Layout, list[Level]]:
-        """After a small edit, a level is kept if its names are, and else built on its earlier circuit."""
-        vocabulary, tiers = self.theory.vocabulary, self.dependencies.levels
-        if earlier and [level.units for level in earlier.levels] == tiers:
-            old, was = earlier.levels, earlier.layout.vocabulary
-            changed = {name for name, symbol in vocabulary.items() if symbol is not was[name]}
-            is_alike = all(vocabulary[name].values == was[name].values for name in changed)
-        else:
-            old, changed, is_alike = [], set(), False
-        layout = (
-            earlier.layout.resumed(vocabulary)
-            if earlier and is_alike
-            else Layout(vocabulary, calculus, guards)
-        )
-        members, cyclic, levels = MemberIndex(layout), set[Unit]().union(*self.dependencies.cycles), []
-        for units, level in zip_longest(tiers, old):
-            if not is_alike or any(name in changed for name, _ in units):
-                graph = level.graph.resumed(layout) if level else CircuitBuilder(layout)
+        """After an edit, a level is kept if it has not changed, or else built on its old circuit."""
+        vocabulary, cyclic = self.theory.vocabulary, set[Unit]().union(*self.dependencies.cycles)
+        earlier = None if not earlier or cyclic or earlier.dependencies.cycles else earlier
+        layout = Layout(vocabulary, calculus, guards, earlier.layout if earlier else None)
+        changes = Changes(layout, earlier.layout if earlier else layout)
+        members, old_levels, levels = MemberIndex(layout), iter(earlier.levels if earlier else ()), []
+        for units in self.dependencies.levels:
+            level = old = next(old_levels, None)
+            if level and changes.spare(level, units):
+                for block in level.blocks:
+                    layout.allot(block.propositions)
+            else:
+                graph = changes.graph_for(old)
                 level = Level(graph, units, members, recursive=not cyclic.isdisjoint(units))
+                changes.note(old, level)
             levels.append(level)
         return layout, levels
 

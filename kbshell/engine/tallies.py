@@ -19,8 +19,8 @@ _CERTAIN = 8.0  # how much evidence a rule that leaves no doubt counts for, when
 class DefinedBlock(Block):
     """Names whose rules are all logical and positive."""
 
-    def __init__(self, shape: Shape, members: list[BlockMember], graph: CircuitBuilder, slots: slice) -> None:
-        super().__init__(shape, members, graph, slots)
+    def __init__(self, shape: Shape, members: list[BlockMember], graph: CircuitBuilder) -> None:
+        super().__init__(shape, members, graph)
         self.contested = (shape.size > 1 and self.premises.ranked) or bool(self._policies)
 
     def run(self, state: State, wires: Wires) -> None:
@@ -66,8 +66,8 @@ class DefinedBlock(Block):
 class WeightedBlock(Block):
     """Names that have weighted or negative rules."""
 
-    def __init__(self, shape: Shape, members: list[BlockMember], graph: CircuitBuilder, slots: slice) -> None:
-        super().__init__(shape, members, graph, slots)
+    def __init__(self, shape: Shape, members: list[BlockMember], graph: CircuitBuilder) -> None:
+        super().__init__(shape, members, graph)
         self.calculus = graph.layout.calculus
         self.weighing = Weighing(self.premises, self.segments.spread(self.priors), self.calculus)
         logical = self.premises.logical

@@ -41,9 +41,11 @@ def parse_theory(text: str, name: str = "<text>") -> Theory:
     return loader.theory()
 
 
-def link(statements: Iterable[Statement], mistakes: Iterable[Diagnostic] = ()) -> Theory:
+def link(
+    statements: Iterable[Statement], mistakes: Iterable[Diagnostic] = (), earlier: Theory | None = None
+) -> Theory:
     """Make a theory of statements, settling what only the whole can tell. Raises LanguageError."""
-    theory, diagnostics = link_partially(statements, mistakes)
+    theory, diagnostics = link_partially(statements, mistakes, earlier)
     if diagnostics:
         raise LanguageError(diagnostics)
     return theory
@@ -54,11 +56,11 @@ def relink(earlier: Theory, statements: Sequence[Statement]) -> Theory:
     from kbshell.language.amending import amended
 
     with collector_paused():
-        return amended(earlier, statements) or link(statements)
+        return amended(earlier, statements) or link(statements, earlier=earlier)
 
 
 def link_partially(
-    statements: Iterable[Statement], mistakes: Iterable[Diagnostic] = ()
+    statements: Iterable[Statement], mistakes: Iterable[Diagnostic] = (), earlier: Theory | None = None
 ) -> tuple[Theory, list[Diagnostic]]:
     """The theory, whether or not it has a meaning, and all its mistakes in the order of the text."""
     with collector_paused():
@@ -69,6 +71,8 @@ def link_partially(
             statements, in_tables = expanded(theory.statements)
             theory, mistakes = Theory(tuple(statements)), [*mistakes, *in_tables]
         theory = resolve(theory)
+        if earlier:
+            theory.inherit(earlier)
         diagnostics = [*mistakes, *islice(validate(theory), MAX_MISTAKES)]
     return theory, sorted(diagnostics, key=lambda each: each.location[:3] if each.location else ("~",))
 

@@ -24,6 +24,7 @@ from kbshell.model import (
     Kind,
     Label,
     Let,
+    Link,
     Prior,
     Proposition,
     Relation,
@@ -47,17 +48,19 @@ from kbshell.model.vocabulary import tested_values
 _ROLES: dict[type, str] = {Ask: "The question for `{}`", Goal: "The goal `{}`", Let: "The formula for `{}`"}
 
 
-def validate(theory: Theory) -> Iterator[Diagnostic]:
-    vocabulary = theory.vocabulary
-    yield from _repeats(theory)
-    yield from _premises(theory)
-    for symbol in (*vocabulary.values(), *vocabulary.attributes.values()):
-        yield from _derivations(symbol, vocabulary)
+def validate(theory: Theory, part: Theory | None = None) -> Iterator[Diagnostic]:
+    """The mistakes of a theory, or only those of a `part` of its rules if all the rest is sound."""
+    vocabulary, part = theory.vocabulary, part or theory
+    yield from _repeats(part)
+    yield from _premises(part, vocabulary)
+    for own in (*part.vocabulary.values(), *part.vocabulary.attributes.values()):
+        symbol = own if part is theory else vocabulary[own.name]
+        yield from _derivations(symbol, own.rules, vocabulary)
         yield from _amounts(symbol)
         yield from _policy(symbol)
-    yield from _priors(theory)
-    yield from _weights_without_space(theory)
-    yield from _slopes(theory)
+    yield from _priors(part)
+    yield from _weights_without_space(part)
+    yield from _slopes(part)
     yield from interview_mistakes(theory)
     yield from _cycles(theory)
 
@@ -99,9 +102,8 @@ def _claims(statement: Statement) -> list[tuple[str, str]]:
     return []
 
 
-def _premises(theory: Theory) -> Iterator[Diagnostic]:
-    vocabulary = theory.vocabulary
-    samples = {_shape(atom): atom for atom in vocabulary.tested}.values()
+def _premises(theory: Theory, vocabulary: Vocabulary) -> Iterator[Diagnostic]:
+    samples = {_shape(atom): atom for atom in theory.vocabulary.tested}.values()
     if not any(any(misuses(atom, vocabulary)) for atom in samples):
         return
     for statement in theory.without_facts:
@@ -150,19 +152,20 @@ def _shape(atom: Atom) -> object:
     return (atom.left,) if isinstance(atom, Comparison) and isinstance(atom.right, (int, float)) else atom
 
 
-def _derivations(symbol: Symbol, vocabulary: Vocabulary) -> Iterator[Diagnostic]:
+def _derivations(symbol: Symbol, links: list[Link], vocabulary: Vocabulary) -> Iterator[Diagnostic]:
     if let := symbol.let:
         yield from (misuse.within(let) for misuse in _conclusion_misuses(let, vocabulary))
         if symbol.rules:
             message = f"`{symbol.name}` has a formula, so no rule can conclude it."
             yield symbol.rules[0][0].diagnose("duplicate", message, symbol.name)
-    faults = {
-        each: list(_conclusion_misuses(each, vocabulary)) for each in {each for _, each in symbol.rules}
-    }
-    for rule, conclusion in symbol.rules if any(faults.values()) else ():
+    # A conclusion fits or not whatever its weight, so one can stand for all with the same target.
+    samples = {getattr(each, "target", each): each for _, each in links}.values()
+    if not any(any(_conclusion_misuses(each, vocabulary)) for each in samples):
+        return
+    for rule, conclusion in links:
         earlier = rule.conclusions[: rule.conclusions.index(conclusion)]
         passed = ["then", *(word for each in earlier for word in _words(each))]
-        yield from (misuse.after(passed).within(rule) for misuse in faults[conclusion])
+        yield from (each.after(passed).within(rule) for each in _conclusion_misuses(conclusion, vocabulary))
 
 
 def _conclusion_misuses(conclusion: Consequent | Let, vocabulary: Vocabulary) -> Iterator[Misuse]:

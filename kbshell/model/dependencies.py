@@ -1,15 +1,16 @@
 """What depends on what: the levels in which conclusions can be drawn, and the cycles among them."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from copy import copy
 from graphlib import CycleError, TopologicalSorter
-from typing import NamedTuple, TypeVar
+from itertools import compress, count
+from operator import is_not
+from typing import NamedTuple, Self, TypeVar
 
-from kbshell.model.conditions import TRUE, atoms, literals
+from kbshell.model.conditions import literals
 from kbshell.model.nodes import Atom, Proposition, Term, Unknown, Value
-from kbshell.model.statements import Assignment, Conclusion, Consequent, Kind, Rule, Statement
-from kbshell.model.symbols import Link, Symbol
-from kbshell.model.terms import names_in, names_read, numbers_in, tests_in
+from kbshell.model.statements import Assignment, Conclusion, Consequent, Kind, Statement
+from kbshell.model.symbols import Symbol
+from kbshell.model.terms import names_read, numbers_in, tests_in
 from kbshell.model.vocabulary import Vocabulary, tested_values
 
 # What is concluded in one step: a name, or one value of an `any of`, whose values are independent.
@@ -40,43 +41,69 @@ class Dependencies:
     What reads an input that has a guard needs that guard, which says whether the input applies.
     """
 
-    def __init__(self, vocabulary: Vocabulary, guards: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, vocabulary: Vocabulary, guards: Mapping[str, str] | None = None, earlier: Self | None = None
+    ) -> None:
+        """After an edit, it keeps what it can of the `earlier` graph."""
         self.vocabulary = vocabulary
         self._guards = guards or {}
         self._derived = {name: symbol for name, symbol in vocabulary.items() if not symbol.is_input}
         self.needs: dict[Unit, dict[Unit, Edge]] = {
             unit: {} for symbol in self._derived.values() for unit in units(symbol)
         }
-        for symbol in self._derived.values():
-            self._add_edges(symbol)
-        self._sort()
-
-    def _sort(self) -> None:
         self.cycles: list[set[Unit]] = []
+        changed = self._inherit(earlier) if earlier and not earlier.cycles else None
+        for symbol in self._derived.values() if changed is None else changed:
+            self._add_edges(symbol)
         try:
-            self.levels = _levels(self.needs)
+            kept = earlier and changed is not None and self._kept_levels(earlier, changed)
+            self.levels = kept or _levels(self.needs)
         except CycleError:
             self.levels = self._levels_with_cycles()
 
-    def amended(self, vocabulary: Vocabulary, rules: list[Rule]) -> "Dependencies":
-        """This graph, which has no cycle, once some rules have come or gone. The names stay the same."""
-        new = copy(self)
-        new.vocabulary, new.needs = vocabulary, dict(self.needs)
-        new._derived = {name: symbol for name, symbol in vocabulary.items() if name in self._derived}
-        reading = (rule for rule in rules if not self._derived.keys().isdisjoint(_names_read(rule)))
+    def _inherit(self, earlier: Self) -> list[Symbol] | None:
+        """Take over the edges that still hold. The result has the other symbols, or is None for all."""
+        was = earlier.vocabulary
+        if any(
+            name in was and name in self.vocabulary for name, _ in self.needs.keys() ^ earlier.needs.keys()
+        ):
+            return None  # a name is concluded in other units now, so whatever reads it needs others
         changed = [
-            vocabulary[name]
-            for name in {Link(rule, each).name for rule in reading for each in rule.conclusions}
+            symbol
+            for name, symbol in self._derived.items()
+            if symbol is not was.get(name) and not (name in was and self._needs_the_same(symbol, was[name]))
         ]
-        for symbol in (each for each in changed if each.rules):
-            new.needs |= {unit: {} for unit in units(symbol)}
-            new._add_edges(symbol)
-        depths = {unit: depth for depth, level in enumerate(self.levels) for unit in level}
-        for unit in (unit for symbol in changed if symbol.rules for unit in units(symbol)):
-            if depths[unit] != max((depths[need] + 1 for need in new.needs[unit]), default=0):
-                new._sort()
-                break
-        return new
+        self.needs = {unit: earlier.needs.get(unit, {}) for unit in self.needs}
+        self.needs |= {unit: {} for symbol in changed for unit in units(symbol)}
+        return changed
+
+    def _needs_the_same(self, symbol: Symbol, was: Symbol) -> bool:
+        """Whether the rules that a name has gained and lost read only inputs."""
+        old, new = was.rules, symbol.rules
+        start = next(compress(count(), map(is_not, old, new)), min(len(old), len(new)))
+        tail = next(compress(count(), map(is_not, old[start:][::-1], new[start:][::-1])), None)
+        tail = min(len(old), len(new)) - start if tail is None else tail
+        links = old[start : len(old) - tail] + new[start : len(new) - tail]
+        read = Symbol(symbol.name, rules=links).names_read()
+        is_plain = symbol.is_like(was) and symbol.let is was.let and all(link.rule.premise for link in links)
+        return is_plain and all(name in self.vocabulary and name not in self._derived for name in read)
+
+    def _kept_levels(self, earlier: Self, changed: list[Symbol]) -> list[list[Unit]] | None:
+        """The earlier levels with the new units added, unless a unit has gone or moved."""
+        if not earlier.needs.keys() <= self.needs.keys():
+            return None
+        levels = [[*level] for level in earlier.levels]
+        depths = {unit: depth for depth, level in enumerate(levels) for unit in level}
+        for unit in (unit for symbol in changed for unit in units(symbol)):
+            if not self.needs[unit].keys() <= depths.keys():
+                return None
+            depth = max((depths[need] + 1 for need in self.needs[unit]), default=0)
+            if unit not in depths:
+                levels += [[]] * (depth == len(levels))
+                levels[depth].append(unit)
+            if depths.setdefault(unit, depth) != depth:
+                return None
+        return levels
 
     def _add_edges(self, symbol: Symbol) -> None:
         if symbol.let:
@@ -179,12 +206,6 @@ def unit_of(symbol: Symbol, conclusion: Consequent) -> Unit:
     ):
         return symbol.name, conclusion.target.value
     return symbol.name, None
-
-
-def _names_read(rule: Rule) -> list[str]:
-    amounts = (each.expression for each in rule.conclusions if isinstance(each, Assignment))
-    tested = [name for atom in atoms(rule.premise or TRUE) for name in names_read(atom)]
-    return tested + [name for amount in amounts for name in names_in(amount)]
 
 
 def _obstacle(symbol: Symbol, conclusion: Consequent) -> str:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
+from operator import attrgetter, is_
 from typing import NamedTuple
 
 from kbshell.model.conditions import TRUE, any_of, atoms
@@ -23,6 +25,12 @@ from kbshell.model.statements import (
     Subtype,
 )
 from kbshell.model.terms import names_in, names_read
+
+_statements = attrgetter("ask", "goal", "let", "profile")
+_declared = attrgetter(
+    *("kind", "values", "domain", "subtype", "description", "declared_priors", "labels", "auxiliary"),
+    *("ask", "goal", "let", "profile"),
+)
 
 
 class Link(NamedTuple):
@@ -74,15 +82,15 @@ class Symbol:
     @property
     def operator(self) -> str:
         """How the amounts of its rules combine: `=`, `+=`, `min` or `max`."""
-        return next((each for each in ("+=", "min", "max") if each in self._ways), "=")
+        return next((each for each in ("+=", "min", "max") if each in self.ways), "=")
 
     @property
     def is_defined(self) -> bool:
         """Whether its rules are all logical and positive, so that it is false once they fail."""
-        return self._ways == {True}
+        return self.ways == {True}
 
     @property
-    def _ways(self) -> frozenset[object]:
+    def ways(self) -> frozenset[object]:
         """Its rules' operators and, for a proposition, whether each defines it. Rules are only ever added."""
         if self._known_ways[0] != len(self.rules):
             ways = {
@@ -109,6 +117,16 @@ class Symbol:
             sharing = len(outcomes) - len(declared) + (self.domain is None)
             default = (1 - sum(declared.values())) / max(sharing, 1 if declared else 2)
         return [declared.get(outcome, default) for outcome in outcomes]
+
+    def is_like(self, other: "Symbol") -> bool:
+        """Whether they differ in nothing but their rules, which conclude them in the same ways."""
+        return _declared(self) == _declared(other) and self.ways == other.ways
+
+    def is_same(self, other: "Symbol") -> bool:
+        """Whether they come from the very same statements."""
+        if len(self.rules) != len(other.rules) or _declared(self) != _declared(other):
+            return False
+        return all(map(is_, chain(_statements(self), *self.rules), chain(_statements(other), *other.rules)))
 
     def has_value(self, value: object) -> bool:
         """It takes no longer for a name with 100,000 values."""

@@ -64,8 +64,15 @@ class Theory:
 
     @cached_property
     def heritage(self) -> dict[object, Any]:
-        """Compiled parts, shared with the theories that differ from this one only in some plain rules."""
+        """Compiled parts, shared with the theories that edits make of this one."""
         return {}
+
+    def inherit(self, earlier: "Theory") -> None:
+        """Keep what an edit has left alone, of all that has been worked out from the earlier theory."""
+        if "dependencies" in vars(earlier):
+            self.vocabulary.keep_unchanged(earlier.vocabulary)
+            dependencies = Dependencies(self.vocabulary, earlier=earlier.dependencies)
+            vars(self).update(dependencies=dependencies, heritage=earlier.heritage)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy works out everything anew."""

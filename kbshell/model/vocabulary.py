@@ -1,7 +1,9 @@
 """The names of a knowledge base: what each holds, as declared or as its use shows."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from datetime import date
+from functools import cached_property
+from itertools import chain
 
 from kbshell.model.conditions import TRUE, atoms, expressions
 from kbshell.model.nodes import (
@@ -54,19 +56,24 @@ from kbshell.model.terms import (
 _KEEP_MONEY = frozenset({"+", "-", "*", "min", "max", "abs", "floor", "ceiling", "sum"})
 _TRUTHS: dict[Value | None, Value] = {"yes": "true", "no": "false"}
 
+Use = tuple[str, Hashable]  # a name, with one of its values or any other hint of its type
+
 
 class Vocabulary(dict[str, Symbol]):
     """Symbols by name, in order of first mention. The names that take arguments are in `attributes`."""
 
     def __init__(self, statements: Iterable[Statement]) -> None:
         self.attributes: dict[tuple[str, int], Symbol] = {}  # by name and number of arguments
-        self.tested: dict[Atom, None] = {}  # every distinct atom that a premise tests
+        self.mentions: list[list[Use]] = []  # for each statement, in the order of its text
+        self.tested: dict[Atom, list[Use]] = {}  # every distinct atom that a premise tests
+        self._concluded: dict[Atom, list[Use]] = {}
         self._values: dict[str, dict[Value, None]] = {}
         self._yes_no: set[str] = set()
-        self._formulas: dict[tuple[Symbol | None, tuple[Term, ...]], None] = {}
+        self._formulas: dict[tuple[Symbol | None, tuple[Term, ...]], list[Use]] = {}
         self._labels: list[Label] = []
         self._profiles: list[Profile] = []
         for statement in statements:
+            self.mentions.append([])
             self._read(statement)
         self._infer_kinds()
         self._infer_dates()
@@ -78,6 +85,15 @@ class Vocabulary(dict[str, Symbol]):
         for profile in self._profiles:
             if profile.name in self:
                 self[profile.name].profile = profile
+
+    @cached_property
+    def uses(self) -> dict[Use, None]:
+        """All that the kinds and values of the names follow from, in order of first mention."""
+        return dict.fromkeys(chain.from_iterable(self.mentions))
+
+    def keep_unchanged(self, earlier: "Vocabulary") -> None:
+        """Take over the symbols that an edit has left alone, so that what was made from them can be kept."""
+        self.update({name: was for name, was in earlier.items() if name in self and self[name].is_same(was)})
 
     @property
     def expressions(self) -> list[Term]:
@@ -99,9 +115,10 @@ class Vocabulary(dict[str, Symbol]):
             )
         return self.get(term) if isinstance(term, str) else None
 
-    def _mention(self, name: str, arguments: tuple[Term, ...] | None = None) -> Symbol:
+    def _mention(self, name: str, arguments: tuple[Term, ...] | None = None, how: Hashable = ()) -> Symbol:
         if arguments:
             return self.attributes.setdefault((name, len(arguments)), Symbol(name))
+        self.mentions[-1].append((name, how))
         return self.get(name) or self.setdefault(name, Symbol(name))
 
     def _read(self, statement: Statement) -> None:
@@ -152,52 +169,59 @@ class Vocabulary(dict[str, Symbol]):
             return symbol
         match conclusion.target:
             case Proposition(name) as target:
-                self._read_atom(target)
+                self._read_atoms([target], self._concluded)
                 return self[name]
             case Relation("=", (Attribute(name, arguments), _)):
                 return self._mention(name, arguments)
         return None
 
     def _read_tests(self, tests: list[Atom]) -> None:
-        for atom in tests:
-            if atom not in self.tested:
-                self.tested[atom] = None
+        self._read_atoms(tests, self.tested)
+
+    def _read_atoms(self, found: list[Atom], known: dict[Atom, list[Use]]) -> None:
+        mentions = self.mentions[-1]
+        for atom in found:
+            if (uses := known.get(atom)) is None:
+                uses, start = known.setdefault(atom, []), len(mentions)
                 self._read_atom(atom)
+                uses += mentions[start:]
+            else:
+                mentions += uses
 
     def _read_atom(self, atom: Atom) -> None:
         if isinstance(atom, (Proposition, Among)):
-            self._mention(atom.name)
-            if values := tested_values(atom):
+            values = tested_values(atom)
+            for value in values or (None,):
+                self._mention(atom.name, how=value)
+            if values:
                 self._values.setdefault(atom.name, {}).update(dict.fromkeys(values))
             else:
                 self._yes_no.add(atom.name)
-        elif isinstance(atom, Unknown):
-            if not atom.arguments:
-                self._values.setdefault(self._mention(atom.name).name, {})
-        elif (
-            isinstance(atom, Comparison)
-            and atom.operator in ("=", "!=")
-            and isinstance(atom.left, str)
-            and isinstance(atom.right, Variable)
-        ):
-            self._values.setdefault(
-                self._mention(atom.left).name, {}
-            )  # `colour = C` says nothing about the kind
+        elif name := _name_of_any_kind(atom):
+            self._mention(name, how=Unknown)
+            self._values.setdefault(name, {})
         elif isinstance(atom, Fuzzy) and atom.dated:
             self._read_formula(
                 None, atom.expression, *(each for each in atom.written if isinstance(each, date))
             )
-        elif not isinstance(atom, Relation):
+        elif not isinstance(atom, (Relation, Unknown)):
             self._read_formula(None, *expressions(atom))
 
     def _read_formula(self, result: Symbol | None, *terms: Term) -> None:
         terms = tuple(term for term in terms if not isinstance(term, (int, float)))  # these tell no kind
-        if (result, terms) not in self._formulas:
-            self._formulas[result, terms] = None
-            for term in terms:
-                for name in numbers_in(term):
-                    self._mention(name)
-                self._read_tests(tests_in(term))
+        mentions = self.mentions[-1]
+        if (uses := self._formulas.get((result, terms))) is not None:
+            mentions += uses
+            return
+        uses, start = self._formulas.setdefault((result, terms), []), len(mentions)
+        how = result and result.name, terms
+        if result and result is self.get(result.name):
+            self._mention(result.name, how=how)
+        for term in terms:
+            for name in numbers_in(term):
+                self._mention(name, how=how)
+            self._read_tests(tests_in(term))
+        uses += mentions[start:]
 
     def _infer_kinds(self) -> None:
         for name, values in self._values.items():
@@ -323,6 +347,14 @@ class Vocabulary(dict[str, Symbol]):
             case Compound(functor, arguments):
                 return functor in _KEEP_MONEY and any(map(self.is_money, arguments))
         return any(map(self.is_money, operands(term)))
+
+
+def _name_of_any_kind(atom: Atom) -> str | None:
+    """The name in `a is unknown` or `a = X`, neither of which says anything about its kind."""
+    match atom:
+        case Unknown(name, ()) | Comparison(str(name), "=" | "!=", Variable()):
+            return name
+    return None
 
 
 def _settle(symbol: Symbol) -> None:
