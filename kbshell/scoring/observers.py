@@ -1,14 +1,28 @@
 """How the formulas for reasons read an evaluation: as plain numbers for one case, or as traced arrays."""
 
 from collections.abc import Callable, Iterable
-from operator import getitem
+from functools import cache
+from operator import attrgetter, call, getitem
 from typing import Any
 
 import numpy as np
 
 from kbshell.data.table import Ints
-from kbshell.engine import Evaluation, Network
-from kbshell.model import Condition, Consequent, Fuzzy, Kind, Proposition, Rule, Symbol, Term, Value, atoms
+from kbshell.engine import Evaluation, Network, Readings
+from kbshell.model import (
+    And,
+    Condition,
+    Consequent,
+    Fuzzy,
+    Kind,
+    Or,
+    Proposition,
+    Rule,
+    Symbol,
+    Term,
+    Value,
+    atoms,
+)
 from kbshell.scoring.attribution import Cells
 from kbshell.scoring.tracing import Traced
 
@@ -19,26 +33,24 @@ class Wiring:
     def __init__(self, network: Network, tests: Iterable[Condition]) -> None:
         self.links = {(link.rule.id, link.conclusion): row for row, link in enumerate(network.links)}
         self.inputs = {name: row for row, name in enumerate(network.inputs)}
-        # Apart from the tests of degree, the crisp ones take a byte a cell.
-        groups: list[list[Condition]] = [[], []]
+        # Apart from the tests of degree, the crisp ones take a byte a cell. Most rows need only the atoms.
+        groups: list[list[Condition]] = [[], [], [], []]
         for test in dict.fromkeys(tests):
-            groups[any(isinstance(atom, Fuzzy) for atom in atoms(test))].append(test)
+            is_graded = any(isinstance(atom, Fuzzy) for atom in atoms(test))
+            groups[2 * isinstance(test, (And, Or)) + is_graded].append(test)
         self.tests = {
             test: (table, row) for table, group in enumerate(groups) for row, test in enumerate(group)
         }
         empty = network.evaluate(network.case({}))
         self._readers = [empty.reader(group, logical=False) for group in groups]
+        self._readers += [Readings.premises, attrgetter("inputs.missing")]
 
-    def read(self, evaluation: Evaluation) -> list[Any]:
-        """The crisp tests, the tests of degree, the premises, and which inputs are missing."""
-        return [
-            *(read(evaluation) for read in self._readers),
-            evaluation.premises(),
-            evaluation.inputs.missing,
-        ]
+    def read(self, evaluation: Evaluation) -> Callable[[int], Any]:
+        """Gives a table by its number, and reads it only when it is first asked for."""
+        return cache(lambda table: self._readers[table](evaluation))
 
 
-_PREMISES, _MISSING = 2, 3
+_PREMISES, _MISSING = 4, 5
 
 
 class ArrayObserver:
@@ -48,9 +60,7 @@ class ArrayObserver:
         self.wiring, self.evaluation, self.tables, self.cases = wiring, evaluation, tables, cases
 
     def _row(self, table: int, row: int) -> Cells:
-        return self._call(
-            getitem, self._call(_taken, self._call(getitem, self.tables, table), self.cases), row
-        )
+        return self._call(getitem, self._call(_taken, self._call(call, self.tables, table), self.cases), row)
 
     def _read(self, method: Callable[..., Any], *arguments: Any) -> Cells:
         return self._call(_taken, self._call(method, self.evaluation, *arguments), self.cases)

@@ -176,7 +176,7 @@ class TracedContrast:
             return trace.function(formulas(rows, *trace.arguments[3:]))
 
     def explain(
-        self, evaluation: Evaluation, tables: list[Any], cases: Ints, decisions: Ints
+        self, evaluation: Evaluation, tables: Callable[[int], Any], cases: Ints, decisions: Ints
     ) -> tuple[list[Cells], list[Cells]]:
         """The codes and the shares. Inputs that turn a decision are sought only where they would be named."""
         rows = evaluation, tables, None if len(cases) == evaluation.cases else cases

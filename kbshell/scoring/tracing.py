@@ -12,6 +12,8 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 Step = tuple[int, Callable[..., Any], list[int]]  # the slot of a result, a function, and its operands' slots
 
+_ARITHMETIC = (np.add, np.subtract, np.multiply, np.divide, np.rint)  # these write over a finished operand
+
 
 class Traced(NDArrayOperatorsMixin):
     """The value that a slot of a trace will have."""
@@ -53,18 +55,26 @@ class Trace:
         """Gives the results for any arguments. Any thread may call it."""
         wanted = [self.call(np.asarray, each).slot for each in results]
         needed, steps, constants = set(wanted), [], self._constants
+        computed = {slot for slot, function, _ in self._steps if isinstance(function, np.ufunc)}
         for slot, function, operands in reversed(self._steps):
             if slot in needed:
-                steps.append((slot, function, operands, set(operands) - needed))
+                finished = set(operands) - needed
+                spare = max(finished & computed, default=None) if function in _ARITHMETIC else None
+                steps.append((slot, function, operands, finished, spare))
                 needed.update(operands)
         steps.reverse()
 
         def replay(*arguments: Any) -> list[Any]:
             values = [*arguments, *constants[len(arguments) :]]
-            for slot, function, operands, finished in steps:
-                values[slot] = function(*[values[each] for each in operands])
+            for slot, function, operands, finished, spare in steps:
+                out = [values[spare]] if spare is not None and _holds_floats(values[spare]) else []
+                values[slot] = function(*[values[each] for each in operands], *out)
                 for each in finished:
                     values[each] = None
             return [values[slot] for slot in wanted]
 
         return replay
+
+
+def _holds_floats(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype == np.float64
