@@ -23,6 +23,7 @@ class NumberBins:
     means: Floats  # of the numbers in each bin
     knots: Floats  # round numbers at which a graded premise may start or end
     special: Floats  # codes such as -7 or 999, each of which has a bin to itself
+    exact: bool  # whether every number has
 
     ordered = True
 
@@ -40,7 +41,7 @@ class NumberBins:
         sizes = np.maximum(np.bincount(places, counts, len(cuts) + 1), 1)
         means = np.bincount(places, values * counts, len(cuts) + 1) / sizes
         knots = _knots(usual, usual_counts, tails) if graded and len(usual) > 2 else np.zeros(0)
-        return cls(cuts, means, knots, values[is_special])
+        return cls(cuts, means, knots, values[is_special], len(ends) == len(values))
 
     @property
     def size(self) -> int:

@@ -8,9 +8,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from kbshell.data.table import Bools, Ints, Nominal, Series
+from kbshell.data.table import Bools, Floats, Ints, Nominal, Numeric, Series
 from kbshell.learning.core import knobs
 from kbshell.learning.core.bins import MOST_BINS, Bins, NumberBins, ValueBins
+from kbshell.learning.core.kernels import kernel
 from kbshell.learning.core.premises import ColumnTest, Form, Premise
 
 Degrees: TypeAlias = NDArray[np.float32]
@@ -31,19 +32,23 @@ class CodedTable:
         self._everywhere = np.ones(rows, np.float32)
 
     @cached_property
-    def codes(self) -> NDArray[np.uint8]:
-        """The bin of each row and column."""
-        codes = np.empty((self.rows, len(self.columns)), np.uint8)
+    def codes(self) -> NDArray[np.uint32]:
+        """The bin of each row and column. Bins are numbered through, each column's from its `starts`."""
+        codes = np.empty((self.rows, len(self.columns)), np.uint32)
         for at, (column, bins) in enumerate(zip(self.columns, self.bins)):
-            codes[:, at] = bins.codes(column)  # type: ignore[arg-type]
+            codes[:, at] = self.starts[at] + bins.codes(column)  # type: ignore[arg-type]
         return codes
+
+    @cached_property
+    def starts(self) -> Ints:
+        return np.append(0, (self.sizes + 1).cumsum())
 
     def degrees(self, test: ColumnTest) -> Degrees:
         """How far a test holds in each row: 0 where its cell is missing."""
         if (found := self._degrees.get(test)) is None:
             if len(self._degrees) * self.rows > MOST_CACHED:
                 self._degrees.clear()
-            found = self._degrees[test] = self._evaluate(test).astype(np.float32)
+            found = self._degrees[test] = self._evaluate(test).astype(np.float32, copy=False)
         return found
 
     def _evaluate(self, test: ColumnTest) -> np.ndarray:
@@ -55,8 +60,10 @@ class CodedTable:
             return np.append(test.mask >> bins.bins & 1, 0)[column.codes]
         if test.form == Form.RANGE:
             return (column.numbers > test.low) & (column.numbers <= test.high)
-        way = column.numbers - test.low if test.form == Form.RISES else test.high - column.numbers
-        return np.minimum(np.fmax(way / (test.high - test.low), 0), 1)
+        degrees = np.empty(self.rows, np.float32)
+        start, end = (test.low, test.high) if test.form == Form.RISES else (test.high, test.low)
+        _ramp(np.require(column.numbers, float, "CW"), float(start), float(end), degrees)
+        return degrees
 
     def cover(self, premise: Premise) -> Degrees:
         """How far a premise is known to hold in each row. The caller must not change the result."""
@@ -79,17 +86,17 @@ class CodedTable:
             possible &= holds
         return possible & lacking
 
-    def feature(self, premise: Premise) -> Degrees:
-        """A premise's cover, with its mean degree in the rows that leave it undetermined."""
-        cover = self.cover(premise)
-        if self.gaps and (open_rows := self.undetermined(premise)) is not None:
-            told = self.rows - np.count_nonzero(open_rows)
-            return np.where(open_rows, np.float32(cover.sum() / max(told, 1)), cover)
-        return cover
-
     def features(self, premises: Sequence[Premise]) -> Degrees:
-        """A line for each premise."""
-        return np.array([self.feature(premise) for premise in premises], np.float32).reshape(-1, self.rows)
+        """A line for each premise: its cover, with its mean degree in the rows that leave it undetermined."""
+        lines = np.empty((len(premises), self.rows), np.float32)
+        for line, premise in zip(lines, premises):
+            if len(premise) < 2:
+                line[:] = self.cover(premise)
+            else:
+                np.multiply(self.cover(premise[:-1]), self.degrees(premise[-1]), out=line)
+            if self.gaps and (open_rows := self.undetermined(premise)) is not None:
+                line[open_rows] = line.sum() / max(self.rows - np.count_nonzero(open_rows), 1)
+        return lines
 
     def length(self, premise: Premise) -> float:
         """The nats that it takes to describe a premise, whatever the order of its tests."""
@@ -186,9 +193,17 @@ class CodedTable:
         """For each column that varies, a test that about half of the rows pass."""
         halves = []
         for column in np.flatnonzero(self.sizes > 1).tolist():
-            counts = np.bincount(self.codes[:, column], minlength=3)[1:].cumsum()
+            counts = np.bincount(self.codes[:, column] - self.starts[column], minlength=3)[1:].cumsum()
             halves.append(self.test_of(column, (4 << int(np.abs(counts[:-1] - counts[-1] / 2).argmin())) - 2))
         return halves
+
+    @cached_property
+    def whole(self) -> list[bool]:
+        """By column, whether it holds whole numbers only."""
+        return [
+            isinstance(each, Numeric) and not (np.floor(each.numbers) < each.numbers).any()
+            for each in self.columns
+        ]
 
     @cached_property
     def sizes(self) -> Ints:
@@ -197,7 +212,7 @@ class CodedTable:
     @cached_property
     def layout(self) -> tuple[np.ndarray, ...]:
         """The bins as the search kernel reads them; see `histograms.best_tests`."""
-        count, starts = len(self.bins), np.append(0, (self.sizes + 1).cumsum())
+        count, starts = len(self.bins), self.starts
         places, special = np.zeros(starts[-1]), np.zeros(starts[-1], bool)
         knots, knot_counts = np.zeros((count, knobs.KNOTS)), np.zeros(count, np.int64)
         lengths = np.full((count, MOST_BINS // 2 + 1), self.column_length)
@@ -214,6 +229,14 @@ class CodedTable:
                     knots[at, : len(bins.knots)] = (bins.knots - first) / span
         ordered = np.array([bins.ordered for bins in self.bins], bool)
         return starts, ordered, special, places, knots, knot_counts, lengths
+
+
+@kernel
+def _ramp(numbers: Floats, start: float, end: float, degrees: Degrees) -> None:
+    """How far each number has come from `start` to `end`: 0 if it is missing."""
+    for row in range(len(numbers)):
+        degree = (numbers[row] - start) / (end - start)
+        degrees[row] = min(degree, 1.0) if degree > 0 else 0.0
 
 
 def knot_length() -> float:

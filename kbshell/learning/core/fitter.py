@@ -11,10 +11,12 @@ import numpy as np
 
 from kbshell.data.table import Bools, Floats, Ints
 from kbshell.learning.core.coding import Degrees
+from kbshell.learning.core.kernels import kernel
 from kbshell.learning.core.losses import Loss
 
 GRAM_ROWS = 600  # rows of small curvature are sampled only as far as so many remain
 FAINT = 0.05  # a curvature below which they are
+STRETCH = 1024  # rows that are multiplied at once, so that they stay in the cache
 LONGEST_STEP = 6.0
 
 
@@ -50,24 +52,32 @@ def gradient(loss: Loss, design: Design, fit: Fit) -> Floats:
     return np.asarray(design.features @ loss.residuals(fit.expected).T - design.ridges[:, None] * fit.weights)
 
 
-def hessians(design: Design, curvatures: Degrees, active_only: bool = False) -> list[Floats]:
+def hessians(design: Design, curvatures: Degrees, active_only: bool = False) -> list[Degrees]:
     """For each output, the second derivatives of the loss by the weights of all premises, or of its own."""
     found = []
-    by_row = np.ascontiguousarray(design.features.T) if len(curvatures) > 1 else None
     for output, curvature in enumerate(curvatures):
-        chosen = design.active[:, output] if active_only else slice(None)
-        if by_row is None:
-            scaled = (design.features * np.sqrt(curvature))[chosen].T
-        else:
-            # Most rows leave a class in no doubt. A few of those are drawn, and stand for the rest.
-            least = min(FAINT, float(curvature.sum()) / GRAM_ROWS)
-            rows = np.flatnonzero(curvature > least * lots(len(curvature)))
-            scaled = by_row[rows][:, chosen] * np.sqrt(np.maximum(curvature[rows], least))[:, None]
-        hessian = (scaled.T @ scaled).astype(float)
+        chosen = design.active[:, output] if active_only else np.ones(len(design.active), bool)
+        # Most rows may leave a class in no doubt. A few of those are drawn, and stand for the rest.
+        least = min(FAINT, float(curvature.sum()) / GRAM_ROWS) if len(curvatures) > 1 else 0
+        rows = np.flatnonzero(curvature > least * lots(len(curvature)))
+        roots, premises = np.sqrt(np.maximum(curvature[rows], least)), np.flatnonzero(chosen)
+        hessian = np.zeros((len(premises), len(premises)), np.float32)
+        for start in range(0, len(rows), STRETCH):
+            scaled = np.empty((len(premises), min(STRETCH, len(rows) - start)), np.float32)
+            _gather(design.features, premises, rows[start:], roots[start:], scaled)
+            hessian += scaled @ scaled.T
         # Single precision needs a little damping, or premises that repeat each other would seem not to.
         hessian.flat[:: len(hessian) + 1] += 1e-5 * hessian.diagonal() + design.ridges[chosen]
         found.append(hessian)
     return found
+
+
+@kernel
+def _gather(features: Degrees, premises: Ints, rows: Ints, factors: Degrees, scaled: Degrees) -> None:
+    for at in range(len(premises)):
+        line, own = features[premises[at]], scaled[at]
+        for place in range(len(own)):
+            own[place] = line[np.uint64(rows[place])] * factors[place]
 
 
 @lru_cache(8)
@@ -81,7 +91,7 @@ def refit(loss: Loss, design: Design, start: Floats | Fit, tolerance: float = 0.
     fit = start if isinstance(start, Fit) else evaluate(loss, design, start * design.active)
     for _ in range(rounds):
         blocks = hessians(design, loss.curvatures(fit.expected, 0.02), active_only=True)
-        inverses: list[Floats] = [np.linalg.inv(block).astype(float, copy=False) for block in blocks]
+        inverses: list[Floats] = [np.linalg.inv(block.astype(float)) for block in blocks]
         slope, history = gradient(loss, design, fit) * design.active, []  # type: ignore[var-annotated]
         for _ in range(2 if loss.outputs == 1 else 6):
             step = _direction(slope, history, inverses, design.active)

@@ -18,11 +18,11 @@ G, H = 0, 1
 
 @kernel
 def fill_histograms(
-    codes: NDArray[np.uint8],
-    starts: Ints,
+    codes: NDArray[np.uint32],
     rows: Ints,
     outputs: Ints,
     moments: Floats,
+    covered: Ints,
     cover: Degrees,
     undone: Degrees,
     undone_weights: Floats,
@@ -30,20 +30,22 @@ def fill_histograms(
 ) -> None:
     """Sum the moments of some (row, output) pairs by bin, as far as a premise covers them.
 
-    A column's bins begin at its place in `starts`. The sums are as they would be without an `undone` rule,
-    whose own sums go to the last place.
+    The sums are as they would be without an `undone` rule, whose own sums go to the last place. `covered` is
+    space to work in.
     """
-    for entry in range(len(rows)):
-        row = np.uint64(rows[entry])
-        degree = cover[row]
-        if degree > 0:
-            output = np.uint64(outputs[entry])
-            own, curvature = histogram[output], moments[entry, H]
-            residual = moments[entry, G] + curvature * undone[row] * undone_weights[output]
-            own[-1] += complex(residual * undone[row], curvature * undone[row] ** 2)
-            moment = complex(residual * degree, curvature * degree * degree)
-            for column in range(codes.shape[1]):
-                own[np.uint64(starts[column] + codes[row, column])] += moment
+    count = 0
+    for entry in range(len(rows)):  # listed first without a branch, which the processor could not predict
+        covered[np.uint64(count)] = entry
+        count += cover[np.uint64(rows[entry])] > 0
+    for place in range(count):
+        entry = np.uint64(covered[place])
+        row, output = np.uint64(rows[entry]), np.uint64(outputs[entry])
+        own, degree, curvature = histogram[output], cover[row], moments[entry, H]
+        residual = moments[entry, G] + curvature * undone[row] * undone_weights[output]
+        own[-1] += complex(residual * undone[row], curvature * undone[row] ** 2)
+        moment = complex(residual * degree, curvature * degree * degree)
+        for code in codes[row]:
+            own[code] += moment
 
 
 @subkernel

@@ -13,6 +13,9 @@ class Form(IntEnum):
     FALLS = 4
 
 
+_GRADED = frozenset((Form.RISES, Form.FALLS))
+
+
 class ColumnTest(NamedTuple):
     column: int
     form: Form
@@ -22,7 +25,7 @@ class ColumnTest(NamedTuple):
 
     @property
     def graded(self) -> bool:
-        return self.form >= Form.RISES
+        return self.form in _GRADED
 
 
 Premise: TypeAlias = tuple[ColumnTest, ...]
@@ -45,4 +48,4 @@ def without(premise: Premise, test: ColumnTest) -> Premise:
 
 
 def is_graded(premise: Premise) -> bool:
-    return any(test.form >= Form.RISES for test in premise)
+    return not _GRADED.isdisjoint([test.form for test in premise])

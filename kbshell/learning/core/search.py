@@ -142,7 +142,7 @@ class PremiseSearch:
         room = np.empty((4, 2 * max(knobs.KNOTS**2, MOST_BINS))), np.empty(MOST_BINS + 1, np.int64)
         histogram, unweighted = np.empty((outputs, starts[-1] + 1), complex), np.zeros(outputs)
         charges = rates.share * lengths, rates.share * knot_length(), rates.per_class, rates.ridge
-        drawn = table.codes, starts, self.rows, self.outputs, self.moments
+        drawn = table.codes, self.rows, self.outputs, self.moments, np.empty_like(self.rows)
         for at, parent in enumerate(parents):
             cover = table.cover(parent)
             old, weights = (table.cover(undone[at][0]), undone[at][1]) if undone else (cover, unweighted)

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -104,7 +104,7 @@ def with_closed_ranges(table: CodedTable, premise: Premise) -> Premise:
         ):
             return test
         ties = np.count_nonzero(column.numbers == test.low)
-        few = 0 < ties <= FEW_TIES * table.degrees(test).sum() and np.nansum(column.numbers % 1) > 0
+        few = 0 < ties <= FEW_TIES * table.degrees(test).sum() and not table.whole[test.column]
         return test._replace(low=math.nextafter(test.low, -math.inf)) if few else test
 
     return tuple(map(closed, premise))
@@ -139,20 +139,22 @@ def segmented(premises: list[Premise], weights: Floats, most: int) -> tuple[list
     return ([*rules], np.array([*rules.values()])) if groups else (premises, weights)
 
 
-def sharpened(table: CodedTable, loss: Loss, premises: list[Premise], fit: Fit) -> list[Premise]:
+def sharpened(
+    table: CodedTable, loss: Loss, premises: list[Premise], fit: Fit, settled: Container[Premise]
+) -> list[Premise]:
     """The premises, with strong rules' thresholds moved from a bin's edge to where the target changes."""
     premises, scores = list(premises), fit.scores.copy()
     least = SHARP * (loss.noise if isinstance(loss, NumberLoss) else 1)
     for at in np.flatnonzero(np.abs(fit.weights).max(axis=1) > least):
         weights = fit.weights[at, :, None].astype(np.float32)
-        for place in range(len(premises[at])):
+        for place in range(0 if premises[at] in settled else len(premises[at])):
             for end in ("low", "high"):
                 premise = premises[at]
                 test = premise[place]
                 if test.form == Form.RANGE and math.isfinite(getattr(test, end)):
                     threshold = _better_threshold(table, loss, scores, weights, premise, test, end)
                     moved = (*premise[:place], test._replace(**{end: threshold}), *premise[place + 1 :])  # type: ignore[arg-type]
-                    if moved not in premises:
+                    if moved != premise and moved not in premises:
                         scores += weights * (table.cover(moved) - table.cover(premise))
                         premises[at] = moved
     return premises
@@ -169,7 +171,7 @@ def _better_threshold(
 ) -> float:
     column, bins, now = table.columns[test.column], table.bins[test.column], float(getattr(test, end))
     assert isinstance(column, Numeric) and isinstance(bins, NumberBins)
-    if bins.size < knobs.BINS // 2:
+    if bins.exact:
         return now
     cut, edges = (
         int(np.searchsorted(bins.cuts, now)),
@@ -181,8 +183,9 @@ def _better_threshold(
     rows = np.flatnonzero((column.numbers > low) & (column.numbers <= high) & (rest > 0))
     numbers, part = column.numbers[rows], loss.take(rows)
     sides = np.where(numbers > now, -1, 1).astype(np.float32)
-    flipped = scores[:, rows] + weights * (rest[rows] * sides * (1 if end == "low" else -1))
-    losses = (part.at(flipped)[0] - part.at(scores[:, rows])[0]) * sides  # of being above, and not below
+    before = scores.take(rows, axis=1)
+    flipped = before + weights * (rest[rows] * sides * (1 if end == "low" else -1))
+    losses = (part.at(flipped)[0] - part.at(before)[0]) * sides  # of being above, and not below
     distinct, places = np.unique(numbers, return_inverse=True)
     gains = np.bincount(places, losses).cumsum()[:-1] - losses[numbers <= now].sum()
     if gains.max(initial=0) < WORTH:

@@ -60,6 +60,7 @@ class Stepwise:
         self.penalty, self.turn = Penalty(outputs=loss.outputs, is_number=isinstance(loss, NumberLoss)), 0
         self._short: Stepwise | None = None  # the strict base, if it was short
         self._nearly_crisp = False
+        self._sharp: frozenset[Premise] = frozenset()  # those whose thresholds were checked, and stayed
         self._worth = np.zeros(0)  # what each rule gains, as a multiple of its penalty
         self._adopt([()], np.ones((1, loss.outputs), bool), np.zeros((1, loss.outputs)))
         self._first_misfit = self.fit.misfit
@@ -170,6 +171,7 @@ class Stepwise:
     def turn_to(self, table: CodedTable, loss: Loss) -> None:
         """Go on with other rows, in the same bins."""
         self._first_misfit *= table.rows / self.table.rows
+        self._sharp = frozenset()
         self.table, self.loss = table, self.scaled_alike(loss)
         self._adopt(self.premises, self.active, self.fit.weights)
 
@@ -238,7 +240,7 @@ class Stepwise:
         features = self.table.features(pool)
         alike = correlations(features)
         # A candidate that resembles a strong rule may take its place, and must be shrunk as little.
-        squares = (alike[:, :count] ** 4 * _squares(self.active, self.fit.weights)).max(axis=1)
+        squares = (np.square(alike[:, :count] ** 2) * _squares(self.active, self.fit.weights)).max(axis=1)
         design = Design(features, active, self.penalty.ridges(self.table, pool, squares))
         now = self.fit._replace(
             weights=weights, loss=self.fit.misfit + design.ridges @ (weights**2).sum(axis=1) / 2
@@ -293,7 +295,7 @@ class Stepwise:
         return [*dict.fromkeys([*self.premises, *filter(limits.allow, proposals)])]
 
     def _admission(
-        self, pool: list[Premise], design: Design, fit: Fit, blocks: Floats, alike: Degrees
+        self, pool: list[Premise], design: Design, fit: Fit, blocks: Degrees, alike: Degrees
     ) -> Admission:
         table, rates = self.table, self.penalty.rates
         penalties = np.array([self.penalty.of(table, premise) for premise in pool])
@@ -304,7 +306,7 @@ class Stepwise:
             penalties *= self.loss.local_noise(design.features, fit.expected)
         elif self.loss.outputs == 1:
             crisp = [at for at, premise in enumerate(self.premises) if premise and not is_graded(premise)]
-            stiff[crisp] = [stiffness(self.loss, design, fit, at, blocks[0, at, at]) for at in crisp]
+            stiff[crisp] = [stiffness(self.loss, design, fit, at, blocks.item(0, at, at)) for at in crisp]
         rivals = rivals_among(pool, alike, len(table.columns), self.penalty)
         sizes = 1 + self.constraints.rules, 1 + knobs.PAGE, rates.overflow
         return Admission(penalties, stiff, self.constraints.signs(pool), rivals, rates.per_class, *sizes)
@@ -312,7 +314,9 @@ class Stepwise:
     def _sharpen(self) -> float:
         """Returns the share of the loss that was saved."""
         before = self.fit.loss
-        if (premises := sharpened(self.table, self.loss, self.premises, self.fit)) != self.premises:
+        premises = sharpened(self.table, self.loss, self.premises, self.fit, self._sharp)
+        self._sharp = frozenset(premises).intersection(self.premises)
+        if premises != self.premises:
             self._adopt(premises, self.active, self.fit.weights)
         return max(0, before - self.fit.loss) / (before + 1)
 

@@ -5,6 +5,7 @@ factors, so that it says nothing in between, and the priors are the classes' sha
 have said still makes the rest less certain, and a rule's `doubt` says how much.
 """
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -123,7 +124,7 @@ def conclusions_of(
 
 def _factor(log_odds: float) -> float:
     """Within about half a percent, except where it is decisive anyway."""
-    factor = float(np.exp(np.clip(log_odds, -60, 60)))
+    factor = math.exp(min(max(log_odds, -60), 60))
     return float(f"{factor:.{2 if abs(log_odds) > 4.5 or 0.7 < factor < 1 or 7 < factor < 10 else 3}g}")
 
 

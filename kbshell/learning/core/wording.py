@@ -65,7 +65,7 @@ class Coding:
             return any_of(Unknown(ask.name) for ask in source.questions)
         if isinstance(column, Numeric):
             assert isinstance(bins, NumberBins)
-            return _number_test(source, column, test, table.degrees(test) > 0, bins.special)
+            return _number_test(source, column, test, table, bins.special)
         assert isinstance(bins, ValueBins)
         if source.is_yes_no:
             return Proposition(column.name) if test.mask & 4 else Not(Proposition(column.name))
@@ -73,15 +73,14 @@ class Coding:
 
 
 def _number_test(
-    source: Input, column: Numeric, test: ColumnTest, passing: np.ndarray, special: np.ndarray
+    source: Input, column: Numeric, test: ColumnTest, table: CodedTable, special: np.ndarray
 ) -> Condition:
     term, low, high = source.term, test.low, test.high
     if test.graded:
         ends = (low // 1, -(-high // 1)) if column.is_date else (low, high)
         corners = (*ends, math.inf, math.inf) if test.form == Form.RISES else (-math.inf, -math.inf, *ends)
         return Fuzzy(term, corners, column.is_date, graded=True)
-    inside = column.numbers[passing]
-    whole = not np.nansum(column.numbers % 1)
+    inside, whole = column.numbers.compress(table.degrees(test) > 0), table.whole[test.column]
     if len(inside) and inside.min() == inside.max() and inside[0] % 1 == 0:
         is_code = inside[0] in special
         if math.isfinite(high - low) or is_code or (whole and inside[0] == 0):
