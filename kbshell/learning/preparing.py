@@ -72,7 +72,10 @@ def prepare(
     ignored = [name for name in options.ignore if not find_header(name, named_roles)]
     reading = replace(options, ignore=ignored, split_by=roles.by_date)
     if sample and is_bulky(data, options):
-        table, total = sample_of(_watched(read_batches(data, reading, monitor), monitor, "Reading"))
+        heard = iter([monitor])  # a second pass has nothing new to note
+        table, total = sample_of(
+            lambda: _watched(read_batches(data, reading, next(heard, None)), monitor, "Reading")
+        )
     else:
         table = read_table(data, reading, monitor)
         total = len(table)

@@ -9,6 +9,7 @@ import pytest
 
 import kbshell
 from kbshell.data.database import without_credentials
+from kbshell.data.table import Table
 from kbshell.learning import sampling
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -40,6 +41,23 @@ def test_rules_from_a_sample_are_counted_and_weighed_on_all_rows(folder, monkeyp
     belief = learned.model.run({"weight": 90, "carrier": "post"}).belief("late", "yes")
     assert belief == pytest.approx(1 / (1 + np.exp(-1)), abs=0.02)
     assert learned.model.evaluate(folder).rows == 18_000
+
+
+@pytest.mark.parametrize("values", [3, 40, 10**9])
+def test_the_sample_is_even_whatever_the_order_of_equal_rows(values, monkeypatch):
+    monkeypatch.setattr(sampling, "MOST_ROWS", 2000)
+    random = np.random.default_rng(0)
+    cells = random.integers(1, values, (2, 12_000)) * (random.random(12_000) < 0.6) * 1.0
+
+    def drawn(order):
+        parts = [Table.of({"a": cells[0, rows], "b": cells[1, rows]}) for rows in np.split(order, 6)]
+        sample, total = sampling.sample_of(lambda: parts)
+        assert total == 12_000
+        return sorted(zip(sample["a"].numbers, sample["b"].numbers))
+
+    sample = drawn(np.arange(12_000))
+    assert sample == drawn(np.argsort(cells[0])) == drawn(random.permutation(12_000))
+    assert len(sample) > 1980 and sample.count((0, 0)) / len(sample) == pytest.approx(0.4, abs=0.04)
 
 
 def test_a_file_with_other_columns_is_named(folder):
