@@ -22,6 +22,7 @@ from kbshell.scoring.scorers import rule_scorer
 BINS = 10
 MOST_VALUES = 20
 MOST_ROWS = 100_000  # a profile is of a sample of no more
+LEAST_ROWS, MOST_WORK = 5_000, 1_000_000  # and of fewer for a long base, by rows times conclusions
 
 
 def recorded(
@@ -82,9 +83,11 @@ def profiles(
     if theory.is_relational or not theory.goals or not len(table):
         return
     goal, sample = goal or theory.goals[0], table
-    if len(table) > MOST_ROWS:  # chosen by content, so that the order of the rows changes nothing
+    conclusions = sum(len(rule.conclusions) for rule in theory.rules)
+    most = min(MOST_ROWS, max(LEAST_ROWS, MOST_WORK // max(conclusions, 1)))
+    if len(table) > most:  # chosen by content, so that the order of the rows changes nothing
         hashes = _row_hashes(table) if hashes is None else hashes
-        sample = table.take(np.argpartition(hashes, MOST_ROWS)[:MOST_ROWS])
+        sample = table.take(np.argpartition(hashes, most)[:most])
     needed = theory.needed_inputs([goal])
     options = ReadOptions(ignore=[each.name for each in needed if each.name not in table])
     rows = read_for(theory, sample, options, goal=goal, labelled=goal in table)
