@@ -17,6 +17,7 @@ OUTLIER = 4.0  # standard deviations, beyond which a residual counts in proporti
 # Search.
 BEAM = 8  # premises that are extended at each length
 CANDIDATES = 40  # that a round considers, besides half as many as the base has
+PARENTS = 1000  # premises of the base that a round extends
 EDITS = 60  # tests of the base that a round questions
 HALVES = 32  # columns whose halves a round extends, to find tests that tell nothing alone
 SEARCH_ROWS = 6000  # about as many rows' residuals are searched
@@ -45,11 +46,12 @@ class Leniency(NamedTuple):
 STRICT =       Leniency(1.0,   2.0,    0.0,        0.0,      0.6,   1.0,    100,  0.8)
 TWO_CLASSES =  Leniency(0.42,  0.25,   0.0001,     1.6,      7.0,   1.8,    20,   0.8)
 MANY_CLASSES = Leniency(0.65,  0.15,   0.0001,     0.3,      8.0,   1.8,    60,   0.9,     0.3)
-NUMBER =       Leniency(0.6,   0.4,    0.0004,     2.0,      20.0,  1.5,    50,   0.9)
+NUMBER =       Leniency(0.6,   0.4,    0.0002,     2.0,      20.0,  1.5,    50,   0.9)
 # fmt: on
 PAGE = 20
 REBATE = 0.5  # the share of its first column that a longer premise gets free; a lone test gets all
 RELIEF = 0.4  # for classes, penalties fall with this power of the share of the loss that is left unexplained
+NUMBER_RELIEF = 0.2  # likewise for a number
 SIZE_RELIEF = 0.35  # and with this power of the loss itself, once it is great
 LEAST_RIDGE = 0.02
 LUCK = 0.09  # the share of the rules' length by which a lenient base is taken to flatter its rows

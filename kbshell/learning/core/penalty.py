@@ -39,8 +39,7 @@ class Penalty:
         )
         if self.strict:
             rates = knobs.STRICT._replace(per_class=math.log(self.outputs) + 1 if self.outputs > 1 else 0.0)
-        # The loss of a number is in units of its noise already.
-        relief = 1.0 if self.is_number else self.unexplained**knobs.RELIEF
+        relief = self.unexplained ** (knobs.NUMBER_RELIEF if self.is_number else knobs.RELIEF)
         if not self.is_number:
             ridge = max(knobs.LEAST_RIDGE, rates.ridge * self.caution * self.unexplained)
             rates = rates._replace(ridge=ridge, growth=rates.growth * relief)
@@ -48,8 +47,13 @@ class Penalty:
             return rates._replace(ridge=4 * rates.ridge) if self.is_number else rates
         ease = min(1, (250 if self.is_number else 500) / (self.misfit + 1)) ** knobs.SIZE_RELIEF
         per_class = rates.per_class * math.log(self.outputs) * relief
+        # Where a number is all but explained, a share of what is left is less worth a rule.
+        noticeable = rates.noticeable / (math.sqrt(max(self.unexplained, 0.01)) if self.is_number else 1)
         return rates._replace(
-            share=rates.share * relief * ease, overflow=rates.overflow * ease**2, per_class=per_class
+            share=rates.share * relief * ease,
+            noticeable=noticeable,
+            overflow=rates.overflow * (ease * (relief if self.is_number else 1)) ** 2,
+            per_class=per_class,
         )
 
     def of(self, table: CodedTable, premise: Premise) -> float:

@@ -65,9 +65,8 @@ class PremiseSearch:
         """Candidates for a base whose first premise is empty."""
         most, beam = int(breadth * (knobs.CANDIDATES + len(base) / 2)), int(breadth * knobs.BEAM)
         singles = [*self.ranked(self.refine([()], in_base=True), most, most)]
-        found = self.ranked(
-            self.refine(self._short([*base, *self._opposites(base)]), in_base=True), 2, most // 2
-        )
+        parents = self._some(self._short([*base, *self._opposites(base)]), knobs.PARENTS)
+        found = self.ranked(self.refine(parents, in_base=True), 2, most // 2)
         halves = self._some(self.table.halves, knobs.HALVES)
         crisp = [premise for premise in singles if not is_graded(premise)][:beam] + [
             (test,) for test in halves
