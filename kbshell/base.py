@@ -15,6 +15,7 @@ from kbshell.errors import Diagnostic, KbshellError, LanguageError, did_you_mean
 from kbshell.files import PathLike
 from kbshell.language import format_theory, parse_theory
 from kbshell.language.cache import load_cached
+from kbshell.language.checksum import without_stale_score
 from kbshell.model import Size, Statement, Theory, Value
 from kbshell.progress import Monitor
 from kbshell.workbench.editing import editor, finding
@@ -49,7 +50,7 @@ class KnowledgeBase:
         self._compiled: CompiledBase | None = None
 
     def __str__(self) -> str:
-        return format_theory(self.theory)
+        return format_theory(without_stale_score(self.theory))
 
     def __repr__(self) -> str:
         return f"<KnowledgeBase of {self.size.rules} rules for {listing(self.goals) or 'no goal'}>"

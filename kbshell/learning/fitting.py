@@ -10,6 +10,7 @@ from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
 from kbshell.data.reading import read_table
 from kbshell.data.table import Nominal, Table
 from kbshell.errors import KbshellError, counted
+from kbshell.language.checksum import checksum_comment
 from kbshell.learning.learner import AnyExamples, Examples, Learner, Measurements, Model, Predictor
 from kbshell.learning.preparing import ClassWeights, Prepared, Roles, header, note_dates, prepare
 from kbshell.learning.registry import DEFAULT_METHOD
@@ -164,6 +165,7 @@ def _introduced(theory: Theory, score: Score | None, excluded: list[str]) -> The
     statements = theory.statements
     end = next(place for place, each in enumerate(statements) if not isinstance(each, Comment))
     lines = [Comment(f"# {line}") for line in str(score or "").splitlines()]
+    lines += [checksum_comment(theory)] if score else []
     return Theory(
         (*statements[:end], *lines, *([Exclude(tuple(excluded))] if excluded else []), *statements[end:])
     )

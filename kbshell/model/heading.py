@@ -5,18 +5,20 @@ from itertools import takewhile
 from kbshell.model.statements import Comment
 from kbshell.model.theory import Theory
 
+CHECKSUM = "# This score holds for the rules whose checksum is "
 _OPENINGS = ("# Accuracy ", "# R² ")
 
 
 def score_comments(theory: Theory) -> list[Comment]:
-    """From the line that opens the score to the one that ends its sentence."""
+    """From the line that opens the score to the one that ends its sentence, and then its checksum."""
+    opening = takewhile(lambda each: isinstance(each, Comment), theory.statements)
+    comments = [each for each in opening if isinstance(each, Comment)]
     found: list[Comment] = []
-    for each in takewhile(lambda each: isinstance(each, Comment), theory.statements):
-        assert isinstance(each, Comment)
+    for each in comments:
         if found or each.text.startswith(_OPENINGS):
             found.append(each)
             if each.text.rstrip().endswith("."):
-                return found
+                return found + [line for line in comments if line.text.startswith(CHECKSUM)]
     return []
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from markupsafe import Markup
 
 from kbshell.engine import identity
+from kbshell.language.checksum import without_stale_score
 from kbshell.model import Comment, Constraint, Exclude, Fact, Kind, Let, Monotone, Rule, Theory
 from kbshell.pages.network import InferenceNetwork
 from kbshell.pages.rendering import render
@@ -41,7 +42,7 @@ def overview(theory: Theory, goal: str | None) -> dict[str, Any]:
     sets = {
         name for name, symbol in theory.vocabulary.items() if symbol.domain and symbol.kind is Kind.ANY_OF
     }
-    opening = takewhile(lambda each: isinstance(each, Comment), theory.statements)
+    opening = takewhile(lambda each: isinstance(each, Comment), without_stale_score(theory).statements)
     preface = "\n".join(each.text.lstrip("#% ") for each in opening if isinstance(each, Comment))
     return {
         "theory": theory,

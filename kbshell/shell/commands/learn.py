@@ -154,9 +154,10 @@ def _preview(theory: "Theory", learned: "Learned") -> list[Styled]:
     """The heading, which may draw a tree, and the first rules."""
     from kbshell.language.printer import format_statement
     from kbshell.model import Comment
+    from kbshell.model.heading import without_score
 
-    opening = takewhile(lambda each: isinstance(each, Comment), theory.statements)
-    heading = [each.text for each in opening if each.text[2:] not in str(learned.score)]  # type: ignore[attr-defined]
+    opening = takewhile(lambda each: isinstance(each, Comment), without_score(theory).statements)
+    heading = [each.text for each in opening]  # type: ignore[attr-defined]
     lines = [Styled(line, "dim") for line in heading[: 5 * SHOWN]]
     rules = [rule for rule in theory.rules if rule.conditional] or theory.rules
     lines += [Styled(format_statement(rule)) for rule in rules[:SHOWN]]

@@ -19,7 +19,7 @@ from kbshell.progress import Monitor, Warner
 from kbshell.workbench.checks.abstraction import OPAQUE
 from kbshell.workbench.checks.conflicts import contradictions
 from kbshell.workbench.checks.gaps import gaps
-from kbshell.workbench.checks.guarantees import excluded_names, reversals
+from kbshell.workbench.checks.guarantees import excluded_names, outdated_score, reversals
 from kbshell.workbench.checks.reach import Reach
 from kbshell.workbench.checks.redundancy import redundancies
 from kbshell.workbench.checks.survey import TheorySurvey
@@ -73,6 +73,7 @@ def _from_rules(base: Base) -> Iterator[Diagnostic]:
     yield from bare_values(theory)
     yield from unused(theory)
     yield from excluded_names(theory)
+    yield from outdated_score(theory)
     reported = set()
     for finding in _from_logic(survey):
         plain = survey.abstraction.plain if survey.abstraction else str

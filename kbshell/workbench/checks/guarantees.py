@@ -1,4 +1,4 @@
-"""Whether a base keeps what it promises: that it reads no excluded column, and that an effect is monotone."""
+"""Whether a base keeps what it promises: its score, its exclusions and its monotone effects."""
 
 import math
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ from kbshell.engine import Evaluation
 from kbshell.engine.answers import Answer
 from kbshell.errors import Diagnostic
 from kbshell.language import format_condition
+from kbshell.language.checksum import stale_score
 from kbshell.language.tables.literals import spelling_key
 from kbshell.logic.regions import number_of
 from kbshell.logic.trials import Answers
@@ -38,6 +39,12 @@ def excluded_names(theory: Theory) -> Iterator[Diagnostic]:
                 yield statement.diagnose(
                     "excluded", message, name, hint="Take it out, or change the `exclude`."
                 )
+
+
+def outdated_score(theory: Theory) -> Iterator[Diagnostic]:
+    if score := stale_score(theory):
+        message = "The rules have changed since this score was measured."
+        yield score.diagnose("stale-score", message, hint="Delete it, and `evaluate` the base on new rows.")
 
 
 def reversals(survey: TheorySurvey, witnesses: Witnesses) -> Iterator[Diagnostic]:

@@ -157,6 +157,12 @@ def test_a_stream_remembers_what_it_was_told_to_ignore(cli, random):
 def test_an_edit_takes_the_score_away(examples):
     kb = kbshell.learn(examples / "clients-2023.csv")
     assert "Accuracy" in str(kb)
+    relaid, edited = (
+        kbshell.parse(str(kb).replace(" then ", each)) for each in ("\n  then ", " and zzz then ")
+    )
+    assert "Accuracy" in str(relaid) and "stale-score" not in [each.code for each in relaid.check()]
+    assert "stale-score" in [each.code for each in edited.check()]
+    assert "Accuracy" not in str(edited) + edited._repr_html_() and "checksum is" not in str(edited)
     kb.add("if age < 18 then outcome = default (0.9).")
     assert "Accuracy" not in str(kb) and "held-out" not in str(kb) and "Learned by" in str(kb)
 
