@@ -29,7 +29,7 @@ def learned_weights(
     affordable = STEPS * CELLS // (QUERIES * rivals * len(measures))
     steps = min(STEPS, max(affordable, PASSES * size // QUERIES, STEPS // 10))
     rate = RATE * (STEPS / steps) ** 0.75
-    apart = np.empty((len(measures), min(QUERIES, size), rivals), np.float32)
+    apart = np.empty((len(measures), min(QUERIES, size), rivals))
     logs, momentum, energy = np.zeros((3, len(weights) + 1))  # the last is that of the sharpness
     for step in range(steps + 1):
         if free.any():
@@ -55,7 +55,7 @@ def learned_weights(
 def _slopes(apart: Floats, rows: Ints, scales: Floats, target: GrowingColumn) -> Floats:
     """How the error grows with the logarithm of each scale, as the first rows are solved from the rest."""
     queries = rows[:QUERIES]
-    distances = np.tensordot(scales.astype(apart.dtype), apart, 1)
+    distances = np.tensordot(scales, apart, 1)
     np.fill_diagonal(distances, np.inf)
     votes = np.exp(distances.min(axis=1, keepdims=True) - distances)
     votes /= votes.sum(axis=1, keepdims=True)
@@ -66,4 +66,4 @@ def _slopes(apart: Floats, rows: Ints, scales: Floats, target: GrowingColumn) ->
         pulls = votes * (estimates - solutions) * np.sign(estimates - truths) / spread
     else:
         pulls = class_pulls(votes, solutions == truths)
-    return scales * np.tensordot(apart, pulls.astype(apart.dtype), 2) / len(queries)  # type: ignore[no-any-return]
+    return scales * np.tensordot(apart, pulls, 2) / len(queries)  # type: ignore[no-any-return]
