@@ -60,11 +60,24 @@ class Layered:
         environment.run()
         return facts
 
-    def clingo(self):
+    def clingo(self, open_answers=False):
+        """Given the answers as facts, the grounder does all the reasoning, and `solve` has little left."""
         control = clingo.Control(["--warn=none"])
         control.add("".join(f"{head} :- {', '.join(body)}." for body, head, _ in self.rules))
-        control.add("".join(f"{name}." for name in self.true))
+        given = (
+            (f"#external {name}." for name in self.answers)
+            if open_answers
+            else (f"{name}." for name in self.true)
+        )
+        control.add("".join(given))
         return control
+
+    def answer_clingo(self, control):
+        """What `kb.run(answers).beliefs` does: take the answers, and give all that follows."""
+        for name, answer in self.answers.items():
+            control.assign_external(clingo.Function(name), answer)
+        with control.solve(yield_=True) as models:
+            return [str(atom) for atom in next(iter(models)).symbols(atoms=True)]
 
 
 def ground(control):
@@ -105,6 +118,9 @@ def layered(size, folder):
         ratio(whole, min(grounded, fired)),
     )
     yield "… and read every belief", every, f"clingo's `solve` alone {solved}", ratio(every, solved)
+    control = ground(base.clingo(open_answers=True))
+    answered, _ = timed(lambda: base.answer_clingo(control), repeat=20)
+    yield "… the same", every, f"clingo from the answers to the names {answered}", ratio(every, answered)
     yield changing(base, kb, environment, facts)
 
 

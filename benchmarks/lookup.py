@@ -2,6 +2,7 @@
 
 import json
 import random
+from functools import partial
 
 import zen
 
@@ -57,22 +58,35 @@ def look_up(size):
     return f"Look up a case in {size:,} rules", ours, f"zen {theirs}", ratio(ours, theirs)
 
 
-def edit(title, text, rule):
+def edits(title, text, rules):
+    """Each edit is followed by the next question. The first is timed once, and the others at their best."""
     kb = kbshell.parse(text)
     case, numbers = kb.consult(), iter(range(51, 99))
     case.next_question()
 
-    def work():
+    def work(rule):
         kb.add(rule.format(next(numbers)))
         return case.next_question()
 
-    return f"Add a rule to 10,000 {title}, and ask", timed(work, repeat=9)[0], "", ""
+    yield f"The first edit of 10,000 {title}", timed(partial(work, rules["a rule"]), repeat=1)[0], "", ""
+    for what, rule in rules.items():
+        yield f"… add {what}", timed(partial(work, rule), repeat=7)[0], "", ""
 
 
 def measurements():
     yield from map(look_up, (10, 100, 2_000, 10_000))
-    yield edit("layered ones", Layered(10_000).kb(), "if n2_1 and n2_2 then n3_3 (0.{}).")
-    yield edit("in a look-up", as_rules(rows_of(10_000)), "if region = r1 and amount < -{} then fee = 1.")
+    layered = {
+        "a rule": "if n2_1 and n2_2 then n3_3 (0.{}).",
+        "one with a new input": "if n2_1 and input{} then n3_3 (0.6).",
+        "one with a new conclusion": "if n2_1 and n2_2 then goal{} (0.6).",
+        "a declaration": "ask number{}: number.",
+    }
+    yield from edits("layered rules", Layered(10_000).kb(), layered)
+    listed = {
+        "a rule": "if region = r1 and amount < -{} then fee = 1.",
+        "one with a new value": "if region = s{} then fee = 1.",
+    }
+    yield from edits("rules in a look-up", as_rules(rows_of(10_000)), listed)
 
 
 def main():

@@ -112,8 +112,9 @@ def spelt(codes: Ints, texts: Sequence[str | None]) -> pl.Series:
     kinds = pl.Enum([text for text in dict.fromkeys(texts) if text is not None])
     if len(kinds.categories) < len(texts):
         return pl.Series([*texts, None], dtype=kinds).gather(codes)  # a missing cell's -1 picks the last
-    physical = pl.Series(dtype=kinds).to_physical().dtype
-    unsigned = pl.Series(codes.astype(str(physical).lower()))  # which makes -1 no category, and so null
+    unsigned = pl.Series(
+        codes.astype(np.min_scalar_type(len(texts)))
+    )  # which makes -1 no category, and so null
     return unsigned.cat.to(kinds, strict=False)
 
 

@@ -116,6 +116,8 @@ def _from_pandas(column: Any) -> StoredColumn:
         return StoredColumn(numbers.set(pl.Series(column.isna().to_numpy()), None))
     if dtype.name.startswith(("datetime64", "timestamp")):
         return StoredColumn(pl.Series(column.dt.tz_localize(None).to_numpy("datetime64[us]")))
+    if dtype.name in ("str", "string") and getattr(dtype, "storage", None) == "pyarrow":
+        return StoredColumn(pl.Series(column))
     try:
         codes, distinct = column.factorize()
     except (TypeError, NotImplementedError):  # lists cannot be hashed

@@ -116,7 +116,8 @@ class ValueTests(OfInputs):
         found = codes == self._wanted[0]
         for wanted in self._wanted[1:]:
             found |= codes == wanted
-        np.subtract(found.view(np.int8), ((codes >= 0) ^ found).view(np.int8), out=out)
+        np.add(found.view(np.int8), found.view(np.int8), out=out)
+        out -= np.greater_equal(codes, 0, out=found).view(np.int8)  # 1 if found, and else -1 if known
         for name, degrees in state.degrees.items():
             for row, atom, logical in self._tests.get(name, ()):
                 signal = _graded(state.layout, state.layout.vocabulary[name], degrees, atom, logical)
@@ -171,8 +172,10 @@ class LimitTests(OfInputs):
 
 def _sides(numbers: Floats, limits: Floats) -> Signals:
     """1 above a limit, -1 at or below it, and 0 where the number is unknown."""
-    above = numbers > limits
-    return np.subtract(above.view(np.int8), (above ^ (numbers == numbers)).view(np.int8))  # type: ignore[no-any-return]
+    sides: Signals = (numbers > limits).view(np.int8)
+    sides += sides
+    sides -= (numbers == numbers).view(np.int8)
+    return sides
 
 
 def is_limit(comparison: Comparison, layout: Layout) -> bool:

@@ -75,9 +75,9 @@ class WeightedBlock(Block):
         self.contested = bool(logical.any())
 
     def tally(self, state: State, table: Signals, signals: Signals) -> tuple[Floats, Claims | None]:
-        certain, segments = None, self.segments
+        certain, total = None, self.segments.sum
         if state.columns >= WIDE and signals.dtype == np.int8 and self._has_subtotals(state):
-            rows, segments = self._subtotals.of(signals), self._subtotals.segments
+            rows, total = self._subtotals.of(signals), np.asarray  # nothing is left to add up
         else:
             state.kept[self] = evidence = self.weighing.evidence(state, table, signals)
             rows = evidence.rows
@@ -85,8 +85,8 @@ class WeightedBlock(Block):
             refuted = opposite(rows, state.ranged) == -np.inf
             certain, rows = Claims(self.top_rank(rows == np.inf), self.top_rank(refuted)), _finite(rows)
         if self.shape.competing:
-            return np.log(self.priors) + segments.sum(rows), certain
-        return self.calculus.belief(rows, segments.sum, self.priors), certain
+            return np.log(self.priors) + total(rows), certain
+        return self.calculus.belief(rows, total, self.priors), certain
 
     def _has_subtotals(self, state: State) -> bool:
         is_plain = (

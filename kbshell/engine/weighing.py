@@ -1,5 +1,6 @@
 """What the weighted rules of a block contribute, and how that depends on their factors and premises."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from kbshell.engine.ranges import ends, joined, opposite, replaced
 from kbshell.engine.state import State
 
 _GRAIN = 2.0**48  # evidence is a whole multiple of its inverse, so that sums are the same in any order
+_CELLS_PER_STEP = 2**14  # as many floats stay in the processor's cache
 _EXTREMES = np.array([[1.0, -1.0]])
 
 
@@ -128,9 +130,9 @@ class Subtotals:
     """The evidence of crisp premises, looked up for five links at a time: 3 ** 5 outcomes fit in a byte."""
 
     def __init__(self, links: Segments, extremes: Floats) -> None:
-        self.segments = Segments((-(-links.lengths // 5)).tolist())
-        places = np.arange(len(extremes)) + links.spread(5 * self.segments.bounds[:-1] - links.bounds[:-1])
-        count = self.segments.bounds[-1]
+        self._groups = groups = Segments((-(-links.lengths // 5)).tolist())
+        places = np.arange(len(extremes)) + links.spread(5 * groups.bounds[:-1] - links.bounds[:-1])
+        count = groups.bounds[-1]
         rows, amounts = np.zeros(5 * count, np.intp), np.zeros((5 * count, 3))  # the spare places add nothing
         rows[places], amounts[places, 2], amounts[places, 0] = np.arange(len(extremes)), *extremes.T
         self._rows = rows.reshape(count, 5).T
@@ -139,11 +141,18 @@ class Subtotals:
         self._middles = (np.arange(count) * 3**5 + 3**5 // 2)[:, None]
 
     def of(self, signals: Signals) -> Floats:
+        """The total for each proposition."""
         codes = signals.take(self._rows[0], axis=0)
         for rows in self._rows[1:]:
             codes *= 3
             codes += signals.take(rows, axis=0)
-        return np.asarray(self._table.take(codes + self._middles, mode="clip"))  # which spares a check
+        totals = np.zeros((len(self._groups.lengths), codes.shape[1]))
+        step = _CELLS_PER_STEP // codes.shape[1] + 1
+        for total, (first, stop) in zip(totals, pairwise(self._groups.bounds.tolist())):
+            for start in range(first, stop, step):
+                some = slice(start, min(start + step, stop))
+                total += self._table.take(codes[some] + self._middles[some], mode="clip").sum(axis=0)
+        return totals
 
 
 def _looked_up(signals: Signals, weights: Weights) -> Floats:

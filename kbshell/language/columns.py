@@ -7,10 +7,10 @@ makes them a class at a time. Only the model's own classes can be named, and non
 import json
 from array import array
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from enum import Enum
-from itertools import chain, repeat
+from itertools import chain, filterfalse, repeat
 from operator import attrgetter
 from typing import Any
 
@@ -24,6 +24,7 @@ _CLASSES: dict[str, Any] = {
     if isinstance(kind, type)
     and (kind.__module__ in (nodes.__name__, statements.__name__) or kind in (Source, date, tuple))
 }
+_OFFSETS: dict[type, list[str]] = {Source: ["lead", "start", "end", "trail"]}  # stored as they are
 
 Group = tuple[type, int, int]  # a class; and for tuples, how deep in tuples they nest, and their length
 
@@ -51,6 +52,8 @@ def dump(root: object, given: Sequence[object]) -> bytes:
         )
         layout.append([kind.__name__, len(own), length, spelt])
         references.extend(map(numbers.__getitem__, map(id, chain.from_iterable(_columns(kind, own)))))
+        for field in _OFFSETS.get(kind, ()):
+            references.extend(map(attrgetter(field), own))
     return json.dumps([constants, layout, numbers[id(root)]]).encode() + b"\n" + references.tobytes()
 
 
@@ -67,6 +70,8 @@ def load(content: bytes, given: Sequence[object]) -> Any:
         columns: list[Iterator[Any]] = [
             map(objects.__getitem__, references[start : start + count]) for start in starts
         ]
+        for _ in _OFFSETS.get(kind, ()):
+            columns.append(iter(references[position : (position := position + count)]))
         if spelt is not None:
             objects += map(date.fromisoformat if kind is date else kind, spelt)
         elif issubclass(kind, tuple):
@@ -76,28 +81,42 @@ def load(content: bytes, given: Sequence[object]) -> Any:
             fresh = [statements.IDS] if issubclass(kind, statements.Statement) else []
             unfilled.append((kind, made, columns + fresh))
     for kind, made, columns in unfilled:
-        for field, column in zip([*_fields(kind), "id"], columns):
+        for field, column in zip([*_fields(kind), *_OFFSETS.get(kind, ["id"])], columns):
             deque(map(getattr(kind, field).__set__, made, column), maxlen=0)
     return objects[root]
 
 
 def _grouped(root: object, given: Sequence[object]) -> dict[Group, list[Any]]:
+    """It goes a column at a time, since most hold objects of one class, which need no sorting out."""
     groups: dict[Group, list[Any]] = defaultdict(list)
-    seen, found = set(map(id, given)), [root]
-    while fresh := {key: each for key, each in zip(map(id, found), found) if key not in seen}:
-        seen.update(fresh)
-        level: dict[Group, list[Any]] = defaultdict(list)
-        for each in fresh.values():
-            level[
-                (type(each), _depth(each), len(each)) if isinstance(each, tuple) else (type(each), 0, 0)
-            ].append(each)
-        found = []
-        for group, own in level.items():
-            if group[0] not in _CONSTANTS and _CLASSES.get(group[0].__name__) is not group[0]:
+    seen, pending = set(map(id, given)), [[root]]
+    while pending:
+        found = dict(zip(map(id, column := pending.pop()), column))
+        fresh = [*map(found.get, filterfalse(seen.__contains__, found))]
+        seen.update(found)
+        for kind, own in _split(fresh, type).items():
+            if kind not in _CONSTANTS and _CLASSES.get(kind.__name__) is not kind:
                 raise NotStorable
-            groups[group] += own
-            found += chain.from_iterable(_columns(group[0], own))
+            if not issubclass(kind, tuple):
+                groups[kind, 0, 0] += own
+                pending += map(list, _columns(kind, own))
+                continue
+            pending.append(parts := [*chain.from_iterable(own)])
+            is_flat = not any(issubclass(each, tuple) for each in set(map(type, parts)))
+            for depth, alike in ({1: own} if is_flat else _split(own, _depth)).items():
+                for length, equal in _split(alike, len).items():
+                    groups[kind, depth, length] += equal
     return groups
+
+
+def _split(objects: list[Any], key: Callable[[Any], Any]) -> dict[Any, list[Any]]:
+    keys = [*map(key, objects)]
+    if len(set(keys)) == 1:
+        return {keys[0]: objects}
+    parts = defaultdict(list)
+    for each, own in zip(objects, keys):
+        parts[own].append(each)
+    return parts
 
 
 def _depth(parts: tuple[object, ...]) -> int:
@@ -113,6 +132,6 @@ def _columns(kind: type, objects: list[Any]) -> Iterator[Any]:
 
 
 def _fields(kind: type) -> list[str]:
-    """A statement's id is not stored: each that is read gets a new one."""
+    """Those that hold references. A statement's id is not stored: each that is read gets a new one."""
     slots = (slot for each in kind.__mro__ for slot in vars(each).get("__slots__", ()))
-    return [slot for slot in slots if slot != "id"]
+    return [slot for slot in slots if slot not in _OFFSETS.get(kind, ["id"])]

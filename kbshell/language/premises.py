@@ -141,7 +141,7 @@ class Scope(frozenset[Variable]):
         target, value, weight, negated, operator = raw
         call = self.relation(target) if isinstance(target, Compound) else None
         if value is None:
-            return Conclusion(call or Proposition(target), weight, negated)
+            return Conclusion(call or _proposition(target), weight, negated)
         if operator == "=" and self._is_value(value):
             value = as_value(self._plain(value))
             test = _has(Attribute(call.name, call.arguments), value) if call else Proposition(target, value)
@@ -230,9 +230,11 @@ def read_fuzzy(expression: Any, call: Any) -> Fuzzy:
     return Fuzzy(expression, (a, b, c, d), dated)
 
 
-@lru_cache(2**14)  # names recur, and one object for each is quicker to make and to compare
+_proposition = lru_cache(2**14)(Proposition)  # names recur, and one object for each is quicker to compare
+
+
 def _word(word: str) -> Condition:
-    return TRUE if word == "true" else FALSE if word == "false" else Proposition(word)
+    return TRUE if word == "true" else FALSE if word == "false" else _proposition(word)
 
 
 def _corner(raw: Any) -> float:
