@@ -11,7 +11,9 @@ from kbshell.progress import Monitor
 LIMIT = 25.0  # on a log factor, so that it stays finite once it is written
 LONGEST_STEP = 3.0  # of Newton's method, in log-odds
 OPTIMISM = 2.5  # how many times its promise a Newton step may lead to gaining
-TOLERANCE = 0.02  # nats
+TRUSTED = 1.5  # nats; a short Newton step that promises less is taken without a look at its result
+SETTLED = 0.15  # nats, for a long one
+TOLERANCE = 0.02  # nats, for L-BFGS
 EPOCHS = 4
 STEP = 0.08  # Adam's first, in log-odds
 
@@ -28,9 +30,9 @@ def descend(objective: Objective, start: Floats, pull: Floats, monitor: Monitor,
 
 
 def newton(
-    objective: Objective, anchor: Floats, pull: float, tolerance: float, ceiling: float = math.inf
+    objective: Objective, anchor: Floats, pull: float, ceiling: float = math.inf
 ) -> tuple[Floats, float]:
-    """A few weights, each pulled toward its anchor, with their cost to within about `tolerance` nats.
+    """A few weights, each pulled toward its anchor, with their cost to within a fraction of a nat.
 
     It gives up as soon as the cost clearly cannot come down to the `ceiling`.
     """
@@ -45,10 +47,12 @@ def newton(
             hessian.flat[:: len(hessian) + 1] += pull + 0.1
             step = -np.linalg.solve(hessian, gradient)
             promise = -float(step @ gradient) / 2
+            if promise < TRUSTED and np.abs(step).max() < 1:
+                return weights + step, cost - promise
             step /= max(1, np.abs(step).max() / LONGEST_STEP)
         else:
             step, promise = step / 3, promise / 2
-        if promise < tolerance or cost - OPTIMISM * promise - 1 > ceiling:
+        if promise < SETTLED or cost - OPTIMISM * promise - 1 > ceiling:
             break
     return weights, cost
 

@@ -22,7 +22,6 @@ from kbshell.model.vocabulary import tested_values
 
 SURPRISE = 4.5  # nats: beyond the cost of saying which edit, so that chance seldom pays for one
 PULL = 0.05  # a weight d from its anchor costs PULL d²/2 nats
-TOLERANCE = 0.15  # nats, to which a draft is fitted
 
 
 class RevisionTask:
@@ -164,7 +163,7 @@ class Draft:
             lambda link: link.rule.id in keys and task.is_free(keys[link.rule.id], link),
         )
         anchors = task.anchors(keys, objective.weights)
-        weights, loss = newton(objective, anchors, PULL, TOLERANCE, ceiling - task.penalty(edits))
+        weights, loss = newton(objective, anchors, PULL, ceiling - task.penalty(edits))
         rewritten = objective.rewritten(weights)
         self.edits = {key: rule and rewritten.get(rule.id, rule) for key, rule in edits.items()}
         self.loss = loss if task.keeps_defaults(self.edits) else math.inf

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
+from itertools import product
 
 import numpy as np
 
@@ -63,6 +64,15 @@ def variants(features: FeatureTable, premise: Condition, flipped: Floats) -> Ite
             decisive = (passing != failing) & np.isfinite(numbers)
             if (moved := _best_threshold(bound, numbers[decisive], flipped[decisive])) is not None:
                 yield swapped(premise, atom, replace(atom, **{field: moved}))  # type: ignore[arg-type]
+
+
+def with_thresholds_of(premise: Condition, other: Condition) -> Iterator[Condition]:
+    """The premise with one threshold after another moved to where the other premise has one."""
+    theirs = [bound for atom in atoms(other) for _, bound, _ in _thresholds(atom)]
+    for atom in atoms(premise):
+        for (field, own, _), bound in product(_thresholds(atom), theirs):
+            if bound.left == own.left and bound.operator[0] == own.operator[0] and bound.right != own.right:
+                yield swapped(premise, atom, replace(atom, **{field: bound.right}))  # type: ignore[arg-type]
 
 
 def _recounted(premise: Condition) -> Iterator[Condition]:

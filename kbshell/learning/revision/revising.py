@@ -7,6 +7,7 @@ from itertools import zip_longest
 
 from kbshell.errors import KbshellError
 from kbshell.language import format_statement
+from kbshell.learning.kex.antecedents import subject_of
 from kbshell.learning.learner import Examples
 from kbshell.learning.revision.drafts import SURPRISE, Draft, RevisionTask
 from kbshell.learning.revision.editing import (
@@ -20,16 +21,18 @@ from kbshell.learning.revision.editing import (
 )
 from kbshell.learning.revision.features import with_columns, without_unused
 from kbshell.learning.revision.objective import thinned
-from kbshell.learning.revision.premises import negation, shortened
+from kbshell.learning.revision.premises import negation, shortened, with_thresholds_of
 from kbshell.learning.revision.proposals import SLIGHT, EditProposal, Survey
 from kbshell.learning.revision.tuning import relaxed
+from kbshell.logic.normal import normal
 from kbshell.model import TRUE, Conclusion, Condition, Consequent, Kind, Proposition, Rule, Theory, conjuncts
 from kbshell.progress import Monitor
 
 MOST_RULES = 2000
 ROUNDS = 30
 TRIALS = 10  # proposals fitted in a round
-PAYS = 0.01
+PAYS = 0.3  # nats; a smaller gain may be an error of the fit
+HOPELESS = 30.0  # nats, by which softening must lose on some rows not to be tried on all
 
 
 class Reviser:
@@ -37,6 +40,7 @@ class Reviser:
 
     def __init__(self) -> None:
         self._latest: Edits = {}
+        self._softening_gain = 0.0
 
     def revise(self, theory: Theory, examples: Examples, monitor: Monitor, warm: bool = False) -> Theory:
         """If `warm`, it starts from the edits that it found last time, on a part of these examples."""
@@ -51,20 +55,24 @@ class Reviser:
         if len(start) < 2 <= len(draft.edits) and not monitor.should_stop():
             draft = min(draft, _from_free_weights(task, monitor) or draft, key=lambda each: each.cost)
         self._latest = draft.edits
-        return _relaxed_instead(theory, draft, monitor) or without_unused(_tidied(draft), theory)
+        if not warm or len(start) < 2 or self._softening_gain > -HOPELESS:
+            soft, self._softening_gain = _relaxed(theory, draft, monitor)
+            if self._softening_gain > 0:
+                monitor.note(
+                    "No few edits fit the data as well as softening every logical rule, as `tune` does."
+                )
+                return soft
+        return without_unused(_tidied(draft), theory)
 
 
-def _relaxed_instead(theory: Theory, draft: Draft, monitor: Monitor) -> Theory | None:
-    """Where a theory is too strict throughout, no few edits help as much as softening all of it does."""
+def _relaxed(theory: Theory, draft: Draft, monitor: Monitor) -> tuple[Theory, float]:
+    """The theory softened throughout, and what that gains over the draft. It helps one that is too strict."""
     rules = draft.task.originals.values()
     logical = sum(any(each.weight is None for each in conclusions_of(rule)) for rule in rules)
     if not logical or not draft.edits or monitor.should_stop():
-        return None
+        return theory, 0.0
     soft, cost = relaxed(theory, draft.task.examples, monitor)
-    if cost + SURPRISE + logical >= draft.cost:
-        return None
-    monitor.note("No few edits fit the data as well as softening every logical rule, as `tune` does.")
-    return soft
+    return soft, draft.cost - cost - SURPRISE - logical
 
 
 def _from_free_weights(task: RevisionTask, monitor: Monitor) -> Draft | None:
@@ -138,7 +146,7 @@ def _improved(draft: Draft, monitor: Monitor) -> Draft:
     for trial, edits in sorted(trials, key=lambda each: each[0].cost):
         gain = draft.cost - trial.cost
         if gain > PAYS and touched.isdisjoint(edits):
-            both = trial if best is draft else Draft(draft.task, best.changed(edits))
+            both = trial if best is draft else Draft(draft.task, best.changed(edits), best.cost - 0.75 * gain)
             if best.cost - both.cost > 0.75 * gain:
                 _trace(monitor, best, both, edits)
                 best, touched = both, {*touched, *edits}
@@ -183,7 +191,7 @@ def _retreated(draft: Draft, monitor: Monitor) -> Draft:
             simpler = task.completed(draft.changed(edits))
             if task.penalty(simpler) < penalty:
                 trial = Draft(task, simpler, best.cost)
-                best = trial if trial.cost < best.cost - PAYS else best
+                best = trial if trial.cost < best.cost else best
         if best is not draft:
             _trace(monitor, draft, best, {key: None})
         draft = best
@@ -206,6 +214,7 @@ def _retreats(draft: Draft, key: Hashable) -> Iterator[Edits]:
             yield {key: None}
     elif new and new.premise and new.conditional:
         yield from _plainer(draft, key, new.premise, *conclusions_of(new))
+        yield from _absorbed(draft, key, new.premise, *conclusions_of(new))
 
 
 def _exceptions(old: Rule, new: Rule) -> Iterator[Edits]:
@@ -238,6 +247,24 @@ def _plainer(draft: Draft, key: Hashable, premise: Condition, conclusion: Conclu
                 and any(each.target.name == name for each in conclusions_of(rule))
             ):
                 yield {key: opposite, other: draft.task.originals.get(other)}
+
+
+def _absorbed(draft: Draft, key: Hashable, premise: Condition, conclusion: Conclusion) -> Iterator[Edits]:
+    """A new rule may only cancel an old one on the same inputs, or make up for its weight or threshold."""
+    for other in draft.task.originals:
+        rule = draft.rule(other)
+        if not (rule and rule.premise and draft.task.is_editable(rule)) or subject_of(
+            rule.premise
+        ) != subject_of(premise):
+            continue
+        if [each.name for each in rule.conclusions] != [conclusion.name]:
+            continue
+        if normal(rule.premise) == normal(premise):
+            yield {key: None, other: None}
+            for old in filter(is_soft, conclusions_of(rule)):
+                yield {key: None, other: with_conclusion(rule, old, replace(old, weight=0.5))}
+        for moved in with_thresholds_of(rule.premise, premise):
+            yield {key: None, other: with_premise(rule, moved)}
 
 
 def _tidied(draft: Draft) -> Theory:
