@@ -3,6 +3,7 @@
 import math
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import duckdb
@@ -103,30 +104,25 @@ def categoricals(rows=1_000_000):
 
 
 def reasons(folder, rows=1_000_000):
-    """A learned base on a million rows, with and without its reasons."""
+    """A short learned base and a long written one on a million rows, with and without their reasons."""
     clients = pl.read_csv(Path(__file__).parent.parent / "examples/clients-2023.csv")
-    base, frame = (
-        kbshell.learn(clients, monitor=Monitor()),
-        clients.sample(rows, with_replacement=True, seed=0),
-    )
-    base.save(folder / "credit.kb")
-    frame.write_csv(folder / "clients.csv")
-    command = (
-        *KBSHELL,
-        "predict",
-        folder / "credit.kb",
-        folder / "clients.csv",
-        "-o",
-        folder / "reasons.csv",
-    )
-    costs = {
-        "kb.predict": [
-            timed(lambda flag=flag: base.predict(frame, explain=flag), 2)[0] for flag in (False, True)
-        ],
-        "CSV to CSV": [process(*command, *flag, repeat=1)[0] for flag in ((), ("--explain",))],
+    works = {
+        "learned": (
+            kbshell.learn(clients, monitor=Monitor()),
+            clients.sample(rows, with_replacement=True, seed=0),
+        ),
+        f"{RULES} rules": (kbshell.parse(make_rules()[0]), make_frame(rows)),
     }
-    for name, (plain, explained) in costs.items():
-        yield name, plain, explained, ratio(explained, plain)
+    for title, (base, frame) in works.items():
+        base.save(rules := folder / f"{title}.kb")
+        frame.write_csv(data := folder / "explained.csv")
+        command = (*KBSHELL, "predict", rules, data, "-o", folder / "reasons.csv", "--force")
+        costs = {
+            "kb.predict": [timed(partial(base.predict, frame, explain=flag), 2)[0] for flag in (False, True)],
+            "CSV to CSV": [process(*command, *flag, repeat=1)[0] for flag in ((), ("--explain",))],
+        }
+        for name, (plain, explained) in costs.items():
+            yield f"{name}, {title}", plain, explained, ratio(explained, plain)
 
 
 def whole_processes(folder, sizes):

@@ -6,7 +6,9 @@ import numpy as np
 
 from kbshell.data.table import Nominal
 from kbshell.errors import counted, listing, named, option
+from kbshell.model import Kind, Symbol
 from kbshell.progress import Monitor
+from kbshell.scoring.outcomes import better_outcome, class_names, ranked_outcomes
 from kbshell.scoring.scorers import Outcomes, Scorable, Scorer, has_rules
 
 
@@ -40,3 +42,15 @@ def mention_other_goals(model: Scorable, asked: str | None, scorer: Scorer, moni
     others = [goal for goal in model.theory.goals if goal not in own] if has_rules(model) else []
     if asked is None and others:
         monitor.note(f"This is for the goal `{name}`. For {named(others)}, give {option('goal')}.")
+
+
+def mention_unknown_better(goal: Symbol, monitor: Monitor) -> None:
+    if (
+        goal.kind in (Kind.YES_NO, Kind.ONE_OF)
+        and len(class_names(goal)) == 2
+        and better_outcome(goal) is None
+    ):
+        monitor.note(
+            "Each row's reasons are for its own decision. To measure all rows from one outcome, "
+            f"add `[better {ranked_outcomes(goal)[0]}]` to the goal `{goal.name}`, or name the other."
+        )

@@ -21,7 +21,7 @@ from kbshell.model.templates import joins_texts
 from kbshell.progress import Monitor, Warner
 from kbshell.scoring.advice import joined
 from kbshell.scoring.folders import on_tables
-from kbshell.scoring.notes import Gaps, mention_other_goals
+from kbshell.scoring.notes import Gaps, mention_other_goals, mention_unknown_better
 from kbshell.scoring.outcomes import class_names
 from kbshell.scoring.scorers import Outcomes, RuleScorer, Scorable, Scorer, has_rules, scorer_for
 
@@ -68,6 +68,8 @@ def predictions(
     model, data, options = on_tables(model, data, options)
     scorer = scorer_for(model, goal, options, _voice(model, lang, monitor))
     mention_other_goals(model, goal, scorer, monitor)
+    if explain and has_rules(model):
+        mention_unknown_better(scorer.goal, monitor)
     matcher, gaps, today = None, Gaps(), today or date.today()
     for sheet in sheets(data, options, monitor):
         spare = scorer.spare(sheet.cells.columns)

@@ -65,6 +65,8 @@ def test_with_no_better_outcome_the_reasons_are_for_the_decision():
     assert [*dict(reasons(base, member=True, age=30, disabled=False))] == ["age is low", "disabled = no"]
     assert reasons(base, member=True, age=70, disabled=False)[0][0] == "member = yes"
     assert "member is unknown" in dict(reasons(base, age=70))
+    with pytest.warns(UserWarning, match="reasons are for its own decision"):
+        base.predict([{"member": True, "age": 70, "disabled": False}], explain=True)
 
 
 def test_the_shares_of_a_number_are_amounts():
