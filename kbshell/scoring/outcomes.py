@@ -5,14 +5,14 @@ import re
 from kbshell.model import Kind, Symbol, Value
 
 _GOOD = (
-    "accept accepted admit admitted allow allowed approval approve approved creditworthy eligible entitled "
+    "accept accepted allow allowed approval approve approved creditworthy eligible entitled "
     "good grant granted paid pass passed qualified qualifies repaid"
 )
 _BAD = (
     "bad bankrupt declined decline default defaulted delinquent denial denied deny fail failed fraud "
-    "fraudulent ineligible refusal refuse refused reject rejected risk risky"
+    "fraudulent ineligible late refusal refuse refused reject rejected risk risky"
 )
-_NEGATIONS = frozenset(("no", "non", "not", "never"))
+_NEGATIONS = frozenset(("no", "non", "not", "never", "without", "free", "low"))
 _ANSWERS = {
     "true": 1,
     "yes": 1,

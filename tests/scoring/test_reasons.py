@@ -190,6 +190,7 @@ def test_of_the_inputs_that_could_turn_a_decision_those_that_helped_least_are_na
     [
         ("loan: one of refuse, grant", "loan = refuse", "grant"),
         ("deny", "deny", "false"),
+        ("grade: one of high_risk, low_risk", "grade = high_risk", "low_risk"),
         ("notApproved", "notApproved", "false"),
         ("default_next_month: one of 0, 1", "default_next_month = 1", 0),
         ("risk: one of high, medium, low", "risk = high", "low"),
