@@ -26,7 +26,7 @@ from kbshell.workbench.editing.renaming import Renaming
 if TYPE_CHECKING:
     from kbshell.consultation.queries import Solutions
     from kbshell.data.options import ReadKeywords, Source
-    from kbshell.scoring.evaluation import Classification, Estimation
+    from kbshell.scoring.figures import Classification, Estimation
     from kbshell.workbench.testing import Results
 
 T = TypeVar("T")

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from kbshell.data.options import ReadKeywords, Source
-    from kbshell.scoring.evaluation import Classification, Estimation
+    from kbshell.scoring.figures import Classification, Estimation
 
 
 class Neighbour(NamedTuple):

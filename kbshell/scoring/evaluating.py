@@ -17,7 +17,7 @@ from kbshell.errors import KbshellError, counted
 from kbshell.model import Kind, Symbol, Value
 from kbshell.progress import Monitor, Warner
 from kbshell.scoring import groups, intervals
-from kbshell.scoring.evaluation import Classification, Estimation
+from kbshell.scoring.figures import Classification, Estimation
 from kbshell.scoring.folders import on_tables
 from kbshell.scoring.notes import Gaps, mention_other_goals
 from kbshell.scoring.outcomes import class_names

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Callable, Sequence
 
 from kbshell.errors import counted
-from kbshell.scoring.evaluation import Classification, Estimation, Figures
+from kbshell.scoring.figures import Classification, Estimation, Figures
 from kbshell.scoring.intervals import Confidence
 from kbshell.shell.screen import Screen, Styled
 

@@ -7,7 +7,7 @@ from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
 from kbshell.scoring import scores
-from kbshell.scoring.evaluation import Classification, Estimation
+from kbshell.scoring.figures import Classification, Estimation
 
 
 @pytest.fixture(params=[(0, 2), (1, 2), (2, 5)])

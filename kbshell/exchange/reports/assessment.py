@@ -28,7 +28,7 @@ from kbshell.progress import Monitor
 from kbshell.scoring import scores
 from kbshell.scoring.attribution import reading_order
 from kbshell.scoring.evaluating import mean_cost, positive_class
-from kbshell.scoring.evaluation import Classification, Estimation
+from kbshell.scoring.figures import Classification, Estimation
 from kbshell.scoring.remarks import screened
 from kbshell.scoring.scorers import rule_scorer
 from kbshell.workbench.impact import matched
