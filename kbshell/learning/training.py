@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from kbshell.data.table import Floats, Ints
 from kbshell.errors import KbshellError
 from kbshell.learning.calibration import FEWEST_ROWS, MOST_ROWS, Calibration
 from kbshell.learning.core.rows import Keys, RowIdentity
-from kbshell.learning.learner import AllRows, AnyExamples, Examples, Learner, Model
+from kbshell.learning.learner import AllRows, AnyExamples, Examples, Labelled, Learner, Model
 from kbshell.learning.summary import Score, outputs_of, score_of
 from kbshell.learning.validation import (
     LARGE,
@@ -29,7 +29,7 @@ from kbshell.progress import Monitor
 
 ENOUGH_TESTED = 1000  # rows, which give an accuracy to about 0.01
 
-Some = TypeVar("Some", bound=AnyExamples)
+Some = TypeVar("Some", bound=Labelled[Any])
 
 
 class Stage(Monitor):

@@ -60,7 +60,8 @@ def entropy(counts: Floats) -> Floats:
 def information(groups: Ints | Bools, outcomes: Ints) -> float:
     """The bits that a row's group tells about its outcome, beyond what chance would."""
     width = int(outcomes.max()) + 1
-    counts = np.bincount(groups * width + outcomes, None, (int(groups.max()) + 1) * width).reshape(-1, width)
+    size = (int(groups.max()) + 1) * width
+    counts = np.bincount(groups * width + outcomes, None, size).reshape(-1, width).astype(float)
     left = counts.sum(axis=1) @ entropy(counts) + (len(counts) - 1) * (width - 1)
     return float(entropy(counts.sum(axis=0)) - left / len(outcomes))
 

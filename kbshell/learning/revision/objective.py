@@ -146,7 +146,7 @@ class Objective:
             loss, state, slopes = self.differentiate(batch)
             # A weight moves the evidence as far as its premise holds or, for an `ln`, fails.
             scores = np.maximum(state.premises()[numbers] * (1.0 - 2 * np.array(sides))[:, None], 0)
-            scores *= [slopes.evidence[each.conclusion.target] for each in self.weights]
+            scores *= [slopes.evidence[each.conclusion.target] for each in self.weights]  # type: ignore[index]
             if not self.network.bayesian:  # its evidence is not in log-odds, so the engine gives the scale
                 squares = self.differentiate(batch, power=2)[2].factors[self._places]
                 scores *= np.sqrt(squares / ((scores**2).sum(axis=1) + 1e-12))[:, None]

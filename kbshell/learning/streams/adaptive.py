@@ -120,7 +120,11 @@ class AdaptiveRules(CodedOnlineModel):
     def _beliefs(self, row: list[float]) -> list[float]:
         row = self._known(row) if UNSEEN in row else row
         if all(map(math.isnan, row)):
-            return smoothed(np.bincount(self.current.labels, None, len(self.schema.classes))).tolist()  # type: ignore[no-any-return]
+            return [
+                *smoothed(
+                    np.bincount(self.current.labels, None, len(self.schema.classes)).astype(float)
+                ).tolist()
+            ]
         return self._index.beliefs(row, self._usual(), self.sharpness)
 
     def _usual(self) -> list[float]:

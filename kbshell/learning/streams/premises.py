@@ -51,4 +51,4 @@ class CodedRows:
 def _filled(holds: Bools, gaps: Bools | None) -> Bools | Floats:
     if gaps is None:
         return holds
-    return np.where(gaps, np.count_nonzero(holds) / max(len(gaps) - np.count_nonzero(gaps), 1), holds)
+    return np.where(gaps, np.count_nonzero(holds) / (np.count_nonzero(~gaps) or 1), holds)

@@ -7,7 +7,12 @@ import polars as pl
 import pytest
 
 import kbshell
-from kbshell.learning.revision.operations import revise_and_review
+from kbshell.data.options import AS_FOUND
+from kbshell.learning.revision.drafts import Draft, RevisionTask
+from kbshell.learning.revision.editing import added
+from kbshell.learning.revision.operations import _read, revise_and_review
+from kbshell.learning.revision.revising import _simplified
+from kbshell.progress import Monitor
 from tests.learning.revision.worlds import ADVISER, clients, drawn, swapped
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -195,3 +200,18 @@ def test_the_command_shows_the_diff_the_scores_and_broken_tests(cli, tmp_path, d
     assert report["training"]["log_loss"] == pytest.approx(
         cli("evaluate", "new.kb", "cases.csv", "--json").json["log_loss"]
     )
+
+
+@pytest.mark.parametrize(
+    ("damage", "patch"),
+    [
+        (SPURIOUS_RULE, "if age > 50 and owner then loan = grant (0.85)."),
+        (("age < 30", "age < 22"), "if age in 22..29 and not owner then loan = refuse (0.85)."),
+    ],
+    ids=["cancelled", "extended"],
+)
+def test_a_new_rule_that_only_patches_an_old_one_is_folded_into_it(data, damage, patch):
+    base, rule = kbshell.parse(swapped(ADVISER, damage)), kbshell.parse(patch).theory.rules[0]
+    examples, _ = _read(base, data, None, AS_FOUND, Monitor())
+    patched = Draft(RevisionTask(base.theory, examples), added(rule.premise, *rule.conclusions))
+    assert len(_simplified(patched, Monitor()).theory.rules) == len(kbshell.parse(ADVISER).theory.rules)
