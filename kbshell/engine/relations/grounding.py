@@ -30,6 +30,7 @@ from kbshell.engine.relations.instances import (
 from kbshell.engine.relations.limits import RuleError
 from kbshell.engine.relations.literals import Head, Predicate, variables_in
 from kbshell.engine.relations.program import located
+from kbshell.engine.relations.ramps import merged_ramps
 from kbshell.engine.relations.safety import UnboundError
 from kbshell.engine.relations.texts import instantiated
 from kbshell.engine.relations.translation import (
@@ -53,6 +54,7 @@ from kbshell.model import (
     Auxiliary,
     Conclusion,
     Condition,
+    Consequent,
     Constraint,
     Define,
     Directive,
@@ -179,7 +181,7 @@ class Grounding:
                 if value is not None and symbol and symbol.domain and value not in symbol.values:
                     raise LanguageError([undeclared(symbol, value).within(statement)])
                 target = conclusion.target if definition.predicate.arity == 0 else Proposition(name, value)
-                yield ground_rule(definition, replace(conclusion, target=target), same)
+                yield self._ground_rule(definition, replace(conclusion, target=target), same)
             return
         self._check_numbers(definition, instances)
         if isinstance(statement, Let) and [each.premise for each in instances] == [TRUE]:
@@ -195,7 +197,15 @@ class Grounding:
         nothing: tuple[Term, list[Instance]] = 0 if operator == "+=" else UNDEFINED, []
         signs = signs_of(definition.result, operator, self._written)
         for amount, same in list(by_amount(instances, self._program.counted(definition), signs)) or [nothing]:
-            yield ground_rule(definition, Assignment(name, amount, operator), same)
+            yield self._ground_rule(definition, Assignment(name, amount, operator), same)
+
+    def _ground_rule(self, definition: Definition, conclusion: Consequent, instances: list[Instance]) -> Rule:
+        rule, aggregates = ground_rule(definition, conclusion, instances), self._instantiator.aggregates
+        name = f"{HIDDEN}degree {len(aggregates)}"
+        if not (merged := merged_ramps(name, instances)):
+            return rule
+        premise, aggregates[name] = merged
+        return replace(rule, premise=premise)
 
     def _check_numbers(self, definition: Definition, instances: list[Instance]) -> None:
         for instance in (each for each in instances if each.result is None and not each.partial):
