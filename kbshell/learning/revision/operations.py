@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, Unpack
 
 from kbshell.base import KnowledgeBase, load
@@ -22,11 +23,14 @@ from kbshell.learning.revision.features import with_columns
 from kbshell.learning.revision.feedback import gathered
 from kbshell.learning.revision.methods import REVISERS, Tuning
 from kbshell.learning.revision.promises import keeping_promises, without_excluded
+from kbshell.learning.revision.relational import PlainView, refitted
 from kbshell.learning.revision.review import Marks, Method, Quality, review
+from kbshell.learning.revision.tuning import Tuner
 from kbshell.learning.screening import screened
 from kbshell.model import Kind, Symbol, Theory
 from kbshell.model.heading import without_score
 from kbshell.progress import Monitor, Warner
+from kbshell.scoring.folders import on_tables
 from kbshell.scoring.profile import recorded
 from kbshell.workbench.diff import Diff
 from kbshell.workbench.impact import has_column
@@ -203,6 +207,8 @@ def merge_and_review(
     merged = KnowledgeBase(merger.theory())
     scores: list[Quality | None] = []
     if data is not None:
+        if merged.theory.is_relational:
+            raise KbshellError("Data cannot settle conflicts in a base that uses relations.")
         examples, _ = _read(merged, data, goal, replace(options, **reading), monitor)
         if not isinstance(examples, Examples):
             raise KbshellError(
@@ -233,9 +239,10 @@ def _improve(
     **reading: Unpack[ReadKeywords],
 ) -> Revision:
     options, monitor, old = replace(options, **reading), monitor or Warner(time_limit), base.theory
-    examples, skipped = _read(
-        base, source := gathered(base) if data is None else data, goal, options, monitor
-    )
+    source = gathered(base) if data is None else data
+    if old.is_relational:
+        return _refit(method, by, given, base, source, goal, validate, seed, options, monitor)
+    examples, skipped = _read(base, source, goal, options, monitor)
     examples = _with_strangers(without_excluded(examples, old), old, keep if growing else None, monitor)
     later = None
     if validate is not None:
@@ -268,6 +275,59 @@ def _improve(
     )
 
 
+def _refit(
+    method: Method,
+    by: str,
+    given: Mapping[str, object],
+    base: KnowledgeBase,
+    data: Source,
+    goal: str | None,
+    validate: Source,
+    seed: int,
+    options: ReadOptions,
+    monitor: Monitor,
+) -> Revision:
+    """New weights for a base with relations. The data may be a folder or a workbook of its tables."""
+    tuning, old = method if isinstance(method, Tuning) else Tuning(), base.theory
+    if tuning.grow or tuning.extract:
+        raise KbshellError("In a base with relations, data can change the weights only. Try `induce`.")
+
+    def read(source: Source) -> tuple[KnowledgeBase, AnyExamples, int]:
+        moved, rows, reading = on_tables(base, source, options)
+        own = base if moved is base else KnowledgeBase(moved.theory)
+        return own, *_read(own, rows, goal, reading, monitor)
+
+    moved, written, skipped = read(data)
+    view = PlainView(old, base.network().symbol(goal := written.target.name))
+    examples, later = (
+        view.examples(moved, written),
+        None if validate is None else view.examples(*read(validate)[:2]),
+    )
+    refit = partial(refitted, Tuner(tuning.pull, seed=seed))
+    plain, before, after, basis, _ = review(refit, view.theory, examples, later, monitor, seed)
+    theory = view.restored(plain)
+    if changes := changes_between(old, theory):
+        table, rows = Table([*written.inputs, written.target]), on_tables(base, data, options)[1]
+        theory = recorded(link(without_score(theory).statements), table, rows, by, given, seed, goal, options)
+    evidence = evidence_for(
+        [view.plain_change(each, plain) for each in changes.changes], view.theory, plain, examples
+    )
+    new, training = KnowledgeBase(theory), Marks.of(plain, examples).score
+    return Revision(
+        new,
+        changes,
+        evidence,
+        before,
+        after,
+        basis,
+        training,
+        len(examples),
+        skipped,
+        _broken_tests([base], new),
+        None,
+    )
+
+
 def _opened(base: KnowledgeBase | PathLike) -> KnowledgeBase:
     return base if isinstance(base, KnowledgeBase) else load(base)
 
@@ -276,8 +336,6 @@ def _read(
     base: KnowledgeBase, source: Source, goal: str | None, options: ReadOptions, monitor: Monitor
 ) -> tuple[AnyExamples, int]:
     """The rows with a class that the goal knows, in all their columns, and how many others there were."""
-    if base.theory.is_relational:
-        raise KbshellError("Data cannot revise a base that uses relations.")
     if goal is None and not base.goals:
         raise KbshellError("The knowledge base has no goal, so there is nothing to revise. Try `learn`.")
     sheet = joined(sheets(source, options, monitor))
