@@ -38,15 +38,19 @@ class Covering:
         self._tuned: set[tuple[int, bytes]] = set()
 
     def best(self, parts: Parts, width: int) -> Hypothesis:
-        self._width = min(2 + width, _WIDEST)
         sample, error_cost = self.sample, cost_of_error(self.sample)
-        self._leads.clear()
-        self._tolerant = self._theory(parts, error_cost, np.inf, self._tolerant)
-        allowance = self._hypothesis(self._tolerant).length(sample)
+        allowance = self.tolerant(parts, width).length(sample)
         self._exact = self._theory(parts, EXACT, 1.5 * allowance, self._exact)
         if not self.language.prover.monitor.should_stop():
             self._tolerant = self._select(error_cost, self._tolerant, self._exact)
         return min(map(self._hypothesis, (self._exact, self._tolerant)), key=lambda each: each.length(sample))
+
+    def tolerant(self, parts: Parts, width: int) -> Hypothesis:
+        """The theory that takes errors for noise."""
+        self._width = min(2 + width, _WIDEST)
+        self._leads.clear()
+        self._tolerant = self._theory(parts, cost_of_error(self.sample), np.inf, self._tolerant)
+        return self._hypothesis(self._tolerant)
 
     def contexts(self, hypothesis: Hypothesis) -> list[Covers]:
         """Where better parts would help: on what the larger clauses leave, and within leads."""

@@ -103,6 +103,8 @@ def explore(steps: Sequence[Step], examples: Bindings, prover: Prover) -> GoalGr
 
 def proves(bodies: Sequence[Body], examples: Bindings, language: Language) -> tuple[Bools, bool]:
     """The examples that some clauses prove, and whether a recursion among them comes back to a goal."""
+    if transitivity(language) in bodies:
+        return proves(_linear(bodies[:-1], language), examples, language)[0], True
     recursive = [body for body in bodies if body[-1].name == language.target.name]
     steps = [Step(body[:-1], body[-1].arguments, [], 0) for body in recursive]
     graph = explore(steps, examples, language.prover) if steps else None
@@ -111,6 +113,16 @@ def proves(bodies: Sequence[Body], examples: Bindings, language: Language) -> tu
     for body in bodies:
         base |= body not in recursive and language.prover.holds(goals, body)
     return (graph.entailed(base[None])[0], graph.loops()) if graph else (base, False)
+
+
+def transitivity(language: Language) -> Body:
+    return Literal(language.target.name, (0, 2)), Literal(language.target.name, (2, 1))
+
+
+def _linear(bases: Sequence[Body], language: Language) -> list[Body]:
+    """The transitive closure of some single literals, by clauses with one call each."""
+    call = transitivity(language)[1]
+    return [*bases, *((literal.renamed(lambda each: 2 * each), call) for (literal,) in bases)]
 
 
 def given(goals: Bindings, language: Language) -> Bools:

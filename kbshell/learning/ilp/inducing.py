@@ -1,6 +1,6 @@
 """Inductive logic programming: Horn clauses from examples and a background theory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypedDict, Unpack
 
 import numpy as np
 
+from kbshell.data.table import Ints
 from kbshell.engine.relations.consulting import is_prolog as is_all_prolog
 from kbshell.errors import KbshellError, LanguageError, counted
 from kbshell.files import PathLike, write_text
@@ -202,17 +203,29 @@ def _test_task(task: Task, path: Path, monitor: Monitor) -> Task:
 def _cross_validate(
     inducer: Inducer, task: Task, examples: GroundExamples, folds: int, monitor: Monitor
 ) -> Score | None:
-    from kbshell.learning.validation import stratified_folds
-
     if not 2 <= folds <= min(map(len, examples)):
         raise KbshellError(
             f"{counted(folds, 'fold')} cannot be made: it takes from 2 to as many as the smaller class."
         )
-    labels, scores = np.repeat([0, 1], list(map(len, examples))), []
-    for train, test in stratified_folds(labels, folds, inducer.seed):
+    scores = []
+    for train, test in _folds(task, examples, folds, inducer.seed):
         result = inducer.induce(task, examples.take(train), monitor)
         if monitor.should_stop():
             monitor.note("The cross-validation was cut short, so it has no score.")
             return None
         scores.append(_score(task, _written(task, result), examples.take(test)))
     return Score(*map(sum, zip(*scores)))
+
+
+def _folds(task: Task, examples: GroundExamples, count: int, seed: int) -> Iterator[tuple[Ints, Ints]]:
+    """A row with a class gives an example for each class, and these stay together."""
+    from kbshell.learning.validation import stratified_folds
+
+    if not (task.schema and task.schema.classes):
+        yield from stratified_folds(np.repeat([0, 1], list(map(len, examples))), count, seed)
+        return
+    places = {row[:-1]: at for at, row in enumerate(examples.positives)}
+    owners = np.array([places[row[:-1]] for row in examples.rows])
+    labels = np.array([task.schema.classes.index(row[-1]) for row in examples.positives])
+    for _, held in stratified_folds(labels, count, seed):
+        yield np.flatnonzero(~np.isin(owners, held)), np.flatnonzero(np.isin(owners, held))

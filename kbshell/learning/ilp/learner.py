@@ -1,13 +1,14 @@
 """From a task to clauses: settles the language and the sample, runs the search, and writes the result."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from kbshell.engine.relations import Database
 from kbshell.errors import KbshellError, counted
 from kbshell.learning.ilp.bias import Bias
+from kbshell.learning.ilp.closure import closures, length_from_positives
 from kbshell.learning.ilp.examples import GroundExamples, closed_world
 from kbshell.learning.ilp.invention import UNION_COST, folded, unions
 from kbshell.learning.ilp.modes import Language
@@ -15,17 +16,21 @@ from kbshell.learning.ilp.prover import Prover
 from kbshell.learning.ilp.reasons import reasons
 from kbshell.learning.ilp.sample import ExampleTable
 from kbshell.learning.ilp.search import Search
+from kbshell.learning.ilp.selection import FEW, Hypothesis
 from kbshell.learning.ilp.spelling import rule_of, tabling
 from kbshell.learning.ilp.task import Task
-from kbshell.learning.ilp.weights import rather_weighted, weighted
 from kbshell.model import Statement
 from kbshell.progress import Monitor
+
+if TYPE_CHECKING:
+    from kbshell.learning.ilp.weights import Weighting
 
 _WHOLE = 10_000  # up to so many examples, all are searched on
 _SAMPLE = 1_000  # of each class, if there are more
 _GLANCE = 0.02  # of the usual effort
 _SECOND_TRY = 0.3
 _NEARLY = 0.025  # the share of errors in a theory that all but fits
+_NOISY = 0.03  # the share of errors above which weights are considered
 _DEAR = 30.0  # literals that an error costs, where there is no noise
 _SHORT = 5  # literals of a theory that is no accident, however few the examples
 
@@ -79,24 +84,35 @@ class Inducer:
     def induce(self, task: Task, examples: GroundExamples, monitor: Monitor) -> InductionResult:
         bias = self._bias(task.bias)
         search = self._attempt(task, task.database, bias, examples, monitor, self.effort)
-        random = np.random.default_rng(self.seed)
         if self.weighted:
-            return InductionResult(weighted(search, self.prior, random), search.ended, [])
+            return InductionResult(
+                self._weighting(search, task, examples).statements(self.prior), search.ended, []
+            )
         search = self._widened(search, task, examples) if search.best.errors else search
         search, invented = self._with_unions(search, task, examples)
-        if search.best.errors and not bias.noise and (other := self._insisting(search, task, examples)):
-            statements = [*self._clauses(other, len(invented)), *invented]
+        if search.best.errors and (other := self._fitting(search, task, examples)):
+            statements = [*self._clauses(other, search.language, len(invented)), *invented]
             note = "No theory fits that, so only the positives count, with as few others as can be."
-            return InductionResult(
-                statements, other.ended, [], task.examples, "" if task.examples.negatives else note
-            )
-        if self.weighted is None and task.examples.negatives and (shares := rather_weighted(search, random)):
-            statements = weighted(search, len(examples.positives) / len(examples.rows), random)
-            note = "Weighted clauses cross-validate better than exact ones: {:.1%} against {:.1%}."
-            return InductionResult(statements, search.ended, [], note=note.format(*shares))
+            is_open = not task.examples.negatives and other.errors
+            return InductionResult(statements, "solved", [], *((task.examples, note) if is_open else ()))
+        if self.weighted is None and task.examples.negatives and _is_noisy(search):
+            weighting = self._weighting(search, task, examples)
+            if shares := weighting.beats_exact():
+                statements = weighting.statements(float(weighting.labels.mean()))
+                note = "Weighted clauses cross-validate better than exact ones: {:.1%} against {:.1%}."
+                return InductionResult([*statements, *invented], search.ended, [], note=note.format(*shares))
         return InductionResult(
-            [*self._clauses(search, len(invented)), *invented], search.ended, reasons(search)
+            [*self._clauses(search.best, search.language, len(invented)), *invented],
+            search.ended,
+            reasons(search),
         )
+
+    def _weighting(self, search: Search, task: Task, examples: GroundExamples) -> "Weighting":
+        from kbshell.learning.ilp.weights import Weighting  # numba is slow to import
+
+        whole, has_classes = examples.sample(search.prover.terms), bool(task.schema and task.schema.classes)
+        # Tables bring their own counts, as relations.
+        return Weighting(search, whole, has_classes, not task.schema, np.random.default_rng(self.seed))
 
     def _attempt(
         self,
@@ -159,7 +175,22 @@ class Inducer:
             return search, []
         return other, [rule for each in used for rule in each.rules()]
 
-    def _insisting(self, search: Search, task: Task, examples: GroundExamples) -> Search | None:
+    def _fitting(self, search: Search, task: Task, examples: GroundExamples) -> Hypothesis | None:
+        """A theory without errors that the search passed by: a transitive closure, or a much longer one."""
+        language, sample = search.language, search.sample
+        if search.prover.monitor.should_stop():
+            return None
+        found = list(closures(sample, language)) if len(sample) == len(examples.rows) else []
+        if exact := next((each for each in found if not each.errors), None):
+            return exact
+        if language.bias.noise:
+            return None
+        longer = self._insisting(search, task, examples)
+        if task.examples.negatives or not found:
+            return longer
+        return min(filter(None, [longer, *found]), key=lambda each: length_from_positives(each, sample))
+
+    def _insisting(self, search: Search, task: Task, examples: GroundExamples) -> Hypothesis | None:
         """A Popper task promises no noise. So where a theory all but fits, an exact one may be far longer.
 
         Where the negatives are only assumed, it is the positives that must all be covered.
@@ -178,11 +209,10 @@ class Inducer:
         )
         other = Search(strict, language, self.effort * _SECOND_TRY).finish()
         wrong = other.proves(whole) != whole.labels
-        return None if wrong[: whole.positives if is_assumed else None].any() else other
+        return None if wrong[: whole.positives if is_assumed else None].any() else other.best
 
-    def _clauses(self, search: Search, invented: int) -> list[Statement]:
-        best, language = search.best, search.language
-        taken = {language.target.name, *(each.name for each in search.prover.database.predicates)}
+    def _clauses(self, best: Hypothesis, language: Language, invented: int) -> list[Statement]:
+        taken = {language.target.name, *(each.name for each in language.prover.database.predicates)}
         bodies, parts = folded(best.bodies, language.target.arity, taken)
         is_recursive = any(body[-1].name == language.target.name for body in best.bodies)
         if (
@@ -220,6 +250,16 @@ class Inducer:
         names = "max_body", "max_variables", "max_clauses", "recursion", "negation", "constants", "invention"
         bias = replace(bias, **{name: value for name in names if (value := getattr(self, name)) is not None})
         return replace(bias, recursion=False) if self.weighted else bias
+
+
+def _is_noisy(search: Search) -> bool:
+    """Whether the exact theory errs enough, on enough examples, for weights to be worth a try."""
+    sample, best = search.sample, search.best
+    is_recursive = any(body[-1].name == search.language.target.name for body in best.bodies)
+    total = sample.weights[0] * sample.positives + sample.weights[1] * sample.negatives
+    return (
+        not is_recursive and best.errors > _NOISY * total and min(sample.positives, sample.negatives) >= FEW
+    )
 
 
 def _some(rows: np.ndarray, most: int, random: np.random.Generator) -> np.ndarray:

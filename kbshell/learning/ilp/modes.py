@@ -125,15 +125,12 @@ class Language:
         return self.names.get((constant, type_)) or self.names.get((constant, None))
 
     def type_of(self, argument: int, variable: int) -> Literal | None:
-        """The plainest literal that is true of all the examples' values for an argument of the head.
-
-        Aleph's modes promise that the caller gives those values, so they need none.
-        """
+        """The plainest literal that is true of all the examples' values for an argument of the head."""
         slot, values = self.head[argument], self.inferred.values
         modes = [
             mode
             for mode in self.modes
-            if self.bias.declarations is None and mode.signs.replace(OUTPUT, "") == INPUT
+            if mode.signs.replace(OUTPUT, "") == INPUT
             if slot.fits(mode, at := mode.signs.index(INPUT), self.inferred)
             if np.isin(slot.values, values.get((mode.predicate, at), [])).all()
         ]
@@ -209,13 +206,14 @@ class Language:
             yield from _thresholds((None, None))
 
     def _signs(self, predicate: Predicate, at: int, is_input: bool) -> str:
+        if predicate in self.bias.totals and not is_input:
+            return OUTPUT
         signs, listing = INPUT if is_input else INPUT + OUTPUT, self.inferred.listings.get(predicate)
         if self.bias.constants:
             constant = (
                 listing
                 and is_category(self.inferred.known(listing[at]))
                 and (predicate, at) not in self._identifying
-                and predicate not in self.bias.totals
             )
         else:
             values, type_ = self.inferred.values.get((predicate, at)), self._types(predicate)[at]

@@ -34,6 +34,7 @@ _BASES_TO_GUARD = 4
 _STEPS_TO_PAIR = 8
 _BREADTH = 0.1  # of base clauses that fit equally well, the one that holds of the fewest goals is meant
 _VARIABLE = 0.02  # and of those, the one with the fewest variables
+_NEARLY = 0.8  # of the positives
 _LEAST_BASE = 2  # what a base clause costs
 
 
@@ -72,13 +73,22 @@ class Recursion:
                 break
             self.has_begun_long = len(step.body) > 1
             if graph := explore([step], self.sample.table, self.prover):
-                yield self._program([step], graph)
+                yield from self._single(step, graph)
                 if len(ending) < _STEPS_TO_PAIR and self.language.bias.max_clauses > 2:
                     pairs += [(other, step) for other in ending]
                     ending.append(step)
             if self.has_begun_long:
                 yield from self._paired(pairs)
         yield from self._paired(pairs)
+
+    def _single(self, step: Step, graph: GoalGraph) -> Iterator[Hypothesis | None]:
+        """A best program that only misses a few positives may need a base clause that is a literal longer."""
+        bound, found = self.bound, self._program([step], graph)
+        yield found
+        if found and found.length(self.whole) < bound:
+            positives, negatives = self.whole.counts(found.covers[0])
+            if not negatives and _NEARLY * self.whole.positives <= positives < self.whole.positives:
+                yield self._program([step], graph, self.longest + 1)
 
     def _paired(self, pairs: list[tuple[Step, Step]]) -> Iterator[Hypothesis | None]:
         while pairs:
@@ -94,7 +104,9 @@ class Recursion:
         classes = (order[whole.labels[order] == label][:_EXAMPLES] for label in (True, False))
         return whole.take(np.sort(np.concatenate(list(classes))))
 
-    def _options(self, table: Bindings, like: Sequence[Slot], worth: Callable[[Bools], Bools]) -> Options:
+    def _options(
+        self, table: Bindings, like: Sequence[Slot], worth: Callable[[Bools], Bools], longest: int = 0
+    ) -> Options:
         """Parts, and pairs of the cheapest of those that are `worth` it."""
         rows = ExampleTable(table, table.size)
         slots = [
@@ -104,7 +116,7 @@ class Recursion:
             for at, each in enumerate(like)
         ]
         pool = Pool(Frame.of(self.examiner, rows, slots))
-        pool.grow([rows.positive], _WIDTH, self.longest)
+        pool.grow([rows.positive], _WIDTH, longest or self.longest)
         parts = pool.parts()
         if not len(parts.costs):
             return Options(np.zeros((0, table.size), bool), parts.costs, parts.body)
@@ -123,14 +135,14 @@ class Recursion:
 
         return Options(rows.members(covers[:, kept]), costs[kept], body)
 
-    def _program(self, chosen: Sequence[Step], graph: GoalGraph) -> Hypothesis | None:
+    def _program(self, chosen: Sequence[Step], graph: GoalGraph, longest: int = 0) -> Hypothesis | None:
         """The best base clauses as the steps stand, or one that proves too much and guards that curb it."""
         sample = self.sample
         if not all(len(each.sources) for each in graph.edges):
             return None
         known = given(graph.goals, self.language)
         bases = self._options(
-            graph.goals, self.language.head, lambda truths: self._keeps(graph.entailed(truths))
+            graph.goals, self.language.head, lambda truths: self._keeps(graph.entailed(truths)), longest
         )
         if not len(bases.costs) and not known.any():
             return None

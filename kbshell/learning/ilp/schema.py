@@ -14,17 +14,20 @@ from kbshell.engine.relations.facts import Tables
 from kbshell.engine.relations.literals import variables_in
 from kbshell.engine.relations.translation import substitute, substitute_in, terms_of, visible
 from kbshell.learning.ilp.aggregates import RowAggregate
+from kbshell.learning.parts.rulebase import weight_of
 from kbshell.model import (
     TRUE,
     And,
     Ask,
     Atom,
+    Between,
     Column,
     Comparison,
     Compound,
     Conclusion,
     Condition,
     Domain,
+    Fuzzy,
     Goal,
     Kind,
     Not,
@@ -45,6 +48,7 @@ from kbshell.model import (
 from kbshell.model.terms import subterms
 
 _ANY = Variable("_")
+_TESTS = Comparison, Between, Fuzzy
 
 
 class View(NamedTuple):
@@ -128,8 +132,7 @@ class TableSchema:
         case = self._case(head) or TRUE
         if priors := [each for each in statements if isinstance(each, Prior)]:
             rules = [each for each in statements if isinstance(each, Rule)]
-            if not self.classes:
-                rules.insert(0, _tidied(Rule(case, (Conclusion(head, priors[0].probability),))))
+            rules[:0] = (_tidied(Rule(case, (each,))) for each in self._starts(head, priors))
             # As conclusions about the goal itself, their weights can be tuned.
             return [*opening, *(each for rule in rules for each in self._about_goal(rule))]
         asked = tuple(ask.name for ask, _ in self.inputs)
@@ -143,8 +146,22 @@ class TableSchema:
         denial = _tidied(Rule(And((case, Not(head))), (Conclusion(head, negated=True),)))
         return [*opening, *statements, *closing, *(() if self.classes else self._about_goal(denial))]
 
+    def _starts(self, head: Relation, priors: Sequence[Prior]) -> Iterator[Conclusion]:
+        """What is believed of any case, as weights. Those of classes are relative to the commonest."""
+        if not self.classes:
+            yield Conclusion(head, priors[0].probability)
+            return
+        commonest = max(priors, key=lambda each: each.probability)
+        for prior in (each for each in priors if each is not commonest):
+            assert isinstance(prior.target, Relation)
+            weight = weight_of(math.log(prior.probability / commonest.probability), 3)
+            yield Conclusion(Relation(head.name, (*head.arguments, prior.target.arguments[-1])), weight)
+
     def _about_goal(self, rule: Rule) -> Iterator[Rule]:
         conclusion, head = _head(rule)
+        if head.name != self.target:  # it defines an invented predicate
+            yield rule
+            return
         tests = [
             Comparison(ask.name, "=", each) if isinstance(each, Variable) else Proposition(ask.name, each)  # type: ignore[arg-type]
             for (ask, _), each in zip(self.inputs, head.arguments)
@@ -196,7 +213,7 @@ def _with_total(conditions: list[Condition], value: Term, total: Compound) -> li
     ]
     if value == _ANY:
         return conditions
-    if not (isinstance(value, Variable) and uses and all(isinstance(each, Comparison) for each in uses)):
+    if not (isinstance(value, Variable) and uses and all(isinstance(each, _TESTS) for each in uses)):
         return [*conditions, Comparison(total, "=", value)]
 
     def compared(test: Condition) -> Condition:

@@ -41,7 +41,8 @@ class Search:
             language.bias.min_positives, 1 if sample.positives < FEW or min(sample.weights) > 1 else 2
         )
         examiner = Examiner(language)
-        self.pool = Pool(Frame.of(examiner, sample, language.head), support)
+        self.root = Frame.of(examiner, sample, language.head)
+        self.pool = Pool(self.root, support)
         self.covering = Covering(sample, language, support)
         self._recursion = Recursion(sample, examiner)
         self._programs = self._recursion.programs() if language.bias.recursion else None

@@ -13,11 +13,14 @@ from kbshell.model import Compound, Conclusion, Directive, Relation, Rule
 _IDLE, _IDLE_IN_BASE = 0.4, 1.5
 
 
-def rule_of(body: Body, language: Language, head: Literal | None = None) -> Rule:
+def rule_of(body: Body, language: Language, head: Literal | None = None, is_weighted: bool = False) -> Rule:
     """The head is the target's, unless it is that of an invented predicate."""
     head = head or Literal(language.target.name, tuple(range(language.target.arity)))
     body = _named(body, language)
-    head, *literals = _restricted(_unified((head, *(callable_order(body, language) or body))), language)
+    clause = _unified((head, *(callable_order(body, language) or body)))
+    # Aleph's modes promise that the caller gives the head's values, but weights need tuples to be listed.
+    needs_types = is_weighted or language.bias.declarations is None
+    head, *literals = _restricted(clause, language, is_weighted) if needs_types else clause
     uses = Counter(each for literal in (head, *literals) for each in literal.arguments)
     repeated = [each for each in variables_of((head, *literals)) if uses[each] > 1]
     names = dict.fromkeys(uses, "_") | {each: _letter(at) for at, each in enumerate(repeated)}
@@ -111,17 +114,22 @@ def _unified(clause: Body) -> Body:
     return clause
 
 
-def _restricted(clause: Body, language: Language) -> Body:
+def _restricted(clause: Body, language: Language, is_weighted: bool) -> Body:
     """The clause with a type for each argument that nothing gives a value, so that a query can list it."""
     head, *body = clause
-    bound = variables_of(each for each in body if not each.negation and each.name not in (">", "=<"))
+    bound = variables_of(each for each in body if not each.negation and not _only_tests(each))
     types = [
         language.type_of(head.arguments.index(each), each)
         for each in variables_of([head])
         if each not in bound
     ]
     literals = [*filter(None, types), *body]
-    return (head, *literals) if len(literals) <= language.bias.max_body else clause
+    return (head, *literals) if is_weighted or len(literals) <= language.bias.max_body else clause
+
+
+def _only_tests(literal: Literal) -> bool:
+    """A name that begins with `#` holds the place of a weighted rule's test of a number."""
+    return literal.name in (">", "=<") or literal.name.startswith("#")
 
 
 def _letter(number: int) -> str:

@@ -81,7 +81,7 @@ def read_tables(sources: Sequence[TableRelation], target: str | None, monitor: M
     types[name] = (*(_type(each, home, keys) for each in columns), None)[: len(row)]
     bias = Bias(
         types={Predicate(name, len(own)): own for name, own in types.items()},
-        inputs={Predicate(name, 2): (0,) for name in totals},
+        inputs={Predicate(name, len(narrow[name])): (0,) for name in (*totals, *_one_way(views, searched))},
         totals=frozenset(Predicate(name, 2) for name in totals),
     )
     declared = sorted(sources, key=lambda each: each.name != home)
@@ -100,6 +100,26 @@ def read_tables(sources: Sequence[TableRelation], target: str | None, monitor: M
         bias,
         schema,
     )
+
+
+def _one_way(views: dict[str, View], tables: dict[str, Table]) -> Iterator[str]:
+    """The relations that are only entered by their first column, since the others merely describe a row.
+
+    Otherwise the search would go from a late payment to the clients of all the other late payments.
+    """
+
+    def describes(column: Series, table_name: str) -> bool:
+        if isinstance(column, Numeric):
+            return bool((column.numbers % 1 > 0).any())
+        others = (
+            each for name, table in tables.items() for each in table if name != table_name or _is_key(each)
+        )
+        values = set(column.values)
+        return all(values.isdisjoint(each.values) for each in others if isinstance(each, Nominal))
+
+    for name, (table_name, columns, _) in views.items():
+        if columns[1:] and all(describes(tables[table_name][each], table_name) for each in columns[1:]):
+            yield name
 
 
 def _question(column: Series) -> Ask:

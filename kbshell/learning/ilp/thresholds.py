@@ -10,6 +10,7 @@ from kbshell.engine.relations import Ids, Terms
 from kbshell.learning.ilp.clauses import Body, column
 from kbshell.learning.ilp.modes import Language
 from kbshell.learning.ilp.sample import Covers, ExampleTable
+from kbshell.learning.parts.cuts import equal_frequency_gaps, gap_sums
 from kbshell.learning.parts.rulebase import round_between
 from kbshell.model import as_date
 
@@ -21,10 +22,7 @@ def grid(ids: Ids, comparison: str, terms: Terms) -> tuple[list[tuple[int, ...]]
     """Thresholds that split a column evenly, and the rows for which each comparison holds."""
     numbers = terms.numbers(ids)
     ordered = np.sort(numbers[~np.isnan(numbers)])
-    ends = (ordered[1:] > ordered[:-1]).nonzero()[0]
-    if len(ends) > _GRID:
-        wanted = np.linspace(0, len(ordered), _GRID + 2)[1:-1]
-        ends = ends[sorted(set(ends.searchsorted(wanted).clip(max=len(ends) - 1).tolist()))]
+    ends = equal_frequency_gaps(ordered, _GRID)
     like = int(ids[np.isnan(numbers).argmin()])
     cuts = [_cut(ordered[end], ordered[end + 1], comparison, like, terms) for end in ends]
     return [(cut,) for cut in cuts], _COMPARE[comparison](
@@ -67,9 +65,10 @@ def tuned(
 
 def _best_gap(values: Floats, worth: Floats) -> tuple[float, float] | None:
     """The two neighbouring values between which to cut, so that those above are worth most."""
-    counted = np.isfinite(values) & (worth != 0)
-    levels, which = np.unique(-values[counted], return_inverse=True)
-    if len(levels) < 2:
+    (counted,) = (np.isfinite(values) & (worth != 0)).nonzero()
+    falling = counted[np.argsort(-values[counted])]
+    gaps, sums = gap_sums(-values[falling], worth[falling])
+    if not len(gaps):
         return None
-    last = int(np.bincount(which, worth[counted]).cumsum()[:-1].argmax())
-    return -levels[last + 1], -levels[last]
+    last = gaps[sums.argmax()]
+    return values[falling[last + 1]], values[falling[last]]

@@ -1,169 +1,181 @@
-"""Weighted clauses. Weights add in log-odds, so choosing and fitting them is sparse logistic regression."""
+"""Weighted clauses: learns them from the features of the examples, and says when they beat exact ones."""
 
 import math
-from dataclasses import replace
-from operator import itemgetter
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.data.table import Bools, Floats
+from kbshell.data.table import Bools, Floats, Ints
 from kbshell.engine.relations import Bindings
 from kbshell.errors import option
-from kbshell.learning.ilp.clauses import Body, column
-from kbshell.learning.ilp.modes import Language
+from kbshell.learning.core.rows import mixed
+from kbshell.learning.ilp.clauses import column
+from kbshell.learning.ilp.covering import Covering
+from kbshell.learning.ilp.features import columns_of, features_of, values_of
+from kbshell.learning.ilp.goals import proves
+from kbshell.learning.ilp.pool import Parts
+from kbshell.learning.ilp.regression import BOLDNESSES, Boldness, WeightedPremises, fitted
+from kbshell.learning.ilp.sample import ExampleTable
 from kbshell.learning.ilp.search import Search
-from kbshell.learning.ilp.selection import FEW, Selection, cost_of_error
-from kbshell.learning.ilp.spelling import rule_of
-from kbshell.learning.parts.rulebase import weight_of
-from kbshell.model import Conclusion, Prior, Relation, Statement, Variable
+from kbshell.learning.ilp.weighted_rules import RuleWriter
+from kbshell.learning.parts.selectors import softmax
+from kbshell.model import Statement
 
-_NOISY = 0.03  # the share of errors above which weights are considered
 _FOLDS = 5
+_ENOUGH_HELD = 1_500  # cases, after which further folds would not change the choice
 _CLEARLY = 0.005  # of accuracy; exact clauses are easier to read, so they keep a tie
-_RIDGE = 0.1
-_NATS_A_LITERAL = 1.0
-_MOST_CLAUSES = 30
-_MOST_CELLS = 20_000_000
-_TRIED = 8
+_MOST_CASES = 30_000
+_MOST_CELLS = 20_000_000  # parts times examples
+_BEAM = 3
+_NATS_A_CLAUSE = 0.5
+_TINY = 1e-3  # so that no one case decides between two settings
 _RANDOM_TUPLES = 5_000
 _LEAST_SHARE = 0.02  # below this, the estimate is mostly chance
 
 
-class Weighting(NamedTuple):
-    """`design` has a row of ones for the prior, and a row of truths for each clause."""
+class Trial(NamedTuple):
+    """How a setting does in cross-validation."""
 
-    design: Floats
-    weights: Floats
-    beliefs: Floats
-    loss: float
-
-
-def weighted(search: Search, share: float | None, random: np.random.Generator) -> list[Statement]:
-    """A prior, and the clauses that pay for themselves. `share` is that of positives where it is used."""
-    sample, language = search.sample, search.language
-    covering, parts = search.covering, search.pool.parts()
-    truths, costs = _candidates(search)
-    counts = np.where(sample.labels, *sample.weights)
-    chosen, fit = _stepwise(truths, costs, sample.labels, counts, language)
-    known = len(covering.bodies)
-    bodies = [covering.bodies[at] if at < known else parts.body(at - known) for at in chosen]
-    given = float(np.average(sample.labels, weights=counts))
-    share = share or _share_of_all(bodies, fit, given, search, random)
-    prior = fit.weights[0] + math.log(share / (1 - share) * (1 - given) / given)
-    anything = Relation(language.target.name, (Variable("_"),) * language.target.arity)
-    statements: list[Statement] = [Prior(anything, weight_of(prior))]
-    for weight, body in sorted(zip(fit.weights[1:].tolist(), bodies), reverse=True):
-        rule = rule_of(body, language)
-        (head,) = rule.conclusions
-        assert isinstance(head, Conclusion)
-        statements.append(replace(rule, conclusions=(replace(head, weight=weight_of(weight)),), prolog=False))
-    return statements
+    boldness: Boldness
+    beliefs: Floats  # in each class, for the cases that were held out
+    size: float  # the mean number of clauses
 
 
-def _candidates(search: Search) -> tuple[Floats, Floats]:
-    """A row of truths for each clause that the search found, and then for each part, with their costs."""
-    sample, covering, parts = search.sample, search.covering, search.pool.parts()
-    count = min(len(parts.costs), _MOST_CELLS // len(sample))
-    truths = sample.members(np.column_stack([*covering.covers, parts.covers[:, :count]]))
-    return truths.astype(np.float32), np.concatenate([covering.costs, parts.costs[:count] + 1])
+class Weighting:
+    """The examples as cases with a class each: false or true or, with `has_classes`, the last argument."""
 
+    def __init__(
+        self,
+        search: Search,
+        whole: ExampleTable,
+        has_classes: bool,
+        counts: bool,
+        random: np.random.Generator,
+    ) -> None:
+        self.search, self.language, self.random = search, search.language, random
+        self.keys = whole.arity - has_classes
+        rows = np.arange(whole.positives if has_classes else len(whole))
+        rows = random.permutation(rows)[:_MOST_CASES]
+        self.cases = whole.table.take(rows)
+        self.classes: list[int] = []  # their ids, if they are not false and true
+        self.labels: Ints = whole.labels[rows].astype(int)
+        if has_classes:
+            ids, self.labels = np.unique(self.cases[column(self.keys)], return_inverse=True)
+            self.classes = ids.tolist()
+        self.columns = columns_of(features_of(search, self.keys, counts), self.cases, self.language)
 
-def rather_weighted(search: Search, random: np.random.Generator) -> tuple[float, float] | None:
-    """The accuracies of weighted and of exact clauses, if the examples are noisy and the weighted ones win.
+    def statements(self, share: float | None) -> list[Statement]:
+        """The priors and the clauses. `share` is that of positives where they are used."""
+        fit = self._fit
+        if not self.classes:
+            given = float(self.labels.mean())
+            share = share or self._share_of_all(given)
+            fit = fit._replace(weights=fit.weights.copy())
+            fit.weights[0, 1] += math.log(share / (1 - share) * (1 - given) / given)
+        return RuleWriter(list(self.columns), fit.table, self.language, self.classes).statements(fit)
 
-    Each fold chooses among the clauses that the search found on all the examples, which flatters both alike.
-    """
-    sample, language, covering = search.sample, search.language, search.covering
-    counts = np.where(sample.labels, *sample.weights)
-    is_recursive = any(body[-1].name == language.target.name for body in search.best.bodies)
-    is_noisy = search.best.errors > _NOISY * counts.sum() and min(sample.positives, sample.negatives) >= FEW
-    if is_recursive or not is_noisy or not covering.covers:
-        return None
-    truths, costs = _candidates(search)
-    covers, folds = np.array(covering.covers).T, random.permutation(len(sample)) % _FOLDS
-    right = np.zeros(2)
-    for held in (folds == fold for fold in range(_FOLDS)):
-        seen = covers & sample.cover(~held)[:, None]
-        exact = Selection(
-            seen, costs[: seen.shape[1]], sample, cost_of_error(sample), language.bias.max_clauses
-        ).best()
-        _, fit = _stepwise(truths, costs, sample.labels, counts * ~held, language)
-        right += [
-            counts[held] @ (each == sample.labels)[held]
-            for each in (fit.beliefs > 0.5, truths[exact].any(axis=0))
-        ]
-    ours, theirs = (right / counts.sum()).tolist()
-    return (ours, theirs) if ours > theirs + _CLEARLY else None
+    def beats_exact(self) -> tuple[float, float] | None:
+        """The cross-validated accuracies of weighted and of exact clauses, if the weighted ones win.
 
+        Each fold builds on the parts that the search found on all the examples, which flatters both alike.
+        """
+        if len(self._fit.premises) < 2:
+            return None
+        ours = float(np.mean(self._chosen.beliefs.argmax(axis=1) == self._held_labels))
+        theirs = float(np.concatenate([self._exactly_right(*each) for each in self._held.items()]).mean())
+        return (ours, theirs) if ours > theirs + _CLEARLY else None
 
-def _share_of_all(
-    bodies: list[Body], fit: Weighting, given: float, search: Search, random: np.random.Generator
-) -> float:
-    """The share of positives among all tuples, if the examples of a relation plainly overstate it.
+    @cached_property
+    def _fit(self) -> WeightedPremises:
+        return self._fitted(np.ones(self.cases.size, bool), self._chosen.boldness)
 
-    The mean belief in random tuples lies between that in negatives and that in positives, and says how far.
-    """
-    language, labels = search.language, search.sample.labels
-    wrong, right = fit.beliefs[~labels].mean(), fit.beliefs[labels].mean()
-    if language.target.arity < 2 or right - wrong < 0.25 or not all(slot.akin for slot in language.head):
-        return given
-    domains = (language.inferred.domain(slot.values) for slot in language.head)
-    table = Bindings({column(at): random.choice(each, _RANDOM_TUPLES) for at, each in enumerate(domains)})
-    design = np.array([np.ones(table.size), *(language.prover.holds(table, body) for body in bodies)])
-    share = max((_logistic(fit.weights @ design).mean() - wrong) / (right - wrong), _LEAST_SHARE)
-    if share > given / 3:
-        return given
-    language.prover.monitor.note(
-        f"About {share:.0%} of all tuples seem to be positive, against {given:.0%} of the examples. "
-        f"The prior is for all tuples; set another with {option('prior')}."
-    )
-    return float(share)
+    @cached_property
+    def _chosen(self) -> Trial:
+        """A bolder setting must win by more than its standard error, and pay for its further clauses."""
+        best = self._tried(BOLDNESSES[0])
+        truths = np.arange(len(best.beliefs)), self._held_labels
+        for boldness in BOLDNESSES[1:]:
+            if self.language.prover.monitor.should_stop() or not self._held:
+                break
+            other = self._tried(boldness)
+            gains = np.log(other.beliefs[truths] + _TINY) - np.log(best.beliefs[truths] + _TINY)
+            error = gains.std() / math.sqrt(len(gains))
+            if gains.mean() > max(error, _NATS_A_CLAUSE * (other.size - best.size) / len(gains)):
+                best = other
+            elif gains.mean() < 0:
+                break
+        return best
 
+    def _tried(self, boldness: Boldness) -> Trial:
+        scores, sizes = [np.zeros((0, max(len(self.classes), 2)))], 0
+        for held in self._held.values():
+            fit = self._fitted(~held, boldness)
+            scores.append(fit.scores([each.take(held) for each in self.columns.values()]))
+            sizes += len(fit.premises)
+        return Trial(boldness, softmax(np.concatenate(scores)), sizes / max(len(self._held), 1))
 
-def _stepwise(
-    truths: Floats, costs: Floats, labels: Bools, counts: Floats, language: Language
-) -> tuple[list[int], Weighting]:
-    """Refit with the clauses whose Newton step gains most, keep the best, and try without each other."""
+    @cached_property
+    def _held(self) -> dict[int, Bools]:
+        """The cases of each fold that is used. A large task needs few folds, and a tiny one allows none."""
+        folds, count = self._folds(self.cases), math.ceil(_FOLDS * _ENOUGH_HELD / self.cases.size)
+        held = {fold: folds == fold for fold in range(min(_FOLDS, count) if self.columns else 0)}
+        return {fold: rows for fold, rows in held.items() if rows.any() and not rows.all()}
 
-    def fitted(rows: list[int]) -> tuple[float, list[int], Weighting]:
-        fit = _fit(np.vstack([np.ones(len(labels)), truths[rows]]), labels, counts)
-        return fit.loss + _NATS_A_LITERAL * costs[rows].sum(), rows, fit
+    @property
+    def _held_labels(self) -> Ints:
+        return np.concatenate([self.labels[:0], *(self.labels[held] for held in self._held.values())])
 
-    length, chosen, fit = fitted([])
-    while len(chosen) < min(_MOST_CLAUSES, language.bias.max_clauses, len(costs)):
-        gains = _gains(truths, fit, labels, counts) - _NATS_A_LITERAL * costs / 2
-        tried = (fitted([*chosen, at]) for at in np.argsort(-gains, kind="stable")[:_TRIED].tolist())
-        best = min(tried, key=itemgetter(0))
-        if best[0] >= length or (chosen and language.prover.monitor.should_stop()):
-            break
-        fewer = [fitted([each for each in best[1] if each != old]) for old in chosen]
-        length, chosen, fit = min([best, *fewer], key=itemgetter(0))
-    return chosen, fit
+    def _fitted(self, rows: Bools, boldness: Boldness) -> WeightedPremises:
+        columns = {feature: each.take(rows) for feature, each in self.columns.items()}
+        return fitted(columns, self.labels[rows], max(len(self.classes), 2), self.language, boldness)
 
+    def _folds(self, table: Bindings) -> Ints:
+        """By the keys alone, so that the examples about one case stay together."""
+        hashes = np.zeros(table.size, np.uint64)
+        for at in range(self.keys):
+            hashes = mixed(hashes + table[column(at)].astype(np.uint64), at + 1)
+        return (hashes % np.uint64(_FOLDS)).astype(int)
 
-def _gains(truths: Floats, fit: Weighting, labels: Bools, counts: Floats) -> Floats:
-    """What one Newton step on each further clause would take off the loss."""
-    weighed = fit.design * counts * fit.beliefs * (1 - fit.beliefs)
-    sums = truths @ np.vstack([counts * (labels - fit.beliefs), weighed]).T.astype(np.float32)
-    shared = np.linalg.solve(weighed @ fit.design.T + _RIDGE * np.eye(len(weighed)), sums[:, 1:].T)
-    own = np.maximum(sums[:, 1] - (sums[:, 1:] * shared.T).sum(axis=1), 0)  # what the others do not explain
-    return np.asarray(sums[:, 0] ** 2 / (2 * (own + _RIDGE)))
+    def _exactly_right(self, fold: int, held: Bools) -> Bools:
+        """Which cases of a fold an exact theory gets right, if it is made from the other examples."""
+        search, parts = self.search, self.search.pool.parts()
+        rows = np.flatnonzero(self._folds(search.sample.table) != fold)
+        sample, most = search.sample.take(rows), _MOST_CELLS // len(search.sample)
+        covers = sample.cover(search.sample.members(parts.covers[:, :most])[:, rows])
+        parts = Parts(covers, parts.costs[:most], parts.sizes[:most], parts.variables[:most], parts.body)
+        bodies = Covering(sample, self.language, search.pool.support).tolerant(parts, _BEAM).bodies
+        cases, labels = self.cases.take(np.flatnonzero(held)), self.labels[held]
+        if not self.classes:
+            return np.asarray(proves(bodies, cases, self.language)[0] == labels)
+        right = np.ones(cases.size, bool)
+        for at, each in enumerate(self.classes):
+            asked = Bindings(cases.columns | {column(self.keys): np.full(cases.size, each)})
+            right &= proves(bodies, asked, self.language)[0] == (labels == at)
+        return right
 
+    def _share_of_all(self, given: float) -> float:
+        """The share of positives among all tuples, if the examples of a relation plainly overstate it.
 
-def _logistic(log_odds: Floats) -> Floats:
-    return np.asarray(1 / (1 + np.exp(-log_odds)))
-
-
-def _fit(design: Floats, labels: Bools, counts: Floats) -> Weighting:
-    """Newton's method under a ridge."""
-    weights, beliefs = np.zeros(len(design)), np.full(len(labels), 0.5)
-    for _ in range(30):
-        hessian = (design * (counts * beliefs * (1 - beliefs))) @ design.T + _RIDGE * np.eye(len(design))
-        step = np.linalg.solve(hessian, design @ (counts * (labels - beliefs)) - _RIDGE * weights)
-        weights += step / max(1, np.abs(step).max() / 3)
-        beliefs = _logistic(weights @ design)
-        if np.abs(step).max() < 1e-2:
-            break
-    loss = counts @ np.logaddexp(0, np.where(labels, -1, 1) * (weights @ design))
-    return Weighting(design, weights, beliefs, float(loss + _RIDGE * weights @ weights / 2))
+        The mean belief in random tuples says how far they are from the negatives toward the positives.
+        """
+        language = self.language
+        if language.target.arity < 2 or not self.columns or not all(slot.akin for slot in language.head):
+            return given
+        beliefs = softmax(self._fit.scores(list(self.columns.values())))[:, 1]
+        wrong, right = beliefs[self.labels == 0].mean(), beliefs[self.labels == 1].mean()
+        if right - wrong < 0.25:
+            return given
+        domains = (language.inferred.domain(slot.values) for slot in language.head)
+        drawn = Bindings(
+            {column(at): self.random.choice(ids, _RANDOM_TUPLES) for at, ids in enumerate(domains)}
+        )
+        usual = softmax(self._fit.scores([values_of(each, drawn, language) for each in self.columns]))[:, 1]
+        share = max((usual.mean() - wrong) / (right - wrong), _LEAST_SHARE)
+        if share > given / 3:
+            return given
+        language.prover.monitor.note(
+            f"About {share:.0%} of all tuples seem to be positive, against {given:.0%} of the examples. "
+            f"The prior is for all tuples; set another with {option('prior')}."
+        )
+        return float(share)

@@ -15,8 +15,8 @@ def test_the_best_instance_gives_the_degree(test, degree):
 
 @pytest.mark.parametrize(("home", "degree"), [("a", 0.25), ("b", 1), ("c", 0)])
 def test_an_answer_picks_the_instances(home, degree):
-    rule = "ask home: text. if home = H and lives(P, H) and age(P, A) and A rises from 20 to 60 then risky (0.9)."
-    belief = kbshell.parse(FACTS + rule).run({"home": home}).belief("risky")
+    rule = "if home = H and lives(P, H) and age(P, A) and A rises from 20 to 60 then risky (0.9)."
+    belief = kbshell.parse(f"{FACTS}ask home: text. {rule}").run({"home": home}).belief("risky")
     assert belief == pytest.approx(9**degree / (1 + 9**degree))
 
 

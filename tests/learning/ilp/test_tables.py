@@ -1,5 +1,8 @@
 """Rules from a user's own tables, and predicates that are invented."""
 
+from itertools import permutations, product
+from random import Random
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -127,3 +130,18 @@ def test_a_long_path_is_found_and_a_stray_heading_passed_over(files, induce, lis
     induced = induce(files(bk_pl=moves, exs_pl=examples, bias_pl=bias))
     assert (induced.program.count("right("), induced.score.errors) == (6, 0)
     assert "exs.pl:1: this line is no example" in listener.notes[0]
+
+
+@pytest.mark.parametrize("has_negatives", [False, True])
+def test_a_transitive_closure_fits_in_three_clauses(files, induce, has_negatives):
+    people = ["a" + "".join(line) for length in range(4) for line in product("mf", repeat=length)]
+    pairs = {(old, young): old.startswith(young) for old, young in permutations(people, 2)}
+    examples = [f"{'pos' if holds else 'neg'}(ancestor({a}, {b}))." for (a, b), holds in pairs.items()]
+    if not has_negatives:
+        examples = Random(0).sample([each for each in examples if each.startswith("pos")], 15)
+    bias = (
+        "max_clauses(3). enable_recursion. head_pred(ancestor,2). body_pred(mother,2). body_pred(father,2)."
+    )
+    induced = induce(files(bk_pl=family(3)[0], exs_pl="\n".join(examples), bias_pl=bias), effort=0.01)
+    assert "ancestor(A, B) :- ancestor(A, C), ancestor(C, B)." in induced.program
+    assert len(induced.kb.query("ancestor(A, B)")) == sum(pairs.values())
