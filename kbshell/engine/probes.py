@@ -25,6 +25,8 @@ from kbshell.model.vocabulary import tested_values
 
 Test = tuple[Any, bool]  # an atom, and whether it counts by margin
 
+_MANY_VALUES = 50  # in one test, as of a table's keys: looking a code up is then faster than comparing it
+
 
 class Probes(ABC):
     crisp: ClassVar[bool] = True  # whether every signal is -1, 0 or 1
@@ -103,7 +105,7 @@ class ValueTests(OfInputs):
         super().__init__([atom.name for atom, _ in tests], layout)
         columns = np.array([_codes(layout, atom) for atom, _ in tests]).T
         self._rows = columns[0].copy()
-        self._wanted = list(columns[1:, :, None].astype(layout.code_type))
+        self._wanted = columns[1:, :, None].astype(layout.code_type)
         self._tests: dict[str, list[tuple[int, Atom, bool]]] = {}
         for row, (atom, logical) in enumerate(tests):
             self._tests.setdefault(atom.name, []).append((row, atom, logical))
@@ -113,9 +115,12 @@ class ValueTests(OfInputs):
 
     def read_answers(self, state: State, out: Signals) -> None:
         codes = state.codes.take(self._rows, axis=0)
-        found = codes == self._wanted[0]
-        for wanted in self._wanted[1:]:
-            found |= codes == wanted
+        if len(self._wanted) > _MANY_VALUES:
+            found = np.array([np.isin(*pair) for pair in zip(codes, self._wanted[:, :, 0].T)])
+        else:
+            found = codes == self._wanted[0]
+            for wanted in self._wanted[1:]:
+                found |= codes == wanted
         np.add(found.view(np.int8), found.view(np.int8), out=out)
         out -= np.greater_equal(codes, 0, out=found).view(np.int8)  # 1 if found, and else -1 if known
         for name, degrees in state.degrees.items():
