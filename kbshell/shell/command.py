@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -74,7 +75,12 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the re
 seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="Seed for random choices."
 )
-output_option = click.option("-o", "--output", type=click.Path(), metavar="FILE", help="The file to write.")
+_output = partial(
+    click.option, "-o", "--output", type=click.Path(), metavar="FILE", help="The file to write."
+)
+# Most results go to standard output unless a file is named, so `-o -` is the same as no -o.
+output_option = _output(callback=lambda context, option, name: None if name == "-" else name)
+extra_output_option = _output()  # for a command that does something else without it
 force_option = click.option(
     "--force", is_flag=True, help="Overwrite a file that is not an earlier result of this kind."
 )

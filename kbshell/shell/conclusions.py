@@ -13,7 +13,7 @@ from kbshell.errors import listing
 from kbshell.model import Kind, Symbol
 from kbshell.scoring.reasons import leading_reasons, reasons_for, reasons_heading
 from kbshell.scoring.risk import risks
-from kbshell.shell.screen import Screen, Styled
+from kbshell.shell.screen import Screen, Styled, trailing
 
 BAR = 20
 MOST_VALUES = 8
@@ -179,7 +179,7 @@ def show_conflicts(screen: Screen, case: Consultation) -> None:
             Styled(case.voice.gettext("Constraint broken:"), "bad"),
             " ",
             case.voice.text(text),
-            Styled(f"  {place_text(constraint)}".rstrip(), "dim"),
+            trailing(place_text(constraint)),
         )
     for name in case.contradictions:
         screen.say(Styled(case.voice.gettext("Contradiction about {name}:", name=name), "bad"))
@@ -189,7 +189,7 @@ def show_conflicts(screen: Screen, case: Consultation) -> None:
             if line.depth == 1 and line.effect in ("", "proves", "refutes")
         ]
         for line in rules:
-            screen.say("  ", line.text, Styled(f"  {line.remark}".rstrip(), "dim"))
+            screen.say("  ", line.text, trailing(line.remark))
 
 
 def show_explanation(screen: Screen, explanation: Explanation) -> None:
@@ -201,5 +201,5 @@ def show_explanation(screen: Screen, explanation: Explanation) -> None:
             Styled(branch, "dim"),
             Styled(mark, _STYLES.get(line.status, "")),
             Styled(line.text, "heading" if line.status == "heading" else ""),
-            Styled(line.remark and f"  {line.remark}", "dim"),
+            trailing(line.remark),
         )

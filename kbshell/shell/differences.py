@@ -9,7 +9,7 @@ from kbshell.consultation.wording import place_text, rule_text
 from kbshell.errors import counted, listing
 from kbshell.model import Statement
 from kbshell.model.tables import row_of
-from kbshell.shell.screen import Screen, Styled
+from kbshell.shell.screen import Screen, Styled, trailing
 from kbshell.workbench.diff import Change, Diff
 
 if TYPE_CHECKING:
@@ -71,4 +71,4 @@ def _show_change(screen: Screen, change: Change) -> None:
 
 
 def _place(statement: Statement) -> Styled:
-    return Styled(f"  {place_text(statement)}".rstrip(), "dim")
+    return trailing(place_text(statement))

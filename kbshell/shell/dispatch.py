@@ -84,6 +84,7 @@ def dispatch(session: Session, arguments: Sequence[str], group: click.Group = _C
         return report(session, error)
     finally:
         OPTION_SPELLING.reset(spelling)
+        session.screen.aside = False
     return 0
 
 

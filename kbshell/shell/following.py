@@ -15,7 +15,7 @@ from kbshell.learning.streams.outlines import drawing_of
 from kbshell.learning.streams.streaming import Stream, StreamListener
 from kbshell.model import Comment, Value
 from kbshell.shell.outputs import Output
-from kbshell.shell.screen import Styled
+from kbshell.shell.screen import Styled, first_lines
 from kbshell.shell.session import Session
 
 SHOWN = 8  # rules of one list
@@ -35,7 +35,7 @@ class Reporter(StreamListener):
     ) -> None:
         self.session, self.stream, self.output, self.save = session, stream, output, save
         self.predict, self.as_json = predict, as_json
-        self.say = session.screen.note if predict or as_json else session.screen.say
+        self.say = session.screen.note if predict or as_json or output.is_standard else session.screen.say
         self._written, self._due = stream.rows, time.monotonic() + REFRESH
         self._told = 0  # the row of the last drift that was shown
 
@@ -77,6 +77,8 @@ class Reporter(StreamListener):
             self.session.deliver(model, self.output, show=False)
         elif model and self.output:
             self.output.write(model_text(model))
+        elif model and self.output.is_standard:
+            self.session.screen.document(model_text(model))
         if self.as_json:
             self._figures(base)
         elif model:
@@ -109,7 +111,5 @@ class Reporter(StreamListener):
             self.say(f"Acting as context: {listing(names)}.")
 
     def _list(self, rules: Sequence[str], sign: str = "", style: str = "") -> None:
-        for rule in rules[:SHOWN]:
-            self.say(Styled(sign + rule, style))
-        if len(rules) > SHOWN:
-            self.say(Styled(f"{sign}… and {len(rules) - SHOWN:,} more", "dim"))
+        for text, own_style in first_lines(rules, SHOWN):
+            self.say(Styled(f"{sign}{text}", own_style or style))

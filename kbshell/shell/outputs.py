@@ -129,6 +129,7 @@ class Output:
 
     def __init__(self, name: str | None, kind: FileKind, force: bool = False, updating: bool = False) -> None:
         self.name = "" if name in (None, "-") else os.path.expanduser(str(name))
+        self.is_standard = name == "-"  # asked for by name, so nothing else may be printed there
         self.kind, self.force, self.updating = kind, force, updating
         self.is_refused = False  # at the moment of writing, so that the result went to another file
         self._version = _version(self.name)

@@ -33,6 +33,17 @@ class Styled(NamedTuple):
     style: str = ""
 
 
+def first_lines(lines: Sequence[str], most: int) -> list[Styled]:
+    """The start of a list, and how much is left out."""
+    rest = [Styled(f"… and {len(lines) - most:,} more", "dim")] if len(lines) > most else []
+    return [*map(Styled, lines[:most]), *rest]
+
+
+def trailing(remark: str) -> Styled:
+    """A dim remark at the end of a line, such as a rule's place, or nothing."""
+    return Styled(f"  {remark}".rstrip(), "dim")
+
+
 class Screen:
     """Results go to standard output; messages and progress to standard error."""
 

@@ -87,6 +87,9 @@ class Session:
         path = Path(output.name) if output else None
         if output:
             output.write(stamped(text_at(list(flattened(base.theory).statements), path)))
+        elif output is not None and output.is_standard:
+            self.screen.document(str(base))
+            self.screen.aside = True
         elif show and not self.in_shell:
             self.screen.document(str(base))
         if self.in_shell:

@@ -79,6 +79,19 @@ def test_no_control_character_reaches_a_terminal(cli, files, line):
     assert not any(sequence in out + err for sequence in ("\x1b]", "\x07", "\x9b"))
 
 
+@pytest.mark.parametrize("line", [each for each in WRITING if not each.startswith("revise")], ids=brief)
+def test_a_dash_for_the_output_prints_what_the_file_would_hold(cli, files, line):
+    before = os.listdir()
+    printed = cli(*shlex.split(line), "-o", "-")
+    assert printed.status == 0 and os.listdir() == before, printed.err
+    cli(*shlex.split(line), "-o", "out")
+    assert (
+        printed.out.split()[-3:]
+        == re.sub(r".*Written by kbshell.*", "", Path("out").read_text()).split()[-3:]
+    )
+    assert "rote -" not in printed.err
+
+
 @contextmanager
 def full_disk():
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)

@@ -9,10 +9,10 @@ from kbshell.shell.answering import answers_option, gather_answers, set_option
 from kbshell.shell.command import (
     FINDINGS,
     Command,
+    extra_output_option,
     force_option,
     json_option,
     kb_argument,
-    output_option,
     pass_session,
     time_limit_option,
 )
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 @answers_option
 @click.option("--limit", type=click.IntRange(1), default=20, metavar="N", help="List at most so many sets.")
 @click.option("--max-causes", type=click.IntRange(0), metavar="N", help="Try no larger sets.")
-@output_option
+@extra_output_option
 @time_limit_option
 @force_option
 @json_option
@@ -75,7 +75,7 @@ def command(
         screen.json((found._asdict() if found else {}) | ({"rules": rules.size.rules} if rules else {}))
     elif found:
         _show(screen, found)
-    if rules and not as_json:
+    if rules and target and not as_json:
         screen.say(f"Wrote {counted(rules.size.rules, 'diagnostic rule')} to {output}.")
     if found and not found.explanations:
         raise click.exceptions.Exit(FINDINGS)

@@ -7,9 +7,9 @@ import click
 from kbshell.errors import KbshellError, counted
 from kbshell.shell.command import (
     Command,
+    extra_output_option,
     force_option,
     json_option,
-    output_option,
     pass_session,
     seed_option,
     time_limit_option,
@@ -17,7 +17,7 @@ from kbshell.shell.command import (
 )
 from kbshell.shell.data_options import data_options
 from kbshell.shell.outputs import BASE, RUN, Output, result_and_state, unnamed_state
-from kbshell.shell.screen import Screen, Styled
+from kbshell.shell.screen import Screen, Styled, first_lines
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ BAR = 30
 @click.option(
     "--trials", type=click.IntRange(1), metavar="N", help="How many in all; by default, until solved."
 )
-@output_option
+@extra_output_option
 @click.option("--max-rules", type=click.IntRange(0), metavar="N", help="At most so many in the base.")
 @click.option("--population", type=int, metavar="N", help="The number of classifiers or individuals.")
 @click.option("--memory", type=int, metavar="BITS", help="Internal state, for cells that look alike.")
@@ -98,7 +98,7 @@ def command(
         return
     _show_curve(screen, evolution)
     if has_rules:
-        _show_rules(screen, evolution, output)
+        _show_rules(screen, evolution, target.name)
 
 
 def _keep(screen: Screen, evolution: "Evolution", state: Output) -> None:
@@ -157,15 +157,13 @@ def _show_curve(screen: Screen, evolution: "Evolution") -> None:
     )
 
 
-def _show_rules(screen: Screen, evolution: "Evolution", output: str | None) -> None:
+def _show_rules(screen: Screen, evolution: "Evolution", output: str) -> None:
     from kbshell.language import format_statement
 
     rules, count = evolution.kb.theory.rules, evolution.classifiers
     screen.say()
-    for rule in rules[:SHOWN]:
-        screen.say(format_statement(rule))
-    if len(rules) > SHOWN:
-        screen.say(Styled(f"… and {len(rules) - SHOWN:,} more", "dim"))
+    for line in first_lines([*map(format_statement, rules)], SHOWN):
+        screen.say(line)
     screen.say()
     source = counted(count, "classifier") if count else "the policy"
     screen.say(

@@ -77,7 +77,6 @@ def command(
     """
     from kbshell.exchange.exporting import export
 
-    output = None if output == "-" else output
     to = to or SUFFIXES.get(PurePath(output or "").suffix.lower())
     if to is None:
         raise click.UsageError(f"Choose a format with --to, among {listing(EXPORTERS)}.")

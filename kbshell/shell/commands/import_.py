@@ -27,7 +27,6 @@ def command(session: Session, file: str, output: str | None, force: bool, as_jso
     """
     from kbshell.exchange.importing import import_and_list
 
-    output = None if output == "-" else output
     target = Output(output, BASE, force)
     imported, screen = import_and_list(file), session.screen
     base = imported.base

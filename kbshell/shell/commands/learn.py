@@ -19,7 +19,7 @@ from kbshell.shell.command import (
 from kbshell.shell.data_options import data_options
 from kbshell.shell.learning_options import row_options
 from kbshell.shell.outputs import MODEL, Output
-from kbshell.shell.screen import Styled
+from kbshell.shell.screen import Styled, first_lines
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
@@ -160,7 +160,4 @@ def _preview(theory: "Theory", learned: "Learned") -> list[Styled]:
     heading = [each.text for each in opening]  # type: ignore[attr-defined]
     lines = [Styled(line, "dim") for line in heading[: 5 * SHOWN]]
     rules = [rule for rule in theory.rules if rule.conditional] or theory.rules
-    lines += [Styled(format_statement(rule)) for rule in rules[:SHOWN]]
-    if len(rules) > SHOWN:
-        lines.append(Styled(f"… and {len(rules) - SHOWN:,} more", "dim"))
-    return lines
+    return lines + first_lines([*map(format_statement, rules)], SHOWN)

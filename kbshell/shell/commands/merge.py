@@ -9,7 +9,7 @@ from kbshell.shell.command import Command, force_option, json_option, kb_argumen
 from kbshell.shell.data_options import data_options, mapping_options
 from kbshell.shell.outputs import BASE, Output
 from kbshell.shell.revising import delivering, goal_option, show_broken_tests
-from kbshell.shell.screen import Screen, Styled
+from kbshell.shell.screen import Screen, Styled, trailing
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def _report(screen: Screen, merged: "Merged", names: list[str]) -> None:
     for one, other, outcome in merged.conflicts:
         screen.say(Styled(f"Conflict: {outcome}.", "warning"))
         for statement in (one, other):
-            screen.say(f"  {rule_text(statement)}", Styled(f"  {place_text(statement)}".rstrip(), "dim"))
+            screen.say(f"  {rule_text(statement)}", trailing(place_text(statement)))
     if merged.scores:
         scored = [
             (name, score)

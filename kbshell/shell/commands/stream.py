@@ -13,9 +13,9 @@ from kbshell.data.options import ReadOptions
 from kbshell.errors import KbshellError, counted
 from kbshell.shell.command import (
     Command,
+    extra_output_option,
     force_option,
     json_option,
-    output_option,
     pass_session,
     seed_option,
     time_limit_option,
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 @click.option("--decreasing", multiple=True, metavar="COLUMN", help="More of it never raises the belief.")
 @click.option("--toward", metavar="CLASS", help="The class whose belief those two options speak of.")
 @click.option("--obey", type=click.Path(), metavar="BASE", help="Keep what it excludes or keeps monotone.")
-@output_option
+@extra_output_option
 @click.option("--save", type=click.Path(), metavar="FILE", help="Keep the whole state there, as plain data.")
 @click.option("--resume", type=click.Path(), metavar="FILE", help="Go on from a saved state.")
 @click.option("--skip", type=click.IntRange(0), metavar="N", help="Pass over the first N rows.")

@@ -14,7 +14,7 @@ from kbshell.shell.command import (
     pass_session,
     whole_option,
 )
-from kbshell.shell.screen import Screen, Styled
+from kbshell.shell.screen import Screen, Styled, trailing
 from kbshell.shell.session import CURRENT, Session
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def _show(screen: Screen, run: "Results", coverage: bool) -> None:
 
     for test, failures in run.outcomes:
         mark = Styled("✗ ", "bad") if failures else Styled("✓ ", "good")
-        screen.say(mark, test.title, Styled(f"  {place_text(test)}".rstrip() * bool(failures), "dim"))
+        screen.say(mark, test.title, trailing(place_text(test) if failures else ""))
         for message, proof in failures:
             screen.say("  ", Styled(message, "bad"))
             if proof:
@@ -86,7 +86,7 @@ def _show(screen: Screen, run: "Results", coverage: bool) -> None:
     if coverage and run.uncovered:
         screen.say("\n", Styled("Fired in no test", "heading"))
         for rule in run.uncovered:
-            screen.say("  ", rule_text(rule), Styled(f"  {place_text(rule)}".rstrip(), "dim"))
+            screen.say("  ", rule_text(rule), trailing(place_text(rule)))
     failed, rules = len(run.failed), len(run.covered) + len(run.uncovered)
     verdict = f"{len(run.outcomes) - failed:,} passed" + f", {failed:,} failed" * bool(failed)
     reach = f" {len(run.covered):,} of {counted(rules, 'rule')} fired ({run.coverage:.0%})." if rules else ""

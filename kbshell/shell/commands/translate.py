@@ -7,7 +7,7 @@ import click
 
 from kbshell.errors import KbshellError, counted
 from kbshell.files import read_text, update_text
-from kbshell.shell.command import Command, json_option, kb_argument, output_option, pass_session
+from kbshell.shell.command import Command, extra_output_option, json_option, kb_argument, pass_session
 from kbshell.shell.outputs import Output, beginning_with
 from kbshell.shell.session import Session
 
@@ -20,7 +20,7 @@ CATALOGUE = beginning_with(r'(\s*#.*\n)*\s*msgid "', "a gettext catalogue")
 @click.command("translate", cls=Command)
 @kb_argument
 @click.option("--lang", required=True, metavar="CODE", help="The language, such as es or de_CH.")
-@output_option
+@extra_output_option
 @json_option
 @pass_session
 def command(session: Session, kb: str, lang: str, output: str | None, as_json: bool) -> None:
