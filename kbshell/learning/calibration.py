@@ -4,6 +4,7 @@ All log-odds are multiplied by one *sharpness* of at most 1 (temperature scaling
 about a complete case.
 """
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -32,7 +33,8 @@ class Calibration(NamedTuple):
 
     @classmethod
     def of(cls, beliefs: Floats, labels: Ints, weights: Floats) -> "Calibration":
-        accuracy = float(np.average(beliefs.argmax(axis=1) == labels, weights=weights))
+        accuracy = min(1.0, float(np.average(beliefs.argmax(axis=1) == labels, weights=weights)))
+        accuracy -= math.sqrt(accuracy * (1 - accuracy) / len(labels))  # these rows may have been lucky
 
         def excess(sharpness: float) -> float:
             return float(np.average(_tempered(beliefs, sharpness).max(axis=1), weights=weights)) - accuracy

@@ -76,6 +76,13 @@ class FlatBase:
         rules = [*compress(weighted, tested)]
         return cls(goal, tuple(places), rules, defaults, (holding - failing)[tested], failing[tested], start)
 
+    def tempered(self, sharpness: float) -> "FlatBase":
+        """With its log-odds multiplied. Classes that no rule speaks of keep their odds against each other."""
+        start, silent = sharpness * self.start, ~self.weights.any(axis=0)
+        if silent.any():
+            start[silent] = self.start[silent] - (1 - sharpness) * self.start[silent].max()
+        return replace(self, weights=sharpness * self.weights, start=start)
+
 
 def reads_only_inputs(rule: Rule, theory: Theory) -> bool:
     read = (name for atom in atoms(rule.premise or TRUE) for name in names_read(atom))

@@ -71,8 +71,9 @@ def with_thresholds_of(premise: Condition, other: Condition) -> Iterator[Conditi
     theirs = [bound for atom in atoms(other) for _, bound, _ in _thresholds(atom)]
     for atom in atoms(premise):
         for (field, own, _), bound in product(_thresholds(atom), theirs):
-            if bound.left == own.left and bound.operator[0] == own.operator[0] and bound.right != own.right:
-                yield swapped(premise, atom, replace(atom, **{field: bound.right}))  # type: ignore[arg-type]
+            if bound.left == own.left and bound.operator[0] == own.operator[0] and bound != own:
+                moved = replace(atom, **{field: bound.right}) if isinstance(atom, Between) else bound  # type: ignore[arg-type]
+                yield swapped(premise, atom, moved)
 
 
 def _recounted(premise: Condition) -> Iterator[Condition]:
