@@ -46,7 +46,7 @@ class Leniency(NamedTuple):
 STRICT =       Leniency(1.0,   2.0,    0.0,        0.0,      0.6,   1.0,    100,  0.8)
 TWO_CLASSES =  Leniency(0.42,  0.25,   0.0001,     1.6,      7.0,   1.8,    20,   0.8)
 MANY_CLASSES = Leniency(0.65,  0.15,   0.0001,     0.3,      8.0,   1.8,    60,   0.9,     0.3)
-NUMBER =       Leniency(0.6,   0.4,    0.0002,     2.0,      20.0,  1.5,    50,   0.9)
+NUMBER =       Leniency(0.55,  0.25,   0.0002,     2.0,      40.0,  1.0,    20,   0.9)
 # fmt: on
 PAGE = 20
 REBATE = 0.5  # the share of its first column that a longer premise gets free; a lone test gets all
@@ -56,7 +56,7 @@ SIZE_RELIEF = 0.35  # and with this power of the loss itself, once it is great
 LEAST_RIDGE = 0.02
 LUCK = 0.09  # the share of the rules' length by which a lenient base is taken to flatter its rows
 NUMBER_LUCK = 0.3  # likewise for the noise of a number
-OPTIMISM = 0.55  # and for its interval
+OPTIMISM = 0.7  # and for its interval
 CALIBRATION = 4.0  # how strongly the calibration slope on held-out rows moves the ridge
 
 # A concept is crisp, and keeps the strict penalty, if few rules explain it and most of them gain CLEAR times
