@@ -1,6 +1,8 @@
 """`learn` beside scikit-learn's HistGradientBoosting (HGB): accuracy, size and time.
 
-python -m benchmarks.induction DATA [--full]
+python -m benchmarks.induction [DATA] [--full]
+
+With DATA it measures the public tables, without it synthetic and bundled ones, and with --full both and more.
 """
 
 import csv
@@ -9,6 +11,7 @@ import statistics
 import sys
 import tempfile
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +23,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 import kbshell
 from benchmarks.harness import KBSHELL, Cost, arguments, process, ratio, table, timed
 from kbshell.data.matching import read_for
-from kbshell.learning.validation import beliefs_of, numbers_of
+from kbshell.learning.validation import SMALL, beliefs_of, numbers_of
 
 PEER = """
 import sys, polars as pl
@@ -44,14 +47,20 @@ def folds(frame, kind=StratifiedKFold):
     return [(frame[train], frame[test]) for train, test in splits[: 1 if len(frame) > 10_000 else 5]]
 
 
-def boosting(frame, numbers=False):
-    """A call that fits HGB to cells which are coded beforehand, so that coding takes none of its time."""
+def coded(frame, numbers=False):
+    """HGB, with the cells and the target as it takes them."""
     inputs = frame[:, :-1]
     cells = inputs.with_columns(pl.col(pl.String).rank("dense") - 1).cast(pl.Float64).to_numpy()
     nominal = [column.dtype == pl.String and column.n_unique() < 256 for column in inputs]
     target = frame[:, -1].to_numpy() if numbers else np.unique(labels(frame), return_inverse=True)[1]
     trees = HistGradientBoostingRegressor if numbers else HistGradientBoostingClassifier
-    return lambda: trees(categorical_features=nominal, random_state=0).fit(cells, target)
+    return trees(categorical_features=nominal, random_state=0), cells, target
+
+
+def boosting(frame):
+    """A call that fits HGB to cells which are coded beforehand."""
+    trees, cells, target = coded(frame)
+    return lambda: trees.fit(cells, target)
 
 
 def printed(train):
@@ -197,20 +206,34 @@ def recovery(worlds=10, fresh=5000):
         yield f"{rows:,}", f"{statistics.median(sizes):g}", max(sizes), f"{np.mean(excesses):.3f}"
 
 
+def boosted_like_learn(path, numbers):
+    """What `learn` does, by HGB: read, score on each split, and fit to all. Returns the cost of that fit."""
+    frame = pl.read_csv(path, infer_schema_length=None)
+    trees, cells, target = coded(frame, numbers)
+    splits = (KFold if numbers else StratifiedKFold)(5, shuffle=True, random_state=0).split(cells, target)
+    for train, test in list(splits)[: 5 if len(frame) < SMALL else 1]:
+        trees.fit(cells[train], target[train]).predict(cells[test])
+    return timed(lambda: trees.fit(cells, target), repeat=1)[0]
+
+
 def speed(folder, numbers=False):
-    totals = np.zeros(2)
+    def compared(ours, theirs, our_fit, their_fit):
+        return ours, theirs, ratio(ours, theirs), our_fit, their_fit, ratio(our_fit, their_fit)
+
+    totals = np.zeros(4)
     for name, frame in tables(folder).items():
-        ours, _ = timed(lambda name=name: kbshell.learn(folder / f"{name}.csv"), repeat=2)
-        theirs, _ = timed(boosting(frame, numbers), repeat=2)
-        totals += ours.seconds, theirs.seconds
-        yield name, ours, theirs, ratio(ours, theirs)
-    ours, theirs = map(Cost, totals)
-    yield "total", ours, theirs, ratio(ours, theirs)
+        path = folder / f"{name}.csv"
+        theirs, their_fit = timed(partial(boosted_like_learn, path, numbers), repeat=1)
+        ours, _ = timed(partial(kbshell.learn, path), repeat=1)
+        our_fit, _ = timed(partial(kbshell.learn, frame, folds=0), repeat=1)
+        totals += [each.seconds for each in (ours, theirs, our_fit, their_fit)]
+        yield name, *compared(ours, theirs, our_fit, their_fit)
+    yield "total", *compared(*map(Cost, totals))
 
 
-def synthetic(rows, columns=20, classes=2, categories=6):
+def synthetic(rows, columns=20, classes=2, categories=6, seed=0):
     """Smooth effects, steps, an interaction and noise. Every fourth column holds categories."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     numbers = random.normal(size=(columns, rows)).round(3)
     codes = {
         place: random.integers(0, categories if place == 3 else 6, rows) for place in range(3, columns, 4)
@@ -237,11 +260,9 @@ def whole_processes(folder, sizes):
 
 
 def folders(folder, millions):
-    """The files are links to one, to spare the disk."""
-    synthetic(1_000_000).write_parquet(first := folder / "0.parquet")
     for count in millions:
         for number in range(len([*folder.glob("*.parquet")]), count):
-            os.link(first, folder / f"{number}.parquet")
+            synthetic(1_000_000, columns=10, seed=number).write_parquet(folder / f"{number}.parquet")
         yield f"{count} million rows", process(*KBSHELL, "learn", folder, repeat=1)[0]
 
 
@@ -267,7 +288,8 @@ def shapes():
 def main():
     given = arguments(__doc__)
     warnings.simplefilter("ignore")
-    kbshell.learn(synthetic(1000))  # compiled and loaded before any clock starts
+    kbshell.learn(warming := synthetic(1000))  # compiled and loaded before any clock starts
+    boosting(warming)()
     scores = ["accuracy", "log loss", "rules", "conditions", "HGB accuracy", "HGB log loss"]
     if given.data:
         classes, amounts = given.data / "tabular", given.data / "numeric"
@@ -276,12 +298,11 @@ def main():
         table("Classes", ["table", *scores[:4], *gaps, *scores[4:]], rows)
         headers = ["table", "R²", "rules", "% in the interval", "HGB", "Cubist"]
         table("Numbers", headers, summarised(numbers(amounts), (3, 0, 0, 3, 3)))
-        for title, rows in (("classes", speed(classes)), ("numbers", speed(amounts, numbers=True))):
-            table(
-                f"kbshell.learn for {title}, from the file and with validation",
-                ["table", "kbshell", "HGB fit", ""],
-                rows,
-            )
+        headers = ["table", "read, validate and fit", "HGB", "", "fit alone", "HGB", ""]
+        table("Time for classes", headers, speed(classes))
+        table("Time for numbers", headers, speed(amounts, numbers=True))
+        if not given.full:
+            return
     headers = ["rows", "median rules", "most rules", "log loss above the truth's"]
     table("Six planted rules with noisy labels, ten times", headers, recovery())
     with tempfile.TemporaryDirectory() as scratch:
@@ -293,7 +314,7 @@ def main():
         with tempfile.TemporaryDirectory() as scratch:
             table(
                 "A folder of Parquet files",
-                ["20 columns", "kbshell learn"],
+                ["10 columns", "kbshell learn"],
                 folders(Path(scratch), (4, 20, 100)),
             )
         table("Other shapes", ["table", "rules", "accuracy", "kbshell.learn", "HGB fit", ""], shapes())
