@@ -84,7 +84,8 @@ def neutral_to_unknowns(
     _, base, fitter = min(attempts, key=lambda each: each[0])
     neutral, doubts = fitter.neutral, fitter.doubts
     prior = base.start + neutral.sum(axis=0)
-    if kept and (np.abs(softmax(prior) - shares).max() > 1.5 * NEAR or fitter.is_strained()):
+    is_off = np.abs(softmax(prior) - shares).max() > 1.5 * NEAR
+    if kept and (is_off or fitter.is_strained() or fitter.excess > SURE_ENOUGH):
         return neutral_to_unknowns(theory, examples, rows)
     rules: dict[int, list[Statement]] = {
         rule.id: [_with_factors(rule, base, whole - part, -part, doubt)]
