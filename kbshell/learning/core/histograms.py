@@ -4,6 +4,8 @@ Rows whose residuals sum to G and whose curvatures sum to H gain about G² / 2H 
 own, which is half of KEX's χ². A test gains the sum of that over the outputs for which it pays.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,6 +16,15 @@ from kbshell.learning.core.kernels import kernel, subkernel
 NO_GAIN = -1e30
 FAINT = 1e-3  # an output with less curvature in a premise's rows has nothing to gain there
 G, H = 0, 1
+
+
+class Charges(NamedTuple):
+    """What a weight is judged by."""
+
+    ridge: float
+    per_output: float
+    per_knot: float
+    side: int  # the sign that it must have, or 0 if either will do
 
 
 @kernel
@@ -49,14 +60,14 @@ def fill_histograms(
 
 
 @subkernel
-def gain_of(residual: float, mass: float, square: float, whole: complex, ridge: float) -> float:
+def gain_of(residual: float, mass: float, square: float, whole: complex, ridge: float, side: int) -> float:
     """What a feature gains from a weight, if that of a `whole` that contains its rows adjusts to it.
 
     The first arguments are the sums of residual × degree, curvature × degree and curvature × degree².
     """
     share = mass / (whole.imag + 1e-9)
     slope = residual - share * whole.real
-    return slope * slope / (2 * (max(0.0, square - mass * share) + ridge))
+    return (slope * side >= 0) * slope * slope / (2 * (max(0.0, square - mass * share) + ridge))
 
 
 @kernel
@@ -70,9 +81,7 @@ def best_tests(
     knots: Floats,
     knot_counts: Ints,
     penalties: Floats,
-    knot_penalty: float,
-    output_penalty: float,
-    ridge: float,
+    charges: Charges,
     graded: bool,
     room: Floats,
     order: Ints,
@@ -88,25 +97,16 @@ def best_tests(
     for column in range(len(ordered)):
         own = slice(starts[column], starts[column + 1])
         bins = histogram[:, own]
-        count = _arrange(bins, wholes, ordered[column], ridge, order)
+        count = _arrange(bins, wholes, ordered[column], charges.ridge, order)
         present = order[:count]
-        best_range = _split_gains(
-            bins, wholes, present, ordered[column], special[own], output_penalty, ridge, room
-        )
+        best_range = _split_gains(bins, wholes, present, ordered[column], special[own], charges, room)
         gains[column, 0], found[column, 0] = _best_split(
             bins.shape[1], present, ordered[column], penalties[column], room, best_range
         )
         gains[column, 1] = NO_GAIN
         if graded and knot_counts[column] and count > 2:
             gain, found[column, 1] = _best_slope(
-                bins,
-                wholes,
-                places[own],
-                knots[column, : knot_counts[column]],
-                knot_penalty,
-                output_penalty,
-                ridge,
-                room,
+                bins, wholes, places[own], knots[column, : knot_counts[column]], charges, room
             )
             gains[column, 1] = gain - penalties[column, 0]
 
@@ -123,7 +123,7 @@ def _arrange(bins: Floats, wholes: Floats, ordered: bool, ridge: float, order: I
         total = 0.0
         for code in range(1, bins.shape[1]):
             cell = bins[output, code]
-            total += gain_of(cell.real, cell.imag, cell.imag, wholes[output], ridge)
+            total += gain_of(cell.real, cell.imag, cell.imag, wholes[output], ridge, 0)
         if total > most:
             leading, most = output, total
     count, own = 0, bins[leading]
@@ -145,8 +145,10 @@ def _arrange(bins: Floats, wholes: Floats, ordered: bool, ridge: float, order: I
 
 
 @subkernel
-def _net_gain(rows: complex, whole: complex, ridge: float, output_penalty: float) -> float:
-    return max(0.0, gain_of(rows.real, rows.imag, rows.imag, whole, ridge) - output_penalty)
+def _net_gain(rows: complex, whole: complex, charges: Charges) -> float:
+    return max(
+        0.0, gain_of(rows.real, rows.imag, rows.imag, whole, charges.ridge, charges.side) - charges.per_output
+    )
 
 
 @subkernel
@@ -156,8 +158,7 @@ def _split_gains(
     order: Ints,
     ordered: bool,
     special: Bools,
-    output_penalty: float,
-    ridge: float,
+    charges: Charges,
     room: Floats,
 ) -> tuple[float, int, int]:
     """Fill `room` with the gains of both sides of each split, of lone bins, and last of the missing cells.
@@ -172,23 +173,21 @@ def _split_gains(
         own, whole, known = bins[output], wholes[output], 0j
         for code in order:
             known += own[code]
-        alone[count] += _net_gain(own[0], whole, ridge, output_penalty)
+        alone[count] += _net_gain(own[0], whole, charges)
         run, lowest, highest, low, high = 0j, 0j, 0j, -1, -1
         for place in range(count if known.imag > FAINT else 0):
             cell = own[order[place]]
             run += cell
-            below[place] += _net_gain(run, whole, ridge, output_penalty)
-            above[place] += _net_gain(known - run, whole, ridge, output_penalty)
+            below[place] += _net_gain(run, whole, charges)
+            above[place] += _net_gain(known - run, whole, charges)
             if not ordered or special[order[place]]:
-                alone[place] += _net_gain(cell, whole, ridge, output_penalty)
+                alone[place] += _net_gain(cell, whole, charges)
             if run.real < lowest.real:
                 lowest, low = run, place
             if run.real > highest.real:
                 highest, high = run, place
         if ordered and min(low, high) >= 0 and max(low, high) < count - 1:
-            gain = _net_gain(
-                highest - lowest if high > low else lowest - highest, whole, ridge, output_penalty
-            )
+            gain = _net_gain(highest - lowest if high > low else lowest - highest, whole, charges)
             if gain > between:
                 between, first, last = gain, min(low, high), max(low, high)
     return between, first, last
@@ -238,13 +237,12 @@ def _best_slope(
     wholes: Floats,
     places: Floats,
     knots: Floats,
-    knot_penalty: float,
-    output_penalty: float,
-    ridge: float,
+    charges: Charges,
     room: Floats,
 ) -> tuple[float, int]:
     """Try each pair of knots. A slope is the difference of two hinges, max(0, x - knot)."""
     count, totals, residuals, masses, squares = len(knots), room[0], room[1], room[2], room[3]
+    ridge, side, charge = charges.ridge / 2, charges.side, charges.per_output
     for pair in range(count * count * 2):
         totals[pair] = 0.0
     for output in range(len(bins)):
@@ -268,21 +266,19 @@ def _best_slope(
                 residual = (residuals[first] - residuals[last]) * scale
                 mass = (masses[first] - masses[last]) * scale
                 square = ((squares[first] - squares[last]) * scale - 2 * masses[last]) * scale
-                totals[pair] += max(0.0, gain_of(residual, mass, square, whole, ridge / 2) - output_penalty)
+                totals[pair] += max(0.0, gain_of(residual, mass, square, whole, ridge, side) - charge)
                 residual, square, mass = (
                     known.real - residual,
                     known.imag - 2 * mass + square,
                     known.imag - mass,
                 )
-                totals[pair + 1] += max(
-                    0.0, gain_of(residual, mass, square, whole, ridge / 2) - output_penalty
-                )
+                totals[pair + 1] += max(0.0, gain_of(residual, mass, square, whole, ridge, side) - charge)
     best, found = NO_GAIN, 0
     for first in range(count - 1):
         for last in range(first + 1, count):
             for falls in range(2):
                 gain = totals[2 * (first * count + last) + falls]
-                gain -= knot_penalty * ((first > 0) + (last < count - 1))
+                gain -= charges.per_knot * ((first > 0) + (last < count - 1))
                 if gain > best:
                     best, found = gain, 2 * (64 * first + last) + falls
     return best, found

@@ -14,7 +14,7 @@ from kbshell.learning.core import knobs
 from kbshell.learning.core.bins import MOST_BINS, NumberBins
 from kbshell.learning.core.coding import CodedTable, Degrees, knot_length
 from kbshell.learning.core.fitter import lots
-from kbshell.learning.core.histograms import NO_GAIN, best_tests, fill_histograms
+from kbshell.learning.core.histograms import NO_GAIN, Charges, best_tests, fill_histograms
 from kbshell.learning.core.penalty import Penalty
 from kbshell.learning.core.premises import ColumnTest, Form, Premise, is_graded, narrowed, without
 
@@ -32,7 +32,8 @@ class Refinements(NamedTuple):
 class PremiseSearch:
     """One look at the residuals and curvatures of a fit, which have a line for each output.
 
-    `turn` counts the looks, so that each samples other rows and questions other tests.
+    `turn` counts the looks, so that each samples other rows and questions other tests. With a `side`,
+    only weights of that sign count.
     """
 
     def __init__(
@@ -44,8 +45,10 @@ class PremiseSearch:
         longest: int,
         turn: int = 0,
         graded: bool = True,
+        side: int = 0,
     ) -> None:
         self.table, self.penalty, self.longest, self.turn, self.graded = table, penalty, longest, turn, graded
+        self.side = side
         # Rows that the base gets right with confidence say little: few are drawn, and stand for the rest.
         scale = np.float32(1 / max(1.0, float(curvatures.max(initial=0))))
         importance = np.abs(residuals) * np.sqrt(scale) + curvatures * scale
@@ -140,7 +143,10 @@ class PremiseSearch:
         tests, outlays = np.zeros(gains.shape, np.int64), np.zeros(len(parents))
         room = np.empty((4, 2 * max(knobs.KNOTS**2, MOST_BINS))), np.empty(MOST_BINS + 1, np.int64)
         histogram, unweighted = np.empty((outputs, starts[-1] + 1), complex), np.zeros(outputs)
-        charges = rates.share * lengths, rates.share * knot_length(), rates.per_class, rates.ridge
+        charges = (
+            rates.share * lengths,
+            Charges(rates.ridge, rates.per_class, rates.share * knot_length(), self.side),
+        )
         drawn = table.codes, self.rows, self.outputs, self.moments, np.empty_like(self.rows)
         for at, parent in enumerate(parents):
             cover = table.cover(parent)

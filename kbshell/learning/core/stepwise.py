@@ -59,7 +59,6 @@ class Stepwise:
         self.table, self.loss, self.constraints = table, loss, constraints
         self.penalty, self.turn = Penalty(outputs=loss.outputs, is_number=isinstance(loss, NumberLoss)), 0
         self._short: Stepwise | None = None  # the strict base, if it was short
-        self._nearly_crisp = False
         self._sharp: frozenset[Premise] = frozenset()  # those whose thresholds were checked, and stayed
         self._worth = np.zeros(0)  # what each rule gains, as a multiple of its penalty
         self._adopt([()], np.ones((1, loss.outputs), bool), np.zeros((1, loss.outputs)))
@@ -85,26 +84,32 @@ class Stepwise:
             pass
         self._gauge_noise()
         # Where little is left to explain, weak rules do little harm, and may show that nothing is.
-        self._nearly_crisp = 3 < self.size <= knobs.FEW_RULES + 4 and self.penalty.unexplained < knobs.QUIET
-        settled = self._is_solved() if self._nearly_crisp else not self.size or self._is_crisp(knobs.CLEAR)
+        nearly_crisp = TINY < self.size <= knobs.FEW_RULES + 4 and self.penalty.unexplained < knobs.QUIET
+        if nearly_crisp and not self._is_solved():
+            yield from self._try_one_sided()
+        settled = self._is_solved() if nearly_crisp else not self.size or self._is_crisp(knobs.CLEAR)
         if settled or self.constraints.strict:
             return
         if self.size <= knobs.FEW_RULES and np.median(self._worth) >= knobs.CLEAR / 2:
             self._short = copy(self)
         self.penalty = replace(self.penalty, strict=False)
         yield from self._converge()
-        yield from self._tightened()
 
-    def _tightened(self) -> Iterator[None]:
-        """Among the weak rules are often those that the strict search passed by, which explain everything."""
-        if self._nearly_crisp and self.table.rows > FEW_ROWS and not self.penalty.is_number:
-            short = copy(self)
-            short.penalty = replace(self.penalty, strict=True)
-            yield from short._converge()
-            while short._is_promising() and (yield from short._regrown()):
-                pass
-            if short._is_solved():
-                vars(self).update(vars(short))
+    def _try_one_sided(self) -> Iterator[None]:
+        """Where a few rules explain most of two classes, rules that all speak for one may explain all."""
+        if self.loss.outputs > 1 or self.penalty.is_number or self.table.rows < FEW_ROWS:
+            return
+        for side in (-1, 1) if self.fit.weights[1:].sum() > 0 else (1, -1):
+            trial = Stepwise(self.table, self.loss, replace(self.constraints, side=side))
+            trial.turn = self.turn
+            yield from trial._converge(impatient=True, thorough=False)
+            trial.constraints = self.constraints
+            if trial.fit.misfit < self.fit.misfit:
+                yield from trial._converge(impatient=True)
+                trial._gauge_noise()
+                if trial._is_solved():
+                    vars(self).update(vars(trial))
+                    return
 
     def _is_promising(self) -> bool:
         """Whether the concept may be crisp, and yet be written in a roundabout way."""
@@ -288,7 +293,9 @@ class Stepwise:
         residuals = self.loss.residuals(self.fit.expected)
         # Lone tests go first, or a conjunction would stand in for two plain effects and be hard to dislodge.
         longest = 1 if self.turn == 1 else limits.conditions
-        search = PremiseSearch(table, residuals, curvatures, self.penalty, longest, self.turn, limits.graded)
+        search = PremiseSearch(
+            table, residuals, curvatures, self.penalty, longest, self.turn, limits.graded, limits.side
+        )
         proposals = (
             turned(table, each) for each in search.proposals(self.premises, self.fit.weights, breadth)
         )
