@@ -50,7 +50,7 @@ CERTAIN = -2 * math.log(CLIP)  # the effect of a rule that leaves no doubt
 _OVERWHELMING = 1e12
 
 
-class Premises(Protocol):
+class PremiseObserver(Protocol):
     """What the rules have read in some rows."""
 
     def premise(self, symbol: Symbol, rule: Rule, conclusion: Consequent) -> Cells:
@@ -63,7 +63,7 @@ class Premises(Protocol):
         """A number, or NaN."""
 
 
-class Observer(Premises, Protocol):
+class Observer(PremiseObserver, Protocol):
     """All that has been worked out for some rows."""
 
     def belief(self, name: str, value: Value | None) -> Cells: ...
@@ -93,7 +93,7 @@ def log_factors(conclusion: Conclusion) -> tuple[float, float]:
 
 
 def _effect(
-    observer: Premises, symbol: Symbol, rule: Rule, conclusion: Conclusion
+    observer: PremiseObserver, symbol: Symbol, rule: Rule, conclusion: Conclusion
 ) -> list[tuple[Cells, float]]:
     """What a weighted rule adds to the log-odds of its conclusion, as terms and their coefficients."""
     signal = observer.premise(symbol, rule, conclusion)
@@ -105,8 +105,8 @@ def _effect(
 
 
 def changes_of_effect(
-    now: Premises,
-    then: Premises,
+    now: PremiseObserver,
+    then: PremiseObserver,
     symbol: Symbol,
     rules: Iterable[tuple[Rule, Consequent]],
     signs: dict[Value | None, Cells],
@@ -126,7 +126,7 @@ def _portion(observer: Observer, symbol: Symbol, rule: Rule, conclusion: Assignm
     return np.where(_is_undetermined(observer, signal, ramp), rule.notes.share or 0.0, given)
 
 
-def _is_undetermined(observer: Premises, signal: Cells, ramp: Fuzzy | None) -> Cells:
+def _is_undetermined(observer: PremiseObserver, signal: Cells, ramp: Fuzzy | None) -> Cells:
     if ramp is None:
         return signal == 0
     return (signal == 0) & (np.isnan(observer.value(ramp.expression)) | (observer.test(ramp) != 0))

@@ -90,17 +90,17 @@ class Explained(NamedTuple):
     shares: Floats  # of each input
 
 
-def explainer_for(network: Network, goal: Symbol) -> "Explainer":
+def explainer_for(network: Network, goal: Symbol) -> "ReasonFinder":
     """It is kept with the theory, since its reference cases take a search."""
     built, key = network.theory.once(_explainers), (goal.name, network.calculus)
-    return built.get(key) or built.setdefault(key, Explainer(network, goal))
+    return built.get(key) or built.setdefault(key, ReasonFinder(network, goal))
 
 
-def _explainers(theory: Theory) -> dict[tuple[str, str], "Explainer"]:
+def _explainers(theory: Theory) -> dict[tuple[str, str], "ReasonFinder"]:
     return {}
 
 
-class Explainer:
+class ReasonFinder:
     """The reasons for one goal.
 
     All cases are measured from the better outcome. Where that is only a guess, a case that got it is

@@ -12,7 +12,7 @@ from kbshell.data.table import MISSING, Bools, Floats, Ints, Nominal, Numeric, S
 from kbshell.engine import Evaluation, Network, Scores
 from kbshell.model import Subtype, Symbol
 from kbshell.scoring.contrast import REASONS
-from kbshell.scoring.reasons import Explainer
+from kbshell.scoring.reasons import ReasonFinder
 
 
 def texts(name: str, cells: Iterable[str]) -> Nominal:
@@ -94,7 +94,7 @@ def needed(network: Network, goal: Symbol, inputs: Table, undecided: Ints) -> No
     )
 
 
-def reasons(explainer: Explainer, inputs: Table, voice: Voice) -> tuple[Scores, list[Series]]:
+def reasons(explainer: ReasonFinder, inputs: Table, voice: Voice) -> tuple[Scores, list[Series]]:
     """The scores, and from the same evaluation the reasons, the share of each, and that of all the rest."""
     wordings = texts("", explainer.texts(voice))
     places = np.append(wordings.codes, MISSING).astype(np.int32)

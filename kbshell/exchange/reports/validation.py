@@ -21,7 +21,7 @@ from kbshell.scoring.evaluating import evaluate
 from kbshell.scoring.groups import binned
 from kbshell.scoring.monitoring import monitor
 from kbshell.scoring.observers import ArrayObserver
-from kbshell.scoring.reasons import Explainer, explainer_for
+from kbshell.scoring.reasons import ReasonFinder, explainer_for
 from kbshell.scoring.risk import risk_network
 
 MOST_ROWS = 20_000  # that effects and reasons are worked out on
@@ -66,7 +66,7 @@ def validation_pack(
     return pack
 
 
-def _effects(explainer: Explainer, inputs: Table) -> list[tuple[str, list[EffectBar]]]:
+def _effects(explainer: ReasonFinder, inputs: Table) -> list[tuple[str, list[EffectBar]]]:
     """For the inputs that matter most, their mean share in the rows of each value or range."""
     parts, wiring = [], explainer.inputs.wiring
     for _, evaluation in explainer.network.evaluations(inputs):
@@ -95,7 +95,7 @@ def _bars(symbol: Symbol, column: Series, shares: Floats) -> Iterator[EffectBar]
         yield EffectBar(labels[code], int(counts[code]), float(sums[code] / counts[code]))
 
 
-def _reasons(explainer: Explainer, inputs: Table, voice: Voice) -> list[tuple[str, float, float]]:
+def _reasons(explainer: ReasonFinder, inputs: Table, voice: Voice) -> list[tuple[str, float, float]]:
     """The commonest reasons in the rows that did not get the better outcome: how often first, and at all."""
     texts, first, anywhere, rows = explainer.texts(voice), Counter[str](), Counter[str](), 0
     better = explainer.contrasts[0]
