@@ -1,7 +1,7 @@
 """Cases in words: accuracy, refusals with whole intents held out, and speed against scikit-learn.
 
 Add --model NAME to compare by meaning too. With --full, that is timed on 100,000 texts as well, which take
-some minutes to embed. cbrkit is measured if --cbrkit names a Python that has it.
+some minutes to embed. cbrkit is measured if --cbrkit names a Python that has it and nltk.
 """
 
 import shutil
@@ -68,19 +68,28 @@ def spliced(train):
     return pl.DataFrame(rows, ["text", "category"], orient="row")
 
 
+def brute_force(vectors):
+    """The vectors have unit length, so both metrics find the same cases, and the faster counts."""
+    searches = [
+        NearestNeighbors(n_neighbors=10, algorithm="brute", metric=metric).fit(vectors)
+        for metric in ("cosine", "euclidean")
+    ]
+    return min(per_query(each.kneighbors, [vectors[[row]] for row in range(5)]) for each in searches)
+
+
 def speed(cases, asked, folder, model, cbrkit):
-    """No side's time includes embedding the query. With a model, the peers compare only its vectors."""
+    """No side's time includes embedding the query. With a model, cbrkit compares only its vectors."""
     (path := folder / "large.cases").unlink(missing_ok=True)
     importing, base = timed(
         lambda: kbshell.import_cases(cases, path, text_model=model, monitor=Monitor()), repeat=1
     )
     ours, measure = per_query(lambda text: base.solve({"text": text}), asked), base.reasoner.texts["text"]
     vectors = measure.meanings.vectors if model else measure.words.vectors
-    searches = [
-        NearestNeighbors(n_neighbors=10, algorithm="brute", metric=metric).fit(vectors)
-        for metric in ("cosine", "euclidean")
-    ]
-    theirs = min(per_query(each.kneighbors, [vectors[[row]] for row in range(5)]) for each in searches)
+    theirs = brute_force(vectors)
+    brute = f"{theirs} ({ratio(ours, theirs)})"
+    if model:  # we search both the vectors and the words, which takes scikit-learn two searches
+        both = Cost(theirs.seconds + brute_force(measure.words.vectors).seconds)
+        brute = f"{both} ({ratio(ours, both)}); the model's vectors alone {brute}"
     peer = "not run"
     if cbrkit:
         if model:
@@ -92,7 +101,7 @@ def speed(cases, asked, folder, model, cbrkit):
     new = iter(asked)
     again, _ = timed(lambda: base.retain(base.solve({"text": next(new)}), cases["category"][0]))
     base.close()
-    return model or "words", ours, f"{theirs} ({ratio(ours, theirs)})", peer, again, importing
+    return model or "words", ours, brute, peer, again, importing
 
 
 def width(columns, folder):

@@ -67,7 +67,7 @@ def learned_projection(
 def _descended(vectors: Floats, solutions: Ints, monitor: Monitor) -> Floats:
     """Gradient descent with momentum, in steps whose length falls evenly to nothing."""
     random, steps = np.random.default_rng(0), min(len(vectors) // TEXTS_A_STEP, MOST_STEPS)
-    projection = np.eye(vectors.shape[1], dtype=np.float32)
+    projection = np.eye(vectors.shape[1], dtype=vectors.dtype)
     momentum = np.zeros_like(projection)
     for step in range(steps):
         if monitor.should_stop():
@@ -93,7 +93,7 @@ def _gradient(vectors: Floats, solutions: Ints, projection: Floats) -> Floats:
     pulls = class_pulls(votes / votes.sum(axis=1, keepdims=True), solutions[:, None] == solutions)
     slopes = -(pulls + pulls.T) @ projected
     slopes -= projected * (slopes * projected).sum(axis=1, keepdims=True)  # length does not count
-    return vectors.T @ (slopes / lengths)
+    return vectors.T @ (slopes / lengths)  # type: ignore[no-any-return]
 
 
 def class_pulls(votes: Floats, agree: Bools) -> Floats:

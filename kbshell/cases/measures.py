@@ -102,9 +102,8 @@ class Text(OfValues):
 
         super().__init__(column)
         self.words = Words(column, settings.target, settings.taught)
-        self.meanings = settings.model and Meanings(
-            column, settings.model, settings.projections.get(column.name)
-        )
+        projection = settings.projections.get(column.name)
+        self.meanings = Meanings(column, settings.model, projection) if settings.model else None
 
     def fill(self, alike: Floats, value: Value) -> None:
         words = self.words.similarities(value)

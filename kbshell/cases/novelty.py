@@ -35,7 +35,7 @@ class Familiarity:
     @cached_property
     def _typicality(self) -> Typicality | None:
         meanings = self.measure.meanings
-        return meanings and typicality(meanings, self.target, self.measure.words.taught)
+        return typicality(meanings, self.target, self.measure.words.taught) if meanings else None
 
     def of(self, text: Value, alike: Floats) -> float:
         """`alike` is the text's similarity to each case."""

@@ -139,7 +139,7 @@ class Tuning:
         """What the solutions in some rows show about these columns of text."""
         projections = {}
         for column in texts:
-            learned = self.model and learned_projection(column, target, rows, self.model, monitor)
+            learned = learned_projection(column, target, rows, self.model, monitor) if self.model else None
             if learned is not None:
                 projections[column.name] = learned
         return TextSettings(target, rows, self.model, projections)
@@ -158,7 +158,7 @@ class Tuning:
 
 
 def _square(stored: bytes) -> Floats:
-    cells = np.frombuffer(stored, STORED).astype(np.float32)
+    cells: Floats = np.frombuffer(stored, STORED).astype(np.float32)
     return cells.reshape(isqrt(len(cells)), -1)
 
 

@@ -11,26 +11,30 @@ from kbshell.cases.meanings import Meanings, distinct_cases
 from kbshell.data.growing import GrowingColumn
 from kbshell.data.table import Floats, Ints, Rows
 
-FEWEST, MOST = 100, 10_000  # texts to measure the spread on
+FEWEST, MOST = 100, 20_000  # texts to measure the spread on
 SHARED = 0.8  # of the texts must share their solution, or the solutions are no kinds of problem
 LEAST_SHRINKAGE = 0.2
 
 
 class Typicality:
     def __init__(self, vectors: Floats, solutions: Ints) -> None:
+        from scipy.sparse import csr_array  # only text needs scipy, which is slow to import
+
         self._sizes = np.bincount(solutions)
-        self._centres = np.zeros((len(self._sizes), vectors.shape[1]), np.float32)
-        np.add.at(self._centres, solutions, vectors)
-        self._centres /= np.maximum(self._sizes, 1)[:, None]
+        sums = csr_array((np.ones(len(vectors), np.float32), (solutions, np.arange(len(vectors))))) @ vectors
+        self._centres = sums / np.maximum(self._sizes, 1).astype(np.float32)[:, None]
         self._middle = vectors.mean(axis=0)
-        freedom = len(vectors) - np.count_nonzero(self._sizes)
-        within = _covariance(vectors - self._centres[solutions]) * len(vectors) / freedom
+        freedom, sample = (
+            len(vectors) - np.count_nonzero(self._sizes),
+            slice(0, None, len(vectors) // MOST + 1),
+        )
+        within = _covariance(vectors[sample] - self._centres[solutions[sample]]) * len(vectors) / freedom
         # Few texts say little about so many directions, so both spreads are drawn toward an even one.
         shrinkage = LEAST_SHRINKAGE + (1 - LEAST_SHRINKAGE) * len(within) / (len(within) + freedom)
         even = shrinkage * (within.diagonal().mean() + 1e-6) * np.eye(len(within))
         self._within, self._overall = (
-            np.linalg.inv((1 - shrinkage) * each + even).astype(np.float32)
-            for each in (within, _covariance(vectors - self._middle))
+            np.linalg.inv((1 - shrinkage) * each + even).astype(vectors.dtype)
+            for each in (within, _covariance(vectors[sample] - self._middle))
         )
 
     def of(self, vector: Floats, neighbours: Floats, solutions: Ints) -> float:
@@ -52,10 +56,7 @@ def typicality(meanings: Meanings, target: GrowingColumn, rows: Rows) -> Typical
     texts, solutions = distinct_cases(meanings.column, target, rows)
     if len(texts) < FEWEST or (np.bincount(solutions)[solutions] > 1).mean() < SHARED:
         return None
-    # The sample leaves out cases of the commonest solutions, so that each solution keeps its centre.
-    chances = np.random.default_rng(0).random(len(texts)) * np.bincount(solutions)[solutions]
-    kept = np.argsort(chances)[:MOST]
-    return Typicality(meanings.vectors[texts[kept]], solutions[kept])
+    return Typicality(meanings.vectors[texts], solutions)
 
 
 def _covariance(offsets: Floats) -> Floats:

@@ -154,6 +154,12 @@ def test_the_dialogue_confirms_corrects_or_declines(cli, tickets, typed, kept):
     assert [(each.solution, each.origin) for each in tickets.cases()[30:]] == [kept] * bool(kept)
 
 
+def test_the_dialogue_reports_a_faulty_filter_before_it_asks(cli, tickets):
+    done = cli("cases", "consult", tickets.file.path, "--where", "devise = phone", stdin="screen flickers\n")
+    assert done.status != 0
+    assert "Describe it" not in done.out + done.err
+
+
 def test_a_base_of_format_2_opens_without_its_model(tmp_path):
     with kbshell.CaseBase(shutil.copy(Path(__file__).with_name("format-2.cases"), tmp_path)) as base:
         assert (len(base), base.file.settings["text_model"][0]) == (30, MODEL)

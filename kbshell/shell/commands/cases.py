@@ -179,6 +179,8 @@ def consult(
     from kbshell.shell.case_dialogue import interview, verdict
     from kbshell.shell.proposals import show_proposal, show_retained
 
+    if where:
+        base.cases(where, last=1)  # a faulty filter is reported before anything is typed
     answers = interview(session.keyboard, base, _given(base, settings))
     proposal = base.solve(answers, k, where)
     session.screen.say()
