@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from kbshell.data.table import Bools, Floats, Ints, Nominal, Numeric, Series
 from kbshell.learning.core import knobs
 from kbshell.learning.core.bins import MOST_BINS, Bins, NumberBins, ValueBins
-from kbshell.learning.core.kernels import kernel
+from kbshell.learning.core.kernels import lazy_kernel
 from kbshell.learning.core.premises import ColumnTest, Form, Premise
 
 Degrees: TypeAlias = NDArray[np.float32]
@@ -231,7 +231,7 @@ class CodedTable:
         return starts, ordered, special, places, knots, knot_counts, lengths
 
 
-@kernel
+@lazy_kernel
 def _ramp(numbers: Floats, start: float, end: float, degrees: Degrees) -> None:
     """How far each number has come from `start` to `end`: 0 if it is missing."""
     for row in range(len(numbers)):

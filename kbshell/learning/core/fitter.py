@@ -11,12 +11,13 @@ import numpy as np
 
 from kbshell.data.table import Bools, Floats, Ints
 from kbshell.learning.core.coding import Degrees
-from kbshell.learning.core.kernels import kernel
+from kbshell.learning.core.kernels import lazy_kernel
 from kbshell.learning.core.losses import Loss
 
 GRAM_ROWS = 600  # rows of small curvature are sampled only as far as so many remain
 FAINT = 0.05  # a curvature below which they are
 STRETCH = 1024  # rows that are multiplied at once, so that they stay in the cache
+FEW_CELLS = 100_000  # features that are in the cache as they stand
 LONGEST_STEP = 6.0
 
 
@@ -57,22 +58,31 @@ def hessians(design: Design, curvatures: Degrees, active_only: bool = False) -> 
     found = []
     for output, curvature in enumerate(curvatures):
         chosen = design.active[:, output] if active_only else np.ones(len(design.active), bool)
-        # Most rows may leave a class in no doubt. A few of those are drawn, and stand for the rest.
-        least = min(FAINT, float(curvature.sum()) / GRAM_ROWS) if len(curvatures) > 1 else 0
-        rows = np.flatnonzero(curvature > least * lots(len(curvature)))
-        roots, premises = np.sqrt(np.maximum(curvature[rows], least)), np.flatnonzero(chosen)
-        hessian = np.zeros((len(premises), len(premises)), np.float32)
-        for start in range(0, len(rows), STRETCH):
-            scaled = np.empty((len(premises), min(STRETCH, len(rows) - start)), np.float32)
-            _gather(design.features, premises, rows[start:], roots[start:], scaled)
-            hessian += scaled @ scaled.T
+        if len(curvatures) == 1 and design.features.size <= FEW_CELLS:
+            scaled = (design.features * np.sqrt(curvature))[chosen]
+            hessian = scaled @ scaled.T
+        else:
+            hessian = _gram(design.features, np.flatnonzero(chosen), curvature, sampled=len(curvatures) > 1)
         # Single precision needs a little damping, or premises that repeat each other would seem not to.
         hessian.flat[:: len(hessian) + 1] += 1e-5 * hessian.diagonal() + design.ridges[chosen]
         found.append(hessian)
     return found
 
 
-@kernel
+def _gram(features: Degrees, premises: Ints, curvature: Degrees, sampled: bool) -> Degrees:
+    # Most rows may leave a class in no doubt. A few of those are drawn, and stand for the rest.
+    least = min(FAINT, float(curvature.sum()) / GRAM_ROWS) if sampled else 0
+    rows = np.flatnonzero(curvature > least * lots(len(curvature)))
+    roots = np.sqrt(np.maximum(curvature[rows], least))
+    gram = np.zeros((len(premises), len(premises)), np.float32)
+    for start in range(0, len(rows), STRETCH):
+        scaled = np.empty((len(premises), min(STRETCH, len(rows) - start)), np.float32)
+        _gather(features, premises, rows[start:], roots[start:], scaled)
+        gram += scaled @ scaled.T
+    return gram
+
+
+@lazy_kernel
 def _gather(features: Degrees, premises: Ints, rows: Ints, factors: Degrees, scaled: Degrees) -> None:
     for at in range(len(premises)):
         line, own = features[premises[at]], scaled[at]

@@ -6,8 +6,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from numba import njit
-
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -16,6 +14,8 @@ def kernel(function: F, *, internal: bool = False) -> F:
 
     It must allocate nothing: without reference counts it compiles and runs faster.
     """
+    from numba import njit
+
     # numba notices changes in a kernel's own file only, though it may call kernels of the files beside it.
     function.__qualname__ += _checksum(Path(function.__code__.co_filename).parent)
     options: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "no_cpython_wrapper": internal}
@@ -23,6 +23,12 @@ def kernel(function: F, *, internal: bool = False) -> F:
         return cast(F, njit(cache=not internal, error_model="numpy", **options)(function))
     except RuntimeError:  # neither the source's folder nor the user's cache can be written
         return cast(F, njit(error_model="numpy", **options)(function))
+
+
+def lazy_kernel(function: F) -> F:
+    """A kernel that only Python may call. It spares those who never do the half second that numba takes."""
+    compiled = cache(lambda: kernel(function))
+    return cast(F, lambda *arguments: compiled()(*arguments))
 
 
 def subkernel(function: F) -> F:

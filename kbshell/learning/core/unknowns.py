@@ -73,9 +73,9 @@ def neutral_to_unknowns(
     )
     premises = Premises.of(plain, [rule.premise or TRUE for rule in base.rules], examples.inputs.take(some))
     stays = np.array([rule.id in kept or rule.notes.fixed for rule in base.rules])
-    attempts = []
+    attempts: list[tuple[float, FlatBase, DoubtFitter]] = []
     for sharpness in sharpnesses:
-        scaled = replace(base, weights=sharpness * base.weights, start=sharpness * base.start)
+        scaled = base.tempered(sharpness)
         fitter = DoubtFitter(premises, scaled, stays, np.log(shares), labels[some], weights[some])
         fitter.fitted({each.name for each in theory.all(Monotone)})
         attempts.append((fitter.excess + FLATTENING * len(attempts), scaled, fitter))

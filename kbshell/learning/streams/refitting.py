@@ -43,7 +43,7 @@ class Window(CodedRows):
         self.summable: list[int] = []
         self.penalty = PENALTY * math.log(len(cells) + 1)
         self.order = cells.T.argsort(axis=1)
-        self.ordered = np.take_along_axis(cells.T, self.order, axis=1)  # by column, with NaN last
+        self.ordered = np.array([*map(np.take, cells.T, self.order)])  # by column, with NaN last
         places = (place for place in range(cells.shape[1]) if place not in hidden)
         self.tests = [test for place in places for test in self._tests(place)]
         self.passes = np.empty((len(self.tests), len(cells)), np.float32)

@@ -51,7 +51,9 @@ def best_line(cells: Floats, places: list[int], positive: Bools, most_terms: int
     if len(places) < 2 or len(cells) < 2 * ROWS_PER_TERM:
         return None
     numbers = cells[:, places]
-    centred = np.nan_to_num(numbers - np.nanmean(numbers, axis=0))
+    if (gaps := np.isnan(numbers)).any():
+        numbers = np.where(gaps, np.nanmean(numbers, axis=0), numbers)
+    centred = numbers - numbers.mean(axis=0)
     spreads = np.abs(centred).mean(axis=0) + 1e-300
     scaled, labels = centred / spreads, positive.astype(float)
     chosen = np.argsort(-np.abs(labels @ scaled), kind="stable")[:CANDIDATES]
