@@ -23,7 +23,10 @@ class OnlineModel(Protocol):
     def learn_one(self, case: Case, label: Value, monitor: Monitor) -> None: ...
 
     def beliefs_one(self, case: Case) -> dict[Value, float]:
-        """The probability of each class known so far. Asking changes nothing."""
+        """The probability of each class known so far. Asking changes nothing.
+
+        The caller must not change the case afterwards, since work on it may be kept for `learn_one`.
+        """
 
     def model(self) -> Model:
         """What it knows now, once it has had an example. Later learning leaves that model as it is."""

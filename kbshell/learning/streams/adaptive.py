@@ -89,7 +89,7 @@ class AdaptiveRules(CodedOnlineModel):
             return {}
         row = self.schema.cells_of(case)
         beliefs = self._beliefs(row)
-        self._asked = dict(case), row, beliefs  # it is mostly the next to be learned
+        self._asked = case, row, beliefs  # it is mostly the next to be learned
         return dict(zip(self.schema.classes, beliefs))
 
     def row_beliefs(self, row: Floats) -> Floats:
@@ -97,7 +97,7 @@ class AdaptiveRules(CodedOnlineModel):
 
     def learn_one(self, case: Case, label: Value, monitor: Monitor) -> None:
         schema, asked = self.schema, self._asked
-        row, beliefs = asked[1:] if asked and asked[0] == case else (schema.cells_of(case), None)
+        row, beliefs = asked[1:] if asked and asked[0] is case else (schema.cells_of(case), None)
         if UNSEEN in row or label not in schema.classes or not self._index.names.issuperset(case):
             for trend in self.trends:
                 trend.check(case, schema)
@@ -154,12 +154,14 @@ class AdaptiveRules(CodedOnlineModel):
     def _carry_over(self, beliefs: list[float], label: int) -> None:
         """One gradient step on the momentum."""
         residuals, slope = self.residuals, 0.0
-        residuals += [0.0] * (len(beliefs) - len(residuals))
+        if len(residuals) < len(beliefs):
+            residuals += [0.0] * (len(beliefs) - len(residuals))
         for each, belief in enumerate(beliefs):
             error = (each == label) - belief
             slope += error * residuals[each]
             residuals[each] = FADING * residuals[each] + error
-        self.momentum = max(0.0, self.momentum + STEP * slope / (1 + self.rows / 1000) ** 0.25)
+        momentum = self.momentum + STEP * slope / (1 + self.rows / 1000) ** 0.25
+        self.momentum = momentum if momentum > 0 else 0.0
         self._asked = None
 
     def remembered(self) -> Context:

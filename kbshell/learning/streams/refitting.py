@@ -21,7 +21,7 @@ from kbshell.learning.parts.discretise import information
 from kbshell.learning.parts.encoding import Schema
 from kbshell.learning.parts.selectors import Complex, Selector
 from kbshell.learning.streams.premises import CodedRows, Premise, Weighted
-from kbshell.learning.streams.sums import WeightedSum, best_line
+from kbshell.learning.streams.sums import LineFinder, WeightedSum
 from kbshell.learning.streams.trends import NEGATIVE, POSITIVE, Signs
 
 RIDGE = 0.05
@@ -40,23 +40,22 @@ class Window(CodedRows):
     ) -> None:
         super().__init__(cells)
         self.schema = schema
-        self.summable: list[int] = []
         self.penalty = PENALTY * math.log(len(cells) + 1)
         self.order = cells.T.argsort(axis=1)
         self.ordered = np.array([*map(np.take, cells.T, self.order)])  # by column, with NaN last
         places = (place for place in range(cells.shape[1]) if place not in hidden)
         self.tests = [test for place in places for test in self._tests(place)]
-        self.passes = np.empty((len(self.tests), len(cells)), np.float32)
-        for passes, test in zip(self.passes, self.tests):
+        # Tests come in pairs of opposites, so the rows that pass the first of each pair are enough.
+        self.passes = np.empty((len(self.tests) // 2, len(cells)), np.float32)
+        for passes, test in zip(self.passes, self.tests[::2]):
             passes[:] = self.degrees((test,)) if test.attribute in self.gaps else test.holds(cells)
         self.telling_gaps: list[Complex] = [
             (Selector(place, "unknown"),)
             for place, gaps in self.gaps.items()
             if place not in hidden and information(gaps, labels) * len(labels) * math.log(2) > TELLING
         ]
-        if sums:
-            varying = {test.attribute for test in self.tests if test.operator == ">"}
-            self.summable = [place for place in sorted(varying) if not schema.attributes[place].is_date]
+        varying = {test.attribute for test in self.tests if test.operator == ">"} if sums else set()
+        self.lines = LineFinder(cells, [at for at in sorted(varying) if not schema.attributes[at].is_date])
 
     def _tests(self, place: int) -> list[Selector]:
         column = self.ordered[place]
@@ -68,6 +67,15 @@ class Window(CodedRows):
             return [Selector(place, sign, code) for code in common if counts[code] for sign in ("=", "!=")]
         steps = equal_frequency_gaps(column, min(MOST_CUTS, room))
         return [Selector(place, sign, cut) for cut in column[steps].tolist() for sign in ("<=", ">")]
+
+    def sums(self, lines: Degrees) -> Degrees:
+        """For each test, the sum of each line over the rows that pass it."""
+        passed = self.passes @ lines.T
+        return np.hstack([passed, lines.sum(axis=1) - passed]).reshape(-1, len(lines))
+
+    def passing(self, tests: list[int]) -> Degrees:
+        pairs, seconds = np.divmod(tests, 2)
+        return np.abs(self.passes[pairs] - seconds[:, None].astype(np.float32))
 
     def rounded(self, test: Selector) -> Selector:
         """The test with the roundest threshold that parts the examples in the same way."""
@@ -102,7 +110,7 @@ class WindowRevision:
     def revised(self, rules: list[Weighted], max_rules: int, max_conditions: int) -> list[Weighted]:
         rules = rules or [Weighted((), 0.0)]
         fit = self._started(rules)
-        if line := best_line(self.window.cells, self.window.summable, self.positive, max_conditions):
+        if line := self.window.lines.best(self.positive, max_conditions):
             weight = next((rule.evidence for rule in rules if isinstance(rule.premise, WeightedSum)), 0.0)
             others = [rule for rule in rules if not isinstance(rule.premise, WeightedSum)]
             fit = min(fit, self._started([*others, Weighted(line, weight)]), key=lambda each: each.cost)
@@ -143,9 +151,9 @@ class WindowRevision:
         beam: list[Complex] = [()]
         rows = np.ones((1, slopes.shape[1]), np.float32)
         for length in range(1, max_conditions + 1 if window.tests else 0):
-            sums = window.passes @ (slopes[:, None] * rows).reshape(2 * len(rows), -1).T
+            sums = window.sums((slopes[:, None] * rows).reshape(2 * len(rows), -1))
             residuals, spreads = sums[:, : len(rows)], sums[:, len(rows) :]
-            gains = residuals**2 / (2 * (spreads * np.maximum(1 - spreads / whole, 0) + RIDGE))
+            gains = residuals**2 / (2 * (np.maximum(spreads * (1 - spreads / whole), 0) + RIDGE))
             if signs is not None:
                 wanted = signs[:, None] | np.array([*map(self.signs.of, beam)])
                 gains *= wanted & np.where(residuals > 0, NEGATIVE, POSITIVE) == 0
@@ -158,7 +166,7 @@ class WindowRevision:
                     break
             tests, parents = map(list, zip(*chosen.values()))
             beam = [(*beam[parent], window.tests[test]) for test, parent in chosen.values()]
-            rows = rows[parents] * window.passes[tests]
+            rows = rows[parents] * window.passing(tests)
             if (gain := float(gains.max()) - window.penalty * length) > most:
                 best, most = beam[0], gain
             elif length > 1 and gain < most - window.penalty:

@@ -216,7 +216,7 @@ class Stream:
         given = dict(x)
         case = {
             str(name): cell
-            if type(cell) in (int, float) and cell - cell == 0
+            if (type(cell) is float and cell - cell == 0) or type(cell) is int
             else self._cell(str(name), cell)
             for name, cell in given.items()
         }

@@ -46,28 +46,37 @@ class WeightedSum:
         return Comparison(reduce(joined, self.terms[1:], first), ">", as_value(self.threshold))
 
 
-def best_line(cells: Floats, places: list[int], positive: Bools, most_terms: int) -> WeightedSum | None:
-    """Fisher's discriminant over the columns that matter, fitted again to the rows near its boundary."""
-    if len(places) < 2 or len(cells) < 2 * ROWS_PER_TERM:
-        return None
-    numbers = cells[:, places]
-    if (gaps := np.isnan(numbers)).any():
-        numbers = np.where(gaps, np.nanmean(numbers, axis=0), numbers)
-    centred = numbers - numbers.mean(axis=0)
-    spreads = np.abs(centred).mean(axis=0) + 1e-300
-    scaled, labels = centred / spreads, positive.astype(float)
-    chosen = np.argsort(-np.abs(labels @ scaled), kind="stable")[:CANDIDATES]
-    strengths = _regression(scaled[:, chosen], labels)[1]
-    strongest = np.argsort(-strengths, kind="stable")[: min(most_terms, len(cells) // ROWS_PER_TERM)]
-    chosen = np.sort(chosen[strongest[strengths[strongest] > SIGNIFICANT]])
-    if len(chosen) < 2 or not (slopes := _sharpened(scaled[:, chosen], labels) / spreads[chosen]).all():
-        return None
-    factors = (float(f"{slope / slopes[0]:.3g}") for slope in slopes)
-    terms = tuple(zip((places[each] for each in chosen), factors))
-    sums = WeightedSum(terms, 0).sums(cells)
-    known = np.isfinite(sums)
-    gap = _best_gap(sums[known], labels[known])
-    return gap and WeightedSum(terms, round_between(*gap))
+class LineFinder:
+    """Some numeric columns of a window, standardised once for all classes."""
+
+    def __init__(self, cells: Floats, places: list[int]) -> None:
+        self.cells, self.places, numbers = cells, places, cells[:, places]
+        if (gaps := np.isnan(numbers)).any():
+            numbers = np.where(gaps, np.nanmean(numbers, axis=0), numbers)
+        centred = numbers - numbers.mean(axis=0)
+        self.spreads = np.abs(centred).mean(axis=0) + 1e-300
+        self.scaled = centred / self.spreads
+
+    def best(self, positive: Bools, most_terms: int) -> WeightedSum | None:
+        """Fisher's discriminant over the columns that matter, fitted again to the rows near its boundary."""
+        scaled, labels = self.scaled, positive.astype(float)
+        if len(self.places) < 2 or len(labels) < 2 * ROWS_PER_TERM:
+            return None
+        chosen = np.argsort(-np.abs(labels @ scaled), kind="stable")[:CANDIDATES]
+        strengths = _regression(scaled[:, chosen], labels)[1]
+        strongest = np.argsort(-strengths, kind="stable")[: min(most_terms, len(labels) // ROWS_PER_TERM)]
+        chosen = np.sort(chosen[strongest[strengths[strongest] > SIGNIFICANT]])
+        if (
+            len(chosen) < 2
+            or not (slopes := _sharpened(scaled[:, chosen], labels) / self.spreads[chosen]).all()
+        ):
+            return None
+        factors = (float(f"{slope / slopes[0]:.3g}") for slope in slopes)
+        terms = tuple(zip((self.places[each] for each in chosen), factors))
+        sums = WeightedSum(terms, 0).sums(self.cells)
+        known = np.isfinite(sums)
+        gap = _best_gap(sums[known], labels[known])
+        return gap and WeightedSum(terms, round_between(*gap))
 
 
 def _regression(inputs: Floats, labels: Floats) -> tuple[Floats, Floats]:
