@@ -13,7 +13,7 @@ from kbshell.cases.knowledge import Query
 from kbshell.cases.questions import CaseQuestion, next_question
 from kbshell.cases.reasoner import Reasoner, Retrieved
 from kbshell.cases.retention import IB3_NEIGHBOURS, POLICIES, Records, ib3_step
-from kbshell.cases.tuning import Tuning
+from kbshell.cases.tuning import TunedCases
 from kbshell.consultation.wording import rule_text
 from kbshell.data.casefile import Case, CaseFile
 from kbshell.data.growing import as_cell
@@ -73,7 +73,7 @@ class CaseBase:
 
     def __init__(self, path: PathLike, create: bool = False) -> None:
         self.file = CaseFile(path, create)
-        self._tuning = Tuning(self.file)
+        self._tuning = TunedCases(self.file)
         with self.file.reading():
             pass  # a foreign file is refused here and now
 

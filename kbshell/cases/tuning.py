@@ -39,8 +39,8 @@ DEFAULTS: dict[str, Any] = {
 }
 
 
-class Tuning:
-    """Use it inside a transaction of its file."""
+class TunedCases:
+    """A file's cases with what was fitted to them. Use it inside a transaction of the file."""
 
     def __init__(self, file: CaseFile) -> None:
         self.file = file
