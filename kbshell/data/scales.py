@@ -105,6 +105,9 @@ class ScaleReader:
             return None
         if sample != [*map(str.strip, sample)]:
             texts = texts.str.strip_chars()
+        is_whole = all(map(str.isdigit, sample)) and not usage.ambiguous
+        if is_whole and (whole := texts.cast(pl.Int64, strict=False)).count() == texts.count():
+            return whole.cast(float)  # with no marks, there is nothing to witness or to doubt
         pointed = texts.str.replace(",", ".", literal=True) if mark == "," else texts
         numbers = pointed.cast(float, strict=False)
         if (

@@ -64,7 +64,8 @@ class Template:
         unknown = np.isnan(numbers)
         if not unknown.any():
             return Amounts(numbers, numbers)
-        operands = {leaf: state.amounts(*place) for leaf, place in places.items()}
+        vague = (leaf for leaf in places if np.isnan(leaves[leaf]).any())
+        operands = {leaf: state.amounts(*places[leaf]) for leaf in vague}
         intervals = {
             leaf: Interval(*operands.get(leaf, (column, column))[:2]) for leaf, column in leaves.items()
         }

@@ -1,5 +1,6 @@
 """Arithmetic on numbers known only to lie between two ends. Both are NaN if there may be no number."""
 
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,13 +39,15 @@ def apply(functor: str, *operands: Interval) -> Interval:
 
 def _product(functor: str, left: Interval, right: Interval) -> Interval:
     """The extremes are at the corners, where 0 * inf and inf / inf count as 0."""
-    corners = [BINARY[functor](one, other) for one in left for other in right]
-    a, b, c, d = (np.where(np.isnan(corner), 0, corner) for corner in corners)
+    results = (BINARY[functor](one, other) for one in _ends(left) for other in _ends(right))
+    corners = [np.where(np.isnan(each), 0, each) for each in results]
     divisible = (right.low > 0) | (right.high < 0) if functor == "/" else right.low <= right.high
-    low = np.where(
-        (left.low <= left.high) & divisible, np.minimum(np.minimum(a, b), np.minimum(c, d)), np.nan
-    )
-    return Interval(low, np.maximum(np.maximum(a, b), np.maximum(c, d)))
+    low = np.where((left.low <= left.high) & divisible, reduce(np.minimum, corners), np.nan)
+    return Interval(low, reduce(np.maximum, corners))
+
+
+def _ends(interval: Interval) -> tuple[Any, ...]:
+    return interval[:1] if interval.low is interval.high else interval
 
 
 def compare(left: Interval, operator: str, right: Interval) -> tuple[Any, Any]:

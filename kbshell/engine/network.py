@@ -23,7 +23,7 @@ from kbshell.model import Symbol, Theory
 
 T = TypeVar("T")
 
-_CELLS_PER_CHUNK = 2**20  # keeps the arrays of one chunk of rows in the processor's cache
+_CELLS_PER_CHUNK = 2**21  # keeps the arrays of one chunk of rows in the processor's cache
 
 
 class Network:

@@ -13,7 +13,7 @@ from kbshell.engine.ranges import ends, joined, opposite, replaced
 from kbshell.engine.state import State
 
 _GRAIN = 2.0**48  # evidence is a whole multiple of its inverse, so that sums are the same in any order
-_CELLS_PER_STEP = 2**14  # as many floats stay in the processor's cache
+_CELLS_PER_STEP = 2**15  # as many floats stay in the processor's cache
 _EXTREMES = np.array([[1.0, -1.0]])
 
 
