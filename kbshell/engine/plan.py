@@ -36,8 +36,14 @@ class CompiledPlan:
         vocabulary = theory.vocabulary
         asked = (name for name, symbol in vocabulary.items() if symbol.ask and symbol.is_input)
         guards = {name: guard for name in asked if (guard := guard_of(name)) in vocabulary}
-        self.dependencies = Dependencies(vocabulary, guards) if guards else theory.dependencies
-        self.layout, self.levels = self._compile(guards, calculus, theory.heritage.get(calculus))
+        key = calculus, *guards
+        earlier = theory.heritage.get(key)
+        self.dependencies: Dependencies = (
+            Dependencies(vocabulary, guards, earlier and earlier.dependencies)
+            if guards
+            else theory.dependencies
+        )
+        self.layout, self.levels = self._compile(guards, calculus, earlier)
         self.links: list[Link] = []
         layout = self.layout
         for premises in (step.premises for level in self.levels for step in level.steps):
@@ -60,7 +66,7 @@ class CompiledPlan:
         self.has_default = np.array(
             [name in self._defaults or name in self._today for name in layout.inputs], bool
         )
-        theory.heritage[calculus] = self
+        theory.heritage[key] = self
 
     def _compile(
         self, guards: dict[str, str], calculus: Calculus, earlier: "CompiledPlan | None"

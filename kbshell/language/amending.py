@@ -8,11 +8,11 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import compress, count
+from itertools import compress, count, repeat
 from operator import is_, is_not
 from typing import Any, NamedTuple
 
-from kbshell.language.lowering import keep_as_it_is, lowered
+from kbshell.language.lowering import Lowered, is_overruled, lowered, note_lowered
 from kbshell.language.resolution import Resolver, resolve
 from kbshell.language.validation import validate
 from kbshell.model import (
@@ -62,9 +62,32 @@ def amended(earlier: Theory, statements: Sequence[Statement]) -> Theory | None:
     )
     if any(validate(theory, part)):
         return None
-    if lowered(earlier).theory is earlier and lowered(part).theory is part:
-        keep_as_it_is(theory)
+    if lowered(part).theory is part and (known := _amended_lowering(earlier, edit, theory)):
+        note_lowered(theory, known)
     return theory
+
+
+def _amended_lowering(earlier: Theory, edit: Edit, theory: Theory) -> Lowered | None:
+    """The same edit in the lowered theory, if the rules that come and go stand there as they are written."""
+    was = lowered(earlier)
+    if was.theory is earlier:
+        return Lowered(theory)
+    rules = (each for each in (*edit.old, *edit.new) if isinstance(each, Rule))
+    symbols = (theory.vocabulary.get(each.name) for rule in rules for each in rule.conclusions)
+    if any(map(is_overruled, filter(None, symbols))) or any(each.rule.premise is None for each in was.advice):
+        return None
+    statements = was.theory.statements
+    if edit.old:
+        start = next(compress(count(), map(is_, statements, repeat(edit.old[0]))), len(statements))
+    elif edit.start == len(earlier.without_facts):
+        start = len(statements)
+    else:
+        return None
+    stop = start + len(edit.old)
+    if not _same(statements[start:stop], edit.old):
+        return None
+    now = amended(was.theory, (*statements[:start], *edit.new, *statements[stop:]))
+    return now and replace(was, theory=now)
 
 
 def _same(some: Sequence[Statement], others: Sequence[Statement]) -> bool:

@@ -30,6 +30,7 @@ from kbshell.model import (
     Term,
     Theory,
     Variable,
+    Vocabulary,
     all_of,
     conjuncts,
     leaves,
@@ -83,25 +84,31 @@ def guard_of(name: str) -> str:
     return f"(when {name})"
 
 
-def keep_as_it_is(theory: Theory) -> None:
-    """Note that a theory is known to need no lowering."""
-    theory.once(_lower, Lowered(theory))
+def note_lowered(theory: Theory, known: Lowered) -> None:
+    """Give a theory the lowered form that an edit has made of an earlier one."""
+    theory.once(_lower, known)
 
 
 def _lower(theory: Theory) -> Lowered:
-    vocabulary = theory.vocabulary
-    symbols = (*vocabulary.values(), *vocabulary.attributes.values())
-    if (
-        any(
-            rule.advice or rule.notes.stop or (rule.premise and (rule.notes.since or rule.notes.until))
-            for rule in theory.rules
-        )
-        or any(ask.when and not ask.arguments for ask in theory.all(Ask))
-        or any(map(_is_overruled, symbols))
-        or any(isinstance(each, Conditional) for term in vocabulary.expressions for each in subterms(term))
-    ):
-        return Lowering(theory).result()
+    rewrites = _has_rewritten_terms(theory.vocabulary)
+    if rewrites or any(map(_is_split, theory.without_facts)):
+        return Lowering(theory).result(rewrites)
     return Lowered(theory)
+
+
+def _is_split(statement: Statement) -> bool:
+    """Whether it has a `when`, dates, advice or `[stop]`."""
+    if isinstance(statement, Rule):
+        notes = statement.notes
+        marks = statement.advice or notes.stop or (statement.premise and (notes.since or notes.until))
+        return bool(marks) and not notes.disabled
+    return isinstance(statement, Ask) and statement.when is not None and not statement.arguments
+
+
+def _has_rewritten_terms(vocabulary: Vocabulary) -> bool:
+    terms = (each for term in vocabulary.expressions for each in subterms(term))
+    symbols = (*vocabulary.values(), *vocabulary.attributes.values())
+    return any(isinstance(each, Conditional) for each in terms) or any(map(is_overruled, symbols))
 
 
 def overruled_total(name: str) -> str:
@@ -109,10 +116,12 @@ def overruled_total(name: str) -> str:
     return f"({name}, unless overruled)"
 
 
-def _is_overruled(symbol: Symbol) -> bool:
+def is_overruled(symbol: Symbol) -> bool:
     """Whether some rules give it a value outright, while others add to it."""
-    return symbol.operator != "=" and any(
-        isinstance(each, Assignment) and each.operator == "=" for _, each in symbol.rules
+    return (
+        symbol.kind.numeric
+        and symbol.operator != "="
+        and any(isinstance(each, Assignment) and each.operator == "=" for _, each in symbol.rules)
     )
 
 
@@ -125,10 +134,13 @@ class Lowering(Rewriter):
         self._pending: list[Statement] = []  # what the statement at hand has given rise to
         self._variables: set[Variable] = set()  # those that have their values where the rewriting has come to
 
-    def result(self) -> Lowered:
+    def result(self, rewrites: bool) -> Lowered:
         statements: list[Statement] = []
         origins: dict[object, Statement] = {}
         for written in without_tables(self._written.statements):
+            if not (rewrites or _is_split(written)):
+                statements.append(written)
+                continue
             first = len(statements)
             self._pending = list(self._split(written))
             for statement in self._pending:  # it grows meanwhile
@@ -141,17 +153,16 @@ class Lowering(Rewriter):
         return Lowered(Theory(tuple(statements)), self._advice, self._guards, origins)
 
     def _split(self, statement: Statement) -> Iterator[Statement]:
-        if isinstance(statement, Ask) and statement.when and not statement.arguments:
+        if not _is_split(statement):
+            yield statement
+        elif isinstance(statement, Ask) and statement.when:
             name = self._guards[statement.name] = guard_of(statement.name)
             yield from (replace(statement, when=None), Auxiliary(name), _definition(statement.when, name))
-        elif isinstance(statement, Rule) and not statement.notes.disabled:
-            rule = statement
+        elif isinstance(rule := statement, Rule):
             if rule.advice or rule.notes.stop:
                 yield from self._advise(rule)
                 rule = replace(rule, advice=(), notes=rule.notes._replace(stop=False))
             yield from _undated(rule) if rule.conclusions else ()
-        else:
-            yield statement
 
     def _advise(self, rule: Rule) -> Iterator[Statement]:
         own = frozenset(variables_of(rule))
@@ -178,7 +189,7 @@ class Lowering(Rewriter):
         if isinstance(conclusion, Assignment) and conclusion.operator != "=":
             name, arguments = conclusion.name, conclusion.arguments
             symbol = self._written.vocabulary.symbol_of(_value(name, arguments))
-            if symbol and _is_overruled(symbol):
+            if symbol and is_overruled(symbol):
                 total = overruled_total(name)
                 anyone = tuple(Variable(f"X{place}") for place in range(len(arguments)))
                 if self._is_new(total, anyone):

@@ -78,7 +78,7 @@ class Dependencies:
         return changed
 
     def _needs_the_same(self, symbol: Symbol, was: Symbol) -> bool:
-        """Whether the rules that a name has gained and lost read only inputs."""
+        """Whether the rules that a name has gained and lost read only inputs that have no guard."""
         old, new = was.rules, symbol.rules
         start = next(compress(count(), map(is_not, old, new)), min(len(old), len(new)))
         tail = next(compress(count(), map(is_not, old[start:][::-1], new[start:][::-1])), None)
@@ -86,7 +86,11 @@ class Dependencies:
         links = old[start : len(old) - tail] + new[start : len(new) - tail]
         read = Symbol(symbol.name, rules=links).names_read()
         is_plain = symbol.is_like(was) and symbol.let is was.let and all(link.rule.premise for link in links)
-        return is_plain and all(name in self.vocabulary and name not in self._derived for name in read)
+        is_free = (
+            name in self.vocabulary and name not in self._derived and name not in self._guards
+            for name in read
+        )
+        return is_plain and all(is_free)
 
     def _kept_levels(self, earlier: Self, changed: list[Symbol]) -> list[list[Unit]] | None:
         """The earlier levels with the new units added, unless a unit has gone or moved."""

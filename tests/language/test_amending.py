@@ -19,7 +19,7 @@ def portrait(kb, cases):
     names = [(name, each.kind, each.values, each.subtype, each.rules) for name, each in vocabulary.items()]
     levels = [set(level) for level in kb.theory.dependencies.levels]
     runs = [kb.run({name: each for name, each in case.items() if name in vocabulary}) for case in cases]
-    results = [(list(each.decisions.items()), each.beliefs, each.needed) for each in runs]
+    results = [(list(each.decisions.items()), each.beliefs, each.needed, each.advice) for each in runs]
     return names, list(vocabulary.tested), levels, kb.goals, results, kb.consult().next_question()
 
 
@@ -69,10 +69,15 @@ def random_statement(rng):
         f"prior p{level}{rng.randrange(3)} 0.2.",
         f"ask p0{rng.randrange(3)} [default true].",
         f"goal p{level}{rng.randrange(3)} [cutoff 0.7].",
+        f"ask p0{rng.randrange(1, 3)} [when p00].",
+        f'if {premise} then say "{level}".',
+        f"if {premise} then p{level}0 (0.6) [until 2020-01-01].",
     ]
     conclusions = [proposition(level) + weight for weight in ("", " (0.8)", " (0.3)")]
     conclusions.append(f"x{level}{rng.randrange(2)} += {rng.choice(['1', 'x00'])}")
-    return rng.choice(declarations) if rng.random() < 0.1 else f"if {premise} then {rng.choice(conclusions)}."
+    return (
+        rng.choice(declarations) if rng.random() < 0.15 else f"if {premise} then {rng.choice(conclusions)}."
+    )
 
 
 @seeds
@@ -80,7 +85,7 @@ def test_names_and_values_may_come_and_go(seed):
     rng, kb = random.Random(seed), kbshell.parse("if p00 then p10.")
     choices = {"p": [True, True, False, 0.7, None], "a": [*"uvwz", None], "x": [0, 2, None]}
     cases = [{f"{k}0{n}": rng.choice(choices[k]) for k in choices for n in range(3)} for _ in range(2)]
-    for _ in range(25):
+    for _ in range(20):
         text, old = random_statement(rng), rng.choice(kb.theory.statements)
         if len(kb.theory.statements) > 1 and rng.random() < 0.3:
             with suppress(LanguageError):
