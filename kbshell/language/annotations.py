@@ -205,11 +205,13 @@ def _listed(value: Value, domain: Domain) -> Value:
 def table_notes(notes: Sequence[Note] | None, has_file: bool) -> dict[str, Any]:
     """The fields of a `DecisionTable` that its notes give."""
     given: dict[str, Any] = {"roles": (), "renamed": ()}
-    keys = (*HIT_POLICIES, "weight", "note", "ignore", "column", *("sheet", "range") * has_file)
+    keys = (*HIT_POLICIES, "weight", "note", "ignore", "column", "when", *("sheet", "range") * has_file)
     for key, note in _known(notes or (), keys, repeatable="note ignore column"):
         if key in HIT_POLICIES:
             if given.setdefault("policy", note.expect(0, "").key.text) != key:
                 raise Mistake("A table has one policy.", note.key)
+        elif key == "when":
+            given[key] = note.arguments[0]
         elif key == "column":
             given["renamed"] += (tuple(map(str, note.expect(2, 'income "Yearly pay"').arguments)),)
         elif key in ("sheet", "range"):

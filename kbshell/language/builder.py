@@ -137,7 +137,7 @@ class TermBuilder:
     def arguments(self, children: Children) -> tuple[Any, ...]:
         return tuple(children)
 
-    names = values = range = conclusions = expectations = pairs = arguments
+    names = subjects = values = range = conclusions = expectations = pairs = arguments
 
 
 class RuleBuilder(TermBuilder):
@@ -371,7 +371,7 @@ class Builder(RuleBuilder):
 
     def table_file(self, children: Children) -> DecisionTable:
         outputs, path, notes = children
-        return DecisionTable(outputs, path=path, **annotations.table_notes(notes, has_file=True))
+        return _table(outputs, path=path, **annotations.table_notes(notes, has_file=True))
 
     def table(self, children: Children) -> DecisionTable:
         outputs, notes, *lines = children
@@ -384,7 +384,7 @@ class Builder(RuleBuilder):
                     line,
                     hint,
                 )
-        return DecisionTable(outputs, cells=cells, **annotations.table_notes(notes, has_file=False))
+        return _table(outputs, cells=cells, **annotations.table_notes(notes, has_file=False))
 
     def include(self, children: Children) -> Statement:
         return Include(children[0])
@@ -404,6 +404,24 @@ def _negated_if(negated: Token | None, condition: Any) -> Any:
 def _subject(raw: Any) -> tuple[str, tuple[Term, ...]]:
     """The name that a declaration is about, and its arguments."""
     return (raw.functor, tuple(map(read_term, raw.arguments))) if isinstance(raw, Compound) else (raw, ())
+
+
+def _table(subjects: tuple[Any, ...], when: Any = None, **fields: Any) -> DecisionTable:
+    """The results of a table share their variables."""
+    names, arguments = zip(*map(_subject, subjects))
+    for name, own in zip(names, arguments):
+        if len({each for each in own if isinstance(each, Variable) and each.name != "_"}) < len(own):
+            raise Mistake(f"A table's result takes only variables, as in `{name}(M)`.", name)
+        if own != arguments[0]:
+            hint = "Give them the same variables, or write two tables."
+            raise Mistake(f"`{name}` and `{names[0]}` are not about the same entities.", name, hint)
+    if when is not None and not arguments[0]:
+        hint = "Put the condition in a column headed `if`."
+        raise Mistake(
+            f"`when` says which entities a table is about, and `{names[0]}` has no variable.", "when", hint
+        )
+    when = None if when is None else Scope.of(*subjects, when).condition(when)
+    return DecisionTable(names, arguments=arguments[0], when=when, **fields)
 
 
 def _expect_equals(operator: Token | None) -> None:

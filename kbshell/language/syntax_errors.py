@@ -128,10 +128,6 @@ def _misfit(tokens: list[Token], expected: set[str]) -> Mistake | None:
             "A value's `if` needs an `else`.",
         ),
         (token.text in ("week", "weeks"), "A date moves by `days`, `months` or `years`."),
-        (
-            tokens[0].text == "table" and token.type == "FUNCTOR",
-            "A table's result is a plain name. For a value of each entity, write rules.",
-        ),
         (len(tokens) == 2 and tokens[0].text.lower() == "rule", "A label is one word, as in `r1: if …`."),
         (len(tokens) == 1 and token.text in ("/", "//", "-"), "A comment starts with `#`."),
     ]

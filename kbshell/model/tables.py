@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from kbshell.errors import Location, cell_address
-from kbshell.model.nodes import Condition
+from kbshell.model.nodes import Attribute, Condition, Term
 from kbshell.model.source import Source, SourceFile
 from kbshell.model.statements import Rule, Statement
 
@@ -16,6 +16,7 @@ HIT_POLICIES = ("unique", "any", "first", "collect", "sum", "min", "max", "count
 SEPARATOR = "---"  # each cell of the line that may stand under a header
 
 Cells: TypeAlias = tuple[tuple[str, ...], ...]
+Subject: TypeAlias = str | Attribute  # what a column is about: `age`, or `age(M)` for each entity
 
 _ROW = re.compile(r"(?m)(?:^|:)[^\S\n]*(\|)")
 _BAR = re.compile(r"(?<!\\)\|")
@@ -36,9 +37,16 @@ class DecisionTable(Statement):
     area: str | None = None  # such as `A3:D20`
     roles: tuple[tuple[str, str], ...] = ()  # `weight`, `note` or `ignore`, each with a column's header
     renamed: tuple[tuple[str, str], ...] = ()  # a name, and the header that stands for it
+    arguments: tuple[Term, ...] = ()  # the variables of `table fee(M)`, which concludes for each entity
+    when: Condition | None = None  # says which entities those are
     sheet_title: str = field(default="", compare=False)  # of the sheet that was read
     rows: tuple["RowSource", ...] = field(default=(), compare=False, repr=False)
     derived: tuple[Statement, ...] = field(default=(), compare=False, repr=False)
+
+    @property
+    def subjects(self) -> list[Subject]:
+        """What it concludes."""
+        return [Attribute(name, self.arguments) if self.arguments else name for name in self.outputs]
 
     @property
     def rules(self) -> list[Rule]:
@@ -91,6 +99,10 @@ class RowSource(Source):
             place = self.locate()
             return f"line {place.line}" + (f", column {place.column}" if self.column is not None else "")
         return f"row {self.row + 1}" if self.column is None else f"cell {cell_address(self.row, self.column)}"
+
+
+def name_and_arguments(subject: Term) -> tuple[str, tuple[Term, ...]]:
+    return (subject.functor, subject.arguments) if isinstance(subject, Attribute) else (str(subject), ())
 
 
 def row_of(statement: Statement) -> RowSource | None:

@@ -141,6 +141,11 @@ class Theory:
         conditions = sum(len(atoms(rule.premise)) for rule in rules if rule.premise is not None)
         return Size(len(rules), conditions)
 
+    @property
+    def has_facts(self) -> bool:
+        """Whether it states the tuples of some relation, or reads them from a file."""
+        return self._has(Fact) or self._has(TableRelation)
+
     @cached_property
     def is_relational(self) -> bool:
         """Whether it speaks of relations or variables anywhere."""
@@ -150,7 +155,7 @@ class Theory:
             each.target for rule in self.rules for each in rule.conclusions if isinstance(each, Conclusion)
         )
         return (
-            any(isinstance(statement, (Fact, TableRelation)) for statement in self.statements)
+            self.has_facts
             or bool(self.vocabulary.attributes)
             or any(symbol.kind is Kind.LIST for symbol in self.vocabulary.values())
             or any(isinstance(atom, Comparison) and isinstance(atom.right, Variable) for atom in tested)

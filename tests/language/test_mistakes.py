@@ -118,7 +118,7 @@ def mistakes(text):
         ("ask n: number. let x = years(n, today).", "n", "needs a date"),
         ("ask n: number. let x = n + 2 months.", "n", "needs a date"),
         ("let x = born + 2 weeks.", "weeks", "`days`"),
-        ("table fee(C):\n| a | fee(C) |\n| 1 | 2 |.", "fee", "write rules"),
+        ("table fee(C):\n| a | fee(C) |\n| 1 | 2 |.", "fee", "[when member(C)]"),
         ("if today > 2024 then b.", "today", "is a date"),
         ("ask born(C): date. if p(C) and born(C) > 2024 then b.", "born", "is a date"),
         ("ask fee(C): money. if p(C) and fees(C) > 1 then b.", "fees", "Did you mean `fee`?"),

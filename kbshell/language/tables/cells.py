@@ -33,6 +33,7 @@ from kbshell.model import (
     Kind,
     Not,
     Proposition,
+    Relation,
     Term,
     Unknown,
     Value,
@@ -41,6 +42,7 @@ from kbshell.model import (
     as_value,
     names_in,
 )
+from kbshell.model.tables import Subject, name_and_arguments
 
 _TRUTHS = {
     **dict.fromkeys(("yes", "true", "y", "t", "1", "x", "✓", "✔"), True),
@@ -72,6 +74,15 @@ class ColumnReader:
     is_closed: bool = False
     spellings: dict[str, Value] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self.name, self.arguments = name_and_arguments(self.subject)
+
+    def _has(self, value: Value | None = None) -> Proposition | Relation:
+        """That the subject has a value or, without one, that it is true."""
+        if not self.arguments:
+            return Proposition(self.name, value)
+        return Relation(self.name, self.arguments) if value is None else Relation("=", (self.subject, value))
+
     def know(self, spellings: Iterable[tuple[object, Value]]) -> None:
         for text, value in spellings:
             self.values[value] = None
@@ -81,17 +92,18 @@ class ColumnReader:
 
     def test(self, text: str, operator: str | None = None) -> Condition:
         """A condition cell. In a column such as `income from`, a bare number is compared by `operator`."""
-        name, word = str(self.subject), text.casefold()
+        word = text.casefold()
         if text in BLANKS and text not in self.values:
             return TRUE
         if not self.kind.numeric and (known := self._known(text)) is not None:
-            return Proposition(name, known)
+            return self._has(known)
         if word in ("any", "(any)") or (word == "all" and (self.is_closed or self.kind is not Kind.ONE_OF)):
             return TRUE
         if text in ('"', "〃", "”"):
             raise CellError("A ditto mark is not read.", "Repeat the cell above, or merge the two.")
-        if word in ("unknown", "known") and isinstance(self.subject, str):
-            return Unknown(name) if word == "unknown" else Not(Unknown(name))
+        if word in ("unknown", "known") and isinstance(self.subject, Subject):
+            unknown = Unknown(self.name, self.arguments)
+            return unknown if word == "unknown" else Not(unknown)
         if negated := _NEGATED.fullmatch(text):
             return Not(self.test(negated[1].strip()))
         if word.startswith("not ") and self.is_closed and self._known(text[4:]) is not None:
@@ -111,10 +123,10 @@ class ColumnReader:
             return self._single_test(text)
         tests = list(dict.fromkeys(map(self.test, parts)))
         values = [each.value for each in tests if isinstance(each, Proposition) and each.value is not None]
-        return Among(name, tuple(values)) if 1 < len(values) == len(tests) else any_of(tests)
+        return Among(self.name, tuple(values)) if 1 < len(values) == len(tests) else any_of(tests)
 
     def _single_test(self, text: str) -> Condition:
-        name, compared = str(self.subject), _COMPARED.fullmatch(text)
+        compared = _COMPARED.fullmatch(text)
         operator = compared and (_SIGNS | _WORDS).get(compared[1].casefold(), compared[1])
         if self.kind.numeric or (self._is_scale() and (compared or ".." in text)):
             if len(both := _JOINED.split(text)) > 1 or (compared and len(both := _UPPER_END.split(text)) > 1):
@@ -125,12 +137,12 @@ class ColumnReader:
         if compared and operator in ("=", "!="):
             return self.test(compared[2]) if operator == "=" else Not(self.test(compared[2]))
         if self.kind is Kind.YES_NO:
-            return Proposition(name) if self.truth(text) else Not(Proposition(name))
+            return self._has() if self.truth(text) else Not(self._has())
         if compared and not compared[1][0].isalpha():
             raise CellError(
-                f"`{name}` holds no numbers, so `{text}` cannot test it.", "Put a value in quotes."
+                f"`{self.name}` holds no numbers, so `{text}` cannot test it.", "Put a value in quotes."
             )
-        return Proposition(name, self.value(text))
+        return self._has(self.value(text))
 
     def _is_scale(self) -> bool:
         return self.is_closed and not any(isinstance(value, str) for value in self.values)
@@ -169,20 +181,21 @@ class ColumnReader:
     # Results
 
     def conclusions(self, text: str, weight: Any = None, operator: str = "=") -> tuple[Consequent, ...]:
-        name = str(self.subject)
         if is_empty(text) and self._known(text) is None:
             return ()
         if self.kind.numeric:
             if weight is not None:
-                raise CellError(f"`{name}` is a {self.kind.value}, so its rows take no weight.")
-            return (Assignment(name, self.amount(text.removeprefix("=").strip()), operator),)
+                raise CellError(f"`{self.name}` is a {self.kind.value}, so its rows take no weight.")
+            return (
+                Assignment(self.name, self.amount(text.removeprefix("=").strip()), operator, self.arguments),
+            )
         if self.kind is Kind.YES_NO:
-            return (Conclusion(Proposition(name), weight, not self.truth(text)),)
+            return (Conclusion(self._has(), weight, not self.truth(text)),)
         if self._known(text) is None and (negated := _NEGATED.fullmatch(text)):
-            return (Conclusion(Proposition(name, self.value(negated[1].strip())), weight, True),)
+            return (Conclusion(self._has(self.value(negated[1].strip())), weight, True),)
         is_list = self.kind is Kind.ANY_OF and self._known(text) is None and constant_in(text) is None
         parts = parts_of(text, False) if is_list else [text]
-        return tuple(Conclusion(Proposition(name, self.value(each)), weight) for each in parts)
+        return tuple(Conclusion(self._has(self.value(each)), weight) for each in parts)
 
     # Values
 
@@ -207,7 +220,7 @@ class ColumnReader:
         if value not in self.values:
             if self.is_closed:
                 hint = did_you_mean(value, self.values) or f"Its values are {listing(self.values)}."
-                raise CellError(f"`{value}` is not a value of `{self.subject}`.", hint)
+                raise CellError(f"`{value}` is not a value of `{self.name}`.", hint)
             self.know([(value, value)])
         return value
 
@@ -224,7 +237,7 @@ class ColumnReader:
 
     def truth(self, text: str) -> bool:
         if (truth := _TRUTHS.get(text.casefold())) is None:
-            raise CellError(f"`{self.subject}` is yes or no, not `{text}`.")
+            raise CellError(f"`{self.name}` is yes or no, not `{text}`.")
         return truth
 
 
@@ -250,7 +263,8 @@ def kind_shown(
     numeric = [
         text
         for text in sample
-        if text in numbers or (re.search(r"\d|^[=<>]|\s[-+*/]\s", text) and _is_read(read, text))
+        if text.partition("(")[0] in numbers
+        or (re.search(r"\d|^[=<>]|\s[-+*/]\s", text) and _is_read(read, text))
     ]
     if results:  # among numbers, a word is a slip
         is_numeric = 2 * len(numeric) >= len(sample)

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from kbshell.errors import Diagnostic, LanguageError
 from kbshell.language.tables.cells import ColumnReader, kind_shown
+from kbshell.language.tables.entities import entities_of
 from kbshell.language.tables.headers import Heading, KnownNames
 from kbshell.language.tables.layout import LayoutFinder, Position, TableShape
 from kbshell.language.tables.literals import BLANKS, CellError, condition_in, constant_in, weight_in
@@ -13,7 +14,6 @@ from kbshell.language.tables.sheets import with_cells
 from kbshell.model import (
     TODAY,
     TRUE,
-    Assignment,
     Conclusion,
     Condition,
     Consequent,
@@ -31,7 +31,7 @@ from kbshell.model import (
     all_of,
     conjuncts,
 )
-from kbshell.model.tables import DecisionTable, RowSource
+from kbshell.model.tables import DecisionTable, RowSource, Subject
 
 T = TypeVar("T")
 
@@ -44,24 +44,25 @@ def expanded(statements: Sequence[Statement]) -> tuple[list[Statement], list[Dia
     """The statements with the rules of each table derived, and the mistakes in the tables."""
     tables = {at: each for at, each in enumerate(statements) if isinstance(each, DecisionTable)}
     others = Theory(tuple(each for at, each in enumerate(statements) if at not in tables))
-    known = KnownNames(others, (name for table in tables.values() for name in table.outputs))
+    known = KnownNames(others, (each for table in tables.values() for each in table.subjects))
     result, mistakes, laid_out = list(statements), list[Diagnostic](), {}
+    entities: dict[int, Condition] = {}
     for at, table in tables.items():
         try:
-            table = with_cells(table)
+            table, entities[at] = with_cells(table), entities_of(table, others)
             laid_out[at] = table, (layout := LayoutFinder(table, known).find())
-            known.add(
-                each.subject for each in layout.headings if isinstance(each.subject, str) and each.subject
-            )
+            known.add(each.subject for each in layout.headings)
         except LanguageError as error:
             mistakes += error.diagnostics
     readers = _readers(list(laid_out.values()), known)
-    makers = {at: RuleMaker(table, layout, readers) for at, (table, layout) in laid_out.items()}
+    makers = {at: RuleMaker(table, layout, readers, entities[at]) for at, (table, layout) in laid_out.items()}
     rows = {at: list(maker.statements()) for at, maker in makers.items()}
-    declared = {name for name, symbol in others.vocabulary.items() if symbol.domain}
+    symbols = (*others.vocabulary.values(), *others.vocabulary.attributes.values())
+    declared = {symbol.name for symbol in symbols if symbol.domain or symbol.subtype}
     for at, maker in makers.items():
         table, mistakes = maker.table, mistakes + maker.mistakes
-        types = [_declaration(table, readers[name]) for name in table.outputs if name not in declared]
+        results = zip(table.outputs, table.subjects)
+        types = [_declaration(table, readers[each]) for name, each in results if name not in declared]
         declared.update(table.outputs)
         result[at] = linked = table.edited(derived=(*filter(None, types), *rows[at]), rows=tuple(maker.rows))
         if table.source and table.source.parsed == statements[at]:
@@ -74,7 +75,7 @@ def _declaration(table: DecisionTable, reader: ColumnReader) -> Define | None:
     if reader.kind not in (Kind.ONE_OF, Kind.ANY_OF) or not reader.values:
         return None
     domain = Domain(reader.kind, tuple(reader.values))
-    return Define(str(reader.subject), domain, source=RowSource(table, 0, None, {}))
+    return Define(reader.name, domain, arguments=table.arguments, source=RowSource(table, 0, None, {}))
 
 
 def _readers(tables: list[tuple[DecisionTable, TableShape]], known: KnownNames) -> dict[Term, ColumnReader]:
@@ -88,20 +89,21 @@ def _readers(tables: list[tuple[DecisionTable, TableShape]], known: KnownNames) 
                 texts[heading.subject][heading.role] |= {
                     each: None for each in cells if not _is_otherwise(each)
                 }
-        for name in table.outputs:
+        for name in table.subjects:
             texts[name]["output"] |= {"1": None} if table.policy == "count" else {}
             kinds |= {name: Kind.ANY_OF} if table.policy == "collect" else {}
     names = known.names | {TODAY}
-    numbers = {name for name, symbol in known.vocabulary.items() if symbol.kind.numeric}
+    symbols = (*known.vocabulary.values(), *known.vocabulary.attributes.values())
+    numbers = {symbol.name for symbol in symbols if symbol.kind.numeric}
     readers = {}
     for subject, own in texts.items():
-        symbol = known.vocabulary.get(subject) if isinstance(subject, str) else None
+        symbol = known.vocabulary.symbol_of(subject)
         kind = (
             _kind_known(symbol)
             or kinds.get(subject)
             or kind_shown(own["test"], own["output"], names, numbers)
         )
-        kind = kind if isinstance(subject, str) or kind.numeric else Kind.NUMBER
+        kind = kind if isinstance(subject, Subject) or kind.numeric else Kind.NUMBER
         if symbol and not symbol.domain and any(isinstance(value, str) for value in symbol.values):
             kind = kinds.get(subject, Kind.ONE_OF)
         is_closed = bool(symbol and symbol.domain and symbol.values)
@@ -132,13 +134,16 @@ def _is_otherwise(text: str) -> bool:
 class RuleMaker:
     """Makes the rules of one table. A row with a cell that cannot be understood is left out, and reported."""
 
-    def __init__(self, table: DecisionTable, layout: TableShape, readers: dict[Term, ColumnReader]) -> None:
+    def __init__(
+        self, table: DecisionTable, layout: TableShape, readers: dict[Term, ColumnReader], entities: Condition
+    ) -> None:
         self.table, self.layout, self.readers = table, layout, readers
+        self.entities = entities  # holds for those that the table is about
         self.mistakes: list[Diagnostic] = []
         self.rows: list[RowSource] = []
         self._tests: list[dict[str, tuple[Condition, ...]]] = [{} for _ in layout.headings]
-        self._results: dict[tuple[str, str, Any], tuple[Consequent, ...]] = {}
-        self._passed: dict[str, list[Condition]] = defaultdict(list)  # rows that left an output empty
+        self._results: dict[tuple[Term, str, Any], tuple[Consequent, ...]] = {}
+        self._passed: dict[Term, list[Condition]] = defaultdict(list)  # rows that left an output empty
         self._columns: dict[str, list[int]] = defaultdict(list)
         for at, heading in enumerate(layout.headings):
             self._columns["test" if heading.role == "if" else heading.role].append(at)
@@ -149,7 +154,7 @@ class RuleMaker:
             self.mistakes.append(self.table.diagnose("table", problem))
             return
         reported: set[Position] = set()
-        for number, row in enumerate(self.layout.rows):
+        for number, row in sorted(enumerate(self.layout.rows), key=lambda each: self._is_fallback(each[1])):
             try:
                 yield from self._row(number, row)
             except CellError as error:
@@ -160,12 +165,15 @@ class RuleMaker:
                 if len(self.mistakes) == MOST_MISTAKES:
                     return
 
+    def _is_fallback(self, row: list[Position]) -> bool:
+        return any(_is_otherwise(_text(self.table, row[at])) for at in self._columns["test"])
+
     def _misfit(self) -> str | None:
         if not self.layout.rows:
             return "This table has no rows."
         policy = self.table.policy
-        for name in self.table.outputs:
-            kind = self.readers[name].kind
+        for name, subject in zip(self.table.outputs, self.table.subjects):
+            kind = self.readers[subject].kind
             if policy in _OPERATORS and not kind.numeric:
                 return f"`{policy}` takes numbers, and `{name}` holds none."
             if policy == "collect" and kind is not Kind.ANY_OF:
@@ -193,6 +201,8 @@ class RuleMaker:
         if weight is not None and table.policy == "first":
             raise CellError("The weights of rows add up, so a table that has them cannot be `first`.")
         results, notes = self._conclusions(row, weight), self._notes(number, row, premise)
+        if table.arguments:
+            premise, notes = self._for_each_entity(premise, notes)
         free = [each for name, own in results.items() if not self._passed[name] for each in own]
         if free:
             yield Rule(premise, tuple(free), notes=notes, source=source)
@@ -200,12 +210,21 @@ class RuleMaker:
             if own and self._passed[name]:
                 guarded = all_of([*conjuncts(premise or TRUE), *map(Not, self._passed[name])])
                 yield Rule(guarded, own, notes=notes._replace(priority=-1 - number), source=source)
-            elif not own and table.policy == "first" and premise is not None:
-                self._passed[name].append(premise)  # where this row is the first, no later one gives a value
+            elif not own and table.policy == "first" and source.premise is not None:
+                self._passed[name].append(
+                    source.premise
+                )  # where this row is the first, no later one gives a value
+
+    def _for_each_entity(self, premise: Condition | None, notes: Notes) -> tuple[Condition, Notes]:
+        """A rule that begins with `otherwise` has no premise to name its entities in, so it is spelt out."""
+        if premise is None:
+            premise = all_of(Not(row.premise) for row in self.rows if row.premise)
+            notes = notes._replace(priority=-len(self.layout.rows) - 1)
+        return all_of([*conjuncts(self.entities), *conjuncts(premise)]), notes
 
     def _premise(self, row: list[Position], texts: list[str]) -> Condition | None:
         columns, tests = self._columns["test"], list[Condition]()
-        if any(_is_otherwise(texts[at]) for at in columns):
+        if self._is_fallback(row):
             self._at = row[columns[0]]
             if self.table.policy in _OPERATORS or not all(
                 _is_otherwise(texts[at]) or texts[at] in BLANKS for at in columns
@@ -223,12 +242,12 @@ class RuleMaker:
             return self._read(row, at, condition_in)
         return self._read(row, at, lambda text: self.readers[heading.subject].test(text, heading.operator))
 
-    def _conclusions(self, row: list[Position], weight: Any) -> dict[str, tuple[Consequent, ...]]:
+    def _conclusions(self, row: list[Position], weight: Any) -> dict[Term, tuple[Consequent, ...]]:
         if self.table.policy == "count":
-            return {name: (Assignment(name, 1, "+="),) for name in self.table.outputs}
+            return {each: self.readers[each].conclusions("1", None, "+=") for each in self.table.subjects}
         results, operator = {}, _OPERATORS.get(self.table.policy, "=")
         for at in self._columns["output"]:
-            name, self._at = str(self.layout.headings[at].subject), row[at]
+            name, self._at = self.layout.headings[at].subject, row[at]
             if (key := (name, _text(self.table, row[at]), weight)) not in self._results:
                 self._results[key] = self.readers[name].conclusions(key[1], weight, operator)
             results[name] = self._results[key]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from kbshell.language.spelling import Speller
 from kbshell.language.tables.literals import (
     UNIT,
     CellError,
@@ -13,8 +14,21 @@ from kbshell.language.tables.literals import (
     spelling_key,
     unquoted,
 )
-from kbshell.model import TODAY, Column, Compound, Kind, Notes, Term, Theory, names_in, names_read
-from kbshell.model.tables import DecisionTable
+from kbshell.model import (
+    TODAY,
+    Attribute,
+    Column,
+    Compound,
+    Conclusion,
+    Kind,
+    Notes,
+    Relation,
+    Term,
+    Theory,
+    names_in,
+    names_read,
+)
+from kbshell.model.tables import DecisionTable, Subject
 
 _ROLES = {
     **dict.fromkeys(("note", "notes", "comment", "comments", "remark", "remarks", "annotation"), "note"),
@@ -48,20 +62,30 @@ class Heading(NamedTuple):
 class KnownNames:
     """The names of the rest of a base, by the headers that may stand for them."""
 
-    def __init__(self, theory: Theory, outputs: Iterable[str]) -> None:
+    def __init__(self, theory: Theory, outputs: Iterable[Term]) -> None:
         self.vocabulary = theory.vocabulary
         self.names: set[str] = set()
+        self.arities: dict[str, int] = {}  # of the names that are about entities
         self._alike = {spelling_key(column.header): column.name for column in theory.all(Column)}
         self.add([*self.vocabulary, *outputs])
+        for name, arity in (*self.vocabulary.attributes, *_concluded_relations(theory)):
+            self._add_attribute(name, arity)
 
-    def add(self, names: Iterable[str]) -> None:
-        for name in names:
-            self.names.add(name)
-            self._alike.setdefault(spelling_key(name), name)
+    def add(self, subjects: Iterable[Term]) -> None:
+        for each in subjects:
+            if isinstance(each, Attribute):
+                self._add_attribute(each.functor, len(each.arguments))
+            elif isinstance(each, str) and each:
+                self.names.add(each)
+                self._alike.setdefault(spelling_key(each), each)
+
+    def _add_attribute(self, name: str, arity: int) -> None:
+        self.arities.setdefault(name, arity)
+        self._alike.setdefault(spelling_key(name), name)
 
     def find(self, header: str) -> str | None:
         """Letter case, `_` and a unit after a name do not count, unless it stands in quotes."""
-        if (quoted := unquoted(header)) is not None or header in self.names:
+        if (quoted := unquoted(header)) is not None or header in self.names or header in self.arities:
             return quoted or header
         return self._alike.get(spelling_key(header)) or self._alike.get(header_key(header))
 
@@ -73,22 +97,50 @@ class KnownNames:
         return [name for name in asked if name not in read]
 
 
+def _concluded_relations(theory: Theory) -> list[tuple[str, int]]:
+    """Such as `qualifies(C)`, which the vocabulary has only if it is declared."""
+    targets = (
+        each.target for rule in theory.rules for each in rule.conclusions if isinstance(each, Conclusion)
+    )
+    return [
+        (each.name, len(each.arguments))
+        for each in targets
+        if isinstance(each, Relation) and each.name != "="
+    ]
+
+
 class HeaderReader:
     def __init__(self, table: DecisionTable, known: KnownNames) -> None:
         self.table, self.known = table, known
         self._renamed = {spelling_key(header): name for name, header in table.renamed}
         self._roles = {spelling_key(header): role for role, header in table.roles}
 
-    def name(self, header: str) -> str | None:
+    def name(self, header: str) -> Subject | None:
+        """In `table fee(M)`, the header `Age` stands for `age(M)`, unless the base has a plain `age` too."""
         renamed = self._renamed.get(spelling_key(header)) or self._renamed.get(header_key(header))
-        return renamed or self.known.find(header) if header else None
+        name = renamed or self.known.find(header) if header else None
+        if not (arguments := self.table.arguments):
+            return name
+        if not renamed and isinstance(call := _formula_in(header), Attribute):
+            return Attribute(self.known.find(call.functor) or call.functor, call.arguments)
+        fits = name not in self.known.names and self.known.arities.get(name or "") == len(arguments)
+        return Attribute(name, arguments) if name and (fits or name in self.table.outputs) else name
 
     def is_output(self, header: str) -> bool:
-        return self.name(header) in self.table.outputs
+        return self.name(header) in self.table.subjects
 
     def subject(self, header: str) -> Term:
-        formula = formula_in(header) if re.search(r"\s(?:[-+*/]|mod|\*\*)\s|\w\(", header) else None
-        return self.name(header) or (formula if isinstance(formula, Compound) else header)
+        formula, name = _formula_in(header), self.name(header)
+        if isinstance(name, str) and name in self.known.arities and name not in self.known.names:
+            raise CellError(
+                f"`{name}` is about an entity, and this column does not say which.", self._advice(name)
+            )
+        return name or (formula if isinstance(formula, Compound) else header)
+
+    def _advice(self, name: str) -> str:
+        if self.table.arguments:
+            return f"Head it like `{Speller().term(Attribute(name, self.table.arguments[:1]))}`."
+        return f"For a result for each entity, write `table {self.table.outputs[0]}(M)`."
 
     def heading(self, headers: Sequence[str], at: int, cells: list[str], results: list[str]) -> Heading:
         """`cells` are some of the column's own, and `results` some of the table's."""
@@ -96,7 +148,7 @@ class HeaderReader:
         if role := self._roles.get(spelling_key(text)):
             return Heading(text, role)
         if name is not None:
-            return Heading(text, "output" if name in self.table.outputs else "test", name)
+            return Heading(text, "output" if name in self.table.subjects else "test", self.subject(text))
         is_trailing = bool(results) and not any(map(self.is_output, headers[at:]))
         if role := self._role(spelling_key(text), is_trailing, cells, results):
             return Heading(text, role)
@@ -143,6 +195,10 @@ class HeaderReader:
                 f"`{text}` does not say whose range this is.", f"Head it like `income {text.lower()}`."
             )
         return Heading(text, "test", free.pop(), operator)
+
+
+def _formula_in(header: str) -> Term | None:
+    return formula_in(header) if re.search(r"\s(?:[-+*/]|mod|\*\*)\s|\w\(", header) else None
 
 
 def is_range_end(header: str) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from kbshell.errors import Diagnostic, LanguageError, did_you_mean, listing
 from kbshell.language.tables.headers import HeaderReader, Heading, KnownNames, is_range_end
 from kbshell.language.tables.literals import BLANKS, UNIT, CellError, constant_in, spelling_key
-from kbshell.model.tables import SEPARATOR, DecisionTable
+from kbshell.model.tables import SEPARATOR, DecisionTable, name_and_arguments
 
 _MOST_TITLES = 100  # rows above a header
 _SAMPLE = 200  # rows that tell what a column holds
@@ -31,7 +31,7 @@ class LayoutFinder:
 
     def find(self) -> TableShape:
         """The header is the first row that names all the results. A title has too few cells to be one."""
-        wanted = set(self.table.outputs)
+        wanted = set(self.table.subjects)
         tops = [
             at for at, row in enumerate(self.cells[:_MOST_TITLES]) if len({*row} - {""}) >= min(2, self.width)
         ]
@@ -43,9 +43,8 @@ class LayoutFinder:
         if self.table.policy == "count" and tops:
             return self._plain(tops[0])
         headers = [text for top in tops[:1] for text in self.cells[top] if text]
-        missing = next(
-            (name for name in self.table.outputs if name not in map(self.headers.name, headers)), ""
-        )
+        results = zip(self.table.outputs, self.table.subjects)
+        missing = next((name for name, each in results if each not in map(self.headers.name, headers)), "")
         hint = did_you_mean(missing, headers) or (
             f"Its columns are {listing(headers)}. A crosstab names both its sides, as in `region \\ size`."
         )
@@ -82,7 +81,7 @@ class LayoutFinder:
         headings = {at: each for at, each in headings.items() if each.role != "ignore"}
         outputs = [each.subject for each in headings.values() if each.role == "output"]
         if twice := [name for name in outputs if outputs.count(name) > 1]:
-            raise self._error(f"Two columns conclude `{twice[0]}`.", top)
+            raise self._error(f"Two columns conclude `{name_and_arguments(twice[0])[0]}`.", top)
         unnamed = [at for at in range(min(headings, default=0), max(headings, default=0)) if not headers[at]]
         rows = self._body(start, list(headings), results, unnamed)
         return TableShape(list(headings.values()), [[(row, at) for at in headings] for row in rows])
@@ -188,7 +187,11 @@ class LayoutFinder:
         if not side or not headers[first - 1] or len({headers[at] for at in spread}) < 2:
             return None
         headings = [self._heading(headers[:first], at, top + 1) for at in side]
-        headings += Heading(across, "test", self.headers.subject(across)), Heading(output, "output", output)
+        try:
+            headings.append(Heading(across, "test", self.headers.subject(across)))
+        except CellError as error:
+            raise self._error(str(error), top, hint=error.hint) from None
+        headings.append(Heading(output, "output", self.table.subjects[0]))
         cells = [
             (row, at)
             for row in self._body(top + 1, side + spread, spread, [])
@@ -202,7 +205,7 @@ class LayoutFinder:
     def _owner(self, texts: Sequence[str]) -> str:
         """The only attribute that has all these values, if there is one."""
         keys = {*map(spelling_key, texts)} - {""}
-        owners = [
-            name for name, each in self.known.vocabulary.items() if keys <= {*map(spelling_key, each.values)}
-        ]
+        vocabulary = self.known.vocabulary
+        symbols = (*vocabulary.values(), *(vocabulary.attributes.values() if self.table.arguments else ()))
+        owners = [each.name for each in symbols if keys <= {*map(spelling_key, each.values)}]
         return owners[0] if keys and len(owners) == 1 else ""

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from kbshell.data.grid import Grid
 
 _AREA = re.compile(r"\$?([A-Z]{1,3})\$?([1-9]\d{0,6}):\$?([A-Z]{1,3})\$?([1-9]\d{0,6})")
+_CALL = re.compile(r"(?<=\w)\([A-Z][\w, ]*\)$")  # the variables of `fee(M)`
 _MARKED_NUMBER = re.compile(r"(?<![\w,])(?<![^.]\.)\d+(?:[.,]\d+)+(?![\w,]|\.\d)")
 _SLASHED_DATE = re.compile(r"\b\d\d?/\d\d?/(?:\d\d)?\d\d\b")
 
@@ -44,7 +45,7 @@ def _grid(table: DecisionTable) -> "Grid":
             grid = usual if title == usual.title else read_grid(table.file, title)
         except KbshellError:  # it is empty, or a chart
             continue
-        headers = ([*map(header_key, filter(None, row))] for row in grid.rows[:30])
+        headers = ([header_key(_CALL.sub("", str(cell))) for cell in row if cell] for row in grid.rows[:30])
         if header_key(title) in wanted and len(wanted) == 1:
             return grid
         fitting += [grid] * any(len(row) > 1 and wanted.issubset(row) for row in headers)

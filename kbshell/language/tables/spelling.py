@@ -2,7 +2,7 @@
 
 from unicodedata import combining, east_asian_width
 
-from kbshell.language.spelling import format_name, format_text
+from kbshell.language.spelling import Speller, format_condition, format_name, format_text
 from kbshell.model.tables import HIT_POLICIES, SEPARATOR, Cells, DecisionTable
 
 _WIDEST = 60  # a longer cell does not widen its column
@@ -13,10 +13,10 @@ def format_table(table: DecisionTable) -> str:
     texts = [("sheet", table.sheet), ("range", table.area), *table.roles]
     notes += [f"{key} {format_text(text)}" for key, text in texts if text is not None]
     notes += [f"column {format_name(name)} {format_text(header)}" for name, header in table.renamed]
+    notes += [f"when {format_condition(table.when)}"] if table.when else []
     origin = "" if table.path is None else f" from {format_text(table.path)}"
-    opening = f"table {', '.join(map(format_name, table.outputs))}{origin}" + f" [{', '.join(notes)}]" * bool(
-        notes
-    )
+    results = map(Speller().term, table.subjects) if table.arguments else map(format_name, table.outputs)
+    opening = f"table {', '.join(results)}{origin}" + f" [{', '.join(notes)}]" * bool(notes)
     return (
         f"{opening}."
         if table.path is not None or not table.cells

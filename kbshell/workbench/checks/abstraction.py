@@ -82,9 +82,14 @@ class Abstraction:
     def memberships(self) -> set[Condition]:
         """The tests, such as `child(C)`, that the entity is on a list."""
         lists = (name for name, symbol in self._theory.vocabulary.items() if symbol.kind is Kind.LIST)
-        return {Proposition(self._name(name)) for name in lists}
+        return {Proposition(self.name(name)) for name in lists}
 
-    def _name(self, attribute: str) -> str:
+    def about(self, variable: Variable, condition: Condition) -> Condition:
+        """A condition of a rule that concludes something about this variable."""
+        self._mark, self._variable = OPAQUE, variable
+        return self._condition(condition)
+
+    def name(self, attribute: str) -> str:
         return f"{attribute}({self._entity})"
 
     def _abstract(self, statement: Statement, number: int) -> Iterator[Statement]:
@@ -116,7 +121,7 @@ class Abstraction:
                 yield statement
 
     def _declaration(self, statement: Ask | Goal | Define | Let) -> Statement:
-        name = self._name(statement.name)
+        name = self.name(statement.name)
         if isinstance(statement, Let):
             return statement.edited(name=name, arguments=(), expression=self._formula(statement.expression))
         if isinstance(statement, Ask):
@@ -125,7 +130,7 @@ class Abstraction:
 
     def _conclusion(self, conclusion: Consequent) -> Consequent:
         name, arguments = _head(conclusion)
-        name = self._name(name) if arguments else name
+        name = self.name(name) if arguments else name
         if isinstance(conclusion, Assignment):
             return Assignment(name, self._formula(conclusion.expression), conclusion.operator)
         if isinstance(conclusion.target, Proposition):
@@ -147,9 +152,9 @@ class Abstraction:
                 if isinstance(name := self._term(subject), str) and value not in self._theory.vocabulary:
                     return Proposition(name, value) if sign == "=" else Not(Proposition(name, value))
             case Relation(name, (argument,)) if argument == self._variable and name in self._kept:
-                return Proposition(self._name(name))
+                return Proposition(self.name(name))
             case Unknown(name, (argument,)) if argument == self._variable and name in self._kept:
-                return Unknown(self._name(name))
+                return Unknown(self.name(name))
             case Relation() | Unknown(_, (_, *_)):
                 pass
             case _:
@@ -164,7 +169,7 @@ class Abstraction:
     def _term(self, term: Term) -> Term:
         if isinstance(term, Attribute):
             return (
-                self._name(term.functor)
+                self.name(term.functor)
                 if term.arguments == (self._variable,) and term.functor in self._kept
                 else term
             )

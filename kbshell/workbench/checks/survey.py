@@ -9,9 +9,10 @@ from kbshell.engine import Network, Ranges
 from kbshell.engine.answers import Answer
 from kbshell.language import format_condition, format_name, format_value
 from kbshell.language.lowering import lowered
+from kbshell.language.resolution import resolve_condition
 from kbshell.logic.definitions import Definitions
-from kbshell.model import Not, Proposition, Statement, Symbol
-from kbshell.model.tables import row_of
+from kbshell.model import TRUE, Condition, Not, Proposition, Statement, Symbol, Variable, all_of, conjuncts
+from kbshell.model.tables import DecisionTable, RowSource, row_of
 from kbshell.workbench.checks.abstraction import Abstraction
 
 
@@ -27,6 +28,28 @@ class TheorySurvey:
         self.definitions = Definitions(self.theory)
         self.space = self.definitions.space
         self.tabled: set[object] = set()  # the rows of the tables that have checks of their own
+
+    def results_of(self, table: DecisionTable) -> list[str]:
+        """The names that a table's results have in `theory`."""
+        named = self.abstraction.name if self.abstraction and table.arguments else str
+        return [named(each) for each in table.outputs]
+
+    def premise_of(self, row: RowSource) -> Condition:
+        """What a row's cells ask for, with the names of `theory`."""
+        return self._abstract(row.table, row.premise or TRUE)
+
+    def scope_of(self, table: DecisionTable) -> Condition:
+        """Where a table applies, given that its entity is on the list."""
+        if not (table.when and self.abstraction):
+            return TRUE
+        when = self._abstract(table, resolve_condition(table.when, self.written.vocabulary))
+        return all_of(each for each in conjuncts(when) if each not in self.abstraction.memberships())
+
+    def _abstract(self, table: DecisionTable, condition: Condition) -> Condition:
+        match table.arguments:
+            case (Variable() as entity,) if self.abstraction:
+                return self.abstraction.about(entity, condition)
+        return condition
 
     def is_one_table(self, symbol: Symbol) -> bool:
         """Whether all the rules for a name are the rows of one such table."""

@@ -10,7 +10,7 @@ from kbshell.errors import Diagnostic
 from kbshell.language import format_condition
 from kbshell.logic.boxes import Part, boxes_of, formula_of, merged, overlapping_pairs, partition
 from kbshell.logic.intervals import UNKNOWN
-from kbshell.logic.regions import Box
+from kbshell.logic.regions import Box, every
 from kbshell.logic.trials import Answers
 from kbshell.model import TRUE, Condition, Conditional, Relation, all_of, atoms, conjuncts, names_read
 from kbshell.model.conditions import terms_in
@@ -34,10 +34,12 @@ def is_checked(survey: TheorySurvey, table: DecisionTable) -> bool:
         or (len({r.notes.priority for r in table.rules}) > 1 and table.policy != "first")
     ):
         return False
-    tested = {atom for row in table.rows for atom in atoms(row.premise or TRUE)}
+    tested = {
+        atom for each in (survey.scope_of(table), *map(survey.premise_of, table.rows)) for atom in atoms(each)
+    }
     terms = (each for atom in tested for term in terms_in(atom) for each in subterms(term))
     return (
-        all(name in survey.vocabulary for name in table.outputs)
+        all(name in survey.vocabulary for name in survey.results_of(table))
         and all(
             not isinstance(atom, Relation) and survey.vocabulary.keys() >= {*names_read(atom)}
             for atom in tested
@@ -49,11 +51,11 @@ def is_checked(survey: TheorySurvey, table: DecisionTable) -> bool:
 class TableCheck:
     def __init__(self, survey: TheorySurvey, witnesses: Witnesses, table: DecisionTable) -> None:
         self.survey, self.witnesses, self.table = survey, witnesses, table
-        self.symbol = survey.vocabulary[table.outputs[0]]
+        self.symbol = survey.vocabulary[survey.results_of(table)[0]]
         self.rows = [row for row in table.rows if row.premise is not None]
-        owned = [
-            (row, box) for row in self.rows for box in boxes_of(survey.space.formula(row.premise or TRUE))
-        ]
+        self.tests = {row: survey.premise_of(row) for row in self.rows}
+        self.scope = survey.scope_of(table)
+        owned = [(row, box) for row in self.rows for box in boxes_of(survey.space.formula(self.tests[row]))]
         self.owners, self.boxes = [row for row, _ in owned], [box for _, box in owned]
         self._links = {row_of(link.rule): at for at, link in enumerate(survey.network.links)}
 
@@ -83,7 +85,7 @@ class TableCheck:
                 yield self._overlap(*pair, agree=results.get(pair[0]) == results.get(pair[1]))
 
     def _overlap(self, first: RowSource, second: RowSource, agree: bool) -> SuspectedFault:
-        both = all_of([*conjuncts(first.premise or TRUE), *conjuncts(second.premise or TRUE)])
+        both = all_of([*conjuncts(self.tests[first]), *conjuncts(self.tests[second])])
 
         def report(answers: Answers) -> Diagnostic:
             outcome = "They agree" if agree else "They disagree, so there is no decision"
@@ -94,6 +96,7 @@ class TableCheck:
         return self._suspect(both, report)
 
     def _suspect(self, condition: Condition, report: Report) -> SuspectedFault:
+        condition = all_of([*conjuncts(self.scope), *conjuncts(condition)])
         return SuspectedFault(
             self.symbol,
             self.survey.space.formula(condition),
@@ -118,14 +121,14 @@ class TableCheck:
             message += f", as {first.name} does given {spelt(answers)}." if first else "."
             return Diagnostic("unreachable-row", message, row.locate(), "Move it up, or delete it.")
 
-        return self._suspect(row.premise or TRUE, report)
+        return self._suspect(self.tests[row], report)
 
     def _premises(self, run: Evaluation) -> Floats:
         """The signal of each row. One that concludes nothing is no rule, so it is evaluated apart."""
         places = np.array([self._links.get(row, -1) for row in self.rows], int)
         signals: Floats = run.premises()[places].astype(float)
         if (apart := np.flatnonzero(places < 0)).size:
-            signals[apart] = run.signals([self.rows[at].premise or TRUE for at in apart])
+            signals[apart] = run.signals([self.tests[self.rows[at]] for at in apart])
         return signals
 
     def _gaps(self, parts: list[Part]) -> Iterator[SuspectedFault]:
@@ -133,12 +136,14 @@ class TableCheck:
 
         def shows(run: Evaluation) -> Bools:
             if not latest or latest[0][0] is not run:
-                latest[:] = [(run, np.asarray((self._premises(run) < -TIE).all(axis=0)))]
+                is_unmatched = (self._premises(run) < -TIE).all(axis=0)
+                latest[:] = [(run, is_unmatched & (run.signals([self.scope])[0] > TIE))]
             return latest[0][1]
 
         for region in merged([part.region for part in parts if not part.boxes]):
             if not is_before_or_after_all_dates(region):
-                yield SuspectedFault(self.symbol, formula_of(region), shows, self._gap_report(region))
+                within = every([formula_of(region), self.survey.space.formula(self.scope)])
+                yield SuspectedFault(self.symbol, within, shows, self._gap_report(region))
 
     def _gap_report(self, region: Box) -> Report:
         def report(answers: Answers) -> Diagnostic:
@@ -147,7 +152,7 @@ class TableCheck:
                 format_condition(all_of(part for each in tests if each for part in conjuncts(each))),
                 spelt(answers),
             )
-            is_told = all(tests) and text.replace(" and ", ", ") != example
+            is_told = self.scope == TRUE and all(tests) and text.replace(" and ", ", ") != example
             message = f"No row matches {text}, as for {example}." if is_told else f"No row matches {example}."
             hint = "Add a row for this case or an `otherwise` row, or narrow the inputs' declarations."
             return self.table.diagnose("no-value", message, self.table.outputs[0], hint=hint)

@@ -18,7 +18,6 @@ from kbshell.language.splitting import by_file
 from kbshell.model import (
     Rule,
     Statement,
-    Theory,
 )
 from kbshell.model.source import Source, SourceFile
 from kbshell.model.tables import DecisionTable
@@ -98,13 +97,19 @@ def mentions(document: Document, targets: list[Target]) -> Iterator[tuple[Statem
     word, vocabulary = targets[0].word, document.theory.vocabulary
     may_hold = word_finder(word)  # spares most statements a second parse
     for statement in document.statements():
-        is_table = isinstance(statement, DecisionTable) and word in Theory(statement.derived).vocabulary
+        is_table = isinstance(statement, DecisionTable) and _table_has(statement, word)
         if is_table or may_hold(written(statement)):
             texts = [ParsedText(written_file(statement))]
             if (
                 found := [each for target in targets for each in mentions_in(texts, target, vocabulary)]
             ) or is_table:
                 yield statement, found
+
+
+def _table_has(table: DecisionTable, word: object) -> bool:
+    from kbshell.language.tables.renaming import words_in
+
+    return word in words_in(table)
 
 
 def written_file(statement: Statement) -> SourceFile:

@@ -10,7 +10,7 @@ from kbshell.language import format_name, format_value
 from kbshell.language.analysis import Mention, Target, unqualified
 from kbshell.language.occurrences import Occurrence, Role, Use
 from kbshell.language.tokens import quote
-from kbshell.model import Theory, Value
+from kbshell.model import Term, Theory, Value
 from kbshell.model.tables import DecisionTable
 
 
@@ -99,11 +99,12 @@ def check_tables(before: Theory, after: Theory, renaming: Renaming) -> None:
             )
 
 
-def _words_of(table: DecisionTable, renaming: Renaming, renamed: bool = False) -> set[Value]:
+def _words_of(table: DecisionTable, renaming: Renaming, renamed: bool = False) -> set[Term]:
     """The names that a table uses, or the values of the attribute whose value is renamed."""
-    vocabulary = Theory(tuple(table.rules)).vocabulary
-    symbol = vocabulary.get(renaming.attribute or "")
-    words: Iterable[Value] = vocabulary if renaming.attribute is None else symbol.values if symbol else ()
+    from kbshell.language.tables.renaming import words_in
+
+    used = words_in(table)
+    words: Iterable[Term] = used if renaming.attribute is None else used.get(renaming.attribute, ())
     return {renaming.new if renamed and each == renaming.old else each for each in words}
 
 
