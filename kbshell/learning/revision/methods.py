@@ -10,7 +10,7 @@ from kbshell.learning.learner import AnyExamples, Examples
 from kbshell.learning.revision.additive import AdditiveRevision, is_additive
 from kbshell.learning.revision.extraction import extracted, inlined
 from kbshell.learning.revision.retesting import retest
-from kbshell.learning.revision.review import Method
+from kbshell.learning.revision.review import RevisionMethod
 from kbshell.learning.revision.revising import Reviser
 from kbshell.learning.revision.tuning import Tuner
 from kbshell.model import Theory
@@ -46,7 +46,7 @@ def _as_careful(old: Theory, new: Theory, examples: Examples) -> Theory:
     )
 
 
-REVISERS: dict[str, Callable[[], Method]] = {"kex+": EditSearch, "kex": lambda: _retested}
+REVISERS: dict[str, Callable[[], RevisionMethod]] = {"kex+": EditSearch, "kex": lambda: _retested}
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from kbshell.learning.revision.feedback import gathered
 from kbshell.learning.revision.methods import REVISERS, Tuning
 from kbshell.learning.revision.promises import keeping_promises, without_excluded
 from kbshell.learning.revision.relational import PlainView, refitted
-from kbshell.learning.revision.review import Marks, Method, Quality, review
+from kbshell.learning.revision.review import Marks, Quality, RevisionMethod, review
 from kbshell.learning.revision.tuning import Tuner
 from kbshell.learning.screening import screened
 from kbshell.model import Kind, Symbol, Theory
@@ -222,7 +222,7 @@ def merge_and_review(
 
 
 def _improve(
-    method: Method,
+    method: RevisionMethod,
     by: str,
     given: Mapping[str, object],
     growing: bool,
@@ -276,7 +276,7 @@ def _improve(
 
 
 def _refit(
-    method: Method,
+    method: RevisionMethod,
     by: str,
     given: Mapping[str, object],
     base: KnowledgeBase,

@@ -7,7 +7,7 @@ from kbshell.base import KnowledgeBase
 from kbshell.language.tables.literals import spelling_key
 from kbshell.learning.learner import AnyExamples
 from kbshell.learning.revision.evidence import changes_between
-from kbshell.learning.revision.review import Method
+from kbshell.learning.revision.review import RevisionMethod
 from kbshell.model import TRUE, Exclude, Monotone, Rule, Theory, atoms, names_read
 from kbshell.progress import Monitor
 from kbshell.workbench.checks.guarantees import reversals
@@ -25,7 +25,7 @@ def without_excluded(examples: Some, theory: Theory) -> Some:
     return replace(examples, inputs=examples.inputs.without(*(name for name in names if name not in read)))
 
 
-def keeping_promises(method: Method) -> Method:
+def keeping_promises(method: RevisionMethod) -> RevisionMethod:
     """The method, whose changes to monotone inputs are taken back if they turn an effect round."""
 
     def careful(theory: Theory, examples: AnyExamples, monitor: Monitor, warm: bool = False) -> list[Theory]:

@@ -22,7 +22,7 @@ BETTER = 1.0  # the nats that a revision must gain on unseen rows
 CLEAR = 10.0  # a gain or loss in the first fold that makes the others needless
 
 
-class Method(Protocol):
+class RevisionMethod(Protocol):
     def __call__(
         self, theory: Theory, examples: AnyExamples, monitor: Monitor, warm: bool = False
     ) -> list[Theory]:
@@ -100,7 +100,7 @@ class Review(NamedTuple):
 
 
 def review(
-    method: Method,
+    method: RevisionMethod,
     theory: Theory,
     examples: AnyExamples,
     later: AnyExamples | None,
@@ -141,7 +141,7 @@ def review(
 
 
 def _cross_validated(
-    method: Method, theory: Theory, examples: AnyExamples, monitor: Monitor, seed: int
+    method: RevisionMethod, theory: Theory, examples: AnyExamples, monitor: Monitor, seed: int
 ) -> Iterator[list[Marks]]:
     """With many rows, the first fold may settle the matter, and so it may take half the time."""
     splits, is_small = Splitting(FOLDS, seed).splits(examples), len(examples) < SMALL

@@ -104,6 +104,8 @@ class AdaptiveRules(CodedOnlineModel):
             full = {each.name for each in schema.attributes if len(each.codes or ()) >= MOST_VALUES}
             shape = len(schema.classes), len(schema.attributes)
             schema.admit({name: value for name, value in case.items() if name not in full}, label)
+            if self.trends and shape[0] < len(schema.classes):  # a trend binds once its class has turned up
+                self.constrain((), ())
             if shape != (len(schema.classes), len(schema.attributes)):
                 self._reindex()
             row, beliefs = self._known(schema.cells_of(case)), None

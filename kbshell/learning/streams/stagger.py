@@ -53,7 +53,7 @@ class Stagger:
         return features.model()
 
 
-class Feature(NamedTuple):
+class BooleanFeature(NamedTuple):
     tests: Complex
     either: bool = False  # whether they are joined by OR
 
@@ -75,7 +75,7 @@ class Feature(NamedTuple):
 @dataclass(eq=False)
 class Characterisations(CodedOnlineModel):
     settings: Stagger
-    features: list[Feature] = field(default_factory=list)
+    features: list[BooleanFeature] = field(default_factory=list)
     born: list[int] = field(default_factory=list)  # the row at which each came
     counts: Floats = field(default_factory=lambda: np.zeros((0, 2, 0)))  # by feature, match and class
     classes: Floats = field(default_factory=lambda: np.zeros(0))
@@ -132,7 +132,7 @@ class Characterisations(CodedOnlineModel):
         self.counts[told, matching[told].astype(int), label] += 1
         self.classes[label] += 1
 
-    def _elements(self, row: list[float], wrong: bool) -> list[Feature]:
+    def _elements(self, row: list[float], wrong: bool) -> list[BooleanFeature]:
         """A feature for each new value and, after a mistake, a cut at each number."""
         present, new = set(self.features), []
         for place, (cell, attribute) in enumerate(zip(row, self.schema.attributes)):
@@ -141,9 +141,9 @@ class Characterisations(CodedOnlineModel):
             elif wrong and cell == cell:
                 cuts = sum(len(tests) == 1 and tests[0].attribute == place for tests, _ in self.features)
                 new += [Selector(place, ">", cell)] * (cuts < MOST_CUTS)
-        return [Feature((test,)) for test in new if Feature((test,)) not in present]
+        return [BooleanFeature((test,)) for test in new if BooleanFeature((test,)) not in present]
 
-    def _proposed(self, matching: Bools, guess: int, label: int) -> Feature | None:
+    def _proposed(self, matching: Bools, guess: int, label: int) -> BooleanFeature | None:
         """Of two classes the rarer is the concept, so a mistake either claims it or misses it."""
         likelihoods, prior = self._likelihoods(), self._prior()
         missed = bool(prior[label] <= prior[guess])
@@ -154,7 +154,7 @@ class Characterisations(CodedOnlineModel):
             return None
         first = self.features[matched[ls[matched].argmax()]]
         second = self.features[unmatched[(ls if missed else -ln)[unmatched].argmax()]]
-        feature = Feature(tuple(sorted({*first.tests, *second.tests})), missed)
+        feature = BooleanFeature(tuple(sorted({*first.tests, *second.tests})), missed)
         valued = [test.attribute for test in feature.tests if test.operator == "="]
         impossible = not missed and len({*valued}) < len(valued)
         return (
@@ -172,7 +172,7 @@ class Characterisations(CodedOnlineModel):
             at
             for at in mature
             if strength[self.features[at]]
-            <= max(strength[Feature((test,))] for test in self.features[at].tests)
+            <= max(strength[BooleanFeature((test,))] for test in self.features[at].tests)
         ]
         if not dropped and len(compounds) > self.settings.compounds:
             dropped = [min(mature or compounds, key=lambda at: strength[self.features[at]])]

@@ -323,8 +323,9 @@ class Stream:
         count = 0
         for part in feed.parts(listener.paused):
             for trend in () if count else self._state.trends:
-                if not find_header(trend.name, part.columns) and not trend.column(self._schema):
-                    hint = did_you_mean(trend.name, part.columns)
+                inputs = [name for name in part.columns if name != self.target]
+                if not find_header(trend.name, inputs) and not trend.column(self._schema):
+                    hint = did_you_mean(trend.name, inputs)
                     raise KbshellError(f"There is no input `{trend.name}` to be monotone. {hint}".strip())
             yield from rows_of(part)
             count += len(part)

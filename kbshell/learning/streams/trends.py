@@ -63,7 +63,7 @@ class Signs:
         self.schema = schema
         self.trends: dict[int, list[tuple[Trend, bool]]] = {}  # each with whether the score is to rise
         for trend in trends:
-            if column := trend.column(schema):
+            if (column := trend.column(schema)) and trend.favoured(schema) is not None:
                 rises = trend.increasing == (trend.favoured(schema) == schema.classes[label])
                 self.trends.setdefault(schema.attributes.index(column), []).append((trend, rises))
 

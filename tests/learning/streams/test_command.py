@@ -136,6 +136,7 @@ def test_a_method_with_no_alarm_of_its_own_reports_drift_too(cli, examples):
         (["--resume", "state", "--method", "bayes"], "cannot change"),
         (["--resume", "state", "--option", "window=70"], "keeps its settings"),
         (["--increasing", "wieght", "--toward", "yes"], "Did you mean `weight`"),
+        (["--increasing", "late", "--toward", "yes"], "no input `late`"),
         (["--increasing", "weight"], "--toward"),
         (["--target", "lat"], "Did you mean `late`"),
     ],

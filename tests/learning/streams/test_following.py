@@ -112,6 +112,14 @@ def test_it_keeps_effects_monotone_even_against_the_data(before):
         assert np.diff(beliefs).min() >= -1e-9
 
 
+def test_a_trend_binds_from_the_first_row_of_its_class():
+    early = [(x, y) for x, y in humps(500) if y != "high"]
+    stream = followed(early, Stream().obey(decreasing=["a"], toward="high"))
+    assert stream.accuracy == followed(early).accuracy
+    stream.learn_one({"a": 1.0, "b": 8.0}, "high")
+    assert "decreasing a" in str(stream.kb) and not faults(stream.kb)
+
+
 @pytest.mark.parametrize("method", ["adaptive", "bayes"])
 def test_a_column_that_is_excluded_later_leaves_the_rules(method):
     stream = followed(orders("A", 200), Stream(method)).obey(kbshell.parse("exclude a."))
