@@ -38,3 +38,10 @@ def test_a_broken_catalogue_is_refused(old, new, cause):
     [seed] = fuzz.SEEDS[fuzz.catalogues]()
     with pytest.raises(kbshell.KbshellError, match=cause):
         fuzz.catalogues(seed.replace(old, new))
+
+
+@pytest.mark.parametrize("policy", ["first", "unique"])
+def test_a_value_that_only_a_row_with_no_result_mentions(policy):
+    base = kbshell.parse(f"table r [{policy}]:\n| region | r |\n| north | 1 |\n| south | - |.")
+    assert {finding.code for finding in base.check()} <= {"no-value"}
+    assert base.run({"region": "south"}).decisions == {"r": None}
