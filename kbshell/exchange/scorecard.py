@@ -41,11 +41,10 @@ from kbshell.model import (
     Value,
     all_of,
     as_date,
-    as_number,
     as_value,
     atoms,
     conjuncts,
-    names_read,
+    names_tested,
 )
 from kbshell.model.conditions import expressions
 from kbshell.progress import Monitor
@@ -180,8 +179,7 @@ class Scorecard:
         return beliefs[self.goal.values.index(self.better)]
 
     def _sign(self, conclusion: Conclusion) -> int:
-        value = getattr(conclusion.target, "value", None)
-        return 1 if ("true" if value is None else value) == self.better else -1
+        return 1 if ("true" if conclusion.value is None else conclusion.value) == self.better else -1
 
     def _logs(self, conclusion: Conclusion) -> tuple[float, float]:
         ls, ln = conclusion.factors
@@ -189,7 +187,7 @@ class Scorecard:
 
     def _only_input(self, premise: Condition) -> str | None:
         """The input that a premise tests, if it is one, and is compared with nothing but constants."""
-        names = {name for atom in atoms(premise) for name in names_read(atom)}
+        names = names_tested(premise)
         vocabulary = self.network.theory.vocabulary
         for symbol in map(vocabulary.__getitem__, names):
             if not (symbol.is_input or symbol.is_defined or symbol.kind.numeric):
@@ -204,15 +202,15 @@ class Scorecard:
         return symbol.name if symbol.is_input and symbol.kind is not Kind.ANY_OF else None
 
     def _rule_lines(self, premise: Condition, logs: tuple[float, float]) -> Iterator[CardLine]:
-        (ls, ln), names = logs, dict.fromkeys(name for atom in atoms(premise) for name in names_read(atom))
-        characteristic, parts = ", ".join(names), conjuncts(premise)
+        ls, ln = logs
+        characteristic, parts = ", ".join(names_tested(premise)), conjuncts(premise)
         ramp = next((part for part in parts if isinstance(part, Fuzzy) and part.graded), None)
         if ramp is None:
             yield from (CardLine(characteristic, premise, ls), CardLine(characteristic, Not(premise), ln))
             return
         rest, term = [part for part in parts if part is not ramp], ramp.expression
-        low, high = (corner for corner in ramp.corners if math.isfinite(_number(corner)))
-        edges, rises = self._steps(_number(low), _number(high), logs), math.isinf(_number(ramp.corners[-1]))
+        low, high = (corner for corner in ramp.corners if math.isfinite(corner))
+        edges, rises = self._steps(low, high, logs), math.isinf(ramp.corners[-1])
         spell = as_date if self.network.theory.vocabulary.is_date(term) else as_value
         is_whole = isinstance(term, str) and _is_whole(self.network.symbol(term))
         stops = sorted(
@@ -224,7 +222,7 @@ class Scorecard:
             yield CardLine(
                 characteristic, all_of([*rest, *step]), ln + (ls - ln) * (along if rises else 1 - along)
             )
-        reach = Comparison(term, ">", low) if rises else Comparison(term, "<=", high)
+        reach = Comparison(term, ">", spell(low)) if rises else Comparison(term, "<=", spell(high))
         yield CardLine(characteristic, Not(all_of([*rest, reach])), ln)
 
     def _bins(self, symbol: Symbol, rules: list[tuple[Condition, tuple[float, float]]]) -> Iterator[CardLine]:
@@ -244,18 +242,13 @@ class Scorecard:
         elif symbol.kind is Kind.ONE_OF and not (symbol.ask and symbol.ask.open):
             samples.append("\0")  # any value that is not listed
         variants = self.network.variants([{name: each} for each in (*samples, None)])
-        signals, evidence = (
-            self.network.evaluate(variants).signals(premises, logical=False),
-            np.zeros(len(samples) + 1),
-        )
+        signals = self.network.evaluate(variants).signals(premises, logical=False)
+        evidence = np.zeros(len(samples) + 1)
         for signal, (premise, (ls, ln)) in zip(signals, rules):
-            is_graded = any(isinstance(atom, Fuzzy) and atom.graded for atom in atoms(premise))
-            own = (
-                ln + (ls - ln) * (1 + signal) / 2
-                if is_graded
-                else np.where(signal > 0, ls * signal, -ln * signal)
-            )
-            evidence += np.append(own[:-1], 0 if is_graded else own[-1])
+            if any(isinstance(atom, Fuzzy) and atom.graded for atom in atoms(premise)):
+                evidence[:-1] += ln + (ls - ln) * (1 + signal[:-1]) / 2  # an unknown answer moves nothing
+            else:
+                evidence += np.where(signal > 0, ls * signal, -ln * signal)
         if symbol.kind.numeric:
             for _, run in groupby(zip(cells, evidence), key=lambda pair: round(self.factor * pair[1])):
                 (first, amount), *others = run
@@ -280,34 +273,21 @@ class Scorecard:
         yield from (
             (line.characteristic, format_condition(line.condition), self.points(line)) for line in self.lines
         )
-        cutoff, *band = self.cutoffs()
-        name, (score, odds, double) = self.goal.name, self.scale
-        yield (
-            "(decision)",
-            f"{name} = {self.better} from {math.floor(cutoff + TIE) + 1} points, else {self.worse}",
-            None,
-        )
+        yield from (("(decision)", text, None) for text in self._decisions())
+        score, odds, double = self.scale
+        scale = f"{score:g} points are odds of {odds:g} to 1, which double every {double:g} points"
+        yield "(scale)", scale, None
+
+    def _decisions(self) -> Iterator[str]:
+        name, (cutoff, *band) = self.goal.name, self.cutoffs()
+        yield f"{name} = {self.better} from {math.floor(cutoff + TIE) + 1} points, else {self.worse}"
         if band:
-            yield (
-                "(decision)",
-                f"referred from {math.ceil(band[0] - TIE)} to {math.floor(band[1] + TIE)} points",
-                None,
-            )
+            yield f"referred from {math.ceil(band[0] - TIE)} to {math.floor(band[1] + TIE)} points"
         for rule, conclusion in self.goal.rules:
             if isinstance(conclusion, Conclusion) and is_hard(conclusion):
-                outcome = (
-                    self.better if (self._sign(conclusion) > 0) == (conclusion.factors.ls > 1) else self.worse
-                )
-                yield (
-                    "(decision)",
-                    f"{name} = {outcome} at any score if {format_condition(self.goal.premise_of(rule))}",
-                    None,
-                )
-        yield (
-            "(scale)",
-            f"{score:g} points are odds of {odds:g} to 1, which double every {double:g} points",
-            None,
-        )
+                is_favourable = (self._sign(conclusion) > 0) == (conclusion.factors.ls > 1)
+                outcome = self.better if is_favourable else self.worse
+                yield f"{name} = {outcome} at any score if {format_condition(self.goal.premise_of(rule))}"
 
     def scores(self, inputs: Table) -> Floats:
         conditions = [line.condition for line in self.lines]
@@ -327,11 +307,6 @@ class Scorecard:
         return int((is_weighed & (own != decisions)).sum())
 
 
-def _number(value: Value) -> float:
-    assert not isinstance(value, str)
-    return as_number(value)
-
-
 End = tuple[str, float]  # an operator and a limit
 
 
@@ -341,8 +316,7 @@ def _is_whole(symbol: Symbol) -> bool:
 
 def _slopes(premise: Condition) -> Iterator[tuple[float, float]]:
     for atom in atoms(premise):
-        for side in (atom.corners[:2], atom.corners[2:]) if isinstance(atom, Fuzzy) else ():
-            low, high = map(_number, side)
+        for low, high in (atom.corners[:2], atom.corners[2:]) if isinstance(atom, Fuzzy) else ():
             if math.isfinite(low - high) and low < high:
                 yield low, high
 
@@ -357,11 +331,8 @@ def _cells(limits: list[float], steps: set[float], whole: bool) -> list[tuple[fl
     cells: list[tuple[float, End, End]] = []
     for low, high in pairwise([-math.inf, *edges, math.inf]):
         is_open = high in exact or math.isinf(high)
-        first, last = (
-            (math.floor(low) + 1, math.ceil(high) - is_open)
-            if whole and math.isfinite(low - high)
-            else (low, high)
-        )
+        is_counted = whole and math.isfinite(low - high)
+        first, last = (math.floor(low) + 1, math.ceil(high) - is_open) if is_counted else (low, high)
         if first <= last:
             inside = high - 1 if math.isinf(low) else low + 1 if math.isinf(high) else (first + last) / 2
             cells.append((inside, (">", low), ("<" if is_open else "<=", high)))

@@ -14,6 +14,7 @@ import kbshell
 from kbshell.data.grid import read_grid
 from kbshell.data.table import Table
 from kbshell.exchange.scorecard import Scorecard
+from kbshell.language import format_condition
 
 BASE = """ask age: number. ask income: number. ask job: one of none, clerk, manager. ask owner. ask fraud.
 goal loan: one of good, bad [cutoff bad 0.3].
@@ -77,6 +78,19 @@ def test_the_command_counts_what_rounding_changes_and_writes_a_workbook(cli):
     assert read_grid("card.xlsx").rows[1:3] == [["(start)", "every case", 600], ["a", "not a", 0]]
     Path("deep.kb").write_text("if a then b (0.7). if b then c (0.8).")
     assert "`b` is a matter of degree" in cli("export", "deep.kb", "--to", "scorecard").err
+
+
+@pytest.mark.parametrize(
+    "slope", ["rises from 1950-01-01 to 1990-01-01", "falls from 1990-01-01 to 1950-01-01"]
+)
+def test_every_line_of_a_slope_over_dates_is_written_in_dates(slope):
+    declarations = "ask born: date. ask smoker."
+    base = kbshell.parse(f"{declarations} if smoker and born {slope} then ill (ls 1.3, ln 0.5).")
+    lines = Scorecard(base.theory, None, 600, 50, 20, 2).lines
+    conditions = [format_condition(line.condition) for line in lines]
+    reach = "> 1950-01-01" if slope.startswith("rises") else "<= 1990-01-01"
+    assert conditions[-1] == f"not (smoker and born {reach})"
+    kbshell.parse(declarations + "".join(f" if {each} then p." for each in conditions))
 
 
 @pytest.mark.parametrize("kind", ["number", "integer"])
