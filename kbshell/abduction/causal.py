@@ -148,7 +148,7 @@ def check_logical(theory: Theory) -> None:
             getattr(each, "negated", False) for _, each in symbol.rules
         )
         for rule, conclusion in symbol.rules:
-            if getattr(conclusion, "weight", None) is not None:
+            if conclusion.weight is not None:
                 raise LanguageError(
                     [rule.diagnose("not-logical", "Abduction takes logical rules, with no weight.")]
                 )

@@ -178,7 +178,7 @@ def _texts(theory: Theory) -> Iterator[tuple[str, str, Statement | None]]:
     """Each text that people read, with a remark for its translator and the statement that holds it."""
     for statement in theory.without_facts:
         yield from ((text, remark, statement) for text, remark in _written(statement) if text)
-    for symbol in (*theory.vocabulary.values(), *theory.vocabulary.attributes.values()):
+    for symbol in theory.vocabulary.symbols:
         declaration = symbol.ask or symbol.goal
         yield symbol.label(), f"the name {symbol.name}", declaration
         if symbol.is_input and not symbol.is_today and not (symbol.ask and symbol.ask.question):

@@ -20,7 +20,7 @@ from kbshell.logic.definitions import Definitions, follows_premises
 from kbshell.logic.intervals import KNOWN, NO, YES, IntervalSet, above
 from kbshell.logic.regions import ALWAYS, OTHER, Within, bounds_of, every, number_of, on_scale, step_of
 from kbshell.logic.trials import Answers, Gauge, Trials, gauge_of
-from kbshell.model import Constraint, Kind, Symbol, atoms, names_read
+from kbshell.model import Constraint, Kind, Symbol, names_tested
 
 MOST_CHANGES = 30
 _EFFORT = 1e8  # rules evaluated, in each of the exhaustive and the beam search
@@ -98,7 +98,7 @@ class FlipSearch:
     def _constrained(self) -> Iterator[str]:
         """A change may be allowed only together with one to another name of the same constraint."""
         for constraint in self.network.theory.all(Constraint):
-            yield from (name for atom in atoms(constraint.condition) for name in names_read(atom))
+            yield from names_tested(constraint.condition)
 
     def run(self) -> Found:
         """At the deadline, it gives the change that the rules suggest, if there is one."""

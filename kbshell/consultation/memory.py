@@ -17,7 +17,7 @@ from kbshell.engine.inputs import Inputs
 from kbshell.errors import KbshellError, listing
 from kbshell.language import format_condition
 from kbshell.language.lowering import lowered
-from kbshell.model import TODAY, Conclusion, Constraint, Kind, Symbol, Term, Theory, Value
+from kbshell.model import TODAY, Constraint, Kind, Symbol, Term, Theory, Value
 from kbshell.model.templates import joins_texts
 
 if TYPE_CHECKING:
@@ -383,9 +383,7 @@ class WorkingMemory:
         if symbol.kind.numeric:
             return True
         beliefs = set(self.beliefs_in(symbol).values() if symbol.values else [self.belief(symbol.name)])
-        is_weighted = any(
-            isinstance(each, Conclusion) and each.weight is not None for _, each in symbol.rules
-        )
+        is_weighted = any(not link.logical for link in symbol.rules)
         return beliefs <= ({0, 1} if is_weighted or symbol.declared_priors else {0, 0.5, 1, *symbol.priors})
 
     def is_settled(self, name: str, required: bool = True) -> bool:

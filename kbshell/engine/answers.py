@@ -46,7 +46,7 @@ def check_domain(symbol: Symbol, answer: Answer) -> None:
     """Refuse what lies outside a declared domain, as a person's slip most likely does."""
     if symbol.profile and isinstance(answer, (int, float)):
         _check_usual(symbol, answer)
-    if symbol.domain is None or answer is None or symbol.kind in (Kind.YES_NO, Kind.LIST):
+    if symbol.domain is None or answer is None or not symbol.kind.valued:
         return
     if not symbol.kind.numeric:
         for value in answer if isinstance(answer, (list, dict)) else [answer]:

@@ -168,9 +168,7 @@ class CircuitBuilder:
         """An atom in terms of those that probes read fastest, unless it is one already."""
         layout = self.layout
         if isinstance(atom, Between):
-            return And(
-                (Comparison(atom.expression, ">=", atom.low), Comparison(atom.expression, "<=", atom.high))
-            )
+            return And(atom.ends)
         if isinstance(atom, Comparison) and atom.operator in _COMPLEMENTS:
             plain = is_limit(atom, layout) and atom.left not in layout.guards
             return Not(Comparison(atom.left, _COMPLEMENTS[atom.operator], atom.right)) if plain else None

@@ -20,7 +20,6 @@ from kbshell.model import (
     Consequent,
     Let,
     Not,
-    Proposition,
     Rule,
     Symbol,
     Value,
@@ -44,13 +43,12 @@ class Firing(NamedTuple):
 
     @property
     def logical(self) -> bool:
-        return isinstance(self.conclusion, Assignment) or self.conclusion.weight is None
+        return self.conclusion.weight is None
 
     @property
     def value(self) -> Value | None:
         """The value of an attribute that the rule speaks of."""
-        target = None if isinstance(self.conclusion, Assignment) else self.conclusion.target
-        return target.value if isinstance(target, Proposition) else None
+        return None if isinstance(self.conclusion, Assignment) else self.conclusion.value
 
 
 class Check(NamedTuple):

@@ -1,1 +1,1 @@
-"""Knowledge in other forms: NEST, SQL, Prolog, JSON, tables, pictures and the HTML report."""
+"""Knowledge in other forms: DMN, NEST, SQL, Prolog, JSON, workbooks, scorecards and reports."""

@@ -58,8 +58,7 @@ def _conclusion(conclusion: Consequent | str) -> dict[str, Any]:
         return {"kind": "advice", "then": conclusion}
     if not isinstance(conclusion, Conclusion):
         return {"kind": "numeric", "then": format_conclusion(conclusion), "name": conclusion.name}
-    target, weight = conclusion.target, conclusion.weight
-    value = getattr(target, "value", None)
+    target, weight, value = conclusion.target, conclusion.weight, conclusion.value
     row: dict[str, Any] = {
         "kind": "logical" if weight is None else "weighted",
         "then": format_conclusion(Conclusion(target, negated=conclusion.negated)),

@@ -129,13 +129,8 @@ def _write_table(book: Any, title: str, rows: list[list[Cell]]) -> None:
         )
         for number, cell in enumerate(column):
             if cell != "":
-                _write(
-                    sheet,
-                    number,
-                    at,
-                    cell,
-                    heading if not number else dated if isinstance(cell, date) else None,
-                )
+                style = heading if not number else dated if isinstance(cell, date) else None
+                _write(sheet, number, at, cell, style)
 
 
 def _write(sheet: Any, row: int, column: int, cell: Cell, style: Any = None) -> None:

@@ -7,7 +7,6 @@ from kbshell.errors import Diagnostic, did_you_mean, listing
 from kbshell.language.spelling import format_name
 from kbshell.language.typecheck import described, undeclared, value_misuses
 from kbshell.model import (
-    TRUE,
     Ask,
     Assignment,
     Attribute,
@@ -25,9 +24,8 @@ from kbshell.model import (
     Theory,
     Variable,
     Vocabulary,
-    atoms,
     leaves,
-    names_read,
+    names_tested,
     placeholders,
     template,
 )
@@ -76,7 +74,7 @@ def _question(ask: Ask, theory: Theory) -> Iterator[Diagnostic]:
     if symbol and not symbol.is_input and (ask.required or ask.default is not None):
         message = f"`{name}` is concluded, and only an input takes a default or is required."
         yield ask.diagnose("type-mismatch", message, name, hint="Write an `otherwise` rule.")
-    if not ask.arguments and any(name in names_read(atom) for atom in atoms(ask.when or TRUE)):
+    if not ask.arguments and name in names_tested(ask.when):
         yield ask.diagnose("cycle", f"`{name}` would be asked only once it is answered.", "when", name)
     if ask.when or ask.domain.kind is not Kind.YES_NO:
         yield from _stray_variables(ask)
@@ -187,9 +185,8 @@ def _placeholder(
 def _joined_texts(symbol: Symbol) -> Iterator[Diagnostic]:
     """A name in a concluded text is asked for, and worked out in time, only if the premise reads it."""
     for rule, conclusion in symbol.rules:
-        target = conclusion.target if isinstance(conclusion, Conclusion) else None
-        text = target.value if isinstance(target, Proposition) else None
+        text = conclusion.value if isinstance(conclusion, Conclusion) else None
         for written, name in placeholders(text, frozenset()) if isinstance(text, str) else ():
-            if name not in [each for atom in atoms(rule.premise or TRUE) for each in names_read(atom)]:
+            if name not in names_tested(rule.premise):
                 hint = "Add `and NAME is known` to its premise, or write {{ and }} for the braces themselves."
                 yield rule.diagnose("undefined", f"This rule does not read `{written}`.", text, hint=hint)

@@ -16,7 +16,6 @@ from kbshell.model import (
     TODAY,
     Attribute,
     Compound,
-    Kind,
     Relation,
     Statement,
     Value,
@@ -74,7 +73,7 @@ class Occurrence(NamedTuple):
         if role is Role.VALUE and any(each.kind.numeric for each in vocabulary.called(self.owner or "")):
             return self._replace(role=Role.NAME if isinstance(word, str) else Role.NUMBER, owner=None)
         if role is Role.ARGUMENT and isinstance(word, str):
-            valued = any(each.kind not in (Kind.YES_NO, Kind.LIST) for each in vocabulary.called(word))
+            valued = any(each.kind.valued for each in vocabulary.called(word))
             return self._replace(role=Role.NAME if valued else Role.CONSTANT)
         if role is Role.FUNCTION and self.owner != TODAY and not vocabulary.is_date(self.owner or 0):
             asked = any(name == word for name, _ in vocabulary.attributes)
@@ -347,7 +346,7 @@ class _Reader:
 
 def _relations(nodes: list[object]) -> set[str]:
     """The names that a statement uses as relations or attributes, even if a function has the same."""
-    ranged = [each.arguments[-1] for each in nodes if isinstance(each, Compound) and is_aggregate(each)]
+    ranged = [each.arguments[-1] for each in nodes if is_aggregate(each)]
     calls = [*ranged, *(each for each in nodes if isinstance(each, Attribute))]
     return {each.name for each in nodes if isinstance(each, Relation)} | {
         each.functor for each in calls if isinstance(each, Compound)

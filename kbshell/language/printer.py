@@ -316,7 +316,7 @@ def _rule(rule: Rule) -> list[str]:
     if rule.premise is None:
         phrases = _listed("otherwise ", conclusions)
     elif rule.premise == TRUE:
-        weighted = any(isinstance(each, Conclusion) and each.weight is not None for each in rule.conclusions)
+        weighted = any(each.weight is not None for each in rule.conclusions)
         summed = any(isinstance(each, Assignment) and each.operator != "=" for each in rule.conclusions)
         phrases = _listed("always " if weighted or summed or relational or rule.advice else "", conclusions)
     else:

@@ -15,7 +15,6 @@ from kbshell.model import (
     Conclusion,
     Condition,
     Consequent,
-    Kind,
     Not,
     Or,
     Proposition,
@@ -51,9 +50,7 @@ class Resolver(Rewriter):
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
         # The attributes that hold a value. The others are relations.
-        self.valued = {
-            key for key, each in vocabulary.attributes.items() if each.kind not in (Kind.YES_NO, Kind.LIST)
-        }
+        self.valued = {key for key, each in vocabulary.attributes.items() if each.kind.valued}
 
     def statement(self, statement: Statement) -> Statement:
         resolved = super().statement(statement)

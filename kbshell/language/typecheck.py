@@ -29,15 +29,7 @@ from kbshell.model import (
     Where,
 )
 from kbshell.model.conditions import expressions
-from kbshell.model.terms import (
-    CALENDAR,
-    FUNCTIONS,
-    SHIFTS,
-    has_variables,
-    is_aggregate,
-    leaves,
-    operands,
-)
+from kbshell.model.terms import CALENDAR, FUNCTIONS, SHIFTS, has_variables, is_aggregate, leaves, operands
 from kbshell.model.vocabulary import tested_values
 
 _ABOUT_DATES = "A date is written 2024-01-31, and a name that holds one is declared with `: date`."
@@ -76,10 +68,7 @@ def misuses(atom: Atom, vocabulary: Vocabulary) -> Iterator[Misuse]:
             ):
                 yield from value_misuses(symbol, (value,))
         case Relation(name, arguments):
-            if (symbol := vocabulary.attributes.get((name, len(arguments)))) and symbol.kind not in (
-                Kind.YES_NO,
-                Kind.LIST,
-            ):
+            if (symbol := vocabulary.attributes.get((name, len(arguments)))) and symbol.kind.valued:
                 yield Misuse("type-mismatch", f"`{name}` is {described(symbol)}, not yes/no.", (name,))
         case Unknown(name, (_, *_) as arguments) if (name, len(arguments)) not in vocabulary.attributes:
             yield Misuse("undefined", f"`{name}` is not asked or computed for each entity.", (name,))
@@ -179,7 +168,7 @@ def _attribute_misuses(attribute: Attribute, vocabulary: Vocabulary) -> Iterator
             hint = f"`{name}` is declared with another number of arguments."
         declare = f"If each entity has one, declare it: `ask {format_name(name)}(X): number.`"
         yield Misuse("undefined", f"There is no function `{name}`.", (name,), hint or declare)
-    elif symbol.kind in (Kind.YES_NO, Kind.LIST):
+    elif not symbol.kind.valued:
         hint = f"As a condition, write `{format_term(attribute)}` by itself."
         yield Misuse("type-mismatch", f"`{name}` is {described(symbol)}, so it has no value.", (name,), hint)
 

@@ -53,7 +53,7 @@ def validate(theory: Theory, part: Theory | None = None) -> Iterator[Diagnostic]
     vocabulary, part = theory.vocabulary, part or theory
     yield from _repeats(part)
     yield from _premises(part, vocabulary)
-    for own in (*part.vocabulary.values(), *part.vocabulary.attributes.values()):
+    for own in part.vocabulary.symbols:
         symbol = own if part is theory else vocabulary[own.name]
         yield from _derivations(symbol, own.rules, vocabulary)
         yield from _amounts(symbol)

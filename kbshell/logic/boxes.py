@@ -28,14 +28,13 @@ def boxes_of(formula: Formula) -> list[Box]:
 
 def formula_of(box: Box) -> Formula:
     """The inverse of `boxes_of`."""
-    return every(
-        [
-            (subject if values == YES else failing(subject))
-            if isinstance(subject, Gate)
-            else Within(subject, values)
-            for subject, values in box.items()
-        ]
-    )
+    tests: list[Formula] = []
+    for subject, values in box.items():
+        if isinstance(subject, Gate):
+            tests.append(subject if values == YES else failing(subject))
+        else:
+            tests.append(Within(subject, values))
+    return every(tests)
 
 
 def _as_test(formula: Formula) -> Within:
@@ -112,11 +111,9 @@ def likeliest_gap(space: Space, boxes: Sequence[Box], scope: Box) -> Box | None:
         ends = sorted({*whole, *(end for values in tests for end in values)})
         runs = list(pairwise(ends))
         parts = filter(None, (IntervalSet(run) & whole for run in (*runs[:: len(runs) // 8 + 1], *runs[-2:])))
-        if tests and (
-            part := min(
-                parts, key=lambda part: sum(n for each, n in tests.items() if each.meets(part)), default=None
-            )
-        ):
+        met = {part: sum(n for each, n in tests.items() if each.meets(part)) for part in parts}
+        if tests and met:
+            part = min(met, key=met.__getitem__)
             region[subject] = part
             alive = [box for box in alive if box.get(subject, ANYTHING).meets(part)]
     return next((part.region for part in partition(space, alive, region) if not part.boxes), None)

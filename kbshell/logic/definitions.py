@@ -41,14 +41,12 @@ class Definitions:
         if symbol.name not in self._rules:
             by_value = self._rules[symbol.name] = defaultdict(list)
             for rule, each in symbol.rules:
-                by_value[
-                    None if isinstance(each, Assignment) else getattr(each.target, "value", None)
-                ].append(rule)
+                by_value[None if isinstance(each, Assignment) else each.value].append(rule)
         return self._rules[symbol.name].get(value, [])
 
-    def solver(self, formula: Formula, effort: int = _EFFORT, passes: int = _PASSES) -> Solver:
+    def solver(self, formula: Formula, effort: int = _EFFORT) -> Solver:
         """A solver that knows the definitions, with a budget to suit a formula."""
-        return Solver(self.space, effort + passes * sum(1 for _ in tests_in(formula)), self.implied)
+        return Solver(self.space, effort + _PASSES * sum(1 for _ in tests_in(formula)), self.implied)
 
     def example(self, formula: Formula) -> Box | None:
         """Values under which a formula holds, and which break no constraint."""

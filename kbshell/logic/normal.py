@@ -62,8 +62,7 @@ def quorum(condition: And | Or | AtLeast, negated: bool = False) -> int:
 
 def _normal_atom(atom: Atom, negated: bool) -> Condition:
     if isinstance(atom, Between):
-        ends = Comparison(atom.expression, ">=", atom.low), Comparison(atom.expression, "<=", atom.high)
-        return normal(And(ends), negated)
+        return normal(And(atom.ends), negated)
     if isinstance(atom, Comparison):
         operator = NEGATED[atom.operator] if negated else atom.operator
         if names_in(atom.right) and not names_in(atom.left) and not isinstance(atom.left, Variable):

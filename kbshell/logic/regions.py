@@ -161,8 +161,8 @@ class Space:
 
     def _atom(self, atom: Atom, negated: bool) -> Formula:
         match atom:
-            case Between(term, low, high):
-                return self.formula(And((Comparison(term, ">=", low), Comparison(term, "<=", high))), negated)
+            case Between():
+                return self.formula(And(atom.ends), negated)
             case Comparison(left, operator, right):
                 return self._comparison(left, NEGATED[operator] if negated else operator, right)
             case Fuzzy(term, (a, b, c, d)):  # it is decided true where it holds more than half
@@ -223,10 +223,9 @@ class Space:
         return self.vocabulary.get(subject) if isinstance(subject, str) else None
 
     def _order(self, name: str) -> tuple[list[Value], dict[Value, int]]:
-        """The values of an attribute, rising if they can be compared, and the number of each."""
+        """The values of an attribute, and the number of each."""
         if name not in self._orders:
-            values = self.vocabulary[name].values
-            order = values if any(isinstance(v, str) for v in values) else sorted(values, key=number_of)
+            order = in_order(self.vocabulary[name].values)
             self._orders[name] = order, {value: number for number, value in enumerate(order)}
         return self._orders[name]
 
@@ -343,6 +342,11 @@ def bounds_of(symbol: Symbol) -> tuple[float, float]:
     """Only an input is held to its bounds."""
     low, high = (symbol.is_input and symbol.domain and symbol.domain.bounds) or (-math.inf, math.inf)
     return number_of(low), number_of(high)
+
+
+def in_order(values: list[Value]) -> list[Value]:
+    """Rising if they can be compared, and else as they are."""
+    return values if any(isinstance(each, str) for each in values) else sorted(values, key=number_of)
 
 
 def number_of(value: object) -> float:

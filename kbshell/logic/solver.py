@@ -56,13 +56,9 @@ class Solver:
             return gate(formula.needed, [self._simplified(part, box) for part in formula.parts])
         self.budget -= 1
         possible = box.get(formula.subject) or self.space.possible(formula.subject)
-        return (
-            ALWAYS
-            if formula.values.covers(possible)
-            else formula
-            if formula.values.meets(possible)
-            else NEVER
-        )
+        if formula.values.covers(possible):
+            return ALWAYS
+        return formula if formula.values.meets(possible) else NEVER
 
     def _split(self, formula: Formula) -> list[list[Within]]:
         """The commonest test fails or, as is tried first, holds."""

@@ -87,15 +87,11 @@ class Trials:
     @cached_property
     def computed(self) -> list[Term]:
         """The tested numbers that are no inputs, and cannot be solved for one."""
+        derived = {name for name, each in self.vocabulary.items() if each.kind.numeric and not each.is_input}
         return [
             each
             for each in self.space.cuts
-            if isinstance(each, Compound)
-            or (
-                isinstance(each, str)
-                and self.vocabulary[each].kind.numeric
-                and not self.vocabulary[each].is_input
-            )
+            if isinstance(each, Compound) or (isinstance(each, str) and each in derived)
         ]
 
     @cached_property

@@ -42,17 +42,11 @@ def semantic_tokens(
     for lead, reading in text.between(start, end):
         for occurrence in reading.occurrences:
             settled = occurrence.settled(vocabulary)
-            for part in _LINE.finditer(
-                file.text, lead + settled.start, lead + settled.end
-            ):  # a comment may span lines
+            # A comment may span lines.
+            for part in _LINE.finditer(file.text, lead + settled.start, lead + settled.end):
                 line, column = positions.line_and_column(file, part.start())
                 step = column - last_column if line == last_line else column
-                numbers += (
-                    line - last_line,
-                    step,
-                    positions.width(part[0]),
-                    _CODES[settled.role],
-                    _MODIFIERS[settled.use],
-                )
+                numbers += line - last_line, step, positions.width(part[0])
+                numbers += _CODES[settled.role], _MODIFIERS[settled.use]
                 last_line, last_column = line, column
     return numbers

@@ -23,13 +23,8 @@ def hover(mention: Mention, snapshot: Snapshot) -> str:
         return "\n\n".join(_about_name(unqualified(str(word)), snapshot))
     if role is Role.VALUE and (symbols := snapshot.vocabulary.called(owner or "")):
         words = [_prose(symbols[0].labels[word])] if word in symbols[0].labels else []
-        return "\n\n".join(
-            [
-                _code([f"{format_name(symbols[0].name)} = {format_value(word)}"]),
-                *words,
-                f"A value of {_prose(_type(symbols[0]))}",
-            ]
-        )
+        heading = _code([f"{format_name(symbols[0].name)} = {format_value(word)}"])
+        return "\n\n".join([heading, *words, f"A value of {_prose(_type(symbols[0]))}"])
     if role is Role.SECTION and (section := snapshot.theory.sections.get(str(word))):
         return _code([format_statement(section)])
     if role is Role.WEIGHT or (role is Role.NOTE and word in Factors._fields):
@@ -39,14 +34,9 @@ def hover(mention: Mention, snapshot: Snapshot) -> str:
 
 def _about_name(name: str, snapshot: Snapshot) -> Iterator[str]:
     for symbol in snapshot.vocabulary.called(name):
-        role = (
-            "goal"
-            if symbol.goal or name in snapshot.theory.goals
-            else "input"
-            if symbol.is_input
-            else "intermediate"
-        )
-        yield f"{_code([f'{format_name(name)}: {_type(symbol)}'])}\n{role.capitalize()}"
+        is_goal = symbol.goal or name in snapshot.theory.goals
+        role = "Goal" if is_goal else "Input" if symbol.is_input else "Intermediate"
+        yield f"{_code([f'{format_name(name)}: {_type(symbol)}'])}\n{role}"
         texts = [
             symbol.labels.get(None),
             symbol.description,
@@ -73,12 +63,10 @@ def _type(symbol: Symbol) -> str:
 
 def _cited(statement: Statement) -> str:
     text, place = format_statement(statement, None), statement.locate()
-    remark = (
-        f"  # {PurePath(place.file).name}{f', {place.cell}' if place.cell else f':{place.line}'}"
-        if place
-        else ""
-    )
-    return (text if len(text) <= 200 else f"{text[:199]}…") + remark
+    text = text if len(text) <= 200 else f"{text[:199]}…"
+    if place is None:
+        return text
+    return f"{text}  # {PurePath(place.file).name}{f', {place.cell}' if place.cell else f':{place.line}'}"
 
 
 def _about_weight(mention: Mention, calculus: str) -> str:

@@ -10,7 +10,7 @@ from kbshell.errors import KbshellError
 from kbshell.language import format_statement
 from kbshell.language.analysis import Mention, Target, analyse, unqualified
 from kbshell.language.incremental import ParsedText
-from kbshell.language.loading import path_of, real
+from kbshell.language.loading import real
 from kbshell.language.occurrences import Role, Use
 from kbshell.language.printer import newline_of
 from kbshell.lsp.positions import Positions
@@ -89,13 +89,10 @@ def definitions(mention: Mention, snapshots: list[Snapshot]) -> list[Mention]:
 def file_named(mention: Mention) -> Path | None:
     """The file that an `include`, a `relation` or a `table` reads."""
     statement = mention.piece.reading.statement
-    if (
-        isinstance(statement, (Include, TableRelation, DecisionTable))
-        and statement.path
-        and mention.file.path
-    ):
-        return mention.file.path.parent / path_of(statement) if mention.occurrence.role is Role.TEXT else None
-    return None
+    if not isinstance(statement, (Include, TableRelation, DecisionTable)) or not statement.path:
+        return None
+    home = mention.file.path
+    return home.parent / statement.path if home and mention.occurrence.role is Role.TEXT else None
 
 
 def file_key(file: SourceFile) -> Path:
@@ -136,8 +133,7 @@ def _try_out(snapshot: Snapshot, changed: dict[Path, str], renaming: Renaming, r
     before = snapshot.analysis
     buffers = dict(before.texts)
     for key in changed.keys() & buffers.keys():
-        file = buffers[key].file
-        buffers[key] = ParsedText(SourceFile(changed[key], file.name, file.path, file.prolog), buffers[key])
+        buffers[key] = ParsedText(buffers[key].file.with_text(changed[key]), buffers[key])
     after = analyse(snapshot.root, buffers)
     if len(after.diagnostics) > len(before.diagnostics):
         known = {each.message for each in before.diagnostics}

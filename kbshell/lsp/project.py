@@ -70,11 +70,7 @@ class Project:
 
     def files(self) -> dict[Path, SourceFile]:
         """The buffers, without what was worked out from them."""
-        return {
-            key: SourceFile(file.text, file.name, file.path, file.prolog)
-            for key, text in self.buffers.items()
-            for file in [text.file]
-        }
+        return {key: each.file.with_text(each.file.text) for key, each in self.buffers.items()}
 
     # Changes
 
@@ -131,15 +127,10 @@ class Project:
             del self._reports[root]
         for root, snapshot in self._snapshots.items():
             if mistakes := snapshot.analysis.diagnostics:
-                syntax = {
-                    each
-                    for text in snapshot.analysis.texts.values()
-                    for each in text.diagnostics
-                    if each.location
-                }
-                self._show(
-                    root, reports_of((each for each in mistakes if each not in syntax), snapshot, True)
-                )
+                texts = snapshot.analysis.texts.values()
+                syntax = {each for text in texts for each in text.diagnostics if each.location}
+                others = (each for each in mistakes if each not in syntax)
+                self._show(root, reports_of(others, snapshot, is_error=True))
             else:
                 earlier = self._reports.get(root, {}).items()
                 self._show(root, {path: [each for each in own if not each.is_error] for path, own in earlier})

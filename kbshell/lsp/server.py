@@ -162,11 +162,8 @@ def initialize(params: types.InitializeParams) -> None:
 @server.feature(types.INITIALIZED)
 def initialized(params: types.InitializedParams) -> None:
     abilities = server.client_capabilities.workspace
-    if (
-        abilities
-        and abilities.did_change_watched_files
-        and abilities.did_change_watched_files.dynamic_registration
-    ):
+    watching = abilities.did_change_watched_files if abilities else None
+    if watching and watching.dynamic_registration:
         options = types.DidChangeWatchedFilesRegistrationOptions([types.FileSystemWatcher(_WATCHED)])
         registration = types.Registration("files", types.WORKSPACE_DID_CHANGE_WATCHED_FILES, options)
         server.client_register_capability(types.RegistrationParams([registration]))
@@ -306,13 +303,9 @@ async def references(params: types.ReferenceParams) -> list[types.Location]:
     if (mention := server.mention(request, params.position)) is None:
         return []
     found = await server.aside(lambda: navigation.references(mention, request.snapshots))
-    return server.locations(
-        [
-            each
-            for each in found
-            if params.context.include_declaration or each.occurrence.use is not Use.DECLARED
-        ]
-    )
+    if not params.context.include_declaration:
+        found = [each for each in found if each.occurrence.use is not Use.DECLARED]
+    return server.locations(found)
 
 
 @server.feature(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL)
@@ -326,13 +319,9 @@ async def outline(params: types.DocumentSymbolParams) -> list[types.DocumentSymb
 async def semantic_tokens(
     params: types.SemanticTokensParams | types.SemanticTokensRangeParams,
 ) -> types.SemanticTokens:
-    is_part = isinstance(params, types.SemanticTokensRangeParams)
-    _, text, snapshots = await server.request(params.text_document, hurried=is_part)
-    start, end = (
-        server.span(text, params.range)
-        if isinstance(params, types.SemanticTokensRangeParams)
-        else (0, len(text.file.text))
-    )
+    part = params.range if isinstance(params, types.SemanticTokensRangeParams) else None
+    _, text, snapshots = await server.request(params.text_document, hurried=part is not None)
+    start, end = server.span(text, part) if part else (0, len(text.file.text))
     vocabulary = snapshots[0].vocabulary
     return types.SemanticTokens(
         await server.aside(

@@ -55,11 +55,8 @@ class Runs:
             for place, held in fired.items():
                 if text := project.text(keys[place.file]):
                     start, end = span_of(place, text.file)
-                    end = (
-                        end
-                        if text.file.text[end - 1 : end] == "."
-                        else start - place.column + 1 + len(place.text)
-                    )
+                    if text.file.text[end - 1 : end] != ".":  # a rule of several lines is marked on its first
+                        end = start - place.column + 1 + len(place.text)
                     marks = self._fired.setdefault(keys[place.file], {})
                     marks[end] = held or marks.get(end, False)
         return test.title, failures
@@ -67,13 +64,8 @@ class Runs:
     def lenses(self, text: ParsedText, uri: str, positions: Positions) -> Iterator[types.CodeLens]:
         for number, (lead, reading, _) in enumerate(_tests(text)):
             failures = self._failures.get(reading)
-            title = (
-                "▶ Run test"
-                if failures is None
-                else "✗ Failed. Run again"
-                if failures
-                else "✓ Passed. Run again"
-            )
+            verdict = "✗ Failed" if failures else "✓ Passed"
+            title = "▶ Run test" if failures is None else f"{verdict}. Run again"
             start = lead + reading.start
             yield types.CodeLens(
                 positions.range(text.file, start, start + len("test")),

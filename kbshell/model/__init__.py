@@ -69,7 +69,7 @@ from kbshell.model.statements import (
 )
 from kbshell.model.symbols import Link, Symbol
 from kbshell.model.templates import Placeholder, filled, placeholders, template
-from kbshell.model.terms import as_value, leaves, names_in, names_read
+from kbshell.model.terms import as_value, leaves, names_in, names_read, names_tested
 from kbshell.model.theory import Size, Theory
 from kbshell.model.vocabulary import Vocabulary
 
@@ -155,6 +155,7 @@ __all__ = [
     "map_atoms",
     "names_in",
     "names_read",
+    "names_tested",
     "placeholders",
     "template",
 ]

@@ -23,9 +23,4 @@ def score_comments(theory: Theory) -> list[Comment]:
 
 
 def without_score(theory: Theory) -> Theory:
-    found = score_comments(theory)
-    return (
-        Theory(tuple(each for each in theory.statements if not any(each is line for line in found)))
-        if found
-        else theory
-    )
+    return theory.replaced({each.id: () for each in score_comments(theory)})

@@ -101,6 +101,10 @@ class Between:
     low: Term
     high: Term
 
+    @property
+    def ends(self) -> tuple[Comparison, Comparison]:
+        return Comparison(self.expression, ">=", self.low), Comparison(self.expression, "<=", self.high)
+
 
 @dataclass(frozen=True, slots=True)
 class Fuzzy:

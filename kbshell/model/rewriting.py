@@ -90,10 +90,9 @@ class Rewriter:
         return map_terms(atom, self.term)
 
     def term(self, term: Term) -> Term:
-        if isinstance(term, Conditional):
-            return Conditional(
-                self.condition(term.condition), self.term(term.then), self.term(term.otherwise)
-            )
-        return (
-            Where(self.condition(term.condition)) if isinstance(term, Where) else map_parts(term, self.term)
-        )
+        match term:
+            case Conditional(condition, then, otherwise):
+                return Conditional(self.condition(condition), self.term(then), self.term(otherwise))
+            case Where(condition):
+                return Where(self.condition(condition))
+        return map_parts(term, self.term)

@@ -23,6 +23,9 @@ class SourceFile:
         self.path = path
         self.prolog = prolog
 
+    def with_text(self, text: str) -> "SourceFile":
+        return SourceFile(text, self.name, self.path, self.prolog)
+
     @cached_property
     def line_starts(self) -> list[int]:
         first = 1 if self.text.startswith("\ufeff") else 0

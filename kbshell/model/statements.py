@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from enum import Enum
 from itertools import count
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 from kbshell.errors import Diagnostic, Location
 from kbshell.model.conditions import TRUE, all_of, conjuncts
-from kbshell.model.nodes import Comparison, Condition, Proposition, Relation, Term, Value
+from kbshell.model.nodes import Attribute, Comparison, Condition, Proposition, Relation, Term, Value
 from kbshell.model.source import Source
 
 CALCULI = ("prospector", "mycin", "logical", "neural", "nest")
@@ -33,6 +33,7 @@ class Kind(Enum):
 
     def __init__(self, value: str) -> None:
         self.numeric = value in ("number", "date")
+        self.valued = value not in ("yes/no", "list")  # the others only hold or fail, as relations do
 
 
 class Subtype(Enum):
@@ -72,6 +73,19 @@ class Conclusion:
         return self.target.name
 
     @property
+    def value(self) -> Value | None:
+        """The `v` of `a = v`."""
+        return self.target.value if isinstance(self.target, Proposition) else None
+
+    @property
+    def subject(self) -> tuple[str, tuple[Term, ...]]:
+        """The name that it speaks of, with its arguments. For `band(C) = high`, that is `band(C)`."""
+        match self.target:
+            case Relation("=", (Attribute(name, arguments), _)) | Relation(name, arguments):
+                return name, arguments
+        return self.name, ()
+
+    @property
     def factors(self) -> Factors:
         """The effect on the odds of the target itself, whichever way the weight is written."""
         if isinstance(self.weight, Factors):
@@ -97,6 +111,11 @@ class Assignment:
     expression: Term
     operator: str = "="
     arguments: tuple[Term, ...] = ()
+    weight: ClassVar[None] = None  # it is always logical
+
+    @property
+    def subject(self) -> tuple[str, tuple[Term, ...]]:
+        return self.name, self.arguments
 
 
 Consequent: TypeAlias = Conclusion | Assignment

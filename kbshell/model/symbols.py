@@ -6,7 +6,7 @@ from itertools import chain
 from operator import attrgetter, is_
 from typing import NamedTuple
 
-from kbshell.model.conditions import TRUE, any_of, atoms
+from kbshell.model.conditions import TRUE, any_of
 from kbshell.model.nodes import Condition, Not, Value, as_number
 from kbshell.model.plausibility import Plausible, learned_limits
 from kbshell.model.statements import (
@@ -24,7 +24,7 @@ from kbshell.model.statements import (
     Rule,
     Subtype,
 )
-from kbshell.model.terms import names_in, names_read
+from kbshell.model.terms import names_in, names_tested
 
 _statements = attrgetter("ask", "goal", "let", "profile")
 _declared = attrgetter(
@@ -46,7 +46,7 @@ class Link(NamedTuple):
 
     @property
     def logical(self) -> bool:
-        return isinstance(self.conclusion, Assignment) or self.conclusion.weight is None
+        return self.conclusion.weight is None
 
 
 @dataclass(slots=True, eq=False)
@@ -144,9 +144,7 @@ class Symbol:
         """The names that its formula or its rules read."""
         yield from names_in(self.let.expression) if self.let else ()
         for rule, conclusion in self.rules:
-            yield from (
-                name for atom in atoms(rule.notes.dated(rule.premise or TRUE)) for name in names_read(atom)
-            )
+            yield from names_tested(rule.notes.dated(rule.premise or TRUE))
             yield from names_in(conclusion.expression) if isinstance(conclusion, Assignment) else ()
 
     @property

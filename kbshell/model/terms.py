@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Callable, Iterator
+from typing import TypeGuard
 from unicodedata import normalize
 
-from kbshell.model.conditions import atoms, expressions, map_terms, terms_in
+from kbshell.model.conditions import TRUE, atoms, expressions, map_terms, terms_in
 from kbshell.model.nodes import (
     Among,
     Atom,
     Attribute,
     Compound,
+    Condition,
     Conditional,
     ListTerm,
     Proposition,
@@ -40,22 +42,8 @@ FUNCTIONS: dict[str, tuple[int, float]] = {
 }
 # What a clause may compute besides, so that `max(0, X // 2)` is taken for no aggregate.
 _PROLOG_FUNCTIONS = {
-    *(
-        (name, 1)
-        for name in (
-            "sign",
-            "float",
-            "integer",
-            "truncate",
-            "sin",
-            "cos",
-            "tan",
-            "asin",
-            "acos",
-            "atan",
-            "\\",
-        )
-    ),
+    *((name, 1) for name in ("sign", "float", "integer", "truncate", "\\")),
+    *((name, 1) for name in ("sin", "cos", "tan", "asin", "acos", "atan")),
     *((name, 2) for name in ("//", "rem", "div", "gcd", "^", "<<", ">>", "/\\", "\\/", "xor", "atan2")),
 }
 _BRANCHES = (Compound, ListTerm, Conditional, Where)
@@ -123,7 +111,7 @@ def has_variables(term: Term) -> bool:
     return any(isinstance(leaf, Variable) for leaf in leaves(term))
 
 
-def is_aggregate(term: object) -> bool:
+def is_aggregate(term: object) -> TypeGuard[Compound]:
     """`count(child(P, _))`, or `sum`, `min` or `max` of an expression over a relation or a condition."""
     if type(term) is not Compound:
         return False
@@ -144,6 +132,11 @@ def _ranges_over(expression: Term, call: Compound) -> bool:
     return any(isinstance(leaf, Variable) and leaf in call.arguments for leaf in leaves(expression))
 
 
+def is_relational(term: Term) -> bool:
+    """Whether a term has a variable, an entity's attribute or an aggregate in it."""
+    return any(isinstance(each, (Variable, Attribute)) or is_aggregate(each) for each in subterms(term))
+
+
 def is_arithmetic(term: object) -> bool:
     """Whether a term is a computation, as opposed to a value or a structure."""
     if type(term) is not Compound:
@@ -162,10 +155,8 @@ def numbers_in(expression: Term) -> list[str]:
     """The names that an expression reads as numbers or dates."""
     if isinstance(expression, str):
         return [expression]
-    measured = (
-        expression.arguments[:-1] if isinstance(expression, Compound) and is_aggregate(expression) else ()
-    )
-    return [name for operand in (*operands(expression), *measured) for name in numbers_in(operand)]
+    inner = expression.arguments[:-1] if is_aggregate(expression) else operands(expression)
+    return [name for operand in inner for name in numbers_in(operand)]
 
 
 def tests_in(term: Term) -> list[Atom]:
@@ -186,3 +177,8 @@ def names_read(atom: Atom) -> list[str]:
     if isinstance(atom, (Proposition, Among)) or (isinstance(atom, Unknown) and not atom.arguments):
         return [atom.name]
     return [name for expression in expressions(atom) for name in names_in(expression)]
+
+
+def names_tested(condition: Condition | None) -> list[str]:
+    """The distinct names that a condition reads, left to right."""
+    return [*{name: None for atom in atoms(condition or TRUE) for name in names_read(atom)}]

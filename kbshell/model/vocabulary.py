@@ -42,15 +42,7 @@ from kbshell.model.statements import (
 )
 from kbshell.model.symbols import Link, Symbol
 from kbshell.model.templates import placeholders
-from kbshell.model.terms import (
-    CALENDAR,
-    SHIFTS,
-    is_aggregate,
-    numbers_in,
-    operands,
-    subterms,
-    tests_in,
-)
+from kbshell.model.terms import CALENDAR, SHIFTS, is_aggregate, numbers_in, operands, subterms, tests_in
 
 # The operators and functions whose result is money if an operand is.
 _KEEP_MONEY = frozenset({"+", "-", "*", "min", "max", "abs", "floor", "ceiling", "sum"})
@@ -100,6 +92,11 @@ class Vocabulary(dict[str, Symbol]):
         """The distinct expressions that are compared or assigned, but for plain numbers."""
         return list(dict.fromkeys(term for _, terms in self._formulas for term in terms))
 
+    @property
+    def symbols(self) -> list[Symbol]:
+        """The plain names, and then those that take arguments."""
+        return [*self.values(), *self.attributes.values()]
+
     def called(self, name: str) -> list[Symbol]:
         """The symbols of a name, with any number of arguments."""
         plain = [self[name]] if name in self else []
@@ -107,12 +104,8 @@ class Vocabulary(dict[str, Symbol]):
 
     def symbol_of(self, term: Term) -> Symbol | None:
         """The symbol that a name or an entity's attribute stands for."""
-        if isinstance(term, Compound):
-            return (
-                self.attributes.get((term.functor, len(term.arguments)))
-                if isinstance(term, Attribute)
-                else None
-            )
+        if isinstance(term, Attribute):
+            return self.attributes.get((term.functor, len(term.arguments)))
         return self.get(term) if isinstance(term, str) else None
 
     def _mention(self, name: str, arguments: tuple[Term, ...] | None = None, how: Hashable = ()) -> Symbol:
@@ -259,27 +252,16 @@ class Vocabulary(dict[str, Symbol]):
         ):
             symbol.kind = Kind.NUMBER
         elif not symbol.kind.numeric:
-            symbol.kind, symbol.values = (
-                Kind.ONE_OF,
-                list(dict.fromkeys(each for each in given if isinstance(each, str))),
-            )
+            symbol.kind = Kind.ONE_OF
+            symbol.values = list(dict.fromkeys(each for each in given if isinstance(each, str)))
 
     def _infer_dates(self) -> None:
         today = self.get(TODAY)
-        if today and today.is_input and today.kind is Kind.NUMBER and not today.domain:
+        if today and today.is_input and _is_bare(today):
             today.kind = Kind.DATE
-        dates = [
-            self.symbol_of(each)
-            for _, terms in self._formulas
-            for term in terms
-            for each in _dates_taken(term)
-        ]
-        while dates := [
-            each
-            for each in (*dates, *self._more_dates())
-            if each and each.kind is Kind.NUMBER and not each.domain
-        ]:
-            for symbol in filter(None, dates):
+        dates = [self.symbol_of(each) for term in self.expressions for each in _dates_taken(term)]
+        while found := [each for each in filter(None, (*dates, *self._more_dates())) if _is_bare(each)]:
+            for symbol in found:
                 symbol.kind = Kind.DATE
 
     def _more_dates(self) -> Iterator[Symbol | None]:
@@ -289,19 +271,14 @@ class Vocabulary(dict[str, Symbol]):
                 yield result
                 yield from map(self.symbol_of, terms)
             match result, terms:
-                case None, (Compound("-", (left, right)),) if self.is_date(
-                    left
-                ):  # set against a number of days
+                # A difference that is set against a number of days.
+                case None, (Compound("-", (left, right)),) if self.is_date(left):
                     yield self.symbol_of(right)
 
     def _infer_money(self) -> None:
-        if not any(each.subtype is Subtype.MONEY for each in (*self.values(), *self.attributes.values())):
+        if not any(each.subtype is Subtype.MONEY for each in self.symbols):
             return
-        open_ = [
-            (each, terms)
-            for each, terms in self._formulas
-            if each and each.kind is Kind.NUMBER and not each.domain
-        ]
+        open_ = [(each, terms) for each, terms in self._formulas if each and _is_bare(each)]
         while found := [each for each, terms in open_ if not each.subtype and any(map(self.is_money, terms))]:
             for symbol in found:
                 symbol.subtype = Subtype.MONEY
@@ -347,6 +324,11 @@ class Vocabulary(dict[str, Symbol]):
             case Compound(functor, arguments):
                 return functor in _KEEP_MONEY and any(map(self.is_money, arguments))
         return any(map(self.is_money, operands(term)))
+
+
+def _is_bare(symbol: Symbol) -> bool:
+    """Whether only its use makes a name a number, so that it may yet prove to be a date or money."""
+    return symbol.kind is Kind.NUMBER and not symbol.domain
 
 
 def _name_of_any_kind(atom: Atom) -> str | None:

@@ -113,7 +113,7 @@ def rule_effects(
             total += np.bincount(codes[rows], finite, size)
     effects: dict[str, Floats] = defaultdict(lambda: np.zeros(size))
     for total, (_, (rule, conclusion)) in zip(sums, links):
-        value = getattr(conclusion.target, "value", None) if isinstance(conclusion, Conclusion) else positive
+        value = conclusion.value if isinstance(conclusion, Conclusion) else positive
         sign = (
             1
             if ("true" if value is None and positive else value) == positive

@@ -137,9 +137,7 @@ def _leanings(order: Sequence[Symbol], signs: Mapping[Value | None, float]) -> d
                 )
             else:
                 ls, ln = conclusion.factors
-                sign = of_names[symbol.name][getattr(conclusion.target, "value", None)] * (
-                    1 if ls > ln else -1
-                )
+                sign = of_names[symbol.name][conclusion.value] * (1 if ls > ln else -1)
             tests = literals(symbol.premise_of(rule))
             # A short rule counts for more, as the usual way to its conclusion.
             for atom, is_positive in tests:

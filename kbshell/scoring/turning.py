@@ -26,8 +26,7 @@ from kbshell.model import (
     Term,
     Value,
     any_of,
-    atoms,
-    names_read,
+    names_tested,
 )
 from kbshell.scoring.attribution import Cells, Observer, changes_of_effect, total
 from kbshell.scoring.outcomes import class_names
@@ -79,7 +78,7 @@ class InputChanges:
     def _taken_apart(self, condition: Condition, depth: int) -> set[str]:
         """Notes a condition and its parts, and gives the inputs that it rests on."""
         if condition not in self.sources:
-            read = (self._beneath[name] for atom in atoms(condition) for name in names_read(atom))
+            read = (self._beneath[name] for name in names_tested(condition))
             names = self.sources[condition] = set().union(*read)
             if len(names) == 1:
                 self._own[min(names)].append(condition)

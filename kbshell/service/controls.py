@@ -12,7 +12,7 @@ from kbshell.consultation.typed import read_answer
 from kbshell.consultation.wording import answer_text
 from kbshell.engine.answers import Answer, UnusualAnswer, check_domain, interpret
 from kbshell.errors import KbshellError
-from kbshell.model import Conclusion, Kind, Symbol, Theory
+from kbshell.model import Kind, Symbol, Theory
 
 OTHER, NONE, UNKNOWN = "(other)", "(none)", "(unknown)"
 DEGREES = ("1", "0.8", "0.6")  # certain, fairly sure, not very sure
@@ -199,11 +199,7 @@ class Control:
 
 def _weighed(theory: Theory) -> frozenset[str]:
     """The names on which some weighted rule rests, through every level."""
-    symbols = [*theory.vocabulary.values(), *theory.vocabulary.attributes.values()]
-    weighted = [
-        symbol.name
-        for symbol in symbols
-        if any(isinstance(each, Conclusion) and each.weight is not None for _, each in symbol.rules)
-    ]
+    symbols = theory.vocabulary.symbols
+    weighted = [symbol.name for symbol in symbols if not all(link.logical for link in symbol.rules)]
     inputs = symbols if theory.is_relational else theory.needed_inputs(weighted)
     return frozenset(each.name for each in inputs if weighted)

@@ -30,9 +30,8 @@ from kbshell.model import (
     Theory,
     Title,
     UseCalculus,
-    atoms,
     conjuncts,
-    names_read,
+    names_tested,
 )
 from kbshell.model.tables import row_of
 from kbshell.workbench.pairing import Pairing
@@ -103,9 +102,8 @@ class _Part(NamedTuple):
 def diff(old: Theory, new: Theory) -> Diff:
     """The statements and rows added, removed, reweighted and changed. A disabled rule counts as absent."""
     tables = Pairing(old.tables, new.tables)
-    versions = tables.by(lambda table: (frozenset(table.outputs), table.sheet)) + tables.by_any(
-        lambda table: table.outputs
-    )
+    versions = tables.by(lambda table: (frozenset(table.outputs), table.sheet))
+    versions += tables.by_any(lambda table: table.outputs)
     compared = {table.id for pair in versions for table in pair}
     changes = _statement_changes(_singles(old, compared), _singles(new, compared))
     space = Space(lowered(new).theory.vocabulary) if versions else None
@@ -175,10 +173,8 @@ def _part(position: int, statement: Statement) -> _Part:
         case TableRelation(columns=columns):
             content = columns  # its rows are compared, wherever they are kept
         case Rule(premise, advice=advice):
-            subject, content = (
-                RuleClaim(premise and normal(premise), _ADVICE),
-                (advice, statement.notes.binding),
-            )
+            subject = RuleClaim(premise and normal(premise), _ADVICE)
+            content = advice, statement.notes.binding
         case Label(name, _, value):
             subject = Label, name, value
         case Monotone(name, _, target):
@@ -206,7 +202,7 @@ def _cores(part: _Part) -> list[Hashable]:
         return []
     conditions = conjuncts(part.subject.premise)
     kept = [conditions, *(conditions[:index] + conditions[index + 1 :] for index in range(len(conditions)))]
-    names = frozenset(name for atom in atoms(part.subject.premise) for name in names_read(atom))
+    names = frozenset(names_tested(part.subject.premise))
     return [(part.subject.target, core or names) for core in kept if core or names]
 
 

@@ -14,17 +14,7 @@ from kbshell.language.tables.literals import spelling_key
 from kbshell.logic.boxes import boxes_of, overlap
 from kbshell.logic.normal import normal
 from kbshell.logic.regions import Space
-from kbshell.model import (
-    Assignment,
-    Fact,
-    Relation,
-    Rule,
-    Statement,
-    TableRelation,
-    Term,
-    Theory,
-    Variable,
-)
+from kbshell.model import Assignment, Fact, Relation, Rule, Statement, TableRelation, Term, Theory, Variable
 from kbshell.model.tables import DecisionTable, RowSource, row_of
 from kbshell.workbench.pairing import Pairing, all_but_one
 
@@ -46,12 +36,8 @@ class RelationRow(Fact):
 def differing_facts(old: Theory, new: Theory) -> Iterator[Pair]:
     """Facts are a set, except that a sum counts each of the equal rows of a file."""
     was, now = _facts(old), _facts(new)
-    facts = Pairing(
-        *(
-            [_fact(key, *own[key]) for key in own if key not in other]
-            for own, other in ((was, now), (now, was))
-        )
-    )
+    gone = [_fact(key, *was[key]) for key in was if key not in now]
+    facts = Pairing(gone, [_fact(key, *now[key]) for key in now if key not in was])
     yield from facts.by_any(_cores)
     yield from ((None, each) for each in facts.new)
     yield from ((each, None) for each in facts.old)

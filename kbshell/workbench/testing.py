@@ -31,6 +31,7 @@ from kbshell.model import (
     Unknown,
     atoms,
     names_read,
+    names_tested,
 )
 from kbshell.model.terms import has_variables
 from kbshell.model.vocabulary import tested_values
@@ -121,12 +122,9 @@ def _reaches_network(rule: Rule) -> bool:
 
 def _judge(case: Consultation, expectation: Expectation) -> TestFailure | None:
     vocabulary = case.network.theory.vocabulary
-    claim, bounds = (
-        resolve_condition(with_plain_names(case, expectation.claim), vocabulary),
-        expectation.bounds,
-    )
-    names = list(dict.fromkeys(name for atom in atoms(claim) for name in names_read(atom)))
-    symbols = [case.network.symbol(name) for name in names]
+    claim = resolve_condition(with_plain_names(case, expectation.claim), vocabulary)
+    bounds = expectation.bounds
+    symbols = [case.network.symbol(name) for name in names_tested(claim)]
     for atom in atoms(claim):
         if not isinstance(atom, Relation) and (misuse := next(misuses(atom, vocabulary), None)):
             raise KbshellError(f"{misuse.message} {misuse.hint}".strip())

@@ -103,6 +103,13 @@ def test_hover_tells_of_names_and_weights(client, weather):
     assert client.ask("hover", weather, "d|ull: ") is None
 
 
+def test_a_rule_that_concludes_an_attribute_is_not_listed_as_using_it(client, tmp_path):
+    text = "ask child: list. ask age(C): number.\nif child(C) and age(C) < 5 then band(C) = low.\n"
+    client.type(path := tmp_path / "bands.kb", text)
+    band, age = (client.ask("hover", path, at)["contents"]["value"] for at in ("ba|nd", "and a|ge"))
+    assert "Concluded by 1" in band and "Used by" not in band and "Used by 1" in age
+
+
 def test_words_are_coloured_by_what_they_are(client, weather):
     kinds, numbers = (
         client.capabilities["semanticTokensProvider"]["legend"]["tokenTypes"],

@@ -69,9 +69,7 @@ class ArgumentResolver:
         self._theory, self._tables = theory, tables or {}
         self.vocabulary = theory.vocabulary
         self.headers = headers
-        self._valued = {
-            name for name, each in self.vocabulary.items() if each.kind not in (Kind.YES_NO, Kind.LIST)
-        }
+        self._valued = {name for name, each in self.vocabulary.items() if each.kind.valued}
         self._facts = [
             fact for fact in (theory.all(Fact) if self._valued else ()) if self._has_names(fact.relation)
         ]
@@ -186,12 +184,12 @@ class ArgumentResolver:
 
     def _is_attribute(self, term: Compound) -> bool:
         symbol = self.vocabulary.attributes.get((term.functor, len(term.arguments)))
-        return symbol is not None and symbol.kind not in (Kind.YES_NO, Kind.LIST)
+        return symbol is not None and symbol.kind.valued
 
     def _expression(self, term: Term) -> Term:
         if isinstance(term, Attribute):
             return map_parts(term, self._argument)
-        if not (isinstance(term, Compound) and is_aggregate(term)):
+        if not is_aggregate(term):
             return map_parts(term, self._expression)
         *measured, over = term.arguments
         if (settled := self.condition(written := ranged_over(term))) != written:

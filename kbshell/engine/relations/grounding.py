@@ -33,12 +33,7 @@ from kbshell.engine.relations.program import located
 from kbshell.engine.relations.ramps import merged_ramps
 from kbshell.engine.relations.safety import UnboundError
 from kbshell.engine.relations.texts import instantiated
-from kbshell.engine.relations.translation import (
-    HIDDEN,
-    substitute_in,
-    terms_of,
-    variable_operands,
-)
+from kbshell.engine.relations.translation import HIDDEN, substitute_in, terms_of, variable_operands
 from kbshell.engine.relations.uncertainty import is_plain
 from kbshell.errors import LanguageError
 from kbshell.language import format_condition, format_term
@@ -77,7 +72,7 @@ from kbshell.model import (
     atoms,
 )
 from kbshell.model.templates import placeholders
-from kbshell.model.terms import has_variables, is_aggregate, subterms
+from kbshell.model.terms import has_variables, is_relational
 
 S = TypeVar("S", Ask, Prior, Goal)
 
@@ -371,11 +366,7 @@ def _speaks_of_relations(condition: Condition, result: Term | None = None) -> bo
     terms = terms_of(condition) + ([] if result is None else [result])
     return (
         any(isinstance(each, Relation) for each in atoms(condition))
-        or any(
-            isinstance(part, (Variable, Attribute)) or is_aggregate(part)
-            for each in terms
-            for part in subterms(each)
-        )
+        or any(map(is_relational, terms))
         or any(isinstance(each, Unknown) and each.arguments for each in atoms(condition))
     )
 

@@ -56,9 +56,7 @@ class BoxReader:
         self.builder, self.types = builder, ItemTypes(root, self._listed)
         self.evaluator = Evaluator(builder, self.types, outer)
         self.listed_values: dict[str, list[Feel]] = {}  # what the columns of tables allow for each name
-        self.dead_entries: dict[
-            Element, str
-        ] = {}  # tests that no answer passes, with the type that they test
+        self.dead_entries: dict[Element, str] = {}  # tests that no answer passes, with their types
 
     def value(self, box: Element | None, scope: Scope, owner: str) -> Feel:
         """The value of a box, which may conclude the name `owner`."""
@@ -191,10 +189,8 @@ class BoxReader:
         texts = [*map(text_of, entries)]
         if isinstance(subject, Untyped) and not _is_mistyped(type_named_by(expression), texts):
             subject = self.types.conformed(subject, type_named_by(expression))
-        if None in listed or any(text == "null" for text in texts):
-            subject = (
-                replace(subject, nullable=True) if isinstance(subject, (Quantity, Truth, Word)) else subject
-            )
+        if (None in listed or "null" in texts) and isinstance(subject, (Quantity, Truth, Word)):
+            subject = replace(subject, nullable=True)
         tests = {}
         for entry, text in zip(entries, texts):
             try:

@@ -201,12 +201,10 @@ class FeelParser:
 
     def _worded(self) -> Syntax:
         if self._take("if"):
-            condition, _, then, _ = (
-                self._expression(),
-                self._expect("then"),
-                self._expression(),
-                self._expect("else"),
-            )
+            condition = self._expression()
+            self._expect("then")
+            then = self._expression()
+            self._expect("else")
             self._depth -= 1  # a chain of `else if` is long rather than deep
             return Syntax("if", (condition, then, self._expression()))
         if self._take("function"):

@@ -73,17 +73,17 @@ def call(name: str, arguments: Sequence[tuple[str | None, Feel]]) -> Feel:
         if len(parameters) - optional <= len(given) <= len(parameters):
             types = [type_ for _, type_ in parameters]
             given = [each if type_ == "Any" else typed(each, type_) for each, type_ in zip(given, types)]
-            if all(type_ in ("Any", type_of(each)) for each, type_ in zip(given, types)):
+            if _fit(given, types):
                 return for_each_case(partial(_unless_null, function, types), *given)
     return None
 
 
+def _fit(given: Sequence[Feel], types: list[str]) -> bool:
+    return all(type_ in ("Any", type_of(each)) for each, type_ in zip(given, types))
+
+
 def _unless_null(function: Callable[..., Feel], types: list[str], *given: Feel) -> Feel:
-    return (
-        function(*given)
-        if all(type_ in ("Any", type_of(each)) for each, type_ in zip(given, types))
-        else None
-    )
+    return function(*given) if _fit(given, types) else None
 
 
 def _on_constants(function: Callable[..., Feel]) -> Callable[..., Feel]:
@@ -254,21 +254,15 @@ def _months_between(start: Feel, end: Feel) -> Duration:
     years, months, days = (
         calculate("-", calculate(part, end), calculate(part, start)) for part in ("year", "month", "day")
     )
-    return Duration(
-        "months",
-        _truncated(
-            calculate("+", calculate("+", calculate("*", 12, years), months), calculate("/", days, 32))
-        ),
-    )
+    whole = calculate("+", calculate("*", 12, years), months)
+    return Duration("months", _truncated(calculate("+", whole, calculate("/", days, 32))))
 
 
 def _named(part: str, names: Sequence[str], day: Feel) -> Feel:
-    number = calculate(part, day)
-    return reduce(
-        lambda rest, at: choose(compare(number, at, "="), names[at - 1], rest),
-        range(len(names) - 1, 0, -1),
-        names[-1],
-    )
+    number, chosen = calculate(part, day), names[-1]
+    for at in range(len(names) - 1, 0, -1):
+        chosen = choose(compare(number, at, "="), names[at - 1], chosen)
+    return chosen
 
 
 def property_of(value: Feel, name: str) -> Feel:

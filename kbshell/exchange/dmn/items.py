@@ -4,7 +4,17 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from kbshell.exchange.dmn.feel import tidy_name
-from kbshell.exchange.dmn.values import Choice, Feel, FeelRange, Refusal, Untyped, is_constant, type_of, typed
+from kbshell.exchange.dmn.values import (
+    SCALARS,
+    Choice,
+    Feel,
+    FeelRange,
+    Refusal,
+    Untyped,
+    is_constant,
+    type_of,
+    typed,
+)
 from kbshell.exchange.xml import Element
 
 MOST_FIELDS = 10_000
@@ -18,7 +28,6 @@ _ALIASES = {
     "daytimeduration": "days and time duration",
     "yearmonthduration": "years and months duration",
 }
-_SCALARS = ("number", "date", "string", "boolean")
 
 
 class ItemType(NamedTuple):
@@ -69,11 +78,7 @@ class ItemTypes:
         return _conformed(value, self.named(reference))
 
     def is_instance(self, value: Feel, reference: str) -> bool:
-        if (
-            not is_constant(value)
-            and not isinstance(value, (list, dict))
-            and "duration" not in type_of(value)
-        ):
+        if not (is_constant(value) or isinstance(value, (list, dict)) or "duration" in type_of(value)):
             raise Refusal("`instance of` tests a value that depends on the answers")
         own = self.named(reference)
         if own.is_collection or own.fields:
@@ -87,7 +92,7 @@ def _conformed(value: Feel, own: ItemType) -> Feel:
     if own.is_collection or own.base == "Any" or isinstance(value, (Choice, Refusal)):
         return value
     if isinstance(value, Untyped):
-        return typed(value, own.base) if own.base in _SCALARS else value
+        return typed(value, own.base) if own.base in SCALARS else value
     value = typed(value, own.base)
     if isinstance(value, dict) and own.fields:
         fits = (
@@ -95,7 +100,7 @@ def _conformed(value: Feel, own: ItemType) -> Feel:
             for name, each in own.fields
         )
         return value if all(fits) else None
-    if own.base not in _SCALARS:
+    if own.base not in SCALARS:
         return None if own.base == "context" and not isinstance(value, dict) else value
     is_listed = (
         not own.allowed

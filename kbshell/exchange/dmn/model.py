@@ -8,7 +8,7 @@ from kbshell.errors import LanguageError, did_you_mean
 from kbshell.exchange.dmn.boxes import BoxReader, box_in, child, name_of, text_of, type_named_by
 from kbshell.exchange.dmn.evaluation import field_of
 from kbshell.exchange.dmn.statements import BaseBuilder
-from kbshell.exchange.dmn.values import Feel, Members, Refusal, Untyped, type_of
+from kbshell.exchange.dmn.values import SCALARS, Feel, Members, Refusal, Untyped, type_of
 from kbshell.exchange.translation import Omissions, Translation, comments
 from kbshell.exchange.xml import Element
 from kbshell.model import Define, Domain, Goal, Statement, Title, as_value
@@ -102,11 +102,8 @@ class DmnModel(Omissions):
                 name == required.attributes.get("id") and name not in self._by_name
             ):
                 value = self._value(required)
-                return (
-                    field_of(value, name)
-                    if outputs[1:] and name in outputs and isinstance(value, dict)
-                    else value
-                )
+                is_field = outputs[1:] and name in outputs and isinstance(value, dict)
+                return field_of(value, name) if is_field else value
         element = self._by_name.get(name)
         if element and (element.tag != "decision" or element not in self._reading[-1:]):
             return self._value(element)
@@ -141,10 +138,8 @@ class DmnModel(Omissions):
             if isinstance(statement, Define):
                 del self.builder.declarations[statement.name]
         cause = error if isinstance(error, Refusal) else "it is nested too deep"
-        place, message = (
-            getattr(error, "element", None) or element,
-            f"`{self._title(element)}` is left out: {cause}.",
-        )
+        place = getattr(error, "element", None) or element
+        message = f"`{self._title(element)}` is left out: {cause}."
         self.omit(place, message)
         self._refusals.append((place, message))
         return Refusal(f"it needs `{self._title(element)}`")
@@ -168,7 +163,7 @@ class DmnModel(Omissions):
                 )
             elif part is None:
                 self.omit(box, f"`{path}` is null whatever the answers, as it is where types do not match.")
-            elif type_of(part) not in ("number", "date", "string", "boolean", "Any"):
+            elif type_of(part) not in (*SCALARS, "Any"):
                 self.omit(
                     box, f"`{path}` is a {type_of(part)}, so it is no goal. Other decisions can use it."
                 )

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from datetime import date
 from functools import reduce
+from itertools import chain
 
 import numpy as np
 
@@ -27,6 +28,7 @@ from kbshell.exchange.dmn.values import (
     type_of,
     typed,
 )
+from kbshell.logic.normal import MIRRORED
 from kbshell.model import (
     Among,
     And,
@@ -57,7 +59,6 @@ _ORDER: dict[str, Callable[[Feel, Feel], bool]] = {
     ">=": operator.ge,
     "=": operator.eq,
 }
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "="}
 
 
 # Choices
@@ -164,16 +165,9 @@ def connect(sign: str, operands: Iterable[Feel]) -> Feel:
         if left is decisive or right is decisive:
             return decisive
         if isinstance(left, Truth) and isinstance(right, Truth):
-            parts = (each.condition for each in (left, right))
-            return Truth(
-                gate(
-                    tuple(
-                        part
-                        for each in parts
-                        for part in (each.operands if isinstance(each, gate) else (each,))
-                    )
-                )
-            )
+            both = left.condition, right.condition
+            parts = (each.operands if isinstance(each, gate) else (each,) for each in both)
+            return Truth(gate(tuple(chain.from_iterable(parts))))
         for one, other in ((left, right), (right, left)):
             if isinstance(one, Truth):
                 if other is (not decisive):
@@ -238,7 +232,7 @@ def _compare(left: Feel, right: Feel, sign: str) -> Feel:
     if type_ != type_of(right) or (sign != "=" and type_ in ("boolean", "list", "context")):
         return None
     if is_constant(left):
-        return _ORDER[sign](left, right) if is_constant(right) else _compare(right, left, _MIRRORED[sign])
+        return _ORDER[sign](left, right) if is_constant(right) else _compare(right, left, MIRRORED[sign])
     match left, right:
         case Quantity(term), _:
             return Truth(Comparison(term, sign, term_of(right)))

@@ -60,19 +60,14 @@ class BaseBuilder:
         self.questions: dict[str, Ask] = {}
         self.declarations: dict[str, Define | Goal] = {}
         self.statements: list[Statement] = []  # of the decision at hand, whose declarations are among them
-        self.mentions: dict[str, dict[Value, None]] = defaultdict(
-            dict
-        )  # the values that a text is tested for
+        self.mentions: dict[str, dict[Value, None]] = defaultdict(dict)  # what each text is tested for
         self._asked = count(1)
         self._inputs: dict[str, Feel] = {}
 
     def unused(self, name: str) -> str:
         names = (name if number == 1 else f"{name} {number}" for number in count(1))
-        return next(
-            each
-            for each in names
-            if not (each in self.reserved or each in self.declarations or each in self.questions)
-        )
+        taken = self.reserved, self.declarations, self.questions
+        return next(each for each in names if not any(each in own for own in taken))
 
     # Inputs
 
@@ -104,11 +99,8 @@ class BaseBuilder:
     def declare(self, name: str, values: list[Feel], several: bool = False) -> Feel:
         """Declare a name that will take some values, and give the value that stands for it."""
         types = {type_of(each) for each in values} - {"null"} or {"number"}
-        constants = (
-            tuple(dict.fromkeys(each for each in values if each is not None))
-            if all(map(is_constant, values))
-            else ()
-        )
+        given = (each for each in values if each is not None)
+        constants = tuple(dict.fromkeys(given)) if all(map(is_constant, values)) else ()
         if several and (not constants or "boolean" in types):
             raise Refusal("a list holds values that are not constant texts, numbers or dates")
         if several:
@@ -144,11 +136,8 @@ class BaseBuilder:
         leaves = [each for _, each in cases(value) if each is not None]
         is_scalar = len(types := {*map(type_of, leaves)}) == 1 and types <= _KINDS.keys()
         is_open_text = any(isinstance(each, Word) and not each.values for each in leaves)
-        return (
-            self.bind(name, value)
-            if isinstance(value, (Quantity, Truth, Choice)) and is_scalar and not (is_simple or is_open_text)
-            else value
-        )
+        is_computed = isinstance(value, (Quantity, Truth, Choice)) and not is_simple
+        return self.bind(name, value) if is_computed and is_scalar and not is_open_text else value
 
     def bind(self, name: str, value: Feel) -> Feel:
         """Write the statements that give a name a value."""
@@ -191,10 +180,8 @@ class BaseBuilder:
         if type_of(value) == "boolean":
             for negated, test in enumerate((holds(value), holds(negate(value)))):
                 if test is not False:
-                    yield rule(
-                        Conclusion(Proposition(name), negated=bool(negated)),
-                        *(() if test is True else (test,)),
-                    )
+                    tests = () if test is True else (test,)
+                    yield rule(Conclusion(Proposition(name), negated=bool(negated)), *tests)
         elif isinstance(result, Phrase):
             parts = value.parts if isinstance(value, Phrase) else (value,)
             names = [
@@ -208,12 +195,10 @@ class BaseBuilder:
             yield rule(
                 Conclusion(Proposition(name, as_value(text))), *(Not(Unknown(own)) for own in names if own)
             )
+        elif isinstance(value, str):
+            yield rule(Conclusion(Proposition(name, as_value(value))))
         else:
-            yield rule(
-                Conclusion(Proposition(name, as_value(value)))
-                if isinstance(value, str)
-                else Assignment(name, term_of(value))
-            )
+            yield rule(Assignment(name, term_of(value)))
 
     def publish(self, name: str, value: Feel, description: str | None) -> Feel:
         """Make a decision's value a goal, or a goal for each of its fields."""

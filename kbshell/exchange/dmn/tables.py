@@ -1,7 +1,6 @@
 """DMN's decision tables, as tables of the rule language."""
 
 from contextlib import suppress
-from functools import reduce
 from typing import NamedTuple
 
 from kbshell.exchange.dmn.operators import choose, compare
@@ -104,15 +103,10 @@ class TableWriter:
         """Where results fit no cell, the table gives a rule's number, and rules outside it do the rest."""
         name, numbers = self.builder.unused(f"{self.outputs[0].name}.rule"), range(1, len(self.rules) + 1)
         [number] = self._write(policy, [name], [[each] for each in numbers], [0])
-        tests = [compare(number, each, "=") for each in numbers]
-        return [
-            reduce(
-                lambda rest, pair: choose(pair[0], pair[1].results[at], rest),
-                [*zip(tests, self.rules)][::-1],
-                default,
-            )
-            for at, default in enumerate(defaults)
-        ]
+        values, tests = defaults, [compare(number, each, "=") for each in numbers]
+        for test, rule in zip(tests[::-1], self.rules[::-1]):
+            values = [choose(test, result, rest) for result, rest in zip(rule.results, values)]
+        return values
 
     def _write(
         self, policy: str, names: list[str], results: list[list[Feel]], defaults: list[Feel] | None = None
@@ -135,12 +129,8 @@ class TableWriter:
         for row, own, note in zip(rows[1:], results, notes):
             row += [_result_cell(own[at]) for at in used] + [note] * any(notes)
         if used:
-            outputs = tuple(names[at] for at in used)
-            self.builder.statements.append(
-                DecisionTable(
-                    outputs, policy, tuple(map(tuple, rows)), roles=(("note", "note"),) * any(notes)
-                )
-            )
+            outputs, roles = tuple(names[at] for at in used), (("note", "note"),) * any(notes)
+            self.builder.statements.append(DecisionTable(outputs, policy, (*map(tuple, rows),), roles=roles))
         return [values.get(at) for at in range(len(names))]
 
     def _columns(self, at: int) -> list[list[str]]:

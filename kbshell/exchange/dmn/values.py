@@ -14,6 +14,8 @@ from kbshell.model import Condition, Term, Value, as_value
 
 Feel: TypeAlias = Any
 
+SCALARS = ("number", "date", "string", "boolean")
+
 
 class Refusal(Exception):
     """Something that cannot be carried over exactly. Whoever catches it knows the decision and the place."""
@@ -120,11 +122,11 @@ def type_of(value: Feel) -> str:
 
 def typed(value: Feel, type_: str) -> Feel:
     """A value, for a place that takes this type."""
-    if isinstance(value, Untyped) and type_ in ("number", "date", "string", "boolean"):
+    if isinstance(value, Untyped) and type_ in SCALARS:
         return value.settle(value.name, type_)
     if isinstance(value, Untyped):
         raise Refusal(f"the input `{value.name}` has no type")
-    if type_ == "list" and type_of(value) in ("number", "date", "string", "boolean"):
+    if type_ == "list" and type_of(value) in SCALARS:
         return [value]
     return value[0] if isinstance(value, list) and len(value) == 1 and type_ not in ("list", "Any") else value
 

@@ -1,4 +1,4 @@
 """Reads the knowledge bases and the answer files of the NEST shell.
 
-`elements` reads the XML, `attributes` and `rules` turn it into statements, and `base` joins them.
+`attributes` and `rules` turn the XML into statements, `base` joins them, and `answers` reads a case.
 """

@@ -73,9 +73,8 @@ class Bodies:
                 return [f"\\+ {self._nested(operand, scope)}"]
             case Or(operands):
                 return [_either(self._goal(each, bound, scope) for each in operands)]
-            case Between(number, low, high):
-                ends = Comparison(number, ">=", low), Comparison(number, "<=", high)
-                return [goal for end in ends for goal in self._goal(end, bound, scope)]
+            case Between():
+                return [goal for end in condition.ends for goal in self._goal(end, bound, scope)]
             case Comparison():
                 return self._comparison(condition, bound, scope)
             case Relation(name, (left, right)) if name in IDENTITIES and name != "dif":

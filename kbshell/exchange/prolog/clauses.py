@@ -44,6 +44,7 @@ from kbshell.model import (
     literals,
 )
 from kbshell.model.conditions import expressions, map_terms
+from kbshell.model.dependencies import reachable
 from kbshell.model.terms import CALENDAR, SHIFTS, is_aggregate, map_parts, numbers_in, subterms
 
 KNOWN = "kb_known"
@@ -59,21 +60,10 @@ class Clauses:
         symbols = (self.vocabulary.called(each.name) for each in unsaid)
         hidden = {each.name for own in symbols for each in own if each.auxiliary}
         self.left_out = sorted({each.name for each in unsaid} - hidden)
-        self.inputs = [
-            self.predicate(each)
-            for each in self.vocabulary.values()
-            if each.is_input and each.kind is not Kind.LIST
-        ]
-        self.names = [
-            each
-            for each in self.vocabulary.values()
-            if not each.is_input and Predicate(each.name, 0) not in unsaid
-        ]
-        self._required = [
-            each
-            for each in self.vocabulary.values()
-            if each.required and self.predicate(each) in self.inputs and each.kind is not Kind.YES_NO
-        ]
+        plain = self.vocabulary.values()
+        self.inputs = [self.predicate(each) for each in plain if each.is_input and each.kind is not Kind.LIST]
+        self.names = [each for each in plain if not each.is_input and Predicate(each.name, 0) not in unsaid]
+        self._required = [each for each in plain if each.required and each.is_input and each.kind.valued]
         self._negated = self._read_negatively()
         self.rules: list[Rule] = []
         for predicate, definitions in program.definitions.items():
@@ -86,14 +76,12 @@ class Clauses:
         return Predicate(symbol.name, int(symbol.kind is not Kind.YES_NO))
 
     def _unsaid(self) -> set[Predicate]:
+        """What Prolog cannot say, and all that rests on it."""
         uncertainty, definitions = self.program.uncertainty, self.program.definitions
         found = [predicate for predicate, own in definitions.items() if not all(map(_is_horn, own))]
         found += [each for each in uncertainty.weighted if each.arity and each not in uncertainty.askable]
-        found += [
-            Predicate(*key)
-            for key, each in self.vocabulary.attributes.items()
-            if each.kind is not Kind.YES_NO
-        ]
+        attributes = self.vocabulary.attributes.items()
+        found += [Predicate(*key) for key, each in attributes if each.kind is not Kind.YES_NO]
         return uncertainty.resting_on(found)
 
     def _read_negatively(self) -> set[Predicate]:
@@ -108,21 +96,14 @@ class Clauses:
                     if not positive or isinstance(atom, Unknown)
                     for read in reads(atom)
                 )
-                totals = (
-                    total
-                    for term in (*terms_of(each.premise), each.result or 0)
-                    for total in aggregates_in(term)
-                )
+                terms = *terms_of(each.premise), each.result or 0
+                totals = (total for term in terms for total in aggregates_in(term))
                 found.update(read for total in totals for read in reads(Comparison(total, "=", 0)))
                 found.update([predicate] * each.is_otherwise)
-        waiting = list(found)
-        while waiting:
-            beneath = {
-                read for each in self.program.definitions.get(waiting.pop(), ()) for read in reads_of(each)
-            }
-            waiting += beneath - found
-            found |= beneath
-        return found
+        definitions = self.program.definitions
+        return reachable(
+            found, lambda at: (read for each in definitions.get(at, ()) for read in reads_of(each))
+        )
 
     def _define(self, symbol: Symbol, definitions: list[Definition]) -> None:
         name, value, own = symbol.name, Variable("Value"), Predicate(symbol.name, 0)
@@ -142,11 +123,8 @@ class Clauses:
                 self._add(Relation(proposed if tag else name, (value, *tag)), premise, own)
             elif isinstance(each.head, Proposition) and is_plain(each.conclusion):
                 given = each.head.value
-                self._add(
-                    each.head if given is None else Relation(proposed if tag else name, (given, *tag)),
-                    premise,
-                    own,
-                )
+                head = each.head if given is None else Relation(proposed if tag else name, (given, *tag))
+                self._add(head, premise, own)
         priority, other, its = map(Variable, ("Priority", "Other", "Its"))
         if symbol.operator != "=":
             total = Compound(symbol.operator.replace("+=", "sum"), (other, Compound(proposed, (other, its))))
@@ -205,16 +183,14 @@ class Clauses:
     def _lookup(self, name: str, value: Term, checked: bool) -> Condition:
         symbol, found = self.vocabulary[name], Relation(name, (value,))
         if (default := symbol.default) is not None:
-            defaults = any_of(
-                Relation("=", (value, each))
-                for each in (default if isinstance(default, tuple) else (default,))
-            )
+            listed = default if isinstance(default, tuple) else (default,)
+            defaults = any_of(Relation("=", (value, each)) for each in listed)
             return Or((found, And((Not(Relation(name, (Variable("_"),))), defaults))))
         can_miss = symbol.kind.numeric or (symbol.is_input and symbol.kind is Kind.ONE_OF)
         return And((Relation(KNOWN, (name,)), found)) if checked and can_miss else found
 
     def _with_values(self, expression: Term, values: dict[str, Variable]) -> Term:
-        if isinstance(expression, Compound) and is_aggregate(expression):
+        if is_aggregate(expression):
             over = self._relational(with_equations(ranged_over(expression)), True)
             measured = (self._with_values(each, values) for each in expression.arguments[:-1])
             return Compound(expression.functor, (*measured, Where(over)))

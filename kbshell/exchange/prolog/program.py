@@ -54,17 +54,8 @@ def to_prolog(theory: Theory, monitor: Monitor) -> str:
     _check_names(clauses, theory, facts)
     program = Program(horn, terms, stores)
     rules = _rules(horn, Bodies(program, *_numbers(horn, facts, clauses)))
-    read = [
-        *clauses.inputs,
-        *map(clauses.predicate, clauses.names),
-        *mentioned(horn),
-        *declared(theory, "dynamic"),
-    ]
-    absent = [
-        each
-        for each in read
-        if not (each.name in (*IDENTITIES, KNOWN) or _is_builtin(each, program, clauses))
-    ]
+    read = [*clauses.inputs, *map(clauses.predicate, clauses.names), *mentioned(horn)]
+    absent = [each for each in (*read, *declared(theory, "dynamic")) if not _is_given(each, program, clauses)]
     blocks = [":- encoding(utf8).\n"]
     if left_out:
         monitor.note(f"These rest on {_UNSAID}, and are left out: {left_out}.")
@@ -75,9 +66,8 @@ def to_prolog(theory: Theory, monitor: Monitor) -> str:
     ]
     tables = {predicate for group in tabled for predicate in group if predicate in rules}
     for predicate in dict.fromkeys([*absent, *facts, *rules]):
-        lines = [f"{call(predicate.name, row)}." for row in facts.get(predicate, ())] + rules.get(
-            predicate, []
-        )
+        lines = [f"{call(predicate.name, row)}." for row in facts.get(predicate, ())]
+        lines += rules.get(predicate, [])
         opening = _declarations(predicate, "table" if predicate in tables else "" if lines else "dynamic")
         blocks.append("".join(f"{line}\n" for line in (*opening, *lines)))
     if any(
@@ -87,14 +77,16 @@ def to_prolog(theory: Theory, monitor: Monitor) -> str:
     return "\n".join(blocks)
 
 
-def _is_builtin(predicate: Predicate, program: Program, clauses: Clauses) -> bool:
-    return program.is_builtin(predicate) and predicate not in clauses.inputs
+def _is_given(predicate: Predicate, program: Program, clauses: Clauses) -> bool:
+    """Whether Prolog or the helpers define it."""
+    is_builtin = program.is_builtin(predicate) and predicate not in clauses.inputs
+    return is_builtin or predicate.name in (*IDENTITIES, KNOWN)
 
 
 def _check_names(clauses: Clauses, theory: Theory, facts: dict[Predicate, list[Row]]) -> None:
     relations = {*facts, *mentioned(theory)}
     for symbol in theory.vocabulary.values():
-        if symbol.kind not in (Kind.YES_NO, Kind.LIST) and clauses.predicate(symbol) in relations:
+        if symbol.kind.valued and clauses.predicate(symbol) in relations:
             raise KbshellError(
                 f"`{symbol.name}` is both a name and a relation, which are one in Prolog. Rename one."
             )
@@ -121,11 +113,8 @@ def _numbers(horn: Theory, facts: dict[Predicate, list[Row]], clauses: Clauses) 
     asked = {clauses.vocabulary[each.name].kind for each in clauses.inputs}
     mixed = any(column & {int, float} and column - {int, float} for column in columns)
     numeric = not mixed and date not in kinds and Kind.DATE not in asked
-    divides = any(
-        isinstance(each, Compound) and each.functor in ("/", "**")
-        for part in written
-        for each in subterms(part)
-    )
+    inner = (each for part in written for each in subterms(part))
+    divides = any(isinstance(each, Compound) and each.functor in ("/", "**") for each in inner)
     return numeric, float not in kinds and Kind.NUMBER not in asked and not divides
 
 

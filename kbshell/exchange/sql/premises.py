@@ -200,9 +200,7 @@ class SqlPremises:
 
     def _simplified(self, atom: Atom, logical: bool) -> Condition | None:
         if isinstance(atom, Between):
-            return And(
-                (Comparison(atom.expression, ">=", atom.low), Comparison(atom.expression, "<=", atom.high))
-            )
+            return And(atom.ends)
         if not isinstance(atom, (Proposition, Among)):
             return None
         symbol, values = self.vocabulary[atom.name], tested_values(atom)

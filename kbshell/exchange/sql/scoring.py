@@ -2,7 +2,7 @@
 
 import csv
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from kbshell.exchange.sql.symbolic import as_sql, missing_unless
 from kbshell.language import format_term
 from kbshell.language.lowering import Advice, lowered
 from kbshell.model import Ask, Kind, Symbol, Theory, Value, placeholders
-from kbshell.model.dependencies import units
+from kbshell.model.dependencies import Unit, reachable, units
 from kbshell.pages.network import ADVICE, InferenceNetwork
 from kbshell.progress import Monitor
 from kbshell.scoring.notes import mention_other_goals
@@ -131,14 +131,13 @@ def _qualified(table: str, dialect: Dialect) -> str:
 
 def _needed(network: Network, goals: list[Symbol]) -> list[Level]:
     """What some goals rest on, each level before those that need it."""
-    reached, pending = set(), [unit for goal in goals for unit in units(goal)]
-    while pending:
-        if (unit := pending.pop()) not in reached:
-            reached.add(unit)
-            pending += network.dependencies.needs.get(unit, ())
-            symbol = network.symbol(unit[0])
-            if symbol.policy.refer or any(rule.notes.doubt for rule, _ in symbol.rules):
-                pending += units(symbol)  # its values bear on each other
+
+    def needs(unit: Unit) -> Iterable[Unit]:
+        symbol = network.symbol(unit[0])
+        values_interact = symbol.policy.refer or any(rule.notes.doubt for rule, _ in symbol.rules)
+        return *network.dependencies.needs.get(unit, ()), *(units(symbol) if values_interact else ())
+
+    reached = reachable((unit for goal in goals for unit in units(goal)), needs)
     levels: list[Level] = [defaultdict(list) for _ in network.dependencies.levels]
     for level, own in zip(levels, network.dependencies.levels):
         for name, value in filter(reached.__contains__, own):

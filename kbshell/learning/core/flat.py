@@ -11,7 +11,6 @@ from kbshell.data.table import MISSING, Floats, Nominal, Numeric, Table
 from kbshell.engine import Network
 from kbshell.learning.core.coding import Degrees
 from kbshell.model import (
-    TRUE,
     Conclusion,
     Condition,
     Fuzzy,
@@ -22,9 +21,8 @@ from kbshell.model import (
     Statement,
     Theory,
     Value,
-    atoms,
     conjuncts,
-    names_read,
+    names_tested,
 )
 from kbshell.model.tables import row_of
 
@@ -53,11 +51,7 @@ class FlatBase:
         ):
             return None
         places = {value: place for place, value in enumerate(symbol.values)}
-        weighted = [
-            *{
-                rule.id: rule for rule, each in symbol.rules if getattr(each, "weight", None) is not None
-            }.values()
-        ]
+        weighted = [*{rule.id: rule for rule, each in symbol.rules if each.weight is not None}.values()]
         if not weighted or not all(_is_plain(rule, theory, goal) for rule in weighted):
             return None
         factors = np.ones((len(weighted), len(places), 2))
@@ -85,8 +79,7 @@ class FlatBase:
 
 
 def reads_only_inputs(rule: Rule, theory: Theory) -> bool:
-    read = (name for atom in atoms(rule.premise or TRUE) for name in names_read(atom))
-    symbols = (theory.vocabulary[name] for name in read)
+    symbols = (theory.vocabulary[name] for name in names_tested(rule.premise))
     return rule.premise is not None and all(symbol.is_input or symbol.let for symbol in symbols)
 
 
@@ -154,7 +147,7 @@ class Premises(NamedTuple):
 
 
 def _inputs_behind(theory: Theory, condition: Condition) -> set[str]:
-    names = {name for atom in atoms(condition) for name in names_read(atom)}
+    names = set(names_tested(condition))
     computed = {name for name in names if not theory.vocabulary[name].is_input}
     return (
         names - computed | {symbol.name for symbol in theory.needed_inputs(computed)} if computed else names

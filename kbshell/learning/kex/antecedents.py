@@ -9,14 +9,14 @@ import numpy as np
 from kbshell.data.table import Bools, Floats
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.discretise import Categories
-from kbshell.model import Condition, all_of, atoms, conjuncts, names_read
+from kbshell.model import Condition, all_of, conjuncts, names_tested
 
 Antecedent: TypeAlias = tuple[int, ...]  # the numbers of its categories, ascending
 
 
 def subject_of(condition: Condition) -> frozenset[str]:
     """The names that a condition is about."""
-    return frozenset(name for atom in atoms(condition) for name in names_read(atom))
+    return frozenset(names_tested(condition))
 
 
 class Catalogue:

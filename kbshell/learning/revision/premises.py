@@ -111,7 +111,7 @@ def _thresholds(atom: Atom) -> list[tuple[str, Comparison, Condition]]:
     """Each constant bound of an atom: its field, the bound as a comparison, and the atom without it."""
     found: list[tuple[str, Comparison, Condition]] = []
     if isinstance(atom, Between):
-        low, high = Comparison(atom.expression, ">=", atom.low), Comparison(atom.expression, "<=", atom.high)
+        low, high = atom.ends
         found = [("low", low, high), ("high", high, low)]
     elif isinstance(atom, Comparison) and atom.operator not in ("=", "!="):
         found = [("right", atom, TRUE)]

@@ -126,7 +126,7 @@ def refitted(
     """Logical rules stay as they are beside weighted ones. Where all are logical, they get weights."""
 
     def is_logical(rule: Rule) -> bool:
-        return all(getattr(each, "weight", None) in (None, 1) for each in rule.conclusions)
+        return all(each.weight in (None, 1) for each in rule.conclusions)
 
     def prepared(rule: Rule) -> Rule:
         if rule.notes.fixed or rule.premise is None or not all(map(is_logical, theory.rules)):

@@ -64,10 +64,8 @@ class WeightCheck:
         muted = self.network.factors.copy()
         muted[:, number] = 1
         gains = losses[rows] - self._losses(rows, muted)
-        if (
-            gains.mean()
-            <= 1e-6 + self._critical * max(gains.std(ddof=1), np.abs(gains).mean()) / len(rows) ** 0.5
-        ):
+        error = max(gains.std(ddof=1), np.abs(gains).mean()) / len(rows) ** 0.5
+        if gains.mean() <= 1e-6 + self._critical * error:
             return None
         message = f"The data speak against `{format_conclusion(conclusion)}`: "
         if rates:

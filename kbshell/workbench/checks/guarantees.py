@@ -13,7 +13,7 @@ from kbshell.errors import Diagnostic
 from kbshell.language import format_condition
 from kbshell.language.checksum import stale_score
 from kbshell.language.tables.literals import spelling_key
-from kbshell.logic.regions import number_of
+from kbshell.logic.regions import in_order, number_of
 from kbshell.logic.trials import Answers
 from kbshell.model import Column, Exclude, Fuzzy, Kind, Monotone, Symbol, Theory
 from kbshell.workbench.checks.survey import TheorySurvey, spelt
@@ -52,11 +52,8 @@ def reversals(survey: TheorySurvey, witnesses: Witnesses) -> Iterator[Diagnostic
     for promise in survey.theory.all(Monotone):
         cause, target = (survey.vocabulary.get(name) for name in (promise.name, promise.target.name))
         if cause and target and cause.is_input and not target.is_input and cause.kind is not Kind.ANY_OF:
-            found = (
-                _reversal(witnesses, promise, cause, case)
-                for case in _cases(survey, witnesses, cause, target)
-            )
-            yield from islice(filter(None, found), 1)
+            cases = _cases(survey, witnesses, cause, target)
+            yield from islice(filter(None, (_reversal(witnesses, promise, cause, each) for each in cases)), 1)
 
 
 def _cases(survey: TheorySurvey, witnesses: Witnesses, cause: Symbol, target: Symbol) -> Iterator[Answers]:
@@ -112,12 +109,7 @@ def _reversal(witnesses: Witnesses, promise: Monotone, cause: Symbol, case: Answ
 def _steps(witnesses: Witnesses, cause: Symbol, case: Answers) -> list[Answer]:
     """The cause's values in rising order. A number takes both ends of each stretch between its thresholds."""
     if not cause.kind.numeric:
-        values = (
-            cause.values
-            if any(isinstance(v, str) for v in cause.values)
-            else sorted(cause.values, key=number_of)
-        )
-        return [False, True] if cause.kind is Kind.YES_NO else [*values]
+        return [False, True] if cause.kind is Kind.YES_NO else [*in_order(cause.values)]
     trials, space = witnesses.trials, witnesses.survey.space
     gauges = trials.gauges(cause) if cause.name in trials.continuous else []
     stretches = trials.stretches(cause, 0, case, gauges)

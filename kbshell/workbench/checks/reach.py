@@ -11,7 +11,6 @@ from kbshell.logic.regions import NEVER, Formula, Gate, Within, every, tests_in
 from kbshell.logic.solver import Implications, Solver
 from kbshell.model import (
     FALSE,
-    Assignment,
     Atom,
     Condition,
     Not,
@@ -39,11 +38,9 @@ class Reach:
         yield from self._clashing_premises()
         yield from self._groundless_cycles()
         yield from self._hopeless_premises()
-        written = self.survey.written
-        for name in (
-            each for each in self.survey.theory.goals if each in written.goals or self.vocabulary[each].goal
-        ):
-            yield from self._unreachable(self.vocabulary[name])
+        for name in self.survey.theory.goals:
+            if name in self.survey.written.goals or self.vocabulary[name].goal:
+                yield from self._unreachable(self.vocabulary[name])
 
     def _clashing_premises(self) -> Iterator[Diagnostic]:
         survey, definitions = self.survey, self.survey.definitions.implied
@@ -57,11 +54,8 @@ class Reach:
             boxes = boxes_of(formula) if names.isdisjoint(defined) else []
             if boxes and (len(names) == size or not any(isinstance(each, Gate) for each in boxes[0])):
                 continue  # it plainly can hold
-            if (
-                not rule.conditional
-                or rule.notes.branch
-                or not self._is_impossible(formula, size, definitions)
-            ):
+            is_written = rule.conditional and not rule.notes.branch
+            if not (is_written and self._is_impossible(formula, size, definitions)):
                 continue
             self.dead.add(rule.id)
             if self._is_impossible(formula, size):
@@ -186,25 +180,13 @@ class Reach:
         for value, can_win in zip(goal.outcomes, possible):
             own = self.survey.definitions.rules_for(goal, value)
             stuck = all(rule.id in self.dead for rule in own) and (is_plain or not can_win)
-            if not learned and (stuck or not can_win):
-                cause = (
-                    "its rules are too weak"
-                    if not stuck
-                    else "none of its rules can fire"
-                    if own
-                    else "no rule concludes it"
-                )
-                message = (
-                    f"`{format_condition(Proposition(goal.name, value))}` can never be decided true: {cause}."
-                )
-                hint = (
-                    "Add a rule for it, or strengthen one."
-                    if own
-                    else "Add a rule for it, or drop the value."
-                )
-                yield place.diagnose(
-                    "unreachable-goal", message, *filter(None, (goal.name, value)), hint=hint
-                )
+            if learned or (can_win and not stuck):
+                continue
+            cause = "none of its rules can fire" if own else "no rule concludes it"
+            message = f"`{format_condition(Proposition(goal.name, value))}` can never be decided true: "
+            message += f"{cause}." if stuck else "its rules are too weak."
+            hint = f"Add a rule for it, or {'strengthen one' if own else 'drop the value'}."
+            yield place.diagnose("unreachable-goal", message, *filter(None, (goal.name, value)), hint=hint)
 
 
 def _name_of(test: Within) -> Hashable:
@@ -212,7 +194,7 @@ def _name_of(test: Within) -> Hashable:
 
 
 def _is_logical(rule: Rule) -> bool:
-    return all(isinstance(each, Assignment) or each.weight is None for each in rule.conclusions)
+    return all(each.weight is None for each in rule.conclusions)
 
 
 def _spelt(atom: Atom, positive: bool) -> str:

@@ -8,7 +8,7 @@ from kbshell.errors import Diagnostic
 from kbshell.language import format_conclusion
 from kbshell.logic.boxes import Index, boxes_of, contains, members, neighbourhoods
 from kbshell.logic.normal import claim_of, effect_of
-from kbshell.model import Assignment, Conclusion, Consequent, Notes, Rule, Symbol
+from kbshell.model import Assignment, Consequent, Notes, Rule, Symbol
 from kbshell.workbench.checks.survey import TheorySurvey, where
 
 
@@ -24,9 +24,8 @@ def redundancies(survey: TheorySurvey, dead: set[int]) -> Iterator[Diagnostic]:
     for symbol in (each for each in survey.concluded if each.operator != "+=" and not each.auxiliary):
         groups: dict[Consequent, list[Rule]] = defaultdict(list)
         for rule, conclusion in symbol.rules:
-            logical = not isinstance(conclusion, Conclusion) or conclusion.weight is None
             if (
-                logical
+                conclusion.weight is None
                 and rule.premise is not None
                 and identity(rule) not in repeated
                 and rule.id not in dead
@@ -38,7 +37,7 @@ def redundancies(survey: TheorySurvey, dead: set[int]) -> Iterator[Diagnostic]:
 
 
 def _duplicate(rule: Rule, conclusion: Consequent, earlier: Rule) -> Diagnostic:
-    weighted = isinstance(conclusion, Conclusion) and conclusion.weight is not None
+    weighted = conclusion.weight is not None
     is_added = isinstance(conclusion, Assignment) and conclusion.operator == "+="
     effect = f", so its {'evidence' if weighted else 'amount'} counts twice" * (weighted or is_added)
     message = f"This repeats {where(earlier, rule)}{effect}."

@@ -12,13 +12,7 @@ from kbshell.engine.relations.literals import arguments_of, variables_in
 from kbshell.engine.relations.planning import order
 from kbshell.engine.relations.program import Program, located
 from kbshell.engine.relations.safety import lacking
-from kbshell.engine.relations.translation import (
-    HIDDEN,
-    Conjunction,
-    map_aggregates,
-    terms_of,
-    visible,
-)
+from kbshell.engine.relations.translation import HIDDEN, Conjunction, map_aggregates, terms_of, visible
 from kbshell.engine.relations.uncertainty import is_plain, relations_in
 from kbshell.errors import Diagnostic, LanguageError, counted, nearest
 from kbshell.language.tokens import Mistake
@@ -36,9 +30,8 @@ from kbshell.model import (
     Term,
     Theory,
     Variable,
-    atoms,
     leaves,
-    names_read,
+    names_tested,
 )
 
 
@@ -122,12 +115,11 @@ def _variables(
             yield from _unsafe(statement, conditions, finders, variables_in(*results), given, program)
     except Mistake as mistake:
         yield located(mistake, statement)
-    read = (vocabulary[name] for atom in atoms(premise) for name in names_read(atom))
+    read = (vocabulary[name] for name in names_tested(premise))
     inputs = [each.name for each in read if each.is_input and not each.ask and each.name[:1].isupper()]
     for name in (*lone, *inputs):
-        others = (
-            each for each in uses if each[:-1] != name[:-1] and HIDDEN not in each
-        )  # `Node1` is no slip for `Node2`
+        # `Node1` is no slip for `Node2`.
+        others = (each for each in uses if each[:-1] != name[:-1] and HIDDEN not in each)
         if len(name) > 2 and (other := nearest(name, others, 0.74)):
             message = f"`{name}` occurs only once in this rule."
             yield statement.diagnose("lone-variable", message, name, hint=f"Did you mean `{other}`?")

@@ -210,7 +210,7 @@ def _subject(words: list[str]) -> str:
 
 def _after_name(symbol: Symbol, keywords: list[str], words: list[str]) -> list[str]:
     tests = ["in", "not", "is", *["rises", "falls"] * symbol.kind.numeric]
-    if symbol.kind in (Kind.YES_NO, Kind.LIST) or words[-2:-1] in (["="], ["!="]):
+    if not symbol.kind.valued or words[-2:-1] in (["="], ["!="]):
         return [word for word in keywords if word not in ("in", "not", "mod", "rises", "falls")]
     if not (tests := [word for word in keywords if word in tests]):
         return ["=", "+="][: 1 + (symbol.kind is Kind.NUMBER)]
