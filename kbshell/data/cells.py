@@ -104,7 +104,11 @@ def nominal(name: str, codes: Ints, values: list[Value | None], first: Iterable[
     index = {value: code for code, value in enumerate(dict.fromkeys((*first, *others)))}
     recoded = np.array([*(MISSING if value is None else index[value] for value in values), MISSING], np.int32)
     is_same = (recoded[:-1] == np.arange(len(values))).all()
-    return Nominal(name, codes.astype(np.int32, copy=False) if is_same else recoded.take(codes), tuple(index))
+    return Nominal(
+        name,
+        codes.astype(np.int32, copy=False) if is_same else recoded.take(codes, mode="wrap"),
+        tuple(index),
+    )
 
 
 def spelt(codes: Ints, texts: Sequence[str | None]) -> pl.Series:

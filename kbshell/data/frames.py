@@ -116,7 +116,7 @@ def _from_pandas(column: Any) -> StoredColumn:
         return StoredColumn(numbers.set(pl.Series(column.isna().to_numpy()), None))
     if dtype.name.startswith(("datetime64", "timestamp")):
         return StoredColumn(pl.Series(column.dt.tz_localize(None).to_numpy("datetime64[us]")))
-    if dtype.name in ("str", "string") and getattr(dtype, "storage", None) == "pyarrow":
+    if _is_arrow_text(dtype):
         return StoredColumn(pl.Series(column))
     try:
         codes, distinct = column.factorize()
@@ -124,6 +124,11 @@ def _from_pandas(column: Any) -> StoredColumn:
         codes, distinct = column.map(text_of, na_action="ignore").factorize()
     cells, typed, _ = column_of([*distinct.tolist(), None])
     return StoredColumn(cells.gather(codes), typed)  # a missing cell's -1 picks the last
+
+
+def _is_arrow_text(dtype: Any) -> bool:
+    """Whether pandas keeps texts as polars does, so that they need not pass through Python."""
+    return dtype.name in ("str", "string") and getattr(dtype, "storage", None) == "pyarrow"
 
 
 def with_pandas_columns(source: Any, frame: pl.DataFrame) -> Any:
@@ -139,6 +144,8 @@ def _for_pandas(column: pl.Series) -> Any:
         return column.to_numpy()
     import pandas as pd
 
+    if _is_arrow_text(dtype := pd.Series([""]).dtype):
+        return pd.array(column.cast(pl.String).to_arrow(), dtype)
     codes, texts = factorise(column)  # pandas converts a few texts far sooner than a million
     return pd.Series([*texts, None]).array.take(codes)
 

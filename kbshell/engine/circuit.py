@@ -101,10 +101,12 @@ class CircuitBuilder:
             return self._rank(size + 1 - needed if negated else needed, operands)
         node = self._atoms[logical].get(condition)
         if node is None:
-            if simpler := self._simplified(condition, logical):
+            simpler = self._simplified(condition, logical)
+            if simpler and not isinstance(simpler, Not):  # its gates depend on whether it is negated
                 return self.add(simpler, logical, negated)
-            node = self._atoms[logical][condition] = self._test(condition, logical)
-        return node + negated if node >= 0 else self._gate(Negations, [node]) if negated else node
+            node = self.add(simpler, logical) if simpler else self._test(condition, logical)
+            self._atoms[logical][condition] = node
+        return node ^ negated if node >= 0 else self._gate(Negations, [node]) if negated else node
 
     def wire(self, symbol: Symbol, link: Link) -> Wired:
         wired = self._wired.get(id(link))

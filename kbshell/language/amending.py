@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import compress, count, repeat
-from operator import is_, is_not
+from operator import is_
 from typing import Any, NamedTuple
 
 from kbshell.language.lowering import Lowered, is_overruled, lowered, note_lowered
@@ -28,7 +28,7 @@ from kbshell.model import (
     Value,
     Vocabulary,
 )
-from kbshell.model.dependencies import Dependencies
+from kbshell.model.dependencies import Dependencies, changed_stretch
 from kbshell.model.vocabulary import Use
 
 
@@ -95,11 +95,7 @@ def _same(some: Sequence[Statement], others: Sequence[Statement]) -> bool:
 
 
 def _edit(earlier: Theory, theory: Theory) -> Edit:
-    old, new = earlier.without_facts, theory.without_facts
-    shorter = min(len(old), len(new))
-    start = next(compress(count(), map(is_not, old, new)), shorter)
-    tail = min(next(compress(count(), map(is_not, reversed(old), reversed(new))), shorter), shorter - start)
-    return Edit(start, old[start : len(old) - tail], new[start : len(new) - tail])
+    return Edit(*changed_stretch(earlier.without_facts, theory.without_facts))
 
 
 def _repeats_a_label(part: Theory, theory: Theory) -> bool:

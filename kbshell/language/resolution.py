@@ -37,7 +37,8 @@ def resolve(theory: Theory) -> Theory:
     resolver = Resolver(vocabulary)
     numeric = [symbol for symbol in vocabulary.values() if symbol.kind.numeric]
     concluded = any(isinstance(each, Conclusion) for symbol in numeric for _, each in symbol.rules)
-    if not (concluded or resolver.valued or any(map(resolver.is_equation, vocabulary.tested))):
+    resolver.tests_change = bool(resolver.valued) or any(map(resolver.is_equation, vocabulary.tested))
+    if not (concluded or resolver.tests_change):
         return theory
     return Theory(tuple(map(resolver.statement, theory.statements)))
 
@@ -47,6 +48,8 @@ def resolve_condition(condition: Condition, vocabulary: Vocabulary) -> Condition
 
 
 class Resolver(Rewriter):
+    tests_change = True  # False spares a walk through every premise, where it is known that none would
+
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
         # The attributes that hold a value. The others are relations.
@@ -73,6 +76,8 @@ class Resolver(Rewriter):
 
     def condition(self, condition: Condition) -> Condition:
         match condition:
+            case _ if not self.tests_change:
+                return condition
             case Not(Proposition(name, value) as test) if value is not None and self.is_equation(test):
                 return Comparison(name, "!=", value)
             case Not(operand):

@@ -16,6 +16,7 @@ from kbshell.model.vocabulary import Vocabulary, tested_values
 # What is concluded in one step: a name, or one value of an `any of`, whose values are independent.
 Unit = tuple[str, Value | None]
 Node = TypeVar("Node", bound=Hashable)
+T = TypeVar("T")
 
 
 def reachable(starts: Iterable[Node], successors: Callable[[Node], Iterable[Node]]) -> set[Node]:
@@ -26,6 +27,14 @@ def reachable(starts: Iterable[Node], successors: Callable[[Node], Iterable[Node
             reached.add(node)
             pending += successors(node)
     return reached
+
+
+def changed_stretch(old: list[T], new: list[T]) -> tuple[int, list[T], list[T]]:
+    """Where two lists cease to hold the very same objects, and what each has until they do again."""
+    shorter = min(len(old), len(new))
+    start = next(compress(count(), map(is_not, old, new)), shorter)
+    tail = min(next(compress(count(), map(is_not, reversed(old), reversed(new))), shorter), shorter - start)
+    return start, old[start : len(old) - tail], new[start : len(new) - tail]
 
 
 class Edge(NamedTuple):
@@ -79,11 +88,8 @@ class Dependencies:
 
     def _needs_the_same(self, symbol: Symbol, was: Symbol) -> bool:
         """Whether the rules that a name has gained and lost read only inputs that have no guard."""
-        old, new = was.rules, symbol.rules
-        start = next(compress(count(), map(is_not, old, new)), min(len(old), len(new)))
-        tail = next(compress(count(), map(is_not, old[start:][::-1], new[start:][::-1])), None)
-        tail = min(len(old), len(new)) - start if tail is None else tail
-        links = old[start : len(old) - tail] + new[start : len(new) - tail]
+        _, lost, gained = changed_stretch(was.rules, symbol.rules)
+        links = lost + gained
         read = Symbol(symbol.name, rules=links).names_read()
         is_plain = symbol.is_like(was) and symbol.let is was.let and all(link.rule.premise for link in links)
         is_free = (

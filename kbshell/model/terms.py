@@ -169,6 +169,8 @@ def tests_in(term: Term) -> list[Atom]:
 
 def names_in(expression: Term) -> list[str]:
     """The names that an expression reads. What an aggregate ranges over holds values."""
+    if not isinstance(expression, _BRANCHES):
+        return [expression] if isinstance(expression, str) else []
     return numbers_in(expression) + [name for atom in tests_in(expression) for name in names_read(atom)]
 
 

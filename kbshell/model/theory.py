@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from kbshell.model.conditions import atoms
-from kbshell.model.dependencies import Dependencies
+from kbshell.model.dependencies import Dependencies, reachable
 from kbshell.model.nodes import Attribute, Comparison, Relation, Variable
 from kbshell.model.statements import (
     CALCULI,
@@ -170,14 +170,14 @@ class Theory:
     def needed_inputs(self, goals: Iterable[str]) -> list[Symbol]:
         """The inputs that some goals depend on, through every level. Through relations, any may matter."""
         vocabulary = self.vocabulary
-        reached, pending = set(), list(vocabulary if self.is_relational else goals)
-        pending += (name for name, symbol in vocabulary.items() if symbol.required)
-        while pending:
-            if (name := pending.pop()) not in reached and name in vocabulary:
-                reached.add(name)
-                pending += vocabulary[name].names_read()
-                if (ask := vocabulary[name].ask) and ask.when:
-                    pending += (each for atom in atoms(ask.when) for each in names_read(atom))
+
+        def read_for(name: str) -> list[str]:
+            symbol = vocabulary.get(name) or Symbol(name)
+            guarding = atoms(symbol.ask.when) if symbol.ask and symbol.ask.when else ()
+            return [*symbol.names_read(), *(each for atom in guarding for each in names_read(atom))]
+
+        required = (name for name, symbol in vocabulary.items() if symbol.required)
+        reached = reachable([*(vocabulary if self.is_relational else goals), *required], read_for)
         return [
             each for each in vocabulary.values() if each.name in reached and each.is_input and not each.goal
         ]
