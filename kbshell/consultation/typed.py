@@ -1,17 +1,16 @@
 """Answers as people type them: `high`, `yes 0.8`, `income = 80000, not unemployed`."""
 
-import math
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import date
 from typing import Any
-from unicodedata import normalize
 
 from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.voice import Voice, is_free_text
-from kbshell.consultation.wording import answer_text, number_text
+from kbshell.consultation.wording import answer_text
 from kbshell.data.literals import read_date, read_number
+from kbshell.data.units import check_unit
 from kbshell.engine.answers import interpret
 from kbshell.errors import KbshellError
 from kbshell.model import TODAY, Kind, Subtype, Symbol
@@ -90,33 +89,9 @@ def _date(case: WorkingMemory, symbol: Symbol, text: str) -> Any:
 
 def _number(voice: Voice, symbol: Symbol, text: str) -> float:
     with _about(symbol):
-        number, unit = read_number(text, voice.locale)
-        if unit == "%":
-            bounds = symbol.domain and symbol.domain.bounds
-            if symbol.subtype:
-                raise KbshellError(f"`{text}` is a percentage.")
-            if (
-                bounds and isinstance(bounds[1], (int, float)) and 10 <= bounds[1] < math.inf
-            ):  # the scale itself may be in per cent
-                readings = f"{number_text(number * 100)} or {number_text(number)}"
-                raise KbshellError(f"`{text}` could be {readings}. Write it without the sign.")
-        elif unit and (currency := voice.base.theory.currency) and not _stands_for(unit, currency, voice):
-            raise KbshellError(f"`{text}` is in another currency. Give the amount in {currency}.")
-    return number
-
-
-def _stands_for(sign: str, currency: str, voice: Voice) -> bool:
-    """Whether a currency is written so in English, in the consultation's language or at home."""
-    from babel import UnknownLocaleError
-    from babel.numbers import get_currency_symbol
-
-    for locale in ("en", "en_001", voice.locale or "en", f"und_{currency[:2]}"):
-        with suppress(UnknownLocaleError):
-            if sign == currency or sign.rstrip(".") in normalize(
-                "NFKC", get_currency_symbol(currency, locale)
-            ):
-                return True
-    return False
+        amount = read_number(text, voice.locale)
+        check_unit(text, amount, symbol, voice.base.theory.currency, voice.locale)
+    return amount.number
 
 
 @contextmanager

@@ -68,8 +68,13 @@ def read_number(text: str, locale: str | None = None) -> Amount:
     number = foreign if own is None else own
     if number is None or not math.isfinite(number):
         raise KbshellError(f"`{text}` is not a number.")
+    return Amount(number, unit_in(text))
+
+
+def unit_in(text: str) -> str:
+    """The currency or `%` that a number is written with, if any."""
     unit = re.search(f"{CURRENCY}|%", normalize("NFKC", text))
-    return Amount(number, unit[0] if unit else "")
+    return unit[0] if unit else ""
 
 
 def read_date(text: str, locale: str | None = None) -> date:

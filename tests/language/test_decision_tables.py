@@ -78,6 +78,17 @@ def test_condition_cells(cell, meaning):
     [
         (["x | r", "< 5 | 1", "< ten | 2"], (5, 3), "`ten` is not a number"),
         (["x | r", "1,5 | 1"], (4, 3), "two ways"),
+        (["x | r", "< 2,5 | 1"], (4, 3), "Write `2.5` for one number"),
+        (["x | r", "0,5-1,5 | 1", "> 2 | 2"], (4, 3), "two ways"),
+        (["x | r", ">= 18, < 65 | 1"], (4, 3), "write `>= 18 and < 65`"),
+        (["x | r", "0-4 | 1", "2026-10-05 | 2", "11+ | 3"], (5, 3), "turns a range such as 5-10 into a date"),
+        (["x | r", "< 1 | 1", "over 2 kg | 2"], (5, 3), "A unit may stand in the header"),
+        (["pay | r", "< 18.000 | 1"], (4, 3), "Write 18 or 18000"),
+        (["pay | r", "< $500 | 1"], (4, 3), "another currency"),
+        (["pay | r", "< 10% | 1"], (4, 3), "a percentage"),
+        (["ltv | r", "<= 60% | 1"], (4, 3), "60 or 0.6"),
+        (["Pay (€000) | r", "< 20 | 1"], (3, 3), "face value"),
+        (["Pay from (k€) | r", "20 | 1"], (3, 3), "face value"),
         (["x | r", "9..1 | 1"], (4, 3), "empty"),
         (["x | r", "1 | 1", "2 | 2", "3 | n/a"], (6, 7), "not a number"),
         (["c | r", "nort | 1"], (4, 3), "Did you mean `north`"),
@@ -90,7 +101,8 @@ def test_condition_cells(cell, meaning):
 )
 def test_a_cell_that_cannot_be_understood_is_an_error_with_its_place(rows, place, cause):
     with pytest.raises(kbshell.LanguageError) as error:
-        kbshell.parse("ask c: one of north, south.\n" + inline("table r", *rows))
+        names = "currency EUR. ask c: one of north, south. ask pay: money. ask ltv: number in 0..100.\n"
+        kbshell.parse(names + inline("table r", *rows))
     [mistake] = error.value.diagnostics
     assert mistake.location[1:3] == place and cause in str(mistake)
 
@@ -345,6 +357,25 @@ def test_numbers_with_trailing_zeros_are_numbers(policy):
     )
     assert [kb.run({"kg": kg}).decisions["fee"] for kg in (2.4, 2.5, 10)] == [3.5, 17.5, 40]
     assert not kb.check()
+
+
+def test_a_choice_of_numbers_with_trailing_zeros_and_a_text_for_a_result():
+    table = inline("table letter", "Hours (h) | letter", "0.50 | Sorry, no.", "1.00, 1.50 | Welcome")
+    kb = kbshell.parse("ask hours: one of 0.50, 1.00, 1.50. goal letter: text.\n" + table)
+    assert [kb.run({"hours": each}).decision("letter") for each in (0.5, 1.5)] == ["Sorry, no.", "Welcome"]
+
+
+def test_check_does_not_advise_a_policy_that_would_hide_a_row():
+    table = inline("table rate", "income from | rate", "0 | 0%", "12,570 | 20%")
+    [overlap] = kbshell.parse("ask income: money in 0..inf.\n" + table).check()
+    assert "put line 5 above it" in overlap.hint
+
+
+def test_check_reports_a_column_that_has_become_a_question():
+    rows = "Zone | Last year | Fee", "a | 3 | 3.50", "otherwise | | 4"
+    [stray] = kbshell.parse("ask zone: one of a, b.\n" + inline("table fee", *rows)).check()
+    assert stray.code == "undeclared-column" and '[ignore "Last year"]' in stray.hint
+    assert not kbshell.parse(inline("table fee", *rows)).check()
 
 
 def test_a_code_with_a_trailing_zero_keeps_it():

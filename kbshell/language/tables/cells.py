@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
-from kbshell.errors import did_you_mean, listing
+from kbshell.data.literals import Amount, unit_in
+from kbshell.data.units import check_unit
+from kbshell.errors import KbshellError, did_you_mean, listing
 from kbshell.language.spelling import Speller
 from kbshell.language.tables.literals import (
     BLANKS,
@@ -34,11 +36,13 @@ from kbshell.model import (
     Not,
     Proposition,
     Relation,
+    Symbol,
     Term,
     Unknown,
     Value,
     all_of,
     any_of,
+    as_number,
     as_value,
     names_in,
 )
@@ -59,7 +63,9 @@ _DASH = re.compile(r"(?<=.)\s*[-–—]\s*|\s+to\s+")
 _JOINED = re.compile(r"\s+(?:and|&)\s+(?=[<>≤≥=!])")
 _UPPER_END = re.compile(r"(?i)\s+(?:(?:and|but)\s+)?(?=(?:up to|under|below|less than)\s+\S)")
 _NEGATED = re.compile(r"(?i)not\s*\((.*)\)", re.DOTALL)
-_TWO_WAYS = re.compile(r"\d+,\d\d?|[1-9]\d{0,2}(?:,[1-9]\d\d)+")
+_TWO_WAYS = re.compile(r"[1-9]\d{0,2}(?:,[1-9]\d\d)+")
+_DECIMAL_COMMA = re.compile(r"(?<![\d,.])\d+,\d\d?(?![\d,]|\.\d)")
+_POINTED_THOUSANDS = re.compile(r"\D*[1-9]\d{0,2}\.\d\d0\D*")  # no number in a workbook's cell ends in 0
 _GRADED = ("fuzzy(", "rises from ", "falls from ")
 
 
@@ -73,6 +79,8 @@ class ColumnReader:
     values: dict[Value, None] = field(default_factory=dict)  # grows with each new one, unless it is closed
     is_closed: bool = False
     spellings: dict[str, Value] = field(default_factory=dict)
+    symbol: Symbol | None = None  # what the rest of the base says about the subject
+    currency: str | None = None
 
     def __post_init__(self) -> None:
         self.name, self.arguments = name_and_arguments(self.subject)
@@ -113,15 +121,21 @@ class ColumnReader:
             return TRUE if is_open else Comparison(self.subject, operator, self.amount(text))
         if self.kind.numeric and word.startswith(_GRADED):
             return condition_in(f"{Speller().term(self.subject)} {'in ' * word.startswith('fuzzy')}{text}")
-        if self.kind.numeric and _TWO_WAYS.fullmatch(text):
-            hint = f"Write `{text.replace(',', ', ')}` for several numbers, or one number without a comma."
-            raise CellError(f"`{text}` can be read in two ways.", hint)
+        return self._alternatives(text)
+
+    def _alternatives(self, text: str) -> Condition:
+        """One test, or several with commas between them."""
+        if self.kind.numeric and not date_in(text):
+            _check_commas(text)
         is_whole = self.kind.numeric and (
             (_INTERVAL.fullmatch(text) and text.count("..") < 2) or date_in(text)
         )
         if is_whole or len(parts := parts_of(text, self.kind.numeric)) == 1:
             return self._single_test(text)
         tests = list(dict.fromkeys(map(self.test, parts)))
+        if _leave_no_number_out(tests):
+            hint = f"For a range, write `{' and '.join(parts)}`."
+            raise CellError(f"A comma means `or`, so `{text}` holds for every number.", hint)
         values = [each.value for each in tests if isinstance(each, Proposition) and each.value is not None]
         return Among(self.name, tuple(values)) if 1 < len(values) == len(tests) else any_of(tests)
 
@@ -202,6 +216,7 @@ class ColumnReader:
     def amount(self, text: str) -> Term:
         """A number, a date, or a formula."""
         if (constant := constant_in(text)) is not None:
+            self._check_constant(text, constant)
             return constant
         formula = formula_in(text)
         if formula is None or not all(name in self.names for name in names_in(formula)):
@@ -209,14 +224,35 @@ class ColumnReader:
                 raise CellError(
                     f"`{text}` is no date, or can be read in two ways.", "Write it like 2024-01-31."
                 )
-            hint = "A formula may use the names that the base declares or uses elsewhere."
-            raise CellError(f"`{text}` is not a {self.kind.value}.", hint if formula else "")
+            hint = "A formula may use the names that the base declares or uses elsewhere." if formula else ""
+            if re.fullmatch(r"[\d.,]+ [^\W\d]+", text):
+                hint = "A unit may stand in the header, in brackets, but not in a cell."
+            raise CellError(f"`{text}` is not a {self.kind.value}.", hint)
         return formula
+
+    def _check_constant(self, text: str, constant: float | date) -> None:
+        """Refuse what would be read as something that its writer hardly meant."""
+        symbol = self.symbol
+        if isinstance(constant, date):
+            is_number = symbol.domain or symbol.let if symbol else isinstance(self.subject, Subject)
+            if self.kind is Kind.NUMBER and is_number:
+                hint = "A spreadsheet turns a range such as 5-10 into a date. It leaves `5..10` alone."
+                raise CellError(f"`{text}` is a date, but `{self.name}` is a number.", hint)
+            return
+        if symbol and symbol.subtype and _POINTED_THOUSANDS.fullmatch(text):
+            hint = f"Write {constant:g} or {constant * 1000:.0f}."
+            raise CellError(f"`{text}` can be read in two ways.", hint)
+        try:
+            check_unit(text, Amount(constant, unit_in(text)), symbol, self.currency)
+        except KbshellError as error:
+            raise CellError(str(error)) from None
 
     def value(self, text: str) -> Value:
         if (known := self._known(text)) is not None:
             return known
         value = value_in(text)
+        if value not in self.values and (number := constant_in(text)) in self.values and self.is_closed:
+            return number  # `0.50` for the value 0.5
         if value not in self.values:
             if self.is_closed:
                 hint = did_you_mean(value, self.values) or f"Its values are {listing(self.values)}."
@@ -241,6 +277,29 @@ class ColumnReader:
         return truth
 
 
+def _check_commas(text: str) -> None:
+    """A comma between digits may part two numbers, or belong to one."""
+    if _TWO_WAYS.fullmatch(text):
+        hint = f"Write `{text.replace(',', ', ')}` for several numbers, or one number without a comma."
+        raise CellError(f"`{text}` can be read in two ways.", hint)
+    if doubtful := _DECIMAL_COMMA.search(text):
+        hint = f"Write `{doubtful[0].replace(',', '.')}` for one number, or a space after the comma for two."
+        raise CellError(f"`{doubtful[0]}` can be read in two ways.", hint)
+
+
+def _leave_no_number_out(tests: list[Condition]) -> bool:
+    """Whether they are a lower and an upper end, as in `>= 18, < 65`."""
+    match sorted(tests, key=lambda test: getattr(test, "operator", "")):
+        case [Comparison(_, "<" | "<=", high), Comparison(_, ">" | ">=", low)]:
+            constants = (int, float, date)
+            return (
+                isinstance(low, constants)
+                and isinstance(high, constants)
+                and as_number(low) < as_number(high)
+            )
+    return False
+
+
 def is_empty(text: str) -> bool:
     """Whether a result cell concludes nothing."""
     return text in BLANKS or text.casefold() == "unknown"
@@ -256,7 +315,7 @@ def kind_shown(
     if words and (words <= {"yes", "no", "true", "false"} or words <= {"y", "n"}):
         return Kind.YES_NO
     reader, sample = (
-        ColumnReader("x", Kind.NUMBER, names),
+        ColumnReader("x", Kind.DATE, names),  # this takes numbers too
         (results or tests)[:: len(results or tests) // 200 + 1],
     )
     read = reader.conclusions if results else reader.test
@@ -274,16 +333,21 @@ def kind_shown(
         is_numeric = is_ordered or len(numeric) > (len(sample) - 1 if are_codes else len(sample) / 2)
     if not (is_numeric and sample):
         return Kind.ONE_OF
-    is_dated = any(
-        re.search(r"\d{4}-\d\d-\d\d|\d+/\d+/\d+", text) or date_in(text.lstrip("<>=≤≥ "))
-        for text in numeric[:20]
-    )
-    return Kind.DATE if is_dated else Kind.NUMBER
+    figures = [text for text in numeric if re.search(r"\d", text)][:20]
+    dated = [
+        text
+        for text in figures
+        if re.search(r"\d{4}-\d\d-\d\d|\d+/\d+/\d+", text) or date_in(text.lstrip("<>=≤≥ "))
+    ]
+    are_numbers = [text for text in figures if text not in dated and not re.search(r"[^\W\d]", text)]
+    return Kind.DATE if dated and len(dated) >= len(are_numbers) else Kind.NUMBER
 
 
 def _is_read(read: Callable[[str], object], text: str) -> bool:
     try:
         read(text)
     except CellError:
-        return bool(_TWO_WAYS.fullmatch(text) or re.fullmatch(r"\d+/\d+/\d+", text))
+        return bool(
+            _TWO_WAYS.fullmatch(text) or _DECIMAL_COMMA.search(text) or re.fullmatch(r"\d+/\d+/\d+", text)
+        )
     return True

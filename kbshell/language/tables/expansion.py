@@ -54,7 +54,7 @@ def expanded(statements: Sequence[Statement]) -> tuple[list[Statement], list[Dia
             known.add(each.subject for each in layout.headings)
         except LanguageError as error:
             mistakes += error.diagnostics
-    readers = _readers(list(laid_out.values()), known)
+    readers = _readers(list(laid_out.values()), known, others.currency)
     makers = {at: RuleMaker(table, layout, readers, entities[at]) for at, (table, layout) in laid_out.items()}
     rows = {at: list(maker.statements()) for at, maker in makers.items()}
     symbols = (*others.vocabulary.values(), *others.vocabulary.attributes.values())
@@ -78,7 +78,9 @@ def _declaration(table: DecisionTable, reader: ColumnReader) -> Define | None:
     return Define(reader.name, domain, arguments=table.arguments, source=RowSource(table, 0, None, {}))
 
 
-def _readers(tables: list[tuple[DecisionTable, TableShape]], known: KnownNames) -> dict[Term, ColumnReader]:
+def _readers(
+    tables: list[tuple[DecisionTable, TableShape]], known: KnownNames, currency: str | None
+) -> dict[Term, ColumnReader]:
     """One reader for each name, so that all tables agree on its type and on the spelling of its values."""
     texts: dict[Term, dict[str, dict[str, None]]] = defaultdict(lambda: {"test": {}, "output": {}})
     kinds: dict[Term, Kind] = {TODAY: Kind.DATE}
@@ -107,7 +109,9 @@ def _readers(tables: list[tuple[DecisionTable, TableShape]], known: KnownNames) 
         if symbol and not symbol.domain and any(isinstance(value, str) for value in symbol.values):
             kind = kinds.get(subject, Kind.ONE_OF)
         is_closed = bool(symbol and symbol.domain and symbol.values)
-        reader = readers[subject] = ColumnReader(subject, kind, names, is_closed=is_closed)
+        reader = readers[subject] = ColumnReader(
+            subject, kind, names, is_closed=is_closed, symbol=symbol, currency=currency
+        )
         if symbol and not kind.numeric:
             reader.know((value, value) for value in symbol.values)
             reader.know((text, value) for value, text in symbol.labels.items() if value in reader.values)

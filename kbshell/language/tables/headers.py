@@ -46,6 +46,9 @@ _ENDS = {
     **dict.fromkeys(("over", "above", ">"), ">"),
     **dict.fromkeys(("under", "below", "<"), "<"),
 }
+_SCALED = re.compile(
+    r"(?i)[(\[](?:in )?\W*(?:000'?s?|thousands?|millions?|k(?=[$£€])|(?<=[$£€])[km])\b[^()]*[)\]]$"
+)
 _END_FIRST = re.compile(rf"(?i)(?P<end>{'|'.join(_ENDS)})[ _.]+(?P<stem>.+)")
 _END_LAST = re.compile(rf"(?i)(?P<stem>.+?)[ _]+\(?(?P<end>{'|'.join(_ENDS)})\)?")
 
@@ -147,6 +150,13 @@ class HeaderReader:
         text, name = headers[at], self.name(headers[at])
         if role := self._roles.get(spelling_key(text)):
             return Heading(text, role)
+        if (
+            (scale := _SCALED.search(text))
+            and spelling_key(text) not in self._renamed
+            and (name or range_end_in(text))
+        ):
+            hint = f'Write them in full. If the base counts in that unit too, add `[column NAME "{text}"]`.'
+            raise CellError(f"The amounts under `{scale[0]}` would be taken at face value.", hint)
         if name is not None:
             return Heading(text, "output" if name in self.table.subjects else "test", self.subject(text))
         is_trailing = bool(results) and not any(map(self.is_output, headers[at:]))

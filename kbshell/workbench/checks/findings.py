@@ -24,7 +24,7 @@ from kbshell.workbench.checks.reach import Reach
 from kbshell.workbench.checks.redundancy import redundancies
 from kbshell.workbench.checks.survey import TheorySurvey
 from kbshell.workbench.checks.tables import TableCheck, is_checked
-from kbshell.workbench.checks.typos import bare_values, typos
+from kbshell.workbench.checks.typos import bare_values, stray_columns, typos
 from kbshell.workbench.checks.unused import unused
 from kbshell.workbench.checks.witnesses import Witnesses
 from kbshell.workbench.editing.finding import is_edited, line_span, source_of, written
@@ -71,6 +71,7 @@ def _from_rules(base: Base) -> Iterator[Diagnostic]:
     theory, survey = base.theory, TheorySurvey(base)
     yield from typos(theory)
     yield from bare_values(theory)
+    yield from stray_columns(theory)
     yield from unused(theory)
     yield from excluded_names(theory)
     yield from outdated_score(theory)

@@ -8,7 +8,7 @@ from kbshell.data.table import Bools, Floats
 from kbshell.engine import TIE, Evaluation
 from kbshell.errors import Diagnostic
 from kbshell.language import format_condition
-from kbshell.logic.boxes import Part, boxes_of, formula_of, merged, overlapping_pairs, partition
+from kbshell.logic.boxes import Part, boxes_of, contains, formula_of, merged, overlapping_pairs, partition
 from kbshell.logic.intervals import UNKNOWN
 from kbshell.logic.regions import Box, every
 from kbshell.logic.trials import Answers
@@ -91,9 +91,16 @@ class TableCheck:
             outcome = "They agree" if agree else "They disagree, so there is no decision"
             message = f"{second.name.capitalize()} overlaps {first.name}, given {spelt(answers)}. {outcome}."
             hint = f"Narrow one of them, or give the table the policy `[{'any' if agree else 'first'}]`."
+            if not agree and self._hides(first, second):
+                hint = f"Narrow {first.name}, or put {second.name} above it and use the policy `[first]`."
             return Diagnostic("overlap", message, second.locate(), hint)
 
         return self._suspect(both, report)
+
+    def _hides(self, first: RowSource, second: RowSource) -> bool:
+        """Whether under `first` the second row would never be reached."""
+        outer, inner = (boxes_of(self.survey.space.formula(self.tests[row])) for row in (first, second))
+        return all(any(contains(each, box) for each in outer) for box in inner)
 
     def _suspect(self, condition: Condition, report: Report) -> SuspectedFault:
         condition = all_of([*conjuncts(self.scope), *conjuncts(condition)])

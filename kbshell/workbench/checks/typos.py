@@ -86,6 +86,18 @@ def bare_values(theory: Theory) -> Iterator[Diagnostic]:
                     yield rule.diagnose("typo", message, owner, word, hint=hint)
 
 
+def stray_columns(theory: Theory) -> Iterator[Diagnostic]:
+    """A column such as `Last year`, which has become a question in a base that declares the others."""
+    vocabulary = theory.vocabulary
+    inputs = {name for name, symbol in vocabulary.items() if symbol.is_input and not symbol.is_today}
+    strays = {name for name in inputs if not _is_declared(vocabulary[name])}
+    for table in theory.tables if strays != inputs or vocabulary.attributes else ():
+        for header in (each for row in table.rows[:1] for each in row.texts if each in strays):
+            message = f"The column `{header}` is none of the base's names, so it becomes a new question."
+            hint = f'Add `[ignore "{header}"]` or `[column NAME "{header}"]`, or declare it with `ask`.'
+            yield table.diagnose("undeclared-column", message, table.outputs[0], hint=hint)
+
+
 def _is_declared(symbol: Symbol) -> bool:
     return bool(symbol.ask or symbol.goal or symbol.domain or symbol.is_today)
 

@@ -53,9 +53,8 @@ def unused(theory: Theory) -> Iterator[Diagnostic]:
             message = (
                 f"`{name}` is never asked: {'no goal depends on it' if name in read else 'no rule uses it'}."
             )
-            yield symbol.ask.diagnose(
-                "unused-question", message, name, hint="Use it in a rule, or delete it."
-            )
+            hint = "Use it in a rule or delete it. If it is only for a letter, mark it `[required]`."
+            yield symbol.ask.diagnose("unused-question", message, name, hint=hint)
         elif (
             not symbol.is_input
             and name not in needed
