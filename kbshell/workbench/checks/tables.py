@@ -12,10 +12,11 @@ from kbshell.logic.boxes import Part, boxes_of, contains, formula_of, merged, ov
 from kbshell.logic.intervals import UNKNOWN
 from kbshell.logic.regions import Box, every
 from kbshell.logic.trials import Answers
-from kbshell.model import TRUE, Condition, Conditional, Relation, all_of, atoms, conjuncts, names_read
+from kbshell.model import TRUE, Atom, Condition, Conditional, Relation, all_of, atoms, conjuncts, names_read
 from kbshell.model.conditions import terms_in
 from kbshell.model.tables import DecisionTable, RowSource, row_of
 from kbshell.model.terms import is_aggregate, subterms
+from kbshell.model.vocabulary import tested_values
 from kbshell.workbench.checks.gaps import is_before_or_after_all_dates
 from kbshell.workbench.checks.survey import TheorySurvey, spelt
 from kbshell.workbench.checks.witnesses import Report, SuspectedFault, Witnesses
@@ -40,12 +41,18 @@ def is_checked(survey: TheorySurvey, table: DecisionTable) -> bool:
     terms = (each for atom in tested for term in terms_in(atom) for each in subterms(term))
     return (
         all(name in survey.vocabulary for name in survey.results_of(table))
-        and all(
-            not isinstance(atom, Relation) and survey.vocabulary.keys() >= {*names_read(atom)}
-            for atom in tested
-        )
+        and all(_is_known(atom, survey) for atom in tested)
         and not any(isinstance(term, Conditional) or is_aggregate(term) for term in terms)
     )
+
+
+def _is_known(atom: Atom, survey: TheorySurvey) -> bool:
+    """A row that concludes nothing makes no rule, so it may test a name or a value that the base lacks."""
+    names = {*names_read(atom)}
+    if isinstance(atom, Relation) or not survey.vocabulary.keys() >= names:
+        return False
+    symbols = [each for name in names if (each := survey.vocabulary[name]).values]
+    return all(symbol.has_value(value) for symbol in symbols for value in tested_values(atom))
 
 
 class TableCheck:
