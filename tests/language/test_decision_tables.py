@@ -378,6 +378,12 @@ def test_check_reports_a_column_that_has_become_a_question():
     assert not kbshell.parse(inline("table fee", *rows)).check()
 
 
+def test_a_gap_does_not_mention_a_yes_no_column_that_may_have_either_value():
+    table = inline("table fee", "age | student | fee", "< 6 | - | 0", "6..16 | no | 2", "6..16 | yes | 1")
+    [gap] = kbshell.parse("ask age: integer in 0..99. ask student.\n" + table).check()
+    assert gap.message.startswith("No row matches age >= 17, as for")
+
+
 def test_a_code_with_a_trailing_zero_keeps_it():
     kb = kbshell.parse("ask v: one of '3.10', 3.1. table r:\n| v | r |\n| 3.10 | new |\n| 3.1 | old |.")
     assert [kb.run({"v": v}).decisions["r"] for v in ("3.10", 3.1)] == ["new", "old"]
