@@ -16,6 +16,8 @@ Answer: TypeAlias = bool | Value | list[Value] | dict[Value, float] | None
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+")
 
+_PANDAS_BLANKS = ("NaTType", "NAType")  # by name, so that pandas need not be imported
+
 
 class UnusualAnswer(KbshellError):
     """A number that is allowed, but so far from all that was learned from that it is probably a slip."""
@@ -27,7 +29,7 @@ def interpret(symbol: Symbol, raw: Any) -> Answer:
         return raw
     if hasattr(raw, "tolist"):  # numpy's scalars and arrays
         raw = raw.tolist()
-    if isinstance(raw, float) and math.isnan(raw):
+    if raw is None or (isinstance(raw, float) and math.isnan(raw)) or type(raw).__name__ in _PANDAS_BLANKS:
         return None
     if symbol.kind.numeric:
         return _date(symbol, raw) if symbol.kind is Kind.DATE else _number(symbol, raw)

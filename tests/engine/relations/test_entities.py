@@ -197,3 +197,8 @@ def test_all_explanations_spell_entities_as_the_base_does():
     proof = str(case.how("allowance"))
     assert "✓ child(ann)  listed" in proof
     assert "'" not in proof + str(case.trace())
+
+
+def test_the_blanks_of_a_frames_row_are_unknown():
+    kb = kbshell.parse("ask born: date. ask pay: money. if born < 2000-01-01 and pay > 5 then ok.")
+    assert sorted(kb.run({"born": pd.NaT, "pay": pd.NA}).needed) == ["born", "pay"]
