@@ -17,13 +17,12 @@ OUTLIER = 4.0  # standard deviations, beyond which a residual counts in proporti
 # Search.
 BEAM = 8  # premises that are extended at each length
 CANDIDATES = 40  # that a round considers, besides half as many as the base has
-PARENTS = 1000  # premises of the base that a round extends
+PARENTS = 40  # premises of the base that a round extends
 EDITS = 60  # tests of the base that a round questions
-HALVES = 32  # columns whose halves a round extends, to find tests that tell nothing alone
+HALVES = 32  # columns whose halves a strict round extends, to find tests that tell nothing alone
 SEARCH_ROWS = 6000  # about as many rows' residuals are searched
 LOOKAHEAD = 0.15  # how far toward the labels the curvature is taken when rules are judged
 CONVERGED = 0.004  # the share of the loss that a round must save
-MUCH = 10.0  # nats, which are worth another round however small a share they are
 FURTHER_ROUNDS = 3  # once the held-out rows are added
 
 
@@ -49,13 +48,11 @@ MANY_CLASSES = Leniency(0.65,  0.15,   0.0001,     0.3,      8.0,   1.8,    60, 
 NUMBER =       Leniency(0.55,  0.25,   0.0002,     2.0,      40.0,  1.0,    20,   0.9)
 # fmt: on
 PAGE = 20
-REBATE = 0.5  # the share of its first column that a longer premise gets free; a lone test gets all
 RELIEF = 0.4  # for classes, penalties fall with this power of the share of the loss that is left unexplained
-NUMBER_RELIEF = 0.2  # likewise for a number
+NUMBER_RELIEF = 0.2  # likewise for a number, in which what is left is then mostly misfit and not noise
 SIZE_RELIEF = 0.35  # and with this power of the loss itself, once it is great
 LEAST_RIDGE = 0.02
-LUCK = 0.09  # the share of the rules' length by which a lenient base is taken to flatter its rows
-NUMBER_LUCK = 0.3  # likewise for the noise of a number
+LUCK = 0.3  # the share of the rules' length by which a base is taken to understate a number's noise
 OPTIMISM = 0.7  # and for its interval
 CALIBRATION = 4.0  # how strongly the calibration slope on held-out rows moves the ridge
 
@@ -66,7 +63,5 @@ CLEAR = 3.0
 SOLVED = 0.01
 QUIET = 0.35  # with less of the loss unexplained, weak rules do little harm, so crisp ones must be clearer
 
-STEP_OVERLAP = (
-    0.1  # how much less than other premises a lone step and a lone slope of one column may correlate
-)
+STEP_OVERLAP = 0.1  # how much less than others a lone step and a lone slope of one column may correlate
 GRADED_OVERLAP = 0.97  # how much two slopes may

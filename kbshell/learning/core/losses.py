@@ -136,8 +136,11 @@ class NumberLoss:
         """How many times noisier than usual each premise's rows are, if at all. Luck gains that much more."""
         squares = self.residuals(expected)[0] ** 2
         squares /= squares.mean() + 1e-20
-        centred = (features - features.mean(axis=1, keepdims=True)) ** 2
-        return np.asarray(np.maximum(1, centred @ squares / (centred.sum(axis=1) + 1e-9)))
+        factors = np.stack([squares, np.ones_like(squares)], axis=1)
+        sums = (features @ factors).astype(float)
+        means = sums[:, 1:] / len(squares)
+        noisy, plain = (np.square(features) @ factors - 2 * means * sums + means**2 * len(squares)).T
+        return np.asarray(np.maximum(1, noisy / np.maximum(plain, 0.1)))
 
     def rescaled(self, expected: Degrees, optimism: float, least: float = 1e-3) -> Self:
         """With the noise that these predictions leave, which on new rows would be `optimism` times more."""

@@ -17,9 +17,7 @@ from kbshell.learning.core.coding import CodedTable
 from kbshell.learning.core.premises import Form, Premise
 
 USUAL_LENGTH = 4.0  # of one test
-FREE_COLUMNS = math.log(
-    2 * 60
-)  # among more columns than that, most are idle, and picking one is paid in full
+FREE_COLUMNS = math.log(2 * 60)  # among more columns, most are idle, and picking one is paid in full
 
 
 @dataclass(frozen=True)
@@ -63,9 +61,7 @@ class Penalty:
         rates = self.rates
         total = rates.share * table.length(premise) + rates.margin + rates.noticeable * self.misfit
         if not self.strict:
-            total -= (
-                rates.share * min(table.column_length, FREE_COLUMNS) * (knobs.REBATE if premise[1:] else 1)
-            )
+            total -= rates.share * min(table.column_length, FREE_COLUMNS)
             total += len(premise) * max(0, table.column_length - FREE_COLUMNS)
         for test in premise:
             if test.form == Form.UNKNOWN:  # such a rule misleads once cells go missing for other reasons

@@ -70,7 +70,7 @@ class PremiseSearch:
         singles = [*self.ranked(self.refine([()], in_base=True), most, most)]
         parents = self._some(self._short([*base, *self._opposites(base)]), knobs.PARENTS)
         found = self.ranked(self.refine(parents, in_base=True), 2, most // 2)
-        halves = self._some(self.table.halves, knobs.HALVES)
+        halves = self._some(self.table.halves, knobs.HALVES) if self.penalty.strict else []
         crisp = [premise for premise in singles if not is_graded(premise)][:beam] + [
             (test,) for test in halves
         ]

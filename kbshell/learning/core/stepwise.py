@@ -5,7 +5,7 @@ has been found. Otherwise weaker effects are likely too, and it goes on under th
 """
 
 import math
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from itertools import compress
@@ -44,7 +44,7 @@ from kbshell.learning.core.simplifying import (
 )
 
 MOST_ROUNDS = 30  # under each penalty
-TINY = 3  # so few rules are grown again from nothing, since one conjunction may say it all
+TINY = 3  # so few rules are a plain story already
 FEW_ROWS = 400  # in which a few rules often seem to be the whole story, and seldom are
 
 
@@ -80,8 +80,6 @@ class Stepwise:
             yield from self._further_rounds()
             return
         yield from self._converge(impatient=not self.constraints.strict)
-        while self._is_promising() and (yield from self._regrown()):
-            pass
         self._gauge_noise()
         # Where little is left to explain, weak rules do little harm, and may show that nothing is.
         nearly_crisp = TINY < self.size <= knobs.FEW_RULES + 4 and self.penalty.unexplained < knobs.QUIET
@@ -110,38 +108,6 @@ class Stepwise:
                 if trial._is_solved():
                     vars(self).update(vars(trial))
                     return
-
-    def _is_promising(self) -> bool:
-        """Whether the concept may be crisp, and yet be written in a roundabout way."""
-        if 2 <= self.size <= TINY:
-            return bool(self._worth.min() >= knobs.CLEAR)
-        if not TINY < self.size <= knobs.FEW_RULES + 4 or np.median(self._worth) < knobs.CLEAR * 2 / 3:
-            return False
-        return bool(self._worth.min() < knobs.CLEAR or self.penalty.unexplained < knobs.QUIET)
-
-    def _regrown(self) -> Generator[None, None, bool]:
-        """Drop the weaker half of the rules, with those that they are exceptions to, and grow the base again.
-
-        Rules that prop each other up leave no single move that pays. Returns whether the result was better.
-        """
-        count = self.size if self.size <= TINY else self.size // 2
-        weak = [set(self.premises[at + 1]) for at in np.argsort(self._worth, kind="stable")[:count]]
-        stays = np.array(
-            [not premise or not any(each.issuperset(premise) for each in weak) for premise in self.premises]
-        )
-        trial = copy(self)
-        trial._adopt([*compress(self.premises, stays)], self.active[stays], self.fit.weights[stays] / 2)
-        yield from trial._converge(impatient=True, thorough=False)
-        trial.loss, trial.penalty = self.loss, self.penalty
-        if better := bool(trial.size) and trial._cost() < self._cost() - 1:
-            vars(self).update(vars(trial))
-        return better
-
-    def _cost(self) -> float:
-        penalties = sum(self.penalty.of(self.table, premise) for premise in self.premises)
-        return float(
-            self._misfit(self.table, self.loss) + penalties + self.penalty.rates.per_class * self.active.sum()
-        )
 
     def _further_rounds(self) -> Iterator[None]:
         """With more rows, the strict base may turn out to be the whole story after all."""
@@ -217,11 +183,8 @@ class Stepwise:
                 breadth = 2.5
 
     def _has_converged(self, saved: float) -> bool:
-        if self.penalty.strict:
-            return saved < knobs.CONVERGED
-        if self.loss.outputs > 1:  # each class has weights to adjust, so some gain is always left
-            return saved < 2.5 * knobs.CONVERGED
-        return saved < knobs.CONVERGED and saved * self.fit.loss < knobs.MUCH
+        # Each of many classes has weights to adjust, so some gain is always left.
+        return saved < knobs.CONVERGED * (2.5 if self.loss.outputs > 1 and not self.penalty.strict else 1)
 
     def _is_diffuse(self) -> bool:
         return (self._worth < knobs.CLEAR).sum() >= 10 or self.size > 2 * knobs.FEW_RULES
@@ -272,18 +235,16 @@ class Stepwise:
         return 0.0
 
     def _gauge_noise(self) -> None:
-        """Rules explain some of the loss by luck, so part of their length counts against them."""
-        length, penalty = sum(map(self.table.length, self.premises)), self.penalty
+        """Rules explain some of a number by luck, so part of their length counts against them."""
+        penalty = self.penalty
         if isinstance(self.loss, NumberLoss):
-            optimism = math.exp(min(1, knobs.NUMBER_LUCK * length / self.table.rows))
+            length = sum(map(self.table.length, self.premises))
+            optimism = math.exp(min(1, knobs.LUCK * length / self.table.rows))
             self.loss = self.loss.rescaled(self.fit.expected, optimism)
             self.fit = self.fit._replace(misfit=float(self.loss.at(self.fit.scores)[0].sum(dtype=float)))
             self.penalty = replace(penalty, unexplained=self.loss.noise**2, misfit=self.table.rows / 2)
         else:
-            luck = 0 if penalty.strict else knobs.LUCK * (length + 2 * self.active[1:].sum())
-            unexplained = min(
-                (self.fit.misfit + luck) / (self._first_misfit + 1e-9), 1.1 * penalty.unexplained, 1
-            )
+            unexplained = min(self.fit.misfit / (self._first_misfit + 1e-9), 1.1 * penalty.unexplained, 1)
             self.penalty = replace(penalty, unexplained=float(unexplained), misfit=self.fit.misfit)
 
     def _pool(self, curvatures: Degrees, breadth: float) -> list[Premise]:
