@@ -37,19 +37,23 @@ class Leniency(NamedTuple):
     growth: float  # the power of the description length with which the ridge grows
     tail: float  # the degrees of freedom of the Student prior that the ridge stands for
     overlap: float  # how much two premises that test the same column may correlate
+    surcharge: float = 0.0  # times the share, on a joint premise's length beyond that of two columns
     per_class: float = 0.0  # for each class that it speaks to, times the log of how many there are
 
 
 # fmt: off
-#                        share  margin  noticeable  overflow  ridge  growth  tail  overlap  per_class
-STRICT =       Leniency(1.0,   2.0,    0.0,        0.0,      0.6,   1.0,    100,  0.8)
-TWO_CLASSES =  Leniency(0.42,  0.25,   0.0001,     1.6,      7.0,   1.8,    20,   0.8)
-MANY_CLASSES = Leniency(0.65,  0.15,   0.0001,     0.3,      8.0,   1.8,    60,   0.9,     0.3)
-NUMBER =       Leniency(0.55,  0.25,   0.0002,     2.0,      40.0,  1.0,    20,   0.9)
+#                       share margin noticeable overflow ridge growth tail overlap surcharge per_class
+STRICT =       Leniency(1.0,  2.0,   0.0,       0.0,     0.6,  1.0,   100, 0.8)
+TWO_CLASSES =  Leniency(0.42, 0.25,  0.0001,    1.6,     7.0,  1.8,   20,  0.8,    0.4)
+MANY_CLASSES = Leniency(0.65, 0.15,  0.0001,    0.3,     8.0,  1.8,   60,  0.9,    0.0,      0.3)
+NUMBER =       Leniency(0.42, 0.2,   0.0002,    2.0,     50.0, 1.0,   20,  0.9,    1.1)
 # fmt: on
 PAGE = 20
+REBATE = 0.5  # the share of its first column that a longer premise gets free; a lone test gets all
 RELIEF = 0.4  # for classes, penalties fall with this power of the share of the loss that is left unexplained
-NUMBER_RELIEF = 0.2  # likewise for a number, in which what is left is then mostly misfit and not noise
+# The more rules for a number are beyond doubt, the fewer of the next are chance, as in Benjamini and
+# Hochberg's test. Penalties fall with this power of how many times PLAIN_RULES there are.
+PLAIN_RULES, NUMBER_RELIEF = 5, 0.7
 SIZE_RELIEF = 0.35  # and with this power of the loss itself, once it is great
 LEAST_RIDGE = 0.02
 LUCK = 0.3  # the share of the rules' length by which a base is taken to understate a number's noise

@@ -27,6 +27,7 @@ class Penalty:
     is_number: bool = False
     unexplained: float = 1.0  # the share of the first loss that the base leaves
     misfit: float = 0.0  # that loss, in nats
+    certain: int = 0  # the rules that the strict penalty let in
     caution: float = 1.0  # a factor on the ridge, which held-out rows have set
 
     @cached_property
@@ -37,7 +38,9 @@ class Penalty:
         )
         if self.strict:
             rates = knobs.STRICT._replace(per_class=math.log(self.outputs) + 1 if self.outputs > 1 else 0.0)
-        relief = self.unexplained ** (knobs.NUMBER_RELIEF if self.is_number else knobs.RELIEF)
+        relief = self.unexplained**knobs.RELIEF
+        if self.is_number:
+            relief = min(1, knobs.PLAIN_RULES / max(self.certain, 1)) ** knobs.NUMBER_RELIEF
         if not self.is_number:
             ridge = max(knobs.LEAST_RIDGE, rates.ridge * self.caution * self.unexplained)
             rates = rates._replace(ridge=ridge, growth=rates.growth * relief)
@@ -59,9 +62,13 @@ class Penalty:
         if not premise:
             return 0.0
         rates = self.rates
-        total = rates.share * table.length(premise) + rates.margin + rates.noticeable * self.misfit
+        length = table.length(premise)
+        total = rates.share * length + rates.margin + rates.noticeable * self.misfit
         if not self.strict:
-            total -= rates.share * min(table.column_length, FREE_COLUMNS)
+            free = min(table.column_length, FREE_COLUMNS) * (knobs.REBATE if premise[1:] else 1)
+            total -= rates.share * free
+            if premise[1:]:  # chance finds its best rules among the long ones
+                total += rates.share * rates.surcharge * max(0, length - 2 * table.column_length)
             total += len(premise) * max(0, table.column_length - FREE_COLUMNS)
         for test in premise:
             if test.form == Form.UNKNOWN:  # such a rule misleads once cells go missing for other reasons

@@ -90,7 +90,7 @@ class Stepwise:
             return
         if self.size <= knobs.FEW_RULES and np.median(self._worth) >= knobs.CLEAR / 2:
             self._short = copy(self)
-        self.penalty = replace(self.penalty, strict=False)
+        self.penalty = replace(self.penalty, strict=False, certain=self.size)
         yield from self._converge()
 
     def _try_one_sided(self) -> Iterator[None]:
