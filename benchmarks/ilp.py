@@ -19,6 +19,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 import kbshell
 from benchmarks.harness import KBSHELL, Cost, arguments, process, ratio, table, timed
@@ -33,7 +34,7 @@ from kbshell.progress import Monitor
 
 NOISY = ("alzheimer-amine", "mutagenesis", "uwcse")
 PEER_SECONDS = 60
-FOLDS = 5
+FOLDS = 10
 
 
 def ours(folder, *options, repeat=2):
@@ -183,6 +184,54 @@ def by_size():
             yield f"{count:,}", induced.literals, cost, inside
 
 
+def write_tables(folder, facts):
+    """Five tables with so many rows in all. Late payments, large orders or a northern complaint mean default."""
+    random, count = np.random.default_rng(0), facts // 10
+
+    def rows(share, **choices):
+        columns = {"client": np.arange(count)} | choices
+        return pl.DataFrame({name: random.choice(each, share * count) for name, each in columns.items()})
+
+    def total(some, amount):
+        return np.bincount(some["client"], some[amount] if amount else None, count)
+
+    regions = random.choice(["north", "south", "east", "west"], 200)
+    branches = pl.DataFrame({"branch": [f"b{at}" for at in range(200)], "region": regions})
+    payments = rows(5, status=["late", "paid", "paid", "paid"], channel=["card", "bank", "cash"])
+    orders, calls = rows(3, amount=np.arange(1, 50) * 5), rows(1, topic=["complaint", "query", "address"])
+    branch = random.integers(200, size=count)
+    complains = total(calls.filter(topic="complaint"), None) > 0
+    defaults = (total(payments.filter(status="late"), None) >= 3) | (total(orders, "amount") > 700)
+    clients = pl.DataFrame(
+        {
+            "id": np.arange(count),
+            "age": random.integers(18, 80, count),
+            "branch": branches["branch"][branch],
+            "default": defaults | (complains & (regions[branch] == "north")),
+        }
+    )
+    named = {"clients": clients, "branches": branches, "payments": payments, "orders": orders, "calls": calls}
+    for name, each in named.items():
+        each.write_csv(Path(folder, f"{name}.csv"))
+
+
+def by_facts():
+    for facts in (10_000, 1_000_000):
+        with tempfile.TemporaryDirectory() as folder:
+            write_tables(folder, facts)
+            base = Path(folder, "found.kb")
+            command = [*KBSHELL, "induce", folder, "--target", "default", "-o", base, "--json"]
+            cost, output = process(*command, repeat=1)
+            scoring, scores = process(*KBSHELL, "evaluate", base, folder, "--json", repeat=1)
+            yield (
+                f"{facts:,}",
+                json.loads(output)["literals"],
+                cost,
+                scoring,
+                f"{json.loads(scores)['accuracy']:.2%}",
+            )
+
+
 def aleph_cross_validated(program, folder):
     """On the folds that kbshell uses."""
     task, scores = read_task(folder, None, True, Monitor()), []
@@ -210,6 +259,7 @@ def main():
 
     given = arguments(__doc__, extend)
     table("Generated trains", ["Examples", "Literals", "Command line", "Python"], by_size())
+    table("Five generated tables", ["Rows", "Literals", "induce", "evaluate", "Accuracy"], by_facts())
     if not given.data:
         return
     folders = sorted(each for each in (given.data / "ilp").iterdir() if each.is_dir())

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any
 
@@ -36,7 +37,8 @@ def headers_of(tables: Tables) -> dict[str, Sequence[str]]:
 
 def stated_facts(theory: Theory, terms: Terms, tables: Tables) -> dict[Predicate, FactStore]:
     stores: dict[Predicate, FactStore] = {}
-    batches = [(each.name, [_encoded(series, terms) for series in own]) for each, own in tables.items()]
+    encoded = cache(partial(_encoded, terms=terms))  # relations may share a column, such as a key
+    batches = [(each.name, list(map(encoded, own))) for each, own in tables.items()]
     repeats = [
         (repeats_of(name), rows) for name, columns in batches if len((rows := _repeats(columns, terms))[0])
     ]

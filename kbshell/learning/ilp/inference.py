@@ -27,9 +27,13 @@ class InferredTypes:
         self._places = list(self.values)
         self._sizes = np.array([len(each) for each in self.values.values()])
         self._is_key = np.array([at == 0 and each.arity > 1 for each, at in self.values], bool)
-        self._values = np.concatenate([np.empty(0, np.intp), *self.values.values()])
-        self._owners = np.arange(len(self._places)).repeat(self._sizes.astype(int))
-        self._has_names = self._shared(self._values[np.isnan(self.terms.numbers(self._values))]) > 0
+        # All the values in order, each with the number of the place that holds it.
+        values = np.concatenate([np.empty(0, np.intp), *self.values.values()])
+        order = np.argsort(values, kind="stable")
+        self._values = values[order]
+        self._owners = np.arange(len(self._places)).repeat(self._sizes.astype(int))[order]
+        named = self._owners[np.isnan(self.terms.numbers(self._values))]
+        self._has_names = np.bincount(named, minlength=len(self._places)) > 0
 
     def known(self, ids: Ids) -> Ids:
         """A column without a table's empty cells, which say nothing of its kind."""
@@ -72,9 +76,11 @@ class InferredTypes:
         return {self._places[at] for at in (self._shared(values) > least).nonzero()[0]}
 
     def _shared(self, values: Ids) -> Ids:
-        given = np.zeros(len(self.terms), bool)
-        given[values] = True
-        return np.bincount(self._owners[given.take(self._values)], minlength=len(self._places))
+        """How many of some different values each place holds."""
+        starts = self._values.searchsorted(values)
+        counts = self._values.searchsorted(values, "right") - starts
+        found = (starts - counts.cumsum() + counts).repeat(counts) + np.arange(counts.sum())
+        return np.bincount(self._owners.take(found), minlength=len(self._places))
 
     def _are_whole(self, values: Ids) -> bool:
         return bool((self.terms.numbers(values) % 1 == 0).all())

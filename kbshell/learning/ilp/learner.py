@@ -196,7 +196,7 @@ class Inducer:
         Where the negatives are only assumed, it is the positives that must all be covered.
         """
         language, is_assumed = search.language, not task.examples.negatives
-        if search.prover.monitor.should_stop() or search.best.errors > _NEARLY * len(examples.rows):
+        if search.best.errors > _NEARLY * len(examples.rows):
             return None
         whole = examples.sample(search.prover.terms)
         rows = np.arange(len(whole))

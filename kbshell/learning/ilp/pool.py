@@ -210,5 +210,8 @@ def _likeness(covers: Covers, used: Sequence[Covers]) -> NDArray[np.float64]:
     def size(some: Covers) -> Ids:
         return np.asarray(np.bitwise_count(some).sum(axis=0))
 
-    best = np.max([size(covers & each[:, None]) / size(covers | each[:, None]) for each in used], axis=0)
+    sizes, best = size(covers), np.zeros(covers.shape[1])
+    for each in {each.tobytes(): each for each in used}.values():
+        common = size(covers & each[:, None])
+        np.maximum(best, common / (sizes + size(each) - common), out=best)
     return np.where(best > 0.5, best, 0)

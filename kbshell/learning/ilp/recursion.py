@@ -21,7 +21,7 @@ from kbshell.learning.ilp.goals import GoalGraph, explore, given, proves
 from kbshell.learning.ilp.literals import Examiner
 from kbshell.learning.ilp.modes import Slot
 from kbshell.learning.ilp.pool import Pool
-from kbshell.learning.ilp.sample import ExampleTable
+from kbshell.learning.ilp.sample import Covers, ExampleTable
 from kbshell.learning.ilp.selection import EXACT, Hypothesis, Selection, cost_of_error
 from kbshell.learning.ilp.spelling import surcharge
 from kbshell.learning.ilp.steps import Step, is_allowed, lengths, steps
@@ -34,7 +34,6 @@ _BASES_TO_GUARD = 4
 _STEPS_TO_PAIR = 8
 _BREADTH = 0.1  # of base clauses that fit equally well, the one that holds of the fewest goals is meant
 _VARIABLE = 0.02  # and of those, the one with the fewest variables
-_NEARLY = 0.8  # of the positives
 _LEAST_BASE = 2  # what a base clause costs
 
 
@@ -73,22 +72,13 @@ class Recursion:
                 break
             self.has_begun_long = len(step.body) > 1
             if graph := explore([step], self.sample.table, self.prover):
-                yield from self._single(step, graph)
+                yield self._program([step], graph)
                 if len(ending) < _STEPS_TO_PAIR and self.language.bias.max_clauses > 2:
                     pairs += [(other, step) for other in ending]
                     ending.append(step)
             if self.has_begun_long:
                 yield from self._paired(pairs)
         yield from self._paired(pairs)
-
-    def _single(self, step: Step, graph: GoalGraph) -> Iterator[Hypothesis | None]:
-        """A best program that only misses a few positives may need a base clause that is a literal longer."""
-        bound, found = self.bound, self._program([step], graph)
-        yield found
-        if found and found.length(self.whole) < bound:
-            positives, negatives = self.whole.counts(found.covers[0])
-            if not negatives and _NEARLY * self.whole.positives <= positives < self.whole.positives:
-                yield self._program([step], graph, self.longest + 1)
 
     def _paired(self, pairs: list[tuple[Step, Step]]) -> Iterator[Hypothesis | None]:
         while pairs:
@@ -104,9 +94,7 @@ class Recursion:
         classes = (order[whole.labels[order] == label][:_EXAMPLES] for label in (True, False))
         return whole.take(np.sort(np.concatenate(list(classes))))
 
-    def _options(
-        self, table: Bindings, like: Sequence[Slot], worth: Callable[[Bools], Bools], longest: int = 0
-    ) -> Options:
+    def _options(self, table: Bindings, like: Sequence[Slot], worth: Callable[[Bools], Bools]) -> Options:
         """Parts, and pairs of the cheapest of those that are `worth` it."""
         rows = ExampleTable(table, table.size)
         slots = [
@@ -116,7 +104,7 @@ class Recursion:
             for at, each in enumerate(like)
         ]
         pool = Pool(Frame.of(self.examiner, rows, slots))
-        pool.grow([rows.positive], _WIDTH, longest or self.longest)
+        pool.grow([rows.positive], _WIDTH, self.longest)
         parts = pool.parts()
         if not len(parts.costs):
             return Options(np.zeros((0, table.size), bool), parts.costs, parts.body)
@@ -135,14 +123,14 @@ class Recursion:
 
         return Options(rows.members(covers[:, kept]), costs[kept], body)
 
-    def _program(self, chosen: Sequence[Step], graph: GoalGraph, longest: int = 0) -> Hypothesis | None:
+    def _program(self, chosen: Sequence[Step], graph: GoalGraph) -> Hypothesis | None:
         """The best base clauses as the steps stand, or one that proves too much and guards that curb it."""
         sample = self.sample
         if not all(len(each.sources) for each in graph.edges):
             return None
         known = given(graph.goals, self.language)
         bases = self._options(
-            graph.goals, self.language.head, lambda truths: self._keeps(graph.entailed(truths)), longest
+            graph.goals, self.language.head, lambda truths: self._keeps(graph.entailed(truths))
         )
         if not len(bases.costs) and not known.any():
             return None
@@ -169,9 +157,14 @@ class Recursion:
         for some in [[], *choices] if known.any() else list(filter(None, choices)):
             if costs[some].sum() + sum(each.cost for each in chosen) >= min(length, self.bound):
                 continue
-            guarded, errors = self._guarded(
+            guarded, passable, cover = self._guarded(
                 chosen, graph, np.atleast_2d(bases.truths[some].any(axis=0) | known), guards
             )
+            if sample.errors(cover) and not sample.counts(cover)[1]:  # other bases may suit these guards
+                curbed = sample.cover(graph.entailed(bases.truths | known, passable))
+                if better := Selection(curbed, costs, sample, self.error_cost, most).best(some):
+                    some, cover = better, np.bitwise_or.reduce(curbed[:, better], axis=1)
+            errors = sample.errors(cover)
             cost = float(costs[some].sum() + sum(each.cost for each in guarded))
             if cost + self.error_cost * errors < length:
                 best, length = (cost, tuple(map(bases.body, some)), guarded), cost + self.error_cost * errors
@@ -182,8 +175,8 @@ class Recursion:
 
     def _guarded(
         self, chosen: Sequence[Step], graph: GoalGraph, base: Bools, guards: Callable[[int], Options]
-    ) -> tuple[list[Step], float]:
-        """Each step in turn with the guard that serves best, if any does, and the errors that remain."""
+    ) -> tuple[list[Step], list[Bools], Covers]:
+        """Each step with the guard that serves best, if any does, the edges left open, and the cover."""
         sample, passable, result = self.sample, graph.unguarded(), list(chosen)
         cover = sample.cover(graph.entailed(base)[0])
         for at, step in enumerate(chosen):
@@ -200,7 +193,7 @@ class Recursion:
                 if is_allowed(result[at], self.language):
                     passable[at], cover = truths[each][None], covers[:, each]
                     break
-        return result, sample.errors(cover)
+        return result, passable, cover
 
     def _checked(self, cost: float, bases: tuple[Body, ...], chosen: list[Step]) -> Hypothesis:
         """The program with its errors on all the examples, and not only those that it was found on."""

@@ -1,8 +1,8 @@
 """Fits weights to relational features with the default learner's search, penalties and fitter."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from kbshell.learning.core.bins import Bins, NumberBins, ValueBins
 from kbshell.learning.core.coding import CodedTable
 from kbshell.learning.core.constraints import Constraints
 from kbshell.learning.core.losses import ClassLoss
-from kbshell.learning.core.premises import Premise
+from kbshell.learning.core.premises import ColumnTest, Form, Premise
 from kbshell.learning.core.stepwise import Stepwise
 from kbshell.learning.ilp.features import Feature
 from kbshell.learning.ilp.modes import Language
@@ -27,10 +27,17 @@ class Boldness(NamedTuple):
 
     columns: float
     ridge: float
+    is_linear: bool = False  # whether a rule has one test only, and a number one slope over its whole range
 
 
 # From the default learner's own setting to one for many weak effects in data with little noise.
-BOLDNESSES = Boldness(math.inf, 1.0), Boldness(40, 1.0), Boldness(20, 0.25), Boldness(10, 0.05)
+BOLDNESSES = (
+    Boldness(math.inf, 1.0),
+    Boldness(40, 0.5, is_linear=True),
+    Boldness(40, 1.0),
+    Boldness(20, 0.25),
+    Boldness(10, 0.05),
+)
 
 
 class WeightedPremises(NamedTuple):
@@ -55,11 +62,12 @@ def fitted(
     loss = ClassLoss.of(labels, classes, np.ones(len(labels)))
     limits = _BodyLimits(
         int(min(_MOST_CLAUSES, bias.max_clauses)),
-        _MOST_FEATURES,
+        1 if boldness.is_linear else _MOST_FEATURES,
         np.zeros((len(columns), loss.outputs), np.int64),
         table.sizes,
         literals=tuple(len(each.body) + (each.variable is not None) for each in columns),
         most_literals=bias.max_body,
+        only_slopes=_whole_slopes(table) if boldness.is_linear else {},
     )
     with threadpool_limits(1, "blas"):  # threads would add in a different order on each run
         stepwise = Stepwise(table, loss, limits)
@@ -103,6 +111,16 @@ def _bins(columns: dict[Feature, Series], boldness: Boldness) -> Iterator[Bins]:
 class _BodyLimits(Constraints):
     literals: tuple[int, ...] = ()  # that a test of each column takes
     most_literals: int = 0
+    only_slopes: Mapping[int, ColumnTest] = field(default_factory=dict)  # the one test that a column may have
 
     def allow(self, premise: Premise) -> bool:
-        return sum(self.literals[test.column] for test in premise) <= self.most_literals
+        fits = sum(self.literals[test.column] for test in premise) <= self.most_literals
+        return fits and all(self.only_slopes.get(test.column, test) == test for test in premise)
+
+
+def _whole_slopes(table: CodedTable) -> dict[int, ColumnTest]:
+    return {
+        column: ColumnTest(column, Form.RISES, bins.knots.item(0), bins.knots.item(-1))
+        for column, bins in enumerate(table.bins)
+        if isinstance(bins, NumberBins) and len(bins.knots) > 1
+    }

@@ -14,6 +14,7 @@ from kbshell.learning.ilp.sample import ExampleTable
 from kbshell.learning.ilp.selection import FEW, Hypothesis, union
 
 _USUAL, _LACKING = 2_500, 40_000  # patience, in the prover's units of work
+_MOST_IF_EXACT = 10_000  # patience with a short theory that has no errors, however heavy the task
 _HEAD_START = 250  # for recursion: a short program bounds all the rest
 _NOISE = 0.25  # errors for each example of the smaller class
 _BALANCE = 2  # work on parts for each unit on joining them
@@ -37,6 +38,7 @@ class Search:
         self._tried: set[int] = set()  # the examples from which paths were sought
         self._first_round = 0.0  # its work, which tells how heavy the task is
         self._joining = 0.0  # the work of making clauses from parts, in the last round
+        self._growing = 0.0  # the work of refining parts, in all rounds
         support = max(
             language.bias.min_positives, 1 if sample.positives < FEW or min(sample.weights) > 1 else 2
         )
@@ -91,11 +93,14 @@ class Search:
         """Refine parts in proportion to the work that joining them took, and say how many."""
         longest = MOST_STEPS if self.best.errors else int(self.best.cost - 1.01)
         contexts, used = self.covering.contexts(self._plain), self.covering.used(self._plain)
-        due, grown = self.prover.work + _BALANCE * self._joining, 0
+        # A long patchwork takes much joining, and yet a few more parts often replace it.
+        allowance = min(_BALANCE * self._joining, max(_USUAL, 2 * self._growing))
+        began, grown = self.prover.work, 0
         while more := self.pool.grow(contexts, self._width, longest, used):
             grown += more
-            if self.prover.work >= due:
+            if self.prover.work >= began + allowance:
                 break
+        self._growing += self.prover.work - began
         return grown
 
     def _find_paths(self) -> None:
@@ -136,7 +141,7 @@ class Search:
         best, sample = self.best, self.sample
         usual = max(_USUAL, self._first_round * (4 if best.errors else 2))
         if not best.errors:  # a long theory is more often a patchwork for a short one not yet found
-            usual *= max(1, best.cost / _LONG)
+            usual = min(usual, _MOST_IF_EXACT) * max(1, best.cost / _LONG)
         if self._is_doubtful() or (best.errors and not sample.counts(union(best.covers, sample))[1]):
             return self.effort * max(_LACKING, 4 * usual)
         smaller = min(sample.positives * sample.weights[0], sample.negatives * sample.weights[1])

@@ -103,7 +103,7 @@ class Weighting:
             error = gains.std() / math.sqrt(len(gains))
             if gains.mean() > max(error, _NATS_A_CLAUSE * (other.size - best.size) / len(gains)):
                 best = other
-            elif gains.mean() < 0:
+            elif gains.mean() < 0 and not boldness.is_linear:
                 break
         return best
 

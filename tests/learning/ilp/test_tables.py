@@ -145,3 +145,17 @@ def test_a_transitive_closure_fits_in_three_clauses(files, induce, has_negatives
     induced = induce(files(bk_pl=family(3)[0], exs_pl="\n".join(examples), bias_pl=bias), effort=0.01)
     assert "ancestor(A, B) :- ancestor(A, C), ancestor(C, B)." in induced.program
     assert len(induced.kb.query("ancestor(A, B)")) == sum(pairs.values())
+
+
+def test_the_base_case_is_chosen_again_once_the_step_has_its_guard(files, induce):
+    """The background cannot compare 30, so the list that ends with it needs a base case of two items."""
+    order, chance = " ".join(f"geq({a}, {b})." for a in range(30) for b in range(a + 1)), Random(0)
+    lists = [chance.sample(range(30), chance.randint(5, 12)) for _ in range(20)]
+    examples = [f"pos(f({sorted(each)}))." for each in [[3, 9, 30], *lists[:10]]]
+    examples += [f"neg(f({each}))." for each in lists[10:] if each[:-1] != sorted(each[:-1])]
+    bias = "enable_recursion. max_body(5). max_vars(5). head_pred(f,1). body_pred(head,2). body_pred(tail,2)."
+    bias += " body_pred(geq,2). body_pred(empty,1). direction(geq,(in,in))."
+    background = f"head([H|_], H). tail([_|T], T). empty([]). {order}"
+    induced = induce(files(bk_pl=background, exs_pl="\n".join(examples), bias_pl=bias), effort=0.5)
+    assert not induced.score.errors
+    assert "f(A) :- tail(A, B), tail(B, C), empty(C)." in induced.program
