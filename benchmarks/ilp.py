@@ -185,7 +185,7 @@ def by_size():
 
 
 def write_tables(folder, facts):
-    """Five tables with so many rows in all. Late payments, large orders or a northern complaint mean default."""
+    """Five tables of so many rows. Late payments, large orders or a northern complaint mean default."""
     random, count = np.random.default_rng(0), facts // 10
 
     def rows(share, **choices):

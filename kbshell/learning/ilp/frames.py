@@ -113,6 +113,7 @@ class Frame:
             frame.traits = np.delete(self.traits, test)
         frame.words = self.words.take(origins, axis=1)
         frame._examine(len(self.slots))
+        self.examiner.bytes_in_frames += frame.words.nbytes + 8 * table.size * (2 + len(slots))
         return frame, origins
 
     def _examine(self, first: int) -> None:

@@ -42,6 +42,7 @@ class Examiner:
     def __init__(self, language: Language) -> None:
         self.language = language
         self.prover = language.prover
+        self.bytes_in_frames = 0  # of all the frames that were made with it
         self._known: dict[Mode, tuple[Tuples, Answers]] = {}
 
     def tests(self, table: Bindings, slots: Sequence[Slot], first: int) -> Iterator[tuple[Candidate, Bools]]:

@@ -17,6 +17,8 @@ from kbshell.learning.ilp.sample import Covers, different
 
 MOST_STEPS = 7  # literals in a part
 _MOST_GENERATORS = 5
+_MOST_BYTES = 700_000_000
+_COPIES = 4  # of the bodies, while they are sorted into parts
 _WORK_A_BODY = 100  # where bodies take more, fewer are refined
 _SHARES = (2, 2, 1, 0.7, 0.5, 0.5)  # of a round's width, by length: short bodies lead to all others
 _MOST_DENIED = 3  # literals under one negation
@@ -73,6 +75,7 @@ class Pool:
         self._levels = [Tier(len(self.sample.positive)) for _ in range(MOST_STEPS)]
         self._nodes: list[Refined] = []
         self._shapes: set[object] = set()
+        self._examiner, self._bytes = root.examiner, -root.examiner.bytes_in_frames
         self._expand(Refined((), root, np.arange(len(self.sample)), ()), np.zeros(1, _ENTRY)[0])
 
     def grow(
@@ -106,8 +109,14 @@ class Pool:
                 for at in _in_turn(scores.take(cell, axis=1)):
                     if len(self._nodes) - done >= most or prover.work > due or prover.monitor.should_stop():
                         break
+                    if self.is_full:
+                        return len(self._nodes) - before
                     self._refine(entries[waiting[cell[at]]])
         return len(self._nodes) - before
+
+    @property
+    def is_full(self) -> bool:
+        return self._bytes + self._examiner.bytes_in_frames > _MOST_BYTES
 
     def parts(self) -> Parts:
         levels = [level.all() for level in self._levels]
@@ -195,6 +204,7 @@ class Pool:
         has_room = entries["size"] + (entries["pieces"] > 1) < bias.max_body
         entries["open"] = has_room & (entries["generators"] > 0) & (entries["rows"] <= 2 * MOST_ROWS)
         self._levels[len(node.body)].add(entries, covers)
+        self._bytes += _COPIES * (entries.nbytes + covers.nbytes)
         self._nodes.append(node)
 
 

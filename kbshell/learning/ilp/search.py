@@ -83,7 +83,13 @@ class Search:
             self.ended = "interrupted" if monitor.interrupted else "time"
         elif exhausted or prover.work + spent > due:
             self._recur(self.effort * _USUAL * (4 if self.best.errors else 1), short_only=True)
-            self.ended = "solved" if not self.best.errors else "exhausted" if exhausted else "effort"
+            self.ended = (
+                "solved"
+                if not self.best.errors
+                else "exhausted"
+                if exhausted and not self.pool.is_full
+                else "effort"
+            )
 
     def proves(self, examples: ExampleTable) -> Bools:
         """Which of other examples the best theory covers."""
