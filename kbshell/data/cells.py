@@ -104,11 +104,8 @@ def nominal(name: str, codes: Ints, values: list[Value | None], first: Iterable[
     index = {value: code for code, value in enumerate(dict.fromkeys((*first, *others)))}
     recoded = np.array([*(MISSING if value is None else index[value] for value in values), MISSING], np.int32)
     is_same = (recoded[:-1] == np.arange(len(values))).all()
-    return Nominal(
-        name,
-        codes.astype(np.int32, copy=False) if is_same else recoded.take(codes, mode="wrap"),
-        tuple(index),
-    )
+    codes = codes.astype(np.int32, copy=False) if is_same else recoded.take(codes, mode="wrap")
+    return Nominal(name, codes, tuple(index))
 
 
 def spelt(codes: Ints, texts: Sequence[str | None]) -> pl.Series:
@@ -116,9 +113,8 @@ def spelt(codes: Ints, texts: Sequence[str | None]) -> pl.Series:
     kinds = pl.Enum([text for text in dict.fromkeys(texts) if text is not None])
     if len(kinds.categories) < len(texts):
         return pl.Series([*texts, None], dtype=kinds).gather(codes)  # a missing cell's -1 picks the last
-    unsigned = pl.Series(
-        codes.astype(np.min_scalar_type(len(texts)))
-    )  # which makes -1 no category, and so null
+    # Unsigned, -1 is no category, and so becomes null.
+    unsigned = pl.Series(codes.astype(np.min_scalar_type(len(texts))))
     return unsigned.cat.to(kinds, strict=False)
 
 
