@@ -16,7 +16,6 @@ from kbshell.model import (
     Atom,
     Attribute,
     Compound,
-    Conclusion,
     Condition,
     Consequent,
     Constraint,
@@ -41,7 +40,7 @@ from kbshell.model import (
 )
 from kbshell.model.conditions import expressions, map_terms
 from kbshell.model.rewriting import variables_of
-from kbshell.model.terms import is_aggregate, map_parts, subterms
+from kbshell.model.terms import is_aggregate, is_relational, map_parts
 
 OPAQUE = "\0"  # begins the name of an input that stands in for something relational
 
@@ -98,7 +97,7 @@ class Abstraction:
             case Rule(conclusions=conclusions):
                 groups: dict[Variable | None, list[Consequent]] = {}
                 for each in conclusions:
-                    name, arguments = _head(each)
+                    name, arguments = each.subject
                     if not arguments or name in self._kept:
                         groups.setdefault(arguments[0] if arguments else None, []).append(each)  # type: ignore[arg-type]
                 for self._variable, own in groups.items():
@@ -129,19 +128,15 @@ class Abstraction:
         return statement.edited(name=name, arguments=())
 
     def _conclusion(self, conclusion: Consequent) -> Consequent:
-        name, arguments = _head(conclusion)
+        name, arguments = conclusion.subject
         name = self.name(name) if arguments else name
         if isinstance(conclusion, Assignment):
             return Assignment(name, self._formula(conclusion.expression), conclusion.operator)
         if isinstance(conclusion.target, Proposition):
             return conclusion
         value = conclusion.target.arguments[1] if conclusion.target.name == "=" else None
-        return replace(
-            conclusion,
-            target=Proposition(
-                name, value if isinstance(value, (str, int, float, type(None))) else self._mark
-            ),
-        )
+        value = value if isinstance(value, str | int | float | None) else self._mark
+        return replace(conclusion, target=Proposition(name, value))
 
     def _condition(self, condition: Condition) -> Condition:
         return map_atoms(condition, self._atom)
@@ -159,12 +154,12 @@ class Abstraction:
                 pass
             case _:
                 plain = map_terms(atom, self._term)
-                if not any(map(_is_relational, expressions(plain))):  # type: ignore[arg-type]
+                if not any(map(is_relational, expressions(plain))):  # type: ignore[arg-type]
                     return plain
         return Proposition(f"{self._mark} {format_condition(atom)}")
 
     def _formula(self, expression: Term) -> Term:
-        return self._mark if _is_relational(plain := self._term(expression)) else plain
+        return self._mark if is_relational(plain := self._term(expression)) else plain
 
     def _term(self, term: Term) -> Term:
         if isinstance(term, Attribute):
@@ -176,19 +171,8 @@ class Abstraction:
         return map_parts(term, self._term) if type(term) is Compound and not is_aggregate(term) else term
 
 
-def _head(conclusion: Consequent) -> tuple[str, tuple[Term, ...]]:
-    match conclusion:
-        case Assignment(name, _, _, arguments) | Conclusion(Relation("=", (Attribute(name, arguments), _))):
-            return name, arguments
-    return conclusion.target.name, getattr(conclusion.target, "arguments", ())
-
-
 def _heads(statement: Statement) -> list[tuple[str, tuple[Term, ...]]]:
     """The attributes and relations that a statement concludes."""
     if isinstance(statement, Let):
         return [(statement.name, statement.arguments)] if statement.arguments else []
-    return [head for each in getattr(statement, "conclusions", ()) if (head := _head(each))[1]]
-
-
-def _is_relational(term: Term) -> bool:
-    return any(isinstance(each, (Variable, Attribute)) or is_aggregate(each) for each in subterms(term))
+    return [each.subject for each in getattr(statement, "conclusions", ()) if each.subject[1]]
