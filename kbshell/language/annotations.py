@@ -48,9 +48,11 @@ class Note(NamedTuple):
         return self
 
 
-def _known(notes: Iterable[Note], keys: Sequence[str], repeatable: str = "") -> Iterable[tuple[str, Note]]:
+def _known(
+    notes: Iterable[Note] | None, keys: Sequence[str], repeatable: str = ""
+) -> Iterable[tuple[str, Note]]:
     seen = set()
-    for note in notes:
+    for note in notes or ():
         key = note.key.text
         if key not in keys:
             hint = did_you_mean(key, keys) or f"Expected one of {listing(keys)}."
@@ -100,7 +102,7 @@ def rule_notes(notes: Sequence[Note] | None) -> Notes:
 
 def policy(notes: Sequence[Note] | None) -> Policy:
     chosen = Policy()
-    for key, note in _known(notes or (), GOAL_NOTES, repeatable="cost"):
+    for key, note in _known(notes, GOAL_NOTES, repeatable="cost"):
         if key == "cutoff":
             value = note.expect(2, "bad 0.2").arguments[0] if len(note.arguments) > 1 else None
             chosen = chosen._replace(cutoff=note.number(0, 1, "0.2"), value=value)
@@ -124,7 +126,7 @@ def better(notes: Sequence[Note] | None) -> Value | None:
 def provenance_notes(notes: Sequence[Note] | None) -> dict[str, Any]:
     return {
         key: note.one(int, "100") if key in ("rows", "seed") else note.one(str, '"words"')
-        for key, note in _known(notes or (), ("sha256", "rows", "by", "options", "seed", "kbshell"))
+        for key, note in _known(notes, ("sha256", "rows", "by", "options", "seed", "kbshell"))
     }
 
 
@@ -132,7 +134,7 @@ def profile_notes(notes: Sequence[Note] | None) -> dict[str, Any]:
     lists: dict[str, Any] = dict.fromkeys(("values", "typical", "classes"), (str, int, float, date))
     lists |= {"cuts": (int, float, date), "counts": int}
     given: dict[str, Any] = {}
-    for key, note in _known(notes or (), ("range", *lists, "other", "missing", "rules")):
+    for key, note in _known(notes, ("range", *lists, "other", "missing", "rules")):
         if key in lists:
             if not all(isinstance(each, lists[key]) for each in note.arguments):
                 raise note.misuse("1 2 3")
@@ -151,7 +153,7 @@ def profile_notes(notes: Sequence[Note] | None) -> dict[str, Any]:
 def ask_notes(notes: Sequence[Note] | None, domain: Domain) -> dict[str, Any]:
     """The fields of an `Ask` that its notes give."""
     given: dict[str, Any] = {}
-    for key, note in _known(notes or (), ASK_NOTES):
+    for key, note in _known(notes, ASK_NOTES):
         if key == "default":
             given[key] = _default(note, domain)
         elif key in ("required", "open"):
@@ -168,7 +170,7 @@ def ask_notes(notes: Sequence[Note] | None, domain: Domain) -> dict[str, Any]:
 
 
 def section_notes(notes: Sequence[Note] | None) -> dict[str, Any]:
-    return {key: not note.expect(0, "").arguments for key, note in _known(notes or (), SECTION_NOTES)}
+    return {key: not note.expect(0, "").arguments for key, note in _known(notes, SECTION_NOTES)}
 
 
 def _default(note: Note, domain: Domain) -> Answer:
@@ -206,7 +208,7 @@ def table_notes(notes: Sequence[Note] | None, has_file: bool) -> dict[str, Any]:
     """The fields of a `DecisionTable` that its notes give."""
     given: dict[str, Any] = {"roles": (), "renamed": ()}
     keys = (*HIT_POLICIES, "weight", "note", "ignore", "column", "when", *("sheet", "range") * has_file)
-    for key, note in _known(notes or (), keys, repeatable="note ignore column"):
+    for key, note in _known(notes, keys, repeatable="note ignore column"):
         if key in HIT_POLICIES:
             if given.setdefault("policy", note.expect(0, "").key.text) != key:
                 raise Mistake("A table has one policy.", note.key)
@@ -224,12 +226,12 @@ def table_notes(notes: Sequence[Note] | None, has_file: bool) -> dict[str, Any]:
 
 
 def sheet_named(notes: Sequence[Note] | None) -> str | None:
-    sheets = [str(note.expect(1, '"Staff"').arguments[0]) for _, note in _known(notes or (), ("sheet",))]
+    sheets = [str(note.expect(1, '"Staff"').arguments[0]) for _, note in _known(notes, ("sheet",))]
     return sheets[0] if sheets else None
 
 
 def similarity_weight(notes: Sequence[Note] | None) -> float | None:
-    weights = [note.expect(1, "2").number(low=0) for _, note in _known(notes or (), ("weight",))]
+    weights = [note.expect(1, "2").number(low=0) for _, note in _known(notes, ("weight",))]
     return weights[0] if weights else None
 
 

@@ -379,11 +379,8 @@ class Builder(RuleBuilder):
         for line, row in zip(lines, cells):
             if len(row) != len(cells[0]):
                 hint = "A row starts and ends with `|`, and a bar within a cell is written `\\|`."
-                raise Mistake(
-                    f"This row has {counted(len(row), 'cell')}, and the first has {len(cells[0])}.",
-                    line,
-                    hint,
-                )
+                message = f"This row has {counted(len(row), 'cell')}, and the first has {len(cells[0])}."
+                raise Mistake(message, line, hint)
         return _table(outputs, cells=cells, **annotations.table_notes(notes, has_file=False))
 
     def include(self, children: Children) -> Statement:

@@ -17,13 +17,9 @@ def checksum_comment(theory: Theory) -> Comment:
 def stale_score(theory: Theory) -> Comment | None:
     """The first line of a score that belongs to other rules. One without a checksum is taken on trust."""
     lines = score_comments(theory)
-    if (
-        lines
-        and lines[-1].text.startswith(CHECKSUM)
-        and lines[-1].text.rstrip() != checksum_comment(theory).text
-    ):
-        return lines[0]
-    return None
+    if not lines or not lines[-1].text.startswith(CHECKSUM):
+        return None
+    return None if lines[-1].text.rstrip() == checksum_comment(theory).text else lines[0]
 
 
 def without_stale_score(theory: Theory) -> Theory:

@@ -148,12 +148,8 @@ def _advice(rule: Rule, vocabulary: Vocabulary) -> Iterator[Diagnostic]:
             if isinstance(part, Placeholder):
                 yield from _placeholder(part, rule, variables, vocabulary)
             elif part not in "{}" and {"{", "}"} & set(part):
-                yield rule.diagnose(
-                    "syntax",
-                    "A brace in this text has no partner.",
-                    "say",
-                    hint="For a brace itself, write two.",
-                )
+                hint = "For a brace itself, write two."
+                yield rule.diagnose("syntax", "A brace in this text has no partner.", "say", hint=hint)
 
 
 def _concludes_a_name(rule: Rule) -> bool:

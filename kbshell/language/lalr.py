@@ -22,9 +22,7 @@ class Production(NamedTuple):
 
 class ParseTables(NamedTuple):
     starts: dict[str, int]
-    actions: list[
-        dict[str, int]
-    ]  # for each state and symbol: the next state, or ~ the production to reduce by
+    actions: list[dict[str, int]]  # by state and symbol: the next state, or ~ the production to reduce by
     productions: list[Production]
     patterns: dict[str, str]  # the terminals that are regular expressions, by falling priority
     literals: dict[str, str]  # the type of each other terminal, by its text

@@ -32,9 +32,7 @@ class Role(Enum):
     VALUE = "value"
     VARIABLE = "variable"
     CONSTANT = "constant"  # an argument of a relation
-    ARGUMENT = (
-        "argument"  # until it is settled: a constant, or the name of an input that stands for its value
-    )
+    ARGUMENT = "argument"  # until it is settled as a constant, or as the name of an input
     LABEL = "label"
     SECTION = "section"
     FUNCTION = "function"
@@ -85,20 +83,8 @@ _WORDS = frozenset({"NAME", "QUOTED", "FUNCTOR"})
 _CONSTANTS = frozenset({"NAME", "QUOTED", "NUMBER", "DATE"})
 _ARITHMETIC = frozenset({"PLUS", "MINUS", "STAR", "SLASH", "POWER", "MOD"})
 _DECLARING = frozenset({"ASK", "GOAL", "DEFINE", "LET", "RELATION", "SECTION"})
-_NOT_RULES = _DECLARING | {
-    "PRIOR",
-    "TABLE",
-    "PROFILE",
-    "LEARNED",
-    "NEVER",
-    "TEST",
-    "COLUMN",
-    "SIMILARITY",
-    "LABEL",
-    "EXCLUDE",
-    "INCREASING",
-    "DECREASING",
-}
+_ABOUT_NAMES = {"PRIOR", "PROFILE", "COLUMN", "SIMILARITY", "LABEL", "EXCLUDE", "INCREASING", "DECREASING"}
+_NOT_RULES = _DECLARING | _ABOUT_NAMES | {"TABLE", "LEARNED", "NEVER", "TEST"}
 _BEFORE_CONCLUSION = frozenset({"", "THEN", "COMMA", "NOT", "ALWAYS", "OTHERWISE", "COLON"})
 _BUILT_IN = frozenset({*FUNCTIONS, "count", "sum", "fuzzy"})
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{\s*('[^'{}]*'|[^(){}]*?)\s*(?:\(([^(){}]*)\)\s*)?\}")
@@ -136,9 +122,7 @@ class _Reader:
         self._concluding = self._opening not in _NOT_RULES and "IF" not in kinds[:3:2]
         self._listing = False  # within the values of a type
         self._brackets = [_Bracket("formula")]
-        self._left: str | None = (
-            None  # the name that stands by itself before the cursor, or before `=` or `in`
-        )
+        self._left: str | None = None  # the name that stands alone before the cursor, `=` or `in`
         self._variable_left = False
         self._concluded: str | None = None
         self._headers: list[str] = []  # of a table that is written out
@@ -315,11 +299,8 @@ class _Reader:
         if is_header:
             self._headers = [cell[1].strip("'") for cell in cells]
         for cell, header in zip(cells, self._headers):
-            words = (
-                [cell.span(1)]
-                if is_header
-                else [each.span() for each in _PHRASE.finditer(token.text, *cell.span(1))]
-            )
+            phrases = _PHRASE.finditer(token.text, *cell.span(1))
+            words = [cell.span(1)] if is_header else [each.span() for each in phrases]
             for start, end in words if cell[1] else ():
                 role, owner = (Role.NAME, None) if is_header else (Role.VALUE, header)
                 word = token.text[start:end].strip("'")

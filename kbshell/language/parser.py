@@ -9,7 +9,7 @@ from functools import cache
 from threading import Lock
 from typing import Any, NamedTuple
 
-from kbshell.errors import Diagnostic
+from kbshell.errors import Diagnostic, LanguageError
 from kbshell.language.clauses import prolog_token, read_clause, read_ground_fact
 from kbshell.language.grammar import Automaton, grammar
 from kbshell.language.premises import read_term
@@ -43,6 +43,14 @@ def parse_statements(file: SourceFile) -> tuple[list[Statement], list[Diagnostic
         parser = Parser(file)
         parser.read_all()
     return parser.statements, parser.diagnostics
+
+
+def statements_in(file: SourceFile) -> list[Statement]:
+    """The statements of a text that must have no mistake. Raises LanguageError."""
+    statements, mistakes = parse_statements(file)
+    if mistakes:
+        raise LanguageError(mistakes)
+    return statements
 
 
 @contextmanager
@@ -118,9 +126,8 @@ class Parser:
         except Mistake as mistake:
             return (failure := self._recover(mistake, start)), failure.end
         source = Source(self.file, lead, start, end, _skip(_REST_OF_LINE, text, end))
-        source.comments = (
-            tuple([each.text for each in self._comments]) if self._comments and self.tokens else ()
-        )
+        if self._comments and self.tokens:
+            source.comments = tuple(each.text for each in self._comments)
         object.__setattr__(statement, "source", source)  # it is still ours alone
         source.parsed = statement
         return statement, source.trail

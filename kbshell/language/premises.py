@@ -270,11 +270,8 @@ def _attribute(call: Compound) -> Attribute:
     match call.arguments:
         case (float(weight),) if 0 < weight < 1:
             hint = f"A weight follows a space: `{call.functor} ({weight})`."
-            raise Mistake(
-                f"There is no function `{call.functor}`.",
-                call.functor,
-                did_you_mean(call.functor, FUNCTIONS) or hint,
-            )
+            hint = did_you_mean(call.functor, FUNCTIONS) or hint
+            raise Mistake(f"There is no function `{call.functor}`.", call.functor, hint)
     return Attribute(call.functor, tuple(map(read_term, call.arguments)))
 
 
@@ -282,10 +279,8 @@ def _check_count(call: Compound) -> None:
     fewest, most = FUNCTIONS[call.functor]
     if not fewest <= len(call.arguments) <= most:
         count = {(1, 1): "one argument", (2, 2): "two arguments", (1, 2): "one argument or two"}
-        raise Mistake(
-            f"`{call.functor}` takes {count.get((fewest, int(min(most, 3))), 'two numbers or more')}.",
-            call.functor,
-        )
+        wanted = count.get((fewest, int(min(most, 3))), "two numbers or more")
+        raise Mistake(f"`{call.functor}` takes {wanted}.", call.functor)
 
 
 def _calls_in_condition(raw: Any) -> Iterator[Compound]:

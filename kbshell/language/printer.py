@@ -17,7 +17,6 @@ from kbshell.model import (
     Comparison,
     Conclusion,
     Condition,
-    Conditional,
     Consequent,
     Constraint,
     Currency,
@@ -59,12 +58,8 @@ from kbshell.model.tables import DecisionTable, row_of
 
 WIDTH = 110
 _OPERATORS = {"min": "= at most", "max": "= at least"}
-_CLAUSES = (
-    "then ",
-    "else ",
-    "given ",
-    "expect ",
-)  # in a statement too long for one line, each begins its own
+# In a statement too long for one line, each of these begins its own.
+_CLAUSES = ("then ", "else ", "given ", "expect ")
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n")
 _PLAIN = Speller()
 _PROLOG = Speller(prolog=True, capitals=False)
@@ -72,13 +67,8 @@ _PROLOG = Speller(prolog=True, capitals=False)
 
 def format_theory(theory: Theory) -> str:
     """A theory as one self-contained .kb file, with its includes and decision tables written out."""
-    return format_statements(
-        [
-            written_out(each) if isinstance(each, DecisionTable) else each
-            for each in theory.statements
-            if not isinstance(each, Include)
-        ]
-    )
+    own = (each for each in theory.statements if not isinstance(each, Include))
+    return format_statements([written_out(each) if isinstance(each, DecisionTable) else each for each in own])
 
 
 def format_statements(statements: Sequence[Statement]) -> str:
@@ -200,12 +190,7 @@ def _phrases(statement: Statement) -> list[str]:
             subject = f"define {_PLAIN.subject(name, arguments)}"
             return _declaration(subject, None if domain == Domain() else domain, description)
         case Let(name, expression, arguments):
-            speller = _speller(statement)
-            first, *rest = (
-                speller.branches(expression)
-                if isinstance(expression, Conditional)
-                else [speller.term(expression)]
-            )
+            first, *rest = _speller(statement).branches(expression)
             return [f"let {_PLAIN.subject(name, arguments)} = {first}", *rest]
         case Constraint(condition, message):
             return [*_premise("never", condition, _PLAIN), *_optional_text(message)]
@@ -245,16 +230,11 @@ def _remark(statement: Statement) -> list[str]:
         case Currency(code):
             return [f"currency {code}"]
         case Section(name, title, together):
-            return [
-                f"section {format_name(name)}",
-                *_optional_text(title),
-                *_bracketed(["together"] * together),
-            ]
+            notes = _bracketed(["together"] * together)
+            return [f"section {format_name(name)}", *_optional_text(title), *notes]
         case Label(name, text, value):
-            return [
-                f"label {format_name(name)}{'' if value is None else f' = {format_value(value)}'}",
-                format_text(text),
-            ]
+            which = "" if value is None else f" = {format_value(value)}"
+            return [f"label {format_name(name)}{which}", format_text(text)]
         case Exclude(names, reason):
             return [*_listed("exclude ", map(format_name, names)), *_optional_text(reason)]
         case Monotone(name, increasing, target):
@@ -270,14 +250,10 @@ def _remark(statement: Statement) -> list[str]:
 
 def _recorded(statement: Provenance | Profile) -> list[str]:
     """A note for each of its optional fields that is set."""
-    given = (
-        each.name
-        for each in fields(statement)[len(fields(Statement)) + 1 :]
-        if getattr(statement, each.name) != each.default
-    )
     notes = []
-    for key in given:
-        value = getattr(statement, key)
+    for field in fields(statement)[len(fields(Statement)) + 1 :]:
+        if (value := getattr(statement, key := field.name)) == field.default:
+            continue
         words = [format_text(value)] if isinstance(value, str) else map(format_value, _tupled(value))
         notes.append(f"{key} {('..' if key == 'range' else ' ').join(words)}")
     return notes

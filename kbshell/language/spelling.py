@@ -105,15 +105,13 @@ class Speller(NamedTuple):
             priority = 200 if text[0] == "-" else 0
         return f"({text})" if priority > most else text
 
-    def branches(self, term: Conditional) -> list[str]:
-        """`if a then 1`, `else if b then 2`, `else 3`."""
-        rest = term.otherwise
-        first, *others = self.branches(rest) if isinstance(rest, Conditional) else [self.term(rest)]
-        return [
-            f"if {self.condition(term.condition)} then {self.term(term.then, 998)}",
-            f"else {first}",
-            *others,
-        ]
+    def branches(self, term: Term) -> list[str]:
+        """`if a then 1`, `else if b then 2`, `else 3`. Any other term is one branch."""
+        if not isinstance(term, Conditional):
+            return [self.term(term)]
+        first, *others = self.branches(term.otherwise)
+        opening = f"if {self.condition(term.condition)} then {self.term(term.then, 998)}"
+        return [opening, f"else {first}", *others]
 
     def _shift(self, unit: str, day: Term, amount: Term) -> str:
         sign = "+"
@@ -203,11 +201,8 @@ class Speller(NamedTuple):
         binds = comparison.operator == "=" and isinstance(comparison.left, Variable)
         if binds and (self.prolog or not is_arithmetic(comparison.right)):
             return "is"
-        return (
-            PROLOG_COMPARATORS.get(comparison.operator, comparison.operator)
-            if self.prolog
-            else comparison.operator
-        )
+        operator = comparison.operator
+        return PROLOG_COMPARATORS.get(operator, operator) if self.prolog else operator
 
     def _relation(self, relation: Relation) -> str:
         name, arguments = relation.name, relation.arguments

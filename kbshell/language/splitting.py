@@ -49,23 +49,17 @@ def included_texts(groups: dict[Path | None, list[Statement]]) -> dict[Path, str
 def text_at(statements: list[Statement], path: Path | None) -> str:
     """Statements as the text of a file at `path`, from where the files that they name are still found."""
     folder = real(path.parent if path else ".")
-    return format_statements(
-        [
-            _repointed(each, folder) if isinstance(each, (Include, TableRelation, DecisionTable)) else each
-            for each in statements
-        ]
-    )
+    return format_statements([_repointed(each, folder) for each in statements])
 
 
-def _repointed(statement: Include | TableRelation | DecisionTable, folder: Path) -> Statement:
-    target = real(path_of(statement))
-    if statement.path is None or real(folder / statement.path) == target:
+def _repointed(statement: Statement, folder: Path) -> Statement:
+    if not isinstance(statement, (Include, TableRelation, DecisionTable)) or statement.path is None:
+        return statement
+    if real(folder / statement.path) == (target := real(path_of(statement))):
         return statement
     return replace(statement, path=Path(os.path.relpath(target, folder)).as_posix())
 
 
 def flattened(theory: Theory) -> Theory:
     """The theory with what it includes as its own."""
-    return (
-        theory.replaced({each.id: () for each in includes}) if (includes := theory.all(Include)) else theory
-    )
+    return theory.replaced({each.id: () for each in theory.all(Include)})

@@ -61,11 +61,8 @@ def misuses(atom: Atom, vocabulary: Vocabulary) -> Iterator[Misuse]:
             yield from value_misuses(vocabulary[atom.name], tested_values(atom), isinstance(atom, Among))
         case Relation("=" | "\\=", (Attribute() as subject, value)):
             yield from _attribute_misuses(subject, vocabulary)
-            if (
-                (symbol := vocabulary.symbol_of(subject))
-                and symbol.kind is not Kind.YES_NO
-                and isinstance(value, (str, int, float, date))
-            ):
+            symbol = vocabulary.symbol_of(subject)
+            if symbol and symbol.kind is not Kind.YES_NO and isinstance(value, Value):
                 yield from value_misuses(symbol, (value,))
         case Relation(name, arguments):
             if (symbol := vocabulary.attributes.get((name, len(arguments)))) and symbol.kind.valued:
@@ -115,11 +112,9 @@ def formula_misuses(subject: Term, expression: Term, vocabulary: Vocabulary) -> 
 
 def _results(expression: Term) -> list[Term]:
     """What a chain of conditionals can give."""
-    return (
-        [each for branch in operands(expression) for each in _results(branch)]
-        if isinstance(expression, Conditional)
-        else [expression]
-    )
+    if not isinstance(expression, Conditional):
+        return [expression]
+    return _results(expression.then) + _results(expression.otherwise)
 
 
 def expression_misuses(expression: Term, vocabulary: Vocabulary) -> Iterator[Misuse]:
@@ -131,24 +126,15 @@ def expression_misuses(expression: Term, vocabulary: Vocabulary) -> Iterator[Mis
             "type-mismatch", f"`{symbol.name}` is {described(symbol)}, not a number.", (symbol.name,)
         )
     elif (
-        isinstance(expression, Compound)
-        and is_aggregate(expression)
+        is_aggregate(expression)
         and isinstance(over := expression.arguments[-1], Where)
         and not has_variables(over)
     ):
+        message = f"`{expression.functor}` needs a variable to range over."
         hint = "To count plain conditions, write `at least 2 of (…)`, or rules with `+= 1`."
-        yield Misuse(
-            "type-mismatch",
-            f"`{expression.functor}` needs a variable to range over.",
-            (expression.functor,),
-            hint,
-        )
+        yield Misuse("type-mismatch", message, (expression.functor,), hint)
     elif isinstance(expression, (Compound, Conditional)) and not isinstance(expression, Attribute):
-        inner = (
-            expression.arguments[:-1]
-            if isinstance(expression, Compound) and is_aggregate(expression)
-            else operands(expression)
-        )
+        inner = expression.arguments[:-1] if is_aggregate(expression) else operands(expression)
         found = [misuse for each in inner for misuse in expression_misuses(each, vocabulary)]
         yield from found or _date_misuses(expression, vocabulary)
 
@@ -177,7 +163,7 @@ def _date_misuses(expression: Compound | Conditional, vocabulary: Vocabulary) ->
     """Dates can be compared, moved and subtracted, and no more."""
     functor = expression.functor if isinstance(expression, Compound) else "if"
     given = operands(expression)
-    if isinstance(expression, Compound) and is_aggregate(expression):
+    if is_aggregate(expression):
         given = expression.arguments[:1] if functor == "sum" else ()
     if functor in ("if", "min", "max"):
         yield from _mixed(given, vocabulary)
@@ -194,12 +180,8 @@ def _date_misuses(expression: Compound | Conditional, vocabulary: Vocabulary) ->
             yield Misuse("type-mismatch", message, _first_name(each), _ABOUT_DATES)
     for each in [each for each in numbers if vocabulary.is_date(each)][-1:]:
         message = f"`{_spelt(expression)}` needs a number, but `{_spelt(each)}` is a date."
-        yield Misuse(
-            "type-mismatch",
-            message,
-            _first_name(each),
-            "One date less another gives days, and `year`, `month` and `day` give its parts.",
-        )
+        hint = "One date less another gives days, and `year`, `month` and `day` give its parts."
+        yield Misuse("type-mismatch", message, _first_name(each), hint)
 
 
 def _mixed(sides: tuple[Term, ...], vocabulary: Vocabulary) -> Iterator[Misuse]:

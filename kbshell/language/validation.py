@@ -109,27 +109,21 @@ def _premises(theory: Theory, vocabulary: Vocabulary) -> Iterator[Diagnostic]:
     for statement in theory.without_facts:
         if isinstance(statement, Rule) and statement.notes.disabled:
             continue
-        condition = (
-            statement.notes.dated(statement.premise or TRUE)
-            if isinstance(statement, Rule)
-            else condition_of(statement)
-        )
+        condition = condition_of(statement) or TRUE
+        if isinstance(statement, Rule):
+            condition = statement.notes.dated(condition)
         inner = [atom for term in terms_of(statement) for atom in tests_in(term)]
         passed: list[object] = [_opening(statement)]
-        for atom in dict.fromkeys((*atoms(condition or TRUE), *inner)):
+        for atom in dict.fromkeys((*atoms(condition), *inner)):
             yield from (misuse.after(passed).within(statement) for misuse in misuses(atom, vocabulary))
             passed += _words(atom)
 
 
 def _opening(statement: Statement) -> str:
     """The word after which its tests begin."""
-    return (
-        "when"
-        if isinstance(statement, Ask)
-        else ":-"
-        if isinstance(statement, Rule) and statement.prolog
-        else "if"
-    )
+    if isinstance(statement, Ask):
+        return "when"
+    return ":-" if isinstance(statement, Rule) and statement.prolog else "if"
 
 
 def _words(part: Atom | Consequent) -> list[object]:
@@ -140,11 +134,8 @@ def _words(part: Atom | Consequent) -> list[object]:
     inner = [
         each.functor if isinstance(each, Compound) else each for term in terms for each in subterms(term)
     ]
-    return [
-        getattr(part, "name", None),
-        *(() if isinstance(part, Assignment) else tested_values(part)),
-        *inner,
-    ]
+    values = () if isinstance(part, Assignment) else tested_values(part)
+    return [getattr(part, "name", None), *values, *inner]
 
 
 def _shape(atom: Atom) -> object:
@@ -255,9 +246,8 @@ def _weights_without_space(theory: Theory) -> Iterator[Diagnostic]:
         return
     relations = {atom.name for atom in theory.vocabulary.tested if isinstance(atom, Relation)}
     relations |= {head.name for rule, head in heads if rule.prolog or not _could_be_weight(head)}
-    relations |= {fact.relation.name for fact in theory.all(Fact)} | {
-        each.name for each in theory.all(TableRelation)
-    }
+    relations |= {fact.relation.name for fact in theory.all(Fact)}
+    relations |= {each.name for each in theory.all(TableRelation)}
     for rule, head in suspects:
         if head.name not in relations:
             hint = f"Write `{head.name} ({head.arguments[0]})`."

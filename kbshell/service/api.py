@@ -99,7 +99,7 @@ async def decide(request: Request) -> Response:
     edition, body = site.publication(request.path_params["name"]).edition, await _json_in(request)
     _check_keys(body, "answers", ("explain", "lang"), edition)
     recorder = site.recorders[edition.name]
-    if edition.is_batched and not body.get("explain") and _is_small(body["answers"], edition):
+    if edition.is_batched and not body.get("explain") and _has_known_names(body["answers"], edition):
         reply = reply_to(await recorder.record(edition, _case_in(body, edition)))
     else:
         record, more = await run_in_threadpool(_decide_alone, edition, body)
@@ -108,8 +108,8 @@ async def decide(request: Request) -> Response:
     return as_json(reply)
 
 
-def _is_small(answers: Any, edition: Edition) -> bool:
-    """Whether its names are all known, so that it cannot cost a search for what was meant."""
+def _has_known_names(answers: Any, edition: Edition) -> bool:
+    """Such answers cannot cost a search for what was meant."""
     return isinstance(answers, dict) and answers.keys() <= edition.inputs.keys()
 
 
@@ -124,23 +124,16 @@ async def next_question(request: Request) -> Response:
 
     def step() -> Response:
         question = edition.next_question(case := _case_in(body, edition, asking=True))
-        return as_json(
-            {
-                "question": question and question.to_json(),
-                "version": edition.version,
-                **edition.results([case])[0],
-            }
-        )
+        facts = {"question": question and question.to_json(), "version": edition.version}
+        return as_json(facts | edition.results([case])[0])
 
     return await run_in_threadpool(step)
 
 
 async def batch(request: Request) -> Response:
     site = _admit(request)
-    edition, body = (
-        site.publication(request.path_params["name"]).edition,
-        await _json_in(request, limits.BATCH_BYTES),
-    )
+    edition = site.publication(request.path_params["name"]).edition
+    body = await _json_in(request, limits.BATCH_BYTES)
     _check_keys(body, "cases", ("lang",), edition)
     if not isinstance(cases := body["cases"], list):
         raise Problem(422, fields={("cases",): "`cases` must be a list of objects of answers."})
@@ -173,14 +166,10 @@ def _decide_all(edition: Edition, given: list[Any], lang: str | None) -> list[Re
 
 async def bases(request: Request) -> Response:
     editions = (each.edition for each in _admit(request).publications.values())
-    return as_json(
-        {
-            "bases": [
-                {"name": each.name, "version": each.version, "title": each.base.theory.title}
-                for each in editions
-            ]
-        }
-    )
+    listed = [
+        {"name": each.name, "version": each.version, "title": each.base.theory.title} for each in editions
+    ]
+    return as_json({"bases": listed})
 
 
 @_threaded

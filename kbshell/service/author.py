@@ -14,7 +14,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from kbshell.base import KnowledgeBase
-from kbshell.consultation.wording import answer_text, estimate
+from kbshell.consultation.wording import estimate
 from kbshell.data.database import Unavailable
 from kbshell.data.recorded import recorded_columns
 from kbshell.data.store import Record, Store
@@ -79,11 +79,7 @@ def _standing(edition: Edition, name: str, decisions: list[Any], judged: list[An
     ]
     numbers = sorted(filter(_is_number, made))
     is_spread = len(set(numbers)) > MOST_VALUES
-    counts = Counter(
-        "undecided" if each is None else answer_text(each)
-        for each in made
-        if not (is_spread and _is_number(each))
-    )
+    counts = Counter(views.decision_text(each) for each in made if not (is_spread and _is_number(each)))
     shares = [(value, count / len(made)) for value, count in counts.most_common(MOST_VALUES)]
     errors = [abs(decided - truth) for decided, truth in pairs if _is_number(decided) and _is_number(truth)]
     return Standing(
@@ -115,12 +111,8 @@ def _alerts(edition: Edition, store: Store, recent: list[Record]) -> list[str]:
     from kbshell.scoring.monitoring import monitor
 
     try:
-        return [
-            each.message
-            for each in monitor(
-                edition.base, recorded_columns(store, edition.name, recent), listener=Monitor()
-            ).alerts
-        ]
+        report = monitor(edition.base, recorded_columns(store, edition.name, recent), listener=Monitor())
+        return [each.message for each in report.alerts]
     except Unavailable:
         raise
     except KbshellError as error:
@@ -158,7 +150,7 @@ def _propose(edition: Edition, store: Store, goal: str) -> dict[str, Any]:
     if revised.changes:
         store.set(f"revision {edition.name} {revised.base.version}", str(revised.base))
     flips = [
-        (recent[-row], *("undecided" if each is None else answer_text(each) for each in (was, now)), label)
+        (recent[-row], views.decision_text(was), views.decision_text(now), label)
         for row, was, now, label in impact.flips
     ]
     changes = [each.to_json() for each in revised.changes.changes]

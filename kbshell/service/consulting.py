@@ -119,11 +119,7 @@ def question(visit: Visit) -> Response:
 
 def _question_page(visit: Visit, resumed: Resumed, controls: list[Control], marks: list[str]) -> Response:
     case, names = resumed.case, [each.question.name for each in controls]
-    asked = [
-        each
-        for each in case.fitting_answers()
-        if each in case.network.inputs and not case.symbol(each).is_today
-    ]
+    asked = [each for each in case.fitting_answers() if _is_question(case, each)]
     earlier = list(takewhile(lambda each: each not in names, asked))
     errors = [(f"answer{each.suffix}", each.summary) for each in controls if each.error]
     return _show(
@@ -142,6 +138,10 @@ def _question_page(visit: Visit, resumed: Resumed, controls: list[Control], mark
         most=len({*names, *asked, *open_questions(case)}),
         added=visit.field("action") == "add",
     )
+
+
+def _is_question(case: Consultation, name: str) -> bool:
+    return name in case.network.inputs and not case.symbol(name).is_today
 
 
 def _edit_list(visit: Visit, control: Control) -> bool:
@@ -179,11 +179,7 @@ def answers(visit: Visit) -> Response:
     if is_complete and (visit.is_post or (case.stopped and not resumed.sitting.decision)):
         resumed.conclude()  # advice to stop may be urgent, so it does not wait for a check
         return redirect(resumed.onward())
-    replies = [
-        each
-        for each in case.review()
-        if each.name in case.network.inputs and not case.symbol(each.name).is_today
-    ]
+    replies = [each for each in case.review() if _is_question(case, each.name)]
     return _show(
         visit,
         resumed,
@@ -227,9 +223,8 @@ def changes(visit: Visit) -> Response:
     case = resumed.closed()
     outcomes = case.summary(0).outcomes
     # Nearly any change moves an amount, so amounts are left out where there is something else.
-    outcomes = ([each for each in outcomes if not case.symbol(each.name).kind.numeric] or outcomes)[
-        :MOST_GOALS_TO_FLIP
-    ]
+    choices = [each for each in outcomes if not case.symbol(each.name).kind.numeric]
+    outcomes = (choices or outcomes)[:MOST_GOALS_TO_FLIP]
     if not visit.site.flips.acquire(blocking=False):
         raise Problem(503, "The server is busy with other searches. Reload this page in a few seconds.")
     try:

@@ -97,10 +97,8 @@ class Control:
     @property
     def choices(self) -> dict[str, str]:
         """The label of each choice, by its value in the form."""
-        voice, choices = (
-            self.case.voice,
-            {answer_text(value): label for value, label in self.question.labels.items()},
-        )
+        voice = self.case.voice
+        choices = {answer_text(value): label for value, label in self.question.labels.items()}
         if self.question.kind is Kind.ONE_OF and self.symbol.domain is None:
             choices[OTHER] = voice.gettext("Something else")
         return choices | ({NONE: voice.gettext("None of these")} if self.question.kind is Kind.ANY_OF else {})
@@ -116,9 +114,8 @@ class Control:
 
     @property
     def takes_degree(self) -> bool:
-        return self.shape in ("radio", "select") and self.case.origin(
-            self.question.name
-        ).name in self.case.base.shared(_weighed)
+        name = self.case.origin(self.question.name).name
+        return self.shape in ("radio", "select") and name in self.case.base.shared(_weighed)
 
     @property
     def summary(self) -> str:
@@ -177,13 +174,9 @@ class Control:
         if self.degree not in DEGREES[1:] or not self.takes_degree:
             return chosen[0]
         degree = float(self.degree)
-        return (
-            {chosen[0]: degree}
-            if self.question.kind is Kind.ONE_OF
-            else degree
-            if chosen[0]
-            else round(1 - degree, 9)
-        )
+        if self.question.kind is Kind.ONE_OF:
+            return {chosen[0]: degree}
+        return degree if chosen[0] else round(1 - degree, 9)
 
     def complain(self, error: KbshellError) -> None:
         """Messages that name the input are written in English, for people who know its name."""

@@ -21,10 +21,8 @@ _DEGREES = "A `one of` or `any of` also takes an object with the degree of belie
 
 def describe(edition: Edition) -> dict[str, Any]:
     theory = edition.base.theory
-    inputs = [
-        *edition.inputs.values(),
-        *(each for each in theory.vocabulary.attributes.values() if each.is_input),
-    ]
+    attributes = (each for each in theory.vocabulary.attributes.values() if each.is_input)
+    inputs = [*edition.inputs.values(), *attributes]
     return {
         "name": edition.name,
         "version": edition.version,
@@ -209,11 +207,8 @@ def _value(symbol: Symbol) -> Schema:
         return {"type": kind, **{key: end for key, end in ends if math.isfinite(end)}}
     text |= {"pattern": r"^\w"} if symbol.kind is Kind.LIST else {}
     one = {"enum": symbol.values} if symbol.values and symbol.subtype is None else text
-    return (
-        one
-        if symbol.kind is Kind.ONE_OF
-        else {"type": "array", "items": one, "maxItems": limits.ENTITIES, "uniqueItems": True}
-    )
+    several = {"type": "array", "items": one, "maxItems": limits.ENTITIES, "uniqueItems": True}
+    return one if symbol.kind is Kind.ONE_OF else several
 
 
 def _decision(goal: Symbol) -> Schema:

@@ -50,9 +50,8 @@ class Resumed:
             change(self.case)
             check_size(self.case.answers)
             if self.case.answers == before:
-                self.case = self.edition.case(
-                    before, True, self.case.voice.locale, strict=False
-                )  # in their order
+                # A fresh case keeps the answers in their old order.
+                self.case = self.edition.case(before, True, self.case.voice.locale, strict=False)
                 return
             if self.site.store.advance(self.sitting, state := _state(self.edition, self.case)):
                 self.sitting = self.sitting._replace(state=state, decision=None)

@@ -101,5 +101,8 @@ def turning_point(case: Consultation, goal: str, deadline: float) -> TurningPoin
 
 def decisions_text(decisions: dict[str, Any], names: list[str]) -> str:
     """Recorded decisions on one line."""
-    texts = ("undecided" if decisions.get(name) is None else answer_text(decisions[name]) for name in names)
-    return "; ".join(f"{name}: {text}" for name, text in zip(names, texts))
+    return "; ".join(f"{name}: {decision_text(decisions.get(name))}" for name in names)
+
+
+def decision_text(decision: Any) -> str:
+    return "undecided" if decision is None else answer_text(decision)

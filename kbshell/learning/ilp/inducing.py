@@ -10,11 +10,11 @@ import numpy as np
 
 from kbshell.data.table import Ints
 from kbshell.engine.relations.consulting import is_prolog as is_all_prolog
-from kbshell.errors import KbshellError, LanguageError, counted
+from kbshell.errors import KbshellError, counted
 from kbshell.files import PathLike, write_text
 from kbshell.language import format_statement, link, parse_statements
 from kbshell.language.loading import is_prolog
-from kbshell.language.parser import collector_paused
+from kbshell.language.parser import collector_paused, statements_in
 from kbshell.language.splitting import text_at
 from kbshell.language.stamps import stamped
 from kbshell.learning.ilp.examples import GroundExamples, read_test
@@ -176,10 +176,7 @@ def _written(task: Task, result: InductionResult) -> list[Statement]:
     prolog = task.background.once(is_all_prolog) and all(
         each.prolog for each in written if isinstance(each, Rule)
     )
-    statements, mistakes = parse_statements(SourceFile(_text(written), "<induced>", prolog=prolog))
-    if mistakes:
-        raise LanguageError(mistakes)
-    return statements
+    return statements_in(SourceFile(_text(written), "<induced>", prolog=prolog))
 
 
 def _text(statements: Sequence[Statement]) -> str:

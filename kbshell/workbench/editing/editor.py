@@ -9,10 +9,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from kbshell.errors import KbshellError, LanguageError, did_you_mean, listing
+from kbshell.errors import KbshellError, did_you_mean, listing
 from kbshell.language import format_condition, format_statement, parse_statements
 from kbshell.language.analysis import Mention
 from kbshell.language.loading import is_prolog, real, relink
+from kbshell.language.parser import statements_in
 from kbshell.language.printer import gap_between, newline_of
 from kbshell.language.splitting import Excerpt, by_file
 from kbshell.model import (
@@ -145,7 +146,7 @@ def _renamed(statement: Statement, found: list[Mention], renaming: Renaming) -> 
     text = lead + text.replace("\n", newline_of([statement])) + end[len(end.rstrip()) :]
     excerpt = Excerpt(text, source.file, line_span(statement)[0] - lead.count("\n"))
     excerpt.prolog = file.prolog
-    new = _statements_in(excerpt)[-1]
+    new = statements_in(excerpt)[-1]
     object.__setattr__(new, "id", statement.id)  # it is still ours alone
     return [new]
 
@@ -167,14 +168,7 @@ def _all(document: Document, references: Sequence[Reference]) -> list[Statement]
 
 def _excerpt(document: Document, text: str, within: SourceFile, line: int) -> list[Statement]:
     text = re.sub(r"\r\n?|\n", newline_of(document.theory.statements), text)
-    return _statements_in(Excerpt(text, within, line))
-
-
-def _statements_in(excerpt: Excerpt) -> list[Statement]:
-    statements, mistakes = parse_statements(excerpt)
-    if mistakes:
-        raise LanguageError(mistakes)
-    return statements
+    return statements_in(Excerpt(text, within, line))
 
 
 def _apply(document: Document, changes: Changes, step: str, renumber: bool = False) -> None:

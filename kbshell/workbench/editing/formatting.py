@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from kbshell.errors import KbshellError, LanguageError
+from kbshell.errors import KbshellError
 from kbshell.language import parse_statements
 from kbshell.language.loading import is_prolog
+from kbshell.language.parser import statements_in
 from kbshell.language.printer import format_tidily
 from kbshell.language.splitting import UNNAMED
 from kbshell.model import Comment, Statement
@@ -19,9 +20,7 @@ def formatted(text: str, name: str = UNNAMED) -> str:
     """
     if is_prolog(Path(name)):
         raise KbshellError(f"{name} is a Prolog file, and only .kb files have a standard style.")
-    statements, mistakes = parse_statements(SourceFile(text, name))
-    if mistakes:
-        raise LanguageError(mistakes)
+    statements = statements_in(SourceFile(text, name))
     tidy = format_tidily(statements)
     if tidy != text and _meaning(parse_statements(SourceFile(tidy, name))[0]) != _meaning(statements):
         raise KbshellError(f"{name} is left as it is, since formatting would change its meaning.")

@@ -47,9 +47,9 @@ class Renaming(NamedTuple):
             return f"{self.new}{key.removeprefix(subject)}", answer
         if isinstance(answer, dict):
             return key, {self._value(value): degree for value, degree in answer.items()}
-        return key, [*dict.fromkeys(map(self._value, answer))] if isinstance(answer, list) else self._value(
-            answer
-        )
+        if isinstance(answer, list):
+            return key, [*dict.fromkeys(map(self._value, answer))]
+        return key, self._value(answer)
 
     def _value(self, value: Any) -> Any:
         return self.new if value == self.old and not isinstance(value, bool) else value
