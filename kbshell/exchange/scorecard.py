@@ -22,6 +22,7 @@ from kbshell.engine.answers import Answer
 from kbshell.errors import KbshellError, counted, option
 from kbshell.files import PathLike, read_bytes
 from kbshell.language import format_condition
+from kbshell.language.lowering import guard_of
 from kbshell.model import (
     TRUE,
     Among,
@@ -146,8 +147,10 @@ class Scorecard:
         self._limits = thresholds(self.network)
         start, by_input = logit(self._belief(self.goal.priors)), defaultdict(list)
         for rule, conclusion in self.goal.rules:
-            if isinstance(conclusion, Conclusion) and not is_hard(conclusion):
+            if isinstance(conclusion, Conclusion):
                 premise, logs = self.goal.premise_of(rule), self._logs(conclusion)
+                if is_hard(conclusion) and not any(logs):
+                    continue
                 if premise == TRUE:
                     start += logs[0]
                 elif name := self._only_input(premise):
@@ -182,11 +185,12 @@ class Scorecard:
         return 1 if ("true" if conclusion.value is None else conclusion.value) == self.better else -1
 
     def _logs(self, conclusion: Conclusion) -> tuple[float, float]:
-        ls, ln = conclusion.factors
-        return self._sign(conclusion) * math.log(ls), self._sign(conclusion) * math.log(ln)
+        """Where the premise holds, and where it fails. A side that leaves no doubt has no points."""
+        ls, ln = (math.log(each) if 0 < each < math.inf else 0 for each in conclusion.factors)
+        return self._sign(conclusion) * ls, self._sign(conclusion) * ln
 
     def _only_input(self, premise: Condition) -> str | None:
-        """The input that a premise tests, if it is one, and is compared with nothing but constants."""
+        """The input that a premise tests, if it is one, is always asked, and is compared with constants."""
         names = names_tested(premise)
         vocabulary = self.network.theory.vocabulary
         for symbol in map(vocabulary.__getitem__, names):
@@ -196,7 +200,7 @@ class Scorecard:
                 )
         terms = (term for atom in atoms(premise) for term in expressions(atom))
         is_plain = len(names) == 1 and all(isinstance(term, Value) for term in terms)
-        if not is_plain:
+        if not is_plain or guard_of(names[0]) in vocabulary:
             return None
         symbol = vocabulary[names.pop()]
         return symbol.name if symbol.is_input and symbol.kind is not Kind.ANY_OF else None
@@ -284,10 +288,12 @@ class Scorecard:
         if band:
             yield f"referred from {math.ceil(band[0] - TIE)} to {math.floor(band[1] + TIE)} points"
         for rule, conclusion in self.goal.rules:
-            if isinstance(conclusion, Conclusion) and is_hard(conclusion):
-                is_favourable = (self._sign(conclusion) > 0) == (conclusion.factors.ls > 1)
-                outcome = self.better if is_favourable else self.worse
-                yield f"{name} = {outcome} at any score if {format_condition(self.goal.premise_of(rule))}"
+            if isinstance(conclusion, Conclusion):
+                premise = self.goal.premise_of(rule)
+                for factor, condition in zip(conclusion.factors, (premise, Not(premise))):
+                    if factor in (0, math.inf):
+                        outcome = self.better if (self._sign(conclusion) > 0) == (factor > 0) else self.worse
+                        yield f"{name} = {outcome} at any score if {format_condition(condition)}"
 
     def scores(self, inputs: Table) -> Floats:
         conditions = [line.condition for line in self.lines]

@@ -93,6 +93,34 @@ def test_every_line_of_a_slope_over_dates_is_written_in_dates(slope):
     kbshell.parse(declarations + "".join(f" if {each} then p." for each in conditions))
 
 
+@pytest.mark.parametrize(
+    "rules",
+    [
+        "ask n: number [when a]. if n > 3 then good (ls 2, ln 0.5).",
+        "ask n: number [when a]. if n rises from 1 to 9 then good (ls 2, ln 0.5).",
+        "if n > 3 then good (ls 2, ln 0).",
+        "if n > 3 then good (ls inf, ln 0.5).",
+    ],
+)
+def test_a_question_with_a_when_and_the_soft_side_of_a_hard_rule_get_their_points(rules):
+    base = kbshell.parse(f"goal good. ask a. if a then good (0.8). {rules}")
+    rows = Table.of({"n": [0, 5, 10] * 2, "a": [True] * 3 + [False] * 3})
+    beliefs = base.network().score(rows, "good").beliefs
+    weighed = beliefs.min(axis=1) > 0
+    exact = 600 + 20 * np.log2(beliefs[weighed, 1] / beliefs[weighed, 0])
+    assert np.abs(Scorecard(base.theory, None, 600, 1, 20, 2).scores(rows)[weighed] - exact).max() <= 2
+
+
+def test_a_hard_rule_decides_on_the_side_that_leaves_no_doubt():
+    base = kbshell.parse("if a then good (0.8). if b then good (ls 2, ln 0). if c then good (ls 0, ln inf).")
+    texts = [text for _, text, _ in Scorecard(base.theory, None, 600, 1, 20, 2).rows()]
+    assert [text for text in texts if "any score" in text] == [
+        "good = false at any score if not b",
+        "good = false at any score if c",
+        "good = true at any score if not c",
+    ]
+
+
 @pytest.mark.parametrize("kind", ["number", "integer"])
 @pytest.mark.parametrize("step", [1, 8])
 def test_the_bins_of_a_slope_leave_no_gap_and_lie_within_half_a_step_of_it(kind, step):
