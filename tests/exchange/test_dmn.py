@@ -272,3 +272,10 @@ def test_a_test_that_nothing_passes_and_a_decision_that_is_always_null_are_named
     logic = table("UNIQUE", ["x"], [['"five"', "1"], ["6", "2"]])
     *_, omitted = imported(decision("rate", logic), decision("total", 'x + "a"'))
     assert 'passes `"five"`' in str(omitted) and "`total` is null whatever" in str(omitted)
+
+
+def test_a_question_mark_in_a_text_is_only_a_letter(imported):
+    rules = [['"?"', "1"], ['not("why?")', "2"], ["-", "3"]]
+    base, _, omissions = imported(decision("r", table("FIRST", ["Full Name"], rules)))
+    assert [base.run({"Full Name": each}).decisions["r"] for each in ("?", "Ann", "why?")] == [1, 2, 3]
+    assert not omissions

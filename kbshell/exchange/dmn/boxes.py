@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cache
 
 from kbshell.exchange.dmn.evaluation import Evaluator, Scope
-from kbshell.exchange.dmn.feel import FeelParser, tidy_name
+from kbshell.exchange.dmn.feel import FeelParser, reads_subject, tidy_name
 from kbshell.exchange.dmn.functions import BUILT_INS
 from kbshell.exchange.dmn.items import ItemTypes
 from kbshell.exchange.dmn.operators import holds
@@ -92,7 +92,7 @@ class BoxReader:
     def _listed(self, tests: Element | None) -> list[Feel]:
         """The values and ranges that are allowed for a type or a column."""
         syntax = self._tests(text_of(tests))
-        if syntax.kind != "tests" or "'?'" in repr(syntax):
+        if syntax.kind != "tests" or reads_subject(syntax):
             return []
         return [self.evaluator.part(each, ChainMap(), "") for each in syntax.parts]
 

@@ -4,7 +4,7 @@ from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
 
-from kbshell.exchange.dmn.feel import Syntax
+from kbshell.exchange.dmn.feel import Syntax, reads_subject
 from kbshell.exchange.dmn.functions import BUILT_INS, call, property_of, temporal
 from kbshell.exchange.dmn.items import ItemTypes
 from kbshell.exchange.dmn.operators import (
@@ -94,7 +94,7 @@ class Evaluator:
         scope, results = scope.new_child({"?": subject}), []
         for each in syntax.parts:
             value = self.part(each, scope, owner)
-            is_condition = "'?'" in repr(each) or (isinstance(value, Truth) and type_of(subject) != "boolean")
+            is_condition = reads_subject(each) or (isinstance(value, Truth) and type_of(subject) != "boolean")
             results.append(value if is_condition else passes(subject, value))
         passed = any_holds(results) if len(results) > 1 else results[0]
         return negate(passed) if syntax.kind == "negation" else passed

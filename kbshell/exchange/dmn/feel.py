@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 from kbshell.exchange.dmn.values import Refusal, finite
@@ -41,6 +42,11 @@ class Syntax(NamedTuple):
     parts: tuple[Any, ...]
 
 
+def reads_subject(part: object) -> bool:
+    """Whether a cell has the name `?`, which stands for what its column tests."""
+    return part == Syntax("name", ("?",)) or (isinstance(part, tuple) and any(map(reads_subject, part)))
+
+
 def tidy_name(name: str) -> str:
     return " ".join(name.split())
 
@@ -59,11 +65,10 @@ class FeelParser:
         """The unary tests of a table's cell: `tests` of some expressions, or their `negation`."""
         if text.strip() in ("", "-"):
             return Syntax("any", ())
-        if (negated := re.fullmatch(r"\s*not\s*\((.*)\)\s*", text, re.DOTALL)) and "?" not in text:
-            try:
-                return Syntax("negation", self.tests(negated[1]).parts)
-            except Refusal:
-                pass  # such as `not(a) and not(b)`
+        if negated := re.fullmatch(r"\s*not\s*\((.*)\)\s*", text, re.DOTALL):
+            with suppress(Refusal):  # such as for `not(a) and not(b)`
+                if not reads_subject(inner := self.tests(negated[1])):
+                    return Syntax("negation", inner.parts)
         return Syntax("tests", tuple(self._whole(text, lambda: self._several(self._expression))))
 
     def _whole(self, text: str, read: Callable[[], T]) -> T:
