@@ -164,3 +164,13 @@ def test_goals_are_ordered_and_a_recursion_is_tabled(cli, tmp_path):
 def test_a_base_of_weights_alone_is_refused():
     with pytest.raises(KbshellError, match=r"no Horn clauses.*`q`, `r`"):
         kbshell.export(kbshell.parse("if p then q (0.8). if q then r."), "prolog")
+
+
+def test_an_unknown_answer_about_an_entity_is_exported_or_named_as_left_out():
+    kb = kbshell.parse(
+        """ask fever(P). ask age(P): number. patient(ann).
+        if patient(P) and fever(P) is known then seen(P).
+        if patient(P) and age(P) is unknown then unaged(P)."""
+    )
+    program = kbshell.export(kb, "prolog")
+    assert "seen(P) :- patient(P)" in program and "the calendar: age, unaged." in program

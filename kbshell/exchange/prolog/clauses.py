@@ -163,7 +163,7 @@ class Clauses:
                 return self._lookup(name, value, checked)
             case Among(name, values):
                 return any_of(self._lookup(name, value, checked) for value in values)
-            case Unknown(name) if self.vocabulary[name].kind is Kind.YES_NO:
+            case Unknown(name, arguments) if arguments or self.vocabulary[name].kind is Kind.YES_NO:
                 return FALSE  # in a closed world, what does not hold is false
             case Unknown(name):
                 return Not(Relation(name, (Variable("_"),)))
