@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable
-from itertools import islice
+from itertools import islice, starmap
 from statistics import fmean, median
 from threading import Lock
 from typing import Any, NamedTuple
@@ -87,10 +87,17 @@ def _standing(edition: Edition, name: str, decisions: list[Any], judged: list[An
         re.sub(r"\([_, ]*\)$", "", edition.goals[name].label()),
         [views.Bar(value, share, views.percent(share)) for value, share in shares],
         len(pairs),
-        sum(decided == truth for decided, truth in pairs),
+        sum(starmap(_agree, pairs)),
         [estimate(each) for each in (numbers[0], median(numbers), numbers[-1])] if is_spread else [],
         estimate(fmean(errors)) if any(errors) else "",
     )
+
+
+def _agree(decided: object, truth: object) -> bool:
+    """The values of an `any of` may come in any order."""
+    if isinstance(decided, list) and isinstance(truth, list):
+        return set(decided) == set(truth)
+    return decided == truth
 
 
 def _is_number(value: object) -> bool:

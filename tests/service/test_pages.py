@@ -185,6 +185,17 @@ def test_from_outcomes_to_a_revision(serve):
     assert kbshell.parse(browser.follow("Download").text).run({"x": 1, "z": 99}).decisions["y"] == "p"
 
 
+def test_an_outcome_matches_whatever_the_order_of_its_values(serve):
+    Path("b.kb").write_text("goal tags: any of p, q. if x then tags = p, tags = q.")
+    browser = serve("b.kb")
+    result = browser.post("/api/bases/b/decide", json={"answers": {"x": True}}).json()
+    browser.site.store.add_outcome(result["id"], {"tags": ["q", "p"]})
+    browser.open("/staff")
+    browser.submit("/staff/signin", token=TOKEN)
+    browser.open("/staff/bases/b")
+    assert "1 of 1 outcome" in browser.text
+
+
 def test_the_search_for_a_change_is_limited(serve, monkeypatch):
     Path("small.kb").write_text("goal ok. if income > 9 then ok. if income <= 9 then not ok.")
     client = serve("small.kb")
