@@ -50,7 +50,7 @@ def flip(case: M, name: str | None = None, value: Any = None, deadline: float = 
     if name is None and not case.goals:
         raise KbshellError("The knowledge base concludes nothing yet.")
     goal = case.concluded(name) if name else case.goals[0]
-    now, wanted = case.decision(goal.name), None if value is None else case.claim(goal, value)
+    now, wanted = case.state().decision(goal.name), None if value is None else case.claim(goal, value)
     if wanted is not None and wanted in (now if isinstance(now, list) else [now]):
         raise KbshellError(f"{goal.name} = {answer_text(wanted)} is what is decided already.")
     aim, definitions = Aim(goal, now, wanted), Definitions(case.network.theory)
@@ -62,7 +62,7 @@ def flip(case: M, name: str | None = None, value: Any = None, deadline: float = 
         changes, proved = FlipSearch(case, definitions, aim, forgetting, deadline).run()
         trial = case.copy()
         trial.tell_all(changes, strict=False)
-        if changes and trial.decision(goal.name) != now:
+        if changes and trial.decision(goal.name) != case.decision(goal.name):
             return Alternative(list(_flip_lines(case, trial, goal, changes, proved)), changes, trial)
         proofs.append(proved and not changes)
     return Alternative([_no_flip(goal, wanted, proofs)], {}, case.copy())

@@ -136,7 +136,7 @@ def why_not(narrator: Narrator, symbol: Symbol, value: Any) -> Explanation:
         return Explanation([line for part in parts for line in part.lines])
     wanted = consultation.claim(symbol, value)
     heading = narrator.heading(symbol, outcome)
-    if is_decided(consultation.decision(symbol.name), wanted):
+    if is_decided(narrator.state.decision(symbol.name), wanted):
         return Explanation([heading, Line(1, "It is concluded; `how` shows the proof.")])
     unit = next(each for each in units(symbol) if each[1] in (None, outcome))
     firings = [] if symbol.name in narrator.state.inputs.overrides else narrator.explainer.firings(unit)

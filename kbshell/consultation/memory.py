@@ -265,6 +265,10 @@ class WorkingMemory:
         """Read decisions from a batch's evaluation, until an answer or the base changes."""
         self._results["batch"] = state, column
 
+    def _evaluated(self) -> tuple[Evaluation, int]:
+        """An evaluation that holds this case, and its column there."""
+        return self.once("batch", lambda: (self.state(), 0))
+
     def ranges(self) -> Ranges:
         return self.once("ranges", lambda: self.network.ranges(self._inputs()))
 
@@ -306,7 +310,8 @@ class WorkingMemory:
 
         It is also None while an answer is missing that is required, or that a logical rule waits for.
         """
-        decisions = self.state().decisions()
+        state, column = self._evaluated()
+        decisions = state.decisions(column)
         for name in self.base.theory.once(_joined_names):
             decisions[name] = self.decision(name)
         return decisions
@@ -352,7 +357,7 @@ class WorkingMemory:
             margin = self.belief(name) - 0.5
             return None if abs(margin) <= TIE else margin > 0
         symbol = self.concluded(name)
-        state, column = self._results.get("batch") or (self.state(), 0)
+        state, column = self._evaluated()
         decided = state.decision(symbol.name, column)
         return (
             joined_text(decided, lambda part: self.value(self.symbol(part)))

@@ -88,7 +88,7 @@ class Narrator:
         symbol = self.vocabulary[unit[0]]
         if symbol.kind is not Kind.ONE_OF:
             return unit[1]
-        chosen = self.consultation.decision(symbol.name)
+        chosen = self.state.decision(symbol.name)
         return max(symbol.values, key=lambda value: (value == chosen, self.belief(symbol.name, value)))
 
     def belief(self, name: str, value: Value | None) -> float:
@@ -133,7 +133,7 @@ class Narrator:
         return f"decided {self._verdict(symbol, value)} by its policy" if symbol.policy != Policy() else ""
 
     def _verdict(self, symbol: Symbol, value: Value | None) -> str:
-        decided = self.consultation.decision(symbol.name)
+        decided = self.state.decision(symbol.name)
         if decided is None:
             return "undecided"
         return answer_text(is_decided(decided, True if value is None else value))
@@ -226,7 +226,7 @@ class Narrator:
             return "a contradiction"
         if symbol.kind.numeric and self.consultation.decision(name) is None:
             return bounds_text(self.consultation, symbol) or "unknown"
-        if not symbol.is_input and value in symbol.outcomes and not self.consultation.is_exact(symbol):
+        if value in symbol.outcomes and not self.consultation.is_exact(symbol):
             belief = f"belief {belief_text(self.belief(name, value))}"
             return ", ".join(filter(None, (belief, self._policy(symbol, value))))
         return answer_text(self.consultation.decision(name))

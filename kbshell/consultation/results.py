@@ -45,7 +45,7 @@ def _results(cases: list[WorkingMemory]) -> Iterator[dict[str, Any]]:
         case.join_batch(state, at)
         yield {
             "beliefs": json_ready(state.all_beliefs(at)),
-            "decisions": json_ready(state.decisions(at)),
+            "decisions": json_ready(case.decisions),
             "goals": [goal.name for goal in goals],
             "referred": referred[at],
             "contradictions": state.contradictions(at),

@@ -5,6 +5,7 @@ from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kbshell.consultation.advice import quoted, tells_decision
 from kbshell.consultation.bounds import interval_text
@@ -13,7 +14,7 @@ from kbshell.consultation.wording import joined_text
 from kbshell.data.table import Nominal, Table
 from kbshell.engine import TIE, Evaluation, Network
 from kbshell.engine.answers import interpret
-from kbshell.language.lowering import Advice
+from kbshell.language.lowering import Advice, guard_of
 from kbshell.model import Kind, Rule, Symbol, Term, filled
 from kbshell.model.templates import joins_texts
 from kbshell.scoring.remarks import texts
@@ -24,7 +25,9 @@ def _answer(
 ) -> Any:
     """What the rules take a name to be in a row, which is one case of an evaluation."""
     if symbol.is_input and not symbol.kind.numeric:
-        cell = inputs[symbol.name].cell(row) if symbol.name in inputs else None
+        guard = guard_of(symbol.name)
+        applies = guard not in evaluation.vocabulary or evaluation.margins(guard)[0, case] > TIE
+        cell = inputs[symbol.name].cell(row) if applies and symbol.name in inputs else None
         return interpret(symbol, symbol.default if cell is None else cell)
     decided, vocabulary = evaluation.decision(symbol.name, case), network.theory.vocabulary
     if not joins_texts(symbol):
@@ -34,13 +37,14 @@ def _answer(
     )
 
 
-def joined(network: Network, goal: Symbol, inputs: Table) -> list[Any]:
+def text_decisions(network: Network, goal: Symbol, inputs: Table) -> NDArray[np.object_]:
     """For each row, the decision about a `text`, with its placeholders filled in."""
-    return [
+    decisions = [
         _answer(network, evaluation, inputs, goal, rows.start + case, case)
         for rows, evaluation in network.evaluations(inputs)
         for case in range(evaluation.cases)
     ]
+    return np.array(decisions, object)
 
 
 def advice(network: Network, sayings: Sequence[Advice], inputs: Table, voice: Voice) -> Nominal:

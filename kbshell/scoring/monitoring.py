@@ -6,7 +6,7 @@ An alert takes a change that is both large and too unlikely to be chance, so a f
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple, Unpack
+from typing import Any, Literal, NamedTuple, Unpack, get_args
 
 import numpy as np
 from scipy.special import chdtrc, xlogy
@@ -19,8 +19,7 @@ from kbshell.data.matching import Matched, read_for
 from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
 from kbshell.data.sheet import Sheet, find_header, joined, quoted
 from kbshell.data.sources import sheets
-from kbshell.data.table import Floats, Ints, Nominal, Numeric, Series, Table
-from kbshell.engine import Scores
+from kbshell.data.table import Floats, Ints, Nominal, Numeric, Series
 from kbshell.errors import KbshellError, counted, listing, option
 from kbshell.model import Profile, Symbol, Theory, Value
 from kbshell.progress import Monitor, Warner
@@ -97,6 +96,8 @@ def monitor(
     >>> kbshell.monitor(kbshell.learn("penguins.csv"), "penguins.csv").alerts
     []
     """
+    if every not in get_args(PeriodLength):
+        raise KbshellError(f"There is no period `{every}`. Choose from {listing(get_args(PeriodLength))}.")
     options, listener = replace(options, split_by=by, **reading), listener or Warner()
     theory, goal = base.theory, scorer_for(base, goal, options).goal.name
     if against is not None:
@@ -149,12 +150,6 @@ def _learned(profile: Profile) -> Ints:
     return np.array([*profile.counts, profile.other, profile.missing])
 
 
-def _risk_scores(base: Base, goal: str, inputs: Table) -> Scores:
-    """A hard rule states a policy, so what the base expects is what its weighted rules believe."""
-    outcomes = scorer_for(base, goal, AS_FOUND).outcomes(inputs)
-    return outcomes.scores if outcomes.risk is None else outcomes.scores._replace(beliefs=outcomes.risk)
-
-
 class _Comparer:
     """Compares any part of the new rows with the profiles, and collects the alerts."""
 
@@ -163,7 +158,7 @@ class _Comparer:
         self.goal, self.rows = goal, rows
         self.known = {name: each for name, each in known.items() if each.counts}
         self.score = score_column(base.theory, goal, rows)
-        self.scores = _risk_scores(base, goal, rows.inputs) if rows.labels else None
+        self.outcomes = scorer_for(base, goal, AS_FOUND).outcomes(rows.inputs) if rows.labels else None
         values = class_names(self.theory.vocabulary[goal])
         self._subject = f"The rate of `{values[1]}`" if len(values) == 2 else "The mean outcome"
         self.alerts: list[Alert] = []
@@ -233,11 +228,11 @@ class _Comparer:
         return outside / len(column)
 
     def _outcomes(self, rows: Ints) -> Iterator[tuple[str, tuple[float, float]]]:
-        labels, scores = self.rows.labels, self.scores
-        if labels is None or scores is None:
+        labels, outcomes = self.rows.labels, self.outcomes
+        if labels is None or outcomes is None:
             return
         rows = rows[~labels.missing[rows]]
-        beliefs, decisions = scores.beliefs[rows], scores.decisions[rows]
+        beliefs, decisions = outcomes.weighed[rows], outcomes.scores.decisions[rows]
         if isinstance(labels, Numeric):
             given = ~np.isnan(beliefs[:, 0])
             truths = labels.numbers[rows][given]

@@ -13,17 +13,15 @@ from kbshell.consultation.voice import Voice
 from kbshell.data.frames import as_column, is_pandas, with_pandas_columns
 from kbshell.data.matching import Matcher
 from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
-from kbshell.data.sheet import Sheet
+from kbshell.data.sheet import Sheet, joined
 from kbshell.data.sources import sheets
 from kbshell.data.table import Ints, Nominal, Numeric, Series, Table
 from kbshell.model import TODAY, Kind, Symbol, as_number
-from kbshell.model.templates import joins_texts
 from kbshell.progress import Monitor, Warner
-from kbshell.scoring.advice import joined
 from kbshell.scoring.folders import on_tables
 from kbshell.scoring.notes import Gaps, mention_other_goals, mention_unknown_better
 from kbshell.scoring.outcomes import class_names
-from kbshell.scoring.scorers import Outcomes, RuleScorer, Scorable, Scorer, has_rules, scorer_for
+from kbshell.scoring.scorers import Outcomes, Scorable, Scorer, has_rules, scorer_for
 
 
 def predict(
@@ -50,7 +48,7 @@ def predict(
     parts = predictions(
         model, data, goal, explain, replace(options, **reading), monitor or Warner(), lang, today
     )
-    frame = pl.concat([part.cells for part, _ in parts], rechunk=False)
+    frame = joined(part for part, _ in parts).cells
     return with_pandas_columns(data, frame) if is_pandas(data) else frame
 
 
@@ -111,8 +109,8 @@ def _columns(scorer: Scorer, inputs: Table, outcomes: Outcomes) -> Iterator[pl.S
         undecided = np.isnan(scores.beliefs[:, 0])
         for name, cells in numbers:
             yield as_column(Numeric(name, np.where(undecided, np.nan, cells), goal.kind is Kind.DATE))
-    elif joins_texts(goal) and isinstance(scorer, RuleScorer):
-        texts = zip(joined(scorer.network, goal, inputs), scores.decisions)
+    elif outcomes.texts is not None:
+        texts = zip(outcomes.texts, scores.decisions)
         yield pl.Series("prediction", [None if code < 0 else str(text) for text, code in texts], pl.String)
     else:
         yield from _class_columns(goal, outcomes)

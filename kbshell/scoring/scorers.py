@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeGuard, cast, runtime_checkable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kbshell.consultation.batches import entity_input, row_groups
 from kbshell.consultation.compiled import CompiledBase
@@ -19,8 +20,9 @@ from kbshell.engine import TIE, Evaluation, Scores
 from kbshell.errors import KbshellError
 from kbshell.language.lowering import Advice, lowered
 from kbshell.model import Ask, Domain, Goal, Kind, Size, Subtype, Symbol, Theory, Value
+from kbshell.model.templates import joins_texts
 from kbshell.scoring import remarks
-from kbshell.scoring.advice import advice
+from kbshell.scoring.advice import advice, text_decisions
 from kbshell.scoring.reasons import explainer_for
 from kbshell.scoring.risk import risk_network
 
@@ -62,7 +64,13 @@ class Outcomes(NamedTuple):
     scores: Scores
     chosen: Bools | None = None  # for an `any of`, whether each value is decided true
     risk: Floats | None = None  # the beliefs by the weighted rules alone, where hard rules stand beside them
+    texts: NDArray[np.object_] | None = None  # for a `text`, the decisions with their placeholders filled in
     remarks: Sequence[Series] = ()  # further columns, such as `needed` and the reasons
+
+    @property
+    def weighed(self) -> Floats:
+        """The beliefs to judge a model by. A hard rule states a policy, so it is left out of them."""
+        return self.scores.beliefs if self.risk is None else self.risk
 
     @property
     def by_rule(self) -> Bools:
@@ -113,10 +121,6 @@ class RuleScorer:
     def score(self, inputs: Table) -> Scores:
         return self.network.score(inputs, self.goal.name)
 
-    def chosen(self, inputs: Table) -> Bools:
-        """For an `any of`, whether each value is decided true in each row."""
-        return np.concatenate(self.network.map(self._chosen, inputs))
-
     def _chosen(self, evaluation: Evaluation) -> Bools:
         return evaluation.margins(self.goal.name).T > TIE
 
@@ -144,7 +148,9 @@ class RuleScorer:
         is_set = self.goal.kind is Kind.ANY_OF and self.goal.domain is not None
         risks = risk_network(self.network, self.goal.name)
         risk = risks.score(inputs, self.goal.name).beliefs if risks else None
-        return Outcomes(scores, self.chosen(inputs) if is_set else None, risk, columns)
+        chosen = np.concatenate(self.network.map(self._chosen, inputs)) if is_set else None
+        texts = text_decisions(self.network, self.goal, inputs) if advise and joins_texts(self.goal) else None
+        return Outcomes(scores, chosen, risk, texts, columns)
 
     @cached_property
     def _may_wait(self) -> bool:
@@ -192,9 +198,6 @@ class RelationalScorer(RuleScorer):
     def score(self, inputs: Table) -> Scores:
         return self._outcomes(inputs, False, False).scores
 
-    def chosen(self, inputs: Table) -> Bools:
-        return np.asarray(self._outcomes(inputs, False, False).chosen)
-
     def bounds(self, inputs: Table) -> list[Floats]:
         return []
 
@@ -206,10 +209,11 @@ class RelationalScorer(RuleScorer):
         def joined(arrays: Sequence[Any]) -> Any:
             return None if any(each is None for each in arrays) else np.concatenate(arrays)[order]
 
-        scores, chosen, risks, columns = zip(*parts)
+        scores, *by_row, columns = zip(*parts)
         values, *arrays = zip(*scores)
+        chosen, risk, texts = map(joined, by_row)
         merged = [remarks.stacked(each).take(order) for each in zip(*columns)]
-        return Outcomes(Scores(values[0], *map(joined, arrays)), joined(chosen), joined(risks), merged)
+        return Outcomes(Scores(values[0], *map(joined, arrays)), chosen, risk, texts, merged)
 
     def _within(self, world: World) -> RuleScorer:
         """A plain scorer for one world, whose advice is that about its entities."""

@@ -105,8 +105,7 @@ def _result(base: Base, goal: str, sheet: Sheet, options: ReadOptions, monitor: 
         return _Result([*map(numbers.cell, range(len(inputs)))], labels, right, figures)
     if isinstance(labels, Nominal) and (known := ~labels.missing).any():
         right = known & (labels.codes == codes)
-        risk = beliefs if found.risk is None else found.risk  # as `evaluate` judges beliefs
-        padded = np.pad(risk[known], ((0, 0), (0, len(labels.values) - len(values))))
+        padded = np.pad(found.weighed[known], ((0, 0), (0, len(labels.values) - len(values))))
         figures = {
             "accuracy": scores.accuracy(labels.codes[known], codes[known]),
             "log_loss": scores.log_loss(labels.codes[known], padded),

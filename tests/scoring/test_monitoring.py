@@ -136,3 +136,8 @@ def test_diff_scores_a_base_with_a_hard_rule_as_evaluate_does(base):
     assert (scores["accuracy"][1], scores["log_loss"][1]) == pytest.approx(
         (figures.accuracy, figures.log_loss)
     )
+
+
+def test_an_unknown_length_of_period_is_refused(base):
+    with pytest.raises(kbshell.KbshellError, match="no period `months`"):
+        kbshell.monitor(base, clients(1, 10), by="applied", every="months")

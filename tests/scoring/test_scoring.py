@@ -419,3 +419,31 @@ def test_a_late_third_cell_undoes_no_inferred_mapping_in_silence(cli, monkeypatc
 def test_with_keep_case_another_spelling_is_another_value():
     scored = kbshell.parse("if x = b then g.").predict({"x": ["b", "B"]}, keep_case=True)
     assert scored["prediction"].to_list() == [True, False]
+
+
+def test_a_concluded_text_is_filled_in_wherever_it_is_decided():
+    base = kbshell.parse("""
+        ask child: list. ask who: text. let n = count(child(C)). goal note: text.
+        if who is known and n > 0 then note = '{who} has {n}'. otherwise note = none.
+    """)
+    case = base.run({"child": ["a", "b"], "who": "Ann"})
+    assert case.decisions["note"] == case.to_json()["decisions"]["note"] == "Ann has 2"
+    assert case.how().lines[0].remark == "yes"
+    assert case.flip().decisions["note"] == "none"
+    cells = {"child": ["a; b", "none", "c"], "who": ["Ann", "Bob", "Cy"]}
+    assert base.predict(cells)["prediction"].to_list() == ["Ann has 2", "none", "Cy has 1"]
+
+
+def test_advice_does_not_quote_an_answer_that_is_set_aside():
+    base = kbshell.parse('ask partner: text [when married]. if x then ok. if x then say "With {partner}.".')
+    rows = [{"married": married, "partner": "Bo", "x": True} for married in (True, False, None)]
+    said = ["With Bo.", "With [partner].", "With [partner]."]
+    assert base.predict(rows)["advice"].to_list() == [base.run(row).advice[0] for row in rows] == said
+
+
+def test_the_parts_of_a_source_may_store_a_column_in_different_types(tmp_path):
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "parts" / "a.csv").write_text("n,id\n1,a\n7,b\n")
+    pl.DataFrame({"n": [9], "id": ["c"]}).write_parquet(tmp_path / "parts" / "b.parquet")
+    scored = kbshell.parse("if n > 5 then big.").predict(tmp_path / "parts")
+    assert scored["prediction"].to_list() == [False, True, True]

@@ -87,7 +87,7 @@ class Assessment:
         self.codes = self.labels.codes if isinstance(self.labels, Nominal) else np.full(len(sheet), MISSING)
         outcomes = rule_scorer(base, self.goal.name, AS_FOUND).outcomes(self.inputs)
         _, self.beliefs, self.decisions, self.referred = outcomes.scores
-        self.risk = self.beliefs if outcomes.risk is None else outcomes.risk  # as `evaluate` judges beliefs
+        self.risk = outcomes.weighed
         self.inputs, problem = screened(self.inputs, self.network.theory.vocabulary)
         self._sound = np.ones(len(sheet), bool) if problem is None else problem.missing
         self._counts = self._count()

@@ -13,7 +13,7 @@ from kbshell.data.options import ReadOptions
 from kbshell.data.sheet import Sheet
 from kbshell.data.table import Floats, Series, Table
 from kbshell.errors import KbshellError
-from kbshell.exchange.reports.privacy import FEWEST_ROWS
+from kbshell.exchange.reports.privacy import FEWEST_ROWS, without_cells
 from kbshell.exchange.scorecard import Scorecard
 from kbshell.model import Kind, Profile, Symbol
 from kbshell.progress import Monitor
@@ -51,7 +51,12 @@ def validation_pack(
     if base.theory.is_relational:
         return pack
     if base.theory.all(Profile):
-        pack["stability"] = monitor(base, sheet, goal=goal, options=options, listener=Monitor())
+        drift = monitor(base, sheet, goal=goal, options=options, listener=Monitor())
+        pack["stability"] = drift.overall
+        pack["alerts"] = [
+            without_cells(each.message, base.theory.vocabulary) if each.kind == "new_values" else each.message
+            for each in drift.alerts
+        ]
     with suppress(KbshellError):  # not every base can be put as points
         pack["card"] = list(Scorecard(base.theory, goal, 600, 50, 20, 2).rows())
     explainer = explainer_for(base.network(), base.network().symbol(goal))

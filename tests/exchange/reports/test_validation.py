@@ -19,3 +19,12 @@ def test_the_pack_shows_effects_groups_stability_and_provenance_but_no_rare_cell
     assert re.search(r"<span>none</span>.*?>\+1\.10<", pack)  # the log of the odds ratio of 3
     assert re.search(r'class="alert">owner has shifted', pack) and "95% interval" in page
     assert "Tiny" not in page
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_an_alert_about_new_values_quotes_no_cell():
+    new = clients(1, 200)
+    new.loc[:49, "job"] = [f"Person {number}" for number in range(50)]
+    page = kbshell.report(profiled(clients(0, 500)), new)
+    assert "job has new values in 50 rows (the cells are not shown)." in page
+    assert "Person" not in page
