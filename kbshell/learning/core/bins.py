@@ -116,6 +116,8 @@ def _gaps(ends: Floats, values: Floats, is_special: np.ndarray) -> list[tuple[fl
     for low, high in pairwise(ends.tolist()):
         if low in special:
             high = float(values[np.searchsorted(values, low) + 1])
+            if low < 0 <= high:  # so that a range of the usual numbers starts at 0
+                low, high = max(low, -1.0), 0.0
         elif high in special:
             low = float(values[np.searchsorted(values, high) - 1])
         gaps.append((low, high))

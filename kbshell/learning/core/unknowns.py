@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kbshell.data.table import Floats, Ints
+from kbshell.data.table import Floats, Ints, Table
 from kbshell.learning.core.doubts import DoubtFitter
 from kbshell.learning.core.flat import FlatBase, Premises
 from kbshell.learning.core.rows import RowIdentity
@@ -21,6 +21,7 @@ from kbshell.learning.parts.selectors import softmax
 from kbshell.model import (
     TRUE,
     Ask,
+    Assignment,
     Comment,
     Conclusion,
     Factors,
@@ -34,6 +35,8 @@ from kbshell.model import (
     Unknown,
     Value,
     all_of,
+    as_value,
+    atoms,
 )
 
 LEAST_ROWS, MOST_ROWS = 700, 4000
@@ -158,9 +161,37 @@ def _with_blank_rule(
     evidence, divisor = blank
     if np.abs(softmax(prior + evidence / divisor) - softmax(prior)).max() < NEAR:
         return theory
+    conclusions = conclusions_of(base.goal, base.classes, np.median(evidence) - evidence, 0 * evidence)
+    return _when_blank(theory, examples.inputs, premises, conclusions)
+
+
+def with_mean_when_blank(theory: Theory, goal: str, inputs: Table) -> Theory:
+    """Likewise for a number, which is its mean if every rule adds the `share` of its amount."""
+    amounts = {
+        rule: each.expression
+        for rule, each in theory.vocabulary[goal].rules
+        if isinstance(each, Assignment) and rule.notes.share is not None
+    }
+    if not any(isinstance(atom, Unknown) for rule in amounts for atom in atoms(rule.premise or TRUE)):
+        return theory
+    premises = Premises.of(theory, [rule.premise or TRUE for rule in amounts], inputs.take(slice(1)))
+    degrees = premises.hiding(np.ones((len(premises.inputs), 1)))[:, 0].tolist()
+    excess = sum(
+        amount * (degree - (rule.notes.share or 0))
+        for (rule, amount), degree in zip(amounts.items(), degrees)
+        if not math.isnan(degree) and isinstance(amount, (int, float))
+    )
+    taken_back = Assignment(goal, as_value(float(f"{-excess:.3g}")), "+=")
+    return _when_blank(theory, inputs, premises, (taken_back,)) if excess else theory
+
+
+def _when_blank(
+    theory: Theory, inputs: Table, premises: Premises, conclusions: tuple[Conclusion | Assignment, ...]
+) -> Theory:
+    """With a rule for cases that lack some answers which the table's rows hardly ever lack together."""
 
     def missing(name: str) -> np.ndarray:
-        return examples.inputs[name].missing if name in examples.inputs else np.ones(len(examples), bool)
+        return inputs[name].missing if name in inputs else np.ones(len(inputs), bool)
 
     gaps = [
         name
@@ -171,7 +202,6 @@ def _with_blank_rule(
     names = gaps[:2] + others[:3]
     if np.all([missing(name) for name in names], axis=0).mean() > NEAR:
         return theory  # such cases do occur, and the rules are right about them
-    conclusions = conclusions_of(base.goal, base.classes, np.median(evidence) - evidence, 0 * evidence)
     return theory.extended([Comment(NO_ANSWERS), Rule(all_of(map(Unknown, names)), conclusions)])
 
 

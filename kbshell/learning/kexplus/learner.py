@@ -19,7 +19,7 @@ from kbshell.learning.core.losses import Loss, NumberLoss
 from kbshell.learning.core.passes import PART, Coverage, coverage, one_pass
 from kbshell.learning.core.rows import RowIdentity
 from kbshell.learning.core.stepwise import Stepwise
-from kbshell.learning.core.unknowns import neutral_to_unknowns, without_blank_rule
+from kbshell.learning.core.unknowns import neutral_to_unknowns, with_mean_when_blank, without_blank_rule
 from kbshell.learning.core.wording import Coding
 from kbshell.learning.kexplus.intervals import interval
 from kbshell.learning.kexplus.objective import TrainingSet
@@ -163,6 +163,8 @@ class _Run:
         examples = training.examples
         if isinstance(examples, Examples):
             theory = neutral_to_unknowns(theory, examples, training.identity.ordered(rows))
+        else:
+            theory = with_mean_when_blank(theory, target.name, examples.inputs)
         return theory if theory.size.rules <= stepwise.constraints.rules else without_blank_rule(theory)
 
     def _interval(self, fitted: FittedRules, noise: float) -> list[Statement]:

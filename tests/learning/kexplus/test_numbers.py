@@ -33,6 +33,16 @@ def test_slopes_and_steps_are_found_and_survive_printing(base):
     assert found.r2 > 0.95
 
 
+def test_a_case_with_no_answers_gets_the_mean_though_a_gap_tells():
+    hidden = pl.int_range(pl.len()) % 5 == 0
+    frame = houses(1500, 0).with_columns(
+        pl.when(~hidden).then("garden"), price=pl.col("price") + 90_000 * hidden
+    )
+    kb = kbshell.learn(frame)
+    assert "if garden is unknown then" in str(kb)
+    assert kb.run({}).decisions["price"] == pytest.approx(frame["price"].mean(), rel=0.01)
+
+
 def test_the_interval_holds_nine_in_ten_among_cheap_and_dear(base):
     fresh = houses(4000, 1)
     low, middle, high = (predictions(base, fresh, f"price{end}") for end in ("_low", "", "_high"))
