@@ -56,7 +56,8 @@ RELIEF = 0.4  # for classes, penalties fall with this power of the share of the 
 PLAIN_RULES, NUMBER_RELIEF = 5, 0.7
 SIZE_RELIEF = 0.35  # and with this power of the loss itself, once it is great
 LEAST_RIDGE = 0.02
-LUCK = 0.3  # the share of the rules' length by which a base is taken to understate a number's noise
+LUCK = 0.09  # the share of the rules' length by which a lenient base is taken to flatter its rows
+NUMBER_LUCK = 0.3  # likewise for the noise of a number
 OPTIMISM = 0.7  # and for its interval
 CALIBRATION = 4.0  # how strongly the calibration slope on held-out rows moves the ridge
 

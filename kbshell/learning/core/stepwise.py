@@ -235,16 +235,17 @@ class Stepwise:
         return 0.0
 
     def _gauge_noise(self) -> None:
-        """Rules explain some of a number by luck, so part of their length counts against them."""
-        penalty = self.penalty
+        """Rules explain some of the loss by luck, so part of their length counts against them."""
+        length, penalty = sum(map(self.table.length, self.premises)), self.penalty
         if isinstance(self.loss, NumberLoss):
-            length = sum(map(self.table.length, self.premises))
-            optimism = math.exp(min(1, knobs.LUCK * length / self.table.rows))
+            optimism = math.exp(min(1, knobs.NUMBER_LUCK * length / self.table.rows))
             self.loss = self.loss.rescaled(self.fit.expected, optimism)
             self.fit = self.fit._replace(misfit=float(self.loss.at(self.fit.scores)[0].sum(dtype=float)))
             self.penalty = replace(penalty, unexplained=self.loss.noise**2, misfit=self.table.rows / 2)
         else:
-            unexplained = min(self.fit.misfit / (self._first_misfit + 1e-9), 1.1 * penalty.unexplained, 1)
+            luck = 0 if penalty.strict else knobs.LUCK * (length + 2 * self.active[1:].sum())
+            share = (self.fit.misfit + luck) / (self._first_misfit + 1e-9)
+            unexplained = min(share, 1.1 * penalty.unexplained, 1)
             self.penalty = replace(penalty, unexplained=float(unexplained), misfit=self.fit.misfit)
 
     def _pool(self, curvatures: Degrees, breadth: float) -> list[Premise]:
