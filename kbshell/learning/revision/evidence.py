@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.data.table import Bools, Floats
+from kbshell.data.table import Bools, Floats, Nominal
 from kbshell.engine import TIE, Network
-from kbshell.language import format_condition
-from kbshell.learning.learner import Examples
+from kbshell.errors import counted
+from kbshell.language import format_condition, format_name
+from kbshell.learning.learner import AnyExamples, Examples
 from kbshell.learning.revision.editing import conclusions_of
 from kbshell.learning.revision.objective import upstream
 from kbshell.learning.revision.review import aligned
@@ -23,6 +24,7 @@ class Evidence(NamedTuple):
     """The rows that a change bears on: where its rule holds or, if its premise changed, where that matters.
 
     In them, `outcome` came true in the share `observed`, and had these mean beliefs before and after.
+    If it `is_number`, the three figures are its true mean and the means of its predictions.
     """
 
     rows: int
@@ -30,12 +32,19 @@ class Evidence(NamedTuple):
     observed: float
     before: float
     after: float
+    is_number: bool = False
 
     def __str__(self) -> str:
         if not self.rows:
             return "bears on no row"
+        rows = counted(self.rows, "row")
+        if self.is_number:
+            true, before, after = (
+                f"{each:,.0f}" if abs(each) >= 100 else f"{each:.3g}" for each in self[2:5]
+            )
+            return f"{self.outcome} averages {true} in {rows}; predicted {before} before, {after} now"
         beliefs = f"believed {self.before:.0%} before, {self.after:.0%} now"
-        return f"{self.outcome} in {self.observed:.0%} of {self.rows:,} row{'s' * (self.rows > 1)}; {beliefs}"
+        return f"{self.outcome} in {self.observed:.0%} of {rows}; {beliefs}"
 
 
 def changes_between(old: Theory, new: Theory) -> Diff:
@@ -81,52 +90,63 @@ def doubted_fixed_rules(theory: Theory, examples: Examples) -> list[tuple[Rule, 
 
 
 def evidence_for(
-    changes: list[Change], old: Theory, new: Theory, examples: Examples
+    changes: list[Change], old: Theory, new: Theory, examples: AnyExamples
 ) -> list[Evidence | None]:
     """The evidence for each change of a rule, and None for any other."""
     target = examples.target
     of_rules = [change for change in changes if isinstance(change.new or change.old, Rule)]
     moved = np.array([_is_moved(change) for change in of_rules], bool)[:, None]
-    sums = np.zeros((len(of_rules), 3, len(target.values)))
+    width = len(target.values) if isinstance(target, Nominal) else 1
+    sums, counts = np.zeros((len(of_rules), 3, width)), np.zeros(len(of_rules), int)
     sides = (
         _readings(old, [change.old for change in of_rules], examples),
         _readings(new, [change.new for change in of_rules], examples),
     )
     for (rows, was, before), (_, now, after) in zip(*sides) if of_rules else ():
-        figures = np.hstack([np.eye(len(target.values))[target.codes[rows]], before, after])
-        sums += (np.where(moved, was != now, was | now) @ figures).reshape(sums.shape)
+        truth = (
+            np.eye(width)[target.codes[rows]] if isinstance(target, Nominal) else target.numbers[rows, None]
+        )
+        figures = np.hstack([truth, before, after])
+        borne = np.where(moved, was != now, was | now) & ~np.isnan(figures).any(axis=1)
+        sums += (borne @ np.nan_to_num(figures)).reshape(sums.shape)
+        counts += borne.sum(axis=1)
     goal = old.vocabulary[target.name]
-    found = (_summary(change, each, goal) for change, each in zip(of_rules, sums))
+    found = (_summary(*each, goal) for each in zip(of_rules, sums, counts.tolist()))
     return [next(found) if isinstance(change.new or change.old, Rule) else None for change in changes]
 
 
 def _is_moved(change: Change) -> bool:
     """Whether a rule has another premise, and not just `always` in the place of one."""
-    return change.kind == "changed" and isinstance(change.new, Rule) and change.new.conditional
+    old, new = change.old, change.new
+    return isinstance(old, Rule) and isinstance(new, Rule) and new.conditional and new.premise != old.premise
 
 
 def _readings(
-    theory: Theory, rules: list[Statement | None], examples: Examples
+    theory: Theory, rules: list[Statement | None], examples: AnyExamples
 ) -> Iterator[tuple[slice, Bools, Floats]]:
-    """For each chunk of rows, where each of some rules of a theory fires, and the beliefs in the classes."""
+    """For each chunk of rows, where each of some rules of a theory fires, and the beliefs or the number."""
     network, target = Network(theory), examples.target
-    lines = {(link.rule.id, link.conclusion): line for line, link in enumerate(network.links)}
+    # A change may speak of a copy of a rule with only one of its conclusions.
+    lines = {(link.rule.premise, link.conclusion): line for line, link in enumerate(network.links)}
     wanted = [
-        lines.get((rule.id, rule.conclusions[0]), -1) if isinstance(rule, Rule) else -1 for rule in rules
+        lines.get((rule.premise, rule.conclusions[0]), -1) if isinstance(rule, Rule) else -1 for rule in rules
     ]
     inputs = network.rows(examples.inputs)
     for rows in (slice(first, min(first + CHUNK, len(target))) for first in range(0, len(target), CHUNK)):
         state = network.evaluate(inputs.take(rows))
-        beliefs, _ = aligned(state.scores(target.name), target)
+        scores = state.scores(target.name)
         yield (
             rows,
             np.vstack([state.premises() > TIE, np.zeros(state.cases, bool)])[wanted],
-            probabilities(beliefs),
+            probabilities(aligned(scores, target)[0]) if isinstance(target, Nominal) else scores.beliefs,
         )
 
 
-def _summary(change: Change, sums: Floats, goal: Symbol) -> Evidence:
+def _summary(change: Change, sums: Floats, rows: int, goal: Symbol) -> Evidence:
     """About the class that the rule concludes or, for a rule further down, the one that gained most."""
+    if goal.kind.numeric:
+        true, before, after = (sums[:, 0] / max(rows, 1)).tolist()
+        return Evidence(rows, format_name(goal.name), true, before, after, is_number=True)
     classes: list[Condition] = [Proposition(goal.name, value) for value in goal.outcomes]
     if goal.kind is Kind.YES_NO:
         classes.insert(0, Not(classes[0]))
@@ -135,5 +155,4 @@ def _summary(change: Change, sums: Floats, goal: Symbol) -> Evidence:
     gains = sums[2] - sums[1] if (sums[2] != sums[1]).any() else sums[0] - sums[2]
     line = classes.index(target) if target in classes else int(gains.argmax())
     line = 1 if goal.kind is Kind.YES_NO else line
-    rows = round(sums[0].sum())
     return Evidence(rows, format_condition(classes[line]), *(sums[:, line] / max(rows, 1)).tolist())

@@ -263,9 +263,7 @@ def _improve(
             {**given, "keep": keep, "time_limit": time_limit},
         )
         new = KnowledgeBase(recorded(finished, table, source, by, given, seed, examples.target.name, options))
-    evidence: list[Evidence | None] = [None] * len(changes.changes)
-    if isinstance(examples, Examples):
-        evidence = evidence_for(changes.changes, old, theory, examples)
+    evidence = evidence_for(changes.changes, old, theory, examples)
     for rule, seen in doubted_fixed_rules(theory, examples) if isinstance(examples, Examples) else ():
         found = f"{seen.outcome} in {seen.observed:.0%} of its {counted(seen.rows, 'row')}"
         monitor.note(f"The data dispute the fixed rule `{rule_text(rule)}`: {found}, not {seen.after:.0%}.")

@@ -72,7 +72,7 @@ def with_thresholds_of(premise: Condition, other: Condition) -> Iterator[Conditi
     for atom in atoms(premise):
         for (field, own, _), bound in product(_thresholds(atom), theirs):
             if bound.left == own.left and bound.operator[0] == own.operator[0] and bound != own:
-                moved = replace(atom, **{field: bound.right}) if isinstance(atom, Between) else bound  # type: ignore[arg-type]
+                moved = replace(atom, **{field: bound.right}) if isinstance(atom, Between) else bound
                 yield swapped(premise, atom, moved)
 
 

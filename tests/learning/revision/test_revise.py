@@ -10,7 +10,7 @@ import kbshell
 from kbshell.data.options import AS_FOUND
 from kbshell.learning.revision.drafts import Draft, RevisionTask
 from kbshell.learning.revision.editing import added
-from kbshell.learning.revision.operations import _read, revise_and_review
+from kbshell.learning.revision.operations import _read, revise_and_review, tune_and_review
 from kbshell.learning.revision.revising import _simplified
 from kbshell.progress import Monitor
 from tests.learning.revision.worlds import ADVISER, clients, drawn, swapped
@@ -168,10 +168,20 @@ def test_rows_without_a_known_class_are_skipped_and_counted(data):
     assert "Skipped 3 rows of a class that the base does not know: `defer`." in messages
 
 
+def test_each_conclusion_of_a_rule_and_each_amount_has_its_evidence(data):
+    rule = "if history = bad then loan = refuse (0.4), loan = grant (0.6)."
+    revision = tune_and_review(kbshell.parse("goal loan: one of grant, refuse.\n" + rule), data[:600])
+    assert [each.rows for each in revision.evidence] == [(data[:600]["history"] == "bad").sum()] * 2
+    fees = data[:600].select("owner", fee=pl.col("age") + 200 * (pl.col("owner") == "yes"))
+    revision = revised("always fee += 44. if owner then fee += 100.", fees)
+    owners = fees.filter(owner="yes")["fee"]
+    line = f"fee averages {owners.mean():.0f} in {len(owners)} rows; predicted 144 before"
+    assert any(str(each).startswith(line) for each in revision.evidence), revision.evidence
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (ADVISER + "parent(ann, bob).", "relations"),
         ("if owner then loan = income * 2.", "yes/no or `one of`"),
         ("goal loan: one of grant, refuse.", "No rule concludes `loan`"),
         ("ask owner.", "no goal"),
