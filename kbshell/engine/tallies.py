@@ -7,6 +7,7 @@ import numpy as np
 from kbshell.data.table import Bools, Floats
 from kbshell.engine.arrays import TIE, WIDE, Signals, holds, several
 from kbshell.engine.blocks import SLIGHT, Block, BlockMember, Shape, Slopes
+from kbshell.engine.calculus import Total
 from kbshell.engine.circuit import CircuitBuilder
 from kbshell.engine.ranges import ends, opposite, varies
 from kbshell.engine.settling import Claims, outvoted
@@ -75,7 +76,8 @@ class WeightedBlock(Block):
         self.contested = bool(logical.any())
 
     def tally(self, state: State, table: Signals, signals: Signals) -> tuple[Floats, Claims | None]:
-        certain, total = None, self.segments.sum
+        certain = None
+        total: Total = self.segments.sum
         if state.columns >= WIDE and signals.dtype == np.int8 and self._has_subtotals(state):
             rows, total = self._subtotals.of(signals), np.asarray  # nothing is left to add up
         else:

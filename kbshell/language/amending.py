@@ -87,7 +87,7 @@ def _amended_lowering(earlier: Theory, edit: Edit, theory: Theory) -> Lowered | 
     if not _same(statements[start:stop], edit.old):
         return None
     now = amended(was.theory, (*statements[:start], *edit.new, *statements[stop:]))
-    return now and replace(was, theory=now)
+    return replace(was, theory=now) if now else None
 
 
 def _same(some: Sequence[Statement], others: Sequence[Statement]) -> bool:
