@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from datetime import date
 
 from kbshell.consultation.advice import label_of
@@ -12,7 +12,19 @@ from kbshell.consultation.narrator import Narrator, nearest_rules
 from kbshell.engine import TIE
 from kbshell.engine.answers import Answer
 from kbshell.engine.explanation import Check, Firing, operands_of
-from kbshell.model import Comparison, Compound, Kind, Symbol, Term, Unknown, Value, names_read
+from kbshell.model import (
+    TRUE,
+    Atom,
+    Comparison,
+    Compound,
+    Kind,
+    Symbol,
+    Term,
+    Unknown,
+    Value,
+    atoms,
+    names_read,
+)
 from kbshell.model.dependencies import Unit
 
 MOST_FACTS = 4  # in one sentence
@@ -120,16 +132,16 @@ class Grounds:
                     facts=self._joined(facts),
                 )
 
-    def _grounds(self, firing: Firing) -> list[str]:
+    def _grounds(self, firing: Firing, left_out: Container[Atom] = ()) -> list[str]:
         """The tests that held, and the other numbers that the rule computes from."""
         tested = {name for each in self.narrator.checks_of(firing) for name in names_read(each.atom)}
-        return self._facts(firing, True) + self._operands(
+        return self._facts(firing, True, left_out) + self._operands(
             [name for name in operands_of(firing.conclusion) if name not in tested]
         )
 
-    def _facts(self, firing: Firing, held: bool) -> list[str]:
+    def _facts(self, firing: Firing, held: bool, left_out: Container[Atom] = ()) -> list[str]:
         """The tests that made a premise hold, or fail."""
-        checks = self.narrator.checks_of(firing)
+        checks = [each for each in self.narrator.checks_of(firing) if each.atom not in left_out]
         return [
             fact for each in checks if each.signal * (1 if held else -1) > TIE for fact in self._tested(each)
         ]
@@ -172,7 +184,13 @@ class Grounds:
         fired = self._fired(symbol.name) if symbol.kind.numeric else []
         if symbol.operator != "+=" and (deciding := self._deciding(symbol, fired)):
             fired = [deciding]
-        return [fact for each in fired for fact in self._grounds(each)]
+        return [fact for each in fired for fact in self._grounds(each, self._behind_amount(each))]
+
+    def _behind_amount(self, firing: Firing) -> set[Atom]:
+        """An aggregate tests that an entity's amount has a value, by the premises of that amount's rules."""
+        amounts = [self.vocabulary[name] for name in operands_of(firing.conclusion)]
+        rules = (rule for each in amounts if self.case.entity(each.name) for rule, _ in each.rules)
+        return {atom for rule in rules for atom in atoms(rule.premise or TRUE)}
 
     def _limit(self, symbol: Symbol, term: Term) -> str:
         if isinstance(term, str):

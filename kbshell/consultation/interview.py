@@ -1,7 +1,7 @@
 """Which question comes next: sections in order, and within each the one that matters most."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import Any
 
@@ -150,7 +150,38 @@ def pursued(case: WorkingMemory, sharpen: bool = False) -> list[str]:
 
 
 def open_questions(case: WorkingMemory, sharpen: bool = False) -> dict[str, float]:
-    """How much each question that may be asked could tell, in the order of the base."""
+    """How much each question that may be asked could tell.
+
+    Those that matter only for a list's entities are among them if their section comes before the list's.
+    """
+    promises, vocabulary = _promises(case, sharpen), case.network.theory.vocabulary
+    if not case.base.theory.sections or not (lists := _lists_among(case, promises)):
+        return promises
+    place = min(section_place(case, vocabulary[name]) for name in lists)
+    earlier = {name for name, each in vocabulary.items() if each.ask and section_place(case, each) < place}
+    if not (waiting := earlier - case.answers.keys() - promises.keys()):
+        return promises
+    return promises | {name: each for name, each in once_listed(case, sharpen).items() if name in waiting}
+
+
+def once_listed(case: WorkingMemory, sharpen: bool = False) -> dict[str, float]:
+    """The questions that would be open if each list that is still to be asked had one entity."""
+
+    def supposed() -> dict[str, float]:
+        twin = case.copy()
+        twin.tell_all({name: ["someone"] for name in _lists_among(case, _promises(case, sharpen))})
+        return _promises(twin, sharpen)
+
+    return case.once(("once listed", sharpen), supposed)
+
+
+def _lists_among(case: WorkingMemory, names: Iterable[str]) -> list[str]:
+    if not case.base.theory.is_relational:
+        return []
+    return [name for name in names if case.origin(name).kind is Kind.LIST and not case.entity(name)]
+
+
+def _promises(case: WorkingMemory, sharpen: bool) -> dict[str, float]:
     vocabulary = case.network.theory.vocabulary
     required = [name for name, symbol in vocabulary.items() if symbol.required and name not in case.answers]
     return case.relevance([*pursued(case, sharpen), *required]).scores()

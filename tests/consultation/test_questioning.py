@@ -132,3 +132,33 @@ def test_the_verbs_give_json(cli):
     assert tried[0]["changes"] == {"assets": ["house", "car"], "unemployed": False}
     flipped = json.loads(cli("loan", stdin="flip loan = refuse --json\n").out)[0]
     assert (flipped["old"], flipped["new"], len(flipped["changes"])) == ("grant", "refuse", 1)
+
+
+CAMP = """
+section home. section people.
+ask town: one of here, away [section home].
+ask income: number [section home].
+ask child: list [section people].
+ask age(C): integer [section people, when child(C)].
+if child(C) and town = away then fee(C) = 9.
+if town = here and income > 5 and age(C) > 3 then fee(C) = 2.
+goal total. let total = sum(fee(C), child(C)).
+"""
+
+
+@pytest.mark.parametrize(
+    ("town", "order"), [("here", ["town", "income", "child", "age(a)"]), ("away", ["town", "child"])]
+)
+def test_a_section_before_a_list_has_its_turn_though_only_rules_about_entities_read_it(town, order):
+    case, asked = kbshell.parse(CAMP).consult(), []
+    while question := case.next_question():
+        asked.append(question.name)
+        case.tell(question, {"town": town, "income": 7, "child": ["a"], "age(a)": 4}[question])
+    assert asked == order
+    assert "those yet to be listed" in str(kbshell.parse(CAMP).consult().why("town"))
+
+
+def test_the_reasons_for_a_sum_are_its_amounts_and_theirs_follow():
+    case = kbshell.parse(CAMP).run({"town": "here", "income": 7, "child": ["a"], "age(a)": 4})
+    total, fee = case.summary().reasons
+    assert total == "Total is 2, since fee of a is 2." and "income (7) is above 5" in fee
