@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from kbshell.consultation.interview import next_input, pursued
+from kbshell.consultation.interview import next_input, once_listed, pursued
 from kbshell.consultation.narrator import Narrator, Topic, is_decided, nearest_rules
 from kbshell.consultation.outline import Explanation, Line
 from kbshell.consultation.wording import answer_text, place_text
@@ -102,7 +102,8 @@ def _purpose(narrator: Narrator, question: Symbol, seen: set[str]) -> list[Line]
         lines = [] if name in seen else _chain(narrator, question, [guard])
         if lines and (further := _purpose(narrator, case.symbol(name), seen)):
             return [*lines, *further]
-    return []
+    is_awaited = case.base.theory.is_relational and question.name in once_listed(case)
+    return [Line(1, "it matters for those yet to be listed")] if is_awaited else []
 
 
 def _chain(narrator: Narrator, question: Symbol, targets: list[str]) -> list[Line]:

@@ -359,3 +359,10 @@ def test_a_share_of_nothing_does_not_stop_the_query(database):
     kb = kbshell.parse("ask p. goal points: number. if p then points += 3 [share 0.25].")
     scored = assert_scores_as_predict(database, kb, pl.DataFrame({"p": [True, False, None]}))
     assert scored["prediction"].to_list() == [3, 0, 0.75]
+
+
+def test_entities_are_refused_once():
+    kb = kbshell.parse("ask child: list. ask ill(C) [when child(C)]. if child(C) and ill(C) then g.")
+    with pytest.raises(kbshell.LanguageError) as error:
+        kbshell.export(kb, "sql")
+    assert len(error.value.diagnostics) == 1

@@ -169,7 +169,7 @@ def _refuse_relations(base: Base, goal: str, sayings: list[Advice]) -> None:
         ask.diagnose("sql", message.format(ask.name), ask.name, hint=_REMEDY)
         for ask in questions
         if ask.name in needed
-    ]
+    ][:1]  # the others have the same cause
     message = "SQL cannot say this once for each of its solutions."
     if refusals := refusals or [
         each.rule.diagnose("sql", message, "say", hint=_REMEDY) for each in sayings if each.variables
