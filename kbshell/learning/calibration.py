@@ -12,7 +12,7 @@ import numpy as np
 
 from kbshell.data.table import Floats, Ints
 from kbshell.learning.core.rows import RowIdentity
-from kbshell.learning.core.unknowns import neutral_to_unknowns
+from kbshell.learning.core.unknowns import FLATTER, neutral_to_unknowns
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.selectors import softmax
 from kbshell.learning.validation import beliefs_of
@@ -58,8 +58,7 @@ class Calibration(NamedTuple):
         found = np.bincount(labels, some.weights, classes)
         weights = some.row_weights * wanted[labels] / np.maximum(found[labels], 1e-300)
         noisy = Examples(some.inputs, replace(some.target, codes=labels), weights)
-        # Where many long rules overlap, no doubts make up for a hidden column, and only flatter rules do.
-        sharpnesses = [self.sharpness * factor for factor in (1, 0.7, 0.5)]
+        sharpnesses = [self.sharpness * factor for factor in FLATTER]
         return neutral_to_unknowns(theory, noisy, np.arange(len(noisy)), sharpnesses=sharpnesses)
 
     def _as_if_unseen(self, theory: Theory, examples: Examples) -> Ints:

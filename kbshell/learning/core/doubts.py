@@ -103,7 +103,7 @@ class DoubtFitter:
             self._temper(adjustable, many, allowed / 2)
             suspects = [many, *(self._without(whole, column) for column in columns[:SUSPECTS])]
             gaps = np.array([*map(self._overconfidence, suspects)])
-            attempts.append((gaps.max(), self.neutral, self.doubts.copy()))
+            attempts.append((gaps, self.neutral, self.doubts.copy()))
             if gaps.max() <= TOO_SURE or attempt == ATTEMPTS - 1 or self.centred:
                 break
             failing = compress(suspects, gaps > max(TOO_SURE, gaps.max() / 2))
@@ -111,7 +111,12 @@ class DoubtFitter:
             # toward even odds let the neutral parts help.
             blurred = (each._replace(blur=each.blur + 0.12 * (attempt + 1)) for each in failing)
             self._descend(_joined([usual, *blurred]), 3 * STEPS)
-        self.excess, self.neutral, self.doubts = min(attempts, key=lambda each: each[0])
+        gaps, self.neutral, self.doubts = min(attempts, key=lambda each: each[0].max())
+        # A rule on `is unknown` misreads a hidden cell whatever the doubts, so that does not count.
+        misread = premises.reads[~np.isnan(premises.blank)].any(axis=0)[columns[:SUSPECTS]] & (
+            gaps[1:] > TOO_SURE
+        )
+        self.excess = float((gaps[1:][~misread] if misread.any() else gaps).max(initial=0))
         return self.neutral, self.doubts
 
     def is_strained(self) -> bool:

@@ -44,6 +44,8 @@ MOST_CELLS = 400_000  # conditions of all rules, times rows
 NEAR = 0.01  # how far from the classes' shares the beliefs may be with nothing known
 SURE_ENOUGH = 0.025  # excess of belief over accuracy with cells hidden
 FLATTENING = 0.005  # by how much each lower sharpness must bring that down
+# Where many long rules overlap, no doubts make up for a hidden column, and only flatter rules do.
+FLATTER = (1, 0.7, 0.5)
 NO_ANSWERS = (
     "# A case with no answers at all is no sign of anything, so this takes back what the gaps would say."
 )
@@ -77,7 +79,7 @@ def neutral_to_unknowns(
     premises = Premises.of(plain, [rule.premise or TRUE for rule in base.rules], examples.inputs.take(some))
     stays = np.array([rule.id in kept or rule.notes.fixed for rule in base.rules])
     attempts: list[tuple[float, FlatBase, DoubtFitter]] = []
-    for sharpness in sharpnesses:
+    for sharpness in (1,) if stays.any() else sharpnesses:
         scaled = base.tempered(sharpness)
         fitter = DoubtFitter(premises, scaled, stays, np.log(shares), labels[some], weights[some])
         fitter.fitted({each.name for each in theory.all(Monotone)})
@@ -89,7 +91,7 @@ def neutral_to_unknowns(
     prior = base.start + neutral.sum(axis=0)
     is_off = np.abs(softmax(prior) - shares).max() > 1.5 * NEAR
     if kept and (is_off or fitter.is_strained() or fitter.excess > SURE_ENOUGH):
-        return neutral_to_unknowns(theory, examples, rows)
+        return neutral_to_unknowns(theory, examples, rows, (), sharpnesses)
     rules: dict[int, list[Statement]] = {
         rule.id: [_with_factors(rule, base, whole - part, -part, doubt)]
         for rule, whole, part, doubt, is_kept in zip(base.rules, base.weights, neutral, doubts, stays)

@@ -23,7 +23,13 @@ from kbshell.learning.core.rows import RowIdentity
 from kbshell.learning.core.selection import Admission, select
 from kbshell.learning.core.simplifying import correlations
 from kbshell.learning.core.stepwise import Stepwise
-from kbshell.learning.core.unknowns import conclusions_of, neutral_to_unknowns, without_blank_rule
+from kbshell.learning.core.unknowns import (
+    FLATTER,
+    conclusions_of,
+    neutral_to_unknowns,
+    with_mean_when_blank,
+    without_blank_rule,
+)
 from kbshell.learning.core.wording import Coding
 from kbshell.learning.kexplus.intervals import interval
 from kbshell.learning.kexplus.objective import TrainingSet
@@ -202,7 +208,9 @@ class _ClassSum(_Sum):
         ]
         kept = {rule.id for rule in self.rules if rule.id not in edits}
         edits[last.id] = [*edits.get(last.id, [last]), *new, *added]
-        return neutral_to_unknowns(theory.replaced(edits), self.examples, np.arange(len(self.examples)), kept)
+        return neutral_to_unknowns(
+            theory.replaced(edits), self.examples, np.arange(len(self.examples)), kept, FLATTER
+        )
 
 
 class _NumberSum(_Sum):
@@ -258,7 +266,7 @@ class _NumberSum(_Sum):
         else:
             new = [*new, Rule(TRUE, adding(amounts[0]))]
         edits[self.last.id] = [*edits.get(self.last.id, [self.last]), *new]
-        theory = theory.replaced(edits)
+        theory = with_mean_when_blank(theory.replaced(edits), self.goal, self.examples.inputs)
         return self._with_new_interval(theory, length=2 * int(changed.sum()) + 8 * len(new))
 
     def _with_new_interval(self, theory: Theory, length: float) -> Theory:

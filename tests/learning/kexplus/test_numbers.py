@@ -41,6 +41,10 @@ def test_a_case_with_no_answers_gets_the_mean_though_a_gap_tells():
     kb = kbshell.learn(frame)
     assert "if garden is unknown then" in str(kb)
     assert kb.run({}).decisions["price"] == pytest.approx(frame["price"].mean(), rel=0.01)
+    dearer = frame.with_columns(price=pl.col("price") + 50_000 * pl.col("garden").is_null())
+    assert kbshell.tune(kb, dearer).run({}).decisions["price"] == pytest.approx(
+        dearer["price"].mean(), rel=0.01
+    )
 
 
 def test_the_interval_holds_nine_in_ten_among_cheap_and_dear(base):
