@@ -1,6 +1,8 @@
 """One spelling for conditions and rules that mean the same, so that they can be compared."""
 
-from typing import NamedTuple
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple, cast
 
 from kbshell.model import (
     Among,
@@ -18,7 +20,6 @@ from kbshell.model import (
     Proposition,
     Relation,
     Rule,
-    Term,
     Variable,
     all_of,
     any_of,
@@ -75,30 +76,36 @@ def _normal_atom(atom: Atom, negated: bool) -> Condition:
 
 
 def claim_of(rule: Rule, conclusion: Consequent) -> RuleClaim:
-    """Variables are numbered in order of appearance, so their names do not count."""
-    target: Proposition | Relation
-    if isinstance(conclusion, Assignment):
-        name, arguments = conclusion.name, conclusion.arguments
-        target = Relation(name, arguments) if arguments else Proposition(name)
-    else:
-        target = conclusion.target
-    premise = rule.premise
-    if isinstance(target, Relation) and premise is not None:
-        numbers: dict[Term, Variable] = {}
+    premise, conclusion = renumbered(rule.premise, conclusion)
+    if isinstance(conclusion, Conclusion):
+        return RuleClaim(premise and normal(premise), conclusion.target)
+    name, arguments = conclusion.subject
+    return RuleClaim(
+        premise and normal(premise), Relation(name, arguments) if arguments else Proposition(name)
+    )
 
-        def numbered(leaf: Variable) -> Term:
-            if leaf.name == "_":
-                return leaf
-            return numbers.setdefault(leaf, Variable(f"V{len(numbers)}"))
 
-        target = Relation(target.name, tuple(map_variables(each, numbered) for each in target.arguments))
-        premise = map_terms(premise, lambda term: map_variables(term, numbered))
-    return RuleClaim(premise if premise is None else normal(premise), target)
+def renumbered(premise: Condition | None, conclusion: Consequent) -> tuple[Condition | None, Consequent]:
+    """A rule about entities with its variables numbered as they appear, so that their names do not count."""
+    if premise is None or not conclusion.subject[1]:
+        return premise, conclusion
+    numbers: dict[Variable, Variable] = {}
+
+    def numbered(leaf: Variable) -> Variable:
+        return leaf if leaf.name == "_" else numbers.setdefault(leaf, Variable(f"V{len(numbers)}"))
+
+    renumber = partial(map_variables, change=numbered)
+    if isinstance(conclusion, Conclusion):
+        conclusion = replace(conclusion, target=cast(Relation, map_terms(conclusion.target, renumber)))
+        return map_terms(premise, renumber), conclusion
+    arguments = tuple(map(renumber, conclusion.arguments))
+    premise = map_terms(premise, renumber)
+    return premise, replace(conclusion, expression=renumber(conclusion.expression), arguments=arguments)
 
 
 def effect_of(rule: Rule, conclusion: Consequent) -> object:
     """What a conclusion does, the same for `h (0.8)`, `not h (0.2)` and `h (ls 4)`."""
-    if not isinstance(conclusion, Conclusion):
-        return conclusion.expression, conclusion.operator, rule.notes.binding
+    if isinstance(conclusion, Assignment):
+        return renumbered(rule.premise, conclusion)[1], rule.notes.binding
     factors = tuple(float(f"{factor:.10g}") for factor in conclusion.factors)
     return factors, conclusion.weight is None, rule.notes.binding

@@ -141,6 +141,15 @@ def test_diff_compares_meaning(old, new, summary):
     assert kbshell.diff(kbshell.parse(old), kbshell.parse(new)).changes.summary() == summary
 
 
+def test_the_variables_of_a_formula_count_by_their_place_in_the_premise():
+    rule = "if p({}, {}, {}) then fee({}) += {} + 1.".format
+    first, renamed, other = rule(*"CXYCX"), rule(*"DABDA"), rule(*"CYXCX")
+    assert not kbshell.diff(kbshell.parse(first), kbshell.parse(renamed)).changes
+    assert kbshell.diff(kbshell.parse(first), kbshell.parse(other)).changes.summary() == "1 changed"
+    for second, codes in ((renamed, ["duplicate-rule"]), (other, [])):
+        assert [each.code for each in kbshell.parse(f"p(a, 1, 2). {first} {second}").check()] == codes
+
+
 def test_diff_with_data(cli):
     Path("old.kb").write_text("if x > 1 then p.")
     Path("new.kb").write_text("if x > 4 then p.")

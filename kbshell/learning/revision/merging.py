@@ -15,7 +15,7 @@ from kbshell.learning.revision.editing import with_goals
 from kbshell.learning.revision.objective import Objective, reweighted
 from kbshell.learning.revision.pooling import Opinion, Topic, share_out, topics_of
 from kbshell.learning.revision.review import Marks
-from kbshell.logic.normal import claim_of
+from kbshell.logic.normal import claim_of, renumbered
 from kbshell.model import TRUE, Assignment, Conclusion, Consequent, Factors, Kind, Rule, Theory
 from kbshell.progress import Monitor
 
@@ -72,7 +72,8 @@ class Merger:
                 origin, first, formula = firsts.setdefault(claim_of(rule, each), (base, rule, each))
                 if origin != base:
                     self._fates[rule.id, each] = []
-                    self.conflicts += [Conflict(first, rule, FIRST_KEPT)] * (formula != each)
+                    if renumbered(first.premise, formula)[1] != renumbered(rule.premise, each)[1]:
+                        self.conflicts.append(Conflict(first, rule, FIRST_KEPT))
 
     def _pool(self, topic: Topic) -> None:
         """One base's rules stand for a topic, with the mean of the bases' log-odds, or else as fixed."""
