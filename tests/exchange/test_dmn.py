@@ -279,3 +279,13 @@ def test_a_question_mark_in_a_text_is_only_a_letter(imported):
     base, _, omissions = imported(decision("r", table("FIRST", ["Full Name"], rules)))
     assert [base.run({"Full Name": each}).decisions["r"] for each in ("?", "Ann", "why?")] == [1, 2, 3]
     assert not omissions
+
+
+def test_the_first_branch_wins_where_a_list_has_the_members_of_two(imported):
+    allowed = text("allowedValues", '"a", "b"')
+    inside = f"<typeRef>string</typeRef>{allowed}"
+    tags = f'<itemDefinition name="tTags" isCollection="true">{inside}</itemDefinition>'
+    feel = 'if list contains(tags, "a") then "A" else if "b" in tags then "B" else null'
+    base = imported(tags, decision("r", feel), types={"tags": "tTags"}).base
+    cases = ["a", "b"], ["b"], []
+    assert [base.run({"tags": each}).decisions["r"] for each in cases] == ["A", "B", None]

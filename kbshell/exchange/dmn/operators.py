@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import reduce
 from itertools import chain
@@ -61,6 +61,11 @@ _ORDER: dict[str, Callable[[Feel, Feel], bool]] = {
 }
 
 
+@dataclass(frozen=True, slots=True)
+class Membership(Proposition):
+    """That a list has a value, which does not keep it from having others."""
+
+
 # Choices
 
 
@@ -94,7 +99,7 @@ def cases(value: Feel, within: tuple[Condition, ...] = ()) -> Iterator[tuple[tup
 def _excludes_the_rest(choice: Choice) -> bool:
     """Whether all later branches test other values of the same name, or are null."""
     first, rest = choice.condition, choice.otherwise
-    if not isinstance(first, Proposition) or first.value is None:
+    if type(first) is not Proposition or first.value is None:
         return False
     while isinstance(rest, Choice) and isinstance(test := rest.condition, Proposition):
         if test.name != first.name or test.value == first.value:
@@ -266,7 +271,7 @@ def passes(subject: Feel, test: Feel) -> Feel:
         return _joined(connect("and", [compare(subject, limit, sign) for sign, limit in test.limits]))
     if isinstance(test, Members):
         ways = (
-            connect("and", [compare(subject, each, "="), Truth(Proposition(test.name, as_value(each)))])
+            connect("and", [compare(subject, each, "="), Truth(Membership(test.name, as_value(each)))])
             for each in test.values
         )
         return connect("or", ways)
