@@ -6,7 +6,7 @@ import polars as pl
 
 from kbshell.data.writing import as_csv
 from kbshell.language import format_conclusion, format_condition
-from kbshell.model import TRUE, Conclusion, Consequent, Factors, Rule, Theory, atoms
+from kbshell.model import TRUE, Conclusion, Consequent, Factors, Relation, Rule, Theory, Value, atoms
 
 _COLUMNS = {
     **dict.fromkeys(("rule", "line"), pl.Int64),
@@ -59,10 +59,12 @@ def _conclusion(conclusion: Consequent | str) -> dict[str, Any]:
     if not isinstance(conclusion, Conclusion):
         return {"kind": "numeric", "then": format_conclusion(conclusion), "name": conclusion.name}
     target, weight, value = conclusion.target, conclusion.weight, conclusion.value
+    if isinstance(target, Relation) and target.name == "=" and isinstance(target.arguments[1], Value):
+        value = target.arguments[1]
     row: dict[str, Any] = {
         "kind": "logical" if weight is None else "weighted",
         "then": format_conclusion(Conclusion(target, negated=conclusion.negated)),
-        "name": target.name,
+        "name": conclusion.subject[0],
         "value": None if value is None else str(value),
     }
     return row | (weight._asdict() if isinstance(weight, Factors) else {"weight": weight})

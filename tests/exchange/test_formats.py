@@ -160,3 +160,8 @@ def test_the_table_has_a_row_for_each_conclusion_and_no_formula(cli, tmp_path):
     )
     assert (rows[2]["disabled"], rows[2]["source"], rows[3]["if"]) == ("true", "'=1+1", "otherwise")
     assert kbshell.export(kbshell.parse("if p then žluť."), "csv").startswith("\ufeffrule,line")
+
+
+def test_the_table_of_rules_names_the_attribute_of_an_entity_and_its_value():
+    base = kbshell.parse("kid(ann). if kid(C) then band(C) = high.")
+    assert ",band(C) = high,band,high," in kbshell.export(base, "csv")
