@@ -67,6 +67,7 @@ from kbshell.model import (
     as_value,
 )
 from kbshell.model.tables import DecisionTable, split_row
+from kbshell.model.terms import list_of
 
 Children = list[Any]
 
@@ -129,10 +130,7 @@ class TermBuilder:
         return Compound(read_name(children[0]), arguments)
 
     def list_term(self, children: Children) -> ListTerm:
-        items, tail = children[0] or (), children[1]
-        return (
-            ListTerm(items + tail.items, tail.tail) if isinstance(tail, ListTerm) else ListTerm(items, tail)
-        )
+        return list_of(children[0] or (), children[1])
 
     def arguments(self, children: Children) -> tuple[Any, ...]:
         return tuple(children)

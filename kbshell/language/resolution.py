@@ -88,11 +88,8 @@ class Resolver(Rewriter):
 
     def atom(self, atom: Atom) -> Condition:
         if isinstance(atom, Proposition):
-            return (
-                Comparison(atom.name, "=", atom.value)
-                if atom.value is not None and self.is_equation(atom)
-                else atom
-            )
+            value = atom.value
+            return Comparison(atom.name, "=", value) if value is not None and self.is_equation(atom) else atom
         match resolved := super().atom(atom):
             case Relation("=" | "\\=" as sign, (left, right)) if Attribute in (type(left), type(right)):
                 if self._are_numbers(left, right):

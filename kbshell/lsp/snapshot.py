@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kbshell.language.analysis import Analysis
 from kbshell.model import Fact, Let, Rule, Statement, TableRelation
-from kbshell.workbench.checks.unused import names_read_by
+from kbshell.model.rewriting import names_read_by
 from kbshell.workbench.editing.completion import Completer
 
 

@@ -209,12 +209,8 @@ def units(symbol: Symbol) -> list[Unit]:
 
 
 def unit_of(symbol: Symbol, conclusion: Consequent) -> Unit:
-    if (
-        symbol.kind is Kind.ANY_OF
-        and isinstance(conclusion, Conclusion)
-        and isinstance(conclusion.target, Proposition)
-    ):
-        return symbol.name, conclusion.target.value
+    if symbol.kind is Kind.ANY_OF and isinstance(conclusion, Conclusion):
+        return symbol.name, conclusion.value
     return symbol.name, None
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from kbshell.model.conditions import atoms, map_atoms, map_terms, terms_in
-from kbshell.model.nodes import Atom, Condition, Conditional, Term, Variable, Where
+from kbshell.model.conditions import TRUE, atoms, map_atoms, map_terms, terms_in
+from kbshell.model.nodes import Atom, Compound, Condition, Conditional, Relation, Term, Variable, Where
 from kbshell.model.statements import (
     Ask,
     Assignment,
@@ -19,7 +19,8 @@ from kbshell.model.statements import (
     Statement,
 )
 from kbshell.model.tables import DecisionTable
-from kbshell.model.terms import leaves, map_parts
+from kbshell.model.templates import placeholders
+from kbshell.model.terms import leaves, map_parts, subterms, tests_in
 
 
 def condition_of(statement: Statement) -> Condition | None:
@@ -49,6 +50,27 @@ def variables_of(statement: Statement) -> Counter[Variable]:
     return Counter(
         leaf for term in terms_of(statement) for leaf in leaves(term) if isinstance(leaf, Variable)
     )
+
+
+def names_read_by(statement: Statement) -> list[str]:
+    """The names, attributes and relations in a statement's conditions, formulas and texts.
+
+    A word among the arguments of a relation is listed too, since it may be the name of an input.
+    """
+    tests: list[Atom] = atoms(condition_of(statement) or TRUE)
+    terms = [term for atom in tests for term in terms_in(atom)]
+    texts = [statement.question or ""] if isinstance(statement, Ask) else getattr(statement, "advice", ())
+    terms += (each.term for text in texts for each in placeholders(text, frozenset(variables_of(statement))))
+    for part in statement.conclusions if isinstance(statement, Rule) else (statement,):
+        if isinstance(part, (Assignment, Let)):
+            terms.append(part.expression)
+        elif isinstance(target := getattr(part, "target", None), Relation):
+            terms += target.arguments[target.name == "=" :]
+    terms = [term for term in terms if not isinstance(term, (int, float))]
+    tests += (atom for term in terms for atom in tests_in(term))
+    inner = (each for term in terms for each in subterms(term) if isinstance(each, (str, Compound)))
+    names = [each.functor if isinstance(each, Compound) else each for each in inner]
+    return [name for atom in tests if (name := getattr(atom, "name", None))] + names
 
 
 class Rewriter:

@@ -70,15 +70,17 @@ def parts(term: Term) -> tuple[Term, ...]:
     return tested if isinstance(term, Where) else (*tested, term.then, term.otherwise)
 
 
+def list_of(items: tuple[Term, ...], tail: Term | None) -> ListTerm:
+    """`[a | [b]]` is `[a, b]`."""
+    return ListTerm(items + tail.items, tail.tail) if isinstance(tail, ListTerm) else ListTerm(items, tail)
+
+
 def map_parts(term: Term, change: Callable[[Term], Term]) -> Term:
     """The term with each of its `parts` replaced by `change` of it."""
     if isinstance(term, Compound):
         return type(term)(term.functor, tuple(map(change, term.arguments)))
     if isinstance(term, ListTerm):
-        items, tail = tuple(map(change, term.items)), None if term.tail is None else change(term.tail)
-        return (
-            ListTerm(items + tail.items, tail.tail) if isinstance(tail, ListTerm) else ListTerm(items, tail)
-        )
+        return list_of(tuple(map(change, term.items)), None if term.tail is None else change(term.tail))
     if isinstance(term, Conditional):
         return Conditional(map_terms(term.condition, change), change(term.then), change(term.otherwise))
     return Where(map_terms(term.condition, change)) if isinstance(term, Where) else term

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from kbshell.model.conditions import atoms
 from kbshell.model.dependencies import Dependencies, reachable
-from kbshell.model.nodes import Attribute, Comparison, Relation, Variable
+from kbshell.model.nodes import Comparison, Relation, Variable
 from kbshell.model.statements import (
     CALCULI,
     Conclusion,
@@ -23,7 +23,7 @@ from kbshell.model.statements import (
 )
 from kbshell.model.symbols import Symbol
 from kbshell.model.tables import DecisionTable, without_tables
-from kbshell.model.terms import is_aggregate, names_read, subterms
+from kbshell.model.terms import is_relational, names_tested
 from kbshell.model.vocabulary import Vocabulary
 
 S = TypeVar("S", bound=Statement)
@@ -160,11 +160,7 @@ class Theory:
             or any(symbol.kind is Kind.LIST for symbol in self.vocabulary.values())
             or any(isinstance(atom, Comparison) and isinstance(atom.right, Variable) for atom in tested)
             or any(isinstance(atom, Relation) for atom in (*tested, *targets))
-            or any(
-                isinstance(each, (Variable, Attribute)) or is_aggregate(each)
-                for term in terms
-                for each in subterms(term)
-            )
+            or any(map(is_relational, terms))
         )
 
     def needed_inputs(self, goals: Iterable[str]) -> list[Symbol]:
@@ -173,8 +169,7 @@ class Theory:
 
         def read_for(name: str) -> list[str]:
             symbol = vocabulary.get(name) or Symbol(name)
-            guarding = atoms(symbol.ask.when) if symbol.ask and symbol.ask.when else ()
-            return [*symbol.names_read(), *(each for atom in guarding for each in names_read(atom))]
+            return [*symbol.names_read(), *names_tested(symbol.ask and symbol.ask.when)]
 
         required = (name for name, symbol in vocabulary.items() if symbol.required)
         reached = reachable([*(vocabulary if self.is_relational else goals), *required], read_for)

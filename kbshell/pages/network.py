@@ -11,7 +11,6 @@ from kbshell.language.spelling import Speller
 from kbshell.model import (
     TRUE,
     Assignment,
-    Attribute,
     Compound,
     Conclusion,
     Condition,
@@ -207,16 +206,10 @@ class InferenceNetwork:
 
 
 def subject_of(entry: RuleEntry) -> Subject:
-    match entry.conclusion:
-        case Assignment(name, arguments=arguments) | Conclusion(
-            Relation("=", (Attribute(name, arguments), _))
-        ):
-            return Subject(name, len(arguments))
-        case Conclusion(Relation() as relation):
-            return _relation(relation)
-        case Conclusion(target):
-            return Subject(target.name)
-    return ADVICE
+    if isinstance(entry.conclusion, str):
+        return ADVICE
+    name, arguments = entry.conclusion.subject
+    return Subject(name, len(arguments))
 
 
 def _relation(atom: Relation | Unknown) -> Subject:

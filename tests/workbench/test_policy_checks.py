@@ -83,6 +83,10 @@ def given_in(kb, finding):
         (f"{CHILD} let rate(C) = age(C). ; ask pet(C) [when child(C)].", [("unused-question", 2)]),
         ("exclude sex. if a then p. ; if sex = f and b then p.", [("excluded", 2)]),
         (
+            "exclude age. ask kid: list. goal t. let t = sum(fee(C), kid(C)). ; let fee(C) = age * 2.",
+            [("excluded", 2)],
+        ),
+        (
             'exclude postcode. column zone = "Postcode". ; let z = zone * 2. if z > 1 then p.',
             [("excluded", 2)],
         ),

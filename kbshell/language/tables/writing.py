@@ -31,9 +31,8 @@ from kbshell.model import (
     Value,
     Vocabulary,
     all_of,
-    atoms,
     conjuncts,
-    names_read,
+    names_tested,
 )
 
 Cell: TypeAlias = str | int | float | date
@@ -107,7 +106,7 @@ class RowWriter:
         for conclusion in rule.conclusions:
             name = conclusion.name
             row = cells | {("output", name): self._result(conclusion)}
-            if (weight := getattr(conclusion, "weight", None)) is not None:
+            if (weight := conclusion.weight) is not None:
                 is_pair = isinstance(weight, Factors)
                 row["trailing", "weight"] = (
                     "ls {}, ln {}".format(*map(format_value, weight)) if is_pair else weight
@@ -123,7 +122,7 @@ class RowWriter:
             return {("otherwise", ""): "otherwise"}
         by_name: dict[str | None, list[Condition]] = defaultdict(list)
         for test in conjuncts(rule.premise):
-            names = {name for atom in atoms(test) for name in names_read(atom)}
+            names = names_tested(test)
             by_name[names.pop() if len(names) == 1 and not rule.notes.context else None].append(test)
         cells: dict[tuple[str, str], Cell] = {}
         rest = by_name.pop(None, [])
@@ -168,7 +167,7 @@ class RowWriter:
         if isinstance(conclusion, Assignment):
             amount = conclusion.expression
             return amount if isinstance(amount, (int, float, date)) else Speller().term(amount)
-        name, value = conclusion.target.name, getattr(conclusion.target, "value", None)
+        name, value = conclusion.name, conclusion.value
         if value is None:
             return "no" if conclusion.negated else "yes"
         cell = self._value(self.vocabulary[name], value)

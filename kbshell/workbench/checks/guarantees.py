@@ -16,8 +16,8 @@ from kbshell.language.tables.literals import spelling_key
 from kbshell.logic.regions import in_order, number_of
 from kbshell.logic.trials import Answers
 from kbshell.model import Column, Exclude, Fuzzy, Kind, Monotone, Symbol, Theory
+from kbshell.model.rewriting import names_read_by
 from kbshell.workbench.checks.survey import TheorySurvey, spelt
-from kbshell.workbench.checks.unused import names_read_by
 from kbshell.workbench.checks.witnesses import Witnesses
 
 _RANDOM_CASES, _MOST_RULES, _MOST_STEPS = 40, 200, 200
@@ -31,7 +31,7 @@ def excluded_names(theory: Theory) -> Iterator[Diagnostic]:
         for c in theory.all(Column)
         if (key := spelling_key(c.header)) in barred
     }
-    for statement in (*theory.rules, *(s.let for s in theory.vocabulary.values() if s.let)) if barred else ():
+    for statement in (*theory.rules, *(s.let for s in theory.vocabulary.symbols if s.let)) if barred else ():
         for name in dict.fromkeys(names_read_by(statement)):
             if exclusion := barred.get(spelling_key(name)):
                 reason = f": {exclusion.reason.rstrip('.')}" if exclusion.reason else ""

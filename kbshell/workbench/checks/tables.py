@@ -26,9 +26,7 @@ MOST_OF_A_KIND = 100
 
 def is_checked(survey: TheorySurvey, table: DecisionTable) -> bool:
     """Whether one row should give the result. Other tables are checked as the rules that they stand for."""
-    weighted = any(
-        getattr(each, "weight", None) is not None for rule in table.rules for each in rule.conclusions
-    )
+    weighted = any(each.weight is not None for rule in table.rules for each in rule.conclusions)
     if (
         weighted
         or table.policy not in ("unique", "any", "first")

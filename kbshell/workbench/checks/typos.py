@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterable, Iterator
 from kbshell.errors import Diagnostic
 from kbshell.language import format_condition, format_name
 from kbshell.model import (
-    TRUE,
     Ask,
     Assignment,
     Atom,
@@ -24,6 +23,7 @@ from kbshell.model import (
     atoms,
     names_in,
     names_read,
+    names_tested,
     placeholders,
 )
 from kbshell.model.vocabulary import tested_values
@@ -77,7 +77,7 @@ def bare_values(theory: Theory) -> Iterator[Diagnostic]:
     }
     doubles = {name: suspects.intersection(symbol.values) for name, symbol in vocabulary.items()}
     for rule in theory.rules if suspects else ():
-        names = dict.fromkeys(name for atom in atoms(rule.premise or TRUE) for name in names_read(atom))
+        names = names_tested(rule.premise)
         for owner in names:
             for word in names if doubles[owner] else ():
                 if word in doubles[owner]:

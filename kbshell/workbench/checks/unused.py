@@ -8,39 +8,29 @@ from kbshell.errors import Diagnostic, did_you_mean
 from kbshell.language import format_condition
 from kbshell.language.analysis import unqualified
 from kbshell.model import (
-    TRUE,
     Ask,
-    Assignment,
-    Atom,
-    Attribute,
-    Compound,
+    Conclusion,
     Constraint,
     Fact,
     Goal,
-    Kind,
     Let,
     Prior,
     Proposition,
-    Relation,
     Rule,
     Similarity,
     Statement,
     Term,
     Theory,
-    atoms,
-    placeholders,
 )
-from kbshell.model.conditions import terms_in
 from kbshell.model.dependencies import reachable
-from kbshell.model.rewriting import condition_of, variables_of
-from kbshell.model.terms import subterms, tests_in
+from kbshell.model.rewriting import names_read_by
 
 
 def unused(theory: Theory) -> Iterator[Diagnostic]:
     needed, read = _needs(theory)
     vocabulary = theory.vocabulary
     has_goals = bool(theory.all(Goal))
-    for symbol in (*vocabulary.values(), *vocabulary.attributes.values()):
+    for symbol in vocabulary.symbols:
         name = symbol.name
         if symbol.ask and not symbol.is_input and not symbol.ask.arguments:
             message = (
@@ -69,37 +59,11 @@ def unused(theory: Theory) -> Iterator[Diagnostic]:
     yield from _ignored_priors(theory)
 
 
-def names_read_by(statement: Statement) -> list[str]:
-    """The names, attributes and relations in a statement's conditions, formulas and texts.
-
-    A word among the arguments of a relation is listed too, since it may be the name of an input.
-    """
-    tests: list[Atom] = atoms(condition_of(statement) or TRUE)
-    terms = [term for atom in tests for term in terms_in(atom)]
-    texts = [statement.question or ""] if isinstance(statement, Ask) else getattr(statement, "advice", ())
-    terms += (each.term for text in texts for each in placeholders(text, frozenset(variables_of(statement))))
-    for part in statement.conclusions if isinstance(statement, Rule) else (statement,):
-        if isinstance(part, (Assignment, Let)):
-            terms.append(part.expression)
-        elif isinstance(target := getattr(part, "target", None), Relation):
-            terms += target.arguments[target.name == "=" :]
-    terms = [term for term in terms if not isinstance(term, (int, float))]
-    tests += (atom for term in terms for atom in tests_in(term))
-    inner = [each for term in terms for each in subterms(term)]
-    names = [
-        each.functor if isinstance(each, Compound) else each
-        for each in inner
-        if isinstance(each, (str, Compound))
-    ]
-    return [name for atom in tests if (name := getattr(atom, "name", None))] + names
-
-
 def _needs(theory: Theory) -> tuple[set[str], set[str]]:
     """The names that something wanted depends on, and those that anything reads. Disabled rules count."""
     sources: dict[str | None, set[str]] = defaultdict(set)  # under None, what is wanted for its own sake
-    symbols = (*theory.vocabulary.values(), *theory.vocabulary.attributes.values())
     sources[None] = {*theory.goals, *(each.name for each in theory.all(Similarity))}
-    sources[None] |= {each.name for each in symbols if each.goal or each.required}
+    sources[None] |= {each.name for each in theory.vocabulary.symbols if each.goal or each.required}
     has_goals = bool(theory.all(Goal))
     for statement in theory.without_facts:
         for result in _results(statement, has_goals):
@@ -112,7 +76,7 @@ def _needs(theory: Theory) -> tuple[set[str], set[str]]:
 
 def _has_value(word: Term, theory: Theory) -> TypeGuard[str]:
     symbol = theory.vocabulary.get(word) if isinstance(word, str) else None
-    return symbol is not None and symbol.kind not in (Kind.YES_NO, Kind.LIST)
+    return symbol is not None and symbol.kind.valued
 
 
 def _results(statement: Statement, has_goals: bool) -> Iterator[str | None]:
@@ -124,16 +88,9 @@ def _results(statement: Statement, has_goals: bool) -> Iterator[str | None]:
     elif isinstance(statement, Rule):
         yield from [None] * bool(statement.advice or statement.notes.stop)
         for each in statement.conclusions:
-            target = each if isinstance(each, Assignment) else each.target
-            if isinstance(target, Relation):
-                subject = target.arguments[0]
-                yield (
-                    subject.functor
-                    if target.name == "=" and isinstance(subject, Attribute) and has_goals
-                    else None
-                )
-            else:
-                yield target.name if has_goals or not getattr(target, "arguments", ()) else None
+            name, arguments = each.subject
+            is_relation = isinstance(each, Conclusion) and each.target.name == name and bool(arguments)
+            yield None if is_relation or (arguments and not has_goals) else name
 
 
 def _ignored_priors(theory: Theory) -> Iterator[Diagnostic]:
