@@ -106,11 +106,10 @@ class RowWriter:
         for conclusion in rule.conclusions:
             name = conclusion.name
             row = cells | {("output", name): self._result(conclusion)}
-            if (weight := conclusion.weight) is not None:
-                is_pair = isinstance(weight, Factors)
-                row["trailing", "weight"] = (
-                    "ls {}, ln {}".format(*map(format_value, weight)) if is_pair else weight
-                )
+            if isinstance(weight := conclusion.weight, Factors):
+                row["trailing", "weight"] = "ls {}, ln {}".format(*map(format_value, weight))
+            elif weight is not None:
+                row["trailing", "weight"] = weight
             for key, note in notes._asdict().items():
                 if note != Notes._field_defaults[key]:
                     row["trailing", key] = "yes" if note is True else note
