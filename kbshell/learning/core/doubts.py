@@ -113,7 +113,7 @@ class DoubtFitter:
             self._descend(_joined([usual, *blurred]), 3 * STEPS)
         gaps, self.neutral, self.doubts = min(attempts, key=lambda each: each[0].max())
         # A rule on `is unknown` misreads a hidden cell whatever the doubts, so that does not count.
-        misread = premises.reads[~np.isnan(premises.blank)].any(axis=0)[columns[:SUSPECTS]] & (
+        misread = premises.reads[~np.isnan(premises.blank)][:, columns[:SUSPECTS]].any(axis=0) & (
             gaps[1:] > TOO_SURE
         )
         self.excess = float((gaps[1:][~misread] if misread.any() else gaps).max(initial=0))
