@@ -169,7 +169,7 @@ class Theory:
 
         def read_for(name: str) -> list[str]:
             symbol = vocabulary.get(name) or Symbol(name)
-            return [*symbol.names_read(), *names_tested(symbol.ask and symbol.ask.when)]
+            return [*symbol.names_read(), *names_tested(symbol.ask.when if symbol.ask else None)]
 
         required = (name for name, symbol in vocabulary.items() if symbol.required)
         reached = reachable([*(vocabulary if self.is_relational else goals), *required], read_for)
