@@ -50,8 +50,8 @@ CERTAIN = -2 * math.log(CLIP)  # the effect of a rule that leaves no doubt
 _OVERWHELMING = 1e12
 
 
-class PremiseObserver(Protocol):
-    """What the rules have read in some rows."""
+class Observer(Protocol):
+    """What the rules have read and concluded in some rows."""
 
     def premise(self, symbol: Symbol, rule: Rule, conclusion: Consequent) -> Cells:
         """The certainty of a weighted rule's premise, or the margin of a logical one's."""
@@ -62,9 +62,8 @@ class PremiseObserver(Protocol):
     def value(self, expression: Term) -> Cells:
         """A number, or NaN."""
 
-
-class Observer(PremiseObserver, Protocol):
-    """All that has been worked out for some rows."""
+    def margin(self, condition: Condition) -> Cells:
+        """A part of a premise as a logical rule reads it."""
 
     def belief(self, name: str, value: Value | None) -> Cells: ...
 
@@ -93,7 +92,7 @@ def log_factors(conclusion: Conclusion) -> tuple[float, float]:
 
 
 def _effect(
-    observer: PremiseObserver, symbol: Symbol, rule: Rule, conclusion: Conclusion
+    observer: Observer, symbol: Symbol, rule: Rule, conclusion: Conclusion
 ) -> list[tuple[Cells, float]]:
     """What a weighted rule adds to the log-odds of its conclusion, as terms and their coefficients."""
     signal = observer.premise(symbol, rule, conclusion)
@@ -104,9 +103,9 @@ def _effect(
     return [(np.maximum(signal, 0), ls), (np.minimum(signal, 0), -ln)][: 2 if ln else 1]
 
 
-def changes_of_effect(
-    now: PremiseObserver,
-    then: PremiseObserver,
+def _changes_of_effect(
+    now: Observer,
+    then: Observer,
     symbol: Symbol,
     rules: Iterable[tuple[Rule, Consequent]],
     signs: dict[Value | None, Cells],
@@ -126,7 +125,7 @@ def _portion(observer: Observer, symbol: Symbol, rule: Rule, conclusion: Assignm
     return np.where(_is_undetermined(observer, signal, ramp), rule.notes.share or 0.0, given)
 
 
-def _is_undetermined(observer: PremiseObserver, signal: Cells, ramp: Fuzzy | None) -> Cells:
+def _is_undetermined(observer: Observer, signal: Cells, ramp: Fuzzy | None) -> Cells:
     if ramp is None:
         return signal == 0
     return (signal == 0) & (np.isnan(observer.value(ramp.expression)) | (observer.test(ramp) != 0))
@@ -172,7 +171,7 @@ class Attribution:
         elif symbol.is_defined:
             changes = self._alternatives(symbol, signs)
         else:
-            changes = changes_of_effect(self.rows, self.reference, symbol, symbol.rules, signs)
+            changes = _changes_of_effect(self.rows, self.reference, symbol, symbol.rules, signs)
         if share is not None:
             causes = list(changes)
             rate = per_unit(share, total(change for _, change in causes))

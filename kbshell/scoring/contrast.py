@@ -48,7 +48,8 @@ class GoalInputs:
         self.changes = InputChanges(network, self.order, self.limits)
         premises = (parts_of(symbol.premise_of(rule)) for symbol in self.order for rule, _ in symbol.rules)
         answers = [Proposition(each.name) for each in self.symbols if each.kind is Kind.YES_NO]
-        self.wiring = Wiring(network, chain(*premises, self.changes.sources, answers))
+        parts = self.changes.premises
+        self.wiring = Wiring(network, chain(*premises, parts.sources, answers), parts.concluded)
         self.sizes = [int(_LOW) + max(len(symbol.values), 2) for symbol in self.symbols]
         self.starts, self.width = [*accumulate(self.sizes, initial=0)], max(sum(self.sizes), 1)
 
@@ -69,9 +70,9 @@ class Contrast:
         self._best = self._typical if best == self.reference else inputs.observed(best)
         self.decision = 0 if outcome is None else class_names(self.goal).index(outcome)
 
-    def shares(self, rows: Observer, reference: Observer | None = None) -> list[Cells]:
+    def shares(self, rows: Observer) -> list[Cells]:
         """Each input's share of the difference between some rows and the reference case."""
-        reference, name = reference or self._typical, self.goal.name
+        reference, name = self._typical, self.goal.name
         attribution = Attribution(self.inputs.network.theory.vocabulary, self.inputs.order, rows, reference)
         if self.goal.kind.numeric:
             difference = rows.value(name) - reference.value(name)
@@ -126,12 +127,7 @@ class Contrast:
         nearest = reduce(
             np.minimum, (np.where(score + each < -TIE, _FAR, score + each + TIE) for each in points)
         )
-        # An input in a ratio, or under a weighted conclusion, counts wherever it could do better.
-        could_gain = changes.entangled and self._best is not self._typical
-        gains = self.shares(rows, self._best) if could_gain else [0.0] * len(symbols)
-        for symbol, gain in zip(symbols, gains):
-            turns = changes.room(rows, symbol, signs) > nearest
-            yield turns | (gain > TIE) if symbol.name in changes.entangled else turns
+        yield from (changes.room(rows, symbol, signs) > nearest for symbol in symbols)
 
     def _score(self, rows: Observer, leaders: dict[Value, Cells]) -> Cells:
         return total(self._log_odds(rows, value) * leads for value, leads in leaders.items())

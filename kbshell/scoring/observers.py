@@ -30,7 +30,7 @@ from kbshell.scoring.tracing import Traced
 class Wiring:
     """Where each premise and each test lies in the tables that `read` gives."""
 
-    def __init__(self, network: Network, tests: Iterable[Condition]) -> None:
+    def __init__(self, network: Network, tests: Iterable[Condition], margins: Iterable[Condition]) -> None:
         self.links = {(link.rule.id, link.conclusion): row for row, link in enumerate(network.links)}
         self.inputs = {name: row for row, name in enumerate(network.inputs)}
         # Apart from the tests of degree, the crisp ones take a byte a cell. Most rows need only the atoms.
@@ -44,13 +44,15 @@ class Wiring:
         empty = network.evaluate(network.case({}))
         self._readers = [empty.reader(group, logical=False) for group in groups]
         self._readers += [Readings.premises, attrgetter("inputs.missing")]
+        self.margins = {test: row for row, test in enumerate(margins)}
+        self._readers.append(empty.reader([*self.margins], logical=True))
 
     def read(self, evaluation: Evaluation) -> Callable[[int], Any]:
         """Gives a table by its number, and reads it only when it is first asked for."""
         return cache(lambda table: self._readers[table](evaluation))
 
 
-_PREMISES, _MISSING = 4, 5
+_PREMISES, _MISSING, _MARGINS = 4, 5, 6
 
 
 class ArrayObserver:
@@ -74,6 +76,9 @@ class ArrayObserver:
 
     def test(self, condition: Condition) -> Cells:
         return self._row(*self.wiring.tests[condition])
+
+    def margin(self, condition: Condition) -> Cells:
+        return self._row(_MARGINS, self.wiring.margins[condition])
 
     def value(self, expression: Term) -> Cells:
         return self._read(Evaluation.value, expression)

@@ -186,8 +186,12 @@ def candidates(symbol: Symbol, limits: list[float]) -> list[Answer]:
         whole = is_date or symbol.subtype is Subtype.INTEGER
         steps = (1 if whole else max(abs(limit) / 1000, 1e-6) for limit in limits)
         points = [limit + side * step for limit, step in zip(limits, steps) for side in (0, -1, 1)]
-    ends = (symbol.domain and symbol.domain.bounds) or (symbol.profile and symbol.profile.range)
-    if ends:
-        low, high = (as_number(end) for end in ends if not isinstance(end, str))
-        points = [min(max(point, low), high) for point in points]
+    if ends := known_range(symbol):
+        points = [min(max(point, ends[0]), ends[1]) for point in points]
     return [as_date(point) if is_date else point for point in dict.fromkeys(points)]
+
+
+def known_range(symbol: Symbol) -> list[float]:
+    """The ends of a number as declared, or else as learned. Empty if there are none."""
+    ends = (symbol.domain and symbol.domain.bounds) or (symbol.profile and symbol.profile.range)
+    return [as_number(end) for end in ends or () if not isinstance(end, str)]

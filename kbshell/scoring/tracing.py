@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from kbshell.engine.arithmetic import power_of_ten
+
 Step = tuple[int, Callable[..., Any], list[int]]  # the slot of a result, a function, and its operands' slots
 
 _ARITHMETIC = (np.add, np.subtract, np.multiply, np.divide, np.rint)  # these write over a finished operand
@@ -26,6 +28,11 @@ class Traced(NDArrayOperatorsMixin):
 
     def __array_function__(self, function: Any, _: Any, operands: Any, keywords: Any) -> "Traced":
         return self.trace.call(function, *operands)
+
+
+@power_of_ten.register
+def _power_of_ten(exponent: Traced) -> Traced:
+    return exponent.trace.call(power_of_ten, exponent)
 
 
 class Trace:

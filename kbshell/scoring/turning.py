@@ -1,38 +1,21 @@
-"""Finds the inputs whose change alone would turn a decision, without evaluating every such change.
+"""Finds the inputs whose change alone could turn a decision, without evaluating every such change.
 
-What a test of one input gives is worked out once for each of that input's values. The premises that it is
-part of then follow from the row's other tests.
+What an input's own tests give is worked out once for each of its values. The rest follows from the row.
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import reduce
 
 import numpy as np
 
-from kbshell.engine import Network
-from kbshell.model import (
-    And,
-    Condition,
-    Consequent,
-    Kind,
-    Not,
-    Or,
-    Policy,
-    Proposition,
-    Rule,
-    Symbol,
-    Term,
-    Value,
-    any_of,
-    names_tested,
-)
-from kbshell.scoring.attribution import Cells, Observer, changes_of_effect, total
+from kbshell.engine import TIE, Network
+from kbshell.engine.intervals import Interval
+from kbshell.model import Condition, Kind, Symbol, Value, as_number
+from kbshell.scoring.attribution import Cells, Observer, total
+from kbshell.scoring.changed import UNBOUNDED, ChangedRows, Premises
 from kbshell.scoring.outcomes import class_names
-from kbshell.scoring.references import Limits, candidates
-
-_DEEPEST = 30  # levels of a premise, and of the definitions under it, that are followed
+from kbshell.scoring.references import Limits, candidates, known_range
 
 
 def turning_points(goal: Symbol, value: Value) -> list[float]:
@@ -58,92 +41,36 @@ def logit(belief: float) -> float:
 
 
 class InputChanges:
-    """What each value of each input would make of the premises of a goal, which is the first in `order`."""
+    """What another value of one input could make of a goal, which is the first in `order`."""
 
     def __init__(self, network: Network, order: Sequence[Symbol], limits: Limits) -> None:
         self.network, self.goal, self.limits = network, order[0], limits
-        self._beneath: dict[str, set[str]] = {}  # the inputs that each name rests on
-        for symbol in reversed(order):
-            read = (self._beneath.get(name, set()) for name in symbol.names_read())
-            self._beneath[symbol.name] = {symbol.name} if symbol.is_input else set().union(*read)
-        self.sources: dict[Condition, set[str]] = {}  # the same for each part of a premise
-        self.parts: dict[Condition, Sequence[Condition]] = {}
-        self._own: dict[str, list[Condition]] = defaultdict(list)  # the conditions on one input
-        self.entangled: set[str] = set()  # inputs in a condition that cannot be taken apart, such as a ratio
-        self._rules = defaultdict(list)
-        for rule, conclusion in () if self.goal.kind.numeric else self.goal.rules:
-            for name in self._taken_apart(self.goal.premise_of(rule), 0):
-                self._rules[name].append((rule, conclusion))
-
-    def _taken_apart(self, condition: Condition, depth: int) -> set[str]:
-        """Notes a condition and its parts, and gives the inputs that it rests on."""
-        if condition not in self.sources:
-            read = (self._beneath[name] for name in names_tested(condition))
-            names = self.sources[condition] = set().union(*read)
-            if len(names) == 1:
-                self._own[min(names)].append(condition)
-            parts = self._parts_of(condition) if depth < _DEEPEST else ()
-            for part in parts:
-                self._taken_apart(part, depth + 1)
-            if parts:
-                self.parts[condition] = parts
-            elif len(names) > 1:
-                self.entangled |= names
-        return self.sources[condition]
-
-    def _parts_of(self, condition: Condition) -> Sequence[Condition]:
-        if isinstance(condition, (And, Or, Not)):
-            return [condition.operand] if isinstance(condition, Not) else condition.operands
-        symbol = self.network.symbol(condition.name) if isinstance(condition, Proposition) else None
-        if symbol and symbol.kind is Kind.YES_NO and symbol.is_defined and symbol.policy == Policy():
-            return [any_of(symbol.premise_of(rule) for rule, _ in symbol.rules)]
-        return ()
+        self.premises = Premises(network, order)
 
     def room(self, rows: Observer, symbol: Symbol, signs: dict[Value | None, Cells]) -> Cells:
-        """By how much the best value of one input would lower the score, which `signs` defines."""
-        name = symbol.name
-        values, own = candidates(symbol, self.limits.get(name, [])), self._own[name]
-        if not (values and own):
-            return 0.0
-        evaluation = self.network.evaluate(self.network.variants([{name: value} for value in values]))
-        unchanged, gains = _Changed(self, rows, "", {}), []
-        for signals in dict.fromkeys(map(tuple, evaluation.signals(own, logical=False).T.tolist())):
-            changed = _Changed(self, rows, name, dict(zip(own, signals)))
-            changes = changes_of_effect(unchanged, changed, self.goal, self._rules[name], signs)
-            gains.append(total(change for _, change in changes))
-        return reduce(np.maximum, gains)
+        """By how much the best value of one input could lower the score, which `signs` defines."""
+        gains = []
+        for signals, span in self._changes(symbol):
+            changed = ChangedRows(self.premises, rows, symbol.name, signals, span)
+            changes = [each.low for each in changed.changes_of_effect(self.goal, signs)]
+            if not self.premises.calculus.bayesian:  # no log-odds add up, so any favourable step may do
+                changes = [(each < -TIE) * -UNBOUNDED for each in changes]
+            gains.append(-total(changes))
+        return reduce(np.maximum, gains) if gains else 0.0
 
-
-class _Changed:
-    """Some rows with another value of one input. `signals` has what its own tests then give."""
-
-    def __init__(
-        self, changes: InputChanges, rows: Observer, name: str, signals: dict[Condition, Cells]
-    ) -> None:
-        self.changes, self.rows, self.name, self.signals = changes, rows, name, signals
-
-    def premise(self, symbol: Symbol, rule: Rule, conclusion: Consequent) -> Cells:
-        return self.test(symbol.premise_of(rule))
-
-    def test(self, condition: Condition) -> Cells:
-        if condition not in self.signals:
-            self.signals[condition] = self.rows.test(condition)  # which a recursion reads meanwhile
-            if self.name in self.changes.sources[condition] and condition in self.changes.parts:
-                self.signals[condition] = _joined(condition, [*map(self.test, self.changes.parts[condition])])
-        return self.signals[condition]
-
-    def value(self, expression: Term) -> Cells:
-        return (
-            0.0 if expression == self.name else self.rows.value(expression)
-        )  # only whether it is known counts
-
-
-def _joined(condition: Condition, parts: list[Cells]) -> Cells:
-    if isinstance(condition, Not):
-        return -parts[0]
-    join, decisive = (np.minimum, -1) if isinstance(condition, And) else (np.maximum, 1)
-    constants = [each for each in parts if isinstance(each, float)]
-    if decisive in constants:
-        return float(decisive)
-    undecided = [each for each in parts if not isinstance(each, float) or each != -decisive]
-    return reduce(join, undecided) if undecided else float(-decisive)
+    def _changes(self, symbol: Symbol) -> Iterator[tuple[dict[Condition, float], Interval]]:
+        """Each way that an input's own tests can come out, with the numbers that may bring it about."""
+        values, own = candidates(symbol, self.limits.get(symbol.name, [])), self.premises.own[symbol.name]
+        if not values:
+            return
+        ends = [-UNBOUNDED] * (len(values) + 1) + [UNBOUNDED]
+        if symbol.kind.numeric:
+            values.sort(key=as_number)  # type: ignore[arg-type]
+            low, high = known_range(symbol) or (-UNBOUNDED, UNBOUNDED)
+            ends = [max(low, -UNBOUNDED), *map(as_number, values), min(high, UNBOUNDED)]  # type: ignore[arg-type]
+        evaluation = self.network.evaluate(self.network.variants([{symbol.name: each} for each in values]))
+        outcomes = evaluation.signals(own, logical=False).T.tolist() if own else [[]] * len(values)
+        spans: dict[tuple[float, ...], Interval] = {}
+        for signals, before, after in zip(map(tuple, outcomes), ends, ends[2:]):
+            spans[signals] = Interval(spans[signals].low if signals in spans else before, after)
+        yield from ((dict(zip(own, signals)), span) for signals, span in spans.items())

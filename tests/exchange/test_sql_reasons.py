@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import kbshell
-from tests.scoring.test_reasons import LOAN, VALUES, random_base
+from tests.scoring.test_reasons import LOAN, VALUES, layered_base, random_base
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -29,6 +29,12 @@ def test_random_bases(database):
     for seed in range(int(os.environ.get("KBSHELL_SEEDS", 4 if database.dialect == "sqlite" else 1))):
         chance = random.Random(seed)
         assert_explains_as_predict(database, random_base(chance), random_rows(chance, VALUES))
+
+
+def test_inputs_that_turn_a_decision_through_formulas_and_conclusions(database):
+    for seed in range(int(os.environ.get("KBSHELL_SEEDS", 1))):
+        chance = random.Random(seed)
+        assert_explains_as_predict(database, layered_base(chance), random_rows(chance, VALUES))
 
 
 @pytest.mark.parametrize(

@@ -230,18 +230,34 @@ def test_an_undecided_case_names_what_it_waits_for_and_not_the_other_ways_to_its
     assert [each.input for each in waiting.reasons] == ["born", "income"]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("KBSHELL_SEEDS", 6))))
+LAYERS = """
+    let ratio = x / (y + 1). prior w 0.3. always points += 1. if a then points += 2.
+    if c = u then points += z.
+    if b and y > 2 then w (0.8). if x < 5 then w (ls 2, ln 0.4). if m then w (0.7).
+    if a and z > 2 then level = high. if not a and ratio > 1 then level = mid. otherwise level = low.
+    if b then cap = 2. otherwise cap = y. if x > 2 then kind = s (0.8). if a then kind = t (0.7).
+"""
+LAYERED_TESTS = [
+    *("ratio > 0.9", "ratio in 1..2", "x / 12 > 0.5", "z - x rises from 0 to 4", "points >= 4", "z > cap"),
+    *("w", "not w", "level = high", "level in {mid, low}", "kind = s", "at least 2 of (a, b, x > 2, w)"),
+]
+
+
+def layered_base(chance):
+    """Its inputs reach the goal through formulas and through conclusions of every kind."""
+    text = re.sub(r"goal g: [^.]*", "goal g: one of p, q [better q]", str(random_base(chance)))
+    lines = [re.sub(r"\[doubt[^]]*]", "", text).replace("g = r", "g = q"), LAYERS]
+    for test in chance.sample(LAYERED_TESTS, 4):
+        weights = ["(0.8)", "(0.95)", "(ls 3, ln 0.5)", *[""] * ("rises" not in test)]
+        lines.append(f"if {test} then g = {chance.choice('pq')} {chance.choice(weights)}.")
+    lines += (f"profile {name} [typical {str(chance.choice(own)).lower()}]." for name, own in VALUES.items())
+    return kbshell.parse("\n".join(lines))
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("KBSHELL_SEEDS", 8))))
 def test_an_input_that_alone_turns_a_refusal_is_named_unless_four_others_are(seed):
     chance = random.Random(seed)
-    text = re.sub(r"goal g: [^.]*", "goal g: one of p, q [better q]", str(random_base(chance)))
-    text = re.sub(r"\[doubt[^]]*]", "", text).replace("g = r", "g = q").replace("mycin", "prospector")
-    # Under a sum or a weighted conclusion, the search is not exact.
-    text = re.sub(r"then m \([^)]*\)", "then m", text.replace("x + y > 6", "y > 6"))
-    text = re.sub(r"z rises from 1 to 7(?=.* then m)", "z > 1", text)
-    typical = (
-        f"profile {name} [typical {str(chance.choice(each)).lower()}]." for name, each in VALUES.items()
-    )
-    base = kbshell.parse("\n".join([text, *typical]))
+    base = layered_base(chance)
     rows = [{name: chance.choice(values) for name, values in VALUES.items()} for _ in range(30)]
     changes = [(name, value) for name, values in VALUES.items() for value in values]
     changed = base.predict(
@@ -252,3 +268,24 @@ def test_an_input_that_alone_turns_a_refusal_is_named_unless_four_others_are(see
         named = {text.split()[0] for rank in (1, 2, 3, 4) if (text := row[f"reason_{rank}"])}
         if row["prediction"] != "q" and len(named) < 4:
             assert {name for name, _ in compress(changes, turns)} <= named, (row, str(base))
+
+
+@pytest.mark.parametrize(
+    ("rules", "named"),
+    [
+        ("if x / 12 + y > 500 then ok (0.95).", {"x", "y"}),
+        ("if x / 12 + y > 500 then ok (0.6).", set()),
+        ("if a then points += 3. if b then points += 1. if points > 2 then ok (0.95).", {"a"}),
+        ("if a then sound (0.95). if b then sound (0.6). if sound then ok (0.95).", {"a"}),
+        ("prior sound 0.1. if a then sound (0.95). if b then sound (0.7). if sound then ok.", {"a"}),
+    ],
+)
+def test_only_the_typical_inputs_that_could_turn_a_decision_through_other_names_are_named(rules, named):
+    typical = {"x": 1, "y": 1, "a": False, "b": False}
+    case = {name: value for name, value in typical.items() if f" {name} " in rules}
+    profiles = "".join(f"profile {name} [typical {str(value).lower()}]. " for name, value in case.items())
+    base = kbshell.parse(f"goal ok [better true]. if late then ok (0.2). {rules} {profiles}")
+    assert {each.input for each in kbshell.reasons_for(base.run(case | {"late": True})).reasons} == {
+        "late",
+        *named,
+    }

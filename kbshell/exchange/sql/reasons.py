@@ -25,6 +25,9 @@ class SqlObserver:
     def test(self, condition: Condition) -> Any:
         return self.premises.degree(self.premises.signal(condition, False))
 
+    def margin(self, condition: Condition) -> Any:
+        return self.premises.degree(self.premises.signal(condition, True))
+
     def value(self, expression: Term) -> Any:
         return self.premises.amount(expression).value
 
