@@ -233,9 +233,9 @@ class Attribution:
             case Proposition() | Among() | Unknown():
                 self._owe(condition.name, tested_values(condition), share)
             case Comparison(left, _, right):
-                self._owe_term(Compound("-", (left, right)), share)
+                self._owe_term(Compound("-", (left, right)), share, is_tested=True)
             case _:
-                self._owe_term(Compound("max", tuple(expressions(condition))), share)
+                self._owe_term(Compound("max", tuple(expressions(condition))), share, is_tested=True)
 
     def _owe_operands(self, gate: And | Or | AtLeast, share: Cells) -> None:
         """Equal parts go to the operands that moved the way that the whole did."""
@@ -253,8 +253,12 @@ class Attribution:
         for operand, has_moved in zip(operands, moved):
             self._owe_condition(operand, part * has_moved)
 
-    def _owe_term(self, term: Term, share: Cells) -> None:
-        """A sum's share goes to its parts as they changed, and any other's equally to the names that did."""
+    def _owe_term(self, term: Term, share: Cells, is_tested: bool = False) -> None:
+        """A sum's share goes to its parts as they changed, and any other's equally to the names that did.
+
+        Unless the sum is itself an amount, only the parts that moved its way count. Otherwise two dates that
+        both lie a year later would get huge shares that cancel.
+        """
         names = list(dict.fromkeys(names_in(term)))
         # An age is put down to the date of birth, and not to the day.
         names = [name for name in names if not self.vocabulary[name].is_today] or names
@@ -262,9 +266,12 @@ class Attribution:
             self._owe(names[0], (), share)
             return
         slopes, unknown = _slopes(term), [np.isnan(self.rows.value(name)) * 1.0 for name in names]
-        changes = (
+        changes = [
             self._change(name) * slopes[name] if slopes else (self._change(name) != 0) * 1.0 for name in names
-        )
+        ]
+        if slopes and (is_tested or not self.order[0].kind.numeric):
+            direction = np.sign(total(changes))
+            changes = [np.maximum(each * direction, 0.0) for each in changes]
         is_unknown = total(unknown) > 0
         weights = [np.where(is_unknown, gap, change) for gap, change in zip(unknown, changes)]
         rate = per_unit(share, total(weights))

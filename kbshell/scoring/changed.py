@@ -1,8 +1,9 @@
 """Bounds on what the rules would conclude in some rows if one input had another value.
 
 The bounds are never too narrow. They meet where the input reaches a goal through tests of its own, logical
-definitions and weighted yes/no conclusions. In a formula a number is an interval, and whatever cannot be
-followed may come out either way. The formulas are elementwise, so they serve arrays and SQL alike.
+definitions and weighted conclusions that have no rivals. In a formula a number is an interval, and whatever
+cannot be followed may come out either way. The formulas are elementwise, so they serve arrays and SQL
+alike.
 """
 
 from collections import defaultdict
@@ -144,7 +145,7 @@ class ChangedRows:
             isinstance(each, Fuzzy) for each in atoms(premise)
         )
         if is_partial and calculus.bayesian:
-            prior = symbol.priors[symbol.outcomes.index(_value_of(link))]
+            prior = _prior(symbol, _value_of(link))
             return calculus.evidence(signal, calculus.strengths(np.exp([ls, ln]), np.float64(prior)))
         return np.maximum(signal, 0) * ls - np.minimum(signal, 0) * ln if ln else np.maximum(signal, 0) * ls
 
@@ -186,24 +187,26 @@ class ChangedRows:
         symbol, calculus = self.premises.vocabulary[atom.name], self.premises.calculus
         if symbol.kind.numeric:
             return _EITHER_WAY
-        if isinstance(atom, Proposition) and _is_definition(symbol):
-            return self._truest(symbol, ())
+        values = tested_values(atom)
+        if not isinstance(atom, Unknown) and _is_definition(symbol):
+            return self._truest(symbol, values)
         if isinstance(atom, Proposition) and calculus.bayesian and _adds_log_odds(symbol):
+            prior = 0.5 if logical else _prior(symbol, atom.value)
 
             def signal(changes: list[Cells]) -> Cells:
-                belief = calculus.belief(changes, total, self.rows.belief(symbol.name, None))
-                return certainty_of(belief, 0.5 if logical else symbol.priors[0])
+                belief = calculus.belief(changes, total, self.rows.belief(symbol.name, atom.value))
+                return certainty_of(belief, prior)
 
-            return _joined(signal, [*self.changes_of_effect(symbol, {None: 1.0})])
+            return _joined(signal, [*self.changes_of_effect(symbol, {atom.value: 1.0})])
         # Any other name stays as it is unless the premise of one of its rules moves.
         moves = (
             np.abs(end - self._actual(symbol.premise_of(link.rule), link.logical))
             for link in self.premises.links[symbol.name][self.name]
+            if symbol.kind is not Kind.ANY_OF or not values or _value_of(link) in values
             for end in _ends(self._premise(symbol, link))
         )
         has_moved, actual = total(moves) > TIE, self._actual(atom, logical)
-        is_provable = symbol.is_defined and tested_values(atom)
-        highest = self._truest(symbol, tested_values(atom)).high if is_provable else 1.0
+        highest = self._truest(symbol, values).high if symbol.is_defined and values else 1.0
         return Interval(np.where(has_moved, -1.0, actual), np.where(has_moved, highest, actual))
 
     def _truest(self, symbol: Symbol, values: tuple[Value, ...]) -> Interval:
@@ -284,20 +287,29 @@ def _value_of(link: Link) -> Value | None:
     return link.conclusion.target.value
 
 
+def _prior(symbol: Symbol, value: Value | None) -> float:
+    return symbol.priors[symbol.outcomes.index(value)]
+
+
 def _operands(condition: Condition) -> Sequence[Condition]:
     if isinstance(condition, Not):
         return [condition.operand]
     return condition.operands if isinstance(condition, (And, Or, AtLeast)) else ()
 
 
+def _stands_alone(symbol: Symbol) -> bool:
+    """Whether each of a name's propositions is decided by its own belief alone."""
+    return symbol.kind in (Kind.YES_NO, Kind.ANY_OF) and symbol.policy == Policy()
+
+
 def _is_definition(symbol: Symbol) -> bool:
-    return symbol.kind is Kind.YES_NO and symbol.is_defined and symbol.policy == Policy()
+    return _stands_alone(symbol) and symbol.is_defined
 
 
 def _adds_log_odds(symbol: Symbol) -> bool:
-    """Whether the belief in a yes/no name is no more than its prior and its rules' factors."""
+    """Whether a belief is no more than its prior and its rules' factors."""
     is_plain = not any(is_hard(conclusion) or rule.notes.doubt for rule, conclusion in symbol.rules)
-    return symbol.kind is Kind.YES_NO and symbol.policy == Policy() and is_plain
+    return _stands_alone(symbol) and is_plain
 
 
 def _point(cells: Cells) -> Interval:

@@ -12,7 +12,7 @@ import numpy as np
 from kbshell.consultation.voice import Voice
 from kbshell.engine import TIE, Network
 from kbshell.language.lowering import guard_of
-from kbshell.model import Kind, Proposition, Symbol, Value
+from kbshell.model import Atom, Comparison, Kind, Proposition, Symbol, Value
 from kbshell.scoring import references
 from kbshell.scoring.attribution import (
     Attribution,
@@ -50,7 +50,10 @@ class GoalInputs:
         answers = [Proposition(each.name) for each in self.symbols if each.kind is Kind.YES_NO]
         parts = self.changes.premises
         self.wiring = Wiring(network, chain(*premises, parts.sources, answers), parts.concluded)
-        self.sizes = [int(_LOW) + max(len(symbol.values), 2) for symbol in self.symbols]
+        self.special = _special_codes(self.symbols, parts.vocabulary.tested)
+        self.sizes = [
+            int(_LOW) + max(len(each.values), 2) + len(self.special[each.name]) for each in self.symbols
+        ]
         self.starts, self.width = [*accumulate(self.sizes, initial=0)], max(sum(self.sizes), 1)
 
     def observed(self, answers: references.Answers) -> Observer:
@@ -170,8 +173,16 @@ class Contrast:
     def _wording(self, rows: Observer, symbol: Symbol, is_costly: Cells) -> Cells:
         if not symbol.kind.numeric:
             return rows.choice(symbol) + _LOW
-        number, usual = rows.value(symbol.name), self._typical.value(symbol.name)
-        is_ordered = symbol.profile or self.inputs.limits.get(symbol.name) or self.goal.kind.numeric
+        wording = self._direction(number := rows.value(symbol.name), symbol, is_costly)
+        first = int(_LOW) + max(len(symbol.values), 2)
+        for place, special in enumerate(self.inputs.special[symbol.name], first):
+            wording = np.where(number == special, place, wording)
+        return wording
+
+    def _direction(self, number: Cells, symbol: Symbol, is_costly: Cells) -> Cells:
+        usual, is_ordered = self._typical.value(symbol.name), bool(self.inputs.limits.get(symbol.name))
+        if symbol.kind is not Kind.DATE:  # a date that counts only by its month is neither early nor late
+            is_ordered |= bool(symbol.profile) or self.goal.kind.numeric
         if np.isnan(usual) or not is_ordered:
             return np.where(np.isnan(number), _UNKNOWN, _OTHER)  # its value in the reference means nothing
         wording = _compared(number, usual)
@@ -184,9 +195,20 @@ class Contrast:
         for symbol in self.inputs.symbols:
             name, own = voice.name(symbol), self.is_better and symbol.ask and symbol.ask.reason
             values = _value_texts(voice, symbol)
-            texts = [name, *values, *[name] * (2 - len(values))]
+            texts = [name, *values, *[name] * (max(len(symbol.values), 2) - len(values))]
+            texts += _answer_texts(voice, symbol, self.inputs.special[symbol.name])
             yield voice.gettext("{name} is unknown", name=name)
             yield from [voice.text(own)] * len(texts) if own else texts
+
+
+def _special_codes(inputs: list[Symbol], tests: Iterable[Atom]) -> dict[str, list[float]]:
+    """The numbers that a rule singles out, such as -7 for "never". They are neither low nor high."""
+    found: dict[str, list[float]] = {symbol.name: [] for symbol in inputs}
+    for atom in tests:
+        match atom:
+            case Comparison(str(name), "=", int(number) | float(number)) if name in found:
+                found[name].append(number)
+    return found
 
 
 def _compared(number: Cells, usual: float) -> Cells:
@@ -199,6 +221,10 @@ def _value_texts(voice: Voice, symbol: Symbol) -> list[str]:
         return [voice.gettext("{name} is early", name=name), voice.gettext("{name} is late", name=name)]
     if symbol.kind.numeric:
         return [voice.gettext("{name} is low", name=name), voice.gettext("{name} is high", name=name)]
-    answers = [False, True] if symbol.kind is Kind.YES_NO else symbol.values
+    return _answer_texts(voice, symbol, [False, True] if symbol.kind is Kind.YES_NO else symbol.values)
+
+
+def _answer_texts(voice: Voice, symbol: Symbol, answers: Iterable[Value]) -> list[str]:
+    name = voice.name(symbol)
     sign = " =" if name == symbol.name else ":"
     return [f"{name}{sign} {voice.answer(symbol, answer)}" for answer in answers]

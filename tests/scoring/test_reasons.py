@@ -235,7 +235,7 @@ LAYERS = """
     if c = u then points += z.
     if b and y > 2 then w (0.8). if x < 5 then w (ls 2, ln 0.4). if m then w (0.7).
     if a and z > 2 then level = high. if not a and ratio > 1 then level = mid. otherwise level = low.
-    if b then cap = 2. otherwise cap = y. if x > 2 then kind = s (0.8). if a then kind = t (0.7).
+    if b then cap = 2. otherwise cap = y + 1. if x > 2 then kind = s (0.8). if a then kind = t (0.7).
 """
 LAYERED_TESTS = [
     *("ratio > 0.9", "ratio in 1..2", "x / 12 > 0.5", "z - x rises from 0 to 4", "points >= 4", "z > cap"),
@@ -250,6 +250,7 @@ def layered_base(chance):
     for test in chance.sample(LAYERED_TESTS, 4):
         weights = ["(0.8)", "(0.95)", "(ls 3, ln 0.5)", *[""] * ("rises" not in test)]
         lines.append(f"if {test} then g = {chance.choice('pq')} {chance.choice(weights)}.")
+    lines += chance.choice([[], ["goal level: one of high, mid, low. goal kind: one of s, t."]])
     lines += (f"profile {name} [typical {str(chance.choice(own)).lower()}]." for name, own in VALUES.items())
     return kbshell.parse("\n".join(lines))
 
@@ -289,3 +290,19 @@ def test_only_the_typical_inputs_that_could_turn_a_decision_through_other_names_
         "late",
         *named,
     }
+
+
+def test_a_special_code_is_named_and_is_not_called_low():
+    base = kbshell.parse("""
+        goal ok [better true]. profile months [typical 20].
+        if months = -7 then ok (0.2). if months in 0..5 then ok (0.3).
+    """)
+    assert [reasons(base, months=each)[0][0] for each in (-7, 2)] == ["months = -7", "months is low"]
+
+
+def test_the_passing_of_time_gives_two_dates_no_shares_that_cancel():
+    base = kbshell.parse("""
+        ask sent: date. ask paid: date. goal ok [better true]. if paid - sent > 30 then ok (0.2).
+        profile sent [typical 2024-06-01]. profile paid [typical 2024-06-11].
+    """)
+    assert reasons(base, sent="2026-06-01", paid="2026-08-01") == [("paid", pytest.approx(math.log(4)))]
