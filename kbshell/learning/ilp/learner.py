@@ -97,10 +97,12 @@ class Inducer:
             return InductionResult(statements, "solved", [], *((task.examples, note) if is_open else ()))
         if self.weighted is None and task.examples.negatives and _is_noisy(search):
             weighting = self._weighting(search, task, examples)
-            if shares := weighting.beats_exact():
+            if losses := weighting.beats_exact():
                 statements = weighting.statements(float(weighting.labels.mean()))
-                note = "Weighted clauses cross-validate better than exact ones: {:.1%} against {:.1%}."
-                return InductionResult([*statements, *invented], search.ended, [], note=note.format(*shares))
+                note = (
+                    "Weighted clauses cross-validate better than exact ones: log loss {:.2f} against {:.2f}."
+                )
+                return InductionResult([*statements, *invented], search.ended, [], note=note.format(*losses))
         return InductionResult(
             [*self._clauses(search.best, search.language, len(invented)), *invented],
             search.ended,

@@ -9,6 +9,7 @@ import numpy as np
 from kbshell.data.table import Bools, Floats, Ints
 from kbshell.engine.relations import Bindings
 from kbshell.errors import option
+from kbshell.learning.core.premises import is_graded
 from kbshell.learning.core.rows import mixed
 from kbshell.learning.ilp.clauses import column
 from kbshell.learning.ilp.covering import Covering
@@ -24,7 +25,6 @@ from kbshell.model import Statement
 
 _FOLDS = 5
 _ENOUGH_HELD = 1_500  # cases, after which further folds would not change the choice
-_CLEARLY = 0.005  # of accuracy; exact clauses are easier to read, so they keep a tie
 _MOST_CASES = 30_000
 _MOST_CELLS = 20_000_000  # parts times examples
 _BEAM = 3
@@ -76,15 +76,35 @@ class Weighting:
         return RuleWriter(list(self.columns), fit.table, self.language, self.classes).statements(fit)
 
     def beats_exact(self) -> tuple[float, float] | None:
-        """The cross-validated accuracies of weighted and of exact clauses, if the weighted ones win.
+        """The cross-validated log losses of weighted and of exact clauses, if the weighted ones win.
 
-        Each fold builds on the parts that the search found on all the examples, which flatters both alike.
+        Accuracy varies too much by chance to choose by, but it must not be clearly worse. Each fold builds on
+        the parts that the search found on all the examples, which flatters both.
         """
-        if len(self._fit.premises) < 2:
-            return None
-        ours = float(np.mean(self._chosen.beliefs.argmax(axis=1) == self._held_labels))
-        theirs = float(np.concatenate([self._exactly_right(*each) for each in self._held.items()]).mean())
-        return (ours, theirs) if ours > theirs + _CLEARLY else None
+        premises = self._fit.premises[1:]
+        if not self._held or (len(premises) < 2 and not any(map(is_graded, premises))):
+            return None  # there is no evidence to add up
+        decisions = np.concatenate([self._exact_decisions(*each) for each in self._held.items()])
+        labels, ours = self._held_labels, self._chosen
+        losses = self._losses(ours.beliefs), self._losses(self._beliefs_after(decisions))
+        mistakes = (ours.beliefs.argmax(axis=1) != labels).astype(float) - (decisions != labels)
+        if _is_clear(losses[1] - losses[0], ours.size - len(self.search.best.bodies)) and not _is_clear(
+            mistakes
+        ):
+            return float(losses[0].mean()), float(losses[1].mean())
+        return None
+
+    def _losses(self, beliefs: Floats) -> Floats:
+        """The log loss in each case that was held out."""
+        return np.asarray(-np.log(beliefs[np.arange(len(beliefs)), self._held_labels] + _TINY))
+
+    def _beliefs_after(self, decisions: Ints) -> Floats:
+        """For each held-out case, the shares of the classes among the others that got the same decision."""
+        truths = np.eye(max(len(self.classes), 2))[self._held_labels]
+        counts = np.zeros((truths.shape[1] + 1, truths.shape[1]))
+        np.add.at(counts, decisions, truths)
+        others = counts[decisions] - truths + 0.5
+        return np.asarray(others / others.sum(axis=1, keepdims=True))
 
     @cached_property
     def _fit(self) -> WeightedPremises:
@@ -92,16 +112,14 @@ class Weighting:
 
     @cached_property
     def _chosen(self) -> Trial:
-        """A bolder setting must win by more than its standard error, and pay for its further clauses."""
+        """The most cautious setting that no bolder one clearly beats."""
         best = self._tried(BOLDNESSES[0])
-        truths = np.arange(len(best.beliefs)), self._held_labels
         for boldness in BOLDNESSES[1:]:
             if self.language.prover.monitor.should_stop() or not self._held:
                 break
             other = self._tried(boldness)
-            gains = np.log(other.beliefs[truths] + _TINY) - np.log(best.beliefs[truths] + _TINY)
-            error = gains.std() / math.sqrt(len(gains))
-            if gains.mean() > max(error, _NATS_A_CLAUSE * (other.size - best.size) / len(gains)):
+            gains = self._losses(best.beliefs) - self._losses(other.beliefs)
+            if _is_clear(gains, other.size - best.size):
                 best = other
             elif gains.mean() < 0 and not boldness.is_linear:
                 break
@@ -137,22 +155,22 @@ class Weighting:
             hashes = mixed(hashes + table[column(at)].astype(np.uint64), at + 1)
         return (hashes % np.uint64(_FOLDS)).astype(int)
 
-    def _exactly_right(self, fold: int, held: Bools) -> Bools:
-        """Which cases of a fold an exact theory gets right, if it is made from the other examples."""
+    def _exact_decisions(self, fold: int, held: Bools) -> Ints:
+        """The class of each case in a fold, by an exact theory of the other examples. It is -1 for none."""
         search, parts = self.search, self.search.pool.parts()
         rows = np.flatnonzero(self._folds(search.sample.table) != fold)
         sample, most = search.sample.take(rows), _MOST_CELLS // len(search.sample)
         covers = sample.cover(search.sample.members(parts.covers[:, :most])[:, rows])
         parts = Parts(covers, parts.costs[:most], parts.sizes[:most], parts.variables[:most], parts.body)
         bodies = Covering(sample, self.language, search.pool.support).tolerant(parts, _BEAM).bodies
-        cases, labels = self.cases.take(np.flatnonzero(held)), self.labels[held]
+        cases = self.cases.take(np.flatnonzero(held))
         if not self.classes:
-            return np.asarray(proves(bodies, cases, self.language)[0] == labels)
-        right = np.ones(cases.size, bool)
-        for at, each in enumerate(self.classes):
-            asked = Bindings(cases.columns | {column(self.keys): np.full(cases.size, each)})
-            right &= proves(bodies, asked, self.language)[0] == (labels == at)
-        return right
+            return proves(bodies, cases, self.language)[0].astype(int)
+        asked = (
+            Bindings(cases.columns | {column(self.keys): np.full(cases.size, each)}) for each in self.classes
+        )
+        proved = np.array([proves(bodies, each, self.language)[0] for each in asked])
+        return np.where(proved.sum(axis=0) == 1, proved.argmax(axis=0), -1)
 
     def _share_of_all(self, given: float) -> float:
         """The share of positives among all tuples, if the examples of a relation plainly overstate it.
@@ -179,3 +197,9 @@ class Weighting:
             f"The prior is for all tuples; set another with {option('prior')}."
         )
         return float(share)
+
+
+def _is_clear(gains: Floats, further_clauses: float = 0) -> bool:
+    """Whether the mean gain exceeds its standard error, and the total pays for the clauses that it takes."""
+    error = gains.std() / math.sqrt(len(gains))
+    return bool(gains.mean() > error and gains.sum() > _NATS_A_CLAUSE * further_clauses)

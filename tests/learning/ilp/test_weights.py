@@ -62,7 +62,7 @@ def test_revise_refits_the_weights_to_new_tables(tmp_path, induce, cli):
 
 
 def test_exact_rules_get_weights_only_if_new_tables_dispute_them(tmp_path, induce):
-    base = induce(as_workbook(tmp_path / "old", bank(200, 1)), "default").kb
+    base = induce(as_workbook(tmp_path / "old", bank(200, 1)), "default", weighted=False, effort=1).kb
     assert not kbshell.tune_and_review(base, as_workbook(tmp_path / "same", bank(100, 2))).changes
     noisy = as_workbook(tmp_path / "noisy", bank(100, 3, noise=0.2))
     assert kbshell.tune(base, noisy).evaluate(noisy).log_loss < 0.7 < 1 < base.evaluate(noisy).log_loss
