@@ -26,6 +26,7 @@ from kbshell.language.lowering import guard_of
 from kbshell.model import (
     TRUE,
     Among,
+    Atom,
     Comparison,
     Conclusion,
     Condition,
@@ -153,8 +154,13 @@ class Scorecard:
                     continue
                 if premise == TRUE:
                     start += logs[0]
-                elif name := self._only_input(premise):
+                elif (name := self._only_input(premise)) and rule.notes.threshold is None:
                     by_input[name].append((premise, logs))
+                elif rule.notes.threshold is not None or any(map(_has_shoulders, atoms(premise))):
+                    raise KbshellError(
+                        f"`{format_condition(premise)}` has no fixed points. A scorecard takes no "
+                        "`threshold`, and `fuzzy` only in a rule on one input that is always asked."
+                    )
                 else:
                     self.lines += self._rule_lines(premise, logs)
         bins = (
@@ -318,6 +324,10 @@ End = tuple[str, float]  # an operator and a limit
 
 def _is_whole(symbol: Symbol) -> bool:
     return symbol.kind is Kind.DATE or symbol.subtype is Subtype.INTEGER
+
+
+def _has_shoulders(atom: Atom) -> bool:
+    return isinstance(atom, Fuzzy) and not atom.graded and any(_slopes(atom))
 
 
 def _slopes(premise: Condition) -> Iterator[tuple[float, float]]:

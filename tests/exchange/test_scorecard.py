@@ -111,6 +111,18 @@ def test_a_question_with_a_when_and_the_soft_side_of_a_hard_rule_get_their_point
     assert np.abs(Scorecard(base.theory, None, 600, 1, 20, 2).scores(rows)[weighed] - exact).max() <= 2
 
 
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "a and n in fuzzy(1, 4, 6, 9) then good (0.8)",
+        "n in fuzzy(1, 4, 6, 9) then good (0.8) [threshold 0.2]",
+    ],
+)
+def test_a_degree_that_no_line_can_show_is_refused(rule):
+    with pytest.raises(kbshell.KbshellError, match="has no fixed points"):
+        kbshell.export(kbshell.parse(f"if {rule}."), "scorecard")
+
+
 def test_a_hard_rule_decides_on_the_side_that_leaves_no_doubt():
     base = kbshell.parse("if a then good (0.8). if b then good (ls 2, ln 0). if c then good (ls 0, ln inf).")
     texts = [text for _, text, _ in Scorecard(base.theory, None, 600, 1, 20, 2).rows()]
