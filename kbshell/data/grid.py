@@ -5,7 +5,7 @@ import io
 import re
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
@@ -132,17 +132,28 @@ def read_grid(path: PathLike, sheet: str | int | None = None, monitor: Monitor |
 
 def workbook_grid(name: str, content: bytes, choice: str | int | None = None) -> Grid:
     """A sheet by its title or position, or else the first visible one that is no cover page."""
-    try:
-        book = load_workbook(io.BytesIO(content))
+    with _opened(name, content) as book:
         load = partial(book.get_sheet_by_name, load_merged_cells=_tells_merged_cells(name, content))
         sheet = _first_table(book, load) if choice is None else load(_title(name, book, str(choice)))
-    except CalamineError as error:
-        reason = str(error).partition("\n")[0]
-        raise KbshellError(f"{name} is damaged, has a password, or is no workbook ({reason}).") from None
     if sheet is None or not sheet.width:
         raise KbshellError(f"{name} is empty.")
     rows = sheet.to_python(skip_empty_area=False, empty_as_none=True)
     return Grid(name, sheet.name, rows, _merged_areas(sheet, rows), book.sheet_names, content)
+
+
+def filled_sheets(path: PathLike) -> list[str]:
+    """The titles of a workbook's sheets that hold any cell."""
+    with _opened(str(path), read_bytes(path)) as book:
+        return [title for title in book.sheet_names if book.get_sheet_by_name(title).width]
+
+
+@contextmanager
+def _opened(name: str, content: bytes) -> Iterator[CalamineWorkbook]:
+    try:
+        yield load_workbook(io.BytesIO(content))
+    except CalamineError as error:
+        reason = str(error).partition("\n")[0]
+        raise KbshellError(f"{name} is damaged, has a password, or is no workbook ({reason}).") from None
 
 
 def _tells_merged_cells(name: str, content: bytes) -> bool:
