@@ -55,7 +55,7 @@ class _CopyCounter:
     def numbered(self, keys: Keys) -> Keys:
         common = self.crowded[keys % BUCKETS]
         distinct, which, counts = np.unique(keys[common], return_inverse=True, return_counts=True)
-        ends = (np.searchsorted(self.keys, distinct, side) for side in ("left", "right"))  # type: ignore[call-overload]
+        ends = (np.searchsorted(self.keys, distinct, side) for side in ("left", "right"))
         new = distinct[np.equal(*ends)]
         gaps = np.searchsorted(self.keys, new)
         self.keys, self.counts = np.insert(self.keys, gaps, new), np.insert(self.counts, gaps, 0)

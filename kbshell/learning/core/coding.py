@@ -62,7 +62,7 @@ class CodedTable:
             return (column.numbers > test.low) & (column.numbers <= test.high)
         degrees = np.empty(self.rows, np.float32)
         start, end = (test.low, test.high) if test.form == Form.RISES else (test.high, test.low)
-        _ramp(np.require(column.numbers, float, "CW"), float(start), float(end), degrees)
+        _ramp(np.require(column.numbers, float, ["C", "W"]), float(start), float(end), degrees)
         return degrees
 
     def cover(self, premise: Premise) -> Degrees:

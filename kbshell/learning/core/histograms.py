@@ -45,9 +45,9 @@ def fill_histograms(
     space to work in.
     """
     count = 0
-    for entry in range(len(rows)):  # listed first without a branch, which the processor could not predict
-        covered[np.uint64(count)] = entry
-        count += cover[np.uint64(rows[entry])] > 0
+    for place in range(len(rows)):  # listed first without a branch, which the processor could not predict
+        covered[np.uint64(count)] = place
+        count += cover[np.uint64(rows[place])] > 0
     for place in range(count):
         entry = np.uint64(covered[place])
         row, output = np.uint64(rows[entry]), np.uint64(outputs[entry])

@@ -44,7 +44,7 @@ class Leniency(NamedTuple):
 # fmt: off
 #                       share margin noticeable overflow ridge growth tail overlap surcharge per_class
 STRICT =       Leniency(1.0,  2.0,   0.0,       0.0,     0.6,  1.0,   100, 0.8)
-TWO_CLASSES =  Leniency(0.42, 0.25,  0.0001,    1.6,     7.0,  1.8,   20,  0.8,    0.4)
+TWO_CLASSES =  Leniency(0.42, 0.25,  0.0001,    1.6,     7.0,  1.8,   20,  0.8)
 MANY_CLASSES = Leniency(0.65, 0.15,  0.0001,    0.3,     8.0,  1.8,   60,  0.9,    0.0,      0.3)
 NUMBER =       Leniency(0.42, 0.2,   0.0002,    2.0,     50.0, 1.0,   20,  0.9,    1.1)
 # fmt: on
