@@ -17,9 +17,7 @@ from kbshell.learning.core.flat import FlatBase, Premises
 
 HIDDEN = 0.3  # the share of the cells that is hidden
 REAL_GAPS = 4.0  # how much more the table's own missing cells count than hidden ones
-CAUTION = (
-    0.3  # over the root of the rows: how far belief must stay below accuracy in rows that the base has seen
-)
+CAUTION = 0.7  # over the root of the rows: how far belief must stay below accuracy in rows already seen
 TELLING = 0.04  # the share of the classes' entropy that a column's gaps explain if they are a signal
 PULL = 6.0  # on a neutral share's log-odds, toward those of how often its premise holds
 STEPS = 10
