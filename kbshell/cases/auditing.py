@@ -72,16 +72,11 @@ def audit(reasoner: Reasoner, refit: Refit | None, ids: list[int], count: int, m
             else max(each.beliefs.values()) >= SURE
         )
     )
-    groups = _alike(reasoner, [name for name, weight in reasoner.weights.items() if weight])
-    conflicts = [group for group in groups if len(set(target.cells[group])) > 1]
-    duplicates = _alike(
-        reasoner, [*(name for name, weight in reasoner.weights.items() if weight), target.name]
-    )
-    duplicate_ids, conflict_ids = (
-        [[ids[row] for row in group] for group in each] for each in (duplicates, conflicts)
-    )
+    alike, same = _alike(reasoner, reasoner.compared), _alike(reasoner, [*reasoner.compared, target.name])
+    conflicts = [[ids[row] for row in group] for group in alike if len(set(target.cells[group])) > 1]
+    duplicates = [[ids[row] for row in group] for group in same]
     accuracy, error = (None, score(outcomes)) if target.numeric else (score(outcomes), None)
-    return Audit(duplicate_ids, conflict_ids, noisy, len(outcomes), accuracy, error, score(plain))
+    return Audit(duplicates, conflicts, noisy, len(outcomes), accuracy, error, score(plain))
 
 
 def _judges(rows: Ints, reasoner: Reasoner, refit: Refit | None) -> Iterator[tuple[int, Reasoner]]:

@@ -116,8 +116,8 @@ class CaseBase:
             reasoner = self.reasoner
             asked, barred = reasoner.query(query), None
             if not any(reasoner.weights[name] for name in asked):
-                counting = (name for name, weight in reasoner.weights.items() if weight)
-                raise KbshellError(f"The query has nothing to compare. Give any of {listing(counting)}.")
+                counting = listing(reasoner.compared)
+                raise KbshellError(f"The query has nothing to compare. Give any of {counting}.")
             notes = [*reasoner.doubts(asked)]
             if where:
                 passing, doubts = reasoner.passing(where, asked)

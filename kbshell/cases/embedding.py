@@ -134,27 +134,20 @@ def _encoder(folder: Path, weights: Path) -> Callable[[list[str]], Floats]:
 
     settings, options = Tokenizer.from_file(str(folder / TOKENIZER)), SessionOptions()
     settings.padding, settings.truncation = Padding(), Truncation(max_length=MOST_TOKENS)
-    options.add_session_config_entry(
-        "session.intra_op.allow_spinning", "0"
-    )  # or it slows the search that follows
+    # Threads that spin while they wait would slow the search that follows.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     tokenizer, session = settings.compile(), InferenceSession(weights, options)
-    by_first = (folder / POOLING).is_file() and json.loads(read_text(folder / POOLING)).get(
-        "pooling_mode_cls_token"
-    )
+    pooling = json.loads(read_text(folder / POOLING)) if (folder / POOLING).is_file() else {}
 
     def embed(texts: list[str]) -> Floats:
         encoded = tokenizer.encode_batch(texts)
         ids = np.array([each.ids for each in encoded], np.int64)
         mask = np.array([each.attention_mask for each in encoded], np.int64)
         given = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        states = session.run(None, {each.name: given[each.name] for each in session.get_inputs()})[0]
-        pooled = (
-            states
-            if states.ndim == 2
-            else states[:, 0]
-            if by_first
-            else (states * mask[..., None]).sum(axis=1)
-        )
+        pooled = session.run(None, {each.name: given[each.name] for each in session.get_inputs()})[0]
+        if pooled.ndim > 2:  # a vector for each token
+            by_first = pooling.get("pooling_mode_cls_token")
+            pooled = pooled[:, 0] if by_first else (pooled * mask[..., None]).sum(axis=1)
         return pooled / np.linalg.norm(pooled, axis=1, keepdims=True)  # type: ignore[no-any-return]
 
     return embed

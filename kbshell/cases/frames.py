@@ -4,6 +4,7 @@ import polars as pl
 
 from kbshell.cases.retrieval import EVERY
 from kbshell.data.casefile import CaseFile
+from kbshell.data.cells import whole_as_integers
 from kbshell.data.frames import as_column
 from kbshell.data.table import Nominal, Series
 
@@ -25,7 +26,4 @@ def frame_of(file: CaseFile, history: bool) -> pl.DataFrame:
 def _as_typed(column: Series) -> pl.Series:
     """Whole numbers without a fraction, and categories as text."""
     cells = as_column(column)
-    if isinstance(column, Nominal):
-        return cells.cast(pl.String)
-    is_whole = not column.is_date and ((cells % 1 == 0) & (cells.abs() < 2**53)).all()
-    return cells.cast(pl.Int64) if is_whole else cells
+    return cells.cast(pl.String) if isinstance(column, Nominal) else whole_as_integers(cells)

@@ -161,7 +161,7 @@ def _is_yes_no(column: GrowingColumn) -> bool:
 def _equal(name: str, one: Series, other: Series) -> Series:
     one, other = (each if isinstance(each, Nominal) else each.as_nominal() for each in (one, other))
     codes = {value: code for code, value in enumerate(one.values)}
-    same = one.codes == np.array([*(codes.get(value, -1) for value in other.values), -1])[other.codes]
+    same = one.codes == other.recoded(codes.get(value, -1) for value in other.values)
     return Numeric(name, np.where(one.missing | other.missing, np.nan, same))
 
 

@@ -26,7 +26,7 @@ class CaseQuestion(NamedTuple):
 
 def next_question(reasoner: Reasoner, query: Query, asked: Container[str], count: int) -> CaseQuestion | None:
     """None once the nearest cases agree, no attribute tells them apart, or `count` questions are enough."""
-    unasked = [name for name, weight in reasoner.weights.items() if weight and name not in asked]
+    unasked = [name for name in reasoner.compared if name not in asked]
     if reasoner.described_by in unasked:
         return CaseQuestion(str(reasoner.described_by), "text", [])
     if not unasked or not len(reasoner) or count >= MOST_QUESTIONS + bool(reasoner.described_by):
@@ -36,10 +36,11 @@ def next_question(reasoner: Reasoner, query: Query, asked: Container[str], count
     share = reasoner.weights.get(reasoner.described_by or "", 0) / sum(reasoner.weights.values())
     if share >= DESCRIPTION_SHARE and reasoner.is_novel(query, found):
         return None
-    rows = (
-        found.rows[:SAMPLE] if found.shares else np.random.default_rng(0).permutation(len(reasoner))[:SAMPLE]
-    )
-    votes = reasoner.votes(found)[:SAMPLE] ** 0.5 if found.shares else np.ones(len(rows))
+    if found.shares:
+        rows, votes = found.rows[:SAMPLE], reasoner.votes(found)[:SAMPLE] ** 0.5
+    else:
+        rows = np.random.default_rng(0).permutation(len(reasoner))[:SAMPLE]
+        votes = np.ones(len(rows))
     pairs = np.outer(votes, votes) / votes.sum() ** 2
     differing = pairs * _disagreement(reasoner, rows)
     if found.shares and differing.sum() < SETTLED and not reasoner.target.numeric:

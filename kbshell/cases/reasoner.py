@@ -78,6 +78,7 @@ class Reasoner:
             # A projection has learned to suit votes that fall off at its own rate, and no faster.
             self.sharpness = min(sharpness, meanings.SHARPNESS * sum(self.weights.values()) / projected)
         self.texts = {name: each for name, each in self.measures.items() if isinstance(each, Text)}
+        self.compared = [name for name, weight in self.weights.items() if weight]
         weighty = (name for name in self.texts if self.weights[name])
         self.described_by = max(weighty, key=self.weights.__getitem__, default=None)  # the main text
         sets = {name for name, each in self.statements.items() if each.measure == "set"}

@@ -48,7 +48,7 @@ def tells_decision(theory: Theory, name: str, mentions: Iterable[Symbol]) -> boo
 def said(case: WorkingMemory) -> list[str]:
     """The advice that applies, each text once."""
     applying = [each for each in advice_of(case) if case.decision(each.name) and _can_be_said(case, each)]
-    if applying and _lacks_required(case):  # then nothing is decided, and advice must not say otherwise
+    if applying and case.lacks_required:  # then nothing is decided, and advice must not say otherwise
         applying = [
             each
             for each in applying
@@ -63,12 +63,6 @@ def _can_be_said(case: WorkingMemory, saying: Saying) -> bool:
     return saying.stop or all(
         each.is_input or _in_words(case, each) for each in map(case.symbol, saying.mentions)
     )
-
-
-def _lacks_required(case: WorkingMemory) -> bool:
-    required = (each for each in case.network.theory.vocabulary.values() if each.required)
-    names = (each.name for each in required if not case.is_set_aside(each.name))
-    return any(case.answers.get(name) is None or not case.applies(name) for name in names)
 
 
 def is_stopped(case: WorkingMemory) -> bool:

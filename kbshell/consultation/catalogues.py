@@ -93,8 +93,8 @@ def _parsed(text: str, name: str) -> Catalog:
     try:
         return read_po(io.StringIO(text.removeprefix("\ufeff"), newline=None), abort_invalid=True)
     except (PoFileError, ValueError, IndexError) as error:
-        line = f":{error.lineno + 1}" if isinstance(error, PoFileError) else ""
-        raise KbshellError(f"{name}{line}: this is not a line of a gettext catalogue.") from None
+        place = f"{name}:{error.lineno + 1}" if isinstance(error, PoFileError) else name
+        raise KbshellError(f"{place}: this is not a line of a gettext catalogue.") from None
 
 
 def _places(texts: str | tuple[str, ...] | list[str] | None) -> set[str]:

@@ -322,6 +322,11 @@ class WorkingMemory:
         return list(self.once("needed", self.state().needed))
 
     @property
+    def lacks_required(self) -> bool:
+        state, column = self._evaluated()
+        return bool(state.incomplete[column])
+
+    @property
     def defaulted(self) -> list[str]:
         """The inputs whose default stands in for an answer."""
         return [

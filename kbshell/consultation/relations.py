@@ -1,6 +1,6 @@
 """The relational side of one case: the facts and lists among its answers, and the world that they make."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from itertools import islice
@@ -202,19 +202,23 @@ class Relations:
 
     @property
     def world(self) -> World:
-        """The values that relations take as arguments are found in stages, each in the world of the last."""
         base = self.base
         if self._world is None:
-            situation = answered = self._answered()
-            for _ in range(_MOST_STAGES):
-                world = base.world(situation, self.case.calculus)
-                following = answered._replace(given=answered.given + tuple(self._probed(world)))
-                if following == situation:
-                    self._situation, self._world, self._facts = situation, world, None
-                    return world
-                situation = following
-            raise KbshellError(f"Values went on giving relations new tuples for {_MOST_STAGES} rounds.")
+            self._enter(self._answered(), lambda situation: base.world(situation, self.case.calculus))
+        assert self._world is not None
         return self._world
+
+    def _enter(self, answered: Situation, ground: Callable[[Situation], World]) -> None:
+        """The values that relations take as arguments are found in stages, each in the world of the last."""
+        situation = answered
+        for _ in range(_MOST_STAGES):
+            world = ground(situation)
+            following = answered._replace(given=answered.given + tuple(self._probed(world)))
+            if following == situation:
+                self._situation, self._world, self._facts = situation, world, None
+                return
+            situation = following
+        raise KbshellError(f"Values went on giving relations new tuples for {_MOST_STAGES} rounds.")
 
     def _answered(self) -> Situation:
         """An answer about an uncertain tuple changes no rule, unless rules range over such tuples."""
@@ -290,18 +294,10 @@ class Relations:
     @contextmanager
     def _including(self, goal: Condition) -> Iterator[World]:
         usual = self.world, self._situation
-        situation = answered = self._everything(self._answered())
-        for _ in range(_MOST_STAGES):
-            world = self.base.world_with(situation, self.case.calculus, goal)
-            situation, before = (
-                answered._replace(given=answered.given + tuple(self._probed(world))),
-                situation,
-            )
-            if situation == before:
-                break
-        self._world, self._situation, self._facts = world, situation, None
+        answered, calculus = self._everything(self._answered()), self.case.calculus
+        self._enter(answered, lambda situation: self.base.world_with(situation, calculus, goal))
         try:
-            yield world
+            yield self.world
         finally:
             (self._world, self._situation), self._facts = usual, None
 

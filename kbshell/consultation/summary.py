@@ -56,8 +56,7 @@ def summarise(narrator: Narrator, most_reasons: int | None) -> Summary:
 
 def _askable(case: WorkingMemory, needed: list[str]) -> list[str]:
     """Questions whose `when` is not known to hold are left out, as long as there are others."""
-    guards = case.guards
-    return [name for name in needed if name not in guards or case.decision(guards[name])] or needed
+    return [*filter(case.applies, needed)] or needed
 
 
 def reported_goals(case: WorkingMemory) -> list[Symbol]:

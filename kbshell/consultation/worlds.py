@@ -21,6 +21,7 @@ from kbshell.engine.relations.translation import IDENTITIES
 from kbshell.engine.relations.uncertainty import reads_of
 from kbshell.errors import Diagnostic, KbshellError
 from kbshell.model import Ask, Condition, Kind, Relation, Symbol, Term, Theory, Value, as_value
+from kbshell.model.dependencies import reachable
 
 _KEPT_STATEMENTS = 100_000  # in all the worlds that are kept for later cases
 _KEPT_WORLDS = 256
@@ -95,15 +96,13 @@ class RelationalBase:
 
     def names_beneath(self, goal: str) -> set[str]:
         """The names that a goal rests on, through relations too. A list is one, as well as a relation."""
-        definitions, waiting = self.shared.program.definitions, [Predicate(goal, 0)]
-        reached = set(waiting)
-        for predicate in waiting:
-            beneath = {read for each in definitions.get(predicate, ()) for read in reads_of(each)} - reached
-            waiting += beneath
-            reached |= beneath
-        return {
-            each.name for each in reached if not each.arity or each in self.shared.program.uncertainty.lists
-        }
+        program = self.shared.program
+
+        def reads(predicate: Predicate) -> list[Predicate]:
+            return [read for each in program.definitions.get(predicate, ()) for read in reads_of(each)]
+
+        reached = reachable([Predicate(goal, 0)], reads)
+        return {each.name for each in reached if not each.arity or each in program.uncertainty.lists}
 
     def database(
         self, facts: Mapping[Relation, bool], limits: Limits | None

@@ -90,10 +90,10 @@ def distinct(texts: pl.Series) -> tuple[Ints, pl.Series]:
     return _codes(coded), found
 
 
-def tally(codes: Ints, size: int) -> list[int]:
-    """How many cells have each code."""
-    counts: list[int] = np.bincount(codes + 1, minlength=size + 1)[1:].tolist()
-    return counts
+def whole_as_integers(cells: pl.Series) -> pl.Series:
+    """A column of floats as integers, if all of them are whole."""
+    is_whole = cells.dtype == pl.Float64 and ((cells % 1 == 0) & (cells.abs() < 2**53)).all()
+    return cells.cast(pl.Int64) if is_whole else cells
 
 
 def nominal(name: str, codes: Ints, values: list[Value | None], first: Iterable[Value] = ()) -> Nominal:
@@ -114,6 +114,7 @@ def spelt(codes: Ints, texts: Sequence[str | None]) -> pl.Series:
     if len(kinds.categories) < len(texts):
         return pl.Series([*texts, None], dtype=kinds).gather(codes)  # a missing cell's -1 picks the last
     # Unsigned, -1 is no category, and so becomes null.
+    # Without its sign, -1 is the code of no category, and so becomes null.
     unsigned = pl.Series(codes.astype(np.min_scalar_type(len(texts))))
     return unsigned.cat.to(kinds, strict=False)
 

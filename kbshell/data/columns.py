@@ -8,12 +8,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from kbshell.data.cells import NO_VALUE, SAMPLE, as_texts, factorise, nominal, stored_type, tally
+from kbshell.data.cells import NO_VALUE, SAMPLE, as_texts, factorise, nominal, stored_type
 from kbshell.data.options import ReadOptions
 from kbshell.data.parsing import numbers_as_dates
 from kbshell.data.scales import DATE, NUMBER, Parsed, Scale, ScaleReader, finite
 from kbshell.data.sheet import Sheet, quoted, value_key
-from kbshell.data.table import Floats, Nominal, Numeric, Series
+from kbshell.data.table import Floats, Ints, Nominal, Numeric, Series, tally
 from kbshell.errors import KbshellError, option
 from kbshell.model import Value, as_value
 from kbshell.model.terms import TRUTH
@@ -128,7 +128,7 @@ class Typist:
             return replace(nominal(header, codes, values, first=order), ordered=True)
         return nominal(header, codes, values)
 
-    def _tidied(self, sheet: Sheet, header: str, texts: list[str], counts: list[int]) -> list[Value | None]:
+    def _tidied(self, sheet: Sheet, header: str, texts: list[str], counts: Ints) -> list[Value | None]:
         """The value of each text: the commonest of its spellings, or None where it marks a missing cell."""
         texts = [text.replace("\xa0", " ") for text in texts]
         keys = texts if self.options.keep_case else [*map(value_key, texts)]
@@ -141,7 +141,7 @@ class Typist:
             advice = f"If it means missing, give {option('missing', ['NA'])}."
             self.note(sheet, header, f"`NA` is read as a value. {advice}")
         spelt: list[str | None] = [None] * len(texts)
-        for at in np.argsort(np.negative(counts), kind="stable").tolist():
+        for at in np.argsort(-counts, kind="stable").tolist():
             if not self.is_missing(text := texts[at]) or spellings.get(keys[at]) == text:
                 spelt[at] = spellings.setdefault(keys[at], text)
         while len(spellings) > MOST_SPELLINGS:

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from kbshell.data.table import MISSING, Nominal, Numeric, Rows, Series
-from kbshell.model import Value, as_date, as_value
+from kbshell.data.table import MISSING, Nominal, Numeric, Rows, Series, tally
+from kbshell.model import Value
 
 Cell: TypeAlias = str | int | float | None  # a value as JSON holds it: a date is ISO text
 
@@ -51,7 +51,7 @@ class GrowingColumn:
         cells = self.cells[rows]
         if self.numeric:
             return GrowingColumn(self.name, self.type, cells)
-        used = np.bincount(cells + 1, minlength=len(self.values) + 1)[1:] > 0
+        used = tally(cells, len(self.values)) > 0
         values = [value for value, kept in zip(self.values, used) if kept]
         return GrowingColumn(self.name, self.type, np.append(used.cumsum() - 1, MISSING)[cells], values)
 
@@ -70,11 +70,6 @@ def as_cell(value: Value | None) -> Cell:
 
 
 def cells_of(column: Series) -> list[Cell]:
-    if isinstance(column, Nominal):
-        values, codes = column.values, column.codes
-    else:
-        numbers, codes = np.unique(column.numbers, return_inverse=True)
-        spell = as_date if column.is_date else as_value
-        values = tuple(spell(number) for number in numbers[~np.isnan(numbers)].tolist())
-    cells: list[Cell] = np.array([*map(as_cell, values), None], object)[codes].tolist()
+    nominal = column if isinstance(column, Nominal) else column.as_nominal()
+    cells: list[Cell] = np.array([*map(as_cell, nominal.values), None], object)[nominal.codes].tolist()
     return cells

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from kbshell.data.table import Nominal, Series
+from kbshell.data.table import Nominal, Series, tally
 
 _IDENTIFIER = re.compile(
     r"(?i:(^|[\W_])(id|no|nr|num|number|index|row|key|code|unnamed)($|[\W_]))|[a-z]I[dD]$"
@@ -14,7 +14,7 @@ _IDENTIFIER = re.compile(
 def is_identifier(column: Series, alone: bool) -> bool:
     """Texts that hardly repeat; or whole numbers that hardly do, and were handed out or are so named."""
     if isinstance(column, Nominal):
-        counts = np.bincount(column.codes + 1)[1:]
+        counts = tally(column.codes, len(column.values))
         return bool(counts.sum() >= 8 and (counts == 1).sum() > 0.8 * counts.sum() > 0.4 * len(column))
     numbers = column.numbers[~column.missing]
     if column.is_date or len(numbers) < 8 or (numbers[:1000] % 1).any() or (numbers % 1).any():

@@ -9,8 +9,8 @@ from unicodedata import normalize
 from kbshell.data.cells import SAMPLE, factorise
 from kbshell.data.columns import Typist
 from kbshell.data.options import ReadOptions
-from kbshell.data.sheet import Sheet, folded, value_key
-from kbshell.errors import KbshellError, did_you_mean, listing, option
+from kbshell.data.sheet import Sheet, find_header, folded, value_key
+from kbshell.errors import KbshellError, did_you_mean, listing, named, option
 from kbshell.model import Column, Kind, Symbol, Theory, Value, as_value
 from kbshell.model.terms import TRUTH_OR_BIT
 
@@ -24,6 +24,17 @@ _DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)[.,][0-9]+")
 def mappings_of(theory: Theory, options: ReadOptions) -> dict[str, Column]:
     """The `column` statements of a base by name, as the options add to them."""
     return amended({each.name: each for each in theory.all(Column)}, theory.vocabulary, options)
+
+
+def has_column(theory: Theory, name: str, sheet: Sheet, options: ReadOptions) -> bool:
+    """Whether a sheet has a column for a name, under that name or under the header that it is mapped to."""
+    mapping = mappings_of(theory, options).get(name, Column(name, name))
+    return any(find_header(header, sheet.cells.columns) for header in (name, mapping.header))
+
+
+def labelled_goal(theory: Theory, goals: Sequence[str], sheet: Sheet, options: ReadOptions) -> str:
+    """The first of some goals that a sheet has a column for, or else the first of all."""
+    return next((goal for goal in goals if has_column(theory, goal, sheet, options)), goals[0])
 
 
 def amended(
@@ -95,7 +106,7 @@ class Spellings:
         self._unmapped |= {key: value for key, value in found.items() if key not in self._mapped}
         if len(self._unmapped) > 1 and self.inferred:  # earlier parts of the file were read on that belief
             example = option("values", {self.name: dict([self.inferred])})
-            cells = listing(f"`{key}`" for key in self._unmapped)
+            cells = named(self._unmapped)
             raise KbshellError(f"For `{self.name}`, the data have {cells}. Say which is which: {example}")
         if len(self._unmapped) == 1 and not self.inferred:
             [(key, value)], [other] = self._unmapped.items(), others
@@ -164,7 +175,7 @@ def _letters(value: Value) -> str:
 
 def absence(sheet: Sheet, absent: Sequence[Symbol], free: list[str], label: Symbol | None) -> KbshellError:
     """Names the columns that a file lacks, with the likeliest of its own for each."""
-    lines = [f"{sheet.name} has no column for {listing(f'`{symbol.name}`' for symbol in absent)}."]
+    lines = [f"{sheet.name} has no column for {named(symbol.name for symbol in absent)}."]
     cells = {
         header: {*map(value_key, factorise(sheet.cells[header].head(SAMPLE))[1])} - {""} for header in free
     }

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.data.cells import SAMPLE, as_texts, factorise, nominal, tally
+from kbshell.data.cells import SAMPLE, as_texts, factorise, nominal
 from kbshell.data.columns import Typist
 from kbshell.data.mappings import Spellings, absence, mappings_of
 from kbshell.data.options import AS_FOUND, ReadOptions, Source
 from kbshell.data.sheet import Sheet, find_header, joined, quoted
 from kbshell.data.sources import sheets
-from kbshell.data.table import MISSING, Nominal, Numeric, Series, Table
+from kbshell.data.table import MISSING, Nominal, Numeric, Series, Table, tally
 from kbshell.errors import KbshellError, counted, listing
 from kbshell.model import Column, Kind, Subtype, Symbol, Theory, Value
 from kbshell.progress import Monitor
@@ -74,7 +74,8 @@ class Matcher:
         spare: Sequence[Symbol] = (),
     ) -> None:
         self.label, self.mappings, self.options, self.monitor = label, mappings, options, monitor
-        self.inputs = [symbol for symbol in (*needed, *spare) if symbol is not label]
+        inputs = [symbol for symbol in (*needed, *spare) if symbol is not label]
+        self.symbols = [*inputs, label] if label else inputs
         self.required = [*needed, label] if label else [*needed]
         self.typist = Typist(options, monitor)
         self.headers: dict[str, str] | None = None
@@ -88,7 +89,7 @@ class Matcher:
         if self.headers is None:
             self.headers = self._find_headers(sheet)
         headers = self.headers
-        symbols = [each for each in (*self.inputs, self.label) if each and each.name in headers]
+        symbols = [each for each in self.symbols if each.name in headers]
         columns = [
             (self._numbers if each.kind.numeric else self._values)(sheet, each, headers[each.name])
             for each in symbols
@@ -104,7 +105,7 @@ class Matcher:
 
     def report(self) -> None:
         """Tell the monitor what did not fit. Labels of which none fits are an error."""
-        for symbol in (*self.inputs, *([self.label] if self.label else [])):
+        for symbol in self.symbols:
             name, strangers = symbol.name, self._strangers.get(symbol.name)
             if not strangers or (symbol.subtype is Subtype.TEXT and symbol is not self.label):
                 continue
@@ -112,16 +113,13 @@ class Matcher:
             advice = self._spellings[name].advice(strangers, self._fitting[name] > 0)
             if symbol is self.label and not self._fitting[name]:
                 raise KbshellError(f"No label is a value of `{name}`: the data have {found}. {advice}")
-            if symbol is not self.label and symbol.domain and symbol.domain.subtype is Subtype.TEXT:
-                continue
             if symbol.domain or symbol is self.label or not self._fitting[name]:
                 self.unseen[name] = dict(strangers.most_common())
                 cells = counted(strangers.total(), "cell")
                 self.monitor.note(f"`{name}` has unknown values in {cells}: {found}. {advice}".strip())
 
     def _find_headers(self, sheet: Sheet) -> dict[str, str]:
-        symbols, free = [*self.inputs, *([self.label] if self.label else [])], sheet.cells.columns
-        names = [symbol.name for symbol in symbols]
+        names, free = [symbol.name for symbol in self.symbols], sheet.cells.columns
         ignored = {find_header(name, names) or sheet.header(name) for name in self.options.ignore}
         headers = {
             name: sheet.header(header) for name, header in self.options.columns.items() if name in names
@@ -178,7 +176,7 @@ class Matcher:
             if (takes_any or fits[:-1].all()) and fits[codes[:SAMPLE]].any():  # so nothing need be counted
                 self._fitting[name] += 1
                 return nominal(name, codes, values, first=spellings.known)
-        counts = tally(codes, len(texts))
+        counts = tally(codes, len(texts)).tolist()
         spellings.meet(text for text, count in zip(texts, counts) if count)
         values = []
         for code, (text, count) in enumerate(zip(texts, counts)):

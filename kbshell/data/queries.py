@@ -70,9 +70,9 @@ def _quotes_secret(error: Exception, place: str) -> bool:
 
 
 def _cells(cells: tuple[Any, ...]) -> list[Any]:
-    first = next((cell for cell in cells if cell is not None), None)
-    return (
-        [None if cell is None else float(cell) for cell in cells]
-        if isinstance(first, Decimal)
-        else list(cells)
-    )
+    """Decimals become floats, which are far quicker, unless they are codes that would lose digits."""
+    if isinstance(next((cell for cell in cells if cell is not None), None), Decimal):
+        numbers = [None if cell is None else float(cell) for cell in cells]
+        if not any(number and abs(number) >= 1e15 for number in numbers):
+            return numbers
+    return list(cells)

@@ -7,10 +7,7 @@ from kbshell.data.options import AS_FOUND, ReadOptions, Source
 from kbshell.data.sheet import Sheet, joined
 from kbshell.data.sources import sheets
 from kbshell.data.table import Table
-from kbshell.model import Value
 from kbshell.progress import Monitor
-
-__all__ = ["ReadOptions", "Source", "read_batches", "read_rows", "read_table"]
 
 
 def read_table(source: Source, options: ReadOptions = AS_FOUND, monitor: Monitor | None = None) -> Table:
@@ -35,14 +32,6 @@ def read_batches(
     monitor = monitor or Monitor()
     typist = Typist(options, monitor)
     return (_typed(sheet, typist) for sheet in sheets(source, options, monitor, live=True) if len(sheet))
-
-
-def read_rows(
-    source: Source, options: ReadOptions = AS_FOUND, monitor: Monitor | None = None
-) -> Iterator[dict[str, Value | None]]:
-    """The rows of `read_batches` one by one, in the shape of answers."""
-    for batch in read_batches(source, options, monitor):
-        yield from map(batch.row, range(len(batch)))
 
 
 def _typed(sheet: Sheet, typist: Typist) -> Table:

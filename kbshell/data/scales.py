@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from kbshell.data.cells import NO_VALUE, SAMPLE, distinct, tally
+from kbshell.data.cells import NO_VALUE, SAMPLE, distinct
 from kbshell.data.literals import GROUPING
 from kbshell.data.options import DATE_ORDERS, DECIMALS, ReadOptions
 from kbshell.data.parsing import DATE_SHAPE, NUMBER_SHAPE, currencies, parse_dates, parse_numbers
 from kbshell.data.sheet import Sheet, quoted
-from kbshell.data.table import Floats, Ints
+from kbshell.data.table import Floats, Ints, tally
 from kbshell.errors import KbshellError, listing, option
 
 NO_NUMBER = frozenset(
@@ -142,7 +142,7 @@ class ScaleReader:
             return scale.parse(found, given)
         usage = self._usage[scale, texts.name]
         first, second = (scale.parse(found, convention) for convention in scale.conventions)
-        usage.witnesses += _witnesses(scale, first, second, np.array(tally(codes, len(found)), int))
+        usage.witnesses += _witnesses(scale, first, second, tally(codes, len(found)))
         usage.add(sheet, texts, (first != second).extend_constant(None, 1).gather(codes))
         is_second = self._convention(sheet, texts.name, scale) == scale.conventions[1]
         return second.fill_null(first) if is_second else first.fill_null(second)

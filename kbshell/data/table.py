@@ -1,6 +1,6 @@
 """A typed, columnar table. It needs numpy alone, so the engine can use it without a file reader."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, TypeAlias
@@ -45,6 +45,14 @@ class Nominal:
     def cell(self, row: int) -> Value | None:
         return None if self.codes[row] < 0 else self.values[self.codes[row]]
 
+    def counts(self) -> dict[Value, int]:
+        """How many cells have each value."""
+        return dict(zip(self.values, tally(self.codes, len(self.values)).tolist()))
+
+    def recoded(self, codes: Iterable[int]) -> Ints:
+        """Each cell's new code, given one for each value. Missing cells stay MISSING."""
+        return np.array([*codes, MISSING]).take(self.codes)
+
 
 @dataclass(frozen=True, eq=False)
 class Numeric:
@@ -79,11 +87,27 @@ class Numeric:
     def as_nominal(self) -> Nominal:
         """The same cells as categories, in ascending order."""
         distinct, codes = np.unique(self.numbers, return_inverse=True)
-        values = tuple(self.value(number) for number in distinct[~np.isnan(distinct)])
+        values = tuple(map(self.value, distinct[~np.isnan(distinct)].tolist()))
         return Nominal(self.name, np.where(self.missing, MISSING, codes).astype(np.int32), values)
 
 
 Series: TypeAlias = Nominal | Numeric
+
+
+def tally(codes: Ints, size: int) -> Ints:
+    """How many cells have each code. Missing cells are not counted."""
+    return np.bincount(codes + 1, minlength=size + 1)[1:]
+
+
+def stacked(parts: Sequence[Series]) -> Series:
+    """One column from its parts. A column is numeric while it has held nothing, so the last has its type."""
+    last = parts[-1]
+    if isinstance(last, Numeric):
+        return replace(last, numbers=np.concatenate([part.numbers for part in parts]))  # type: ignore[union-attr]
+    places: dict[Value, int] = {}
+    nominal = (part if isinstance(part, Nominal) else part.as_nominal() for part in parts)
+    codes = [part.recoded(places.setdefault(each, len(places)) for each in part.values) for part in nominal]
+    return replace(last, codes=np.concatenate(codes, dtype=np.int32), values=tuple(places))
 
 
 class Table:

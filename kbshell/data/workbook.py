@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from kbshell.data.cells import text_of
+from kbshell.data.cells import text_of, whole_as_integers
 from kbshell.data.frames import column_of
 from kbshell.data.grid import Grid, workbook_grid
 from kbshell.data.layout import TableLayout
@@ -31,7 +31,7 @@ def workbook_sheet(name: str, content: bytes, options: ReadOptions, monitor: Mon
     _fill_body(grid, layout, monitor)
     body = grid.rows[layout.start :]
     columns = [column_of([row[place] for row in body]) for place in range(len(layout.headers))]
-    cells = pl.DataFrame({str(place): _as_shown(column.cells) for place, column in enumerate(columns)})
+    cells = pl.DataFrame({str(place): whole_as_integers(each.cells) for place, each in enumerate(columns)})
     sheet = layout.table(Sheet(name, cells, np.arange(len(body)) + layout.start + 1))
     headers = layout.names or {}
     _check_formulas(grid, sheet, headers, options)
@@ -58,9 +58,3 @@ def _check_formulas(grid: Grid, sheet: Sheet, headers: dict[int, str], options: 
                 f"{grid.place(row, column)}: this formula was saved without its result. "
                 "Open the workbook in a spreadsheet program, recalculate it and save it."
             )
-
-
-def _as_shown(cells: pl.Series) -> pl.Series:
-    """A workbook stores whole numbers as fractions."""
-    is_whole = cells.dtype == pl.Float64 and ((cells % 1 == 0) & (cells.abs() < 2**53)).all()
-    return cells.cast(pl.Int64) if is_whole else cells

@@ -1,15 +1,14 @@
 """A sample of a source that is too large to hold, drawn whatever the order of its rows."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from kbshell.data.options import ReadOptions, Source
 from kbshell.data.sources import is_path
-from kbshell.data.table import MISSING, Bools, Nominal, Numeric, Series, Table
+from kbshell.data.table import MISSING, Bools, Nominal, Numeric, Series, Table, stacked
 from kbshell.learning.core.rows import Keys, numbered, row_keys
-from kbshell.model import Value
 
 LARGE_FILE = 400 * 2**20  # bytes of text; a quarter as many of Parquet
 MOST_ROWS = 1_000_000
@@ -79,7 +78,7 @@ def _least_rows(parts: Iterable[Table], rekeyed: Callable[[Keys], Keys]) -> tupl
         return Table([]), 0
     held = _least(held, most)[0] if sum(len(keys) for _, keys in held) > most else held
     tables = [table for table, _ in held]
-    return Table(_joined([table[name] for table in tables]) for name in tables[0].columns), total
+    return Table(stacked([table[name] for table in tables]) for name in tables[0].columns), total
 
 
 def _least(held: list[tuple[Table, Keys]], count: int) -> tuple[list[tuple[Table, Keys]], np.uint64]:
@@ -97,16 +96,3 @@ def _trimmed(column: Series) -> Series:
     used = np.unique(column.codes[~column.missing])
     codes = np.where(column.missing, MISSING, np.searchsorted(used, column.codes)).astype(np.int32)
     return Nominal(column.name, codes, tuple(column.values[code] for code in used.tolist()))
-
-
-def _joined(parts: Sequence[Series]) -> Series:
-    """A column counts as numbers for as long as it has held nothing, so the last part has its type."""
-    last = parts[-1]
-    if isinstance(last, Numeric):
-        return Numeric(last.name, np.concatenate([part.numbers for part in parts]), last.is_date)  # type: ignore[union-attr]
-    places: dict[Value, int] = {}
-    codes = []
-    for part in (each if isinstance(each, Nominal) else each.as_nominal() for each in parts):
-        own = [places.setdefault(value, len(places)) for value in part.values]
-        codes.append(np.array([*own, MISSING], np.int32)[part.codes])
-    return Nominal(last.name, np.concatenate(codes), tuple(places), last.ordered)

@@ -11,28 +11,9 @@ from kbshell.errors import KbshellError, did_you_mean, harmless, listing
 MOST_CHARACTERS, MOST_LOOPS = 10_000_000, 2  # of the result; loops within each other
 
 _FILTERS = ("capitalize", "default", "first", "join", "last", "length", "lower", "title", "upper")
-_PARTS = (
-    *(
-        nodes.Template,
-        nodes.Output,
-        nodes.TemplateData,
-        nodes.Const,
-        nodes.Name,
-        nodes.Getattr,
-        nodes.Getitem,
-    ),
-    *(
-        nodes.If,
-        nodes.CondExpr,
-        nodes.For,
-        nodes.Compare,
-        nodes.Operand,
-        nodes.And,
-        nodes.Or,
-        nodes.Not,
-        nodes.Filter,
-    ),
-)
+_SHOWING = (nodes.Output, nodes.TemplateData, nodes.Const, nodes.Name, nodes.Getattr, nodes.Getitem)
+_CHOOSING = (nodes.If, nodes.CondExpr, nodes.Compare, nodes.Operand, nodes.And, nodes.Or, nodes.Not)
+_PARTS = (nodes.Template, nodes.For, nodes.Filter, *_SHOWING, *_CHOOSING)
 
 
 def render_authored(text: str, name: str, facts: Mapping[str, Any], is_html: bool) -> str:

@@ -25,12 +25,8 @@ class RuleEntry(NamedTuple):
     def statement(self) -> Rule:
         """The rule with this conclusion alone."""
         if isinstance(self.conclusion, str):
-            return Rule(
-                self.rule.premise,
-                (),
-                notes=self.rule.notes,
-                advice=(self.conclusion,) * bool(self.conclusion),
-            )
+            advice = (self.conclusion,) if self.conclusion else ()
+            return Rule(self.rule.premise, (), notes=self.rule.notes, advice=advice)
         return Rule(self.rule.premise, (self.conclusion,), notes=self.rule.notes)
 
 

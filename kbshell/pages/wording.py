@@ -25,12 +25,8 @@ def effect_text(evidence: float, bayesian: bool) -> str:
         return "proves" if evidence > 0 else "refutes"
     if not bayesian:
         return f"{evidence:+.2f}"
-    factor = math.exp(abs(evidence))
-    return (
-        f"{'×' if evidence >= 0 else '÷'}{factor:.3g}"
-        if factor < 1000
-        else f"{'×' if evidence > 0 else '÷'}{factor:,.0f}"
-    )
+    sign, factor = "×" if evidence >= 0 else "÷", math.exp(abs(evidence))
+    return f"{sign}{factor:.3g}" if factor < 1000 else f"{sign}{factor:,.0f}"
 
 
 def rule_text(statement: Statement, conclusion: Consequent | None = None) -> str:

@@ -7,10 +7,10 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from kbshell.data.mappings import YES_NO, mappings_of, outcome_named
+from kbshell.data.mappings import YES_NO, labelled_goal, outcome_named
 from kbshell.data.matching import Matcher
 from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
-from kbshell.data.sheet import Sheet, find_header, joined
+from kbshell.data.sheet import joined
 from kbshell.data.sources import sheets
 from kbshell.data.table import Bools, Floats, Ints, Nominal, Series, Table
 from kbshell.errors import KbshellError, counted
@@ -49,7 +49,10 @@ def evaluate(
     model, data, options = on_tables(model, data, options)
     parts = sheets(data, options, monitor)
     first = joined(parts) if by else next(parts)  # groups of numbers are cut on all their cells
-    scorer = scorer_for(model, goal or _labelled_goal(model, first, options), options)
+    labelled = goal
+    if not goal and has_rules(model) and model.theory.goals:
+        labelled = labelled_goal(model.theory, model.theory.goals, first, options)
+    scorer = scorer_for(model, labelled, options)
     mention_other_goals(model, goal, scorer, monitor)
     spare = scorer.spare(first.cells.columns)
     matcher = Matcher(scorer.inputs, scorer.goal, scorer.mappings, options, monitor, spare)
@@ -90,16 +93,11 @@ class _Labelled:
             inputs, labels = inputs.take(~labels.missing), labels.take(~labels.missing)
         outcomes = self.scorer.outcomes(inputs)
         self.gaps.count(outcomes)
-        _, beliefs, decisions, referred = outcomes.scores
-        columns = {
-            "labels": self._coded(labels),
-            "beliefs": beliefs,
-            "decisions": decisions,
-            "referred": referred,
-        }
-        # Hard rules are judged by their decisions, and beliefs by the weighted rules.
+        _, _, decisions, referred = outcomes.scores
+        columns: dict[str, Any] = {"labels": self._coded(labels), "beliefs": outcomes.weighed}
+        columns |= {"decisions": decisions, "referred": referred}
         if outcomes.risk is not None:
-            columns |= {"beliefs": outcomes.risk, "by_rule": outcomes.by_rule}
+            columns["by_rule"] = outcomes.by_rule
         if ends := self.scorer.bounds(inputs):
             columns["within"] = (ends[0] <= columns["labels"]) & (columns["labels"] <= ends[1])
         for name, cells in columns.items():
@@ -109,9 +107,7 @@ class _Labelled:
         """Labels in codes that hold for all parts of a source."""
         if not isinstance(labels, Nominal):
             return labels.numbers
-        return np.array([*(self.codes.setdefault(value, len(self.codes)) for value in labels.values), -1])[
-            labels.codes
-        ]
+        return labels.recoded(self.codes.setdefault(value, len(self.codes)) for value in labels.values)
 
     def figures(self, positive: Value | None, **facts: Any) -> Classification | Estimation:
         goal, labels = self.goal, self["labels"]
@@ -135,10 +131,8 @@ class _Labelled:
         if self.goal.kind.numeric:
             measures = groups.number_measures(self["labels"], self["beliefs"][:, 0])
         else:
-            classes, code = (
-                [*map(str, class_names(self.goal))],
-                None if positive is None else self.codes[positive],
-            )
+            classes = [*map(str, class_names(self.goal))]
+            code = None if positive is None else self.codes[positive]
             measures = groups.class_measures(
                 classes, self["labels"], self["decisions"], self["beliefs"], code
             )
@@ -158,14 +152,6 @@ def _policy(by_rule: Bools, labels: Ints, decisions: Ints, risk: Floats) -> dict
         "accuracy_elsewhere": (decisions == labels)[~by_rule],
     }
     return {"rows": int(by_rule.sum()), **{name: intervals.share(hits) for name, hits in right.items()}}
-
-
-def _labelled_goal(model: Scorable, sheet: Sheet, options: ReadOptions) -> str | None:
-    if not has_rules(model):
-        return None
-    mappings = mappings_of(model.theory, options)
-    headers = {goal: mappings[goal].header if goal in mappings else goal for goal in model.theory.goals}
-    return next((goal for goal, header in headers.items() if find_header(header, sheet.cells.columns)), None)
 
 
 def positive_class(goal: Symbol, chosen: Value | None, labels: Ints) -> Value | None:

@@ -14,10 +14,10 @@ from scipy.special import chdtrc, xlogy
 from kbshell.consultation.results import json_ready
 from kbshell.consultation.source import Base
 from kbshell.data.columns import Typist
-from kbshell.data.mappings import mappings_of
+from kbshell.data.mappings import has_column
 from kbshell.data.matching import Matched, read_for
 from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
-from kbshell.data.sheet import Sheet, find_header, joined, quoted
+from kbshell.data.sheet import Sheet, joined, quoted
 from kbshell.data.sources import sheets
 from kbshell.data.table import Floats, Ints, Nominal, Numeric, Series
 from kbshell.errors import KbshellError, counted, listing, option
@@ -113,8 +113,7 @@ def monitor(
     sheet = joined(sheets(data, options, listener))
     if not len(sheet):
         raise KbshellError(f"{sheet.name} has no rows.")
-    label = mappings_of(theory, options).get(goal)
-    labelled = any(find_header(name, sheet.cells.columns) for name in (goal, label.header if label else goal))
+    labelled = has_column(theory, goal, sheet, options)
     comparer = _Comparer(base, goal, known, read_for(theory, sheet, options, goal=goal, labelled=labelled))
     if unprofiled := [quoted(name) for name in comparer.rows.inputs.columns if name not in known]:
         listener.note(f"Not compared, for lack of a profile: {listing(unprofiled)}.")
@@ -204,8 +203,7 @@ class _Comparer:
 
     def _new_values(self, column: Nominal, symbol: Symbol, profile: Profile) -> dict[Value, int]:
         seen = {*profile.values, *(symbol.values if profile.other else ())}
-        counts = np.bincount(column.codes + 1, minlength=len(column.values) + 1)[1:].tolist()
-        new = {value: count for value, count in zip(column.values, counts) if count and value not in seen}
+        new = {value: count for value, count in column.counts().items() if count and value not in seen}
         # Values that were seen once show how many a fresh sample would bring (Good and Turing).
         if self._is_excessive(
             sum(new.values()), len(column), profile.counts.count(1) + profile.other, profile

@@ -2,8 +2,6 @@
 
 from collections import Counter
 
-import numpy as np
-
 from kbshell.data.table import Nominal
 from kbshell.errors import counted, listing, named, option
 from kbshell.model import Kind, Symbol
@@ -22,8 +20,7 @@ class Gaps:
     def count(self, outcomes: Outcomes) -> None:
         for column in outcomes.remarks:
             if isinstance(column, Nominal) and column.name in ("needed", "problem") and column.values:
-                counts = np.bincount(column.codes + 1, minlength=len(column.values) + 1)[1:].tolist()
-                for text, count in zip(column.values, counts):
+                for text, count in column.counts().items():
                     getattr(self, column.name).update(dict.fromkeys(str(text).split("; "), count))
 
     def report(self, monitor: Monitor) -> None:

@@ -13,18 +13,8 @@ _BAD = (
     "fraudulent ineligible late refusal refuse refused reject rejected risk risky"
 )
 _NEGATIONS = frozenset(("no", "non", "not", "never", "without", "free", "low"))
-_ANSWERS = {
-    "true": 1,
-    "yes": 1,
-    "y": 1,
-    "1": 1,
-    "high": 1,
-    "false": -1,
-    "no": -1,
-    "n": -1,
-    "0": -1,
-    "low": -1,
-}
+_YES, _NO = ("true", "yes", "y", "1", "high"), ("false", "no", "n", "0", "low")
+_ANSWERS = dict.fromkeys(_YES, 1) | dict.fromkeys(_NO, -1)
 
 
 def class_names(goal: Symbol) -> list[Value]:
@@ -49,9 +39,8 @@ def better_outcome(goal: Symbol) -> Value | None:
 def _tone(name: str) -> int:
     """1 for a name that says something good, -1 for something bad, and 0 for neither or both."""
     words = {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
-    return (bool(words & {*_GOOD.split()}) - bool(words & {*_BAD.split()})) * (
-        -1 if words & _NEGATIONS else 1
-    )
+    tone = bool(words & {*_GOOD.split()}) - bool(words & {*_BAD.split()})
+    return -tone if words & _NEGATIONS else tone
 
 
 def ranked_outcomes(goal: Symbol) -> list[Value]:

@@ -12,6 +12,7 @@ from kbshell.consultation.compiled import CompiledBase
 from kbshell.data.database import without_credentials
 from kbshell.data.matching import Matched, read_for
 from kbshell.data.options import AS_FOUND, ReadOptions, Source
+from kbshell.data.sources import is_path
 from kbshell.data.table import Floats, Ints, Nominal, Numeric, Series, Table
 from kbshell.language import format_statement
 from kbshell.model import Kind, Prior, Profile, Provenance, Subtype, Theory, Value
@@ -40,8 +41,8 @@ def recorded(
     The table holds the inputs and the goal. Options that are None, false or empty are not recorded.
     """
     hashes = _row_hashes(table)
-    is_file = isinstance(source, (str, os.PathLike)) and os.path.isfile(os.path.expanduser(source))
-    if is_file:
+    is_named = is_path(source)
+    if is_named and os.path.isfile(os.path.expanduser(source)):
         with open(os.path.expanduser(source), "rb") as file:
             digest = hashlib.file_digest(file, "sha256")
     else:
@@ -52,7 +53,6 @@ def recorded(
         for key, value in sorted(chosen.items())
         if value or type(value) in (int, float)
     )
-    is_named = isinstance(source, (str, os.PathLike))
     name = os.path.basename(without_credentials(os.fspath(source)).rstrip("/\\?")) if is_named else "a frame"
     record = Provenance(
         "standard input" if name == "-" else name,
@@ -164,7 +164,7 @@ def _profile(column: Series, whole: Series) -> Profile:
 
 
 def _by_frequency(column: Nominal) -> list[Value]:
-    counts = dict(zip(column.values, np.bincount(column.codes + 1, minlength=len(column.values) + 1)[1:]))
+    counts = column.counts()
     return sorted(filter(counts.get, counts), key=lambda value: (-counts[value], str(value)))
 
 
@@ -189,9 +189,7 @@ def _row_hashes(table: Table) -> Ints:
     hashes = np.zeros(len(table), np.int64)
     for column in table:
         if isinstance(column, Nominal):
-            cells = np.array([*(zlib.crc32(str(value).encode()) for value in column.values), -1])[
-                column.codes
-            ]
+            cells = column.recoded(zlib.crc32(str(value).encode()) for value in column.values)
         else:
             cells = np.where(column.missing, np.inf, column.numbers).view(np.int64)
         hashes = (hashes ^ cells ^ (cells >> 32) ^ (hashes >> 29)) * 0x2545F4914F6CDD1D

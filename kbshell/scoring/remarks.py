@@ -1,8 +1,7 @@
 """The columns that `predict` gives beside a decision: what is needed, what is wrong, and the reasons."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -20,19 +19,6 @@ def texts(name: str, cells: Iterable[str]) -> Nominal:
     places = {"": MISSING}
     codes = [places.setdefault(cell, len(places) - 1) for cell in cells]
     return Nominal(name, np.array(codes, np.int32), tuple(places)[1:])
-
-
-def stacked(parts: Sequence[Series]) -> Series:
-    """One column from those of several groups of rows."""
-    numbers = [each.numbers for each in parts if isinstance(each, Numeric)]
-    if numbers:
-        return Numeric(parts[0].name, np.concatenate(numbers))
-    words = [each for each in parts if isinstance(each, Nominal)]
-    places = {
-        value: place for place, value in enumerate(dict.fromkeys(chain(*(each.values for each in words))))
-    }
-    codes = [np.array([*map(places.get, each.values), MISSING], np.int32)[each.codes] for each in words]
-    return Nominal(parts[0].name, np.concatenate(codes), tuple(places))
 
 
 def _listed(name: str, size: int, rows: Ints, flags: dict[str, Bools]) -> Nominal:

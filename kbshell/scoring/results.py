@@ -12,7 +12,5 @@ def scored_json(case: WorkingMemory, explain: bool) -> dict[str, Any]:
     """`risk` where hard and weighted rules meet, and with `explain` the `reasons` for each goal."""
     found: dict[str, Any] = {"risk": risk} if (risk := risks(case)) else {}
     if explain:
-        found["reasons"] = {
-            goal.name: reasons_for(case, goal.name) for goal in case.goals if not goal.is_input
-        }
+        found["reasons"] = {goal.name: reasons_for(case, goal.name) for goal in case.goals}
     return json_ready(found)  # type: ignore[no-any-return]

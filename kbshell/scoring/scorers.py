@@ -15,7 +15,7 @@ from kbshell.consultation.voice import Voice
 from kbshell.consultation.worlds import RelationalBase, World
 from kbshell.data.mappings import amended, mappings_of
 from kbshell.data.options import ReadOptions
-from kbshell.data.table import Bools, Floats, Nominal, Series, Table
+from kbshell.data.table import Bools, Floats, Nominal, Series, Table, stacked
 from kbshell.engine import TIE, Evaluation, Scores
 from kbshell.errors import KbshellError
 from kbshell.language.lowering import Advice, lowered
@@ -212,7 +212,7 @@ class RelationalScorer(RuleScorer):
         scores, *by_row, columns = zip(*parts)
         values, *arrays = zip(*scores)
         chosen, risk, texts = map(joined, by_row)
-        merged = [remarks.stacked(each).take(order) for each in zip(*columns)]
+        merged = [stacked(each).take(order) for each in zip(*columns)]
         return Outcomes(Scores(values[0], *map(joined, arrays)), chosen, risk, texts, merged)
 
     def _within(self, world: World) -> RuleScorer:

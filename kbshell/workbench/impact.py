@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from kbshell.consultation.source import Base
-from kbshell.data.mappings import mappings_of
+from kbshell.data.mappings import has_column, labelled_goal
 from kbshell.data.matching import Matcher
 from kbshell.data.options import ReadOptions
-from kbshell.data.sheet import Sheet, find_header
+from kbshell.data.sheet import Sheet
 from kbshell.data.table import Bools, Nominal, Numeric, Series, Table
 from kbshell.engine import Decision
 from kbshell.errors import KbshellError
@@ -55,7 +55,7 @@ def impact_of(
     shared = [name for name in new.theory.goals if name in old.theory.goals]
     if not (goal or shared):
         raise KbshellError("The two bases have no goal in common, so their decisions cannot be compared.")
-    goal = goal or next((name for name in shared if has_column(new, name, sheet, options)), shared[0])
+    goal = goal or labelled_goal(new.theory, shared, sheet, options)
     before = _result(old, goal, sheet, options, Monitor())
     after = _result(new, goal, sheet, options, monitor)
     flips = [
@@ -71,19 +71,12 @@ def impact_of(
     return Impact(goal, len(sheet), flips, *counts, moved)
 
 
-def has_column(base: Base, name: str, sheet: Sheet, options: ReadOptions) -> bool:
-    mapping = mappings_of(base.theory, options).get(name)
-    return any(
-        find_header(header, sheet.cells.columns) for header in (name, mapping.header if mapping else name)
-    )
-
-
 def matched(
     base: Base, goal: str, sheet: Sheet, options: ReadOptions, monitor: Monitor
 ) -> tuple[Table, Series | None]:
     """The inputs that a goal depends on, and its labels if the sheet has them."""
     scorer = rule_scorer(base, goal, options)
-    label = scorer.goal if has_column(base, goal, sheet, options) else None
+    label = scorer.goal if has_column(base.theory, goal, sheet, options) else None
     matcher = Matcher(
         scorer.inputs, label, scorer.mappings, options, monitor, scorer.spare(sheet.cells.columns)
     )

@@ -15,7 +15,8 @@ import xlsxwriter
 import kbshell
 from kbshell.data import sources
 from kbshell.data.grid import read_grid
-from kbshell.data.reading import ReadOptions, read_batches, read_table
+from kbshell.data.options import ReadOptions
+from kbshell.data.reading import read_batches, read_table
 from kbshell.data.writing import as_csv
 from kbshell.errors import KbshellError
 

@@ -15,7 +15,8 @@ import pytest
 import xlsxwriter
 
 from kbshell.data import sources
-from kbshell.data.reading import ReadOptions, read_batches, read_rows, read_table
+from kbshell.data.options import ReadOptions
+from kbshell.data.reading import read_batches, read_table
 from kbshell.data.table import Table
 from kbshell.errors import KbshellError
 from kbshell.progress import Monitor
@@ -280,6 +281,10 @@ def test_a_workbook_is_read_by_sheet_below_its_title(tmp_path):
     assert cells(read_table(path, ReadOptions(sheet=3))) == fine
     with pytest.raises(KbshellError, match=r"no sheet `Lons`\. It has About, Loans, Fine"):
         read_table(path, ReadOptions(sheet="Lons"))
+
+
+def read_rows(source):
+    return (batch.row(row) for batch in read_batches(source) for row in range(len(batch)))
 
 
 def test_rows_come_from_a_pipe_as_they_arrive(monkeypatch):

@@ -3,9 +3,7 @@
 import re
 from collections.abc import Container
 
-import numpy as np
-
-from kbshell.data.table import MISSING, Nominal
+from kbshell.data.table import Nominal
 
 FEWEST_ROWS = 5  # that share an outcome which the base does not know, for the page to name it
 RARE_OUTCOMES = "(rare outcomes)"
@@ -21,10 +19,9 @@ def without_cells(note: str, names: Container[str]) -> str:
 
 def without_rare_labels(labels: Nominal, known: int) -> Nominal:
     """Beyond the first `known` values, rare ones become one. They may be cells from another column."""
-    counts = np.bincount(labels.codes[~labels.missing], minlength=len(labels.values))
     values = [
-        value if code < known or counts[code] >= FEWEST_ROWS else RARE_OUTCOMES
-        for code, value in enumerate(labels.values)
+        value if code < known or count >= FEWEST_ROWS else RARE_OUTCOMES
+        for code, (value, count) in enumerate(labels.counts().items())
     ]
     codes = {value: code for code, value in enumerate(dict.fromkeys(values))}
-    return Nominal(labels.name, np.array([*map(codes.get, values), MISSING])[labels.codes], tuple(codes))
+    return Nominal(labels.name, labels.recoded(codes[value] for value in values), tuple(codes))

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 from kbshell.base import KnowledgeBase
 from kbshell.consultation.counterfactuals import decision_text
+from kbshell.data.mappings import labelled_goal
 from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
 from kbshell.data.sheet import Sheet, joined
 from kbshell.data.sources import is_path, sheets
@@ -22,7 +23,7 @@ from kbshell.pages.rendering import render
 from kbshell.progress import Monitor, Warner
 from kbshell.scoring.folders import on_tables, with_tables_of
 from kbshell.workbench.diff import Change, diff
-from kbshell.workbench.impact import Impact, has_column, impact_of
+from kbshell.workbench.impact import Impact, impact_of
 
 
 def report(
@@ -99,23 +100,16 @@ def _on_data(
         impact = impact_of(since, base, sheet, goal, options, Monitor())
         goal, among = impact.goal, [flip.row - 1 for flip in impact.flips]
         before = Assessment(since, sheet, goal, options, Monitor(), private)
-        facts = {
-            "impact": impact,
-            "before": before,
-            "flips": _flips(impact, sheet, base.network().symbol(goal)),
-        }
+        flips = _flips(impact, sheet, base.network().symbol(goal))
+        facts = {"impact": impact, "before": before, "flips": flips}
     if not (goal or base.goals):
         raise KbshellError("The knowledge base has no goal, so there is nothing to score.")
-    goal = goal or next(
-        (name for name in base.goals if has_column(base, name, sheet, options)), base.goals[0]
-    )
+    goal = goal or labelled_goal(base.theory, base.goals, sheet, options)
     now = Assessment(base, sheet, goal, options, recorder, private)
     if not now.figures:
         recorder.note(f"The data have no outcomes for `{goal}`, so its decisions are not scored.")
-    source, names = (
-        PurePath(sheet.name).name if is_path(data) else "the data",
-        {*base.theory.vocabulary, *sheet.cells.columns},
-    )
+    source = PurePath(sheet.name).name if is_path(data) else "the data"
+    names = {*base.theory.vocabulary, *sheet.cells.columns}
     notes = [note.replace(sheet.name, source) for note in recorder.notes]
     notes = [without_cells(note, names) for note in notes] if private else notes
     facts["pack"] = validation_pack(base, goal, sheet, now.inputs, bool(now.figures), by, options)

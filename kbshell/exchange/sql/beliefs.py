@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -174,33 +175,25 @@ class Concluder:
         if symbol.operator == "+=" and ramp_of(rule):
             portion, waits = (1 + premises.degree(signal)) / 2, premises.undetermined(symbol, rule, True)
         if symbol.operator == "+=" and rule.notes.share is not None:
-            portion, waits = (
-                np.where(premises.undetermined(symbol, rule, True), rule.notes.share, portion),
-                np.False_,
-            )
+            is_open = premises.undetermined(symbol, rule, True)
+            portion, waits = np.where(is_open, rule.notes.share, portion), np.False_
         amount = premises.amount(link.conclusion.expression)
         return Offer(amount, holds, waits, ~premises.fails(signal), ranks[rule.notes.priority], portion)
 
 
+@dataclass
 class Settling:
     """The decision about some values of a name, in the steps that the engine's `Block` takes."""
 
-    def __init__(
-        self,
-        symbol: Symbol,
-        values: list[Value | None],
-        arguments: list[list[Argument]],
-        size: int,
-        competing: bool,
-    ) -> None:
-        self.symbol, self.values, self.arguments, self.size, self.competing = (
-            symbol,
-            values,
-            arguments,
-            size,
-            competing,
-        )
-        self.has_policy = symbol.policy != Policy()
+    symbol: Symbol
+    values: list[Value | None]
+    arguments: list[list[Argument]]  # for each value
+    size: int  # how many of the values exclude each other
+    competing: bool
+
+    @property
+    def has_policy(self) -> bool:
+        return self.symbol.policy != Policy()
 
     def shaped(self, items: Any) -> Any:
         """One for each value, indexed as the engine does: by name, by value and by case."""

@@ -15,6 +15,7 @@ from kbshell.exchange.sql.texts import Texts
 from kbshell.language.lowering import Advice
 from kbshell.model import Kind, Subtype, Symbol, Value, as_number
 from kbshell.model.templates import joins_texts
+from kbshell.scoring.outcomes import class_names
 
 
 class ResultColumns:
@@ -37,11 +38,8 @@ class ResultColumns:
                 "prediction": query.dialect.as_date(f"floor({number})") if goal.kind is Kind.DATE else number
             }
         settled = [self.premises.settled[goal.name, outcome] for outcome in goal.outcomes]
-        beliefs, margins = [each.belief for each in settled], [each.margin for each in settled]
-        labels, values = goal.values, _literals(query, goal.values)
-        if goal.kind is Kind.YES_NO:
-            labels, values = ["false", "true"], ["FALSE", "TRUE"]
-            beliefs, margins = [1 - beliefs[0], *beliefs], [-margins[0], *margins]
+        (beliefs, margins), labels = self.premises.by_class(goal), class_names(goal)
+        values = ["FALSE", "TRUE"] if goal.kind is Kind.YES_NO else _literals(query, labels)
         chosen = wins = [given & (margin > TIE) for margin in margins]
         if joins_texts(goal):
             texts = Texts(self.premises, self.complete)
@@ -51,10 +49,8 @@ class ResultColumns:
             leading = [win & (margin >= best - TIE) for win, margin in zip(wins, margins)]
             is_alone = total(leading) == 1
             chosen = [each & is_alone for each in leading]
-        tests, numbers = (
-            [*map(as_test, chosen)],
-            [as_sql(query, missing_unless(self.sound, each)) for each in beliefs],
-        )
+        tests = [*map(as_test, chosen)]
+        numbers = [as_sql(query, missing_unless(self.sound, each)) for each in beliefs]
         columns = {"prediction": _first(tests, values), "belief": _first(tests, numbers)}
         if goal.kind is Kind.ANY_OF and goal.domain:
             is_given = as_test(given & (either(chosen) | ~self._awaits_answers(settled)))
@@ -62,16 +58,13 @@ class ResultColumns:
             columns["prediction"] = f"CASE WHEN {is_given} THEN coalesce({members}, 'none') END"
         if every_belief:
             columns |= {f"belief_{label}": number for label, number in zip(labels, numbers)}
-            columns |= (
-                {"referred": f"({as_test(settled[0].referred & self.sound)} IS TRUE)"}
-                if goal.policy.refer
-                else {}
-            )
+            if goal.policy.refer:
+                columns["referred"] = f"({as_test(settled[0].referred & self.sound)} IS TRUE)"
         return columns
 
     def _awaits_answers(self, settled: list[Settled]) -> Any:
         """Where `predict` would name an input that an `any of` still needs, and so does not say `none`."""
-        if not any(link.logical for link in self.premises.network.links):
+        if not self.premises.may_wait:
             return np.False_
         return either(each.waits & ~each.contradicted & ~each.referred for each in settled)
 

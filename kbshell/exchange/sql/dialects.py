@@ -17,7 +17,7 @@ class Dialect:
     most_columns = 100_000
     most_steps = 970
     most_nesting = 12  # of a part that is written into another formula
-    character = "chr"
+    character, trimming = "chr", "trim"
     infinity = "CAST('Infinity' AS DOUBLE)"
     double, text = "DOUBLE", "VARCHAR"
     least, greatest = "least", "greatest"
@@ -77,7 +77,7 @@ class Dialect:
         return f"{self.type_of(column)} LIKE '%[]'"
 
     def trim(self, text: str, characters: str) -> str:
-        return f"trim({text}, {self.string(characters)})"
+        return f"{self.trimming}({text}, {self.string(characters)})"
 
     def translate(self, text: str, changes: Mapping[str, str]) -> tuple[str, dict[str, str]]:
         """The text with single characters changed, and the changes that are still to be made."""
@@ -152,7 +152,7 @@ class Dialect:
 class Spark(Dialect):
     name = "Spark"
     most_steps = 120  # 150 overflow the stack of its JVM
-    text = "STRING"
+    text, trimming = "STRING", "btrim"
 
     def identifier(self, name: str) -> str:
         return "`" + self._checked(name, "${").replace("`", "``") + "`"
@@ -166,9 +166,6 @@ class Spark(Dialect):
 
     def is_array(self, column: str) -> str:
         return f"{self.type_of(column)} LIKE 'array%'"
-
-    def trim(self, text: str, characters: str) -> str:
-        return f"btrim({text}, {self.string(characters)})"
 
     def has_any(self, text: str, characters: str) -> str:
         return f"({text} RLIKE {self.string(f'[{characters}]')})"
@@ -221,7 +218,7 @@ class PostgreSQL(Dialect):
     name = "PostgreSQL"
     most_columns = 1600
     most_steps = 500
-    double, text = "float8", "text"
+    double, text, trimming = "float8", "text", "btrim"
     infinity = "'Infinity'::float8"
     fence = " OFFSET 0"
     lateral = True
@@ -241,9 +238,6 @@ class PostgreSQL(Dialect):
 
     def as_double(self, column: str) -> str:
         return ""
-
-    def trim(self, text: str, characters: str) -> str:
-        return f"btrim({text}, {self.string(characters)})"
 
     def has_any(self, text: str, characters: str) -> str:
         return f"({text} ~ {self.string(f'[{characters}]')})"

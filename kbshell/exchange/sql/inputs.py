@@ -95,14 +95,9 @@ class InputColumns:
             doubts.append(query.is_among(f"lower({text})", map(str.lower, own)))
         cases.append(f"WHEN {' OR '.join(doubts)} THEN {cell.failure(_UNSURE, self.dialect.text)}")
         by_key = (f"WHEN {self._literal(key)} THEN {self._literal(to)}" for to in keys for key in keys[to])
-        unmapped = cell.failure("is not mapped to either of its values", self.dialect.text)
-        rest = (
-            unmapped
-            if self._depends_on_column(symbol, _STRANGER)
-            else "NULL"
-            if symbol.ask and symbol.ask.open
-            else text
-        )
+        rest = "NULL" if symbol.ask and symbol.ask.open else text
+        if self._depends_on_column(symbol, _STRANGER):
+            rest = cell.failure("is not mapped to either of its values", self.dialect.text)
         cases.append(f"ELSE CASE {folding.fold(text)} {' '.join(by_key)} ELSE {rest} END")
         return query.let("CASE " + "\n    ".join(cases) + " END", symbol.name)
 
@@ -114,10 +109,8 @@ class InputColumns:
         for value, texts in exact.items():
             for each in dict.fromkeys(map(as_value, texts)):
                 if isinstance(each, (int, float)):
-                    is_read, equals = (
-                        spellings.value(f"{float(each)}000") == value,
-                        f"= {dialect.number(each)}",
-                    )
+                    is_read = spellings.value(f"{float(each)}000") == value
+                    equals = f"= {dialect.number(each)}"
                     sure = number if is_read else cell.fraction(text)
                     yield f"WHEN {sure} {equals} THEN {self._literal(value)}"
                     if not is_read:

@@ -76,10 +76,18 @@ class SqlPremises:
         self.settled: dict[tuple[str, Value | None], Settled] = {}
         self.numbers: dict[str, SqlNumber] = {}
         self.answers = Answers(network, columns, lambda name: self.settled[name, None].signal)
-        self._is_watchful = any(link.logical for link in network.links)  # no other rule holds anything up
+        self.may_wait = any(link.logical for link in network.links)  # only a logical rule waits for an answer
         self._rules: dict[tuple[str, int, bool], Signal] = {}
         self.signal, self.amount = cache(self._signal), cache(self._amount)
         self._waits, self._total = cache(self._is_waiting), cache(self._total_belief)
+
+    def by_class(self, goal: Symbol) -> tuple[list[Any], list[Any]]:
+        """The belief in each class of a concluded name, and its margin. False comes before true."""
+        settled = [self.settled[goal.name, outcome] for outcome in goal.outcomes]
+        beliefs, margins = [each.belief for each in settled], [each.margin for each in settled]
+        if goal.kind is Kind.YES_NO:
+            return [1 - beliefs[0], *beliefs], [-margins[0], *margins]
+        return beliefs, margins
 
     # Rules
 
@@ -103,7 +111,7 @@ class SqlPremises:
 
     def waits(self, symbol: Symbol, rule: Rule, logical: bool) -> Any:
         """Where a rule says nothing for want of an answer."""
-        if not self._is_watchful:
+        if not self.may_wait:
             return np.False_
         premise, signal = symbol.premise_of(rule), self.of_rule(symbol, rule, logical)
         context, rest = rule.split(premise)
@@ -277,8 +285,7 @@ class SqlPremises:
             return self.answers.is_missing(symbol)
         if symbol.kind.numeric:
             return np.isnan(self.numbers[symbol.name].value)
-        margins = [self.settled[symbol.name, outcome].margin for outcome in symbol.outcomes]
-        return (np.abs(margins[0]) if symbol.kind is Kind.YES_NO else greatest(margins)) <= TIE
+        return greatest(self.by_class(symbol)[1]) <= TIE
 
     # Numbers
 

@@ -11,7 +11,7 @@ from kbshell.consultation.source import Base
 from kbshell.data.mappings import mappings_of
 from kbshell.data.options import ReadOptions
 from kbshell.engine import Network
-from kbshell.errors import Diagnostic, KbshellError, LanguageError, listing, option
+from kbshell.errors import Diagnostic, KbshellError, LanguageError, listing, named, option
 from kbshell.exchange.sql.beliefs import Concluder
 from kbshell.exchange.sql.decisions import ResultColumns
 from kbshell.exchange.sql.dialects import DIALECTS, Dialect
@@ -106,8 +106,7 @@ def _risks(network: Network, goal: Symbol, columns: InputColumns, results: Resul
     if (weighted := risk_network(network, goal.name)) is None:
         return {}
     _conclude(premises := SqlPremises(weighted, columns), _needed(weighted, [weighted.symbol(goal.name)]))
-    beliefs = [premises.settled[goal.name, outcome].belief for outcome in goal.outcomes]
-    beliefs = [1 - beliefs[0], *beliefs] if goal.kind is Kind.YES_NO else beliefs
+    beliefs, _ = premises.by_class(goal)
     formulas = (as_sql(columns.query, missing_unless(results.sound, each)) for each in beliefs)
     return {f"risk_{value}": formula for value, formula in zip(class_names(goal), formulas)}
 
@@ -149,7 +148,7 @@ def _recursions(network: Network, levels: list[Level]) -> Iterator[Diagnostic]:
     needed = [(name, value) for level in levels for name in level for value in level[name]]
     for cycle in network.dependencies.cycles:
         if names := list(dict.fromkeys(unit[0] for unit in needed if unit in cycle)):
-            message = f"SQL cannot express the recursion through {listing(f'`{name}`' for name in names)}."
+            message = f"SQL cannot express the recursion through {named(names)}."
             yield network.symbol(names[0]).rules[0][0].diagnose("sql", message, names[0], hint=_REMEDY)
 
 

@@ -95,23 +95,10 @@ class Texts:
                 return self._first(
                     symbol, [(f"{belief.sql} = 1", True), (f"{belief.sql} = 0", False)], self._decimal(belief)
                 )
-            margin = self.premises.settled[symbol.name, None].margin
-            return self._first(
-                symbol,
-                [
-                    (as_test(self.complete & (side > TIE)), truth)
-                    for side, truth in ((margin, True), (-margin, False))
-                ],
-            )
-        cases = [
-            (
-                answers.includes(symbol, each)
-                if symbol.is_input
-                else as_test(self.complete & (self.premises.settled[symbol.name, each].margin > TIE)),
-                each,
-            )
-            for each in symbol.values
-        ]
+            no, yes = self._decided(symbol)
+            return self._first(symbol, [(yes, True), (no, False)])
+        given = (answers.includes(symbol, each) for each in symbol.values)
+        cases = [*zip(given if symbol.is_input else self._decided(symbol), symbol.values)]
         if is_plain:
             return self._first(symbol, cases)
         items = (
@@ -119,6 +106,10 @@ class Texts:
         )
         listed = f"coalesce(nullif(substr({self.query.joined('||', items)}, 3), ''), 'none')"
         return f"CASE WHEN {cases[0][0]} IS NOT NULL THEN {listed} END" if symbol.is_input else listed
+
+    def _decided(self, symbol: Symbol) -> list[str]:
+        """For each class of a concluded name, the test that it is decided."""
+        return [as_test(self.complete & (margin > TIE)) for margin in self.premises.by_class(symbol)[1]]
 
     def _first(self, symbol: Symbol, cases: list[tuple[str, Any]], other: str = "NULL") -> str:
         branches = " ".join(f"WHEN {test} THEN {self._word(symbol, value)}" for test, value in cases)

@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kbshell.data.grid import read_grid
-from kbshell.data.reading import ReadOptions, read_table
+from kbshell.data.options import ReadOptions
+from kbshell.data.reading import read_table
 from kbshell.data.table import Floats, Nominal, Numeric, Series, Table
 from kbshell.engine.relations import Predicate
 from kbshell.engine.relations.builtins import BUILTINS

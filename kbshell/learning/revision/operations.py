@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Unpack
 
 from kbshell.base import KnowledgeBase, load
 from kbshell.consultation.wording import rule_text
+from kbshell.data.mappings import labelled_goal
 from kbshell.data.matching import read_for
 from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
 from kbshell.data.sheet import joined
@@ -33,7 +34,6 @@ from kbshell.progress import Monitor, Warner
 from kbshell.scoring.folders import on_tables
 from kbshell.scoring.profile import recorded
 from kbshell.workbench.diff import Diff
-from kbshell.workbench.impact import has_column
 from kbshell.workbench.testing import run_tests
 
 
@@ -337,9 +337,7 @@ def _read(
     if goal is None and not base.goals:
         raise KbshellError("The knowledge base has no goal, so there is nothing to revise. Try `learn`.")
     sheet = joined(sheets(source, options, monitor))
-    goal = goal or next(
-        (name for name in base.goals if has_column(base, name, sheet, options)), base.goals[0]
-    )
+    goal = goal or labelled_goal(base.theory, base.goals, sheet, options)
     classes = _classes(base.network().symbol(goal))
     inputs, labels, others = read_for(base.theory, sheet, options, monitor, goal=goal, others=True)
     assert labels is not None
