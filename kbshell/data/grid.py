@@ -144,7 +144,8 @@ def workbook_grid(name: str, content: bytes, choice: str | int | None = None) ->
 def filled_sheets(path: PathLike) -> list[str]:
     """The titles of a workbook's sheets that hold any cell."""
     with _opened(str(path), read_bytes(path)) as book:
-        return [title for title in book.sheet_names if book.get_sheet_by_name(title).width]
+        load = partial(book.get_sheet_by_name, load_merged_cells=False)
+        return [title for title in book.sheet_names if load(title).width]
 
 
 @contextmanager
