@@ -286,8 +286,8 @@ class Space:
         if not isinstance(subject, (str, Compound)) or not whole.covers(values):
             return None
         if symbol and symbol.kind is Kind.YES_NO:
-            test = Proposition(symbol.name) if values == YES else Not(Proposition(symbol.name))
-            return TRUE if values == whole else test
+            truth = Proposition(symbol.name) if values == YES else Not(Proposition(symbol.name))
+            return TRUE if values == whole else truth
         if symbol and not symbol.kind.numeric:
             is_open = values.holds(len(symbol.values))
             listed = tuple(self.named(symbol.name, whole & ~values if is_open else values))

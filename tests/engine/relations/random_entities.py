@@ -46,7 +46,7 @@ class RandomBase(random.Random):
         self.tests, self.numbers, self.lines, self.goals, self.advice = [], [], [OPENING], {}, None
         for at in range(2):
             self.choice([self.relation, self.exception])(f"p{at}")
-            self.choice([self.formula, self.amounts, self.cases])(f"v{at}")
+            self.choice([self.formula, self.amounts, self.cases, self.table])(f"v{at}")
         for at, define in enumerate(
             self.sample([self.total, self.extreme, self.some, self.added, self.counted], 3)
         ):
@@ -134,6 +134,21 @@ class RandomBase(random.Random):
         self.numbers += [
             Part(f"{name}(C)", lambda h, c: exact(RATES[h["limit"]]) if t.meaning(h, c) else 7)
         ] * 2
+
+    def table(self, name):
+        t, a, k = self.test(), self.number(), self.randrange(12)
+        self.lines.append(f"""table {name}(C) [first, when child(C)]:
+            | Age   | School | if       | {name}   |
+            | < {k} | State  | -        | 3.50     |
+            | -     | -      | {t.text} | {a.text} |
+            | otherwise | | | 7 |.""")
+
+        def meaning(h, c):
+            if relativedelta(TODAY, h[f"born({c})"]).years < k and h[f"school({c})"] == "state":
+                return exact(3.5)
+            return a.meaning(h, c) if t.meaning(h, c) else 7
+
+        self.numbers += [Part(f"{name}(C)", meaning)] * 2
 
     def chosen(self):
         """A condition that lists some children once each, and the function that lists them."""
