@@ -49,3 +49,30 @@ def test_a_workbook_of_rows_does_not_replace_a_table_that_is_looked_up(tmp_path,
         if region = R and limits(region: R, most: Most) and debt > Most then over.""",
     )
     assert base.predict(rows)["prediction"].to_list() == [False, True]
+
+
+def as_workbooks(path, tables):
+    path.mkdir()
+    for name, table in tables.items():
+        table.to_excel(path / f"{name}.xlsx", index=False)
+    (path / "~$clients.xlsx").write_bytes(b"Excel's lock")
+    return path
+
+
+def from_a_mac(path, tables):
+    (as_folder(path, tables) / "._clients.csv").write_bytes(b"\0\5\26\7\0\2\0\0Mac OS X")
+    return path
+
+
+def with_an_empty_sheet(path, tables):
+    return as_workbook(path, {"sheet1": pd.DataFrame(), **tables})
+
+
+@pytest.mark.parametrize("stored", [as_workbooks, from_a_mac, with_an_empty_sheet])
+def test_tables_are_found_as_people_save_them(tmp_path, stored):
+    old, new = tables("late", "paid"), tables("paid", "late")
+    ids = [f"c{number}" for number in range(20)]
+    old["clients"] = pd.DataFrame({"id": ids, "default": ["yes", "no"] * 10})
+    old["payments"] = pd.DataFrame({"client": ids, "status": ["late", "paid"] * 10})
+    base = kbshell.induce(stored(tmp_path / "old", old), target="default")
+    assert base.predict(stored(tmp_path / "new", new))["prediction"].to_list() == [False, True]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.data.grid import read_grid
+from kbshell.data.folders import tables_at
 from kbshell.data.options import ReadOptions
 from kbshell.data.reading import read_table
 from kbshell.data.table import Floats, Nominal, Numeric, Series, Table
@@ -41,12 +41,11 @@ class Tabulated(NamedTuple):
 
 
 def tables_in(path: Path) -> list[TableRelation]:
-    """The CSV files of a folder, or the sheets of a workbook."""
-    if path.is_dir():
-        files = sorted(each for each in path.iterdir() if each.suffix.lower() in (".csv", ".tsv"))
-        return [TableRelation(_name(each.stem), each.as_posix()) for each in files]
-    titles = sorted(read_grid(path).titles, key=_name)
-    return [TableRelation(_name(title), path.as_posix(), sheet=title) for title in titles]
+    """A relation for each file of a folder, or each sheet of a workbook."""
+    tables = sorted(tables_at(path).items(), key=lambda pair: _name(pair[0]))
+    if not tables:
+        raise KbshellError(f"{path} is empty.")
+    return [TableRelation(_name(title), each.path.as_posix(), sheet=each.sheet) for title, each in tables]
 
 
 def read_tables(sources: Sequence[TableRelation], target: str | None, monitor: Monitor) -> Tabulated:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from textwrap import shorten
 
+from kbshell.data.folders import WORKBOOK_SUFFIXES, tables_at
 from kbshell.engine.relations import Database, Predicate
 from kbshell.errors import KbshellError, Location, counted, did_you_mean, listing
 from kbshell.files import read_text
@@ -16,7 +17,6 @@ from kbshell.model import Comment, Fact, Include, Statement, Theory
 from kbshell.model.source import SourceFile
 from kbshell.progress import Monitor
 
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _SHOWN = 80  # characters of a part of the bias
 
 
@@ -37,14 +37,16 @@ def task_files(path: Path) -> list[Path]:
     """The files that a task may be read from."""
     if path.is_dir():
         return [path / name for name in ("bk.pl", "exs.pl", "bias.pl", "test.pl")] + [
-            each for each in path.iterdir() if each.suffix.lower() in (".b", ".f", ".n", ".csv")
+            each
+            for each in path.iterdir()
+            if each.suffix.lower() in (".b", ".f", ".n", ".csv", ".tsv", *WORKBOOK_SUFFIXES)
         ]
     return [path, *(Path(f"{_stem(path)}{suffix}") for suffix in (".b", ".f", ".n"))]
 
 
 def read_task(path: Path, target: str | None, use_bias: bool, monitor: Monitor) -> Task:
     reader = _Reader(target, use_bias, monitor)
-    if path.suffix.lower() in _WORKBOOKS:
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
         return reader.tables(path)
     if not path.is_dir():
         aleph = Path(f"{_stem(path)}.b")
@@ -65,8 +67,10 @@ def read_task(path: Path, target: str | None, use_bias: bool, monitor: Monitor) 
             )
         if found and read:
             return read(found[0])
+    if tables_at(path):  # a workbook for each table
+        return reader.tables(path)
     raise KbshellError(
-        f"{path} holds no task: no exs.pl beside a bk.pl, no .b beside a .f, no .kb and no .csv file."
+        f"{path} holds no task: no exs.pl beside a bk.pl, no .b beside a .f, no .kb file and no table."
     )
 
 
