@@ -1,6 +1,6 @@
 """The reasons for a decision: the inputs that set a case apart from a typical one of the better outcome."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -16,6 +16,8 @@ from kbshell.scoring.contrast import REASONS, Contrast, GoalInputs
 from kbshell.scoring.observers import ArrayObserver
 from kbshell.scoring.outcomes import better_outcome, class_names, ranked_outcomes
 from kbshell.scoring.tracing import Trace
+
+MOST_RULES = 1000  # in a larger base, finding the inputs would hold up the sentences for seconds
 
 
 class InputReason(NamedTuple):
@@ -53,16 +55,30 @@ def reasons_for(case: WorkingMemory, goal: str | None = None) -> Reasons:
     return Reasons(reasons, contrast.outcome, contrast.reference, sum(shares.values()), shares)
 
 
-def leading_reasons(case: WorkingMemory) -> list[str] | None:
-    """The reasons that `predict` gives for the first goal, or None where its rules say more to a person."""
-    return [reason.text for reason in reasons_for(case).reasons] if _leads_with_inputs(case) else None
+class ReasonLists(NamedTuple):
+    """What a person is shown. The reasons of `predict` are in `reasons`, or else follow in `counted`."""
+
+    heading: str
+    reasons: list[str]
+    counted_heading: str = ""
+    counted: Sequence[str] = ()
 
 
-def _leads_with_inputs(case: WorkingMemory) -> bool:
+def reason_lists(case: WorkingMemory, sentences: list[str]) -> ReasonLists:
+    """For the first goal. Where its rules say more to a person, `sentences` about them come first."""
+    voice, goal = case.voice, next(iter(case.goals), None)
+    leads = goal is not None and _leads_with_inputs(case, goal)
+    if goal is None or goal.is_input or (not leads and len(case.network.links) > MOST_RULES):
+        return ReasonLists(voice.gettext("Reasons"), sentences)
+    inputs = [reason.text for reason in reasons_for(case).reasons]
+    if inputs and (leads or not sentences):
+        return ReasonLists(reasons_heading(case), inputs)
+    heading = reasons_heading(case) if _got_better(case, goal) else voice.gettext("What counted most")
+    return ReasonLists(voice.gettext("Reasons"), sentences, heading, inputs)
+
+
+def _leads_with_inputs(case: WorkingMemory, goal: Symbol) -> bool:
     """The goal was learned or declares its better outcome, or the evidence fell short of that outcome."""
-    goal = next(iter(case.goals), None)
-    if goal is None or goal.is_input:
-        return False
     fell_short = better_outcome(goal) is not None and not (case.is_exact(goal) or _got_better(case, goal))
     return fell_short or goal.better is not None or goal.profile is not None
 
@@ -74,9 +90,9 @@ def _got_better(case: WorkingMemory, goal: Symbol) -> bool:
     )
 
 
-def reasons_heading(case: WorkingMemory, of_inputs: bool = False) -> str:
+def reasons_heading(case: WorkingMemory) -> str:
     """The inputs' shares are measured from the better outcome, so they are not the grounds for getting it."""
-    if (of_inputs or _leads_with_inputs(case)) and case.goals and _got_better(case, case.goals[0]):
+    if case.goals and _got_better(case, case.goals[0]):
         return case.voice.gettext("What counted against it")
     return case.voice.gettext("Reasons")
 

@@ -20,7 +20,7 @@ from kbshell.data.store import Record
 from kbshell.engine.answers import check_domain, interpret
 from kbshell.errors import KbshellError, LanguageError, listing
 from kbshell.model import Kind, Symbol
-from kbshell.scoring.reasons import leading_reasons, reasons_heading
+from kbshell.scoring.reasons import reason_lists
 from kbshell.scoring.results import scored_json
 from kbshell.scoring.risk import risk_network, risks_of
 from kbshell.service import limits, views
@@ -137,10 +137,10 @@ class Edition:
         """A recorded decision as its page shows it, with the reasons that its letter gives."""
         summary = case.summary(MOST_REASONS)
         return views.Result(
-            summary._replace(reasons=leading_reasons(case) or summary.reasons),
+            summary,
             [(each, views.bars(case, each)) for each in summary.outcomes],
             views.violations(case),
-            reasons_heading(case),
+            reason_lists(case, summary.reasons),
         )
 
     def purpose(self, case: Consultation, name: str) -> tuple[str, list[str]]:

@@ -9,6 +9,7 @@ from kbshell.consultation.counterfactuals import flip
 from kbshell.consultation.summary import Outcome, Reply, Summary, verdict
 from kbshell.consultation.wording import answer_text
 from kbshell.model import Kind
+from kbshell.scoring.reasons import ReasonLists
 
 MOST_BARS, MOST_PAST_CASES = 4, 3
 
@@ -30,7 +31,7 @@ class Result(NamedTuple):
     summary: Summary
     outcomes: list[tuple[Outcome, list[Bar]]]
     violations: list[str]
-    reasons_heading: str = ""
+    lists: ReasonLists = ReasonLists("", [])
 
 
 class TurningPoint(NamedTuple):

@@ -11,7 +11,7 @@ from kbshell.consultation.summary import verdict
 from kbshell.consultation.wording import answer_text, belief_text, place_text, rule_text
 from kbshell.errors import listing
 from kbshell.model import Kind, Symbol
-from kbshell.scoring.reasons import leading_reasons, reasons_for, reasons_heading
+from kbshell.scoring.reasons import reason_lists, reasons_for, reasons_heading
 from kbshell.scoring.risk import risks
 from kbshell.shell.screen import Screen, Styled, trailing
 
@@ -51,8 +51,12 @@ def show_result(screen: Screen, case: Consultation, before_proof: bool = False) 
     needed = [[each.text, Styled(f"  {each.name}", "dim")] for each in summary.needed]
     _show_part(screen, voice.gettext("Still needed"), _cut(case, needed))
     assumed = [[f"{each.question} {each.text}"] for each in summary.assumed]
-    reasons = _shares(case) if before_proof else [[text] for text in leading_reasons(case) or summary.reasons]
-    _show_part(screen, reasons_heading(case, before_proof), [*reasons, *_cut(case, assumed)])
+    if before_proof:
+        _show_part(screen, reasons_heading(case), [*_shares(case), *_cut(case, assumed)])
+        return
+    lists = reason_lists(case, summary.reasons)
+    _show_part(screen, lists.heading, [*([text] for text in lists.reasons), *_cut(case, assumed)])
+    _show_part(screen, lists.counted_heading, [[text] for text in lists.counted])
 
 
 def _show_risks(screen: Screen, case: Consultation) -> None:
@@ -72,7 +76,7 @@ def _shares(case: Consultation) -> Sequence[Sequence[object]]:
     """The reasons for the first goal, each with its share. Logical rules alone have no odds to share out."""
     goal = next(iter(case.goals), None)
     if goal is None or (goal.is_defined and not goal.kind.numeric and case.is_exact(goal)):
-        return []
+        return [[text] for text in reason_lists(case, []).reasons]
     return [[each.text, Styled(f"  {each.share:+,.4g}", "dim")] for each in reasons_for(case).reasons]
 
 

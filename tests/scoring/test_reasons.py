@@ -306,3 +306,30 @@ def test_the_passing_of_time_gives_two_dates_no_shares_that_cancel():
         profile sent [typical 2024-06-01]. profile paid [typical 2024-06-11].
     """)
     assert reasons(base, sent="2026-06-01", paid="2026-08-01") == [("paid", pytest.approx(math.log(4)))]
+
+
+@pytest.mark.parametrize(
+    ("rules", "heading"),
+    [
+        ("if owner then eligible (0.9). if late then eligible (0.4).", "What counted against it"),
+        ("if owner and not late then eligible.", "What counted most"),
+        ("if owner and late then flagged.", "What counted most"),
+        ("if owner then fee += 5. if late then fee += 9.", "What counted most"),
+    ],
+)
+def test_the_reasons_of_predict_follow_the_sentences_about_written_rules(cli, tmp_path, rules, heading):
+    answers = {"owner": True, "late": True}
+    (tmp_path / "b.kb").write_text(rules)
+    (tmp_path / "a.json").write_text(json.dumps(answers))
+    scored = kbshell.load("b.kb").predict([answers], explain=True, monitor=Monitor())
+    expected = [*filter(None, scored.select("^reason_.$").row(0))]
+    shown = cli("run", "b.kb", "--answers", "a.json").out
+    for text in (shown, kbshell.letter(kbshell.load("b.kb").run(answers), plain=True)):
+        sentences, counted = text.split(heading)
+        assert "Reasons" in sentences
+        assert [line.strip("- ") for line in counted.strip().split("\n\n")[0].splitlines()] == expected
+
+
+def test_the_grounds_of_a_flawless_approval_are_not_said_to_count_against_it():
+    case = kbshell.parse(LOAN).run({"income": 5000, "job": "clerk", "owner": True, "late": False})
+    assert "Reasons" in (letter := kbshell.letter(case)) and "What counted against it" not in letter

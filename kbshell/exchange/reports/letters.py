@@ -11,7 +11,7 @@ from kbshell.files import PathLike, read_text
 from kbshell.model import TODAY
 from kbshell.pages.authored import render_authored
 from kbshell.pages.overview import title_of
-from kbshell.scoring.reasons import leading_reasons, reasons_heading
+from kbshell.scoring.reasons import reason_lists
 
 MOST_REASONS = 20
 PLAIN_SUFFIXES = (".txt", ".md")
@@ -53,6 +53,7 @@ def _contents(case: Consultation, title: str | None) -> dict[str, Any]:
     symbols = {each.name: each for each in theory.vocabulary.values()}
     day = case.value(symbols[TODAY]) if TODAY in symbols else None
     values = {name: voice.answer(symbol, case.value(symbol)) for name, symbol in symbols.items()}
+    lists = reason_lists(case, summary.reasons)
     return {
         "title": title or voice.text(title_of(theory, case.base.path).removesuffix(".kb")),
         "lang": (voice.locale or "en").replace("_", "-"),
@@ -63,7 +64,8 @@ def _contents(case: Consultation, title: str | None) -> dict[str, Any]:
         ],
         "advice": summary.advice,
         "needed": [question.text for question in summary.needed],
-        "reasons": leading_reasons(case) or summary.reasons,
+        "reasons": lists.reasons,
+        "counted": list(lists.counted),
         "sections": [
             {"title": section, "answers": [{"question": each.question, "text": each.text} for each in own]}
             for section, own in groupby(
@@ -78,7 +80,8 @@ def _contents(case: Consultation, title: str | None) -> dict[str, Any]:
             "nothing": voice.gettext("Nothing applies."),
             "advice": voice.gettext("Advice"),
             "needed": voice.gettext("Still needed"),
-            "reasons": reasons_heading(case),
+            "reasons": lists.heading,
+            "counted": lists.counted_heading,
             "answers": voice.gettext("Your answers"),
             "version": voice.gettext("Version of the rules"),
         },
