@@ -16,7 +16,7 @@ from kbshell.data.sheet import Sheet, find_header, joined, quoted
 from kbshell.data.sources import sheets
 from kbshell.data.table import MISSING, Nominal, Numeric, Series, Table, tally
 from kbshell.errors import KbshellError, counted, listing
-from kbshell.model import Column, Kind, Subtype, Symbol, Theory, Value
+from kbshell.model import Column, Kind, Subtype, Symbol, Theory, Value, placeholders
 from kbshell.progress import Monitor
 
 
@@ -107,7 +107,7 @@ class Matcher:
         """Tell the monitor what did not fit. Labels of which none fits are an error."""
         for symbol in self.symbols:
             name, strangers = symbol.name, self._strangers.get(symbol.name)
-            if not strangers or (symbol.subtype is Subtype.TEXT and symbol is not self.label):
+            if not strangers or self._takes_any_text(symbol):
                 continue
             found = listing((f"{quoted(value)} ({count:,})" for value, count in strangers.most_common()), 5)
             advice = self._spellings[name].advice(strangers, self._fitting[name] > 0)
@@ -117,6 +117,13 @@ class Matcher:
                 self.unseen[name] = dict(strangers.most_common())
                 cells = counted(strangers.total(), "cell")
                 self.monitor.note(f"`{name}` has unknown values in {cells}: {found}. {advice}".strip())
+
+    def _takes_any_text(self, symbol: Symbol) -> bool:
+        """An input with no values to be among does, and so does a goal whose values have placeholders."""
+        is_text = symbol.subtype is Subtype.TEXT
+        if symbol is self.label:
+            return is_text and any(placeholders(str(value)) for value in symbol.values)
+        return is_text or not symbol.values
 
     def _find_headers(self, sheet: Sheet) -> dict[str, str]:
         names, free = [symbol.name for symbol in self.symbols], sheet.cells.columns

@@ -5,7 +5,6 @@ from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kbshell.consultation.advice import quoted, tells_decision
 from kbshell.consultation.bounds import interval_text
@@ -15,7 +14,7 @@ from kbshell.data.table import Nominal, Table
 from kbshell.engine import TIE, Evaluation, Network
 from kbshell.engine.answers import interpret
 from kbshell.language.lowering import Advice, guard_of
-from kbshell.model import Kind, Rule, Symbol, Term, filled
+from kbshell.model import Kind, Rule, Symbol, Term, Value, filled
 from kbshell.model.templates import joins_texts
 from kbshell.scoring.remarks import texts
 
@@ -37,14 +36,16 @@ def _answer(
     )
 
 
-def text_decisions(network: Network, goal: Symbol, inputs: Table) -> NDArray[np.object_]:
+def text_decisions(network: Network, goal: Symbol, inputs: Table) -> Nominal:
     """For each row, the decision about a `text`, with its placeholders filled in."""
-    decisions = [
+    decisions = (
         _answer(network, evaluation, inputs, goal, rows.start + case, case)
         for rows, evaluation in network.evaluations(inputs)
         for case in range(evaluation.cases)
-    ]
-    return np.array(decisions, object)
+    )
+    places: dict[Value, int] = {}
+    codes = [places.setdefault(str(each), len(places)) for each in decisions]
+    return Nominal("prediction", np.array(codes, np.int32), tuple(places))
 
 
 def advice(network: Network, sayings: Sequence[Advice], inputs: Table, voice: Voice) -> Nominal:

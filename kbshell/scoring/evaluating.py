@@ -95,6 +95,8 @@ class _Labelled:
         self.gaps.count(outcomes)
         _, _, decisions, referred = outcomes.scores
         columns: dict[str, Any] = {"labels": self._coded(labels), "beliefs": outcomes.weighed}
+        if isinstance(labels, Nominal) and outcomes.texts is not None:
+            decisions = self._coded(replace(labels, codes=outcomes.decisions_for(labels))).astype(int)
         columns |= {"decisions": decisions, "referred": referred}
         if outcomes.risk is not None:
             columns["by_rule"] = outcomes.by_rule

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date
-from itertools import compress
 from typing import Any, Unpack
 
 import numpy as np
@@ -17,6 +16,7 @@ from kbshell.data.sheet import Sheet, joined
 from kbshell.data.sources import sheets
 from kbshell.data.table import Ints, Nominal, Numeric, Series, Table
 from kbshell.model import TODAY, Kind, Symbol, as_number
+from kbshell.model.templates import joins_texts
 from kbshell.progress import Monitor, Warner
 from kbshell.scoring.folders import on_tables
 from kbshell.scoring.notes import Gaps, mention_other_goals, mention_unknown_better
@@ -109,9 +109,8 @@ def _columns(scorer: Scorer, inputs: Table, outcomes: Outcomes) -> Iterator[pl.S
         undecided = np.isnan(scores.beliefs[:, 0])
         for name, cells in numbers:
             yield as_column(Numeric(name, np.where(undecided, np.nan, cells), goal.kind is Kind.DATE))
-    elif outcomes.texts is not None:
-        texts = zip(outcomes.texts, scores.decisions)
-        yield pl.Series("prediction", [None if code < 0 else str(text) for text, code in texts], pl.String)
+    elif outcomes.texts is not None and joins_texts(goal):
+        yield _remark(outcomes.texts)
     else:
         yield from _class_columns(goal, outcomes)
     yield from map(_remark, outcomes.remarks)
@@ -133,12 +132,8 @@ def _class_columns(goal: Symbol, outcomes: Outcomes) -> Iterator[pl.Series]:
     values, beliefs, decisions, referred = outcomes.scores
     problem = next((each for each in outcomes.remarks if each.name == "problem"), None)
     refused = np.zeros(len(decisions), bool) if problem is None else ~problem.missing
-    if outcomes.chosen is not None:
-        sets, codes = np.unique(outcomes.chosen, axis=0, return_inverse=True)
-        texts = ["; ".join(map(str, compress(values, chosen))) or "none" for chosen in sets]
-        needed = next((each for each in outcomes.remarks if each.name == "needed"), None)
-        blank = refused if needed is None else refused | ~needed.missing
-        yield _texts("prediction", np.where(blank, -1, codes.ravel()), texts)
+    if outcomes.texts is not None:
+        yield _remark(outcomes.texts)
     elif any(isinstance(each, str) for each in values):
         yield _texts("prediction", decisions, values)
     else:

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeGuard, cast, runtime_checkable
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kbshell.consultation.batches import entity_input, row_groups
 from kbshell.consultation.compiled import CompiledBase
@@ -15,7 +15,7 @@ from kbshell.consultation.voice import Voice
 from kbshell.consultation.worlds import RelationalBase, World
 from kbshell.data.mappings import amended, mappings_of
 from kbshell.data.options import ReadOptions
-from kbshell.data.table import Bools, Floats, Nominal, Series, Table, stacked
+from kbshell.data.table import MISSING, Bools, Floats, Ints, Nominal, Series, Table, stacked
 from kbshell.engine import TIE, Evaluation, Scores
 from kbshell.errors import KbshellError
 from kbshell.language.lowering import Advice, lowered
@@ -64,7 +64,7 @@ class Outcomes(NamedTuple):
     scores: Scores
     chosen: Bools | None = None  # for an `any of`, whether each value is decided true
     risk: Floats | None = None  # the beliefs by the weighted rules alone, where hard rules stand beside them
-    texts: NDArray[np.object_] | None = None  # for a `text`, the decisions with their placeholders filled in
+    texts: Nominal | None = None  # the decisions about an `any of` or a `text`, which no one class stands for
     remarks: Sequence[Series] = ()  # further columns, such as `needed` and the reasons
 
     @property
@@ -72,11 +72,26 @@ class Outcomes(NamedTuple):
         """The beliefs to judge a model by. A hard rule states a policy, so it is left out of them."""
         return self.scores.beliefs if self.risk is None else self.risk
 
+    def decisions_for(self, labels: Nominal) -> Ints:
+        """The decisions as codes of some labels. A label may be a set of values, or a filled-in text."""
+        if self.texts is None:
+            return self.scores.decisions
+        sets: dict[frozenset[str], int] = {}
+        decided, wanted = (
+            column.recoded(sets.setdefault(_items(each), len(sets)) for each in column.values)
+            for column in (self.texts, labels)
+        )
+        return np.where((decided == wanted) & ~labels.missing, labels.codes, self.scores.decisions)
+
     @property
     def by_rule(self) -> Bools:
         """The rows in which a hard rule has spoken, given a risk."""
         assert self.risk is not None
         return np.asarray(np.abs(self.scores.beliefs - self.risk).max(axis=1, initial=0) > 1e-12)
+
+
+def _items(value: Value) -> frozenset[str]:
+    return frozenset(item.strip() for item in str(value).split(";"))
 
 
 class RuleScorer:
@@ -121,9 +136,6 @@ class RuleScorer:
     def score(self, inputs: Table) -> Scores:
         return self.network.score(inputs, self.goal.name)
 
-    def _chosen(self, evaluation: Evaluation) -> Bools:
-        return evaluation.margins(self.goal.name).T > TIE
-
     def outcomes(self, inputs: Table, explain: bool = False, advise: bool = False) -> Outcomes:
         """A row with an implausible number is scored as if that were unknown, and gets no decision."""
         inputs, problem = remarks.screened(inputs, self._vocabulary(inputs))
@@ -131,7 +143,8 @@ class RuleScorer:
         if problem is None:
             return found
         columns = [*found.remarks[: self._may_wait], problem, *found.remarks[self._may_wait :]]
-        return found._replace(scores=_withheld(found.scores, ~problem.missing), remarks=columns)
+        texts = None if found.texts is None else _only(found.texts, problem.missing)
+        return found._replace(scores=_withheld(found.scores, ~problem.missing), texts=texts, remarks=columns)
 
     def _vocabulary(self, inputs: Table) -> Mapping[str, Symbol]:
         return self.network.theory.vocabulary
@@ -141,16 +154,23 @@ class RuleScorer:
         scores, reasons = (
             remarks.reasons(explainer, inputs, self.voice) if explainer else (self.score(inputs), [])
         )
-        columns: list[Series] = [self._needed(inputs, scores)] if self._may_wait else []
+        needed = self._needed(inputs, scores) if self._may_wait else None
+        columns: list[Series] = [] if needed is None else [needed]
         if advise and self.advises:
             columns.append(advice(self.network, self.advice, inputs, self.voice))
         columns += reasons
-        is_set = self.goal.kind is Kind.ANY_OF and self.goal.domain is not None
         risks = risk_network(self.network, self.goal.name)
         risk = risks.score(inputs, self.goal.name).beliefs if risks else None
-        chosen = np.concatenate(self.network.map(self._chosen, inputs)) if is_set else None
-        texts = text_decisions(self.network, self.goal, inputs) if advise and joins_texts(self.goal) else None
+        chosen = texts = None
+        if self.goal.kind is Kind.ANY_OF and self.goal.domain is not None:
+            chosen = np.concatenate(self.network.map(self._chosen, inputs))
+            texts = _listed(self.goal, chosen, needed)
+        elif joins_texts(self.goal):
+            texts = _only(text_decisions(self.network, self.goal, inputs), scores.decisions >= 0)
         return Outcomes(scores, chosen, risk, texts, columns)
+
+    def _chosen(self, evaluation: Evaluation) -> Bools:
+        return evaluation.margins(self.goal.name).T > TIE
 
     @cached_property
     def _may_wait(self) -> bool:
@@ -209,11 +229,12 @@ class RelationalScorer(RuleScorer):
         def joined(arrays: Sequence[Any]) -> Any:
             return None if any(each is None for each in arrays) else np.concatenate(arrays)[order]
 
-        scores, *by_row, columns = zip(*parts)
+        scores, chosen, risks, texts, columns = zip(*parts)
         values, *arrays = zip(*scores)
-        chosen, risk, texts = map(joined, by_row)
         merged = [stacked(each).take(order) for each in zip(*columns)]
-        return Outcomes(Scores(values[0], *map(joined, arrays)), chosen, risk, texts, merged)
+        decided = None if texts[0] is None else cast(Nominal, stacked(texts).take(order))
+        whole = Scores(values[0], *map(joined, arrays))
+        return Outcomes(whole, joined(chosen), joined(risks), decided, merged)
 
     def _within(self, world: World) -> RuleScorer:
         """A plain scorer for one world, whose advice is that about its entities."""
@@ -230,6 +251,18 @@ class RelationalScorer(RuleScorer):
             for name in (world.advice(written) if variables else [written])
         ]
         return scorer
+
+
+def _listed(goal: Symbol, chosen: Bools, needed: Nominal | None) -> Nominal:
+    """The values of an `any of` in each row, such as `house; car`, unless the row waits for an answer."""
+    sets, codes = np.unique(chosen, axis=0, return_inverse=True)
+    names = ("; ".join(map(str, compress(goal.values, each))) or "none" for each in sets)
+    texts = Nominal("prediction", codes.ravel(), tuple(names))
+    return texts if needed is None else _only(texts, needed.missing)
+
+
+def _only(column: Nominal, rows: Bools) -> Nominal:
+    return replace(column, codes=np.where(rows, column.codes, MISSING))
 
 
 def _withheld(scores: Scores, rows: Bools) -> Scores:

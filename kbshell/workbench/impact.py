@@ -97,10 +97,10 @@ def _result(base: Base, goal: str, sheet: Sheet, options: ReadOptions, monitor: 
             figures["mean_absolute_error"] = float(np.abs(numbers.numbers - labels.numbers)[known].mean())
         return _Result([*map(numbers.cell, range(len(inputs)))], labels, right, figures)
     if isinstance(labels, Nominal) and (known := ~labels.missing).any():
-        right = known & (labels.codes == codes)
+        right = known & (labels.codes == found.decisions_for(labels))
         padded = np.pad(found.weighed[known], ((0, 0), (0, len(labels.values) - len(values))))
         figures = {
-            "accuracy": scores.accuracy(labels.codes[known], codes[known]),
+            "accuracy": float(right[known].mean()),
             "log_loss": scores.log_loss(labels.codes[known], padded),
         }
     if (chosen := found.chosen) is not None:

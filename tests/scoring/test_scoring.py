@@ -447,3 +447,20 @@ def test_the_parts_of_a_source_may_store_a_column_in_different_types(tmp_path):
     pl.DataFrame({"n": [9], "id": ["c"]}).write_parquet(tmp_path / "parts" / "b.parquet")
     scored = kbshell.parse("if n > 5 then big.").predict(tmp_path / "parts")
     assert scored["prediction"].to_list() == [False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("rules", "labels"),
+    [
+        ("goal g: any of a, b. if x then g = a. if n > 1 then g = b.", ["b; a", "a", "b", "none"]),
+        (
+            "goal g: text. if x and n is known then g = 'Pay {n}'. otherwise g = free.",
+            ["Pay 2", "Pay 1", "free", "free"],
+        ),
+    ],
+)
+def test_a_set_of_values_or_a_filled_in_text_is_right_where_it_is_the_label(rules, labels):
+    base, cells = kbshell.parse(rules), {"x": [True, True, False, False], "n": [2, 1, 2, 1]}
+    assert base.evaluate(cells | {"g": labels}).accuracy == 1
+    assert base.evaluate(cells | {"g": [*labels[:3], labels[0]]}).accuracy == 0.75
+    assert "<strong>100.0%</strong>" in kbshell.report(base, cells | {"g": labels})

@@ -80,13 +80,16 @@ class Assessment:
         if not len(sheet):
             raise KbshellError(f"{sheet.name} has no rows.")
         self.inputs, self.labels = matched(base, goal, sheet, options, monitor)
-        if private and isinstance(self.labels, Nominal):
-            self.labels = without_rare_labels(self.labels, len(self.goal.values) or 2)
+        outcomes = rule_scorer(base, self.goal.name, AS_FOUND).outcomes(self.inputs)
+        _, self.beliefs, self.decisions, self.referred = outcomes.scores
+        if isinstance(self.labels, Nominal):
+            is_right = (outcomes.decisions_for(self.labels) == self.labels.codes) & ~self.labels.missing
+            if private:
+                self.labels = without_rare_labels(self.labels, len(self.goal.values) or 2)
+            self.decisions = np.where(is_right, self.labels.codes, self.decisions)
         self.known = np.zeros(len(sheet), bool) if self.labels is None else ~self.labels.missing
         self.classes = [*self.labels.values] if isinstance(self.labels, Nominal) else []
         self.codes = self.labels.codes if isinstance(self.labels, Nominal) else np.full(len(sheet), MISSING)
-        outcomes = rule_scorer(base, self.goal.name, AS_FOUND).outcomes(self.inputs)
-        _, self.beliefs, self.decisions, self.referred = outcomes.scores
         self.risk = outcomes.weighed
         self.inputs, problem = screened(self.inputs, self.network.theory.vocabulary)
         self._sound = np.ones(len(sheet), bool) if problem is None else problem.missing

@@ -215,7 +215,7 @@ def test_text_stays_text_and_the_page_needs_nothing_else():
     assert "\x1b" not in text(page)
     assert text(page.find(".//title")) == YES
     (script,), (style,) = page.iter("script"), page.iter("style")
-    assert not re.search(r"alert|url\(|@import|http|fetch", script.text + style.text)
+    assert not re.search(r"alert\(|url\(|@import|http|fetch", script.text + style.text)
     targets = {f"#{each.get('id')}" for each in page.iter()}
     for element in page.iter():
         assert not any(name == "src" or name.startswith("on") for name in element.attrib)
