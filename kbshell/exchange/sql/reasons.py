@@ -50,8 +50,7 @@ def _decisions(premises: SqlPremises, goal: Symbol, complete: Any) -> Any:
     """As `Contrast.standings` takes them."""
     if goal.kind.numeric:
         return np.where(complete & ~np.isnan(premises.numbers[goal.name].value), 0.0, -1.0)
-    margins = [premises.settled[goal.name, outcome].margin for outcome in goal.outcomes]
-    margins = [-margins[0], *margins] if goal.kind is Kind.YES_NO else margins
+    _, margins = premises.by_class(goal)
     if goal.kind is Kind.ANY_OF or len(margins) < 2:
         return np.float64(-1)
     return total((complete & (margin > TIE)) * place for place, margin in enumerate(margins, 1)) - 1
