@@ -34,6 +34,7 @@ _BASES_TO_GUARD = 4
 _STEPS_TO_PAIR = 8
 _BREADTH = 0.1  # of base clauses that fit equally well, the one that holds of the fewest goals is meant
 _VARIABLE = 0.02  # and of those, the one with the fewest variables
+_NEARLY = 0.8  # of the positives; a program that covers so many has its bases chosen again under its guards
 _LEAST_BASE = 2  # what a base clause costs
 
 
@@ -160,7 +161,8 @@ class Recursion:
             guarded, passable, cover = self._guarded(
                 chosen, graph, np.atleast_2d(bases.truths[some].any(axis=0) | known), guards
             )
-            if sample.errors(cover) and not sample.counts(cover)[1]:  # other bases may suit these guards
+            right, wrong = sample.counts(cover)
+            if not wrong and _NEARLY * sample.positives <= right < sample.positives:
                 curbed = sample.cover(graph.entailed(bases.truths | known, passable))
                 if better := Selection(curbed, costs, sample, self.error_cost, most).best(some):
                     some, cover = better, np.bitwise_or.reduce(curbed[:, better], axis=1)
