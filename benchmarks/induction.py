@@ -10,6 +10,7 @@ import os
 import statistics
 import sys
 import tempfile
+import time
 import warnings
 from functools import partial
 from pathlib import Path
@@ -213,7 +214,9 @@ def boosted_like_learn(path, numbers):
     splits = (KFold if numbers else StratifiedKFold)(5, shuffle=True, random_state=0).split(cells, target)
     for train, test in list(splits)[: 5 if len(frame) < SMALL else 1]:
         trees.fit(cells[train], target[train]).predict(cells[test])
-    return timed(lambda: trees.fit(cells, target), repeat=1)[0]
+    start = time.perf_counter()
+    trees.fit(cells, target)
+    return Cost(time.perf_counter() - start)
 
 
 def speed(folder, numbers=False):
