@@ -44,7 +44,7 @@ from kbshell.learning.core.simplifying import (
 )
 
 MOST_ROUNDS = 30  # under each penalty
-TINY = 3  # so few rules are a plain story already
+TINY = 3  # so few rules are grown again from nothing, since one conjunction may say it all
 FEW_ROWS = 400  # in which a few rules often seem to be the whole story, and seldom are
 
 
@@ -80,6 +80,8 @@ class Stepwise:
             yield from self._further_rounds()
             return
         yield from self._converge(impatient=not self.constraints.strict)
+        if 2 <= self.size <= TINY and self._worth.min() >= knobs.CLEAR:
+            yield from self._try_afresh()
         self._gauge_noise()
         # Where little is left to explain, weak rules do little harm, and may show that nothing is.
         nearly_crisp = TINY < self.size <= knobs.FEW_RULES + 4 and self.penalty.unexplained < knobs.QUIET
@@ -92,6 +94,20 @@ class Stepwise:
             self._short = copy(self)
         self.penalty = replace(self.penalty, strict=False, certain=self.size)
         yield from self._converge()
+
+    def _try_afresh(self) -> Iterator[None]:
+        """Rules that prop each other up leave no single move that pays, so this starts without them."""
+        trial = copy(self)
+        trial._adopt([()], self.active[:1], self.fit.weights[:1] / 2)
+        yield from trial._converge(impatient=True, thorough=False)
+        trial.loss, trial.penalty = self.loss, self.penalty
+        if trial.size and trial._cost() < self._cost() - 1:
+            vars(self).update(vars(trial))
+
+    def _cost(self) -> float:
+        penalties = sum(self.penalty.of(self.table, premise) for premise in self.premises)
+        per_class = self.penalty.rates.per_class * int(self.active.sum())
+        return self._misfit(self.table, self.loss) + penalties + per_class
 
     def _try_one_sided(self) -> Iterator[None]:
         """Where a few rules explain most of two classes, rules that all speak for one may explain all."""
