@@ -55,7 +55,7 @@ _ARITHMETIC = frozenset({"+", "-", "*", "/", "min", "max", "abs", "floor", "ceil
 _EITHER_WAY, _ANY_NUMBER = Interval(-1.0, 1.0), Interval(np.nan, np.nan)
 
 
-class Premises:
+class GoalPremises:
     """The premises beneath a goal, which is the first in `order`, and the inputs that each part rests on."""
 
     def __init__(self, network: Network, order: Sequence[Symbol]) -> None:
@@ -108,7 +108,12 @@ class ChangedRows:
     """Some rows in which the input `name` lies in `span`, and its own tests give `signals`."""
 
     def __init__(
-        self, premises: Premises, rows: Observer, name: str, signals: dict[Condition, float], span: Interval
+        self,
+        premises: GoalPremises,
+        rows: Observer,
+        name: str,
+        signals: dict[Condition, float],
+        span: Interval,
     ) -> None:
         self.premises, self.rows, self.name, self.signals = premises, rows, name, signals
         self._tests: dict[tuple[Condition, bool], Interval] = {}

@@ -13,7 +13,7 @@ from kbshell.engine import TIE, Network
 from kbshell.engine.intervals import Interval
 from kbshell.model import Condition, Kind, Symbol, Value, as_number
 from kbshell.scoring.attribution import Cells, Observer, total
-from kbshell.scoring.changed import UNBOUNDED, ChangedRows, Premises
+from kbshell.scoring.changed import UNBOUNDED, ChangedRows, GoalPremises
 from kbshell.scoring.outcomes import class_names
 from kbshell.scoring.references import Limits, candidates, known_range
 
@@ -45,7 +45,7 @@ class InputChanges:
 
     def __init__(self, network: Network, order: Sequence[Symbol], limits: Limits) -> None:
         self.network, self.goal, self.limits = network, order[0], limits
-        self.premises = Premises(network, order)
+        self.premises = GoalPremises(network, order)
 
     def room(self, rows: Observer, symbol: Symbol, signs: dict[Value | None, Cells]) -> Cells:
         """By how much the best value of one input could lower the score, which `signs` defines."""
