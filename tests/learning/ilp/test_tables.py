@@ -70,7 +70,7 @@ def test_weighted_clauses_are_rules_about_the_goal(tmp_path, induce):
     induced = induce(task, "default", weighted=True, test=later)
     assert induced.test.accuracy == induced.kb.evaluate(later).accuracy > 0.9
     (later / "orders.csv").unlink()
-    with pytest.raises(kbshell.KbshellError, match=r"no table orders\.csv"):
+    with pytest.raises(kbshell.KbshellError, match="no table `orders`"):
         induced.kb.predict(later)
 
 
