@@ -9,6 +9,23 @@ from kbshell.data.table import Nominal, Series, tally
 _IDENTIFIER = re.compile(
     r"(?i:(^|[\W_])(id|no|nr|num|number|index|row|key|code|unnamed)($|[\W_]))|[a-z]I[dD]$"
 )
+_ID = re.compile(r"(?i:(^|[\W_])id($|[\W_]))|[a-z]I[dD]$")
+_PARTY = re.compile("(?i)client|customer|patient|borrower|applicant|member|account|household|person|user")
+
+
+def is_repeated_identifier(column: Series) -> bool:
+    """Hundreds of clients or the like, with a few rows each. A rule could only list them."""
+    if isinstance(column, Nominal):
+        counts = tally(column.codes, len(column.values))
+        is_named = bool(_ID.search(column.name) or _PARTY.search(column.name))
+        if not (is_named or all(re.search(r"\d{3}", str(value)) for value in column.values)):
+            return False
+    elif _ID.search(column.name):
+        counts = np.unique(column.numbers[~column.missing], return_counts=True)[1]
+    else:
+        return False
+    in_few, alone = counts[counts <= 20].sum(), np.count_nonzero(counts == 1)
+    return bool(np.count_nonzero(counts) >= 100 and in_few > counts.sum() / 2 and alone <= 0.8 * counts.sum())
 
 
 def is_identifier(column: Series, alone: bool) -> bool:

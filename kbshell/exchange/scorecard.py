@@ -145,7 +145,7 @@ class Scorecard:
         self.factor, self.step = double / math.log(2), step
         self.offset, self.scale = score - self.factor * math.log(odds), (score, odds, double)
         self.lines: list[CardLine] = []
-        self._limits = thresholds(self.network)
+        self._limits = thresholds(self.network.theory.vocabulary)
         start, by_input = logit(self._belief(self.goal.priors)), defaultdict(list)
         for rule, conclusion in self.goal.rules:
             if isinstance(conclusion, Conclusion):

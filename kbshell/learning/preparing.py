@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from kbshell.data.identifiers import is_repeated_identifier
 from kbshell.data.options import AS_FOUND, ReadOptions, Source
 from kbshell.data.reading import read_batches, read_table
 from kbshell.data.sheet import find_header
@@ -97,7 +98,13 @@ def prepare(
         examples = Examples(inputs, as_classes(column, roles.cuts), *extras)
     examples = _with_classes_weighted(counted_out(_labelled(examples, monitor)), roles.class_weights)
     kept = [header(each, table) for each in ([roles.keep] if isinstance(roles.keep, str) else roles.keep)]
+    clients = [each.name for each in examples.inputs if group is None and is_repeated_identifier(each)]
     examples = screened(examples, monitor, kept)
+    if clients:
+        monitor.note(
+            f"Several rows share each `{clients[0]}`. If they are one client's, the score may be too kind "
+            f"unless you give {option('group', clients[0])}."
+        )
     split_by = " and ".join(f"by `{each.name}`" for each in (group, date) if each is not None)
     prepared = Prepared(examples, [*ignored, *aside], kept, split_by, len(examples))
     if total == len(table):

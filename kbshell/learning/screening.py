@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from kbshell.data.identifiers import is_identifier
+from kbshell.data.identifiers import is_identifier, is_repeated_identifier
 from kbshell.data.table import MISSING, Nominal, Numeric, Series
 from kbshell.errors import KbshellError, counted, listing, named, option
 from kbshell.learning.learner import AnyExamples, Examples
@@ -105,7 +105,9 @@ def screened(examples: Some, monitor: Monitor, keep: Collection[str] = ()) -> So
     constant = [column.name for column in doubtful if _is_constant(column)]
     alone = len(examples.inputs.columns) - len(constant) == 1
     identifiers = [
-        column.name for column in doubtful if column.name not in constant and is_identifier(column, alone)
+        column.name
+        for column in doubtful
+        if column.name not in constant and (is_identifier(column, alone) or is_repeated_identifier(column))
     ]
     if constant:
         monitor.note(f"Left out {counted(len(constant), 'constant column')}: {named(constant)}.")

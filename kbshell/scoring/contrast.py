@@ -44,7 +44,7 @@ class GoalInputs:
         self.order = reading_order(vocabulary, goal)
         rested_on = {symbol.name for symbol in self.order[1:] if symbol.is_input}
         self.symbols = [symbol for symbol in vocabulary.values() if symbol.name in rested_on]
-        self.limits = references.thresholds(network)
+        self.limits = references.thresholds(vocabulary)
         self.changes = InputChanges(network, self.order, self.limits)
         premises = (parts_of(symbol.premise_of(rule)) for symbol in self.order for rule, _ in symbol.rules)
         answers = [Proposition(each.name) for each in self.symbols if each.kind is Kind.YES_NO]
@@ -185,9 +185,10 @@ class Contrast:
             is_ordered |= bool(symbol.profile) or self.goal.kind.numeric
         if np.isnan(usual) or not is_ordered:
             return np.where(np.isnan(number), _UNKNOWN, _OTHER)  # its value in the reference means nothing
-        wording = _compared(number, usual)
+        special = self.inputs.special[symbol.name]
+        wording = _compared(number, usual, special)
         if (best := self._best.value(symbol.name)) != usual and not np.isnan(best):
-            return wording + ~is_costly * (_compared(number, best) - wording)
+            return wording + ~is_costly * (_compared(number, best, special) - wording)
         return wording
 
     def texts(self, voice: Voice) -> Iterator[str]:
@@ -211,7 +212,9 @@ def _special_codes(inputs: list[Symbol], tests: Iterable[Atom]) -> dict[str, lis
     return found
 
 
-def _compared(number: Cells, usual: float) -> Cells:
+def _compared(number: Cells, usual: float, special: list[float]) -> Cells:
+    if usual in special:
+        return ~np.isnan(number) * _OTHER
     return (number < usual) * _LOW + (number > usual) * _HIGH + (number == usual) * _OTHER
 
 

@@ -17,6 +17,7 @@ from kbshell.data.table import Floats, Ints, Nominal, Numeric, Series, Table
 from kbshell.language import format_statement
 from kbshell.model import Kind, Prior, Profile, Provenance, Subtype, Theory, Value
 from kbshell.scoring.attribution import reading_order
+from kbshell.scoring.references import thresholds
 from kbshell.scoring.risk import risk_network
 from kbshell.scoring.scorers import rule_scorer
 
@@ -91,14 +92,18 @@ def profiles(
     needed = theory.needed_inputs([goal])
     options = ReadOptions(ignore=[each.name for each in needed if each.name not in table])
     rows = read_for(theory, sample, options, goal=goal, labelled=goal in table)
-    classes = _classes(rows.labels)
+    classes, limits = _classes(rows.labels), thresholds(theory.vocabulary)
     for symbol in needed:
         if symbol.name in rows.inputs and symbol.subtype is not Subtype.TEXT:
             column = rows.inputs[symbol.name]
             typical = [_typical(column.take(members)) for members in classes.values()]
             if (overall := _typical(column)) is not None:
                 typical = [overall if each is None else each for each in typical or [None]]
-                yield _profile(column, table[symbol.name]).edited(typical=tuple(typical))
+                profile = _profile(column, table[symbol.name]).edited(typical=tuple(typical))
+                if symbol.kind is Kind.DATE and not limits.get(symbol.name):
+                    # New rows are always later. That matters only to a rule that names a day.
+                    profile = profile.edited(range=None, cuts=(), counts=(sum(profile.counts),))
+                yield profile
     score = score_column(theory, goal, rows)
     yield _profile(score, score).edited(
         range=None, classes=tuple(classes), rules=rules_checksum(theory, goal)

@@ -20,6 +20,7 @@ from kbshell.model import (
     Subtype,
     Symbol,
     Value,
+    Vocabulary,
     as_date,
     as_number,
     leaves,
@@ -150,10 +151,9 @@ def _leanings(order: Sequence[Symbol], signs: Mapping[Value | None, float]) -> d
     return found
 
 
-def thresholds(network: Network) -> Limits:
+def thresholds(vocabulary: Vocabulary) -> Limits:
     """The constants that each number is compared with, where it is the only name in the test."""
     found: Limits = defaultdict(list)
-    vocabulary = network.theory.vocabulary
     for atom in vocabulary.tested:
         names = set(names_read(atom))
         if len(names) == 1 and vocabulary[name := names.pop()].kind.numeric:

@@ -141,3 +141,14 @@ def test_diff_scores_a_base_with_a_hard_rule_as_evaluate_does(base):
 def test_an_unknown_length_of_period_is_refused(base):
     with pytest.raises(kbshell.KbshellError, match="no period `months`"):
         kbshell.monitor(base, clients(1, 10), by="applied", every="months")
+
+
+@pytest.mark.parametrize(
+    ("test", "kinds"), [("weekday(applied) > 5", set()), ("applied > 2026-02-01", {"psi", "out_of_range"})]
+)
+def test_later_dates_raise_an_alert_only_where_a_rule_names_a_day(test, kinds):
+    table = kbshell.read_table(clients(0))
+    theory = kbshell.parse(f"{RULES} if {test} then loan = bad (0.51).").theory
+    base = kbshell.parse(str(kbshell.KnowledgeBase(recorded(theory, table, table, "learn", {}))))
+    later = clients(1).assign(applied=lambda frame: frame.applied + pd.Timedelta(weeks=52))
+    assert {each.kind for each in kbshell.monitor(base, later).alerts if each.name == "applied"} == kinds

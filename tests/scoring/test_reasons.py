@@ -298,6 +298,8 @@ def test_a_special_code_is_named_and_is_not_called_low():
         if months = -7 then ok (0.2). if months in 0..5 then ok (0.3).
     """)
     assert [reasons(base, months=each)[0][0] for each in (-7, 2)] == ["months = -7", "months is low"]
+    never = kbshell.parse("goal ok [better true]. prior ok 0.3. if months = -7 then ok (0.9).")
+    assert reasons(never, months=16)[0][0] == "months"
 
 
 def test_the_passing_of_time_gives_two_dates_no_shares_that_cancel():

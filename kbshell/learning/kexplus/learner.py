@@ -30,8 +30,9 @@ from kbshell.model import Comment, Domain, Goal, Kind, Statement, Theory
 from kbshell.progress import Monitor
 
 MOST_RULES = 150  # unless there are more than 100 classes
-NOTHING = """Learned by kex+, which found no rule that chance would not explain as well.
-The methods kex and id3 describe a table even if it is too small to show more."""
+NOTHING = "Learned by kex+, which found no rule that chance would not explain as well."
+TOO_SMALL = "The methods kex and id3 describe a table even if it is too small to show more."
+FEW_ROWS = 100  # in a longer table that shows nothing, other methods would only describe the noise
 NO_CACHE = "on every run until NUMBA_CACHE_DIR names a folder that can be written."
 
 _THREADS = ThreadpoolController()
@@ -156,9 +157,8 @@ class _Run:
         asked = self.coding.questions(fitted.premises)
         asked |= self.coding.questions_about(each.name for each in self.monotone)
         questions = [asked[name] for name in training.examples.inputs.columns if name in asked]
-        heading = [
-            Comment(f"# {line}") for line in ("Learned by kex+." if stepwise.size else NOTHING).splitlines()
-        ]
+        nothing = [NOTHING, TOO_SMALL] if len(training.examples) < FEW_ROWS else [NOTHING]
+        heading = [Comment(f"# {line}") for line in (["Learned by kex+."] if stepwise.size else nothing)]
         theory = Theory((*heading, *questions, *goals, *self.monotone, *rules))
         examples = training.examples
         if isinstance(examples, Examples):

@@ -193,3 +193,17 @@ def test_a_target_with_one_class_or_a_class_a_row_is_refused(learn):
     assert (
         "too many to be classes" in learn(clients().with_columns(name=pl.format("n{}", pl.row_index()))).err
     )
+
+
+@pytest.mark.parametrize(
+    ("header", "form"), [("ref", "K-{:04}"), ("Customer", "Name {:x}"), ("shop_id", "{}")]
+)
+def test_clients_with_a_few_rows_each_are_not_listed_in_rules(cli, tmp_path, header, form):
+    random = np.random.default_rng(0)
+    clients, labels = random.integers(0, 200, 800), random.choice(["a", "b"], 200)
+    rows = (f"{form.format(client)},{random.integers(5)},{labels[client]}" for client in clients)
+    (tmp_path / "t.csv").write_text("\n".join([f"{header},x,label", *rows]))
+    result = cli("learn", "t.csv")
+    assert f"identifier-like column: `{header}`" in result.err and f"--group {header}" in result.err
+    assert "found no rule" in result.out and "too small" not in result.out
+    assert "--group" not in cli("learn", "t.csv", "--group", header).err
