@@ -43,31 +43,31 @@ class HittingSetSearch:
                     for each in level[start : start + BATCH]
                     if not any(map(each.causes.issuperset, found))
                 ]
-                for (causes, barred), remedies in zip(batch, self._remedies(batch)):
-                    if remedies is None:
+                for (causes, barred), conflict in zip(batch, self._conflict_sets(batch)):
+                    if conflict is None:
                         explanations.append(causes)
                     elif len(larger) <= MOST_SETS:
                         larger += (
-                            CauseSet(causes | {each}, barred.union(remedies[:at]))
-                            for at, each in enumerate(remedies)
+                            CauseSet(causes | {each}, barred.union(conflict[:at]))
+                            for at, each in enumerate(conflict)
                         )
             self.is_exhausted = self.complete and not larger
             yield explanations
             self.complete &= len(larger) <= MOST_SETS
             level, found = larger if self.complete else [], found + explanations
 
-    def _remedies(self, batch: list[CauseSet]) -> Iterator[list[int] | None]:
+    def _conflict_sets(self, batch: list[CauseSet]) -> Iterator[list[int] | None]:
         """For each candidate, the fewest causes of which it needs one, or None if it explains all."""
         truth = self.circuit.evaluate([each.causes for each in batch])
         for place, (_, barred) in enumerate(batch):
             bit, fewest = 1 << place, None
             for node, value in self.wanted:
                 if bool(truth[node] & bit) != value:
-                    remedies = self._levers(node, truth, bit) - barred
-                    fewest = remedies if fewest is None or len(remedies) < len(fewest) else fewest
+                    conflict = self._conflict_set(node, truth, bit) - barred
+                    fewest = conflict if fewest is None or len(conflict) < len(fewest) else fewest
             yield None if fewest is None else sorted(fewest)
 
-    def _levers(self, start: int, truth: list[int], bit: int) -> set[int]:
+    def _conflict_set(self, start: int, truth: list[int], bit: int) -> set[int]:
         """Absent causes, without all of which a node keeps its truth."""
         circuit, seen, pending = self.circuit, {start}, [start]
         while pending:

@@ -12,7 +12,7 @@ from kbshell.engine.calculus import certainty_of
 from kbshell.engine.circuit import CircuitBuilder
 from kbshell.engine.decisions import is_referred, policy_margins
 from kbshell.engine.premises import PremiseRows
-from kbshell.engine.ranges import FAINTEST, audible, ends, is_zero, replaced, untrue, varies
+from kbshell.engine.ranges import LEAST_NEED, ends, floored, is_zero, replaced, untrue, varies
 from kbshell.engine.settling import Claims, Settlement, margin_of, margin_slopes, outvoted, settle, threatened
 from kbshell.engine.state import Flow, State, Wires
 from kbshell.model import Link, Policy, Symbol, Value
@@ -198,14 +198,15 @@ class Block(ABC):
     def pass_need(self, ranges: State, wires: Wires, need: Floats) -> Floats:
         """Share out each name's need among its links, by how much each could still swing it."""
         margins, beliefs = ranges.signals[self._signals][1::2], ranges.beliefs[self.slots]
-        moves, wavers = varies(margins) | varies(beliefs), varies(ranges.flags.waiting[self.slots])
+        moves, wait_varies = varies(margins) | varies(beliefs), varies(ranges.flags.waiting[self.slots])
         premises = self.premises.read(ranges, wires)
         swing = self.swing(ranges, wires.signals, premises)
         if wires.waiting is not None:  # a tie that stays a tie may still cease to wait
-            swing = np.maximum(swing, SLIGHT * (premises.wavers() & self.segments.spread(wavers & ~moves)))
-        total = self.by_name(self.segments.sum(swing)).sum(axis=1, keepdims=True)
-        share = self.by_name(need * (moves | wavers)).sum(axis=1, keepdims=True) / np.maximum(total, FAINTEST)
-        return audible(self.segments.spread(self.by_slot(share)) * swing)
+            tied = self.segments.spread(wait_varies & ~moves)
+            swing = np.maximum(swing, SLIGHT * (premises.wait_varies() & tied))
+        total = np.maximum(self.by_name(self.segments.sum(swing)).sum(axis=1, keepdims=True), LEAST_NEED)
+        share = self.by_name(need * (moves | wait_varies)).sum(axis=1, keepdims=True) / total
+        return floored(self.segments.spread(self.by_slot(share)) * swing)
 
     @abstractmethod
     def swing(self, ranges: State, table: Signals, premises: Wires) -> Floats: ...

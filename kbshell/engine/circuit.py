@@ -110,9 +110,8 @@ class CircuitBuilder:
 
     def wire(self, symbol: Symbol, link: Link) -> Wired:
         wired = self._wired.get(id(link))
-        if (
-            wired is None or link.rule.premise is None
-        ):  # the meaning of `otherwise` changes with the other rules
+        # The meaning of `otherwise` changes with the other rules, so it is wired anew.
+        if wired is None or link.rule.premise is None:
             (rule, conclusion), logical = link, link.logical
             ls, ln = (1, 1) if isinstance(conclusion, Assignment) else conclusion.factors
             node = self._premise(symbol, rule, logical)
@@ -214,8 +213,8 @@ class Circuit:
     def rows_of(self, nodes: Sequence[int]) -> Ints:
         return self._row_of.take(np.array(nodes, np.intp))
 
-    def run(self, state: State, watchful: bool = False) -> Wires:
-        """Only if it is `watchful` does it work out which signals wait for an answer."""
+    def run(self, state: State, tracks_waiting: bool = False) -> Wires:
+        """Only with `tracks_waiting` does it work out which signals wait for an answer."""
         crisp = self._crisp and (not state.degrees or all(each.are_crisp(state) for _, each in self.probes))
         table = np.empty((self.rows, state.columns), np.int8 if crisp else np.float64)
         atoms = table[: self._atoms]
@@ -224,7 +223,7 @@ class Circuit:
             probes.read(state, table[rows])
         np.negative(opposite(atoms, state.ranged), out=table[self._atoms : 2 * self._atoms])
         wires = Wires(table, None)
-        if watchful and (
+        if tracks_waiting and (
             state.ranged or np.count_nonzero(atoms if crisp else np.abs(atoms) > TIE) < atoms.size
         ):
             wires = Wires(table, waiting := np.zeros(table.shape, bool))

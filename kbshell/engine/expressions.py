@@ -13,7 +13,7 @@ from kbshell.engine.arithmetic import compute
 from kbshell.engine.arrays import Gather
 from kbshell.engine.intervals import Interval, apply
 from kbshell.engine.layout import Layout
-from kbshell.engine.ranges import audible
+from kbshell.engine.ranges import floored
 from kbshell.engine.state import Amounts, Flow, State
 from kbshell.model import Compound, Term, as_number
 
@@ -78,7 +78,7 @@ class Template:
     def pass_need(self, flow: Flow, need: Floats) -> None:
         """Share out among its operands the need to know each expression."""
         for rows in self._names.values():
-            rows.add_to(flow.numbers, audible(need / len(self._names)))
+            rows.add_to(flow.numbers, floored(need / len(self._names)))
 
 
 def _bounds(skeleton: Term, leaves: dict[str, Interval]) -> Interval:

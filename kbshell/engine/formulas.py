@@ -16,7 +16,7 @@ from kbshell.engine.expressions import Expressions
 from kbshell.engine.intervals import Interval, apply
 from kbshell.engine.layout import Layout
 from kbshell.engine.premises import PremiseRows
-from kbshell.engine.ranges import audible, ends, replaced, varies
+from kbshell.engine.ranges import ends, floored, replaced, varies
 from kbshell.engine.state import Amounts, Flow, State, Wires
 from kbshell.model import Notes, Symbol, as_number
 
@@ -103,7 +103,8 @@ class Formulas(Numbers, ABC):
         """Which numbers wait for an answer, and which the open questions of a range could change."""
         size, changes = len(self.rows) * state.cases, None
         if state.ranged:
-            changes = (varies(premises.signals) | premises.wavers())[play.links, play.cases] & ~play.counts
+            is_open = varies(premises.signals) | premises.wait_varies()
+            changes = is_open[play.links, play.cases] & ~play.counts
         waiting = _any(play.groups, size, waits, play.amounts.waiting).reshape(len(self.rows), state.cases)
         for member, row in enumerate(self.rows.tolist()) if state.disputed else ():
             waiting[member] |= state.disputed.get(row, False)
@@ -127,7 +128,7 @@ class Formulas(Numbers, ABC):
         """Share out each number's need among the rules in play. The result is the need for their premises."""
         links, cases, groups, counts, _ = ranges.kept[self]
         need = self.need(ranges, flow).ravel()
-        shares = audible(need[groups] / np.bincount(groups)[groups])
+        shares = floored(need[groups] / np.bincount(groups)[groups])
         of_amounts, of_premises = np.zeros((2, len(self.owners), ranges.cases))
         of_amounts[links, cases], of_premises[links, cases] = shares, shares * ~counts
         self.expressions.pass_need(flow, of_amounts)

@@ -9,7 +9,7 @@ import numpy as np
 
 from kbshell.data.table import Bools, Floats, Ints
 from kbshell.engine.arrays import TIE, Gather, Signals, tie_of
-from kbshell.engine.ranges import audible, ends, is_zero, opposite, varies
+from kbshell.engine.ranges import ends, floored, is_zero, opposite, varies
 from kbshell.engine.state import State, Wires
 
 
@@ -47,7 +47,7 @@ class Gates(ABC):
         matters = self.matters(self.operands.take(table), table[self.rows])
         if waiting is not None:
             matters |= varies(self.operands.take(waiting)) & varies(waiting[self.rows])
-        self.operands.add_to(need, matters * audible(need[self.rows] / np.maximum(matters.sum(axis=0), 1)))
+        self.operands.add_to(need, matters * floored(need[self.rows] / np.maximum(matters.sum(axis=0), 1)))
 
 
 class Ranks(Gates):

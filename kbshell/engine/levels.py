@@ -77,20 +77,20 @@ class Level:
         self._finishing: list[Formulas | Lets | Guards] = [*self.formulas, *self.lets, *self.guards]
         self.may_wait = bool(self.formulas) or any(block.contested for block in self.blocks)
 
-    def run(self, state: State, watchful: bool) -> Wires:
-        """Draw this level's conclusions and, if it is `watchful`, mark what waits for an answer."""
-        wires = self._fixpoint(state, watchful) if self.recursive else self._believe(state, watchful)
+    def run(self, state: State, tracks_waiting: bool) -> Wires:
+        """Draw this level's conclusions and, with `tracks_waiting`, mark what waits for an answer."""
+        wires = (self._fixpoint if self.recursive else self._believe)(state, tracks_waiting)
         for step in self._finishing:
             step.run(state, wires)
         return wires
 
-    def _believe(self, state: State, watchful: bool) -> Wires:
-        wires = self.circuit.run(state, watchful)
+    def _believe(self, state: State, tracks_waiting: bool) -> Wires:
+        wires = self.circuit.run(state, tracks_waiting)
         for block in self.blocks:
             block.run(state, wires)
         return wires
 
-    def _fixpoint(self, state: State, watchful: bool) -> Wires:
+    def _fixpoint(self, state: State, tracks_waiting: bool) -> Wires:
         signals, waiting = (
             state.signals[2 * self.slots.start : 2 * self.slots.stop],
             state.flags.waiting[self.slots],
@@ -99,7 +99,7 @@ class Level:
         margins, rounds = signals[1::2], np.zeros(len(waiting), int)
         for number in range(len(margins) + _MOST_EXTRA_ROUNDS):
             before, waited = margins.copy(), waiting.copy()
-            wires = self._believe(state, watchful)
+            wires = self._believe(state, tracks_waiting)
             risen = margins > before + EDGE
             if not risen.any() and np.array_equal(waiting, waited):
                 break

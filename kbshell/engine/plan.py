@@ -50,12 +50,11 @@ class CompiledPlan:
             layout.links[premises] = slice(len(self.links), len(self.links) + len(premises.links))
             self.links += premises.links
         # Only up to the last level that may wait for an answer does it matter what waits.
-        self._watchful = max(
+        self._last_waiting = max(
             (number for number, level in enumerate(self.levels) if level.may_wait), default=-1
         )
-        self.inputs = {
-            name: layout.inputs[name] for name in vocabulary if name in layout.inputs
-        }  # as mentioned
+        # In the order in which the base mentions them.
+        self.inputs = {name: layout.inputs[name] for name in vocabulary if name in layout.inputs}
         inputs = [vocabulary[name] for name in layout.inputs]
         self.required = np.flatnonzero([symbol.required for symbol in inputs])
         self._defaults = {
@@ -123,7 +122,7 @@ class CompiledPlan:
     def forward(self, state: State) -> State:
         with np.errstate(all="ignore"):
             for number, level in enumerate(self.levels):
-                state.wires.append(level.run(state, number <= self._watchful))
+                state.wires.append(level.run(state, number <= self._last_waiting))
         return state
 
     def slopes(self, state: State, flow: Flow, power: int) -> Slopes:

@@ -10,7 +10,7 @@ from kbshell.engine.arrays import Gather, Signals, tie_of
 from kbshell.engine.circuit import TRUE_NODE, Circuit, CircuitBuilder
 from kbshell.engine.ranges import is_zero
 from kbshell.engine.state import State, Wires
-from kbshell.model import Fuzzy, Link, Rule, Symbol, all_of, conjuncts
+from kbshell.model import Condition, Fuzzy, Link, Rule, Symbol, all_of, conjuncts
 
 ANY_NUMBER = (-math.inf, -math.inf, math.inf, math.inf)
 
@@ -63,9 +63,12 @@ class PremiseRows:
 
 
 def ramp_of(rule: Rule) -> Fuzzy | None:
+    return ramp_in(rule.premise) if rule.premise else None
+
+
+def ramp_in(premise: Condition) -> Fuzzy | None:
     """The `rises` or `falls` that makes a premise a matter of degree."""
-    parts = conjuncts(rule.premise) if rule.premise else ()
-    return next((part for part in parts if isinstance(part, Fuzzy) and part.graded), None)
+    return next((part for part in conjuncts(premise) if isinstance(part, Fuzzy) and part.graded), None)
 
 
 def _determiners(graph: CircuitBuilder, rule: Rule, ramp: Fuzzy, logical: bool) -> tuple[int, int]:

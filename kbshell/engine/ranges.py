@@ -10,7 +10,7 @@ import numpy as np
 from kbshell.data.table import Bools, Floats
 from kbshell.engine.arrays import Signals, tie_of
 
-FAINTEST = 1e-30  # a need that is halved at each of a thousand levels must not round to none
+LEAST_NEED = 1e-30  # a need that is halved at each of a thousand levels must not round to none
 
 
 def ends(array: Signals, ranged: bool = True) -> tuple[Signals, Signals]:
@@ -57,5 +57,6 @@ def replaced(array: Signals, new: Signals | float, where: Bools, ranged: bool) -
     )
 
 
-def audible(need: Floats) -> Floats:
-    return np.where(need > 0, np.maximum(need, FAINTEST), 0)
+def floored(need: Floats) -> Floats:
+    """Keeps a need that is not 0 from rounding to 0."""
+    return np.where(need > 0, np.maximum(need, LEAST_NEED), 0)

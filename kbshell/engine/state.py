@@ -24,7 +24,7 @@ class Wires(NamedTuple):
         waiting = None if self.waiting is None else self.waiting.take(rows, axis=0)
         return Wires(self.signals.take(rows, axis=0), waiting)
 
-    def wavers(self) -> Bools:
+    def wait_varies(self) -> Bools:
         """In a range, where the open questions decide whether a signal waits."""
         return np.zeros(ends(self.signals)[0].shape, bool) if self.waiting is None else varies(self.waiting)
 

@@ -60,7 +60,7 @@ class DefinedBlock(Block):
         # Beside a rule that has fired, another matters only if it could bring a higher priority.
         outranks = (high > TIE) & (self.premises.ranks > 1) if self.shape.size > 1 else False
         swing = (high - low) * ((high > floor) | outranks)
-        may_wait = premises.wavers() & (floor <= TIE) & self.contested
+        may_wait = premises.wait_varies() & (floor <= TIE) & self.contested
         return np.asarray(np.maximum(swing, SLIGHT * may_wait))
 
 
@@ -147,7 +147,7 @@ class WeightedBlock(Block):
         if self.shape.competing:
             swing *= self.segments.spread(self._contention(evidence))
         if self.contested:
-            undone = premises.wavers() | varies(holds(premises.signals))
+            undone = premises.wait_varies() | varies(holds(premises.signals))
             swing = np.maximum(swing, SLIGHT * (undone & self.premises.logical))
         if (doubts := self.weighing.doubts) is not None:
             swing = np.maximum(swing, SLIGHT * (doubts > 0)) * varies(premises.signals)

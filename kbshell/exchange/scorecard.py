@@ -19,6 +19,7 @@ from kbshell.data.table import Floats, Table
 from kbshell.data.writing import as_csv, write_workbook
 from kbshell.engine import TIE, Network
 from kbshell.engine.answers import Answer
+from kbshell.engine.premises import ramp_in
 from kbshell.errors import KbshellError, counted, option
 from kbshell.files import PathLike, read_bytes
 from kbshell.language import format_condition
@@ -214,8 +215,7 @@ class Scorecard:
     def _rule_lines(self, premise: Condition, logs: tuple[float, float]) -> Iterator[CardLine]:
         ls, ln = logs
         characteristic, parts = ", ".join(names_tested(premise)), conjuncts(premise)
-        ramp = next((part for part in parts if isinstance(part, Fuzzy) and part.graded), None)
-        if ramp is None:
+        if (ramp := ramp_in(premise)) is None:
             yield from (CardLine(characteristic, premise, ls), CardLine(characteristic, Not(premise), ln))
             return
         rest, term = [part for part in parts if part is not ramp], ramp.expression

@@ -49,6 +49,11 @@ class Bindings:
     def numbered(self) -> "Bindings":
         return Bindings({**self.columns, ROW: np.arange(self.size)}, self.size)
 
+    def widened(self, found: "Bindings") -> tuple[Ids, "Bindings"]:
+        """For each solution of the `numbered` table: the row that it extends, and all its bindings."""
+        rows = found.columns.pop(ROW)
+        return rows, Bindings(self.take(rows).columns | found.columns, found.size)
+
     def distinct(self) -> "Bindings":
         """The table without repeated rows."""
         found = distinct(list(self.columns.values()), self.size)

@@ -36,7 +36,7 @@ def undefined(program: Program, goal: Condition, defined: Collection[Predicate])
                 if read not in seen and clause.rule:
                     seen.add(read)
                     waiting.append(read)
-                    if read not in defined and HIDDEN not in read.name and not _is_builtin(read, program):
+                    if _is_undefined(read, program, defined):
                         yield undefined_relation(clause.rule, read, defined)
 
 
@@ -47,7 +47,7 @@ def undefined_reads(program: Program, defined: Collection[Predicate]) -> dict[Pr
         for own in program.of_statement.values()
         for definition in own
         for read in reads_of(definition)
-        if read.arity and read not in defined and HIDDEN not in read.name and not _is_builtin(read, program)
+        if read.arity and _is_undefined(read, program, defined)
     }
 
 
@@ -65,6 +65,10 @@ def dynamic_hint(predicate: Predicate) -> str:
 def _called(condition: Condition) -> Iterator[Predicate]:
     yield from map(Predicate.of, relations_in(condition))
     yield from (Predicate.of(each) for each in atoms(condition) if isinstance(each, Proposition))
+
+
+def _is_undefined(predicate: Predicate, program: Program, defined: Collection[Predicate]) -> bool:
+    return predicate not in defined and HIDDEN not in predicate.name and not _is_builtin(predicate, program)
 
 
 def _is_builtin(predicate: Predicate, program: Program) -> bool:

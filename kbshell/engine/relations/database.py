@@ -25,7 +25,7 @@ from kbshell.engine.relations.literals import (
     variables,
     variables_in,
 )
-from kbshell.engine.relations.maintenance import Delta, Overhaul, Update
+from kbshell.engine.relations.maintenance import Delta, TooMuchChanged, Update
 from kbshell.engine.relations.planning import order
 from kbshell.engine.relations.program import Program
 from kbshell.engine.relations.safety import unsafe_query
@@ -87,9 +87,7 @@ class Database:
 
         Those are the table's, and the variables `wanted`: by default, all that the condition names.
         """
-        found = self._solutions(table.numbered(), condition, wanted)
-        rows = found.columns.pop(ROW)
-        return rows, Bindings(table.take(rows).columns | found.columns, found.size)
+        return table.widened(self._solutions(table.numbered(), condition, wanted))
 
     def join(self, table: Bindings, finders: Conjunction, wanted: Iterable[str]) -> tuple[Ids, Bindings]:
         """As `extend`, with the very conditions that are to be joined. Its plan is kept for the next call."""
@@ -103,9 +101,7 @@ class Database:
             if key not in self._plans:
                 self._plans[key] = self._plan(*key)
             plan, repeats = self._plans[key]
-            found = gather(plan.run(table.numbered().batches()), key[2], self.budget, repeats)
-        rows = found.columns.pop(ROW)
-        return rows, Bindings(table.take(rows).columns | found.columns, found.size)
+            return table.widened(gather(plan.run(table.numbered().batches()), key[2], self.budget, repeats))
 
     def unify(
         self, table: Bindings, terms: Sequence[Term], pattern: Sequence[Term]
@@ -140,9 +136,7 @@ class Database:
 
     def tuples(self, predicate: Predicate) -> list[Relation]:
         """All that hold of a predicate or, of an uncertain one, all that are worth weighing."""
-        table = self.query(
-            Relation(predicate.name, tuple(Variable(f"A{at}") for at in range(predicate.arity)))
-        )
+        table = self.query(predicate.most_general())
         return [
             Relation(predicate.name, tuple(row.values()))
             for row in self.values(table.take(self.ordered(table)))
@@ -173,7 +167,7 @@ class Database:
         if predicate not in self.program.clauses:
             return self._solve_builtin(predicate, mode, keys, count)
         if self.program.strata.group_of[predicate] not in self._strata:
-            for lower in self.program.strata.footing(predicate):
+            for lower in self.program.strata.beneath_if_deep(predicate):
                 if self.can_call(lower) and not self.program.is_endless(lower):
                     self.stratum(lower).solve(lower, (), [], 1, self)
         return self.stratum(predicate).solve(predicate, mode, keys, count, self)
@@ -269,7 +263,7 @@ class Database:
             if group in self._strata:
                 try:
                     Update(self._strata[group], changes, self._store_of, self).run()
-                except Overhaul:
+                except TooMuchChanged:
                     self._forget(group)
                 except RuleError:  # it is met again, and reported, if what met it is still asked for
                     self._strata.clear()

@@ -1,12 +1,10 @@
 """One clause at work: it remembers how far it has read each store of its own recursion."""
 
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from kbshell.engine.relations.bindings import Bindings
 from kbshell.engine.relations.join import ArgumentMatcher, JoinContext, JoinPlan, Tables
-from kbshell.engine.relations.limits import RuleError
 from kbshell.engine.relations.literals import Arguments, Body, Lookup, variables
 from kbshell.engine.relations.store import FactStore
 from kbshell.model import Statement
@@ -67,12 +65,3 @@ class Derivation:
     def _add(self, solutions: Tables, context: JoinContext) -> None:
         for table in solutions:
             context.budget.store(self.store.add([table[each] for each in self.arguments], table.size))
-
-    @contextmanager
-    def blamed(self) -> Iterator[None]:
-        """An error in here is put down to this rule, unless one further in met it."""
-        try:
-            yield
-        except RuleError as error:
-            error.rule = error.rule or self.rule
-            raise

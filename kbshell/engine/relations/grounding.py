@@ -27,7 +27,7 @@ from kbshell.engine.relations.instances import (
     either,
     has_fixed_values,
 )
-from kbshell.engine.relations.limits import RuleError
+from kbshell.engine.relations.limits import blamed
 from kbshell.engine.relations.literals import Head, Predicate, variables_in
 from kbshell.engine.relations.program import located
 from kbshell.engine.relations.ramps import merged_ramps
@@ -154,14 +154,14 @@ class Grounding:
             yield statement.edited(conclusions=tuple(filter(None, (each.conclusion for each in named))))
 
     def _whether(self, statement: Statement, condition: Condition) -> Condition:
-        with _blamed(statement):
+        with _located(statement):
             return either(self._instantiator.instances(self._program.prepared(condition), Bindings())[0])
 
     def _instances(self, definition: Definition, table: Bindings) -> list[list[Instance]]:
         result, wanted = definition.result, self._program.counted(definition)
         if isinstance(definition.conclusion, Conclusion) and result is not None:
             wanted, result = tuple(variables_in(result)), None
-        with _blamed(definition.statement):
+        with _located(definition.statement):
             return self._instantiator.instances(definition.premise, table, result, wanted)
 
     def _rules(self, definition: Definition, name: str, instances: list[Instance]) -> Iterator[Statement]:
@@ -344,9 +344,10 @@ class Grounding:
 
 
 @contextmanager
-def _blamed(statement: Statement) -> Iterator[None]:
+def _located(statement: Statement) -> Iterator[None]:
     try:
-        yield
+        with blamed(statement):
+            yield
     except Mistake as mistake:
         raise LanguageError([located(mistake, statement)]) from None
     except UnboundError as error:
@@ -357,9 +358,6 @@ def _blamed(statement: Statement) -> Iterator[None]:
         raise LanguageError(
             [statement.diagnose("unsafe-variable", message, error.variable, hint=hint)]
         ) from None
-    except RuleError as error:
-        error.rule = error.rule or statement
-        raise
 
 
 def _speaks_of_relations(condition: Condition, result: Term | None = None) -> bool:

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Sized
+from collections.abc import Iterator, Sized
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from kbshell.errors import Diagnostic, KbshellError
@@ -57,6 +58,16 @@ class LimitError(RuleError):
 
     def __init__(self, excess: str, limit: str = "") -> None:
         super().__init__(excess, limit and f"If that is meant, raise the limit with `:- max_{limit}(N).`")
+
+
+@contextmanager
+def blamed(rule: Statement | None) -> Iterator[None]:
+    """An error in here is put down to this rule, unless one further in met it."""
+    try:
+        yield
+    except RuleError as error:
+        error.rule = error.rule or rule
+        raise
 
 
 class Budget:

@@ -26,6 +26,10 @@ class Predicate(NamedTuple):
     def __str__(self) -> str:
         return f"{self.name}/{self.arity}"
 
+    def most_general(self) -> Relation:
+        """The goal with a different variable for each argument."""
+        return Relation(self.name, tuple(Variable(f"A{at}") for at in range(self.arity)))
+
 
 @dataclass(eq=False, slots=True)
 class Call:

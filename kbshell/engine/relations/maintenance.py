@@ -1,5 +1,6 @@
 """Brings a stratum up to date after a change beneath it: delete whatever may have lost its ground,
 derive again what still has one, then add what is new. Facts that support only each other do not come back.
+The method is DRed (Gupta, Mumick and Subrahmanian, 1993).
 """
 
 from collections.abc import Callable, Iterator
@@ -7,6 +8,7 @@ from typing import NamedTuple
 
 from kbshell.engine.relations.derivation import Derivation
 from kbshell.engine.relations.join import ArgumentMatcher, JoinContext, JoinPlan
+from kbshell.engine.relations.limits import blamed
 from kbshell.engine.relations.literals import Absence, Aggregate, Body, Call, Literal, Lookup, variables, walk
 from kbshell.engine.relations.store import FactStore
 from kbshell.engine.relations.stratum import Stratum
@@ -23,7 +25,7 @@ class Delta(NamedTuple):
     lost: FactStore
 
 
-class Overhaul(Exception):
+class TooMuchChanged(Exception):
     """So much has changed that the stratum is best computed anew."""
 
 
@@ -43,7 +45,7 @@ class Update:
         self.context = context
         self.deleted = {each.store: _like(each.store) for each in stratum.derivations if not each.is_demand}
         self.allowance = max(_MUCH, sum(map(len, self.deleted)) // 4)
-        self._suspicions: dict[tuple[Derivation, Literal], tuple[ArgumentMatcher, JoinPlan]] = {}
+        self._deletion_plans: dict[tuple[Derivation, Literal], tuple[ArgumentMatcher, JoinPlan]] = {}
 
     def run(self) -> None:
         """Update the stratum, and add its own changes to `changes`."""
@@ -51,11 +53,11 @@ class Update:
         if not any(any(self._changed(each.body)) for each in stratum.derivations):
             return
         if sum(map(len, self.deleted)) < _LITTLE:
-            raise Overhaul
+            raise TooMuchChanged
         sizes = {store: store.size for store in stratum.stores.values()}
         self._delete()
         for derivation in list(stratum.derivations):
-            with derivation.blamed():
+            with blamed(derivation.rule):
                 self._derive(derivation)
         stratum.saturate(self.context)
         for store, size in sizes.items():
@@ -64,7 +66,7 @@ class Update:
             if change.gained or change.lost:
                 self.changes[store] = change
             if store.removed > max(_MUCH, len(store)):
-                raise Overhaul
+                raise TooMuchChanged
 
     def _changed(self, body: Body) -> Iterator[tuple[Call | Lookup, Delta, bool]]:
         """The literals that read something changed, and whether each is under a negation or an aggregate."""
@@ -77,7 +79,7 @@ class Update:
         for derivation in truths:
             for literal, change, nested in self._changed(derivation.body):
                 for rows in change if nested else [change.lost]:
-                    self._suspect(derivation, literal, *rows.between())
+                    self._overdelete(derivation, literal, *rows.between())
         seen = {
             (derivation, literal): 0
             for derivation in truths
@@ -88,11 +90,13 @@ class Update:
             for derivation, literal in behind:
                 deleted = self.deleted[literal.store]
                 start, seen[derivation, literal] = seen[derivation, literal], deleted.size
-                self._suspect(derivation, literal, *deleted.between(start))
+                self._overdelete(derivation, literal, *deleted.between(start))
 
-    def _suspect(self, derivation: Derivation, literal: Call | Lookup, columns: Columns, count: int) -> None:
+    def _overdelete(
+        self, derivation: Derivation, literal: Call | Lookup, columns: Columns, count: int
+    ) -> None:
         """Delete every conclusion that was, or may have been, derived with one of these rows."""
-        matcher, plan = self._suspicions.get((derivation, literal)) or self._plan_suspicion(
+        matcher, plan = self._deletion_plans.get((derivation, literal)) or self._plan_deletion(
             derivation, literal
         )
         store, deleted = derivation.store, self.deleted[derivation.store]
@@ -100,10 +104,10 @@ class Update:
         for table in plan.run(matcher.table(columns, count)):
             self.allowance -= deleted.add([table[each] for each in derivation.arguments], table.size)
             if self.allowance < 0:
-                raise Overhaul
+                raise TooMuchChanged
         store.remove(store.find(*deleted.between(before)))
 
-    def _plan_suspicion(
+    def _plan_deletion(
         self, derivation: Derivation, changed: Call | Lookup
     ) -> tuple[ArgumentMatcher, JoinPlan]:
         """The body over old and new rows, less its negations and aggregates: it can only find too much."""
@@ -118,7 +122,7 @@ class Update:
         plan = JoinPlan.of(
             tuple(body), _outer(changed, derivation.body), variables(derivation.arguments), self.context
         )
-        return self._suspicions.setdefault(
+        return self._deletion_plans.setdefault(
             (derivation, changed), (ArgumentMatcher(changed.arguments, ()), plan)
         )
 

@@ -6,6 +6,7 @@ from datetime import date
 import numpy as np
 
 from kbshell.engine.expressions import as_numbers
+from kbshell.engine.premises import ramp_in
 from kbshell.engine.relations.instances import GroundAggregate, Instance, either
 from kbshell.model import Compound, Condition, Fuzzy, Term, all_of, conjuncts
 
@@ -14,8 +15,8 @@ _STEPS = 1000  # each different number takes a rule, so beyond so many they are 
 
 def merged_ramps(name: str, instances: list[Instance]) -> tuple[Condition, GroundAggregate] | None:
     """One graded premise for all the instances, and the aggregate called `name` that gives it its number."""
-    ramps = [next(filter(_is_ramp, conjuncts(each.premise)), None) for each in instances]
-    graded = [each for each in ramps if isinstance(each, Fuzzy)]
+    ramps = [ramp_in(each.premise) for each in instances]
+    graded = list(filter(None, ramps))
     if len(instances) < 2 or not graded:
         return None
     corners, rises = graded[0].corners, math.isinf(graded[0].corners[-1])
@@ -31,10 +32,6 @@ def merged_ramps(name: str, instances: list[Instance]) -> tuple[Condition, Groun
     ]
     best = GroundAggregate(Compound("max" if rises else "min", (0, name)), (), rests)
     return all_of((*conjuncts(either(rests)), Fuzzy(name, corners, graded=True))), best
-
-
-def _is_ramp(condition: Condition) -> bool:
-    return isinstance(condition, Fuzzy) and condition.graded
 
 
 def _simplified(terms: list[Term], low: float, high: float) -> list[Term]:

@@ -25,7 +25,7 @@ class Strata:
             beneath = (self._heights.get(need, 0) for each in group for need in self.needs[each])
             self._heights |= dict.fromkeys(group, 1 + max(beneath, default=0))
 
-    def footing(self, predicate: Predicate) -> list[Predicate]:
+    def beneath_if_deep(self, predicate: Predicate) -> list[Predicate]:
         """All that a predicate rests on, lowest first, if calls that deep could overflow the stack."""
         if self._heights[predicate] <= _MOST_NESTED:
             return []

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from kbshell.engine.relations.derivation import Derivation
 from kbshell.engine.relations.join import JoinContext
+from kbshell.engine.relations.limits import blamed
 from kbshell.engine.relations.literals import (
     Arguments,
     Call,
@@ -64,7 +65,7 @@ class Stratum:
         done = -1
         while done < (done := rounds.total()):
             for derivation in self.derivations:
-                with derivation.blamed():
+                with blamed(derivation.rule):
                     self._exhaust(derivation, rounds, context)
 
     def _exhaust(self, derivation: Derivation, rounds: Counter[Derivation], context: JoinContext) -> None:

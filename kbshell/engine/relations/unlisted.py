@@ -16,7 +16,7 @@ from kbshell.engine.relations.definitions import is_items
 from kbshell.engine.relations.literals import Clause, Predicate, arguments_of, variables_in
 from kbshell.engine.relations.planning import order
 from kbshell.engine.relations.translation import Conjunction, substitute_in, visible
-from kbshell.model import Condition, Relation, Value, Variable
+from kbshell.model import Condition, Relation, Value
 
 
 class Gap(NamedTuple):
@@ -65,7 +65,7 @@ class Unlisted:
 
     def sources_of(self, predicate: Predicate) -> list[Relation]:
         """The sources that may yet give a predicate more tuples."""
-        atom = Relation(predicate.name, tuple(Variable(f"A{at}") for at in range(predicate.arity)))
+        atom = predicate.most_general()
         return self._sources(atom, Bindings())[0] if self._may_grow(atom) else []
 
     def _may_grow(self, atom: Relation) -> bool:

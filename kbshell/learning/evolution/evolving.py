@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 from kbshell.base import KnowledgeBase
+from kbshell.data.folders import WORKBOOK_SUFFIXES
 from kbshell.data.options import AS_FOUND, ReadOptions
 from kbshell.errors import KbshellError
 from kbshell.files import PathLike, write_text
@@ -21,7 +22,7 @@ from kbshell.learning.evolution.measuring import Exam, Player, examine
 from kbshell.learning.evolution.run import Plan, Point, Run
 from kbshell.progress import Monitor
 
-TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".gz")
+TABLES = (".csv", ".tsv", ".parquet", ".gz", *WORKBOOK_SUFFIXES)
 NO_RULES = "A population with internal state cannot be written as rules, only saved as plain data"
 
 
@@ -80,7 +81,7 @@ class Evolution:
         return Consulting(self.kb.theory, self.run.task)
 
     def _examine(self, player: Player) -> Exam:
-        return examine(player, self.run.dressed(self.examination), self.run.seed("exam"))
+        return examine(player, self.run.wrapped(self.examination), self.run.seed("exam"))
 
 
 class EvolveKeywords(TypedDict, total=False):

@@ -10,7 +10,7 @@ from kbshell.data.table import Floats
 from kbshell.learning.evolution.agent import Agent
 from kbshell.learning.evolution.conditions import NEVER, Bits, cover, cross, matching, mutate
 from kbshell.learning.evolution.environments.base import Environment, Observation, TaskDescription
-from kbshell.learning.evolution.measuring import sit
+from kbshell.learning.evolution.measuring import play_trials
 from kbshell.learning.evolution.settings import ClassifierSettings
 from kbshell.progress import Monitor
 
@@ -51,7 +51,7 @@ class Generational(Agent):
     def _judge(self, environment: Environment, trials: int) -> None:
         place, seed = self.cursor.tolist()
         environment.reset(seed=seed)
-        exam = sit(
+        exam = play_trials(
             lambda seen, legal: self.decide(self.genomes[place], seen, legal), environment, [None] * trials
         )
         self.merits[place] = self.task.measure.sign * exam.performance

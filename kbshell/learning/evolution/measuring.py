@@ -25,18 +25,18 @@ class Exam(NamedTuple):
 
 
 def examine(agent: Player, environment: Environment, seed: int, share: float = 1.0) -> Exam:
-    """Sit the environment's exam or, where that is a random sample anyway, a share of it."""
+    """Play the environment's exam or, where that is a random sample anyway, a share of it."""
     task = environment.task
     trials = task.exam if task.exhaustive else round(task.exam * share)
     environment.reset(seed=seed)
     if not isinstance(environment, Quiz):
-        return sit(agent.act, environment, range(trials))
+        return play_trials(agent.act, environment, range(trials))
     observations, answers = environment.deal(trials, exam=True)
     actions = agent.answer(observations)
     return Exam(float(np.mean(actions == answers)), observations, actions)
 
 
-def sit(policy: Policy, environment: Environment, trials: Sequence[int | None]) -> Exam:
+def play_trials(policy: Policy, environment: Environment, trials: Sequence[int | None]) -> Exam:
     """Play the numbered trials; None is a random one."""
     choices: dict[Observation, int] = {}
 

@@ -9,7 +9,7 @@ from kbshell.data.table import Floats, Ints
 from kbshell.learning.evolution.conditions import Bits, matching, spell_levels
 from kbshell.learning.evolution.environments.base import Observation, TaskDescription
 from kbshell.learning.evolution.settings import ClassifierSettings
-from kbshell.learning.evolution.strength import BROKE, GENETIC, StrengthAgent
+from kbshell.learning.evolution.strength import GENETIC, LEAST_STRENGTH, StrengthAgent
 from kbshell.progress import Monitor
 
 INTERNAL = -1  # the action of a classifier that posts a message instead
@@ -107,7 +107,7 @@ class Michigan(StrengthAgent):
         for posting in board:
             self.strengths[matching(self.conditions, posting.message)] *= 1 - self.settings.tax
         for slot, posting, bid in wins:
-            self.strengths[slot] = max(self.strengths[slot] - bid, BROKE)
+            self.strengths[slot] = max(self.strengths[slot] - bid, LEAST_STRENGTH)
             self.pay(posting.senders, bid)
         self.debtors = np.array([win.slot for win in wins], np.int64)
 

@@ -17,7 +17,7 @@ from kbshell.learning.evolution.settings import ClassifierSettings, check_number
 from kbshell.progress import Monitor
 
 POINTS = 50  # on the learning curve of a usual run
-GLANCE = 0.1  # the share of an exam that gives one of them
+CURVE_SHARE = 0.1  # the share of an exam that gives one of them
 
 
 class Point(NamedTuple):
@@ -64,12 +64,12 @@ class Run:
             raise KbshellError("`memory` is of no use here: each trial is a single question.")
         self.curve: list[Point] = []
         self.done = 0
-        self.environment = self.dressed(environment)
+        self.environment = self.wrapped(environment)
         self.task = self.environment.task
         self.agent = plan.kind(self.task, self.settings)
         self.champion, self.record = self.agent.snapshot(), float("-inf")
 
-    def dressed(self, environment: Environment) -> Environment:
+    def wrapped(self, environment: Environment) -> Environment:
         """An environment as the agent meets it now: with its register, and changed if that time has come."""
         if self.plan.change_at and self.done > self.plan.change_at:
             environment = rewired(environment)
@@ -82,9 +82,9 @@ class Run:
         """Practise to the end of the plan, and say whether it got there."""
         usual, change = self.task.trials * self.agent.patience, self.plan.change_at or 0
         total, activity = self.plan.trials or change + usual, f"Evolving by {self.plan.method}"
-        self.environment = self.dressed(self.original)
+        self.environment = self.wrapped(self.original)
         if self.done:  # the environment may be another than when the run was saved
-            self.record = self._merit(self._glance(self.best()))
+            self.record = self._merit(self._estimate(self.best()))
         while self.done < total:
             if self.plan.trials is None and self.done > change and self._solved():
                 break
@@ -108,17 +108,17 @@ class Run:
 
     def _round(self, end: int, monitor: Monitor) -> None:
         if self.done == self.plan.change_at:
-            self.environment, self.record = self.dressed(rewired(self.original)), float("-inf")
-            self.curve.append(Point(self.done, self._glance(self.agent)))  # how far the change sets it back
+            self.environment, self.record = self.wrapped(rewired(self.original)), float("-inf")
+            self.curve.append(Point(self.done, self._estimate(self.agent)))  # how far the change sets it back
         self.agent.seed(self.seed(f"agent {self.done}"))
         self.environment.reset(seed=self.seed(self.done))
         self.done += self.agent.practise(self.environment, end - self.done, monitor)
-        self.curve.append(Point(self.done, self._glance(self.agent)))
+        self.curve.append(Point(self.done, self._estimate(self.agent)))
         if (merit := self._merit(self.curve[-1].performance)) >= self.record:
             self.champion, self.record = self.agent.snapshot(), merit
 
-    def _glance(self, agent: Agent) -> float:
-        return examine(agent, self.environment.rehearsal(), self.seed("curve"), GLANCE).performance
+    def _estimate(self, agent: Agent) -> float:
+        return examine(agent, self.environment.rehearsal(), self.seed("curve"), CURVE_SHARE).performance
 
     def _merit(self, performance: float) -> float:
         return self.task.measure.sign * performance

@@ -11,7 +11,7 @@ from kbshell.learning.evolution.environments.base import Environment, Observatio
 from kbshell.learning.evolution.settings import ClassifierSettings
 from kbshell.progress import Monitor
 
-BROKE = 1e-6  # the least strength
+LEAST_STRENGTH = 1e-6
 GENETIC = ("population", "memory", "wildcards", "mutation", "crossover", "intersection", "period")
 CROWD = 8  # the classifiers among which a child looks for one like itself to replace
 
@@ -51,7 +51,7 @@ class StrengthAgent(Agent):
     def pay(self, slots: Ints, amount: float) -> None:
         """Share an amount equally."""
         if len(slots):
-            self.strengths[slots] = np.maximum(self.strengths[slots] + amount / len(slots), BROKE)
+            self.strengths[slots] = np.maximum(self.strengths[slots] + amount / len(slots), LEAST_STRENGTH)
 
     def proposers(self, message: Bits, legal: Sequence[int]) -> Ints:
         """The classifiers that match a message and propose a legal action."""
@@ -80,12 +80,12 @@ class StrengthAgent(Agent):
         elif self.random.random() < self.settings.crossover:
             cross(child, self.conditions[father], fields)
         mutate(child, message, fields, self.settings.mutation)
-        dowry = (self.strengths[mother] + self.strengths[father]) / 3
+        inherited = (self.strengths[mother] + self.strengths[father]) / 3
         self.strengths[[mother, father]] *= 2 / 3
         slot = self._crowded_out(child, self.actions[mother])
         for trait in self.traits:
             getattr(self, trait)[slot] = getattr(self, trait)[mother]
-        self.conditions[slot], self.strengths[slot] = child, dowry
+        self.conditions[slot], self.strengths[slot] = child, inherited
         if self.random.random() < self.settings.mutation:
             self.actions[slot] = self.random.randrange(len(self.task.actions))
         return slot

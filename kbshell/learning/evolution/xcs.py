@@ -26,12 +26,10 @@ from kbshell.learning.evolution.environments.base import TaskDescription
 from kbshell.learning.evolution.qlearning import UNTRIED, QLearner
 from kbshell.learning.evolution.settings import ClassifierSettings
 
-# A macroclassifier. `copies` is its numerosity, `bred` the time of the last run of the genetic algorithm
-# in its niche, and `crowd` the usual size of its action sets.
-CLASSIFIER = np.dtype(
-    [(name, "i8") for name in ("action", "copies", "experience", "bred")]
-    + [(name, "f8") for name in ("prediction", "error", "fitness", "crowd", "accuracy", "correction")]
-)
+# A macroclassifier. `time_stamp` is when the genetic algorithm last ran in its niche.
+_COUNTS = ("action", "numerosity", "experience", "time_stamp")
+_ESTIMATES = ("prediction", "error", "fitness", "action_set_size", "accuracy", "correction")
+CLASSIFIER = np.dtype([(name, "i8") for name in _COUNTS] + [(name, "f8") for name in _ESTIMATES])
 # `scale` is the largest payoff yet, to which errors are relative.
 TALLY = np.dtype([("time", "i8"), ("copies", "i8"), ("vacant", "i8"), ("scale", "f8")])
 TUNED = ("rate", "wildcards", "mutation", "crossover", "period", "tolerance", "selectivity", "correction")
@@ -90,7 +88,7 @@ class XCS(QLearner):
         _reinforce(self.population, messages, actions, payoffs)
 
     def classifiers(self) -> Bits:
-        return np.asarray(self.conditions[:-1][self.rules["copies"][:-1] > 0])
+        return np.asarray(self.conditions[:-1][self.rules["numerosity"][:-1] > 0])
 
 
 @kernel
@@ -123,8 +121,8 @@ def _reinforce(population: Population, messages: Bits, actions: Ints, payoffs: F
             cover(population.conditions[-1], message, population.fields, tuning.wildcards)
             child = rules[-1]
             child.action, child.fitness = actions[row], NEWBORN_FITNESS
-            child.prediction, child.error, child.crowd = 0.0, 0.0, 1.0
-            population.acting[0], size = _insert(population, _absorber(population, matches)), 1
+            child.prediction, child.error, child.action_set_size = 0.0, 0.0, 1.0
+            population.acting[0], size = _insert(population, _subsumer(population, matches)), 1
         waited = _update(population, size, payoffs[row])
         _correct(population, size, payoffs[row])
         if waited > tuning.period:
@@ -137,18 +135,18 @@ def _update(population: Population, size: int, payoff: float) -> float:
     tally, tuning = population.tally[0], population.tuning[0]
     copies = accuracy = waited = 0.0
     for at in range(size):
-        copies += population.rules[population.acting[at]].copies
+        copies += population.rules[population.acting[at]].numerosity
     for at in range(size):
         rule = population.rules[population.acting[at]]
         rule.experience += 1
         rate = max(tuning.rate, 1 / rule.experience)
         rule.error += rate * (abs(payoff - rule.prediction) - rule.error)
         rule.prediction += rate * (payoff - rule.prediction)
-        rule.crowd += rate * (copies - rule.crowd)
+        rule.action_set_size += rate * (copies - rule.action_set_size)
         excess = rule.error / (tuning.tolerance * tally.scale)
-        rule.accuracy = rule.copies * (1.0 if excess <= 1 else 0.1 / excess**tuning.selectivity)
+        rule.accuracy = rule.numerosity * (1.0 if excess <= 1 else 0.1 / excess**tuning.selectivity)
         accuracy += rule.accuracy
-        waited += (tally.time - rule.bred) * rule.copies
+        waited += (tally.time - rule.time_stamp) * rule.numerosity
     for at in range(size):
         rule = population.rules[population.acting[at]]
         rule.fitness += tuning.rate * (rule.accuracy / accuracy - rule.fitness)
@@ -175,11 +173,11 @@ def _breed(population: Population, message: Bits, matches: int, size: int) -> No
     """The genetic algorithm, within one action set."""
     conditions, rules, tuning = population.conditions, population.rules, population.tuning[0]
     for at in range(size):
-        rules[population.acting[at]].bred = population.tally[0].time
+        rules[population.acting[at]].time_stamp = population.tally[0].time
     first, second = _select(population, size), _select(population, size)
     for _ in range(2):
-        if not (rules[first].copies and rules[second].copies):  # a parent made room for the first child
-            return
+        if not (rules[first].numerosity and rules[second].numerosity):
+            return  # a parent made room for the first child
         child, mate = rules[-1], second if chance() < tuning.crossover else first
         mother, father = rules[first], rules[mate]
         for word in range(conditions.shape[1]):
@@ -188,9 +186,9 @@ def _breed(population: Population, message: Bits, matches: int, size: int) -> No
         mutate(conditions[-1], message, population.fields, tuning.mutation)
         child.action = int(chance() * tuning.actions) if chance() < tuning.mutation else mother.action
         child.prediction = (mother.prediction + father.prediction) / 2
-        child.error, child.crowd = (mother.error + father.error) / 2, mother.crowd
-        child.fitness = 0.05 * (mother.fitness / mother.copies + father.fitness / father.copies)
-        _insert(population, _absorber(population, matches))
+        child.error, child.action_set_size = (mother.error + father.error) / 2, mother.action_set_size
+        child.fitness = 0.05 * (mother.fitness / mother.numerosity + father.fitness / father.numerosity)
+        _insert(population, _subsumer(population, matches))
         first, second = second, first
 
 
@@ -201,13 +199,14 @@ def _select(population: Population, size: int) -> int:
     while winner < 0:
         for at in range(size):
             rule = population.rules[population.acting[at]]
-            if rule.fitness > best * rule.copies and chance() >= (1 - TOURNAMENT) ** float(rule.copies):
-                winner, best = population.acting[at], rule.fitness / rule.copies
+            copies = rule.numerosity
+            if rule.fitness > best * copies and chance() >= (1 - TOURNAMENT) ** float(copies):
+                winner, best = population.acting[at], rule.fitness / copies
     return winner
 
 
 @subkernel
-def _absorber(population: Population, matches: int) -> int:
+def _subsumer(population: Population, matches: int) -> int:
     """The most numerous accurate classifier that subsumes the child, or else its twin, or else -1."""
     conditions, rules = population.conditions, population.rules
     accurate = population.tuning[0].tolerance * population.tally[0].scale
@@ -215,9 +214,9 @@ def _absorber(population: Population, matches: int) -> int:
     for at in range(matches):
         slot = population.matched[at]
         rule = rules[slot]
-        if rule.action == rules[-1].action and rule.copies and includes(conditions[slot], conditions[-1]):
-            if rule.experience > EXPERIENCED and rule.error <= accurate and rule.copies > most:
-                found, most = slot, rule.copies
+        if rule.action == rules[-1].action and rule.numerosity and includes(conditions[slot], conditions[-1]):
+            if rule.experience > EXPERIENCED and rule.error <= accurate and rule.numerosity > most:
+                found, most = slot, rule.numerosity
             elif found < 0 and includes(conditions[-1], conditions[slot]):
                 found = slot
     return found
@@ -228,7 +227,7 @@ def _insert(population: Population, slot: int) -> int:
     """Add a copy to the classifier in a slot or, for -1, add the child. Gives the slot."""
     conditions, rules, tally = population.conditions, population.rules, population.tally[0]
     if slot >= 0:
-        rules[slot].copies += 1
+        rules[slot].numerosity += 1
     place = tally.copies
     if place < len(population.owners):
         tally.copies += 1
@@ -238,7 +237,7 @@ def _insert(population: Population, slot: int) -> int:
         tally.vacant -= 1
         slot = population.vacancies[tally.vacant]
         rules[slot] = rules[-1]
-        rules[slot].copies, rules[slot].bred = 1, tally.time
+        rules[slot].numerosity, rules[slot].time_stamp = 1, tally.time
         for word in range(conditions.shape[1]):
             conditions[slot, word] = conditions[-1, word]
     for word in range(conditions.shape[1]):
@@ -258,15 +257,16 @@ def _delete(population: Population) -> int:
     for _ in range(DELETION_SAMPLE):
         drawn = int(chance() * len(owners))
         rule = rules[owners[drawn]]
-        vote, fitness = rule.crowd, rule.fitness / rule.copies * rule.crowd  # 1 is its niche's average
+        vote = rule.action_set_size
+        fitness = rule.fitness / rule.numerosity * vote  # 1 is its niche's average
         if rule.experience > EXPERIENCED and fitness < 0.1:
             vote /= fitness + 1e-12
         votes += vote
         if chance() * votes <= vote:
             place = drawn
     slot = owners[place]
-    rules[slot].copies -= 1
-    if not rules[slot].copies:
+    rules[slot].numerosity -= 1
+    if not rules[slot].numerosity:
         for word in range(population.conditions.shape[1]):
             population.conditions[slot, word] = NEVER
         population.vacancies[tally.vacant] = slot

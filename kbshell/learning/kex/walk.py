@@ -10,9 +10,10 @@ import numpy as np
 from scipy.special import chdtri, softmax
 
 from kbshell.data.table import Floats, Nominal
-from kbshell.errors import KbshellError, counted
+from kbshell.errors import counted
 from kbshell.language import format_condition
 from kbshell.learning.kex.antecedents import Antecedent, Catalogue
+from kbshell.learning.parts.limits import NOT_NEGATIVE, SHARE, check_ranges
 from kbshell.learning.parts.rulebase import weight_of
 from kbshell.learning.training import Stage
 from kbshell.model import Conclusion, Notes, Proposition, Rule
@@ -32,12 +33,8 @@ class KexLimits:
     max_antecedents: int = 50_000
 
     def __post_init__(self) -> None:
-        for name in ("min_support", "min_validity", "significance"):
-            if not 0 <= getattr(self, name) <= 1:
-                raise KbshellError(f"`{name}` must lie between 0 and 1.")
-        for name in ("max_conditions", "max_rules", "max_antecedents"):
-            if (getattr(self, name) or 0) < 0:
-                raise KbshellError(f"`{name}` cannot be negative.")
+        check_ranges(self, min_support=SHARE, min_validity=SHARE, significance=SHARE)
+        check_ranges(self, max_conditions=NOT_NEGATIVE, max_rules=NOT_NEGATIVE, max_antecedents=NOT_NEGATIVE)
 
 
 class Walk:

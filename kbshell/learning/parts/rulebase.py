@@ -11,9 +11,7 @@ from kbshell.model import (
     Comment,
     Comparison,
     Condition,
-    Domain,
     Goal,
-    Kind,
     Not,
     Proposition,
     Statement,
@@ -29,15 +27,13 @@ def theory_of(examples: Examples, rules: Sequence[Statement], title: str) -> The
     """Rules under a title, with their goal and a question for each column that they read."""
     used = Theory(tuple(rules)).vocabulary
     questions = [question_for(column) for column in examples.inputs if column.name in used]
-    goal = Goal(examples.target.name, Domain(Kind.ONE_OF, examples.target.values))
+    goal = Goal(examples.target.name, examples.target.domain)
     heading = [Comment(f"# {line}") for line in title.splitlines()]
     return Theory((*heading, *questions, goal, *rules))
 
 
 def question_for(column: Series) -> Ask:
-    if isinstance(column, Nominal):
-        return Ask(column.name, Domain(Kind.ONE_OF, column.values))
-    return Ask(column.name, Domain(Kind.DATE if column.is_date else Kind.NUMBER))
+    return Ask(column.name, column.domain)
 
 
 def value_test(column: Nominal, codes: Iterable[int]) -> Condition:

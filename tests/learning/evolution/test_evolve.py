@@ -26,7 +26,7 @@ def test_the_multiplexer_becomes_a_base_that_explains_itself(cli):
 
 def test_the_population_keeps_its_books():
     agent = kbshell.evolve("multiplexer-6", trials=3000, population=60).run.agent
-    copies = agent.rules["copies"][:-1]
+    copies = agent.rules["numerosity"][:-1]
     assert copies.tolist() == np.bincount(agent.owners, minlength=60).tolist()
     assert sorted(agent.vacancies[: agent.tally["vacant"][0]]) == np.flatnonzero(copies == 0).tolist()
     assert copies.max() > 1

@@ -89,7 +89,7 @@ def test_limits(examples):
     assert strong and all(rule.notes.validity >= 0.9 and rule.notes.support >= 69 for rule in strong)
     with pytest.warns(UserWarning, match="stopped after 4 antecedents"):
         kbshell.learn(penguins, method="kex", max_antecedents=4, folds=0)
-    with pytest.raises(kbshell.KbshellError, match="between 0 and 1"):
+    with pytest.raises(kbshell.KbshellError, match="from 0 to 1"):
         kbshell.learn(penguins, method="kex", significance=5)
 
 

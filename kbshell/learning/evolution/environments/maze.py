@@ -136,9 +136,8 @@ def _rows(text: str, name: str) -> list[str]:
         if strange := [
             at for at, cell in enumerate(line) if cell.upper() not in LOOKS and not cell.isspace()
         ]:
-            hint = KEY
             raise _mistake(
-                f"{line[strange[0]]!r} is not a cell of a maze.", name, lines, number, strange[0], hint
+                f"{line[strange[0]]!r} is not a cell of a maze.", name, lines, number, strange[0], KEY
             )
         if row and rows and len(row) != len(rows[0]):
             message = f"This row has {len(row)} cells, but the first has {len(rows[0])}."
