@@ -76,3 +76,9 @@ def test_tables_are_found_as_people_save_them(tmp_path, stored):
     old["payments"] = pd.DataFrame({"client": ids, "status": ["late", "paid"] * 10})
     base = kbshell.induce(stored(tmp_path / "old", old), target="default")
     assert base.predict(stored(tmp_path / "new", new))["prediction"].to_list() == [False, True]
+
+
+def test_new_tables_may_spell_a_value_in_another_letter_case(tmp_path):
+    as_folder(tmp_path / "old", tables("late", "paid"))
+    base, new = loaded(tmp_path, SOURCES[0] + RULES), as_folder(tmp_path / "new", tables("PAID", "LATE"))
+    assert base.predict(new)["prediction"].to_list() == [False, True]

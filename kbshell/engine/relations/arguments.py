@@ -4,10 +4,12 @@ A word that names an input or a computed number stands for its value, and is mar
 without arguments. A table's named columns, as in `staff(name: N)`, are put in their places.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
+from kbshell.data.sheet import value_key
 from kbshell.data.table import Numeric, Series
 from kbshell.engine.relations.literals import Predicate, ranged_over
 from kbshell.engine.relations.program import located
@@ -69,6 +71,7 @@ class ArgumentResolver:
         self._theory, self._tables = theory, tables or {}
         self.vocabulary = theory.vocabulary
         self.headers = headers
+        self._spellings: dict[tuple[Predicate, int], Mapping[str, list[str]]] = {}
         self._valued = {name for name, each in self.vocabulary.items() if each.kind.valued}
         self._facts = [
             fact for fact in (theory.all(Fact) if self._valued else ()) if self._has_names(fact.relation)
@@ -148,14 +151,19 @@ class ArgumentResolver:
                 )
         return relation
 
-    def _truths(self, predicate: Predicate, at: int) -> dict[Term, bool]:
-        """The stated values of an argument with what they mean, if each is a yes or a no."""
+    def _stated(self, predicate: Predicate, at: int) -> list[Term]:
+        """The values that facts and tables give an argument."""
         facts = (each.relation for each in self._theory.all(Fact))
         values = [each.arguments[at] for each in facts if Predicate.of(each) == predicate]
         for table, columns in self._tables.items():
             if Predicate(table.name, len(columns)) == predicate:
                 column = columns[at]
                 values += (column.as_nominal() if isinstance(column, Numeric) else column).values
+        return values
+
+    def _truths(self, predicate: Predicate, at: int) -> dict[Term, bool]:
+        """The stated values of an argument with what they mean, if each is a yes or a no."""
+        values = self._stated(predicate, at)
         if any(str(each).lower() not in TRUTH_OR_BIT for each in values):
             return {}
         return {each: TRUTH_OR_BIT[str(each).lower()] for each in values}
@@ -171,7 +179,22 @@ class ArgumentResolver:
             place[-1] if place in self._keys else self._argument(place[-1])
             for place in self._places(relation)
         )
-        return Relation(relation.name, tuple(arguments))
+        relation = Relation(relation.name, tuple(arguments))
+        if relation.name not in self.headers:
+            return relation
+        return Relation(relation.name, tuple(self._as_in_table(*place) for place in self._places(relation)))
+
+    def _as_in_table(self, predicate: Predicate, at: int, term: Term) -> Term:
+        """A word as its column spells it, since a later file may write `late` for `Late`."""
+        if not isinstance(term, str):
+            return term
+        if (predicate, at) not in self._spellings:
+            spellings = defaultdict(list)
+            for word in dict.fromkeys(each for each in self._stated(predicate, at) if isinstance(each, str)):
+                spellings[value_key(word)].append(word)
+            self._spellings[predicate, at] = spellings
+        alike = self._spellings[predicate, at].get(value_key(term), [])
+        return alike[0] if len(alike) == 1 else term
 
     def _argument(self, term: Term) -> Term:
         if isinstance(term, str):
