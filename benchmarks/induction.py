@@ -212,7 +212,10 @@ def boosted_like_learn(path, numbers):
     frame = pl.read_csv(path, infer_schema_length=None)
     trees, cells, target = coded(frame, numbers)
     splits = (KFold if numbers else StratifiedKFold)(5, shuffle=True, random_state=0).split(cells, target)
+    # HGB sets rows aside to stop early, for which it needs a few of each class.
+    rare = [] if numbers else np.flatnonzero(np.bincount(target)[target] < 5).tolist()
     for train, test in list(splits)[: 5 if len(frame) < SMALL else 1]:
+        train = np.union1d(train, rare).astype(int)
         trees.fit(cells[train], target[train]).predict(cells[test])
     start = time.perf_counter()
     trees.fit(cells, target)
