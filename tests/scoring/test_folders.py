@@ -74,8 +74,10 @@ def test_tables_are_found_as_people_save_them(tmp_path, stored):
     ids = [f"c{number}" for number in range(20)]
     old["clients"] = pd.DataFrame({"id": ids, "default": ["yes", "no"] * 10})
     old["payments"] = pd.DataFrame({"client": ids, "status": ["late", "paid"] * 10})
-    base = kbshell.induce(stored(tmp_path / "old", old), target="default")
-    assert base.predict(stored(tmp_path / "new", new))["prediction"].to_list() == [False, True]
+    task, test = stored(tmp_path / "old", old), as_workbook(tmp_path / "test", old)
+    induced = kbshell.induce_and_score(task, target="default", test=test)
+    assert induced.test.accuracy == 1
+    assert induced.kb.predict(stored(tmp_path / "new", new))["prediction"].to_list() == [False, True]
 
 
 def test_new_tables_may_spell_a_value_in_another_letter_case(tmp_path):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypedDict, Unpack
 
 import numpy as np
 
+from kbshell.data.folders import WORKBOOK_SUFFIXES
 from kbshell.data.table import Ints
 from kbshell.engine.relations.consulting import is_prolog as is_all_prolog
 from kbshell.errors import KbshellError, counted
@@ -191,7 +192,7 @@ def _score(task: Task, statements: Sequence[Statement], examples: GroundExamples
 
 def _test_task(task: Task, path: Path, monitor: Monitor) -> Task:
     """The task with other examples: those of a file, or of further tables of the same shape."""
-    if task.schema and (path.is_dir() or any(each.sheet for each in task.schema.tables)):
+    if task.schema and (path.is_dir() or path.suffix.lower() in WORKBOOK_SUFFIXES):
         return read_task(path, task.schema.label, True, monitor)
     examples, background = read_test(path, task.target)
     return replace(task, examples=examples, background=task.background.extended(background))
