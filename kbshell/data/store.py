@@ -58,7 +58,7 @@ class Record(NamedTuple):
         return {**facts, **json.loads(self.result), "outcome": json.loads(self.outcome or "null")}
 
 
-class Sitting(NamedTuple):
+class SavedCase(NamedTuple):
     """A consultation in a browser. `state` is JSON, and `decision` is its record once it is concluded."""
 
     id: str
@@ -295,20 +295,20 @@ class Store:
 
     # Consultations
 
-    def begin(self, sitting: Sitting, most_open: int) -> bool:
+    def begin(self, saved_case: SavedCase, most_open: int) -> bool:
         """False if too many are open."""
         statement = """INSERT INTO kbshell_consultations SELECT ?, ?, ?, ?, NULL
                        WHERE (SELECT count(*) FROM kbshell_consultations WHERE decision IS NULL) < ?"""
-        values = sitting.id, timestamp(), sitting.base, sitting.state, most_open
+        values = saved_case.id, timestamp(), saved_case.base, saved_case.state, most_open
         return bool(self.database.write(statement, *values, synced=False))
 
-    def sitting(self, id_: str) -> Sitting | None:
+    def saved_case(self, id_: str) -> SavedCase | None:
         rows = self.database.read(
             "SELECT id, base, state, decision FROM kbshell_consultations WHERE id = ?", id_
         )
-        return Sitting(*rows[0]) if rows else None
+        return SavedCase(*rows[0]) if rows else None
 
-    def advance(self, old: Sitting, state: str, record: Record | None = None) -> bool:
+    def advance(self, old: SavedCase, state: str, record: Record | None = None) -> bool:
         """Replace a consultation, and perhaps record its decision, unless another request came first.
 
         Only a decision waits for the disk. An answer that a power cut loses is asked for again.

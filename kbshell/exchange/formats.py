@@ -35,7 +35,7 @@ EXPORTERS = {
         ("goal", "score", "odds", "double", "step", "data", "destination", "options", "monitor"),
     ),
     "csv": Exporter(".csv", "rule_table:to_csv"),
-    "xlsx": Exporter(".xlsx", "workbook:to_xlsx", ("destination",)),
+    "xlsx": Exporter(".xlsx", "workbook:to_xlsx", ("destination", "monitor")),
 }
 IMPORTERS = {
     "dmn": Importer("DMN", "dmn.model:translate", ("definitions",)),

@@ -11,7 +11,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from kbshell.errors import KbshellError
+from kbshell.errors import KbshellError, named
 from kbshell.files import WORKBOOK_DATE, PathLike
 from kbshell.language import parse_statements
 from kbshell.language.printer import format_statements
@@ -21,18 +21,21 @@ from kbshell.model import Assignment, Prior, Proposition, Relation, Rule, Statem
 from kbshell.model.rewriting import variables_of
 from kbshell.model.source import SourceFile
 from kbshell.model.tables import DecisionTable, without_tables
+from kbshell.progress import Monitor
 
 DECLARATIONS = "Declarations"
 _MOST_ROWS, _MOST_COLUMNS = 2**20, 2**14
 
 
-def to_xlsx(theory: Theory, destination: PathLike | None) -> bytes:
+def to_xlsx(theory: Theory, destination: PathLike | None, monitor: Monitor) -> bytes:
     from xlsxwriter import Workbook
 
     file, path = io.BytesIO(), Path(destination or "rules.xlsx")
     tabled, rest = _sorted_out(Theory(tuple(without_tables(flattened(theory).statements))))
     if not tabled:
         raise KbshellError("This base has no rule that fits a table: all speak of relations or give advice.")
+    if labels := {rule.label: None for rules in tabled.values() for rule in rules if rule.label}:
+        monitor.note(f"A row is known by its number, so these labels of rules are left out: {named(labels)}.")
     titles = dict(zip(tabled, _titles(list(tabled))))
     with Workbook(file, {"strings_to_formulas": False, "strings_to_urls": False}) as book:
         book.set_properties({"author": "kbshell", "title": "Rules", "created": WORKBOOK_DATE})

@@ -18,13 +18,13 @@ from kbshell.data.store import Record
 from kbshell.errors import KbshellError, did_you_mean, listing
 from kbshell.service import limits
 from kbshell.service.deciding import records_of, reply_to
-from kbshell.service.editions import Edition, check_size
 from kbshell.service.openapi import describe, document
 from kbshell.service.problems import Problem
 from kbshell.service.site import Site, body_of, site_of
+from kbshell.service.snapshots import BaseSnapshot, check_size
 
 if TYPE_CHECKING:
-    from kbshell.service.cases import CasePublication
+    from kbshell.service.cases import ServedCaseBase
 
 CASES_AT_ONCE = 50  # between two looks at the clock
 
@@ -72,7 +72,7 @@ def _no_constant(name: str) -> None:
 _decode = json.JSONDecoder(parse_constant=_no_constant).decode
 
 
-def _check_keys(body: Any, main: str, others: Collection[str], edition: Edition) -> None:
+def _check_keys(body: Any, main: str, others: Collection[str], snapshot: BaseSnapshot) -> None:
     if not isinstance(body, dict) or main not in body:
         raise Problem(422, fields={(main,): f"The body must be an object with `{main}`."})
     if len(body) == 1:
@@ -82,80 +82,80 @@ def _check_keys(body: Any, main: str, others: Collection[str], edition: Edition)
         raise Problem(422, fields={(key[:100],): f"There is no field `{key[:100]}`. {hint}".strip()})
     if not isinstance(body.get("explain", False), bool):
         raise Problem(422, fields={("explain",): "`explain` is true or false."})
-    if body.get("lang") not in list(edition.voices):
-        languages = listing(filter(None, edition.voices)) or "no other language"
+    if body.get("lang") not in list(snapshot.voices):
+        languages = listing(filter(None, snapshot.voices)) or "no other language"
         raise Problem(422, fields={("lang",): f"`lang` must name a catalogue. The base has {languages}."})
 
 
-def _case_in(body: dict[str, Any], edition: Edition, asking: bool = False) -> Consultation:
+def _case_in(body: dict[str, Any], snapshot: BaseSnapshot, asking: bool = False) -> Consultation:
     try:
-        return edition.case(body["answers"], asking, body.get("lang"))
+        return snapshot.case(body["answers"], asking, body.get("lang"))
     except Problem as problem:
         raise problem.within("answers") from None
 
 
 async def decide(request: Request) -> Response:
     site = _admit(request)
-    edition, body = site.publication(request.path_params["name"]).edition, await _json_in(request)
-    _check_keys(body, "answers", ("explain", "lang"), edition)
-    recorder = site.recorders[edition.name]
-    if edition.is_batched and not body.get("explain") and _has_known_names(body["answers"], edition):
-        reply = reply_to(await recorder.record(edition, _case_in(body, edition)))
+    snapshot, body = site.served(request.path_params["name"]).snapshot, await _json_in(request)
+    _check_keys(body, "answers", ("explain", "lang"), snapshot)
+    recorder = site.recorders[snapshot.name]
+    if snapshot.is_batched and not body.get("explain") and _has_known_names(body["answers"], snapshot):
+        reply = reply_to(await recorder.record(snapshot, _case_in(body, snapshot)))
     else:
-        record, more = await run_in_threadpool(_decide_alone, edition, body)
-        reply = reply_to(await recorder.record(edition, record), **more)
-    site.metrics.decisions[edition.name] += 1
+        record, more = await run_in_threadpool(_decide_alone, snapshot, body)
+        reply = reply_to(await recorder.record(snapshot, record), **more)
+    site.metrics.decisions[snapshot.name] += 1
     return as_json(reply)
 
 
-def _has_known_names(answers: Any, edition: Edition) -> bool:
+def _has_known_names(answers: Any, snapshot: BaseSnapshot) -> bool:
     """Such answers cannot cost a search for what was meant."""
-    return isinstance(answers, dict) and answers.keys() <= edition.inputs.keys()
+    return isinstance(answers, dict) and answers.keys() <= snapshot.inputs.keys()
 
 
-def _decide_alone(edition: Edition, body: dict[str, Any]) -> tuple[Record, dict[str, Any]]:
-    case = _case_in(body, edition)
-    return records_of(edition, [case])[0], edition.explanation(case) if body.get("explain") else {}
+def _decide_alone(snapshot: BaseSnapshot, body: dict[str, Any]) -> tuple[Record, dict[str, Any]]:
+    case = _case_in(body, snapshot)
+    return records_of(snapshot, [case])[0], snapshot.explanation(case) if body.get("explain") else {}
 
 
 async def next_question(request: Request) -> Response:
-    edition, body = _admit(request).publication(request.path_params["name"]).edition, await _json_in(request)
-    _check_keys(body, "answers", ("lang",), edition)
+    snapshot, body = _admit(request).served(request.path_params["name"]).snapshot, await _json_in(request)
+    _check_keys(body, "answers", ("lang",), snapshot)
 
     def step() -> Response:
-        question = edition.next_question(case := _case_in(body, edition, asking=True))
-        facts = {"question": question and question.to_json(), "version": edition.version}
-        return as_json(facts | edition.results([case])[0])
+        question = snapshot.next_question(case := _case_in(body, snapshot, asking=True))
+        facts = {"question": question and question.to_json(), "version": snapshot.version}
+        return as_json(facts | snapshot.results([case])[0])
 
     return await run_in_threadpool(step)
 
 
 async def batch(request: Request) -> Response:
     site = _admit(request)
-    edition = site.publication(request.path_params["name"]).edition
+    snapshot = site.served(request.path_params["name"]).snapshot
     body = await _json_in(request, limits.BATCH_BYTES)
-    _check_keys(body, "cases", ("lang",), edition)
+    _check_keys(body, "cases", ("lang",), snapshot)
     if not isinstance(cases := body["cases"], list):
         raise Problem(422, fields={("cases",): "`cases` must be a list of objects of answers."})
     if len(cases) > limits.BATCH_CASES:
         raise Problem(413, fields={("cases",): f"A batch may have at most {limits.BATCH_CASES:,} cases."})
-    records = await run_in_threadpool(_decide_all, edition, cases, body.get("lang"))
+    records = await run_in_threadpool(_decide_all, snapshot, cases, body.get("lang"))
     if records:
         await run_in_threadpool(site.store.add, records)
-    site.metrics.decisions[edition.name] += len(records)
-    return as_json(f'{{"version":"{edition.version}","results":[{",".join(map(reply_to, records))}]}}')
+    site.metrics.decisions[snapshot.name] += len(records)
+    return as_json(f'{{"version":"{snapshot.version}","results":[{",".join(map(reply_to, records))}]}}')
 
 
-def _decide_all(edition: Edition, given: list[Any], lang: str | None) -> list[Record]:
+def _decide_all(snapshot: BaseSnapshot, given: list[Any], lang: str | None) -> list[Record]:
     records, cases, deadline = list[Record](), list[Consultation](), time.monotonic() + limits.SECONDS
     for place, answers in enumerate(given):
         try:
-            cases.append(edition.case(answers, lang=lang))
+            cases.append(snapshot.case(answers, lang=lang))
         except Problem as problem:
             refusal = problem.within("cases", place)
             raise Problem(refusal.status, f"Case {place + 1}: {refusal.detail}", refusal.fields) from None
-        if len(cases) == CASES_AT_ONCE // (1 if edition.is_batched else 10) or place == len(given) - 1:
-            records, cases = records + records_of(edition, cases), []
+        if len(cases) == CASES_AT_ONCE // (1 if snapshot.is_batched else 10) or place == len(given) - 1:
+            records, cases = records + records_of(snapshot, cases), []
         if time.monotonic() > deadline:
             cause = (
                 f"A batch may take {limits.SECONDS} seconds, which sufficed for {place:,} cases. Send fewer."
@@ -165,21 +165,21 @@ def _decide_all(edition: Edition, given: list[Any], lang: str | None) -> list[Re
 
 
 async def bases(request: Request) -> Response:
-    editions = (each.edition for each in _admit(request).publications.values())
+    snapshots = (each.snapshot for each in _admit(request).served_bases.values())
     listed = [
-        {"name": each.name, "version": each.version, "title": each.base.theory.title} for each in editions
+        {"name": each.name, "version": each.version, "title": each.base.theory.title} for each in snapshots
     ]
     return as_json({"bases": listed})
 
 
 @_threaded
 def base(request: Request) -> Response:
-    return as_json(json_ready(describe(_admit(request).publication(request.path_params["name"]).edition)))
+    return as_json(json_ready(describe(_admit(request).served(request.path_params["name"]).snapshot)))
 
 
 @_threaded
 def openapi(request: Request) -> Response:
-    return as_json(json_ready(document([each.edition for each in _admit(request).publications.values()])))
+    return as_json(json_ready(document([each.snapshot for each in _admit(request).served_bases.values()])))
 
 
 @_threaded
@@ -206,10 +206,10 @@ def delete_older(request: Request) -> Response:
 def replay(request: Request) -> Response:
     site = _admit(request, always=True)
     record = site.record(request.path_params["id"])
-    edition, recorded = site.publication(record.base).at(record.version), record.to_json()
-    (result,) = edition.results([case := edition.case(recorded["answers"], strict=False)])
+    snapshot, recorded = site.served(record.base).at(record.version), record.to_json()
+    (result,) = snapshot.results([case := snapshot.case(recorded["answers"], strict=False)])
     facts = {"id": record.id, "version": record.version, "same": result["decisions"] == recorded["decisions"]}
-    return as_json(facts | result | edition.explanation(case))
+    return as_json(facts | result | snapshot.explanation(case))
 
 
 async def outcome(request: Request) -> Response:
@@ -217,8 +217,8 @@ async def outcome(request: Request) -> Response:
 
     def keep() -> Response:
         record = site.record(request.path_params["id"])
-        edition = site.publication(record.base).at(record.version)
-        checked = edition.outcome(given, edition.goals_in(record.to_json()["answers"]))
+        snapshot = site.served(record.base).at(record.version)
+        checked = snapshot.outcome(given, snapshot.goals_in(record.to_json()["answers"]))
         return as_json((site.store.add_outcome(record.id, checked) or site.record(record.id)).to_json())
 
     return await run_in_threadpool(keep)
@@ -233,10 +233,10 @@ async def keep_case(request: Request) -> Response:
 
     def keep() -> Response:
         record = site.record(request.path_params["id"])
-        if (publication := site.publication(record.base)).edition.has_rules:
+        if (served := site.served(record.base)).snapshot.has_rules:
             raise Problem(409, f"{record.base} has rules and keeps no cases. Send its outcome instead.")
         try:
-            verdict = cast("CasePublication", publication).retain(record, body.get("solution"))
+            verdict = cast("ServedCaseBase", served).retain(record, body.get("solution"))
         except Unavailable:
             raise
         except KbshellError as error:  # its next line would name an option of the library's
@@ -256,7 +256,7 @@ def health(request: Request) -> Response:
 async def metrics(request: Request) -> Response:
     site = _admit(request)
     return PlainTextResponse(
-        site.metrics.text(site.publications.values()), media_type="text/plain; version=0.0.4"
+        site.metrics.text(site.served_bases.values()), media_type="text/plain; version=0.0.4"
     )
 
 

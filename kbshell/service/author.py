@@ -21,10 +21,10 @@ from kbshell.data.store import Record, Store
 from kbshell.errors import KbshellError
 from kbshell.progress import Monitor
 from kbshell.service import limits, views
-from kbshell.service.editions import Edition
 from kbshell.service.problems import Problem
+from kbshell.service.snapshots import BaseSnapshot
 from kbshell.service.staff import admit
-from kbshell.service.web import Visit, page
+from kbshell.service.web import PageRequest, page
 
 RECENT, MOST_VALUES, MOST_FLIPS = 5000, 6, 200
 
@@ -44,32 +44,34 @@ class Standing(NamedTuple):
 
 
 @page
-def bases(visit: Visit) -> Response:
-    admit(visit)
-    return visit.show(
-        "bases.html", publications=visit.site.publications.values(), counts=visit.site.store.counts()
+def bases(page_request: PageRequest) -> Response:
+    admit(page_request)
+    return page_request.show(
+        "bases.html",
+        served_bases=page_request.site.served_bases.values(),
+        counts=page_request.site.store.counts(),
     )
 
 
 @page
-def base(visit: Visit) -> Response:
-    admit(visit)
-    store, publication = visit.site.store, visit.site.publication(visit.path["name"])
-    edition, recent = publication.edition, store.records(publication.name, most=RECENT)
+def base(page_request: PageRequest) -> Response:
+    admit(page_request)
+    store, served = page_request.site.store, page_request.site.served(page_request.path["name"])
+    snapshot, recent = served.snapshot, store.records(served.name, most=RECENT)
     decisions = [json.loads(each.result)["decisions"] for each in recent]
-    judged = [each.to_json() for each in store.records(publication.name, has_outcome=True, most=RECENT)]
-    return visit.show(
+    judged = [each.to_json() for each in store.records(served.name, has_outcome=True, most=RECENT)]
+    return page_request.show(
         "base.html",
-        publication=publication,
-        edition=edition,
+        served=served,
+        snapshot=snapshot,
         recent=len(recent),
-        goals=[_standing(edition, name, decisions, judged) for name in edition.goals],
-        alerts=_alerts(edition, store, recent),
-        versions=store.versions(publication.name)[:20],
+        goals=[_standing(snapshot, name, decisions, judged) for name in snapshot.goals],
+        alerts=_alerts(snapshot, store, recent),
+        versions=store.versions(served.name)[:20],
     )
 
 
-def _standing(edition: Edition, name: str, decisions: list[Any], judged: list[Any]) -> Standing:
+def _standing(snapshot: BaseSnapshot, name: str, decisions: list[Any], judged: list[Any]) -> Standing:
     made = [each.get(own) for each in decisions for own in _instances(name, each)]
     pairs = [
         (each["decisions"].get(own), each["outcome"][own])
@@ -84,7 +86,7 @@ def _standing(edition: Edition, name: str, decisions: list[Any], judged: list[An
     errors = [abs(decided - truth) for decided, truth in pairs if _is_number(decided) and _is_number(truth)]
     return Standing(
         name,
-        re.sub(r"\([_, ]*\)$", "", edition.goals[name].label()),
+        re.sub(r"\([_, ]*\)$", "", snapshot.goals[name].label()),
         [views.Bar(value, share, views.percent(share)) for value, share in shares],
         len(pairs),
         sum(starmap(_agree, pairs)),
@@ -111,14 +113,14 @@ def _instances(goal: str, names: Iterable[str]) -> list[str]:
     return [name for name in names if name.partition("(")[0] == goal.partition("(")[0]]
 
 
-def _alerts(edition: Edition, store: Store, recent: list[Record]) -> list[str]:
+def _alerts(snapshot: BaseSnapshot, store: Store, recent: list[Record]) -> list[str]:
     """Where the recent cases differ from those that a learned base came from."""
-    if not (recent and any(each.profile for each in edition.inputs.values())):
+    if not (recent and any(each.profile for each in snapshot.inputs.values())):
         return []
     from kbshell.scoring.monitoring import monitor
 
     try:
-        report = monitor(edition.base, recorded_columns(store, edition.name, recent), listener=Monitor())
+        report = monitor(snapshot.base, recorded_columns(store, snapshot.name, recent), listener=Monitor())
         return [each.message for each in report.alerts]
     except Unavailable:
         raise
@@ -127,35 +129,37 @@ def _alerts(edition: Edition, store: Store, recent: list[Record]) -> list[str]:
 
 
 @page
-def revision(visit: Visit) -> Response:
-    admit(visit)
-    store, edition = visit.site.store, visit.site.publication(visit.path["name"]).edition
-    if (goal := visit.field("goal")) not in edition.goals or not edition.has_rules:
+def revision(page_request: PageRequest) -> Response:
+    admit(page_request)
+    store, snapshot = page_request.site.store, page_request.site.served(page_request.path["name"]).snapshot
+    if (goal := page_request.field("goal")) not in snapshot.goals or not snapshot.has_rules:
         raise Problem(422, "Choose a goal that rules conclude.")
     if not _revising.acquire(blocking=False):
         raise Problem(503, "Another revision is being worked out. Try again in a minute.")
     try:
-        return visit.show("revision.html", edition=edition, goal=goal, **_propose(edition, store, goal))
+        return page_request.show(
+            "revision.html", snapshot=snapshot, goal=goal, **_propose(snapshot, store, goal)
+        )
     finally:
         _revising.release()
 
 
-def _propose(edition: Edition, store: Store, goal: str) -> dict[str, Any]:
+def _propose(snapshot: BaseSnapshot, store: Store, goal: str) -> dict[str, Any]:
     from kbshell.learning.revision.operations import revise_and_review
     from kbshell.workbench.differences import diff
 
-    judged = list(islice(store.all_records(edition.name, has_outcome=True), limits.REVISION_ROWS))
+    judged = list(islice(store.all_records(snapshot.name, has_outcome=True), limits.REVISION_ROWS))
     if not any(goal in json.loads(each.outcome or "{}") for each in judged):
         raise Problem(422, f"No outcome of {goal} has been recorded yet.")
-    old, data = KnowledgeBase(edition.base.theory), recorded_columns(store, edition.name, judged)
+    old, data = KnowledgeBase(snapshot.base.theory), recorded_columns(store, snapshot.name, judged)
     revised = revise_and_review(old, data, goal=goal, monitor=Monitor(limits.REVISION_SECONDS))
-    recent = store.records(edition.name, most=RECENT)
+    recent = store.records(snapshot.name, most=RECENT)
     impact = diff(
-        old, revised.base, recorded_columns(store, edition.name, recent), goal=goal, monitor=Monitor()
+        old, revised.base, recorded_columns(store, snapshot.name, recent), goal=goal, monitor=Monitor()
     ).impact
     assert impact is not None
     if revised.changes:
-        store.set(f"revision {edition.name} {revised.base.version}", str(revised.base))
+        store.set(f"revision {snapshot.name} {revised.base.version}", str(revised.base))
     flips = [
         (recent[-row], views.decision_text(was), views.decision_text(now), label)
         for row, was, now, label in impact.flips
@@ -165,10 +169,10 @@ def _propose(edition: Edition, store: Store, goal: str) -> dict[str, Any]:
 
 
 @page
-def revised_file(visit: Visit) -> Response:
-    admit(visit)
-    name, version = visit.site.publication(visit.path["name"]).name, visit.path["version"]
-    if not (version.isalnum() and (text := visit.site.store.setting(f"revision {name} {version}"))):
+def revised_file(page_request: PageRequest) -> Response:
+    admit(page_request)
+    name, version = page_request.site.served(page_request.path["name"]).name, page_request.path["version"]
+    if not (version.isalnum() and (text := page_request.site.store.setting(f"revision {name} {version}"))):
         raise Problem(404, "No such revision was proposed.")
     headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}.kb"}
     return Response(text, headers=headers, media_type="text/plain")

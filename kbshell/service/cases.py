@@ -22,11 +22,11 @@ from kbshell.errors import KbshellError
 from kbshell.model import Value
 from kbshell.service import views
 from kbshell.service.archives import companions, pack, unpack
-from kbshell.service.editions import Edition
-from kbshell.service.publishing import Publication
+from kbshell.service.publishing import ServedBase
+from kbshell.service.snapshots import BaseSnapshot
 
 
-class CaseEdition(Edition):
+class CaseSnapshot(BaseSnapshot):
     """Its theory has no rules. It declares the attributes, so that answers are checked as for any base."""
 
     has_rules = False
@@ -38,7 +38,7 @@ class CaseEdition(Edition):
         self.goals = {cases.target: self._target}
 
     @classmethod
-    def unpacked(cls, name: str, archive: bytes) -> "CaseEdition":
+    def unpacked(cls, name: str, archive: bytes) -> "CaseSnapshot":
         folder = TemporaryDirectory(prefix="kbshell-")
         return cls(name, CaseBase(unpack(archive, Path(folder.name))), folder)
 
@@ -131,7 +131,7 @@ class CaseEdition(Edition):
             return self.cases[past.id][:3] == past[:3]
         return False
 
-    def similar(self, case: Consultation, current: "CaseEdition") -> list[views.PastCase]:
+    def similar(self, case: Consultation, current: "CaseSnapshot") -> list[views.PastCase]:
         """The nearest cases that the current version still has, with the attributes that were compared."""
         if (proposal := self.proposal(case)) is None or proposal.nothing_similar:
             return []
@@ -175,15 +175,15 @@ class Verdict(NamedTuple):
     notes: list[str]
 
 
-class CasePublication(Publication):
-    kind = CaseEdition
+class ServedCaseBase(ServedBase):
+    kind = CaseSnapshot
 
     def __init__(self, path: Path, store: Store, decides: bool) -> None:
         """One that only stands beside rules decides nothing, so the store knows nothing of it."""
         self._decides = decides
         super().__init__(path, store)
 
-    def _last_published(self) -> Edition:
+    def _last_published(self) -> BaseSnapshot:
         if not self._decides:
             raise KbshellError(self.obstacle)
         return super()._last_published()
@@ -192,12 +192,12 @@ class CasePublication(Publication):
         """A database is never read half written, so there is no need to wait until it rests."""
         self.take_up_changes()
 
-    def _checked(self, files: set[Path]) -> Edition:
+    def _checked(self, files: set[Path]) -> BaseSnapshot:
         files.add(self.path)
-        edition = CaseEdition.unpacked(self.name, archive := pack(self.path, companions(self.path)))
+        snapshot = CaseSnapshot.unpacked(self.name, archive := pack(self.path, companions(self.path)))
         if self._decides:
-            self.store.publish(self.name, edition.version, [*edition.inputs], archive, in_blocks=True)
-        return edition
+            self.store.publish(self.name, snapshot.version, [*snapshot.inputs], archive, in_blocks=True)
+        return snapshot
 
     def sweep(self) -> None:
         """A forgotten case stays in the store only for as long as some record rests on it."""
@@ -205,8 +205,8 @@ class CasePublication(Publication):
 
     def similar(self, case: Consultation, version: str) -> list[views.PastCase]:
         """The version is that of the case, which counts only if these cases decided it."""
-        current = cast(CaseEdition, self.edition)
-        return cast(CaseEdition, self.at(version) if self._decides else current).similar(case, current)
+        current = cast(CaseSnapshot, self.snapshot)
+        return cast(CaseSnapshot, self.at(version) if self._decides else current).similar(case, current)
 
     def kept(self, record: Record) -> Case | None:
         with CaseBase(self.path) as cases:
@@ -214,11 +214,11 @@ class CasePublication(Publication):
 
     def retain(self, record: Record, solution: Any) -> Verdict:
         """Keep a decision's case, once, and save its solution as the outcome. None confirms the proposal."""
-        edition, facts, notes = cast(CaseEdition, self.at(record.version)), record.to_json(), list[str]()
+        snapshot, facts, notes = cast(CaseSnapshot, self.at(record.version)), record.to_json(), list[str]()
         with CaseBase(self.path) as cases, cases.file.writing():
-            target, proposed = cases.target, facts["decisions"][edition.cases.target]
+            target, proposed = cases.target, facts["decisions"][snapshot.cases.target]
             if not (kept := _kept(cases, record)):
-                if (proposal := edition.proposal(edition.case(facts["answers"]))) is None:
+                if (proposal := snapshot.proposal(snapshot.case(facts["answers"]))) is None:
                     raise KbshellError("A case needs an answer besides its solution.")
                 notes = cases.retain(
                     proposal._replace(solution=proposed), solution, origin=_origin(record)

@@ -11,18 +11,18 @@ from typing import Any
 from kbshell.consultation.consultation import Consultation
 from kbshell.data.store import Record, Store
 from kbshell.service import limits
-from kbshell.service.editions import Edition
 from kbshell.service.problems import Problem
+from kbshell.service.snapshots import BaseSnapshot
 
 SMALL_BATCH, LARGE_BATCH = 16, 128
 
 _Promise = asyncio.Future[Record]
-_Waiting = tuple[Edition, Consultation | Record, _Promise]
+_Waiting = tuple[BaseSnapshot, Consultation | Record, _Promise]
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
 
 
-def records_of(edition: Edition, cases: Sequence[Consultation]) -> list[Record]:
-    return Record.new(edition.name, edition.version, [*map(_encode, edition.results(cases))])
+def records_of(snapshot: BaseSnapshot, cases: Sequence[Consultation]) -> list[Record]:
+    return Record.new(snapshot.name, snapshot.version, [*map(_encode, snapshot.results(cases))])
 
 
 def reply_to(record: Record, **more: Any) -> str:
@@ -40,12 +40,12 @@ class Recorder:
         self._thread = ThreadPoolExecutor(1, "recorder")
         self._task: asyncio.Task[None] | None = None
 
-    def record(self, edition: Edition, case: Consultation | Record) -> _Promise:
+    def record(self, snapshot: BaseSnapshot, case: Consultation | Record) -> _Promise:
         """The decision on a case, once it is stored. One that took long to decide comes as its record."""
         if len(self._cases) >= limits.WAITING:
             raise Problem(503, "Too many decisions are waiting. Try again shortly.")
         future: _Promise = asyncio.get_running_loop().create_future()
-        self._cases.append((edition, case, future))
+        self._cases.append((snapshot, case, future))
         if self._task is None:
             self._task = asyncio.create_task(self._work())
         return future
@@ -56,7 +56,7 @@ class Recorder:
         most = min(max(len(self._cases) // 2, SMALL_BATCH), LARGE_BATCH)
         while self._cases:
             taken, self._cases, most = self._cases[:most], self._cases[most:], LARGE_BATCH
-            is_quick = all(edition.is_quick or isinstance(case, Record) for edition, case, _ in taken)
+            is_quick = all(snapshot.is_quick or isinstance(case, Record) for snapshot, case, _ in taken)
             results = _decided(taken) if is_quick else await in_thread(_decided, taken)
             try:
                 if records := [each for each in results.values() if isinstance(each, Record)]:
@@ -71,19 +71,19 @@ class Recorder:
 
 def _decided(taken: Sequence[_Waiting]) -> dict[_Promise, Record | Exception]:
     results: dict[_Promise, Record | Exception] = {}
-    batches = defaultdict[Edition, dict[_Promise, Consultation]](dict)
-    for edition, case, future in taken:
+    batches = defaultdict[BaseSnapshot, dict[_Promise, Consultation]](dict)
+    for snapshot, case, future in taken:
         if isinstance(case, Record):
             results[future] = case
         else:
-            batches[edition][future] = case
+            batches[snapshot][future] = case
     pending = list(batches.items())
-    for edition, cases in pending:
+    for snapshot, cases in pending:
         try:
-            results.update(zip(cases, records_of(edition, [*cases.values()])))
+            results.update(zip(cases, records_of(snapshot, [*cases.values()])))
         except Exception as error:  # one case must not fail the others
             if len(cases) == 1:
                 results |= dict.fromkeys(cases, error)
             else:
-                pending += ((edition, {future: case}) for future, case in cases.items())
+                pending += ((snapshot, {future: case}) for future, case in cases.items())
     return results

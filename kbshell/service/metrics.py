@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
-from kbshell.service.publishing import Publication
+from kbshell.service.publishing import ServedBase
 
 BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, float("inf"))  # seconds
 
@@ -25,10 +25,10 @@ class Metrics:
         self._times[route][bisect_left(BUCKETS, seconds)] += 1
         self._seconds[route] += seconds
 
-    def text(self, publications: Iterable[Publication]) -> str:
-        return "".join(f"{line}\n" for line in self._lines(publications))
+    def text(self, served_bases: Iterable[ServedBase]) -> str:
+        return "".join(f"{line}\n" for line in self._lines(served_bases))
 
-    def _lines(self, publications: Iterable[Publication]) -> Iterator[str]:
+    def _lines(self, served_bases: Iterable[ServedBase]) -> Iterator[str]:
         yield "# TYPE kbshell_requests_total counter"
         for (route, status), count in self._requests.items():
             yield _sample("requests_total", count, route=route, status=status)
@@ -43,9 +43,9 @@ class Metrics:
         yield "# TYPE kbshell_decisions_total counter"
         yield from (_sample("decisions_total", count, base=base) for base, count in self.decisions.items())
         yield "# TYPE kbshell_base_current gauge"
-        for each in publications:
+        for each in served_bases:
             yield _sample(
-                "base_current", int(not each.obstacle), base=each.name, version=each.edition.version
+                "base_current", int(not each.obstacle), base=each.name, version=each.snapshot.version
             )
 
 

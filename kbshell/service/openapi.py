@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from kbshell.model import Kind, Subtype, Symbol
 from kbshell.service import limits
-from kbshell.service.editions import Edition
+from kbshell.service.snapshots import BaseSnapshot
 
 Schema = dict[str, Any]
 
@@ -19,18 +19,18 @@ _OBJECT = {"type": "object"}
 _DEGREES = "A `one of` or `any of` also takes an object with the degree of belief in each value."
 
 
-def describe(edition: Edition) -> dict[str, Any]:
-    theory = edition.base.theory
+def describe(snapshot: BaseSnapshot) -> dict[str, Any]:
+    theory = snapshot.base.theory
     attributes = (each for each in theory.vocabulary.attributes.values() if each.is_input)
-    inputs = [*edition.inputs.values(), *attributes]
+    inputs = [*snapshot.inputs.values(), *attributes]
     return {
-        "name": edition.name,
-        "version": edition.version,
+        "name": snapshot.name,
+        "version": snapshot.version,
         "title": theory.title,
         "currency": theory.currency,
-        "languages": [each for each in edition.voices if each],
+        "languages": [each for each in snapshot.voices if each],
         "inputs": [_declared(each) | _asked(each) for each in inputs],
-        "goals": [_declared(each) for each in edition.goals.values()],
+        "goals": [_declared(each) for each in snapshot.goals.values()],
     }
 
 
@@ -56,7 +56,7 @@ def _asked(symbol: Symbol) -> dict[str, Any]:
     }
 
 
-def document(editions: Sequence[Edition]) -> Schema:
+def document(snapshots: Sequence[BaseSnapshot]) -> Schema:
     """An OpenAPI 3.1 document, with each base's own paths."""
     paths: Schema = {
         "/health": {
@@ -65,14 +65,14 @@ def document(editions: Sequence[Edition]) -> Schema:
         "/api/bases": {"get": _operation("bases", "The names and versions of the bases", _OBJECT)},
     }
     schemas: Schema = {"Problem": _record({"title": _TEXT, "status": {"type": "integer"}, "detail": _TEXT})}
-    for edition in editions:
-        key = re.sub(r"[^A-Za-z0-9_-]", lambda letter: f".{ord(letter[0]):x}", edition.name)
-        schemas |= {f"{key}.Answers": _answers(edition), f"{key}.Result": _result(edition)}
-        paths |= _paths_of(edition, key)
+    for snapshot in snapshots:
+        key = re.sub(r"[^A-Za-z0-9_-]", lambda letter: f".{ord(letter[0]):x}", snapshot.name)
+        schemas |= {f"{key}.Answers": _answers(snapshot), f"{key}.Result": _result(snapshot)}
+        paths |= _paths_of(snapshot, key)
     return {
         "openapi": "3.1.0",
         "info": {"title": "kbshell", "version": version("kbshell")},
-        "paths": paths | _record_paths(editions),
+        "paths": paths | _record_paths(snapshots),
         "components": {
             "schemas": schemas,
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
@@ -81,13 +81,13 @@ def document(editions: Sequence[Edition]) -> Schema:
     }
 
 
-def _paths_of(edition: Edition, key: str) -> Schema:
+def _paths_of(snapshot: BaseSnapshot, key: str) -> Schema:
     answers, result = ({"$ref": f"#/components/schemas/{key}.{part}"} for part in ("Answers", "Result"))
     recorded = {"allOf": [result, _record({"id": _TEXT})]}
     question = {"anyOf": [{"type": "null"}, _record({"name": _TEXT, "text": _TEXT, "type": _TEXT})]}
-    lang = {"lang": {"enum": list(edition.voices), "description": "The language of questions and advice."}}
+    lang = {"lang": {"enum": list(snapshot.voices), "description": "The language of questions and advice."}}
     cases = {"type": "array", "items": answers, "maxItems": limits.BATCH_CASES}
-    home = f"/api/bases/{quote(edition.name)}"
+    home = f"/api/bases/{quote(snapshot.name)}"
     steps: dict[str, tuple[str, Schema, Schema]] = {
         "decide": (
             "Decide one case, and record it",
@@ -112,7 +112,7 @@ def _paths_of(edition: Edition, key: str) -> Schema:
     return paths
 
 
-def _record_paths(editions: Sequence[Edition]) -> Schema:
+def _record_paths(snapshots: Sequence[BaseSnapshot]) -> Schema:
     guarded: Schema = {"security": [{"token": []}]}
     of_one = guarded | {"parameters": [{"name": "id", "in": "path", "required": True, "schema": _TEXT}]}
     age = {
@@ -126,7 +126,7 @@ def _record_paths(editions: Sequence[Edition]) -> Schema:
         _OBJECT  # its goals depend on the entities of the case
         if each.base.theory.is_relational
         else _closed({name: _decision(goal) for name, goal in each.goals.items()})
-        for each in editions
+        for each in snapshots
     ]
     outcome = {"anyOf": outcomes, "minProperties": 1}
     verdict = _closed({"solution": {"type": ["string", "number", "null"]}})
@@ -134,7 +134,7 @@ def _record_paths(editions: Sequence[Edition]) -> Schema:
         "post": _operation("keepCase", "Keep its case, confirmed or corrected", record, verdict) | of_one
     }
     return {
-        **({} if all(each.has_rules for each in editions) else {"/api/decisions/{id}/case": keeping}),
+        **({} if all(each.has_rules for each in snapshots) else {"/api/decisions/{id}/case": keeping}),
         "/api/decisions": {
             "delete": _operation("deleteOlder", "Delete the older decisions", _OBJECT)
             | guarded
@@ -173,9 +173,9 @@ def _closed(properties: Schema) -> Schema:
     return {"type": "object", "properties": properties, "additionalProperties": False}
 
 
-def _answers(edition: Edition) -> Schema:
-    theory = edition.base.theory
-    schema = _closed({name: _answer(symbol) for name, symbol in edition.inputs.items()})
+def _answers(snapshot: BaseSnapshot) -> Schema:
+    theory = snapshot.base.theory
+    schema = _closed({name: _answer(symbol) for name, symbol in snapshot.inputs.items()})
     attributes = {
         rf"^{re.escape(name)}\({', '.join(['[a-z][a-z0-9_]{0,99}'] * arity)}\)$": _answer(symbol)
         for (name, arity), symbol in theory.vocabulary.attributes.items()
@@ -216,10 +216,10 @@ def _decision(goal: Symbol) -> Schema:
     return {"anyOf": [{"type": "number"} if goal.kind is Kind.NUMBER else _value(goal), {"type": "null"}]}
 
 
-def _result(edition: Edition) -> Schema:
+def _result(snapshot: BaseSnapshot) -> Schema:
     decisions = {
         "type": "object",
-        "properties": {name: _decision(goal) for name, goal in edition.goals.items()},
+        "properties": {name: _decision(goal) for name, goal in snapshot.goals.items()},
     }
     lists = dict.fromkeys(
         ("goals", "needed", "advice", "defaulted", "referred", "contradictions", "violations"), _TEXTS

@@ -74,8 +74,8 @@ def worker() -> ASGIApp:
 def _tuned(site: Site) -> ASGIApp:
     sys.setswitchinterval(0.001)  # so that a thread with long work soon lets a quick request pass
     compile_templates()
-    for publication in site.publications.values():
-        publication.edition.rehearse()
+    for served in site.served_bases.values():
+        served.snapshot.rehearse()
     app = application(site)
     # A full collection would stop every request while it went through all that has been loaded, and the
     # default threshold would collect several times within one batch of decisions.

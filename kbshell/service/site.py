@@ -12,14 +12,14 @@ from kbshell.base import find
 from kbshell.consultation.consultation import Consultation
 from kbshell.data.casefile import is_case_file
 from kbshell.data.database import Unavailable
-from kbshell.data.store import Record, Sitting, Store
+from kbshell.data.store import Record, SavedCase, Store
 from kbshell.errors import KbshellError, did_you_mean
 from kbshell.service import limits
 from kbshell.service.access import Access
 from kbshell.service.deciding import Recorder
 from kbshell.service.metrics import Metrics
 from kbshell.service.problems import Problem
-from kbshell.service.publishing import Publication
+from kbshell.service.publishing import ServedBase
 from kbshell.service.settings import Settings
 
 RESERVED = ("api", "health", "metrics", "openapi.json", "staff", "static")
@@ -45,17 +45,17 @@ class RestingCases:
         self._cases: dict[str, tuple[str, Consultation]] = {}
         self._lock = Lock()
 
-    def put(self, sitting: Sitting, case: Consultation) -> None:
+    def put(self, saved_case: SavedCase, case: Consultation) -> None:
         with self._lock:
-            self._cases[sitting.id] = sitting.state, case
+            self._cases[saved_case.id] = saved_case.state, case
             if len(self._cases) > MOST_RESTING:
                 del self._cases[next(iter(self._cases))]
 
-    def take(self, sitting: Sitting) -> Consultation | None:
+    def take(self, saved_case: SavedCase) -> Consultation | None:
         """The case is the taker's alone. There is none if another process has changed its answers."""
         with self._lock:
-            state, case = self._cases.pop(sitting.id, ("", None))
-        return case if state == sitting.state else None
+            state, case = self._cases.pop(saved_case.id, ("", None))
+        return case if state == saved_case.state else None
 
 
 class Site:
@@ -67,26 +67,26 @@ class Site:
         self.settings, self.store = settings, Store(settings.store, create=True)
         self.access, self.metrics = Access(settings, self.store), Metrics()
         self.recorders = {path.stem: Recorder(self.store) for path in paths}
-        self.publications = {name: Publication(path, self.store) for name, path in rules.items()}
-        self.precedents: dict[str, Publication] = {}  # the case bases that have the name of some rules
+        self.served_bases = {name: ServedBase(path, self.store) for name, path in rules.items()}
+        self.precedents: dict[str, ServedBase] = {}  # the case bases that have the name of some rules
         for name, path in cases.items():
-            from kbshell.service.cases import CasePublication
+            from kbshell.service.cases import ServedCaseBase
 
-            publication = CasePublication(path, self.store, decides=name not in rules)
-            (self.precedents if name in rules else self.publications)[name] = publication
+            served = ServedCaseBase(path, self.store, decides=name not in rules)
+            (self.precedents if name in rules else self.served_bases)[name] = served
             if name in rules:  # refuses cases that have nothing in common with the rules
-                publication.similar(self.publications[name].edition.case({}), "")
+                served.similar(self.served_bases[name].snapshot.case({}), "")
         self.resting = RestingCases()
         self.flips = Semaphore(limits.FLIPS)
         self.is_failing = False  # whether the store has refused something since it was last seen to work
 
-    def publication(self, name: str) -> Publication:
-        if name not in self.publications:
+    def served(self, name: str) -> ServedBase:
+        if name not in self.served_bases:
             raise Problem(
                 404,
-                f"No base `{name[:100]}` is served. {did_you_mean(name[:100], self.publications)}".strip(),
+                f"No base `{name[:100]}` is served. {did_you_mean(name[:100], self.served_bases)}".strip(),
             )
-        return self.publications[name]
+        return self.served_bases[name]
 
     def record(self, id_: str) -> Record:
         if not (id_.isascii() and id_.isalnum() and (record := self.store.record(id_))):
@@ -114,8 +114,8 @@ class Site:
             self.close()
 
     def close(self) -> None:
-        for publication in (*self.publications.values(), *self.precedents.values()):
-            publication.close()
+        for served in (*self.served_bases.values(), *self.precedents.values()):
+            served.close()
         self.store.close()
 
     def _maintain(self, stop: Event) -> None:
@@ -124,14 +124,14 @@ class Site:
             try:
                 self.access.refresh()
                 self.store.checkpoint()
-                for publication in (*self.publications.values(), *self.precedents.values()):
-                    publication.refresh()
+                for served in (*self.served_bases.values(), *self.precedents.values()):
+                    served.refresh()
                 if time.monotonic() > swept + SWEEP_SECONDS:
                     self.store.expire(limits.CONSULTATION_DAYS)
                     if self.settings.keep_days is not None:
                         self.store.delete_older(self.settings.keep_days)
-                    for publication in self.publications.values():
-                        publication.sweep()
+                    for served in self.served_bases.values():
+                        served.sweep()
                     swept = time.monotonic()
             except Unavailable:
                 self.is_failing = True

@@ -15,54 +15,55 @@ from kbshell.errors import KbshellError
 from kbshell.model import Kind, Symbol
 from kbshell.service import views
 from kbshell.service.access import SESSION_COOKIE, SESSION_SECONDS
-from kbshell.service.editions import Edition
 from kbshell.service.problems import Problem
-from kbshell.service.web import Visit, address, page, redirect
+from kbshell.service.snapshots import BaseSnapshot
+from kbshell.service.web import PageRequest, address, page, redirect
 
 PAGE_ROWS, MOST_GOALS = 50, 3
 
 
-def admit(visit: Visit) -> None:
-    if not visit.site.access.is_staff(visit.request):
+def admit(page_request: PageRequest) -> None:
+    if not page_request.site.access.is_staff(page_request.request):
         raise Problem(401, "These pages need the server's token.")
 
 
 @page
-def signin(visit: Visit) -> Response:
-    onward = visit.field("onward")
+def signin(page_request: PageRequest) -> Response:
+    onward = page_request.field("onward")
     onward = onward if re.fullmatch(r"/(?!/)[\w%.~/-]*", onward, re.ASCII) else "/staff"
-    if not visit.site.access.accepts(visit.field("token")):
+    if not page_request.site.access.accepts(page_request.field("token")):
         error = "That is not this server's token."
-        return visit.show("signin.html", 401, heading="Sign in", detail="", onward=onward, error=error)
-    response, session = redirect(onward), visit.site.access.session(int(time.time()) + SESSION_SECONDS)
-    visit.set_cookie(response, SESSION_COOKIE, session, SESSION_SECONDS)
+        return page_request.show("signin.html", 401, heading="Sign in", detail="", onward=onward, error=error)
+    response, session = redirect(onward), page_request.site.access.session(int(time.time()) + SESSION_SECONDS)
+    page_request.set_cookie(response, SESSION_COOKIE, session, SESSION_SECONDS)
     return response
 
 
 @page
-def signout(visit: Visit) -> Response:
+def signout(page_request: PageRequest) -> Response:
     (response := redirect("/staff")).delete_cookie(SESSION_COOKIE)
     return response
 
 
 @page
-def records(visit: Visit) -> Response:
+def records(page_request: PageRequest) -> Response:
     """A search is sent as a form, since what it looks for may be an answer."""
-    admit(visit)
+    admit(page_request)
     search = {
-        name: visit.field(name).replace("\0", "")[:200] for name in ("text", "base", "outcome", "before")
+        name: page_request.field(name).replace("\0", "")[:200]
+        for name in ("text", "base", "outcome", "before")
     }
     has_outcome = {"known": True, "unknown": False}.get(search["outcome"])
-    found = visit.site.store.records(
+    found = page_request.site.store.records(
         search["base"], search["text"], has_outcome, search["before"], PAGE_ROWS + 1
     )
-    return visit.show(
+    return page_request.show(
         "records.html",
         rows=[_row(each) for each in found[:PAGE_ROWS]],
         older=found[PAGE_ROWS - 1].id if len(found) > PAGE_ROWS else "",
         search=search,
-        bases=list(visit.site.publications),
-        deleted=visit.request.query_params.get("deleted", ""),
+        bases=list(page_request.site.served_bases),
+        deleted=page_request.request.query_params.get("deleted", ""),
     )
 
 
@@ -73,33 +74,36 @@ def _row(record: Record) -> dict[str, object]:
 
 
 @page
-def delete_older(visit: Visit) -> Response:
-    admit(visit)
-    if not ((days := visit.field("days")).isdecimal() and len(days) < 6 and visit.field("confirmed")):
+def delete_older(page_request: PageRequest) -> Response:
+    admit(page_request)
+    if not (
+        (days := page_request.field("days")).isdecimal() and len(days) < 6 and page_request.field("confirmed")
+    ):
         raise Problem(422, "Give a whole number of days, and confirm that the decisions are to be deleted.")
-    return redirect(f"/staff?deleted={visit.site.store.delete_older(int(days))}")
+    return redirect(f"/staff?deleted={page_request.site.store.delete_older(int(days))}")
 
 
 @page
-def record(visit: Visit) -> Response:
-    admit(visit)
-    store, found = visit.site.store, visit.site.record(visit.path["id"])
-    if visit.field("action") == "delete":
+def record(page_request: PageRequest) -> Response:
+    admit(page_request)
+    store, found = page_request.site.store, page_request.site.record(page_request.path["id"])
+    if page_request.field("action") == "delete":
         return redirect(f"/staff?deleted={store.delete(found.id)}")
-    edition, facts = visit.site.publication(found.base).at(found.version), found.to_json()
+    snapshot, facts = page_request.site.served(found.base).at(found.version), found.to_json()
     typed = {name: answer_text(value) for name, value in (facts["outcome"] or {}).items()}
-    case, goals = edition.case(facts["answers"], strict=False), edition.goals_in(facts["answers"])
+    case, goals = snapshot.case(facts["answers"], strict=False), snapshot.goals_in(facts["answers"])
     errors: dict[str, str] = {}
-    if visit.is_post:
-        typed = {name: visit.field(f"outcome.{name}") for name in goals}
-        outcome, errors = _outcome_in(edition, goals, typed)
+    if page_request.is_post:
+        typed = {name: page_request.field(f"outcome.{name}") for name in goals}
+        outcome, errors = _outcome_in(snapshot, goals, typed)
         if not errors:
             store.add_outcome(found.id, outcome)
             return redirect(f"{address('staff', 'decisions', found.id)}?saved=1")
     fields = [
-        (goal, _choices(edition, goal), typed.get(name, ""), errors.get(name)) for name, goal in goals.items()
+        (goal, _choices(snapshot, goal), typed.get(name, ""), errors.get(name))
+        for name, goal in goals.items()
     ]
-    return visit.show(
+    return page_request.show(
         "record.html",
         422 if errors else 200,
         record=found,
@@ -108,28 +112,28 @@ def record(visit: Visit) -> Response:
             (goal.label(), case.voice.answer(goal, facts["decisions"].get(name)))
             for name, goal in goals.items()
         ],
-        same=edition.results([case])[0]["decisions"] == facts["decisions"],
+        same=snapshot.results([case])[0]["decisions"] == facts["decisions"],
         sections=views.by_section(case.review()),
-        explanation=case.how() if edition.has_rules else None,
+        explanation=case.how() if snapshot.has_rules else None,
         goals=fields,
-        saved="saved" in visit.request.query_params,
+        saved="saved" in page_request.request.query_params,
     )
 
 
-def _choices(edition: Edition, goal: Symbol) -> dict[str, str]:
+def _choices(snapshot: BaseSnapshot, goal: Symbol) -> dict[str, str]:
     """None where it is typed."""
     values = [True, False] if goal.kind is Kind.YES_NO else goal.values * (goal.kind is Kind.ONE_OF)
-    return {answer_text(value): edition.voices[None].answer(goal, value) for value in values}
+    return {answer_text(value): snapshot.voices[None].answer(goal, value) for value in values}
 
 
 def _outcome_in(
-    edition: Edition, goals: Mapping[str, Symbol], typed: dict[str, str]
+    snapshot: BaseSnapshot, goals: Mapping[str, Symbol], typed: dict[str, str]
 ) -> tuple[dict[str, object], dict[str, str]]:
     """The outcome, and what is wrong with any field. An empty field withdraws what was said before."""
-    case, outcome, errors = edition.case({}), dict[str, object](), {}
+    case, outcome, errors = snapshot.case({}), dict[str, object](), {}
     for name, text in typed.items():
         try:
-            outcome |= edition.outcome({name: read_answer(case, goals[name], text) if text else None}, goals)
+            outcome |= snapshot.outcome({name: read_answer(case, goals[name], text) if text else None}, goals)
         except (KbshellError, Problem) as error:
             errors[name] = str(error)
     return outcome, errors

@@ -27,7 +27,7 @@ _STYLE = Path(__file__).with_name("templates").joinpath("site.css").read_text()
 _TITLES = {401: "Sign in", 403: "Not allowed", 404: "Page not found", 503: "Try again shortly"}
 
 
-class Visit:
+class PageRequest:
     """One request for a page."""
 
     def __init__(self, request: Request, form: list[tuple[str, str]]) -> None:
@@ -53,21 +53,21 @@ class Visit:
         response.set_cookie(name, value, seconds, secure=secure, httponly=True, samesite="lax")
 
 
-def page(handler: Callable[[Visit], Response]) -> Callable[[Request], Awaitable[Response]]:
+def page(handler: Callable[[PageRequest], Response]) -> Callable[[Request], Awaitable[Response]]:
     """Makes an endpoint that reads the form, and leaves the work to a thread."""
 
     @wraps(handler)
     async def endpoint(request: Request) -> Response:
-        visit = Visit(request, await _form_in(request) if request.method == "POST" else [])
+        page_request = PageRequest(request, await _form_in(request) if request.method == "POST" else [])
         expected = request.cookies.get(FORM_COOKIE)
-        if visit.is_post and not (
-            expected and hmac.compare_digest(digest(expected), digest(visit.field("proof")))
+        if page_request.is_post and not (
+            expected and hmac.compare_digest(digest(expected), digest(page_request.field("proof")))
         ):
             raise Problem(
                 403,
                 "This form came from elsewhere, or cookies are off. Reload its page and try again.",
             )
-        return await run_in_threadpool(handler, visit)
+        return await run_in_threadpool(handler, page_request)
 
     return endpoint
 
@@ -102,7 +102,7 @@ def problem_page(request: Request, problem: Problem) -> Response:
     facts = {"heading": title, "detail": problem.detail}
     onward = quote(request.scope["path"]) if request.method == "GET" else "/staff"
     template = "signin.html" if problem.status == 401 else "problem.html"
-    return Visit(request, []).show(template, problem.status, None, onward=onward, error="", **facts)
+    return PageRequest(request, []).show(template, problem.status, None, onward=onward, error="", **facts)
 
 
 @cache

@@ -75,3 +75,7 @@ def test_an_expert_edits_learned_rules(cli, examples):
     book.save("a.xlsx")
     assert "1 removed" in cli("diff", "a.kb", "b.kb").out
     assert "edited since" in cli("export", "a.kb", "-o", "a.xlsx").err
+
+
+def test_it_says_which_labels_are_left_out(cli):
+    assert "left out: `solvency`" in cli("export", "loan", "-o", "rules.xlsx").err

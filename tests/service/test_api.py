@@ -232,14 +232,14 @@ def test_a_lost_or_full_store_gives_503_until_it_is_back(serve, monkeypatch):
 
 @pytest.mark.parametrize("quick_rules", [0, 2000])
 def test_concurrent_decisions_share_a_commit(serve, monkeypatch, quick_rules):
-    monkeypatch.setattr("kbshell.service.editions.QUICK_RULES", quick_rules)
+    monkeypatch.setattr("kbshell.service.snapshots.QUICK_RULES", quick_rules)
     site, commits = serve("loan").site, []
-    edition, add = site.publication("loan").edition, site.store.add
+    snapshot, add = site.served("loan").snapshot, site.store.add
     monkeypatch.setattr(site.store, "add", lambda records: commits.append(len(records)) or add(records))
 
     async def many(recorder):
         return await asyncio.gather(
-            *(recorder.record(edition, edition.case({"income": n})) for n in range(50))
+            *(recorder.record(snapshot, snapshot.case({"income": n})) for n in range(50))
         )
 
     records = asyncio.run(many(Recorder(site.store)))
@@ -256,8 +256,8 @@ def test_publishing(serve):
 
     def after_change(name, content):
         Path(name).write_text(content)
-        (publication := client.site.publication("fees")).refresh()
-        publication.refresh()
+        (served := client.site.served("fees")).refresh()
+        served.refresh()
         return decide(client, {"due": True}, "fees").json()["decisions"]["fee"]
 
     first = decide(client, {"due": True}, "fees").json()

@@ -127,20 +127,20 @@ def test_a_program_keeps_a_case_and_earlier_records_replay_without_it(desk, serv
 
 
 def test_a_forgotten_case_is_not_shown_and_leaves_the_store_with_its_last_record(desk, monkeypatch):
-    publication, store = desk.site.publication("tickets"), desk.site.store
+    served, store = desk.site.served("tickets"), desk.site.store
     with kbshell.CaseBase("tickets.cases") as cases:
         id_ = cases.retain({"problem": "zebra of Mr Quux", "fix": "feed it"}).id
-        publication.take_up_changes()
-        result, version = consult(desk, "tickets", problem="zebra"), publication.edition.version
+        served.take_up_changes()
+        result, version = consult(desk, "tickets", problem="zebra"), served.snapshot.version
         assert "Mr Quux" in desk.text
         cases.forget(id_)
-    publication.take_up_changes()
+    served.take_up_changes()
     assert "Quux" not in desk.open(result).text and "Fix Feed it" in desk.text
     monkeypatch.setattr("kbshell.data.store._HANDOVER_DAYS", -1)
-    publication.sweep()
+    served.sweep()
     assert b"Mr Quux" in store.files("tickets", version) and len(store.versions("tickets")) == 2
     store.delete(store.records()[0].id)
-    publication.sweep()
+    served.sweep()
     ((latest, _),) = store.versions("tickets")
     blocks = store.database.read("SELECT content FROM kbshell_blocks")
     assert store.files("tickets", latest) and not any(b"Quux" in zlib.decompress(each) for (each,) in blocks)

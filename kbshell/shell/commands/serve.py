@@ -79,10 +79,10 @@ def command(
         token = None if settings.token else issue_token(site.store, new_token)
         site.access.refresh()
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        for name, publication in site.publications.items():
-            screen.say(f"{name}  {address}/{name}", Styled(f"  version {publication.edition.version}", "dim"))
-            if publication.obstacle:
-                screen.warn(f"This is the version that was last published, because {publication.obstacle}")
+        for name, served in site.served_bases.items():
+            screen.say(f"{name}  {address}/{name}", Styled(f"  version {served.snapshot.version}", "dim"))
+            if served.obstacle:
+                screen.warn(f"This is the version that was last published, because {served.obstacle}")
         screen.say(f"Decisions are recorded in {site.store}, and shown at {address}/staff")
         if token:
             screen.say("Token: ", Styled(token, "heading"))

@@ -32,7 +32,7 @@ MOST_REASONS = 8
 MOST_ERRORS = 20
 
 
-class Edition:
+class BaseSnapshot:
     """It never changes, and all threads share it."""
 
     has_rules = True
@@ -56,7 +56,7 @@ class Edition:
                 self.voices[voice.locale] = voice
 
     @classmethod
-    def unpacked(cls, name: str, archive: bytes) -> "Edition":
+    def unpacked(cls, name: str, archive: bytes) -> "BaseSnapshot":
         """It reads copies of its files, so that nothing that happens to the originals can reach it."""
         folder = TemporaryDirectory(prefix="kbshell-")
         return cls(name, load(unpack(archive, Path(folder.name))).compiled, folder)

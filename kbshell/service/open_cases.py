@@ -5,17 +5,17 @@ import secrets
 from collections.abc import Callable
 
 from kbshell.consultation.consultation import Consultation
-from kbshell.data.store import Sitting
+from kbshell.data.store import SavedCase
 from kbshell.service import limits
 from kbshell.service.access import digest
 from kbshell.service.deciding import records_of
-from kbshell.service.editions import Edition, check_size
 from kbshell.service.problems import Problem
 from kbshell.service.site import Site
+from kbshell.service.snapshots import BaseSnapshot, check_size
 from kbshell.service.web import address
 
 
-class Resumed:
+class OpenCase:
     """The link holds a secret key, and the store only its hash. The case keeps its version."""
 
     def __init__(self, site: Site, name: str, key: str) -> None:
@@ -23,24 +23,24 @@ class Resumed:
         self._load()
 
     @classmethod
-    def begin(cls, site: Site, edition: Edition, lang: str | None) -> "Resumed":
-        key, state = secrets.token_urlsafe(24), _state(edition, edition.case({}, asking=True, lang=lang))
-        if not site.store.begin(Sitting(digest(key), edition.name, state), limits.OPEN_CONSULTATIONS):
+    def begin(cls, site: Site, snapshot: BaseSnapshot, lang: str | None) -> "OpenCase":
+        key, state = secrets.token_urlsafe(24), _state(snapshot, snapshot.case({}, asking=True, lang=lang))
+        if not site.store.begin(SavedCase(digest(key), snapshot.name, state), limits.OPEN_CONSULTATIONS):
             raise Problem(503, "Too many consultations are open. Try again later.")
-        return cls(site, edition.name, key)
+        return cls(site, snapshot.name, key)
 
     def _load(self) -> None:
-        publication, sitting = self.site.publication(self.name), self.site.store.sitting(digest(self.key))
-        if sitting is None or sitting.base != self.name:
+        served, saved_case = self.site.served(self.name), self.site.store.saved_case(digest(self.key))
+        if saved_case is None or saved_case.base != self.name:
             days = limits.CONSULTATION_DAYS
             raise Problem(
                 404, f"There is no such consultation. One is kept for {days} days after its last answer."
             )
-        state = json.loads(sitting.state)
-        self.sitting, self.edition = sitting, publication.at(state["version"])
-        case = self.site.resting.take(sitting)
-        if case is None or case.base is not self.edition.base:  # as after a catalogue was changed
-            case = self.edition.case(state["answers"], True, state["lang"], strict=False)
+        state = json.loads(saved_case.state)
+        self.saved_case, self.snapshot = saved_case, served.at(state["version"])
+        case = self.site.resting.take(saved_case)
+        if case is None or case.base is not self.snapshot.base:  # as after a catalogue was changed
+            case = self.snapshot.case(state["answers"], True, state["lang"], strict=False)
         self.case = case
 
     def update(self, change: Callable[[Consultation], object]) -> None:
@@ -51,26 +51,26 @@ class Resumed:
             check_size(self.case.answers)
             if self.case.answers == before:
                 # A fresh case keeps the answers in their old order.
-                self.case = self.edition.case(before, True, self.case.voice.locale, strict=False)
+                self.case = self.snapshot.case(before, True, self.case.voice.locale, strict=False)
                 return
-            if self.site.store.advance(self.sitting, state := _state(self.edition, self.case)):
-                self.sitting = self.sitting._replace(state=state, decision=None)
+            if self.site.store.advance(self.saved_case, state := _state(self.snapshot, self.case)):
+                self.saved_case = self.saved_case._replace(state=state, decision=None)
                 return
             self._load()
 
     def conclude(self) -> None:
         """Record the decision, once for the same answers."""
-        while not self.sitting.decision:
-            (record,) = records_of(self.edition, [self.closed()])
-            if self.site.store.advance(self.sitting, self.sitting.state, record):
-                self.sitting = self.sitting._replace(decision=record.id)
+        while not self.saved_case.decision:
+            (record,) = records_of(self.snapshot, [self.closed()])
+            if self.site.store.advance(self.saved_case, self.saved_case.state, record):
+                self.saved_case = self.saved_case._replace(decision=record.id)
                 self.site.metrics.decisions[self.name] += 1
                 return
             self._load()
 
     def closed(self) -> Consultation:
         """The case as it is recorded, with all that was not asked unknown."""
-        return self.edition.case(dict(self.case.answers), False, self.case.voice.locale, strict=False)
+        return self.snapshot.case(dict(self.case.answers), False, self.case.voice.locale, strict=False)
 
     def at(self, *page: str) -> str:
         return address(self.name, self.key, *page)
@@ -84,18 +84,18 @@ class Resumed:
 
     def rest(self) -> None:
         """Leave the case to the next request, with all that has been worked out."""
-        self.site.resting.put(self.sitting, self.case)
+        self.site.resting.put(self.saved_case, self.case)
 
     def onward(self) -> str:
         """The next page's address. This request is then done with the case."""
-        question = self.edition.next_question(self.case)
+        question = self.snapshot.next_question(self.case)
         self.rest()
         if question:
             return self.question_at(question.name)
-        return self.at("result" if self.sitting.decision else "answers")
+        return self.at("result" if self.saved_case.decision else "answers")
 
 
-def _state(edition: Edition, case: Consultation) -> str:
+def _state(snapshot: BaseSnapshot, case: Consultation) -> str:
     return json.dumps(
-        {"version": edition.version, "answers": case.stored()["answers"], "lang": case.voice.locale}
+        {"version": snapshot.version, "answers": case.stored()["answers"], "lang": case.voice.locale}
     )
