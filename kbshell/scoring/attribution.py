@@ -269,6 +269,8 @@ class Attribution:
         changes = [
             self._change(name) * slopes[name] if slopes else (self._change(name) != 0) * 1.0 for name in names
         ]
+        days = set(_days_of_ages(term))
+        changes = [0.0 if name in days else change for name, change in zip(names, changes)]
         if slopes and (is_tested or not self.order[0].kind.numeric):
             direction = np.sign(total(changes))
             changes = [np.maximum(each * direction, 0.0) for each in changes]
@@ -316,6 +318,16 @@ def _contrast(symbol: Symbol, values: tuple[Value, ...]) -> dict[Value | None, C
         return dict.fromkeys(symbol.outcomes, 1.0)
     rivals = [] if symbol.kind is Kind.ANY_OF else [each for each in symbol.values if each not in values]
     return {**dict.fromkeys(values, 1.0), **{each: -1 / len(rivals) for each in rivals}}
+
+
+def _days_of_ages(term: Term) -> Iterator[str]:
+    """The days on which ages are taken, such as `starts` in `years(born, starts)`."""
+    match term:
+        case Compound("years" | "months", (str(), str(day))):
+            yield day
+        case Compound(_, parts):
+            for part in parts:
+                yield from _days_of_ages(part)
 
 
 def _slopes(term: Term, factor: float = 1) -> dict[str, float] | None:

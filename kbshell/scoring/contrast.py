@@ -3,6 +3,7 @@
 They work cell by cell on whatever an observer gives, so arrays and exported SQL come to the same reasons.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import reduce
 from itertools import accumulate, chain
@@ -194,7 +195,7 @@ class Contrast:
     def texts(self, voice: Voice) -> Iterator[str]:
         """The wording that each code stands for."""
         for symbol in self.inputs.symbols:
-            name, own = voice.name(symbol), self.is_better and symbol.ask and symbol.ask.reason
+            name, own = _name(voice, symbol), self.is_better and symbol.ask and symbol.ask.reason
             values = _value_texts(voice, symbol)
             texts = [name, *values, *[name] * (max(len(symbol.values), 2) - len(values))]
             texts += _answer_texts(voice, symbol, self.inputs.special[symbol.name])
@@ -218,8 +219,19 @@ def _compared(number: Cells, usual: float, special: list[float]) -> Cells:
     return (number < usual) * _LOW + (number > usual) * _HIGH + (number == usual) * _OTHER
 
 
-def _value_texts(voice: Voice, symbol: Symbol) -> list[str]:
+def _name(voice: Voice, symbol: Symbol) -> str:
+    """An answer about an entity that has no label reads `born (Zoë)`, without the language's quotes."""
     name = voice.name(symbol)
+    parts = (
+        name == symbol.name
+        and voice.base.theory.is_relational
+        and re.fullmatch(r"(\w+)\('?([^']*)'?\)", name)
+    )
+    return f"{parts[1]} ({parts[2]})" if parts else name
+
+
+def _value_texts(voice: Voice, symbol: Symbol) -> list[str]:
+    name = _name(voice, symbol)
     if symbol.kind is Kind.DATE:
         return [voice.gettext("{name} is early", name=name), voice.gettext("{name} is late", name=name)]
     if symbol.kind.numeric:
@@ -228,6 +240,6 @@ def _value_texts(voice: Voice, symbol: Symbol) -> list[str]:
 
 
 def _answer_texts(voice: Voice, symbol: Symbol, answers: Iterable[Value]) -> list[str]:
-    name = voice.name(symbol)
+    name = _name(voice, symbol)
     sign = " =" if name == symbol.name else ":"
     return [f"{name}{sign} {voice.answer(symbol, answer)}" for answer in answers]

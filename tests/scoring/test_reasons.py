@@ -335,3 +335,18 @@ def test_the_reasons_of_predict_follow_the_sentences_about_written_rules(cli, tm
 def test_the_grounds_of_a_flawless_approval_are_not_said_to_count_against_it():
     case = kbshell.parse(LOAN).run({"income": 5000, "job": "clerk", "owner": True, "late": False})
     assert "Reasons" in (letter := kbshell.letter(case)) and "What counted against it" not in letter
+
+
+def test_an_age_is_put_down_to_the_birth_and_not_to_the_day_on_which_it_is_taken():
+    base = kbshell.parse("""
+        ask born: date. ask starts: date. goal fee: number. let age = years(born, starts).
+        always fee += 10. if age >= 18 then fee += 40.
+    """)
+    assert reasons(base, born="1990-01-01", starts="2020-04-01") == [("born", 40)]
+
+
+def test_an_answer_about_an_entity_is_named_without_the_quotes_of_the_language():
+    base = kbshell.parse("""
+        ask child: list. ask age(C): integer [when child(C)]. if child(C) and age(C) < 5 then eligible.
+    """)
+    assert reasons(base, **{"child": ["Al"], "age(Al)": 9})[0][0] == "age (Al) is high"
