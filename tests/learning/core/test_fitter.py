@@ -112,7 +112,7 @@ def test_leads_are_what_the_residuals_lack():
     labels = random.random(3000) < 1 / (1 + np.exp(2 - 3 * (a > 6) - 3 * (b > 7)))
     examples = Examples(Table([Numeric("a", a), Numeric("b", b.round())]), Nominal("y", 1 * labels, (0, 1)))
     believed = 1 / (1 + np.exp(2 - 3 * (a > 6)))
-    best = next(LeadFinder(examples).find((labels - believed)[None], (believed * (1 - believed))[None]))
+    best = next(LeadFinder(examples).find((labels - believed)[None], longest=4))
     assert {Comparison("b", ">", 6), Comparison("b", ">", 7)} & {*conjuncts(best.premise)}
 
 
