@@ -1,10 +1,12 @@
 """What `predict` and `evaluate` tell the user beside their results."""
 
 from collections import Counter
+from collections.abc import Iterable
 
+from kbshell.data.sheet import find_header
 from kbshell.data.table import Nominal
 from kbshell.errors import counted, listing, named, option
-from kbshell.model import Kind, Symbol
+from kbshell.model import Kind, Profile, Symbol, Unknown
 from kbshell.progress import Monitor
 from kbshell.scoring.outcomes import better_outcome, class_names, ranked_outcomes
 from kbshell.scoring.scorers import Outcomes, Scorable, Scorer, has_rules
@@ -39,6 +41,19 @@ def mention_other_goals(model: Scorable, asked: str | None, scorer: Scorer, moni
     others = [goal for goal in model.theory.goals if goal not in own] if has_rules(model) else []
     if asked is None and others:
         monitor.note(f"This is for the goal `{name}`. For {named(others)}, give {option('goal')}.")
+
+
+def mention_telling_gaps(model: Scorable, ignored: Iterable[str], monitor: Monitor) -> None:
+    """Leaving out a column is not neutral where a rule has learned from its empty cells."""
+    tests = model.theory.vocabulary.tested if has_rules(model) else ()
+    tested = {atom.name for atom in tests if isinstance(atom, Unknown)}
+    profiles = model.theory.all(Profile) if has_rules(model) else ()
+    telling = [each.name for each in profiles if each.missing and each.name in tested]
+    if names := [found for name in ignored if (found := find_header(name, telling))]:
+        monitor.note(
+            f"A rule takes an empty {named(names)} as evidence, and now does so in every row. "
+            "If the column is gone for good, learn the base again without it."
+        )
 
 
 def mention_unknown_better(goal: Symbol, monitor: Monitor) -> None:

@@ -19,7 +19,7 @@ from kbshell.model import TODAY, Kind, Symbol, as_number
 from kbshell.model.templates import joins_texts
 from kbshell.progress import Monitor, Warner
 from kbshell.scoring.folders import on_tables
-from kbshell.scoring.notes import Gaps, mention_other_goals, mention_unknown_better
+from kbshell.scoring.notes import Gaps, mention_other_goals, mention_telling_gaps, mention_unknown_better
 from kbshell.scoring.outcomes import class_names
 from kbshell.scoring.scorers import Outcomes, Scorable, Scorer, has_rules, scorer_for
 
@@ -66,6 +66,7 @@ def predictions(
     model, data, options = on_tables(model, data, options)
     scorer = scorer_for(model, goal, options, _voice(model, lang, monitor))
     mention_other_goals(model, goal, scorer, monitor)
+    mention_telling_gaps(model, options.ignore, monitor)
     if explain and has_rules(model):
         mention_unknown_better(scorer.goal, monitor)
     matcher, gaps, today = None, Gaps(), today or date.today()

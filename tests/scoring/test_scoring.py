@@ -464,3 +464,16 @@ def test_a_set_of_values_or_a_filled_in_text_is_right_where_it_is_the_label(rule
     assert base.evaluate(cells | {"g": labels}).accuracy == 1
     assert base.evaluate(cells | {"g": [*labels[:3], labels[0]]}).accuracy == 0.75
     assert "<strong>100.0%</strong>" in kbshell.report(base, cells | {"g": labels})
+
+
+def test_leaving_out_a_column_whose_gaps_were_learned_from_is_pointed_out(cli, tmp_path):
+    (tmp_path / "b.kb").write_text("""
+        if income is unknown then risky (0.8). if income < 9 and late then risky (0.7).
+        profile income [counts 90, missing 10]. profile late [values true false, counts 50 40, missing 10].
+    """)
+    (tmp_path / "t.csv").write_text("income,late,risky\n5,yes,yes\n20,no,no\n")
+    for command in ("predict", "evaluate"):
+        assert (
+            "takes an empty `income` as evidence" in cli(command, "b.kb", "t.csv", "--ignore", "Income").err
+        )
+        assert "as evidence" not in cli(command, "b.kb", "t.csv", "--ignore", "late").err
