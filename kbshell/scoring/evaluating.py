@@ -46,7 +46,7 @@ def evaluate(
     0.5
     """
     options, monitor = replace(options, split_by=by, **reading), monitor or Warner()
-    model, data, options = on_tables(model, data, options)
+    model, data, options = on_tables(model, data, options, monitor)
     parts = sheets(data, options, monitor)
     first = joined(parts) if by else next(parts)  # groups of numbers are cut on all their cells
     labelled = goal

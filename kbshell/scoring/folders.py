@@ -8,20 +8,26 @@ from typing import TypeVar
 from kbshell.consultation.compiled import CompiledBase
 from kbshell.data.folders import WORKBOOK_SUFFIXES, StoredTable, tables_at
 from kbshell.data.options import ReadOptions, Source
-from kbshell.data.sheet import find_header
+from kbshell.data.sheet import find_header, value_key
+from kbshell.data.table import Nominal
 from kbshell.errors import KbshellError
 from kbshell.model import Column, TableRelation, Theory
+from kbshell.progress import Monitor
 from kbshell.scoring.scorers import Scorable, has_rules
 
 M = TypeVar("M", bound=Scorable)
 
 
-def on_tables(model: M, data: Source, options: ReadOptions) -> tuple[M | CompiledBase, Source, ReadOptions]:
+def on_tables(
+    model: M, data: Source, options: ReadOptions, monitor: Monitor | None = None
+) -> tuple[M | CompiledBase, Source, ReadOptions]:
     """The model, the rows and their options, with the base's relations read from the data if they are there.
 
     The rows are then those of the base's first relation. Other data leave everything as it is.
     """
     if has_rules(model) and (theory := with_tables_of(model.theory, data)):
+        if monitor:
+            _mention_absent_words(theory, monitor)
         first = theory.all(TableRelation)[0]
         return (
             CompiledBase(theory, model.path),
@@ -50,6 +56,23 @@ def with_tables_of(theory: Theory, data: Source) -> Theory | None:
     return theory.replaced(
         {old.id: [old.edited(path=str(found[old.id].path), sheet=found[old.id].sheet)] for old in relations}
     )
+
+
+def _mention_absent_words(theory: Theory, monitor: Monitor) -> None:
+    """A value that was renamed in the new tables would change decisions and raise no error."""
+    from kbshell.engine.relations.arguments import named_arguments
+    from kbshell.engine.relations.facts import read_tables
+
+    standing_for_values = {
+        name for name, each in theory.vocabulary.items() if each.is_input or each.kind.valued
+    }
+    for relation, columns in theory.once(read_tables).items():
+        texts = {each.name.casefold(): each.values for each in columns if isinstance(each, Nominal)}
+        for column, word in dict.fromkeys(named_arguments(theory, relation.name)):
+            is_word = isinstance(word, str) and word not in standing_for_values
+            if is_word and value_key(word) not in map(value_key, texts.get(column.casefold(), ())):
+                table = _title(relation)
+                monitor.note(f"No row of `{table}` has `{word}` in `{column}`, which a rule tests.")
 
 
 def _title(relation: TableRelation) -> str:

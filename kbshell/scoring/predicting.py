@@ -63,7 +63,7 @@ def predictions(
     today: date | None = None,
 ) -> Iterator[tuple[Sheet, list[str]]]:
     """The result of `predict` part by part, each with the names of its new columns."""
-    model, data, options = on_tables(model, data, options)
+    model, data, options = on_tables(model, data, options, monitor)
     scorer = scorer_for(model, goal, options, _voice(model, lang, monitor))
     mention_other_goals(model, goal, scorer, monitor)
     mention_telling_gaps(model, options.ignore, monitor)

@@ -84,3 +84,11 @@ def test_new_tables_may_spell_a_value_in_another_letter_case(tmp_path):
     as_folder(tmp_path / "old", tables("late", "paid"))
     base, new = loaded(tmp_path, SOURCES[0] + RULES), as_folder(tmp_path / "new", tables("PAID", "LATE"))
     assert base.predict(new)["prediction"].to_list() == [False, True]
+
+
+@pytest.mark.parametrize("statuses", [("overdue", "paid"), (None, None)])
+def test_a_tested_word_that_the_new_tables_lack_is_mentioned(tmp_path, statuses):
+    as_folder(tmp_path / "old", tables("late", "paid"))
+    base = loaded(tmp_path, SOURCES[0] + RULES)
+    with pytest.warns(UserWarning, match="No row of `payments` has `late` in `status`"):
+        base.predict(as_folder(tmp_path / "new", tables(*statuses)))

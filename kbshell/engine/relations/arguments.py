@@ -53,10 +53,13 @@ from kbshell.model.terms import TRUTH_OR_BIT, is_aggregate, map_parts
 
 def columns_named(theory: Theory, name: str) -> list[str]:
     """The columns of a table that conditions give by name."""
-    uses = (
-        each for condition in conditions_of(theory) for each in relations_in(condition) if each.name == name
-    )
-    return list(dict.fromkeys(column for each in uses for column, _ in _named(each)))
+    return list(dict.fromkeys(column for column, _ in named_arguments(theory, name)))
+
+
+def named_arguments(theory: Theory, name: str) -> Iterator[tuple[str, Term]]:
+    """Each column of a table that a condition gives by name, with what it puts there."""
+    uses = (each for condition in conditions_of(theory) for each in relations_in(condition))
+    return (pair for each in uses if each.name == name for pair in _named(each))
 
 
 class ArgumentResolver:
