@@ -126,7 +126,7 @@ def _truths(search: Search, numbers: list[Feature]) -> Iterator[Feature]:
     kept = (Feature(body, cost) for body, cost in shortest if not is_threshold(body))
     yield from (each for each, _ in zip(kept, range(_MOST_PARTS)))
     for body in search.best.bodies:
-        if body and body[-1].name != language.target.name:
+        if not language.is_recursive(body):
             bodies = map(_affirmed, parts_of(body, arity))
             yield from (Feature(each, 1.5 * len(each)) for each in bodies if not is_threshold(each))
 

@@ -105,7 +105,7 @@ def proves(bodies: Sequence[Body], examples: Bindings, language: Language) -> tu
     """The examples that some clauses prove, and whether a recursion among them comes back to a goal."""
     if transitivity(language) in bodies:
         return proves(_linear(bodies[:-1], language), examples, language)[0], True
-    recursive = [body for body in bodies if body[-1].name == language.target.name]
+    recursive = list(filter(language.is_recursive, bodies))
     steps = [Step(body[:-1], body[-1].arguments, [], 0) for body in recursive]
     graph = explore(steps, examples, language.prover) if steps else None
     goals = graph.goals if graph else examples

@@ -22,7 +22,7 @@ from kbshell.learning.ilp.examples import GroundExamples, read_test
 from kbshell.learning.ilp.learner import Inducer, InductionResult
 from kbshell.learning.ilp.scoring import Score, beliefs
 from kbshell.learning.ilp.task import Task, read_task
-from kbshell.model import Comment, Rule, Statement, atoms
+from kbshell.model import Comment, Rule, Statement, Theory, atoms
 from kbshell.model.source import SourceFile
 from kbshell.progress import Monitor, Warner
 
@@ -161,6 +161,10 @@ def induce_and_score(
         read = read_task(Path(task), target, bias, monitor)
         later = None if test is None else _test_task(read, Path(test), monitor)
         examples = inducer.completed(read, monitor)
+        if folds and not 2 <= folds <= min(map(len, examples)):
+            raise KbshellError(
+                f"{counted(folds, 'fold')} cannot be made: it takes from 2 to as many as the smaller class."
+            )
         result = inducer.induce(read, examples, monitor)
         if result.note:
             monitor.note(result.note)
@@ -193,7 +197,15 @@ def _score(task: Task, statements: Sequence[Statement], examples: GroundExamples
 def _test_task(task: Task, path: Path, monitor: Monitor) -> Task:
     """The task with other examples: those of a file, or of further tables of the same shape."""
     if task.schema and (path.is_dir() or path.suffix.lower() in WORKBOOK_SUFFIXES):
-        return read_task(path, task.schema.label, True, monitor)
+        from kbshell.learning.ilp.tables import read_test_tables  # polars is slow to import
+
+        tables, found = read_test_tables(path, task.schema, monitor)
+        return replace(
+            task,
+            examples=GroundExamples.of(found, task.target),
+            background=Theory(tuple(tables)),
+            schema=replace(task.schema, tables=tables),
+        )
     examples, background = read_test(path, task.target)
     return replace(task, examples=examples, background=task.background.extended(background))
 
@@ -201,10 +213,6 @@ def _test_task(task: Task, path: Path, monitor: Monitor) -> Task:
 def _cross_validate(
     inducer: Inducer, task: Task, examples: GroundExamples, folds: int, monitor: Monitor
 ) -> Score | None:
-    if not 2 <= folds <= min(map(len, examples)):
-        raise KbshellError(
-            f"{counted(folds, 'fold')} cannot be made: it takes from 2 to as many as the smaller class."
-        )
     scores = []
     for train, test in _folds(task, examples, folds, inducer.seed):
         result = inducer.induce(task, examples.take(train), monitor)

@@ -82,6 +82,8 @@ class Inducer:
         return GroundExamples(task.examples.positives, negatives)
 
     def induce(self, task: Task, examples: GroundExamples, monitor: Monitor) -> InductionResult:
+        if self.prior is not None and task.schema and task.schema.classes:
+            raise KbshellError(f"A prior is for a yes/no target, and `{task.schema.label}` has classes.")
         bias = self._bias(task.bias)
         search = self._attempt(task, task.database, bias, examples, monitor, self.effort)
         if self.weighted:
@@ -216,10 +218,9 @@ class Inducer:
     def _clauses(self, best: Hypothesis, language: Language, invented: int) -> list[Statement]:
         taken = {language.target.name, *(each.name for each in language.prover.database.predicates)}
         bodies, parts = folded(best.bodies, language.target.arity, taken)
-        is_recursive = any(body[-1].name == language.target.name for body in best.bodies)
         if (
             language.bias.invention is False
-            or is_recursive
+            or any(map(language.is_recursive, best.bodies))
             or len(bodies) + len(parts) + invented > language.bias.max_clauses
         ):
             bodies, parts = list(best.bodies), []
@@ -257,7 +258,7 @@ class Inducer:
 def _is_noisy(search: Search) -> bool:
     """Whether the exact theory errs enough, on enough examples, for weights to be worth a try."""
     sample, best = search.sample, search.best
-    is_recursive = any(body[-1].name == search.language.target.name for body in best.bodies)
+    is_recursive = any(map(search.language.is_recursive, best.bodies))
     total = sample.weights[0] * sample.positives + sample.weights[1] * sample.negatives
     return (
         not is_recursive and best.errors > _NOISY * total and min(sample.positives, sample.negatives) >= FEW

@@ -9,7 +9,7 @@ import numpy as np
 from kbshell.engine.relations import Bindings, Ids, Predicate
 from kbshell.engine.relations.tuples import distinct
 from kbshell.learning.ilp.bias import CONSTANT, INPUT, OUTPUT, Bias, Declaration
-from kbshell.learning.ilp.clauses import ANY, PARTS, Literal, column
+from kbshell.learning.ilp.clauses import ANY, PARTS, Body, Literal, column
 from kbshell.learning.ilp.inference import InferredTypes, Place, is_category, unique
 from kbshell.learning.ilp.prover import Prover
 from kbshell.learning.ilp.sample import ExampleTable
@@ -120,6 +120,10 @@ class Language:
                 if any(slot.fits(mode, at, self.inferred) for at in mode.at(INPUT) for slot in slots)
             ]
         return self._modes_for[key]
+
+    def is_recursive(self, body: Body) -> bool:
+        """Whether it ends in a call of the target. The background may use that name with another arity."""
+        return bool(body) and Predicate(body[-1].name, len(body[-1].arguments)) == self.target
 
     def name_of(self, constant: int, type_: Term | None) -> str | None:
         return self.names.get((constant, type_)) or self.names.get((constant, None))

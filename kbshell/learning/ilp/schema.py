@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, count
 from typing import NamedTuple
 
 from kbshell.engine.relations.facts import Tables
@@ -241,16 +242,18 @@ def _tidied(rule: Rule) -> Rule:
     terms = [*head.arguments, *terms_of(rule.premise or TRUE)]
     uses = Counter(leaf for term in terms for leaf in leaves(term) if isinstance(leaf, Variable))
     names: dict[str, Term] = {each.name: _ANY for each, times in uses.items() if times == 1}
-    taken = Counter[str]()
+    cells: dict[str, str] = {}  # for each variable, the word for its first column
     for part in (part for term in terms for part in subterms(term)):
         match part:
             case Compound(":", (str(column), Variable(old))) if old not in names and old != "_":
-                word = (
-                    "".join(each.capitalize() for each in re.findall(r"[A-Za-z][A-Za-z0-9]*", column))
-                    or "Value"
-                )
-                taken[word] += 1
-                names[old] = Variable(word + str(taken[word]) * (taken[word] > 1))
+                words = re.findall(r"[A-Za-z][A-Za-z0-9]*", column)
+                cells.setdefault(old, "".join(map(str.capitalize, words)) or "Value")
+    # A second `person` must not be called as the first `person2` is, or the two would be one variable.
+    taken = {each.name for each in uses if each.name not in names and each.name not in cells}
+    for old, word in cells.items():
+        name = next(each for each in chain([word], (f"{word}{at}" for at in count(2))) if each not in taken)
+        taken.add(name)
+        names[old] = Variable(name)
     premise = map_atoms(substitute(rule.premise or TRUE, names), _without_blanks)
     target = Relation(head.name, tuple(substitute_in(each, names) for each in head.arguments))
     return replace(rule, premise=premise, conclusions=(replace(conclusion, target=target),))

@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ from kbshell.learning.ilp.aggregates import RowAggregate, aggregates, owners_of
 from kbshell.learning.ilp.bias import Bias
 from kbshell.learning.ilp.examples import Example
 from kbshell.learning.ilp.schema import TableSchema, View
-from kbshell.model import Ask, Domain, Kind, Subtype, TableRelation
+from kbshell.model import Ask, Domain, Kind, Subtype, TableRelation, Value
 from kbshell.model.terms import TRUTH
 from kbshell.progress import Monitor
 
@@ -45,6 +45,11 @@ def tables_in(path: Path) -> list[TableRelation]:
     tables = sorted(tables_at(path).items(), key=lambda pair: _name(pair[0]))
     if not tables:
         raise KbshellError(f"{path} is empty.")
+    for (first, _), (second, _) in pairwise(tables):
+        if _name(first) == _name(second):
+            raise KbshellError(
+                f"{path}: `{first}` and `{second}` would both be called `{_name(first)}`. Rename one."
+            )
     return [TableRelation(_name(title), each.path.as_posix(), sheet=each.sheet) for title, each in tables]
 
 
@@ -60,19 +65,20 @@ def read_tables(sources: Sequence[TableRelation], target: str | None, monitor: M
         raise KbshellError(f"`{home}` needs a column that says what each row is about, beside `{label}`.")
     keys = {name: key for name in tables if (key := _key(name, tables)) is not None}
     columns = [keys[home]] if home in keys else columns
-    if not (examples := list(_examples(columns, labels))):
+    classes = _classes(labels)
+    if not (examples := list(_examples(columns, labels, classes))):
         raise KbshellError(f"`{home}` has no complete row with a value of `{label}` to learn from.")
-    # A table cannot share the target's name.
-    names = {each: each + "_table" * (each == _name(label)) for each in tables}
+    names = {each: _table_name(each, _name(label)) for each in tables}
     searched = {name: table for name, table in tables.items() if name != home or home in keys}
-    views = dict(_views(searched, keys, _name(label)))
+    views = _views(searched, keys, _name(label))
     narrow = {name: [tables[view.table][each] for each in view.columns] for name, view in views.items()}
     types = {
         name: tuple(_type(each, views[name].table, keys) for each in own) for name, own in narrow.items()
     }
     totals: dict[str, RowAggregate] = {}
     for owner, aggregate, values in _aggregates(searched, keys):
-        totals[name := f"aggregate{len(totals) + 1}"] = aggregate._replace(table=names[aggregate.table])
+        name = _unused(f"aggregate{len(totals) + 1}", narrow)
+        totals[name] = aggregate._replace(table=names[aggregate.table])
         narrow[name], types[name] = (
             [keys[owner], Numeric(name, values)],
             (_type(keys[owner], owner, keys), name),
@@ -92,7 +98,7 @@ def read_tables(sources: Sequence[TableRelation], target: str | None, monitor: M
         [(_question(each), each.name) for each in columns],
         _name(label),
         label,
-        tuple(_classes(labels).values) if len(row) > len(columns) else (),
+        classes,
     )
     return Tabulated(
         {TableRelation(name, "", tuple(each.name for each in own)): own for name, own in narrow.items()},
@@ -100,6 +106,29 @@ def read_tables(sources: Sequence[TableRelation], target: str | None, monitor: M
         bias,
         schema,
     )
+
+
+def read_test_tables(path: Path, schema: TableSchema, monitor: Monitor) -> tuple[Tables, list[Example]]:
+    """Further tables and their examples, with the keys and classes of the task, which few rows may hide."""
+    found = {_table_name(each.name, schema.target): each for each in tables_in(path)}
+    tables: dict[TableRelation, list[Series]] = {}
+    for name in (each.name for each in schema.tables):
+        if not (source := found.get(name)):
+            raise KbshellError(f"{path} has no table `{name}`, which the task has.")
+        table = read_table(source.path, ReadOptions(sheet=source.sheet), monitor)
+        tables[replace(source, name=name)] = list(table)
+    home, columns = next(iter(tables.items()))
+    cases = {_name(each.name): each for each in columns} | {each.name: each for each in columns}
+
+    def column(header: str) -> Series:
+        if (series := cases.get(header, cases.get(_name(header)))) is None:
+            raise KbshellError(f"{path}: `{home.name}` has no column `{header}`.")
+        return series
+
+    keys = [column(header) for _, header in schema.inputs]
+    if not (examples := list(_examples(keys, column(schema.label), schema.classes))):
+        raise KbshellError(f"{path}: `{home.name}` has no complete row with a value of `{schema.label}`.")
+    return tables, examples
 
 
 def _one_way(views: dict[str, View], tables: dict[str, Table]) -> Iterator[str]:
@@ -229,7 +258,18 @@ def _name(*words: str) -> str:
     return re.sub(r"\W+", "_", "_".join(words)).strip("_").lower() or "column"
 
 
-def _views(tables: dict[str, Table], keys: dict[str, Series], target: str) -> Iterator[tuple[str, View]]:
+def _table_name(name: str, target: str) -> str:
+    """A table cannot share the target's name."""
+    return f"{name}_table" if name == target else name
+
+
+def _unused(name: str, taken: Container[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
+
+
+def _views(tables: dict[str, Table], keys: dict[str, Series], target: str) -> dict[str, View]:
     def rank(column: Series, table_name: str) -> tuple[bool, bool]:
         """What a row is about comes first, wherever the file has it."""
         return column is not keys.get(table_name), not any(_refers(column, key) for key in keys.values())
@@ -240,34 +280,48 @@ def _views(tables: dict[str, Table], keys: dict[str, Series], target: str) -> It
     }
     uses = Counter([target, *(_name(name) for names in ordered.values() for name in names[1:])])
     uses.update(tables.keys())
+    views: dict[str, View] = {}
     for table_name, (key, *others) in ordered.items():
         if not others or table_name not in keys:
-            yield table_name + "_table" * (table_name == target), View(table_name, (key, *others), False)
+            views[_unused(_table_name(table_name, target), views)] = View(table_name, (key, *others), False)
             continue
         for other in others:
             is_free = uses[_name(other)] == 1 and Predicate(_name(other), 2) not in BUILTINS
-            yield _name(other) if is_free else _name(table_name, other), View(table_name, (key, other), True)
+            # Headers such as `Debt (%)` and `Debt ($)` come to the same name.
+            name = _unused(_name(other) if is_free else _name(table_name, other), {target, *views})
+            views[name] = View(table_name, (key, other), True)
+    return views
 
 
-def _classes(column: Series) -> Nominal:
+def _truth(value: Value) -> bool | None:
+    return (TRUTH | {"1": True, "0": False}).get(str(value).lower())
+
+
+def _nominal(column: Series) -> Nominal:
     return column.as_nominal() if isinstance(column, Numeric) else column
 
 
-def _examples(keys: list[Series], column: Series) -> Iterator[Example]:
-    """A yes/no column is the truth of `name(Key)`. Any other is the one value of `name(Key, Value)`."""
-    labels = _classes(column)
-    if len(labels.values) > _MOST_CLASSES:
+def _classes(column: Series) -> tuple[Value, ...]:
+    """The values of a target, or none if it says yes or no."""
+    values = _nominal(column).values
+    if len(values) > _MOST_CLASSES:
         raise KbshellError(
-            f"`{column.name}` has {len(labels.values):,} values; a target has at most {_MOST_CLASSES}."
+            f"`{column.name}` has {len(values):,} values; a target has at most {_MOST_CLASSES}."
         )
-    truths = [(TRUTH | {"1": True, "0": False}).get(str(value).lower()) for value in labels.values]
-    for row, code in enumerate(labels.codes.tolist()):
+    return tuple(values) if None in map(_truth, values) else ()
+
+
+def _examples(keys: list[Series], column: Series, classes: Sequence[Value]) -> Iterator[Example]:
+    """A yes/no column is the truth of `name(Key)`. Any other is the one value of `name(Key, Value)`."""
+    name, labels = _name(column.name), _nominal(column)
+    values = dict.fromkeys([*classes, *labels.values])
+    for row in range(len(labels)):
         key = tuple(cell for each in keys if (cell := each.cell(row)) is not None)
-        if code < 0 or len(key) < len(keys):
+        if (label := labels.cell(row)) is None or len(key) < len(keys):
             continue
-        if None in truths:
-            yield from (
-                (_name(column.name), (*key, value), at == code) for at, value in enumerate(labels.values)
-            )
+        if classes:
+            yield from ((name, (*key, value), value == label) for value in values)
+        elif (holds := _truth(label)) is None:
+            raise KbshellError(f"`{column.name}` says yes or no in the task, but here it has `{label}`.")
         else:
-            yield _name(column.name), key, bool(truths[code])
+            yield name, key, holds

@@ -10,7 +10,7 @@ from kbshell.errors import KbshellError, Location, counted, did_you_mean, listin
 from kbshell.files import read_text
 from kbshell.language import parse_statements
 from kbshell.learning.ilp.background import read_statements, usable
-from kbshell.learning.ilp.bias import Bias, aleph_bias, head_name, is_popper, of_aleph, of_popper, popper_bias
+from kbshell.learning.ilp.bias import Bias, aleph_bias, is_popper, of_aleph, of_popper, popper_bias
 from kbshell.learning.ilp.examples import Example, GroundExamples, example_in, read_examples, target_among
 from kbshell.learning.ilp.schema import TableSchema
 from kbshell.model import Comment, Fact, Include, Statement, Theory
@@ -110,11 +110,11 @@ class _Reader:
         examples = [each for each in map(example_in, statements) if each]
         background = [each for each in statements if not example_in(each)]
         if not any(holds for *_, holds in examples):
-            name = self.target or (bias.target and bias.target.name) or target_among(examples, None).name
+            name = self.target or str(bias.target or target_among(examples, None))
             facts = [
                 each
                 for each in background
-                if isinstance(each, Fact) and head_name(each) == name.split("/")[0]
+                if isinstance(each, Fact) and name in (each.relation.name, str(Predicate.of(each.relation)))
             ]
             examples += filter(None, (example_in(each, True) for each in facts))
             taken = {fact.id for fact in facts}

@@ -56,6 +56,52 @@ def test_aggregates_are_learned_and_decide_new_tables(cli, tmp_path, stored):
     assert base.predict(new["clients"][:3]).prediction.isna().all()  # the old tables do not know them
 
 
+def graded_clients():
+    debts = np.random.default_rng(0).uniform(0, 100, (2, 40)).round(1)
+    clients = pd.DataFrame({"id": [f"c{at}" for at in range(40)], "Debt (%)": debts[0], "Debt ($)": debts[1]})
+    return clients.assign(grade=(debts[0] // 34).astype(int))
+
+
+def test_headers_that_differ_only_in_their_signs_are_both_searched(tmp_path, induce):
+    assert not induce(as_folder(tmp_path / "old", {"clients": graded_clients()}), "grade").score.errors
+
+
+def test_test_tables_are_read_as_the_task_was(tmp_path, induce):
+    clients, loans = graded_clients(), pd.DataFrame({"client": ["c1", "c1"], "grade": ["a", "b"]})
+    task = as_folder(tmp_path / "old", {"clients": clients, "loans": loans})
+    some = clients[clients.grade < 2]  # 0 and 1 alone look like no and yes
+    later = as_folder(tmp_path / "new", {"clients": some, "loans": loans})
+    assert induce(task, "clients.grade", test=later).test == (len(some), 0, 0, 2 * len(some))
+    (later / "loans.csv").unlink()
+    with pytest.raises(kbshell.KbshellError, match="no table `loans`"):
+        induce(task, "clients.grade", test=later)
+
+
+def test_what_would_be_lost_is_refused(tmp_path, induce):
+    clients = graded_clients()
+    with pytest.raises(kbshell.KbshellError, match="would both be called `new_clients`"):
+        induce(as_folder(tmp_path / "two", {"New clients": clients, "new-clients": clients}), "grade")
+    with pytest.raises(kbshell.KbshellError, match="`grade` has classes"):
+        induce(as_folder(tmp_path / "one", {"clients": clients}), "grade", weighted=True, prior=0.1)
+
+
+def test_variables_stay_apart_when_they_are_named_after_columns(tmp_path, induce):
+    """An `x` and another `x` are X and X2, which is also the name for an `x2`."""
+    random, ids = np.random.default_rng(0), [f"c{at}" for at in range(80)]
+    first, second, third = random.uniform(0, 1, (3, 80)).round(2)
+    tables = {
+        "cases": pd.DataFrame({"id": ids, "x": first, "x2": second}),
+        "checks": pd.DataFrame({"id": ids, "x": third}),
+    }
+    tables["cases"]["passed"] = (first > 0.3) & (second > 0.3) & (third > 0.3)
+    assert not induce(as_folder(tmp_path / "old", tables), "passed").score.errors
+
+
+def test_the_background_may_have_the_target_s_name_with_another_arity(files, induce):
+    people = "person(a). person(b). person(c). person(d). parent(a, c). parent(b, d). parent(a). parent(b)."
+    assert induce(files(task_kb=people), "parent/1").program == "parent(A) :- parent(A, _).\n"
+
+
 def test_a_total_is_compared_with_thresholds_only(tmp_path, induce):
     tables = bank(100, 1)
     orders = tables["orders"].groupby("client").size().reindex(tables["clients"]["Client ID"], fill_value=0)
