@@ -1,22 +1,28 @@
 """Joins what several bases declare, and keeps one copy of what they all say."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from itertools import permutations
 from typing import NamedTuple
 
 from kbshell.errors import KbshellError
 from kbshell.language import format_statement
+from kbshell.language.tables.literals import spelling_key
+from kbshell.learning.kex.antecedents import subject_of
 from kbshell.logic.normal import normal
 from kbshell.model import (
+    TRUE,
     Ask,
     Column,
     Comment,
     Constraint,
     Define,
     Domain,
+    Exclude,
     Goal,
     Include,
     Let,
+    Monotone,
     Prior,
     Rule,
     Similarity,
@@ -63,7 +69,18 @@ def joined(theories: Sequence[Theory]) -> tuple[list[Statement], list[Conflict]]
             statements[earlier[subject]] = _combined(first, statement)
             if _disagree(first, statement, theories):
                 conflicts.append(Conflict(first, statement, FIRST_KEPT))
-    return _typed_once(statements), conflicts
+    return _typed_once(statements), [*conflicts, *_broken_exclusions(theories)]
+
+
+def _broken_exclusions(theories: Sequence[Theory]) -> Iterator[Conflict]:
+    """Each `exclude` with the first rule of another base that reads a name in it."""
+    for theory, other in permutations(theories, 2):
+        for exclusion in (each for each in theory.all(Exclude) if each not in other.all(Exclude)):
+            barred = set(map(spelling_key, exclusion.names))
+            for rule in other.rules:
+                if not barred.isdisjoint(map(spelling_key, subject_of(rule.premise or TRUE))):
+                    yield Conflict(exclusion, rule, "both are kept, so the base reads what it excludes")
+                    break
 
 
 def _subject(statement: Statement) -> Hashable:
@@ -83,6 +100,8 @@ def _subject(statement: Statement) -> Hashable:
             return type(statement).__name__, name
         case Prior(target):
             return Prior, target.name
+        case Monotone(name, _, target):
+            return Monotone, name, target
         case Constraint(condition):
             return Constraint, normal(condition)
     return statement

@@ -13,7 +13,7 @@ from kbshell.learning.revision.declarations import FIRST_KEPT, Conflict, joined
 from kbshell.learning.revision.descent import descend
 from kbshell.learning.revision.editing import with_goals
 from kbshell.learning.revision.objective import Objective, reweighted
-from kbshell.learning.revision.pooling import Opinion, Topic, share_out, topics_of
+from kbshell.learning.revision.pooling import Opinion, Topic, mean_amounts, share_out, topics_of
 from kbshell.learning.revision.review import Marks
 from kbshell.logic.normal import claim_of, renumbered
 from kbshell.model import TRUE, Assignment, Conclusion, Consequent, Factors, Kind, Rule, Theory
@@ -66,11 +66,14 @@ class Merger:
         return self._whole.replaced(changes)
 
     def _formulas(self, rules: Sequence[tuple[int, Rule]]) -> None:
+        """Learned sums are averaged. Of other formulas under one premise, the first base's is kept."""
+        averaged = mean_amounts(rules)
+        self._fates |= averaged
         firsts: dict[object, tuple[int, Rule, Assignment]] = {}
         for base, rule in rules:
             for each in (each for each in rule.conclusions if isinstance(each, Assignment)):
                 origin, first, formula = firsts.setdefault(claim_of(rule, each), (base, rule, each))
-                if origin != base:
+                if origin != base and not {(first.id, formula), (rule.id, each)} <= averaged.keys():
                     self._fates[rule.id, each] = []
                     if renumbered(first.premise, formula)[1] != renumbered(rule.premise, each)[1]:
                         self.conflicts.append(Conflict(first, rule, FIRST_KEPT))

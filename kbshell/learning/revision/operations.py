@@ -17,6 +17,7 @@ from kbshell.errors import KbshellError, counted, did_you_mean, listing, named, 
 from kbshell.files import PathLike
 from kbshell.language import link
 from kbshell.learning.learner import AnyExamples, Examples, Measurements
+from kbshell.learning.preparing import header
 from kbshell.learning.revision.declarations import Conflict
 from kbshell.learning.revision.editing import with_goals
 from kbshell.learning.revision.evidence import Evidence, changes_between, doubted_fixed_rules, evidence_for
@@ -243,6 +244,7 @@ def _improve(
     if old.is_relational:
         return _refit(method, by, given, base, source, goal, validate, seed, options, monitor)
     examples, skipped = _read(base, source, goal, options, monitor)
+    keep = [header(name, examples.inputs) for name in ([keep] if isinstance(keep, str) else keep)]
     examples = _with_strangers(without_excluded(examples, old), old, keep if growing else None, monitor)
     later = None
     if validate is not None:

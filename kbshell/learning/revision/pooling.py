@@ -1,10 +1,10 @@
 """Which of several bases' rules speak of the same evidence, and so are averaged rather than added."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
+from itertools import chain, combinations
 from typing import NamedTuple
 
 import networkx as nx
@@ -15,7 +15,17 @@ from kbshell.learning.kex.antecedents import subject_of
 from kbshell.logic.boxes import boxes_of, overlap
 from kbshell.logic.normal import RuleClaim, claim_of, normal
 from kbshell.logic.regions import Box, Space
-from kbshell.model import TRUE, Conclusion, Kind, Proposition, Rule, Vocabulary
+from kbshell.model import (
+    TRUE,
+    Assignment,
+    Conclusion,
+    Consequent,
+    Kind,
+    Proposition,
+    Rule,
+    Vocabulary,
+    as_value,
+)
 
 
 class Opinion(NamedTuple):
@@ -91,8 +101,7 @@ def share_out(topics: list[Topic]) -> None:
     written ones, a rule is shared with the bases that have it, or a rival to it that the first lacks.
     """
     everyone = set[int]().union(*(topic.bases for topic in topics))
-    voices = [voice for topic in topics for voice in topic.voices if voice.rule.conditional]
-    if sum(voice.rule.notes.support is not None for voice in voices) > len(voices) / 2:
+    if _are_learned(voice.rule for topic in topics for voice in topic.voices):
         groups = [set(topics)]
     else:
         graph = nx.Graph(_rivals([topic for topic in topics if topic.bases != everyone]))
@@ -102,6 +111,37 @@ def share_out(topics: list[Topic]) -> None:
         among = len(set[int]().union(*(topic.bases for topic in group)))
         for topic in group:
             topic.among = among
+
+
+def mean_amounts(rules: Sequence[tuple[int, Rule]]) -> dict[tuple[int, Consequent], list[Consequent]]:
+    """What becomes of each `+=` of learned bases, by its rule's `id`. Each base predicts the whole number.
+
+    So the sums are averaged. The first rule with a premise takes the mean amount, and the others go.
+    """
+    sums: dict[str, dict[int, list[tuple[Rule, Assignment]]]] = defaultdict(lambda: defaultdict(list))
+    for base, rule in rules:
+        for each in rule.conclusions:
+            if isinstance(each, Assignment) and each.operator == "+=":
+                sums[each.name][base].append((rule, each))
+    fates: dict[tuple[int, Consequent], list[Consequent]] = {}
+    for by_base in sums.values():
+        learned = [terms for terms in by_base.values() if _are_learned(rule for rule, _ in terms)]
+        by_claim = defaultdict(list)
+        for rule, each in chain(*learned) if len(learned) > 1 else ():
+            by_claim[claim_of(rule, each)].append((rule, each))
+        for terms in by_claim.values():
+            amounts = [each.expression for _, each in terms if isinstance(each.expression, (int, float))]
+            if len(amounts) == len(terms) and not any(rule.notes.fixed for rule, _ in terms):
+                (rule, first), mean = terms[0], as_value(float(f"{sum(amounts) / len(learned):.10g}"))
+                fates |= {(other.id, each): [] for other, each in terms}
+                fates[rule.id, first] = [replace(first, expression=mean)]
+    return fates
+
+
+def _are_learned(rules: Iterable[Rule]) -> bool:
+    """Whether most of the rules with a condition note their support."""
+    noted = [rule.notes.support is not None for rule in rules if rule.conditional]
+    return sum(noted) > len(noted) / 2
 
 
 def _rivals(topics: list[Topic]) -> Iterator[tuple[Topic, Topic]]:

@@ -15,7 +15,7 @@ from kbshell.learning.parts.discretise import Categories, categories
 from kbshell.learning.parts.rulebase import weight_of
 from kbshell.learning.revision.editing import edited, is_soft, links_of, with_conclusion, with_premise
 from kbshell.learning.revision.features import FeatureTable, with_columns, without_unused
-from kbshell.learning.revision.objective import Objective, reweighted
+from kbshell.learning.revision.objective import Objective, reweighted, upstream
 from kbshell.learning.revision.softening import DEFAULT, default_rules
 from kbshell.logic.normal import normal
 from kbshell.model import Conclusion, Condition, Kind, Not, Proposition, Rule, Theory, all_of, conjuncts
@@ -29,6 +29,8 @@ def retest(theory: Theory, examples: Examples, monitor: Monitor) -> Theory:
     name = examples.target.name
     if theory.vocabulary[name].kind is Kind.ANY_OF:
         raise KbshellError(f"KEX needs classes that exclude each other. Declare `goal {name}: one of …`.")
+    if all(symbol.name != name for symbol in upstream(theory, name)):  # rules in a cycle stay as they are
+        return theory
     objective = Objective(_opened(with_columns(theory, examples.inputs), examples), examples)
     if objective.goal.is_defined:
         return theory

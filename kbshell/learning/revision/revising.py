@@ -20,7 +20,7 @@ from kbshell.learning.revision.editing import (
     with_premise,
 )
 from kbshell.learning.revision.features import with_columns, without_unused
-from kbshell.learning.revision.objective import thinned
+from kbshell.learning.revision.objective import thinned, upstream
 from kbshell.learning.revision.premises import negation, shortened, with_thresholds_of
 from kbshell.learning.revision.proposals import SLIGHT, EditProposal, Survey
 from kbshell.learning.revision.tuning import relaxed
@@ -49,6 +49,8 @@ class Reviser:
             raise KbshellError(
                 f"`revise` takes up to {MOST_RULES:,} rules, and this base has {size:,}. Try `tune`."
             )
+        if not upstream(theory, examples.target.name):  # rules in a cycle stay as they are
+            return theory
         task = RevisionTask(with_columns(theory, examples.inputs), thinned(examples, size))
         start = self._latest if warm else {}
         draft = _searched(_simplified(Draft(task, start), monitor), monitor)

@@ -42,6 +42,26 @@ def test_rival_readings_of_the_same_evidence_are_averaged():
     assert [belief(factors, a=True), belief(factors, a=False)] == pytest.approx([0.9, 1 / 3])
 
 
+def test_learned_sums_are_averaged_and_a_written_rule_adds_in_full():
+    one = "always y += 100.\nif x > 5 then y += 40 [support 9].\nif z > 1 then y += 6 [support 7]."
+    other = "always y += 110.\nif x > 6 then y += 30 [support 8].\nif z > 1 then y += 8 [support 7]."
+    result = merged(one, other, "if vip then y += 5.")
+    base = kbshell.parse(str(result.base))
+    assert base.run({"x": 9, "z": 2, "vip": True}).decisions == {"y": (146 + 148) / 2 + 5}
+    assert base.run({"x": 6, "z": 0, "vip": False}).decisions == {"y": (140 + 110) / 2}
+    assert not result.conflicts
+    assert str(merged(one, one).base) == str(kbshell.parse(one))
+
+
+def test_a_promise_that_another_base_goes_against_is_a_conflict():
+    rising, falling = (f"{way} x toward h.\nif x > 3 then h (0.7)." for way in ("increasing", "decreasing"))
+    result = merged(rising, falling)
+    assert [each.outcome for each in result.conflicts] == ["the first is kept"]
+    assert "decreasing" not in str(result.base)
+    (conflict,) = merged("exclude sex.\nif a then h (0.7).", "if sex = m then h (0.7).").conflicts
+    assert conflict.to_json()["one"] == "exclude sex."
+
+
 def test_bases_learned_from_two_batches_are_not_overconfident():
     bases = [kbshell.learn(drawn(ADVISER, 500, seed), method="kex", folds=0) for seed in (1, 2)]
     later = drawn(ADVISER, 3000, seed=3)

@@ -225,3 +225,18 @@ def test_a_new_rule_that_only_patches_an_old_one_is_folded_into_it(data, damage,
     examples, _ = _read(base, data, None, AS_FOUND, Monitor())
     patched = Draft(RevisionTask(base.theory, examples), added(rule.premise, *rule.conclusions))
     assert len(_simplified(patched, Monitor()).theory.rules) == len(kbshell.parse(ADVISER).theory.rules)
+
+
+@pytest.mark.parametrize("method", ["kex+", "kex"])
+def test_a_goal_in_a_cycle_stays_as_it_is(method):
+    base = kbshell.parse("goal a.\nif x > 5 then a.\nif a then b.\nif b and x > 2 then a.")
+    data = {"x": [*range(10)] * 5, "a": [x > 3 for x in range(10)] * 5}
+    assert not kbshell.revise_and_review(base, data, method=method).changes
+
+
+def test_a_column_to_keep_is_found_as_learn_finds_it():
+    base, data = kbshell.parse("if x > 5 then a (0.7)."), {"x": [1, 9], "Shop": [1, 1], "a": [False, True]}
+    with pytest.warns(UserWarning, match="does not know 1 column: `?Shop"):
+        kbshell.revise(base, data, keep=["shop"])
+    with pytest.raises(kbshell.KbshellError, match="shoe"):
+        kbshell.revise(base, data, keep=["shoe"])
