@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, fields, replace
 from datetime import date, datetime
 from functools import lru_cache
@@ -20,7 +21,7 @@ from kbshell.learning.incremental import Drift
 from kbshell.learning.learner import Predictor
 from kbshell.learning.streams import DEFAULT_STREAM_METHOD
 from kbshell.learning.streams.bookmarks import Bookmark, Row, recognised
-from kbshell.learning.streams.feeding import Feed, name_of, rows_of
+from kbshell.learning.streams.feeding import Feed, name_of, respelt, rows_of, spelt_as
 from kbshell.learning.streams.reading import RememberedOptions
 from kbshell.learning.streams.state import StreamState, likeliest
 from kbshell.learning.streams.trends import Trend, promises_of
@@ -197,14 +198,21 @@ class Stream:
     def learn_one(self, x: Mapping[Any, Any], y: Any) -> None:
         """Learn one case, a dict by column. With no class there is nothing to learn."""
         case, beliefs = self._consider(x)
-        if (label := _value(y)) is None:
+        label = spelt_as(_value(y), self._schema.classes) if self._respells else _value(y)
+        if label is None:
             return
         self._schema.target = self._schema.target or ("class" if "class" not in case else "class_")
         self._asked = None
         self._state.step(case, label, beliefs, self._silent)
         if label not in self._record.labels:
             y = y.item() if isinstance(y, np.generic) else y
-            self._record.labels[label] = y if isinstance(y, (str, int, float)) else label
+            is_own = isinstance(y, (str, int, float)) and _value(y) == label
+            self._record.labels[label] = y if is_own else label
+
+    @property
+    def _respells(self) -> bool:
+        """Whether it has read a table, whose spellings then hold for cases from Python too."""
+        return self._record.bookmark.rows > 0 and not self._record.reading.keep_case
 
     def _consider(self, x: Mapping[Any, Any]) -> tuple[Row, dict[Value, float]]:
         """A case in clean form, with its beliefs. It is mostly asked about and then learned."""
@@ -220,7 +228,7 @@ class Stream:
             else self._cell(str(name), cell)
             for name, cell in given.items()
         }
-        case = self._state.permitted(case)
+        case = self._state.permitted(respelt(case, self._schema) if self._respells else case)
         case.pop(self._schema.target, None)
         beliefs = self._online.beliefs_one(case)
         self._asked = given, case, beliefs
@@ -231,6 +239,9 @@ class Stream:
         if isinstance(value, str):
             for attribute in self._schema.attributes:
                 if attribute.codes is None and attribute.name == name:
+                    if attribute.is_date:
+                        with suppress(ValueError):
+                            return date.fromisoformat(value)
                     kind = "dates" if attribute.is_date else "numbers"
                     raise KbshellError(f"`{name}` has held {kind} so far, and `{raw}` is none.")
         return value
@@ -269,6 +280,8 @@ class Stream:
 
         Unless `skip` says how many rows to pass over, those that this stream has read before are.
         """
+        if skip is not None and skip < 0:
+            raise KbshellError(f"{option('skip')} takes 0 or more rows, not {skip}.")
         monitor, listener = monitor or Warner(), listener or StreamListener()
         source = name_of(data)
         options = self._record.reading.completing(options, source)

@@ -191,3 +191,16 @@ def test_what_cannot_be_learned_is_refused_and_loses_nothing():
         followed((({"a": 1}, row / 7) for row in range(200)), Stream("bayes"))
     with pytest.raises(KbshellError, match=r"`cn2` cannot learn row by row.*adaptive"):
         Stream("cn2")
+
+
+def test_cases_from_python_are_spelt_as_the_table_that_was_read():
+    words, days = ["yes", "no"] * 40, pd.date_range("2024-01-01", periods=80)
+    stream = kbshell.stream({"Gift wrap": words, "day": days[::-1], "late": words})
+    beliefs = stream.predict_proba_one({"Gift wrap": "no"})
+    assert beliefs["no"] > 0.9
+    for case in ({"Gift wrap": False}, {"gift_wrap": "No"}):
+        assert stream.predict_proba_one(case) == beliefs
+    stream.learn_one({"Gift wrap": True, "day": "2024-06-01"}, True)
+    assert set(stream.predict_proba_one({})) == {"yes", "no"}
+    with pytest.raises(KbshellError, match="0 or more"):
+        stream.follow({"Gift wrap": words, "late": words}, skip=-1)
