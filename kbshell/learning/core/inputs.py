@@ -19,7 +19,11 @@ from kbshell.model.terms import TRUTH
 LARGEST_COUNT = 200  # greater whole numbers are more often rounded amounts than counts
 MOST_DATES = 6  # whose differences are taken
 _BIRTH = re.compile(r"(?i)birth|born|(^|[\W_])dob($|[\W_])")
-_LEADING_NUMBER = re.compile(r"(?i)\s*(<=?|>=?|under|below|up to|over|above)?\s*[$€£]?(-?\d+(?:\.\d+)?)")
+_UNITS = {"k": 1e3, "m": 1e6, "day": 1, "week": 7, "month": 365 / 12, "year": 365}
+_AMOUNT = re.compile(
+    rf"(?i)((?:\d{{1,3}}(?:,\d{{3}})+(?!\d)|\d+)(?:\.\d+)?)(?:\+?\s*({'|'.join(_UNITS)})s?\b)?"
+)
+_BEFORE_AMOUNT = re.compile(r"(?i)\s*(<=?|>=?|under|below|up to|over|above)?\s*[$€£]?(-?)(?=\d)")
 _SCALES = [
     scale.split()
     for scale in (
@@ -145,7 +149,10 @@ def _arranged(values: Sequence[Value]) -> tuple[tuple[Value, ...], bool]:
     """Values in their natural order and True, if they are grades or bands of numbers; else by name."""
     by_name = sorted(values, key=lambda value: (isinstance(value, str), str(value).zfill(20), str(value)))
     if not all(isinstance(value, (int, float)) for value in values):  # numbers alone are codes
-        for rank in (_band, *(lambda value, scale=scale: _grade(value, scale) for scale in _SCALES)):
+        # Beside `5-10 years`, `10+` is in years too; but beside `1k-2k`, `500` is not in thousands.
+        units = {unit for value in values for _, unit in _amounts(value) if unit}
+        band = partial(_band, scaled=len(units) > 1 or "k" in units)
+        for rank in (band, *(partial(_grade, scale=scale) for scale in _SCALES)):
             ranks = [rank(value) for value in by_name]
             if None not in ranks and len(set(ranks)) == len(ranks):
                 return tuple(value for _, value in sorted(zip(ranks, by_name))), True
@@ -159,15 +166,24 @@ def _grade(value: Value, scale: list[str]) -> float | None:
     return scale.index(word) if word in scale else None
 
 
-def _band(value: Value) -> float | None:
-    """Where a band such as `<18`, `18-25`, `3+` or `over 60` begins."""
-    if str(value).lower() == "more":
+def _band(value: Value, scaled: bool) -> float | None:
+    """Where a band such as `<18`, `18-25`, `3+` or `over 1,000` begins. If `scaled`, its unit counts."""
+    text = str(value).lower()
+    if text == "more":
         return math.inf
-    if not (found := _LEADING_NUMBER.match(str(value))) or re.match(r"0\d", str(value)):
+    if not (found := _BEFORE_AMOUNT.match(text)) or re.match(r"0\d", text):
         return None
-    start, side = float(found[2]), (found[1] or "").lower()
-    step = 1e-9 * max(1, abs(start))
+    (start, unit), *ends = _amounts(text)
+    if ends and not unit and start < ends[0][0]:  # `5-10k` begins at 5k, but `500-1k` at 500
+        unit = ends[0][1]
+    start *= (_UNITS[unit] if scaled and unit else 1) * (-1 if found[2] else 1)
+    side, step = found[1] or "", 1e-9 * max(1, abs(start))
     return start - step if side.startswith(("<", "u", "b")) else start + step if side else start
+
+
+def _amounts(value: Value) -> list[tuple[float, str]]:
+    """The numbers in a value, each with its unit, if it has one."""
+    return [(float(digits.replace(",", "")), unit.lower()) for digits, unit in _AMOUNT.findall(str(value))]
 
 
 def _numbers(table: Table, name: str) -> Floats:
