@@ -1,6 +1,6 @@
 """Cells under their headers, as a source holds them: what every reader makes, before any typing."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import TYPE_CHECKING
@@ -10,7 +10,8 @@ import numpy as np
 
 from kbshell.data.table import Bools, Ints
 from kbshell.errors import KbshellError, did_you_mean
-from kbshell.model import as_value
+from kbshell.model import Value, as_value
+from kbshell.model.terms import TRUTH_OR_BIT
 
 if TYPE_CHECKING:
     import polars as pl
@@ -68,6 +69,16 @@ def value_key(cell: object) -> str:
     """What the spellings of one value share. A full stop after it does not count either."""
     text = str(cell)
     return folded(as_value(text) if "." in text else text).removesuffix(".") or text
+
+
+def spelt_as(value: Value, known: Collection[Value]) -> Value:
+    """The known value that differs from this one only in spelling, as `Yes` and `true` do from `yes`."""
+    if not known or value in known:
+        return value
+    key, keys = value_key(value), {value_key(each): each for each in known}
+    if key not in keys and keys.keys() <= TRUTH_OR_BIT.keys():
+        return next((keys[each] for each in keys if TRUTH_OR_BIT[each] == TRUTH_OR_BIT.get(key)), value)
+    return keys.get(key, value) if len(keys) == len(known) else value
 
 
 def find_header(name: str, headers: Iterable[str]) -> str | None:

@@ -8,7 +8,8 @@ from kbshell.base import KnowledgeBase
 from kbshell.data.columns import type_of
 from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
 from kbshell.data.reading import read_table
-from kbshell.data.table import Nominal, Table
+from kbshell.data.sheet import spelt_as
+from kbshell.data.table import Nominal, Series, Table
 from kbshell.errors import KbshellError, counted
 from kbshell.language.checksum import checksum_comment
 from kbshell.learning.learner import AnyExamples, Examples, Learner, Measurements, Model, Predictor
@@ -146,11 +147,12 @@ def _allowing_dates(learner: Any, prepared: Prepared) -> Learner:
 def _read_later(
     source: Source, examples: AnyExamples, cuts: Sequence[float], options: ReadOptions, monitor: Monitor
 ) -> AnyExamples:
-    """The validation data, typed like the examples. It is read first, so that a fault in it costs no work."""
+    """The validation data, typed and spelt as the examples. It is read first, so a fault costs no work."""
     types, target = {column.name: type_of(column) for column in examples.inputs}, examples.target
     types[target.name] = "number" if cuts else type_of(target)
     table = read_table(source, replace(options, types=types, ignore=()), monitor)
-    table = table.take(~table[name := header(target.name, table)].missing)
+    table = Table(_as_known(table, each, options.keep_case) for each in (*examples.inputs, target))
+    table = table.take(~table[name := target.name].missing)
     if not len(table):
         raise KbshellError(f"The validation data has no row with a value for `{name}`.")
     if not isinstance(target, Nominal):
@@ -158,6 +160,17 @@ def _read_later(
     classes = as_classes(table[name], cuts)
     unseen = tuple(value for value in target.values if value not in classes.values)
     return Examples(table.without(name), replace(classes, values=classes.values + unseen))
+
+
+def _as_known(table: Table, known: Series, keep_case: bool) -> Series:
+    """The table's column for one that was learned from, with that one's name and spellings."""
+    column = replace(table[header(known.name, table)], name=known.name)
+    if keep_case or not (isinstance(column, Nominal) and isinstance(known, Nominal)):
+        return column
+    spellings = dict.fromkeys(known.values)
+    values = [spelt_as(value, spellings) for value in column.values]
+    codes = {value: code for code, value in enumerate(dict.fromkeys(values))}
+    return replace(column, codes=column.recoded(map(codes.__getitem__, values)), values=tuple(codes))
 
 
 def _introduced(theory: Theory, score: Score | None, excluded: list[str]) -> Theory:

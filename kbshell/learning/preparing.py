@@ -81,7 +81,8 @@ def prepare(
         table = read_table(data, reading, monitor)
         total = len(table)
     weights, group, date = (
-        None if name is None else table[header(name, table)] for name in roles[3:4] + roles[5:]
+        None if name is None else table[header(name, table)]
+        for name in (roles.weights, roles.group, roles.by_date)
     )
     has_dates = isinstance(date, Numeric) and date.is_date and len(ignored) == len(options.ignore)
     has_dates = has_dates and not (is_path(data) and is_store(data))  # when it was decided is no input

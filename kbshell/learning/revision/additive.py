@@ -70,20 +70,24 @@ class AdditiveRevision:
         old = _ClassSum(plain, examples) if isinstance(examples, Examples) else _NumberSum(plain, examples)
         if not len(old.training.examples):
             return [theory]
-        additions = _Additions(plain, old, monitor, MOST_NEW_RULES if self.grow else 0)
-        design, fit, loss = self._changes(old, additions)
-        count = len(old.features)
-        if not design.active[1:].any() and old.loss_as_it_is(loss) - fit.loss < SURPRISE:
+        count, written = len(old.features), old.weights
+        while True:
+            additions = _Additions(plain, old, monitor, MOST_NEW_RULES if self.grow else 0)
+            design, fit, loss = self._changes(old, additions)
+            turned = old.monotone[:, None] & ((old.weights + fit.weights[:count]) * old.weights < 0)
+            if not turned.any():
+                break
+            old.silence(turned)  # they would break a `monotone`, so the rest is fitted again without them
+        is_same = (old.weights == written).all() and not design.active[1:].any()
+        if is_same and old.loss_as_it_is(loss) - fit.loss < SURPRISE:
             return [theory]
         changes = fit.weights[:count]
         weights = old.weights + changes
         curvatures = design.features[:count] ** 2 @ loss.curvatures(fit.expected).T
-        # A rule goes if it has come to say next to nothing, or the opposite of what a `monotone` promises.
-        weights[old.monotone[:, None] & (weights * old.weights < 0)] = 0
-        if self.pull is None:
+        if self.pull is None:  # a rule goes if it has come to say next to nothing
             weights[changes.any(axis=1) & ((curvatures * weights**2).sum(axis=1) < 2 * NEGLIGIBLE)] = 0
         weights[0] = changes[0]
-        changed = np.abs(weights - old.weights).max(axis=1) > 0.02 * getattr(loss, "noise", 1)
+        changed = np.abs(weights - written).max(axis=1) > 0.02 * getattr(loss, "noise", 1)
         new_rules, asked = additions.written(fit.weights[count:], loss)
         return [old.rewritten(with_questions(plain, asked), weights, changed, new_rules, loss)]
 
@@ -158,6 +162,12 @@ class _Sum:
         return np.asarray(
             (self.weights != 0) & ~np.array([True, *(rule.notes.fixed for rule in self.rules)])[:, None]
         )
+
+    def silence(self, which: Bools) -> None:
+        """Set some weights to 0, where they then stay."""
+        lost = (self.weights * which).T @ self.features
+        self.training.loss = self.training.loss.shifted(-lost.astype(np.float32))
+        self.weights = self.weights * ~which
 
     def loss_as_it_is(self, loss: Loss) -> float:
         return float(loss.at(np.zeros((loss.outputs, self.features.shape[1]), np.float32))[0].sum())
@@ -265,6 +275,10 @@ class _NumberSum(_Sum):
             ]
         else:
             new = [*new, Rule(TRUE, adding(amounts[0]))]
+        goal = theory.vocabulary[self.goal]
+        if new or not all(edits.values()):  # `otherwise` would come to mean other rows
+            fallbacks = (rule for rule, _ in goal.rules if rule.premise is None)
+            edits |= {rule.id: [replace(rule, premise=goal.premise_of(rule))] for rule in fallbacks}
         edits[self.last.id] = [*edits.get(self.last.id, [self.last]), *new]
         theory = with_mean_when_blank(theory.replaced(edits), self.goal, self.examples.inputs)
         return self._with_new_interval(theory, length=2 * int(changed.sum()) + 8 * len(new))

@@ -3,7 +3,7 @@
 import os
 import select
 import sys
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from kbshell.data.columns import Typist, type_of
 from kbshell.data.options import ReadOptions, Source
-from kbshell.data.sheet import Sheet, find_header, value_key
+from kbshell.data.sheet import Sheet, find_header, spelt_as, value_key
 from kbshell.data.sources import is_path, sheets
 from kbshell.data.table import Nominal, Series, Table
 from kbshell.errors import KbshellError, listing
@@ -19,7 +19,6 @@ from kbshell.files import is_database
 from kbshell.learning.parts.encoding import Schema, SchemaColumn
 from kbshell.learning.streams.bookmarks import Row
 from kbshell.model import Value
-from kbshell.model.terms import TRUTH_OR_BIT
 from kbshell.progress import Monitor
 
 PART = 4096  # rows that are Python objects at one time
@@ -110,18 +109,8 @@ def _spellings(attribute: SchemaColumn) -> dict[str, Value]:
 def respelt(case: Row, schema: Schema) -> Row:
     """A case from Python, with its columns and values spelt as the tables that the stream has read."""
     codes = {each.name: each.codes for each in schema.attributes} | {schema.target: None}
-    names = {find_header(name, codes) or name: name for name in case}
-    return {name: spelt_as(case[given], codes.get(name) or ()) for name, given in names.items()}
-
-
-def spelt_as(value: Value | None, known: Collection[Value]) -> Value | None:
-    """The known value that differs from this one only in spelling, as `Yes` and `true` do from `yes`."""
-    if value is None or not known or value in known:
-        return value
-    key, keys = value_key(value), {value_key(each): each for each in known}
-    if key not in keys and keys.keys() <= TRUTH_OR_BIT.keys():
-        return next((keys[each] for each in keys if TRUTH_OR_BIT[each] == TRUTH_OR_BIT.get(key)), value)
-    return keys.get(key, value) if len(keys) == len(known) else value
+    renamed = ((find_header(name, codes) or name, cell) for name, cell in case.items())
+    return {name: cell if cell is None else spelt_as(cell, codes.get(name) or ()) for name, cell in renamed}
 
 
 def rows_of(table: Table) -> Iterator[Row]:

@@ -14,14 +14,14 @@ import numpy as np
 
 from kbshell.base import KnowledgeBase, load
 from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
-from kbshell.data.sheet import find_header
+from kbshell.data.sheet import find_header, spelt_as
 from kbshell.errors import KbshellError, counted, did_you_mean, listing, option
 from kbshell.files import PathLike, read_text, update_text
 from kbshell.learning.incremental import Drift
 from kbshell.learning.learner import Predictor
 from kbshell.learning.streams import DEFAULT_STREAM_METHOD
 from kbshell.learning.streams.bookmarks import Bookmark, Row, recognised
-from kbshell.learning.streams.feeding import Feed, name_of, respelt, rows_of, spelt_as
+from kbshell.learning.streams.feeding import Feed, name_of, respelt, rows_of
 from kbshell.learning.streams.reading import RememberedOptions
 from kbshell.learning.streams.state import StreamState, likeliest
 from kbshell.learning.streams.trends import Trend, promises_of
@@ -198,9 +198,9 @@ class Stream:
     def learn_one(self, x: Mapping[Any, Any], y: Any) -> None:
         """Learn one case, a dict by column. With no class there is nothing to learn."""
         case, beliefs = self._consider(x)
-        label = spelt_as(_value(y), self._schema.classes) if self._respells else _value(y)
-        if label is None:
+        if (label := _value(y)) is None:
             return
+        label = spelt_as(label, self._schema.classes) if self._respells else label
         self._schema.target = self._schema.target or ("class" if "class" not in case else "class_")
         self._asked = None
         self._state.step(case, label, beliefs, self._silent)

@@ -240,3 +240,22 @@ def test_a_column_to_keep_is_found_as_learn_finds_it():
         kbshell.revise(base, data, keep=["shop"])
     with pytest.raises(kbshell.KbshellError, match="shoe"):
         kbshell.revise(base, data, keep=["shoe"])
+
+
+STEPS = {"x": [*range(100)] * 2, "y": [10 + 20 * (x > 50) + (x * 7 % 5 - 2) / 10 for x in range(100)] * 2}
+
+
+@pytest.mark.parametrize("improve", [kbshell.revise, kbshell.tune])
+def test_the_rest_is_refitted_when_a_rule_goes_for_a_promise(improve):
+    base = kbshell.parse(
+        "ask x: number.\ndecreasing x toward y.\ngoal y: number.\nalways y += 1.\nif x > 50 then y += -5."
+    )
+    revised = improve(base, STEPS)
+    assert [revised.run({"x": x}).decisions["y"] for x in (0, 99)] == pytest.approx([19.8, 19.8], abs=1)
+
+
+def test_otherwise_keeps_its_rows_when_a_sum_gets_new_rules():
+    revised = kbshell.revise(
+        kbshell.parse("goal y: number.\nif x > 50 then y += 5.\notherwise y += 4."), STEPS
+    )
+    assert [revised.run({"x": x}).decisions["y"] for x in (0, 99)] == pytest.approx([10, 30], abs=0.3)
