@@ -19,6 +19,7 @@ HIDDEN = 0.3  # the share of the cells that is hidden
 REAL_GAPS = 4.0  # how much more the table's own missing cells count than hidden ones
 CAUTION = 0.7  # over the root of the rows: how far belief must stay below accuracy in rows already seen
 TELLING = 0.04  # the share of the classes' entropy that a column's gaps explain if they are a signal
+LEAST_GAIN = 0.25  # the share of a base's gain over the classes' shares that a blank column must leave
 PULL = 6.0  # on a neutral share's log-odds, toward those of how often its premise holds
 STEPS = 10
 ATTEMPTS, SUSPECTS, TOO_SURE = (
@@ -121,6 +122,26 @@ class DoubtFitter:
         """Whether some rule had to make an undetermined premise say more than a true or a false one."""
         shares = self.neutral / np.where(self.movable == 0, np.inf, self.movable)
         return bool(((np.abs(shares - 0.5) > 0.51) & (self.free == 0)).any())
+
+    def overstated_gaps(self) -> Bools:
+        """The rules on `is unknown` that would undo most of what the base knows, if a column were blank.
+
+        A gap that tells much is left alone: to weaken its rule would lose more than it saves.
+        """
+        premises, whole = self.premises, self._scenario(self.known)
+        on_gaps = (premises.reads & ~np.isnan(premises.blank)[:, None])[premises.members].any(axis=1)
+        on_gaps &= ~self.kept[:, None] & ~self._telling_gaps()
+        shares = np.bincount(self.labels, self.row_weights) + 1e-9
+        allowed = (1 - LEAST_GAIN) * -(shares @ np.log(shares)) + LEAST_GAIN * self._log_loss(whole)
+        columns = np.flatnonzero(on_gaps.any(axis=0))
+        harmful = [each for each in columns if self._log_loss(self._without(whole, each)) > allowed]
+        return np.asarray(on_gaps[:, harmful].any(axis=1))
+
+    def _log_loss(self, scenario: Scenario) -> float:
+        beliefs = self._beliefs(self._evidence(scenario), scenario.open_rules)[0]
+        return float(
+            -scenario.row_weights @ np.log(beliefs[scenario.labels, np.arange(len(scenario.labels))])
+        )
 
     def blank_evidence(self) -> tuple[Degrees, float]:
         """What the rules say of a case in which every answer is missing, and what that is divided by."""

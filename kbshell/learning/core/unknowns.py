@@ -6,7 +6,7 @@ have said still makes the rest less certain, and a rule's `doubt` says how much.
 """
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -46,6 +46,7 @@ SURE_ENOUGH = 0.025  # excess of belief over accuracy with cells hidden
 FLATTENING = 0.005  # by how much each lower sharpness must bring that down
 # Where many long rules overlap, no doubts make up for a hidden column, and only flatter rules do.
 FLATTER = (1, 0.7, 0.5)
+WEAKER, WEAKENINGS = 0.7, 3  # the factor on the weight of a rule on `is unknown`, and how often at most
 NO_ANSWERS = (
     "# A case with no answers at all is no sign of anything, so this takes back what the gaps would say."
 )
@@ -79,10 +80,14 @@ def neutral_to_unknowns(
     premises = Premises.of(plain, [rule.premise or TRUE for rule in base.rules], examples.inputs.take(some))
     stays = np.array([rule.id in kept or rule.notes.fixed for rule in base.rules])
     attempts: list[tuple[float, FlatBase, DoubtFitter]] = []
-    for sharpness in (1,) if stays.any() else sharpnesses:
-        scaled = base.tempered(sharpness)
-        fitter = DoubtFitter(premises, scaled, stays, np.log(shares), labels[some], weights[some])
+
+    def fitted(base: FlatBase) -> DoubtFitter:
+        fitter = DoubtFitter(premises, base, stays, np.log(shares), labels[some], weights[some])
         fitter.fitted({each.name for each in theory.all(Monotone)})
+        return fitter
+
+    for sharpness in (1,) if stays.any() else sharpnesses:
+        scaled, fitter = _with_modest_gaps(base.tempered(sharpness), fitted)
         attempts.append((fitter.excess + FLATTENING * len(attempts), scaled, fitter))
         if fitter.excess <= SURE_ENOUGH:
             break
@@ -99,6 +104,17 @@ def neutral_to_unknowns(
     }
     theory = _rewritten(plain, base, prior, rules)
     return _with_blank_rule(theory, base, examples, premises, prior, fitter.blank_evidence())
+
+
+def _with_modest_gaps(base: FlatBase, fit: Callable[[FlatBase], DoubtFitter]) -> tuple[FlatBase, DoubtFitter]:
+    """A rule on `is unknown` also fires when nobody asked. It is weakened until that does little harm."""
+    fitter = fit(base)
+    for _ in range(WEAKENINGS):
+        if not (overstated := fitter.overstated_gaps()).any():
+            break
+        base = replace(base, weights=base.weights * np.where(overstated, WEAKER, 1)[:, None])
+        fitter = fit(base)
+    return base, fitter
 
 
 def _with_factors(rule: Rule, base: FlatBase, holding: Floats, failing: Floats, doubt: float) -> Rule:

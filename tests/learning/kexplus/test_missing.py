@@ -87,3 +87,22 @@ def test_a_gap_that_tells_is_learned_and_yet_a_blank_case_gets_the_shares():
     kb = kbshell.learn(hidden(frame, income=withheld))
     cases = pl.DataFrame({"income": [None, 0.0, None], "age": [0.0, 0.0, None]})
     assert kb.predict(cases)["belief_bad"].to_list() == pytest.approx([0.8, 0.08, bad.mean()], abs=0.06)
+
+
+def test_a_gap_that_tells_a_little_does_not_spoil_a_table_whose_column_is_blank():
+    def loans(rows, seed):
+        random = np.random.default_rng(seed)
+        income, use, withheld = random.normal(size=rows), random.random(rows), random.random(rows) < 0.1
+        ill = random.random(rows) < 1 / (1 + np.exp(3.4 - 2 * use - 1.2 * withheld))
+        frame = pl.DataFrame({"income": income, "use": use, "state": np.where(ill, "ill", "well")})
+        return hidden(frame, income=withheld)
+
+    train, fresh = loans(6000, 0), loans(20_000, 1)
+    kb = kbshell.learn(train, folds=0)
+    assert kb.run({"income": None, "use": 0.5}).belief("state", "ill") > 1.3 * kb.run(
+        {"income": 0, "use": 0.5}
+    ).belief("state", "ill")
+    belief = kb.predict(hidden(fresh, income=np.ones(len(fresh), bool)))["belief_ill"].to_numpy()
+    ill = (fresh["state"] == "ill").to_numpy()
+    loss, baseline = (-np.log(np.where(ill, each, 1 - each)).mean() for each in (belief, ill.mean()))
+    assert loss < baseline
