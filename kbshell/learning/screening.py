@@ -1,7 +1,7 @@
 """Looks the columns over before learning: is the target a class, and which inputs would mislead?"""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import TypeVar
@@ -13,6 +13,7 @@ from kbshell.data.table import MISSING, Nominal, Numeric, Series
 from kbshell.errors import KbshellError, counted, listing, named, option
 from kbshell.learning.learner import AnyExamples, Examples
 from kbshell.learning.validation import balanced_sample
+from kbshell.model.terms import TRUTH_OR_BIT
 from kbshell.progress import Monitor
 
 Some = TypeVar("Some", bound=AnyExamples)
@@ -91,9 +92,14 @@ def check_classes(target: Nominal) -> None:
 
 
 def class_code(target: Nominal, spelling: object) -> int:
-    """The number of the class that a user names, in any letter case."""
+    """The number of the class that a user names, in any letter case. True names the class `yes`."""
     names = [str(value) for value in target.values]
-    for fold in (str, str.casefold):
+    folds: list[Callable[[str], object]] = [
+        str,
+        str.casefold,
+        lambda name: TRUTH_OR_BIT.get(name.casefold(), name),
+    ]
+    for fold in folds:
         if (name := fold(str(spelling))) in (folded := [*map(fold, names)]):
             return folded.index(name)
     raise KbshellError(f"`{target.name}` has no class `{spelling}`. Its classes are {listing(names)}.")

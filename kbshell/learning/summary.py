@@ -86,7 +86,7 @@ def _of_classes(examples: Examples, beliefs: Floats, basis: str) -> ClassSummary
         len(labels),
         basis,
         float(-shares @ np.log(np.maximum(shares, 1e-12))),
-        scores.auc(labels == rarest, beliefs[:, rarest]) if len(classes) == 2 or is_rare else None,
+        scores.auc(labels == rarest, beliefs[:, rarest], weights) if len(classes) == 2 or is_rare else None,
         str(classes[rarest]) if is_rare else None,
         int((decisions == rarest).sum()) if is_rare else None,
     )

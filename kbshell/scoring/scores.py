@@ -122,13 +122,15 @@ def roc(positive: Bools, belief: Floats) -> Roc:
     return Roc(false, true, thresholds)
 
 
-def auc(positive: Bools, belief: Floats) -> float | None:
+def auc(positive: Bools, belief: Floats, weights: Floats | None = None) -> float | None:
     """The chance that a positive row is believed more than a negative one. None unless there are both."""
     if positive.all() or not positive.any():
         return None
-    negatives, positives = np.sort(belief[~positive]), np.sort(belief[positive])
-    below = np.searchsorted(negatives, positives, "left") + np.searchsorted(negatives, positives, "right")
-    return float(below.mean() / 2 / len(negatives))
+    places = np.unique(belief, return_inverse=True)[1]
+    weights = np.ones(len(belief)) if weights is None else weights
+    positives, negatives = (np.bincount(places, weights * side) for side in (positive, ~positive))
+    below = negatives.cumsum() - negatives / 2  # a tie counts half
+    return float(positives @ below / (positives.sum() * negatives.sum()))
 
 
 def mean_auc(classes: Iterable[ClassScore]) -> float | None:

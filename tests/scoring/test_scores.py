@@ -99,3 +99,10 @@ def test_intervals_hold_the_true_figure_about_nineteen_times_in_twenty():
         for name in names:
             held = np.mean([each[name][0] <= getattr(truth, name) <= each[name][1] for each in samples])
             assert 0.9 <= held <= 0.99, name
+
+
+def test_auc_weighs_the_rows():
+    random = np.random.default_rng(0)
+    positive, belief, weights = random.random(200) < 0.3, random.random(200).round(1), random.random(200)
+    expected = metrics.roc_auc_score(positive, belief, sample_weight=weights)
+    assert scores.auc(positive, belief, weights) == pytest.approx(expected)

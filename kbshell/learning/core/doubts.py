@@ -133,7 +133,7 @@ class DoubtFitter:
         on_gaps &= ~self.kept[:, None] & ~self._telling_gaps()
         shares = np.bincount(self.labels, self.row_weights) + 1e-9
         allowed = (1 - LEAST_GAIN) * -(shares @ np.log(shares)) + LEAST_GAIN * self._log_loss(whole)
-        columns = np.flatnonzero(on_gaps.any(axis=0))
+        columns = np.flatnonzero(on_gaps.any(axis=0)).tolist()
         harmful = [each for each in columns if self._log_loss(self._without(whole, each)) > allowed]
         return np.asarray(on_gaps[:, harmful].any(axis=1))
 

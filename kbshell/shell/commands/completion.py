@@ -43,8 +43,10 @@ complete -c kbshell -f -a '(kbshell completion fish --line=(commandline -cp | st
 def command(session: Session, shell: str, line: str | None, word: str) -> None:
     """Make the Tab key complete commands, options, files and a base's names in your shell.
 
+    Put the line for your shell in ~/.bashrc, ~/.zshrc or ~/.config/fish/config.fish.
+
     \b
-    Put one of these lines in ~/.bashrc, ~/.zshrc or ~/.config/fish/config.fish:
+    Examples:
       eval "$(kbshell completion bash)"
       eval "$(kbshell completion zsh)"
       kbshell completion fish | source

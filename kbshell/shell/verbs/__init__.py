@@ -54,8 +54,9 @@ def _declare_all() -> None:
 
 
 def verbs() -> list[Verb]:
+    """By module, whichever of them happened to be imported first."""
     _declare_all()
-    return list(_VERBS.values())
+    return sorted(_VERBS.values(), key=lambda each: each.action.__module__)
 
 
 def find_verb(line: str) -> tuple[Verb, str] | None:
