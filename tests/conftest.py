@@ -1,3 +1,4 @@
+import gc
 import io
 import json
 import os
@@ -19,7 +20,10 @@ def pytest_addoption(parser):
 
 def pytest_configure():
     # The suite runs a process on each core, so more threads would only wait for each other.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for library in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ.setdefault(library, "1")
+    # With every library loaded, Python's usual pace of garbage collection takes much of the time.
+    gc.set_threshold(50_000, 20, 100)
     # The suite leaves the user's own history and recovery files alone.
     os.environ["XDG_STATE_HOME"] = tempfile.mkdtemp(prefix="kbshell-state-")
     # A suite run in the background ignores Ctrl-C, and so would the commands that tests interrupt.

@@ -168,6 +168,7 @@ def test_a_proof_through_a_cycle_is_not_circular():
     assert [line["text"] for line in case.how("a").to_json()] == ["a", "if p then a", "p"]
 
 
+@pytest.mark.slow
 def test_a_chain_ten_thousand_deep_is_asked_concluded_and_explained():
     depth = 10_000
     consultation = kbshell.parse("\n".join(f"if n{i} then n{i + 1}." for i in range(depth))).consult()

@@ -39,6 +39,7 @@ def test_random_bases(database):
         assert_scores_as_predict(database, kb, random_rows(rng), goal="c5")
 
 
+@pytest.mark.slow
 def test_random_policies(database):
     first = 1000 * list(SEEDS).index(database.dialect)
     for seed in range(first, first + int(os.environ.get("KBSHELL_SEEDS", SEEDS[database.dialect]))):
@@ -53,6 +54,7 @@ def test_random_policies(database):
             assert_scores_as_predict(database, kb, frame, goal=goal, **options)
 
 
+@pytest.mark.slow
 def test_learned_bases(database, examples):
     frame = pl.read_csv(examples / "penguins.csv")
     for method in ("kex+", "cn2")[: 1 if database.dialect == "spark" else 2]:
@@ -182,6 +184,7 @@ def test_many_rules(database):
 
 
 @pytest.mark.parametrize(("rules", "levels", "width"), [(2500, 1, 1), (400, 200, 1)], ids=["wide", "deep"])
+@pytest.mark.slow
 def test_more_rules_than_columns_and_many_levels(sqlite, rules, levels, width):
     assert_scores_as_predict(sqlite, layered_base(rules, levels, width), layered_rows())
 

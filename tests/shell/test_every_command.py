@@ -72,6 +72,7 @@ def test_the_help_lists_every_command_once(cli):
 
 
 @pytest.mark.parametrize("line", WRITING + SHOWING, ids=brief)
+@pytest.mark.slow
 def test_no_control_character_reaches_a_terminal(cli, files, line):
     output = ["-o", "out"] * (line == "abduce causes.kb")  # it has nothing to show without one
     status, out, err = cli(*shlex.split(line), *output, stdin=TYPED, on_terminal=True)
@@ -103,6 +104,7 @@ def full_disk():
 
 
 @pytest.mark.parametrize("line", WRITING, ids=brief)
+@pytest.mark.slow
 def test_a_full_disk_leaves_the_old_output_whole(cli, files, line):
     command = [*shlex.split(line), "-o", "out"]
     assert cli(*command).status == 0

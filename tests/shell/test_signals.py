@@ -15,6 +15,7 @@ ROWS = b"low,high,yes,own,grant\n" * 100_000
 @pytest.mark.parametrize(
     "line", ["predict loans.kb - -o out", "revise loans.kb - -o out", "cases import - -o past"]
 )
+@pytest.mark.slow
 def test_the_output_stays_whole(cli, examples, line, stop):
     cli("learn", examples / "loans.csv", "--method", "id3", "-o", "loans.kb")
     cli("cases", "import", examples / "loans.csv", "-o", "past")

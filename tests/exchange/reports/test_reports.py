@@ -247,6 +247,7 @@ def test_a_change_that_flips_nothing(cli, clients, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(16))
+@pytest.mark.slow
 def test_any_two_bases_and_any_few_rows_give_a_page(seed):
     rng = random.Random(seed)
     old, new = (kbshell.parse("\n".join(random_base(rng, policies=True))) for _ in range(2))

@@ -101,6 +101,7 @@ def test_opponents_at_noughts():
     assert results("noughts-learning", 3000)[-500:].count(LOSS) > 300
 
 
+@pytest.mark.slow
 def test_gymnasium_spaces_become_senses():
     gymnasium = pytest.importorskip("gymnasium")
     spaces = gymnasium.spaces

@@ -48,6 +48,7 @@ def test_every_method_learns(tmp_path, method, trials):
     assert evolution.performance < 20  # an agent that has learned nothing takes over 40
 
 
+@pytest.mark.slow
 def test_the_pendulum_is_held():
     assert kbshell.evolve("pendulum", "xcs", trials=160).performance > 100  # by chance, 22
 

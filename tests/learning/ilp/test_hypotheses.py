@@ -135,6 +135,7 @@ LIST_PROGRAMS = {
 
 
 @pytest.mark.parametrize("name", LIST_PROGRAMS)
+@pytest.mark.slow
 def test_list_programs_hold_for_longer_lists(files, induce, name):
     task = lists(files, LIST_PROGRAMS[name])
     induced = induce(task, test=task / "test.pl")
@@ -183,6 +184,7 @@ def test_prolog_agrees_with_the_reported_score(files, induce, kind):
     assert "found.pl" not in done.stderr
 
 
+@pytest.mark.slow
 def test_weighted_clauses_give_the_beliefs_that_were_scored(files, induce):
     chance = random.Random(2)
     rates = {(True, True): 0.95, (True, False): 0.7, (False, True): 0.55, (False, False): 0.12}

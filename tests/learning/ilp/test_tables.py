@@ -179,6 +179,7 @@ def test_a_long_path_is_found_and_a_stray_heading_passed_over(files, induce, lis
 
 
 @pytest.mark.parametrize("has_negatives", [False, True])
+@pytest.mark.slow
 def test_a_transitive_closure_fits_in_three_clauses(files, induce, has_negatives):
     people = ["a" + "".join(line) for length in range(4) for line in product("mf", repeat=length)]
     pairs = {(old, young): old.startswith(young) for old, young in permutations(people, 2)}

@@ -10,6 +10,7 @@ from kbshell.sklearn import RuleClassifier, RuleRegressor
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize("kind", [RuleClassifier, RuleRegressor])
+@pytest.mark.slow
 def test_it_passes_the_checks_of_scikit_learn(kind):
     results = check_estimator(kind())
     assert sum(result["status"] == "passed" for result in results) > 40
