@@ -68,7 +68,9 @@ def reason_lists(case: WorkingMemory, sentences: list[str]) -> ReasonLists:
     """For the first goal. Where its rules say more to a person, `sentences` about them come first."""
     voice, goal = case.voice, next(iter(case.goals), None)
     leads = goal is not None and _leads_with_inputs(case, goal)
-    if goal is None or goal.is_input or (not leads and len(case.network.links) > MOST_RULES):
+    # With relations each case has a network of its own, so the work of finding inputs is never shared.
+    is_slow = case.base.theory.is_relational or len(case.network.links) > MOST_RULES
+    if goal is None or goal.is_input or (is_slow and not leads):
         return ReasonLists(voice.gettext("Reasons"), sentences)
     inputs = [reason.text for reason in reasons_for(case).reasons]
     if inputs and (leads or not sentences):

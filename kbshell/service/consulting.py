@@ -108,7 +108,7 @@ def question(page_request: PageRequest) -> Response:
     if not names:  # as after an earlier answer was changed in another tab
         return redirect(resumed.onward())
     if not page_request.is_post:
-        marks = [*map(resumed.mark, names := asked_with(case, names[0]))]
+        marks = [*map(resumed.mark, names := _asked_with(resumed, names[0]))]
     controls = [
         Control.filled(case, case.question(name), f"-{resumed.mark(name)}" if marks[1:] else "")
         for name in names
@@ -119,6 +119,10 @@ def question(page_request: PageRequest) -> Response:
         if not _edit_list(page_request, controls[0]) and _take(resumed, controls):
             return redirect(resumed.onward())
     return _question_page(page_request, resumed, controls, marks)
+
+
+def _asked_with(resumed: OpenCase, name: str) -> list[str]:
+    return resumed.snapshot.shared(resumed.case, ("with", name), lambda: asked_with(resumed.case, name))
 
 
 def _question_page(
@@ -141,7 +145,7 @@ def _question_page(
         currency=case.base.theory.currency,
         back=resumed.question_at(earlier[-1]) if earlier else None,
         number=len(earlier) + 1,
-        most=len({*names, *asked, *open_questions(case)}),
+        most=len({*names, *asked, *resumed.snapshot.shared(case, "open", lambda: open_questions(case))}),
         added=page_request.field("action") == "add",
     )
 

@@ -1,12 +1,13 @@
 """One version of a served base, and how it takes the answers of a request."""
 
+import hashlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from babel import Locale
 
@@ -30,6 +31,9 @@ from kbshell.service.problems import Problem
 QUICK_RULES = 2000
 MOST_REASONS = 8
 MOST_ERRORS = 20
+MOST_SHARED = 5000
+
+T = TypeVar("T")
 
 
 class BaseSnapshot:
@@ -40,6 +44,7 @@ class BaseSnapshot:
     def __init__(self, name: str, base: CompiledBase, folder: TemporaryDirectory[str] | None = None) -> None:
         self.name, self.base, self.version = name, base, base.version
         self._folder = folder  # which holds its files for as long as it is in use
+        self._shared: dict[Hashable, tuple[object]] = {}
         base.run().check_defined()
         theory, network = base.theory, base.network()
         self.inputs = {
@@ -131,7 +136,16 @@ class BaseSnapshot:
         return {"proof": json_ready(case.how().to_json()), "reasons": scored_json(case, True)["reasons"]}
 
     def next_question(self, case: Consultation) -> Question | None:
-        return case.next_question()
+        return self.shared(case, "next", case.next_question)
+
+    def shared(self, case: Consultation, topic: Hashable, work_out: Callable[[], T]) -> T:
+        """What the answers so far lead to. Many consultations begin alike, and so work it out only once."""
+        answers = hashlib.sha256(repr((case.asking, case.voice.locale, case.answers)).encode()).digest()
+        if (found := self._shared.get(key := (topic, answers))) is None:
+            if len(self._shared) >= MOST_SHARED:
+                self._shared.clear()
+            found = self._shared[key] = (work_out(),)
+        return cast("T", found[0])
 
     def shown(self, case: Consultation, record: Record) -> views.Result:
         """A recorded decision as its page shows it, with the reasons that its letter gives."""
@@ -144,7 +158,7 @@ class BaseSnapshot:
         )
 
     def purpose(self, case: Consultation, name: str) -> tuple[str, list[str]]:
-        return views.purpose(case, name)
+        return self.shared(case, ("purpose", name), lambda: views.purpose(case, name))
 
     def languages(self) -> dict[str, str]:
         """Each in its own words, by its code. The base's own has none."""

@@ -352,3 +352,12 @@ def test_nothing_is_decided_on_a_relation_that_nothing_defines(serve):
         serve("b.kb")
     Path("b.kb").write_text(":- dynamic parent/2.\ngoal ok. if parent(X, Y) then ok.")
     assert decide(serve("b.kb"), {"parent(a, b)": True}, "b").json()["decisions"] == {"ok": True}
+
+
+def test_cases_share_a_next_question_only_if_their_answers_are_the_same(serve):
+    browser, loan = serve("loan"), kbshell.load("loan")
+    firsts = [{}, {"papers_differ": False}, {"papers_differ": True}, {"papers_differ": None}]
+    for answers in [*firsts, {"papers_differ": False, "history": "clean"}] * 2:
+        (case := loan.consult()).tell_all(answers)
+        reply = browser.post("/api/bases/loan/next", json={"answers": answers}).json()
+        assert reply["question"]["name"] == case.next_question().name
