@@ -109,7 +109,7 @@ def filled_in(page, draw):
         elif 'type="date"' in tag:
             form[name] = f"{draw.randint(2005, 2024)}-03-01"
         else:
-            form[name] = draw.choice((3, 20_000)) if 'class="short"' in tag else f"N{draw.randrange(MILLION)}"
+            form[name] = draw.randint(1, 360) if 'class="short"' in tag else f"N{draw.randrange(MILLION)}"
     return form
 
 

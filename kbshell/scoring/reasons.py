@@ -17,7 +17,7 @@ from kbshell.scoring.observers import ArrayObserver
 from kbshell.scoring.outcomes import better_outcome, class_names, ranked_outcomes
 from kbshell.scoring.tracing import Trace
 
-MOST_RULES = 200  # in a larger base, finding the inputs would noticeably hold up the sentences
+MOST_RULES = 40  # in a larger base, finding the inputs would noticeably hold up the sentences
 
 
 class InputReason(NamedTuple):
