@@ -28,9 +28,9 @@ def test_a_table_whose_only_row_is_for_an_unknown_answer_has_a_gap():
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("n == 1", "n == 1x", "Plural-Forms"),
-        ("n == 1", "(n == 1", "Plural-Forms"),
-        ("n == 1", "5 / n", "Plural-Forms"),
+        ("plural=(", "plural=(x", "Plural-Forms"),
+        ("plural=(", "plural=((", "Plural-Forms"),
+        ("plural=(", "plural=(5 / n + ", "Plural-Forms"),
         ('msgid "x"', 'msgid "\0x\0"', "NUL"),
     ],
 )
