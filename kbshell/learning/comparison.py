@@ -14,8 +14,9 @@ from kbshell.errors import KbshellError
 from kbshell.learning import registry
 from kbshell.learning.baselines import BASELINES, Baseline
 from kbshell.learning.classics.ensembles.members import described
-from kbshell.learning.learner import AnyExamples, Examples, Learner
-from kbshell.learning.preparing import Roles, prepare
+from kbshell.learning.dates import DateParts
+from kbshell.learning.learner import Examples, Learner
+from kbshell.learning.preparing import Prepared, Roles, minding_dates, note_dates, prepare
 from kbshell.learning.saving import model_text
 from kbshell.learning.summary import ClassSummary, outputs_of, score_of
 from kbshell.learning.training import Splitting, WarmStarting, fitted, folds_of
@@ -100,14 +101,16 @@ def compare(
         raise KbshellError("A comparison takes at least one method and two folds.")
     roles = Roles(target, cuts, keep, weights, None, group, by_date)
     numbers = all(isinstance(each, (Baseline, WarmStarting)) for each in learners.values())
-    examples, _, _, split_by, *_ = prepare(data, roles, replace(options, **reading), monitor, numbers)
+    prepared = prepare(data, roles, replace(options, **reading), monitor, numbers)
+    note_dates(prepared, monitor)
+    examples = prepared.examples
     learners = learners or _learners(USUAL if isinstance(examples, Examples) else USUAL_FOR_NUMBERS, seed)
-    if not (splits := Splitting(folds, seed, split_by).splits(examples)):
+    if not (splits := Splitting(folds, seed, prepared.split_by).splits(examples)):
         raise KbshellError("The rows cannot be split, since they are all of one group.")
     standings, unfinished, baseline = [], {}, None
     for method, learner in learners.items():
         try:
-            standing, baseline = _standing(method, learner, examples, splits, monitor)
+            standing, baseline = _standing(method, learner, prepared, splits, monitor)
             standings.append(standing)
         except KbshellError as refusal:
             unfinished[method] = str(refusal)
@@ -128,10 +131,17 @@ def _listed(methods: str | Sequence[str]) -> list[str]:
 
 
 def _standing(
-    method: str, learner: Learner | Baseline, examples: AnyExamples, splits: list[Split], monitor: Monitor
+    method: str, learner: Learner | Baseline, prepared: Prepared, splits: list[Split], monitor: Monitor
 ) -> tuple[MethodScore, float | None]:
     """With the accuracy of the commonest class in the tested rows."""
     outputs, seconds, lengths, sizes = [], [], [], []
+    examples = prepared.examples
+    if isinstance(learner, Baseline):
+        examples = replace(
+            examples, inputs=DateParts.of(examples.inputs, prepared.kept).applied(examples.inputs)
+        )
+    else:
+        learner = minding_dates(learner, prepared)
     for train, test, stage in folds_of(examples, splits, monitor, method, share_time=False):
         _check_running(monitor)
         start = time.perf_counter()

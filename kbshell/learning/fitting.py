@@ -12,8 +12,16 @@ from kbshell.data.sheet import spelt_as
 from kbshell.data.table import Nominal, Series, Table
 from kbshell.errors import KbshellError, counted
 from kbshell.language.checksum import checksum_comment
-from kbshell.learning.learner import AnyExamples, Examples, Learner, Measurements, Model, Predictor
-from kbshell.learning.preparing import ClassWeights, Prepared, Roles, header, note_dates, prepare
+from kbshell.learning.learner import AnyExamples, Examples, Measurements, Model, Predictor
+from kbshell.learning.preparing import (
+    ClassWeights,
+    Prepared,
+    Roles,
+    header,
+    minding_dates,
+    note_dates,
+    prepare,
+)
 from kbshell.learning.registry import DEFAULT_METHOD
 from kbshell.learning.screening import as_classes
 from kbshell.learning.settings import configured
@@ -107,10 +115,8 @@ def learn_and_score(
     learner, is_default = configured(method, chosen, seed), method == DEFAULT_METHOD
     roles = Roles(target, cuts, keep, weights, class_weights, group, by_date)
     prepared = prepare(data, roles, options, monitor, numbers=is_default, sample=is_default)
-    examples = prepared.examples
-    if is_default:
-        note_dates(prepared, monitor)
-        learner = _allowing_dates(learner, prepared)
+    note_dates(prepared, monitor)
+    examples, learner = prepared.examples, minding_dates(learner, prepared)
     later = None if validate is None else _read_later(validate, examples, cuts, options, monitor)
     splitting = Splitting(folds if later is None else 0, seed, prepared.split_by)
     model, score = fit_and_score(learner, examples, monitor, splitting, prepared.parts)
@@ -138,10 +144,6 @@ def _recorded(
     table = Table([*examples.inputs, examples.target])
     theory = recorded(theory, table, data, "learn", given, seed, examples.target.name, reading)
     return theory.replaced({each.id: [replace(each, rows=prepared.rows)] for each in theory.all(Provenance)})
-
-
-def _allowing_dates(learner: Any, prepared: Prepared) -> Learner:
-    return replace(learner, raw_dates=(*learner.raw_dates, *prepared.kept))  # type: ignore[no-any-return]
 
 
 def _read_later(

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,12 +14,20 @@ from kbshell.data.sheet import find_header
 from kbshell.data.sources import is_path
 from kbshell.data.store import is_store
 from kbshell.data.table import MISSING, Floats, Nominal, Numeric, Series, Table
-from kbshell.errors import KbshellError, counted, named, option
+from kbshell.errors import KbshellError, counted, option
 from kbshell.learning.core.inputs import calendar_dates
 from kbshell.learning.core.rows import counted_out, row_keys
-from kbshell.learning.learner import AnyExamples, Examples, Measurements
+from kbshell.learning.dates import DateParts, OnDateParts
+from kbshell.learning.learner import AnyExamples, Examples, Learner, Measurements
 from kbshell.learning.sampling import is_bulky, sample_of
-from kbshell.learning.screening import as_classes, check_classes, class_code, is_quantity, screened
+from kbshell.learning.screening import (
+    as_classes,
+    check_classes,
+    class_code,
+    is_quantity,
+    note_calendar_dates,
+    screened,
+)
 from kbshell.model import Value
 from kbshell.progress import Monitor
 
@@ -91,7 +99,7 @@ def prepare(
     if not len(table) or len(table.columns) < 2:
         raise KbshellError("There is nothing to learn from: it takes rows with a target and another column.")
     column = table[[*table.columns][-1] if roles.target is None else header(roles.target, table)]
-    inputs, extras = table.without(column.name), (_weights(weights), _groups(group), _times(date))
+    inputs, extras = table.without(column.name), (_weights(weights), group_keys(group), times_of(date))
     examples: AnyExamples
     if numbers and not roles.cuts and _is_number(column, options, monitor):
         examples = Measurements(inputs, column, *extras)  # type: ignore[arg-type]
@@ -106,7 +114,7 @@ def prepare(
             f"Several rows share each `{clients[0]}`. If they are one client's, the score may be too kind "
             f"unless you give {option('group', clients[0])}."
         )
-    split_by = " and ".join(f"by `{each.name}`" for each in (group, date) if each is not None)
+    split_by = split_words(*(each.name for each in (group, date) if each is not None))
     prepared = Prepared(examples, [*ignored, *aside], kept, split_by, len(examples))
     if total == len(table):
         return prepared
@@ -148,11 +156,15 @@ def header(name: str, table: Table) -> str:
 
 
 def note_dates(prepared: Prepared, monitor: Monitor) -> None:
-    if dates := calendar_dates(prepared.examples.inputs, prepared.kept):
-        monitor.note(
-            f"Rules see {named(dates)} only by month, weekday and distance from other dates, since all later "
-            f"cases would pass a cut-off. Give {option('keep', ['COLUMN'])} to allow one."
-        )
+    note_calendar_dates(calendar_dates(prepared.examples.inputs, prepared.kept), monitor)
+
+
+def minding_dates(learner: Any, prepared: Prepared) -> Learner:
+    """The method, which then puts no cut-off on a calendar date unless the user keeps it."""
+    if hasattr(learner, "raw_dates"):  # it takes dates apart by itself
+        return replace(learner, raw_dates=(*learner.raw_dates, *prepared.kept))  # type: ignore[no-any-return]
+    parts = DateParts.of(prepared.examples.inputs, prepared.kept)
+    return OnDateParts(learner, parts) if parts.dates else learner
 
 
 def _is_number(column: Series, options: ReadOptions, monitor: Monitor) -> bool:
@@ -179,7 +191,11 @@ def _weights(column: Series | None) -> Floats | None:
     return column.numbers
 
 
-def _groups(column: Series | None) -> np.ndarray | None:
+def split_words(*names: str | None) -> str:
+    return " and ".join(f"by `{name}`" for name in names if name is not None)
+
+
+def group_keys(column: Series | None) -> np.ndarray | None:
     """A row with no group is one by itself."""
     if column is None:
         return None
@@ -188,7 +204,7 @@ def _groups(column: Series | None) -> np.ndarray | None:
     return keys
 
 
-def _times(column: Series | None) -> Floats | None:
+def times_of(column: Series | None) -> Floats | None:
     if column is None:
         return None
     if not isinstance(column, Numeric):

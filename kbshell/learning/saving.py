@@ -63,4 +63,5 @@ def _predictor(data: dict[str, Any]) -> Predictor:
 
 
 def _kinds() -> dict[str, str]:
-    return {kind: place for family in families() for kind, place in getattr(family, "MODELS", {}).items()}
+    listed = {kind: place for family in families() for kind, place in getattr(family, "MODELS", {}).items()}
+    return listed | {"dated": "kbshell.learning.dates:DatedPredictor"}

@@ -117,9 +117,7 @@ def screened(examples: Some, monitor: Monitor, keep: Collection[str] = ()) -> So
     ]
     if constant:
         monitor.note(f"Left out {counted(len(constant), 'constant column')}: {named(constant)}.")
-    if identifiers:
-        what = counted(len(identifiers), "identifier-like column")
-        monitor.note(f"Left out {what}: {named(identifiers)}. Give {option('keep', ['COLUMN'])} to use one.")
+    note_identifiers(identifiers, monitor)
     examples = replace(examples, inputs=examples.inputs.without(*constant, *identifiers))
     giveaways = _giveaways(examples) if isinstance(examples, Examples) else []
     if leaks := [name for name in giveaways if name not in keep]:
@@ -129,6 +127,20 @@ def screened(examples: Some, monitor: Monitor, keep: Collection[str] = ()) -> So
             f"{option('ignore', ['COLUMN'])}."
         )
     return examples
+
+
+def note_identifiers(names: Sequence[str], monitor: Monitor) -> None:
+    if names:
+        what = counted(len(names), "identifier-like column")
+        monitor.note(f"Left out {what}: {named(names)}. Give {option('keep', ['COLUMN'])} to use one.")
+
+
+def note_calendar_dates(names: Sequence[str], monitor: Monitor) -> None:
+    if names:
+        monitor.note(
+            f"Rules see {named(names)} only by month, weekday and distance from other dates, since all later "
+            f"cases would pass a cut-off. Give {option('keep', ['COLUMN'])} to allow one."
+        )
 
 
 def _is_constant(column: Series) -> bool:

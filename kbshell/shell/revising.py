@@ -16,6 +16,7 @@ from kbshell.shell.command import (
     time_limit_option,
 )
 from kbshell.shell.data_options import Callback, data_options, mapping_options, with_all
+from kbshell.shell.learning_options import split_options
 from kbshell.shell.outputs import BASE, Output
 from kbshell.shell.screen import Screen, Styled
 from kbshell.shell.session import Session
@@ -39,6 +40,7 @@ _OPTIONS: list[Callable[[Callback], Callback]] = [
     click.option(
         "--keep", multiple=True, metavar="COLUMN", help="Use a column that looks like an identifier."
     ),
+    split_options,
     time_limit_option,
     seed_option,
     mapping_options,

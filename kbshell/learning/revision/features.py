@@ -8,6 +8,7 @@ import numpy as np
 
 from kbshell.data.table import MISSING, Bools, Floats, Nominal, Numeric, Series, Table
 from kbshell.engine import TIE, Evaluation
+from kbshell.learning.dates import DateParts
 from kbshell.learning.kex.antecedents import subject_of
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.rulebase import question_for
@@ -54,7 +55,8 @@ class FeatureTable:
         }  # a new rule on one could break its promise
         symbols = [symbol for name, symbol in vocabulary.items() if name in usable or symbol.let]
         columns = [column for symbol in symbols for column in self._columns(symbol)]
-        self.examples = Examples(Table(columns, state.cases), objective.examples.target)
+        self._dates = DateParts.of(table := Table(columns, state.cases))
+        self.examples = Examples(self._dates.applied(table), objective.examples.target)
 
     @classmethod
     def of(cls, objective: Objective) -> Self:
@@ -83,7 +85,7 @@ class FeatureTable:
             spellings: dict[object, Condition] = {(): unknown, (0,): Not(proposition), (1,): proposition}
             return spellings.get(tested_values(atom), Not(unknown))
 
-        return map_atoms(condition, spell)
+        return self._dates.spelt(map_atoms(condition, spell))
 
     def holds(self, conditions: Sequence[Condition], logical: bool = False) -> Bools:
         """A line for each condition, and a column for each case."""

@@ -7,29 +7,26 @@ from typing import Any, NamedTuple, Unpack
 
 from kbshell.base import KnowledgeBase, load
 from kbshell.consultation.wording import rule_text
-from kbshell.data.mappings import labelled_goal
-from kbshell.data.matching import read_for
 from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
-from kbshell.data.sheet import joined
-from kbshell.data.sources import sheets
-from kbshell.data.table import Nominal, Table
-from kbshell.errors import KbshellError, counted, did_you_mean, listing, named, option
+from kbshell.data.table import Table
+from kbshell.errors import KbshellError, counted, did_you_mean, listing, named
 from kbshell.files import PathLike
 from kbshell.language import link
-from kbshell.learning.learner import AnyExamples, Examples, Measurements
-from kbshell.learning.preparing import header
+from kbshell.learning.learner import AnyExamples, Examples
+from kbshell.learning.preparing import Roles, header, split_words
 from kbshell.learning.revision.declarations import Conflict
 from kbshell.learning.revision.editing import with_goals
 from kbshell.learning.revision.evidence import Evidence, changes_between, doubted_fixed_rules, evidence_for
 from kbshell.learning.revision.features import with_columns
 from kbshell.learning.revision.feedback import gathered
 from kbshell.learning.revision.methods import REVISERS, Tuning
+from kbshell.learning.revision.outcomes import read_outcomes, with_strangers
 from kbshell.learning.revision.promises import keeping_promises, without_excluded
 from kbshell.learning.revision.relational import PlainView, refitted
 from kbshell.learning.revision.review import Marks, Quality, RevisionMethod, review
 from kbshell.learning.revision.tuning import Tuner
-from kbshell.learning.screening import screened
-from kbshell.model import Kind, Symbol, Theory
+from kbshell.learning.training import Splitting
+from kbshell.model import Theory
 from kbshell.model.heading import without_score
 from kbshell.progress import Monitor, Warner
 from kbshell.scoring.folders import on_tables
@@ -81,6 +78,8 @@ class RevisionKeywords(ReadKeywords, total=False):
     goal: str | None  # by default the first that has a column
     validate: Source  # a table to judge the result on
     keep: Collection[str]  # columns to use though they look like identifiers
+    group: str | None  # a column, whose rows with one value stay on one side of a split
+    by_date: str | None  # a column, by which the latest rows are held out
     seed: int
     time_limit: float | None
     options: ReadOptions
@@ -210,7 +209,7 @@ def merge_and_review(
     if data is not None:
         if merged.theory.is_relational:
             raise KbshellError("Data cannot settle conflicts in a base that uses relations.")
-        examples, _ = _read(merged, data, goal, replace(options, **reading), monitor)
+        examples, _ = read_outcomes(merged, data, Roles(goal), replace(options, **reading), monitor)
         if not isinstance(examples, Examples):
             raise KbshellError(
                 f"Data can settle conflicts over classes, but `{examples.target.name}` is a number."
@@ -233,6 +232,8 @@ def _improve(
     goal: str | None = None,
     validate: Source = None,
     keep: Collection[str] = (),
+    group: str | None = None,
+    by_date: str | None = None,
     seed: int = 0,
     time_limit: float | None = None,
     options: ReadOptions = AS_FOUND,
@@ -241,20 +242,22 @@ def _improve(
 ) -> Revision:
     options, monitor, old = replace(options, **reading), monitor or Warner(time_limit), base.theory
     source = gathered(base) if data is None else data
+    roles, given = Roles(goal, group=group, by_date=by_date), {**given, "group": group, "by_date": by_date}
+    splitting = Splitting(None, seed, split_words(group, by_date))
     if old.is_relational:
-        return _refit(method, by, given, base, source, goal, validate, seed, options, monitor)
-    examples, skipped = _read(base, source, goal, options, monitor)
+        return _refit(method, by, given, base, source, roles, validate, splitting, options, monitor)
+    examples, skipped = read_outcomes(base, source, roles, options, monitor)
     keep = [header(name, examples.inputs) for name in ([keep] if isinstance(keep, str) else keep)]
-    examples = _with_strangers(without_excluded(examples, old), old, keep if growing else None, monitor)
+    examples = with_strangers(without_excluded(examples, old), old, keep if growing else None, monitor)
     later = None
     if validate is not None:
         asking = KnowledgeBase(with_columns(old, examples.inputs))
-        later, _ = _read(asking, validate, examples.target.name, options, monitor)
+        later, _ = read_outcomes(asking, validate, Roles(examples.target.name), options, monitor)
         if absent := [name for name in examples.inputs.columns if name not in later.inputs]:
             monitor.note(f"Left out what the validation data have no column for: {named(absent)}.")
             examples = replace(examples, inputs=examples.inputs.without(*absent))
     theory, before, after, basis, fidelity = review(
-        keeping_promises(method), old, examples, later, monitor, seed
+        keeping_promises(method), old, examples, later, monitor, splitting
     )
     changes = changes_between(old, theory)
     new = KnowledgeBase(old)
@@ -281,9 +284,9 @@ def _refit(
     given: Mapping[str, object],
     base: KnowledgeBase,
     data: Source,
-    goal: str | None,
+    roles: Roles,
     validate: Source,
-    seed: int,
+    splitting: Splitting,
     options: ReadOptions,
     monitor: Monitor,
 ) -> Revision:
@@ -292,19 +295,20 @@ def _refit(
     if tuning.grow or tuning.extract:
         raise KbshellError("In a base with relations, data can change the weights only. Try `induce`.")
 
-    def read(source: Source) -> tuple[KnowledgeBase, AnyExamples, int]:
+    def read(source: Source, roles: Roles) -> tuple[KnowledgeBase, AnyExamples, int]:
         moved, rows, reading = on_tables(base, source, options)
         own = base if moved is base else KnowledgeBase(moved.theory)
-        return own, *_read(own, rows, goal, reading, monitor)
+        return own, *read_outcomes(own, rows, roles, reading, monitor)
 
-    moved, written, skipped = read(data)
+    moved, written, skipped = read(data, roles)
     view = PlainView(old, base.network().symbol(goal := written.target.name))
     examples, later = (
         view.examples(moved, written),
-        None if validate is None else view.examples(*read(validate)[:2]),
+        None if validate is None else view.examples(*read(validate, Roles(goal))[:2]),
     )
+    seed = splitting.seed
     refit = partial(refitted, Tuner(tuning.pull, seed=seed))
-    plain, before, after, basis, _ = review(refit, view.theory, examples, later, monitor, seed)
+    plain, before, after, basis, _ = review(refit, view.theory, examples, later, monitor, splitting)
     theory = view.restored(plain)
     if changes := changes_between(old, theory):
         table, rows = Table([*written.inputs, written.target]), on_tables(base, data, options)[1]
@@ -330,69 +334,6 @@ def _refit(
 
 def _opened(base: KnowledgeBase | PathLike) -> KnowledgeBase:
     return base if isinstance(base, KnowledgeBase) else load(base)
-
-
-def _read(
-    base: KnowledgeBase, source: Source, goal: str | None, options: ReadOptions, monitor: Monitor
-) -> tuple[AnyExamples, int]:
-    """The rows with a class that the goal knows, in all their columns, and how many others there were."""
-    if goal is None and not base.goals:
-        raise KbshellError("The knowledge base has no goal, so there is nothing to revise. Try `learn`.")
-    sheet = joined(sheets(source, options, monitor))
-    goal = goal or labelled_goal(base.theory, base.goals, sheet, options)
-    classes = _classes(base.network().symbol(goal))
-    inputs, labels, others = read_for(base.theory, sheet, options, monitor, goal=goal, others=True)
-    assert labels is not None
-    if unlabelled := int(labels.missing.sum()):
-        monitor.note(f"Skipped {counted(unlabelled, 'row')} with no `{goal}`.")
-    if not isinstance(labels, Nominal):
-        if unlabelled == len(labels):
-            raise KbshellError(f"{sheet.name} has no row with a value for `{goal}`.")
-        return Measurements(Table([*inputs, *others], len(labels)), labels).take(~labels.missing), unlabelled
-    if strangers := int((labels.codes >= classes).sum()):
-        unknown = named(labels.values[classes:])
-        monitor.note(
-            f"Skipped {counted(strangers, 'row')} of a class that the base does not know: {unknown}."
-        )
-    if unlabelled + strangers == len(labels):
-        raise KbshellError(f"{sheet.name} has no row with a value for `{goal}`.")
-    examples = Examples(
-        Table([*inputs, *others], len(labels)), replace(labels, values=labels.values[:classes])
-    )
-    return examples.take(~labels.missing & (labels.codes < classes)), unlabelled + strangers
-
-
-def _classes(goal: Symbol) -> int:
-    if not goal.rules:
-        raise KbshellError(f"No rule concludes `{goal.name}`, so there is nothing to revise. Try `learn`.")
-    if goal.kind is Kind.NUMBER and goal.operator == "+=":
-        return 0
-    if goal.kind.numeric or (goal.kind is Kind.ANY_OF and goal.domain):
-        raise KbshellError(
-            f"Data can revise a yes/no or `one of` goal, or a number that rules add to with `+=`, "
-            f"but `{goal.name}` is `{goal.kind.value}`."
-        )
-    if goal.kind is not Kind.YES_NO and len(goal.values) < 2:
-        raise KbshellError(
-            f"`{goal.name}` has only one value. Declare them all: `goal {goal.name}: one of …`."
-        )
-    return max(len(goal.outcomes), 2)
-
-
-def _with_strangers(
-    examples: AnyExamples, theory: Theory, keep: Collection[str] | None, monitor: Monitor
-) -> AnyExamples:
-    """Report the columns that the base does not know. They stay if new rules may be made, as `keep` tells."""
-    names = [name for name in examples.inputs.columns if name not in theory.vocabulary]
-    if not names:
-        return examples
-    known, strangers = examples.inputs.without(*names), Table(examples.inputs[name] for name in names)
-    kept = Table([]) if keep is None else screened(replace(examples, inputs=strangers), monitor, keep).inputs
-    if names := names if keep is None else list(kept.columns):
-        who = f"Only {option('grow', True)} would" if keep is None else "New rules may"
-        use = f"{who} use {'them' if names[1:] else 'it'}"
-        monitor.note(f"The base does not know {counted(len(names), 'column')}: {named(names)}. {use}.")
-    return replace(examples, inputs=Table([*known, *kept], len(examples)))
 
 
 def _score(theory: Theory, examples: Examples) -> Quality | None:

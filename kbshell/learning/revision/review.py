@@ -8,11 +8,11 @@ import numpy as np
 
 from kbshell.data.table import Floats, Ints, Nominal
 from kbshell.engine import UNDECIDED, Network, Scores
-from kbshell.errors import counted
+from kbshell.errors import KbshellError, counted
 from kbshell.learning.learner import AnyExamples
 from kbshell.learning.revision.editing import is_soft
 from kbshell.learning.training import Splitting, Stage, folds_of
-from kbshell.learning.validation import LARGE, SMALL, numbers_of
+from kbshell.learning.validation import LARGE, SMALL, Split, numbers_of
 from kbshell.model import Theory
 from kbshell.progress import Monitor
 from kbshell.scoring.scores import log_losses
@@ -105,25 +105,28 @@ def review(
     examples: AnyExamples,
     later: AnyExamples | None,
     monitor: Monitor,
-    seed: int,
+    splitting: Splitting,
 ) -> Review:
     """Judge by the examples of `later`, or else by some that are held out."""
-    rows = len(examples)
+    rows, split_by = len(examples), splitting.description
     if later is not None:
         basis = f"on the {counted(len(later), 'row')} of the validation data"
-    elif rows >= LARGE and len(splits := Splitting(seed=seed).splits(examples)) == 1:
+    elif rows >= LARGE and not split_by and len(splits := splitting.splits(examples)) == 1:
         examples, later = examples.take(splits[0].train), examples.take(splits[0].test)
         basis = f"on {len(later):,} held-out rows"
     if later is not None:
         found = method(theory, examples, Stage(monitor, 1))
         parts = [[Marks.of(each, later) for each in (theory, *found)]]
     else:
-        folds = _cross_validated(method, theory, examples, monitor, seed)
+        if not (splits := splitting._replace(folds=FOLDS).splits(examples)) and split_by:
+            raise KbshellError("The rows cannot be split, since they are all of one group.")
+        folds = _cross_validated(method, theory, examples, splits, monitor)
         parts = [*islice(folds, rows >= SMALL)]  # the first fold then gives the whole fit a warm start
         found = method(theory, examples, Stage(monitor, 1 if parts else 0.5), bool(parts))
         parts = [] if found[-1] == theory else [*parts, *folds]
         basis = f"on {counted(sum(len(part[0].right) for part in parts), 'held-out row')}"
         basis = f"by {len(parts)}-fold cross-validation" if len(parts) == min(FOLDS, rows) else basis
+        basis += f", split {split_by}" if split_by else ""
     if not parts:  # nothing to test, or no chance to
         score = Marks.of(theory, examples).score
         return Review(theory, score, score, f"on all {rows:,} rows" if rows > 1 else "on the one row")
@@ -141,10 +144,10 @@ def review(
 
 
 def _cross_validated(
-    method: RevisionMethod, theory: Theory, examples: AnyExamples, monitor: Monitor, seed: int
+    method: RevisionMethod, theory: Theory, examples: AnyExamples, splits: list[Split], monitor: Monitor
 ) -> Iterator[list[Marks]]:
     """With many rows, the first fold may settle the matter, and so it may take half the time."""
-    splits, is_small = Splitting(FOLDS, seed).splits(examples), len(examples) < SMALL
+    is_small = len(examples) < SMALL
     for train, test, stage in folds_of(examples, splits, monitor, share_time=is_small):
         found = method(theory, train, stage if is_small else Stage(stage, 0.5))
         marks = [Marks.of(each, examples.take(test)) for each in (theory, *found)]

@@ -16,8 +16,9 @@ from kbshell.data.sources import is_path, sheets
 from kbshell.data.table import Nominal, Series, Table
 from kbshell.errors import KbshellError, listing
 from kbshell.files import is_database
-from kbshell.learning.parts.encoding import Schema, SchemaColumn
+from kbshell.learning.parts.encoding import SchemaColumn
 from kbshell.learning.streams.bookmarks import Row
+from kbshell.learning.streams.state import StreamState
 from kbshell.model import Value
 from kbshell.progress import Monitor
 
@@ -26,11 +27,17 @@ PATIENCE = 0.2  # seconds of silence on a pipe before there is time for somethin
 
 
 class Feed:
-    """A column that the schema has keeps its name, its type and the spellings of its values."""
+    """A column that the stream knows keeps its name, its type and the spellings of its values."""
 
     def __init__(
-        self, source: Source, schema: Schema, options: ReadOptions, monitor: Monitor, labelled: bool = False
+        self,
+        source: Source,
+        state: StreamState,
+        options: ReadOptions,
+        monitor: Monitor,
+        labelled: bool = False,
     ) -> None:
+        schema = state.online.schema
         self.labelled = labelled  # whether the target is among the columns
         self.source, self.schema, self.options, self.monitor = source, schema, options, monitor
         self.name = name_of(source)
@@ -38,7 +45,7 @@ class Feed:
         self.is_pipe = is_path(source) and not self.is_file
         self.size = os.path.getsize(source) if self.is_file else 0
         classes = {value: code for code, value in enumerate(schema.classes)}
-        self.known = {each.name: each for each in (*schema.attributes, SchemaColumn(schema.target, classes))}
+        self.known = {each.name: each for each in (*state.columns, SchemaColumn(schema.target, classes))}
         self.spellings = {name: _spellings(each) for name, each in self.known.items() if each.codes}
 
     def parts(self, idle: Callable[[], None] = lambda: None) -> Iterator[Table]:
@@ -74,7 +81,7 @@ class Feed:
             self.schema.target = sheet.header(self.schema.target or headers[-1])
             names = {}
         if len(self.known) > 1 and set(names.values()) <= {self.schema.target}:
-            expected = listing(each.name for each in self.schema.attributes)
+            expected = listing(name for name in self.known if name != self.schema.target)
             raise KbshellError(f"{sheet.name} has none of the columns of this stream: {expected}.")
         types.setdefault(self.schema.target, "category")
         columns = (typist.column(sheet, header, types.get(header)) for header in headers)
@@ -106,9 +113,9 @@ def _spellings(attribute: SchemaColumn) -> dict[str, Value]:
     return found if len(found) == len(attribute.codes or ()) else {}
 
 
-def respelt(case: Row, schema: Schema) -> Row:
+def respelt(case: Row, state: StreamState) -> Row:
     """A case from Python, with its columns and values spelt as the tables that the stream has read."""
-    codes = {each.name: each.codes for each in schema.attributes} | {schema.target: None}
+    codes = {each.name: each.codes for each in state.columns} | {state.online.schema.target: None}
     renamed = ((find_header(name, codes) or name, cell) for name, cell in case.items())
     return {name: cell if cell is None else spelt_as(cell, codes.get(name) or ()) for name, cell in renamed}
 

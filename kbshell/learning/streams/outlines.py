@@ -7,6 +7,7 @@ from typing import NamedTuple
 from kbshell.consultation.outline import Explanation, Line
 from kbshell.errors import counted
 from kbshell.language import format_name, format_value
+from kbshell.learning.dates import DatedPredictor
 from kbshell.learning.streams.cobweb import Concept, Hierarchy
 from kbshell.model import Value, as_date, as_value
 
@@ -80,4 +81,5 @@ def _lines(tree: Outline, depth: int) -> Iterator[Line]:
 
 def drawing_of(model: object) -> str | None:
     """The tree of a model that is a hierarchy of concepts."""
+    model = model.model if isinstance(model, DatedPredictor) else model
     return drawing(outline(model)) if isinstance(model, Hierarchy) else None

@@ -3,13 +3,11 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from functools import lru_cache
 from typing import Any, Self, cast
 
 import numpy as np
 
 from kbshell.data.envelope import Envelope
-from kbshell.data.sheet import find_header
 from kbshell.data.table import Nominal, Table
 from kbshell.errors import KbshellError, listing, option
 from kbshell.files import PathLike
@@ -24,7 +22,7 @@ from kbshell.learning.incremental import (
 )
 from kbshell.learning.kex.antecedents import subject_of
 from kbshell.learning.learner import Examples, Model
-from kbshell.learning.parts.encoding import Schema
+from kbshell.learning.parts.encoding import Schema, SchemaColumn
 from kbshell.learning.parts.plain import Plain
 from kbshell.learning.parts.selectors import neutral_rule
 from kbshell.learning.registry import make_learner, methods
@@ -33,6 +31,7 @@ from kbshell.learning.streams.adaptive import AdaptiveRules
 from kbshell.learning.streams.alarm import MEMORY, Alarm
 from kbshell.learning.streams.bookmarks import Bookmark, Row
 from kbshell.learning.streams.reading import RememberedOptions
+from kbshell.learning.streams.screen import LOOKS, ColumnScreen, is_among
 from kbshell.learning.streams.trends import Trend
 from kbshell.model import TRUE, Ask, Exclude, Theory, Value
 from kbshell.progress import Monitor
@@ -40,7 +39,7 @@ from kbshell.progress import Monitor
 ENVELOPE = Envelope("stream", 2, zlib.crc32)  # version 1 lacks only fields that have defaults
 MOST_DRIFTS = 1000  # the latest are kept
 MOST_CLASSES = 100
-REMEMBERED = 500  # examples
+REMEMBERED = LOOKS[-1]  # examples
 
 
 @dataclass(eq=False)
@@ -54,11 +53,13 @@ class StreamRecord(Plain):
     bookmark: Bookmark = field(default_factory=Bookmark)  # of the latest source
     earlier: list[Bookmark] = field(default_factory=list)  # of the sources before it
     # A ring of the latest examples, from which saved rules learn what to make of missing answers.
+    # `adaptive` has a window for that, and holds these only until its columns have been judged.
     cases: list[dict[str, Value | None]] = field(default_factory=list)
     case_labels: list[Value] = field(default_factory=list)
     sharpness: float = 1.0  # of the saved rules
     excluded: list[str] = field(default_factory=list)  # columns that were ignored once, and so stay ignored
     reading: RememberedOptions = field(default_factory=RememberedOptions)
+    screen: ColumnScreen = field(default_factory=ColumnScreen)
 
     def remember(self, case: Row, label: Value) -> None:
         if len(self.cases) < REMEMBERED:
@@ -70,11 +71,15 @@ class StreamRecord(Plain):
 
 class StreamState:
     def __init__(self, method: str, learner: Any, online: OnlineModel, record: StreamRecord) -> None:
-        self.method, self.learner, self.online, self.record = method, learner, online, record
-        self.detecting = online if isinstance(online, DriftDetecting) else None
-        self.adaptive = online if isinstance(online, AdaptiveRules) else None
+        self.method, self.learner, self.record = method, learner, record
+        self._adopt(online)
         # The state before the last row, if that row may have been cut short as its file was being written.
         self.before_last: dict[str, Any] | None = None
+
+    def _adopt(self, online: OnlineModel) -> None:
+        self.online = online
+        self.detecting = online if isinstance(online, DriftDetecting) else None
+        self.adaptive = online if isinstance(online, AdaptiveRules) else None
 
     @classmethod
     def begin(cls, method: str, target: str, settings: dict[str, object], seed: int) -> Self:
@@ -88,27 +93,40 @@ class StreamState:
     def trends(self) -> list[Trend]:
         return self.adaptive.trends if self.adaptive else []
 
-    def constrain(self, trends: Sequence[Trend], excluded: Sequence[str]) -> None:
+    @property
+    def columns(self) -> list[SchemaColumn]:
+        """Those of its sources that it reads."""
+        attributes, calendar = self.online.schema.attributes, self.record.screen.calendar
+        if not calendar.parts:
+            return attributes
+        dates = [SchemaColumn(name, None, is_date=True) for name in calendar.dates]
+        return [each for each in attributes if each.name not in calendar.parts] + dates
+
+    def constrain(self, trends: Sequence[Trend], excluded: Sequence[str], kept: Sequence[str] = ()) -> None:
         """Keep to more trends and exclusions from now on. What was learned against them is taken back."""
         record, schema = self.record, self.online.schema
         trends = [
             each for at, each in enumerate(trends) if not any(map(each.repeats, (*self.trends, *trends[:at])))
         ]
         excluded = [each for each in dict.fromkeys(excluded) if each not in record.excluded]
-        places = [at for at, each in enumerate(schema.attributes) if _is_among(each.name, (*excluded,))]
+        if trends and not self.adaptive:
+            raise KbshellError(f"`{self.method}` cannot keep an effect monotone. Only `adaptive` can.")
+        gone = (*excluded, *record.screen.release([*kept, *(each.name for each in trends)], excluded))
+        places = [at for at, each in enumerate(schema.attributes) if is_among(each.name, gone)]
         if self.adaptive and (trends or places):
             self.adaptive.constrain(trends, places)
-        elif trends:
-            raise KbshellError(f"`{self.method}` cannot keep an effect monotone. Only `adaptive` can.")
         record.excluded += excluded
-        if places:
+        if excluded:
             record.cases = [*map(self.permitted, record.cases)]
 
     def permitted(self, case: Row) -> Row:
         """The case without its excluded columns."""
         if not (excluded := (*self.record.excluded,)):
             return case
-        return {name: cell for name, cell in case.items() if not _is_among(name, excluded)}
+        return {name: cell for name, cell in case.items() if not is_among(name, excluded)}
+
+    def beliefs(self, case: Row) -> dict[Value, float]:
+        return self.online.beliefs_one(self.record.screen.shown(case))
 
     def step(self, case: Row, label: Value, beliefs: dict[Value, float], monitor: Monitor) -> list[Drift]:
         """Score the beliefs, learn the example, and give the drifts that this settles."""
@@ -119,11 +137,13 @@ class StreamState:
                 f"classes. Name another column with {option('target')}."
             )
         self.before_last = None
-        self.online.learn_one(case, label, monitor)
+        record.screen.admit(case, schema)
+        self.online.learn_one(record.screen.shown(case), label, monitor)
         if not self.adaptive:  # which remembers rows and calibrates by itself
             tempered = [belief**record.sharpness for belief in beliefs.values()] or [1]
             excess = max(tempered) / (sum(tempered) or 1) - right
             record.sharpness = next_sharpness(record.sharpness, excess, record.rows)
+        if not self.adaptive or record.rows == len(record.cases) < REMEMBERED:
             record.remember(case, label)
         record.rows += 1
         record.right += right
@@ -131,24 +151,40 @@ class StreamState:
         drifts = self.detecting.take_drifts() if self.detecting else self._noticed(not right)
         if drifts:
             record.drifts = [*record.drifts, *drifts][-MOST_DRIFTS:]
+        if record.rows in LOOKS and record.rows == len(record.cases):
+            self._judge_columns()
         return drifts
+
+    def _judge_columns(self) -> None:
+        """If other columns now look like identifiers, the method starts again from the first row."""
+        record, schema, trends = self.record, self.online.schema, self.trends
+        if record.screen.look(record.cases, schema.categorical):
+            self._adopt(self.learner.start(header(schema.target)))
+            self.online.schema.categorical = schema.categorical
+            self.constrain(trends, ())
+            for case, label in zip(record.cases, record.case_labels):
+                self.online.learn_one(record.screen.shown(case), label, Monitor())
+            if self.detecting:
+                self.detecting.take_drifts()  # those of these rows have been reported
+        if self.adaptive and record.rows == REMEMBERED:
+            record.cases, record.case_labels = [], []
 
     def model(self) -> Model:
         """Rules come calibrated, allow for missing answers, and say what they exclude."""
-        model, excluded = self.online.model(), (*self.record.excluded,)
+        model, excluded, screen = self.online.model(), (*self.record.excluded,), self.record.screen
         if not isinstance(model, Theory):
-            return model
-        model = _without_readers(model, excluded, self.online.schema)
+            return screen.calendar.restored(model)
+        model = _without_readers(model, (*excluded, *screen.retired), self.online.schema)
         if len(latest := self._latest_examples()):
             model = Calibration(self.record.sharpness, self.record.recent).applied(model, latest)
-        return model.extended([Exclude(excluded)]) if excluded else model
+        return screen.calendar.restored(model.extended([Exclude(excluded)]) if excluded else model)
 
     def _latest_examples(self) -> Examples:
         record, schema = self.record, self.online.schema
         if self.adaptive:
             cells, labels = (context := self.adaptive.remembered()).cells, context.labels
         else:
-            cells = np.array([*map(schema.cells_of, record.cases)])
+            cells = np.array([*map(schema.cells_of, map(record.screen.shown, record.cases))])
             labels = np.array([*map(schema.classes.index, record.case_labels)], int)
         inputs = Table((each.column(own) for each, own in zip(schema.attributes, cells.T)), len(labels))
         return Examples(inputs, Nominal(schema.target, labels, tuple(schema.classes)))
@@ -194,13 +230,8 @@ def likeliest(beliefs: dict[Value, float]) -> Value | None:
 
 def _without_readers(theory: Theory, excluded: tuple[str, ...], schema: Schema) -> Theory:
     """Without the rules and questions that a method learned about columns before they were excluded."""
-    questions = [each for each in theory.all(Ask) if _is_among(each.name, excluded)]
+    questions = [each for each in theory.all(Ask) if is_among(each.name, excluded)]
     names = {each.name for each in questions}
     rules = [rule for rule in theory.rules if names & subject_of(rule.premise or TRUE)]
     theory = theory.replaced({each.id: [] for each in (*questions, *rules)})
     return theory if theory.rules else theory.extended([neutral_rule(schema)])
-
-
-@lru_cache(4096)
-def _is_among(header: str, names: tuple[str, ...]) -> bool:
-    return any(find_header(name, [header]) for name in names)

@@ -19,6 +19,8 @@ from kbshell.errors import KbshellError, counted, did_you_mean, listing, option
 from kbshell.files import PathLike, read_text, update_text
 from kbshell.learning.incremental import Drift
 from kbshell.learning.learner import Predictor
+from kbshell.learning.parts.encoding import Schema
+from kbshell.learning.screening import note_calendar_dates, note_identifiers
 from kbshell.learning.streams import DEFAULT_STREAM_METHOD
 from kbshell.learning.streams.bookmarks import Bookmark, Row, recognised
 from kbshell.learning.streams.feeding import Feed, name_of, respelt, rows_of
@@ -72,9 +74,12 @@ class Stream:
         self._stored: dict[str, str] = {}  # the file that holds the state, with its text
 
     def _take(self, state: StreamState) -> None:
-        self._state, self._online, self._record = state, state.online, state.record
-        self._schema, self._silent = state.online.schema, Monitor()
+        self._state, self._record, self._silent = state, state.record, Monitor()
         self._asked: tuple[dict[Any, Any], Row, dict[Value, float]] | None = None
+
+    @property
+    def _schema(self) -> Schema:
+        return self._state.online.schema
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -154,6 +159,7 @@ class Stream:
         base: KnowledgeBase | PathLike | None = None,
         *,
         ignore: Sequence[str] = (),
+        keep: Sequence[str] = (),
         increasing: Sequence[str] = (),
         decreasing: Sequence[str] = (),
         toward: Any = None,
@@ -161,6 +167,7 @@ class Stream:
         """From now on, keep to a base's `exclude`, `increasing` and `decreasing`, and to those given here.
 
         `toward` is the class whose belief is to be monotone. With a base, its goal is the default target.
+        The columns to `keep` are used as they are, even if they number the rows or are dates.
 
         >>> model = kbshell.Stream(target="late").obey(increasing=["weight"], toward=True)
         >>> for weight in [30, 5, 25, 8] * 10:
@@ -168,8 +175,8 @@ class Stream:
         >>> "increasing weight toward late = true." in str(model.kb)
         True
         """
-        ignore, increasing, decreasing = (
-            [each] if isinstance(each, str) else [*each] for each in (ignore, increasing, decreasing)
+        ignore, keep, increasing, decreasing = (
+            [each] if isinstance(each, str) else [*each] for each in (ignore, keep, increasing, decreasing)
         )
         if (value := _value(toward)) is None and (increasing or decreasing):
             raise KbshellError(f"Say with {option('toward', 'CLASS')} which belief is to be monotone.")
@@ -182,7 +189,7 @@ class Stream:
             target = target or next((headers.get(goal, goal) for goal in theory.goals), "")
             promised, excluded = promises_of(theory, target)
             trends, ignore = [*promised, *trends], [*excluded, *ignore]
-        self._state.constrain(trends, ignore)
+        self._state.constrain(trends, ignore, keep)
         self._schema.target, self._asked = target, None
         return self
 
@@ -228,16 +235,16 @@ class Stream:
             else self._cell(str(name), cell)
             for name, cell in given.items()
         }
-        case = self._state.permitted(respelt(case, self._schema) if self._respells else case)
+        case = self._state.permitted(respelt(case, self._state) if self._respells else case)
         case.pop(self._schema.target, None)
-        beliefs = self._online.beliefs_one(case)
+        beliefs = self._state.beliefs(case)
         self._asked = given, case, beliefs
         return case, beliefs
 
     def _cell(self, name: str, raw: Any) -> Value | None:
         value = _value(raw)
         if isinstance(value, str):
-            for attribute in self._schema.attributes:
+            for attribute in self._state.columns:
                 if attribute.codes is None and attribute.name == name:
                     if attribute.is_date:
                         with suppress(ValueError):
@@ -265,7 +272,7 @@ class Stream:
             X = {f"column_{place}": list(cells) for place, cells in enumerate(zip(*X))}
         elif isinstance(X, np.ndarray) and X.ndim == 2:
             return self._rows(X.tolist())
-        return chain.from_iterable(map(rows_of, Feed(X, self._schema, AS_FOUND, Warner()).parts()))
+        return chain.from_iterable(map(rows_of, Feed(X, self._state, AS_FOUND, Warner()).parts()))
 
     def follow(
         self,
@@ -291,7 +298,7 @@ class Stream:
             if self._state.before_last:
                 self._reconsider_last_row(data, options)
         self.obey(ignore=[*ignore])
-        feed = Feed(data, self._schema, options, monitor, labelled=True)
+        feed = Feed(data, self._state, options, monitor, labelled=True)
         rows, marks = self._arriving(feed, monitor, listener), self._bookmarks
         before, rows = recognised(rows, feed.name, marks if skip is None else [])
         known = before.rows if before else self._place_in(feed) if skip is None else 0
@@ -316,6 +323,8 @@ class Stream:
             if self.rows and trend.favoured(self._schema) is None:
                 classes = f"The classes so far are {listing(self._schema.classes)}."
                 monitor.note(f"No row has had the class `{trend.toward}`, to be monotone toward. {classes}")
+        note_identifiers(self._record.screen.identifiers, monitor)
+        note_calendar_dates(self._record.screen.calendar.dates, monitor)
         return self
 
     @property
@@ -329,7 +338,7 @@ class Stream:
     def _place_in(self, feed: Feed) -> int:
         """How many rows were read before, of a file whose first rows have since been cut or corrected."""
         mark = next((each for each in self._bookmarks if feed.is_file and each.source == feed.name), None)
-        again = Feed(feed.source, self._schema, feed.options, Monitor(), labelled=True)
+        again = Feed(feed.source, self._state, feed.options, Monitor(), labelled=True)
         return mark.place_in(chain.from_iterable(map(rows_of, again.parts()))) if mark else 0
 
     def _arriving(self, feed: Feed, monitor: Monitor, listener: StreamListener) -> Iterator[Row]:
@@ -348,21 +357,21 @@ class Stream:
     def _reconsider_last_row(self, data: Source, options: ReadOptions) -> None:
         """If the last row was cut short and this file now has all of it, go back to before that row."""
         earlier, mark = self._state.at(self._state.before_last or {}), self._record.bookmark
-        feed = Feed(data, earlier.online.schema, options, Monitor(), labelled=True)
+        feed = Feed(data, earlier, options, Monitor(), labelled=True)
         if feed.is_file:
             every_row = chain.from_iterable(map(rows_of, feed.parts()))
             found, rows = recognised(every_row, feed.name, [earlier.record.bookmark])
             if found and any(
                 mark.checksum(row) != mark.last_checksum for row in islice(rows, mark.rows - 1, mark.rows)
             ):
-                trends, excluded = self._state.trends, self._record.excluded
+                promises = self._state.trends, self._record.excluded, self._record.screen.kept
                 self._take(earlier)
-                self._state.constrain(trends, excluded)
+                self._state.constrain(*promises)
 
     def _test_then_train(self, case: Row, number: int, monitor: Monitor, listener: StreamListener) -> None:
         label, self._asked = case.pop(self._schema.target, None), None
         case = self._state.permitted(case)
-        beliefs = self._online.beliefs_one(case)
+        beliefs = self._state.beliefs(case)
         guess = likeliest(beliefs)
         listener.predicted(number, guess, None if guess is None else beliefs[guess])
         if label is not None:
@@ -376,6 +385,7 @@ def stream(
     *,
     method: str = DEFAULT_STREAM_METHOD,
     obey: KnowledgeBase | PathLike | None = None,
+    keep: Sequence[str] = (),
     increasing: Sequence[str] = (),
     decreasing: Sequence[str] = (),
     toward: Any = None,
@@ -387,7 +397,7 @@ def stream(
 ) -> Stream:
     """A new stream that has followed `data`. The method's `settings` may also be given as keywords.
 
-    `obey`, `increasing`, `decreasing` and `toward` are as for `Stream.obey`.
+    `obey`, `keep`, `increasing`, `decreasing` and `toward` are as for `Stream.obey`.
 
     >>> [drift.context for drift in kbshell.stream("orders.csv", target="late").drifts]
     [2, 1]
@@ -395,7 +405,7 @@ def stream(
     more: dict[str, Any] = {**(settings or {}), **keywords}
     reading = {field.name: more.pop(field.name) for field in fields(options) if field.name in more}
     new = Stream(method, target, seed, **more)
-    new.obey(obey, increasing=increasing, decreasing=decreasing, toward=toward)
+    new.obey(obey, keep=keep, increasing=increasing, decreasing=decreasing, toward=toward)
     return new.follow(data, replace(options, **reading), monitor=monitor)
 
 

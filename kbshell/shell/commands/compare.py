@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @click.option("--target", metavar="COLUMN", help="What to predict; by default the last column.")
 @click.option("--folds", type=click.IntRange(2), default=5, metavar="N", help="How many folds; 5 by default.")
 @click.option("--cut", "cuts", multiple=True, type=float, metavar="X", help="Bin a numeric target there.")
-@click.option("--keep", multiple=True, metavar="COLUMN", help="Use a column that looks like an identifier.")
+@click.option("--keep", multiple=True, metavar="COLUMN", help="Use an identifier or a date as it is.")
 @row_options
 @time_limit_option
 @seed_option

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 @click.option("--decreasing", multiple=True, metavar="COLUMN", help="More of it never raises the belief.")
 @click.option("--toward", metavar="CLASS", help="The class whose belief those two options speak of.")
 @click.option("--obey", type=click.Path(), metavar="BASE", help="Keep what it excludes or keeps monotone.")
+@click.option("--keep", multiple=True, metavar="COLUMN", help="Use an identifier or a date as it is.")
 @extra_output_option
 @click.option("--save", type=click.Path(), metavar="FILE", help="Keep the whole state there, as plain data.")
 @click.option("--resume", type=click.Path(), metavar="FILE", help="Go on from a saved state.")
@@ -86,7 +87,7 @@ def command(
     if state and not (force or state.updating) and os.path.isfile(state.name) and os.path.getsize(state.name):
         # The rows that the saved stream learned may be gone for good.
         raise KbshellError(f"{save} holds a stream. Add --resume {save} to go on, or --force to start anew.")
-    constraints = {name: choices.pop(name) for name in ("increasing", "decreasing", "toward")}
+    constraints = {name: choices.pop(name) for name in ("keep", "increasing", "decreasing", "toward")}
     stream = _resumed(resume, **choices) if resume else _begun(**choices)
     stream.obey(obey, **constraints)
     with session.screen.monitor(time_limit, trace) as monitor, _stopping_on_sigterm():

@@ -8,9 +8,11 @@ import pytest
 
 import kbshell
 from kbshell.data.options import AS_FOUND
+from kbshell.learning.preparing import Roles
 from kbshell.learning.revision.drafts import Draft, RevisionTask
 from kbshell.learning.revision.editing import added
-from kbshell.learning.revision.operations import _read, revise_and_review, tune_and_review
+from kbshell.learning.revision.operations import revise_and_review, tune_and_review
+from kbshell.learning.revision.outcomes import read_outcomes
 from kbshell.learning.revision.revising import _simplified
 from kbshell.progress import Monitor
 from tests.learning.revision.worlds import ADVISER, clients, drawn, swapped
@@ -222,7 +224,7 @@ def test_the_command_shows_the_diff_the_scores_and_broken_tests(cli, tmp_path, d
 )
 def test_a_new_rule_that_only_patches_an_old_one_is_folded_into_it(data, damage, patch):
     base, rule = kbshell.parse(swapped(ADVISER, damage)), kbshell.parse(patch).theory.rules[0]
-    examples, _ = _read(base, data, None, AS_FOUND, Monitor())
+    examples, _ = read_outcomes(base, data, Roles(), AS_FOUND, Monitor())
     patched = Draft(RevisionTask(base.theory, examples), added(rule.premise, *rule.conclusions))
     assert len(_simplified(patched, Monitor()).theory.rules) == len(kbshell.parse(ADVISER).theory.rules)
 
