@@ -84,10 +84,10 @@ def theories(folder, full):
         table(f"Splice: {title}", ["Method", "Error", "One fit"], rows)
 
 
-def recovery(seed):
+def recovery(seed, rows):
     text = random_base(seed, levels=1 + seed % 2, classes=2 + (seed % 3 == 2))
     true, broken = kbshell.parse(text), kbshell.parse(damaged(text, seed))
-    data, later = cases(true, 5000, seed), cases(true, 50_000, seed + 10_000)
+    data, later = cases(true, rows, seed), cases(true, 50_000, seed + 10_000)
     cost, revision = timed(lambda: revise_and_review(broken, data), repeat=1)
     best, lost, now = (base.evaluate(later).log_loss for base in (true, broken, revision.base))
     sound = [rule for rule in broken.theory.rules if rule in true.theory.rules]
@@ -140,7 +140,9 @@ def main():
     if options.data:
         theories(options.data / "theories", options.full)
     headers = ["Base", "Lost log loss regained", "Sound rules touched", "Undamaged base", "Time"]
-    table("Damaged bases, 5,000 rows", headers, map(recovery, range(100, 124 if options.full else 104)))
+    for count in (300, 5000):
+        rows = (recovery(seed, count) for seed in range(100, 124 if options.full else 104))
+        table(f"Damaged bases, {count:,} rows", headers, rows)
     sizes = [(250, 100_000, False), (1000, 25_000, False)] * options.full + [(1000, 100_000, True)]
     headers = ["Rules", "Rows", "tune", "Accuracy", "True base", "MLP accuracy", "MLP time"]
     table("Tuning at scale, in Python", headers, (scale(*size) for size in sizes))

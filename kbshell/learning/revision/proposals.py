@@ -187,10 +187,14 @@ class Survey:
         for premise, line, _, _ in self.features.leads(lines, names, 1, 2 * LEADS, logical=True):
             old = conjuncts(suspects[line].rule.premise or TRUE)
             candidates[line].append(all_of(dict.fromkeys((*old, *conjuncts(premise)))))
-        for (key, rule, fires, flipped), premises in zip(suspects, candidates):
-            logical = conclusions_of(rule)[0].weight is None
-            for premise, rows in zip(premises, self.features.holds(premises, logical)):
-                yield EditProposal(flipped[rows != fires].sum(), {key: with_premise(rule, premise)})
+        for logical in (False, True):  # all at once, since compiling conditions costs more than reading them
+            pairs = zip(suspects, candidates)
+            own = [pair for pair in pairs if (conclusions_of(pair[0].rule)[0].weight is None) == logical]
+            tried = [(suspect, premise) for suspect, premises in own for premise in premises]
+            holding = self.features.holds([premise for _, premise in tried], logical) if tried else ()
+            for ((key, rule, fires, flipped), premise), rows in zip(tried, holding):
+                if (gain := flipped[rows != fires].sum()) >= SLIGHT or key in self.draft.edits:
+                    yield EditProposal(gain, {key: with_premise(rule, premise)})
 
 
 def _doubted(flipped: Floats) -> tuple[float, float]:

@@ -1,9 +1,10 @@
 """Revision by `kex+`: the fewest edits that explain the data, each paying for its own description."""
 
 import math
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import islice, zip_longest
+from typing import Literal, TypeAlias
 
 from kbshell.errors import KbshellError
 from kbshell.language import format_statement
@@ -34,13 +35,19 @@ TRIALS = 10  # proposals fitted in a round
 PAYS = 0.3  # nats; a smaller gain may be an error of the fit
 HOPELESS = 30.0  # nats, by which softening must lose on some rows not to be tried on all
 
+Way: TypeAlias = Literal["edits", "free weights", "softening"]
+
 
 class Reviser:
-    """In each round, it makes the edits that gain most, then takes back those that no longer pay."""
+    """In each round, it makes the edits that gain most, then takes back those that no longer pay.
+
+    Its first revision tries every way in. Later ones, on other parts of the same rows, take the way that won.
+    """
 
     def __init__(self) -> None:
         self._latest: Edits = {}
         self._softening_gain = 0.0
+        self._way: Way | None = None
 
     def revise(self, theory: Theory, examples: Examples, monitor: Monitor, warm: bool = False) -> Theory:
         """If `warm`, it starts from the edits that it found last time, on a part of these examples."""
@@ -52,19 +59,33 @@ class Reviser:
         if not upstream(theory, examples.target.name):  # rules in a cycle stay as they are
             return theory
         task = RevisionTask(with_columns(theory, examples.inputs), thinned(examples, size))
-        start = self._latest if warm else {}
-        draft = _searched(_simplified(Draft(task, start), monitor), monitor)
-        if len(start) < 2 <= len(draft.edits) and not monitor.should_stop():
-            draft = min(draft, _from_free_weights(task, monitor) or draft, key=lambda each: each.cost)
-        self._latest = draft.edits
-        if not warm or len(start) < 2 or self._softening_gain > -HOPELESS:
-            soft, self._softening_gain = _relaxed(theory, draft, monitor)
-            if self._softening_gain > 0:
-                monitor.note(
-                    "No few edits fit the data as well as softening every logical rule, as `tune` does."
-                )
-                return soft
+        if warm or self._way is None:
+            draft = self._best(task, self._latest if warm else {}, monitor)
+            if len(self._latest) < 2 or not warm or self._softening_gain > -HOPELESS:
+                soft, self._softening_gain = _relaxed(theory, draft, monitor)
+                if self._softening_gain > 0:
+                    monitor.note(
+                        "No few edits fit the data as well as softening every logical rule, as `tune` does."
+                    )
+                    self._way, self._latest = "softening", draft.edits
+                    return soft
+            self._latest = draft.edits
+        elif self._way == "softening":
+            return relaxed(theory, task.examples, monitor)[0]
+        else:
+            freed = _from_free_weights(task, monitor) if self._way == "free weights" else None
+            draft = freed or _searched(Draft(task, {}), monitor)
         return without_unused(_tidied(draft), theory)
+
+    def _best(self, task: RevisionTask, start: Edits, monitor: Monitor) -> Draft:
+        draft = _searched(_simplified(Draft(task, start), monitor), monitor)
+        if len(start) < 2 or self._way == "softening":
+            self._way = "edits"
+        if len(start) < 2 <= len(draft.edits) and not monitor.should_stop():
+            freed = _from_free_weights(task, monitor)
+            if freed and freed.cost < draft.cost - PAYS:
+                draft, self._way = freed, "free weights"
+        return draft
 
 
 def _relaxed(theory: Theory, draft: Draft, monitor: Monitor) -> tuple[Theory, float]:
@@ -108,7 +129,7 @@ def _searched(draft: Draft, monitor: Monitor) -> Draft:
         monitor.progress("Revising", done)
         if (better := _improved(draft, monitor)) is draft:
             break
-        draft = _simplified(better, monitor)
+        draft = _simplified(better, monitor, proven=better.edits.keys() - draft.edits.keys())
     return draft
 
 
@@ -140,10 +161,12 @@ def _restored(draft: Draft, monitor: Monitor) -> Draft:
 def _improved(draft: Draft, monitor: Monitor) -> Draft:
     """The draft with the best proposal, and with the others that gain about as much beside it as alone."""
     trials: list[tuple[Draft, Edits]] = []
-    for edits in _shortlist(draft, monitor):
-        if monitor.should_stop():
-            break
-        trials.append((Draft(draft.task, draft.changed(edits), draft.cost), edits))
+    failed = set[int]()  # the kinds whose less promising proposals are not worth a fit
+    for kind, edits in _shortlist(draft, monitor):
+        if kind not in failed and not monitor.should_stop():
+            trials.append((trial := Draft(draft.task, draft.changed(edits), draft.cost), edits))
+            if draft.cost - trial.cost <= PAYS:
+                failed.add(kind)
     best, touched = draft, set[object]()
     for trial, edits in sorted(trials, key=lambda each: each[0].cost):
         gain = draft.cost - trial.cost
@@ -155,10 +178,10 @@ def _improved(draft: Draft, monitor: Monitor) -> Draft:
     return best
 
 
-def _shortlist(draft: Draft, monitor: Monitor) -> list[Edits]:
-    """The most promising proposals, taking each kind of edit in turn."""
+def _shortlist(draft: Draft, monitor: Monitor) -> list[tuple[int, Edits]]:
+    """The most promising proposals, taking each kind of edit in turn, each with the number of its kind."""
     kinds = [_ranked(draft, proposals) for proposals in Survey(draft, monitor).proposals()]
-    return [edits for turn in zip_longest(*kinds) for edits in turn if edits][:TRIALS]
+    return [each for turn in zip_longest(*kinds) for each in enumerate(turn) if each[1]][:TRIALS]
 
 
 def _ranked(draft: Draft, proposals: Iterable[EditProposal]) -> list[Edits]:
@@ -179,17 +202,19 @@ def _ranked(draft: Draft, proposals: Iterable[EditProposal]) -> list[Edits]:
     return [edits for _, edits in sorted(best.values(), key=lambda each: -each[0])]
 
 
-def _simplified(draft: Draft, monitor: Monitor) -> Draft:
-    while (simpler := _retreated(draft, monitor)) is not draft:
-        draft = simpler
+def _simplified(draft: Draft, monitor: Monitor, proven: Collection[Hashable] = ()) -> Draft:
+    """The `proven` edits have just been shown to pay, so they are not taken back whole unless others go."""
+    while (simpler := _retreated(draft, monitor, proven)) is not draft:
+        draft, proven = simpler, ()
     return draft
 
 
-def _retreated(draft: Draft, monitor: Monitor) -> Draft:
+def _retreated(draft: Draft, monitor: Monitor, proven: Collection[Hashable]) -> Draft:
     task = draft.task
     for key in list(draft.edits):
         best, penalty = draft, task.penalty(draft.edits)
-        for edits in _retreats(draft, key) if key in draft.edits and not monitor.should_stop() else ():
+        retreats = _retreats(draft, key) if key in draft.edits and not monitor.should_stop() else ()
+        for edits in islice(retreats, key in proven, None):
             simpler = task.completed(draft.changed(edits))
             if task.penalty(simpler) < penalty:
                 trial = Draft(task, simpler, best.cost)
@@ -201,7 +226,7 @@ def _retreated(draft: Draft, monitor: Monitor) -> Draft:
 
 
 def _retreats(draft: Draft, key: Hashable) -> Iterator[Edits]:
-    """The ways to take back all or part of one edit."""
+    """The ways to take back all or part of one edit. The first takes back all of it."""
     old, new = draft.task.originals.get(key), draft.edits[key]
     yield {key: old}
     if new and old:
