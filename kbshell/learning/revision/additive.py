@@ -31,19 +31,22 @@ from kbshell.learning.core.unknowns import (
     without_blank_rule,
 )
 from kbshell.learning.core.wording import Coding
-from kbshell.learning.kexplus.intervals import interval
+from kbshell.learning.kexplus.intervals import COVERAGE, interval
 from kbshell.learning.kexplus.objective import TrainingSet
 from kbshell.learning.kexplus.writing import FittedRules, class_rules, meaningful_places, number_rules
 from kbshell.learning.learner import AnyExamples, Examples, Measurements
 from kbshell.learning.revision.drafts import SURPRISE
 from kbshell.learning.revision.features import with_questions
+from kbshell.learning.revision.thresholds import best_moves
 from kbshell.learning.validation import numbers_of
-from kbshell.model import TRUE, Assignment, Let, Monotone, Rule, Statement, Theory, as_value
+from kbshell.model import TRUE, Assignment, Let, Monotone, Rule, Statement, Theory, as_value, names_tested
 from kbshell.progress import Monitor
 
 MOST_ROWS = 30_000
 MOST_NEW_RULES = 30
 NEGLIGIBLE = 1.5  # nats; a changed rule that saves less is removed
+MOVING_ROUNDS = 5
+MOVE = 2.0  # nats, to say where a threshold now lies
 RIDGE = 0.3  # on the changes of a revision
 
 
@@ -67,9 +70,14 @@ class AdditiveRevision:
     def __call__(self, theory: Theory, examples: AnyExamples, monitor: Monitor) -> list[Theory]:
         rows = RowIdentity(examples).ordered(np.arange(len(examples)))[:MOST_ROWS]
         plain, examples = without_blank_rule(theory), examples.take(rows)
-        old = _ClassSum(plain, examples) if isinstance(examples, Examples) else _NumberSum(plain, examples)
-        if not len(old.training.examples):
+        if not len((old := _sum_of(plain, examples)).training.examples):
             return [theory]
+        premises = [rule.premise for rule in old.rules]
+        for _ in range(MOVING_ROUNDS if self.pull is None else 0):
+            if monitor.should_stop() or not (moves := _paying_moves(plain, old)):
+                break
+            old = _sum_of(plain := plain.replaced(moves), examples)
+        moved = np.array([False, *(rule.premise != was for rule, was in zip(old.rules, premises))])
         count, written = len(old.features), old.weights
         while True:
             additions = _Additions(plain, old, monitor, MOST_NEW_RULES if self.grow else 0)
@@ -78,7 +86,7 @@ class AdditiveRevision:
             if not turned.any():
                 break
             old.silence(turned)  # they would break a `monotone`, so the rest is fitted again without them
-        is_same = (old.weights == written).all() and not design.active[1:].any()
+        is_same = (old.weights == written).all() and not design.active[1:].any() and not moved.any()
         if is_same and old.loss_as_it_is(loss) - fit.loss < SURPRISE:
             return [theory]
         changes = fit.weights[:count]
@@ -87,7 +95,7 @@ class AdditiveRevision:
         if self.pull is None:  # a rule goes if it has come to say next to nothing
             weights[changes.any(axis=1) & ((curvatures * weights**2).sum(axis=1) < 2 * NEGLIGIBLE)] = 0
         weights[0] = changes[0]
-        changed = np.abs(weights - written).max(axis=1) > 0.02 * getattr(loss, "noise", 1)
+        changed = moved | (np.abs(weights - written).max(axis=1) > 0.02 * getattr(loss, "noise", 1))
         new_rules, asked = additions.written(fit.weights[count:], loss)
         return [old.rewritten(with_questions(plain, asked), weights, changed, new_rules, loss)]
 
@@ -162,6 +170,12 @@ class _Sum:
         return np.asarray(
             (self.weights != 0) & ~np.array([True, *(rule.notes.fixed for rule in self.rules)])[:, None]
         )
+
+    def refitted(self) -> Fit:
+        """The changes that fit best if they cost nothing."""
+        free = np.vstack([np.ones(self.training.loss.outputs, bool), self.movable[1:]])
+        design = Design(self.features, free, np.ones(len(free)))
+        return refit(self.training.loss, design, 0 * self.weights, 1.0)
 
     def silence(self, which: Bools) -> None:
         """Set some weights to 0, where they then stay."""
@@ -265,15 +279,19 @@ class _NumberSum(_Sum):
         def adding(amount: float) -> tuple[Assignment]:
             return (Assignment(self.goal, as_value(round(float(amount), places) + 0.0), "+="),)
 
-        edits: dict[int, list[Statement]] = {
-            rule.id: [replace(rule, conclusions=adding(amount))] if round(amount, places) else []
-            for rule, amount in compress(zip(self.rules, amounts[1:]), changed[1:])
-        }
-        if self.always:
+        edits: dict[int, list[Statement]] = {}
+        for rule, amount, degrees, is_changed in zip(self.rules, amounts[1:], self.features[1:], changed[1:]):
+            if is_changed:
+                kept = replace(_with_share(rule, degrees, errors=0), conclusions=adding(amount))
+                edits[rule.id] = [kept] if round(amount, places) else []
+            elif (kept := _with_share(rule, degrees, errors=3)) is not rule:
+                edits[rule.id] = [kept]
+        is_shifted = abs(weights[0, 0]) > loss.noise / math.sqrt(len(self.examples))  # its standard error
+        if is_shifted and self.always:
             edits[self.always.id] = [
                 replace(self.always, conclusions=adding(amounts[0] + (_amount(self.always) or 0)))
             ]
-        else:
+        elif is_shifted:
             new = [*new, Rule(TRUE, adding(amounts[0]))]
         goal = theory.vocabulary[self.goal]
         if new or not all(edits.values()):  # `otherwise` would come to mean other rows
@@ -284,11 +302,44 @@ class _NumberSum(_Sum):
         return self._with_new_interval(theory, length=2 * int(changed.sum()) + 8 * len(new))
 
     def _with_new_interval(self, theory: Theory, length: float) -> Theory:
-        predicted = numbers_of(theory, self.examples.inputs, [self.goal])[0]
-        ends = interval(self.goal, predicted, self.examples.target.numbers, length, ())
+        """The old one stays if each of its ends leaves out as many rows as it should, to within chance."""
+        inputs, truths = self.examples.inputs, self.examples.target.numbers
+        ends = interval(self.goal, numbers_of(theory, inputs, [self.goal])[0], truths, length, ())
         formulas = {each.name: each.expression for each in ends if isinstance(each, Let)}
-        old = (each for each in theory.all(Let) if each.name in formulas and each.name in theory.goals)
+        old = [each for each in theory.all(Let) if each.name in formulas and each.name in theory.goals]
+        if len(old) == 2:
+            low, high = np.sort(numbers_of(theory, inputs, [each.name for each in old]), axis=0)
+            tail, beyond = (1 - COVERAGE) / 2, np.array([(truths < low).mean(), (truths > high).mean()])
+            if (np.abs(beyond - tail) < 2 * math.sqrt(tail * (1 - tail) / len(truths))).all():
+                return theory
         return theory.replaced({each.id: [replace(each, expression=formulas[each.name])] for each in old})
+
+
+def _sum_of(theory: Theory, examples: AnyExamples) -> _Sum:
+    return _ClassSum(theory, examples) if isinstance(examples, Examples) else _NumberSum(theory, examples)
+
+
+def _paying_moves(theory: Theory, old: _Sum) -> dict[int, list[Statement]]:
+    """Rules with a threshold moved. Two on the same names might mend the same fault, so one must wait."""
+    fit, training = old.refitted(), old.training
+    weights, penalty = (old.weights + fit.weights)[1:], SURPRISE + math.log(len(old.features)) + MOVE
+    moves: dict[int, list[Statement]] = {}
+    touched: set[str] = set()
+    for gain, was, now in best_moves(
+        theory, old.rules, weights, training.examples.inputs, training.loss, fit.scores
+    ):
+        if gain > penalty and touched.isdisjoint(names := names_tested(was.premise)):
+            moves[was.id] = [now]
+            touched.update(names)
+    return moves
+
+
+def _with_share(rule: Rule, degrees: Degrees, errors: float) -> Rule:
+    """With the share of these rows in which it holds, if its own is off by so many standard errors."""
+    old, new = rule.notes.share, float(f"{degrees.mean():.3g}")
+    if old is None or rule.notes.fixed or abs(new - old) <= errors * degrees.std() / math.sqrt(len(degrees)):
+        return rule
+    return replace(rule, notes=rule.notes._replace(share=new))
 
 
 def _amount(rule: Rule) -> float | None:
@@ -313,9 +364,7 @@ class _Additions:
         ]
         constraints = Constraints(most, 4, training.trends(self.coding, promises), table.sizes, strict=True)
         # They are sought beside free old weights, so that none only makes up for one of those.
-        free = np.vstack([np.ones(training.loss.outputs, bool), old.movable[1:]])
-        tuned = refit(training.loss, Design(old.features, free, np.ones(len(free))), 0 * old.weights, 1.0)
-        self.stepwise = Stepwise(table, training.loss.shifted(tuned.scores), constraints)
+        self.stepwise = Stepwise(table, training.loss.shifted(old.refitted().scores), constraints)
         for _ in self.stepwise.rounds():
             monitor.progress("Revising", self.stepwise.turn)
             if monitor.should_stop():

@@ -58,19 +58,19 @@ def variants(features: FeatureTable, premise: Condition, flipped: Floats) -> Ite
     yield from _recounted(premise)
     for atom in dict.fromkeys(atoms(premise)):
         yield from (swapped(premise, atom, other) for other in _other_values(atom, features.theory))
-        for field, bound, rest in _thresholds(atom):
+        for field, bound, rest in thresholds_in(atom):
             passing, failing = features.holds([swapped(premise, atom, rest), swapped(premise, atom, FALSE)])
             numbers = np.broadcast_to(compute(bound.left, features.state.number), flipped.shape)
             decisive = (passing != failing) & np.isfinite(numbers)
-            if (moved := _best_threshold(bound, numbers[decisive], flipped[decisive])) is not None:
+            if (moved := best_threshold(bound, numbers[decisive], flipped[decisive])) is not None:
                 yield swapped(premise, atom, replace(atom, **{field: moved}))  # type: ignore[arg-type]
 
 
 def with_thresholds_of(premise: Condition, other: Condition) -> Iterator[Condition]:
     """The premise with one threshold after another moved to where the other premise has one."""
-    theirs = [bound for atom in atoms(other) for _, bound, _ in _thresholds(atom)]
+    theirs = [bound for atom in atoms(other) for _, bound, _ in thresholds_in(atom)]
     for atom in atoms(premise):
-        for (field, own, _), bound in product(_thresholds(atom), theirs):
+        for (field, own, _), bound in product(thresholds_in(atom), theirs):
             if bound.left == own.left and bound.operator[0] == own.operator[0] and bound != own:
                 moved = replace(atom, **{field: bound.right}) if isinstance(atom, Between) else bound
                 yield swapped(premise, atom, moved)
@@ -107,7 +107,7 @@ def swapped(premise: Condition, atom: Atom, other: Condition) -> Condition:
     return map_atoms(premise, lambda each: other if each == atom else each)
 
 
-def _thresholds(atom: Atom) -> list[tuple[str, Comparison, Condition]]:
+def thresholds_in(atom: Atom) -> list[tuple[str, Comparison, Condition]]:
     """Each constant bound of an atom: its field, the bound as a comparison, and the atom without it."""
     found: list[tuple[str, Comparison, Condition]] = []
     if isinstance(atom, Between):
@@ -118,7 +118,7 @@ def _thresholds(atom: Atom) -> list[tuple[str, Comparison, Condition]]:
     return [each for each in found if isinstance(each[1].right, (int, float, date))]
 
 
-def _best_threshold(bound: Comparison, numbers: Floats, flipped: Floats) -> Value | None:
+def best_threshold(bound: Comparison, numbers: Floats, flipped: Floats) -> Value | None:
     # `x >= t` and `x < t` part the numbers as `-x <= -t` does.
     sign, is_date = 1 if bound.operator in (">", "<=") else -1, isinstance(bound.right, date)
     now = sign * as_number(bound.right)  # type: ignore[arg-type]
