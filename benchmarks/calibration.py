@@ -1,9 +1,10 @@
 """How sure the rules are when cells are hidden: for each method, after `revise` and `tune`, and in a stream.
 
-Each figure is the worst excess of mean belief over accuracy, with 30% of the cells hidden or any one column.
-In brackets are the same with nothing hidden, and how far a case with no answers is from the classes' shares.
+Each entry has the worst case of hiding 30% of the cells or any one column: first the excess of mean belief
+over accuracy, then the log loss as a share of that of the classes' shares. `!` marks an excess over 0.03, a
+share over 1, or a case with no answers whose beliefs are over 0.02 from the shares.
 
-python -m benchmarks.calibration DATA [--full] [--methods NAME ...] [--tables NAME ...]
+python -m benchmarks.calibration DATA [--full] [--rows N] [--methods NAME ...] [--tables NAME ...]
 """
 
 import warnings
@@ -16,9 +17,9 @@ from benchmarks.harness import arguments, table
 from kbshell.learning.validation import stratified_folds
 
 TABLES = ("credit-g", "vehicle", "car", "pima")
-MORE_TABLES = ("kr-vs-kp", "segment", "phoneme", "hypothyroid")
-METHODS = ("revise", "tune", "stream", "running", "id3", "cn2", "bayes", "kex")
-MORE_METHODS = ("id5r", "aq", "yails", "primerose", "apriori", "flora", "stagger", "xcs")
+MORE_TABLES = ("kr-vs-kp", "titanic", "phoneme", "hypothyroid", "nursery", "vote")
+METHODS = ("kex+", "revise", "tune", "stream", "running", "id3", "cn2", "bayes", "kex", "tan")
+MORE_METHODS = ("id4", "id5r", "aq", "yails", "primerose", "apriori", "perceptron", "flora", "stagger", "xcs")
 FOLDS = 3
 MOST_ROWS = 3000
 
@@ -38,8 +39,11 @@ def fitted(method, train):
 def beliefs(model, cases, classes):
     if isinstance(model, kbshell.Stream):
         found = map(model.predict_proba_one, cases.iter_rows(named=True))
-        return np.array([[own[name] for name in classes] for own in (spelt(each) for each in found)])
-    return model.predict(cases).select(f"belief_{name}" for name in classes).to_numpy()
+        return np.array([[own.get(name, 0) for name in classes] for own in (spelt(each) for each in found)])
+    found = model.predict(cases)
+    return np.transpose(
+        [found.get_column(f"belief_{name}", default=np.zeros(len(found))) for name in classes]
+    )
 
 
 def spelt(by_class):
@@ -47,30 +51,37 @@ def spelt(by_class):
 
 
 def variants(cases, random):
-    """The cases whole, with 30% of their cells hidden, and without each column; then one blank case."""
+    """The cases with 30% of their cells hidden, and without each column; then one blank case."""
     scattered = (
         pl.when(pl.Series(random.random(len(cases)) > 0.3)).then(name).alias(name) for name in cases.columns
     )
     blanks = [pl.lit(None, kind).alias(name) for name, kind in cases.schema.items()]
     singles = map(cases.with_columns, blanks)
-    return pl.concat([cases, cases.with_columns(scattered), *singles, cases[:1].with_columns(blanks)])
+    return pl.concat([cases.with_columns(scattered), *singles, cases[:1].with_columns(blanks)])
 
 
-def figures(method, frame):
+def figures(method, frame, most):
+    """Over all folds. A method learns from at `most` so many rows of each."""
     classes, labels = np.unique(frame[:, -1].cast(str).to_numpy(), return_inverse=True)
-    random, excesses, blank = np.random.default_rng(0), [], 0
+    random, excesses, losses, blank = np.random.default_rng(0), [], [], 0
     for train, test in stratified_folds(labels, FOLDS, seed=7):
+        train, truths = random.permutation(train)[:most], labels[test]
+        shares = np.bincount(labels[train], minlength=len(classes)) / len(train)
         found = beliefs(fitted(method, frame[train]), variants(frame[test, :-1], random), classes)
-        blank = max(blank, np.abs(found[-1] - np.bincount(labels[train]) / len(train)).max())
+        blank = max(blank, np.abs(found[-1] - shares).max())
         found = found[:-1].reshape(-1, len(test), len(classes))
-        excesses.append((found.max(axis=2) - (found.argmax(axis=2) == labels[test])).mean(axis=1))
-    whole, *hidden = np.mean(excesses, axis=0)
-    return f"{max(hidden):+.3f} ({whole:+.3f}, {blank:.3f})"
+        excesses.append((found.max(axis=2) - (found.argmax(axis=2) == truths)).mean(axis=1))
+        given = np.vstack([shares[truths], found[:, np.arange(len(test)), truths]])
+        losses.append(-np.log(np.maximum(given, 1e-6)).mean(axis=1))
+    (by_shares, *hidden), excess = np.mean(losses, axis=0), np.mean(excesses, axis=0).max()
+    loss = max(hidden) / by_shares
+    return f"{excess:+.3f} {loss:.2f}" + " !" * bool(excess > 0.03 or loss > 1 or blank > 0.02)
 
 
 def main():
     def extend(parser):
         parser.add_argument("--methods", nargs="+")
+        parser.add_argument("--rows", type=int, help="learn from only so many rows")
         parser.add_argument("--tables", nargs="+")
 
     given = arguments(__doc__, extend)
@@ -83,8 +94,10 @@ def main():
             for path in paths
         ]
         methods = given.methods or METHODS + MORE_METHODS * given.full
-        rows = ((method, *(figures(method, frame) for frame in frames)) for method in methods)
-        table("Belief less accuracy, with cells hidden", ["Method", *names], rows)
+        rows = ((method, *(figures(method, frame, given.rows) for frame in frames)) for method in methods)
+        table(
+            "Belief less accuracy, and log loss over the shares', with cells hidden", ["Method", *names], rows
+        )
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import numpy as np
 
 from kbshell.data.table import Floats, Ints
 from kbshell.errors import KbshellError
-from kbshell.learning.calibration import FEWEST_ROWS, MOST_ROWS, Calibration
+from kbshell.learning.calibration import FEWEST_ROWS, MOST_ROWS, calibrated, sharpness_of
 from kbshell.learning.core.rows import Keys, RowIdentity
 from kbshell.learning.learner import AllRows, AnyExamples, Examples, Labelled, Learner, Model
 from kbshell.learning.summary import Score, outputs_of, score_of
@@ -120,14 +120,14 @@ def fitted(learner: Learner, examples: AnyExamples, monitor: Monitor) -> Model:
     """A method's model as it is handed out. Rules are calibrated, and allow for missing answers."""
     model = learner.fit(examples, monitor)  # type: ignore[arg-type]
     if isinstance(model, Theory) and isinstance(examples, Examples) and not isinstance(learner, WarmStarting):
-        return _calibration(learner, examples, monitor).applied(model, examples)
+        return calibrated(model, examples, _sharpness(learner, examples, monitor))
     return model
 
 
-def _calibration(learner: Learner, examples: Examples, monitor: Monitor) -> Calibration:
+def _sharpness(learner: Learner, examples: Examples, monitor: Monitor) -> float:
     """By three-fold cross-validation, which ends once it has tested enough rows or the time is up."""
     if len(examples) < FEWEST_ROWS:
-        return Calibration()
+        return 1.0
     examples = replace(examples, times=None)
     examples = examples.take(np.sort(RowIdentity(examples).ordered(np.arange(len(examples)))[:MOST_ROWS]))
     beliefs, tested = [], np.zeros(0, int)
@@ -141,10 +141,8 @@ def _calibration(learner: Learner, examples: Examples, monitor: Monitor) -> Cali
             beliefs.append(beliefs_of(model, examples.inputs.take(test), examples.target.values))
             tested = np.append(tested, test)
     if not beliefs:
-        return Calibration()
-    return Calibration.of(
-        np.concatenate(beliefs), examples.target.codes[tested], examples.row_weights[tested]
-    )
+        return 1.0
+    return sharpness_of(np.concatenate(beliefs), examples.target.codes[tested], examples.row_weights[tested])
 
 
 def fit_and_score(

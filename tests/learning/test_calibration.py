@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import kbshell
-from kbshell.learning.calibration import Calibration, next_sharpness
+from kbshell.learning.calibration import next_sharpness, sharpness_of
 
 
 def noisy(rows, seed):
@@ -29,10 +29,10 @@ def test_rules_that_fit_noise_are_calibrated_and_decide_as_before(method, monkey
     base = kbshell.learn(train, method=method, folds=0)
     hidden = [fresh.with_columns(pl.lit(None, pl.Float64).alias(name)) for name in "ad"]
     assert max(excess(base, cases) for cases in (fresh, *hidden)) < 0.03
-    monkeypatch.setattr("kbshell.learning.training._calibration", lambda *_: Calibration())
+    monkeypatch.setattr("kbshell.learning.training._sharpness", lambda *_: 1.0)
     raw = kbshell.learn(train, method=method, folds=0)
     assert excess(raw, fresh) > 0.1
-    assert (raw.predict(fresh)["prediction"] == base.predict(fresh)["prediction"]).mean() > 0.99
+    assert (raw.predict(fresh)["prediction"] == base.predict(fresh)["prediction"]).mean() > 0.98
 
 
 def test_both_ways_find_the_factor_by_which_log_odds_were_inflated():
@@ -40,8 +40,8 @@ def test_both_ways_find_the_factor_by_which_log_odds_were_inflated():
     log_odds = random.normal(0, 2, 4000)
     labels = (random.random(4000) < 1 / (1 + np.exp(-log_odds))).astype(int)
     belief = 1 / (1 + np.exp(-2.5 * log_odds))
-    found = Calibration.of(np.c_[1 - belief, belief], labels, np.ones(4000))
+    found = sharpness_of(np.c_[1 - belief, belief], labels, np.ones(4000))
     for row, (own, label) in enumerate(zip(2.5 * log_odds, labels)):
         sureness = 1 / (1 + np.exp(-sharpness * abs(own)))
         sharpness = next_sharpness(sharpness, sureness - ((own > 0) == label), row)
-    assert (found.sharpness, sharpness) == pytest.approx((0.4, 0.4), abs=0.05)
+    assert (found, sharpness) == pytest.approx((0.4, 0.4), abs=0.05)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.data.table import MISSING, Floats, Nominal, Numeric, Table
+from kbshell.data.table import MISSING, Bools, Floats, Ints, Nominal, Numeric, Table
 from kbshell.engine import Network
 from kbshell.learning.core.coding import Degrees
 from kbshell.model import (
@@ -134,6 +134,19 @@ class Premises(NamedTuple):
         padded = np.array([each + each[-1:] * (longest - len(each)) for each in members])
         reads = np.array([[name in names for name in inputs] for names in read], bool)
         return cls(degrees[:, :-1], degrees[:, -1], reads, padded, inputs)
+
+    @property
+    def readers(self) -> Bools:
+        """By premise and input."""
+        return np.asarray(self.reads[self.members].any(axis=1))
+
+    @property
+    def gap_readers(self) -> Bools:
+        """By premise and input, whether it has a condition that holds because the input is missing."""
+        return np.asarray((self.reads & (self.blank > 0.5)[:, None])[self.members].any(axis=1))
+
+    def take(self, rows: Ints | slice) -> "Premises":
+        return self._replace(degrees=np.ascontiguousarray(self.degrees[:, rows]))
 
     def hiding(self, hidden: np.ndarray | None = None, premises: np.ndarray | slice = slice(None)) -> Degrees:
         """The degree of each premise in each row, once the cells in `hidden`, by input and row, are blank."""

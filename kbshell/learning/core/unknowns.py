@@ -6,14 +6,16 @@ have said still makes the rest less certain, and a rule's `doubt` says how much.
 """
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 
-from kbshell.data.table import Floats, Ints, Table
+from kbshell.data.table import Bools, Floats, Ints, Table
+from kbshell.learning.core import gap_rules
 from kbshell.learning.core.doubts import DoubtFitter
 from kbshell.learning.core.flat import FlatBase, Premises
+from kbshell.learning.core.hiding import Allowance, Trial
 from kbshell.learning.core.rows import RowIdentity
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.rulebase import weight_of
@@ -42,11 +44,9 @@ from kbshell.model import (
 LEAST_ROWS, MOST_ROWS = 700, 4000
 MOST_CELLS = 400_000  # conditions of all rules, times rows
 NEAR = 0.01  # how far from the classes' shares the beliefs may be with nothing known
-SURE_ENOUGH = 0.025  # excess of belief over accuracy with cells hidden
-FLATTENING = 0.005  # by how much each lower sharpness must bring that down
+FLATTENING = 0.005  # by how much each lower sharpness must bring down the excess of belief over accuracy
 # Where many long rules overlap, no doubts make up for a hidden column, and only flatter rules do.
 FLATTER = (1, 0.7, 0.5)
-WEAKER, WEAKENINGS = 0.7, 3  # the factor on the weight of a rule on `is unknown`, and how often at most
 NO_ANSWERS = (
     "# A case with no answers at all is no sign of anything, so this takes back what the gaps would say."
 )
@@ -57,64 +57,69 @@ def neutral_to_unknowns(
     examples: Examples,
     rows: Ints | None = None,
     kept: Collection[int] = (),
-    sharpnesses: Sequence[float] = (1,),
+    sharpness: float = 1.0,
 ) -> Theory:
     """The base with priors, both factors and doubts. One that is not flat is returned as it is.
 
     `rows` are those of the examples to go by, in an order that is as good as random. Rules whose ids are
     among the `kept` stay as they are, unless the others cannot make up for them. All log-odds are
-    multiplied by the first of the `sharpnesses` with which doubts suffice, or else by the best.
+    multiplied by the `sharpness`, or by less if doubts do not suffice.
     """
     plain = without_blank_rule(theory)
     base = FlatBase.of(plain, examples.target.name)
     if not base or not base.rules or not set(examples.target.values) <= set(base.classes):
         return theory
     rows = RowIdentity(examples).ordered(np.arange(len(examples))) if rows is None else rows
+    some = rows[: np.clip(MOST_CELLS // theory.size.conditions, LEAST_ROWS, MOST_ROWS)]
+    stays = np.array([rule.id in kept or rule.notes.fixed for rule in base.rules])
+    trial = _trial(plain, base if stays.any() else base.tempered(sharpness), examples, rows, some)
+    first = DoubtFitter(trial, stays).allowance
+    strengths = gap_rules.safe_strengths(trial.as_if_unseen(first), first)
+    guarded = gap_rules.with_witnesses(plain, trial, [*strengths], examples.inputs.take(some))
+    if guarded is not plain:
+        return neutral_to_unknowns(guarded, examples, rows, (), sharpness)
+    modest, telling = gap_rules.weakened(trial, first, strengths)
+    stays = np.array([rule.notes.fixed for rule in base.rules]) | (
+        stays & (modest.base.weights == trial.base.weights).all(axis=1)
+    )
+    fitter = _fitted(
+        modest.as_if_unseen(first), stays, {each.name for each in theory.all(Monotone)}, ~telling
+    )
+    trial, (neutral, doubts) = fitter.trial, fitter.allowance
+    prior = trial.base.start + neutral.sum(axis=0)
+    is_off = np.abs(softmax(prior) - trial.shares).max() > 1.5 * NEAR
+    if kept and (is_off or fitter.is_strained() or fitter.is_too_sure()):
+        return neutral_to_unknowns(theory, examples, rows, (), sharpness)
+    rules: dict[int, list[Statement]] = {
+        rule.id: [_with_factors(rule, base, whole - part, -part, doubt)]
+        for rule, whole, part, doubt, is_kept in zip(base.rules, trial.base.weights, neutral, doubts, stays)
+        if not is_kept
+    }
+    theory = gap_rules.with_remarks(_rewritten(plain, base, prior, rules), trial, [*strengths], telling)
+    return _with_blank_rule(theory, trial, fitter.allowance, examples.inputs, prior)
+
+
+def _trial(theory: Theory, base: FlatBase, examples: Examples, rows: Ints, some: Ints) -> Trial:
+    """On `some` rows, with the shares of all the `rows`."""
     labels = np.array([base.classes.index(value) for value in examples.target.values])[examples.target.codes]
     weights = examples.row_weights / examples.row_weights.mean()
     counts = np.maximum(np.bincount(labels[rows], weights[rows], len(base.classes)), 0.5)
-    shares, some = (
-        counts / counts.sum(),
-        rows[: np.clip(MOST_CELLS // theory.size.conditions, LEAST_ROWS, MOST_ROWS)],
-    )
-    premises = Premises.of(plain, [rule.premise or TRUE for rule in base.rules], examples.inputs.take(some))
-    stays = np.array([rule.id in kept or rule.notes.fixed for rule in base.rules])
-    attempts: list[tuple[float, FlatBase, DoubtFitter]] = []
+    premises = Premises.of(theory, [rule.premise or TRUE for rule in base.rules], examples.inputs.take(some))
+    truths = (labels[some] == np.arange(len(counts))[:, None]).astype(np.float32)
+    shares = counts / counts.sum()
+    return Trial(base, premises, premises.hiding(), truths, weights[some].astype(np.float32), shares)
 
-    def fitted(base: FlatBase) -> DoubtFitter:
-        fitter = DoubtFitter(premises, base, stays, np.log(shares), labels[some], weights[some])
-        fitter.fitted({each.name for each in theory.all(Monotone)})
-        return fitter
 
-    for sharpness in (1,) if stays.any() else sharpnesses:
-        scaled, fitter = _with_modest_gaps(base.tempered(sharpness), fitted)
-        attempts.append((fitter.excess + FLATTENING * len(attempts), scaled, fitter))
-        if fitter.excess <= SURE_ENOUGH:
+def _fitted(trial: Trial, stays: Bools, monotone: Collection[str], hideable: Bools) -> DoubtFitter:
+    """With the sharpest rules for which doubts suffice, or else with those that are least too sure."""
+    attempts: list[tuple[float, DoubtFitter]] = []
+    for sharpness in (1,) if stays.any() else FLATTER:
+        fitter = DoubtFitter(replace(trial, base=trial.base.tempered(sharpness)), stays, monotone)
+        fitter.fit(hideable)
+        attempts.append((fitter.excess + FLATTENING * len(attempts), fitter))
+        if not fitter.is_too_sure():
             break
-    _, base, fitter = min(attempts, key=lambda each: each[0])
-    neutral, doubts = fitter.neutral, fitter.doubts
-    prior = base.start + neutral.sum(axis=0)
-    is_off = np.abs(softmax(prior) - shares).max() > 1.5 * NEAR
-    if kept and (is_off or fitter.is_strained() or fitter.excess > SURE_ENOUGH):
-        return neutral_to_unknowns(theory, examples, rows, (), sharpnesses)
-    rules: dict[int, list[Statement]] = {
-        rule.id: [_with_factors(rule, base, whole - part, -part, doubt)]
-        for rule, whole, part, doubt, is_kept in zip(base.rules, base.weights, neutral, doubts, stays)
-        if not is_kept
-    }
-    theory = _rewritten(plain, base, prior, rules)
-    return _with_blank_rule(theory, base, examples, premises, prior, fitter.blank_evidence())
-
-
-def _with_modest_gaps(base: FlatBase, fit: Callable[[FlatBase], DoubtFitter]) -> tuple[FlatBase, DoubtFitter]:
-    """A rule on `is unknown` also fires when nobody asked. It is weakened until that does little harm."""
-    fitter = fit(base)
-    for _ in range(WEAKENINGS):
-        if not (overstated := fitter.overstated_gaps()).any():
-            break
-        base = replace(base, weights=base.weights * np.where(overstated, WEAKER, 1)[:, None])
-        fitter = fit(base)
-    return base, fitter
+    return min(attempts, key=lambda each: each[0])[1]
 
 
 def _with_factors(rule: Rule, base: FlatBase, holding: Floats, failing: Floats, doubt: float) -> Rule:
@@ -168,19 +173,15 @@ def _rewritten(theory: Theory, base: FlatBase, prior: Floats, rules: dict[int, l
 
 
 def _with_blank_rule(
-    theory: Theory,
-    base: FlatBase,
-    examples: Examples,
-    premises: Premises,
-    prior: Floats,
-    blank: tuple[np.ndarray, float],
+    theory: Theory, trial: Trial, allowance: Allowance, inputs: Table, prior: Floats
 ) -> Theory:
     """Rules on `is unknown` all fire for a blank case. One more rule, for that case, undoes them."""
-    evidence, divisor = blank
-    if np.abs(softmax(prior + evidence / divisor) - softmax(prior)).max() < NEAR:
+    base, blank = trial.base, trial.outcome(trial.blank(), allowance)
+    if np.abs(blank.beliefs[:, 0] - softmax(prior)).max() < NEAR:
         return theory
+    evidence = (blank.evidence[:, 0] / blank.trust).astype(float)
     conclusions = conclusions_of(base.goal, base.classes, np.median(evidence) - evidence, 0 * evidence)
-    return _when_blank(theory, examples.inputs, premises, conclusions)
+    return _when_blank(theory, inputs, trial.premises, conclusions)
 
 
 def with_mean_when_blank(theory: Theory, goal: str, inputs: Table) -> Theory:

@@ -11,7 +11,7 @@ from kbshell.data.envelope import Envelope
 from kbshell.data.table import Nominal, Table
 from kbshell.errors import KbshellError, listing, option
 from kbshell.files import PathLike
-from kbshell.learning.calibration import Calibration, next_sharpness
+from kbshell.learning.calibration import calibrated, next_sharpness
 from kbshell.learning.incremental import (
     Drift,
     DriftDetecting,
@@ -176,7 +176,7 @@ class StreamState:
             return screen.calendar.restored(model)
         model = _without_readers(model, (*excluded, *screen.retired), self.online.schema)
         if len(latest := self._latest_examples()):
-            model = Calibration(self.record.sharpness, self.record.recent).applied(model, latest)
+            model = calibrated(model, latest, self.record.sharpness)
         return screen.calendar.restored(model.extended([Exclude(excluded)]) if excluded else model)
 
     def _latest_examples(self) -> Examples:
