@@ -6,7 +6,7 @@ have said still makes the rest less certain, and a rule's `doubt` says how much.
 """
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -57,13 +57,14 @@ def neutral_to_unknowns(
     examples: Examples,
     rows: Ints | None = None,
     kept: Collection[int] = (),
+    flatter: Sequence[float] = (1,),
     sharpness: float = 1.0,
 ) -> Theory:
     """The base with priors, both factors and doubts. One that is not flat is returned as it is.
 
     `rows` are those of the examples to go by, in an order that is as good as random. Rules whose ids are
     among the `kept` stay as they are, unless the others cannot make up for them. All log-odds are
-    multiplied by the `sharpness`, or by less if doubts do not suffice.
+    multiplied by the `sharpness`, and by the first of `flatter` with which doubts suffice.
     """
     plain = without_blank_rule(theory)
     base = FlatBase.of(plain, examples.target.name)
@@ -77,19 +78,19 @@ def neutral_to_unknowns(
     strengths = gap_rules.safe_strengths(trial.as_if_unseen(first), first)
     guarded = gap_rules.with_witnesses(plain, trial, [*strengths], examples.inputs.take(some))
     if guarded is not plain:
-        return neutral_to_unknowns(guarded, examples, rows, (), sharpness)
+        return neutral_to_unknowns(guarded, examples, rows, (), flatter, sharpness)
     modest, telling = gap_rules.weakened(trial, first, strengths)
     stays = np.array([rule.notes.fixed for rule in base.rules]) | (
         stays & (modest.base.weights == trial.base.weights).all(axis=1)
     )
     fitter = _fitted(
-        modest.as_if_unseen(first), stays, {each.name for each in theory.all(Monotone)}, ~telling
+        modest.as_if_unseen(first), stays, {each.name for each in theory.all(Monotone)}, ~telling, flatter
     )
     trial, (neutral, doubts) = fitter.trial, fitter.allowance
     prior = trial.base.start + neutral.sum(axis=0)
     is_off = np.abs(softmax(prior) - trial.shares).max() > 1.5 * NEAR
     if kept and (is_off or fitter.is_strained() or fitter.is_too_sure()):
-        return neutral_to_unknowns(theory, examples, rows, (), sharpness)
+        return neutral_to_unknowns(theory, examples, rows, (), flatter, sharpness)
     rules: dict[int, list[Statement]] = {
         rule.id: [_with_factors(rule, base, whole - part, -part, doubt)]
         for rule, whole, part, doubt, is_kept in zip(base.rules, trial.base.weights, neutral, doubts, stays)
@@ -110,10 +111,12 @@ def _trial(theory: Theory, base: FlatBase, examples: Examples, rows: Ints, some:
     return Trial(base, premises, premises.hiding(), truths, weights[some].astype(np.float32), shares)
 
 
-def _fitted(trial: Trial, stays: Bools, monotone: Collection[str], hideable: Bools) -> DoubtFitter:
+def _fitted(
+    trial: Trial, stays: Bools, monotone: Collection[str], hideable: Bools, flatter: Sequence[float]
+) -> DoubtFitter:
     """With the sharpest rules for which doubts suffice, or else with those that are least too sure."""
     attempts: list[tuple[float, DoubtFitter]] = []
-    for sharpness in (1,) if stays.any() else FLATTER:
+    for sharpness in (1,) if stays.any() else flatter:
         fitter = DoubtFitter(replace(trial, base=trial.base.tempered(sharpness)), stays, monotone)
         fitter.fit(hideable)
         attempts.append((fitter.excess + FLATTENING * len(attempts), fitter))
