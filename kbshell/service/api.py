@@ -123,7 +123,7 @@ async def next_question(request: Request) -> Response:
     _check_keys(body, "answers", ("lang",), snapshot)
 
     def step() -> Response:
-        question = snapshot.next_question(case := _case_in(body, snapshot, asking=True))
+        question = snapshot.next_question(snapshot.step(case := _case_in(body, snapshot, asking=True)))
         facts = {"question": question and question.to_json(), "version": snapshot.version}
         return as_json(facts | snapshot.results([case])[0])
 

@@ -24,6 +24,7 @@ from kbshell.service import views
 from kbshell.service.archives import companions, pack, unpack
 from kbshell.service.publishing import ServedBase
 from kbshell.service.snapshots import BaseSnapshot
+from kbshell.service.steps import CaseStep
 
 
 class CaseSnapshot(BaseSnapshot):
@@ -85,12 +86,12 @@ class CaseSnapshot(BaseSnapshot):
     def explanation(self, case: Consultation) -> dict[str, Any]:
         return {}
 
-    def next_question(self, case: Consultation) -> Question | None:
-        found = self.cases.next_question(case.answers)
-        return case.question(found.name) if found else None
+    def next_question(self, step: CaseStep) -> Question | None:
+        found = self.cases.next_question(step.case.answers)
+        return step.case.question(found.name) if found else None
 
-    def purpose(self, case: Consultation, name: str) -> tuple[str, list[str]]:
-        return case.voice.gettext("Your answer helps to find the most similar past cases."), []
+    def purpose(self, step: CaseStep, name: str) -> tuple[str, list[str]]:
+        return step.case.voice.gettext("Your answer helps to find the most similar past cases."), []
 
     def shown(self, case: Consultation, record: Record) -> views.Result:
         recorded, name, voice = record.to_json(), self._target.name, case.voice

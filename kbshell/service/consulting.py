@@ -122,7 +122,7 @@ def question(page_request: PageRequest) -> Response:
 
 
 def _asked_with(resumed: OpenCase, name: str) -> list[str]:
-    return resumed.snapshot.shared(resumed.case, ("with", name), lambda: asked_with(resumed.case, name))
+    return resumed.step.shared(("with", name), lambda: asked_with(resumed.case, name))
 
 
 def _question_page(
@@ -137,7 +137,7 @@ def _question_page(
         resumed,
         "question.html",
         422 if errors else 200,
-        controls=[(each, *resumed.snapshot.purpose(case, each.question.name)) for each in controls],
+        controls=[(each, *resumed.snapshot.purpose(resumed.step, each.question.name)) for each in controls],
         marks=marks,
         errors=errors,
         section=controls[0].question.section,
@@ -145,7 +145,7 @@ def _question_page(
         currency=case.base.theory.currency,
         back=resumed.question_at(earlier[-1]) if earlier else None,
         number=len(earlier) + 1,
-        most=len({*names, *asked, *resumed.snapshot.shared(case, "open", lambda: open_questions(case))}),
+        most=len({*names, *asked, *resumed.step.shared("open", lambda: open_questions(case))}),
         added=page_request.field("action") == "add",
     )
 
@@ -187,7 +187,7 @@ def _take(resumed: OpenCase, controls: list[Control]) -> bool:
 @page
 def answers(page_request: PageRequest) -> Response:
     resumed = _resume(page_request)
-    case, is_complete = resumed.case, resumed.snapshot.next_question(resumed.case) is None
+    case, is_complete = resumed.case, resumed.snapshot.next_question(resumed.step) is None
     if is_complete and (page_request.is_post or (case.stopped and not resumed.saved_case.decision)):
         resumed.conclude()  # advice to stop may be urgent, so it does not wait for a check
         return redirect(resumed.onward())

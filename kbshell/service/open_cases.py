@@ -41,17 +41,24 @@ class OpenCase:
         case = self.site.resting.take(saved_case)
         if case is None or case.base is not self.snapshot.base:  # as after a catalogue was changed
             case = self.snapshot.case(state["answers"], True, state["lang"], strict=False)
-        self.case = case
+        self.step = self.snapshot.step(case)
+
+    @property
+    def case(self) -> Consultation:
+        return self.step.case
 
     def update(self, change: Callable[[Consultation], object]) -> None:
         """If another tab came first, the change is made again on what that left."""
         while True:
             before = dict(self.case.answers)
+            self.step = self.snapshot.step(self.case)  # which reads the answers only when it is first used
             change(self.case)
             check_size(self.case.answers)
             if self.case.answers == before:
                 # A fresh case keeps the answers in their old order.
-                self.case = self.snapshot.case(before, True, self.case.voice.locale, strict=False)
+                self.step = self.snapshot.step(
+                    self.snapshot.case(before, True, self.case.voice.locale, strict=False)
+                )
                 return
             if self.site.store.advance(self.saved_case, state := _state(self.snapshot, self.case)):
                 self.saved_case = self.saved_case._replace(state=state, decision=None)
@@ -88,7 +95,7 @@ class OpenCase:
 
     def onward(self) -> str:
         """The next page's address. This request is then done with the case."""
-        question = self.snapshot.next_question(self.case)
+        question = self.snapshot.next_question(self.step)
         self.rest()
         if question:
             return self.question_at(question.name)

@@ -1,13 +1,12 @@
 """One version of a served base, and how it takes the answers of a request."""
 
-import hashlib
 import json
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar, cast
+from typing import Any
 
 from babel import Locale
 
@@ -27,24 +26,22 @@ from kbshell.scoring.risk import risk_network, risks_of
 from kbshell.service import limits, views
 from kbshell.service.archives import companions, unpack
 from kbshell.service.problems import Problem
+from kbshell.service.steps import CaseStep, SharedSteps
 
 QUICK_RULES = 2000
 MOST_REASONS = 8
 MOST_ERRORS = 20
-MOST_SHARED = 5000
-
-T = TypeVar("T")
 
 
 class BaseSnapshot:
-    """It never changes, and all threads share it."""
+    """All threads share it. Its base never changes, so what its consultations work out stays true."""
 
     has_rules = True
 
     def __init__(self, name: str, base: CompiledBase, folder: TemporaryDirectory[str] | None = None) -> None:
         self.name, self.base, self.version = name, base, base.version
         self._folder = folder  # which holds its files for as long as it is in use
-        self._shared: dict[Hashable, tuple[object]] = {}
+        self._steps = SharedSteps()
         base.run().check_defined()
         theory, network = base.theory, base.network()
         self.inputs = {
@@ -73,8 +70,8 @@ class BaseSnapshot:
     def rehearse(self) -> None:
         """Go through a consultation's steps, so that what they import and compile is ready for the first."""
         with suppress(KbshellError, Problem):
-            if question := self.next_question(case := self.case({}, asking=True)):
-                self.purpose(case, question.name)
+            if question := self.next_question(step := self.step(self.case({}, asking=True))):
+                self.purpose(step, question.name)
             (result,) = self.results([case := self.case({})])
             self.shown(case, *Record.new(self.name, self.version, [json.dumps(result)]))
             case.voice.money(1)
@@ -135,17 +132,11 @@ class BaseSnapshot:
     def explanation(self, case: Consultation) -> dict[str, Any]:
         return {"proof": json_ready(case.how().to_json()), "reasons": scored_json(case, True)["reasons"]}
 
-    def next_question(self, case: Consultation) -> Question | None:
-        return self.shared(case, "next", case.next_question)
+    def step(self, case: Consultation) -> CaseStep:
+        return CaseStep(case, self._steps)
 
-    def shared(self, case: Consultation, topic: Hashable, work_out: Callable[[], T]) -> T:
-        """What the answers so far lead to. Many consultations begin alike, and so work it out only once."""
-        answers = hashlib.sha256(repr((case.asking, case.voice.locale, case.answers)).encode()).digest()
-        if (found := self._shared.get(key := (topic, answers))) is None:
-            if len(self._shared) >= MOST_SHARED:
-                self._shared.clear()
-            found = self._shared[key] = (work_out(),)
-        return cast("T", found[0])
+    def next_question(self, step: CaseStep) -> Question | None:
+        return step.shared("next", step.case.next_question)
 
     def shown(self, case: Consultation, record: Record) -> views.Result:
         """A recorded decision as its page shows it, with the reasons that its letter gives."""
@@ -157,8 +148,8 @@ class BaseSnapshot:
             reason_lists(case, summary.reasons),
         )
 
-    def purpose(self, case: Consultation, name: str) -> tuple[str, list[str]]:
-        return self.shared(case, ("purpose", name), lambda: views.purpose(case, name))
+    def purpose(self, step: CaseStep, name: str) -> tuple[str, list[str]]:
+        return step.shared(("purpose", name), lambda: views.purpose(step.case, name))
 
     def languages(self) -> dict[str, str]:
         """Each in its own words, by its code. The base's own has none."""
