@@ -8,8 +8,7 @@ from typing import TypeVar
 from kbshell.consultation.compiled import CompiledBase
 from kbshell.data.folders import WORKBOOK_SUFFIXES, StoredTable, tables_at
 from kbshell.data.options import ReadOptions, Source
-from kbshell.data.sheet import find_header, value_key
-from kbshell.data.table import Nominal
+from kbshell.data.sheet import find_header
 from kbshell.errors import KbshellError
 from kbshell.model import Column, TableRelation, Theory
 from kbshell.progress import Monitor
@@ -26,14 +25,10 @@ def on_tables(
     The rows are then those of the base's first relation. Other data leave everything as it is.
     """
     if has_rules(model) and (theory := with_tables_of(model.theory, data)):
+        base, first = CompiledBase(theory, model.path), theory.all(TableRelation)[0]
         if monitor:
-            _mention_absent_words(theory, monitor)
-        first = theory.all(TableRelation)[0]
-        return (
-            CompiledBase(theory, model.path),
-            first.path,
-            replace(options, sheet=first.sheet or options.sheet),
-        )
+            _mention_absent_words(base, monitor)
+        return base, first.path, replace(options, sheet=first.sheet or options.sheet)
     return model, data, options
 
 
@@ -58,21 +53,13 @@ def with_tables_of(theory: Theory, data: Source) -> Theory | None:
     )
 
 
-def _mention_absent_words(theory: Theory, monitor: Monitor) -> None:
+def _mention_absent_words(base: CompiledBase, monitor: Monitor) -> None:
     """A value that was renamed in the new tables would change decisions and raise no error."""
-    from kbshell.engine.relations.arguments import named_arguments
-    from kbshell.engine.relations.facts import read_tables
+    from kbshell.consultation.worlds import RelationalBase
 
-    standing_for_values = {
-        name for name, each in theory.vocabulary.items() if each.is_input or each.kind.valued
-    }
-    for relation, columns in theory.once(read_tables).items():
-        texts = {each.name.casefold(): each.values for each in columns if isinstance(each, Nominal)}
-        for column, word in dict.fromkeys(named_arguments(theory, relation.name)):
-            is_word = isinstance(word, str) and word not in standing_for_values
-            if is_word and value_key(word) not in map(value_key, texts.get(column.casefold(), ())):
-                table = _title(relation)
-                monitor.note(f"No row of `{table}` has `{word}` in `{column}`, which a rule tests.")
+    titles = {each.name: _title(each) for each in base.theory.all(TableRelation)}
+    for relation, column, word in base.shared(RelationalBase).shared.arguments.absent:
+        monitor.note(f"No row of `{titles[relation]}` has `{word}` in `{column}`, which a rule tests.")
 
 
 def _title(relation: TableRelation) -> str:

@@ -53,13 +53,8 @@ from kbshell.model.terms import TRUTH_OR_BIT, is_aggregate, map_parts
 
 def columns_named(theory: Theory, name: str) -> list[str]:
     """The columns of a table that conditions give by name."""
-    return list(dict.fromkeys(column for column, _ in named_arguments(theory, name)))
-
-
-def named_arguments(theory: Theory, name: str) -> Iterator[tuple[str, Term]]:
-    """Each column of a table that a condition gives by name, with what it puts there."""
     uses = (each for condition in conditions_of(theory) for each in relations_in(condition))
-    return (pair for each in uses if each.name == name for pair in _named(each))
+    return list(dict.fromkeys(column for each in uses if each.name == name for column, _ in _named(each)))
 
 
 class ArgumentResolver:
@@ -74,6 +69,8 @@ class ArgumentResolver:
         self._theory, self._tables = theory, tables or {}
         self.vocabulary = theory.vocabulary
         self.headers = headers
+        # The words that `theory` found in no row of their column, each after its relation and column.
+        self.absent: dict[tuple[str, str, str], None] = {}
         self._spellings: dict[tuple[Predicate, int], Mapping[str, list[str]]] = {}
         self._valued = {name for name, each in self.vocabulary.items() if each.kind.valued}
         self._facts = [
@@ -197,6 +194,9 @@ class ArgumentResolver:
                 spellings[value_key(word)].append(word)
             self._spellings[predicate, at] = spellings
         alike = self._spellings[predicate, at].get(value_key(term), [])
+        columns, symbol = self.headers[predicate.name], self.vocabulary.get(term)
+        if not alike and predicate.arity == len(columns) and not (symbol and symbol.is_input):
+            self.absent[predicate.name, columns[at], term] = None
         return alike[0] if len(alike) == 1 else term
 
     def _argument(self, term: Term) -> Term:
