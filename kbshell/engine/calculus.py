@@ -200,6 +200,11 @@ def uncertain(beliefs: Array) -> Array:
     return np.minimum(np.maximum(beliefs, EDGE), 1 - EDGE)
 
 
+def graded_evidence(certainty: Array, log_ls: Array, log_ln: Array) -> Array:
+    """A graded rule's log-odds lie on a straight line between its two factors."""
+    return log_ln + (log_ls - log_ln) * (1 + certainty) / 2
+
+
 def certainty_of(beliefs: Array, priors: Array) -> Array:
     """How far a belief has come from its prior toward true (1) or false (-1)."""
     rise = beliefs - priors

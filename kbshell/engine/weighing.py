@@ -7,7 +7,7 @@ import numpy as np
 
 from kbshell.data.table import Bools, Floats
 from kbshell.engine.arrays import WIDE, Segments, Signals
-from kbshell.engine.calculus import Calculus
+from kbshell.engine.calculus import Calculus, graded_evidence
 from kbshell.engine.premises import PremiseRows
 from kbshell.engine.ranges import ends, joined, opposite, replaced
 from kbshell.engine.state import State
@@ -79,7 +79,7 @@ class Weighing:
         undetermined = self.premises.undetermined(state, table, signals)
         if (graded := self.graded) is not None:
             ls, ln = weights.logs[:, graded]
-            line = _ordered(ln + (ls - ln) * (1 + signals[graded]) / 2, state.ranged)
+            line = _ordered(graded_evidence(signals[graded], ls, ln), state.ranged)
             rows[graded] = _rounded(replaced(line, 0, undetermined[graded], state.ranged))
         if self.doubts is None or not undetermined.any():
             return Contributions(rows)

@@ -15,6 +15,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from kbshell.engine import TIE
+from kbshell.engine.calculus import graded_evidence
 from kbshell.engine.premises import ramp_of
 from kbshell.model import (
     Among,
@@ -91,16 +92,22 @@ def log_factors(conclusion: Conclusion) -> tuple[float, float]:
     return ls, ln
 
 
+def effect_terms(conclusion: Conclusion, signal: Cells, is_open: Cells | None) -> list[tuple[Cells, float]]:
+    """What a weighted rule adds to the log-odds of its conclusion, as terms and their coefficients.
+
+    For a graded rule, `is_open` says where it is undetermined.
+    """
+    ls, ln = log_factors(conclusion)
+    if is_open is not None:
+        return [(np.where(is_open, 0.0, graded_evidence(signal, ls, ln)), 1.0)]
+    return [(np.maximum(signal, 0), ls), (np.minimum(signal, 0), -ln)][: 2 if ln else 1]
+
+
 def _effect(
     observer: Observer, symbol: Symbol, rule: Rule, conclusion: Conclusion
 ) -> list[tuple[Cells, float]]:
-    """What a weighted rule adds to the log-odds of its conclusion, as terms and their coefficients."""
-    signal = observer.premise(symbol, rule, conclusion)
-    ls, ln = log_factors(conclusion)
-    if ramp := ramp_of(rule):
-        line = (ls + ln) / 2 + (ls - ln) / 2 * signal
-        return [(np.where(_is_undetermined(observer, signal, ramp), 0.0, line), 1.0)]
-    return [(np.maximum(signal, 0), ls), (np.minimum(signal, 0), -ln)][: 2 if ln else 1]
+    signal, ramp = observer.premise(symbol, rule, conclusion), ramp_of(rule)
+    return effect_terms(conclusion, signal, ramp and _is_undetermined(observer, signal, ramp))
 
 
 def _changes_of_effect(

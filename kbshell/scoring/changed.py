@@ -15,7 +15,17 @@ import numpy as np
 from kbshell.engine import TIE, Link, Network
 from kbshell.engine.arithmetic import membership
 from kbshell.engine.calculus import CALCULI, certainty_of
-from kbshell.engine.intervals import Interval, apply, compare
+from kbshell.engine.intervals import (
+    Interval,
+    apply,
+    at_least,
+    compare,
+    distinct_ends,
+    hull,
+    negated,
+    point,
+    rising,
+)
 from kbshell.engine.premises import ramp_of
 from kbshell.model import (
     Among,
@@ -45,7 +55,7 @@ from kbshell.model import (
 )
 from kbshell.model.conditions import expressions
 from kbshell.model.vocabulary import tested_values
-from kbshell.scoring.attribution import Cells, Observer, log_factors, total
+from kbshell.scoring.attribution import Cells, Observer, effect_terms, log_factors, total
 from kbshell.scoring.risk import is_hard
 
 UNBOUNDED = 1e15  # stands for infinity, which not every database can multiply
@@ -72,6 +82,9 @@ class GoalPremises:
         self.links: dict[str, dict[str, list[Link]]] = {}  # of each name that is followed, by input
         if not order[0].kind.numeric:
             self._follow(order[0], 0)
+
+    def may_hold_in_part(self, premise: Condition) -> bool:
+        return premise in self.concluded or any(isinstance(each, Fuzzy) for each in atoms(premise))
 
     def _follow(self, symbol: Symbol, depth: int) -> None:
         links = self.links[symbol.name] = defaultdict(list)
@@ -124,7 +137,7 @@ class ChangedRows:
         for link in self.premises.links[symbol.name][self.name]:
             if (sign := signs.get(_value_of(link))) is not None:
                 change = partial(self._change_of_effect, symbol, link, sign)
-                yield _hull([*map(change, range(len(_ends(self._premise(symbol, link)))))])
+                yield hull([*map(change, range(len(distinct_ends(self._premise(symbol, link)))))])
 
     def _change_of_effect(self, symbol: Symbol, link: Link, sign: Cells, end: int) -> Cells:
         """With the premise at its lower or upper end."""
@@ -137,22 +150,18 @@ class ChangedRows:
         """What a rule adds to the log-odds of its conclusion."""
         assert isinstance(link.conclusion, Conclusion)
         (ls, ln), premise = log_factors(link.conclusion), symbol.premise_of(link.rule)
-        signal, calculus = test(premise), self.premises.calculus
+        signal, calculus, is_open = test(premise), self.premises.calculus, None
         if link.logical:
             return (signal > TIE) * ls
         if ramp := ramp_of(link.rule):
             is_unknown = answered not in self.premises.sources[ramp] and np.isnan(
                 self.rows.value(ramp.expression)
             )
-            is_undetermined = (signal == 0) & (is_unknown | (test(ramp) != 0))
-            return np.where(is_undetermined, 0.0, (ls + ln) / 2 + (ls - ln) / 2 * signal)
-        is_partial = premise in self.premises.concluded or any(
-            isinstance(each, Fuzzy) for each in atoms(premise)
-        )
-        if is_partial and calculus.bayesian:
+            is_open = (signal == 0) & (is_unknown | (test(ramp) != 0))
+        elif calculus.bayesian and self.premises.may_hold_in_part(premise):
             prior = _prior(symbol, _value_of(link))
             return calculus.evidence(signal, calculus.strengths(np.exp([ls, ln]), np.float64(prior)))
-        return np.maximum(signal, 0) * ls - np.minimum(signal, 0) * ln if ln else np.maximum(signal, 0) * ls
+        return total(term * factor for term, factor in effect_terms(link.conclusion, signal, is_open))
 
     # Tests
 
@@ -165,9 +174,9 @@ class ChangedRows:
 
     def _test(self, condition: Condition, logical: bool) -> Interval:
         if condition in self.signals:
-            return _point(self.signals[condition])
+            return point(self.signals[condition])
         if self.name not in self.premises.sources[condition]:
-            return _point(self._actual(condition, logical))
+            return point(self._actual(condition, logical))
         if (key := (condition, logical)) not in self._tests:
             self._tests[key] = Interval(-1.0, self._actual(*key))  # which a recursion reads meanwhile
             self._tests[key] = self._changed(*key)
@@ -177,10 +186,10 @@ class ChangedRows:
         parts = [self._test(each, logical) for each in _operands(condition)]
         match condition:
             case Not():
-                return _joined(lambda ends: -ends[0], [Interval(parts[0].high, parts[0].low)])
+                return negated(parts[0])
             case And() | Or() | AtLeast():
                 count = len(parts) if isinstance(condition, And) else getattr(condition, "count", 1)
-                return _joined(partial(_at_least, count), parts)
+                return at_least(count, parts)
             case Comparison() | Between() | Fuzzy():
                 is_stuck, actual = self._lacks_another_input(condition), self._actual(condition, False)
                 return Interval(*(np.where(is_stuck, actual, end) for end in self._compared(condition)))
@@ -202,13 +211,13 @@ class ChangedRows:
                 belief = calculus.belief(changes, total, self.rows.belief(symbol.name, atom.value))
                 return certainty_of(belief, prior)
 
-            return _joined(signal, [*self.changes_of_effect(symbol, {atom.value: 1.0})])
+            return rising(signal, [*self.changes_of_effect(symbol, {atom.value: 1.0})])
         # Any other name stays as it is unless the premise of one of its rules moves.
         moves = (
             np.abs(end - self._actual(symbol.premise_of(link.rule), link.logical))
             for link in self.premises.links[symbol.name][self.name]
             if symbol.kind is not Kind.ANY_OF or not values or _value_of(link) in values
-            for end in _ends(self._premise(symbol, link))
+            for end in distinct_ends(self._premise(symbol, link))
         )
         has_moved, actual = total(moves) > TIE, self._actual(atom, logical)
         highest = self._truest(symbol, values).high if symbol.is_defined and values else 1.0
@@ -217,7 +226,7 @@ class ChangedRows:
     def _truest(self, symbol: Symbol, values: tuple[Value, ...]) -> Interval:
         """The best premise among the logical rules for some values of a name, or for a yes/no name."""
         links = (link for link in _links(symbol) if not values or _value_of(link) in values)
-        return _joined(partial(_at_least, 1), [self._premise(symbol, link) for link in links])
+        return at_least(1, [self._premise(symbol, link) for link in links])
 
     def _compared(self, atom: Comparison | Between | Fuzzy) -> Interval:
         number, *others = map(self._amount, expressions(atom))
@@ -228,9 +237,8 @@ class ChangedRows:
             return Interval(np.where(is_open, -1.0, np.minimum(low, high)), np.where(is_open, 1.0, top))
         operators = [atom.operator] if isinstance(atom, Comparison) else [">=", "<="]
         sides = (compare(number, operator, other) for operator, other in zip(operators, others))
-        return _joined(
-            partial(reduce, np.minimum),
-            [Interval(holds * 2.0 - 1, 1 - fails * 2.0) for holds, fails in sides],
+        return at_least(
+            len(operators), [Interval(holds * 2.0 - 1, 1 - fails * 2.0) for holds, fails in sides]
         )
 
     def _lacks_another_input(self, atom: Atom) -> Cells:
@@ -249,9 +257,9 @@ class ChangedRows:
 
     def _amount(self, term: Term) -> Interval:
         if not isinstance(term, (str, Compound)):
-            return _point(as_number(term))  # type: ignore[arg-type]
+            return point(as_number(term))  # type: ignore[arg-type]
         if not any(self.name in self.premises.beneath[name] for name in names_in(term)):
-            return _point(self.rows.value(term))
+            return point(self.rows.value(term))
         if isinstance(term, str):
             if term not in self._numbers:
                 self._numbers[term] = self._computed(self.premises.vocabulary[term])
@@ -274,11 +282,11 @@ class ChangedRows:
                 portions = (
                     ((1.0 + low) / 2, (1.0 + high) / 2) if ramp_of(link.rule) else (low > TIE, high > -TIE)
                 )
-                offers.append(_hull([portion * end for portion in portions for end in _ends(amount)]))
+                offers.append(hull([portion * end for portion in portions for end in distinct_ends(amount)]))
             else:  # the number is that of one of the rules that may fire
                 offers.append(Interval(*map(partial(np.where, high > -TIE), amount, (UNBOUNDED, -UNBOUNDED))))
         if symbol.operator == "+=":
-            return _joined(total, offers)
+            return rising(total, offers)
         lows, highs = zip(*offers)
         return Interval(reduce(np.minimum, lows), reduce(np.maximum, highs))
 
@@ -315,40 +323,3 @@ def _adds_log_odds(symbol: Symbol) -> bool:
     """Whether a belief is no more than its prior and its rules' factors."""
     is_plain = not any(is_hard(conclusion) or rule.notes.doubt for rule, conclusion in symbol.rules)
     return _stands_alone(symbol) and is_plain
-
-
-def _point(cells: Cells) -> Interval:
-    return Interval(cells, cells)
-
-
-def _ends(bounds: Interval) -> Sequence[Cells]:
-    """One end for bounds that meet, so that nothing is worked out twice."""
-    return bounds[:1] if bounds.low is bounds.high else bounds
-
-
-def _hull(cells: list[Cells]) -> Interval:
-    return Interval(reduce(np.minimum, cells), reduce(np.maximum, cells))
-
-
-def _joined(rising: Callable[[list[Cells]], Cells], parts: list[Interval]) -> Interval:
-    """The bounds of a function that never falls as one of its parts rises."""
-    low = rising([each.low for each in parts])
-    is_point = all(each.low is each.high for each in parts)
-    return Interval(low, low if is_point else rising([each.high for each in parts]))
-
-
-def _at_least(count: int, signals: list[Cells]) -> Cells:
-    """The `count`-th greatest signal. The constants that are certain are taken out first."""
-    certain = [each for each in signals if isinstance(each, float) and abs(each) == 1]
-    rest = [each for each in signals if not (isinstance(each, float) and abs(each) == 1)]
-    count -= certain.count(1)
-    if not 0 < count <= len(rest):
-        return -1.0 if count > 0 else 1.0
-    if count == len(rest):
-        return reduce(np.minimum, rest)
-    top: list[Cells] = []  # the greatest so far, in falling order
-    for signal in rest:
-        for place, other in enumerate(top):
-            top[place], signal = np.maximum(other, signal), np.minimum(other, signal)
-        top = [*top, signal][:count]
-    return top[-1]

@@ -32,8 +32,6 @@ def test_random_bases(database):
 
 
 def test_inputs_that_turn_a_decision_through_formulas_and_conclusions(database):
-    if database.dialect == "spark":
-        pytest.skip("Spark takes over five minutes on this query of 120 kB.")
     for seed in range(int(os.environ.get("KBSHELL_SEEDS", 1))):
         chance = random.Random(seed)
         assert_explains_as_predict(database, layered_base(chance), random_rows(chance, VALUES))

@@ -12,6 +12,7 @@ import numpy as np
 from kbshell.engine import Link
 from kbshell.engine.arrays import TIE, some
 from kbshell.engine.blocks import without_rivals
+from kbshell.engine.calculus import graded_evidence
 from kbshell.engine.decisions import is_referred, policy_margins
 from kbshell.engine.premises import ramp_of
 from kbshell.engine.settling import Claims, outvoted, settle, threatened
@@ -111,7 +112,7 @@ class Concluder:
         ls, ln = np.log(factors)
         if ramp_of(link.rule) and calculus.bayesian and math.isfinite(ls + ln):
             undetermined = premises.undetermined(symbol, link.rule, link.logical)
-            return np.where(undetermined, 0.0, ln + (ls - ln) * (1 + degree) / 2), (np.False_, np.False_)
+            return np.where(undetermined, 0.0, graded_evidence(degree, ls, ln)), (np.False_, np.False_)
         signs = [sign for sign, factor in zip((1, -1), factors) if factor != 1]
         extremes = {sign: float(calculus.evidence(np.float64(sign), strengths)) for sign in signs}
         if isinstance(degree, Symbolic) and not signal.crisp:  # the formula reads it five times
