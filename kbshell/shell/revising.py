@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -99,13 +100,11 @@ def delivering(
 
 
 def _report(screen: Screen, revision: "Revision", stopped: bool) -> None:
-    from kbshell.shell.differences import show_diff
-
     before, after = revision.before, revision.after
     if stopped:
         screen.say(Styled("It was stopped early, and more changes may pay.", "warning"))
     if revision.changes:
-        show_diff(screen, revision.changes, SHOWN, revision.evidence)
+        _show_changes(screen, revision)
     elif not stopped:
         screen.say(Styled("The data do not improve the base, so nothing was changed.", "heading"))
     (first, second), was, now = _figures(before), _figures(before).values(), _figures(after).values()
@@ -123,6 +122,23 @@ def _report(screen: Screen, revision: "Revision", stopped: bool) -> None:
             f"Fidelity {revision.fidelity:.1%}: so often the extracted rules decide as the tuned weights."
         )
     show_broken_tests(screen, revision.broken_tests)
+
+
+def _show_changes(screen: Screen, revision: "Revision") -> None:
+    from kbshell.learning.revision.evidence import is_only_for_gaps
+    from kbshell.shell.differences import show_diff
+    from kbshell.workbench.diff import Diff
+
+    changes = revision.changes.changes
+    real = [not is_only_for_gaps(change) for change in changes]
+    if not any(real):
+        real = [True] * len(changes)
+    show_diff(screen, Diff([*compress(changes, real)]), SHOWN, [*compress(revision.evidence, real)])
+    if others := {change.new.premise for change, is_real in zip(changes, real) if not is_real}:  # type: ignore[union-attr]
+        what = counted(len(others), "more rule")
+        screen.say(
+            Styled(f"In {what}, only what a missing answer counts for has followed the new rows.", "dim")
+        )
 
 
 def _figures(score: "Quality") -> dict[str, str]:

@@ -63,7 +63,7 @@ def neutral_to_unknowns(
     """The base with priors, both factors and doubts. One that is not flat is returned as it is.
 
     `rows` are those of the examples to go by, in an order that is as good as random. Rules whose ids are
-    among the `kept` stay as they are, unless the others cannot make up for them. All log-odds are
+    among the `kept` stay as they are, as far as the others can make up for them. All log-odds are
     multiplied by the `sharpness`, and by the first of `flatter` with which doubts suffice.
     """
     plain = without_blank_rule(theory)
@@ -90,7 +90,7 @@ def neutral_to_unknowns(
     prior = trial.base.start + neutral.sum(axis=0)
     is_off = np.abs(softmax(prior) - trial.shares).max() > 1.5 * NEAR
     if kept and (is_off or fitter.is_strained() or fitter.is_too_sure()):
-        return neutral_to_unknowns(theory, examples, rows, (), flatter, sharpness)
+        return neutral_to_unknowns(theory, examples, rows, _fewer(kept, base, fitter), flatter, sharpness)
     rules: dict[int, list[Statement]] = {
         rule.id: [_with_factors(rule, base, whole - part, -part, doubt)]
         for rule, whole, part, doubt, is_kept in zip(base.rules, trial.base.weights, neutral, doubts, stays)
@@ -98,6 +98,13 @@ def neutral_to_unknowns(
     }
     theory = gap_rules.with_remarks(_rewritten(plain, base, prior, rules), trial, [*strengths], telling)
     return _with_blank_rule(theory, trial, fitter.allowance, examples.inputs, prior)
+
+
+def _fewer(kept: Collection[int], base: FlatBase, fitter: DoubtFitter) -> list[int]:
+    """The kept rules without those that matter most, so that about twice as many may change."""
+    ids = [base.rules[at].id for at in np.argsort(-fitter.variances, kind="stable")]
+    ids = [each for each in ids if each in kept]
+    return ids[max(len(base.rules) - len(ids), 1) :]
 
 
 def _trial(theory: Theory, base: FlatBase, examples: Examples, rows: Ints, some: Ints) -> Trial:
@@ -160,11 +167,14 @@ def _factor(log_odds: float) -> float:
 
 def _rewritten(theory: Theory, base: FlatBase, prior: Floats, rules: dict[int, list[Statement]]) -> Theory:
     """With priors in place of `always`, with the new rules, and with unlisted values counting as unknown."""
-    shares = softmax(prior)
+    shares, stated = softmax(prior), {each.target for each in base.defaults if isinstance(each, Prior)}
+    unstated = [at for at, value in enumerate(base.classes) if Proposition(base.goal, value) not in stated]
+    # The class that takes what the others leave stays the same, unless rounding theirs would matter to it.
+    implied = unstated[0] if len(unstated) == 1 and shares[unstated[0]] > 0.1 else shares.argmax()
     priors = [
         Prior(Proposition(base.goal, value), float(f"{share:.3g}"))
         for at, (value, share) in enumerate(zip(base.classes, shares))
-        if at != shares.argmax()
+        if at != implied
     ]
     changes: dict[int, list[Statement]] = rules | {each.id: [] for each in base.defaults}
     for ask in theory.all(Ask):

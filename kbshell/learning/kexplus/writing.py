@@ -1,7 +1,7 @@
 """Turns a fitted model into rules as people read them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,7 +15,18 @@ from kbshell.learning.core.premises import Premise
 from kbshell.learning.core.unknowns import conclusions_of
 from kbshell.learning.core.wording import Coding
 from kbshell.learning.kexplus.objective import TrainingSet
-from kbshell.model import TRUE, Assignment, Comment, Conclusion, Notes, Proposition, Rule, Statement, as_value
+from kbshell.model import (
+    TRUE,
+    Assignment,
+    Comment,
+    Conclusion,
+    Condition,
+    Notes,
+    Proposition,
+    Rule,
+    Statement,
+    as_value,
+)
 
 
 @dataclass(frozen=True)
@@ -102,10 +113,20 @@ def _by_importance(fitted: FittedRules) -> Sequence[int]:
 
 
 def _correction(fitted: FittedRules, coding: Coding, at: int, effects: Floats) -> list[Statement]:
-    """For a rule that points against its own rows, a comment that names the rule which overshoots there."""
-    features = fitted.features
+    return correction(
+        fitted.features, at, effects, lambda other: coding.condition(fitted.table, fitted.premises[other])
+    )
+
+
+def correction(
+    features: Degrees, at: int, effects: Floats, premise_of: Callable[[int], Condition]
+) -> list[Statement]:
+    """For a rule that points against its own rows, a comment that names the rule which overshoots there.
+
+    The first of the `features` is that of `always`. The `effects` are positive if they go this rule's way.
+    """
     overlaps = features @ (features[at] - features[at].mean())
     if not (other := int(np.argmin(effects * overlaps))) or other == at:
         return []
-    premise = format_condition(coding.condition(fitted.table, fitted.premises[other]))
+    premise = format_condition(premise_of(other))
     return [Comment(f"# This corrects the rule on `{premise}`, which goes too far for these cases.")]

@@ -17,7 +17,7 @@ from kbshell.learning.revision.descent import newton
 from kbshell.learning.revision.editing import Edits, conclusions_of, edited, is_soft
 from kbshell.learning.revision.objective import Objective, Weight, upstream
 from kbshell.learning.revision.softening import DEFAULT, default_rules
-from kbshell.model import Between, Conclusion, Condition, Rule, Theory, atoms, conjuncts, names_read
+from kbshell.model import Between, Conclusion, Condition, Rule, Theory, Unknown, atoms, conjuncts, names_read
 from kbshell.model.vocabulary import tested_values
 
 SURPRISE = 4.5  # nats: beyond the cost of saying which edit, so that chance seldom pays for one
@@ -81,7 +81,7 @@ class RevisionTask:
         for atom in atoms(test):
             for symbol in (self.theory.vocabulary[name] for name in names_read(atom)):
                 choices = math.comb(len(symbol.values), len(tested_values(atom))) or 1
-                bounds = 2 if isinstance(atom, Between) else 1
+                bounds = 2 if isinstance(atom, Between) else 0 if isinstance(atom, Unknown) else 1
                 penalty += 2.0 * bounds if symbol.kind.numeric else math.log(choices)
         return penalty
 

@@ -1,5 +1,6 @@
 """What the data say about each change, in terms that an expert can check by counting."""
 
+import math
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
@@ -13,7 +14,21 @@ from kbshell.learning.learner import AnyExamples, Examples
 from kbshell.learning.revision.editing import conclusions_of
 from kbshell.learning.revision.objective import upstream
 from kbshell.learning.revision.review import aligned
-from kbshell.model import Condition, Kind, Not, Proposition, Rule, Statement, Symbol, Theory
+from kbshell.model import (
+    TRUE,
+    Conclusion,
+    Condition,
+    Consequent,
+    Kind,
+    Not,
+    Proposition,
+    Rule,
+    Statement,
+    Symbol,
+    Theory,
+    Unknown,
+    conjuncts,
+)
 from kbshell.scoring.scores import probabilities
 from kbshell.workbench.diff import Change, Diff, diff
 
@@ -75,6 +90,27 @@ def _origin(statement: Statement | None) -> Hashable:
     if isinstance(statement, Rule) and statement.source and conclusions_of(statement):
         return statement.locate(), conclusions_of(statement)[0].target
     return None
+
+
+def is_only_for_gaps(change: Change) -> bool:
+    """Whether a rule says as much as before, and only counts differently where answers are missing."""
+    old, new = change.old, change.new
+    if not (isinstance(old, Rule) and isinstance(new, Rule)) or old.premise != new.premise:
+        return False
+    tests = conjuncts(new.premise or TRUE)
+    if len(tests) > 2 and all(isinstance(each, Unknown) for each in tests):  # the rule for a blank case
+        return True
+    return len(old.conclusions) == len(new.conclusions) and all(
+        was == now or _is_shifted(was, now) for was, now in zip(old.conclusions, new.conclusions)
+    )
+
+
+def _is_shifted(old: Consequent, new: Consequent) -> bool:
+    """Whether both factors grew alike, to within their rounding, which the prior makes up for."""
+    if not (isinstance(old, Conclusion) and isinstance(new, Conclusion)) or old.target != new.target:
+        return False
+    (ls, ln), (new_ls, new_ln) = old.factors, new.factors
+    return ln != new_ln and math.isclose(ls * new_ln, new_ls * ln, rel_tol=0.05)
 
 
 def doubted_fixed_rules(theory: Theory, examples: Examples) -> list[tuple[Rule, Evidence]]:

@@ -8,10 +8,10 @@ import numpy as np
 
 from kbshell.data.table import MISSING, Bools, Floats, Nominal, Numeric, Series, Table
 from kbshell.engine import TIE, Evaluation
+from kbshell.learning.core.inputs import inputs_of
 from kbshell.learning.dates import DateParts
 from kbshell.learning.kex.antecedents import subject_of
 from kbshell.learning.learner import Examples
-from kbshell.learning.parts.rulebase import question_for
 from kbshell.learning.revision.objective import Objective, upstream
 from kbshell.model import (
     FALSE,
@@ -123,13 +123,18 @@ def with_columns(theory: Theory, table: Table) -> Theory:
     A rule can then read any of them. `without_unused` takes back what no rule needed.
     """
     vocabulary = theory.vocabulary
-    questions: list[Statement] = [question_for(column) for column in table if column.name not in vocabulary]
+    questions: list[Statement] = [_question(column) for column in table if column.name not in vocabulary]
     for column in table:
         symbol = vocabulary.get(column.name)
         if symbol and symbol.kind is Kind.ONE_OF and not symbol.domain and isinstance(column, Nominal):
             mentions = (Proposition(column.name, value) for value in column.values)
             questions.append(Constraint(And((FALSE, *mentions)), _SCAFFOLD))
     return with_questions(theory, questions)
+
+
+def _question(column: Series) -> Ask:
+    """As `learn` would ask it: a 0/1 column is a yes/no question, and a count an integer."""
+    return inputs_of(Table([column]))[0].questions[0]
 
 
 def with_questions(theory: Theory, questions: Sequence[Statement]) -> Theory:

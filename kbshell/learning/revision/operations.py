@@ -14,9 +14,16 @@ from kbshell.files import PathLike
 from kbshell.language import link
 from kbshell.learning.learner import AnyExamples, Examples
 from kbshell.learning.preparing import Roles, header, split_words
+from kbshell.learning.revision.corrections import with_corrections_named
 from kbshell.learning.revision.declarations import Conflict
 from kbshell.learning.revision.editing import with_goals
-from kbshell.learning.revision.evidence import Evidence, changes_between, doubted_fixed_rules, evidence_for
+from kbshell.learning.revision.evidence import (
+    Evidence,
+    changes_between,
+    doubted_fixed_rules,
+    evidence_for,
+    is_only_for_gaps,
+)
 from kbshell.learning.revision.features import with_columns
 from kbshell.learning.revision.feedback import gathered
 from kbshell.learning.revision.methods import REVISERS, Tuning
@@ -52,7 +59,8 @@ class Revision(NamedTuple):
 
     def to_json(self) -> dict[str, Any]:
         changes = [
-            change.to_json() | {"evidence": why} for change, why in zip(self.changes.changes, self.evidence)
+            change.to_json() | {"evidence": why, "only_for_gaps": is_only_for_gaps(change)}
+            for change, why in zip(self.changes.changes, self.evidence)
         ]
         facts = {key: value for key, value in self._asdict().items() if key not in ("base", "evidence")}
         return {"changed": bool(self.changes), **facts, "changes": changes, **self.base.size._asdict()}
@@ -262,7 +270,8 @@ def _improve(
     changes = changes_between(old, theory)
     new = KnowledgeBase(old)
     if changes:
-        finished = link(with_goals(without_score(theory), old.goals).statements)
+        explained = with_corrections_named(theory, old, examples) if growing else theory
+        finished = link(with_goals(without_score(explained), old.goals).statements)
         table, given = (
             Table([*examples.inputs, examples.target]),
             {**given, "keep": keep, "time_limit": time_limit},

@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from kbshell.data.table import Floats
+from kbshell.data.table import Floats, Table
 from kbshell.engine.arithmetic import compute
 from kbshell.learning.parts.counting import threshold_between
 from kbshell.learning.parts.cuts import gap_sums
@@ -23,9 +23,11 @@ from kbshell.model import (
     Comparison,
     Condition,
     Kind,
+    Not,
     Or,
     Proposition,
     Theory,
+    Unknown,
     Value,
     all_of,
     any_of,
@@ -35,6 +37,7 @@ from kbshell.model import (
     atoms,
     conjuncts,
     map_atoms,
+    names_read,
 )
 from kbshell.model.vocabulary import tested_values
 
@@ -50,6 +53,14 @@ def shortened(premise: Condition) -> list[Condition]:
     """A conjunction without each of its conditions in turn."""
     tests = conjuncts(premise)
     return [all_of(tests[:at] + tests[at + 1 :]) for at in range(len(tests)) if len(tests) > 1]
+
+
+def as_tests_of_gaps(premise: Condition, table: Table) -> Iterator[Condition]:
+    """A threshold that nearly all numbers pass may only tell them from the empty cells."""
+    for test in conjuncts(premise):
+        if isinstance(test, (Comparison, Between)):
+            gaps = (name for name in names_read(test) if name in table and table[name].missing.any())
+            yield from (swapped(premise, test, Not(Unknown(name))) for name in gaps)
 
 
 def variants(features: FeatureTable, premise: Condition, flipped: Floats) -> Iterator[Condition]:

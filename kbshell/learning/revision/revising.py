@@ -22,7 +22,7 @@ from kbshell.learning.revision.editing import (
 )
 from kbshell.learning.revision.features import with_columns, without_unused
 from kbshell.learning.revision.objective import thinned, upstream
-from kbshell.learning.revision.premises import negation, shortened, with_thresholds_of
+from kbshell.learning.revision.premises import as_tests_of_gaps, negation, shortened, with_thresholds_of
 from kbshell.learning.revision.proposals import SLIGHT, EditProposal, Survey
 from kbshell.learning.revision.tuning import relaxed
 from kbshell.logic.normal import normal
@@ -161,12 +161,10 @@ def _restored(draft: Draft, monitor: Monitor) -> Draft:
 def _improved(draft: Draft, monitor: Monitor) -> Draft:
     """The draft with the best proposal, and with the others that gain about as much beside it as alone."""
     trials: list[tuple[Draft, Edits]] = []
-    failed = set[int]()  # the kinds whose less promising proposals are not worth a fit
-    for kind, edits in _shortlist(draft, monitor):
-        if kind not in failed and not monitor.should_stop():
-            trials.append((trial := Draft(draft.task, draft.changed(edits), draft.cost), edits))
-            if draft.cost - trial.cost <= PAYS:
-                failed.add(kind)
+    for edits in _shortlist(draft, monitor):
+        if monitor.should_stop():
+            break
+        trials.append((Draft(draft.task, draft.changed(edits), draft.cost), edits))
     best, touched = draft, set[object]()
     for trial, edits in sorted(trials, key=lambda each: each[0].cost):
         gain = draft.cost - trial.cost
@@ -178,10 +176,10 @@ def _improved(draft: Draft, monitor: Monitor) -> Draft:
     return best
 
 
-def _shortlist(draft: Draft, monitor: Monitor) -> list[tuple[int, Edits]]:
-    """The most promising proposals, taking each kind of edit in turn, each with the number of its kind."""
+def _shortlist(draft: Draft, monitor: Monitor) -> list[Edits]:
+    """The most promising proposals, taking each kind of edit in turn."""
     kinds = [_ranked(draft, proposals) for proposals in Survey(draft, monitor).proposals()]
-    return [each for turn in zip_longest(*kinds) for each in enumerate(turn) if each[1]][:TRIALS]
+    return [edits for turn in zip_longest(*kinds) for edits in turn if edits][:TRIALS]
 
 
 def _ranked(draft: Draft, proposals: Iterable[EditProposal]) -> list[Edits]:
@@ -263,7 +261,8 @@ def _plainer(draft: Draft, key: Hashable, premise: Condition, conclusion: Conclu
         if draft.rule(other) is None and [each.target for each in conclusions_of(old)] == [conclusion.target]:
             kept = (conclusion,) if is_soft(conclusion) else old.conclusions
             yield {key: None, other: replace(with_premise(old, premise), conclusions=kept)}
-    yield from ({key: Rule(shorter, (conclusion,))} for shorter in shortened(premise))
+    for simpler in (*shortened(premise), *as_tests_of_gaps(premise, draft.task.examples.inputs)):
+        yield {key: Rule(simpler, (conclusion,))}
     if len(conjuncts(premise)) == 1 and is_soft(conclusion):
         # With another `always`, perhaps the expert's own, the opposite rule says the same.
         opposite = Rule(negation(premise), (replace(conclusion, weight=0.5),))

@@ -1,11 +1,14 @@
 """A learned base is revised by the few changes that the new rows support."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
 
 import kbshell
 from kbshell.consultation.wording import rule_text
+from kbshell.learning.revision.evidence import changes_between, is_only_for_gaps
 from kbshell.model import Rule
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -22,7 +25,8 @@ def loans(rows, seed, limit=40, number=False):
 
 
 def changed_rules(revision):
-    changes = (each for each in revision.changes.changes if isinstance(each.new or each.old, Rule))
+    changes = (each for each in revision.changes.changes if not is_only_for_gaps(each))
+    changes = (each for each in changes if isinstance(each.new or each.old, Rule))
     return [(each.kind, rule_text(each.new or each.old)) for each in changes]
 
 
@@ -43,3 +47,49 @@ def test_a_threshold_moves_and_no_rule_is_added_to_make_up_for_it(number):
 def test_a_fixed_threshold_stays():
     base = kbshell.parse("always y += -100.\nif age > 40 then y += 200 [fixed].")
     assert "if age > 40 then y += 200 [fixed]." in str(kbshell.revise(base, loans(1000, 1, 46, number=True)))
+
+
+def test_a_new_cause_in_500_rows_leaves_the_other_rules_as_they_say(cli, tmp_path):
+    kbshell.learn(loans(3000, 0)).save(base := tmp_path / "old.kb")
+    later = loans(500, 2).with_columns(broker=pl.int_range(500) % 4 == 0)
+    later = later.with_columns(
+        y=pl.when("broker", pl.int_range(500) % 10 > 0).then(pl.lit("bad")).otherwise("y")
+    )
+    later.write_csv(data := tmp_path / "later.csv")
+    lines = cli("revise", base, data, "-o", tmp_path / "new.kb").out.splitlines()
+    assert [line.split(" then")[0] for line in lines if line[1:5] == " if "] == ["+ if broker"]
+    assert "2 added, 1 reweighted." in lines  # with its question, and the prior
+
+
+@pytest.mark.parametrize(
+    ("factors", "expected"), [("ls 8, ln 1", True), ("ls 8, ln 0.5", False), ("ls 2, ln 1", False)]
+)
+def test_only_a_rule_whose_factors_shift_alike_says_as_much_as_before(factors, expected):
+    old, new = (kbshell.parse(f"if a then b ({each}).").theory for each in ("ls 4, ln 0.5", factors))
+    assert [*map(is_only_for_gaps, changes_between(old, new).changes)] == [expected]
+
+
+def test_a_new_rule_that_points_against_its_rows_says_what_it_corrects():
+    random = np.random.default_rng(0)
+    large = random.random(800) < 0.5
+    rural = large & (random.random(800) < 0.5)
+    rows = {"large": large, "rural": rural, "y": 100.0 * large - 30 * rural + random.normal(0, 5, 800)}
+    base = kbshell.parse("always y += 0.\nif large then y += 100 [fixed].")
+    assert "# This corrects the rule on `large`, which goes too far for these cases.\nif rural" in str(
+        kbshell.revise(base, rows)
+    )
+
+
+def test_a_written_base_gets_a_yes_no_question_for_ones_and_zeros_and_a_plain_rule_for_gaps():
+    random = np.random.default_rng(0)
+    backed, blank = random.integers(0, 2, 1000), random.random(1000) < 0.2
+    rows = pl.DataFrame(
+        {"x": random.random(1000), "backed": backed, "income": random.lognormal(8, 0.5, 1000)}
+    )
+    rows = rows.with_columns(
+        income=pl.when(pl.Series(~blank)).then("income"),
+        bad=random.random(1000) < 1 / (1 + np.exp(1 + 2 * backed - 2 * blank)),
+    )
+    text = str(kbshell.revise(kbshell.parse("if x > 0.5 then bad (0.52)."), rows))
+    assert "ask backed.\n" in text and re.search(r"income is (un)?known", text), text
+    assert not re.search("income [<>]", text)
