@@ -36,18 +36,21 @@ PAYS = 0.3  # nats; a smaller gain may be an error of the fit
 HOPELESS = 30.0  # nats, by which softening must lose on some rows not to be tried on all
 
 Way: TypeAlias = Literal["edits", "free weights", "softening"]
+Rounds: TypeAlias = dict[str, int]  # how many paid in each search
 
 
 class Reviser:
     """In each round, it makes the edits that gain most, then takes back those that no longer pay.
 
-    Its first revision tries every way in. Later ones, on other parts of the same rows, take the way that won.
+    Its first revision tries every way in. Later ones, on other parts of the same rows, take only the way that
+    won, and no more rounds than paid then.
     """
 
     def __init__(self) -> None:
         self._latest: Edits = {}
         self._softening_gain = 0.0
         self._way: Way | None = None
+        self._rounds: Rounds = {}
 
     def revise(self, theory: Theory, examples: Examples, monitor: Monitor, warm: bool = False) -> Theory:
         """If `warm`, it starts from the edits that it found last time, on a part of these examples."""
@@ -60,32 +63,33 @@ class Reviser:
             return theory
         task = RevisionTask(with_columns(theory, examples.inputs), thinned(examples, size))
         if warm or self._way is None:
-            draft = self._best(task, self._latest if warm else {}, monitor)
-            if len(self._latest) < 2 or not warm or self._softening_gain > -HOPELESS:
-                soft, self._softening_gain = _relaxed(theory, draft, monitor)
-                if self._softening_gain > 0:
-                    monitor.note(
-                        "No few edits fit the data as well as softening every logical rule, as `tune` does."
-                    )
-                    self._way, self._latest = "softening", draft.edits
-                    return soft
-            self._latest = draft.edits
-        elif self._way == "softening":
+            return self._by_every_way(theory, task, self._latest if warm else {}, monitor)
+        if self._way == "softening":
             return relaxed(theory, task.examples, monitor)[0]
-        else:
-            freed = _from_free_weights(task, monitor) if self._way == "free weights" else None
-            draft = freed or _searched(Draft(task, {}), monitor)
-        return without_unused(_tidied(draft), theory)
+        freed = _from_free_weights(task, monitor, self._rounds) if self._way == "free weights" else None
+        return without_unused(_tidied(freed or _searched(Draft(task, {}), monitor, self._rounds)), theory)
 
-    def _best(self, task: RevisionTask, start: Edits, monitor: Monitor) -> Draft:
-        draft = _searched(_simplified(Draft(task, start), monitor), monitor)
+    def _by_every_way(self, theory: Theory, task: RevisionTask, start: Edits, monitor: Monitor) -> Theory:
+        rounds: Rounds = {}
+        draft = _searched(_simplified(Draft(task, start), monitor), monitor, rounds)
         if len(start) < 2 or self._way == "softening":
-            self._way = "edits"
+            # Rounds from a warm start say nothing of how many a fresh one needs.
+            self._way, self._rounds = "edits", {} if start else rounds
         if len(start) < 2 <= len(draft.edits) and not monitor.should_stop():
-            freed = _from_free_weights(task, monitor)
-            if freed and freed.cost < draft.cost - PAYS:
-                draft, self._way = freed, "free weights"
-        return draft
+            freed = _from_free_weights(task, monitor, rounds) or draft
+            if freed.cost < draft.cost - SURPRISE:  # the slower way must win by more than chance
+                self._way = "free weights"
+            draft = min(draft, freed, key=lambda each: each.cost)
+        self._latest = draft.edits
+        if len(start) < 2 or self._softening_gain > -HOPELESS:
+            soft, self._softening_gain = _relaxed(theory, draft, monitor)
+            if self._softening_gain > 0:
+                monitor.note(
+                    "No few edits fit the data as well as softening every logical rule, as `tune` does."
+                )
+                self._way = "softening"
+                return soft
+        return without_unused(_tidied(draft), theory)
 
 
 def _relaxed(theory: Theory, draft: Draft, monitor: Monitor) -> tuple[Theory, float]:
@@ -98,7 +102,7 @@ def _relaxed(theory: Theory, draft: Draft, monitor: Monitor) -> tuple[Theory, fl
     return soft, draft.cost - cost - SURPRISE - logical
 
 
-def _from_free_weights(task: RevisionTask, monitor: Monitor) -> Draft | None:
+def _from_free_weights(task: RevisionTask, monitor: Monitor, rounds: Rounds) -> Draft | None:
     """A second way in: structure first, under free weights, so that no rule makes up for a wrong weight.
 
     The goal's logical rules start softened, so that none is narrowed only to dodge noise.
@@ -111,9 +115,10 @@ def _from_free_weights(task: RevisionTask, monitor: Monitor) -> Draft | None:
     if not freed:
         return None
     monitor.trace("Starting again, with every weight free.")
-    lenient = _searched(Draft(RevisionTask(task.theory, task.examples, lenient=True), freed), monitor)
+    lenient = Draft(RevisionTask(task.theory, task.examples, lenient=True), freed)
+    edits = task.departures(_searched(lenient, monitor, rounds, "lenient").edits)
     return _searched(
-        _simplified(_restored(Draft(task, task.departures(lenient.edits)), monitor), monitor), monitor
+        _simplified(_restored(Draft(task, edits), monitor), monitor), monitor, rounds, "restored"
     )
 
 
@@ -124,10 +129,12 @@ def _loosened(conclusion: Consequent, task: RevisionTask) -> Consequent:
     return conclusion
 
 
-def _searched(draft: Draft, monitor: Monitor) -> Draft:
-    for done in range(ROUNDS):
+def _searched(draft: Draft, monitor: Monitor, rounds: Rounds, search: str = "first") -> Draft:
+    """It takes at most the `rounds` of this `search`. If there are none yet, it notes how many paid."""
+    for done in range(rounds.get(search, ROUNDS)):
         monitor.progress("Revising", done)
         if (better := _improved(draft, monitor)) is draft:
+            rounds.setdefault(search, done)
             break
         draft = _simplified(better, monitor, proven=better.edits.keys() - draft.edits.keys())
     return draft
