@@ -132,3 +132,18 @@ def test_revise_keeps_copies_of_a_row_on_one_side():
     rows = pl.concat([rows] * 10).with_row_index("row")
     base = kbshell.parse("if x > 0.5 then ill (0.52).")
     assert kbshell.revise_and_review(base, rows, method="kex").after.accuracy < 0.7
+
+
+def test_a_stream_saves_new_rules_only_once_the_rows_after_an_alarm_bear_them_out():
+    random, stream = np.random.default_rng(0), kbshell.Stream(target="big")
+
+    def learn(rows, wrong):
+        for x in random.random(rows):
+            stream.learn_one({"x": x}, (x > 0.5) != (random.random() < wrong))
+
+    learn(600, 0.1)
+    while not stream.unsettled_drift:
+        learn(1, 1)
+    assert stream.kb.run({"x": 0.9}).decisions["big"] == "true"
+    learn(15, 1)
+    assert stream.kb.run({"x": 0.9}).decisions["big"] == "false"

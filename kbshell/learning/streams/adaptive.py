@@ -279,7 +279,24 @@ class AdaptiveRules(CodedOnlineModel):
     def context_attributes(self) -> list[str]:
         return context_attributes([*self.stored, self.current], self.schema) if self.rows else []
 
+    def trusted(self) -> "AdaptiveRules":
+        """Itself or, until the rows after an alarm bear out the rules on trial, as if there had been none.
+
+        The rows before an alarm were picked for their mistakes, so rules that fit them may be far off.
+        """
+        if self.trial is None:
+            return self
+        before, later, classes = self.stored[-1], self.remembered(), len(self.schema.classes)
+        since = replace(later).split(self.rows - self.trial.noticed)
+        gain = since.loss(before.rules, classes) - since.loss(self.leading, classes)
+        length = self.current.cost - self.current.loss(self.current.rules, classes)  # of the new rules
+        if gain > DOUBT + length:
+            return self
+        return replace(self, current=before.followed_by(later), leading=before.rules, fresh=[], trial=None)
+
     def model(self) -> Theory:
+        if (trusted := self.trusted()) is not self:
+            return trusted.model()
         always = evidence_rule((), self.sharpness * np.array(self._usual()), self.schema)
         title = f"Adaptive rules, as they stood after {self.rows:,} rows."
         theory = written(

@@ -182,7 +182,7 @@ class StreamState:
     def _latest_examples(self) -> Examples:
         record, schema = self.record, self.online.schema
         if self.adaptive:
-            cells, labels = (context := self.adaptive.remembered()).cells, context.labels
+            cells, labels = (context := self.adaptive.trusted().remembered()).cells, context.labels
         else:
             cells = np.array([*map(schema.cells_of, map(record.screen.shown, record.cases))])
             labels = np.array([*map(schema.classes.index, record.case_labels)], int)
