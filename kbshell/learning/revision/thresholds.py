@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.data.table import Bools, Floats, Table
+from kbshell.data.table import Bools, Floats, Numeric, Table
 from kbshell.engine.arithmetic import COMPARE, compute
 from kbshell.learning.core.coding import Degrees
 from kbshell.learning.core.flat import Premises
@@ -17,14 +17,15 @@ from kbshell.model import (
     TRUE,
     Atom,
     Comparison,
+    Compound,
     Condition,
     Rule,
+    Term,
     Theory,
     all_of,
     as_number,
     atoms,
     conjuncts,
-    names_read,
 )
 
 
@@ -69,11 +70,20 @@ def _holds(test: Comparison, numbers: Floats) -> Bools:
     return np.asarray(COMPARE[test.operator](numbers, as_number(test.right)))  # type: ignore[arg-type]
 
 
+def _is_arithmetic(term: Term, inputs: Table) -> bool:
+    """Whether it can be worked out from columns of numbers alone."""
+    if isinstance(term, Compound):
+        return all(_is_arithmetic(each, inputs) for each in term.arguments)
+    if isinstance(term, str):
+        return term in inputs and isinstance(inputs[term], Numeric)
+    return isinstance(term, (int, float))
+
+
 def _bounds(rules: Sequence[Rule], inputs: Table) -> Iterator[_Bound]:
     for line, rule in enumerate(rules):
         tests = conjuncts(rule.premise or TRUE) if not rule.notes.fixed else ()
         for atom in (each for each in atoms(rule.premise or TRUE) if each in tests):
             for field, test, rest in thresholds_in(atom):
-                if all(name in inputs for name in names_read(atom)):
+                if _is_arithmetic(test.left, inputs):
                     others = (rest if each == atom else each for each in tests)
                     yield _Bound(line, atom, field, test, all_of(each for each in others if each != TRUE))

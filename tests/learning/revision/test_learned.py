@@ -93,3 +93,12 @@ def test_a_written_base_gets_a_yes_no_question_for_ones_and_zeros_and_a_plain_ru
     text = str(kbshell.revise(kbshell.parse("if x > 0.5 then bad (0.52)."), rows))
     assert "ask backed.\n" in text and re.search(r"income is (un)?known", text), text
     assert not re.search("income [<>]", text)
+
+
+def test_thresholds_on_grades_and_on_computed_names_stay_while_others_move():
+    base = kbshell.parse(
+        "ask grade: one of 1, 2, 3. let double = 2 * age.\nalways y += -150. if kind = c then y += 150.\n"
+        "if age + 1 > 41 then y += 200. if grade > 2 then y += 1. if double > 500 then y += 1."
+    )
+    rows = loans(1000, 1, 46, number=True).with_columns(grade=pl.int_range(1000) % 3 + 1)
+    assert "if age + 1 > 47 then" in str(kbshell.revise(base, rows))
