@@ -59,6 +59,8 @@ from kbshell.model.tables import DecisionTable, row_of
 WIDTH = 110
 _OPERATORS = {"min": "= at most", "max": "= at least"}
 # In a statement too long for one line, each of these begins its own.
+# A formula up to its next `+ (if …)` outside quotes, where a long sum of such terms can be broken.
+_SUMMAND = re.compile(r""" ?((?:'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|(?! \+ \(if ).)+)""")
 _CLAUSES = ("then ", "else ", "given ", "expect ")
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n")
 _PLAIN = Speller()
@@ -190,7 +192,8 @@ def _phrases(statement: Statement) -> list[str]:
             subject = f"define {_PLAIN.subject(name, arguments)}"
             return _declaration(subject, None if domain == Domain() else domain, description)
         case Let(name, expression, arguments):
-            first, *rest = _speller(statement).branches(expression)
+            branches = _speller(statement).branches(expression)
+            first, *rest = (part for each in branches for part in _SUMMAND.findall(each))
             return [f"let {_PLAIN.subject(name, arguments)} = {first}", *rest]
         case Constraint(condition, message):
             return [*_premise("never", condition, _PLAIN), *_optional_text(message)]

@@ -150,11 +150,13 @@ class Premises(NamedTuple):
 
     def hiding(self, hidden: np.ndarray | None = None, premises: np.ndarray | slice = slice(None)) -> Degrees:
         """The degree of each premise in each row, once the cells in `hidden`, by input and row, are blank."""
-        degrees = self.degrees
+        members = self.members[premises]
+        used, places = np.unique(members, return_inverse=True)
+        degrees = self.degrees[used]
         if hidden is not None:
-            touched = self.reads.astype(np.float32) @ hidden.astype(np.float32) > 0
-            degrees = np.where(touched, self.blank[:, None], degrees)
-        parts = degrees[self.members[premises]]
+            touched = self.reads[used].astype(np.float32) @ hidden.astype(np.float32) > 0
+            degrees = np.where(touched, self.blank[used, None], degrees)
+        parts = degrees[places.reshape(members.shape)]
         least = np.fmin.reduce(parts, axis=1)
         return np.asarray(np.where(least == 0, least, parts.min(axis=1)))
 

@@ -21,7 +21,7 @@ from kbshell.learning.core.rows import RowIdentity
 from kbshell.learning.core.stepwise import Stepwise
 from kbshell.learning.core.unknowns import neutral_to_unknowns, with_mean_when_blank, without_blank_rule
 from kbshell.learning.core.wording import Coding
-from kbshell.learning.kexplus.intervals import interval
+from kbshell.learning.kexplus.intervals import with_interval
 from kbshell.learning.kexplus.objective import TrainingSet
 from kbshell.learning.kexplus.writing import FittedRules, class_rules, number_rules, rounded_amounts
 from kbshell.learning.learner import AllRows, AnyExamples, Examples, Measurements
@@ -150,7 +150,6 @@ class _Run:
         if isinstance(stepwise.loss, NumberLoss):
             goals: list[Statement] = [Goal(target.name, Domain(Kind.NUMBER))]
             rules = number_rules(fitted, self.coding, training, stepwise.loss.noise)
-            rules += self._interval(fitted, stepwise.loss.noise)
         else:
             goals = [Goal(target.name, Domain(Kind.ONE_OF, target.values))]  # type: ignore[union-attr]
             rules = class_rules(fitted, self.coding, training)
@@ -165,15 +164,16 @@ class _Run:
             theory = neutral_to_unknowns(theory, examples, training.identity.ordered(rows))
         else:
             theory = with_mean_when_blank(theory, target.name, examples.inputs)
+            theory = self._with_interval(theory, fitted, stepwise.loss.noise)  # type: ignore[attr-defined]
         return theory if theory.size.rules <= stepwise.constraints.rules else without_blank_rule(theory)
 
-    def _interval(self, fitted: FittedRules, noise: float) -> list[Statement]:
+    def _with_interval(self, theory: Theory, fitted: FittedRules, noise: float) -> Theory:
         """Around the number as the rules give it, with their amounts rounded."""
         examples = self.training.examples.take(self.rows)
         assert isinstance(examples, Measurements)
         predicted = rounded_amounts(fitted, self.training, noise) @ fitted.features
         length = sum(map(fitted.table.length, fitted.premises))
-        return interval(examples.target.name, predicted, examples.target.numbers, length, examples.inputs)
+        return with_interval(theory, examples, predicted, length)
 
     def _fitted(self, stepwise: Stepwise, rows: Ints, parts: AllRows | None) -> FittedRules:
         premises, weights, training = stepwise.premises, stepwise.fit.weights, self.training

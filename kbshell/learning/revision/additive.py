@@ -31,7 +31,7 @@ from kbshell.learning.core.unknowns import (
     without_blank_rule,
 )
 from kbshell.learning.core.wording import Coding
-from kbshell.learning.kexplus.intervals import COVERAGE, interval
+from kbshell.learning.kexplus.intervals import with_renewed_interval
 from kbshell.learning.kexplus.objective import TrainingSet
 from kbshell.learning.kexplus.writing import FittedRules, class_rules, meaningful_places, number_rules
 from kbshell.learning.learner import AnyExamples, Examples, Measurements
@@ -39,7 +39,7 @@ from kbshell.learning.revision.drafts import SURPRISE
 from kbshell.learning.revision.features import with_questions
 from kbshell.learning.revision.thresholds import best_moves
 from kbshell.learning.validation import numbers_of
-from kbshell.model import TRUE, Assignment, Let, Monotone, Rule, Statement, Theory, as_value, names_tested
+from kbshell.model import TRUE, Assignment, Monotone, Rule, Statement, Theory, as_value, names_tested
 from kbshell.progress import Monitor
 
 MOST_ROWS = 30_000
@@ -299,20 +299,7 @@ class _NumberSum(_Sum):
             edits |= {rule.id: [replace(rule, premise=goal.premise_of(rule))] for rule in fallbacks}
         edits[self.last.id] = [*edits.get(self.last.id, [self.last]), *new]
         theory = with_mean_when_blank(theory.replaced(edits), self.goal, self.examples.inputs)
-        return self._with_new_interval(theory, length=2 * int(changed.sum()) + 8 * len(new))
-
-    def _with_new_interval(self, theory: Theory, length: float) -> Theory:
-        """The old one stays if each of its ends leaves out as many rows as it should, to within chance."""
-        inputs, truths = self.examples.inputs, self.examples.target.numbers
-        ends = interval(self.goal, numbers_of(theory, inputs, [self.goal])[0], truths, length, ())
-        formulas = {each.name: each.expression for each in ends if isinstance(each, Let)}
-        old = [each for each in theory.all(Let) if each.name in formulas and each.name in theory.goals]
-        if len(old) == 2:
-            low, high = np.sort(numbers_of(theory, inputs, [each.name for each in old]), axis=0)
-            tail, beyond = (1 - COVERAGE) / 2, np.array([(truths < low).mean(), (truths > high).mean()])
-            if (np.abs(beyond - tail) < 2 * math.sqrt(tail * (1 - tail) / len(truths))).all():
-                return theory
-        return theory.replaced({each.id: [replace(each, expression=formulas[each.name])] for each in old})
+        return with_renewed_interval(theory, self.examples, length=2 * int(changed.sum()) + 8 * len(new))
 
 
 def _sum_of(theory: Theory, examples: AnyExamples) -> _Sum:

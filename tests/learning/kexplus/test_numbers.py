@@ -55,6 +55,33 @@ def test_the_interval_holds_nine_in_ten_among_cheap_and_dear(base):
     assert [inside[cheap].mean(), inside[~cheap].mean()] == pytest.approx([0.9, 0.9], abs=0.035)
 
 
+def coverages(kb, fresh):
+    """With 30% of the cells hidden, without each column, and with no answers."""
+    random, names, prices = np.random.default_rng(0), fresh.columns[:-1], fresh["price"]
+    scattered = [pl.when(pl.Series(random.random(len(fresh)) > 0.3)).then(name).alias(name) for name in names]
+    blanks = [pl.lit(None, fresh[name].dtype).alias(name) for name in names]
+    found = (kb.predict(fresh.with_columns(each)) for each in (scattered, *blanks, blanks))
+    return [prices.is_between(each["low"], each["high"]).mean() for each in found]
+
+
+def test_the_interval_holds_nine_in_ten_when_answers_are_missing(base):
+    assert coverages(kbshell.parse(str(base)), houses(3000, 1)) == pytest.approx([0.9] * 5, abs=0.03)
+
+
+@pytest.mark.parametrize("improve", [kbshell.revise, kbshell.tune])
+def test_the_interval_widens_for_an_answer_that_has_come_to_matter_more(base, improve):
+    new = improve(base, houses(1500, 2, garden=120_000))
+    assert coverages(new, houses(3000, 3, garden=120_000)) == pytest.approx([0.9] * 5, abs=0.03)
+
+
+def test_a_value_never_seen_widens_the_interval_as_a_missing_one_does(base):
+    cases = pl.DataFrame({"area": [150] * 3, "garden": [True] * 3, "district": ["moon", None, "north"]})
+    unseen, unknown, known = base.predict(cases).select(pl.col("high") - pl.col("low")).to_series()
+    assert unseen == unknown > 1.5 * known
+    answered = base.run({"area": 150, "garden": True}).decisions
+    assert answered["price_high"] - answered["price_low"] == pytest.approx(unknown)
+
+
 def test_with_nothing_known_the_number_is_the_mean(base):
     assert base.run({}).decisions["price"] == pytest.approx(houses(1500, 0)["price"].mean(), rel=0.01)
 
