@@ -19,7 +19,7 @@ from kbshell.progress import Monitor, Warner
 from kbshell.scoring import groups, intervals
 from kbshell.scoring.figures import Classification, Estimation
 from kbshell.scoring.folders import on_tables
-from kbshell.scoring.notes import Gaps, mention_other_goals, mention_telling_gaps
+from kbshell.scoring.notes import BlankColumns, Gaps, mention_other_goals
 from kbshell.scoring.outcomes import class_names
 from kbshell.scoring.scorers import RuleScorer, Scorable, Scorer, has_rules, scorer_for
 
@@ -54,7 +54,7 @@ def evaluate(
         labelled = labelled_goal(model.theory, model.theory.goals, first, options)
     scorer = scorer_for(model, labelled, options)
     mention_other_goals(model, goal, scorer, monitor)
-    mention_telling_gaps(model, options.ignore, monitor)
+    blank_columns = BlankColumns(model)
     spare = scorer.spare(first.cells.columns)
     matcher = Matcher(scorer.inputs, scorer.goal, scorer.mappings, options, monitor, spare)
     rows = _Labelled(scorer)
@@ -62,7 +62,9 @@ def evaluate(
         inputs, labels = matcher.match(sheet)
         assert labels is not None
         rows.add(inputs, labels)
+        blank_columns.count(inputs)
     matcher.report()
+    blank_columns.report(monitor)
     rows.gaps.report(monitor)
     if not len(rows["labels"]):
         raise KbshellError(f"{first.name} has no row with a value for `{scorer.goal.name}`.")

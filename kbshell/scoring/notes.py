@@ -1,15 +1,15 @@
 """What `predict` and `evaluate` tell the user beside their results."""
 
 from collections import Counter
-from collections.abc import Iterable
 
-from kbshell.data.sheet import find_header
-from kbshell.data.table import Nominal
+from kbshell.data.table import Nominal, Table
 from kbshell.errors import counted, listing, named, option
-from kbshell.model import Kind, Profile, Symbol, Unknown
+from kbshell.model import TRUE, Conclusion, Kind, Symbol, Unknown, atoms
 from kbshell.progress import Monitor
 from kbshell.scoring.outcomes import better_outcome, class_names, ranked_outcomes
 from kbshell.scoring.scorers import Outcomes, Scorable, Scorer, has_rules
+
+FEWEST_BLANK = 20  # rows; fewer may well all lack an answer
 
 
 class Gaps:
@@ -35,25 +35,47 @@ class Gaps:
             monitor.note(f"Still needed for a decision: {names}.")
 
 
+class BlankColumns:
+    """Finds columns that are empty in every row, which is not neutral where a rule weighs their gaps."""
+
+    def __init__(self, model: Scorable) -> None:
+        rules = model.theory.rules if has_rules(model) else ()
+        weighing = (rule for rule in rules if rule.notes.support or any(map(_has_weight, rule.conclusions)))
+        tests = (atoms(rule.premise or TRUE) for rule in weighing)
+        gaps = (
+            [each.name for each in own if isinstance(each, Unknown) and not each.arguments] for own in tests
+        )
+        vocabulary = model.theory.vocabulary if has_rules(model) else {}
+        self.by_rule = [names for names in gaps if names and all(vocabulary[each].is_input for each in names)]
+        self.blank = {name for names in self.by_rule for name in names}
+        self.given: set[str] = set()
+        self.rows = 0
+
+    def count(self, inputs: Table) -> None:
+        self.rows += len(inputs)
+        self.given |= self.blank & inputs.columns.keys()
+        self.blank -= {name for name in self.blank & self.given if not inputs[name].missing.all()}
+
+    def report(self, monitor: Monitor) -> None:
+        blank = self.blank if self.rows >= FEWEST_BLANK else self.blank - self.given
+        fired = [each for each in self.by_rule if blank.issuperset(each)]
+        if names := sorted({name for each in fired for name in each}):
+            monitor.note(
+                f"A rule takes an empty {named(names)} as evidence, and now does so in every row. "
+                "If the column is gone for good, learn the base again without it."
+            )
+
+
+def _has_weight(conclusion: object) -> bool:
+    return isinstance(conclusion, Conclusion) and conclusion.weight is not None
+
+
 def mention_other_goals(model: Scorable, asked: str | None, scorer: Scorer, monitor: Monitor) -> None:
     name = scorer.goal.name
     own = (name, f"{name}_low", f"{name}_high")
     others = [goal for goal in model.theory.goals if goal not in own] if has_rules(model) else []
     if asked is None and others:
         monitor.note(f"This is for the goal `{name}`. For {named(others)}, give {option('goal')}.")
-
-
-def mention_telling_gaps(model: Scorable, ignored: Iterable[str], monitor: Monitor) -> None:
-    """Leaving out a column is not neutral where a rule has learned from its empty cells."""
-    tests = model.theory.vocabulary.tested if has_rules(model) else ()
-    tested = {atom.name for atom in tests if isinstance(atom, Unknown)}
-    profiles = model.theory.all(Profile) if has_rules(model) else ()
-    telling = [each.name for each in profiles if each.missing and each.name in tested]
-    if names := [found for name in ignored if (found := find_header(name, telling))]:
-        monitor.note(
-            f"A rule takes an empty {named(names)} as evidence, and now does so in every row. "
-            "If the column is gone for good, learn the base again without it."
-        )
 
 
 def mention_unknown_better(goal: Symbol, monitor: Monitor) -> None:

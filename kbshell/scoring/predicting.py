@@ -19,7 +19,7 @@ from kbshell.model import TODAY, Kind, Symbol, as_number
 from kbshell.model.templates import joins_texts
 from kbshell.progress import Monitor, Warner
 from kbshell.scoring.folders import on_tables
-from kbshell.scoring.notes import Gaps, mention_other_goals, mention_telling_gaps, mention_unknown_better
+from kbshell.scoring.notes import BlankColumns, Gaps, mention_other_goals, mention_unknown_better
 from kbshell.scoring.outcomes import class_names
 from kbshell.scoring.scorers import Outcomes, Scorable, Scorer, has_rules, scorer_for
 
@@ -66,7 +66,7 @@ def predictions(
     model, data, options = on_tables(model, data, options, monitor)
     scorer = scorer_for(model, goal, options, _voice(model, lang, monitor))
     mention_other_goals(model, goal, scorer, monitor)
-    mention_telling_gaps(model, options.ignore, monitor)
+    blank_columns = BlankColumns(model)
     if explain and has_rules(model):
         mention_unknown_better(scorer.goal, monitor)
     matcher, gaps, today = None, Gaps(), today or date.today()
@@ -78,11 +78,13 @@ def predictions(
         inputs = Table([*inputs, *dated], len(inputs))
         outcomes = scorer.outcomes(inputs, explain, advise=True)
         gaps.count(outcomes)
+        blank_columns.count(inputs)
         columns = list(_columns(scorer, inputs, outcomes))
         columns += [] if has_today else map(as_column, dated)
         yield _beside(sheet, columns, matcher), [column.name for column in columns]
     assert matcher is not None
     matcher.report()
+    blank_columns.report(monitor)
     gaps.report(monitor)
 
 

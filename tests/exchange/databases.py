@@ -10,7 +10,7 @@ import pytest
 
 import kbshell
 
-ONLY_PREDICT = re.compile("needed|risk_.*|by_rule|low|high|today")
+ONLY_PREDICT = re.compile("needed|risk_.*|by_rule|today")
 
 
 def quoted(name):

@@ -63,6 +63,20 @@ def test_learned_bases(database, examples):
         assert (scored["prediction"] == frame["species"]).mean() > 0.9
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_learned_interval_widens_as_in_predict(database):
+    kb = kbshell.parse("""
+        goal y: number. goal y_low: number. goal y_high: number.
+        always y += 10. if a > 1 then y += 5 [share 0.4]. if b = u then y += 2 [share 0.5].
+        ask a: number. ask b: one of u, v [open].
+        let y_missing = min(1, round(((if a is unknown then 0.8 else 0)
+            + (if b is unknown then 0.3 else 0)) ** 0.5, 2)).
+        let y_low = y - 1 - 3 * y_missing. let y_high = 1.1 * y + 1 + 4 * y_missing.
+    """)
+    frame = pl.DataFrame({"a": [2, 2, 2, None, None], "b": ["u", None, "w", "u", None]})
+    assert assert_scores_as_predict(database, kb, frame)["low"].to_list() == [16, 13.35, 13.35, 10.33, 9]
+
+
 AWKWARD = r"""
 ask 'select': one of 'O\'Neil', 'a"b', 'back\\slash', '${HOME}', '--', 'Žluť', '東京', 'c1_', ')))', 'x\ny'.
 ask 'a "b" `c`.d': number.

@@ -477,3 +477,8 @@ def test_leaving_out_a_column_whose_gaps_were_learned_from_is_pointed_out(cli, t
             "takes an empty `income` as evidence" in cli(command, "b.kb", "t.csv", "--ignore", "Income").err
         )
         assert "as evidence" not in cli(command, "b.kb", "t.csv", "--ignore", "late").err
+    (tmp_path / "blank.csv").write_text("income,late,risky\n" + ",yes,yes\n" * 30)
+    (tmp_path / "one.csv").write_text("income,late,risky\n,yes,yes\n")
+    for command in ("predict", "evaluate"):
+        assert "takes an empty `income` as evidence" in cli(command, "b.kb", "blank.csv").err
+        assert "as evidence" not in cli(command, "b.kb", "one.csv").err

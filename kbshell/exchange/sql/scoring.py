@@ -73,8 +73,10 @@ def to_sql(
         for each in placeholders(text, frozenset())
     ]
     asked = [*(each for each in read if each.required), *map(network.symbol, mentioned)]
+    ends = _ends(scorer, read)
     names = [
         symbol.name,
+        *(each.name for each in ends.values()),
         *(each.name for each in sayings),
         *mentioned,
         *filter(None, map(premises.answers.guard, asked)),
@@ -85,7 +87,10 @@ def to_sql(
     with np.errstate(all="ignore"):
         _conclude(premises, levels)
         results = ResultColumns(premises, symbol, read)
-        formulas = results.decision(beliefs) | results.remarks(sayings, scorer.voice)
+        formulas = results.decision(beliefs)
+        for side, end in ends.items():
+            formulas[side] = ResultColumns(premises, end, read).decision(False)["prediction"]
+        formulas |= results.remarks(sayings, scorer.voice)
         if explain:
             formulas |= _risks(network, symbol, columns, results)
             formulas |= reason_columns(premises, symbol, results.complete, scorer.voice)
@@ -93,6 +98,16 @@ def to_sql(
     formulas = {prefix + name: each for name, each in formulas.items()}
     _check_names(formulas, columns)
     return columns.query.text(_qualified(table, chosen), formulas, columns.absent)
+
+
+def _ends(scorer: RuleScorer, read: list[Symbol]) -> dict[str, Symbol]:
+    """The goals that bound a number, by the names of their columns, if they need no further input."""
+    theory, name = scorer.base.theory, scorer.goal.name
+    ends = {side: f"{name}_{side}" for side in ("low", "high")}
+    if not scorer.goal.kind.numeric or theory.is_relational or not set(ends.values()) <= set(theory.goals):
+        return {}
+    is_read = {each.name for each in theory.needed_inputs(ends.values())} <= {each.name for each in read}
+    return {side: scorer.network.symbol(end) for side, end in ends.items() if is_read}
 
 
 def _conclude(premises: SqlPremises, levels: list[Level]) -> None:

@@ -21,6 +21,8 @@ MARGIN = 0.4  # over the root of the rows: by how much belief should stay below 
 PENALTY = 30.0  # on half the square of what that margin is missed by
 PULL = 0.0005  # on half the square of a change in a log doubt, or in the log-odds of a neutral share
 SHARED = 0.9  # how much of a change in all doubts alike is free of the pull, since rules overlap
+SPARE = 0.15  # how much of its first gain over the classes' shares one scenario may give up for the others
+LOSS_PENALTY = 200.0  # on half the square of any further loss, as a share of the classes' entropy
 STEPS = 12
 MOST_DOUBT = 25
 SURE_ENOUGH, LUCK = 0.02, 0.2  # the excess that may remain, and a further one over the root of the rows
@@ -86,7 +88,7 @@ class DoubtFitter:
 
 
 class _Objective:
-    """The log loss in some scenarios, with a penalty on each in which the base is too sure."""
+    """The log loss in some scenarios, with a penalty on each that is too sure, or has become much worse."""
 
     def __init__(self, trial: Trial, scenarios: list[tuple[Cases, float]], allowance: Allowance) -> None:
         parts, self.loss_weights = [each for each, _ in scenarios], np.array([each for _, each in scenarios])
@@ -94,10 +96,15 @@ class _Objective:
         self.starts, rows = np.cumsum([0, *self.sizes[:-1]]), self.cases.rows
         self.truths, weights = np.take(trial.truths, rows, axis=1), trial.row_weights[rows]
         self.weights = weights / self._by_row(np.add.reduceat(weights, self.starts) + 1e-30)
+        self.entropy, first = trial.entropy + 1e-9, self._losses(trial.outcome(self.cases, allowance).beliefs)
+        self.limits = first + SPARE * np.abs(self._losses(trial.shares[:, None]) - first)
         # A scenario has only some rows. How lucky those are shows when nothing is hidden in them.
         beliefs = trial.outcome(parts[0], allowance).beliefs
         whole = self._means((decided(beliefs) * (beliefs - trial.truths)).sum(axis=0)[rows])
         self.luck, self.allowed = whole - whole[0], -MARGIN / np.sqrt(self.sizes[0])
+
+    def _losses(self, beliefs: np.ndarray) -> Floats:
+        return self._means(-(self.truths * np.log(beliefs)).sum(axis=0))
 
     def at(self, allowance: Allowance) -> tuple[float, float, Allowance]:
         """Its value, the worst excess with cells hidden, and its slopes by neutral part and log doubt."""
@@ -105,12 +112,16 @@ class _Objective:
         errors, best = beliefs - self.truths, decided(beliefs)
         excesses = self._means((best * errors).sum(axis=0)) - self.luck
         over = np.maximum(excesses - self.allowed, 0)
-        losses = self._means(-(self.truths * np.log(beliefs)).sum(axis=0))
-        errors *= self._by_row(self.loss_weights) * self.weights
+        losses = self._losses(beliefs)
+        worse = np.maximum(losses - self.limits, 0) / self.entropy
+        errors *= self._by_row(self.loss_weights + LOSS_PENALTY * worse) * self.weights
         errors += (best - beliefs) * (self._by_row(PENALTY * over) * self.weights * beliefs.max(axis=0))
         by_row = np.vstack([errors * trust, (errors * evidence).sum(axis=0) * trust**2 / -2])
         slopes = self.cases.open_rules @ by_row.T
-        cost = self.loss_weights @ losses + PENALTY * over @ over / 2
+        cost = (
+            self.loss_weights @ losses
+            + (PENALTY * over @ over + LOSS_PENALTY * self.entropy * worse @ worse) / 2
+        )
         return cost, float(excesses[1:].max()), Allowance(slopes[:, :-1], slopes[:, -1] * allowance.doubts)
 
     def _means(self, by_row: np.ndarray) -> Floats:

@@ -5,9 +5,9 @@ then the rule tests that too. Otherwise the rule is weakened until a wholly blan
 unless the gap says so much that real cases would pay too dearly.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -28,14 +28,17 @@ from kbshell.model import (
     Theory,
     Unknown,
     all_of,
+    any_of,
     conjuncts,
     names_tested,
 )
 
+Changes = dict[int, list[Statement]]  # by a statement's id, what takes its place
+
 STRENGTHS = np.linspace(1, 0.1, 10)  # the factors on a rule's weight that are tried
-LEAST_GAIN = 0.4  # the share that a blank column must leave of what the other columns gain over the shares
-TOO_SURE = 0.005  # excess of belief over accuracy with a blank column
-AFFORDABLE = 0.05  # the share of the classes' entropy that weakening may add to the log loss of real cases
+LEAST_GAIN = 0.5  # the share that a blank column must leave of what the other columns gain over the shares
+TOO_SURE = 0.015  # excess of belief over accuracy with a blank column
+AFFORDABLE = 0.04  # the share of the classes' entropy that weakening may add to the log loss of real cases
 ALWAYS, SELDOM = 0.97, 0.3  # how often a witness holds where the answer is missing, and where it is not
 WEAKENED = "# This is weaker than its rows show, since the answer may also be missing for another reason."
 TELLING = "# This gap says much. The rule is wrong about cases in which nobody asked for the answer."
@@ -55,7 +58,7 @@ def safe_strengths(trial: Trial, allowance: Allowance) -> dict[int, float]:
         )
         gains = trial.entropy - losses
         is_safe = gains >= min(LEAST_GAIN * gains.max(), gains.max())
-        is_safe &= excesses <= max(TOO_SURE, excesses[gains.argmax()] + TOO_SURE)
+        is_safe &= excesses <= max(TOO_SURE, excesses[gains.argmax()] + TOO_SURE / 3)
         if not is_safe[0]:
             found[column] = float(STRENGTHS[is_safe.argmax()])
     return found
@@ -74,20 +77,22 @@ def weakened(trial: Trial, allowance: Allowance, strengths: dict[int, float]) ->
     return trial, telling
 
 
-def with_remarks(theory: Theory, trial: Trial, harmful: list[int], telling: Bools) -> Theory:
-    """With a comment on the first gap rule of each of these inputs, in place of any earlier ones."""
-    if not harmful:
-        return theory
-    firsts = (trial.base.rules[at] for at in trial.premises.gap_readers.argmax(axis=0)[harmful])
-    texts = {rule.id: TELLING if tells else WEAKENED for rule, tells in zip(firsts, telling[harmful])}
-    changes: dict[int, list[Statement]] = {
-        each.id: [] for each in theory.all(Comment) if each.text in (TELLING, WEAKENED)
-    }
-    changes |= {rule.id: [Comment(texts[rule.id]), rule] for rule in theory.rules if rule.id in texts}
-    return theory.replaced(changes)
+def with_remarks(
+    changes: Changes, theory: Theory, trial: Trial, harmful: Iterable[int], telling: Bools
+) -> Changes:
+    """With a comment on the first gap rule of each of these inputs, unless it has that already."""
+    changes, firsts = dict(changes), trial.premises.gap_readers.argmax(axis=0)
+    before = {second.id: first for first, second in pairwise(theory.statements)}
+    for rule, tells in {trial.base.rules[firsts[at]]: telling[at] for at in harmful}.items():
+        text, old = TELLING if tells else WEAKENED, before.get(rule.id)
+        if isinstance(old, Comment) and old.text in (TELLING, WEAKENED):
+            changes[old.id] = [replace(old, text=text)]
+        else:
+            changes[rule.id] = [Comment(text), *changes.get(rule.id, [rule])]
+    return changes
 
 
-def with_witnesses(theory: Theory, trial: Trial, harmful: list[int], table: Table) -> Theory:
+def with_witnesses(theory: Theory, trial: Trial, harmful: Iterable[int], table: Table) -> Theory:
     """Where another column shows which gaps of these inputs are real, their rules test that as well."""
     rules: dict[int, Rule] = {}
     questions: dict[str, Ask] = {}
@@ -101,7 +106,7 @@ def with_witnesses(theory: Theory, trial: Trial, harmful: list[int], table: Tabl
             if not rule.notes.fixed and question.name not in names_tested(rule.premise):
                 rules[rule.id] = replace(rule, premise=all_of([*conjuncts(rule.premise or TRUE), witness]))
                 questions |= {} if question.name in theory.vocabulary else {question.name: question}
-    changes: dict[int, list[Statement]] = {key: [rule] for key, rule in rules.items()}
+    changes: Changes = {key: [rule] for key, rule in rules.items()}
     if questions:
         last = [trial.base.rules[0], *theory.all(Ask)][-1]
         changes[last.id] = [*changes.get(last.id, [last]), *questions.values()]
@@ -122,7 +127,7 @@ def _witness(theory: Theory, table: Table, name: str) -> tuple[Condition, Ask] |
 
 
 def _tests(theory: Theory, table: Table, rows: Bools) -> Iterator[tuple[Bools, Condition, Ask]]:
-    """For each column: that it is missing, and that it has the value that is commonest in these rows."""
+    """For each column: that it is missing, and that it is that or has the commonest value of these rows."""
     for each in inputs_for(theory, table):
         question, column = each.questions[0], each.read(table)
         yield table[question.name].missing, Unknown(question.name), question
@@ -132,4 +137,4 @@ def _tests(theory: Theory, table: Table, rows: Bools) -> Iterator[tuple[Bools, C
                 test: Condition = Proposition(column.name) if code else Not(Proposition(column.name))
             else:
                 test = value_test(column, [code])
-            yield column.codes == code, test, question
+            yield (column.codes == code) | column.missing, any_of([test, Unknown(column.name)]), question

@@ -76,16 +76,14 @@ def neutral_to_unknowns(
     trial = _trial(plain, base if stays.any() else base.tempered(sharpness), examples, rows, some)
     first = DoubtFitter(trial, stays).allowance
     strengths = gap_rules.safe_strengths(trial.as_if_unseen(first), first)
-    guarded = gap_rules.with_witnesses(plain, trial, [*strengths], examples.inputs.take(some))
-    if guarded is not plain:
-        return neutral_to_unknowns(guarded, examples, rows, (), flatter, sharpness)
+    if (
+        guarded := gap_rules.with_witnesses(plain, trial, strengths, examples.inputs.take(some))
+    ) is not plain:
+        return neutral_to_unknowns(guarded, examples, rows, kept, flatter, sharpness)
     modest, telling = gap_rules.weakened(trial, first, strengths)
-    stays = np.array([rule.notes.fixed for rule in base.rules]) | (
-        stays & (modest.base.weights == trial.base.weights).all(axis=1)
-    )
-    fitter = _fitted(
-        modest.as_if_unseen(first), stays, {each.name for each in theory.all(Monotone)}, ~telling, flatter
-    )
+    stays &= (modest.base.weights == trial.base.weights).all(axis=1)
+    monotone = {each.name for each in theory.all(Monotone)}
+    fitter = _fitted(modest.as_if_unseen(first), stays, monotone, ~telling, flatter)
     trial, (neutral, doubts) = fitter.trial, fitter.allowance
     prior = trial.base.start + neutral.sum(axis=0)
     is_off = np.abs(softmax(prior) - trial.shares).max() > 1.5 * NEAR
@@ -96,7 +94,7 @@ def neutral_to_unknowns(
         for rule, whole, part, doubt, is_kept in zip(base.rules, trial.base.weights, neutral, doubts, stays)
         if not is_kept
     }
-    theory = gap_rules.with_remarks(_rewritten(plain, base, prior, rules), trial, [*strengths], telling)
+    theory = _rewritten(plain, base, prior, gap_rules.with_remarks(rules, plain, trial, strengths, telling))
     return _with_blank_rule(theory, trial, fitter.allowance, examples.inputs, prior)
 
 
