@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kbshell.data.mappings import YES_NO
 from kbshell.data.table import MISSING, Bools, Floats, Ints, Nominal, Numeric, Table
 from kbshell.engine import Network
 from kbshell.learning.core.coding import Degrees
@@ -29,7 +30,7 @@ from kbshell.model.tables import row_of
 
 @dataclass(frozen=True)
 class FlatBase:
-    """The weighted rules of a `one of` goal, where they all lead straight from the inputs."""
+    """The weighted rules of a `one of` or yes/no goal, where they all lead straight from the inputs."""
 
     goal: str
     classes: tuple[Value, ...]
@@ -38,6 +39,7 @@ class FlatBase:
     weights: Floats  # by rule and class: what it adds where it holds, beyond where it fails
     failing: Floats  # likewise, what it adds where it fails
     start: Floats  # by class: the log-odds where every rule fails
+    is_yes_no: bool = False
 
     @classmethod
     def of(cls, theory: Theory, goal: str) -> "FlatBase | None":
@@ -45,30 +47,37 @@ class FlatBase:
         symbol = theory.vocabulary.get(goal)
         if (
             not symbol
-            or symbol.kind is not Kind.ONE_OF
+            or symbol.kind not in (Kind.ONE_OF, Kind.YES_NO)
             or theory.calculus != "prospector"
             or theory.is_relational
         ):
             return None
-        places = {value: place for place, value in enumerate(symbol.values)}
+        is_yes_no = symbol.kind is Kind.YES_NO
+        classes = YES_NO if is_yes_no else tuple(symbol.values)
+        places: dict[Value | None, int] = {value: place for place, value in enumerate(classes)}
+        places |= {None: 1} if is_yes_no else {}
         weighted = [*{rule.id: rule for rule, each in symbol.rules if each.weight is not None}.values()]
         if not weighted or not all(_is_plain(rule, theory, goal) for rule in weighted):
             return None
-        factors = np.ones((len(weighted), len(places), 2))
+        factors = np.ones((len(weighted), len(classes), 2))
         for own, rule in zip(factors, weighted):
             for each in rule.conclusions:
-                own[places[each.target.value]] *= each.factors  # type: ignore[union-attr, index]
+                own[places[each.target.value]] *= each.factors  # type: ignore[union-attr]
         if not ((factors > 0) & np.isfinite(factors)).all():
             return None
         holding, failing = np.log(factors[:, :, 0]), np.log(factors[:, :, 1])
         tested = np.array([rule.conditional for rule in weighted])
         start = (
-            np.log(_priors(theory, goal, places)) + holding[~tested].sum(axis=0) + failing[tested].sum(axis=0)
+            np.log(_priors(theory, goal, places, len(classes)))
+            + holding[~tested].sum(axis=0)
+            + failing[tested].sum(axis=0)
         )
         defaults: list[Statement] = [each for each in theory.all(Prior) if each.target.name == goal]
         defaults += compress(weighted, ~tested)
         rules = [*compress(weighted, tested)]
-        return cls(goal, tuple(places), rules, defaults, (holding - failing)[tested], failing[tested], start)
+        return cls(
+            goal, classes, rules, defaults, (holding - failing)[tested], failing[tested], start, is_yes_no
+        )
 
     def tempered(self, sharpness: float) -> "FlatBase":
         """With its log-odds multiplied. Classes that no rule speaks of keep their odds against each other."""
@@ -94,11 +103,11 @@ def _is_plain(rule: Rule, theory: Theory, goal: str) -> bool:
     return reads_only_inputs(rule, theory) and all(weighs) and (rule.conditional or not notes.fixed)
 
 
-def _priors(theory: Theory, goal: str, places: dict[Value, int]) -> Floats:
-    priors = np.full(len(places), np.nan)
+def _priors(theory: Theory, goal: str, places: dict[Value | None, int], classes: int) -> Floats:
+    priors = np.full(classes, np.nan)
     for each in theory.all(Prior):
         if isinstance(each.target, Proposition) and each.target.name == goal:
-            priors[places[each.target.value]] = each.probability  # type: ignore[index]
+            priors[places[each.target.value]] = each.probability
     left = np.isnan(priors)
     return np.where(left, (1 - np.nansum(priors)) / max(left.sum(), 1), priors)
 

@@ -134,9 +134,16 @@ def _with_factors(rule: Rule, base: FlatBase, holding: Floats, failing: Floats, 
     notes = rule.notes._replace(doubt=float(f"{doubt:.2g}") if doubt >= 0.03 else 0)
     return replace(
         rule,
-        conclusions=conclusions_of(base.goal, base.classes, holding, failing) or rule.conclusions,
+        conclusions=_conclusions(base, holding, failing) or rule.conclusions,
         notes=notes,
     )
+
+
+def _conclusions(base: FlatBase, holding: Floats, failing: Floats) -> tuple[Conclusion, ...]:
+    found = conclusions_of(base.goal, base.classes, holding, failing)
+    if base.is_yes_no:
+        return tuple(Conclusion(Proposition(base.goal), each.weight, each.value == "false") for each in found)
+    return found
 
 
 def conclusions_of(
@@ -174,6 +181,8 @@ def _rewritten(theory: Theory, base: FlatBase, prior: Floats, rules: dict[int, l
         for at, (value, share) in enumerate(zip(base.classes, shares))
         if at != implied
     ]
+    if base.is_yes_no:
+        priors = [Prior(Proposition(base.goal), min(float(f"{shares[1]:.3g}"), 0.9999))]
     changes: dict[int, list[Statement]] = rules | {each.id: [] for each in base.defaults}
     for ask in theory.all(Ask):
         if ask.domain.kind is Kind.ONE_OF and ask.domain.values and ask.arguments is None and not ask.open:
@@ -191,7 +200,7 @@ def _with_blank_rule(
     if np.abs(blank.beliefs[:, 0] - softmax(prior)).max() < NEAR:
         return theory
     evidence = (blank.evidence[:, 0] / blank.trust).astype(float)
-    conclusions = conclusions_of(base.goal, base.classes, np.median(evidence) - evidence, 0 * evidence)
+    conclusions = _conclusions(base, np.median(evidence) - evidence, 0 * evidence)
     return _when_blank(theory, inputs, trial.premises, conclusions)
 
 

@@ -56,7 +56,10 @@ def is_additive(theory: Theory, goal: str) -> bool:
         return theory.vocabulary[goal].operator == "+="
     base = FlatBase.of(without_blank_rule(theory), goal)
     return bool(
-        base and any(rule.notes.doubt or rule.notes.support for rule in base.rules) and base.failing.any()
+        base
+        and not base.is_yes_no
+        and any(rule.notes.doubt or rule.notes.support for rule in base.rules)
+        and base.failing.any()
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from kbshell.errors import KbshellError
+from kbshell.learning.core.flat import FlatBase
 from kbshell.learning.core.unknowns import neutral_to_unknowns
 from kbshell.learning.learner import AnyExamples, Examples
 from kbshell.learning.revision.additive import AdditiveRevision, is_additive
@@ -38,12 +39,9 @@ def _retested(theory: Theory, examples: AnyExamples, monitor: Monitor, warm: boo
 
 
 def _as_careful(old: Theory, new: Theory, examples: Examples) -> Theory:
-    """If the old base allowed for missing answers with doubts, so must the new one."""
-    return (
-        neutral_to_unknowns(new, examples)
-        if new != old and any(rule.notes.doubt for rule in old.rules)
-        else new
-    )
+    """Learned rules must allow for missing answers. An expert's keep their wording and what it means."""
+    is_learned = any(rule.notes.doubt or rule.notes.support for rule in old.rules)
+    return neutral_to_unknowns(new, examples) if new != old and is_learned else new
 
 
 REVISERS: dict[str, Callable[[], RevisionMethod]] = {"kex+": EditSearch, "kex": lambda: _retested}
@@ -70,8 +68,8 @@ class Tuning:
         ):
             return AdditiveRevision(self.pull, self.grow)(theory, examples, monitor)
         tuned = Tuner(self.pull, self.grow, self.seed)(theory, examples, monitor)
-        return (
-            [tuned, inlined(extracted(tuned, examples), theory)]
-            if self.extract
-            else [_as_careful(theory, tuned, examples)]
-        )
+        if self.extract:
+            return [tuned, inlined(extracted(tuned, examples), theory)]
+        # All weights have moved, so those of a flat base may as well allow for missing answers.
+        is_flat = FlatBase.of(theory, examples.target.name) is not None
+        return [neutral_to_unknowns(tuned, examples) if is_flat and tuned != theory else tuned]

@@ -68,6 +68,47 @@ def test_after_new_data(base, improve):
     check_calibration(new, later, patients(4000, 3, shift=1.5))
 
 
+EXPERT = """
+goal state: one of ill, well.
+always state = well (0.9).
+if level > 0 then state = ill (0.8). if level > 1 then state = ill (0.9). if age > 55 then state = ill (0.8).
+if smoker and kind = a then state = ill (0.9).
+"""
+
+
+def test_tuning_makes_an_experts_flat_base_allow_for_missing_answers():
+    rows = patients(1500, 0)
+    check_calibration(kbshell.tune(kbshell.parse(EXPERT), rows), rows, patients(4000, 1))
+
+
+def test_so_it_does_for_a_yes_no_goal():
+    text = (
+        EXPERT.replace("state: one of ill, well", "ill")
+        .replace("state = ill", "ill")
+        .replace("state = well", "not ill")
+    )
+    rows, fresh = (
+        each.with_columns(ill=pl.col("state") == "ill") for each in (patients(1500, 0), patients(4000, 1))
+    )
+    tuned = kbshell.tune(kbshell.parse(text), rows.drop("state"))
+    assert tuned.run({}).belief("ill") == pytest.approx(rows["ill"].mean(), abs=0.01)
+    for cases in (fresh, hidden(fresh, level=np.ones(len(fresh), bool))):
+        assert tuned.predict(cases)["belief_true"].mean() == pytest.approx(fresh["ill"].mean(), abs=0.03)
+
+
+def test_revision_keeps_an_experts_wording_but_not_that_of_a_learned_base_without_doubts():
+    rows = patients(1500, 0)
+    assert "doubt" not in str(kbshell.revise(kbshell.parse(EXPERT), rows))
+    learned = kbshell.parse(EXPERT.replace("(0.8).", "(0.8) [support 700]."))
+    check_calibration(kbshell.revise(learned, rows), rows, patients(4000, 1))
+
+
+def test_no_doubt_is_out_of_proportion_to_its_rule(base):
+    doubts = {rule: rule.notes.doubt for rule in base.theory.rules if rule.notes.doubt}
+    ratios = {rule: np.divide(*rule.conclusions[0].factors) for rule in doubts}
+    assert doubts and all(doubts[rule] <= 1.1 + np.log(ratios[rule]) ** 2 / 3.8 for rule in doubts)
+
+
 def test_the_rules_of_a_stream():
     rows = patients(2500, 0)
     check_calibration(kbshell.stream(rows).kb, rows[-2000:], patients(4000, 1))
@@ -106,3 +147,46 @@ def test_a_gap_that_tells_a_little_does_not_spoil_a_table_whose_column_is_blank(
     ill = (fresh["state"] == "ill").to_numpy()
     loss, baseline = (-np.log(np.where(ill, each, 1 - each)).mean() for each in (belief, ill.mean()))
     assert loss < baseline
+
+
+def mortgages(rows, seed, effect, witness=None):
+    """The `ratio` is missing where an application was left unfinished, which makes a denial likelier."""
+    random = np.random.default_rng(seed)
+    (income, ratio, value, rate), unfinished = (
+        random.normal(size=(4, rows)).round(2),
+        random.random(rows) < 0.12,
+    )
+    denied = random.random(rows) < 1 / (
+        1 + np.exp(2.3 + 0.8 * income - 0.9 * ratio - value - effect * unfinished)
+    )
+    papers = np.where(unfinished | (random.random(rows) < 0.03), "none", random.choice(["all", "some"], rows))
+    cells = {"income": income, "ratio": ratio, "value": value, "rate": rate}
+    cells |= {"papers": papers} if witness == "papers" else {}
+    frame = pl.DataFrame(cells | {"state": np.where(denied, "ill", "well")})
+    return hidden(frame, ratio=unfinished, rate=unfinished & (witness == "rate"))
+
+
+def risks(kb, cases):
+    """The mean belief where the ratio is missing, and where it is not."""
+    beliefs, gaps = kb.predict(cases)["belief_ill"], cases["ratio"].is_null()
+    return beliefs.filter(gaps).mean(), beliefs.filter(~gaps).mean()
+
+
+@pytest.mark.parametrize("witness", ["rate", "papers"])
+def test_another_column_tells_a_real_gap_from_a_blank_column(witness):
+    train, fresh = mortgages(3000, 0, 4, witness), mortgages(4000, 1, 4, witness)
+    kb = kbshell.learn(train, folds=0)
+    check_calibration(kb, train, fresh)
+    assert risks(kb, fresh) == pytest.approx((0.72, 0.16), abs=0.1)
+
+
+def test_a_weakened_gap_rule_says_so_and_stays_harmless_after_tuning():
+    train, later, fresh = (mortgages(3000, seed, 1.7) for seed in range(3))
+    kb = kbshell.learn(train, folds=0)
+    for base, rows in ((kb, train), (kbshell.tune(kb, later), later)):
+        check_calibration(base, rows, fresh)
+        assert str(base).count("weaker than its rows show") == 1 and np.divide(*risks(base, fresh)) > 1.4
+
+
+def test_a_gap_that_says_too_much_to_weaken_is_pointed_out():
+    assert "nobody asked" in str(kbshell.learn(mortgages(3000, 0, 4), folds=0))
