@@ -172,8 +172,8 @@ def test_rows_without_a_known_class_are_skipped_and_counted(data):
 
 def test_each_conclusion_of_a_rule_and_each_amount_has_its_evidence(data):
     rule = "if history = bad then loan = refuse (0.4), loan = grant (0.6)."
-    revision = tune_and_review(kbshell.parse("goal loan: one of grant, refuse.\n" + rule), data[:600])
-    assert [each.rows for each in revision.evidence] == [(data[:600]["history"] == "bad").sum()] * 2
+    revision = tune_and_review(kbshell.parse("goal loan: one of grant, refuse, wait.\n" + rule), data[:600])
+    assert [each.rows for each in revision.evidence if each] == [(data[:600]["history"] == "bad").sum()] * 2
     fees = data[:600].select("owner", fee=pl.col("age") + 200 * (pl.col("owner") == "yes"))
     revision = revised("always fee += 44. if owner then fee += 100.", fees)
     owners = fees.filter(owner="yes")["fee"]
