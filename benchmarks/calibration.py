@@ -40,7 +40,7 @@ def beliefs(model, cases, classes):
     if isinstance(model, kbshell.Stream):
         found = map(model.predict_proba_one, cases.iter_rows(named=True))
         return np.array([[own.get(name, 0) for name in classes] for own in (spelt(each) for each in found)])
-    found = model.predict(cases)
+    found = kbshell.predict(model, cases)
     return np.transpose(
         [found.get_column(f"belief_{name}", default=np.zeros(len(found))) for name in classes]
     )

@@ -5,13 +5,16 @@ about a complete case.
 """
 
 import math
+from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
 from kbshell.data.table import Floats, Ints
-from kbshell.learning.core.unknowns import FLATTER, neutral_to_unknowns
-from kbshell.learning.learner import Examples
+from kbshell.learning.core.unknowns import FLATTER, Calibration, neutral_to_unknowns, optimism_of
+from kbshell.learning.learner import Examples, Model
 from kbshell.learning.parts.selectors import softmax
+from kbshell.learning.validation import beliefs_of
 from kbshell.model import Theory
 
 TOLERATED = 0.01  # excess of mean belief over accuracy, for which a method's own weights are kept
@@ -21,10 +24,22 @@ MOST_ROWS = 9000
 MEMORY = 1000  # rows of a stream
 
 
-def calibrated(theory: Theory, examples: Examples, sharpness: float) -> Theory:
-    """The rules with this sharpness, and made to allow for missing answers."""
+def calibrated(theory: Theory, examples: Examples, calibration: Calibration) -> Theory:
+    """The rules with this calibration, and made to allow for missing answers."""
     flatter = FLATTER if len(examples) >= FEWEST_ROWS else (1,)
-    return neutral_to_unknowns(theory, examples, flatter=flatter, sharpness=sharpness)
+    return neutral_to_unknowns(theory, examples, flatter=flatter, calibration=calibration)
+
+
+def calibration_of(folds: Sequence[tuple[Model, Examples, Examples]]) -> Calibration:
+    """From some models, each with the rows that it was learned from and with others."""
+    tests = [
+        (beliefs_of(model, new.inputs, new.target.values), new.target.codes, new.row_weights)
+        for model, _, new in folds
+    ]
+    sharpness, optimism = sharpness_of(*map(np.concatenate, zip(*tests))), Counter[str]()
+    for model, seen, unseen in folds:
+        optimism.update(optimism_of(model, seen, unseen, sharpness) if isinstance(model, Theory) else {})
+    return Calibration(sharpness, {name: max(total / len(folds), 0) for name, total in optimism.items()})
 
 
 def sharpness_of(beliefs: Floats, labels: Ints, weights: Floats) -> float:

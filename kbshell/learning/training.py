@@ -9,15 +9,15 @@ import numpy as np
 
 from kbshell.data.table import Floats, Ints
 from kbshell.errors import KbshellError
-from kbshell.learning.calibration import FEWEST_ROWS, MOST_ROWS, calibrated, sharpness_of
+from kbshell.learning.calibration import FEWEST_ROWS, MOST_ROWS, calibrated, calibration_of
 from kbshell.learning.core.rows import Keys, RowIdentity
+from kbshell.learning.core.unknowns import Calibration
 from kbshell.learning.learner import AllRows, AnyExamples, Examples, Labelled, Learner, Model
 from kbshell.learning.summary import Score, outputs_of, score_of
 from kbshell.learning.validation import (
     LARGE,
     SMALL,
     Split,
-    beliefs_of,
     held_out_share,
     holdout,
     latest,
@@ -120,29 +120,26 @@ def fitted(learner: Learner, examples: AnyExamples, monitor: Monitor) -> Model:
     """A method's model as it is handed out. Rules are calibrated, and allow for missing answers."""
     model = learner.fit(examples, monitor)  # type: ignore[arg-type]
     if isinstance(model, Theory) and isinstance(examples, Examples) and not isinstance(learner, WarmStarting):
-        return calibrated(model, examples, _sharpness(learner, examples, monitor))
+        return calibrated(model, examples, _calibration(learner, examples, monitor))
     return model
 
 
-def _sharpness(learner: Learner, examples: Examples, monitor: Monitor) -> float:
+def _calibration(learner: Learner, examples: Examples, monitor: Monitor) -> Calibration:
     """By three-fold cross-validation, which ends once it has tested enough rows or the time is up."""
     if len(examples) < FEWEST_ROWS:
-        return 1.0
+        return Calibration()
     examples = replace(examples, times=None)
     examples = examples.take(np.sort(RowIdentity(examples).ordered(np.arange(len(examples)))[:MOST_ROWS]))
-    beliefs, tested = [], np.zeros(0, int)
+    folds: list[tuple[Model, Examples, Examples]] = []
     for train, test, stage in folds_of(
         examples, Splitting(3).splits(examples), monitor, "Calibrating", False
     ):
-        if len(tested) >= ENOUGH_TESTED or monitor.should_stop():
+        if sum(len(unseen) for *_, unseen in folds) >= ENOUGH_TESTED or monitor.should_stop():
             break
         model = learner.fit(train, stage)
         if not monitor.should_stop():
-            beliefs.append(beliefs_of(model, examples.inputs.take(test), examples.target.values))
-            tested = np.append(tested, test)
-    if not beliefs:
-        return 1.0
-    return sharpness_of(np.concatenate(beliefs), examples.target.codes[tested], examples.row_weights[tested])
+            folds.append((model, train, examples.take(test)))
+    return calibration_of(folds) if folds else Calibration()
 
 
 def fit_and_score(

@@ -6,6 +6,7 @@ import pytest
 
 import kbshell
 from kbshell.learning.calibration import next_sharpness, sharpness_of
+from kbshell.learning.core.unknowns import Calibration
 
 
 def noisy(rows, seed):
@@ -29,7 +30,7 @@ def test_rules_that_fit_noise_are_calibrated_and_decide_as_before(method, monkey
     base = kbshell.learn(train, method=method, folds=0)
     hidden = [fresh.with_columns(pl.lit(None, pl.Float64).alias(name)) for name in "ad"]
     assert max(excess(base, cases) for cases in (fresh, *hidden)) < 0.03
-    monkeypatch.setattr("kbshell.learning.training._sharpness", lambda *_: 1.0)
+    monkeypatch.setattr("kbshell.learning.training._calibration", lambda *_: Calibration())
     raw = kbshell.learn(train, method=method, folds=0)
     assert excess(raw, fresh) > 0.1
     assert (raw.predict(fresh)["prediction"] == base.predict(fresh)["prediction"]).mean() > 0.98

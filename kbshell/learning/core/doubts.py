@@ -6,7 +6,8 @@ Both start from what theory gives for independent premises, and descend on one o
 pull toward that start, and a penalty for each way of hiding cells that leaves the base too sure.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,13 +20,21 @@ COLUMN_ROWS, LEAST_COLUMN_ROWS = 5000, 60  # shared among the columns by how muc
 REAL_GAPS = 4.0  # how much more the table's own missing cells count than hidden ones
 MARGIN = 0.4  # over the root of the rows: by how much belief should stay below accuracy
 PENALTY = 30.0  # on half the square of what that margin is missed by
-PULL = 0.0005  # on half the square of a change in a log doubt, or in the log-odds of a neutral share
+PULL = 0.0002  # on half the square of a change in a log doubt, or in the log-odds of a neutral share
 SHARED = 0.9  # how much of a change in all doubts alike is free of the pull, since rules overlap
 SPARE = 0.15  # how much of its first gain over the classes' shares one scenario may give up for the others
 LOSS_PENALTY = 200.0  # on half the square of any further loss, as a share of the classes' entropy
 STEPS = 12
 MOST_DOUBT = 25
 SURE_ENOUGH, LUCK = 0.02, 0.2  # the excess that may remain, and a further one over the root of the rows
+
+
+class _Scenario(NamedTuple):
+    """One way of hiding cells."""
+
+    cases: Cases
+    weight: float  # of its log loss
+    optimism: float = 0
 
 
 class DoubtFitter:
@@ -40,16 +49,19 @@ class DoubtFitter:
         tied &= readers.sum(axis=1) > 1
         # A normal error of variance V weakens log-odds as a doubt of about πV/8 does. One far beyond what the
         # rule's own weight accounts for would be hard to defend.
-        most = np.minimum(1 + np.ptp(base.weights, axis=1) ** 2 / 4, MOST_DOUBT)
+        most = np.minimum(2 + np.ptp(base.weights, axis=1) ** 2 / 4, MOST_DOUBT)
         doubts = np.minimum(np.pi / 8 * self.variances + 0.01, most)
         self.first_doubts = np.where(kept, [rule.notes.doubt for rule in base.rules], doubts * ~tied)
         self.adjustable, self.most_growth = ~kept & ~tied, np.log(most / doubts)
         self.allowance = Allowance(self.neutrals.balanced(), self.first_doubts)
         self.excess = 0.0  # of belief over accuracy, at worst, once it is fitted
 
-    def fit(self, hideable: Bools) -> None:
-        """By Rprop. It ends at the best point that it met, since accuracy moves in jumps."""
-        objective, neutrals = _Objective(self.trial, self._scenarios(hideable), self.allowance), self.neutrals
+    def fit(self, optimism: Mapping[int, float]) -> None:
+        """By Rprop. It ends at the best point that it met, since accuracy moves in jumps.
+
+        Only the inputs in `optimism` are hidden. It says how much more too sure new rows are without each.
+        """
+        objective, neutrals = _Objective(self.trial, self._scenarios(optimism), self.allowance), self.neutrals
         allowance, growth, least = self.allowance, np.zeros(len(self.first_doubts)), np.inf
         doubt_steps, neutral_steps = _Rprop(growth.shape), _Rprop(neutrals.logits.shape)
         for _ in range(STEPS):
@@ -63,18 +75,20 @@ class DoubtFitter:
             neutrals.logits += neutral_steps.against(neutrals.slopes(slopes.neutral))
             allowance = Allowance(neutrals.balanced(), self.first_doubts * np.exp(growth))
 
-    def _scenarios(self, hideable: Bools) -> list[tuple[Cases, float]]:
-        """The ways of hiding cells, each with the weight of its log loss. The first hides none."""
+    def _scenarios(self, optimism: Mapping[int, float]) -> list[_Scenario]:
+        """The first hides nothing."""
         trial, readers = self.trial, self.trial.premises.readers
+        hideable = np.isin(np.arange(readers.shape[1]), [*optimism])
         importance = np.sqrt(self.variances @ readers + 1e-9) * hideable
-        importance /= importance.sum() or 1
+        shares = importance / (importance.sum() or 1)
         return [
-            (trial.whole(), REAL_GAPS),
-            (trial.scattered(hideable, SCATTERED_ROWS), 1),
+            _Scenario(trial.whole(), REAL_GAPS),
+            _Scenario(trial.scattered(hideable, SCATTERED_ROWS), 1),
             *(
-                (trial.without(column, LEAST_COLUMN_ROWS + int(COLUMN_ROWS * share)), share)
-                for column, share in enumerate(importance)
-                if share
+                _Scenario(
+                    trial.without(at, LEAST_COLUMN_ROWS + int(COLUMN_ROWS * shares[at])), shares[at], own
+                )
+                for at, own in optimism.items()
             ),
         ]
 
@@ -90,8 +104,11 @@ class DoubtFitter:
 class _Objective:
     """The log loss in some scenarios, with a penalty on each that is too sure, or has become much worse."""
 
-    def __init__(self, trial: Trial, scenarios: list[tuple[Cases, float]], allowance: Allowance) -> None:
-        parts, self.loss_weights = [each for each, _ in scenarios], np.array([each for _, each in scenarios])
+    def __init__(self, trial: Trial, scenarios: list[_Scenario], allowance: Allowance) -> None:
+        parts, self.loss_weights = (
+            [each.cases for each in scenarios],
+            np.array([each.weight for each in scenarios]),
+        )
         self.trial, self.cases, self.sizes = trial, Cases.joined(parts), [len(each.rows) for each in parts]
         self.starts, rows = np.cumsum([0, *self.sizes[:-1]]), self.cases.rows
         self.truths, weights = np.take(trial.truths, rows, axis=1), trial.row_weights[rows]
@@ -101,7 +118,8 @@ class _Objective:
         # A scenario has only some rows. How lucky those are shows when nothing is hidden in them.
         beliefs = trial.outcome(parts[0], allowance).beliefs
         whole = self._means((decided(beliefs) * (beliefs - trial.truths)).sum(axis=0)[rows])
-        self.luck, self.allowed = whole - whole[0], -MARGIN / np.sqrt(self.sizes[0])
+        self.luck = whole - whole[0] - [each.optimism for each in scenarios]
+        self.allowed = -MARGIN / np.sqrt(self.sizes[0])
 
     def _losses(self, beliefs: np.ndarray) -> Floats:
         return self._means(-(self.truths * np.log(beliefs)).sum(axis=0))

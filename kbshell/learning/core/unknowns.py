@@ -6,8 +6,9 @@ have said still makes the rest less certain, and a rule's `doubt` says how much.
 """
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,6 +44,7 @@ from kbshell.model import (
 
 LEAST_ROWS, MOST_ROWS = 700, 4000
 MOST_CELLS = 400_000  # conditions of all rules, times rows
+MOST_CHECKED = 8  # inputs whose optimism is measured
 NEAR = 0.01  # how far from the classes' shares the beliefs may be with nothing known
 FLATTENING = 0.005  # by how much each lower sharpness must bring down the excess of belief over accuracy
 # Where many long rules overlap, no doubts make up for a hidden column, and only flatter rules do.
@@ -52,19 +54,26 @@ NO_ANSWERS = (
 )
 
 
+class Calibration(NamedTuple):
+    """What unseen rows have shown about a method's rules. The defaults change nothing."""
+
+    sharpness: float = 1.0  # a factor on all log-odds
+    optimism: Mapping[str, float] = {}  # by input: how much more too sure they were there without it
+
+
 def neutral_to_unknowns(
     theory: Theory,
     examples: Examples,
     rows: Ints | None = None,
     kept: Collection[int] = (),
     flatter: Sequence[float] = (1,),
-    sharpness: float = 1.0,
+    calibration: Calibration = Calibration(),  # noqa: B008
 ) -> Theory:
     """The base with priors, both factors and doubts. One that is not flat is returned as it is.
 
     `rows` are those of the examples to go by, in an order that is as good as random. Rules whose ids are
     among the `kept` stay as they are, as far as the others can make up for them. All log-odds are
-    multiplied by the `sharpness`, and by the first of `flatter` with which doubts suffice.
+    multiplied by the calibration's sharpness, and by the first of `flatter` with which doubts suffice.
     """
     plain = without_blank_rule(theory)
     base = FlatBase.of(plain, examples.target.name)
@@ -73,22 +82,27 @@ def neutral_to_unknowns(
     rows = RowIdentity(examples).ordered(np.arange(len(examples))) if rows is None else rows
     some = rows[: np.clip(MOST_CELLS // theory.size.conditions, LEAST_ROWS, MOST_ROWS)]
     stays = np.array([rule.id in kept or rule.notes.fixed for rule in base.rules])
-    trial = _trial(plain, base if stays.any() else base.tempered(sharpness), examples, rows, some)
+    trial = _trial(plain, base if stays.any() else base.tempered(calibration.sharpness), examples, rows, some)
     first = DoubtFitter(trial, stays).allowance
     strengths = gap_rules.safe_strengths(trial.as_if_unseen(first), first)
     if (
         guarded := gap_rules.with_witnesses(plain, trial, strengths, examples.inputs.take(some))
     ) is not plain:
-        return neutral_to_unknowns(guarded, examples, rows, kept, flatter, sharpness)
+        return neutral_to_unknowns(guarded, examples, rows, kept, flatter, calibration)
     modest, telling = gap_rules.weakened(trial, first, strengths)
     stays &= (modest.base.weights == trial.base.weights).all(axis=1)
     monotone = {each.name for each in theory.all(Monotone)}
-    fitter = _fitted(modest.as_if_unseen(first), stays, monotone, ~telling, flatter)
+    optimism = {
+        at: calibration.optimism.get(name, 0)
+        for at, name in enumerate(trial.premises.inputs)
+        if not telling[at]
+    }
+    fitter = _fitted(modest.as_if_unseen(first), stays, monotone, optimism, flatter)
     trial, (neutral, doubts) = fitter.trial, fitter.allowance
     prior = trial.base.start + neutral.sum(axis=0)
     is_off = np.abs(softmax(prior) - trial.shares).max() > 1.5 * NEAR
     if kept and (is_off or fitter.is_strained() or fitter.is_too_sure()):
-        return neutral_to_unknowns(theory, examples, rows, _fewer(kept, base, fitter), flatter, sharpness)
+        return neutral_to_unknowns(theory, examples, rows, _fewer(kept, base, fitter), flatter, calibration)
     rules: dict[int, list[Statement]] = {
         rule.id: [_with_factors(rule, base, whole - part, -part, doubt)]
         for rule, whole, part, doubt, is_kept in zip(base.rules, trial.base.weights, neutral, doubts, stays)
@@ -96,6 +110,29 @@ def neutral_to_unknowns(
     }
     theory = _rewritten(plain, base, prior, gap_rules.with_remarks(rules, plain, trial, strengths, telling))
     return _with_blank_rule(theory, trial, fitter.allowance, examples.inputs, prior)
+
+
+def optimism_of(theory: Theory, seen: Examples, unseen: Examples, sharpness: float) -> dict[str, float]:
+    """By input, how much the excess of belief over accuracy without it is greater in rows that are new.
+
+    What the rules have learned of the noise may show only once the input that decides most is hidden.
+    """
+    base = FlatBase.of(theory, seen.target.name)
+    if not base or not base.rules or not set(seen.target.values) <= set(base.classes):
+        return {}
+    old, new = (
+        _trial(theory, base.tempered(sharpness), each, rows, rows[:LEAST_ROWS])
+        for each in (seen, unseen)
+        for rows in [RowIdentity(each).ordered(np.arange(len(each)))]
+    )
+    fitter = DoubtFitter(old, np.zeros(len(base.rules), bool))
+    allowance, old = fitter.allowance, old.as_if_unseen(fitter.allowance)
+    weightiest = np.argsort(-fitter.variances @ old.premises.readers, kind="stable")[:MOST_CHECKED].tolist()
+    return {
+        old.premises.inputs[at]: new.figures(new.without(at), allowance)[1]
+        - old.figures(old.without(at), allowance)[1]
+        for at in weightiest
+    }
 
 
 def _fewer(kept: Collection[int], base: FlatBase, fitter: DoubtFitter) -> list[int]:
@@ -117,13 +154,17 @@ def _trial(theory: Theory, base: FlatBase, examples: Examples, rows: Ints, some:
 
 
 def _fitted(
-    trial: Trial, stays: Bools, monotone: Collection[str], hideable: Bools, flatter: Sequence[float]
+    trial: Trial,
+    stays: Bools,
+    monotone: Collection[str],
+    optimism: Mapping[int, float],
+    flatter: Sequence[float],
 ) -> DoubtFitter:
     """With the sharpest rules for which doubts suffice, or else with those that are least too sure."""
     attempts: list[tuple[float, DoubtFitter]] = []
     for sharpness in (1,) if stays.any() else flatter:
         fitter = DoubtFitter(replace(trial, base=trial.base.tempered(sharpness)), stays, monotone)
-        fitter.fit(hideable)
+        fitter.fit(optimism)
         attempts.append((fitter.excess + FLATTENING * len(attempts), fitter))
         if not fitter.is_too_sure():
             break

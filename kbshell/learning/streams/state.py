@@ -12,6 +12,7 @@ from kbshell.data.table import Nominal, Table
 from kbshell.errors import KbshellError, listing, option
 from kbshell.files import PathLike
 from kbshell.learning.calibration import calibrated, next_sharpness
+from kbshell.learning.core.unknowns import Calibration
 from kbshell.learning.incremental import (
     Drift,
     DriftDetecting,
@@ -176,7 +177,7 @@ class StreamState:
             return screen.calendar.restored(model)
         model = _without_readers(model, (*excluded, *screen.retired), self.online.schema)
         if len(latest := self._latest_examples()):
-            model = calibrated(model, latest, self.record.sharpness)
+            model = calibrated(model, latest, Calibration(self.record.sharpness))
         return screen.calendar.restored(model.extended([Exclude(excluded)]) if excluded else model)
 
     def _latest_examples(self) -> Examples:
