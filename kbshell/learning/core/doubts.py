@@ -18,7 +18,7 @@ from kbshell.learning.core.hiding import Allowance, Cases, Trial, decided
 SCATTERED_ROWS = 1500  # at least
 COLUMN_ROWS, LEAST_COLUMN_ROWS = 5000, 60  # shared among the columns by how much they matter; for each
 REAL_GAPS = 4.0  # how much more the table's own missing cells count than hidden ones
-MARGIN = 0.4  # over the root of the rows: by how much belief should stay below accuracy
+MARGIN = 0.9  # standard errors of the commonest class's share, by which belief should stay below accuracy
 PENALTY = 30.0  # on half the square of what that margin is missed by
 PULL = 0.0002  # on half the square of a change in a log doubt, or in the log-odds of a neutral share
 SHARED = 0.9  # how much of a change in all doubts alike is free of the pull, since rules overlap
@@ -105,10 +105,8 @@ class _Objective:
     """The log loss in some scenarios, with a penalty on each that is too sure, or has become much worse."""
 
     def __init__(self, trial: Trial, scenarios: list[_Scenario], allowance: Allowance) -> None:
-        parts, self.loss_weights = (
-            [each.cases for each in scenarios],
-            np.array([each.weight for each in scenarios]),
-        )
+        parts = [each.cases for each in scenarios]
+        self.loss_weights = np.array([each.weight for each in scenarios])
         self.trial, self.cases, self.sizes = trial, Cases.joined(parts), [len(each.rows) for each in parts]
         self.starts, rows = np.cumsum([0, *self.sizes[:-1]]), self.cases.rows
         self.truths, weights = np.take(trial.truths, rows, axis=1), trial.row_weights[rows]
@@ -119,7 +117,9 @@ class _Objective:
         beliefs = trial.outcome(parts[0], allowance).beliefs
         whole = self._means((decided(beliefs) * (beliefs - trial.truths)).sum(axis=0)[rows])
         self.luck = whole - whole[0] - [each.optimism for each in scenarios]
-        self.allowed = -MARGIN / np.sqrt(self.sizes[0])
+        usual = max(trial.shares.max(), 0.5)
+        self.allowed = np.full(len(parts), -MARGIN * np.sqrt(usual * (1 - usual) / self.sizes[0]))
+        self.allowed[0] = 1  # rows with real gaps must not make up for the complete ones
 
     def _losses(self, beliefs: np.ndarray) -> Floats:
         return self._means(-(self.truths * np.log(beliefs)).sum(axis=0))
