@@ -13,7 +13,7 @@ import numpy as np
 
 from kbshell.data.table import Bools, Floats
 from kbshell.learning.core.flat import FlatBase
-from kbshell.learning.core.hiding import Allowance, Cases, Trial, decided
+from kbshell.learning.core.hiding import Allowance, HidingTrial, PartialCases, decided
 
 SCATTERED_ROWS = 1500  # at least
 COLUMN_ROWS, LEAST_COLUMN_ROWS = 5000, 60  # shared among the columns by how much they matter; for each
@@ -32,13 +32,13 @@ SURE_ENOUGH, LUCK = 0.02, 0.2  # the excess that may remain, and a further one o
 class _Scenario(NamedTuple):
     """One way of hiding cells."""
 
-    cases: Cases
+    cases: PartialCases
     weight: float  # of its log loss
     optimism: float = 0
 
 
 class DoubtFitter:
-    def __init__(self, trial: Trial, kept: Bools, monotone: Collection[str] = ()) -> None:
+    def __init__(self, trial: HidingTrial, kept: Bools, monotone: Collection[str] = ()) -> None:
         """The `kept` rules do not change."""
         base, readers = trial.base, trial.premises.readers
         chances = (np.nansum(trial.known, axis=1) + 0.5) / ((~np.isnan(trial.known)).sum(axis=1) + 1)
@@ -104,10 +104,14 @@ class DoubtFitter:
 class _Objective:
     """The log loss in some scenarios, with a penalty on each that is too sure, or has become much worse."""
 
-    def __init__(self, trial: Trial, scenarios: list[_Scenario], allowance: Allowance) -> None:
+    def __init__(self, trial: HidingTrial, scenarios: list[_Scenario], allowance: Allowance) -> None:
         parts = [each.cases for each in scenarios]
         self.loss_weights = np.array([each.weight for each in scenarios])
-        self.trial, self.cases, self.sizes = trial, Cases.joined(parts), [len(each.rows) for each in parts]
+        self.trial, self.cases, self.sizes = (
+            trial,
+            PartialCases.joined(parts),
+            [len(each.rows) for each in parts],
+        )
         self.starts, rows = np.cumsum([0, *self.sizes[:-1]]), self.cases.rows
         self.truths, weights = np.take(trial.truths, rows, axis=1), trial.row_weights[rows]
         self.weights = weights / self._by_row(np.add.reduceat(weights, self.starts) + 1e-30)

@@ -12,7 +12,7 @@ from itertools import compress, pairwise
 import numpy as np
 
 from kbshell.data.table import Bools, Nominal, Table
-from kbshell.learning.core.hiding import Allowance, Trial
+from kbshell.learning.core.hiding import Allowance, HidingTrial
 from kbshell.learning.core.inputs import inputs_for
 from kbshell.learning.parts.rulebase import value_test
 from kbshell.model import (
@@ -44,7 +44,7 @@ WEAKENED = "# This is weaker than its rows show, since the answer may also be mi
 TELLING = "# This gap says much. The rule is wrong about cases in which nobody asked for the answer."
 
 
-def safe_strengths(trial: Trial, allowance: Allowance) -> dict[int, float]:
+def safe_strengths(trial: HidingTrial, allowance: Allowance) -> dict[int, float]:
     """For each input whose blank column does harm, the factor on its gap rules with which it would not."""
     found = {}
     for column in np.flatnonzero(trial.premises.gap_readers.any(axis=0)).tolist():
@@ -64,7 +64,9 @@ def safe_strengths(trial: Trial, allowance: Allowance) -> dict[int, float]:
     return found
 
 
-def weakened(trial: Trial, allowance: Allowance, strengths: dict[int, float]) -> tuple[Trial, Bools]:
+def weakened(
+    trial: HidingTrial, allowance: Allowance, strengths: dict[int, float]
+) -> tuple[HidingTrial, Bools]:
     """The trial with weaker gap rules, and by input whether its gaps say too much for that."""
     telling = np.zeros(len(trial.premises.inputs), bool)
     movable = np.array([not rule.notes.fixed for rule in trial.base.rules])
@@ -78,7 +80,7 @@ def weakened(trial: Trial, allowance: Allowance, strengths: dict[int, float]) ->
 
 
 def with_remarks(
-    changes: Changes, theory: Theory, trial: Trial, harmful: Iterable[int], telling: Bools
+    changes: Changes, theory: Theory, trial: HidingTrial, harmful: Iterable[int], telling: Bools
 ) -> Changes:
     """With a comment on the first gap rule of each of these inputs, unless it has that already."""
     changes, firsts = dict(changes), trial.premises.gap_readers.argmax(axis=0)
@@ -92,7 +94,7 @@ def with_remarks(
     return changes
 
 
-def with_witnesses(theory: Theory, trial: Trial, harmful: Iterable[int], table: Table) -> Theory:
+def with_witnesses(theory: Theory, trial: HidingTrial, harmful: Iterable[int], table: Table) -> Theory:
     """Where another column shows which gaps of these inputs are real, their rules test that as well."""
     rules: dict[int, Rule] = {}
     questions: dict[str, Ask] = {}

@@ -22,7 +22,7 @@ class Allowance(NamedTuple):
     doubts: Floats  # by rule: how much all evidence weakens
 
 
-class Cases(NamedTuple):
+class PartialCases(NamedTuple):
     """Some rows, with some cells missing."""
 
     held: Degrees  # the sum of the weights, as far as their premises are known to hold
@@ -30,18 +30,18 @@ class Cases(NamedTuple):
     rows: Ints
 
     @classmethod
-    def joined(cls, parts: "list[Cases]") -> "Cases":
+    def joined(cls, parts: "list[PartialCases]") -> "PartialCases":
         return cls(*(np.concatenate(each, axis=-1) for each in zip(*parts)))
 
 
-class Outcome(NamedTuple):
+class Weighing(NamedTuple):
     beliefs: Degrees
     evidence: Degrees  # the log-odds that the rules add to the prior, once doubts have weakened them
     trust: Degrees  # the factor that the doubts left on the evidence
 
 
 @dataclass(frozen=True)
-class Trial:
+class HidingTrial:
     """A base, and the rows on which it is tried."""
 
     base: FlatBase
@@ -69,20 +69,20 @@ class Trial:
         blur = np.clip((found - expected) / max(found - by_chance, 1e-9), 0, 1)
         return replace(self, truths=((1 - blur) * self.truths + blur * shares).astype(np.float32))
 
-    def whole(self) -> Cases:
+    def whole(self) -> PartialCases:
         return self._cases(self.known, np.arange(self.known.shape[1]))
 
-    def blank(self) -> Cases:
+    def blank(self) -> PartialCases:
         degrees = self.premises.take(slice(1)).hiding(np.ones((len(self.premises.inputs), 1)))
         return self._cases(degrees, np.zeros(1, int))
 
-    def scattered(self, hideable: Bools, least: int) -> Cases:
+    def scattered(self, hideable: Bools, least: int) -> PartialCases:
         """With cells hidden at random. Rows are repeated until there are at `least` so many."""
         rows = np.tile(np.arange(self.known.shape[1]), -(-least // self.known.shape[1]))
         hidden = np.random.default_rng(0).random((len(hideable), len(rows))) < HIDDEN * hideable[:, None]
         return self._cases(self.premises.take(rows).hiding(hidden), rows)
 
-    def without(self, column: int, most: int | None = None) -> Cases:
+    def without(self, column: int, most: int | None = None) -> PartialCases:
         """The first rows, with one input hidden in them all."""
         rules, degrees = np.flatnonzero(self.premises.readers[:, column]), self.known[:, :most].copy()
         degrees[rules] = self.premises.take(slice(most)).hiding(self._only(column), rules)
@@ -97,19 +97,19 @@ class Trial:
     def _only(self, column: int) -> Bools:
         return np.asarray(np.arange(len(self.premises.inputs)) == column)[:, None]
 
-    def _cases(self, degrees: Degrees, rows: Ints) -> Cases:
+    def _cases(self, degrees: Degrees, rows: Ints) -> PartialCases:
         held = self.base.weights.T.astype(np.float32) @ np.fmax(degrees, 0)
-        return Cases(held, np.isnan(degrees).astype(np.float32), rows)
+        return PartialCases(held, np.isnan(degrees).astype(np.float32), rows)
 
-    def outcome(self, cases: Cases, allowance: Allowance) -> Outcome:
+    def outcome(self, cases: PartialCases, allowance: Allowance) -> Weighing:
         sums = np.vstack([allowance.neutral.T, allowance.doubts]).astype(np.float32) @ cases.open_rules
         neutral, trust = allowance.neutral.sum(axis=0)[:, None], 1 / np.sqrt(1 + sums[-1])
         evidence = (cases.held + sums[:-1] - neutral.astype(np.float32)) * trust
         scores = (self.base.start[:, None] + neutral).astype(np.float32) + evidence
         odds = np.exp(np.maximum(scores - scores.max(axis=0), -30))
-        return Outcome(odds / odds.sum(axis=0), evidence, trust)
+        return Weighing(odds / odds.sum(axis=0), evidence, trust)
 
-    def figures(self, cases: Cases, allowance: Allowance) -> tuple[float, float]:
+    def figures(self, cases: PartialCases, allowance: Allowance) -> tuple[float, float]:
         """The log loss, and by how much mean belief in the decision exceeds accuracy."""
         beliefs, truths = self.outcome(cases, allowance).beliefs, self.truths[:, cases.rows]
         by_row = -(truths * np.log(beliefs)).sum(axis=0), (decided(beliefs) * (beliefs - truths)).sum(axis=0)

@@ -16,7 +16,7 @@ from kbshell.data.table import Bools, Floats, Ints, Table
 from kbshell.learning.core import gap_rules
 from kbshell.learning.core.doubts import DoubtFitter
 from kbshell.learning.core.flat import FlatBase, Premises
-from kbshell.learning.core.hiding import Allowance, Trial
+from kbshell.learning.core.hiding import Allowance, HidingTrial
 from kbshell.learning.core.rows import RowIdentity
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.rulebase import weight_of
@@ -142,7 +142,7 @@ def _fewer(kept: Collection[int], base: FlatBase, fitter: DoubtFitter) -> list[i
     return ids[max(len(base.rules) - len(ids), 1) :]
 
 
-def _trial(theory: Theory, base: FlatBase, examples: Examples, rows: Ints, some: Ints) -> Trial:
+def _trial(theory: Theory, base: FlatBase, examples: Examples, rows: Ints, some: Ints) -> HidingTrial:
     """On `some` rows, with the shares of all the `rows`."""
     labels = np.array([base.classes.index(value) for value in examples.target.values])[examples.target.codes]
     weights = examples.row_weights / examples.row_weights.mean()
@@ -150,11 +150,11 @@ def _trial(theory: Theory, base: FlatBase, examples: Examples, rows: Ints, some:
     premises = Premises.of(theory, [rule.premise or TRUE for rule in base.rules], examples.inputs.take(some))
     truths = (labels[some] == np.arange(len(counts))[:, None]).astype(np.float32)
     shares = counts / counts.sum()
-    return Trial(base, premises, premises.hiding(), truths, weights[some].astype(np.float32), shares)
+    return HidingTrial(base, premises, premises.hiding(), truths, weights[some].astype(np.float32), shares)
 
 
 def _fitted(
-    trial: Trial,
+    trial: HidingTrial,
     stays: Bools,
     monotone: Collection[str],
     optimism: Mapping[int, float],
@@ -234,7 +234,7 @@ def _rewritten(theory: Theory, base: FlatBase, prior: Floats, rules: dict[int, l
 
 
 def _with_blank_rule(
-    theory: Theory, trial: Trial, allowance: Allowance, inputs: Table, prior: Floats
+    theory: Theory, trial: HidingTrial, allowance: Allowance, inputs: Table, prior: Floats
 ) -> Theory:
     """Rules on `is unknown` all fire for a blank case. One more rule, for that case, undoes them."""
     base, blank = trial.base, trial.outcome(trial.blank(), allowance)
