@@ -8,6 +8,8 @@ import kbshell
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
+FRESH = 20_000  # rows, which measure an excess of belief to about 0.003
+
 
 def patients(rows, seed, shift=0.0):
     """Sharp enough that a base which took unknown for false would be badly wrong."""
@@ -51,13 +53,13 @@ def base():
 
 
 def test_a_learned_base(base):
-    check_calibration(base, patients(2500, 0), patients(4000, 1))
+    check_calibration(base, patients(2500, 0), patients(FRESH, 1))
 
 
 @pytest.mark.parametrize("method", ["kex", "id3", "bayes", "cn2"])
 def test_other_methods_that_save_rules(method):
     train = patients(2500, 0)
-    check_calibration(kbshell.learn(train, method=method, folds=0), train, patients(4000, 1))
+    check_calibration(kbshell.learn(train, method=method, folds=0), train, patients(FRESH, 1))
 
 
 @pytest.mark.parametrize("improve", [kbshell.revise, kbshell.tune])
@@ -65,7 +67,7 @@ def test_after_new_data(base, improve):
     later = patients(1500, 2, shift=1.5)
     new = improve(base, later)
     assert new.theory != base.theory and "Accuracy" in str(base) and "Accuracy" not in str(new)
-    check_calibration(new, later, patients(4000, 3, shift=1.5))
+    check_calibration(new, later, patients(FRESH, 3, shift=1.5))
 
 
 EXPERT = """
@@ -78,7 +80,7 @@ if smoker and kind = a then state = ill (0.9).
 
 def test_tuning_makes_an_experts_flat_base_allow_for_missing_answers():
     rows = patients(1500, 0)
-    check_calibration(kbshell.tune(kbshell.parse(EXPERT), rows), rows, patients(4000, 1))
+    check_calibration(kbshell.tune(kbshell.parse(EXPERT), rows), rows, patients(FRESH, 1))
 
 
 def test_so_it_does_for_a_yes_no_goal():
@@ -88,7 +90,7 @@ def test_so_it_does_for_a_yes_no_goal():
         .replace("state = well", "not ill")
     )
     rows, fresh = (
-        each.with_columns(ill=pl.col("state") == "ill") for each in (patients(1500, 0), patients(4000, 1))
+        each.with_columns(ill=pl.col("state") == "ill") for each in (patients(1500, 0), patients(FRESH, 1))
     )
     tuned = kbshell.tune(kbshell.parse(text), rows.drop("state"))
     assert tuned.run({}).belief("ill") == pytest.approx(rows["ill"].mean(), abs=0.01)
@@ -100,7 +102,7 @@ def test_revision_keeps_an_experts_wording_but_not_that_of_a_learned_base_withou
     rows = patients(1500, 0)
     assert "doubt" not in str(kbshell.revise(kbshell.parse(EXPERT), rows))
     learned = kbshell.parse(EXPERT.replace("(0.8).", "(0.8) [support 700]."))
-    check_calibration(kbshell.revise(learned, rows), rows, patients(4000, 1))
+    check_calibration(kbshell.revise(learned, rows), rows, patients(FRESH, 1))
 
 
 def test_no_doubt_is_out_of_proportion_to_its_rule(base):
@@ -111,7 +113,7 @@ def test_no_doubt_is_out_of_proportion_to_its_rule(base):
 
 def test_the_rules_of_a_stream():
     rows = patients(2500, 0)
-    check_calibration(kbshell.stream(rows).kb, rows[-2000:], patients(4000, 1))
+    check_calibration(kbshell.stream(rows).kb, rows[-2000:], patients(FRESH, 1))
 
 
 def test_a_value_never_seen_counts_as_unknown(base):
@@ -174,7 +176,7 @@ def risks(kb, cases):
 
 @pytest.mark.parametrize("witness", ["rate", "papers"])
 def test_another_column_tells_a_real_gap_from_a_blank_column(witness):
-    train, fresh = mortgages(3000, 0, 4, witness), mortgages(4000, 1, 4, witness)
+    train, fresh = mortgages(3000, 0, 4, witness), mortgages(FRESH, 1, 4, witness)
     kb = kbshell.learn(train, folds=0)
     check_calibration(kb, train, fresh)
     assert risks(kb, fresh) == pytest.approx((0.72, 0.16), abs=0.1)
