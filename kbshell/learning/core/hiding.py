@@ -34,7 +34,7 @@ class PartialCases(NamedTuple):
         return cls(*(np.concatenate(each, axis=-1) for each in zip(*parts)))
 
 
-class Weighing(NamedTuple):
+class Posterior(NamedTuple):
     beliefs: Degrees
     evidence: Degrees  # the log-odds that the rules add to the prior, once doubts have weakened them
     trust: Degrees  # the factor that the doubts left on the evidence
@@ -101,13 +101,13 @@ class HidingTrial:
         held = self.base.weights.T.astype(np.float32) @ np.fmax(degrees, 0)
         return PartialCases(held, np.isnan(degrees).astype(np.float32), rows)
 
-    def outcome(self, cases: PartialCases, allowance: Allowance) -> Weighing:
+    def outcome(self, cases: PartialCases, allowance: Allowance) -> Posterior:
         sums = np.vstack([allowance.neutral.T, allowance.doubts]).astype(np.float32) @ cases.open_rules
         neutral, trust = allowance.neutral.sum(axis=0)[:, None], 1 / np.sqrt(1 + sums[-1])
         evidence = (cases.held + sums[:-1] - neutral.astype(np.float32)) * trust
         scores = (self.base.start[:, None] + neutral).astype(np.float32) + evidence
         odds = np.exp(np.maximum(scores - scores.max(axis=0), -30))
-        return Weighing(odds / odds.sum(axis=0), evidence, trust)
+        return Posterior(odds / odds.sum(axis=0), evidence, trust)
 
     def figures(self, cases: PartialCases, allowance: Allowance) -> tuple[float, float]:
         """The log loss, and by how much mean belief in the decision exceeds accuracy."""
