@@ -19,7 +19,19 @@ from kbshell.learning.validation import stratified_folds
 TABLES = ("credit-g", "vehicle", "car", "pima")
 MORE_TABLES = ("kr-vs-kp", "titanic", "phoneme", "hypothyroid", "nursery", "vote")
 METHODS = ("kex+", "revise", "tune", "stream", "running", "id3", "cn2", "bayes", "kex", "tan")
-MORE_METHODS = ("id4", "id5r", "aq", "yails", "primerose", "apriori", "perceptron", "flora", "stagger", "xcs")
+MORE_METHODS = (
+    "id4",
+    "id5r",
+    "aq",
+    "yails",
+    "primerose",
+    "apriori",
+    "perceptron",
+    "flora",
+    "stagger",
+    "xcs",
+    "evolve",
+)
 FOLDS = 3
 MOST_ROWS = 3000
 
@@ -33,6 +45,8 @@ def fitted(method, train):
     if method in ("stream", "running"):
         stream = kbshell.stream(train)
         return stream.kb if method == "stream" else stream
+    if method == "evolve":
+        return kbshell.evolve(train).kb
     return kbshell.learn(train, method=method, folds=0)
 
 

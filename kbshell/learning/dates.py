@@ -82,8 +82,9 @@ class DateParts(Plain):
         """A model of the parts as one that reads the dates."""
         if not self.parts:
             return model
-        if not isinstance(model, Theory):
-            return DatedPredictor(self, model)
+        return self.in_rules(model) if isinstance(model, Theory) else DatedPredictor(self, model)
+
+    def in_rules(self, model: Theory) -> Theory:
         changes: dict[int, list[Statement]] = {
             rule.id: [replace(rule, premise=self.spelt(rule.premise))] for rule in model.rules if rule.premise
         }

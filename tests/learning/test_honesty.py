@@ -96,6 +96,75 @@ def test_new_rules_for_a_written_base_put_no_cut_off_on_a_date(improve):
     assert_timeless(improve(base, orders()))
 
 
+def test_evolved_rules_see_dates_by_their_parts():
+    evolution = kbshell.evolve(orders(), trials=3000)
+    assert_timeless(evolution.kb)
+    assert kbshell.evaluate(evolution.kb, orders(year=2048)).accuracy == pytest.approx(
+        evolution.kb_performance
+    )
+
+
+def test_a_run_that_kept_a_date_goes_on_with_it(tmp_path):
+    kbshell.evolve(orders(), trials=1500, keep=["placed", "sent"]).save(path := tmp_path / "run.json")
+    assert DAY.search(premises(kbshell.evolve(orders(), trials=3000, resume=path).kb))
+
+
+def folder(path, **tables):
+    path.mkdir()
+    for name, table in tables.items():
+        table.write_csv(path / f"{name}.csv")
+    return path
+
+
+def slow_orders(year):
+    """Late after a long wait, in December, or if never sent."""
+    rows = orders(year=year).with_columns(sent=pl.when(pl.int_range(240) % 7 > 0).then("sent"))
+    waited = (pl.col("sent") - pl.col("placed")).dt.total_days() > 12
+    return rows.with_columns(late=waited.fill_null(True) | (pl.col("placed").dt.month() == 12))
+
+
+def clients_with_orders(year):
+    """A client is late if one of their two orders waited long."""
+    rows = orders(year=year).with_columns(client=pl.format("c{}", pl.int_range(240) % 120))
+    waited = (pl.col("sent") - pl.col("placed")).dt.total_days() > 12
+    clients = rows.group_by("client", maintain_order=True).agg(late=waited.any())
+    return {"clients": clients, "orders": rows.select("client", "placed", "sent")}
+
+
+SHAPES = {
+    "keyed": lambda year: {"orders": slow_orders(year)},
+    "keyed by a date": lambda year: {"orders": slow_orders(year).drop("ticket")},
+    "keyless": lambda year: {
+        "orders": slow_orders(year).drop_nulls().select("weight", "placed", "sent", "late")
+    },
+    "related": clients_with_orders,
+}
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_induced_clauses_take_dates_apart_and_hold_28_years_later(tmp_path, shape, weighted):
+    now, later = (folder(tmp_path / str(year), **SHAPES[shape](year)) for year in (2020, 2048))
+    induced = kbshell.induce_and_score(now, "late", weighted=weighted, test=later)
+    assert "Sent - Placed" in induced.program and not DAY.search(induced.program)
+    assert induced.test.accuracy == 1
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_induce_names_no_day_unless_its_column_is_kept(tmp_path, weighted):
+    """With few dates, a constant or a count could stand in for a cut-off."""
+    rows = orders().with_columns(pl.col("placed").dt.truncate("1q"), client=pl.int_range(240) // 3)
+    clients = rows.group_by("client", maintain_order=True).agg(late=pl.col("placed").min().dt.year() > 2020)
+    task = folder(tmp_path / "task", clients=clients, orders=rows.select("client", "placed"))
+    with pytest.warns(match="Rules see `placed` only by month"):
+        assert not DAY.search(kbshell.induce_and_score(task, "late", weighted=weighted).program)
+    assert DAY.search(
+        kbshell.induce_and_score(task, "late", weighted=weighted, keep=["orders.placed"]).program
+    )
+    with pytest.raises(KbshellError, match="`plaed` to keep. Did you mean `placed`"):
+        kbshell.induce(task, "late", keep=["plaed"])
+
+
 def visits():
     """Each client has a height of their own, and one outcome, which nothing foretells."""
     random = np.random.default_rng(1)

@@ -26,6 +26,11 @@ def run_text(run: Run) -> str:
     return ENVELOPE.text(content)
 
 
+def saved_senses(path: PathLike) -> str:
+    """The signature of a saved run's task."""
+    return str(ENVELOPE.parse(read_text(path), path)["task"])
+
+
 def load_run(path: PathLike, environment: Environment) -> Run:
     """Compiled code trusts a population's indices, so a file that has been changed is refused."""
     data = ENVELOPE.parse(read_text(path), path)

@@ -1,9 +1,9 @@
 """`evolve`: rules from an environment's rewards."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
@@ -12,7 +12,10 @@ from kbshell.data.folders import WORKBOOK_SUFFIXES
 from kbshell.data.options import AS_FOUND, ReadOptions
 from kbshell.errors import KbshellError
 from kbshell.files import PathLike, write_text
-from kbshell.learning.evolution.checkpoint import load_run, run_text
+from kbshell.learning.calibration import calibrated
+from kbshell.learning.core.unknowns import Calibration
+from kbshell.learning.dates import DateParts
+from kbshell.learning.evolution.checkpoint import load_run, run_text, saved_senses
 from kbshell.learning.evolution.environments.base import Environment
 from kbshell.learning.evolution.environments.catalogue import open_environment
 from kbshell.learning.evolution.environments.gym import Gym
@@ -20,6 +23,9 @@ from kbshell.learning.evolution.environments.quizzes import Cases
 from kbshell.learning.evolution.knowledge import MOST_RULES, Consulting, knowledge_of
 from kbshell.learning.evolution.measuring import Exam, Player, examine
 from kbshell.learning.evolution.run import Plan, Point, Run
+from kbshell.learning.evolution.senses import Sense
+from kbshell.learning.screening import note_calendar_dates
+from kbshell.model import Theory
 from kbshell.progress import Monitor
 
 TABLES = (".csv", ".tsv", ".parquet", ".gz", *WORKBOOK_SUFFIXES)
@@ -55,9 +61,8 @@ class Evolution:
     @cached_property
     def kb(self) -> KnowledgeBase:
         """The population, compacted."""
-        if self.run.settings.memory:
-            raise KbshellError(f"{NO_RULES}.")
-        return KnowledgeBase(knowledge_of(self.run, self.run.best(), self.max_rules))
+        world = self.run.original
+        return KnowledgeBase(world.dates.in_rules(self._rules) if isinstance(world, Cases) else self._rules)
 
     @cached_property
     def agreement(self) -> float:
@@ -73,12 +78,20 @@ class Evolution:
         write_text(path, run_text(self.run))
 
     @cached_property
+    def _rules(self) -> Theory:
+        """Those that read the senses. From a table, they allow for missing answers."""
+        if self.run.settings.memory:
+            raise KbshellError(f"{NO_RULES}.")
+        rules, world = knowledge_of(self.run, self.run.best(), self.max_rules), self.run.original
+        return calibrated(rules, world.examples, Calibration()) if isinstance(world, Cases) else rules
+
+    @cached_property
     def _exam(self) -> Exam:
         return self._examine(self.run.best())
 
     @cached_property
     def _consulting(self) -> Consulting:
-        return Consulting(self.kb.theory, self.run.task)
+        return Consulting(self._rules, self.run.task)
 
     def _examine(self, player: Player) -> Exam:
         return examine(player, self.run.wrapped(self.examination), self.run.seed("exam"))
@@ -94,6 +107,7 @@ class EvolveKeywords(TypedDict, total=False):
     resume: PathLike | None
     max_rules: int
     target: str | None
+    keep: Collection[str]
     options: ReadOptions
     settings: Mapping[str, object] | None
 
@@ -128,6 +142,7 @@ def prepare(
     resume: PathLike | None = None,
     max_rules: int = MOST_RULES,
     target: str | None = None,
+    keep: Collection[str] = (),
     options: ReadOptions = AS_FOUND,
     settings: Mapping[str, object] | None = None,
     monitor: Monitor | None = None,
@@ -137,11 +152,12 @@ def prepare(
     asked = {"method": method, "seed": seed, "trials": trials, "change_at": change_at}
     given: dict[str, Any] = {name: value for name, value in asked.items() if value is not None}
     settings = {**(settings or {}), **more}
-    world = _environment(environment, target, options, monitor)
+    opened = partial(_environment, target=target, keep=keep, options=options, resume=resume, monitor=monitor)
+    world = opened(environment)
     run = Run(world, Plan(settings=settings, **given)) if resume is None else load_run(resume, world)
     if resume is not None:
         run.plan = _extended(run, given, settings)
-    examination = world.examination() if test_on is None else _environment(test_on, target, options, monitor)
+    examination = world.examination() if test_on is None else opened(test_on)
     if examination.task.signature != world.task.signature:
         raise KbshellError(f"`{test_on}` cannot serve as the test: it has other senses or actions.")
     return Evolution(run, examination, max_rules)
@@ -159,13 +175,26 @@ def _extended(run: Run, given: dict[str, Any], settings: Mapping[str, object]) -
 
 
 def _environment(
-    source: Any, target: str | None, options: ReadOptions, monitor: Monitor | None
+    source: Any,
+    target: str | None,
+    keep: Collection[str],
+    options: ReadOptions,
+    resume: PathLike | None,
+    monitor: Monitor | None,
 ) -> Environment:
     if hasattr(source, "action_space"):
         return Gym(source)
     named = isinstance(source, str | os.PathLike)
     if named and target is None and Path(source).suffix.lower() not in TABLES:
         return open_environment(os.fspath(source))
-    from kbshell.learning.preparing import read_examples
+    from kbshell.learning.preparing import header, read_examples
 
-    return Cases(read_examples(source, target, options, monitor))
+    monitor, keep = monitor or Monitor(), [keep] if isinstance(keep, str) else keep
+    examples = read_examples(source, target, options, monitor, keep=keep)
+    kept = [header(name, examples.inputs) for name in keep]
+    if resume is not None:  # a run goes on sensing the dates that it began with
+        senses = saved_senses(resume)
+        kept += [each.name for each in examples.inputs if repr(Sense.of(each)) in senses]
+    dates = DateParts.of(examples.inputs, kept)
+    note_calendar_dates(dates.dates, monitor)
+    return Cases(examples, dates)

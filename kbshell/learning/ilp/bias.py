@@ -40,6 +40,7 @@ class Bias:
     types: dict[Predicate, tuple[Term | None, ...]] = field(default_factory=dict)
     inputs: dict[Predicate, tuple[int, ...]] = field(default_factory=dict)  # must have values in a call
     totals: frozenset[Predicate] = frozenset()  # compared with thresholds, and never with one value
+    calendar: frozenset[Term | None] = frozenset()  # the types of dates that take no threshold or constant
     recursion: bool = True
     negation: bool = True
     constants: bool = True  # and thresholds

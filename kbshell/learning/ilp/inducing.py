@@ -1,6 +1,6 @@
 """Inductive logic programming: Horn clauses from examples and a background theory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ import numpy as np
 from kbshell.data.folders import WORKBOOK_SUFFIXES
 from kbshell.data.table import Ints
 from kbshell.engine.relations.consulting import is_prolog as is_all_prolog
-from kbshell.errors import KbshellError, counted
+from kbshell.errors import KbshellError, counted, option
 from kbshell.files import PathLike, write_text
 from kbshell.language import format_statement, link, parse_statements
 from kbshell.language.loading import is_prolog
@@ -118,6 +118,7 @@ class InduceKeywords(InducerKeywords, total=False):
     """The keywords of `induce_and_score`, which `induce` shares."""
 
     bias: bool
+    keep: Collection[str]
     test: PathLike | None
     folds: int
     time_limit: float | None
@@ -143,6 +144,7 @@ def induce_and_score(
     target: str | None = None,
     *,
     bias: bool = True,
+    keep: Collection[str] = (),
     test: PathLike | None = None,
     folds: int = 0,
     time_limit: float | None = None,
@@ -158,7 +160,9 @@ def induce_and_score(
     """
     monitor, inducer = monitor or Warner(time_limit), Inducer(**settings)
     with collector_paused():
-        read = read_task(Path(task), target, bias, monitor)
+        read = read_task(Path(task), target, bias, monitor, keep)
+        if keep and not read.schema:
+            raise KbshellError(f"{option('keep')} names columns, but {task} holds no tables.")
         later = None if test is None else _test_task(read, Path(test), monitor)
         examples = inducer.completed(read, monitor)
         if folds and not 2 <= folds <= min(map(len, examples)):

@@ -48,12 +48,13 @@ class Slot(NamedTuple):
     akin: set[Place]
     values: Ids
     is_measure: bool
+    is_calendar: bool
     is_category: bool = False
 
     def fits(self, mode: Mode, at: int, inferred: InferredTypes) -> bool:
         place, wanted = (mode.predicate, at), mode.types[at]
         if mode.comparison and wanted is None:
-            return self.is_measure
+            return self.is_measure and not self.is_calendar
         if self.is_measure and at and mode.signs[0] == OUTPUT:
             return False  # that other things are just as long is mostly chance
         if wanted is None or self.type is None:
@@ -104,11 +105,12 @@ class Language:
         inferred = self.inferred
         values = unique(inferred.known(ids))
         is_measure = self.bias.constants and inferred.are_numbers(values)
+        is_calendar = type_ in self.bias.calendar
         if is_measure and type_ is None:
             is_measure = not inferred.are_keys(values, in_head=not depth)
-        elif is_measure:
+        elif is_measure and not is_calendar:
             is_measure = all(self._types(each)[0] != type_ for each in inferred.listings if each.arity > 1)
-        return Slot(type_, depth, inferred.akin(values), values, is_measure)
+        return Slot(type_, depth, inferred.akin(values), values, is_measure, is_calendar)
 
     def modes_for(self, slots: Sequence[Slot]) -> list[Mode]:
         """Those that take one of some variables as an input."""
@@ -186,7 +188,7 @@ class Language:
                 slot.type not in each.types for each in declared if each.predicate != self.target
             )
             return slot._replace(is_category=CONSTANT in signs or (unmade and repeats))
-        return slot._replace(is_category=self.bias.constants and repeats)
+        return slot._replace(is_category=self.bias.constants and repeats and not slot.is_calendar)
 
     def _types(self, predicate: Predicate) -> tuple[Term | None, ...]:
         return self.bias.types.get(predicate, (None,) * predicate.arity)
@@ -218,6 +220,7 @@ class Language:
                 listing
                 and is_category(self.inferred.known(listing[at]))
                 and (predicate, at) not in self._identifying
+                and self._types(predicate)[at] not in self.bias.calendar
             )
         else:
             values, type_ = self.inferred.values.get((predicate, at)), self._types(predicate)[at]

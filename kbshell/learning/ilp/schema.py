@@ -1,6 +1,7 @@
 """Writes the clauses that were found on tables as a base that names their columns, and has a goal.
 
-The search sees a narrow relation for each column and for each aggregate. The result reads the tables whole.
+The search sees a narrow relation for each column, aggregate and part of a date. The result reads the tables
+whole.
 """
 
 import math
@@ -15,6 +16,7 @@ from kbshell.engine.relations.facts import Tables
 from kbshell.engine.relations.literals import variables_in
 from kbshell.engine.relations.translation import substitute, substitute_in, terms_of, visible
 from kbshell.learning.ilp.aggregates import RowAggregate
+from kbshell.learning.ilp.dates import DateFormula
 from kbshell.learning.parts.rulebase import weight_of
 from kbshell.model import (
     TRUE,
@@ -67,6 +69,7 @@ class TableSchema:
     tables: Tables
     views: Mapping[str, View]
     aggregates: Mapping[str, RowAggregate]
+    formulas: Mapping[str, DateFormula]
     inputs: Sequence[tuple[Ask, str]]
     target: str
     label: str  # its header
@@ -92,10 +95,21 @@ class TableSchema:
         return _row(next(iter(self.tables)).name, cells) if cells else None
 
     def _conditions(self, premise: Condition) -> list[Condition]:
-        """The columns of one row join in one condition, and aggregates stand in their comparisons."""
+        """The columns of one row join in one condition, and what is computed stands in its comparisons."""
         rows: dict[tuple[str, Term], tuple[int, dict[str, Term]]] = {}
         found: list[Condition] = []
         totals: list[tuple[Term, Compound]] = []
+
+        def join(view: View, arguments: Sequence[Term]) -> None:
+            cells, key = dict(zip(view.columns, arguments)), (view.table, arguments[0])
+            place, known = (
+                rows.get(key, (len(found), {})) if view.keyed and key[1] != _ANY else (len(found), {})
+            )
+            if any(known.get(column, cell) != cell for column, cell in cells.items()):
+                place, known = len(found), {}
+            rows[key] = place, known | cells
+            found[place : place + 1] = [_row(view.table, known | cells)]
+
         for each in conjuncts(premise):
             if isinstance(each, Not):
                 found.append(Not(all_of(self._conditions(each.operand))))
@@ -104,14 +118,16 @@ class TableSchema:
                     (each.arguments[1], _total(self.aggregates[each.name], each.arguments[0], len(totals)))
                 )
             elif isinstance(each, Relation) and (view := self.views.get(each.name)):
-                cells, key = dict(zip(view.columns, each.arguments)), (view.table, each.arguments[0])
-                place, known = (
-                    rows.get(key, (len(found), {})) if view.keyed and key[1] != _ANY else (len(found), {})
-                )
-                if any(known.get(column, cell) != cell for column, cell in cells.items()):
-                    place, known = len(found), {}
-                rows[key] = place, known | cells
-                found[place : place + 1] = [_row(view.table, known | cells)]
+                join(view, each.arguments)
+            elif isinstance(each, Relation) and (formula := self.formulas.get(each.name)):
+                *dates, value = each.arguments
+                if formula.key is not None:
+                    cells = {name: Variable(f"Date {name} of {dates[0]}") for name in formula.dates}
+                    row = {formula.key: dates[0]}
+                    row |= {name: cell for name, cell in cells.items() if name not in row}
+                    join(View(formula.table, tuple(row), True), [*row.values()])
+                    dates = [row[name] for name in formula.dates]
+                totals.append((value, Compound(formula.function, tuple(dates))))
             else:
                 found.append(each)
         for value, total in totals:
@@ -208,7 +224,10 @@ def _total(aggregate: RowAggregate, key: Term, number: int) -> Compound:
 
 
 def _with_total(conditions: list[Condition], value: Term, total: Compound) -> list[Condition]:
-    """An aggregate takes the place of a variable that is only compared. A count is compared as people do."""
+    """An aggregate or a formula takes the place of a variable that is only compared.
+
+    A count is compared as people do.
+    """
     uses = [
         each for each in conditions if any(leaf == value for term in terms_of(each) for leaf in leaves(term))
     ]

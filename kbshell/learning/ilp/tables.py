@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, pairwise
@@ -19,10 +19,13 @@ from kbshell.engine.relations import Predicate
 from kbshell.engine.relations.builtins import BUILTINS
 from kbshell.engine.relations.facts import Tables
 from kbshell.errors import KbshellError, did_you_mean, listing, option
+from kbshell.learning.core.inputs import calendar_dates
 from kbshell.learning.ilp.aggregates import RowAggregate, aggregates, owners_of
 from kbshell.learning.ilp.bias import Bias
+from kbshell.learning.ilp.dates import DateFormula, date_relations
 from kbshell.learning.ilp.examples import Example
 from kbshell.learning.ilp.schema import TableSchema, View
+from kbshell.learning.screening import note_calendar_dates
 from kbshell.model import Ask, Domain, Kind, Subtype, TableRelation, Value
 from kbshell.model.terms import TRUTH
 from kbshell.progress import Monitor
@@ -53,10 +56,13 @@ def tables_in(path: Path) -> list[TableRelation]:
     return [TableRelation(_name(title), each.path.as_posix(), sheet=each.sheet) for title, each in tables]
 
 
-def read_tables(sources: Sequence[TableRelation], target: str | None, monitor: Monitor) -> Tabulated:
+def read_tables(
+    sources: Sequence[TableRelation], target: str | None, monitor: Monitor, keep: Collection[str] = ()
+) -> Tabulated:
     """A table with a key gives a relation for each other column; any other, one in all.
 
-    The target's arguments are its table's key or, if that has none, all its other columns.
+    The target's arguments are its table's key or, if that has none, all its other columns. Only the dates
+    to `keep`, and dates of birth, may be compared with a threshold.
     """
     whole = {each.name: read_table(each.path, ReadOptions(sheet=each.sheet), monitor) for each in sources}
     home, label = _find(whole, target)
@@ -75,26 +81,42 @@ def read_tables(sources: Sequence[TableRelation], target: str | None, monitor: M
     types = {
         name: tuple(_type(each, views[name].table, keys) for each in own) for name, own in narrow.items()
     }
+    kept = _kept(tables, keep)
+    calendar = {each: calendar_dates(table, kept[each]) for each, table in tables.items()}
+    note_calendar_dates([*dict.fromkeys(chain(*calendar.values()))], monitor)
     totals: dict[str, RowAggregate] = {}
-    for owner, aggregate, values in _aggregates(searched, keys):
+    for owner, aggregate, values in _aggregates(searched, keys, calendar):
         name = _unused(f"aggregate{len(totals) + 1}", narrow)
         totals[name] = aggregate._replace(table=names[aggregate.table])
         narrow[name], types[name] = (
             [keys[owner], Numeric(name, values)],
             (_type(keys[owner], owner, keys), name),
         )
+    formulas: dict[str, DateFormula] = {}
+    for owner, table in tables.items():
+        for formula, own in date_relations(names[owner], table, keys.get(owner), kept[owner]):
+            name = _unused(f"date{len(formulas) + 1}", narrow)
+            formulas[name], narrow[name] = formula, own
+            types[name] = (*(_type(each, owner, keys) for each in own[:-1]), name)
     name, row, _ = examples[0]
     types[name] = (*(_type(each, home, keys) for each in columns), None)[: len(row)]
+    computed = [Predicate(name, len(narrow[name])) for name in (*totals, *formulas)]
     bias = Bias(
         types={Predicate(name, len(own)): own for name, own in types.items()},
-        inputs={Predicate(name, len(narrow[name])): (0,) for name in (*totals, *_one_way(views, searched))},
-        totals=frozenset(Predicate(name, 2) for name in totals),
+        inputs={Predicate(name, len(narrow[name])): (0,) for name in _one_way(views, searched)}
+        | {each: tuple(range(each.arity - 1)) for each in computed},
+        totals=frozenset(each for each in computed if each.name in totals or formulas[each.name].dates[1:]),
+        calendar=frozenset(
+            _type(tables[owner][each], owner, keys) for owner, dates in calendar.items() for each in dates
+        )
+        - {_type(key, owner, keys) for owner, key in keys.items()},
     )
     declared = sorted(sources, key=lambda each: each.name != home)
     schema = TableSchema(
         {replace(each, name=names[each.name]): list(whole[each.name]) for each in declared},
         {name: view._replace(table=names[view.table]) for name, view in views.items()},
         totals,
+        formulas,
         [(_question(each), each.name) for each in columns],
         _name(label),
         label,
@@ -131,6 +153,20 @@ def read_test_tables(path: Path, schema: TableSchema, monitor: Monitor) -> tuple
     return tables, examples
 
 
+def _kept(tables: dict[str, Table], keep: Collection[str]) -> dict[str, list[str]]:
+    """By table, the columns that the user names, as `COLUMN` or `TABLE.COLUMN`."""
+    kept: dict[str, list[str]] = {name: [] for name in tables}
+    columns = [(owner, name) for owner, table in tables.items() for name in table.columns]
+    for wanted in [keep] if isinstance(keep, str) else keep:
+        found = [each for each in columns if _name(wanted) in (_name(*each), _name(each[1]))]
+        if not found:
+            hint = did_you_mean(wanted, [name for _, name in columns])
+            raise KbshellError(f"No table has a column `{wanted}` to keep. {hint}".strip())
+        for owner, name in found:
+            kept[owner].append(name)
+    return kept
+
+
 def _one_way(views: dict[str, View], tables: dict[str, Table]) -> Iterator[str]:
     """The relations that are only entered by their first column, since the others merely describe a row.
 
@@ -158,7 +194,7 @@ def _question(column: Series) -> Ask:
 
 
 def _aggregates(
-    tables: dict[str, Table], keys: dict[str, Series]
+    tables: dict[str, Table], keys: dict[str, Series], calendar: dict[str, list[str]]
 ) -> Iterator[tuple[str, RowAggregate, Floats]]:
     """Those over each column by which several rows refer to one row of a table, with that table's name."""
     for name, table in tables.items():
@@ -171,7 +207,8 @@ def _aggregates(
             if (known := ~column.missing).any()
             and ((rows := owners_of(column, key))[known] >= 0).mean() >= 0.9
         ]
-        others = [each for each in free if all(each is not column for column, _, _ in references)]
+        barred = {*calendar[name], *(column.name for column, _, _ in references)}
+        others = [each for each in free if each.name not in barred]
         for column, owner, rows in references:
             if np.bincount(rows[rows >= 0]).max() > 1:
                 found = aggregates(name, table, column.name, others, rows, len(keys[owner]))

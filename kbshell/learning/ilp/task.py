@@ -1,5 +1,6 @@
 """A task in any of its forms: a .kb with examples, a Popper folder, an Aleph triple, or tables."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from textwrap import shorten
@@ -44,8 +45,10 @@ def task_files(path: Path) -> list[Path]:
     return [path, *(Path(f"{_stem(path)}{suffix}") for suffix in (".b", ".f", ".n"))]
 
 
-def read_task(path: Path, target: str | None, use_bias: bool, monitor: Monitor) -> Task:
-    reader = _Reader(target, use_bias, monitor)
+def read_task(
+    path: Path, target: str | None, use_bias: bool, monitor: Monitor, keep: Collection[str] = ()
+) -> Task:
+    reader = _Reader(target, use_bias, monitor, keep)
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         return reader.tables(path)
     if not path.is_dir():
@@ -83,6 +86,7 @@ class _Reader:
     target: str | None
     use_bias: bool
     monitor: Monitor
+    keep: Collection[str]
 
     def popper(self, folder: Path) -> Task:
         statements, whole = read_statements([folder / "bk.pl"], self.monitor)
@@ -124,7 +128,7 @@ class _Reader:
     def tables(self, path: Path) -> Task:
         from kbshell.learning.ilp.tables import read_tables, tables_in  # polars is slow to import
 
-        narrow, examples, bias, schema = read_tables(tables_in(path), self.target, self.monitor)
+        narrow, examples, bias, schema = read_tables(tables_in(path), self.target, self.monitor, self.keep)
         target, sources = target_among(examples, None), tuple(schema.tables)
         if not (found := GroundExamples.of(examples, target)).positives:
             raise KbshellError(f"There is no positive example of `{target}`.")

@@ -48,6 +48,7 @@ BAR = 30
 @time_limit_option
 @seed_option
 @click.option("--target", metavar="COLUMN", help="What to predict in a table; by default the last column.")
+@click.option("--keep", multiple=True, metavar="COLUMN", help="Use an identifier or a date as it is.")
 @data_options
 @force_option
 @json_option

@@ -31,6 +31,7 @@ _COUNT = click.IntRange(1)
 @click.command("induce", cls=Command)
 @click.argument("task")
 @click.option("--target", metavar="NAME", help="The relation to learn or, in a folder of tables, the column.")
+@click.option("--keep", multiple=True, metavar="COLUMN", help="Allow thresholds on a table's date.")
 @output_option
 @click.option(
     "--weighted/--no-weighted",

@@ -62,6 +62,11 @@ def test_other_methods_that_save_rules(method):
     check_calibration(kbshell.learn(train, method=method, folds=0), train, patients(FRESH, 1))
 
 
+def test_rules_evolved_from_a_table():
+    train = patients(2500, 0)
+    check_calibration(kbshell.evolve(train, trials=10_000).kb, train, patients(FRESH, 1))
+
+
 @pytest.mark.parametrize("improve", [kbshell.revise, kbshell.tune])
 def test_after_new_data(base, improve):
     later = patients(1500, 2, shift=1.5)

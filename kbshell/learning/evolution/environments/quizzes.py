@@ -1,9 +1,12 @@
 """One-step tasks with a right answer: the multiplexer, and the rows of a table."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from kbshell.data.table import Floats, Ints, Nominal
 from kbshell.errors import KbshellError
+from kbshell.learning.dates import DateParts
 from kbshell.learning.evolution.environments.base import (
     NOISY,
     Environment,
@@ -95,10 +98,12 @@ class Multiplexer(Quiz):
 
 
 class Cases(Quiz):
-    """Each row of a table is a question, and its class the answer."""
+    """Each row of a table is a question, and its class the answer. The `dates` are sensed by their parts."""
 
-    def __init__(self, examples: Examples) -> None:
+    def __init__(self, examples: Examples, dates: DateParts | None = None) -> None:
         super().__init__()
+        self.dates = dates or DateParts()
+        examples = replace(examples, inputs=self.dates.applied(examples.inputs))
         target = examples.target
         if len(target.values) > MOST_CLASSES:
             raise KbshellError(
