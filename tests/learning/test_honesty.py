@@ -161,7 +161,7 @@ def test_induce_names_no_day_unless_its_column_is_kept(tmp_path, weighted):
     assert DAY.search(
         kbshell.induce_and_score(task, "late", weighted=weighted, keep=["orders.placed"]).program
     )
-    with pytest.raises(KbshellError, match="`plaed` to keep. Did you mean `placed`"):
+    with pytest.raises(KbshellError, match=r"`plaed` to keep\. Did you mean `placed`"):
         kbshell.induce(task, "late", keep=["plaed"])
 
 

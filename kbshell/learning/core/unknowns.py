@@ -182,9 +182,14 @@ def _with_factors(rule: Rule, base: FlatBase, holding: Floats, failing: Floats, 
 
 def _conclusions(base: FlatBase, holding: Floats, failing: Floats) -> tuple[Conclusion, ...]:
     found = conclusions_of(base.goal, base.classes, holding, failing)
-    if base.is_yes_no:
-        return tuple(Conclusion(Proposition(base.goal), each.weight, each.value == "false") for each in found)
-    return found
+    return yes_no_conclusions(found) if base.is_yes_no else found
+
+
+def yes_no_conclusions(found: tuple[Conclusion, ...]) -> tuple[Conclusion, ...]:
+    """Those about the classes `false` and `true`, as conclusions about the name itself."""
+    return tuple(
+        Conclusion(Proposition(each.target.name), each.weight, each.value == "false") for each in found
+    )
 
 
 def conclusions_of(

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from kbshell.errors import KbshellError
-from kbshell.learning.core.flat import FlatBase
 from kbshell.learning.core.unknowns import neutral_to_unknowns
 from kbshell.learning.learner import AnyExamples, Examples
 from kbshell.learning.revision.additive import AdditiveRevision, is_additive
 from kbshell.learning.revision.extraction import extracted, inlined
+from kbshell.learning.revision.gaps import is_softened, takes_doubts
 from kbshell.learning.revision.retesting import retest
 from kbshell.learning.revision.review import RevisionMethod
 from kbshell.learning.revision.revising import Reviser
@@ -39,9 +39,11 @@ def _retested(theory: Theory, examples: AnyExamples, monitor: Monitor, warm: boo
 
 
 def _as_careful(old: Theory, new: Theory, examples: Examples) -> Theory:
-    """Learned rules must allow for missing answers. An expert's keep their wording and what it means."""
+    """Learned and softened rules must allow for missing answers. An expert's keep their wording."""
     is_learned = any(rule.notes.doubt or rule.notes.support for rule in old.rules)
-    return neutral_to_unknowns(new, examples) if new != old and is_learned else new
+    goal = examples.target.name
+    is_ours = is_learned or (is_softened(old, new, goal) and takes_doubts(new, goal))
+    return neutral_to_unknowns(new, examples) if new != old and is_ours else new
 
 
 REVISERS: dict[str, Callable[[], RevisionMethod]] = {"kex+": EditSearch, "kex": lambda: _retested}
@@ -71,5 +73,5 @@ class Tuning:
         if self.extract:
             return [tuned, inlined(extracted(tuned, examples), theory)]
         # All weights have moved, so those of a flat base may as well allow for missing answers.
-        is_flat = FlatBase.of(theory, examples.target.name) is not None
+        is_flat = takes_doubts(tuned, examples.target.name)
         return [neutral_to_unknowns(tuned, examples) if is_flat and tuned != theory else tuned]

@@ -26,11 +26,12 @@ from kbshell.learning.revision.evidence import (
 )
 from kbshell.learning.revision.features import with_columns
 from kbshell.learning.revision.feedback import gathered
+from kbshell.learning.revision.gaps import is_softened, with_gap_rules, without_gap_rules
 from kbshell.learning.revision.methods import REVISERS, Tuning
 from kbshell.learning.revision.outcomes import read_outcomes, with_strangers
 from kbshell.learning.revision.promises import keeping_promises, without_excluded
 from kbshell.learning.revision.relational import PlainView, refitted
-from kbshell.learning.revision.review import Marks, Quality, RevisionMethod, review
+from kbshell.learning.revision.review import Marks, Quality, Review, RevisionMethod, review
 from kbshell.learning.revision.tuning import Tuner
 from kbshell.learning.training import Splitting
 from kbshell.model import Theory
@@ -264,9 +265,7 @@ def _improve(
         if absent := [name for name in examples.inputs.columns if name not in later.inputs]:
             monitor.note(f"Left out what the validation data have no column for: {named(absent)}.")
             examples = replace(examples, inputs=examples.inputs.without(*absent))
-    theory, before, after, basis, fidelity = review(
-        keeping_promises(method), old, examples, later, monitor, splitting
-    )
+    theory, before, after, basis, fidelity = _reviewed(method, old, examples, later, monitor, splitting)
     changes = changes_between(old, theory)
     new = KnowledgeBase(old)
     if changes:
@@ -285,6 +284,28 @@ def _improve(
     return Revision(
         new, changes, evidence, before, after, basis, training, len(examples), skipped, broken, fidelity
     )
+
+
+def _reviewed(
+    method: RevisionMethod,
+    old: Theory,
+    examples: AnyExamples,
+    later: AnyExamples | None,
+    monitor: Monitor,
+    splitting: Splitting,
+) -> Review:
+    """Rules for missing answers are fitted last, and once, since the folds hardly have a row for them."""
+    plain = without_gap_rules(old)
+    found = review(keeping_promises(method), plain, examples, later, monitor, splitting)
+    if found.theory == plain:
+        return found._replace(theory=old)
+    # Where only weights were to change, or a few rules, an expert's base gets no further ones.
+    has_grown = isinstance(method, Tuning) and (method.grow or len(found.theory.rules) > len(plain.rules))
+    if isinstance(examples, Examples) and (
+        has_grown or plain is not old or is_softened(old, found.theory, examples.target.name)
+    ):
+        return found._replace(theory=with_gap_rules(found.theory, examples))
+    return found
 
 
 def _refit(

@@ -34,7 +34,7 @@ def hidden(frame, **masks):
     )
 
 
-def check_calibration(kb, learned_from, fresh):
+def check_calibration(kb, learned_from, fresh, too_sure=0.03):
     share = (learned_from["state"] == "ill").mean()
     blank = kb.predict(hidden(fresh[:1], **dict.fromkeys(fresh.columns[:-1], (True,))))["belief_ill"][0]
     assert (kb.run({}).belief("state", "ill"), blank) == pytest.approx((share, share), abs=0.02)
@@ -42,7 +42,7 @@ def check_calibration(kb, learned_from, fresh):
     patterns = [{name: random.random(len(fresh)) < 0.3 for name in names}]
     for masks in patterns + [{name: np.ones(len(fresh), bool)} for name in names]:
         belief = kb.predict(hidden(fresh, **masks))["belief_ill"].to_numpy()
-        assert np.maximum(belief, 1 - belief).mean() - ((belief > 0.5) == ill).mean() < 0.03, [*masks]
+        assert np.maximum(belief, 1 - belief).mean() - ((belief > 0.5) == ill).mean() < too_sure, [*masks]
         loss, baseline = (-np.log(np.where(ill, each, 1 - each) + 1e-9).mean() for each in (belief, share))
         assert loss < baseline + 0.005, [*masks]
 
@@ -108,6 +108,46 @@ def test_revision_keeps_an_experts_wording_but_not_that_of_a_learned_base_withou
     assert "doubt" not in str(kbshell.revise(kbshell.parse(EXPERT), rows))
     learned = kbshell.parse(EXPERT.replace("(0.8).", "(0.8) [support 700]."))
     check_calibration(kbshell.revise(learned, rows), rows, patients(FRESH, 1))
+
+
+LOGICAL = """
+goal state: one of ill, well.
+if level > 1 then state = ill. if level > 0 and age > 55 then state = ill.
+if smoker and kind = a then state = ill. otherwise state = well.
+"""
+LAYERED = """
+goal state: one of ill, well.
+if level > 0 then raised (0.8). if level > 1 then raised (0.9). if smoker and kind = a then exposed (0.9).
+always state = well (0.9).
+if raised then state = ill (0.95). if exposed then state = ill (0.9). if age > 55 then state = ill (0.8).
+"""
+
+
+def test_rules_that_revise_has_softened_allow_for_missing_answers():
+    rows = patients(1500, 0)
+    check_calibration(kbshell.revise(kbshell.parse(LOGICAL), rows), rows, patients(FRESH, 1))
+
+
+@pytest.mark.parametrize(("text", "grow"), [(LOGICAL, False), (LAYERED, True)], ids=["softened", "grown"])
+def test_so_does_a_tuned_base_of_several_levels(text, grow):
+    """It has no doubts, so it stays somewhat too sure. With no rules for gaps, it would be so by over 0.1."""
+    rows = patients(1500, 0)
+    check_calibration(
+        kbshell.tune(kbshell.parse(text), rows, grow=grow), rows, patients(FRESH, 1), too_sure=0.06
+    )
+
+
+@pytest.mark.parametrize("improve", [kbshell.revise, kbshell.tune])
+def test_the_rules_for_missing_answers_are_renewed_and_change_no_complete_case(improve):
+    later, fresh = patients(1500, 2, shift=2), patients(500, 3)
+    text = str(improve(kbshell.parse(str(kbshell.tune(kbshell.parse(LOGICAL), patients(1500, 0)))), later))
+    before, ours = text.split("# The next rules allow for missing answers")
+    assert "level is unknown" in ours and "is unknown" not in before
+    assert kbshell.parse(text).run({}).belief("state", "ill") == pytest.approx(
+        (later["state"] == "ill").mean(), abs=0.02
+    )
+    without, whole = (kbshell.parse(each).predict(fresh)["belief_ill"] for each in (before, text))
+    assert whole.to_list() == pytest.approx(without.to_list())
 
 
 def test_no_doubt_is_out_of_proportion_to_its_rule(base):
