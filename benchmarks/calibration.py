@@ -2,7 +2,8 @@
 
 Each entry has the worst case of hiding 30% of the cells or any one column: first the excess of mean belief
 over accuracy, then the log loss as a share of that of the classes' shares. `!` marks an excess over 0.03, a
-share over 1, or a case with no answers whose beliefs are over 0.02 from the shares.
+share over 1, or a case with no answers whose beliefs are over 0.02 from the shares. A second table
+gives the least and the greatest share of rows that a number's interval holds in those cases.
 
 python -m benchmarks.calibration DATA [--full] [--rows N] [--methods NAME ...] [--tables NAME ...]
 """
@@ -32,6 +33,7 @@ MORE_METHODS = (
     "xcs",
     "evolve",
 )
+NUMBERS = ("insurance", "bikes", "concrete", "auto-mpg")
 FOLDS = 3
 MOST_ROWS = 3000
 
@@ -92,6 +94,20 @@ def figures(method, frame, most):
     return f"{excess:+.3f} {loss:.2f}" + " !" * bool(excess > 0.03 or loss > 1 or blank > 0.02)
 
 
+def coverage(method, frame):
+    random, held = np.random.default_rng(0), []
+    for train, test in stratified_folds(np.zeros(len(frame), int), FOLDS, seed=7):
+        found = fitted(method, frame[train]).predict(variants(frame[test, :-1], random)[:-1])
+        low, high = (found[end].to_numpy().reshape(-1, len(test)) for end in ("low", "high"))
+        truths = frame[test, -1].to_numpy()
+        held.append(((low <= truths) & (truths <= high)).mean(axis=1))
+    return f"{np.mean(held, axis=0).min():.2f} to {np.mean(held, axis=0).max():.2f}"
+
+
+def shuffled(path):
+    return pl.read_csv(path, infer_schema_length=None).sample(fraction=1, shuffle=True, seed=0)[:MOST_ROWS]
+
+
 def main():
     def extend(parser):
         parser.add_argument("--methods", nargs="+")
@@ -102,16 +118,16 @@ def main():
     warnings.simplefilter("ignore")
     if given.data:
         names = given.tables or TABLES + MORE_TABLES * given.full
-        paths = (given.data / "tabular" / f"{name}.csv" for name in names)
-        frames = [
-            pl.read_csv(path, infer_schema_length=None).sample(fraction=1, shuffle=True, seed=0)[:MOST_ROWS]
-            for path in paths
-        ]
+        frames = [shuffled(given.data / "tabular" / f"{name}.csv") for name in names]
         methods = given.methods or METHODS + MORE_METHODS * given.full
         rows = ((method, *(figures(method, frame, given.rows) for frame in frames)) for method in methods)
         table(
             "Belief less accuracy, and log loss over the shares', with cells hidden", ["Method", *names], rows
         )
+        frames = [shuffled(given.data / "numeric" / f"{name}.csv") for name in NUMBERS]
+        able = [method for method in methods if method in ("kex+", "revise", "tune")]
+        rows = ((method, *(coverage(method, frame) for frame in frames)) for method in able)
+        table("What a number's interval holds, with cells hidden", ["Method", *NUMBERS], rows)
 
 
 if __name__ == "__main__":
