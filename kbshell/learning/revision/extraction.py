@@ -1,5 +1,6 @@
 """Crisp M-of-N rules that imitate weighted ones (after Towell and Shavlik, 1993)."""
 
+import math
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ import numpy as np
 from kbshell.data.table import Bools
 from kbshell.engine import TIE
 from kbshell.learning.learner import Examples
+from kbshell.learning.parts.rulebase import round_between
 from kbshell.learning.revision.editing import conclusions_of, edited, links_of, with_conclusion
 from kbshell.learning.revision.features import FeatureTable, without_unused
 from kbshell.learning.revision.objective import Objective, thinned, upstream
@@ -17,8 +19,11 @@ from kbshell.model import (
     FALSE,
     TRUE,
     AtLeast,
+    Atom,
+    Comparison,
     Conclusion,
     Condition,
+    Fuzzy,
     Kind,
     Notes,
     Prior,
@@ -28,8 +33,11 @@ from kbshell.model import (
     Theory,
     all_of,
     any_of,
+    as_date,
+    as_value,
     atoms,
     conjuncts,
+    map_atoms,
 )
 
 MOST_RULES = 4  # for one proposition
@@ -121,9 +129,21 @@ def _signs(symbol: Symbol, target: Proposition) -> list[Condition]:
         ):
             ls, ln = np.log(np.clip(each.factors, 1e-9, 1e9))
             effect = (ls - ln) * (1 if each.target == target else -1)
-            effects[rule.premise] = effects.get(rule.premise, 0) + effect
+            premise = map_atoms(rule.premise, _as_step)
+            effects[premise] = effects.get(premise, 0) + effect
     strongest = sorted(effects, key=lambda premise: -abs(effects[premise]))[:MOST_CONDITIONS]
     return [premise if effects[premise] > 0 else normal(premise, negated=True) for premise in strongest]
+
+
+def _as_step(atom: Atom) -> Condition:
+    """A logical rule has no slope, so it tests whether the number is past the middle of one."""
+    if not (isinstance(atom, Fuzzy) and atom.graded):
+        return atom
+    rises = math.isinf(atom.corners[3])
+    low, high = atom.corners[:2] if rises else atom.corners[2:]
+    middle = round_between(0.55 * low + 0.45 * high, 0.45 * low + 0.55 * high)
+    bound = as_date(round(middle)) if atom.dated else as_value(middle)
+    return Comparison(atom.expression, ">" if rises else "<", bound)
 
 
 def _cover(signs: list[Condition], holds: Bools, wanted: Bools) -> Iterator[Condition]:

@@ -1,6 +1,7 @@
 """`tune`: softening, the fit, growth and extraction."""
 
 import numpy as np
+import polars as pl
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
@@ -112,6 +113,17 @@ def test_extract_finds_m_of_n_and_reports_its_fidelity():
     (rule,) = revision.base.theory.rules
     assert isinstance(rule.premise, AtLeast) and (rule.premise.count, len(rule.premise.operands)) == (3, 4)
     assert rule.label == "fit" and revision.fidelity > 0.97
+
+
+@pytest.mark.parametrize(
+    "slope, step", [("rises from 20 to 60", "x > 40"), ("falls from 60 to 20", "x < 40")]
+)
+def test_extract_turns_a_slope_into_a_step_at_its_middle(slope, step):
+    text = f"ask x: number. goal y. prior y 0.5. if x {slope} then y (ls 20, ln 0.05)."
+    cases = pl.DataFrame({"x": np.linspace(0, 80, 400)})
+    decisions = kbshell.parse(text).predict(cases, goal="y")["prediction"]
+    revision = tuned(text, cases.with_columns(y=decisions), extract=True)
+    assert f"if {step} then y." in str(revision.base) and revision.fidelity > 0.97
 
 
 def test_fidelity_is_the_agreement_with_the_tuned_base():
