@@ -49,6 +49,7 @@ NEAR = 0.01  # how far from the classes' shares the beliefs may be with nothing 
 FLATTENING = 0.005  # by how much each lower sharpness must bring down the excess of belief over accuracy
 # Where many long rules overlap, no doubts make up for a hidden column, and only flatter rules do.
 FLATTER = (1, 0.7, 0.5)
+GREAT = 15.0  # log-odds, beyond which a weight between 0 and 1 would have too few digits to hold them
 NO_ANSWERS = (
     "# A case with no answers at all is no sign of anything, so this takes back what the gaps would say."
 )
@@ -205,14 +206,15 @@ def conclusions_of(
     ):
         sign = np.sign(weights[at])
         ls, ln = _factor(sign * holding[at]), _factor(sign * failing[at])
-        weight = Factors(ls, ln) if failing[at] else weight_of(abs(weights[at]), digits)
+        is_plain = not failing[at] and abs(weights[at]) < GREAT
+        weight = weight_of(abs(weights[at]), digits) if is_plain else Factors(ls, ln)
         found.append(Conclusion(Proposition(goal, classes[at]), weight, bool(sign < 0)))
     return tuple(found)
 
 
 def _factor(log_odds: float) -> float:
     """Within about half a percent, except where it is decisive anyway."""
-    factor = math.exp(min(max(log_odds, -60), 60))
+    factor = math.exp(min(max(log_odds, -200), 200))
     return float(f"{factor:.{2 if abs(log_odds) > 4.5 or 0.7 < factor < 1 or 7 < factor < 10 else 3}g}")
 
 
