@@ -28,8 +28,7 @@ class NumberBins:
     ordered = True
 
     @classmethod
-    def of(cls, column: Numeric, graded: bool = True, tails: float = 0.01) -> "NumberBins":
-        """The outer knots leave a share `tails` of the numbers outside, at either end."""
+    def of(cls, column: Numeric, graded: bool = True) -> "NumberBins":
         numbers = column.numbers[~column.missing]
         values, counts = np.unique(numbers, return_counts=True)
         is_special = _special_codes(values, counts)
@@ -40,7 +39,7 @@ class NumberBins:
         places = np.searchsorted(cuts, values)
         sizes = np.maximum(np.bincount(places, counts, len(cuts) + 1), 1)
         means = np.bincount(places, values * counts, len(cuts) + 1) / sizes
-        knots = _knots(usual, usual_counts, tails) if graded and len(usual) > 2 else np.zeros(0)
+        knots = _knots(usual, usual_counts) if graded and len(usual) > 2 else np.zeros(0)
         return cls(cuts, means, knots, values[is_special], len(ends) == len(values))
 
     @property
@@ -144,15 +143,18 @@ def _special_codes(values: Floats, counts: Ints) -> np.ndarray:
     return special
 
 
-def _knots(values: Floats, counts: Ints, tails: float) -> Floats:
+def _knots(values: Floats, counts: Ints) -> Floats:
+    """The ends of the numbers, the ends of all but their tails, and more at equal frequencies between."""
     shares = counts.cumsum() / counts.sum()
-    first, low, high, last = values[np.searchsorted(shares[:-1], [tails, 0.02, 0.98, 1 - tails])]
+    first, low, high, last = values[np.searchsorted(shares[:-1], [0, knobs.TAIL, 1 - knobs.TAIL, 1])]
     if low < high:  # a wild number must not stretch a slope
         first, last = max(first, low - 2 * (high - low)), min(last, high + 2 * (high - low))
     else:
-        first, last = values[0], values[-1]
-    inside = (values > first) & (values < last)
-    knots = np.r_[first, spread_values(values[inside], counts[inside], knobs.KNOTS - 2), last]
+        low, high = first, last
+    inside = (values > low) & (values < high)
+    knots = np.unique(
+        np.r_[first, low, spread_values(values[inside], counts[inside], knobs.KNOTS - 4), high, last]
+    )
     gaps = np.diff(knots)
     slack = np.minimum(np.r_[gaps, np.inf], np.r_[np.inf, gaps]) / 4
     below, above = slack.copy(), slack.copy()

@@ -28,7 +28,6 @@ class CodedTable:
         self.column_length = math.log(2 * len(columns) or 1)  # which column, and which side of its test
         self._degrees: dict[ColumnTest, Degrees] = {}
         self._lengths: dict[Premise, float] = {(): 0.0}
-        self._moments: dict[ColumnTest, tuple[float, float]] = {}
         self._everywhere = np.ones(rows, np.float32)
 
     @cached_property
@@ -124,27 +123,6 @@ class CodedTable:
             0.0 if self.is_special(test) else bins.length(math.isfinite(test.low) + math.isfinite(test.high))
         )
 
-    def spread(self, premise: Premise) -> float:
-        """The variance of its graded test, beside that of a crisp one which holds as often; 1 with none."""
-        for test in premise:
-            if test.graded:
-                mean, square = self._moments_of(test)
-                return max(0.1, (square - mean**2) / (mean * (1 - mean) + 1e-9))
-        return 1.0
-
-    def mean_degree(self, test: ColumnTest) -> float:
-        """Where its cell is known."""
-        return self._moments_of(test)[0]
-
-    def _moments_of(self, test: ColumnTest) -> tuple[float, float]:
-        if test not in self._moments:
-            degrees, gaps = self.degrees(test), self.gaps.get(test.column)
-            known = (
-                self.rows - (0 if gaps is None or test.form == Form.UNKNOWN else np.count_nonzero(gaps)) or 1
-            )
-            self._moments[test] = float(degrees @ self._everywhere) / known, float(degrees @ degrees) / known
-        return self._moments[test]
-
     def is_special(self, test: ColumnTest) -> bool:
         """Whether a range holds one special code and nothing else."""
         bins = self.bins[test.column]
@@ -152,15 +130,6 @@ class CodedTable:
             return False
         inside = bins.means[(bins.means > test.low) & (bins.means <= test.high)]
         return len(inside) == 1 and inside[0] in bins.special
-
-    def is_sliver(self, test: ColumnTest) -> bool:
-        """Whether a test picks a narrow range from the midst of a column with many numbers."""
-        if test.form != Form.RANGE or not math.isfinite(test.high - test.low) or self.is_special(test):
-            return False
-        bins = self.bins[test.column]
-        assert isinstance(bins, NumberBins)
-        held = np.count_nonzero((bins.means > test.low) & (bins.means <= test.high))
-        return bins.size > 12 and bool(held < 3 or self.mean_degree(test) < knobs.NARROW)
 
     def opposite(self, test: ColumnTest) -> ColumnTest | None:
         """The test that holds as far as this one fails, where the cell is known."""
@@ -196,6 +165,16 @@ class CodedTable:
             counts = np.bincount(self.codes[:, column] - self.starts[column], minlength=3)[1:].cumsum()
             halves.append(self.test_of(column, (4 << int(np.abs(counts[:-1] - counts[-1] / 2).argmin())) - 2))
         return halves
+
+    @cached_property
+    def specials(self) -> list[ColumnTest]:
+        """A test for each special code."""
+        return [
+            self.test_of(column, 2 << int(np.searchsorted(bins.cuts, code)))
+            for column, bins in enumerate(self.bins)
+            if isinstance(bins, NumberBins)
+            for code in bins.special
+        ]
 
     @cached_property
     def whole(self) -> list[bool]:
@@ -240,4 +219,4 @@ def _ramp(numbers: Floats, start: float, end: float, degrees: Degrees) -> None:
 
 
 def knot_length() -> float:
-    return knobs.THRESHOLD_LENGTH * math.log(knobs.KNOTS)
+    return knobs.THRESHOLD_LENGTH * math.log(2 * knobs.KNOTS)  # a slope may also end between two

@@ -72,7 +72,7 @@ def gain_of(residual: float, mass: float, square: float, whole: complex, ridge: 
 
 @kernel
 def best_tests(
-    histogram: Floats,
+    histograms: Floats,
     wholes: Floats,
     starts: Ints,
     ordered: Bools,
@@ -82,33 +82,34 @@ def best_tests(
     knot_counts: Ints,
     penalties: Floats,
     charges: Charges,
-    graded: bool,
+    graded: Bools,
     room: Floats,
     order: Ints,
     gains: Floats,
     found: Ints,
 ) -> None:
-    """For each column, the best crisp test and the best graded one, with their gains less their penalties.
+    """For each parent and column, the best crisp and graded tests, with their gains less their penalties.
 
     A crisp test is `found` as a mask of bins, and a graded one as 2 × (64 × first knot + last), plus 1 if it
     falls. `penalties` are by column and by the thresholds or values that a test names. `places` holds where
     each bin lies between its column's outer knots. `room` and `order` are space to work in.
     """
-    for column in range(len(ordered)):
-        own = slice(starts[column], starts[column + 1])
-        bins = histogram[:, own]
-        count = _arrange(bins, wholes, ordered[column], charges.ridge, order)
-        present = order[:count]
-        best_range = _split_gains(bins, wholes, present, ordered[column], special[own], charges, room)
-        gains[column, 0], found[column, 0] = _best_split(
-            bins.shape[1], present, ordered[column], penalties[column], room, best_range
-        )
-        gains[column, 1] = NO_GAIN
-        if graded and knot_counts[column] and count > 2:
-            gain, found[column, 1] = _best_slope(
-                bins, wholes, places[own], knots[column, : knot_counts[column]], charges, room
+    for parent in range(len(histograms)):
+        whole, gain, best = wholes[parent], gains[parent], found[parent]
+        for column in range(len(ordered)):
+            own = slice(starts[column], starts[column + 1])
+            bins = histograms[parent][:, own]
+            present = order[: _arrange(bins, whole, ordered[column], charges.ridge, order)]
+            best_range = _split_gains(bins, whole, present, ordered[column], special[own], charges, room)
+            gain[column, 0], best[column, 0] = _best_split(
+                bins.shape[1], present, ordered[column], penalties[column], room, best_range
             )
-            gains[column, 1] = gain - penalties[column, 0]
+            gain[column, 1] = NO_GAIN
+            if graded[parent] and knot_counts[column] and len(present) > 2:
+                gain[column, 1], best[column, 1] = _best_slope(
+                    bins, whole, places[own], knots[column, : knot_counts[column]], charges, room
+                )
+                gain[column, 1] -= penalties[column, 0]
 
 
 @subkernel

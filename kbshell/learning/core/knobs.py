@@ -8,21 +8,22 @@ from typing import NamedTuple
 
 # Coding.
 BINS = 24  # of a numeric column, in which thresholds are sought; more in a large table
-KNOTS = 9  # at which a graded premise may start or end
+KNOTS = 11  # at which a graded premise may start or end
+TAIL = 0.01  # the share of a column's numbers, at each end, that a slope may leave out
 THRESHOLD_LENGTH = 0.6  # times the log of the choices, since neighbouring thresholds hardly differ
-NARROW = 0.08  # a range that holds a smaller share of its column is a sliver
-RIDER = 0.8  # a test that holds in more of the rows must be beyond doubt to join others in a premise
 OUTLIER = 4.0  # standard deviations, beyond which a residual counts in proportion and not by its square
 
 # Search.
-BEAM = 8  # premises that are extended at each length
+BEAM = 5  # premises that are extended at each length
 CANDIDATES = 40  # that a round considers, besides half as many as the base has
-PARENTS = 40  # premises of the base that a round extends
-EDITS = 60  # tests of the base that a round questions
+PARENTS = 20  # premises of the base that a round extends
+EDITS = 30  # tests of the base that a round questions, and as many parts of its joint premises
+CURVES = 5  # columns of the base whose curves a round tries to bend
 HALVES = 32  # columns whose halves a strict round extends, to find tests that tell nothing alone
 SEARCH_ROWS = 6000  # about as many rows' residuals are searched
 LOOKAHEAD = 0.15  # how far toward the labels the curvature is taken when rules are judged
 CONVERGED = 0.004  # the share of the loss that a round must save
+LONE_ROUNDS = 3  # in which only lone tests enter; one fewer under the lenient penalty
 FURTHER_ROUNDS = 3  # once the held-out rows are added
 
 
@@ -30,6 +31,7 @@ class Leniency(NamedTuple):
     """What a rule must gain, and how far its weight is shrunk."""
 
     share: float  # of its description length
+    joint_share: float  # likewise, for a premise of several tests
     margin: float
     noticeable: float  # the share of the loss that it must save to be worth reading
     overflow: float  # what it pays besides, once the base has a PAGE of rules
@@ -37,29 +39,37 @@ class Leniency(NamedTuple):
     growth: float  # the power of the description length with which the ridge grows
     tail: float  # the degrees of freedom of the Student prior that the ridge stands for
     overlap: float  # how much two premises that test the same column may correlate
-    surcharge: float = 0.0  # times the share, on a joint premise's length beyond that of two columns
     per_class: float = 0.0  # for each class that it speaks to, times the log of how many there are
 
 
 # fmt: off
-#                       share margin noticeable overflow ridge growth tail overlap surcharge per_class
-STRICT =       Leniency(1.0,  2.0,   0.0,       0.0,     0.6,  1.0,   100, 0.8)
-TWO_CLASSES =  Leniency(0.42, 0.25,  0.0001,    1.6,     7.0,  1.8,   20,  0.8)
-MANY_CLASSES = Leniency(0.65, 0.15,  0.0001,    0.3,     8.0,  1.8,   60,  0.9,    0.0,      0.3)
-NUMBER =       Leniency(0.42, 0.2,   0.0002,    2.0,     50.0, 1.0,   20,  0.9,    1.1)
+#                       share joint margin noticeable overflow ridge growth tail overlap per_class
+STRICT =       Leniency(1.0,  1.0,  2.0,   0.0,       0.0,     0.6,  1.0,   100, 0.8)
+TWO_CLASSES =  Leniency(0.6,  0.8,  0.25,  0.0001,    1.6,     7.0,  1.8,   20,  0.8)
+MANY_CLASSES = Leniency(0.65, 0.8,  0.15,  0.0001,    0.3,     8.0,  1.8,   60,  0.9,    0.3)
+NUMBER =       Leniency(0.5,  0.8,  0.2,   0.0001,    2.0,     50.0, 1.0,   10,  0.9)
 # fmt: on
 PAGE = 20
-REBATE = 0.5  # the share of its first column that a longer premise gets free; a lone test gets all
+FURTHER_TEST = 1.5  # what each test after the first pays besides, under the strict penalty
 RELIEF = 0.4  # for classes, penalties fall with this power of the share of the loss that is left unexplained
-# The more rules for a number are beyond doubt, the fewer of the next are chance, as in Benjamini and
-# Hochberg's test. Penalties fall with this power of how many times PLAIN_RULES there are.
-PLAIN_RULES, NUMBER_RELIEF = 5, 0.7
-SIZE_RELIEF = 0.35  # and with this power of the loss itself, once it is great
+# The more joint premises are beyond doubt, the fewer of the next are chance, as in Benjamini and Hochberg's
+# test. With this many, a joint premise pays half as much.
+INTERACTIONS = 3.0
 LEAST_RIDGE = 0.02
 LUCK = 0.09  # the share of the rules' length by which a lenient base is taken to flatter its rows
 NUMBER_LUCK = 0.3  # likewise for the noise of a number
 OPTIMISM = 0.7  # and for its interval
 CALIBRATION = 4.0  # how strongly the calibration slope on held-out rows moves the ridge
+
+# What makes a rule hard to defend, and the nats that it pays for that.
+NARROW = 0.08  # a range that holds a smaller share of its column is a sliver
+RIDER = 0.9  # a test rides along if it lets through more of the rows that pass the other tests
+RANGE = 3.0  # a lone range from the midst of a column
+LISTED = 1.5  # each category after the second that a joint premise names
+AGAINST = 2.0  # a rule that points against its own rows
+BENDING = 2.0  # two slopes of one column
+REPEATING = 2.0  # two premises on the same columns, for each nat of their mutual information
+UNDOING = 3.0  # likewise, two that share a column and pull opposite ways
 
 # A concept is crisp, and keeps the strict penalty, if few rules explain it and most of them gain CLEAR times
 # their penalty; or if they leave less than the share SOLVED of the loss.
@@ -67,6 +77,3 @@ FEW_RULES = 12
 CLEAR = 3.0
 SOLVED = 0.01
 QUIET = 0.35  # with less of the loss unexplained, weak rules do little harm, so crisp ones must be clearer
-
-STEP_OVERLAP = 0.1  # how much less than others a lone step and a lone slope of one column may correlate
-GRADED_OVERLAP = 0.97  # how much two slopes may

@@ -27,6 +27,11 @@ class ColumnTest(NamedTuple):
     def graded(self) -> bool:
         return self.form in _GRADED
 
+    @property
+    def is_range(self) -> bool:
+        """Whether it has two thresholds."""
+        return self.form == Form.RANGE and math.isfinite(self.high - self.low)
+
 
 Premise: TypeAlias = tuple[ColumnTest, ...]
 

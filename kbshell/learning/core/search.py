@@ -3,20 +3,19 @@
 Its gains are quick estimates from a sample of the residuals. `selection` has the last word.
 """
 
-import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from kbshell.data.table import Floats, Ints
-from kbshell.learning.core import knobs
-from kbshell.learning.core.bins import MOST_BINS, NumberBins
+from kbshell.learning.core import knobs, neighbours
+from kbshell.learning.core.bins import MOST_BINS
 from kbshell.learning.core.coding import CodedTable, Degrees, knot_length
 from kbshell.learning.core.fitter import lots
 from kbshell.learning.core.histograms import NO_GAIN, Charges, best_tests, fill_histograms
 from kbshell.learning.core.penalty import Penalty
-from kbshell.learning.core.premises import ColumnTest, Form, Premise, is_graded, narrowed, without
+from kbshell.learning.core.premises import Premise, is_graded, narrowed, without
 
 Ranking = dict[Premise, float]  # by falling gain
 
@@ -68,20 +67,36 @@ class PremiseSearch:
         """Candidates for a base whose first premise is empty."""
         most, beam = int(breadth * (knobs.CANDIDATES + len(base) / 2)), int(breadth * knobs.BEAM)
         singles = [*self.ranked(self.refine([()], in_base=True), most, most)]
+        table, graded = self.table, [each[0].column for each in singles if each[0].graded]
+        found: list[Premise] = [(neighbours.slope(table, column),) for column in dict.fromkeys(graded)]
+        found += [(test,) for test in self._some(table.specials, knobs.PARENTS)]
+        if self.longest == 1:
+            for column in self._some(neighbours.curved_columns(table, base), knobs.CURVES):
+                found += neighbours.hinges(table, column)
+        found += singles if self.longest == 1 else [*singles, *self._joint(base, singles, beam, most)]
+        found += self._some(neighbours.parts(base), knobs.EDITS)
+        for (test,) in self._some([each for each in base if len(each) == 1 and each[0].graded], knobs.CURVES):
+            found += neighbours.nudged(table, test)
+        return [*found, *self._edits(base, weights, most)]
+
+    def _joint(
+        self, base: Sequence[Premise], singles: Sequence[Premise], beam: int, most: int
+    ) -> list[Premise]:
+        """Extensions of the base's premises, and a beam search from the best lone tests."""
         parents = self._some(self._short([*base, *self._opposites(base)]), knobs.PARENTS)
         found = self.ranked(self.refine(parents, in_base=True), 2, most // 2)
         halves = self._some(self.table.halves, knobs.HALVES) if self.penalty.strict else []
-        crisp = [premise for premise in singles if not is_graded(premise)][:beam] + [
-            (test,) for test in halves
-        ]
+        crisp = [premise for premise in singles if not is_graded(premise)][:beam]
+        crisp += [(test,) for test in halves]
         frontier, waiting = self._short([*crisp, *self._opposites(crisp)]), self._short(found)[: beam // 2]
         for _ in range(1, min(self.longest, len(self.table.columns) + 1)):
             # Siblings cover much the same rows, and would crowd out the other regions.
             level = self.ranked(self.refine(frontier), 2, most)
             found |= level
+            if not waiting and max(level.values(), default=0) < 0:
+                break
             frontier, waiting = self._short(level)[:beam] + waiting, []
-        best = sorted(found, key=found.__getitem__, reverse=True)[:most]
-        return [*self._straight(singles), *singles, *best, *self._edits(base, weights, most)]
+        return [each for each in sorted(found, key=found.__getitem__, reverse=True)[:most] if found[each] > 0]
 
     def _short(self, premises: Iterable[Premise]) -> list[Premise]:
         """Those with room for another test."""
@@ -96,21 +111,17 @@ class PremiseSearch:
         start = self.turn * most % max(len(items), 1)
         return (items[start:] + items[:start])[:most]
 
-    def _straight(self, singles: Sequence[Premise]) -> list[Premise]:
-        """For each column that has a graded candidate, the slope over its whole range."""
-        columns = dict.fromkeys(premise[0].column for premise in singles if premise[0].graded)
-        return [(self._slope(column, 0, -1, False),) for column in columns]
-
-    def _slope(self, column: int, first: int, last: int, falls: bool) -> ColumnTest:
-        bins = self.table.bins[column]
-        assert isinstance(bins, NumberBins)
-        return ColumnTest(
-            column, Form.FALLS if falls else Form.RISES, bins.knots.item(first), bins.knots.item(last)
-        )
-
     def _edits(self, base: Sequence[Premise], weights: Floats, most: int) -> list[Premise]:
         """Premises of the base with one test dropped or replaced, where that promises most."""
-        edits = self._some([(at, test) for at, premise in enumerate(base) for test in premise], knobs.EDITS)
+        edits = self._some(
+            [
+                (at, test)
+                for at, premise in enumerate(base)
+                for test in premise
+                if len(premise) <= self.longest
+            ],
+            knobs.EDITS,
+        )
         shorter = [without(base[at], test) for at, test in edits]
         plain: list[float] = []
         refined = self.refine(shorter, undone=[(base[at], weights[at]) for at, _ in edits], plain=plain)
@@ -139,39 +150,37 @@ class PremiseSearch:
         """
         table, rates, outputs = self.table, self.penalty.rates, len(self.wholes)
         starts, *layout, lengths = table.layout
+        # The gains are rough, so joint premises pass at half of what selection will ask of them.
+        share = rates.joint_share / 2 if any(parents) else rates.share
+        charges = Charges(rates.ridge, rates.per_class, share * knot_length(), self.side)
         gains = np.empty((len(parents), len(table.columns), 2))
-        tests, outlays = np.zeros(gains.shape, np.int64), np.zeros(len(parents))
+        tests = np.zeros(gains.shape, np.int64)
+        graded = np.array([self.graded and not is_graded(parent) for parent in parents], bool)
         room = np.empty((4, 2 * max(knobs.KNOTS**2, MOST_BINS))), np.empty(MOST_BINS + 1, np.int64)
-        histogram, unweighted = np.empty((outputs, starts[-1] + 1), complex), np.zeros(outputs)
-        charges = (
-            rates.share * lengths,
-            Charges(rates.ridge, rates.per_class, rates.share * knot_length(), self.side),
-        )
+        histograms, unweighted = np.zeros((len(parents), outputs, starts[-1] + 1), complex), np.zeros(outputs)
         drawn = table.codes, self.rows, self.outputs, self.moments, np.empty_like(self.rows)
         for at, parent in enumerate(parents):
             cover = table.cover(parent)
             old, weights = (table.cover(undone[at][0]), undone[at][1]) if undone else (cover, unweighted)
-            histogram.fill(0)
-            fill_histograms(*drawn, cover, old, weights, histogram)
-            own = histogram[:, -1]
-            wholes = own.copy() if in_base else self.wholes + own.imag * weights if undone else self.wholes
-            graded = self.graded and not is_graded(parent)
-            best_tests(histogram, wholes, starts, *layout, *charges, graded, *room, gains[at], tests[at])  # type: ignore[call-arg, arg-type]
-            outlay = rates.share * table.length(parent)
-            if undone:
-                outlay += self._gain(own, wholes) - rates.share * table.length(undone[at][0])
-                if plain is not None:
-                    plain.append(self._gain(histogram[:, : starts[1]].sum(axis=1), wholes) - outlay)
-            outlays[at] = outlay - rates.share * math.log(len(parent) + 1)
+            fill_histograms(*drawn, cover, old, weights, histograms[at])
+        own = histograms[:, :, -1]
+        weights = np.array([each for _, each in undone]) if undone else unweighted
+        wholes = own.copy() if in_base else self.wholes + own.imag * weights
+        best_tests(histograms, wholes, starts, *layout, share * lengths, charges, graded, *room, gains, tests)  # type: ignore[call-arg, arg-type]
+        outlays = share * np.array([*map(table.length, parents)])
+        if undone:
+            outlays += self._gains(own, wholes) - share * np.array([table.length(each) for each, _ in undone])
+            if plain is not None:
+                plain += (self._gains(histograms[:, :, : starts[1]].sum(axis=2), wholes) - outlays).tolist()
+        outlays -= share * np.log([len(parent) + 1 for parent in parents])
         return Refinements(parents, gains - outlays[:, None, None], tests)
 
-    def _gain(self, sums: np.ndarray, wholes: np.ndarray) -> float:
-        total, ridge, charge = 0.0, self.penalty.rates.ridge, self.penalty.rates.per_class
-        for each, whole in zip(sums.tolist(), wholes.tolist()):
-            share = each.imag / (whole.imag + 1e-9)
-            gain = (each.real - share * whole.real) ** 2 / (2 * (each.imag * max(0, 1 - share) + ridge))
-            total += max(0, gain - charge)
-        return total
+    def _gains(self, sums: np.ndarray, wholes: np.ndarray) -> Floats:
+        rates, shares = self.penalty.rates, sums.imag / (wholes.imag + 1e-9)
+        gains = (sums.real - shares * wholes.real) ** 2 / (
+            2 * (sums.imag * np.maximum(0, 1 - shares) + rates.ridge)
+        )
+        return np.asarray(np.maximum(0, gains - rates.per_class).sum(axis=1))
 
     def ranked(self, refined: Refinements, each: int, most: int) -> Ranking:
         """The `most` best refinements, with no more than `each` of one parent."""
@@ -186,7 +195,9 @@ class PremiseSearch:
             if gain > NO_GAIN / 2:
                 column, parent = place // 2, parents[line]
                 if place % 2:
-                    test = self._slope(column, code // 128, code // 2 % 64, bool(code % 2 and parent))
+                    test = neighbours.slope(
+                        self.table, column, code // 128, code // 2 % 64, bool(code % 2 and parent)
+                    )
                 else:
                     test = self.table.test_of(column, code)
                 if premise := narrowed(parent, test):

@@ -1,27 +1,16 @@
-"""Keeps premises plain: no test that excludes nothing, no two that say the same, and exact thresholds."""
+"""Rewrites rules so that they read more plainly, and say the same."""
 
 import math
 from collections import defaultdict
-from collections.abc import Container, Sequence
-from itertools import pairwise
+from itertools import pairwise, permutations
 
 import numpy as np
 
-from kbshell.data.table import Bools, Floats, Nominal, Numeric
-from kbshell.learning.core import knobs
-from kbshell.learning.core.bins import NumberBins
-from kbshell.learning.core.coding import CodedTable, Degrees
-from kbshell.learning.core.fitter import Fit
-from kbshell.learning.core.losses import Loss, NumberLoss
-from kbshell.learning.core.penalty import Penalty
-from kbshell.learning.core.premises import ColumnTest, Form, Premise, is_graded, narrowed, without
-from kbshell.learning.parts.rulebase import round_between
+from kbshell.data.table import Floats, Nominal, Numeric
+from kbshell.learning.core.coding import CodedTable
+from kbshell.learning.core.premises import ColumnTest, Form, Premise, narrowed, without
 
-SHARP = 1.0  # a smaller step, in log-odds or in units of the noise, is not worth placing exactly
-WORTH = 3.0  # nats that a moved threshold must gain
-SLACK = 1.0  # nats that it may give up for a rounder number
 FEW_TIES = 0.05  # as a share of the rows in a range
-REACH = 2  # bins that it may move
 
 
 def turned(table: CodedTable, premise: Premise) -> Premise:
@@ -40,41 +29,6 @@ def turned(table: CodedTable, premise: Premise) -> Premise:
     )
 
 
-def correlations(features: Degrees) -> Degrees:
-    """By pair of premises, and without their signs."""
-    sample = features[:, :1500]
-    centred = sample - sample.mean(axis=1, keepdims=True)
-    products = centred @ centred.T
-    norms = np.sqrt(products.diagonal()) + 1e-9
-    return np.asarray(np.abs(products) / norms / norms[:, None])
-
-
-def rivals_among(premises: Sequence[Premise], alike: Degrees, columns: int, penalty: Penalty) -> Bools:
-    """By pair, whether two premises are so `alike` that they could only repeat or undo each other."""
-    tested = np.zeros((len(premises), columns), np.float32)
-    for at, premise in enumerate(premises):
-        for test in premise:
-            tested[at, test.column] = 1
-    shared, lengths = tested @ tested.T, tested.sum(axis=1)
-    graded = np.array([is_graded(premise) for premise in premises], np.int8)
-    slopes, lone = graded + graded[:, None], (lengths == 1) & (lengths == 1)[:, None]
-    # A true exception to a rule overlaps it much, but only the strict penalty can tell that it is true.
-    related = (shared == np.maximum(lengths, lengths[:, None])) if penalty.strict else shared > 0
-    limits = penalty.rates.overlap - np.where(lone & (slopes == 1), knobs.STEP_OVERLAP, 0)
-    limits[(slopes == 2) & (lengths == lengths[:, None])] = knobs.GRADED_OVERLAP
-    if not penalty.strict:  # a range says all that its column does alone, or the steps would make a staircase
-        ranges = np.array(
-            [
-                len(each) == 1 and each[0].form == Form.RANGE and math.isfinite(each[0].high - each[0].low)
-                for each in premises
-            ]
-        )
-        limits[lone & (ranges | ranges[:, None])] = 0.3
-    rivals = alike > np.where(related, limits, 0.95 + 0.02 * slopes)
-    np.fill_diagonal(rivals, False)
-    return np.asarray(rivals)
-
-
 def without_take_backs(
     table: CodedTable, premises: list[Premise], weights: Floats
 ) -> tuple[list[Premise], Floats]:
@@ -90,6 +44,39 @@ def without_take_backs(
                 rules[flipped] = rules.get(flipped, 0 * weight) - weight
                 break
     return [*rules], np.array([*rules.values()])
+
+
+def disjoint(table: CodedTable, premises: list[Premise], weights: Floats) -> tuple[list[Premise], Floats]:
+    """The same model, where "x > 5 adds 2, but x > 8 takes back 1" reads "5 to 8 adds 2, and x > 8 adds 1".
+
+    A category likewise gets its whole effect from one rule. Steps that go the same way are left as they are.
+    """
+    rules = dict(zip(premises, weights.copy()))
+    parted = {at for at, bins in enumerate(table.bins) if not bins.ordered}
+    while weights.shape[1] == 1:
+        for outer, inner in permutations([each for each in rules if len(each) == 1], 2):
+            rest = _remainder(table, outer[0], inner[0])
+            if rest and (rules[outer] * rules[inner] < 0 or rest.column in parted):
+                parted.add(rest.column)
+                rules[inner] += (weight := rules.pop(outer))
+                rules[rest,] = rules.get((rest,), 0) + weight
+                break
+        else:
+            break
+    return [*rules], np.array([*rules.values()])
+
+
+def _remainder(table: CodedTable, outer: ColumnTest, inner: ColumnTest) -> ColumnTest | None:
+    """The test that holds where `outer` does and `inner` does not, if that lies within it."""
+    if outer[:2] != inner[:2] or outer.form > Form.RANGE or narrowed((outer,), inner) != (inner,):
+        return None
+    if outer.form == Form.VALUES:
+        mask = outer.mask - inner.mask
+        is_run = not (mask + (mask & -mask)) & mask
+        return outer._replace(mask=mask) if is_run or not table.bins[outer.column].ordered else None
+    if outer.high == inner.high:
+        return outer._replace(high=inner.low)
+    return outer._replace(low=inner.high) if outer.low == inner.low else None
 
 
 def with_closed_ranges(table: CodedTable, premise: Premise) -> Premise:
@@ -137,59 +124,3 @@ def segmented(premises: list[Premise], weights: Floats, most: int) -> tuple[list
             }
             rules |= pieces
     return ([*rules], np.array([*rules.values()])) if groups else (premises, weights)
-
-
-def sharpened(
-    table: CodedTable, loss: Loss, premises: list[Premise], fit: Fit, settled: Container[Premise]
-) -> list[Premise]:
-    """The premises, with strong rules' thresholds moved from a bin's edge to where the target changes."""
-    premises, scores = list(premises), fit.scores.copy()
-    least = SHARP * (loss.noise if isinstance(loss, NumberLoss) else 1)
-    for at in np.flatnonzero(np.abs(fit.weights).max(axis=1) > least):
-        weights = fit.weights[at, :, None].astype(np.float32)
-        for place in range(0 if premises[at] in settled else len(premises[at])):
-            for end in ("low", "high"):
-                premise = premises[at]
-                test = premise[place]
-                if test.form == Form.RANGE and math.isfinite(getattr(test, end)):
-                    threshold = _better_threshold(table, loss, scores, weights, premise, test, end)
-                    moved = (*premise[:place], test._replace(**{end: threshold}), *premise[place + 1 :])  # type: ignore[arg-type]
-                    if moved != premise and moved not in premises:
-                        scores += weights * (table.cover(moved) - table.cover(premise))
-                        premises[at] = moved
-    return premises
-
-
-def _better_threshold(
-    table: CodedTable,
-    loss: Loss,
-    scores: Degrees,
-    weights: Degrees,
-    premise: Premise,
-    test: ColumnTest,
-    end: str,
-) -> float:
-    column, bins, now = table.columns[test.column], table.bins[test.column], float(getattr(test, end))
-    assert isinstance(column, Numeric) and isinstance(bins, NumberBins)
-    if bins.exact:
-        return now
-    cut, edges = (
-        int(np.searchsorted(bins.cuts, now)),
-        np.r_[[-np.inf] * REACH, bins.cuts, [np.inf] * (REACH + 1)],
-    )
-    low, high = edges[cut], edges[cut + 2 * REACH]
-    low, high = (low, min(high, test.high)) if end == "low" else (max(low, test.low), high)
-    rest = table.cover(without(premise, test))
-    rows = np.flatnonzero((column.numbers > low) & (column.numbers <= high) & (rest > 0))
-    numbers, part = column.numbers[rows], loss.take(rows)
-    sides = np.where(numbers > now, -1, 1).astype(np.float32)
-    before = scores.take(rows, axis=1)
-    flipped = before + weights * (rest[rows] * sides * (1 if end == "low" else -1))
-    losses = (part.at(flipped)[0] - part.at(before)[0]) * sides  # of being above, and not below
-    distinct, places = np.unique(numbers, return_inverse=True)
-    gains = np.bincount(places, losses).cumsum()[:-1] - losses[numbers <= now].sum()
-    if gains.max(initial=0) < WORTH:
-        return now
-    worse, best = np.flatnonzero(gains < gains.max() - SLACK), gains.argmax()
-    first, last = worse[worse < best].max(initial=-1) + 1, worse[worse > best].min(initial=len(gains))
-    return round_between(float(distinct[first]), float(distinct[last]))

@@ -33,13 +33,13 @@ class Coding:
         self.inputs, self.bins = inputs, bins
 
     @classmethod
-    def of(cls, inputs: Sequence[Input], table: Table, classes: Ints, tails: float = 0.01) -> Self:
+    def of(cls, inputs: Sequence[Input], table: Table, classes: Ints) -> Self:
         """With bins that suit these rows. `classes` guide the grouping of very many categories."""
         columns = [each.read(table) for each in inputs]
         bins = [
             ValueBins.of(column, classes)
             if isinstance(column, Nominal)
-            else NumberBins.of(column, each.graded, tails)
+            else NumberBins.of(column, each.graded)
             for each, column in zip(inputs, columns)
         ]
         return cls(inputs, bins)

@@ -102,7 +102,7 @@ class _Run:
         self.rows, loss = training.sample(rows, self.size)
         sample, inputs = examples.inputs.take(self.rows), inputs_of(examples.inputs, settings.raw_dates)
         classes = training.strata[self.rows] // (4 if is_number else 1)
-        self.coding = Coding.of(inputs, sample, classes, tails=0 if is_number else 0.01)
+        self.coding = Coding.of(inputs, sample, classes)
         self.monotone = training.monotone(settings.increasing, settings.decreasing, settings.toward)
         most = max(MOST_RULES, 3 * loss.outputs // 2) if settings.max_rules is None else settings.max_rules
         trends = training.trends(self.coding, self.monotone)

@@ -1,6 +1,7 @@
 """Turns a fitted model into rules as people read them."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -44,13 +45,13 @@ class FittedRules:
 
 
 def class_rules(fitted: FittedRules, coding: Coding, training: TrainingSet) -> list[Statement]:
-    """`always`, then the rules with one exact weight for each class, the one that matters most first."""
+    """`always`, then the rules with one exact weight for each class."""
     goal, classes, (support, _, by_class) = training.examples.target.name, training.classes, fitted.coverage
     weights = fitted.weights
     if len(classes) == 2:
         weights, by_class = np.c_[0 * weights, weights], np.c_[support - by_class[:, 0], by_class]
     statements: list[Statement] = []
-    for at in _by_importance(fitted):
+    for at in _reading_order(fitted):
         own = weights[at] - (np.median(weights[at]) if weights[at].all() else 0)  # only differences matter
         conclusions = conclusions_of(goal, classes, own, 0 * own, digits=8 if fitted.premises[1:] else 3)
         if at and conclusions and support[at]:
@@ -77,7 +78,7 @@ def number_rules(fitted: FittedRules, coding: Coding, training: TrainingSet, noi
     goal, (support, told, sums) = training.examples.target.name, fitted.coverage
     amounts, shares = rounded_amounts(fitted, training, noise), support / np.maximum(told, 1)
     statements: list[Statement] = []
-    for at in _by_importance(fitted):
+    for at in _reading_order(fitted):
         adding = (Assignment(goal, as_value(float(amounts[at]) + 0.0), "+="),)
         if not at:
             statements.append(Rule(TRUE, adding))
@@ -105,11 +106,22 @@ def meaningful_places(noise: float) -> int:
     return 1 - math.floor(math.log10(noise / 2))
 
 
-def _by_importance(fitted: FittedRules) -> Sequence[int]:
-    """The empty premise, then the others by how far they spread the scores."""
+def _reading_order(fitted: FittedRules) -> Sequence[int]:
+    """The empty premise, then the others in groups that test the same columns.
+
+    The group that spreads the scores furthest comes first. The pieces of a curve go from low to high.
+    """
+    premises, groups = fitted.premises, defaultdict(list)
     spreads = fitted.features.std(axis=1) * np.linalg.norm(fitted.weights, axis=1)
-    spreads[0] = np.inf
-    return np.argsort(-spreads, kind="stable").tolist()  # type: ignore[no-any-return]
+    for at in np.argsort(-spreads[1:], kind="stable").tolist():
+        groups[frozenset(test.column for test in premises[at + 1])].append(at + 1)
+    order = [0]
+    for group in sorted(groups.values(), key=lambda each: -spreads[each].sum()):
+        is_lone = all(len(premises[at]) == 1 for at in group)
+        order += (
+            sorted(group, key=lambda at: (premises[at][0].low, premises[at][0].high)) if is_lone else group
+        )
+    return order
 
 
 def _correction(fitted: FittedRules, coding: Coding, at: int, effects: Floats) -> list[Statement]:

@@ -18,10 +18,10 @@ from kbshell.learning.core.fitter import Design, Fit, gradient, hessians, refit,
 from kbshell.learning.core.flat import FlatBase, Premises, reads_only_inputs
 from kbshell.learning.core.inputs import inputs_for
 from kbshell.learning.core.losses import ClassLoss, Loss, NumberLoss
+from kbshell.learning.core.overlaps import correlations
 from kbshell.learning.core.passes import coverage
 from kbshell.learning.core.rows import RowIdentity
 from kbshell.learning.core.selection import Admission, select
-from kbshell.learning.core.simplifying import correlations
 from kbshell.learning.core.stepwise import Stepwise
 from kbshell.learning.core.unknowns import (
     FLATTER,
@@ -122,17 +122,11 @@ class AdditiveRevision:
         if self.pull is not None:
             return design._replace(active=active), fit, loss
         edit = np.where(old.movable.any(axis=1), SURPRISE + math.log(count), 1e12)
-        penalties = np.r_[
-            0,
-            edit[1:],
-            [stepwise.penalty.of(stepwise.table, each) + SURPRISE / 2 for each in stepwise.premises[1:]],
-        ]
+        penalties = np.r_[0, edit[1:], stepwise.penalties[1:] + SURPRISE / 2]
         # A new rule that repeats an old one should be a new weight for that one.
-        penalties[count:][correlations(features)[count:, :count].max(axis=1) > 0.9] += 2 * SURPRISE
-        unrelated, per_class = np.zeros((len(features),) * 2, bool), stepwise.penalty.rates.per_class
-        admission = Admission(
-            penalties, np.ones(len(features)), signs, unrelated, per_class, len(features), len(features), 0.0
-        )
+        repeats = np.abs(correlations(features)[count:, :count]).max(axis=1) > 0.9
+        penalties[count:][repeats] += 2 * SURPRISE
+        admission = Admission.plain(penalties, signs, stepwise.penalty.rates.per_class, len(features))
         for _ in range(4):
             design = design._replace(active=active)
             blocks = np.array(hessians(design, loss.curvatures(fit.expected, knobs.LOOKAHEAD)))

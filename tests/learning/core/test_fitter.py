@@ -67,7 +67,7 @@ def test_no_single_move_improves_a_selection(seed):
     random = np.random.default_rng(seed)
     spread = random.normal(size=(9, 12))
     hessian, slopes, costs = spread @ spread.T, 3 * random.normal(size=9), random.random(9)
-    admission = Admission(costs, np.ones(9), np.zeros((9, 1), int), np.zeros((9, 9), bool), 0.0, 5, 9, 0.0)
+    admission = Admission.plain(costs, np.zeros((9, 1), int), 0.0, 5)
     active = np.arange(9)[:, None] < 3
     for _ in range(4):  # a premise moves once in each selection
         active, weights, _ = select(
