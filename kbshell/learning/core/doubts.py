@@ -19,13 +19,12 @@ SCATTERED_ROWS = 1500  # at least
 COLUMN_ROWS, LEAST_COLUMN_ROWS = 5000, 60  # shared among the columns by how much they matter; for each
 REAL_GAPS = 4.0  # how much more the table's own missing cells count than hidden ones
 MARGIN = 0.9  # standard errors of the commonest class's share, by which belief should stay below accuracy
-PENALTY = 30.0  # on half the square of what that margin is missed by
+PENALTY = 60.0  # on half the square of what that margin is missed by
 PULL = 0.0002  # on half the square of a change in a log doubt, or in the log-odds of a neutral share
 SHARED = 0.9  # how much of a change in all doubts alike is free of the pull, since rules overlap
 SPARE = 0.15  # how much of its first gain over the classes' shares one scenario may give up for the others
 LOSS_PENALTY = 200.0  # on half the square of any further loss, as a share of the classes' entropy
 STEPS = 12
-MOST_DOUBT = 25
 SURE_ENOUGH, LUCK = 0.02, 0.2  # the excess that may remain, and a further one over the root of the rows
 
 
@@ -49,7 +48,7 @@ class DoubtFitter:
         tied &= readers.sum(axis=1) > 1
         # A normal error of variance V weakens log-odds as a doubt of about πV/8 does. One far beyond what the
         # rule's own weight accounts for would be hard to defend.
-        most = np.minimum(2 + np.ptp(base.weights, axis=1) ** 2 / 4, MOST_DOUBT)
+        most = 2 + np.ptp(base.weights, axis=1) ** 2 / 4
         doubts = np.minimum(np.pi / 8 * self.variances + 0.01, most)
         self.first_doubts = np.where(kept, [rule.notes.doubt for rule in base.rules], doubts * ~tied)
         self.adjustable, self.most_growth = ~kept & ~tied, np.log(most / doubts)
