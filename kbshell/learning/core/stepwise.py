@@ -102,7 +102,7 @@ class Stepwise(GrowingBase):
         for side in (-1, 1) if self.fit.weights[1:].sum() > 0 else (1, -1):
             trial = Stepwise(self.table, self.loss, replace(self.constraints, side=side))
             trial.turn = self.turn
-            yield from trial._converge(impatient=True, thorough=False)
+            yield from trial._converge(impatient=True)
             trial.constraints = self.constraints
             if trial.fit.misfit < self.fit.misfit:
                 yield from trial._converge(impatient=True)
