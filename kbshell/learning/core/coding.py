@@ -118,7 +118,8 @@ class CodedTable:
             return bins.length(min(passing, len(bins.bins) - passing))
         if test.graded:
             inner = int(test.low > bins.knots[0]) + int(test.high < bins.knots[-1])
-            return inner * knot_length() + (inner > 1)
+            # The half lets a tie go to a step, which has only one number to defend.
+            return inner * (knot_length() + 0.5)
         return (
             0.0 if self.is_special(test) else bins.length(math.isfinite(test.low) + math.isfinite(test.high))
         )

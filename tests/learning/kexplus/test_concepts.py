@@ -178,7 +178,7 @@ def smooth():
 
 def test_a_long_base_is_tidy(smooth):
     theory = learn(smooth)
-    assert len(theory.rules) > 7 and parse_theory(format_theory(theory)) == theory
+    assert len(theory.rules) > 5 and parse_theory(format_theory(theory)) == theory
     _, state = next(Network(theory).evaluations(smooth.inputs))  # which knows nothing of bins
     for rule in theory.rules:
         assert len(conjuncts(rule.premise)) == len({names_read(atom)[0] for atom in atoms(rule.premise)}) <= 4
