@@ -63,7 +63,12 @@ class WarmStarting(Protocol):
     """A learner that first learns without the usual held-out rows, and goes on from there with all."""
 
     def fit_in_stages(
-        self, examples: AnyExamples, monitor: Monitor, first: bool = True, parts: AllRows | None = None
+        self,
+        examples: AnyExamples,
+        monitor: Monitor,
+        first: bool = True,
+        parts: AllRows | None = None,
+        gaps: bool = True,
     ) -> tuple[Theory, tuple[Theory, Split] | None]: ...
 
 
@@ -166,8 +171,11 @@ def fit_and_score(
         model = _fit(learner, examples.take(splits[0].train), Stage(monitor, 1))
         return model, _score(examples, [model], splits, f"the other {len(splits[0].train):,}", splitting)
     model = _fit(learner, examples, Stage(monitor, 1 / (1 + len(splits))), parts)
-    steps = folds_of(examples, splits, monitor)
-    models = [fitted(learner, train, stage) for train, _, stage in steps if not monitor.interrupted]
+    models = [
+        _fit_to_score(learner, train, stage, split.tests_gaps(examples.inputs))
+        for (train, _, stage), split in zip(folds_of(examples, splits, monitor), splits)
+        if not monitor.interrupted
+    ]
     if monitor.interrupted or not splits:
         return model, None
     return model, _score(examples, models, splits, source, splitting)
@@ -181,6 +189,12 @@ def _fit(learner: Learner, examples: AnyExamples, stage: Stage, parts: AllRows |
         model = fitted(learner, examples, stage)
     _note_stop(stage)
     return model
+
+
+def _fit_to_score(learner: Learner, examples: AnyExamples, stage: Stage, gaps: bool) -> Model:
+    if isinstance(learner, WarmStarting):
+        return learner.fit_in_stages(examples, stage, first=False, gaps=gaps)[0]
+    return fitted(learner, examples, stage)
 
 
 def _note_stop(stage: Stage) -> None:

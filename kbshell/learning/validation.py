@@ -23,6 +23,13 @@ class Split(NamedTuple):
     train: Ints
     test: Ints
 
+    def tests_gaps(self, table: Table) -> bool:
+        """Whether a tested row has a missing cell, or a category that no row to learn from has."""
+        categories = (column.codes for column in table if isinstance(column, Nominal))
+        return any(column.missing[self.test].any() for column in table) or not all(
+            np.isin(codes[self.test], codes[self.train]).all() for codes in categories
+        )
+
 
 def stratified_folds(labels: Ints, count: int = 5, seed: int = 0, units: Keys | None = None) -> list[Split]:
     """Splits that test every row once, with each class spread evenly. There are no more than units.
@@ -109,5 +116,6 @@ def beliefs_of(model: Model, table: Table, classes: Sequence[Value]) -> Floats:
 def numbers_of(model: Model, table: Table, goals: Sequence[str] = ()) -> Floats:
     """A line for each of some numeric goals. By default those are the number and the ends of its interval."""
     assert isinstance(model, Theory)
-    network = Network(model)
-    return np.array([network.score(table, goal).beliefs.ravel() for goal in goals or model.goals])
+    goals = goals or model.goals
+    chunks = Network(model).map(lambda state: [state.scores(goal).beliefs.ravel() for goal in goals], table)
+    return np.hstack(chunks)

@@ -128,7 +128,7 @@ def rules_checksum(theory: Theory, goal: str) -> str:
     network = CompiledBase(theory).network()
     scored = (risk_network(network, goal) or network).theory
     symbols = reading_order(scored.vocabulary, scored.vocabulary[goal])
-    rules = (rule for symbol in symbols for rule, _ in symbol.rules)
+    rules = {rule.id: rule for symbol in symbols for rule, _ in symbol.rules}.values()
     formulas = (symbol.let for symbol in symbols if symbol.let)
     texts = {format_statement(each, None) for each in (*scored.all(Prior), *rules, *formulas)}
     return f"{zlib.crc32(' '.join(sorted(texts)).encode()):08x}"

@@ -169,9 +169,16 @@ class Stepwise(GrowingBase):
             if impatient and self._is_diffuse():
                 return
             if self._has_converged(saved) and self.turn > 1:
-                if breadth > 1 or not (thorough and self.penalty.strict and self.size <= knobs.FEW_RULES):
+                if breadth > 1 or not (thorough and self._merits_wide_search()):
                     return
                 breadth = 2.5
+
+    def _merits_wide_search(self) -> bool:
+        """The lenient rounds will search anyway, and for a number they nearly always follow."""
+        if not self.penalty.strict or self.size > knobs.FEW_RULES:
+            return False
+        is_last = self.constraints.strict or not self.size or self._is_crisp(knobs.CLEAR)
+        return is_last or not self.penalty.is_number or len(self.table.columns) > knobs.HALVES
 
     def _has_converged(self, saved: float) -> bool:
         if self.penalty.is_number:  # a share of a small error is less worth a round

@@ -42,12 +42,15 @@ class _End(NamedTuple):
         return Compound("-" if self.reach < 0 else "+", (line, further))
 
 
-def with_interval(theory: Theory, examples: Measurements, predicted: Floats, length: float) -> Theory:
+def with_interval(
+    theory: Theory, examples: Measurements, predicted: Floats, length: float, gaps: bool
+) -> Theory:
     """With the goals `NAME_low` and `NAME_high`. The examples are in an order that is as good as random.
 
-    Rules of description `length` were chosen to fit these rows, so new rows will have greater errors.
+    Rules of description `length` were chosen to fit these rows, so new rows will have greater errors. The
+    interval widens for missing answers if there may be `gaps`.
     """
-    *missing, low, high = _formulas(theory, examples, predicted, length)
+    *missing, low, high = _formulas(theory, examples, predicted, length, gaps)
     statements: list[Statement] = [Comment(MISSING_PART), *missing] if missing else []
     for end, where in ((low, "below"), (high, "above")):
         statements += [Goal(end.name, Domain(Kind.NUMBER), f"One case in twenty lies {where} this"), end]
@@ -62,7 +65,7 @@ def with_renewed_interval(theory: Theory, examples: Measurements, length: float)
     if _holds(theory, examples, names[1:]):
         return theory
     predicted = numbers_of(theory, examples.inputs, [examples.target.name])[0]
-    *missing, low, high = _formulas(theory, examples, predicted, length)
+    *missing, low, high = _formulas(theory, examples, predicted, length, gaps=True)
     changes: dict[int, list[Statement]] = {
         lets[each.name].id: [replace(lets[each.name], expression=each.expression)]
         for each in (*missing, low, high)
@@ -89,7 +92,9 @@ def _holds(theory: Theory, examples: Measurements, ends: list[str]) -> bool:
     return all(beyond(some, hidden).sum() <= most for hidden in (inputs, *zip(inputs)))
 
 
-def _formulas(theory: Theory, examples: Measurements, predicted: Floats, length: float) -> list[Let]:
+def _formulas(
+    theory: Theory, examples: Measurements, predicted: Floats, length: float, gaps: bool
+) -> list[Let]:
     """For the missing part, if any input matters, and then for the two ends."""
     goal, names, every = examples.target.name, _names(examples), examples.target.numbers
     rows = _complete_rows(examples, _inputs(theory, examples))
@@ -97,7 +102,7 @@ def _formulas(theory: Theory, examples: Measurements, predicted: Floats, length:
     errors = (every[rows] - predicted) * math.exp(min(0.7, knobs.OPTIMISM * length / len(examples)))
     (low, high), places = _ends(predicted, errors)
     part = None
-    if shifts := Shifts.of(theory, goal, examples.inputs.take(rows[:MOST_ROWS])):
+    if gaps and (shifts := Shifts.of(theory, goal, examples.inputs.take(rows[:MOST_ROWS]))):
         predicted, truths = predicted[:MOST_ROWS], (predicted + errors)[:MOST_ROWS]
         blank = (predicted + shifts.blank).mean()
         below, above = (_quantiles(every) - [low.at(blank), high.at(blank)]).tolist()

@@ -65,12 +65,18 @@ class KexPlus:
         return self.fit_in_stages(examples, monitor, first=False)[0]
 
     def fit_in_stages(
-        self, examples: AnyExamples, monitor: Monitor, first: bool = True, parts: AllRows | None = None
+        self,
+        examples: AnyExamples,
+        monitor: Monitor,
+        first: bool = True,
+        parts: AllRows | None = None,
+        gaps: bool = True,
     ) -> tuple[Theory, tuple[Theory, Split] | None]:
         """The base; and, if asked for the `first`, the one from which it grew, with the rows that that saw.
 
         Given enough rows, it learns without some, lets them set the ridge, and goes on with all. Where the
-        examples are a sample, the final weights and counts come from one pass over the `parts`.
+        examples are a sample, the final weights and counts come from one pass over the `parts`. A base that
+        is only to be scored, on rows with no `gaps`, is spared the allowance for missing answers.
         """
         # These matrices are too small to gain from threads, whose order of addition would also vary.
         with (
@@ -82,14 +88,15 @@ class KexPlus:
             run = _Run(self, TrainingSet(examples, identity), split.train if split else everything, monitor)
             run.learn()
             if split:
-                staged = (run.theory(split.train), split) if first else None
+                if first:
+                    staged = run.theory(split.train, gaps=split.tests_gaps(examples.inputs)), split
                 run.go_on(split.test, everything)
             if self.max_rules is None and run.stepwise.size >= run.stepwise.constraints.rules:
                 monitor.note(
                     f"Stopped at {run.stepwise.size} rules, to stay readable. "
                     f"{option('max_rules', 300)} allows more."
                 )
-            return run.theory(everything, parts), staged
+            return run.theory(everything, parts, gaps), staged
 
 
 class _Run:
@@ -143,7 +150,7 @@ class _Run:
         drawn, loss = self.training.sample(rows, self.size)
         return drawn, self.coding.coded(self.training.examples.inputs.take(drawn)), loss
 
-    def theory(self, rows: Ints, parts: AllRows | None = None) -> Theory:
+    def theory(self, rows: Ints, parts: AllRows | None = None, gaps: bool = True) -> Theory:
         """The base as it stands, with its weights fitted to all of `rows`, or else of the `parts`."""
         stepwise, training, target = self.stepwise.finished(), self.training, self.training.examples.target
         fitted = self._fitted(stepwise, rows, parts)
@@ -160,20 +167,20 @@ class _Run:
         heading = [Comment(f"# {line}") for line in (["Learned by kex+."] if stepwise.size else nothing)]
         theory = Theory((*heading, *questions, *goals, *self.monotone, *rules))
         examples = training.examples
-        if isinstance(examples, Examples):
+        if isinstance(stepwise.loss, NumberLoss):
+            theory = with_mean_when_blank(theory, target.name, examples.inputs) if gaps else theory
+            theory = self._with_interval(theory, fitted, stepwise.loss.noise, gaps)
+        elif gaps and isinstance(examples, Examples):
             theory = neutral_to_unknowns(theory, examples, training.identity.ordered(rows))
-        else:
-            theory = with_mean_when_blank(theory, target.name, examples.inputs)
-            theory = self._with_interval(theory, fitted, stepwise.loss.noise)  # type: ignore[attr-defined]
         return theory if theory.size.rules <= stepwise.constraints.rules else without_blank_rule(theory)
 
-    def _with_interval(self, theory: Theory, fitted: FittedRules, noise: float) -> Theory:
+    def _with_interval(self, theory: Theory, fitted: FittedRules, noise: float, gaps: bool) -> Theory:
         """Around the number as the rules give it, with their amounts rounded."""
         examples = self.training.examples.take(self.rows)
         assert isinstance(examples, Measurements)
         predicted = rounded_amounts(fitted, self.training, noise) @ fitted.features
         length = sum(map(fitted.table.length, fitted.premises))
-        return with_interval(theory, examples, predicted, length)
+        return with_interval(theory, examples, predicted, length, gaps)
 
     def _fitted(self, stepwise: Stepwise, rows: Ints, parts: AllRows | None) -> FittedRules:
         premises, weights, training = stepwise.premises, stepwise.fit.weights, self.training
