@@ -10,7 +10,8 @@ _IDENTIFIER = re.compile(
     r"(?i:(^|[\W_])(id|no|nr|num|number|index|row|key|code|unnamed)($|[\W_]))|[a-z]I[dD]$"
 )
 _ID = re.compile(r"(?i:(^|[\W_])id($|[\W_]))|[a-z]I[dD]$")
-_PARTY = re.compile("(?i)client|customer|patient|borrower|applicant|member|account|household|person|user")
+_PARTY = re.compile("client|customer|patient|borrower|applicant|member|account|household|person|user", re.I)
+_PARTY_NUMBER = re.compile(rf"(?i)({_PARTY.pattern})[\W_]*(no|nr|num|number|code|key)?\W*")
 
 
 def is_repeated_identifier(column: Series) -> bool:
@@ -20,7 +21,7 @@ def is_repeated_identifier(column: Series) -> bool:
         is_named = bool(_ID.search(column.name) or _PARTY.search(column.name))
         if not (is_named or all(re.search(r"\d{3}", str(value)) for value in column.values)):
             return False
-    elif _ID.search(column.name):
+    elif _ID.search(column.name) or _PARTY_NUMBER.fullmatch(column.name):
         counts = np.unique(column.numbers[~column.missing], return_counts=True)[1]
     else:
         return False

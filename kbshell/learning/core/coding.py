@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from kbshell.data.table import Bools, Floats, Ints, Nominal, Numeric, Series
 from kbshell.learning.core import knobs
 from kbshell.learning.core.bins import MOST_BINS, Bins, NumberBins, ValueBins
+from kbshell.learning.core.clusters import Clusters
 from kbshell.learning.core.kernels import lazy_kernel
 from kbshell.learning.core.premises import ColumnTest, Form, Premise
 
@@ -22,8 +23,10 @@ MOST_CACHED = 20_000_000  # cells of the tests' degrees
 class CodedTable:
     """Some columns with their bins."""
 
-    def __init__(self, columns: Sequence[Series], bins: Sequence[Bins], rows: int) -> None:
-        self.columns, self.bins, self.rows = columns, bins, rows
+    def __init__(
+        self, columns: Sequence[Series], bins: Sequence[Bins], rows: int, clusters: Clusters | None = None
+    ) -> None:
+        self.columns, self.bins, self.rows, self.clusters = columns, bins, rows, clusters
         self.gaps = {at: gaps for at, column in enumerate(columns) if (gaps := column.missing).any()}
         self.column_length = math.log(2 * len(columns) or 1)  # which column, and which side of its test
         self._degrees: dict[ColumnTest, Degrees] = {}

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Container, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -71,7 +72,7 @@ class GrowingBase:
     def scaled_alike(self, loss: Loss) -> Loss:
         """The loss of other rows, in the units of this one."""
         if isinstance(loss, NumberLoss) and isinstance(self.loss, NumberLoss):
-            return replace(loss, noise=self.loss.noise)
+            return replace(loss, noise=self.loss.noise, outlier=self.loss.outlier, usual=self.loss.usual)
         return loss
 
     def _round(self, longest: int, breadth: float = 1.0) -> float:
@@ -119,7 +120,7 @@ class GrowingBase:
     def _count_interactions(self, gains: Floats, longest: int) -> None:
         """A lenient count never falls, since the rules that it lets in take from the others' gains."""
         traits = self._traits.of(self.premises)
-        clear = int(np.count_nonzero((traits.tests > 1) & (gains > traits.lengths)))
+        clear = int(np.count_nonzero((traits.tests > 1) & (gains > traits.lengths * traits.repeats)))
         most = 0 if self.penalty.strict or longest == 1 else self.penalty.interactions
         self.penalty = replace(self.penalty, interactions=max(most, clear))
 
@@ -128,7 +129,9 @@ class GrowingBase:
         length, penalty = sum(map(self.table.length, self.premises)), self.penalty
         if isinstance(self.loss, NumberLoss):
             optimism = math.exp(min(1, knobs.NUMBER_LUCK * length / self.table.rows))
-            self.loss = self.loss.rescaled(self.fit.expected, optimism)
+            self.loss = self.loss.rescaled(
+                self.fit.expected, optimism, partial(self.table.features, self.premises)
+            )
             self.fit = self.fit._replace(misfit=float(self.loss.at(self.fit.scores)[0].sum(dtype=float)))
             self.penalty = replace(penalty, unexplained=self.loss.noise**2, misfit=self.table.rows / 2)
         else:
@@ -164,7 +167,7 @@ class GrowingBase:
         table, rates, count = self.table, self.penalty.rates, len(self.premises)
         penalties = self.penalty.of(table, traits)
         if not self.size:  # the first rule opens the way to the lenient penalty, so chance must not give one
-            penalties[1:] += np.log(3 * max(1, table.rows / 250))
+            penalties[1:] += np.log(3 * max(1, table.rows / 250)) * traits.repeats[1:]
         if self.loss.outputs == 1:
             surcharge = knobs.AGAINST * rates.share + 0.001 * self.fit.misfit
             penalties += surcharge * self._against_own_rows(traits, design, ways)

@@ -13,7 +13,7 @@ import numpy as np
 from kbshell.data.table import MISSING, Floats, Nominal, Numeric, Series, Table
 from kbshell.engine.arithmetic import UNARY
 from kbshell.learning.parts.rulebase import question_for
-from kbshell.model import Ask, Compound, Domain, Kind, Subtype, Term, Theory, Value
+from kbshell.model import Ask, Compound, Domain, Kind, Monotone, Subtype, Term, Theory, Value
 from kbshell.model.terms import TRUTH
 
 LARGEST_COUNT = 200  # greater whole numbers are more often rounded amounts than counts
@@ -70,11 +70,13 @@ def inputs_of(table: Table, raw_dates: Collection[str] = ()) -> list[Input]:
 
 def inputs_for(theory: Theory, table: Table) -> list[Input]:
     """As `inputs_of`, but a name that a base knows keeps its type and its values."""
-    inputs = []
+    inputs, monotone = [], {each.name for each in theory.all(Monotone)}
     for each in inputs_of(table):
         symbol = theory.vocabulary.get(each.term) if isinstance(each.term, str) else None
         if symbol and symbol.kind is Kind.ONE_OF:
-            read = partial(_listed_values, symbol.name, tuple(symbol.values))
+            values = tuple(symbol.values)
+            ordered = symbol.name in monotone or _arranged(values) == (values, True)
+            read = partial(_listed_values, symbol.name, values, ordered)
             inputs.append(Input(symbol.name, (question_for(read(table)),), read))
         elif symbol and symbol.kind is Kind.NUMBER and each.is_yes_no:
             inputs += as_they_are(Table([table[symbol.name]]))
@@ -115,8 +117,8 @@ def _yes_no(name: str) -> Input:
     return Input(name, (Ask(name),), lambda table: _as_yes_no(table[name]))
 
 
-def _listed_values(name: str, values: tuple[Value, ...], table: Table) -> Series:
-    return _recoded(table[name], values, False)
+def _listed_values(name: str, values: tuple[Value, ...], ordered: bool, table: Table) -> Series:
+    return _recoded(table[name], values, ordered)
 
 
 def _truth(value: Value) -> bool | None:

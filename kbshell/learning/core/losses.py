@@ -1,5 +1,6 @@
 """What scores must explain: two classes, many classes, or a number. Arrays have a line for each output."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol, Self
@@ -9,6 +10,9 @@ import numpy as np
 from kbshell.data.table import Floats, Ints, Rows
 from kbshell.learning.core import knobs
 from kbshell.learning.core.coding import Degrees
+from kbshell.learning.core.tails import NO_OUTLIERS, outlier_limit
+
+LEAST_NOISE = 1e-3
 
 
 class Loss(Protocol):
@@ -16,6 +20,13 @@ class Loss(Protocol):
 
     @property
     def outputs(self) -> int: ...
+
+    @property
+    def weights(self) -> Degrees: ...
+
+    @property
+    def truth(self) -> Degrees:
+        """What each output should come to in each row."""
 
     def take(self, rows: Rows) -> Self: ...
 
@@ -111,8 +122,14 @@ class NumberLoss:
     weights: Degrees
     noise: float = 1.0  # the standard deviation of the residuals
     outlier: float = knobs.OUTLIER  # times the noise
+    robust: bool = True  # whether there may be outliers at all
+    usual: float = 0.0  # what the noise would be without a long tail, once that is known
 
     outputs = 1
+
+    @property
+    def truth(self) -> Degrees:
+        return self.targets[None]
 
     def take(self, rows: Rows) -> Self:
         return replace(self, targets=self.targets[rows], weights=self.weights[rows])
@@ -142,10 +159,19 @@ class NumberLoss:
         noisy, plain = (np.square(features) @ factors - 2 * means * sums + means**2 * len(squares)).T
         return np.asarray(np.maximum(1, noisy / np.maximum(plain, 0.1)))
 
-    def rescaled(self, expected: Degrees, optimism: float, least: float = 1e-3) -> Self:
-        """With the noise that these predictions leave, which on new rows would be `optimism` times more."""
-        errors, noise = np.abs(self.targets - expected[0]), self.noise
-        for _ in range(3):
-            squares = np.minimum(errors, self.outlier * noise) ** 2
-            noise = max(least, float(np.sqrt(squares @ self.weights / self.weights.sum())))
-        return replace(self, noise=noise * optimism)
+    def rescaled(self, expected: Degrees, optimism: float, features: Callable[[], Degrees]) -> Self:
+        """With the noise that these predictions leave, which on new rows would be `optimism` times more.
+
+        Which errors are outliers is judged afresh too, in the light of the premises' `features`.
+        """
+        errors, usual, limit = self.targets - expected[0], self.usual or self.noise, NO_OUTLIERS
+        if self.robust:
+            for _ in range(3):
+                usual = self._deviation(errors, knobs.OUTLIER * usual)
+            limit = outlier_limit(errors / usual, features)
+        noise = usual if limit == knobs.OUTLIER else self._deviation(errors, limit * usual)
+        return replace(self, noise=noise * optimism, outlier=limit * usual / noise, usual=usual)
+
+    def _deviation(self, errors: Degrees, most: float) -> float:
+        squares = np.minimum(np.abs(errors), most) ** 2
+        return max(LEAST_NOISE, float(np.sqrt(squares @ self.weights / self.weights.sum())))

@@ -8,7 +8,7 @@ import numpy as np
 from kbshell.data.table import Bools, Floats
 from kbshell.learning.core.coding import CodedTable
 from kbshell.learning.core.fitter import Design, evaluate, hessians
-from kbshell.learning.core.losses import ClassLoss, Loss
+from kbshell.learning.core.losses import Loss
 from kbshell.learning.core.premises import Premise
 
 PART = 50_000  # rows
@@ -20,18 +20,28 @@ class Coverage(NamedTuple):
     """For each premise, the rows in which it holds, a graded one counting in part."""
 
     support: Floats
-    told: Floats  # the rows in which it is not undetermined
-    by_output: Floats  # those of each class; or, for a number, its sum over them
+    weight: Floats  # of those rows
+    told: Floats  # the weight of the rows in which it is not undetermined
+    by_output: Floats  # the weight of those of each class; or, for a number, its weighted sum over them
+
+    @property
+    def shares(self) -> Floats:
+        """Among the rows in which it can be told."""
+        return self.weight / np.maximum(self.told, 1e-9)
+
+    @property
+    def means(self) -> Floats:
+        """Of each output, in its rows."""
+        return self.by_output / np.maximum(self.weight, 1e-9)[:, None]
 
 
 def coverage(premises: Sequence[Premise], table: CodedTable, loss: Loss) -> Coverage:
     covers = np.array([table.cover(premise) for premise in premises])
     open_rows = (table.undetermined(premise) for premise in premises)
-    told = np.array(
-        [table.rows - (0 if each is None else np.count_nonzero(each)) for each in open_rows], float
-    )
-    truth = loss.truth if isinstance(loss, ClassLoss) else loss.targets[None]  # type: ignore[attr-defined]
-    return Coverage(covers.sum(axis=1, dtype=float), told, (covers @ truth.T).astype(float))
+    whole, weighted = loss.weights.sum(dtype=float), covers * loss.weights
+    told = np.array([whole - (0 if each is None else loss.weights[each].sum()) for each in open_rows], float)
+    support, weight = (each.sum(axis=1, dtype=float) for each in (covers, weighted))
+    return Coverage(support, weight, told, (weighted @ loss.truth.T).astype(float))
 
 
 def one_pass(
@@ -41,7 +51,7 @@ def one_pass(
 
     From so near, one step is about as good as the whole fit (Le Cam's one-step estimator).
     """
-    covered = Coverage(np.zeros(len(premises)), np.zeros(len(premises)), np.zeros(weights.shape))
+    covered = Coverage(none := np.zeros(len(premises)), none, none, np.zeros(weights.shape))
     slopes = -ridges[:, None] * weights
     blocks = [np.diag(ridges[own]) for own in active.T]
     for table, loss in (part for part in parts if part[0].rows):

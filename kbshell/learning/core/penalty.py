@@ -56,14 +56,14 @@ class Penalty:
 
     def of(self, table: CodedTable, traits: Traits) -> Floats:
         """Under a lenient penalty a lone test's column is free, so plain effects enter as in a regression."""
-        rates, (tests, lengths, _, gaps, ranges, slivers, listed, riders) = self.rates, traits
+        rates, (tests, lengths, _, gaps, ranges, slivers, listed, riders, repeats) = self.rates, traits
         crowd = max(0, table.column_length - FREE_COLUMNS)
         if self.strict:
             lone, joint = lengths, lengths + knobs.FURTHER_TEST * (tests - 1)
         else:
             lone = rates.share * (lengths - table.column_length + crowd) + crowd
             joint = rates.joint_share * lengths + tests * crowd
-        totals = np.where(tests > 1, joint, lone) + rates.margin + rates.noticeable * self.misfit
+        totals = (np.where(tests > 1, joint, lone) + rates.margin) * repeats + rates.noticeable * self.misfit
         # A rule on a gap misleads once cells go missing for other reasons.
         totals += gaps * (table.column_length + knobs.STRICT.margin)
         totals += np.where(tests > 1, listed * knobs.LISTED, ranges * knobs.RANGE)
@@ -78,5 +78,6 @@ class Penalty:
         """
         _, lengths, spreads, *_ = traits
         ridges = self.rates.ridge * (np.maximum(lengths, 1) / USUAL_LENGTH) ** self.rates.growth * spreads
-        ridges /= 1 + ridges * squares / self.rates.tail
+        ridges *= traits.repeats
+        ridges /= 1 + ridges * squares / (self.rates.tail * traits.repeats)
         return np.where(lengths > 0, ridges, 0.01)  # the empty premise gets only enough to stay finite

@@ -29,6 +29,7 @@ class Traits(NamedTuple):
     slivers: Floats  # how many of those are narrow, or are slopes so steep that they are steps
     listed: Floats  # how many categories they name, beyond two in each
     riders: Floats  # how many turn away few of the rows that the others let through
+    repeats: Floats  # how many rows it takes to give the evidence of one independent case
 
 
 class _TestTraits(NamedTuple):
@@ -45,7 +46,7 @@ class TraitCache:
 
     def __init__(self, table: CodedTable) -> None:
         self.table = table
-        self._premises: dict[Premise, tuple[float, ...]] = {(): (0, 0, 1, 0, 0, 0, 0, 0)}
+        self._premises: dict[Premise, tuple[float, ...]] = {(): (0, 0, 1, 0, 0, 0, 0, 0, 1)}
         self._tests: dict[ColumnTest, _TestTraits] = {}
 
     def of(self, premises: Sequence[Premise]) -> Traits:
@@ -57,12 +58,10 @@ class TraitCache:
             *[self._tests.get(each) or self._of_test(each) for each in premise]
         )
         counts = sum(gaps), sum(ranges), sum(slivers), sum(listed), _riders(passing)
-        found = self._premises[premise] = (
-            len(premise),
-            self.table.length(premise),
-            math.prod(spreads),
-            *counts,
-        )
+        table = self.table
+        repeats = table.clusters.design_effect(table.features([premise])[0]) if table.clusters else 1
+        found = len(premise), table.length(premise), math.prod(spreads), *counts, repeats
+        self._premises[premise] = found
         return found
 
     def _of_test(self, test: ColumnTest) -> _TestTraits:

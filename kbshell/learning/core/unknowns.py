@@ -38,8 +38,6 @@ from kbshell.model import (
     Unknown,
     Value,
     all_of,
-    as_value,
-    atoms,
 )
 
 LEAST_ROWS, MOST_ROWS = 700, 4000
@@ -53,6 +51,7 @@ GREAT = 15.0  # log-odds, beyond which a weight between 0 and 1 would have too f
 NO_ANSWERS = (
     "# A case with no answers at all is no sign of anything, so this takes back what the gaps would say."
 )
+PARTLY_KNOWN = "# These cases meet part of a joint rule, so on average they get more of it than its share."
 
 
 class Calibration(NamedTuple):
@@ -249,30 +248,10 @@ def _with_blank_rule(
         return theory
     evidence = (blank.evidence[:, 0] / blank.trust).astype(float)
     conclusions = _conclusions(base, np.median(evidence) - evidence, 0 * evidence)
-    return _when_blank(theory, inputs, trial.premises, conclusions)
+    return when_blank(theory, inputs, trial.premises, conclusions)
 
 
-def with_mean_when_blank(theory: Theory, goal: str, inputs: Table) -> Theory:
-    """Likewise for a number, which is its mean if every rule adds the `share` of its amount."""
-    amounts = {
-        rule: each.expression
-        for rule, each in theory.vocabulary[goal].rules
-        if isinstance(each, Assignment) and rule.notes.share is not None
-    }
-    if not any(isinstance(atom, Unknown) for rule in amounts for atom in atoms(rule.premise or TRUE)):
-        return theory
-    premises = Premises.of(theory, [rule.premise or TRUE for rule in amounts], inputs.take(slice(1)))
-    degrees = premises.hiding(np.ones((len(premises.inputs), 1)))[:, 0].tolist()
-    excess = sum(
-        amount * (degree - (rule.notes.share or 0))
-        for (rule, amount), degree in zip(amounts.items(), degrees)
-        if not math.isnan(degree) and isinstance(amount, (int, float))
-    )
-    taken_back = Assignment(goal, as_value(float(f"{-excess:.3g}")), "+=")
-    return _when_blank(theory, inputs, premises, (taken_back,)) if excess else theory
-
-
-def _when_blank(
+def when_blank(
     theory: Theory, inputs: Table, premises: Premises, conclusions: tuple[Conclusion | Assignment, ...]
 ) -> Theory:
     """With a rule for cases that lack some answers which the table's rows hardly ever lack together."""
@@ -293,6 +272,9 @@ def _when_blank(
 
 
 def without_blank_rule(theory: Theory) -> Theory:
+    """Without the rules that were derived from the others for cases that lack answers."""
     pairs = zip(theory.statements, theory.statements[1:])
-    found = [pair for pair in pairs if isinstance(pair[0], Comment) and pair[0].text == NO_ANSWERS]
+    found = [
+        pair for pair in pairs if isinstance(pair[0], Comment) and pair[0].text in (NO_ANSWERS, PARTLY_KNOWN)
+    ]
     return theory.replaced({each.id: [] for pair in found for each in pair}) if found else theory

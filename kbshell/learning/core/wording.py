@@ -8,6 +8,7 @@ import numpy as np
 
 from kbshell.data.table import Ints, Nominal, Numeric, Table
 from kbshell.learning.core.bins import Bins, NumberBins, ValueBins
+from kbshell.learning.core.clusters import Clusters
 from kbshell.learning.core.coding import CodedTable
 from kbshell.learning.core.inputs import Input
 from kbshell.learning.core.premises import ColumnTest, Form, Premise
@@ -44,8 +45,8 @@ class Coding:
         ]
         return cls(inputs, bins)
 
-    def coded(self, table: Table) -> CodedTable:
-        return CodedTable([each.read(table) for each in self.inputs], self.bins, len(table))
+    def coded(self, table: Table, clusters: Clusters | None = None) -> CodedTable:
+        return CodedTable([each.read(table) for each in self.inputs], self.bins, len(table), clusters)
 
     def questions(self, premises: Iterable[Premise]) -> dict[str, Ask]:
         tested = {test.column for premise in premises for test in premise}

@@ -35,7 +35,8 @@ class _End(NamedTuple):
 
     def formula(self, name: str, missing: str | None) -> Term:
         scaled: Term = name if self.factor == 1 else Compound("*", (as_value(self.factor), name))
-        line = Compound("-" if self.shift < 0 else "+", (scaled, as_value(abs(self.shift))))
+        line: Term = Compound("-" if self.shift < 0 else "+", (scaled, as_value(abs(self.shift))))
+        line = line if self.factor else as_value(self.shift)
         if not missing:
             return line
         further = Compound("*", (as_value(abs(self.reach)), missing))
@@ -101,9 +102,13 @@ def _formulas(
     predicted = predicted[rows]
     errors = (every[rows] - predicted) * math.exp(min(0.7, knobs.OPTIMISM * length / len(examples)))
     (low, high), places = _ends(predicted, errors)
+    low, high = (_or_bound(end, predicted, every[rows], side) for end, side in ((low, -1), (high, 1)))
     part = None
     if gaps and (shifts := Shifts.of(theory, goal, examples.inputs.take(rows[:MOST_ROWS]))):
-        predicted, truths = predicted[:MOST_ROWS], (predicted + errors)[:MOST_ROWS]
+        predicted, truths = (
+            predicted[:MOST_ROWS],
+            np.clip(predicted + errors, every.min(), every.max())[:MOST_ROWS],
+        )
         blank = (predicted + shifts.blank).mean()
         below, above = (_quantiles(every) - [low.at(blank), high.at(blank)]).tolist()
         low = low._replace(reach=round(min(below, -(10.0**-places)), places))
@@ -114,7 +119,10 @@ def _formulas(
         )
         part = missing_part(shifts, singles, scattered, COVERAGE)
     missing = None if part is None else names[0]
-    ends = [Let(name, end.formula(goal, missing)) for name, end in zip(names[1:], (low, high))]
+    least = low.formula(goal, missing)
+    if every.min() >= 0 and low.at(predicted).min() + low.reach < 0:  # no case has ever been negative
+        least = Compound("max", (0, least)) if low.factor or low.shift else 0
+    ends = [Let(names[1], least), Let(names[2], high.formula(goal, missing))]
     return ends if part is None else [Let(names[0], part), *ends]
 
 
@@ -157,6 +165,19 @@ def _ends(predicted: Floats, errors: Floats) -> tuple[list[_End], int]:
         factor = round(1 + times * growth, 2)
         ends.append(_End(factor, round(times * base + (1 + times * growth - factor) * usual, places)))
     return ends, places
+
+
+def _or_bound(end: _End, predicted: Floats, truths: Floats, side: int) -> _End:
+    """Where many rows have the least or greatest number, such as no claim, that may be the better end."""
+    bound = side * float(np.max(side * truths))
+    if np.mean(truths == bound) < 2 * TAIL:
+        return end
+
+    def pinball_loss(each: _End) -> float:
+        beyond = side * (truths - each.at(predicted))
+        return float(beyond @ ((beyond > 0) - TAIL))
+
+    return min(_End(0, bound), end, key=pinball_loss)
 
 
 def _error_size(predicted: np.ndarray, sizes: np.ndarray) -> tuple[float, float]:

@@ -12,14 +12,16 @@ from threadpoolctl import ThreadpoolController
 from kbshell.data.table import Floats, Ints, Table
 from kbshell.errors import KbshellError, counted, option
 from kbshell.language import format_condition
+from kbshell.learning.core.bins import NumberBins
 from kbshell.learning.core.coding import CodedTable
 from kbshell.learning.core.constraints import Constraints
 from kbshell.learning.core.inputs import inputs_of
 from kbshell.learning.core.losses import Loss, NumberLoss
+from kbshell.learning.core.missing_amounts import with_missing_amounts
 from kbshell.learning.core.passes import PART, Coverage, coverage, one_pass
 from kbshell.learning.core.rows import RowIdentity
 from kbshell.learning.core.stepwise import Stepwise
-from kbshell.learning.core.unknowns import neutral_to_unknowns, with_mean_when_blank, without_blank_rule
+from kbshell.learning.core.unknowns import neutral_to_unknowns, without_blank_rule
 from kbshell.learning.core.wording import Coding
 from kbshell.learning.kexplus.intervals import with_interval
 from kbshell.learning.kexplus.objective import TrainingSet
@@ -113,11 +115,21 @@ class _Run:
         self.monotone = training.monotone(settings.increasing, settings.decreasing, settings.toward)
         most = max(MOST_RULES, 3 * loss.outputs // 2) if settings.max_rules is None else settings.max_rules
         trends = training.trends(self.coding, self.monotone)
-        table = self.coding.coded(sample)
+        self._note_codes()
+        table = self.coding.coded(sample, training.clusters(self.rows))
         constraints = Constraints(
             most, settings.max_conditions, trends, table.sizes, settings.strict, settings.graded
         )
         self.stepwise = Stepwise(table, loss, constraints)
+
+    def _note_codes(self) -> None:
+        monotone = {each.name for each in self.monotone}
+        for each, bins in zip(self.coding.inputs, self.coding.bins):
+            if each.term in monotone and isinstance(bins, NumberBins) and len(bins.special):
+                self.monitor.note(
+                    f"`{each.term}` is monotone over all its numbers, even {bins.special[0]:g}, which looks "
+                    "like a code. To let the code have an effect of its own, move it to a column of its own."
+                )
 
     def learn(self) -> None:
         """Run the rounds for as long as the monitor allows."""
@@ -148,7 +160,8 @@ class _Run:
 
     def _sample(self, rows: Ints) -> tuple[Ints, CodedTable, Loss]:
         drawn, loss = self.training.sample(rows, self.size)
-        return drawn, self.coding.coded(self.training.examples.inputs.take(drawn)), loss
+        inputs = self.training.examples.inputs.take(drawn)
+        return drawn, self.coding.coded(inputs, self.training.clusters(drawn)), loss
 
     def theory(self, rows: Ints, parts: AllRows | None = None, gaps: bool = True) -> Theory:
         """The base as it stands, with its weights fitted to all of `rows`, or else of the `parts`."""
@@ -168,7 +181,8 @@ class _Run:
         theory = Theory((*heading, *questions, *goals, *self.monotone, *rules))
         examples = training.examples
         if isinstance(stepwise.loss, NumberLoss):
-            theory = with_mean_when_blank(theory, target.name, examples.inputs) if gaps else theory
+            if gaps and stepwise.size < stepwise.constraints.rules:
+                theory = with_missing_amounts(theory, target.name, examples.inputs.take(self.rows))
             theory = self._with_interval(theory, fitted, stepwise.loss.noise, gaps)
         elif gaps and isinstance(examples, Examples):
             theory = neutral_to_unknowns(theory, examples, training.identity.ordered(rows))

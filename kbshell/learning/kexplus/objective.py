@@ -8,9 +8,11 @@ import numpy as np
 from kbshell.data.table import Floats, Ints, Nominal
 from kbshell.errors import KbshellError, did_you_mean, listing, option
 from kbshell.learning.core import knobs
+from kbshell.learning.core.clusters import Clusters
 from kbshell.learning.core.coding import Degrees
 from kbshell.learning.core.losses import ClassLoss, Loss, NumberLoss
 from kbshell.learning.core.rows import RowIdentity, evidence_weights
+from kbshell.learning.core.tails import NO_OUTLIERS
 from kbshell.learning.core.wording import Coding
 from kbshell.learning.learner import AnyExamples, Examples
 from kbshell.learning.screening import class_code
@@ -31,10 +33,12 @@ class TrainingSet:
         else:
             # Where most rows have one number, such as no claim, the rest are the point and not outliers.
             usual = np.median(target.numbers)
-            outlier = knobs.OUTLIER if (target.numbers == usual).mean() < 0.5 else 1e6
+            outlier = knobs.OUTLIER if (target.numbers == usual).mean() < 0.5 else NO_OUTLIERS
             self.centre = float(usual) if centred else 0.0
             self.scale = _deviation(np.sort(target.numbers - usual), outlier)
-            self.loss = NumberLoss(self._scaled(target.numbers), weights.astype(np.float32), outlier=outlier)
+            self.loss = NumberLoss(
+                self._scaled(target.numbers), weights.astype(np.float32), 1.0, outlier, outlier < NO_OUTLIERS
+            )
 
     def _scaled(self, numbers: Floats) -> Degrees:
         return np.clip((numbers - self.centre) / self.scale, -1e6, 1e6).astype(np.float32)
@@ -58,6 +62,11 @@ class TrainingSet:
         )
         loss = self.loss.take(drawn)
         return drawn, replace(loss, offset=ClassLoss.outputs_of(np.log(some / every)[:, None]))
+
+    def clusters(self, rows: Ints) -> Clusters | None:
+        if self.examples.groups is None:
+            return None
+        return Clusters.of(self.examples.groups[rows], self.loss.take(rows).truth, self.identity.copies)
 
     def trends(self, coding: Coding, monotone: Sequence[Monotone]) -> Ints:
         """A class's belief rises with a column if its score can only rise and the others only fall."""

@@ -46,22 +46,20 @@ class FittedRules:
 
 def class_rules(fitted: FittedRules, coding: Coding, training: TrainingSet) -> list[Statement]:
     """`always`, then the rules with one exact weight for each class."""
-    goal, classes, (support, _, by_class) = training.examples.target.name, training.classes, fitted.coverage
-    weights = fitted.weights
+    goal, classes, weights = training.examples.target.name, training.classes, fitted.weights
+    support, by_class = fitted.coverage.support, fitted.coverage.means
     if len(classes) == 2:
-        weights, by_class = np.c_[0 * weights, weights], np.c_[support - by_class[:, 0], by_class]
+        weights, by_class = np.c_[0 * weights, weights], np.c_[1 - by_class, by_class]
     statements: list[Statement] = []
     for at in _reading_order(fitted):
         own = weights[at] - (np.median(weights[at]) if weights[at].all() else 0)  # only differences matter
         conclusions = conclusions_of(goal, classes, own, 0 * own, digits=8 if fitted.premises[1:] else 3)
         if at and conclusions and support[at]:
             first = classes.index(conclusions[0].target.value)  # type: ignore[union-attr]
-            share, usual = by_class[at, first] / support[at], by_class[0, first] / support[0]
+            share, usual = by_class[at, first], by_class[0, first]
             way = -1 if conclusions[0].negated else 1
-            if way * (share - usual) < 0:
-                statements += _correction(
-                    fitted, coding, at, way * (weights[:, first] - weights.mean(axis=1))
-                )
+            effects = way * (weights[:, first] - weights.mean(axis=1))
+            statements += _remark(fitted, coding, at, effects, is_contrary=way * (share - usual) < 0)
             notes = Notes(
                 support=round(support[at]), validity=round(float(share if way > 0 else 1 - share), 2)
             )
@@ -75,16 +73,16 @@ def class_rules(fitted: FittedRules, coding: Coding, training: TrainingSet) -> l
 
 def number_rules(fitted: FittedRules, coding: Coding, training: TrainingSet, noise: float) -> list[Statement]:
     """`always`, then the rules that add to it. Amounts keep the digits that the `noise` leaves meaningful."""
-    goal, (support, told, sums) = training.examples.target.name, fitted.coverage
-    amounts, shares = rounded_amounts(fitted, training, noise), support / np.maximum(told, 1)
+    goal, amounts = training.examples.target.name, rounded_amounts(fitted, training, noise)
+    support, shares, means = fitted.coverage.support, fitted.coverage.shares, fitted.coverage.means[:, 0]
     statements: list[Statement] = []
     for at in _reading_order(fitted):
         adding = (Assignment(goal, as_value(float(amounts[at]) + 0.0), "+="),)
         if not at:
             statements.append(Rule(TRUE, adding))
         elif amounts[at] and support[at]:
-            if amounts[at] * (sums[at, 0] / support[at] - sums[0, 0] / support[0]) < 0:
-                statements += _correction(fitted, coding, at, np.sign(amounts[at]) * amounts)
+            is_contrary = amounts[at] * (means[at] - means[0]) < 0
+            statements += _remark(fitted, coding, at, np.sign(amounts[at]) * amounts, is_contrary)
             notes = Notes(support=round(support[at]), share=float(f"{shares[at]:.3g}"))
             statements.append(Rule(coding.condition(fitted.table, fitted.premises[at]), adding, notes=notes))
     return statements
@@ -92,12 +90,10 @@ def number_rules(fitted: FittedRules, coding: Coding, training: TrainingSet, noi
 
 def rounded_amounts(fitted: FittedRules, training: TrainingSet, noise: float) -> Floats:
     """In the target's own units. The first takes up what rounding the others has lost."""
-    exact, (support, told, _) = fitted.weights[:, 0] * training.scale, fitted.coverage
+    exact, shares = fitted.weights[:, 0] * training.scale, fitted.coverage.shares
     places = meaningful_places(noise * training.scale)
     amounts = np.round(exact, places)
-    amounts[0] = round(
-        training.centre + exact[0] + ((exact - amounts) * support / np.maximum(told, 1))[1:].sum(), places
-    )
+    amounts[0] = round(training.centre + exact[0] + ((exact - amounts) * shares)[1:].sum(), places)
     return amounts
 
 
@@ -124,10 +120,21 @@ def _reading_order(fitted: FittedRules) -> Sequence[int]:
     return order
 
 
-def _correction(fitted: FittedRules, coding: Coding, at: int, effects: Floats) -> list[Statement]:
-    return correction(
-        fitted.features, at, effects, lambda other: coding.condition(fitted.table, fitted.premises[other])
-    )
+def _remark(
+    fitted: FittedRules, coding: Coding, at: int, effects: Floats, is_contrary: bool
+) -> list[Statement]:
+    """A comment for a rule whose weight makes sense only beside another's."""
+
+    def premise_of(other: int) -> Condition:
+        return coding.condition(fitted.table, fitted.premises[other])
+
+    test, *further = fitted.premises[at]
+    if not further and not test.graded and fitted.table.is_special(test):
+        for other, premise in enumerate(fitted.premises):
+            if len(premise) == 1 and premise[0].column == test.column and premise[0].graded:
+                slope = format_condition(premise_of(other))
+                return [Comment(f"# This also makes up for `{slope}`, which takes the code for a number.")]
+    return correction(fitted.features, at, effects, premise_of) if is_contrary else []
 
 
 def correction(

@@ -18,6 +18,7 @@ from kbshell.learning.core.fitter import Design, Fit, gradient, hessians, refit,
 from kbshell.learning.core.flat import FlatBase, Premises, reads_only_inputs
 from kbshell.learning.core.inputs import inputs_for
 from kbshell.learning.core.losses import ClassLoss, Loss, NumberLoss
+from kbshell.learning.core.missing_amounts import with_missing_amounts
 from kbshell.learning.core.overlaps import correlations
 from kbshell.learning.core.passes import coverage
 from kbshell.learning.core.rows import RowIdentity
@@ -27,7 +28,6 @@ from kbshell.learning.core.unknowns import (
     FLATTER,
     conclusions_of,
     neutral_to_unknowns,
-    with_mean_when_blank,
     without_blank_rule,
 )
 from kbshell.learning.core.wording import Coding
@@ -295,7 +295,7 @@ class _NumberSum(_Sum):
             fallbacks = (rule for rule, _ in goal.rules if rule.premise is None)
             edits |= {rule.id: [replace(rule, premise=goal.premise_of(rule))] for rule in fallbacks}
         edits[self.last.id] = [*edits.get(self.last.id, [self.last]), *new]
-        theory = with_mean_when_blank(theory.replaced(edits), self.goal, self.examples.inputs)
+        theory = with_missing_amounts(theory.replaced(edits), self.goal, self.examples.inputs)
         return with_renewed_interval(theory, self.examples, length=2 * int(changed.sum()) + 8 * len(new))
 
 
@@ -340,7 +340,8 @@ class _Additions:
         self.training = training = old.training
         inputs = training.examples.inputs
         self.coding = Coding.of(inputs_for(theory, inputs) if most else [], inputs, training.strata)
-        table, terms = self.coding.coded(inputs), [each.term for each in self.coding.inputs]
+        table = self.coding.coded(inputs, training.clusters(np.arange(len(inputs))))
+        terms = [each.term for each in self.coding.inputs]
         promises = [
             each
             for each in theory.all(Monotone)
