@@ -18,6 +18,8 @@ from kbshell.data.delimited import delimited_sheets
 from kbshell.data.frames import frame_sheet
 from kbshell.data.grid import WORKBOOKS
 from kbshell.data.options import ReadOptions, Source
+from kbshell.data.parquet import parquet_sheets
+from kbshell.data.partitions import partition_columns, with_partition
 from kbshell.data.queries import query_sheets
 from kbshell.data.recorded import recorded_columns
 from kbshell.data.sheet import Sheet
@@ -27,7 +29,6 @@ from kbshell.errors import KbshellError, named
 from kbshell.progress import Monitor
 
 CHUNK_BYTES = 2**22
-BATCH_CELLS = 2**21
 FOLDER_SUFFIXES = (".csv", ".tsv", ".parquet")
 NOT_TABLES = {
     b"\x1f\x8b": "compressed. Unpack it first",
@@ -89,8 +90,10 @@ def _folder_sheets(folder: Path, options: ReadOptions, monitor: Monitor) -> Iter
     if not paths:
         raise KbshellError(f"{folder} is a folder with no CSV, TSV or Parquet file.")
     headers: list[str] = []
-    for path in paths:
+    partitions = partition_columns([path.relative_to(folder) for path in paths])
+    for at, path in enumerate(paths):
         for sheet in sheets(path, options, monitor):
+            sheet = with_partition(sheet, partitions.slice(at, 1))
             headers = headers or sheet.cells.columns
             if odd := sorted({*headers} ^ {*sheet.cells.columns}):
                 raise KbshellError(
@@ -116,7 +119,7 @@ def _file_sheets(
     elif options.sheet is not None:
         raise KbshellError(f"{name} is not a workbook, so it has no sheet `{options.sheet}`.")
     elif head.startswith(b"PAR1") and not head[4:5].isalnum():
-        yield from _parquet_sheets(name, file if file.seekable() else io.BytesIO(head + file.read()))
+        yield from parquet_sheets(name, file if file.seekable() else io.BytesIO(head + file.read()))
     else:
         yield from delimited_sheets(
             name, chain([head], chunks), options, monitor, live and not file.seekable()
@@ -130,16 +133,3 @@ def _chunks(name: str, file: BinaryIO, monitor: Monitor, live: bool) -> Iterator
         if size > CHUNK_BYTES:
             monitor.progress(f"Reading {os.path.basename(name)}", file.tell(), size)
         yield chunk
-
-
-def _parquet_sheets(name: str, file: BinaryIO) -> Iterator[Sheet]:
-    try:
-        file.seek(0)
-        scan = pl.scan_parquet(file)
-        rows = scan.select(pl.len()).collect().item()
-        step = max(BATCH_CELLS // max(len(scan.collect_schema()), 1), 1)
-        for start in range(0, max(rows, 1), step):
-            sheet = frame_sheet(scan.slice(start, step), name)
-            yield replace(sheet, row_numbers=sheet.row_numbers + start)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise KbshellError(f"{name} is a damaged Parquet file: {str(error).splitlines()[0]}") from None

@@ -112,7 +112,7 @@ def command(
     if as_json:
         screen.json(_figures(learned, theory) | {"method": choices["method"], "output": output})
     else:
-        _report(session, learned, theory, output)
+        _report(session, learned, theory, output, is_named=choices["target"] is not None)
 
 
 def _class_weights(texts: tuple[str, ...]) -> "ClassWeights":
@@ -129,8 +129,12 @@ def _figures(learned: "Learned", theory: "Theory | None") -> dict[str, Any]:
     return {"rules": rules, "conditions": conditions, "rows": learned.rows, "score": learned.score}
 
 
-def _report(session: Session, learned: "Learned", theory: "Theory | None", output: str | None) -> None:
-    """Where the model itself is the output, this goes to standard error."""
+def _report(
+    session: Session, learned: "Learned", theory: "Theory | None", output: str | None, is_named: bool
+) -> None:
+    """Where the model itself is the output, this goes to standard error. `is_named` is said of the target."""
+    from kbshell.base import KnowledgeBase
+
     screen, elsewhere = session.screen, output is not None or session.in_shell
     say = screen.say if elsewhere else screen.note
     if theory and elsewhere:
@@ -146,6 +150,10 @@ def _report(session: Session, learned: "Learned", theory: "Theory | None", outpu
     if theory:
         what = f"{counted(theory.size.rules, 'rule')} with {counted(theory.size.conditions, 'condition')}"
     say(Styled(f"Learned {what}", "heading"), f" and wrote {output}." if output else ".")
+    if not is_named:
+        model = learned.model
+        target = model.goals[0] if isinstance(model, KnowledgeBase) else model.target
+        say(f"The target is `{target}`, the last column. Give --target for another.")
     if learned.score:
         say(learned.score)
 
