@@ -12,7 +12,9 @@ from kbshell.data.sheet import spelt_as
 from kbshell.data.table import Nominal, Series, Table
 from kbshell.errors import KbshellError, counted
 from kbshell.language.checksum import checksum_comment
+from kbshell.learning.core.inputs import holds_yes_no
 from kbshell.learning.learner import AnyExamples, Examples, Measurements, Model, Predictor
+from kbshell.learning.parts.bits import with_yes_no_questions
 from kbshell.learning.preparing import (
     ClassWeights,
     Prepared,
@@ -125,6 +127,7 @@ def learn_and_score(
             later, outputs_of(model, later), f"on the {counted(len(later), 'row')} of the validation data"
         )
     if isinstance(model, Theory):
+        model = with_yes_no_questions(model, [each.name for each in examples.inputs if holds_yes_no(each)])
         given = {"method": None if is_default else method, **roles._asdict(), "target": None, **chosen}
         given["time_limit"] = time_limit
         model = _recorded(_introduced(model, score, prepared.excluded), prepared, data, given, seed, options)

@@ -11,6 +11,7 @@ import numpy as np
 from kbshell.data.identifiers import is_identifier, is_repeated_identifier
 from kbshell.data.table import MISSING, Nominal, Numeric, Series
 from kbshell.errors import KbshellError, counted, listing, named, option
+from kbshell.learning.core.inputs import calendar_numbers
 from kbshell.learning.learner import AnyExamples, Examples
 from kbshell.learning.validation import balanced_sample
 from kbshell.model.terms import TRUTH_OR_BIT
@@ -105,20 +106,26 @@ def class_code(target: Nominal, spelling: object) -> int:
     raise KbshellError(f"`{target.name}` has no class `{spelling}`. Its classes are {listing(names)}.")
 
 
-def screened(examples: Some, monitor: Monitor, keep: Collection[str] = ()) -> Some:
-    """The examples without constant and identifier-like columns, but for those to `keep`."""
+def screened(examples: Some, monitor: Monitor, keep: Collection[str] = (), predicts: bool = True) -> Some:
+    """The examples without constant and identifier-like columns, but for those to `keep`.
+
+    What `predicts` later cases also does without dates that are written as numbers.
+    """
     doubtful = [column for column in examples.inputs if column.name not in keep]
     constant = [column.name for column in doubtful if _is_constant(column)]
+    dates = calendar_numbers(examples.inputs, (*keep, *constant)) if predicts else []
     alone = len(examples.inputs.columns) - len(constant) == 1
     identifiers = [
         column.name
         for column in doubtful
-        if column.name not in constant and (is_identifier(column, alone) or is_repeated_identifier(column))
+        if column.name not in (*constant, *dates)
+        and (is_identifier(column, alone) or is_repeated_identifier(column))
     ]
     if constant:
         monitor.note(f"Left out {counted(len(constant), 'constant column')}: {named(constant)}.")
     note_identifiers(identifiers, monitor)
-    examples = replace(examples, inputs=examples.inputs.without(*constant, *identifiers))
+    note_calendar_numbers(dates, monitor)
+    examples = replace(examples, inputs=examples.inputs.without(*constant, *identifiers, *dates))
     giveaways = _giveaways(examples) if isinstance(examples, Examples) else []
     if leaks := [name for name in giveaways if name not in keep]:
         monitor.note(
@@ -140,6 +147,14 @@ def note_calendar_dates(names: Sequence[str], monitor: Monitor) -> None:
         monitor.note(
             f"Rules see {named(names)} only by month, weekday and distance from other dates, since all later "
             f"cases would pass a cut-off. Give {option('keep', ['COLUMN'])} to allow one."
+        )
+
+
+def note_calendar_numbers(names: Sequence[str], monitor: Monitor) -> None:
+    if names:
+        monitor.note(
+            f"Left out {counted(len(names), 'column')} of dates written as numbers, since all later cases "
+            f"would pass a cut-off: {named(names)}. Give {option('keep', ['COLUMN'])} to use one."
         )
 
 

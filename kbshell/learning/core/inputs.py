@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
@@ -10,6 +10,7 @@ from operator import itemgetter
 
 import numpy as np
 
+from kbshell.data.numbered_dates import numbered_dates
 from kbshell.data.table import MISSING, Floats, Nominal, Numeric, Series, Table
 from kbshell.engine.arithmetic import UNARY
 from kbshell.learning.parts.rulebase import question_for
@@ -63,7 +64,9 @@ def inputs_of(table: Table, raw_dates: Collection[str] = ()) -> list[Input]:
     dates = [column.name for column in columns if isinstance(column, Numeric) and column.is_date]
     calendar = sorted(calendar_dates(table, raw_dates))
     inputs = [_plain(column) for column in columns if column.name not in calendar]
-    inputs += [_date_part(part, name) for name in calendar for part in ("month", "weekday")]
+    for name in calendar:
+        parts = ("month",) if are_months(_numbers(table, name)) else ("month", "weekday")
+        inputs += [_date_part(part, name) for part in parts]
     by_time = sorted(dates[:MOST_DATES], key=lambda name: np.nanmedian(np.r_[_numbers(table, name), 0]))
     return inputs + [_days_between(*pair) for pair in combinations(by_time, 2)]
 
@@ -92,6 +95,18 @@ def calendar_dates(table: Table, raw_dates: Collection[str] = ()) -> list[str]:
     return [name for name in dates if name not in raw_dates and not _BIRTH.search(name)]
 
 
+def calendar_numbers(columns: Iterable[Series], kept: Collection[str] = ()) -> list[str]:
+    """The columns that are calendar dates too, but written as whole numbers, which have no parts to test."""
+    found = numbered_dates(each for each in columns if not _BIRTH.search(each.name))
+    return [name for name in found if name not in kept]
+
+
+def are_months(days: Floats) -> bool:
+    """Whether each is the first or the last day of a month, which it stands for. Its weekday is chance."""
+    days = np.unique(days[~np.isnan(days)])
+    return bool(((UNARY["day"](days) == 1) | (UNARY["day"](days + 1) == 1)).all())
+
+
 def as_they_are(table: Table) -> list[Input]:
     """Each column with its own type and values, for a base that has declared them already."""
     columns = sorted(table, key=lambda column: column.name)
@@ -100,7 +115,7 @@ def as_they_are(table: Table) -> list[Input]:
 
 def _plain(column: Series) -> Input:
     name = column.name
-    if _is_yes_no(column):
+    if holds_yes_no(column):
         return _yes_no(name)
     if isinstance(column, Nominal):
         values, ordered = (column.values, True) if column.ordered else _arranged(column.values)
@@ -125,7 +140,7 @@ def _truth(value: Value) -> bool | None:
     return {0: False, 1: True}.get(value) if isinstance(value, int) else TRUTH.get(str(value).lower())
 
 
-def _is_yes_no(column: Series) -> bool:
+def holds_yes_no(column: Series) -> bool:
     if isinstance(column, Nominal):
         return len(column.values) == 2 and set(map(_truth, column.values)) == {False, True}
     zeros, ones = column.numbers == 0, column.numbers == 1

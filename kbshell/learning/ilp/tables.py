@@ -19,13 +19,13 @@ from kbshell.engine.relations import Predicate
 from kbshell.engine.relations.builtins import BUILTINS
 from kbshell.engine.relations.facts import Tables
 from kbshell.errors import KbshellError, did_you_mean, listing, option
-from kbshell.learning.core.inputs import calendar_dates
+from kbshell.learning.core.inputs import calendar_dates, calendar_numbers
 from kbshell.learning.ilp.aggregates import RowAggregate, aggregates, owners_of
 from kbshell.learning.ilp.bias import Bias
 from kbshell.learning.ilp.dates import DateFormula, date_relations
 from kbshell.learning.ilp.examples import Example
 from kbshell.learning.ilp.schema import TableSchema, View
-from kbshell.learning.screening import note_calendar_dates
+from kbshell.learning.screening import note_calendar_dates, note_calendar_numbers
 from kbshell.model import Ask, Domain, Kind, Subtype, TableRelation, Value
 from kbshell.model.terms import TRUTH
 from kbshell.progress import Monitor
@@ -84,6 +84,10 @@ def read_tables(
     kept = _kept(tables, keep)
     calendar = {each: calendar_dates(table, kept[each]) for each, table in tables.items()}
     note_calendar_dates([*dict.fromkeys(chain(*calendar.values()))], monitor)
+    spared = [key.name for key in keys.values()]
+    numbered = {each: calendar_numbers(table, [*kept[each], *spared]) for each, table in tables.items()}
+    note_calendar_numbers([*dict.fromkeys(chain(*numbered.values()))], monitor)
+    calendar = {each: calendar[each] + numbered[each] for each in tables}
     totals: dict[str, RowAggregate] = {}
     for owner, aggregate, values in _aggregates(searched, keys, calendar):
         name = _unused(f"aggregate{len(totals) + 1}", narrow)

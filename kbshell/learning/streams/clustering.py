@@ -51,7 +51,7 @@ def cluster(
         labels = as_classes(table[find_header(label, table.columns) or label])
         codes = np.where(labels.missing, len(labels.values), labels.codes)
         labels = Nominal(labels.name, codes, (*labels.values, "?"))
-    examples = screened(Examples(table.without(labels.name), labels), monitor)
+    examples = screened(Examples(table.without(labels.name), labels), monitor, predicts=False)
     hierarchy: Hierarchy = learner.fit(examples, monitor)
     if monitor.should_stop():
         monitor.note("Clustering was stopped early: the tree holds only the rows that it had taken in.")

@@ -23,6 +23,7 @@ from kbshell.learning.incremental import (
 )
 from kbshell.learning.kex.antecedents import subject_of
 from kbshell.learning.learner import Examples, Model
+from kbshell.learning.parts.bits import with_yes_no_questions
 from kbshell.learning.parts.encoding import Schema, SchemaColumn
 from kbshell.learning.parts.plain import Plain
 from kbshell.learning.parts.selectors import neutral_rule
@@ -178,6 +179,7 @@ class StreamState:
         model = _without_readers(model, (*excluded, *screen.retired), self.online.schema)
         if len(latest := self._latest_examples()):
             model = calibrated(model, latest, Calibration(self.record.sharpness))
+        model = with_yes_no_questions(model, screen.bits)
         return screen.calendar.restored(model.extended([Exclude(excluded)]) if excluded else model)
 
     def _latest_examples(self) -> Examples:

@@ -20,7 +20,7 @@ from kbshell.files import PathLike, read_text, update_text
 from kbshell.learning.incremental import Drift
 from kbshell.learning.learner import Predictor
 from kbshell.learning.parts.encoding import Schema
-from kbshell.learning.screening import note_calendar_dates, note_identifiers
+from kbshell.learning.screening import note_calendar_dates, note_calendar_numbers, note_identifiers
 from kbshell.learning.streams import DEFAULT_STREAM_METHOD
 from kbshell.learning.streams.bookmarks import Bookmark, Row, recognised
 from kbshell.learning.streams.feeding import Feed, name_of, respelt, rows_of
@@ -324,6 +324,7 @@ class Stream:
                 classes = f"The classes so far are {listing(self._schema.classes)}."
                 monitor.note(f"No row has had the class `{trend.toward}`, to be monotone toward. {classes}")
         note_identifiers(self._record.screen.identifiers, monitor)
+        note_calendar_numbers(self._record.screen.numbered_dates, monitor)
         note_calendar_dates(self._record.screen.calendar.dates, monitor)
         return self
 
