@@ -26,6 +26,7 @@ from kbshell.model import (
     names_read,
 )
 from kbshell.model.dependencies import Unit
+from kbshell.model.estimates import estimates, interval_ends
 
 MOST_FACTS = 4  # in one sentence
 MOST_WEIGHED = 4  # rules for one conclusion
@@ -45,6 +46,10 @@ class Grounds:
         self._pending: deque[tuple[Unit, Value | None]] = deque()
 
     def sentences(self, goals: Sequence[Symbol]) -> Iterator[str]:
+        """The ends of a learned interval only follow from their number, and so get none."""
+        theory = self.case.base.theory
+        ends = {end for name in theory.once(estimates) for end in interval_ends(theory, name).values()}
+        goals = [goal for goal in goals if goal.name not in ends]
         self._pending += (root for goal in goals for root in proved_units(self.narrator, goal, None))
         done, given = set[Unit](), set[str]()
         while self._pending:
@@ -128,7 +133,7 @@ class Grounds:
                 yield self.voice.gettext(
                     "{name} includes {amount} because {facts}.",
                     name=self._name(symbol),
-                    amount=self.voice.value(symbol, firing.amount),
+                    amount=self.voice.result(symbol, firing.amount),
                     facts=self._joined(facts),
                 )
 
@@ -159,7 +164,9 @@ class Grounds:
                     return []
                 if (limit := self._limit(symbol, atom.right)) and not symbol.auxiliary:
                     return [
-                        self._compared(self._with_value(symbol), operator, limit, symbol.kind is Kind.DATE)
+                        self._compared(
+                            self._with_value(symbol, atom.right), operator, limit, symbol.kind is Kind.DATE
+                        )
                     ]
             elif (span := self._time_span(atom.left)) and (limit := self._limit(_COUNT, atom.right)):
                 return [self._compared(span, operator, limit, is_date=False)]
@@ -197,8 +204,12 @@ class Grounds:
             return "" if self.vocabulary[term].auxiliary else self._with_value(self.vocabulary[term])
         return self.voice.value(symbol, term) if isinstance(term, Value) else ""
 
-    def _with_value(self, symbol: Symbol) -> str:
+    def _with_value(self, symbol: Symbol, limit: Term | None = None) -> str:
+        """An estimate keeps its digits unless it is plainly on one side of a fixed `limit`."""
         value = self.case.value(symbol)
+        rounded = self.voice.rounded(symbol, value)
+        if isinstance(limit, (int, float)) and rounded != self.voice.rounded(symbol, float(limit)):
+            value = rounded
         bounds = bounds_text(self.case, symbol) if value is None else ""
         return f"{self._name(symbol)} ({bounds or self.voice.answer(symbol, value)})"
 
@@ -249,7 +260,7 @@ class Grounds:
             return name if answer else voice.gettext("not {name}", name=name)
         if symbol.kind is Kind.YES_NO and answer is not None:
             return f"{name} ({voice.answer(symbol, answer)})"
-        return voice.gettext("{name} is {value}", name=name, value=voice.answer(symbol, answer))
+        return voice.gettext("{name} is {value}", name=name, value=voice.result(symbol, answer))
 
     def _name(self, symbol: Symbol) -> str:
         """As it reads within a sentence. German, and labels with several capitals, keep their capitals."""

@@ -10,6 +10,7 @@ from kbshell.consultation.memory import WorkingMemory
 from kbshell.consultation.outline import Line
 from kbshell.consultation.wording import answer_text, belief_text, effect_text, place_text, rule_text
 from kbshell.engine import TIE, Decision
+from kbshell.engine.answers import Answer
 from kbshell.engine.explanation import Check, Explainer, Firing, operands_of
 from kbshell.language import format_condition, format_name
 from kbshell.language.lowering import lowered
@@ -98,7 +99,7 @@ class Narrator:
         name, case = symbol.name, self.consultation
         if symbol.kind.numeric:
             number = case.decision(name)
-            text = f"{self.named(symbol)} = {answer_text(number)}"
+            text = f"{self.named(symbol)} = {self._shown(symbol, number)}"
             remark = ", ".join(
                 filter(None, (self._caveat(name), bounds_text(self.consultation, symbol) * (number is None)))
             )
@@ -179,7 +180,7 @@ class Narrator:
     def _effect(self, firing: Firing, value: Value | None) -> str:
         """What a rule did to `value`. Where that is no plain factor, it names the value that it is for."""
         if firing.amount is not None and firing.symbol.operator == "+=":
-            return f"{'+' * (firing.amount >= 0)}{answer_text(firing.amount)}"
+            return f"{'+' * (firing.amount >= 0)}{self._shown(firing.symbol, firing.amount)}"
         if firing.evidence is None or not firing.counted:
             return ""
         bayesian = self.explainer.network.bayesian
@@ -229,7 +230,10 @@ class Narrator:
         if value in symbol.outcomes and not self.consultation.is_exact(symbol):
             belief = f"belief {belief_text(self.belief(name, value))}"
             return ", ".join(filter(None, (belief, self._policy(symbol, value))))
-        return answer_text(self.consultation.decision(name))
+        return self._shown(symbol, self.consultation.decision(name))
+
+    def _shown(self, symbol: Symbol, answer: Answer) -> str:
+        return answer_text(self.consultation.voice.rounded(symbol, answer))
 
     def branches(
         self, unit: Unit, firings: list[Firing], depth: int, value: Value | None

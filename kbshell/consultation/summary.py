@@ -81,7 +81,7 @@ def _stands(case: WorkingMemory, goal: str) -> bool:
 def verdict(case: WorkingMemory, goal: Symbol) -> str:
     voice, decided = case.voice, case.decision(goal.name)
     if decided is not None:
-        return voice.answer(goal, decided)
+        return voice.result(goal, decided)
     if goal.name in case.referred:
         return voice.gettext("refer to a person")
     return voice.gettext("does not apply") if _is_ruled_out(case, goal) else voice.gettext("undecided")

@@ -5,9 +5,10 @@ from decimal import ROUND_HALF_UP, localcontext
 from gettext import NullTranslations
 
 from kbshell.consultation.source import Base
-from kbshell.consultation.wording import number_text
+from kbshell.consultation.wording import estimate, number_text
 from kbshell.engine.answers import Answer
-from kbshell.model import Kind, Subtype, Symbol, Value
+from kbshell.model import Kind, Subtype, Symbol, Value, as_value
+from kbshell.model.estimates import estimates
 
 _UNTRANSLATED = NullTranslations()
 
@@ -74,6 +75,15 @@ class Voice:
         if isinstance(answer, list):
             return ", ".join(self.value(symbol, each) for each in answer) or self.gettext("none")
         return self.value(symbol, answer)
+
+    def rounded(self, symbol: Symbol, answer: Answer) -> Answer:
+        """A learned estimate with no more digits than mean something. Other answers stay exact."""
+        is_estimate = isinstance(answer, float) and symbol.name in self.base.theory.once(estimates)
+        return as_value(float(estimate(answer))) if is_estimate and not symbol.subtype else answer
+
+    def result(self, symbol: Symbol, answer: Answer) -> str:
+        """What a name came to, for a person to read."""
+        return self.answer(symbol, self.rounded(symbol, answer))
 
     def blank(self, symbol: Symbol) -> str:
         """What stands in a text for a value that is missing, as on a form."""

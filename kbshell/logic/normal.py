@@ -20,6 +20,7 @@ from kbshell.model import (
     Proposition,
     Relation,
     Rule,
+    Unknown,
     Variable,
     all_of,
     any_of,
@@ -52,6 +53,13 @@ def normal(condition: Condition, negated: bool = False) -> Condition:
     kind, join = (And, all_of) if needed == size else (Or, any_of)
     merged = {part for each in operands for part in (each.operands if isinstance(each, kind) else (each,))}
     return join(sorted(merged, key=repr))
+
+
+def needs_a_gap(condition: Condition) -> bool:
+    """Whether it can hold only where something is unknown."""
+    if isinstance(condition := normal(condition), (And, Or, AtLeast)):
+        return sum(not needs_a_gap(each) for each in condition.operands) < quorum(condition)
+    return isinstance(condition, Unknown)
 
 
 def quorum(condition: And | Or | AtLeast, negated: bool = False) -> int:

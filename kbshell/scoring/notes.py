@@ -5,6 +5,7 @@ from collections import Counter
 from kbshell.data.table import Nominal, Table
 from kbshell.errors import counted, listing, named, option
 from kbshell.model import TRUE, Conclusion, Kind, Symbol, Unknown, atoms
+from kbshell.model.estimates import interval_ends
 from kbshell.progress import Monitor
 from kbshell.scoring.outcomes import better_outcome, class_names, ranked_outcomes
 from kbshell.scoring.scorers import Outcomes, Scorable, Scorer, has_rules
@@ -71,9 +72,11 @@ def _has_weight(conclusion: object) -> bool:
 
 
 def mention_other_goals(model: Scorable, asked: str | None, scorer: Scorer, monitor: Monitor) -> None:
+    if not has_rules(model):
+        return
     name = scorer.goal.name
-    own = (name, f"{name}_low", f"{name}_high")
-    others = [goal for goal in model.theory.goals if goal not in own] if has_rules(model) else []
+    own = (name, *interval_ends(model.theory, name).values())
+    others = [goal for goal in model.theory.goals if goal not in own]
     if asked is None and others:
         monitor.note(f"This is for the goal `{name}`. For {named(others)}, give {option('goal')}.")
 

@@ -20,6 +20,7 @@ from kbshell.engine import TIE, Evaluation, Scores
 from kbshell.errors import KbshellError
 from kbshell.language.lowering import Advice, lowered
 from kbshell.model import Ask, Domain, Goal, Kind, Size, Subtype, Symbol, Theory, Value
+from kbshell.model.estimates import interval_ends
 from kbshell.model.templates import joins_texts
 from kbshell.scoring import remarks
 from kbshell.scoring.advice import advice, text_decisions
@@ -185,9 +186,8 @@ class RuleScorer:
 
     def bounds(self, inputs: Table) -> list[Floats]:
         """The ends of a number's interval, if the base gives them as NAME_low and NAME_high."""
-        names = [f"{self.goal.name}_{end}" for end in ("low", "high")]
-        is_given = self.goal.kind.numeric and all(name in self.base.theory.goals for name in names)
-        return [self.network.score(inputs, name).beliefs[:, 0] for name in names if is_given]
+        ends = interval_ends(self.base.theory, self.goal.name) if self.goal.kind.numeric else {}
+        return [self.network.score(inputs, name).beliefs[:, 0] for name in ends.values()]
 
 
 class RelationalScorer(RuleScorer):

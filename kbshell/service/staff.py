@@ -109,7 +109,7 @@ def record(page_request: PageRequest) -> Response:
         record=found,
         facts=facts,
         decided=[
-            (goal.label(), case.voice.answer(goal, facts["decisions"].get(name)))
+            (goal.label(), case.voice.result(goal, facts["decisions"].get(name)))
             for name, goal in goals.items()
         ],
         same=snapshot.results([case])[0]["decisions"] == facts["decisions"],

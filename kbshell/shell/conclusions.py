@@ -134,7 +134,11 @@ def _rows(case: Consultation, goal: Symbol, most: int) -> list[Row]:
     if case.is_exact(goal):
         # Under its own name, a plain number is spelt as the base would spell it.
         plain = isinstance(decided, (int, float)) and goal.kind.numeric and not (goal.subtype or voice.locale)
-        text = answer_text(decided) if plain and label_of(case, goal) == name else verdict(case, goal)
+        text = (
+            answer_text(voice.rounded(goal, decided))
+            if plain and label_of(case, goal) == name
+            else verdict(case, goal)
+        )
         return [Row(_labelled(case, goal, text), None, doubt, True, bounds_text(case, goal))]
     if goal.kind is Kind.YES_NO:
         remark = f"{verdict(case, goal)} {doubt}".strip()

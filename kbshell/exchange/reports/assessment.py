@@ -31,6 +31,7 @@ from kbshell.scoring.evaluating import mean_cost, positive_class
 from kbshell.scoring.figures import Classification, Estimation
 from kbshell.scoring.remarks import screened
 from kbshell.scoring.scorers import rule_scorer
+from kbshell.scoring.support import degrees
 from kbshell.workbench.impact import matched
 
 MOST_CURVES = 6
@@ -80,7 +81,8 @@ class Assessment:
         if not len(sheet):
             raise KbshellError(f"{sheet.name} has no rows.")
         self.inputs, self.labels = matched(base, goal, sheet, options, monitor)
-        outcomes = rule_scorer(base, self.goal.name, AS_FOUND).outcomes(self.inputs)
+        scorer = rule_scorer(base, self.goal.name, AS_FOUND)
+        outcomes, self._ends = scorer.outcomes(self.inputs), scorer.bounds(self.inputs)
         _, self.beliefs, self.decisions, self.referred = outcomes.scores
         if isinstance(self.labels, Nominal):
             is_right = (outcomes.decisions_for(self.labels) == self.labels.codes) & ~self.labels.missing
@@ -107,9 +109,9 @@ class Assessment:
                 if _has_written_premise(link, network):
                     links[identity(link.rule)].append(at)
             for rows, state in network.evaluations(table):
-                holds, labels = state.premises() > TIE, classes[self.codes[group[rows]]]
+                holds, labels = degrees(network, state), classes[self.codes[group[rows]]]
                 for rule, own in links.items():
-                    counts[rule] = counts.get(rule, np.zeros(len(classes))) + holds[own].any(axis=0) @ labels
+                    counts[rule] = counts.get(rule, np.zeros(len(classes))) + holds[own].max(axis=0) @ labels
         return counts
 
     @cached_property
@@ -125,7 +127,7 @@ class Assessment:
             or (name := subject_of(entry).name) not in self._bearing
         ):
             return Support()
-        rows, labelled = int(counts.sum()), counts[:-1]
+        rows, labelled = round(counts.sum()), counts[:-1]
         if not (labelled.any() and name == self.goal.name and isinstance(conclusion, Conclusion)):
             return Support(rows)
         assert isinstance(conclusion.target, Proposition)
@@ -143,7 +145,9 @@ class Assessment:
         if self.labels is None or not known.any():
             return None
         if not isinstance(self.labels, Nominal):
-            return Estimation.of(self.labels.numbers[known], self.beliefs[known, 0], goal=self.goal.name)
+            labels, ends = self.labels.numbers, self._ends
+            within = ((ends[0] <= labels) & (labels <= ends[1]))[known] if ends else None
+            return Estimation.of(labels[known], self.beliefs[known, 0], within, goal=self.goal.name)
         codes, decisions = self.codes[known], self.decisions[known]
         return Classification.of(
             self.classes,

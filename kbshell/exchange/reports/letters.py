@@ -52,7 +52,7 @@ def _contents(case: Consultation, title: str | None) -> dict[str, Any]:
     replies = [*{each.name: each for each in (*case.review(), *summary.assumed)}.values()]
     symbols = {each.name: each for each in theory.vocabulary.values()}
     day = case.value(symbols[TODAY]) if TODAY in symbols else None
-    values = {name: voice.answer(symbol, case.value(symbol)) for name, symbol in symbols.items()}
+    values = {name: voice.result(symbol, case.value(symbol)) for name, symbol in symbols.items()}
     lists = reason_lists(case, summary.reasons)
     return {
         "title": title or voice.text(title_of(theory, case.base.path).removesuffix(".kb")),

@@ -24,6 +24,7 @@ from kbshell.language import format_term
 from kbshell.language.lowering import Advice, lowered
 from kbshell.model import Ask, Kind, Symbol, Theory, Value, placeholders
 from kbshell.model.dependencies import Unit, reachable, units
+from kbshell.model.estimates import interval_ends
 from kbshell.pages.network import ADVICE, InferenceNetwork
 from kbshell.progress import Monitor
 from kbshell.scoring.notes import mention_other_goals
@@ -103,8 +104,8 @@ def to_sql(
 def _ends(scorer: RuleScorer, read: list[Symbol]) -> dict[str, Symbol]:
     """The goals that bound a number, by the names of their columns, if they need no further input."""
     theory, name = scorer.base.theory, scorer.goal.name
-    ends = {side: f"{name}_{side}" for side in ("low", "high")}
-    if not scorer.goal.kind.numeric or theory.is_relational or not set(ends.values()) <= set(theory.goals):
+    ends = interval_ends(theory, name)
+    if not scorer.goal.kind.numeric or theory.is_relational or not ends:
         return {}
     is_read = {each.name for each in theory.needed_inputs(ends.values())} <= {each.name for each in read}
     return {side: scorer.network.symbol(end) for side, end in ends.items() if is_read}

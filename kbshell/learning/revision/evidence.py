@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbshell.data.table import Bools, Floats, Nominal
-from kbshell.engine import TIE, Network
+from kbshell.data.table import Floats, Nominal
+from kbshell.engine import Network
 from kbshell.errors import counted
 from kbshell.language import format_condition, format_name
 from kbshell.learning.learner import AnyExamples, Examples
@@ -30,6 +30,7 @@ from kbshell.model import (
     conjuncts,
 )
 from kbshell.scoring.scores import probabilities
+from kbshell.scoring.support import degrees
 from kbshell.workbench.diff import Change, Diff, diff
 
 CHUNK = 1024
@@ -38,6 +39,7 @@ CHUNK = 1024
 class Evidence(NamedTuple):
     """The rows that a change bears on: where its rule holds or, if its premise changed, where that matters.
 
+    Under a gradual rule, each counts in part.
     In them, `outcome` came true in the share `observed`, and had these mean beliefs before and after.
     If it `is_number`, the three figures are its true mean and the means of its predictions.
     """
@@ -133,7 +135,7 @@ def evidence_for(
     of_rules = [change for change in changes if isinstance(change.new or change.old, Rule)]
     moved = np.array([_is_moved(change) for change in of_rules], bool)[:, None]
     width = len(target.values) if isinstance(target, Nominal) else 1
-    sums, counts = np.zeros((len(of_rules), 3, width)), np.zeros(len(of_rules), int)
+    sums, counts = np.zeros((len(of_rules), 3, width)), np.zeros(len(of_rules))
     sides = (
         _readings(old, [change.old for change in of_rules], examples),
         _readings(new, [change.new for change in of_rules], examples),
@@ -143,7 +145,7 @@ def evidence_for(
             np.eye(width)[target.codes[rows]] if isinstance(target, Nominal) else target.numbers[rows, None]
         )
         figures = np.hstack([truth, before, after])
-        borne = np.where(moved, was != now, was | now) & ~np.isnan(figures).any(axis=1)
+        borne = np.where(moved, np.abs(was - now), np.maximum(was, now)) * ~np.isnan(figures).any(axis=1)
         sums += (borne @ np.nan_to_num(figures)).reshape(sums.shape)
         counts += borne.sum(axis=1)
     goal = old.vocabulary[target.name]
@@ -159,8 +161,8 @@ def _is_moved(change: Change) -> bool:
 
 def _readings(
     theory: Theory, rules: list[Statement | None], examples: AnyExamples
-) -> Iterator[tuple[slice, Bools, Floats]]:
-    """For each chunk of rows, where each of some rules of a theory fires, and the beliefs or the number."""
+) -> Iterator[tuple[slice, Floats, Floats]]:
+    """For each chunk of rows, how far some rules of a theory apply, and the beliefs or the number."""
     network, target = Network(theory), examples.target
     # A change may speak of a copy of a rule with only one of its conclusions.
     lines = {(link.rule.premise, link.conclusion): line for line, link in enumerate(network.links)}
@@ -173,15 +175,16 @@ def _readings(
         scores = state.scores(target.name)
         yield (
             rows,
-            np.vstack([state.premises() > TIE, np.zeros(state.cases, bool)])[wanted],
+            np.vstack([degrees(network, state), np.zeros(state.cases)])[wanted],
             probabilities(aligned(scores, target)[0]) if isinstance(target, Nominal) else scores.beliefs,
         )
 
 
-def _summary(change: Change, sums: Floats, rows: int, goal: Symbol) -> Evidence:
+def _summary(change: Change, sums: Floats, count: float, goal: Symbol) -> Evidence:
     """About the class that the rule concludes or, for a rule further down, the one that gained most."""
+    rows, means = round(count), sums / (count or 1)
     if goal.kind.numeric:
-        true, before, after = (sums[:, 0] / max(rows, 1)).tolist()
+        true, before, after = means[:, 0].tolist()
         return Evidence(rows, format_name(goal.name), true, before, after, is_number=True)
     classes: list[Condition] = [Proposition(goal.name, value) for value in goal.outcomes]
     if goal.kind is Kind.YES_NO:
@@ -191,4 +194,4 @@ def _summary(change: Change, sums: Floats, rows: int, goal: Symbol) -> Evidence:
     gains = sums[2] - sums[1] if (sums[2] != sums[1]).any() else sums[0] - sums[2]
     line = classes.index(target) if target in classes else int(gains.argmax())
     line = 1 if goal.kind is Kind.YES_NO else line
-    return Evidence(rows, format_condition(classes[line]), *(sums[:, line] / max(rows, 1)).tolist())
+    return Evidence(rows, format_condition(classes[line]), *means[:, line].tolist())

@@ -1,6 +1,7 @@
 """What past cases say of the rules: which never fire, and whose weights do harm."""
 
 from collections.abc import Iterator, Mapping
+from itertools import compress
 from statistics import NormalDist
 from typing import Any
 
@@ -10,21 +11,29 @@ from kbshell.data.table import Bools, Floats, Ints, Nominal, Table
 from kbshell.engine import TIE, Network, identity
 from kbshell.errors import Diagnostic, counted
 from kbshell.language import format_conclusion, format_condition
-from kbshell.model import Conclusion, Kind, Rule
+from kbshell.logic.normal import needs_a_gap
+from kbshell.model import TRUE, Conclusion, Kind, Rule
 from kbshell.scoring.scores import log_losses
+from kbshell.scoring.support import degrees
 
 FALSE_ALARMS = 0.01  # the chance of any, in a base whose weights are all right
 _MOST_ROWS = 2000  # of those where a rule fires, for the trial without it
 
 
 def silent_rules(groups: list[tuple[Ints, Table, Network]], rules: list[Rule]) -> Iterator[Diagnostic]:
-    """Plain clauses of relations are worked out before a network is made, and are not judged."""
-    states = (state for _, table, network in groups for _, state in network.evaluations(table))
+    """Plain clauses of relations are worked out before a network is made, and are not judged.
+
+    Nor is a rule for missing answers, which later cases may lack although the rows have them all.
+    """
     silent = {identity(link.rule) for _, _, network in groups for link in network.links}
-    silent = silent.difference(*(state.fired() for state in states))
+    for _, table, network in groups:
+        for _, state in network.evaluations(table):
+            silent -= {
+                identity(link.rule) for link in compress(network.links, degrees(network, state).any(axis=1))
+            }
     message = f"This rule fires in none of the {counted(sum(len(rows) for rows, _, _ in groups), 'row')}."
     for rule in rules:
-        if rule.conditional and identity(rule) in silent:
+        if rule.conditional and identity(rule) in silent and not needs_a_gap(rule.premise or TRUE):
             yield rule.diagnose(
                 "never-fires", message, hint="Check its premise against the data, or delete it."
             )
@@ -68,16 +77,19 @@ class WeightCheck:
         if gains.mean() <= 1e-6 + self._critical * error:
             return None
         message = f"The data speak against `{format_conclusion(conclusion)}`: "
-        if rates:
+        support = np.concatenate(
+            [*self.network.map(lambda state: degrees(self.network, state)[number], self.table)]
+        )
+        if rates := self._rates(conclusion.target, support):
             count, inside, outside = rates
             target = format_condition(conclusion.target)
             message += f"{target} in {inside:.0%} of the {counted(count, 'row')} where the rule fires, "
             message += f"and in {outside:.0%} of all."
         else:
-            message += f"its {counted(int(fires.sum()), 'row')} are predicted better without it."
+            message += f"its {counted(round(support.sum()), 'row')} are predicted better without it."
         return rule.diagnose("weight-against-data", message, hint="Change the weight, or let `tune` fit it.")
 
-    def _rates(self, target: Any, fires: Bools) -> tuple[int, float, float] | None:
+    def _rates(self, target: Any, fires: Bools | Floats) -> tuple[int, float, float] | None:
         """How many labelled rows a rule fires in, and how often its conclusion holds there and overall."""
         symbol = self.network.symbol(target.name)
         labels = self.labels.get(symbol.name)
@@ -85,8 +97,8 @@ class WeightCheck:
             return None
         known = ~labels.missing
         holds = labels.codes == (1 if symbol.kind is Kind.YES_NO else symbol.outcomes.index(target.value))
-        count = int((fires & known).sum())
-        return count, (holds & fires).sum() / max(count, 1), holds.sum() / max(known.sum(), 1)
+        count = float(fires[known].sum())
+        return round(count), fires[holds].sum() / (count or 1), holds.sum() / max(known.sum(), 1)
 
     def _belie(self, factor: float, count: int, inside: float, outside: float) -> bool:
         """Whether the frequencies go less than half as far, in log-odds, as the weight says."""
