@@ -80,6 +80,8 @@ def improve(
             screen.json(revision.to_json() | {"output": output})
         else:
             _report(screen, revision, stopped)
+        if revision.caution:
+            screen.warn(revision.caution)
 
 
 @contextmanager

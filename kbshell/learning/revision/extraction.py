@@ -1,26 +1,28 @@
 """Crisp M-of-N rules that imitate weighted ones (after Towell and Shavlik, 1993)."""
 
-import math
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
+from itertools import takewhile
+from typing import TypeAlias
 
 import numpy as np
 
-from kbshell.data.table import Bools
+from kbshell.data.table import Bools, Floats
 from kbshell.engine import TIE
+from kbshell.learning.core.unknowns import without_blank_rule
 from kbshell.learning.learner import Examples
-from kbshell.learning.parts.rulebase import round_between
 from kbshell.learning.revision.editing import conclusions_of, edited, links_of, with_conclusion
 from kbshell.learning.revision.features import FeatureTable, without_unused
 from kbshell.learning.revision.objective import Objective, thinned, upstream
 from kbshell.learning.revision.premises import swapped
+from kbshell.learning.revision.steps import PRICE, best_conjunction, steps_of
 from kbshell.logic.normal import normal
 from kbshell.model import (
     FALSE,
     TRUE,
     AtLeast,
     Atom,
-    Comparison,
+    Comment,
     Conclusion,
     Condition,
     Fuzzy,
@@ -33,16 +35,31 @@ from kbshell.model import (
     Theory,
     all_of,
     any_of,
-    as_date,
-    as_value,
     atoms,
     conjuncts,
-    map_atoms,
 )
 
 MOST_RULES = 4  # for one proposition
 MOST_CONDITIONS = 20
 MOST_NEEDED = 4  # conditions that a rule needs outright, beside its M of N
+
+Steps: TypeAlias = dict[Atom, list[Condition]]  # for each slope, the tests that may stand in for it
+
+
+def without_learned_remarks(theory: Theory, goal: str) -> Theory:
+    """Without what only serves a goal's learned weights: their comments, and their rules for blank cases."""
+    symbol = theory.vocabulary[goal]
+    weighted = {rule.id: rule for rule, each in links_of(symbol) if each.weight is not None}
+    if not _can_harden(symbol) or not any(rule.notes.support for rule in weighted.values()):
+        return theory
+    theory = without_blank_rule(theory)
+    remarks = (
+        remark
+        for at, statement in enumerate(theory.statements)
+        if statement.id in weighted
+        for remark in takewhile(lambda each: isinstance(each, Comment), reversed(theory.statements[:at]))
+    )
+    return theory.replaced({each.id: [] for each in remarks})
 
 
 def extracted(theory: Theory, examples: Examples) -> Theory:
@@ -105,66 +122,95 @@ def _rules(symbol: Symbol, decided: Bools, features: FeatureTable) -> Iterator[R
     signs = [_signs(symbol, target) for target in targets]
     order = sorted(range(len(targets)), key=lambda at: (not signs[at], decided[at].sum()))
     rest = order.pop() if symbol.kind is Kind.ONE_OF else None
-    found = False
+    steps = _steps(symbol, features)
+    tests = _tests(symbol, steps)
+    found, taken = False, np.zeros(decided.shape[1], bool)
     for rank, at in enumerate(order):
         # Where rules for two values hold, the rarer value wins.
         notes = Notes(priority=0 if rest is None else len(order) - 1 - rank)
-        for premise in _cover(signs[at], features.holds(signs[at], logical=True), decided[at]):
+        worth = np.where(taken, 0, np.where(decided[at], 1.0, -1.0))
+        crisp = [_with_steps(each, steps, features, decided[at]) for each in signs[at]]
+        for premise, covered in _cover(crisp, tests, features, worth):
             found = True
+            if steps and rest is not None:  # slopes give bands, each of which need only bound its other side
+                taken |= covered
             yield Rule(premise, (Conclusion(targets[at]),), notes=notes)
     if rest is not None or not found:
         yield Rule(None, (Conclusion(targets[rest or 0], negated=rest is None),))
+
+
+def _weighted_premises(symbol: Symbol) -> list[tuple[Condition, Conclusion]]:
+    links = ((rule, each) for rule, each in links_of(symbol) if each.weight is not None and rule.conditional)
+    return [(rule.premise or TRUE, each) for rule, each in links]
 
 
 def _signs(symbol: Symbol, target: Proposition) -> list[Condition]:
     """The premises that speak for a proposition, and the negations of those against, the strongest first."""
     two_way = symbol.kind is Kind.ONE_OF and len(symbol.values) == 2
     effects: dict[Condition, float] = {}
-    for rule, each in links_of(symbol):
-        if (
-            each.weight is not None
-            and rule.conditional
-            and rule.premise
-            and (each.target == target or two_way)
-        ):
+    for premise, each in _weighted_premises(symbol):
+        if each.target == target or two_way:
             ls, ln = np.log(np.clip(each.factors, 1e-9, 1e9))
-            effect = (ls - ln) * (1 if each.target == target else -1)
-            premise = map_atoms(rule.premise, _as_step)
-            effects[premise] = effects.get(premise, 0) + effect
+            effects[premise] = effects.get(premise, 0) + (ls - ln) * (1 if each.target == target else -1)
     strongest = sorted(effects, key=lambda premise: -abs(effects[premise]))[:MOST_CONDITIONS]
     return [premise if effects[premise] > 0 else normal(premise, negated=True) for premise in strongest]
 
 
-def _as_step(atom: Atom) -> Condition:
-    """A logical rule has no slope, so it tests whether the number is past the middle of one."""
-    if not (isinstance(atom, Fuzzy) and atom.graded):
-        return atom
-    rises = math.isinf(atom.corners[3])
-    low, high = atom.corners[:2] if rises else atom.corners[2:]
-    middle = round_between(0.55 * low + 0.45 * high, 0.45 * low + 0.55 * high)
-    bound = as_date(round(middle)) if atom.dated else as_value(middle)
-    return Comparison(atom.expression, ">" if rises else "<", bound)
+def _steps(symbol: Symbol, features: FeatureTable) -> Steps:
+    tested = dict.fromkeys(atom for premise, _ in _weighted_premises(symbol) for atom in atoms(premise))
+    slopes = (atom for atom in tested if isinstance(atom, Fuzzy) and atom.graded)
+    return {slope: [*steps_of(slope, features.state)] for slope in slopes}
 
 
-def _cover(signs: list[Condition], holds: Bools, wanted: Bools) -> Iterator[Condition]:
-    """Premises `a and … and at least M of (…)` on the strongest signs, while each mends more than it mars."""
-    worth = np.where(wanted, 1.0, -1.0)
+def _tests(symbol: Symbol, steps: Steps) -> list[Condition]:
+    """What a conjunction may be made of. Without slopes, counting the signs says all that the weights do."""
+    tested = (atom for premise, _ in _weighted_premises(symbol) for atom in atoms(premise) if steps)
+    crisp = dict.fromkeys(test for atom in tested for test in steps.get(atom, [atom]))
+    return [each for test in crisp for each in (test, normal(test, negated=True))]
+
+
+def _with_steps(sign: Condition, steps: Steps, features: FeatureTable, wanted: Bools) -> Condition:
+    """With each slope cut where the sign then tells the wanted rows from the others best."""
+    slopes = [atom for atom in atoms(sign) if atom in steps]
+    for slope in slopes:
+        options = [swapped(sign, slope, step) for step in steps[slope]]
+        sign = options[(features.holds(options, logical=True) @ (wanted - wanted.mean())).argmax()]
+    return normal(sign) if slopes else sign
+
+
+def _cover(
+    signs: list[Condition], tests: list[Condition], features: FeatureTable, worth: Floats
+) -> Iterator[tuple[Condition, Bools]]:
+    """Premises with their rows, while each mends more than it mars. They count signs, or join `tests`."""
+    holds, passes = np.split(features.holds([*signs, *tests], logical=True), [len(signs)])
+    least = max(0.5, (worth > 0).sum() / 50)
     for _ in range(MOST_RULES):
-        best, choice = max(0.5, wanted.sum() / 50), None
-        for needed in range(min(MOST_NEEDED, len(signs)) + 1):
-            rows, counts = holds[:needed].all(axis=0), np.zeros(len(worth), int)
-            for end in range(needed, len(signs) + 1):
-                counts = counts + (holds[end - 1] if end > needed else 0)
-                gains = np.bincount(counts, worth * rows)[::-1].cumsum()[::-1] - 0.1 * end
-                if gains.max() > best:
-                    best, least = gains.max(), len(gains) - 1 - int(gains[::-1].argmax())
-                    choice = needed, end, least, rows & (counts >= least)
-        if choice is None:
+        gain, parts, covered = _best_count(signs, holds, worth)
+        if tests and (joined := best_conjunction(passes, worth))[0] > gain - _price(parts, len(worth)):
+            gain, parts, covered = joined[0], [tests[at] for at in joined[1]], passes[joined[1]].all(axis=0)
+        if gain <= least:
             return
-        needed, end, least, covered = choice
-        worth[covered] = 0
-        parts = [*signs[:needed], *([_at_least(least, signs[needed:end])] if least else [])]
-        yield all_of(test for part in parts for test in conjuncts(part))
+        worth = np.where(covered, 0, worth)
+        yield all_of(test for part in parts for test in conjuncts(part)), covered
+
+
+def _price(parts: list[Condition], rows: int) -> float:
+    return PRICE * rows * len(atoms(all_of(parts)))
+
+
+def _best_count(signs: list[Condition], holds: Bools, worth: Floats) -> tuple[float, list[Condition], Bools]:
+    """The best `a and … and at least M of (…)` on the strongest signs: its gain, its parts and its rows."""
+    best: tuple[float, list[Condition], Bools] = 0.0, [], np.zeros(len(worth), bool)
+    for needed in range(min(MOST_NEEDED, len(signs)) + 1):
+        rows, counts = holds[:needed].all(axis=0), np.zeros(len(worth), int)
+        for end in range(needed, len(signs) + 1):
+            counts = counts + (holds[end - 1] if end > needed else 0)
+            gains = np.bincount(counts, worth * rows)[::-1].cumsum()[::-1] - 0.1 * end
+            if gains.max() > best[0]:
+                least = len(gains) - 1 - int(gains[::-1].argmax())
+                parts = [*signs[:needed], *([_at_least(least, signs[needed:end])] if least else [])]
+                best = gains.max(), parts, rows & (counts >= least)
+    return best
 
 
 def _at_least(count: int, parts: list[Condition]) -> Condition:

@@ -8,7 +8,7 @@ from kbshell.errors import KbshellError
 from kbshell.learning.core.unknowns import neutral_to_unknowns
 from kbshell.learning.learner import AnyExamples, Examples
 from kbshell.learning.revision.additive import AdditiveRevision, is_additive
-from kbshell.learning.revision.extraction import extracted, inlined
+from kbshell.learning.revision.extraction import extracted, inlined, without_learned_remarks
 from kbshell.learning.revision.gaps import is_softened, takes_doubts
 from kbshell.learning.revision.retesting import retest
 from kbshell.learning.revision.review import RevisionMethod
@@ -69,6 +69,7 @@ class Tuning:
             is_additive(theory, examples.target.name) and not self.extract
         ):
             return AdditiveRevision(self.pull, self.grow)(theory, examples, monitor)
+        theory = without_learned_remarks(theory, examples.target.name) if self.extract else theory
         tuned = Tuner(self.pull, self.grow, self.seed)(theory, examples, monitor)
         if self.extract:
             return [tuned, inlined(extracted(tuned, examples), theory)]

@@ -9,7 +9,7 @@ from kbshell.base import KnowledgeBase, load
 from kbshell.consultation.wording import rule_text
 from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
 from kbshell.data.table import Table
-from kbshell.errors import KbshellError, counted, did_you_mean, listing, named
+from kbshell.errors import KbshellError, counted, did_you_mean, listing, named, option
 from kbshell.files import PathLike
 from kbshell.language import link
 from kbshell.learning.learner import AnyExamples, Examples
@@ -57,6 +57,17 @@ class Revision(NamedTuple):
     skipped: int
     broken_tests: list[str]
     fidelity: float | None
+
+    @property
+    def caution(self) -> str | None:
+        """Extracted rules are handed out even if they score worse. This says so, where that is by much."""
+        (was, _), (now, _) = self.before, self.after
+        if self.fidelity is None or not self.changes or was - now <= max(0.01, 0.1 * (1 - was)):
+            return None
+        return (
+            f"The logical rules are clearly worse than the old base: right in {now:.1%} of the rows, not "
+            f"{was:.1%}. Unless you need logical rules, tune without {option('extract', True)}."
+        )
 
     def to_json(self) -> dict[str, Any]:
         changes = [
@@ -127,7 +138,10 @@ def tune(
     >>> new.run({"x": 9}).belief("big") > 0.8
     True
     """
-    return tune_and_review(base, data, grow=grow, extract=extract, pull=pull, **keywords).base
+    revision = tune_and_review(base, data, grow=grow, extract=extract, pull=pull, **keywords)
+    if revision.caution:
+        (keywords.get("monitor") or Warner()).note(revision.caution)
+    return revision.base
 
 
 def merge(

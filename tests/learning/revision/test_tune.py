@@ -7,9 +7,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 import kbshell
+from kbshell.language import format_condition
+from kbshell.learning.core.unknowns import NO_ANSWERS
 from kbshell.learning.revision.operations import tune_and_review
 from kbshell.learning.revision.softening import softened
-from kbshell.model import CALCULI, AtLeast, Conclusion
+from kbshell.logic.normal import normal
+from kbshell.model import CALCULI, AtLeast, Comment, Conclusion
 from tests.learning.revision.worlds import ADVISER, clients, drawn, swapped
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -116,14 +119,60 @@ def test_extract_finds_m_of_n_and_reports_its_fidelity():
 
 
 @pytest.mark.parametrize(
-    "slope, step", [("rises from 20 to 60", "x > 40"), ("falls from 60 to 20", "x < 40")]
+    "slope, prior, step",
+    [
+        ("rises from 20 to 60", 0.5, "x > 40"),
+        ("falls from 60 to 20", 0.5, "x <= 40"),
+        ("rises from 20 to 60", 0.2, "x > 50"),
+    ],
 )
-def test_extract_turns_a_slope_into_a_step_at_its_middle(slope, step):
-    text = f"ask x: number. goal y. prior y 0.5. if x {slope} then y (ls 20, ln 0.05)."
+def test_extract_turns_a_slope_into_a_step_where_the_decision_changes(slope, prior, step):
+    text = f"ask x: number. goal y. prior y {prior}. if x {slope} then y (ls 20, ln 0.05)."
     cases = pl.DataFrame({"x": np.linspace(0, 80, 400)})
     decisions = kbshell.parse(text).predict(cases, goal="y")["prediction"]
     revision = tuned(text, cases.with_columns(y=decisions), extract=True)
     assert f"if {step} then y." in str(revision.base) and revision.fidelity > 0.97
+
+
+def test_extract_cuts_one_slope_into_bands():
+    text = """ask x: number. goal y: one of low, mid, high.
+    if x rises from 0 to 100 then y = high (ls 1000, ln 0.00001), y = low (ls 0.00001, ln 100)."""
+    x = np.arange(600) % 100 + 1
+    bands = np.select([x <= 25, x <= 70], ["low", "mid"], "high")
+    revision = tuned(text, pl.DataFrame({"x": x, "y": bands}), extract=True)
+    assert revision.after.accuracy > 0.95 and "rises" not in str(revision.base)
+
+
+def test_extract_drops_what_only_served_learned_weights():
+    text = """# Learned.
+    ask a. ask b. ask c. goal y. prior y 0.3.
+    # This gap says much.
+    if a is unknown then y (ls 9, ln 0.5) [support 100].
+    # This corrects another.
+    if b then y (ls 9, ln 0.2) [support 200].
+    if c then y (ls 1.1, ln 0.9) [support 200].
+    """
+    text += f"{NO_ANSWERS}\nif a is unknown and b is unknown and c is unknown then y (0.001)."
+    rows = pl.DataFrame({"a": [True, None] * 100, "b": [True, True, False, False] * 50, "c": [True] * 200})
+    base = tuned(text, rows.with_columns(y=pl.col("a").is_null() | pl.col("b")), extract=True).base
+    assert [each.text for each in base.theory.all(Comment)] == ["# Learned."]
+    assert [rule.premise and format_condition(normal(rule.premise)) for rule in base.theory.rules] == [
+        "b or a is unknown"
+    ]
+
+
+@pytest.mark.parametrize("columns, is_worse", [(1, False), (8, True)])
+def test_extract_says_plainly_when_its_rules_are_worse(cli, columns, is_worse):
+    cells = np.random.default_rng(0).random((600, columns))
+    rows = pl.DataFrame(cells, schema=[f"x{at}" for at in range(columns)])
+    rules = (f"ask {x}: number. if {x} rises from 0 to 1 then y (ls 50, ln 0.02)." for x in rows.columns)
+    (base := kbshell.parse(f"goal y. {' '.join(rules)}")).save("old.kb")
+    rows.with_columns(y=cells.mean(axis=1) > 0.5).write_csv("rows.csv")
+    said = cli("tune", "old.kb", "rows.csv", "--extract", "-o", "new.kb").err
+    assert ("clearly worse than the old base" in said) == is_worse
+    if is_worse:
+        with pytest.warns(match=r"clearly worse than the old base: right in \d+\.\d% of the rows, not 100"):
+            kbshell.tune(base, "rows.csv", extract=True)
 
 
 def test_fidelity_is_the_agreement_with_the_tuned_base():
