@@ -21,20 +21,18 @@ from kbshell.model import (
 def degrees(network: Network, state: Evaluation) -> Floats:
     """For each link and case, from 0 to 1, how far the premise is known to hold."""
     found = (state.premises() > TIE).astype(float)
-    if gradual := {
-        at: link.rule.premise or TRUE for at, link in enumerate(network.links) if is_gradual(link)
-    }:
-        premises = [*gradual.values()]
+    if gradual := {at: link.rule for at, link in enumerate(network.links) if _is_gradual(link)}:
+        premises = [rule.premise or TRUE for rule in gradual.values()]
         signals, rests = np.split(state.signals([*premises, *map(_rest, premises)], logical=False), 2)
         found[[*gradual]] = np.where(rests > TIE, (signals + 1) / 2, 0)
     return found
 
 
-def is_gradual(link: Link) -> bool:
-    """A rule with no weight and no amount to add has no slope, whatever its premise."""
+def _is_gradual(link: Link) -> bool:
+    """A rule with a threshold, or with no weight and no amount to add, applies wholly or not at all."""
     each = link.conclusion
     has_size = each.operator == "+=" if isinstance(each, Assignment) else not link.logical
-    return has_size and _has_slope(link.rule.premise or TRUE)
+    return has_size and link.rule.notes.threshold is None and _has_slope(link.rule.premise or TRUE)
 
 
 def _has_slope(condition: Condition) -> bool:

@@ -45,6 +45,12 @@ def test_a_gradual_rule_fires_below_its_middle_too():
     assert "never-fires" not in [each.code for each in found]
 
 
+def test_a_threshold_can_keep_a_gradual_rule_from_firing():
+    rows = members().filter(x=10).drop("y")
+    found = kbshell.parse(SLOPE.replace("0.9).", "0.9) [threshold 0.5].")).check(data=rows)
+    assert "never-fires" in [each.code for each in found]
+
+
 @pytest.mark.parametrize(
     "premise, is_reported",
     [

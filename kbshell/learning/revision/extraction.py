@@ -187,7 +187,7 @@ def _cover(
     for _ in range(MOST_RULES):
         gain, parts, covered = _best_count(signs, holds, worth)
         if tests and (joined := best_conjunction(passes, worth))[0] > gain - _price(parts, len(worth)):
-            gain, parts, covered = joined[0], [tests[at] for at in joined[1]], passes[joined[1]].all(axis=0)
+            gain, parts, covered = joined[0], [tests[at] for at in joined[1]], passes[joined[1]].min(axis=0)
         if gain <= least:
             return
         worth = np.where(covered, 0, worth)

@@ -29,7 +29,7 @@ def silent_rules(groups: list[tuple[Ints, Table, Network]], rules: list[Rule]) -
     for _, table, network in groups:
         for _, state in network.evaluations(table):
             silent -= {
-                identity(link.rule) for link in compress(network.links, degrees(network, state).any(axis=1))
+                identity(link.rule) for link in compress(network.links, degrees(network, state).max(axis=1))
             }
     message = f"This rule fires in none of the {counted(sum(len(rows) for rows, _, _ in groups), 'row')}."
     for rule in rules:
