@@ -28,10 +28,10 @@ class ClassSummary(NamedTuple):
     def __str__(self) -> str:
         text = f"Accuracy {self.accuracy:.1%} (majority baseline {self.baseline:.1%}), "
         text += f"log loss {self.log_loss:.3f}"
-        if self.rare_class is not None:
-            text += f" (baseline {self.baseline_log_loss:.3f})" + (
-                f", AUC {self.auc:.3f}" if self.auc is not None else ""
-            )
+        if self.rare_class is not None or self.log_loss >= self.baseline_log_loss:
+            text += f" (baseline {self.baseline_log_loss:.3f})"
+        if self.rare_class is not None and self.auc is not None:
+            text += f", AUC {self.auc:.3f}"
         if self.flagged == 0:
             text += f",\nwith nobody flagged as `{self.rare_class}` until the goal has a lower cut-off"
         return f"{text},\n{self.basis}."
@@ -49,7 +49,7 @@ class NumberSummary(NamedTuple):
 
     def __str__(self) -> str:
         within = "" if self.coverage is None else f", {self.coverage:.0%} within the interval"
-        errors = f"RMSE {_rounded(self.rmse)}, mean error {_rounded(self.mae)}"
+        errors = f"RMSE {_rounded(self.rmse)}, mean absolute error {_rounded(self.mae)}"
         return f"R² {self.r2:.3f}, {errors}{within},\n{self.basis}."
 
 

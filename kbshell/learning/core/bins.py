@@ -12,6 +12,7 @@ from kbshell.learning.core import knobs
 from kbshell.learning.parts.rulebase import round_between
 
 MOST_BINS = 62  # so that a set of bins fits a signed word
+WIDE_GAP = 0.25  # of the range of the numbers
 LONG_LIST = 20  # values, beyond which a list is looked up and not read
 
 
@@ -34,7 +35,10 @@ class NumberBins:
         is_special = _special_codes(values, counts)
         usual, usual_counts = values[~is_special], counts[~is_special]
         most = min(MOST_BINS - int(is_special.sum()), max(knobs.BINS, round(math.sqrt(len(column)) / 2)))
-        ends = np.union1d(spread_values(usual, usual_counts, most), values[is_special])
+        beside_gap = _around_wide_gap(usual, usual_counts) if len(usual) > most else usual[:0]
+        ends = np.unique(
+            np.r_[spread_values(usual, usual_counts, most - len(beside_gap)), beside_gap, values[is_special]]
+        )
         cuts = np.array([round_between(*pair) for pair in _gaps(ends, values, is_special)], float)
         places = np.searchsorted(cuts, values)
         sizes = np.maximum(np.bincount(places, counts, len(cuts) + 1), 1)
@@ -107,6 +111,18 @@ def spread_values(values: Floats, counts: Ints, most: int) -> Floats:
     return np.asarray(
         values[np.unique(np.searchsorted(mass[:-2], mass[-1] * (np.arange(most) + 0.5) / most))]
     )
+
+
+def _around_wide_gap(values: Floats, counts: Ints) -> Floats:
+    """The values on either side of a gap that parts the rows in two. Equal frequencies would miss it."""
+    inner = values[
+        np.searchsorted(counts.cumsum(), 5) : len(values) - np.searchsorted(counts[::-1].cumsum(), 5)
+    ]
+    if len(inner) < 2:
+        return inner[:0]
+    gaps = np.diff(inner)
+    at = int(gaps.argmax())
+    return inner[at : at + 2] if gaps[at] > WIDE_GAP * gaps.sum() else inner[:0]
 
 
 def _gaps(ends: Floats, values: Floats, is_special: np.ndarray) -> list[tuple[float, float]]:

@@ -46,6 +46,7 @@ class GrowingBase:
         self.table, self.loss, self.constraints, self._traits = table, loss, constraints, TraitCache(table)
         self.penalty, self.turn = Penalty(outputs=loss.outputs, is_number=isinstance(loss, NumberLoss)), 0
         self._sharp: frozenset[Premise] = frozenset()  # those whose thresholds were checked, and stayed
+        self._proven: frozenset[int] = frozenset()  # the columns of rules that have been beyond doubt
         self._worth = np.zeros(0)  # what each rule gains, as a multiple of its penalty
         self._adopt([()], np.ones((1, loss.outputs), bool), np.zeros((1, loss.outputs)))
         self._first_misfit = self.fit.misfit
@@ -113,14 +114,19 @@ class GrowingBase:
                 self._keep([*compress(pool, used)], chosen[used], fit)
                 used = np.asarray(chosen.any(axis=1))
                 self._worth = (gains / np.maximum(admission.penalties, 1))[used][1:]
-                self._count_interactions((gains / noise)[used], longest)
+                self._note_proven((gains / noise)[used], longest)
                 return float(saved / (before + 1))
         return 0.0
 
-    def _count_interactions(self, gains: Floats, longest: int) -> None:
-        """A lenient count never falls, since the rules that it lets in take from the others' gains."""
+    def _note_proven(self, gains: Floats, longest: int) -> None:
+        """Which columns, and how many joint premises, are beyond doubt.
+
+        A lenient count never falls, since the rules that it lets in take from the others' gains.
+        """
         traits = self._traits.of(self.premises)
-        clear = int(np.count_nonzero((traits.tests > 1) & (gains > traits.lengths * traits.repeats)))
+        proven = [*compress(self.premises, gains > traits.lengths * traits.repeats)]
+        self._proven |= {test.column for premise in proven for test in premise}
+        clear = sum(len(premise) > 1 for premise in proven)
         most = 0 if self.penalty.strict or longest == 1 else self.penalty.interactions
         self.penalty = replace(self.penalty, interactions=max(most, clear))
 
@@ -133,12 +139,16 @@ class GrowingBase:
                 self.fit.expected, optimism, partial(self.table.features, self.premises)
             )
             self.fit = self.fit._replace(misfit=float(self.loss.at(self.fit.scores)[0].sum(dtype=float)))
-            self.penalty = replace(penalty, unexplained=self.loss.noise**2, misfit=self.table.rows / 2)
+            variance = self.loss.spread**2
+            unexplained = self.loss.noise**2 / variance
+            self.penalty = replace(
+                penalty, unexplained=unexplained, misfit=self.table.rows / 2, variance=variance
+            )
         else:
             luck = 0 if penalty.strict else knobs.LUCK * (length + 2 * self.active[1:].sum())
             share = (self.fit.misfit + luck) / (self._first_misfit + 1e-9)
-            unexplained = min(share, 1.1 * penalty.unexplained, 1)
-            self.penalty = replace(penalty, unexplained=float(unexplained), misfit=self.fit.misfit)
+            unexplained = float(min(share, 1.1 * penalty.unexplained, 1))
+            self.penalty = replace(penalty, unexplained=unexplained, misfit=self.fit.misfit)
 
     def _pool(self, curvatures: Degrees, longest: int, breadth: float) -> list[Premise]:
         """The premises of the base, then new candidates."""
@@ -166,11 +176,15 @@ class GrowingBase:
         """`ways` are the signs that the weights of one output have, or would have; 0 for many outputs."""
         table, rates, count = self.table, self.penalty.rates, len(self.premises)
         penalties = self.penalty.of(table, traits)
-        if not self.size:  # the first rule opens the way to the lenient penalty, so chance must not give one
+        # The first rule opens the way to the lenient penalty, so chance must not give one.
+        if not self.size and self.penalty.strict:
             penalties[1:] += np.log(3 * max(1, table.rows / 250)) * traits.repeats[1:]
         if self.loss.outputs == 1:
             surcharge = knobs.AGAINST * rates.share + 0.001 * self.fit.misfit
             penalties += surcharge * self._against_own_rows(traits, design, ways)
+        if not self.penalty.strict:
+            unproven = np.array([sum(test.column not in self._proven for test in each) for each in pool])
+            penalties += knobs.UNPROVEN * unproven * (traits.tests > 1)
         stiff = np.ones(len(pool))
         if self.loss.outputs == 1 and not self.penalty.is_number:
             crisp = [at for at, premise in enumerate(self.premises) if premise and not is_graded(premise)]

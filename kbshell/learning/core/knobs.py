@@ -47,7 +47,7 @@ class Leniency(NamedTuple):
 STRICT =       Leniency(1.0,  1.0,  2.0,   0.0,       0.0,     0.6,  1.0,   100, 0.8)
 TWO_CLASSES =  Leniency(0.6,  0.8,  0.2,   0.0001,    1.6,     5.0,  2.0,   12,  0.8)
 MANY_CLASSES = Leniency(0.65, 0.8,  0.1,   0.0001,    0.2,     5.5,  1.8,   60,  0.9,    0.25)
-NUMBER =       Leniency(0.5,  0.8,  0.2,   0.0001,    2.0,     50.0, 1.0,   10,  0.9)
+NUMBER =       Leniency(0.5,  0.8,  0.2,   0.0001,    1.0,     45.0, 1.0,   20,  0.9)
 # fmt: on
 PAGE = 20
 FURTHER_TEST = 1.5  # what each test after the first pays besides, under the strict penalty
@@ -65,6 +65,8 @@ CALIBRATION = 5.0  # how strongly the calibration slope on held-out rows moves t
 NARROW = 0.08  # a range that holds a smaller share of its column is a sliver
 RIDER = 0.9  # a test rides along if it lets through more of the rows that pass the other tests
 RANGE = 2.5  # a lone range from the midst of a column
+JOINT_RANGE = 1.0  # such a range in a joint premise
+UNPROVEN = 4.0  # each column in a joint premise that no rule has shown beyond doubt to matter
 LISTED = 1.5  # each category after the second that a joint premise names
 AGAINST = 1.5  # a rule that points against its own rows
 BENDING = 2.0  # two slopes of one column

@@ -172,6 +172,11 @@ class NumberLoss:
         noise = usual if limit == knobs.OUTLIER else self._deviation(errors, limit * usual)
         return replace(self, noise=noise * optimism, outlier=limit * usual / noise, usual=usual)
 
+    @property
+    def spread(self) -> float:
+        """The deviation of the targets. They were scaled to 1, but without a long tail that now counts."""
+        return max(1, self._deviation(self.targets - self.targets.mean(), self.outlier * self.noise))
+
     def _deviation(self, errors: Degrees, most: float) -> float:
         squares = np.minimum(np.abs(errors), most) ** 2
         return max(LEAST_NOISE, float(np.sqrt(squares @ self.weights / self.weights.sum())))

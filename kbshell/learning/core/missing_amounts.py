@@ -6,11 +6,13 @@ average, and get rules of their own.
 
 import math
 from collections import defaultdict
+from itertools import pairwise
 
 import numpy as np
 
 from kbshell.data.table import Table
 from kbshell.learning.core.flat import Premises, reads_only_inputs
+from kbshell.learning.core.gap_rules import TELLING
 from kbshell.learning.core.unknowns import PARTLY_KNOWN, when_blank
 from kbshell.model import (
     TRUE,
@@ -38,7 +40,7 @@ MOST_ROWS = 2000
 def with_missing_amounts(theory: Theory, goal: str, inputs: Table) -> Theory:
     """The rows of `inputs` are in an order that is as good as random."""
     theory = theory.extended(_partly_known(theory, goal, inputs.take(slice(MOST_ROWS))))
-    return _with_mean_when_blank(theory, goal, inputs)
+    return _with_mean_when_blank(_with_warnings(theory, goal), goal, inputs)
 
 
 def _amounts(theory: Theory, goal: str) -> dict[Rule, float]:
@@ -53,9 +55,7 @@ def _amounts(theory: Theory, goal: str) -> dict[Rule, float]:
 def _partly_known(theory: Theory, goal: str, inputs: Table) -> list[Statement]:
     """Once all of a premise but one test is known to hold, the whole is likelier than its share says."""
     amounts = _amounts(theory, goal)
-    shares = np.array([rule.notes.share for rule in amounts], float)
-    # That is as if the rules were independent and crisp, which is near enough to tell what is noticeable.
-    least = NOTICEABLE * math.sqrt(np.square([*amounts.values()]) @ (shares * (1 - shares)))
+    least = _noticeable(amounts)
     cases = [
         (rule, rest, name)
         for rule, amount in amounts.items()
@@ -108,6 +108,25 @@ def _with_mean_when_blank(theory: Theory, goal: str, inputs: Table) -> Theory:
         if not math.isnan(degree)
     )
     return when_blank(theory, inputs, premises, _adding(goal, -excess, 3)) if excess else theory
+
+
+def _with_warnings(theory: Theory, goal: str) -> Theory:
+    """Above each rule that would move the number far if a column were blank for some other reason."""
+    amounts = _amounts(theory, goal)
+    least, warned = (
+        _noticeable(amounts),
+        [rule for one, rule in pairwise(theory.statements) if one == Comment(TELLING)],
+    )
+    telling = (
+        rule for rule, amount in amounts.items() if isinstance(rule.premise, Unknown) and abs(amount) > least
+    )
+    return theory.replaced({rule.id: [Comment(TELLING), rule] for rule in telling if rule not in warned})
+
+
+def _noticeable(amounts: dict[Rule, float]) -> float:
+    """As if the rules were independent and crisp, which is near enough for this."""
+    shares = np.array([rule.notes.share for rule in amounts], float)
+    return NOTICEABLE * math.sqrt(np.square([*amounts.values()]) @ (shares * (1 - shares)))
 
 
 def _adding(goal: str, amount: float, digits: int) -> tuple[Assignment]:

@@ -28,6 +28,7 @@ class Penalty:
     misfit: float = 0.0  # that loss, in nats
     interactions: int = 0  # the joint premises that are beyond doubt
     caution: float = 1.0  # a factor on the ridge, which held-out rows have set
+    variance: float = 1.0  # of a number, in whose units weights are measured
 
     @cached_property
     def rates(self) -> knobs.Leniency:
@@ -66,7 +67,9 @@ class Penalty:
         totals = (np.where(tests > 1, joint, lone) + rates.margin) * repeats + rates.noticeable * self.misfit
         # A rule on a gap misleads once cells go missing for other reasons.
         totals += gaps * (table.column_length + knobs.STRICT.margin)
-        totals += np.where(tests > 1, listed * knobs.LISTED, ranges * knobs.RANGE)
+        totals += np.where(
+            tests > 1, listed * knobs.LISTED + ranges * knobs.JOINT_RANGE, ranges * knobs.RANGE
+        )
         # These must also save a share of the loss, since in a long table any flaw is beyond doubt.
         totals += slivers * (10 + 0.05 * self.misfit) + riders * (USUAL_LENGTH + 0.01 * self.misfit)
         return np.where(tests > 0, totals, 0)
@@ -78,6 +81,6 @@ class Penalty:
         """
         _, lengths, spreads, *_ = traits
         ridges = self.rates.ridge * (np.maximum(lengths, 1) / USUAL_LENGTH) ** self.rates.growth * spreads
-        ridges *= traits.repeats
+        ridges *= traits.repeats / self.variance
         ridges /= 1 + ridges * squares / (self.rates.tail * traits.repeats)
-        return np.where(lengths > 0, ridges, 0.01)  # the empty premise gets only enough to stay finite
+        return np.where(lengths > 0, ridges, 0.01 / self.variance)  # only enough to keep the constant finite

@@ -100,4 +100,6 @@ def counted_out(examples: AnyExamples) -> AnyExamples:
     lines = len(np.unique(keys + row_keys([examples.target], len(inputs))))
     if lines < len(examples) or not repeats_by_chance(inputs, keys):
         return examples
+    if not isinstance(examples.target, Nominal) and lines < 2 * len(np.unique(keys)):
+        return examples  # one number for each combination is its rows' mean, which none of them need have
     return replace(examples.take(np.repeat(np.arange(len(examples)), weights.astype(int))), weights=None)

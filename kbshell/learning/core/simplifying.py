@@ -2,15 +2,17 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import pairwise, permutations
 
 import numpy as np
 
-from kbshell.data.table import Floats, Nominal, Numeric
+from kbshell.data.table import Bools, Floats, Nominal, Numeric
 from kbshell.learning.core.coding import CodedTable
 from kbshell.learning.core.premises import ColumnTest, Form, Premise, narrowed, without
 
 FEW_TIES = 0.05  # as a share of the rows in a range
+DECISIVE = 4.0  # log-odds
 
 
 def turned(table: CodedTable, premise: Premise) -> Premise:
@@ -37,13 +39,36 @@ def without_take_backs(
     for premise in premises if weights.shape[1] == 1 else ():
         for test in premise if len(premise) > 1 else ():
             rest, opposite, weight = without(premise, test), table.opposite(test), rules[premise]
-            if not opposite or rest not in rules or not (flipped := narrowed(rest, opposite)):
+            outer = rest if rest in rules else turned(table, rest)
+            if not opposite or outer not in rules or not (flipped := narrowed(rest, opposite)):
                 continue
-            if flipped in rules or -1.2 < weight / (rules[rest] + 1e-12) < 0:
-                rules[rest] = rules[rest] + rules.pop(premise)
+            way = 1 if outer == rest else -1  # a rule on the opposite test says the same, less a constant
+            if flipped in rules or -1.2 < way * weight / (rules[outer] + 1e-12) < 0:
+                rules[outer] = rules[outer] + way * rules.pop(premise)
+                rules[()] = rules[()] + weight * (way < 0)
                 rules[flipped] = rules.get(flipped, 0 * weight) - weight
                 break
     return [*rules], np.array([*rules.values()])
+
+
+def joined(
+    table: CodedTable, premises: list[Premise], active: Bools, weights: Floats, output: int
+) -> Iterator[tuple[list[Premise], Bools, Floats]]:
+    """Models in which an output's two weightiest lone crisp tests give way to their conjunction."""
+    sizes = np.abs(weights[:, output]) * [len(each) == 1 and not each[0].graded for each in premises]
+    pair = np.argsort(-sizes, kind="stable")[:2]
+    if len(pair) < 2 or sizes[pair].min() < DECISIVE:
+        return
+    for side in (1, -1) if weights.shape[1] == 1 else (1,):
+        is_turned = side * weights[pair, output] < 0
+        tests = [premises[at][0] for at in pair]
+        one, other = (table.opposite(test) if turn else test for test, turn in zip(tests, is_turned))
+        if one and other and (both := narrowed((one,), other)) and both not in premises:
+            chosen = np.vstack([active, np.arange(active.shape[1]) == output])
+            start = np.vstack([weights, chosen[-1] * side * sizes[pair].sum()])
+            start[0, output] += weights[pair, output] @ is_turned  # so the score stays where both hold
+            start[pair, output], chosen[pair, output] = 0, False
+            yield [*premises, both], chosen, start
 
 
 def disjoint(table: CodedTable, premises: list[Premise], weights: Floats) -> tuple[list[Premise], Floats]:

@@ -18,7 +18,14 @@ from kbshell.learning.core.coding import CodedTable
 from kbshell.learning.core.fitter import calibration_slope
 from kbshell.learning.core.growing import EXACT, GrowingBase
 from kbshell.learning.core.losses import Loss
-from kbshell.learning.core.simplifying import disjoint, segmented, with_closed_ranges, without_take_backs
+from kbshell.learning.core.omnibus import has_diffuse_signal
+from kbshell.learning.core.simplifying import (
+    disjoint,
+    joined,
+    segmented,
+    with_closed_ranges,
+    without_take_backs,
+)
 
 MOST_ROUNDS = 30  # under each penalty
 TINY = 3  # so few rules are grown again from nothing, since one conjunction may say it all
@@ -34,20 +41,23 @@ class Stepwise(GrowingBase):
         """Improve the base until that no longer pays, with a pause after each round."""
         if not self.table.columns or not self.constraints.rules:
             return
-        if not self.penalty.strict:
-            yield from self._further_rounds()
-            return
+        yield from self._first_rounds() if self.penalty.strict else self._further_rounds()
+        self._try_joining()
+
+    def _first_rounds(self) -> Iterator[None]:
         yield from self._main_effects(knobs.LONE_ROUNDS)
         yield from self._converge(impatient=not self.constraints.strict)
         yield from self._other_starts()
         # Where little is left to explain, weak rules do little harm, and may show that nothing is.
         if self._is_short() and self.penalty.unexplained < knobs.QUIET:
             settled = self._is_solved()
+        elif self.size:
+            settled = self._is_crisp(knobs.CLEAR)
         else:
-            settled = not self.size or self._is_crisp(knobs.CLEAR)
+            settled = not has_diffuse_signal(self.table, self.loss.residuals(self.fit.expected))
         if settled or self.constraints.strict:
             return
-        if self.size <= knobs.FEW_RULES and np.median(self._worth) >= knobs.CLEAR / 2:
+        if 0 < self.size <= knobs.FEW_RULES and np.median(self._worth) >= knobs.CLEAR / 2:
             self._short = copy(self)
         self.penalty = replace(self.penalty, strict=False)
         yield from self._main_effects(knobs.LONE_ROUNDS - 1)
@@ -89,6 +99,21 @@ class Stepwise(GrowingBase):
         if nearly_solved and self.penalty.interactions > 1 and not self._is_diffuse():
             yield from self._try_afresh(shortest=2)
             self._gauge_noise()
+
+    def _try_joining(self) -> None:
+        """Two lone rules with great weights can mimic `A and B`, until other rules outweigh one of them."""
+        for output in range(
+            0 if self.penalty.is_number or self.constraints.conditions < 2 else self.loss.outputs
+        ):
+            for premises, active, weights in joined(
+                self.table, self.premises, self.active, self.fit.weights, output
+            ):
+                if self.constraints.allow(premises[-1]):
+                    trial = copy(self)
+                    trial._adopt(premises, active, weights)
+                    if trial._cost() < self._cost() and trial.size <= self.constraints.rules:
+                        vars(self).update(vars(trial))
+                        break
 
     def _cost(self) -> float:
         penalties = float(self.penalties.sum())
@@ -163,6 +188,7 @@ class Stepwise(GrowingBase):
         breadth = 1.0
         for _ in range(most):
             saved = self._round(self.constraints.conditions, breadth)
+            self._undo_take_backs()
             if saved < 10 * knobs.CONVERGED:
                 saved += self._sharpen()
             yield
@@ -172,6 +198,12 @@ class Stepwise(GrowingBase):
                 if breadth > 1 or not (thorough and self._merits_wide_search()):
                     return
                 breadth = 2.5
+
+    def _undo_take_backs(self) -> None:
+        """Between rounds, so that the next can drop a rule which has nothing left to say."""
+        premises, weights = without_take_backs(self.table, self.premises, self.fit.weights)
+        if premises != self.premises:
+            self._adopt(premises, np.ones(weights.shape, bool), weights)
 
     def _merits_wide_search(self) -> bool:
         """The lenient rounds will search anyway, and for a number they nearly always follow."""

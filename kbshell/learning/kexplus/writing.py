@@ -29,6 +29,10 @@ from kbshell.model import (
     as_value,
 )
 
+CORRECTS = "# This corrects the rule on `{}`, which goes too far for these cases."
+SETS_ASIDE = "# This shows only once the rule on `{}` is allowed for, which holds more in other cases."
+MAKES_UP = "# This also makes up for `{}`, which takes the code for a number."
+
 
 @dataclass(frozen=True)
 class FittedRules:
@@ -61,7 +65,7 @@ def class_rules(fitted: FittedRules, coding: Coding, training: TrainingSet) -> l
             effects = way * (weights[:, first] - weights.mean(axis=1))
             statements += _remark(fitted, coding, at, effects, is_contrary=way * (share - usual) < 0)
             notes = Notes(
-                support=round(support[at]), validity=round(float(share if way > 0 else 1 - share), 2)
+                support=round(support[at]), validity=validity_of(share if way > 0 else 1 - share, usual)
             )
             statements.append(
                 Rule(coding.condition(fitted.table, fitted.premises[at]), conclusions, notes=notes)
@@ -133,14 +137,14 @@ def _remark(
         for other, premise in enumerate(fitted.premises):
             if len(premise) == 1 and premise[0].column == test.column and premise[0].graded:
                 slope = format_condition(premise_of(other))
-                return [Comment(f"# This also makes up for `{slope}`, which takes the code for a number.")]
+                return [Comment(MAKES_UP.format(slope))]
     return correction(fitted.features, at, effects, premise_of) if is_contrary else []
 
 
 def correction(
     features: Degrees, at: int, effects: Floats, premise_of: Callable[[int], Condition]
 ) -> list[Statement]:
-    """For a rule that points against its own rows, a comment that names the rule which overshoots there.
+    """For a rule that points against its own rows, a comment that names the rule which explains that.
 
     The first of the `features` is that of `always`. The `effects` are positive if they go this rule's way.
     """
@@ -148,4 +152,16 @@ def correction(
     if not (other := int(np.argmin(effects * overlaps))) or other == at:
         return []
     premise = format_condition(premise_of(other))
-    return [Comment(f"# This corrects the rule on `{premise}`, which goes too far for these cases.")]
+    return [Comment((CORRECTS if overlaps[other] > 0 else SETS_ASIDE).format(premise))]
+
+
+def is_remark(statement: Statement) -> bool:
+    """Whether it is a comment that says how the next rule stands to another."""
+    openings = tuple(each.split("{")[0] for each in (CORRECTS, SETS_ASIDE, MAKES_UP))
+    return isinstance(statement, Comment) and statement.text.startswith(openings)
+
+
+def validity_of(share: float, usual: float) -> float:
+    """With a further digit or two for a class whose `usual` share is tiny, or nearly all."""
+    rarer = min(usual, 1 - usual)
+    return round(float(share), 2 if rarer >= 0.02 else 3 if rarer >= 0.002 else 4)

@@ -5,7 +5,7 @@ Such a base is a sum, so what it says of each row is an offset, and only the cha
 
 import math
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -33,13 +33,30 @@ from kbshell.learning.core.unknowns import (
 from kbshell.learning.core.wording import Coding
 from kbshell.learning.kexplus.intervals import with_renewed_interval
 from kbshell.learning.kexplus.objective import TrainingSet
-from kbshell.learning.kexplus.writing import FittedRules, class_rules, meaningful_places, number_rules
+from kbshell.learning.kexplus.writing import (
+    FittedRules,
+    class_rules,
+    is_remark,
+    meaningful_places,
+    number_rules,
+    validity_of,
+)
 from kbshell.learning.learner import AnyExamples, Examples, Measurements
 from kbshell.learning.revision.drafts import SURPRISE
 from kbshell.learning.revision.features import with_questions
 from kbshell.learning.revision.thresholds import best_moves
 from kbshell.learning.validation import numbers_of
-from kbshell.model import TRUE, Assignment, Monotone, Rule, Statement, Theory, as_value, names_tested
+from kbshell.model import (
+    TRUE,
+    Assignment,
+    Conclusion,
+    Monotone,
+    Rule,
+    Statement,
+    Theory,
+    as_value,
+    names_tested,
+)
 from kbshell.progress import Monitor
 
 MOST_ROWS = 30_000
@@ -100,7 +117,8 @@ class AdditiveRevision:
         weights[0] = changes[0]
         changed = moved | (np.abs(weights - written).max(axis=1) > 0.02 * getattr(loss, "noise", 1))
         new_rules, asked = additions.written(fit.weights[count:], loss)
-        return [old.rewritten(with_questions(plain, asked), weights, changed, new_rules, loss)]
+        plain = _without_remarks(with_questions(plain, asked), [*compress(old.rules, changed[1:])])
+        return [old.rewritten(plain, weights, changed, new_rules, loss)]
 
     def _changes(self, old: "_Sum", additions: "_Additions") -> tuple[Design, Fit, Loss]:
         """What to add to the old weights, followed by the weights of the new premises."""
@@ -147,6 +165,7 @@ class _Sum:
     training: TrainingSet  # whose loss has the old rules' scores as its offset
     weights: Floats  # by rule and output
     features: Degrees
+    covers: Degrees  # how far each rule is known to hold; with no line for `always`
 
     def _read(self, theory: Theory, examples: AnyExamples, neutral: Floats) -> None:
         """`neutral` is how far each rule counts where it is undetermined."""
@@ -158,6 +177,7 @@ class _Sum:
             self.monotone[1:] = premises.reads[premises.members][
                 :, :, [name in promised for name in premises.inputs]
             ].any(axis=(1, 2))
+        self.covers = np.nan_to_num(degrees)
         self.features = np.vstack(
             [np.ones(len(examples)), np.where(np.isnan(degrees), neutral[:, None], degrees)]
         ).astype(np.float32)
@@ -217,10 +237,13 @@ class _ClassSum(_Sum):
         weights = np.c_[0 * weights, weights] if len(classes) == 2 else weights
         edits: dict[int, list[Statement]] = {}
         always = weights[0].copy()
-        for rule, own, failing in compress(zip(self.rules, weights[1:], self.base.failing), changed[1:]):
+        lines = zip(self.rules, weights[1:], self.base.failing, self.covers)
+        for rule, own, failing, degrees in compress(lines, changed[1:]):
             always += failing[self.order]
             conclusions = conclusions_of(goal, classes, own, 0 * own, digits=8)
-            edits[rule.id] = [replace(rule, conclusions=conclusions)] if conclusions else []
+            edits[rule.id] = (
+                [self._recounted(replace(rule, conclusions=conclusions), degrees)] if conclusions else []
+            )
         last = self.rules[-1]
         added = [
             Rule(TRUE, each)
@@ -232,6 +255,18 @@ class _ClassSum(_Sum):
         return neutral_to_unknowns(
             theory.replaced(edits), self.examples, np.arange(len(self.examples)), kept, FLATTER
         )
+
+    def _recounted(self, rule: Rule, degrees: Degrees) -> Rule:
+        """With its support and validity in these rows, if it states them."""
+        first, weights = rule.conclusions[0], self.examples.row_weights
+        if rule.notes.validity is None or not degrees.any() or not isinstance(first, Conclusion):
+            return rule
+        named = self.training.classes.index(first.target.value)  # type: ignore[union-attr]
+        is_true = (self.training.strata == named) != first.negated
+        validity = validity_of(
+            np.average(is_true, weights=degrees * weights), np.average(is_true, weights=weights)
+        )
+        return _with_support(replace(rule, notes=rule.notes._replace(validity=validity)), degrees)
 
 
 class _NumberSum(_Sum):
@@ -277,9 +312,12 @@ class _NumberSum(_Sum):
             return (Assignment(self.goal, as_value(round(float(amount), places) + 0.0), "+="),)
 
         edits: dict[int, list[Statement]] = {}
-        for rule, amount, degrees, is_changed in zip(self.rules, amounts[1:], self.features[1:], changed[1:]):
+        lines = zip(self.rules, amounts[1:], self.features[1:], self.covers, changed[1:])
+        for rule, amount, degrees, held, is_changed in lines:
             if is_changed:
-                kept = replace(_with_share(rule, degrees, errors=0), conclusions=adding(amount))
+                kept = replace(
+                    _with_support(_with_share(rule, degrees, errors=0), held), conclusions=adding(amount)
+                )
                 edits[rule.id] = [kept] if round(amount, places) else []
             elif (kept := _with_share(rule, degrees, errors=3)) is not rule:
                 edits[rule.id] = [kept]
@@ -313,9 +351,24 @@ def _paying_moves(theory: Theory, old: _Sum) -> dict[int, list[Statement]]:
         theory, old.rules, weights, training.examples.inputs, training.loss, fit.scores
     ):
         if gain > penalty and touched.isdisjoint(names := names_tested(was.premise)):
-            moves[was.id] = [now]
+            counts = now.notes._replace(support=was.notes.support, validity=was.notes.validity)
+            moves[was.id] = [replace(now, notes=counts)]  # which are counted again with its new weight
             touched.update(names)
     return moves
+
+
+def _without_remarks(theory: Theory, rules: list[Rule]) -> Theory:
+    """What the learner said of these rules was about their old weights."""
+    ids = {rule.id for rule in rules}
+    return theory.replaced(
+        {one.id: [] for one, other in pairwise(theory.statements) if other.id in ids and is_remark(one)}
+    )
+
+
+def _with_support(rule: Rule, degrees: Degrees) -> Rule:
+    if rule.notes.support is None or not degrees.any():
+        return rule
+    return replace(rule, notes=rule.notes._replace(support=round(float(degrees.sum(dtype=float)))))
 
 
 def _with_share(rule: Rule, degrees: Degrees, errors: float) -> Rule:

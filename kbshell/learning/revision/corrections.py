@@ -1,6 +1,7 @@
 """A new rule may point against its own rows, where an older one goes too far. A comment then says which."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,10 +15,15 @@ MOST_ROWS = 5000
 
 
 def with_corrections_named(theory: Theory, old: Theory, examples: AnyExamples) -> Theory:
-    from kbshell.learning.kexplus.writing import correction  # it loads numba
+    from kbshell.learning.kexplus.writing import correction, is_remark  # it loads numba
 
-    known, goal = {rule.premise for rule in old.rules}, examples.target.name
-    if not (new := [rule for rule in theory.rules if rule.conditional and rule.premise not in known]):
+    # A learned rule that was fitted again has its support in the new rows.
+    known, goal = {(rule.premise, rule.notes.support) for rule in old.rules}, examples.target.name
+    remarked = {other.id for one, other in pairwise(theory.statements) if is_remark(one)}
+    new = [
+        rule for rule in theory.rules if rule.conditional and (rule.premise, rule.notes.support) not in known
+    ]
+    if not (new := [rule for rule in new if rule.id not in remarked]):
         return theory
     network, examples = Network(theory), examples.take(slice(None, None, len(examples) // MOST_ROWS + 1))
     lines = [at for at, link in enumerate(network.links) if link.name == goal and link.rule.conditional]

@@ -112,7 +112,8 @@ def test_new_prices_change_the_amounts(cli, base, command):
     assert "R² " in result.out and "→" in result.out
     new = kbshell.load("new.kb")
     with_garden, without = (new.run({"garden": each}).decisions["price"] for each in (True, False))
-    assert with_garden - without == pytest.approx(90_000, rel=0.06) and new.size.rules == base.size.rules
+    assert with_garden - without == pytest.approx(90_000, rel=0.06)
+    assert str(new).count("[support") == str(base).count("[support")
 
 
 def test_compare_sets_it_beside_the_baselines(cli):
@@ -123,3 +124,68 @@ def test_compare_sets_it_beside_the_baselines(cli):
         "boosting",
     }
     assert "RMSE" in cli("compare", "houses.csv", "--methods", "linear").out
+
+
+def test_a_long_tail_counts_toward_the_mean():
+    random = np.random.default_rng(0)
+    injury = random.random(8000) < 0.2
+    frame = pl.DataFrame({"injury": injury, "cost": random.lognormal(7 + injury, 1.3).round()})
+    found = predictions(kbshell.learn(frame, folds=0), frame, "cost")
+    for rows in (injury, ~injury):
+        assert found[rows].mean() == pytest.approx(frame["cost"].to_numpy()[rows].mean(), rel=0.05)
+
+
+@pytest.mark.parametrize("foretold", [True, False])
+def test_great_losses_that_stand_apart_count_only_if_a_column_foretells_them(foretold):
+    random = np.random.default_rng(0)
+    thatch = random.random(5000) < 0.1
+    usual = random.normal(1000 + 300 * thatch, 200)
+    burns = random.random(5000) < (0.15 * thatch if foretold else 0.015)
+    frame = pl.DataFrame({"thatch": thatch, "cost": (usual + 50_000 * burns).round()})
+    found = predictions(kbshell.learn(frame, folds=0), frame, "cost")[thatch].mean()
+    assert found == pytest.approx((usual + 50_000 * burns * foretold)[thatch].mean(), rel=0.05)
+
+
+def test_the_interval_of_a_cost_that_is_mostly_zero_begins_at_zero():
+    random = np.random.default_rng(0)
+    risk = random.random(10_000).round(2)
+    cost = (random.random(10_000) < 0.02 + 0.3 * risk**3) * random.gamma(2, 500, 10_000).round()
+    frame = pl.DataFrame({"risk": risk, "cost": cost})
+    assert (predictions(kbshell.learn(frame, folds=0), frame, "cost_low") == 0).all()
+
+
+def charges(seed, extra=20_000):
+    random = np.random.default_rng(seed)
+    smoker, bmi = random.random(5000) < 0.2, random.normal(30, 6, 5000).round(1)
+    truth = 9000 + smoker * (12_000 + extra * (bmi > 30))
+    return pl.DataFrame({"smoker": smoker, "bmi": bmi, "charges": random.normal(truth, 2000).round()})
+
+
+def test_a_joint_effect_is_one_rule_and_not_several_that_undo_each_other():
+    text = str(kbshell.learn(charges(0), folds=0))
+    assert "if bmi > 30 and smoker then charges += 20" in text and "+= -" not in text
+
+
+def test_a_joint_rule_that_is_partly_known_adds_its_average_even_after_revision():
+    kb, dearer = kbshell.learn(charges(0), folds=0), charges(1, extra=30_000)
+    for base, frame in ((kb, charges(2)), (kbshell.revise(kb, dearer), dearer)):
+        smokers = frame.filter("smoker")
+        found = predictions(base, smokers.with_columns(bmi=None), "charges")
+        assert found.mean() == pytest.approx(smokers["charges"].mean(), rel=0.04)
+        assert str(base).count("if smoker and bmi is unknown") == 1
+
+
+def test_weighted_means_of_cells_are_not_scored_on_themselves():
+    random = np.random.default_rng(0)
+    cells = pl.DataFrame({"band": [*"abcd"] * 6, "area": [*"pqrstu"] * 2 + [*"qrstup"] * 2})
+    cells = cells.with_columns(n=random.integers(50, 500, 24), cost=random.normal(1000, 100, 24).round(1))
+    assert kbshell.learn_and_score(cells, weights="n").score.r2 < 0.3
+
+
+def test_a_step_is_put_in_a_wide_gap_between_the_numbers():
+    random = np.random.default_rng(0)
+    is_full = random.random(6000) < 0.03
+    swap = np.where(is_full, random.integers(1, 40, 6000), random.integers(900_000, 2_000_000, 6000))
+    frame = pl.DataFrame({"swap": swap, "speed": random.normal(90 - 90 * is_full, 2)})
+    found = predictions(kbshell.learn(frame, folds=0), frame, "speed")
+    assert np.abs(found - (90 - 90 * is_full)).max() < 2

@@ -39,7 +39,7 @@ def test_a_true_interaction_is_found_beside_plain_effects(number):
     smoker, bmi, age = random.random(4000) < 0.4, random.integers(18, 45, 4000), random.integers(18, 80, 4000)
     score = 2.5 * (smoker & (bmi > 30)) + age / 30 - 2
     found = premises(random, score, number, smoker=smoker, bmi=bmi, age=age)
-    assert [each for each in found if " and " in each] == ["bmi > 30 and smoker"]
+    assert [each for each in found if " and " in each and "unknown" not in each] == ["bmi > 30 and smoker"]
 
 
 def test_a_test_that_the_others_imply_does_not_ride_along():
@@ -86,3 +86,44 @@ def test_rewritten_rules_give_every_row_the_same_score(seed):
         weights.T @ table.features(old), abs=1e-5
     )
     assert table.features([each for each in new if len(each) == 1 and each[0].mask]).sum(axis=0).max() == 1
+
+
+def test_an_exact_conjunction_for_one_class_is_not_two_lone_rules():
+    random = np.random.default_rng(1)
+    business, age, risk = random.random(4000) < 0.1, random.integers(19, 76, 4000), random.random(4000)
+    grade = np.array(["accept", "refer", "decline"])[np.digitize(random.normal(risk, 0.08), [0.3, 0.7])]
+    action = np.where(business & (age < 30), "check", grade)
+    kb = kbshell.learn(
+        pl.DataFrame({"business": business, "age": age, "risk": risk, "action": action}), folds=0
+    )
+    assert "if age <= 29 and business" in str(kb)
+
+
+def test_an_idle_column_stays_out_of_the_joint_rules_for_a_product():
+    found = []
+    for random in map(np.random.default_rng, range(3)):
+        area, idle = random.lognormal(4.2, 0.45, 2000).round(), random.integers(0, 100, 2000)
+        district, state = random.integers(0, 4, (2, 2000))
+        rent = 14 * area * (0.8 + district / 4) * (0.8 + state / 8) * random.lognormal(0, 0.15, 2000)
+        found += premises(random, rent, True, area=area, idle=idle, district=district, state=state)
+    joint = [each for each in found if " and " in each]
+    assert len(joint) >= 9 and sum("idle" in each for each in joint) <= 1
+
+
+@pytest.mark.parametrize("effect", [0.2, 0])
+def test_many_weak_effects_are_found_together_and_noise_is_not(effect):
+    learned = 0
+    for random in map(np.random.default_rng, range(10)):
+        cells = random.normal(size=(16, 500)).round(2)
+        learned += bool(
+            premises(random, effect * cells.sum(axis=0), False, **dict(zip("abcdefghijklmnop", cells)))
+        )
+    assert learned >= 9 if effect else learned <= 1
+
+
+def test_a_rule_on_a_code_says_that_it_makes_up_for_a_slope():
+    random = np.random.default_rng(0)
+    score, coded = random.integers(300, 850, 5000), random.random(5000) < 0.1
+    good = random.logistic(np.where(coded, 0, (score - 575) / 150)) > 0
+    kb = kbshell.learn(pl.DataFrame({"score": np.where(coded, 9999, score), "y": good}), folds=0)
+    assert re.search(r"# This also makes up for `score rises from .*\nif score = 9999", str(kb))

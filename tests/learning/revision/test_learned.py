@@ -102,3 +102,26 @@ def test_thresholds_on_grades_and_on_computed_names_stay_while_others_move():
     )
     rows = loans(1000, 1, 46, number=True).with_columns(grade=pl.int_range(1000) % 3 + 1)
     assert "if age + 1 > 47 then" in str(kbshell.revise(base, rows))
+
+
+def test_a_rule_that_is_fitted_again_states_its_support_and_validity_in_the_new_rows():
+    later = loans(900, 1).with_columns(y=pl.when(kind="c").then(pl.lit("good")).otherwise("y"))
+    later = pl.concat([later, loans(100, 2)])
+    revised, own = kbshell.revise(kbshell.learn(loans(4000, 0)), later), later.filter(kind="c")
+    notes = f"[support {len(own)}, validity {round((own['y'] == 'good').mean(), 2)}"
+    assert re.search(rf"if kind = c then y = good \(.*\) {re.escape(notes)}", str(revised))
+
+
+@pytest.mark.parametrize("number", [False, True])
+def test_a_base_that_is_monotone_in_grades_is_revised(number):
+    old, new = (
+        loans(2000, seed, limit, number).with_columns(
+            pl.col("kind").replace({"a": "low", "b": "medium", "c": "high"})
+        )
+        for seed, limit in ((0, 40), (1, 50))
+    )
+    base = kbshell.learn(old, increasing=["kind"], **({} if number else {"toward": "bad"}))
+    assert (
+        re.search(r"if age (>|<=) 50 .*\[support", text := str(kbshell.revise(base, new)))
+        and "increasing kind" in text
+    )
