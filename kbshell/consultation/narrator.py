@@ -18,6 +18,7 @@ from kbshell.model import (
     Assignment,
     Condition,
     Consequent,
+    Fuzzy,
     Kind,
     Let,
     Policy,
@@ -202,10 +203,19 @@ class Narrator:
         values = tested_values(check.atom)
         remarks = [self.known(name, values[0] if len(values) == 1 else None) for name in names]
         remark = remarks[0] if len(names) == 1 else ", ".join(f"{n}: {r}" for n, r in zip(names, remarks))
+        if self._holds_in_part(check):
+            status, remark = "partly", f"{remark}, which counts {(1 + check.signal) / 2:.0%}"
         text = self.spell(check.condition)
         for name in names:
             text = text.replace(format_name(name), name) if self.vocabulary[name].auxiliary else text
         return Line(depth, text, remark, status, facts={"certainty": check.signal})
+
+    def _holds_in_part(self, check: Check) -> bool:
+        """A gradual test has the certainty 0 both halfway and where its number is unknown."""
+        if not (isinstance(check.atom, Fuzzy) and check.atom.graded) or abs(check.signal) > 1 - TIE:
+            return False
+        symbols = (self.vocabulary[name] for name in names_read(check.atom))
+        return abs(check.signal) > TIE or all(self.consultation.value(each) is not None for each in symbols)
 
     def known(self, name: str, value: Value | None = None) -> str:
         """What is known about a name, in a few words."""

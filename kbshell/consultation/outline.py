@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-MARKS = {"holds": "✓ ", "fails": "✗ ", "open": "? "}
+MARKS = {"holds": "✓ ", "partly": "~ ", "fails": "✗ ", "open": "? "}
 
 
 class Line(NamedTuple):
     depth: int
     text: str
     remark: str = ""
-    status: str = ""  # "holds", "fails" or "open" for a test; "for" or "against" for a rule; or "heading"
+    status: str = ""  # one of the MARKS for a test; "for" or "against" for a rule; or "heading"
     effect: str = ""  # what a rule added, such as "×4"
     facts: dict[str, Any] = {}  # noqa: RUF012 (never changed) the same as figures, for programs
 

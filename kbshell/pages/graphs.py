@@ -21,6 +21,7 @@ LOOKS = {
     "goal": Look("#3d4db7", "#7f8ce0", "#ffffff"),
     "rule": Look("#fbfbfc", "#8b95a3"),
     "holds": Look("#e0f3ea", "#35a077"),
+    "partly": Look("#fdf4dc", "#c9a227"),
     "fails": Look("#fce8e2", "#dd6b4d"),
     "open": Look("#eef0f3", "#8b95a3"),
 }

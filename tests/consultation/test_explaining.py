@@ -39,3 +39,17 @@ def test_advice_never_quotes_a_conclusion_that_is_missing():
     assert kbshell.parse(text.replace(', say "Pay {tax}."', "")).run().advice == ["Get from 10 to 15."]
     assert kbshell.parse(text).run().advice == []
     assert kbshell.parse(text).run({"x": 1, "extra": True}).advice == ["Get 15.", "Pay 2."]
+
+
+@pytest.mark.parametrize(
+    ("age", "shown"),
+    [
+        (30, "~ age rises from 20 to 60  30, which counts 25%"),
+        (40, "~ age rises from 20 to 60  40, which counts 50%"),
+        (70, "✓ age rises from 20 to 60  70"),
+        (None, "? age rises from 20 to 60  unknown"),
+    ],
+)
+def test_a_gradual_test_says_how_far_it_holds(age, shown):
+    kb = kbshell.parse("if age rises from 20 to 60 then fee += 100 [share 0.4].")
+    assert shown in str(kb.run({"age": age}).how("fee"))

@@ -14,6 +14,7 @@ from kbshell.learning.kexplus.writing import meaningful_places
 from kbshell.learning.learner import Measurements
 from kbshell.learning.validation import numbers_of
 from kbshell.model import Comment, Compound, Domain, Goal, Kind, Let, Statement, Term, Theory, as_value
+from kbshell.model.estimates import interval_ends
 
 COVERAGE = 0.9
 TAIL = (1 - COVERAGE) / 2
@@ -51,7 +52,7 @@ def with_interval(
     Rules of description `length` were chosen to fit these rows, so new rows will have greater errors. The
     interval widens for missing answers if there may be `gaps`.
     """
-    *missing, low, high = _formulas(theory, examples, predicted, length, gaps)
+    *missing, low, high = _formulas(theory, examples, predicted, length, _names(examples), gaps)
     statements: list[Statement] = [Comment(MISSING_PART), *missing] if missing else []
     for end, where in ((low, "below"), (high, "above")):
         statements += [Goal(end.name, Domain(Kind.NUMBER), f"One case in twenty lies {where} this"), end]
@@ -60,13 +61,14 @@ def with_interval(
 
 def with_renewed_interval(theory: Theory, examples: Measurements, length: float) -> Theory:
     """With new formulas for the interval, if it has one. It stays as long as it holds, to within chance."""
-    lets, names = {each.name: each for each in theory.all(Let)}, _names(examples)
-    if not all(name in lets and name in theory.goals for name in names[1:]):
+    lets, ends = {each.name: each for each in theory.all(Let)}, interval_ends(theory, examples.target.name)
+    if not ends or not all(name in lets for name in ends.values()):
         return theory
+    names = [_names(examples)[0], *ends.values()]
     if _holds(theory, examples, names[1:]):
         return theory
     predicted = numbers_of(theory, examples.inputs, [examples.target.name])[0]
-    *missing, low, high = _formulas(theory, examples, predicted, length, gaps=True)
+    *missing, low, high = _formulas(theory, examples, predicted, length, names, gaps=True)
     changes: dict[int, list[Statement]] = {
         lets[each.name].id: [replace(lets[each.name], expression=each.expression)]
         for each in (*missing, low, high)
@@ -94,10 +96,10 @@ def _holds(theory: Theory, examples: Measurements, ends: list[str]) -> bool:
 
 
 def _formulas(
-    theory: Theory, examples: Measurements, predicted: Floats, length: float, gaps: bool
+    theory: Theory, examples: Measurements, predicted: Floats, length: float, names: list[str], gaps: bool
 ) -> list[Let]:
     """For the missing part, if any input matters, and then for the two ends."""
-    goal, names, every = examples.target.name, _names(examples), examples.target.numbers
+    goal, every = examples.target.name, examples.target.numbers
     rows = _complete_rows(examples, _inputs(theory, examples))
     predicted = predicted[rows]
     errors = (every[rows] - predicted) * math.exp(min(0.7, knobs.OPTIMISM * length / len(examples)))
