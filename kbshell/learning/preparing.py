@@ -99,13 +99,13 @@ def prepare(
     if not len(table) or len(table.columns) < 2:
         raise KbshellError("There is nothing to learn from: it takes rows with a target and another column.")
     column = table[[*table.columns][-1] if roles.target is None else header(roles.target, table)]
-    inputs, extras = table.without(column.name), (_weights(weights), group_keys(group), times_of(date))
+    inputs, extras = table.without(column.name), (weights_of(weights), group_keys(group), times_of(date))
     examples: AnyExamples
     if numbers and not roles.cuts and _is_number(column, options, monitor):
         examples = Measurements(inputs, column, *extras)  # type: ignore[arg-type]
     else:
         examples = Examples(inputs, as_classes(column, roles.cuts), *extras)
-    examples = _with_classes_weighted(counted_out(_labelled(examples, monitor)), roles.class_weights)
+    examples = with_classes_weighted(counted_out(_labelled(examples, monitor)), roles.class_weights)
     kept = [header(each, table) for each in ([roles.keep] if isinstance(roles.keep, str) else roles.keep)]
     clients = [each.name for each in examples.inputs if group is None and is_repeated_identifier(each)]
     examples = screened(examples, monitor, kept)
@@ -179,7 +179,7 @@ def _is_number(column: Series, options: ReadOptions, monitor: Monitor) -> bool:
     return found
 
 
-def _weights(column: Series | None) -> Floats | None:
+def weights_of(column: Series | None) -> Floats | None:
     if column is None:
         return None
     if not isinstance(column, Numeric) or column.is_date:
@@ -239,7 +239,7 @@ def _labelled(examples: AnyExamples, monitor: Monitor) -> AnyExamples:
     return Examples(examples.inputs, target, examples.weights, examples.groups, examples.times)
 
 
-def _with_classes_weighted(examples: AnyExamples, class_weights: ClassWeights) -> AnyExamples:
+def with_classes_weighted(examples: AnyExamples, class_weights: ClassWeights) -> AnyExamples:
     """Each class weighs as listed or else 1; or, if `balanced`, all classes weigh alike."""
     if not class_weights:
         return examples

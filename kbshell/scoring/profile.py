@@ -68,7 +68,7 @@ def recorded(
     new = {each.name: each for each in profiles(theory, table, goal, hashes)}
     # A few cases of feedback do not displace the profile of the thousands that were learned from.
     kept = old | {name: each for name, each in new.items() if name not in old or _displaces(each, old[name])}
-    records = dict.fromkeys((*theory.all(Provenance), record))
+    records = (*dict.fromkeys(each for each in theory.all(Provenance) if each != record), record)
     rest = (each for each in theory.statements if not isinstance(each, (Profile, Provenance)))
     return Theory((*rest, *records, *(each for name, each in kept.items() if name in theory.vocabulary)))
 

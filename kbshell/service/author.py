@@ -152,7 +152,10 @@ def _propose(snapshot: BaseSnapshot, store: Store, goal: str) -> dict[str, Any]:
     if not any(goal in json.loads(each.outcome or "{}") for each in judged):
         raise Problem(422, f"No outcome of {goal} has been recorded yet.")
     old, data = KnowledgeBase(snapshot.base.theory), recorded_columns(store, snapshot.name, judged)
-    revised = revise_and_review(old, data, goal=goal, monitor=Monitor(limits.REVISION_SECONDS))
+    # Recorded decisions are no weighted sample, whatever the base was learned from.
+    revised = revise_and_review(
+        old, data, goal=goal, weights="none", monitor=Monitor(limits.REVISION_SECONDS)
+    )
     recent = store.records(snapshot.name, most=RECENT)
     impact = diff(
         old, revised.base, recorded_columns(store, snapshot.name, recent), goal=goal, monitor=Monitor()

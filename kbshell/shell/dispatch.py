@@ -12,7 +12,14 @@ from kbshell.shell.session import Session
 
 BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 HELP_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
-_SINGULAR = {"types": "type", "columns": "column", "values": "value", "costs": "cost", "cuts": "cut"}
+_SINGULAR = {
+    "class_weights": "class_weight",
+    "types": "type",
+    "columns": "column",
+    "values": "value",
+    "costs": "cost",
+    "cuts": "cut",
+}
 # Every command, in the order of the help: the main jobs first.
 JOBS = {
     "Decide cases": ("consult", "run", "predict", "serve"),

@@ -17,7 +17,7 @@ from kbshell.shell.command import (
     time_limit_option,
 )
 from kbshell.shell.data_options import Callback, data_options, mapping_options, with_all
-from kbshell.shell.learning_options import split_options
+from kbshell.shell.learning_options import class_weights_in, split_options
 from kbshell.shell.outputs import BASE, Output
 from kbshell.shell.screen import Screen, Styled
 from kbshell.shell.session import Session
@@ -30,6 +30,17 @@ if TYPE_CHECKING:
 SHOWN = 60  # changes
 
 goal_option = click.option("--goal", metavar="NAME", help="By default the first goal that has a column.")
+weights_option = click.option(
+    "--weights", metavar="COLUMN", help="How much each row counts, or `none`. By default as the base records."
+)
+class_weight_option = click.option(
+    "--class-weight",
+    "class_weights",
+    multiple=True,
+    metavar="CLASS=W",
+    callback=lambda _context, _option, texts: class_weights_in(texts, ("balanced", "none")),
+    help="Count each row of a class W times; or `balanced`, or `none`. By default as the base records.",
+)
 _OPTIONS: list[Callable[[Callback], Callback]] = [
     kb_argument,
     click.argument("data", required=False),
@@ -41,6 +52,8 @@ _OPTIONS: list[Callable[[Callback], Callback]] = [
     click.option(
         "--keep", multiple=True, metavar="COLUMN", help="Use a column that looks like an identifier."
     ),
+    weights_option,
+    class_weight_option,
     split_options,
     time_limit_option,
     seed_option,

@@ -21,7 +21,7 @@ from kbshell.learning.core.losses import ClassLoss, Loss, NumberLoss
 from kbshell.learning.core.missing_amounts import with_missing_amounts
 from kbshell.learning.core.overlaps import correlations
 from kbshell.learning.core.passes import coverage
-from kbshell.learning.core.rows import RowIdentity
+from kbshell.learning.core.rows import RowIdentity, evidence_weights
 from kbshell.learning.core.selection import Admission, select
 from kbshell.learning.core.stepwise import Stepwise
 from kbshell.learning.core.unknowns import (
@@ -45,6 +45,7 @@ from kbshell.learning.learner import AnyExamples, Examples, Measurements
 from kbshell.learning.revision.drafts import SURPRISE
 from kbshell.learning.revision.features import with_questions
 from kbshell.learning.revision.thresholds import best_moves
+from kbshell.learning.revision.weighting import drawn_by_weight
 from kbshell.learning.validation import numbers_of
 from kbshell.model import (
     TRUE,
@@ -293,7 +294,9 @@ class _NumberSum(_Sum):
             )
         self.examples = examples.take(known := ~np.isnan(predicted))
         errors = Measurements(
-            self.examples.inputs, Numeric(self.goal, self.examples.target.numbers - predicted[known])
+            self.examples.inputs,
+            Numeric(self.goal, self.examples.target.numbers - predicted[known]),
+            self.examples.weights,
         )
         self.training = TrainingSet(errors, RowIdentity(self.examples), centred=False)
         self._read(theory, self.examples, np.array([rule.notes.share or 0 for rule in self.rules]))
@@ -312,16 +315,18 @@ class _NumberSum(_Sum):
             return (Assignment(self.goal, as_value(round(float(amount), places) + 0.0), "+="),)
 
         edits: dict[int, list[Statement]] = {}
+        cases = evidence_weights(self.examples, 1)
         lines = zip(self.rules, amounts[1:], self.features[1:], self.covers, changed[1:])
         for rule, amount, degrees, held, is_changed in lines:
             if is_changed:
                 kept = replace(
-                    _with_support(_with_share(rule, degrees, errors=0), held), conclusions=adding(amount)
+                    _with_support(_with_share(rule, degrees, cases, errors=0), held),
+                    conclusions=adding(amount),
                 )
                 edits[rule.id] = [kept] if round(amount, places) else []
-            elif (kept := _with_share(rule, degrees, errors=3)) is not rule:
+            elif (kept := _with_share(rule, degrees, cases, errors=3)) is not rule:
                 edits[rule.id] = [kept]
-        is_shifted = abs(weights[0, 0]) > loss.noise / math.sqrt(len(self.examples))  # its standard error
+        is_shifted = abs(weights[0, 0]) > loss.noise / math.sqrt(cases.sum())  # its standard error
         if is_shifted and self.always:
             edits[self.always.id] = [
                 replace(self.always, conclusions=adding(amounts[0] + (_amount(self.always) or 0)))
@@ -333,8 +338,9 @@ class _NumberSum(_Sum):
             fallbacks = (rule for rule, _ in goal.rules if rule.premise is None)
             edits |= {rule.id: [replace(rule, premise=goal.premise_of(rule))] for rule in fallbacks}
         edits[self.last.id] = [*edits.get(self.last.id, [self.last]), *new]
-        theory = with_missing_amounts(theory.replaced(edits), self.goal, self.examples.inputs)
-        return with_renewed_interval(theory, self.examples, length=2 * int(changed.sum()) + 8 * len(new))
+        drawn = drawn_by_weight(self.examples)
+        theory = with_missing_amounts(theory.replaced(edits), self.goal, drawn.inputs)
+        return with_renewed_interval(theory, drawn, length=2 * int(changed.sum()) + 8 * len(new))
 
 
 def _sum_of(theory: Theory, examples: AnyExamples) -> _Sum:
@@ -371,10 +377,11 @@ def _with_support(rule: Rule, degrees: Degrees) -> Rule:
     return replace(rule, notes=rule.notes._replace(support=round(float(degrees.sum(dtype=float)))))
 
 
-def _with_share(rule: Rule, degrees: Degrees, errors: float) -> Rule:
+def _with_share(rule: Rule, degrees: Degrees, cases: Floats, errors: float) -> Rule:
     """With the share of these rows in which it holds, if its own is off by so many standard errors."""
-    old, new = rule.notes.share, float(f"{degrees.mean():.3g}")
-    if old is None or rule.notes.fixed or abs(new - old) <= errors * degrees.std() / math.sqrt(len(degrees)):
+    old, new = rule.notes.share, float(f"{np.average(degrees, weights=cases):.3g}")
+    error = math.sqrt(np.average((degrees - new) ** 2, weights=cases) / cases.sum())
+    if old is None or rule.notes.fixed or abs(new - old) <= errors * error:
         return rule
     return replace(rule, notes=rule.notes._replace(share=new))
 

@@ -9,6 +9,7 @@ from kbshell.data.table import Floats, Nominal
 from kbshell.engine import Link, Network
 from kbshell.engine.premises import ramp_of
 from kbshell.learning.learner import AnyExamples
+from kbshell.learning.revision.weighting import drawn_by_weight
 from kbshell.model import TRUE, Assignment, Proposition, Statement, Theory
 
 MOST_ROWS = 5000
@@ -25,7 +26,8 @@ def with_corrections_named(theory: Theory, old: Theory, examples: AnyExamples) -
     ]
     if not (new := [rule for rule in new if rule.id not in remarked]):
         return theory
-    network, examples = Network(theory), examples.take(slice(None, None, len(examples) // MOST_ROWS + 1))
+    examples = drawn_by_weight(examples).take(slice(None, None, len(examples) // MOST_ROWS + 1))
+    network = Network(theory)
     lines = [at for at, link in enumerate(network.links) if link.name == goal and link.rule.conditional]
     links = [network.links[at] for at in lines]
     signals = np.hstack([state.premises()[lines] for _, state in network.evaluations(examples.inputs)])

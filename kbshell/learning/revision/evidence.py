@@ -39,7 +39,7 @@ CHUNK = 1024
 class Evidence(NamedTuple):
     """The rows that a change bears on: where its rule holds or, if its premise changed, where that matters.
 
-    Under a gradual rule, each counts in part.
+    Under a gradual rule, each counts in part. The figures follow the rows' weights, but their count does not.
     In them, `outcome` came true in the share `observed`, and had these mean beliefs before and after.
     If it `is_number`, the three figures are its true mean and the means of its predictions.
     """
@@ -135,7 +135,8 @@ def evidence_for(
     of_rules = [change for change in changes if isinstance(change.new or change.old, Rule)]
     moved = np.array([_is_moved(change) for change in of_rules], bool)[:, None]
     width = len(target.values) if isinstance(target, Nominal) else 1
-    sums, counts = np.zeros((len(of_rules), 3, width)), np.zeros(len(of_rules))
+    sums, (counts, masses) = np.zeros((len(of_rules), 3, width)), np.zeros((2, len(of_rules)))
+    weights = examples.row_weights
     sides = (
         _readings(old, [change.old for change in of_rules], examples),
         _readings(new, [change.new for change in of_rules], examples),
@@ -146,10 +147,12 @@ def evidence_for(
         )
         figures = np.hstack([truth, before, after])
         borne = np.where(moved, np.abs(was - now), np.maximum(was, now)) * ~np.isnan(figures).any(axis=1)
-        sums += (borne @ np.nan_to_num(figures)).reshape(sums.shape)
+        sums += ((borne * weights[rows]) @ np.nan_to_num(figures)).reshape(sums.shape)
+        masses += borne @ weights[rows]
         counts += borne.sum(axis=1)
     goal = old.vocabulary[target.name]
-    found = (_summary(*each, goal) for each in zip(of_rules, sums, counts.tolist()))
+    means = sums / np.where(masses > 0, masses, 1)[:, None, None]
+    found = (_summary(*each, goal) for each in zip(of_rules, means, counts.tolist()))
     return [next(found) if isinstance(change.new or change.old, Rule) else None for change in changes]
 
 
@@ -180,9 +183,9 @@ def _readings(
         )
 
 
-def _summary(change: Change, sums: Floats, count: float, goal: Symbol) -> Evidence:
+def _summary(change: Change, means: Floats, count: float, goal: Symbol) -> Evidence:
     """About the class that the rule concludes or, for a rule further down, the one that gained most."""
-    rows, means = round(count), sums / (count or 1)
+    rows = round(count)
     if goal.kind.numeric:
         true, before, after = means[:, 0].tolist()
         return Evidence(rows, format_name(goal.name), true, before, after, is_number=True)
@@ -191,7 +194,7 @@ def _summary(change: Change, sums: Floats, count: float, goal: Symbol) -> Eviden
         classes.insert(0, Not(classes[0]))
     rule = change.new or change.old
     target = getattr(rule.conclusions[0], "target", None) if isinstance(rule, Rule) else None
-    gains = sums[2] - sums[1] if (sums[2] != sums[1]).any() else sums[0] - sums[2]
+    gains = means[2] - means[1] if (means[2] != means[1]).any() else means[0] - means[2]
     line = classes.index(target) if target in classes else int(gains.argmax())
     line = 1 if goal.kind is Kind.YES_NO else line
     return Evidence(rows, format_condition(classes[line]), *means[:, line].tolist())

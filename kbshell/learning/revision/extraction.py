@@ -16,6 +16,7 @@ from kbshell.learning.revision.features import FeatureTable, without_unused
 from kbshell.learning.revision.objective import Objective, thinned, upstream
 from kbshell.learning.revision.premises import swapped
 from kbshell.learning.revision.steps import PRICE, best_conjunction, steps_of
+from kbshell.learning.revision.weighting import drawn_by_weight
 from kbshell.logic.normal import normal
 from kbshell.model import (
     FALSE,
@@ -67,7 +68,7 @@ def extracted(theory: Theory, examples: Examples) -> Theory:
 
     A name with a fixed weighted rule keeps its weights.
     """
-    examples = thinned(examples, len(theory.rules))
+    examples = thinned(drawn_by_weight(examples), len(theory.rules))
     tuned = FeatureTable.of(Objective(theory, examples)).state
     weighted = {symbol.name for symbol in upstream(theory, examples.target.name) if _can_harden(symbol)}
     last_levels = {name: at for at, level in enumerate(theory.dependencies.levels) for name, _ in level}

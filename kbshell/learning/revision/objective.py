@@ -8,6 +8,7 @@ import numpy as np
 
 from kbshell.data.table import Floats, Ints
 from kbshell.engine import Evaluation, Gradients, Inputs, Link, Network
+from kbshell.learning.core.rows import evidence_weights
 from kbshell.learning.kex.antecedents import subject_of
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.rulebase import weight_of
@@ -32,6 +33,7 @@ MOST_ROWS = 20_000
 class Batch(NamedTuple):
     inputs: Inputs
     labels: Ints
+    weights: Floats  # of the rows; together, as many cases as the rows are worth
 
 
 class Weight(NamedTuple):
@@ -72,8 +74,8 @@ class Objective:
         self.batches = self.batched(examples, self.network.chunks(examples.inputs))
 
     def batched(self, examples: Examples, parts: Iterable[slice]) -> list[Batch]:
-        inputs = self.network.rows(examples.inputs)
-        return [Batch(inputs.take(rows), examples.target.codes[rows]) for rows in parts]
+        inputs, weights = self.network.rows(examples.inputs), evidence_weights(examples, 1)
+        return [Batch(inputs.take(rows), examples.target.codes[rows], weights[rows]) for rows in parts]
 
     def whole(self, examples: Examples) -> Batch:
         return self.batched(examples, [slice(0, len(examples))])[0]
@@ -106,13 +108,13 @@ class Objective:
 
     def losses(self) -> Floats:
         """The loss on each row, under the weights as they stand."""
-        return np.concatenate([self.losses_in(self.evaluate(batch), batch.labels) for batch in self.batches])
+        return np.concatenate([self.losses_in(self.evaluate(batch), batch) for batch in self.batches])
 
-    def losses_in(self, state: Evaluation, labels: Ints, beliefs: Floats | None = None) -> Floats:
+    def losses_in(self, state: Evaluation, batch: Batch, beliefs: Floats | None = None) -> Floats:
         """A contradiction is as bad as a certain mistake, or it would be a cheap way to silence a rule."""
         contradicted = state.contradicted(*(symbol.name for symbol in self.symbols))
         beliefs = self.beliefs(state) if beliefs is None else beliefs
-        return np.where(contradicted, -np.log(CLIP), log_losses(labels, beliefs.T))
+        return batch.weights * np.where(contradicted, -np.log(CLIP), log_losses(batch.labels, beliefs.T))
 
     def differentiate(self, batch: Batch, power: int = 1) -> tuple[float, Evaluation, Gradients]:
         """The loss on a batch, with all that was computed on the way up and on the way down."""
@@ -122,9 +124,10 @@ class Objective:
         own = batch.labels == np.arange(len(beliefs))[:, None]
         sound = ~state.contradicted(*(symbol.name for symbol in self.symbols))
         slope = (1 / clipped.sum(axis=0) - own / clipped) * ((beliefs > 0) & sound)
+        slope *= batch.weights ** (1 / power)  # so that a row counts by its weight after it is raised
         by_belief = np.zeros((len(self.goal.outcomes), state.cases))
         by_belief[self._rows] = slope[1] - slope[0] if self.goal.kind is Kind.YES_NO else slope
-        loss = float(self.losses_in(state, batch.labels, beliefs).sum())
+        loss = float(self.losses_in(state, batch, beliefs).sum())
         return loss, state, state.gradients({self.goal.name: by_belief}, power)
 
     def gradient(self, log_factors: Floats, batches: Iterable[Batch], power: int = 1) -> tuple[float, Floats]:
@@ -147,6 +150,7 @@ class Objective:
             # A weight moves the evidence as far as its premise holds or, for an `ln`, fails.
             scores = np.maximum(state.premises()[numbers] * (1.0 - 2 * np.array(sides))[:, None], 0)
             scores *= [slopes.evidence[each.conclusion.target] for each in self.weights]  # type: ignore[index]
+            scores /= np.sqrt(batch.weights)  # the slopes hold the weights, and are about to be squared
             if not self.network.bayesian:  # its evidence is not in log-odds, so the engine gives the scale
                 squares = self.differentiate(batch, power=2)[2].factors[self._places]
                 scores *= np.sqrt(squares / ((scores**2).sum(axis=1) + 1e-12))[:, None]

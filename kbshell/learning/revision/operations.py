@@ -13,7 +13,7 @@ from kbshell.errors import KbshellError, counted, did_you_mean, listing, named, 
 from kbshell.files import PathLike
 from kbshell.language import link
 from kbshell.learning.learner import AnyExamples, Examples
-from kbshell.learning.preparing import Roles, header, split_words
+from kbshell.learning.preparing import ClassWeights, Roles, header, split_words
 from kbshell.learning.revision.corrections import with_corrections_named
 from kbshell.learning.revision.declarations import Conflict
 from kbshell.learning.revision.editing import with_goals
@@ -33,6 +33,7 @@ from kbshell.learning.revision.promises import keeping_promises, without_exclude
 from kbshell.learning.revision.relational import PlainView, refitted
 from kbshell.learning.revision.review import Marks, Quality, Review, RevisionMethod, review
 from kbshell.learning.revision.tuning import Tuner
+from kbshell.learning.revision.weighting import Weighting
 from kbshell.learning.training import Splitting
 from kbshell.model import Theory
 from kbshell.model.heading import without_score
@@ -98,6 +99,8 @@ class RevisionKeywords(ReadKeywords, total=False):
     goal: str | None  # by default the first that has a column
     validate: Source  # a table to judge the result on
     keep: Collection[str]  # columns to use though they look like identifiers
+    weights: str | None  # a column of row weights, or "none"; by default as the base records
+    class_weights: ClassWeights  # a weight for each class, "balanced" or "none"; likewise
     group: str | None  # a column, whose rows with one value stay on one side of a split
     by_date: str | None  # a column, by which the latest rows are held out
     seed: int
@@ -148,6 +151,8 @@ def merge(
     *bases: KnowledgeBase | PathLike,
     data: Source = None,
     goal: str | None = None,
+    weights: str | None = None,
+    class_weights: ClassWeights = None,
     options: ReadOptions = AS_FOUND,
     monitor: Monitor | None = None,
     **reading: Unpack[ReadKeywords],
@@ -159,7 +164,16 @@ def merge(
     2
     """
     monitor = monitor or Warner()
-    merger = merge_and_review(*bases, data=data, goal=goal, options=options, monitor=monitor, **reading)
+    merger = merge_and_review(
+        *bases,
+        data=data,
+        goal=goal,
+        weights=weights,
+        class_weights=class_weights,
+        options=options,
+        monitor=monitor,
+        **reading,
+    )
     for conflict in merger.conflicts:
         monitor.note("Conflict between `{one}` and `{other}`: {outcome}.".format(**conflict.to_json()))
     return merger.base
@@ -211,6 +225,8 @@ def merge_and_review(
     *bases: KnowledgeBase | PathLike,
     data: Source = None,
     goal: str | None = None,
+    weights: str | None = None,
+    class_weights: ClassWeights = None,
     options: ReadOptions = AS_FOUND,
     monitor: Monitor | None = None,
     **reading: Unpack[ReadKeywords],
@@ -232,7 +248,10 @@ def merge_and_review(
     if data is not None:
         if merged.theory.is_relational:
             raise KbshellError("Data cannot settle conflicts in a base that uses relations.")
-        examples, _ = read_outcomes(merged, data, Roles(goal), replace(options, **reading), monitor)
+        weighting = Weighting(weights, class_weights).following([old.theory for old in olds])
+        examples, _ = read_outcomes(
+            merged, data, Roles(goal), replace(options, **reading), monitor, weighting
+        )
         if not isinstance(examples, Examples):
             raise KbshellError(
                 f"Data can settle conflicts over classes, but `{examples.target.name}` is a number."
@@ -255,6 +274,8 @@ def _improve(
     goal: str | None = None,
     validate: Source = None,
     keep: Collection[str] = (),
+    weights: str | None = None,
+    class_weights: ClassWeights = None,
     group: str | None = None,
     by_date: str | None = None,
     seed: int = 0,
@@ -265,17 +286,24 @@ def _improve(
 ) -> Revision:
     options, monitor, old = replace(options, **reading), monitor or Warner(time_limit), base.theory
     source = gathered(base) if data is None else data
-    roles, given = Roles(goal, group=group, by_date=by_date), {**given, "group": group, "by_date": by_date}
+    # Feedback is no sample, and has no column of weights.
+    weighting = Weighting(weights, class_weights, optional=data is None and not weights).following([old])
+    roles = Roles(goal, group=group, by_date=by_date)
+    given = {**given, **weighting.options, "group": group, "by_date": by_date}
     splitting = Splitting(None, seed, split_words(group, by_date))
     if old.is_relational:
-        return _refit(method, by, given, base, source, roles, validate, splitting, options, monitor)
-    examples, skipped = read_outcomes(base, source, roles, options, monitor)
+        return _refit(
+            method, by, given, base, source, roles, weighting, validate, splitting, options, monitor
+        )
+    examples, skipped = read_outcomes(base, source, roles, options, monitor, weighting)
     keep = [header(name, examples.inputs) for name in ([keep] if isinstance(keep, str) else keep)]
     examples = with_strangers(without_excluded(examples, old), old, keep if growing else None, monitor)
     later = None
     if validate is not None:
         asking = KnowledgeBase(with_columns(old, examples.inputs))
-        later, _ = read_outcomes(asking, validate, Roles(examples.target.name), options, monitor)
+        later, _ = read_outcomes(
+            asking, validate, Roles(examples.target.name), options, monitor, weighting.for_validation
+        )
         if absent := [name for name in examples.inputs.columns if name not in later.inputs]:
             monitor.note(f"Left out what the validation data have no column for: {named(absent)}.")
             examples = replace(examples, inputs=examples.inputs.without(*absent))
@@ -329,6 +357,7 @@ def _refit(
     base: KnowledgeBase,
     data: Source,
     roles: Roles,
+    weighting: Weighting,
     validate: Source,
     splitting: Splitting,
     options: ReadOptions,
@@ -339,16 +368,18 @@ def _refit(
     if tuning.grow or tuning.extract:
         raise KbshellError("In a base with relations, data can change the weights only. Try `induce`.")
 
-    def read(source: Source, roles: Roles) -> tuple[KnowledgeBase, AnyExamples, int]:
+    def read(source: Source, roles: Roles, weighting: Weighting) -> tuple[KnowledgeBase, AnyExamples, int]:
         moved, rows, reading = on_tables(base, source, options)
         own = base if moved is base else KnowledgeBase(moved.theory)
-        return own, *read_outcomes(own, rows, roles, reading, monitor)
+        return own, *read_outcomes(own, rows, roles, reading, monitor, weighting)
 
-    moved, written, skipped = read(data, roles)
+    moved, written, skipped = read(data, roles, weighting)
     view = PlainView(old, base.network().symbol(goal := written.target.name))
     examples, later = (
         view.examples(moved, written),
-        None if validate is None else view.examples(*read(validate, Roles(goal))[:2]),
+        None
+        if validate is None
+        else view.examples(*read(validate, Roles(goal), weighting.for_validation)[:2]),
     )
     seed = splitting.seed
     refit = partial(refitted, Tuner(tuning.pull, seed=seed))

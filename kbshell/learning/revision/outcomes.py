@@ -14,14 +14,20 @@ from kbshell.data.store import is_store
 from kbshell.data.table import Nominal, Numeric, Series, Table
 from kbshell.errors import KbshellError, counted, named, option
 from kbshell.learning.learner import AnyExamples, Examples, Measurements
-from kbshell.learning.preparing import Roles, group_keys, times_of
+from kbshell.learning.preparing import Roles, group_keys, times_of, weights_of
+from kbshell.learning.revision.weighting import Weighting
 from kbshell.learning.screening import screened
 from kbshell.model import Kind, Symbol, Theory
 from kbshell.progress import Monitor
 
 
 def read_outcomes(
-    base: KnowledgeBase, source: Source, roles: Roles, options: ReadOptions, monitor: Monitor
+    base: KnowledgeBase,
+    source: Source,
+    roles: Roles,
+    options: ReadOptions,
+    monitor: Monitor,
+    weighting: Weighting = Weighting(),  # noqa: B008
 ) -> tuple[AnyExamples, int]:
     """The rows with a class that the goal knows, in all their columns, and how many others there were."""
     if roles.target is None and not base.goals:
@@ -31,17 +37,23 @@ def read_outcomes(
     classes = _classes(base.network().symbol(goal))
     inputs, labels, others = read_for(base.theory, sheet, options, monitor, goal=goal, others=True)
     assert labels is not None
-    group, date = (_column(sheet, name, options) for name in (roles.group, roles.by_date))
+    weighed_by = weighting.header_in(sheet, monitor)
+    weights, group, date = (
+        _column(sheet, name, options) for name in (weighed_by, roles.group, roles.by_date)
+    )
     is_input = isinstance(date, Numeric) and date.is_date and not (is_path(source) and is_store(source))
     aside = {each.name for each in (group, None if is_input else date) if each is not None}
+    inputs = _without_weights(inputs, weighed_by, base.theory, goal)
+    aside |= weighting.columns_among(others.columns, base.theory, monitor)
     inputs = Table([*inputs, *(each for each in others if each.name not in aside)], len(labels))
-    extras = None, group_keys(group), times_of(date)
+    extras = weights_of(weights), group_keys(group), times_of(date)
+    weighting.announce(weights is not None, monitor)
     if unlabelled := int(labels.missing.sum()):
         monitor.note(f"Skipped {counted(unlabelled, 'row')} with no `{goal}`.")
     if not isinstance(labels, Nominal):
         if unlabelled == len(labels):
             raise KbshellError(f"{sheet.name} has no row with a value for `{goal}`.")
-        return Measurements(inputs, labels, *extras).take(~labels.missing), unlabelled
+        return weighting.applied(Measurements(inputs, labels, *extras).take(~labels.missing)), unlabelled
     if strangers := int((labels.codes >= classes).sum()):
         unknown = named(labels.values[classes:])
         monitor.note(
@@ -50,7 +62,21 @@ def read_outcomes(
     if unlabelled + strangers == len(labels):
         raise KbshellError(f"{sheet.name} has no row with a value for `{goal}`.")
     examples = Examples(inputs, replace(labels, values=labels.values[:classes]), *extras)
-    return examples.take(~labels.missing & (labels.codes < classes)), unlabelled + strangers
+    return weighting.applied(
+        examples.take(~labels.missing & (labels.codes < classes))
+    ), unlabelled + strangers
+
+
+def _without_weights(inputs: Table, column: str | None, theory: Theory, goal: str) -> Table:
+    """The base may ask for the column that holds the weights, as long as the goal does not rest on it."""
+    if column is None:
+        return inputs
+    if find_header(column, [goal, *(each.name for each in theory.needed_inputs([goal]))]):
+        raise KbshellError(
+            f"The rules use `{column}`, so it cannot also hold the weights. Copy it under another name."
+        )
+    name = find_header(column, inputs.columns)
+    return inputs.without(name) if name else inputs
 
 
 def _column(sheet: Sheet, name: str | None, options: ReadOptions) -> Series | None:

@@ -58,7 +58,7 @@ class Survey:
         self.batch = objective.whole(examples)
         _, self.state, self.slopes = objective.differentiate(self.batch)
         self.beliefs = objective.beliefs(self.state)
-        self.losses = objective.losses_in(self.state, self.batch.labels)
+        self.losses = objective.losses_in(self.state, self.batch)
         self.features = FeatureTable(objective, self.state)
         self._normal = cache(normal)
         self.keys: dict[int, Hashable] = {rule.id: key for key, rule in draft.edits.items() if rule}
@@ -126,12 +126,12 @@ class Survey:
         lines = [self._line_of(network.links[number]) for number in numbers]
         if None in lines or not network.bayesian:
             state = objective.evaluate(self.batch, dict.fromkeys(numbers, signal))
-            return objective.losses_in(state, self.batch.labels)
+            return objective.losses_in(state, self.batch)
         beliefs = self.beliefs.copy()
         for number, line in zip(numbers, lines):
             beliefs[line] *= network.factors[int(signal < 0), number] * np.exp(-self._evidence[number])
         beliefs /= np.maximum(beliefs.sum(axis=0), 1e-300)
-        return objective.losses_in(self.state, self.batch.labels, beliefs)
+        return objective.losses_in(self.state, self.batch, beliefs)
 
     @cached_property
     def _evidence(self) -> Floats:
@@ -155,9 +155,9 @@ class Survey:
             if is_soft(each) or (defaults := self.draft.task.defaults.get(each.target.name)) is None:
                 continue
             if missing := {key: rule for key, rule in defaults.items() if key not in self.draft.edits}:
-                yield EditProposal(_doubted(flipped[fires if key in missing else ~fires])[0], missing)
+                yield EditProposal(self._doubted(flipped, fires if key in missing else ~fires)[0], missing)
             if not rule.notes.fixed and key not in missing:
-                gain, doubt = _doubted(flipped[fires])
+                gain, doubt = self._doubted(flipped, fires)
                 log_odds = np.log(1 / doubt - 1) + (DEFAULT if defaults else 0)
                 soft = replace(each, weight=weight_of(-log_odds if each.weight == 0 else log_odds))
                 yield EditProposal(gain, {key: with_conclusion(rule, each, soft)})
@@ -196,8 +196,8 @@ class Survey:
                 if (gain := flipped[rows != fires].sum()) >= SLIGHT or key in self.draft.edits:
                     yield EditProposal(gain, {key: with_premise(rule, premise)})
 
-
-def _doubted(flipped: Floats) -> tuple[float, float]:
-    """What is gained if a certainty is wrong in a share of these cases, and the share that gains most."""
-    gains = np.log1p(DOUBTS[:, None] * np.expm1(flipped)).sum(axis=1)
-    return float(gains.max()), float(DOUBTS[gains.argmax()])
+    def _doubted(self, flipped: Floats, rows: Bools) -> tuple[float, float]:
+        """What is gained if a certainty is wrong in a share of these rows, and the share that gains most."""
+        weights = self.batch.weights[rows]
+        gains = np.log1p(DOUBTS[:, None] * np.expm1(flipped[rows] / weights)) @ weights
+        return float(gains.max()), float(DOUBTS[gains.argmax()])

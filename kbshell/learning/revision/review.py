@@ -55,15 +55,16 @@ class Marks(NamedTuple):
     decisions: np.ndarray
     truths: np.ndarray
     losses: Floats
+    weights: Floats
 
     @classmethod
     def of(cls, theory: Theory, examples: AnyExamples) -> "Marks":
         target = examples.target
         if not isinstance(target, Nominal):
             numbers = numbers_of(theory, examples.inputs, [target.name])[0]
-            return cls(numbers, target.numbers, (numbers - target.numbers) ** 2)
+            return cls(numbers, target.numbers, (numbers - target.numbers) ** 2, examples.row_weights)
         beliefs, decisions = aligned(Network(theory).score(examples.inputs, target.name), target)
-        return cls(decisions, target.codes, log_losses(target.codes, beliefs))
+        return cls(decisions, target.codes, log_losses(target.codes, beliefs), examples.row_weights)
 
     @property
     def is_number(self) -> bool:
@@ -73,11 +74,16 @@ class Marks(NamedTuple):
     def right(self) -> np.ndarray:
         return np.asarray(self.decisions == self.truths)
 
+    def mean(self, figures: np.ndarray) -> float:
+        """By the rows' weights, over those that have a figure."""
+        known = ~np.isnan(figures)
+        return float(np.average(figures[known], weights=self.weights[known])) if known.any() else np.nan
+
     @property
     def score(self) -> Quality:
         if not self.is_number:
-            return ClassFit(float(self.right.mean()), float(self.losses.mean()))
-        squared, variance = float(np.nanmean(self.losses)), float(self.truths.var())
+            return ClassFit(self.mean(self.right), self.mean(self.losses))
+        squared, variance = self.mean(self.losses), self.mean((self.truths - self.mean(self.truths)) ** 2)
         return NumberFit(1 - squared / variance if variance else 0.0, squared**0.5)
 
 
@@ -137,10 +143,8 @@ def review(
         )
     # Logical rules were asked for: they are kept unless the base was logical already, and as good.
     weighted = any(is_soft(each) for rule in theory.rules for each in rule.conclusions)
-    kept = found[-1] if weighted or after.right.sum() > before.right.sum() else theory
-    return Review(
-        kept, before.score, after.score, basis, float((steps[0].decisions == after.decisions).mean())
-    )
+    kept = found[-1] if weighted or after.mean(after.right) > before.mean(before.right) else theory
+    return Review(kept, before.score, after.score, basis, after.mean(steps[0].decisions == after.decisions))
 
 
 def _cross_validated(
@@ -158,7 +162,6 @@ def _cross_validated(
 
 def _gain(before: Marks, after: Marks) -> float:
     """In nats."""
-    if before.is_number:
-        old, new = (float(np.nanmean(each.losses)) + 1e-300 for each in (before, after))
-        return len(before.losses) / 2 * float(np.log(old / new))
-    return float(before.losses.sum() - after.losses.sum())
+    old, new = (each.mean(each.losses) + 1e-300 for each in (before, after))
+    cases = before.weights.sum() ** 2 / (before.weights @ before.weights)  # what the rows are worth (Kish)
+    return float(cases * (np.log(old / new) / 2 if before.is_number else old - new))

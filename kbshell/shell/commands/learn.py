@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kbshell.errors import KbshellError, counted
+from kbshell.errors import counted
 from kbshell.shell.command import (
     Command,
     force_option,
@@ -17,14 +17,13 @@ from kbshell.shell.command import (
     trace_option,
 )
 from kbshell.shell.data_options import data_options
-from kbshell.shell.learning_options import row_options
+from kbshell.shell.learning_options import class_weights_in, row_options
 from kbshell.shell.outputs import MODEL, Output
 from kbshell.shell.screen import Styled, first_lines
 from kbshell.shell.session import Session
 
 if TYPE_CHECKING:
     from kbshell.learning.fitting import Learned
-    from kbshell.learning.preparing import ClassWeights
     from kbshell.model import Theory
 
 SHOWN = 10  # rules, where the whole base goes elsewhere
@@ -97,7 +96,7 @@ def command(
     screen = session.screen
     with screen.monitor(time_limit, trace) as monitor:
         learned = learn_and_score(
-            **choices, class_weights=_class_weights(class_weights), monitor=monitor, settings=given
+            **choices, class_weights=class_weights_in(class_weights), monitor=monitor, settings=given
         )
     model = learned.model
     if isinstance(model, KnowledgeBase):
@@ -113,15 +112,6 @@ def command(
         screen.json(_figures(learned, theory) | {"method": choices["method"], "output": output})
     else:
         _report(session, learned, theory, output, is_named=choices["target"] is not None)
-
-
-def _class_weights(texts: tuple[str, ...]) -> "ClassWeights":
-    if texts == ("balanced",):
-        return "balanced"
-    try:
-        return {name.strip(): float(weight) for name, weight in (text.rsplit("=", 1) for text in texts)}
-    except ValueError:
-        raise KbshellError("Write --class-weight as CLASS=NUMBER, or as `balanced` alone.") from None
 
 
 def _figures(learned: "Learned", theory: "Theory | None") -> dict[str, Any]:

@@ -8,7 +8,13 @@ from kbshell.errors import counted
 from kbshell.shell.command import Command, force_option, json_option, kb_argument, output_option, pass_session
 from kbshell.shell.data_options import data_options, mapping_options
 from kbshell.shell.outputs import BASE, Output
-from kbshell.shell.revising import delivering, goal_option, show_broken_tests
+from kbshell.shell.revising import (
+    class_weight_option,
+    delivering,
+    goal_option,
+    show_broken_tests,
+    weights_option,
+)
 from kbshell.shell.screen import Screen, Styled, trailing
 from kbshell.shell.session import Session
 
@@ -22,6 +28,8 @@ if TYPE_CHECKING:
 @output_option
 @click.option("--data", metavar="FILE", help="Cases that settle the conflicts.")
 @goal_option
+@weights_option
+@class_weight_option
 @mapping_options
 @data_options
 @force_option

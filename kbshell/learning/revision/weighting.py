@@ -1,0 +1,142 @@
+"""How much each row counts in a revision: as the user says, or else as when the base was learned."""
+
+import ast
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from kbshell.data.sheet import Sheet, find_header
+from kbshell.errors import KbshellError, option
+from kbshell.learning.core.rows import counted_out
+from kbshell.learning.learner import AnyExamples
+from kbshell.learning.preparing import ClassWeights, with_classes_weighted
+from kbshell.model import Provenance, Theory
+from kbshell.progress import Monitor
+
+Some = TypeVar("Some", bound=AnyExamples)
+
+NONE = "none"  # said of either kind of weight, it overrides the base's record
+
+
+class Weighting(NamedTuple):
+    """The fields are named as the options that a `learned` statement records."""
+
+    weights: str | None = None
+    class_weights: ClassWeights = None
+    carried: tuple[str, ...] = ()  # the fields that come from that record
+    optional: bool = False  # whether a table may lack the column, and each of its rows then counts once
+
+    def following(self, theories: Sequence[Theory]) -> Self:
+        """With what the bases record in the place of what is not given."""
+        found = {
+            key: text for key, given in self.options.items() if not given and (text := _agreed(theories, key))
+        }
+        classes = _class_weights(found["class_weights"]) if "class_weights" in found else self.class_weights
+        return self._replace(
+            weights=found.get("weights", self.weights), class_weights=classes, carried=(*found,)
+        )
+
+    @property
+    def options(self) -> dict[str, object]:
+        return {"weights": self.weights, "class_weights": self.class_weights}
+
+    @property
+    def for_validation(self) -> Self:
+        """A table that only judges the result may be a plain sample."""
+        return self._replace(carried=(), optional=True)
+
+    def header_in(self, sheet: Sheet, monitor: Monitor) -> str | None:
+        """That of the row weights, if there are any."""
+        if self.weights is None:
+            return None
+        if (header := find_header(self.weights, sheet.cells.columns)) or self.weights == NONE:
+            return header
+        if self.optional:
+            monitor.note(f"{sheet.name} has no column `{self.weights}`, so each of its rows counts once.")
+            return None
+        if "weights" in self.carried:
+            raise KbshellError(
+                f"The base was learned with the weights in `{self.weights}`, but {sheet.name} has no such "
+                f"column. Name another with {option('weights', 'COLUMN')} or, if every row should count "
+                f"alike, give {option('weights', NONE)}."
+            )
+        return sheet.header(self.weights)
+
+    def applied(self, examples: AnyExamples) -> AnyExamples:
+        """To examples that have their row weights, as `learn` does it."""
+        if examples.weights is not None:
+            if not len(examples := examples.take(examples.weights > 0)):
+                raise KbshellError(f"No row has both a `{examples.target.name}` and a weight above 0.")
+            examples = counted_out(examples)
+        if self.class_weights == NONE:
+            return examples
+        with np.errstate(divide="ignore"):  # new rows may lack a class
+            return with_classes_weighted(examples, self.class_weights)
+
+    def announce(self, has_column: bool, monitor: Monitor) -> None:
+        """Say what is taken over from the base."""
+        if "weights" in self.carried and has_column:
+            monitor.note(
+                f"Rows are weighted by `{self.weights}`, as the base records. "
+                f"Give {option('weights', NONE)} to count them alike."
+            )
+        if "class_weights" in self.carried and (given := self.class_weights) and given != NONE:
+            how = given if isinstance(given, str) else ", ".join(f"{k}={w:g}" for k, w in given.items())
+            monitor.note(
+                f"Classes are weighted ({how}), as the base records. "
+                f"Give {option('class_weights', NONE)} to count them as they occur."
+            )
+
+    def columns_among(self, headers: Collection[str], theory: Theory, monitor: Monitor) -> set[str]:
+        """Those that hold the weights, or once did. They say how rows were sampled, and are no input."""
+        names = (*_recorded(theory, "weights"), self.weights or NONE)
+        found = {header for name in names if (header := find_header(name, headers))}
+        for header in sorted(found) if self.weights is None else ():
+            monitor.note(
+                f"The base was last revised without the weights in `{header}`, so rows count alike. "
+                f"Give {option('weights', header)} to use them."
+            )
+        return found
+
+
+def drawn_by_weight(examples: Some) -> Some:
+    """As many rows, each as often as its weight says, for a step that only counts rows."""
+    if examples.weights is None:
+        return examples
+    ends, count = examples.weights.cumsum(), len(examples)
+    return replace(
+        examples.take(ends.searchsorted((np.arange(count) + 0.5) * ends[-1] / count)), weights=None
+    )
+
+
+def _recorded(theory: Theory, key: str) -> list[str]:
+    """What the `learned` statements say of an option, the latest last."""
+    pattern = re.compile(rf"(?:^|, ){key}=(\{{.*?\}}|.+?)(?=, \w+=|$)")
+    return [found[1] for each in theory.all(Provenance) if (found := pattern.search(each.options or ""))]
+
+
+def _agreed(theories: Sequence[Theory], key: str) -> str | None:
+    latest = {text for theory in theories for text in _recorded(theory, key)[-1:]} - {NONE}
+    if len(latest) > 1:
+        one, other, *_ = sorted(latest)
+        raise KbshellError(
+            f"The bases were learned with different weights, `{one}` and `{other}`. "
+            f"Say with {option(key)} which hold for these data, or that there are `{NONE}`."
+        )
+    return next(iter(latest), None)
+
+
+def _class_weights(text: str) -> ClassWeights:
+    if text == "balanced":
+        return text
+    try:
+        pairs = ast.literal_eval(re.sub(r"\bnp\.(?:(True|False)_|\w+(?=\())", r"\1", text))  # NumPy's scalars
+        return {value: float(weight) for value, weight in pairs.items()}
+    except (ValueError, SyntaxError, AttributeError, TypeError):
+        raise KbshellError(
+            f"The base records class weights that cannot be read: `{text}`. "
+            f"Give them with {option('class_weights')}."
+        ) from None
