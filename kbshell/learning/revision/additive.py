@@ -11,10 +11,10 @@ import numpy as np
 
 from kbshell.data.table import Bools, Floats, Numeric
 from kbshell.errors import KbshellError
-from kbshell.learning.core import knobs
+from kbshell.learning.core.bins import ValueBins
 from kbshell.learning.core.coding import Degrees
 from kbshell.learning.core.constraints import Constraints
-from kbshell.learning.core.fitter import Design, Fit, gradient, hessians, refit, refit_with_signs
+from kbshell.learning.core.fitter import Design, Fit, refit
 from kbshell.learning.core.flat import FlatBase, Premises, reads_only_inputs
 from kbshell.learning.core.inputs import inputs_for
 from kbshell.learning.core.losses import ClassLoss, Loss, NumberLoss
@@ -22,8 +22,8 @@ from kbshell.learning.core.missing_amounts import with_missing_amounts
 from kbshell.learning.core.overlaps import correlations
 from kbshell.learning.core.passes import coverage
 from kbshell.learning.core.rows import RowIdentity, evidence_weights
-from kbshell.learning.core.selection import Admission, select
 from kbshell.learning.core.stepwise import Stepwise
+from kbshell.learning.core.traits import TraitCache
 from kbshell.learning.core.unknowns import (
     FLATTER,
     conclusions_of,
@@ -42,6 +42,7 @@ from kbshell.learning.kexplus.writing import (
     validity_of,
 )
 from kbshell.learning.learner import AnyExamples, Examples, Measurements
+from kbshell.learning.revision.choosing import Candidates, Changes, families, settled
 from kbshell.learning.revision.drafts import SURPRISE
 from kbshell.learning.revision.features import with_questions
 from kbshell.learning.revision.thresholds import best_moves
@@ -62,7 +63,6 @@ from kbshell.progress import Monitor
 
 MOST_ROWS = 30_000
 MOST_NEW_RULES = 30
-NEGLIGIBLE = 1.5  # nats; a changed rule that saves less is removed
 MOVING_ROUNDS = 5
 MOVE = 2.0  # nats, to say where a threshold now lies
 RIDGE = 0.3  # on the changes of a revision
@@ -102,61 +102,98 @@ class AdditiveRevision:
         count, written = len(old.features), old.weights
         while True:
             additions = _Additions(plain, old, monitor, MOST_NEW_RULES if self.grow else 0)
-            design, fit, loss = self._changes(old, additions)
+            (active, fit), loss = self._changes(old, additions), additions.loss(old)
             turned = old.monotone[:, None] & ((old.weights + fit.weights[:count]) * old.weights < 0)
             if not turned.any():
                 break
             old.silence(turned)  # they would break a `monotone`, so the rest is fitted again without them
-        is_same = (old.weights == written).all() and not design.active[1:].any() and not moved.any()
+        is_same = (old.weights == written).all() and not active[1:].any() and not moved.any()
         if is_same and old.loss_as_it_is(loss) - fit.loss < SURPRISE:
             return [theory]
         changes = fit.weights[:count]
         weights = old.weights + changes
-        curvatures = design.features[:count] ** 2 @ loss.curvatures(fit.expected).T
-        if self.pull is None:  # a rule goes if it has come to say next to nothing
-            weights[changes.any(axis=1) & ((curvatures * weights**2).sum(axis=1) < 2 * NEGLIGIBLE)] = 0
         weights[0] = changes[0]
-        changed = moved | (np.abs(weights - written).max(axis=1) > 0.02 * getattr(loss, "noise", 1))
+        changed = (
+            moved
+            | (old.weights != written).any(axis=1)
+            | (np.abs(weights - written).max(axis=1) > 0.02 * getattr(loss, "noise", 1))
+        )
         new_rules, asked = additions.written(fit.weights[count:], loss)
         plain = _without_remarks(with_questions(plain, asked), [*compress(old.rules, changed[1:])])
         return [old.rewritten(plain, weights, changed, new_rules, loss)]
 
-    def _changes(self, old: "_Sum", additions: "_Additions") -> tuple[Design, Fit, Loss]:
+    def _changes(self, old: "_Sum", additions: "_Additions") -> Changes:
         """What to add to the old weights, followed by the weights of the new premises."""
         stepwise, count = additions.stepwise, len(old.features)
-        loss, outputs = stepwise.scaled_alike(old.training.loss), stepwise.loss.outputs
-        features = np.vstack([old.features, stepwise.table.features(stepwise.premises[1:])])
-        unit = getattr(loss, "noise", 1.0) ** -2
-        ridges = np.r_[0.01, np.full(count - 1, (self.pull or RIDGE) * unit), stepwise.ridges[1:]]
         active = np.vstack([old.movable, stepwise.active[1:]])
         active[0] = True
-        signs = np.vstack(
-            [np.zeros((count, outputs), np.int64), stepwise.constraints.signs(stepwise.premises[1:])]
-        )
-        start = np.vstack(
-            [stepwise.fit.weights[:1], np.zeros((count - 1, outputs)), stepwise.fit.weights[1:]]
-        )
-        design = Design(features, active, ridges)
-        active, fit = refit_with_signs(loss, design, start, signs, 0.05)
+        start = np.vstack([stepwise.fit.weights[:1], 0 * old.weights[1:], stepwise.fit.weights[1:]])
+        candidates = self._candidates(old, additions)
+        changes = candidates.fitted(active, start)
         if self.pull is not None:
-            return design._replace(active=active), fit, loss
+            return self._by_single_values(old, additions, changes)
+        changes = self._by_single_values(old, additions, candidates.selected(changes))
+        if len(changes.active) > len(active):
+            candidates = self._candidates(old, additions)
+        movable = np.zeros(changes.active.shape)
+        movable[:count] = old.weights * old.movable
+        active, start, dropped = settled(candidates, changes, movable, _subjects(old, additions))
+        if dropped.any():
+            old.silence(old.movable & dropped[:count, None])
+            candidates = replace(candidates, loss=additions.loss(old))
+        return candidates.fitted(active, start)
+
+    def _by_single_values(self, old: "_Sum", additions: "_Additions", changes: Changes) -> Changes:
+        """Changes to several values of a category, and to `always`, may stand for a change to one other."""
+        subjects, changed, count = _subjects(old, additions), changes.active.any(axis=1), len(old.features)
+        kept = 1 if self.pull is None else count
+        crowded = [
+            lines
+            for lines in families(subjects)
+            if changed[lines].sum() > 1 and changed[lines[lines >= kept]].any()
+        ]
+        if not (crowded := [lines for lines in crowded if additions.offer_values(subjects[lines[0]])]):
+            return changes
+        candidates = self._candidates(old, additions)
+        more = (0, len(candidates.features) - len(changed)), (0, 0)
+        changes = Changes(
+            np.pad(changes.active, more), changes.fit._replace(weights=np.pad(changes.fit.weights, more))
+        )
+        for lines in crowded:
+            active = changes.active.copy()
+            active[lines[lines >= kept]] = False
+            afresh = candidates.selected(candidates.fitted(active, changes.fit.weights))
+            changes = min(changes, afresh, key=candidates.cost)
+        return changes
+
+    def _candidates(self, old: "_Sum", additions: "_Additions") -> Candidates:
+        stepwise, count, loss = additions.stepwise, len(old.features), additions.loss(old)
+        features = np.vstack([old.features, stepwise.table.features(additions.premises)])
+        unit = getattr(loss, "noise", 1.0) ** -2
+        ridges = np.r_[0.01, np.full(count - 1, (self.pull or RIDGE) * unit), additions.ridges]
+        signs = np.vstack(
+            [np.zeros(old.weights.shape, np.int64), stepwise.constraints.signs(additions.premises)]
+        )
+        allowed = np.ones(signs.shape, bool)
+        allowed[1:count] = (old.movable | (~old.monotone & old.movable.any(axis=1))[:, None])[1:]
         edit = np.where(old.movable.any(axis=1), SURPRISE + math.log(count), 1e12)
-        penalties = np.r_[0, edit[1:], stepwise.penalties[1:] + SURPRISE / 2]
-        # A new rule that repeats an old one should be a new weight for that one.
-        repeats = np.abs(correlations(features)[count:, :count]).max(axis=1) > 0.9
-        penalties[count:][repeats] += 2 * SURPRISE
-        admission = Admission.plain(penalties, signs, stepwise.penalty.rates.per_class, len(features))
-        for _ in range(4):
-            design = design._replace(active=active)
-            blocks = np.array(hessians(design, loss.curvatures(fit.expected, knobs.LOOKAHEAD)))
-            chosen = select(
-                blocks, gradient(loss, design, fit), fit.weights, active, admission, 1, len(features)
-            )[0]
-            chosen[:count] &= old.movable | ~old.monotone[:, None]
-            if (chosen == active).all():
-                break
-            active, fit = refit_with_signs(loss, design._replace(active=chosen), fit.weights, signs, 0.05)
-        return design._replace(active=active), fit, loss
+        penalties = np.r_[0, edit[1:] * (self.pull is None), additions.penalties + SURPRISE / 2]
+        if additions.premises:  # a new rule that repeats an old one should be a new weight for that one
+            repeats = np.abs(correlations(features)[count:, :count]).max(axis=1) > 0.9
+            penalties[count:][repeats] += 2 * SURPRISE
+        kept = 1 if self.pull is None else count
+        return Candidates(
+            loss, features, ridges, signs, allowed, penalties, stepwise.penalty.rates.per_class, kept
+        )
+
+
+def _subjects(old: "_Sum", additions: "_Additions") -> list[frozenset[str] | None]:
+    """The names that each candidate tests."""
+    table, coding = additions.stepwise.table, additions.coding
+    premises = [rule.premise or TRUE for rule in old.rules] + [
+        coding.condition(table, each) for each in additions.premises
+    ]
+    return [None, *(frozenset(names_tested(each)) for each in premises)]
 
 
 class _Sum:
@@ -414,12 +451,37 @@ class _Additions:
             monitor.progress("Revising", self.stepwise.turn)
             if monitor.should_stop():
                 break
-        self.stepwise = self.stepwise.finished()
+        self.stepwise = stepwise = self.stepwise.finished()
+        self.premises, self.ridges, self.penalties = (
+            stepwise.premises[1:],
+            stepwise.ridges[1:],
+            stepwise.penalties[1:],
+        )
+
+    def loss(self, old: _Sum) -> Loss:
+        """That of the old rules as they stand, in the units of the search."""
+        return self.stepwise.scaled_alike(old.training.loss)
+
+    def offer_values(self, names: frozenset[str] | None) -> bool:
+        """Add a premise for each value, if these names are just one category. Say whether they are."""
+        table, penalty = self.stepwise.table, self.stepwise.penalty
+        column = next((at for at, each in enumerate(self.coding.inputs) if {each.term} == names), None)
+        if column is None or not isinstance(bins := table.bins[column], ValueBins) or bins.size < 3:
+            return False
+        singles = ((table.test_of(column, 2 << at),) for at in range(bins.size))
+        if new := [
+            each for each in singles if each not in self.premises and self.stepwise.constraints.allow(each)
+        ]:
+            traits = TraitCache(table).of(new)
+            self.premises = self.premises + new
+            self.ridges = np.r_[self.ridges, penalty.ridges(traits, np.ones(len(new)))]
+            self.penalties = np.r_[self.penalties, penalty.of(table, traits)]
+        return True
 
     def written(self, weights: Floats, loss: Loss) -> tuple[list[Rule], list[Statement]]:
         """The rules that have a weight, and the questions that they need."""
         stepwise, used = self.stepwise, np.asarray(weights.any(axis=1))
-        premises = [(), *compress(stepwise.premises[1:], used)]
+        premises = [(), *compress(self.premises, used)]
         covered = coverage(premises, stepwise.table, loss)
         fitted = FittedRules(
             premises, np.vstack([np.zeros(loss.outputs), weights[used]]), stepwise.table, covered

@@ -1,7 +1,7 @@
 """What the data say about each change, in terms that an expert can check by counting."""
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -67,23 +67,32 @@ class Evidence(NamedTuple):
 def changes_between(old: Theory, new: Theory) -> Diff:
     """The diff, in which a rule that was rewritten where it stood is one change, however much it differs."""
     changes = diff(old, new).changes
-    rewritten = {_origin(change.new) for change in changes if change.kind == "added"} - {None}
+    rewritten = {key(each.new) for each in changes for key in (_place, _subject) if each.new} - {None}
     changes = [part for each in changes for part in _parted(each, rewritten)]
-    gone = {_origin(change.old): change.old for change in changes if change.kind == "removed"}
+    for key in (_origin, _place, _subject):
+        changes = _paired(changes, key)
+    return Diff(changes)
+
+
+def _paired(changes: list[Change], key: Callable[[Statement | None], Hashable]) -> list[Change]:
+    """With each added rule in one change with the removed one that has its key."""
+    gone = {key(change.old): change.old for change in changes if change.kind == "removed"}
     gone.pop(None, None)
     paired = [
-        Change("changed", was, change.new)
-        if change.kind == "added" and (was := gone.pop(_origin(change.new), None))
+        Change("reweighted" if _subject(was) == _subject(change.new) else "changed", was, change.new)
+        if change.kind == "added" and (was := gone.pop(key(change.new), None))
         else change
         for change in changes
     ]
     used = {change.old.id for change in paired if change.old and change.new}
-    return Diff([change for change in paired if change.new or not (change.old and change.old.id in used)])
+    return [change for change in paired if change.new or not (change.old and change.old.id in used)]
 
 
 def _parted(change: Change, rewritten: set[Hashable]) -> list[Change]:
     """Undo a pairing by likeness, if another rule stands in the old one's place."""
-    if change.new and _origin(change.old) in rewritten:
+    old, new = change.old, change.new
+    is_other = _subject(old) != _subject(new) and (_place(old) is None or _place(old) != _place(new))
+    if new and is_other and not rewritten.isdisjoint([_place(old), _subject(old)]):
         return [Change("added", None, change.new), Change("removed", change.old, None)]
     return [change]
 
@@ -91,6 +100,20 @@ def _parted(change: Change, rewritten: set[Hashable]) -> list[Change]:
 def _origin(statement: Statement | None) -> Hashable:
     if isinstance(statement, Rule) and statement.source and conclusions_of(statement):
         return statement.locate(), conclusions_of(statement)[0].target
+    return None
+
+
+def _place(statement: Statement | None) -> Hashable:
+    """As `_origin`, but whichever value the rule speaks for, since it may have been turned round."""
+    if isinstance(statement, Rule) and statement.source and conclusions_of(statement):
+        return statement.locate(), conclusions_of(statement)[0].target.name
+    return None
+
+
+def _subject(statement: Statement | None) -> Hashable:
+    """The premise and the name that it bears on, by which a rule is known that was never in a file."""
+    if isinstance(statement, Rule) and statement.premise and conclusions_of(statement):
+        return statement.premise, conclusions_of(statement)[0].target.name
     return None
 
 

@@ -125,3 +125,57 @@ def test_a_base_that_is_monotone_in_grades_is_revised(number):
         re.search(r"if age (>|<=) 50 .*\[support", text := str(kbshell.revise(base, new)))
         and "increasing kind" in text
     )
+
+
+def patients(seed, effect):
+    random = np.random.default_rng(seed)
+    sodium, old = random.normal(139, 3.5, 4000).round(), random.random(4000) < 0.4
+    risk = 1.5 * old + effect * (sodium < 134) - 3
+    ill = np.where(random.random(4000) < 1 / (1 + np.exp(-risk)), "yes", "no")
+    return pl.DataFrame({"sodium": sodium, "old": old, "ill": ill})
+
+
+SODIUM = """ask sodium: integer. ask old. goal ill: one of no, yes. prior ill = yes 0.11.
+if sodium <= 133 then ill = yes (ls 2.33, ln 0.94) [support 239].
+if sodium <= 138 then ill = yes (ls 1.26, ln 0.82) [support 1700].
+if sodium > 141 then ill = yes (ls 1.36, ln 0.92) [support 821].
+if old then ill = yes (ls 2.2, ln 0.49) [support 1600].
+"""
+
+
+@pytest.mark.parametrize("seed", range(1, 5))  # with 0, chance makes 16% of the low rows ill, not 10%
+def test_an_effect_that_has_died_loses_its_rules_and_none_is_turned_round(seed):
+    revision = kbshell.revise_and_review(kbshell.parse(SODIUM), patients(seed, effect=0))
+    assert {kind for kind, text in changed_rules(revision) if "sodium" in text} == {"removed"}
+    assert "sodium <= 133" not in str(revision.base) and "if old then" in str(revision.base)
+
+
+def test_an_effect_that_lives_keeps_its_rule():
+    assert "if sodium <= 133 then ill = yes" in str(kbshell.revise(kbshell.parse(SODIUM), patients(0, 1.3)))
+
+
+@pytest.mark.parametrize("improve", [kbshell.revise_and_review, kbshell.tune_and_review])
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_a_rule_that_is_turned_round_is_one_change(improve, is_saved):
+    base = kbshell.learn(patients(0, 0))
+    later = patients(1, 0).with_columns(~pl.col("old"))
+    revision = improve(kbshell.parse(str(base)) if is_saved else base, later)
+    assert [(kind, text[:20]) for kind, text in changed_rules(revision) if "old" in text] == [
+        ("reweighted", "if old then ill = no")
+    ]
+
+
+@pytest.mark.parametrize("grow", [False, True])
+@pytest.mark.parametrize("amounts", [{"Leeds": 60}, {"Leeds": 200, "York": -300}])
+def test_a_change_in_one_category_is_a_rule_on_that_category(amounts, grow):
+    random = np.random.default_rng(0)
+    depot = random.choice(["Hull", "Leeds", "York", "Bath"][: 2 + len(amounts)], 3000)
+    cost = 600 * (depot == "Hull") + sum(each * (depot == name) for name, each in amounts.items())
+    rules = "".join(f"if depot = {name} then cost += {each}.\n" for name, each in amounts.items())
+    base = kbshell.parse(f"ask depot: one of {', '.join(sorted({*depot}))}.\nalways cost += 0.\n{rules}")
+    rows = {"depot": depot, "cost": cost + random.normal(0, 300, 3000)}
+    revised = kbshell.tune(base, rows, grow=True) if grow else kbshell.revise(base, rows)
+    found = {
+        name: float(each) for name, each in re.findall(r"(\w+)(?: then)? cost \+= (-?\d+)", str(revised))
+    }
+    assert found == pytest.approx({"always": 0, "Hull": 600, **amounts}, abs=45)
