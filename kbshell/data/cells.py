@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 
 from kbshell.data.table import MISSING, Ints, Nominal
-from kbshell.model import Value
+from kbshell.model import Value, as_value
+from kbshell.model.terms import TRUTH_OR_BIT
 
 SAMPLE = 1000
 _ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
@@ -60,6 +61,11 @@ def text_of(cell: Any) -> str | None:
         minutes, seconds = divmod(round(abs(cell.total_seconds())), 60)
         return f"{'-' * (cell < timedelta())}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
     return str(cell).removesuffix(".0") if isinstance(cell, Real) else str(cell)
+
+
+def truth_of(text: str) -> bool | None:
+    """What a cell such as `Yes`, `FALSE` or `1.0` says, if it says yes or no."""
+    return TRUTH_OR_BIT.get(str(as_value(text.strip())).lower())
 
 
 def factorise(cells: pl.Series) -> tuple[Ints, list[str]]:

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import polars as pl
 
-from kbshell.data.cells import NO_VALUE, SAMPLE, as_texts, factorise, nominal, stored_type
+from kbshell.data.cells import NO_VALUE, SAMPLE, as_texts, factorise, nominal, stored_type, truth_of
 from kbshell.data.options import ReadOptions
 from kbshell.data.parsing import numbers_as_dates
 from kbshell.data.scales import DATE, NUMBER, Parsed, Scale, ScaleReader, finite
@@ -16,11 +17,12 @@ from kbshell.data.sheet import Sheet, quoted, value_key
 from kbshell.data.table import Floats, Ints, Nominal, Numeric, Series, tally
 from kbshell.errors import KbshellError, option
 from kbshell.model import Value, as_value
-from kbshell.model.terms import TRUTH
+from kbshell.model.terms import TRUTH, TRUTH_OR_BIT
 from kbshell.progress import Monitor
 
 MANY = 12  # more distinct numbers than a list of categories would have
 MOST_SPELLINGS = 100_000  # remembered between parts, so that an endless pipe of identifiers stays in bounds
+_CASES = (str.capitalize, str.lower, str.upper)
 _CODE = r"^\s*(?:0[0-9]+|[0-9]{16,})\s*$"  # a leading zero, or more digits than a number keeps
 
 
@@ -32,10 +34,14 @@ class Typist:
         self._scales = ScaleReader(options, self.note)
         self._types: dict[str, str] = {}
         self._spellings: dict[str, dict[str, str]] = {}  # by column, the text that stands for each key
+        self._stored: dict[str, type[pl.DataType]] = {}  # how each column of categories was first stored
+        self._bits: set[str] = set()  # the columns of numbers that have held only 0 and 1
         self._noted: set[str] = set()
 
     def column(self, sheet: Sheet, header: str, type_: str | None = None) -> Series:
         """A column of the given type, or else of the type that its cells show."""
+        if header in self._bits:
+            sheet = _with_bits(sheet, header, self.is_missing)
         type_ = type_ or self._types.get(header) or _own_type(sheet.cells[header])
         if type_ in ("number", "date"):
             column: Series = self.scaled(sheet, header, type_)
@@ -43,6 +49,9 @@ class Typist:
             column = (None if type_ else self._guessed(sheet, header)) or self._categories(sheet, header)
         if header not in self._types and not column.missing.all():
             self._types[header] = type_of(column)
+            self._bits.add(header)
+        if header in self._bits and not _holds_bits(column):
+            self._bits.remove(header)
         return column
 
     def scaled(self, sheet: Sheet, header: str, type_: str) -> Numeric:
@@ -111,7 +120,9 @@ class Typist:
             advice = ", or " + option("types", {texts.name: "category"})
             raise _stray_fault(sheet, texts, strays[0], scale, advice)
         if different > MANY:
-            example = f"{quoted(texts[int(strays[0])])} in row {sheet.row_numbers[strays[0]]}"
+            example = (
+                f"{quoted(texts[int(strays[0])])} in {sheet.place(strays[0]).removeprefix(f'{sheet.name}, ')}"
+            )
             self.note(sheet, texts.name, f"read as categories, since {example} is no {scale.name}.")
 
     def _categories(self, sheet: Sheet, header: str) -> Nominal:
@@ -119,8 +130,15 @@ class Typist:
         if stored_type(cells) == "date":
             return self.scaled(sheet, header, "date").as_nominal()
         codes, texts = factorise(cells)
-        if cells.dtype == pl.String:
+        stored = cells.dtype.base_type()
+        if stored is pl.String or (cells.count() and self._stored.get(header, stored) is not stored):
+            self._stored[header] = (
+                pl.String
+            )  # parts of different types are text, as they would be in one file
             return nominal(header, codes, self._tidied(sheet, header, texts, tally(codes, len(texts))))
+        if cells.count():
+            self._stored[header] = stored
+            self._remember(header, texts)
         absent = ("", *(self.options.missing or ()))
         values = [None if text in absent else as_value(text) for text in texts]
         if header in sheet.ordered:
@@ -128,20 +146,37 @@ class Typist:
             return replace(nominal(header, codes, values, first=order), ordered=True)
         return nominal(header, codes, values)
 
+    def _remember(self, header: str, texts: list[str]) -> None:
+        """Later parts that are stored in another type follow these spellings."""
+        spellings = self._spellings.setdefault(header, {})
+        for text in texts if len(texts) <= SAMPLE and len(spellings) < MOST_SPELLINGS else ():
+            if not self.is_missing(text):
+                spellings.setdefault(text if self.options.keep_case else value_key(text), text)
+
+    def _keys(self, header: str, texts: list[str]) -> list[str]:
+        """What each text shares with the other spellings of its value."""
+        keys = texts if self.options.keep_case else [*map(value_key, texts)]
+        present = {text: key for key, text in zip(keys, texts) if not self.is_missing(text)}
+        met = [*islice(self._spellings.get(header, ()), MANY), *present.values()]
+        if _are_truths(met, self.options.keep_case):
+            first = {truth_of(key): key for key in reversed(met)}
+            return [first[truth_of(key)] if text in present else key for key, text in zip(keys, texts)]
+        if len(present) > len({*present.values()}) == 1 and header not in self._spellings:
+            return texts  # case is all that varies, as in AA, Aa and aa
+        return keys
+
     def _tidied(self, sheet: Sheet, header: str, texts: list[str], counts: Ints) -> list[Value | None]:
         """The value of each text: the commonest of its spellings, or None where it marks a missing cell."""
         texts = [text.replace("\xa0", " ") for text in texts]
-        keys = texts if self.options.keep_case else [*map(value_key, texts)]
-        if len({key for key, text in zip(keys, texts) if not self.is_missing(text)}) == 1:
-            # Case is all that varies, as in AA, Aa and aa.
-            keys = keys if header in self._spellings else texts
+        keys = self._keys(header, texts)
         spellings = self._spellings.setdefault(header, {})
         if "NA" in texts and self.options.missing is None and _na_is_code(sheet, texts):
             spellings.setdefault(keys[texts.index("NA")], "NA")
             advice = f"If it means missing, give {option('missing', ['NA'])}."
             self.note(sheet, header, f"`NA` is read as a value. {advice}")
         spelt: list[str | None] = [None] * len(texts)
-        for at in np.argsort(-counts, kind="stable").tolist():
+        merits = counts if len({*keys}) == len(keys) else _favouring_usual_case(texts, counts)
+        for at in np.argsort(-merits, kind="stable").tolist():
             if not self.is_missing(text := texts[at]) or spellings.get(keys[at]) == text:
                 spelt[at] = spellings.setdefault(keys[at], text)
         while len(spellings) > MOST_SPELLINGS:
@@ -157,6 +192,36 @@ class Typist:
 
 def type_of(column: Series) -> str:
     return "category" if isinstance(column, Nominal) else "date" if column.is_date else "number"
+
+
+def _are_truths(keys: list[str], keep_case: bool) -> bool:
+    """Whether all say yes or no. Lone letters such as f, n, t and y may be the codes of anything."""
+    if keep_case:  # but `true` and `false` may be stored truth values, which have no case to keep
+        return bool({"true", "false"} & {*keys}) and all(truth_of(key) is not None for key in keys)
+    has_words = any(len(key) > 1 for key in keys)
+    return {*keys} <= TRUTH_OR_BIT.keys() if has_words else {*keys} in ({*"01yn"}, {*"01tf"})
+
+
+def _favouring_usual_case(texts: list[str], counts: Ints) -> Ints:
+    """So that spellings which are about as common give `No, Yes`, and not `No, yes`."""
+    styles = np.array([[text == case(text) for text in texts] for case in _CASES])
+    return np.where(styles[(styles @ counts).argmax()], 3 * counts, counts)
+
+
+def _holds_bits(column: Series) -> bool:
+    if isinstance(column, Nominal) or column.is_date:
+        return False
+    return bool(((column.numbers == 0) | (column.numbers == 1) | column.missing).all())
+
+
+def _with_bits(sheet: Sheet, header: str, is_missing: Callable[[str], bool]) -> Sheet:
+    """With 1 and 0 for a column's yes and no, as its earlier parts had them."""
+    if (cells := sheet.cells[header]).dtype.is_numeric():
+        return sheet
+    texts = as_texts(cells)
+    words = (text for text in texts.unique().drop_nulls() if text not in ("0", "1") and not is_missing(text))
+    bits = {text: str(int(truth)) for text in words if (truth := truth_of(text)) is not None}
+    return replace(sheet, cells=sheet.cells.with_columns(texts.replace(bits))) if bits else sheet
 
 
 def _own_type(cells: pl.Series) -> str | None:

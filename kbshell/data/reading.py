@@ -23,15 +23,26 @@ def read_table(source: Source, options: ReadOptions = AS_FOUND, monitor: Monitor
 
 
 def read_batches(
-    source: Source, options: ReadOptions = AS_FOUND, monitor: Monitor | None = None
+    source: Source, options: ReadOptions = AS_FOUND, monitor: Monitor | None = None, least_cells: int = 0
 ) -> Iterator[Table]:
     """A table in parts, from a pipe as soon as they arrive. A column's first values settle its type.
 
     Each part numbers its own values, and a column is numeric for as long as it has held nothing.
+    Parts are joined until they have `least_cells`, so a source of fewer is read as `read_table` reads it.
     """
     monitor = monitor or Monitor()
     typist = Typist(options, monitor)
-    return (_typed(sheet, typist) for sheet in sheets(source, options, monitor, live=True) if len(sheet))
+    parts = filter(len, sheets(source, options, monitor, live=True))
+    return (_typed(sheet, typist) for sheet in _gathered(parts, least_cells))
+
+
+def _gathered(parts: Iterator[Sheet], least_cells: int) -> Iterator[Sheet]:
+    for first in parts:
+        held, rows = [first], len(first)
+        while rows * first.cells.width < least_cells and (part := next(parts, None)):
+            held.append(part)
+            rows += len(part)
+        yield joined(held)
 
 
 def _typed(sheet: Sheet, typist: Typist) -> Table:

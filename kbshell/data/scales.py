@@ -54,14 +54,14 @@ class _Usage:
 
     witnesses: Counter[str] = field(default_factory=Counter)
     ambiguous: int = 0
-    example: tuple[str, int] = ("", 0)  # the first ambiguous text and its row
+    example: tuple[str, str] = ("", "")  # the first ambiguous text and its place
     chosen: str | None = None
     currencies: dict[str, None] = field(default_factory=dict)
 
     def add(self, sheet: Sheet, texts: pl.Series, ambiguous: pl.Series) -> None:
         if not self.ambiguous and ambiguous.any():
             row = ambiguous.arg_true()[0]
-            self.example = texts[row], int(sheet.row_numbers[row])
+            self.example = texts[row], sheet.place(row)
         self.ambiguous += int(ambiguous.sum())
 
 
@@ -152,7 +152,7 @@ class ScaleReader:
         usage = self._usage[scale, header]
         if not usage.ambiguous:
             return None
-        text, row = usage.example
+        text, place = usage.example
         if usage.chosen is None:
             usage.chosen = self._choice(sheet, usage, scale)
             if scale is NUMBER and usage.chosen and usage.chosen not in text:
@@ -162,7 +162,7 @@ class ScaleReader:
             mixed = " The column has cells of both kinds." * bool(usage.chosen or len(+usage.witnesses) > 1)
             choices = " or ".join(option(scale.option, each) for each in scale.conventions)
             problem = f"{quoted(text)} in `{header}` can be read two ways.{mixed}"
-            raise KbshellError(f"{sheet.name}, row {row}: {problem} Give {choices}")
+            raise KbshellError(f"{place}: {problem} Give {choices}")
         return usage.chosen
 
     def _choice(self, sheet: Sheet, usage: _Usage, scale: Scale) -> str | None:

@@ -1,5 +1,6 @@
 """Cells under their headers, as a source holds them: what every reader makes, before any typing."""
 
+import os
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -27,6 +28,7 @@ class Sheet:
     separator: str | None = None  # of a text file
     typed: Mapping[str, frozenset[str]] = field(default_factory=dict)  # by header, texts that were numbers
     ordered: frozenset[str] = frozenset()  # the categorical columns whose values have a chosen order
+    files: np.ndarray | None = None  # of each row, if they come from several
 
     def __len__(self) -> int:
         return len(self.row_numbers)
@@ -34,10 +36,14 @@ class Sheet:
     def where(self, kept: Bools) -> "Sheet":
         if kept.all():
             return self
-        return replace(self, cells=self.cells.filter(kept), row_numbers=self.row_numbers[kept])
+        files = None if self.files is None else self.files[kept]
+        return replace(self, cells=self.cells.filter(kept), row_numbers=self.row_numbers[kept], files=files)
+
+    def place(self, row: int) -> str:
+        return f"{self.name if self.files is None else self.files[row]}, row {self.row_numbers[row]}"
 
     def fault(self, row: int, problem: str) -> KbshellError:
-        return KbshellError(f"{self.name}, row {self.row_numbers[row]}: {problem}")
+        return KbshellError(f"{self.place(row)}: {problem}")
 
     def header(self, name: str) -> str:
         """The header that a user means by `name`."""
@@ -51,13 +57,40 @@ class Sheet:
 def joined(sheets: Iterable[Sheet]) -> Sheet:
     """The parts of one source as a whole."""
     parts = list(sheets)
-    if all(part.cells.schema == parts[0].cells.schema for part in parts):
-        cells = reduce(lambda top, bottom: top.vstack(bottom), (part.cells for part in parts))
-    else:  # the files of a folder, or the parts of a query, may store a column in different types
-        import polars as pl
+    if len(parts) == 1:
+        return parts[0]
+    cells, typed = _joined_cells([part.cells for part in parts])
+    for part in parts:
+        typed |= {header: own | typed.get(header, own) for header, own in part.typed.items()}
+    names, separators = [part.name for part in parts], {part.separator for part in parts} - {None}
+    has_files = len({*names}) > 1
+    return Sheet(
+        os.path.commonpath(names) or "." if has_files else names[0],
+        cells,
+        np.concatenate([part.row_numbers for part in parts]),
+        ";" if ";" in separators else min(filter(None, separators), default=None),  # it assumes the least
+        typed,
+        frozenset(
+            header
+            for part in parts
+            for header in part.ordered
+            if cells[header].dtype.is_(part.cells[header].dtype)
+        ),
+        np.repeat(np.array(names, object), [*map(len, parts)]) if has_files else None,
+    )
 
-        cells = pl.concat([part.cells for part in parts], how="vertical_relaxed")
-    return replace(parts[0], cells=cells, row_numbers=np.concatenate([part.row_numbers for part in parts]))
+
+def _joined_cells(parts: "list[pl.DataFrame]") -> "tuple[pl.DataFrame, dict[str, frozenset[str]]]":
+    """The cells, and by header the numbers that became text."""
+    if all(part.schema == parts[0].schema for part in parts):
+        return reduce(lambda top, bottom: top.vstack(bottom), parts), {}
+    import polars as pl
+
+    from kbshell.data.joining import joined_column
+
+    columns = {header: joined_column([part[header] for part in parts]) for header in parts[0].columns}
+    cells = pl.DataFrame({header: own for header, (own, _) in columns.items()})
+    return cells, {header: typed for header, (_, typed) in columns.items()}
 
 
 def folded(text: object) -> str:

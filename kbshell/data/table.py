@@ -100,14 +100,19 @@ def tally(codes: Ints, size: int) -> Ints:
 
 
 def stacked(parts: Sequence[Series]) -> Series:
-    """One column from its parts. A column is numeric while it has held nothing, so the last has its type."""
-    last = parts[-1]
+    """One column from its parts. Those that hold nothing have no say in its type."""
+    filled = [part for part in parts if not part.missing.all()] or parts
+    last = filled[-1]
     if isinstance(last, Numeric):
-        return replace(last, numbers=np.concatenate([part.numbers for part in parts]))  # type: ignore[union-attr]
+        numbers = [
+            each.numbers if isinstance(each, Numeric) else np.full(len(each), np.nan) for each in parts
+        ]
+        return replace(last, numbers=np.concatenate(numbers))
     places: dict[Value, int] = {}
     nominal = (part if isinstance(part, Nominal) else part.as_nominal() for part in parts)
     codes = [part.recoded(places.setdefault(each, len(places)) for each in part.values) for part in nominal]
-    return replace(last, codes=np.concatenate(codes, dtype=np.int32), values=tuple(places))
+    ordered = last.ordered and last.values == tuple(places)
+    return Nominal(last.name, np.concatenate(codes, dtype=np.int32), tuple(places), ordered)
 
 
 class Table:

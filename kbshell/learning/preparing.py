@@ -9,7 +9,7 @@ import numpy as np
 
 from kbshell.data.identifiers import is_repeated_identifier
 from kbshell.data.options import AS_FOUND, ReadOptions, Source
-from kbshell.data.reading import read_batches, read_table
+from kbshell.data.reading import read_table
 from kbshell.data.sheet import find_header
 from kbshell.data.sources import is_path
 from kbshell.data.store import is_store
@@ -19,7 +19,7 @@ from kbshell.learning.core.inputs import calendar_dates
 from kbshell.learning.core.rows import counted_out, row_keys
 from kbshell.learning.dates import DateParts, OnDateParts
 from kbshell.learning.learner import AnyExamples, Examples, Learner, Measurements
-from kbshell.learning.sampling import is_bulky, sample_of
+from kbshell.learning.sampling import batches_of, is_bulky, sample_of
 from kbshell.learning.screening import (
     as_classes,
     check_classes,
@@ -83,7 +83,7 @@ def prepare(
     if sample and is_bulky(data, options):
         heard = iter([monitor])  # a second pass has nothing new to note
         table, total = sample_of(
-            lambda: _watched(read_batches(data, reading, next(heard, None)), monitor, "Reading")
+            lambda: _watched(batches_of(data, reading, next(heard, None)), monitor, "Reading")
         )
     else:
         table = read_table(data, reading, monitor)
@@ -120,7 +120,7 @@ def prepare(
         return prepared
 
     def parts() -> Iterator[AnyExamples]:
-        for part in _watched(read_batches(data, reading), monitor, "Counting"):
+        for part in _watched(batches_of(data, reading), monitor, "Counting"):
             own = part[column.name]
             own = (
                 own

@@ -1,18 +1,21 @@
 """A sample of a source that is too large to hold, drawn whatever the order of its rows."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
 from kbshell.data.options import ReadOptions, Source
+from kbshell.data.reading import read_batches
 from kbshell.data.sources import is_path
 from kbshell.data.table import MISSING, Bools, Nominal, Numeric, Series, Table, stacked
 from kbshell.learning.core.rows import Keys, numbered, row_keys
+from kbshell.progress import Monitor
 
 LARGE_FILE = 400 * 2**20  # bytes of text; a quarter as many of Parquet
 MOST_ROWS = 1_000_000
 MOST_CELLS = 12_000_000
+BATCH_CELLS = 2**21  # a source of no more is typed by all its cells, as one file is
 BUCKETS = 2**23  # in which hashes are counted, to find the very common rows
 
 
@@ -23,6 +26,10 @@ def is_bulky(source: Source, options: ReadOptions) -> bool:
     path = os.path.expanduser(source)
     size = os.path.getsize(path) * (4 if path.endswith(".parquet") else 1) if os.path.isfile(path) else 0
     return options.query is not None or os.path.isdir(path) or size > LARGE_FILE
+
+
+def batches_of(source: Source, options: ReadOptions, monitor: Monitor | None = None) -> Iterator[Table]:
+    return read_batches(source, options, monitor, BATCH_CELLS)
 
 
 def sample_of(read: Callable[[], Iterable[Table]]) -> tuple[Table, int]:
