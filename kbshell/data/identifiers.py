@@ -4,12 +4,13 @@ import re
 
 import numpy as np
 
-from kbshell.data.table import Nominal, Series, tally
+from kbshell.data.table import Floats, Ints, Nominal, Series, tally
 
 _IDENTIFIER = re.compile(
     r"(?i:(^|[\W_])(id|no|nr|num|number|index|row|key|code|unnamed)($|[\W_]))|[a-z]I[dD]$"
 )
 _ID = re.compile(r"(?i:(^|[\W_])id($|[\W_]))|[a-z]I[dD]$")
+_SERIAL = re.compile(r"(?i:[\W_](no|nr|num|number|key)\W*$)|[a-z](No|Nr|Num|Number)$|#$")
 _PARTY = re.compile("client|customer|patient|borrower|applicant|member|account|household|person|user", re.I)
 _PARTY_NUMBER = re.compile(rf"(?i)({_PARTY.pattern})[\W_]*(no|nr|num|number|code|key)?\W*")
 
@@ -37,7 +38,9 @@ def is_identifier(column: Series, alone: bool) -> bool:
     numbers = column.numbers[~column.missing]
     if column.is_date or len(numbers) < 8 or (numbers[:1000] % 1).any() or (numbers % 1).any():
         return False
-    distinct = np.unique(numbers)
+    distinct, firsts = np.unique(numbers, return_index=True)
+    if not alone and _is_running_number(column.name, distinct, firsts, len(numbers)):
+        return True
     if len(distinct) <= 0.95 * len(numbers):
         return False
     if _IDENTIFIER.search(column.name):
@@ -47,6 +50,34 @@ def is_identifier(column: Series, alone: bool) -> bool:
     likely_repeats = int((gaps == 1).sum()) / 2
     if likely_repeats >= max(5, 3 * (len(numbers) - len(distinct))) or (gaps == 1).mean() > 0.8:
         return not alone
-    steps, even = np.diff(numbers), np.linspace(distinct[0], distinct[-1], len(distinct))
-    steady = np.abs(distinct - even).max() < 0.08 * (distinct[-1] - distinct[0])
-    return bool(not alone and len(numbers) >= 50 and steady and ((steps > 0).all() or (steps < 0).all()))
+    return not alone and len(numbers) >= 50 and _is_steady(distinct) and _is_monotone(numbers)
+
+
+def _is_running_number(name: str, distinct: Floats, firsts: Ints, rows: int) -> bool:
+    """Whether numbers were handed out in turn, though some recur, as when a case is opened again.
+
+    `firsts` has the row in which each first occurs. That the file is sorted is not enough.
+    """
+    if rows < 30 or len(distinct) <= (0.6 if len(distinct) >= 100 else 0.8) * rows:
+        return False
+    gaps = np.diff(distinct)
+    if (
+        gaps == 1
+    ).mean() > 0.85:  # measurements that repeat so little would leave a third of the places empty
+        return True
+    if _ID.search(name) or _SERIAL.search(name):
+        return _is_steady(distinct) or _is_monotone(firsts)
+    # Among measurements, rounded or not, repeats are about half as common as the closest of neighbours.
+    repeats, neighbours = rows - len(distinct), np.count_nonzero(gaps == gaps.min())
+    return bool(repeats > 2 * neighbours + 10 and _is_steady(distinct) and _is_monotone(firsts))
+
+
+def _is_steady(distinct: Floats) -> bool:
+    """Whether sorted numbers are spread evenly over their range."""
+    even = np.linspace(distinct[0], distinct[-1], len(distinct))
+    return bool(np.abs(distinct - even).max() < 0.08 * (distinct[-1] - distinct[0]))
+
+
+def _is_monotone(numbers: Floats | Ints) -> bool:
+    steps = np.diff(numbers)
+    return bool((steps > 0).all() or (steps < 0).all())

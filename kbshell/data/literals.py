@@ -28,6 +28,7 @@ _MONTHS = {
     "sept": 9,
     **{name[:end]: month for month, name in enumerate(_MONTH_NAMES.split(), 1) for end in (3, None)},
 }
+MONTH_NAME = "|".join(_MONTHS)  # as a pattern
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +")
 _ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b| (?:of|de)(?= )")
 _DAY, _MONTH, _NAMED = r"(?P<day>\d\d?)", r"(?P<month>\d\d?)", r"(?P<month>[^\W\d_]{3,})"

@@ -109,7 +109,7 @@ def class_code(target: Nominal, spelling: object) -> int:
 def screened(examples: Some, monitor: Monitor, keep: Collection[str] = (), predicts: bool = True) -> Some:
     """The examples without constant and identifier-like columns, but for those to `keep`.
 
-    What `predicts` later cases also does without dates that are written as numbers.
+    What `predicts` later cases also does without dates that are written as numbers or labels.
     """
     doubtful = [column for column in examples.inputs if column.name not in keep]
     constant = [column.name for column in doubtful if _is_constant(column)]
@@ -153,8 +153,8 @@ def note_calendar_dates(names: Sequence[str], monitor: Monitor) -> None:
 def note_calendar_numbers(names: Sequence[str], monitor: Monitor) -> None:
     if names:
         monitor.note(
-            f"Left out {counted(len(names), 'column')} of dates written as numbers, since all later cases "
-            f"would pass a cut-off: {named(names)}. Give {option('keep', ['COLUMN'])} to use one."
+            f"Left out {counted(len(names), 'column')} of dates written as numbers or labels, since a rule "
+            f"on them suits no later case: {named(names)}. Give {option('keep', ['COLUMN'])} to use one."
         )
 
 

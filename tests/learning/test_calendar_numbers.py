@@ -84,3 +84,54 @@ def test_a_month_has_no_weekday_but_a_day_has(learner):
     for months in (firsts, [day - dt.timedelta(1) for day in firsts]):
         assert "weekday" not in premises(LEARNERS[learner](rows(months)))
     assert "weekday(opened)" in premises(LEARNERS[learner](rows([firsts[0], *DAYS[1:]])))
+
+
+def labelled(form):
+    return [day.strftime(form.format(q=(day.month + 2) // 3)) for day in DAYS]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%b %Y",
+        "%B %Y",
+        "%b-%y",
+        "%Y %b",
+        "%Y-Q{q}",
+        "%YQ{q}",
+        "Q{q} %Y",
+        "{q}Q%y",
+        "Q{q} FY%y",
+        "FY%Y",
+        "%m/%Y",
+        "%m-%Y",
+        "%m.%Y",
+        "%Y/%m",
+        "%YM%m",
+        "%G-W%V",
+    ],
+)
+def test_periods_are_dates_however_they_are_written(form):
+    assert calendar_numbers(read_table({"a": labelled(form)})) == ["a"]
+
+
+@pytest.mark.parametrize(
+    "columns, dates",
+    [
+        ({"a": ["pending", None, *labelled("%b %Y")[2:]], "year": written("%Y")}, ["a", "year"]),
+        ({"month": labelled("%b"), "quarter": labelled("Q{q}")}, []),
+        ({"born": labelled("%b %Y"), "built": labelled("%b %Y")}, []),
+        ({"diagnosis": ["H101", "Q211", "H251"], "took": ["1h30", "2h15", "1h45"]}, []),
+        ({"size": ["10/20", "12/24", "10/30"], "dose": [1.2, 2.2, 3.2]}, []),
+    ],
+)
+def test_periods_are_told_from_seasons_births_and_codes(columns, dates):
+    assert calendar_numbers(read_table(columns)) == dates
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_a_month_in_words_is_left_out_unless_it_is_kept(learner):
+    rows = accounts(labelled("%b %Y"))
+    with pytest.warns(match="1 column of dates written as numbers or labels.*`opened`"):
+        assert "opened" not in premises(LEARNERS[learner](rows))
+    assert "opened" in premises(LEARNERS[learner](rows, keep=["opened"]))
