@@ -11,7 +11,7 @@ from kbshell.consultation.source import Base
 from kbshell.consultation.voice import Voice
 from kbshell.data.options import ReadOptions
 from kbshell.data.sheet import Sheet
-from kbshell.data.table import Floats, Series, Table
+from kbshell.data.table import Floats, Ints, Series, Table
 from kbshell.errors import KbshellError
 from kbshell.exchange.reports.privacy import FEWEST_ROWS, without_cells
 from kbshell.exchange.scorecard import Scorecard
@@ -100,15 +100,24 @@ def _bars(symbol: Symbol, column: Series, shares: Floats) -> Iterator[EffectBar]
         yield EffectBar(labels[code], int(counts[code]), float(sums[code] / counts[code]))
 
 
-def _reasons(explainer: ReasonFinder, inputs: Table, voice: Voice) -> list[tuple[str, float, float]]:
-    """The commonest reasons in the rows that did not get the better outcome: how often first, and at all."""
-    texts, first, anywhere, rows = explainer.texts(voice), Counter[str](), Counter[str](), 0
-    better = explainer.contrasts[0]
-    for _, evaluation in explainer.network.evaluations(inputs):
-        scores, _, codes, _ = explainer.explain(evaluation)
-        codes = codes if better.outcome is None else codes[:, scores.decisions != better.decision]
-        first.update(texts[code] for code in codes[0].tolist() if code >= 0)
-        anywhere.update(texts[code] for code in codes.ravel().tolist() if code >= 0)
-        rows += codes.shape[1]
+def _reasons(
+    explainer: ReasonFinder, inputs: Table, voice: Voice
+) -> dict[bool, list[tuple[str, float, float]]]:
+    """By whether the rows got the reference's outcome. If that is the better one, they need no reasons."""
+    texts, reference = explainer.texts(voice), explainer.contrasts[0]
+    parts = [explainer.explain(evaluation) for _, evaluation in explainer.network.evaluations(inputs)]
+    if not parts:
+        return {}
+    codes = np.hstack([part.codes for part in parts])
+    if reference.outcome is None:
+        return {False: _commonest(codes, texts)}
+    got_it = np.concatenate([part.scores.decisions for part in parts]) == reference.decision
+    sides = (False, True) if len(explainer.contrasts) > 1 else (False,)
+    return {side: _commonest(codes[:, got_it == side], texts) for side in sides}
+
+
+def _commonest(codes: Ints, texts: list[str]) -> list[tuple[str, float, float]]:
+    """Reasons, each with how often it comes first, and at all."""
+    first, anywhere = (Counter(texts[code] for code in own[own >= 0].tolist()) for own in (codes[0], codes))
     common = (entry for entry in anywhere.most_common(10) if entry[1] >= FEWEST_ROWS)
-    return [(text, first[text] / rows, count / rows) for text, count in common]
+    return [(text, first[text] / codes.shape[1], count / codes.shape[1]) for text, count in common]

@@ -5,6 +5,7 @@ import re
 import pytest
 
 import kbshell
+from kbshell.progress import Monitor
 from tests.scoring.test_monitoring import clients, profiled
 
 
@@ -28,3 +29,27 @@ def test_an_alert_about_new_values_quotes_no_cell():
     page = kbshell.report(profiled(clients(0, 500)), new)
     assert "job has new values in 50 rows (the cells are not shown)." in page
     assert "Person" not in page
+
+
+def reason_tables(policy):
+    base = kbshell.parse(
+        f"""ask rich. goal award: one of full, partial, refused {policy}. prior award = refused 0.5.
+        if rich then award = refused (ls 9, ln 0.1). if not rich then award = full (0.8)."""
+    )
+    page = kbshell.report(base, {"rich": [True, False] * 30}, monitor=Monitor())
+    return re.findall(r"rows that were (.*?): how often.*?<tr><td>(.*?)<.*?>(\d+%)<", page, re.S)
+
+
+def test_refusals_have_their_reasons_whether_or_not_a_better_outcome_is_known():
+    assert reason_tables("") == [
+        ("not decided award = refused", "rich = no", "100%"),
+        ("decided award = refused", "rich = yes", "100%"),
+    ]
+    assert reason_tables("[better full]") == [("not decided award = full", "rich = yes", "100%")]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_sentences_of_the_provenance_stand_apart(tmp_path):
+    clients(0, 100).to_csv(path := tmp_path / "clients.csv", index=False)
+    page = kbshell.report(profiled(path), path)
+    assert re.search(r"the seed 0\.\s+The options were a=1\.\s+The data's SHA-256", page)
