@@ -1,19 +1,21 @@
 """Shows how two bases differ."""
 
 from collections.abc import Sequence
+from datetime import date
 from itertools import chain, repeat
-from typing import TYPE_CHECKING
+from statistics import fmean
+from typing import TYPE_CHECKING, Any, cast
 
 from kbshell.consultation.counterfactuals import decision_text
 from kbshell.consultation.wording import place_text, rule_text
 from kbshell.errors import counted, listing
-from kbshell.model import Statement
+from kbshell.model import Statement, as_number
 from kbshell.model.tables import row_of
 from kbshell.shell.screen import Screen, Styled, trailing
 from kbshell.workbench.diff import Change, Diff
 
 if TYPE_CHECKING:
-    from kbshell.workbench.impact import Impact
+    from kbshell.workbench.impact import FlippedRow, Impact
 
 MOST_GROUPS = 12
 
@@ -31,18 +33,47 @@ def show_diff(screen: Screen, diff: Diff, most: int | None = None, remarks: Sequ
 
 def show_impact(screen: Screen, impact: "Impact") -> None:
     flips = f"{len(impact.flips):,} of {counted(impact.rows, 'row')}"
-    screen.say("\n", Styled(f"The decision on {impact.goal} flips in {flips}.", "heading"))
-    groups: dict[tuple[str, str], list[int]] = {}
-    for row, old, new, _ in impact.flips:
-        groups.setdefault((decision_text(old), decision_text(new)), []).append(row)
-    for (old, new), rows in sorted(groups.items(), key=lambda group: -len(group[1]))[:MOST_GROUPS]:
-        screen.say(f"  {old} → {new}: {len(rows):,}", Styled(f"  data row {listing(rows, 8)}", "dim"))
-    if len(groups) > MOST_GROUPS:
-        screen.say(Styled(f"  … and {counted(len(groups) - MOST_GROUPS, 'other change')}", "dim"))
+    words = "value of {} changes" if impact.is_numeric else "decision on {} flips"
+    screen.say("\n", Styled(f"The {words.format(impact.goal)} in {flips}.", "heading"))
+    (_show_moves if impact.is_numeric else _show_flips)(screen, impact.flips)
     if impact.fixed or impact.broken:
         screen.say(f"  {impact.fixed:,} now right, {impact.broken:,} now wrong.")
     for name, (before, after) in impact.scores.items():
         screen.say(f"  {name.replace('_', ' ')} {before:.4f} → {after:.4f}")
+
+
+def _show_flips(screen: Screen, flips: Sequence["FlippedRow"]) -> None:
+    groups: dict[tuple[str, str], list[int]] = {}
+    for row, old, new, _ in flips:
+        groups.setdefault((decision_text(old), decision_text(new)), []).append(row)
+    for (old, new), rows in sorted(groups.items(), key=lambda group: -len(group[1]))[:MOST_GROUPS]:
+        screen.say(f"  {old} → {new}: {len(rows):,}", _rows(rows))
+    if len(groups) > MOST_GROUPS:
+        screen.say(Styled(f"  … and {counted(len(groups) - MOST_GROUPS, 'other change')}", "dim"))
+
+
+def _show_moves(screen: Screen, flips: Sequence["FlippedRow"]) -> None:
+    """How many numbers or dates rise and fall, and by how much. The rows that move most are named first."""
+    moves: dict[str, list[tuple[float, int]]] = {}
+    for row, old, new, _ in cast("Sequence[tuple[int, Any, Any, Any]]", flips):
+        if old is None or new is None:
+            moves.setdefault("no longer decided" if new is None else "now decided", []).append((0, row))
+        else:
+            words = ("earlier", "later") if isinstance(new, date) else ("lower", "higher")
+            moves.setdefault(words[new > old], []).append((abs(as_number(new) - as_number(old)), row))
+    for word, own in sorted(moves.items(), key=lambda move: -len(move[1])):
+        sizes, rows = zip(*sorted(own, key=lambda move: -move[0]))
+        extent = _extent(sizes, " days" * (word in ("earlier", "later"))) if sizes[0] else ""
+        screen.say(f"  {word}: {len(rows):,}{extent}", _rows(rows))
+
+
+def _extent(sizes: Sequence[float], unit: str) -> str:
+    mean, most = (f"{float(f'{size:.4g}'):,.15g}" for size in (fmean(sizes), max(sizes)))
+    return f", by {mean}{unit}" + f" on average and {most} at most" * (mean != most)
+
+
+def _rows(rows: Sequence[int]) -> Styled:
+    return Styled(f"  data row {listing(rows, 8)}", "dim")
 
 
 def _show_change(screen: Screen, change: Change) -> None:

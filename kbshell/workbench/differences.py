@@ -21,7 +21,9 @@ class Difference(NamedTuple):
             return self.changes.to_json()
         figures = {name: {"old": old, "new": new} for name, (old, new) in self.impact.scores.items()}
         flips = [flip._asdict() for flip in self.impact.flips]
-        return self.changes.to_json() | self.impact._asdict() | {"flips": flips, "scores": figures}
+        impact = self.impact._asdict()
+        del impact["is_numeric"]
+        return self.changes.to_json() | impact | {"flips": flips, "scores": figures}
 
 
 def diff(

@@ -1,5 +1,6 @@
 """What a change of rules does to the decisions for some rows."""
 
+import math
 from itertools import compress
 from typing import NamedTuple
 
@@ -35,6 +36,7 @@ class Impact(NamedTuple):
     fixed: int  # rows that were wrong and are now right
     broken: int
     scores: dict[str, tuple[float, float]]  # each before and after
+    is_numeric: bool = False  # whether both bases decide a number, or both a date
 
 
 class _Result(NamedTuple):
@@ -61,14 +63,22 @@ def impact_of(
     flips = [
         FlippedRow(row + 1, was, now, after.labels.cell(row) if after.labels else None)
         for row, (was, now) in enumerate(zip(before.decisions, after.decisions))
-        if was != now
+        if _differ(was, now)
     ]
     moved = {
         name: (before.scores[name], score) for name, score in after.scores.items() if name in before.scores
     }
     fixed, broken = after.right & ~before.right, before.right & ~after.right
     counts = (int(fixed.sum()), int(broken.sum())) if moved else (0, 0)
-    return Impact(goal, len(sheet), flips, *counts, moved)
+    was, now = (base.network().symbol(goal).kind for base in (old, new))
+    return Impact(goal, len(sheet), flips, *counts, moved, was is now and now.numeric)
+
+
+def _differ(old: Decision, new: Decision) -> bool:
+    """Rules in another order may change the last digit of a sum."""
+    if isinstance(old, (int, float)) and isinstance(new, (int, float)) and float in (type(old), type(new)):
+        return not math.isclose(old, new, rel_tol=1e-13)
+    return old != new
 
 
 def matched(

@@ -220,3 +220,23 @@ def test_diff_speaks_of_rows_and_cells(cli):
 )
 def test_diff_of_policy(old, new, summary):
     assert kbshell.diff(kbshell.parse(old), kbshell.parse(new)).changes.summary() == summary
+
+
+def test_diff_tells_how_many_numbers_change_and_by_how_much(cli):
+    Path("a.kb").write_text("ask x: number. goal cost: number. if x > 0 then cost = x / 3.")
+    Path("b.kb").write_text("ask x: number. goal cost: number. if x < 9000 then cost = x - 2.")
+    Path("x.csv").write_text("x\n-1\n1\n3\n6\n3003\n9000\n")
+    assert cli("diff", "a.kb", "b.kb", "--data", "x.csv").out.splitlines()[-5:] == [
+        "The value of cost changes in 5 of 6 rows.",
+        "  higher: 2, by 1,001 on average and 2,000 at most  data row 5, 4",
+        "  now decided: 1  data row 1",
+        "  lower: 1, by 1.333  data row 2",
+        "  no longer decided: 1  data row 6",
+    ]
+
+
+def test_diff_counts_a_change_of_date_in_days(cli):
+    for name, days in (("a.kb", 30), ("b.kb", 14)):
+        Path(name).write_text(f"ask sent: date. goal due: date. let due = sent + {days}.")
+    Path("x.csv").write_text("sent\n2024-01-31\n2024-05-01\n")
+    assert "earlier: 2, by 16 days" in cli("diff", "a.kb", "b.kb", "--data", "x.csv").out
