@@ -6,6 +6,7 @@ An alert takes a change that is both large and too unlikely to be chance, so a f
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, Unpack, get_args
 
 import numpy as np
@@ -34,6 +35,9 @@ CHANCE = 1e-4  # a change that is likelier than this in a fresh sample raises no
 SIGMAS = 3.9  # the same, in standard errors
 LEAST_PSI = 0.1
 LEAST_GAP = 0.05  # in a missing rate, an accuracy or a mean belief
+LEAST_CHANGE = 0.15  # in the mean of an amount, as a share of it
+LONG_TAIL = 1.5  # a standard deviation of this many means shows one
+WILD = 5  # times the error that all but one row in a hundred stay within
 LEAST_EXCESS = 0.01  # the share of cells with new values, or out of range
 
 
@@ -233,10 +237,7 @@ class _Comparer:
         beliefs, decisions = outcomes.weighed[rows], outcomes.scores.decisions[rows]
         if isinstance(labels, Numeric):
             given = ~np.isnan(beliefs[:, 0])
-            truths = labels.numbers[rows][given]
-            yield from self._gap(
-                "calibration", beliefs[given, 0], truths, float(truths.std()) / 4 if len(truths) else 0
-            )
+            yield from self._numeric_gap(beliefs[given, 0], labels.numbers[rows][given])
             return
         codes, decided = labels.codes[rows], decisions >= 0
         watched = np.ones(len(rows), int) if beliefs.shape[1] == 2 else beliefs.argmax(axis=1)
@@ -246,11 +247,45 @@ class _Comparer:
             "accuracy", beliefs[decided, decisions[decided]], (codes == decisions)[decided], LEAST_GAP
         )
 
+    def _numeric_gap(self, expected: Floats, truths: Floats) -> Iterator[tuple[str, tuple[float, float]]]:
+        """A few wild values swell the spread and hide any gap, so a second test does without them.
+
+        They may be real, as rare large claims are. So that test needs a gap that is there with them too.
+        """
+        if not len(truths):
+            return
+        count, errors = len(self.alerts), truths - expected
+        yield from self._gap("calibration", expected, truths, float(truths.std()) / 4)
+        tame = np.abs(errors) <= self._wild_error
+        if len(self.alerts) > count or not tame.any():
+            return
+        mean, spread, side = truths[tame].mean(), float(truths[tame].std()), np.sign(errors[tame].mean())
+        least = spread / 4
+        if truths[tame].min() >= 0:  # the spread of costs and counts is often greater than their mean
+            least = min(least, LEAST_CHANGE * abs(float(expected.mean())))
+        # Where the mean rests on a few large values, a sample that lacks them falls short by chance.
+        may_lack_tail = side * mean <= 0 and not spread < LONG_TAIL * abs(mean)
+        if side * errors.mean() > least and not may_lack_tail:
+            aside = "" if tame.all() else f", leaving out {counted(int((~tame).sum()), 'wild value')}"
+            self._judge("calibration", expected[tame], truths[tame], least, aside)
+
+    @cached_property
+    def _wild_error(self) -> float:
+        """Far beyond all but a few of the errors in all the rows, which leaves a long tail nearly whole."""
+        assert isinstance(self.rows.labels, Numeric) and self.outcomes is not None
+        errors = np.abs(self.rows.labels.numbers - self.outcomes.weighed[:, 0])
+        errors = np.sort(errors[~np.isnan(errors)])
+        few = min(max(len(errors) // 100, 4), len(errors) // 10)
+        return WILD * float(errors[-1 - few])
+
     def _gap(
         self, kind: str, expected: Floats, observed: Any, least: float
     ) -> Iterator[tuple[str, tuple[float, float]]]:
-        if not len(expected):
-            return
+        if len(expected):
+            self._judge(kind, expected, observed, least)
+            yield kind, (float(expected.mean()), float(observed.mean()))
+
+    def _judge(self, kind: str, expected: Floats, observed: Any, least: float, aside: str = "") -> None:
         hoped, seen = float(expected.mean()), float(observed.mean())
         gap = hoped - seen if kind == "accuracy" else abs(hoped - seen)
         error = intervals.standard_error(expected - observed)
@@ -261,10 +296,10 @@ class _Comparer:
         error *= math.sqrt(1 + len(expected) / learned)
         if gap > max(least, SIGMAS * error):
             what = "The accuracy" if kind == "accuracy" else self._subject
+            now, then = (f"{each:,.0f}" if abs(each) >= 999.5 else f"{each:.3g}" for each in (seen, hoped))
             self._alert(
-                self.goal, kind, f"{what} in `{self.goal}` is {seen:.3g}, where the base expects {hoped:.3g}."
+                self.goal, kind, f"{what} in `{self.goal}` is {now}{aside}, where the base expects {then}."
             )
-        yield kind, (hoped, seen)
 
 
 def _periods(sheet: Sheet, by: str, every: PeriodLength, typist: Typist) -> dict[str, Ints]:

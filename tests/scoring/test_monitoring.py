@@ -152,3 +152,29 @@ def test_later_dates_raise_an_alert_only_where_a_rule_names_a_day(test, kinds):
     base = kbshell.parse(str(kbshell.KnowledgeBase(recorded(theory, table, table, "learn", {}))))
     later = clients(1).assign(applied=lambda frame: frame.applied + pd.Timedelta(weeks=52))
     assert {each.kind for each in kbshell.monitor(base, later).alerts if each.name == "applied"} == kinds
+
+
+COSTS = """ask big. goal cost: number. always cost += 100. if big then cost += 100.
+profile big [values false true, counts 2000 2000]."""
+
+
+def cost_alerts(random, factors):
+    big = random.random(len(factors)) < 0.5
+    found = kbshell.monitor(kbshell.parse(COSTS), {"big": big, "cost": 100 * (1 + big) * factors})
+    return [alert.message for alert in found.alerts]
+
+
+@pytest.mark.parametrize("level, alerts", [(1, 0), (1.25, 1), (0.6, 1)])
+def test_a_few_wild_values_neither_hide_a_change_in_costs_nor_feign_one(level, alerts):
+    for seed in range(5):
+        random = np.random.default_rng(seed)
+        factors = level * random.gamma(3, 1 / 3, 4000) * (random.random(4000) > 0.25) / 0.75
+        factors[:4] = 100
+        found = cost_alerts(random, factors)
+        assert len(found) == alerts and all("leaving out 4 wild values" in each for each in found)
+
+
+def test_rare_large_claims_are_not_taken_for_a_fall_in_the_others():
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        assert not cost_alerts(random, (random.random(4000) < 0.005) * random.exponential(200, 4000))
