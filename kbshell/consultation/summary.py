@@ -55,7 +55,12 @@ def summarise(narrator: Narrator, most_reasons: int | None) -> Summary:
 
 
 def _askable(case: WorkingMemory, needed: list[str]) -> list[str]:
-    """Questions whose `when` is not known to hold are left out, as long as there are others."""
+    """Questions whose `when` is not known to hold are left out, as long as there are others.
+
+    Once an interview is settled, what it skipped is not needed. What was answered `unknown` may be.
+    """
+    if needed and case.asking and all(case.is_settled(goal.name) for goal in case.goals):
+        needed = [name for name in needed if name in case.answers or case.symbol(name).required]
     return [*filter(case.applies, needed)] or needed
 
 

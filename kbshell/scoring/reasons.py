@@ -72,7 +72,10 @@ def reason_lists(case: WorkingMemory, sentences: list[str]) -> ReasonLists:
     is_slow = case.base.theory.is_relational or len(case.network.links) > MOST_RULES
     if goal is None or goal.is_input or (is_slow and not leads):
         return ReasonLists(voice.gettext("Reasons"), sentences)
-    inputs = [reason.text for reason in reasons_for(case).reasons]
+    found = reasons_for(case).reasons
+    if all(answer is None for answer in case.answers.values()):  # then what is unknown sets nothing apart
+        found = [each for each in found if each.input in case.defaulted]
+    inputs = [reason.text for reason in found]
     if inputs and (leads or not sentences):
         return ReasonLists(reasons_heading(case), inputs)
     heading = reasons_heading(case) if _got_better(case, goal) else voice.gettext("What counted most")
@@ -93,10 +96,26 @@ def _got_better(case: WorkingMemory, goal: Symbol) -> bool:
 
 
 def reasons_heading(case: WorkingMemory) -> str:
-    """The inputs' shares are measured from the better outcome, so they are not the grounds for getting it."""
-    if case.goals and _got_better(case, case.goals[0]):
-        return case.voice.gettext("What counted against it")
-    return case.voice.gettext("Reasons")
+    """The inputs' shares are measured from the better outcome, so they are not the grounds for getting it.
+
+    Where no outcome is the better one, `age is low` says little unless the heading tells beside what.
+    """
+    voice, goal = case.voice, next(iter(case.goals), None)
+    if goal and _got_better(case, goal):
+        return voice.gettext("What counted against it")
+    if (
+        goal
+        and goal.profile
+        and better_outcome(goal) is None
+        and (against := reasons_for(case).against) is not None
+    ):
+        outcome = (
+            voice.answer(goal, against == "true") if goal.kind is Kind.YES_NO else voice.value(goal, against)
+        )
+        return voice.gettext(
+            "Reasons, compared with a typical case of {name} = {value}", name=voice.name(goal), value=outcome
+        )
+    return voice.gettext("Reasons")
 
 
 class Explained(NamedTuple):

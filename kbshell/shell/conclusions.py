@@ -48,7 +48,7 @@ def show_result(screen: Screen, case: Consultation, before_proof: bool = False) 
     _show_risks(screen, case)
     show_conflicts(screen, case)
     _show_part(screen, voice.gettext("Advice"), [[text] for text in summary.advice])
-    needed = [[each.text, Styled(f"  {each.name}", "dim")] for each in summary.needed]
+    needed = [[each.text, trailing(each.name * (each.text != f"{each.name}?"))] for each in summary.needed]
     _show_part(screen, voice.gettext("Still needed"), _cut(case, needed))
     assumed = [[f"{each.question} {each.text}"] for each in summary.assumed]
     if before_proof:

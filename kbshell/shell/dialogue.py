@@ -191,7 +191,13 @@ class Dialogue:
         if case.next_question():
             self._hint(voice.gettext("Type `more` to go on with the questions."))
         elif case.next_question(sharpen=True) and not all(map(case.is_exact, case.goals)):
-            self._hint(voice.gettext("No further answer can change a decision. `more` sharpens the beliefs."))
+            self._hint(
+                voice.gettext(
+                    "The other questions alone cannot change a decision. `more` sharpens the beliefs."
+                )
+                if case.summary(0).needed
+                else voice.gettext("No further answer can change a decision. `more` sharpens the beliefs.")
+            )
         self._hint(voice.gettext("`how` shows the proof, `review` the answers, and `change` asks one again."))
 
     def _follow_up(self) -> None:

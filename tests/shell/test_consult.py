@@ -213,3 +213,28 @@ def test_no_output_takes_the_place_of_a_database(cli, tmp_path):
     before = (tmp_path / "past.cases").read_bytes()
     assert "never overwritten" in cli("consult", "weather.kb", "--save", "past.cases", stdin="yes\n").err
     assert (tmp_path / "past.cases").read_bytes() == before
+
+
+WARD = """ask age: integer. ask sepsis. ask smoker "Does the patient smoke?". goal back: one of no, yes.
+prior back = yes 0.1.
+if age rises from 30 to 90 then back = yes (ls 6, ln 0.2).
+if sepsis then back = yes (ls 30, ln 0.9).
+if smoker then back = yes (ls 1.5, ln 0.9).
+profile age [range 30..90, cuts 66, counts 50 50, typical 66 72].
+profile back [cuts 0.1, counts 50 50, classes no yes].
+"""
+
+
+def test_a_settled_interview_needs_only_what_was_answered_unknown(cli, tmp_path):
+    (tmp_path / "ward.kb").write_text(WARD)
+    result = cli("consult", "ward.kb", stdin="unknown\n70\n")
+    text = result.out + result.err
+    assert "Still needed\n  sepsis?\n\n" in text and "No further answer" not in text
+    assert "The other questions alone cannot change a decision." in text
+    assert "Reasons, compared with a typical case of back = yes\n" in text and "age is low" in text
+
+
+def test_with_no_answer_there_are_questions_but_no_reasons(cli, tmp_path):
+    (tmp_path / "ward.kb").write_text(WARD)
+    shown = cli("run", "ward.kb").out
+    assert shown.endswith("Still needed\n  age?\n  sepsis?\n  Does the patient smoke?  smoker\n")
