@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from kbshell.data.cells import NO_VALUE, as_texts, stored_type, truth_of, whole_as_integers
+from kbshell.data.parsing import numbers_as_dates
 
 
 def joined_column(parts: Sequence[pl.Series]) -> tuple[pl.Series, frozenset[str]]:
@@ -21,6 +22,8 @@ def joined_column(parts: Sequence[pl.Series]) -> tuple[pl.Series, frozenset[str]
     truths = _truth_spellings(filled) if any(part.dtype == pl.Boolean for part in filled) else {}
     texts = [_texts(part, truths) for part in parts]
     whole = pl.concat(texts)
+    if any(stored_type(part) == "date" for part in filled):
+        return numbers_as_dates(whole), frozenset()
     if all(stored_type(part) == "category" for part in filled):
         return whole.cast(pl.Categorical), frozenset()
     if all(part.dtype.is_numeric() for part in filled):

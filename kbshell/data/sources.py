@@ -22,7 +22,7 @@ from kbshell.data.parquet import parquet_sheets
 from kbshell.data.partitions import partition_columns, with_partition
 from kbshell.data.queries import query_sheets
 from kbshell.data.recorded import recorded_columns
-from kbshell.data.sheet import Sheet
+from kbshell.data.sheet import Sheet, find_header
 from kbshell.data.store import Store, is_store
 from kbshell.data.workbook import workbook_sheet
 from kbshell.errors import KbshellError, named
@@ -95,6 +95,7 @@ def _folder_sheets(folder: Path, options: ReadOptions, monitor: Monitor) -> Iter
         for sheet in sheets(path, options, monitor):
             sheet = with_partition(sheet, partitions.slice(at, 1))
             headers = headers or sheet.cells.columns
+            sheet = _under(headers, sheet)
             if odd := sorted({*headers} ^ {*sheet.cells.columns}):
                 raise KbshellError(
                     f"{path} has other columns than {paths[0]}: only one of them has {named(odd)}."
@@ -104,6 +105,14 @@ def _folder_sheets(folder: Path, options: ReadOptions, monitor: Monitor) -> Iter
                 if headers != sheet.cells.columns
                 else sheet
             )
+
+
+def _under(headers: list[str], sheet: Sheet) -> Sheet:
+    """With the spelling of those headers from which its own differ only in case, spaces or `_`."""
+    own = sheet.cells.columns
+    free = [each for each in own if each not in headers]
+    names = {found: each for each in headers if each not in own and (found := find_header(each, free))}
+    return replace(sheet, cells=sheet.cells.rename(names)) if names else sheet
 
 
 def _file_sheets(

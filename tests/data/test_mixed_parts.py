@@ -168,3 +168,15 @@ def test_merged_spellings_share_one_case_unless_it_is_a_rare_slip():
     close = ["No"] * 11 + ["no"] * 9 + ["yes"] * 6 + ["Yes"] * 5
     assert read_table({"x": close})["x"].values == ("No", "Yes")
     assert read_table({"x": ["Boston"] * 20 + ["NYC"] * 9 + ["Nyc"]})["x"].values == ("Boston", "NYC")
+
+
+@pytest.mark.parametrize("numbers", ["45322|45323|", [20240131, 20240201, None]])
+def test_stored_dates_show_that_another_file_s_numbers_are_days(tmp_path, numbers):
+    write(tmp_path, numbers, DAYS)
+    assert cells(read_table(tmp_path)["x"]) == DAYS * 2
+
+
+def test_the_files_of_a_folder_may_head_a_column_in_another_case(tmp_path):
+    write(tmp_path, [1])
+    (tmp_path / "later.csv").write_text("X,N\n2,7\n")
+    assert [*map(cells, readings(tmp_path))] == [[1, 2]] * 2
