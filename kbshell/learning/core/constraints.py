@@ -19,7 +19,6 @@ class Constraints:
     sizes: Ints  # the bins of each column
     strict: bool = False  # whether every rule must be beyond doubt
     graded: bool = True
-    side: int = 0  # the sign that all other weights must have, if any
 
     @cached_property
     def _monotone(self) -> set[int]:
@@ -31,8 +30,7 @@ class Constraints:
 
     def signs(self, premises: Sequence[Premise]) -> Ints:
         """By premise and output, the sign that a weight must have, or 0 if either will do."""
-        signs = np.full((len(premises), self.trends.shape[1]), self.side, np.int64)
-        signs[:1] *= bool(premises and premises[0])  # the empty premise is free
+        signs = np.zeros((len(premises), self.trends.shape[1]), np.int64)
         for at, premise in enumerate(premises if self._monotone else ()):
             signs[at] = next(iter(self._wanted_signs(premise)), signs[at])
         return signs

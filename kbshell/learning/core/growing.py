@@ -61,7 +61,10 @@ class GrowingBase:
 
     @property
     def ridges(self) -> Floats:
-        return self.penalty.ridges(self._traits.of(self.premises), _squares(self.active, self.fit.weights))
+        return self._ridges(self.premises, self.active, self.fit.weights)
+
+    def _ridges(self, premises: list[Premise], active: Bools, weights: Floats) -> Floats:
+        return self.penalty.ridges(self._traits.of(premises), _squares(active, weights))
 
     def turn_to(self, table: CodedTable, loss: Loss) -> None:
         """Go on with other rows, in the same bins."""
@@ -155,9 +158,7 @@ class GrowingBase:
         table, limits = self.table, self.constraints
         self.turn += 1
         residuals = self.loss.residuals(self.fit.expected)
-        search = PremiseSearch(
-            table, residuals, curvatures, self.penalty, longest, self.turn, limits.graded, limits.side
-        )
+        search = PremiseSearch(table, residuals, curvatures, self.penalty, longest, self.turn, limits.graded)
         proposals = (
             turned(table, each) for each in search.proposals(self.premises, self.fit.weights, breadth)
         )
@@ -219,18 +220,16 @@ class GrowingBase:
     def _sharpen(self) -> float:
         """Returns the share of the loss that was saved."""
         before = self.fit.loss
-        premises = sharpened(self.table, self.loss, self.premises, self.fit, self._sharp)
+        premises = sharpened(
+            self.table, self.loss, self.premises, self.fit.weights, self.fit.scores, self._sharp
+        )
         self._sharp = frozenset(premises).intersection(self.premises)
         if premises != self.premises:
             self._adopt(premises, self.active, self.fit.weights)
         return max(0, before - self.fit.loss) / (before + 1)
 
     def _adopt(self, premises: list[Premise], active: Bools, weights: Floats, tolerance: float = 0.3) -> None:
-        design = Design(
-            self.table.features(premises),
-            active,
-            self.penalty.ridges(self._traits.of(premises), _squares(active, weights)),
-        )
+        design = Design(self.table.features(premises), active, self._ridges(premises, active, weights))
         tolerance *= max(1, self.table.rows / 1000) * self.loss.outputs**0.5
         self._keep(
             premises,

@@ -24,7 +24,6 @@ class Charges(NamedTuple):
     ridge: float
     per_output: float
     per_knot: float
-    side: int  # the sign that it must have, or 0 if either will do
 
 
 @kernel
@@ -60,14 +59,14 @@ def fill_histograms(
 
 
 @subkernel
-def gain_of(residual: float, mass: float, square: float, whole: complex, ridge: float, side: int) -> float:
+def gain_of(residual: float, mass: float, square: float, whole: complex, ridge: float) -> float:
     """What a feature gains from a weight, if that of a `whole` that contains its rows adjusts to it.
 
     The first arguments are the sums of residual × degree, curvature × degree and curvature × degree².
     """
     share = mass / (whole.imag + 1e-9)
     slope = residual - share * whole.real
-    return (slope * side >= 0) * slope * slope / (2 * (max(0.0, square - mass * share) + ridge))
+    return slope * slope / (2 * (max(0.0, square - mass * share) + ridge))
 
 
 @kernel
@@ -124,7 +123,7 @@ def _arrange(bins: Floats, wholes: Floats, ordered: bool, ridge: float, order: I
         total = 0.0
         for code in range(1, bins.shape[1]):
             cell = bins[output, code]
-            total += gain_of(cell.real, cell.imag, cell.imag, wholes[output], ridge, 0)
+            total += gain_of(cell.real, cell.imag, cell.imag, wholes[output], ridge)
         if total > most:
             leading, most = output, total
     count, own = 0, bins[leading]
@@ -147,9 +146,7 @@ def _arrange(bins: Floats, wholes: Floats, ordered: bool, ridge: float, order: I
 
 @subkernel
 def _net_gain(rows: complex, whole: complex, charges: Charges) -> float:
-    return max(
-        0.0, gain_of(rows.real, rows.imag, rows.imag, whole, charges.ridge, charges.side) - charges.per_output
-    )
+    return max(0.0, gain_of(rows.real, rows.imag, rows.imag, whole, charges.ridge) - charges.per_output)
 
 
 @subkernel
@@ -243,7 +240,7 @@ def _best_slope(
 ) -> tuple[float, int]:
     """Try each pair of knots. A slope is the difference of two hinges, max(0, x - knot)."""
     count, totals, residuals, masses, squares = len(knots), room[0], room[1], room[2], room[3]
-    ridge, side, charge = charges.ridge / 2, charges.side, charges.per_output
+    ridge, charge = charges.ridge / 2, charges.per_output
     for pair in range(count * count * 2):
         totals[pair] = 0.0
     for output in range(len(bins)):
@@ -267,13 +264,13 @@ def _best_slope(
                 residual = (residuals[first] - residuals[last]) * scale
                 mass = (masses[first] - masses[last]) * scale
                 square = ((squares[first] - squares[last]) * scale - 2 * masses[last]) * scale
-                totals[pair] += max(0.0, gain_of(residual, mass, square, whole, ridge, side) - charge)
+                totals[pair] += max(0.0, gain_of(residual, mass, square, whole, ridge) - charge)
                 residual, square, mass = (
                     known.real - residual,
                     known.imag - 2 * mass + square,
                     known.imag - mass,
                 )
-                totals[pair + 1] += max(0.0, gain_of(residual, mass, square, whole, ridge, side) - charge)
+                totals[pair + 1] += max(0.0, gain_of(residual, mass, square, whole, ridge) - charge)
     best, found = NO_GAIN, 0
     for first in range(count - 1):
         for last in range(first + 1, count):

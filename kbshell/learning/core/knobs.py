@@ -47,7 +47,7 @@ class Leniency(NamedTuple):
 STRICT =       Leniency(1.0,  1.0,  2.0,   0.0,       0.0,     0.6,  1.0,   100, 0.8)
 TWO_CLASSES =  Leniency(0.6,  0.8,  0.2,   0.0001,    1.6,     5.0,  2.0,   12,  0.8)
 MANY_CLASSES = Leniency(0.65, 0.8,  0.1,   0.0001,    0.2,     5.5,  1.8,   60,  0.9,    0.25)
-NUMBER =       Leniency(0.5,  0.8,  0.2,   0.0001,    1.0,     45.0, 1.0,   20,  0.9)
+NUMBER =       Leniency(0.6,  0.8,  0.2,   0.0001,    0.2,     35.0, 1.0,   20,  0.9)
 # fmt: on
 PAGE = 20
 FURTHER_TEST = 1.5  # what each test after the first pays besides, under the strict penalty
@@ -57,7 +57,7 @@ RELIEF = 0.5  # for classes, penalties fall with this power of the share of the 
 INTERACTIONS = 3.0
 LEAST_RIDGE = 0.02
 LUCK = 0.06  # the share of the rules' length by which a lenient base is taken to flatter its rows
-NUMBER_LUCK = 0.3  # likewise for the noise of a number
+NUMBER_LUCK = 0.1  # likewise for the noise of a number
 OPTIMISM = 0.7  # and for its interval
 CALIBRATION = 5.0  # how strongly the calibration slope on held-out rows moves the ridge
 

@@ -87,6 +87,13 @@ class ClassLoss:
     def shifted(self, scores: Degrees) -> Self:
         return replace(self, offset=self.offset + scores)
 
+    def reweighted(self) -> Self:
+        """Where the offset makes up for classes that were drawn unequally, with weights that do so instead."""
+        drawn = np.exp(np.r_[[0.0] * (self.outputs == 1), self.offset[:, 0]])
+        weights = self.weights / drawn[self.labels]
+        weights *= self.weights.sum() / weights.sum()
+        return replace(self, weights=weights.astype(np.float32), offset=0 * self.offset)
+
     def at(self, scores: Degrees) -> tuple[Degrees, Degrees]:
         scores = scores + self.offset
         if self.outputs == 1:

@@ -31,8 +31,7 @@ class Refinements(NamedTuple):
 class PremiseSearch:
     """One look at the residuals and curvatures of a fit, which have a line for each output.
 
-    `turn` counts the looks, so that each samples other rows and questions other tests. With a `side`,
-    only weights of that sign count.
+    `turn` counts the looks, so that each samples other rows and questions other tests.
     """
 
     def __init__(
@@ -44,10 +43,8 @@ class PremiseSearch:
         longest: int,
         turn: int = 0,
         graded: bool = True,
-        side: int = 0,
     ) -> None:
         self.table, self.penalty, self.longest, self.turn, self.graded = table, penalty, longest, turn, graded
-        self.side = side
         # Rows that the base gets right with confidence say little: few are drawn, and stand for the rest.
         scale = np.float32(1 / max(1.0, float(curvatures.max(initial=0))))
         importance = np.abs(residuals) * np.sqrt(scale) + curvatures * scale
@@ -152,7 +149,7 @@ class PremiseSearch:
         starts, *layout, lengths = table.layout
         # The gains are rough, so joint premises pass at half of what selection will ask of them.
         share = rates.joint_share / 2 if any(parents) else rates.share
-        charges = Charges(rates.ridge, rates.per_class, share * knot_length(), self.side)
+        charges = Charges(rates.ridge, rates.per_class, share * knot_length())
         gains = np.empty((len(parents), len(table.columns), 2))
         tests = np.zeros(gains.shape, np.int64)
         graded = np.array([self.graded and not is_graded(parent) for parent in parents], bool)

@@ -1,23 +1,23 @@
 """Decides how long a base grows, and under which penalty.
 
 It begins under the strict penalty. If a few rules pass and they are beyond doubt, the concept is crisp and
-has been found. Otherwise weaker effects are likely too, and it goes on under the lenient penalty.
+has been found; and so it has, if a policy explains the rows better. Otherwise weaker effects are likely too,
+and it goes on under the lenient penalty.
 """
 
 import math
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
-from itertools import compress
 from typing import Self
 
 import numpy as np
 
-from kbshell.learning.core import knobs
+from kbshell.learning.core import knobs, policies
 from kbshell.learning.core.coding import CodedTable
-from kbshell.learning.core.fitter import calibration_slope
+from kbshell.learning.core.fitter import Design, calibration_slope, evaluate
 from kbshell.learning.core.growing import EXACT, GrowingBase
-from kbshell.learning.core.losses import Loss
+from kbshell.learning.core.losses import ClassLoss, Loss
 from kbshell.learning.core.omnibus import has_diffuse_signal
 from kbshell.learning.core.simplifying import (
     disjoint,
@@ -28,6 +28,9 @@ from kbshell.learning.core.simplifying import (
 )
 
 MOST_ROUNDS = 30  # under each penalty
+# A policy is easier to read. Where errors are so RARE that chance cannot favour it, it may be a little longer.
+PLAINER, RARE = 0.25, 0.005
+HEAD_START = 80.0  # nats, by which a policy can hope to be shorter than the rules that mimic it
 TINY = 3  # so few rules are grown again from nothing, since one conjunction may say it all
 FEW_ROWS = 400  # in which a few rules often seem to be the whole story, and seldom are
 
@@ -36,18 +39,26 @@ class Stepwise(GrowingBase):
     """A growing base that chooses its own rounds."""
 
     _short: "Stepwise | None" = None  # the strict base, if it was short
+    policy: policies.DecisionList | None = None  # the list that the rules stand for, if they do
 
     def rounds(self) -> Iterator[None]:
         """Improve the base until that no longer pays, with a pause after each round."""
         if not self.table.columns or not self.constraints.rules:
             return
+        if self.policy and self._try_policy():
+            return
         yield from self._first_rounds() if self.penalty.strict else self._further_rounds()
-        self._try_joining()
+        if not self.policy:
+            self._try_joining()
 
     def _first_rounds(self) -> Iterator[None]:
         yield from self._main_effects(knobs.LONE_ROUNDS)
         yield from self._converge(impatient=not self.constraints.strict)
-        yield from self._other_starts()
+        if self._try_policy():
+            return
+        if 2 <= self.size <= TINY and self._worth.min() >= knobs.CLEAR:
+            yield from self._try_afresh()
+        self._gauge_noise()
         # Where little is left to explain, weak rules do little harm, and may show that nothing is.
         if self._is_short() and self.penalty.unexplained < knobs.QUIET:
             settled = self._is_solved()
@@ -71,34 +82,56 @@ class Stepwise(GrowingBase):
             if saved < knobs.CONVERGED:
                 return
 
-    def _other_starts(self) -> Iterator[None]:
-        """Rules that prop each other up leave no single move that pays, so a short base is grown again."""
-        if 2 <= self.size <= TINY and self._worth.min() >= knobs.CLEAR:
-            yield from self._try_afresh()
-        yield from self._try_joint_alone()
-        # Lone tests may have taken much of the credit for a concept that is all joint premises.
-        enough = knobs.QUIET * (2 if self.penalty.interactions > 1 else 1)
-        if self._is_short() and self.penalty.unexplained < enough and not self._is_solved():
-            yield from self._try_one_sided()
+    def _try_policy(self) -> bool:
+        """Take a crisp policy for the base, if that and a list of its mistakes say the rows in less."""
+        if not self._may_be_policy():
+            return False
+        assert isinstance(self.loss, ClassLoss)
+        loss, start, self.policy = self.loss.reweighted(), self.policy, None
+        decisions = policies.decisions_of(loss, self.fit.scores)
+        rate, misfit = policies.error_rate(loss, decisions), self._misfit(self.table, loss)
+        # Where graded beliefs say far more than a mere list of the mistakes would, the search is spared.
+        if rate > policies.MOST_ERRORS or policies.mistakes_length(loss, decisions) > misfit + HEAD_START:
+            return False
+        policy = policies.sought_policy(self.table, loss, self.constraints.conditions, rate, start)
+        if trial := self._as_policy(policy, loss):
+            listed = policies.mistakes_length(loss, policies.decisions_of(loss, trial.fit.scores))
+            if listed + trial._length() < misfit + self._length() * (1 + PLAINER * (rate < RARE)):
+                vars(self).update(vars(trial))
+        return self.policy is not None
 
-    def _try_afresh(self, shortest: float = math.inf) -> Iterator[None]:
-        """Start again from the premises that have so many tests, and keep the result if it is better."""
-        trial, kept = copy(self), np.array([not each or len(each) >= shortest for each in self.premises])
-        if kept.all():
-            return
-        trial._adopt([*compress(self.premises, kept)], self.active[kept], self.fit.weights[kept] / 2)
+    def _may_be_policy(self) -> bool:
+        loss = self.loss
+        is_alone = isinstance(loss, ClassLoss) and loss.offset.shape[1] == 1  # and not added to other rules
+        is_allowed = self.constraints.conditions > 1 and loss.outputs <= policies.MOST_OUTCOMES
+        return is_alone and is_allowed and self.size > 0
+
+    def _as_policy(self, policy: policies.DecisionList, loss: ClassLoss) -> Self | None:
+        """A base that decides as the list does, unless that breaks a limit or is not the whole story."""
+        table, limits, decisions = self.table, self.constraints, policy.decisions(self.table)
+        premises, active, weights = policy.as_weights(table, loss.outputs)
+        fits = len({*premises}) == len(premises) <= 1 + min(limits.rules, policies.MOST_RULES)
+        if not (
+            fits and all(map(limits.allow, premises)) and policies.errs_at_random(table, loss, decisions)
+        ):
+            return None
+        design = Design(table.features(premises), active, self._ridges(premises, active, weights))
+        weights = policies.decisive_weights(loss, design, weights, limits.signs(premises), decisions)
+        trial = copy(self)
+        trial._keep(
+            premises, (weights != 0) | [[not each] for each in premises], evaluate(self.loss, design, weights)
+        )
+        trial.policy = policy
+        return trial
+
+    def _try_afresh(self) -> Iterator[None]:
+        """Rules that prop each other up leave no single move that pays, so a short base is grown again."""
+        trial = copy(self)
+        trial._adopt([()], self.active[:1], self.fit.weights[:1] / 2)
         yield from trial._converge(impatient=True, thorough=False)
         trial.loss, trial.penalty = self.loss, self.penalty
         if trial.size and trial._cost() < self._cost() - 1:
             vars(self).update(vars(trial))
-
-    def _try_joint_alone(self) -> Iterator[None]:
-        """A lone test and `A and B` may together stand in for one longer premise."""
-        self._gauge_noise()
-        nearly_solved = self.penalty.unexplained < knobs.QUIET / 2 and not self.penalty.is_number
-        if nearly_solved and self.penalty.interactions > 1 and not self._is_diffuse():
-            yield from self._try_afresh(shortest=2)
-            self._gauge_noise()
 
     def _try_joining(self) -> None:
         """Two lone rules with great weights can mimic `A and B`, until other rules outweigh one of them."""
@@ -116,25 +149,10 @@ class Stepwise(GrowingBase):
                         break
 
     def _cost(self) -> float:
-        penalties = float(self.penalties.sum())
-        per_class = self.penalty.rates.per_class * int(self.active.sum())
-        return self._misfit(self.table, self.loss) + penalties + per_class
+        return self._misfit(self.table, self.loss) + self._length()
 
-    def _try_one_sided(self) -> Iterator[None]:
-        """Where a few rules explain most of two classes, rules that all speak for one may explain all."""
-        if self.loss.outputs > 1 or self.penalty.is_number or self.table.rows < FEW_ROWS:
-            return
-        for side in (-1, 1) if self.fit.weights[1:].sum() > 0 else (1, -1):
-            trial = Stepwise(self.table, self.loss, replace(self.constraints, side=side))
-            trial.turn = self.turn
-            yield from trial._converge(impatient=True)
-            trial.constraints = self.constraints
-            if trial.fit.misfit < self.fit.misfit:
-                yield from trial._converge(impatient=True)
-                yield from trial._try_joint_alone()
-                if trial._is_solved():
-                    vars(self).update(vars(trial))
-                    return
+    def _length(self) -> float:
+        return float(self.penalties.sum()) + self.penalty.rates.per_class * int(self.active.sum())
 
     def _further_rounds(self) -> Iterator[None]:
         """With more rows, the strict base may turn out to be the whole story after all."""
@@ -169,6 +187,8 @@ class Stepwise(GrowingBase):
     def finished(self) -> Self:
         """A copy whose rules have their final form and exact weights. This one may yet go on."""
         final = copy(self)
+        if self.policy:
+            return final
         final._gauge_noise()
         premises, weights = without_take_backs(self.table, self.premises, self.fit.weights)
         premises, weights = disjoint(self.table, premises, weights)

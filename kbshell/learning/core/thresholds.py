@@ -5,10 +5,9 @@ from collections.abc import Container
 
 import numpy as np
 
-from kbshell.data.table import Numeric
+from kbshell.data.table import Floats, Numeric
 from kbshell.learning.core.bins import NumberBins
 from kbshell.learning.core.coding import CodedTable, Degrees
-from kbshell.learning.core.fitter import Fit
 from kbshell.learning.core.losses import Loss, NumberLoss
 from kbshell.learning.core.premises import ColumnTest, Form, Premise, without
 from kbshell.learning.parts.rulebase import round_between
@@ -20,13 +19,18 @@ REACH = 2  # bins that it may move
 
 
 def sharpened(
-    table: CodedTable, loss: Loss, premises: list[Premise], fit: Fit, settled: Container[Premise]
+    table: CodedTable,
+    loss: Loss,
+    premises: list[Premise],
+    fitted: Floats,
+    scores: Degrees,
+    settled: Container[Premise],
 ) -> list[Premise]:
-    """The premises with better thresholds. Those that are `settled` are not tried again."""
-    premises, scores = list(premises), fit.scores.copy()
+    """The premises with better thresholds, given their `fitted` weights. The `settled` ones are passed over."""
+    premises, scores = list(premises), scores.copy()
     least = SHARP * (loss.noise if isinstance(loss, NumberLoss) else 1)
-    for at in np.flatnonzero(np.abs(fit.weights).max(axis=1) > least):
-        weights = fit.weights[at, :, None].astype(np.float32)
+    for at in np.flatnonzero(np.abs(fitted).max(axis=1) > least):
+        weights = fitted[at, :, None].astype(np.float32)
         for place in range(0 if premises[at] in settled else len(premises[at])):
             for end in ("low", "high"):
                 premise = premises[at]

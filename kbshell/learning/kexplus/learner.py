@@ -218,8 +218,10 @@ class _Run:
         self, stepwise: Stepwise, weights: Floats, parts: Iterator[tuple[Table, Loss]]
     ) -> tuple[Floats, Coverage]:
         coded = ((self.coding.coded(inputs), stepwise.scaled_alike(loss)) for inputs, loss in parts)
-        weights, covered = one_pass(stepwise.premises, stepwise.active, stepwise.ridges, weights, coded)
-        return weights * (weights * stepwise.constraints.signs(stepwise.premises) >= 0), covered
+        stepped, covered = one_pass(stepwise.premises, stepwise.active, stepwise.ridges, weights, coded)
+        if stepwise.policy:  # whose weights are not the likeliest, but decide as it does
+            return weights, covered
+        return stepped * (stepped * stepwise.constraints.signs(stepwise.premises) >= 0), covered
 
 
 class _Compiling(event.Listener):

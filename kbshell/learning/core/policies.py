@@ -1,0 +1,176 @@
+"""Seeks a crisp policy behind a table: a few conjunctions that decide every row, but for clerical errors.
+
+Weights that add up can mimic such a policy with a patchwork of rules that correct each other. Log loss even
+rewards the patches, since they hold beliefs down where several rules agree. So a policy is sought by
+sequential covering, which only counts mistakes.
+"""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from kbshell.data.table import Bools, Floats, Ints
+from kbshell.learning.core.coding import CodedTable, Degrees
+from kbshell.learning.core.conjunctions import ConjunctionSearch, price
+from kbshell.learning.core.fitter import Design, refit_with_signs
+from kbshell.learning.core.losses import ClassLoss
+from kbshell.learning.core.omnibus import has_diffuse_signal
+from kbshell.learning.core.premises import Premise
+
+MOST_RULES = 16
+MOST_OUTCOMES = 6
+MOST_ERRORS = 0.12  # as a share of the rows
+FEW_MISTAKES = 3
+MOST_REFITS, TOLERANCE, SURE = 8, 0.1, 0.65
+CAUTION = 3.0  # how much more a new clause's mistakes count, since no further clause will mend them
+ODDS = 4.0  # the log-odds by which a rule starts out speaking for its class
+
+
+class Clause(NamedTuple):
+    premise: Premise
+    label: int
+
+
+class DecisionList(NamedTuple):
+    """The first clause that holds decides."""
+
+    clauses: tuple[Clause, ...]
+    default: int
+
+    def deciders(self, table: CodedTable) -> Ints:
+        """By row, the place of the clause that decides it, or -1."""
+        places = np.full(table.rows, -1)
+        for at, clause in reversed([*enumerate(self.clauses)]):
+            places[table.cover(clause.premise) > 0] = at
+        return places
+
+    def decisions(self, table: CodedTable) -> Ints:
+        return np.array([*(each.label for each in self.clauses), self.default])[self.deciders(table)]
+
+    def as_weights(self, table: CodedTable, outputs: int) -> tuple[list[Premise], Bools, Floats]:
+        """Each clause speaks for its class, and against those of the later clauses that it overrules."""
+        weights = np.zeros((1 + len(self.clauses), max(outputs, 2)))
+        weights[0, self.default] = ODDS
+        for at, (premise, label) in enumerate(self.clauses):
+            for later in self.clauses[at + 1 :]:
+                if table.cover(premise) @ table.cover(later.premise):
+                    weights[1 + at, later.label] = -2 * ODDS
+            weights[1 + at, label] = 2 * ODDS
+        weights = ClassLoss.outputs_of(weights.T).T.astype(float)
+        active = weights != 0
+        active[0] = True
+        return [(), *(each.premise for each in self.clauses)], active, weights
+
+
+def sought_policy(
+    table: CodedTable, loss: ClassLoss, longest: int, rate: float, start: DecisionList | None
+) -> DecisionList:
+    """Without a `start`, the better of the lists that fall back on the two commonest classes."""
+    covering = Covering(table, loss, longest, rate)
+    defaults = np.argsort(-np.bincount(loss.labels, loss.weights), kind="stable")[:2].tolist()
+    starts = [start] if start else [DecisionList((), each) for each in defaults]
+    return min(map(covering.grown, starts), key=covering.cost)
+
+
+def decisive_weights(loss: ClassLoss, design: Design, start: Floats, signs: Ints, decisions: Ints) -> Floats:
+    """Weights that decide as a list does. The likeliest would give up the few rows where clauses meet."""
+    follows, weights = loss.labels == decisions, start
+    for _ in range(MOST_REFITS):
+        fit = refit_with_signs(loss, design, weights, signs, TOLERANCE)[1]
+        weights, beliefs = fit.weights, _beliefs(fit.expected)[decisions, np.arange(len(decisions))]
+        if not (unsure := follows & (beliefs < SURE)).any():
+            break
+        loss = replace(loss, weights=loss.weights * (1 + unsure).astype(np.float32))
+    return weights
+
+
+def errs_at_random(table: CodedTable, loss: ClassLoss, decisions: Ints) -> bool:
+    """Whether the columns fail to foretell the mistakes, of which each decision may have its own rate."""
+    mistakes = decisions != loss.labels
+    rates = ((np.bincount(decisions, mistakes) + 1) / (np.bincount(decisions) + 2))[decisions]
+    residuals = (mistakes - rates) / np.sqrt(rates * (1 - rates))
+    return mistakes.sum() < FEW_MISTAKES or not has_diffuse_signal(table, residuals[None].astype(np.float32))
+
+
+def decisions_of(loss: ClassLoss, scores: Degrees) -> Ints:
+    return np.asarray(_beliefs(loss.at(scores)[1]).argmax(axis=0))
+
+
+def _beliefs(expected: Degrees) -> Degrees:
+    return np.vstack([1 - expected, expected]) if len(expected) == 1 else expected
+
+
+def mistakes_length(loss: ClassLoss, decisions: Ints) -> float:
+    """The nats that it takes to list the rows that are decided wrongly, with their classes."""
+    rate, others = error_rate(loss, decisions), max(loss.outputs - 1, 1)
+    return -float(loss.weights.sum()) * (rate * math.log(rate / others) + (1 - rate) * math.log1p(-rate))
+
+
+def error_rate(loss: ClassLoss, decisions: Ints) -> float:
+    return (float(loss.weights @ (decisions != loss.labels)) + 0.5) / (float(loss.weights.sum()) + 1)
+
+
+class Covering:
+    """Improves decision lists, where about the share `rate` of the rows are errors."""
+
+    def __init__(self, table: CodedTable, loss: ClassLoss, longest: int, rate: float) -> None:
+        self.table, self.loss, self.longest = table, loss, longest
+        self.stakes = loss.weights * math.log(max(loss.outputs - 1, 1) * (1 - rate) / rate)
+
+    def cost(self, policy: DecisionList) -> float:
+        mistakes = float(self.stakes @ (policy.decisions(self.table) != self.loss.labels))
+        return mistakes + sum(price(self.table, each.premise) for each in policy.clauses)
+
+    def grown(self, policy: DecisionList) -> DecisionList:
+        """Add clauses while that pays. Only then are the others revised."""
+        while len(policy.clauses) <= MOST_RULES:
+            tried = (change(policy) for change in (self._extended, self._revised, self._without_weakest))
+            if not (better := next((each for each in tried if each != policy), None)):
+                break
+            policy = better
+        return policy
+
+    def _extended(self, policy: DecisionList) -> DecisionList:
+        """With a further clause on top for each class that gains by one. The default gets only a lone test."""
+        for label in range(max(self.loss.outputs, 2)):
+            search = self._search(policy, 0, label, CAUTION)
+            if search.worth.clip(min=0).sum() > self.table.column_length and (premise := search.best()):
+                policy = min(policy, _with(policy, 0, Clause(premise, label)), key=self.cost)
+        return policy
+
+    def _revised(self, policy: DecisionList) -> DecisionList:
+        """Each clause in turn is dropped, or polished as the first or the last, if that pays."""
+        for clause in policy.clauses:
+            rest = _without(policy, clause)
+            options = [policy, rest]
+            is_mixed = any(each.label != clause.label for each in rest.clauses)
+            for at in {0, policy.clauses.index(clause), len(rest.clauses)} if is_mixed else {0}:
+                premise = self._search(rest, at, clause.label).polished(clause.premise)
+                options.append(_with(rest, at, Clause(premise, clause.label)))
+            policy = min(options, key=self.cost)
+        return policy
+
+    def _without_weakest(self, policy: DecisionList) -> DecisionList:
+        """A clause may only fill a gap that another would fill, if it were widened."""
+        if len(policy.clauses) < 2:
+            return policy
+        rest = min((_without(policy, each) for each in policy.clauses), key=self.cost)
+        return min(policy, self._revised(rest), key=self.cost)
+
+    def _search(self, policy: DecisionList, at: int, label: int, caution: float = 1) -> ConjunctionSearch:
+        """For a clause that would come at that place."""
+        labels, deciders = self.loss.labels, policy.deciders(self.table)
+        change = (labels == label).astype(float) - (labels == policy.decisions(self.table))
+        change[change < 0] *= caution
+        worth = self.stakes * change * ((deciders < 0) | (deciders >= at))
+        return ConjunctionSearch(self.table, worth, 1 if label == policy.default else self.longest)
+
+
+def _without(policy: DecisionList, clause: Clause) -> DecisionList:
+    return policy._replace(clauses=tuple(each for each in policy.clauses if each is not clause))
+
+
+def _with(policy: DecisionList, at: int, clause: Clause) -> DecisionList:
+    return policy._replace(clauses=(*policy.clauses[:at], clause, *policy.clauses[at:]))

@@ -1,0 +1,72 @@
+"""A table that records a crisp policy gives that policy back, though some decisions were misfiled."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import kbshell
+from kbshell.model import names_tested
+
+OUTCOMES = np.array(["full", "partial", "refused"])
+
+
+def claims(seed, rows, misfiled=0.0, outcomes=3):
+    random = np.random.default_rng(seed)
+    age, children = random.integers(18, 90, rows), random.poisson(0.9, rows)
+    income, savings = 500 * random.integers(4, 90, rows), 1000 * random.integers(0, 21, rows)
+    disabled, resident = random.random(rows) < 0.2, random.random(rows) < 0.85
+    able = resident & (savings <= 16_000)
+    full = able & ((income <= 12_000) | (disabled & (income <= 18_000)))
+    partial = able & (((children > 1) & (income <= 28_000)) | ((age > 66) & (income <= 22_000)))
+    award = np.where(full, 0, np.where(partial, outcomes - 2, outcomes - 1))
+    award = (award + (random.random(rows) < misfiled) * random.integers(1, outcomes, rows)) % outcomes
+    cells = {"age": age, "children": children, "income": income, "savings": savings}
+    cells |= {"disabled": disabled, "resident": resident}
+    cells |= {"idle_region": random.choice(list("nsew"), rows), "idle_days": random.integers(0, 60, rows)}
+    return pl.DataFrame(cells | {"award": OUTCOMES[-outcomes:][award]})
+
+
+def agreement(kb, outcomes=3):
+    truth = claims(99, 5000, outcomes=outcomes)
+    return (kb.predict(truth.drop("award"))["prediction"].cast(pl.String) == truth["award"]).mean()
+
+
+@pytest.mark.parametrize("outcomes", [2, 3])
+@pytest.mark.parametrize("misfiled", [0, 0.02, 0.05])
+def test_the_policy_comes_back(outcomes, misfiled):
+    kb = kbshell.learn(claims(outcomes, 4000, misfiled, outcomes), folds=0)
+    tested = {name for rule in kb.theory.rules for name in names_tested(rule.premise)}
+    assert kb.size.rules <= 6 and not any(name.startswith("idle") for name in tested)
+    assert "corrects" not in str(kb) and " rises " not in str(kb) and " falls " not in str(kb)
+    assert agreement(kb, outcomes) > 0.997
+
+
+def test_rows_beyond_the_sample_leave_its_decisions_alone():
+    kb = kbshell.learn(claims(0, 12_000, 0.03), folds=0, sample=4000)
+    assert kb.size.rules <= 6 and agreement(kb) > 0.997
+
+
+@pytest.mark.parametrize("limits", [{"max_rules": 2}, {"max_conditions": 2}])
+def test_limits_hold_for_a_policy(limits):
+    kb = kbshell.learn(claims(1, 2000, 0.02), folds=0, **limits)
+    assert kb.size.rules <= limits.get("max_rules", 150)
+    assert max(len(names_tested(rule.premise)) for rule in kb.theory.rules) <= limits.get("max_conditions", 4)
+
+
+def test_a_policy_yields_to_a_monotone_demand():
+    table = claims(1, 2000, 0.02, outcomes=2)
+    kb = kbshell.learn(table, folds=0, increasing=["income"], toward="partial")
+    poor, rich = (
+        kb.predict(table.drop("award").with_columns(income=income))["belief_partial"]
+        for income in (5000, 40_000)
+    )
+    assert (rich >= poor - 1e-9).all()
+
+
+def test_a_steep_curve_is_not_taken_for_a_policy():
+    random = np.random.default_rng(0)
+    a, b = random.normal(size=(2, 1000))
+    kb = kbshell.learn(
+        pl.DataFrame({"a": a, "b": b, "y": 9 * a + 5 * b > random.logistic(size=1000)}), folds=0
+    )
+    assert "a rises" in str(kb) and "b rises" in str(kb)
