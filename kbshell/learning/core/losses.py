@@ -7,10 +7,10 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from kbshell.data.table import Floats, Ints, Rows
+from kbshell.data.table import Bools, Floats, Ints, Rows
 from kbshell.learning.core import knobs
 from kbshell.learning.core.coding import Degrees
-from kbshell.learning.core.tails import NO_OUTLIERS, outlier_limit
+from kbshell.learning.core.tails import outlier_limit
 
 LEAST_NOISE = 1e-3
 
@@ -88,7 +88,7 @@ class ClassLoss:
         return replace(self, offset=self.offset + scores)
 
     def reweighted(self) -> Self:
-        """Where the offset makes up for classes that were drawn unequally, with weights that do so instead."""
+        """Where the offset makes up for classes that were drawn unequally, with weights in its place."""
         drawn = np.exp(np.r_[[0.0] * (self.outputs == 1), self.offset[:, 0]])
         weights = self.weights / drawn[self.labels]
         weights *= self.weights.sum() / weights.sum()
@@ -129,7 +129,7 @@ class NumberLoss:
     weights: Degrees
     noise: float = 1.0  # the standard deviation of the residuals
     outlier: float = knobs.OUTLIER  # times the noise
-    robust: bool = True  # whether there may be outliers at all
+    uncommon: Bools | None = None  # where most rows have one target, the others, which alone show its tail
     usual: float = 0.0  # what the noise would be without a long tail, once that is known
 
     outputs = 1
@@ -139,7 +139,8 @@ class NumberLoss:
         return self.targets[None]
 
     def take(self, rows: Rows) -> Self:
-        return replace(self, targets=self.targets[rows], weights=self.weights[rows])
+        uncommon = None if self.uncommon is None else self.uncommon[rows]
+        return replace(self, targets=self.targets[rows], weights=self.weights[rows], uncommon=uncommon)
 
     def shifted(self, scores: Degrees) -> Self:
         return replace(self, targets=self.targets - scores[0])
@@ -171,12 +172,13 @@ class NumberLoss:
 
         Which errors are outliers is judged afresh too, in the light of the premises' `features`.
         """
-        errors, usual, limit = self.targets - expected[0], self.usual or self.noise, NO_OUTLIERS
-        if self.robust:
-            for _ in range(3):
-                usual = self._deviation(errors, knobs.OUTLIER * usual)
-            limit = outlier_limit(errors / usual, features)
-        noise = usual if limit == knobs.OUTLIER else self._deviation(errors, limit * usual)
+        errors, usual = self.targets - expected[0], self.usual or self.outlier * self.noise / knobs.OUTLIER
+        rows = self.uncommon if self.uncommon is not None and self.uncommon.any() else slice(None)
+        telling = self.take(rows)
+        for _ in range(3):
+            usual = telling._deviation(errors[rows], knobs.OUTLIER * usual)
+        limit = outlier_limit(errors[rows] / usual, lambda: features()[:, rows])
+        noise = self._deviation(errors, limit * usual)
         return replace(self, noise=noise * optimism, outlier=limit * usual / noise, usual=usual)
 
     @property

@@ -133,7 +133,7 @@ class Covering:
         return policy
 
     def _extended(self, policy: DecisionList) -> DecisionList:
-        """With a further clause on top for each class that gains by one. The default gets only a lone test."""
+        """With a further clause on top for each class that gains by one. The default's has a lone test."""
         for label in range(max(self.loss.outputs, 2)):
             search = self._search(policy, 0, label, CAUTION)
             if search.worth.clip(min=0).sum() > self.table.column_length and (premise := search.best()):

@@ -28,7 +28,7 @@ from kbshell.learning.core.simplifying import (
 )
 
 MOST_ROUNDS = 30  # under each penalty
-# A policy is easier to read. Where errors are so RARE that chance cannot favour it, it may be a little longer.
+# A policy is easier to read. Where errors are too RARE for chance to favour it, it may be a little longer.
 PLAINER, RARE = 0.25, 0.005
 HEAD_START = 80.0  # nats, by which a policy can hope to be shorter than the rules that mimic it
 TINY = 3  # so few rules are grown again from nothing, since one conjunction may say it all

@@ -26,7 +26,7 @@ def sharpened(
     scores: Degrees,
     settled: Container[Premise],
 ) -> list[Premise]:
-    """The premises with better thresholds, given their `fitted` weights. The `settled` ones are passed over."""
+    """The premises with better thresholds, given their `fitted` weights. The `settled` ones are skipped."""
     premises, scores = list(premises), scores.copy()
     least = SHARP * (loss.noise if isinstance(loss, NumberLoss) else 1)
     for at in np.flatnonzero(np.abs(fitted).max(axis=1) > least):

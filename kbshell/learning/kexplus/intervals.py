@@ -121,10 +121,13 @@ def _formulas(
         )
         part = missing_part(shifts, singles, scattered, COVERAGE)
     missing = None if part is None else names[0]
-    least = low.formula(goal, missing)
-    if every.min() >= 0 and low.at(predicted).min() + low.reach < 0:  # no case has ever been negative
+    least, most = low.formula(goal, missing), high.formula(goal, missing)
+    has_floor = every.min() >= 0 and low.at(predicted).min() + low.reach < 0  # no case was ever negative
+    if has_floor:
         least = Compound("max", (0, least)) if low.factor or low.shift else 0
-    ends = [Let(names[1], least), Let(names[2], high.formula(goal, missing))]
+    if has_floor or low.factor != high.factor:  # the ends would cross for an unusual case
+        most = Compound("max", (names[1], most))
+    ends = [Let(names[1], least), Let(names[2], most)]
     return ends if part is None else [Let(names[0], part), *ends]
 
 

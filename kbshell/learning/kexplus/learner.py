@@ -9,7 +9,7 @@ import numpy as np
 from numba.core import event
 from threadpoolctl import ThreadpoolController
 
-from kbshell.data.table import Floats, Ints, Table
+from kbshell.data.table import Floats, Ints, Numeric, Table
 from kbshell.errors import KbshellError, counted, option
 from kbshell.language import format_condition
 from kbshell.learning.core.bins import NumberBins
@@ -35,6 +35,7 @@ MOST_RULES = 150  # unless there are more than 100 classes
 NOTHING = "Learned by kex+, which found no rule that chance would not explain as well."
 TOO_SMALL = "The methods kex and id3 describe a table even if it is too small to show more."
 FEW_ROWS = 100  # in a longer table that shows nothing, other methods would only describe the noise
+WILD = 3  # times the size at which an error begins to count for less
 NO_CACHE = "on every run until NUMBA_CACHE_DIR names a folder that can be written."
 
 _THREADS = ThreadpoolController()
@@ -98,6 +99,7 @@ class KexPlus:
                     f"Stopped at {run.stepwise.size} rules, to stay readable. "
                     f"{option('max_rules', 300)} allows more."
                 )
+            run.note_wild_targets()
             return run.theory(everything, parts, gaps), staged
 
 
@@ -129,6 +131,18 @@ class _Run:
                 self.monitor.note(
                     f"`{each.term}` is monotone over all its numbers, even {bins.special[0]:g}, which looks "
                     "like a code. To let the code have an effect of its own, move it to a column of its own."
+                )
+
+    def note_wild_targets(self) -> None:
+        """They hardly move the rules, but decide every score that squares the errors."""
+        loss, fit, target = self.stepwise.loss, self.stepwise.fit, self.training.examples.target
+        if isinstance(loss, NumberLoss) and isinstance(target, Numeric):
+            excess = np.abs(loss.targets - fit.expected[0]) / (loss.outlier * loss.noise)
+            if count := int((excess > WILD).sum()):
+                self.monitor.note(
+                    f"`{target.name}` has {counted(count, 'value')} far from what the other rows suggest, "
+                    f"such as {target.numbers[self.rows[excess.argmax()]]:.10g}. The rules give those little "
+                    "weight, but R² and RMSE count them in full. Correct them if they are errors."
                 )
 
     def learn(self) -> None:

@@ -12,7 +12,6 @@ from kbshell.learning.core.clusters import Clusters
 from kbshell.learning.core.coding import Degrees
 from kbshell.learning.core.losses import ClassLoss, Loss, NumberLoss
 from kbshell.learning.core.rows import RowIdentity, evidence_weights
-from kbshell.learning.core.tails import NO_OUTLIERS
 from kbshell.learning.core.wording import Coding
 from kbshell.learning.learner import AnyExamples, Examples
 from kbshell.learning.screening import class_code
@@ -31,13 +30,18 @@ class TrainingSet:
             self.classes = tuple(sorted(target.values, key=str))
             self.loss = ClassLoss.of(self.strata, len(self.classes), weights)
         else:
-            # Where most rows have one number, such as no claim, the rest are the point and not outliers.
             usual = np.median(target.numbers)
-            outlier = knobs.OUTLIER if (target.numbers == usual).mean() < 0.5 else NO_OUTLIERS
             self.centre = float(usual) if centred else 0.0
-            self.scale = _deviation(np.sort(target.numbers - usual), outlier)
+            # Where most rows have one number, such as no claim, the rest are the point and not outliers.
+            uncommon, sizes = target.numbers != usual, np.sort(np.abs(target.numbers - usual))
+            is_sparse = 0 < uncommon.mean() <= 0.5
+            limit = knobs.OUTLIER * _deviation(sizes[sizes > 0] if is_sparse else sizes)
+            self.scale = float(np.sqrt(np.mean(np.minimum(sizes, limit) ** 2))) or 1.0
             self.loss = NumberLoss(
-                self._scaled(target.numbers), weights.astype(np.float32), 1.0, outlier, outlier < NO_OUTLIERS
+                self._scaled(target.numbers),
+                weights.astype(np.float32),
+                outlier=limit / self.scale,
+                uncommon=uncommon if is_sparse else None,
             )
 
     def _scaled(self, numbers: Floats) -> Degrees:
@@ -49,7 +53,7 @@ class TrainingSet:
         if isinstance(others, Examples):
             return ClassLoss.of(strata(others), len(self.classes), others.row_weights)
         assert isinstance(self.loss, NumberLoss)
-        return replace(self.loss, targets=self._scaled(others.target.numbers), weights=ones)
+        return replace(self.loss, targets=self._scaled(others.target.numbers), weights=ones, uncommon=None)
 
     def sample(self, rows: Ints, size: int) -> tuple[Ints, Loss]:
         """At most about `size` of the rows, with a loss whose best weights are also those of all of them."""
@@ -104,10 +108,9 @@ class TrainingSet:
         return [Monotone(name, name in increasing, goal) for name in (*increasing, *decreasing)]
 
 
-def _deviation(offsets: Floats, outlier: float) -> float:
-    """The root mean square of the offsets, in which a wild one counts as `outlier` times that."""
-    sizes = np.abs(offsets)
+def _deviation(sizes: Floats) -> float:
+    """The root mean square of the sizes, in which a wild one counts only as an outlier just would."""
     deviation = float(np.median(sizes) or sizes.mean())
     for _ in range(20 if deviation else 0):
-        deviation *= float(np.sqrt(np.mean(np.minimum(sizes / deviation, outlier) ** 2)))
+        deviation *= float(np.sqrt(np.mean(np.minimum(sizes / deviation, knobs.OUTLIER) ** 2)))
     return deviation or 1.0

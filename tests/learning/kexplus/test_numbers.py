@@ -189,3 +189,26 @@ def test_a_step_is_put_in_a_wide_gap_between_the_numbers():
     frame = pl.DataFrame({"swap": swap, "speed": random.normal(90 - 90 * is_full, 2)})
     found = predictions(kbshell.learn(frame, folds=0), frame, "speed")
     assert np.abs(found - (90 - 90 * is_full)).max() < 2
+
+
+def test_typing_errors_among_mostly_zeros_do_no_harm_and_are_pointed_out():
+    random = np.random.default_rng(0)
+    age, large = random.uniform(0, 15, 4000), random.random(4000) < 0.3
+    mean = 300 + 60 * age + 900 * large
+    cost = (mean * (random.random(4000) < 0.4) / 0.4 * random.gamma(3, 1 / 3, 4000)).round()
+    cost[np.flatnonzero(cost > 2000)[:4]] *= 100
+    table = pl.DataFrame({"age": age, "large": large, "cost": cost})
+    with pytest.warns(UserWarning, match=f"`cost` has 4 values far from .* such as {cost.max():.0f}"):
+        kb = kbshell.learn(table, folds=0)
+    predicted = kb.predict(table.drop("cost"))["prediction"].to_numpy()
+    assert np.sqrt(np.mean((predicted - mean) ** 2)) < mean.std() / 4
+
+
+def test_the_ends_of_an_interval_never_cross():
+    random = np.random.default_rng(0)
+    shut, wet, small = random.random((3, 3000)) < 0.2
+    units = random.poisson(80 * (1 - 0.98 * shut) * (1 - 0.7 * wet) * (1 - 0.7 * small))
+    table = pl.DataFrame({"shut": shut, "wet": wet, "small": small, "units": units})
+    scored = kbshell.learn(table, folds=0, max_conditions=1).predict(table.drop("units"))
+    assert scored["prediction"].min() < 0
+    assert (scored["low"] <= scored["high"]).all()
