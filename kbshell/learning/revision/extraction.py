@@ -2,8 +2,8 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from itertools import takewhile
-from typing import TypeAlias
+from itertools import permutations, takewhile
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -40,7 +40,8 @@ from kbshell.model import (
     conjuncts,
 )
 
-MOST_RULES = 4  # for one proposition
+MOST_RULES = 4  # for one proposition; twice as many if none counts its conditions
+CAUTION = 4.0  # what a wrong row costs a plain conjunction, since no later rule can take it back
 MOST_CONDITIONS = 20
 MOST_NEEDED = 4  # conditions that a rule needs outright, beside its M of N
 
@@ -77,7 +78,7 @@ def extracted(theory: Theory, examples: Examples) -> Theory:
         features = FeatureTable.of(Objective(crisp, examples))
         for name in (name for name, at in last_levels.items() if at == level and name in weighted):
             decided = tuned.margins(name) > TIE
-            crisp = _hardened(crisp, name, list(_rules(theory.vocabulary[name], decided, features)))
+            crisp = _hardened(crisp, name, _Imitation(theory.vocabulary[name], decided, features).rules())
     return crisp
 
 
@@ -117,27 +118,73 @@ def _hardened(theory: Theory, name: str, rules: list[Rule]) -> Theory:
     return theory.replaced({prior.id: [] for prior in theory.all(Prior) if prior.target.name == name})
 
 
-def _rules(symbol: Symbol, decided: Bools, features: FeatureTable) -> Iterator[Rule]:
-    """Of values that exclude each other, the one with least to say for it comes `otherwise`."""
-    targets = [Proposition(symbol.name, value) for value in symbol.outcomes]
-    signs = [_signs(symbol, target) for target in targets]
-    order = sorted(range(len(targets)), key=lambda at: (not signs[at], decided[at].sum()))
-    rest = order.pop() if symbol.kind is Kind.ONE_OF else None
-    steps = _steps(symbol, features)
-    tests = _tests(symbol, steps)
-    found, taken = False, np.zeros(decided.shape[1], bool)
-    for rank, at in enumerate(order):
-        # Where rules for two values hold, the rarer value wins.
-        notes = Notes(priority=0 if rest is None else len(order) - 1 - rank)
-        worth = np.where(taken, 0, np.where(decided[at], 1.0, -1.0))
-        crisp = [_with_steps(each, steps, features, decided[at]) for each in signs[at]]
-        for premise, covered in _cover(crisp, tests, features, worth):
-            found = True
-            if steps and rest is not None:  # slopes give bands, each of which need only bound its other side
-                taken |= covered
-            yield Rule(premise, (Conclusion(targets[at]),), notes=notes)
-    if rest is not None or not found:
-        yield Rule(None, (Conclusion(targets[rest or 0], negated=rest is None),))
+class _Way(NamedTuple):
+    mistakes: int  # rows
+    rules: list[Rule]
+
+
+class _Imitation:
+    """Logical rules for one name, that repeat its decisions. Those have a line for each of its outcomes."""
+
+    def __init__(self, symbol: Symbol, decided: Bools, features: FeatureTable) -> None:
+        self.targets = [Proposition(symbol.name, value) for value in symbol.outcomes]
+        self.decided, self.is_choice = decided, symbol.kind is Kind.ONE_OF
+        self.steps = _steps(symbol, features)
+        self.signs = [
+            [_with_steps(each, self.steps, features, wanted) for each in _signs(symbol, target)]
+            for target, wanted in zip(self.targets, decided)
+        ]
+        self.tests = _tests(symbol, self.steps)
+        self.passes = features.holds(self.tests, logical=True)
+        self.holds = [features.holds(each, logical=True) for each in self.signs]
+
+    def rules(self) -> list[Rule]:
+        """Those that count signs, unless rules that join tests err clearly less and are worth their length."""
+        # Of values that exclude each other, the one with least to say for it comes `otherwise`.
+        order = sorted(range(len(self.targets)), key=lambda at: (not self.signs[at], self.decided[at].sum()))
+        orders = _orders(order) if self.is_choice else [order]
+        counted = self._worded(order, counting=True)
+        joined = (self._worded(each, counting=False) for each in orders)
+        # Conjunctions are freer to fit the rows, so they must win by more than chance.
+        most = max(0, counted.mistakes - 3 * counted.mistakes**0.5)
+        ways = [counted, *(way for way in joined if way.mistakes <= most)]
+        return min(ways, key=self._cost).rules
+
+    def _cost(self, way: _Way) -> float:
+        return way.mistakes + _price([rule.premise or TRUE for rule in way.rules], self.decided.shape[1])
+
+    def _worded(self, order: list[int], counting: bool) -> _Way:
+        """Where rules for two values hold, the earlier value wins."""
+        rules: list[Rule] = []
+        taken, mistakes = np.zeros(self.decided.shape[1], bool), 0
+        for rank, at in enumerate(order[:-1] if self.is_choice else order):
+            notes = Notes(priority=len(order) - 2 - rank if self.is_choice else 0)
+            wanted, said = self.decided[at], np.zeros_like(taken)
+            for premise, covered in self._premises(at, taken, counting):
+                rules.append(Rule(premise, (Conclusion(self.targets[at]),), notes=notes))
+                said |= covered & ~taken
+            mistakes += (said & ~wanted if self.is_choice else said != wanted).sum()
+            taken |= said & self.is_choice
+        if not self.is_choice:
+            return _Way(mistakes, rules or [Rule(None, (Conclusion(self.targets[0], negated=True),))])
+        rest = Rule(None, (Conclusion(self.targets[order[-1]]),))
+        return _Way(mistakes + (~taken & ~self.decided[order[-1]]).sum(), [*rules, rest])
+
+    def _premises(self, at: int, taken: Bools, counting: bool) -> Iterator[tuple[Condition, Bools]]:
+        worth = np.where(taken, 0, np.where(self.decided[at], 1.0, -1.0 if counting else -CAUTION))
+        if counting:  # slopes give bands, which no count of signs can say
+            return _cover(
+                self.signs[at], self.holds[at], self.tests if self.steps else [], self.passes, worth
+            )
+        return _cover([], self.holds[at][:0], self.tests, self.passes, worth)
+
+
+def _orders(order: list[int]) -> list[list[int]]:
+    """Some in which a policy may go through its outcomes. The last is left for `otherwise`."""
+    if len(order) <= 3:
+        return [[*each] for each in permutations(order)]
+    *named, rest = order
+    return [[*each, rest] for each in (permutations(named) if len(named) == 3 else (named, named[::-1]))]
 
 
 def _weighted_premises(symbol: Symbol) -> list[tuple[Condition, Conclusion]]:
@@ -164,8 +211,8 @@ def _steps(symbol: Symbol, features: FeatureTable) -> Steps:
 
 
 def _tests(symbol: Symbol, steps: Steps) -> list[Condition]:
-    """What a conjunction may be made of. Without slopes, counting the signs says all that the weights do."""
-    tested = (atom for premise, _ in _weighted_premises(symbol) for atom in atoms(premise) if steps)
+    """What a conjunction may be made of: each test in the weighted premises, and its opposite."""
+    tested = (atom for premise, _ in _weighted_premises(symbol) for atom in atoms(premise))
     crisp = dict.fromkeys(test for atom in tested for test in steps.get(atom, [atom]))
     return [each for test in crisp for each in (test, normal(test, negated=True))]
 
@@ -180,12 +227,11 @@ def _with_steps(sign: Condition, steps: Steps, features: FeatureTable, wanted: B
 
 
 def _cover(
-    signs: list[Condition], tests: list[Condition], features: FeatureTable, worth: Floats
+    signs: list[Condition], holds: Bools, tests: list[Condition], passes: Bools, worth: Floats
 ) -> Iterator[tuple[Condition, Bools]]:
     """Premises with their rows, while each mends more than it mars. They count signs, or join `tests`."""
-    holds, passes = np.split(features.holds([*signs, *tests], logical=True), [len(signs)])
     least = max(0.5, (worth > 0).sum() / 50)
-    for _ in range(MOST_RULES):
+    for _ in range(MOST_RULES if signs else 2 * MOST_RULES):
         gain, parts, covered = _best_count(signs, holds, worth)
         if tests and (joined := best_conjunction(passes, worth))[0] > gain - _price(parts, len(worth)):
             gain, parts, covered = joined[0], [tests[at] for at in joined[1]], passes[joined[1]].min(axis=0)

@@ -12,7 +12,7 @@ from kbshell.learning.parts.rulebase import round_between
 from kbshell.model import Comparison, Fuzzy, as_date, as_value
 
 QUANTILES = np.array([0.01, 0.025, *np.linspace(0.05, 0.95, 19), 0.975, 0.99])
-LONGEST = 4  # conditions in a conjunction
+LONGEST = 6  # conditions in a conjunction
 PRICE = 0.001  # of a condition, as a share of the rows
 WIDTH = 5  # conjunctions that the beam keeps for each tolerance
 TOLERANCES = (0.05, 0.25, 1.0)  # what a wrong row costs a conjunction that may yet be narrowed

@@ -191,3 +191,23 @@ def test_promoters(shared_data):
     revision = tune_and_review(theories / "promoters.kb", theories / "promoters.csv")
     assert revision.before.accuracy == 0.5
     assert revision.after.accuracy > 0.93
+
+
+def claims(rows, seed, noise):
+    """A policy of four rules, in which the full award goes before the partial one."""
+    random = np.random.default_rng(seed)
+    age, income = random.integers(18, 90, rows), random.integers(5, 40, rows)
+    rich, foreign, disabled, parent = random.random((4, rows)) < [[0.15], [0.1], [0.2], [0.25]]
+    full = (income <= 12) | (disabled & (income <= 18))
+    partial = (parent & (income <= 28)) | ((age > 66) & (income <= 22))
+    award = np.select([rich | foreign, full, partial], ["refused", "full", "partial"], "refused")
+    award = np.where(random.random(rows) < noise, random.choice(["refused", "full", "partial"], rows), award)
+    flags = {"rich": rich, "foreign": foreign, "disabled": disabled, "parent": parent}
+    return pl.DataFrame({"age": age, "income": income, **flags, "award": award})
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_extract_finds_a_crisp_policy_of_three_outcomes_in_a_learned_base(seed):
+    rows = claims(4000, seed, noise=0.03)
+    crisp = kbshell.tune(kbshell.learn(rows, max_rules=10, folds=0), rows, extract=True)
+    assert crisp.evaluate(claims(4000, 9, noise=0)).accuracy > 0.99 and crisp.size.rules <= 6
