@@ -44,6 +44,7 @@ from kbshell.learning.kexplus.writing import (
 from kbshell.learning.learner import AnyExamples, Examples, Measurements
 from kbshell.learning.revision.choosing import Candidates, Changes, families, settled
 from kbshell.learning.revision.drafts import SURPRISE
+from kbshell.learning.revision.exclusions import tainted_names
 from kbshell.learning.revision.features import with_questions
 from kbshell.learning.revision.thresholds import best_moves
 from kbshell.learning.revision.weighting import drawn_by_weight
@@ -119,7 +120,7 @@ class AdditiveRevision:
             | (np.abs(weights - written).max(axis=1) > 0.02 * getattr(loss, "noise", 1))
         )
         new_rules, asked = additions.written(fit.weights[count:], loss)
-        plain = _without_remarks(with_questions(plain, asked), [*compress(old.rules, changed[1:])])
+        plain = without_remarks(with_questions(plain, asked), [*compress(old.rules, changed[1:])])
         return [old.rewritten(plain, weights, changed, new_rules, loss)]
 
     def _changes(self, old: "_Sum", additions: "_Additions") -> Changes:
@@ -145,8 +146,8 @@ class AdditiveRevision:
 
     def _by_single_values(self, old: "_Sum", additions: "_Additions", changes: Changes) -> Changes:
         """Changes to several values of a category, and to `always`, may stand for a change to one other."""
-        subjects, changed, count = _subjects(old, additions), changes.active.any(axis=1), len(old.features)
-        kept = 1 if self.pull is None else count
+        subjects, changed = _subjects(old, additions), np.asarray(changes.active.any(axis=1))
+        kept = 1 if self.pull is None else len(old.features)
         crowded = [
             lines
             for lines in families(subjects)
@@ -314,13 +315,13 @@ class _NumberSum(_Sum):
         self.rules = [
             rule
             for rule in own
-            if rule.conditional and _amount(rule) is not None and reads_only_inputs(rule, theory)
+            if rule.conditional and amount_of(rule) is not None and reads_only_inputs(rule, theory)
         ]
         self.always = next(
             (
                 rule
                 for rule in own
-                if rule.premise == TRUE and _amount(rule) is not None and not rule.notes.fixed
+                if rule.premise == TRUE and amount_of(rule) is not None and not rule.notes.fixed
             ),
             None,
         )
@@ -337,7 +338,9 @@ class _NumberSum(_Sum):
         )
         self.training = TrainingSet(errors, RowIdentity(self.examples), centred=False)
         self._read(theory, self.examples, np.array([rule.notes.share or 0 for rule in self.rules]))
-        self.weights = np.array([[0], *([_amount(rule)] for rule in self.rules)], float) / self.training.scale
+        self.weights = (
+            np.array([[0], *([amount_of(rule)] for rule in self.rules)], float) / self.training.scale
+        )
 
     def rewritten(
         self, theory: Theory, weights: Floats, changed: Bools, new: list[Rule], loss: Loss
@@ -366,7 +369,7 @@ class _NumberSum(_Sum):
         is_shifted = abs(weights[0, 0]) > loss.noise / math.sqrt(cases.sum())  # its standard error
         if is_shifted and self.always:
             edits[self.always.id] = [
-                replace(self.always, conclusions=adding(amounts[0] + (_amount(self.always) or 0)))
+                replace(self.always, conclusions=adding(amounts[0] + (amount_of(self.always) or 0)))
             ]
         elif is_shifted:
             new = [*new, Rule(TRUE, adding(amounts[0]))]
@@ -400,7 +403,7 @@ def _paying_moves(theory: Theory, old: _Sum) -> dict[int, list[Statement]]:
     return moves
 
 
-def _without_remarks(theory: Theory, rules: list[Rule]) -> Theory:
+def without_remarks(theory: Theory, rules: list[Rule]) -> Theory:
     """What the learner said of these rules was about their old weights."""
     ids = {rule.id for rule in rules}
     return theory.replaced(
@@ -423,7 +426,7 @@ def _with_share(rule: Rule, degrees: Degrees, cases: Floats, errors: float) -> R
     return replace(rule, notes=rule.notes._replace(share=new))
 
 
-def _amount(rule: Rule) -> float | None:
+def amount_of(rule: Rule) -> float | None:
     """What a rule adds, if that is all that it does and it is a plain number."""
     first = rule.conclusions[0]
     is_plain = len(rule.conclusions) == 1 and isinstance(first, Assignment)
@@ -436,7 +439,8 @@ class _Additions:
     def __init__(self, theory: Theory, old: _Sum, monitor: Monitor, most: int) -> None:
         self.training = training = old.training
         inputs = training.examples.inputs
-        self.coding = Coding.of(inputs_for(theory, inputs) if most else [], inputs, training.strata)
+        usable = inputs.without(*tainted_names(theory) & {*inputs.columns})
+        self.coding = Coding.of(inputs_for(theory, usable) if most else [], inputs, training.strata)
         table = self.coding.coded(inputs, training.clusters(np.arange(len(inputs))))
         terms = [each.term for each in self.coding.inputs]
         promises = [
@@ -465,7 +469,9 @@ class _Additions:
     def offer_values(self, names: frozenset[str] | None) -> bool:
         """Add a premise for each value, if these names are just one category. Say whether they are."""
         table, penalty = self.stepwise.table, self.stepwise.penalty
-        column = next((at for at, each in enumerate(self.coding.inputs) if {each.term} == names), None)
+        column = next(
+            (at for at, each in enumerate(self.coding.inputs) if [each.term] == [*(names or ())]), None
+        )
         if column is None or not isinstance(bins := table.bins[column], ValueBins) or bins.size < 3:
             return False
         singles = ((table.test_of(column, 2 << at),) for at in range(bins.size))

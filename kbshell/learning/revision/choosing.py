@@ -133,10 +133,11 @@ class _Family:
 
     def best(self, start: Floats) -> _Fate:
         """Of the changes so far, removing every rule, and settling the rules one by one from free weights."""
-        chosen, is_old = self.design.active, self.old.any(axis=1)
+        chosen, is_old = self.design.active, np.asarray(self.old.any(axis=1))
+        none = np.zeros_like(is_old)
         only_always = chosen & (np.arange(len(chosen)) == 0)[:, None]
-        fates = [self._fate(chosen, is_old & False, start), self._fate(only_always, is_old, start)]
-        fate = self._fate(chosen | (self.old != 0), is_old & False, start)
+        fates = [self._fate(chosen, none, start), self._fate(only_always, is_old, start)]
+        fate = self._fate(chosen | (self.old != 0), none, start)
         while fate.active[1:].any():
             fates.append(fate)
             fate = self._settling_one(fate)

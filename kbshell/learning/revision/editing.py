@@ -2,9 +2,10 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
+from itertools import takewhile
 from typing import TypeAlias
 
-from kbshell.model import Conclusion, Condition, Consequent, Goal, Rule, Symbol, Theory
+from kbshell.model import Comment, Conclusion, Condition, Consequent, Goal, Rule, Statement, Symbol, Theory
 
 # What each edited rule has become, or None if it is gone. An existing rule has its `id` for a key,
 # and a new one a tuple that starts with the name after whose rules it goes.
@@ -53,6 +54,20 @@ def with_conclusion(rule: Rule, old: Consequent, *new: Consequent) -> Rule:
     """A rule with one of its conclusions replaced by any number of others."""
     conclusions = (kept for each in rule.conclusions for kept in (new if each is old else (each,)))
     return replace(rule, conclusions=tuple(conclusions))
+
+
+def with_rules_together(theory: Theory, old: Theory) -> Theory:
+    """Rules for missing answers are added at the very end, each under a comment. They go after the others."""
+    known = {each.id for each in old.statements}
+
+    def is_added(each: Statement) -> bool:
+        return isinstance(each, (Rule, Comment)) and not each.source and each.id not in known
+
+    added = [*takewhile(is_added, reversed(theory.statements))][::-1]
+    rules = [each for each in theory.statements[: -len(added)] if isinstance(each, Rule)]
+    if not rules or not isinstance(added[0], Comment):
+        return theory
+    return theory.replaced({each.id: [] for each in added} | {rules[-1].id: [rules[-1], *added]})
 
 
 def with_goals(theory: Theory, goals: list[str]) -> Theory:

@@ -12,6 +12,7 @@ from kbshell.learning.core.inputs import inputs_of
 from kbshell.learning.dates import DateParts
 from kbshell.learning.kex.antecedents import subject_of
 from kbshell.learning.learner import Examples
+from kbshell.learning.revision.exclusions import tainted_names
 from kbshell.learning.revision.objective import Objective, upstream
 from kbshell.model import (
     FALSE,
@@ -53,7 +54,10 @@ class FeatureTable:
         usable -= {
             each.name for each in self.theory.all(Monotone)
         }  # a new rule on one could break its promise
-        symbols = [symbol for name, symbol in vocabulary.items() if name in usable or symbol.let]
+        barred = tainted_names(self.theory)
+        symbols = [
+            each for name, each in vocabulary.items() if (name in usable or each.let) and name not in barred
+        ]
         columns = [column for symbol in symbols for column in self._columns(symbol)]
         self._dates = DateParts.of(table := Table(columns, state.cases))
         self.examples = Examples(self._dates.applied(table), objective.examples.target)

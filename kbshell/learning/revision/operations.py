@@ -16,7 +16,7 @@ from kbshell.learning.learner import AnyExamples, Examples
 from kbshell.learning.preparing import ClassWeights, Roles, header, split_words
 from kbshell.learning.revision.corrections import with_corrections_named
 from kbshell.learning.revision.declarations import Conflict
-from kbshell.learning.revision.editing import with_goals
+from kbshell.learning.revision.editing import with_goals, with_rules_together
 from kbshell.learning.revision.evidence import (
     Evidence,
     changes_between,
@@ -24,12 +24,14 @@ from kbshell.learning.revision.evidence import (
     evidence_for,
     is_only_for_gaps,
 )
+from kbshell.learning.revision.exclusions import excluded_names, without_excluded
 from kbshell.learning.revision.features import with_columns
 from kbshell.learning.revision.feedback import gathered
 from kbshell.learning.revision.gaps import is_softened, with_gap_rules, without_gap_rules
 from kbshell.learning.revision.methods import REVISERS, Tuning
 from kbshell.learning.revision.outcomes import read_outcomes, with_strangers
-from kbshell.learning.revision.promises import keeping_promises, without_excluded
+from kbshell.learning.revision.promises import keeping_promises
+from kbshell.learning.revision.purging import note_readers, purged
 from kbshell.learning.revision.relational import PlainView, refitted
 from kbshell.learning.revision.review import Marks, Quality, Review, RevisionMethod, review
 from kbshell.learning.revision.tuning import Tuner
@@ -296,29 +298,38 @@ def _improve(
             method, by, given, base, source, roles, weighting, validate, splitting, options, monitor
         )
     examples, skipped = read_outcomes(base, source, roles, options, monitor, weighting)
+    read = examples.inputs
     keep = [header(name, examples.inputs) for name in ([keep] if isinstance(keep, str) else keep)]
-    examples = with_strangers(without_excluded(examples, old), old, keep if growing else None, monitor)
+    start = purged(old, examples, monitor)
+    examples = with_strangers(without_excluded(examples, start), old, keep if growing else None, monitor)
     later = None
     if validate is not None:
-        asking = KnowledgeBase(with_columns(old, examples.inputs))
+        asking = KnowledgeBase(with_columns(start, examples.inputs))
         later, _ = read_outcomes(
             asking, validate, Roles(examples.target.name), options, monitor, weighting.for_validation
         )
         if absent := [name for name in examples.inputs.columns if name not in later.inputs]:
             monitor.note(f"Left out what the validation data have no column for: {named(absent)}.")
             examples = replace(examples, inputs=examples.inputs.without(*absent))
-    theory, before, after, basis, fidelity = _reviewed(method, old, examples, later, monitor, splitting)
+    theory, before, after, basis, fidelity = _reviewed(method, start, examples, later, monitor, splitting)
+    if start is not old and theory is start:  # what was tried beyond that was turned down
+        after = before
+    note_readers(theory, monitor)
     changes = changes_between(old, theory)
     new = KnowledgeBase(old)
     if changes:
         explained = with_corrections_named(theory, old, examples) if growing else theory
-        finished = link(with_goals(without_score(explained), old.goals).statements)
+        finished = link(with_goals(without_score(with_rules_together(explained, old)), old.goals).statements)
         table, given = (
             Table([*examples.inputs, examples.target]),
             {**given, "keep": keep, "time_limit": time_limit},
         )
         new = KnowledgeBase(recorded(finished, table, source, by, given, seed, examples.target.name, options))
-    evidence = evidence_for(changes.changes, old, theory, examples)
+    purged_columns = (
+        read[name] for name in excluded_names(old) if name in read and name not in examples.inputs
+    )
+    seen_by_both = replace(examples, inputs=Table([*examples.inputs, *purged_columns], len(examples)))
+    evidence = evidence_for(changes.changes, old, theory, seen_by_both)
     for rule, seen in doubted_fixed_rules(theory, examples) if isinstance(examples, Examples) else ():
         found = f"{seen.outcome} in {seen.observed:.0%} of its {counted(seen.rows, 'row')}"
         monitor.note(f"The data dispute the fixed rule `{rule_text(rule)}`: {found}, not {seen.after:.0%}.")

@@ -1,28 +1,14 @@
-"""Keeps a revision to what the base promises: its `exclude`, `increasing` and `decreasing` statements."""
-
-from dataclasses import replace
-from typing import TypeVar
+"""Keeps a revision to what the base promises: its `increasing` and `decreasing` statements."""
 
 from kbshell.base import KnowledgeBase
-from kbshell.language.tables.literals import spelling_key
 from kbshell.learning.learner import AnyExamples
 from kbshell.learning.revision.evidence import changes_between
 from kbshell.learning.revision.review import RevisionMethod
-from kbshell.model import TRUE, Exclude, Monotone, Rule, Theory, atoms, names_read
+from kbshell.model import TRUE, Monotone, Rule, Theory, atoms, names_read
 from kbshell.progress import Monitor
 from kbshell.workbench.checks.guarantees import reversals
 from kbshell.workbench.checks.survey import TheorySurvey
 from kbshell.workbench.checks.witnesses import Witnesses
-
-Some = TypeVar("Some", bound=AnyExamples)
-
-
-def without_excluded(examples: Some, theory: Theory) -> Some:
-    """The examples without the excluded columns, unless the base reads one already."""
-    barred = {spelling_key(name) for each in theory.all(Exclude) for name in each.names}
-    names = (name for name in examples.inputs.columns if spelling_key(name) in barred)
-    read = {name for atom in theory.vocabulary.tested for name in names_read(atom)}
-    return replace(examples, inputs=examples.inputs.without(*(name for name in names if name not in read)))
 
 
 def keeping_promises(method: RevisionMethod) -> RevisionMethod:

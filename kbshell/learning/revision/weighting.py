@@ -4,19 +4,19 @@ import ast
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from kbshell.data.sheet import Sheet, find_header
 from kbshell.errors import KbshellError, option
 from kbshell.learning.core.rows import counted_out
-from kbshell.learning.learner import AnyExamples
+from kbshell.learning.learner import AnyExamples, Labelled
 from kbshell.learning.preparing import ClassWeights, with_classes_weighted
 from kbshell.model import Provenance, Theory
 from kbshell.progress import Monitor
 
-Some = TypeVar("Some", bound=AnyExamples)
+Some = TypeVar("Some", bound=Labelled[Any])
 
 NONE = "none"  # said of either kind of weight, it overrides the base's record
 
@@ -107,9 +107,8 @@ def drawn_by_weight(examples: Some) -> Some:
     if examples.weights is None:
         return examples
     ends, count = examples.weights.cumsum(), len(examples)
-    return replace(
-        examples.take(ends.searchsorted((np.arange(count) + 0.5) * ends[-1] / count)), weights=None
-    )
+    rows = ends.searchsorted((np.arange(count) + 0.5) * ends[-1] / count)
+    return replace(examples, weights=None).take(rows)
 
 
 def _recorded(theory: Theory, key: str) -> list[str]:
