@@ -139,7 +139,7 @@ class _Imitation:
         self.holds = [features.holds(each, logical=True) for each in self.signs]
 
     def rules(self) -> list[Rule]:
-        """Those that count signs, unless rules that join tests err clearly less and are worth their length."""
+        """Those that count signs, unless rules that join tests err clearly less."""
         # Of values that exclude each other, the one with least to say for it comes `otherwise`.
         order = sorted(range(len(self.targets)), key=lambda at: (not self.signs[at], self.decided[at].sum()))
         orders = _orders(order) if self.is_choice else [order]
