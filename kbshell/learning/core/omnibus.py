@@ -1,5 +1,8 @@
 """Asks whether the columns tell anything taken together, where none tells enough alone."""
 
+import math
+from collections.abc import Container
+
 import numpy as np
 
 from kbshell.learning.core import neighbours
@@ -8,8 +11,9 @@ from kbshell.learning.core.coding import CodedTable, Degrees
 from kbshell.learning.core.premises import Premise
 
 BEYOND_CHANCE = 3.0  # standard deviations, which noise passes about once in 700 tables
+USUAL = 1.2  # and which it passes about once in nine
 LEAST_ROWS = 5  # that a category must have, and as many for each premise that is tested
-MOST_ROWS = 5000
+MOST_ROWS, MOST_PREMISES = 5000, 300
 
 
 def has_diffuse_signal(table: CodedTable, residuals: Degrees) -> bool:
@@ -23,9 +27,31 @@ def has_diffuse_signal(table: CodedTable, residuals: Degrees) -> bool:
     statistic = table.rows * float(np.square(inputs @ outputs.T).sum())
     if table.clusters:
         statistic /= max(map(table.clusters.design_effect, features))
-    # The cube root of a chi-square is about normal (Wilson and Hilferty).
+    return _deviations(statistic, freedom) > BEYOND_CHANCE
+
+
+def are_idle(
+    table: CodedTable, columns: Container[int], given: Degrees, residuals: Degrees, curvatures: Degrees
+) -> bool:
+    """The same test, of some columns and one output, once the `given` features are allowed for."""
+    premises = [each for each in _plain_premises(table) if each[0].column in columns]
+    if not premises or len(premises) > min(table.rows / LEAST_ROWS, MOST_PREMISES):
+        return False
+    features, weighted = table.features(premises), given * curvatures
+    shared = np.linalg.lstsq((weighted @ given.T).astype(float), weighted @ features.T, rcond=1e-6)[0]
+    own = features - shared.T.astype(np.float32) @ given
+    scores = own @ residuals
+    if table.clusters:
+        scores /= np.sqrt([*map(table.clusters.design_effect, features)])
+    variances, axes = np.linalg.eigh(((own * curvatures) @ own.T).astype(float))
+    free = variances > 1e-4 * abs(variances.max())
+    return _deviations(float(np.square(scores @ axes[:, free]) @ (1 / variances[free])), free.sum()) < USUAL
+
+
+def _deviations(chi_square: float, freedom: int) -> float:
+    """The cube root of a chi-square is about normal (Wilson and Hilferty)."""
     variance = 2 / (9 * max(freedom, 1))
-    return bool(freedom and np.cbrt(statistic / freedom) > 1 - variance + BEYOND_CHANCE * variance**0.5)
+    return float(np.cbrt(chi_square / max(freedom, 1)) - 1 + variance) / math.sqrt(variance)
 
 
 def _plain_premises(table: CodedTable) -> list[Premise]:

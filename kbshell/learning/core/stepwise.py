@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -18,7 +19,7 @@ from kbshell.learning.core.coding import CodedTable
 from kbshell.learning.core.fitter import Design, calibration_slope, evaluate
 from kbshell.learning.core.growing import EXACT, GrowingBase
 from kbshell.learning.core.losses import ClassLoss, Loss
-from kbshell.learning.core.omnibus import has_diffuse_signal
+from kbshell.learning.core.omnibus import are_idle, has_diffuse_signal
 from kbshell.learning.core.simplifying import (
     disjoint,
     joined,
@@ -31,6 +32,7 @@ MOST_ROUNDS = 30  # under each penalty
 # A policy is easier to read. Where errors are too RARE for chance to favour it, it may be a little longer.
 PLAINER, RARE = 0.25, 0.005
 HEAD_START = 80.0  # nats, by which a policy can hope to be shorter than the rules that mimic it
+TELLING_LOSS = 300.0  # nats; a table with less loss left cannot show that weak effects are absent
 TINY = 3  # so few rules are grown again from nothing, since one conjunction may say it all
 FEW_ROWS = 400  # in which a few rules often seem to be the whole story, and seldom are
 
@@ -190,16 +192,30 @@ class Stepwise(GrowingBase):
         if self.policy:
             return final
         final._gauge_noise()
-        premises, weights = without_take_backs(self.table, self.premises, self.fit.weights)
+        final._drop_idle_columns()
+        premises, weights = without_take_backs(self.table, final.premises, final.fit.weights)
         premises, weights = disjoint(self.table, premises, weights)
         premises, weights = segmented(
             [with_closed_ranges(self.table, each) for each in premises], weights, self.constraints.rules
         )
         final._adopt(
-            premises, self.active if self.loss.outputs > 1 else np.ones(weights.shape, bool), weights, EXACT
+            premises, final.active if self.loss.outputs > 1 else np.ones(weights.shape, bool), weights, EXACT
         )
         final._prune(kept=self.premises)
         return final
+
+    def _drop_idle_columns(self) -> None:
+        """The lenient penalty bets that weak effects are real. It has lost if their columns tell nothing."""
+        kept = np.array([all(test.column in self._proven for test in each) for each in self.premises])
+        has_power = self.loss.outputs == 1 and (self.penalty.is_number or self.fit.misfit > TELLING_LOSS)
+        if self.penalty.strict or not has_power or kept.all() or kept.sum() < 2:
+            return
+        trial, others = copy(self), set(range(len(self.table.columns))) - self._proven
+        trial._adopt([*compress(self.premises, kept)], self.active[kept], self.fit.weights[kept])
+        given, expected = self.table.features(trial.premises), trial.fit.expected
+        (residuals,), (curvatures,) = self.loss.residuals(expected), self.loss.curvatures(expected, 0)
+        if are_idle(self.table, others, given, residuals, curvatures):
+            vars(self).update(vars(trial))
 
     def _converge(
         self, most: int = MOST_ROUNDS, impatient: bool = False, thorough: bool = True
