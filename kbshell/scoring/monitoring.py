@@ -250,7 +250,8 @@ class _Comparer:
     def _numeric_gap(self, expected: Floats, truths: Floats) -> Iterator[tuple[str, tuple[float, float]]]:
         """A few wild values swell the spread and hide any gap, so a second test does without them.
 
-        They may be real, as rare large claims are. So that test needs a gap that is there with them too.
+        They may be real, as rare large claims are. So with them the gap must be no narrower, or still
+        beyond chance.
         """
         if not len(truths):
             return
@@ -265,7 +266,8 @@ class _Comparer:
             least = min(least, LEAST_CHANGE * abs(float(expected.mean())))
         # Where the mean rests on a few large values, a sample that lacks them falls short by chance.
         may_lack_tail = side * mean <= 0 and not spread < LONG_TAIL * abs(mean)
-        if side * errors.mean() > least and not may_lack_tail:
+        needed = min(abs(errors[tame].mean()), max(least, SIGMAS * intervals.standard_error(errors)))
+        if side * errors.mean() >= needed and not may_lack_tail:
             aside = "" if tame.all() else f", leaving out {counted(int((~tame).sum()), 'wild value')}"
             self._judge("calibration", expected[tame], truths[tame], least, aside)
 

@@ -178,3 +178,10 @@ def test_rare_large_claims_are_not_taken_for_a_fall_in_the_others():
     for seed in range(20):
         random = np.random.default_rng(seed)
         assert not cost_alerts(random, (random.random(4000) < 0.005) * random.exponential(200, 4000))
+
+
+def test_a_sample_with_few_of_the_large_claims_that_make_half_the_mean_is_no_fall():
+    for count in (1, 2):
+        factors = np.random.default_rng(count).gamma(3, 1 / 6, 600)
+        factors[:count] = 100
+        assert not cost_alerts(np.random.default_rng(0), factors)

@@ -28,7 +28,7 @@ CAUTION = 3.0  # how much more a new clause's mistakes count, since no further c
 ODDS = 4.0  # the log-odds by which a rule starts out speaking for its class
 
 
-class Clause(NamedTuple):
+class ListedRule(NamedTuple):
     premise: Premise
     label: int
 
@@ -36,7 +36,7 @@ class Clause(NamedTuple):
 class DecisionList(NamedTuple):
     """The first clause that holds decides."""
 
-    clauses: tuple[Clause, ...]
+    clauses: tuple[ListedRule, ...]
     default: int
 
     def deciders(self, table: CodedTable) -> Ints:
@@ -68,7 +68,7 @@ def sought_policy(
     table: CodedTable, loss: ClassLoss, longest: int, rate: float, start: DecisionList | None
 ) -> DecisionList:
     """Without a `start`, the better of the lists that fall back on the two commonest classes."""
-    covering = Covering(table, loss, longest, rate)
+    covering = ListSearch(table, loss, longest, rate)
     defaults = np.argsort(-np.bincount(loss.labels, loss.weights), kind="stable")[:2].tolist()
     starts = [start] if start else [DecisionList((), each) for each in defaults]
     return min(map(covering.grown, starts), key=covering.cost)
@@ -112,7 +112,7 @@ def error_rate(loss: ClassLoss, decisions: Ints) -> float:
     return (float(loss.weights @ (decisions != loss.labels)) + 0.5) / (float(loss.weights.sum()) + 1)
 
 
-class Covering:
+class ListSearch:
     """Improves decision lists, where about the share `rate` of the rows are errors."""
 
     def __init__(self, table: CodedTable, loss: ClassLoss, longest: int, rate: float) -> None:
@@ -137,7 +137,7 @@ class Covering:
         for label in range(max(self.loss.outputs, 2)):
             search = self._search(policy, 0, label, CAUTION)
             if search.worth.clip(min=0).sum() > self.table.column_length and (premise := search.best()):
-                policy = min(policy, _with(policy, 0, Clause(premise, label)), key=self.cost)
+                policy = min(policy, _with(policy, 0, ListedRule(premise, label)), key=self.cost)
         return policy
 
     def _revised(self, policy: DecisionList) -> DecisionList:
@@ -148,7 +148,7 @@ class Covering:
             is_mixed = any(each.label != clause.label for each in rest.clauses)
             for at in {0, policy.clauses.index(clause), len(rest.clauses)} if is_mixed else {0}:
                 premise = self._search(rest, at, clause.label).polished(clause.premise)
-                options.append(_with(rest, at, Clause(premise, clause.label)))
+                options.append(_with(rest, at, ListedRule(premise, clause.label)))
             policy = min(options, key=self.cost)
         return policy
 
@@ -168,9 +168,9 @@ class Covering:
         return ConjunctionSearch(self.table, worth, 1 if label == policy.default else self.longest)
 
 
-def _without(policy: DecisionList, clause: Clause) -> DecisionList:
+def _without(policy: DecisionList, clause: ListedRule) -> DecisionList:
     return policy._replace(clauses=tuple(each for each in policy.clauses if each is not clause))
 
 
-def _with(policy: DecisionList, at: int, clause: Clause) -> DecisionList:
+def _with(policy: DecisionList, at: int, clause: ListedRule) -> DecisionList:
     return policy._replace(clauses=(*policy.clauses[:at], clause, *policy.clauses[at:]))

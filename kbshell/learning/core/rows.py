@@ -103,3 +103,9 @@ def counted_out(examples: AnyExamples) -> AnyExamples:
     if not isinstance(examples.target, Nominal) and lines < 2 * len(np.unique(keys)):
         return examples  # one number for each combination is its rows' mean, which none of them need have
     return replace(examples.take(np.repeat(np.arange(len(examples)), weights.astype(int))), weights=None)
+
+
+def weighted_draw(weights: Floats) -> Ints:
+    """As many rows, in their order, but each as often as its weight says."""
+    ends, count = weights.cumsum(), len(weights)
+    return np.asarray(ends.searchsorted((np.arange(count) + 0.5) * ends[-1] / count))

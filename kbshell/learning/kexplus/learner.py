@@ -19,7 +19,7 @@ from kbshell.learning.core.inputs import inputs_of
 from kbshell.learning.core.losses import Loss, NumberLoss
 from kbshell.learning.core.missing_amounts import with_missing_amounts
 from kbshell.learning.core.passes import PART, Coverage, coverage, one_pass
-from kbshell.learning.core.rows import RowIdentity
+from kbshell.learning.core.rows import RowIdentity, weighted_draw
 from kbshell.learning.core.stepwise import Stepwise
 from kbshell.learning.core.unknowns import neutral_to_unknowns, without_blank_rule
 from kbshell.learning.core.wording import Coding
@@ -195,18 +195,20 @@ class _Run:
         theory = Theory((*heading, *questions, *goals, *self.monotone, *rules))
         examples = training.examples
         if isinstance(stepwise.loss, NumberLoss):
-            if gaps and stepwise.size < stepwise.constraints.rules:
-                theory = with_missing_amounts(theory, target.name, examples.inputs.take(self.rows))
-            theory = self._with_interval(theory, fitted, stepwise.loss.noise, gaps)
+            theory = self._with_uncertainty(theory, fitted, stepwise.loss.noise, gaps)
         elif gaps and isinstance(examples, Examples):
             theory = neutral_to_unknowns(theory, examples, training.identity.ordered(rows))
         return theory if theory.size.rules <= stepwise.constraints.rules else without_blank_rule(theory)
 
-    def _with_interval(self, theory: Theory, fitted: FittedRules, noise: float, gaps: bool) -> Theory:
-        """Around the number as the rules give it, with their amounts rounded."""
-        examples = self.training.examples.take(self.rows)
+    def _with_uncertainty(self, theory: Theory, fitted: FittedRules, noise: float, gaps: bool) -> Theory:
+        """With amounts for missing answers, and an interval around what the rounded amounts give."""
+        examples = self.training.examples
+        drawn = weighted_draw(examples.row_weights[self.rows])
+        examples = examples.take(self.rows[drawn])
         assert isinstance(examples, Measurements)
-        predicted = rounded_amounts(fitted, self.training, noise) @ fitted.features
+        if gaps and len(fitted.premises) <= self.stepwise.constraints.rules:
+            theory = with_missing_amounts(theory, examples.target.name, examples.inputs)
+        predicted = (rounded_amounts(fitted, self.training, noise) @ fitted.features)[drawn]
         length = sum(map(fitted.table.length, fitted.premises))
         return with_interval(theory, examples, predicted, length, gaps)
 

@@ -42,7 +42,7 @@ from kbshell.learning.kexplus.writing import (
     validity_of,
 )
 from kbshell.learning.learner import AnyExamples, Examples, Measurements
-from kbshell.learning.revision.choosing import Candidates, Changes, families, settled
+from kbshell.learning.revision.choosing import Candidates, Increments, families, settled
 from kbshell.learning.revision.drafts import SURPRISE
 from kbshell.learning.revision.exclusions import tainted_names
 from kbshell.learning.revision.features import with_questions
@@ -123,7 +123,7 @@ class AdditiveRevision:
         plain = without_remarks(with_questions(plain, asked), [*compress(old.rules, changed[1:])])
         return [old.rewritten(plain, weights, changed, new_rules, loss)]
 
-    def _changes(self, old: "_Sum", additions: "_Additions") -> Changes:
+    def _changes(self, old: "_Sum", additions: "_Additions") -> Increments:
         """What to add to the old weights, followed by the weights of the new premises."""
         stepwise, count = additions.stepwise, len(old.features)
         active = np.vstack([old.movable, stepwise.active[1:]])
@@ -144,7 +144,7 @@ class AdditiveRevision:
             candidates = replace(candidates, loss=additions.loss(old))
         return candidates.fitted(active, start)
 
-    def _by_single_values(self, old: "_Sum", additions: "_Additions", changes: Changes) -> Changes:
+    def _by_single_values(self, old: "_Sum", additions: "_Additions", changes: Increments) -> Increments:
         """Changes to several values of a category, and to `always`, may stand for a change to one other."""
         subjects, changed = _subjects(old, additions), np.asarray(changes.active.any(axis=1))
         kept = 1 if self.pull is None else len(old.features)
@@ -157,7 +157,7 @@ class AdditiveRevision:
             return changes
         candidates = self._candidates(old, additions)
         more = (0, len(candidates.features) - len(changed)), (0, 0)
-        changes = Changes(
+        changes = Increments(
             np.pad(changes.active, more), changes.fit._replace(weights=np.pad(changes.fit.weights, more))
         )
         for lines in crowded:

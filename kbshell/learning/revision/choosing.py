@@ -20,7 +20,7 @@ REWEIGH = 3.0  # to give one another weight
 TURN = 3.0  # more, if it then points the other way
 
 
-class Changes(NamedTuple):
+class Increments(NamedTuple):
     """By premise and output: what is added to the old weights, followed by the weights of new premises."""
 
     active: Bools
@@ -47,13 +47,13 @@ class Candidates:
     def design(self, active: Bools) -> Design:
         return Design(self.features, active, self.ridges)
 
-    def fitted(self, active: Bools, start: Floats) -> Changes:
-        return Changes(*refit_with_signs(self.loss, self.design(active), start, self.signs, 0.05))
+    def fitted(self, active: Bools, start: Floats) -> Increments:
+        return Increments(*refit_with_signs(self.loss, self.design(active), start, self.signs, 0.05))
 
-    def cost(self, changes: Changes) -> float:
+    def cost(self, changes: Increments) -> float:
         return changes.fit.loss + self._admission.total(changes.active)
 
-    def selected(self, changes: Changes) -> Changes:
+    def selected(self, changes: Increments) -> Increments:
         """Those that pay, sought from these."""
         for _ in range(4):
             design, fit = self.design(changes.active), changes.fit
@@ -76,7 +76,7 @@ def families(subjects: Sequence[Hashable]) -> Iterator[Ints]:
 
 
 def settled(
-    candidates: Candidates, changes: Changes, old: Floats, subjects: Sequence[Hashable]
+    candidates: Candidates, changes: Increments, old: Floats, subjects: Sequence[Hashable]
 ) -> tuple[Bools, Floats, Bools]:
     """The weights that stay active, estimates of them, and the old rules that go.
 

@@ -35,7 +35,7 @@ from kbshell.learning.revision.purging import note_readers, purged
 from kbshell.learning.revision.relational import PlainView, refitted
 from kbshell.learning.revision.review import Marks, Quality, Review, RevisionMethod, review
 from kbshell.learning.revision.tuning import Tuner
-from kbshell.learning.revision.weighting import Weighting
+from kbshell.learning.revision.weighting import RowWeighting
 from kbshell.learning.training import Splitting
 from kbshell.model import Theory
 from kbshell.model.heading import without_score
@@ -250,7 +250,7 @@ def merge_and_review(
     if data is not None:
         if merged.theory.is_relational:
             raise KbshellError("Data cannot settle conflicts in a base that uses relations.")
-        weighting = Weighting(weights, class_weights).following([old.theory for old in olds])
+        weighting = RowWeighting(weights, class_weights).following([old.theory for old in olds])
         examples, _ = read_outcomes(
             merged, data, Roles(goal), replace(options, **reading), monitor, weighting
         )
@@ -289,7 +289,7 @@ def _improve(
     options, monitor, old = replace(options, **reading), monitor or Warner(time_limit), base.theory
     source = gathered(base) if data is None else data
     # Feedback is no sample, and has no column of weights.
-    weighting = Weighting(weights, class_weights, optional=data is None and not weights).following([old])
+    weighting = RowWeighting(weights, class_weights, optional=data is None and not weights).following([old])
     roles = Roles(goal, group=group, by_date=by_date)
     given = {**given, **weighting.options, "group": group, "by_date": by_date}
     splitting = Splitting(None, seed, split_words(group, by_date))
@@ -368,7 +368,7 @@ def _refit(
     base: KnowledgeBase,
     data: Source,
     roles: Roles,
-    weighting: Weighting,
+    weighting: RowWeighting,
     validate: Source,
     splitting: Splitting,
     options: ReadOptions,
@@ -379,7 +379,7 @@ def _refit(
     if tuning.grow or tuning.extract:
         raise KbshellError("In a base with relations, data can change the weights only. Try `induce`.")
 
-    def read(source: Source, roles: Roles, weighting: Weighting) -> tuple[KnowledgeBase, AnyExamples, int]:
+    def read(source: Source, roles: Roles, weighting: RowWeighting) -> tuple[KnowledgeBase, AnyExamples, int]:
         moved, rows, reading = on_tables(base, source, options)
         own = base if moved is base else KnowledgeBase(moved.theory)
         return own, *read_outcomes(own, rows, roles, reading, monitor, weighting)

@@ -15,7 +15,7 @@ from kbshell.data.table import Nominal, Numeric, Series, Table
 from kbshell.errors import KbshellError, counted, named, option
 from kbshell.learning.learner import AnyExamples, Examples, Measurements
 from kbshell.learning.preparing import Roles, group_keys, times_of, weights_of
-from kbshell.learning.revision.weighting import Weighting
+from kbshell.learning.revision.weighting import RowWeighting
 from kbshell.learning.screening import screened
 from kbshell.model import Kind, Symbol, Theory
 from kbshell.progress import Monitor
@@ -27,7 +27,7 @@ def read_outcomes(
     roles: Roles,
     options: ReadOptions,
     monitor: Monitor,
-    weighting: Weighting = Weighting(),  # noqa: B008
+    weighting: RowWeighting = RowWeighting(),  # noqa: B008
 ) -> tuple[AnyExamples, int]:
     """The rows with a class that the goal knows, in all their columns, and how many others there were."""
     if roles.target is None and not base.goals:

@@ -10,7 +10,7 @@ import numpy as np
 
 from kbshell.data.sheet import Sheet, find_header
 from kbshell.errors import KbshellError, option
-from kbshell.learning.core.rows import counted_out
+from kbshell.learning.core.rows import counted_out, weighted_draw
 from kbshell.learning.learner import AnyExamples, Labelled
 from kbshell.learning.preparing import ClassWeights, with_classes_weighted
 from kbshell.model import Provenance, Theory
@@ -21,7 +21,7 @@ Some = TypeVar("Some", bound=Labelled[Any])
 NONE = "none"  # said of either kind of weight, it overrides the base's record
 
 
-class Weighting(NamedTuple):
+class RowWeighting(NamedTuple):
     """The fields are named as the options that a `learned` statement records."""
 
     weights: str | None = None
@@ -106,9 +106,7 @@ def drawn_by_weight(examples: Some) -> Some:
     """As many rows, each as often as its weight says, for a step that only counts rows."""
     if examples.weights is None:
         return examples
-    ends, count = examples.weights.cumsum(), len(examples)
-    rows = ends.searchsorted((np.arange(count) + 0.5) * ends[-1] / count)
-    return replace(examples, weights=None).take(rows)
+    return replace(examples, weights=None).take(weighted_draw(examples.weights))
 
 
 def _recorded(theory: Theory, key: str) -> list[str]:

@@ -212,3 +212,13 @@ def test_the_ends_of_an_interval_never_cross():
     scored = kbshell.learn(table, folds=0, max_conditions=1).predict(table.drop("units"))
     assert scored["prediction"].min() < 0
     assert (scored["low"] <= scored["high"]).all()
+
+
+def test_the_interval_holds_nine_in_ten_of_the_weighted_rows():
+    random = np.random.default_rng(0)
+    size, is_erratic = random.uniform(0, 100, 4000), random.random(4000) < 0.2
+    price, weights = size + random.normal(size=4000) * (2 + 8 * is_erratic), 1 + 19 * is_erratic
+    table = pl.DataFrame({"size": size, "n": weights, "price": price})
+    scored = kbshell.learn(table, weights="n", folds=0).predict(table.select("size"))
+    inside = (scored["low"].to_numpy() <= price) & (price <= scored["high"].to_numpy())
+    assert np.average(inside, weights=weights) == pytest.approx(0.9, abs=0.025)

@@ -8,7 +8,7 @@ import kbshell
 from kbshell.learning.preparing import Roles
 from kbshell.learning.revision.objective import Objective
 from kbshell.learning.revision.outcomes import read_outcomes
-from kbshell.learning.revision.weighting import Weighting
+from kbshell.learning.revision.weighting import RowWeighting
 from kbshell.progress import Monitor
 from tests.learning.revision.test_learned import loans
 from tests.learning.revision.worlds import ADVISER, drawn, swapped
@@ -123,7 +123,7 @@ def test_a_weight_of_k_gives_the_loss_slopes_and_curvature_of_k_copies(calculus)
     base, frame = kbshell.parse(calculus + ADVISER), advised(300)
     one, other = (
         Objective(base.theory, read_outcomes(base, rows, Roles(), kbshell.ReadOptions(), Monitor(), how)[0])
-        for rows, how in ((frame, Weighting("w")), (copies(frame), Weighting()))
+        for rows, how in ((frame, RowWeighting("w")), (copies(frame), RowWeighting()))
     )
     scale = frame["w"].sum() / (frame["w"] ** 2).sum()
     for ours, theirs in zip(one.second_order(one.written), other.second_order(other.written)):
