@@ -23,6 +23,7 @@ MOST_RULES = 16
 MOST_OUTCOMES = 6
 MOST_ERRORS = 0.12  # as a share of the rows
 FEW_MISTAKES = 3
+HOPELESS = 1.15  # times the budget, which revising a list will not bring it within
 MOST_REFITS, TOLERANCE, SURE = 8, 0.1, 0.65
 CAUTION = 3.0  # how much more a new clause's mistakes count, since no further clause will mend them
 ODDS = 4.0  # the log-odds by which a rule starts out speaking for its class
@@ -62,16 +63,6 @@ class DecisionList(NamedTuple):
         active = weights != 0
         active[0] = True
         return [(), *(each.premise for each in self.clauses)], active, weights
-
-
-def sought_policy(
-    table: CodedTable, loss: ClassLoss, longest: int, rate: float, start: DecisionList | None
-) -> DecisionList:
-    """Without a `start`, the better of the lists that fall back on the two commonest classes."""
-    covering = ListSearch(table, loss, longest, rate)
-    defaults = np.argsort(-np.bincount(loss.labels, loss.weights), kind="stable")[:2].tolist()
-    starts = [start] if start else [DecisionList((), each) for each in defaults]
-    return min(map(covering.grown, starts), key=covering.cost)
 
 
 def decisive_weights(loss: ClassLoss, design: Design, start: Floats, signs: Ints, decisions: Ints) -> Floats:
@@ -118,19 +109,49 @@ class ListSearch:
     def __init__(self, table: CodedTable, loss: ClassLoss, longest: int, rate: float) -> None:
         self.table, self.loss, self.longest = table, loss, longest
         self.stakes = loss.weights * math.log(max(loss.outputs - 1, 1) * (1 - rate) / rate)
+        self._unmistaken = -float(loss.weights.sum()) * math.log1p(
+            -rate
+        )  # the nats of a list that never errs
 
     def cost(self, policy: DecisionList) -> float:
         mistakes = float(self.stakes @ (policy.decisions(self.table) != self.loss.labels))
-        return mistakes + sum(price(self.table, each.premise) for each in policy.clauses)
+        return self._unmistaken + mistakes + self._price(policy)
 
-    def grown(self, policy: DecisionList) -> DecisionList:
+    def _price(self, policy: DecisionList) -> float:
+        return sum(price(self.table, each.premise) for each in policy.clauses)
+
+    def best(self, start: DecisionList | None, budget: float) -> DecisionList | None:
+        """Without a `start`, the better of the lists that fall back on the two commonest classes.
+
+        There is none if each comes to far more nats than the `budget`.
+        """
+        defaults = np.argsort(-np.bincount(self.loss.labels, self.loss.weights), kind="stable")[:2].tolist()
+        found: list[DecisionList] = []
+        for each in [start] if start else [DecisionList((), label) for label in defaults]:
+            if policy := self._grown(each, HOPELESS * min([budget, *map(self.cost, found)])):
+                found.append(policy)
+        return min(found, key=self.cost, default=None)
+
+    def _grown(self, policy: DecisionList, most: float) -> DecisionList | None:
         """Add clauses while that pays. Only then are the others revised."""
         while len(policy.clauses) <= MOST_RULES:
-            tried = (change(policy) for change in (self._extended, self._revised, self._without_weakest))
-            if not (better := next((each for each in tried if each != policy), None)):
+            better = self._extended(policy)
+            if self._least_cost(policy, better, most) > most:
                 break
+            if better == policy and (better := self._revised(policy)) == policy:
+                better = self._without_weakest(policy)
+            if better == policy:
+                return policy
             policy = better
-        return policy
+        return None
+
+    def _least_cost(self, before: DecisionList, after: DecisionList, most: float) -> float:
+        """If as many more clauses as it can afford gained as much as the last, which they seldom do."""
+        if not (added := len(after.clauses) - len(before.clauses)):
+            return self.cost(after)
+        count, spent = len(after.clauses), self._price(after)
+        room = max(0, min(MOST_RULES - count, (most - spent) / (spent / count)))
+        return self.cost(after) - (self.cost(before) - self.cost(after)) / added * room
 
     def _extended(self, policy: DecisionList) -> DecisionList:
         """With a further clause on top for each class that gains by one. The default's has a lone test."""

@@ -42,6 +42,7 @@ class Stepwise(GrowingBase):
 
     _short: "Stepwise | None" = None  # the strict base, if it was short
     policy: policies.DecisionList | None = None  # the list that the rules stand for, if they do
+    _is_no_policy = False  # by so far that a few more rows will not change it
 
     def rounds(self) -> Iterator[None]:
         """Improve the base until that no longer pays, with a pause after each round."""
@@ -95,10 +96,12 @@ class Stepwise(GrowingBase):
         # Where graded beliefs say far more than a mere list of the mistakes would, the search is spared.
         if rate > policies.MOST_ERRORS or policies.mistakes_length(loss, decisions) > misfit + HEAD_START:
             return False
-        policy = policies.sought_policy(self.table, loss, self.constraints.conditions, rate, start)
-        if trial := self._as_policy(policy, loss):
+        budget = misfit + self._length() * (1 + PLAINER * (rate < RARE))
+        policy = policies.ListSearch(self.table, loss, self.constraints.conditions, rate).best(start, budget)
+        self._is_no_policy = policy is None
+        if policy and (trial := self._as_policy(policy, loss)):
             listed = policies.mistakes_length(loss, policies.decisions_of(loss, trial.fit.scores))
-            if listed + trial._length() < misfit + self._length() * (1 + PLAINER * (rate < RARE)):
+            if listed + trial._length() < budget:
                 vars(self).update(vars(trial))
         return self.policy is not None
 
@@ -106,7 +109,7 @@ class Stepwise(GrowingBase):
         loss = self.loss
         is_alone = isinstance(loss, ClassLoss) and loss.offset.shape[1] == 1  # and not added to other rules
         is_allowed = self.constraints.conditions > 1 and loss.outputs <= policies.MOST_OUTCOMES
-        return is_alone and is_allowed and self.size > 0
+        return is_alone and is_allowed and self.size > 0 and not self._is_no_policy
 
     def _as_policy(self, policy: policies.DecisionList, loss: ClassLoss) -> Self | None:
         """A base that decides as the list does, unless that breaks a limit or is not the whole story."""
