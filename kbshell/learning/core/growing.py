@@ -79,6 +79,15 @@ class GrowingBase:
             return replace(loss, noise=self.loss.noise, outlier=self.loss.outlier, usual=self.loss.usual)
         return loss
 
+    def _cost(self) -> float:
+        return self._misfit(self.table, self.loss) + self._length()
+
+    def _length(self) -> float:
+        return float(self.penalties.sum()) + self.penalty.rates.per_class * int(self.active.sum())
+
+    def _misfit(self, table: CodedTable, loss: Loss) -> float:
+        return float(loss.at(self.fit.weights.T.astype(np.float32) @ table.features(self.premises))[0].sum())
+
     def _round(self, longest: int, breadth: float = 1.0) -> float:
         """Returns the share of the loss and the penalties that was saved."""
         self._gauge_noise()

@@ -23,6 +23,7 @@ HALVES = 32  # columns whose halves a strict round extends, to find tests that t
 SEARCH_ROWS = 6000  # about as many rows' residuals are searched
 LOOKAHEAD = 0.15  # how far toward the labels the curvature is taken when rules are judged
 CONVERGED = 0.005  # the share of the loss that a round must save
+TELLING_LOSS = 300.0  # a table with less loss left cannot show that weak effects are absent
 LONE_ROUNDS = 3  # in which only lone tests enter; one fewer under the lenient penalty
 FURTHER_ROUNDS = 4  # once the held-out rows are added
 
@@ -79,3 +80,11 @@ FEW_RULES = 12
 CLEAR = 3.5
 SOLVED = 0.01
 QUIET = 0.35  # with less of the loss unexplained, weak rules do little harm, so crisp ones must be clearer
+
+# A policy is sought within these limits. Its errors are a share of the rows.
+POLICY_RULES, POLICY_OUTCOMES, POLICY_ERRORS = 16, 6, 0.12
+HEAD_START = 80.0  # by which a policy can hope to be shorter than the rules that mimic it
+HOPELESS = 1.15  # times what those rules cost in all, beyond which a list is given up
+CAUTION = 3.0  # how much more a new clause's mistakes count, since no further clause will mend them
+# A policy is easier to read. Where errors are too rare for chance to favour it, it may be this much longer.
+PLAINER, RARE_ERRORS = 0.25, 0.005

@@ -6,26 +6,17 @@ sequential covering, which only counts mistakes.
 """
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from kbshell.data.table import Bools, Floats, Ints
-from kbshell.learning.core.coding import CodedTable, Degrees
+from kbshell.learning.core import knobs
+from kbshell.learning.core.coding import CodedTable
 from kbshell.learning.core.conjunctions import ConjunctionSearch, price
-from kbshell.learning.core.fitter import Design, refit_with_signs
 from kbshell.learning.core.losses import ClassLoss
-from kbshell.learning.core.omnibus import has_diffuse_signal
 from kbshell.learning.core.premises import Premise
 
-MOST_RULES = 16
-MOST_OUTCOMES = 6
-MOST_ERRORS = 0.12  # as a share of the rows
-FEW_MISTAKES = 3
-HOPELESS = 1.15  # times the budget, which revising a list will not bring it within
-MOST_REFITS, TOLERANCE, SURE = 8, 0.1, 0.65
-CAUTION = 3.0  # how much more a new clause's mistakes count, since no further clause will mend them
 ODDS = 4.0  # the log-odds by which a rule starts out speaking for its class
 
 
@@ -65,34 +56,6 @@ class DecisionList(NamedTuple):
         return [(), *(each.premise for each in self.clauses)], active, weights
 
 
-def decisive_weights(loss: ClassLoss, design: Design, start: Floats, signs: Ints, decisions: Ints) -> Floats:
-    """Weights that decide as a list does. The likeliest would give up the few rows where clauses meet."""
-    follows, weights = loss.labels == decisions, start
-    for _ in range(MOST_REFITS):
-        fit = refit_with_signs(loss, design, weights, signs, TOLERANCE)[1]
-        weights, beliefs = fit.weights, _beliefs(fit.expected)[decisions, np.arange(len(decisions))]
-        if not (unsure := follows & (beliefs < SURE)).any():
-            break
-        loss = replace(loss, weights=loss.weights * (1 + unsure).astype(np.float32))
-    return weights
-
-
-def errs_at_random(table: CodedTable, loss: ClassLoss, decisions: Ints) -> bool:
-    """Whether the columns fail to foretell the mistakes, of which each decision may have its own rate."""
-    mistakes = decisions != loss.labels
-    rates = ((np.bincount(decisions, mistakes) + 1) / (np.bincount(decisions) + 2))[decisions]
-    residuals = (mistakes - rates) / np.sqrt(rates * (1 - rates))
-    return mistakes.sum() < FEW_MISTAKES or not has_diffuse_signal(table, residuals[None].astype(np.float32))
-
-
-def decisions_of(loss: ClassLoss, scores: Degrees) -> Ints:
-    return np.asarray(_beliefs(loss.at(scores)[1]).argmax(axis=0))
-
-
-def _beliefs(expected: Degrees) -> Degrees:
-    return np.vstack([1 - expected, expected]) if len(expected) == 1 else expected
-
-
 def mistakes_length(loss: ClassLoss, decisions: Ints) -> float:
     """The nats that it takes to list the rows that are decided wrongly, with their classes."""
     rate, others = error_rate(loss, decisions), max(loss.outputs - 1, 1)
@@ -128,13 +91,13 @@ class ListSearch:
         defaults = np.argsort(-np.bincount(self.loss.labels, self.loss.weights), kind="stable")[:2].tolist()
         found: list[DecisionList] = []
         for each in [start] if start else [DecisionList((), label) for label in defaults]:
-            if policy := self._grown(each, HOPELESS * min([budget, *map(self.cost, found)])):
+            if policy := self._grown(each, knobs.HOPELESS * min([budget, *map(self.cost, found)])):
                 found.append(policy)
         return min(found, key=self.cost, default=None)
 
     def _grown(self, policy: DecisionList, most: float) -> DecisionList | None:
         """Add clauses while that pays. Only then are the others revised."""
-        while len(policy.clauses) <= MOST_RULES:
+        while len(policy.clauses) <= knobs.POLICY_RULES:
             better = self._extended(policy)
             if self._least_cost(policy, better, most) > most:
                 break
@@ -150,13 +113,13 @@ class ListSearch:
         if not (added := len(after.clauses) - len(before.clauses)):
             return self.cost(after)
         count, spent = len(after.clauses), self._price(after)
-        room = max(0, min(MOST_RULES - count, (most - spent) / (spent / count)))
+        room = max(0, min(knobs.POLICY_RULES - count, (most - spent) / (spent / count)))
         return self.cost(after) - (self.cost(before) - self.cost(after)) / added * room
 
     def _extended(self, policy: DecisionList) -> DecisionList:
         """With a further clause on top for each class that gains by one. The default's has a lone test."""
         for label in range(max(self.loss.outputs, 2)):
-            search = self._search(policy, 0, label, CAUTION)
+            search = self._search(policy, 0, label, knobs.CAUTION)
             if search.worth.clip(min=0).sum() > self.table.column_length and (premise := search.best()):
                 policy = min(policy, _with(policy, 0, ListedRule(premise, label)), key=self.cost)
         return policy

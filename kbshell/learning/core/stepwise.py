@@ -14,12 +14,13 @@ from typing import Self
 
 import numpy as np
 
-from kbshell.learning.core import knobs, policies
+from kbshell.learning.core import knobs
 from kbshell.learning.core.coding import CodedTable
-from kbshell.learning.core.fitter import Design, calibration_slope, evaluate
-from kbshell.learning.core.growing import EXACT, GrowingBase
-from kbshell.learning.core.losses import ClassLoss, Loss
+from kbshell.learning.core.fitter import calibration_slope
+from kbshell.learning.core.growing import EXACT
+from kbshell.learning.core.losses import Loss
 from kbshell.learning.core.omnibus import are_idle, has_diffuse_signal
+from kbshell.learning.core.policy_base import PolicyBase
 from kbshell.learning.core.simplifying import (
     disjoint,
     joined,
@@ -29,20 +30,14 @@ from kbshell.learning.core.simplifying import (
 )
 
 MOST_ROUNDS = 30  # under each penalty
-# A policy is easier to read. Where errors are too RARE for chance to favour it, it may be a little longer.
-PLAINER, RARE = 0.25, 0.005
-HEAD_START = 80.0  # nats, by which a policy can hope to be shorter than the rules that mimic it
-TELLING_LOSS = 300.0  # nats; a table with less loss left cannot show that weak effects are absent
 TINY = 3  # so few rules are grown again from nothing, since one conjunction may say it all
 FEW_ROWS = 400  # in which a few rules often seem to be the whole story, and seldom are
 
 
-class Stepwise(GrowingBase):
+class Stepwise(PolicyBase):
     """A growing base that chooses its own rounds."""
 
     _short: "Stepwise | None" = None  # the strict base, if it was short
-    policy: policies.DecisionList | None = None  # the list that the rules stand for, if they do
-    _is_no_policy = False  # by so far that a few more rows will not change it
 
     def rounds(self) -> Iterator[None]:
         """Improve the base until that no longer pays, with a pause after each round."""
@@ -85,50 +80,6 @@ class Stepwise(GrowingBase):
             if saved < knobs.CONVERGED:
                 return
 
-    def _try_policy(self) -> bool:
-        """Take a crisp policy for the base, if that and a list of its mistakes say the rows in less."""
-        if not self._may_be_policy():
-            return False
-        assert isinstance(self.loss, ClassLoss)
-        loss, start, self.policy = self.loss.reweighted(), self.policy, None
-        decisions = policies.decisions_of(loss, self.fit.scores)
-        rate, misfit = policies.error_rate(loss, decisions), self._misfit(self.table, loss)
-        # Where graded beliefs say far more than a mere list of the mistakes would, the search is spared.
-        if rate > policies.MOST_ERRORS or policies.mistakes_length(loss, decisions) > misfit + HEAD_START:
-            return False
-        budget = misfit + self._length() * (1 + PLAINER * (rate < RARE))
-        policy = policies.ListSearch(self.table, loss, self.constraints.conditions, rate).best(start, budget)
-        self._is_no_policy = policy is None
-        if policy and (trial := self._as_policy(policy, loss)):
-            listed = policies.mistakes_length(loss, policies.decisions_of(loss, trial.fit.scores))
-            if listed + trial._length() < budget:
-                vars(self).update(vars(trial))
-        return self.policy is not None
-
-    def _may_be_policy(self) -> bool:
-        loss = self.loss
-        is_alone = isinstance(loss, ClassLoss) and loss.offset.shape[1] == 1  # and not added to other rules
-        is_allowed = self.constraints.conditions > 1 and loss.outputs <= policies.MOST_OUTCOMES
-        return is_alone and is_allowed and self.size > 0 and not self._is_no_policy
-
-    def _as_policy(self, policy: policies.DecisionList, loss: ClassLoss) -> Self | None:
-        """A base that decides as the list does, unless that breaks a limit or is not the whole story."""
-        table, limits, decisions = self.table, self.constraints, policy.decisions(self.table)
-        premises, active, weights = policy.as_weights(table, loss.outputs)
-        fits = len({*premises}) == len(premises) <= 1 + min(limits.rules, policies.MOST_RULES)
-        if not (
-            fits and all(map(limits.allow, premises)) and policies.errs_at_random(table, loss, decisions)
-        ):
-            return None
-        design = Design(table.features(premises), active, self._ridges(premises, active, weights))
-        weights = policies.decisive_weights(loss, design, weights, limits.signs(premises), decisions)
-        trial = copy(self)
-        trial._keep(
-            premises, (weights != 0) | [[not each] for each in premises], evaluate(self.loss, design, weights)
-        )
-        trial.policy = policy
-        return trial
-
     def _try_afresh(self) -> Iterator[None]:
         """Rules that prop each other up leave no single move that pays, so a short base is grown again."""
         trial = copy(self)
@@ -152,12 +103,6 @@ class Stepwise(GrowingBase):
                     if trial._cost() < self._cost() and trial.size <= self.constraints.rules:
                         vars(self).update(vars(trial))
                         break
-
-    def _cost(self) -> float:
-        return self._misfit(self.table, self.loss) + self._length()
-
-    def _length(self) -> float:
-        return float(self.penalties.sum()) + self.penalty.rates.per_class * int(self.active.sum())
 
     def _further_rounds(self) -> Iterator[None]:
         """With more rows, the strict base may turn out to be the whole story after all."""
@@ -186,9 +131,6 @@ class Stepwise(GrowingBase):
                 self.penalty, caution=math.exp(-knobs.CALIBRATION * np.clip(slope, -0.5, 0.5))
             )
 
-    def _misfit(self, table: CodedTable, loss: Loss) -> float:
-        return float(loss.at(self.fit.weights.T.astype(np.float32) @ table.features(self.premises))[0].sum())
-
     def finished(self) -> Self:
         """A copy whose rules have their final form and exact weights. This one may yet go on."""
         final = copy(self)
@@ -210,7 +152,9 @@ class Stepwise(GrowingBase):
     def _drop_idle_columns(self) -> None:
         """The lenient penalty bets that weak effects are real. It has lost if their columns tell nothing."""
         kept = np.array([all(test.column in self._proven for test in each) for each in self.premises])
-        has_power = self.loss.outputs == 1 and (self.penalty.is_number or self.fit.misfit > TELLING_LOSS)
+        has_power = self.loss.outputs == 1 and (
+            self.penalty.is_number or self.fit.misfit > knobs.TELLING_LOSS
+        )
         if self.penalty.strict or not has_power or kept.all() or kept.sum() < 2:
             return
         trial, others = copy(self), set(range(len(self.table.columns))) - self._proven

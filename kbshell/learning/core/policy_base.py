@@ -1,0 +1,95 @@
+"""Decides whether a crisp policy takes the place of a growing base, and gives its clauses weights."""
+
+from copy import copy
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+from kbshell.data.table import Floats, Ints
+from kbshell.learning.core import knobs
+from kbshell.learning.core.coding import CodedTable, Degrees
+from kbshell.learning.core.fitter import Design, evaluate, refit_with_signs
+from kbshell.learning.core.growing import GrowingBase
+from kbshell.learning.core.losses import ClassLoss
+from kbshell.learning.core.omnibus import has_diffuse_signal
+from kbshell.learning.core.policies import DecisionList, ListSearch, error_rate, mistakes_length
+
+FEW_MISTAKES = 3  # in which no pattern could show
+MOST_REFITS, TOLERANCE = 8, 0.1
+SURE = 0.65  # the least belief in a decision of the policy
+
+
+class PolicyBase(GrowingBase):
+    """A growing base that may turn out to be a policy."""
+
+    policy: DecisionList | None = None  # the list that the rules stand for, if they do
+    _is_no_policy = False  # by so far that a few more rows will not change it
+
+    def _try_policy(self) -> bool:
+        """Take a policy for the base, if that and a list of its mistakes describe the rows more briefly."""
+        if not self._may_be_policy():
+            return False
+        assert isinstance(self.loss, ClassLoss)
+        loss, start, self.policy = self.loss.reweighted(), self.policy, None
+        decisions = _decisions_of(loss, self.fit.scores)
+        rate, misfit = error_rate(loss, decisions), self._misfit(self.table, loss)
+        # Where graded beliefs say far more than a mere list of the mistakes would, the search is spared.
+        if rate > knobs.POLICY_ERRORS or mistakes_length(loss, decisions) > misfit + knobs.HEAD_START:
+            return False
+        budget = misfit + self._length() * (1 + knobs.PLAINER * (rate < knobs.RARE_ERRORS))
+        policy = ListSearch(self.table, loss, self.constraints.conditions, rate).best(start, budget)
+        self._is_no_policy = policy is None
+        trial = self._as_policy(policy, loss) if policy else None
+        if trial and mistakes_length(loss, _decisions_of(loss, trial.fit.scores)) + trial._length() < budget:
+            vars(self).update(vars(trial))
+        return self.policy is not None
+
+    def _may_be_policy(self) -> bool:
+        loss = self.loss
+        is_alone = isinstance(loss, ClassLoss) and loss.offset.shape[1] == 1  # and not added to other rules
+        is_allowed = self.constraints.conditions > 1 and loss.outputs <= knobs.POLICY_OUTCOMES
+        return is_alone and is_allowed and self.size > 0 and not self._is_no_policy
+
+    def _as_policy(self, policy: DecisionList, loss: ClassLoss) -> Self | None:
+        """A base that decides as the list does, unless that breaks a limit or is not the whole story."""
+        table, limits, decisions = self.table, self.constraints, policy.decisions(self.table)
+        premises, active, weights = policy.as_weights(table, loss.outputs)
+        fits = 1 < len({*premises}) == len(premises) <= 1 + limits.rules and all(map(limits.allow, premises))
+        if not fits or not _errs_at_random(table, loss, decisions):
+            return None
+        design = Design(table.features(premises), active, self._ridges(premises, active, weights))
+        weights = _decisive_weights(loss, design, weights, limits.signs(premises), decisions)
+        active[1:] &= weights[1:] != 0  # a monotone demand may have struck some out
+        trial = copy(self)
+        trial._keep(premises, active, evaluate(self.loss, design, weights))
+        trial.policy = policy
+        return trial
+
+
+def _decisive_weights(loss: ClassLoss, design: Design, start: Floats, signs: Ints, decisions: Ints) -> Floats:
+    """Weights that decide as a list does. The likeliest would give up the few rows where clauses meet."""
+    follows, weights = loss.labels == decisions, start
+    for _ in range(MOST_REFITS):
+        fit = refit_with_signs(loss, design, weights, signs, TOLERANCE)[1]
+        weights, beliefs = fit.weights, _beliefs(fit.expected)[decisions, np.arange(len(decisions))]
+        if not (unsure := follows & (beliefs < SURE)).any():
+            break
+        loss = replace(loss, weights=loss.weights * (1 + unsure).astype(np.float32))
+    return weights
+
+
+def _errs_at_random(table: CodedTable, loss: ClassLoss, decisions: Ints) -> bool:
+    """Whether the columns fail to foretell the mistakes, of which each decision may have its own rate."""
+    mistakes = decisions != loss.labels
+    rates = ((np.bincount(decisions, mistakes) + 1) / (np.bincount(decisions) + 2))[decisions]
+    residuals = (mistakes - rates) / np.sqrt(rates * (1 - rates))
+    return mistakes.sum() < FEW_MISTAKES or not has_diffuse_signal(table, residuals[None].astype(np.float32))
+
+
+def _decisions_of(loss: ClassLoss, scores: Degrees) -> Ints:
+    return np.asarray(_beliefs(loss.at(scores)[1]).argmax(axis=0))
+
+
+def _beliefs(expected: Degrees) -> Degrees:
+    return np.vstack([1 - expected, expected]) if len(expected) == 1 else expected
