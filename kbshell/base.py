@@ -172,6 +172,7 @@ class KnowledgeBase:
         goal: str | None = None,
         positive: Value | None = None,
         by: str | None = None,
+        weights: str | None = None,
         options: ReadOptions = AS_FOUND,
         monitor: Monitor | None = None,
         **reading: Unpack["ReadKeywords"],
@@ -180,7 +181,15 @@ class KnowledgeBase:
         from kbshell.scoring.evaluating import evaluate
 
         return evaluate(
-            self, data, goal=goal, positive=positive, by=by, options=options, monitor=monitor, **reading
+            self,
+            data,
+            goal=goal,
+            positive=positive,
+            by=by,
+            weights=weights,
+            options=options,
+            monitor=monitor,
+            **reading,
         )
 
     # Finding and editing

@@ -359,6 +359,7 @@ class CaseBase:
         *,
         positive: Value | None = None,
         by: str | None = None,
+        weights: str | None = None,
         options: ReadOptions = AS_FOUND,
         monitor: Monitor | None = None,
         **reading: Unpack["ReadKeywords"],
@@ -366,7 +367,9 @@ class CaseBase:
         """How well the solutions match those in a file or a frame."""
         from kbshell.scoring.evaluating import evaluate
 
-        return evaluate(self, data, positive=positive, by=by, options=options, monitor=monitor, **reading)
+        return evaluate(
+            self, data, positive=positive, by=by, weights=weights, options=options, monitor=monitor, **reading
+        )
 
 
 def _parts(found: Retrieved, rows: Ints) -> Sequence[dict[str, float]]:

@@ -39,6 +39,10 @@ class Sheet:
         files = None if self.files is None else self.files[kept]
         return replace(self, cells=self.cells.filter(kept), row_numbers=self.row_numbers[kept], files=files)
 
+    def take(self, rows: Ints) -> "Sheet":
+        files = None if self.files is None else self.files[rows]
+        return replace(self, cells=self.cells[rows], row_numbers=self.row_numbers[rows], files=files)
+
     def place(self, row: int) -> str:
         return f"{self.name if self.files is None else self.files[row]}, row {self.row_numbers[row]}"
 

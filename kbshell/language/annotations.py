@@ -134,7 +134,7 @@ def profile_notes(notes: Sequence[Note] | None) -> dict[str, Any]:
     lists: dict[str, Any] = dict.fromkeys(("values", "typical", "classes"), (str, int, float, date))
     lists |= {"cuts": (int, float, date), "counts": int}
     given: dict[str, Any] = {}
-    for key, note in _known(notes, ("range", *lists, "other", "missing", "rules")):
+    for key, note in _known(notes, ("range", *lists, "other", "missing", "rules", "effective")):
         if key in lists:
             if not all(isinstance(each, lists[key]) for each in note.arguments):
                 raise note.misuse("1 2 3")

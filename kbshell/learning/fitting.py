@@ -145,7 +145,9 @@ def _recorded(
     """With where it came from. Profiles are of the examples, even where those are a sample."""
     examples = prepared.examples
     table = Table([*examples.inputs, examples.target])
-    theory = recorded(theory, table, data, "learn", given, seed, examples.target.name, reading)
+    theory = recorded(
+        theory, table, data, "learn", given, seed, examples.target.name, reading, examples.weights
+    )
     return theory.replaced({each.id: [replace(each, rows=prepared.rows)] for each in theory.all(Provenance)})
 
 

@@ -8,15 +8,17 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from kbshell.data.identifiers import is_repeated_identifier
+from kbshell.data.keys import row_keys
 from kbshell.data.options import AS_FOUND, ReadOptions, Source
 from kbshell.data.reading import read_table
 from kbshell.data.sheet import find_header
 from kbshell.data.sources import is_path
 from kbshell.data.store import is_store
 from kbshell.data.table import MISSING, Floats, Nominal, Numeric, Series, Table
+from kbshell.data.weights import weights_of
 from kbshell.errors import KbshellError, counted, option
 from kbshell.learning.core.inputs import calendar_dates
-from kbshell.learning.core.rows import counted_out, row_keys
+from kbshell.learning.core.rows import counted_out
 from kbshell.learning.dates import DateParts, OnDateParts
 from kbshell.learning.learner import AnyExamples, Examples, Learner, Measurements
 from kbshell.learning.sampling import batches_of, is_bulky, sample_of
@@ -177,18 +179,6 @@ def _is_number(column: Series, options: ReadOptions, monitor: Monitor) -> bool:
         remedy = option("types", {column.name: "category"})
         monitor.note(f"`{column.name}` is learned as a number. If each value is a class, give {remedy}.")
     return found
-
-
-def weights_of(column: Series | None) -> Floats | None:
-    if column is None:
-        return None
-    if not isinstance(column, Numeric) or column.is_date:
-        raise KbshellError(f"The weights in `{column.name}` must be numbers.")
-    if len(wrong := np.flatnonzero(~(column.numbers >= 0))):
-        raise KbshellError(
-            f"Data row {wrong[0] + 1}: the weight in `{column.name}` must be a number, 0 or more."
-        )
-    return column.numbers
 
 
 def split_words(*names: str | None) -> str:

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from kbshell.data.keys import Keys, row_keys
 from kbshell.data.options import ReadOptions, Source
 from kbshell.data.reading import read_batches
 from kbshell.data.sources import is_path
 from kbshell.data.table import MISSING, Bools, Nominal, Numeric, Series, Table, stacked
-from kbshell.learning.core.rows import Keys, numbered, row_keys
+from kbshell.learning.core.rows import numbered
 from kbshell.progress import Monitor
 
 LARGE_FILE = 400 * 2**20  # bytes of text; a quarter as many of Parquet

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
+from kbshell.data.keys import Keys
 from kbshell.data.table import Floats, Ints
 from kbshell.errors import KbshellError
 from kbshell.learning.calibration import FEWEST_ROWS, MOST_ROWS, calibrated, calibration_of
-from kbshell.learning.core.rows import Keys, RowIdentity
+from kbshell.learning.core.rows import RowIdentity
 from kbshell.learning.core.unknowns import Calibration
 from kbshell.learning.learner import AllRows, AnyExamples, Examples, Labelled, Learner, Model
 from kbshell.learning.summary import Score, outputs_of, score_of

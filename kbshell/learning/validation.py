@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kbshell.data.keys import Keys, mixed
 from kbshell.data.table import Floats, Ints, Nominal, Table
 from kbshell.engine import Network
-from kbshell.learning.core.rows import Keys, RowIdentity, mixed
+from kbshell.learning.core.rows import RowIdentity
 from kbshell.learning.learner import AnyExamples, Model
 from kbshell.model import Theory, Value
 

@@ -335,6 +335,7 @@ class Profile(Statement):
     typical: tuple[Value, ...] = ()  # in the rows of each of the goal's classes, or in all rows
     classes: tuple[Value, ...] = ()  # a goal's, in the order of `typical`, the commonest first
     rules: str | None = None
+    effective: int | None = None  # if rows are counted by weight, how many of equal weight they are worth
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,12 +16,13 @@ from kbshell.data.table import Bools, Floats, Ints, Nominal, Series, Table
 from kbshell.errors import KbshellError, counted
 from kbshell.model import Kind, Symbol, Value
 from kbshell.progress import Monitor, Warner
-from kbshell.scoring import groups, intervals
+from kbshell.scoring import groups, intervals, scores
 from kbshell.scoring.figures import Classification, Estimation
 from kbshell.scoring.folders import on_tables
 from kbshell.scoring.notes import BlankColumns, Gaps, mention_other_goals
 from kbshell.scoring.outcomes import class_names
 from kbshell.scoring.scorers import RuleScorer, Scorable, Scorer, has_rules, scorer_for
+from kbshell.scoring.weighting import note_class_weights, weighed, weights_header
 
 MOST_GROUPS = 12  # a column of more numbers is cut into quartiles
 
@@ -33,6 +34,7 @@ def evaluate(
     goal: str | None = None,
     positive: Value | None = None,
     by: str | None = None,
+    weights: str | None = None,
     options: ReadOptions = AS_FOUND,
     monitor: Monitor | None = None,
     **reading: Unpack[ReadKeywords],
@@ -40,7 +42,8 @@ def evaluate(
     """Score a model against the goal's column of `data`. With several goals, the first that has one.
 
     Cut-offs and calibration are for the class `positive`: by default the goal's own, or the rarer of two.
-    `by` names a column of groups to compare. With no monitor, notes become warnings.
+    `by` names a column of groups to compare, and `weights` one that says how much each row counts: by
+    default the one that the base records, and `none` for no column. With no monitor, notes become warnings.
 
     >>> kbshell.evaluate(kbshell.parse("if rain then wet."), {"rain": [1, 0], "wet": [1, 1]}).accuracy
     0.5
@@ -54,6 +57,11 @@ def evaluate(
         labelled = labelled_goal(model.theory, model.theory.goals, first, options)
     scorer = scorer_for(model, labelled, options)
     mention_other_goals(model, goal, scorer, monitor)
+    theory = model.theory if has_rules(model) else None
+    if header := weights_header(theory, weights, first, monitor):
+        first = joined([first, *parts])  # only the whole shows whether they are counts
+    first, row_weights, _ = weighed(first, header, scorer.goal.name, options, monitor)
+    note_class_weights(theory, monitor)
     blank_columns = BlankColumns(model)
     spare = scorer.spare(first.cells.columns)
     matcher = Matcher(scorer.inputs, scorer.goal, scorer.mappings, options, monitor, spare)
@@ -61,7 +69,7 @@ def evaluate(
     for sheet in chain([first], parts):
         inputs, labels = matcher.match(sheet)
         assert labels is not None
-        rows.add(inputs, labels)
+        rows.add(inputs, labels, row_weights)
         blank_columns.count(inputs)
     matcher.report()
     blank_columns.report(monitor)
@@ -70,7 +78,7 @@ def evaluate(
         raise KbshellError(f"{first.name} has no row with a value for `{scorer.goal.name}`.")
     if rows.unlabelled:
         monitor.note(f"Skipped {counted(rows.unlabelled, 'row')} with no `{scorer.goal.name}`.")
-    result = rows.figures(positive, unseen=matcher.unseen)
+    result = rows.figures(positive, unseen=matcher.unseen, weights=header)
     if by is None:
         return result
     assert labels is not None
@@ -90,7 +98,13 @@ class _Labelled:
         self._parts[name] = [np.concatenate(self._parts[name])]
         return self._parts[name][0]
 
-    def add(self, inputs: Table, labels: Series) -> None:
+    @property
+    def weights(self) -> Floats | None:
+        return self["weights"] if "weights" in self._parts else None
+
+    def add(self, inputs: Table, labels: Series, weights: Floats | None) -> None:
+        if weights is not None:
+            self._parts["weights"].append(weights[~labels.missing])
         if labels.missing.any():
             self.unlabelled += int(labels.missing.sum())
             inputs, labels = inputs.take(~labels.missing), labels.take(~labels.missing)
@@ -115,18 +129,21 @@ class _Labelled:
         return labels.recoded(self.codes.setdefault(value, len(self.codes)) for value in labels.values)
 
     def figures(self, positive: Value | None, **facts: Any) -> Classification | Estimation:
-        goal, labels = self.goal, self["labels"]
+        goal, labels, weights = self.goal, self["labels"], self.weights
         facts |= {"goal": goal.name, "size": self.scorer.size, "version": self.scorer.version}
         facts |= {"unlabelled": self.unlabelled, "needed": dict(self.gaps.needed.most_common())}
         if goal.kind.numeric:
             within = self["within"] if "within" in self._parts else None
-            return Estimation.of(labels, self["beliefs"][:, 0], within, **facts)
+            return Estimation.of(labels, self["beliefs"][:, 0], within, weights, **facts)
         values, decisions = [*self.codes], self["decisions"]
-        facts |= {"referred": int(self["referred"].sum()), "cost": mean_cost(goal, values, labels, decisions)}
+        facts |= {
+            "referred": int(self["referred"].sum()),
+            "cost": mean_cost(goal, values, labels, decisions, weights),
+        }
         if "by_rule" in self._parts:
-            facts["policy"] = _policy(self["by_rule"], labels, decisions, self["beliefs"])
-        watched = positive_class(goal, positive, labels)
-        return Classification.of(values, labels, decisions, self["beliefs"], watched, **facts)
+            facts["policy"] = _policy(self["by_rule"], labels, decisions, self["beliefs"], weights)
+        watched = positive_class(goal, positive, labels, weights)
+        return Classification.of(values, labels, decisions, self["beliefs"], watched, weights, **facts)
 
     def by_group(
         self, result: Classification | Estimation, column: Series, inputs: Table
@@ -142,35 +159,44 @@ class _Labelled:
                 classes, self["labels"], self["decisions"], self["beliefs"], code
             )
         effects = (
-            groups.rule_effects(self.scorer, inputs, positive, codes, len(names))
+            groups.rule_effects(self.scorer, inputs, positive, codes, len(names), self.weights)
             if type(self.scorer) is RuleScorer
             else {}
         )
-        return groups.by_group(names, codes, measures, effects)
+        return groups.by_group(names, codes, measures, effects, self.weights)
 
 
-def _policy(by_rule: Bools, labels: Ints, decisions: Ints, risk: Floats) -> dict[str, Any]:
+def _policy(
+    by_rule: Bools, labels: Ints, decisions: Ints, risk: Floats, weights: Floats | None
+) -> dict[str, Any]:
     """How right the hard rules were where they spoke, and how right the weighted ones were."""
-    right = {
-        "accuracy": (decisions == labels)[by_rule],
-        "accuracy_by_risk": (risk.argmax(axis=1) == labels)[by_rule],
-        "accuracy_elsewhere": (decisions == labels)[~by_rule],
+
+    def right(said: Ints, rows: Bools) -> intervals.Confidence | None:
+        return intervals.share((said == labels)[rows], scores.part(weights, rows))
+
+    return {
+        "rows": int(by_rule.sum()),
+        "accuracy": right(decisions, by_rule),
+        "accuracy_by_risk": right(risk.argmax(axis=1), by_rule),
+        "accuracy_elsewhere": right(decisions, ~by_rule),
     }
-    return {"rows": int(by_rule.sum()), **{name: intervals.share(hits) for name, hits in right.items()}}
 
 
-def positive_class(goal: Symbol, chosen: Value | None, labels: Ints) -> Value | None:
+def positive_class(goal: Symbol, chosen: Value | None, labels: Ints, weights: Floats | None) -> Value | None:
     """The class to watch: the one chosen, else the goal's own, else the rarer of two."""
     values = class_names(goal)
     if chosen is not None:
         return outcome_named(goal, chosen)
     if goal.policy.value is not None or goal.kind is Kind.YES_NO:
         return YES_NO[True] if goal.policy.value is None else goal.policy.value
-    return values[int((labels == 1).sum() <= (labels == 0).sum())] if len(values) == 2 else None
+    first, second = (scores.count(labels == code, weights) for code in (0, 1))
+    return values[int(second <= first)] if len(values) == 2 else None
 
 
-def mean_cost(goal: Symbol, values: list[Value], labels: Ints, decisions: Ints) -> float | None:
+def mean_cost(
+    goal: Symbol, values: list[Value], labels: Ints, decisions: Ints, weights: Floats | None
+) -> float | None:
     if not goal.policy.costs:
         return None
     costs = np.array([dict(goal.policy.costs).get(value, 1) for value in values])
-    return float((costs[labels] * (labels != decisions)).mean())
+    return scores.average(costs[labels] * (labels != decisions), weights)

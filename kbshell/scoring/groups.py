@@ -11,7 +11,7 @@ from kbshell.data.table import Bools, Floats, Ints, Numeric, Series, Table
 from kbshell.language import format_statement
 from kbshell.language.lowering import lowered
 from kbshell.model import Conclusion, Notes, Value
-from kbshell.scoring import intervals
+from kbshell.scoring import intervals, scores
 from kbshell.scoring.intervals import Confidence
 from kbshell.scoring.scorers import RuleScorer
 
@@ -98,7 +98,7 @@ def binned(
 
 
 def rule_effects(
-    scorer: RuleScorer, inputs: Table, positive: Value | None, codes: Ints, size: int
+    scorer: RuleScorer, inputs: Table, positive: Value | None, codes: Ints, size: int, weights: Floats | None
 ) -> dict[str, Floats]:
     """What each of the goal's rules adds to its number or to the log-odds of `positive`, by group."""
     goal, network = scorer.goal, scorer.network
@@ -110,7 +110,7 @@ def rule_effects(
         for total, (row, _) in zip(sums, links):
             cells = (premises[row] > 0) * np.inf if goal.is_defined else added[row]
             finite = np.nan_to_num(cells, posinf=HARD_EFFECT, neginf=-HARD_EFFECT)
-            total += np.bincount(codes[rows], finite, size)
+            total += np.bincount(codes[rows], finite if weights is None else finite * weights[rows], size)
     effects: dict[str, Floats] = defaultdict(lambda: np.zeros(size))
     for total, (_, (rule, conclusion)) in zip(sums, links):
         value = conclusion.value if isinstance(conclusion, Conclusion) else positive
@@ -125,34 +125,45 @@ def rule_effects(
 
 
 def by_group(
-    names: Sequence[str], codes: Ints, measures: dict[str, Measure], effects: dict[str, Floats]
+    names: Sequence[str],
+    codes: Ints,
+    measures: dict[str, Measure],
+    effects: dict[str, Floats],
+    weights: Floats | None,
 ) -> dict[str, GroupFigures]:
     """`effects` holds, for each rule, the sum of what it adds over the rows of each group."""
-    sizes = np.bincount(codes, minlength=len(names))
+    counts, sizes = (np.bincount(codes, each, len(names)) for each in (None, weights))
     largest = int(sizes.argmax())
-    reference = dict(_cells(measures, codes == largest))
+    reference = dict(_cells(measures, codes == largest, weights))
     groups = {}
     for code in np.flatnonzero(sizes).tolist():
-        cells = dict(_cells(measures, codes == code))
-        shares = {name: each.astype(bool) for name, each in cells.items() if each.dtype == bool}
+        cells = dict(_cells(measures, codes == code, weights))
         figures = {
-            name: intervals.share(shares[name]) if name in shares else intervals.mean(each)
-            for name, each in cells.items()
+            name: intervals.share(each, own) if each.dtype == bool else intervals.mean(each, weights=own)
+            for name, (each, own) in cells.items()
         }
-        ratios = {name: intervals.ratio(each, reference[name]) for name, each in shares.items()}
+        ratios = {
+            name: intervals.ratio(each, reference[name][0], (own, reference[name][1]))
+            for name, (each, own) in cells.items()
+            if each.dtype == bool
+        }
         gaps = [
             RuleGap(rule, float(sums[code] / sizes[code] - sums[largest] / sizes[largest]))
             for rule, sums in effects.items()
         ]
         is_reference = code == largest
         groups[names[code]] = GroupFigures(
-            int(sizes[code]), is_reference, figures, {} if is_reference else ratios, _widening(gaps)
+            int(counts[code]), is_reference, figures, {} if is_reference else ratios, _widening(gaps)
         )
     return groups
 
 
-def _cells(measures: dict[str, Measure], rows: Bools) -> Iterator[tuple[str, np.ndarray]]:
-    return ((name, measure.cells[rows & measure.among]) for name, measure in measures.items())
+def _cells(
+    measures: dict[str, Measure], rows: Bools, weights: Floats | None
+) -> Iterator[tuple[str, tuple[np.ndarray, Floats | None]]]:
+    for name, measure in measures.items():
+        among = rows & measure.among
+        yield name, (measure.cells[among], scores.part(weights, among))
 
 
 def _widening(gaps: list[RuleGap]) -> list[RuleGap]:

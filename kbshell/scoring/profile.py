@@ -17,9 +17,12 @@ from kbshell.data.table import Floats, Ints, Nominal, Numeric, Series, Table
 from kbshell.language import format_statement
 from kbshell.model import Kind, Prior, Profile, Provenance, Subtype, Theory, Value
 from kbshell.scoring.attribution import reading_order
+from kbshell.scoring.intervals import effective_rows
 from kbshell.scoring.references import thresholds
 from kbshell.scoring.risk import risk_network
 from kbshell.scoring.scorers import rule_scorer
+from kbshell.scoring.scores import part
+from kbshell.scoring.weighting import weights_in_force
 
 BINS = 10
 MOST_VALUES = 20
@@ -36,10 +39,12 @@ def recorded(
     seed: int | None = None,
     goal: str | None = None,
     reading: ReadOptions = AS_FOUND,
+    weights: Floats | None = None,
 ) -> Theory:
     """The theory with a `learned` statement for this run, and profiles of the rows in `table`.
 
     The table holds the inputs and the goal. Options that are None, false or empty are not recorded.
+    `weights` are those that the rows were learned with.
     """
     hashes = _row_hashes(table)
     is_named = is_path(source)
@@ -64,8 +69,12 @@ def recorded(
         seed,
         version("kbshell"),
     )
+    if weights_in_force(Theory((record,)), "class_weights"):
+        weights = None  # mixed with those, they describe no population
+    elif weights is None and weights_in_force(Theory((record,))):
+        weights = np.ones(len(table))  # they were counts, and the table has a row for each case
     old = {each.name: each for each in theory.all(Profile)}
-    new = {each.name: each for each in profiles(theory, table, goal, hashes)}
+    new = {each.name: each for each in profiles(theory, table, goal, hashes, weights)}
     # A few cases of feedback do not displace the profile of the thousands that were learned from.
     kept = old | {name: each for name, each in new.items() if name not in old or _displaces(each, old[name])}
     records = (*dict.fromkeys(each for each in theory.all(Provenance) if each != record), record)
@@ -78,7 +87,11 @@ def _displaces(new: Profile, old: Profile) -> bool:
 
 
 def profiles(
-    theory: Theory, table: Table, goal: str | None = None, hashes: Ints | None = None
+    theory: Theory,
+    table: Table,
+    goal: str | None = None,
+    hashes: Ints | None = None,
+    weights: Floats | None = None,
 ) -> Iterator[Profile]:
     """A profile of each input of the goal that the table has, and one of the goal's score."""
     if theory.is_relational or not theory.goals or not len(table):
@@ -88,7 +101,8 @@ def profiles(
     most = min(MOST_ROWS, max(LEAST_ROWS, MOST_WORK // max(conclusions, 1)))
     if len(table) > most:  # chosen by content, so that the order of the rows changes nothing
         hashes = _row_hashes(table) if hashes is None else hashes
-        sample = table.take(np.argpartition(hashes, most)[:most])
+        chosen = np.argpartition(hashes, most)[:most]
+        sample, weights = table.take(chosen), part(weights, chosen)
     needed = theory.needed_inputs([goal])
     options = ReadOptions(ignore=[each.name for each in needed if each.name not in table])
     rows = read_for(theory, sample, options, goal=goal, labelled=goal in table)
@@ -99,13 +113,13 @@ def profiles(
             typical = [_typical(column.take(members)) for members in classes.values()]
             if (overall := _typical(column)) is not None:
                 typical = [overall if each is None else each for each in typical or [None]]
-                profile = _profile(column, table[symbol.name]).edited(typical=tuple(typical))
+                profile = _profile(column, table[symbol.name], weights).edited(typical=tuple(typical))
                 if symbol.kind is Kind.DATE and not limits.get(symbol.name):
                     # New rows are always later. That matters only to a rule that names a day.
                     profile = profile.edited(range=None, cuts=(), counts=(sum(profile.counts),))
                 yield profile
     score = score_column(theory, goal, rows)
-    yield _profile(score, score).edited(
+    yield _profile(score, score, weights).edited(
         range=None, classes=tuple(classes), rules=rules_checksum(theory, goal)
     )
 
@@ -134,15 +148,21 @@ def rules_checksum(theory: Theory, goal: str) -> str:
     return f"{zlib.crc32(' '.join(sorted(texts)).encode()):08x}"
 
 
-def counts_in(profile: Profile, column: Series) -> Ints:
-    """How many cells fall into each of a profile's bins. Other values come next, and missing cells last."""
+def counts_in(profile: Profile, column: Series, weights: Floats | None = None) -> Ints:
+    """How many cells fall into each of a profile's bins. Other values come next, and missing cells last.
+
+    With weights the counts add up to about as many, and only an empty bin has none.
+    """
     if isinstance(column, Nominal):
         size, places = len(profile.values), {value: place for place, value in enumerate(profile.values)}
         bins = np.array([*(places.get(value, size) for value in column.values), size + 1])[column.codes]
     else:
         size = len(profile.cuts) + 1
         bins = np.where(column.missing, size + 1, np.searchsorted(numbers_of(profile.cuts), column.numbers))
-    return np.bincount(bins, minlength=size + 2)
+    if weights is None:
+        return np.bincount(bins, minlength=size + 2)
+    sums = np.bincount(bins, weights / weights.mean(), size + 2)
+    return np.asarray(np.maximum(sums.round(), sums > 0), int)
 
 
 def numbers_of(values: tuple[Value, ...]) -> Floats:
@@ -151,7 +171,7 @@ def numbers_of(values: tuple[Value, ...]) -> Floats:
     return column.numbers
 
 
-def _profile(column: Series, whole: Series) -> Profile:
+def _profile(column: Series, whole: Series, weights: Floats | None) -> Profile:
     """The bins come from a sample of a column, and the range from the whole of it."""
     if isinstance(column, Nominal):
         profile = Profile(column.name, values=tuple(_by_frequency(column))[:MOST_VALUES])
@@ -164,8 +184,9 @@ def _profile(column: Series, whole: Series) -> Profile:
         profile = Profile(column.name, (column.value(low), column.value(high)), cuts=inner)
     else:
         profile = Profile(column.name)
-    *counts, other, missing = counts_in(profile, column).tolist()
-    return profile.edited(counts=tuple(counts), other=other, missing=missing)
+    *counts, other, missing = counts_in(profile, column, weights).tolist()
+    effective = None if weights is None else round(effective_rows(len(column), weights))
+    return profile.edited(counts=tuple(counts), other=other, missing=missing, effective=effective)
 
 
 def _by_frequency(column: Nominal) -> list[Value]:

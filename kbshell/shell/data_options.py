@@ -115,3 +115,8 @@ def with_all(options: Sequence[Callable[[Callback], Callback]], command: Callbac
     for option in reversed(options):
         command = option(command)
     return command
+
+
+weights_option = click.option(
+    "--weights", metavar="COLUMN", help="How much each row counts, or `none`. By default as the base records."
+)

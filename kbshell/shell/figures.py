@@ -17,6 +17,8 @@ def show_evaluation(screen: Screen, result: Classification | Estimation) -> None
         result.size and f", by {counted(result.size[0], 'rule')} with {counted(result.size[1], 'condition')}"
     )
     screen.say(Styled(result.goal, "heading"), f" in {counted(result.rows, 'row')}", size or "")
+    if result.weighting:
+        screen.say(result.weighting)
     if isinstance(result, Estimation):
         _show_errors(screen, result)
     else:
@@ -126,7 +128,7 @@ def _show_summary(screen: Screen, result: Classification) -> None:
         rows.append(("cost a row", f"{result.cost:.3g}", "", ""))
     if result.undecided:
         remarks = [f"{result.referred:,} referred"] * bool(result.referred) + ["counted as wrong"]
-        if decided := result.rows - result.undecided:
+        if decided := sum(sum(counts[:-1]) for counts in result.confusion):
             remarks.append(f"of the rest, {_share(result.accuracy * result.rows / decided)} are right")
         rows.append(("no decision", f"{result.undecided:,}", "", _aside("; ".join(remarks))))
     _section(screen, "", ["", "", "95% interval", ""], rows, "lrrl")
@@ -136,7 +138,7 @@ def _show_confusion(screen: Screen, result: Classification) -> None:
     names = [*map(str, result.classes), *["(none)"] * bool(result.undecided)]
     if len(result.classes) > MOST_MATRIX_CLASSES:
         cells = (
-            (true, decided, count)
+            (true, decided, round(count))
             for true, counts in zip(names, result.confusion)
             for decided, count in zip(names, counts)
         )
@@ -154,7 +156,7 @@ def _show_classes(screen: Screen, result: Classification) -> None:
     rows = [
         (
             value,
-            f"{each.rows:,}",
+            f"{each.rows:,.0f}",
             _share(each.precision),
             _share(each.recall),
             _figure(each.f1),
@@ -167,7 +169,7 @@ def _show_classes(screen: Screen, result: Classification) -> None:
 
 def _show_calibration(screen: Screen, result: Classification) -> None:
     rows = [
-        [f"{each.low:.3f}–{each.high:.3f}", f"{each.rows:,}", _share(each.belief), _share(each.observed)]
+        [f"{each.low:.3f}–{each.high:.3f}", f"{each.rows:,.0f}", _share(each.belief), _share(each.observed)]
         for each in reversed(result.calibration)
     ]
     for row, decile in zip(rows, result.lift):
@@ -181,7 +183,9 @@ def _show_cutoffs(screen: Screen, result: Classification) -> None:
     if not result.cutoffs:
         return
     headers = ["above", "flagged", "caught", "missed", "false alarms", "precision", "recall", "accuracy"]
-    rows = [(each.cutoff, *(f"{n:,}" for n in each[1:5]), *map(_share, each[5:])) for each in result.cutoffs]
+    rows = [
+        (each.cutoff, *(f"{n:,.0f}" for n in each[1:5]), *map(_share, each[5:])) for each in result.cutoffs
+    ]
     _section(screen, f"Cut-offs for {result.goal} = {result.positive}", headers, rows, "l")
     screen.say(_aside(f"To keep one: --cutoff {shlex.quote(f'{result.positive}=BELIEF')} --save"))
 
@@ -197,8 +201,8 @@ def _section(
         screen.table(headers, rows, align.ljust(len(headers), "r" if any(headers) else "l"))
 
 
-def _count(count: int, right: bool) -> Styled:
-    return Styled(f"{count:,}", "dim" if not count else "good" if right else "bad")
+def _count(count: float, right: bool) -> Styled:
+    return Styled(f"{count:,.0f}", "dim" if not count else "good" if right else "bad")
 
 
 def _aside(text: str) -> Styled:

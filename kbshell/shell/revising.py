@@ -16,7 +16,7 @@ from kbshell.shell.command import (
     seed_option,
     time_limit_option,
 )
-from kbshell.shell.data_options import Callback, data_options, mapping_options, with_all
+from kbshell.shell.data_options import Callback, data_options, mapping_options, weights_option, with_all
 from kbshell.shell.learning_options import class_weights_in, split_options
 from kbshell.shell.outputs import BASE, Output
 from kbshell.shell.screen import Screen, Styled
@@ -30,9 +30,6 @@ if TYPE_CHECKING:
 SHOWN = 60  # changes
 
 goal_option = click.option("--goal", metavar="NAME", help="By default the first goal that has a column.")
-weights_option = click.option(
-    "--weights", metavar="COLUMN", help="How much each row counts, or `none`. By default as the base records."
-)
 class_weight_option = click.option(
     "--class-weight",
     "class_weights",

@@ -14,7 +14,6 @@ from kbshell.consultation.counterfactuals import decision_text
 from kbshell.consultation.outline import Line
 from kbshell.consultation.wording import answer_text
 from kbshell.data.options import AS_FOUND, ReadOptions
-from kbshell.data.sheet import Sheet
 from kbshell.data.table import MISSING, Bools, Floats, Ints, Nominal, Series
 from kbshell.engine import TIE, Link, Network, identity
 from kbshell.errors import KbshellError
@@ -32,6 +31,7 @@ from kbshell.scoring.figures import Classification, Estimation
 from kbshell.scoring.remarks import screened
 from kbshell.scoring.scorers import rule_scorer
 from kbshell.scoring.support import degrees
+from kbshell.scoring.weighting import Weighed
 from kbshell.workbench.impact import matched
 
 MOST_CURVES = 6
@@ -68,12 +68,13 @@ class Assessment:
     def __init__(
         self,
         base: KnowledgeBase,
-        sheet: Sheet,
+        rows: Weighed,
         goal: str,
         options: ReadOptions,
         monitor: Monitor,
         private: bool,
     ) -> None:
+        sheet, self.weights, self._weighed_by = rows
         self.base, self.sheet, self.network = base, sheet, base.network()
         self.goal = self.network.symbol(goal)
         if self.goal.is_input:
@@ -110,6 +111,8 @@ class Assessment:
                     links[identity(link.rule)].append(at)
             for rows, state in network.evaluations(table):
                 holds, labels = degrees(network, state), classes[self.codes[group[rows]]]
+                if self.weights is not None:
+                    labels = labels * self.weights[group[rows], None]
                 for rule, own in links.items():
                     counts[rule] = counts.get(rule, np.zeros(len(classes))) + holds[own].max(axis=0) @ labels
         return counts
@@ -136,28 +139,39 @@ class Assessment:
         return Support(rows, *(1 - share if entry.evidence < 0 else share for share in shares))
 
     @cached_property
-    def _class_sizes(self) -> Ints:
-        return np.bincount(self.codes[self.known], minlength=len(self.classes))
+    def _class_sizes(self) -> Ints | Floats:
+        return np.bincount(
+            self.codes[self.known], scores.part(self.weights, self.known), minlength=len(self.classes)
+        )
 
     @cached_property
     def figures(self) -> Classification | Estimation | None:
-        known = self.known
+        known, weights = self.known, scores.part(self.weights, self.known)
         if self.labels is None or not known.any():
             return None
         if not isinstance(self.labels, Nominal):
             labels, ends = self.labels.numbers, self._ends
             within = ((ends[0] <= labels) & (labels <= ends[1]))[known] if ends else None
-            return Estimation.of(labels[known], self.beliefs[known, 0], within, goal=self.goal.name)
+            return Estimation.of(
+                labels[known],
+                self.beliefs[known, 0],
+                within,
+                weights,
+                goal=self.goal.name,
+                weights=self._weighed_by,
+            )
         codes, decisions = self.codes[known], self.decisions[known]
         return Classification.of(
             self.classes,
             codes,
             decisions,
             self.risk[known],
-            positive_class(self.goal, None, codes),
+            positive_class(self.goal, None, codes, weights),
+            weights,
+            weights=self._weighed_by,
             goal=self.goal.name,
             referred=int(self.referred[known].sum()),
-            cost=mean_cost(self.goal, self.classes, codes, decisions),
+            cost=mean_cost(self.goal, self.classes, codes, decisions, weights),
         )
 
     @property
@@ -168,7 +182,7 @@ class Assessment:
         """How many rows of each class got each wrong decision, or none: the commonest first."""
         assert isinstance(self.figures, Classification)
         wrong = [
-            (count, truth, decision)
+            (round(count), truth, decision)
             for truth, counts in zip(self.classes, self.figures.confusion)
             for decision, count in zip([*self.classes, None], counts)
             if count and decision != truth
@@ -183,11 +197,13 @@ class Assessment:
         if values is None:
             common = sorted(scored, key=lambda value: -figures.classes[value].rows)[:MOST_CURVES]
             values = common if figures.positive is None else [figures.positive]
-        curves = []
+        curves, weights = [], scores.part(self.weights, self.known)
         for value in values:
             if value in scored and (auc := figures.classes[value].auc) is not None:
                 code = scored.index(value)
-                false, true, _ = scores.roc(self.codes[self.known] == code, self.risk[self.known, code])
+                false, true, _ = scores.roc(
+                    self.codes[self.known] == code, self.risk[self.known, code], weights
+                )
                 # Both rates only rise, so sorting keeps the order; no screen shows more detail.
                 points = np.unique((np.column_stack([false, true]) * 500).round() / 500, axis=0)
                 curves.append(Curve(value, auc, points.tolist()))

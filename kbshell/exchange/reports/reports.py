@@ -22,6 +22,7 @@ from kbshell.pages.overview import overview, title_of
 from kbshell.pages.rendering import render
 from kbshell.progress import Monitor, Warner
 from kbshell.scoring.folders import on_tables, with_tables_of
+from kbshell.scoring.weighting import NONE, note_class_weights, weighed, weights_header, weights_in_force
 from kbshell.workbench.diff import Change, diff
 from kbshell.workbench.impact import Impact, impact_of
 
@@ -33,6 +34,7 @@ def report(
     since: KnowledgeBase | None = None,
     goal: str | None = None,
     by: str | None = None,
+    weights: str | None = None,
     cases: int = 0,
     tables: bool = False,
     title: str | None = None,
@@ -44,7 +46,7 @@ def report(
 
     It shows no row's answers, except those of the number of `cases` judged worst. `tables` lists the rows of
     all the base's relations, and not only of look-up tables. With `since`, an earlier version, the page opens
-    with what changed. Further keywords are those of ReadOptions.
+    with what changed. `weights` is as for `evaluate`. Further keywords are those of ReadOptions.
 
     >>> import kbshell
     >>> "How the rules connect" in report(kbshell.load("loan"))
@@ -66,7 +68,7 @@ def report(
         before = KnowledgeBase(moved) if moved else since
         scored, data, options = on_tables(base, data, options)
         current = base if scored is base else KnowledgeBase(scored.theory)
-        facts |= _on_data(current, before, data, goal, by, cases, options, monitor or Warner())
+        facts |= _on_data(current, before, data, goal, by, weights, cases, options, monitor or Warner())
     name, earlier = title_of(base.theory, base.path), since and title_of(since.theory, since.path)
     return render(
         "report.html",
@@ -90,29 +92,35 @@ def _on_data(
     data: Source,
     goal: str | None,
     by: str | None,
+    weights: str | None,
     cases: int,
     options: ReadOptions,
     monitor: Monitor,
 ) -> dict[str, Any]:
     recorder, private = _Recorder(monitor), not cases
-    sheet, facts, among = joined(sheets(data, options, recorder)), dict[str, Any](), None
+    whole, facts, among = joined(sheets(data, options, recorder)), dict[str, Any](), None
+    header = weights_header(base.theory, weights, whole, monitor)
+    rows = weighed(whole, header, goal or next(iter(base.goals), ""), options, recorder)
+    sheet = rows.sheet
+    note_class_weights(base.theory, recorder)
     if since is not None:
         impact = impact_of(since, base, sheet, goal, options, Monitor())
         goal, among = impact.goal, [flip.row - 1 for flip in impact.flips]
-        before = Assessment(since, sheet, goal, options, Monitor(), private)
+        before = Assessment(since, rows, goal, options, Monitor(), private)
         flips = _flips(impact, sheet, base.network().symbol(goal))
         facts = {"impact": impact, "before": before, "flips": flips}
     if not (goal or base.goals):
         raise KbshellError("The knowledge base has no goal, so there is nothing to score.")
     goal = goal or labelled_goal(base.theory, base.goals, sheet, options)
-    now = Assessment(base, sheet, goal, options, recorder, private)
+    now = Assessment(base, rows, goal, options, recorder, private)
     if not now.figures:
         recorder.note(f"The data have no outcomes for `{goal}`, so its decisions are not scored.")
     source = PurePath(sheet.name).name if is_path(data) else "the data"
     names = {*base.theory.vocabulary, *sheet.cells.columns}
     notes = [note.replace(sheet.name, source) for note in recorder.notes]
     notes = [without_cells(note, names) for note in notes] if private else notes
-    facts["pack"] = validation_pack(base, goal, sheet, now.inputs, bool(now.figures), by, options)
+    facts["pack"] = validation_pack(now, whole, by, header or NONE, options)
+    facts |= {"weights": header, "learned_weights": weights_in_force(base.theory)}
     return facts | {"now": now, "source": source, "cases": now.worst(cases, among), "notes": notes}
 
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kbshell.data.keys import mixed
 from kbshell.data.table import Bools, Floats, Ints
 from kbshell.engine.relations import Bindings
 from kbshell.errors import option
 from kbshell.learning.core.premises import is_graded
-from kbshell.learning.core.rows import mixed
 from kbshell.learning.ilp.clauses import column
 from kbshell.learning.ilp.covering import Covering
 from kbshell.learning.ilp.features import columns_of, features_of, values_of

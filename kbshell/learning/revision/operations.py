@@ -324,7 +324,8 @@ def _improve(
             Table([*examples.inputs, examples.target]),
             {**given, "keep": keep, "time_limit": time_limit},
         )
-        new = KnowledgeBase(recorded(finished, table, source, by, given, seed, examples.target.name, options))
+        name, row_weights = examples.target.name, examples.weights
+        new = KnowledgeBase(recorded(finished, table, source, by, given, seed, name, options, row_weights))
     purged_columns = (
         read[name] for name in excluded_names(old) if name in read and name not in examples.inputs
     )
@@ -398,7 +399,8 @@ def _refit(
     theory = view.restored(plain)
     if changes := changes_between(old, theory):
         table, rows = Table([*written.inputs, written.target]), on_tables(base, data, options)[1]
-        theory = recorded(link(without_score(theory).statements), table, rows, by, given, seed, goal, options)
+        theory = link(without_score(theory).statements)
+        theory = recorded(theory, table, rows, by, given, seed, goal, options, written.weights)
     evidence = evidence_for(
         [view.plain_change(each, plain) for each in changes.changes], view.theory, plain, examples
     )

@@ -12,9 +12,10 @@ from kbshell.data.sheet import Sheet, find_header, joined
 from kbshell.data.sources import is_path, sheets
 from kbshell.data.store import is_store
 from kbshell.data.table import Nominal, Numeric, Series, Table
+from kbshell.data.weights import weights_of
 from kbshell.errors import KbshellError, counted, named, option
 from kbshell.learning.learner import AnyExamples, Examples, Measurements
-from kbshell.learning.preparing import Roles, group_keys, times_of, weights_of
+from kbshell.learning.preparing import Roles, group_keys, times_of
 from kbshell.learning.revision.weighting import RowWeighting
 from kbshell.learning.screening import screened
 from kbshell.model import Kind, Symbol, Theory

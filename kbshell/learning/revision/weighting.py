@@ -1,7 +1,5 @@
 """How much each row counts in a revision: as the user says, or else as when the base was learned."""
 
-import ast
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Self, TypeVar
@@ -13,12 +11,18 @@ from kbshell.errors import KbshellError, option
 from kbshell.learning.core.rows import counted_out, weighted_draw
 from kbshell.learning.learner import AnyExamples, Labelled
 from kbshell.learning.preparing import ClassWeights, with_classes_weighted
-from kbshell.model import Provenance, Theory
+from kbshell.model import Theory
 from kbshell.progress import Monitor
+from kbshell.scoring.weighting import (
+    NONE,
+    class_weights_in,
+    class_weights_text,
+    note_absent,
+    note_weighted,
+    recorded_option,
+)
 
 Some = TypeVar("Some", bound=Labelled[Any])
-
-NONE = "none"  # said of either kind of weight, it overrides the base's record
 
 
 class RowWeighting(NamedTuple):
@@ -34,7 +38,7 @@ class RowWeighting(NamedTuple):
         found = {
             key: text for key, given in self.options.items() if not given and (text := _agreed(theories, key))
         }
-        classes = _class_weights(found["class_weights"]) if "class_weights" in found else self.class_weights
+        classes = class_weights_in(found["class_weights"]) if "class_weights" in found else self.class_weights
         return self._replace(
             weights=found.get("weights", self.weights), class_weights=classes, carried=(*found,)
         )
@@ -55,7 +59,7 @@ class RowWeighting(NamedTuple):
         if (header := find_header(self.weights, sheet.cells.columns)) or self.weights == NONE:
             return header
         if self.optional:
-            monitor.note(f"{sheet.name} has no column `{self.weights}`, so each of its rows counts once.")
+            note_absent(self.weights, sheet, monitor)
             return None
         if "weights" in self.carried:
             raise KbshellError(
@@ -78,21 +82,17 @@ class RowWeighting(NamedTuple):
 
     def announce(self, has_column: bool, monitor: Monitor) -> None:
         """Say what is taken over from the base."""
-        if "weights" in self.carried and has_column:
-            monitor.note(
-                f"Rows are weighted by `{self.weights}`, as the base records. "
-                f"Give {option('weights', NONE)} to count them alike."
-            )
+        if "weights" in self.carried and self.weights and has_column:
+            note_weighted(self.weights, monitor)
         if "class_weights" in self.carried and (given := self.class_weights) and given != NONE:
-            how = given if isinstance(given, str) else ", ".join(f"{k}={w:g}" for k, w in given.items())
             monitor.note(
-                f"Classes are weighted ({how}), as the base records. "
+                f"Classes are weighted ({class_weights_text(given)}), as the base records. "
                 f"Give {option('class_weights', NONE)} to count them as they occur."
             )
 
     def columns_among(self, headers: Collection[str], theory: Theory, monitor: Monitor) -> set[str]:
         """Those that hold the weights, or once did. They say how rows were sampled, and are no input."""
-        names = (*_recorded(theory, "weights"), self.weights or NONE)
+        names = (*recorded_option(theory, "weights"), self.weights or NONE)
         found = {header for name in names if (header := find_header(name, headers))}
         for header in sorted(found) if self.weights is None else ():
             monitor.note(
@@ -109,14 +109,8 @@ def drawn_by_weight(examples: Some) -> Some:
     return replace(examples, weights=None).take(weighted_draw(examples.weights))
 
 
-def _recorded(theory: Theory, key: str) -> list[str]:
-    """What the `learned` statements say of an option, the latest last."""
-    pattern = re.compile(rf"(?:^|, ){key}=(\{{.*?\}}|.+?)(?=, \w+=|$)")
-    return [found[1] for each in theory.all(Provenance) if (found := pattern.search(each.options or ""))]
-
-
 def _agreed(theories: Sequence[Theory], key: str) -> str | None:
-    latest = {text for theory in theories for text in _recorded(theory, key)[-1:]} - {NONE}
+    latest = {text for theory in theories for text in recorded_option(theory, key)[-1:]} - {NONE}
     if len(latest) > 1:
         one, other, *_ = sorted(latest)
         raise KbshellError(
@@ -124,16 +118,3 @@ def _agreed(theories: Sequence[Theory], key: str) -> str | None:
             f"Say with {option(key)} which hold for these data, or that there are `{NONE}`."
         )
     return next(iter(latest), None)
-
-
-def _class_weights(text: str) -> ClassWeights:
-    if text == "balanced":
-        return text
-    try:
-        pairs = ast.literal_eval(re.sub(r"\bnp\.(?:(True|False)_|\w+(?=\())", r"\1", text))  # NumPy's scalars
-        return {value: float(weight) for value, weight in pairs.items()}
-    except (ValueError, SyntaxError, AttributeError, TypeError):
-        raise KbshellError(
-            f"The base records class weights that cannot be read: `{text}`. "
-            f"Give them with {option('class_weights')}."
-        ) from None

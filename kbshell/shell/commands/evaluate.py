@@ -6,7 +6,7 @@ import click
 
 from kbshell.data.options import ReadOptions
 from kbshell.shell.command import Command, json_option, kb_argument, pass_session
-from kbshell.shell.data_options import data_options, mapping_options
+from kbshell.shell.data_options import data_options, mapping_options, weights_option
 from kbshell.shell.scoring import Chosen, deciding_options
 from kbshell.shell.session import Session
 
@@ -18,6 +18,7 @@ from kbshell.shell.session import Session
 @click.option(
     "--by", metavar="COLUMN", help="Compare the groups of a column, whether or not the base reads it."
 )
+@weights_option
 @deciding_options
 @mapping_options
 @data_options
@@ -30,6 +31,7 @@ def command(
     data: str,
     positive: str | None,
     by: str | None,
+    weights: str | None,
     options: ReadOptions,
     as_json: bool,
     **deciding: Any,
@@ -51,7 +53,14 @@ def command(
     screen, chosen = session.screen, Chosen(session, kb, options, **deciding)
     with screen.monitor(partial=False) as monitor:
         result = evaluate(
-            chosen.model, data, goal=chosen.goal, positive=positive, by=by, options=options, monitor=monitor
+            chosen.model,
+            data,
+            goal=chosen.goal,
+            positive=positive,
+            by=by,
+            weights=weights,
+            options=options,
+            monitor=monitor,
         )
     screen.json(result.to_data()) if as_json else show_evaluation(screen, result)
     chosen.save(monitor.inferred)

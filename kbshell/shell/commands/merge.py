@@ -6,14 +6,13 @@ import click
 
 from kbshell.errors import counted
 from kbshell.shell.command import Command, force_option, json_option, kb_argument, output_option, pass_session
-from kbshell.shell.data_options import data_options, mapping_options
+from kbshell.shell.data_options import data_options, mapping_options, weights_option
 from kbshell.shell.outputs import BASE, Output
 from kbshell.shell.revising import (
     class_weight_option,
     delivering,
     goal_option,
     show_broken_tests,
-    weights_option,
 )
 from kbshell.shell.screen import Screen, Styled, trailing
 from kbshell.shell.session import Session

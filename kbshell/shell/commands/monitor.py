@@ -7,7 +7,7 @@ import click
 from kbshell.data.options import ReadOptions
 from kbshell.errors import counted
 from kbshell.shell.command import FINDINGS, Command, json_option, kb_argument, pass_session
-from kbshell.shell.data_options import data_options, mapping_options
+from kbshell.shell.data_options import data_options, mapping_options, weights_option
 from kbshell.shell.screen import Screen, Styled
 from kbshell.shell.session import Session
 
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 @click.option(
     "--against", metavar="DATA", help="Earlier rows to compare with, in place of the base's profile."
 )
+@weights_option
 @mapping_options
 @data_options
 @json_option
@@ -42,6 +43,7 @@ def command(
     data: str,
     goal: str | None,
     by: str | None,
+    weights: str | None,
     every: "PeriodLength",
     against: str | None,
     options: ReadOptions,
@@ -61,7 +63,15 @@ def command(
     screen, base = session.screen, session.open(kb)
     with screen.monitor(partial=False) as listener:
         result = monitor(
-            base, data, goal=goal, by=by, every=every, against=against, options=options, listener=listener
+            base,
+            data,
+            goal=goal,
+            by=by,
+            weights=weights,
+            every=every,
+            against=against,
+            options=options,
+            listener=listener,
         )
     screen.json(result.to_data()) if as_json else _show(screen, result)
     if result.alerts:
@@ -69,8 +79,8 @@ def command(
 
 
 def _show(screen: Screen, result: "Monitoring") -> None:
-    overall = result.overall
-    screen.say(Styled(result.goal, "heading"), f" in {counted(overall.rows, 'row')}\n")
+    overall, weighted = result.overall, f", weighted by `{result.weights}`" if result.weights else ""
+    screen.say(Styled(result.goal, "heading"), f" in {counted(overall.rows, 'row')}{weighted}\n")
     rows = [
         (
             name,

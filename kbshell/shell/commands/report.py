@@ -5,7 +5,7 @@ import click
 from kbshell.data.options import ReadOptions
 from kbshell.shell.answering import answers_option, give_answers, lang_option, set_option
 from kbshell.shell.command import Command, force_option, kb_argument, output_option, pass_session
-from kbshell.shell.data_options import data_options, mapping_options
+from kbshell.shell.data_options import data_options, mapping_options, weights_option
 from kbshell.shell.outputs import PAGE, PLAIN_LETTER, Output
 from kbshell.shell.session import Session
 
@@ -23,6 +23,7 @@ cases_option = click.option(
 @click.argument("data", required=False)
 @click.option("--goal", metavar="NAME", help="The goal to score and draw, where there are several.")
 @click.option("--by", metavar="COLUMN", help="Compare the groups of a column.")
+@weights_option
 @cases_option
 @click.option("--tables", is_flag=True, help="List the rows of every relation, not only of look-up tables.")
 @click.option("--title", metavar="TEXT", help="The heading of the page.")
@@ -41,6 +42,7 @@ def command(
     data: str | None,
     goal: str | None,
     by: str | None,
+    weights: str | None,
     cases: int,
     tables: bool,
     title: str | None,
@@ -66,9 +68,9 @@ def command(
     if settings or answers_file:
         from kbshell.exchange.reports.letters import PLAIN_SUFFIXES, letter
 
-        if data or goal or by or cases or tables:
+        if data or goal or by or weights or cases or tables:
             raise click.UsageError(
-                "A letter is for one case, so it takes no DATA, --goal, --by, --cases or --tables."
+                "A letter is for one case, so it takes no DATA, --goal, --by, --weights, --cases or --tables."
             )
         case = session.speaking(base.run(), lang)
         give_answers(session.screen, case, settings, answers_file)
@@ -89,6 +91,7 @@ def command(
             data,
             goal=goal,
             by=by,
+            weights=weights,
             cases=cases,
             tables=tables,
             title=title,
