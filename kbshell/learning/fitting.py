@@ -8,8 +8,9 @@ from kbshell.base import KnowledgeBase
 from kbshell.data.columns import type_of
 from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
 from kbshell.data.reading import read_table
-from kbshell.data.sheet import spelt_as
+from kbshell.data.sheet import find_header, spelt_as
 from kbshell.data.table import Nominal, Series, Table
+from kbshell.data.weights import weights_of
 from kbshell.errors import KbshellError, counted
 from kbshell.language.checksum import checksum_comment
 from kbshell.learning.core.inputs import holds_yes_no
@@ -27,11 +28,12 @@ from kbshell.learning.preparing import (
 from kbshell.learning.registry import DEFAULT_METHOD
 from kbshell.learning.screening import as_classes
 from kbshell.learning.settings import configured
-from kbshell.learning.summary import Score, outputs_of, score_of
+from kbshell.learning.summary import Score, outputs_of, score_of, with_weights_named
 from kbshell.learning.training import Splitting, fit_and_score
 from kbshell.model import Comment, Exclude, Provenance, Theory, Value
 from kbshell.progress import Monitor, Warner
 from kbshell.scoring.profile import recorded
+from kbshell.scoring.scores import part
 
 
 class LearnKeywords(ReadKeywords, total=False):
@@ -119,13 +121,15 @@ def learn_and_score(
     prepared = prepare(data, roles, options, monitor, numbers=is_default, sample=is_default)
     note_dates(prepared, monitor)
     examples, learner = prepared.examples, minding_dates(learner, prepared)
-    later = None if validate is None else _read_later(validate, examples, cuts, options, monitor)
+    later = None if validate is None else _read_later(validate, examples, roles, options, monitor)
     splitting = Splitting(folds if later is None else 0, seed, prepared.split_by)
     model, score = fit_and_score(learner, examples, monitor, splitting, prepared.parts)
     if later is not None:
         score = score_of(
             later, outputs_of(model, later), f"on the {counted(len(later), 'row')} of the validation data"
         )
+    if score is not None:
+        score = with_weights_named(score, roles, later)
     if isinstance(model, Theory):
         model = with_yes_no_questions(model, [each.name for each in examples.inputs if holds_yes_no(each)])
         given = {"method": None if is_default else method, **roles._asdict(), "target": None, **chosen}
@@ -152,21 +156,28 @@ def _recorded(
 
 
 def _read_later(
-    source: Source, examples: AnyExamples, cuts: Sequence[float], options: ReadOptions, monitor: Monitor
+    source: Source, examples: AnyExamples, roles: Roles, options: ReadOptions, monitor: Monitor
 ) -> AnyExamples:
-    """The validation data, typed and spelt as the examples. It is read first, so a fault costs no work."""
+    """The validation data, typed and spelt as the examples. It is read first, so a fault costs no work.
+
+    It is weighted if it has the column of the weights.
+    """
+    cuts = roles.cuts
     types, target = {column.name: type_of(column) for column in examples.inputs}, examples.target
     types[target.name] = "number" if cuts else type_of(target)
     table = read_table(source, replace(options, types=types, ignore=()), monitor)
+    weighed_by = find_header(roles.weights, table.columns) if roles.weights else None
+    weights = weights_of(table[weighed_by] if weighed_by else None)
     table = Table(_as_known(table, each, options.keep_case) for each in (*examples.inputs, target))
-    table = table.take(~table[name := target.name].missing)
+    usable = ~table[name := target.name].missing & (True if weights is None else weights > 0)
+    table, weights = table.take(usable), part(weights, usable)
     if not len(table):
         raise KbshellError(f"The validation data has no row with a value for `{name}`.")
     if not isinstance(target, Nominal):
-        return Measurements(table.without(name), table[name])  # type: ignore[arg-type]
+        return Measurements(table.without(name), table[name], weights)  # type: ignore[arg-type]
     classes = as_classes(table[name], cuts)
     unseen = tuple(value for value in target.values if value not in classes.values)
-    return Examples(table.without(name), replace(classes, values=classes.values + unseen))
+    return Examples(table.without(name), replace(classes, values=classes.values + unseen), weights)
 
 
 def _as_known(table: Table, known: Series, keep_case: bool) -> Series:

@@ -6,8 +6,10 @@ import numpy as np
 
 from kbshell.data.table import Floats
 from kbshell.learning.learner import AnyExamples, Examples, Measurements, Model
+from kbshell.learning.preparing import Roles
 from kbshell.learning.validation import beliefs_of, numbers_of
 from kbshell.scoring import scores
+from kbshell.scoring.weighting import class_weights_text
 
 RARE = 0.15  # the share of the rarer of two classes, below which accuracy says little
 
@@ -69,6 +71,18 @@ def score_of(examples: AnyExamples, outputs: Floats, basis: str) -> Score:
         if isinstance(examples, Examples)
         else _of_numbers(examples, outputs, basis)
     )
+
+
+def with_weights_named(score: Score, roles: Roles, validation: AnyExamples | None) -> Score:
+    """Weighted figures are not those of the plain rows, so the basis says how these were counted."""
+    ways = []
+    if roles.weights:
+        is_plain = validation is not None and validation.weights is None
+        ways.append("rows counted alike" if is_plain else f"rows weighted by `{roles.weights}`")
+    if roles.class_weights:
+        weighted = f"classes weighted ({class_weights_text(roles.class_weights)}), not as they occur"
+        ways.append(weighted if validation is None else "classes counted as they occur")
+    return score._replace(basis=f"with {' and '.join(ways)},\n{score.basis}") if ways else score
 
 
 def _of_classes(examples: Examples, beliefs: Floats, basis: str) -> ClassSummary:

@@ -8,7 +8,8 @@ import pytest
 from sklearn import metrics
 
 import kbshell
-from kbshell.model import Profile
+from kbshell.model import Comment, Profile
+from kbshell.model.heading import without_score
 from kbshell.progress import Monitor
 
 
@@ -219,3 +220,20 @@ def test_a_report_is_weighted(base):
     rules = kbshell.parse("goal online: one of on, off. if owner = own then online = on (0.6).")
     share = np.average(frame.owner == "own", weights=frame.wt)
     assert f"<small>{share:.1%}</small>" in kbshell.report(rules, frame, weights="wt", monitor=Monitor())
+
+
+def test_the_score_of_learn_says_how_rows_were_counted(base, amounts):
+    for each in (base, amounts):
+        assert "# with rows weighted by `wt`,\n# " in str(each)
+        assert not any("weighted by" in line.text for line in without_score(each.theory).all(Comment))
+    balanced = learned(survey(0, 300), class_weights="balanced")
+    assert "# with classes weighted (balanced), not as they occur,\n" in str(balanced)
+    assert "# with " not in str(learned(survey(0, 300)))
+
+
+def test_the_validation_data_of_learn_are_weighted_if_they_can_be():
+    frame, later = survey(0, 500).drop(columns="spend"), survey(1, 500)
+    for rows, words in [(later, "rows weighted by `wt`"), (later.drop(columns="wt"), "rows counted alike")]:
+        found = kbshell.learn_and_score(frame, weights="wt", validate=rows, monitor=Monitor())
+        assert found.score.accuracy == pytest.approx(evaluated(found.model, rows).accuracy)
+        assert words in str(found.score)

@@ -54,6 +54,7 @@ def command(
         screen.json(result)
     else:
         how = f"by {result.folds}-fold cross-validation" if result.folds > 1 else "scored on the latest"
+        how += f", weighted by `{choices['weights']}`" if choices["weights"] else ""
         screen.say(Styled(result.target, "heading"), f" in {counted(result.rows, 'row')}, {how}\n")
         figures = ["R²", "±", "RMSE"] if result.baseline is None else ["accuracy", "±", "log loss"]
         screen.table(
