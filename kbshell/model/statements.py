@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from dataclasses import dataclass, field, replace
 from datetime import date
 from enum import Enum
@@ -316,6 +317,11 @@ class Provenance(Statement):
     options: str | None = None
     seed: int | None = None
     kbshell: str | None = None  # its version
+
+    @property
+    def given(self) -> dict[str, str]:
+        """The `options` by name, each as it is written."""
+        return dict(re.findall(r"(?:^|, )(\w+)=(\{.*?\}|.+?)(?=, \w+=|$)", self.options or ""))
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,8 +29,7 @@ class Weighed(NamedTuple):
 
 def recorded_option(theory: Theory, key: str) -> list[str]:
     """What the `learned` statements say of an option, the latest last."""
-    pattern = re.compile(rf"(?:^|, ){key}=(\{{.*?\}}|.+?)(?=, \w+=|$)")
-    return [found[1] for each in theory.all(Provenance) if (found := pattern.search(each.options or ""))]
+    return [each.given[key] for each in theory.all(Provenance) if key in each.given]
 
 
 def weights_in_force(theory: Theory | None, key: str = "weights") -> str | None:
@@ -39,11 +38,16 @@ def weights_in_force(theory: Theory | None, key: str = "weights") -> str | None:
     return texts[-1] if texts and texts[-1] != NONE else None
 
 
+def literal_in(text: str) -> Any:
+    """A recorded list or mapping, which may hold NumPy's scalars."""
+    return ast.literal_eval(re.sub(r"\bnp\.(?:(True|False)_|\w+(?=\())", r"\1", text))
+
+
 def class_weights_in(text: str) -> Mapping[Value, float] | str:
     if text == "balanced":
         return text
     try:
-        pairs = ast.literal_eval(re.sub(r"\bnp\.(?:(True|False)_|\w+(?=\())", r"\1", text))  # NumPy's scalars
+        pairs = literal_in(text)
         return {value: float(weight) for value, weight in pairs.items()}
     except (ValueError, SyntaxError, AttributeError, TypeError):
         raise KbshellError(

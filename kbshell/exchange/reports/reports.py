@@ -1,6 +1,7 @@
 """`report`: a base, or a revision of one, as a page for people who never open a terminal."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any, Unpack
@@ -16,13 +17,20 @@ from kbshell.errors import KbshellError
 from kbshell.exchange.reports.assessment import Assessment
 from kbshell.exchange.reports.privacy import without_cells
 from kbshell.exchange.reports.validation import validation_pack
-from kbshell.model import Fact, Provenance, Symbol
+from kbshell.model import Fact, Provenance, Symbol, as_value
 from kbshell.pages.facts import fact_tables
 from kbshell.pages.overview import overview, title_of
 from kbshell.pages.rendering import render
 from kbshell.progress import Monitor, Warner
 from kbshell.scoring.folders import on_tables, with_tables_of
-from kbshell.scoring.weighting import NONE, note_class_weights, weighed, weights_header, weights_in_force
+from kbshell.scoring.weighting import (
+    NONE,
+    literal_in,
+    note_class_weights,
+    weighed,
+    weights_header,
+    weights_in_force,
+)
 from kbshell.workbench.diff import Change, diff
 from kbshell.workbench.impact import Impact, impact_of
 
@@ -76,9 +84,30 @@ def report(
         since="an earlier version" if earlier == name else earlier,
         tables=relations,
         version=base.version,
-        records=base.theory.all(Provenance),
+        records=[replace(each, options=_options_text(each)) for each in base.theory.all(Provenance)],
         **facts,
     )
+
+
+def _options_text(record: Provenance) -> str | None:
+    """Without Python's brackets and quotes. Options in an author's own words stay as they are."""
+    if ", ".join(f"{key}={text}" for key, text in record.given.items()) != record.options:
+        return record.options
+    return "; ".join(f"{key}={_plain(text)}" for key, text in record.given.items())
+
+
+def _plain(text: str) -> str:
+    with suppress(ValueError, SyntaxError, TypeError):
+        return _spelt(literal_in(text)) if text[0] in "[{" else text
+    return text
+
+
+def _spelt(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key} ({_spelt(each)})" for key, each in value.items())
+    if isinstance(value, (list, tuple, set)):
+        return ", ".join(map(_spelt, sorted(value, key=str) if isinstance(value, set) else value))
+    return str(as_value(value) if isinstance(value, float) else value)
 
 
 def _relation_of(change: Change) -> str | None:

@@ -12,6 +12,7 @@ from kbshell.learning.streams.premises import Premise
 from kbshell.learning.streams.sums import WeightedSum
 from kbshell.model import Ask, Column, Comment, Exclude, Monotone, Proposition, Rule, Statement, Theory, Value
 from kbshell.model.terms import TRUTH_OR_BIT
+from kbshell.scoring.weighting import NONE, recorded_option
 
 EITHER, POSITIVE, NEGATIVE, NEITHER = 0, 1, 2, 3  # what a weight must be; `|` joins two demands
 
@@ -107,7 +108,8 @@ def promises_of(theory: Theory, target: str) -> tuple[list[Trend], list[str]]:
         symbol = theory.vocabulary.get(each.name)
         order = tuple(spelt(each.name, own) for own in symbol.values) if symbol else ()
         trends.append(Trend(header(each.name), each.increasing, spelt(goal, value), order))
-    return trends, [header(name) for each in theory.all(Exclude) for name in each.names]
+    weights = [name for name in recorded_option(theory, "weights") if name != NONE]  # they are no input
+    return trends, [*(header(name) for each in theory.all(Exclude) for name in each.names), *weights]
 
 
 def with_trends(theory: Theory, trends: Sequence[Trend], schema: Schema) -> Theory:

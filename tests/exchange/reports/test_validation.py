@@ -53,3 +53,17 @@ def test_the_sentences_of_the_provenance_stand_apart(tmp_path):
     clients(0, 100).to_csv(path := tmp_path / "clients.csv", index=False)
     page = kbshell.report(profiled(path), path)
     assert re.search(r"the seed 0\.\s+The options were a=1\.\s+The data's SHA-256", page)
+
+
+@pytest.mark.parametrize(
+    ("options", "shown"),
+    [
+        ("decreasing=['income', 'savings'], toward=bad", "decreasing=income, savings; toward=bad"),
+        ("class_weights={'bad': np.float64(5.0), 'good': 0.5}", "class_weights=bad (5), good (0.5)"),
+        ("weights=[kg], cuts=[1.5, 3]", "weights=[kg]; cuts=1.5, 3"),
+        ("by hand, a=1", "by hand, a=1"),
+    ],
+)
+def test_options_are_not_spelt_as_python_does(options, shown):
+    base = kbshell.parse(f'if a then b. learned "a.csv" [options "{options}"].')
+    assert f"The options were {shown}." in kbshell.report(base)

@@ -121,6 +121,15 @@ def test_it_obeys_a_base_and_goes_on_obeying_when_resumed(cli, lines):
     assert text.count("increasing ") == 2 and "not-monotone" not in cli("check", "now.kb").out
 
 
+def test_the_weights_of_a_base_that_it_obeys_are_no_input(cli):
+    Path("policy.kb").write_text('goal late. if far then late (0.6). learned "a.csv" [options "weights=wt"].')
+    rows = (f"{row % 3 == 0},{200 + 900 * (row % 2)},{row % 2 == 0}\n" for row in range(200))
+    Path("log.csv").write_text("far,wt,late\n" + "".join(rows))
+    assert cli("stream", "log.csv", "--json").json["accuracy"] > 0.9
+    assert cli("stream", "log.csv", "--obey", "policy.kb", "--json", "-o", "now.kb").json["accuracy"] < 0.6
+    assert "exclude wt." in Path("now.kb").read_text()
+
+
 def test_a_method_with_no_alarm_of_its_own_reports_drift_too(cli, examples):
     found = cli("stream", examples / "orders.csv", "--method", "bayes", "--ignore", "season", "--json").json
     assert found["drifts"][0]["row"] == pytest.approx(501, abs=30)
