@@ -214,6 +214,7 @@ def test_a_report_is_weighted(base):
     page = kbshell.report(base, frame, by="owner", monitor=Monitor())
     assert f"{evaluated(base, frame).accuracy:.1%}" in page
     assert "of the data, weighted by wt." in page and "with 0 alerts" in page
+    assert re.search(r"rows of equal weight\.\s+Rules that", page)
     assert not re.search(r">[\d,]+\.\d{6,}", page)
     plain = kbshell.report(base, frame, weights="none", monitor=Monitor())
     assert "which count alike" in plain and "with 0 alerts" not in plain
