@@ -87,12 +87,23 @@ class ClassLoss:
     def shifted(self, scores: Degrees) -> Self:
         return replace(self, offset=self.offset + scores)
 
-    def reweighted(self) -> Self:
-        """Where the offset makes up for classes that were drawn unequally, with weights in its place."""
-        drawn = np.exp(np.r_[[0.0] * (self.outputs == 1), self.offset[:, 0]])
-        weights = self.weights / drawn[self.labels]
-        weights *= self.weights.sum() / weights.sum()
-        return replace(self, weights=weights.astype(np.float32), offset=0 * self.offset)
+    @property
+    def log_shifts(self) -> Floats:
+        """An offset that is the same for all rows, by class."""
+        return np.asarray(np.r_[[0.0] * (self.outputs == 1), self.offset[:, 0]])
+
+    def as_recorded(self) -> Self:
+        """With each class as common as in the table, however it was drawn or weighed. Scores still fit."""
+        drawn = np.exp(self.log_shifts)
+        counts = np.bincount(self.labels, minlength=len(drawn))
+        weighed = (np.bincount(self.labels, self.weights, len(drawn)) + 1e-9) / (counts + 1e-9)
+        within = self.weights / weighed[self.labels]
+        # Weights that differ less leave more independent cases (Kish, 1965).
+        cases = (within.sum() ** 2 / (within @ within)) * (self.weights @ self.weights) / self.weights.sum()
+        weights = within / drawn[self.labels]
+        weights *= cases / weights.sum()
+        offset = self.outputs_of(-np.log(weighed)[:, None])
+        return replace(self, weights=weights.astype(np.float32), offset=offset)
 
     def at(self, scores: Degrees) -> tuple[Degrees, Degrees]:
         scores = scores + self.offset

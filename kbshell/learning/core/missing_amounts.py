@@ -13,13 +13,13 @@ import numpy as np
 from kbshell.data.table import Table
 from kbshell.learning.core.flat import Premises, reads_only_inputs
 from kbshell.learning.core.gap_rules import TELLING
+from kbshell.learning.core.partly_known import MOST_RULES, one_test_open
 from kbshell.learning.core.unknowns import PARTLY_KNOWN, when_blank
 from kbshell.model import (
     TRUE,
     Assignment,
     Comment,
     Condition,
-    Fuzzy,
     Notes,
     Rule,
     Statement,
@@ -29,11 +29,9 @@ from kbshell.model import (
     as_value,
     atoms,
     conjuncts,
-    names_tested,
 )
 
 NOTICEABLE = 0.3  # of the standard deviation of the number that the rules give
-MOST_RULES = 3
 MOST_ROWS = 2000
 
 
@@ -57,10 +55,11 @@ def _partly_known(theory: Theory, goal: str, inputs: Table) -> list[Statement]:
     amounts = _amounts(theory, goal)
     least = _noticeable(amounts)
     cases = [
-        (rule, rest, name)
+        (rule, all_of(rest), name)
         for rule, amount in amounts.items()
         if abs(amount) > least
-        for rest, name in _one_test_open(rule.premise or TRUE, inputs)
+        for rest, name in one_test_open(rule.premise or TRUE)
+        if name in inputs and inputs[name].missing.mean() < 0.01  # else the rules were fitted to its gaps
     ]
     if not cases:
         return []
@@ -79,20 +78,6 @@ def _partly_known(theory: Theory, goal: str, inputs: Table) -> list[Statement]:
                 Rule(premise, _adding(goal, amount, 2), notes=Notes(share=0)),
             ]
     return statements
-
-
-def _one_test_open(premise: Condition, inputs: Table) -> list[tuple[Condition, str]]:
-    """The crisp rest of a joint premise, and the input of the test that is left out.
-
-    Where a column has gaps of its own, the rules were fitted to those already.
-    """
-    parts, found = conjuncts(premise), []
-    for part in parts if len(parts) > 1 else ():
-        rest, (name, *others) = [each for each in parts if each is not part], names_tested(part)
-        is_crisp = not any(isinstance(atom, (Fuzzy, Unknown)) for each in rest for atom in atoms(each))
-        if is_crisp and not others and name in inputs and inputs[name].missing.mean() < 0.01:
-            found.append((all_of(rest), name))
-    return found
 
 
 def _with_mean_when_blank(theory: Theory, goal: str, inputs: Table) -> Theory:

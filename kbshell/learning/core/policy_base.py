@@ -1,5 +1,6 @@
 """Decides whether a crisp policy takes the place of a growing base, and gives its clauses weights."""
 
+import math
 from copy import copy
 from dataclasses import replace
 from typing import Self
@@ -14,7 +15,9 @@ from kbshell.learning.core.growing import GrowingBase
 from kbshell.learning.core.losses import ClassLoss
 from kbshell.learning.core.omnibus import has_diffuse_signal
 from kbshell.learning.core.policies import DecisionList, ListSearch, error_rate, mistakes_length
+from kbshell.learning.core.premises import ColumnTest, Form
 
+MOST_LACKING = 0.6  # the share of the rows that may be left out for their gaps
 FEW_MISTAKES = 3  # in which no pattern could show
 MOST_REFITS, TOLERANCE = 8, 0.1
 SURE = 0.65  # the least belief in a decision of the policy
@@ -31,19 +34,32 @@ class PolicyBase(GrowingBase):
         if not self._may_be_policy():
             return False
         assert isinstance(self.loss, ClassLoss)
-        loss, start, self.policy = self.loss.reweighted(), self.policy, None
+        loss, start, self.policy = self._on_complete_rows(self.loss.as_recorded()), self.policy, None
         decisions = _decisions_of(loss, self.fit.scores)
         rate, misfit = error_rate(loss, decisions), self._misfit(self.table, loss)
         # Where graded beliefs say far more than a mere list of the mistakes would, the search is spared.
-        if rate > knobs.POLICY_ERRORS or mistakes_length(loss, decisions) > misfit + knobs.HEAD_START:
+        # Class weights move the border on purpose, so those mistakes show nothing.
+        is_weighted = np.ptp(loss.log_shifts) > 1
+        is_graded = not is_weighted and mistakes_length(loss, decisions) > misfit + knobs.HEAD_START
+        if rate > knobs.POLICY_ERRORS or is_graded:
             return False
-        budget = misfit + self._length() * (1 + knobs.PLAINER * (rate < knobs.RARE_ERRORS))
+        is_evident = rate < knobs.RARE_ERRORS or self.table.rows >= knobs.EVIDENT_ROWS
+        budget = math.inf if start else misfit + self._length() * (1 + knobs.PLAINER * is_evident)
         policy = ListSearch(self.table, loss, self.constraints.conditions, rate).best(start, budget)
         self._is_no_policy = policy is None
         trial = self._as_policy(policy, loss) if policy else None
         if trial and mistakes_length(loss, _decisions_of(loss, trial.fit.scores)) + trial._length() < budget:
             vars(self).update(vars(trial))
         return self.policy is not None
+
+    def _on_complete_rows(self, loss: ClassLoss) -> ClassLoss:
+        """A row that lacks an answer cannot show what the policy is, unless the gap is part of that."""
+        table, tests = self.table, [test for premise in self.premises for test in premise]
+        lacking = np.zeros(table.rows, bool)
+        for column in {test.column for test in tests} & table.gaps.keys():
+            if ColumnTest(column, Form.UNKNOWN) not in tests:
+                lacking |= table.gaps[column]
+        return loss if lacking.mean() > MOST_LACKING else replace(loss, weights=loss.weights * ~lacking)
 
     def _may_be_policy(self) -> bool:
         loss = self.loss
@@ -69,7 +85,7 @@ class PolicyBase(GrowingBase):
 
 def _decisive_weights(loss: ClassLoss, design: Design, start: Floats, signs: Ints, decisions: Ints) -> Floats:
     """Weights that decide as a list does. The likeliest would give up the few rows where clauses meet."""
-    follows, weights = loss.labels == decisions, start
+    follows, weights = (loss.labels == decisions) & (loss.weights > 0), start
     for _ in range(MOST_REFITS):
         fit = refit_with_signs(loss, design, weights, signs, TOLERANCE)[1]
         weights, beliefs = fit.weights, _beliefs(fit.expected)[decisions, np.arange(len(decisions))]
@@ -81,9 +97,10 @@ def _decisive_weights(loss: ClassLoss, design: Design, start: Floats, signs: Int
 
 def _errs_at_random(table: CodedTable, loss: ClassLoss, decisions: Ints) -> bool:
     """Whether the columns fail to foretell the mistakes, of which each decision may have its own rate."""
-    mistakes = decisions != loss.labels
-    rates = ((np.bincount(decisions, mistakes) + 1) / (np.bincount(decisions) + 2))[decisions]
-    residuals = (mistakes - rates) / np.sqrt(rates * (1 - rates))
+    counts = loss.weights > 0
+    mistakes = (decisions != loss.labels) & counts
+    rates = ((np.bincount(decisions, mistakes) + 1) / (np.bincount(decisions, counts) + 2))[decisions]
+    residuals = counts * (mistakes - rates) / np.sqrt(rates * (1 - rates))
     return mistakes.sum() < FEW_MISTAKES or not has_diffuse_signal(table, residuals[None].astype(np.float32))
 
 

@@ -8,10 +8,12 @@ from itertools import pairwise, permutations
 import numpy as np
 
 from kbshell.data.table import Bools, Floats, Nominal, Numeric
-from kbshell.learning.core.coding import CodedTable
-from kbshell.learning.core.premises import ColumnTest, Form, Premise, narrowed, without
+from kbshell.learning.core.coding import CodedTable, Degrees
+from kbshell.learning.core.losses import ClassLoss, Loss
+from kbshell.learning.core.premises import ColumnTest, Form, Premise, is_graded, narrowed, without
 
 FEW_TIES = 0.05  # as a share of the rows in a range
+NEARLY_PURE = 0.1  # the share of other classes in some rows, beside their share in all
 DECISIVE = 4.0  # log-odds
 
 
@@ -49,6 +51,34 @@ def without_take_backs(
                 rules[flipped] = rules.get(flipped, 0 * weight) - weight
                 break
     return [*rules], np.array([*rules.values()])
+
+
+def without_riders(
+    table: CodedTable, loss: Loss, premises: list[Premise], active: Bools, weights: Floats
+) -> tuple[list[Premise], Bools, Floats]:
+    """Without tests that add nothing to a premise whose other tests already decide the class.
+
+    Log loss likes such a test, since it holds the belief down where another rule agrees.
+    """
+    kept: dict[Premise, tuple[Bools, Floats]] = {}
+    for premise, used, own in zip(premises, active, weights):
+        output = int(own.argmax())
+        truth = loss.truth[output] if len(own) > 1 or own[0] > 0 else 1 - loss.truth[0]
+        for test in premise if isinstance(loss, ClassLoss) and (len(own) == 1 or own.max() > 0) else ():
+            if len(premise) > 1 and _rides_along(table, without(premise, test), test, truth):
+                premise = without(premise, test)
+        other_used, other = kept.get(premise, (used, 0 * own))
+        kept[premise] = used | other_used, own + other
+    return [*kept], *(np.array(each) for each in zip(*kept.values()))
+
+
+def _rides_along(table: CodedTable, rest: Premise, test: ColumnTest, truth: Degrees) -> bool:
+    rows = table.cover(rest) > 0
+    if not rows.any() or is_graded(rest) or 1 - truth[rows].mean() > NEARLY_PURE * (1 - truth.mean()):
+        return False
+    degrees, outcomes = table.degrees(test)[rows], truth[rows] - truth[rows].mean()
+    degrees = degrees - degrees.mean()
+    return bool(degrees @ outcomes <= 2 * degrees.std() * outcomes.std() * math.sqrt(len(outcomes)))
 
 
 def joined(

@@ -26,6 +26,7 @@ from kbshell.learning.core.simplifying import (
     joined,
     segmented,
     with_closed_ranges,
+    without_riders,
     without_take_backs,
 )
 
@@ -138,6 +139,9 @@ class Stepwise(PolicyBase):
             return final
         final._gauge_noise()
         final._drop_idle_columns()
+        plain = without_riders(self.table, self.loss, final.premises, final.active, final.fit.weights)
+        if plain[0] != final.premises:
+            final._adopt(*plain)
         premises, weights = without_take_backs(self.table, final.premises, final.fit.weights)
         premises, weights = disjoint(self.table, premises, weights)
         premises, weights = segmented(

@@ -6,7 +6,7 @@ have said still makes the rest less certain, and a rule's `doubt` says how much.
 """
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from kbshell.learning.core import gap_rules
 from kbshell.learning.core.doubts import DoubtFitter
 from kbshell.learning.core.flat import FlatBase, Premises
 from kbshell.learning.core.hiding import Allowance, HidingTrial
+from kbshell.learning.core.partly_known import TOO_SURE, partly_known_rules
 from kbshell.learning.core.rows import RowIdentity
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.rulebase import weight_of
@@ -109,6 +110,8 @@ def neutral_to_unknowns(
         if not is_kept
     }
     theory = _rewritten(plain, base, prior, gap_rules.with_remarks(rules, plain, trial, strengths, telling))
+    if fitter.excess > TOO_SURE:
+        theory = _with_partly_known(theory, trial, fitter.allowance, optimism)
     return _with_blank_rule(theory, trial, fitter.allowance, examples.inputs, prior)
 
 
@@ -180,8 +183,10 @@ def _with_factors(rule: Rule, base: FlatBase, holding: Floats, failing: Floats, 
     )
 
 
-def _conclusions(base: FlatBase, holding: Floats, failing: Floats) -> tuple[Conclusion, ...]:
-    found = conclusions_of(base.goal, base.classes, holding, failing)
+def _conclusions(
+    base: FlatBase, holding: Floats, failing: Floats, great: float = GREAT
+) -> tuple[Conclusion, ...]:
+    found = conclusions_of(base.goal, base.classes, holding, failing, great=great)
     return yes_no_conclusions(found) if base.is_yes_no else found
 
 
@@ -193,7 +198,12 @@ def yes_no_conclusions(found: tuple[Conclusion, ...]) -> tuple[Conclusion, ...]:
 
 
 def conclusions_of(
-    goal: str, classes: tuple[Value, ...], holding: Floats, failing: Floats, digits: int = 3
+    goal: str,
+    classes: tuple[Value, ...],
+    holding: Floats,
+    failing: Floats,
+    digits: int = 3,
+    great: float = GREAT,
 ) -> tuple[Conclusion, ...]:
     """Log factors by class, the strongest for a class first. Of two classes, one is named, and spoken for."""
     if len(classes) == 2:
@@ -205,7 +215,7 @@ def conclusions_of(
     ):
         sign = np.sign(weights[at])
         ls, ln = _factor(sign * holding[at]), _factor(sign * failing[at])
-        is_plain = not failing[at] and abs(weights[at]) < GREAT
+        is_plain = not failing[at] and abs(weights[at]) < great
         weight = weight_of(abs(weights[at]), digits) if is_plain else Factors(ls, ln)
         found.append(Conclusion(Proposition(goal, classes[at]), weight, bool(sign < 0)))
     return tuple(found)
@@ -237,6 +247,16 @@ def _rewritten(theory: Theory, base: FlatBase, prior: Floats, rules: dict[int, l
     anchor = [*base.defaults, *base.rules][0]
     changes[anchor.id] = [*priors, *changes.get(anchor.id, [anchor])]
     return theory.replaced(changes)
+
+
+def _with_partly_known(
+    theory: Theory, trial: HidingTrial, allowance: Allowance, inputs: Iterable[int]
+) -> Theory:
+    monotone = {each.name for each in theory.all(Monotone)}
+    for premise, weights, _ in partly_known_rules(trial, allowance, inputs, monotone):
+        rule = Rule(premise, _conclusions(trial.base, weights, 0 * weights, great=0))
+        theory = theory.extended([Comment(PARTLY_KNOWN), rule])
+    return theory
 
 
 def _with_blank_rule(

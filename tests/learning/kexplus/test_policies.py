@@ -26,6 +26,10 @@ def claims(seed, rows, misfiled=0.0, outcomes=3):
     return pl.DataFrame(cells | {"award": OUTCOMES[-outcomes:][award]})
 
 
+def clauses(kb):
+    return kb.size.rules - str(kb).count("is unknown")
+
+
 def agreement(kb, outcomes=3):
     truth = claims(99, 5000, outcomes=outcomes)
     return (kb.predict(truth.drop("award"))["prediction"].cast(pl.String) == truth["award"]).mean()
@@ -36,14 +40,14 @@ def agreement(kb, outcomes=3):
 def test_the_policy_comes_back(outcomes, misfiled):
     kb = kbshell.learn(claims(outcomes, 4000, misfiled, outcomes), folds=0)
     tested = {name for rule in kb.theory.rules for name in names_tested(rule.premise)}
-    assert kb.size.rules <= 6 and not any(name.startswith("idle") for name in tested)
+    assert clauses(kb) <= 6 and not any(name.startswith("idle") for name in tested)
     assert "corrects" not in str(kb) and " rises " not in str(kb) and " falls " not in str(kb)
     assert agreement(kb, outcomes) > 0.997
 
 
 def test_rows_beyond_the_sample_leave_its_decisions_alone():
     kb = kbshell.learn(claims(0, 12_000, 0.03), folds=0, sample=4000)
-    assert kb.size.rules <= 6 and agreement(kb) > 0.997
+    assert clauses(kb) <= 6 and agreement(kb) > 0.997
 
 
 @pytest.mark.parametrize("limits", [{"max_rules": 2}, {"max_conditions": 2}])
@@ -70,3 +74,43 @@ def test_a_steep_curve_is_not_taken_for_a_policy():
         pl.DataFrame({"a": a, "b": b, "y": 9 * a + 5 * b > random.logistic(size=1000)}), folds=0
     )
     assert "a rises" in str(kb) and "b rises" in str(kb)
+
+
+def loans(seed, rows=2000):
+    random = np.random.default_rng(seed)
+    score, (guarantor, bankrupt) = (
+        10 * random.integers(45, 85, rows),
+        random.random((2, rows)) < [[0.25], [0.06]],
+    )
+    refused = (bankrupt | ((score <= 600) & ~guarantor)) != (random.random(rows) < 0.02)
+    cells = {"score": score, "guarantor": guarantor, "bankrupt": bankrupt}
+    cells |= {"idle_branch": random.choice(list("abcdefgh"), rows), "idle_age": random.integers(19, 76, rows)}
+    return pl.DataFrame(cells | {"decision": np.where(refused, "refuse", "approve")})
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("blanks, class_weights", [(0.1, None), (0, "balanced"), (0, {"refuse": 8})])
+def test_blank_cells_and_class_weights_do_not_hide_a_policy(seed, blanks, class_weights):
+    is_blank = pl.Series(np.random.default_rng(seed + 50).random(2000) < blanks)
+    table = loans(seed).with_columns(pl.when(~is_blank).then("score").alias("score"))
+    text = str(kbshell.learn(table, folds=0, class_weights=class_weights))
+    assert "if not guarantor and score <= 600 then" in text and "idle" not in text
+
+
+def test_a_case_that_meets_all_but_an_unanswered_test_is_decided_by_its_like():
+    kb, later = kbshell.learn(loans(0), folds=0), loans(1, 5000)
+    for base in (kb, kbshell.tune(kb, loans(2))):
+        scored = base.predict(later.drop("decision").with_columns(guarantor=None))
+        accuracy = (scored["prediction"].cast(pl.String) == later["decision"]).mean()
+        assert accuracy > 0.86 and scored["belief"].mean() < accuracy + 0.03
+        assert str(base).count("score <= 600 and guarantor is unknown") == 1
+
+
+def test_no_slope_rides_along_on_a_clause_beside_a_zone_of_discretion():
+    for seed in range(4):
+        random = np.random.default_rng(seed)
+        score, debt, income = random.normal(680, 70, 3000).round(), *random.integers(0, 100, (2, 3000))
+        refused = ((debt > 70) & (income < 45)) | ((score < 660) & (random.random(3000) < 0.6))
+        table = pl.DataFrame({"score": score, "debt": debt, "income": income})
+        kb = kbshell.learn(table.with_columns(refused=refused != (random.random(3000) < 0.02)), folds=0)
+        assert "if debt > 70 and income <= 44 then" in str(kb)

@@ -1,0 +1,78 @@
+"""Rules for a case in which all of a joint premise is known to hold, but for one missing answer.
+
+An undetermined premise says nothing, however much of it holds. Where such cases are then decided wrongly
+and with confidence, no doubt can mend that, and they get a rule of their own.
+"""
+
+from collections.abc import Iterable, Iterator, Set
+from typing import NamedTuple
+
+import numpy as np
+
+from kbshell.data.table import Floats
+from kbshell.learning.core.hiding import Allowance, HidingTrial
+from kbshell.model import TRUE, Condition, Fuzzy, Unknown, all_of, atoms, conjuncts, names_tested
+
+TOO_SURE = 0.015  # the excess of belief over accuracy without an input, from which it is worth a rule
+WORTH = 0.03  # the share of the log loss without that input that the rule must save
+MOST_RULES = 3
+MOST_ROWS = 1500
+PARTS = np.array([0.25, 0.5, 0.75, 1, 1.5, 2])  # of the joint rule's weight, which doubts will weaken
+
+
+class PartlyKnown(NamedTuple):
+    premise: Condition
+    weights: Floats  # by class
+    saving: float
+
+
+def one_test_open(premise: Condition) -> Iterator[tuple[list[Condition], str]]:
+    """The crisp rest of a joint premise, and the one name that the test which is left out reads."""
+    parts = conjuncts(premise)
+    for part in parts if len(parts) > 1 else ():
+        rest, (name, *others) = [each for each in parts if each is not part], names_tested(part)
+        if not others and not any(
+            isinstance(atom, (Fuzzy, Unknown)) for each in rest for atom in atoms(each)
+        ):
+            yield rest, name
+
+
+def partly_known_rules(
+    trial: HidingTrial, allowance: Allowance, inputs: Iterable[int], monotone: Set[str]
+) -> list[PartlyKnown]:
+    """For those of the `inputs` without which the base is too sure."""
+    found = [each for column in inputs for each in _without(trial, allowance, column, monotone)]
+    return sorted(found, key=lambda each: -each.saving)[:MOST_RULES]
+
+
+def _without(
+    trial: HidingTrial, allowance: Allowance, column: int, monotone: Set[str]
+) -> Iterator[PartlyKnown]:
+    cases, name = trial.without(column, MOST_ROWS), trial.premises.inputs[column]
+    loss, excess = trial.figures(cases, allowance)
+    rests = {
+        at: rest
+        for at in (np.flatnonzero(trial.premises.readers[:, column]) if excess > TOO_SURE else ())
+        for rest, tested in one_test_open(trial.base.rules[at].premise or TRUE)
+        if tested == name
+    }
+    while rests and excess > TOO_SURE:
+        options = []
+        for at in rests:
+            holds = _rest_holds(trial, at, column)[cases.rows]
+            # Taking part of a rule back could turn the effect of a monotone input round.
+            parts = PARTS if monotone & {*names_tested(all_of(rests[at]))} else np.r_[PARTS, -PARTS]
+            for weights in np.outer(parts, trial.base.weights[at]).astype(np.float32):
+                changed = cases._replace(held=cases.held + np.outer(weights, holds))
+                options.append((trial.figures(changed, allowance), at, weights, changed))
+        (after, excess), at, weights, cases = min(options, key=lambda each: each[0])
+        if loss - after < WORTH * loss:
+            return
+        yield PartlyKnown(all_of([*rests.pop(at), Unknown(name)]), weights.astype(float), loss - after)
+        loss = after
+
+
+def _rest_holds(trial: HidingTrial, rule: int, column: int) -> np.ndarray:
+    premises = trial.premises
+    others = [each for each in premises.members[rule] if not premises.reads[each, column]]
+    return np.asarray((premises.degrees[others] == 1).all(axis=0), np.float32)
