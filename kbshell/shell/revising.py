@@ -146,7 +146,9 @@ def _show_changes(screen: Screen, revision: "Revision") -> None:
     if not any(real):
         real = [True] * len(changes)
     show_diff(screen, Diff([*compress(changes, real)]), SHOWN, [*compress(revision.evidence, real)])
-    if others := {change.new.premise for change, is_real in zip(changes, real) if not is_real}:  # type: ignore[union-attr]
+    if others := {
+        (change.new or change.old).premise for change, is_real in zip(changes, real) if not is_real
+    }:  # type: ignore[union-attr]
         what = counted(len(others), "more rule")
         screen.say(
             Styled(f"In {what}, only what a missing answer counts for has followed the new rows.", "dim")

@@ -11,9 +11,21 @@ import numpy as np
 
 from kbshell.data.table import Floats
 from kbshell.learning.core.hiding import Allowance, HidingTrial
-from kbshell.model import TRUE, Condition, Fuzzy, Unknown, all_of, atoms, conjuncts, names_tested
+from kbshell.model import (
+    TRUE,
+    Conclusion,
+    Condition,
+    Factors,
+    Fuzzy,
+    Rule,
+    Unknown,
+    all_of,
+    atoms,
+    conjuncts,
+    names_tested,
+)
 
-TOO_SURE = 0.015  # the excess of belief over accuracy without an input, from which it is worth a rule
+TOO_SURE = 0.02  # the excess of belief over accuracy without an input, from which it is worth a rule
 WORTH = 0.03  # the share of the log loss without that input that the rule must save
 MOST_RULES = 3
 MOST_ROWS = 1500
@@ -35,6 +47,16 @@ def one_test_open(premise: Condition) -> Iterator[tuple[list[Condition], str]]:
             isinstance(atom, (Fuzzy, Unknown)) for each in rest for atom in atoms(each)
         ):
             yield rest, name
+
+
+def is_partly_known(rule: Rule) -> bool:
+    """Whether it has the form of such a rule: it tests one gap among others, and is else silent."""
+    tests = conjuncts(rule.premise or TRUE)
+    is_silent = rule.notes.share == 0 or all(
+        isinstance(each, Conclusion) and isinstance(each.weight, Factors) and each.weight.ln == 1
+        for each in rule.conclusions
+    )
+    return is_silent and len(tests) > 1 and sum(isinstance(each, Unknown) for each in tests) == 1
 
 
 def partly_known_rules(

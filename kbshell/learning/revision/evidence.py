@@ -10,6 +10,7 @@ from kbshell.data.table import Floats, Nominal
 from kbshell.engine import Network
 from kbshell.errors import counted
 from kbshell.language import format_condition, format_name
+from kbshell.learning.core.partly_known import is_partly_known
 from kbshell.learning.learner import AnyExamples, Examples
 from kbshell.learning.revision.editing import conclusions_of
 from kbshell.learning.revision.objective import upstream
@@ -120,6 +121,8 @@ def _subject(statement: Statement | None) -> Hashable:
 def is_only_for_gaps(change: Change) -> bool:
     """Whether a rule says as much as before, and only counts differently where answers are missing."""
     old, new = change.old, change.new
+    if all(isinstance(each, Rule) and is_partly_known(each) for each in filter(None, (old, new))):
+        return True
     if not (isinstance(old, Rule) and isinstance(new, Rule)) or old.premise != new.premise:
         return False
     tests = conjuncts(new.premise or TRUE)

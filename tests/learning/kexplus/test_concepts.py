@@ -9,6 +9,7 @@ from kbshell.data.table import Nominal, Numeric, Table
 from kbshell.engine import Network
 from kbshell.language import format_theory, parse_theory
 from kbshell.language.printer import format_statement
+from kbshell.learning.core.unknowns import without_blank_rule
 from kbshell.learning.kexplus.learner import KexPlus
 from kbshell.learning.learner import Examples
 from kbshell.learning.validation import beliefs_of
@@ -47,7 +48,8 @@ def accuracy(theory, examples):
 
 
 def premises(theory):
-    return [format_statement(rule, None).split(" then ")[0][3:] for rule in theory.rules if rule.conditional]
+    rules = without_blank_rule(theory).rules
+    return [format_statement(rule, None).split(" then ")[0][3:] for rule in rules if rule.conditional]
 
 
 def chance(log_odds):
@@ -96,7 +98,7 @@ def test_xor_is_found_among_twenty_irrelevant_columns(numeric):
     theory = learn(examples.take(slice(1000)))
     assert accuracy(theory, examples.take(slice(1000, None))) > 0.99
     assert set(theory.vocabulary) == {"a", "b", "y"}
-    assert theory.size.rules <= 3
+    assert len(premises(theory)) <= 3
 
 
 def test_missingness_that_tells_becomes_is_unknown():

@@ -49,14 +49,14 @@ def test_it_writes_a_base_that_scores_new_rows(learn, cli):
 
 def test_with_no_output_the_base_alone_goes_to_standard_output(cli):
     result = cli("learn", "-", stdin=clients().write_csv())
-    assert kbshell.parse(result.out).size == (1, 2) and "Accuracy" in result.err
+    assert kbshell.parse(result.out).size == (3, 6) and "Accuracy" in result.err
 
 
 def test_a_later_period_is_scored_as_evaluate_scores_it(learn, cli):
     clients(300, seed=1).write_csv("later.csv")
     found = learn(clients(), "--validate", "later.csv", "-o", "loan.kb", "--json").json
     again = cli("evaluate", "loan.kb", "later.csv", "--json").json
-    assert (found["rules"], found["conditions"], found["score"]["rows"]) == (1, 2, 300)
+    assert (found["rules"], found["conditions"], found["score"]["rows"]) == (3, 6, 300)
     assert all(found["score"][key] == again[key] for key in ("accuracy", "log_loss", "baseline"))
 
 

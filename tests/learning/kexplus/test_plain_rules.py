@@ -47,7 +47,7 @@ def test_a_test_that_the_others_imply_does_not_ride_along():
     age, debts = random.integers(18, 90, 5000), random.random(5000) < 0.5
     retired = (age > 65) ^ (random.random(5000) < 0.02)
     found = premises(random, 3 * (retired & debts) - 1, False, age=age, retired=retired, debts=debts)
-    assert [each for each in found if " and " in each] == ["debts and retired"]
+    assert [each for each in found if " and " in each and "unknown" not in each] == ["debts and retired"]
 
 
 def test_the_pieces_of_a_curve_stand_together_from_low_to_high():
