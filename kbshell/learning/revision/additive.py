@@ -11,6 +11,7 @@ import numpy as np
 
 from kbshell.data.table import Bools, Floats, Numeric
 from kbshell.errors import KbshellError
+from kbshell.learning.core import knobs
 from kbshell.learning.core.bins import ValueBins
 from kbshell.learning.core.coding import Degrees
 from kbshell.learning.core.constraints import Constraints
@@ -46,6 +47,7 @@ from kbshell.learning.revision.choosing import Candidates, Increments, families,
 from kbshell.learning.revision.drafts import SURPRISE
 from kbshell.learning.revision.exclusions import tainted_names
 from kbshell.learning.revision.features import with_questions
+from kbshell.learning.revision.precedence import Precedence
 from kbshell.learning.revision.thresholds import best_moves
 from kbshell.learning.revision.weighting import drawn_by_weight
 from kbshell.learning.validation import numbers_of
@@ -103,7 +105,8 @@ class AdditiveRevision:
         count, written = len(old.features), old.weights
         while True:
             additions = _Additions(plain, old, monitor, MOST_NEW_RULES if self.grow else 0)
-            (active, fit), loss = self._changes(old, additions), additions.loss(old)
+            active, fit = self._keeping_precedence(old, additions, self._changes(old, additions))
+            loss = additions.loss(old)
             turned = old.monotone[:, None] & ((old.weights + fit.weights[:count]) * old.weights < 0)
             if not turned.any():
                 break
@@ -143,6 +146,13 @@ class AdditiveRevision:
             old.silence(old.movable & dropped[:count, None])
             candidates = replace(candidates, loss=additions.loss(old))
         return candidates.fitted(active, start)
+
+    def _keeping_precedence(self, old: "_Sum", additions: "_Additions", changes: Increments) -> Increments:
+        if not isinstance(old, _ClassSum):
+            return changes
+        complete = np.asarray((old.features[1:] == old.covers).all(axis=0))
+        candidates, subjects = self._candidates(old, additions), _subjects(old, additions)
+        return Precedence(candidates, old.weights, subjects, complete).kept(changes)
 
     def _by_single_values(self, old: "_Sum", additions: "_Additions", changes: Increments) -> Increments:
         """Changes to several values of a category, and to `always`, may stand for a change to one other."""
@@ -291,8 +301,10 @@ class _ClassSum(_Sum):
         ]
         kept = {rule.id for rule in self.rules if rule.id not in edits}
         edits[last.id] = [*edits.get(last.id, [last]), *new, *added]
+        # Flatter rules cost every complete case, which only a crowd of overlapping ones can justify.
+        flatter = FLATTER if len(self.rules) > knobs.POLICY_RULES else (1,)
         return neutral_to_unknowns(
-            theory.replaced(edits), self.examples, np.arange(len(self.examples)), kept, FLATTER
+            theory.replaced(edits), self.examples, np.arange(len(self.examples)), kept, flatter
         )
 
     def _recounted(self, rule: Rule, degrees: Degrees) -> Rule:
