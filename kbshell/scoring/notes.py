@@ -6,6 +6,7 @@ from kbshell.data.table import Nominal, Table
 from kbshell.errors import counted, listing, named, option
 from kbshell.model import TRUE, Conclusion, Kind, Symbol, Unknown, atoms
 from kbshell.model.estimates import interval_ends
+from kbshell.model.partly_known import is_partly_known
 from kbshell.progress import Monitor
 from kbshell.scoring.outcomes import better_outcome, class_names, ranked_outcomes
 from kbshell.scoring.scorers import Outcomes, Scorable, Scorer, has_rules
@@ -42,7 +43,7 @@ class BlankColumns:
     def __init__(self, model: Scorable) -> None:
         rules = model.theory.rules if has_rules(model) else ()
         weighing = (rule for rule in rules if rule.notes.support or any(map(_has_weight, rule.conclusions)))
-        tests = (atoms(rule.premise or TRUE) for rule in weighing)
+        tests = (atoms(rule.premise or TRUE) for rule in weighing if not is_partly_known(rule))
         gaps = (
             [each.name for each in own if isinstance(each, Unknown) and not each.arguments] for own in tests
         )

@@ -146,9 +146,8 @@ def _show_changes(screen: Screen, revision: "Revision") -> None:
     if not any(real):
         real = [True] * len(changes)
     show_diff(screen, Diff([*compress(changes, real)]), SHOWN, [*compress(revision.evidence, real)])
-    if others := {
-        (change.new or change.old).premise for change, is_real in zip(changes, real) if not is_real
-    }:  # type: ignore[union-attr]
+    unshown = (change.new or change.old for change, is_real in zip(changes, real) if not is_real)
+    if others := {rule.premise for rule in unshown}:  # type: ignore[union-attr]
         what = counted(len(others), "more rule")
         screen.say(
             Styled(f"In {what}, only what a missing answer counts for has followed the new rows.", "dim")

@@ -13,11 +13,8 @@ from kbshell.data.table import Floats
 from kbshell.learning.core.hiding import Allowance, HidingTrial
 from kbshell.model import (
     TRUE,
-    Conclusion,
     Condition,
-    Factors,
     Fuzzy,
-    Rule,
     Unknown,
     all_of,
     atoms,
@@ -49,16 +46,6 @@ def one_test_open(premise: Condition) -> Iterator[tuple[list[Condition], str]]:
             yield rest, name
 
 
-def is_partly_known(rule: Rule) -> bool:
-    """Whether it has the form of such a rule: it tests one gap among others, and is else silent."""
-    tests = conjuncts(rule.premise or TRUE)
-    is_silent = rule.notes.share == 0 or all(
-        isinstance(each, Conclusion) and isinstance(each.weight, Factors) and each.weight.ln == 1
-        for each in rule.conclusions
-    )
-    return is_silent and len(tests) > 1 and sum(isinstance(each, Unknown) for each in tests) == 1
-
-
 def partly_known_rules(
     trial: HidingTrial, allowance: Allowance, inputs: Iterable[int], monotone: Set[str]
 ) -> list[PartlyKnown]:
@@ -74,7 +61,7 @@ def _without(
     loss, excess = trial.figures(cases, allowance)
     rests = {
         at: rest
-        for at in (np.flatnonzero(trial.premises.readers[:, column]) if excess > TOO_SURE else ())
+        for at in (np.flatnonzero(trial.premises.readers[:, column]).tolist() if excess > TOO_SURE else ())
         for rest, tested in one_test_open(trial.base.rules[at].premise or TRUE)
         if tested == name
     }

@@ -69,7 +69,7 @@ def without_riders(
                 premise = without(premise, test)
         other_used, other = kept.get(premise, (used, 0 * own))
         kept[premise] = used | other_used, own + other
-    return [*kept], *(np.array(each) for each in zip(*kept.values()))
+    return [*kept], np.array([used for used, _ in kept.values()]), np.array([own for _, own in kept.values()])
 
 
 def _rides_along(table: CodedTable, rest: Premise, test: ColumnTest, truth: Degrees) -> bool:

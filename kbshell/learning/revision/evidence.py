@@ -10,7 +10,6 @@ from kbshell.data.table import Floats, Nominal
 from kbshell.engine import Network
 from kbshell.errors import counted
 from kbshell.language import format_condition, format_name
-from kbshell.learning.core.partly_known import is_partly_known
 from kbshell.learning.learner import AnyExamples, Examples
 from kbshell.learning.revision.editing import conclusions_of
 from kbshell.learning.revision.objective import upstream
@@ -30,6 +29,7 @@ from kbshell.model import (
     Unknown,
     conjuncts,
 )
+from kbshell.model.partly_known import is_partly_known
 from kbshell.scoring.scores import probabilities
 from kbshell.scoring.support import degrees
 from kbshell.workbench.diff import Change, Diff, diff

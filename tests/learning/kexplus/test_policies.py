@@ -97,6 +97,7 @@ def test_blank_cells_and_class_weights_do_not_hide_a_policy(seed, blanks, class_
     assert "if not guarantor and score <= 600 then" in text and "idle" not in text
 
 
+@pytest.mark.filterwarnings("error:A rule takes an empty")
 def test_a_case_that_meets_all_but_an_unanswered_test_is_decided_by_its_like():
     kb, later = kbshell.learn(loans(0), folds=0), loans(1, 5000)
     for base in (kb, kbshell.tune(kb, loans(2))):
