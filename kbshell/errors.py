@@ -114,6 +114,15 @@ def named(names: Iterable[object]) -> str:
     return listing(f"`{name}`" for name in names)
 
 
+def significant(number: float, digits: int) -> str:
+    """Rounded to so many digits, with no exponent for being large.
+
+    >>> significant(595_024.3, 5), significant(0.0123456, 3)
+    ('595,020', '0.0123')
+    """
+    return f"{float(f'{number:.{digits}g}'):,.15g}"
+
+
 def counted(count: int, noun: str, plural: str = "") -> str:
     """`1 rule`, `1,200 rules`."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

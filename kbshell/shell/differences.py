@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from kbshell.consultation.counterfactuals import decision_text
 from kbshell.consultation.wording import place_text, rule_text
-from kbshell.errors import counted, listing
+from kbshell.errors import counted, listing, significant
 from kbshell.model import Statement, as_number
 from kbshell.model.tables import row_of
 from kbshell.shell.screen import Screen, Styled, trailing
@@ -68,7 +68,7 @@ def _show_moves(screen: Screen, flips: Sequence["FlippedRow"]) -> None:
 
 
 def _extent(sizes: Sequence[float], unit: str) -> str:
-    mean, most = (f"{float(f'{size:.4g}'):,.15g}" for size in (fmean(sizes), max(sizes)))
+    mean, most = (significant(size, 4) for size in (fmean(sizes), max(sizes)))
     return f", by {mean}{unit}" + f" on average and {most} at most" * (mean != most)
 
 

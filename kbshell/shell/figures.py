@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Callable, Sequence
 
-from kbshell.errors import counted
+from kbshell.errors import counted, significant
 from kbshell.scoring.figures import Classification, Estimation, Figures
 from kbshell.scoring.intervals import Confidence
 from kbshell.shell.screen import Screen, Styled
@@ -91,7 +91,7 @@ def _confidence(figure: Confidence | None, spell: Callable[[float], str]) -> str
 
 
 def _amount(number: float | None) -> str:
-    return "–" if number is None else f"{number:,.6g}"
+    return "–" if number is None else significant(number, 6)
 
 
 def _show_errors(screen: Screen, result: Estimation) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kbshell.errors import counted
+from kbshell.errors import counted, significant
 from kbshell.shell.command import (
     force_option,
     json_option,
@@ -112,6 +112,8 @@ def delivering(
 
 
 def _report(screen: Screen, revision: "Revision", stopped: bool) -> None:
+    from kbshell.learning.revision.review import leaving_out
+
     before, after = revision.before, revision.after
     if stopped:
         screen.say(Styled("It was stopped early, and more changes may pay.", "warning"))
@@ -124,9 +126,8 @@ def _report(screen: Screen, revision: "Revision", stopped: bool) -> None:
     screen.say(f"{first[0].upper()}{first[1:]} {one} and {second} {other}, {revision.basis}.")
     if revision.changes:
         figures = ", ".join(f"{name} {figure}" for name, figure in _figures(revision.training).items())
-        screen.say(
-            Styled(f"The new base on all {counted(revision.rows, 'row')} of the data: {figures}.", "dim")
-        )
+        basis = f"on all {counted(revision.rows, 'row')} of the data{leaving_out(revision.wild)}"
+        screen.say(Styled(f"The new base {basis}: {figures}.", "dim"))
     elif after != before:
         screen.say(Styled(f"The best attempt had {' and '.join(now)}.", "dim"))
     if revision.fidelity is not None:
@@ -156,7 +157,7 @@ def _show_changes(screen: Screen, revision: "Revision") -> None:
 
 def _figures(score: "Quality") -> dict[str, str]:
     if score._fields[0] == "r2":
-        return {"R²": f"{score[0]:.3f}", "RMSE": f"{score[1]:,.5g}"}
+        return {"R²": f"{score[0]:.3f}", "RMSE": significant(score[1], 5)}
     return {"accuracy": f"{score[0]:.1%}", "log loss": f"{score[1]:.3f}"}
 
 

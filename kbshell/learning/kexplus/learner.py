@@ -25,6 +25,7 @@ from kbshell.learning.core.unknowns import neutral_to_unknowns, without_blank_ru
 from kbshell.learning.core.wording import Coding
 from kbshell.learning.kexplus.intervals import with_interval
 from kbshell.learning.kexplus.objective import TrainingSet
+from kbshell.learning.kexplus.wild import wild_note, wildness
 from kbshell.learning.kexplus.writing import FittedRules, class_rules, number_rules, rounded_amounts
 from kbshell.learning.learner import AllRows, AnyExamples, Examples, Measurements
 from kbshell.learning.validation import SMALL, Split, usual_holdout
@@ -35,7 +36,6 @@ MOST_RULES = 150  # unless there are more than 100 classes
 NOTHING = "Learned by kex+, which found no rule that chance would not explain as well."
 TOO_SMALL = "The methods kex and id3 describe a table even if it is too small to show more."
 FEW_ROWS = 100  # in a longer table that shows nothing, other methods would only describe the noise
-WILD = 3  # times the size at which an error begins to count for less
 NO_CACHE = "on every run until NUMBA_CACHE_DIR names a folder that can be written."
 
 _THREADS = ThreadpoolController()
@@ -137,13 +137,13 @@ class _Run:
         """They hardly move the rules, but decide every score that squares the errors."""
         loss, fit, target = self.stepwise.loss, self.stepwise.fit, self.training.examples.target
         if isinstance(loss, NumberLoss) and isinstance(target, Numeric):
-            excess = np.abs(loss.targets - fit.expected[0]) / (loss.outlier * loss.noise)
-            if count := int((excess > WILD).sum()):
-                self.monitor.note(
-                    f"`{target.name}` has {counted(count, 'value')} far from what the other rows suggest, "
-                    f"such as {target.numbers[self.rows[excess.argmax()]]:.10g}. The rules give those little "
-                    "weight, but R² and RMSE count them in full. Correct them if they are errors."
+            excess = wildness(loss, fit.expected[0])
+            if count := int((excess > 1).sum()):
+                worst, effect = (
+                    target.numbers[self.rows[excess.argmax()]],
+                    "but R² and RMSE count them in full",
                 )
+                self.monitor.note(wild_note(target.name, count, worst, effect))
 
     def learn(self) -> None:
         """Run the rounds for as long as the monitor allows."""

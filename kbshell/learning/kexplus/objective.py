@@ -38,13 +38,13 @@ class TrainingSet:
             limit = knobs.OUTLIER * _deviation(sizes[sizes > 0] if is_sparse else sizes)
             self.scale = float(np.sqrt(np.mean(np.minimum(sizes, limit) ** 2))) or 1.0
             self.loss = NumberLoss(
-                self._scaled(target.numbers),
+                self.scaled(target.numbers),
                 weights.astype(np.float32),
                 outlier=limit / self.scale,
                 uncommon=uncommon if is_sparse else None,
             )
 
-    def _scaled(self, numbers: Floats) -> Degrees:
+    def scaled(self, numbers: Floats) -> Degrees:
         return np.clip((numbers - self.centre) / self.scale, -1e6, 1e6).astype(np.float32)
 
     def loss_of(self, others: AnyExamples) -> Loss:
@@ -53,7 +53,7 @@ class TrainingSet:
         if isinstance(others, Examples):
             return ClassLoss.of(strata(others), len(self.classes), others.row_weights)
         assert isinstance(self.loss, NumberLoss)
-        return replace(self.loss, targets=self._scaled(others.target.numbers), weights=ones, uncommon=None)
+        return replace(self.loss, targets=self.scaled(others.target.numbers), weights=ones, uncommon=None)
 
     def sample(self, rows: Ints, size: int) -> tuple[Ints, Loss]:
         """At most about `size` of the rows, with a loss whose best weights are also those of all of them."""

@@ -34,6 +34,7 @@ from kbshell.learning.core.unknowns import (
 from kbshell.learning.core.wording import Coding
 from kbshell.learning.kexplus.intervals import with_renewed_interval
 from kbshell.learning.kexplus.objective import TrainingSet
+from kbshell.learning.kexplus.wild import wildness
 from kbshell.learning.kexplus.writing import (
     FittedRules,
     class_rules,
@@ -48,6 +49,7 @@ from kbshell.learning.revision.drafts import SURPRISE
 from kbshell.learning.revision.exclusions import tainted_names
 from kbshell.learning.revision.features import with_questions
 from kbshell.learning.revision.precedence import Precedence
+from kbshell.learning.revision.proportions import in_proportion
 from kbshell.learning.revision.thresholds import best_moves
 from kbshell.learning.revision.weighting import drawn_by_weight
 from kbshell.learning.validation import numbers_of
@@ -136,7 +138,11 @@ class AdditiveRevision:
         changes = candidates.fitted(active, start)
         if self.pull is not None:
             return self._by_single_values(old, additions, changes)
-        changes = self._by_single_values(old, additions, candidates.selected(changes))
+        changes = candidates.selected(changes)
+        if isinstance(old, _NumberSum) and (scaling := in_proportion(candidates, changes, old.amounts)):
+            old.rescale(scaling.factor)
+            candidates, changes = replace(candidates, loss=additions.loss(old)), scaling.changes
+        changes = self._by_single_values(old, additions, changes)
         if len(changes.active) > len(active):
             candidates = self._candidates(old, additions)
         movable = np.zeros(changes.active.shape)
@@ -245,9 +251,15 @@ class _Sum:
 
     def silence(self, which: Bools) -> None:
         """Set some weights to 0, where they then stay."""
-        lost = (self.weights * which).T @ self.features
-        self.training.loss = self.training.loss.shifted(-lost.astype(np.float32))
-        self.weights = self.weights * ~which
+        self._add(-self.weights * which)
+
+    def rescale(self, factor: float) -> None:
+        """Multiply all the weights that may change."""
+        self._add((factor - 1) * self.weights * self.movable)
+
+    def _add(self, changes: Floats) -> None:
+        self.training.loss = self.training.loss.shifted((changes.T @ self.features).astype(np.float32))
+        self.weights = self.weights + changes
 
     def loss_as_it_is(self, loss: Loss) -> float:
         return float(loss.at(np.zeros((loss.outputs, self.features.shape[1]), np.float32))[0].sum())
@@ -343,16 +355,17 @@ class _NumberSum(_Sum):
                 f"The base gives no `{self.goal}` for any of these rows, so there is nothing to revise."
             )
         self.examples = examples.take(known := ~np.isnan(predicted))
-        errors = Measurements(
-            self.examples.inputs,
-            Numeric(self.goal, self.examples.target.numbers - predicted[known]),
-            self.examples.weights,
-        )
-        self.training = TrainingSet(errors, RowIdentity(self.examples), centred=False)
+        self.training = _left_to_explain(self.examples, predicted[known])
         self._read(theory, self.examples, np.array([rule.notes.share or 0 for rule in self.rules]))
         self.weights = (
             np.array([[0], *([amount_of(rule)] for rule in self.rules)], float) / self.training.scale
         )
+
+    @property
+    def amounts(self) -> Floats:
+        """Those that may change, with that of `always`."""
+        always = (amount_of(self.always) or 0) if self.always else 0
+        return np.r_[always / self.training.scale, (self.weights * self.movable)[1:, 0]]
 
     def rewritten(
         self, theory: Theory, weights: Floats, changed: Bools, new: list[Rule], loss: Loss
@@ -378,7 +391,11 @@ class _NumberSum(_Sum):
                 edits[rule.id] = [kept] if round(amount, places) else []
             elif (kept := _with_share(rule, degrees, cases, errors=3)) is not rule:
                 edits[rule.id] = [kept]
-        is_shifted = abs(weights[0, 0]) > loss.noise / math.sqrt(cases.sum())  # its standard error
+        # The constant makes up for what the other amounts lose by being rounded or left as they were.
+        written = np.where(changed, amounts.round(places), self.weights[:, 0] * self.training.scale)
+        amounts[0] += ((amounts - written) * (self.features @ cases))[1:].sum() / cases.sum()
+        error = loss.noise * self.training.scale / math.sqrt(cases.sum())
+        is_shifted = abs(amounts[0]) > error
         if is_shifted and self.always:
             edits[self.always.id] = [
                 replace(self.always, conclusions=adding(amounts[0] + (amount_of(self.always) or 0)))
@@ -393,6 +410,20 @@ class _NumberSum(_Sum):
         drawn = drawn_by_weight(self.examples)
         theory = with_missing_amounts(theory.replaced(edits), self.goal, drawn.inputs)
         return with_renewed_interval(theory, drawn, length=2 * int(changed.sum()) + 8 * len(new))
+
+
+def _left_to_explain(examples: Measurements, predicted: Floats) -> TrainingSet:
+    """The errors of the predictions, in their own units.
+
+    Where most rows have one number, such as no claim, the errors no longer show which rows those are. The
+    others would all seem outliers, so the loss of the numbers themselves is kept.
+    """
+    training = TrainingSet(examples, identity := RowIdentity(examples), centred=False)
+    if isinstance(training.loss, NumberLoss) and training.loss.uncommon is not None:
+        training.loss = training.loss.shifted(training.scaled(predicted)[None])
+        return training
+    errors = Numeric(examples.target.name, examples.target.numbers - predicted)
+    return TrainingSet(Measurements(examples.inputs, errors, examples.weights), identity, centred=False)
 
 
 def _sum_of(theory: Theory, examples: AnyExamples) -> _Sum:
@@ -476,7 +507,13 @@ class _Additions:
 
     def loss(self, old: _Sum) -> Loss:
         """That of the old rules as they stand, in the units of the search."""
-        return self.stepwise.scaled_alike(old.training.loss)
+        loss, searched = self.stepwise.scaled_alike(old.training.loss), self.stepwise.loss
+        if not (isinstance(loss, NumberLoss) and isinstance(searched, NumberLoss)):
+            return loss
+        # In a long tail even a bounded pull is great, so wild values that no new rule explains have none.
+        left = wildness(searched, self.stepwise.fit.expected[0])
+        is_wild = (left > 1) & (left > wildness(searched, np.zeros(1)) / 2)
+        return replace(loss, weights=loss.weights * ~is_wild)
 
     def offer_values(self, names: frozenset[str] | None) -> bool:
         """Add a premise for each value, if these names are just one category. Say whether they are."""

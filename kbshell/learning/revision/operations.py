@@ -8,10 +8,11 @@ from typing import Any, NamedTuple, Unpack
 from kbshell.base import KnowledgeBase, load
 from kbshell.consultation.wording import rule_text
 from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
-from kbshell.data.table import Table
+from kbshell.data.table import Bools, Table
 from kbshell.errors import KbshellError, counted, did_you_mean, listing, named, option
 from kbshell.files import PathLike
 from kbshell.language import link
+from kbshell.learning.kexplus.wild import wild_note
 from kbshell.learning.learner import AnyExamples, Examples
 from kbshell.learning.preparing import ClassWeights, Roles, header, split_words
 from kbshell.learning.revision.corrections import with_corrections_named
@@ -33,7 +34,7 @@ from kbshell.learning.revision.outcomes import read_outcomes, with_strangers
 from kbshell.learning.revision.promises import keeping_promises
 from kbshell.learning.revision.purging import note_readers, purged
 from kbshell.learning.revision.relational import PlainView, refitted
-from kbshell.learning.revision.review import Marks, Quality, Review, RevisionMethod, review
+from kbshell.learning.revision.review import Marks, Quality, Review, RevisionMethod, review, wild_rows
 from kbshell.learning.revision.tuning import Tuner
 from kbshell.learning.revision.weighting import RowWeighting
 from kbshell.learning.training import Splitting
@@ -60,6 +61,7 @@ class Revision(NamedTuple):
     skipped: int
     broken_tests: list[str]
     fidelity: float | None
+    wild: int = 0  # of the `rows`, those whose number is left out of `training` and the evidence
 
     @property
     def caution(self) -> str | None:
@@ -330,14 +332,28 @@ def _improve(
         read[name] for name in excluded_names(old) if name in read and name not in examples.inputs
     )
     seen_by_both = replace(examples, inputs=Table([*examples.inputs, *purged_columns], len(examples)))
-    evidence = evidence_for(changes.changes, old, theory, seen_by_both)
+    marks = Marks.of(new.theory, examples)
+    wild = _noted_wild(old, marks, seen_by_both, monitor)
+    evidence = evidence_for(
+        changes.changes, old, theory, seen_by_both.take(~wild) if wild.any() else seen_by_both
+    )
     for rule, seen in doubted_fixed_rules(theory, examples) if isinstance(examples, Examples) else ():
         found = f"{seen.outcome} in {seen.observed:.0%} of its {counted(seen.rows, 'row')}"
         monitor.note(f"The data dispute the fixed rule `{rule_text(rule)}`: {found}, not {seen.after:.0%}.")
-    training, broken = Marks.of(new.theory, examples).score, _broken_tests([base], new)
-    return Revision(
+    training, broken = marks.take(~wild).score, _broken_tests([base], new)
+    revision = Revision(
         new, changes, evidence, before, after, basis, training, len(examples), skipped, broken, fidelity
     )
+    return revision._replace(wild=int(wild.sum()))
+
+
+def _noted_wild(old: Theory, new: Marks, examples: AnyExamples, monitor: Monitor) -> Bools:
+    """The rows whose numbers neither base comes near."""
+    wild = wild_rows(Marks.of(old, examples), new) if new.is_number else wild_rows(new)
+    if wild.any():
+        worst, effect = new.truths[wild][new.losses[wild].argmax()], "and the report leaves them out"
+        monitor.note(wild_note(examples.target.name, int(wild.sum()), worst, effect))
+    return wild
 
 
 def _reviewed(

@@ -6,9 +6,10 @@ from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from kbshell.data.table import Floats, Ints, Nominal
+from kbshell.data.table import Bools, Floats, Ints, Nominal
 from kbshell.engine import UNDECIDED, Network, Scores
 from kbshell.errors import KbshellError, counted
+from kbshell.learning.kexplus.wild import wild_among
 from kbshell.learning.learner import AnyExamples
 from kbshell.learning.revision.editing import is_soft
 from kbshell.learning.training import Splitting, Stage, folds_of
@@ -74,6 +75,9 @@ class Marks(NamedTuple):
     def right(self) -> np.ndarray:
         return np.asarray(self.decisions == self.truths)
 
+    def take(self, rows: Bools) -> "Marks":
+        return Marks(*(each[rows] for each in self))
+
     def mean(self, figures: np.ndarray) -> float:
         """By the rows' weights, over those that have a figure."""
         known = ~np.isnan(figures)
@@ -85,6 +89,23 @@ class Marks(NamedTuple):
             return ClassFit(self.mean(self.right), self.mean(self.losses))
         squared, variance = self.mean(self.losses), self.mean((self.truths - self.mean(self.truths)) ** 2)
         return NumberFit(1 - squared / variance if variance else 0.0, squared**0.5)
+
+
+def wild_rows(*marks: Marks) -> Bools:
+    """Where a number is far from what any of the theories says. Squared, a few would decide every score."""
+    last = marks[-1]
+    if not last.is_number:
+        return np.zeros(len(last.truths), bool)
+    return wild_among(last.truths, last.weights, *(each.decisions for each in marks))
+
+
+def _tamed(*marks: Marks) -> list[Marks]:
+    tame = ~wild_rows(*marks)
+    return [each.take(tame) for each in marks]
+
+
+def leaving_out(wild: int) -> str:
+    return f", leaving out {counted(wild, 'wild value')}" if wild else ""
 
 
 def aligned(scores: Scores, target: Nominal) -> tuple[Floats, Ints]:
@@ -134,9 +155,10 @@ def review(
         basis = f"by {len(parts)}-fold cross-validation" if len(parts) == min(FOLDS, rows) else basis
         basis += f", split {split_by}" if split_by else ""
     if not parts:  # nothing to test, or no chance to
-        score = Marks.of(theory, examples).score
-        return Review(theory, score, score, f"on all {rows:,} rows" if rows > 1 else "on the one row")
-    before, *steps, after = (Marks(*map(np.concatenate, zip(*marks))) for marks in zip(*parts))
+        parts, found = [[Marks.of(theory, examples)] * 2], [theory]
+        basis = f"on all {rows:,} rows" if rows > 1 else "on the one row"
+    before, *steps, after = _tamed(*(Marks(*map(np.concatenate, zip(*marks))) for marks in zip(*parts)))
+    basis += leaving_out(sum(len(part[0].truths) for part in parts) - len(after.truths))
     if not steps:
         return Review(
             found[-1] if _gain(before, after) > BETTER else theory, before.score, after.score, basis
@@ -156,8 +178,14 @@ def _cross_validated(
         found = method(theory, train, stage if is_small else Stage(stage, 0.5))
         marks = [Marks.of(each, examples.take(test)) for each in (theory, *found)]
         yield marks
-        if monitor.should_stop() or (not is_small and abs(_gain(marks[0], marks[-1])) > CLEAR):
+        if monitor.should_stop() or (not is_small and _is_clear(*_tamed(marks[0], marks[-1]))):
             return
+
+
+def _is_clear(before: Marks, after: Marks) -> bool:
+    """A fold that lacks a number's few great values seems free of noise, and blames any rise too much."""
+    gain = _gain(before, after)
+    return (gain if before.is_number else abs(gain)) > CLEAR
 
 
 def _gain(before: Marks, after: Marks) -> float:
