@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
-from itertools import permutations
+from itertools import groupby, permutations
 from typing import NamedTuple
 
 from kbshell.errors import KbshellError
@@ -57,8 +57,7 @@ def joined(theories: Sequence[Theory]) -> tuple[list[Statement], list[Conflict]]
     places: dict[Hashable, int] = {}
     for theory in theories:
         earlier = dict(places)
-        for statement in theory.statements:
-            subject = _subject(statement)
+        for statement, subject in zip(theory.statements, _subjects(theory)):
             if isinstance(statement, Include):
                 continue
             if subject is None or subject not in earlier:
@@ -81,6 +80,13 @@ def _broken_exclusions(theories: Sequence[Theory]) -> Iterator[Conflict]:
                 if not barred.isdisjoint(map(spelling_key, subject_of(rule.premise or TRUE))):
                     yield Conflict(exclusion, rule, "both are kept, so the base reads what it excludes")
                     break
+
+
+def _subjects(theory: Theory) -> Iterator[Hashable]:
+    """A comment of several lines is kept or dropped whole, though another may have some of its lines."""
+    for is_comment, run in groupby(theory.statements, lambda each: isinstance(each, Comment)):
+        lines = tuple(run)
+        yield from ((lines, at) for at in range(len(lines))) if is_comment else map(_subject, lines)
 
 
 def _subject(statement: Statement) -> Hashable:

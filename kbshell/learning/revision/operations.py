@@ -246,7 +246,7 @@ def merge_and_review(
     if len(bases) < 2:
         raise KbshellError("It takes two or more bases to merge.")
     olds, monitor = [_opened(base) for base in bases], monitor or Warner()
-    merger = merging.Merger([old.theory for old in olds])
+    merger = merging.Merger([without_score(old.theory) for old in olds])
     merged = KnowledgeBase(merger.theory())
     scores: list[Quality | None] = []
     if data is not None:
@@ -262,9 +262,7 @@ def merge_and_review(
             )
         merged = KnowledgeBase(merger.settle(examples, monitor))
         scores = [_score(each.theory, examples) for each in (*olds, merged)]
-    return Merged(
-        KnowledgeBase(without_score(merged.theory)), merger.conflicts, scores, _broken_tests(olds, merged)
-    )
+    return Merged(merged, merger.conflicts, scores, _broken_tests(olds, merged))
 
 
 def _improve(

@@ -69,6 +69,20 @@ def test_bases_learned_from_two_batches_are_not_overconfident():
     assert kbshell.merge(*bases).evaluate(later).log_loss < sum(losses) / 2
 
 
+def test_no_piece_of_any_score_is_kept():
+    bases = [kbshell.learn(drawn(ADVISER, 600, seed)) for seed in (1, 2)]
+    assert all("# Accuracy" in str(base) for base in bases)
+    comments = [line for line in str(kbshell.merge(*bases)).splitlines() if line.startswith("#")]
+    assert comments[0] == "# Learned by kex+."
+    assert not [line for line in comments if any(word in line for word in ("Accuracy", "held-out", "score"))]
+
+
+def test_comments_that_share_a_line_stay_whole():
+    texts = [f"# From {who},\n# checked in May.\nif {sign} then h (0.7)." for who, sign in ("Aa", "Bb")]
+    merged = str(kbshell.merge(*map(kbshell.parse, texts)))
+    assert all(text in merged for text in texts)
+
+
 def test_declarations_labels_and_tests_are_joined():
     result = merged(
         "ask c: one of u, v.\nask s.\nr: if c = u and s then h.\n"
