@@ -365,7 +365,7 @@ class _NumberSum(_Sum):
     def amounts(self) -> Floats:
         """Those that may change, with that of `always`."""
         always = (amount_of(self.always) or 0) if self.always else 0
-        return np.r_[always / self.training.scale, (self.weights * self.movable)[1:, 0]]
+        return np.append(always / self.training.scale, (self.weights * self.movable)[1:, 0])
 
     def rewritten(
         self, theory: Theory, weights: Floats, changed: Bools, new: list[Rule], loss: Loss

@@ -73,7 +73,7 @@ def _row(standing: "MethodScore") -> list[object]:
     if standing.r2 is None:
         figures = f"{standing.accuracy:.1%}", f"{100 * standing.spread:.1f}", f"{standing.log_loss:.3f}"
     else:
-        figures = f"{standing.r2:.3f}", f"{standing.spread:.3f}", significant(standing.rmse, 5)
+        figures = f"{standing.r2:.3f}", f"{standing.spread:.3f}", significant(standing.rmse or 0, 5)
     saved = "–" if standing.bytes is None else f"{standing.bytes / 1000:,.1f} kB"
     first, spread, last = figures
     return [standing.method, first, Styled(spread, "dim"), last, *counts, saved, f"{standing.seconds:,.2f} s"]
