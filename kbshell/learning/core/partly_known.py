@@ -74,11 +74,11 @@ def _without(
             for weights in np.outer(parts, trial.base.weights[at]).astype(np.float32):
                 changed = cases._replace(held=cases.held + np.outer(weights, holds))
                 options.append((trial.figures(changed, allowance), at, weights, changed))
-        (after, excess), at, weights, cases = min(options, key=lambda each: each[0])
-        if loss - after < WORTH * loss:
+        (after, left), at, weights, cases = min(options, key=lambda each: each[0][0] + max(0, each[0][1]))
+        if loss - after < WORTH * loss or excess - left < TOO_SURE / 2:
             return
         yield PartlyKnown(all_of([*rests.pop(at), Unknown(name)]), weights.astype(float), loss - after)
-        loss = after
+        loss, excess = after, left
 
 
 def _rest_holds(trial: HidingTrial, rule: int, column: int) -> np.ndarray:

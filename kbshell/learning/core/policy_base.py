@@ -29,19 +29,22 @@ class PolicyBase(GrowingBase):
     policy: DecisionList | None = None  # the list that the rules stand for, if they do
     _is_no_policy = False  # by so far that a few more rows will not change it
 
-    def _try_policy(self) -> bool:
-        """Take a policy for the base, if that and a list of its mistakes describe the rows more briefly."""
+    def _try_policy(self, known_rate: float = 1) -> bool:
+        """Take a policy for the base, if that and a list of its mistakes describe the rows more briefly.
+
+        Other rules may have shown that at most the `known_rate` of the rows are errors.
+        """
         if not self._may_be_policy():
             return False
         assert isinstance(self.loss, ClassLoss)
         loss, start, self.policy = self._on_complete_rows(self.loss.as_recorded()), self.policy, None
         decisions = _decisions_of(loss, self.fit.scores)
-        rate, misfit = error_rate(loss, decisions), self._misfit(self.table, loss)
-        # Where graded beliefs say far more than a mere list of the mistakes would, the search is spared.
-        # Class weights move the border on purpose, so those mistakes show nothing.
-        is_weighted = np.ptp(loss.log_shifts) > 1
-        is_graded = not is_weighted and mistakes_length(loss, decisions) > misfit + knobs.HEAD_START
-        if rate > knobs.POLICY_ERRORS or is_graded:
+        own_rate, misfit = error_rate(loss, decisions), self._misfit(self.table, loss)
+        # Where graded beliefs say far more than a mere list of the mistakes would, the search is spared. That
+        # shows nothing if the rules are far from done, or if class weights have moved the border on purpose.
+        can_tell = own_rate <= knobs.POLICY_ERRORS and np.ptp(loss.log_shifts) < 1
+        is_graded = can_tell and mistakes_length(loss, decisions) > misfit + knobs.HEAD_START
+        if (rate := min(own_rate, known_rate)) > knobs.POLICY_ERRORS or is_graded:
             return False
         is_evident = rate < knobs.RARE_ERRORS or self.table.rows >= knobs.EVIDENT_ROWS
         budget = math.inf if start else misfit + self._length() * (1 + knobs.PLAINER * is_evident)
@@ -51,6 +54,13 @@ class PolicyBase(GrowingBase):
         if trial and mistakes_length(loss, _decisions_of(loss, trial.fit.scores)) + trial._length() < budget:
             vars(self).update(vars(trial))
         return self.policy is not None
+
+    def _reconsider_policy(self, strict: Self) -> None:
+        """If lenient rules leave far fewer mistakes than the `strict` ones, those were not noise."""
+        if isinstance(loss := self.loss, ClassLoss) and strict._may_be_policy():
+            rate, before = (error_rate(loss, _decisions_of(loss, each.fit.scores)) for each in (self, strict))
+            if 4 * rate < min(before, knobs.POLICY_ERRORS) and strict._try_policy(rate):
+                vars(self).update(vars(strict))
 
     def _on_complete_rows(self, loss: ClassLoss) -> ClassLoss:
         """A row that lacks an answer cannot show what the policy is, unless the gap is part of that."""

@@ -67,11 +67,13 @@ class Stepwise(PolicyBase):
             settled = not has_diffuse_signal(self.table, self.loss.residuals(self.fit.expected))
         if settled or self.constraints.strict:
             return
+        strict = copy(self)
         if 0 < self.size <= knobs.FEW_RULES and np.median(self._worth) >= knobs.CLEAR / 2:
-            self._short = copy(self)
+            self._short = strict
         self.penalty = replace(self.penalty, strict=False)
         yield from self._main_effects(knobs.LONE_ROUNDS - 1)
         yield from self._converge()
+        self._reconsider_policy(strict)
 
     def _main_effects(self, most: int) -> Iterator[None]:
         """Lone tests go first, so that a joint premise is credited only with what they cannot say."""
