@@ -132,6 +132,11 @@ class ClassLoss:
         return self.weights * beliefs * (1 - beliefs)
 
 
+def class_beliefs(expected: Degrees) -> Degrees:
+    """A line for each class, though two classes have only one output."""
+    return np.vstack([1 - expected, expected]) if len(expected) == 1 else expected
+
+
 @dataclass(frozen=True, eq=False)
 class NumberLoss:
     """Huber's loss: squared error in units of the noise, which grows only in proportion for outliers."""

@@ -12,7 +12,7 @@ from kbshell.learning.core import knobs
 from kbshell.learning.core.coding import CodedTable, Degrees
 from kbshell.learning.core.fitter import Design, evaluate, refit_with_signs
 from kbshell.learning.core.growing import GrowingBase
-from kbshell.learning.core.losses import ClassLoss
+from kbshell.learning.core.losses import ClassLoss, class_beliefs
 from kbshell.learning.core.omnibus import has_diffuse_signal
 from kbshell.learning.core.policies import DecisionList, ListSearch, error_rate, mistakes_length
 from kbshell.learning.core.premises import ColumnTest, Form
@@ -98,7 +98,7 @@ def _decisive_weights(loss: ClassLoss, design: Design, start: Floats, signs: Int
     follows, weights = (loss.labels == decisions) & (loss.weights > 0), start
     for _ in range(MOST_REFITS):
         fit = refit_with_signs(loss, design, weights, signs, TOLERANCE)[1]
-        weights, beliefs = fit.weights, _beliefs(fit.expected)[decisions, np.arange(len(decisions))]
+        weights, beliefs = fit.weights, class_beliefs(fit.expected)[decisions, np.arange(len(decisions))]
         if not (unsure := follows & (beliefs < SURE)).any():
             break
         loss = replace(loss, weights=loss.weights * (1 + unsure).astype(np.float32))
@@ -115,8 +115,4 @@ def _errs_at_random(table: CodedTable, loss: ClassLoss, decisions: Ints) -> bool
 
 
 def _decisions_of(loss: ClassLoss, scores: Degrees) -> Ints:
-    return np.asarray(_beliefs(loss.at(scores)[1]).argmax(axis=0))
-
-
-def _beliefs(expected: Degrees) -> Degrees:
-    return np.vstack([1 - expected, expected]) if len(expected) == 1 else expected
+    return np.asarray(class_beliefs(loss.at(scores)[1]).argmax(axis=0))

@@ -12,7 +12,7 @@ from kbshell.data.table import Bools, Floats, Ints
 from kbshell.learning.core import knobs
 from kbshell.learning.core.coding import Degrees
 from kbshell.learning.core.fitter import Fit, evaluate
-from kbshell.learning.core.losses import ClassLoss
+from kbshell.learning.core.losses import ClassLoss, class_beliefs
 from kbshell.learning.core.policies import error_rate, mistakes_length
 from kbshell.learning.core.policy_base import MOST_REFITS, SURE
 from kbshell.learning.revision.choosing import Candidates, Increments
@@ -48,7 +48,7 @@ class Precedence:
         )
         start = changes._replace(fit=evaluate(loss, wide.design(changes.active), changes.fit.weights))
         borne = self._borne(loss, features[:count], features[count:][in_base[count:]])
-        if not (borne & (_beliefs(start.fit.expected).argmax(axis=0) != loss.labels)).any():
+        if not (borne & (class_beliefs(start.fit.expected).argmax(axis=0) != loss.labels)).any():
             return changes
         active, fit = _decisive(wide, start, loss, borne)
         return Increments(active, evaluate(plain.loss, plain.design(active), fit.weights))
@@ -56,7 +56,7 @@ class Precedence:
     def _is_policy(self, fit: Fit) -> bool:
         if not isinstance(loss := self.candidates.loss, ClassLoss):
             return False
-        decisions = _beliefs(fit.expected).argmax(axis=0)
+        decisions = class_beliefs(fit.expected).argmax(axis=0)
         is_plain = mistakes_length(loss, decisions) < GRADED * fit.misfit + SURPRISE
         return is_plain and error_rate(loss, decisions) <= knobs.POLICY_ERRORS
 
@@ -101,7 +101,7 @@ def _decisive(candidates: Candidates, changes: Increments, loss: ClassLoss, born
     needed = np.where(before.argmax(axis=0) == loss.labels, np.minimum(0.9 * before[own], SURE), SURE)
     attempts: list[tuple[int, Increments]] = []
     for _ in range(MOST_REFITS + 1):
-        beliefs = _beliefs(changes.fit.expected)
+        beliefs = class_beliefs(changes.fit.expected)
         wrong = borne & (beliefs.argmax(axis=0) != loss.labels)
         if not (unsure := wrong | borne & (beliefs[own] < needed)).any():
             return changes
@@ -138,8 +138,4 @@ def _tallies(keys: np.ndarray, votes: Floats) -> Floats:
 
 
 def _old_beliefs(loss: ClassLoss) -> Degrees:
-    return _beliefs(loss.at(np.zeros_like(loss.truth))[1])
-
-
-def _beliefs(expected: Degrees) -> Degrees:
-    return np.vstack([1 - expected, expected]) if len(expected) == 1 else expected
+    return class_beliefs(loss.at(np.zeros_like(loss.truth))[1])
