@@ -120,9 +120,8 @@ class Typist:
             advice = ", or " + option("types", {texts.name: "category"})
             raise _stray_fault(sheet, texts, strays[0], scale, advice)
         if different > MANY:
-            example = (
-                f"{quoted(texts[int(strays[0])])} in {sheet.place(strays[0]).removeprefix(f'{sheet.name}, ')}"
-            )
+            place = sheet.place(strays[0]).removeprefix(f"{sheet.name}, ")
+            example = f"{quoted(texts[int(strays[0])])} in {place}"
             self.note(sheet, texts.name, f"read as categories, since {example} is no {scale.name}.")
 
     def _categories(self, sheet: Sheet, header: str) -> Nominal:
@@ -132,9 +131,8 @@ class Typist:
         codes, texts = factorise(cells)
         stored = cells.dtype.base_type()
         if stored is pl.String or (cells.count() and self._stored.get(header, stored) is not stored):
-            self._stored[header] = (
-                pl.String
-            )  # parts of different types are text, as they would be in one file
+            # Parts of different types are text, as they would be in one file.
+            self._stored[header] = pl.String
             return nominal(header, codes, self._tidied(sheet, header, texts, tally(codes, len(texts))))
         if cells.count():
             self._stored[header] = stored

@@ -61,9 +61,8 @@ def _is_running_number(name: str, distinct: Floats, firsts: Ints, rows: int) -> 
     if rows < 30 or len(distinct) <= (0.6 if len(distinct) >= 100 else 0.8) * rows:
         return False
     gaps = np.diff(distinct)
-    if (
-        gaps == 1
-    ).mean() > 0.85:  # measurements that repeat so little would leave a third of the places empty
+    # Measurements that repeat so little would leave a third of the places empty.
+    if (gaps == 1).mean() > 0.85:
         return True
     if _ID.search(name) or _SERIAL.search(name):
         return _is_steady(distinct) or _is_monotone(firsts)

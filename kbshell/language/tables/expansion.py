@@ -215,9 +215,8 @@ class RuleMaker:
                 guarded = all_of([*conjuncts(premise or TRUE), *map(Not, self._passed[name])])
                 yield Rule(guarded, own, notes=notes._replace(priority=-1 - number), source=source)
             elif not own and table.policy == "first" and source.premise is not None:
-                self._passed[name].append(
-                    source.premise
-                )  # where this row is the first, no later one gives a value
+                # Where this row is the first, no later one gives a value.
+                self._passed[name].append(source.premise)
 
     def _for_each_entity(self, premise: Condition | None, notes: Notes) -> tuple[Condition, Notes]:
         """A rule that begins with `otherwise` has no premise to name its entities in, so it is spelt out."""

@@ -174,9 +174,8 @@ class LayoutFinder:
         else:
             tails = ((at, self._owner(headers[at:])) for at in range(1, self.width - 1) if headers[at])
             first, across = next(((at, name) for at, name in tails if name), (0, ""))
-        if (
-            first and not headers[first - 1]
-        ):  # the side is named by its values, or by a merged cell beside them
+        if first and not headers[first - 1]:
+            # The side is named by its values, or by a merged cell beside them.
             beside = {*self._sample(top + 1, [first - 2])} if first > 1 and not headers[first - 2] else set()
             headers[first - 1] = (
                 beside.pop() if len(beside) == 1 else self._owner(self._sample(top + 1, [first - 1]))

@@ -72,9 +72,8 @@ class ListSearch:
     def __init__(self, table: CodedTable, loss: ClassLoss, longest: int, rate: float) -> None:
         self.table, self.loss, self.longest = table, loss, longest
         self.stakes = loss.weights * math.log(max(loss.outputs - 1, 1) * (1 - rate) / rate)
-        self._unmistaken = -float(loss.weights.sum()) * math.log1p(
-            -rate
-        )  # the nats of a list that never errs
+        # The nats of a list that never errs.
+        self._unmistaken = -float(loss.weights.sum()) * math.log1p(-rate)
 
     def cost(self, policy: DecisionList) -> float:
         mistakes = float(self.stakes @ (policy.decisions(self.table) != self.loss.labels))
