@@ -63,12 +63,20 @@ class PolicyBase(GrowingBase):
                 vars(self).update(vars(strict))
 
     def _on_complete_rows(self, loss: ClassLoss) -> ClassLoss:
-        """A row that lacks an answer cannot show what the policy is, unless the gap is part of that."""
+        """A row that lacks an answer cannot show what the policy is, unless the gap is part of that.
+
+        It is part of it if a rule tests it, and such rows are decided about as well as the complete ones.
+        """
         table, tests = self.table, [test for premise in self.premises for test in premise]
-        lacking = np.zeros(table.rows, bool)
-        for column in {test.column for test in tests} & table.gaps.keys():
-            if ColumnTest(column, Form.UNKNOWN) not in tests:
-                lacking |= table.gaps[column]
+        gaps = {test.column: table.gaps[test.column] for test in tests if test.column in table.gaps}
+        count = sum(gaps.values(), np.zeros(table.rows, int))
+        wrong, lacking = _decisions_of(loss, self.fit.scores) != loss.labels, np.zeros(table.rows, bool)
+        usual = (wrong[count == 0].sum() + 1) / ((count == 0).sum() + 2)
+        for column, rows in gaps.items():
+            own = wrong[rows & (count == 1)]
+            is_worse = own.sum() > usual * len(own) + 3 * math.sqrt(usual * len(own)) + 1
+            if is_worse or ColumnTest(column, Form.UNKNOWN) not in tests:
+                lacking |= rows
         return loss if lacking.mean() > MOST_LACKING else replace(loss, weights=loss.weights * ~lacking)
 
     def _may_be_policy(self) -> bool:
