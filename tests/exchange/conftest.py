@@ -83,6 +83,7 @@ def spark(tmp_path_factory):
     folder = tmp_path_factory.mktemp("spark")
     settings = {
         "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.memory": "3g",  # planning reasons nearly fills the default of 1g
         "spark.driver.host": "127.0.0.1",
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",  # starts sooner
         "spark.sql.codegen.wholeStage": "false",
