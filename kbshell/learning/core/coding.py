@@ -33,6 +33,9 @@ class CodedTable:
         self._lengths: dict[Premise, float] = {(): 0.0}
         self._everywhere = np.ones(rows, np.float32)
 
+    def take(self, rows: Ints) -> "CodedTable":
+        return CodedTable([each.take(rows) for each in self.columns], self.bins, len(rows))
+
     @cached_property
     def codes(self) -> NDArray[np.uint32]:
         """The bin of each row and column. Bins are numbered through, each column's from its `starts`."""

@@ -1,7 +1,7 @@
 """Rules for a case in which all of a joint premise is known to hold, but for one missing answer.
 
-An undetermined premise says nothing, however much of it holds. Where such cases are then decided wrongly
-and with confidence, no doubt can mend that, and they get a rule of their own.
+An undetermined premise says nothing, however much of it holds. Where such cases are then decided wrongly,
+no doubt can mend that, and they get a rule of their own.
 """
 
 from collections.abc import Iterable, Iterator, Set
@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kbshell.data.table import Floats
+from kbshell.learning.core import knobs
 from kbshell.learning.core.hiding import Allowance, HidingTrial
 from kbshell.model import (
     TRUE,
@@ -24,6 +25,9 @@ from kbshell.model import (
 
 TOO_SURE = 0.02  # the excess of belief over accuracy without an input, from which it is worth a rule
 WORTH = 0.03  # the share of the log loss without that input that the rule must save
+GREAT_WORTH = (
+    0.08  # the same in a short base that is not too sure, where such cases may still be decided wrongly
+)
 MOST_RULES = 3
 MOST_ROWS = 1500
 PARTS = np.array([0.25, 0.5, 0.75, 1, 1.5, 2])  # of the joint rule's weight, which doubts will weaken
@@ -46,10 +50,15 @@ def one_test_open(premise: Condition) -> Iterator[tuple[list[Condition], str]]:
             yield rest, name
 
 
+def is_short(trial: HidingTrial) -> bool:
+    """With few rules, no others stand in for one that is left open."""
+    return len(trial.base.rules) <= knobs.POLICY_RULES
+
+
 def partly_known_rules(
     trial: HidingTrial, allowance: Allowance, inputs: Iterable[int], monotone: Set[str]
 ) -> list[PartlyKnown]:
-    """For those of the `inputs` without which the base is too sure."""
+    """For those of the `inputs` without which the base is too sure, or a short one is far from its best."""
     found = [each for column in inputs for each in _without(trial, allowance, column, monotone)]
     return sorted(found, key=lambda each: -each.saving)[:MOST_RULES]
 
@@ -57,15 +66,17 @@ def partly_known_rules(
 def _without(
     trial: HidingTrial, allowance: Allowance, column: int, monotone: Set[str]
 ) -> Iterator[PartlyKnown]:
-    cases, name = trial.without(column, MOST_ROWS), trial.premises.inputs[column]
-    loss, excess = trial.figures(cases, allowance)
+    name = trial.premises.inputs[column]
     rests = {
         at: rest
-        for at in (np.flatnonzero(trial.premises.readers[:, column]).tolist() if excess > TOO_SURE else ())
+        for at in np.flatnonzero(trial.premises.readers[:, column]).tolist()
         for rest, tested in one_test_open(trial.base.rules[at].premise or TRUE)
         if tested == name
     }
-    while rests and excess > TOO_SURE:
+    if not rests:
+        return
+    loss, excess = trial.figures(cases := trial.without(column, MOST_ROWS), allowance)
+    while rests and (excess > TOO_SURE or is_short(trial)):
         options = []
         for at in rests:
             holds = _rest_holds(trial, at, column)[cases.rows]
@@ -75,7 +86,8 @@ def _without(
                 changed = cases._replace(held=cases.held + np.outer(weights, holds))
                 options.append((trial.figures(changed, allowance), at, weights, changed))
         (after, left), at, weights, cases = min(options, key=lambda each: each[0][0] + max(0, each[0][1]))
-        if loss - after < WORTH * loss or excess - left < TOO_SURE / 2:
+        is_less_sure = excess > TOO_SURE and excess - left >= TOO_SURE / 2
+        if loss - after < (WORTH if is_less_sure else GREAT_WORTH) * loss:
             return
         yield PartlyKnown(all_of([*rests.pop(at), Unknown(name)]), weights.astype(float), loss - after)
         loss, excess = after, left

@@ -15,7 +15,7 @@ from kbshell.learning.core import knobs
 from kbshell.learning.core.coding import CodedTable
 from kbshell.learning.core.conjunctions import ConjunctionSearch, price
 from kbshell.learning.core.losses import ClassLoss
-from kbshell.learning.core.premises import Premise
+from kbshell.learning.core.premises import ColumnTest, Premise
 
 ODDS = 4.0  # the log-odds by which a rule starts out speaking for its class
 
@@ -23,6 +23,7 @@ ODDS = 4.0  # the log-odds by which a rule starts out speaking for its class
 class ListedRule(NamedTuple):
     premise: Premise
     label: int
+    origin: int | None = None  # which rule of a base it stands for, if it revises one
 
 
 class DecisionList(NamedTuple):
@@ -41,11 +42,17 @@ class DecisionList(NamedTuple):
     def decisions(self, table: CodedTable) -> Ints:
         return np.array([*(each.label for each in self.clauses), self.default])[self.deciders(table)]
 
+    def without(self, clause: ListedRule) -> "DecisionList":
+        return self._replace(clauses=tuple(each for each in self.clauses if each is not clause))
+
+    def inserted(self, at: int, clause: ListedRule) -> "DecisionList":
+        return self._replace(clauses=(*self.clauses[:at], clause, *self.clauses[at:]))
+
     def as_weights(self, table: CodedTable, outputs: int) -> tuple[list[Premise], Bools, Floats]:
         """Each clause speaks for its class, and against those of the later clauses that it overrules."""
         weights = np.zeros((1 + len(self.clauses), max(outputs, 2)))
         weights[0, self.default] = ODDS
-        for at, (premise, label) in enumerate(self.clauses):
+        for at, (premise, label, _) in enumerate(self.clauses):
             for later in self.clauses[at + 1 :]:
                 if table.cover(premise) @ table.cover(later.premise):
                     weights[1 + at, later.label] = -2 * ODDS
@@ -102,7 +109,7 @@ class ListSearch:
                 break
             if better == policy and (better := self._revised(policy)) == policy:
                 better = self._without_weakest(policy)
-            if better == policy:
+            if better == policy and (better := self._factored(policy)) == policy:
                 return policy
             policy = better
         return None
@@ -120,18 +127,18 @@ class ListSearch:
         for label in range(max(self.loss.outputs, 2)):
             search = self._search(policy, 0, label, knobs.CAUTION)
             if search.worth.clip(min=0).sum() > self.table.column_length and (premise := search.best()):
-                policy = min(policy, _with(policy, 0, ListedRule(premise, label)), key=self.cost)
+                policy = min(policy, policy.inserted(0, ListedRule(premise, label)), key=self.cost)
         return policy
 
     def _revised(self, policy: DecisionList) -> DecisionList:
         """Each clause in turn is dropped, or polished as the first or the last, if that pays."""
         for clause in policy.clauses:
-            rest = _without(policy, clause)
+            rest = policy.without(clause)
             options = [policy, rest]
             is_mixed = any(each.label != clause.label for each in rest.clauses)
             for at in {0, policy.clauses.index(clause), len(rest.clauses)} if is_mixed else {0}:
                 premise = self._search(rest, at, clause.label).polished(clause.premise)
-                options.append(_with(rest, at, ListedRule(premise, clause.label)))
+                options.append(rest.inserted(at, ListedRule(premise, clause.label)))
             policy = min(options, key=self.cost)
         return policy
 
@@ -139,8 +146,18 @@ class ListSearch:
         """A clause may only fill a gap that another would fill, if it were widened."""
         if len(policy.clauses) < 2:
             return policy
-        rest = min((_without(policy, each) for each in policy.clauses), key=self.cost)
+        rest = min((policy.without(each) for each in policy.clauses), key=self.cost)
         return min(policy, self._revised(rest), key=self.cost)
+
+    def _factored(self, policy: DecisionList) -> DecisionList:
+        """A test that several clauses repeat may be said once, as an exclusion that comes before them all."""
+        options, tests = [policy], [test for each in policy.clauses for test in each.premise]
+        for test in dict.fromkeys(tests):
+            repeats = [other for other in tests if _are_alike(test, other)]
+            if len(repeats) > 1 and (opposite := self.table.opposite(test)):
+                rest = (_lacking(each, repeats) for each in policy.clauses)
+                options.append(policy._replace(clauses=(ListedRule((opposite,), policy.default), *rest)))
+        return min(options, key=self.cost)
 
     def _search(self, policy: DecisionList, at: int, label: int, caution: float = 1) -> ConjunctionSearch:
         """For a clause that would come at that place."""
@@ -151,9 +168,16 @@ class ListSearch:
         return ConjunctionSearch(self.table, worth, 1 if label == policy.default else self.longest)
 
 
-def _without(policy: DecisionList, clause: ListedRule) -> DecisionList:
-    return policy._replace(clauses=tuple(each for each in policy.clauses if each is not clause))
+def _are_alike(test: ColumnTest, other: ColumnTest) -> bool:
+    """Thresholds may differ, since each clause has placed its own by a few rows."""
+    kinds = (
+        (each.column, each.mask, math.isfinite(each.low), math.isfinite(each.high)) for each in (test, other)
+    )
+    return next(kinds) == next(kinds)
 
 
-def _with(policy: DecisionList, at: int, clause: ListedRule) -> DecisionList:
-    return policy._replace(clauses=(*policy.clauses[:at], clause, *policy.clauses[at:]))
+def _lacking(clause: ListedRule, tests: list[ColumnTest]) -> ListedRule:
+    """Without those tests, unless it has no others."""
+    return clause._replace(
+        premise=tuple(each for each in clause.premise if each not in tests) or clause.premise
+    )

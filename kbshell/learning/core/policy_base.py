@@ -20,7 +20,7 @@ from kbshell.learning.core.premises import ColumnTest, Form
 MOST_LACKING = 0.6  # the share of the rows that may be left out for their gaps
 FEW_MISTAKES = 3  # in which no pattern could show
 MOST_REFITS, TOLERANCE = 8, 0.1
-SURE = 0.65  # the least belief in a decision of the policy
+SURE = 0.8  # the least belief in a decision of the policy; with less, one missing answer could turn it
 
 
 class PolicyBase(GrowingBase):
@@ -38,7 +38,7 @@ class PolicyBase(GrowingBase):
             return False
         assert isinstance(self.loss, ClassLoss)
         loss, start, self.policy = self._on_complete_rows(self.loss.as_recorded()), self.policy, None
-        decisions = _decisions_of(loss, self.fit.scores)
+        decisions = decisions_of(loss, self.fit.scores)
         own_rate, misfit = error_rate(loss, decisions), self._misfit(self.table, loss)
         # Where graded beliefs say far more than a mere list of the mistakes would, the search is spared. That
         # shows nothing if the rules are far from done, or if class weights have moved the border on purpose.
@@ -51,14 +51,14 @@ class PolicyBase(GrowingBase):
         policy = ListSearch(self.table, loss, self.constraints.conditions, rate).best(start, budget)
         self._is_no_policy = policy is None
         trial = self._as_policy(policy, loss) if policy else None
-        if trial and mistakes_length(loss, _decisions_of(loss, trial.fit.scores)) + trial._length() < budget:
+        if trial and mistakes_length(loss, decisions_of(loss, trial.fit.scores)) + trial._length() < budget:
             vars(self).update(vars(trial))
         return self.policy is not None
 
     def _reconsider_policy(self, strict: Self) -> None:
         """If lenient rules leave far fewer mistakes than the `strict` ones, those were not noise."""
         if isinstance(loss := self.loss, ClassLoss) and strict._may_be_policy():
-            rate, before = (error_rate(loss, _decisions_of(loss, each.fit.scores)) for each in (self, strict))
+            rate, before = (error_rate(loss, decisions_of(loss, each.fit.scores)) for each in (self, strict))
             if 4 * rate < min(before, knobs.POLICY_ERRORS) and strict._try_policy(rate):
                 vars(self).update(vars(strict))
 
@@ -70,7 +70,7 @@ class PolicyBase(GrowingBase):
         table, tests = self.table, [test for premise in self.premises for test in premise]
         gaps = {test.column: table.gaps[test.column] for test in tests if test.column in table.gaps}
         count = sum(gaps.values(), np.zeros(table.rows, int))
-        wrong, lacking = _decisions_of(loss, self.fit.scores) != loss.labels, np.zeros(table.rows, bool)
+        wrong, lacking = decisions_of(loss, self.fit.scores) != loss.labels, np.zeros(table.rows, bool)
         usual = (wrong[count == 0].sum() + 1) / ((count == 0).sum() + 2)
         for column, rows in gaps.items():
             own = wrong[rows & (count == 1)]
@@ -90,10 +90,10 @@ class PolicyBase(GrowingBase):
         table, limits, decisions = self.table, self.constraints, policy.decisions(self.table)
         premises, active, weights = policy.as_weights(table, loss.outputs)
         fits = 1 < len({*premises}) == len(premises) <= 1 + limits.rules and all(map(limits.allow, premises))
-        if not fits or not _errs_at_random(table, loss, decisions):
+        if not fits or not errs_at_random(table, loss, decisions):
             return None
         design = Design(table.features(premises), active, self._ridges(premises, active, weights))
-        weights = _decisive_weights(loss, design, weights, limits.signs(premises), decisions)
+        weights = decisive_weights(loss, design, weights, limits.signs(premises), decisions)
         active[1:] &= weights[1:] != 0  # a monotone demand may have struck some out
         trial = copy(self)
         trial._keep(premises, active, evaluate(self.loss, design, weights))
@@ -101,7 +101,7 @@ class PolicyBase(GrowingBase):
         return trial
 
 
-def _decisive_weights(loss: ClassLoss, design: Design, start: Floats, signs: Ints, decisions: Ints) -> Floats:
+def decisive_weights(loss: ClassLoss, design: Design, start: Floats, signs: Ints, decisions: Ints) -> Floats:
     """Weights that decide as a list does. The likeliest would give up the few rows where clauses meet."""
     follows, weights = (loss.labels == decisions) & (loss.weights > 0), start
     for _ in range(MOST_REFITS):
@@ -113,7 +113,7 @@ def _decisive_weights(loss: ClassLoss, design: Design, start: Floats, signs: Int
     return weights
 
 
-def _errs_at_random(table: CodedTable, loss: ClassLoss, decisions: Ints) -> bool:
+def errs_at_random(table: CodedTable, loss: ClassLoss, decisions: Ints) -> bool:
     """Whether the columns fail to foretell the mistakes, of which each decision may have its own rate."""
     counts = loss.weights > 0
     mistakes = (decisions != loss.labels) & counts
@@ -122,5 +122,5 @@ def _errs_at_random(table: CodedTable, loss: ClassLoss, decisions: Ints) -> bool
     return mistakes.sum() < FEW_MISTAKES or not has_diffuse_signal(table, residuals[None].astype(np.float32))
 
 
-def _decisions_of(loss: ClassLoss, scores: Degrees) -> Ints:
+def decisions_of(loss: ClassLoss, scores: Degrees) -> Ints:
     return np.asarray(class_beliefs(loss.at(scores)[1]).argmax(axis=0))

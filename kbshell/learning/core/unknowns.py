@@ -17,7 +17,7 @@ from kbshell.learning.core import gap_rules
 from kbshell.learning.core.doubts import DoubtFitter
 from kbshell.learning.core.flat import FlatBase, Premises
 from kbshell.learning.core.hiding import Allowance, HidingTrial
-from kbshell.learning.core.partly_known import TOO_SURE, partly_known_rules
+from kbshell.learning.core.partly_known import TOO_SURE, is_short, partly_known_rules
 from kbshell.learning.core.rows import RowIdentity
 from kbshell.learning.learner import Examples
 from kbshell.learning.parts.rulebase import weight_of
@@ -110,7 +110,7 @@ def neutral_to_unknowns(
         if not is_kept
     }
     theory = _rewritten(plain, base, prior, gap_rules.with_remarks(rules, plain, trial, strengths, telling))
-    if fitter.excess > TOO_SURE:
+    if fitter.excess > TOO_SURE or is_short(trial):
         theory = _with_partly_known(theory, trial, fitter.allowance, optimism)
     return _with_blank_rule(theory, trial, fitter.allowance, examples.inputs, prior)
 

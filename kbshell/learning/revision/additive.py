@@ -5,35 +5,25 @@ Such a base is a sum, so what it says of each row is an offset, and only the cha
 
 import math
 from dataclasses import dataclass, replace
-from itertools import compress, pairwise
+from itertools import compress
 
 import numpy as np
 
 from kbshell.learning.core.flat import FlatBase
 from kbshell.learning.core.overlaps import correlations
 from kbshell.learning.core.rows import RowIdentity
-from kbshell.learning.core.unknowns import (
-    without_blank_rule,
-)
-from kbshell.learning.kexplus.writing import (
-    is_remark,
-)
+from kbshell.learning.core.unknowns import without_blank_rule
 from kbshell.learning.learner import AnyExamples
 from kbshell.learning.revision.additions import Additions
 from kbshell.learning.revision.choosing import Candidates, Increments, families, settled
 from kbshell.learning.revision.drafts import SURPRISE
 from kbshell.learning.revision.features import with_questions
+from kbshell.learning.revision.policy import revised_policy
 from kbshell.learning.revision.precedence import Precedence
 from kbshell.learning.revision.proportions import in_proportion
-from kbshell.learning.revision.sums import ClassSum, NumberSum, Sum, sum_of
+from kbshell.learning.revision.sums import ClassSum, NumberSum, Sum, sum_of, without_remarks
 from kbshell.learning.revision.thresholds import best_moves
-from kbshell.model import (
-    TRUE,
-    Rule,
-    Statement,
-    Theory,
-    names_tested,
-)
+from kbshell.model import TRUE, Statement, Theory, names_tested
 from kbshell.progress import Monitor
 
 MOST_ROWS = 30_000
@@ -68,6 +58,12 @@ class AdditiveRevision:
         plain, examples = without_blank_rule(theory), examples.take(rows)
         if not len((old := sum_of(plain, examples)).training.examples):
             return [theory]
+        if (
+            self.pull is None
+            and isinstance(old, ClassSum)
+            and (revised := revised_policy(plain, old)) is not None
+        ):
+            return [theory if revised is plain else revised]
         premises = [rule.premise for rule in old.rules]
         for _ in range(MOVING_ROUNDS if self.pull is None else 0):
             if monitor.should_stop() or not (moves := _paying_moves(plain, old)):
@@ -197,11 +193,3 @@ def _paying_moves(theory: Theory, old: Sum) -> dict[int, list[Statement]]:
             moves[was.id] = [replace(now, notes=counts)]  # which are counted again with its new weight
             touched.update(names)
     return moves
-
-
-def without_remarks(theory: Theory, rules: list[Rule]) -> Theory:
-    """What the learner said of these rules was about their old weights."""
-    ids = {rule.id for rule in rules}
-    return theory.replaced(
-        {one.id: [] for one, other in pairwise(theory.statements) if other.id in ids and is_remark(one)}
-    )

@@ -67,10 +67,10 @@ class Precedence:
         rows, random = np.flatnonzero(self.complete), np.random.default_rng(0)
         drawn = np.repeat(features[:, rows[:1]], DRAWS, axis=1)
         for lines in _linked(self.subjects, np.flatnonzero(in_base)):
-            groups = _groups(features[lines][:, rows])
+            groups = groups_of(features[lines][:, rows])
             chances = np.bincount(groups)[groups] ** -0.5  # rare clauses then meet often enough
             drawn[lines] = features[lines][:, random.choice(rows, DRAWS, p=chances / chances.sum())]
-        drawn = drawn[:, np.unique(_groups(drawn[in_base]), return_index=True)[1]]
+        drawn = drawn[:, np.unique(groups_of(drawn[in_base]), return_index=True)[1]]
         offset = loss.offset[:, :1] + self.old.T @ (drawn - features[:, :1])[: len(self.old)]
         decisions = offset.argmax(axis=0) if len(offset) > 1 else offset[0] > 0
         return np.hstack([features, drawn]), ClassLoss(
@@ -123,7 +123,7 @@ def _linked(subjects: Sequence[frozenset[str] | None], lines: Iterable[int]) -> 
     return [*sets.values()]
 
 
-def _groups(keys: np.ndarray) -> Ints:
+def groups_of(keys: np.ndarray) -> Ints:
     """By column, a number that those with the same keys share."""
     groups = np.zeros(keys.shape[1], np.int64)
     for line in np.rint(keys * STEPS).astype(np.int64):
@@ -133,7 +133,7 @@ def _groups(keys: np.ndarray) -> Ints:
 
 def _tallies(keys: np.ndarray, votes: Floats) -> Floats:
     """By case and class, the votes of all the cases that have the same keys."""
-    groups = _groups(keys)
+    groups = groups_of(keys)
     return np.stack([np.bincount(groups, each)[groups] for each in votes.T], axis=1)
 
 

@@ -10,10 +10,10 @@ from kbshell.learning.core.missing_amounts import with_missing_amounts
 from kbshell.learning.core.rows import RowIdentity
 from kbshell.learning.core.unknowns import neutral_to_unknowns, without_blank_rule
 from kbshell.learning.learner import AnyExamples, Examples
-from kbshell.learning.revision.additive import is_additive, without_remarks
+from kbshell.learning.revision.additive import is_additive
 from kbshell.learning.revision.exclusions import excluded_names, readers_of
 from kbshell.learning.revision.review import Marks
-from kbshell.learning.revision.sums import amount_of
+from kbshell.learning.revision.sums import amount_of, without_remarks
 from kbshell.learning.revision.weighting import drawn_by_weight
 from kbshell.model import TRUE, Assignment, Compound, Conditional, Let, Rule, Term, Theory, Unknown, as_value
 from kbshell.model.rewriting import names_read_by

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -15,30 +15,14 @@ from kbshell.learning.core.flat import FlatBase, Premises, reads_only_inputs
 from kbshell.learning.core.losses import ClassLoss, Loss, NumberLoss
 from kbshell.learning.core.missing_amounts import with_missing_amounts
 from kbshell.learning.core.rows import RowIdentity, evidence_weights
-from kbshell.learning.core.unknowns import (
-    FLATTER,
-    conclusions_of,
-    neutral_to_unknowns,
-)
+from kbshell.learning.core.unknowns import FLATTER, conclusions_of, neutral_to_unknowns
 from kbshell.learning.kexplus.intervals import with_renewed_interval
 from kbshell.learning.kexplus.objective import TrainingSet
-from kbshell.learning.kexplus.writing import (
-    meaningful_places,
-    validity_of,
-)
+from kbshell.learning.kexplus.writing import is_remark, meaningful_places, validity_of
 from kbshell.learning.learner import AnyExamples, Examples, Measurements
 from kbshell.learning.revision.weighting import drawn_by_weight
 from kbshell.learning.validation import numbers_of
-from kbshell.model import (
-    TRUE,
-    Assignment,
-    Conclusion,
-    Monotone,
-    Rule,
-    Statement,
-    Theory,
-    as_value,
-)
+from kbshell.model import TRUE, Assignment, Conclusion, Monotone, Rule, Statement, Theory, as_value
 
 
 class Sum:
@@ -278,3 +262,11 @@ def amount_of(rule: Rule) -> float | None:
     first = rule.conclusions[0]
     is_plain = len(rule.conclusions) == 1 and isinstance(first, Assignment)
     return first.expression if is_plain and isinstance(first.expression, (int, float)) else None  # type: ignore[union-attr]
+
+
+def without_remarks(theory: Theory, rules: list[Rule]) -> Theory:
+    """What the learner said of these rules was about their old weights."""
+    ids = {rule.id for rule in rules}
+    return theory.replaced(
+        {one.id: [] for one, other in pairwise(theory.statements) if other.id in ids and is_remark(one)}
+    )

@@ -115,3 +115,45 @@ def test_no_slope_rides_along_on_a_clause_beside_a_zone_of_discretion():
         table = pl.DataFrame({"score": score, "debt": debt, "income": income})
         kb = kbshell.learn(table.with_columns(refused=refused != (random.random(3000) < 0.02)), folds=0)
         assert "if debt > 70 and income <= 44 then" in str(kb)
+
+
+def housing(seed, rows, blanks=0.0):
+    """Three exclusions overrule four entitlements, which overlap."""
+    random = np.random.default_rng(seed)
+    income, savings = random.lognormal(7.1, 0.5, rows).round(), random.lognormal(8, 1.3, rows).round(-1)
+    children, years = random.poisson(0.9, rows), random.integers(0, 30, rows)
+    disabled, owner = random.random(rows) < 0.15, random.random(rows) < 0.13
+    full = (income <= 900) | disabled & (income <= 2000)
+    partial = (income <= 1450) | (children > 1) & (income <= 2200)
+    award = np.select([(savings > 16_000) | owner | (years < 2), full, partial], [2, 0, 1], 2)
+    award = (award + (random.random(rows) < 0.02) * random.integers(1, 3, rows)) % 3
+    table = pl.DataFrame({"income": income, "owner": owner, "idle_age": random.integers(16, 90, rows)})
+    for name, cells in {
+        "savings": savings,
+        "children": children,
+        "years": years,
+        "disabled": disabled,
+    }.items():
+        table = table.with_columns(pl.Series(name, cells).set(pl.Series(random.random(rows) < blanks), None))
+    return table.with_columns(award=OUTCOMES[award])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_blanks_in_several_columns_do_not_hide_a_policy(seed):
+    kb = kbshell.learn(housing(seed, 5000, blanks=0.12), folds=0)
+    assert clauses(kb) <= 8 and "idle" not in str(kb)
+
+
+@pytest.mark.parametrize("seed", [4, 5, 9])
+def test_an_exclusion_is_stated_once(seed):
+    kb = kbshell.learn(housing(seed, 5000), folds=0)
+    tested = [name for rule in kb.theory.rules for name in names_tested(rule.premise)]
+    assert [tested.count(name) for name in ("savings", "owner", "years")] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("seed", [4, 5, 9])
+def test_without_one_answer_a_policy_gives_the_likelier_outcome(seed):
+    kb = kbshell.learn(housing(seed, 5000, blanks=0.02), folds=0)
+    case = {"income": 1800, "owner": False, "years": 20, "savings": 0, "children": 0, "disabled": False}
+    assert kb.run(case | {"disabled": True, "savings": None}).decision("award") == "full"  # 9 in 10 are
+    assert kb.run(case | {"children": None}).decision("award") == "refused"  # 3 in 4 are

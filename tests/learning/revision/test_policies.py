@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 
 import kbshell
+from kbshell.language import format_condition
+from tests.learning.kexplus.test_policies import housing
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -61,3 +63,52 @@ def test_right_decisions_stay_right_where_clauses_overlap(rows, errors, shock, s
 def test_a_clause_that_is_repealed_decides_no_more():
     revised = kbshell.revise(kbshell.learn(triage(3000, 0)), triage(1500, 1, repealed=True))
     assert right(revised, triage(20_000, 9, 0, repealed=True)).all()
+
+
+def premises(base):
+    """Without those that are derived from the others for missing answers."""
+    texts = (format_condition(rule.premise) for rule in base.theory.rules)
+    return {text for text in texts if "is unknown" not in text}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_policy_that_still_holds_is_left_alone(seed):
+    base = kbshell.learn(housing(seed, 5000, blanks=0.02), folds=0)
+    assert not kbshell.revise_and_review(base, housing(10 + seed, 3000, blanks=0.02)).changes
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_moved_threshold_is_the_only_change_to_a_policy(seed):
+    base, later = (
+        kbshell.learn(housing(seed, 5000, blanks=0.02), folds=0),
+        housing(10 + seed, 3000, blanks=0.02),
+    )
+    revised = kbshell.revise(base, later.with_columns(pl.col("years") + 3))
+    assert (
+        premises(revised)
+        == {each.replace("years <= 1", "years <= 4") for each in premises(base)}
+        != premises(base)
+    )
+
+
+@pytest.mark.parametrize("marks", ["", "increasing amount toward decision = refuse."])
+def test_a_new_clause_is_the_only_change_to_a_policy(marks):
+    base = kbshell.learn(loans(3000, 0), folds=0)
+    marked = kbshell.parse(f"{base}\n{marks and 'ask amount: integer.'}\n{marks}")
+    revised = kbshell.revise(marked, loans(2500, 1, large=20))
+    assert premises(revised) == premises(base) | {"amount > 20 and founder"}
+
+
+def test_a_fixed_clause_keeps_its_threshold():
+    text = str(kbshell.learn(loans(3000, 0), folds=0))
+    base = kbshell.parse(text.replace("[support", "[fixed, support"))
+    assert premises(base) <= premises(kbshell.revise(base, loans(2500, 1, limit=640)))
+
+
+def test_a_gap_that_has_come_to_decide_is_not_overlooked():
+    later, is_blank = loans(2500, 1), pl.int_range(pl.len()) % 10 == 0
+    later = later.with_columns(
+        amount=pl.when(~is_blank).then("amount"),
+        decision=pl.when(is_blank).then(pl.lit("refuse")).otherwise("decision"),
+    )
+    assert right(kbshell.revise(kbshell.learn(loans(3000, 0)), later), later).mean() > 0.97
