@@ -132,7 +132,7 @@ def provenance_notes(notes: Sequence[Note] | None) -> dict[str, Any]:
 
 def profile_notes(notes: Sequence[Note] | None) -> dict[str, Any]:
     lists: dict[str, Any] = dict.fromkeys(("values", "typical", "classes"), (str, int, float, date))
-    lists |= {"cuts": (int, float, date), "counts": int}
+    lists |= {"codes": (int, float), "cuts": (int, float, date), "counts": int}
     given: dict[str, Any] = {}
     for key, note in _known(notes, ("range", *lists, "other", "missing", "rules", "effective")):
         if key in lists:

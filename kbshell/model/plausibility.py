@@ -12,16 +12,28 @@ CHANCE = 1e-5  # of passing a limit, for a number from a tail as long as a power
 
 
 class Plausible(NamedTuple):
-    """From `low` to `high`, but for the numbers between 0 and `least`, which are in the wrong unit."""
+    """From `low` to `high`, but for the numbers between 0 and `least`, which are in the wrong unit.
+
+    The special `codes` are plausible wherever they lie.
+    """
 
     low: float
     high: float
     least: float = 0.0
+    codes: tuple[float, ...] = ()
 
     def excludes(self, numbers: Any) -> Any:
         """For one number, an array, or a formula in SQL."""
         outside = (numbers < self.low) | (numbers > self.high)
-        return outside | ((numbers > 0) & (numbers < self.least)) if self.least else outside
+        if self.least:
+            outside = outside | ((numbers > 0) & (numbers < self.least))
+        for code in self.codes:
+            outside = outside & (numbers != code)
+        return outside
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return min((self.low, *self.codes)), max((self.high, *self.codes))
 
 
 def learned_limits(profile: Profile) -> Plausible | None:
@@ -37,7 +49,7 @@ def learned_limits(profile: Profile) -> Plausible | None:
     upper = _reach(high, [cut for cut in (middle, *cuts) if cut >= middle], stretches)
     lower = -_reach(-low, [-cut for cut in (middle, *cuts) if cut <= middle], stretches)
     least = low * min((low / max(middle, low)) ** stretches, 1 / LEAST_FACTOR) if low > 0 else 0.0
-    return Plausible(min(low - margin, lower), max(high + margin, upper), least)
+    return Plausible(min(low - margin, lower), max(high + margin, upper), least, profile.codes)
 
 
 def _median(profile: Profile, otherwise: float) -> float:

@@ -333,6 +333,7 @@ class Profile(Statement):
 
     name: str
     range: tuple[Value, Value] | None = None
+    codes: tuple[float, ...] = ()  # special numbers such as 9999, which lie outside the range
     values: tuple[Value, ...] = ()
     cuts: tuple[Value, ...] = ()
     counts: tuple[int, ...] = ()

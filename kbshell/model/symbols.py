@@ -168,7 +168,8 @@ class Symbol:
     def plausible(self) -> Plausible | None:
         """Its declared bounds, or else limits far outside all the numbers that it was learned from."""
         if self.domain and self.domain.bounds:
-            return Plausible(*(as_number(end) for end in self.domain.bounds if not isinstance(end, str)))
+            low, high = (as_number(end) for end in self.domain.bounds if not isinstance(end, str))
+            return Plausible(low, high)
         return learned_limits(self.profile) if self.profile and self.kind is Kind.NUMBER else None
 
     def label(self, value: Value | None = None) -> str:

@@ -111,7 +111,7 @@ class Contrast:
         """
         rate, width, keys = per_unit(_STEPS, total(costs)), self.inputs.width, []
         for symbol, start, cost, standing in zip(self.inputs.symbols, self.inputs.starts, costs, standings):
-            is_costly = cost > 0
+            is_costly = np.greater(cost, 0)  # for a constant cost, `>` gives a bool that `~` does not negate
             weight = np.rint(cost * rate) + np.maximum(is_costly * (_STANDINGS + 2.0), standing)
             keys.append(weight * width - (self._wording(rows, symbol, is_costly) + np.int32(start)))
         for _ in range(REASONS):
@@ -204,13 +204,13 @@ class Contrast:
 
 
 def _special_codes(inputs: list[Symbol], tests: Iterable[Atom]) -> dict[str, list[float]]:
-    """The numbers that a rule singles out, such as -7 for "never". They are neither low nor high."""
-    found: dict[str, list[float]] = {symbol.name: [] for symbol in inputs}
+    """Numbers that a rule or a profile singles out, such as -7 for "never". They are neither low nor high."""
+    found = {symbol.name: [*symbol.profile.codes] if symbol.profile else [] for symbol in inputs}
     for atom in tests:
         match atom:
             case Comparison(str(name), "=", int(number) | float(number)) if name in found:
                 found[name].append(number)
-    return found
+    return {name: [*dict.fromkeys(codes)] for name, codes in found.items()}
 
 
 def _compared(number: Cells, usual: float, special: list[float]) -> Cells:

@@ -13,6 +13,7 @@ from kbshell.data.database import without_credentials
 from kbshell.data.matching import Matched, read_for
 from kbshell.data.options import AS_FOUND, ReadOptions, Source
 from kbshell.data.sources import is_path
+from kbshell.data.special_codes import evident_codes
 from kbshell.data.table import Floats, Ints, Nominal, Numeric, Series, Table
 from kbshell.language import format_statement
 from kbshell.model import Kind, Prior, Profile, Provenance, Subtype, Theory, Value
@@ -113,14 +114,15 @@ def profiles(
             typical = [_typical(column.take(members)) for members in classes.values()]
             if (overall := _typical(column)) is not None:
                 typical = [overall if each is None else each for each in typical or [None]]
-                profile = _profile(column, table[symbol.name], weights).edited(typical=tuple(typical))
+                codes = symbol.profile.codes if symbol.profile else ()
+                profile = _profile(column, table[symbol.name], weights, codes).edited(typical=tuple(typical))
                 if symbol.kind is Kind.DATE and not limits.get(symbol.name):
                     # New rows are always later. That matters only to a rule that names a day.
                     profile = profile.edited(range=None, cuts=(), counts=(sum(profile.counts),))
                 yield profile
     score = score_column(theory, goal, rows)
     yield _profile(score, score, weights).edited(
-        range=None, classes=tuple(classes), rules=rules_checksum(theory, goal)
+        range=None, codes=(), classes=tuple(classes), rules=rules_checksum(theory, goal)
     )
 
 
@@ -171,17 +173,23 @@ def numbers_of(values: tuple[Value, ...]) -> Floats:
     return column.numbers
 
 
-def _profile(column: Series, whole: Series, weights: Floats | None) -> Profile:
-    """The bins come from a sample of a column, and the range from the whole of it."""
+def _profile(column: Series, whole: Series, weights: Floats | None, codes: tuple[float, ...] = ()) -> Profile:
+    """The bins come from a sample of a column, and the range from the whole of it.
+
+    The `codes` of an earlier profile stay, however seldom they occur now.
+    """
     if isinstance(column, Nominal):
         profile = Profile(column.name, values=tuple(_by_frequency(column))[:MOST_VALUES])
     elif len(numbers := column.numbers[~column.missing]):
         deciles = np.quantile(numbers, np.arange(1, BINS) / BINS, method="lower").tolist()
         cuts = {cut if column.is_date else float(f"{cut:.4g}") for cut in deciles}
         ends = whole.numbers if isinstance(whole, Numeric) else numbers
-        low, high = float(np.nanmin(ends)), float(np.nanmax(ends))
-        inner = tuple(column.value(cut) for cut in sorted(cuts) if cut < high)
-        profile = Profile(column.name, (column.value(low), column.value(high)), cuts=inner)
+        greatest = np.nanmax(ends)
+        inner = tuple(column.value(cut) for cut in sorted(cuts) if cut < greatest)
+        codes = () if column.is_date else tuple(sorted({*codes, *map(int, evident_codes(numbers))}))
+        usual = ends[~np.isin(ends, codes)] if codes and not np.isin(numbers, codes).all() else ends
+        low, high = column.value(float(np.nanmin(usual))), column.value(float(np.nanmax(usual)))
+        profile = Profile(column.name, (low, high), codes, cuts=inner)
     else:
         profile = Profile(column.name)
     *counts, other, missing = counts_in(profile, column, weights).tolist()

@@ -193,5 +193,8 @@ def candidates(symbol: Symbol, limits: list[float]) -> list[Answer]:
 
 def known_range(symbol: Symbol) -> list[float]:
     """The ends of a number as declared, or else as learned. Empty if there are none."""
-    ends = (symbol.domain and symbol.domain.bounds) or (symbol.profile and symbol.profile.range)
-    return [as_number(end) for end in ends or () if not isinstance(end, str)]
+    ends: Sequence[Value] = (symbol.domain and symbol.domain.bounds) or ()
+    if not ends and symbol.profile and symbol.profile.range:
+        ends = (*symbol.profile.range, *symbol.profile.codes)
+    numbers = [as_number(end) for end in ends if not isinstance(end, str)]
+    return [min(numbers), max(numbers)] if numbers else []

@@ -9,6 +9,7 @@ from kbshell.data.sheet import quoted
 from kbshell.data.table import Floats, Ints, Nominal, Numeric, Series
 from kbshell.errors import counted, listing
 from kbshell.model import Profile, Symbol, Theory, Value
+from kbshell.model.plausibility import Plausible
 from kbshell.scoring import intervals
 from kbshell.scoring.alerts import LEAST_GAP, Alert
 from kbshell.scoring.profile import counts_in, numbers_of
@@ -137,7 +138,7 @@ class StabilityCheck:
         if profile.range is None:
             return 0
         low, high = numbers_of(profile.range)
-        outside = int(((column.numbers < low) | (column.numbers > high)).sum())
+        outside = int(Plausible(low, high, codes=profile.codes).excludes(column.numbers).sum())
         far = int(symbol.plausible.excludes(column.numbers).sum()) if symbol.plausible else 0
         if far > len(column) * LEAST_EXCESS / 2 or self._is_excessive(outside, len(column), 2, profile):
             place = "{}..{}".format(*profile.range)

@@ -202,7 +202,7 @@ def _value(symbol: Symbol) -> Schema:
     if symbol.kind is Kind.DATE:
         return {"type": "string", "format": "date"}
     if symbol.kind is Kind.NUMBER:
-        ends = zip(("minimum", "maximum"), symbol.plausible or ())
+        ends = zip(("minimum", "maximum"), symbol.plausible.ends if symbol.plausible else ())
         kind = "integer" if symbol.subtype is Subtype.INTEGER else "number"
         return {"type": kind, **{key: end for key, end in ends if math.isfinite(end)}}
     text |= {"pattern": r"^\w"} if symbol.kind is Kind.LIST else {}

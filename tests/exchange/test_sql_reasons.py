@@ -8,6 +8,7 @@ import pytest
 
 import kbshell
 from tests.scoring.test_reasons import LOAN, VALUES, layered_base, random_base
+from tests.scoring.test_scoring import coded_base
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -59,3 +60,19 @@ def test_a_learned_base(database, examples):
     frame = pl.read_csv(examples / "clients-2023.csv").head(400)
     in_thousands = frame.head(20).with_columns(pl.col("income") // 1000)
     assert_explains_as_predict(database, kbshell.learn(frame, folds=0), pl.concat([frame, in_thousands]))
+
+
+def test_a_number_whose_share_is_always_zero(sqlite):
+    base = kbshell.parse("""
+        ask children: integer. ask income: number. goal award: one of full, partial, refused [better partial].
+        if children <= 1 and income > 1450 then award = refused (0.95). always award = partial (0.7).
+        profile children [range 0..6, counts 99, typical 1].
+        profile income [range 0..9000, counts 99, typical 1200].
+    """)
+    rows = random_rows(random.Random(0), {"children": [0, 1, 2], "income": [1000, 1800]})
+    assert_explains_as_predict(sqlite, base, rows)
+
+
+def test_special_codes(sqlite):
+    frame = pl.DataFrame({"score": [650, 9999, 6500, None], "months": [-7, 0, 3, -7]})
+    assert_explains_as_predict(sqlite, coded_base(), frame)

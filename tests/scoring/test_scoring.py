@@ -138,6 +138,32 @@ def test_a_fresh_sample_of_skewed_columns_has_no_implausible_number():
     assert base.predict(sample(20_000), monitor=Monitor())["problem"].null_count() == 20_000
 
 
+def coded_base(rows=3000):
+    random = np.random.default_rng(0)
+    score = np.where(random.random(rows) < 0.06, 9999, random.integers(450, 850, rows))
+    months = np.where(random.random(rows) < 0.6, -7, random.integers(0, 80, rows))
+    table = Table.of({"score": score, "months": months})
+    rules = kbshell.parse("if score < 600 then bad (0.7). if months > -1 then bad (0.8).")
+    return kbshell.parse(str(kbshell.KnowledgeBase(recorded(rules.theory, table, table, "learn", {}))))
+
+
+def test_a_special_code_is_plausible_but_does_not_widen_the_range():
+    cases = {"score": [650, 9999, 6500, 99_999], "months": [-7, 0, 3, 3]}
+    problems = coded_base().predict(cases, monitor=Monitor())["problem"].to_list()
+    assert problems == [None, None, *["score lies far outside the 450..849 that it was learned from"] * 2]
+
+
+def test_a_number_is_not_called_high_beside_a_special_code():
+    base = coded_base()
+    assert (
+        not kbshell.monitor(base, {"score": [650, 9999] * 9, "months": [-7, 3] * 9})
+        .overall.inputs["score"]
+        .out_of_range
+    )
+    texts = [each.text for each in kbshell.reasons_for(base.run({"score": 700, "months": 0})).reasons]
+    assert texts == ["months"]
+
+
 def test_an_implausible_number_gets_no_decision(cli):
     Path("b.kb").write_text(
         "ask n: integer. if rate > 0.2 or n > 9 then bad (0.8). profile rate [range 0.05..0.3, counts 99]."

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from kbshell.data.special_codes import are_special
 from kbshell.data.table import Floats, Ints, Nominal, Numeric
 from kbshell.learning.core import knobs
 from kbshell.learning.parts.rulebase import round_between
@@ -32,7 +33,7 @@ class NumberBins:
     def of(cls, column: Numeric, graded: bool = True) -> "NumberBins":
         numbers = column.numbers[~column.missing]
         values, counts = np.unique(numbers, return_counts=True)
-        is_special = _special_codes(values, counts)
+        is_special = are_special(values, counts)
         usual, usual_counts = values[~is_special], counts[~is_special]
         most = min(MOST_BINS - int(is_special.sum()), max(knobs.BINS, round(math.sqrt(len(column)) / 2)))
         beside_gap = _around_wide_gap(usual, usual_counts) if len(usual) > most else usual[:0]
@@ -137,26 +138,6 @@ def _gaps(ends: Floats, values: Floats, is_special: np.ndarray) -> list[tuple[fl
             low = float(values[np.searchsorted(values, high) - 1])
         gaps.append((low, high))
     return gaps
-
-
-def _special_codes(values: Floats, counts: Ints) -> np.ndarray:
-    """Repeated whole numbers that stand apart at an end: below zero where the rest are not, or past a gap."""
-    special = np.zeros(len(values), bool)
-    if len(values) < 8:
-        return special
-    repeated = (values % 1 == 0) & (counts >= max(5, counts.sum() / 500))
-    negative = values < 0
-    if negative.sum() <= min(4, len(values) / 5) and repeated[negative].all():
-        special |= negative
-    for end, way in ((int(special.sum()), 1), (len(values) - 1, -1)):
-        for count in (3, 2, 1):
-            last = end + way * (count - 1)
-            rest = values[last + way :: way]
-            apart = len(rest) > 4 and abs(rest[0] - values[last]) > abs(rest[len(rest) // 2] - rest[0]) / 2
-            if apart and repeated[run := np.arange(end, last + way, way)].all() and len(values) > 12:
-                special[run] = True
-                break
-    return special
 
 
 def _knots(values: Floats, counts: Ints) -> Floats:

@@ -158,7 +158,9 @@ def _summarise(session: Session, tally: _Tally, output: str, rows: list[Any] | N
         summary = {"rows": total, "decisions": decided, "undecided": undecided}
         session.screen.json(summary | ({"output": output} if output else {"predictions": rows}))
     elif output:
-        shares = [f"{count:,} {value}" for value, count in decided.items()]
+        shares = [
+            f"{count:,} {'of class ' * str(value)[:1].isdigit()}{value}" for value, count in decided.items()
+        ]
         shares = [*([listing(shares, 6)] if shares else []), *[f"{undecided:,} undecided"] * bool(undecided)]
         session.screen.note(
             f"Wrote {counted(total, 'row')} to {output}", f": {', '.join(shares)}" * bool(shares), "."
