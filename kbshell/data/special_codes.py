@@ -12,16 +12,16 @@ _FILLER = re.compile(r"9{2,}|9+[678]|8{2,}")
 def evident_codes(numbers: Floats) -> Floats:
     """The special numbers that also look like codes. Others may be round amounts, or a common 0."""
     values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
-    special = values[are_special(values, counts)]
+    special = values[are_special(values, counts, rare_too=True)]
     return np.array([each for each in special if each < 0 or _FILLER.fullmatch(f"{each:.0f}")])
 
 
-def are_special(values: Floats, counts: Ints) -> Bools:
+def are_special(values: Floats, counts: Ints, rare_too: bool = False) -> Bools:
     """Repeated whole numbers that stand apart at an end: below zero where the rest are not, or past a gap."""
     special = np.zeros(len(values), bool)
     if len(values) < 8:
         return special
-    repeated = (values % 1 == 0) & (counts >= max(5, counts.sum() / 500))
+    repeated = (values % 1 == 0) & (counts >= (2 if rare_too else max(5, counts.sum() / 500)))
     negative = values < 0
     if negative.sum() <= min(4, len(values) / 5) and repeated[negative].all():
         special |= negative

@@ -151,7 +151,7 @@ def _show_changes(screen: Screen, revision: "Revision") -> None:
     if others := {rule.premise for rule in unshown}:  # type: ignore[union-attr]
         what = counted(len(others), "more rule")
         screen.say(
-            Styled(f"In {what}, only what a missing answer counts for has followed the new rows.", "dim")
+            Styled(f"In {what}, only the starting odds or what a missing answer counts for moved.", "dim")
         )
 
 

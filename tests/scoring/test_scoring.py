@@ -138,18 +138,19 @@ def test_a_fresh_sample_of_skewed_columns_has_no_implausible_number():
     assert base.predict(sample(20_000), monitor=Monitor())["problem"].null_count() == 20_000
 
 
-def coded_base(rows=3000):
+def coded_base(rows=3000, coded=0.06):
     random = np.random.default_rng(0)
-    score = np.where(random.random(rows) < 0.06, 9999, random.integers(450, 850, rows))
+    score = np.where(np.arange(rows) < coded * rows, 9999, random.integers(450, 850, rows))
     months = np.where(random.random(rows) < 0.6, -7, random.integers(0, 80, rows))
     table = Table.of({"score": score, "months": months})
     rules = kbshell.parse("if score < 600 then bad (0.7). if months > -1 then bad (0.8).")
     return kbshell.parse(str(kbshell.KnowledgeBase(recorded(rules.theory, table, table, "learn", {}))))
 
 
-def test_a_special_code_is_plausible_but_does_not_widen_the_range():
+@pytest.mark.parametrize("coded", [0.06, 0.001])
+def test_a_special_code_is_plausible_but_does_not_widen_the_range(coded):
     cases = {"score": [650, 9999, 6500, 99_999], "months": [-7, 0, 3, 3]}
-    problems = coded_base().predict(cases, monitor=Monitor())["problem"].to_list()
+    problems = coded_base(coded=coded).predict(cases, monitor=Monitor())["problem"].to_list()
     assert problems == [None, None, *["score lies far outside the 450..849 that it was learned from"] * 2]
 
 

@@ -78,7 +78,7 @@ def inputs_for(theory: Theory, table: Table) -> list[Input]:
         symbol = theory.vocabulary.get(each.term) if isinstance(each.term, str) else None
         if symbol and symbol.kind is Kind.ONE_OF:
             values = tuple(symbol.values)
-            ordered = symbol.name in monotone or _arranged(values) == (values, True)
+            ordered = symbol.name in monotone or arranged(values) == (values, True)
             read = partial(_listed_values, symbol.name, values, ordered)
             inputs.append(Input(symbol.name, (question_for(read(table)),), read))
         elif symbol and symbol.kind is Kind.NUMBER and each.is_yes_no:
@@ -118,7 +118,7 @@ def _plain(column: Series) -> Input:
     if holds_yes_no(column):
         return _yes_no(name)
     if isinstance(column, Nominal):
-        values, ordered = (column.values, True) if column.ordered else _arranged(column.values)
+        values, ordered = (column.values, True) if column.ordered else arranged(column.values)
         question = Ask(name, Domain(Kind.ONE_OF, values), open=True)
         return Input(name, (question,), lambda table: _recoded(table[name], values, ordered))
     numbers = column.numbers[~column.missing]
@@ -162,7 +162,7 @@ def _recoded(column: Series, values: tuple[Value, ...], ordered: bool) -> Nomina
     return Nominal(column.name, codes[column.codes], values, ordered and len(values) > 2)
 
 
-def _arranged(values: Sequence[Value]) -> tuple[tuple[Value, ...], bool]:
+def arranged(values: Sequence[Value]) -> tuple[tuple[Value, ...], bool]:
     """Values in their natural order and True, if they are grades or bands of numbers; else by name."""
     by_name = sorted(values, key=lambda value: (isinstance(value, str), str(value).zfill(20), str(value)))
     if not all(isinstance(value, (int, float)) for value in values):  # numbers alone are codes

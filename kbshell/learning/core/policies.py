@@ -24,6 +24,10 @@ class ListedRule(NamedTuple):
     premise: Premise
     label: int
     origin: int | None = None  # which rule of a base it stands for, if it revises one
+    unless: bool = False  # whether it decides where that rule's premise fails
+
+    def holds(self, table: CodedTable) -> Bools:
+        return np.asarray((table.cover(self.premise) > 0) != self.unless)
 
 
 class DecisionList(NamedTuple):
@@ -36,7 +40,7 @@ class DecisionList(NamedTuple):
         """By row, the place of the clause that decides it, or -1."""
         places = np.full(table.rows, -1)
         for at, clause in reversed([*enumerate(self.clauses)]):
-            places[table.cover(clause.premise) > 0] = at
+            places[clause.holds(table)] = at
         return places
 
     def decisions(self, table: CodedTable) -> Ints:
@@ -52,11 +56,11 @@ class DecisionList(NamedTuple):
         """Each clause speaks for its class, and against those of the later clauses that it overrules."""
         weights = np.zeros((1 + len(self.clauses), max(outputs, 2)))
         weights[0, self.default] = ODDS
-        for at, (premise, label, _) in enumerate(self.clauses):
+        for at, clause in enumerate(self.clauses):
             for later in self.clauses[at + 1 :]:
-                if table.cover(premise) @ table.cover(later.premise):
+                if (clause.holds(table) & later.holds(table)).any():
                     weights[1 + at, later.label] = -2 * ODDS
-            weights[1 + at, label] = 2 * ODDS
+            weights[1 + at, clause.label] = 2 * ODDS
         weights = ClassLoss.outputs_of(weights.T).T.astype(float)
         active = weights != 0
         active[0] = True
@@ -123,7 +127,7 @@ class ListSearch:
         return self.cost(after) - (self.cost(before) - self.cost(after)) / added * room
 
     def _extended(self, policy: DecisionList) -> DecisionList:
-        """With a further clause on top for each class that gains by one. The default's has a lone test."""
+        """With a further clause on top for each class that gains by one."""
         for label in range(max(self.loss.outputs, 2)):
             search = self._search(policy, 0, label, knobs.CAUTION)
             if search.worth.clip(min=0).sum() > self.table.column_length and (premise := search.best()):
@@ -165,7 +169,11 @@ class ListSearch:
         change = (labels == label).astype(float) - (labels == policy.decisions(self.table))
         change[change < 0] *= caution
         worth = self.stakes * change * ((deciders < 0) | (deciders >= at))
-        return ConjunctionSearch(self.table, worth, 1 if label == policy.default else self.longest)
+        return ConjunctionSearch(self.table, worth, self._most_tests(label == policy.default))
+
+    def _most_tests(self, is_for_default: bool) -> int:
+        """A clause for the default only makes an exception, and long ones would patch up the others."""
+        return 1 if is_for_default else self.longest
 
 
 def _are_alike(test: ColumnTest, other: ColumnTest) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from kbshell.data.table import Bools, Floats, Ints, Nominal
 from kbshell.learning.core.coding import CodedTable
-from kbshell.learning.core.conjunctions import price
+from kbshell.learning.core.conjunctions import ConjunctionSearch, price
 from kbshell.learning.core.losses import ClassLoss
 from kbshell.learning.core.policies import DecisionList, ListedRule, ListSearch
 from kbshell.learning.core.premises import ColumnTest, Form, Premise
@@ -18,6 +18,7 @@ from kbshell.learning.revision.premises import thresholds_in
 from kbshell.model import Between, Comparison, Condition, as_number, names_tested
 
 OVERRULING = 0.5  # nats, so that a new clause yields to an old one where the rows do not tell
+ROUNDABOUT = 0.02  # how much purer the rows must be in which a rule fails, for it to be read that way
 
 
 def column_test(part: Condition, holds: Bools, coding: Coding, table: CodedTable) -> ColumnTest | None:
@@ -49,15 +50,18 @@ def _ends(part: Condition) -> tuple[float, float]:
 def list_like(rules: Sequence[ListedRule], table: CodedTable, decisions: Ints) -> DecisionList | None:
     """The rules as a list that comes near these decisions, unless one holds but decides nothing.
 
-    Those that hold in no row come first, and only they keep the label that they came with.
+    A rule may also decide by failing. Those that hold in no row come first, and only they keep their label.
     """
-    covers = {each: cover for each in rules if (cover := table.cover(each.premise) > 0).any()}
-    unmet, clauses, undecided = [each for each in rules if each not in covers], [], np.ones(table.rows, bool)
-    while covers:
-        tallies = {each: np.bincount(decisions[own & undecided], minlength=1) for each, own in covers.items()}
-        purest = max(tallies, key=lambda each: tallies[each].max() / max(tallies[each].sum(), 1))
+    unmet = [each for each in rules if not each.holds(table).any()]
+    left = [each._replace(unless=unless) for each in rules if each not in unmet for unless in (False, True)]
+    clauses, undecided = [], np.ones(table.rows, bool)
+    while left:
+        tallies = {each: np.bincount(decisions[each.holds(table) & undecided], minlength=1) for each in left}
+        purities = {each: tally.max() / max(tally.sum(), 1) for each, tally in tallies.items()}
+        purest = max(left, key=lambda each: purities[each] - ROUNDABOUT * each.unless)
         clauses.append(purest._replace(label=int(tallies[purest].argmax())))
-        undecided &= ~covers.pop(purest)
+        undecided &= ~purest.holds(table)
+        left = [each for each in left if each.origin != purest.origin]
     policy = DecisionList((*unmet, *clauses), int(np.bincount(decisions[undecided], minlength=1).argmax()))
     own = policy.decisions(table)
     is_idle = any((policy.without(each).decisions(table) == own).all() for each in clauses)
@@ -100,6 +104,10 @@ class ListEditor(ListSearch):
         )
         return float(self._edits[clause.origin] + sum(lengths) + len(was ^ now))
 
+    def _most_tests(self, is_for_default: bool) -> int:
+        """An exception may be long, since mending the old clauses instead costs less."""
+        return self.longest
+
     def edited(self, policy: DecisionList) -> DecisionList:
         """With the one change that pays best, if any does."""
         options = [each for clause in policy.clauses for each in self._edits_of(policy, clause)]
@@ -111,7 +119,10 @@ class ListEditor(ListSearch):
         for at in range(len(policy.clauses)):
             premises = [clause.premise]
             if at == own or clause.origin is None:
-                polished = self._search(rest, at, clause.label).polished(clause.premise)
+                search = self._search(rest, at, clause.label)
+                if clause.unless:
+                    search = ConjunctionSearch(self.table, -search.worth.astype(float), self.longest)
+                polished = search.polished(clause.premise)
                 premises += [polished, *_steps(clause.premise, polished)]
             if at == own and clause.origin is not None:
                 premises += _steps(clause.premise, self._old[clause.origin].premise)

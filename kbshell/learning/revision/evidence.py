@@ -10,9 +10,8 @@ from kbshell.data.table import Floats, Nominal
 from kbshell.engine import Network
 from kbshell.errors import counted
 from kbshell.language import format_condition, format_name
-from kbshell.learning.learner import AnyExamples, Examples
+from kbshell.learning.learner import AnyExamples
 from kbshell.learning.revision.editing import conclusions_of
-from kbshell.learning.revision.objective import upstream
 from kbshell.learning.revision.review import aligned
 from kbshell.model import (
     TRUE,
@@ -119,7 +118,7 @@ def _subject(statement: Statement | None) -> Hashable:
 
 
 def is_only_for_gaps(change: Change) -> bool:
-    """Whether a rule says as much as before, and only counts differently where answers are missing."""
+    """Whether a rule says as much as before, and only moves the starting odds, or cases that lack answers."""
     old, new = change.old, change.new
     if all(isinstance(each, Rule) and is_partly_known(each) for each in filter(None, (old, new))):
         return True
@@ -134,23 +133,11 @@ def is_only_for_gaps(change: Change) -> bool:
 
 
 def _is_shifted(old: Consequent, new: Consequent) -> bool:
-    """Whether both factors grew alike, to within their rounding, which the prior makes up for."""
+    """Whether both factors grew alike, to within their rounding, which acts as another prior would."""
     if not (isinstance(old, Conclusion) and isinstance(new, Conclusion)) or old.target != new.target:
         return False
     (ls, ln), (new_ls, new_ln) = old.factors, new.factors
     return ln != new_ln and math.isclose(ls * new_ln, new_ls * ln, rel_tol=0.05)
-
-
-def doubted_fixed_rules(theory: Theory, examples: Examples) -> list[tuple[Rule, Evidence]]:
-    """The fixed rules in whose rows the beliefs are off by more than three standard errors."""
-    symbols = upstream(theory, examples.target.name)
-    rules = list({rule.id: rule for each in symbols for rule, _ in each.rules if rule.notes.fixed}.values())
-    found = evidence_for([Change("reweighted", rule, rule) for rule in rules], theory, theory, examples)
-    return [
-        (rule, seen)
-        for rule, seen in zip(rules, found)
-        if seen and seen.rows * (seen.observed - seen.after) ** 2 > 9 * seen.after * (1 - seen.after) + 1e-9
-    ]
 
 
 def evidence_for(

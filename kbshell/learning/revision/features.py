@@ -1,6 +1,7 @@
 """What new conditions can be made of: the base's inputs and conclusions, and the columns it does not know."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from kbshell.data.table import MISSING, Bools, Floats, Nominal, Numeric, Series, Table
 from kbshell.engine import TIE, Evaluation
-from kbshell.learning.core.inputs import inputs_of
+from kbshell.learning.core.inputs import arranged, inputs_of
 from kbshell.learning.dates import DateParts
 from kbshell.learning.kex.antecedents import subject_of
 from kbshell.learning.learner import Examples
@@ -39,6 +40,8 @@ from kbshell.model.vocabulary import tested_values
 
 if TYPE_CHECKING:
     from kbshell.learning.core.leads import Lead, LeadFinder
+
+COMMON = 10  # rows with a new category, fewer of which may be slips of the pen
 
 _SCAFFOLD = "Never true: it only mentions the values of an undeclared input, so that rules can test them."
 
@@ -148,6 +151,20 @@ def with_questions(theory: Theory, questions: Sequence[Statement]) -> Theory:
     ends = {type(each): at + 1 for at, each in enumerate(statements)}
     place = ends.get(Ask, ends.get(Goal, len(statements)))
     return Theory((*statements[:place], *questions, *statements[place:]))
+
+
+def with_new_values(theory: Theory, table: Table) -> Theory:
+    """Its open questions also list the categories that have become common, so that rules can name them."""
+    promised, edits = {each.name for each in theory.all(Monotone)}, dict[int, list[Statement]]()
+    for ask in theory.all(Ask):
+        column = table[ask.name] if ask.open and ask.name in table and ask.name not in promised else None
+        if isinstance(column, Nominal) and ask.domain.kind is Kind.ONE_OF:
+            common = (value for value, rows in column.counts().items() if rows >= COMMON)
+            if new := sorted((value for value in common if value not in ask.domain.values), key=str):
+                in_order, is_graded = arranged(listed := (*ask.domain.values, *new))
+                values = in_order if is_graded else listed
+                edits[ask.id] = [replace(ask, domain=ask.domain._replace(values=values))]
+    return theory.replaced(edits) if edits else theory
 
 
 def without_unused(theory: Theory, original: Theory) -> Theory:

@@ -9,6 +9,7 @@ from kbshell.learning.core.unknowns import neutral_to_unknowns
 from kbshell.learning.learner import AnyExamples, Examples
 from kbshell.learning.revision.additive import AdditiveRevision, is_additive
 from kbshell.learning.revision.extraction import extracted, inlined, without_learned_remarks
+from kbshell.learning.revision.features import with_new_values
 from kbshell.learning.revision.gaps import is_softened, takes_doubts
 from kbshell.learning.revision.retesting import retest
 from kbshell.learning.revision.review import RevisionMethod
@@ -29,7 +30,7 @@ class EditSearch:
     ) -> list[Theory]:
         if isinstance(examples, Examples) and not is_additive(theory, examples.target.name):
             return [_as_careful(theory, self._reviser.revise(theory, examples, monitor, warm), examples)]
-        return AdditiveRevision()(theory, examples, monitor)
+        return AdditiveRevision()(with_new_values(theory, examples.inputs), examples, monitor)
 
 
 def _retested(theory: Theory, examples: AnyExamples, monitor: Monitor, warm: bool = False) -> list[Theory]:

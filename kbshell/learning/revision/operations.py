@@ -6,10 +6,9 @@ from functools import partial
 from typing import Any, NamedTuple, Unpack
 
 from kbshell.base import KnowledgeBase, load
-from kbshell.consultation.wording import rule_text
 from kbshell.data.options import AS_FOUND, ReadKeywords, ReadOptions, Source
 from kbshell.data.table import Bools, Table
-from kbshell.errors import KbshellError, counted, did_you_mean, listing, named, option
+from kbshell.errors import KbshellError, did_you_mean, listing, named, option
 from kbshell.files import PathLike
 from kbshell.language import link
 from kbshell.learning.kexplus.wild import wild_note
@@ -17,11 +16,11 @@ from kbshell.learning.learner import AnyExamples, Examples
 from kbshell.learning.preparing import ClassWeights, Roles, header, split_words
 from kbshell.learning.revision.corrections import with_corrections_named
 from kbshell.learning.revision.declarations import Conflict
+from kbshell.learning.revision.disputes import note_disputes
 from kbshell.learning.revision.editing import with_goals, with_rules_together
 from kbshell.learning.revision.evidence import (
     Evidence,
     changes_between,
-    doubted_fixed_rules,
     evidence_for,
     is_only_for_gaps,
 )
@@ -335,9 +334,8 @@ def _improve(
     evidence = evidence_for(
         changes.changes, old, theory, seen_by_both.take(~wild) if wild.any() else seen_by_both
     )
-    for rule, seen in doubted_fixed_rules(theory, examples) if isinstance(examples, Examples) else ():
-        found = f"{seen.outcome} in {seen.observed:.0%} of its {counted(seen.rows, 'row')}"
-        monitor.note(f"The data dispute the fixed rule `{rule_text(rule)}`: {found}, not {seen.after:.0%}.")
+    if isinstance(examples, Examples):
+        note_disputes(theory, changes.changes, examples, monitor)
     training, broken = marks.take(~wild).score, _broken_tests([base], new)
     revision = Revision(
         new, changes, evidence, before, after, basis, training, len(examples), skipped, broken, fidelity

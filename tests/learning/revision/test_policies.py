@@ -112,3 +112,51 @@ def test_a_gap_that_has_come_to_decide_is_not_overlooked():
         decision=pl.when(is_blank).then(pl.lit("refuse")).otherwise("decision"),
     )
     assert right(kbshell.revise(kbshell.learn(loans(3000, 0)), later), later).mean() > 0.97
+
+
+def referrals(rows, seed, most=120, oldest=np.inf, urgent=("chest",), complaints=("chest", "head", "limb")):
+    """The pulse decides by lying outside a range."""
+    random = np.random.default_rng(seed)
+    pulse, age = random.normal(85, 22, rows).round(), random.integers(1, 95, rows)
+    complaint, waited = random.choice(complaints, rows), random.random(rows) < 0.5
+    tests = [(pulse < 50) | (pulse > most), np.isin(complaint, urgent) | (age > oldest), waited]
+    decision = recorded(np.select(tests, ["emergency", "urgent", "routine"], "home"), 0.01, random)
+    return pl.DataFrame(
+        {"pulse": pulse, "age": age, "complaint": complaint, "waited": waited, "decision": decision}
+    )
+
+
+REFERRALS = """
+    ask pulse: integer. ask complaint: one of chest, head, limb [open]. ask waited.
+    goal decision: one of emergency, home, routine, urgent.
+    if pulse in 50..120 then not decision = emergency (ls 9, ln 0.000001) [support 900].
+    if complaint = chest then decision = urgent (ls 900, ln 0.02) [support 300].
+    if waited then decision = routine (ls 30, ln 0.03), not decision = home (ls 3, ln 0.05) [support 500].
+"""
+
+
+@pytest.mark.parametrize(
+    ("change", "gone", "new"),
+    [({"most": 110}, {"pulse in 50..120"}, {"pulse in 50..110"}), ({"oldest": 79}, set(), {"age > 79"})],
+)
+def test_a_rule_that_decides_by_failing_is_a_clause_too(change, gone, new):
+    base = kbshell.parse(REFERRALS)
+    revised = kbshell.revise(base, referrals(12_000, 0, **change))
+    assert premises(revised) == premises(base) - gone | new
+    later = referrals(5000, 1, **change)
+    assert right(revised, later).mean() > 0.985
+
+
+def test_a_new_category_is_named_and_not_taken_for_a_gap():
+    later = referrals(2000, 0, urgent=("chest", "eye"), complaints=("chest", "head", "limb", "eye"))
+    revised = kbshell.revise(kbshell.parse(REFERRALS), later)
+    assert premises(revised) == {"pulse in 50..120", "complaint in {chest, eye}", "waited"}
+    assert revised.run({"pulse": 80, "complaint": "eye", "waited": False}).decision("decision") == "urgent"
+
+
+def test_rules_that_must_stay_are_named_where_the_data_speak_against_them():
+    with pytest.warns(UserWarning, match="dispute the hard rule `if age > 90"):
+        kbshell.revise(kbshell.parse(REFERRALS + "if age > 90 then decision = home."), referrals(2000, 0))
+    fixed = kbshell.parse(REFERRALS.replace("[support 900]", "[fixed]"))
+    with pytest.warns(UserWarning, match="the fixed rule `if pulse in 50..120"):
+        kbshell.revise(fixed, referrals(2000, 0, most=110))
