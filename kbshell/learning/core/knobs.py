@@ -86,5 +86,6 @@ POLICY_RULES, POLICY_OUTCOMES, POLICY_ERRORS = 16, 6, 0.12
 HEAD_START = 80.0  # by which a policy can hope to be shorter than the rules that mimic it
 HOPELESS = 1.15  # times what those rules cost in all, beyond which a list is given up
 CAUTION = 3.0  # how much more a new clause's mistakes count, since no further clause will mend them
+SURE = 0.8  # the least belief in a decision of a policy; with less, one missing answer could turn it
 # A policy is easier to read. It may be this much longer where its errors are rare, or rows are many.
 PLAINER, RARE_ERRORS, EVIDENT_ROWS = 0.25, 0.005, 1000

@@ -132,6 +132,11 @@ class ClassLoss:
         return self.weights * beliefs * (1 - beliefs)
 
 
+def favoured(scores: Floats | Degrees) -> Ints:
+    """The class with the highest score in each row, given a line for each output."""
+    return np.asarray(scores.argmax(axis=0) if len(scores) > 1 else scores[0] > 0, np.intp)
+
+
 def class_beliefs(expected: Degrees) -> Degrees:
     """A line for each class, though two classes have only one output."""
     return np.vstack([1 - expected, expected]) if len(expected) == 1 else expected

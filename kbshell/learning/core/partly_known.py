@@ -25,9 +25,7 @@ from kbshell.model import (
 
 TOO_SURE = 0.02  # the excess of belief over accuracy without an input, from which it is worth a rule
 WORTH = 0.03  # the share of the log loss without that input that the rule must save
-GREAT_WORTH = (
-    0.08  # the same in a short base that is not too sure, where such cases may still be decided wrongly
-)
+GREAT_WORTH = 0.08  # the same in a short base that is not too sure, but may still decide such cases wrongly
 MOST_RULES = 3
 MOST_ROWS = 1500
 PARTS = np.array([0.25, 0.5, 0.75, 1, 1.5, 2])  # of the joint rule's weight, which doubts will weaken

@@ -157,7 +157,7 @@ class ListSearch:
         """A test that several clauses repeat may be said once, as an exclusion that comes before them all."""
         options, tests = [policy], [test for each in policy.clauses for test in each.premise]
         for test in dict.fromkeys(tests):
-            repeats = [other for other in tests if _are_alike(test, other)]
+            repeats = [other for other in tests if _shape(other) == _shape(test)]
             if len(repeats) > 1 and (opposite := self.table.opposite(test)):
                 rest = (_lacking(each, repeats) for each in policy.clauses)
                 options.append(policy._replace(clauses=(ListedRule((opposite,), policy.default), *rest)))
@@ -176,12 +176,9 @@ class ListSearch:
         return 1 if is_for_default else self.longest
 
 
-def _are_alike(test: ColumnTest, other: ColumnTest) -> bool:
-    """Thresholds may differ, since each clause has placed its own by a few rows."""
-    kinds = (
-        (each.column, each.mask, math.isfinite(each.low), math.isfinite(each.high)) for each in (test, other)
-    )
-    return next(kinds) == next(kinds)
+def _shape(test: ColumnTest) -> tuple[int, int, bool, bool]:
+    """All but its thresholds, since each clause has placed its own by a few rows."""
+    return test.column, test.mask, math.isfinite(test.low), math.isfinite(test.high)
 
 
 def _lacking(clause: ListedRule, tests: list[ColumnTest]) -> ListedRule:

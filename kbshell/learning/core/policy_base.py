@@ -20,7 +20,6 @@ from kbshell.learning.core.premises import ColumnTest, Form
 MOST_LACKING = 0.6  # the share of the rows that may be left out for their gaps
 FEW_MISTAKES = 3  # in which no pattern could show
 MOST_REFITS, TOLERANCE = 8, 0.1
-SURE = 0.8  # the least belief in a decision of the policy; with less, one missing answer could turn it
 
 
 class PolicyBase(GrowingBase):
@@ -107,7 +106,7 @@ def decisive_weights(loss: ClassLoss, design: Design, start: Floats, signs: Ints
     for _ in range(MOST_REFITS):
         fit = refit_with_signs(loss, design, weights, signs, TOLERANCE)[1]
         weights, beliefs = fit.weights, class_beliefs(fit.expected)[decisions, np.arange(len(decisions))]
-        if not (unsure := follows & (beliefs < SURE)).any():
+        if not (unsure := follows & (beliefs < knobs.SURE)).any():
             break
         loss = replace(loss, weights=loss.weights * (1 + unsure).astype(np.float32))
     return weights

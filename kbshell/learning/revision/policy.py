@@ -4,7 +4,7 @@ Log loss would reward patches that hold beliefs down where clauses meet, even if
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from kbshell.learning.core import knobs
 from kbshell.learning.core.coding import CodedTable, Degrees
 from kbshell.learning.core.fitter import Design
 from kbshell.learning.core.flat import Premises
-from kbshell.learning.core.losses import ClassLoss
+from kbshell.learning.core.losses import ClassLoss, favoured
 from kbshell.learning.core.omnibus import MOST_ROWS
 from kbshell.learning.core.policies import DecisionList, ListedRule, error_rate, mistakes_length
 from kbshell.learning.core.policy_base import MOST_LACKING, decisions_of, decisive_weights, errs_at_random
@@ -25,7 +25,7 @@ from kbshell.learning.revision.additions import LONGEST, NewRules
 from kbshell.learning.revision.decision_lists import ListEditor, column_test, list_like
 from kbshell.learning.revision.drafts import SURPRISE
 from kbshell.learning.revision.features import with_questions
-from kbshell.learning.revision.precedence import DRAWS, GRADED, groups_of
+from kbshell.learning.revision.precedence import DRAWS, GRADED, favouring_rare, one_of_each
 from kbshell.learning.revision.sums import ClassSum, without_remarks
 from kbshell.model import TRUE, Condition, Fuzzy, Statement, Theory, all_of, atoms, conjuncts
 
@@ -49,27 +49,21 @@ class _PolicyRevision:
         self.weights = old.weights.copy()
         self.weights[0] = loss.offset[:, 0] - old.weights.T @ old.features[:, 0]
         self.loss = replace(loss, offset=np.zeros((loss.outputs, 1), np.float32)).as_recorded()
-        self.wordings: dict[tuple[int, ColumnTest], Condition] = {}  # by rule and test, as it was written
-        self.premises = [self._premise(at) for at in range(len(old.rules))]
+        written = [conjuncts(rule.premise or TRUE) for rule in old.rules]
+        tests = self._tests_of([*dict.fromkeys(part for parts in written for part in parts)])
+        self.wordings = [{tests[part]: part for part in parts} for parts in written]  # by rule and test
+        self.premises = [_joined(tests[part] for part in parts) for parts in written]
 
-    def _premise(self, line: int) -> Premise:
-        """That of an old rule, as tests of columns. It is empty if it cannot be put so."""
-        parts, writer = conjuncts(self.old.rules[line].premise or TRUE), self.writer
+    def _tests_of(self, parts: list[Condition]) -> dict[Condition, ColumnTest | None]:
+        coding, table = self.writer.coding, self.writer.table
         degrees = Premises.of(self.theory, parts, self.old.examples.inputs).hiding()
-        tests = [
-            column_test(part, each == 1, writer.coding, writer.table) for part, each in zip(parts, degrees)
-        ]
-        self.wordings |= {(line, test): part for test, part in zip(tests, parts) if test}
-        premise: Premise | None = ()
-        for test in tests:
-            premise = narrowed(premise, test) if test and premise is not None else None
-        return premise or ()
+        return {part: column_test(part, each == 1, coding, table) for part, each in zip(parts, degrees)}
 
     def result(self) -> Theory | None:
         if not all(self.premises) or not len(rows := self._complete(self.premises)):
             return None
         cases = self._with_unseen_cases(rows, self.premises)
-        labels = self.weights.argmax(axis=1) if self.loss.outputs > 1 else self.weights[:, 0] > 0
+        labels = favoured(self.weights.T)
         rules = [ListedRule(premise, int(labels[1 + at]), at) for at, premise in enumerate(self.premises)]
         if not (before := list_like(rules, cases, decisions := self._old_decisions(cases))):
             return None
@@ -80,9 +74,7 @@ class _PolicyRevision:
         return None if after is None or weights is None else self._written(after, weights)
 
     def _old_decisions(self, cases: CodedTable) -> Ints:
-        scores = self.weights.T @ cases.features([(), *self.premises])
-        blank = ClassLoss(np.zeros(cases.rows, int), np.ones(cases.rows, np.float32), self.loss.offset)
-        return decisions_of(blank, scores.astype(np.float32))
+        return favoured(self.weights.T @ cases.features([(), *self.premises]) + self.loss.offset)
 
     def _complete(self, premises: list[Premise]) -> Ints:
         """Only a row with all the answers can show what the policy is."""
@@ -96,9 +88,8 @@ class _PolicyRevision:
         table, random, columns = self.writer.table, np.random.default_rng(0), []
         for at, column in enumerate(table.columns):
             tests = {test for premise in premises for test in premise if test.column == at}
-            groups = groups_of(np.array([table.cover(()), *map(table.degrees, tests)])[:, rows])
-            chances = np.bincount(groups)[groups] ** -0.75  # rare clauses then meet often enough
-            columns.append(column.take(np.r_[rows, random.choice(rows, DRAWS, p=chances / chances.sum())]))
+            keys = np.array([table.cover(()), *map(table.degrees, tests)])
+            columns.append(column.take(np.r_[rows, favouring_rare(rows, keys, 0.75, random)]))
         return CodedTable(columns, table.bins, len(rows) + DRAWS)
 
     def _edited(self, before: DecisionList) -> DecisionList | None:
@@ -133,7 +124,7 @@ class _PolicyRevision:
         features, decisions, was = cases.features(premises), after.decisions(cases), before.decisions(cases)
         # One case stands for all in which the same clauses hold. Where the weights never followed the
         # list, they need not begin to.
-        binding = np.isin(np.arange(cases.rows), np.unique(groups_of(features), return_index=True)[1])
+        binding = np.isin(np.arange(cases.rows), one_of_each(features))
         binding &= (was == self._old_decisions(cases)) | (was != decisions)
         weighing = _Weighing(real, features, old, self.writer.constraints.signs(premises), decisions, binding)
         actives = ((active | (old != 0)) & free[:, None] for free in self._freedoms(before, after))
@@ -182,12 +173,20 @@ class _PolicyRevision:
 
     def _worded(self, line: int, premise: Premise) -> Condition:
         """Tests that stay keep their words and their order."""
-        old = {test: part for (at, test), part in self.wordings.items() if at == line}
+        old = {test: part for test, part in self.wordings[line].items() if test}
         places = {test.column: place for place, test in enumerate(old)}
         tests = sorted(premise, key=lambda test: places.get(test.column, len(old)))
         return all_of(
             old.get(test) or self.writer.coding.condition(self.writer.table, (test,)) for test in tests
         )
+
+
+def _joined(tests: Iterable[ColumnTest | None]) -> Premise:
+    """The empty premise if one of the tests is lacking, or two cannot be merged."""
+    premise: Premise | None = ()
+    for test in tests:
+        premise = narrowed(premise, test) if test and premise is not None else None
+    return premise or ()
 
 
 def _gaps_decide(gaps: Bools, loss: ClassLoss, decisions: Ints) -> bool:

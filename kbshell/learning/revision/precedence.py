@@ -12,9 +12,9 @@ from kbshell.data.table import Bools, Floats, Ints
 from kbshell.learning.core import knobs
 from kbshell.learning.core.coding import Degrees
 from kbshell.learning.core.fitter import Fit, evaluate
-from kbshell.learning.core.losses import ClassLoss, class_beliefs
+from kbshell.learning.core.losses import ClassLoss, class_beliefs, favoured
 from kbshell.learning.core.policies import error_rate, mistakes_length
-from kbshell.learning.core.policy_base import MOST_REFITS, SURE
+from kbshell.learning.core.policy_base import MOST_REFITS
 from kbshell.learning.revision.choosing import Candidates, Increments
 from kbshell.learning.revision.drafts import SURPRISE
 
@@ -67,12 +67,10 @@ class Precedence:
         rows, random = np.flatnonzero(self.complete), np.random.default_rng(0)
         drawn = np.repeat(features[:, rows[:1]], DRAWS, axis=1)
         for lines in _linked(self.subjects, np.flatnonzero(in_base)):
-            groups = groups_of(features[lines][:, rows])
-            chances = np.bincount(groups)[groups] ** -0.5  # rare clauses then meet often enough
-            drawn[lines] = features[lines][:, random.choice(rows, DRAWS, p=chances / chances.sum())]
-        drawn = drawn[:, np.unique(groups_of(drawn[in_base]), return_index=True)[1]]
+            drawn[lines] = features[lines][:, favouring_rare(rows, features[lines], 0.5, random)]
+        drawn = drawn[:, one_of_each(drawn[in_base])]
         offset = loss.offset[:, :1] + self.old.T @ (drawn - features[:, :1])[: len(self.old)]
-        decisions = offset.argmax(axis=0) if len(offset) > 1 else offset[0] > 0
+        decisions = favoured(offset)
         return np.hstack([features, drawn]), ClassLoss(
             np.r_[loss.labels, decisions],
             np.pad(loss.weights, (0, len(decisions))),
@@ -98,7 +96,7 @@ def _decisive(candidates: Candidates, changes: Increments, loss: ClassLoss, born
     """The `borne` cases count ever more while they are in doubt, until it pays to change what they need."""
     own, before = (loss.labels, np.arange(len(borne))), _old_beliefs(loss)
     # Where the old base was only just right, little more is asked.
-    needed = np.where(before.argmax(axis=0) == loss.labels, np.minimum(0.9 * before[own], SURE), SURE)
+    needed = np.minimum(np.where(before.argmax(axis=0) == loss.labels, 0.9 * before[own], 1), knobs.SURE)
     attempts: list[tuple[int, Increments]] = []
     for _ in range(MOST_REFITS + 1):
         beliefs = class_beliefs(changes.fit.expected)
@@ -123,7 +121,19 @@ def _linked(subjects: Sequence[frozenset[str] | None], lines: Iterable[int]) -> 
     return [*sets.values()]
 
 
-def groups_of(keys: np.ndarray) -> Ints:
+def favouring_rare(rows: Ints, keys: np.ndarray, power: float, random: np.random.Generator) -> Ints:
+    """A draw from the rows in which rare clauses meet often enough. At `power` 1, all keys are as likely."""
+    groups = _groups(keys[:, rows])
+    chances = np.bincount(groups)[groups] ** -power
+    return random.choice(rows, DRAWS, p=chances / chances.sum())
+
+
+def one_of_each(keys: np.ndarray) -> Ints:
+    """The first of the columns that have the same keys."""
+    return np.unique(_groups(keys), return_index=True)[1]
+
+
+def _groups(keys: np.ndarray) -> Ints:
     """By column, a number that those with the same keys share."""
     groups = np.zeros(keys.shape[1], np.int64)
     for line in np.rint(keys * STEPS).astype(np.int64):
@@ -133,7 +143,7 @@ def groups_of(keys: np.ndarray) -> Ints:
 
 def _tallies(keys: np.ndarray, votes: Floats) -> Floats:
     """By case and class, the votes of all the cases that have the same keys."""
-    groups = groups_of(keys)
+    groups = _groups(keys)
     return np.stack([np.bincount(groups, each)[groups] for each in votes.T], axis=1)
 
 
