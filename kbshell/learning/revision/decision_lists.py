@@ -2,31 +2,38 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import combinations, pairwise
 
 import numpy as np
 
-from kbshell.data.table import Bools, Floats, Ints, Nominal
+from kbshell.data.table import Bools, Floats, Ints, Nominal, Table
 from kbshell.learning.core.coding import CodedTable
 from kbshell.learning.core.conjunctions import ConjunctionSearch, price
+from kbshell.learning.core.flat import Premises
 from kbshell.learning.core.losses import ClassLoss
 from kbshell.learning.core.policies import DecisionList, ListedRule, ListSearch
-from kbshell.learning.core.premises import ColumnTest, Form, Premise
+from kbshell.learning.core.premises import ColumnTest, Form, Premise, without
 from kbshell.learning.core.wording import Coding
 from kbshell.learning.revision.drafts import SURPRISE
 from kbshell.learning.revision.premises import thresholds_in
-from kbshell.model import Between, Comparison, Condition, as_number, names_tested
+from kbshell.model import Between, Comparison, Condition, Theory, as_number, names_tested
 
 OVERRULING = 0.5  # nats, so that a new clause yields to an old one where the rows do not tell
 ROUNDABOUT = 0.02  # how much purer the rows must be in which a rule fails, for it to be read that way
 
 
-def column_test(part: Condition, holds: Bools, coding: Coding, table: CodedTable) -> ColumnTest | None:
+def column_test(
+    theory: Theory, part: Condition, holds: Bools, coding: Coding, table: CodedTable
+) -> ColumnTest | None:
     """The crisp test of one column that says the same as a condition, which `holds` in those rows."""
     for at, (source, column) in enumerate(zip(coding.inputs, table.columns)):
         if {ask.name for ask in source.questions} == {*names_tested(part)}:
             if isinstance(column, Nominal):
-                codes = np.unique(table.codes[holds, at] - table.starts[at]).tolist()
+                # Each value is tried, since the rows may lack some that the condition names.
+                values = replace(column, codes=np.arange(len(column.values), dtype=np.int32))
+                passing = Premises.of(theory, [part], Table([values])).hiding()[0] == 1
+                codes = {*table.bins[at].codes(values)[passing].tolist()}  # type: ignore[arg-type]
                 test = ColumnTest(at, Form.VALUES, mask=sum(1 << code for code in codes))
             else:
                 test = ColumnTest(at, Form.RANGE, *_ends(part))
@@ -112,6 +119,30 @@ class ListEditor(ListSearch):
         """With the one change that pays best, if any does."""
         options = [each for clause in policy.clauses for each in self._edits_of(policy, clause)]
         return min([policy, *options, self._extended(policy)], key=self.cost)
+
+    def with_unshown_values_kept(self, policy: DecisionList) -> DecisionList:
+        """A category that no row shows in a clause stays on its old side, and out of a new clause."""
+        clauses, deciders = [], policy.deciders(self.table)
+        for at, clause in enumerate(policy.clauses):
+            undecided = (deciders < 0) | (deciders >= at)
+            clauses.append(
+                clause._replace(premise=tuple(self._kept(clause, each, undecided) for each in clause.premise))
+            )
+        return policy._replace(clauses=tuple(clauses))
+
+    def _kept(self, clause: ListedRule, test: ColumnTest, undecided: Bools) -> ColumnTest:
+        table, column = self.table, test.column
+        if table.bins[column].ordered:
+            return test
+        rows = undecided & (table.cover(without(clause.premise, test)) > 0)
+        shown = sum(
+            1 << code for code in np.unique(table.codes[rows, column] - table.starts[column]).tolist()
+        )
+        was = 0
+        if clause.origin is not None:
+            masks = {each.column: each.mask for each in self._old[clause.origin].premise}
+            was = masks.get(column, (2 << table.bins[column].size) - 2)
+        return test._replace(mask=test.mask & shown | was & ~shown)
 
     def _edits_of(self, policy: DecisionList, clause: ListedRule) -> Iterator[DecisionList]:
         rest, own = policy.without(clause), policy.clauses.index(clause)

@@ -57,7 +57,10 @@ class _PolicyRevision:
     def _tests_of(self, parts: list[Condition]) -> dict[Condition, ColumnTest | None]:
         coding, table = self.writer.coding, self.writer.table
         degrees = Premises.of(self.theory, parts, self.old.examples.inputs).hiding()
-        return {part: column_test(part, each == 1, coding, table) for part, each in zip(parts, degrees)}
+        return {
+            part: column_test(self.theory, part, each == 1, coding, table)
+            for part, each in zip(parts, degrees)
+        }
 
     def result(self) -> Theory | None:
         if not all(self.premises) or not len(rows := self._complete(self.premises)):
@@ -99,7 +102,9 @@ class _PolicyRevision:
             rows = self._complete([*self.premises, *(each.premise for each in policy.clauses)])
             table, loss = self.writer.table.take(rows), self.loss.take(rows)
             rate = min(error_rate(loss, policy.decisions(table)), knobs.POLICY_ERRORS)
-            if (better := ListEditor(table, loss, LONGEST, rate, before, fixed).edited(policy)) == policy:
+            editor = ListEditor(table, loss, LONGEST, rate, before, fixed)
+            if (better := editor.edited(policy)) == policy:
+                policy = editor.with_unshown_values_kept(policy)
                 return policy if rate < knobs.POLICY_ERRORS and self._is_whole_story(policy, rows) else None
             policy = better
         return None

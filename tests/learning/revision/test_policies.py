@@ -160,3 +160,15 @@ def test_rules_that_must_stay_are_named_where_the_data_speak_against_them():
     fixed = kbshell.parse(REFERRALS.replace("[support 900]", "[fixed]"))
     with pytest.warns(UserWarning, match="the fixed rule `if pulse in 50..120"):
         kbshell.revise(fixed, referrals(2000, 0, most=110))
+
+
+@pytest.mark.parametrize("urgent", [("chest", "head"), ("head",), ("chest", "head", "limb")])
+@pytest.mark.parametrize("absent", [("ear", "eye"), ("ear", "eye", "hip", "jaw", "toe")])
+def test_categories_that_the_new_rows_lack_keep_their_decisions(urgent, absent):
+    text = REFERRALS.replace("limb [open]", f"limb, back, {', '.join(absent)} [open]")
+    base = kbshell.parse(text.replace("complaint = chest", "complaint in {chest, eye}"))
+    present = ("chest", "head", "limb", "back")
+    revised = kbshell.revise(base, referrals(2000, 0, urgent=urgent, complaints=present))
+    cases = ({"pulse": 80, "waited": False, "complaint": each} for each in (*present, *absent))
+    found = {case["complaint"] for case in cases if revised.run(case).decision("decision") == "urgent"}
+    assert found == {*urgent, "eye"}
